@@ -1,0 +1,1 @@
+"""Citations: what some code was, and whether the work tree still says the same."""
