@@ -1,0 +1,233 @@
+"""Secrets: known by their shape, by the name that they are given, or by looking random."""
+
+import re
+from collections.abc import Callable
+
+_Match = re.Match[str]
+
+# Words that follow "password is" or "password:" without being one.
+_ORDINARY = (
+    r"(?:\w+(?:ed|ing|ly|[ai]ble|al|ive|ory|less|tion|ent|where)|none|null|nil|true|false|string|boolean|"
+    r"bytes|number|object|unknown|empty|blank|unset|wrong|(?:in)?correct|(?:in)?valid|(?:in)?secure|"
+    r"(?:un)?safe|weak|strong|short|long|stale|hidden|known|given|shown|taken|chosen|written|forgotten|"
+    r"stolen|random|unique|public|private|static|dynamic|default|plain(?:text)?|cleartext|(?:un)?necessary|"
+    r"enough|below|above|there|here|reset|fine|okay|good|lost|gone|kept|read|found|same|ready|prompt|stdin|"
+    r"value|text|test|always|never|inherit|include|omit|write|foo|bar|foobar|todo|bearer|basic|auth)"
+)
+_PLACEHOLDER = (
+    r"^[<\[({]|^[$%@:][a-z_]+%?$|^(?-i:\$[A-Z_][A-Z0-9_]*)\b|^\$\d$|^\$env:|[$#]\{|\$\(|\{\{|\{\w*\}|%\(|%s|"
+    r"<[\w -]+>|xxx|\*\*\*|\.\.\.|\u2026|^(.)\1*$|^[\W_]+$|^[~.]{0,2}/[\w./-]+$|^\w+://|^(?:env|vault|arn):|"
+    r"^your|example|placeholder|redacted|change[_-]?(?:me|this)|replace[_-]?me|dummy|^fake|[_-]here$|"
+    r"^(?-i:[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)$|"
+    r"^[a-z_.: -]*(?:password|passwd|passphrase|secret|token|key)s?(?:[_.: -][a-z_.: -]*)?$(?<!supersecret)|"
+    rf"^(?:pass|pwd|pw|{_ORDINARY})$"
+)
+# Expressions, and the technical words that have a digit in them.
+_CODE = (
+    r"^[&*!@$]*[a-z_][\w.:>?!-]*[(\[<]|^[&*]?[a-z_]\w*(?:(?:\??\.|::|->)[a-z_]\w*)+!?$|^[a-z]+(?:_[a-z]+\d?)+$|"
+    r"^(?:sha|md|base|utf|aes|rsa|argon|pbkdf|oauth|[hre]s|u?int|[uiv]|x|ed|pkcs|ps|ipv)[#-]?\d+[a-z]{0,2}"
+    r"(?:-[a-z]+)*$|^\d+(?:-?(?:bits?|bytes?|char\w*|digits?))$"
+)
+
+
+def _literal(value: str) -> bool:
+    return len(value) >= 4 and not re.search(_PLACEHOLDER, value, re.I)
+
+
+def _unwordlike(value: str) -> bool:
+    """Whether the value could be neither a word nor an expression."""
+    mixed = re.search(r"\d|\w[!@#$%^&*]+\w", value) and re.search(r"[A-Za-z]|^\d{6,}$", value)
+    return len(value) >= 6 and bool(mixed or _random(value)) and not re.search(_CODE, value, re.I)
+
+
+def _random(value: str) -> bool:
+    """Identifiers and paths fall into words; random text changes case every second character or so."""
+    pieces = re.findall(r"[A-Z]?[a-z]{2,}|[A-Z]+|[a-z]|\d+", value)
+    size = sum(map(len, pieces))
+    in_words = sum(len(piece) for piece in pieces if len(piece) > 3 and re.search("[aeiouyAEIOUY]", piece))
+    return size >= 16 and size < 3 * len(pieces) and in_words < size / 2
+
+
+def _given(match: _Match) -> bool:
+    return _literal(match["value"])
+
+
+def _issued(match: _Match) -> bool:
+    """Documentation shows a token's prefix followed by filler or by words."""
+    token = match[0]
+    filler = re.search(r"(?i)[_-](?:x+|your[\w-]*)$", token)
+    return not filler and not re.fullmatch(r"[a-z]{1,12}(?:[_-][a-z]{1,12}\d?){3,}", token)
+
+
+def _assigned(match: _Match) -> bool:
+    name, sign, value = match["name"], match["sign"], match["value"]
+    if not _literal(value):
+        return False
+    # `token` and `pass` also belong to lexers and compilers, so the name alone proves little.
+    telling = bool(re.match(r"(?i)pass[wp]|secret|api|access", name))
+    if match["quote"]:
+        if " " in value:
+            return name.lower().startswith(("passw", "passp")) and bool(re.fullmatch(r"[a-z0-9 ]+", value))
+        return telling or _unwordlike(value) or (name.isupper() and name != "TOKEN" and name != "PWD")
+    if re.search(_CODE, value, re.I):
+        return False
+    if sign != "=" and "=" in sign and re.fullmatch(r"[a-z_]*(?:pass|pw|token|key|secret)[a-z_]*\d?", value):
+        return False
+    ends_line = match.string[match.end() : match.end() + 1] in "\r\n"
+    setting = name.isupper() and (sign == "=" or (sign == ": " and ends_line and value.islower()))
+    bare_word = name.lower() == "password" and ends_line and value.isalpha() and value.islower()
+    return _unwordlike(value) or setting or (bare_word and sign in ("=", ": ") and len(value) >= 6)
+
+
+def _authorizing(match: _Match) -> bool:
+    value = match["value"][:300]
+    encoded = "basic " in match[0].lower() and bool(re.search(r"[a-z][A-Z]", value))
+    return _literal(value) and (encoded or _unwordlike(value))
+
+
+def _passed(match: _Match) -> bool:
+    """A word after an option is its value, unless the sentence is about the option."""
+    value = match["value"]
+    about = r"(?:flag|option|argument|switch|parameter|with|when|which|that|from|instead|takes|must|only)s?"
+    return _literal(value) and not value.isupper() and not re.fullmatch(about, value)
+
+
+def _told(match: _Match) -> bool:
+    value = match["value"]
+    if not _literal(value) or re.search(_CODE, value, re.I):
+        return False
+    if not (match["verb"] and match["name"].lower().startswith("pass")):
+        return _unwordlike(value) and (bool(match["verb"]) or match["name"].lower().startswith("pass"))
+    ends_sentence = re.match(r"[.!]?(?:\n|$)|[.!] ", match.string[match.end() : match.end() + 2])
+    return bool(_unwordlike(value) or match["quote"] or (ends_sentence and re.fullmatch(r"[a-z]{6,}", value)))
+
+
+def _unexplained(match: _Match) -> bool:
+    """Whether a long run of characters is random, and is not labelled as a digest or as public."""
+    token = match[0]
+    context = match.string[max(0, match.start() - 24) : match.start() + 12]
+    public = r"(?i)sha-?\d{1,3}\W|md5|h1:|integrity|digest|checksum|base64,|ssh-\w+ |nistp\d+ |nix/store|pk_"
+    if len(token) > 512 or re.search(public, context):
+        return False
+    rest = re.sub(r"(?i)(?<![a-z0-9])(?:0x|g)?[0-9a-f]{4,}(?![a-z0-9])", "-", token)
+    if "bcdef" in rest.lower() or not re.search(r"[A-Za-z0-9]{16}", rest):
+        return False
+    letters_and_digits = len(re.findall(r"[A-Za-z]\d", rest))
+    if rest.islower() or rest.isupper():
+        return letters_and_digits >= 4 and _random(rest) and bool(re.search(r"[A-Za-z0-9]{32}", rest))
+    return letters_and_digits >= 1 and _random(rest)
+
+
+def _shape(kind: str, hints: str, pattern: str) -> tuple[str, tuple[str, ...], str, Callable[[_Match], bool]]:
+    return kind, tuple(hints.split()), rf"(?:(?<![A-Za-z0-9])|(?<=\\n))(?:{pattern})", _issued
+
+
+_VALUE = (
+    r"""(?:[bru]?(?P<quote>["'`]))?(?P<value>(?(quote)(?:(?!(?P=quote))[^\n]){1,300}+(?=(?P=quote))|"""
+    r"""[^\s"'`,;=][^\s"'`,;]{0,300}(?<![.:)\]}])))"""
+)
+_NAMES = (
+    r"pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret|signing|encryption|master)[ _-]?key"
+)
+_NAME_HINTS = ("pass", "pwd", "secret", "token", "key")
+
+RULES = (
+    (
+        "a private key",
+        ("private key",),
+        # A snippet may stop before the END line; a header with no key after it is only a mention.
+        r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?:(?=[^-]{0,200}?[A-Za-z0-9+/]{16}|\s{1,80}[\w-]{1,20}: )"
+        r"(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{1,40}-----"
+        r"|(?:\s{1,80}[\w-]{1,20}: [^\n]{0,80}){0,4}(?:(?:[\s\"'+,]|\\[rn]){0,80}+[A-Za-z0-9+/=]{16,}+)++"
+        r"|\s{1,80}+[A-Za-z0-9+/=]{4,15}\s{1,80}+-----END [A-Z0-9 ]{1,40}-----)",
+        bool,
+    ),
+    _shape("a GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"gh[pousr]_\w{20,}|github_pat_\w{22,}"),
+    _shape("a GitLab token", "glpat- gldt- glrt- glptt-", r"gl(?:pat|dt|rt|ptt)-[\w-]{20,}(?:\.\w+)*"),
+    _shape("an AWS access key", "akia asia", r"A[KS]IA[A-Z0-9]{16}\b"),
+    _shape("an Anthropic key", "sk-ant-", r"sk-ant-[\w-]{20,}"),
+    _shape("an OpenAI key", "sk-", r"sk-(?:(?:proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{20,})"),
+    _shape("a Stripe key", "k_live_ k_test_ whsec_", r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{10,}"),
+    _shape("a Slack token", "xox xapp-", r"(?:xox[a-z]|xapp)-\d[\w-]{9,}"),
+    _shape("a Slack webhook", "hooks.slack", r"hooks\.slack\.com/[a-z]{1,12}/T\w{2,20}/[\w/]{12,}"),
+    _shape("a Discord webhook", "/webhooks/", r"discord(?:app)?\.com/api/webhooks/\d{1,24}/[\w-]{20,}"),
+    _shape("a Google key", "aiza gocspx- ya00.", r"AIza[\w-]{30,}|(?:GOCSPX-|ya29\.)[\w-]{20,}"),
+    _shape("an npm token", "npm_", r"npm_[A-Za-z0-9]{30,}"),
+    _shape("a PyPI token", "pypi-ag", r"pypi-Ag[\w-]{30,}"),
+    _shape("a Hugging Face token", "hf_", r"hf_[A-Za-z0-9]{30,}"),
+    _shape("a SendGrid key", "sg.", r"SG\.[\w-]{16,32}\.[\w-]{20,}"),
+    _shape("a Docker token", "dckr_", r"dckr_[po]at_[\w-]{20,}"),
+    _shape("a DigitalOcean token", "_v0_", r"do[por]_v1_[0-9a-f]{40,}"),
+    _shape("a Shopify token", "shp", r"shp(?:at|ca|pa|ss)_[0-9a-fA-F]{32,}"),
+    _shape("a Vault token", "hvs. hvb.", r"hv[sb]\.[\w-]{24,}"),
+    _shape("a Databricks token", "dapi", r"dapi[0-9a-f]{32,}"),
+    _shape("a Telegram token", "0:aa", r"\d{8,10}:AA[\w-]{30,}"),
+    _shape("an age key", "age-secret", r"AGE-SECRET-KEY-1[A-Z0-9]{40,}"),
+    ("a JSON web token", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w-]*+", bool),
+    (
+        "an Azure key",
+        ("accountkey=", "accesskey=", "sig="),
+        r"(?:AccountKey|SharedAccessKey|[?&]sig)=(?P<value>[A-Za-z0-9+/%]{20,}=*)",
+        bool,
+    ),
+    (
+        "an AWS secret key",
+        ("secret",),
+        r"(?i)(?:aws.{0,3}secret|secret.?access)[a-z_ ]{0,16}\W{1,6}(?P<value>[a-z0-9+/]{40})(?![a-z0-9+/])",
+        bool,
+    ),
+    (
+        "a password in a URL",
+        ("://",),
+        r"""://[^\s:/@"']{0,100}:(?P<value>[^\s/"']{1,300})@(?=[\w\[$<{])""",
+        lambda match: _literal(match["value"].ljust(4, "0")) or match["value"] == "secret",
+    ),
+    (
+        "an authorization header",
+        ("authorization", "bearer"),
+        r"""(?i)(?:authorization["'\]]{0,2} {0,3}[:=,] {0,3}["'`]?(?:(?:bearer|basic|token|apikey) )?|bearer )"""
+        r"(?P<value>[\w.~+/-]{6,}+=*)",
+        _authorizing,
+    ),
+    (
+        "a password in a command",
+        ("curl",),
+        r"""\bcurl\b(?:[^\n]|\\\n){0,200}? (?:-u ?|--user[ =])["']?[^\s:]{1,80}:(?P<value>[^\s"'`]{1,300})""",
+        lambda match: _literal(match["value"].ljust(4, "0")),
+    ),
+    (
+        "a password in a command",
+        ("mysql", "sshpass", "docker login"),
+        rf"\b(?:mysql\w{{0,8}} (?:[^\n]{{0,120}}? )?-p|(?:sshpass|docker login[^\n]{{0,80}}?) -p ?){_VALUE}",
+        _given,
+    ),
+    (
+        "a password in a command",
+        ("-pass", "-secret", "-token", "-api"),
+        rf"(?<![\w-])--(?:(?!no-)[a-z]{{1,12}}-)?(?:password|passphrase|secret|token|api-key)[ =](?!-){_VALUE}",
+        _passed,
+    ),
+    (
+        "a password or key",
+        _NAME_HINTS,
+        rf"(?P<name>(?i:{_NAMES}|(?<![a-z])(?:pass|pwd)))(?i:_(?:base|prod|production|staging|dev|\d))?"
+        r"""["'\]]{0,2}(?:: ?&?[Ss]tr(?:ing)?| string)?(?P<sign>[ \t]{0,40}(?::=|=>|[:=])[ \t]{0,40})"""
+        + _VALUE,
+        _assigned,
+    ),
+    (
+        "a password or key",
+        ("<pass", "<secret", "<api"),
+        rf"(?i)<(?:{_NAMES})>(?P<value>[^<\s]{{1,300}})</",
+        _given,
+    ),
+    (
+        "a password or key",
+        _NAME_HINTS,
+        rf"\b(?P<name>(?i:{_NAMES}|passcode))(?P<verb>(?: (?:for|of|on|to|in)(?: [^\s]{{1,40}}){{1,4}}?)?"
+        r" (?:is|was|(?:is |was )?(?:set|changed|reset) to)(?: now| still| just)?:?| to)? (?=" + _VALUE + ")",
+        _told,
+    ),
+)
+LAST_RESORT = ("a random-looking token", ("",), r"(?<![\w+/-])[\w+/-]{24,}+={0,2}", _unexplained)
