@@ -12,19 +12,20 @@ _ORDINARY = (
     r"(?:un)?safe|weak|strong|short|long|stale|hidden|known|given|shown|taken|chosen|written|forgotten|"
     r"stolen|random|unique|public|private|static|dynamic|default|plain(?:text)?|cleartext|(?:un)?necessary|"
     r"enough|below|above|there|here|reset|fine|okay|good|lost|gone|kept|read|found|same|ready|prompt|stdin|"
-    r"value|text|test|always|never|inherit|include|omit|write|foo|bar|foobar|todo|bearer|basic|auth)"
+    r"value|text|test|always|never|inherit|include|omit|write|foo|bar|foobar|todo|bearer|basic|auth|"
+    r"[bs]crypt)"
 )
 _PLACEHOLDER = (
-    r"^[<\[({]|^[$%@:][a-z_]+%?$|^(?-i:\$[A-Z_][A-Z0-9_]*)\b|^\$\d$|^\$env:|[$#]\{|\$\(|\{\{|\{\w*\}|%\(|%s|"
-    r"<[\w -]+>|xxx|\*\*\*|\.\.\.|\u2026|^(.)\1*$|^[\W_]+$|^[~.]{0,2}/[\w./-]+$|^\w+://|^(?:env|vault|arn):|"
+    r"^[<\[({]|^[$%@:][a-z_]+%?$|^(?-i:\$[A-Z_][A-Z0-9_]*)\b|^\$\d$|^\$env:|[$#]\{|\$\(|\{\{|\{[\w.]*\}|"
+    r"%\(|%s|^#[0-9a-f]{6}$|<[\w -]+>|xxx|\*\*\*|\.\.\.|\u2026|^(.)\1+$|^[\W_]+$|"
+    r"^[~.]{0,2}/[\w./-]+$|^\w+://|^(?:env|vault|arn):|"
     r"^your|example|placeholder|redacted|change[_-]?(?:me|this)|replace[_-]?me|dummy|^fake|[_-]here$|"
     r"^(?-i:[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)$|"
-    r"^[a-z_.: -]*(?:password|passwd|passphrase|secret|token|key)s?(?:[_.: -][a-z_.: -]*)?$(?<!supersecret)|"
-    rf"^(?:pass|pwd|pw|{_ORDINARY})$"
+    rf"^(?:(?:my|the|api|access)[_-]?)?(?:pass(?:word|wd)?|pwd?|token|key)$|^{_ORDINARY}$"
 )
 # Expressions, and the technical words that have a digit in them.
 _CODE = (
-    r"^[&*!@$]*[a-z_][\w.:>?!-]*[(\[<]|^[&*]?[a-z_]\w*(?:(?:\??\.|::|->)[a-z_]\w*)+!?$|^[a-z]+(?:_[a-z]+\d?)+$|"
+    r"^\d\*|^[&*!@$]*[a-z_][\w.:>?!-]*[(\[<]|^[&*]?[a-z_]\w*(?:(?:\??\.|::|->)[a-z_]\w*)+!?$|^[a-z]+(?:_[a-z]+\d?)+$|"
     r"^(?:sha|md|base|utf|aes|rsa|argon|pbkdf|oauth|[hre]s|u?int|[uiv]|x|ed|pkcs|ps|ipv)[#-]?\d+[a-z]{0,2}"
     r"(?:-[a-z]+)*$|^\d+(?:-?(?:bits?|bytes?|char\w*|digits?))$"
 )
@@ -49,7 +50,8 @@ def _random(value: str) -> bool:
 
 
 def _given(match: _Match) -> bool:
-    return _literal(match["value"])
+    """Where nothing but a password can stand, even a short one counts."""
+    return not re.search(_PLACEHOLDER, match["value"], re.I)
 
 
 def _issued(match: _Match) -> bool:
@@ -60,29 +62,44 @@ def _issued(match: _Match) -> bool:
 
 
 def _assigned(match: _Match) -> bool:
+    name, value = match["name"], match["value"]
+    if not _literal(value) or _names_a_field(value, name):
+        return False
+    if match.string.endswith(":", 0, match.start()) and match["sign"] == ":":
+        return False  # One segment of a longer name, such as an ARN.
+    if name == "_KEY":
+        return len(value) >= 20 and value.isalnum() and _unwordlike(value)
+    # These also belong to lexers, compilers and the shell, so the name alone proves little.
+    vague = name in ("token", "Token", "pass", "Pass") or (value.isdigit() and name == "TOKEN")
+    if not match["quote"]:
+        return _unquoted(match, vague)
+    if " " in value:
+        return name.lower().startswith(("passw", "passp")) and bool(re.fullmatch(r"[a-z0-9 ]+", value))
+    return _unwordlike(value) or not (vague or name == "TOKEN")
+
+
+def _names_a_field(value: str, name: str) -> bool:
+    """As in `PASSWORD = "auth.password"` and `secret: "db-secret"`."""
+    value, name = (re.sub(r"[_.: -]", "", text.lower()) for text in (value, name))
+    return value.isalpha() and value.endswith((name, name + "s", name + "name")) and "super" not in value
+
+
+def _unquoted(match: _Match, vague: bool) -> bool:
+    """Without quotes, a literal has to be told from a variable, a type or an expression."""
     name, sign, value = match["name"], match["sign"], match["value"]
-    if not _literal(value):
-        return False
-    # `token` and `pass` also belong to lexers and compilers, so the name alone proves little.
-    telling = bool(re.match(r"(?i)pass[wp]|secret|api|access", name))
-    if match["quote"]:
-        if " " in value:
-            return name.lower().startswith(("passw", "passp")) and bool(re.fullmatch(r"[a-z0-9 ]+", value))
-        return telling or _unwordlike(value) or (name.isupper() and name != "TOKEN" and name != "PWD")
-    if re.search(_CODE, value, re.I):
-        return False
-    if sign != "=" and "=" in sign and re.fullmatch(r"[a-z_]*(?:pass|pw|token|key|secret)[a-z_]*\d?", value):
+    if name.isupper() and sign == "=" and not vague:
+        return not re.match(r"[\w.]+[(\[]|(?:self|settings|config|env|process|os)\.", value)
+    if re.search(_CODE, value, re.I) or re.fullmatch(r"[a-z_]*(?:pw|key|tok(?:en)?)\d", value):
         return False
     ends_line = match.string[match.end() : match.end() + 1] in "\r\n"
-    setting = name.isupper() and (sign == "=" or (sign == ": " and ends_line and value.islower()))
-    bare_word = name.lower() == "password" and ends_line and value.isalpha() and value.islower()
-    return _unwordlike(value) or setting or (bare_word and sign in ("=", ": ") and len(value) >= 6)
+    setting = name.lower() == "password" and sign in ("=", ": ") and ends_line
+    return _unwordlike(value) or (setting and bool(re.fullmatch(r"[a-z]{6,}", value)))
 
 
 def _authorizing(match: _Match) -> bool:
     value = match["value"][:300]
     encoded = "basic " in match[0].lower() and bool(re.search(r"[a-z][A-Z]", value))
-    return _literal(value) and (encoded or _unwordlike(value))
+    return _literal(value) and not value.startswith("AWS4-") and (encoded or _unwordlike(value))
 
 
 def _passed(match: _Match) -> bool:
@@ -93,12 +110,12 @@ def _passed(match: _Match) -> bool:
 
 
 def _told(match: _Match) -> bool:
-    value = match["value"]
+    value, end = match["value"], match.end("value")
     if not _literal(value) or re.search(_CODE, value, re.I):
         return False
     if not (match["verb"] and match["name"].lower().startswith("pass")):
         return _unwordlike(value) and (bool(match["verb"]) or match["name"].lower().startswith("pass"))
-    ends_sentence = re.match(r"[.!]?(?:\n|$)|[.!] ", match.string[match.end() : match.end() + 2])
+    ends_sentence = re.match(r"[.!]?(?:\n|$)|[.!] ", match.string[end : end + 2])
     return bool(_unwordlike(value) or match["quote"] or (ends_sentence and re.fullmatch(r"[a-z]{6,}", value)))
 
 
@@ -112,10 +129,15 @@ def _unexplained(match: _Match) -> bool:
     rest = re.sub(r"(?i)(?<![a-z0-9])(?:0x|g)?[0-9a-f]{4,}(?![a-z0-9])", "-", token)
     if "bcdef" in rest.lower() or not re.search(r"[A-Za-z0-9]{16}", rest):
         return False
-    letters_and_digits = len(re.findall(r"[A-Za-z]\d", rest))
     if rest.islower() or rest.isupper():
-        return letters_and_digits >= 4 and _random(rest) and bool(re.search(r"[A-Za-z0-9]{32}", rest))
-    return letters_and_digits >= 1 and _random(rest)
+        return any(len(re.findall(r"\D\d", run)) >= 4 for run in re.findall(r"[A-Za-z0-9]{32,}", rest))
+    return bool(re.search(r"[A-Za-z]\d", rest)) and _random(rest) and not _in_public_block(match)
+
+
+def _in_public_block(match: _Match) -> bool:
+    start = match.string.rfind("-----BEGIN ", max(0, match.start() - 4000), match.start())
+    block = r"-----BEGIN [A-Z ]*(?:CERTIFICATE|PUBLIC KEY|SIGNATURE)[A-Z ]*-----[\sA-Za-z0-9+/\\]*"
+    return start >= 0 and bool(re.fullmatch(block, match.string[start : match.start()]))
 
 
 def _shape(kind: str, hints: str, pattern: str) -> tuple[str, tuple[str, ...], str, Callable[[_Match], bool]]:
@@ -126,9 +148,7 @@ _VALUE = (
     r"""(?:[bru]?(?P<quote>["'`]))?(?P<value>(?(quote)(?:(?!(?P=quote))[^\n]){1,300}+(?=(?P=quote))|"""
     r"""[^\s"'`,;=][^\s"'`,;]{0,300}(?<![.:)\]}])))"""
 )
-_NAMES = (
-    r"pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret|signing|encryption|master)[ _-]?key"
-)
+_NAMES = r"pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret|signing|encryption)[ _-]?key"
 _NAME_HINTS = ("pass", "pwd", "secret", "token", "key")
 
 RULES = (
@@ -140,6 +160,7 @@ RULES = (
         r"(?:(?=[^-]{0,200}?[A-Za-z0-9+/]{16}|\s{1,80}[\w-]{1,20}: )"
         r"(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{1,40}-----"
         r"|(?:\s{1,80}[\w-]{1,20}: [^\n]{0,80}){0,4}(?:(?:[\s\"'+,]|\\[rn]){0,80}+[A-Za-z0-9+/=]{16,}+)++"
+        r"(?:\s{1,80}+[A-Za-z0-9+/]{1,15}=+)?"
         r"|\s{1,80}+[A-Za-z0-9+/=]{4,15}\s{1,80}+-----END [A-Z0-9 ]{1,40}-----)",
         bool,
     ),
@@ -181,20 +202,20 @@ RULES = (
         "a password in a URL",
         ("://",),
         r"""://[^\s:/@"']{0,100}:(?P<value>[^\s/"']{1,300})@(?=[\w\[$<{])""",
-        lambda match: _literal(match["value"].ljust(4, "0")) or match["value"] == "secret",
+        _given,
     ),
     (
         "an authorization header",
         ("authorization", "bearer"),
-        r"""(?i)(?:authorization["'\]]{0,2} {0,3}[:=,] {0,3}["'`]?(?:(?:bearer|basic|token|apikey) )?|bearer )"""
-        r"(?P<value>[\w.~+/-]{6,}+=*)",
+        r"""(?i)(?:authorization["'\]]{0,2} {0,3}[:=,] {0,3}["'`]?"""
+        r"(?:(?:bearer|basic|token|apikey) )?|bearer )(?P<value>[\w.~+/-]{6,}+=*)",
         _authorizing,
     ),
     (
         "a password in a command",
         ("curl",),
         r"""\bcurl\b(?:[^\n]|\\\n){0,200}? (?:-u ?|--user[ =])["']?[^\s:]{1,80}:(?P<value>[^\s"'`]{1,300})""",
-        lambda match: _literal(match["value"].ljust(4, "0")),
+        _given,
     ),
     (
         "a password in a command",
@@ -205,15 +226,17 @@ RULES = (
     (
         "a password in a command",
         ("-pass", "-secret", "-token", "-api"),
-        rf"(?<![\w-])--(?:(?!no-)[a-z]{{1,12}}-)?(?:password|passphrase|secret|token|api-key)[ =](?!-){_VALUE}",
+        rf"(?<![\w-])--(?:(?!no-)[a-z]{{1,12}}-)?(?:password|passphrase|secret|token|api-key)"
+        rf"[ =](?!-){_VALUE}",
         _passed,
     ),
     (
         "a password or key",
         _NAME_HINTS,
-        rf"(?P<name>(?i:{_NAMES}|(?<![a-z])(?:pass|pwd)))(?i:_(?:base|prod|production|staging|dev|\d))?"
-        r"""["'\]]{0,2}(?:: ?&?[Ss]tr(?:ing)?| string)?(?P<sign>[ \t]{0,40}(?::=|=>|[:=])[ \t]{0,40})"""
-        + _VALUE,
+        rf"(?P<name>(?i:{_NAMES}|(?<![a-z])(?:pass|pwd))|_KEY)"
+        r"(?i:_(?:base|prod|production|staging|dev|\d))?"
+        r"""["'\]]{0,2}(?:: ?&?[Ss]tr(?:ing)?| string)?"""
+        r"(?P<sign>[ \t]{0,40}+(?::=|=>|:\*\*|\*\*:|[:=])[ \t]{0,40}+)" + _VALUE,
         _assigned,
     ),
     (
@@ -225,8 +248,11 @@ RULES = (
     (
         "a password or key",
         _NAME_HINTS,
-        rf"\b(?P<name>(?i:{_NAMES}|passcode))(?P<verb>(?: (?:for|of|on|to|in)(?: [^\s]{{1,40}}){{1,4}}?)?"
-        r" (?:is|was|(?:is |was )?(?:set|changed|reset) to)(?: now| still| just)?:?| to)? (?=" + _VALUE + ")",
+        rf"(?<![A-Za-z-])(?P<name>(?i:{_NAMES}|passcode))"
+        r"(?P<verb>(?: (?:for|of|on|to|in)(?: [^\s]{1,40}){1,4}?)?"
+        r" (?:is|was|(?:is |was )?(?:set|changed|reset) to)(?: now| still| just)?:?)?(?: to)? (?="
+        + _VALUE
+        + ")",
         _told,
     ),
 )
