@@ -1,1 +1,16 @@
 """Citations: what some code was, and whether the work tree still says the same."""
+
+from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, PatternAnchor, anchor_from_json
+from stilltrue.citations.checker import Checker, Citations
+from stilltrue.citations.target import Target
+
+__all__ = [
+    "Anchor",
+    "Checker",
+    "Citation",
+    "Citations",
+    "CodeAnchor",
+    "PatternAnchor",
+    "Target",
+    "anchor_from_json",
+]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from stilltrue import yamltext
 from stilltrue.citations.manifests.formats import clauses, json, table
 
 
@@ -44,12 +45,7 @@ def yarn_lock(text: str, name: str) -> Iterator[str]:
 
 
 def pnpm_lock(text: str, name: str) -> Iterator[str]:
-    import yaml_rs
-
-    # The parser overflows its stack on deeply nested blocks, which ends the process.
-    if re.search(r"[ \t?:-]{200}", text):
-        raise ValueError("nested too deeply")
-    loaded = yaml_rs.loads(text)
+    loaded = yamltext.load(text)
     for document in loaded if isinstance(loaded, list) else [loaded]:
         for key in table(document, "packages"):
             # By format version: `/name/1.0.0_peer`, `/name@1.0.0(peer)`, `name@1.0.0`.

@@ -1,0 +1,3 @@
+from stilltrue.cli import main
+
+raise SystemExit(main())

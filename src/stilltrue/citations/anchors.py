@@ -1,0 +1,165 @@
+"""What is stored for a citation (an anchor), and what a check of it reports (a citation)."""
+
+from typing import Literal, NamedTuple
+
+from stilltrue import fields
+from stilltrue.errors import InputError
+
+Status = Literal["valid", "changed", "missing", "unavailable"]
+
+
+class Citation(NamedTuple):
+    """A citation as it stands in the work tree now."""
+
+    cite: str
+    """How to write it for `remember`."""
+    status: Status
+    path: str
+    start: int | None = None
+    end: int | None = None
+    symbol: str = ""
+    note: str = ""
+    """Why it does not hold, or where it moved from."""
+    diff: str = ""
+
+
+class Fingerprint(NamedTuple):
+    """Finds a run of tokens again without holding them."""
+
+    digest: str = ""
+    length: int = 0
+    landmark: int = 0
+    """A 16-bit hash of the run's rarest token, to look up."""
+    offset: int = 0
+    """Where that token is in the run."""
+    lead: int = 0
+    trail: int = 0
+    """A run that starts or ends inside an expression takes in one more token, to pin that edge."""
+
+
+class Place(NamedTuple):
+    path: str
+    scope: str = ""
+
+
+class Probe(NamedTuple):
+    """One kind of evidence for a move, and words that a file must have to be worth parsing for it."""
+
+    route: Literal["code", "scope", "before", "after", "filename"]
+    words: tuple[str, ...] = ()
+
+
+class CodeAnchor(NamedTuple):
+    kind: Literal["file", "lines", "symbol"]
+    path: str
+    start: int
+    end: int
+    blob: str
+    view: Literal["code", "keys", "comments", "text", "bytes"]
+    fingerprint: Fingerprint
+    text_fingerprint: Fingerprint = Fingerprint()
+    """The same lines as plain text, for when their file does not parse."""
+    unparsed: bool = False
+    """The file had syntax errors when it was cited."""
+    symbol: str = ""
+    """The symbol that the code is. Lines that cover exactly one symbol have it too."""
+    scope: str = ""
+    """The symbol that the code is in."""
+    before: str = ""
+    after: str = ""
+    """Digests of the tokens on each side."""
+    copies: int = 1
+    copy: int = 0
+    """How often the same code stood in this scope, and which of those was cited."""
+    shared: tuple[Literal["before", "after"], ...] = ()
+    """The sides that do not tell the cited copy from the others."""
+    probes: tuple[Probe, ...] = ()
+    twins: tuple[Place, ...] = ()
+    """Where else the same code already stood."""
+    margin: int = 0
+    """Comments and blank lines cited before the first token."""
+    snippet: str = ""
+
+    def citation(self, status: Status, path: str = "", lines: tuple[int, int] | None = None) -> Citation:
+        path, (start, end) = path or self.path, lines or (self.start, self.end)
+        suffix = {"file": "", "symbol": f"::{self.symbol}", "lines": f":{start}-{end}"}[self.kind]
+        return Citation(path + suffix, status, path, start, end, self.symbol or self.scope)
+
+
+class ExistsAnchor(NamedTuple):
+    kind: Literal["exists"]
+    path: str
+    symbol: str = ""
+
+
+class Declared(NamedTuple):
+    path: str
+    versions: tuple[str, ...]
+
+
+class DependencyAnchor(NamedTuple):
+    kind: Literal["dep"]
+    name: str
+    declared: tuple[Declared, ...]
+    path: str = ""
+    """The one manifest that was asked for, if any."""
+
+
+class PatternAnchor(NamedTuple):
+    kind: Literal["present", "absent"]
+    glob: str
+    pattern: str
+
+
+class NewerAnchor(NamedTuple):
+    """A kind that only a later release can check."""
+
+    kind: str
+
+
+Anchor = CodeAnchor | ExistsAnchor | DependencyAnchor | PatternAnchor | NewerAnchor
+
+_KINDS: dict[str, type[Anchor]] = {
+    "file": CodeAnchor,
+    "lines": CodeAnchor,
+    "symbol": CodeAnchor,
+    "exists": ExistsAnchor,
+    "dep": DependencyAnchor,
+    "present": PatternAnchor,
+    "absent": PatternAnchor,
+}
+
+
+def anchor_from_json(data: fields.Json) -> Anchor:
+    anchor: Anchor = fields.record(_KINDS.get(fields.required(data, "kind", str), NewerAnchor), data)
+    if isinstance(anchor, DependencyAnchor) and not anchor.declared:
+        raise InputError("'declared' is empty")
+    for path, _ in places(anchor):
+        if path.startswith("/") or ".." in path.split("/"):
+            raise InputError("a citation's path leads outside the repository")
+    return anchor
+
+
+def places(anchor: Anchor) -> list[Place]:
+    """The files that an anchor names, each with the symbol or dependency that it names there."""
+    if isinstance(anchor, CodeAnchor):
+        return [Place(anchor.path, anchor.symbol or anchor.scope)]
+    if isinstance(anchor, ExistsAnchor):
+        return [Place(anchor.path, anchor.symbol)]
+    if isinstance(anchor, DependencyAnchor):
+        return [Place(declared.path, anchor.name) for declared in anchor.declared]
+    return []
+
+
+def written(anchor: Anchor) -> str:
+    """How a person would have written the citation when it was made."""
+    if isinstance(anchor, CodeAnchor):
+        return anchor.citation("valid").cite
+    parts: tuple[str, ...] = ()
+    if isinstance(anchor, ExistsAnchor):
+        parts = anchor.path, anchor.symbol
+    elif isinstance(anchor, DependencyAnchor):
+        parts = anchor.path, anchor.name
+    elif isinstance(anchor, PatternAnchor):
+        parts = anchor.glob, anchor.pattern
+    return f"{anchor.kind}:{'::'.join(filter(None, parts))}"

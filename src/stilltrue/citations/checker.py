@@ -1,0 +1,90 @@
+"""Making and checking citations of every kind. Each kind's module is imported when one is met."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Protocol, cast
+
+from stilltrue.citations import cache
+from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, NewerAnchor
+from stilltrue.citations.files import Files
+from stilltrue.citations.target import Target
+from stilltrue.git import Checkout, CommitTree, WorkTree
+
+
+class _Kind(Protocol):
+    def make(self, target: Target, files: Files) -> Anchor: ...
+    def check(self, anchor: Anchor, files: Files) -> Citation: ...
+
+
+_MODULES = {
+    "file": "code",
+    "lines": "code",
+    "symbol": "code",
+    "script": "code",
+    "make": "code",
+    "exists": "exists",
+    "dep": "dependency",
+    "present": "pattern",
+    "absent": "pattern",
+}
+
+
+class Checker:
+    """One pass over one tree."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self.tree = files.tree
+
+    def make(self, target: Target) -> Anchor:
+        return _kind(target.kind).make(target, self._files)
+
+    def check(self, anchor: Anchor) -> Citation:
+        if isinstance(anchor, CodeAnchor):
+            if known := self._known(anchor):
+                return known
+        elif isinstance(anchor, NewerAnchor):
+            return Citation(
+                f"{anchor.kind}:", "unavailable", "", note="only a newer stilltrue can check this"
+            )
+        return _kind(anchor.kind).check(anchor, self._files)
+
+    def lines_of(self, path: str, name: str) -> list[tuple[int, int]]:
+        """Where the symbols that a name could mean are."""
+        document = self._files.document(path)
+        found = (document.lines_of(symbol.name) for symbol in document.symbols(name)) if document else ()
+        return list(filter(None, found))
+
+    def _known(self, anchor: CodeAnchor) -> Citation | None:
+        """The answer if the files that decide it are unchanged, found without loading a parser."""
+        blob = self.tree.blob(anchor.path)
+        if blob == anchor.blob:
+            return anchor.citation("valid")
+        entry = self._files.results.get(cache.key(anchor, blob))
+        if entry and entry["final"] and all(self.tree.blob(p) == seen for p, seen in entry["seen"].items()):
+            return Citation(*entry["citation"])
+        return None
+
+
+class Citations:
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout = checkout
+        self._results = cache.Cache(os.path.join(checkout.state_folder, "checks.db"))
+
+    @contextmanager
+    def checker(self, commit: str = "") -> Iterator[Checker]:
+        """A checker for the work tree as it is now, or for a commit."""
+        tree = CommitTree(self._checkout, commit) if commit else WorkTree(self._checkout)
+        try:
+            yield Checker(Files(tree, self._results))
+        finally:
+            self._results.save()
+
+    def close(self) -> None:
+        self._results.close()
+
+
+def _kind(name: str) -> _Kind:
+    return cast(_Kind, import_module(f"stilltrue.citations.{_MODULES[name]}"))

@@ -1,0 +1,172 @@
+"""Whether cited code still says what it said: first in its own place, then wherever it may have moved."""
+
+from posixpath import basename
+
+from stilltrue import screen, textfile
+from stilltrue.citations import cache
+from stilltrue.citations.anchors import Citation, CodeAnchor
+from stilltrue.citations.code import counterparts, matches, moves
+from stilltrue.citations.code.counterparts import Counterpart
+from stilltrue.citations.code.matches import Match
+from stilltrue.citations.documents import Document
+from stilltrue.citations.documents.stream import Lines
+from stilltrue.citations.files import WORD, Files
+
+# The repository may have grown since the citation was made.
+_MOST_CANDIDATES = 4 * moves.MOST_CANDIDATES
+
+
+def check(anchor: CodeAnchor, files: Files) -> Citation:
+    tree = files.tree
+    blob = tree.blob(anchor.path)
+    if not blob and tree.unavailable(anchor.path):
+        return anchor.citation("unavailable")._replace(note="the file cannot be read in this checkout")
+    key = cache.key(anchor, blob)
+    earlier = files.results.get(key)
+    search = _Search(anchor, files)
+    if not earlier and search.home and (found := search.in_place(search.home)):
+        if search.home.blob == blob:
+            files.results.put(key, {"citation": found, "seen": {}, "final": True})
+        return found
+
+    routes = moves.candidates(anchor, files, _MOST_CANDIDATES)
+    namesakes = search.namesakes()
+    seen = {path: tree.blob(path) for paths in (*routes.values(), namesakes) for path in paths}
+    if earlier and earlier["seen"] == seen:
+        return Citation(*earlier["citation"])
+    found = search.elsewhere(moves.follow(anchor, routes, files), namesakes)
+    # A move stands for as long as both files do. Any other answer depends on the whole repository.
+    if found.status == "valid":
+        seen = {found.path: tree.blob(found.path)}
+    files.results.put(key, {"citation": found, "seen": seen, "final": found.status == "valid"})
+    return found
+
+
+class _Search:
+    def __init__(self, anchor: CodeAnchor, files: Files) -> None:
+        self.anchor = anchor
+        self.files = files
+        self.home = files.document(anchor.path)
+        self._old: str | None = None
+
+    def in_place(self, home: Document) -> Citation | None:
+        """The answer, if the cited file alone decides it."""
+        anchor = self.anchor
+        copies = [match for match in matches.find(anchor, home) if matches.at_home(anchor, match)]
+        if match := matches.pick(anchor, copies):
+            return self._unless_replaced(match, home)
+        if lines := matches.as_text(anchor, home):
+            return anchor.citation("valid", lines=home.whole if anchor.kind == "file" else lines)
+        if len(copies) > anchor.copies:
+            return self._missing(
+                f"the same code now stands {len(copies)} times here, and any could be the cited one"
+            )
+        named = counterparts.by_name(anchor, self.old, home)
+        if named:
+            return self._changed(home, named)
+        near = None if anchor.symbol else self._in_scope(home)
+        if near and near.sides and near.likeness >= counterparts.ALIKE:
+            return self._changed(home, near)
+        return None
+
+    def elsewhere(self, moved: list[Match], namesakes: set[str]) -> Citation:
+        anchor, home = self.anchor, self.home
+        if len(moved) == 1 and (document := self.files.document(moved[0].place.path)):
+            return self._valid(moved[0], document)
+        if moved:
+            places = " and ".join(f"{match.place.path}:{match.lines.start}" for match in moved[:3])
+            return self._missing(f"the code may have moved to {places}, and neither is the likelier")
+        if home and anchor.kind == "lines":
+            near = self._in_scope(home) or self._after_renaming(home)
+            if near:
+                return self._changed(home, near)
+        documents = filter(None, map(self.files.document, sorted(namesakes)))
+        heirs = [(found, document) for document in documents if (found := self._heir(document))]
+        if len(heirs) == 1:
+            return self._changed(heirs[0][1], heirs[0][0])
+        return self._missing("the code is gone" if home else "the file is gone")
+
+    def namesakes(self) -> set[str]:
+        """Other files in which the code may stand, changed, under the same name."""
+        anchor = self.anchor
+        if words := WORD.findall(anchor.symbol or anchor.scope):
+            (paths,) = self.files.holding(anchor.path, [words])
+        else:
+            paths = (
+                set() if self.files.tree.exists(anchor.path) else self.files.named(basename(anchor.path), ())
+            )
+        if len(paths) > moves.MOST_CANDIDATES:
+            return set()
+        return paths - {anchor.path, *(twin.path for twin in anchor.twins)}
+
+    @property
+    def old(self) -> str:
+        """The cited text. If it was too long to store or held a secret, git may still have it."""
+        if self._old is None:
+            anchor = self.anchor
+            self._old = anchor.snippet
+            if not anchor.snippet and anchor.view != "bytes" and anchor.blob.isalnum():
+                data = self.files.tree.checkout.run("cat-file", "blob", anchor.blob, ok=(0, 128))
+                lines = screen.mask(textfile.lenient(data) or "").split("\n")
+                self._old = "\n".join(lines[anchor.start - 1 : anchor.end])
+        return self._old
+
+    def _unless_replaced(self, match: Match, home: Document) -> Citation:
+        anchor, stream = self.anchor, home.view(self.anchor.view)
+        if anchor.kind == "symbol" and home.format.redefines and stream:
+            last = stream.named(anchor.symbol)[-1:]
+            if last and last[0].span != match.span:
+                redefined = self._changed(home, Counterpart(stream.lines(last[0].span), 0))
+                return redefined._replace(note="it is defined again further down")
+        if anchor.kind == "lines" and not match.sides:
+            # Other code now stands between the cited code's neighbours, so this copy is only a coincidence.
+            near = self._in_scope(home)
+            if near and near.sides == 2 and not near.lines.overlaps(match.lines):
+                return self._changed(home, near)
+        return self._valid(match, home)
+
+    def _in_scope(self, document: Document) -> Counterpart | None:
+        stream, scope = document.view(self.anchor.view), self.anchor.scope
+        areas = (
+            [stream.lines(each.span) for each in stream.named(scope)]
+            if stream and scope
+            else [document.whole]
+        )
+        return counterparts.by_likeness(self.anchor, self.old, document, areas)
+
+    def _after_renaming(self, home: Document) -> Counterpart | None:
+        near = counterparts.by_likeness(self.anchor, self.old, home, [home.whole])
+        return near if near and near.sides and near.likeness >= counterparts.ALIKE else None
+
+    def _heir(self, document: Document) -> Counterpart | None:
+        anchor = self.anchor
+        named = anchor.symbol or anchor.kind == "file"
+        found = counterparts.by_name(anchor, self.old, document) if named else self._in_scope(document)
+        return found if found and found.likeness >= counterparts.ALIKE else None
+
+    def _valid(self, match: Match, document: Document) -> Citation:
+        anchor, lines = self.anchor, match.lines
+        # Comments and blank lines that were cited along with the code still are, if they came with it.
+        start = lines.start - anchor.margin
+        with_margins = Lines(start, start + anchor.end - anchor.start)
+        if anchor.kind == "lines" and start > 0 and anchor.snippet == document.excerpt(with_margins):
+            lines = with_margins
+        now = anchor._replace(symbol=match.symbol if anchor.symbol else "", scope=match.place.scope)
+        found = now.citation("valid", document.path, lines)
+        moved = document.path != anchor.path or not matches.same_keys(now.scope, anchor.scope)
+        return found._replace(note=f"moved from {anchor.citation('valid').cite}") if moved else found
+
+    def _changed(self, document: Document, counterpart: Counterpart) -> Citation:
+        found = self.anchor.citation("changed", document.path, counterpart.lines)
+        diff = counterparts.diff(self.old, document.screened(counterpart.lines)) if self.old else ""
+        if not self.old:
+            return found._replace(note="the code changed, and its earlier text was not kept")
+        return found._replace(
+            note="the code changed" if diff else "the code changed in a part that is not shown", diff=diff
+        )
+
+    def _missing(self, note: str) -> Citation:
+        gone = note.endswith("gone") and self.old
+        return self.anchor.citation("missing")._replace(
+            note=note, diff=counterparts.diff(self.old, "") if gone else ""
+        )

@@ -1,0 +1,151 @@
+"""From a target to an anchor: all that is needed to find the code again without this commit."""
+
+from typing import Literal
+
+from stilltrue import screen
+from stilltrue.citations.anchors import CodeAnchor, Fingerprint, Probe
+from stilltrue.citations.code import commands, fingerprints, matches, moves
+from stilltrue.citations.documents import Document, View
+from stilltrue.citations.documents.stream import MARKERS, Lines, Span, Stream, Symbol
+from stilltrue.citations.files import WORD, Files
+from stilltrue.citations.target import Target
+from stilltrue.errors import InputError
+
+MOST_SNIPPET_CHARACTERS = 8000
+DISTINCTIVE_WORDS = 8
+_PROBE_WORDS = 4
+_SIDES: tuple[Literal["before", "after"], ...] = ("before", "after")
+
+
+def make(target: Target, files: Files) -> CodeAnchor:
+    if target.kind in commands.KINDS:
+        target = commands.as_symbol(target, files)
+    document = files.require(target.path)
+    view, stream, span, lines, symbol = _select(target, document)
+    symbols, scope = stream.place(span) if target.kind != "file" else ([], "")
+    before, after = fingerprints.context(stream, span)
+    anchor = CodeAnchor(
+        "file" if target.kind == "file" else "symbol" if symbol else "lines",
+        document.path,
+        *lines,
+        document.blob,
+        view,
+        fingerprints.take(stream, span, pin_edges=target.kind == "lines"),
+        unparsed=bool(stream.errors),
+        symbol=symbol or "".join(each.name for each in symbols[:1]),
+        scope=scope,
+        before=before,
+        after=after,
+        margin=0 if target.kind == "file" else stream.lines(span).start - lines.start,
+    )
+    copies = [match for match in matches.find(anchor, document) if match.place.scope == scope]
+    others = [match for match in copies if match.span != span]
+    anchor = anchor._replace(
+        text_fingerprint=_text_fingerprint(anchor, document),
+        copies=len(others) + 1,
+        copy=sum(match.span < span for match in others),
+        shared=tuple(side for side in _SIDES if any(side in match.sides for match in others)),
+    )
+    screen.refuse("the cited path or symbol", f"{anchor.path}\n{anchor.symbol or scope}")
+    # What git ignores was never meant to be shared, so none of its words are kept.
+    if files.tree.ignored(document.path):
+        return anchor
+    snippet = document.excerpt(lines)
+    if len(snippet) <= MOST_SNIPPET_CHARACTERS and snippet == document.screened(lines):
+        anchor = anchor._replace(snippet=snippet)
+    defines = any(each.role != "value" for each in symbols)
+    return moves.with_twins(anchor._replace(probes=_probes(anchor, document, stream, span, defines)), files)
+
+
+def find_symbols(document: Document, name: str, *, overloads: bool = False) -> list[Symbol]:
+    """The one symbol that a name means, or with `overloads` all that share one qualified name."""
+    stream, found = document.view(document.symbol_view), document.symbols(name)
+    if not stream:
+        cause = "does not parse" if document.format.reader else "is not in a language whose symbols are known"
+        raise InputError(f"{document.path} {cause}; cite lines, as in {document.path}:1-5")
+    if not found:
+        from difflib import get_close_matches
+
+        names = {symbol.name.rpartition(".")[2]: symbol.name for symbol in stream.symbols}
+        close = get_close_matches(name.rpartition(".")[2], names, n=1)
+        advice = (
+            f"did you mean '{screen.mask(names[close[0]])}'?" if close else "check its name, or cite lines"
+        )
+        raise InputError(f"{document.path} has no symbol '{name}'; {advice}")
+    if len({symbol.name for symbol in found} if overloads else found) > 1:
+        choices = [f"{s.name} (lines {'-'.join(map(str, stream.lines(s.span)))})" for s in found[:5]]
+        listed = screen.mask(", ".join(choices))
+        raise InputError(f"'{name}' is ambiguous in {document.path}: {listed}; cite a fuller name, or lines")
+    return found
+
+
+def _select(target: Target, document: Document) -> tuple[View, Stream, Span, Lines, str]:
+    """The most forgiving view in which the target has any tokens, and where they are."""
+    if target.kind == "symbol":
+        (symbol,) = find_symbols(document, target.name)
+        stream = document.view(document.symbol_view)
+        assert stream
+        return document.symbol_view, stream, symbol.span, stream.lines(symbol.span), symbol.name
+    lines = Lines(*target.lines) if target.lines else document.whole
+    if target.lines and document.text is None:
+        raise InputError(f"{document.path} is binary and has no lines; cite the whole file")
+    if target.lines and not 1 <= lines.start <= lines.end <= len(document.lines):
+        raise InputError(
+            f"lines {lines.start}-{lines.end} are not in {document.path}, which has {len(document.lines)}"
+        )
+    views: tuple[View, ...] = (
+        ("code", "comments", "text") if target.lines else ("keys", "code", "comments", "text", "bytes")
+    )
+    for view in views:
+        stream = document.view(view)
+        span = stream and stream.span(lines)
+        if stream and span and not (document.format.indented and any(map(lines.overlaps, stream.errors))):
+            return view, stream, span if target.lines else stream.whole, lines, ""
+    raise InputError(f"lines {lines.start}-{lines.end} of {document.path} are blank; cite lines with content")
+
+
+def _text_fingerprint(anchor: CodeAnchor, document: Document) -> Fingerprint:
+    text = document.view("text") if anchor.view in ("code", "keys", "comments") else None
+    span = text and text.span(Lines(anchor.start, anchor.end))
+    if not text or not span:
+        return Fingerprint()
+    fingerprint = fingerprints.take(text, span, pin_edges=False)
+    # Plain text knows no scopes, so it could not tell a twin from the original.
+    return fingerprint if len(fingerprints.find(text, fingerprint)) == 1 else Fingerprint()
+
+
+def _probes(
+    anchor: CodeAnchor, document: Document, stream: Stream, span: Span, defines: bool
+) -> tuple[Probe, ...]:
+    if anchor.view == "bytes":
+        return (Probe("filename"), Probe("code")) if document.text is None else (Probe("filename"),)
+
+    def words(positions: range | list[int]) -> list[str]:
+        """Words that survive reformatting and hold no secret: in the tokens, and in the screened source."""
+        real = [at for at in positions if stream.tokens[at] not in MARKERS]
+        lines = stream.lines(Span(min(real), max(real) + 1))
+        written = set(WORD.findall(document.screened(lines)))
+        return [word for at in real for word in WORD.findall(stream.tokens[at]) if word in written]
+
+    def longest(found: list[str]) -> tuple[str, ...]:
+        return tuple(sorted({w for w in found if len(w) <= 60}, key=lambda w: (-len(w), w))[:_PROBE_WORDS])
+
+    own = words(range(*span))
+    code = longest(own)
+    if (
+        defines
+        or anchor.kind == "file"
+        or len(own) >= DISTINCTIVE_WORDS
+        or (anchor.symbol and not anchor.scope)
+    ):
+        probes = [Probe("code", code)]
+    else:
+        sides = zip(
+            _SIDES, (fingerprints.before(stream, span), fingerprints.after(stream, span)), strict=True
+        )
+        probes = [Probe(side, code + longest(words(positions))) for side, positions in sides if positions]
+    if not anchor.scope:
+        return (*probes, Probe("filename", code))
+    # A heading's name is not written in its file as it is here.
+    names = [] if document.format.family == "markdown" else WORD.findall(anchor.scope)
+    return (*probes, Probe("scope", code + longest([name for name in names if not name.isdigit()])))

@@ -1,0 +1,84 @@
+"""A citation of the version that the manifests and lock files give a dependency."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from stilltrue.citations.anchors import Citation, Declared, DependencyAnchor, written
+from stilltrue.citations.files import Files
+from stilltrue.citations.target import Target
+from stilltrue.errors import InputError
+
+if TYPE_CHECKING:
+    from stilltrue.citations.documents import Document
+
+MOST_MANIFESTS = 20
+
+
+def make(target: Target, files: Files) -> DependencyAnchor:
+    if target.path:
+        files.require(target.path)
+    declared = _declared(target.name, [target.path] if target.path else _manifests(files), files)
+    declared = [each for each in declared if "/" not in each.path] or declared
+    if not declared:
+        where = f"{target.path} does not name" if target.path else "no readable manifest or lock file names"
+        raise InputError(f"{where} the dependency '{target.name}'")
+    if len(declared) > MOST_MANIFESTS:
+        raise InputError(f"{len(declared)} manifests name '{target.name}'; choose one with dep:PATH::NAME")
+    return DependencyAnchor("dep", target.name, tuple(declared), target.path)
+
+
+def check(anchor: DependencyAnchor, files: Files) -> Citation:
+    paths = [each.path for each in anchor.declared]
+    found = Citation(written(anchor), "valid", paths[0], symbol=anchor.name)
+    now = _declared(anchor.name, paths, files)
+    if now == list(anchor.declared):
+        return found
+    lost = set(paths) - {each.path for each in now}
+    if any(not files.tree.blob(path) and files.tree.unavailable(path) for path in lost):
+        return found._replace(status="unavailable", note="a manifest cannot be read in this checkout")
+    if lost and not anchor.path:
+        # The project may have moved, or changed its package manager.
+        now = _declared(anchor.name, _manifests(files), files)
+        now = [each for each in now if "/" not in each.path] or now
+        if _versions(now) == _versions(anchor.declared):
+            return found._replace(path=now[0].path)
+    if not now:
+        return found._replace(
+            status="missing", note="it is no longer a dependency, or its manifest is malformed"
+        )
+    diff = [f"-{_line(anchor, each)}" for each in anchor.declared if each not in now]
+    diff += [f"+{_line(anchor, each)}" for each in now if each not in anchor.declared]
+    return found._replace(
+        status="changed", path=now[0].path, note="its version changed", diff="\n".join(diff)
+    )
+
+
+def _manifests(files: Files) -> list[str]:
+    from stilltrue.citations import manifests
+
+    return sorted(filter(manifests.is_manifest, files.tree.paths()))
+
+
+def _declared(name: str, paths: list[str], files: Files) -> list[Declared]:
+    def read(document: "Document") -> list[str]:
+        from stilltrue import screen
+        from stilltrue.citations import manifests
+
+        try:
+            return [
+                screen.mask(each) for each in manifests.versions(document.path, document.text or "", name)
+            ]
+        except ValueError:
+            return []
+
+    return [
+        Declared(path, tuple(found)) for path in paths if (found := files.once(path, ("dep", name), read))
+    ]
+
+
+def _versions(declared: Iterable[Declared]) -> set[str]:
+    return {version for each in declared for version in each.versions}
+
+
+def _line(anchor: DependencyAnchor, declared: Declared) -> str:
+    return f"{declared.path}: {anchor.name} {' '.join(declared.versions)}"

@@ -1,0 +1,189 @@
+"""A file as a flat run of tokens, from which everything that does not count has been left out.
+
+Structure is kept as markers among the tokens. An *item* is something that stands on its own: a statement,
+an element of a list, a key with its value. A *group* is any other nesting, such as `a + b` in `(a + b) * c`.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal, NamedTuple
+from zlib import crc32
+
+# Decoded text never holds a lone surrogate, so no token can pass for a marker.
+ITEM, END_ITEM, GROUP, END_GROUP = "\ud800", "\ud801", "\ud802", "\ud803"
+OPENERS = frozenset((ITEM, GROUP))
+CLOSERS = frozenset((END_ITEM, END_GROUP))
+MARKERS = OPENERS | CLOSERS
+MOST_DEPTH = 300
+
+Role = Literal["function", "type", "value", "mention"]
+"""A mention, such as a prototype or a Rust `impl`, gives way to a definition of the same name."""
+
+
+class Unparsable(Exception):
+    """The file can only be read as plain text."""
+
+
+class Lines(NamedTuple):
+    start: int
+    end: int
+
+    def overlaps(self, other: "Lines") -> bool:
+        return self.start <= other.end and other.start <= self.end
+
+
+class Span(NamedTuple):
+    """The tokens `first:last`."""
+
+    first: int
+    last: int
+
+
+class Symbol(NamedTuple):
+    name: str
+    """Qualified, as in `Client.send`."""
+    role: Role
+    span: Span
+
+
+class Stream:
+    def __init__(self) -> None:
+        self.tokens: list[str] = []
+        self.starts: list[int] = []
+        self.ends: list[int] = []
+        self.symbols: list[Symbol] = []
+        self.errors: list[Lines] = []
+
+    def add(self, token: str, start: int, end: int | None = None) -> None:
+        self.tokens.append(token)
+        self.starts.append(start)
+        self.ends.append(end or start)
+
+    def close(self, marker: str = END_ITEM, line: int = 0) -> None:
+        self.add(marker, max(line, self.ends[-1]))
+
+    def define(self, name: str, role: Role, first: int) -> None:
+        """Name the tokens from `first` to the latest."""
+        self.symbols.append(Symbol(name, role, Span(first, len(self.tokens))))
+
+    @property
+    def whole(self) -> Span:
+        return Span(0, len(self.tokens))
+
+    def lines(self, span: Span) -> Lines:
+        return Lines(min(self.starts[span.first : span.last]), max(self.ends[span.first : span.last]))
+
+    def span(self, lines: Lines) -> Span | None:
+        """The tokens on some lines, with the markers that say where the first begins and the last ends."""
+        touched = [self._by_line[n] for n in range(lines.start, lines.end + 1) if n in self._by_line]
+        if not touched:
+            return None
+        tokens = self.tokens
+        first, last = min(span.first for span in touched), max(span.last for span in touched)
+        while first and tokens[first] != ITEM and tokens[first - 1] in OPENERS:
+            first -= 1
+        # Whatever opened in the span and ends with it is closed too, so that an addition to it is a change.
+        still_open = self.unmatched(Span(first, last))[1]
+        ended = False
+        while last < len(tokens) and tokens[last] in CLOSERS and (still_open > 0 or not ended):
+            ended = ended or tokens[last] == END_ITEM
+            still_open -= 1
+            last += 1
+        return Span(first, last)
+
+    def unmatched(self, span: Span) -> tuple[int, int]:
+        """How many markers close what opened before the span, and how many stay open after it."""
+        closed = opened = 0
+        for token in self.tokens[span.first : span.last]:
+            if token in OPENERS:
+                opened += 1
+            elif token in CLOSERS:
+                closed, opened = (closed, opened - 1) if opened else (closed + 1, 0)
+        return closed, opened
+
+    def named(self, name: str) -> list[Symbol]:
+        """The definitions with exactly this qualified name, or else the mentions."""
+        return _strongest(s for s in self._by_last_name.get(_last(name), ()) if s.name == name)
+
+    def lookup(self, name: str) -> list[Symbol]:
+        """Like `named`, but the outer parts of the name may be left out."""
+        candidates = self._by_last_name.get(_last(name), ())
+        return self.named(name) or _strongest(s for s in candidates if s.name.endswith(f".{name}"))
+
+    def place(self, span: Span) -> tuple[list[Symbol], str]:
+        """The symbols that the span is, and the name of the innermost one around it."""
+        ordered, firsts, parents = self._nesting
+        exact: list[Symbol] = []
+        at = bisect_right(firsts, span.first) - 1
+        while at >= 0:
+            symbol = ordered[at]
+            if symbol.span == span:
+                exact.append(symbol)
+            elif symbol.span.last >= span.last:
+                return exact, symbol.name
+            at = parents[at]
+        return exact, ""
+
+    @cached_property
+    def positions(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for at, token in enumerate(self.tokens):
+            if token not in MARKERS:
+                found.setdefault(token, []).append(at)
+        return found
+
+    @cached_property
+    def landmarks(self) -> dict[int, list[int]]:
+        """The positions of tokens, by `token_hash`."""
+        found: dict[int, list[int]] = {}
+        for token, positions in self.positions.items():
+            found.setdefault(token_hash(token), []).extend(positions)
+        return found
+
+    @cached_property
+    def _by_line(self) -> dict[int, Span]:
+        firsts: dict[int, int] = {}
+        lasts: dict[int, int] = {}
+        for at, token in enumerate(self.tokens):
+            if token not in MARKERS:
+                for line in range(self.starts[at], self.ends[at] + 1):
+                    firsts.setdefault(line, at)
+                    lasts[line] = at + 1
+        return {line: Span(first, lasts[line]) for line, first in firsts.items()}
+
+    @cached_property
+    def _by_last_name(self) -> dict[str, list[Symbol]]:
+        found: dict[str, list[Symbol]] = {}
+        for symbol in self.symbols:
+            found.setdefault(_last(symbol.name), []).append(symbol)
+        return found
+
+    @cached_property
+    def _nesting(self) -> tuple[list[Symbol], list[int], list[int]]:
+        ordered = sorted(self.symbols, key=lambda symbol: (symbol.span.first, -symbol.span.last))
+        parents: list[int] = []
+        for at, symbol in enumerate(ordered):
+            parent = at - 1
+            while parent >= 0 and ordered[parent].span.last < symbol.span.last:
+                parent = parents[parent]
+            parents.append(parent)
+        return ordered, [symbol.span.first for symbol in ordered], parents
+
+
+def token_hash(token: str) -> int:
+    """Too short to give a secret away."""
+    return crc32(token.encode("utf-8", "surrogatepass")) & 0xFFFF
+
+
+def qualify(scope: str, name: str) -> str:
+    return f"{scope}.{name}" if scope else name
+
+
+def _last(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def _strongest(symbols: Iterable[Symbol]) -> list[Symbol]:
+    found = list(symbols)
+    return [symbol for symbol in found if symbol.role != "mention"] or found

@@ -1,0 +1,48 @@
+"""Streams for text that has no grammar: plain lines, and the words of comments."""
+
+import re
+from collections.abc import Iterable
+
+from stilltrue.citations.documents.stream import ITEM, Stream
+
+_WORD = re.compile(r"""(?:"[^"]{0,500}"|'[^']{0,500}'|\S)+""")
+_COMMENT_MARKS = re.compile(r"""^(?:[rRuU]?(?:"{3}|'{3})|/\*+!?|//+!?|#+|\*+(?!/))|(?:\*{1,9}/|"{3}|'{3})$""")
+
+
+def plain(lines: list[str]) -> Stream:
+    """Each line is an item that holds the lines indented under it. Other spacing counts only in quotes."""
+    stream = Stream()
+    add_lines(stream, enumerate(lines, 1))
+    return stream
+
+
+def add_lines(stream: Stream, lines: Iterable[tuple[int, str]]) -> None:
+    indents: list[int] = []
+    for number, line in lines:
+        if words := _WORD.findall(line):
+            indent = len(line[: -len(line.lstrip())].expandtabs())
+            while indents and indents[-1] >= indent:
+                indents.pop()
+                stream.close()
+            indents.append(indent)
+            for token in (ITEM, *words):
+                stream.add(token, number)
+    for _ in indents:
+        stream.close()
+
+
+def comments(found: Iterable[tuple[int, str]]) -> Stream:
+    """Each paragraph of comment is an item, so wrapping it anew changes nothing."""
+    stream = Stream()
+    for first_line, comment in sorted(found):
+        for number, line in enumerate(comment.split("\n"), first_line):
+            words = _COMMENT_MARKS.sub("", line.strip()).split()
+            if words and stream.tokens and stream.ends[-1] < number - 1:
+                stream.close()
+            if words and (not stream.tokens or stream.ends[-1] < number - 1):
+                stream.add(ITEM, number)
+            for word in words:
+                stream.add(word, number)
+    if stream.tokens:
+        stream.close()
+    return stream

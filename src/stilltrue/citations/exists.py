@@ -1,0 +1,32 @@
+"""A citation that a path, or a symbol in a file, is there, whatever it says."""
+
+from stilltrue.citations.anchors import Citation, ExistsAnchor, written
+from stilltrue.citations.files import Files
+from stilltrue.citations.target import Target
+from stilltrue.errors import InputError
+
+
+def make(target: Target, files: Files) -> ExistsAnchor:
+    if not target.name:
+        if not target.path or not files.tree.exists(target.path):
+            raise InputError(f"there is no file or folder '{target.path}' in the repository")
+        return ExistsAnchor("exists", target.path)
+    from stilltrue.citations.code.making import find_symbols
+
+    symbols = find_symbols(files.require(target.path), target.name, overloads=True)
+    return ExistsAnchor("exists", target.path, symbols[0].name)
+
+
+def check(anchor: ExistsAnchor, files: Files) -> Citation:
+    path, symbol = anchor.path, anchor.symbol
+    found = Citation(written(anchor), "valid", path, symbol=symbol)
+    if not symbol and files.tree.exists(path):
+        return found
+    if symbol and files.tree.blob(path):
+        lines = files.once(path, anchor, lambda document: document.lines_of(symbol))
+        if lines:
+            return found._replace(start=lines[0], end=lines[1])
+        return found._replace(status="missing", note=f"{symbol} is no longer in this file")
+    if files.tree.unavailable(path):
+        return found._replace(status="unavailable", note="it cannot be read in this checkout")
+    return found._replace(status="missing", note="the path is gone")

@@ -1,0 +1,81 @@
+"""C and C++."""
+
+import re
+
+from tree_sitter import Node
+
+from stilltrue.citations.documents.syntax import (
+    Definitions,
+    Language,
+    Part,
+    dotted,
+    named,
+    no_parentheses,
+    source_of,
+    type_of,
+    types,
+)
+
+_MACRO_TOKEN = re.compile(
+    r"""//.*|/\*.*?\*/|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[\w.]+|[-+<>=!&|#:*/%^]=|->|([-+<>&|#:])\2|\S)"""
+)
+
+
+def _declared(node: Node) -> Definitions:
+    found: Definitions = []
+    for declarator in node.children_by_field_name("declarator"):
+        name, is_function = declarator, False
+        while name.type.endswith("_declarator") and name.named_children:
+            is_function = name.type == "function_declarator" or (is_function and "pointer" not in name.type)
+            name = name.child_by_field_name("declarator") or name.named_children[-1]
+        if node.type == "function_definition":
+            found.append((dotted(name), "function"))
+        elif node.type == "type_definition":
+            found.append((dotted(name), "type"))
+        else:
+            found.append((dotted(name), "mention" if is_function else "value"))
+    return found
+
+
+def _specified(node: Node) -> Definitions:
+    """`struct a` defines a type only where it has a body, and a typedef around it is the better name."""
+    name = dotted(node.child_by_field_name("name"))
+    if not node.child_by_field_name("body"):
+        return []
+    return [] if node.parent and (name, "type") in _declared(node.parent) else [(name, "type")]
+
+
+def _macro_body(node: Node, parts: list[Part]) -> list[Part]:
+    return [token for token, _ in _MACRO_TOKEN.findall(source_of(node).replace("\\\n", "")) if token]
+
+
+def _joined_strings(node: Node, parts: list[Part]) -> list[Part]:
+    texts = [source_of(part) for part in parts if isinstance(part, Node)]
+    if all(type_of(part) == "string_literal" for part in parts) and all(text[0] == '"' for text in texts):
+        return ['"' + "".join(text[1:-1] for text in texts) + '"']
+    return parts
+
+
+C = Language(
+    "tree_sitter_c",
+    defines={
+        **dict.fromkeys(
+            types("function_definition declaration field_declaration type_definition"), _declared
+        ),
+        **dict.fromkeys(types("struct_specifier union_specifier enum_specifier class_specifier"), _specified),
+        **named("type", "alias_declaration concept_definition"),
+        **named("mention", "namespace_definition"),
+        **named("value", "preproc_def preproc_function_def enumerator"),
+    },
+    rewrites={
+        "parenthesized_expression": no_parentheses,
+        "preproc_arg": _macro_body,
+        "concatenated_string": _joined_strings,
+    },
+    separators=frozenset((",", "\n")),
+    blocks=types("translation_unit"),
+    lists=types("preproc_if preproc_ifdef preproc_else preproc_elif preproc_elifdef"),
+    wrappers=types("template_declaration"),
+    closures=types("compound_statement"),
+)
+CPP = C._replace(grammar="tree_sitter_cpp")

@@ -1,0 +1,28 @@
+"""Java."""
+
+from textwrap import dedent
+
+from tree_sitter import Node
+
+from stilltrue.citations.documents.syntax import Language, Part, named, no_parentheses, source_of, types
+
+
+def _string(node: Node, parts: list[Part]) -> list[Part]:
+    """The compiler removes a text block's indentation."""
+    text = source_of(node)
+    return ['"""' + dedent(text.partition("\n")[2]) if text.startswith('"""') else text]
+
+
+JAVA = Language(
+    "tree_sitter_java",
+    defines={
+        **named("function", "method_declaration constructor_declaration compact_constructor_declaration"),
+        **named("type", "class_declaration interface_declaration enum_declaration record_declaration"),
+        **named("type", "annotation_type_declaration"),
+        **named("value", "variable_declarator enum_constant annotation_type_element_declaration"),
+    },
+    rewrites={"parenthesized_expression": no_parentheses, "string_literal": _string},
+    blocks=types("program enum_body_declarations"),
+    wrappers=types("field_declaration constant_declaration"),
+    closures=types("lambda_expression block"),
+)

@@ -1,0 +1,139 @@
+"""JavaScript, TypeScript and TSX."""
+
+import re
+from itertools import pairwise
+
+from tree_sitter import Node
+
+from stilltrue.citations.documents.syntax import (
+    Definitions,
+    Language,
+    Part,
+    dotted,
+    keep_separators,
+    named,
+    no_parentheses,
+    source_of,
+    type_of,
+    types,
+    without,
+)
+
+_FUNCTIONS = types("function_expression arrow_function generator_function")
+_KEYED = types(
+    "pair pair_pattern property_signature method_definition public_field_definition enum_assignment"
+)
+
+
+def _string(node: Node, parts: list[Part]) -> list[Part]:
+    body = re.sub(r"\\(.)", lambda m: m[1] if m[1] in "'\"" else m[0], source_of(node)[1:-1], flags=re.S)
+    return [f'"{body}']
+
+
+def _number(node: Node, parts: list[Part]) -> list[Part]:
+    text = source_of(node).lower().replace("_", "")
+    if decimal := re.fullmatch(r"(\d*)\.(\d*?)0*(e.*)?", text):
+        text = f"{decimal[1] or 0}.{decimal[2]}".rstrip(".") + (decimal[3] or "")
+    return [text.replace("e+", "e")]
+
+
+def _keyed(node: Node, parts: list[Part]) -> list[Part]:
+    key = node.child_by_field_name("key") or node.child_by_field_name("name")
+    if key and key.type == "string" and (name := source_of(key)[1:-1]).replace("$", "_").isidentifier():
+        return [name if part == key else part for part in parts]
+    return parts
+
+
+def _arrow(node: Node, parts: list[Part]) -> list[Part]:
+    parameters = node.child_by_field_name("parameters")
+    if parameters and (only := re.fullmatch(r"\(\s*([\w$]+)\s*,?\s*\)", source_of(parameters))):
+        return [parameters.named_children[0] if part == parameters and only else part for part in parts]
+    return parts
+
+
+def _new(node: Node, parts: list[Part]) -> list[Part]:
+    arguments = node.child_by_field_name("arguments")
+    return without(parts, "arguments") if arguments and not arguments.named_child_count else parts
+
+
+def _array(node: Node, parts: list[Part]) -> list[Part]:
+    kinds = [type_of(part) for part in keep_separators(node, parts)]
+    has_hole = any(kind == "," and before in "[," for before, kind in pairwise(kinds))
+    return keep_separators(node, parts) if has_hole else parts
+
+
+def _union(node: Node, parts: list[Part]) -> list[Part]:
+    return parts[1:] if type_of(parts[0]) in ("|", "&") else parts
+
+
+def _jsx(node: Node, parts: list[Part]) -> list[Part]:
+    """Text as JSX renders it: white space at a line break is layout, and `{" "}` is a space."""
+    source, at, text = node.text or b"", 0, ""
+    kept: list[Part] = []
+    for child in node.children:
+        if child.type in ("jsx_text", "html_character_reference"):
+            continue
+        between = source[at : child.start_byte - node.start_byte].decode()
+        text += " ".join(filter(None, re.split(r"[ \t]*\n\s*", between)))
+        at = child.end_byte - node.start_byte
+        if source_of(child) in ('{" "}', "{' '}"):
+            text += " "
+        else:
+            kept += ['"' + re.sub(" +", " ", text), child] if text else [child]
+            text = ""
+    return kept
+
+
+def _bound(node: Node) -> Definitions:
+    """A variable, property or assignment, which is a function or a class if that is its value."""
+    target = next(filter(None, map(node.child_by_field_name, ("name", "key", "left", "property"))), None)
+    value = node.child_by_field_name("value") or node.child_by_field_name("right")
+    name = dotted(target).replace(".prototype.", ".").removeprefix("this.")
+    if not re.fullmatch(r"[\w$#.-]+", name):
+        return []
+    kind = value.type if value else ""
+    return [(name, "function" if kind in _FUNCTIONS else "type" if kind == "class" else "value")]
+
+
+def _default_export(node: Node) -> Definitions:
+    return [("default", "value")] if node.child_by_field_name("value") else []
+
+
+JAVASCRIPT = Language(
+    "tree_sitter_javascript",
+    defines={
+        **named("function", "function_declaration generator_function_declaration method_definition"),
+        **named("type", "class_declaration abstract_class_declaration interface_declaration"),
+        **named("type", "enum_declaration type_alias_declaration internal_module module"),
+        **named("value", "property_signature method_signature abstract_method_signature enum_assignment"),
+        **named("mention", "function_signature"),
+        **dict.fromkeys(
+            types("variable_declarator assignment_expression pair field_definition public_field_definition"),
+            _bound,
+        ),
+        "export_statement": _default_export,
+    },
+    rewrites={
+        **dict.fromkeys(("parenthesized_expression", "parenthesized_type"), no_parentheses),
+        **dict.fromkeys(("array", "array_pattern"), _array),
+        **dict.fromkeys(("union_type", "intersection_type"), _union),
+        **dict.fromkeys(_KEYED, _keyed),
+        "string": _string,
+        "template_string": lambda node, parts: parts,
+        "number": _number,
+        "arrow_function": _arrow,
+        "new_expression": _new,
+        "for_statement": keep_separators,
+        "jsx_element": _jsx,
+    },
+    separators=types(", ;"),
+    blocks=types("program"),
+    lists=types("jsx_element jsx_opening_element jsx_self_closing_element"),
+    wrappers=types(
+        "export_statement expression_statement lexical_declaration variable_declaration ambient_declaration"
+    ),
+    prefixes=types("decorator"),
+    closures=_FUNCTIONS,
+)
+TYPESCRIPT = JAVASCRIPT._replace(grammar="tree_sitter_typescript:language_typescript")
+TSX = JAVASCRIPT._replace(grammar="tree_sitter_typescript:language_tsx")

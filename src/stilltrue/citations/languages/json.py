@@ -1,0 +1,26 @@
+"""JSON, with the comments and trailing commas that configuration files allow."""
+
+import json
+
+from tree_sitter import Node
+
+from stilltrue.citations.documents import data
+from stilltrue.citations.documents.data import Value, children
+from stilltrue.citations.documents.stream import Stream
+from stilltrue.citations.documents.syntax import source_of
+
+
+def read(text: str) -> dict[str, Stream]:
+    return data.read("tree_sitter_json", text, lambda root: [_value(node) for node in children(root)])
+
+
+def _value(node: Node) -> Value:
+    if node.type == "array":
+        return Value(node, [_value(child) for child in children(node)])
+    if node.type != "object":
+        return Value(node, data.scalar(json.loads(source_of(node))))
+    mapping = Value(node, {})
+    for pair in children(node):
+        key, value = children(pair)
+        mapping.put(str(json.loads(source_of(key))), _value(value), key)
+    return mapping

@@ -1,0 +1,77 @@
+"""A citation that a regular expression occurs, or does not occur, in the files of a glob."""
+
+import regex
+
+from stilltrue import globs, textfile
+from stilltrue.citations.anchors import Citation, PatternAnchor, written
+from stilltrue.citations.files import Files
+from stilltrue.citations.target import Target
+from stilltrue.errors import InputError
+
+# A pattern may come from someone else, so it gets a deadline, which the standard `re` does not offer.
+SECONDS_PER_FILE = 1.0
+MOST_REPEATS = 10_000
+
+
+def make(target: Target, files: Files) -> PatternAnchor:
+    anchor = PatternAnchor("absent" if target.kind == "absent" else "present", target.path, target.name)
+    now = check(anchor, files)
+    if now.status != "valid":
+        raise InputError(f"{now.cite} does not hold now: {now.note}")
+    return anchor
+
+
+def check(anchor: PatternAnchor, files: Files) -> Citation:
+    found = Citation(written(anchor), "valid", anchor.glob)
+    paths = [path for path in files.tree.paths() if globs.matches(anchor.glob, path)]
+    try:
+        hit, searched = _search(_compile(anchor.pattern), paths, files)
+    except regex.error as error:
+        return found._replace(status="unavailable", note=f"the pattern is not a regular expression ({error})")
+    except TimeoutError:
+        return found._replace(status="unavailable", note="the pattern takes too long; simplify it")
+    if hit:
+        path, line, text = hit
+        found = found._replace(path=path, start=line, end=line)
+        if anchor.kind == "present":
+            return found
+        from stilltrue import screen
+
+        diff = f"+{screen.mask(text).strip()[:200]}"
+        return found._replace(status="changed", note=f"the pattern occurs at {path}:{line}", diff=diff)
+    if unread := next(
+        (path for path in paths if path not in searched and files.tree.unavailable(path)), None
+    ):
+        return found._replace(status="unavailable", note=f"{unread} cannot be read in this checkout")
+    if not searched:
+        return found._replace(status="missing", note="no file matches the glob")
+    if anchor.kind == "present":
+        return found._replace(status="changed", note="the pattern occurs nowhere in the glob")
+    return found
+
+
+def _compile(pattern: str) -> regex.Pattern[str]:
+    # Compiling has no deadline, and unrolls counted repeats.
+    repeats = 1
+    for count in regex.findall(r"\{(\d+)", pattern):
+        repeats *= max(int(count), 1)
+    if repeats > MOST_REPEATS:
+        raise TimeoutError
+    try:
+        return regex.compile(pattern, regex.MULTILINE)
+    except (RecursionError, ValueError, KeyError):
+        raise regex.error("it cannot be compiled") from None
+
+
+def _search(
+    pattern: regex.Pattern[str], paths: list[str], files: Files
+) -> tuple[tuple[str, int, str] | None, set[str]]:
+    """The first hit, as its path, line number and line, and the files that were read."""
+    searched = set()
+    for file in files.tree.read_all(sorted(paths)):
+        searched.add(file.path)
+        text = textfile.lenient(file.data)
+        if text and (hit := pattern.search(text, timeout=SECONDS_PER_FILE)):
+            line = text.count("\n", 0, hit.end() - len(hit[0].lstrip()))
+            return (file.path, line + 1, text.split("\n")[line]), searched
+    return None, searched

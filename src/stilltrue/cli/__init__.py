@@ -1,0 +1,101 @@
+"""The command line. A command's module is imported only when that command is chosen."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from stilltrue.errors import InputError, StilltrueError, StilltrueWarning
+
+# name: (module, summary). The module has a function `name_` that takes a parser and returns what to run.
+COMMANDS = {
+    "remember": ("writing", "store a memory, with the code that backs it"),
+    "recall": ("reading", "find the memories that still hold"),
+    "about": ("reading", "show what is known about a file, symbol or diff"),
+    "verify": ("reading", "check every memory; exit 1 if any is stale"),
+    "list": ("reading", "list memories without renewing them"),
+    "show": ("reading", "show one memory and its history"),
+    "confirm": ("writing", "say that a memory is true of the code as it is now"),
+    "revise": ("writing", "change what a memory says or cites"),
+    "pin": ("writing", "exempt a memory from expiry"),
+    "unpin": ("writing", "let a pinned memory expire again"),
+    "forget": ("writing", "erase one memory, or all by task, scope, author or session"),
+    "prune": ("writing", "delete the memories that expired long ago"),
+    "import": ("transfer", "add memories from JSON Lines, an export or a Markdown list"),
+    "export": ("transfer", "write memories as JSON Lines"),
+    "demo": ("demo", "see it work, in a scratch repository"),
+}
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """The one error boundary: an expected failure is one line, and anything else leaves a log."""
+    from stilltrue.cli import output
+
+    output.prepare()
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", StilltrueWarning)
+        warnings.showwarning = lambda message, *_, **__: output.say(f"stilltrue: {message}")
+        try:
+            status = _run(sys.argv[1:] if argv is None else argv)
+            sys.stdout.flush()
+            return status
+        except StilltrueError as error:
+            output.say(f"stilltrue: {error}")
+            return error.exit_status
+        except KeyboardInterrupt:
+            return _INTERRUPTED
+        except OSError as error:
+            # What is still buffered would fail again when Python exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                return _PIPE_CLOSED
+            output.say(f"stilltrue: {error}")
+        except Exception as error:
+            output.say(f"stilltrue: unexpected {type(error).__name__}; please report it with {_log()}")
+        return StilltrueError.exit_status
+
+
+def _run(argv: Sequence[str]) -> int:
+    name, *rest = argv or ["--help"]
+    if name == "help" and rest:
+        name, rest = rest[0], ["--help"]
+    if name in ("-h", "--help", "help"):
+        rows = "".join(f"  {command:10}{summary}\n" for command, (_, summary) in COMMANDS.items())
+        print(
+            f"usage: stilltrue COMMAND [--help] ...\n\nMemory that checks itself against the code.\n\n{rows}",
+            end="",
+        )
+        return 0
+    if name == "--version":
+        from importlib.metadata import version
+
+        print(f"stilltrue {version('stilltrue')}")
+        return 0
+    if name not in COMMANDS:
+        from difflib import get_close_matches
+
+        close = get_close_matches(name, COMMANDS, 1)
+        raise InputError(
+            "no such command; " + (f"did you mean '{close[0]}'?" if close else "see 'stilltrue --help'")
+        )
+    from stilltrue.cli.arguments import Parser
+
+    module, summary = COMMANDS[name]
+    parser = Parser(name, summary)
+    run = getattr(import_module(f"stilltrue.cli.{module}"), f"{name}_")(parser)
+    return int(run(parser.parse_intermixed_args(rest)) or 0)
+
+
+def _log() -> str:
+    import tempfile
+    import traceback
+
+    from stilltrue import screen
+
+    with tempfile.NamedTemporaryFile(
+        "w", errors="replace", prefix="stilltrue-", suffix=".log", delete=False
+    ) as log:
+        log.write(screen.mask(traceback.format_exc()))
+    return log.name

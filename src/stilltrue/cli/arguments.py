@@ -1,0 +1,67 @@
+"""The parser that every command uses, and the options that several share."""
+
+import argparse
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import NoReturn
+
+from stilltrue import repository
+from stilltrue.errors import InputError
+from stilltrue.memory import Memories
+
+Args = argparse.Namespace
+Run = Callable[[Args], int | None]
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, command: str, summary: str) -> None:
+        super().__init__(
+            f"stilltrue {command}",
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            # Given no width, argparse imports shutil to ask the terminal, on every run.
+            formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_position=28),
+            # An abbreviation that works today would stop working when a flag is added.
+            allow_abbrev=False,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        from stilltrue import screen
+
+        raise InputError(f"{screen.mask(message)}; see '{self.prog} --help'")
+
+    def option(self, flag: str, metavar: str, help: str, default: str | None = "") -> None:
+        self.add_argument(flag, metavar=metavar, help=help, default=default)
+
+    def repeated(self, flag: str, metavar: str, help: str) -> None:
+        self.add_argument(flag, metavar=metavar, help=f"{help}; can be repeated", action="append")
+
+    def switch(self, flag: str, help: str) -> None:
+        self.add_argument(flag, help=help, action="store_true")
+
+    def memory_id(self) -> None:
+        self.add_argument("id", metavar="ID", help="the memory's id, or the start of it")
+
+    def filters(self) -> None:
+        self.option("--task", "TASK", "those learned in this task")
+        self.option("--scope", "GLOB", "those whose scope is this glob, or lies within it")
+        self.option("--author", "NAME", "those written by this person or agent")
+        self.option("--session", "ID", "the notes of this session")
+
+    def with_memory(self, run: Callable[[Memories, Args], int | None]) -> Run:
+        """Finish a command that works on the memory of the current repository."""
+        self.option("--agent", "NAME", "act as this agent (default: STILLTRUE_AGENT, or else a person)", None)
+        self.switch("--json", "print one JSON document")
+
+        def in_repository(args: Args) -> int | None:
+            with repository.open(_here(), agent=args.agent) as opened:
+                return run(opened.memory, args)
+
+        return in_repository
+
+
+def _here() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise InputError("the current folder has been deleted; change to a git repository") from None

@@ -1,0 +1,47 @@
+"""The commands that move memories in and out."""
+
+import json
+import sys
+
+from stilltrue.cli import output
+from stilltrue.cli.arguments import Args, Parser, Run
+from stilltrue.memory import TIERS, Memories
+
+_MOST_SIMILAR = 10
+
+
+def import_(parser: Parser) -> Run:
+    parser.add_argument("file", metavar="FILE", help="the file, or - for standard input")
+    parser.switch("--keep-both", "store an agent's memories although near-duplicates exist")
+
+    def run(memory: Memories, args: Args) -> None:
+        result = memory.import_file(
+            sys.stdin.buffer if args.file == "-" else args.file, keep_both=args.keep_both
+        )
+        if args.json:
+            output.document(result)
+            return
+        skipped = {"already here": result.duplicates, "forgotten here": result.forgotten}
+        print(
+            f"Imported {output.count(result.added)}"
+            + "".join(f"; {n} {why}" for why, n in skipped.items() if n)
+            + "."
+        )
+        output.similar(result.similar[:_MOST_SIMILAR])
+        if len(result.similar) > _MOST_SIMILAR:
+            output.say(f"{len(result.similar) - _MOST_SIMILAR} more are like others.")
+
+    return parser.with_memory(run)
+
+
+def export_(parser: Parser) -> Run:
+    parser.option("--tier", "TIER", f"{', '.join(TIERS)} (default: repository)", "repository")
+
+    def run(memory: Memories, args: Args) -> None:
+        lines = memory.export(tier=args.tier)
+        if args.json:
+            output.document(memories=[json.loads(line) for line in lines])
+        else:
+            sys.stdout.writelines(f"{line}\n" for line in lines)
+
+    return parser.with_memory(run)

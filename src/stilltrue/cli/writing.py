@@ -1,0 +1,116 @@
+"""The commands that change memory."""
+
+from typing import Any
+
+from stilltrue.cli import output
+from stilltrue.cli.arguments import Args, Parser, Run
+from stilltrue.memory import KINDS, Memories, Written
+
+_CITATIONS = """citations:
+  PATH  PATH:START-END  PATH::SYMBOL    a file, some lines, or a symbol, key or heading
+  dep:NAME                              a dependency's version
+  script:NAME  make:TARGET              a package script or a make target
+  exists:PATH  exists:PATH::SYMBOL      that it is there, whatever it says
+  present:GLOB::REGEX                   a pattern that must occur
+  absent:GLOB::REGEX                    a pattern that must not occur"""
+
+
+def remember_(parser: Parser) -> Run:
+    parser.add_argument("text", metavar="TEXT", help="one fact, in a sentence or two")
+    _content_options(parser)
+    parser.option("--task", "TASK", "the task in which it was learned")
+    parser.option("--session", "ID", "keep it as a note for this session only")
+    parser.switch("--pin", "exempt it from expiry")
+    parser.switch("--keep-both", "store an agent's memory although a near-duplicate exists")
+
+    def run(memory: Memories, args: Args) -> None:
+        given = {name: value for name, value in _content(args).items() if value is not None}
+        written = memory.remember(
+            args.text, **given, task=args.task, session=args.session, pin=args.pin, keep_both=args.keep_both
+        )
+        _report(written, args)
+
+    return parser.with_memory(run)
+
+
+def confirm_(parser: Parser) -> Run:
+    parser.memory_id()
+    parser.repeated("--cite", "CITATION", "cite this instead, as when the code is gone")
+    return parser.with_memory(
+        lambda memory, args: _report(memory.confirm(args.id, cite=args.cite or ()), args)
+    )
+
+
+def revise_(parser: Parser) -> Run:
+    parser.memory_id()
+    parser.add_argument("text", metavar="TEXT", nargs="?", help="the new wording")
+    _content_options(parser)
+    parser.description = f"{parser.description} Each option replaces that field, and '' empties it."
+    return parser.with_memory(
+        lambda memory, args: _report(memory.revise(args.id, args.text, **_content(args)), args)
+    )
+
+
+def pin_(parser: Parser) -> Run:
+    parser.memory_id()
+    return parser.with_memory(lambda memory, args: _report(Written(memory.pin(args.id)), args))
+
+
+def unpin_(parser: Parser) -> Run:
+    parser.memory_id()
+    return parser.with_memory(lambda memory, args: _report(Written(memory.pin(args.id, pinned=False)), args))
+
+
+def forget_(parser: Parser) -> Run:
+    parser.add_argument("id", metavar="ID", nargs="?", default="", help="the memory's id, or the start of it")
+    parser.filters()
+    parser.switch("--dry-run", "only list the ids")
+
+    def run(memory: Memories, args: Args) -> None:
+        filters = {name: getattr(args, name) for name in ("task", "scope", "author", "session")}
+        _report_ids(memory.forget(args.id, **filters, dry_run=args.dry_run), "forgotten", args)
+
+    return parser.with_memory(run)
+
+
+def prune_(parser: Parser) -> Run:
+    parser.switch("--dry-run", "only list the ids")
+    return parser.with_memory(
+        lambda memory, args: _report_ids(memory.prune(dry_run=args.dry_run), "pruned", args)
+    )
+
+
+def _content_options(parser: Parser) -> None:
+    parser.epilog = _CITATIONS
+    parser.repeated("--cite", "CITATION", "what backs it, as below")
+    parser.option("--kind", "KIND", f"{', '.join(KINDS)}; a preference is personal", None)
+    parser.option("--subject", "S", "what it is about; two memories on one subject are reported", None)
+    parser.option("--reason", "R", "why it is so, or why it matters", None)
+    parser.repeated("--scope", "GLOB", "the paths that it applies to")
+    parser.repeated("--hide-from", "AGENT", "an agent that is not shown it")
+
+
+def _content(args: Args) -> dict[str, Any]:
+    lists = {"cite": args.cite, "scope": args.scope, "hidden_from": args.hide_from}
+    cleared: dict[str, object] = {
+        name: [] if values == [""] and "id" in args else values for name, values in lists.items()
+    }
+    return {"kind": args.kind, "subject": args.subject, "reason": args.reason, **cleared}
+
+
+def _report(written: Written, args: Args) -> None:
+    if args.json:
+        output.document(written.memory, duplicate=written.duplicate, similar=written.similar)
+    else:
+        output.memories([written.memory])
+    if written.duplicate:
+        output.say("That was already remembered.")
+    output.similar(written.similar)
+
+
+def _report_ids(ids: list[str], outcome: str, args: Args) -> None:
+    if args.json:
+        output.document(ids=ids)
+    elif ids:
+        print("\n".join(ids))
+    output.say(f"{output.count(len(ids))} {'would be ' * args.dry_run}{outcome}.")

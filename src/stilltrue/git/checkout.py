@@ -1,0 +1,116 @@
+"""Finding a checkout without starting git, and asking git about it."""
+
+import os
+from typing import NamedTuple
+
+from stilltrue.errors import InputError, OutsideError
+
+# Git exports these to its hooks. Passed on, they would point our commands at the hook's repository or index.
+_REDIRECTS = frozenset(
+    ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
+)
+
+
+class Checkout(NamedTuple):
+    root: str
+    common_dir: str
+    """The git directory that all worktrees of the clone share."""
+
+    @classmethod
+    def find(cls, start: str) -> "Checkout":
+        folder = os.path.realpath(start)
+        if not os.path.exists(folder):
+            raise InputError(f"{start} does not exist")
+        while not (git_dir := _git_dir(folder)):
+            if folder == os.path.dirname(folder):
+                raise InputError(f"{start} is not in a git repository; change to one, or run 'git init'")
+            folder = os.path.dirname(folder)
+        return cls(folder, os.path.realpath(os.path.join(git_dir, _first_line(git_dir, "commondir"))))
+
+    @property
+    def state_folder(self) -> str:
+        return os.path.join(self.common_dir, "stilltrue")
+
+    def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+        import subprocess
+
+        env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
+        env["GIT_OPTIONAL_LOCKS"] = "0"
+        try:
+            done = subprocess.run(
+                ["git", *args], cwd=self.root, env=env, input=stdin, capture_output=True, check=False
+            )
+        except OSError as error:
+            raise OutsideError(f"cannot run git: {error.strerror}; install it and put it on PATH") from None
+        if done.returncode not in ok:
+            reason = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+            raise OutsideError(f"git {args[0]} failed: {reason}")
+        return done.stdout
+
+    def text(self, *args: str, ok: tuple[int, ...] = (0,)) -> str:
+        return self.run(*args, ok=ok).decode(errors="replace").strip()
+
+    def names(self, *args: str) -> list[str]:
+        """The entries that a command given `-z` prints."""
+        return os.fsdecode(self.run(*args)).split("\0")[:-1]
+
+    def user_name(self) -> str:
+        return os.environ.get("GIT_AUTHOR_NAME") or self.text("config", "user.name", ok=(0, 1))
+
+    def commit(self, ref: str = "HEAD") -> str:
+        """The id of the commit that `ref` names, or an empty string."""
+        return self.text(
+            "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}", ok=(0, 1, 128)
+        )
+
+    def fork_point(self, ref: str) -> str:
+        """The commit at which HEAD left `ref`."""
+        other = self.commit(ref)
+        if not other:
+            raise InputError(f"'{ref}' names no commit here; check its spelling, or fetch it")
+        base = self.text("merge-base", other, "HEAD", ok=(0, 1, 128))
+        if not base:
+            raise InputError(
+                f"HEAD and '{ref}' share no commit here; in a shallow clone, run 'git fetch --unshallow'"
+            )
+        return base
+
+    def objects_since(self, base: str) -> set[str]:
+        """The ids of the commits, trees and blobs that HEAD's history added after `base`."""
+        return set(self.text("rev-list", "--objects", "--no-object-names", f"{base}..HEAD").split())
+
+    def changed_since(self, base: str) -> list[str]:
+        """Paths that differ between `base` and the work tree: with untracked and renamed ones."""
+        tracked = self.names("diff", "-z", "--name-only", "--no-renames", base, "--")
+        return tracked + self.names("ls-files", "-z", "--others", "--exclude-standard")
+
+    def relative(self, path: str, folder: str) -> str:
+        """A path that the user gave from `folder`, as the repository names it, with symlinks resolved."""
+        if "\0" in path:
+            raise InputError("a path cannot hold a NUL character")
+        spellings = (path, path.replace("\\", "/"))
+        tried = [os.path.join(base, spelling) for spelling in spellings for base in (folder, self.root)]
+        real = os.path.realpath(next(filter(os.path.lexists, tried), tried[0]))
+        if real != self.root and not real.startswith(os.path.join(self.root, "")):
+            raise InputError(f"{path} leads outside the repository; name a path inside it")
+        inside = real[len(self.root) :].replace(os.sep, "/").lstrip("/")
+        if ".git" in inside.lower().split("/"):
+            raise InputError(f"{path} is inside git's own folder; name a path in the work tree")
+        return inside
+
+
+def _git_dir(folder: str) -> str | None:
+    dot_git = os.path.join(folder, ".git")
+    if os.path.isfile(dot_git):
+        dot_git = os.path.join(folder, _first_line(folder, ".git").removeprefix("gitdir: "))
+        if not os.path.isdir(dot_git):
+            raise InputError(f"{folder}/.git points to a repository that is gone; run 'git worktree repair'")
+    return dot_git if os.path.exists(os.path.join(dot_git, "HEAD")) else None
+
+
+def _first_line(folder: str, name: str) -> str:
+    try:
+        with open(os.path.join(folder, name), "rb") as file:
+            return os.fsdecode(file.readline().strip())
+    except FileNotFoundError:
+        return ""

@@ -1,0 +1,174 @@
+"""The files of a repository. A tree remembers what it has seen, so each operation takes a new one."""
+
+import hashlib
+import os
+import stat
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from stilltrue.git.checkout import Checkout
+
+MOST_FILE_BYTES = 4 * 2**20
+
+
+class File(NamedTuple):
+    path: str
+    data: bytes
+
+    @property
+    def blob(self) -> str:
+        """The id that git gives this content."""
+        return hashlib.sha1(b"blob %d\0%b" % (len(self.data), self.data), usedforsecurity=False).hexdigest()
+
+
+class Tree(ABC):
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout = checkout
+        self._blobs: dict[str, str] = {}
+
+    @abstractmethod
+    def paths(self) -> list[str]:
+        """Every file that git tracks or would add."""
+
+    @abstractmethod
+    def read(self, path: str) -> File | None:
+        """A regular file inside the repository and within the size limit, or else None."""
+
+    @abstractmethod
+    def exists(self, path: str) -> bool:
+        """Whether there is a file or a folder at `path`."""
+
+    @abstractmethod
+    def unavailable(self, path: str) -> bool:
+        """Whether a path that cannot be read may be there all the same, as outside a sparse checkout."""
+
+    def ignored(self, path: str) -> bool:
+        return False
+
+    def read_all(self, paths: Iterable[str]) -> Iterator[File]:
+        return filter(None, map(self.read, paths))
+
+    def blob(self, path: str) -> str:
+        """The id of a file's content, or an empty string if it cannot be read."""
+        if path not in self._blobs:
+            file = self.read(path)
+            self._blobs[path] = file.blob if file else ""
+        return self._blobs[path]
+
+
+class WorkTree(Tree):
+    def __init__(self, checkout: Checkout) -> None:
+        super().__init__(checkout)
+        self._folders: dict[str, str | None] = {}
+
+    def paths(self) -> list[str]:
+        return list(self._listing)
+
+    def read(self, path: str) -> File | None:
+        real = self._real(path)
+        try:
+            # Opening a named pipe would block, so look first.
+            if real and stat.S_ISREG((info := os.stat(real)).st_mode) and info.st_size <= MOST_FILE_BYTES:
+                with open(real, "rb", buffering=0) as file:
+                    return File(path, file.readall())
+        except OSError:
+            pass
+        return None
+
+    def exists(self, path: str) -> bool:
+        real = self._real(path)
+        return bool(real and os.path.exists(real))
+
+    def unavailable(self, path: str) -> bool:
+        real = self._real(path)
+        if real and os.path.exists(real):
+            return os.path.isfile(real) and self.read(path) is None
+        return path in self._skipped or self._in_empty_submodule(path)
+
+    def ignored(self, path: str) -> bool:
+        if path in self._listing:
+            return False
+        return bool(self.checkout.run("check-ignore", "--", f"./{path}", ok=(0, 1, 128)))
+
+    @cached_property
+    def _listing(self) -> dict[str, str]:
+        """Each path, with the letter that `git ls-files -t` gives it."""
+        rows = self.checkout.names("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
+        return {row[2:]: row[0] for row in rows}
+
+    @cached_property
+    def _skipped(self) -> set[str]:
+        """Files that the sparse checkout leaves out, and their folders."""
+        files = [path for path, tag in self._listing.items() if tag == "S"]
+        return {*files, *(folder for path in files for folder in _folders_of(path))}
+
+    def _in_empty_submodule(self, path: str) -> bool:
+        for folder in _folders_of(path):
+            if folder in self._listing and (real := self._real(folder)) and os.path.isdir(real):
+                return not os.listdir(real)
+        return False
+
+    def _real(self, path: str) -> str | None:
+        """Where a path leads, unless that is out of the work tree. Stored paths are not trusted."""
+        folder, _, name = path.rpartition("/")
+        if "\0" in path or name.lower() in ("..", ".git"):
+            return None
+        if folder not in self._folders:
+            self._folders[folder] = self._resolve(folder)
+        real_folder = self._folders[folder]
+        if real_folder is None:
+            return None
+        real = os.path.join(real_folder, name)
+        return self._resolve(path) if os.path.islink(real) else real
+
+    def _resolve(self, path: str) -> str | None:
+        root = os.path.join(self.checkout.root, "")
+        real = os.path.realpath(root + path)
+        inside = (real + os.sep).startswith(root) and ".git" not in real[len(root) :].lower().split(os.sep)
+        return real if inside else None
+
+
+class CommitTree(Tree):
+    _BATCH = 500
+
+    def __init__(self, checkout: Checkout, commit: str) -> None:
+        super().__init__(checkout)
+        self._names: set[str] = set()
+        self._files: dict[str, str] = {}
+        for row in checkout.names("ls-tree", "-z", "-r", "-t", "-l", commit):
+            details, _, path = row.partition("\t")
+            mode, _, blob, size = details.split()
+            self._names.add(path)
+            if mode.startswith("100") and size.isdigit() and int(size) <= MOST_FILE_BYTES:
+                self._files[path] = blob
+
+    def paths(self) -> list[str]:
+        return list(self._files)
+
+    def read(self, path: str) -> File | None:
+        return next(self.read_all([path]), None)
+
+    def read_all(self, paths: Iterable[str]) -> Iterator[File]:
+        wanted = [path for path in paths if path in self._files]
+        for first in range(0, len(wanted), self._BATCH):
+            batch = wanted[first : first + self._BATCH]
+            ids = "".join(f"{self._files[path]}\n" for path in batch)
+            output, at = self.checkout.run("cat-file", "--batch", stdin=ids.encode()), 0
+            for path in batch:
+                start = output.index(b"\n", at) + 1
+                end = start + int(output[at:start].split()[2])
+                yield File(path, output[start:end])
+                at = end + 1
+
+    def exists(self, path: str) -> bool:
+        return path in self._names
+
+    def unavailable(self, path: str) -> bool:
+        return False
+
+
+def _folders_of(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path

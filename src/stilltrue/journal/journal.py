@@ -1,0 +1,176 @@
+"""Transactions over the events, which keep the derived tables in step."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from typing import Protocol
+
+from stilltrue.errors import OutsideError, warn
+from stilltrue.journal import database
+from stilltrue.journal.event import Event, in_causal_order
+
+
+class UnwritableError(OutsideError):
+    """The journal is sound, but is busy, read-only or on a full disk."""
+
+
+class Projection(Protocol):
+    """The tables that one part derives from its events. The journal knows no event type itself."""
+
+    name: str
+    version: int
+    """Raising it rebuilds the tables from the events."""
+
+    def reset(self, db: sqlite3.Connection) -> None:
+        """Create the tables, empty."""
+
+    def update(self, db: sqlite3.Connection, events: Sequence[Event]) -> Collection[str]:
+        """Bring one record's rows up to date. Returns the ids of the events that later ones cover."""
+
+
+class Journal:
+    """One SQLite file, created by the first write. Threads take turns, and processes use SQLite's locks."""
+
+    def __init__(self, path: str, projections: Sequence[Projection]) -> None:
+        self.path = path
+        self._projections = projections
+        self._turn = threading.RLock()
+        self._db: sqlite3.Connection | None = None
+        self._identity: int | None = None
+
+    def exists(self) -> bool:
+        return os.path.exists(self.path)
+
+    def close(self) -> None:
+        with self._turn:
+            if self._db:
+                self._db.close()
+            self._db = None
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """One consistent view of a journal that exists."""
+        with self._transaction("BEGIN") as db:
+            yield db
+
+    @contextmanager
+    def writing(self, *, wait: bool = True) -> Iterator[sqlite3.Connection]:
+        """An exclusive read-decide-append step. It is on disk when the block ends, or not at all."""
+        with self._transaction("BEGIN IMMEDIATE", wait=wait) as db:
+            yield db
+
+    def events(self, record: str) -> list[Event]:
+        with self.reading() as db:
+            return _read(db.execute("SELECT line FROM events WHERE record = ?", (record,)))
+
+    def append(self, events: Iterable[Event], *, mine: bool = True) -> None:
+        """Add events, skipping those that are already here, and drop the ones that they cover."""
+        with self.writing() as db:
+            records: dict[str, None] = {}
+            for event in events:
+                if db.execute(database.INSERT, (event.id, event.record, mine, event.line())).rowcount:
+                    records[event.record] = None
+            for record in records:
+                self._project(db, self._projections, self.events(record))
+
+    def last_author(self) -> str:
+        """Who last wrote in this clone, which spares a read the cost of asking git."""
+        with self.reading() as db:
+            events = _read(db.execute("SELECT line FROM events WHERE mine ORDER BY seq DESC LIMIT 1"))
+        return events[0].author if events else ""
+
+    def flush(self) -> None:
+        """Empty the write-ahead log, where the text of dropped events would linger."""
+        with self._turn, self._failures():
+            db = self._connection()
+            with _impatient(db, 2000):
+                db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @contextmanager
+    def _transaction(self, begin: str, *, wait: bool = True) -> Iterator[sqlite3.Connection]:
+        with self._turn:
+            if self._db and self._db.in_transaction:
+                yield self._db
+                return
+            with self._failures():
+                db = self._connection()
+                if wait:
+                    db.execute(begin)
+                else:
+                    with _impatient(db, 250):
+                        db.execute(begin)
+                with db:
+                    yield db
+                if database.identity(self.path) != self._identity:
+                    raise OutsideError(f"{self.path} was replaced while in use; run the command again")
+
+    def _connection(self) -> sqlite3.Connection:
+        if self._db and database.identity(self.path) == self._identity:
+            return self._db
+        self.close()
+        if not self.exists():
+            database.create(self.path)
+        self._identity = database.identity(self.path)
+        self._db = db = database.connect(self.path)
+        for aside in database.set_aside_files(self.path):
+            warn(f"records may be missing, as a damaged journal was set aside; when done, delete {aside}")
+        if self._outdated(db):
+            db.execute("BEGIN IMMEDIATE")
+            with db:
+                self._rebuild(db, self._outdated(db))
+        return db
+
+    def _outdated(self, db: sqlite3.Connection) -> list[Projection]:
+        built = dict(db.execute("SELECT name, version FROM projections"))
+        return [part for part in self._projections if built.get(part.name) != part.version]
+
+    def _rebuild(self, db: sqlite3.Connection, parts: Sequence[Projection]) -> None:
+        for part in parts:
+            part.reset(db)
+            db.execute("REPLACE INTO projections VALUES (?, ?)", (part.name, part.version))
+        rows = db.execute("SELECT line, record FROM events ORDER BY record").fetchall() if parts else []
+        for _, lines in groupby(rows, lambda row: row[1]):
+            self._project(db, parts, _read(lines))
+
+    def _project(self, db: sqlite3.Connection, parts: Sequence[Projection], events: list[Event]) -> None:
+        for part in parts:
+            for id in part.update(db, events):
+                db.execute("DELETE FROM events WHERE id = ?", (id,))
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            try:
+                yield
+            except (sqlite3.Error, database.DamageError) as error:
+                self.close()
+                if database.is_damage(error):
+                    raise OutsideError(database.set_aside(self.path, self._identity)) from error
+                raise
+        except (sqlite3.OperationalError, OSError) as error:
+            advice = "allow writes to its folder" if database.is_read_only(error) else "nothing was changed"
+            reason = getattr(error, "strerror", None) or error
+            raise UnwritableError(f"cannot use {self.path}: {reason}; {advice}") from error
+
+
+def _read(rows: Iterable[Sequence[str]]) -> list[Event]:
+    try:
+        return in_causal_order([Event.from_line(row[0]) for row in rows])
+    except (ValueError, KeyError, TypeError) as error:
+        raise database.DamageError("an event cannot be read") from error
+    except sqlite3.OperationalError as error:
+        if "decode" in str(error):
+            raise database.DamageError("an event is not text") from error
+        raise
+
+
+@contextmanager
+def _impatient(db: sqlite3.Connection, milliseconds: int) -> Iterator[None]:
+    db.execute(f"PRAGMA busy_timeout = {milliseconds}")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {database.WAIT_SECONDS * 1000}")

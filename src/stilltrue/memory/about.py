@@ -1,0 +1,105 @@
+"""The reverse look-up: what is known about some files, lines, symbols or a diff."""
+
+import codecs
+import re
+from collections.abc import Iterator, Sequence
+
+from stilltrue import clock, globs
+from stilltrue.citations import Checker, Citation, PatternAnchor, Target
+from stilltrue.citations.anchors import places
+from stilltrue.errors import InputError
+from stilltrue.memory import recall
+from stilltrue.memory.model import Memory, Recalled
+from stilltrue.memory.record import Record
+from stilltrue.memory.standing import memory
+from stilltrue.memory.workspace import Workspace
+
+_HEADER = re.compile(r'^(?:--- |\+\+\+ |rename from |rename to )("[^\n]+"|[^\t\n]+)', re.M)
+
+
+def about(
+    workspace: Workspace,
+    names: Sequence[str],
+    since: str | None,
+    patch: str | None,
+    budget: int | None,
+    session: str,
+) -> Recalled:
+    checkout, now = workspace.checkout, clock.now()
+    if not names and since is None and patch is None:
+        raise InputError("name a file, a symbol or a diff to look up")
+    changed = [] if since is None else checkout.changed_since(checkout.fork_point(since))
+    found: list[recall.Found] = []
+    with workspace.citations.checker() as checker:
+        targets = [target for name in names for target in _targets(name, workspace, checker)]
+        targets += [Target("file", path) for path in {*changed, *_paths_in(patch or "")}]
+        paths = {target.path for target in targets if target.path or target.kind == "file"}
+        for store in workspace.stores(notes=bool(session)):
+            if "" in paths or any(not target.path for target in targets):
+                ids = store.all_ids()
+            else:
+                # Code can only have moved here from a file that is no longer what it was.
+                moved = {
+                    path for path, blob in store.cited_files() if blob and blob != checker.tree.blob(path)
+                }
+                ids = list(dict.fromkeys([*store.citing(paths | moved), *store.covering(paths)]))
+            for record in store.records(ids if targets else []):
+                if workspace.shows(record, session):
+                    each = memory(store, record, checker, now)
+                    if _cites(targets, record, each) or _covers(paths, record, each):
+                        found.append((store, record, each))
+    found.sort(key=lambda each: not _cites(targets, *each[1:]))
+    withheld = [each for _, _, each in found if not each.served]
+    return recall.serve([each for each in found if each[2].served], withheld, budget, now)
+
+
+def _targets(name: str, workspace: Workspace, checker: Checker) -> Iterator[Target]:
+    target = Target.parse(name, workspace.checkout, workspace.folder)
+    if target.kind == "symbol":
+        # Lines catch what is cited inside the symbol, and the whole that it is part of.
+        for lines in checker.lines_of(target.path, target.name):
+            yield Target("lines", target.path, lines=lines)
+    if target.kind == "file" and target.path and "/" not in name and not checker.tree.exists(target.path):
+        yield Target("symbol", "", name)
+    yield target if target.kind in ("file", "lines") else target._replace(kind="symbol")
+
+
+def _cites(targets: Sequence[Target], record: Record, found: Memory) -> bool:
+    # A memory whose code has changed or gone is still about the place where that code was.
+    former = [place for version in record.versions for anchor in version.anchors for place in places(anchor)]
+    cited = [
+        *found.citations,
+        *(Citation("", "missing", path, symbol=name) for path, name in former if found.stale),
+    ]
+    return any(_touches(target, citation) for target in targets for citation in cited)
+
+
+def _touches(target: Target, citation: Citation) -> bool:
+    if target.path and citation.path != target.path and not citation.path.startswith(f"{target.path}/"):
+        return False
+    if target.kind == "symbol":
+        return f".{target.name.replace('::', '.')}." in f".{citation.symbol}."
+    if target.lines and citation.start and citation.end:
+        return citation.start <= target.lines[1] and target.lines[0] <= citation.end
+    return not target.lines
+
+
+def _covers(paths: set[str], record: Record, found: Memory) -> bool:
+    patterns = [anchor.glob for anchor in record.versions[0].anchors if isinstance(anchor, PatternAnchor)]
+    return globs.any_overlap([*found.scope, *patterns], paths)
+
+
+def _paths_in(patch: str) -> Iterator[str]:
+    headers = _HEADER.findall(patch.replace("\r\n", "\n"))
+    if patch.strip() and not headers and not patch.startswith("diff "):
+        raise InputError("that is not a unified diff; pipe in the output of 'git diff'")
+    for header in headers:
+        path = header
+        if header.startswith('"'):
+            path = (
+                codecs.decode(header[1:-1], "unicode_escape", "replace")
+                .encode("latin-1", "replace")
+                .decode(errors="replace")
+            )
+        if path != "/dev/null":
+            yield from {path, re.sub(r"^[abciw]/", "", path)}

@@ -1,0 +1,209 @@
+"""`Repository.memory`. Modules that only writes need are imported by them, to keep recall quick to start."""
+
+import builtins
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, TYPE_CHECKING
+
+from stilltrue import clock, globs, textfile
+from stilltrue.errors import InputError
+from stilltrue.memory import lifetime, recall, review
+from stilltrue.memory.model import KINDS, STATUSES, TIERS, Change, Imported, Memory, Recalled, Written
+from stilltrue.memory.record import Content, Record
+from stilltrue.memory.store import Store
+from stilltrue.memory.workspace import Workspace
+
+if TYPE_CHECKING:
+    from stilltrue.memory.writing import Writer
+
+Names = str | Iterable[str]
+"""One string, or several."""
+
+
+class Memories:
+    """Ids may be shortened. Paths are relative to the folder that was opened, or else to the root."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def remember(
+        self,
+        text: str,
+        *,
+        cite: Names = (),
+        kind: str = "fact",
+        subject: str = "",
+        reason: str = "",
+        scope: Names = (),
+        hidden_from: Names = (),
+        task: str = "",
+        session: str = "",
+        pin: bool = False,
+        keep_both: bool = False,
+    ) -> Written:
+        """Store a memory. With `session` it is a note for that session, and a `preference` is personal."""
+        content = Content(text, kind, subject, reason, _several(scope), _several(hidden_from), task, session)
+        with self._writer() as writer:
+            return writer.remember(content, _several(cite), pin, keep_both)
+
+    def recall(
+        self, query: str, *, k: int = 10, paths: Names = (), budget: int | None = None, session: str = ""
+    ) -> Recalled:
+        """The `k` best memories that hold now, which are renewed, and those that were passed over."""
+        workspace = self._swept()
+        in_play = [workspace.checkout.relative(path, workspace.folder) for path in _several(paths)]
+        return recall.recall(workspace, query, k, in_play, budget, session)
+
+    def about(
+        self,
+        targets: Names = (),
+        *,
+        since: str | None = None,
+        patch: str | None = None,
+        budget: int | None = None,
+        session: str = "",
+    ) -> Recalled:
+        """What is known about files, lines or symbols, or the files changed since a ref or in a patch."""
+        from stilltrue.memory.about import about
+
+        return about(self._swept(), _several(targets), since, patch, budget, session)
+
+    def list(
+        self,
+        *,
+        status: str = "",
+        kind: str = "",
+        tier: str = "",
+        task: str = "",
+        scope: str = "",
+        author: str = "",
+        session: str = "",
+    ) -> builtins.list[Memory]:
+        """The memories that pass every filter given, oldest first. Nothing is renewed."""
+        _choose("status", status, STATUSES)
+        wanted = review.Filter(
+            _choose("kind", kind, KINDS), task, scope and globs.clean(scope), author, session
+        )
+        found = review.checked(self._swept(), self._stores(tier or ("session" if session else "")), wanted)
+        return [memory for memory in found if status in ("", memory.status)]
+
+    def get(self, id: str) -> Memory:
+        return review.one(self._workspace, *self._workspace.find(id))
+
+    def history(self, id: str) -> builtins.list[Change]:
+        """Every version of a memory, oldest first."""
+        return review.history(self._workspace.find(id)[1])
+
+    def verify(self, *, since: str | None = None) -> builtins.list[Memory]:
+        """Check every memory but session notes, or list only those that the branch made stale since a ref."""
+        return self.list() if since is None else review.made_stale(self._swept(), since)
+
+    def confirm(self, id: str, *, cite: Names = ()) -> Written:
+        """Say that a memory is true of the code as it is now. Earlier versions stay, for other branches."""
+        with self._writer() as writer:
+            return writer.confirm(*self._workspace.find(id), _several(cite))
+
+    def revise(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        cite: Names | None = None,
+        kind: str | None = None,
+        subject: str | None = None,
+        reason: str | None = None,
+        scope: Names | None = None,
+        hidden_from: Names | None = None,
+    ) -> Written:
+        """Add a version with the given fields replaced, citing the code as it is now."""
+        changes: dict[str, object] = {"text": text, "kind": kind, "subject": subject, "reason": reason}
+        for name, values in (("scope", scope), ("hidden_from", hidden_from)):
+            changes[name] = None if values is None else _several(values)
+        given = {name: value for name, value in changes.items() if value is not None}
+        with self._writer() as writer:
+            return writer.revise(*self._workspace.find(id), given, None if cite is None else _several(cite))
+
+    def pin(self, id: str, *, pinned: bool = True) -> Memory:
+        """Exempt a memory from expiry, or end that."""
+        store, record = self._workspace.find(id)
+        lifetime.pin(self._workspace, store, record, pinned)
+        return self.get(record.id)
+
+    def forget(
+        self,
+        id: str = "",
+        *,
+        task: str = "",
+        scope: str = "",
+        author: str = "",
+        session: str = "",
+        dry_run: bool = False,
+    ) -> builtins.list[str]:
+        """Erase one memory, or all that pass the filters, for good. Returns their ids."""
+        wanted = review.Filter("", task, scope and globs.clean(scope), author, session)
+        if bool(id) == any(wanted):
+            raise InputError("give either an id, or a task, scope, author or session to forget everything of")
+        doomed: builtins.list[tuple[Store, builtins.list[Record]]]
+        if id:
+            store, record = self._workspace.find(id)
+            doomed = [(store, [record])]
+        else:
+            doomed = [
+                (s, [*review.select(self._workspace, s, wanted, s.all_ids())])
+                for s in self._workspace.stores()
+            ]
+        for store, records in () if dry_run else doomed:
+            lifetime.forget(self._workspace, store, records)
+        return [record.id for _, records in doomed for record in records]
+
+    def prune(self, *, dry_run: bool = False) -> builtins.list[str]:
+        """Delete the memories that are past their grace period, by the real clock. Returns their ids."""
+        now, stores = clock.real(), self._workspace.stores()
+        if dry_run:
+            return [id for store in stores for id in store.due(now)]
+        return [record.id for store in stores for record in lifetime.prune(self._workspace, store, now)]
+
+    def import_file(self, source: str | os.PathLike[str] | IO[bytes], *, keep_both: bool = False) -> Imported:
+        """Add the memories in JSON Lines, an export or a Markdown list: all of them, or none."""
+        from stilltrue.memory import importing
+
+        if isinstance(source, str | os.PathLike):
+            name = os.fspath(source)
+            text = textfile.read(name, importing.MOST_BYTES)
+        else:
+            name = "the input"
+            text = textfile.strict(source.read(importing.MOST_BYTES + 1), importing.MOST_BYTES, name)
+        return importing.run(self._swept(), text, name, keep_both)
+
+    def export(self, *, tier: str = "repository") -> Iterator[str]:
+        """One line of JSON for each memory of a tier, with its whole history."""
+        from stilltrue.memory import exports
+
+        stores = self._stores(tier)
+        return (exports.line(r) for s in stores for r in s.records(s.all_ids()) if self._workspace.shows(r))
+
+    def _stores(self, tier: str) -> builtins.list[Store]:
+        stores = self._workspace.stores(notes=_choose("tier", tier, TIERS) == "session")
+        return [store for store in stores if tier in ("", store.tier)]
+
+    def _swept(self) -> Workspace:
+        lifetime.sweep(self._workspace)
+        return self._workspace
+
+    @contextmanager
+    def _writer(self) -> Iterator["Writer"]:
+        from stilltrue.memory.writing import Writer
+
+        with self._workspace.citations.checker() as checker:
+            yield Writer(self._swept(), checker)
+
+
+def _several(names: Names) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(map(os.fspath, names))
+
+
+def _choose(name: str, value: str, choices: tuple[str, ...]) -> str:
+    if value and value not in choices:
+        raise InputError(f"the {name} must be one of {', '.join(choices)}")
+    return value

@@ -1,0 +1,44 @@
+"""Memories as plain text. This lives below the front ends because a token budget is measured on it."""
+
+from stilltrue.citations import Citation
+from stilltrue.memory.model import Memory
+
+CHARACTERS_PER_TOKEN = 4
+_INDENT = " " * 10
+
+
+def entry(memory: Memory, *, diffs: bool = True) -> str:
+    """A few lines, of which only the first starts at the margin, so stored text cannot pass for an entry."""
+    first, *more = memory.text.split("\n")
+    label = "" if memory.served else f"[{memory.status}] "
+    details = [*more, byline(memory)]
+    for citation in memory.citations:
+        details.append(cited(citation))
+        if diffs and citation.diff:
+            details += [f"  {row}" for row in citation.diff.split("\n")]
+    lines = [f"{memory.id[:8]}  {label}{first}", *(_INDENT + line for line in details)]
+    return "".join(f"{harmless(line)}\n" for line in lines)
+
+
+def byline(memory: Memory) -> str:
+    kind = "session note" if memory.session else memory.kind
+    who = f"{memory.agent} for {memory.author}" if memory.agent else memory.author
+    marks = ("pinned" if memory.pinned else "", "" if memory.citations else "uncited")
+    return ", ".join((f"{kind} by {who}", *filter(None, marks)))
+
+
+def cited(citation: Citation) -> str:
+    has_lines = citation.start and "::" in citation.cite and citation.cite.startswith(citation.path)
+    lines = f" (lines {citation.start}-{citation.end})" if has_lines and citation.status != "missing" else ""
+    return f"{citation.cite}{lines}" + (f": {citation.note}" if citation.note else "")
+
+
+def tokens(memory: Memory) -> int:
+    return -(-len(entry(memory)) // CHARACTERS_PER_TOKEN)
+
+
+def harmless(line: str) -> str:
+    """One line with its control characters spelled out, so that it cannot drive a terminal."""
+    if line.isprintable():
+        return line
+    return "".join(c if c.isprintable() or c in "\t\u00a0\u200d\u3000" else ascii(c)[1:-1] for c in line)

@@ -1,0 +1,76 @@
+"""Checking what is about to be stored: sizes, kinds, globs, citations and the screen."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from stilltrue import globs, screen
+from stilltrue.citations import Anchor, Checker, Target
+from stilltrue.errors import InputError
+from stilltrue.git import Checkout
+from stilltrue.memory.model import KINDS
+from stilltrue.memory.record import Content
+
+MOST_CHARACTERS = {"text": 4000, "reason": 2000}
+MOST_NAME_CHARACTERS = 200
+MOST_ENTRIES = 20
+
+
+class Draft(NamedTuple):
+    content: Content
+    anchors: tuple[Anchor, ...]
+    pinned: bool = False
+
+
+def checked(content: Content, *, cited: bool, pinned: bool = False) -> Content:
+    """The content as it will be stored, or an error that names the field."""
+    cleaned: dict[str, Any] = {
+        name: _text(name, value) if isinstance(value, str) else [_text(name, v) for v in _few(name, value)]
+        for name, value in content._asdict().items()
+    }
+    content = Content(**cleaned)
+    if not content.text:
+        raise InputError("the text is empty; say what should be remembered")
+    if content.kind not in KINDS:
+        raise InputError(f"the kind must be one of {', '.join(KINDS)}")
+    if content.kind == "preference" and cited and not content.session:
+        raise InputError("a preference follows you across repositories, so it cannot cite; use another kind")
+    if content.session and pinned:
+        raise InputError("a session note ends with its session and cannot be pinned")
+    agents = (agent.strip().lower() for names in content.hidden_from for agent in names.split(","))
+    return content._replace(
+        scope=tuple(dict.fromkeys(map(globs.clean, content.scope))),
+        hidden_from=tuple(sorted(set(filter(None, agents)))),
+    )
+
+
+def targets(cites: Sequence[str], checkout: Checkout, folder: str) -> list[Target]:
+    for cite in _few("citations", cites):
+        storable("a citation", cite)
+    return list(dict.fromkeys(Target.parse(cite, checkout, folder) for cite in cites))
+
+
+def anchors(cited: Sequence[Target], checker: Checker) -> tuple[Anchor, ...]:
+    return tuple(dict.fromkeys(map(checker.make, cited)))
+
+
+def _few(name: str, values: Sequence[str]) -> Sequence[str]:
+    if len(values) > MOST_ENTRIES:
+        raise InputError(f"'{name}' has {len(values)} entries, and the limit is {MOST_ENTRIES}")
+    return values
+
+
+def _text(name: str, value: str) -> str:
+    if not value:
+        return value
+    value = value.replace("\r\n", "\n").strip()
+    most = MOST_CHARACTERS.get(name, MOST_NAME_CHARACTERS)
+    if len(value) > most:
+        raise InputError(f"the {name} has {len(value)} characters, and the limit is {most}; shorten it")
+    storable(f"the {name}", value)
+    return value
+
+
+def storable(field: str, value: str) -> None:
+    if "\0" in value or value != value.encode(errors="replace").decode():
+        raise InputError(f"{field} is not valid text; give it as UTF-8 with no NUL characters")
+    screen.refuse(field, value)

@@ -1,0 +1,102 @@
+"""What the memory API returns. Later releases may add fields, so read them by name and do not unpack."""
+
+from typing import Literal, NamedTuple
+
+from stilltrue.citations import Citation
+from stilltrue.errors import InputError
+
+KINDS = ("fact", "decision", "constraint", "check", "preference")
+TIERS = ("repository", "personal", "session")
+STATUSES = ("valid", "uncited", "changed", "missing", "unavailable", "expired")
+
+Status = Literal["valid", "uncited", "changed", "missing", "unavailable", "expired"]
+
+
+class Memory(NamedTuple):
+    """The version of a memory that applies to this work tree, and how it stands there now."""
+
+    id: str
+    text: str
+    status: Status
+    citations: tuple[Citation, ...]
+    kind: str
+    subject: str
+    reason: str
+    scope: tuple[str, ...]
+    hidden_from: tuple[str, ...]
+    tier: str
+    task: str
+    session: str
+    author: str
+    agent: str
+    commit: str
+    created: str
+    expires: str | None
+    pinned: bool
+    needs_person: bool
+    """An agent wrote it with no citation, so using it does not keep it alive past 90 days."""
+
+    @property
+    def served(self) -> bool:
+        return self.status in ("valid", "uncited")
+
+    @property
+    def stale(self) -> bool:
+        return self.status in ("changed", "missing")
+
+
+class Recalled(NamedTuple):
+    memories: tuple[Memory, ...]
+    withheld: tuple[Memory, ...]
+    omitted: int = 0
+    """How many more would have been reported, but for the budget."""
+
+
+class Similar(NamedTuple):
+    """A memory that was just written, and another that may repeat or contradict it."""
+
+    id: str
+    other: str
+    text: str
+    """The other memory's."""
+    why: Literal["near-duplicate", "same subject", "same code"]
+
+
+class Written(NamedTuple):
+    memory: Memory
+    duplicate: bool = False
+    """The memory was already there."""
+    similar: tuple[Similar, ...] = ()
+
+
+class Imported(NamedTuple):
+    added: int
+    duplicates: int
+    forgotten: int
+    """Exported memories that were left out because they have been forgotten here."""
+    similar: tuple[Similar, ...]
+
+
+class Change(NamedTuple):
+    """One step in a memory's history."""
+
+    action: str
+    time: str
+    author: str
+    agent: str
+    commit: str
+    text: str
+    citations: tuple[str, ...]
+    retired: bool
+    """A correction replaced this wording on every branch."""
+
+
+class NearDuplicateError(InputError):
+    """An agent's new memory is much like one that exists. It must revise that one, or keep both."""
+
+    def __init__(self, similar: Similar) -> None:
+        super().__init__(
+            f"memory {similar.other[:8]} says nearly the same ({similar.text[:200]!r}); "
+            f"revise it with 'stilltrue revise {similar.other[:8]} TEXT', or repeat this with --keep-both"
+        )
+        self.similar = similar

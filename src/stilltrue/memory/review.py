@@ -1,0 +1,100 @@
+"""Looking memories over without using them: listing, history, and what a branch made stale."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from stilltrue import clock, globs
+from stilltrue.citations import CodeAnchor
+from stilltrue.citations.anchors import written
+from stilltrue.memory.model import Change, Memory
+from stilltrue.memory.record import RENEW, VERSIONS, Origin, Record, Version, read_version
+from stilltrue.memory.standing import memory, standing
+from stilltrue.memory.store import Store
+from stilltrue.memory.workspace import Workspace
+
+
+class Filter(NamedTuple):
+    """Each field that is not empty must match."""
+
+    kind: str = ""
+    task: str = ""
+    scope: str = ""
+    """A glob that one of the memory's own is, or lies within."""
+    author: str = ""
+    """The person or the agent that wrote the wording."""
+    session: str = ""
+
+    def passes(self, record: Record) -> bool:
+        return any(self._passes(version) for version in record.versions)
+
+    def _passes(self, version: Version) -> bool:
+        content, origin = version.content, version.origin
+        return (
+            self.kind in ("", content.kind)
+            and self.task in ("", content.task)
+            and self.session in ("", content.session)
+            and self.author.casefold() in ("", origin.author.casefold(), origin.agent)
+            and (
+                not self.scope or any(g == self.scope or globs.matches(self.scope, g) for g in content.scope)
+            )
+        )
+
+
+def select(workspace: Workspace, store: Store, wanted: Filter, ids: Sequence[str]) -> Iterator[Record]:
+    return (record for record in store.records(ids) if workspace.shows(record) and wanted.passes(record))
+
+
+def one(workspace: Workspace, store: Store, record: Record) -> Memory:
+    with workspace.citations.checker() as checker:
+        return memory(store, record, checker, clock.now())
+
+
+def checked(workspace: Workspace, stores: Sequence[Store], wanted: Filter) -> Iterator[Memory]:
+    """The wanted memories of each tier, oldest first."""
+    now = clock.now()
+    with workspace.citations.checker() as checker:
+        for store in stores:
+            records = select(workspace, store, wanted, store.ids_by_path())
+            found = {record.id: memory(store, record, checker, now) for record in records}
+            yield from (found[id] for id in store.all_ids() if id in found)
+
+
+def made_stale(workspace: Workspace, ref: str) -> list[Memory]:
+    """The stale memories that held where HEAD left `ref`, or that were learned on the branch since."""
+    base, store = workspace.checkout.fork_point(ref), workspace.repository
+    stale = {found.id: found for found in checked(workspace, [store], Filter()) if found.stale}
+    if not stale:
+        return []
+    on_branch = workspace.checkout.objects_since(base)
+    with workspace.citations.checker(base) as then:
+        return [
+            stale[record.id]
+            for record in store.records(list(stale))
+            if on_branch.intersection(_objects(record)) or standing(record, then).holds
+        ]
+
+
+def history(record: Record) -> list[Change]:
+    live = {version.event.id for version in record.versions}
+    changes = []
+    for event in record.events:
+        version = read_version(event) if event.type in VERSIONS else None
+        if event.type != RENEW:
+            changes.append(
+                Change(
+                    event.type.removeprefix("memory."),
+                    clock.iso(event.time),
+                    *Origin.of(event),
+                    version.content.text if version else "",
+                    tuple(map(written, version.anchors)) if version else (),
+                    bool(version) and event.id not in live,
+                )
+            )
+    return changes
+
+
+def _objects(record: Record) -> Iterator[str]:
+    """The commits that a memory was written on and the contents that it cited, which survive a rebase."""
+    for version in record.versions:
+        yield Origin.of(version.event).commit
+        yield from (anchor.blob for anchor in version.anchors if isinstance(anchor, CodeAnchor))

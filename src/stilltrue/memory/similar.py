@@ -1,0 +1,85 @@
+"""Near-duplicates and likely contradictions of memories that were just written."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from functools import lru_cache
+from itertools import islice
+
+from stilltrue.memory import tables, terms
+from stilltrue.memory.drafts import Draft
+from stilltrue.memory.model import Similar
+from stilltrue.memory.store import Store
+from stilltrue.memory.workspace import Workspace
+
+NEAR = 0.6
+"""The share of their words that two near-duplicates have in common."""
+MOST_REPORTED = 3
+_MOST_COMPARED = 20
+_MOST_SEARCHES = 50
+_ENDING = re.compile(r"(?<=...)(?:ing|ied|ies|ed|es|e|s|y)$")
+
+
+def find(workspace: Workspace, store: Store, written: Mapping[str, Draft]) -> list[Similar]:
+    """For each written memory, a few that came before it."""
+    near = _near_duplicates(store, written)
+    later = set(written)
+    found: list[Similar] = []
+    for id, (content, anchors, _) in written.items():
+        others = {other: Similar(id, other, "", "near-duplicate") for other in near.get(id, ())}
+        # Notes that are imported together often share a heading, and that says nothing.
+        for other in store.with_key(tables.subject_key(content), _MOST_COMPARED) if content.subject else ():
+            if other not in written:
+                others.setdefault(other, Similar(id, other, "", "same subject"))
+        for anchor in anchors:
+            for other in store.citing_the_same(anchor, _MOST_COMPARED):
+                others.setdefault(other, Similar(id, other, "", "same code"))
+        records = (store.get(other) for other in others if other not in later)
+        shown = (record for record in records if record and workspace.shows(record, content.session))
+        most = MOST_REPORTED if len(written) == 1 else 1
+        found += [others[record.id]._replace(text=record.content.text) for record in islice(shown, most)]
+        later.remove(id)
+    return found
+
+
+def _near_duplicates(store: Store, written: Mapping[str, Draft]) -> dict[str, list[str]]:
+    if len(written) > _MOST_SEARCHES:
+        earlier = store.texts()
+    else:
+        searches = (
+            store.search(set(terms.of_query(d.content.text)[:64]), _MOST_COMPARED) for d in written.values()
+        )
+        earlier = store.texts([id for hits in searches for id, _ in hits])
+    texts = {id: text for id, text in earlier.items() if id not in written}
+    texts |= {id: draft.content.text for id, draft in written.items()}
+    words = {id: frozenset(map(_stem, terms.of_query(text) or text.split())) for id, text in texts.items()}
+    counts = Counter(word for each in words.values() for word in each)
+
+    # Two sets that overlap this much must share one of their rarest words, so only those are indexed.
+    holders: dict[str, list[str]] = {}
+    near = {}
+    for id, own in words.items():
+        rarest = sorted(own, key=lambda word: (counts[word], word))[
+            : len(own) - math.ceil(NEAR * len(own)) + 1
+        ]
+        if id in written:
+            candidates = dict.fromkeys(
+                other for word in rarest for other in holders.get(word, [])[-_MOST_COMPARED:]
+            )
+            near[id] = list(
+                islice((o for o in candidates if _overlap(own, words[o]) >= NEAR), _MOST_COMPARED)
+            )
+        for word in rarest:
+            holders.setdefault(word, []).append(id)
+    return near
+
+
+def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
+    shared = len(one & other)
+    return shared / (len(one) + len(other) - shared)
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)

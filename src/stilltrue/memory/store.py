@@ -1,0 +1,121 @@
+"""One tier's memories: the questions that can be asked of its journal. A tier never written to is empty."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from stilltrue import clock, globs
+from stilltrue.citations import Anchor, CodeAnchor
+from stilltrue.journal import Journal
+from stilltrue.memory import tables
+from stilltrue.memory.record import Record, replay
+
+PATH_BOOST = 1.5
+_BATCH = 500
+
+
+class Store(NamedTuple):
+    tier: str
+    journal: Journal
+    days: int
+    """How long a memory lasts unused."""
+    grace_days: int
+    """How long an expired one can still be confirmed."""
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        if not self.journal.exists():
+            return []
+        with self.journal.reading() as db:
+            return db.execute(query, values).fetchall()
+
+    def get(self, id: str) -> Record | None:
+        return replay(self.journal.events(id))
+
+    def records(self, ids: Sequence[str]) -> Iterator[Record]:
+        for first in range(0, len(ids), _BATCH):
+            with self.journal.reading():
+                batch = [self.get(id) for id in ids[first : first + _BATCH]]
+            yield from filter(None, batch)
+
+    def all_ids(self) -> list[str]:
+        """Oldest first."""
+        return self._ids("ORDER BY n")
+
+    def ids_by_path(self) -> list[str]:
+        """All ids, grouped by cited file, so that each file is parsed once."""
+        return self._ids("AS m ORDER BY (SELECT min(path) FROM memory_places WHERE n = m.n), n")
+
+    def starting_with(self, prefix: str) -> list[str]:
+        return self._ids("WHERE id >= ? AND id < ? LIMIT 6", prefix, f"{prefix}~")
+
+    def with_key(self, key: str, most: int = -1) -> list[str]:
+        return self._ids("JOIN memory_keys AS k USING (n) WHERE key = ? ORDER BY k.n DESC LIMIT ?", key, most)
+
+    def due(self, now: float) -> list[str]:
+        """The memories that have been expired for longer than the grace period."""
+        expired = now - self.grace_days * clock.DAY
+        query = """SELECT id FROM memories WHERE unpinned_use < ?
+            UNION ALL SELECT id FROM memories WHERE deadline < ?"""
+        return list({row[0] for row in self.rows(query, expired - self.days * clock.DAY, expired)})
+
+    def citing_the_same(self, anchor: Anchor, most: int) -> list[str]:
+        same = "digest = ?4 OR symbol = ?2 AND symbol != '' OR blob = ?3 AND start <= ?6 AND end >= ?5"
+        if not isinstance(anchor, CodeAnchor):
+            same = "blob IS NULL AND symbol = ?2"
+        query = f"JOIN memory_places USING (n) WHERE path = ?1 AND ({same}) LIMIT ?7"
+        return [id for row in tables.place_rows(anchor) for id in self._ids(query, *row, most)]
+
+    def cited_files(self) -> list[tuple[str, str | None]]:
+        """Each cited path, with each content that it was cited at."""
+        return self.rows("SELECT DISTINCT path, blob FROM memory_places")
+
+    def citing(self, paths: Collection[str]) -> list[str]:
+        """The memories that cite one of the paths, or something in it."""
+        query = """WHERE n IN (SELECT n FROM (SELECT value FROM json_each(?)) CROSS JOIN memory_places
+            ON path = value OR path > value || '/' AND path < value || '0')"""
+        return self._ids(query, json.dumps(list(paths))) if paths else []
+
+    def covering(self, paths: Collection[str]) -> list[str]:
+        """The memories whose scope, or the glob of one of whose patterns, takes in one of the paths."""
+        keys = self.rows("SELECT DISTINCT key FROM memory_keys WHERE key GLOB 'glob:*'") if paths else []
+        matching = [key for (key,) in keys if globs.any_overlap([key.removeprefix("glob:")], paths)]
+        return [id for key in matching for id in self.with_key(key)]
+
+    def search(
+        self, terms: Collection[str], most: int, boosted: Collection[str] = ()
+    ) -> list[tuple[str, float]]:
+        """The best matches for any of the terms, with their BM25 scores."""
+        if not terms:
+            return []
+        values: list[object] = [" OR ".join(f'"{term}"' for term in terms), most]
+        score = "bm25(memory_search)"
+        if boosted:
+            in_play = "SELECT n FROM memories WHERE id IN (SELECT value FROM json_each(?3))"
+            score += f" * iif(+rowid IN ({in_play}), {PATH_BOOST}, 1)"
+            values.append(json.dumps(list(boosted)))
+        best = f"SELECT rowid AS n, {score} AS score FROM memory_search(?1) ORDER BY 2, 1 DESC LIMIT ?2"
+        return self.rows(
+            f"SELECT id, -score FROM ({best}) JOIN memories USING (n) ORDER BY score, n DESC", *values
+        )
+
+    def matched(self, id: str, terms: Collection[str]) -> int:
+        """How many of the terms a memory has."""
+        query = """SELECT count(*) FROM json_each(?2) WHERE EXISTS (
+            SELECT 1 FROM memory_search('"' || value || '"')
+            WHERE rowid = (SELECT n FROM memories WHERE id = ?1))"""
+        return int(self.rows(query, id, json.dumps(list(terms)))[0][0])
+
+    def texts(self, ids: Collection[str] | None = None) -> dict[str, str]:
+        if ids is None:
+            return dict(self.rows("SELECT id, text FROM memories"))
+        query = "SELECT id, text FROM memories WHERE id IN (SELECT value FROM json_each(?))"
+        return dict(self.rows(query, json.dumps(list(ids))))
+
+    def scrub(self) -> None:
+        """Leave no trace of deleted text. The search index only marks rows as deleted until it is merged."""
+        with self.journal.writing() as db:
+            db.execute("INSERT INTO memory_search (memory_search) VALUES ('optimize')")
+        self.journal.flush()
+
+    def _ids(self, rest: str, *values: object) -> list[str]:
+        return [row[0] for row in self.rows(f"SELECT id FROM memories {rest}", *values)]

@@ -1,0 +1,122 @@
+"""The tables derived from memory events. They only find records; what a record says is in its events."""
+
+import hashlib
+import sqlite3
+from collections.abc import Collection, Iterable, Sequence
+
+from stilltrue.citations import Anchor, CodeAnchor, PatternAnchor
+from stilltrue.citations.anchors import places
+from stilltrue.journal import Event
+from stilltrue.memory import record as records
+from stilltrue.memory import terms
+from stilltrue.memory.record import Content, Record
+
+_TABLES = {
+    "memories": """TABLE memories (
+        n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, text TEXT NOT NULL, session TEXT NOT NULL,
+        versions TEXT NOT NULL, unpinned_use REAL, deadline REAL)""",
+    "memory_keys": """TABLE memory_keys (
+        key TEXT NOT NULL, n INTEGER NOT NULL, PRIMARY KEY (key, n)) WITHOUT ROWID""",
+    "memory_places": """TABLE memory_places (
+        n INTEGER NOT NULL, path TEXT NOT NULL, symbol TEXT NOT NULL, blob TEXT, digest TEXT, start, end)""",
+    "memory_vectors": """TABLE memory_vectors (
+        n INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL)""",
+    "memory_search": "VIRTUAL TABLE memory_search USING fts5 (words, tokenize = 'porter unicode61')",
+}
+_INDEXES = (
+    "memories_by_use ON memories (unpinned_use)",
+    "memories_by_deadline ON memories (deadline) WHERE deadline IS NOT NULL",
+    "memory_keys_by_memory ON memory_keys (n)",
+    "memory_places_by_memory ON memory_places (n)",
+    "memory_places_by_path ON memory_places (path, blob)",
+)
+
+
+class MemoryTables:
+    name = "memory"
+    version = 1
+
+    def __init__(self, *, tombstones: bool = True) -> None:
+        self._tombstones = tombstones
+
+    def reset(self, db: sqlite3.Connection) -> None:
+        for name, definition in _TABLES.items():
+            db.execute(f"DROP TABLE IF EXISTS {name}")
+            db.execute(f"CREATE {definition}")
+        for definition in _INDEXES:
+            db.execute(f"CREATE INDEX {definition}")
+
+    def update(self, db: sqlite3.Connection, events: Sequence[Event]) -> Collection[str]:
+        record = records.replay(events)
+        row = db.execute("SELECT n, versions FROM memories WHERE id = ?", (events[0].record,)).fetchone()
+        if record and row and row[1] == _version_ids(record):
+            db.execute(
+                "UPDATE memories SET unpinned_use = ?, deadline = ? WHERE n = ?", (*_life(record), row[0])
+            )
+        else:
+            if row:
+                for table in _TABLES:
+                    db.execute(
+                        f"DELETE FROM {table} WHERE {'rowid' if 'search' in table else 'n'} = ?", row[:1]
+                    )
+            if record:
+                _insert(db, record, row[0] if row else None)
+        return records.covered(events) if record or self._tombstones else [event.id for event in events]
+
+
+def text_key(content: Content) -> str:
+    return _key("text", " ".join(content.text.split()), content.session)
+
+
+def sameness_key(content: Content, anchors: Iterable[Anchor]) -> str:
+    """Equal for the same text with the same code cited in the same place."""
+    cited = (
+        (a.path, a.scope, a.fingerprint.digest, a.copy) if isinstance(a, CodeAnchor) else a for a in anchors
+    )
+    return _key("same", text_key(content), *sorted(map(ascii, cited)))
+
+
+def subject_key(content: Content) -> str:
+    return _key("subject", *content.subject.casefold().split())
+
+
+def place_rows(anchor: Anchor) -> list[tuple[str, str, str | None, str | None, int | None, int | None]]:
+    """Path, symbol, blob, digest and lines. A whole file has no lines, or it would overlap everything."""
+    if not isinstance(anchor, CodeAnchor):
+        return [(path, symbol, None, None, None, None) for path, symbol in places(anchor)]
+    start, end = (0, 0) if anchor.kind == "file" else (anchor.start, anchor.end)
+    return [(anchor.path, anchor.symbol, anchor.blob, anchor.fingerprint.digest, start, end)]
+
+
+def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
+    row = (n, record.id, record.content.text, record.content.session, _version_ids(record), *_life(record))
+    n = db.execute("INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+    # Any version may be the one that holds on some branch, so all of them are indexed.
+    texts: dict[str, None] = {}
+    names: set[str] = set()
+    keys, rows = set(), set()
+    for _, content, anchors, _ in record.versions:
+        texts |= dict.fromkeys((content.text, content.subject, content.reason))
+        keys |= {text_key(content), sameness_key(content, anchors), *(f"glob:{g}" for g in content.scope)}
+        keys |= {subject_key(content)} if content.subject else set()
+        keys |= {f"session:{content.session}"} if content.session else set()
+        for anchor in anchors:
+            keys |= {f"glob:{anchor.glob}"} if isinstance(anchor, PatternAnchor) else set()
+            names.update(*(terms.of_place(*place) for place in places(anchor)))
+            rows.update(place_rows(anchor))
+    db.executemany("INSERT INTO memory_keys VALUES (?, ?)", [(key, n) for key in keys])
+    db.executemany("INSERT INTO memory_places VALUES (?, ?, ?, ?, ?, ?, ?)", [(n, *each) for each in rows])
+    words = " ".join((*terms.of_text("\n".join(texts)), *sorted(names)))
+    db.execute("INSERT INTO memory_search (rowid, words) VALUES (?, ?)", (n, words))
+
+
+def _life(record: Record) -> tuple[float | None, float | None]:
+    return None if record.pinned else record.used, record.deadline
+
+
+def _version_ids(record: Record) -> str:
+    return " ".join(version.event.id for version in record.versions)
+
+
+def _key(kind: str, *parts: str) -> str:
+    return f"{kind}:{hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]}"

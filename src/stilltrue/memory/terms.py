@@ -1,0 +1,79 @@
+"""Text as search terms. SQLite stems them; splitting identifiers and scripts without spaces is done here."""
+
+import re
+import unicodedata
+from zlib import crc32
+
+STOP_WORDS = frozenset(
+    """
+    a about after again all also am an and any are as at be because been before being between both but by
+    can cannot could did do does doing each for from had has have having he her here him his how i if in
+    into is it its itself just may me might more most much must my no nor not of on or other our over own
+    please same shall she should so some such than that the their them then there these they this those to
+    too us very was we were what when where which while who whom whose why will with would you your
+    """.split()  # noqa: SIM905
+)
+_ENDINGS = "py|pyi|js|jsx|mjs|ts|tsx|go|rs|java|c|h|cc|cpp|cs|rb|php|sh|json|ya?ml|toml|md|txt"
+_WORD = re.compile(rf"(\w+)(?:(\+\+|#)(?!\w)|\.({_ENDINGS})\b|('(?:t|s|d|m|ll|re|ve))\b)?")
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
+_UNSPACED = "([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff]+)"
+
+
+def of_text(text: str) -> list[str]:
+    return _terms(text, single_characters=True)
+
+
+def of_query(query: str) -> list[str]:
+    """A repeated word is kept, and so weighs more."""
+    return _terms(query, single_characters=False)
+
+
+def of_place(path: str, symbol: str) -> set[str]:
+    """One opaque term for each way of naming a cited place, so that no fragment of a name matches."""
+    names = {path, path.rpartition("/")[2], symbol, symbol.rpartition(".")[2]}
+    return {_opaque(name) for name in names if name and name.lower() not in STOP_WORDS}
+
+
+def names_in(query: str) -> set[str]:
+    words = re.findall(r"[\w./@+-]+", query.replace("\\", "/"))
+    names = {word.removeprefix("./").rstrip("./") for word in words}
+    names |= {name.rpartition("/")[2] for name in names}
+    return {_opaque(name) for name in names if name and name.lower() not in STOP_WORDS}
+
+
+def _opaque(name: str) -> str:
+    plain = name.lower().replace("_", "").encode(errors="replace")
+    return f"0{crc32(plain):08x}{crc32(plain[::-1]):08x}0"
+
+
+def _terms(text: str, single_characters: bool) -> list[str]:
+    if text.isascii():
+        return _spaced(text)
+    terms = []
+    for n, piece in enumerate(
+        re.split(_UNSPACED, unicodedata.normalize("NFKC", text).replace("\u2019", "'"))
+    ):
+        if n % 2 == 0:
+            terms += _spaced(piece)
+        else:
+            terms += [piece[at : at + 2] for at in range(len(piece) - 1)]
+            terms += piece if single_characters or len(piece) == 1 else ""
+    return terms
+
+
+def _spaced(text: str) -> list[str]:
+    terms = []
+    for word, sign, ending, contraction in _WORD.findall(text):
+        if contraction == "'t":
+            continue
+        if sign:
+            terms.append(word.lower() + ("sharp" if sign == "#" else "plusplus"))
+            continue
+        if word.isalnum() and word[1:] == word[1:].lower():
+            parts = [word.lower()]
+        else:
+            parts = [part.lower() for part in (_PART.findall(word) if word.isascii() else word.split("_"))]
+        terms += parts
+        if len(parts) > 1 or ending:
+            terms.append("".join(parts) + ending)
+    return [term for term in terms if term and term not in STOP_WORDS]
