@@ -1,0 +1,135 @@
+"""Every test gets a private home, and works on real git repositories."""
+
+import json
+import os
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+import stilltrue
+from stilltrue.cli import main
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    folder = tmp_path / "home"
+    folder.mkdir()
+    (folder / ".gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
+    )
+    monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME") or os.path.expanduser("~/.cache/huggingface"))
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "XDG_", "STILLTRUE_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("STILLTRUE_MODEL", "off")
+    return folder
+
+
+class Repo:
+    def __init__(self, path):
+        self.path = path
+        self._opened = {}
+
+    @property
+    def memory(self):
+        """The API, as a person."""
+        return self.as_agent("")
+
+    def as_agent(self, agent):
+        if agent not in self._opened:
+            self._opened[agent] = stilltrue.open(self.path, agent=agent)
+        return self._opened[agent].memory
+
+    def close(self):
+        while self._opened:
+            self._opened.popitem()[1].close()
+
+    @property
+    def state(self):
+        return self.path / ".git/stilltrue"
+
+    def git(self, *args):
+        return subprocess.run(
+            ["git", *args], cwd=self.path, check=True, capture_output=True, text=True
+        ).stdout
+
+    def write(self, name, content):
+        target = self.path / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return target
+
+    def remove(self, name):
+        (self.path / name).unlink()
+
+    def commit(self):
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", "step")
+
+    def remember(self, text, *cite, **fields):
+        """Store a memory and return its id."""
+        return self.memory.remember(text, cite=cite, **fields).memory.id
+
+    def cite(self, citation):
+        """Cite something, and return a function that gives the citation as it stands when called."""
+        id = self.remember(f"About {citation}", citation)
+        return lambda: self.memory.get(id).citations[0]
+
+    def served(self, query, **options):
+        return [memory.text for memory in self.memory.recall(query, **options).memories]
+
+
+@pytest.fixture
+def make_repo(tmp_path):
+    """Makes a repository, or with `init=False` wraps a folder that git will fill."""
+    made = []
+
+    def make(name, init=True):
+        made.append(Repo(tmp_path / name))
+        if init:
+            made[-1].path.mkdir()
+            made[-1].git("init", "-q", "--template=")
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()
+
+
+@pytest.fixture
+def repo(make_repo):
+    return make_repo("repo")
+
+
+@pytest.fixture
+def on_day(monkeypatch):
+    """Moves the clock to some days from now."""
+
+    def move(days):
+        monkeypatch.setenv("STILLTRUE_NOW", (datetime.now(UTC) + timedelta(days=days)).isoformat())
+
+    return move
+
+
+class Ran:
+    def __init__(self, status, out, err):
+        self.status, self.out, self.err = status, out, err
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(repo, monkeypatch, capsys):
+    """Runs the command line in `repo`, in this process."""
+    monkeypatch.chdir(repo.path)
+
+    def run(*args):
+        status = main([str(arg) for arg in args])
+        return Ran(status, *capsys.readouterr())
+
+    return run
