@@ -1,0 +1,155 @@
+import pytest
+
+from stilltrue import InputError
+
+
+def test_an_unused_memory_expires_and_being_served_renews(repo, on_day):
+    used, unused = repo.remember("Releases are cut weekly"), repo.remember("Builds use ninja")
+    on_day(20)
+    repo.served("releases")
+    repo.memory.verify()
+    on_day(29)
+    assert [repo.memory.get(id).status for id in (used, unused)] == ["uncited", "expired"]
+    found = repo.memory.recall("builds")
+    assert (found.memories, [each.status for each in found.withheld]) == ((), ["expired"])
+
+
+def test_being_stale_does_not_renew(repo, on_day):
+    repo.write("a.py", "A = 1\n")
+    id = repo.remember("Alpha is one", "a.py::A")
+    repo.write("a.py", "A = 2\n")
+    on_day(20)
+    assert repo.memory.recall("alpha").withheld
+    on_day(29)
+    assert repo.memory.get(id).status == "expired"
+
+
+def test_renewals_do_not_pile_up(repo, on_day):
+    repo.remember("Releases are cut weekly")
+    for day in (1, 1, 2, 3):
+        on_day(day)
+        repo.served("releases")
+    assert next(repo.memory.export()).count("memory.renew") == 1
+
+
+def test_the_lifetime_is_a_setting_but_not_for_preferences(repo, on_day):
+    repo.write(".stilltrue/config.yaml", "memory: {expire_days: 5}\n")
+    ids = repo.remember("Builds use ninja"), repo.remember("I like tabs", kind="preference")
+    on_day(6)
+    assert [repo.memory.get(id).status for id in ids] == ["expired", "uncited"]
+
+
+def test_a_pinned_memory_never_expires(repo, on_day):
+    id = repo.remember("Builds use ninja", pin=True)
+    on_day(500)
+    assert (repo.memory.get(id).status, repo.memory.get(id).expires) == ("uncited", None)
+    repo.memory.pin(id, pinned=False)
+    on_day(529)
+    assert repo.memory.get(id).status == "expired"
+
+
+def test_an_expired_memory_can_be_confirmed_for_as_long_again_and_is_then_deleted(repo, on_day):
+    on_day(-57)
+    gone = repo.remember("Builds use ninja")
+    on_day(-55)
+    kept = repo.remember("Releases are cut weekly")
+    assert repo.memory.prune(dry_run=True) == [gone]
+    on_day(0)
+    assert [(each.id, each.status) for each in repo.memory.list()] == [(kept, "expired")]
+    assert repo.memory.confirm(kept).memory.status == "uncited"
+
+
+def test_a_replaced_clock_never_deletes(repo, on_day):
+    id = repo.remember("Builds use ninja")
+    on_day(400)
+    assert repo.memory.prune() == []
+    assert [each.id for each in repo.memory.list()] == [id]
+
+
+def test_prune_deletes_by_the_real_clock(repo, on_day):
+    on_day(-57)
+    id = repo.remember("Builds use ninja")
+    assert repo.memory.prune() == [id]
+    assert repo.memory.list() == []
+
+
+def test_an_agents_uncited_memory_needs_a_person_to_outlive_90_days(repo, on_day):
+    agent = repo.as_agent("claude")
+    repo.write("a.py", "A = 1\n")
+    cited = agent.remember("Alpha is one", cite="a.py::A").memory.id
+    uncited = agent.remember("Alpha is loved", pin=True).memory.id
+    for day in (25, 50, 75):
+        on_day(day)
+        assert len(repo.served("alpha")) == 2
+        agent.confirm(uncited)
+        agent.revise(uncited, f"Alpha is loved on day {day}")
+    on_day(91)
+    assert [repo.memory.get(id).status for id in (cited, uncited)] == ["valid", "expired"]
+    with pytest.raises(InputError, match="ask a person"):
+        agent.confirm(uncited)
+    confirmed = repo.memory.confirm(uncited).memory
+    assert (confirmed.status, confirmed.needs_person) == ("uncited", False)
+
+
+def test_an_agent_that_rewords_a_persons_memory_starts_the_90_days(repo):
+    id, agent = repo.remember("Builds use ninja"), repo.as_agent("claude")
+    assert not agent.confirm(id).memory.needs_person
+    assert agent.revise(id, "Builds use make").memory.needs_person
+
+
+def test_forgetting_leaves_no_trace_of_the_text(repo):
+    for n in range(20):
+        repo.remember(f"Filler number {n}")
+    id = repo.remember("The zanzibar flag is on", subject="quokka")
+    repo.memory.revise(id, "The zanzibar flag is off")
+    assert repo.memory.forget(id) == [id]
+    assert repo.served("zanzibar") == []
+    stored = b"".join(path.read_bytes() for path in repo.state.iterdir())
+    assert b"anzibar" not in stored
+    assert b"uokka" not in stored
+
+
+def test_forgetting_by_task_scope_or_author(repo):
+    by_task = repo.remember("One", task="t1")
+    by_scope = repo.remember("Two", scope="src/pay/**")
+    by_agent = repo.as_agent("codex").remember("Three").memory.id
+    kept = repo.remember("Four", scope="docs/**", task="t2")
+    assert repo.memory.forget(task="t1", scope="docs/**") == []
+    assert repo.memory.forget(task="t2", dry_run=True) == [kept]
+    assert repo.memory.forget(task="t1") == [by_task]
+    assert repo.memory.forget(scope="src") == [by_scope]
+    assert repo.memory.forget(author="codex") == [by_agent]
+    assert [each.id for each in repo.memory.list()] == [kept]
+
+
+@pytest.mark.parametrize("arguments", [{}, {"id": "abcd", "task": "t1"}])
+def test_forget_never_guesses_what_is_meant(repo, arguments):
+    with pytest.raises(InputError, match="either an id"):
+        repo.memory.forget(**arguments)
+
+
+def test_a_preference_follows_the_user_and_stays_out_of_the_repository(repo, make_repo):
+    repo.remember("I like terse replies", kind="preference")
+    repo.remember("Replies are cached")
+    assert make_repo("other").served("replies") == ["I like terse replies"]
+    assert "terse" not in "".join(repo.memory.export())
+    assert "terse" in "".join(repo.memory.export(tier="personal"))
+    assert b"terse" not in b"".join(path.read_bytes() for path in repo.state.iterdir())
+
+
+def test_a_note_belongs_to_its_session_and_ends_with_it(repo):
+    id = repo.remember("Trying the retry fix", session="one")
+    assert repo.served("retry", session="one") == ["Trying the retry fix"]
+    assert repo.served("retry", session="two") == repo.served("retry") == repo.memory.verify() == []
+    assert repo.remember("Trying the retry fix", session="two") != id
+    assert repo.memory.forget(session="one") == [id]
+
+
+def test_notes_last_while_their_session_is_active_and_go_after_seven_idle_days(repo, on_day):
+    on_day(-12)
+    active = repo.remember("Trying the retry fix", session="active")
+    repo.remember("Trying the cache fix", session="idle")
+    on_day(-6)
+    repo.served("something else", session="active")
+    on_day(0)
+    assert [each.id for each in repo.memory.list(tier="session")] == [active]

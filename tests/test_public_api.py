@@ -1,0 +1,13 @@
+import stilltrue
+
+
+def test_every_public_name_is_ours():
+    assert {getattr(stilltrue, name).__module__.partition(".")[0] for name in stilltrue.__all__} == {
+        "stilltrue"
+    }
+
+
+def test_the_memory_api_is_what_was_promised(repo):
+    assert " ".join(name for name in dir(repo.memory) if not name.startswith("_")) == (
+        "about confirm export forget get history import_file list pin prune recall remember revise verify"
+    )
