@@ -1,4 +1,4 @@
-"""A scratch repository of cited memories, whose texts are sentences from the standard library's docstrings."""
+"""A scratch repository of cited memories, whose texts are from the standard library's docstrings."""
 
 import ast
 import json

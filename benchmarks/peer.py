@@ -10,6 +10,8 @@ from agentic_memory import FileRef, Memory
 import stilltrue
 
 COUNT, RESULTS, ROUNDS = 1000, 5, 100
+# memcite wants every word of a query in a memory, so these are ones for which both find enough.
+QUERIES = ("socket", "encoding", "error", "header", "list return")
 
 
 def main() -> bool:
@@ -24,7 +26,7 @@ def main() -> bool:
             "memcite": lambda query: peer.query(query, limit=RESULTS).memories,
         }
         times: dict[str, list[float]] = {name: [] for name in recalls}
-        for query in corpus.QUERIES * ROUNDS:
+        for query in QUERIES * ROUNDS:
             for name, recall in recalls.items():
                 started = time.perf_counter()
                 found = recall(query)

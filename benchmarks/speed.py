@@ -52,9 +52,7 @@ def main() -> bool:
                 path.write_text("import os\n" + path.read_text())
             taken["verify after editing every file"] = cpu(root, COMMAND, "verify")
             edited, _ = recall(root)
-        print(
-            f"{count} memories: recall {ratio:.1f}x, {edited:.1f}x after edits (at most {most}x), {megabytes:.0f} MB"
-        )
+        print(f"{count} memories: recall {ratio:.1f}x, {edited:.1f}x after edits, {megabytes:.0f} MB")
         holds = holds and max(ratio, edited) <= most and megabytes <= MOST_MEGABYTES
         seconds[count] = taken
     (few, small), (many, large) = seconds.items()

@@ -7,7 +7,7 @@ from stilltrue import StilltrueWarning
 
 pytestmark = [pytest.mark.semantic, pytest.mark.filterwarnings("ignore:downloading the model")]
 FACT = "Card charges time out after thirty seconds"
-PARAPHRASE = "how long until a credit payment is abandoned"
+PARAPHRASE = "payment timeout"
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when that command is chosen."""
 
+import gc
 import os
 import sys
 import warnings
@@ -31,6 +32,8 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """The one error boundary: an expected failure is one line, and anything else leaves a log."""
+    # A command builds many records and few cycles, and rescanning them makes bulk work worse than linear.
+    gc.set_threshold(50_000, 20, 100)
     from stilltrue.cli import output
 
     output.prepare()

@@ -113,7 +113,8 @@ def _open(path: str, options: str) -> sqlite3.Connection:
             raise DamageError("it is not a journal")
         if version > SCHEMA_VERSION:
             raise OutsideError(f"{path} was written by a newer stilltrue; upgrade to open it")
-        db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+        # The cache is a ceiling that only bulk work reaches. With less, a large import rereads its own pages.
+        db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -65536")
     except BaseException:
         db.close()
         raise
