@@ -100,7 +100,7 @@ def test_markdown_lists(repo):
     notes = repo.write(
         "notes.md",
         "---\ntags:\n  - not a note\n---\n# Testing\n\nSome prose.\n\n- Run `pytest -q`\n  before pushing\n"
-        "* [x] Fixtures are shared\n1. Never mock:\n   - git\n   - the database\n\n```\n- not a note\n```\n"
+        "* [x] Fixtures are shared\n1. Never mock:\n\u00a0  -\u00a0git\n   - the database\n\n```\n- not a note\n```\n"
         "## Style\n\u2022 Use tabs\n",
     )
     with pytest.warns(StilltrueWarning, match="skipping line 7, 16"):

@@ -16,7 +16,7 @@ def test_a_memory_keeps_its_fields_and_origin(repo):
     written = repo.as_agent("Claude").remember(
         " Charges time out ",
         cite="pay.py::charge",
-        kind="decision",
+        kind="Decision",
         subject="timeouts",
         reason="The bank is slow",
         scope=["./src/pay/", "src/pay"],

@@ -27,7 +27,7 @@ def checked(content: Content, *, cited: bool, pinned: bool = False) -> Content:
         name: _text(name, value) if isinstance(value, str) else [_text(name, v) for v in _few(name, value)]
         for name, value in content._asdict().items()
     }
-    content = Content(**cleaned)
+    content = Content(**cleaned)._replace(kind=cleaned["kind"].lower())
     if not content.text:
         raise InputError("the text is empty; say what should be remembered")
     if content.kind not in KINDS:

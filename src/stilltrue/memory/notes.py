@@ -50,7 +50,7 @@ def _bullets(text: str, name: str) -> Iterator[Row]:
 
     if front := re.match(r"---\n.*?\n---\n", text, re.S):
         text = "\n" * front[0].count("\n") + text[front.end() :]
-    text = re.sub(r"(?m)^([ \t]*)[\u2022\u25e6][ \t]", r"\1- ", text)
+    text = re.sub(r"(?m)^([ \t]*)[\u2022\u25e6][ \t]", r"\1- ", text.replace("\u00a0", " "))
     tokens = MarkdownIt("commonmark").parse(text)
     items: list[_Item] = []
     open_items: list[_Item] = []
