@@ -7,6 +7,9 @@ from stilltrue.errors import InputError
 
 Status = Literal["valid", "changed", "missing", "unavailable"]
 
+_MOST_COUNT = 2**26
+_MOST_PROBES = 16
+
 
 class Citation(NamedTuple):
     """A citation as it stands in the work tree now."""
@@ -45,8 +48,10 @@ class Place(NamedTuple):
 class Probe(NamedTuple):
     """One kind of evidence for a move, and words that a file must have to be worth parsing for it."""
 
-    route: Literal["code", "scope", "before", "after", "filename"]
+    route: Literal["code", "scope", "before", "after", "file", "filename"]
     words: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()
+    """For the `file` route, names that the cited file defined."""
 
 
 class CodeAnchor(NamedTuple):
@@ -68,6 +73,8 @@ class CodeAnchor(NamedTuple):
     before: str = ""
     after: str = ""
     """Digests of the tokens on each side."""
+    branch: int = 0
+    """A hash of the conditions and other headers that the code stands under."""
     copies: int = 1
     copy: int = 0
     """How often the same code stood in this scope, and which of those was cited."""
@@ -134,10 +141,25 @@ def anchor_from_json(data: fields.Json) -> Anchor:
     anchor: Anchor = fields.record(_KINDS.get(fields.required(data, "kind", str), NewerAnchor), data)
     if isinstance(anchor, DependencyAnchor) and not anchor.declared:
         raise InputError("'declared' is empty")
-    for path, _ in places(anchor):
+    twins = anchor.twins if isinstance(anchor, CodeAnchor) else ()
+    if isinstance(anchor, CodeAnchor) and not _is_plausible(anchor):
+        raise InputError("a citation's lines or fingerprint are out of range")
+    for path, _ in (*places(anchor), *twins):
         if path.startswith("/") or ".." in path.split("/"):
             raise InputError("a citation's path leads outside the repository")
     return anchor
+
+
+def _is_plausible(anchor: CodeAnchor) -> bool:
+    counts = *anchor.fingerprint[1:], *anchor.text_fingerprint[1:], anchor.copies, anchor.copy
+    return (
+        anchor.blob.isalnum()
+        and 1 <= anchor.start <= anchor.end < _MOST_COUNT
+        and abs(anchor.margin) < _MOST_COUNT
+        and min(counts) >= 0
+        and max(counts) < _MOST_COUNT
+        and len(anchor.probes) <= _MOST_PROBES
+    )
 
 
 def places(anchor: Anchor) -> list[Place]:

@@ -1,7 +1,7 @@
 """What one pass of checks knows about a tree: its parsed files, and which of them hold which words."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from stilltrue import textfile
@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 WORD = re.compile(r"\w+")
 _MOST_DOCUMENT_CHARACTERS = 8_000_000
-_SCANS_BEFORE_INDEXING = 6
+_MOST_SCANNED_CHARACTERS = 48_000_000
+_SCANS_BEFORE_INDEXING = 24
 
 
 class Files:
@@ -26,6 +27,7 @@ class Files:
         self._families: dict[str, list[str]] = {}
         self._names: dict[str, set[str]] = {}
         self._scans = 0
+        self._scanned: dict[str, list[tuple[str, str]]] = {}
         self._indexes: dict[str, dict[str, set[str]]] = {}
 
     def document(self, path: str) -> "Document | None":
@@ -76,16 +78,16 @@ class Files:
             for path in self.tree.paths():
                 self._families.setdefault(formats.of(path).family, []).append(path)
         family = formats.of(like).family
-        paths = self._families.get(family, [])
-        # Reading the files once is quicker than indexing them, until there are many questions.
+        # Searching the files is quicker than indexing them, until there are many questions.
         self._scans += 1
         if self._scans <= _SCANS_BEFORE_INDEXING:
-            return self._scan(paths, probes)
+            return self._scan(family, probes)
         if family not in self._indexes:
             index = self._indexes[family] = {}
-            for path, text in self._texts(paths):
+            for path, text in self._texts(family):
                 for word in {"", *WORD.findall(text)}:
                     index.setdefault(word, set()).add(path)
+            self._scanned.pop(family, None)
         return [self._intersect(self._indexes[family], words) for words in probes]
 
     def named(self, name: str, words: Sequence[str]) -> set[str]:
@@ -96,16 +98,28 @@ class Files:
         paths = self._names.get(name, set())
         return paths & self.holding(name, [words])[0] if len(paths) > 1 else paths
 
-    def _scan(self, paths: list[str], probes: Sequence[Sequence[str]]) -> list[set[str]]:
+    def _scan(self, family: str, probes: Sequence[Sequence[str]]) -> list[set[str]]:
         found: list[set[str]] = [set() for _ in probes]
-        for path, text in self._texts(paths):
+        for path, text in self._texts(family):
             for words, holders in zip(probes, found, strict=True):
                 if all(word in text for word in words) and all(_has_word(text, word) for word in words):
                     holders.add(path)
         return found
 
-    def _texts(self, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
-        return ((file.path, textfile.lenient(file.data) or "") for file in self.tree.read_all(paths))
+    def _texts(self, family: str) -> Iterator[tuple[str, str]]:
+        """Each file with its text. Unless there is too much of it, that is kept for the next question."""
+        if family in self._scanned:
+            yield from self._scanned[family]
+            return
+        kept, characters = [], 0
+        for file in self.tree.read_all(self._families.get(family, [])):
+            entry = file.path, textfile.lenient(file.data) or ""
+            characters += len(entry[1])
+            if characters <= _MOST_SCANNED_CHARACTERS:
+                kept.append(entry)
+            yield entry
+        if characters <= _MOST_SCANNED_CHARACTERS:
+            self._scanned[family] = kept
 
     @staticmethod
     def _intersect(index: dict[str, set[str]], words: Sequence[str]) -> set[str]:

@@ -13,7 +13,7 @@ from stilltrue.citations.documents.stream import Lines
 from stilltrue.citations.files import WORD, Files
 
 # The repository may have grown since the citation was made.
-_MOST_CANDIDATES = 4 * moves.MOST_CANDIDATES
+_MOST_CANDIDATES = 2 * moves.MOST_CANDIDATES
 
 
 def check(anchor: CodeAnchor, files: Files) -> Citation:
@@ -29,15 +29,17 @@ def check(anchor: CodeAnchor, files: Files) -> Citation:
             files.results.put(key, {"citation": found, "seen": {}, "final": True})
         return found
 
-    routes = moves.candidates(anchor, files, _MOST_CANDIDATES)
+    routes = moves.candidates(anchor, anchor.probes, files, _MOST_CANDIDATES)
     namesakes = search.namesakes()
-    seen = {path: tree.blob(path) for paths in (*routes.values(), namesakes) for path in paths}
+    twins = {twin.path for twin in anchor.twins}
+    seen = {path: tree.blob(path) for path in namesakes.union(twins, *routes.values())}
     if earlier and earlier["seen"] == seen:
         return Citation(*earlier["citation"])
     found = search.elsewhere(moves.follow(anchor, routes, files), namesakes)
-    # A move stands for as long as both files do. Any other answer depends on the whole repository.
+    # A move stands for as long as both files and the twins do, so that reading it again needs no search.
+    # Any other answer depends on the whole repository.
     if found.status == "valid":
-        seen = {found.path: tree.blob(found.path)}
+        seen = {path: tree.blob(path) for path in (found.path, *twins)}
     files.results.put(key, {"citation": found, "seen": seen, "final": found.status == "valid"})
     return found
 
@@ -70,34 +72,39 @@ class _Search:
         return None
 
     def elsewhere(self, moved: list[Match], namesakes: set[str]) -> Citation:
-        anchor, home = self.anchor, self.home
+        home = self.home
         if len(moved) == 1 and (document := self.files.document(moved[0].place.path)):
             return self._valid(moved[0], document)
         if moved:
             places = " and ".join(f"{match.place.path}:{match.lines.start}" for match in moved[:3])
             return self._missing(f"the code may have moved to {places}, and neither is the likelier")
-        if home and anchor.kind == "lines":
-            near = self._in_scope(home) or self._after_renaming(home)
-            if near:
-                return self._changed(home, near)
-        documents = filter(None, map(self.files.document, sorted(namesakes)))
+        if home and (near := self._nearby(home)):
+            return self._changed(home, near)
+        documents = counterparts.likeliest(
+            self.old, filter(None, map(self.files.document, sorted(namesakes)))
+        )
         heirs = [(found, document) for document in documents if (found := self._heir(document))]
-        if len(heirs) == 1:
+        heirs.sort(key=lambda heir: -heir[0].score)
+        if heirs and (len(heirs) == 1 or heirs[0][0].score > heirs[1][0].score):
             return self._changed(heirs[0][1], heirs[0][0])
         return self._missing("the code is gone" if home else "the file is gone")
 
     def namesakes(self) -> set[str]:
-        """Other files in which the code may stand, changed, under the same name."""
-        anchor = self.anchor
+        """Other files in which the code may stand, changed: under the same name, or in its renamed file."""
+        anchor, files = self.anchor, self.files
+        found: list[set[str]] = []
         if words := WORD.findall(anchor.symbol or anchor.scope):
-            (paths,) = self.files.holding(anchor.path, [words])
-        else:
-            paths = (
-                set() if self.files.tree.exists(anchor.path) else self.files.named(basename(anchor.path), ())
-            )
-        if len(paths) > moves.MOST_CANDIDATES:
-            return set()
-        return paths - {anchor.path, *(twin.path for twin in anchor.twins)}
+            found = files.holding(anchor.path, [words])
+        elif not files.tree.exists(anchor.path):
+            # An edit may have taken any one word away.
+            own = anchor.probes[0].words if anchor.probes else ()
+            marks = [*(probe.defines for probe in anchor.probes), own[0::2], own[1::2]]
+            found = [
+                files.named(basename(anchor.path), ()),
+                *files.holding(anchor.path, [*filter(None, marks)]),
+            ]
+        few = (paths for paths in found if len(paths) <= _MOST_CANDIDATES)
+        return set().union(*few) - {anchor.path, *(twin.path for twin in anchor.twins)}
 
     @property
     def old(self) -> str:
@@ -105,7 +112,7 @@ class _Search:
         if self._old is None:
             anchor = self.anchor
             self._old = anchor.snippet
-            if not anchor.snippet and anchor.view != "bytes" and anchor.blob.isalnum():
+            if not anchor.snippet and anchor.view != "bytes":
                 data = self.files.tree.checkout.run("cat-file", "blob", anchor.blob, ok=(0, 128))
                 lines = screen.mask(textfile.lenient(data) or "").split("\n")
                 self._old = "\n".join(lines[anchor.start - 1 : anchor.end])
@@ -123,6 +130,8 @@ class _Search:
             near = self._in_scope(home)
             if near and near.sides == 2 and not near.lines.overlaps(match.lines):
                 return self._changed(home, near)
+            if swapped := counterparts.replacement(anchor, home, match.span):
+                return self._changed(home, swapped)
         return self._valid(match, home)
 
     def _in_scope(self, document: Document) -> Counterpart | None:
@@ -134,15 +143,25 @@ class _Search:
         )
         return counterparts.by_likeness(self.anchor, self.old, document, areas)
 
-    def _after_renaming(self, home: Document) -> Counterpart | None:
+    def _nearby(self, home: Document) -> Counterpart | None:
+        """What the code became in its own file, where it or its scope may have been renamed."""
+        if self.anchor.kind == "symbol":
+            return counterparts.renamed(self.anchor, self.old, home)
+        if near := self._in_scope(home):
+            return near
         near = counterparts.by_likeness(self.anchor, self.old, home, [home.whole])
         return near if near and near.sides and near.likeness >= counterparts.ALIKE else None
 
     def _heir(self, document: Document) -> Counterpart | None:
         anchor = self.anchor
+        # The very same code is here only if it was not followed, and then it is a coincidence.
+        if matches.find(anchor, document):
+            return None
         named = anchor.symbol or anchor.kind == "file"
         found = counterparts.by_name(anchor, self.old, document) if named else self._in_scope(document)
-        return found if found and found.likeness >= counterparts.ALIKE else None
+        if not found or found.likeness < counterparts.ALIKE:
+            return None
+        return found if named or anchor.scope or found.sides else None
 
     def _valid(self, match: Match, document: Document) -> Citation:
         anchor, lines = self.anchor, match.lines
@@ -157,7 +176,8 @@ class _Search:
         return found._replace(note=f"moved from {anchor.citation('valid').cite}") if moved else found
 
     def _changed(self, document: Document, counterpart: Counterpart) -> Citation:
-        found = self.anchor.citation("changed", document.path, counterpart.lines)
+        now = self.anchor._replace(symbol=counterpart.symbol or self.anchor.symbol)
+        found = now.citation("changed", document.path, counterpart.lines)
         diff = counterparts.diff(self.old, document.screened(counterpart.lines)) if self.old else ""
         if not self.old:
             return found._replace(note="the code changed, and its earlier text was not kept")

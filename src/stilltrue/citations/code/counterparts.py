@@ -1,13 +1,14 @@
 """Finding what became of code that changed. This chooses the diff to show, and never makes code valid."""
 
 from collections import Counter
+from collections.abc import Iterable
 from difflib import unified_diff
 from typing import NamedTuple
 
-from stilltrue.citations.anchors import CodeAnchor
+from stilltrue.citations.anchors import CodeAnchor, Place
 from stilltrue.citations.code import fingerprints
 from stilltrue.citations.documents import Document
-from stilltrue.citations.documents.stream import Lines, Stream
+from stilltrue.citations.documents.stream import MARKERS, Lines, Span, Stream
 from stilltrue.citations.files import WORD
 
 MOST_DIFF_LINES = 16
@@ -15,7 +16,9 @@ MOST_DIFF_WIDTH = 160
 ALIKE = 0.65
 _SIDE_WEIGHT = 0.35
 _STARTS_TRIED = 6
+_FILES_TRIED = 4
 _GROWTH = 12
+_EXITS = ("return", "raise", "throw")
 
 
 class Counterpart(NamedTuple):
@@ -24,6 +27,8 @@ class Counterpart(NamedTuple):
     """The share of words that it has in common with the cited code."""
     sides: int = 0
     """How many of its two neighbours are the cited code's."""
+    symbol: str = ""
+    """Its name, if that is not the cited one."""
 
     @property
     def score(self) -> float:
@@ -32,14 +37,55 @@ class Counterpart(NamedTuple):
 
 def by_name(anchor: CodeAnchor, old: str, document: Document) -> Counterpart | None:
     """The whole file, or the symbol that has the cited name."""
-    stream = document.view(anchor.view)
     if anchor.kind == "file":
         places = [document.whole]
     else:
+        stream = document.view(anchor.view)
         places = [stream.lines(symbol.span) for symbol in stream.named(anchor.symbol)] if stream else []
     words = _words(old)
     found = (Counterpart(lines, _likeness(words, document.excerpt(lines))) for lines in places)
     return max(found, key=lambda each: each.likeness, default=None)
+
+
+def renamed(anchor: CodeAnchor, old: str, document: Document) -> Counterpart | None:
+    """A symbol much like the cited one, in its place or in a scope that has been renamed."""
+    stream, words, found = document.view(anchor.view), _words(old), []
+    if not stream:
+        return None
+    scope_is_gone = anchor.scope and not stream.named(anchor.scope)
+    for name, _, span in stream.symbols:
+        scope, lines = stream.place(span)[1], stream.lines(span)
+        sides = _sides(anchor, stream, span)
+        same_name = fingerprints.own_name(name) == fingerprints.own_name(anchor.symbol)
+        if (sides and scope == anchor.scope) or (
+            same_name and scope_is_gone and Place(document.path, scope) not in anchor.twins
+        ):
+            each = Counterpart(lines, _likeness(words, document.excerpt(lines)), sides, name)
+            found += [each] if each.likeness >= ALIKE else []
+    return max(found, key=lambda each: each.score, default=None)
+
+
+def replacement(anchor: CodeAnchor, document: Document, copy: Span) -> Counterpart | None:
+    """When the cited statement stands only in another branch now, one of its kind that has its old branch."""
+    stream = document.view(anchor.view)
+    if not stream or not anchor.branch or fingerprints.branch(stream, copy) in (0, anchor.branch):
+        return None
+    cited = [token for token in stream.tokens[slice(*copy)] if token not in MARKERS]
+    for span in fingerprints.items_in(stream, anchor.branch):
+        other = [token for token in stream.tokens[slice(*span)] if token not in MARKERS]
+        both_leave = other[:1] == cited[:1] and cited[0] in _EXITS
+        both_assign = "=" in cited and other[: cited.index("=") + 1] == cited[: cited.index("=") + 1]
+        if (both_leave or both_assign) and not span.first <= copy.first < span.last:
+            return Counterpart(stream.lines(span), 0)
+    return None
+
+
+def likeliest(old: str, documents: Iterable[Document]) -> list[Document]:
+    """The few files that have most of the cited words. The others are not worth parsing."""
+    words = set(WORD.findall(old))
+    scored = [(sum(word in (each.text or "") for word in words), each) for each in documents]
+    scored.sort(key=lambda pair: -pair[0])
+    return [each for held, each in scored[:_FILES_TRIED] if words and held >= len(words) / 2]
 
 
 def by_likeness(anchor: CodeAnchor, old: str, document: Document, within: list[Lines]) -> Counterpart | None:
@@ -55,7 +101,7 @@ def by_likeness(anchor: CodeAnchor, old: str, document: Document, within: list[L
         span = stream.span(Lines(line, line))
         if not span or stream.lines(span).start != line:
             return -1
-        follows = fingerprints.context(stream, span)[0] == anchor.before
+        follows = fingerprints.context(stream, span, stream.place(span)[1])[0] == anchor.before
         return follows + _likeness(first_words, document.lines[line - 1])
 
     found = []
@@ -85,12 +131,16 @@ def _measure(
     span = stream.span(lines)
     if not span or stream.lines(span).start != lines.start or not stream.span(Lines(lines.end, lines.end)):
         return None
-    before, after = fingerprints.context(stream, span)
-    sides = (before == anchor.before) + (after == anchor.after)
+    sides = _sides(anchor, stream, span)
     # The very same code among other neighbours is a twin, not what the cited code became.
     if sides < 2 and fingerprints.is_same(stream, span, anchor.fingerprint):
         return None
     return Counterpart(lines, _likeness(words, document.excerpt(lines)), sides)
+
+
+def _sides(anchor: CodeAnchor, stream: Stream, span: Span) -> int:
+    before, after = fingerprints.context(stream, span, stream.place(span)[1])
+    return (before == anchor.before) + (after == anchor.after)
 
 
 def _words(text: str) -> Counter[str]:

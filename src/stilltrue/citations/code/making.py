@@ -3,17 +3,15 @@
 from typing import Literal
 
 from stilltrue import screen
-from stilltrue.citations.anchors import CodeAnchor, Fingerprint, Probe
-from stilltrue.citations.code import commands, fingerprints, matches, moves
+from stilltrue.citations.anchors import CodeAnchor, Fingerprint
+from stilltrue.citations.code import commands, fingerprints, matches, routes
 from stilltrue.citations.documents import Document, View
-from stilltrue.citations.documents.stream import MARKERS, Lines, Span, Stream, Symbol
-from stilltrue.citations.files import WORD, Files
+from stilltrue.citations.documents.stream import Lines, Span, Stream, Symbol
+from stilltrue.citations.files import Files
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError
 
 MOST_SNIPPET_CHARACTERS = 8000
-DISTINCTIVE_WORDS = 8
-_PROBE_WORDS = 4
 _SIDES: tuple[Literal["before", "after"], ...] = ("before", "after")
 
 
@@ -23,7 +21,7 @@ def make(target: Target, files: Files) -> CodeAnchor:
     document = files.require(target.path)
     view, stream, span, lines, symbol = _select(target, document)
     symbols, scope = stream.place(span) if target.kind != "file" else ([], "")
-    before, after = fingerprints.context(stream, span)
+    before, after = fingerprints.context(stream, span, scope)
     anchor = CodeAnchor(
         "file" if target.kind == "file" else "symbol" if symbol else "lines",
         document.path,
@@ -36,6 +34,7 @@ def make(target: Target, files: Files) -> CodeAnchor:
         scope=scope,
         before=before,
         after=after,
+        branch=fingerprints.branch(stream, span),
         margin=0 if target.kind == "file" else stream.lines(span).start - lines.start,
     )
     copies = [match for match in matches.find(anchor, document) if match.place.scope == scope]
@@ -53,8 +52,7 @@ def make(target: Target, files: Files) -> CodeAnchor:
     snippet = document.excerpt(lines)
     if len(snippet) <= MOST_SNIPPET_CHARACTERS and snippet == document.screened(lines):
         anchor = anchor._replace(snippet=snippet)
-    defines = any(each.role != "value" for each in symbols)
-    return moves.with_twins(anchor._replace(probes=_probes(anchor, document, stream, span, defines)), files)
+    return routes.choose(anchor, document, stream, span, files)
 
 
 def find_symbols(document: Document, name: str, *, overloads: bool = False) -> list[Symbol]:
@@ -112,40 +110,3 @@ def _text_fingerprint(anchor: CodeAnchor, document: Document) -> Fingerprint:
     fingerprint = fingerprints.take(text, span, pin_edges=False)
     # Plain text knows no scopes, so it could not tell a twin from the original.
     return fingerprint if len(fingerprints.find(text, fingerprint)) == 1 else Fingerprint()
-
-
-def _probes(
-    anchor: CodeAnchor, document: Document, stream: Stream, span: Span, defines: bool
-) -> tuple[Probe, ...]:
-    if anchor.view == "bytes":
-        return (Probe("filename"), Probe("code")) if document.text is None else (Probe("filename"),)
-
-    def words(positions: range | list[int]) -> list[str]:
-        """Words that survive reformatting and hold no secret: in the tokens, and in the screened source."""
-        real = [at for at in positions if stream.tokens[at] not in MARKERS]
-        lines = stream.lines(Span(min(real), max(real) + 1))
-        written = set(WORD.findall(document.screened(lines)))
-        return [word for at in real for word in WORD.findall(stream.tokens[at]) if word in written]
-
-    def longest(found: list[str]) -> tuple[str, ...]:
-        return tuple(sorted({w for w in found if len(w) <= 60}, key=lambda w: (-len(w), w))[:_PROBE_WORDS])
-
-    own = words(range(*span))
-    code = longest(own)
-    if (
-        defines
-        or anchor.kind == "file"
-        or len(own) >= DISTINCTIVE_WORDS
-        or (anchor.symbol and not anchor.scope)
-    ):
-        probes = [Probe("code", code)]
-    else:
-        sides = zip(
-            _SIDES, (fingerprints.before(stream, span), fingerprints.after(stream, span)), strict=True
-        )
-        probes = [Probe(side, code + longest(words(positions))) for side, positions in sides if positions]
-    if not anchor.scope:
-        return (*probes, Probe("filename", code))
-    # A heading's name is not written in its file as it is here.
-    names = [] if document.format.family == "markdown" else WORD.findall(anchor.scope)
-    return (*probes, Probe("scope", code + longest([name for name in names if not name.isdigit()])))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from stilltrue.citations.anchors import CodeAnchor, Place
 from stilltrue.citations.code import fingerprints
+from stilltrue.citations.code.fingerprints import own_name
 from stilltrue.citations.documents import Document
 from stilltrue.citations.documents.stream import Lines, Span
 
@@ -35,15 +36,13 @@ def find(anchor: CodeAnchor, document: Document) -> list[Match]:
             continue
         if document.format.indented and any(lines.overlaps(error) for error in stream.errors):
             continue
-        before, after = fingerprints.context(stream, span)
+        before, after = fingerprints.context(stream, span, scope)
         sides = {
             side
             for side, same in (("before", before == anchor.before), ("after", after == anchor.after))
             if same
         }
-        name = next(
-            (name for name in names if _own_name(name) == _own_name(anchor.symbol)), "".join(names[:1])
-        )
+        name = next((name for name in names if own_name(name) == own_name(anchor.symbol)), "".join(names[:1]))
         found.append(Match(Place(document.path, scope), span, lines, name, frozenset(sides)))
     return found
 
@@ -61,7 +60,8 @@ def at_home(anchor: CodeAnchor, match: Match) -> bool:
     """Whether a match in the cited file is in the cited scope. A list element may have a new index."""
     if match.place.scope == anchor.scope:
         return True
-    return anchor.copies == 1 and bool(match.sides) and same_keys(match.place.scope, anchor.scope)
+    same_element = "before" in match.sides and (bool(anchor.before) or "after" in match.sides)
+    return anchor.copies == 1 and same_element and same_keys(match.place.scope, anchor.scope)
 
 
 def same_keys(one: str, other: str) -> bool:
@@ -87,11 +87,15 @@ def as_text(anchor: CodeAnchor, document: Document) -> Lines | None:
         # Code inside a comment has no tokens, and code inside a string has one that starts above it.
         if not span or parsed.lines(span).start < lines.start:
             return None
+        # Plain text knows no scopes, so ask the syntax wherever it is sound.
+        sound = not any(map(lines.overlaps, parsed.errors))
+        if sound and parsed.named(anchor.scope) and not _is_within(parsed.place(span)[1], anchor.scope):
+            return None
         # Where both versions parsed, the syntax has already said that the code differs.
         if not anchor.unparsed and not any(error.start <= lines.end + 1 for error in parsed.errors):
             return None
     return lines
 
 
-def _own_name(qualified: str) -> str:
-    return qualified.rpartition(".")[2]
+def _is_within(scope: str, outer: str) -> bool:
+    return f"{scope}.".startswith(f"{outer}.")
