@@ -29,16 +29,16 @@ def matches(glob: str, path: str) -> bool:
 
 
 def any_overlap(globs: Iterable[str], paths: Collection[str]) -> bool:
-    """Whether a glob takes in one of the paths, or lies inside one that is a folder."""
-    return any(
-        not path or matches(glob, path) or glob.startswith(f"{path}/") for glob in globs for path in paths
-    )
+    """Whether a glob takes in one of the paths, or could take in part of one. A folder ends in a slash."""
+    return any(matches(glob, path) for glob in globs for path in paths)
 
 
 def _fits(pattern: list[str], parts: list[str]) -> bool:
     # Tracking every depth at once keeps a glob with many `**` from backtracking.
     depths = {0}
     for step in pattern:
+        if not parts[-1] and len(parts) - 1 in depths:
+            return True
         if step == "**":
             depths = set(range(min(depths), len(parts) + 1))
         else:

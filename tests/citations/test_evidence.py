@@ -137,3 +137,21 @@ def test_outside_a_sparse_checkout_is_unavailable_not_missing(repo, cli):
     assert cli("verify").status == 0
     repo.git("sparse-checkout", "disable")
     assert {each.status for each in repo.memory.verify()} == {"valid"}
+
+
+def test_a_lock_file_that_appears_later_counts(repo):
+    repo.write("requirements.txt", "requests==2.31.0\n")
+    now = repo.cite("dep:requests")
+    repo.write("uv.lock", '[[package]]\nname = "requests"\nversion = "3.0.0"\n')
+    assert (now().status, now().diff) == ("changed", "+uv.lock: requests 3.0.0")
+    repo.write(".gitignore", "uv.lock\n")
+    assert now().status == "valid"
+
+
+def test_a_pattern_passes_over_a_large_binary_but_not_over_large_text(repo):
+    repo.write("src/a.py", "import os\n")
+    now = repo.cite("absent:src/**::requests")
+    repo.write("src/big", b"\0" * 5_000_000)
+    assert now().status == "valid"
+    repo.write("src/big", b"x" * 5_000_000)
+    assert now().status == "unavailable"

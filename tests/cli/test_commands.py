@@ -78,6 +78,7 @@ def test_the_agent_comes_from_a_flag_or_the_environment(cli, monkeypatch):
         ["show", "ffffffff"],
         ["forget"],
         ["about"],
+        ["about", "a.py:9-2"],
         ["verify", "--since", "--all"],
     ],
 )
@@ -137,3 +138,9 @@ def test_recall_on_files_it_has_seen_loads_no_parser_and_starts_no_process(repo,
     cli("verify")
     loaded = imported_by("from stilltrue.cli import main; main(['recall', 'alpha'])", repo)
     assert not loaded & {"tree_sitter", "subprocess", "yaml_rs", "dataclasses", "stilltrue.screen"}
+
+
+def test_an_error_does_not_echo_a_secret_in_an_argument(cli):
+    token = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY1zA2"
+    for args in (["verify", "--since", token], ["import", token], ["list", token]):
+        assert "[redacted]" in cli(*args).err

@@ -57,6 +57,10 @@ def test_files_as_people_save_them(repo, data):
         (b'{"text": "a", "citations": [7]}', "must be text"),
         (b'{"text": "a", "citations": ["nope.py"]}', "does not exist"),
         (b'{"text": "a", "citation": "a.py"}', "did you mean 'citations'"),
+        (b'{"text": "a", "citations": false}', "must be text"),
+        (b'{"text": "a", "citations": [{"path": "a.py", "symbol": "Z"}]}', "no symbol 'Z'"),
+        (b'{"text": "a", "citations": [{"path": "a.py", "line": 9}]}', "no other field"),
+        (b'{"text": "a", "tier": "personal"}', "set 'kind' to preference"),
         (b'{"text": "a", "events": [{}]}', "'id' is missing"),
         (json.dumps({"text": TOKEN}).encode(), "GitHub token"),
     ],
@@ -74,14 +78,14 @@ def test_a_field_of_another_tool_is_ignored_aloud(repo):
 
 def test_importing_twice_adds_nothing(repo):
     load(repo.memory, ROWS)
-    assert load(repo.memory, ROWS + ROWS)[:3] == (0, 4, 0)
+    assert load(repo.memory, ROWS + ROWS)[:4] == (0, 0, 4, 0)
 
 
 def test_what_json_output_prints_can_be_imported(repo, make_repo, cli):
     load(repo.memory, ROWS)
     other = make_repo("other")
     other.write("a.py", "A = 1\n")
-    load(other.memory, "\n".join(map(json.dumps, cli("list", "--json").json["memories"])))
+    load(other.memory, cli("list", "--json").out)
     assert [each.status for each in other.memory.list()] == ["valid", "uncited"]
 
 
@@ -100,7 +104,8 @@ def test_markdown_lists(repo):
     notes = repo.write(
         "notes.md",
         "---\ntags:\n  - not a note\n---\n# Testing\n\nSome prose.\n\n- Run `pytest -q`\n  before pushing\n"
-        "* [x] Fixtures are shared\n1. Never mock:\n\u00a0  -\u00a0git\n   - the database\n\n```\n- not a note\n```\n"
+        "* [x] Fixtures are shared\n"
+        "1. Never mock:\n\u00a0  -\u00a0git\n   - the database\n\n```\n- not a note\n```\n"
         "## Style\n\u2022 Use tabs\n",
     )
     with pytest.warns(StilltrueWarning, match="skipping line 7, 16"):
@@ -165,3 +170,24 @@ def test_an_altered_export_is_checked_like_any_input(repo, make_repo, old, new, 
     repo.remember("A is one", "a.py::A")
     with pytest.raises(InputError, match=message):
         load(make_repo("other").memory, next(repo.memory.export()).replace(old, new, count))
+
+
+def test_importing_again_neither_confirms_nor_undoes_a_revision(repo):
+    row = '{"text": "A is one", "citations": ["a.py::A"]}'
+    load(repo.memory, row)
+    repo.write("a.py", "A = 2\n")
+    assert load(repo.memory, row).duplicates == 1
+    (stale,) = repo.memory.list(status="changed")
+    repo.memory.revise(stale.id, "A is two")
+    assert load(repo.memory, row).duplicates == 1
+    assert texts(repo) == ["A is two"]
+
+
+def test_an_export_from_another_clone_updates_and_does_not_repeat(repo, make_repo):
+    other = make_repo("other")
+    id = other.remember("Builds use ninja")
+    for each in (repo, other):
+        each.remember("Releases are cut weekly")
+    assert load(repo.memory, "\n".join(other.memory.export()))[:3] == (1, 0, 1)
+    other.memory.revise(id, "Builds use make")
+    assert load(repo.memory, "\n".join(other.memory.export()))[:3] == (0, 1, 1)

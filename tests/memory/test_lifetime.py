@@ -1,6 +1,6 @@
 import pytest
 
-from stilltrue import InputError
+from stilltrue import InputError, StilltrueWarning
 
 
 def test_an_unused_memory_expires_and_being_served_renews(repo, on_day):
@@ -153,3 +153,52 @@ def test_notes_last_while_their_session_is_active_and_go_after_seven_idle_days(r
     repo.served("something else", session="active")
     on_day(0)
     assert [each.id for each in repo.memory.list(tier="session")] == [active]
+
+
+def test_a_branch_with_a_shorter_lifetime_deletes_nothing_in_passing(repo, on_day):
+    repo.write(".stilltrue/config.yaml", "memory: {expire_days: 365}\n")
+    on_day(-60)
+    id = repo.remember("Builds use ninja")
+    repo.close()
+    repo.remove(".stilltrue/config.yaml")
+    on_day(0)
+    assert [each.status for each in repo.memory.verify()] == ["expired"]
+    assert repo.memory.prune() == [id]
+
+
+def test_an_agent_cannot_restart_the_90_days(repo, on_day):
+    agent = repo.as_agent("claude")
+    repo.write("a.py", "A = 1\n")
+    id = agent.remember("Alpha is loved").memory.id
+    on_day(91)
+    for attempt in (lambda: agent.remember("Alpha is loved"), lambda: agent.revise(id, "Alpha is adored")):
+        with pytest.raises(InputError, match="ask a person"):
+            attempt()
+    assert agent.revise(id, cite="exists:a.py").memory.status == "valid"
+    assert agent.revise(id, cite=[]).memory.status == "expired"
+
+
+def test_unpinning_what_is_not_pinned_is_no_use_of_it(repo, on_day):
+    id = repo.remember("Builds use ninja")
+    on_day(29)
+    assert repo.memory.pin(id, pinned=False).status == "expired"
+
+
+def test_forgetting_by_author_spares_shared_work_and_preferences(repo):
+    repo.write("a.py", "A = 1\n")
+    id = repo.remember("Alpha is one", "a.py::A")
+    repo.remember("I like tabs", kind="preference")
+    repo.write("a.py", "A = 2\n")
+    repo.as_agent("bot").revise(id, "Alpha is two")
+    with pytest.warns(StilltrueWarning, match=f"keeping {id[:8]}"):
+        assert repo.memory.forget(author="bot") == []
+    assert repo.memory.forget(author="Test") == [id]
+
+
+def test_forgetting_erases_the_snippet_from_cached_diffs(repo):
+    repo.write("a.py", "A = 'zanzibar'\n")
+    id = repo.remember("Alpha", "a.py::A")
+    repo.write("a.py", "A = 2\n")
+    assert "zanzibar" in repo.memory.get(id).citations[0].diff
+    repo.memory.forget(id)
+    assert b"zanzibar" not in b"".join(path.read_bytes() for path in repo.state.iterdir())

@@ -113,3 +113,12 @@ def test_reading_creates_nothing(repo, home):
     assert repo.served("alpha") == repo.memory.verify() == repo.memory.prune() == []
     assert not repo.state.exists()
     assert [path.name for path in home.iterdir()] == [".gitconfig"]
+
+
+def test_a_scope_keeps_a_memory_for_folders_it_reaches_into_and_files_it_cites(repo):
+    for path in ("src/pkg/a.py", "pay.py", "docs/a.md"):
+        repo.write(path, "A = 1\n")
+    repo.remember("A rule", "pay.py", scope="src/**/*.py")
+    assert [
+        len(repo.served("rule", paths=repo.path / path)) for path in ("src/pkg", "pay.py", ".", "docs")
+    ] == [1, 1, 1, 0]

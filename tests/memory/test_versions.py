@@ -2,7 +2,7 @@
 
 import pytest
 
-from stilltrue import InputError
+from stilltrue import InputError, StilltrueWarning
 
 CODE = "def charge(card):\n    return call(card, timeout=30)\n"
 OLD, NEW = "Charges time out after 30 seconds", "Charges time out after 45 seconds"
@@ -60,7 +60,8 @@ def test_a_squash_merge_brings_the_revision_without_its_commit(repo, id):
 def test_a_correction_retires_the_wording_on_every_branch(repo, id):
     repo.write("pay.py", CODE.replace("call(", "send("))
     repo.memory.confirm(id)
-    repo.memory.revise(id, "Charges time out after 30 milliseconds")
+    with pytest.warns(StilltrueWarning, match="ends on every branch"):
+        repo.memory.revise(id, "Charges time out after 30 milliseconds")
     repo.write("pay.py", CODE)
     assert repo.served("charges") == []
     assert [(c.action, c.retired) for c in repo.memory.history(id)] == [
@@ -73,7 +74,7 @@ def test_a_correction_retires_the_wording_on_every_branch(repo, id):
 def test_a_corrected_citation_does_not_fall_back_to_the_wrong_one(repo, id):
     repo.write("limits.py", "TIMEOUT = 30\n")
     repo.memory.confirm(id)
-    repo.memory.confirm(id, cite="limits.py::TIMEOUT")
+    repo.memory.revise(id, cite="limits.py::TIMEOUT")
     repo.write("limits.py", "TIMEOUT = 45\n")
     assert repo.memory.get(id).status == "changed"
 
@@ -147,3 +148,37 @@ def test_verify_since_names_a_ref_that_it_cannot_use(repo, id):
     repo.commit()
     with pytest.raises(InputError, match="--unshallow"):
         repo.memory.verify(since="main")
+
+
+def test_verify_since_knows_what_was_learned_before_the_first_commit(repo, id):
+    repo.memory.forget(id)
+    repo.git("switch", "-qc", "feature")
+    repo.write("pay.py", CODE.replace("30", "45"))
+    learned = repo.remember(NEW, "pay.py::charge")
+    repo.write("pay.py", CODE.replace("30", "60"))
+    repo.commit()
+    assert [found.id for found in repo.memory.verify(since="main")] == [learned]
+    repo.git("switch", "-qc", "sibling", "main")
+    assert repo.memory.verify(since="main") == []
+
+
+def test_confirming_with_more_evidence_takes_nothing_from_other_branches(repo, id):
+    repo.write("test_pay.py", "def test_timeout(): ...\n")
+    repo.memory.confirm(id, cite=["pay.py::charge", "test_pay.py"])
+    repo.remove("test_pay.py")
+    assert repo.served("charges") == [OLD]
+
+
+def test_a_version_that_the_code_backs_outranks_a_newer_uncited_one(repo, id):
+    repo.write("pay.py", "")
+    repo.memory.revise(id, NEW, cite=[])
+    assert repo.served("charges") == [NEW]
+    repo.write("pay.py", CODE)
+    assert repo.served("charges") == [OLD]
+
+
+def test_when_no_version_holds_the_closest_is_the_one_to_confirm(repo, id):
+    revise_on_a_branch(repo, id)
+    repo.git("switch", "-q", "main")
+    repo.write("pay.py", CODE.replace("(card):", "(card, retry):"))
+    assert repo.memory.confirm(id).memory.text == OLD

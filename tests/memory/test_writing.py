@@ -51,11 +51,11 @@ def test_a_duplicate_is_known_after_its_code_moved(repo):
     assert repo.remember("Charges time out", "cards.py::charge") == first
 
 
-def test_saying_a_stale_memory_again_confirms_it(repo):
+def test_saying_a_stale_memory_again_does_not_confirm_it(repo):
     first = repo.remember("Charges time out", "pay.py::charge")
     repo.write("pay.py", CODE.replace("30", "45"))
     again = repo.memory.remember("Charges time out", cite="pay.py::charge").memory
-    assert (again.id, again.status) == (first, "valid")
+    assert (again.id, again.status) == (first, "changed")
 
 
 def test_the_same_text_on_other_code_is_another_memory(repo):
@@ -82,6 +82,14 @@ def test_likely_repeats_and_contradictions_are_reported_and_kept(repo, text, fie
     written = repo.memory.remember(text, **fields)
     assert [(each.other, each.why) for each in written.similar] == [(first, why)]
     assert len(repo.memory.list()) == 2
+
+
+def test_the_same_code_is_noticed_after_it_has_shifted(repo):
+    first = repo.remember("Charges time out", "pay.py::charge")
+    repo.write("pay.py", "import os\n\n" + CODE)
+    assert [each.other for each in repo.memory.remember("It waits for ever", cite="pay.py:4").similar] == [
+        first
+    ]
 
 
 def test_unrelated_memories_are_not_reported(repo):

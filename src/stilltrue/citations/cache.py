@@ -54,6 +54,15 @@ class Cache:
             except sqlite3.Error as error:
                 self._give_up(error)
 
+    def clear(self) -> None:
+        with self._turn:
+            self._unsaved = {}
+            try:
+                if os.path.exists(self._path):
+                    self._open().executescript("DELETE FROM results; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+            except sqlite3.Error as error:
+                self._give_up(error)
+
     def close(self) -> None:
         if self._db:
             self._db.close()

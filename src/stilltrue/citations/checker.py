@@ -82,6 +82,10 @@ class Citations:
         finally:
             self._results.save()
 
+    def forget_results(self) -> None:
+        """Cached diffs quote the snippets of memories, so they go when one is erased."""
+        self._results.clear()
+
     def close(self) -> None:
         self._results.close()
 

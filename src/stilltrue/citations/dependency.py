@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from stilltrue.citations import manifests
 from stilltrue.citations.anchors import Citation, Declared, DependencyAnchor, written
 from stilltrue.citations.files import Files
 from stilltrue.citations.target import Target
@@ -31,6 +32,14 @@ def check(anchor: DependencyAnchor, files: Files) -> Citation:
     paths = [each.path for each in anchor.declared]
     found = Citation(written(anchor), "valid", paths[0], symbol=anchor.name)
     now = _declared(anchor.name, paths, files)
+    if not anchor.path:
+        # A lock file that appeared later can set another version. One that git ignores is this clone's own.
+        beside = {
+            other for path in paths for other in files.tree.beside(path) if manifests.is_manifest(other)
+        }
+        added = _declared(anchor.name, sorted(beside.difference(paths)), files)
+        known = _versions(anchor.declared)
+        now += [each for each in added if _versions([each]) - known and not files.tree.ignored(each.path)]
     if now == list(anchor.declared):
         return found
     lost = set(paths) - {each.path for each in now}
@@ -54,15 +63,12 @@ def check(anchor: DependencyAnchor, files: Files) -> Citation:
 
 
 def _manifests(files: Files) -> list[str]:
-    from stilltrue.citations import manifests
-
     return sorted(filter(manifests.is_manifest, files.tree.paths()))
 
 
 def _declared(name: str, paths: list[str], files: Files) -> list[Declared]:
     def read(document: "Document") -> list[str]:
         from stilltrue import screen
-        from stilltrue.citations import manifests
 
         try:
             return [

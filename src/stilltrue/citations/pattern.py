@@ -17,7 +17,8 @@ def make(target: Target, files: Files) -> PatternAnchor:
     anchor = PatternAnchor("absent" if target.kind == "absent" else "present", target.path, target.name)
     now = check(anchor, files)
     if now.status != "valid":
-        raise InputError(f"{now.cite} does not hold now: {now.note}")
+        problem = "cannot be checked" if now.status == "unavailable" else "does not hold now"
+        raise InputError(f"{now.cite} {problem}: {now.note}")
     return anchor
 
 
@@ -39,15 +40,19 @@ def check(anchor: PatternAnchor, files: Files) -> Citation:
 
         diff = f"+{screen.mask(text).strip()[:200]}"
         return found._replace(status="changed", note=f"the pattern occurs at {path}:{line}", diff=diff)
-    if unread := next(
-        (path for path in paths if path not in searched and files.tree.unavailable(path)), None
-    ):
-        return found._replace(status="unavailable", note=f"{unread} cannot be read in this checkout")
+    if unread := next((path for path in paths if path not in searched and _unread_text(path, files)), None):
+        return found._replace(
+            status="unavailable", note=f"{unread} is not checked out, or is too large to search"
+        )
     if not searched:
         return found._replace(status="missing", note="no file matches the glob")
     if anchor.kind == "present":
         return found._replace(status="changed", note="the pattern occurs nowhere in the glob")
     return found
+
+
+def _unread_text(path: str, files: Files) -> bool:
+    return files.tree.unavailable(path) and b"\0" not in files.tree.head(path)
 
 
 def _compile(pattern: str) -> regex.Pattern[str]:

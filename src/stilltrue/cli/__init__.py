@@ -45,7 +45,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
             return status
         except StilltrueError as error:
-            output.say(f"stilltrue: {error}")
+            from stilltrue import screen
+
+            # A message may quote an argument, and any argument may be a secret.
+            output.say(f"stilltrue: {screen.mask(str(error))}")
             return error.exit_status
         except KeyboardInterrupt:
             return _INTERRUPTED

@@ -26,9 +26,7 @@ class Parser(argparse.ArgumentParser):
         )
 
     def error(self, message: str) -> NoReturn:
-        from stilltrue import screen
-
-        raise InputError(f"{screen.mask(message)}; see '{self.prog} --help'")
+        raise InputError(f"{message}; see '{self.prog} --help'")
 
     def option(self, flag: str, metavar: str, help: str, default: str | None = "") -> None:
         self.add_argument(flag, metavar=metavar, help=help, default=default)

@@ -21,7 +21,11 @@ def import_(parser: Parser) -> Run:
         if args.json:
             output.document(result)
             return
-        skipped = {"already here": result.duplicates, "forgotten here": result.forgotten}
+        skipped = {
+            "updated": result.updated,
+            "already here": result.duplicates,
+            "forgotten here": result.forgotten,
+        }
         print(
             f"Imported {output.count(result.added)}"
             + "".join(f"; {n} {why}" for why, n in skipped.items() if n)

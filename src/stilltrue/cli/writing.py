@@ -104,7 +104,8 @@ def _report(written: Written, args: Args) -> None:
     else:
         output.memories([written.memory])
     if written.duplicate:
-        output.say("That was already remembered.")
+        stale = f" Its code has changed; if still true, run 'stilltrue confirm {written.memory.id[:8]}'."
+        output.say("That was already remembered." + stale * written.memory.stale)
     output.similar(written.similar)
 
 

@@ -63,6 +63,9 @@ class Checkout(NamedTuple):
             "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}", ok=(0, 1, 128)
         )
 
+    def branch(self) -> str:
+        return self.text("branch", "--show-current")
+
     def fork_point(self, ref: str) -> str:
         """The commit at which HEAD left `ref`."""
         other = self.commit(ref)
@@ -83,6 +86,10 @@ class Checkout(NamedTuple):
         """Paths that differ between `base` and the work tree: with untracked and renamed ones."""
         tracked = self.names("diff", "-z", "--name-only", "--no-renames", base, "--")
         return tracked + self.names("ls-files", "-z", "--others", "--exclude-standard")
+
+    def in_play(self, path: str) -> str:
+        """A path from the root, ending in a slash if it is a folder, as globs expect."""
+        return f"{path}/" if path and os.path.isdir(os.path.join(self.root, path)) else path
 
     def relative(self, path: str, folder: str) -> str:
         """A path that the user gave from `folder`, as the repository names it, with symlinks resolved."""

@@ -5,6 +5,7 @@ import os
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -43,6 +44,14 @@ class Tree(ABC):
     @abstractmethod
     def unavailable(self, path: str) -> bool:
         """Whether a path that cannot be read may be there all the same, as outside a sparse checkout."""
+
+    @abstractmethod
+    def beside(self, path: str) -> list[str]:
+        """The paths in the same folder."""
+
+    def head(self, path: str) -> bytes:
+        """The start of a file that is too large to read."""
+        return b""
 
     def ignored(self, path: str) -> bool:
         return False
@@ -86,6 +95,18 @@ class WorkTree(Tree):
         if real and os.path.exists(real):
             return os.path.isfile(real) and self.read(path) is None
         return path in self._skipped or self._in_empty_submodule(path)
+
+    def beside(self, path: str) -> list[str]:
+        folder = path[: path.rfind("/") + 1]
+        real = self._resolve(folder)
+        return [folder + name for name in os.listdir(real)] if real and os.path.isdir(real) else []
+
+    def head(self, path: str) -> bytes:
+        real = self._real(path)
+        if real and os.path.isfile(real):
+            with suppress(OSError), open(real, "rb") as file:
+                return file.read(8000)
+        return b""
 
     def ignored(self, path: str) -> bool:
         if path in self._listing:
@@ -164,6 +185,9 @@ class CommitTree(Tree):
 
     def exists(self, path: str) -> bool:
         return path in self._names
+
+    def beside(self, path: str) -> list[str]:
+        return [other for other in self._files if other.rpartition("/")[0] == path.rpartition("/")[0]]
 
     def unavailable(self, path: str) -> bool:
         return False

@@ -116,7 +116,7 @@ class Journal:
         self._identity = database.identity(self.path)
         self._db = db = database.connect(self.path)
         for aside in database.set_aside_files(self.path):
-            warn(f"records may be missing, as a damaged journal was set aside; when done, delete {aside}")
+            warn(f"a damaged journal is set aside, with lost or forgotten text; when done, delete {aside}")
         if self._outdated(db):
             db.execute("BEGIN IMMEDIATE")
             with db:

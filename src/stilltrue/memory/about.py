@@ -8,7 +8,7 @@ from stilltrue import clock, globs
 from stilltrue.citations import Checker, Citation, PatternAnchor, Target
 from stilltrue.citations.anchors import places
 from stilltrue.errors import InputError
-from stilltrue.memory import recall
+from stilltrue.memory import lifetime, recall
 from stilltrue.memory.model import Memory, Recalled
 from stilltrue.memory.record import Record
 from stilltrue.memory.standing import memory
@@ -33,9 +33,9 @@ def about(
     with workspace.citations.checker() as checker:
         targets = [target for name in names for target in _targets(name, workspace, checker)]
         targets += [Target("file", path) for path in {*changed, *_paths_in(patch or "")}]
-        paths = {target.path for target in targets if target.path or target.kind == "file"}
+        paths = {checkout.in_play(target.path) for target in targets if target.path or target.kind == "file"}
         for store in workspace.stores(notes=bool(session)):
-            if "" in paths or any(not target.path for target in targets):
+            if any(not target.path for target in targets):
                 ids = store.all_ids()
             else:
                 # Code can only have moved here from a file that is no longer what it was.
@@ -48,6 +48,7 @@ def about(
                     each = memory(store, record, checker, now)
                     if _cites(targets, record, each) or _covers(paths, record, each):
                         found.append((store, record, each))
+    lifetime.keep_session(workspace, session, now)
     found.sort(key=lambda each: not _cites(targets, *each[1:]))
     withheld = [each for _, _, each in found if not each.served]
     return recall.serve([each for each in found if each[2].served], withheld, budget, now)
@@ -55,6 +56,8 @@ def about(
 
 def _targets(name: str, workspace: Workspace, checker: Checker) -> Iterator[Target]:
     target = Target.parse(name, workspace.checkout, workspace.folder)
+    if target.lines and not 1 <= target.lines[0] <= target.lines[1]:
+        raise InputError(f"{name} is not a range of lines; write PATH:START-END, counting from 1")
     if target.kind == "symbol":
         # Lines catch what is cited inside the symbol, and the whole that it is part of.
         for lines in checker.lines_of(target.path, target.name):

@@ -17,8 +17,8 @@ from stilltrue.memory.workspace import Workspace
 if TYPE_CHECKING:
     from stilltrue.memory.writing import Writer
 
-Names = str | Iterable[str]
-"""One string, or several."""
+Names = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+"""One name or path, or several."""
 
 
 class Memories:
@@ -52,7 +52,8 @@ class Memories:
     ) -> Recalled:
         """The `k` best memories that hold now, which are renewed, and those that were passed over."""
         workspace = self._swept()
-        in_play = [workspace.checkout.relative(path, workspace.folder) for path in _several(paths)]
+        checkout = workspace.checkout
+        in_play = [checkout.in_play(checkout.relative(path, workspace.folder)) for path in _several(paths)]
         return recall.recall(workspace, query, k, in_play, budget, session)
 
     def about(
@@ -83,7 +84,7 @@ class Memories:
         """The memories that pass every filter given, oldest first. Nothing is renewed."""
         _choose("status", status, STATUSES)
         wanted = review.Filter(
-            _choose("kind", kind, KINDS), task, scope and globs.clean(scope), author, session
+            _choose("kind", kind.lower(), KINDS), task, scope and globs.clean(scope), author, session
         )
         found = review.checked(self._swept(), self._stores(tier or ("session" if session else "")), wanted)
         return [memory for memory in found if status in ("", memory.status)]
@@ -149,20 +150,18 @@ class Memories:
             store, record = self._workspace.find(id)
             doomed = [(store, [record])]
         else:
-            doomed = [
-                (s, [*review.select(self._workspace, s, wanted, s.all_ids())])
-                for s in self._workspace.stores()
-            ]
+            doomed = [*review.to_forget(self._workspace, wanted)]
         for store, records in () if dry_run else doomed:
             lifetime.forget(self._workspace, store, records)
         return [record.id for _, records in doomed for record in records]
 
     def prune(self, *, dry_run: bool = False) -> builtins.list[str]:
         """Delete the memories that are past their grace period, by the real clock. Returns their ids."""
-        now, stores = clock.real(), self._workspace.stores()
-        if dry_run:
-            return [id for store in stores for id in store.due(now)]
-        return [record.id for store in stores for record in lifetime.prune(self._workspace, store, now)]
+        now, ids = clock.real(), []
+        for store in self._workspace.stores():
+            due = store.due(now)
+            ids += due if dry_run or not due else lifetime.prune(self._workspace, store, now, due)
+        return ids
 
     def import_file(self, source: str | os.PathLike[str] | IO[bytes], *, keep_both: bool = False) -> Imported:
         """Add the memories in JSON Lines, an export or a Markdown list: all of them, or none."""
@@ -200,7 +199,8 @@ class Memories:
 
 
 def _several(names: Names) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(map(os.fspath, names))
+    each = [names] if isinstance(names, str | os.PathLike) else names
+    return tuple(os.fspath(name) for name in each)
 
 
 def _choose(name: str, value: str, choices: tuple[str, ...]) -> str:

@@ -1,17 +1,18 @@
 """Import, all or nothing: every row is checked before the first is written."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from difflib import get_close_matches
 
-from stilltrue import clock, fields, screen
-from stilltrue.citations import Checker, Target
+from stilltrue import fields, screen
+from stilltrue.citations import Checker, Citation, Target
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
-from stilltrue.memory import drafts, exports, notes
+from stilltrue.memory import drafts, duplicates, exports, notes
 from stilltrue.memory.drafts import Draft
 from stilltrue.memory.model import Imported, Memory, NearDuplicateError, Similar
-from stilltrue.memory.record import FORGET, RENEW, Content, Record
+from stilltrue.memory.record import FORGET, RENEW, Content, Record, replay
 from stilltrue.memory.store import Store
 from stilltrue.memory.workspace import Workspace
 from stilltrue.memory.writing import Writer
@@ -26,20 +27,23 @@ def run(workspace: Workspace, text: str, name: str, keep_both: bool) -> Imported
     with workspace.citations.checker() as checker, ExitStack() as transactions:
         prepared = _prepare(workspace, checker, rows, name)
         writer = Writer(workspace, checker)
-        stores = {workspace.store_for(each.content) for each in prepared.values()}
+        stores = {workspace.store_for(each.content) for _, each in prepared}
         new: dict[Store, dict[str, Draft]] = {store: {} for store in stores}
         for store in sorted(stores, key=lambda store: store.tier):
             transactions.enter_context(store.journal.writing())
-        outcomes, lines = [], {}
-        for line, each in sorted(prepared.items()):
+        outcomes: Counter[str] = Counter()
+        lines = {}
+        for line, each in prepared:
             store = workspace.store_for(each.content)
-            if isinstance(each, Record):
-                outcomes.append(_restore(workspace, store, each))
-                continue
-            id, duplicate = writer.add(store, each)
-            outcomes.append("duplicate" if duplicate else "added")
-            if not duplicate:
-                new[store][id], lines[id] = each, line
+            outcome = "duplicate"
+            draft = Draft(each.content, each.versions[0].anchors) if isinstance(each, Record) else each
+            if isinstance(each, Record) and (here := store.journal.events(each.id)):
+                outcome = _restore(workspace, store, each, here)
+            elif not duplicates.find(workspace, checker, store, draft, ever=True):
+                id = each.id if isinstance(each, Record) else writer.add(store, each)
+                outcome = _restore(workspace, store, each, []) if isinstance(each, Record) else "added"
+                new[store][id], lines[id] = draft, line
+            outcomes[outcome] += 1
         try:
             similar: list[Similar] = [
                 s for store in stores for s in writer.similar(store, new[store], keep_both)
@@ -51,39 +55,47 @@ def run(workspace: Workspace, text: str, name: str, keep_both: bool) -> Imported
             raise InputError(
                 f"{where}: it says nearly the same as {like}; drop it, or pass --keep-both"
             ) from None
-    added, duplicates, forgotten = map(outcomes.count, ("added", "duplicate", "forgotten"))
-    return Imported(added, duplicates, forgotten, tuple(similar))
+    return Imported(
+        outcomes["added"], outcomes["updated"], outcomes["duplicate"], outcomes["forgotten"], tuple(similar)
+    )
 
 
 def _prepare(
     workspace: Workspace, checker: Checker, rows: list[notes.Row], name: str
-) -> dict[int, Draft | Record]:
+) -> list[tuple[int, Draft | Record]]:
     checkout = workspace.checkout
     prepared: dict[int, Draft | Record] = {}
     waiting: list[tuple[list[Target], int, Content, bool]] = []
-    for line, row in rows:
+    for at, (line, row) in enumerate(rows):
         with _at(name, line):
             if row.get("events") is not None:
-                prepared[line] = exports.restore(row)
+                prepared[at] = exports.restore(row)
                 continue
             cites, pinned = _cites(row), fields.optional(row, "pinned", bool, False)
             content = drafts.checked(_content(row), cited=bool(cites), pinned=pinned)
-            waiting.append((drafts.targets(cites, checkout, checkout.root), line, content, pinned))
+            tier = workspace.store_for(content).tier
+            if fields.optional(row, "tier", str, tier) != tier:
+                raise InputError(
+                    "'tier' follows from the other fields; set 'kind' to preference, or a 'session'"
+                )
+            waiting.append((drafts.targets(cites, checkout, checkout.root), at, content, pinned))
     # In the order of their files, so that each is parsed once.
-    for targets, line, content, pinned in sorted(waiting, key=lambda each: [t.path for t in each[0]]):
-        with _at(name, line):
-            prepared[line] = Draft(content, drafts.anchors(targets, checker), pinned)
-    return prepared
+    for targets, at, content, pinned in sorted(waiting, key=lambda each: [t.path for t in each[0]]):
+        with _at(name, rows[at][0]):
+            prepared[at] = Draft(content, drafts.anchors(targets, checker), pinned)
+    return [(line, prepared[at]) for at, (line, _) in enumerate(rows)]
 
 
-def _restore(workspace: Workspace, store: Store, record: Record) -> str:
-    if any(event.type == FORGET for event in store.journal.events(record.id)):
+def _restore(workspace: Workspace, store: Store, record: Record, here: Sequence[Event]) -> str:
+    if any(event.type == FORGET for event in here):
         return "forgotten"
-    known = store.get(record.id)
+    known = replay(here)
     # Importing counts as a use, or an old backup would be pruned as it arrived.
-    renewal = [] if known else [Event.new(RENEW, record.id, (), clock.now(), workspace.author, {})]
+    renewal = [] if known else [workspace.event(store, RENEW, record, {})]
     store.journal.append([*record.events, *renewal], mine=False)
-    return "duplicate" if known else "added"
+    if not known:
+        return "added"
+    return "updated" if {v.event.id for v in record.versions} - {event.id for event in here} else "duplicate"
 
 
 def _content(row: fields.Json) -> Content:
@@ -95,16 +107,21 @@ def _content(row: fields.Json) -> Content:
 
 def _cites(row: fields.Json) -> list[str]:
     """Citations as a person writes them, or as `--json` prints them."""
-    given = row.get("citations") or []
-    cites = []
-    for each in given if isinstance(given, list) else [given]:
-        if isinstance(each, dict):
-            start = fields.optional(each, "start", int, 0)
-            lines = f":{start}-{fields.optional(each, 'end', int, start)}" if start else ""
-            cites.append(fields.optional(each, "cite", str, "") or fields.required(each, "path", str) + lines)
-        else:
-            cites += fields.several({"citations": [each]}, "citations", str)
-    return cites
+    given = row.get("citations")
+    entries = given if isinstance(given, list) else [] if given in (None, "") else [given]
+    cites = [_cite(each) if isinstance(each, dict) else each for each in entries]
+    return list(fields.several({"citations": cites}, "citations", str))
+
+
+def _cite(entry: fields.Json) -> str:
+    if entry.keys() - set(Citation._fields):
+        raise InputError(
+            "a citation takes 'path' with 'start' and 'end' or with 'symbol', and no other field"
+        )
+    start, symbol = fields.optional(entry, "start", int, 0), fields.optional(entry, "symbol", str, "")
+    end = fields.optional(entry, "end", int, start)
+    place = f":{start}-{end}" if start or end else f"::{symbol}" if symbol else ""
+    return fields.optional(entry, "cite", str, "") or fields.required(entry, "path", str) + place
 
 
 def _check_fields(rows: list[notes.Row], name: str) -> None:

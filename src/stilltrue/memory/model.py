@@ -71,6 +71,8 @@ class Written(NamedTuple):
 
 class Imported(NamedTuple):
     added: int
+    updated: int
+    """Exported memories that were here, and gained a version."""
     duplicates: int
     forgotten: int
     """Exported memories that were left out because they have been forgotten here."""

@@ -34,7 +34,11 @@ def _json_lines(text: str, name: str) -> Iterator[Row]:
                 ) from None
             if not isinstance(row, dict):
                 raise InputError(f'{name}, line {number}: expected an object such as {{"text": "..."}}')
-            yield number, row
+            # `--json` prints all memories in one object.
+            listed = (
+                fields.several(row, "memories", dict) if isinstance(row.get("memories"), list) else (row,)
+            )
+            yield from ((number, each) for each in listed)
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

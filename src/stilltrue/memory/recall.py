@@ -38,7 +38,11 @@ def recall(
             if len(withheld) == k and now >= (record.expires(store.days) or now + 1):
                 continue
             found = memory(store, record, checker, now)
-            if paths and found.scope and not globs.any_overlap(found.scope, paths):
+            if (
+                paths
+                and found.scope
+                and not globs.any_overlap([*found.scope, *(c.path for c in found.citations)], paths)
+            ):
                 continue
             if found.served:
                 served.append((store, record, found))

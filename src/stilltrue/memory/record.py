@@ -1,10 +1,11 @@
 """A memory's events, replayed into its versions and its lifetime. No I/O and no clock."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from stilltrue import clock, fields
 from stilltrue.citations import Anchor, anchor_from_json
+from stilltrue.config import MOST_DAYS
 from stilltrue.errors import InputError
 from stilltrue.journal import Event
 from stilltrue.journal.event import FORMAT
@@ -54,6 +55,8 @@ class Record(NamedTuple):
     versions: tuple[Version, ...]
     """Newest first, without those that a correction retired."""
     used: float
+    lasts_days: int
+    """The lifetime that was in force at its last use."""
     pinned: bool
     deadline: float | None
     """When it expires however much it is used, unless a person confirms it."""
@@ -85,32 +88,51 @@ def replay(events: Sequence[Event]) -> Record | None:
         return None
     versions: dict[str, Version] = {}
     retired: set[str] = set()
-    pinned, vouched, unvouched_since = False, "", None
+    reworded: set[str] = set()
     for event in known:
         if event.type in VERSIONS:
             version = read_version(event)
-            by_agent = bool(version.origin.agent)
             if confirmed := versions.get(fields.optional(event.data, "confirms", str, "")):
                 version = version._replace(origin=confirmed.origin)
+            for id in fields.several(event.data, "retires", str):
+                retired.add(id)
+                if id in versions and versions[id].content.text != version.content.text:
+                    reworded.add(id)
             versions[event.id] = version
-            retired.update(fields.several(event.data, "retires", str))
-            vouched = vouched if by_agent else version.content.text
-            unvouched = not version.anchors and version.content.text != vouched
-            unvouched_since = (unvouched_since or event.time) if unvouched else None
-        elif event.type in (PIN, UNPIN):
-            pinned = event.type == PIN
-            if pinned and versions and not Origin.of(event).agent:
-                vouched, unvouched_since = next(reversed(versions.values())).content.text, None
     # A confirmation made without knowing of a correction goes the way of what it confirmed.
     for id, version in versions.items():
-        if version.event.data.get("confirms") in retired:
-            retired.add(id)
-    live = tuple(version for id, version in reversed(versions.items()) if id not in retired)
+        if version.event.data.get("confirms") in reworded:
+            reworded.add(id)
+    live = tuple(v for id, v in reversed(versions.items()) if id not in retired and id not in reworded)
     if not live:
         return None
-    used = max(event.time for event in known if event.type != PRUNE)
-    deadline = unvouched_since and unvouched_since + UNCONFIRMED_DAYS * clock.DAY
-    return Record(known[0].record, events, live, used, pinned, deadline)
+    last_use = max((event for event in known if event.type != PRUNE), key=lambda event: event.time)
+    pins = [event.type == PIN for event in known if event.type in (PIN, UNPIN)]
+    lasts_days = min(fields.optional(last_use.data, "lasts_days", int, 0), MOST_DAYS)
+    deadline = _deadline(known, versions)
+    return Record(known[0].record, events, live, last_use.time, lasts_days, any(pins[-1:]), deadline)
+
+
+def all_versions(record: Record) -> list[Version]:
+    """Oldest first, with the retired ones."""
+    live = {version.event.id: version for version in record.versions}
+    events = (event for event in record.events if event.type in VERSIONS and _is_known(event))
+    return [live.get(event.id) or read_version(event) for event in events]
+
+
+def _deadline(events: Sequence[Event], versions: Mapping[str, Version]) -> float | None:
+    """The days count from the first uncited wording that no person has vouched for, until one does."""
+    latest, vouched, since = None, "", None
+    for event in events:
+        latest = versions.get(event.id, latest)
+        if latest and event.type in (*VERSIONS, PIN):
+            if not event.data.get("agent"):
+                vouched, since = latest.content.text, None
+            elif not latest.anchors and latest.content.text != vouched:
+                since = since or event.time
+    if not since or not latest or latest.anchors or latest.content.text == vouched:
+        return None
+    return since + UNCONFIRMED_DAYS * clock.DAY
 
 
 def tombstone(events: Sequence[Event]) -> Event | None:

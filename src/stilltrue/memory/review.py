@@ -6,8 +6,9 @@ from typing import NamedTuple
 from stilltrue import clock, globs
 from stilltrue.citations import CodeAnchor
 from stilltrue.citations.anchors import written
+from stilltrue.errors import warn
 from stilltrue.memory.model import Change, Memory
-from stilltrue.memory.record import RENEW, VERSIONS, Origin, Record, Version, read_version
+from stilltrue.memory.record import RENEW, Origin, Record, Version, all_versions
 from stilltrue.memory.standing import memory, standing
 from stilltrue.memory.store import Store
 from stilltrue.memory.workspace import Workspace
@@ -24,10 +25,7 @@ class Filter(NamedTuple):
     """The person or the agent that wrote the wording."""
     session: str = ""
 
-    def passes(self, record: Record) -> bool:
-        return any(self._passes(version) for version in record.versions)
-
-    def _passes(self, version: Version) -> bool:
+    def passes(self, version: Version) -> bool:
         content, origin = version.content, version.origin
         return (
             self.kind in ("", content.kind)
@@ -41,7 +39,24 @@ class Filter(NamedTuple):
 
 
 def select(workspace: Workspace, store: Store, wanted: Filter, ids: Sequence[str]) -> Iterator[Record]:
-    return (record for record in store.records(ids) if workspace.shows(record) and wanted.passes(record))
+    return (
+        record
+        for record in store.records(ids)
+        if workspace.shows(record) and any(map(wanted.passes, record.versions))
+    )
+
+
+def to_forget(workspace: Workspace, wanted: Filter) -> Iterator[tuple[Store, list[Record]]]:
+    """Erasing has no undo, so it spares preferences, and memories of which only some versions match."""
+    for store in workspace.stores():
+        if store.tier != "personal":
+            records = []
+            for record in select(workspace, store, wanted, store.all_ids()):
+                if all(map(wanted.passes, record.versions)):
+                    records.append(record)
+                else:
+                    warn(f"keeping {record.id[:8]}, of which only some versions match; forget it by its id")
+            yield store, records
 
 
 def one(workspace: Workspace, store: Store, record: Record) -> Memory:
@@ -65,7 +80,7 @@ def made_stale(workspace: Workspace, ref: str) -> list[Memory]:
     stale = {found.id: found for found in checked(workspace, [store], Filter()) if found.stale}
     if not stale:
         return []
-    on_branch = workspace.checkout.objects_since(base)
+    on_branch = workspace.checkout.objects_since(base) | {f"{workspace.checkout.branch()}@{base}"}
     with workspace.citations.checker(base) as then:
         return [
             stale[record.id]
@@ -76,9 +91,10 @@ def made_stale(workspace: Workspace, ref: str) -> list[Memory]:
 
 def history(record: Record) -> list[Change]:
     live = {version.event.id for version in record.versions}
+    versions = {version.event.id: version for version in all_versions(record)}
     changes = []
     for event in record.events:
-        version = read_version(event) if event.type in VERSIONS else None
+        version = versions.get(event.id)
         if event.type != RENEW:
             changes.append(
                 Change(
@@ -96,5 +112,9 @@ def history(record: Record) -> list[Change]:
 def _objects(record: Record) -> Iterator[str]:
     """The commits that a memory was written on and the contents that it cited, which survive a rebase."""
     for version in record.versions:
-        yield Origin.of(version.event).commit
+        commit = Origin.of(version.event).commit
+        yield commit
+        # Before a branch's first commit, only its name tells it from its siblings.
+        if branch := version.event.data.get("branch"):
+            yield f"{branch}@{commit}"
         yield from (anchor.blob for anchor in version.anchors if isinstance(anchor, CodeAnchor))

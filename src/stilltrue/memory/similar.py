@@ -3,13 +3,15 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 
+from stilltrue.citations import Anchor, Checker, CodeAnchor
 from stilltrue.memory import tables, terms
 from stilltrue.memory.drafts import Draft
 from stilltrue.memory.model import Similar
+from stilltrue.memory.standing import standing
 from stilltrue.memory.store import Store
 from stilltrue.memory.workspace import Workspace
 
@@ -18,10 +20,11 @@ NEAR = 0.6
 MOST_REPORTED = 3
 _MOST_COMPARED = 20
 _MOST_SEARCHES = 50
+_MOST_CHECKED = 200
 _ENDING = re.compile(r"(?<=...)(?:ing|ied|ies|ed|es|e|s|y)$")
 
 
-def find(workspace: Workspace, store: Store, written: Mapping[str, Draft]) -> list[Similar]:
+def find(workspace: Workspace, checker: Checker, store: Store, written: Mapping[str, Draft]) -> list[Similar]:
     """For each written memory, a few that came before it."""
     near = _near_duplicates(store, written)
     later = set(written)
@@ -33,7 +36,10 @@ def find(workspace: Workspace, store: Store, written: Mapping[str, Draft]) -> li
             if other not in written:
                 others.setdefault(other, Similar(id, other, "", "same subject"))
         for anchor in anchors:
-            for other in store.citing_the_same(anchor, _MOST_COMPARED):
+            for other in (
+                *store.citing_the_same(anchor, _MOST_COMPARED),
+                *(_shifted(checker, store, anchor) if len(written) == 1 else ()),
+            ):
                 others.setdefault(other, Similar(id, other, "", "same code"))
         records = (store.get(other) for other in others if other not in later)
         shown = (record for record in records if record and workspace.shows(record, content.session))
@@ -41,6 +47,19 @@ def find(workspace: Workspace, store: Store, written: Mapping[str, Draft]) -> li
         found += [others[record.id]._replace(text=record.content.text) for record in islice(shown, most)]
         later.remove(id)
     return found
+
+
+def _shifted(checker: Checker, store: Store, anchor: Anchor) -> Iterator[str]:
+    """The memories whose citations overlap this one now, although their file has changed."""
+    if isinstance(anchor, CodeAnchor) and anchor.kind != "file":
+        for record in store.records(store.citing([anchor.path])[-_MOST_CHECKED:]):
+            version, citations = standing(record, checker)
+            for old, now in zip(version.anchors, citations, strict=True):
+                in_file = (
+                    old.kind in ("lines", "symbol") and now.path == anchor.path and now.status != "missing"
+                )
+                if in_file and (now.start or 0) <= anchor.end and anchor.start <= (now.end or 0):
+                    yield record.id
 
 
 def _near_duplicates(store: Store, written: Mapping[str, Draft]) -> dict[str, list[str]]:

@@ -25,14 +25,19 @@ class Standing(NamedTuple):
 
 
 def standing(record: Record, checker: Checker) -> Standing:
-    """The newest version whose citations hold here, or else the newest that has something to compare with."""
+    """The newest version whose citations hold here, or else an uncited one, or else the closest."""
     failed = []
-    for version in record.versions:
+    for version in sorted(record.versions, key=lambda version: not version.anchors):
         found = Standing(version, tuple(map(checker.check, version.anchors)))
         if found.holds:
             return found
         failed.append(found)
-    return next((found for found in failed if found.status != "missing"), failed[0])
+    return min(failed, key=_distance)
+
+
+def _distance(found: Standing) -> tuple[bool, int]:
+    rows = (row for citation in found.citations for row in citation.diff.split("\n"))
+    return found.status == "missing", sum(row.startswith(("+", "-")) for row in rows)
 
 
 def memory(store: Store, record: Record, checker: Checker, now: float) -> Memory:

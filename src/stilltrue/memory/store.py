@@ -51,12 +51,15 @@ class Store(NamedTuple):
     def with_key(self, key: str, most: int = -1) -> list[str]:
         return self._ids("JOIN memory_keys AS k USING (n) WHERE key = ? ORDER BY k.n DESC LIMIT ?", key, most)
 
-    def due(self, now: float) -> list[str]:
-        """The memories that have been expired for longer than the grace period."""
+    def due(self, now: float, *, as_last_used: bool = False) -> list[str]:
+        """The memories past their grace period, and if asked, also by the lifetime of their last use."""
+        query = """SELECT id FROM memories WHERE unpinned_use < ?1 AND unpinned_use + lasts_days * ?3 < ?4
+            UNION ALL SELECT id FROM memories WHERE deadline < ?2"""
         expired = now - self.grace_days * clock.DAY
-        query = """SELECT id FROM memories WHERE unpinned_use < ?
-            UNION ALL SELECT id FROM memories WHERE deadline < ?"""
-        return list({row[0] for row in self.rows(query, expired - self.days * clock.DAY, expired)})
+        each_day = as_last_used * clock.DAY * (self.days + self.grace_days) / self.days
+        return list(
+            {row[0] for row in self.rows(query, expired - self.days * clock.DAY, expired, each_day, now)}
+        )
 
     def citing_the_same(self, anchor: Anchor, most: int) -> list[str]:
         same = "digest = ?4 OR symbol = ?2 AND symbol != '' OR blob = ?3 AND start <= ?6 AND end >= ?5"
@@ -73,7 +76,7 @@ class Store(NamedTuple):
         """The memories that cite one of the paths, or something in it."""
         query = """WHERE n IN (SELECT n FROM (SELECT value FROM json_each(?)) CROSS JOIN memory_places
             ON path = value OR path > value || '/' AND path < value || '0')"""
-        return self._ids(query, json.dumps(list(paths))) if paths else []
+        return self._ids(query, json.dumps([path.rstrip("/") for path in paths])) if paths else []
 
     def covering(self, paths: Collection[str]) -> list[str]:
         """The memories whose scope, or the glob of one of whose patterns, takes in one of the paths."""

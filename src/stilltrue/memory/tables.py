@@ -14,7 +14,7 @@ from stilltrue.memory.record import Content, Record
 _TABLES = {
     "memories": """TABLE memories (
         n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, text TEXT NOT NULL, session TEXT NOT NULL,
-        versions TEXT NOT NULL, unpinned_use REAL, deadline REAL)""",
+        versions TEXT NOT NULL, unpinned_use REAL, lasts_days INTEGER NOT NULL, deadline REAL)""",
     "memory_keys": """TABLE memory_keys (
         key TEXT NOT NULL, n INTEGER NOT NULL, PRIMARY KEY (key, n)) WITHOUT ROWID""",
     "memory_places": """TABLE memory_places (
@@ -51,7 +51,8 @@ class MemoryTables:
         row = db.execute("SELECT n, versions FROM memories WHERE id = ?", (events[0].record,)).fetchone()
         if record and row and row[1] == _version_ids(record):
             db.execute(
-                "UPDATE memories SET unpinned_use = ?, deadline = ? WHERE n = ?", (*_life(record), row[0])
+                "UPDATE memories SET unpinned_use = ?, lasts_days = ?, deadline = ? WHERE n = ?",
+                (*_life(record), row[0]),
             )
         else:
             if row:
@@ -76,6 +77,10 @@ def sameness_key(content: Content, anchors: Iterable[Anchor]) -> str:
     return _key("same", text_key(content), *sorted(map(ascii, cited)))
 
 
+def session_key(session: str) -> str:
+    return _key("session", session)
+
+
 def subject_key(content: Content) -> str:
     return _key("subject", *content.subject.casefold().split())
 
@@ -90,16 +95,16 @@ def place_rows(anchor: Anchor) -> list[tuple[str, str, str | None, str | None, i
 
 def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
     row = (n, record.id, record.content.text, record.content.session, _version_ids(record), *_life(record))
-    n = db.execute("INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+    n = db.execute("INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
     # Any version may be the one that holds on some branch, so all of them are indexed.
     texts: dict[str, None] = {}
     names: set[str] = set()
-    keys, rows = set(), set()
+    keys, rows = {text_key(version.content) for version in records.all_versions(record)}, set()
     for _, content, anchors, _ in record.versions:
         texts |= dict.fromkeys((content.text, content.subject, content.reason))
-        keys |= {text_key(content), sameness_key(content, anchors), *(f"glob:{g}" for g in content.scope)}
+        keys |= {sameness_key(content, anchors), *(f"glob:{g}" for g in content.scope)}
         keys |= {subject_key(content)} if content.subject else set()
-        keys |= {f"session:{content.session}"} if content.session else set()
+        keys |= {session_key(content.session)} if content.session else set()
         for anchor in anchors:
             keys |= {f"glob:{anchor.glob}"} if isinstance(anchor, PatternAnchor) else set()
             names.update(*(terms.of_place(*place) for place in places(anchor)))
@@ -110,8 +115,8 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
     db.execute("INSERT INTO memory_search (rowid, words) VALUES (?, ?)", (n, words))
 
 
-def _life(record: Record) -> tuple[float | None, float | None]:
-    return None if record.pinned else record.used, record.deadline
+def _life(record: Record) -> tuple[float | None, int, float | None]:
+    return None if record.pinned else record.used, record.lasts_days, record.deadline
 
 
 def _version_ids(record: Record) -> str:

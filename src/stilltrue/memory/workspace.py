@@ -9,7 +9,7 @@ from stilltrue.citations import Citations
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
 from stilltrue.journal import Event, Journal
-from stilltrue.memory.record import RENEW, Content, Record
+from stilltrue.memory.record import FORGET, PRUNE, RENEW, Content, Record
 from stilltrue.memory.store import Store
 from stilltrue.memory.tables import MemoryTables
 
@@ -80,11 +80,15 @@ class Workspace:
             raise InputError(f"{prefix} could be {' or '.join(r.id for _, r in found)}; give more of the id")
         return found[0]
 
-    def event(self, type: str, record: Record | None, body: fields.Json, at: float | None = None) -> Event:
+    def event(
+        self, store: Store, type: str, record: Record | None, body: fields.Json, at: float | None = None
+    ) -> Event:
         """The next event of a memory, or the first of a new one."""
         # Renewals are dropped as newer ones arrive, so nothing may depend on them for its order.
         seen: Sequence[Event] = [event for event in record.events if event.type != RENEW] if record else ()
         id = record.id if record else os.urandom(8).hex()
+        if type not in (FORGET, PRUNE):
+            body = {**body, "lasts_days": store.days}
         body = {"agent": self._screened_agent, **body} if self.agent else body
         return Event.new(type, id, seen, at or clock.now(), self.author, body)
 

@@ -3,19 +3,27 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from stilltrue import clock
+from stilltrue import clock, screen
 from stilltrue.citations import Anchor, Checker, Target
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
-from stilltrue.memory import drafts, lifetime, similar, tables
+from stilltrue.memory import drafts, duplicates, lifetime, similar
 from stilltrue.memory.drafts import Draft
 from stilltrue.memory.model import NearDuplicateError, Similar, Written
-from stilltrue.memory.record import CONFIRM, PIN, REMEMBER, REVISE, Content, Record, Version, version_body
+from stilltrue.memory.record import (
+    CONFIRM,
+    PIN,
+    REMEMBER,
+    REVISE,
+    Content,
+    Record,
+    Version,
+    replay,
+    version_body,
+)
 from stilltrue.memory.standing import Standing, memory, standing
 from stilltrue.memory.store import Store
 from stilltrue.memory.workspace import Workspace
-
-_MOST_NAMESAKES = 5
 
 
 class Writer:
@@ -24,45 +32,51 @@ class Writer:
     def __init__(self, workspace: Workspace, checker: Checker) -> None:
         self._workspace = workspace
         self._checker = checker
-        self._commit = workspace.checkout.commit()
+        self._origin = {
+            "commit": workspace.checkout.commit(),
+            "branch": screen.mask(workspace.checkout.branch()),
+        }
 
     def remember(self, content: Content, cites: Sequence[str], pinned: bool, keep_both: bool) -> Written:
         content = drafts.checked(content, cited=bool(cites), pinned=pinned)
         draft = Draft(content, self._anchors(cites), pinned)
         store = self._workspace.store_for(content)
         with store.journal.writing():
-            id, duplicate = self.add(store, draft)
-            found = self.similar(store, {} if duplicate else {id: draft}, keep_both)
-            written = self._written(store, id)._replace(duplicate=duplicate, similar=tuple(found))
+            if twin := duplicates.find(self._workspace, self._checker, store, draft, ever=False):
+                written = self._repeat(store, twin, draft)
+            else:
+                id = self.add(store, draft)
+                found = self.similar(store, {id: draft}, keep_both)
+                written = self._written(store, id)._replace(similar=tuple(found))
         lifetime.keep_session(self._workspace, content.session, clock.now())
-        kept = written.memory._asdict()
-        given = [
-            name for name, value in content._asdict().items() if value != Content._field_defaults.get(name)
-        ]
-        if differing := [name for name in given[1:] if kept[name] != getattr(content, name)]:
-            warn(f"{id[:8]} is unchanged and keeps its own {' and '.join(differing)}; 'revise' changes that")
         return written
 
-    def add(self, store: Store, draft: Draft) -> tuple[str, bool]:
-        """Store a draft inside a transaction. Returns its id, and whether it was already there."""
-        twin = self._duplicate(store, draft)
-        if twin:
-            record, found = twin
-            id = record.id
-            # Saying a thing again vouches for it.
-            if not found.holds or (record.deadline and not self._workspace.agent):
-                store.journal.append([self._confirmation(record, found, draft.anchors)])
+    def add(self, store: Store, draft: Draft) -> str:
+        events = [self._version(store, REMEMBER, None, draft.content, draft.anchors)]
+        if draft.pinned:
+            events.append(self._workspace.event(store, PIN, replay(events), {}))
+        store.journal.append(events)
+        return events[0].record
+
+    def _repeat(self, store: Store, record: Record, draft: Draft) -> Written:
+        """Saying a thing again is a use of it. It does not confirm a change that nobody has seen."""
+        self._require_person(record, draft.anchors)
+        found = standing(record, self._checker)
+        if draft.pinned:
+            lifetime.pin(self._workspace, store, record, True)
+        if found.holds and record.deadline and not self._workspace.agent:
+            store.journal.append([self._confirmation(store, record, found, draft.anchors)])
+        elif found.holds:
             lifetime.renew(store, [record], clock.now())
-        else:
-            event = self._version(store, REMEMBER, None, draft.content, draft.anchors)
-            id = event.record
-            store.journal.append([event])
-        if draft.pinned and (current := store.get(id)) and not current.pinned:
-            store.journal.append([self._workspace.event(PIN, current, {})])
-        return id, bool(twin)
+        for name, usual in Content._field_defaults.items():
+            if getattr(draft.content, name) not in (usual, getattr(_current(record, found), name)):
+                warn(
+                    f"{record.id[:8]} is already there and keeps its own '{name}'; use 'revise' to change it"
+                )
+        return self._written(store, record.id)._replace(duplicate=True)
 
     def similar(self, store: Store, written: Mapping[str, Draft], keep_both: bool) -> list[Similar]:
-        found = similar.find(self._workspace, store, written) if written else []
+        found = similar.find(self._workspace, self._checker, store, written) if written else []
         if self._workspace.agent and not keep_both:
             for each in found:
                 if each.why == "near-duplicate":
@@ -71,16 +85,10 @@ class Writer:
 
     def confirm(self, store: Store, record: Record, cites: Sequence[str] | None) -> Written:
         found = standing(record, self._checker)
-        if self._workspace.agent and record.deadline and not cites and clock.now() >= record.deadline:
-            raise InputError(
-                f"{record.id[:8]} is uncited and too old; cite the code, or ask a person to confirm it"
-            )
-        if cites and found.holds:
-            # New evidence for a memory that holds replaces the old, as any other correction does.
-            return self.revise(store, record, {}, cites)
         drafts.checked(found.version.content, cited=bool(cites))
         anchors = self._anchors(cites) if cites else self._anchors_now(record, found)
-        return self._append(store, record, self._confirmation(record, found, anchors))
+        self._require_person(record, anchors)
+        return self._append(store, record, self._confirmation(store, record, found, anchors))
 
     def revise(
         self, store: Store, record: Record, changes: Mapping[str, Any], cites: Sequence[str] | None
@@ -95,37 +103,31 @@ class Writer:
                 "preferences are stored apart from other kinds; forget this one and remember it anew"
             )
         anchors = self._anchors_now(record, found) if cites is None else self._anchors(cites)
-        # The old evidence still holds, so the old version was wrong, and is wrong on every branch.
-        wrong = [old] if found.holds else []
-        if wrong and content.text != old.content.text:
-            wrong = [version for version in record.versions if version.content.text == old.content.text]
-        elif wrong:
-            wrong = [version for version in record.versions if self._holds_too(version, old)]
+        self._require_person(record, anchors)
+        wrong = self._corrected(record, old, content) if found.holds else []
         event = self._version(store, REVISE, record, content, anchors, retires=[v.event.id for v in wrong])
         written = self._append(store, record, event)
         return written._replace(
             similar=tuple(self.similar(store, {record.id: Draft(content, anchors)}, True))
         )
 
-    def _holds_too(self, version: Version, held: Version) -> bool:
-        same_text = version.content.text == held.content.text
-        return same_text and all(self._checker.check(anchor).status == "valid" for anchor in version.anchors)
+    def _corrected(self, record: Record, held: Version, content: Content) -> list[Version]:
+        """The old evidence still holds, so the old version was wrong. If its wording was, then everywhere."""
+        alike = [version for version in record.versions if version.content.text == held.content.text]
+        here = [
+            v for v in alike if all(self._checker.check(anchor).status == "valid" for anchor in v.anchors)
+        ]
+        if content.text == held.content.text:
+            return here
+        if here != alike:
+            warn("the cited code is unchanged, so this is a correction: the old wording ends on every branch")
+        return alike
 
-    def _duplicate(self, store: Store, draft: Draft) -> tuple[Record, Standing] | None:
-        """A memory with this text that cites these places, even if they have moved or changed since."""
-        ids = store.with_key(tables.text_key(draft.content), _MOST_NAMESAKES)
-        if len(ids) == _MOST_NAMESAKES:
-            ids += store.with_key(tables.sameness_key(draft.content, draft.anchors))
-        wanted = {self._checker.check(anchor).cite for anchor in draft.anchors} if ids else None
-        for record in filter(self._workspace.shows, store.records(ids)):
-            found = standing(record, self._checker)
-            content, anchors = found.version.content, found.version.anchors
-            if tables.text_key(content) == tables.text_key(draft.content) and (
-                {citation.cite for citation in found.citations} == wanted
-                or tables.sameness_key(content, anchors) == tables.sameness_key(content, draft.anchors)
-            ):
-                return record, found
-        return None
+    def _require_person(self, record: Record, anchors: Sequence[Anchor]) -> None:
+        if self._workspace.agent and not anchors and record.deadline and clock.now() >= record.deadline:
+            raise InputError(
+                f"{record.id[:8]} is uncited and too old; cite code, or ask a person to confirm it"
+            )
 
     def _anchors(self, cites: Sequence[str]) -> tuple[Anchor, ...]:
         cited = drafts.targets(cites, self._workspace.checkout, self._workspace.folder)
@@ -150,9 +152,10 @@ class Writer:
                 anchors.append(anchor)
         return tuple(anchors)
 
-    def _confirmation(self, record: Record, found: Standing, anchors: Sequence[Anchor]) -> Event:
+    def _confirmation(
+        self, store: Store, record: Record, found: Standing, anchors: Sequence[Anchor]
+    ) -> Event:
         content = _current(record, found)
-        store = self._workspace.store_for(content)
         return self._version(store, CONFIRM, record, content, anchors, confirms=found.version.event.id)
 
     def _version(
@@ -164,9 +167,14 @@ class Writer:
         anchors: Sequence[Anchor],
         **links: object,
     ) -> Event:
-        origin = {"commit": self._commit} if self._commit and store.tier != "personal" else {}
-        body = {**origin, **version_body(content, anchors), **{k: v for k, v in links.items() if v}}
-        return self._workspace.event(type, record, body)
+        body = {
+            **({} if store.tier == "personal" else self._origin),
+            **version_body(content, anchors),
+            **links,
+        }
+        return self._workspace.event(
+            store, type, record, {key: value for key, value in body.items() if value}
+        )
 
     def _append(self, store: Store, record: Record, event: Event) -> Written:
         with store.journal.writing():

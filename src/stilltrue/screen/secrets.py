@@ -236,7 +236,10 @@ RULES = (
         rf"(?P<name>(?i:{_NAMES}|(?<![a-z])(?:pass|pwd))|_KEY)"
         r"(?i:_(?:base|prod|production|staging|dev|\d))?"
         r"""["'\]]{0,2}(?:: ?&?[Ss]tr(?:ing)?| string)?"""
-        r"(?P<sign>[ \t]{0,40}+(?::=|=>|:\*\*|\*\*:|[:=])[ \t]{0,40}+)" + _VALUE,
+        r"(?P<sign>[ \t]{0,40}+(?::=|=>|:\*\*|\*\*:|[:=])[ \t]{0,40}+"
+        # Formatters move a long value to a line of its own.
+        r"""(?:\(?\n[ \t]{1,40}+(?=(?:"[^"\n]{1,300}"|'[^'\n]{1,300}'|[^\s:=,]{1,300}),?(?:\n|\Z)))?)"""
+        + _VALUE,
         _assigned,
     ),
     (
