@@ -1,6 +1,5 @@
 """Reading a file into the token streams that citations are compared in."""
 
-import re
 from functools import cached_property
 from importlib import import_module
 from typing import Literal
@@ -52,8 +51,7 @@ class Document:
         stream = self.view(self.symbol_view)
         if not stream:
             return []
-        dotted = re.sub(r"::|#|->|\\", ".", re.sub(r"\[(\d+)\]", r".\1", name)).removesuffix("()")
-        for spelling in (name, dotted, *self.format.spellings(name)):
+        for spelling in (name, formats.dotted(name), *self.format.spellings(name)):
             if found := stream.lookup(spelling):
                 return found
         return []
@@ -82,6 +80,6 @@ class Document:
             views: dict[str, Stream] = getattr(import_module(f"stilltrue.citations.{module}"), name)(
                 self.text
             )
-        except Unparsable:
+        except (Unparsable, RecursionError):
             return {}
         return views

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents import syntax, text
+from stilltrue.citations.documents import text, trees
 from stilltrue.citations.documents.stream import ITEM, MOST_DEPTH, Stream, Unparsable, qualify
 
 
@@ -20,7 +20,7 @@ class Value:
         self.bracketed = node.type.startswith(("object", "array", "flow_", "inline_"))
         self.end = node.end_point[0] + 1
         if isinstance(content, str):
-            self.end = self.start + syntax.source_of(node).rstrip().count("\n")
+            self.end = self.start + trees.source_of(node).rstrip().count("\n")
 
     def put(self, key: str, value: "Value", at: Node) -> None:
         if not isinstance(self.content, dict) or key in self.content:
@@ -41,18 +41,17 @@ def scalar(value: object) -> str:
 
 
 def children(node: Node) -> list[Node]:
-    return [child for child in node.named_children if child.type not in ("comment", "ERROR")]
+    return [child for child in node.named_children if child.type != "comment"]
 
 
 def read(grammar: str, source: str, values: Callable[[Node], list[Value]]) -> dict[str, Stream]:
-    root = syntax.parse(grammar, source.encode() + b"\n")
+    root = trees.parse(grammar, source.encode() + b"\n")
     comments = []
     for node in _walk(root):
-        # A trailing comma is common in JSON configuration, and is only layout.
-        if node.is_missing or (node.is_error and syntax.source_of(node) != ","):
+        if node.has_error:
             raise Unparsable
         if node.type == "comment":
-            comments.append((node.start_point[0] + 1, syntax.source_of(node)))
+            comments.append((node.start_point[0] + 1, trees.source_of(node)))
     try:
         documents = values(root)
     except ValueError:

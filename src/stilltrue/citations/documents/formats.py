@@ -18,13 +18,21 @@ class Format(NamedTuple):
     spellings: Callable[[str], list[str]] = lambda name: []
 
 
+def dotted(name: str) -> str:
+    """`A::b`, `A#b()`, `A->b`, `A::$b`, `(*A).b`, `A.prototype.b`, `A["b"]` and `A."b"` as `A.b`."""
+    name = re.sub(r"""\[(\d+|"[^"]*"|'[^']*')\]""", r".\1", name.removesuffix("()"))
+    name = re.sub(r"::|#|->|\\|\.prototype\.", ".", name)
+    return re.sub(r"""[$"'(*)]""", "", name).lstrip(".")
+
+
 def slug(heading: str) -> str:
     """A heading as the fragment of a link to it."""
     return "-".join(re.sub(r"[^\w\s-]", "", heading.lower()).split())
 
 
 def _heading_spellings(name: str) -> list[str]:
-    return [slug(name), ".".join(map(slug, re.split(r"::|\.| > |/", name)))]
+    paths = (re.split(marks, name) for marks in ("::| > ", r"::| > |\.|/"))
+    return [slug(name), *(".".join(map(slug, path)) for path in paths)]
 
 
 _PYTHON = Format("python", "languages.python:PYTHON", indented=True, redefines=True)
@@ -54,6 +62,7 @@ _BY_ENDING = {
         "yaml yml": Format("data", "languages.yaml:read", is_data=True),
         "toml pipfile": _TOML,
         "md markdown mdx mdc": Format("markdown", "languages.markdown:read", spellings=_heading_spellings),
+        "csv tsv diff patch": Format(reader="documents.text:verbatim"),
         "mk makefile gnumakefile justfile": _MAKE,
     }.items()
     for ending in endings.split()

@@ -63,6 +63,10 @@ class Stream:
     def close(self, marker: str = END_ITEM, line: int = 0) -> None:
         self.add(marker, max(line, self.ends[-1]))
 
+    def pop(self) -> str:
+        del self.starts[-1], self.ends[-1]
+        return self.tokens.pop()
+
     def define(self, name: str, role: Role, first: int) -> None:
         """Name the tokens from `first` to the latest."""
         self.symbols.append(Symbol(name, role, Span(first, len(self.tokens))))

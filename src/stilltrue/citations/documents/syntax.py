@@ -6,17 +6,16 @@ differs from `a + b * c`, and JavaScript keeps its fingerprint when its file bec
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from importlib import import_module
 from itertools import accumulate
 from typing import NamedTuple
 
-import tree_sitter
 from tree_sitter import Node
 
 from stilltrue.citations.documents import text as plain_text
 from stilltrue.citations.documents.stream import (
+    CLOSERS,
     END_GROUP,
     END_ITEM,
     GROUP,
@@ -28,6 +27,7 @@ from stilltrue.citations.documents.stream import (
     Unparsable,
     qualify,
 )
+from stilltrue.citations.documents.trees import parse, source_of
 
 Part = Node | str
 Rewrite = Callable[[Node, list[Part]], Sequence[Part]]
@@ -37,6 +37,8 @@ Define = Callable[[Node], Definitions]
 
 _LITERAL = re.compile(r"string|heredoc_body|nowdoc_body|char|rune|regex|template_literal_type")
 _OPEN, _CLOSE = frozenset("([{"), frozenset(")]}")
+_CONTINUATION = re.compile(rb"(?<=\s)\\\n|\\\n(?=\s)")
+_ERROR = "\ufffd"
 
 
 class Language(NamedTuple):
@@ -56,65 +58,21 @@ class Language(NamedTuple):
     """Nodes that belong to the definition inside them, such as `export`."""
     prefixes: frozenset[str] = frozenset()
     """Nodes that belong to the sibling after them, such as an attribute."""
+    suffixes: frozenset[str] = frozenset()
+    """Nodes that belong to the statement before them, such as the body of a Ruby heredoc."""
     closures: frozenset[str] = frozenset()
     """Nameless functions. The values defined in them are local, and so are not symbols."""
     is_docstring: Callable[[Node, Node], bool] = lambda block, first: False
     directives: tuple[str, ...] = ()
     """How the comments that are really code begin."""
+    guard: Callable[[str], None] = lambda text: None
+    """Raises `Unparsable` for text that would crash the grammar."""
 
     def __call__(self, text: str) -> dict[str, Stream]:
+        self.guard(text)
         reader = _Reader(self, text)
         reader.visit(parse(self.grammar, reader.source), _Context("", False, 0), False, False)
         return {"code": reader.stream, "comments": plain_text.comments(reader.comments)}
-
-
-def parse(grammar: str, source: bytes) -> Node:
-    return tree_sitter.Parser(_grammar(grammar)).parse(source).root_node
-
-
-@cache
-def _grammar(name: str) -> tree_sitter.Language:
-    module, _, function = name.partition(":")
-    return tree_sitter.Language(getattr(import_module(module), function or "language")())
-
-
-def source_of(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
-
-
-def types(names: str) -> frozenset[str]:
-    return frozenset(names.split())
-
-
-def type_of(part: Part) -> str:
-    return "" if isinstance(part, str) else part.type
-
-
-def named(role: Role, node_types: str, field: str = "name") -> dict[str, Define]:
-    """Nodes that define the names in one of their fields."""
-
-    def define(node: Node) -> Definitions:
-        return [(dotted(name), role) for name in node.children_by_field_name(field) if name.is_named]
-
-    return dict.fromkeys(node_types.split(), define)
-
-
-def dotted(name: Node | None) -> str:
-    """`a::b<T>::c` as `a.b.c`."""
-    plain = re.sub(r"<[^()]*?>+|\s+", "", source_of(name))
-    return re.sub(r"::|\\", ".", plain).strip("'\"$")
-
-
-def without(parts: Iterable[Part], *node_types: str) -> list[Part]:
-    return [part for part in parts if type_of(part) not in node_types]
-
-
-def no_parentheses(node: Node, parts: list[Part]) -> list[Part]:
-    return without(parts, "(", ")") or parts
-
-
-def keep_separators(node: Node, parts: list[Part]) -> list[Part]:
-    return [child for child in node.children if "comment" not in child.type]
 
 
 class _Context(NamedTuple):
@@ -171,15 +129,21 @@ class _Reader:
     def _children(self, node: Node, kind: str, parts: Sequence[Part], context: _Context) -> Definitions:
         language, stream, defined = self.language, self.stream, []
         all_items, wraps = kind in language.blocks or kind in language.lists, kind in language.wrappers
-        brackets, prefixed = 0, None
-        for part in parts:
+        brackets, prefixed, lines = 0, None, None
+        for at, part in enumerate(parts):
             if isinstance(part, str):
-                stream.add(part, self._line(node.start_byte), self._line(node.end_byte - 1))
-            elif not part.is_named and not part.child_count:
+                lines = lines or self._lines_of_run(node, parts, at)
+                stream.add(part, *lines)
+                continue
+            lines = None
+            if not part.is_named and not part.child_count:
                 if kind not in language.unstructured:
                     brackets += (part.type in _OPEN) - (part.type in _CLOSE)
-                if token := self.source[part.start_byte : part.end_byte].strip():
+                # C lets white space into `# define`.
+                if token := b"".join(self.source[part.start_byte : part.end_byte].split()):
                     stream.add(token.decode(errors="replace"), self._line(part.start_byte))
+            elif part.type in language.suffixes:
+                self._append(part, context)
             elif part.type in language.prefixes and (all_items or brackets):
                 if prefixed is None:
                     prefixed = len(stream.tokens)
@@ -197,6 +161,20 @@ class _Reader:
             stream.close()
         return defined
 
+    def _append(self, suffix: Node, context: _Context) -> None:
+        """Add a node inside whatever has just been closed, and so to the symbols that end there."""
+        stream, end = self.stream, len(self.stream.tokens)
+        ended, closers = [], []
+        while stream.symbols and stream.symbols[-1].span.last == end:
+            ended.append(stream.symbols.pop())
+        while stream.tokens and stream.tokens[-1] in CLOSERS:
+            closers.append(stream.pop())
+        self.visit(suffix, context, False, False)
+        for marker in reversed(closers):
+            stream.close(marker)
+        for name, role, span in reversed(ended):
+            stream.define(name, role, span.first)
+
     def _enter(self, node: Node, kind: str, context: _Context) -> tuple[Definitions, _Context]:
         scope, local, depth = context
         define = self.language.defines.get(kind)
@@ -208,33 +186,56 @@ class _Reader:
         return found, _Context(scope, local or kind in self.language.closures, depth + 1)
 
     def _parts(self, node: Node, kind: str) -> Sequence[Part]:
+        rewrite, separators = self.language.rewrites.get(kind), self.language.separators
+        parts: list[Part] = []
+        if node.has_error and self._note_errors(node) and kind not in self.language.blocks:
+            # The rules assume a sound node. In any other, everything counts.
+            rewrite, separators, parts = None, frozenset(), [_ERROR]
+        if node.child_count and (rewrite or not _is_literal(kind)):
+            parts += self._code(node, kind, separators)
+        elif node.end_byte > node.start_byte:
+            parts.append(self.source[node.start_byte : node.end_byte].decode(errors="replace"))
+        return rewrite(node, parts) if rewrite and parts else parts
+
+    def _code(self, node: Node, kind: str, separators: frozenset[str]) -> list[Part]:
+        """The children that count, and any text that the grammar hides between them."""
         language, source = self.language, self.source
-        if node.is_error or node.is_missing:
-            self.stream.errors.append(Lines(self._line(node.start_byte), self._line(node.end_byte)))
-        rewrite = language.rewrites.get(kind)
-        if not node.child_count or (not rewrite and _is_literal(kind)):
-            own: list[Part] = [source[node.start_byte : node.end_byte].decode(errors="replace")]
-            return rewrite(node, own) if rewrite else own if own[0] else []
         parts: list[Part] = []
         at, may_be_docstring = node.start_byte, kind in language.blocks
         for child in node.children:
-            # A grammar may hide some of a node's text from its children.
-            if gap := source[at : child.start_byte].strip(b" \t\n\f\\"):
-                parts.append(gap.decode(errors="replace"))
+            if source[at : child.start_byte].strip():
+                parts += _hidden(source[at : child.start_byte])
             at, child_kind = child.end_byte, child.type
-            if child.is_missing:
-                self._parts(child, child_kind)
-            elif "comment" in child_kind and not source_of(child).startswith(language.directives):
+            if "comment" in child_kind and not source_of(child).startswith(language.directives):
                 self.comments.append((self._line(child.start_byte), source_of(child)))
             elif may_be_docstring and language.is_docstring(node, child):
                 self.comments.append((self._line(child.start_byte), source_of(child)))
                 may_be_docstring = False
-            elif child_kind not in language.separators:
+            elif child_kind not in separators and not child.is_missing:
                 parts.append(child)
                 may_be_docstring = False
-        if gap := source[at : node.end_byte].strip(b" \t\n\f\\"):
-            parts.append(gap.decode(errors="replace"))
-        return rewrite(node, parts) if rewrite else parts
+        return parts + _hidden(source[at : node.end_byte]) if at < node.end_byte else parts
+
+    def _note_errors(self, node: Node) -> bool:
+        """Record the errors that are a node's own, and say whether there are any."""
+        faulty = [child for child in node.children if child.has_error]
+        # With no faulty child, what is missing is a token that the grammar hides, such as a line break.
+        own = [node] if node.is_error or not faulty else [child for child in faulty if child.is_missing]
+        self.stream.errors += [Lines(self._line(each.start_byte), self._line(each.end_byte)) for each in own]
+        return bool(own) or any(child.is_error for child in faulty)
+
+    def _lines_of_run(self, node: Node, parts: Sequence[Part], first: int) -> Lines:
+        """Tokens that a rule made stand for the text between the nodes on either side of them."""
+        if len(parts) == 1:
+            return Lines(self._line(node.start_byte), self._line(node.end_byte - 1))
+        before = parts[first - 1] if first else None
+        start = before.end_byte if isinstance(before, Node) else node.start_byte
+        later = (parts[at] for at in range(first, len(parts)))
+        end = next((part.start_byte for part in later if isinstance(part, Node)), node.end_byte)
+        text = self.source[start:end]
+        if not text.strip():
+            return Lines(self._line(start), self._line(start))
+        return Lines(self._line(end - len(text.lstrip())), self._line(start + len(text.rstrip()) - 1))
 
     def _line(self, offset: int) -> int:
         return bisect_right(self.line_starts, offset)
@@ -242,6 +243,11 @@ class _Reader:
     def _last_line(self, node: Node) -> int:
         """The line of a closing parenthesis that left no token. Trailing comments are not part of a node."""
         return self._line(node.end_byte - 1) if self.source[node.end_byte - 1] in b");" else 0
+
+
+def _hidden(gap: bytes) -> list[Part]:
+    text = _CONTINUATION.sub(b"", gap).strip()
+    return [text.decode(errors="replace")] if text else []
 
 
 @cache

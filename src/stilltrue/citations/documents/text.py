@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from stilltrue.citations.documents.stream import ITEM, Stream
 
-_WORD = re.compile(r"""(?:"[^"]{0,500}"|'[^']{0,500}'|\S)+""")
+# Without a grammar there is no pairing quotes, so all from a line's first to its last is one word.
+_WORD = re.compile(r"""(?:[^\s"'`]+|["'`](?:.*["'`])?)+""")
 _COMMENT_MARKS = re.compile(r"""^(?:[rRuU]?(?:"{3}|'{3})|/\*+!?|//+!?|#+|\*+(?!/))|(?:\*{1,9}/|"{3}|'{3})$""")
 
 
@@ -14,6 +15,17 @@ def plain(lines: list[str]) -> Stream:
     stream = Stream()
     add_lines(stream, enumerate(lines, 1))
     return stream
+
+
+def verbatim(text: str) -> dict[str, Stream]:
+    """For formats in which all white space is data."""
+    stream = Stream()
+    for number, line in enumerate(text.split("\n"), 1):
+        if line:
+            stream.add(ITEM, number)
+            stream.add(line, number)
+            stream.close()
+    return {"code": stream}
 
 
 def add_lines(stream: Stream, lines: Iterable[tuple[int, str]]) -> None:

@@ -4,20 +4,20 @@ import re
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.syntax import (
-    Definitions,
-    Language,
-    Part,
+from stilltrue.citations.documents.rules import (
+    code_in,
     dotted,
+    joined_strings,
     named,
-    no_parentheses,
-    source_of,
+    no_parentheses_unless,
     type_of,
     types,
 )
+from stilltrue.citations.documents.syntax import Definitions, Language, Part
+from stilltrue.citations.documents.trees import source_of
 
 _MACRO_TOKEN = re.compile(
-    r"""//.*|/\*.*?\*/|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[\w.]+|[-+<>=!&|#:*/%^]=|->|([-+<>&|#:])\2|\S)"""
+    r"""//.*|(\w*"(?:\\.|[^"\\])*"?|\w*'(?:\\.|[^'\\])*'?|[\w.]+|[-+<>=!&|#:*/%^]=|->|([-+<>&|#:])\2|\S)"""
 )
 
 
@@ -33,7 +33,8 @@ def _declared(node: Node) -> Definitions:
         elif node.type == "type_definition":
             found.append((dotted(name), "type"))
         else:
-            found.append((dotted(name), "mention" if is_function else "value"))
+            is_extern = source_of(node.children[0]) == "extern" and declarator.type != "init_declarator"
+            found.append((dotted(name), "mention" if is_function or is_extern else "value"))
     return found
 
 
@@ -49,11 +50,10 @@ def _macro_body(node: Node, parts: list[Part]) -> list[Part]:
     return [token for token, _ in _MACRO_TOKEN.findall(source_of(node).replace("\\\n", "")) if token]
 
 
-def _joined_strings(node: Node, parts: list[Part]) -> list[Part]:
-    texts = [source_of(part) for part in parts if isinstance(part, Node)]
-    if all(type_of(part) == "string_literal" for part in parts) and all(text[0] == '"' for text in texts):
-        return ['"' + "".join(text[1:-1] for text in texts) + '"']
-    return parts
+def _changes_meaning(parentheses: Node, content: Node) -> bool:
+    """`decltype((a))` is a reference, and `(max)(a, b)` is not the macro."""
+    is_name = content.type.endswith("identifier")
+    return is_name and type_of(parentheses.parent) in ("decltype", "call_expression")
 
 
 C = Language(
@@ -68,9 +68,10 @@ C = Language(
         **named("value", "preproc_def preproc_function_def enumerator"),
     },
     rewrites={
-        "parenthesized_expression": no_parentheses,
+        "parenthesized_expression": no_parentheses_unless(_changes_meaning),
         "preproc_arg": _macro_body,
-        "concatenated_string": _joined_strings,
+        "concatenated_string": lambda node, parts: joined_strings(code_in(node)),
+        "preproc_directive": lambda node, parts: ["".join(source_of(node).split())],
     },
     separators=frozenset((",", "\n")),
     blocks=types("translation_unit"),

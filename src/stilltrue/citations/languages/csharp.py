@@ -1,6 +1,25 @@
 """C#. Namespaces are left out of names, so both ways of declaring one give the same symbols."""
 
-from stilltrue.citations.documents.syntax import Language, named, no_parentheses, types
+from tree_sitter import Node
+
+from stilltrue.citations.documents.rules import (
+    dedented,
+    ends_optional_chain,
+    joined_sum,
+    keep_separators,
+    named,
+    no_parentheses_unless,
+    types,
+)
+from stilltrue.citations.documents.syntax import Language, Part
+from stilltrue.citations.documents.trees import source_of
+
+
+def _raw_string(node: Node, parts: list[Part]) -> list[Part]:
+    """The compiler removes the closing quotes' indentation from every line."""
+    text = source_of(node)
+    return [dedented(text, len(last := text.rpartition("\n")[2]) - len(last.lstrip()))]
+
 
 CSHARP = Language(
     "tree_sitter_c_sharp",
@@ -11,7 +30,12 @@ CSHARP = Language(
         **named("type", "record_declaration delegate_declaration"),
         **named("value", "variable_declarator enum_member_declaration"),
     },
-    rewrites={"parenthesized_expression": no_parentheses},
+    rewrites={
+        **dict.fromkeys(("array_rank_specifier", "type_argument_list"), keep_separators),
+        "parenthesized_expression": no_parentheses_unless(ends_optional_chain),
+        "binary_expression": joined_sum,
+        "raw_string_literal": _raw_string,
+    },
     blocks=types("compilation_unit"),
     lists=types("file_scoped_namespace_declaration"),
     wrappers=types("field_declaration event_field_declaration variable_declaration"),

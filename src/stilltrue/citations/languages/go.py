@@ -4,16 +4,14 @@ import re
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.syntax import (
-    Definitions,
-    Language,
-    Part,
+from stilltrue.citations.documents.rules import (
     keep_separators,
     named,
     no_parentheses,
-    source_of,
     types,
 )
+from stilltrue.citations.documents.syntax import Definitions, Language, Part
+from stilltrue.citations.documents.trees import source_of
 
 
 def _method(node: Node) -> Definitions:
@@ -35,17 +33,14 @@ GO = Language(
         "method_declaration": _method,
     },
     rewrites={
-        **dict.fromkeys(
-            types("parenthesized_expression parenthesized_type const_declaration type_declaration"),
-            no_parentheses,
-        ),
-        **dict.fromkeys(("import_spec_list", "var_spec_list"), no_parentheses),
+        **dict.fromkeys(("parenthesized_expression", "parenthesized_type"), no_parentheses),
         "raw_string_literal": _raw_string,
         "for_clause": keep_separators,
     },
     separators=types(", ;") | {"\n"},
-    blocks=types("source_file statement_list import_spec_list var_spec_list"),
-    lists=types("const_declaration type_declaration var_declaration import_declaration"),
+    blocks=types("source_file statement_list"),
+    wrappers=types("const_declaration type_declaration var_declaration"),
+    prefixes=types("comment"),
     closures=types("func_literal"),
-    directives=("//go:",),
+    directives=("//go:", "//export "),
 )

@@ -4,7 +4,14 @@ from textwrap import dedent
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.syntax import Language, Part, named, no_parentheses, source_of, types
+from stilltrue.citations.documents.rules import (
+    joined_sum,
+    named,
+    no_parentheses,
+    types,
+)
+from stilltrue.citations.documents.syntax import Language, Part
+from stilltrue.citations.documents.trees import source_of
 
 
 def _string(node: Node, parts: list[Part]) -> list[Part]:
@@ -21,7 +28,11 @@ JAVA = Language(
         **named("type", "annotation_type_declaration"),
         **named("value", "variable_declarator enum_constant annotation_type_element_declaration"),
     },
-    rewrites={"parenthesized_expression": no_parentheses, "string_literal": _string},
+    rewrites={
+        "parenthesized_expression": no_parentheses,
+        "binary_expression": joined_sum,
+        "string_literal": _string,
+    },
     blocks=types("program enum_body_declarations"),
     wrappers=types("field_declaration constant_declaration"),
     closures=types("lambda_expression block"),

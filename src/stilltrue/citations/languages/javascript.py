@@ -5,19 +5,19 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.syntax import (
-    Definitions,
-    Language,
-    Part,
+from stilltrue.citations.documents.rules import (
+    code_in,
     dotted,
+    ends_optional_chain,
     keep_separators,
     named,
-    no_parentheses,
-    source_of,
+    no_parentheses_unless,
     type_of,
     types,
     without,
 )
+from stilltrue.citations.documents.syntax import Definitions, Language, Part
+from stilltrue.citations.documents.trees import source_of
 
 _FUNCTIONS = types("function_expression arrow_function generator_function")
 _KEYED = types(
@@ -46,9 +46,31 @@ def _keyed(node: Node, parts: list[Part]) -> list[Part]:
 
 def _arrow(node: Node, parts: list[Part]) -> list[Part]:
     parameters = node.child_by_field_name("parameters")
-    if parameters and (only := re.fullmatch(r"\(\s*([\w$]+)\s*,?\s*\)", source_of(parameters))):
-        return [parameters.named_children[0] if part == parameters and only else part for part in parts]
-    return parts
+    if parameters and re.fullmatch(r"\(\s*[\w$]+\s*(?:,\s*)?\)", source_of(parameters)):
+        parts = [parameters.named_children[0] if part == parameters else part for part in parts]
+    # Without its parentheses, the object in `() => ({a})` would pass for a block.
+    return parts if type_of(parts[-1]) == "statement_block" else [*parts[:-1], "return", parts[-1]]
+
+
+def _for(node: Node, parts: list[Part]) -> list[Part]:
+    return [";" if child.type == "empty_statement" else child for child in code_in(node)]
+
+
+def _changes_meaning(parentheses: Node, content: Node) -> bool:
+    """Parentheses end an optional chain, and keep an expression from being read as a declaration."""
+    if content.type in ("function_expression", "generator_function", "class", "object"):
+        return type_of(parentheses.parent) == "expression_statement"
+    # The grammar binds `as` too loosely.
+    if content.type == "binary_expression":
+        return type_of(parentheses.next_sibling) in ("as", "satisfies")
+    if content.type in ("as_expression", "satisfies_expression"):
+        return type_of(parentheses.prev_sibling) in ("await", "**")
+    return ends_optional_chain(parentheses, content)
+
+
+def _is_readonly(parentheses: Node, content: Node) -> bool:
+    """The grammar binds `readonly` too loosely."""
+    return type_of(parentheses.parent) == "readonly_type"
 
 
 def _new(node: Node, parts: list[Part]) -> list[Part]:
@@ -74,7 +96,7 @@ def _jsx(node: Node, parts: list[Part]) -> list[Part]:
         if child.type in ("jsx_text", "html_character_reference"):
             continue
         between = source[at : child.start_byte - node.start_byte].decode()
-        text += " ".join(filter(None, re.split(r"[ \t]*\n\s*", between)))
+        text += " ".join(filter(None, re.split(r"(?<![ \t])[ \t]*\n[ \t\n]*", between)))
         at = child.end_byte - node.start_byte
         if source_of(child) in ('{" "}', "{' '}"):
             text += " "
@@ -114,16 +136,17 @@ JAVASCRIPT = Language(
         "export_statement": _default_export,
     },
     rewrites={
-        **dict.fromkeys(("parenthesized_expression", "parenthesized_type"), no_parentheses),
         **dict.fromkeys(("array", "array_pattern"), _array),
         **dict.fromkeys(("union_type", "intersection_type"), _union),
         **dict.fromkeys(_KEYED, _keyed),
+        "parenthesized_expression": no_parentheses_unless(_changes_meaning),
+        "parenthesized_type": no_parentheses_unless(_is_readonly),
         "string": _string,
         "template_string": lambda node, parts: parts,
         "number": _number,
         "arrow_function": _arrow,
         "new_expression": _new,
-        "for_statement": keep_separators,
+        "for_statement": _for,
         "jsx_element": _jsx,
     },
     separators=types(", ;"),
@@ -134,6 +157,7 @@ JAVASCRIPT = Language(
     ),
     prefixes=types("decorator"),
     closures=_FUNCTIONS,
+    directives=("/// <reference",),
 )
 TYPESCRIPT = JAVASCRIPT._replace(grammar="tree_sitter_typescript:language_typescript")
 TSX = JAVASCRIPT._replace(grammar="tree_sitter_typescript:language_tsx")

@@ -1,16 +1,21 @@
 """JSON, with the comments and trailing commas that configuration files allow."""
 
 import json
+import re
 
 from tree_sitter import Node
 
 from stilltrue.citations.documents import data
 from stilltrue.citations.documents.data import Value, children
 from stilltrue.citations.documents.stream import Stream
-from stilltrue.citations.documents.syntax import source_of
+from stilltrue.citations.documents.trees import source_of
+
+_COMMENT = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
+_TRAILING_COMMA = re.compile(rf"""("(?:[^"\\]|\\.)*+"?|{_COMMENT})|,(?=(?:\s|(?>{_COMMENT}))*+[]}}])""")
 
 
 def read(text: str) -> dict[str, Stream]:
+    text = _TRAILING_COMMA.sub(r"\1", text)
     return data.read("tree_sitter_json", text, lambda root: [_value(node) for node in children(root)])
 
 

@@ -7,27 +7,47 @@ from stilltrue.citations.documents.stream import Stream
 
 _VARIABLE = re.compile(r"(?:(?:export|override)\s+)?([\w.-]+)\s*(?:[:?+!]|::)?=")
 _RULE = re.compile(r"@?([^\s:=][^:=]*?)(?:\s+\w+=\S+)*\s*:(?!=)")
+_CONDITIONAL = re.compile(r" *(?:ifn?eq|ifn?def|else|endif)\b")
+_DEFINE = re.compile(r"(?:(?:export|override)\s+)?define\s+([\w.-]+)")
+_TRAILING_COMMENT = re.compile(r"""^([^\s#"'][^#"';(]*)\s#.*""")
+
+Block = list[tuple[int, str]]
 
 
 def read(text: str) -> dict[str, Stream]:
-    blocks: list[list[tuple[int, str]]] = []
-    comments = []
-    continued = False
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.lstrip().startswith("#") and not continued:
-            comments.append((number, line))
-        elif line.strip():
-            if not blocks or not (continued or line[0].isspace()):
-                blocks.append([])
-            blocks[-1].append((number, re.sub(r"\s##.*", "", line)))
-        continued = line.endswith("\\")
+    blocks, comments = _blocks(text)
     stream = Stream()
     for block in blocks:
-        first, head = len(stream.tokens), block[0][1][:1000]
+        first, head = len(stream.tokens), block[0][1].lstrip(" ")[:1000]
         plain_text.add_lines(stream, block)
-        if variable := _VARIABLE.match(head):
+        if variable := _DEFINE.match(head) or _VARIABLE.match(head):
             stream.define(variable[1], "value", first)
         elif rule := _RULE.match(head):
             for target in rule[1].split():
                 stream.define(target, "function" if len(block) > 1 else "mention", first)
     return {"code": stream, "comments": plain_text.comments(comments)}
+
+
+def _blocks(text: str) -> tuple[list[Block], Block]:
+    """Each rule or assignment with the lines that belong to it, and the comments."""
+    blocks: list[Block] = [[]]
+    comments: Block = []
+    conditionals: Block = []
+    continued = defining = False
+    for number, line in enumerate(text.split("\n"), 1):
+        if continued or defining:
+            (conditionals or blocks[-1]).append((number, line))
+        elif line.lstrip().startswith("#") and not line.lstrip().startswith("#!"):
+            comments.append((number, line))
+        elif _CONDITIONAL.match(line):
+            conditionals.append((number, line))
+        elif line.strip():
+            # A conditional is part of a recipe only if the recipe goes on after it.
+            if line.startswith("\t") or (line[0].isspace() and not conditionals):
+                blocks[-1] += [*conditionals, (number, line)]
+            else:
+                blocks += [conditionals, [(number, _TRAILING_COMMENT.sub(r"\1", line))]]
+            conditionals = []
+        continued = line.endswith("\\")
+        defining = (defining or bool(_DEFINE.match(line))) and line.split()[:1] != ["endef"]
+    return [block for block in (*blocks, conditionals) if block], comments

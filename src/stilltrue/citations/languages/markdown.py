@@ -1,4 +1,4 @@
-"""Markdown. A heading names its section. Wrapping, bullet style and emphasis marks do not count."""
+"""Markdown. A heading names its section. Wrapping and the style of bullets and emphasis do not count."""
 
 import re
 
@@ -7,10 +7,15 @@ from markdown_it.token import Token
 
 from stilltrue.citations.documents import text as plain_text
 from stilltrue.citations.documents.formats import slug
-from stilltrue.citations.documents.stream import ITEM, Stream, qualify
+from stilltrue.citations.documents.stream import ITEM, Stream, Unparsable, qualify
 
 _FRONT_MATTER = re.compile(r"---\n.*?\n---\n", re.S)
 _ITEMS = frozenset(("paragraph", "heading", "list_item", "blockquote", "tr"))
+_MOST_NESTING = 60
+# The parser replaces NUL, so no text can pass for one of these marks.
+_MARKS = {"em": "\0*", "strong": "\0**", "s": "\0~"}
+# Chinese and Japanese may be wrapped between any two characters.
+_WORD = re.compile(r"[\u3000-\u9fff\uff00-\uffef]|[^ \t\u3000-\u9fff\uff00-\uffef]+")
 
 
 def read(text: str) -> dict[str, Stream]:
@@ -18,9 +23,14 @@ def read(text: str) -> dict[str, Stream]:
     if front := _FRONT_MATTER.match(text):
         plain_text.add_lines(stream, enumerate(front[0].split("\n"), 1))
         text = "\n" * front[0].count("\n") + text[front.end() :]
-    tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
+    parser = MarkdownIt("commonmark", {"maxNesting": _MOST_NESTING, "inline_definitions": True})
+    tokens = parser.enable(["table", "strikethrough"]).parse(text)
+    # The parser drops what is nested deeper.
+    if any(token.level >= _MOST_NESTING - 1 for token in tokens):
+        raise Unparsable
+    lines = text.split("\n")
     sections: list[tuple[str, str, int]] = []
-    line = 1
+    line, cells = 1, 0
 
     def end_sections(tag: str) -> None:
         while sections and sections[-1][0] >= tag:
@@ -35,7 +45,16 @@ def read(text: str) -> dict[str, Stream]:
             name = qualify(sections[-1][1] if sections else "", slug(_title(tokens[at + 1])))
             sections.append((token.tag, name, len(stream.tokens)))
             stream.add(ITEM, line)
-            stream.add("#", line)
+            stream.add(token.tag, line)
+        cells = 0 if token.type == "tr_open" else cells + (token.type == "inline")
+        if token.type == "tr_close":
+            # The parser drops the cells that have no column.
+            row = re.split(
+                r"(?<!\\)\|", lines[line - 1].lstrip("> \t").rstrip().removeprefix("|").removesuffix("|")
+            )
+            for cell in row[cells:]:
+                for word in ("|", *cell.split()):
+                    stream.add(word, line)
         _block(stream, token, line)
     end_sections("h1")
     return {"code": stream}
@@ -52,8 +71,14 @@ def _block(stream: Stream, token: Token, line: int) -> None:
     elif kind in _ITEMS and token.nesting > 0:
         stream.add(ITEM, line)
         if kind in ("list_item", "blockquote"):
-            stream.add(">" if kind == "blockquote" else "-", line)
+            stream.add(">" if kind == "blockquote" else "1." if token.info else "-", line)
     elif kind in _ITEMS:
+        stream.close()
+    elif token.type == "ordered_list_open" and "start" in token.attrs:
+        stream.add(f"{token.attrs['start']}.", line)
+    elif token.type in ("hr", "definition"):
+        stream.add(ITEM, line)
+        stream.add("\0".join(["---", *(token.meta.get(key, "") for key in ("id", "url", "title"))]), line)
         stream.close()
     elif token.type in ("td_open", "th_open"):
         stream.add("|", line)
@@ -66,15 +91,22 @@ def _block(stream: Stream, token: Token, line: int) -> None:
 
 
 def _inline(stream: Stream, inline: Token, line: int) -> None:
-    for child in inline.children or ():
-        if child.type in ("softbreak", "hardbreak"):
-            line += 1
-        elif child.type == "code_inline":
-            stream.add(f"`{child.content}", line)
-        elif child.type in ("s_open", "s_close"):
-            stream.add("~~", line)
-        elif target := child.attrs.get("href") or child.attrs.get("src"):
-            stream.add(f"<{target}>", line)
-        else:
-            for word in re.findall(r"\w+|\S", child.content):
-                stream.add(word, line)
+    lines = "".join(map(_spelled, inline.children or ())).split("\n")
+    # A line break in a code span or a link's target leaves no trace, so a word may be that much further down.
+    lost = max(inline.content.count("\n") + 1 - len(lines), 0)
+    last = line + inline.content.count("\n")
+    for number, text in enumerate(lines, line):
+        for word in _WORD.findall(text):
+            stream.add(word, min(number, last), min(number + lost, last))
+
+
+def _spelled(token: Token) -> str:
+    """One spelling for all the ways to write the same thing."""
+    if token.type in ("softbreak", "hardbreak"):
+        return "\n" if token.type == "softbreak" else "\0\n"
+    if token.type == "code_inline":
+        return "\0`" + token.content.replace(" ", "\0") + "\0`"
+    if token.tag in ("a", "img"):
+        target = " ".join(str(value) for value in token.attrs.values() if value)
+        return f"\0{token.type}({target})" + "".join(map(_spelled, token.children or ()))
+    return _MARKS.get(token.tag) or token.content

@@ -1,26 +1,71 @@
 """PHP."""
 
 import re
+from itertools import pairwise
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.syntax import (
-    Definitions,
-    Language,
-    Part,
+from stilltrue.citations.documents.rules import (
+    dedented,
+    double_quoted,
+    keep_separators,
     named,
     no_parentheses,
-    source_of,
+    type_of,
     types,
 )
+from stilltrue.citations.documents.syntax import Definitions, Language, Part
+from stilltrue.citations.documents.trees import source_in, source_of
 
 
 def _single_quoted(node: Node, parts: list[Part]) -> list[Part]:
     text = source_of(node)
-    if not text.startswith("'"):
-        return [text]
-    body = re.sub(r"\\([\\'])", r"\1", text[1:-1])
-    return ['"' + re.sub(r'([\\"$])', r"\\\1", body) + '"']
+    return [double_quoted(text, r"\$") if text.startswith("'") else text]
+
+
+def _double_quoted(node: Node, parts: list[Part]) -> list[Part]:
+    """A backslash that escapes nothing stands for itself. What is in `{$...}` is code."""
+    kept: list[Part] = []
+    at = node.start_byte
+    for before, child in pairwise(node.children):
+        if before.type == "{":
+            kept += [_escaped(source_in(node, at, before.end_byte)), child]
+            at = child.end_byte
+    return [*kept, _escaped(source_in(node, at, node.end_byte))]
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r'(\\[nrtvef\\$"0-7{]|\\x[0-9a-fA-F]|\\u\{)|\\', lambda found: found[1] or "\\\\", text)
+
+
+def _heredoc(node: Node, parts: list[Part]) -> list[Part]:
+    """The closing label's indentation is removed from every line."""
+    opening, _, rest = source_of(node).partition("\n")
+    body, _, closing = rest.rpartition("\n")
+    return [re.sub(r'[\s"]', "", opening) + "\n" + dedented(body, len(closing) - len(closing.lstrip()))]
+
+
+def _inline_text(node: Node, parts: list[Part]) -> list[Part]:
+    """All that is between `?>` and `<?php` is output."""
+    text = source_of(node)
+    return [text if type_of(parts[-1]) == "php_tag" else text.rstrip("\n")]
+
+
+def _list(node: Node, parts: list[Part]) -> list[Part]:
+    """`[, $a]` skips an element."""
+    parts = keep_separators(node, parts)
+    return [*parts[:-2], parts[-1]] if type_of(parts[-2]) == "," else parts
+
+
+def _new(node: Node, parts: list[Part]) -> list[Part]:
+    last = parts[-1]
+    return (
+        parts[:-1] if isinstance(last, Node) and last.type == "arguments" and last.child_count == 2 else parts
+    )
+
+
+def _property(node: Node) -> Definitions:
+    return [(source_of(node.child_by_field_name("name")).lstrip("&$"), "value")]
 
 
 def _constant(node: Node) -> Definitions:
@@ -32,10 +77,20 @@ PHP = Language(
     defines={
         **named("function", "function_definition method_declaration"),
         **named("type", "class_declaration interface_declaration trait_declaration enum_declaration"),
-        **named("value", "property_element enum_case"),
+        **named("value", "enum_case"),
+        "property_element": _property,
         "const_element": _constant,
     },
-    rewrites={"parenthesized_expression": no_parentheses, "string": _single_quoted},
+    rewrites={
+        **dict.fromkeys(("heredoc", "nowdoc"), _heredoc),
+        **dict.fromkeys(("boolean", "null"), lambda node, parts: [source_of(node).lower()]),
+        "parenthesized_expression": no_parentheses,
+        "string": _single_quoted,
+        "encapsed_string": _double_quoted,
+        "text_interpolation": _inline_text,
+        "list_literal": _list,
+        "object_creation_expression": _new,
+    },
     blocks=types("program"),
     wrappers=types("const_declaration property_declaration"),
 )

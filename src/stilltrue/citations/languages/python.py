@@ -1,24 +1,36 @@
 """Python. Literals compare by value, so quotes, escapes and splitting a string over lines do not count."""
 
 import re
+from itertools import pairwise
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.syntax import (
-    Definitions,
-    Language,
-    Part,
+from stilltrue.citations.documents.rules import (
+    code_in,
+    keep_lone_comma,
     keep_separators,
     named,
     no_parentheses,
-    source_of,
+    no_parentheses_unless,
     type_of,
     types,
     without,
 )
+from stilltrue.citations.documents.stream import Unparsable
+from stilltrue.citations.documents.syntax import Definitions, Language, Part
+from stilltrue.citations.documents.trees import source_of
 
-_ESCAPE = re.compile(r"\\(?:[\n\\'\"abfnrtv]|[0-3]?[0-7]{1,2}|x[0-9a-fA-F]{2})")
-_UNICODE_ESCAPE = re.compile(_ESCAPE.pattern + r"|\\u[0-9a-fA-F]{4}|\\U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}")
+_ESCAPE = re.compile(r"\\(?:[\n\\'\"abfnrtv]|([0-7]{1,3})|x[0-9a-fA-F]{2})")
+_UNICODE_ESCAPE = re.compile(
+    _ESCAPE.pattern + r"|\\u[0-9a-fA-F]{4}|\\U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|\\N\{[-A-Za-z0-9 ]+\}"
+)
+_MOST_INDENTS = 200
+
+
+def _guard(text: str) -> None:
+    """The grammar overruns a buffer when it has too many levels of indentation to remember."""
+    if len(set(re.findall(r"(?m)^(?:[ \t\f]|\\\n)*+", text))) > _MOST_INDENTS:
+        raise Unparsable
 
 
 def _string(node: Node, parts: list[Part]) -> list[Part]:
@@ -46,7 +58,15 @@ def _value(content: str, prefix: str) -> str:
     if "r" in prefix:
         return content
     escape = _ESCAPE if "b" in prefix else _UNICODE_ESCAPE
-    return escape.sub(lambda found: found[0].encode().decode("unicode_escape"), content)
+    return escape.sub(_unescaped, content)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return (
+        chr(int(escape[1], 8))
+        if escape[1]
+        else escape[0].encode().decode("unicode_escape", "backslashreplace")
+    )
 
 
 def _interpolation(node: Node, parts: list[Part]) -> list[Part]:
@@ -65,6 +85,36 @@ def _number(node: Node, parts: list[Part]) -> list[Part]:
 def _subscript(node: Node, parts: list[Part]) -> list[Part]:
     # `a[1,]` has a tuple for its key.
     return keep_separators(node, parts) if len(node.children_by_field_name("subscript")) == 1 else parts
+
+
+def _generic_type(node: Node, parts: list[Part]) -> list[Part]:
+    """The shape that `a[b]` has in parentheses, where the grammar does not take it for a type."""
+    inside = code_in(node.children[-1])
+    return [parts[0], *(inside if len(inside) <= 4 else without(inside, ","))]
+
+
+def _case(node: Node, parts: list[Part]) -> list[Part]:
+    is_single = [*map(type_of, parts)].count("case_pattern") == 1
+    return keep_separators(node, parts) if is_single else parts
+
+
+def _changes_meaning(parentheses: Node, content: Node) -> bool:
+    """The grammar binds `^` tighter than `&`, and `**` tighter than `await`. Python does neither."""
+    operator = type_of(content.child_by_field_name("operator"))
+    if operator not in ("^", "**") or not (parent := parentheses.parent):
+        return False
+    return ("&" if operator == "^" else "await") in map(type_of, parent.children)
+
+
+def _block(node: Node, parts: list[Part]) -> list[Part]:
+    """The grammar accepts a statement that is out of line with the others. Python does not."""
+    kept = parts[:1]
+    for before, part in pairwise(parts):
+        if isinstance(before, Node) and isinstance(part, Node) and part.start_point[0] > before.end_point[0]:
+            first = parts[0] if isinstance(parts[0], Node) else part
+            kept += ["\t"] if part.start_point[1] != first.start_point[1] else []
+        kept.append(part)
+    return kept
 
 
 def _class(node: Node, parts: list[Part]) -> list[Part]:
@@ -100,10 +150,13 @@ PYTHON = Language(
     rewrites={
         **dict.fromkeys(("string", "concatenated_string"), _string),
         **dict.fromkeys(("integer", "float"), _number),
-        **dict.fromkeys(
-            types("parenthesized_expression tuple tuple_pattern with_clause import_from_statement"),
-            no_parentheses,
-        ),
+        **dict.fromkeys(("tuple", "with_clause", "import_from_statement"), no_parentheses),
+        **dict.fromkeys(("pattern_list", "expression_statement"), keep_lone_comma),
+        "tuple_pattern": lambda node, parts: keep_lone_comma(node, no_parentheses(node, parts)),
+        "parenthesized_expression": no_parentheses_unless(_changes_meaning),
+        "block": _block,
+        "generic_type": _generic_type,
+        "case_clause": _case,
         "interpolation": _interpolation,
         "format_specifier": lambda node, parts: [source_of(node)],
         "subscript": _subscript,
@@ -111,7 +164,8 @@ PYTHON = Language(
     },
     separators=types(", ; line_continuation"),
     blocks=types("module block"),
-    lists=types("tuple expression_list tuple_pattern pattern_list with_clause import_from_statement"),
+    lists=types("tuple expression_list with_clause import_from_statement"),
     wrappers=types("decorated_definition expression_statement"),
     is_docstring=_is_docstring,
+    guard=_guard,
 )

@@ -1,34 +1,67 @@
 """Ruby."""
 
 import re
-from textwrap import dedent
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.syntax import (
-    Definitions,
-    Language,
-    Part,
+from stilltrue.citations.documents.rules import (
+    dedented,
+    double_quoted,
+    keep_separators,
     named,
     no_parentheses,
-    source_of,
     types,
     without,
 )
+from stilltrue.citations.documents.stream import Unparsable
+from stilltrue.citations.documents.syntax import Definitions, Language, Part
+from stilltrue.citations.documents.trees import source_in, source_of
+
+_HEREDOC_OPENING = re.compile(r"""<<[~-]?(?:\w+|["'`][^"'`]*)""")
+_MOST_LABEL_CHARACTERS = 250
+
+
+def _guard(text: str) -> None:
+    """The grammar overruns a buffer when it has too much of heredoc labels to remember."""
+    if any(
+        len("".join(_HEREDOC_OPENING.findall(line))) > _MOST_LABEL_CHARACTERS for line in text.split("\n")
+    ):
+        raise Unparsable
 
 
 def _string(node: Node, parts: list[Part]) -> list[Part]:
-    text = source_of(node)
-    if not text.startswith("'"):
-        return [text]
-    body = re.sub(r"\\([\\'])", r"\1", text[1:-1])
-    return ['"' + re.sub(r'([\\"]|#(?=[{$@]))', r"\\\1", body) + '"']
+    """What is in `#{...}` is code."""
+    if node.children[0].text == b"'":
+        return [double_quoted(source_of(node), "#(?=[{$@])")]
+    kept: list[Part] = []
+    at = node.start_byte
+    for child in node.children:
+        if child.type == "interpolation":
+            kept += [source_in(node, at, child.start_byte), child]
+            at = child.end_byte
+    return [*kept, source_in(node, at, node.end_byte)]
+
+
+def _words(node: Node, parts: list[Part]) -> list[Part]:
+    """`%w[a b]` in any brackets."""
+    return [source_of(node.children[0])[:2], *parts[1:-1]]
 
 
 def _heredoc(node: Node, parts: list[Part]) -> list[Part]:
-    body, _, end = source_of(node).rpartition("\n")
-    squiggly = re.search(f"<<~['\"]?{re.escape(end.strip())}", source_of(node.parent))
-    return [dedent(body) if squiggly else body]
+    body, _, label = source_of(node).rpartition("\n")
+    around = node.parent or node
+    above = source_in(around, around.start_byte, node.start_byte)
+    openings = re.findall(rf"""<<([~-]?)['"`]?{re.escape(label.strip())}(?!\w)""", above)
+    if openings[-1:] != ["~"]:
+        return [body]
+    return [dedented(body, min(map(len, re.findall(r"(?m)^[ \t]*+(?=.)", body)), default=0))]
+
+
+def _attributes(node: Node) -> Definitions:
+    arguments = node.child_by_field_name("arguments")
+    if not arguments or not source_of(node.child_by_field_name("method")).startswith("attr_"):
+        return []
+    return [(source_of(name)[1:], "mention") for name in arguments.children if name.type == "simple_symbol"]
 
 
 def _constant(node: Node) -> Definitions:
@@ -42,16 +75,22 @@ RUBY = Language(
         **named("function", "method singleton_method"),
         **named("type", "class module"),
         "assignment": _constant,
+        "call": _attributes,
     },
     rewrites={
         **dict.fromkeys(types("parenthesized_statements argument_list method_parameters"), no_parentheses),
-        "then": lambda node, parts: without(parts, "then"),
+        **dict.fromkeys(("then", "do"), lambda node, parts: without(parts, node.type)),
+        **dict.fromkeys(("string_array", "symbol_array"), _words),
+        "block_parameters": keep_separators,
         "string": _string,
-        "string_array": lambda node, parts: ["%w", *parts[1:-1]],
         "chained_string": lambda node, parts: parts,
+        "heredoc_beginning": lambda node, parts: ["<<" + source_of(node).lstrip("<~-")],
         "heredoc_body": _heredoc,
     },
     separators=types(", ;"),
     blocks=types("program body_statement block_body then"),
     lists=types("argument_list method_parameters else begin ensure do left_assignment_list"),
+    suffixes=types("heredoc_body"),
+    directives=("# frozen_string_literal:",),
+    guard=_guard,
 )

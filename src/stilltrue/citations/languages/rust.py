@@ -4,18 +4,20 @@ import re
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.syntax import (
-    Definitions,
-    Language,
-    Part,
+from stilltrue.citations.documents.rules import (
     dotted,
+    keep_lone_comma,
     keep_separators,
     named,
-    no_parentheses,
-    source_of,
+    no_parentheses_unless,
     type_of,
     types,
+    without,
 )
+from stilltrue.citations.documents.syntax import Definitions, Language, Part
+from stilltrue.citations.documents.trees import source_of
+
+_JUMPS = types("return_expression break_expression continue_expression")
 
 
 def _impl(node: Node) -> Definitions:
@@ -23,11 +25,24 @@ def _impl(node: Node) -> Definitions:
 
 
 def _macro_arguments(node: Node, parts: list[Part]) -> list[Part]:
-    """A macro's tokens have no structure, so its commas count, except the last."""
+    """A macro's tokens have no structure, so its commas count, except a last one that makes no tuple."""
     parts = keep_separators(node, parts)
-    if len(parts) > 2 and type_of(parts[-2]) == ",":
-        del parts[-2]
+    kinds = [type_of(part) for part in parts]
+    if kinds[-2:-1] == [","]:
+        is_lone = kinds[0] == "(" and kinds.count(",") == 1
+        if not is_lone or type_of(node.prev_sibling) in ("identifier", "!"):
+            del parts[-2]
     return parts
+
+
+def _statement(node: Node, parts: list[Part]) -> list[Part]:
+    """A jump has no value for a semicolon to discard."""
+    return without(parts, ";") if type_of(parts[0]) in _JUMPS else parts
+
+
+def _calls_field(parentheses: Node, content: Node) -> bool:
+    """`(a.b)()` calls a field, and `a.b()` a method."""
+    return content.type == "field_expression" and type_of(parentheses.parent) == "call_expression"
 
 
 def _unbraced(node: Node, parts: list[Part]) -> list[Part]:
@@ -35,13 +50,15 @@ def _unbraced(node: Node, parts: list[Part]) -> list[Part]:
     body = parts[-1]
     if isinstance(body, Node) and body.type == "block" and body.named_child_count == 1:
         only = body.named_children[0]
-        if not source_of(only).endswith(";") and "comment" not in only.type:
-            return [*parts[:-1], only.children[0] if only.type == "expression_statement" else only]
+        value = only.children[0] if only.type == "expression_statement" else only
+        is_value = not source_of(only).endswith(";") or value.type in _JUMPS
+        if is_value and "comment" not in only.type and not body.has_error:
+            return [*parts[:-1], value]
     return parts
 
 
 def _string(node: Node, parts: list[Part]) -> list[Part]:
-    return [re.sub(r"\\\n\s*|(\\.)", lambda found: found[1] or "", source_of(node))]
+    return [re.sub(r"\\\n[ \t\n]*|(\\.)", lambda found: found[1] or "", source_of(node))]
 
 
 def _raw_string(node: Node, parts: list[Part]) -> list[Part]:
@@ -60,7 +77,10 @@ RUST = Language(
     },
     rewrites={
         **dict.fromkeys(("match_arm", "closure_expression"), _unbraced),
-        "parenthesized_expression": no_parentheses,
+        **dict.fromkeys(("tuple_pattern", "tuple_type"), keep_lone_comma),
+        "parenthesized_expression": no_parentheses_unless(_calls_field),
+        "expression_statement": _statement,
+        "macro_definition": lambda node, parts: without(parts, ";"),
         "token_tree": _macro_arguments,
         "string_literal": _string,
         "raw_string_literal": _raw_string,

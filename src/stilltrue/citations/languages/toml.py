@@ -7,7 +7,7 @@ from tree_sitter import Node
 from stilltrue.citations.documents import data
 from stilltrue.citations.documents.data import Value, children
 from stilltrue.citations.documents.stream import MOST_DEPTH, Stream, Unparsable
-from stilltrue.citations.documents.syntax import source_of
+from stilltrue.citations.documents.trees import source_of
 
 
 def read(text: str) -> dict[str, Stream]:

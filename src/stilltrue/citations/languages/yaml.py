@@ -1,21 +1,27 @@
 """YAML. An alias stands for the value of its anchor, so a change there is a change here."""
 
 import re
-from textwrap import dedent
 
 from tree_sitter import Node
 
 from stilltrue import yamltext
 from stilltrue.citations.documents import data
 from stilltrue.citations.documents.data import Value, children
-from stilltrue.citations.documents.stream import Stream
-from stilltrue.citations.documents.syntax import source_of
+from stilltrue.citations.documents.rules import dedented
+from stilltrue.citations.documents.stream import Stream, Unparsable
+from stilltrue.citations.documents.trees import source_in, source_of
 
 # YAML 1.1 parsers are still common, and read these as booleans or numbers unless they are quoted.
-_TYPED_IN_1_1 = re.compile(r"(?i)yes|no|on|off|[-+]?[\d_:.]+")
+_TYPED_IN_1_1 = re.compile(
+    r"(?i)yes|no|on|off|[-+]?[\d_:.]+|[-+]?0[bx][\da-f_]+|\d{4}-\d\d?-\d\d?(?:[t ]\d.*)?"
+)
+# The grammar overruns a buffer at about 250 levels, and two levels can start in one column.
+_TOO_DEEP = re.compile(r"(?m)^(?:[ \t]|[?:-][ \t]){110}")
 
 
 def read(text: str) -> dict[str, Stream]:
+    if _TOO_DEEP.search(text):
+        raise Unparsable
     return data.read("tree_sitter_yaml", text, lambda root: [_value(node, {}) for node in children(root)])
 
 
@@ -51,19 +57,36 @@ def _mapping(node: Node, pairs: list[Node], anchors: dict[str, Value]) -> Value:
     for pair in pairs:
         key, value = pair.child_by_field_name("key") or pair, pair.child_by_field_name("value")
         content = _value(value, anchors) if value else Value(key, data.scalar(None))
-        mapping.put(source_of(key).strip("'\""), content, key)
+        name = source_of(key)
+        if name.startswith(("'", '"')):
+            name = str(yamltext.load(name))
+        elif name == "<<" or _TYPED_IN_1_1.fullmatch(name) or name.lower() in ("true", "false", "null", "~"):
+            content.tag = f"?{content.tag}"  # This key is not a string, as it would be in quotes.
+        mapping.put(name, content, key)
     return mapping
+
+
+def _block(node: Node) -> str:
+    """A block scalar as a document of its own, without the indentation of the key or dash that holds it."""
+    header, _, body = source_of(node).partition("\n")
+    style, holder = header.partition("#")[0].strip(), node.parent and node.parent.parent
+    if "+" in style:
+        root = node
+        while root.parent:
+            root = root.parent
+        below = source_in(root, node.end_byte, root.end_byte)
+        body += below[: len(below) - len(below.lstrip())].rpartition("\n")[0]
+    if not holder or holder.type == "document":
+        return f"{style}\n" + re.sub("(?m)^", " ", body) + "\n"
+    return f"- {style}\n{dedented(body, holder.start_point[1])}\n"
 
 
 def _scalar(node: Node) -> str:
     text = source_of(node)
     if node.type == "block_scalar":
-        header, _, body = text.partition("\n")
-        style, lines = header.partition("#")[0].strip(), dedent(body).rstrip("\n").split("\n")
-        if re.search(r"[\d+]", style):
-            return style + body
-        text = style + "".join(f"\n {line}" for line in lines) + "\n"
-    elif node.type == "plain_scalar":
+        loaded = yamltext.load(_block(node))
+        return data.scalar(loaded[0] if isinstance(loaded, list) else loaded)
+    if node.type == "plain_scalar":
         if _TYPED_IN_1_1.fullmatch(text):
             return text
         if "\n" not in text and node.children[0].type == "string_scalar":

@@ -1,0 +1,54 @@
+"""Syntax trees from tree-sitter, without the input that would crash or stall it."""
+
+import time
+from functools import cache
+from importlib import import_module
+
+import tree_sitter
+from tree_sitter import Node
+
+from stilltrue.citations.documents.stream import Unparsable
+
+_ALWAYS_QUICK_BYTES = 2**15
+_MOST_SECONDS = 10
+_MOST_NODES = 1_000_000
+_MOST_OPEN_ANGLES = 1000
+_ALL_BUT_ANGLES = bytes(set(range(256)) - set(b"<>;"))
+
+
+def parse(grammar: str, source: bytes) -> Node:
+    # Each `<` could open type arguments, and keeping all those readings takes quadratic memory.
+    if b"<" * _MOST_OPEN_ANGLES in source.translate(None, _ALL_BUT_ANGLES):
+        raise Unparsable
+    parser = tree_sitter.Parser(_grammar(grammar))
+    if len(source) > _ALWAYS_QUICK_BYTES:
+        _rehearse(parser, source)
+    root = parser.parse(source).root_node
+    if root.descendant_count > _MOST_NODES:
+        raise Unparsable
+    return root
+
+
+def source_of(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def source_in(node: Node, start_byte: int, end_byte: int) -> str:
+    """Some of a node's text, with the white space that a grammar leaves out of its children."""
+    return (node.text or b"")[start_byte - node.start_byte : end_byte - node.start_byte].decode(
+        errors="replace"
+    )
+
+
+def _rehearse(parser: tree_sitter.Parser, source: bytes) -> None:
+    """Error recovery can take quadratic time. Only a parse that is fed in pieces can be cut short."""
+    deadline = time.thread_time() + _MOST_SECONDS
+    parser.parse(lambda at, _: source[at : at + 1024] if time.thread_time() < deadline else b"")
+    if time.thread_time() >= deadline:
+        raise Unparsable
+
+
+@cache
+def _grammar(name: str) -> tree_sitter.Language:
+    module, _, function = name.partition(":")
+    return tree_sitter.Language(getattr(import_module(module), function or "language")())
