@@ -136,6 +136,15 @@ def test_values_swapped_between_branches_are_a_change(repo):
     assert [(now().status, now().start) for now in (first, second)] == [("changed", 3), ("changed", 5)]
 
 
+@pytest.mark.parametrize("guard", ["if (!plugins[key]) ", "if (fresh) "])
+def test_a_condition_put_in_front_of_a_statement_is_a_change(repo, guard):
+    source = "function load(key, plugin) {{\n  {}plugins[key] = plugin\n}}\n"
+    repo.write("a.js", source.format(""))
+    now = repo.cite("a.js:2-2")
+    repo.write("a.js", source.format(guard))
+    assert (now().status, now().start) == ("changed", 2)
+
+
 TWICE = """\
 def sync(store):
     download(store.remote, store.local)

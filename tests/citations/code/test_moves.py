@@ -84,6 +84,15 @@ def test_a_function_is_followed_to_another_file(repo, cite):
     assert where(now) == ("valid", "cards.py")
 
 
+def test_a_statement_that_says_something_is_followed_with_main(repo):
+    line = "    size = options.pop('buffer', 256)\n"
+    repo.write("a.py", f"def main():\n    parse()\n{line}")
+    now = repo.cite("a.py:3-3")
+    repo.remove("a.py")
+    repo.write("cli.py", f"def main(argv):\n{line}    serve(size)\n")
+    assert where(now) == ("valid", "cli.py")
+
+
 def test_a_constant_is_followed_to_another_file(repo):
     repo.write("pay.py", f"TIMEOUT = 30\n{REFUND}")
     now = repo.cite("pay.py::TIMEOUT")

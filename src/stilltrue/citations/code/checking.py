@@ -125,6 +125,8 @@ class _Search:
             if last and last[0].span != match.span:
                 redefined = self._changed(home, Counterpart(stream.lines(last[0].span), 0))
                 return redefined._replace(note="it is defined again further down")
+        if anchor.kind == "lines" and (line := counterparts.guarded(anchor, home, match.span)):
+            return self._changed(home, line)
         if anchor.kind == "lines" and not match.sides:
             # Other code now stands between the cited code's neighbours, so this copy is only a coincidence.
             near = self._in_scope(home)

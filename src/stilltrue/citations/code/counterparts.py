@@ -8,7 +8,7 @@ from typing import NamedTuple
 from stilltrue.citations.anchors import CodeAnchor, Place
 from stilltrue.citations.code import fingerprints
 from stilltrue.citations.documents import Document
-from stilltrue.citations.documents.stream import MARKERS, Lines, Span, Stream
+from stilltrue.citations.documents.stream import END_ITEM, MARKERS, Lines, Span, Stream
 from stilltrue.citations.files import WORD
 
 MOST_DIFF_LINES = 16
@@ -18,6 +18,7 @@ _SIDE_WEIGHT = 0.35
 _STARTS_TRIED = 6
 _FILES_TRIED = 4
 _GROWTH = 12
+_BRACKETS = ("(", "[", "{")
 _EXITS = ("return", "raise", "throw")
 
 
@@ -80,6 +81,18 @@ def replacement(anchor: CodeAnchor, document: Document, copy: Span) -> Counterpa
     return None
 
 
+def guarded(anchor: CodeAnchor, document: Document, copy: Span) -> Counterpart | None:
+    """The line on which the cited statement has become the tail of another, as in `if (ready) send()`."""
+    stream = document.view(anchor.view)
+    if not stream or not anchor.branch or fingerprints.branch(stream, copy) in (0, anchor.branch):
+        return None
+    if stream.tokens[copy.first - 1] == END_ITEM:
+        return None
+    lines, ahead = stream.lines(copy), fingerprints.before(stream, copy)[:1]
+    is_tail = any(stream.ends[at] == lines.start and stream.tokens[at] not in _BRACKETS for at in ahead)
+    return Counterpart(lines, 0) if is_tail else None
+
+
 def likeliest(old: str, documents: Iterable[Document]) -> list[Document]:
     """The few files that have most of the cited words. The others are not worth parsing."""
     words = set(WORD.findall(old))
@@ -104,13 +117,16 @@ def by_likeness(anchor: CodeAnchor, old: str, document: Document, within: list[L
         follows = fingerprints.context(stream, span, stream.place(span)[1])[0] == anchor.before
         return follows + _likeness(first_words, document.lines[line - 1])
 
+    twins = [stream.lines(span) for span in fingerprints.find(stream, anchor.fingerprint)]
     found = []
     for area in within:
         for start in sorted(range(area.start, area.end + 1), key=promise, reverse=True)[:_STARTS_TRIED]:
             for end in range(
                 max(start, start + length - _GROWTH), min(area.end, start + length + _GROWTH) + 1
             ):
-                if each := _measure(anchor, words, document, stream, Lines(start, end)):
+                each = _measure(anchor, words, document, stream, Lines(start, end))
+                # The very same code among other neighbours is a twin, not what the cited code became.
+                if each and (each.sides == 2 or not any(map(each.lines.overlaps, twins))):
                     found.append(each)
     best = max(found, key=lambda each: each.score, default=None)
     return best if best and best.score >= ALIKE else None
@@ -131,11 +147,7 @@ def _measure(
     span = stream.span(lines)
     if not span or stream.lines(span).start != lines.start or not stream.span(Lines(lines.end, lines.end)):
         return None
-    sides = _sides(anchor, stream, span)
-    # The very same code among other neighbours is a twin, not what the cited code became.
-    if sides < 2 and fingerprints.is_same(stream, span, anchor.fingerprint):
-        return None
-    return Counterpart(lines, _likeness(words, document.excerpt(lines)), sides)
+    return Counterpart(lines, _likeness(words, document.excerpt(lines)), _sides(anchor, stream, span))
 
 
 def _sides(anchor: CodeAnchor, stream: Stream, span: Span) -> int:

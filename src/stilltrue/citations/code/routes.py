@@ -67,8 +67,10 @@ def _own_route(
     needed = _TELLING_IN_A_DEFINITION if defines and not _is_common(name) else _TELLING_IN_A_STATEMENT
     if len(_telling(words)) >= needed:
         return "code"
-    if not name or anchor.scope or document.format.is_data or _is_common(name):
+    if not name or anchor.scope or document.format.is_data:
         return None
+    if _is_common(name):
+        return "scope" if len(_telling(words)) >= _TELLING_IN_A_DEFINITION else None
     # A value made from `__name__` or `__file__` is another value in another file.
     return "scope" if defines or (_telling([name]) and not any(map(_is_special, words))) else None
 
@@ -91,7 +93,8 @@ def _by_neighbours(
 
 def _by_scope(anchor: CodeAnchor, document: Document, itself: Probe) -> list[Probe]:
     names = [name for name in WORD.findall(anchor.scope) if not name.isdigit()]
-    if all(map(_is_common, names)):
+    # Every script has a `main`, so there the code must say something too.
+    if not names or (all(map(_is_common, names)) and len(_telling(itself.words)) < 2):
         return []
     # A heading's name is not written in its file as it is here.
     return [Probe("scope", itself.words + _longest([] if document.format.family == "markdown" else names))]
