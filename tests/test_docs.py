@@ -1,7 +1,10 @@
 """The examples in the manual run."""
 
+import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -39,9 +42,19 @@ def test_the_configuration_example(repo, cli):
     assert cli("list").err == "0 memories.\n"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/recall.md"])
+def test_the_readme_transcript(repo, cli):
+    repo.remove("src/pay.py")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n)*)", examples("README.md", "console")[0]):
+        printed = subprocess.check_output(
+            command, shell=True, text=True, stderr=subprocess.STDOUT, env=os.environ | {"PATH": path}
+        )
+        assert not shown or re.sub(r"(?m)^[0-9a-f]{8}", "3f9c1a2e", printed) == shown
+
+
+@pytest.mark.parametrize("page", ["docs/recall.md"])
 def test_the_commands(cli, page):
-    commands = re.findall(r"(?m)^(?:\$ )?stilltrue (.*)", (ROOT / page).read_text())
+    commands = re.findall(r"(?m)^stilltrue (.*)", (ROOT / page).read_text())
     assert {cli(*shlex.split(command, comments=True)).status for command in commands} == {0}
 
 

@@ -276,3 +276,17 @@ def test_a_distinctive_statement_that_is_extracted_is_followed(repo):
     now = repo.cite("a.py:4-4")
     repo.write("a.py", f"def nightly(shop):\n    backup(shop)\n\ndef drain(shop):\n{loop}")
     assert (now().status, now().symbol) == ("valid", "drain")
+
+
+def test_a_function_keeps_its_name_when_commonjs_becomes_a_module(repo):
+    repo.write("a.js", "module.exports = function merge(a) {\n  return a;\n};\n")
+    now = repo.cite("a.js:2")
+    repo.write("a.js", "export default function merge(a) {\n  return a;\n}\n")
+    assert (now().status, now().symbol) == ("valid", "merge")
+
+
+def test_a_backslash_continuation_is_layout(repo):
+    repo.write("a.py", "LIMITS = \\\n    [1, 2]\n")
+    now = repo.cite("a.py::LIMITS")
+    repo.write("a.py", "LIMITS = [1, 2]\n")
+    assert now().status == "valid"

@@ -110,6 +110,8 @@ def _bound(node: Node) -> Definitions:
     """A variable, property or assignment, which is a function or a class if that is its value."""
     target = next(filter(None, map(node.child_by_field_name, ("name", "key", "left", "property"))), None)
     value = node.child_by_field_name("value") or node.child_by_field_name("right")
+    if value and value.type in (*_FUNCTIONS, "class") and source_of(target) == "module.exports":
+        target = value.child_by_field_name("name") or target
     name = dotted(target).replace(".prototype.", ".").removeprefix("this.")
     if not re.fullmatch(r"[\w$#.-]+", name):
         return []
