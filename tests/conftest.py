@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import stilltrue
+from stilltrue import config
 from stilltrue.cli import main
 
 
@@ -22,6 +23,7 @@ def home(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("GIT_", "XDG_", "STILLTRUE_")):
             monkeypatch.delenv(name)
+    monkeypatch.setattr(config, "SYSTEM_FOLDER", str(tmp_path / "etc"))
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("STILLTRUE_MODEL", "off")
@@ -38,10 +40,24 @@ class Repo:
         """The API, as a person."""
         return self.as_agent("")
 
+    @property
+    def sharing(self):
+        return self._open("").sharing
+
     def as_agent(self, agent):
+        return self._open(agent).memory
+
+    def _open(self, agent):
         if agent not in self._opened:
             self._opened[agent] = stilltrue.open(self.path, agent=agent)
-        return self._opened[agent].memory
+        return self._opened[agent]
+
+    def configure(self, settings):
+        self.write(".stilltrue/config.yaml", settings)
+        self.close()
+
+    def texts(self):
+        return {memory.text for memory in self.memory.list()}
 
     def close(self):
         while self._opened:
@@ -102,6 +118,63 @@ def make_repo(tmp_path):
 @pytest.fixture
 def repo(make_repo):
     return make_repo("repo")
+
+
+class Team:
+    """A bare `origin` that holds `pay.py`, and its clones. The first is `repo`, where `cli` runs."""
+
+    BRANCH = "memory/stilltrue"
+    CODE = "def charge(card):\n    return call(card, timeout=30)\n"
+
+    def __init__(self, repo, make_repo):
+        self._make = make_repo
+        self.origin = make_repo("origin.git", init=False)
+        repo.write("pay.py", self.CODE)
+        repo.commit()
+        repo.git("clone", "-q", "--bare", ".", str(self.origin.path))
+        repo.git("remote", "add", "origin", self.origin.path.as_uri())
+        repo.git("fetch", "-q", "origin")
+
+    def clone(self, name, *options):
+        clone = self._make(name, init=False)
+        self.origin.git("clone", "-q", *options, self.origin.path.as_uri(), str(clone.path))
+        clone.git("config", "user.name", name)
+        return clone
+
+    def files(self):
+        return self.origin.git("ls-tree", "-r", "--name-only", self.BRANCH).split()
+
+    def tip(self):
+        """The text of every file of events at the tip."""
+        return self.origin.git("show", *(f"{self.BRANCH}:{name}" for name in self.files() if "/" in name))
+
+    def edit_branch(self, files):
+        """Change the memory branch by hand, as anyone who can push may."""
+        editor = self.clone(f"editor{os.urandom(4).hex()}", "--branch", self.BRANCH)
+        for name, content in files.items():
+            editor.write(name, content)
+        editor.commit()
+        editor.git("push", "-q")
+
+    def hook(self, name, script):
+        path = self.origin.write(f"hooks/{name}", f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+        return path
+
+    @staticmethod
+    def sync(*clones):
+        for clone in clones:
+            clone.sharing.sync()
+
+
+@pytest.fixture
+def team(repo, make_repo):
+    return Team(repo, make_repo)
+
+
+@pytest.fixture
+def other(team):
+    return team.clone("other")
 
 
 @pytest.fixture

@@ -54,4 +54,4 @@ def test_the_repository_overrides_the_user(repo, home, monkeypatch):
     monkeypatch.delenv("STILLTRUE_MODEL")
     (home / ".config/stilltrue").mkdir(parents=True)
     (home / ".config/stilltrue/config.yaml").write_text("memory: {expire_days: 9, model: off}")
-    assert load(repo, SETTING) == (5, "off")
+    assert load(repo, SETTING)[:2] == (5, "off")

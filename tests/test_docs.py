@@ -52,7 +52,7 @@ def test_the_readme_transcript(repo, cli):
         assert not shown or re.sub(r"(?m)^[0-9a-f]{8}", "3f9c1a2e", printed) == shown
 
 
-@pytest.mark.parametrize("page", ["docs/recall.md"])
+@pytest.mark.parametrize("page", ["docs/recall.md", "docs/control.md"])
 def test_the_commands(cli, page):
     commands = re.findall(r"(?m)^stilltrue (.*)", (ROOT / page).read_text())
     assert {cli(*shlex.split(command, comments=True)).status for command in commands} == {0}
@@ -62,3 +62,8 @@ def test_every_link_leads_to_a_page():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for link in re.findall(r"\]\(([\w/.]+\.md)", page.read_text()):
             assert (page.parent / link).exists(), f"{page.name}: {link}"
+
+
+def test_the_fact_example(repo):
+    repo.write(".stilltrue/facts/timeout.md", examples("docs/control.md", "markdown")[0])
+    assert repo.served("charges") == ["Card charges time out after 30 seconds."]

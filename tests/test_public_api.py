@@ -9,5 +9,6 @@ def test_every_public_name_is_ours():
 
 def test_the_memory_api_is_what_was_promised(repo):
     assert " ".join(name for name in dir(repo.memory) if not name.startswith("_")) == (
-        "about confirm export forget get history import_file list pin prune recall remember revise verify"
+        "about audit confirm export forget get history import_file list opt_out pin promote prune purge "
+        "recall remember resolve revise status verify"
     )

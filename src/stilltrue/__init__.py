@@ -7,22 +7,39 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from stilltrue.citations import Citation
     from stilltrue.errors import InputError, OutsideError, StilltrueError, StilltrueWarning
-    from stilltrue.memory import Change, Imported, Memory, NearDuplicateError, Recalled, Similar, Written
+    from stilltrue.memory import (
+        AuditEntry,
+        Change,
+        Imported,
+        Memory,
+        MemoryStatus,
+        NearDuplicateError,
+        Recalled,
+        Similar,
+        Wording,
+        Written,
+    )
     from stilltrue.repository import Repository, open
+    from stilltrue.sharing import SetAside, Synced
 
 __all__ = [
+    "AuditEntry",
     "Change",
     "Citation",
     "Imported",
     "InputError",
     "Memory",
+    "MemoryStatus",
     "NearDuplicateError",
     "OutsideError",
     "Recalled",
     "Repository",
+    "SetAside",
     "Similar",
     "StilltrueError",
     "StilltrueWarning",
+    "Synced",
+    "Wording",
     "Written",
     "open",
 ]
@@ -34,7 +51,7 @@ if not TYPE_CHECKING:
         if name in __all__:
             from importlib import import_module
 
-            for part in ("errors", "citations", "memory", "repository"):
+            for part in ("errors", "citations", "memory", "repository", "sharing"):
                 if found := getattr(import_module(f"stilltrue.{part}"), name, None):
                     return found
         raise AttributeError(f"module 'stilltrue' has no attribute '{name}'")

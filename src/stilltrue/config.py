@@ -1,36 +1,90 @@
-"""Settings: the user's `config.yaml`, overridden by the repository's, overridden by the environment."""
+"""Settings, from organisation policies, the user's `config.yaml`, the repository's, and the environment."""
 
 import os
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from stilltrue import fields, textfile, yamltext
 from stilltrue.errors import InputError, warn
 
 REPOSITORY_FILE = ".stilltrue/config.yaml"
+SYSTEM_FOLDER = "/etc/stilltrue"
 MOST_BYTES = 2**20
 MOST_DAYS = 36_500
+
+_SETTINGS: dict[str, dict[str, type]] = {
+    "memory": {"enabled": bool, "mode": str, "expire_days": int, "model": str},
+    "share": {"remote": str, "branch": str, "auto": bool, "timeout_seconds": int},
+}
+_WORDS = {"on": True, "yes": True, "off": False, "no": False}
+
+
+class Switch(NamedTuple):
+    on: bool
+    decided_by: str
 
 
 class MemorySettings(NamedTuple):
     expire_days: int = 28
     model: str = ""
     """An embedding model's name or folder, or `off`. Empty means the default, if the extra is installed."""
+    enabled: Switch = Switch(True, "the default")
+    review: Switch = Switch(False, "the default")
+
+
+class ShareSettings(NamedTuple):
+    remote: str = "origin"
+    branch: str = "memory/stilltrue"
+    auto: bool = False
+    timeout_seconds: int = 120
+
+    @property
+    def ref(self) -> str:
+        return self.branch if self.branch.startswith("refs/") else f"refs/heads/{self.branch}"
 
 
 class Config(NamedTuple):
+    user_folder: str
     data_folder: str
     """Where the user's preferences are stored."""
     memory: MemorySettings = MemorySettings()
-    personal: MemorySettings = MemorySettings()
-    """The user's own settings. Preferences follow these, so no repository can shorten their life."""
+    share: ShareSettings = ShareSettings()
+    personal_days: int = 28
+    """Preferences follow the user's own setting, so that no repository can shorten their life."""
+
+
+class _Layer(NamedTuple):
+    name: str
+    memory: fields.Json
+    share: fields.Json
 
 
 def load(root: str) -> Config:
-    user_file = os.path.join(_user_folder("XDG_CONFIG_HOME", ".config"), "config.yaml")
-    personal = _layer(MemorySettings(), user_file, user_file)
-    memory = _layer(personal, os.path.join(root, REPOSITORY_FILE), REPOSITORY_FILE)
-    memory = memory._replace(model=os.environ.get("STILLTRUE_MODEL") or memory.model)
-    return Config(_user_folder("XDG_DATA_HOME", ".local/share"), memory, personal)
+    folder = _user_folder("XDG_CONFIG_HOME", ".config")
+    user_file = os.path.join(folder, "config.yaml")
+    user = _layer(user_file, user_file)
+    repository = _layer(os.path.join(root, REPOSITORY_FILE), REPOSITORY_FILE)
+    policies = [_policy(path) for path in _policy_files(folder)]
+    layers = (*policies, user, repository)
+
+    # Switches go by the most restrictive layer. For the other settings the repository's wins.
+    off = [Switch(False, layer.name) for layer in layers if layer.memory.get("enabled") is False]
+    on = [Switch(True, layer.name) for layer in layers if layer.memory.get("enabled")]
+    review = [Switch(True, layer.name) for layer in layers if layer.memory.get("mode") == "review"]
+    memory, usual = {**user.memory, **repository.memory}, MemorySettings()
+    share = ShareSettings(**{**user.share, **repository.share})
+    return Config(
+        folder,
+        _user_folder("XDG_DATA_HOME", ".local/share"),
+        MemorySettings(
+            memory.get("expire_days", usual.expire_days),
+            os.environ.get("STILLTRUE_MODEL") or memory.get("model", ""),
+            (*off, *on, usual.enabled)[0],
+            (*review, usual.review)[0],
+        ),
+        share._replace(auto=share.auto and all(layer.share.get("auto", True) for layer in layers)),
+        user.memory.get("expire_days", usual.expire_days),
+    )
 
 
 def _user_folder(variable: str, default: str) -> str:
@@ -38,34 +92,61 @@ def _user_folder(variable: str, default: str) -> str:
     return os.path.join(base if os.path.isabs(base) else os.path.expanduser(f"~/{default}"), "stilltrue")
 
 
-def _layer(below: MemorySettings, path: str, name: str) -> MemorySettings:
-    if not os.path.exists(path):
-        return below
-    document = _parse(textfile.read(path, MOST_BYTES, name), name)
-    for key in document.keys() - {"memory"}:
-        # A teammate's newer release may have added it, so this is no reason to stop.
-        warn(f"{name}: ignoring '{key}', which this version does not know")
+def _policy_files(user_folder: str) -> Iterator[str]:
+    named = filter(None, os.environ.get("STILLTRUE_POLICY", "").split(os.pathsep))
+    usual = (os.path.join(folder, "policy.d") for folder in (SYSTEM_FOLDER, user_folder))
+    for path in (*filter(os.path.lexists, usual), *named):
+        try:
+            names = sorted(os.listdir(path))
+        except OSError:
+            yield path
+        else:
+            yield from (
+                os.path.join(path, name) for name in names if name.lower().endswith((".yaml", ".yml"))
+            )
+
+
+def _policy(path: str) -> _Layer:
+    """Under a policy memory is off until that policy enables it, so one that cannot be read keeps it off."""
     try:
-        return _memory(below, fields.optional(document, "memory", dict, {}))
+        _, memory, share = _read(path, path)
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+        return _Layer(f"a policy that cannot be used ({error})", {"enabled": False}, {"auto": False})
+    silent = "" if "enabled" in memory else ", which does not enable it"
+    return _Layer(f"the policy {path}{silent}", {"enabled": False, **memory}, share)
 
 
-def _memory(below: MemorySettings, section: fields.Json) -> MemorySettings:
-    for key in section.keys() - set(MemorySettings._fields):
-        raise InputError(f"'memory.{key}' is not a setting; use {' or '.join(MemorySettings._fields)}")
-    days = fields.optional(section, "expire_days", int, below.expire_days)
-    if not 1 <= days <= MOST_DAYS:
-        raise InputError(f"'expire_days' must be between 1 and {MOST_DAYS}")
-    model = "off" if section.get("model") is False else fields.optional(section, "model", str, below.model)
-    return MemorySettings(days, model)
+def _layer(path: str, name: str) -> _Layer:
+    return _read(path, name) if os.path.exists(path) else _Layer(name, {}, {})
 
 
-def _parse(text: str, name: str) -> dict[str, Any]:
+def _read(path: str, name: str) -> _Layer:
+    text = textfile.read(path, MOST_BYTES, name)
     try:
-        document = yamltext.load(text)
-    except ValueError as error:
+        document = yamltext.load(text) or {}
+        if not isinstance(document, dict):
+            raise InputError("expected settings such as 'memory: {expire_days: 28}'")
+        for key in document.keys() - _SETTINGS.keys():
+            # A teammate's newer release may have added it, so this is no reason to stop.
+            warn(f"{name}: ignoring '{key}', which this version does not know")
+        return _Layer(name, _section(document, "memory"), _section(document, "share"))
+    except (InputError, ValueError) as error:
         raise InputError(f"{name}: {error}") from None
-    if document and not isinstance(document, dict):
-        raise InputError(f"{name}: expected settings such as 'memory: {{expire_days: 28}}'")
-    return document if isinstance(document, dict) else {}
+
+
+def _section(document: fields.Json, section: str) -> fields.Json:
+    known = _SETTINGS[section]
+    checked: dict[str, Any] = {}
+    for key, value in fields.optional(document, section, dict, {}).items():
+        if key not in known:
+            raise InputError(f"'{section}.{key}' is not a setting; use {', '.join(known)}")
+        if known[key] is bool and isinstance(value, str):
+            checked[key] = _WORDS.get(value.lower(), value)
+        elif value is not None:
+            checked[key] = "off" if key == "model" and value is False else value
+        fields.optional(checked, key, known[key], None)
+        if known[key] is int and not 1 <= checked.get(key, 1) <= MOST_DAYS:
+            raise InputError(f"'{key}' must be between 1 and {MOST_DAYS}")
+    if checked.get("mode", "open") not in ("open", "review"):
+        raise InputError("'mode' must be open or review")
+    return checked

@@ -28,11 +28,11 @@ class Step(NamedTuple):
 def steps() -> Iterator[Step]:
     with tempfile.TemporaryDirectory(prefix="stilltrue-demo-") as folder:
         root = Path(folder)
-        Checkout(folder, "").run("init", "--quiet", "--template=")
+        Checkout(folder, "", "").run("init", "--quiet", "--template=")
         source, function = inspect.getsource(textwrap), inspect.getsource(textwrap.indent)
         (root / "textwrap.py").write_text(source, "utf-8")
         # Settings of its own keep the demo away from the user's preferences, and from downloading a model.
-        settings = config.Config(str(root / ".git"), config.MemorySettings(model="off"))
+        settings = config.Config(str(root / ".git"), str(root / ".git"), config.MemorySettings(model="off"))
         with Repository(folder, "", settings) as repository:
             stored = tuple(repository.memory.remember(text, cite=cite).memory for text, cite in FACTS.items())
             yield Step(

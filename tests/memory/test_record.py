@@ -2,9 +2,10 @@
 
 from itertools import permutations
 
-from stilltrue import clock
+from stilltrue import clock, fields
 from stilltrue.journal import Event, in_causal_order
-from stilltrue.memory.record import CONFIRM, FORGET, PRUNE, REMEMBER, RENEW, REVISE, covered, replay
+from stilltrue.memory.endings import FORGET, PRUNE, RENEW, covered, steps
+from stilltrue.memory.record import CONFIRM, PIN, REMEMBER, REVISE, replay
 
 START = clock.parse("2030-01-01")
 
@@ -37,9 +38,16 @@ def test_forgetting_beats_a_concurrent_confirmation_and_covers_it():
 
 def test_a_use_that_a_prune_did_not_know_of_undoes_it():
     first = event(REMEMBER, text="fact")
-    prune = event(PRUNE, first, day=60, unused_since=clock.iso(START))
+    prune = event(PRUNE, first, day=60, unused_since=clock.iso(START), covers=fields.as_json(steps([first])))
     assert wordings(first, prune) == ()
     assert wordings(first, prune, event(RENEW, day=20)) == ("fact",)
+    assert wordings(first, prune, event(PIN, first)) == ("fact",)
+
+
+def test_undoing_a_prune_does_not_undo_a_correction():
+    first = event(REMEMBER, text="wrong")
+    prune = event(PRUNE, first, day=60, unused_since=clock.iso(START), retires=[first.id])
+    assert wordings(first, prune, event(RENEW, day=20)) == ()
 
 
 def test_events_of_a_newer_format_or_type_are_passed_over_and_kept():

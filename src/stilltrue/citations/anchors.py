@@ -118,13 +118,22 @@ class PatternAnchor(NamedTuple):
     pattern: str
 
 
+class UnpinnedAnchor(NamedTuple):
+    """A citation in a file written by hand, for which the code that it meant cannot be found."""
+
+    kind: Literal["unpinned"]
+    cite: str
+    status: Literal["missing", "unavailable"]
+    note: str
+
+
 class NewerAnchor(NamedTuple):
     """A kind that only a later release can check."""
 
     kind: str
 
 
-Anchor = CodeAnchor | ExistsAnchor | DependencyAnchor | PatternAnchor | NewerAnchor
+Anchor = CodeAnchor | ExistsAnchor | DependencyAnchor | PatternAnchor | UnpinnedAnchor | NewerAnchor
 
 _KINDS: dict[str, type[Anchor]] = {
     "file": CodeAnchor,
@@ -134,6 +143,7 @@ _KINDS: dict[str, type[Anchor]] = {
     "dep": DependencyAnchor,
     "present": PatternAnchor,
     "absent": PatternAnchor,
+    "unpinned": UnpinnedAnchor,
 }
 
 
@@ -177,6 +187,8 @@ def written(anchor: Anchor) -> str:
     """How a person would have written the citation when it was made."""
     if isinstance(anchor, CodeAnchor):
         return anchor.citation("valid").cite
+    if isinstance(anchor, UnpinnedAnchor):
+        return anchor.cite
     parts: tuple[str, ...] = ()
     if isinstance(anchor, ExistsAnchor):
         parts = anchor.path, anchor.symbol

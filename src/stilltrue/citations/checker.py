@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from stilltrue.citations import cache
-from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, NewerAnchor
+from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, NewerAnchor, UnpinnedAnchor
 from stilltrue.citations.files import Files
 from stilltrue.citations.target import Target
 from stilltrue.git import Checkout, CommitTree, WorkTree
@@ -45,6 +45,8 @@ class Checker:
         if isinstance(anchor, CodeAnchor):
             if known := self._known(anchor):
                 return known
+        elif isinstance(anchor, UnpinnedAnchor):
+            return Citation(anchor.cite, anchor.status, "", note=anchor.note)
         elif isinstance(anchor, NewerAnchor):
             return Citation(
                 f"{anchor.kind}:", "unavailable", "", note="only a newer stilltrue can check this"

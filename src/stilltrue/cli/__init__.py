@@ -25,6 +25,14 @@ COMMANDS = {
     "prune": ("writing", "delete the memories that expired long ago"),
     "import": ("transfer", "add memories from JSON Lines, an export or a Markdown list"),
     "export": ("transfer", "write memories as JSON Lines"),
+    "status": ("control", "say whether memory is on, why, and what needs attention"),
+    "sync": ("sharing", "share memory with other clones, through a branch"),
+    "resolve": ("writing", "end a conflict by choosing one of its versions"),
+    "promote": ("writing", "write a memory as a file, to be reviewed in a pull request"),
+    "purge": ("control", "forget a memory, and remove it from the shared branch's history"),
+    "audit": ("control", "list who stored, revised, forgot, purged, exported and opted out"),
+    "opt-out": ("control", "turn memory off for yourself"),
+    "opt-in": ("control", "undo your opt-out"),
     "demo": ("demo", "see it work, in a scratch repository"),
 }
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
@@ -90,7 +98,7 @@ def _run(argv: Sequence[str]) -> int:
 
     module, summary = COMMANDS[name]
     parser = Parser(name, summary)
-    run = getattr(import_module(f"stilltrue.cli.{module}"), f"{name}_")(parser)
+    run = getattr(import_module(f"stilltrue.cli.{module}"), f"{name.replace('-', '_')}_")(parser)
     return int(run(parser.parse_intermixed_args(rest)) or 0)
 
 

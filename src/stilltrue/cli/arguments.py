@@ -46,16 +46,19 @@ class Parser(argparse.ArgumentParser):
         self.option("--author", "NAME", "those written by this person or agent")
         self.option("--session", "ID", "the notes of this session")
 
-    def with_memory(self, run: Callable[[Memories, Args], int | None]) -> Run:
-        """Finish a command that works on the memory of the current repository."""
+    def with_repository(self, run: Callable[[repository.Repository, Args], int | None]) -> Run:
+        """Finish a command that works in the current repository."""
         self.option("--agent", "NAME", "act as this agent (default: STILLTRUE_AGENT, or else a person)", None)
         self.switch("--json", "print one JSON document")
 
         def in_repository(args: Args) -> int | None:
             with repository.open(_here(), agent=args.agent) as opened:
-                return run(opened.memory, args)
+                return run(opened, args)
 
         return in_repository
+
+    def with_memory(self, run: Callable[[Memories, Args], int | None]) -> Run:
+        return self.with_repository(lambda opened, args: run(opened.memory, args))
 
 
 def _here() -> str:

@@ -56,5 +56,9 @@ def similar(found: Iterable[Similar]) -> None:
         say(f"{each.id[:8]} {relation} {each.other[:8]}: {each.text[:100]}")
 
 
+def events(number: int) -> str:
+    return f"{number} event{'s' * (number != 1)}"
+
+
 def count(number: int) -> str:
     return f"{number} {'memory' if number == 1 else 'memories'}"

@@ -52,7 +52,9 @@ def verify_(parser: Parser) -> Run:
         if args.json:
             output.document(memories=found)
         else:
-            output.memories(each for each in found if each.stale or each.status == "unavailable")
+            output.memories(
+                each for each in found if each.stale or each.status in ("unavailable", "conflict")
+            )
             tally = ", ".join(f"{n} {status}" for status, n in Counter(e.status for e in found).most_common())
             nothing = "No memories yet." if args.since is None else f"Nothing went stale since {args.since}."
             output.say(f"{output.count(len(found))}: {tally}." if found else nothing)
@@ -109,7 +111,7 @@ def show_(parser: Parser) -> Run:
         }
         lines = ["", *(f"{name:13}{value}" for name, value in details.items() if value), ""]
         for change in history:
-            who = f"{change.agent} for {change.author}" if change.agent else change.author
+            who = display.who(change.author, change.agent) or "unknown"
             at = f" at {change.commit[:8]}" if change.commit else ""
             lines.append(f"{change.time}  {change.action} by {who}{at}{' (retired)' * change.retired}")
             lines += [f"    {line}" for line in (change.text, *change.citations) if line]

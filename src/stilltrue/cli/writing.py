@@ -51,6 +51,23 @@ def revise_(parser: Parser) -> Run:
     )
 
 
+def resolve_(parser: Parser) -> Run:
+    parser.memory_id()
+    parser.add_argument("choice", metavar="N", type=int, help="the version to keep, as 'show' numbers them")
+    return parser.with_memory(lambda memory, args: _report(memory.resolve(args.id, args.choice), args))
+
+
+def promote_(parser: Parser) -> Run:
+    parser.memory_id()
+
+    def run(memory: Memories, args: Args) -> None:
+        written = memory.promote(args.id)
+        _report(written, args)
+        output.say(f"Commit {written.memory.file}; it counts as reviewed once it is on the default branch.")
+
+    return parser.with_memory(run)
+
+
 def pin_(parser: Parser) -> Run:
     parser.memory_id()
     return parser.with_memory(lambda memory, args: _report(Written(memory.pin(args.id)), args))

@@ -1,10 +1,16 @@
 """Finding a checkout without starting git, and asking git about it."""
 
 import os
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue.errors import InputError, OutsideError
 
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+_BATCH = 200
 # Git exports these to its hooks. Passed on, they would point our commands at the hook's repository or index.
 _REDIRECTS = frozenset(
     ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
@@ -13,6 +19,7 @@ _REDIRECTS = frozenset(
 
 class Checkout(NamedTuple):
     root: str
+    git_dir: str
     common_dir: str
     """The git directory that all worktrees of the clone share."""
 
@@ -25,27 +32,58 @@ class Checkout(NamedTuple):
             if folder == os.path.dirname(folder):
                 raise InputError(f"{start} is not in a git repository; change to one, or run 'git init'")
             folder = os.path.dirname(folder)
-        return cls(folder, os.path.realpath(os.path.join(git_dir, _first_line(git_dir, "commondir"))))
+        return cls(
+            folder,
+            os.path.realpath(git_dir),
+            os.path.realpath(os.path.join(git_dir, _first_line(git_dir, "commondir"))),
+        )
 
     @property
     def state_folder(self) -> str:
         return os.path.join(self.common_dir, "stilltrue")
 
-    def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
-        import subprocess
+    def start(
+        self, args: Sequence[str], variables: Mapping[str, str], *, detached: bool = False
+    ) -> "Popen[bytes]":
+        from subprocess import PIPE, Popen
 
         env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
-        env["GIT_OPTIONAL_LOCKS"] = "0"
+        env |= {"GIT_OPTIONAL_LOCKS": "0", **variables}
         try:
-            done = subprocess.run(
-                ["git", *args], cwd=self.root, env=env, input=stdin, capture_output=True, check=False
+            return Popen(
+                ["git", *args],
+                cwd=self.root,
+                env=env,
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                start_new_session=detached,
             )
         except OSError as error:
             raise OutsideError(f"cannot run git: {error.strerror}; install it and put it on PATH") from None
-        if done.returncode not in ok:
-            reason = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+
+    def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+        with self.start(args, {}) as process:
+            output, errors = process.communicate(stdin)
+        if process.returncode not in ok:
+            reason = errors.decode(errors="replace").strip().partition("\n")[0]
             raise OutsideError(f"git {args[0]} failed: {reason}")
-        return done.stdout
+        return output
+
+    def objects(self, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """The id and content of each named object. Both are empty for one that is not there."""
+        for first in range(0, len(names), _BATCH):
+            batch = "".join(f"{name}\n" for name in names[first : first + _BATCH])
+            output, at = self.run("cat-file", "--batch", stdin=batch.encode()), 0
+            while at < len(output):
+                start = output.index(b"\n", at) + 1
+                oid, *_, size = output[at:start].decode().split()
+                at = start + int(size) + 1 if size.isdigit() else start
+                yield (oid, output[start : at - 1]) if size.isdigit() else ("", b"")
+
+    def config(self) -> dict[str, str]:
+        entries = (entry.partition("\n") for entry in self.names("config", "-z", "--list"))
+        return {key: value if has_value else "true" for key, has_value, value in entries}
 
     def text(self, *args: str, ok: tuple[int, ...] = (0,)) -> str:
         return self.run(*args, ok=ok).decode(errors="replace").strip()
@@ -66,12 +104,25 @@ class Checkout(NamedTuple):
     def branch(self) -> str:
         return self.text("branch", "--show-current")
 
+    def require_commit(self, ref: str) -> str:
+        if commit := self.commit(ref):
+            return commit
+        raise InputError(f"'{ref}' names no commit here; check its spelling, or fetch it")
+
+    def last_commit_of(self, path: str) -> str:
+        """The commit that last changed a file, or an empty string if it has changed since."""
+        if self.text("status", "--porcelain", "--ignored", "--", f":(literal){path}"):
+            return ""
+        return self.text("rev-list", "-1", "HEAD", "--", f":(literal){path}", ok=(0, 128))
+
+    def is_shallow_edge(self, commit: str) -> bool:
+        with suppress(FileNotFoundError), open(os.path.join(self.common_dir, "shallow")) as file:
+            return commit in file.read().split()
+        return False
+
     def fork_point(self, ref: str) -> str:
         """The commit at which HEAD left `ref`."""
-        other = self.commit(ref)
-        if not other:
-            raise InputError(f"'{ref}' names no commit here; check its spelling, or fetch it")
-        base = self.text("merge-base", other, "HEAD", ok=(0, 1, 128))
+        base = self.text("merge-base", self.require_commit(ref), "HEAD", ok=(0, 1, 128))
         if not base:
             raise InputError(
                 f"HEAD and '{ref}' share no commit here; in a shallow clone, run 'git fetch --unshallow'"

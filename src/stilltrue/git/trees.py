@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
+from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git.checkout import Checkout
 
 MOST_FILE_BYTES = 4 * 2**20
@@ -101,6 +102,25 @@ class WorkTree(Tree):
         real = self._resolve(folder)
         return [folder + name for name in os.listdir(real)] if real and os.path.isdir(real) else []
 
+    def write(self, path: str, data: bytes) -> str:
+        """Replace a file in one step, and return its path."""
+        real = self._real(path)
+        if not real:
+            raise InputError(f"{path} leads outside the repository")
+        if self.ignored(path):
+            warn(f"git ignores {path}, so it will not be committed unless you force it")
+        fresh = f"{real}.{os.getpid()}.new"
+        try:
+            os.makedirs(os.path.dirname(real), exist_ok=True)
+            with open(fresh, "xb") as file:
+                file.write(data)
+            os.replace(fresh, real)
+        except OSError as error:
+            with suppress(OSError):
+                os.remove(fresh)
+            raise OutsideError(f"cannot write {path}: {error.strerror}") from None
+        return path
+
     def head(self, path: str) -> bytes:
         real = self._real(path)
         if real and os.path.isfile(real):
@@ -152,13 +172,11 @@ class WorkTree(Tree):
 
 
 class CommitTree(Tree):
-    _BATCH = 500
-
-    def __init__(self, checkout: Checkout, commit: str) -> None:
+    def __init__(self, checkout: Checkout, commit: str, folder: str = ".") -> None:
         super().__init__(checkout)
         self._names: set[str] = set()
         self._files: dict[str, str] = {}
-        for row in checkout.names("ls-tree", "-z", "-r", "-t", "-l", commit):
+        for row in checkout.names("ls-tree", "-z", "-r", "-t", "-l", commit, "--", folder):
             details, _, path = row.partition("\t")
             mode, _, blob, size = details.split()
             self._names.add(path)
@@ -173,15 +191,8 @@ class CommitTree(Tree):
 
     def read_all(self, paths: Iterable[str]) -> Iterator[File]:
         wanted = [path for path in paths if path in self._files]
-        for first in range(0, len(wanted), self._BATCH):
-            batch = wanted[first : first + self._BATCH]
-            ids = "".join(f"{self._files[path]}\n" for path in batch)
-            output, at = self.checkout.run("cat-file", "--batch", stdin=ids.encode()), 0
-            for path in batch:
-                start = output.index(b"\n", at) + 1
-                end = start + int(output[at:start].split()[2])
-                yield File(path, output[start:end])
-                at = end + 1
+        blobs = self.checkout.objects([self._files[path] for path in wanted])
+        return (File(path, data) for path, (_, data) in zip(wanted, blobs, strict=True))
 
     def exists(self, path: str) -> bool:
         return path in self._names

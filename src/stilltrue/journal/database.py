@@ -53,7 +53,7 @@ def identity(path: str) -> int | None:
 
 
 def create(path: str) -> None:
-    with _lock(path):
+    with lock(path):
         if not os.path.exists(path):
             # A log whose database was deleted would be replayed into the new one.
             _remove(f"{path}-wal", f"{path}-shm")
@@ -75,7 +75,7 @@ def connect(path: str) -> sqlite3.Connection:
 
 def set_aside(path: str, damaged: int | None) -> str:
     """Move a damaged journal away, keep the events that can still be read, and say what happened."""
-    with _lock(path):
+    with lock(path):
         if identity(path) != damaged:
             return f"{path} was damaged, and another process has set it aside; run the command again"
         aside = f"{path}.damaged-{int(clock.real())}-{os.urandom(2).hex()}"
@@ -147,12 +147,12 @@ def _remove(*paths: str) -> None:
 
 
 @contextmanager
-def _lock(path: str) -> Iterator[None]:
+def lock(path: str) -> Iterator[None]:
     """SQLite's own file lock serves as a mutex that is portable and dies with its process."""
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    lock = f"{path}.lock"
-    if identity(lock) and os.path.getsize(lock):
-        os.truncate(lock, 0)
-    with closing(sqlite3.connect(lock, WAIT_SECONDS, isolation_level=None)) as db:
+    name = f"{path}.lock"
+    if identity(name) and os.path.getsize(name):
+        os.truncate(name, 0)
+    with closing(sqlite3.connect(name, WAIT_SECONDS, isolation_level=None)) as db:
         db.execute("BEGIN EXCLUSIVE")
         yield

@@ -12,6 +12,8 @@ from stilltrue import clock, fields
 from stilltrue.errors import InputError
 
 FORMAT = 1
+MOST_BYTES = 512 * 2**10
+_AWKWARD = "[\x85\u2028\u2029\ud800-\udfff]"
 
 
 class Event(NamedTuple):
@@ -25,6 +27,8 @@ class Event(NamedTuple):
     author: str
     data: fields.Json
     """The whole event as it was written, so that fields unknown to this version are passed on."""
+    mine: bool = False
+    """It was written in this clone. Anyone can claim an author's name, so that says nothing."""
 
     @classmethod
     def new(
@@ -54,25 +58,29 @@ class Event(NamedTuple):
         for key, kind in (("format", int), ("type", str), ("parents", list), ("time", str), ("author", str)):
             fields.required(data, key, kind)
         fields.several(data, "parents", str)
+        if data["format"] < 1:
+            raise InputError("'format' must be 1 or more")
         try:
             return cls._of(data)
-        except ValueError:
+        except (ValueError, OverflowError):
             raise InputError("'time' must be an ISO 8601 time") from None
 
     @classmethod
-    def from_line(cls, line: str) -> "Event":
+    def from_line(cls, line: str, mine: int) -> "Event":
         """Read back an event that this clone has already accepted."""
-        return cls._of(json.loads(line))
+        return cls._of(json.loads(line), bool(mine))
 
     @classmethod
-    def _of(cls, data: fields.Json) -> "Event":
+    def _of(cls, data: fields.Json, mine: bool = False) -> "Event":
         parents, at = tuple(data["parents"]), clock.parse(data["time"])
         return cls(
-            data["id"], data["format"], data["type"], data["record"], parents, at, data["author"], data
+            data["id"], data["format"], data["type"], data["record"], parents, at, data["author"], data, mine
         )
 
     def line(self) -> str:
-        return json.dumps(self.data, ensure_ascii=False, separators=(",", ":"))
+        line = json.dumps(self.data, ensure_ascii=False, separators=(",", ":"))
+        # Some readers take these for line ends, and a lone surrogate cannot be written at all.
+        return line if line.isascii() else re.sub(_AWKWARD, lambda found: f"\\u{ord(found[0]):04x}", line)
 
 
 def in_causal_order(events: Sequence[Event]) -> list[Event]:

@@ -4,9 +4,9 @@ import os
 import sqlite3
 import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import groupby
-from typing import Protocol
+from typing import Any, Protocol
 
 from stilltrue.errors import OutsideError, warn
 from stilltrue.journal import database
@@ -62,9 +62,33 @@ class Journal:
         with self._transaction("BEGIN IMMEDIATE", wait=wait) as db:
             yield db
 
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        """Take turns with other processes at something long, without keeping them from writing."""
+        with ExitStack() as held:
+            with self._failures():
+                held.enter_context(database.lock(f"{self.path}.{name}"))
+            yield
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        """A journal that was never written to has none."""
+        if not self.exists():
+            return []
+        with self.reading() as db:
+            return db.execute(query, values).fetchall()
+
+    def has(self, id: str) -> bool:
+        return bool(self.rows("SELECT 1 FROM events WHERE id = ?", id))
+
+    def clear(self) -> None:
+        """Drop everything, which only a journal that caches something else may do."""
+        with self.writing() as db:
+            db.execute("DELETE FROM events")
+            self._rebuild(db, self._projections)
+
     def events(self, record: str) -> list[Event]:
         with self.reading() as db:
-            return _read(db.execute("SELECT line FROM events WHERE record = ?", (record,)))
+            return _read(db.execute("SELECT line, mine FROM events WHERE record = ?", (record,)))
 
     def append(self, events: Iterable[Event], *, mine: bool = True) -> None:
         """Add events, skipping those that are already here, and drop the ones that they cover."""
@@ -79,7 +103,7 @@ class Journal:
     def last_author(self) -> str:
         """Who last wrote in this clone, which spares a read the cost of asking git."""
         with self.reading() as db:
-            events = _read(db.execute("SELECT line FROM events WHERE mine ORDER BY seq DESC LIMIT 1"))
+            events = _read(db.execute("SELECT line, mine FROM events WHERE mine ORDER BY seq DESC LIMIT 1"))
         return events[0].author if events else ""
 
     def flush(self) -> None:
@@ -131,8 +155,8 @@ class Journal:
         for part in parts:
             part.reset(db)
             db.execute("REPLACE INTO projections VALUES (?, ?)", (part.name, part.version))
-        rows = db.execute("SELECT line, record FROM events ORDER BY record").fetchall() if parts else []
-        for _, lines in groupby(rows, lambda row: row[1]):
+        rows = db.execute("SELECT line, mine, record FROM events ORDER BY record").fetchall() if parts else []
+        for _, lines in groupby(rows, lambda row: row[2]):
             self._project(db, parts, _read(lines))
 
     def _project(self, db: sqlite3.Connection, parts: Sequence[Projection], events: list[Event]) -> None:
@@ -156,9 +180,9 @@ class Journal:
             raise UnwritableError(f"cannot use {self.path}: {reason}; {advice}") from error
 
 
-def _read(rows: Iterable[Sequence[str]]) -> list[Event]:
+def _read(rows: Iterable[Sequence[Any]]) -> list[Event]:
     try:
-        return in_causal_order([Event.from_line(row[0]) for row in rows])
+        return in_causal_order([Event.from_line(row[0], row[1]) for row in rows])
     except (ValueError, KeyError, TypeError) as error:
         raise database.DamageError("an event cannot be read") from error
     except sqlite3.OperationalError as error:

@@ -4,12 +4,15 @@ from stilltrue.memory.api import Memories
 from stilltrue.memory.model import (
     KINDS,
     TIERS,
+    AuditEntry,
     Change,
     Imported,
     Memory,
+    MemoryStatus,
     NearDuplicateError,
     Recalled,
     Similar,
+    Wording,
     Written,
 )
 from stilltrue.memory.tables import MemoryTables
@@ -18,14 +21,17 @@ from stilltrue.memory.workspace import Workspace
 __all__ = [
     "KINDS",
     "TIERS",
+    "AuditEntry",
     "Change",
     "Imported",
     "Memories",
     "Memory",
+    "MemoryStatus",
     "MemoryTables",
     "NearDuplicateError",
     "Recalled",
     "Similar",
+    "Wording",
     "Workspace",
     "Written",
 ]

@@ -50,7 +50,7 @@ def about(
                         found.append((store, record, each))
     lifetime.keep_session(workspace, session, now)
     found.sort(key=lambda each: not _cites(targets, *each[1:]))
-    withheld = [each for _, _, each in found if not each.served]
+    withheld = [each for _, record, each in found if not each.served and recall.is_reportable(record, each)]
     return recall.serve([each for each in found if each[2].served], withheld, budget, now)
 
 

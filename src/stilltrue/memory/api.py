@@ -6,11 +6,23 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING
 
-from stilltrue import clock, globs, textfile
-from stilltrue.errors import InputError
+from stilltrue import globs, textfile
+from stilltrue.errors import InputError, warn
 from stilltrue.memory import lifetime, recall, review
-from stilltrue.memory.model import KINDS, STATUSES, TIERS, Change, Imported, Memory, Recalled, Written
-from stilltrue.memory.record import Content, Record
+from stilltrue.memory.model import (
+    ACTIONS,
+    KINDS,
+    STATUSES,
+    TIERS,
+    AuditEntry,
+    Change,
+    Imported,
+    Memory,
+    MemoryStatus,
+    Recalled,
+    Written,
+)
+from stilltrue.memory.record import Content
 from stilltrue.memory.store import Store
 from stilltrue.memory.workspace import Workspace
 
@@ -51,6 +63,8 @@ class Memories:
         self, query: str, *, k: int = 10, paths: Names = (), budget: int | None = None, session: str = ""
     ) -> Recalled:
         """The `k` best memories that hold now, which are renewed, and those that were passed over."""
+        if self._is_off():
+            return Recalled((), ())
         workspace = self._swept()
         checkout = workspace.checkout
         in_play = [checkout.in_play(checkout.relative(path, workspace.folder)) for path in _several(paths)]
@@ -68,6 +82,8 @@ class Memories:
         """What is known about files, lines or symbols, or the files changed since a ref or in a patch."""
         from stilltrue.memory.about import about
 
+        if self._is_off():
+            return Recalled((), ())
         return about(self._swept(), _several(targets), since, patch, budget, session)
 
     def list(
@@ -125,9 +141,19 @@ class Memories:
         with self._writer() as writer:
             return writer.revise(*self._workspace.find(id), given, None if cite is None else _several(cite))
 
+    def resolve(self, id: str, choice: int) -> Written:
+        """End a conflict by keeping one of `Memory.conflicts`, counting from 1."""
+        with self._writer() as writer:
+            return writer.resolve(*self._workspace.find(id), choice)
+
+    def promote(self, id: str) -> Written:
+        """Write a memory as a file under `.stilltrue/facts`, to be reviewed in a pull request."""
+        with self._writer() as writer:
+            return writer.promote(*self._workspace.find(id))
+
     def pin(self, id: str, *, pinned: bool = True) -> Memory:
         """Exempt a memory from expiry, or end that."""
-        store, record = self._workspace.find(id)
+        store, record = self._writable().find(id)
         lifetime.pin(self._workspace, store, record, pinned)
         return self.get(record.id)
 
@@ -145,23 +171,21 @@ class Memories:
         wanted = review.Filter("", task, scope and globs.clean(scope), author, session)
         if bool(id) == any(wanted):
             raise InputError("give either an id, or a task, scope, author or session to forget everything of")
-        doomed: builtins.list[tuple[Store, builtins.list[Record]]]
-        if id:
-            store, record = self._workspace.find(id)
-            doomed = [(store, [record])]
-        else:
-            doomed = [*review.to_forget(self._workspace, wanted)]
-        for store, records in () if dry_run else doomed:
-            lifetime.forget(self._workspace, store, records)
-        return [record.id for _, records in doomed for record in records]
+        workspace = self._workspace
+        doomed = [review.one_to_forget(workspace, id)] if id else [*review.to_forget(workspace, wanted)]
+        for store, ids in () if dry_run else doomed:
+            lifetime.forget(workspace, store, ids)
+        return [id for _, ids in doomed for id in ids]
 
     def prune(self, *, dry_run: bool = False) -> builtins.list[str]:
         """Delete the memories that are past their grace period, by the real clock. Returns their ids."""
-        now, ids = clock.real(), []
-        for store in self._workspace.stores():
-            due = store.due(now)
-            ids += due if dry_run or not due else lifetime.prune(self._workspace, store, now, due)
-        return ids
+        return lifetime.prune_all(self._workspace, dry_run=dry_run)
+
+    def purge(self, id: str) -> str:
+        """Forget a memory, and replace the remote branch's history with one commit. Returns its id."""
+        from stilltrue.memory import control
+
+        return control.purge(self._workspace, id)
 
     def import_file(self, source: str | os.PathLike[str] | IO[bytes], *, keep_both: bool = False) -> Imported:
         """Add the memories in JSON Lines, an export or a Markdown list: all of them, or none."""
@@ -173,14 +197,38 @@ class Memories:
         else:
             name = "the input"
             text = textfile.strict(source.read(importing.MOST_BYTES + 1), importing.MOST_BYTES, name)
-        return importing.run(self._swept(), text, name, keep_both)
+        return importing.run(self._writable(), text, name, keep_both)
 
     def export(self, *, tier: str = "repository") -> Iterator[str]:
         """One line of JSON for each memory of a tier, with its whole history."""
-        from stilltrue.memory import exports
+        from stilltrue.memory import audit, exports
 
-        stores = self._stores(tier)
-        return (exports.line(r) for s in stores for r in s.records(s.all_ids()) if self._workspace.shows(r))
+        if tier == "promoted":
+            raise InputError("promoted facts are already files; copy them from .stilltrue/facts")
+        stores = self._stores(tier or "repository")
+        for store in stores:
+            audit.note(self._workspace, store, "export")
+        return (exports.line(r) for s in stores for r in s.records(s.all_ids()) if self._workspace.sees(r))
+
+    def audit(
+        self, *, id: str = "", action: str = "", author: str = "", since: str = "", until: str = ""
+    ) -> builtins.list[AuditEntry]:
+        """Who did what and when, oldest first. `since` and `until` are ISO 8601 dates or times."""
+        from stilltrue.memory import audit
+
+        return audit.entries(self._workspace, id, _choose("action", action, ACTIONS), author, since, until)
+
+    def status(self) -> MemoryStatus:
+        """Whether memory is on, which setting decided that, and how many memories have each status."""
+        from stilltrue.memory import control
+
+        return control.status(self._workspace)
+
+    def opt_out(self, *, everywhere: bool = False, undo: bool = False) -> None:
+        """Turn memory off for yourself, in this clone or in all. Undoing that overrides no other setting."""
+        from stilltrue.memory import control
+
+        control.opt(self._workspace, out=not undo, everywhere=everywhere)
 
     def _stores(self, tier: str) -> builtins.list[Store]:
         stores = self._workspace.stores(notes=_choose("tier", tier, TIERS) == "session")
@@ -190,12 +238,25 @@ class Memories:
         lifetime.sweep(self._workspace)
         return self._workspace
 
+    def _is_off(self) -> bool:
+        on, reason = self._workspace.switch()
+        if not on:
+            warn(f"memory is off, because of {reason}")
+        return not on
+
+    def _writable(self) -> Workspace:
+        on, reason = self._workspace.switch()
+        if not on:
+            raise InputError(f"memory is off, because of {reason}")
+        return self._swept()
+
     @contextmanager
     def _writer(self) -> Iterator["Writer"]:
         from stilltrue.memory.writing import Writer
 
-        with self._workspace.citations.checker() as checker:
-            yield Writer(self._swept(), checker)
+        workspace = self._writable()
+        with workspace.citations.checker() as checker:
+            yield Writer(workspace, checker)
 
 
 def _several(names: Names) -> tuple[str, ...]:

@@ -12,6 +12,8 @@ def entry(memory: Memory, *, diffs: bool = True) -> str:
     first, *more = memory.text.split("\n")
     label = "" if memory.served else f"[{memory.status}] "
     details = [*more, byline(memory)]
+    for number, side in enumerate(memory.conflicts, 1):
+        details.append(f"{number}. {side.text} ({who(side.author, side.agent)})")
     for citation in memory.citations:
         details.append(cited(citation))
         if diffs and citation.diff:
@@ -22,9 +24,15 @@ def entry(memory: Memory, *, diffs: bool = True) -> str:
 
 def byline(memory: Memory) -> str:
     kind = "session note" if memory.session else memory.kind
-    who = f"{memory.agent} for {memory.author}" if memory.agent else memory.author
-    marks = ("pinned" if memory.pinned else "", "" if memory.citations else "uncited")
-    return ", ".join((f"{kind} by {who}", *filter(None, marks)))
+    by = f" by {who(memory.author, memory.agent)}" if memory.author or memory.agent else ""
+    lasting = "pinned" if memory.pinned else ""
+    if memory.file:
+        lasting = f"{'reviewed' if memory.reviewed else 'proposed'} in {memory.file}"
+    return ", ".join(filter(None, (kind + by, lasting, "" if memory.citations else "uncited")))
+
+
+def who(author: str, agent: str) -> str:
+    return f"{agent} for {author}" if agent and author else agent or author
 
 
 def cited(citation: Citation) -> str:

@@ -24,9 +24,12 @@ def find(workspace: Workspace, checker: Checker, store: Store, draft: Draft, *, 
 
     def versions(record: Record) -> Iterator[Version]:
         found = all_versions(record) if ever else [standing(record, checker).version]
-        return (version for version in found if tables.text_key(version.content) == text)
+        # In review mode, another's memory must not stand in the way of writing one's own.
+        return (
+            v for v in found if tables.text_key(v.content) == text and (not store.review or record.is_own(v))
+        )
 
-    for record in filter(workspace.shows, store.records(ids)):
+    for record in filter(workspace.sees if ever else workspace.shows, store.records(ids)):
         for _, content, anchors, _ in versions(record):
             if (
                 tables.sameness_key(content, anchors) == exact

@@ -1,18 +1,13 @@
 """The export format: a memory's readable fields, and the events that restore it whole."""
 
 import json
-from collections.abc import Iterator
 
-from stilltrue import clock, fields
+from stilltrue import fields
 from stilltrue.citations.anchors import written
 from stilltrue.errors import InputError
-from stilltrue.journal import Event, in_causal_order
-from stilltrue.memory import drafts
-from stilltrue.memory.record import VERSIONS, Origin, Record, read_version, replay
-
-MOST_EVENT_CHARACTERS = 500_000
-_DIGEST_LENGTHS = (8, 16, 24, 25, 40)
-_WILD_CLOCK = 2 * clock.DAY
+from stilltrue.journal import Event, in_causal_order, intake
+from stilltrue.memory import shared
+from stilltrue.memory.record import Record, replay
 
 
 def line(record: Record) -> str:
@@ -47,27 +42,6 @@ def _readable(record: Record) -> dict[str, object]:
 def _screened(event: Event) -> Event:
     if not event.type.startswith("memory."):
         raise InputError("its 'events' are not those of a memory")
-    if event.time > max(clock.real(), clock.now()) + _WILD_CLOCK:
-        raise InputError("an event is dated in the future; check this machine's clock")
-    if len(event.line()) > MOST_EVENT_CHARACTERS:
-        raise InputError(f"an event is over the limit of {MOST_EVENT_CHARACTERS} characters")
-    Origin.of(event)
-    if event.type in VERSIONS:
-        version = read_version(event)
-        drafts.checked(version.content, cited=bool(version.anchors))
-    drafts.storable("an event", "\n\n".join(_strings(event.data)))
+    intake.check(event)
+    shared.check(event)
     return event
-
-
-def _strings(data: object) -> Iterator[str]:
-    waiting = [data]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, str):
-            # Ids and digests are ours, and one that happens to be all digits could pass for a card number.
-            if len(value) not in _DIGEST_LENGTHS or value.strip("0123456789abcdef"):
-                yield value
-        elif isinstance(value, dict):
-            waiting += value.values()
-        elif isinstance(value, list):
-            waiting += value

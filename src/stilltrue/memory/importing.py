@@ -11,8 +11,9 @@ from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
 from stilltrue.memory import drafts, duplicates, exports, notes
 from stilltrue.memory.drafts import Draft
+from stilltrue.memory.endings import FINAL, RENEW
 from stilltrue.memory.model import Imported, Memory, NearDuplicateError, Similar
-from stilltrue.memory.record import FORGET, RENEW, Content, Record, replay
+from stilltrue.memory.record import Content, Record, replay
 from stilltrue.memory.store import Store
 from stilltrue.memory.workspace import Workspace
 from stilltrue.memory.writing import Writer
@@ -87,7 +88,7 @@ def _prepare(
 
 
 def _restore(workspace: Workspace, store: Store, record: Record, here: Sequence[Event]) -> str:
-    if any(event.type == FORGET for event in here):
+    if any(event.type in FINAL for event in here):
         return "forgotten"
     known = replay(here)
     # Importing counts as a use, or an old backup would be pruned as it arrived.

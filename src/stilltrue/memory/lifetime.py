@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from stilltrue import clock
-from stilltrue.errors import InputError
+from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event, UnwritableError
 from stilltrue.memory import tables
-from stilltrue.memory.record import FORGET, PIN, PRUNE, RENEW, UNPIN, Record
+from stilltrue.memory.endings import FORGET, PRUNE, RENEW
+from stilltrue.memory.record import PIN, UNPIN, Record, all_versions
 from stilltrue.memory.store import Store
 from stilltrue.memory.workspace import Workspace
 
@@ -20,7 +21,7 @@ def renew(store: Store, records: Iterable[Record], now: float) -> list[Record]:
     records = list(records)
     if due := [record.id for record in records if _is_due(record, now)]:
         with suppress(UnwritableError), store.journal.writing(wait=False):
-            author = store.journal.last_author()
+            author = store.journal.last_author() or "unknown"
             still_due = (record for record in store.records(due) if _is_due(record, now))
             store.journal.append(
                 [
@@ -42,35 +43,63 @@ def keep_session(workspace: Workspace, session: str, now: float) -> None:
 def pin(workspace: Workspace, store: Store, record: Record, pinned: bool) -> None:
     if store.tier == "session":
         raise InputError("a session note ends with its session and cannot be pinned; remember it without one")
+    if record.file and not pinned:
+        raise InputError(f"a promoted fact never expires; to end it, delete {record.file}")
     # A person's pin also vouches for an agent's memory.
     if pinned != record.pinned or (pinned and record.deadline and not workspace.agent):
         store.journal.append([workspace.event(store, PIN if pinned else UNPIN, record, {})])
 
 
-def forget(workspace: Workspace, store: Store, records: Sequence[Record]) -> None:
-    if records:
-        store.journal.append([workspace.event(store, FORGET, record, {}) for record in records])
-        store.scrub()
-        workspace.citations.forget_results()
+def forget(workspace: Workspace, store: Store, ids: Sequence[str]) -> None:
+    if ids:
+        with store.journal.writing():
+            store.journal.append([workspace.tombstone(FORGET, store.journal.events(id)) for id in ids])
+        scrub(workspace, store)
+    workspace.facts.refresh()
+    for fact in workspace.facts.store.records([id for id in ids if id in workspace.facts.reviewed]):
+        warn(f"{fact.id[:8]} is also a promoted fact, which is served until you delete {fact.file}")
+
+
+def scrub(workspace: Workspace, store: Store) -> None:
+    store.scrub()
+    workspace.citations.forget_results()
 
 
 def prune(workspace: Workspace, store: Store, now: float, ids: Sequence[str]) -> list[str]:
     """Delete those of the memories that are still due once nobody else can renew them."""
     with store.journal.writing():
         records = list(store.records(sorted(set(store.due(now)).intersection(ids))))
-        bodies = ((record, {"unused_since": clock.iso(record.used)}) for record in records)
-        store.journal.append([workspace.event(store, PRUNE, record, body, now) for record, body in bodies])
+        for record in records:
+            retired = [version.event.id for version in all_versions(record) if version not in record.versions]
+            since = clock.iso(record.used)
+            store.journal.append(
+                [workspace.tombstone(PRUNE, record.events, unused_since=since, retires=retired)]
+            )
     return [record.id for record in records]
 
 
+def prune_all(workspace: Workspace, *, dry_run: bool) -> list[str]:
+    now, pruned = clock.real(), []
+    if workspace.repository.due(now) and workspace.is_shared():
+        workspace.remote().pull()
+    for store in workspace.journals():
+        due = store.due(now)
+        pruned += due if dry_run or not due else prune(workspace, store, now, due)
+    return pruned
+
+
 def sweep(workspace: Workspace) -> None:
-    """Prune in passing. A replaced clock, or a branch with a shorter lifetime, never brings this forward."""
+    """Prune in passing. A replaced clock, or a branch with a shorter lifetime, never brings this forward.
+
+    Once a clone shares, another may have renewed what looks unused here, so that is left to `sync`.
+    """
     now = min(clock.real(), clock.now())
-    for store in workspace.stores():
-        if ids := store.due(now, as_last_used=True):
+    for store in workspace.journals():
+        ids = store.due(now, as_last_used=True)
+        if ids and not (store.tier == "repository" and workspace.is_shared()) and workspace.switch().on:
             with suppress(UnwritableError), store.journal.writing(wait=False):
                 prune(workspace, store, now, ids)
 
 
 def _is_due(record: Record, now: float) -> bool:
-    return record.used // clock.DAY < now // clock.DAY
+    return not record.pinned and record.used // clock.DAY < now // clock.DAY

@@ -1,15 +1,28 @@
 """What the memory API returns. Later releases may add fields, so read them by name and do not unpack."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from stilltrue.citations import Citation
 from stilltrue.errors import InputError
 
 KINDS = ("fact", "decision", "constraint", "check", "preference")
-TIERS = ("repository", "personal", "session")
-STATUSES = ("valid", "uncited", "changed", "missing", "unavailable", "expired")
+TIERS = ("promoted", "repository", "personal", "session")
+STATUSES = ("valid", "uncited", "changed", "missing", "unavailable", "expired", "conflict", "unreviewed")
+ACTIONS = (
+    *("remember", "confirm", "revise", "pin", "unpin", "promote"),
+    *("forget", "prune", "purge", "export", "opt-out", "opt-in"),
+)
 
-Status = Literal["valid", "uncited", "changed", "missing", "unavailable", "expired"]
+Status = Literal["valid", "uncited", "changed", "missing", "unavailable", "expired", "conflict", "unreviewed"]
+
+
+class Wording(NamedTuple):
+    """One side of a conflict."""
+
+    text: str
+    author: str
+    agent: str
 
 
 class Memory(NamedTuple):
@@ -35,6 +48,12 @@ class Memory(NamedTuple):
     pinned: bool
     needs_person: bool
     """An agent wrote it with no citation, so using it does not keep it alive past 90 days."""
+    conflicts: tuple[Wording, ...] = ()
+    """The concurrent revisions that all hold, if there are several."""
+    file: str = ""
+    """Where a promoted fact is written."""
+    reviewed: bool = False
+    """That file is as it is on the default branch."""
 
     @property
     def served(self) -> bool:
@@ -91,6 +110,25 @@ class Change(NamedTuple):
     citations: tuple[str, ...]
     retired: bool
     """A correction replaced this wording on every branch."""
+
+
+class AuditEntry(NamedTuple):
+    time: str
+    action: str
+    author: str
+    agent: str
+    id: str
+    """The memory's, if the action was on one."""
+    tier: str
+
+
+class MemoryStatus(NamedTuple):
+    enabled: bool
+    decided_by: str
+    mode: Literal["open", "review"]
+    mode_decided_by: str
+    counts: Mapping[str, int]
+    """How many memories have each status."""
 
 
 class NearDuplicateError(InputError):

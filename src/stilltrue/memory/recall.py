@@ -14,7 +14,8 @@ from stilltrue.memory.workspace import Workspace
 
 MOST_QUERY_CHARACTERS = 20_000
 MOST_TERMS = 200
-TRUST = {"repository": 1.0, "personal": 0.95, "session": 0.9}
+REVIEWED_WEIGHT = 2.0
+TRUST = {"promoted": 1.0, "repository": 1.0, "personal": 0.95, "session": 0.9}
 _FIRST_PAGE = 32
 
 Found = tuple[Store, Record, Memory]
@@ -46,12 +47,17 @@ def recall(
                 continue
             if found.served:
                 served.append((store, record, found))
-            elif len(withheld) < k:
+            elif len(withheld) < k and is_reportable(record, found):
                 withheld.append(found)
             if len(served) == k:
                 break
     lifetime.keep_session(workspace, session, now)
     return serve(served, withheld, budget, now)
+
+
+def is_reportable(record: Record, found: Memory) -> bool:
+    """Text that nobody here has vouched for does not reach a model, not even as withheld."""
+    return any(record.trusts(version) for version in record.versions if version.content.text == found.text)
 
 
 def serve(served: Sequence[Found], withheld: Sequence[Memory], budget: int | None, now: float) -> Recalled:
@@ -94,6 +100,12 @@ def _ranked(
         boosted = {*store.citing(paths), *store.covering(paths)}
         hits = meaning.rank(store, wanted, boosted) if meaning else _by_words(store, wanted, boosted)
         tiers.append(_comparable(store, hits, set(words) if len(stores) > 1 and not meaning else None))
+        if store.tier == "promoted":
+            weighed = (
+                (s * (REVIEWED_WEIGHT if workspace.facts.reviewed.get(id) else 1), store, id)
+                for s, _, id in tiers[-1]
+            )
+            tiers[-1] = iter(sorted(weighed, key=lambda hit: -hit[0]))
     return ((store, id) for _, store, id in heapq.merge(*tiers, key=lambda hit: -hit[0]))
 
 

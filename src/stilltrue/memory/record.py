@@ -6,13 +6,12 @@ from typing import NamedTuple
 from stilltrue import clock, fields
 from stilltrue.citations import Anchor, anchor_from_json
 from stilltrue.config import MOST_DAYS
-from stilltrue.errors import InputError
 from stilltrue.journal import Event
-from stilltrue.journal.event import FORMAT
+from stilltrue.memory import endings
+from stilltrue.memory.endings import PRUNE
 
 REMEMBER, CONFIRM, REVISE = "memory.remember", "memory.confirm", "memory.revise"
-RENEW, PIN, UNPIN = "memory.renew", "memory.pin", "memory.unpin"
-FORGET, PRUNE = "memory.forget", "memory.prune"
+PIN, UNPIN = "memory.pin", "memory.unpin"
 VERSIONS = (REMEMBER, CONFIRM, REVISE)
 UNCONFIRMED_DAYS = 90
 
@@ -60,10 +59,37 @@ class Record(NamedTuple):
     pinned: bool
     deadline: float | None
     """When it expires however much it is used, unless a person confirms it."""
+    review: bool = False
+    file: str = ""
+    """Where it is written, if it is a promoted fact."""
 
     @property
     def content(self) -> Content:
         return self.versions[0].content
+
+    def is_own(self, version: Version) -> bool:
+        """Whether a wording was first written in this clone. Repeating another's does not make it so."""
+        first = (e for e in self.events if e.type in VERSIONS and e.data.get("text") == version.content.text)
+        return version.event.mine and next(first).mine
+
+    def under_review(self) -> "Record":
+        """The record with its own wordings first, as others' are not served."""
+        return self._replace(
+            versions=tuple(sorted(self.versions, key=lambda v: not self.is_own(v))), review=True
+        )
+
+    def trusts(self, version: Version) -> bool:
+        """One user's agent must not make an unfounded rule for everybody."""
+        is_rule = version.content.kind == "constraint" and not version.anchors and self.deadline is not None
+        return not (self.review or is_rule) or self.is_own(version)
+
+    def saw(self, later: Version, earlier: Version) -> bool:
+        """Whether the author of one version knew of another."""
+        known = set(later.event.parents)
+        for event in reversed(self.events):
+            if event.id in known:
+                known.update(event.parents)
+        return earlier.event.id in known
 
     def expires(self, days: int) -> float | None:
         if self.pinned:
@@ -83,8 +109,8 @@ def read_version(event: Event) -> Version:
 
 def replay(events: Sequence[Event]) -> Record | None:
     """The memory that some events in causal order describe, or None if it is gone."""
-    known = [event for event in events if _is_known(event)]
-    if tombstone(known):
+    known = endings.known(events)
+    if endings.tombstones(known):
         return None
     versions: dict[str, Version] = {}
     retired: set[str] = set()
@@ -99,6 +125,9 @@ def replay(events: Sequence[Event]) -> Record | None:
                 if id in versions and versions[id].content.text != version.content.text:
                     reworded.add(id)
             versions[event.id] = version
+        elif event.type == PRUNE:
+            # The correction itself may be gone by the time a late clone undoes the prune.
+            retired.update(fields.several(event.data, "retires", str))
     # A confirmation made without knowing of a correction goes the way of what it confirmed.
     for id, version in versions.items():
         if version.event.data.get("confirms") in reworded:
@@ -116,53 +145,20 @@ def replay(events: Sequence[Event]) -> Record | None:
 def all_versions(record: Record) -> list[Version]:
     """Oldest first, with the retired ones."""
     live = {version.event.id: version for version in record.versions}
-    events = (event for event in record.events if event.type in VERSIONS and _is_known(event))
+    events = (event for event in endings.known(record.events) if event.type in VERSIONS)
     return [live.get(event.id) or read_version(event) for event in events]
 
 
 def _deadline(events: Sequence[Event], versions: Mapping[str, Version]) -> float | None:
-    """The days count from the first uncited wording that no person has vouched for, until one does."""
-    latest, vouched, since = None, "", None
+    """The days count from the first uncited text and kind that no person has vouched for, until one does."""
+    latest, vouched, since = None, ("", ""), None
     for event in events:
         latest = versions.get(event.id, latest)
         if latest and event.type in (*VERSIONS, PIN):
             if not event.data.get("agent"):
-                vouched, since = latest.content.text, None
-            elif not latest.anchors and latest.content.text != vouched:
+                vouched, since = latest.content[:2], None
+            elif not latest.anchors and latest.content[:2] != vouched:
                 since = since or event.time
-    if not since or not latest or latest.anchors or latest.content.text == vouched:
+    if not since or not latest or latest.anchors or latest.content[:2] == vouched:
         return None
     return since + UNCONFIRMED_DAYS * clock.DAY
-
-
-def tombstone(events: Sequence[Event]) -> Event | None:
-    """The event that ended the memory. A forget is final; a prune yields to a use that it did not know of."""
-    prunes = []
-    for event in events:
-        if event.type == FORGET:
-            return event
-        if event.type == PRUNE:
-            prunes.append((_unused_since(event), event.id, event))
-    if not prunes:
-        return None
-    unused_since, _, latest = max(prunes)
-    return latest if all(event.time <= unused_since for event in events if event.type != PRUNE) else None
-
-
-def covered(events: Sequence[Event]) -> list[str]:
-    """The events that no longer matter: all but the tombstone, or else all renewals but the latest."""
-    known = [event for event in events if _is_known(event)]
-    if ended := tombstone(known):
-        return [event.id for event in (events if ended.type == FORGET else known) if event.id != ended.id]
-    return [id for _, id in sorted((event.time, event.id) for event in known if event.type == RENEW)[:-1]]
-
-
-def _is_known(event: Event) -> bool:
-    return event.format <= FORMAT and event.type.startswith("memory.")
-
-
-def _unused_since(prune: Event) -> float:
-    try:
-        return clock.parse(fields.required(prune.data, "unused_since", str))
-    except ValueError:
-        raise InputError("'unused_since' must be an ISO 8601 time") from None

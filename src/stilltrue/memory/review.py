@@ -6,9 +6,10 @@ from typing import NamedTuple
 from stilltrue import clock, globs
 from stilltrue.citations import CodeAnchor
 from stilltrue.citations.anchors import written
-from stilltrue.errors import warn
+from stilltrue.errors import InputError, warn
+from stilltrue.memory.endings import RENEW, known
 from stilltrue.memory.model import Change, Memory
-from stilltrue.memory.record import RENEW, Origin, Record, Version, all_versions
+from stilltrue.memory.record import Origin, Record, Version, all_versions
 from stilltrue.memory.standing import memory, standing
 from stilltrue.memory.store import Store
 from stilltrue.memory.workspace import Workspace
@@ -46,17 +47,23 @@ def select(workspace: Workspace, store: Store, wanted: Filter, ids: Sequence[str
     )
 
 
-def to_forget(workspace: Workspace, wanted: Filter) -> Iterator[tuple[Store, list[Record]]]:
+def one_to_forget(workspace: Workspace, id: str) -> tuple[Store, list[str]]:
+    store, record = workspace.find(id)
+    if record.file and not workspace.repository.starting_with(record.id):
+        raise InputError(f"{record.id[:8]} is a promoted fact; to end it, delete {record.file}")
+    return workspace.repository if record.file else store, [record.id]
+
+
+def to_forget(workspace: Workspace, wanted: Filter) -> Iterator[tuple[Store, list[str]]]:
     """Erasing has no undo, so it spares preferences, and memories of which only some versions match."""
-    for store in workspace.stores():
-        if store.tier != "personal":
-            records = []
-            for record in select(workspace, store, wanted, store.all_ids()):
-                if all(map(wanted.passes, record.versions)):
-                    records.append(record)
-                else:
-                    warn(f"keeping {record.id[:8]}, of which only some versions match; forget it by its id")
-            yield store, records
+    for store in (workspace.repository, workspace.session):
+        ids = []
+        for record in filter(workspace.sees, store.records(store.all_ids())):
+            if all(map(wanted.passes, record.versions)):
+                ids.append(record.id)
+            elif any(map(wanted.passes, record.versions)):
+                warn(f"keeping {record.id[:8]}, of which only some versions match; forget it by its id")
+        yield store, ids
 
 
 def one(workspace: Workspace, store: Store, record: Record) -> Memory:
@@ -76,16 +83,22 @@ def checked(workspace: Workspace, stores: Sequence[Store], wanted: Filter) -> It
 
 def made_stale(workspace: Workspace, ref: str) -> list[Memory]:
     """The stale memories that held where HEAD left `ref`, or that were learned on the branch since."""
-    base, store = workspace.checkout.fork_point(ref), workspace.repository
-    stale = {found.id: found for found in checked(workspace, [store], Filter()) if found.stale}
+    base = workspace.checkout.fork_point(ref)
+    stores = {store.tier: store for store in workspace.stores(notes=False)}
+    stale = [found for found in checked(workspace, list(stores.values()), Filter()) if found.stale]
     if not stale:
         return []
     on_branch = workspace.checkout.objects_since(base) | {f"{workspace.checkout.branch()}@{base}"}
     with workspace.citations.checker(base) as then:
         return [
-            stale[record.id]
-            for record in store.records(list(stale))
-            if on_branch.intersection(_objects(record)) or standing(record, then).holds
+            found
+            for found in stale
+            if (record := stores[found.tier].get(found.id))
+            and (
+                on_branch.intersection(_objects(record))
+                or (record.file and not found.reviewed)
+                or standing(record, then).holds
+            )
         ]
 
 
@@ -93,7 +106,7 @@ def history(record: Record) -> list[Change]:
     live = {version.event.id for version in record.versions}
     versions = {version.event.id: version for version in all_versions(record)}
     changes = []
-    for event in record.events:
+    for event in known(record.events):
         version = versions.get(event.id)
         if event.type != RENEW:
             changes.append(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from stilltrue import clock
 from stilltrue.citations import Checker, Citation
-from stilltrue.memory.model import Memory, Status
+from stilltrue.memory.model import Memory, Status, Wording
 from stilltrue.memory.record import Record, Version
 from stilltrue.memory.store import Store
 
@@ -12,6 +12,8 @@ from stilltrue.memory.store import Store
 class Standing(NamedTuple):
     version: Version
     citations: tuple[Citation, ...]
+    rivals: tuple[Version, ...] = ()
+    """Versions that also hold, say something else, and were written without knowing of this one."""
 
     @property
     def holds(self) -> bool:
@@ -20,6 +22,8 @@ class Standing(NamedTuple):
     @property
     def status(self) -> Status:
         found = {citation.status for citation in self.citations}
+        if self.rivals:
+            return "conflict"
         worst: tuple[Status, ...] = ("missing", "changed", "unavailable", "valid")
         return next((status for status in worst if status in found), "uncited")
 
@@ -27,12 +31,27 @@ class Standing(NamedTuple):
 def standing(record: Record, checker: Checker) -> Standing:
     """The newest version whose citations hold here, or else an uncited one, or else the closest."""
     failed = []
-    for version in sorted(record.versions, key=lambda version: not version.anchors):
+    for version in sorted(
+        record.versions, key=lambda version: (not record.trusts(version), not version.anchors)
+    ):
         found = Standing(version, tuple(map(checker.check, version.anchors)))
         if found.holds:
-            return found
+            return found._replace(rivals=_rivals(record, version, checker))
         failed.append(found)
     return min(failed, key=_distance)
+
+
+def _rivals(record: Record, chosen: Version, checker: Checker) -> tuple[Version, ...]:
+    holding = [
+        version
+        for version in record.versions
+        if version is not chosen
+        and record.trusts(version) == record.trusts(chosen)
+        and not (record.saw(chosen, version) or record.saw(version, chosen))
+        and all(checker.check(anchor).status == "valid" for anchor in version.anchors)
+    ]
+    latest = (version for version in holding if not any(record.saw(other, version) for other in holding))
+    return tuple(version for version in latest if version.content != chosen.content)
 
 
 def _distance(found: Standing) -> tuple[bool, int]:
@@ -44,10 +63,12 @@ def memory(store: Store, record: Record, checker: Checker, now: float) -> Memory
     found = standing(record, checker)
     content, origin = found.version.content, found.version.origin
     expires = record.expires(store.days)
+    status = found.status if record.trusts(found.version) else "unreviewed"
+    sides = (found.version, *found.rivals) if found.rivals else ()
     return Memory(
         record.id,
         content.text,
-        "expired" if expires is not None and now >= expires else found.status,
+        "expired" if expires is not None and now >= expires else status,
         found.citations,
         content.kind,
         content.subject,
@@ -62,4 +83,7 @@ def memory(store: Store, record: Record, checker: Checker, now: float) -> Memory
         None if expires is None else clock.iso(expires),
         record.pinned,
         record.deadline is not None,
+        tuple(Wording(side.content.text, *side.origin[:2]) for side in sides),
+        record.file,
+        store.tier == "promoted" and found.version.event.data["reviewed"],
     )

@@ -21,15 +21,17 @@ class Store(NamedTuple):
     """How long a memory lasts unused."""
     grace_days: int
     """How long an expired one can still be confirmed."""
+    review: bool = False
+    """Only what was written in this clone is served."""
 
     def rows(self, query: str, *values: object) -> list[Any]:
-        if not self.journal.exists():
-            return []
-        with self.journal.reading() as db:
-            return db.execute(query, values).fetchall()
+        return self.journal.rows(query, *values)
 
     def get(self, id: str) -> Record | None:
-        return replay(self.journal.events(id))
+        record = replay(self.journal.events(id))
+        if record and self.tier == "promoted":
+            record = record._replace(file=record.versions[0].event.data["file"])
+        return record.under_review() if record and self.review else record
 
     def records(self, ids: Sequence[str]) -> Iterator[Record]:
         for first in range(0, len(ids), _BATCH):

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Sequence
 from stilltrue.citations import Anchor, CodeAnchor, PatternAnchor
 from stilltrue.citations.anchors import places
 from stilltrue.journal import Event
+from stilltrue.memory import endings, terms
 from stilltrue.memory import record as records
-from stilltrue.memory import terms
 from stilltrue.memory.record import Content, Record
 
 _TABLES = {
@@ -62,7 +62,7 @@ class MemoryTables:
                     )
             if record:
                 _insert(db, record, row[0] if row else None)
-        return records.covered(events) if record or self._tombstones else [event.id for event in events]
+        return endings.covered(events) if record or self._tombstones else [event.id for event in events]
 
 
 def text_key(content: Content) -> str:

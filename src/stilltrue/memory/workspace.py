@@ -1,20 +1,28 @@
-"""What every memory operation works in: the checkout, the three tiers, and who is acting."""
+"""What every memory operation works in: the checkout, the tiers, and who is acting."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from stilltrue import clock, config, fields
 from stilltrue.citations import Citations
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
 from stilltrue.journal import Event, Journal
-from stilltrue.memory.record import FORGET, PRUNE, RENEW, Content, Record
+from stilltrue.memory import endings
+from stilltrue.memory.facts.index import Facts
+from stilltrue.memory.record import Content, Record
 from stilltrue.memory.store import Store
 from stilltrue.memory.tables import MemoryTables
 
+if TYPE_CHECKING:
+    from stilltrue.sharing import Remote
+
 SESSION_DAYS = 7
 SHORTEST_ID = 4
+MOST_STEPS = 2000
+"""Keeps a tombstone within the size of an event."""
 
 
 class Workspace:
@@ -25,72 +33,123 @@ class Workspace:
         settings: config.Config,
         journal: Journal,
         citations: Citations,
+        remote: "Callable[[], Remote]",
         agent: str,
     ) -> None:
         self.checkout = checkout
         self.folder = folder
         self.settings = settings.memory
+        self.share = settings.share
+        self.remote = remote
         self.citations = citations
+        self._user_folder = settings.user_folder
         self.agent = agent.strip().lower()
         if self.agent and not (len(self.agent) <= 64 and self.agent.isprintable()):
             raise InputError("an agent's name must be one line of at most 64 characters")
         # Preferences and notes have journals of their own, so that sharing the repository's cannot leak them.
         personal = Journal(os.path.join(settings.data_folder, "personal.db"), [MemoryTables()])
         notes = Journal(os.path.join(checkout.state_folder, "sessions.db"), [MemoryTables(tombstones=False)])
-        self.repository = Store("repository", journal, self.settings.expire_days, self.settings.expire_days)
-        self.personal = Store(
-            "personal", personal, settings.personal.expire_days, settings.personal.expire_days
-        )
+        days = self.settings.expire_days
+        self.repository = Store("repository", journal, days, days, self.settings.review.on)
+        self.personal = Store("personal", personal, settings.personal_days, settings.personal_days)
         self.session = Store("session", notes, SESSION_DAYS, 0)
+        self.facts = Facts(self)
 
     def close(self) -> None:
         self.citations.close()
-        for store in (self.repository, self.personal, self.session):
+        for store in (self.facts.store, self.repository, self.personal, self.session):
             store.journal.close()
 
-    def stores(self, *, notes: bool = True) -> list[Store]:
-        """The tiers that hold anything, the most trusted first."""
+    def switch(self) -> config.Switch:
+        """Whether memory is on. Opting out only ever turns it off."""
+        for everywhere, reason in (
+            (True, "your 'opt-out --everywhere'"),
+            (False, "your 'opt-out' in this clone"),
+        ):
+            if self.settings.enabled.on and os.path.exists(self.opt_out_file(everywhere=everywhere)):
+                return config.Switch(False, reason)
+        return self.settings.enabled
+
+    def opt_out_file(self, *, everywhere: bool) -> str:
+        return os.path.join(self._user_folder if everywhere else self.checkout.state_folder, "opted-out")
+
+    def is_shared(self) -> bool:
+        """Whether other clones may be using this one's memories."""
+        from stilltrue.sharing.mirror import Mirror
+
+        return Mirror(self.repository.journal).exists()
+
+    def journals(self, *, notes: bool = True) -> list[Store]:
+        """The tiers that are written to and hold anything, the most trusted first."""
         tiers = (self.repository, self.personal, self.session)[: 2 + notes]
         return [store for store in tiers if store.journal.exists()]
+
+    def stores(self, *, notes: bool = True) -> list[Store]:
+        """Those, after the promoted facts as they are in the work tree now."""
+        self.facts.refresh()
+        return [self.facts.store] * bool(self.facts.reviewed) + self.journals(notes=notes)
 
     def store_for(self, content: Content) -> Store:
         if content.session:
             return self.session
         return self.personal if content.kind == "preference" else self.repository
 
-    def shows(self, record: Record, session: str | None = None) -> bool:
+    def sees(self, record: Record, session: str | None = None) -> bool:
         """Whether the acting agent may see a memory, in one session or with None in any."""
         content = record.content
         return self.agent not in content.hidden_from and (session is None or content.session in ("", session))
 
+    def shows(self, record: Record, session: str | None = None) -> bool:
+        """Like `sees`, but of a promoted fact and the memory that it was made from, only one is shown."""
+        if record.id in self.facts.reviewed and bool(record.file) != self._file_leads(record.id):
+            return False
+        return self.sees(record, session)
+
+    def offers(self, record: Record, session: str) -> bool:
+        """Whether a memory's text may be put before someone who did not ask for it."""
+        return self.shows(record, session) and record.trusts(record.versions[0])
+
     def find(self, id: str) -> tuple[Store, Record]:
         """The memory whose id starts with `id`."""
-        prefix = id.strip().lower()
-        if len(prefix) < SHORTEST_ID or not (prefix.isascii() and prefix.isalnum()):
-            raise InputError(f"a memory's id, or its first {SHORTEST_ID} or more characters, is needed")
+        prefix = _prefix(id)
         found = [
             (store, record)
             for store in self.stores()
             for record in store.records(store.starting_with(prefix))
             if self.shows(record)
         ]
-        if not found:
-            raise InputError(f"no memory has the id {prefix[:16]}; 'stilltrue list' shows the ids")
-        if len(found) > 1:
-            raise InputError(f"{prefix} could be {' or '.join(r.id for _, r in found)}; give more of the id")
+        _require_one(prefix, [record.id for _, record in found])
         return found[0]
 
-    def event(
-        self, store: Store, type: str, record: Record | None, body: fields.Json, at: float | None = None
-    ) -> Event:
-        """The next event of a memory, or the first of a new one."""
+    def find_ever(self, id: str) -> str:
+        """The whole id of one of the repository's memories, even if it has been forgotten."""
+        prefix = _prefix(id)
+        query = "SELECT DISTINCT record FROM events WHERE record >= ? AND record < ? LIMIT 6"
+        ids = [row[0] for row in self.repository.rows(query, prefix, f"{prefix}~")]
+        return _require_one(prefix, [id for id in ids if endings.known(self.repository.journal.events(id))])
+
+    def event(self, store: Store, type: str, record: Record | None, body: fields.Json) -> Event:
+        """The next event of a memory, which is a use of it, or the first event of a new record."""
+        events = record.events if record else ()
+        return self._event(type, events, {**body, "lasts_days": store.days}, clock.now())
+
+    def tombstone(self, type: str, events: Sequence[Event], **body: object) -> Event:
+        covers = fields.as_json(endings.steps(endings.known(events))[-MOST_STEPS:], defaults=False)
+        return self._event(type, events, {**body, "covers": covers}, min(clock.real(), clock.now()))
+
+    def _event(self, type: str, events: Sequence[Event], body: fields.Json, at: float) -> Event:
         # Renewals are dropped as newer ones arrive, so nothing may depend on them for its order.
-        seen: Sequence[Event] = [event for event in record.events if event.type != RENEW] if record else ()
-        id = record.id if record else os.urandom(8).hex()
-        if type not in (FORGET, PRUNE):
-            body = {**body, "lasts_days": store.days}
+        seen = [event for event in events if event.type != endings.RENEW]
+        id = events[0].record if events else os.urandom(8).hex()
         body = {"agent": self._screened_agent, **body} if self.agent else body
-        return Event.new(type, id, seen, at or clock.now(), self.author, body)
+        return Event.new(type, id, seen, at, self.author, body)
+
+    def _file_leads(self, id: str) -> bool:
+        """A file outranks the journal once it is reviewed, and until then only outlasts it."""
+        if self.facts.reviewed[id] or not self.repository.journal.exists():
+            return True
+        record = self.repository.get(id)
+        return not record or clock.now() >= (record.expires(self.repository.days) or float("inf"))
 
     @cached_property
     def author(self) -> str:
@@ -105,3 +164,18 @@ class Workspace:
 
         screen.refuse("the agent's name", self.agent)
         return self.agent
+
+
+def _prefix(id: str) -> str:
+    prefix = id.strip().lower()
+    if len(prefix) < SHORTEST_ID or not (prefix.isascii() and prefix.isalnum()):
+        raise InputError(f"a memory's id, or its first {SHORTEST_ID} or more characters, is needed")
+    return prefix
+
+
+def _require_one(prefix: str, ids: Sequence[str]) -> str:
+    if not ids:
+        raise InputError(f"no memory has the id {prefix[:16]}; 'stilltrue list' shows the ids")
+    if len(ids) > 1:
+        raise InputError(f"{prefix} could be {' or '.join(ids)}; give more of the id")
+    return ids[0]

@@ -6,8 +6,9 @@ from typing import Any
 from stilltrue import clock, screen
 from stilltrue.citations import Anchor, Checker, Target
 from stilltrue.errors import InputError, warn
+from stilltrue.git import WorkTree
 from stilltrue.journal import Event
-from stilltrue.memory import drafts, duplicates, lifetime, similar
+from stilltrue.memory import audit, drafts, duplicates, lifetime, similar
 from stilltrue.memory.drafts import Draft
 from stilltrue.memory.model import NearDuplicateError, Similar, Written
 from stilltrue.memory.record import (
@@ -18,6 +19,7 @@ from stilltrue.memory.record import (
     Content,
     Record,
     Version,
+    read_version,
     replay,
     version_body,
 )
@@ -41,9 +43,16 @@ class Writer:
         content = drafts.checked(content, cited=bool(cites), pinned=pinned)
         draft = Draft(content, self._anchors(cites), pinned)
         store = self._workspace.store_for(content)
+        facts = [
+            at for at in self._workspace.stores() if at.tier == "promoted" and store.tier == "repository"
+        ]
         with store.journal.writing():
-            if twin := duplicates.find(self._workspace, self._checker, store, draft, ever=False):
-                written = self._repeat(store, twin, draft)
+            twins = (
+                (at, duplicates.find(self._workspace, self._checker, at, draft, ever=False))
+                for at in (*facts, store)
+            )
+            if repeated := next((self._repeat(at, twin, draft) for at, twin in twins if twin), None):
+                written = repeated
             else:
                 id = self.add(store, draft)
                 found = self.similar(store, {id: draft}, keep_both)
@@ -85,6 +94,8 @@ class Writer:
 
     def confirm(self, store: Store, record: Record, cites: Sequence[str] | None) -> Written:
         found = standing(record, self._checker)
+        if found.rivals:
+            raise InputError(f"{record.id[:8]} has conflicting versions; choose one with 'stilltrue resolve'")
         drafts.checked(found.version.content, cited=bool(cites))
         anchors = self._anchors(cites) if cites else self._anchors_now(record, found)
         self._require_person(record, anchors)
@@ -98,18 +109,61 @@ class Writer:
         found = standing(record, self._checker)
         old = found.version
         content = drafts.checked(_current(record, found)._replace(**changes), cited=bool(cites))
-        if self._workspace.store_for(content) != store:
+        if self._workspace.store_for(content) != (self._workspace.repository if record.file else store):
             raise InputError(
                 "preferences are stored apart from other kinds; forget this one and remember it anew"
             )
         anchors = self._anchors_now(record, found) if cites is None else self._anchors(cites)
         self._require_person(record, anchors)
-        wrong = self._corrected(record, old, content) if found.holds else []
+        wrong = [*self._corrected(record, old, content), *found.rivals] if found.holds else []
         event = self._version(store, REVISE, record, content, anchors, retires=[v.event.id for v in wrong])
         written = self._append(store, record, event)
         return written._replace(
             similar=tuple(self.similar(store, {record.id: Draft(content, anchors)}, True))
         )
+
+    def resolve(self, store: Store, record: Record, choice: int) -> Written:
+        found = standing(record, self._checker)
+        sides = (found.version, *found.rivals)
+        if not found.rivals:
+            raise InputError(f"{record.id[:8]} has no conflict here")
+        if not 1 <= choice <= len(sides):
+            raise InputError(f"choose 1 to {len(sides)}, as 'stilltrue show {record.id[:8]}' numbers them")
+        _, content, anchors, _ = sides[choice - 1]
+        event = self._version(store, REVISE, record, content, anchors, retires=[v.event.id for v in sides])
+        return self._append(store, record, event)
+
+    def promote(self, store: Store, record: Record) -> Written:
+        if store.tier != "repository":
+            where = (
+                f"is already in {record.file}"
+                if record.file
+                else f"is in the {store.tier} tier, which is not shared"
+            )
+            raise InputError(f"{record.id[:8]} {where}")
+        # A promotion is how other people's wordings come to be reviewed, so it takes the newest.
+        found = standing(replay(record.events) or record, self._checker)
+        if not found.holds or found.rivals:
+            raise InputError(f"{record.id[:8]} is {found.status}; confirm, revise or resolve it first")
+        earlier = (
+            self._workspace.facts.store.get(record.id)
+            if record.id in self._workspace.facts.reviewed
+            else None
+        )
+        version = found.version._replace(
+            content=_current(record, found), anchors=self._anchors_now(record, found)
+        )
+        written = self._write_file(record.id, earlier.file if earlier else "", version)
+        audit.note(self._workspace, store, "promote", memory=record.id)
+        return written
+
+    def _write_file(self, id: str, path: str, version: Version) -> Written:
+        from stilltrue.memory.facts import files
+
+        text = files.render(id, version.content, version.origin, version.anchors)
+        WorkTree(self._workspace.checkout).write(path or files.name_for(id, version.content), text.encode())
+        self._workspace.facts.refresh()
+        return self._written(self._workspace.facts.store, id)
 
     def _corrected(self, record: Record, held: Version, content: Content) -> list[Version]:
         """The old evidence still holds, so the old version was wrong. If its wording was, then everywhere."""
@@ -141,7 +195,7 @@ class Writer:
                 raise InputError(
                     f"{now.cite}: {now.note}; give --cite, or run 'stilltrue forget {record.id[:8]}'"
                 )
-            if now.status == "unavailable":
+            if now.status == "unavailable" and anchor.kind != "unpinned":
                 anchors.append(anchor)
                 continue
             try:
@@ -177,6 +231,10 @@ class Writer:
         )
 
     def _append(self, store: Store, record: Record, event: Event) -> Written:
+        if record.file:
+            version = read_version(event)
+            origin = record.versions[0].origin if event.type == CONFIRM else version.origin
+            return self._write_file(record.id, record.file, version._replace(origin=origin))
         with store.journal.writing():
             store.journal.append([event])
             return self._written(store, record.id)

@@ -1,0 +1,93 @@
+"""Racing clones, one new event beside plain git, and how a first sync grows. Exits 0 if the targets hold."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import corpus
+
+CLONES, ROUNDS = 16, 21
+SIZES = (10_000, 100_000)
+MOST_RATIO = 3.0
+MOST_GROWTH = 1.3
+COMMAND = str(Path(sys.executable).with_name("stilltrue"))
+
+
+def timed(folder: Path, *commands: tuple[str | Path, ...]) -> float:
+    started = time.perf_counter()
+    for command in commands:
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def publish(root: Path) -> None:
+    identity = "[user]\nname = Benchmark\nemail = benchmark@example.com\n"
+    Path(os.environ["HOME"], ".gitconfig").write_text(identity)
+    timed(
+        root,
+        ("git", "commit", "--allow-empty", "-m", "Start"),
+        ("git", "clone", "--bare", ".", "../origin.git"),
+        ("git", "remote", "add", "origin", (root.parent / "origin.git").as_uri()),
+    )
+
+
+def clone(root: Path, name: str) -> Path:
+    timed(root.parent, ("git", "clone", "--single-branch", (root.parent / "origin.git").as_uri(), name))
+    return root.parent / name
+
+
+def count(root: Path) -> int:
+    return subprocess.check_output([COMMAND, "export"], cwd=root).count(b"\n")
+
+
+def race() -> bool:
+    with corpus.scratch() as root, ThreadPoolExecutor(CLONES) as pool:
+        publish(root)
+        clones = [clone(root, f"clone{n}") for n in range(CLONES)]
+        for each in clones:
+            timed(each, (COMMAND, "remember", f"Learned in {each.name}"))
+        slowest = max(pool.map(lambda each: timed(each, (COMMAND, "sync")), clones))
+        timed(root, (COMMAND, "sync"))
+        arrived = count(root)
+    print(f"{CLONES} clones at once: {arrived} memories arrived, and the slowest sync took {slowest:.1f} s")
+    return arrived == CLONES
+
+
+def one_event(root: Path) -> bool:
+    """Plain git works on the same remote, in a clone of the same code."""
+    plain, ours, theirs = clone(root, "plain"), [], []
+    for n in range(ROUNDS):
+        timed(root, (COMMAND, "remember", f"Learned in round {n}"))
+        ours.append(timed(root, (COMMAND, "sync")))
+        (plain / f"note{n}").write_text(f"Learned in round {n}\n")
+        steps = (("fetch",), ("add", f"note{n}"), ("commit", "-m", "Note"), ("push",))
+        theirs.append(timed(plain, *(("git", *step) for step in steps)))
+    sync, git = statistics.median(ours), statistics.median(theirs)
+    print(f"one new event: sync {1000 * sync:.0f} ms, plain git {1000 * git:.0f} ms: {sync / git:.1f}x")
+    return sync / git <= MOST_RATIO
+
+
+def main() -> bool:
+    holds, seconds = race(), []
+    for size in SIZES:
+        with corpus.scratch() as root:
+            source = corpus.import_file(root, corpus.write(root, size))
+            publish(root)
+            timed(root, (COMMAND, "import", source), (COMMAND, "sync"))
+            fresh = clone(root, "fresh")
+            seconds.append(timed(fresh, (COMMAND, "sync")))
+            print(f"{size} events: a fresh clone's first sync took {seconds[-1]:.1f} s")
+            holds = count(fresh) == size and holds
+            if size == SIZES[-1]:
+                holds = one_event(root) and holds
+    growth = (seconds[1] / SIZES[1]) / (seconds[0] / SIZES[0])
+    print(f"first sync: {growth:.2f}x for each event")
+    return holds and growth <= MOST_GROWTH
+
+
+if __name__ == "__main__":
+    sys.exit(not main())

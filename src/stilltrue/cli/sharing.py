@@ -1,0 +1,52 @@
+"""The sync command."""
+
+from stilltrue.cli import output
+from stilltrue.cli.arguments import Args, Parser, Run
+from stilltrue.repository import Repository
+from stilltrue.sharing import Synced
+
+
+def sync_(parser: Parser) -> Run:
+    one = parser.add_mutually_exclusive_group()
+    one.add_argument("--pull", action="store_true", help="only read the remote")
+    one.add_argument("--at", choices=("start", "end"), help="do what share.auto asks at this point of a run")
+    one.add_argument("--leave", action="store_true", help="write unshared events to a file in the work tree")
+    one.add_argument(
+        "--collect",
+        metavar="REF",
+        nargs="?",
+        const="",
+        help="read the events left in the work tree, or at REF",
+    )
+
+    def run(repository: Repository, args: Args) -> None:
+        sharing = repository.sharing
+        if args.leave:
+            result = sharing.leave()
+            said = (
+                f"Commit {', '.join(result.files)} with your work."
+                if result.files
+                else "Nothing new to leave."
+            )
+        elif args.collect is not None:
+            result = sharing.collect(args.collect)
+            said = f"Collected {output.events(result.pulled)}; 'stilltrue sync' shares them."
+        else:
+            result = sharing.at(args.at) if args.at else sharing.pull() if args.pull else sharing.sync()
+            said = "" if args.at and not any(result) else _summary(result)
+        if args.json:
+            output.document(result)
+        if said:
+            output.say(said)
+
+    return parser.with_repository(run)
+
+
+def _summary(result: Synced) -> str:
+    said = f"Pulled {output.events(result.pulled)} and pushed {result.pushed}."
+    if result.waiting:
+        why = ", as these credentials may not push" if result.read_only else ""
+        said += f" Waiting to be pushed: {output.events(result.waiting)}{why}."
+    return said + (
+        f" Set aside: {len(result.set_aside)}; see 'stilltrue status'." if result.set_aside else ""
+    )

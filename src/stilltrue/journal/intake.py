@@ -1,0 +1,53 @@
+"""The checks that any event from outside must pass, whatever its type."""
+
+import math
+from collections.abc import Iterator
+
+from stilltrue import clock, screen
+from stilltrue.errors import InputError
+from stilltrue.journal.event import MOST_BYTES, Event
+
+MOST_DEPTH = 16
+EARLIEST = clock.parse("2020-01-01")
+MOST_SKEW = 2 * clock.DAY
+_DIGEST_LENGTHS = (8, 16, 24, 25, 40)
+
+
+class EarlyError(InputError):
+    """The event is dated in the future. If this machine's clock is the wrong one, it will pass later."""
+
+    def __init__(self, event: Event) -> None:
+        super().__init__("it is dated in the future; check the clocks")
+        self.until = event.time - MOST_SKEW
+
+
+def check(event: Event) -> None:
+    text = "\n\n".join(_strings(event.data, 0))
+    if len(event.line().encode()) > MOST_BYTES:
+        raise InputError(f"it is over the limit of {MOST_BYTES // 2**10} KiB")
+    if text != text.encode(errors="replace").decode():
+        raise InputError("it is not valid text")
+    if kind := screen.find(text):
+        raise InputError(f"it seems to contain {kind}")
+    if event.time < EARLIEST:
+        raise InputError("it is dated far in the past; check the clocks")
+    if event.time > max(clock.real(), clock.now()) + MOST_SKEW:
+        raise EarlyError(event)
+
+
+def _strings(value: object, depth: int) -> Iterator[str]:
+    if depth > MOST_DEPTH:
+        raise InputError("it is nested too deeply")
+    if isinstance(value, str):
+        # An id or a digest that happens to be all digits could pass for a card number.
+        if len(value) not in _DIGEST_LENGTHS or value.strip("0123456789abcdef"):
+            yield value
+    elif isinstance(value, dict):
+        yield from (key for key in value if len(key) > 16 or not key.isidentifier())
+        for item in value.values():
+            yield from _strings(item, depth + 1)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item, depth + 1)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise InputError("it holds a number that is not finite")

@@ -1,0 +1,62 @@
+"""Who did what to memory. Most of it is read from the memories' own events and their tombstones."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+
+from stilltrue import clock, fields
+from stilltrue.errors import InputError, warn
+from stilltrue.journal import Event, UnwritableError
+from stilltrue.journal.event import FORMAT
+from stilltrue.memory import endings
+from stilltrue.memory.model import AuditEntry
+from stilltrue.memory.store import Store
+from stilltrue.memory.workspace import Workspace
+
+
+def note(workspace: Workspace, store: Store, action: str, **details: object) -> None:
+    """Record an action that has no event of its own. Being unable to must not keep people from their data."""
+    try:
+        store.journal.append([workspace.event(store, f"audit.{action}", None, details)])
+    except UnwritableError as error:
+        warn(f"this {action} is not in the audit trail: {error}")
+
+
+def entries(
+    workspace: Workspace, id: str, action: str, author: str, since: str, until: str
+) -> list[AuditEntry]:
+    """The entries that pass every filter given, oldest first."""
+    first, last = _bound(since, "1971", "T00:00:00"), _bound(until, "8999", "T23:59:59")
+    found = [
+        entry
+        for store in (workspace.repository, workspace.personal)
+        for entry in _entries(store)
+        if entry.id.startswith(id.lower())
+        and action in ("", entry.action)
+        and author.casefold() in ("", entry.author.casefold(), entry.agent)
+        and first <= entry.time <= last
+    ]
+    return sorted(found, key=lambda entry: entry.time)
+
+
+def _entries(store: Store) -> Iterator[AuditEntry]:
+    events = (Event.from_line(*row) for row in store.rows("SELECT line, mine FROM events ORDER BY record"))
+    steps = []
+    for record, group in groupby(events, lambda event: event.record):
+        ours = [e for e in group if e.format <= FORMAT and e.type.startswith(("memory.", "audit."))]
+        with suppress(InputError):
+            about = fields.optional(ours[0].data, "memory", str, "") if ours else ""
+            steps += [
+                (step, record if step.type.startswith("memory.") else about) for step in endings.steps(ours)
+            ]
+    # Ids start with the time, to the millisecond.
+    for step, record in sorted(steps):
+        action = step.type.partition(".")[2]
+        yield AuditEntry(step.time, action, step.author, step.agent, record, store.tier)
+
+
+def _bound(text: str, year: str, time_of_day: str) -> str:
+    try:
+        return clock.iso(clock.parse(text + time_of_day * (len(text) == 10))) if text else year
+    except ValueError:
+        raise InputError("write a time as 2030-01-31, or as 2030-01-31T09:00:00Z") from None

@@ -1,0 +1,58 @@
+"""What only a person decides: opting out, and taking a memory out of the remote's history."""
+
+import os
+from collections import Counter
+
+from stilltrue.errors import InputError, OutsideError
+from stilltrue.journal import Event
+from stilltrue.memory import audit, endings, lifetime, review
+from stilltrue.memory.model import MemoryStatus
+from stilltrue.memory.workspace import Workspace
+
+
+def status(workspace: Workspace) -> MemoryStatus:
+    switch, mode = workspace.switch(), workspace.settings.review
+    found = review.checked(workspace, workspace.stores(notes=False), review.Filter()) if switch.on else ()
+    counts = dict(Counter[str](memory.status for memory in found).most_common())
+    return MemoryStatus(*switch, "review" if mode.on else "open", mode.decided_by, counts)
+
+
+def opt(workspace: Workspace, *, out: bool, everywhere: bool) -> None:
+    _require_person(workspace, "opt in or out")
+    marker = workspace.opt_out_file(everywhere=everywhere)
+    if os.path.exists(marker) == out:
+        return
+    try:
+        if out:
+            os.makedirs(os.path.dirname(marker), exist_ok=True)
+            with open(marker, "w") as file:
+                file.write("Memory is off while this file exists. 'stilltrue opt-in' removes it.\n")
+        else:
+            os.remove(marker)
+    except OSError as error:
+        raise OutsideError(f"cannot change {marker}: {error.strerror}") from None
+    audit.note(workspace, workspace.repository, "opt-out" if out else "opt-in")
+
+
+def purge(workspace: Workspace, id: str) -> str:
+    _require_person(workspace, "purge")
+    store, remote = workspace.repository, workspace.remote()
+    record = workspace.find_ever(id)
+    if not any(event.type in endings.FINAL for event in store.journal.events(record)):
+        lifetime.forget(workspace, store, [record])
+
+    def decide() -> list[Event]:
+        return [workspace.tombstone(endings.PURGE, store.journal.events(record))]
+
+    try:
+        remote.sync(decide, erase_history=True)
+    except OutsideError as error:
+        raise OutsideError(
+            f"{record[:8]} is forgotten here but not yet purged, so run this again: {error}"
+        ) from None
+    return record
+
+
+def _require_person(workspace: Workspace, action: str) -> None:
+    if workspace.agent:
+        raise InputError(f"only a person can {action}")

@@ -1,0 +1,70 @@
+"""How a memory ends, and which of its events are covered by later ones and can be dropped."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from stilltrue import clock, fields
+from stilltrue.errors import InputError
+from stilltrue.journal import Event
+from stilltrue.journal.event import FORMAT
+
+RENEW, FORGET, PURGE, PRUNE = "memory.renew", "memory.forget", "memory.purge", "memory.prune"
+FINAL = (FORGET, PURGE)
+
+
+class Step(NamedTuple):
+    """What a tombstone keeps of an event that it covers: who did what and when, and no text."""
+
+    id: str
+    type: str
+    time: str
+    author: str
+    agent: str = ""
+
+
+def known(events: Sequence[Event]) -> list[Event]:
+    """The events that this version can read. Others are kept, and passed over."""
+    return [event for event in events if event.format <= FORMAT and event.type.startswith("memory.")]
+
+
+def steps(events: Sequence[Event]) -> list[Step]:
+    """All that has happened to a record, renewals aside."""
+    found: dict[str, Step] = {}
+    for event in events:
+        found |= {step.id: step for step in trail(event)}
+        if event.type != RENEW:
+            agent = fields.optional(event.data, "agent", str, "")
+            found[event.id] = Step(event.id, event.type, clock.iso(event.time), event.author, agent)
+    return list(found.values())
+
+
+def trail(event: Event) -> list[Step]:
+    return [fields.record(Step, step) for step in fields.several(event.data, "covers", dict)]
+
+
+def tombstones(events: Sequence[Event]) -> list[Event]:
+    """The known events that end the memory. A forget is final; a prune yields to what it did not know of."""
+    if final := [event for event in events if event.type in FINAL]:
+        return final
+    prunes = [event for event in events if event.type == PRUNE and _knew_all(event, events)]
+    return sorted(prunes, key=lambda prune: (len(trail(prune)), unused_since(prune), prune.id))[-1:]
+
+
+def covered(events: Sequence[Event]) -> list[str]:
+    """The events that no longer matter: all but the tombstones, or else all renewals but the latest."""
+    readable = known(events)
+    if ended := tombstones(readable):
+        return [event.id for event in (events if ended[0].type in FINAL else readable) if event not in ended]
+    return [id for _, id in sorted((event.time, event.id) for event in readable if event.type == RENEW)[:-1]]
+
+
+def unused_since(prune: Event) -> float:
+    try:
+        return clock.parse(fields.required(prune.data, "unused_since", str))
+    except ValueError:
+        raise InputError("'unused_since' must be an ISO 8601 time") from None
+
+
+def _knew_all(prune: Event, events: Sequence[Event]) -> bool:
+    seen, since = {step.id for step in trail(prune)}, unused_since(prune)
+    return all(e.type == PRUNE or e.id in seen or (e.type == RENEW and e.time <= since) for e in events)

@@ -1,0 +1,109 @@
+"""A fact file: YAML front matter, the text, and a comment with the fingerprints of its citations."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from stilltrue import fields, yamltext
+from stilltrue.citations import Anchor, CodeAnchor, anchor_from_json
+from stilltrue.citations.anchors import written
+from stilltrue.errors import InputError
+from stilltrue.memory import drafts
+from stilltrue.memory.facts import FOLDER
+from stilltrue.memory.record import Content, Origin
+
+MOST_BYTES = 2**20
+_MOST_SNIPPET_CHARACTERS = 600
+_NAMES = ("id", "kind", "subject", "reason", "scope", "hidden_from", "citations", "author", "agent")
+_OPENING = "<!-- Fingerprints of the cited code. 'stilltrue confirm' renews them."
+_FINGERPRINTS = re.compile(r"(?ms)^<!-- Fingerprints of the cited code\.[^\n]*\n(.*?)^-->\s*\Z")
+_FRONT_MATTER = re.compile(r"(?ms)\s*^---[ \t]*\n(.*?)^---[ \t]*$")
+
+
+class Fact(NamedTuple):
+    id: str
+    content: Content
+    origin: Origin
+    cites: tuple[str, ...]
+    anchors: Mapping[str, Anchor]
+    """For those of the citations that have a fingerprint."""
+
+
+def name_for(id: str, content: Content) -> str:
+    words = re.findall(r"[^\W_]+", (content.subject or content.text).lower())[:6]
+    return f"{FOLDER}/{'-'.join((*words, ''))[:48]}{id[:8]}.md"
+
+
+def render(id: str, content: Content, origin: Origin, anchors: Sequence[Anchor]) -> str:
+    values = {"id": id, **content._asdict(), "citations": tuple(map(written, anchors)), **origin._asdict()}
+    lines = ["---"]
+    for name in filter(values.get, _NAMES):
+        value = values[name]
+        lines += (
+            [f"{name}:", *(f"  - {_quoted(each)}" for each in value)]
+            if isinstance(value, tuple)
+            else [f"{name}: {_quoted(value)}"]
+        )
+    lines += ["---", "", content.text]
+    if anchors:
+        rows = (
+            json.dumps(fields.as_json(_trimmed(each), defaults=False), separators=(",", ":"))
+            for each in anchors
+        )
+        lines += ["", _OPENING, *(row.replace(">", "\\u003e") for row in rows), "-->"]
+    return "\n".join(lines) + "\n"
+
+
+def parse(text: str) -> Fact:
+    front, anchors = {}, {}
+    try:
+        if found := _FRONT_MATTER.match(text):
+            front, text = _mapping("\n" + found[1]), text[found.end() :]
+        elif re.match(r"\s*---", text):
+            raise InputError("the front matter needs a closing '---' line")
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if found := _FINGERPRINTS.search(text):
+        anchors, text = {written(anchor): anchor for anchor in _anchors(found[1])}, text[: found.start()]
+    if re.search(r"(?m)^(<{7}|>{7}) ", text):
+        raise InputError("it has the markers of a merge conflict")
+    for name in front.keys() - set(_NAMES):
+        raise InputError(f"'{str(name)[:40]}' is not a field; use {', '.join(_NAMES)}")
+    id, author, agent = (fields.optional(front, name, str, "") for name in ("id", "author", "agent"))
+    if id and not re.fullmatch(r"[0-9a-f]{16,64}", id):
+        raise InputError("'id' is a memory's whole id; leave it out of a new fact")
+    cites = fields.several(front, "citations", str)
+    given = {name: value for name, value in front.items() if value is not None}
+    lists = {name: fields.several(front, name, str) for name in ("scope", "hidden_from")}
+    content = drafts.checked(fields.record(Content, {**given, **lists, "text": text}), cited=bool(cites))
+    if content.kind == "preference":
+        raise InputError("a preference is personal, and cannot be a fact of the repository")
+    return Fact(id, content, Origin(author, agent.lower(), ""), cites, anchors)
+
+
+def _mapping(text: str) -> dict[str, object]:
+    loaded = yamltext.load(text) or {}
+    if not isinstance(loaded, dict):
+        raise InputError("the front matter must be 'name: value' lines")
+    return loaded
+
+
+def _anchors(rows: str) -> list[Anchor]:
+    try:
+        return [anchor_from_json(json.loads(row)) for row in rows.split("\n") if row.strip()]
+    except (ValueError, AttributeError, RecursionError, InputError):
+        raise InputError("its fingerprints are damaged; restore the last comment, or delete it") from None
+
+
+def _quoted(value: str) -> str:
+    """Bare where YAML is sure to read it back as the same text."""
+    is_plain = re.fullmatch(r"[A-Za-z][\w ./:-]*\w", value) and ": " not in value
+    is_word = value.lower() in ("true", "false", "null", "yes", "no", "on", "off")
+    return value if is_plain and not is_word else json.dumps(value, ensure_ascii=not value.isprintable())
+
+
+def _trimmed(anchor: Anchor) -> Anchor:
+    """A long snippet would swamp the review, and git has the text for a diff."""
+    is_long = isinstance(anchor, CodeAnchor) and len(anchor.snippet) > _MOST_SNIPPET_CHARACTERS
+    return anchor._replace(snippet="") if isinstance(anchor, CodeAnchor) and is_long else anchor

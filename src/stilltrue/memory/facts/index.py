@@ -1,0 +1,67 @@
+"""Keeping a worktree's store of promoted facts in step with its files. The store is only a cache of them."""
+
+import hashlib
+import os
+from typing import TYPE_CHECKING
+
+from stilltrue.git import File, WorkTree, refs
+from stilltrue.journal import Journal, UnwritableError
+from stilltrue.memory.facts import FOLDER
+from stilltrue.memory.store import Store
+from stilltrue.memory.tables import MemoryTables
+
+if TYPE_CHECKING:
+    from stilltrue.memory.workspace import Workspace
+
+_STATE = "0" * 16
+
+
+class Facts:
+    def __init__(self, workspace: "Workspace") -> None:
+        self._workspace = workspace
+        self.store = self._store(os.path.join(workspace.checkout.git_dir, "stilltrue", "facts.db"))
+        self.reviewed: dict[str, bool] = {}
+        """For the id of each fact, whether its file is as it is on the default branch."""
+
+    def refresh(self) -> None:
+        workspace, tree = self._workspace, WorkTree(self._workspace.checkout)
+        paths = sorted(filter(_is_fact, tree.beside(f"{FOLDER}/")))
+        if not paths:
+            self.reviewed = {}
+            return
+        files = {path: tree.read(path) for path in paths}
+        default = refs.default_commit(workspace.checkout, workspace.share.remote)
+        inputs = [default, workspace.settings.review.on, *((p, f and f.blob) for p, f in files.items())]
+        signature = hashlib.sha256(ascii(inputs).encode()).hexdigest()
+        try:
+            self._refresh(files, default, signature)
+        except UnwritableError:
+            import atexit
+            import shutil
+            import tempfile
+
+            # A sandbox may forbid writing under `.git`, and the facts must be read all the same.
+            folder = tempfile.mkdtemp(prefix="stilltrue-")
+            atexit.register(shutil.rmtree, folder, ignore_errors=True)
+            self.store.journal.close()
+            self.store = self._store(os.path.join(folder, "facts.db"))
+            self._refresh(files, default, signature)
+
+    def _refresh(self, files: dict[str, File | None], default: str, signature: str) -> None:
+        journal = self.store.journal
+        state = journal.events(_STATE)
+        if not state or state[0].data["signature"] != signature:
+            from stilltrue.memory.facts import loading
+
+            with journal.writing():
+                loading.reload(self._workspace, self.store, files, default, signature, _STATE)
+                state = journal.events(_STATE)
+        self.reviewed = state[0].data["reviewed"]
+
+    def _store(self, path: str) -> Store:
+        return Store("promoted", Journal(path, [MemoryTables()]), 1, 0, review=True)
+
+
+def _is_fact(path: str) -> bool:
+    name = path.rpartition("/")[2].lower()
+    return name.endswith(".md") and name != "readme.md" and not name.startswith(".")

@@ -1,0 +1,67 @@
+"""Memory's side of sharing: which events may come in, which may go out, and what follows a pull."""
+
+from collections.abc import Sequence
+
+from stilltrue import clock, fields, globs
+from stilltrue.citations import PatternAnchor
+from stilltrue.config import MOST_DAYS
+from stilltrue.errors import InputError
+from stilltrue.journal import Event
+from stilltrue.memory import endings, lifetime
+from stilltrue.memory.endings import FINAL
+from stilltrue.memory.record import VERSIONS, Content, Origin, read_version
+from stilltrue.memory.workspace import Workspace
+
+
+class SharedMemory:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._store = workspace.repository
+        self._on = workspace.switch().on
+
+    def check(self, event: Event) -> None:
+        content = check(event)
+        if content and self._workspace.store_for(content) != self._store:
+            raise InputError("preferences and session notes are never shared")
+
+    def holds_back(self, event: Event) -> bool:
+        """With memory off, only erasing still travels."""
+        return not self._on and event.type.startswith("memory.") and event.type not in FINAL
+
+    def has_erased(self, record: str) -> bool:
+        return any(event.type in FINAL for event in endings.known(self._store.journal.events(record)))
+
+    def arrived(self, events: Sequence[Event]) -> None:
+        if any(event.type in FINAL for event in events):
+            lifetime.scrub(self._workspace, self._store)
+
+    def tidy(self) -> None:
+        now = min(clock.real(), clock.now())
+        if self._on and (ids := self._store.due(now, as_last_used=True)):
+            lifetime.prune(self._workspace, self._store, now, ids)
+
+
+def check(event: Event) -> Content | None:
+    """Refuse an event that replay could not read, or that `remember` would not have written."""
+    from stilltrue.memory import drafts
+
+    if not endings.known([event]):
+        return None
+    Origin.of(event)
+    endings.trail(event)
+    fields.several(event.data, "retires", str)
+    for key, kind in (("confirms", str), ("branch", str)):
+        fields.optional(event.data, key, kind, None)
+    if not 0 <= fields.optional(event.data, "lasts_days", int, 0) <= MOST_DAYS:
+        raise InputError("'lasts_days' is out of range")
+    if event.type == endings.PRUNE and endings.unused_since(event) > event.time:
+        raise InputError("'unused_since' is later than the event")
+    if event.type not in VERSIONS:
+        return None
+    _, content, anchors, _ = read_version(event)
+    if drafts.checked(content, cited=bool(anchors)) != content or len(anchors) > drafts.MOST_ENTRIES:
+        raise InputError("its fields are not as stilltrue writes them")
+    for anchor in anchors:
+        if isinstance(anchor, PatternAnchor):
+            globs.clean(anchor.glob)
+    return content

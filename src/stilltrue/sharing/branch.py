@@ -1,0 +1,154 @@
+"""The memory branch as files: fetching its tip, and pushing a new one, with no checkout."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from stilltrue.config import ShareSettings
+from stilltrue.errors import InputError, OutsideError
+from stilltrue.git import Checkout
+from stilltrue.sharing import network
+
+FOLDER = "events"
+LOCAL_REF = "refs/stilltrue-tip"
+README = b"""# Memory branch
+
+This branch is written by `stilltrue sync`. It carries what people and their coding agents have learned
+about this repository, and shares no history with the code. Do not merge it.
+
+Each file in `events/` is JSON Lines: one immutable event on each line, with its `format`, `type`,
+`record`, `time` and `author`. The files at the tip are the whole state. Their names and order mean nothing.
+
+To remove something, run `stilltrue forget ID`, or `stilltrue purge ID` to take it out of the history too.
+A line that is deleted by hand comes back from any clone that still has it.
+"""
+_FILE, _TREE = "100644", "40000"
+
+
+class Entry(NamedTuple):
+    mode: str
+    oid: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+
+class Tip(NamedTuple):
+    commit: str = ""
+    """Empty if there is no branch yet."""
+    root: Mapping[str, Entry] = {}
+    files: Mapping[str, Entry] = {}
+    """What is in the events folder."""
+
+
+class Branch:
+    def __init__(self, checkout: Checkout, settings: ShareSettings) -> None:
+        self._checkout = checkout
+        self._settings = settings
+        self._config = checkout.config()
+        remote, ref = settings.remote, settings.ref
+        # Only a name is taken, since a URL in a repository's settings could send memory anywhere.
+        if remote.startswith("-") or f"remote.{remote}.url" not in self._config:
+            raise InputError(f"this clone has no remote '{remote}'; add it, or set share.remote")
+        if not re.fullmatch(r"refs(/\w[\w.+-]*){2,}", ref) or re.search(r"\.\.|\.(lock)?(/|$)", ref):
+            raise InputError(f"share.branch '{settings.branch}' is not a valid branch or ref")
+
+    def fetch(self) -> Tip:
+        common, (remote, ref) = self._checkout.common_dir, (self._settings.remote, self._settings.ref)
+        # Only we write this ref, one sync at a time, so a lock on it was left by one that was killed.
+        with suppress(FileNotFoundError):
+            os.remove(os.path.join(common, f"{LOCAL_REF}.lock"))
+        shallow = os.path.join(common, "shallow")
+        depth = ["--depth=1"] if os.path.exists(shallow) and not os.path.exists(f"{shallow}.lock") else []
+        quietly = (
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-auto-gc",
+            "--no-recurse-submodules",
+            "--refmap=",
+        )
+        problem = self._network("fetch", "-q", "--no-filter", *quietly, *depth, remote, f"+{ref}:{LOCAL_REF}")
+        if "couldn't find remote ref" in problem:
+            return Tip()
+        if problem:
+            raise OutsideError(f"cannot pull from {remote}: {network.reason(problem)}; nothing was lost")
+        return self._tip()
+
+    def sizes(self, oids: Iterable[str]) -> dict[str, int]:
+        wanted = "".join(f"{oid}\n" for oid in oids).encode()
+        rows = self._checkout.run("cat-file", "--batch-check", stdin=wanted).decode() if wanted else ""
+        return {oid: int(size) for oid, *_, size in map(str.split, rows.splitlines()) if size.isdigit()}
+
+    def read(self, oids: Sequence[str]) -> Iterator[bytes]:
+        return (data for _, data in self._checkout.objects(oids))
+
+    def store(self, data: bytes) -> Entry:
+        return Entry(_FILE, self._write("hash-object", "-w", "--stdin", "--no-filters", stdin=data))
+
+    def commit(self, tip: Tip, files: Mapping[str, Entry], message: str, *, orphan: bool) -> Tip:
+        """A commit with these event files. All else at the tip stays, as a newer release may need it."""
+        root = {**tip.root, FOLDER: Entry(_TREE, self._tree(files))}
+        root["README.md"] = root.get("README.md") or self.store(README)
+        parent = ["-p", tip.commit] if tip.commit and not orphan else []
+        # Unlike `git commit`, `commit-tree` does not read this setting itself.
+        signs = self._config.get("commit.gpgsign", "false").lower() not in ("false", "no", "off", "0")
+        # A fresh CI runner has no identity, and that is no reason to fail.
+        unset = (key for key in ("user.name", "user.email") if key not in self._config)
+        identity = {key: "stilltrue" if key == "user.name" else "stilltrue@localhost" for key in unset}
+        args = ("commit-tree", *["-S"] * signs, *parent, "-m", message, self._tree(root))
+        done = network.run(self._checkout, args, identity, self._settings.timeout_seconds)
+        if done.problem:
+            raise OutsideError(f"cannot commit: {network.reason(done.problem)}; nothing was lost")
+        return Tip(done.output.strip(), root, files)
+
+    def push(self, new: Tip, old: Tip) -> str:
+        """Move the branch only if it is still at `old`. Returns what git said if that failed."""
+        remote, ref = self._settings.remote, self._settings.ref
+        plainly = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+        lease = f"--force-with-lease={ref}:{old.commit}"
+        return self._network("push", "-q", *plainly, lease, remote, f"{new.commit}:{ref}")
+
+    def _network(self, *args: str) -> str:
+        options = {f"remote.{self._settings.remote}.mirror": "false"}
+        return network.run(self._checkout, args, options, self._settings.timeout_seconds).problem
+
+    def _tip(self) -> Tip:
+        names = (f"{LOCAL_REF}^{{commit}}", f"{LOCAL_REF}^{{tree}}", f"{LOCAL_REF}:{FOLDER}")
+        (commit, _), (_, top), (_, folder) = self._checkout.objects(names)
+        if not commit:
+            raise InputError(f"{self._settings.ref} is not a commit; set share.branch to another")
+        root = _entries(top, len(commit) // 2)
+        has_events = FOLDER in root and root[FOLDER].mode == _TREE
+        if root and self._settings.branch != ShareSettings().branch and not self._is_ours(root, has_events):
+            raise InputError(f"{self._settings.ref} is not a memory branch; set share.branch to a new name")
+        return Tip(commit, root, _entries(folder, len(commit) // 2) if has_events else {})
+
+    def _is_ours(self, root: Mapping[str, Entry], has_events: bool) -> bool:
+        """A slip in the settings must never commit to, or rewrite, a branch of code."""
+        readme = next(self.read([root["README.md"].oid])) if "README.md" in root else b""
+        return has_events and readme.startswith(README.partition(b"\n")[0])
+
+    def _tree(self, entries: Mapping[str, Entry]) -> str:
+        kinds = {_TREE: "tree", "160000": "commit"}
+        rows = (
+            f"{mode} {kinds.get(mode, 'blob')} {oid}\t{name}\0"
+            for name, (mode, oid) in entries.items()
+            if not is_hostile(name)
+        )
+        return self._write("mktree", "-z", "--missing", stdin=os.fsencode("".join(rows)))
+
+    def _write(self, *args: str, stdin: bytes) -> str:
+        return self._checkout.run(*args, stdin=stdin).decode().strip()
+
+
+def is_hostile(name: str) -> bool:
+    """Names that would leave a checkout's folder, and for which a server refuses the whole tree."""
+    return name.lower().rstrip(". ") in ("", ".git", "git~1") or "/" in name or "\\" in name
+
+
+def _entries(tree: bytes, oid_bytes: int) -> dict[str, Entry]:
+    rows = re.findall(rb"(?s)(\d+) ([^\0]*)\0(.{%d})" % oid_bytes, tree)
+    return {os.fsdecode(name): Entry(mode.decode().lstrip("0"), oid.hex()) for mode, name, oid in rows}

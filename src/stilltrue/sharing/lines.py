@@ -1,0 +1,119 @@
+"""Files of events. Reading trusts no line, and a bad one costs only itself."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from stilltrue import clock
+from stilltrue.errors import InputError, warn
+from stilltrue.journal import Event
+from stilltrue.journal.event import FORMAT, MOST_BYTES
+from stilltrue.sharing.model import Part, SetAside
+
+FILE_BYTES = 256 * 2**10
+"""Small enough that taking one line out of a file is cheap."""
+NEWER = "it is in a newer format, and is kept; upgrade stilltrue to use it"
+_MOST_WARNINGS = 5
+
+
+class Problem(NamedTuple):
+    line: int
+    reason: str
+    record: str = ""
+    retry: float | None = None
+    """When it is worth reading again."""
+
+    def at(self, path: str) -> SetAside:
+        from stilltrue import screen
+
+        return SetAside(screen.mask(ascii(path)[1:-1])[:200], self.line, self.reason)
+
+
+class Contents(NamedTuple):
+    ids: list[str]
+    """Of every event that is accepted, now or earlier."""
+    new: list[Event]
+    problems: list[Problem]
+
+
+def read(data: bytes, is_known: Callable[[str], bool], parts: Sequence[Part]) -> Contents:
+    contents = Contents([], [], [])
+    for number, line in numbered(data):
+        row = parse(line)
+        newer = type(row.get("format")) is int and row["format"] > FORMAT
+        problem = Problem(number, NEWER, word(row, "record")) if newer else None
+        if is_known(word(row, "id")):
+            contents.ids.append(row["id"])
+        elif isinstance(result := _accept(number, line, row, parts), Event):
+            contents.ids.append(result.id)
+            contents.new.append(result)
+        else:
+            problem = problem or result
+        if problem:
+            contents.problems.append(problem)
+    return contents
+
+
+def numbered(data: bytes) -> Iterator[tuple[int, bytes]]:
+    lines = enumerate(data.removeprefix(b"\xef\xbb\xbf").split(b"\n"), 1)
+    return ((number, line) for number, line in lines if line.strip())
+
+
+def parse(line: bytes) -> dict[str, Any]:
+    """The object on a line, or an empty one."""
+    try:
+        row = json.loads(line.decode()) if len(line) <= MOST_BYTES else None
+    except (ValueError, RecursionError):
+        row = None
+    return row if isinstance(row, dict) else {}
+
+
+def word(row: dict[str, Any], key: str) -> str:
+    """An id in a line that has not been checked, or an empty string."""
+    value = row.get(key)
+    return value if isinstance(value, str) and len(value) <= 64 and value.isascii() else ""
+
+
+def packed(lines: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
+    """The lines as files, each under a name that no other writer will choose."""
+    batch: list[bytes] = []
+    size = 0
+    for line in lines:
+        if batch and size + len(line) > FILE_BYTES:
+            yield new_name(), b"".join(batch)
+            batch, size = [], 0
+        batch.append(line + b"\n")
+        size += len(line) + 1
+    if batch:
+        yield new_name(), b"".join(batch)
+
+
+def new_name() -> str:
+    return f"{clock.iso(clock.real())[:10]}-{os.urandom(8).hex()}.jsonl"
+
+
+def warn_of(found: Sequence[SetAside]) -> None:
+    for path, line, reason in found[:_MOST_WARNINGS]:
+        warn(f"set aside {path}{f', line {line}' if line else ''}: {reason}")
+    if len(found) > _MOST_WARNINGS:
+        warn(f"set aside {len(found) - _MOST_WARNINGS} more; add --json to list them")
+
+
+def _accept(number: int, line: bytes, row: dict[str, Any], parts: Sequence[Part]) -> Event | Problem:
+    from stilltrue import screen
+    from stilltrue.journal import intake
+
+    if len(line) > MOST_BYTES:
+        return Problem(number, f"it is over the limit of {MOST_BYTES // 2**10} KiB")
+    if not row:
+        return Problem(number, "it is torn, or is not a JSON object")
+    try:
+        event = Event.from_json(row)
+        intake.check(event)
+        for part in parts:
+            part.check(event)
+    except InputError as error:
+        retry = error.until if isinstance(error, intake.EarlyError) else None
+        return Problem(number, screen.mask(str(error))[:200], word(row, "record"), retry)
+    return event

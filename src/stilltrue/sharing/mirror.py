@@ -1,0 +1,112 @@
+"""Which events are in which file at the remote's tip, so that a sync costs only what has changed.
+
+This is a picture of the tip as last fetched, and never a record of what was sent: if the branch is
+rewritten or deleted, the events that it lost are simply waiting again.
+"""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from stilltrue.journal import Event, Journal
+from stilltrue.sharing.lines import Problem
+from stilltrue.sharing.model import SetAside
+
+_SCHEMA = (
+    "TABLE tip_files (n INTEGER PRIMARY KEY, name BLOB NOT NULL UNIQUE, oid TEXT NOT NULL, size)",
+    "TABLE tip_events (id TEXT NOT NULL, file INTEGER NOT NULL, PRIMARY KEY (id, file)) WITHOUT ROWID",
+    "INDEX tip_events_by_file ON tip_events (file)",
+    "TABLE tip_problems (file INTEGER NOT NULL, line INTEGER NOT NULL, reason TEXT NOT NULL, record, retry)",
+    # Every id that has come or gone on either side since the two were last found to agree on it.
+    "TABLE tip_doubts (id TEXT PRIMARY KEY) WITHOUT ROWID",
+    *(
+        f"""TRIGGER {table}_{change} AFTER {change} ON {table}
+        BEGIN INSERT OR IGNORE INTO tip_doubts VALUES ({row}.id); END"""
+        for table in ("events", "tip_events")
+        for change, row in (("INSERT", "new"), ("DELETE", "old"))
+    ),
+)
+_HERE = "EXISTS (SELECT 1 FROM events WHERE id = doubt.id)"
+_THERE = "EXISTS (SELECT 1 FROM tip_events WHERE id = doubt.id)"
+
+
+class Known(NamedTuple):
+    oid: str
+    size: int
+
+
+class Mirror:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+
+    def exists(self) -> bool:
+        """Whether this clone has ever pulled."""
+        return bool(self._journal.rows("SELECT 1 FROM sqlite_master WHERE name = 'tip_files'"))
+
+    def create(self) -> None:
+        if not self.exists():
+            with self._journal.writing() as db:
+                for definition in _SCHEMA:
+                    db.execute(f"CREATE {definition}")
+                db.execute("INSERT INTO tip_doubts SELECT id FROM events")
+
+    def files(self) -> dict[str, Known]:
+        rows = self._journal.rows("SELECT name, oid, size FROM tip_files")
+        return {_name(name): Known(oid, size) for name, oid, size in rows}
+
+    def put(self, name: str, known: Known, ids: Iterable[str], problems: Iterable[Problem]) -> None:
+        with self._journal.writing() as db:
+            _remove(db, name)
+            n = db.execute("INSERT INTO tip_files VALUES (NULL, ?, ?, ?)", (_raw(name), *known)).lastrowid
+            db.executemany("INSERT OR IGNORE INTO tip_events VALUES (?, ?)", ((id, n) for id in ids))
+            db.executemany(
+                "INSERT INTO tip_problems VALUES (?, ?, ?, ?, ?)", ((n, *each) for each in problems)
+            )
+
+    def remove(self, name: str) -> None:
+        with self._journal.writing() as db:
+            _remove(db, name)
+
+    def settle(self) -> None:
+        with self._journal.writing() as db:
+            db.execute(f"DELETE FROM tip_doubts AS doubt WHERE {_HERE} = {_THERE}")
+
+    def waiting(self) -> list[Event]:
+        """The events that are here and not at the tip, oldest first."""
+        query = "SELECT line, mine FROM events ORDER BY seq"
+        if self.exists():
+            query = f"""SELECT line, mine FROM tip_doubts AS doubt CROSS JOIN events USING (id)
+                WHERE NOT {_THERE} ORDER BY seq"""
+        return [Event.from_line(*row) for row in self._journal.rows(query)]
+
+    def covered(self) -> dict[str, set[str]]:
+        """For each file, the ids in it of the events that this clone has dropped."""
+        query = f"""SELECT name, doubt.id FROM tip_doubts AS doubt CROSS JOIN tip_events USING (id)
+            JOIN tip_files ON n = file WHERE NOT {_HERE}"""
+        found: dict[str, set[str]] = {}
+        for name, id in self._journal.rows(query):
+            found.setdefault(_name(name), set()).add(id)
+        return found
+
+    def problems(self) -> list[tuple[str, Problem]]:
+        query = "SELECT name, line, reason, record, retry FROM tip_problems JOIN tip_files ON n = file"
+        rows = self._journal.rows(f"{query} ORDER BY 1, 2") if self.exists() else []
+        return [(_name(name), Problem(*rest)) for name, *rest in rows]
+
+    def set_aside(self) -> tuple[SetAside, ...]:
+        return tuple(problem.at(name) for name, problem in self.problems())
+
+
+def _remove(db: sqlite3.Connection, name: str) -> None:
+    for (n,) in db.execute("SELECT n FROM tip_files WHERE name = ?", (_raw(name),)).fetchall():
+        for table, column in (("tip_events", "file"), ("tip_problems", "file"), ("tip_files", "n")):
+            db.execute(f"DELETE FROM {table} WHERE {column} = ?", (n,))
+
+
+def _raw(name: str) -> bytes:
+    """A name in git is any bytes."""
+    return name.encode(errors="surrogateescape")
+
+
+def _name(raw: bytes) -> str:
+    return raw.decode(errors="surrogateescape")

@@ -1,0 +1,67 @@
+"""Events left in a file on a branch of code, by an agent that may push no other branch."""
+
+from collections.abc import Iterator, Sequence
+
+from stilltrue.git import MOST_FILE_BYTES, Checkout, CommitTree, Tree, WorkTree
+from stilltrue.journal import Event, Journal
+from stilltrue.sharing import lines
+from stilltrue.sharing.mirror import Mirror
+from stilltrue.sharing.model import Part, SetAside, Synced
+
+FOLDER = ".stilltrue/outbox"
+
+
+def leave(checkout: Checkout, journal: Journal, parts: Sequence[Part]) -> Synced:
+    """Write this clone's own waiting events, and take out of earlier files what has been erased since."""
+    tree, there = WorkTree(checkout), set()
+    for path, data in _files(tree):
+        rows = [(line, lines.parse(line)) for _, line in lines.numbered(data or b"")]
+        there |= {lines.word(row, "id") for _, row in rows}
+        erased = {
+            r for _, row in rows if any(part.has_erased(r := lines.word(row, "record")) for part in parts)
+        }
+        kept = [
+            line
+            for line, row in rows
+            if lines.word(row, "record") not in erased or journal.has(lines.word(row, "id"))
+        ]
+        if len(kept) < len(rows):
+            tree.write(path, b"".join(line + b"\n" for line in kept))
+    waiting = Mirror(journal).waiting()
+    own = [e for e in waiting if e.mine and e.id not in there and not any(p.holds_back(e) for p in parts)]
+    written = [
+        tree.write(f"{FOLDER}/{name}", data) for name, data in lines.packed(e.line().encode() for e in own)
+    ]
+    return Synced(waiting=len(waiting), files=tuple(written))
+
+
+def collect(checkout: Checkout, journal: Journal, parts: Sequence[Part], ref: str) -> Synced:
+    """Store the events left in the work tree, or at a ref. They are trusted no more than pulled ones."""
+    commit = ref and checkout.require_commit(ref)
+    new: dict[str, Event] = {}
+    problems: list[SetAside] = []
+    files = dict(_files(CommitTree(checkout, commit, FOLDER) if commit else WorkTree(checkout)))
+    for path, data in files.items():
+        contents = lines.read(data or b"", journal.has, parts)
+        new |= {event.id: event for event in contents.new}
+        unread = (
+            []
+            if data is not None
+            else [lines.Problem(0, f"it is not a file of up to {MOST_FILE_BYTES // 2**20} MiB")]
+        )
+        problems += [problem.at(path) for problem in (*unread, *contents.problems)]
+    journal.append(new.values(), mine=False)
+    kept = [event for event in new.values() if journal.has(event.id)]
+    for part in parts if kept else ():
+        part.arrived(kept)
+    lines.warn_of(problems)
+    return Synced(
+        len(kept), waiting=len(Mirror(journal).waiting()), set_aside=tuple(problems), files=tuple(files)
+    )
+
+
+def _files(tree: Tree) -> Iterator[tuple[str, bytes | None]]:
+    for path in sorted(tree.beside(f"{FOLDER}/")):
+        if path.endswith(".jsonl"):
+            file = tree.read(path)
+            yield path, file.data if file else None

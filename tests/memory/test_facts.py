@@ -1,0 +1,164 @@
+"""Promoted facts."""
+
+import pytest
+
+from stilltrue import InputError, StilltrueWarning
+
+FILE = ".stilltrue/facts/timeout.md"
+BY_HAND = "---\nkind: constraint\ncitations:\n  - pay.py::charge\n---\n\nCharges time out\n"
+
+
+def merge(repo):
+    repo.commit()
+    repo.git("push", "-q", "origin", "HEAD:main")
+
+
+def test_a_promoted_fact_is_a_small_file_that_any_clone_checks_with_no_sync(repo, team, on_day):
+    fields = {"subject": "no", "reason": 'Slow: "very"\n--> #1', "scope": "*.py", "kind": "decision"}
+    id = repo.remember("Charges time out\n\n---\nAlways", "pay.py::charge", **fields)
+    file = repo.memory.promote(id).memory.file
+    assert (
+        (repo.path / file)
+        .read_text()
+        .startswith(f'---\nid: "{id}"\n' if id[0].isdigit() else f"---\nid: {id}\n")
+    )
+    assert (repo.path / file).stat().st_size < 1500
+    merge(repo)
+    clone = team.clone("shallow", "--depth=1")
+    on_day(1000)
+    (found,) = clone.memory.recall("charges").memories
+    assert (found.id, found.tier, found.reviewed, found.expires, found.author) == (
+        id,
+        "promoted",
+        True,
+        None,
+        "Test",
+    )
+    assert found[1:8] == repo.memory.get(id)[1:8]
+    assert (found.text, found.subject, found.reason) == (
+        "Charges time out\n\n---\nAlways",
+        "no",
+        fields["reason"],
+    )
+    clone.write("pay.py", team.CODE.replace("30", "45"))
+    assert [each.id for each in clone.memory.verify(since="HEAD")] == [id]
+
+
+def test_a_fact_outranks_the_journal_only_while_it_matches_the_default_branch(repo, other, team):
+    id = repo.remember("Charges time out", "pay.py::charge")
+    repo.remember("Charges")
+    file = repo.memory.promote(id).memory.file
+    team.sync(repo, other)
+    other.memory.revise(id, "Charges never time out")
+    team.sync(other, repo)
+    repo.commit()
+    assert repo.served("charges") == ["Charges", "Charges never time out"]
+    merge(repo)
+    repo.git("pack-refs", "--all")
+    assert repo.served("charges") == ["Charges time out", "Charges"]
+    repo.write(file, (repo.path / file).read_text().replace("\n", "\r\n"))
+    assert repo.memory.get(id).reviewed
+    repo.write(file, (repo.path / file).read_text().replace("time out", "are free"))
+    assert "Charges never time out" in repo.served("charges")
+
+
+def test_a_proposed_fact_keeps_its_memory_from_expiring(repo, on_day):
+    repo.memory.promote(repo.remember("Builds use ninja"))
+    on_day(40)
+    assert [(each.tier, each.reviewed) for each in repo.memory.recall("builds").memories] == [
+        ("promoted", False)
+    ]
+
+
+def test_a_fact_written_by_hand_is_checked_against_the_code_it_was_committed_with(repo, team):
+    repo.write(FILE, BY_HAND)
+    merge(repo)
+    assert repo.served("charges") == ["Charges time out"]
+    repo.write("pay.py", team.CODE.replace("30", "45"))
+    merge(repo)
+    for clone in (repo, team.clone("fresh")):
+        (found,) = clone.memory.verify()
+        assert (found.status, "+    return call(card, timeout=45)" in found.citations[0].diff) == (
+            "changed",
+            True,
+        )
+    (unknown,) = team.clone("shallow", "--depth=1").memory.verify()
+    assert (unknown.status, "shallow clone" in unknown.citations[0].note) == ("unavailable", True)
+
+    assert repo.memory.confirm(found.id).memory.status == "valid"
+    merge(repo)
+    assert team.clone("later", "--depth=1").served("charges") == ["Charges time out"]
+
+
+def test_an_uncommitted_fact_is_checked_against_the_code_it_was_first_seen_with(repo, team):
+    repo.write(FILE, BY_HAND)
+    assert repo.served("charges")
+    repo.write("pay.py", team.CODE.replace("30", "45"))
+    repo.write(".stilltrue/facts/other.md", "Builds use ninja")
+    assert (repo.served("charges"), repo.served("builds")) == ([], ["Builds use ninja"])
+
+
+def test_a_citation_that_never_held_fails_verify(repo, team, cli):
+    repo.write(FILE, BY_HAND.replace("::charge", "::chrage"))
+    checked = cli("verify")
+    assert (checked.status, "did you mean 'charge'" in checked.out) == (1, True)
+
+
+def test_revising_a_fact_rewrites_its_file_and_forgetting_points_to_it(repo, team):
+    repo.write(FILE, BY_HAND)
+    (found,) = repo.memory.list()
+    assert repo.remember("Charges time out", "pay.py::charge") == found.id
+    repo.memory.revise(found.id, "Charges give up")
+    assert "Charges give up" in (repo.path / FILE).read_text()
+    with pytest.raises(InputError, match=f"delete {FILE}"):
+        repo.memory.forget(found.id)
+    repo.remove(FILE)
+    assert repo.texts() == set()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + BY_HAND.replace("\n", "\r\n"),
+        BY_HAND.encode("utf-16"),
+        "\n" + BY_HAND.replace("---\n", "--- \n").rstrip(),
+        BY_HAND.replace("\n  - ", " "),
+    ],
+)
+def test_files_as_people_save_them(repo, team, content):
+    repo.write(FILE, content)
+    assert [(each.text, each.kind, each.status) for each in repo.memory.list()] == [
+        ("Charges time out", "constraint", "valid")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (BY_HAND.replace("citations", "cite"), "'cite' is not a field"),
+        (BY_HAND.replace("\n---", ""), "closing '---'"),
+        (BY_HAND.replace("constraint", "["), "line"),
+        (BY_HAND.replace("pay.py::charge", "../x"), "outside the repository"),
+        ("ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY1zA2", "GitHub token"),
+        ("<<<<<<< HEAD\nA\n=======\nB\n>>>>>>> main\n", "merge conflict"),
+        ("", "empty"),
+    ],
+)
+def test_a_bad_file_is_named_each_time_and_the_others_load(repo, team, content, message):
+    repo.write(FILE, content)
+    repo.write(".stilltrue/facts/good.md", "Builds use ninja")
+    repo.write(".stilltrue/facts/README.md", "What this folder is")
+    for _ in range(2):
+        with pytest.warns(StilltrueWarning, match=f"skipping {FILE}: .*{message}"):
+            assert repo.texts() == {"Builds use ninja"}
+
+
+def test_what_cannot_be_promoted(repo, team, home):
+    stale = repo.remember("Charges time out", "pay.py::charge")
+    repo.write("pay.py", team.CODE.replace("30", "45"))
+    for id, message in ((stale, "is changed"), (repo.remember("Tabs", kind="preference"), "not shared")):
+        with pytest.raises(InputError, match=message):
+            repo.memory.promote(id)
+    (repo.path / ".stilltrue").symlink_to(home)
+    with pytest.raises(InputError, match="outside the repository"):
+        repo.memory.promote(repo.remember("Builds use ninja"))

@@ -1,0 +1,39 @@
+import pytest
+
+from stilltrue import StilltrueWarning
+
+
+def test_an_agent_leaves_its_events_on_its_own_branch_for_a_later_run(repo, other, team):
+    repo.remember("Already shared")
+    team.sync(repo)
+    agent = team.clone("agent")
+    agent.sharing.pull()
+    agent.git("switch", "-qc", "copilot/fix")
+    agent.as_agent("copilot").remember("Charges time out", cite="pay.py::charge")
+    (left,) = agent.sharing.leave().files
+    assert len((agent.path / left).read_text().splitlines()) == 1
+    assert agent.sharing.leave().files == ()
+    agent.commit()
+    agent.git("push", "-q", "origin", "copilot/fix")
+
+    repo.git("fetch", "-q")
+    assert repo.sharing.collect("origin/copilot/fix").pulled == 1
+    team.sync(repo, other)
+    assert other.served("charges") == ["Charges time out"]
+    other.git("pull", "-q", "origin", "copilot/fix")
+    assert other.sharing.collect().pulled == 0
+
+
+def test_what_is_forgotten_leaves_the_file_and_is_not_collected_again(repo, cli):
+    id = repo.remember("The zanzibar flag is on")
+    (left,) = cli("sync", "--leave", "--json").json["files"]
+    repo.memory.forget(id)
+    assert cli("sync", "--collect", "--json").json["pulled"] == 0
+    repo.sharing.leave()
+    assert "zanzibar" not in (repo.path / left).read_text()
+
+
+def test_a_left_file_is_as_untrusted_as_a_pulled_one(repo):
+    repo.write(".stilltrue/outbox/a.jsonl", '{"id": "tor')
+    with pytest.warns(StilltrueWarning, match="a.jsonl, line 1: it is torn"):
+        assert repo.sharing.collect().pulled == 0

@@ -1,0 +1,203 @@
+"""What every remote must do."""
+
+import json
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from stilltrue import InputError, OutsideError, clock
+from stilltrue.journal import Event
+from stilltrue.sharing import compaction, lines
+
+
+def test_what_one_clone_learns_another_is_served_and_checks_for_itself(repo, other, team):
+    repo.remember("Charges time out", "pay.py::charge")
+    repo.remember("I like tabs", kind="preference")
+    repo.remember("Trying a fix", session="one")
+    assert repo.sharing.sync()[:3] == (0, 1, 0)
+    assert other.sharing.sync()[:3] == (1, 0, 0)
+    assert [(each.text, each.author) for each in other.memory.list(tier="repository")] == [
+        ("Charges time out", "Test")
+    ]
+    other.write("pay.py", team.CODE.replace("30", "45"))
+    assert other.served("charges") == []
+    assert repo.sharing.sync()[:3] == (0, 0, 0)
+
+
+def test_a_pull_only_reads(repo, other, team):
+    repo.remember("One")
+    other.remember("Two")
+    team.sync(repo)
+    assert other.sharing.pull()[:3] == (1, 0, 1)
+    assert "Two" not in team.tip()
+
+
+def test_racing_clones_all_succeed(team):
+    clones = [team.clone(f"clone{n}") for n in range(5)]
+    for n, clone in enumerate(clones):
+        clone.remember(f"Note{n}")
+    with ThreadPoolExecutor(5) as pool:
+        assert [each.pushed for each in pool.map(lambda clone: clone.sharing.sync(), clones)] == [1] * 5
+    clones[0].sharing.pull()
+    assert len(clones[0].texts()) == 5
+
+
+def test_a_decision_is_stored_only_if_nobody_pushed_in_between(team):
+    def take_a_number(clone):
+        repository = clone._open("")
+
+        def decide():
+            taken = repository._journal.events("1" * 16)
+            return [Event.new("test.number", "1" * 16, taken, clock.real(), "Test", {"number": len(taken)})]
+
+        for _ in range(2):
+            repository._remote().sync(decide)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(take_a_number, [team.clone(f"clone{n}") for n in range(3)]))
+    assert sorted(json.loads(line)["number"] for line in team.tip().splitlines()) == list(range(6))
+
+
+def test_offline_fails_and_loses_nothing(repo, other, team, cli):
+    repo.remember("Written offline")
+    away = team.origin.path.rename(team.origin.path.with_name("away"))
+    with pytest.raises(OutsideError, match="nothing was lost"):
+        repo.sharing.sync()
+    assert cli("sync").status == 4
+    away.rename(team.origin.path)
+    team.sync(repo, other)
+    assert other.texts() == {"Written offline"}
+
+
+def test_forgetting_beats_a_concurrent_confirmation_and_the_text_leaves_the_tip(repo, other, team):
+    id = repo.remember("The zanzibar flag is on", "pay.py::charge")
+    team.sync(repo, other)
+    repo.memory.forget(id)
+    other.memory.confirm(id)
+    team.sync(other, repo)
+    assert "zanzibar" not in team.tip()
+    team.sync(other)
+    assert repo.texts() == other.texts() == set()
+    assert "zanzibar" not in team.tip()
+    assert b"anzibar" not in b"".join(path.read_bytes() for path in other.state.iterdir())
+
+
+def test_purging_empties_the_history_and_an_old_clone_does_not_bring_it_back(repo, other, team):
+    id = repo.remember("The zanzibar flag is on")
+    repo.remember("Kept")
+    team.sync(repo, other)
+    other.memory.revise(id, "The zanzibar flag is off")
+    other.remember("Written meanwhile")
+    assert repo.memory.purge(id[:8]) == id
+    team.sync(other, repo)
+    assert repo.texts() == other.texts() == {"Kept", "Written meanwhile"}
+    assert "zanzibar" not in team.origin.git("log", "--all", "-p")
+
+
+def test_a_purge_that_the_remote_refuses_says_so_and_can_be_repeated(repo, team):
+    id = repo.remember("The zanzibar flag is on")
+    team.sync(repo)
+    team.origin.git("config", "receive.denyNonFastForwards", "true")
+    with pytest.raises(OutsideError, match="forgotten here but not yet purged"):
+        repo.memory.purge(id)
+    team.sync(repo)
+    assert repo.memory.audit(action="purge") == []
+    team.origin.git("config", "receive.denyNonFastForwards", "false")
+    repo.memory.purge(id)
+    assert "zanzibar" not in team.origin.git("log", "--all", "-p")
+
+
+def test_purging_takes_a_person_and_a_confirmation(repo, team, cli):
+    id = repo.remember("A fact")
+    with pytest.raises(InputError, match="only a person"):
+        repo.as_agent("claude").purge(id)
+    assert (cli("purge", id).status, repo.texts()) == (2, {"A fact"})
+    assert cli("purge", id, "--yes", "--json").json == {"ids": [id]}
+
+
+def test_the_tip_holds_one_renewal_for_each_memory_in_few_files(repo, other, team, on_day, monkeypatch):
+    monkeypatch.setattr(compaction, "MOST_SMALL_FILES", 3)
+    on_day(-9)
+    repo.remember("Builds use ninja")
+    for day in range(-8, 0):
+        on_day(day)
+        repo.remember(f"Note{-day}")
+        for clone in (repo, other):
+            clone.served("builds")
+            team.sync(clone)
+    assert len(team.tip().splitlines()) == 10
+    assert len(team.files()) <= 5
+
+
+def test_a_clone_that_shares_prunes_only_after_a_pull(repo, other, team, on_day):
+    on_day(-60)
+    used, unused = repo.remember("Builds use ninja"), repo.remember("Releases are weekly")
+    team.sync(repo, other)
+    on_day(-40)
+    other.served("builds")
+    team.sync(other)
+    on_day(0)
+    assert len(repo.texts()) == 2
+    assert repo.memory.prune() == [unused]
+    team.sync(repo)
+    assert [each.id for each in repo.memory.list()] == [used]
+    assert "weekly" not in team.tip()
+
+
+@pytest.mark.parametrize("prune_was_pushed", [True, False])
+def test_a_late_renewal_undoes_a_prune(repo, other, team, on_day, prune_was_pushed):
+    on_day(-60)
+    repo.remember("Builds use ninja")
+    team.sync(repo, other)
+    for day in (-40, -20):
+        on_day(day)
+        other.served("builds")
+    on_day(0)
+    repo.sharing.sync() if prune_was_pushed else repo.memory.prune()
+    assert repo.texts() == set()
+    team.sync(other, repo)
+    assert repo.served("builds") == ["Builds use ninja"]
+    assert "ninja" in team.tip()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_interleaving_converges_with_nothing_lost_or_brought_back(team, monkeypatch, on_day, seed):
+    monkeypatch.setattr(compaction, "MOST_SMALL_FILES", 2)
+    monkeypatch.setattr(lines, "FILE_BYTES", 1500)
+    dice, clones = random.Random(seed), [team.clone(f"clone{n}") for n in range(3 + seed % 2)]
+    written, forgotten = {}, set()
+    actions = ["write"] * 4 + ["sync"] * 6 + ["pull", "revise", "revise", "confirm", "use", "use", "forget"]
+    for step in range(90):
+        on_day(step / 5 - 20)
+        clone, action = dice.choice(clones), dice.choice([*actions, dice.choice(["purge", "delete", "sync"])])
+        known = sorted(clone.memory.list(), key=lambda each: list(written).index(each.id))
+        target = dice.choice(known) if known else None
+        if action in ("sync", "pull"):
+            getattr(clone.sharing, action)()
+        elif action == "delete":
+            team.origin.git("update-ref", "-d", f"refs/heads/{team.BRANCH}")
+        elif action == "write" or not target:
+            written[clone.remember(f"Wording{step}x")] = {f"Wording{step}x"}
+        elif action == "revise":
+            clone.memory.revise(target.id, f"Wording{step}x")
+            written[target.id].add(f"Wording{step}x")
+        elif action in ("forget", "purge"):
+            getattr(clone.memory, action)(target.id)
+            forgotten.add(target.id)
+        elif action == "confirm" and not target.conflicts:
+            clone.memory.confirm(target.id)
+        else:
+            clone.served(target.text)
+
+    team.sync(*clones, *clones)
+    settled = team.origin.git("rev-parse", team.BRANCH)
+    clones.append(team.clone("late", "--depth=1"))
+    team.sync(*clones)
+    assert team.origin.git("rev-parse", team.BRANCH) == settled
+    states = [sorted(clone.memory.list()) for clone in clones]
+    assert all(state == states[0] for state in states)
+    assert {each.id for each in states[0]} == written.keys() - forgotten
+    tip = team.tip()
+    for id, wordings in written.items():
+        assert {text in tip for text in wordings} == {id not in forgotten}
