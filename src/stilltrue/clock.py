@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from stilltrue.errors import InputError
 
 DAY = 86_400
+MOST_SKEW = 2 * DAY
 
 
 def real() -> float:
@@ -22,6 +23,11 @@ def now() -> float:
         return parse(fixed)
     except ValueError:
         raise InputError("STILLTRUE_NOW is not an ISO 8601 time; write it as 2030-01-31T09:00:00Z") from None
+
+
+def latest_plausible() -> float:
+    """Past this, a time was written by a wrong clock."""
+    return max(real(), now()) + MOST_SKEW
 
 
 def parse(text: str) -> float:

@@ -67,12 +67,13 @@ def load(root: str) -> Config:
     policies = [_policy(path) for path in _policy_files(folder)]
     layers = (*policies, user, repository)
 
-    # Switches go by the most restrictive layer. For the other settings the repository's wins.
+    # Switches go by the most restrictive layer.
+    # Otherwise the repository's wins, and for sharing a policy's.
     off = [Switch(False, layer.name) for layer in layers if layer.memory.get("enabled") is False]
     on = [Switch(True, layer.name) for layer in layers if layer.memory.get("enabled")]
     review = [Switch(True, layer.name) for layer in layers if layer.memory.get("mode") == "review"]
     memory, usual = {**user.memory, **repository.memory}, MemorySettings()
-    share = ShareSettings(**{**user.share, **repository.share})
+    share = ShareSettings(**{k: v for layer in (user, repository, *policies) for k, v in layer.share.items()})
     return Config(
         folder,
         _user_folder("XDG_DATA_HOME", ".local/share"),

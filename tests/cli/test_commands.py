@@ -60,7 +60,7 @@ def test_a_duplicate_exits_0_and_says_so(cli, id):
 
 def test_the_agent_comes_from_a_flag_or_the_environment(cli, monkeypatch):
     monkeypatch.setenv("STILLTRUE_AGENT", "codex")
-    assert cli("remember", "One", "--json").json["agent"] == "codex"
+    assert cli("remember", "One", "--agent", "", "--json").json["agent"] == "codex"
     assert cli("remember", "Two", "--agent", "claude", "--json").json["agent"] == "claude"
 
 

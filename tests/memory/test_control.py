@@ -81,6 +81,8 @@ def test_with_memory_off_nothing_is_served_written_or_shared_but_erasing_works(r
         assert repo.served("shared") == []
     with pytest.raises(InputError, match="memory is off, because of your 'opt-out'"):
         repo.remember("New")
+    with pytest.raises(InputError, match="memory is off"):
+        repo.as_agent("claude").list()
     assert len(list(repo.memory.export())) == 2
     repo.memory.forget(shared)
     assert repo.sharing.sync().waiting == 1

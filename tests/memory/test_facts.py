@@ -44,7 +44,7 @@ def test_a_promoted_fact_is_a_small_file_that_any_clone_checks_with_no_sync(repo
     assert [each.id for each in clone.memory.verify(since="HEAD")] == [id]
 
 
-def test_a_fact_outranks_the_journal_only_while_it_matches_the_default_branch(repo, other, team):
+def test_a_fact_outranks_the_journal_once_it_is_on_the_default_branch(repo, other, team):
     id = repo.remember("Charges time out", "pay.py::charge")
     repo.remember("Charges")
     file = repo.memory.promote(id).memory.file
@@ -59,7 +59,9 @@ def test_a_fact_outranks_the_journal_only_while_it_matches_the_default_branch(re
     repo.write(file, (repo.path / file).read_text().replace("\n", "\r\n"))
     assert repo.memory.get(id).reviewed
     repo.write(file, (repo.path / file).read_text().replace("time out", "are free"))
-    assert "Charges never time out" in repo.served("charges")
+    assert (repo.memory.get(id).text, repo.memory.get(id).reviewed) == ("Charges are free", False)
+    repo.configure("memory: {mode: review}")
+    assert (repo.memory.get(id).text, repo.memory.get(id).reviewed) == ("Charges time out", True)
 
 
 def test_a_proposed_fact_keeps_its_memory_from_expiring(repo, on_day):
@@ -76,7 +78,9 @@ def test_a_fact_written_by_hand_is_checked_against_the_code_it_was_committed_wit
     assert repo.served("charges") == ["Charges time out"]
     repo.write("pay.py", team.CODE.replace("30", "45"))
     merge(repo)
-    for clone in (repo, team.clone("fresh")):
+    repo.git("mv", FILE, FILE.replace("timeout", "renamed"))
+    merge(repo)
+    for clone in (team.clone("fresh"), repo):
         (found,) = clone.memory.verify()
         assert (found.status, "+    return call(card, timeout=45)" in found.citations[0].diff) == (
             "changed",
@@ -162,3 +166,11 @@ def test_what_cannot_be_promoted(repo, team, home):
     (repo.path / ".stilltrue").symlink_to(home)
     with pytest.raises(InputError, match="outside the repository"):
         repo.memory.promote(repo.remember("Builds use ninja"))
+
+
+def test_a_branch_cannot_declare_its_own_facts_reviewed(repo, team):
+    repo.write(FILE, BY_HAND)
+    repo.configure("{memory: {mode: review}, share: {remote: origin/evil}}")
+    repo.commit()
+    repo.git("push", "-q", "origin", "HEAD:evil/main")
+    assert repo.served("charges") == []

@@ -85,6 +85,7 @@ def test_a_ref_that_is_no_branch_can_be_chosen(repo, other, team):
         ("branch: main", "not a memory branch"),
         ("branch: 'a:b'", "not a valid branch"),
         ("branch: a/../b", "not a valid branch"),
+        ("branch: refs/tags/v9", "not a valid branch"),
         ("remote: nope", "no remote 'nope'"),
         ("remote: 'ext::sh -c true'", "no remote"),
     ],

@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -101,11 +102,11 @@ def test_a_purge_that_the_remote_refuses_says_so_and_can_be_repeated(repo, team)
     team.origin.git("config", "receive.denyNonFastForwards", "true")
     with pytest.raises(OutsideError, match="forgotten here but not yet purged"):
         repo.memory.purge(id)
-    team.sync(repo)
+    assert "zanzibar" not in team.tip()
     assert repo.memory.audit(action="purge") == []
     team.origin.git("config", "receive.denyNonFastForwards", "false")
     repo.memory.purge(id)
-    assert "zanzibar" not in team.origin.git("log", "--all", "-p")
+    assert "zanzibar" not in team.origin.git("log", "--all", "-p") + repo.git("log", "--all", "-p")
 
 
 def test_purging_takes_a_person_and_a_confirmation(repo, team, cli):
@@ -113,7 +114,9 @@ def test_purging_takes_a_person_and_a_confirmation(repo, team, cli):
     with pytest.raises(InputError, match="only a person"):
         repo.as_agent("claude").purge(id)
     assert (cli("purge", id).status, repo.texts()) == (2, {"A fact"})
+    repo.remember("Never shared")
     assert cli("purge", id, "--yes", "--json").json == {"ids": [id]}
+    assert team.origin.git("branch", "--list", team.BRANCH) == ""
 
 
 def test_the_tip_holds_one_renewal_for_each_memory_in_few_files(repo, other, team, on_day, monkeypatch):
@@ -201,3 +204,91 @@ def test_any_interleaving_converges_with_nothing_lost_or_brought_back(team, monk
     tip = team.tip()
     for id, wordings in written.items():
         assert {text in tip for text in wordings} == {id not in forgotten}
+
+
+def test_undoing_a_prune_recovers_a_correction_that_the_late_clone_never_saw(repo, other, team, on_day):
+    on_day(-80)
+    id = repo.remember("Releases are on Tuesday")
+    team.sync(repo, other)
+    repo.memory.revise(id, "Releases are on Thursday")
+    team.sync(repo)
+    for day in (-60, -40, -20):
+        on_day(day)
+        other.served("releases")
+    on_day(0)
+    team.sync(repo, other, repo)
+    assert repo.served("releases") == other.served("releases") == ["Releases are on Thursday"]
+    assert "Tuesday" not in team.tip()
+
+
+def test_an_erasure_counts_whatever_its_clock_said(repo, other, team, monkeypatch):
+    id = repo.remember("The zanzibar flag is on")
+    team.sync(repo, other)
+    with monkeypatch.context() as fast:
+        fast.setattr(clock, "real", lambda: time.time() + 5 * clock.DAY)
+        repo.memory.forget(id)
+        team.sync(repo)
+    team.sync(other)
+    assert (other.texts(), "zanzibar" in team.tip()) == (set(), False)
+
+
+def test_an_event_dated_ahead_waits_and_takes_nothing_from_the_tip(repo, team, on_day):
+    on_day(-5)
+    repo.remember("Builds use ninja")
+    on_day(0)
+    repo.served("builds")
+    team.sync(repo)
+    before = team.tip()
+    on_day(20)
+    repo.served("builds")
+    on_day(0)
+    assert (repo.sharing.sync().waiting, team.tip()) == (1, before)
+
+
+def test_one_clones_shorter_lifetime_prunes_nothing_of_a_teammates(repo, other, team, on_day):
+    on_day(-5)
+    other.remember("Builds use ninja")
+    team.sync(other, repo)
+    repo.configure("memory: {expire_days: 1}")
+    assert repo.memory.prune() == []
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_interleaving_with_prunes_converges_and_keeps_what_is_in_use(team, monkeypatch, seed):
+    dice, clones = random.Random(seed), [team.clone(f"clone{n}") for n in range(3)]
+    start, last_use, wordings, forgotten = time.time() - 400 * clock.DAY, {}, {}, set()
+    for step in range(130):
+        now = start + step * 3 * clock.DAY
+        monkeypatch.setattr(clock, "real", lambda now=now: now)
+        # The last clone is seldom online, so its uses arrive after others have pruned.
+        clone, action = (
+            dice.choice(clones),
+            dice.choice(["write", "sync", "sync", "revise", "use", "use", "use"]),
+        )
+        known = sorted(clone.memory.list(), key=lambda each: list(last_use).index(each.id))
+        target = dice.choice(known) if known else None
+        if action == "sync":
+            if clone is not clones[-1] or dice.random() < 0.2:
+                clone.sharing.sync()
+        elif action == "write" or not target:
+            id = clone.remember(f"Wording{step}x")
+            last_use[id], wordings[id] = now, f"Wording{step}x"
+        elif dice.random() < 0.05:
+            forgotten.update(clone.memory.forget(target.id))
+        elif action == "revise":
+            clone.memory.revise(target.id, f"Wording{step}x")
+            last_use[target.id], wordings[target.id] = now, f"Wording{step}x"
+        elif clone.served(target.text):
+            last_use[target.id] = now
+
+    team.sync(*clones, *clones, *clones)
+    settled = team.origin.git("rev-parse", team.BRANCH)
+    clones.append(team.clone("late"))
+    team.sync(*clones)
+    assert team.origin.git("rev-parse", team.BRANCH) == settled
+    states = [sorted(clone.memory.list()) for clone in clones]
+    assert all(state == states[0] for state in states)
+    in_use = {id for id, used in last_use.items() if now - used < 56 * clock.DAY} - forgotten
+    assert {each.id for each in states[0]} == in_use
+    for each in states[0]:
+        assert wordings[each.id] in (each.text, *(side.text for side in each.conflicts))

@@ -38,6 +38,7 @@ BAD = {
     "secret": (lambda s: line(s, text=f"Use {TOKEN}"), "GitHub token"),
     "secret in an unknown field": (lambda s: line(s, extra={"a": [TOKEN]}), "GitHub token"),
     "address as author": (lambda s: line(s, author="sam@example.com"), "email address"),
+    "endless author": (lambda s: line(s, author="A b\n" * 100), "not a name"),
     "future": (lambda s: line(s, time="2999-01-01T00:00:00Z"), "in the future"),
     "past": (lambda s: line(s, time="1999-01-01T00:00:00Z"), "in the past"),
     "preference": (lambda s: line(s, kind="preference", citations=[]), "never shared"),
@@ -80,9 +81,10 @@ def test_a_newer_format_is_reported_kept_through_rewrites_and_passed_on(repo, te
     assert '"rich":true' in team.tip()
 
 
-def test_a_line_that_was_set_aside_leaves_the_tip_when_its_memory_is_forgotten(repo, team, sample):
+@pytest.mark.parametrize("end", [None, -9])
+def test_a_line_that_was_set_aside_leaves_the_tip_when_its_memory_is_forgotten(repo, team, sample, end):
     (known,) = repo.memory.list()
-    team.edit_branch({"events/a.jsonl": line(sample, record=known.id, text=TOKEN)})
+    team.edit_branch({"events/a.jsonl": line(sample, record=known.id, text=TOKEN)[:end]})
     with pytest.warns(StilltrueWarning):
         team.sync(repo)
     repo.memory.forget(known.id)
@@ -142,3 +144,10 @@ def test_no_mangled_event_breaks_a_clone(repo, other, team, sample):
     assert other.memory.about("pay.py").withheld
     assert other.memory.verify(since="HEAD")
     assert other.memory.audit()
+
+
+def test_a_line_edited_by_hand_is_reported(repo, team, sample):
+    team.edit_branch({team.files()[1]: team.tip().replace("time out", "are free")})
+    with pytest.warns(StilltrueWarning, match="it was edited"):
+        team.sync(repo)
+    assert repo.texts() == {"Charges time out"}

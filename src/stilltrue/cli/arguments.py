@@ -52,7 +52,7 @@ class Parser(argparse.ArgumentParser):
         self.switch("--json", "print one JSON document")
 
         def in_repository(args: Args) -> int | None:
-            with repository.open(_here(), agent=args.agent) as opened:
+            with repository.open(_here(), agent=args.agent or None) as opened:
                 return run(opened, args)
 
         return in_repository

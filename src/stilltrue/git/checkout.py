@@ -109,11 +109,13 @@ class Checkout(NamedTuple):
             return commit
         raise InputError(f"'{ref}' names no commit here; check its spelling, or fetch it")
 
-    def last_commit_of(self, path: str) -> str:
-        """The commit that last changed a file, or an empty string if it has changed since."""
-        if self.text("status", "--porcelain", "--ignored", "--", f":(literal){path}"):
+    def last_commit_of(self, path: str, commit: str = "") -> str:
+        """The commit that last wrote a file, renames aside. Empty if the work tree has changed it since."""
+        literal = f":(literal){path}"
+        if not commit and self.text("status", "--porcelain", "--ignored", "--", literal):
             return ""
-        return self.text("rev-list", "-1", "HEAD", "--", f":(literal){path}", ok=(0, 128))
+        options = ("--follow", "--diff-filter=ACM", "--format=%H", "--no-show-signature", "--no-patch")
+        return self.text("log", *options, commit or "HEAD", "--", literal, ok=(0, 128)).partition("\n")[0]
 
     def is_shallow_edge(self, commit: str) -> bool:
         with suppress(FileNotFoundError), open(os.path.join(self.common_dir, "shallow")) as file:

@@ -6,12 +6,16 @@ import re
 from stilltrue.git.checkout import Checkout
 
 
-def default_commit(checkout: Checkout, remote: str) -> str:
-    """The tip of the remote's default branch as last fetched. With no remote, a local one counts."""
-    found = _first(checkout, [f"refs/remotes/{remote}/{name}" for name in ("HEAD", "main", "master")])
-    if found or re.search(r"(?im)^\s*\[remote\b", _read(checkout, "config")):
-        return found
-    return _first(checkout, ["refs/heads/main", "refs/heads/master"])
+def default_commit(checkout: Checkout) -> str:
+    """The tip of the default branch as last fetched: of `origin`, else the first remote, else this clone.
+
+    No setting chooses this, or a branch could declare itself reviewed.
+    """
+    remotes = re.findall(r'(?im)^\s*\[remote\s+"([^"]+)"', _read(checkout, "config"))
+    if not remotes:
+        return _first(checkout, ["refs/heads/main", "refs/heads/master"])
+    remote = "origin" if "origin" in remotes else remotes[0]
+    return _first(checkout, [f"refs/remotes/{remote}/{name}" for name in ("HEAD", "main", "master")])
 
 
 def _first(checkout: Checkout, refs: list[str]) -> str:

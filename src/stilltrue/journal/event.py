@@ -83,6 +83,15 @@ class Event(NamedTuple):
         return line if line.isascii() else re.sub(_AWKWARD, lambda found: f"\\u{ord(found[0]):04x}", line)
 
 
+def ancestors(event: Event, ordered: Sequence[Event]) -> set[str]:
+    """The ids of the events that an event's author knew of, given its record's events in causal order."""
+    known = set(event.parents)
+    for other in reversed(ordered):
+        if other.id in known:
+            known.update(other.parents)
+    return known
+
+
 def in_causal_order(events: Sequence[Event]) -> list[Event]:
     """Parents first and ties by id, so the order is the same however the events arrived."""
     if len(events) < 2:

@@ -9,7 +9,6 @@ from stilltrue.journal.event import MOST_BYTES, Event
 
 MOST_DEPTH = 16
 EARLIEST = clock.parse("2020-01-01")
-MOST_SKEW = 2 * clock.DAY
 _DIGEST_LENGTHS = (8, 16, 24, 25, 40)
 
 
@@ -18,7 +17,7 @@ class EarlyError(InputError):
 
     def __init__(self, event: Event) -> None:
         super().__init__("it is dated in the future; check the clocks")
-        self.until = event.time - MOST_SKEW
+        self.until = event.time - clock.MOST_SKEW
 
 
 def check(event: Event) -> None:
@@ -29,9 +28,12 @@ def check(event: Event) -> None:
         raise InputError("it is not valid text")
     if kind := screen.find(text):
         raise InputError(f"it seems to contain {kind}")
+
+
+def check_time(event: Event) -> None:
     if event.time < EARLIEST:
         raise InputError("it is dated far in the past; check the clocks")
-    if event.time > max(clock.real(), clock.now()) + MOST_SKEW:
+    if event.time > clock.latest_plausible():
         raise EarlyError(event)
 
 

@@ -80,6 +80,10 @@ class Journal:
     def has(self, id: str) -> bool:
         return bool(self.rows("SELECT 1 FROM events WHERE id = ?", id))
 
+    def line_of(self, id: str) -> str:
+        """An event as it is stored, or an empty string."""
+        return "".join(row[0] for row in self.rows("SELECT line FROM events WHERE id = ?", id))
+
     def clear(self) -> None:
         """Drop everything, which only a journal that caches something else may do."""
         with self.writing() as db:

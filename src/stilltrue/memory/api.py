@@ -102,19 +102,19 @@ class Memories:
         wanted = review.Filter(
             _choose("kind", kind.lower(), KINDS), task, scope and globs.clean(scope), author, session
         )
-        found = review.checked(self._swept(), self._stores(tier or ("session" if session else "")), wanted)
+        found = review.checked(self._readable(), self._stores(tier or ("session" if session else "")), wanted)
         return [memory for memory in found if status in ("", memory.status)]
 
     def get(self, id: str) -> Memory:
-        return review.one(self._workspace, *self._workspace.find(id))
+        return review.one(self._readable(), *self._workspace.find(id))
 
     def history(self, id: str) -> builtins.list[Change]:
         """Every version of a memory, oldest first."""
-        return review.history(self._workspace.find(id)[1])
+        return review.history(self._readable().find(id)[1])
 
     def verify(self, *, since: str | None = None) -> builtins.list[Memory]:
         """Check every memory but session notes, or list only those that the branch made stale since a ref."""
-        return self.list() if since is None else review.made_stale(self._swept(), since)
+        return self.list() if since is None else review.made_stale(self._readable(), since)
 
     def confirm(self, id: str, *, cite: Names = ()) -> Written:
         """Say that a memory is true of the code as it is now. Earlier versions stay, for other branches."""
@@ -205,6 +205,7 @@ class Memories:
 
         if tier == "promoted":
             raise InputError("promoted facts are already files; copy them from .stilltrue/facts")
+        self._require_on(for_people=False)
         stores = self._stores(tier or "repository")
         for store in stores:
             audit.note(self._workspace, store, "export")
@@ -244,10 +245,18 @@ class Memories:
             warn(f"memory is off, because of {reason}")
         return not on
 
-    def _writable(self) -> Workspace:
+    def _require_on(self, *, for_people: bool) -> None:
+        """With memory off a person can still look after what is stored, but an agent gets none of it."""
         on, reason = self._workspace.switch()
-        if not on:
+        if not on and (for_people or self._workspace.agent):
             raise InputError(f"memory is off, because of {reason}")
+
+    def _readable(self) -> Workspace:
+        self._require_on(for_people=False)
+        return self._swept()
+
+    def _writable(self) -> Workspace:
+        self._require_on(for_people=True)
         return self._swept()
 
     @contextmanager

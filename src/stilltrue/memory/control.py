@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 
-from stilltrue.errors import InputError, OutsideError
+from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.journal import Event
 from stilltrue.memory import audit, endings, lifetime, review
 from stilltrue.memory.model import MemoryStatus
@@ -36,7 +36,7 @@ def opt(workspace: Workspace, *, out: bool, everywhere: bool) -> None:
 
 def purge(workspace: Workspace, id: str) -> str:
     _require_person(workspace, "purge")
-    store, remote = workspace.repository, workspace.remote()
+    store = workspace.repository
     record = workspace.find_ever(id)
     if not any(event.type in endings.FINAL for event in store.journal.events(record)):
         lifetime.forget(workspace, store, [record])
@@ -44,12 +44,21 @@ def purge(workspace: Workspace, id: str) -> str:
     def decide() -> list[Event]:
         return [workspace.tombstone(endings.PURGE, store.journal.events(record))]
 
+    if not workspace.is_shared():
+        warn("this clone has never synced, so no branch changed; if another shared it, sync and purge again")
+        store.journal.append(decide())
+        return record
     try:
-        remote.sync(decide, erase_history=True)
+        remote = workspace.remote()
+        # First an ordinary push, so that the text leaves the tip even where history cannot be rewritten.
+        remote.sync()
+        left = remote.sync(decide, erase_history=True).set_aside
     except OutsideError as error:
         raise OutsideError(
-            f"{record[:8]} is forgotten here but not yet purged, so run this again: {error}"
+            f"{record[:8]} is forgotten here but not yet purged, which needs a force-push: {error}"
         ) from None
+    if left:
+        warn("what is set aside on the branch could not be searched for it; 'stilltrue status' lists that")
     return record
 
 

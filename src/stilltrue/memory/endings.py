@@ -51,11 +51,22 @@ def tombstones(events: Sequence[Event]) -> list[Event]:
 
 
 def covered(events: Sequence[Event]) -> list[str]:
-    """The events that no longer matter: all but the tombstones, or else all renewals but the latest."""
+    """The events that no longer matter: all but the tombstones, or else old renewals and pruned wordings."""
     readable = known(events)
     if ended := tombstones(readable):
         return [event.id for event in (events if ended[0].type in FINAL else readable) if event not in ended]
-    return [id for _, id in sorted((event.time, event.id) for event in readable if event.type == RENEW)[:-1]]
+    renewals = sorted((event.time, event.id) for event in readable if event.type == RENEW)
+    retired = _retired_by_prunes(readable)
+    return [id for _, id in renewals[:-1]] + [e.id for e in readable if e.id in retired and e.type != PRUNE]
+
+
+def lost(events: Sequence[Event]) -> set[str]:
+    """The ids of the events that a prune dropped, and that are needed again now that it is undone."""
+    readable = known(events)
+    if tombstones(readable):
+        return set()
+    dropped = {s.id for event in readable if event.type == PRUNE for s in trail(event) if s.type != PRUNE}
+    return dropped - _retired_by_prunes(readable) - {event.id for event in events}
 
 
 def unused_since(prune: Event) -> float:
@@ -63,6 +74,10 @@ def unused_since(prune: Event) -> float:
         return clock.parse(fields.required(prune.data, "unused_since", str))
     except ValueError:
         raise InputError("'unused_since' must be an ISO 8601 time") from None
+
+
+def _retired_by_prunes(events: Sequence[Event]) -> set[str]:
+    return {id for e in events if e.type == PRUNE for id in fields.several(e.data, "retires", str)}
 
 
 def _knew_all(prune: Event, events: Sequence[Event]) -> bool:

@@ -46,7 +46,7 @@ def pin(workspace: Workspace, store: Store, record: Record, pinned: bool) -> Non
     if record.file and not pinned:
         raise InputError(f"a promoted fact never expires; to end it, delete {record.file}")
     # A person's pin also vouches for an agent's memory.
-    if pinned != record.pinned or (pinned and record.deadline and not workspace.agent):
+    if pinned != record.pinned or (pinned and record.unvouched and not workspace.agent):
         store.journal.append([workspace.event(store, PIN if pinned else UNPIN, record, {})])
 
 
@@ -80,10 +80,12 @@ def prune(workspace: Workspace, store: Store, now: float, ids: Sequence[str]) ->
 
 def prune_all(workspace: Workspace, *, dry_run: bool) -> list[str]:
     now, pruned = clock.real(), []
-    if workspace.repository.due(now) and workspace.is_shared():
+    is_shared = workspace.is_shared()
+    if is_shared and workspace.repository.due(now):
         workspace.remote().pull()
     for store in workspace.journals():
-        due = store.due(now)
+        # One clone's setting must not cut short what a teammate is relying on.
+        due = store.due(now, as_last_used=is_shared and store.tier == "repository")
         pruned += due if dry_run or not due else prune(workspace, store, now, due)
     return pruned
 

@@ -6,14 +6,13 @@ from typing import NamedTuple
 from stilltrue import clock, fields
 from stilltrue.citations import Anchor, anchor_from_json
 from stilltrue.config import MOST_DAYS
-from stilltrue.journal import Event
-from stilltrue.memory import endings
+from stilltrue.journal import Event, ancestors
+from stilltrue.memory import endings, vouching
 from stilltrue.memory.endings import PRUNE
 
 REMEMBER, CONFIRM, REVISE = "memory.remember", "memory.confirm", "memory.revise"
 PIN, UNPIN = "memory.pin", "memory.unpin"
 VERSIONS = (REMEMBER, CONFIRM, REVISE)
-UNCONFIRMED_DAYS = 90
 
 
 class Content(NamedTuple):
@@ -57,8 +56,8 @@ class Record(NamedTuple):
     lasts_days: int
     """The lifetime that was in force at its last use."""
     pinned: bool
-    deadline: float | None
-    """When it expires however much it is used, unless a person confirms it."""
+    unvouched: Mapping[str, float | None]
+    """An agent's uncited versions that no person has stood behind, and when each expires."""
     review: bool = False
     file: str = ""
     """Where it is written, if it is a promoted fact."""
@@ -67,10 +66,24 @@ class Record(NamedTuple):
     def content(self) -> Content:
         return self.versions[0].content
 
+    @property
+    def deadline(self) -> float | None:
+        """When it expires however much it is used, unless a person confirms it."""
+        return self.unvouched.get(self.versions[0].event.id)
+
     def is_own(self, version: Version) -> bool:
-        """Whether a wording was first written in this clone. Repeating another's does not make it so."""
-        first = (e for e in self.events if e.type in VERSIONS and e.data.get("text") == version.content.text)
-        return version.event.mine and next(first).mine
+        """Whether all its words were first written in this clone. Repeating another's does not count."""
+        if self.file or not version.event.mine:
+            return version.event.mine
+        written = [event for event in self.events if event.type in VERSIONS]
+        data = version.event.data
+        return all(
+            next(
+                event for event in written if all(event.data.get(name) == data.get(name) for name in names)
+            ).mine
+            for names in (("text",), ("text", "kind"), ("subject",), ("reason",))
+            if data.get(names[0])
+        )
 
     def under_review(self) -> "Record":
         """The record with its own wordings first, as others' are not served."""
@@ -80,22 +93,18 @@ class Record(NamedTuple):
 
     def trusts(self, version: Version) -> bool:
         """One user's agent must not make an unfounded rule for everybody."""
-        is_rule = version.content.kind == "constraint" and not version.anchors and self.deadline is not None
+        is_rule = version.content.kind == "constraint" and version.event.id in self.unvouched
         return not (self.review or is_rule) or self.is_own(version)
 
     def saw(self, later: Version, earlier: Version) -> bool:
-        """Whether the author of one version knew of another."""
-        known = set(later.event.parents)
-        for event in reversed(self.events):
-            if event.id in known:
-                known.update(event.parents)
-        return earlier.event.id in known
+        return earlier.event.id in ancestors(later.event, self.events)
 
-    def expires(self, days: int) -> float | None:
+    def expires(self, days: int, version: Version | None = None) -> float | None:
+        deadline = self.unvouched.get(version.event.id) if version else self.deadline
         if self.pinned:
-            return self.deadline
+            return deadline
         unused = self.used + days * clock.DAY
-        return min(unused, self.deadline or unused)
+        return min(unused, deadline or unused)
 
 
 def version_body(content: Content, anchors: Sequence[Anchor]) -> dict[str, object]:
@@ -127,7 +136,7 @@ def replay(events: Sequence[Event]) -> Record | None:
             versions[event.id] = version
         elif event.type == PRUNE:
             # The correction itself may be gone by the time a late clone undoes the prune.
-            retired.update(fields.several(event.data, "retires", str))
+            reworded.update(fields.several(event.data, "retires", str))
     # A confirmation made without knowing of a correction goes the way of what it confirmed.
     for id, version in versions.items():
         if version.event.data.get("confirms") in reworded:
@@ -138,8 +147,8 @@ def replay(events: Sequence[Event]) -> Record | None:
     last_use = max((event for event in known if event.type != PRUNE), key=lambda event: event.time)
     pins = [event.type == PIN for event in known if event.type in (PIN, UNPIN)]
     lasts_days = min(fields.optional(last_use.data, "lasts_days", int, 0), MOST_DAYS)
-    deadline = _deadline(known, versions)
-    return Record(known[0].record, events, live, last_use.time, lasts_days, any(pins[-1:]), deadline)
+    unvouched = vouching.unvouched(known, versions, [event for event in known if event.type == PIN])
+    return Record(known[0].record, events, live, last_use.time, lasts_days, any(pins[-1:]), unvouched)
 
 
 def all_versions(record: Record) -> list[Version]:
@@ -147,18 +156,3 @@ def all_versions(record: Record) -> list[Version]:
     live = {version.event.id: version for version in record.versions}
     events = (event for event in endings.known(record.events) if event.type in VERSIONS)
     return [live.get(event.id) or read_version(event) for event in events]
-
-
-def _deadline(events: Sequence[Event], versions: Mapping[str, Version]) -> float | None:
-    """The days count from the first uncited text and kind that no person has vouched for, until one does."""
-    latest, vouched, since = None, ("", ""), None
-    for event in events:
-        latest = versions.get(event.id, latest)
-        if latest and event.type in (*VERSIONS, PIN):
-            if not event.data.get("agent"):
-                vouched, since = latest.content[:2], None
-            elif not latest.anchors and latest.content[:2] != vouched:
-                since = since or event.time
-    if not since or not latest or latest.anchors or latest.content[:2] == vouched:
-        return None
-    return since + UNCONFIRMED_DAYS * clock.DAY

@@ -18,6 +18,7 @@ class SharedMemory:
         self._workspace = workspace
         self._store = workspace.repository
         self._on = workspace.switch().on
+        self._latest = clock.latest_plausible()
 
     def check(self, event: Event) -> None:
         content = check(event)
@@ -25,11 +26,15 @@ class SharedMemory:
             raise InputError("preferences and session notes are never shared")
 
     def holds_back(self, event: Event) -> bool:
-        """With memory off, only erasing still travels."""
-        return not self._on and event.type.startswith("memory.") and event.type not in FINAL
+        """With memory off only erasing still travels, and what others would set aside waits for its time."""
+        is_memory = event.type.startswith("memory.") and event.type not in FINAL
+        return is_memory and (not self._on or event.time > self._latest)
 
     def has_erased(self, record: str) -> bool:
         return any(event.type in FINAL for event in endings.known(self._store.journal.events(record)))
+
+    def lacks(self, record: str) -> set[str]:
+        return endings.lost(self._store.journal.events(record))
 
     def arrived(self, events: Sequence[Event]) -> None:
         if any(event.type in FINAL for event in events):
@@ -43,11 +48,17 @@ class SharedMemory:
 
 def check(event: Event) -> Content | None:
     """Refuse an event that replay could not read, or that `remember` would not have written."""
+    from stilltrue.journal import intake
     from stilltrue.memory import drafts
 
     if not endings.known([event]):
         return None
-    Origin.of(event)
+    if event.type not in FINAL:
+        # The time of an erasure decides nothing, so a wrong clock must not keep it from working.
+        intake.check_time(event)
+    author, agent, _ = Origin.of(event)
+    if len(author) > 100 or len(agent) > 64 or not (author + agent).isprintable():
+        raise InputError("its author or agent is not a name")
     endings.trail(event)
     fields.several(event.data, "retires", str)
     for key, kind in (("confirms", str), ("branch", str)):

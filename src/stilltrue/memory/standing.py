@@ -62,7 +62,7 @@ def _distance(found: Standing) -> tuple[bool, int]:
 def memory(store: Store, record: Record, checker: Checker, now: float) -> Memory:
     found = standing(record, checker)
     content, origin = found.version.content, found.version.origin
-    expires = record.expires(store.days)
+    expires = record.expires(store.days, found.version)
     status = found.status if record.trusts(found.version) else "unreviewed"
     sides = (found.version, *found.rivals) if found.rivals else ()
     return Memory(
@@ -82,7 +82,7 @@ def memory(store: Store, record: Record, checker: Checker, now: float) -> Memory
         clock.iso(min(event.time for event in record.events)),
         None if expires is None else clock.iso(expires),
         record.pinned,
-        record.deadline is not None,
+        record.unvouched.get(found.version.event.id) is not None,
         tuple(Wording(side.content.text, *side.origin[:2]) for side in sides),
         record.file,
         store.tier == "promoted" and found.version.event.data["reviewed"],

@@ -39,7 +39,6 @@ class Workspace:
         self.checkout = checkout
         self.folder = folder
         self.settings = settings.memory
-        self.share = settings.share
         self.remote = remote
         self.citations = citations
         self._user_folder = settings.user_folder

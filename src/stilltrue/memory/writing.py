@@ -19,6 +19,7 @@ from stilltrue.memory.record import (
     Content,
     Record,
     Version,
+    all_versions,
     read_version,
     replay,
     version_body,
@@ -73,7 +74,7 @@ class Writer:
         found = standing(record, self._checker)
         if draft.pinned:
             lifetime.pin(self._workspace, store, record, True)
-        if found.holds and record.deadline and not self._workspace.agent:
+        if found.holds and found.version.event.id in record.unvouched and not self._workspace.agent:
             store.journal.append([self._confirmation(store, record, found, draft.anchors)])
         elif found.holds:
             lifetime.renew(store, [record], clock.now())
@@ -93,7 +94,7 @@ class Writer:
         return found
 
     def confirm(self, store: Store, record: Record, cites: Sequence[str] | None) -> Written:
-        found = standing(record, self._checker)
+        found = standing(_editable(record), self._checker)
         if found.rivals:
             raise InputError(f"{record.id[:8]} has conflicting versions; choose one with 'stilltrue resolve'")
         drafts.checked(found.version.content, cited=bool(cites))
@@ -106,6 +107,7 @@ class Writer:
     ) -> Written:
         if not changes and cites is None:
             raise InputError("nothing to revise; give a new text, citation or other field")
+        record = _editable(record)
         found = standing(record, self._checker)
         old = found.version
         content = drafts.checked(_current(record, found)._replace(**changes), cited=bool(cites))
@@ -233,7 +235,7 @@ class Writer:
     def _append(self, store: Store, record: Record, event: Event) -> Written:
         if record.file:
             version = read_version(event)
-            origin = record.versions[0].origin if event.type == CONFIRM else version.origin
+            origin = _editable(record).versions[0].origin if event.type == CONFIRM else version.origin
             return self._write_file(record.id, record.file, version._replace(origin=origin))
         with store.journal.writing():
             store.journal.append([event])
@@ -244,6 +246,11 @@ class Writer:
         if not record:
             raise InputError(f"{id[:8]} has just been forgotten; remember it anew")
         return Written(memory(store, record, self._checker, clock.now()))
+
+
+def _editable(record: Record) -> Record:
+    """Of a promoted fact, only the work tree's file can be changed, and not the default branch's."""
+    return record._replace(versions=(all_versions(record)[-1],)) if record.file else record
 
 
 def _current(record: Record, found: Standing) -> Content:

@@ -24,6 +24,7 @@ Each file in `events/` is JSON Lines: one immutable event on each line, with its
 To remove something, run `stilltrue forget ID`, or `stilltrue purge ID` to take it out of the history too.
 A line that is deleted by hand comes back from any clone that still has it.
 """
+_UNFIT = r"\.\.|\.(lock)?(/|$)|^refs/(tags|remotes|replace|pull)/"
 _FILE, _TREE = "100644", "40000"
 
 
@@ -53,7 +54,7 @@ class Branch:
         # Only a name is taken, since a URL in a repository's settings could send memory anywhere.
         if remote.startswith("-") or f"remote.{remote}.url" not in self._config:
             raise InputError(f"this clone has no remote '{remote}'; add it, or set share.remote")
-        if not re.fullmatch(r"refs(/\w[\w.+-]*){2,}", ref) or re.search(r"\.\.|\.(lock)?(/|$)", ref):
+        if not re.fullmatch(r"refs(/\w[\w.+-]*){2,}", ref) or re.search(_UNFIT, ref):
             raise InputError(f"share.branch '{settings.branch}' is not a valid branch or ref")
 
     def fetch(self) -> Tip:
@@ -85,6 +86,22 @@ class Branch:
     def read(self, oids: Sequence[str]) -> Iterator[bytes]:
         return (data for _, data in self._checkout.objects(oids))
 
+    def lines_in_history(self, words: Sequence[str]) -> Iterator[bytes]:
+        """The lines of each file that lost a line with one of these words."""
+        plainly = (
+            "--format=",
+            "-U0",
+            "--text",
+            "--no-renames",
+            "--no-color",
+            "--no-ext-diff",
+            "--no-textconv",
+        )
+        for first in range(0, len(words), 200):
+            pattern = "|".join(words[first : first + 200])
+            changes = self._checkout.run("log", "-p", *plainly, f"-G{pattern}", LOCAL_REF, "--", ok=(0, 128))
+            yield from (line[1:] for line in changes.split(b"\n") if line.startswith(b"-"))
+
     def store(self, data: bytes) -> Entry:
         return Entry(_FILE, self._write("hash-object", "-w", "--stdin", "--no-filters", stdin=data))
 
@@ -111,6 +128,10 @@ class Branch:
         lease = f"--force-with-lease={ref}:{old.commit}"
         return self._network("push", "-q", *plainly, lease, remote, f"{new.commit}:{ref}")
 
+    def let_go(self, tip: Tip) -> None:
+        """Stop holding the history from before this tip, so that git can collect it."""
+        self._network("update-ref", LOCAL_REF, tip.commit)
+
     def _network(self, *args: str) -> str:
         options = {f"remote.{self._settings.remote}.mirror": "false"}
         return network.run(self._checkout, args, options, self._settings.timeout_seconds).problem
@@ -128,8 +149,10 @@ class Branch:
 
     def _is_ours(self, root: Mapping[str, Entry], has_events: bool) -> bool:
         """A slip in the settings must never commit to, or rewrite, a branch of code."""
+        if not has_events or root.keys() <= {FOLDER, "README.md"}:
+            return has_events
         readme = next(self.read([root["README.md"].oid])) if "README.md" in root else b""
-        return has_events and readme.startswith(README.partition(b"\n")[0])
+        return readme.startswith(README.partition(b"\n")[0])
 
     def _tree(self, entries: Mapping[str, Entry]) -> str:
         kinds = {_TREE: "tree", "160000": "commit"}

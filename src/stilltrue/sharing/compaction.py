@@ -32,8 +32,8 @@ def rewrites(
 
     def wanted(name: str, all_lines: list[bytes]) -> Iterator[bytes]:
         for line in all_lines:
-            row = lines.parse(line) if name in stale else {}
-            id, record = lines.word(row, "id"), lines.word(row, "record")
+            row = lines.parse(line)
+            id, record = lines.word(row, "id"), lines.record_of(line, row)
             # An event must not leave the tip before the one that covers it has arrived there.
             is_covered = id in covered.get(name, ()) and (record not in held or is_erased(record))
             if not is_covered and (record not in erased or journal.has(id)):

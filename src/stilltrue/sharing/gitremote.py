@@ -83,8 +83,11 @@ class GitRemote:
         files = {name: entry for name, entry in tip.files.items() if f"{FOLDER}/{name}" not in rewritten}
         files |= {name: self._branch.store(data) for name, data in added.items()}
         message = f"Add {len(leaving)} event{'s' * (len(leaving) != 1)}" if leaving else "Compact"
-        if problem := self._branch.push(self._branch.commit(tip, files, message, orphan=erase_history), tip):
+        new = self._branch.commit(tip, files, message, orphan=erase_history)
+        if problem := self._branch.push(new, tip):
             return 0, problem
+        if erase_history:
+            self._branch.let_go(new)
         with self._journal.writing():
             self._journal.append(decided)
             stored = {f"{FOLDER}/{name}": (files[name].oid, data) for name, data in added.items()}

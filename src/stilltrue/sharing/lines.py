@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from stilltrue import clock
 from stilltrue.errors import InputError, warn
-from stilltrue.journal import Event
+from stilltrue.journal import Event, Journal
 from stilltrue.journal.event import FORMAT, MOST_BYTES
 from stilltrue.sharing.model import Part, SetAside
 
@@ -37,14 +38,18 @@ class Contents(NamedTuple):
     problems: list[Problem]
 
 
-def read(data: bytes, is_known: Callable[[str], bool], parts: Sequence[Part]) -> Contents:
+def read(data: bytes, journal: Journal, parts: Sequence[Part]) -> Contents:
     contents = Contents([], [], [])
     for number, line in numbered(data):
         row = parse(line)
         newer = type(row.get("format")) is int and row["format"] > FORMAT
         problem = Problem(number, NEWER, word(row, "record")) if newer else None
-        if is_known(word(row, "id")):
+        if stored := journal.line_of(word(row, "id")):
             contents.ids.append(row["id"])
+            if stored.encode() != line and json.loads(stored) != row:
+                problem = Problem(
+                    number, "it was edited, and this clone keeps the original; use 'revise' or 'purge'"
+                )
         elif isinstance(result := _accept(number, line, row, parts), Event):
             contents.ids.append(result.id)
             contents.new.append(result)
@@ -73,6 +78,12 @@ def word(row: dict[str, Any], key: str) -> str:
     """An id in a line that has not been checked, or an empty string."""
     value = row.get(key)
     return value if isinstance(value, str) and len(value) <= 64 and value.isascii() else ""
+
+
+def record_of(line: bytes, row: dict[str, Any]) -> str:
+    """The record that a line belongs to, even if the line is torn."""
+    found = None if row else re.search(rb'"record": ?"([0-9a-f]{16,64})"', line)
+    return found[1].decode() if found else word(row, "record")
 
 
 def packed(lines: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
@@ -105,9 +116,9 @@ def _accept(number: int, line: bytes, row: dict[str, Any], parts: Sequence[Part]
     from stilltrue.journal import intake
 
     if len(line) > MOST_BYTES:
-        return Problem(number, f"it is over the limit of {MOST_BYTES // 2**10} KiB")
+        return Problem(number, f"it is over the limit of {MOST_BYTES // 2**10} KiB", record_of(line, row))
     if not row:
-        return Problem(number, "it is torn, or is not a JSON object")
+        return Problem(number, "it is torn, or is not a JSON object", record_of(line, row))
     try:
         event = Event.from_json(row)
         intake.check(event)

@@ -49,6 +49,7 @@ class Loader:
         # A late event can undo a tombstone. What that had covered must be back before the tip loses it.
         if new and (covered := self._mirror.covered().keys() - files.keys()):
             new += self._store({}, self._read({name: known[name] for name in covered}), set())
+        new += self._recover({event.record for event in new})
         for part in self._parts if new else ():
             part.arrived(new)
         lines.warn_of(sorted(set(self._mirror.set_aside()).difference(before)))
@@ -59,13 +60,21 @@ class Loader:
         files = {name: Known(oid, len(data)) for name, (oid, data) in added.items()}
         self._store(files, {name: self._contents(data) for name, (_, data) in added.items()}, removed)
 
+    def _recover(self, records: set[str]) -> list[Event]:
+        """What is no longer at the tip may still be in the branch's history."""
+        with self._journal.reading():
+            lacking = {id for record in records for part in self._parts for id in part.lacks(record)}
+        found = self._branch.lines_in_history(sorted(filter(str.isalnum, lacking)))
+        wanted = (line for line in found if lines.word(lines.parse(line), "id") in lacking)
+        return self._store({}, {"": self._contents(b"\n".join(wanted))}, set()) if lacking else []
+
     def _read(self, files: Mapping[str, Known]) -> dict[str, Contents]:
         blobs = self._branch.read([oid for oid, _ in files.values()])
         return {name: self._contents(data) for name, data in zip(files, blobs, strict=True)}
 
     def _contents(self, data: bytes) -> Contents:
         with self._journal.reading():
-            return lines.read(data, self._journal.has, self._parts)
+            return lines.read(data, self._journal, self._parts)
 
     def _store(
         self, files: Mapping[str, Known], contents: Mapping[str, Contents], gone: set[str]

@@ -53,6 +53,9 @@ class Part(Protocol):
     def has_erased(self, record: str) -> bool:
         """Whether a record is gone for good."""
 
+    def lacks(self, record: str) -> set[str]:
+        """The ids of events that were dropped from a record, and are needed after all."""
+
     def arrived(self, events: Sequence[Event]) -> None:
         """Called when new events have been stored."""
 

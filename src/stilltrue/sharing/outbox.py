@@ -42,7 +42,7 @@ def collect(checkout: Checkout, journal: Journal, parts: Sequence[Part], ref: st
     problems: list[SetAside] = []
     files = dict(_files(CommitTree(checkout, commit, FOLDER) if commit else WorkTree(checkout)))
     for path, data in files.items():
-        contents = lines.read(data or b"", journal.has, parts)
+        contents = lines.read(data or b"", journal, parts)
         new |= {event.id: event for event in contents.new}
         unread = (
             []

@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING
 
 from stilltrue.git import File, WorkTree, refs
 from stilltrue.journal import Journal, UnwritableError
-from stilltrue.memory.facts import FOLDER
+from stilltrue.memory.facts import FOLDER, STATE
 from stilltrue.memory.store import Store
 from stilltrue.memory.tables import MemoryTables
 
 if TYPE_CHECKING:
     from stilltrue.memory.workspace import Workspace
-
-_STATE = "0" * 16
 
 
 class Facts:
@@ -21,7 +19,7 @@ class Facts:
         self._workspace = workspace
         self.store = self._store(os.path.join(workspace.checkout.git_dir, "stilltrue", "facts.db"))
         self.reviewed: dict[str, bool] = {}
-        """For the id of each fact, whether its file is as it is on the default branch."""
+        """For the id of each fact, whether its file is on the default branch."""
 
     def refresh(self) -> None:
         workspace, tree = self._workspace, WorkTree(self._workspace.checkout)
@@ -30,7 +28,7 @@ class Facts:
             self.reviewed = {}
             return
         files = {path: tree.read(path) for path in paths}
-        default = refs.default_commit(workspace.checkout, workspace.share.remote)
+        default = refs.default_commit(workspace.checkout)
         inputs = [default, workspace.settings.review.on, *((p, f and f.blob) for p, f in files.items())]
         signature = hashlib.sha256(ascii(inputs).encode()).hexdigest()
         try:
@@ -49,13 +47,13 @@ class Facts:
 
     def _refresh(self, files: dict[str, File | None], default: str, signature: str) -> None:
         journal = self.store.journal
-        state = journal.events(_STATE)
+        state = journal.events(STATE)
         if not state or state[0].data["signature"] != signature:
             from stilltrue.memory.facts import loading
 
             with journal.writing():
-                loading.reload(self._workspace, self.store, files, default, signature, _STATE)
-                state = journal.events(_STATE)
+                loading.Loader(self._workspace, self.store, default).reload(files, signature)
+                state = journal.events(STATE)
         self.reviewed = state[0].data["reviewed"]
 
     def _store(self, path: str) -> Store:
