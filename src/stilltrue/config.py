@@ -143,6 +143,8 @@ def _section(document: fields.Json, section: str) -> fields.Json:
             raise InputError(f"'{section}.{key}' is not a setting; use {', '.join(known)}")
         if known[key] is bool and isinstance(value, str):
             checked[key] = _WORDS.get(value.lower(), value)
+        elif key == "mode" and isinstance(value, str):
+            checked[key] = value.lower()
         elif value is not None:
             checked[key] = "off" if key == "model" and value is False else value
         fields.optional(checked, key, known[key], None)

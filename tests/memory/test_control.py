@@ -46,7 +46,7 @@ def test_the_most_restrictive_setting_wins_and_is_named(settings, layers, enable
 
 
 def test_a_policy_can_require_review(settings):
-    status = settings(policies=["memory: {enabled: true, mode: review}"], repository="memory: {mode: open}")
+    status = settings(policies=["memory: {enabled: true, mode: Review}"], repository="memory: {mode: open}")
     assert (status.mode, "policy0.yaml" in status.mode_decided_by) == ("review", True)
 
 

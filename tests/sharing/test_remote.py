@@ -165,6 +165,7 @@ def test_a_late_renewal_undoes_a_prune(repo, other, team, on_day, prune_was_push
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.filterwarnings("ignore:this clone has never synced")
 def test_any_interleaving_converges_with_nothing_lost_or_brought_back(team, monkeypatch, on_day, seed):
     monkeypatch.setattr(compaction, "MOST_SMALL_FILES", 2)
     monkeypatch.setattr(lines, "FILE_BYTES", 1500)

@@ -151,3 +151,11 @@ def test_a_line_edited_by_hand_is_reported(repo, team, sample):
     with pytest.warns(StilltrueWarning, match="it was edited"):
         team.sync(repo)
     assert repo.texts() == {"Charges time out"}
+
+
+def test_what_one_clone_stores_is_never_set_aside_by_another(repo, other, team):
+    digest = "k42roXzC8u_OagAPQi9U4" + "MkfO7i4r2FdaqvMqstPehc"
+    repo.write("RECORD", f"pay.py,sha256={digest},120\n")
+    repo.remember("The checksum is recorded", "RECORD:1")
+    team.sync(repo)
+    assert other.sharing.sync()[::4] == (1, ())

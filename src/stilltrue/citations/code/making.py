@@ -52,7 +52,17 @@ def make(target: Target, files: Files) -> CodeAnchor:
     snippet = document.excerpt(lines)
     if len(snippet) <= MOST_SNIPPET_CHARACTERS and snippet == document.screened(lines):
         anchor = anchor._replace(snippet=snippet)
-    return routes.choose(anchor, document, stream, span, files)
+    return _shareable(routes.choose(anchor, document, stream, span, files))
+
+
+def _shareable(anchor: CodeAnchor) -> CodeAnchor:
+    """Other clones screen these parts without the file around them, where they may look like secrets."""
+    if anchor.snippet and screen.find(anchor.snippet):
+        anchor = anchor._replace(snippet="")
+    probes = (word for probe in anchor.probes for word in (*probe.words, *probe.defines))
+    if screen.find("\n\n".join((*probes, *(name for twin in anchor.twins for name in twin)))):
+        return anchor._replace(probes=(), twins=())
+    return anchor
 
 
 def find_symbols(document: Document, name: str, *, overloads: bool = False) -> list[Symbol]:
