@@ -27,7 +27,7 @@ from stilltrue.memory.store import Store
 from stilltrue.memory.workspace import Workspace
 
 if TYPE_CHECKING:
-    from stilltrue.memory.writing import Writer
+    from stilltrue.memory.writer import Writer
 
 Names = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 """One name or path, or several."""
@@ -56,8 +56,10 @@ class Memories:
     ) -> Written:
         """Store a memory. With `session` it is a note for that session, and a `preference` is personal."""
         content = Content(text, kind, subject, reason, _several(scope), _several(hidden_from), task, session)
+        from stilltrue.memory import remembering
+
         with self._writer() as writer:
-            return writer.remember(content, _several(cite), pin, keep_both)
+            return remembering.remember(writer, content, _several(cite), pin, keep_both)
 
     def recall(
         self, query: str, *, k: int = 10, paths: Names = (), budget: int | None = None, session: str = ""
@@ -118,8 +120,10 @@ class Memories:
 
     def confirm(self, id: str, *, cite: Names = ()) -> Written:
         """Say that a memory is true of the code as it is now. Earlier versions stay, for other branches."""
+        from stilltrue.memory import revising
+
         with self._writer() as writer:
-            return writer.confirm(*self._workspace.find(id), _several(cite))
+            return revising.confirm(writer, *self._workspace.find(id), _several(cite))
 
     def revise(
         self,
@@ -138,18 +142,26 @@ class Memories:
         for name, values in (("scope", scope), ("hidden_from", hidden_from)):
             changes[name] = None if values is None else _several(values)
         given = {name: value for name, value in changes.items() if value is not None}
+        from stilltrue.memory import revising
+
         with self._writer() as writer:
-            return writer.revise(*self._workspace.find(id), given, None if cite is None else _several(cite))
+            return revising.revise(
+                writer, *self._workspace.find(id), given, None if cite is None else _several(cite)
+            )
 
     def resolve(self, id: str, choice: int) -> Written:
         """End a conflict by keeping one of `Memory.conflicts`, counting from 1."""
+        from stilltrue.memory import revising
+
         with self._writer() as writer:
-            return writer.resolve(*self._workspace.find(id), choice)
+            return revising.resolve(writer, *self._workspace.find(id), choice)
 
     def promote(self, id: str) -> Written:
         """Write a memory as a file under `.stilltrue/facts`, to be reviewed in a pull request."""
+        from stilltrue.memory import revising
+
         with self._writer() as writer:
-            return writer.promote(*self._workspace.find(id))
+            return revising.promote(writer, *self._workspace.find(id))
 
     def pin(self, id: str, *, pinned: bool = True) -> Memory:
         """Exempt a memory from expiry, or end that."""
@@ -261,7 +273,7 @@ class Memories:
 
     @contextmanager
     def _writer(self) -> Iterator["Writer"]:
-        from stilltrue.memory.writing import Writer
+        from stilltrue.memory.writer import Writer
 
         workspace = self._writable()
         with workspace.citations.checker() as checker:

@@ -9,14 +9,14 @@ from stilltrue import fields, screen
 from stilltrue.citations import Checker, Citation, Target
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
-from stilltrue.memory import drafts, duplicates, exports, notes
+from stilltrue.memory import drafts, duplicates, exports, notes, remembering
 from stilltrue.memory.drafts import Draft
 from stilltrue.memory.endings import FINAL, RENEW
 from stilltrue.memory.model import Imported, Memory, NearDuplicateError, Similar
 from stilltrue.memory.record import Content, Record, replay
 from stilltrue.memory.store import Store
 from stilltrue.memory.workspace import Workspace
-from stilltrue.memory.writing import Writer
+from stilltrue.memory.writer import Writer
 
 MOST_BYTES = 512 * 2**20
 _KNOWN_FIELDS = frozenset((*Memory._fields, "events", "duplicate", "similar"))
@@ -41,13 +41,13 @@ def run(workspace: Workspace, text: str, name: str, keep_both: bool) -> Imported
             if isinstance(each, Record) and (here := store.journal.events(each.id)):
                 outcome = _restore(workspace, store, each, here)
             elif not duplicates.find(workspace, checker, store, draft, ever=True):
-                id = each.id if isinstance(each, Record) else writer.add(store, each)
+                id = each.id if isinstance(each, Record) else remembering.add(writer, store, each)
                 outcome = _restore(workspace, store, each, []) if isinstance(each, Record) else "added"
                 new[store][id], lines[id] = draft, line
             outcomes[outcome] += 1
         try:
             similar: list[Similar] = [
-                s for store in stores for s in writer.similar(store, new[store], keep_both)
+                s for store in stores for s in remembering.likenesses(writer, store, new[store], keep_both)
             ]
         except NearDuplicateError as error:
             other = error.similar.other

@@ -1,0 +1,120 @@
+"""Giving a memory a new version: confirming, revising, resolving a conflict, and promoting it to a file."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from stilltrue.errors import InputError, warn
+from stilltrue.git import WorkTree
+from stilltrue.journal import Event
+from stilltrue.memory import audit, drafts, similar
+from stilltrue.memory.drafts import Draft
+from stilltrue.memory.facts import files
+from stilltrue.memory.model import Written
+from stilltrue.memory.record import (
+    CONFIRM,
+    REVISE,
+    Content,
+    Record,
+    Version,
+    all_versions,
+    read_version,
+    replay,
+)
+from stilltrue.memory.standing import standing
+from stilltrue.memory.store import Store
+from stilltrue.memory.writer import Writer, current
+
+
+def confirm(writer: Writer, store: Store, record: Record, cites: Sequence[str]) -> Written:
+    record = _editable(record)
+    found = standing(record, writer.checker)
+    if found.rivals:
+        raise InputError(f"{record.id[:8]} has conflicting versions; choose one with 'stilltrue resolve'")
+    drafts.checked(found.version.content, cited=bool(cites))
+    anchors = writer.anchors(cites) if cites else writer.anchors_now(record, found)
+    writer.require_person(record, anchors)
+    return _append(writer, store, record, writer.confirmation(store, record, found, anchors))
+
+
+def revise(
+    writer: Writer, store: Store, record: Record, changes: Mapping[str, Any], cites: Sequence[str] | None
+) -> Written:
+    if not changes and cites is None:
+        raise InputError("nothing to revise; give a new text, citation or other field")
+    workspace, record = writer.workspace, _editable(record)
+    found = standing(record, writer.checker)
+    content = drafts.checked(current(record, found)._replace(**changes), cited=bool(cites))
+    if workspace.store_for(content) != (workspace.repository if record.file else store):
+        raise InputError("preferences are stored apart from other kinds; forget this and remember it anew")
+    anchors = writer.anchors_now(record, found) if cites is None else writer.anchors(cites)
+    writer.require_person(record, anchors)
+    wrong = [*_corrected(writer, record, found.version, content), *found.rivals] if found.holds else []
+    event = writer.version(store, REVISE, record, content, anchors, retires=[v.event.id for v in wrong])
+    written = _append(writer, store, record, event)
+    like = similar.find(workspace, writer.checker, store, {record.id: Draft(content, anchors)})
+    return written._replace(similar=tuple(like))
+
+
+def resolve(writer: Writer, store: Store, record: Record, choice: int) -> Written:
+    found = standing(record, writer.checker)
+    sides = (found.version, *found.rivals)
+    if not found.rivals:
+        raise InputError(f"{record.id[:8]} has no conflict here")
+    if not 1 <= choice <= len(sides):
+        raise InputError(f"choose 1 to {len(sides)}, as 'stilltrue show {record.id[:8]}' numbers them")
+    _, content, anchors, _ = sides[choice - 1]
+    event = writer.version(store, REVISE, record, content, anchors, retires=[v.event.id for v in sides])
+    return _append(writer, store, record, event)
+
+
+def promote(writer: Writer, store: Store, record: Record) -> Written:
+    if record.file:
+        raise InputError(f"{record.id[:8]} is already in {record.file}")
+    if store.tier != "repository":
+        raise InputError(f"{record.id[:8]} is in the {store.tier} tier, which is not shared")
+    # A promotion is how other people's wordings come to be reviewed, so it takes the newest.
+    found = standing(replay(record.events) or record, writer.checker)
+    if not found.holds or found.rivals:
+        raise InputError(f"{record.id[:8]} is {found.status}; confirm, revise or resolve it first")
+    facts = writer.workspace.facts
+    earlier = facts.store.get(record.id) if record.id in facts.reviewed else None
+    version = found.version._replace(
+        content=current(record, found), anchors=writer.anchors_now(record, found)
+    )
+    path = earlier.file if earlier else files.name_for(record.id, version.content)
+    written = _write_file(writer, record.id, path, version)
+    audit.note(writer.workspace, store, "promote", memory=record.id)
+    return written
+
+
+def _corrected(writer: Writer, record: Record, held: Version, content: Content) -> list[Version]:
+    """The old evidence still holds, so the old version was wrong. If its wording was, then everywhere."""
+    alike = [version for version in record.versions if version.content.text == held.content.text]
+    here = [v for v in alike if all(writer.checker.check(anchor).status == "valid" for anchor in v.anchors)]
+    if content.text == held.content.text:
+        return here
+    if here != alike:
+        warn("the cited code is unchanged, so this is a correction: the old wording ends on every branch")
+    return alike
+
+
+def _editable(record: Record) -> Record:
+    """Of a promoted fact, only the work tree's file can be changed, and not the default branch's."""
+    return record._replace(versions=(all_versions(record)[-1],)) if record.file else record
+
+
+def _append(writer: Writer, store: Store, record: Record, event: Event) -> Written:
+    if record.file:
+        version = read_version(event)
+        origin = record.versions[0].origin if event.type == CONFIRM else version.origin
+        return _write_file(writer, record.id, record.file, version._replace(origin=origin))
+    with store.journal.writing():
+        store.journal.append([event])
+        return writer.written(store, record.id)
+
+
+def _write_file(writer: Writer, id: str, path: str, version: Version) -> Written:
+    text = files.render(id, version.content, version.origin, version.anchors)
+    WorkTree(writer.workspace.checkout).write(path, text.encode())
+    writer.workspace.facts.refresh()
+    return writer.written(writer.workspace.facts.store, id)
