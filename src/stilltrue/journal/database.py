@@ -105,7 +105,7 @@ def uri(path: str, options: str) -> str:
 
 def _open(path: str, options: str) -> sqlite3.Connection:
     db = sqlite3.connect(
-        uri(path, options), WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        uri(path, options), timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
     )
     try:
         (version,) = db.execute("PRAGMA user_version").fetchone()
@@ -153,6 +153,6 @@ def lock(path: str) -> Iterator[None]:
     name = f"{path}.lock"
     if identity(name) and os.path.getsize(name):
         os.truncate(name, 0)
-    with closing(sqlite3.connect(name, WAIT_SECONDS, isolation_level=None)) as db:
+    with closing(sqlite3.connect(name, timeout=WAIT_SECONDS, isolation_level=None)) as db:
         db.execute("BEGIN EXCLUSIVE")
         yield
