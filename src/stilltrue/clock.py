@@ -25,6 +25,11 @@ def now() -> float:
         raise InputError("STILLTRUE_NOW is not an ISO 8601 time; write it as 2030-01-31T09:00:00Z") from None
 
 
+def earliest() -> float:
+    """The time for ending things, which a replaced clock can hold back but never bring forward."""
+    return min(real(), now())
+
+
 def latest_plausible() -> float:
     """Past this, a time was written by a wrong clock."""
     return max(real(), now()) + MOST_SKEW

@@ -38,7 +38,7 @@ def purge(workspace: Workspace, id: str) -> str:
     _require_person(workspace, "purge")
     store = workspace.repository
     record = workspace.find_ever(id)
-    if not any(event.type in endings.FINAL for event in store.journal.events(record)):
+    if not endings.is_erased(store.journal.events(record)):
         lifetime.forget(workspace, store, [record])
 
     def decide() -> list[Event]:

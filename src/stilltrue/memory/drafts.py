@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from stilltrue import globs, screen
+from stilltrue import fields, globs, screen
 from stilltrue.citations import Anchor, Checker, Target
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
@@ -19,6 +19,13 @@ class Draft(NamedTuple):
     content: Content
     anchors: tuple[Anchor, ...]
     pinned: bool = False
+
+
+def content_of(given: fields.Json) -> Content:
+    """The fields that a person wrote in a file. An empty one is absent, and a lone value is a list of one."""
+    present = {name: value for name, value in given.items() if value is not None}
+    lists = {name: fields.several(given, name, str) for name in ("scope", "hidden_from")}
+    return fields.record(Content, present | lists)
 
 
 def checked(content: Content, *, cited: bool, pinned: bool = False) -> Content:
@@ -45,7 +52,7 @@ def checked(content: Content, *, cited: bool, pinned: bool = False) -> Content:
 
 def targets(cites: Sequence[str], checkout: Checkout, folder: str) -> list[Target]:
     for cite in _few("citations", cites):
-        storable("a citation", cite)
+        _storable("a citation", cite)
     return list(dict.fromkeys(Target.parse(cite, checkout, folder) for cite in cites))
 
 
@@ -66,11 +73,11 @@ def _text(name: str, value: str) -> str:
     most = MOST_CHARACTERS.get(name, MOST_NAME_CHARACTERS)
     if len(value) > most:
         raise InputError(f"the {name} has {len(value)} characters, and the limit is {most}; shorten it")
-    storable(f"the {name}", value)
+    _storable(f"the {name}", value)
     return value
 
 
-def storable(field: str, value: str) -> None:
+def _storable(field: str, value: str) -> None:
     if "\0" in value or value != value.encode(errors="replace").decode():
         raise InputError(f"{field} is not valid text; give it as UTF-8 with no NUL characters")
     screen.refuse(field, value)

@@ -42,6 +42,10 @@ def trail(event: Event) -> list[Step]:
     return [fields.record(Step, step) for step in fields.several(event.data, "covers", dict)]
 
 
+def is_erased(events: Sequence[Event]) -> bool:
+    return any(event.type in FINAL for event in known(events))
+
+
 def tombstones(events: Sequence[Event]) -> list[Event]:
     """The known events that end the memory. A forget is final; a prune yields to what it did not know of."""
     if final := [event for event in events if event.type in FINAL]:

@@ -11,7 +11,7 @@ from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
 from stilltrue.memory import drafts, duplicates, exports, notes, remembering
 from stilltrue.memory.drafts import Draft
-from stilltrue.memory.endings import FINAL, RENEW
+from stilltrue.memory.endings import RENEW, is_erased
 from stilltrue.memory.model import Imported, Memory, NearDuplicateError, Similar
 from stilltrue.memory.record import Content, Record, replay
 from stilltrue.memory.store import Store
@@ -33,18 +33,13 @@ def run(workspace: Workspace, text: str, name: str, keep_both: bool) -> Imported
         for store in sorted(stores, key=lambda store: store.tier):
             transactions.enter_context(store.journal.writing())
         outcomes: Counter[str] = Counter()
-        lines = {}
+        lines: dict[str, int] = {}
         for line, each in prepared:
             store = workspace.store_for(each.content)
-            outcome = "duplicate"
-            draft = Draft(each.content, each.versions[0].anchors) if isinstance(each, Record) else each
-            if isinstance(each, Record) and (here := store.journal.events(each.id)):
-                outcome = _restore(workspace, store, each, here)
-            elif not duplicates.find(workspace, checker, store, draft, ever=True):
-                id = each.id if isinstance(each, Record) else remembering.add(writer, store, each)
-                outcome = _restore(workspace, store, each, []) if isinstance(each, Record) else "added"
-                new[store][id], lines[id] = draft, line
+            outcome, added = _store(writer, store, each)
             outcomes[outcome] += 1
+            new[store] |= added
+            lines |= dict.fromkeys(added, line)
         try:
             similar: list[Similar] = [
                 s for store in stores for s in remembering.likenesses(writer, store, new[store], keep_both)
@@ -73,7 +68,8 @@ def _prepare(
                 prepared[at] = exports.restore(row)
                 continue
             cites, pinned = _cites(row), fields.optional(row, "pinned", bool, False)
-            content = drafts.checked(_content(row), cited=bool(cites), pinned=pinned)
+            fields.required(row, "text", str)
+            content = drafts.checked(drafts.content_of(row), cited=bool(cites), pinned=pinned)
             tier = workspace.store_for(content).tier
             if fields.optional(row, "tier", str, tier) != tier:
                 raise InputError(
@@ -87,8 +83,21 @@ def _prepare(
     return [(line, prepared[at]) for at, (line, _) in enumerate(rows)]
 
 
+def _store(writer: Writer, store: Store, each: Draft | Record) -> tuple[str, dict[str, Draft]]:
+    """What became of one row, and the new memory by its id, if there is one."""
+    workspace = writer.workspace
+    if isinstance(each, Record) and (here := store.journal.events(each.id)):
+        return _restore(workspace, store, each, here), {}
+    draft = Draft(each.content, each.versions[0].anchors) if isinstance(each, Record) else each
+    if duplicates.find(workspace, writer.checker, store, draft, ever=True):
+        return "duplicate", {}
+    if isinstance(each, Record):
+        return _restore(workspace, store, each, []), {each.id: draft}
+    return "added", {remembering.add(writer, store, draft): draft}
+
+
 def _restore(workspace: Workspace, store: Store, record: Record, here: Sequence[Event]) -> str:
-    if any(event.type in FINAL for event in here):
+    if is_erased(here):
         return "forgotten"
     known = replay(here)
     # Importing counts as a use, or an old backup would be pruned as it arrived.
@@ -97,13 +106,6 @@ def _restore(workspace: Workspace, store: Store, record: Record, here: Sequence[
     if not known:
         return "added"
     return "updated" if {v.event.id for v in record.versions} - {event.id for event in here} else "duplicate"
-
-
-def _content(row: fields.Json) -> Content:
-    fields.required(row, "text", str)
-    given = {key: value for key, value in row.items() if value is not None}
-    lists = {key: fields.several(row, key, str) for key in ("scope", "hidden_from")}
-    return fields.record(Content, given | lists)
 
 
 def _cites(row: fields.Json) -> list[str]:

@@ -37,7 +37,7 @@ def keep_session(workspace: Workspace, session: str, now: float) -> None:
     """A session's notes live as long as the session is active, whichever of them it uses."""
     store = workspace.session
     notes = store.records(store.with_key(tables.session_key(session))) if session else ()
-    renew(store, (note for note in notes if now < (note.expires(store.days) or 0)), now)
+    renew(store, (note for note in notes if not note.is_expired(store.days, now)), now)
 
 
 def pin(workspace: Workspace, store: Store, record: Record, pinned: bool) -> None:
@@ -95,7 +95,7 @@ def sweep(workspace: Workspace) -> None:
 
     Once a clone shares, another may have renewed what looks unused here, so that is left to `sync`.
     """
-    now = min(clock.real(), clock.now())
+    now = clock.earliest()
     for store in workspace.journals():
         ids = store.due(now, as_last_used=True)
         if ids and not (store.tier == "repository" and workspace.is_shared()) and workspace.switch().on:

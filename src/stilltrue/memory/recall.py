@@ -36,7 +36,7 @@ def recall(
             record = store.get(id)
             if not record or not workspace.shows(record, session):
                 continue
-            if len(withheld) == k and now >= (record.expires(store.days) or now + 1):
+            if len(withheld) == k and record.is_expired(store.days, now):
                 continue
             found = memory(store, record, checker, now)
             if (

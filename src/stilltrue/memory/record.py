@@ -99,6 +99,10 @@ class Record(NamedTuple):
     def saw(self, later: Version, earlier: Version) -> bool:
         return earlier.event.id in ancestors(later.event, self.events)
 
+    def is_expired(self, days: int, now: float) -> bool:
+        expires = self.expires(days)
+        return expires is not None and now >= expires
+
     def expires(self, days: int, version: Version | None = None) -> float | None:
         deadline = self.unvouched.get(version.event.id) if version else self.deadline
         if self.pinned:

@@ -20,7 +20,7 @@ from stilltrue.memory.record import (
     read_version,
     replay,
 )
-from stilltrue.memory.standing import standing
+from stilltrue.memory.standing import holds, standing
 from stilltrue.memory.store import Store
 from stilltrue.memory.writer import Writer, current
 
@@ -90,7 +90,7 @@ def promote(writer: Writer, store: Store, record: Record) -> Written:
 def _corrected(writer: Writer, record: Record, held: Version, content: Content) -> list[Version]:
     """The old evidence still holds, so the old version was wrong. If its wording was, then everywhere."""
     alike = [version for version in record.versions if version.content.text == held.content.text]
-    here = [v for v in alike if all(writer.checker.check(anchor).status == "valid" for anchor in v.anchors)]
+    here = [version for version in alike if holds(version, writer.checker)]
     if content.text == held.content.text:
         return here
     if here != alike:

@@ -31,7 +31,7 @@ class SharedMemory:
         return is_memory and (not self._on or event.time > self._latest)
 
     def has_erased(self, record: str) -> bool:
-        return any(event.type in FINAL for event in endings.known(self._store.journal.events(record)))
+        return endings.is_erased(self._store.journal.events(record))
 
     def lacks(self, record: str) -> set[str]:
         return endings.lost(self._store.journal.events(record))
@@ -41,7 +41,7 @@ class SharedMemory:
             lifetime.scrub(self._workspace, self._store)
 
     def tidy(self) -> None:
-        now = min(clock.real(), clock.now())
+        now = clock.earliest()
         if self._on and (ids := self._store.due(now, as_last_used=True)):
             lifetime.prune(self._workspace, self._store, now, ids)
 

@@ -41,6 +41,10 @@ def standing(record: Record, checker: Checker) -> Standing:
     return min(failed, key=_distance)
 
 
+def holds(version: Version, checker: Checker) -> bool:
+    return all(checker.check(anchor).status == "valid" for anchor in version.anchors)
+
+
 def _rivals(record: Record, chosen: Version, checker: Checker) -> tuple[Version, ...]:
     holding = [
         version
@@ -48,7 +52,7 @@ def _rivals(record: Record, chosen: Version, checker: Checker) -> tuple[Version,
         if version is not chosen
         and record.trusts(version) == record.trusts(chosen)
         and not (record.saw(chosen, version) or record.saw(version, chosen))
-        and all(checker.check(anchor).status == "valid" for anchor in version.anchors)
+        and holds(version, checker)
     ]
     latest = (version for version in holding if not any(record.saw(other, version) for other in holding))
     return tuple(version for version in latest if version.content != chosen.content)

@@ -134,7 +134,7 @@ class Workspace:
 
     def tombstone(self, type: str, events: Sequence[Event], **body: object) -> Event:
         covers = fields.as_json(endings.steps(endings.known(events))[-MOST_STEPS:], defaults=False)
-        return self._event(type, events, {**body, "covers": covers}, min(clock.real(), clock.now()))
+        return self._event(type, events, {**body, "covers": covers}, clock.earliest())
 
     def _event(self, type: str, events: Sequence[Event], body: fields.Json, at: float) -> Event:
         # Renewals are dropped as newer ones arrive, so nothing may depend on them for its order.
@@ -148,7 +148,7 @@ class Workspace:
         if self.facts.reviewed[id] or not self.repository.journal.exists():
             return True
         record = self.repository.get(id)
-        return not record or clock.now() >= (record.expires(self.repository.days) or float("inf"))
+        return not record or record.is_expired(self.repository.days, clock.now())
 
     @cached_property
     def author(self) -> str:

@@ -1,8 +1,6 @@
 """`Repository.sharing`. Nothing leaves the machine except through here."""
 
-import subprocess
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -73,6 +71,9 @@ class Sharing:
 
 def _pull_briefly(root: str) -> None:
     """Pull in a process of its own, which carries on if it takes longer than the run can wait."""
+    import subprocess
+    import threading
+
     # Without -P, a `stilltrue` folder in the repository would be imported in place of ours.
     command = [sys.executable, "-P", "-m", "stilltrue", "sync", "--pull"]
     nowhere = subprocess.DEVNULL

@@ -74,9 +74,7 @@ def parse(text: str) -> Fact:
     if id and not re.fullmatch(r"[0-9a-f]{16,64}", id):
         raise InputError("'id' is a memory's whole id; leave it out of a new fact")
     cites = fields.several(front, "citations", str)
-    given = {name: value for name, value in front.items() if value is not None}
-    lists = {name: fields.several(front, name, str) for name in ("scope", "hidden_from")}
-    content = drafts.checked(fields.record(Content, {**given, **lists, "text": text}), cited=bool(cites))
+    content = drafts.checked(drafts.content_of({**front, "text": text}), cited=bool(cites))
     if content.kind == "preference":
         raise InputError("a preference is personal, and cannot be a fact of the repository")
     return Fact(id, content, Origin(author, agent.lower(), ""), cites, anchors)
