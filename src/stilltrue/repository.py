@@ -32,7 +32,7 @@ class Repository:
     def sharing(self) -> "Sharing":
         from stilltrue.sharing import Sharing
 
-        return Sharing(self._checkout, self._settings.share, self._journal, self._parts(), self._remote)
+        return Sharing(self._checkout, self._settings.share, self._journal, self._parts, self._remote)
 
     def close(self) -> None:
         self._workspace.close()

@@ -37,3 +37,19 @@ def test_a_left_file_is_as_untrusted_as_a_pulled_one(repo):
     repo.write(".stilltrue/outbox/a.jsonl", '{"id": "tor')
     with pytest.warns(StilltrueWarning, match="a.jsonl, line 1: it is torn"):
         assert repo.sharing.collect().pulled == 0
+
+
+def test_opting_out_stops_an_open_repository_from_leaving_memories(repo):
+    repo.remember("The zanzibar flag is on")
+    repo.sharing.pending()
+    repo.memory.opt_out()
+    assert "zanzibar" not in "".join((repo.path / left).read_text() for left in repo.sharing.leave().files)
+
+
+def test_a_torn_line_leaves_the_file_when_its_memory_is_forgotten(repo):
+    id = repo.remember("The zanzibar flag is on")
+    (left,) = repo.sharing.leave().files
+    repo.write(left, (repo.path / left).read_text()[:-5])
+    repo.memory.forget(id)
+    repo.sharing.leave()
+    assert "zanzibar" not in (repo.path / left).read_text()

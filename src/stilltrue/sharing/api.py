@@ -21,7 +21,7 @@ class Sharing:
         checkout: Checkout,
         settings: ShareSettings,
         journal: Journal,
-        parts: Sequence[Part],
+        parts: Callable[[], Sequence[Part]],
         remote: Callable[[], Remote],
     ) -> None:
         self._checkout = checkout
@@ -47,13 +47,13 @@ class Sharing:
         """Write this clone's unshared events under `.stilltrue/outbox`, to be committed with the code."""
         from stilltrue.sharing import outbox
 
-        return outbox.leave(self._checkout, self._journal, self._parts)
+        return outbox.leave(self._checkout, self._journal, self._parts())
 
     def collect(self, ref: str = "") -> Synced:
         """Store the events that `leave` wrote, from the work tree or from a ref. A sync shares them."""
         from stilltrue.sharing import outbox
 
-        return outbox.collect(self._checkout, self._journal, self._parts, ref)
+        return outbox.collect(self._checkout, self._journal, self._parts(), ref)
 
     def at(self, moment: Literal["start", "end"]) -> Synced:
         """If `share.auto` is on, pull at the start of a run and sync at its end. Failures only warn."""

@@ -15,16 +15,14 @@ def leave(checkout: Checkout, journal: Journal, parts: Sequence[Part]) -> Synced
     """Write this clone's own waiting events, and take out of earlier files what has been erased since."""
     tree, there = WorkTree(checkout), set()
     for path, data in _files(tree):
-        rows = [(line, lines.parse(line)) for _, line in lines.numbered(data or b"")]
-        there |= {lines.word(row, "id") for _, row in rows}
-        erased = {
-            r for _, row in rows if any(part.has_erased(r := lines.word(row, "record")) for part in parts)
-        }
-        kept = [
-            line
-            for line, row in rows
-            if lines.word(row, "record") not in erased or journal.has(lines.word(row, "id"))
-        ]
+        rows = [line for _, line in lines.numbered(data or b"")]
+        kept = []
+        for line in rows:
+            row = lines.parse(line)
+            id, record = lines.word(row, "id"), lines.record_of(line, row)
+            there.add(id)
+            if journal.has(id) or not any(part.has_erased(record) for part in parts):
+                kept.append(line)
         if len(kept) < len(rows):
             tree.write(path, b"".join(line + b"\n" for line in kept))
     waiting = Mirror(journal).waiting()
