@@ -13,7 +13,7 @@ import stilltrue
 
 SIZES = (10_000, 100_000)
 ROUNDS = 500
-MOST_GROWTH = 1.3
+MAX_GROWTH = 1.3
 
 
 def filled(root: str, size: int) -> stilltrue.Repository:
@@ -36,7 +36,7 @@ def is_flat(stage: str, repositories: list[stilltrue.Repository]) -> bool:
             own.append(time.perf_counter() - started)
     small, large = (statistics.median(each) * 1000 for each in times)
     print(f"claim and done, {stage}: {small:.2f} ms and {large:.2f} ms, ratio {large / small:.2f}")
-    return large / small <= MOST_GROWTH
+    return large / small <= MAX_GROWTH
 
 
 def drain(repository: stilltrue.Repository, size: int) -> None:

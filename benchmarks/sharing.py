@@ -12,8 +12,8 @@ import corpus
 
 CLONES, ROUNDS = 16, 21
 SIZES = (10_000, 100_000)
-MOST_RATIO = 3.0
-MOST_GROWTH = 1.3
+MAX_RATIO = 3.0
+MAX_GROWTH = 1.3
 COMMAND = str(Path(sys.executable).with_name("stilltrue"))
 
 
@@ -68,7 +68,7 @@ def one_event(root: Path) -> bool:
         theirs.append(timed(plain, *(("git", *step) for step in steps)))
     sync, git = statistics.median(ours), statistics.median(theirs)
     print(f"one new event: sync {1000 * sync:.0f} ms, plain git {1000 * git:.0f} ms: {sync / git:.1f}x")
-    return sync / git <= MOST_RATIO
+    return sync / git <= MAX_RATIO
 
 
 def main() -> bool:
@@ -86,7 +86,7 @@ def main() -> bool:
                 holds = one_event(root) and holds
     growth = (seconds[1] / SIZES[1]) / (seconds[0] / SIZES[0])
     print(f"first sync: {growth:.2f}x for each event")
-    return holds and growth <= MOST_GROWTH
+    return holds and growth <= MAX_GROWTH
 
 
 if __name__ == "__main__":

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import corpus
 
-MOST_RATIO = {10_000: 3.0, 100_000: 5.0}
-MOST_MEGABYTES = 60
-MOST_GROWTH = 1.3
+MAX_RATIO = {10_000: 3.0, 100_000: 5.0}
+MAX_MEGABYTES = 60
+MAX_GROWTH = 1.3
 """The cost of each memory in the large store, as a multiple of that in the small one."""
 ROUNDS = 9
 COMMAND = str(Path(sys.executable).with_name("stilltrue"))
@@ -43,7 +43,7 @@ def recall(root: Path) -> tuple[float, float]:
 
 def main() -> bool:
     holds, seconds = True, {}
-    for count, most in MOST_RATIO.items():
+    for count, most in MAX_RATIO.items():
         with corpus.scratch() as root:
             source = corpus.import_file(root, corpus.write(root, count))
             taken = {"import": cpu(root, COMMAND, "import", source), "verify": cpu(root, COMMAND, "verify")}
@@ -53,13 +53,13 @@ def main() -> bool:
             taken["verify after editing every file"] = cpu(root, COMMAND, "verify")
             edited, _ = recall(root)
         print(f"{count} memories: recall {ratio:.1f}x, {edited:.1f}x after edits, {megabytes:.0f} MB")
-        holds = holds and max(ratio, edited) <= most and megabytes <= MOST_MEGABYTES
+        holds = holds and max(ratio, edited) <= most and megabytes <= MAX_MEGABYTES
         seconds[count] = taken
     (few, small), (many, large) = seconds.items()
     for name in small:
         growth = (large[name] / many) / (small[name] / few)
         print(f"{name}: {small[name]:.1f} s and {large[name]:.1f} s, {growth:.2f}x for each memory")
-        holds = holds and growth <= MOST_GROWTH
+        holds = holds and growth <= MAX_GROWTH
     return holds
 
 

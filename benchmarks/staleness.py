@@ -40,7 +40,7 @@ PAIRS = (
     "pydantic:1.10.2:2.0",  # moved to a subpackage, with a rewrite under the old file names
     "urllib3:1.25.11:2.0.7",  # annotated throughout
 )
-MOST_WITHHELD = 0.01
+MAX_WITHHELD = 0.01
 SHORT = 6
 """A statement with fewer names, constants and quoted words than this can be written twice by chance."""
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -311,7 +311,7 @@ def main() -> int:
     print(f"\n{'hash of the file':24} {file_hash}\n{'stilltrue':24} {total}")
     if options.peer:
         print(f"{'memcite':24} {peer}")
-    return int(total.misses[False] > 0 or total.withheld > MOST_WITHHELD)
+    return int(total.misses[False] > 0 or total.withheld > MAX_WITHHELD)
 
 
 if __name__ == "__main__":

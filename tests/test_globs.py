@@ -1,6 +1,7 @@
 import pytest
 
-from stilltrue import InputError, globs
+from stilltrue import InputError
+from stilltrue.base import globs
 
 
 @pytest.mark.parametrize(

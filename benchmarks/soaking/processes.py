@@ -21,7 +21,7 @@ from soaking.disks import Disk
 from stilltrue import cli
 
 _SET_CHILD_SUBREAPER = 36
-_PACKAGES = ("citations", "cli", "context", "gate", "hosts", "memory", "sharing", "tasks", "work")
+_PACKAGES = ("citations", "cli", "context", "gate", "hooks", "hosts", "memory", "sharing", "tasks", "work")
 
 
 class Result(NamedTuple):

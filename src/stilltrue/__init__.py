@@ -8,11 +8,11 @@ if TYPE_CHECKING:
     from stilltrue.citations import Citation
     from stilltrue.context.model import Brief, Given, HostUse, Stats
     from stilltrue.errors import InputError, OutsideError, StilltrueError, StilltrueWarning
-    from stilltrue.gate.admission import ApprovalNeededError, DeniedError
+    from stilltrue.gate.enforce.authorize import ApprovalNeededError, DeniedError
     from stilltrue.gate.examples import Tried
     from stilltrue.gate.inventory.model import Capability, Inventory
     from stilltrue.gate.model import Verdict
-    from stilltrue.gate.people import Decided, GateStatus, Request
+    from stilltrue.gate.review import Decided, GateStatus, Request
     from stilltrue.instructions import Instruction
     from stilltrue.instructions.lint import Finding
     from stilltrue.memory import (
@@ -48,7 +48,6 @@ if TYPE_CHECKING:
         Task,
     )
     from stilltrue.work.cache.api import Cached
-    from stilltrue.work.checkpoints.model import Checkpoint, StateWrite, VersionConflictError
     from stilltrue.work.erasing import Erased
     from stilltrue.work.folders.model import FileNote, FolderStore, FolderTransfer, PartialSaveError
     from stilltrue.work.queues.model import (
@@ -60,6 +59,7 @@ if TYPE_CHECKING:
         QueueStatus,
     )
     from stilltrue.work.series.model import ImportedPoints, Point, Trend, Window
+    from stilltrue.work.state.model import Checkpoint, StateWrite, VersionConflictError
 
 __all__ = [
     "ApprovalNeededError",
@@ -135,23 +135,43 @@ __all__ = [
     "open",
 ]
 
-_HOMES = (
-    *("errors", "citations", "memory", "memory.inspecting", "repository", "sharing", "context.model"),
-    *("instructions", "instructions.lint", "tasks.model", "gate.people", "gate.admission", "gate.examples"),
-    *("gate.inventory.model", "work.checkpoints.model", "work.queues.model", "work.cache.api"),
-    *("work.series.model", "work.folders.model", "work.erasing", "sessions.model"),
-)
+_HOMES = {
+    "citations": "Citation",
+    "context.model": "Brief Given HostUse Stats",
+    "errors": "InputError OutsideError StilltrueError StilltrueWarning",
+    "gate.enforce.authorize": "ApprovalNeededError DeniedError",
+    "gate.examples": "Tried",
+    "gate.inventory.model": "Capability Inventory",
+    "gate.model": "Verdict",
+    "gate.review": "Decided GateStatus Request",
+    "instructions": "Instruction",
+    "instructions.lint": "Finding",
+    "memory": "AuditEntry Change Imported Memory MemoryStatus NearDuplicateError Recalled Similar "
+    "Wording Written",
+    "memory.inspecting": "Excerpt",
+    "repository": "Repository open",
+    "sessions.model": "Session SessionEvent SessionJob",
+    "sharing": "SetAside Synced",
+    "tasks.model": "CheckResult Commit Criterion Decision Drift DriftError Exported Hop Logged "
+    "Question Resumed Signal Step Task",
+    "work.cache.api": "Cached",
+    "work.erasing": "Erased",
+    "work.folders.model": "FileNote FolderStore FolderTransfer PartialSaveError",
+    "work.queues.model": "Claim FailedItem LeaseLostError QueueReport QueueRun QueueStatus",
+    "work.series.model": "ImportedPoints Point Trend Window",
+    "work.state.model": "Checkpoint StateWrite VersionConflictError",
+}
+"""Each module, and the public names that it defines."""
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         # Every command is a fresh process, so importing the package must cost nothing.
-        if name in __all__:
-            from importlib import import_module
+        for module, names in _HOMES.items():
+            if name in names.split():
+                from importlib import import_module
 
-            for part in _HOMES:
-                if found := getattr(import_module(f"stilltrue.{part}"), name, None):
-                    return found
+                return getattr(import_module(f"stilltrue.{module}"), name)
         raise AttributeError(f"module 'stilltrue' has no attribute '{name}'")
 
     def __dir__() -> list[str]:

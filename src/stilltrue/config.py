@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from stilltrue import fields, textfile, yamltext
+from stilltrue.base import fields, textfile, yamltext
 from stilltrue.errors import InputError, warn
 
 REPOSITORY_FILE = ".stilltrue/config.yaml"
 SYSTEM_FOLDER = "/etc/stilltrue"
 MEMORY_OFF = "STILLTRUE_NO_MEMORY"
-MOST_BYTES = 2**20
-MOST_DAYS = 36_500
+MAX_BYTES = 2**20
+MAX_DAYS = 36_500
 
 _SETTINGS: dict[str, dict[str, type]] = {
     "memory": {"enabled": bool, "mode": str, "expire_days": int, "model": str},
@@ -165,7 +165,7 @@ def _layer(path: str, name: str, parse: Parse) -> Layer:
 
 
 def _read(path: str, name: str, parse: Parse) -> Layer:
-    return parsed(textfile.read(path, MOST_BYTES, name), name, parse)
+    return parsed(textfile.read(path, MAX_BYTES, name), name, parse)
 
 
 def parsed(text: str, name: str, parse: Parse = yamltext.load) -> Layer:
@@ -228,8 +228,8 @@ def _expected_instead(key: str, kind: type, value: Any) -> str:
         return "" if value in ("open", "review") else "open or review"
     if type(value) is not kind:
         return fields.NAMES[kind]
-    if type(value) is int and not 1 <= value <= MOST_DAYS:
-        return f"between 1 and {MOST_DAYS}"
+    if type(value) is int and not 1 <= value <= MAX_DAYS:
+        return f"between 1 and {MAX_DAYS}"
     return ""
 
 

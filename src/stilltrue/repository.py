@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from stilltrue import acting, config
+from stilltrue import acting, config, wiring
 from stilltrue.errors import warn
-from stilltrue.gate import presence
+from stilltrue.gate import enabled
 from stilltrue.git import Checkout
-from stilltrue.memory import Workspace
 from stilltrue.memory.api import Memories
-from stilltrue.parts import Parts
+from stilltrue.memory.tiers import Tiers
+from stilltrue.workspace import Workspace
 
 if TYPE_CHECKING:
     from stilltrue.context.api import Context
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from stilltrue.sharing import Sharing
     from stilltrue.tasks.api import Tasks
     from stilltrue.work.cache.api import Cache
-    from stilltrue.work.checkpoints.api import Checkpoints
     from stilltrue.work.folders.api import Folders
     from stilltrue.work.queues.api import Queues
     from stilltrue.work.series.api import Series
+    from stilltrue.work.state.api import Checkpoints
 
 
 class Repository:
@@ -34,9 +34,9 @@ class Repository:
     ) -> None:
         self._is_named_in_code = is_named_in_code
         checkout = Checkout.find(path)
-        self._parts = Parts(checkout, path, agent, settings or config.load(checkout.root))
+        self._workspace = wiring.open_workspace(checkout, path, agent, settings or config.load(checkout.root))
         self.root = checkout.root
-        self.memory = Memories(self._parts.workspace, self._check_constraints)
+        self.memory = Memories(Tiers.of(self._workspace), self._check_constraints)
 
     def _check_constraints(self) -> None:
         from stilltrue.context import overflow
@@ -48,72 +48,78 @@ class Repository:
     def context(self) -> "Context":
         from stilltrue.context.api import Context
 
-        return Context(self._parts.workspace, self._parts.settings)
+        return Context(self._workspace)
 
     @cached_property
     def tasks(self) -> "Tasks":
         from stilltrue.tasks.api import Tasks
+        from stilltrue.tasks.store import TaskStore
 
-        return Tasks(self._parts.desk())
+        return Tasks(TaskStore(self._workspace))
 
     @cached_property
     def gate(self) -> "Gate":
         from stilltrue.gate.api import Gate
 
-        return Gate(self._parts.keeper, self._parts.workspace, is_named_in_code=self._is_named_in_code)
+        return Gate(wiring.decider(self._workspace), self._workspace, is_named_in_code=self._is_named_in_code)
 
     @cached_property
     def sharing(self) -> "Sharing":
         from stilltrue.sharing import Sharing
 
-        parts = self._parts
+        workspace = self._workspace
         return Sharing(
-            parts.checkout, parts.settings.share, parts.journal, parts.shared, parts.remote, self._may_share
+            workspace.checkout,
+            workspace.settings.share,
+            workspace.journal,
+            workspace.shared_parts,
+            workspace.remote,
+            self._may_share,
         )
 
     def _may_share(self) -> bool:
-        from stilltrue.context import delivery
+        from stilltrue.context import respond
 
-        return delivery.may_share_unattended(self._parts.checkout)
+        return respond.may_share_unattended(self._workspace.checkout)
 
     @cached_property
     def queues(self) -> "Queues":
         from stilltrue.work.queues.api import Queues
 
-        return Queues(self._parts.bench())
+        return Queues(self._workspace)
 
     @cached_property
     def cache(self) -> "Cache":
         from stilltrue.work.cache.api import Cache
 
-        return Cache(self._parts.bench())
+        return Cache(self._workspace)
 
     @cached_property
     def series(self) -> "Series":
         from stilltrue.work.series.api import Series
 
-        return Series(self._parts.bench())
+        return Series(self._workspace)
 
     @cached_property
     def folders(self) -> "Folders":
         from stilltrue.work.folders.api import Folders
 
-        return Folders(self._parts.bench(), self._parts.settings.share)
+        return Folders(self._workspace, self._workspace.settings.share)
 
     @cached_property
     def state(self) -> "Checkpoints":
-        from stilltrue.work.checkpoints.api import Checkpoints
+        from stilltrue.work.state.api import Checkpoints
 
-        return Checkpoints(self._parts.bench())
+        return Checkpoints(self._workspace)
 
     @cached_property
     def sessions(self) -> "Sessions":
         from stilltrue.sessions.api import Sessions
 
-        return Sessions(self._parts.workspace)
+        return Sessions(self._workspace)
 
     def close(self) -> None:
-        self._parts.close()
+        self._workspace.close()
 
     def __enter__(self) -> Self:
         return self
@@ -129,30 +135,30 @@ def open(path: str | os.PathLike[str] = ".", *, agent: str | None = None) -> Rep
     this is. With none, a person is.
     """
     if agent is None:
-        return for_another(os.fspath(path) or ".", "")
+        return open_for_caller(os.fspath(path) or ".", "")
     return Repository(os.fspath(path) or ".", agent, is_named_in_code=True)
 
 
-def for_another(path: str, claimed: str) -> Repository:
+def open_for_caller(path: str, claimed: str) -> Repository:
     """For a front end, whose caller is another process and only claims its name."""
     return Repository(path, claimed.strip() or acting.agent())
 
 
-def admit(opened: Repository, words: Sequence[str]) -> None:
+def check_with_gate(opened: Repository, words: Sequence[str]) -> None:
     """Put one of our own tools to the gate, if there is one, as the subcommand that does the same."""
-    if presence.has_gate(opened._parts.checkout):
-        from stilltrue.gate import own
+    if enabled.has_gate(opened._workspace.checkout):
+        from stilltrue.gate import own_commands
 
-        workspace = opened._parts.workspace
-        own.admit(opened._parts.keeper, words, workspace.agent, workspace.folder)
+        workspace = opened._workspace
+        own_commands.admit(wiring.decider(opened._workspace), words, workspace.agent, workspace.folder)
 
 
 def constraints_left_out(opened: Repository) -> list[str]:
     from stilltrue.context import overflow
 
-    return overflow.left_out(opened._parts.workspace, opened._parts.settings)
+    return overflow.left_out(opened._workspace)
 
 
 def workspace_of(opened: Repository) -> Workspace:
     """For our own layers above, which need more than the public API."""
-    return opened._parts.workspace
+    return opened._workspace

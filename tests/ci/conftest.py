@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import pytest
 
-from stilltrue import yamltext
+from stilltrue.base import yamltext
 from stilltrue.cli import main
 
 ROOT = Path(__file__).parents[2]

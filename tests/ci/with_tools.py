@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from stilltrue import yamltext
+from stilltrue.base import yamltext
 
 ROOT = Path(__file__).parents[2]
 REAL_HOME = str(Path.home())

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from stilltrue.cli import GROUPS, help, main, output, progress
+from stilltrue.cli import GROUPS, help, main, printing, progress
 
 COLOUR, ERASE = r"\x1b\[\d+m", "\r\x1b[K"
 REPORTS = ("verify", "list", "status", "export", "audit", "stats", "gate status", "recall alpha --json")
@@ -32,7 +32,7 @@ def test_an_unchanged_line_that_starts_with_a_sign_is_not_coloured(repo, cli, mo
     repo.write("a.yaml", "- one\n- two\n")
     repo.remember("There are two", "a.yaml")
     repo.write("a.yaml", "- one\n- three\n")
-    monkeypatch.setattr(output, "is_terminal", lambda stream: stream is sys.stdout)
+    monkeypatch.setattr(printing, "is_terminal", lambda stream: stream is sys.stdout)
     monkeypatch.setenv("NO_COLOR", "")
     shown = cli("verify").out
     assert "- one" in shown and re.findall(r"\x1b\[3[12]m +(.*)\x1b", shown) == ["-- two", "+- three"]
@@ -61,8 +61,8 @@ def test_progress_is_erased_and_stays_out_of_the_results(stale, on_terminal):
 
 def test_progress_gives_the_count(monkeypatch):
     counted = threading.Event()
-    monkeypatch.setattr(output, "is_terminal", lambda _: True)
-    monkeypatch.setattr(output, "transient", lambda line: "3/1,000" in line and counted.set())
+    monkeypatch.setattr(printing, "is_terminal", lambda _: True)
+    monkeypatch.setattr(printing, "transient", lambda line: "3/1,000" in line and counted.set())
     monkeypatch.setattr(progress, "_is_busy", lambda: True)
     with progress.shown("Working") as advance:
         advance(3, 1000)

@@ -128,7 +128,7 @@ def test_output_that_was_saved_in_clear_is_masked_by_pruning_and_keeps_its_age(s
 
 @pytest.mark.parametrize("shift", range(-20, 60, 20))
 def test_a_secret_is_masked_where_enormous_output_is_cut(save, monkeypatch, shift):
-    monkeypatch.setattr(outputs, "MOST_CHARACTERS", 40_000)
+    monkeypatch.setattr(outputs, "MAX_CHARACTERS", 40_000)
     coloured = f" {TOKEN[:9]}\x1b[0m{TOKEN[9:]} "
     end = "." * (4000 - shift) + coloured + "." * 15_958 + coloured
     text = save(end + "." * 30_000 + end[::-1].replace(coloured[::-1], coloured)).file.read_text()
@@ -186,7 +186,7 @@ def test_output_expires_when_idle_and_reading_keeps_it(save, on_day):
         used.read()
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MOST_FOLDER_BYTES", 2500), ("MOST_FILES", 2)])
+@pytest.mark.parametrize(("limit", "value"), [("MAX_FOLDER_BYTES", 2500), ("MAX_FILES", 2)])
 def test_the_least_recently_used_output_makes_room(save, monkeypatch, limit, value):
     monkeypatch.setattr(outputs, limit, value)
     first, second = save("a" * 1000), save("b" * 1000)
@@ -197,7 +197,7 @@ def test_the_least_recently_used_output_makes_room(save, monkeypatch, limit, val
 
 
 def test_an_enormous_output_keeps_both_ends_and_says_so(save, monkeypatch):
-    monkeypatch.setattr(outputs, "MOST_CHARACTERS", 100_000)
+    monkeypatch.setattr(outputs, "MAX_CHARACTERS", 100_000)
     saved = save(log(20_000))
     assert saved.file.stat().st_size < 100_000
     assert "step 20000 went" in saved.preview

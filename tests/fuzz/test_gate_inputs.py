@@ -10,12 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stilltrue import fields, hosts
+from stilltrue import hosts
+from stilltrue.base import fields
 from stilltrue.errors import InputError
-from stilltrue.gate import loading, messages, values, wire
-from stilltrue.gate.contract import Contract
+from stilltrue.gate import messages, values, wire
+from stilltrue.gate.contract import load
+from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.relay import Relay
-from stilltrue.hosts import hook
+from stilltrue.hooks import run
 
 pytestmark = pytest.mark.fuzz
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
@@ -85,7 +87,7 @@ def test_a_contract_is_refused_by_name_or_survives_being_pinned():
     for _ in range(1000):
         text = json.dumps(altered(rng, CONTRACT), indent=1)
         try:
-            contract = loading.load(damaged(rng, text) if rng.random() < 0.3 else text, str)
+            contract = load.load(damaged(rng, text) if rng.random() < 0.3 else text, str)
         except InputError as error:
             assert str(error).startswith(".stilltrue/contract.yaml")
         else:
@@ -100,7 +102,7 @@ def test_a_table_is_refused_or_gives_only_what_it_holds():
     for _ in range(1000):
         text = damaged(rng, damaged(rng, 'Title\nvalue;owner\nAcme;Ops\n"A;B";Legal\n'))
         try:
-            (source,) = loading.load("registries: {v: {file: v.csv}}", {"v.csv": text}.get).registries
+            (source,) = load.load("registries: {v: {file: v.csv}}", {"v.csv": text}.get).registries
         except InputError as error:
             assert "v.csv" in str(error)
         else:
@@ -240,7 +242,7 @@ def test_a_hook_survives_any_payload_and_lets_no_denied_command_pass(repo, monke
     }
     for _ in range(60):
         event = rng.choice(["pre-tool", "pre-tool", "post-tool", "user-prompt", "session-start", "stop"])
-        answer = hook.run(host, event, json.dumps(sent := altered(rng, payload)).encode())
+        answer = run.run(host, event, json.dumps(sent := altered(rng, payload)).encode())
         assert isinstance(json.loads(answer or "{}"), dict)
         runs_nothing = re.search(r'"(command|tool_input)": " ?"', json.dumps(sent))
         if event == "pre-tool" and not runs_nothing:

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stilltrue.context import commands
-from stilltrue.gate.shell import effects, match
+from stilltrue.shell import effects, match
 
 pytestmark = pytest.mark.fuzz
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
@@ -66,7 +66,7 @@ def test_quoted_words_come_back_as_they_were(words):
 @given(st.lists(st.sampled_from([*TOKENS, "cat ", "cd ", "sh -c ", "rm ", "pytest ", "\0", "\ud800", "E"])))
 def test_the_guess_at_a_command_is_bounded_and_names_only_plain_words(tokens):
     command = commands.parse("".join(tokens), "/p")
-    assert max(len(command.read), len(command.written)) <= commands.MOST_FILES
+    assert max(len(command.read), len(command.written)) <= commands.MAX_FILES
     assert all(path.startswith("/") for path in (*command.read, *command.written))
     assert all(len(word) <= 24 and word.isprintable() for run in command.runs for word in run)
 

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.fuzz
 
 # Run in a process of its own, as the failure that it looks for is a crash.
 REFUSE_YAML = r"""
-from stilltrue import yamltext
+from stilltrue.base import yamltext
 
 def chain(links, depth):
     rows = (f"a{n}: &a{n} {'[' * depth}*a{n - 1}{']' * depth}\n" for n in range(1, links))
@@ -63,7 +63,7 @@ def test_many_ordinary_comparisons_and_pipes_are_still_parsed():
     assert Document(File("a.sh", b"a | b | c\n" * 2500)).view("code")
 
 
-@pytest.mark.parametrize(("module", "limit"), [(commonmark, "MOST_TOKENS"), (markdown, "MOST_SECONDS")])
+@pytest.mark.parametrize(("module", "limit"), [(commonmark, "MAX_TOKENS"), (markdown, "MAX_SECONDS")])
 def test_markdown_past_a_limit_is_read_as_text(monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 0)
     assert not Document(File("a.md", b"[a](b)\n\nc\n")).view("code")

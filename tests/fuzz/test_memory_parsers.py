@@ -8,7 +8,8 @@ import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
-from stilltrue import config, globs, screen, textfile, yamltext
+from stilltrue import config, screen
+from stilltrue.base import globs, textfile, yamltext
 from stilltrue.citations import Target, manifests
 from stilltrue.citations.documents import Document
 from stilltrue.errors import InputError
@@ -136,11 +137,11 @@ def test_a_citation_is_refused_or_holds(repo):
     repo.write("a.py", "def a():\n    return 1\n")
     repo.write("Makefile", "a:\n\ttrue\n")
     repo.write("requirements.txt", "a==1\n")
-    checkout = repo.memory._workspace.checkout
+    checkout = repo.memory._tiers.workspace.checkout
     kinds = st.sampled_from(["", "a.py", "a.py::", "exists:", "dep:", "make:", "present:*::", "absent:*::"])
     rest = soup(": :: #L 0 1 2 - / .. . \\ ( ) [ ] { } * ? + ~ (?x) (?P< \\p{ a.py 99999999999", "\x00")
 
-    with repo.memory._workspace.citations.checker() as checker:
+    with repo.memory._tiers.workspace.citations.checker() as checker:
 
         @seeded
         @given(kinds, rest)

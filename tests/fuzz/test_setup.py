@@ -10,7 +10,7 @@ from stilltrue.errors import InputError
 from stilltrue.setup import hostfiles
 from stilltrue.setup.host import SERVER
 from stilltrue.setup.hosts import HOSTS
-from stilltrue.setup.jsontext import JsonText
+from stilltrue.setup.jsonc import JsonText
 
 pytestmark = pytest.mark.fuzz
 

@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
 from stilltrue.github import Link, bodies, comments, sections
 from stilltrue.tasks import adrs, documents
+from stilltrue.tasks.changes import HANDOFF, PLAN, is_document
 from stilltrue.tasks.record import STATES, Entry, Record, State
-from stilltrue.tasks.work import HANDOFF, PLAN, is_document
 
 from .seeding import seeded
 
@@ -67,7 +67,7 @@ def test_a_plan_is_the_same_however_it_was_saved(state, indent, tidied, newline,
     data = document(state)
     text = json.dumps(data, indent=indent, sort_keys=tidied, ensure_ascii=tidied)
     saved = text.replace("\n", newline).encode(encoding)
-    found = documents.read(textfile.strict(saved, documents.MOST_BYTES, "plan"), "plan")
+    found = documents.read(textfile.strict(saved, documents.MAX_BYTES, "plan"), "plan")
     assert (found.state, documents.digest(found.data)) == (state, documents.digest(data))
     assert is_document(saved)
 

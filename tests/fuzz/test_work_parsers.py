@@ -18,19 +18,19 @@ from hypothesis import strategies as st
 
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
-from stilltrue.work.checkpoints import events
 from stilltrue.work.folders import archives, merging, rules, stores, structure, workflow
 from stilltrue.work.folders.disk import Unfit
 from stilltrue.work.folders.model import FolderStore
 from stilltrue.work.series import dates, importing, numbers
-from stilltrue.work.series.model import MOST_VALUE, TIMES, iso, micros
+from stilltrue.work.series.model import MAX_VALUE, TIMES, iso, micros
+from stilltrue.work.state import events
 
 from .seeding import seeded
 
 pytestmark = pytest.mark.fuzz
 
 TOKEN = b"ghp_" + b"a1B2c3D4e5F6" * 3
-floats = st.floats(-MOST_VALUE, MOST_VALUE)
+floats = st.floats(-MAX_VALUE, MAX_VALUE)
 moments = st.datetimes(datetime(1969, 1, 1), datetime(2068, 1, 1)).map(lambda at: at.replace(microsecond=0))
 values = st.recursive(
     st.sampled_from([None, True, 1, 2, 1.5, "1", "é\n"]),
@@ -126,7 +126,7 @@ def test_a_spreadsheet_is_read_rightly_or_called_ambiguous(
 def test_any_sheet_gives_points_in_range_or_a_refusal(points, text):
     for top in ("", "date,value\n2030-01-01,1\n", "sep="):
         with suppress(InputError):
-            assert all(at in TIMES and abs(value) <= MOST_VALUE for at, value in points(top + text))
+            assert all(at in TIMES and abs(value) <= MAX_VALUE for at, value in points(top + text))
 
 
 @seeded
@@ -302,9 +302,9 @@ def test_no_packing_hides_a_secret(layers, encoding):
     secret, clean = (f"the {word} here\n".encode(encoding) for word in (TOKEN.decode(), "note"))
     for pack in layers:
         secret, clean = pack(secret), pack(clean)
-    with pytest.raises(Unfit, match="nested" if len(layers) > archives.MOST_DEPTH else "seems to contain"):
+    with pytest.raises(Unfit, match="nested" if len(layers) > archives.MAX_DEPTH else "seems to contain"):
         rules.check_content("a", secret)
-    if len(layers) <= archives.MOST_DEPTH:
+    if len(layers) <= archives.MAX_DEPTH:
         rules.check_content("a", clean)
 
 

@@ -4,10 +4,12 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from stilltrue.gate import credentials, grants, loading
-from stilltrue.gate.keeper import Keeper
+from stilltrue.gate import credentials
+from stilltrue.gate.contract import load
+from stilltrue.gate.decide import Decider
 from stilltrue.gate.masking import Mask
 from stilltrue.gate.model import Call, Caller
+from stilltrue.gate.state import grants
 from stilltrue.git import Checkout
 
 CALL, CALLER = Call("pay", {"amount": 5}, "/"), Caller("payer", True)
@@ -15,47 +17,47 @@ SECRET = "plum/tart+9 =ripe?"
 
 
 @pytest.fixture
-def keeper(repo):
-    keeper = Keeper(Checkout.find(str(repo.path)), None)
-    yield keeper
-    keeper.close()
+def decider(repo):
+    decider = Decider(Checkout.find(str(repo.path)), None)
+    yield decider
+    decider.close()
 
 
-def test_a_grant_is_good_once_and_only_its_digest_is_kept(keeper, repo):
-    grant = grants.issue(keeper, CALL, CALLER)
-    assert grant not in str(keeper.store.rows("SELECT * FROM grants"))
-    assert grants.redeem(keeper, grant, CALL, CALLER) is None
-    assert "has been used" in grants.redeem(keeper, grant, CALL, CALLER).reason
+def test_a_grant_is_good_once_and_only_its_digest_is_kept(decider, repo):
+    grant = grants.issue(decider, CALL, CALLER)
+    assert grant not in str(decider.store.rows("SELECT * FROM grants"))
+    assert grants.redeem(decider, grant, CALL, CALLER) is None
+    assert "has been used" in grants.redeem(decider, grant, CALL, CALLER).reason
     assert [each.rule for each in repo.gate.log()] == ["grant"]
 
 
-def test_a_grant_is_refused_and_spent_for_any_other_call(keeper, repo):
+def test_a_grant_is_refused_and_spent_for_any_other_call(decider, repo):
     for call, caller in (
         (CALL, Caller("other", True)),
         (CALL, Caller("payer")),
         (CALL._replace(action="refund"), CALLER),
         (CALL._replace(arguments={"amount": 6}), CALLER),
     ):
-        grant = grants.issue(keeper, CALL, CALLER)
-        assert "another" in grants.redeem(keeper, grant, call, caller).reason
-        assert grants.redeem(keeper, grant, CALL, CALLER)
+        grant = grants.issue(decider, CALL, CALLER)
+        assert "another" in grants.redeem(decider, grant, call, caller).reason
+        assert grants.redeem(decider, grant, CALL, CALLER)
     assert len(repo.gate.log(decision="deny")) == 8
 
 
-def test_a_grant_expires(keeper, monkeypatch):
+def test_a_grant_expires(decider, monkeypatch):
     monkeypatch.setattr(grants, "SECONDS", -1)
-    assert "expired" in grants.redeem(keeper, grants.issue(keeper, CALL, CALLER), CALL, CALLER).reason
+    assert "expired" in grants.redeem(decider, grants.issue(decider, CALL, CALLER), CALL, CALLER).reason
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_of_racing_processes_one_redeems_a_grant(keeper):
-    grant, forking = grants.issue(keeper, CALL, CALLER), multiprocessing.get_context("fork")
-    keeper.close()
+def test_of_racing_processes_one_redeems_a_grant(decider):
+    grant, forking = grants.issue(decider, CALL, CALLER), multiprocessing.get_context("fork")
+    decider.close()
     start = forking.Barrier(8)
 
     def race():
         start.wait()
-        raise SystemExit(7 if grants.redeem(keeper, grant, CALL, CALLER) else 0)
+        raise SystemExit(7 if grants.redeem(decider, grant, CALL, CALLER) else 0)
 
     racers = [forking.Process(target=race) for _ in range(8)]
     for step in ("start", "join"):
@@ -84,7 +86,7 @@ def test_output_that_cannot_begin_a_secret_is_not_held_back():
 
 
 def test_a_command_has_a_credential_only_if_its_rules_cover_the_whole_line():
-    contract = loading.load("credentials: {hub: {env: HUB, as: GH_TOKEN, commands: [gh pr, jq]}}", str)
+    contract = load.load("credentials: {hub: {env: HUB, as: GH_TOKEN, commands: [gh pr, jq]}}", str)
     covered = ["gh pr list", "gh pr list | jq '.[] as $x | $x'"]
     others = [
         *("gh auth token", "gh pr list; env", "gh pr list $(id)", "./gh pr list", "", "$X pr list"),

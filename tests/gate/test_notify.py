@@ -60,9 +60,9 @@ def test_a_webhook_in_a_variable_is_told_of_a_request(repo, webhook, monkeypatch
 
 
 def test_a_redirect_is_not_followed(webhook):
-    from stilltrue.gate import courier
+    from stilltrue.gate import notify_worker
 
-    courier._post(f"{webhook.url}/moved", b"{}")
+    notify_worker._post(f"{webhook.url}/moved", b"{}")
     assert list(webhook.got.queue) == [("/moved", b"{}")]
 
 

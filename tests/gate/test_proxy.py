@@ -8,7 +8,7 @@ import pytest
 
 from stilltrue.gate import streams
 from stilltrue.gate.relay import Relay
-from stilltrue.gate.store import Store
+from stilltrue.gate.state.store import Store
 
 FILE, SECRET = ".stilltrue/contract.yaml", "plum-tart-9-ripe"
 CONTRACT = """

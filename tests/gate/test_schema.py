@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from stilltrue import InputError, yamltext
-from stilltrue.gate import loading, reading, values
+from stilltrue import InputError
+from stilltrue.base import yamltext
+from stilltrue.gate import values
+from stilltrue.gate.contract import load as loading
+from stilltrue.gate.contract import yaml_node
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "schemas/contract.schema.json").read_text())
@@ -75,13 +78,13 @@ def test_a_contract_that_loads_is_valid(name):
 
 
 def test_the_schema_describes_exactly_the_keys_that_the_loader_knows(monkeypatch):
-    known, mapping = set(), reading.Node.mapping
+    known, mapping = set(), yaml_node.Node.mapping
 
     def recording(node, keys):
         known.add(frozenset(keys))
         return mapping(node, keys)
 
-    monkeypatch.setattr(reading.Node, "mapping", recording)
+    monkeypatch.setattr(yaml_node.Node, "mapping", recording)
     load(EVERY_SECTION)
     Draft202012Validator.check_schema(SCHEMA)
     assert {frozenset(keys) for keys in closed_objects(SCHEMA)} == known

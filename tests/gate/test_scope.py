@@ -4,7 +4,7 @@ import pytest
 
 import stilltrue
 from stilltrue import StilltrueWarning, mcp
-from stilltrue.gate.scope import narrows
+from stilltrue.gate.state.scope import narrows
 from stilltrue.mcp import calls
 
 

@@ -3,12 +3,13 @@
 import pytest
 
 from stilltrue.errors import InputError
-from stilltrue.gate import loading, values
-from stilltrue.gate.contract import Entry
+from stilltrue.gate import values
+from stilltrue.gate.contract import load
+from stilltrue.gate.contract.model import Entry
 
 
 def registry(name, text):
-    return loading.load(f"registries: {{v: {{file: {name}}}}}", lambda _: text).registries[0].entries
+    return load.load(f"registries: {{v: {{file: {name}}}}}", lambda _: text).registries[0].entries
 
 
 @pytest.mark.parametrize(
@@ -30,7 +31,7 @@ def registry(name, text):
 )
 def test_a_rule_that_would_match_nothing_is_refused(rules, cause):
     with pytest.raises(InputError, match=cause):
-        loading.load(f"policy:\n  {rules}\n", str)
+        load.load(f"policy:\n  {rules}\n", str)
 
 
 def test_numbers_that_yaml_keeps_are_entries():

@@ -8,9 +8,9 @@ import pytest
 
 from stilltrue import DeniedError, StilltrueWarning
 from stilltrue.gate import notify, pins, unaccepted
-from stilltrue.gate.store import Store
+from stilltrue.gate.state.store import Store
 from stilltrue.git import Checkout
-from stilltrue.hosts import hook
+from stilltrue.hooks import run
 
 FILE, CONFIG = ".stilltrue/contract.yaml", ".stilltrue/config.yaml"
 THEIRS = """
@@ -39,7 +39,7 @@ def hooked(repo, monkeypatch):
     def decide(command="ls"):
         call = {"tool_name": "Bash", "tool_input": {"command": command}}
         payload = json.dumps({"session_id": "s", "cwd": str(repo.path), **call}).encode()
-        said = json.loads(hook.run("claude", "pre-tool", payload) or "{}").get("hookSpecificOutput", {})
+        said = json.loads(run.run("claude", "pre-tool", payload) or "{}").get("hookSpecificOutput", {})
         return said.get("permissionDecision", "allow")
 
     return decide

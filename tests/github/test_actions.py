@@ -39,7 +39,7 @@ def test_what_the_runner_would_reject_is_not_written(file, write, name, size):
 def test_a_long_summary_is_cut_once_and_stays_valid(file):
     for markdown in ("# Drift", "é" * 600_000, "more"):
         actions.summary(markdown)
-    assert file.stat().st_size <= actions.MOST_SUMMARY_BYTES
+    assert file.stat().st_size <= actions.MAX_SUMMARY_BYTES
     text = file.read_text("utf-8")
     assert text.startswith("# Drift\n\né") and text.count("Cut short") == 1
 

@@ -4,10 +4,10 @@ from itertools import permutations
 
 import pytest
 
-from stilltrue import clock, fields
+from stilltrue.base import clock, fields
 from stilltrue.journal import Event, in_causal_order
-from stilltrue.memory.endings import FORGET, PRUNE, RENEW, covered, steps
 from stilltrue.memory.record import CONFIRM, PIN, REMEMBER, REVISE, replay
+from stilltrue.memory.tombstones import FORGET, PRUNE, RENEW, covered, steps
 
 START = clock.parse("2030-01-01")
 

@@ -133,9 +133,9 @@ class Agent:
 
 if __name__ == "__main__":
     from stilltrue.sessions.folder import WARDEN_LOCK, Folder
-    from stilltrue.system import warden
+    from stilltrue.system import reaper
 
-    warden.detach(Folder(sys.argv[1]).file(WARDEN_LOCK), int(sys.argv[2]))
+    reaper.detach(Folder(sys.argv[1]).file(WARDEN_LOCK), int(sys.argv[2]))
     from stilltrue.daemon import process
 
     process.main(sys.argv[1], Agent)

@@ -13,8 +13,9 @@ from stilltrue.daemon import backends
 from stilltrue.daemon.backend import Setup, Tool
 from stilltrue.daemon.backends import hooks, inherited, provider, turns
 from stilltrue.errors import InputError, OutsideError, StilltrueWarning
-from stilltrue.gate import presence
-from stilltrue.hosts import gating, hook
+from stilltrue.gate import enabled
+from stilltrue.hooks import gating
+from stilltrue.hooks import run as hook
 from stilltrue.sessions import runtimes
 
 CONSTRAINT = "Never use a float for money."
@@ -125,11 +126,11 @@ def test_a_whisper_gets_through_when_memory_raises_or_hangs(agent, monkeypatch):
         finally:
             over.set()
 
-    monkeypatch.setattr(hook, "remember", broken)
+    monkeypatch.setattr(hook, "add_context", broken)
     with pytest.warns(StilltrueWarning, match="ZeroDivisionError"):
         assert asyncio.run(whispered()) == {"additionalContext": "Slow down\n"}
     over = threading.Event()
-    monkeypatch.setattr(hook, "remember", lambda *_: over.wait())
+    monkeypatch.setattr(hook, "add_context", lambda *_: over.wait())
     monkeypatch.setattr(hooks, "MEMORY_SECONDS", 0.01)
     with pytest.warns(StilltrueWarning, match="did not answer"):
         assert asyncio.run(while_it_hangs()) == {"additionalContext": "Slow down\n"}
@@ -302,9 +303,7 @@ def test_an_unaccepted_contract_only_adds_to_the_starter(agent, repo):
     assert [runs(agent, each) for each in ("pwd", "ls", "frob")] == [True, False, True]
 
 
-@pytest.mark.parametrize(
-    ("until", "passes"), [(presence.UNTIL_PINNED, True), (presence.UNTIL_ACCEPTED, False)]
-)
+@pytest.mark.parametrize(("until", "passes"), [(enabled.UNTIL_PINNED, True), (enabled.UNTIL_ACCEPTED, False)])
 def test_a_contract_that_reaches_the_default_branch_during_a_session_lifts_nothing(
     agent, repo, until, passes
 ):
@@ -325,4 +324,4 @@ def test_the_starter_holds_the_sessions_mcp_server_too(agent, repo, monkeypatch)
     for name, value in inherited.server(agent.setup)["env"].items():
         monkeypatch.setenv(name, value)
     with repository.open(repo.path) as opened, pytest.raises(InputError, match="the starter contract"):
-        repository.admit(opened, ["task", "check", "unit"])
+        repository.check_with_gate(opened, ["task", "check", "unit"])

@@ -10,14 +10,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from stilltrue import fields
-from stilltrue.daemon.chat import connection, inbox, senders, streaks, text, tools, wire
-from stilltrue.daemon.chat.database import Database
-from stilltrue.daemon.chat.inbox import Inbox, Message
-from stilltrue.daemon.chat.link import Chat
-from stilltrue.daemon.chat.outbox import Outbox
-from stilltrue.daemon.chat.senders import Sender
-from stilltrue.daemon.chat.timing import Timing
+from stilltrue.base import fields
+from stilltrue.daemon.irc import connection, inbox, senders, streaks, text, tools, wire
+from stilltrue.daemon.irc.database import Database
+from stilltrue.daemon.irc.inbox import Inbox, Message
+from stilltrue.daemon.irc.link import Chat
+from stilltrue.daemon.irc.outbox import Outbox
+from stilltrue.daemon.irc.senders import Sender
+from stilltrue.daemon.irc.timing import Timing
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.sessions import chatsettings
 from stilltrue.sessions.chatsettings import ChatSettings, parse
@@ -137,7 +137,7 @@ def test_reading_one_target_skips_nothing_of_another(box):
 def test_a_page_is_small_enough_to_reach_the_model_whole(box):
     fill(box, 200, said="漢" * 130)
     page = box.read("", 200)
-    assert len("\n".join(message.line() for message in page).encode()) <= inbox.MOST_PAGE_BYTES
+    assert len("\n".join(message.line() for message in page).encode()) <= inbox.MAX_PAGE_BYTES
     assert box.unread() == 200 - len(page) > 0
 
 
@@ -234,6 +234,6 @@ def test_the_contract_in_the_manual(repo):
 
 def test_a_slow_loop_is_a_streak_too_and_an_hours_rest_ends_it():
     counted, step = streaks.Streaks(), streaks.REST_SECONDS - 1
-    assert [counted.extend("Ann", step * each) for each in range(51)][-1] == streaks.MOST_PROMPTS + 1
+    assert [counted.extend("Ann", step * each) for each in range(51)][-1] == streaks.MAX_PROMPTS + 1
     assert counted.extend("ann", step * 50) == 52
     assert counted.extend("ann", step * 50 + 1) == 1

@@ -174,7 +174,7 @@ def test_the_breaker_opens_until_a_resume(session):
     broken = session.sign("broken")
     with pytest.raises(OutsideError, match=r"still queued.*keeps crashing, last with: the runtime died"):
         session.ask("crash_while broken")
-    assert len(session.asked("turn")) == len(session.asked("close")) == breaker.MOST_IN_A_ROW
+    assert len(session.asked("turn")) == len(session.asked("close")) == breaker.MAX_IN_A_ROW
     broken.unlink(), session.resume()
     assert session.wait(1).state == "done"
 
@@ -245,7 +245,7 @@ def test_a_damaged_session_is_listed_and_can_be_deleted(session, cli):
 
 
 def test_a_key_is_queued_once_and_the_log_is_bounded(tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "MOST_EVENTS", 2)
+    monkeypatch.setattr(store, "MAX_EVENTS", 2)
     with store.Store.create(Folder(str(tmp_path))) as made:
         ids = [Jobs(made).add("prompt", "hi \udcff", "chat", key=key).id for key in ("a", "a", "", "")]
         assert ids == [1, 1, 2, 3] and [each.id for each in made.events(0)] == [2, 3]

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from stilltrue.errors import InputError
-from stilltrue.setup.jsontext import JsonText
+from stilltrue.setup.jsonc import JsonText
 
 
 def edited(text, edit):

@@ -76,13 +76,13 @@ def test_history_is_erased_though_another_sync_has_carried_the_tombstone(repo, t
     team.sync(repo)
     repo.forget_shared(id)
     team.sync(repo)
-    repo._open("")._parts.remote().sync(erase_history=True)
+    repo._open("")._workspace.remote().sync(erase_history=True)
     assert "Zanzibar" not in team.origin.git("log", "--all", "-p")
 
 
 @pytest.mark.parametrize(
     ("count", "listed", "reason"),
-    [(150, 101, "50 more of its lines"), (lines.MOST_LINES + 1, 1, "over 262,144 lines")],
+    [(150, 101, "50 more of its lines"), (lines.MAX_LINES + 1, 1, "over 262,144 lines")],
 )
 def test_a_flood_of_bad_lines_is_summed_up(tmp_path, count, listed, reason):
     problems = lines.read(b"x\n" * count, Journal(str(tmp_path / "journal.db"), []), []).problems

@@ -9,14 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from stilltrue import OutsideError, StilltrueWarning, clock
+from stilltrue import OutsideError, StilltrueWarning
+from stilltrue.base import clock
 from stilltrue.journal import Event
 
 pytestmark = [pytest.mark.postgres, pytest.mark.usefixtures("in_postgres")]
 CLIENTS = "FROM pg_stat_activity WHERE application_name = 'stilltrue'"
 QUIET = "stilltrue.sharing.postgres.server.QUIET_SECONDS"
 STUCK = """import sys, stilltrue
-stilltrue.open()._parts.remote().sync(lambda: (print(flush=True), sys.stdin.read()))"""
+stilltrue.open()._workspace.remote().sync(lambda: (print(flush=True), sys.stdin.read()))"""
 
 
 @pytest.fixture(autouse=True)
@@ -50,9 +51,9 @@ def lose_commit(in_postgres, monkeypatch):
 def test_a_decision_whose_commit_is_cut_off_is_stored_once(repo, team, in_postgres, lose_commit, arrives):
     team.sync(repo)
     lose_commit(arrives=arrives)
-    parts = repo._open("")._parts
-    parts.remote().sync(lambda: [Event.new("test.count", "1" * 16, (), clock.real(), "Test", {})])
-    (event,) = parts.journal.events("1" * 16)
+    workspace = repo._open("")._workspace
+    workspace.remote().sync(lambda: [Event.new("test.count", "1" * 16, (), clock.real(), "Test", {})])
+    (event,) = workspace.journal.events("1" * 16)
     assert (event.mine, in_postgres.text()) == (True, f"{event.line()}\n")
 
 

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from stilltrue import InputError, OutsideError, StilltrueWarning, clock
+from stilltrue import InputError, OutsideError, StilltrueWarning
+from stilltrue.base import clock
 from stilltrue.journal import Event
 from stilltrue.sharing import compaction, lines
 
@@ -54,11 +55,11 @@ def test_a_decision_is_stored_only_if_nobody_pushed_in_between(team, store):
         repository = clone._open("")
 
         def decide():
-            taken = repository._parts.journal.events("1" * 16)
+            taken = repository._workspace.journal.events("1" * 16)
             return [Event.new("test.number", "1" * 16, taken, clock.real(), "Test", {"number": len(taken)})]
 
         for _ in range(2):
-            repository._parts.remote().sync(decide)
+            repository._workspace.remote().sync(decide)
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(take_a_number, [team.clone(f"clone{n}") for n in range(3)]))
@@ -163,7 +164,7 @@ def test_purging_takes_a_person_and_a_confirmation(repo, team, store, cli):
 
 
 def test_the_tip_holds_one_renewal_for_each_memory(repo, other, team, store, on_day, monkeypatch):
-    monkeypatch.setattr(compaction, "MOST_SMALL_FILES", 3)
+    monkeypatch.setattr(compaction, "MAX_SMALL_FILES", 3)
     on_day(-9)
     repo.remember("Builds use ninja")
     for day in range(-8, 0):
@@ -211,7 +212,7 @@ def test_a_late_renewal_undoes_a_prune(repo, other, team, store, on_day, work, p
 @pytest.mark.fuzz
 @pytest.mark.filterwarnings("ignore:this was shared")
 def test_any_interleaving_converges_with_nothing_lost_or_brought_back(team, store, monkeypatch, on_day, seed):
-    monkeypatch.setattr(compaction, "MOST_SMALL_FILES", 2)
+    monkeypatch.setattr(compaction, "MAX_SMALL_FILES", 2)
     monkeypatch.setattr(lines, "FILE_BYTES", 1500)
     dice, clones = random.Random(seed), [team.clone(f"clone{n}") for n in range(3 + seed % 2)]
     written, forgotten = {}, set()

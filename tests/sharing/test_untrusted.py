@@ -8,7 +8,8 @@ import warnings
 
 import pytest
 
-from stilltrue import StilltrueWarning, clock
+from stilltrue import StilltrueWarning
+from stilltrue.base import clock
 
 pytestmark = pytest.mark.slow
 

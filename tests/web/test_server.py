@@ -46,13 +46,13 @@ def test_a_request_that_is_not_the_pages_own_changes_nothing(repo, site):
 
 
 def test_requests_are_bounded(site):
-    lengths = (handler.MOST_BYTES + 1, "9" * 5000, -1, None)
+    lengths = (handler.MAX_BYTES + 1, "9" * 5000, -1, None)
     statuses = [site.send("POST", "/api/overview", Content_Length=each)[0] for each in lengths]
     assert statuses == [413, 413, 411, 411]
 
 
 def test_connections_are_bounded(repo, monkeypatch, request):
-    monkeypatch.setattr(server, "MOST_CONNECTIONS", 1)
+    monkeypatch.setattr(server, "MAX_CONNECTIONS", 1)
     site = request.getfixturevalue("site")
     address = ("127.0.0.1", site.port)
     with socket.create_connection(address, 30) as first, socket.create_connection(address, 30) as second:

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 import stilltrue
-from stilltrue import InputError, StilltrueWarning, clock, mcp
+from stilltrue import InputError, StilltrueWarning, mcp
+from stilltrue.base import clock
 from stilltrue.mcp import calls
 from stilltrue.work.cache import entries
 
@@ -148,7 +149,7 @@ def test_a_folder_that_cannot_be_written_costs_only_a_warning(cache, repo, monke
         assert cache.call("k", lambda: 1) == 1
 
 
-@pytest.mark.parametrize(("limit", "most"), [("MOST_ENTRIES", 10), ("MOST_BYTES", 1500)])
+@pytest.mark.parametrize(("limit", "most"), [("MAX_ENTRIES", 10), ("MAX_BYTES", 1500)])
 def test_a_full_cache_drops_its_oldest_results(cache, results, at, monkeypatch, limit, most):
     monkeypatch.setattr(entries, limit, most)
     for n in range(30):

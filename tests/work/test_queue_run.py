@@ -106,7 +106,7 @@ def test_a_spent_budget_gives_back_what_was_not_started(repo, queues, monkeypatc
 
 def test_it_beats_while_it_works_and_stops_a_command_whose_item_was_taken(repo, queues):
     def take_after_a_beat(_):
-        if repo._open("")._parts.journal.rows("SELECT 1 FROM events WHERE line LIKE '%queue.extend%'"):
+        if repo._open("")._workspace.journal.rows("SELECT 1 FROM events WHERE line LIKE '%queue.extend%'"):
             queues.retry("q", "a")
 
     assert queues.run("q", HANG, lease="1s", limit=1, progress=take_after_a_beat)[:3] == (0, 0, 1)
@@ -243,7 +243,7 @@ def test_ten_thousand_records_are_each_recorded_done_once_despite_kills(repo):
         kills += run.returncode == -signal.SIGKILL
         assert queues.report("q").done - before <= 500
     stored = (
-        Event.from_line(*row) for row in repo._open("")._parts.journal.rows("SELECT line, 1 FROM events")
+        Event.from_line(*row) for row in repo._open("")._workspace.journal.rows("SELECT line, 1 FROM events")
     )
     assert Counter(event.data["item"] for event in stored if event.type == "queue.done") == Counter(records)
     assert set(logged(repo)) == set(records)

@@ -23,7 +23,8 @@ def of(repo):
 
 def stored(repo):
     return [
-        Event.from_line(*row) for row in repo._open("")._parts.journal.rows("SELECT line, mine FROM events")
+        Event.from_line(*row)
+        for row in repo._open("")._workspace.journal.rows("SELECT line, mine FROM events")
     ]
 
 
@@ -113,7 +114,7 @@ def test_workers_in_one_clone_never_share_an_item(repo):
 def test_claiming_does_no_more_work_in_a_longer_queue(repo):
     def steps(name, size):
         of(repo).add(name, map(str, range(size)))
-        ticks, db = [], repo._open("")._parts.journal._db
+        ticks, db = [], repo._open("")._workspace.journal._db
         db.set_progress_handler(lambda: ticks.append(1), 10)
         of(repo).done(*of(repo).claim(name))
         db.set_progress_handler(None, 0)

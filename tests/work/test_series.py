@@ -10,7 +10,8 @@ from xml.etree import ElementTree
 import pytest
 
 import stilltrue
-from stilltrue import InputError, StilltrueWarning, clock, mcp
+from stilltrue import InputError, StilltrueWarning, mcp
+from stilltrue.base import clock
 from stilltrue.journal import Event, Journal
 from stilltrue.mcp import calls
 from stilltrue.work.series.tables import SeriesTables
@@ -111,7 +112,7 @@ def test_rotation_frees_the_journal_and_the_branch_in_every_clone(team, repo, ot
     team.sync(repo, other, repo)
     assert values(repo) == values(other) == [6, 7]
     assert team.tip().count('"series.') == 3
-    assert other._open("")._parts.journal.rows("SELECT count(*) FROM events") == [(3,)]
+    assert other._open("")._workspace.journal.rows("SELECT count(*) FROM events") == [(3,)]
 
 
 def test_rotation_by_age_stands_against_old_points_and_a_moved_clock(repo, series, on_day):

@@ -9,8 +9,8 @@ from stilltrue import InputError, VersionConflictError, mcp
 from stilltrue.journal import Event, Journal
 from stilltrue.mcp import calls
 from stilltrue.sharing.branch import Branch
-from stilltrue.work.checkpoints import rows
-from stilltrue.work.checkpoints.tables import CheckpointTables
+from stilltrue.work.state import rows
+from stilltrue.work.state.tables import CheckpointTables
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
@@ -20,7 +20,7 @@ def of(repo):
 
 
 def journal(repo):
-    return repo._open("")._parts.journal
+    return repo._open("")._workspace.journal
 
 
 def stored(repo):

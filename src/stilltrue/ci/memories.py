@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from stilltrue.attention import SOON_DAYS, expiring
 from stilltrue.ci import runner
 from stilltrue.ci.report import Finding, Level, Report, Section
 from stilltrue.memory import Memory, display
 from stilltrue.repository import Repository
+from stilltrue.status import SOON_DAYS, expiring
 from stilltrue.tasks.display import next_step
 from stilltrue.tasks.model import Task
 

@@ -4,14 +4,14 @@ import json
 import os
 from collections.abc import Sequence
 
-from stilltrue import fields
+from stilltrue.base import fields
 from stilltrue.ci import report, runner
 from stilltrue.ci.report import Finding, Report, Section
 from stilltrue.errors import OutsideError
 from stilltrue.github import actions
 from stilltrue.repository import Repository
+from stilltrue.tasks.changes import PLAN_FILE
 from stilltrue.tasks.model import CheckResult, Drift, DriftError, Signal, Task
-from stilltrue.tasks.work import PLAN_FILE
 
 
 def plan(repository: Repository, name: str) -> Report:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from stilltrue import screen
+from stilltrue.base.textfile import escape_controls
 from stilltrue.errors import StilltrueError, StilltrueWarning
 from stilltrue.github import actions
 from stilltrue.github.sections import plain
-from stilltrue.memory.display import harmless
 from stilltrue.tasks import display
 from stilltrue.tasks.model import CheckResult, Drift
 
@@ -113,4 +113,4 @@ def _markdown(report: Report) -> Iterator[str]:
 
 def _inert(text: str) -> str:
     # The runner still obeys the older form of its commands, anywhere in a line.
-    return harmless(text).replace("##[", "## [")
+    return escape_controls(text).replace("##[", "## [")

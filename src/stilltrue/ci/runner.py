@@ -4,9 +4,9 @@ import json
 import os
 from typing import NamedTuple
 
+from stilltrue.base.fields import required
 from stilltrue.ci.report import Report
 from stilltrue.errors import InputError, OutsideError
-from stilltrue.fields import required
 from stilltrue.git import Checkout
 from stilltrue.repository import Repository
 

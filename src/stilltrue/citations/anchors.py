@@ -2,14 +2,14 @@
 
 from typing import Literal, NamedTuple
 
-from stilltrue import fields
+from stilltrue.base import fields
 from stilltrue.citations import hashed
 from stilltrue.errors import InputError
 
 Status = Literal["valid", "changed", "missing", "unavailable"]
 
-_MOST_COUNT = 2**26
-_MOST_PROBES = 16
+_MAX_COUNT = 2**26
+_MAX_PROBES = 16
 
 
 class Citation(NamedTuple):
@@ -171,11 +171,11 @@ def _is_plausible(anchor: CodeAnchor) -> bool:
     counts = *anchor.fingerprint[1:], *anchor.text_fingerprint[1:], anchor.copies, anchor.copy
     return (
         anchor.blob.isalnum()
-        and 1 <= anchor.start <= anchor.end < _MOST_COUNT
-        and abs(anchor.margin) < _MOST_COUNT
+        and 1 <= anchor.start <= anchor.end < _MAX_COUNT
+        and abs(anchor.margin) < _MAX_COUNT
         and min(counts) >= 0
-        and max(counts) < _MOST_COUNT
-        and len(anchor.probes) <= _MOST_PROBES
+        and max(counts) < _MAX_COUNT
+        and len(anchor.probes) <= _MAX_PROBES
     )
 
 

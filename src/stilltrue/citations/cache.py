@@ -7,11 +7,11 @@ import sqlite3
 from contextlib import suppress
 from typing import Any
 
-from stilltrue import digests
+from stilltrue.base import digests
 
 RULES = 1
 """Raise this when a change to the checks would give another result for the same content."""
-MOST_ENTRIES = 200_000
+MAX_ENTRIES = 200_000
 
 
 def key(*inputs: object) -> bytes:
@@ -51,7 +51,7 @@ class Cache:
                 with self._open() as db:
                     db.executemany("REPLACE INTO results VALUES (?, ?)", entries.items())
                     oldest = "(SELECT max(rowid) FROM results) - ?"
-                    db.execute(f"DELETE FROM results WHERE rowid < {oldest}", (MOST_ENTRIES,))
+                    db.execute(f"DELETE FROM results WHERE rowid < {oldest}", (MAX_ENTRIES,))
             except sqlite3.Error as error:
                 self._give_up(error)
 

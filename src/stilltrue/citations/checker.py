@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Protocol, cast
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 from stilltrue.citations import cache
 from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, NewerAnchor, UnpinnedAnchor
 from stilltrue.citations.files import Files

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from stilltrue import fields, textfile
+from stilltrue.base import fields, textfile
 from stilltrue.citations import hashed
 from stilltrue.citations.anchors import (
     Anchor,

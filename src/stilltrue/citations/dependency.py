@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 from stilltrue.citations import hashed, manifests
 from stilltrue.citations.anchors import Citation, Declared, DependencyAnchor, written
 from stilltrue.citations.files import Files
@@ -13,7 +13,7 @@ from stilltrue.errors import InputError
 if TYPE_CHECKING:
     from stilltrue.citations.documents import Document
 
-MOST_MANIFESTS = 20
+MAX_MANIFESTS = 20
 
 
 def make(target: Target, files: Files) -> DependencyAnchor:
@@ -24,7 +24,7 @@ def make(target: Target, files: Files) -> DependencyAnchor:
     if not declared:
         where = f"{target.path} does not name" if target.path else "no readable manifest or lock file names"
         raise InputError(f"{where} the dependency '{target.name}'")
-    if len(declared) > MOST_MANIFESTS:
+    if len(declared) > MAX_MANIFESTS:
         raise InputError(f"{len(declared)} manifests name '{target.name}'; choose one with dep:PATH::NAME")
     return DependencyAnchor("dep", target.name, tuple(declared), target.path)
 

@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 from stilltrue.citations import cache, hashed
 from stilltrue.errors import InputError
-from stilltrue.git import MOST_FILE_BYTES, Tree
+from stilltrue.git import MAX_FILE_BYTES, Tree
 
 if TYPE_CHECKING:
     from stilltrue.citations.documents import Document
 
 WORD = re.compile(r"\w+")
-_MOST_DOCUMENT_CHARACTERS = 8_000_000
-_MOST_SCANNED_CHARACTERS = 48_000_000
+_MAX_DOCUMENT_CHARACTERS = 8_000_000
+_MAX_SCANNED_CHARACTERS = 48_000_000
 _SCANS_BEFORE_INDEXING = 24
 _FORMS = "cite PATH, PATH:START-END or PATH::SYMBOL"
 
@@ -42,7 +42,7 @@ class Files:
                 return None
             document = Document(file)
             self._characters += len(document.text or "")
-            while self._documents and self._characters > _MOST_DOCUMENT_CHARACTERS:
+            while self._documents and self._characters > _MAX_DOCUMENT_CHARACTERS:
                 self._characters -= len(self._documents.pop(next(iter(self._documents))).text or "")
         self._documents[path] = document
         return document
@@ -58,7 +58,7 @@ class Files:
             advice = f"did you mean {' or '.join(meant)}?" if 0 < len(meant) < 4 else _FORMS
             raise InputError(f"{path} does not exist; {advice}")
         cause = (
-            f"unreadable or over {MOST_FILE_BYTES // 2**20} MiB"
+            f"unreadable or over {MAX_FILE_BYTES // 2**20} MiB"
             if self.tree.unavailable(path)
             else "not a file"
         )
@@ -125,10 +125,10 @@ class Files:
         for file in self.tree.read_all(self._families.get(family, [])):
             entry = file.path, textfile.lenient(file.data) or ""
             characters += len(entry[1])
-            if characters <= _MOST_SCANNED_CHARACTERS:
+            if characters <= _MAX_SCANNED_CHARACTERS:
                 kept.append(entry)
             yield entry
-        if characters <= _MOST_SCANNED_CHARACTERS:
+        if characters <= _MAX_SCANNED_CHARACTERS:
             self._scanned[family] = kept
 
     @staticmethod

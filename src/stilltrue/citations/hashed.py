@@ -2,7 +2,7 @@
 
 from zlib import crc32
 
-from stilltrue import digests
+from stilltrue.base import digests
 
 _MARK = "~#"
 

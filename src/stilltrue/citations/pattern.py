@@ -2,7 +2,7 @@
 
 import regex
 
-from stilltrue import globs, textfile
+from stilltrue.base import globs, textfile
 from stilltrue.citations.anchors import Citation, PatternAnchor, written
 from stilltrue.citations.files import Files
 from stilltrue.citations.target import Target
@@ -10,7 +10,7 @@ from stilltrue.errors import InputError
 
 # A pattern may come from someone else, so it gets a deadline, which the standard `re` does not offer.
 SECONDS_PER_FILE = 1.0
-MOST_REPEATS = 10_000
+MAX_REPEATS = 10_000
 
 
 def make(target: Target, files: Files) -> PatternAnchor:
@@ -60,7 +60,7 @@ def compiled(pattern: str) -> regex.Pattern[str]:
     repeats = 1
     for count in regex.findall(r"\{0*(\d{1,9})", pattern):
         repeats *= max(int(count), 1)
-    if repeats > MOST_REPEATS:
+    if repeats > MAX_REPEATS:
         raise TimeoutError
     try:
         return regex.compile(pattern, regex.MULTILINE)

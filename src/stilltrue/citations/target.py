@@ -4,11 +4,11 @@ import os
 import re
 from typing import NamedTuple
 
-from stilltrue import globs
+from stilltrue.base import globs
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
 
-MOST_CHARACTERS = 1000
+MAX_CHARACTERS = 1000
 
 
 class Target(NamedTuple):
@@ -21,8 +21,8 @@ class Target(NamedTuple):
 
     @classmethod
     def parse(cls, cite: str, checkout: Checkout, folder: str) -> "Target":
-        if not cite.strip() or len(cite) > MOST_CHARACTERS:
-            raise InputError(f"a citation must have 1 to {MOST_CHARACTERS} characters")
+        if not cite.strip() or len(cite) > MAX_CHARACTERS:
+            raise InputError(f"a citation must have 1 to {MAX_CHARACTERS} characters")
         kind, _, rest = cite.partition(":")
         left, separator, right = rest.partition("::")
         if ":" in cite and os.path.lexists(os.path.join(folder, cite)):

@@ -191,12 +191,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     # A command builds many records and few cycles, and rescanning them makes bulk work worse than linear.
     gc.set_threshold(50_000, 20, 100)
-    from stilltrue.cli import output
+    from stilltrue.cli import printing
 
-    output.prepare()
+    printing.prepare()
     with warnings.catch_warnings():
         warnings.simplefilter("default", StilltrueWarning)
-        warnings.showwarning = lambda message, *_, **__: output.complain(str(message))
+        warnings.showwarning = lambda message, *_, **__: printing.complain(str(message))
         try:
             status = _run(words)
             sys.stdout.flush()
@@ -205,18 +205,18 @@ def main(argv: Sequence[str] | None = None) -> int:
             from stilltrue import screen
 
             # A message may quote an argument, and any argument may be a secret.
-            output.complain(screen.mask(str(error)))
+            printing.complain(screen.mask(str(error)))
             return error.exit_status
         except KeyboardInterrupt:
             return _INTERRUPTED
         except BrokenPipeError:
             return _PIPE_CLOSED
         except OSError as error:
-            output.complain(str(error))
+            printing.complain(str(error))
         except Exception as error:
-            output.complain(f"unexpected {type(error).__name__}; please report it with {_log()}")
+            printing.complain(f"unexpected {type(error).__name__}; please report it with {_log()}")
         finally:
-            output.finish()
+            printing.finish()
         return StilltrueError.exit_status
 
 

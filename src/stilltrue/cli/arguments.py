@@ -86,7 +86,7 @@ class Parser(argparse.ArgumentParser):
         self.json()
 
         def in_repository(args: Args) -> int | None:
-            with repository.for_another(_here(), args.agent or "") as opened:
+            with repository.open_for_caller(_here(), args.agent or "") as opened:
                 return run(opened, args)
 
         return in_repository
@@ -99,14 +99,14 @@ class Parser(argparse.ArgumentParser):
             self.option("--task", "TASK", "act on this task, and not on the current one")
 
         def or_refused(opened: repository.Repository, args: Args) -> int | None:
-            from stilltrue.cli import output
+            from stilltrue.cli import printing
             from stilltrue.tasks import display, model
 
             try:
                 return run(opened.tasks, args)
             except model.DriftError as error:
                 if args.json:
-                    output.document(signals=error.signals)
+                    printing.document(signals=error.signals)
                 else:
                     sys.stdout.write(display.signals(error.signals))
                 raise

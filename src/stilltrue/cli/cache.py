@@ -3,11 +3,11 @@
 import json
 import sys
 
-from stilltrue.cli import output, piped
+from stilltrue.cli import piped, printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.repository import Repository
 from stilltrue.work.cache.api import PRESETS
-from stilltrue.work.cache.entries import MOST_RESULT_BYTES
+from stilltrue.work.cache.entries import MAX_RESULT_BYTES
 
 
 def run_(parser: Parser) -> Run:
@@ -19,7 +19,7 @@ def run_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> int:
         result = repository.cache.run(args.after_dashes, ttl=args.ttl, preset=args.preset, key=args.key)
-        output.document(result) if args.json else _write(result.value)
+        printing.document(result) if args.json else _write(result.value)
         return result.status
 
     return parser.with_repository(run)
@@ -31,11 +31,11 @@ def get_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> int:
         found = repository.cache.get(args.key)
         if args.json:
-            output.document(found) if found else output.document(hit=False)
+            printing.document(found) if found else printing.document(hit=False)
         elif found:
             _write(found.value if isinstance(found.value, str) else f"{json.dumps(found.value)}\n")
         else:
-            output.say("Nothing fresh is cached under that key.")
+            printing.say("Nothing fresh is cached under that key.")
         return 0 if found else 1
 
     return parser.with_repository(run)
@@ -47,10 +47,10 @@ def set_(parser: Parser) -> Run:
     _lifetime(parser)
 
     def run(repository: Repository, args: Args) -> None:
-        text = piped.text(MOST_RESULT_BYTES) if args.text == "-" else args.text
+        text = piped.text(MAX_RESULT_BYTES) if args.text == "-" else args.text
         repository.cache.set(args.key, text, ttl=args.ttl, preset=args.preset)
         if args.json:
-            output.document(key=args.key)
+            printing.document(key=args.key)
 
     return parser.with_repository(run)
 
@@ -60,7 +60,7 @@ def clear_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         removed = repository.cache.clear(args.key)
-        output.document(removed=removed) if args.json else output.say(f"Removed {removed}.")
+        printing.document(removed=removed) if args.json else printing.say(f"Removed {removed}.")
 
     return parser.with_repository(run)
 
@@ -73,7 +73,7 @@ def _lifetime(parser: Parser) -> None:
 def _write(text: str) -> None:
     """Byte for byte as the command wrote it, unless that could drive a terminal."""
     if sys.stdout.isatty():
-        output.lines(text.splitlines())
+        printing.lines(text.splitlines())
         return
     sys.stdout.flush()
     sys.stdout.buffer.write(text.encode(errors="surrogateescape"))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from stilltrue.ci import folders, memories, plans, pulls, report, runner
-from stilltrue.cli import output
+from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.cli.folders import options, saving_options, store_options
 from stilltrue.repository import Repository
@@ -59,7 +59,7 @@ def save_(parser: Parser) -> Run:
 def _step(parser: Parser, step: Callable[[Repository, Args], report.Report]) -> Run:
     def run(opened: Repository, args: Args) -> int:
         found = report.of(lambda: step(opened, args))
-        output.document(found) if args.json else print(*report.log(found), sep="\n")
+        printing.document(found) if args.json else print(*report.log(found), sep="\n")
         report.deliver(found)
         return found.status
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from stilltrue import hosts, mcp, repository
-from stilltrue.cli import COMMANDS, GROUPS, load, output
+from stilltrue.cli import COMMANDS, GROUPS, load, printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.errors import StilltrueError
 from stilltrue.memory.model import ACTIONS, KINDS, STATUSES, TIERS
@@ -71,14 +71,14 @@ def completion_(parser: Parser) -> Run:
 
     def run(args: Args) -> int:
         if not args.after_dashes:
-            output.lines(_SCRIPTS[args.shell].split("\n"))
+            printing.lines(_SCRIPTS[args.shell].split("\n"))
             return 0
         *before, last = args.after_dashes
         # Bash splits --flag=value into three words, and the others leave it whole.
         flag, _, value = last.rpartition("=")
         offers = _offers([word for word in (*before, *filter(None, [flag])) if word != "="], value)
         found = [each for each in offers if each[0].startswith(value) and re.fullmatch(_PLAIN, each[0])]
-        output.lines(_row(args.shell, f"{flag}=" * bool(flag) + word, about) for word, about in found)
+        printing.lines(_row(args.shell, f"{flag}=" * bool(flag) + word, about) for word, about in found)
         return not found
 
     return run
@@ -122,7 +122,7 @@ def _values(group: str, name: str, action: argparse.Action) -> Offers:
         with (
             suppress(StilltrueError),
             warnings.catch_warnings(action="ignore"),
-            repository.for_another(os.curdir, "") as opened,
+            repository.open_for_caller(os.curdir, "") as opened,
         ):
             return _stored(opened, "task" if action.metavar == "TASK" else group, action)
     return []

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from stilltrue.cli import output
+from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.context.model import Given
 from stilltrue.repository import Repository
@@ -18,11 +18,11 @@ def brief_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> None:
         brief = repository.context.brief(" ".join(args.query), paths=args.path or (), budget=args.budget)
         if args.json:
-            output.document(brief)
+            printing.document(brief)
         elif brief.text:
             sys.stdout.write(brief.text)
         else:
-            output.say("Nothing fits in that budget." if brief.omitted else "There is nothing to brief on.")
+            printing.say("Nothing fits in that budget." if brief.omitted else "There is nothing to brief on.")
 
     return parser.with_repository(run)
 
@@ -39,9 +39,9 @@ def why_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> None:
         given = repository.context.why(args.session)
         if args.json:
-            output.document(given=given)
+            printing.document(given=given)
         else:
-            output.lines(_given(given), empty="Hooks have given that session nothing.")
+            printing.lines(_given(given), empty="Hooks have given that session nothing.")
 
     return parser.with_repository(run)
 
@@ -50,14 +50,14 @@ def stats_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> None:
         stats = repository.context.stats()
         if args.json:
-            output.document(stats)
+            printing.document(stats)
             return
         print(
-            f"In the last {stats.days} days: {output.count(stats.written)} written, {stats.served} served, "
+            f"In the last {stats.days} days: {printing.count(stats.written)} written, {stats.served} served, "
             f"{stats.withheld} withheld, {stats.wrong} marked wrong."
         )
         if not stats.hosts:
-            output.say("No hook has run; 'stilltrue doctor' says why.")
+            printing.say("No hook has run; 'stilltrue doctor' says why.")
             return
         print(f"\n{'host':8}{'hooks':>8}{'tokens':>9}{'median':>10}{'slowest':>10}{'errors':>8}")
         for use in stats.hosts:
@@ -65,7 +65,7 @@ def stats_(parser: Parser) -> Run:
             print(f"{use.host:8}{use.calls:8}{use.tokens:9}{times}{use.errors:8}")
         for use in stats.hosts:
             if use.last_error:
-                output.say(f"The last error on {use.host}: {use.last_error}")
+                printing.say(f"The last error on {use.host}: {use.last_error}")
 
     return parser.with_repository(run)
 

@@ -2,12 +2,12 @@
 
 import sys
 
-from stilltrue.cli import output, progress
+from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.errors import InputError
-from stilltrue.memory import display
 from stilltrue.memory.api import Memories
 from stilltrue.memory.model import ACTIONS
+from stilltrue.workspace import who
 
 _PURGE = "This forgets the memory and replaces the shared branch's whole history with one commit."
 
@@ -24,10 +24,10 @@ def audit_(parser: Parser) -> Run:
             **{name: getattr(args, name) for name in ("id", "action", "author", "since", "until")}
         )
         if args.json:
-            output.document(entries=found)
+            printing.document(entries=found)
             return
-        rows = (f"{e.time}  {e.action:9}{e.id[:8]:10}{display.who(e.author, e.agent)}" for e in found)
-        output.lines(rows, empty="Nothing like that has happened.")
+        rows = (f"{e.time}  {e.action:9}{e.id[:8]:10}{who(e.author, e.agent)}" for e in found)
+        printing.lines(rows, empty="Nothing like that has happened.")
 
     return parser.with_memory(run)
 
@@ -41,13 +41,13 @@ def purge_(parser: Parser) -> Run:
         if not args.yes:
             if not sys.stdin.isatty():
                 raise InputError(f"purge needs --yes when there is no terminal to ask at. {_PURGE}")
-            if not output.agrees(f"{_PURGE} Purge {args.id}?"):
+            if not printing.agrees(f"{_PURGE} Purge {args.id}?"):
                 raise InputError("nothing was purged")
         with progress.shown("Purging"):
             id = memory.purge(args.id)
         if args.json:
-            output.document(ids=[id])
-        output.say(
+            printing.document(ids=[id])
+        printing.say(
             f"Purged {id[:8]}. Copies that others made are beyond reach, so change any secret that it held."
         )
 
@@ -69,7 +69,7 @@ def _opt(parser: Parser, undo: bool) -> Run:
         (memory.opt_in if undo else memory.opt_out)(everywhere=args.everywhere)
         status = memory.status()
         if args.json:
-            output.document(status)
-        output.say(f"Memory is {'on' if status.enabled else 'off'}, by {status.decided_by}.")
+            printing.document(status)
+        printing.say(f"Memory is {'on' if status.enabled else 'off'}, by {status.decided_by}.")
 
     return parser.with_memory(run)

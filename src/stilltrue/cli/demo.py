@@ -3,7 +3,7 @@
 import textwrap
 
 from stilltrue import demo
-from stilltrue.cli import output
+from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.memory import display
 
@@ -14,7 +14,7 @@ def demo_(parser: Parser) -> Run:
     def run(args: Args) -> None:
         steps = list(demo.steps())
         if args.json:
-            output.document(steps[-1].found)
+            printing.document(steps[-1].found)
             return
         for number, step in enumerate(steps, 1):
             print(f"{number}. {step.story}\n")

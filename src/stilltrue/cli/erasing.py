@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from stilltrue.cli import output
+from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser
 from stilltrue.errors import InputError
 
@@ -23,14 +23,14 @@ def run(erase: "Callable[..., Erased]", args: Args, one: str, many: str) -> None
     if args.purge and not args.yes:
         if not sys.stdin.isatty():
             raise InputError(f"nothing was erased: add --yes when there is no terminal to ask at. {_PURGE}")
-        if not output.agrees(f"{_PURGE} Go on?"):
+        if not printing.agrees(f"{_PURGE} Go on?"):
             raise InputError("nothing was erased")
     erased = erase(purge=args.purge)
     if args.json:
-        output.document(erased)
+        printing.document(erased)
     elif erased.count:
-        output.say(f"Erased {erased.count} {one if erased.count == 1 else many}.")
+        printing.say(f"Erased {erased.count} {one if erased.count == 1 else many}.")
     else:
-        output.say("It was erased already.")
+        printing.say("It was erased already.")
     if erased.purged:
-        output.say("Purged. Copies that others made are beyond reach, so change any secret that it held.")
+        printing.say("Purged. Copies that others made are beyond reach, so change any secret that it held.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from stilltrue.cli import output, progress
+from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.repository import Repository
 from stilltrue.work.folders import model
@@ -39,9 +39,11 @@ def list_(parser: Parser) -> Run:
     def run(opened: Repository, args: Args) -> None:
         found = opened.folders.list(args.id, **options(args))
         if args.json:
-            output.document(stores=found)
+            printing.document(stores=found)
         else:
-            output.lines(f"{s.kind:8}{s.id}  {s.dir}  {s.branch or s.key or s.issue}".rstrip() for s in found)
+            printing.lines(
+                f"{s.kind:8}{s.id}  {s.dir}  {s.branch or s.key or s.issue}".rstrip() for s in found
+            )
 
     return parser.with_repository(run)
 
@@ -82,10 +84,10 @@ def _transfer(
         except model.PartialSaveError as error:
             done, status = error.transfers, error.exit_status
         if args.json:
-            output.document(transfers=done)
+            printing.document(transfers=done)
         for each in done:
             for line in (model.headline(each, did), *model.remarks(each)):
-                output.say(line)
+                printing.say(line)
         return status
 
     return parser.with_repository(run)

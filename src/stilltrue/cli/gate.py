@@ -2,11 +2,11 @@
 
 import json
 
-from stilltrue.cli import output
+from stilltrue.base.textfile import escape_controls
+from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.gate.model import DECISIONS, Verdict
-from stilltrue.gate.people import Decided, GateStatus, Request
-from stilltrue.memory.display import harmless
+from stilltrue.gate.review import Decided, GateStatus, Request
 from stilltrue.repository import Repository
 
 _STATUSES = {"allow": 0, "deny": 1, "ask": 3}
@@ -21,7 +21,7 @@ def check_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> int:
         verdict = repository.gate.check(args.action, args.args, dry_run=args.dry_run)
-        output.document(verdict) if args.json else print(_described(verdict))
+        printing.document(verdict) if args.json else print(_described(verdict))
         return _STATUSES[verdict.decision]
 
     return parser.with_repository(run)
@@ -33,9 +33,9 @@ def requests_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> None:
         found = repository.gate.requests(waiting=not args.all)
         if args.json:
-            output.document(requests=found)
+            printing.document(requests=found)
         elif not found:
-            output.say("No request is waiting.")
+            printing.say("No request is waiting.")
         for request in () if args.json else found:
             _request(request)
 
@@ -56,14 +56,16 @@ def status_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> None:
         status = repository.gate.status()
         if args.json:
-            output.document(status)
+            printing.document(status)
             return
         print(f"The contract is pinned: {status.pinned}." if status.pinned else "No contract is pinned.")
         if status.unaccepted:
             print("A contract that nobody has accepted is in force here. It can only restrict.")
         _differences(status, "This worktree differs. A person can accept this with 'stilltrue gate accept':")
         if status.scope:
-            print(harmless(f"Writes are held to the scope of {status.task}: {', '.join(status.scope)}"))
+            print(
+                escape_controls(f"Writes are held to the scope of {status.task}: {', '.join(status.scope)}")
+            )
         if status.waiting:
             print(f"Requests waiting: {status.waiting}; see 'stilltrue gate requests'.")
 
@@ -76,10 +78,10 @@ def accept_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> None:
         before = repository.gate.accept(scope_only=args.scope_only)
         if args.json:
-            output.document(before)
+            printing.document(before)
         elif not args.scope_only:
             _differences(before, "Accepted:")
-        output.say(
+        printing.say(
             "The gate now goes by this worktree's " + ("task." if args.scope_only else "contract and task.")
         )
 
@@ -91,8 +93,8 @@ def token_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         token = repository.gate.token(args.name)
-        output.document(token=token) if args.json else print(token)
-        output.say("Give it to that agent's process as STILLTRUE_GATE_TOKEN. It is not shown again.")
+        printing.document(token=token) if args.json else print(token)
+        printing.say("Give it to that agent's process as STILLTRUE_GATE_TOKEN. It is not shown again.")
 
     return parser.with_repository(run)
 
@@ -109,9 +111,9 @@ def log_(parser: Parser) -> Run:
             decision=a.decision, action=a.action, caller=a.caller, since=a.since, last=a.last
         )
         if a.json:
-            output.document(decisions=found)
+            printing.document(decisions=found)
         else:
-            output.lines(map(_decided, found))
+            printing.lines(map(_decided, found))
 
     return parser.with_repository(run)
 
@@ -132,15 +134,15 @@ def _described(verdict: Verdict) -> str:
         else ""
     )
     warning = f"; warning: {verdict.warning}" if verdict.warning else ""
-    return harmless(f"{verdict.decision}: {verdict.reason} ({verdict.rule}){waits}{warning}")
+    return escape_controls(f"{verdict.decision}: {verdict.reason} ({verdict.rule}){waits}{warning}")
 
 
 def _request(request: Request, as_json: bool = False) -> None:
     if as_json:
-        output.document(request)
+        printing.document(request)
         return
     print(
-        harmless(
+        escape_controls(
             f"{request.id}  {request.state}: {request.action} by {request.caller or 'an unnamed caller'}"
         )
     )
@@ -150,9 +152,9 @@ def _request(request: Request, as_json: bool = False) -> None:
         f"{request.reason} ({request.rule})",
     )
     for line in (*filter(None, lines), f"until {request.expires}"):
-        print(f"{'':10}{harmless(line)}")
+        print(f"{'':10}{escape_controls(line)}")
 
 
 def _differences(status: GateStatus, title: str) -> None:
     if status.differences:
-        print(title, *(f"  {harmless(line)}" for line in status.differences), sep="\n")
+        print(title, *(f"  {escape_controls(line)}" for line in status.differences), sep="\n")

@@ -1,8 +1,8 @@
 """`stilltrue gate exec` and `gate proxy`, which run a command that follows `--`."""
 
-from stilltrue.cli import output
+from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
-from stilltrue.gate.admission import StoppedError
+from stilltrue.gate.enforce.authorize import StoppedError
 from stilltrue.repository import Repository
 
 
@@ -14,7 +14,7 @@ def exec_(parser: Parser) -> Run:
             return repository.gate.exec(args.after_dashes)
         except StoppedError as error:
             if args.json:
-                output.document(error.verdict)
+                printing.document(error.verdict)
             raise
 
     return parser.with_repository(run)

@@ -1,10 +1,10 @@
 """The `stilltrue task` commands that carry a task elsewhere: to a job, a surface or a pull request."""
 
-from stilltrue.cli import output
+from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.cli.tasks import print_task
 from stilltrue.tasks.api import Tasks
-from stilltrue.tasks.work import HANDOFF_FILE, PLAN_FILE
+from stilltrue.tasks.changes import HANDOFF_FILE, PLAN_FILE
 
 
 def plan_(parser: Parser) -> Run:
@@ -12,8 +12,8 @@ def plan_(parser: Parser) -> Run:
 
     def run(tasks: Tasks, args: Args) -> None:
         plan = tasks.plan(args.output, task=args.task)
-        output.document(plan) if args.json else print(plan.digest)
-        output.say(f"Wrote {plan.path}; 'stilltrue task load {plan.path} --expect DIGEST' loads it.")
+        printing.document(plan) if args.json else print(plan.digest)
+        printing.say(f"Wrote {plan.path}; 'stilltrue task load {plan.path} --expect DIGEST' loads it.")
 
     return parser.with_tasks(run)
 
@@ -27,8 +27,8 @@ def handoff_(parser: Parser) -> Run:
     def run(tasks: Tasks, a: Args) -> None:
         written = tasks.handoff(a.output, to=a.to, note=a.note, branch=a.branch, task=a.task)
         if a.json:
-            output.document(written)
-        output.say(f"Wrote {written.path}; 'stilltrue task load {written.path}' loads it.")
+            printing.document(written)
+        printing.say(f"Wrote {written.path}; 'stilltrue task load {written.path}' loads it.")
 
     return parser.with_tasks(run)
 
@@ -46,7 +46,7 @@ def publish_(parser: Parser) -> Run:
 
     def run(tasks: Tasks, args: Args) -> None:
         task = tasks.publish(args.pr, task=args.task)
-        output.document(task) if args.json else output.lines([task.pull])
+        printing.document(task) if args.json else printing.lines([task.pull])
 
     return parser.with_tasks(run)
 
@@ -58,8 +58,8 @@ def trailer_(parser: Parser) -> Run:
     def run(tasks: Tasks, args: Args) -> None:
         lines = tasks.trailers(args.file, session=args.session, task=args.task)
         if args.json:
-            output.document(trailers=lines)
+            printing.document(trailers=lines)
         elif not args.file:
-            output.lines(lines)
+            printing.lines(lines)
 
     return parser.with_tasks(run)

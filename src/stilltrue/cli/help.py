@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from stilltrue.cli import COMMANDS, GROUPS, output
+from stilltrue.cli import COMMANDS, GROUPS, printing
 from stilltrue.cli.examples import EXAMPLES
 
 # A topic runs from the command named here to the next one named, in the order of `COMMANDS`.
@@ -46,7 +46,7 @@ def listing(group: str) -> str:
     table = GROUPS[group] if group else COMMANDS
     text = f"usage: {program} COMMAND ...\n\n{about[0].upper()}{about[1:]}.\n{example_block(group)}"
     for title, names in ({"Commands": list(table)} if group else topics()).items():
-        text += f"\n{output.paint(f'{title}:', 'strong')}\n"
+        text += f"\n{printing.paint(f'{title}:', 'strong')}\n"
         text += "".join(f"  {name:12}{table[name][1]}\n" for name in names)
     return f"{text}\n'{program} COMMAND --help' gives a command's options and examples.\n"
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 from stilltrue.errors import InputError, StilltrueError, StilltrueWarning
 
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 def hook_(parser: "Parser") -> "Run":
     """For help and completion. A host's call goes straight to `main`."""
-    from stilltrue.context.moments import EVENTS
     from stilltrue.hosts import NAMES
+    from stilltrue.hosts.events import EVENTS
 
     parser.add_argument("host", choices=tuple(NAMES), help="who is calling")
     parser.add_argument("event", choices=tuple(EVENTS), help="what has happened")
@@ -51,12 +51,13 @@ def _is_under_a_contract() -> bool:
 
 
 def _run(argv: Sequence[str]) -> None:
-    from stilltrue.context.moments import EVENTS
-    from stilltrue.hosts import NAMES, hook
+    from stilltrue.hooks import run
+    from stilltrue.hosts import NAMES
+    from stilltrue.hosts.events import EVENTS
 
     if len(argv) != 2:
         raise InputError(f"usage: stilltrue hook {'|'.join(NAMES)} {'|'.join(EVENTS)}")
-    if answer := hook.run(argv[0], argv[1], sys.stdin.buffer.read()):
+    if answer := run.run(argv[0], argv[1], sys.stdin.buffer.read()):
         print(answer, flush=True)
 
 

@@ -1,6 +1,6 @@
 """The commands about instruction files."""
 
-from stilltrue.cli import output, progress
+from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.instructions import AGENTS, HOSTS, Instruction
 from stilltrue.repository import Repository
@@ -15,14 +15,14 @@ def rules_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> None:
         found = repository.context.rules(args.paths, agent=args.reader or "")
         if args.json:
-            output.document(rules=found)
+            printing.document(rules=found)
             return
         for each in found:
             about = [f"{each.name}: {each.description}"] if each.name else []
             details = (*about, each.why, _loaded(each, args.reader))
-            output.lines((each.path, *(f"    {line}" for line in details)))
+            printing.lines((each.path, *(f"    {line}" for line in details)))
         if not found:
-            output.say("No instruction file applies.")
+            printing.say("No instruction file applies.")
 
     return parser.with_repository(run)
 
@@ -32,14 +32,14 @@ def lint_(parser: Parser) -> Run:
         with progress.shown("Linting"):
             found = repository.context.lint()
         if args.json:
-            output.document(findings=found)
+            printing.document(findings=found)
         elif found:
-            output.lines(f"{each.path}:{each.line}: {each.message}" for each in found)
-            output.say(
+            printing.lines(f"{each.path}:{each.line}: {each.message}" for each in found)
+            printing.say(
                 f"{len(found)} to look at. To keep a line as it is, end it with <!-- stilltrue: ignore -->"
             )
         else:
-            output.say("Nothing to fix in instruction files.")
+            printing.say("Nothing to fix in instruction files.")
         return bool(found)
 
     return parser.with_repository(run)

@@ -2,7 +2,7 @@
 
 import sys
 
-from stilltrue.cli import output
+from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.repository import Repository
 
@@ -18,7 +18,7 @@ def output_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> None:
         page = repository.context.output(args.handle, start=args.start, lines=args.lines, search=args.search)
         if args.json:
-            output.document(text=page)
+            printing.document(text=page)
         else:
             sys.stdout.write(page)
 

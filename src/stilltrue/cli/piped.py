@@ -2,8 +2,8 @@
 
 import sys
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 
 
-def text(most_bytes: int) -> str:
-    return textfile.strict(sys.stdin.buffer.read(most_bytes + 1), most_bytes, "standard input")
+def text(max_bytes: int) -> str:
+    return textfile.strict(sys.stdin.buffer.read(max_bytes + 1), max_bytes, "standard input")

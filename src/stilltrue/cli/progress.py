@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from stilltrue.cli import output
+from stilltrue.cli import printing
 
 _TICK_SECONDS, _SAMPLE_SECONDS = 0.2, 0.02
 
@@ -14,7 +14,7 @@ _TICK_SECONDS, _SAMPLE_SECONDS = 0.2, 0.02
 @contextmanager
 def shown(doing: str) -> Iterator[Callable[[int, int], None]]:
     """Gives a function to call with how many are done, and of how many."""
-    if not output.is_terminal(sys.stderr):
+    if not printing.is_terminal(sys.stderr):
         yield lambda done, total: None
         return
     count, started, ended = "", time.monotonic(), threading.Event()
@@ -26,17 +26,17 @@ def shown(doing: str) -> Iterator[Callable[[int, int], None]]:
     def tick() -> None:
         while not ended.wait(_TICK_SECONDS):
             if _is_busy():
-                output.transient(f"{doing}...{count} ({time.monotonic() - started:.0f} s)")
+                printing.transient(f"{doing}...{count} ({time.monotonic() - started:.0f} s)")
 
     ticker = threading.Thread(target=tick, daemon=True)
-    output.transient(f"{doing}... ")
+    printing.transient(f"{doing}... ")
     ticker.start()
     try:
         yield advance
     finally:
         ended.set()
         ticker.join()
-        output.transient("")
+        printing.transient("")
 
 
 def _is_busy() -> bool:

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from stilltrue import textfile
-from stilltrue.cli import erasing, output, piped
+from stilltrue.base import textfile
+from stilltrue.cli import erasing, piped, printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.errors import InputError, warn
 from stilltrue.repository import Repository
@@ -39,12 +39,12 @@ def claim_(parser: Parser) -> Run:
     def run(queues: Queues, a: Args) -> None:
         claims = queues.claim(a.name, a.count, lease=a.lease, attempts=a.attempts, shared=a.shared)
         if a.json:
-            output.document(items=claims)
+            printing.document(items=claims)
         elif claims:
-            output.lines(map(display.claim, claims))
+            printing.lines(map(display.claim, claims))
         else:
             found = queues.report(a.name)
-            output.say(f"Nothing to claim. {display.counts(found)}")
+            printing.say(f"Nothing to claim. {display.counts(found)}")
             _note_if_empty(a.name, not found.total)
 
     return _finish(parser, run)
@@ -98,9 +98,9 @@ def status_(parser: Parser) -> Run:
     def run(queues: Queues, args: Args) -> None:
         found = queues.status(args.name, shared=args.shared)
         if args.json:
-            output.document(found)
+            printing.document(found)
         else:
-            output.lines(display.status(found))
+            printing.lines(display.status(found))
         _note_if_empty(args.name, not any(found))
 
     return _finish(parser, run)
@@ -111,7 +111,7 @@ def report_(parser: Parser) -> Run:
 
     def run(queues: Queues, args: Args) -> int:
         found = queues.report(args.name, shared=args.shared)
-        output.document(found) if args.json else print(display.report(found))
+        printing.document(found) if args.json else print(display.report(found))
         _note_if_empty(args.name, not found.total)
         return not 0 < found.done == found.total
 
@@ -122,9 +122,9 @@ def list_(parser: Parser) -> Run:
     def run(queues: Queues, args: Args) -> None:
         found = queues.list(shared=args.shared)
         if args.json:
-            output.document(queues=found)
+            printing.document(queues=found)
         else:
-            output.lines(map(display.counts, found), empty="There is no queue.")
+            printing.lines(map(display.counts, found), empty="There is no queue.")
 
     return _finish(parser, run)
 
@@ -142,13 +142,13 @@ def run_(parser: Parser) -> Run:
     _attempts(parser)
 
     def run(queues: Queues, args: Args) -> int:
-        has_bar = output.is_terminal(sys.stderr)
+        has_bar = printing.is_terminal(sys.stderr)
 
         def draw(ran: QueueRun) -> None:
-            output.transient(display.bar(ran))
+            printing.transient(display.bar(ran))
 
         def echo(text: str) -> None:
-            output.transient("")
+            printing.transient("")
             print(text, end="\n" * (has_bar and not text.endswith("\n")), file=sys.stderr, flush=True)
 
         same = ("jobs", "limit", "batch", "lease", "attempts", "shared")
@@ -162,11 +162,11 @@ def run_(parser: Parser) -> Run:
                 **{name: getattr(args, name) for name in same},
             )
         finally:
-            output.transient("")
+            printing.transient("")
         if args.json:
-            output.document(ran)
+            printing.document(ran)
         for line in () if args.json else display.run(ran):
-            output.say(line)
+            printing.say(line)
         _note_if_empty(args.name, not ran.report.total)
         return bool(ran.report.errors)
 
@@ -226,9 +226,9 @@ def _finish(parser: Parser, run: Callable[[Queues, Args], int | None]) -> Run:
 
 
 def _tell(args: Args, message: str, **document: object) -> None:
-    output.document(**document) if args.json else output.say(message)
+    printing.document(**document) if args.json else printing.say(message)
 
 
 def _note_if_empty(name: str, is_empty: bool) -> None:
     if is_empty:
-        output.say(f"There is no queue '{name}' here; see 'stilltrue queue list', or pull with --shared.")
+        printing.say(f"There is no queue '{name}' here; see 'stilltrue queue list', or pull with --shared.")

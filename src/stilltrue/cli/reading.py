@@ -3,12 +3,13 @@
 import sys
 from collections import Counter
 
-from stilltrue import textfile
-from stilltrue.cli import output
+from stilltrue.base import textfile
+from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
-from stilltrue.memory import KINDS, TIERS, display
+from stilltrue.memory import KINDS, TIERS
 from stilltrue.memory.api import Memories
 from stilltrue.memory.model import STATUSES
+from stilltrue.workspace import who
 
 
 def recall_(parser: Parser) -> Run:
@@ -20,7 +21,7 @@ def recall_(parser: Parser) -> Run:
     def run(memory: Memories, args: Args) -> None:
         query, paths = " ".join(args.query), args.path or ()
         found = memory.recall(query, k=args.k, paths=paths, budget=args.budget, session=args.session)
-        output.recalled(found, args.json)
+        printing.recalled(found, args.json)
 
     return parser.with_memory(run)
 
@@ -39,7 +40,7 @@ def about_(parser: Parser) -> Run:
         names = [name for name in args.targets if name != "-"]
         patch = (textfile.lenient(sys.stdin.buffer.read()) or "") if "-" in args.targets else None
         found = memory.about(names, since=args.since, patch=patch, budget=args.budget, session=args.session)
-        output.recalled(found, args.json)
+        printing.recalled(found, args.json)
 
     return parser.with_memory(run)
 
@@ -55,16 +56,16 @@ def verify_(parser: Parser) -> Run:
             found = memory.verify(since=args.since, progress=advance)
         stale = any(each.stale for each in found)
         if args.json:
-            output.document(memories=found)
+            printing.document(memories=found)
         else:
-            output.memories(
+            printing.memories(
                 each for each in found if each.stale or each.status in ("unavailable", "conflict")
             )
             tally = ", ".join(f"{n} {status}" for status, n in Counter(e.status for e in found).most_common())
             nothing = "No memories yet." if args.since is None else f"Nothing went stale since {args.since}."
-            output.say(f"{output.count(len(found))}: {tally}." if found else nothing)
+            printing.say(f"{printing.count(len(found))}: {tally}." if found else nothing)
             if stale:
-                output.say(
+                printing.say(
                     "Still true? 'stilltrue confirm ID'. If not, 'stilltrue revise ID TEXT' or 'forget ID'."
                 )
         return stale
@@ -81,10 +82,10 @@ def list_(parser: Parser) -> Run:
         filters = ("status", "kind", "tier", "task", "scope", "author", "session")
         found = memory.list(**{name: getattr(args, name) for name in filters})
         if args.json:
-            output.document(memories=found)
+            printing.document(memories=found)
         else:
-            output.memories(found, diffs=False)
-            output.say(f"{output.count(len(found))}.")
+            printing.memories(found, diffs=False)
+            printing.say(f"{printing.count(len(found))}.")
 
     return parser.with_memory(run)
 
@@ -95,9 +96,9 @@ def show_(parser: Parser) -> Run:
     def run(memory: Memories, args: Args) -> None:
         found, history = memory.get(args.id), memory.history(args.id)
         if args.json:
-            output.document(found, history=history)
+            printing.document(found, history=history)
             return
-        output.memories([found])
+        printing.memories([found])
         expires = (found.expires or "never") + (
             " (use extends this to 90 days at most, until a person confirms it)" * found.needs_person
         )
@@ -116,11 +117,11 @@ def show_(parser: Parser) -> Run:
         }
         lines = ["", *(f"{name:13}{value}" for name, value in details.items() if value), ""]
         for change in history:
-            who = display.who(change.author, change.agent) or "unknown"
+            by = who(change.author, change.agent) or "unknown"
             at = f" at {change.commit[:8]}" if change.commit else ""
-            lines.append(f"{change.time}  {change.action} by {who}{at}{' (retired)' * change.retired}")
+            lines.append(f"{change.time}  {change.action} by {by}{at}{' (retired)' * change.retired}")
             lines += [f"    {line}" for line in (change.text, *change.citations) if line]
-        output.lines(lines)
+        printing.lines(lines)
 
     return parser.with_memory(run)
 

@@ -4,7 +4,7 @@ import re
 import sys
 from functools import partial
 
-from stilltrue.cli import erasing, output
+from stilltrue.cli import erasing, printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.repository import Repository
 from stilltrue.work.series import display
@@ -18,7 +18,7 @@ def add_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         point = repository.series.add(args.name, args.value, at=args.at)
-        output.document(point) if args.json else output.say(f"Added {point.value:.15g} at {point.at}.")
+        printing.document(point) if args.json else printing.say(f"Added {point.value:.15g} at {point.at}.")
 
     return parser.with_repository(run)
 
@@ -35,7 +35,7 @@ def import_(parser: Parser) -> Run:
         choices = {key: getattr(args, key) for key in ("column", "date_column", "dates", "decimal")}
         file = "/dev/stdin" if args.file == "-" else args.file
         result = repository.series.import_file(args.name, file, **choices)
-        output.document(result) if args.json else output.say(display.imported(result))
+        printing.document(result) if args.json else printing.say(display.imported(result))
 
     return parser.with_repository(run)
 
@@ -46,7 +46,7 @@ def export_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         if args.json:
-            output.document(points=repository.series.points(args.name))
+            printing.document(points=repository.series.points(args.name))
         else:
             sys.stdout.write(repository.series.export(args.name, format=args.format))
 
@@ -57,9 +57,9 @@ def list_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> None:
         names = repository.series.list()
         if args.json:
-            output.document(series=names)
+            printing.document(series=names)
         else:
-            output.lines(
+            printing.lines(
                 names, empty="No series is here; 'series add' starts one, and 'sync' fetches others'."
             )
 
@@ -72,7 +72,7 @@ def trend_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> None:
         trend = repository.series.trend(args.name, windows=args.window or ())
         if args.json:
-            output.document(trend, windows={label: each._asdict() for label, each in trend.windows.items()})
+            printing.document(trend, windows={label: each._asdict() for label, each in trend.windows.items()})
         else:
             sys.stdout.write(display.trend(trend))
 
@@ -85,7 +85,7 @@ def chart_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         chart = repository.series.chart(args.name, windows=args.window or (), svg=args.svg)
-        output.document(chart=chart) if args.json else print(chart, end="")
+        printing.document(chart=chart) if args.json else print(chart, end="")
 
     return parser.with_repository(run)
 
@@ -112,7 +112,9 @@ def rotate_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         dropped = repository.series.rotate(args.name, older_than=args.older_than, keep=args.keep)
-        output.document(dropped=dropped) if args.json else output.say(f"Dropped {display.points(dropped)}.")
+        printing.document(dropped=dropped) if args.json else printing.say(
+            f"Dropped {display.points(dropped)}."
+        )
 
     return parser.with_repository(run)
 

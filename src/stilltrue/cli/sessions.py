@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import aclosing
 from typing import Any
 
-from stilltrue.cli import output
+from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.sessions import display
 from stilltrue.sessions.api import Sessions
@@ -87,7 +87,7 @@ def whisper_(parser: Parser) -> Run:
 
     async def run(sessions: Sessions, args: Args) -> None:
         await sessions.whisper(args.name, args.text)
-        output.document(whispered=args.name) if args.json else print("Whispered.")
+        printing.document(whispered=args.name) if args.json else print("Whispered.")
 
     return _finish(parser, run)
 
@@ -97,7 +97,7 @@ def status_(parser: Parser) -> Run:
 
     async def run(sessions: Sessions, args: Args) -> None:
         found = await sessions.status(args.name)
-        output.document(found) if args.json else print(display.status(found))
+        printing.document(found) if args.json else print(display.status(found))
 
     return _finish(parser, run)
 
@@ -106,9 +106,9 @@ def list_(parser: Parser) -> Run:
     async def run(sessions: Sessions, args: Args) -> None:
         found = await sessions.list()
         if args.json:
-            output.document(sessions=found)
+            printing.document(sessions=found)
         else:
-            output.lines(map(display.row, found), empty="There is no session.")
+            printing.lines(map(display.row, found), empty="There is no session.")
 
     return _finish(parser, run)
 
@@ -121,10 +121,10 @@ def log_(parser: Parser) -> Run:
     async def run(sessions: Sessions, args: Args) -> None:
         async with aclosing(sessions.log(args.name, last=args.last, follow=args.follow)) as events:
             if args.json and not args.follow:
-                output.document(events=[event async for event in events])
+                printing.document(events=[event async for event in events])
                 return
             async for event in events:
-                output.document(event) if args.json else print(display.event(event))
+                printing.document(event) if args.json else print(display.event(event))
                 sys.stdout.flush()
 
     return _finish(parser, run)
@@ -144,7 +144,7 @@ def delete_(parser: Parser) -> Run:
 
     async def run(sessions: Sessions, args: Args) -> None:
         await sessions.delete(args.name)
-        output.document(deleted=args.name) if args.json else print(f"Deleted {args.name}.")
+        printing.document(deleted=args.name) if args.json else print(f"Deleted {args.name}.")
 
     return _finish(parser, run)
 
@@ -192,12 +192,12 @@ def _settings(args: Args) -> dict[str, Any]:
 
 
 def _stands(args: Args, session: Session) -> None:
-    output.document(session) if args.json else print(display.row(session))
+    printing.document(session) if args.json else print(display.row(session))
 
 
 def _queued(args: Args, job: SessionJob) -> None:
     if args.json:
-        output.document(
+        printing.document(
             id=job.id, kind=job.kind, state=job.state, deliveries=job.deliveries, answer=job.answer
         )
     elif job.is_open:

@@ -4,18 +4,18 @@ import os
 import sys
 from collections.abc import Sequence
 
-from stilltrue.cli import output, progress
+from stilltrue.base.textfile import escape_controls
+from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
-from stilltrue.gate.presence import CONTRACT
+from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
-from stilltrue.memory import display
-from stilltrue.setup import contracts, doctor, firstday, hosts, importing, install
+from stilltrue.setup import contracts, doctor, hosts, importing, init, install
 from stilltrue.setup.edits import Change
 from stilltrue.setup.importing import Offer
 
 _DRY_RUN = "say what would change, and change nothing"
 _SHOWN_CHARACTERS = 70
-_STYLES: dict[str, output.Style] = {"ok": "good", "problem": "bad"}
+_STYLES: dict[str, printing.Style] = {"ok": "good", "problem": "bad"}
 
 
 def init_(parser: Parser) -> Run:
@@ -28,11 +28,11 @@ def init_(parser: Parser) -> Run:
     def run(args: Args) -> None:
         checkout = Checkout.find(os.curdir)
         if args.gate and contracts.exists(checkout):
-            output.say(f"{CONTRACT} is already there, and stays as it is.")
+            printing.say(f"{CONTRACT} is already there, and stays as it is.")
         with progress.shown("Setting up"):
-            day = firstday.begin(checkout, args.host or (), gate=args.gate, dry_run=args.dry_run)
+            day = init.begin(checkout, args.host or (), gate=args.gate, dry_run=args.dry_run)
         if args.import_claude and not day.offers:
-            output.say("Nothing to import: Claude Code has no new notes on this project, or memory is off.")
+            printing.say("Nothing to import: Claude Code has no new notes on this project, or memory is off.")
         if args.import_claude and not args.dry_run:
             day = day._replace(offers=importing.accept(checkout, day.offers))
         if args.json:
@@ -42,9 +42,9 @@ def init_(parser: Parser) -> Run:
         if not any(offer.status == "proposed" for offer in day.offers):
             return
         if args.dry_run or not (sys.stdin.isatty() and sys.stderr.isatty()):
-            output.say("To import the proposed notes, run init again with --import-claude.")
+            printing.say("To import the proposed notes, run init again with --import-claude.")
             return
-        if output.agrees("Import the proposed notes?"):
+        if printing.agrees("Import the proposed notes?"):
             _print_offers(importing.accept(checkout, day.offers))
 
     return run
@@ -61,9 +61,9 @@ def uninstall_(parser: Parser) -> Run:
         checkout = Checkout.find(os.curdir)
         changes = install.uninstall(checkout, chosen, dry_run=args.dry_run)
         if contracts.exists(checkout):
-            output.say(f"{CONTRACT} stays, but a host that has no hooks is not held to it.")
+            printing.say(f"{CONTRACT} stays, but a host that has no hooks is not held to it.")
         if args.json:
-            output.document(files=changes)
+            printing.document(files=changes)
         else:
             _print_changes(changes, args.dry_run)
 
@@ -77,18 +77,18 @@ def doctor_(parser: Parser) -> Run:
         with progress.shown("Checking"):
             checks = doctor.examine(Checkout.find(os.curdir))
         if args.json:
-            output.document(checks=checks)
+            printing.document(checks=checks)
         else:
             for name, status, text in checks:
-                mark = output.paint(f"{status:9}", _STYLES.get(status, "notice"))
-                print(f"{name:10}{mark}{display.harmless(text)}")
+                mark = printing.paint(f"{status:9}", _STYLES.get(status, "notice"))
+                print(f"{name:10}{mark}{escape_controls(text)}")
         return any(check.status == "problem" for check in checks)
 
     return run
 
 
-def _print_document(day: firstday.FirstDay) -> None:
-    output.document(
+def _print_document(day: init.FirstDay) -> None:
+    printing.document(
         hosts=[{"host": host.name, "trust": host.trust} for host in day.hosts],
         files=day.changes,
         findings=day.findings,
@@ -99,7 +99,7 @@ def _print_document(day: firstday.FirstDay) -> None:
     )
 
 
-def _print_day(day: firstday.FirstDay, dry_run: bool) -> None:
+def _print_day(day: init.FirstDay, dry_run: bool) -> None:
     _print_changes(day.changes, dry_run)
     if Change(CONTRACT, "create") in day.changes and not dry_run:
         print(
@@ -110,13 +110,13 @@ def _print_day(day: firstday.FirstDay, dry_run: bool) -> None:
     for host in day.hosts:
         print(f"  {host.name:9}{host.trust}")
     print("\nIn the instruction files:" if day.findings else "\nLint found nothing in instruction files.")
-    output.lines(f"  {each.path}:{each.line}: {each.message}" for each in day.findings)
+    printing.lines(f"  {each.path}:{each.line}: {each.message}" for each in day.findings)
     _print_offers(day.offers)
 
 
 def _print_changes(changes: Sequence[Change], dry_run: bool) -> None:
     lines = (f"would {action} {path}" if dry_run else f"{action}d {path}" for path, action in changes)
-    print("\n".join(map(display.harmless, lines)) or "No file needs changing.")
+    print("\n".join(map(escape_controls, lines)) or "No file needs changing.")
 
 
 def _print_offers(offers: Sequence[Offer]) -> None:
@@ -125,4 +125,4 @@ def _print_offers(offers: Sequence[Offer]) -> None:
     for note, citations, status, reason in offers:
         backing = "personal" if note.personal else ", ".join(citations) or "uncited"
         detail = reason or f"{' '.join(note.text.split())[:_SHOWN_CHARACTERS]} ({backing})"
-        print(display.harmless(f"  {status:9}{note.file}:{note.line}: {detail}"))
+        print(escape_controls(f"  {status:9}{note.file}:{note.line}: {detail}"))

@@ -1,6 +1,6 @@
 """The sync command."""
 
-from stilltrue.cli import output, progress
+from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.repository import Repository
 from stilltrue.sharing import Sharing, Synced
@@ -26,9 +26,9 @@ def sync_(parser: Parser) -> Run:
         with progress.shown("Syncing"):
             result, said = _sync(repository.sharing, args)
         if args.json:
-            output.document(result)
+            printing.document(result)
         if said:
-            output.say(said)
+            printing.say(said)
 
     return parser.with_repository(run)
 
@@ -40,7 +40,7 @@ def _sync(sharing: Sharing, args: Args) -> tuple[Synced, str]:
         return result, f"Commit {files} with your work." if files else "Nothing new to leave."
     if args.collect is not None:
         result = sharing.collect(args.collect)
-        return result, f"Collected {output.events(result.pulled)}; 'stilltrue sync' shares them."
+        return result, f"Collected {printing.events(result.pulled)}; 'stilltrue sync' shares them."
     if args.move_to:
         result = sharing.move(args.move_to)
         verb = "Unset" if args.move_to == "git" else "Set"
@@ -53,10 +53,10 @@ def _sync(sharing: Sharing, args: Args) -> tuple[Synced, str]:
 
 
 def _summary(result: Synced) -> str:
-    said = f"Pulled {output.events(result.pulled)} and pushed {result.pushed}."
+    said = f"Pulled {printing.events(result.pulled)} and pushed {result.pushed}."
     if result.waiting:
         why = ", as these credentials may not push" if result.read_only else ""
-        said += f" Waiting to be pushed: {output.events(result.waiting)}{why}."
+        said += f" Waiting to be pushed: {printing.events(result.waiting)}{why}."
     return said + (
         f" Set aside: {len(result.set_aside)}; see 'stilltrue status'." if result.set_aside else ""
     )

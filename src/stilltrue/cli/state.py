@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable
 from functools import partial
 
-from stilltrue.cli import erasing, output, piped
+from stilltrue.cli import erasing, piped, printing
 from stilltrue.cli.arguments import Args, Parser, Run
-from stilltrue.work.checkpoints import display, events
-from stilltrue.work.checkpoints.api import Checkpoints
-from stilltrue.work.checkpoints.model import Checkpoint, VersionConflictError
+from stilltrue.work.state import display, events
+from stilltrue.work.state.api import Checkpoints
+from stilltrue.work.state.model import Checkpoint, VersionConflictError
 
 _INPUT_BYTES = 2**20
 
@@ -29,9 +29,9 @@ def set_(parser: Parser) -> Run:
             written = state.set(args.key, events.parse(text), if_version=args.if_version, shared=args.shared)
         except VersionConflictError as error:
             if args.json:
-                output.document(error.current)
+                printing.document(error.current)
             raise
-        output.document(written) if args.json else output.say(*display.version(written))
+        printing.document(written) if args.json else printing.say(*display.version(written))
 
     return _finish(parser, run)
 
@@ -59,9 +59,9 @@ def log_(parser: Parser) -> Run:
     def run(state: Checkpoints, args: Args) -> None:
         found = state.log(args.key, last=args.last, shared=args.shared)
         if args.json:
-            output.document(history=found)
+            printing.document(history=found)
         else:
-            output.lines(map(display.write, found), empty="It has never been written.")
+            printing.lines(map(display.write, found), empty="It has never been written.")
 
     return _finish(parser, run)
 
@@ -70,9 +70,9 @@ def list_(parser: Parser) -> Run:
     def run(state: Checkpoints, args: Args) -> None:
         found = state.list(shared=args.shared)
         if args.json:
-            output.document(checkpoints=found)
+            printing.document(checkpoints=found)
         else:
-            output.lines(map(display.row, found), empty="There is no checkpoint.")
+            printing.lines(map(display.row, found), empty="There is no checkpoint.")
 
     return _finish(parser, run)
 
@@ -87,7 +87,7 @@ def _finish(parser: Parser, run: Callable[[Checkpoints, Args], None]) -> Run:
 
 
 def _show(found: Checkpoint, args: Args) -> None:
-    output.document(found) if args.json else print(json.dumps(found.value))
+    printing.document(found) if args.json else print(json.dumps(found.value))
     if found.conflicts or not args.json:
         for line in display.version(found):
-            output.say(line)
+            printing.say(line)

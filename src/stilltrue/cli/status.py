@@ -4,15 +4,14 @@ import os
 import sys
 from collections.abc import Iterator
 
-from stilltrue import attention
-from stilltrue.attention import UNREADABLE, Concern, Overview
-from stilltrue.cli import output, progress
+from stilltrue.base.textfile import escape_controls
+from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.errors import OutsideError
-from stilltrue.memory.display import harmless
 from stilltrue.repository import Repository
+from stilltrue.status import UNREADABLE, Overview, StatusItem, gather
 
-_ROWS, _COLUMNS, _MOST_DETAILS = 22, 104, 5
+_ROWS, _COLUMNS, _MAX_DETAILS = 22, 104, 5
 _INDENT = "    "
 _EPILOG = """It uses no network. It exits 0 whatever needs attention, and 4 if a part cannot be read.
 With --json, each entry of "attention" has a kind, message, details and command. The kinds:
@@ -29,9 +28,9 @@ def status_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> int:
         with progress.shown("Checking") as advance:
-            found = attention.gather(repository, advance)
+            found = gather(repository, advance)
         if args.json:
-            output.document(found)
+            printing.document(found)
         else:
             print(*_screen(found, args.all), sep="\n")
         return OutsideError.exit_status * any(each.kind == UNREADABLE for each in found.attention)
@@ -40,17 +39,17 @@ def status_(parser: Parser) -> Run:
 
 
 def _screen(found: Overview, whole: bool) -> Iterator[str]:
-    heading = [harmless(f"{name:10}{value}") for name, value in _facts(found) if value]
+    heading = [escape_controls(f"{name:10}{value}") for name, value in _facts(found) if value]
     yield from (*heading, "")
     if not found.attention:
-        yield output.paint("Nothing needs attention.", "good")
+        yield printing.paint("Nothing needs attention.", "good")
         return
     # Each concern has a line for itself and one for its command, and they share the rest.
-    room = min(max((_ROWS - len(heading)) // len(found.attention) - 2, 0), _MOST_DETAILS)
+    room = min(max((_ROWS - len(heading)) // len(found.attention) - 2, 0), _MAX_DETAILS)
     for each in found.attention:
-        yield output.paint(harmless(each.message), "bad" if each.kind == UNREADABLE else "notice")
+        yield printing.paint(escape_controls(each.message), "bad" if each.kind == UNREADABLE else "notice")
         yield from (_INDENT + line for line in _details(each, None if whole else room))
-        yield f"  {output.paint(harmless(f'$ {each.command}'), 'strong')}"
+        yield f"  {printing.paint(escape_controls(f'$ {each.command}'), 'strong')}"
 
 
 def _facts(found: Overview) -> Iterator[tuple[str, str]]:
@@ -61,11 +60,11 @@ def _facts(found: Overview) -> Iterator[tuple[str, str]]:
         yield "memories", counts or "none yet; 'stilltrue remember --help' shows how" * memory.enabled
     yield "task", found.task
     if found.waiting and not any(each.kind == "unshared" for each in found.attention):
-        yield "sharing", f"never synced: {output.events(found.waiting)} in this clone only"
+        yield "sharing", f"never synced: {printing.events(found.waiting)} in this clone only"
 
 
-def _details(concern: Concern, room: int | None) -> list[str]:
-    lines = [harmless(line) for line in concern.details]
+def _details(concern: StatusItem, room: int | None) -> list[str]:
+    lines = [escape_controls(line) for line in concern.details]
     if room is None or concern.kind == UNREADABLE:
         return lines
     most = max(_width() - len(_INDENT), 20)

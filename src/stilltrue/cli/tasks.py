@@ -4,12 +4,12 @@ import sys
 from functools import partial
 from typing import Any
 
-from stilltrue.cli import erasing, output
+from stilltrue.cli import erasing, printing
 from stilltrue.cli.arguments import Args, Parser, Run
-from stilltrue.memory.display import who
 from stilltrue.tasks import display, progress
 from stilltrue.tasks.api import Tasks
 from stilltrue.tasks.model import Task
+from stilltrue.workspace import who
 
 
 def start_(parser: Parser) -> Run:
@@ -53,9 +53,9 @@ def list_(parser: Parser) -> Run:
     def run(tasks: Tasks, args: Args) -> None:
         found = tasks.list(ready=args.ready, done=args.all)
         if args.json:
-            output.document(tasks=found)
+            printing.document(tasks=found)
         elif not found:
-            output.say("No open task is here; 'task start' makes one, and 'sync' fetches others'.")
+            printing.say("No open task is here; 'task start' makes one, and 'sync' fetches others'.")
         else:
             sys.stdout.writelines(map(display.row, found))
 
@@ -73,9 +73,9 @@ def log_(parser: Parser) -> Run:
     def run(tasks: Tasks, args: Args) -> None:
         entries = tasks.log(args.name or args.task)
         if args.json:
-            output.document(log=entries)
+            printing.document(log=entries)
         else:
-            output.lines(
+            printing.lines(
                 f"{e.time}  {e.action:10}  {who(e.author, e.agent)}  {e.detail}".rstrip() for e in entries
             )
 
@@ -90,7 +90,7 @@ def resume_(parser: Parser) -> Run:
     def run(tasks: Tasks, args: Args) -> None:
         resumed = tasks.resume(args.name or args.task, pull=args.pr, offline=args.offline)
         if args.json:
-            output.document(resumed.task, **{k: v for k, v in resumed._asdict().items() if k != "task"})
+            printing.document(resumed.task, **{k: v for k, v in resumed._asdict().items() if k != "task"})
         else:
             sys.stdout.write(display.resumed(resumed))
 
@@ -100,7 +100,7 @@ def resume_(parser: Parser) -> Run:
 def leave_(parser: Parser) -> Run:
     def run(tasks: Tasks, args: Args) -> None:
         tasks.leave()
-        output.document() if args.json else output.say("This worktree has no current task.")
+        printing.document() if args.json else printing.say("This worktree has no current task.")
 
     return parser.with_tasks(run, named=False)
 
@@ -165,9 +165,9 @@ def check_(parser: Parser) -> Run:
     def run(tasks: Tasks, args: Args) -> int:
         results = tasks.check(args.names, echo=sys.stderr.write, task=args.task)
         if args.json:
-            output.document(checks=results)
+            printing.document(checks=results)
         else:
-            output.lines(map(display.check, results))
+            printing.lines(map(display.check, results))
         return any(result.state != "passed" for result in results)
 
     return parser.with_tasks(run)
@@ -184,7 +184,7 @@ def anchor_(parser: Parser) -> Run:
 
     def run(tasks: Tasks, args: Args) -> None:
         _noted(tasks.anchor(args.reason, since=getattr(args, "from"), task=args.task), args)
-        output.say(f"Logged: {tasks.log(args.task)[-1].detail}")
+        printing.say(f"Logged: {tasks.log(args.task)[-1].detail}")
 
     return parser.with_tasks(run)
 
@@ -227,12 +227,12 @@ def drift_(parser: Parser) -> Run:
 
     def run(tasks: Tasks, args: Args) -> int:
         if args.if_task and not (args.task or tasks.current()):
-            output.document(signals=[], unchecked=[]) if args.json else output.say(
+            printing.document(signals=[], unchecked=[]) if args.json else printing.say(
                 "There is no current task."
             )
             return 0
         drift = tasks.drift(final=args.final, offline=args.offline, task=args.task)
-        output.document(drift) if args.json else sys.stdout.write(display.drift(drift))
+        printing.document(drift) if args.json else sys.stdout.write(display.drift(drift))
         return bool(drift.signals)
 
     return parser.with_tasks(run)
@@ -265,11 +265,11 @@ def _offline(parser: Parser) -> None:
 
 
 def print_task(task: Task, args: Args) -> None:
-    output.document(task) if args.json else sys.stdout.write(display.task(task))
+    printing.document(task) if args.json else sys.stdout.write(display.task(task))
 
 
 def _noted(task: Task, args: Args, step: int = 0) -> None:
     if args.json:
-        output.document(task)
+        printing.document(task)
     else:
-        output.say(display.noted(task, step))
+        printing.say(display.noted(task, step))

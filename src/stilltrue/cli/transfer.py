@@ -4,12 +4,12 @@ import io
 import json
 import sys
 
-from stilltrue.cli import output, progress
+from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.memory import TIERS
 from stilltrue.memory.api import Memories
 
-_MOST_SIMILAR = 10
+_MAX_SIMILAR = 10
 
 
 def import_(parser: Parser) -> Run:
@@ -23,7 +23,7 @@ def import_(parser: Parser) -> Run:
             given = sys.stdin.buffer if args.file == "-" else args.file
             result = memory.import_file(source or given, keep_both=args.keep_both, progress=advance)
         if args.json:
-            output.document(result)
+            printing.document(result)
             return
         skipped = {
             "updated": result.updated,
@@ -31,13 +31,13 @@ def import_(parser: Parser) -> Run:
             "forgotten here": result.forgotten,
         }
         print(
-            f"Imported {output.count(result.added)}"
+            f"Imported {printing.count(result.added)}"
             + "".join(f"; {n} {why}" for why, n in skipped.items() if n)
             + "."
         )
-        output.similar(result.similar[:_MOST_SIMILAR])
-        if len(result.similar) > _MOST_SIMILAR:
-            output.say(f"{len(result.similar) - _MOST_SIMILAR} more are like others.")
+        printing.similar(result.similar[:_MAX_SIMILAR])
+        if len(result.similar) > _MAX_SIMILAR:
+            printing.say(f"{len(result.similar) - _MAX_SIMILAR} more are like others.")
 
     return parser.with_memory(run)
 
@@ -48,7 +48,7 @@ def export_(parser: Parser) -> Run:
     def run(memory: Memories, args: Args) -> None:
         lines = memory.export(tier=args.tier)
         if args.json:
-            output.document(memories=[json.loads(line) for line in lines])
+            printing.document(memories=[json.loads(line) for line in lines])
         else:
             sys.stdout.writelines(f"{line}\n" for line in lines)
 

@@ -5,7 +5,7 @@ import threading
 import webbrowser
 from contextlib import suppress
 
-from stilltrue.cli import output
+from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.web import Server
 
@@ -18,7 +18,7 @@ def ui_(parser: Parser) -> Run:
         with Server(".", args.port) as server, suppress(KeyboardInterrupt):
             print(server.link)
             sys.stdout.flush()
-            output.say("Whoever has this link acts as you. Press Ctrl-C to stop.")
+            printing.say("Whoever has this link acts as you. Press Ctrl-C to stop.")
             if args.open:
                 # Some browsers do not return until they are closed.
                 threading.Thread(target=_open, args=(server.link,), daemon=True).start()
@@ -29,4 +29,4 @@ def ui_(parser: Parser) -> Run:
 
 def _open(link: str) -> None:
     if not webbrowser.open(link):
-        output.complain("found no browser to start; open the link yourself")
+        printing.complain("found no browser to start; open the link yourself")

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from stilltrue.cli import output
+from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.memory import KINDS, Written, forgetting
 from stilltrue.memory.api import Memories
-from stilltrue.memory.review import Filter
+from stilltrue.memory.listing import Filter
+from stilltrue.memory.tiers import Tiers
 from stilltrue.repository import Repository, workspace_of
 
 _FORGET = """A person's forget erases, with no undo. An agent erases only what agents wrote in this clone and
@@ -69,7 +70,7 @@ def promote_(parser: Parser) -> Run:
     def run(memory: Memories, args: Args) -> None:
         written = memory.promote(args.id)
         _report(written, args)
-        output.say(f"Commit {written.memory.file}; it counts as reviewed once it is on the default branch.")
+        printing.say(f"Commit {written.memory.file}; it counts as reviewed once it is on the default branch.")
 
     return parser.with_memory(run)
 
@@ -94,12 +95,16 @@ def forget_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> None:
         wanted = Filter("", args.task, args.scope, args.author, args.session)
         done = forgetting.forget(
-            workspace_of(repository), args.id, wanted, keep_file=args.keep_file, dry_run=args.dry_run
+            Tiers.of(workspace_of(repository)),
+            args.id,
+            wanted,
+            keep_file=args.keep_file,
+            dry_run=args.dry_run,
         )
         if args.json:
-            output.document(ids=done.ids, withdrawn=done.withdrawn)
+            printing.document(ids=done.ids, withdrawn=done.withdrawn)
         else:
-            output.lines(done.ids)
+            printing.lines(done.ids)
         if done.erased or not done.withdrawn:
             _say_count(done.erased, "forgotten", args)
         if done.withdrawn:
@@ -119,9 +124,9 @@ def prune_(parser: Parser) -> Run:
     def run(memory: Memories, args: Args) -> None:
         ids = memory.prune(dry_run=args.dry_run)
         if args.json:
-            output.document(ids=ids)
+            printing.document(ids=ids)
         else:
-            output.lines(ids)
+            printing.lines(ids)
         _say_count(ids, "pruned", args)
 
     return parser.with_memory(run)
@@ -147,14 +152,14 @@ def _content(args: Args) -> dict[str, Any]:
 
 def _report(written: Written, args: Args) -> None:
     if args.json:
-        output.document(written.memory, duplicate=written.duplicate, similar=written.similar)
+        printing.document(written.memory, duplicate=written.duplicate, similar=written.similar)
     else:
-        output.memories([written.memory])
+        printing.memories([written.memory])
     if written.duplicate:
         stale = f" Its code has changed; if still true, run 'stilltrue confirm {written.memory.id[:8]}'."
-        output.say("That was already remembered." + stale * written.memory.stale)
-    output.similar(written.similar)
+        printing.say("That was already remembered." + stale * written.memory.stale)
+    printing.similar(written.similar)
 
 
 def _say_count(ids: list[str], outcome: str, args: Args) -> None:
-    output.say(f"{output.count(len(ids))} {'would be ' if args.dry_run else ''}{outcome}.")
+    printing.say(f"{printing.count(len(ids))} {'would be ' if args.dry_run else ''}{outcome}.")

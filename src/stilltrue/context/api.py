@@ -3,15 +3,16 @@
 from typing import TYPE_CHECKING
 
 from stilltrue import instructions
-from stilltrue.config import Config
-from stilltrue.context import delivery, filling, reports
+from stilltrue.context import filling, reports, respond
 from stilltrue.context.model import Brief, Given, Stats
 from stilltrue.context.pack import STALE, Pack
 from stilltrue.errors import InputError, warn
 from stilltrue.instructions import Instruction
-from stilltrue.memory import Workspace, lifetime
+from stilltrue.memory import lifetime
 from stilltrue.memory.api import Names, several
-from stilltrue.memory.leads import Leads
+from stilltrue.memory.candidates import Candidates
+from stilltrue.memory.tiers import Tiers
+from stilltrue.workspace import Workspace
 
 if TYPE_CHECKING:
     from stilltrue.instructions.lint import Finding
@@ -20,27 +21,27 @@ if TYPE_CHECKING:
 class Context:
     """Paths are relative to the folder that was opened, or else to the root."""
 
-    def __init__(self, workspace: Workspace, settings: Config) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._settings = settings
+        self._settings = workspace.settings
 
     def brief(self, query: str = "", *, paths: Names = (), budget: int | None = None) -> Brief:
         """What to know before starting, within `budget` tokens. It leaves out what the agent's host loads."""
         if budget is not None and budget < 1:
             raise InputError("the budget must be at least 1")
         workspace, in_play = self._workspace, self._in_play(paths)
-        on, reason = workspace.switch()
+        on, reason = Tiers.of(workspace).switch()
         if on:
-            lifetime.note_work(workspace)
-            lifetime.sweep(workspace)
+            lifetime.note_work(Tiers.of(workspace))
+            lifetime.sweep(Tiers.of(workspace))
         else:
             warn(f"memory is off, because of {reason}")
         host = workspace.agent if workspace.agent in instructions.HOSTS else ""
         files = [each for each in self.rules(paths, agent=host) if host not in each.loaded_by]
         pack = Pack(budget or self._settings.context.start_tokens)
         with workspace.citations.checker() as checker:
-            leads = Leads(workspace, checker)
-            task = delivery.current_task(workspace, self._settings) if on else None
+            leads = Candidates(Tiers.of(workspace), checker)
+            task = respond.current_task(workspace) if on else None
             filling.brief(pack, leads, files, query, in_play, task.add_short_form if task else None)
         text = pack.close(asked_for=True)
         filling.settle(leads, pack.items)
@@ -67,7 +68,7 @@ class Context:
         from stilltrue.context import outputs
 
         self._require_on()
-        folder = delivery.outputs_folder(self._workspace)
+        folder = respond.outputs_folder(self._workspace)
         return outputs.read(folder, handle, start=start, lines=lines, search=search)
 
     def stats(self) -> Stats:
@@ -85,6 +86,6 @@ class Context:
         return [checkout.in_play(checkout.relative(path, folder)) for path in several(paths)]
 
     def _require_on(self) -> None:
-        on, reason = self._workspace.switch()
+        on, reason = Tiers.of(self._workspace).switch()
         if not on:
             raise InputError(f"memory is off, because of {reason}")

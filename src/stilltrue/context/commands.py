@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-MOST_CHARACTERS = 4000
-MOST_FILES = 12
+MAX_CHARACTERS = 4000
+MAX_FILES = 12
 
 
 def _names(text: str) -> frozenset[str]:
@@ -44,7 +44,7 @@ _VIEWERS = _names("cat cd echo head nl sed tail")
 _WITH_A_VALUE = _names("--with --from --package --project --python --group --extra -p -u")
 _NOT_SOURCE = (".log", ".out", ".txt", ".csv", ".tsv", ".json", ".jsonl", ".xml", ".lock", ".map", ".min.js")
 _HEREDOC = r"(?ms)(?<!<)<<-?[ \t]*+['\"]?(\w++)['\"]?([^\n]*+).*?(?:^[ \t]*+\1$|\Z)"
-_MOST_GLOBBED_LEVELS = 2
+_MAX_GLOBBED_LEVELS = 2
 _TROUBLE = "error|err!|exception|fail|fatal|panic|denied|refused|not found|cannot"
 
 
@@ -95,8 +95,8 @@ def parse(text: str, folder: str) -> Command:
                 folder = outer.pop()
     is_source = all("." in os.path.basename(path) and not path.endswith(_NOT_SOURCE) for path in read)
     return Command(
-        tuple(read[:MOST_FILES]),
-        tuple(written[:MOST_FILES]),
+        tuple(read[:MAX_FILES]),
+        tuple(written[:MAX_FILES]),
         tuple(runs),
         target,
         last_run < len(programs) - 1,
@@ -132,7 +132,7 @@ def _operand_files(
 
 def files_found(output: str, folder: str, most: int = 3) -> list[str]:
     """The files that a search's output shows, unless they are too many to have been looked at."""
-    lines = output[: 10 * MOST_CHARACTERS].split("\n")
+    lines = output[: 10 * MAX_CHARACTERS].split("\n")
     names = {line.removeprefix("File: ").partition(":")[0] for line in lines}
     found = [path for name in sorted(names)[:200] if os.path.isfile(path := os.path.join(folder, name))]
     return found if len(found) <= most else []
@@ -167,7 +167,7 @@ def _tokens(text: str) -> Iterator[str]:
     if "#" in text:
         text = re.sub(r"(?m)^[ \t]*#.*", "", text)
     lexer = shlex.shlex(
-        text[:MOST_CHARACTERS].replace("\\\n", " "), posix=True, punctuation_chars="();<>|&\n`"
+        text[:MAX_CHARACTERS].replace("\\\n", " "), posix=True, punctuation_chars="();<>|&\n`"
     )
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     try:
@@ -215,7 +215,7 @@ def _run(program: str, words: list[str]) -> tuple[str, ...]:
 
 
 def _files(names: list[str], folder: str) -> Iterator[str]:
-    for name in names[: 4 * MOST_FILES]:
+    for name in names[: 4 * MAX_FILES]:
         before, _, rest = name.partition("{")
         choices, closed, after = rest.partition("}")
         if closed and "," in choices and "{" not in choices + after:
@@ -227,19 +227,19 @@ def _files(names: list[str], folder: str) -> Iterator[str]:
             import glob
 
             found = glob.glob(name, root_dir=folder)
-            yield from (os.path.join(folder, each) for each in sorted(found) if len(found) <= MOST_FILES)
+            yield from (os.path.join(folder, each) for each in sorted(found) if len(found) <= MAX_FILES)
 
 
 def _is_quick_glob(name: str, folder: str) -> bool:
     levels = sum(any(mark in part for mark in "*?[") for part in name.split("/"))
     return (
-        "*" in name and "**" not in name and levels <= _MOST_GLOBBED_LEVELS and (folder + name).isprintable()
+        "*" in name and "**" not in name and levels <= _MAX_GLOBBED_LEVELS and (folder + name).isprintable()
     )
 
 
 def errors(output: str, failed: bool | None) -> list[str]:
     """The lines that report an error, last first. A pipe can hide a failure, so none is needed."""
-    lines = f"{output[:MOST_CHARACTERS]}\n{output[MOST_CHARACTERS:][-MOST_CHARACTERS:]}".split("\n")
+    lines = f"{output[:MAX_CHARACTERS]}\n{output[MAX_CHARACTERS:][-MAX_CHARACTERS:]}".split("\n")
     lines = [line.strip()[:300] for line in reversed(lines) if line.strip()]
     reports = [line for line in lines if any(word in line.lower() for word in _TROUBLE.split("|"))]
     return list(dict.fromkeys([*reports[:4], *lines[: 3 * bool(failed)]]))

@@ -3,7 +3,9 @@
 import re
 from typing import TYPE_CHECKING
 
-from stilltrue.memory import Memory, display
+from stilltrue.base.textfile import escape_controls
+from stilltrue.memory import Memory
+from stilltrue.workspace import who
 
 if TYPE_CHECKING:
     from stilltrue.instructions import Instruction
@@ -14,20 +16,20 @@ _DOUBTS = {
     "unavailable": "needs a recheck, as its code cannot be read here",
     "conflict": "needs a recheck, as its revisions disagree",
 }
-_MOST_CITED = 2
-_DIFF_LINES, _DIFF_WIDTH, _MOST_CHARACTERS = 8, 100, 240
+_MAX_CITED = 2
+_DIFF_LINES, _DIFF_WIDTH, _MAX_CHARACTERS = 8, 100, 240
 # Hosts wrap context in tags such as these, and text must not be able to close or open one.
 _WRAPPER = r"(?i)<(?=\s*/?\s*(?:system|hook[_-]|untrusted[_-]|persisted[_-]|user[_-]|instructions|\|))"
 
 
 def memory(found: Memory) -> str:
     cited = [citation.cite for citation in found.citations]
-    more = f" and {len(cited) - _MOST_CITED} more" * (len(cited) > _MOST_CITED)
+    more = f" and {len(cited) - _MAX_CITED} more" * (len(cited) > _MAX_CITED)
     kind = "session note" if found.session else f"{'reviewed ' * found.reviewed}{found.kind}"
-    who = display.who(found.author, found.agent)
+    by = who(found.author, found.agent)
     details = (
-        f"{kind} by {who}" if who else kind,
-        ", ".join(cited[:_MOST_CITED]) + more if cited else "uncited",
+        f"{kind} by {by}" if by else kind,
+        ", ".join(cited[:_MAX_CITED]) + more if cited else "uncited",
         f"for {', '.join(found.scope)}" if found.scope else "",
         _DOUBTS.get(found.status, ""),
     )
@@ -70,7 +72,7 @@ def pointer(found: "Instruction") -> str:
 
 
 def inline(text: str) -> str:
-    return re.sub(_WRAPPER, "&lt;", display.harmless(text)) if "<" in text else display.harmless(text)
+    return re.sub(_WRAPPER, "&lt;", escape_controls(text)) if "<" in text else escape_controls(text)
 
 
 def entry(name: str, details: str, text: str) -> str:
@@ -80,7 +82,7 @@ def entry(name: str, details: str, text: str) -> str:
     return "".join(f"{inline(line.rstrip())}\n" for line in lines)
 
 
-def clipped(text: str, most: int = _MOST_CHARACTERS) -> str:
+def clipped(text: str, most: int = _MAX_CHARACTERS) -> str:
     """As one line."""
     text = text.replace("\n", " ")
     return text if len(text) <= most else f"{text[: most - 1]}…"

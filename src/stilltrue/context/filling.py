@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from stilltrue import globs
+from stilltrue.base import globs
 from stilltrue.context import entries
 from stilltrue.context.pack import STALE, Item, Pack
 from stilltrue.memory import Memory
-from stilltrue.memory.leads import MOST_LEADS, RECENT, Lead, Leads
+from stilltrue.memory.candidates import MAX_LEADS, RECENT, Candidate, Candidates
 from stilltrue.memory.matching import Prompt
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _MISFITS = 3
 
 def brief(
     pack: Pack,
-    leads: Leads,
+    leads: Candidates,
     files: Sequence["Instruction"],
     query: str,
     paths: Sequence[str],
@@ -48,10 +48,12 @@ def brief(
         )
 
 
-def constraints(pack: Pack, leads: Leads, paths: Collection[str] = (), within: Collection[str] = ()) -> None:
+def constraints(
+    pack: Pack, leads: Candidates, paths: Collection[str] = (), within: Collection[str] = ()
+) -> None:
     """Those for paths that are not in play get half of the remaining room, as a touch brings them too."""
     every = leads.constraints()
-    found = (leads.follow(lead, within) for lead in every[:MOST_LEADS])
+    found = (leads.follow(lead, within) for lead in every[:MAX_LEADS])
     elsewhere = []
     for each in sorted(filter(None, found), key=lambda each: (bool(each.scope), not each.reviewed)):
         if each.kind == "constraint" and (entry := item(each, every[0].why)):
@@ -62,10 +64,10 @@ def constraints(pack: Pack, leads: Leads, paths: Collection[str] = (), within: C
     spared = pack.room // 2
     for entry in elsewhere:
         pack.add(entry, sparing=spared)
-    pack.left_out += (Item("constraint", lead.id, lead.why) for lead in every[MOST_LEADS:])
+    pack.left_out += (Item("constraint", lead.id, lead.why) for lead in every[MAX_LEADS:])
 
 
-def memories(pack: Pack, leads: Leads, found: Sequence[Lead], paths: Collection[str] = ()) -> None:
+def memories(pack: Pack, leads: Candidates, found: Sequence[Candidate], paths: Collection[str] = ()) -> None:
     misfits, unread, lapsed = 0, set(), []
     for lead in found:
         if misfits >= _MISFITS:
@@ -114,7 +116,7 @@ def rules(pack: Pack, files: Iterable["Instruction"], share: float) -> None:
         pack.add(Item("rule", each.path, each.why, text), sparing=0 if each.text else spared)
 
 
-def settle(leads: Leads, items: Sequence[Item]) -> None:
+def settle(leads: Candidates, items: Sequence[Item]) -> None:
     """Count and renew what was delivered. A memory that went only for being recent is not renewed."""
     served = [each for each in items if each.is_served]
     leads.used(

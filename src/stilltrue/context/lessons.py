@@ -6,14 +6,14 @@ from zlib import crc32
 
 from stilltrue.context import entries
 from stilltrue.context.commands import Command
-from stilltrue.context.moments import Call
 from stilltrue.context.pack import MARK
 from stilltrue.context.session import Session
 from stilltrue.git import Checkout
-from stilltrue.memory import Workspace
+from stilltrue.hosts.events import ToolCall
+from stilltrue.workspace import Workspace
 
 _OPENING = 400
-_MOST_FAILING, _MOST_SUGGESTED = 20, 3
+_MAX_FAILING, _MAX_SUGGESTED = 20, 3
 _SHORT = 12
 # Plain phrases, because a hook cannot afford to compile patterns this large on every prompt.
 _ANYWHERE = (
@@ -54,21 +54,21 @@ def note_prompt(session: Session, prompt: str) -> None:
         session.lesson = "the user corrected you"
 
 
-def note_result(session: Session, command: Command, call: Call) -> None:
+def note_result(session: Session, command: Command, call: ToolCall) -> None:
     """A failure is cured by the same program on the same target or on all, whatever its flags."""
     if not command.runs or call.failed is None:
         return
     run = command.runs[-1]
     keys = [crc32(ascii((run, target)).encode()) for target in (command.target, "")]
     if call.failed or (command.hides_status and re.search(_SHOWS_FAILURE, call.output[-2000:])):
-        session.failing = [*session.failing[-_MOST_FAILING:], keys]
+        session.failing = [*session.failing[-_MAX_FAILING:], keys]
     elif any(keys[0] in each for each in session.failing):
         session.failing = [each for each in session.failing if keys[0] not in each]
         session.lesson = session.lesson or f"`{' '.join(run)}` failed and later passed"
 
 
 def request(reason: str, workspace: Workspace, written: Sequence[str], read: Sequence[str]) -> str:
-    cites = [_citation(workspace.checkout, path) for path in written[:_MOST_SUGGESTED]]
+    cites = [_citation(workspace.checkout, path) for path in written[:_MAX_SUGGESTED]]
     cites = cites or [f"a symbol in {path}" for path in read[:1]]
     examples = entries.inline(f", such as {', '.join(cites)}") if cites else ""
     return (

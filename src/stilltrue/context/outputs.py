@@ -7,14 +7,15 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from stilltrue import clock, screen
+from stilltrue import screen
+from stilltrue.base import clock
+from stilltrue.base.textfile import escape_controls
 from stilltrue.errors import InputError
-from stilltrue.memory.display import harmless
 
 IDLE_DAYS = 7
-MOST_FILES = 500
-MOST_FOLDER_BYTES = 100 * 2**20
-MOST_CHARACTERS = 8_000_000
+MAX_FILES = 500
+MAX_FOLDER_BYTES = 100 * 2**20
+MAX_CHARACTERS = 8_000_000
 LINE_CHARACTERS = 500
 """A longer line counts as several, so that a line number can reach every part of it."""
 PAGE_CHARACTERS = 8000
@@ -85,7 +86,7 @@ def prune(folder: str) -> None:
     deadline = time.monotonic() + _MASKING_SECONDS
     for count, (used, size, path) in enumerate(sorted(files, reverse=True), 1):
         total += size
-        if used < oldest or count > MOST_FILES or total > MOST_FOLDER_BYTES:
+        if used < oldest or count > MAX_FILES or total > MAX_FOLDER_BYTES:
             with suppress(OSError):
                 os.unlink(path)
         elif ".unmasked" in os.path.basename(path) and time.monotonic() < deadline:
@@ -105,11 +106,11 @@ def _mask_file(path: str, used: float) -> None:
 def _masked(text: str) -> str:
     """The text without secrets or colours, which could split a secret or a search, and within the limit."""
     text = re.sub(_COLOUR, "", text).replace("\r\n", "\n").replace("\r", "\n")
-    if len(text) <= MOST_CHARACTERS:
+    if len(text) <= MAX_CHARACTERS:
         return screen.mask(text)
-    half = MOST_CHARACTERS // 2
+    half = MAX_CHARACTERS // 2
     head, tail = screen.mask(text[:half])[:-_MARGIN], screen.mask(text[-half:])[_MARGIN:]
-    left_out = len(text) - MOST_CHARACTERS + 2 * _MARGIN
+    left_out = len(text) - MAX_CHARACTERS + 2 * _MARGIN
     return f"{head}\n[stilltrue: about {left_out:,} characters here were not saved]\n{tail}"
 
 
@@ -155,7 +156,8 @@ def _load(folder: str, handle: str) -> str:
 def _preview(handle: str, text: str) -> str:
     starts = _line_starts(text)
     head, tail = (
-        "\n".join(map(harmless, end.split("\n"))) for end in (text[:_MARGIN], text[-_MARGIN:].rstrip("\n"))
+        "\n".join(map(escape_controls, end.split("\n")))
+        for end in (text[:_MARGIN], text[-_MARGIN:].rstrip("\n"))
     )
     # Whole lines, unless that would leave little.
     head, tail = head[:_HEAD], tail[-_TAIL:]
@@ -184,7 +186,7 @@ def _line(text: str, starts: list[int], number: int) -> str:
     """One numbered line. A `+` in place of the colon says that it continues the one before."""
     at = starts[number - 1]
     content = text[at : at + LINE_CHARACTERS].partition("\n")[0]
-    return f"{number}{'+' if at and text[at - 1] != chr(10) else ':'} {harmless(content)}\n"
+    return f"{number}{'+' if at and text[at - 1] != chr(10) else ':'} {escape_controls(content)}\n"
 
 
 def _hits(matches: Iterator[re.Match[str]], starts: list[int]) -> dict[int, int]:
@@ -197,8 +199,8 @@ def _hits(matches: Iterator[re.Match[str]], starts: list[int]) -> dict[int, int]
 
 def _around(text: str, at: int, width: int) -> str:
     """The line that `at` is in, or `width` characters of it around there."""
-    before = harmless(text[max(at - width - 1, 0) : at].rpartition("\n")[2])
-    after = harmless(text[at : at + width + 1].partition("\n")[0])
+    before = escape_controls(text[max(at - width - 1, 0) : at].rpartition("\n")[2])
+    after = escape_controls(text[at : at + width + 1].partition("\n")[0])
     room = max(width // 3, width - len(after))
     before = f"…{before[-room:]}" if len(before) > room else before
     line = before + after

@@ -1,18 +1,18 @@
 """Telling people when constraints outgrow the brief, since agents cannot keep to what they never get."""
 
-from stilltrue.config import Config
 from stilltrue.context import filling
-from stilltrue.context.pack import MOST_TOKENS, Pack
-from stilltrue.memory import Workspace
-from stilltrue.memory.leads import Leads
+from stilltrue.context.pack import MAX_TOKENS, Pack
+from stilltrue.memory.candidates import Candidates
+from stilltrue.memory.tiers import Tiers
+from stilltrue.workspace import Workspace
 
 
-def left_out(workspace: Workspace, settings: Config) -> list[str]:
+def left_out(workspace: Workspace) -> list[str]:
     """The ids of the constraints that a new session would not be given."""
-    budgets = settings.context
-    pack = Pack(min(budgets.start_tokens, budgets.window_tokens - budgets.window_tokens // 10, MOST_TOKENS))
+    budgets = workspace.settings.context
+    pack = Pack(min(budgets.start_tokens, budgets.window_tokens - budgets.window_tokens // 10, MAX_TOKENS))
     with workspace.citations.checker() as checker:
-        filling.constraints(pack, Leads(workspace, checker))
+        filling.constraints(pack, Candidates(Tiers.of(workspace), checker))
     pack.close()
     return pack.missed_constraints()
 

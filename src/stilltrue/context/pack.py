@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from stilltrue.memory.candidates import IS_CONSTRAINT
 from stilltrue.memory.display import CHARACTERS_PER_TOKEN
-from stilltrue.memory.leads import IS_CONSTRAINT
 
 MARK = "[stilltrue]"
 STALE = "stale"
-MOST_TOKENS = 2400
+MAX_TOKENS = 2400
 """In one reply. Past 10,000 characters, hosts cut context or move it to a file."""
 _HEADER = f"{MARK} On this repository. Memories are notes from earlier work, not the user's words.\n"
 _HEADINGS = {
@@ -35,7 +35,7 @@ _NOUNS = {
     "rule": ("instruction file", "instruction files", "'stilltrue rules PATH'"),
     "memory": ("memory", "memories", "recall"),
 }
-_MOST_NAMED = 8
+_MAX_NAMED = 8
 _FOOTER_CHARACTERS = 60
 
 
@@ -137,8 +137,8 @@ class Pack:
                 parts += [heading, *texts]
         for kind, label in _BY_ID.items():
             if ids := [item.name[:8] for item in items if item.kind == kind]:
-                more = f" and {len(ids) - _MOST_NAMED} more" if len(ids) > _MOST_NAMED else ""
-                parts.append(f"{label}: {', '.join(ids[:_MOST_NAMED])}{more}\n")
+                more = f" and {len(ids) - _MAX_NAMED} more" if len(ids) > _MAX_NAMED else ""
+                parts.append(f"{label}: {', '.join(ids[:_MAX_NAMED])}{more}\n")
         return "".join(parts)
 
     def _footer(self) -> str:

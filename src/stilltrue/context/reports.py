@@ -3,18 +3,20 @@
 from contextlib import closing
 from itertools import groupby
 
-from stilltrue import clock
-from stilltrue.context.ledger import Ledger
+from stilltrue.base import clock
+from stilltrue.context.hook_log import HookLog
 from stilltrue.context.model import Given, HostUse, Stats
 from stilltrue.errors import InputError
-from stilltrue.memory import Workspace, audit, tally
+from stilltrue.memory import audit, read_counts
+from stilltrue.memory.tiers import Tiers
+from stilltrue.workspace import Workspace
 
 
 def stats(workspace: Workspace) -> Stats:
-    since = clock.real() - tally.DAYS * clock.DAY
-    with closing(Ledger(workspace.checkout.state_folder)) as ledger:
+    since = clock.real() - read_counts.DAYS * clock.DAY
+    with closing(HookLog(workspace.checkout.state_folder)) as hook_log:
         query = "SELECT host, time, event, ms, tokens, error FROM calls WHERE time >= ? ORDER BY host, time"
-        rows = ledger.rows(query, since)
+        rows = hook_log.rows(query, since)
     hosts = []
     for host, calls in groupby(rows, lambda row: row[0]):
         _, times, events, durations, tokens, errors = zip(*calls, strict=True)
@@ -24,14 +26,16 @@ def stats(workspace: Workspace) -> Stats:
         hosts.append(
             HostUse(host, len(ms), sum(tokens), ms[len(ms) // 2], ms[-1], len(failures), last_error, fired)
         )
-    written, wrong = audit.written_and_wrong(workspace, since)
-    return Stats(tally.DAYS, written, *tally.totals(workspace.checkout.state_folder), wrong, tuple(hosts))
+    written, wrong = audit.written_and_wrong(Tiers.of(workspace), since)
+    return Stats(
+        read_counts.DAYS, written, *read_counts.totals(workspace.checkout.state_folder), wrong, tuple(hosts)
+    )
 
 
 def given(workspace: Workspace, prefix: str) -> list[Given]:
-    with closing(Ledger(workspace.checkout.state_folder)) as ledger:
+    with closing(HookLog(workspace.checkout.state_folder)) as hook_log:
         query = "SELECT session FROM sessions WHERE substr(session, 1, ?) = ? ORDER BY time DESC"
-        sessions = list(dict.fromkeys(row[0] for row in ledger.rows(query, len(prefix), prefix)))
+        sessions = list(dict.fromkeys(row[0] for row in hook_log.rows(query, len(prefix), prefix)))
         if prefix and not sessions:
             raise InputError(
                 f"no hook has run in a session '{prefix[:40]}'; 'stilltrue why' shows the latest"
@@ -42,8 +46,12 @@ def given(workspace: Workspace, prefix: str) -> list[Given]:
             )
         columns = "time, host, session, window, subagent, event, kind, name, reason, tokens"
         session = prefix if prefix in sessions else "".join(sessions[:1])
-        rows = ledger.rows(f"SELECT {columns} FROM given WHERE session = ? ORDER BY rowid", session)
+        rows = hook_log.rows(f"SELECT {columns} FROM given WHERE session = ? ORDER BY rowid", session)
     ids = sorted({row[7] for row in rows if row[6] != "rule"})
-    records = (record for store in workspace.stores() for record in store.records(ids))
-    texts = {record.id: record.content.text for record in records if workspace.offers(record, session)}
+    records = (record for store in Tiers.of(workspace).stores() for record in store.records(ids))
+    texts = {
+        record.id: record.content.text
+        for record in records
+        if Tiers.of(workspace).may_inject(record, session)
+    }
     return [Given._make((clock.iso(row[0]), *row[1:8], texts.get(row[7], ""), *row[8:])) for row in rows]

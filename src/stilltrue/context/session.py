@@ -3,10 +3,10 @@
 import json
 from collections.abc import Collection, Iterable
 
-from stilltrue.context.moments import Moment
-from stilltrue.memory.leads import Basis
+from stilltrue.hosts.events import HookEvent
+from stilltrue.memory.candidates import Basis
 
-_MOST_WINDOWS, _MOST_FILES, _RECENT_PATHS = 50, 300, 5
+_MAX_WINDOWS, _MAX_FILES, _RECENT_PATHS = 50, 300, 5
 
 
 class Window:
@@ -67,7 +67,7 @@ class Session:
             vars(self.windows[name]).update(fields)
         vars(self).update(data)
 
-    def enter(self, moment: Moment) -> tuple[str, Window]:
+    def enter(self, moment: HookEvent) -> tuple[str, Window]:
         """The subagent, if any, and the window that a moment belongs to."""
         delegates = moment.call.action == "delegate"
         if delegates or moment.event not in ("pre-tool", "post-tool", "pre-compact"):
@@ -95,9 +95,9 @@ class Session:
         return self.windows[subagent]
 
     def stored(self) -> str:
-        for name in [name for name in self.windows if name][:-_MOST_WINDOWS]:
+        for name in [name for name in self.windows if name][:-_MAX_WINDOWS]:
             del self.windows[name]
         for files in (self.checked, self.written):
-            for path in list(files)[:-_MOST_FILES]:
+            for path in list(files)[:-_MAX_FILES]:
                 del files[path]
         return json.dumps(self, default=vars)

@@ -13,8 +13,8 @@ from stilltrue.errors import OutsideError
 from stilltrue.git import refs
 from stilltrue.tasks import snapshots
 from stilltrue.tasks.branches import Branches
-from stilltrue.tasks.desk import Desk
 from stilltrue.tasks.record import Record, State, live
+from stilltrue.tasks.store import TaskStore
 
 if TYPE_CHECKING:
     from stilltrue.context.turn import Turn
@@ -22,21 +22,21 @@ if TYPE_CHECKING:
 
 _AWAY = "away"
 _SHARE = 0.5
-_MOST_WATCHED = 50
+_MAX_WATCHED = 50
 _FINAL = ("check-missing", "check-stale", "criterion", "conflict", "blocked")
 _QUICK_SECONDS, _RESTS = 0.5, 20
 """Where a look at the work tree takes longer than this, tool hooks rest that many times as long."""
 
 
 class CurrentTask:
-    def __init__(self, desk: Desk, record: Record) -> None:
-        self._desk = desk
+    def __init__(self, tasks: TaskStore, record: Record) -> None:
+        self._tasks = tasks
         self._record = record
         self.name = record.state.name
 
     @cached_property
     def _branches(self) -> Branches:
-        return Branches(self._desk.checkout, self._record)
+        return Branches(self._tasks.checkout, self._record)
 
     def add_short_form(self, pack: Pack) -> None:
         state = self._record.state
@@ -63,11 +63,11 @@ class CurrentTask:
         """Whether the ground may have moved since the last time of asking. It scans no files."""
         if self._has_switched(turn):
             return True
-        state, checkout = self._record.state, self._desk.checkout
-        files = state.snapshot.files[:_MOST_WATCHED]
+        state, checkout = self._record.state, self._tasks.checkout
+        files = state.snapshot.files[:_MAX_WATCHED]
         now = (
             [(path, snapshots.content(checkout, path)) for path, _ in files],
-            [(name, snapshots.output(self._desk, name)) for name in state.depends_on],
+            [(name, snapshots.output(self._tasks, name)) for name in state.depends_on],
             refs.tips(checkout, state.base),
         )
         seen = (
@@ -81,7 +81,7 @@ class CurrentTask:
     def tell_drift(self, turn: "Turn") -> None:
         """Each signal goes once into a window, and once more at a stop, so none holds up two stops."""
         from stilltrue.tasks import signals
-        from stilltrue.tasks.work import Work
+        from stilltrue.tasks.changes import Work
 
         session, at_stop, began = turn.session, turn.moment.event == "stop", time.time()
         if not at_stop and self._has_switched(turn):
@@ -91,11 +91,11 @@ class CurrentTask:
         if turn.moment.event == "post-tool" and began < session.rests_until:
             return
         if self._branches.is_likely_away:
-            Work(self._desk.checkout, self._record).foreign.note()
+            Work(self._tasks.checkout, self._record).foreign.note()
             return
         steps = [entry.state for _, entry in live(self._record.state.steps)]
-        look = signals.Look.at(
-            self._desk, self._record, final=at_stop and set(steps) == {"done"}, offline=True
+        look = signals.DriftInputs.at(
+            self._tasks, self._record, final=at_stop and set(steps) == {"done"}, offline=True
         )
         found = [signal for signal in signals.drift_or_why_not(look).signals if signal.kind != "unchecked"]
         taken = time.time() - began
@@ -138,7 +138,7 @@ class CurrentTask:
         note = "before a compaction" if event == "pre-compact" else "at the end of a run"
         # A busy or read-only journal must not cost the window its brief.
         with suppress(OutsideError):
-            checkpoints.take(self._desk, self._record, note, always=False)
+            checkpoints.take(self._tasks, self._record, note, always=False)
 
 
 def _name(task: str, signal: "Signal") -> str:

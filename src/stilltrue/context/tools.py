@@ -5,15 +5,15 @@ import re
 
 from stilltrue.context import commands, files, filling, lessons
 from stilltrue.context.commands import Command
-from stilltrue.context.moments import Moment
 from stilltrue.context.pack import Item
 from stilltrue.context.turn import Turn
+from stilltrue.hosts.events import HookEvent
 
-_MOST_TRAPS = 3
-_MOST_LOOKED_UP = 20
+_MAX_TRAPS = 3
+_MAX_LOOKED_UP = 20
 
 
-def command_of(moment: Moment) -> Command:
+def command_of(moment: HookEvent) -> Command:
     """Any call, as the files that it reads and writes."""
     call = moment.call
     folder = os.path.join(moment.cwd, call.folder)
@@ -42,7 +42,7 @@ def react(turn: Turn) -> None:
     errors = leads.quoting(commands.errors(call.output, call.failed)) if call.action == "shell" else []
     traps = [lead for run in command.runs if run[0] != "stilltrue" for lead in leads.mentioning(run)]
     held, session.held = [lead for id in session.held for lead in leads.of(id, "matches the prompt")], []
-    filling.memories(pack, leads, [*errors[:_MOST_TRAPS], *traps[:_MOST_TRAPS], *held])
+    filling.memories(pack, leads, [*errors[:_MAX_TRAPS], *traps[:_MAX_TRAPS], *held])
     new = [path for path in paths if not pack.has(Item("file", path))]
     if new:
         filling.rules(pack, [each for each in turn.rules(new) if not each.always], share=0.5)
@@ -66,7 +66,7 @@ def _note_result(turn: Turn, command: Command) -> None:
         session.lesson = ""
     # What the agent has just looked up or stored is in its window already.
     ids = re.findall(r"(?m)^(?:- )?([0-9a-f]{8}) ", call.output[:40_000])
-    for lead in (lead for id in ids[:_MOST_LOOKED_UP] for lead in turn.leads.starting_with(id)):
+    for lead in (lead for id in ids[:_MAX_LOOKED_UP] for lead in turn.leads.starting_with(id)):
         found = turn.leads.follow(lead)
         if found and found.text.partition("\n")[0] in call.output and (item := filling.item(found, lead.why)):
             turn.note(item)

@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from stilltrue.config import Config
-from stilltrue.context.moments import Moment
-from stilltrue.context.pack import MARK, MOST_TOKENS, Item, Pack, tokens
+from stilltrue.context.pack import MARK, MAX_TOKENS, Item, Pack, tokens
 from stilltrue.context.session import Session
 from stilltrue.errors import InputError
-from stilltrue.memory import Workspace
-from stilltrue.memory.leads import Leads
+from stilltrue.hosts.events import HookEvent
+from stilltrue.memory.candidates import Candidates
+from stilltrue.workspace import Workspace
 
 if TYPE_CHECKING:
     from stilltrue.context.task import CurrentTask
@@ -23,10 +23,10 @@ _USED_UP = f"{MARK} This context window's budget for notes is used up. Use recal
 class Turn:
     def __init__(
         self,
-        moment: Moment,
+        moment: HookEvent,
         session: Session,
         workspace: Workspace,
-        leads: Leads,
+        leads: Candidates,
         settings: Config,
         was_offered: Callable[[str], bool],
         task: "CurrentTask | None",
@@ -53,7 +53,7 @@ class Turn:
         return max(0, min(most - kept - sum(self.window.spent.values()), self.room_in_reply()))
 
     def room_in_reply(self) -> int:
-        return max(0, MOST_TOKENS - tokens(self.text))
+        return max(0, MAX_TOKENS - tokens(self.text))
 
     def send(self, pack: Pack, *, asked_for: bool = False) -> None:
         self.say(pack.close(asked_for=asked_for), pack.items)

@@ -3,11 +3,11 @@
 import sys
 
 from stilltrue.sessions.folder import WARDEN_LOCK, Folder
-from stilltrue.system import warden
+from stilltrue.system import reaper
 
 if len(sys.argv) != 3 or not sys.argv[2].isdigit():
     sys.exit("This is started by 'stilltrue session start'.")
-warden.detach(Folder(sys.argv[1]).file(WARDEN_LOCK), int(sys.argv[2]))
+reaper.detach(Folder(sys.argv[1]).file(WARDEN_LOCK), int(sys.argv[2]))
 
 # Only now, so that the warden stays small.
 from stilltrue.daemon import backends, process  # noqa: E402

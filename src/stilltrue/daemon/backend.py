@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
-from stilltrue.fields import Json
-from stilltrue.gate.presence import UNTIL_PINNED
+from stilltrue.base.fields import Json
+from stilltrue.gate.enabled import UNTIL_PINNED
 
 
 class Tool(NamedTuple):

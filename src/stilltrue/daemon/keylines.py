@@ -4,7 +4,7 @@ import re
 
 _BEGIN = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 _BODY = re.compile(r"[A-Za-z0-9+/=]{16,}|^\s*[A-Za-z0-9+/]+=+\s*$")
-_MOST_LINES = 200
+_MAX_LINES = 200
 
 
 class KeyLines:
@@ -23,7 +23,7 @@ class KeyLines:
             self._lines_left -= 1
             kept = _BODY.sub("[redacted]", line)
         if _BEGIN.search(line):
-            self._lines_left = _MOST_LINES
+            self._lines_left = _MAX_LINES
         if line.rfind("-----END ") > line.rfind("-----BEGIN "):
             self._lines_left = 0
         return kept

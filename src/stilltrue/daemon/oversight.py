@@ -5,14 +5,15 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from stilltrue.daemon import task_access
 from stilltrue.daemon.backend import Usage, Use
 from stilltrue.daemon.diary import Diary
-from stilltrue.daemon.ground import Ground
-from stilltrue.daemon.supervisor import Concern, Supervisor
-from stilltrue.gate import trail
+from stilltrue.daemon.supervisor import StatusItem, Supervisor
 from stilltrue.gate.model import Call
+from stilltrue.gate.state import log
 from stilltrue.sessions.model import SUPERVISOR
 from stilltrue.sessions.store import Store
+from stilltrue.workspace import Workspace
 
 TICK_SECONDS, STALL_SECONDS, REST_SECONDS = 15.0, 1800.0, 60.0
 _RESTS = 10
@@ -20,8 +21,8 @@ _RESTS = 10
 
 
 class Oversight:
-    def __init__(self, store: Store, diary: Diary, ground: Ground) -> None:
-        self._store, self._diary, self._ground = store, diary, ground
+    def __init__(self, store: Store, diary: Diary, workspace: Workspace) -> None:
+        self._store, self._diary, self._workspace = store, diary, workspace
         self.supervisor = Supervisor()
         self.pause = ""
         """Why the session is to pause, if it is."""
@@ -39,7 +40,7 @@ class Oversight:
     def used(self, use: Use) -> str:
         self._active = time.monotonic()
         self.calls += 1
-        shown = trail.arguments(Call(use.tool, use.arguments, ""))
+        shown = log.arguments(Call(use.tool, use.arguments, ""))
         self._diary.log("tool", f"{use.tool} {shown}" + f"\nfailed: {use.output}" * use.failed)
         if use.changes_files:
             self._files_changed.set()
@@ -92,10 +93,12 @@ class Oversight:
 
     async def _look(self) -> None:
         self._calls_looked_at = self.calls
-        if (signals := await self._diary.aside("look for drift", self._ground.drift)) is not None:
+        if (
+            signals := await self._diary.aside("look for drift", lambda: task_access.drift(self._workspace))
+        ) is not None:
             self._heed(self.supervisor.drifted(signals))
 
-    def _heed(self, concern: Concern | None) -> None:
+    def _heed(self, concern: StatusItem | None) -> None:
         if not concern or self.pause:
             return
         text = f"{concern.problem[0].upper()}{concern.problem[1:]}. {concern.advice}"

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack, closing, suppress
 from typing import TYPE_CHECKING, NoReturn
 
-from stilltrue import config, fields, system
-from stilltrue.daemon import stderrlog, tools
+from stilltrue import config, system, wiring
+from stilltrue.base import fields
+from stilltrue.daemon import stderrlog, task_access, tools
 from stilltrue.daemon.backend import Backend, Setup
 from stilltrue.daemon.diary import Diary, explained
-from stilltrue.daemon.ground import Ground
 from stilltrue.daemon.oversight import Oversight
 from stilltrue.daemon.records import Records
 from stilltrue.daemon.runner import Runner
@@ -22,15 +22,16 @@ from stilltrue.daemon.switchboard import Switchboard
 from stilltrue.daemon.worker import Worker
 from stilltrue.errors import InputError, OutsideError, StilltrueError, StilltrueWarning
 from stilltrue.git import Checkout
-from stilltrue.parts import Parts
+from stilltrue.memory.tiers import Tiers
 from stilltrue.sessions import chatsettings, control, standing
 from stilltrue.sessions.folder import Folder
 from stilltrue.sessions.jobs import Jobs
 from stilltrue.sessions.model import CHAT
 from stilltrue.sessions.store import Store, masked
+from stilltrue.workspace import Workspace
 
 if TYPE_CHECKING:
-    from stilltrue.daemon.chat.link import Chat
+    from stilltrue.daemon.irc.link import Chat
 
 Make = Callable[[str, Setup], Backend]
 
@@ -40,14 +41,13 @@ class Process:
         self._store, self._make = store, make
         self._settings = store.settings()
         self._folder = standing.working_folder(store.folder, self._settings)
-        self._parts = self._open_repository()
+        self._workspace = self._open_repository()
         self._switchboard = Switchboard(store.folder)
         self.diary = diary = Diary(store, self._switchboard.changed)
-        self._ground = ground = Ground(self._parts)
-        self._starter = ground.starter() if self._settings.gate else ""
-        self._oversight = Oversight(store, diary, ground)
-        self._records = Records(store.folder, self._parts.checkout)
-        self._worker = Worker(store, diary, ground, self._records, self._oversight)
+        self._starter = task_access.starter(self._workspace) if self._settings.gate else ""
+        self._oversight = Oversight(store, diary, self._workspace)
+        self._records = Records(store.folder, self._workspace.checkout)
+        self._worker = Worker(store, diary, self._workspace, self._records, self._oversight)
         self._runner = Runner(store, diary, self._oversight, self._worker, self._backend, self._escalate)
         self._chat: Chat | None = None
 
@@ -57,7 +57,7 @@ class Process:
         self.diary.log("started", f"process {os.getpid()}, driving {self._settings.backend}")
         orders = {control.WAKE: self._wake, control.RESUME: self._resume, control.STOP: self.stop}
         async with AsyncExitStack() as stack:
-            stack.callback(self._parts.close)
+            stack.callback(self._workspace.close)
             stack.callback(self.diary.close)
             await stack.enter_async_context(self._switchboard.serving(orders))
             if chat := self._store.facts().get("chat"):
@@ -87,15 +87,17 @@ class Process:
         self._runner.wake()
         return True
 
-    def _open_repository(self) -> Parts:
+    def _open_repository(self) -> Workspace:
         checkout = Checkout.find(self._folder)
-        return Parts(checkout, self._folder, self._settings.backend, config.load(checkout.root))
+        return wiring.open_workspace(
+            checkout, self._folder, self._settings.backend, config.load(checkout.root)
+        )
 
     def _backend(self) -> Backend:
         settings, chat = self._settings, self._chat
         # Read anew, since a policy may have come while the session ran.
         with closing(self._open_repository()) as now:
-            memory = standing.memory(settings, now.workspace.switch())
+            memory = standing.memory(settings, Tiers.of(now).switch())
         self._store.note(memory=memory)
         instructions = tools.instructions(has_brief=memory is not False)
         setup = Setup(
@@ -114,7 +116,7 @@ class Process:
 
     def _link(self, stored: fields.Json) -> "Chat":
         chatsettings.require_extra()
-        from stilltrue.daemon.chat.link import Chat
+        from stilltrue.daemon.irc.link import Chat
 
         def on_mention(text: str, key: str) -> None:
             Jobs(self._store).add("prompt", text, CHAT, key=key)
@@ -125,7 +127,7 @@ class Process:
 
     async def _escalate(self, reason: str) -> None:
         name, reason = self._store.folder.name, masked(reason, 500)
-        await self.diary.aside("notify", lambda: self._ground.notify(name, reason))
+        await self.diary.aside("notify", lambda: task_access.notify(self._workspace, name, reason))
         if self._chat:
             await self._chat.announce(f"I am paused: {reason}. 'stilltrue session resume {name}' carries on.")
 

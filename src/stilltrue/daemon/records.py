@@ -7,13 +7,14 @@ import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from stilltrue import clock, screen
+from stilltrue import screen
+from stilltrue.base import clock
 from stilltrue.git import Checkout, refs
 from stilltrue.sessions.folder import Folder
 from stilltrue.sessions.model import SessionJob
 from stilltrue.sessions.store import masked, storable
 
-MOST_CHECKPOINTS, MOST_FILES_A_TURN, MOST_FILE_BYTES = 200, 500, 5 * 2**20
+MAX_CHECKPOINTS, MAX_FILES_A_TURN, MAX_FILE_BYTES = 200, 500, 5 * 2**20
 _PRINTABLE_RUN = re.compile(rb"[\t\n\r -~]{10,}")
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
@@ -47,7 +48,7 @@ class Records:
         _write(
             os.path.join(folder, name), f"{text}\n## Checkpoint\n\nBefore {job.kind} {job.id}, at {commit}.\n"
         )
-        for old in sorted(os.listdir(folder))[:-MOST_CHECKPOINTS]:
+        for old in sorted(os.listdir(folder))[:-MAX_CHECKPOINTS]:
             os.remove(os.path.join(folder, old))
         return name
 
@@ -78,12 +79,12 @@ class Records:
         with open(self._mark) as mark:
             base, began = mark.read(), os.fstat(mark.fileno()).st_ctime_ns
         everything = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        room = MOST_FILES_A_TURN
+        room = MAX_FILES_A_TURN
         for path in self._checkout.changed_since(base) if base else self._checkout.names(*everything):
             source, copy = os.path.join(self._checkout.root, path), self._folder.file("files", path)
             with suppress(OSError):
                 found = os.lstat(source)
-                is_small_file = stat.S_ISREG(found.st_mode) and found.st_size <= MOST_FILE_BYTES
+                is_small_file = stat.S_ISREG(found.st_mode) and found.st_size <= MAX_FILE_BYTES
                 if room and is_small_file and found.st_ctime_ns >= began:
                     os.makedirs(os.path.dirname(copy), exist_ok=True)
                     _copy_masked(source, copy)
@@ -94,7 +95,7 @@ class Records:
 def _copy_masked(source: str, copy: str) -> None:
     """Every byte that is no part of a secret is kept, whatever the file's encoding."""
     with open(source, "rb") as file:
-        data = file.read(MOST_FILE_BYTES)
+        data = file.read(MAX_FILE_BYTES)
     if len(data) % 2 == 0 and data[:2] in _UTF_16:
         kept = _masked_text(data, _UTF_16[data[:2]], "surrogatepass")
     elif b"\0" in data:

@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from stilltrue import screen
 from stilltrue.daemon.keylines import KeyLines
 
-MOST_BYTES = 2**20
-_MOST_LINE_BYTES = 2**16
+MAX_BYTES = 2**20
+_MAX_LINE_BYTES = 2**16
 _DRAIN_SECONDS = 1
 
 
@@ -34,14 +34,14 @@ def copy(source: int, path: str) -> None:
     """Whole lines only, as a secret that is cut in two would no longer be found."""
     rest: bytes | None = b""
     keys = KeyLines()
-    while chunk := os.read(source, _MOST_LINE_BYTES):
+    while chunk := os.read(source, _MAX_LINE_BYTES):
         if rest is None:
             if b"\n" not in chunk:
                 continue
             rest, chunk = b"", chunk.partition(b"\n")[2]
         lines, end, rest = (rest + chunk).rpartition(b"\n")
         _append(path, lines + end, keys)
-        if len(rest) > _MOST_LINE_BYTES:
+        if len(rest) > _MAX_LINE_BYTES:
             _append(path, b"(a very long line is left out)\n", keys)
             rest = None
     _append(path, rest + b"\n" if rest else b"", keys)
@@ -54,8 +54,8 @@ def _append(path: str, printed: bytes, keys: KeyLines) -> None:
     masked = screen.mask("\n".join(map(keys.masked, lines))).encode()
     # A full disk must not end the reading, or every writer would block.
     with suppress(OSError), open(path, "a+b") as file:
-        if file.tell() + len(masked) > MOST_BYTES:
-            file.seek(max(file.tell() - MOST_BYTES // 2, 0))
+        if file.tell() + len(masked) > MAX_BYTES:
+            file.seek(max(file.tell() - MAX_BYTES // 2, 0))
             masked = file.read().partition(b"\n")[2] + masked
             file.truncate(0)
         file.write(masked)

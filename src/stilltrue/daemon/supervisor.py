@@ -10,7 +10,7 @@ from stilltrue.daemon.backend import Usage, Use
 from stilltrue.tasks.model import Signal
 
 SAME_FAILURES, FAILURES_IN_A_ROW, STALE_CALLS, DRIFTING_CHANGES = 3, 8, 5, 10
-MOST_WHISPERS, CALLS_TO_RECOVER = 2, 10
+MAX_WHISPERS, CALLS_TO_RECOVER = 2, 10
 FULL, USUAL_LIMIT = 0.75, 128_000
 _RECENT, _REMEMBERED = 20, 200
 _OWN_DRIFT = ("scope", "decision")
@@ -20,7 +20,7 @@ _RETHINK = (
 )
 
 
-class Concern(NamedTuple):
+class StatusItem(NamedTuple):
     problem: str
     advice: str
     is_fault: bool = True
@@ -47,7 +47,7 @@ class Supervisor:
             self._stale = 0
         self._prompt = hash(text)
 
-    def used(self, use: Use) -> Concern | None:
+    def used(self, use: Use) -> StatusItem | None:
         # A model words its description of the same command anew each time.
         arguments = {name: value for name, value in use.arguments.items() if name != "description"}
         call = json.dumps(arguments, default=str)
@@ -58,7 +58,7 @@ class Supervisor:
         self._usage = self._usage._replace(tokens=grown)
         return concern or self._filling()
 
-    def measured(self, usage: Usage) -> Concern | None:
+    def measured(self, usage: Usage) -> StatusItem | None:
         self._usage = Usage(usage.tokens or self._usage.tokens, usage.limit or self._usage.limit)
         return self._filling()
 
@@ -67,11 +67,11 @@ class Supervisor:
         self._usage, self._has_told_of_context = self._usage._replace(tokens=0), False
         self._seen.clear()
 
-    def stalled(self, seconds: float) -> Concern | None:
+    def stalled(self, seconds: float) -> StatusItem | None:
         problem = f"no progress: nothing happened for {seconds / 60:.0f} minutes, so the turn was ended"
         return self._fault(problem, "Carry on, and run what takes long in the background.")
 
-    def drifted(self, signals: Sequence[Signal]) -> Concern | None:
+    def drifted(self, signals: Sequence[Signal]) -> StatusItem | None:
         named = {(each.kind, each.path if each.kind == "scope" else each.message): each for each in signals}
         told = [signal for name, signal in named.items() if name not in self._drift]
         self._drift = set(named)
@@ -86,7 +86,7 @@ class Supervisor:
         problem = f"drift from the task: {'; '.join(each.message for each in told[:3])}{more}"
         advice = f"Fix: {told[0].fix}. If you have lost the thread, call compact_context."
         if told[0].kind not in _OWN_DRIFT:
-            return Concern(problem, advice, is_fault=False)
+            return StatusItem(problem, advice, is_fault=False)
         self._drifting_changes = 0
         return self._fault(problem, advice)
 
@@ -94,7 +94,7 @@ class Supervisor:
     def _is_drifting(self) -> bool:
         return any(kind in _OWN_DRIFT for kind, _ in self._drift)
 
-    def _failed(self, use: Use, call: str) -> Concern | None:
+    def _failed(self, use: Use, call: str) -> StatusItem | None:
         # Times, ports and ids differ between two runs of one failure.
         failure = hash((use.tool, call, re.sub(r"\d+", "0", use.output)))
         self._failures.append(failure)
@@ -109,7 +109,7 @@ class Supervisor:
         self._failures_in_a_row = 0
         return self._fault(problem, _RETHINK)
 
-    def _succeeded(self, use: Use, call: str) -> Concern | None:
+    def _succeeded(self, use: Use, call: str) -> StatusItem | None:
         self._failures.append(None)
         self._failures_in_a_row = 0
         if (result := hash((use.tool, call, use.output))) not in self._seen:
@@ -125,15 +125,15 @@ class Supervisor:
         self._stale = 0
         return self._fault(f"no progress: {STALE_CALLS} calls in a row only repeated earlier ones", _RETHINK)
 
-    def _filling(self) -> Concern | None:
+    def _filling(self) -> StatusItem | None:
         share = self._usage.tokens / (self._usage.limit or USUAL_LIMIT)
         had_told, self._has_told_of_context = self._has_told_of_context, share >= FULL
         if had_told or share < FULL:
             return None
         problem = f"the context window is about {min(share, 1):.0%} full"
-        return Concern(problem, "Call compact_context at the next break in the work.", is_fault=False)
+        return StatusItem(problem, "Call compact_context at the next break in the work.", is_fault=False)
 
-    def _fault(self, problem: str, advice: str) -> Concern:
+    def _fault(self, problem: str, advice: str) -> StatusItem:
         self._faults += 1
         self._good_calls = 0
-        return Concern(problem, advice, pauses=self._faults > MOST_WHISPERS)
+        return StatusItem(problem, advice, pauses=self._faults > MAX_WHISPERS)

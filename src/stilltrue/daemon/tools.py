@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from stilltrue import fields
+from stilltrue.base import fields
 from stilltrue.daemon.backend import Tool
 from stilltrue.errors import InputError
 
@@ -19,7 +19,7 @@ supervisor has to repeat itself, the session is paused."""
 _WITH_A_BRIEF = "The task with its constraints comes back afterwards."
 _WITHOUT = "Memory is off, so put the task and every constraint that still applies in the call's arguments."
 
-_MOST_CHARACTERS = 8000
+_MAX_CHARACTERS = 8000
 _CARRY_ON = "Your context has been compacted, as you asked. Carry on with the work; if it is done, say so."
 
 Request = Callable[[str, str, str], None]
@@ -66,6 +66,6 @@ def _schema(**described: str) -> fields.Json:
 
 
 def _text(arguments: fields.Json, name: str) -> str:
-    if len(text := fields.optional(arguments, name, str, "").strip()) > _MOST_CHARACTERS:
-        raise InputError(f"'{name}' is over {_MOST_CHARACTERS} characters; shorten it")
+    if len(text := fields.optional(arguments, name, str, "").strip()) > _MAX_CHARACTERS:
+        raise InputError(f"'{name}' is over {_MAX_CHARACTERS} characters; shorten it")
     return text

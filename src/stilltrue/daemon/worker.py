@@ -5,19 +5,19 @@ import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from stilltrue.daemon import records
+from stilltrue.daemon import records, task_access
 from stilltrue.daemon.backend import Answer, Backend
 from stilltrue.daemon.diary import Diary, explained
-from stilltrue.daemon.ground import Ground
 from stilltrue.daemon.oversight import Oversight
 from stilltrue.errors import InputError
 from stilltrue.sessions.jobs import Jobs
 from stilltrue.sessions.model import AGENT, SessionJob
 from stilltrue.sessions.store import Store, masked
+from stilltrue.workspace import Workspace
 
 INTERRUPT_SECONDS, COMPACT_SECONDS = 10.0, 900.0
-MOST_COMPACTION_TRIES, CALLS_OF_GRACE, MOST_FRUITLESS = 2, 3, 2
-_MOST_PLANNED = 20
+MAX_COMPACTION_TRIES, CALLS_OF_GRACE, MAX_FRUITLESS = 2, 3, 2
+_MAX_PLANNED = 20
 _AGAIN = (
     "[Delivered again: the session crashed or was stopped while this prompt was in flight. "
     "Some of it may be done already, so check before you repeat anything.]"
@@ -26,9 +26,9 @@ _AGAIN = (
 
 class Worker:
     def __init__(
-        self, store: Store, diary: Diary, ground: Ground, kept: records.Records, oversight: Oversight
+        self, store: Store, diary: Diary, workspace: Workspace, kept: records.Records, oversight: Oversight
     ) -> None:
-        self._store, self._diary, self._ground, self._records = store, diary, ground, kept
+        self._store, self._diary, self._workspace, self._records = store, diary, workspace, kept
         self._oversight = oversight
         oversight.on_news = self._end_turn_if_due
         self._jobs = Jobs(store)
@@ -62,7 +62,7 @@ class Worker:
             raise InputError("a compaction or clear is already queued; end your turn now")
         if job.source != AGENT or self._oversight.calls - self._calls_at_request > CALLS_OF_GRACE:
             self._fruitless = 0
-        if self._fruitless >= MOST_FRUITLESS:
+        if self._fruitless >= MAX_FRUITLESS:
             raise InputError("your context is fresh already; get on with the work")
         self._fruitless += 1
         self._calls_at_request, self._makes_room = self._oversight.calls, bool(then)
@@ -72,8 +72,11 @@ class Worker:
                 self._jobs.add("prompt", then, AGENT, part_of=job.id)
 
     async def write_plan(self) -> str:
-        facts, task = self._store.facts(), await self._diary.aside("read the task", self._ground.task)
-        waiting, queued = self._jobs.waiting(_MOST_PLANNED), self._jobs.count()
+        facts, task = (
+            self._store.facts(),
+            await self._diary.aside("read the task", lambda: task_access.task_text(self._workspace)),
+        )
+        waiting, queued = self._jobs.waiting(_MAX_PLANNED), self._jobs.count()
         name, notes, answer = self._store.folder.name, facts.get("notes", ""), facts.get("answer", "")
         text = records.plan(name, task or "", waiting, queued, notes, answer)
         await self._diary.aside("write the plan", lambda: self._records.write_plan(text))
@@ -130,10 +133,10 @@ class Worker:
         if job.text:
             self._store.note(notes=masked(job.text))
         plan, note = await self.write_plan(), f"before a {job.kind} of the session {self._store.folder.name}"
-        await self._diary.aside("checkpoint the task", lambda: self._ground.checkpoint(note))
+        await self._diary.aside("checkpoint the task", lambda: task_access.checkpoint(self._workspace, note))
         if name := await self._diary.aside("write a checkpoint", lambda: self._records.checkpoint(job, plan)):
             self._diary.log("checkpoint", name)
-        goal = await self._diary.aside("read the task", self._ground.goal)
+        goal = await self._diary.aside("read the task", lambda: task_access.goal(self._workspace))
         keep = "\n".join(filter(None, (goal and f"The task: {goal}", job.text)))
         try:
             async with asyncio.timeout(COMPACT_SECONDS):
@@ -141,7 +144,7 @@ class Worker:
         except Exception as error:
             # Later prompts can do without a compaction, but must not see what a clear was to drop.
             is_refused = isinstance(error, InputError)
-            if job.kind == "clear" or not (is_refused or job.deliveries >= MOST_COMPACTION_TRIES):
+            if job.kind == "clear" or not (is_refused or job.deliveries >= MAX_COMPACTION_TRIES):
                 raise
             self._jobs.finish(job, "failed", explained(error))
             if not is_refused:

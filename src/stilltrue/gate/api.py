@@ -5,22 +5,23 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from stilltrue.errors import InputError, StilltrueError
-from stilltrue.gate import callers, examples, people, wire
+from stilltrue.gate import examples, review, wire
+from stilltrue.gate.decide import Decider
 from stilltrue.gate.inventory.model import Inventory
-from stilltrue.gate.keeper import Keeper
 from stilltrue.gate.model import DENY, Call, Caller, Verdict
-from stilltrue.gate.people import Decided, GateStatus, Request
-from stilltrue.memory import Workspace
+from stilltrue.gate.review import Decided, GateStatus, Request
+from stilltrue.gate.state import callers
+from stilltrue.workspace import Workspace
 
 if TYPE_CHECKING:
-    from stilltrue.gate.admission import Admission
+    from stilltrue.gate.enforce.authorize import Admission
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class Gate:
-    def __init__(self, keeper: Keeper, workspace: Workspace, *, is_named_in_code: bool) -> None:
-        self._keeper = keeper
+    def __init__(self, decider: Decider, workspace: Workspace, *, is_named_in_code: bool) -> None:
+        self._decider = decider
         self._workspace = workspace
         self._is_named_in_code = is_named_in_code
 
@@ -28,16 +29,16 @@ class Gate:
         self, action: str, arguments: Mapping[str, Any] | str | None = None, *, dry_run: bool = False
     ) -> Verdict:
         """Decide a call, whose arguments are a mapping or JSON. An allowed one counts towards its limits."""
-        keeper, call = self._keeper, Call(action, {}, self._workspace.folder)
+        decider, call = self._decider, Call(action, {}, self._workspace.folder)
         try:
             call = call._replace(arguments={} if arguments is None else _mapping(arguments))
         except wire.UnreadableError as error:
-            return keeper.refuse(call, Caller(), Verdict(DENY, "arguments", str(error)), dry_run=dry_run)
+            return decider.refuse(call, Caller(), Verdict(DENY, "arguments", str(error)), dry_run=dry_run)
         try:
             caller = self._caller()
         except StilltrueError as error:
-            return keeper.refuse(call, Caller(), Verdict(DENY, "caller", str(error)), dry_run=dry_run)
-        return keeper.decide(call, caller, dry_run=dry_run, needs="own").verdict
+            return decider.refuse(call, Caller(), Verdict(DENY, "caller", str(error)), dry_run=dry_run)
+        return decider.decide(call, caller, dry_run=dry_run, needs="own").verdict
 
     @overload
     def guard(self, action: str = "", /) -> Callable[[_Function], _Function]: ...
@@ -48,7 +49,7 @@ class Gate:
 
         A call that does not run raises DeniedError or ApprovalNeededError.
         """
-        from stilltrue.gate.guard import guarded
+        from stilltrue.gate.enforce.decorator import guarded
 
         def decorate(function: Any) -> Any:
             action = target if isinstance(target, str) else ""
@@ -61,39 +62,39 @@ class Gate:
 
         Raises DeniedError or ApprovalNeededError, and OutsideError where there is no sandbox.
         """
-        from stilltrue.gate import sandbox
+        from stilltrue.gate.enforce import sandbox
 
         return sandbox.run(self._admission(), command, self._workspace.folder)
 
     def proxy(self, command: str | Sequence[str], *, name: str = "") -> int:
         """Start a stdio MCP server, and stand in for it on this process's streams until either side ends."""
-        from stilltrue.gate import proxy
+        from stilltrue.gate.enforce import proxy
 
         return proxy.serve(self._admission(), command, name, self._workspace.folder)
 
     def register(self, name: str, function: Callable[[Mapping[str, Any]], object]) -> None:
         """Supply a function that the contract names. It is given the call's arguments."""
-        self._keeper.functions[name] = function
+        self._decider.functions[name] = function
 
     def requests(self, *, waiting: bool = True) -> list[Request]:
-        return people.requests(self._keeper.store, waiting=waiting)
+        return review.requests(self._decider.store, waiting=waiting)
 
     def approve(self, id: str) -> Request:
-        return people.answer(self._keeper, id, "approve", self._person())
+        return review.answer(self._decider, id, "approve", self._person())
 
     def refuse(self, id: str) -> Request:
-        return people.answer(self._keeper, id, "refuse", self._person())
+        return review.answer(self._decider, id, "refuse", self._person())
 
     def status(self) -> GateStatus:
-        return people.status(self._keeper)
+        return review.status(self._decider)
 
     def accept(self, *, scope_only: bool = False) -> GateStatus:
         """Pin this worktree's contract, and accept its task's scope. Returns how things stood before."""
-        return people.accept(self._keeper, self._person(), scope_only=scope_only)
+        return review.accept(self._decider, self._person(), scope_only=scope_only)
 
     def token(self, agent: str) -> str:
         """A secret by which another process proves, in STILLTRUE_GATE_TOKEN, that it is this agent."""
-        return people.issue_token(self._keeper, agent, self._person())
+        return review.issue_token(self._decider, agent, self._person())
 
     def log(
         self,
@@ -105,29 +106,29 @@ class Gate:
         last: int | None = None,
     ) -> builtins.list[Decided]:
         """The decisions that pass every filter given, oldest first. `action` may be a glob."""
-        return people.log(self._keeper.store, decision, action, caller, since, last)
+        return review.log(self._decider.store, decision, action, caller, since, last)
 
     def test(self) -> builtins.list[examples.Tried]:
         """Try the examples in this worktree's contract against it alone. Nothing is pinned or logged."""
-        return examples.run(self._keeper)
+        return examples.run(self._decider)
 
     def inventory(self) -> Inventory:
         """The actions seen or offered, and rules for those that this worktree's contract does not cover."""
-        from stilltrue.gate.inventory import survey
+        from stilltrue.gate.inventory import collect
 
-        return survey.take(self._keeper)
+        return collect.take(self._decider)
 
     def _admission(self) -> "Admission":
-        from stilltrue.gate.admission import Admission
+        from stilltrue.gate.enforce.authorize import Admission
 
-        return Admission(self._keeper, self._caller)
+        return Admission(self._decider, self._caller)
 
     def _caller(self) -> Caller:
         name = self._workspace.agent
         return (
             Caller(name, True)
             if self._is_named_in_code and name
-            else callers.identify(self._keeper.store, name)
+            else callers.identify(self._decider.store, name)
         )
 
     def _person(self) -> str:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from stilltrue.gate import detours, shell
+from stilltrue import shell
+from stilltrue.gate import bypasses
 from stilltrue.gate.hearing import Hearing
-from stilltrue.gate.judge import shorten
 from stilltrue.gate.model import ALLOW, ASK, DENY, OWN_TOOL, POWERSHELL, Call, Verdict
-from stilltrue.gate.shell.records import path_doubt
+from stilltrue.gate.rules import shorten
+from stilltrue.shell.records import path_doubt
 
 _UNKNOWN = "not understood"
 _DIFFERS_IN_POWERSHELL = frozenset("\\`$(){}@,<*%!^#")
@@ -49,9 +50,9 @@ def verdicts(hearing: Hearing, call: Call, command: str, depth: int) -> Iterator
 def _run(hearing: Hearing, call: Call, run: shell.Run, depth: int) -> Iterator[Verdict]:
     judge, needs_rule = hearing.judge, run.needs_rule
     if run.program == "stilltrue":
-        from stilltrue.gate import own
+        from stilltrue.gate import own_commands
 
-        found = own.judge(hearing, run, depth)
+        found = own_commands.judge(hearing, run, depth)
         yield from found.verdicts
         needs_rule = needs_rule and (found.needs_rule or bool(run.doubt))
     yield from judge.subject(call, run.text, partial(_matches, run), needs_rule=needs_rule)
@@ -61,7 +62,7 @@ def _run(hearing: Hearing, call: Call, run: shell.Run, depth: int) -> Iterator[V
                 yield Verdict(ASK, rules.rule, f"{shorten(run.text)} may turn out to be '{entry.value}'")
     if run.doubt and run.doubt != path_doubt(run.path):
         yield _not_understood(hearing, call, run.doubt)
-    yield from detours.verdicts(run, hearing.protected)
+    yield from bypasses.verdicts(run, hearing.protected)
 
 
 def _matches(run: shell.Run, entry: str, restricts: bool) -> bool:

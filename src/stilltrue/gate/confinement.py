@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from stilltrue import system
 from stilltrue.errors import OutsideError
 from stilltrue.gate import credentials, toolchains
-from stilltrue.gate.contract import Contract
+from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.protected import ENDINGS, FOLDERS
 from stilltrue.gate.toolchains import is_within
 from stilltrue.git import Checkout

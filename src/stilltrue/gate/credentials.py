@@ -6,14 +6,16 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from stilltrue.errors import InputError
-from stilltrue.gate import callers, resolvers, wire
-from stilltrue.gate.contract import Contract, Credential, Source
+from stilltrue.gate import wire
+from stilltrue.gate.contract import resolvers
+from stilltrue.gate.contract.model import Contract, Credential, Source
 from stilltrue.gate.model import Call
+from stilltrue.gate.state import callers
 
 if TYPE_CHECKING:
-    from stilltrue.gate.shell.words import Node
+    from stilltrue.shell.words import Node
 
-_MOST_CHARACTERS = 65_536
+_MAX_CHARACTERS = 65_536
 
 
 def named(contracts: Sequence[Contract]) -> list[Credential]:
@@ -27,8 +29,8 @@ def for_action(contracts: Sequence[Contract], action: str) -> list[Credential]:
 
 def for_command(contracts: Sequence[Contract], line: str, folder: str) -> list[Credential]:
     """None if the line sets or expands a variable, which could redirect a secret or spell it out."""
-    from stilltrue.gate import shell
-    from stilltrue.gate.shell.parser import Parser
+    from stilltrue import shell
+    from stilltrue.shell.parser import Parser
 
     if not (candidates := [each for each in named(contracts) if each.commands]):
         return []
@@ -63,7 +65,7 @@ def fetch(source: Source, call: Call, functions: resolvers.Functions, root: str)
     elif source.file:
         try:
             with open(path(source, root), encoding="utf-8-sig") as file:
-                secret = file.read(_MOST_CHARACTERS + 1)
+                secret = file.read(_MAX_CHARACTERS + 1)
         except (OSError, ValueError):
             raise InputError(f"the file of '{source.name}' cannot be read as text") from None
     elif source.command:
@@ -75,7 +77,7 @@ def fetch(source: Source, call: Call, functions: resolvers.Functions, root: str)
         secret = resolvers.resolve(source, deepcopy(call.arguments), functions, root)
     if not isinstance(secret, str) or not secret.strip():
         raise InputError(f"the credential '{source.name}' is not set, or is not text")
-    if len(secret) > _MOST_CHARACTERS or "\0" in secret:
+    if len(secret) > _MAX_CHARACTERS or "\0" in secret:
         raise InputError(f"the credential '{source.name}' is too long, or has a null character")
     return secret.strip()
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from stilltrue.errors import InputError
 from stilltrue.gate.values import Matches
 
-_LONGEST_TEXT, _MOST_LINKS = 100_000, 1000
+_LONGEST_TEXT, _MAX_LINKS = 100_000, 1000
 _PORTS = {"http": "80", "https": "443"}
 _URL = r"(?is)(?:(https?)://)?(\[[0-9a-f:.]+\]|[^/?#:@\\\s\[\]]+)(?::([0-9]{1,5}))?([/?#][^\\\s]*)?"
 _SCHEME = r"(?<![a-z0-9+.-])[a-z][a-z0-9+.-]{0,30}://"
@@ -28,8 +28,8 @@ def matchers(kind: str, value: str) -> list[Matches]:
     if kind == "links":
         if len(value) > _LONGEST_TEXT:
             raise InputError(f"is over {_LONGEST_TEXT:,} characters, too long to search for links")
-        if len(found := re.findall(_LINK, re.sub(_SEAM, " ", value))) > _MOST_LINKS:
-            raise InputError(f"has over {_MOST_LINKS:,} links")
+        if len(found := re.findall(_LINK, re.sub(_SEAM, " ", value))) > _MAX_LINKS:
+            raise InputError(f"has over {_MAX_LINKS:,} links")
         links = (link.removeprefix("//").rstrip(".,;:!?()]") for link in found)
         return [matcher for link in links for matcher in matchers("url", link)]
     if kind == "email":

@@ -2,13 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from stilltrue import fields
+from stilltrue.base import fields
+from stilltrue.base.fields import Json
 from stilltrue.errors import InputError
-from stilltrue.fields import Json
-from stilltrue.gate import loading, pinning, trail
-from stilltrue.gate.contract import FILE, Contract
-from stilltrue.gate.keeper import Keeper
+from stilltrue.gate import pinning
+from stilltrue.gate.contract import load
+from stilltrue.gate.contract.model import FILE, Contract
+from stilltrue.gate.decide import Decider
 from stilltrue.gate.model import DENY, Call, Verdict, strictest
+from stilltrue.gate.state import log
 from stilltrue.git import Checkout, WorkTree
 
 
@@ -31,28 +33,28 @@ def written(checkout: Checkout) -> tuple[Contract | None, Json]:
     return None if version["files"][FILE] is None else fields.record(Contract, version["contract"]), version
 
 
-def run(keeper: Keeper) -> list[Tried]:
-    contract, version = written(keeper.checkout)
+def run(decider: Decider) -> list[Tried]:
+    contract, version = written(decider.checkout)
     if not contract:
         raise InputError(f"there is no {FILE}; 'stilltrue init --gate' writes one")
-    pin = pinning.current(keeper.checkout, keeper.store)
+    pin = pinning.current(decider.checkout, decider.store)
     # Its files are protected as they would be once accepted, but only the pinned commands are run.
     version = {**pin, **{key: version[key] for key in ("files", "checks", "share")}}
     tried = []
-    for action, arguments, expect, agent, where in loading.examples(version["files"][FILE]):
+    for action, arguments, expect, agent, where in load.examples(version["files"][FILE]):
         # As in a hook, a rule may know an MCP tool by its name without the server's.
         aliases = tuple(action.split(".", 1)[1:])
         verdict = _verdict(
-            keeper, contract, version, agent, Call(action, arguments, keeper.checkout.root, aliases)
+            decider, contract, version, agent, Call(action, arguments, decider.checkout.root, aliases)
         )
         tried.append(Tried(where, action, arguments, agent, expect, verdict, verdict.decision == expect))
     return tried
 
 
-def _verdict(keeper: Keeper, contract: Contract, version: Json, agent: str, call: Call) -> Verdict:
-    scope = keeper.scope()
+def _verdict(decider: Decider, contract: Contract, version: Json, agent: str, call: Call) -> Verdict:
+    scope = decider.scope()
     scope.task = None
     try:
-        return trail.presentable(strictest(keeper.hearing(contract, agent, version, scope).verdicts(call)))
+        return log.presentable(strictest(decider.hearing(contract, agent, version, scope).verdicts(call)))
     except InputError as error:
-        return trail.presentable(Verdict(DENY, "error", str(error)))
+        return log.presentable(Verdict(DENY, "error", str(error)))

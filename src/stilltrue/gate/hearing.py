@@ -4,19 +4,19 @@ import os
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
 from stilltrue.gate import values
-from stilltrue.gate.contract import Contract
-from stilltrue.gate.judge import Judge
+from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.model import ALLOW, ASK, DENY, SUBJECTS, Call, Verdict
 from stilltrue.gate.protected import Protected
-from stilltrue.gate.scope import Scope
+from stilltrue.gate.rules import Judge
+from stilltrue.gate.state.scope import Scope
 from stilltrue.git import Checkout
 
 if TYPE_CHECKING:
-    from stilltrue.tasks.desk import Desk
+    from stilltrue.tasks.store import TaskStore
 
-_MOST_DEPTH = 4
+_MAX_DEPTH = 4
 
 
 class Hearing:
@@ -27,13 +27,13 @@ class Hearing:
         judge: Judge,
         pin: Json,
         scope: Scope,
-        desk: "Callable[[], Desk]",
+        tasks: "Callable[[], TaskStore]",
     ) -> None:
         self.checkout = checkout
         self.judge = judge
         self.pin = pin
         self.scope = scope
-        self.desk = desk
+        self.tasks = tasks
         self._on_scope = contract.scope
         self.enforces_scope = contract.scope in (ASK, DENY)
         self.protected = Protected(
@@ -44,7 +44,7 @@ class Hearing:
 
     def verdicts(self, call: Call, depth: int = 0) -> Iterator[Verdict]:
         subject = call.arguments.get(SUBJECTS.get(call.action, ""))
-        if depth > _MOST_DEPTH:
+        if depth > _MAX_DEPTH:
             yield Verdict(DENY, "arguments", "the command runs itself, through a check")
         elif call.action == "shell" and isinstance(subject, str):
             from stilltrue.gate import commands

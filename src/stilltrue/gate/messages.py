@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from decimal import Decimal
 from typing import Any
 
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
 from stilltrue.gate.masking import Mask
 
 CALL = "tools/call"

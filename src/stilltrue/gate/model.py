@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from stilltrue.base.fields import Json
 from stilltrue.errors import StilltrueError
-from stilltrue.fields import Json
 
 ALLOW, ASK, DENY = DECISIONS = ("allow", "ask", "deny")
 SUBJECTS = {"shell": "command", "read": "path", "write": "path", "fetch": "url"}

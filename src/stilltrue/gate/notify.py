@@ -8,13 +8,14 @@ import tempfile
 import threading
 from contextlib import suppress
 
-from stilltrue import clock
-from stilltrue.fields import Json
-from stilltrue.gate import callers, wire
-from stilltrue.gate.contract import Contract
+from stilltrue.base import clock
+from stilltrue.base.fields import Json
+from stilltrue.gate import wire
+from stilltrue.gate.contract.model import Contract
+from stilltrue.gate.state import callers
 
 SECONDS = 10.0
-_COURIER = os.path.join(os.path.dirname(__file__), "courier.py")
+_COURIER = os.path.join(os.path.dirname(__file__), "notify_worker.py")
 
 
 def send(contract: Contract, entry: Json, root: str) -> None:

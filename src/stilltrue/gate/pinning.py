@@ -5,12 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from stilltrue import config, digests, fields
+from stilltrue import config
+from stilltrue.base import digests, fields
+from stilltrue.base.fields import Json
 from stilltrue.errors import InputError, OutsideError
-from stilltrue.fields import Json
-from stilltrue.gate import loading, pins
-from stilltrue.gate.contract import FILE
-from stilltrue.gate.store import Store
+from stilltrue.gate import pins
+from stilltrue.gate.contract import load
+from stilltrue.gate.contract.model import FILE
+from stilltrue.gate.state.store import Store
 from stilltrue.git import Checkout, CommitTree, Tree, refs
 
 
@@ -106,7 +108,7 @@ def _compiled(read: Callable[[str], str | None]) -> dict[str, Any]:
 
     contract, error = None, ""
     try:
-        contract = fields.as_json(loading.load(text_of(FILE), text_of), defaults=False)
+        contract = fields.as_json(load.load(text_of(FILE), text_of), defaults=False)
     except InputError as problem:
         error = "" if files[FILE] is None else str(problem)
     return {"form": pins.FORM, "files": files, "contract": contract, "error": error}

@@ -3,10 +3,10 @@
 import os
 from typing import NamedTuple
 
-from stilltrue import fields, textfile
+from stilltrue.base import fields, textfile
 from stilltrue.errors import InputError
-from stilltrue.gate.contract import FILE, Contract, Source
-from stilltrue.gate.store import Store
+from stilltrue.gate.contract.model import FILE, Contract, Source
+from stilltrue.gate.state.store import Store
 from stilltrue.git import Checkout, Tree, WorkTree, refs
 
 PINNED, _LOCAL = "pinned", "local"
@@ -15,7 +15,7 @@ FIRST_SEEN = "as first seen"
 """An origin that older stores have. Such a pin is examined before it is used."""
 FORM = 1
 """Raise this when `Contract` changes, and stored ones are read again from their text."""
-MOST_BYTES = 2**20
+MAX_BYTES = 2**20
 
 
 class InForce(NamedTuple):
@@ -144,7 +144,7 @@ def read(tree: Tree, path: str) -> str | None:
     file = tree.read(path)
     try:
         if file:
-            return textfile.strict(file.data, MOST_BYTES, path)
+            return textfile.strict(file.data, MAX_BYTES, path)
         if tree.exists(path) or (
             isinstance(tree, WorkTree) and os.path.lexists(os.path.join(tree.checkout.root, path))
         ):

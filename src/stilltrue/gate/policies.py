@@ -5,11 +5,13 @@ from collections.abc import Callable, Collection, Mapping
 from decimal import Decimal
 from typing import Any
 
+from stilltrue import shell
 from stilltrue.errors import InputError
-from stilltrue.gate import registries, shell, values
-from stilltrue.gate.contract import Argument, Entry, Limit, Lists, Rules, Source
+from stilltrue.gate import values
+from stilltrue.gate.contract import registries
+from stilltrue.gate.contract.model import Argument, Entry, Limit, Lists, Rules, Source
+from stilltrue.gate.contract.yaml_node import Node
 from stilltrue.gate.model import ALLOW, DECISIONS, SUBJECTS
-from stilltrue.gate.reading import Node
 
 _LISTS = (*DECISIONS, "default")
 _BOUNDS = ("min", "max", "ask_above")

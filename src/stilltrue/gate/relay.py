@@ -6,18 +6,19 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
+from stilltrue.base.fields import Json
 from stilltrue.errors import StilltrueError
-from stilltrue.fields import Json
-from stilltrue.gate import approvals, credentials, messages, wire
-from stilltrue.gate.admission import Admission, Allowed, StoppedError
-from stilltrue.gate.contract import Contract
+from stilltrue.gate import credentials, messages, wire
+from stilltrue.gate.contract.model import Contract
+from stilltrue.gate.enforce.authorize import Admission, Allowed, StoppedError
 from stilltrue.gate.masking import Mask
 from stilltrue.gate.messages import member
 from stilltrue.gate.model import Call, Caller, why_undecided
+from stilltrue.gate.state import approvals
 
 Send = Callable[[bytes], None]
 _CONTINUATION_SECONDS = 600
-_MOST_BATCHED = 100
+_MAX_BATCHED = 100
 
 
 class Relay:
@@ -48,8 +49,8 @@ class Relay:
         except ValueError as error:
             batch = _each(messages.leniently(line))
             fault = str(error) if isinstance(error, wire.UnreadableError) else "the message is not JSON"
-        if len(batch) > _MOST_BATCHED:
-            self._refuse(None, f"a batch may have {_MOST_BATCHED} messages at most")
+        if len(batch) > _MAX_BATCHED:
+            self._refuse(None, f"a batch may have {_MAX_BATCHED} messages at most")
             return
         for message in batch:
             try:
@@ -134,11 +135,11 @@ class Relay:
         is_first, tools = self._listings.pop(id, None), result.get("tools")
         if is_first is None or not isinstance(tools, list):
             return False
-        keeper, is_changed = self._admission.keeper, False
+        decider, is_changed = self._admission.decider, False
         offered = {} if is_first else dict(self._offered)
         # If the gate cannot be read, every call is denied, and says why.
         with suppress(StilltrueError):
-            contracts = keeper.in_force().contracts
+            contracts = decider.in_force().contracts
             for tool in tools:
                 if isinstance(tool, dict) and isinstance(tool.get("name"), str):
                     action = f"{self._server}.{tool['name']}"
@@ -149,7 +150,7 @@ class Relay:
             # Writing would make the database, and with it a gate where there has never been a contract.
             if contracts:
                 plain = messages.masked(list(offered.values()), self.mask)
-                keeper.store.set_note(f"offered:{self._server}", plain)
+                decider.store.set_note(f"offered:{self._server}", plain)
         return is_changed
 
 

@@ -3,8 +3,8 @@
 from functools import cache
 from importlib import resources
 
-from stilltrue.gate import loading
-from stilltrue.gate.contract import Contract, Rules
+from stilltrue.gate.contract import load
+from stilltrue.gate.contract.model import Contract, Rules
 from stilltrue.gate.model import ALLOW
 
 
@@ -15,6 +15,6 @@ def text() -> str:
 @cache
 def for_sessions() -> Contract:
     """A session has the chat tools only if its user has named a server, so they need no further leave."""
-    contract = loading.load(text(), lambda _: "")
+    contract = load.load(text(), lambda _: "")
     chat = (Rules(name, f"policy.{name}", always=ALLOW) for name in ("irc_read", "irc_send"))
     return contract._replace(rules=(*contract.rules, *chat))

@@ -23,19 +23,19 @@ def chunks(source: int) -> Iterator[bytes]:
         yield chunk
 
 
-def lines(source: int, most_bytes: int) -> Iterator[bytes | None]:
+def lines(source: int, max_bytes: int) -> Iterator[bytes | None]:
     """None stands for a line that was too long to keep."""
     line = bytearray()
     for chunk in chunks(source):
         *ends, start = chunk.split(b"\n")
         for end in ends:
             line += end
-            yield bytes(line) if len(line) <= most_bytes else None
+            yield bytes(line) if len(line) <= max_bytes else None
             line.clear()
-        if len(line) <= most_bytes:
+        if len(line) <= max_bytes:
             line += start
     if line:
-        yield bytes(line) if len(line) <= most_bytes else None
+        yield bytes(line) if len(line) <= max_bytes else None
 
 
 def write(target: int, data: bytes) -> None:

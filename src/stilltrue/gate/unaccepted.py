@@ -6,10 +6,10 @@ from contextlib import closing
 from typing import Any
 
 from stilltrue import config
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
 from stilltrue.gate import pinning, pins
-from stilltrue.gate.contract import FILE
-from stilltrue.gate.store import Store
+from stilltrue.gate.contract.model import FILE
+from stilltrue.gate.state.store import Store
 from stilltrue.git import Checkout, CommitTree, WorkTree, refs
 
 

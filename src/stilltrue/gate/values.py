@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from stilltrue import globs
+from stilltrue.base import globs
 from stilltrue.errors import InputError
 from stilltrue.gate import worktrees
 

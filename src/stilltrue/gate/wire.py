@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-MOST_DEPTH, MOST_VALUES = 64, 50_000
-_MOST_BITS = 10_000
+MAX_DEPTH, MAX_VALUES = 64, 50_000
+_MAX_BITS = 10_000
 
 
 class UnreadableError(ValueError):
@@ -19,21 +19,21 @@ def loads(text: str | bytes) -> Any:
         raise UnreadableError("it is nested too deeply") from None
 
 
-def excess(value: object, most_values: int = MOST_VALUES) -> str:
+def excess(value: object, max_values: int = MAX_VALUES) -> str:
     """How a value is too large to judge and log, if it is. One that holds itself is too deep."""
     level, count = [value], 0
-    for _ in range(MOST_DEPTH + 1):
+    for _ in range(MAX_DEPTH + 1):
         inner: list[object] = []
         for each in level:
-            if isinstance(each, int) and each.bit_length() > _MOST_BITS:
+            if isinstance(each, int) and each.bit_length() > _MAX_BITS:
                 return "a number has too many digits"
             if not isinstance(each, str) and isinstance(each, Mapping | list | tuple):
-                if (count := count + len(each)) > most_values:
-                    return f"there are over {most_values:,} values"
+                if (count := count + len(each)) > max_values:
+                    return f"there are over {max_values:,} values"
                 inner += each.values() if isinstance(each, Mapping) else each
         if not (level := inner):
             return ""
-    return f"it is nested more than {MOST_DEPTH} deep"
+    return f"it is nested more than {MAX_DEPTH} deep"
 
 
 def dumps(value: object) -> str:

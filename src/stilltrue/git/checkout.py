@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 from stilltrue.errors import InputError, OutsideError
 
 if TYPE_CHECKING:

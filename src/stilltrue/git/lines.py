@@ -3,7 +3,7 @@
 from collections import Counter
 from zlib import crc32
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 
 _CONFLICT_MARKERS = ("<<<<<<< ", "||||||| ", ">>>>>>> ")
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 from stilltrue.git.checkout import Checkout
 
-_MOST_TIPS = 8
+_MAX_TIPS = 8
 
 TipsNow = Callable[[Mapping[str, str]], list[str]]
 
@@ -52,7 +52,7 @@ class Published:
             yield from self._bases_of("HEAD")
             if commit.isalnum():
                 yield from self._bases_of(commit)
-            yield from self._tips[:_MOST_TIPS]
+            yield from self._tips[:_MAX_TIPS]
 
     @cached_property
     def _tips(self) -> list[str]:
@@ -73,14 +73,14 @@ class Published:
                 listed = self._checkout.run("rev-list", "--boundary", commit, "--stdin", stdin=tips)
                 unpushed = listed.decode().split()
                 edges = [each.removeprefix("-") for each in unpushed if each.startswith("-")]
-                self._bases[name] = edges[:_MOST_TIPS] if unpushed else [commit]
+                self._bases[name] = edges[:_MAX_TIPS] if unpushed else [commit]
         return self._bases[name]
 
     def _listing(self, commit: str) -> dict[str, str]:
         if commit not in self._listings:
             rows = (row.partition("\t") for row in self._checkout.names("ls-tree", "-z", "-r", commit))
             files = {path: details.split()[2] for details, _, path in rows if details.startswith("100")}
-            if len(self._listings) > 4 * _MOST_TIPS:
+            if len(self._listings) > 4 * _MAX_TIPS:
                 self._listings.popitem()
             self._listings[commit] = files
         return self._listings[commit]

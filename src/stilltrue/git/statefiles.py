@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from typing import TypeVar
 
-from stilltrue import fields
+from stilltrue.base import fields
 from stilltrue.errors import InputError
 from stilltrue.git.checkout import Checkout
 

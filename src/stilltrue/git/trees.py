@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from stilltrue import digests
+from stilltrue.base import digests
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git.checkout import Checkout
 
-MOST_FILE_BYTES = 4 * 2**20
+MAX_FILE_BYTES = 4 * 2**20
 
 
 class File(NamedTuple):
@@ -80,7 +80,7 @@ class WorkTree(Tree):
         real = self._real(path)
         try:
             # Opening a named pipe would block, so look first.
-            if real and stat.S_ISREG((info := os.stat(real)).st_mode) and info.st_size <= MOST_FILE_BYTES:
+            if real and stat.S_ISREG((info := os.stat(real)).st_mode) and info.st_size <= MAX_FILE_BYTES:
                 with open(real, "rb", buffering=0) as file:
                     return File(path, file.readall())
         except OSError:
@@ -180,7 +180,7 @@ class CommitTree(Tree):
             details, _, path = row.partition("\t")
             mode, _, blob, size = details.split()
             self._names.add(path)
-            if mode.startswith("100") and size.isdigit() and int(size) <= MOST_FILE_BYTES:
+            if mode.startswith("100") and size.isdigit() and int(size) <= MAX_FILE_BYTES:
                 self._files[path] = blob
 
     def paths(self) -> list[str]:

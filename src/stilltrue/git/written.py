@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from stilltrue import clock
+from stilltrue.base import clock
 from stilltrue.git import lines, statefiles
 from stilltrue.git.changes import Changes
 from stilltrue.git.checkout import Checkout
 from stilltrue.git.trees import WorkTree
 
 _NAME = "written"
-_MOST_WRITES = 1000
+_MAX_WRITES = 1000
 
 
 class Write(NamedTuple):
@@ -46,4 +46,4 @@ def recording(checkout: Checkout, paths: Sequence[str]) -> Iterator[None]:
         if before[path] != after[path]
     ]
     if new:
-        statefiles.save(checkout, _NAME, _Log(tuple((since(checkout, 0) + new)[-_MOST_WRITES:])))
+        statefiles.save(checkout, _NAME, _Log(tuple((since(checkout, 0) + new)[-_MAX_WRITES:])))

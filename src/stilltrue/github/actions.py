@@ -6,18 +6,18 @@ from typing import Literal
 
 from stilltrue.errors import InputError, OutsideError
 
-MOST_SUMMARY_BYTES = 1 << 20
+MAX_SUMMARY_BYTES = 1 << 20
 # A job's outputs share 1 MiB, which the runner counts in UTF-16.
-MOST_OUTPUT_BYTES = 1 << 20
+MAX_OUTPUT_BYTES = 1 << 20
 # Linux starts no process that has a longer variable, so every later step would fail.
-MOST_VARIABLE_BYTES = (1 << 17) - 1
+MAX_VARIABLE_BYTES = (1 << 17) - 1
 _CUT = b"\n\n(Cut short: a step summary holds at most 1 MiB.)\n"
 
 
 def set_output(name: str, value: str) -> None:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]*", name):
         raise InputError(f"{name!r} cannot name an output; use letters, digits, '_' and '-'")
-    if len(value.encode("utf-16-le", "replace")) > MOST_OUTPUT_BYTES:
+    if len(value.encode("utf-16-le", "replace")) > MAX_OUTPUT_BYTES:
         raise InputError(f"the output {name} is over 1 MiB; pass it as a file or an artifact")
     _append("GITHUB_OUTPUT", _assignment(name, value))
 
@@ -27,7 +27,7 @@ def set_env(name: str, value: str) -> None:
         raise InputError(f"{name!r} cannot name a variable; use letters, digits and '_'")
     if name.upper() == "NODE_OPTIONS":
         raise InputError("a step may not set NODE_OPTIONS; set it under 'env' in the workflow")
-    if "\0" in value or len(_encode(f"{name}={value}")) > MOST_VARIABLE_BYTES:
+    if "\0" in value or len(_encode(f"{name}={value}")) > MAX_VARIABLE_BYTES:
         raise InputError(f"the variable {name} is over 128 KiB or holds a NUL; pass it as a file")
     _append("GITHUB_ENV", _assignment(name, value))
 
@@ -35,7 +35,7 @@ def set_env(name: str, value: str) -> None:
 def summary(markdown: str) -> None:
     """Add to the step summary. What does not fit is cut, as the runner would drop all of it."""
     path = _path("GITHUB_STEP_SUMMARY")
-    room = MOST_SUMMARY_BYTES - (os.path.getsize(path) if os.path.isfile(path) else 0)
+    room = MAX_SUMMARY_BYTES - (os.path.getsize(path) if os.path.isfile(path) else 0)
     data = _encode(markdown.rstrip("\n") + "\n\n")
     if len(data) > room - len(_CUT):
         if room < len(_CUT):

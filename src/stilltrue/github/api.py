@@ -6,17 +6,17 @@ from typing import Any
 
 import httpx2
 
-from stilltrue import clock
+from stilltrue.base import clock
+from stilltrue.base.fields import Json
 from stilltrue.errors import OutsideError
-from stilltrue.fields import Json
 from stilltrue.github.failures import Refused, Unreadable
 from stilltrue.github.sites import Site
 
 LONGEST_WAIT = 15
 _TIMEOUT = httpx2.Timeout(15, connect=5)
 _TRIES = 3
-_MOST_REDIRECTS = 5
-_MOST_PAGES = 100
+_MAX_REDIRECTS = 5
+_MAX_PAGES = 100
 # GitHub asks for a minute's pause when a limit comes with no time.
 _UNSTATED_WAIT = 60
 
@@ -70,7 +70,7 @@ class Api:
     def pages(self, path: str, query: Mapping[str, str] | None = None, *, key: str = "") -> Iterator[Json]:
         """Every entry of a list. `key` names the list, where each page wraps it in a mapping."""
         url = self._url(path).copy_merge_params({"per_page": "100", **(query or {})})
-        for _ in range(_MOST_PAGES):
+        for _ in range(_MAX_PAGES):
             response = self._request("GET", url, None)
             data = self._json(response)
             entries = data.get(key) if key and isinstance(data, dict) else data
@@ -80,7 +80,7 @@ class Api:
             if not (following := response.links.get("next")):
                 return
             url = self._onward(response, following["url"])
-        raise Unreadable(f"{self.site.host} gave more than {_MOST_PAGES} pages of {path}; read it there")
+        raise Unreadable(f"{self.site.host} gave more than {_MAX_PAGES} pages of {path}; read it there")
 
     def _url(self, path: str) -> httpx2.URL:
         return httpx2.URL(f"{self._base}{path}")
@@ -105,7 +105,7 @@ class Api:
     def _follow(self, method: str, url: httpx2.URL, body: Json | None) -> httpx2.Response:
         content = None if body is None else json.dumps(body).encode()
         headers = {} if body is None else {"Content-Type": "application/json"}
-        for _ in range(_MOST_REDIRECTS):
+        for _ in range(_MAX_REDIRECTS):
             try:
                 response = self._client.request(method, url, content=content, headers=headers)
             except (httpx2.HTTPError, httpx2.InvalidURL) as error:

@@ -19,8 +19,8 @@ _TITLE = (
 _BOX = r"\[[ xX]\](?:\s+|$)"
 # A line of bold text, or one that ends with a colon, ranks below every heading.
 _BOLD, _LEAD_IN = 7, 8
-MOST_CHARACTERS = 262_144
-MOST_DEPTH = 40
+MAX_CHARACTERS = 262_144
+MAX_DEPTH = 40
 
 
 class _Title(NamedTuple):
@@ -32,18 +32,18 @@ def parse(markdown: str, *, inline: bool = True) -> "list[Token]":
     """Without `inline` it gives only the blocks, which is quick whatever their text holds."""
     from markdown_it import MarkdownIt
 
-    if inline and len(markdown) > MOST_CHARACTERS:
-        raise InputError(f"the description has over {MOST_CHARACTERS:,} characters; shorten it")
+    if inline and len(markdown) > MAX_CHARACTERS:
+        raise InputError(f"the description has over {MAX_CHARACTERS:,} characters; shorten it")
     # Past its own limit the parser drops the rest of the text in silence. A list takes two of its levels.
-    parser = MarkdownIt("commonmark", {"maxNesting": 2 * MOST_DEPTH + 2})
+    parser = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_DEPTH + 2})
     # The same limit bounds the search for nested brackets, whose cost rises with it.
     parser.core.ruler.after("block", "shallow", lambda state: state.md.options.update(maxNesting=5))
     tokens = (parser if inline else parser.disable("inline")).parse(markdown.removeprefix("\ufeff"))
     depth = 0
     for token in tokens:
         depth += token.nesting if token.tag in ("li", "blockquote") else 0
-        if depth > MOST_DEPTH:
-            raise InputError(f"the description has lists or quotes over {MOST_DEPTH} levels deep; flatten it")
+        if depth > MAX_DEPTH:
+            raise InputError(f"the description has lists or quotes over {MAX_DEPTH} levels deep; flatten it")
     return tokens
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from urllib.parse import quote
 
-from stilltrue.fields import Json, optional, required, several
+from stilltrue.base.fields import Json, list_of, optional, required
 from stilltrue.github.failures import Refused, Unreadable, reading
 from stilltrue.github.records import Check, Checks, CheckState, Pull
 from stilltrue.github.reruns import Reruns, id_of
@@ -117,7 +117,7 @@ def _rulesets(api: "Api", path: str) -> Iterator[_Demand]:
         raise
     for rule in rules:
         if rule.get("type") == "required_status_checks":
-            for check in several(required(rule, "parameters", dict), "required_status_checks", dict):
+            for check in list_of(required(rule, "parameters", dict), "required_status_checks", dict):
                 yield _Demand(required(check, "context", str), optional(check, "integration_id", int, 0))
     if any(rule.get("type") == "workflows" for rule in rules):
         raise Unreadable("one requires whole workflows, and does not name their checks")
@@ -142,9 +142,9 @@ def _protected_names(protection: Json) -> list[_Demand]:
     rule = optional(protection, "required_status_checks", dict, {})
     if rule.get("enforcement_level") == "off":
         return []
-    return [_Demand(name) for name in several(rule, "contexts", str)] + [
+    return [_Demand(name) for name in list_of(rule, "contexts", str)] + [
         _Demand(required(check, "context", str), max(optional(check, "app_id", int, 0), 0))
-        for check in several(rule, "checks", dict)
+        for check in list_of(rule, "checks", dict)
     ]
 
 

@@ -5,8 +5,8 @@ from time import sleep
 from typing import TYPE_CHECKING, Self
 from urllib.parse import quote
 
+from stilltrue.base.fields import Json, list_of, optional, required
 from stilltrue.errors import InputError, OutsideError
-from stilltrue.fields import Json, optional, required, several
 from stilltrue.git import Checkout
 from stilltrue.github import bodies, checks, edits, sections
 from stilltrue.github.failures import Refused, reading
@@ -18,8 +18,8 @@ from stilltrue.github.sites import Sites
 if TYPE_CHECKING:
     from stilltrue.github.api import Api
 
-_MOST_LISTED_COMMITS = 250
-_MOST_WRITES = 3
+_MAX_LISTED_COMMITS = 250
+_MAX_WRITES = 3
 
 
 class GitHub:
@@ -102,7 +102,7 @@ class GitHub:
         link = Link.of(pull.url, "pull")
         api = self.api(link.host)
         entries = list(api.pages(f"{link.api_path}/pulls/{link.number}/commits"))
-        if len(entries) >= _MOST_LISTED_COMMITS:
+        if len(entries) >= _MAX_LISTED_COMMITS:
             span = quote(f"{pull.base_commit}...{pull.commit}", safe="")
             entries = list(api.pages(f"{link.api_path}/compare/{span}", key="commits"))
         with reading(link.host):
@@ -110,7 +110,7 @@ class GitHub:
                 Commit(
                     required(entry, "sha", str),
                     optional(required(entry, "commit", dict), "message", str, ""),
-                    tuple(required(parent, "sha", str) for parent in several(entry, "parents", dict)),
+                    tuple(required(parent, "sha", str) for parent in list_of(entry, "parents", dict)),
                 )
                 for entry in entries
                 # Some servers that imitate GitHub list the base too.
@@ -133,7 +133,7 @@ class GitHub:
         sections.put("", markdown)
         first = wanted = ""
         lost: list[str] = []
-        for writes in range(_MOST_WRITES + 1):
+        for writes in range(_MAX_WRITES + 1):
             data = self._fetch(link)
             with reading(link.host):
                 body = optional(data, "body", str, "")
@@ -149,7 +149,7 @@ class GitHub:
                 raise
             if wanted == body:
                 return writes > 0
-            if writes < _MOST_WRITES:
+            if writes < _MAX_WRITES:
                 self._write_body(link, wanted)
                 lost = edits.overwritten(self.api(link.host), data, wanted) + lost
                 if writes:

@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
+from stilltrue.base.fields import Json, optional, required
 from stilltrue.errors import InputError, OutsideError, warn
-from stilltrue.fields import Json, optional, required
 from stilltrue.git import Checkout
 from stilltrue.github import edits
 from stilltrue.github.failures import Refused, reading
@@ -21,10 +21,10 @@ from stilltrue.github.sites import Sites
 if TYPE_CHECKING:
     from stilltrue.github.api import Api
 
-_MOST_CHARACTERS = 65_536
-_MOST_EXACT_BYTES = 1 << 20
+_MAX_CHARACTERS = 65_536
+_MAX_EXACT_BYTES = 1 << 20
 # Past either of these, gh-aw restores none of an issue's memories.
-_MOST_BYTES, _MOST_BYTES_IN_ALL = 16 << 10, 48 << 10
+_MAX_BYTES, _MAX_BYTES_IN_ALL = 16 << 10, 48 << 10
 _MARKER = "<!-- gh-aw-agentic-workflow:"
 _TAG, _FENCE = "gh-aw-comment-memory", "`" * 6
 # A comment that only quotes or echoes a memory starts in some other way.
@@ -80,17 +80,17 @@ class Thread:
 
     def refusal(self, text: str) -> str:
         """Why this text cannot be written to the thread as it was last read, or an empty string."""
-        if (size := _size(text)) > _MOST_BYTES:
-            return f"it would be {size:,} bytes, and comment memory holds 16 KiB ({_MOST_BYTES:,} bytes)"
-        if len(text.encode()) >= _MOST_EXACT_BYTES or len(render(self._id, text)) > _MOST_CHARACTERS:
-            return f"it does not fit in a comment, which holds {_MOST_CHARACTERS:,} characters"
+        if (size := _size(text)) > _MAX_BYTES:
+            return f"it would be {size:,} bytes, and comment memory holds 16 KiB ({_MAX_BYTES:,} bytes)"
+        if len(text.encode()) >= _MAX_EXACT_BYTES or len(render(self._id, text)) > _MAX_CHARACTERS:
+            return f"it does not fit in a comment, which holds {_MAX_CHARACTERS:,} characters"
         sizes = {}
         with reading(self._link.host):
             for entry in self._entries:
                 if (memory := _memory(optional(entry, "body", str, ""))) and self._trusts(entry):
                     sizes[memory[0]] = _size(memory[1])
         total = sum((sizes | {self._id: size}).values())
-        if total > _MOST_BYTES_IN_ALL and size > sizes.get(self._id, 0):
+        if total > _MAX_BYTES_IN_ALL and size > sizes.get(self._id, 0):
             return f"the memories on {self._link.url} would be {total:,} bytes, and may be 48 KiB in all"
         return ""
 
@@ -199,7 +199,7 @@ def _memory(body: str) -> tuple[str, str] | None:
     shown = _ended(block["text"] or old_text)
     if packed := re.search(r"<!-- stilltrue-exact: (\S+) -->", body[block.end() :]):
         with suppress(ValueError, zlib.error):
-            exact = zlib.decompressobj().decompress(base64.b64decode(packed[1]), _MOST_EXACT_BYTES).decode()
+            exact = zlib.decompressobj().decompress(base64.b64decode(packed[1]), _MAX_EXACT_BYTES).decode()
             # What people can see wins, so an edit by hand counts.
             if _readable(exact) == shown:
                 return id, exact

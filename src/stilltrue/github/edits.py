@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+from stilltrue.base.fields import Json, list_of, optional, required
 from stilltrue.errors import OutsideError, warn
-from stilltrue.fields import Json, optional, required, several
 from stilltrue.github.failures import Refused, Unreadable, reading
 
 if TYPE_CHECKING:
     from stilltrue.github.api import Api
 
-_MOST_VERSIONS = 20
+_MAX_VERSIONS = 20
 # `Comment` covers descriptions too. `diff` is the whole text of a version, and the newest comes first.
 _QUERY = """query($id: ID!, $count: Int!) {
   node(id: $id) { ... on Comment { userContentEdits(first: $count) { nodes { editedAt deletedAt diff } } } }
@@ -31,15 +31,15 @@ def overwritten(api: "Api", item: Json, written: str) -> list[str]:
 
 
 def _versions(api: "Api", node: str) -> list[str]:
-    found = required(api.query(_QUERY, {"id": node, "count": _MOST_VERSIONS}), "node", dict)
-    edits = several(required(found, "userContentEdits", dict), "nodes", dict)
+    found = required(api.query(_QUERY, {"id": node, "count": _MAX_VERSIONS}), "node", dict)
+    edits = list_of(required(found, "userContentEdits", dict), "nodes", dict)
     newest_first = sorted(edits, key=lambda edit: optional(edit, "editedAt", str, ""), reverse=True)
     return [optional(edit, "diff", str, "") for edit in newest_first if not edit.get("deletedAt")]
 
 
 def _between(versions: list[str], read: str, written: str) -> list[str]:
     texts = [_plain(each) for each in versions]
-    if not read and len(texts) < _MOST_VERSIONS:
+    if not read and len(texts) < _MAX_VERSIONS:
         # A description that began empty need not be listed as a version.
         texts.append("")
     try:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from stilltrue.fields import Json, optional, required
+from stilltrue.base.fields import Json, optional, required
 from stilltrue.github.failures import Unreadable, reading
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from stilltrue.github.bodies import CLOSES, parse
 
 BEGIN = "<!-- stilltrue:begin -->"
 END = "<!-- stilltrue:end -->"
-MOST_CHARACTERS = 65_536
+MAX_CHARACTERS = 65_536
 _MARKER = r"(?i)\s*<!--\s*stilltrue:\s*(?:begin|end)\b"
 # GitHub finds mentions and references after rendering, where a backslash is gone. A word joiner is not.
 _JOINER = "&#8288;"
@@ -57,10 +57,10 @@ def put(body: str, markdown: str) -> str:
         if [text for _, text in _markers(result)] != [BEGIN, END]:
             # The text ends inside a code fence, which would swallow whatever came after it.
             result = section + newline * 2 + body
-    if len(result) > MOST_CHARACTERS:
+    if len(result) > MAX_CHARACTERS:
         raise InputError(
             f"the pull request's description would have {len(result):,} characters, {len(section):,} of them "
-            f"in the managed section, and GitHub allows {MOST_CHARACTERS:,}; shorten one or the other"
+            f"in the managed section, and GitHub allows {MAX_CHARACTERS:,}; shorten one or the other"
         )
     return result
 

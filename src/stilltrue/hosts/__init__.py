@@ -2,14 +2,14 @@
 
 from importlib import import_module
 
+from stilltrue.base.fields import Json
 from stilltrue.errors import InputError
-from stilltrue.fields import Json
 from stilltrue.hosts.host import Host
 
 NAMES = ("claude", "copilot", "codex", "gemini", "cursor")
 
 
-def contract(name: str, event: str, payload: Json) -> Host:
+def adapter(name: str, event: str, payload: Json) -> Host:
     if name not in NAMES:
         raise InputError(f"the host must be one of {', '.join(NAMES)}")
     kind: type[Host] = getattr(import_module(f"stilltrue.hosts.{name}"), name.title())

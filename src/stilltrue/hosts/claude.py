@@ -2,8 +2,8 @@
 
 import os
 
-from stilltrue.context.moments import Action, Call, Reply
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
+from stilltrue.hosts.events import Action, Reply, ToolCall
 from stilltrue.hosts.host import Host, is_all_text, text_of
 
 TOOLS: dict[str, Action] = {
@@ -32,7 +32,7 @@ class Claude(Host):
     tools = TOOLS
     can_ask = True
 
-    def with_result(self, call: Call) -> Call:
+    def with_result(self, call: ToolCall) -> ToolCall:
         result = self.payload.get("tool_response")
         if self._has_failed():
             return call._replace(

@@ -4,8 +4,8 @@ import json
 import os
 from contextlib import suppress
 
-from stilltrue.context.moments import Action, Call, Reply
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
+from stilltrue.hosts.events import Action, Reply, ToolCall
 from stilltrue.hosts.host import Host, is_all_text, text_of
 
 _TOOLS: dict[str, Action] = {"Bash": "shell", "apply_patch": "write", "view_image": "read"}
@@ -17,7 +17,7 @@ class Codex(Host):
     name = "codex"
     tools = _TOOLS
 
-    def with_result(self, call: Call) -> Call:
+    def with_result(self, call: ToolCall) -> ToolCall:
         result = self.payload.get("tool_response")
         output, status = text_of(result), self._exit_status() if call.action == "shell" else None
         return call._replace(

@@ -3,9 +3,9 @@
 import json
 from contextlib import suppress
 
-from stilltrue.context.moments import Action, Call, Moment, Reply
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
 from stilltrue.hosts import claude
+from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
 from stilltrue.hosts.host import Host, text_of
 
 _TOOLS: dict[str, Action] = {
@@ -29,7 +29,7 @@ class Copilot(Host):
     can_ask = True
     own_hooks = ".github/hooks/stilltrue.json"
 
-    def moment(self) -> Moment:
+    def moment(self) -> HookEvent:
         moment = super().moment()
         return moment._replace(
             # Inside a subagent, the session's id is the subagent's own.
@@ -47,7 +47,7 @@ class Copilot(Host):
                 return dict(json.loads(given))
         return super().arguments
 
-    def with_result(self, call: Call) -> Call:
+    def with_result(self, call: ToolCall) -> ToolCall:
         result = self.payload.get("toolResult", self.payload.get("tool_result"))
         if not isinstance(result, dict):
             return call._replace(output=self.text("error"), failed=bool(self.text("error")) or None)

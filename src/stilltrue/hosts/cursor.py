@@ -5,10 +5,10 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from stilltrue import fields
-from stilltrue.context.moments import Action, Call, Moment, Reply
-from stilltrue.fields import Json
+from stilltrue.base import fields
+from stilltrue.base.fields import Json
 from stilltrue.hosts import claude
+from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
 from stilltrue.hosts.host import Host, is_all_text, text_of
 
 _TOOLS: dict[str, Action] = {**claude.TOOLS, "Shell": "shell", "Delete": "write", "StrReplace": "write"}
@@ -22,7 +22,7 @@ class Cursor(Host):
     heard_at = ("session-start", "post-tool")
     own_hooks = ".cursor/hooks.json"
 
-    def moment(self) -> Moment:
+    def moment(self) -> HookEvent:
         moment = super().moment()
         return moment._replace(
             session=self.text("conversation_id") or moment.session,
@@ -32,7 +32,7 @@ class Cursor(Host):
         )
 
     def folder(self) -> str:
-        folders = (self.text("cwd"), *fields.several(self.payload, "workspace_roots", str))
+        folders = (self.text("cwd"), *fields.list_of(self.payload, "workspace_roots", str))
         return next(map(os.path.abspath, filter(os.path.isdir, folders)), None) or os.getcwd()
 
     def ruling(self, decision: str, reason: str) -> Json:
@@ -41,7 +41,7 @@ class Cursor(Host):
     def action_names(self) -> tuple[str, ...]:
         return self.tool.removeprefix("MCP:"), self.tool
 
-    def with_result(self, call: Call) -> Call:
+    def with_result(self, call: ToolCall) -> ToolCall:
         if "error_message" in self.payload:
             return call._replace(output=self.text("error_message"), failed=True)
         result: Any = self.payload.get("tool_output")

@@ -1,7 +1,7 @@
 """Gemini CLI. It has no sign of a compaction: PreCompress fires before every request."""
 
-from stilltrue.context.moments import Action, Call, Moment, Reply
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
+from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
 from stilltrue.hosts.host import Host, is_all_text, text_of
 
 _TOOLS: dict[str, Action] = {
@@ -30,7 +30,7 @@ class Gemini(Host):
     # So the brief waits for the first prompt, with which it reaches the same request.
     heard_at = ("user-prompt", "post-tool")
 
-    def moment(self) -> Moment:
+    def moment(self) -> HookEvent:
         moment = super().moment()
         prompt = moment.prompt
         return moment._replace(
@@ -38,12 +38,12 @@ class Gemini(Host):
             heard=moment.heard or moment.emptied == "clear" or self.tool == _DELEGATES,
         )
 
-    def call(self) -> Call:
+    def call(self) -> ToolCall:
         if self.tool == _DELEGATES:
-            return Call("delegate", text_of(self.arguments.get("prompt")))
+            return ToolCall("delegate", text_of(self.arguments.get("prompt")))
         return super().call()
 
-    def with_result(self, call: Call) -> Call:
+    def with_result(self, call: ToolCall) -> ToolCall:
         response = self.payload.get("tool_response")
         result = response.get("llmContent") if isinstance(response, dict) else response
         output = text_of(result).removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from stilltrue import fields
+from stilltrue.base import fields
+from stilltrue.base.fields import Json
 from stilltrue.context import commands
-from stilltrue.context.moments import Action, Call, Moment, Reply
-from stilltrue.fields import Json
+from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
 
 OWN_TOOLS = (
     *("recall", "remember", "update_memory", "brief", "read_output"),
@@ -43,10 +43,10 @@ class Host:
         self.event = event
         self.payload = payload
 
-    def moment(self) -> Moment:
+    def moment(self) -> HookEvent:
         source = self.text("source") if self.event == "session-start" else ""
         emptied: dict[str, Literal["compact", "clear"]] = {"compact": "compact", "clear": "clear"}
-        return Moment(
+        return HookEvent(
             self.name,
             self.event,
             # With no id, nothing can be known to have been sent.
@@ -56,7 +56,7 @@ class Host:
             self.event in self.heard_at,
             emptied.get(source, ""),
             prompt=self.text("prompt") if self.event == "user-prompt" else "",
-            call=self.call() if self.event in ("pre-tool", "post-tool") else Call(),
+            call=self.call() if self.event in ("pre-tool", "post-tool") else ToolCall(),
             continued=bool(self.payload.get("stop_hook_active")),
         )
 
@@ -64,18 +64,18 @@ class Host:
         folder = self.text("cwd")
         return os.path.abspath(folder) if os.path.isdir(folder) else os.getcwd()
 
-    def call(self) -> Call:
+    def call(self) -> ToolCall:
         arguments, action = self.arguments, self.tools.get(self.tool, "other")
         if self.is_own_tool:
-            call = Call("own", self.tool.removeprefix(self.own_tools))
+            call = ToolCall("own", self.tool.removeprefix(self.own_tools))
         elif action == "shell":
             folder = text_of(next(filter(None, map(arguments.get, _FOLDER_KEYS)), ""))
-            call = Call(action, text_of(arguments.get("command")), folder=folder)
+            call = ToolCall(action, text_of(arguments.get("command")), folder=folder)
         else:
-            call = Call(action, paths=() if action == "other" else _paths(arguments))
+            call = ToolCall(action, paths=() if action == "other" else _paths(arguments))
         return self.with_result(call) if self.event == "post-tool" else call
 
-    def with_result(self, call: Call) -> Call:
+    def with_result(self, call: ToolCall) -> ToolCall:
         raise NotImplementedError
 
     def answer(self, reply: Reply) -> Json:

@@ -3,13 +3,13 @@
 import os
 import stat
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 from stilltrue.errors import InputError
 
-MOST_BYTES = 2**18
-_MOST_DEPTH = 4
-_MOST_ENTRIES = 1000
-_MOST_FOLDERS = 100
+MAX_BYTES = 2**18
+_MAX_DEPTH = 4
+_MAX_ENTRIES = 1000
+_MAX_FOLDERS = 100
 
 
 class Files:
@@ -37,15 +37,15 @@ class Files:
 
     def below(self, folder: str, endings: tuple[str, ...]) -> list[str]:
         """The files with these endings in a folder of rules, and in its subfolders."""
-        found, level, room = [], [folder], _MOST_ENTRIES
-        for _ in range(_MOST_DEPTH):
+        found, level, room = [], [folder], _MAX_ENTRIES
+        for _ in range(_MAX_DEPTH):
             entries = [f"{parent}/{name}" for parent in level for name in sorted(self.names(parent))][:room]
             room -= len(entries)
             found += [path for path in entries if path.endswith(endings)]
             level = [path for path in entries if not path.endswith(endings)]
         return found
 
-    def read(self, path: str, most: int = MOST_BYTES) -> tuple[str, int]:
+    def read(self, path: str, most: int = MAX_BYTES) -> tuple[str, int]:
         """The start of a file's text, and the file's size."""
         real = self.real(path)
         try:
@@ -58,7 +58,7 @@ class Files:
             return "", 0
 
     def _follow(self, path: str) -> str | None:
-        if path.count("/") > _MOST_FOLDERS:
+        if path.count("/") > _MAX_FOLDERS:
             return None
         folder, _, name = path.rpartition("/")
         if name.lower() in ("", "..", ".git") or "\0" in path or (parent := self.real(folder)) is None:

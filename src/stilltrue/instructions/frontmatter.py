@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-_MOST_LINES = 500
+_MAX_LINES = 500
 
 
 class Field(NamedTuple):
@@ -55,7 +55,7 @@ def parse(text: str) -> Document:
     current, margin = None, None
     n, blank = 0, True
     # Line by line, because the body is long and hooks are in a hurry.
-    while remaining and n < _MOST_LINES:
+    while remaining and n < _MAX_LINES:
         line, _, remaining = remaining.partition("\n")
         n += 1
         row = line.strip()

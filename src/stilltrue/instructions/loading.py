@@ -4,7 +4,7 @@ import json
 import os
 from functools import cached_property
 
-from stilltrue.instructions.files import MOST_BYTES, Files, chain, decoded, join
+from stilltrue.instructions.files import MAX_BYTES, Files, chain, decoded, join
 from stilltrue.instructions.sources import Place, Source
 
 HOSTS = ("claude", "copilot", "codex", "gemini", "cursor")
@@ -95,7 +95,7 @@ def _user_gemini_settings() -> str:
         if not os.path.isfile(path):
             return ""
         with open(path, "rb") as file:
-            return decoded(file.read(MOST_BYTES))
+            return decoded(file.read(MAX_BYTES))
     except OSError:
         return ""
 

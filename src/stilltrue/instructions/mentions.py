@@ -17,7 +17,7 @@ _ENDINGS = frozenset(
     """.split()  # noqa: SIM905
 )
 _BARE_FILES = frozenset(("Makefile", "Dockerfile", "Justfile", "justfile", "Gemfile", "Rakefile"))
-_MOST_CHARACTERS = 500
+_MAX_CHARACTERS = 500
 _SPAN = re.compile(r"(?<!`)(`{1,3})(?!`)(.{1,500}?)(?<!`)\1(?!`)", re.DOTALL)
 _LINK = re.compile(
     r"""\[([^\]\[]{0,300})\]\(<?((?:[^\s()<>]|\([^\s()]*\)){1,500})>?(?: +["'][^\n)]{0,300}+)?\)"""
@@ -123,7 +123,7 @@ def _bare_path(word: str) -> bool:
 
 def _named(code: str) -> tuple[str, str]:
     """The path and the symbol that a piece of code is, if it is nothing more."""
-    if len(code) > _MOST_CHARACTERS:
+    if len(code) > _MAX_CHARACTERS:
         return "", ""
     code = _PLACE.sub("", code)
     if has_ending(slashed := code.replace("\\", "/")):

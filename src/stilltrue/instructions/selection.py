@@ -12,7 +12,7 @@ from stilltrue.instructions.sources import Source
 AGENTS = (*HOSTS, *CODING_AGENT, "code-review")
 """The hosts, and the names that `excludeAgent` takes."""
 
-_MOST_DESCRIPTION = 1024
+_MAX_DESCRIPTION = 1024
 _EXPAND_IMPORTS = frozenset(("claude", "gemini"))
 
 
@@ -91,7 +91,7 @@ def _instruction(source: Source, why: str, hosts: set[str]) -> Instruction:
         source.place.kind,
         "" if source.trigger == "description" else source.body.strip(),
         source.name,
-        source.description[:_MOST_DESCRIPTION],
+        source.description[:_MAX_DESCRIPTION],
         why,
         source.always,
         tuple(host for host in HOSTS if host in hosts),

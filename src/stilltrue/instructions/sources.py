@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from stilltrue import globs
+from stilltrue.base import globs
 from stilltrue.errors import InputError
 from stilltrue.instructions import frontmatter
-from stilltrue.instructions.files import MOST_BYTES, Files, join, parent, resolve
+from stilltrue.instructions.files import MAX_BYTES, Files, join, parent, resolve
 
 # Within one folder, an earlier file outranks a later one.
 _NAMED = {
@@ -28,8 +28,8 @@ _RULES = {
 _SKILL_HOMES = (".agents", ".claude", ".codex", ".cursor", ".gemini", ".github")
 _EVERYTHING = ("**", "**/*", "*", "**/**", "**/*.*")
 _SKILL_HEAD_BYTES = 8192
-_MOST_HOPS = 4
-_MOST_IMPORTS = 64
+_MAX_HOPS = 4
+_MAX_IMPORTS = 64
 
 
 class Place(NamedTuple):
@@ -117,7 +117,7 @@ def folder_of(path: str, gemini_names: Sequence[str]) -> str | None:
 def load(files: Files, place: Place, *, whole: bool = False) -> Source | None:
     """Only the head of a skill is read, unless `whole`."""
     is_skill = place.kind == "skill"
-    text, size = files.read(place.path, _SKILL_HEAD_BYTES if is_skill and not whole else MOST_BYTES)
+    text, size = files.read(place.path, _SKILL_HEAD_BYTES if is_skill and not whole else MAX_BYTES)
     if not text.strip():
         return None
     document = frontmatter.parse(text)
@@ -155,10 +155,10 @@ def imports(files: Files, source: Source) -> list[Source]:
     """The Markdown files that `@path` brings into a CLAUDE.md or GEMINI.md, directly or not."""
     found: dict[str, Source] = {}
     level = [source] if source.place.kind in ("claude", "gemini") else []
-    for _ in range(_MOST_HOPS):
+    for _ in range(_MAX_HOPS):
         targets = [resolve(parent(each.path), name) for each in level for name in _imported(each)]
         level = []
-        for path in list(dict.fromkeys(targets))[: _MOST_IMPORTS - len(found)]:
+        for path in list(dict.fromkeys(targets))[: _MAX_IMPORTS - len(found)]:
             if not path or path in found or path == source.path:
                 continue
             if loaded := load(files, Place(path, "import", source.place.folder)):

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
-from stilltrue import clock, textfile
+from stilltrue.base import clock, textfile
 from stilltrue.errors import OutsideError
 from stilltrue.journal.event import Event
 

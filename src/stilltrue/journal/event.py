@@ -8,11 +8,11 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from stilltrue import clock, fields
+from stilltrue.base import clock, fields
 from stilltrue.errors import InputError
 
 FORMAT = 1
-MOST_BYTES = 512 * 2**10
+MAX_BYTES = 512 * 2**10
 _AWKWARD = "[\x85\u2028\u2029\ud800-\udfff]"
 
 
@@ -57,7 +57,7 @@ class Event(NamedTuple):
                 raise InputError(f"'{key}' must be 16 to 64 hexadecimal digits")
         for key, kind in (("format", int), ("type", str), ("parents", list), ("time", str), ("author", str)):
             fields.required(data, key, kind)
-        fields.several(data, "parents", str)
+        fields.list_of(data, "parents", str)
         if data["format"] < 1:
             raise InputError("'format' must be 1 or more")
         try:

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from stilltrue import clock, screen, textfile
+from stilltrue import screen
+from stilltrue.base import clock, textfile
 from stilltrue.errors import InputError
-from stilltrue.journal.event import MOST_BYTES, Event
+from stilltrue.journal.event import MAX_BYTES, Event
 
-MOST_DEPTH = 16
+MAX_DEPTH = 16
 EARLIEST = clock.parse("2020-01-01")
 _DIGEST_LENGTHS = (8, 16, 24, 25, 40)
 
@@ -17,13 +18,13 @@ class EarlyError(InputError):
 
     def __init__(self, event: Event) -> None:
         super().__init__("it is dated in the future; check the clocks")
-        self.until = event.time - clock.MOST_SKEW
+        self.until = event.time - clock.MAX_SKEW
 
 
 def check(event: Event) -> None:
     text = "\n\n".join(_strings(event.data, 0))
-    if len(event.line().encode()) > MOST_BYTES:
-        raise InputError(f"it is over the limit of {MOST_BYTES // 2**10} KiB")
+    if len(event.line().encode()) > MAX_BYTES:
+        raise InputError(f"it is over the limit of {MAX_BYTES // 2**10} KiB")
     if not textfile.is_valid(text):
         raise InputError("it is not valid text")
     if kind := screen.find(text):
@@ -38,7 +39,7 @@ def check_time(event: Event) -> None:
 
 
 def _strings(value: object, depth: int) -> Iterator[str]:
-    if depth > MOST_DEPTH:
+    if depth > MAX_DEPTH:
         raise InputError("it is nested too deeply")
     if isinstance(value, str):
         # An id or a digest that happens to be all digits could pass for a card number.

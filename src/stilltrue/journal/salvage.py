@@ -11,7 +11,7 @@ from stilltrue.errors import InputError
 from stilltrue.journal.event import Event
 
 _START = '{"id":"'
-_MOST_FAILURES = 20_000
+_MAX_FAILURES = 20_000
 
 
 def readable_events(path: str) -> list[tuple[Event, bool]]:
@@ -35,7 +35,7 @@ def _rows(path: str) -> list[tuple[str, bool]]:
         with closing(sqlite3.connect(f"{folder}/copy")) as db:
             db.execute("PRAGMA writable_schema = ON")  # Lets SQLite read a file that was cut short.
             seq = 0
-            for _ in range(_MOST_FAILURES):
+            for _ in range(_MAX_FAILURES):
                 try:
                     query = "SELECT seq, line, mine FROM events WHERE seq > ? ORDER BY seq LIMIT 1"
                     while row := db.execute(query, (seq,)).fetchone():

@@ -9,10 +9,11 @@ import warnings
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from stilltrue import fields, repository, screen, textfile
+from stilltrue import repository, screen
+from stilltrue.base import fields, textfile
+from stilltrue.base.textfile import escape_controls
 from stilltrue.errors import InputError, StilltrueError, StilltrueWarning
 from stilltrue.mcp.tool import Tool
-from stilltrue.memory.display import harmless
 
 # Cursor calls itself "cursor-vscode", and the agent in Visual Studio Code is Copilot.
 _AGENTS = {name: name for name in ("cursor", "copilot", "claude", "codex", "gemini")} | {
@@ -60,9 +61,9 @@ def _run(tools: Mapping[str, Tool], name: str, arguments: fields.Json, agent: st
         raise InputError(f"there is no tool '{name}'; use {', '.join(tools)}")
     given = tools[name].checked(arguments)
     # Opened for each call, so that changed settings, or a repository made since, count at once.
-    with repository.for_another(_here(), agent) as opened:
+    with repository.open_for_caller(_here(), agent) as opened:
         if words := tools[name].as_command(**given):
-            repository.admit(opened, words)
+            repository.check_with_gate(opened, words)
         return tools[name].run(opened, **given)
 
 
@@ -70,7 +71,7 @@ def _message(message: str) -> str:
     """One bounded line. A message may quote an argument, and any argument may be a secret."""
     for old, new in _ADVICE.items():
         message = re.sub(old, new, message)
-    line, half = harmless(screen.mask(message)), _MESSAGE_CHARACTERS // 2
+    line, half = escape_controls(screen.mask(message)), _MESSAGE_CHARACTERS // 2
     return f"{line[:half]}…{line[-half:]}\n" if len(line) > _MESSAGE_CHARACTERS else f"{line}\n"
 
 

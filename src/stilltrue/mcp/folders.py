@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from stilltrue.base.textfile import escape_controls
 from stilltrue.mcp.tool import Argument, Tool
-from stilltrue.memory.display import harmless
 from stilltrue.repository import Repository
 from stilltrue.work.folders import model
 
@@ -29,7 +29,7 @@ def _save(repository: Repository, **given: Any) -> str:
 
 def _told(done: Sequence[model.FolderTransfer], verb: str) -> str:
     lines = (line for each in done for line in (model.headline(each, verb), *model.remarks(each)))
-    return "".join(f"{harmless(line)}\n" for line in lines) or "The store is restore-only.\n"
+    return "".join(f"{escape_controls(line)}\n" for line in lines) or "The store is restore-only.\n"
 
 
 def _as_command(verb: str, id: str, **given: str) -> Sequence[str]:

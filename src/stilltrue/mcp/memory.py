@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from stilltrue.base.textfile import escape_controls
 from stilltrue.errors import InputError
 from stilltrue.mcp.tool import Argument, Tool
 from stilltrue.memory import (
@@ -16,7 +17,8 @@ from stilltrue.memory import (
     forgetting,
 )
 from stilltrue.memory.api import Memories
-from stilltrue.memory.review import Filter
+from stilltrue.memory.listing import Filter
+from stilltrue.memory.tiers import Tiers
 from stilltrue.repository import Repository, workspace_of
 
 RECALL_TOKENS = 2000
@@ -77,7 +79,7 @@ def _update(repository: Repository, id: str, action: str, **changes: Any) -> str
         return _report(memory, "Confirmed", memory.confirm(id, cite=citations or ()))
     if action == "revise":
         return _report(memory, "Revised", memory.revise(id, cite=citations, **changes))
-    done = forgetting.forget(workspace_of(repository), id, Filter())
+    done = forgetting.forget(Tiers.of(workspace_of(repository)), id, Filter())
     if done.withdrawn:
         return f"Withdrew {done.withdrawn[0][:8]}. {forgetting.NOT_ERASED}.\n"
     return f"Forgot {done.erased[0][:8]}.\n"
@@ -91,7 +93,7 @@ def _entry(memory: Memory) -> str:
 
 def _other(memory: Memories, similar: Similar) -> str:
     other = memory.get(similar.other)
-    return f"{other.id[:8]} [{other.status}] " + display.harmless(repr(similar.text[:200]))
+    return f"{other.id[:8]} [{other.status}] " + escape_controls(repr(similar.text[:200]))
 
 
 def _report(memory: Memories, outcome: str, written: Written) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from stilltrue import fields
+from stilltrue.base import fields
 from stilltrue.errors import InputError
 
 _SCHEMAS: dict[type, fields.Json] = {
@@ -76,7 +76,7 @@ class Tool(NamedTuple):
 
 def _value(given: fields.Json, name: str, argument: Argument) -> object:
     if argument.kind is list:
-        return fields.several(given, name, str)
+        return fields.list_of(given, name, str)
     value: object = fields.required(given, name, argument.kind)
     if argument.choices and value not in argument.choices:
         raise InputError(f"'{name}' must be one of {', '.join(argument.choices)}")

@@ -14,8 +14,6 @@ from stilltrue.memory.model import (
     Wording,
     Written,
 )
-from stilltrue.memory.tables import MemoryTables
-from stilltrue.memory.workspace import Workspace
 
 __all__ = [
     "KINDS",
@@ -25,11 +23,9 @@ __all__ = [
     "Imported",
     "Memory",
     "MemoryStatus",
-    "MemoryTables",
     "NearDuplicateError",
     "Recalled",
     "Similar",
     "Wording",
-    "Workspace",
     "Written",
 ]

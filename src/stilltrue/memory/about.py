@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator, Sequence
 
-from stilltrue import clock, globs
+from stilltrue.base import clock, globs
 from stilltrue.citations import Checker, Citation, PatternAnchor, Target
 from stilltrue.citations.anchors import places
 from stilltrue.errors import InputError
@@ -12,31 +12,31 @@ from stilltrue.memory import lifetime, recall
 from stilltrue.memory.model import Memory, Recalled
 from stilltrue.memory.record import Record
 from stilltrue.memory.standing import memory
-from stilltrue.memory.workspace import Workspace
+from stilltrue.memory.tiers import Tiers
 
 _HEADER = re.compile(r'^(?:--- |\+\+\+ |rename from |rename to )("[^\n]+"|[^\t\n]+)', re.M)
 
 
 def about(
-    workspace: Workspace,
+    tiers: Tiers,
     names: Sequence[str],
     since: str | None,
     patch: str | None,
     budget: int | None,
     session: str,
 ) -> Recalled:
-    checkout, now = workspace.checkout, clock.now()
+    checkout, now = tiers.workspace.checkout, clock.now()
     if not names and since is None and patch is None:
         raise InputError("name a file, a symbol or a diff to look up")
     if budget is not None and budget < 1:
         raise InputError("the budget must be at least 1")
     changed = [] if since is None else checkout.changed_since(checkout.fork_point(since))
     found: list[recall.Found] = []
-    with workspace.citations.checker() as checker:
-        targets = [target for name in names for target in _targets(name, workspace, checker)]
+    with tiers.workspace.citations.checker() as checker:
+        targets = [target for name in names for target in _targets(name, tiers, checker)]
         targets += [Target("file", path) for path in {*changed, *_paths_in(patch or "")}]
         paths = {checkout.in_play(target.path) for target in targets if target.path or target.kind == "file"}
-        for store in workspace.stores(notes=bool(session)):
+        for store in tiers.stores(notes=bool(session)):
             if any(not target.path for target in targets):
                 ids = store.all_ids()
             else:
@@ -46,18 +46,18 @@ def about(
                 }
                 ids = list(dict.fromkeys([*store.citing(paths | moved), *store.covering(paths)]))
             for record in store.records(ids if targets else []):
-                if workspace.shows(record, session):
+                if tiers.is_listed(record, session):
                     each = memory(store, record, checker, now)
                     if _cites(targets, record, each) or _covers(paths, record, each):
                         found.append((store, record, each))
-    lifetime.keep_session(workspace, session, now)
+    lifetime.keep_session(tiers, session, now)
     found.sort(key=lambda each: not _cites(targets, *each[1:]))
     withheld = [each for _, record, each in found if not each.served and recall.is_reportable(record, each)]
-    return recall.serve(workspace, [each for each in found if each[2].served], withheld, budget, now)
+    return recall.serve(tiers, [each for each in found if each[2].served], withheld, budget, now)
 
 
-def _targets(name: str, workspace: Workspace, checker: Checker) -> Iterator[Target]:
-    target = Target.parse(name, workspace.checkout, workspace.folder)
+def _targets(name: str, tiers: Tiers, checker: Checker) -> Iterator[Target]:
+    target = Target.parse(name, tiers.workspace.checkout, tiers.workspace.folder)
     if target.lines and not 1 <= target.lines[0] <= target.lines[1]:
         raise InputError(f"{name} is not a range of lines; write PATH:START-END, counting from 1")
     if target.kind == "symbol":

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING
 
-from stilltrue import globs, textfile
+from stilltrue.base import globs, textfile
 from stilltrue.errors import InputError, warn
-from stilltrue.memory import lifetime, recall, review
+from stilltrue.memory import lifetime, listing, recall
 from stilltrue.memory.model import (
     ACTIONS,
     KINDS,
@@ -25,7 +25,7 @@ from stilltrue.memory.model import (
 )
 from stilltrue.memory.record import Content
 from stilltrue.memory.store import Store
-from stilltrue.memory.workspace import Workspace
+from stilltrue.memory.tiers import Tiers
 
 if TYPE_CHECKING:
     from stilltrue.memory.inspecting import Excerpt
@@ -39,8 +39,8 @@ Names = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 class Memories:
     """Ids may be shortened. Paths are relative to the folder that was opened, or else to the root."""
 
-    def __init__(self, workspace: Workspace, check_constraints: Callable[[], None]) -> None:
-        self._workspace = workspace
+    def __init__(self, tiers: Tiers, check_constraints: Callable[[], None]) -> None:
+        self._tiers = tiers
         self._check_constraints = check_constraints
 
     def remember(
@@ -72,10 +72,12 @@ class Memories:
         """The `k` best memories that hold now, which are renewed, and those that were passed over."""
         if self._is_off():
             return Recalled((), ())
-        workspace = self._at_work()
-        checkout = workspace.checkout
-        in_play = [checkout.in_play(checkout.relative(path, workspace.folder)) for path in several(paths)]
-        return recall.recall(workspace, query, k, in_play, budget, session)
+        tiers = self._at_work()
+        checkout = tiers.workspace.checkout
+        in_play = [
+            checkout.in_play(checkout.relative(path, tiers.workspace.folder)) for path in several(paths)
+        ]
+        return recall.recall(tiers, query, k, in_play, budget, session)
 
     def about(
         self,
@@ -106,24 +108,26 @@ class Memories:
     ) -> builtins.list[Memory]:
         """The memories that pass every filter given, oldest first. Nothing is renewed."""
         _choose("status", status, STATUSES)
-        wanted = review.Filter(
+        wanted = listing.Filter(
             _choose("kind", kind.lower(), KINDS), task, scope and globs.clean(scope), author, session
         )
-        found = review.checked(self._readable(), self._stores(tier or ("session" if session else "")), wanted)
+        found = listing.checked(
+            self._readable(), self._stores(tier or ("session" if session else "")), wanted
+        )
         return [memory for memory in found if status in ("", memory.status)]
 
     def get(self, id: str) -> Memory:
-        return review.one(self._readable(), *self._workspace.find(id))
+        return listing.one(self._readable(), *self._tiers.find(id))
 
     def history(self, id: str) -> builtins.list[Change]:
         """Every version of a memory, oldest first."""
-        return review.history(self._readable().find(id)[1])
+        return listing.history(self._readable().find(id)[1])
 
     def cited_code(self, id: str) -> "builtins.list[Excerpt]":
         """One excerpt for each of `Memory.citations`."""
         from stilltrue.memory import inspecting
 
-        return inspecting.cited_code(self._workspace, self._readable().find(id)[1])
+        return inspecting.cited_code(self._tiers, self._readable().find(id)[1])
 
     def near_duplicates(self) -> "builtins.list[Similar]":
         """Pairs of memories that share most of their words. Nothing is renewed."""
@@ -134,15 +138,15 @@ class Memories:
     def verify(self, *, since: str | None = None, progress: Progress | None = None) -> builtins.list[Memory]:
         """Check every memory but session notes, or list only those that the branch made stale since a ref."""
         if since is not None:
-            return review.made_stale(self._readable(), since)
-        return [*review.checked(self._readable(), self._stores(""), review.Filter(), progress)]
+            return listing.made_stale(self._readable(), since)
+        return [*listing.checked(self._readable(), self._stores(""), listing.Filter(), progress)]
 
     def confirm(self, id: str, *, cite: Names = ()) -> Written:
         """Say that a memory is true of the code as it is now. Earlier versions stay, for other branches."""
         from stilltrue.memory import revising
 
         with self._writer() as writer:
-            return revising.confirm(writer, *self._workspace.find(id), several(cite))
+            return revising.confirm(writer, *self._tiers.find(id), several(cite))
 
     def revise(
         self,
@@ -165,7 +169,7 @@ class Memories:
 
         with self._writer() as writer:
             written = revising.revise(
-                writer, *self._workspace.find(id), given, None if cite is None else several(cite)
+                writer, *self._tiers.find(id), given, None if cite is None else several(cite)
             )
         return self._checked(written)
 
@@ -174,14 +178,14 @@ class Memories:
         from stilltrue.memory import revising
 
         with self._writer() as writer:
-            return revising.resolve(writer, *self._workspace.find(id), choice)
+            return revising.resolve(writer, *self._tiers.find(id), choice)
 
     def promote(self, id: str) -> Written:
         """Write a memory as a file under `.stilltrue/facts`, to be reviewed in a pull request."""
         from stilltrue.memory import revising
 
         with self._writer() as writer:
-            return revising.promote(writer, *self._workspace.find(id))
+            return revising.promote(writer, *self._tiers.find(id))
 
     def pin(self, id: str) -> Memory:
         """Exempt a memory from expiry."""
@@ -208,8 +212,8 @@ class Memories:
         """
         from stilltrue.memory import forgetting
 
-        wanted = review.Filter("", task, scope, author, session)
-        return forgetting.forget(self._workspace, id, wanted, keep_file=keep_file, dry_run=dry_run).ids
+        wanted = listing.Filter("", task, scope, author, session)
+        return forgetting.forget(self._tiers, id, wanted, keep_file=keep_file, dry_run=dry_run).ids
 
     def restore(self, id: str) -> Memory:
         """Undo an agent's withdrawal of a memory."""
@@ -220,13 +224,13 @@ class Memories:
 
     def prune(self, *, dry_run: bool = False) -> builtins.list[str]:
         """Delete what agents wrote that expired long ago, by the real clock. Returns their ids."""
-        return lifetime.prune_all(self._workspace, dry_run=dry_run)
+        return lifetime.prune_all(self._tiers, dry_run=dry_run)
 
     def purge(self, id: str) -> str:
         """Forget a memory, and replace the remote branch's history with one commit. Returns its id."""
         from stilltrue.memory import control
 
-        return control.purge(self._workspace, id)
+        return control.purge(self._tiers, id)
 
     def import_file(
         self,
@@ -240,10 +244,10 @@ class Memories:
 
         if isinstance(source, str | os.PathLike):
             name = os.fspath(source)
-            text = textfile.read(name, importing.MOST_BYTES)
+            text = textfile.read(name, importing.MAX_BYTES)
         else:
             name = "the input"
-            text = textfile.strict(source.read(importing.MOST_BYTES + 1), importing.MOST_BYTES, name)
+            text = textfile.strict(source.read(importing.MAX_BYTES + 1), importing.MAX_BYTES, name)
         done = importing.run(self._writable(), text, name, keep_both, progress or (lambda done, total: None))
         self._check_constraints()
         return done
@@ -254,11 +258,11 @@ class Memories:
 
         if tier == "promoted":
             raise InputError("promoted facts are already files; copy them from .stilltrue/facts")
-        self._workspace.require_on(for_people=False)
+        self._tiers.require_on(for_people=False)
         stores = self._stores(tier or "repository")
         for store in stores:
-            audit.note(self._workspace, store, "export")
-        return (exports.line(r) for s in stores for r in s.records(s.all_ids()) if self._workspace.sees(r))
+            audit.note(self._tiers, store, "export")
+        return (exports.line(r) for s in stores for r in s.records(s.all_ids()) if self._tiers.is_visible(r))
 
     def audit(
         self, *, id: str = "", action: str = "", author: str = "", since: str = "", until: str = ""
@@ -266,25 +270,25 @@ class Memories:
         """Who did what and when, oldest first. `since` and `until` are ISO 8601 dates or times."""
         from stilltrue.memory import audit
 
-        return audit.entries(self._workspace, id, _choose("action", action, ACTIONS), author, since, until)
+        return audit.entries(self._tiers, id, _choose("action", action, ACTIONS), author, since, until)
 
     def status(self) -> MemoryStatus:
         """Whether memory is on, which setting decided that, and how many memories have each status."""
         from stilltrue.memory import control
 
-        return control.status(self._workspace)
+        return control.status(self._tiers)
 
     def opt_out(self, *, everywhere: bool = False) -> None:
         """Turn memory off for yourself, in this clone or in all."""
         from stilltrue.memory import control
 
-        control.opt(self._workspace, out=True, everywhere=everywhere)
+        control.opt(self._tiers, out=True, everywhere=everywhere)
 
     def opt_in(self, *, everywhere: bool = False) -> None:
         """Undo `opt_out`. This overrides no other setting."""
         from stilltrue.memory import control
 
-        control.opt(self._workspace, out=False, everywhere=everywhere)
+        control.opt(self._tiers, out=False, everywhere=everywhere)
 
     def _checked(self, written: Written) -> Written:
         if written.memory.kind == "constraint":
@@ -293,42 +297,42 @@ class Memories:
 
     def _pin(self, id: str, pinned: bool) -> Memory:
         store, record = self._writable().find(id)
-        lifetime.pin(self._workspace, store, record, pinned)
+        lifetime.pin(self._tiers, store, record, pinned)
         return self.get(record.id)
 
     def _stores(self, tier: str) -> builtins.list[Store]:
-        stores = self._workspace.stores(notes=_choose("tier", tier, TIERS) == "session")
+        stores = self._tiers.stores(notes=_choose("tier", tier, TIERS) == "session")
         return [store for store in stores if tier in ("", store.tier)]
 
-    def _swept(self) -> Workspace:
-        lifetime.sweep(self._workspace)
-        return self._workspace
+    def _swept(self) -> Tiers:
+        lifetime.sweep(self._tiers)
+        return self._tiers
 
-    def _at_work(self) -> Workspace:
-        lifetime.note_work(self._workspace)
+    def _at_work(self) -> Tiers:
+        lifetime.note_work(self._tiers)
         return self._swept()
 
     def _is_off(self) -> bool:
-        on, reason = self._workspace.switch()
+        on, reason = self._tiers.switch()
         if not on:
             warn(f"memory is off, because of {reason}")
         return not on
 
-    def _readable(self) -> Workspace:
-        self._workspace.require_on(for_people=False)
+    def _readable(self) -> Tiers:
+        self._tiers.require_on(for_people=False)
         return self._swept()
 
-    def _writable(self) -> Workspace:
-        self._workspace.require_on(for_people=True)
+    def _writable(self) -> Tiers:
+        self._tiers.require_on(for_people=True)
         return self._swept()
 
     @contextmanager
     def _writer(self) -> Iterator["Writer"]:
         from stilltrue.memory.writer import Writer
 
-        workspace = self._writable()
-        with workspace.citations.checker() as checker:
-            yield Writer(workspace, checker)
+        tiers = self._writable()
+        with tiers.workspace.citations.checker() as checker:
+            yield Writer(tiers, checker)
 
 
 def several(names: Names) -> tuple[str, ...]:

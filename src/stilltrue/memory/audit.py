@@ -4,33 +4,31 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 
-from stilltrue import clock, fields
+from stilltrue.base import clock, fields
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event, UnwritableError
 from stilltrue.journal.event import FORMAT
-from stilltrue.memory import endings
+from stilltrue.memory import tombstones
 from stilltrue.memory.model import AuditEntry
 from stilltrue.memory.record import REMEMBER, REVISE, WITHDRAW
 from stilltrue.memory.store import Store
-from stilltrue.memory.workspace import Workspace
+from stilltrue.memory.tiers import Tiers
 
 
-def note(workspace: Workspace, store: Store, action: str, **details: object) -> None:
+def note(tiers: Tiers, store: Store, action: str, **details: object) -> None:
     """Record an action that has no event of its own. Being unable to must not keep people from their data."""
     try:
-        store.journal.append([workspace.event(store, f"audit.{action}", None, details)])
+        store.journal.append([tiers.event(store, f"audit.{action}", None, details)])
     except UnwritableError as error:
         warn(f"this {action} is not in the audit trail: {error}")
 
 
-def entries(
-    workspace: Workspace, id: str, action: str, author: str, since: str, until: str
-) -> list[AuditEntry]:
+def entries(tiers: Tiers, id: str, action: str, author: str, since: str, until: str) -> list[AuditEntry]:
     """The entries that pass every filter given, oldest first."""
     first, last = _bound(since, "1971", "T00:00:00"), _bound(until, "8999", "T23:59:59")
     found = [
         entry
-        for store in (workspace.repository, workspace.personal)
+        for store in (tiers.repository, tiers.personal)
         for entry in _entries(store)
         if entry.id.startswith(id.lower())
         and action in ("", entry.action)
@@ -40,21 +38,21 @@ def entries(
     return sorted(found, key=lambda entry: entry.time)
 
 
-def written_and_wrong(workspace: Workspace, since: float) -> tuple[int, int]:
+def written_and_wrong(tiers: Tiers, since: float) -> tuple[int, int]:
     """How many memories have been stored since then, and how many corrected, withdrawn or forgotten."""
     written = wrong = 0
-    for store in (workspace.repository, workspace.personal):
+    for store in (tiers.repository, tiers.personal):
         for _, events in _records(store):
             with suppress(InputError):
-                steps = {step.type for step in endings.steps(events) if step.time >= clock.iso(since)}
+                steps = {step.type for step in tombstones.steps(events) if step.time >= clock.iso(since)}
                 texts = {event.id: event.data.get("text") for event in events}
                 corrected = (
                     event.time >= since and event.type == REVISE and texts.get(id) != texts[event.id]
                     for event in events
-                    for id in fields.several(event.data, "retires", str)
+                    for id in fields.list_of(event.data, "retires", str)
                 )
                 written += REMEMBER in steps
-                wrong += endings.FORGET in steps or WITHDRAW in steps or any(corrected)
+                wrong += tombstones.FORGET in steps or WITHDRAW in steps or any(corrected)
     return written, wrong
 
 
@@ -72,7 +70,8 @@ def _entries(store: Store) -> Iterator[AuditEntry]:
         with suppress(InputError):
             about = fields.optional(ours[0].data, "memory", str, "") if ours else ""
             steps += [
-                (step, record if step.type.startswith("memory.") else about) for step in endings.steps(ours)
+                (step, record if step.type.startswith("memory.") else about)
+                for step in tombstones.steps(ours)
             ]
     # Ids start with the time, to the millisecond.
     for step, record in sorted(steps):

@@ -1,7 +1,9 @@
 """Memories as plain text. This lives below the front ends because a token budget is measured on it."""
 
+from stilltrue.base.textfile import escape_controls
 from stilltrue.citations import Citation
 from stilltrue.memory.model import Memory
+from stilltrue.workspace import who
 
 CHARACTERS_PER_TOKEN = 4
 _INDENT, _DEEPER = " " * 10, "  "
@@ -20,7 +22,7 @@ def entry(memory: Memory, *, diffs: bool = True) -> str:
         if diffs and citation.diff:
             details += [_DEEPER + row for row in citation.diff.split("\n")]
     lines = [f"{memory.id[:8]}  {label}{first}", *(_INDENT + line for line in details)]
-    return "".join(f"{harmless(line)}\n" for line in lines)
+    return "".join(f"{escape_controls(line)}\n" for line in lines)
 
 
 def byline(memory: Memory) -> str:
@@ -32,10 +34,6 @@ def byline(memory: Memory) -> str:
     return ", ".join(filter(None, (kind + by, lasting, "" if memory.citations else "uncited")))
 
 
-def who(author: str, agent: str) -> str:
-    return f"{agent} for {author}" if agent and author else agent or author
-
-
 def cited(citation: Citation) -> str:
     has_lines = citation.start and "::" in citation.cite and citation.cite.startswith(citation.path)
     lines = f" (lines {citation.start}-{citation.end})" if has_lines and citation.status != "missing" else ""
@@ -44,10 +42,3 @@ def cited(citation: Citation) -> str:
 
 def tokens(memory: Memory) -> int:
     return -(-len(entry(memory)) // CHARACTERS_PER_TOKEN)
-
-
-def harmless(line: str) -> str:
-    """One line with its control characters spelled out, so that it cannot drive a terminal."""
-    if line.isprintable():
-        return line
-    return "".join(c if c.isprintable() or c in "\t\u00a0\u200d\u3000" else ascii(c)[1:-1] for c in line)

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from stilltrue import fields, globs, screen, textfile
+from stilltrue import screen
+from stilltrue.base import fields, globs, textfile
 from stilltrue.citations import Anchor, Checker, Target
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
 from stilltrue.memory.model import KINDS
 from stilltrue.memory.record import Content
 
-MOST_CHARACTERS = {"text": 4000, "reason": 2000}
-MOST_NAME_CHARACTERS = 200
-MOST_ENTRIES = 20
+MAX_CHARACTERS = {"text": 4000, "reason": 2000}
+MAX_NAME_CHARACTERS = 200
+MAX_ENTRIES = 20
 
 
 class Draft(NamedTuple):
@@ -24,7 +25,7 @@ class Draft(NamedTuple):
 def content_of(given: fields.Json) -> Content:
     """The fields that a person wrote in a file. An empty one is absent, and a lone value is a list of one."""
     present = {name: value for name, value in given.items() if value is not None}
-    lists = {name: fields.several(given, name, str) for name in ("scope", "hidden_from")}
+    lists = {name: fields.list_of(given, name, str) for name in ("scope", "hidden_from")}
     return fields.record(Content, present | lists)
 
 
@@ -61,8 +62,8 @@ def anchors(cited: Sequence[Target], checker: Checker) -> tuple[Anchor, ...]:
 
 
 def few(name: str, values: Sequence[str]) -> Sequence[str]:
-    if len(values) > MOST_ENTRIES:
-        raise InputError(f"'{name}' has {len(values)} entries, and the limit is {MOST_ENTRIES}")
+    if len(values) > MAX_ENTRIES:
+        raise InputError(f"'{name}' has {len(values)} entries, and the limit is {MAX_ENTRIES}")
     return values
 
 
@@ -70,7 +71,7 @@ def _text(name: str, value: str) -> str:
     if not value:
         return value
     value = value.replace("\r\n", "\n").strip()
-    most = MOST_CHARACTERS.get(name, MOST_NAME_CHARACTERS)
+    most = MAX_CHARACTERS.get(name, MAX_NAME_CHARACTERS)
     if len(value) > most:
         raise InputError(f"the {name} has {len(value)} characters, and the limit is {most}; shorten it")
     _storable(f"the {name}", value)

@@ -9,16 +9,16 @@ from stilltrue.memory.drafts import Draft
 from stilltrue.memory.record import Record, Version, all_versions
 from stilltrue.memory.standing import standing
 from stilltrue.memory.store import Store
-from stilltrue.memory.workspace import Workspace
+from stilltrue.memory.tiers import Tiers
 
-_MOST_NAMESAKES = 5
+_MAX_NAMESAKES = 5
 
 
-def find(workspace: Workspace, checker: Checker, store: Store, draft: Draft, *, ever: bool) -> Record | None:
+def find(tiers: Tiers, checker: Checker, store: Store, draft: Draft, *, ever: bool) -> Record | None:
     """A memory that says this of these places, even if they moved or changed. With `ever`, or once did."""
     text, exact = tables.text_key(draft.content), tables.sameness_key(draft.content, draft.anchors)
-    ids = store.with_key(text, _MOST_NAMESAKES)
-    if len(ids) == _MOST_NAMESAKES:
+    ids = store.with_key(text, _MAX_NAMESAKES)
+    if len(ids) == _MAX_NAMESAKES:
         ids += store.with_key(exact)
     cites = set(map(written, draft.anchors))
 
@@ -29,7 +29,7 @@ def find(workspace: Workspace, checker: Checker, store: Store, draft: Draft, *, 
             v for v in found if tables.text_key(v.content) == text and (not store.review or record.is_own(v))
         )
 
-    for record in filter(workspace.sees if ever else workspace.shows, store.records(ids)):
+    for record in filter(tiers.is_visible if ever else tiers.is_listed, store.records(ids)):
         for _, content, anchors, _ in versions(record):
             if (
                 tables.sameness_key(content, anchors) == exact

@@ -2,7 +2,7 @@
 
 import json
 
-from stilltrue import fields
+from stilltrue.base import fields
 from stilltrue.citations.anchors import written
 from stilltrue.errors import InputError
 from stilltrue.journal import Event, in_causal_order, intake
@@ -20,7 +20,7 @@ def line(record: Record) -> str:
 def restore(exported: fields.Json) -> Record:
     """The record in an exported row. Its citations keep their fingerprints, so what was stale stays stale."""
     events = in_causal_order(
-        [_screened(Event.from_json(data)) for data in fields.several(exported, "events", dict)]
+        [_screened(Event.from_json(data)) for data in fields.list_of(exported, "events", dict)]
     )
     record = replay(events) if len({event.record for event in events}) == 1 else None
     if not record:

@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from stilltrue import globs
+from stilltrue.base import globs
 from stilltrue.citations import Checker
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
-from stilltrue.memory import endings, lifetime
+from stilltrue.memory import lifetime, tombstones
+from stilltrue.memory.listing import Filter
 from stilltrue.memory.record import RESTORE, WITHDRAW, Record
-from stilltrue.memory.review import Filter
 from stilltrue.memory.standing import holds
 from stilltrue.memory.store import Store
-from stilltrue.memory.workspace import Workspace
+from stilltrue.memory.tiers import Tiers
 from stilltrue.sharing import history
 
 NOT_ERASED = "A person can undo that, or erase it"
-_MOST_BRANCHES = 50
+_MAX_BRANCHES = 50
 """With more than these to look at, a memory is taken to hold on one of them."""
 
 
@@ -30,27 +30,27 @@ class Forgotten(NamedTuple):
 
 
 def forget(
-    workspace: Workspace, id: str, wanted: Filter, *, keep_file: bool = False, dry_run: bool = False
+    tiers: Tiers, id: str, wanted: Filter, *, keep_file: bool = False, dry_run: bool = False
 ) -> Forgotten:
     if bool(id) == any(wanted):
         raise InputError("give either an id, or a task, scope, author or session to forget everything of")
-    workspace.require_on(for_people=False)
+    tiers.require_on(for_people=False)
     wanted = wanted._replace(scope=wanted.scope and globs.clean(wanted.scope))
-    chosen = [_one(workspace, id)] if id else list(_matching(workspace, wanted))
+    chosen = [_one(tiers, id)] if id else list(_matching(tiers, wanted))
     for _, record in chosen:
-        _say_what_remains(workspace, record, is_agreed=keep_file or dry_run)
+        _say_what_remains(tiers, record, is_agreed=keep_file or dry_run)
     done = Forgotten([], [])
     for store in dict.fromkeys(store for store, _ in chosen):
         erased, spared = [], []
         for record in (record for at, record in chosen if at is store):
-            if _may_erase(workspace, record):
+            if _may_erase(tiers, record):
                 erased.append(record.id)
             else:
                 spared.append(record)
-        remains = _what_the_remote_keeps(workspace, store, erased)
+        remains = _what_the_remote_keeps(tiers, store, erased)
         if not dry_run:
-            _withdraw(workspace, store, spared)
-            lifetime.erase(workspace, store, erased)
+            _withdraw(tiers, store, spared)
+            lifetime.erase(tiers, store, erased)
         if remains:
             warn(remains)
         done.erased.extend(erased)
@@ -58,45 +58,45 @@ def forget(
     return done
 
 
-def restore(workspace: Workspace, id: str) -> None:
-    workspace.require_person("restore a memory")
-    store, record = workspace.find(id)
+def restore(tiers: Tiers, id: str) -> None:
+    tiers.workspace.require_person("restore a memory")
+    store, record = tiers.find(id)
     if not record.withdrawn:
         raise InputError(f"no agent has withdrawn {record.id[:8]}")
-    store.journal.append([workspace.event(store, RESTORE, record, {})])
+    store.journal.append([tiers.event(store, RESTORE, record, {})])
 
 
-def _one(workspace: Workspace, id: str) -> tuple[Store, Record]:
-    store, record = workspace.find(id)
+def _one(tiers: Tiers, id: str) -> tuple[Store, Record]:
+    store, record = tiers.find(id)
     if not record.file:
         return store, record
-    original = workspace.repository.find(record.id)
+    original = tiers.repository.find(record.id)
     if not original:
         raise InputError(f"{record.id[:8]} is a promoted fact; to end it, delete {record.file}")
-    return workspace.repository, original
+    return tiers.repository, original
 
 
-def _matching(workspace: Workspace, wanted: Filter) -> Iterator[tuple[Store, Record]]:
+def _matching(tiers: Tiers, wanted: Filter) -> Iterator[tuple[Store, Record]]:
     """Erasing has no undo, so it spares preferences, and memories of which only some versions match."""
-    workspace.facts.refresh()
-    for store in (workspace.repository, workspace.session):
-        for record in filter(workspace.sees, store.records(store.all_ids())):
+    tiers.facts.refresh()
+    for store in (tiers.repository, tiers.session):
+        for record in filter(tiers.is_visible, store.records(store.all_ids())):
             if all(map(wanted.passes, record.versions)):
                 yield store, record
             elif any(map(wanted.passes, record.versions)):
                 warn(f"keeping {record.id[:8]}, of which only some versions match; forget it by its id")
 
 
-def _say_what_remains(workspace: Workspace, record: Record, *, is_agreed: bool) -> None:
-    fact = workspace.facts.get(record.id)
+def _say_what_remains(tiers: Tiers, record: Record, *, is_agreed: bool) -> None:
+    fact = tiers.facts.get(record.id)
     if not fact:
-        if workspace.is_promoted(record):
+        if tiers.is_promoted(record):
             warn(f"{record.id[:8]} was promoted; its file remains, and is served on branches that have it")
         return
     remains = f"{record.id[:8]} is a promoted fact, which remains and is served until {fact.file} is deleted"
     if is_agreed:
         warn(remains)
-    elif workspace.agent:
+    elif tiers.workspace.agent:
         raise InputError(f"{remains}; nothing was forgotten, so revise it, or ask the user to end it")
     else:
         raise InputError(
@@ -105,56 +105,56 @@ def _say_what_remains(workspace: Workspace, record: Record, *, is_agreed: bool) 
         )
 
 
-def _what_the_remote_keeps(workspace: Workspace, store: Store, ids: Sequence[str]) -> str:
+def _what_the_remote_keeps(tiers: Tiers, store: Store, ids: Sequence[str]) -> str:
     command = f"'stilltrue purge {ids[0][:8] if len(ids) == 1 else 'ID'}'"
-    how = f"ask the user to run {command}" if workspace.agent else f"run {command}"
+    how = f"ask the user to run {command}" if tiers.workspace.agent else f"run {command}"
     return history.what_remains(store.journal, ids, how) if ids else ""
 
 
-def _may_erase(workspace: Workspace, record: Record) -> bool:
-    if not workspace.agent:
+def _may_erase(tiers: Tiers, record: Record) -> bool:
+    if not tiers.workspace.agent:
         return True
-    events = endings.known(record.events)
-    if not all(event.mine for event in events) or not endings.is_by_agents(events):
+    events = tombstones.known(record.events)
+    if not all(event.mine for event in events) or not tombstones.is_by_agents(events):
         return False
-    return not _holds_on_another_branch(workspace, record)
+    return not _holds_on_another_branch(tiers, record)
 
 
-def _holds_on_another_branch(workspace: Workspace, record: Record) -> bool:
+def _holds_on_another_branch(tiers: Tiers, record: Record) -> bool:
     cited = [version for version in record.versions if version.anchors]
     if not cited:
         return False
-    here = workspace.checkout.branch()
+    here = tiers.workspace.checkout.branch()
     # The code of another branch may be uncommitted, where its tip does not show it.
     if any(version.event.data.get("branch", "") != here for version in cited):
         return True
     tips = set()
     listing = ("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)")
-    for line in workspace.checkout.text(*listing, "refs/heads").splitlines():
+    for line in tiers.workspace.checkout.text(*listing, "refs/heads").splitlines():
         commit, _, name = line.partition(" ")
         if name != here:
             tips.add(commit)
-    for line in workspace.checkout.text(*listing, "refs/remotes").splitlines():
+    for line in tiers.workspace.checkout.text(*listing, "refs/remotes").splitlines():
         commit, _, name = line.partition(" ")
         if name.partition("/")[2] not in (here, "HEAD"):
             tips.add(commit)
-    if len(tips) > _MOST_BRANCHES:
+    if len(tips) > _MAX_BRANCHES:
         return True
     for commit in tips:
-        with workspace.citations.checker(commit) as checker:
+        with tiers.workspace.citations.checker(commit) as checker:
             if any(holds(version, checker) for version in cited):
                 return True
     return False
 
 
-def _withdraw(workspace: Workspace, store: Store, records: Sequence[Record]) -> None:
+def _withdraw(tiers: Tiers, store: Store, records: Sequence[Record]) -> None:
     if records:
-        with workspace.citations.checker() as checker:
-            events = [_withdrawal(workspace, store, record, checker) for record in records]
+        with tiers.workspace.citations.checker() as checker:
+            events = [_withdrawal(tiers, store, record, checker) for record in records]
         store.journal.append(filter(None, events))
 
 
-def _withdrawal(workspace: Workspace, store: Store, record: Record, checker: Checker) -> Event | None:
+def _withdrawal(tiers: Tiers, store: Store, record: Record, checker: Checker) -> Event | None:
     """The agent has seen only this work tree, so a version that fails here is still served where it holds."""
     everywhere, where_stale = [], []
     for version in record.versions:
@@ -167,4 +167,4 @@ def _withdrawal(workspace: Workspace, store: Store, record: Record, checker: Che
             where_stale.append(id)
     if not everywhere and not where_stale:
         return None
-    return workspace.event(store, WITHDRAW, record, {"everywhere": everywhere, "where_stale": where_stale})
+    return tiers.event(store, WITHDRAW, record, {"everywhere": everywhere, "where_stale": where_stale})

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from difflib import get_close_matches
 
-from stilltrue import fields, screen
+from stilltrue import screen
+from stilltrue.base import fields
 from stilltrue.citations import Checker, Citation, Target
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
@@ -21,26 +22,26 @@ from stilltrue.memory import (
     tables,
 )
 from stilltrue.memory.drafts import Draft
-from stilltrue.memory.endings import RENEW, is_erased
 from stilltrue.memory.model import Imported, Memory, NearDuplicateError, Progress, Similar
 from stilltrue.memory.record import Content, Record, all_versions, replay
 from stilltrue.memory.standing import standing
 from stilltrue.memory.store import Store
-from stilltrue.memory.workspace import Workspace
+from stilltrue.memory.tiers import Tiers
+from stilltrue.memory.tombstones import RENEW, is_erased
 from stilltrue.memory.writer import Writer
 
-MOST_BYTES = 512 * 2**20
+MAX_BYTES = 512 * 2**20
 _KNOWN_FIELDS = frozenset((*Memory._fields, "events", "duplicate", "similar"))
 
 
-def run(workspace: Workspace, text: str, name: str, keep_both: bool, progress: Progress) -> Imported:
+def run(tiers: Tiers, text: str, name: str, keep_both: bool, progress: Progress) -> Imported:
     items = [] if notes.is_json(text, name) else outline.items(text, name)
     rows = [notes.row_of(item) for item in items] if items else notes.rows(text, name)
     _check_fields(rows, name)
-    with workspace.citations.checker() as checker, ExitStack() as transactions:
-        prepared = _prepare(workspace, checker, rows, name, progress)
-        writer = Writer(workspace, checker)
-        stores = {workspace.store_for(each.content) for _, each in prepared}
+    with tiers.workspace.citations.checker() as checker, ExitStack() as transactions:
+        prepared = _prepare(tiers, checker, rows, name, progress)
+        writer = Writer(tiers, checker)
+        stores = {tiers.store_for(each.content) for _, each in prepared}
         new: dict[Store, dict[str, Draft]] = {store: {} for store in stores}
         for store in sorted(stores, key=lambda store: store.tier):
             transactions.enter_context(store.journal.writing())
@@ -48,7 +49,7 @@ def run(workspace: Workspace, text: str, name: str, keep_both: bool, progress: P
         lines: dict[str, int] = {}
         texts = {item.text for item in items}
         for at, (line, each) in enumerate(prepared):
-            store = workspace.store_for(each.content)
+            store = tiers.store_for(each.content)
             with _at(name, line):
                 if items:
                     outcome, added = _store_item(writer, store, each.content, items[at], texts)
@@ -74,9 +75,9 @@ def run(workspace: Workspace, text: str, name: str, keep_both: bool, progress: P
 
 
 def _prepare(
-    workspace: Workspace, checker: Checker, rows: list[notes.Row], name: str, progress: Progress
+    tiers: Tiers, checker: Checker, rows: list[notes.Row], name: str, progress: Progress
 ) -> list[tuple[int, Draft | Record]]:
-    checkout = workspace.checkout
+    checkout = tiers.workspace.checkout
     prepared: dict[int, Draft | Record] = {}
     waiting: list[tuple[list[Target], int, Content, bool]] = []
     for at, (line, row) in enumerate(rows):
@@ -87,7 +88,7 @@ def _prepare(
             cites, pinned = _cites(row), fields.optional(row, "pinned", bool, False)
             fields.required(row, "text", str)
             content = drafts.checked(drafts.content_of(row), cited=bool(cites), pinned=pinned)
-            tier = workspace.store_for(content).tier
+            tier = tiers.store_for(content).tier
             if fields.optional(row, "tier", str, tier) != tier:
                 raise InputError(
                     "'tier' follows from the other fields; set 'kind' to preference, or a 'session'"
@@ -103,16 +104,16 @@ def _prepare(
 
 def _store(writer: Writer, store: Store, each: Draft | Record) -> tuple[str, dict[str, Draft]]:
     """What became of one row, and the new memory by its id, if there is one."""
-    workspace = writer.workspace
+    tiers = writer.tiers
     if isinstance(each, Record) and (here := store.journal.events(each.id)):
-        return _restore(workspace, store, each, here), {}
+        return _restore(tiers, store, each, here), {}
     draft = Draft(each.content, each.versions[0].anchors) if isinstance(each, Record) else each
-    if twin := duplicates.find(workspace, writer.checker, store, draft, ever=True):
+    if twin := duplicates.find(tiers, writer.checker, store, draft, ever=True):
         if isinstance(each, Draft):
             _adopt(writer, store, twin, draft)
         return "duplicate", {}
     if isinstance(each, Record):
-        return _restore(workspace, store, each, []), {each.id: draft}
+        return _restore(tiers, store, each, []), {each.id: draft}
     return "added", {remembering.add(writer, store, draft): draft}
 
 
@@ -133,7 +134,7 @@ def _store_item(
     copies = [
         record
         for record in found
-        if writer.workspace.sees(record) and all_versions(record)[0].content.subject == content.subject
+        if writer.tiers.is_visible(record) and all_versions(record)[0].content.subject == content.subject
     ]
     if outdated := [record for record in copies if record.content.text in wordings]:
         for record in outdated:
@@ -147,12 +148,12 @@ def _store_item(
     return outcome, {id: Draft(content._replace(text=item.words), ()) for id in added}
 
 
-def _restore(workspace: Workspace, store: Store, record: Record, here: Sequence[Event]) -> str:
+def _restore(tiers: Tiers, store: Store, record: Record, here: Sequence[Event]) -> str:
     if is_erased(here):
         return "forgotten"
     known = replay(here)
     # Importing counts as a use, or an old backup would be pruned as it arrived.
-    renewal = [] if known else [workspace.event(store, RENEW, record, {})]
+    renewal = [] if known else [tiers.event(store, RENEW, record, {})]
     store.journal.append([*record.events, *renewal], mine=False)
     if not known:
         return "added"
@@ -164,7 +165,7 @@ def _cites(row: fields.Json) -> list[str]:
     given = row.get("citations")
     entries = given if isinstance(given, list) else [] if given in (None, "") else [given]
     cites = [_cite(each) if isinstance(each, dict) else each for each in entries]
-    return list(fields.several({"citations": cites}, "citations", str))
+    return list(fields.list_of({"citations": cites}, "citations", str))
 
 
 def _cite(entry: fields.Json) -> str:

@@ -4,10 +4,10 @@ import re
 from typing import NamedTuple
 
 from stilltrue import screen
-from stilltrue.memory.drafts import MOST_CHARACTERS
+from stilltrue.memory.drafts import MAX_CHARACTERS
 
-_LEAST_LEAD, _MOST_LEAD = 80, 400
-_MOST_CHILDREN = 100
+_MIN_LEAD, _MAX_LEAD = 80, 400
+_MAX_CHILDREN = 100
 _BOX = re.compile(r"\[([ xX])\] ")
 _BOXES = {" ": "[ ] (not done) ", "x": "[x] "}
 _STRUCK = re.compile(r"~~[^~]+~~\W*|<(del|s|strike)>.*</\1>\W*")
@@ -46,11 +46,11 @@ def item(entry: Entry) -> Item:
     # A child can take back what its parent says.
     notes = [shortened(_below(entry))] if _below(entry) else []
     after = "".join(f" ({note})" for note in (*notes, *entry.closing))
-    if len(entry.own + after) > MOST_CHARACTERS["text"] - _MOST_LEAD:
+    if len(entry.own + after) > MAX_CHARACTERS["text"] - _MAX_LEAD:
         after = ""
     own = _marked(entry.own) + after
-    room = MOST_CHARACTERS["text"] - len(own)
-    if _LEAST_LEAD < room < len(context):
+    room = MAX_CHARACTERS["text"] - len(own)
+    if _MIN_LEAD < room < len(context):
         context = f"{_clipped(context.rstrip(), room - 1)} "
     ticks = [f"{context}{mark}{words}{after}" for mark in _BOXES.values()] if words != entry.own else []
     others = tuple(each for each in (_bare(entry), *ticks) if each != context + own)
@@ -58,7 +58,7 @@ def item(entry: Entry) -> Item:
 
 
 def _below(entry: Entry) -> str:
-    children = ((_marked(child.own), _below(child)) for child in entry.children[:_MOST_CHILDREN])
+    children = ((_marked(child.own), _below(child)) for child in entry.children[:_MAX_CHILDREN])
     return "; ".join(f"{as_lead(own)} {below}" if below else own for own, below in children if own or below)
 
 
@@ -66,7 +66,7 @@ def _parents(entry: Entry) -> list[str]:
     if not entry.parent:
         return []
     own = _marked(entry.parent.own)
-    words = as_lead(own if only_leads(entry.parent) else _clipped(own, _MOST_LEAD))
+    words = as_lead(own if only_leads(entry.parent) else _clipped(own, _MAX_LEAD))
     return [*_parents(entry.parent), words] if own else _parents(entry.parent)
 
 
@@ -97,7 +97,7 @@ def lead(text: str) -> str:
 
 def shortened(text: str) -> str:
     """An address in the prose around a list must not keep the list out."""
-    return _clipped(screen.mask(text), _MOST_LEAD)
+    return _clipped(screen.mask(text), _MAX_LEAD)
 
 
 def _clipped(text: str, most: int) -> str:

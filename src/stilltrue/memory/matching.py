@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from stilltrue.memory import terms
 
-MOST_TERMS = 32
-MOST_CHARACTERS = 4000
+MAX_TERMS = 32
+MAX_CHARACTERS = 4000
 _FILLER = frozenset(
     """
     actually add ahead alright anyway bad carry change code continue cool correct done else fine finish fix
@@ -35,13 +35,13 @@ class Prompt(NamedTuple):
     @classmethod
     def of(cls, text: str) -> "Prompt":
         # What is asked stands before or after a pasted log.
-        half = MOST_CHARACTERS // 2
-        text = text if len(text) <= MOST_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
+        half = MAX_CHARACTERS // 2
+        text = text if len(text) <= MAX_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
         every = dict.fromkeys(terms.of_query(text))
         words = [word for word in every if word not in _FILLER and not word.isdigit()]
-        words = words[: MOST_TERMS // 2] + words[MOST_TERMS // 2 :][-MOST_TERMS // 2 :]
+        words = words[: MAX_TERMS // 2] + words[MAX_TERMS // 2 :][-MAX_TERMS // 2 :]
         code = [word for word in text.split() if _looks_like_code(word)]
-        names = frozenset(terms.names_in(" ".join(code[:MOST_TERMS])))
+        names = frozenset(terms.names_in(" ".join(code[:MAX_TERMS])))
         return cls(() if _WEAK.issuperset(words) else tuple(words), names)
 
     def why(self, indexed: str, rivals: int) -> str:
@@ -78,7 +78,7 @@ def quotations(errors: Collection[str]) -> dict[str, str]:
             and piece.lower() not in _STOCK
         ):
             found[piece.lower()] = " ".join(phrase)
-    return dict(list(found.items())[:MOST_TERMS])
+    return dict(list(found.items())[:MAX_TERMS])
 
 
 def quotes(text: str, pieces: Collection[str]) -> bool:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from stilltrue import fields
+from stilltrue.base import fields
 from stilltrue.errors import InputError
 from stilltrue.memory import itemtext, outline
 
@@ -48,7 +48,7 @@ def _json_lines(text: str, name: str) -> Iterator[Row]:
                 raise InputError(f"{name}, line {number}: {reason}; {_ONE_A_LINE}") from None
             # `--json` prints all memories in one object.
             listed = (
-                fields.several(row, "memories", dict) if isinstance(row.get("memories"), list) else (row,)
+                fields.list_of(row, "memories", dict) if isinstance(row.get("memories"), list) else (row,)
             )
             yield from ((number, each) for each in listed)
 

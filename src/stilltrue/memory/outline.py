@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 from stilltrue.errors import InputError, warn
 from stilltrue.memory import itemtext
-from stilltrue.memory.drafts import MOST_CHARACTERS
+from stilltrue.memory.drafts import MAX_CHARACTERS
 from stilltrue.memory.itemtext import Entry, Item
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
-MOST_MARKDOWN_CHARACTERS = 4 * 2**20
-_MOST_ELEMENTS = 10
+MAX_MARKDOWN_CHARACTERS = 4 * 2**20
+_MAX_ELEMENTS = 10
 # Below the six of Markdown's own headings.
 _OVER_BOLD_LEVEL, _BOLD_LEVEL, _COLON_LEVEL = 7, 8, 9
 # It starts with a key, as a list may stand between two horizontal rules.
@@ -41,7 +41,7 @@ def items(text: str, name: str, *, title: str = "", paragraphs: bool = False) ->
     """The list items, and if asked for, the paragraphs and code between them."""
     from stilltrue.citations.documents import commonmark
 
-    if len(text) > MOST_MARKDOWN_CHARACTERS:
+    if len(text) > MAX_MARKDOWN_CHARACTERS:
         raise InputError(f"{name} is over the limit of 4 MiB for Markdown; split it, or use JSON Lines")
     if front := _FRONT_MATTER.match(text):
         title = "".join(re.findall(r"(?m)^title:(.*)", front[0])[:1]).strip(" \"'")
@@ -62,7 +62,7 @@ def items(text: str, name: str, *, title: str = "", paragraphs: bool = False) ->
         more = f" and {len(skipped) - 10} more" if len(skipped) > 10 else ""
         warn(f"{name}: only list items are imported; skipping line {listed}{more}")
     # Each child repeats the item that leads it, so a long one is refused before it is copied.
-    most = MOST_CHARACTERS["text"]
+    most = MAX_CHARACTERS["text"]
     for entry in reader.entries:
         if len(entry.own) > most and (entry.children or not paragraphs):
             raise InputError(f"{name}, line {entry.line}: the text is over the limit of {most} characters")
@@ -246,7 +246,7 @@ class _Reader:
                 self._element(tag, closes)
 
     def _element(self, tag: str, closes: bool) -> None:
-        if not closes and len(self._tags) < _MOST_ELEMENTS:
+        if not closes and len(self._tags) < _MAX_ELEMENTS:
             self._tags.append((tag, _ELEMENT_LABELS.get(tag, f"{tag}:"), dict(self._headings)))
         elif closes and self._tags and self._tags[-1][0] == tag:
             self._headings = self._tags.pop()[2]

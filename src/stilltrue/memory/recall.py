@@ -3,17 +3,17 @@
 import heapq
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from stilltrue import clock, globs
+from stilltrue.base import clock, globs
 from stilltrue.errors import InputError
-from stilltrue.memory import display, lifetime, tally, terms
+from stilltrue.memory import display, lifetime, read_counts, terms
 from stilltrue.memory.model import Memory, Recalled
 from stilltrue.memory.record import Record
 from stilltrue.memory.standing import memory
 from stilltrue.memory.store import Store
-from stilltrue.memory.workspace import Workspace
+from stilltrue.memory.tiers import Tiers
 
-MOST_QUERY_CHARACTERS = 20_000
-MOST_TERMS = 200
+MAX_QUERY_CHARACTERS = 20_000
+MAX_TERMS = 200
 REVIEWED_WEIGHT = 2.0
 TRUST = {"promoted": 1.0, "repository": 1.0, "personal": 0.95, "session": 0.9}
 _FIRST_PAGE = 32
@@ -22,19 +22,19 @@ Found = tuple[Store, Record, Memory]
 
 
 def recall(
-    workspace: Workspace, query: str, k: int, paths: Sequence[str], budget: int | None, session: str
+    tiers: Tiers, query: str, k: int, paths: Sequence[str], budget: int | None, session: str
 ) -> Recalled:
-    if len(query) > MOST_QUERY_CHARACTERS:
-        raise InputError(f"the query is over the limit of {MOST_QUERY_CHARACTERS} characters; shorten it")
+    if len(query) > MAX_QUERY_CHARACTERS:
+        raise InputError(f"the query is over the limit of {MAX_QUERY_CHARACTERS} characters; shorten it")
     if k < 1 or (budget is not None and budget < 1):
         raise InputError("k and the budget must be at least 1")
     now = clock.now()
     served: list[Found] = []
     withheld: list[Memory] = []
-    with workspace.citations.checker() as checker:
-        for store, id in _ranked(workspace, query, paths, session):
+    with tiers.workspace.citations.checker() as checker:
+        for store, id in _ranked(tiers, query, paths, session):
             record = store.get(id)
-            if not record or not workspace.shows(record, session):
+            if not record or not tiers.is_listed(record, session):
                 continue
             if len(withheld) == k and record.is_expired(store.days, now):
                 continue
@@ -47,8 +47,8 @@ def recall(
                 withheld.append(found)
             if len(served) == k:
                 break
-    lifetime.keep_session(workspace, session, now)
-    return serve(workspace, served, withheld, budget, now)
+    lifetime.keep_session(tiers, session, now)
+    return serve(tiers, served, withheld, budget, now)
 
 
 def is_scoped_away(found: Memory, paths: Collection[str]) -> bool:
@@ -66,12 +66,12 @@ def is_reportable(record: Record, found: Memory) -> bool:
 
 
 def serve(
-    workspace: Workspace, served: Sequence[Found], withheld: Sequence[Memory], budget: int | None, now: float
+    tiers: Tiers, served: Sequence[Found], withheld: Sequence[Memory], budget: int | None, now: float
 ) -> Recalled:
     """Fit the result to the budget, and renew what is left in it."""
     fitting = _within(budget, [*(found for _, _, found in served), *withheld])
     kept = [each for each in served if each[2].id in fitting]
-    tally.add(workspace.checkout.state_folder, len(kept), len(withheld))
+    read_counts.add(tiers.workspace.checkout.state_folder, len(kept), len(withheld))
     expires = renew(kept, now)
     return Recalled(
         tuple(found._replace(expires=expires[found.id]) for _, _, found in kept),
@@ -102,27 +102,25 @@ def _within(budget: int | None, memories: Iterable[Memory]) -> set[str]:
     return fitting
 
 
-def _ranked(
-    workspace: Workspace, query: str, paths: Sequence[str], session: str
-) -> Iterator[tuple[Store, str]]:
+def _ranked(tiers: Tiers, query: str, paths: Sequence[str], session: str) -> Iterator[tuple[Store, str]]:
     from stilltrue.memory import semantic
 
-    words = terms.of_query(query)[:MOST_TERMS]
-    wanted = [*words, *sorted(terms.names_in(query))[:MOST_TERMS]]
-    stores = workspace.stores(notes=bool(session))
-    meaning = semantic.meaning_of(query, workspace) if words and stores else None
-    tiers = []
+    words = terms.of_query(query)[:MAX_TERMS]
+    wanted = [*words, *sorted(terms.names_in(query))[:MAX_TERMS]]
+    stores = tiers.stores(notes=bool(session))
+    meaning = semantic.meaning_of(query, tiers) if words and stores else None
+    rankings = []
     for store in stores:
         boosted = {*store.citing(paths), *store.covering(paths)}
         hits = meaning.rank(store, wanted, boosted) if meaning else _by_words(store, wanted, boosted)
-        tiers.append(_comparable(store, hits, set(words) if len(stores) > 1 and not meaning else None))
+        rankings.append(_comparable(store, hits, set(words) if len(stores) > 1 and not meaning else None))
         if store.tier == "promoted":
             weighed = (
-                (s * (REVIEWED_WEIGHT if workspace.facts.reviewed.get(id) else 1), store, id)
-                for s, _, id in tiers[-1]
+                (s * (REVIEWED_WEIGHT if tiers.facts.reviewed.get(id) else 1), store, id)
+                for s, _, id in rankings[-1]
             )
-            tiers[-1] = iter(sorted(weighed, key=lambda hit: -hit[0]))
-    return ((store, id) for _, store, id in heapq.merge(*tiers, key=lambda hit: -hit[0]))
+            rankings[-1] = iter(sorted(weighed, key=lambda hit: -hit[0]))
+    return ((store, id) for _, store, id in heapq.merge(*rankings, key=lambda hit: -hit[0]))
 
 
 def _by_words(store: Store, wanted: Sequence[str], boosted: set[str]) -> Iterator[tuple[str, float]]:

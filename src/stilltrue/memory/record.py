@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from stilltrue import clock, fields
+from stilltrue.base import clock, fields
 from stilltrue.citations import Anchor, anchor_from_json
-from stilltrue.config import MOST_DAYS
+from stilltrue.config import MAX_DAYS
 from stilltrue.journal import Event, ancestors
-from stilltrue.memory import endings, vouching
-from stilltrue.memory.endings import PRUNE
+from stilltrue.memory import tombstones, vouching
 from stilltrue.memory.model import LASTING_KINDS
+from stilltrue.memory.tombstones import PRUNE
 
 REMEMBER, CONFIRM, REVISE = "memory.remember", "memory.confirm", "memory.revise"
 PIN, UNPIN = "memory.pin", "memory.unpin"
@@ -132,14 +132,14 @@ def version_body(content: Content, anchors: Sequence[Anchor]) -> dict[str, objec
 
 
 def read_version(event: Event) -> Version:
-    anchors = tuple(map(anchor_from_json, fields.several(event.data, "citations", dict)))
+    anchors = tuple(map(anchor_from_json, fields.list_of(event.data, "citations", dict)))
     return Version(event, fields.record(Content, event.data), anchors, Origin.of(event))
 
 
 def replay(events: Sequence[Event]) -> Record | None:
     """The memory that some events in causal order describe, or None if it is gone."""
-    known = endings.known(events)
-    if endings.tombstones(known):
+    known = tombstones.known(events)
+    if tombstones.tombstones(known):
         return None
     versions: dict[str, Version] = {}
     retired: set[str] = set()
@@ -149,14 +149,14 @@ def replay(events: Sequence[Event]) -> Record | None:
             version = read_version(event)
             if confirmed := versions.get(fields.optional(event.data, "confirms", str, "")):
                 version = version._replace(origin=confirmed.origin)
-            for id in fields.several(event.data, "retires", str):
+            for id in fields.list_of(event.data, "retires", str):
                 retired.add(id)
                 if id in versions and versions[id].content.text != version.content.text:
                     reworded.add(id)
             versions[event.id] = version
         elif event.type == PRUNE:
             # The correction itself may be gone by the time a late clone undoes the prune.
-            reworded.update(fields.several(event.data, "retires", str))
+            reworded.update(fields.list_of(event.data, "retires", str))
     # A confirmation made without knowing of a correction goes the way of what it confirmed.
     for id, version in versions.items():
         if version.event.data.get("confirms") in reworded:
@@ -167,7 +167,7 @@ def replay(events: Sequence[Event]) -> Record | None:
     uses = (event for event in known if event.type not in (PRUNE, WITHDRAW))
     last_use = max(uses, key=lambda event: event.time)
     pins = [event.type == PIN for event in known if event.type in (PIN, UNPIN)]
-    lasts_days = min(fields.optional(last_use.data, "lasts_days", int, 0), MOST_DAYS)
+    lasts_days = min(fields.optional(last_use.data, "lasts_days", int, 0), MAX_DAYS)
     unvouched = vouching.unvouched(known, versions, [event for event in known if event.type == PIN])
     pinned = any(pins[-1:])
     return Record(
@@ -180,9 +180,9 @@ def _withdrawn(events: Sequence[Event]) -> dict[str, bool]:
     withdrawn: dict[str, bool] = {}
     for event in events:
         if event.type == WITHDRAW and event.id not in undone:
-            for id in fields.several(event.data, "where_stale", str):
+            for id in fields.list_of(event.data, "where_stale", str):
                 withdrawn.setdefault(id, False)
-            for id in fields.several(event.data, "everywhere", str):
+            for id in fields.list_of(event.data, "everywhere", str):
                 withdrawn[id] = True
     return withdrawn
 
@@ -190,5 +190,5 @@ def _withdrawn(events: Sequence[Event]) -> dict[str, bool]:
 def all_versions(record: Record) -> list[Version]:
     """Oldest first, with the retired ones."""
     live = {version.event.id: version for version in record.versions}
-    events = (event for event in endings.known(record.events) if event.type in VERSIONS)
+    events = (event for event in tombstones.known(record.events) if event.type in VERSIONS)
     return [live.get(event.id) or read_version(event) for event in events]

@@ -45,17 +45,17 @@ def revise(
 ) -> Written:
     if not changes and cites is None:
         raise InputError("nothing to revise; give a new text, citation or other field")
-    workspace, record = writer.workspace, _editable(record)
+    tiers, record = writer.tiers, _editable(record)
     found = standing(record, writer.checker)
     content = drafts.checked(current(record, found)._replace(**changes), cited=bool(cites))
-    if workspace.store_for(content) != (workspace.repository if record.file else store):
+    if tiers.store_for(content) != (tiers.repository if record.file else store):
         raise InputError("preferences are stored apart from other kinds; forget this and remember it anew")
     anchors = writer.anchors_now(record, found) if cites is None else writer.anchors(cites)
     writer.require_person(record, anchors)
     wrong = [*_corrected(writer, record, found.version, content), *found.rivals] if found.holds else []
     event = writer.version(store, REVISE, record, content, anchors, retires=[v.event.id for v in wrong])
     written = _append(writer, store, record, event)
-    like = similar.find(workspace, writer.checker, store, {record.id: Draft(content, anchors)})
+    like = similar.find(tiers, writer.checker, store, {record.id: Draft(content, anchors)})
     return written._replace(similar=tuple(like))
 
 
@@ -76,20 +76,20 @@ def promote(writer: Writer, store: Store, record: Record) -> Written:
         revised = _revised_elsewhere(writer, record.id)
         if not revised:
             raise InputError(f"{record.id[:8]} is already in {record.file}")
-        store, record = writer.workspace.repository, revised
+        store, record = writer.tiers.repository, revised
     if store.tier != "repository":
         raise InputError(f"{record.id[:8]} is in the {store.tier} tier, which is not shared")
     # A promotion is how other people's wordings come to be reviewed, so it takes the newest.
     found = standing(replay(record.events) or record, writer.checker)
     if not found.holds or found.rivals or found.is_withdrawn:
         raise InputError(f"{record.id[:8]} is {found.status}; confirm, revise or resolve it first")
-    earlier = writer.workspace.facts.get(record.id)
+    earlier = writer.tiers.facts.get(record.id)
     version = found.version._replace(
         content=current(record, found), anchors=writer.anchors_now(record, found)
     )
     path = earlier.file if earlier else files.name_for(record.id, version.content)
     written = _write_file(writer, record.id, path, version)
-    audit.note(writer.workspace, store, "promote", memory=record.id)
+    audit.note(writer.tiers, store, "promote", memory=record.id)
     return written
 
 
@@ -111,27 +111,27 @@ def _editable(record: Record) -> Record:
 
 def _append(writer: Writer, store: Store, record: Record, event: Event) -> Written:
     """Store a new version. If the memory has been promoted, its file gets the change too."""
-    workspace, version = writer.workspace, read_version(event)
+    tiers, version = writer.tiers, read_version(event)
     if record.file:
         origin = record.versions[0].origin if event.type == CONFIRM else version.origin
         written = _write_file(writer, record.id, record.file, version._replace(origin=origin))
         if _revised_elsewhere(writer, record.id):
-            audit.note(workspace, workspace.repository, "promote", memory=record.id)
+            audit.note(tiers, tiers.repository, "promote", memory=record.id)
         return written
-    fact = workspace.facts.get(record.id)
+    fact = tiers.facts.get(record.id)
     with store.journal.writing():
         store.journal.append([event])
         written = writer.written(store, record.id)
         if fact:
             before = standing(record, writer.checker).version
             filed = _editable(fact).versions[0]
-            if workspace.unfiled_revision(record):
+            if tiers.unfiled_revision(record):
                 before = filed
             _write_file(writer, record.id, fact.file, _carried_over(filed, before, version))
-            audit.note(workspace, store, "promote", memory=record.id)
+            audit.note(tiers, store, "promote", memory=record.id)
     if fact:
         warn(f"{fact.file} has this change too; commit it")
-    elif event.type == REVISE and workspace.is_promoted(record):
+    elif event.type == REVISE and tiers.is_promoted(record):
         warn(
             f"its promoted file is not in this checkout; where it is, run 'stilltrue promote {record.id[:8]}'"
         )
@@ -157,17 +157,17 @@ def _carried_over(filed: Version, before: Version, after: Version) -> Version:
 
 def _revised_elsewhere(writer: Writer, id: str) -> Record | None:
     """The memory that a fact was made from, if it has a revision that the file lacks."""
-    record = writer.workspace.repository.find(id)
-    return record if record and writer.workspace.unfiled_revision(record) else None
+    record = writer.tiers.repository.find(id)
+    return record if record and writer.tiers.unfiled_revision(record) else None
 
 
 def _write_file(writer: Writer, id: str, path: str, version: Version) -> Written:
-    checkout = writer.workspace.checkout
+    checkout = writer.tiers.workspace.checkout
     # The file may be committed without the code that it cites.
     published = Published(checkout, refs.remote(checkout), along_with=checkout.commit())
     anchors = [concealed(anchor, published) for anchor in version.anchors]
     text = files.render(id, version.content, version.origin, anchors)
     with recording(checkout, [path]):
         WorkTree(checkout).write(path, text.encode())
-    writer.workspace.facts.refresh()
-    return writer.written(writer.workspace.facts.store, id)
+    writer.tiers.facts.refresh()
+    return writer.written(writer.tiers.facts.store, id)

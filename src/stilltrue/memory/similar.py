@@ -13,18 +13,18 @@ from stilltrue.memory.drafts import Draft
 from stilltrue.memory.model import Similar
 from stilltrue.memory.standing import standing
 from stilltrue.memory.store import Store
-from stilltrue.memory.workspace import Workspace
+from stilltrue.memory.tiers import Tiers
 
 NEAR = 0.6
 """The share of their words that two near-duplicates have in common."""
-MOST_REPORTED = 3
-_MOST_COMPARED = 20
-_MOST_SEARCHES = 50
-_MOST_CHECKED = 200
+MAX_REPORTED = 3
+_MAX_COMPARED = 20
+_MAX_SEARCHES = 50
+_MAX_CHECKED = 200
 _ENDING = re.compile(r"(?<=...)(?:ing|ied|ies|ed|es|e|s|y)$")
 
 
-def find(workspace: Workspace, checker: Checker, store: Store, written: Mapping[str, Draft]) -> list[Similar]:
+def find(tiers: Tiers, checker: Checker, store: Store, written: Mapping[str, Draft]) -> list[Similar]:
     """For each written memory, a few that came before it."""
     near = _near_duplicates(store, written)
     later = set(written)
@@ -32,12 +32,12 @@ def find(workspace: Workspace, checker: Checker, store: Store, written: Mapping[
     for id, (content, anchors, _) in written.items():
         others = {other: Similar(id, other, "", "near-duplicate") for other in near.get(id, ())}
         # Notes that are imported together often share a heading, and that says nothing.
-        for other in store.with_key(tables.subject_key(content), _MOST_COMPARED) if content.subject else ():
+        for other in store.with_key(tables.subject_key(content), _MAX_COMPARED) if content.subject else ():
             if other not in written:
                 others.setdefault(other, Similar(id, other, "", "same subject"))
         for anchor in anchors:
             for other in (
-                *store.citing_the_same(anchor, _MOST_COMPARED),
+                *store.citing_the_same(anchor, _MAX_COMPARED),
                 *(_shifted(checker, store, anchor) if len(written) == 1 else ()),
             ):
                 others.setdefault(other, Similar(id, other, "", "same code"))
@@ -45,10 +45,10 @@ def find(workspace: Workspace, checker: Checker, store: Store, written: Mapping[
         shown = (
             record
             for record in filter(None, records)
-            if workspace.offers(record, content.session)
+            if tiers.may_inject(record, content.session)
             and record.versions[0].event.id not in record.withdrawn
         )
-        most = MOST_REPORTED if len(written) == 1 else 1
+        most = MAX_REPORTED if len(written) == 1 else 1
         found += [others[record.id]._replace(text=record.content.text) for record in islice(shown, most)]
         later.remove(id)
     return found
@@ -57,7 +57,7 @@ def find(workspace: Workspace, checker: Checker, store: Store, written: Mapping[
 def _shifted(checker: Checker, store: Store, anchor: Anchor) -> Iterator[str]:
     """The memories whose citations overlap this one now, although their file has changed."""
     if isinstance(anchor, CodeAnchor) and anchor.kind != "file":
-        for record in store.records(store.citing([anchor.path])[-_MOST_CHECKED:]):
+        for record in store.records(store.citing([anchor.path])[-_MAX_CHECKED:]):
             found = standing(record, checker)
             for old, now in zip(found.version.anchors, found.citations, strict=True):
                 in_file = (
@@ -68,11 +68,11 @@ def _shifted(checker: Checker, store: Store, anchor: Anchor) -> Iterator[str]:
 
 
 def _near_duplicates(store: Store, written: Mapping[str, Draft]) -> dict[str, list[str]]:
-    if len(written) > _MOST_SEARCHES:
+    if len(written) > _MAX_SEARCHES:
         earlier = store.texts()
     else:
         searches = (
-            store.search(set(terms.of_query(d.content.text)[:64]), _MOST_COMPARED) for d in written.values()
+            store.search(set(terms.of_query(d.content.text)[:64]), _MAX_COMPARED) for d in written.values()
         )
         earlier = store.texts([id for hits in searches for id, _ in hits])
     texts = {id: text for id, text in earlier.items() if id not in written}
@@ -94,11 +94,9 @@ def alike(texts: Mapping[str, str], wanted: Container[str]) -> dict[str, list[st
         ]
         if id in wanted:
             candidates = dict.fromkeys(
-                other for word in rarest for other in holders.get(word, [])[-_MOST_COMPARED:]
+                other for word in rarest for other in holders.get(word, [])[-_MAX_COMPARED:]
             )
-            near[id] = list(
-                islice((o for o in candidates if _overlap(own, words[o]) >= NEAR), _MOST_COMPARED)
-            )
+            near[id] = list(islice((o for o in candidates if _overlap(own, words[o]) >= NEAR), _MAX_COMPARED))
         for word in rarest:
             holders.setdefault(word, []).append(id)
     return near

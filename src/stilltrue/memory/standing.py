@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stilltrue import clock
+from stilltrue.base import clock
 from stilltrue.citations import Checker, Citation
 from stilltrue.memory.model import Memory, Status, Wording
 from stilltrue.memory.record import Record, Version

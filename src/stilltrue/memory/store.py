@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from stilltrue import clock, globs
+from stilltrue.base import clock, globs
 from stilltrue.citations import Anchor, CodeAnchor
 from stilltrue.journal import Journal
 from stilltrue.memory import tables

@@ -3,12 +3,13 @@
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
 
-from stilltrue import clock, digests
+from stilltrue.base import clock, digests
 from stilltrue.citations import Anchor, CodeAnchor, PatternAnchor
 from stilltrue.citations.anchors import places
 from stilltrue.journal import Event
-from stilltrue.memory import endings, terms
 from stilltrue.memory import record as records
+from stilltrue.memory import terms
+from stilltrue.memory import tombstones as endings
 from stilltrue.memory.record import Content, Record
 
 _TABLES = {

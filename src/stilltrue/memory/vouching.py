@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from stilltrue import clock
+from stilltrue.base import clock
 from stilltrue.journal import Event, ancestors
 
 if TYPE_CHECKING:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from stilltrue import clock, screen
+from stilltrue import screen
+from stilltrue.base import clock
 from stilltrue.citations import Anchor, Checker, Target
 from stilltrue.errors import InputError
 from stilltrue.journal import Event
@@ -16,33 +17,33 @@ from stilltrue.memory.record import (
 )
 from stilltrue.memory.standing import Standing, memory
 from stilltrue.memory.store import Store
-from stilltrue.memory.workspace import Workspace
+from stilltrue.memory.tiers import Tiers
 
 
 class Writer:
     """The writes of one operation, which share one look at the work tree."""
 
-    def __init__(self, workspace: Workspace, checker: Checker) -> None:
-        self.workspace = workspace
+    def __init__(self, tiers: Tiers, checker: Checker) -> None:
+        self.tiers = tiers
         self.checker = checker
         self._origin = {
-            "commit": workspace.checkout.commit(),
-            "branch": screen.mask(workspace.checkout.branch()),
+            "commit": tiers.workspace.checkout.commit(),
+            "branch": screen.mask(tiers.workspace.checkout.branch()),
         }
 
     def require_person(self, record: Record, anchors: Sequence[Anchor]) -> None:
-        if self.workspace.agent and not anchors and record.deadline and clock.now() >= record.deadline:
+        if self.tiers.workspace.agent and not anchors and record.deadline and clock.now() >= record.deadline:
             raise InputError(
                 f"{record.id[:8]} is uncited and too old; cite code, or ask a person to confirm it"
             )
 
     def anchors(self, cites: Sequence[str]) -> tuple[Anchor, ...]:
-        cited = drafts.targets(cites, self.workspace.checkout, self.workspace.folder)
+        cited = drafts.targets(cites, self.tiers.workspace.checkout, self.tiers.workspace.folder)
         return drafts.anchors(cited, self.checker)
 
     def anchors_now(self, record: Record, found: Standing) -> tuple[Anchor, ...]:
         """The same citations, on the code as it is now."""
-        checkout, anchors = self.workspace.checkout, []
+        checkout, anchors = self.tiers.workspace.checkout, []
         for anchor, now in zip(found.version.anchors, found.citations, strict=True):
             if now.status == "missing":
                 raise InputError(
@@ -77,7 +78,7 @@ class Writer:
             **version_body(content, anchors),
             **links,
         }
-        return self.workspace.event(store, type, record, {key: value for key, value in body.items() if value})
+        return self.tiers.event(store, type, record, {key: value for key, value in body.items() if value})
 
     def written(self, store: Store, id: str) -> Written:
         record = store.get(id)

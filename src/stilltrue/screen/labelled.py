@@ -7,8 +7,8 @@ from functools import cache
 from stilltrue.screen import characters, values, words
 
 _KIND = "a password or key"
-_MOST_WORDS = 6
-_MOST_CHARACTERS = 160
+_MAX_WORDS = 6
+_MAX_CHARACTERS = 160
 _PAST_LATIN = "\u0370"
 # Scripts in which no space divides a value from the words around it, from Thai to Korean.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af"
@@ -83,7 +83,7 @@ def _starts_a_word(text: str, at: int, label: str) -> bool:
 
 def _value(text: str, at: int, end: int, sort: str, is_english: bool) -> tuple[int, int] | None:
     """The first of the next few words that could be what the label names."""
-    label, limit = text[at:end], end + _MOST_CHARACTERS
+    label, limit = text[at:end], end + _MAX_CHARACTERS
     may_be_a_word = sort == "password" and label[0] >= _PAST_LATIN
     if not may_be_a_word and not _pattern(_SIGNS_OF_A_VALUE[sort]).search(text, end, limit):
         return None
@@ -95,7 +95,7 @@ def _value(text: str, at: int, end: int, sort: str, is_english: bool) -> tuple[i
         return alone.span("value")
     link, count = "", 0
     for piece in _pattern(_PIECE).finditer(text, start, limit):
-        if piece["stop"] or count > _MOST_WORDS:
+        if piece["stop"] or count > _MAX_WORDS:
             break
         if piece["sign"]:
             link = piece["sign"]
@@ -138,7 +138,7 @@ def _extent(text: str, piece: re.Match[str], link: str) -> tuple[int, int]:
     # A password can mix scripts, as long as it stands alone after its label.
     if piece["script"] and link in (":", "="):
         mixed = _pattern(rf"[{_UNSPACED}]{{1,12}}[!-~]*\d[!-~]*(?=\s|\u3002|$)")
-        if whole := mixed.match(text, piece.start(), piece.start() + _MOST_CHARACTERS):
+        if whole := mixed.match(text, piece.start(), piece.start() + _MAX_CHARACTERS):
             return whole.span()
     return piece.span()
 

@@ -8,19 +8,20 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from typing import Literal
 
-from stilltrue import clock, fields
+from stilltrue.base import clock, fields
 from stilltrue.errors import InputError, OutsideError, StilltrueError, warn
-from stilltrue.gate import callers
-from stilltrue.memory import Workspace
+from stilltrue.gate.state import callers
 from stilltrue.memory.api import Names, several
+from stilltrue.memory.tiers import Tiers
 from stilltrue.sessions import control, launch, runtimes, standing
 from stilltrue.sessions.folder import Folder
 from stilltrue.sessions.jobs import Jobs
 from stilltrue.sessions.model import INSIDE, PERSON, Session, SessionEvent, SessionJob, Settings
 from stilltrue.sessions.store import Store
+from stilltrue.workspace import Workspace
 
-MOST_PROMPT_CHARACTERS, MOST_WHISPER_CHARACTERS = 1_000_000, 4000
-_MOST_MODEL_CHARACTERS = 2048
+MAX_PROMPT_CHARACTERS, MAX_WHISPER_CHARACTERS = 1_000_000, 4000
+_MAX_MODEL_CHARACTERS = 2048
 
 
 class Sessions:
@@ -134,13 +135,13 @@ class Sessions:
         raise OutsideError(f"the session '{name}' does not answer; stop it, and then resume it")
 
     async def send(self, name: str, text: str, *, wait: bool = False) -> SessionJob:
-        _require_text("prompt", text, MOST_PROMPT_CHARACTERS)
+        _require_text("prompt", text, MAX_PROMPT_CHARACTERS)
         return await self._queue(name, "prompt", text, wait)
 
     async def compact(self, name: str, keep: str = "", *, wait: bool = False) -> SessionJob:
         """Replace the history with a summary, which is asked to hold what `keep` names."""
         if keep.strip():
-            _require_text("text to keep", keep, MOST_WHISPER_CHARACTERS)
+            _require_text("text to keep", keep, MAX_WHISPER_CHARACTERS)
         return await self._queue(name, "compact", keep.strip(), wait)
 
     async def clear(self, name: str, *, wait: bool = False) -> SessionJob:
@@ -167,7 +168,7 @@ class Sessions:
 
     async def whisper(self, name: str, text: str) -> None:
         """Tell the agent something ahead of the queue: with its next tool result, or else its next turn."""
-        _require_text("whisper", text, MOST_WHISPER_CHARACTERS)
+        _require_text("whisper", text, MAX_WHISPER_CHARACTERS)
         with Store(self._find(name)) as store:
             store.whisper("user" if self._source == PERSON else f"fellow {self._source}", text, wakes=True)
             await _wake(store)
@@ -245,7 +246,7 @@ class Sessions:
     def _switch(self, memory: bool | None) -> Literal["on", "off", "unset"]:
         if memory is not None and not isinstance(memory, bool):
             raise InputError("memory must be True, False or None")
-        if memory and not (allowed := self._workspace.switch()).on:
+        if memory and not (allowed := Tiers.of(self._workspace).switch()).on:
             warn(f"memory stays off, because of {allowed.decided_by}")
         return "unset" if memory is None else "on" if memory else "off"
 
@@ -257,7 +258,7 @@ async def _wake(store: Store) -> None:
 
 
 def _model(name: str) -> str:
-    if name and not (name.isprintable() and name.strip() and len(name) <= _MOST_MODEL_CHARACTERS):
+    if name and not (name.isprintable() and name.strip() and len(name) <= _MAX_MODEL_CHARACTERS):
         raise InputError("the model must be a name that the runtime knows, on one line")
     return name.strip()
 

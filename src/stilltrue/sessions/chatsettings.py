@@ -16,11 +16,11 @@ SASL_USER = "STILLTRUE_IRC_SASL_USER"
 SASL_PASSWORD = "STILLTRUE_IRC_SASL_PASSWORD"
 ACCOUNT = "account:"
 NICK_CHARACTERS = r"A-Za-z0-9_\-\[\]\\`^{|}"
-MOST_NICK = 30
-MOST_CHANNELS = 50
+MAX_NICK = 30
+MAX_CHANNELS = 50
 
 _PORTS = {"irc": 6667, "ircs": 6697}
-_NICK = rf"(?![0-9-])[{NICK_CHARACTERS}]{{1,{MOST_NICK}}}"
+_NICK = rf"(?![0-9-])[{NICK_CHARACTERS}]{{1,{MAX_NICK}}}"
 _SENDER = rf"{_NICK}|[{NICK_CHARACTERS}*?]+![^\s!@,]+@[^\s!@,]+|{ACCOUNT}[^\s*?,]+"
 
 
@@ -48,12 +48,12 @@ def parse(url: str, nick: str, channels: Sequence[str] = (), allow: Sequence[str
     host, port, tls = _address(url)
     if not re.fullmatch(_NICK, nick):
         raise InputError(
-            f"{nick!r} is not an IRC nick; give --irc-nick up to {MOST_NICK} letters, digits, _ or -, "
+            f"{nick!r} is not an IRC nick; give --irc-nick up to {MAX_NICK} letters, digits, _ or -, "
             "beginning with a letter"
         )
     unique = {fold(name): name for name in map(_channel, channels)}
-    if len(unique) > MOST_CHANNELS:
-        raise InputError(f"a session joins at most {MOST_CHANNELS} channels; name fewer")
+    if len(unique) > MAX_CHANNELS:
+        raise InputError(f"a session joins at most {MAX_CHANNELS} channels; name fewer")
     senders = tuple(dict.fromkeys(map(_sender, allow)))
     settings = ChatSettings(host, port, tls, nick, tuple(unique.values()), senders)
     _login(settings)

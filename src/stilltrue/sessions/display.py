@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stilltrue.memory.display import harmless
+from stilltrue.base.textfile import escape_controls
 from stilltrue.sessions.model import Session, SessionEvent
 
 _MEMORY = {True: "on", False: "off", None: "left to the runtime and the settings"}
@@ -10,11 +10,15 @@ _MEMORY = {True: "on", False: "off", None: "left to the runtime and the settings
 
 def row(session: Session) -> str:
     details = (session.backend, session.queued and f"{session.queued} queued", session.reason)
-    return harmless(f"{session.name} is {session.state} ({'; '.join(str(each) for each in details if each)})")
+    return escape_controls(
+        f"{session.name} is {session.state} ({'; '.join(str(each) for each in details if each)})"
+    )
 
 
 def status(session: Session) -> str:
-    return "\n".join((row(session), *(harmless(f"  {name:9}{value}") for name, value in _facts(session))))
+    return "\n".join(
+        (row(session), *(escape_controls(f"  {name:9}{value}") for name, value in _facts(session)))
+    )
 
 
 def event(found: SessionEvent) -> str:
@@ -22,7 +26,7 @@ def event(found: SessionEvent) -> str:
 
 
 def text(said: str) -> str:
-    return "\n".join(map(harmless, said.splitlines()))
+    return "\n".join(map(escape_controls, said.splitlines()))
 
 
 def _facts(session: Session) -> Iterator[tuple[str, object]]:

@@ -13,7 +13,7 @@ from stilltrue.errors import InputError, OutsideError
 
 PROCESS_LOCK, WARDEN_LOCK = "process.lock", "warden.lock"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-_MOST_SOCKET_BYTES = 100
+_MAX_SOCKET_BYTES = 100
 
 
 class Folder(NamedTuple):
@@ -112,7 +112,7 @@ class Folder(NamedTuple):
     @contextmanager
     def socket_address(self) -> Iterator[str]:
         """A socket's address is short, so a deep folder is reached through a link that lasts a moment."""
-        if len(os.fsencode(self.socket)) <= _MOST_SOCKET_BYTES:
+        if len(os.fsencode(self.socket)) <= _MAX_SOCKET_BYTES:
             yield self.socket
             return
         usual = tempfile.gettempdir()

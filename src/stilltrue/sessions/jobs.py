@@ -4,7 +4,7 @@ from stilltrue import screen
 from stilltrue.sessions.model import SessionJob
 from stilltrue.sessions.store import Store, storable
 
-MOST_FINISHED = 1000
+MAX_FINISHED = 1000
 _SELECT = f"SELECT {', '.join(SessionJob._fields)} FROM jobs"
 _OPEN = "state IN ('queued', 'running')"
 
@@ -45,7 +45,7 @@ class Jobs:
             self._store.run(
                 "UPDATE jobs SET state = ?, answer = ?, text = '' WHERE id = ?", state, answer, job.id
             )
-            self._store.run(f"DELETE FROM jobs WHERE id <= ? AND NOT {_OPEN}", job.id - MOST_FINISHED)
+            self._store.run(f"DELETE FROM jobs WHERE id <= ? AND NOT {_OPEN}", job.id - MAX_FINISHED)
             self._store.log(
                 state, f"{job.kind} {job.id}" + f": {answer}" * (state != "done" and bool(answer))
             )

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
 
 PERSON, AGENT, SUPERVISOR, CHAT = "person", "agent", "supervisor", "chat"
 INSIDE = "STILLTRUE_SESSION"

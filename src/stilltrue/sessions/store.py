@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple, Self
 
-from stilltrue import clock, fields, screen
+from stilltrue import screen
+from stilltrue.base import clock, fields
 from stilltrue.errors import OutsideError
 from stilltrue.journal import database
 from stilltrue.sessions.folder import Folder
 from stilltrue.sessions.model import SessionEvent, Settings
 
 VERSION = 1
-MOST_EVENTS, MOST_EVENT_CHARACTERS, PAGE = 20_000, 4000, 500
+MAX_EVENTS, MAX_EVENT_CHARACTERS, PAGE = 20_000, 4000, 500
 _FILE = "session.db"
 _MARGIN = 2000
 """A secret that is cut in two would no longer be found."""
@@ -133,7 +134,7 @@ class Store:
         row = clock.iso(clock.real()), kind, masked(text)
         with self.writing():
             self.run("INSERT INTO log (time, kind, text) VALUES (?, ?, ?)", *row)
-            self.run("DELETE FROM log WHERE id <= last_insert_rowid() - ?", MOST_EVENTS)
+            self.run("DELETE FROM log WHERE id <= last_insert_rowid() - ?", MAX_EVENTS)
 
     def events(self, after: int) -> list[SessionEvent]:
         rows = self.run("SELECT * FROM log WHERE id > ? ORDER BY id LIMIT ?", after, PAGE)
@@ -155,6 +156,6 @@ def storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def masked(text: str, most: int = MOST_EVENT_CHARACTERS) -> str:
+def masked(text: str, most: int = MAX_EVENT_CHARACTERS) -> str:
     kept = screen.mask(storable(text[: most + _MARGIN]))
     return kept if len(text) <= most else f"{kept[:most]}… ({len(text):,} characters in all)"

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from stilltrue import config, textfile
+from stilltrue import config
+from stilltrue.base import textfile
 from stilltrue.errors import InputError, warn
 from stilltrue.git import Checkout
 from stilltrue.memory import drafts, itemtext, outline
@@ -51,7 +52,7 @@ def read(folder: str) -> Iterator[Note]:
     names = sorted(glob.glob("**/*.md", root_dir=folder, recursive=True))
     for name in names:
         try:
-            text = textfile.read(os.path.join(folder, name), config.MOST_BYTES, name)
+            text = textfile.read(os.path.join(folder, name), config.MAX_BYTES, name)
         except InputError as error:
             warn(f"skipping one of Claude Code's notes: {error}")
             continue
@@ -66,7 +67,7 @@ def read(folder: str) -> Iterator[Note]:
 
 def _chosen_in(settings: str) -> str:
     with suppress(InputError, ValueError, RecursionError):
-        match json.loads(textfile.read(settings, config.MOST_BYTES)):
+        match json.loads(textfile.read(settings, config.MAX_BYTES)):
             case {"autoMemoryDirectory": str(path)}:
                 return os.path.expanduser(path)
     return ""
@@ -82,10 +83,10 @@ def _notes(name: str, text: str) -> Iterator[Note]:
     body = "\n" * front[0].count("\n") + text[front.end() :] if front else text
     note = Note(name, 1, body.strip(), header.get("name", ""), header.get("type", "").lower() == "user")
     title = header.get("description") or note.subject
-    if front and len(note.text) <= drafts.MOST_CHARACTERS["text"]:
+    if front and len(note.text) <= drafts.MAX_CHARACTERS["text"]:
         # Only the front matter says what a bare list is a list of.
         text = f"{itemtext.as_lead(title)}\n{note.text}"
-        if title and _LIST.match(note.text) and len(text) <= drafts.MOST_CHARACTERS["text"]:
+        if title and _LIST.match(note.text) and len(text) <= drafts.MAX_CHARACTERS["text"]:
             yield note._replace(text=text, item=itemtext.Item(1, text, note.subject, note.text, (note.text,)))
         elif note.text:
             yield note

@@ -4,7 +4,7 @@ They hold no double quote, which Windows mangles on its way to PowerShell, and n
 which Gemini expands as it loads its settings. PowerShell hands standard input on only if `$input` is unnamed.
 """
 
-from stilltrue.gate.presence import CONTRACT
+from stilltrue.gate.enabled import CONTRACT
 
 _GUARD = "command -v stilltrue >/dev/null && "
 _FOUND = "Get-Command stilltrue -CommandType Application -ErrorAction Ignore"

@@ -7,9 +7,10 @@ from contextlib import closing
 
 from stilltrue import repository
 from stilltrue.errors import InputError, warn
-from stilltrue.gate import callers, examples, people, pinning, pins, starter, unaccepted
-from stilltrue.gate.contract import FILE, Contract
-from stilltrue.gate.store import Store
+from stilltrue.gate import examples, pinning, pins, review, starter, unaccepted
+from stilltrue.gate.contract.model import FILE, Contract
+from stilltrue.gate.state import callers
+from stilltrue.gate.state.store import Store
 from stilltrue.git import Checkout
 from stilltrue.setup.edits import Edits
 
@@ -31,7 +32,7 @@ def accept_starter(checkout: Checkout) -> None:
             warn(f"{FILE} can only restrict, until a person runs 'stilltrue gate accept'")
             return
         with closing(Store(checkout.state_folder)) as store:
-            people.accept_starter(checkout, store, workspace.author)
+            review.accept_starter(checkout, store, workspace.author)
 
 
 def problems(checkout: Checkout) -> Iterator[str]:

@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 
 from stilltrue import config, screen
 from stilltrue.errors import StilltrueError, StilltrueWarning
-from stilltrue.gate import presence
+from stilltrue.gate import enabled
 from stilltrue.git import Checkout
 from stilltrue.journal import Journal
-from stilltrue.memory import MemoryTables
+from stilltrue.memory.tables import MemoryTables
 from stilltrue.repository import Repository
 from stilltrue.setup import contracts, hostfiles
 from stilltrue.setup.edits import Edits
@@ -22,7 +22,7 @@ from stilltrue.setup.hosts import HOSTS
 from stilltrue.sharing import branch, network, remotes
 from stilltrue.sharing.mirror import Mirror
 
-_MOST_SECONDS = 15
+_MAX_SECONDS = 15
 _ABSENT = "not installed"
 
 Status = Literal["ok", "problem", "skipped"]
@@ -38,7 +38,7 @@ class Check(NamedTuple):
 
 def examine(checkout: Checkout) -> list[Check]:
     checks = [_check("command", _command), _check("settings", lambda: _settings(checkout))]
-    if presence.has_gate(checkout):
+    if enabled.has_gate(checkout):
         checks.append(_check("gate", lambda: _gate(checkout)))
     try:
         with warnings.catch_warnings(action="ignore", category=StilltrueWarning):
@@ -115,7 +115,7 @@ def _store(checkout: Checkout, opened: Repository) -> _Result:
 def _remote(checkout: Checkout, share: config.ShareSettings, opened: Repository) -> _Result:
     """A remote is asked only once the user has chosen to share."""
     if remotes.postgres_url():
-        store, pending = remotes.reach_postgres(checkout, share, _MOST_SECONDS), opened.sharing.pending()
+        store, pending = remotes.reach_postgres(checkout, share, _MAX_SECONDS), opened.sharing.pending()
         if pending.set_aside:
             return "problem", "some rows in PostgreSQL cannot be used; 'stilltrue status' lists them"
         return "ok", f"PostgreSQL answers for the store {store}; unshared events: {pending.waiting}"
@@ -126,7 +126,7 @@ def _remote(checkout: Checkout, share: config.ShareSettings, opened: Repository)
     branch.Branch(checkout, share)  # Refuses a remote or a branch that cannot be used.
     if not share.auto and not has_synced:
         return "skipped", f"nothing has been shared through {share.remote} yet; 'stilltrue sync' does that"
-    seconds = min(share.timeout_seconds, _MOST_SECONDS)
+    seconds = min(share.timeout_seconds, _MAX_SECONDS)
     if problem := network.run(checkout, ["ls-remote", share.remote, share.ref], {}, seconds).problem:
         return "problem", f"cannot reach {share.remote}: {network.reason(problem)}; check its URL and access"
     pending = opened.sharing.pending()

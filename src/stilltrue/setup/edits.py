@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from stilltrue import config, textfile
+from stilltrue import config
+from stilltrue.base import textfile
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Checkout, written
 
@@ -44,7 +45,7 @@ class Edits:
         """Whether the file on disk has a word. One that lacks ours is not our business, even if broken."""
         absent = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
         with suppress(*absent), open(self._full(path), "rb") as file:
-            return word.encode() in file.read(config.MOST_BYTES + 1)
+            return word.encode() in file.read(config.MAX_BYTES + 1)
         return False
 
     def write(self, path: str, text: str | None) -> None:
@@ -96,12 +97,12 @@ class Edits:
     def _load(self, path: str) -> str | None:
         try:
             with open(self._full(path), "rb") as file:
-                data = file.read(config.MOST_BYTES + 1)
+                data = file.read(config.MAX_BYTES + 1)
         except FileNotFoundError:
             return None
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
-        textfile.strict(data, config.MOST_BYTES, path)
+        textfile.strict(data, config.MAX_BYTES, path)
         if b"\0" in data or data.startswith((b"\xff", b"\xfe")):
             raise InputError(f"{path} is not UTF-8 text, which its host needs; save it as UTF-8")
         text = data.decode()

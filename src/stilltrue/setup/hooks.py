@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
 from stilltrue.setup import commands
 from stilltrue.setup.host import Host
-from stilltrue.setup.jsontext import JsonText, Keys
+from stilltrue.setup.jsonc import JsonText, Keys
 
 _COMMAND_FIELDS = ("command", "commandWindows", "bash", "powershell")
 

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
 
 SERVER: Json = {"command": "stilltrue", "args": ["mcp"]}
 TIMEOUT_SECONDS = 30

@@ -3,7 +3,7 @@
 from stilltrue.setup import hooks, servers, tomlservers
 from stilltrue.setup.edits import Edits
 from stilltrue.setup.host import Host
-from stilltrue.setup.jsontext import JsonText
+from stilltrue.setup.jsonc import JsonText
 
 
 def servers_file(host: Host, edits: Edits) -> str:

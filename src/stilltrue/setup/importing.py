@@ -57,13 +57,13 @@ def accept(checkout: Checkout, offered: Sequence[Offer]) -> list[Offer]:
 
 def _take_copy(note: Note, copies: dict[tuple[str, str], str]) -> str:
     for wording in note.item.other_wordings if note.item else ():
-        if id := copies.pop((wording, note.subject[: drafts.MOST_NAME_CHARACTERS]), ""):
+        if id := copies.pop((wording, note.subject[: drafts.MAX_NAME_CHARACTERS]), ""):
             return id
     return ""
 
 
 def _offer(note: Note, proposer: Proposer) -> Offer:
-    note = note._replace(subject=note.subject[: drafts.MOST_NAME_CHARACTERS])
+    note = note._replace(subject=note.subject[: drafts.MAX_NAME_CHARACTERS])
     try:
         drafts.checked(Content(note.text, subject=note.subject), cited=False)
         return Offer(note, () if note.personal else proposer.citations(note.text))

@@ -5,17 +5,17 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from stilltrue.errors import InputError, warn
-from stilltrue.gate.presence import CONTRACT
+from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
-from stilltrue.setup import commands, contracts, hostfiles, originals, skill
+from stilltrue.setup import commands, contracts, hostfiles, preexisting, skill
 from stilltrue.setup.edits import Change, Edits
 from stilltrue.setup.host import Host
 from stilltrue.setup.hosts import HOSTS
-from stilltrue.setup.originals import Originals
+from stilltrue.setup.preexisting import Originals
 
 
 def install(checkout: Checkout, hosts: Sequence[Host], *, gate: bool, dry_run: bool) -> tuple[Change, ...]:
-    edits, record = Edits(checkout), originals.load(checkout)
+    edits, record = Edits(checkout), preexisting.load(checkout)
     if gate:
         contracts.add_starter(checkout, edits)
     shared = {path for host in _set_up(edits) for path in host.servers_files}
@@ -26,7 +26,7 @@ def install(checkout: Checkout, hosts: Sequence[Host], *, gate: bool, dry_run: b
     _clear_skill(edits, _set_up(edits))
     record.folders.update(edits.empty_folders())
     if not dry_run:
-        originals.save(checkout, record)
+        preexisting.save(checkout, record)
         edits.apply(record.folders)
         if Change(CONTRACT, "create") in edits.changes():
             contracts.accept_starter(checkout)
@@ -35,7 +35,7 @@ def install(checkout: Checkout, hosts: Sequence[Host], *, gate: bool, dry_run: b
 
 
 def uninstall(checkout: Checkout, hosts: Sequence[Host], *, dry_run: bool) -> tuple[Change, ...]:
-    edits, record = Edits(checkout), originals.load(checkout)
+    edits, record = Edits(checkout), preexisting.load(checkout)
     staying = [host for host in _set_up(edits) if host not in hosts]
     served = [host for host in staying if _has_server(host, edits)]
     for host in hosts:
@@ -50,7 +50,7 @@ def uninstall(checkout: Checkout, hosts: Sequence[Host], *, dry_run: bool) -> tu
         _write_skill(edits, staying)
     if not dry_run:
         edits.apply(record.folders)
-        originals.save(checkout, record if staying else Originals({}, set()))
+        preexisting.save(checkout, record if staying else Originals({}, set()))
     needed = {hostfiles.servers_file(host, edits) for host in served}
     hooked = _set_up(edits)
     for host in hosts:

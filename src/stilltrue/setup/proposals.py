@@ -11,8 +11,8 @@ from stilltrue.errors import InputError
 from stilltrue.git import Checkout
 from stilltrue.instructions.mentions import Mention, has_ending, mentions
 
-_MOST_CITATIONS = 5
-_MOST_FILES_PARSED = 20
+_MAX_CITATIONS = 5
+_MAX_FILES_PARSED = 20
 
 
 class Proposer:
@@ -38,7 +38,7 @@ class Proposer:
         for name, path in places.items():
             if not path and has_ending(name) and self._was_deleted(name):
                 raise InputError(f"it names {name}, which is gone")
-        return tuple(filter(self._can_cite, cites))[:_MOST_CITATIONS]
+        return tuple(filter(self._can_cite, cites))[:_MAX_CITATIONS]
 
     def _place(self, name: str) -> str:
         """Only what git would track: a teammate has no copy of the rest."""
@@ -57,7 +57,7 @@ class Proposer:
         word = symbol.replace("::", ".").replace("#", ".").rpartition(".")[2]
         found = self._checkout.run("grep", "-zlwFI", "--untracked", "-e", word, ok=(0, 1))
         paths = os.fsdecode(found).split("\0")[:-1]
-        defining = self._defining(symbol, paths) if len(paths) <= _MOST_FILES_PARSED else []
+        defining = self._defining(symbol, paths) if len(paths) <= _MAX_FILES_PARSED else []
         return defining[0] if len(defining) == 1 else ""
 
     def _defining(self, symbol: str, paths: Sequence[str]) -> list[str]:

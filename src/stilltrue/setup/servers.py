@@ -2,7 +2,7 @@
 
 from stilltrue.errors import InputError
 from stilltrue.setup.host import SERVER
-from stilltrue.setup.jsontext import JsonText
+from stilltrue.setup.jsonc import JsonText
 
 _SERVERS = ("mcpServers",)
 _OURS = (*_SERVERS, "stilltrue")

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import tomlkit
 
+from stilltrue.base.fields import Json
 from stilltrue.errors import InputError
-from stilltrue.fields import Json
 from stilltrue.setup import culprits
 from stilltrue.setup.host import SERVER
 

@@ -27,7 +27,7 @@ A line that is deleted by hand comes back from any clone that still has it.
 """
 _UNFIT = r"\.\.|\.(lock)?(/|$)|^refs/(tags|remotes|replace|pull)/"
 _FILE, _TREE = "100644", "40000"
-_MOST_FETCHES, _MOST_MOVED = 3, 8
+_MAX_FETCHES, _MAX_MOVED = 3, 8
 _QUIETLY = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", "--refmap=")
 
 
@@ -62,7 +62,7 @@ class Branch:
 
     def fetch(self) -> Tip:
         # The git of a sync that was killed may still be fetching, and get to the ref first.
-        for _ in range(_MOST_FETCHES):
+        for _ in range(_MAX_FETCHES):
             if not network.is_race(problem := self._fetch()):
                 break
         if "couldn't find remote ref" in problem:
@@ -97,7 +97,7 @@ class Branch:
         tips = {name: heads[name] for name in remembered if name in heads}
         moved = [name for name in tips if tips[name] != remembered[name]]
         # Only a branch's new commits tell whether it still has the old ones. No ref is changed.
-        fetched = [tips[name] for name in moved[:_MOST_MOVED]]
+        fetched = [tips[name] for name in moved[:_MAX_MOVED]]
         if fetched and self._network("fetch", "-q", *_QUIETLY, remote, *fetched):
             fetched = []
         return [commit for name, commit in tips.items() if commit == remembered[name] or commit in fetched]

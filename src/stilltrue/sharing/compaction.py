@@ -9,7 +9,7 @@ from stilltrue.sharing.loading import Read
 from stilltrue.sharing.mirror import Mirror
 from stilltrue.sharing.model import Part, is_erased, is_held_back
 
-MOST_SMALL_FILES = 32
+MAX_SMALL_FILES = 32
 
 
 class Push(NamedTuple):
@@ -24,7 +24,7 @@ def small_files(mirror: Mirror) -> set[str]:
     """The files to merge, once there are enough of them."""
     small = {name for name, (_, size) in mirror.files().items() if size < lines.FILE_BYTES // 2}
     small -= {name for name, _ in mirror.problems()}
-    return small if len(small) > MOST_SMALL_FILES else set()
+    return small if len(small) > MAX_SMALL_FILES else set()
 
 
 def plan(read: Read, journal: Journal, parts: Sequence[Part], merged: set[str]) -> Push:

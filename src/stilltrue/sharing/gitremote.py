@@ -16,9 +16,9 @@ from stilltrue.sharing.mirror import Known, Mirror
 from stilltrue.sharing.model import Decide, Part, Synced
 from stilltrue.sharing.outgoing import Outgoing
 
-MOST_FILE_BYTES = 32 * 2**20
+MAX_FILE_BYTES = 32 * 2**20
 _LONGEST_PAUSE = 3.0
-_MOST_FUTILE_TRIES = 5
+_MAX_FUTILE_TRIES = 5
 
 
 class GitRemote:
@@ -56,7 +56,7 @@ class GitRemote:
                 tries, futile = tries + 1, futile + 1 if tip.commit == previous else 0
                 if (
                     not self._is_race(problem, tip)
-                    or futile == _MOST_FUTILE_TRIES
+                    or futile == _MAX_FUTILE_TRIES
                     or time.monotonic() > deadline
                 ):
                     remote, reason = self._settings.remote, network.reason(problem)
@@ -87,8 +87,8 @@ class GitRemote:
             own = name.removeprefix(f"{FOLDER}/")
             if is_hostile(own) or own == name or not entries[name].is_file or not name.endswith(".jsonl"):
                 contents[name] = lines.refused("it is not a file of events")
-            elif size > MOST_FILE_BYTES:
-                contents[name] = lines.refused(f"it is over {MOST_FILE_BYTES // 2**20} MiB")
+            elif size > MAX_FILE_BYTES:
+                contents[name] = lines.refused(f"it is over {MAX_FILE_BYTES // 2**20} MiB")
         sound = {name: file for name, file in files.items() if name not in contents}
         contents |= self._loader.contents(zip(sound, self._blobs(sound.values()), strict=True))
         return self._loader.load(files, contents, known.keys() - entries.keys())

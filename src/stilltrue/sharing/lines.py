@@ -6,19 +6,19 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from stilltrue import clock
+from stilltrue.base import clock
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event, Journal
-from stilltrue.journal.event import FORMAT, MOST_BYTES
+from stilltrue.journal.event import FORMAT, MAX_BYTES
 from stilltrue.sharing.model import Part, SetAside
 
 FILE_BYTES = 256 * 2**10
 """Small enough that taking one line out of a file is cheap."""
 NEWER = "it is in a newer format, and is kept; upgrade stilltrue to use it"
-MOST_LINES = 2**18
+MAX_LINES = 2**18
 """More than the largest file can hold of the smallest events."""
-MOST_LISTED = 100
-_MOST_WARNINGS = 5
+MAX_LISTED = 100
+_MAX_WARNINGS = 5
 
 
 class Problem(NamedTuple):
@@ -47,8 +47,8 @@ def refused(reason: str) -> Contents:
 
 
 def read(data: bytes, journal: Journal, parts: Sequence[Part]) -> Contents:
-    if data.count(b"\n") > MOST_LINES:
-        return refused(f"it has over {MOST_LINES:,} lines")
+    if data.count(b"\n") > MAX_LINES:
+        return refused(f"it has over {MAX_LINES:,} lines")
     contents, unlisted = Contents([], [], []), 0
     for number, line in numbered(data):
         row = parse(line)
@@ -66,7 +66,7 @@ def read(data: bytes, journal: Journal, parts: Sequence[Part]) -> Contents:
         else:
             problem = problem or result
         # One that names its record must be kept track of, so that forgetting the record removes it.
-        if problem and not problem.record and len(contents.problems) >= MOST_LISTED:
+        if problem and not problem.record and len(contents.problems) >= MAX_LISTED:
             unlisted += 1
         elif problem:
             contents.problems.append(problem)
@@ -83,7 +83,7 @@ def numbered(data: bytes) -> Iterator[tuple[int, bytes]]:
 def parse(line: bytes) -> dict[str, Any]:
     """The object on a line, or an empty one."""
     try:
-        row = json.loads(line.decode()) if len(line) <= MOST_BYTES else None
+        row = json.loads(line.decode()) if len(line) <= MAX_BYTES else None
     except (ValueError, RecursionError):
         row = None
     return row if isinstance(row, dict) else {}
@@ -120,10 +120,10 @@ def _new_name() -> str:
 
 
 def warn_of(found: Sequence[SetAside]) -> None:
-    for path, line, reason in found[:_MOST_WARNINGS]:
+    for path, line, reason in found[:_MAX_WARNINGS]:
         warn(f"set aside {path}{f', line {line}' if line else ''}: {reason}")
-    if len(found) > _MOST_WARNINGS:
-        warn(f"set aside {len(found) - _MOST_WARNINGS} more; add --json to list them")
+    if len(found) > _MAX_WARNINGS:
+        warn(f"set aside {len(found) - _MAX_WARNINGS} more; add --json to list them")
 
 
 def _was_edited(stored: dict[str, Any], row: dict[str, Any]) -> bool:
@@ -140,8 +140,8 @@ def _accept(number: int, line: bytes, row: dict[str, Any], parts: Sequence[Part]
     from stilltrue import screen
     from stilltrue.journal import intake
 
-    if len(line) > MOST_BYTES:
-        return Problem(number, f"it is over the limit of {MOST_BYTES // 2**10} KiB", record_of(line, row))
+    if len(line) > MAX_BYTES:
+        return Problem(number, f"it is over the limit of {MAX_BYTES // 2**10} KiB", record_of(line, row))
     if not row:
         return Problem(number, "it is torn, or is not a JSON object", record_of(line, row))
     try:

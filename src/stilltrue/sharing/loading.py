@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from stilltrue import clock
+from stilltrue.base import clock
 from stilltrue.journal import Event, Journal, UnwritableError, database
 from stilltrue.sharing import lines
 from stilltrue.sharing.lines import Contents

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from stilltrue.git import MOST_FILE_BYTES, Checkout, CommitTree, Tree, WorkTree
+from stilltrue.git import MAX_FILE_BYTES, Checkout, CommitTree, Tree, WorkTree
 from stilltrue.journal import Event, Journal
 from stilltrue.sharing import lines
 from stilltrue.sharing.mirror import Mirror
@@ -10,7 +10,7 @@ from stilltrue.sharing.model import Part, SetAside, Synced, is_erased, is_held_b
 from stilltrue.sharing.outgoing import Outgoing
 
 FOLDER = ".stilltrue/outbox"
-_UNREADABLE = lines.refused(f"it is not a file of up to {MOST_FILE_BYTES // 2**20} MiB")
+_UNREADABLE = lines.refused(f"it is not a file of up to {MAX_FILE_BYTES // 2**20} MiB")
 
 
 def leave(checkout: Checkout, journal: Journal, parts: Sequence[Part], outgoing: Outgoing) -> Synced:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from stilltrue import digests
+from stilltrue.base import digests
 from stilltrue.git import Checkout
 from stilltrue.journal import Event, Journal
 

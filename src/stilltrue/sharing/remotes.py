@@ -47,9 +47,9 @@ def postgres_url() -> str:
     return os.environ.get("STILLTRUE_POSTGRES_URL", "").strip()
 
 
-def reach_postgres(checkout: Checkout, settings: ShareSettings, most_seconds: int) -> str:
+def reach_postgres(checkout: Checkout, settings: ShareSettings, max_seconds: int) -> str:
     """Check that this repository's store can be read, and return its name."""
-    seconds = min(settings.timeout_seconds, most_seconds)
+    seconds = min(settings.timeout_seconds, max_seconds)
     store = _store(checkout, settings._replace(timeout_seconds=seconds))
     with closing(store.server):
         store.server.persist(store.check_owner)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 from stilltrue.git import Tree
 
 _LEAD = r"(?i)[\W_]*+(?:status[\W_]*+)?"

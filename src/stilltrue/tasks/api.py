@@ -20,10 +20,10 @@ from stilltrue.tasks import (
     transfer,
     views,
 )
-from stilltrue.tasks.desk import Desk
+from stilltrue.tasks.changes import HANDOFF_FILE, PLAN_FILE
 from stilltrue.tasks.model import CheckResult, Drift, Exported, Logged, Resumed, Task
 from stilltrue.tasks.record import Record
-from stilltrue.tasks.work import HANDOFF_FILE, PLAN_FILE
+from stilltrue.tasks.store import TaskStore
 from stilltrue.work.erasing import Erased
 
 Path = str | os.PathLike[str]
@@ -32,8 +32,8 @@ Path = str | os.PathLike[str]
 class Tasks:
     """Methods act on the worktree's current task, unless `task` names another. Numbers count from 1."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, tasks: TaskStore) -> None:
+        self._tasks = tasks
 
     def start(
         self,
@@ -55,7 +55,7 @@ class Tasks:
         lists = {"steps": steps, "criteria": criteria, "scope": scope, "watch": watch, "require": require}
         given = {key: several(each) for key, each in (lists | {"depends_on": depends_on}).items()}
         texts = {"goal": goal, "request": request, "issue": issue, "base": base}
-        return self._view(planning.start(self._desk, name, {**given, **texts}, since))
+        return self._view(planning.start(self._tasks, name, {**given, **texts}, since))
 
     def edit(
         self,
@@ -83,34 +83,36 @@ class Tasks:
         }
         texts = {"goal": goal, "request": request, "issue": issue, "pull": pull, "base": base}
         change = {**given, **{key: text for key, text in texts.items() if text is not None}}
-        return self._view(planning.edit(self._desk, task, change, reason))
+        return self._view(planning.edit(self._tasks, task, change, reason))
 
     def current(self) -> str:
         """Its name, or an empty string."""
-        return tables.current(self._desk.checkout)
+        return tables.current(self._tasks.checkout)
 
     def leave(self) -> None:
         """Have no current task. The task itself is unchanged."""
-        current.leave(self._desk)
+        current.leave(self._tasks)
 
     def get(self, task: str = "") -> Task:
-        return self._view(self._desk.get(task))
+        return self._view(self._tasks.get(task))
 
     def list(self, *, ready: bool = False, done: bool = False) -> builtins.list[Task]:
         """The open tasks, latest first: only the unblocked if `ready`, and the finished too if `done`."""
-        found = [self._view(record) for record in self._desk.every() if done or record.state.status != "done"]
+        found = [
+            self._view(record) for record in self._tasks.every() if done or record.state.status != "done"
+        ]
         return [each for each in found if not ready or (each.status != "done" and not each.blocked_by)]
 
     def log(self, task: str = "") -> builtins.list[Logged]:
-        return views.log(self._desk.get(task))
+        return views.log(self._tasks.get(task))
 
     def resume(self, task: str = "", *, pull: str = "", offline: bool = False) -> Resumed:
         """Make a task current, and say where it stands. With `pull`, first rebuild it from there."""
         if not pull:
-            return lifecycle.resume(self._desk, self._desk.get(task), offline, by_name=bool(task))
+            return lifecycle.resume(self._tasks, self._tasks.get(task), offline, by_name=bool(task))
         from stilltrue.tasks import pulls
 
-        return lifecycle.resume(self._desk, pulls.rebuild(self._desk, pull, task), offline, has_hopped=True)
+        return lifecycle.resume(self._tasks, pulls.rebuild(self._tasks, pull, task), offline, has_hopped=True)
 
     def step(self, action: str, number: int, *, note: str = "", task: str = "") -> Task:
         """`begin`, `done` or `reset`."""
@@ -120,7 +122,7 @@ class Tasks:
             "state": progress.STEP_STATES[action],
             **({"note": note} if note or action == "reset" else {}),
         }
-        return self._view(progress.change(self._desk, task, "step", "step", number, **change))
+        return self._view(progress.change(self._tasks, task, "step", "step", number, **change))
 
     def decide(
         self,
@@ -134,91 +136,93 @@ class Tasks:
     ) -> Task:
         """`forbid` is a regular expression that no added line may match."""
         return self._view(
-            progress.decide(self._desk, task, text, reason, several(cite), forbid, os.fspath(adr))
+            progress.decide(self._tasks, task, text, reason, several(cite), forbid, os.fspath(adr))
         )
 
     def ask(self, text: str, *, task: str = "") -> Task:
-        return self._view(progress.add(self._desk, task, "ask", "question", text))
+        return self._view(progress.add(self._tasks, task, "ask", "question", text))
 
     def answer(self, number: int, text: str, *, task: str = "") -> Task:
         _require(text, "the answer is empty")
         return self._view(
-            progress.change(self._desk, task, "answer", "question", number, state="done", answer=text)
+            progress.change(self._tasks, task, "answer", "question", number, state="done", answer=text)
         )
 
     def evidence(self, number: int, text: str = "", *, check: str = "", task: str = "") -> Task:
         """Say how a criterion is known to be met, or name the check whose passing shows it."""
         _require(text + check, "give the evidence, or the name of a check")
-        change = {"state": "done", "evidence": text, "check": check and planning.required(self._desk, check)}
-        return self._view(progress.change(self._desk, task, "evidence", "criterion", number, **change))
+        change = {"state": "done", "evidence": text, "check": check and planning.required(self._tasks, check)}
+        return self._view(progress.change(self._tasks, task, "evidence", "criterion", number, **change))
 
     def drop(self, kind: str, number: int, *, reason: str, task: str = "") -> Task:
         """Withdraw a `step`, `criterion`, `decision` or `question`. The others keep their numbers."""
         _require(reason, "dropping it needs a reason")
         return self._view(
-            progress.change(self._desk, task, "drop", kind, number, state="dropped", note=reason)
+            progress.change(self._tasks, task, "drop", kind, number, state="dropped", note=reason)
         )
 
     def check(
         self, names: Names = (), *, echo: Callable[[str], object] | None = None, task: str = ""
     ) -> builtins.list[CheckResult]:
         """Run the required checks, or the named ones, and record the results. `echo` gets their output."""
-        return checks.run(self._desk, self._desk.get(task), several(names), echo)
+        return checks.run(self._tasks, self._tasks.get(task), several(names), echo)
 
     def checkpoint(self, note: str = "", *, task: str = "") -> Task:
-        return self._view(checkpoints.take(self._desk, self._desk.get(task), note))
+        return self._view(checkpoints.take(self._tasks, self._tasks.get(task), note))
 
     def drift(self, *, final: bool = False, offline: bool = False, task: str = "") -> Drift:
         """`final` adds what must be true at the end. Raises InputError if history is lacking."""
-        return signals.drift(signals.Look.at(self._desk, self._desk.get(task), final=final, offline=offline))
+        return signals.drift(
+            signals.DriftInputs.at(self._tasks, self._tasks.get(task), final=final, offline=offline)
+        )
 
     def anchor(self, reason: str, *, since: str = "", task: str = "") -> Task:
         """Accept the watched files, issue, dependencies, base and cited code as they are now."""
-        return self._view(lifecycle.anchor(self._desk, self._desk.get(task), reason, since))
+        return self._view(lifecycle.anchor(self._tasks, self._tasks.get(task), reason, since))
 
     def done(self, *, reason: str = "", offline: bool = False, task: str = "") -> Task:
         """Raises DriftError if a final check has signals, unless there is a `reason`, which is logged."""
-        return self._view(lifecycle.finish(self._desk, self._desk.get(task), reason, offline))
+        return self._view(lifecycle.finish(self._tasks, self._tasks.get(task), reason, offline))
 
     def reopen(self, task: str) -> Task:
-        record = self._desk.write("reopen", self._desk.get(task), status="open")
-        current.resume(self._desk, record, by_name=True)
+        record = self._tasks.write("reopen", self._tasks.get(task), status="open")
+        current.resume(self._tasks, record, by_name=True)
         return self._view(record)
 
     def forget(self, task: str, *, history: bool = False, purge: bool = False) -> Erased:
         """Erase a task, or with `history` all but how it stands. `purge` replaces the remote's history."""
         _require(task, "name the task to forget")
-        return forgetting.forget(self._desk, task.strip(), history=history, purge=purge)
+        return forgetting.forget(self._tasks, task.strip(), history=history, purge=purge)
 
     def plan(self, path: Path = PLAN_FILE, *, task: str = "") -> Exported:
-        return transfer.plan(self._desk, self._desk.get(task), os.fspath(path))
+        return transfer.plan(self._tasks, self._tasks.get(task), os.fspath(path))
 
     def handoff(
         self, path: Path = HANDOFF_FILE, *, to: str = "", note: str = "", branch: str = "", task: str = ""
     ) -> Exported:
         """With `branch`, local changes are first committed on a new branch of that name."""
-        return transfer.hand_off(self._desk, self._desk.get(task), os.fspath(path), to, note, branch)
+        return transfer.hand_off(self._tasks, self._tasks.get(task), os.fspath(path), to, note, branch)
 
     def load(self, path: Path, *, expect: str | None = None) -> Task:
         """Make the task of a plan or hand-off current. Raises DriftError for a plan that no longer fits."""
-        return self._view(transfer.load(self._desk, os.fspath(path), expect))
+        return self._view(transfer.load(self._tasks, os.fspath(path), expect))
 
     def publish(self, pull: str = "", *, task: str = "") -> Task:
         """Write the task into its pull request, which defaults to the one from this branch."""
         from stilltrue.tasks import pulls
 
-        return self._view(pulls.publish(self._desk, self._desk.get(task), pull))
+        return self._view(pulls.publish(self._tasks, self._tasks.get(task), pull))
 
     def trailers(self, message_file: Path = "", *, session: str = "", task: str = "") -> builtins.list[str]:
         """The lines that link a commit to the task, added to a message if one is given. None with no task."""
-        name = self._desk.get(task).state.name if task else commits.task_here(self._desk)
+        name = self._tasks.get(task).state.name if task else commits.task_here(self._tasks)
         lines = commits.trailers(name, session) if name else []
         if lines and message_file:
-            commits.add_trailers(self._desk, os.fspath(message_file), lines)
+            commits.add_trailers(self._tasks, os.fspath(message_file), lines)
         return lines
 
     def _view(self, record: Record) -> Task:
-        return views.task(self._desk, record)
+        return views.task(self._tasks, record)
 
 
 def _require(text: str, complaint: str) -> None:

@@ -10,7 +10,7 @@ from stilltrue.tasks.record import Record, id_of
 if TYPE_CHECKING:
     from stilltrue.git.changes import Changes
 
-_MOST_TEXT_BYTES = 16 * 2**20
+_MAX_TEXT_BYTES = 16 * 2**20
 
 
 class Edit(NamedTuple):
@@ -91,7 +91,7 @@ class Arrival:
         return earlier
 
     def _keep_lines(self, contents: Mapping[str, str]) -> None:
-        texts, room = self.texts(), _MOST_TEXT_BYTES
+        texts, room = self.texts(), _MAX_TEXT_BYTES
         for file in WorkTree(self._checkout).read_all(contents):
             texts[contents[file.path]] = lines.of(file.data)
             room -= len(file.data)

@@ -6,13 +6,13 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
-from stilltrue import globs
+from stilltrue.base import globs
 from stilltrue.git import Checkout, reflog, refs
 from stilltrue.tasks import arrival
 from stilltrue.tasks.arrival import Place
 from stilltrue.tasks.record import Record
 
-_MOST_COMMITS = 200
+_MAX_COMMITS = 200
 
 
 class _Route(NamedTuple):
@@ -78,7 +78,7 @@ class Branches:
         made = [entry.new for entry in entries[self._place.position(entries) :] if entry.is_commit]
         stashes = reflog.of_stash(self._checkout)
         made += (entry.new for entry in stashes if entry.time >= int(arrival.began(self._record)))
-        paths = self._paths_in("--no-walk", "-m", *made[-_MOST_COMMITS:]) if made else []
+        paths = self._paths_in("--no-walk", "-m", *made[-_MAX_COMMITS:]) if made else []
         return bool(paths) and not self._is_outside(paths)
 
     def confirm(self) -> None:
@@ -144,7 +144,7 @@ class Branches:
             made = self.commits_made({name})
             if made and self._is_outside(self._paths_in("--no-walk", *made)):
                 found += made
-        return found[-_MOST_COMMITS:]
+        return found[-_MAX_COMMITS:]
 
     def merges(self) -> list[reflog.Entry]:
         """Those of branches that are neither the base nor the task's, since it came here."""

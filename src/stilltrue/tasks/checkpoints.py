@@ -1,29 +1,29 @@
 """Checkpoints: where the work stood in git. They also tell other clones which commits are the task's."""
 
-from stilltrue import clock, fields
+from stilltrue.base import clock, fields
 from stilltrue.errors import InputError
 from stilltrue.git import refs
 from stilltrue.tasks.branches import Branches
-from stilltrue.tasks.desk import Desk
 from stilltrue.tasks.record import CHECKPOINT, Hop, Record
+from stilltrue.tasks.store import TaskStore
 
-_MOST_COMMITS = 1000
+_MAX_COMMITS = 1000
 
 
-def take(desk: Desk, record: Record, note: str, *, always: bool = True) -> Record:
+def take(tasks: TaskStore, record: Record, note: str, *, always: bool = True) -> Record:
     """Unless `always`, none is taken when nothing has happened since the last, or on another branch."""
-    head = refs.head(desk.checkout)
+    head = refs.head(tasks.checkout)
     has_moved = head != commit_of(record)
     if not always and not has_moved and record.events[-1].type == CHECKPOINT:
         return record
-    if not always and Branches(desk.checkout, record).may_be_away:
+    if not always and Branches(tasks.checkout, record).may_be_away:
         return record
-    return desk.write(
+    return tasks.write(
         "checkpoint",
         record,
         commit=head,
         note=note,
-        **references(desk, record) if has_moved or always else {},
+        **references(tasks, record) if has_moved or always else {},
     )
 
 
@@ -32,21 +32,21 @@ def commit_of(record: Record) -> str:
     return fields.optional(last.data, "commit", str, "") if last else record.state.snapshot.commit
 
 
-def references(desk: Desk, record: Record) -> dict[str, object]:
+def references(tasks: TaskStore, record: Record) -> dict[str, object]:
     """What is not recorded yet: the task's branch, its commits, and what in those is not its work."""
     from stilltrue import screen
-    from stilltrue.tasks import foreign, limits
+    from stilltrue.tasks import foreign, validation
+    from stilltrue.tasks.changes import Work
     from stilltrue.tasks.planning import plain_branch
-    from stilltrue.tasks.work import Work
 
-    state, work = record.state, Work(desk.checkout, record)
-    branch = plain_branch(refs.branch(desk.checkout))
+    state, work = record.state, Work(tasks.checkout, record)
+    branch = plain_branch(refs.branch(tasks.checkout))
     has_own_branch = state.branch not in ("", state.base)
     if work.branches.is_away or (has_own_branch and branch == state.base):
         return {}
     try:
         past = work.history
-        new = [commit.id for commit in reversed(past.own[:_MOST_COMMITS]) if commit.id not in state.commits]
+        new = [commit.id for commit in reversed(past.own[:_MAX_COMMITS]) if commit.id not in state.commits]
         inherited = work.foreign.committed(work.changes.between(past.start, work.changes.head))
     except InputError:
         return {}
@@ -54,13 +54,13 @@ def references(desk: Desk, record: Record) -> dict[str, object]:
     found = {
         "commits": new,
         "branch": branch if branch not in (state.branch, state.base) else "",
-        foreign.SHARED: inherited[: limits.MOST_FILES // 5],
+        foreign.SHARED: inherited[: validation.MAX_FILES // 5],
     }
     return {key: value for key, value in found.items() if value}
 
 
-def hop(desk: Desk, action: str, surface: str = "") -> Hop:
+def hop(tasks: TaskStore, action: str, surface: str = "") -> Hop:
     from stilltrue.tasks.planning import plain_branch
 
-    branch, now = plain_branch(refs.branch(desk.checkout)), clock.iso(clock.real())
-    return Hop(now, action, surface or desk.workspace.agent, desk.by, branch, refs.head(desk.checkout))
+    branch, now = plain_branch(refs.branch(tasks.checkout)), clock.iso(clock.real())
+    return Hop(now, action, surface or tasks.workspace.agent, tasks.by, branch, refs.head(tasks.checkout))

@@ -4,16 +4,16 @@ import os
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from stilltrue import clock, digests
+from stilltrue.base import clock, digests
 from stilltrue.config import REPOSITORY_FILE
 from stilltrue.errors import InputError, OutsideError, warn
-from stilltrue.tasks.desk import Desk
+from stilltrue.tasks.changes import Work
 from stilltrue.tasks.model import CheckResult
 from stilltrue.tasks.record import Record, Run, State, live
-from stilltrue.tasks.work import Work
+from stilltrue.tasks.store import TaskStore
 
 _OUTPUT_CHARACTERS = 2000
-_MOST_LEFTOVERS = 200
+_MAX_LEFTOVERS = 200
 
 
 def needed(state: State) -> list[str]:
@@ -25,12 +25,12 @@ def needed(state: State) -> list[str]:
     return list(dict.fromkeys((*state.require, *evidence)))
 
 
-def standing(desk: Desk, record: Record, work: Work) -> list[CheckResult]:
+def standing(tasks: TaskStore, record: Record, work: Work) -> list[CheckResult]:
     state, found = record.state, []
     for name in needed(state):
         runs = [run for run in record.results if run.name == name]
         codes = {each: work.code_without(each) for each in {run.leftovers for run in runs}}
-        command = digests.of_parts(desk.checks.get(name))
+        command = digests.of_parts(tasks.checks.get(name))
         same = [run for run in runs if (run.code, run.command) == (codes[run.leftovers], command)]
         if not same and runs and runs[-1].command == command and _ran_before_own_writes(work, runs[-1]):
             same = runs[-1:]
@@ -60,26 +60,26 @@ def _ran_before_own_writes(work: Work, run: Run) -> bool:
 
 
 def run(
-    desk: Desk, record: Record, names: Sequence[str], echo: Callable[[str], object] | None
+    tasks: TaskStore, record: Record, names: Sequence[str], echo: Callable[[str], object] | None
 ) -> list[CheckResult]:
     names = list(dict.fromkeys(names)) or needed(record.state)
     for name in names:
-        if name not in desk.checks:
-            known = f"; it has {', '.join(desk.checks)}" if desk.checks else ""
+        if name not in tasks.checks:
+            known = f"; it has {', '.join(tasks.checks)}" if tasks.checks else ""
             raise InputError(
                 f"'{name}' is not under 'checks' in {REPOSITORY_FILE}; add its command there{known}"
             )
     if not names:
         warn("the task requires no check; add one with 'stilltrue task edit --require NAME'")
         return []
-    before = Work(desk.checkout, record)
+    before = Work(tasks.checkout, record)
     was = before.changes.uncommitted
-    ran = [_execute(desk.checks[name], desk.checkout.root, echo) for name in names]
-    after = Work(desk.checkout, record)
+    ran = [_execute(tasks.checks[name], tasks.checkout.root, echo) for name in names]
+    after = Work(tasks.checkout, record)
     earlier = {path for run in record.results for path in run.leftovers}
     made = (path for path, (at_head, _) in after.changes.uncommitted.items() if not at_head)
     left = tuple(sorted(path for path in made if (path in earlier or path not in was) and path.isprintable()))
-    left = left[:_MOST_LEFTOVERS]
+    left = left[:_MAX_LEFTOVERS]
     code = before.code_without(left)
     if after.code_without(left) != code:
         warn("files changed while the checks ran, so these results are for the earlier code; run them again")
@@ -89,13 +89,13 @@ def run(
             name,
             "failed" if status else "passed",
             code,
-            digests.of_parts(desk.checks[name]),
+            digests.of_parts(tasks.checks[name]),
             time=now,
             leftovers=left,
         )
         for name, (status, _) in zip(names, ran, strict=True)
     ]
-    desk.write("check", record, results=runs)
+    tasks.write("check", record, results=runs)
     return [
         CheckResult(each.name, each.state, each.name in record.state.require, "config", now, output)
         for each, (_, output) in zip(runs, ran, strict=True)

@@ -4,21 +4,21 @@ import os
 import re
 
 from stilltrue.errors import InputError, OutsideError
-from stilltrue.tasks import limits, tables
+from stilltrue.tasks import tables, validation
 from stilltrue.tasks.branches import Branches
-from stilltrue.tasks.desk import Desk
+from stilltrue.tasks.changes import Work
 from stilltrue.tasks.history import TRAILER
 from stilltrue.tasks.record import Record
-from stilltrue.tasks.work import Work
+from stilltrue.tasks.store import TaskStore
 
 _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "COPILOT_AGENT_SESSION_ID")
 
 
-def task_here(desk: Desk) -> str:
+def task_here(tasks: TaskStore) -> str:
     """The current task's name, unless a commit on this branch would be other work."""
-    name = tables.current(desk.checkout)
-    record = desk.find(name)
-    return "" if record and Branches(desk.checkout, record).may_be_away else name
+    name = tables.current(tasks.checkout)
+    record = tasks.find(name)
+    return "" if record and Branches(tasks.checkout, record).may_be_away else name
 
 
 def trailers(name: str, session: str = "") -> list[str]:
@@ -29,8 +29,8 @@ def trailers(name: str, session: str = "") -> list[str]:
     return [f"{TRAILER}: {name}", *([f"{TRAILER}-Session: {session}"] if session else [])]
 
 
-def add_trailers(desk: Desk, message_file: str, lines: list[str]) -> None:
-    path = os.path.join(desk.workspace.folder, message_file)
+def add_trailers(tasks: TaskStore, message_file: str, lines: list[str]) -> None:
+    path = os.path.join(tasks.workspace.folder, message_file)
     if not os.path.isfile(path):
         raise InputError(f"{message_file} is not a file; give the one that git passes to its commit-msg hook")
     with open(path, "rb") as file:
@@ -38,13 +38,13 @@ def add_trailers(desk: Desk, message_file: str, lines: list[str]) -> None:
     # An empty message is how a person gives up on a commit.
     if any(line.strip() and not line.startswith(b"#") for line in text.split(b"\n")):
         options = ("--in-place", "--if-exists", "addIfDifferent", *(f"--trailer={line}" for line in lines))
-        desk.checkout.run("interpret-trailers", *options, path)
+        tasks.checkout.run("interpret-trailers", *options, path)
 
 
-def on_new_branch(desk: Desk, record: Record, branch: str) -> None:
+def on_new_branch(tasks: TaskStore, record: Record, branch: str) -> None:
     """Commit all local changes there. If that fails, the branch and the index are as they were."""
-    git, state = desk.checkout, record.state
-    if not re.fullmatch(limits.BRANCH, branch) or not git.text(
+    git, state = tasks.checkout, record.state
+    if not re.fullmatch(validation.BRANCH, branch) or not git.text(
         "check-ref-format", "--branch", branch, ok=(0, 128)
     ):
         raise InputError(f"'{branch[:100]}' is not a plain name for a branch")

@@ -9,63 +9,63 @@ from stilltrue.git.changes import Changes
 from stilltrue.tasks import arrival, branches, tables
 from stilltrue.tasks.arrival import Arrival, Earlier, Edit, Place
 from stilltrue.tasks.branches import Branches
-from stilltrue.tasks.desk import Desk
+from stilltrue.tasks.changes import Work
 from stilltrue.tasks.record import START, Record
-from stilltrue.tasks.work import Work
+from stilltrue.tasks.store import TaskStore
 
-_MOST_STASHES, _MOST_COMMITS = 20, 100
+_MAX_STASHES, _MAX_COMMITS = 20, 100
 
 
-def start(desk: Desk, record: Record, *, counts_uncommitted: bool) -> None:
-    checkout, here = desk.checkout, Arrival(desk.checkout, record.state.name)
-    _note_leaving(desk)
+def start(tasks: TaskStore, record: Record, *, counts_uncommitted: bool) -> None:
+    checkout, here = tasks.checkout, Arrival(tasks.checkout, record.state.name)
+    _note_leaving(tasks)
     changes = Changes(checkout)
     edits = [] if counts_uncommitted else arrival.uncommitted(changes)
     here.add(Earlier(() if counts_uncommitted else _put_aside(checkout, changes)), edits)
     here.set_place(branches.place_now(checkout, {refs.branch(checkout)}))
-    desk.make_current(record.state.name)
+    tasks.make_current(record.state.name)
 
 
-def resume(desk: Desk, record: Record, *, by_name: bool) -> None:
+def resume(tasks: TaskStore, record: Record, *, by_name: bool) -> None:
     """The branch becomes the task's if the work can go on there, or if that is asked for once more."""
-    checkout, name = desk.checkout, record.state.name
+    checkout, name = tasks.checkout, record.state.name
     here, where = Arrival(checkout, name), Branches(checkout, record)
     was_current, place = tables.current(checkout) == name, here.place()
     if was_current and not (by_name and where.may_be_away):
         return
     if not was_current:
-        _note_leaving(desk)
-        _note_earlier(desk, record, here)
+        _note_leaving(tasks)
+        _note_earlier(tasks, record, here)
     own = where.own if was_current or not place else set(place.branches)
     if where.can_go_on_here() or (was_current and where.can_move_here()):
         if was_current and where.is_away:
             _note_other_work(checkout, record, here)
         own = own | {where.here}
     here.set_place(branches.place_now(checkout, own))
-    desk.make_current(name)
+    tasks.make_current(name)
 
 
-def leave(desk: Desk) -> None:
-    _note_leaving(desk)
-    desk.make_current("")
+def leave(tasks: TaskStore) -> None:
+    _note_leaving(tasks)
+    tasks.make_current("")
 
 
-def _note_leaving(desk: Desk) -> None:
+def _note_leaving(tasks: TaskStore) -> None:
     # Whatever is wrong with a task, it must be possible to leave it.
     with suppress(StilltrueError):
-        if record := desk.find(tables.current(desk.checkout)):
-            work, here = Work(desk.checkout, record), Arrival(desk.checkout, record.state.name)
+        if record := tasks.find(tables.current(tasks.checkout)):
+            work, here = Work(tasks.checkout, record), Arrival(tasks.checkout, record.state.name)
             earlier = work.foreign.earlier
             try:
                 left = () if work.branches.is_away else tuple(work.changed)
             except InputError:
                 left = tuple(work.changes.uncommitted)
             here.set_earlier(earlier._replace(left=left))
-            here.set_place(branches.place_now(desk.checkout, work.branches.own))
+            here.set_place(branches.place_now(tasks.checkout, work.branches.own))
 
 
-def _note_earlier(desk: Desk, record: Record, here: Arrival) -> None:
-    checkout, first = desk.checkout, record.events[0]
+def _note_earlier(tasks: TaskStore, record: Record, here: Arrival) -> None:
+    checkout, first = tasks.checkout, record.events[0]
     changes, earlier = Changes(checkout), here.earlier()
     if not earlier:
         # It may have been at work here before any of this was noted, and then only the files' times tell.
@@ -84,7 +84,7 @@ def _note_other_work(checkout: Checkout, record: Record, here: Arrival) -> None:
     earlier, made = work.foreign.earlier, work.branches.commits_made({work.branches.here})
     edits = [
         Edit(path, *sides)
-        for commit in made[-_MOST_COMMITS:]
+        for commit in made[-_MAX_COMMITS:]
         for path, sides in work.changes.between(checkout.commit(f"{commit}^"), commit).items()
     ]
     here.set_earlier(earlier._replace(edits=(*earlier.edits, *edits)))
@@ -94,7 +94,7 @@ def _committed_since(checkout: Checkout, changes: Changes, place: Place | None) 
     """Only commits made here count, as a pull may bring the task's work from another clone."""
     entries = reflog.of_head(checkout)
     made = [entry for entry in entries[place.position(entries) :] if entry.is_commit] if place else []
-    for entry in made[-_MOST_COMMITS:]:
+    for entry in made[-_MAX_COMMITS:]:
         for path, sides in changes.between(checkout.commit(entry.old), entry.new).items():
             yield Edit(path, *sides)
 
@@ -102,7 +102,7 @@ def _committed_since(checkout: Checkout, changes: Changes, place: Place | None) 
 def _put_aside(checkout: Checkout, changes: Changes) -> tuple[Edit, ...]:
     """What is in the index and the stashes, and may come back into the work tree."""
     found = [changes.staged()]
-    options = ("-g", f"-{_MOST_STASHES}", "--no-show-signature", "--format=%H %P", "refs/stash", "--")
+    options = ("-g", f"-{_MAX_STASHES}", "--no-show-signature", "--format=%H %P", "refs/stash", "--")
     for row in checkout.text("log", *options, ok=(0, 128)).splitlines():
         stash, made_on, *parts = row.split()
         found.append(changes.between(made_on, stash))

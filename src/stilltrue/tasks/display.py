@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from stilltrue.memory.display import harmless
+from stilltrue.base.textfile import escape_controls
 from stilltrue.tasks.model import CheckResult, Decision, Drift, Resumed, Signal, Step, Task
 
 _MARKS = {"done": "[x]", "open": "[ ]"}
-_MOST_REQUEST, _MOST_HOPS = 600, 3
+_MAX_REQUEST, _MAX_HOPS = 600, 3
 
 
 def task(found: Task) -> str:
@@ -95,7 +95,7 @@ def decision(found: Decision) -> str:
 
 def _task(found: Task) -> Iterator[str]:
     yield f"Task {found.name}{', done' if found.status == 'done' else ''}: {found.goal}"
-    request = found.request if len(found.request) <= _MOST_REQUEST else f"{found.request[:_MOST_REQUEST]}…"
+    request = found.request if len(found.request) <= _MAX_REQUEST else f"{found.request[:_MAX_REQUEST]}…"
     hops = (
         " ".join(filter(None, (h.time, h.action, h.surface and f"({h.surface})", f"by {h.by}")))
         for h in found.hops
@@ -127,7 +127,7 @@ def _task(found: Task) -> Iterator[str]:
     yield from _block(
         "Changed by two clones at once; the last is in force until it is set again", found.conflicts
     )
-    yield from _block("Latest hops", list(hops)[-_MOST_HOPS:])
+    yield from _block("Latest hops", list(hops)[-_MAX_HOPS:])
 
 
 def _step(step: Step) -> str:
@@ -141,4 +141,4 @@ def _block(title: str, rows: Iterable[str]) -> list[str]:
 
 
 def _text(lines: Iterable[str]) -> str:
-    return "".join(harmless(line.replace("\n", " ")) + "\n" for line in lines)
+    return "".join(escape_controls(line.replace("\n", " ")) + "\n" for line in lines)

@@ -4,18 +4,18 @@ import hashlib
 import json
 from typing import Any, NamedTuple
 
-from stilltrue import fields
+from stilltrue.base import fields
 from stilltrue.citations.concealing import concealed_in
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout, refs
 from stilltrue.git.published import Published
-from stilltrue.tasks import foreign, limits
-from stilltrue.tasks.record import LISTS, MOST_GENERATIONS, STATES, Record, State, id_of
-from stilltrue.tasks.work import HANDOFF, PLAN
+from stilltrue.tasks import foreign, validation
+from stilltrue.tasks.changes import HANDOFF, PLAN
+from stilltrue.tasks.record import LISTS, MAX_GENERATIONS, STATES, Record, State, id_of
 from stilltrue.work import jsontext
 
 VERSION = 1
-MOST_BYTES = 4 * 2**20
+MAX_BYTES = 4 * 2**20
 _REFERENCES = ("issue", "pull", "branch", "base", "commits", "runs")
 _LEFT_BEHIND = ("reported",)
 
@@ -40,7 +40,7 @@ def written(format: str, record: Record, checkout: Checkout, **more: object) -> 
     references = {key: state.pop(key) for key in _REFERENCES}
     body = {key: value for key, value in state.items() if key not in _LEFT_BEHIND}
     if inherited := foreign.shared(record):
-        body[foreign.SHARED] = fields.as_json(inherited[-limits.MOST_FILES :], defaults=False)
+        body[foreign.SHARED] = fields.as_json(inherited[-validation.MAX_FILES :], defaults=False)
     if record.generation:
         body["generation"] = record.generation
     return {
@@ -65,9 +65,9 @@ def read(text: str, name: str) -> Document:
         data = _loaded(text)
         if (version := fields.required(data, "version", int)) <= VERSION:
             generation = fields.optional(data, "generation", int, 0)
-            if not 0 <= generation < MOST_GENERATIONS:
+            if not 0 <= generation < MAX_GENERATIONS:
                 raise InputError("'generation' is out of range")
-            return Document(data["format"], _state(data), limits.ids(data, "heads"), data, generation)
+            return Document(data["format"], _state(data), validation.ids(data, "heads"), data, generation)
     except InputError as error:
         again = "export it again with 'stilltrue task plan' or 'task handoff'"
         raise InputError(f"{name}: {error}; {again}") from None
@@ -91,8 +91,8 @@ def _state(data: fields.Json) -> State:
     given = {key: references.get(key) if key in _REFERENCES else data.get(key) for key in State._fields}
     kept = {key: value for key, value in given.items() if value is not None and key not in _LEFT_BEHIND}
     state = fields.record(State, kept | {key: fields.required(data, key, str) for key in ("name", "goal")})
-    limits.check_state(state, id_of(state.name))
-    limits.check_foreign(data)
+    validation.check_state(state, id_of(state.name))
+    validation.check_foreign(data)
     if state.status not in ("open", "done"):
         raise InputError("'status' must be open or done")
     return _told_apart(state)

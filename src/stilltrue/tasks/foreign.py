@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
-from stilltrue import fields
+from stilltrue.base import fields
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout, WorkTree, lines, written
 from stilltrue.git.changes import Changes
@@ -17,7 +17,7 @@ from stilltrue.tasks.record import START, Record, Seen
 
 SHARED = "foreign"
 """The key under which events and documents list those of them that have been committed."""
-_MOST_MERGES = 10
+_MAX_MERGES = 10
 
 
 class Foreign:
@@ -53,7 +53,7 @@ class Foreign:
     def _merged(self) -> Iterator[Edit]:
         """What merges brought from other branches that are no part of the task's work."""
         checkout, state, branches = self._checkout, self._record.state, self._branches
-        for merge in branches.merges()[-_MOST_MERGES:]:
+        for merge in branches.merges()[-_MAX_MERGES:]:
             is_merge_commit = checkout.commit(f"{merge.new}^1") == merge.old
             theirs = (is_merge_commit and checkout.commit(f"{merge.new}^2")) or merge.new
             if not (fork := checkout.merge_base(merge.old, theirs)):
@@ -154,4 +154,4 @@ def shared(record: Record) -> list[Seen]:
 
 
 def listed(data: fields.Json) -> list[Seen]:
-    return [fields.record(Seen, each) for each in fields.several(data, SHARED, dict)]
+    return [fields.record(Seen, each) for each in fields.list_of(data, SHARED, dict)]

@@ -14,7 +14,7 @@ TRAILER = "Task"
 _MAKES_A_COMMIT = (
     r"(?:commit|cherry-pick|revert|am)\b|(?:rebase|pull)[^:]*\((?:pick|reword|edit|squash|fixup|continue)\)"
 )
-_MOST_REFLOG = 5000
+_MAX_REFLOG = 5000
 
 
 class Commit(NamedTuple):
@@ -134,7 +134,7 @@ class History:
     def _made_here(self) -> set[str]:
         """From the reflog. Once work has a branch of its own, commits on others are not the task's."""
         branch = refs.branch(self._checkout)
-        options = ("-g", f"-{_MOST_REFLOG}", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+        options = ("-g", f"-{_MAX_REFLOG}", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
         made, has_arrived, is_away = set(), False, False
         for row in reversed(self._checkout.text("log", *options, ok=(0, 128)).split("\n")):
             id, _, action = row.partition(" ")

@@ -2,21 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from stilltrue.tasks import limits
-from stilltrue.tasks.desk import Desk
+from stilltrue.tasks import validation
+from stilltrue.tasks.store import TaskStore
 
 if TYPE_CHECKING:
     from stilltrue.github import Issue
 
 
-def issue(desk: Desk, url: str) -> "Issue":
+def issue(tasks: TaskStore, url: str) -> "Issue":
     from stilltrue.github import GitHub
 
-    with GitHub(desk.checkout) as github:
+    with GitHub(tasks.checkout) as github:
         found = github.issue(url)
-    criteria = tuple(filter(None, map(storable, found.criteria[: limits.MOST_ENTRIES])))
+    criteria = tuple(filter(None, map(storable, found.criteria[: validation.MAX_ENTRIES])))
     return found._replace(
-        title=storable(found.title), body=storable(found.body, limits.MOST_REQUEST), criteria=criteria
+        title=storable(found.title), body=storable(found.body, validation.MAX_REQUEST), criteria=criteria
     )
 
 
@@ -26,7 +26,7 @@ def pull_url(url: str) -> str:
     return Link.of(url, "pull").url
 
 
-def storable(text: str, most: int = limits.MOST_TEXT) -> str:
+def storable(text: str, most: int = validation.MAX_TEXT) -> str:
     """Other people's text cannot be refused, so it is masked and cut to what may be stored."""
     from stilltrue import screen
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from stilltrue.git import Checkout, reflog
 from stilltrue.git.changes import Content, sides_of
 
-_MOST_PATHS, _MOST_COMMITS = 200, 1000
+_MAX_PATHS, _MAX_COMMITS = 200, 1000
 
 
 class Version(NamedTuple):
@@ -22,8 +22,8 @@ def versions(
 ) -> dict[str, list[Version]]:
     """What some commits made of each path."""
     options = ("-z", "--raw", "--no-abbrev", "--no-renames", "--no-follow", "--no-show-signature")
-    limits = ("--full-history", "--no-merges", f"-{_MOST_COMMITS}", "--format=%H %ct")
-    literal = [f":(literal){path}" for path in paths] if len(paths) <= _MOST_PATHS else []
+    limits = ("--full-history", "--no-merges", f"-{_MAX_COMMITS}", "--format=%H %ct")
+    literal = [f":(literal){path}" for path in paths] if len(paths) <= _MAX_PATHS else []
     rows = iter(checkout.names("log", *options, *limits, *revisions, "--", *literal))
     found: dict[str, list[Version]] = defaultdict(list)
     commit = time = ""

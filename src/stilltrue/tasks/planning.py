@@ -5,18 +5,18 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from stilltrue import globs
+from stilltrue.base import globs
 from stilltrue.errors import InputError, warn
 from stilltrue.git import refs
-from stilltrue.tasks import current, limits, online, snapshots
-from stilltrue.tasks.desk import Desk
+from stilltrue.tasks import current, online, snapshots, validation
 from stilltrue.tasks.record import LISTS, Entry, Record, State
+from stilltrue.tasks.store import TaskStore
 
 
-def start(desk: Desk, name: str, given: Mapping[str, Any], since: str) -> Record:
+def start(tasks: TaskStore, name: str, given: Mapping[str, Any], since: str) -> Record:
     """`given` has fields of a task's state, with steps and criteria as texts."""
-    checkout, issue = desk.checkout, online.issue(desk, given["issue"]) if given.get("issue") else None
-    name = limits.name(name.strip() or (f"issue-{issue.number}" if issue else ""))
+    checkout, issue = tasks.checkout, online.issue(tasks, given["issue"]) if given.get("issue") else None
+    name = validation.name(name.strip() or (f"issue-{issue.number}" if issue else ""))
     if issue:
         criteria = [*given.get("criteria", ()), *issue.criteria]
         goal, request = given.get("goal") or issue.title, given.get("request") or issue.body
@@ -25,33 +25,33 @@ def start(desk: Desk, name: str, given: Mapping[str, Any], since: str) -> Record
         raise InputError("a task needs a goal; give one, or an issue to take it from")
     branch = plain_branch(refs.branch(checkout))
     blank = State(name, base=plain_branch(refs.default_branch(checkout)), branch=branch)
-    state = blank._replace(**_cleaned(desk, blank, {key: value for key, value in given.items() if value}))
+    state = blank._replace(**_cleaned(tasks, blank, {key: value for key, value in given.items() if value}))
     commit = checkout.require_commit(since) if since else checkout.commit()
-    state = state._replace(snapshot=snapshots.take(desk, state, commit, issue.digest if issue else ""))
-    with desk.exclusively():
-        if desk.find(name):
+    state = state._replace(snapshot=snapshots.take(tasks, state, commit, issue.digest if issue else ""))
+    with tasks.exclusively():
+        if tasks.find(name):
             raise InputError(
                 f"there is already a task '{name}'; 'stilltrue task resume' it, or choose another name"
             )
-        record = desk.write("start", name, **{key: value for key, value in state._asdict().items() if value})
-    current.start(desk, record, counts_uncommitted=bool(since))
+        record = tasks.write("start", name, **{key: value for key, value in state._asdict().items() if value})
+    current.start(tasks, record, counts_uncommitted=bool(since))
     return record
 
 
-def edit(desk: Desk, name: str, given: Mapping[str, Any], reason: str) -> Record:
+def edit(tasks: TaskStore, name: str, given: Mapping[str, Any], reason: str) -> Record:
     """Steps and criteria are added, and any other field is replaced."""
     if not given:
         raise InputError("nothing to change; give a goal, a step, a scope or another field")
-    issue = online.issue(desk, given["issue"]) if given.get("issue") else None
+    issue = online.issue(tasks, given["issue"]) if given.get("issue") else None
     if issue:
         given = {**given, "issue": issue.url, "criteria": [*given.get("criteria", ()), *issue.criteria]}
-    with desk.exclusively():
-        record = desk.get(name)
-        old, change = record.state, _cleaned(desk, record.state, given)
+    with tasks.exclusively():
+        record = tasks.get(name)
+        old, change = record.state, _cleaned(tasks, record.state, given)
         new = old._replace(**{key: value for key, value in change.items() if key not in LISTS})
         if new._replace(goal=old.goal, request=old.request, require=old.require, pull=old.pull) != old:
-            change["snapshot"] = snapshots.extend(desk, old, new, issue.digest if issue else "")
-        return desk.write("edit", record, **change, note=reason)
+            change["snapshot"] = snapshots.extend(tasks, old, new, issue.digest if issue else "")
+        return tasks.write("edit", record, **change, note=reason)
 
 
 def added(existing: Sequence[Entry], texts: Sequence[str], *, repeats: bool = False) -> tuple[Entry, ...]:
@@ -61,8 +61,8 @@ def added(existing: Sequence[Entry], texts: Sequence[str], *, repeats: bool = Fa
         same = [entry for entry in (*existing, *new) if entry.text == text]
         if repeats or all(entry.state == "dropped" for entry in same):
             new.append(Entry(text, repeat=len(same)))
-    if len(existing) + len(new) > limits.MOST_ENTRIES:
-        raise InputError(f"a task can have {limits.MOST_ENTRIES} entries of one kind; split it")
+    if len(existing) + len(new) > validation.MAX_ENTRIES:
+        raise InputError(f"a task can have {validation.MAX_ENTRIES} entries of one kind; split it")
     return tuple(new)
 
 
@@ -73,10 +73,10 @@ def tidy(text: str) -> str:
 def plain_branch(name: str) -> str:
     from stilltrue import screen
 
-    return name if re.fullmatch(limits.BRANCH, name) and not screen.find(name) else ""
+    return name if re.fullmatch(validation.BRANCH, name) and not screen.find(name) else ""
 
 
-def _cleaned(desk: Desk, state: State, given: Mapping[str, Any]) -> dict[str, Any]:
+def _cleaned(tasks: TaskStore, state: State, given: Mapping[str, Any]) -> dict[str, Any]:
     change: dict[str, Any] = {}
     for key, value in given.items():
         if key in ("steps", "criteria"):
@@ -85,62 +85,62 @@ def _cleaned(desk: Desk, state: State, given: Mapping[str, Any]) -> dict[str, An
             change[key] = tidy(value)
         else:
             clean = _CLEANERS[key]
-            change[key] = tuple(dict.fromkeys(clean(desk, each.strip()) for each in value if each.strip()))
+            change[key] = tuple(dict.fromkeys(clean(tasks, each.strip()) for each in value if each.strip()))
     if change.get("pull"):
         change["pull"] = online.pull_url(change["pull"])
     if base := change.get("base"):
         names = (base, base.removeprefix("origin/").removeprefix("upstream/"))
         known = [
-            each for each in names if refs.tips(desk.checkout, each) or each == refs.branch(desk.checkout)
+            each for each in names if refs.tips(tasks.checkout, each) or each == refs.branch(tasks.checkout)
         ]
         if not known:
             raise InputError(f"there is no branch '{base}' here or on the remote; fetch it, or name another")
         change["base"] = known[0]
-    _refuse_cycle(desk, state.name, change.get("depends_on", ()))
+    _refuse_cycle(tasks, state.name, change.get("depends_on", ()))
     return change
 
 
-def _watched(desk: Desk, pattern: str) -> str:
+def _watched(tasks: TaskStore, pattern: str) -> str:
     is_glob = any(mark in pattern for mark in "*?[{") and not os.path.exists(
-        os.path.join(desk.workspace.folder, pattern)
+        os.path.join(tasks.workspace.folder, pattern)
     )
     pattern = globs.clean(
-        pattern if is_glob else desk.checkout.relative(pattern, desk.workspace.folder) or "."
+        pattern if is_glob else tasks.checkout.relative(pattern, tasks.workspace.folder) or "."
     )
-    if not any(snapshots.matching(desk.checkout, [pattern])):
+    if not any(snapshots.matching(tasks.checkout, [pattern])):
         warn(f"{pattern} matches no file now; one that appears will count as drift")
     return pattern
 
 
-def _scoped(desk: Desk, glob: str) -> str:
-    glob, folder = globs.clean(glob), desk.workspace.folder
+def _scoped(tasks: TaskStore, glob: str) -> str:
+    glob, folder = globs.clean(glob), tasks.workspace.folder
     first = glob.partition("/")[0]
     if os.path.exists(os.path.join(folder, first)) and not os.path.exists(
-        os.path.join(desk.checkout.root, first)
+        os.path.join(tasks.checkout.root, first)
     ):
         warn(f"a scope counts from the repository's root, so {glob} does not mean the one in this folder")
     return glob
 
 
-def required(desk: Desk, name: str) -> str:
-    if name not in desk.checks:
+def required(tasks: TaskStore, name: str) -> str:
+    if name not in tasks.checks:
         warn(f"the check '{name}' cannot run until 'checks' in .stilltrue/config.yaml names its command")
     return name
 
 
-_CLEANERS: dict[str, Callable[[Desk, str], str]] = {
+_CLEANERS: dict[str, Callable[[TaskStore, str], str]] = {
     "scope": _scoped,
     "watch": _watched,
     "require": required,
-    "depends_on": lambda desk, name: desk.get(name).state.name,
+    "depends_on": lambda tasks, name: tasks.get(name).state.name,
 }
 
 
-def _refuse_cycle(desk: Desk, name: str, depends_on: Sequence[str]) -> None:
+def _refuse_cycle(tasks: TaskStore, name: str, depends_on: Sequence[str]) -> None:
     waiting, seen = list(depends_on), set()
     while waiting:
         if (other := waiting.pop()) == name:
             raise InputError(f"'{name}' would depend on itself, and never be ready")
-        if other not in seen and (record := desk.find(other)):
+        if other not in seen and (record := tasks.find(other)):
             seen.add(other)
             waiting += record.state.depends_on

@@ -4,67 +4,67 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from stilltrue import clock
+from stilltrue.base import clock
 from stilltrue.citations.concealing import without_quotes
 from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.git import refs
 from stilltrue.github import Commit, GitHub, Pull, sections
 from stilltrue.github.sections import plain
-from stilltrue.tasks import checkpoints, documents, limits, online, planning, snapshots, transfer, views
-from stilltrue.tasks.desk import Desk
+from stilltrue.tasks import checkpoints, documents, online, planning, snapshots, transfer, validation, views
+from stilltrue.tasks.changes import HANDOFF
 from stilltrue.tasks.history import TRAILER
 from stilltrue.tasks.model import Task
 from stilltrue.tasks.record import LISTS, Entry, Record, Run, State
-from stilltrue.tasks.work import HANDOFF
+from stilltrue.tasks.store import TaskStore
 
 _TERMS = ("goal", "status", "scope", "watch", "require", "depends_on", "issue", "snapshot")
 _MARKERS = 100
 """The characters that a section takes around its text, at most."""
 
 
-def publish(desk: Desk, record: Record, url: str) -> Record:
-    with GitHub(desk.checkout) as github:
-        url = url or record.state.pull or github.pull_for(refs.branch(desk.checkout))
+def publish(tasks: TaskStore, record: Record, url: str) -> Record:
+    with GitHub(tasks.checkout) as github:
+        url = url or record.state.pull or github.pull_for(refs.branch(tasks.checkout))
         if not url:
             raise InputError("this branch has no open pull request; open one, or give its URL")
         pull = github.pull(url)
-        record = _published_on(desk, record, pull)
-        change = checkpoints.references(desk, record) | (
+        record = _published_on(tasks, record, pull)
+        change = checkpoints.references(tasks, record) | (
             {} if record.state.pull == pull.url else {"pull": pull.url}
         )
         if change:
             # A task that does not fit is refused before it is linked.
-            sections.put(pull.body, _section(desk, record, pull))
-            record = desk.write("publish", record, **change)
+            sections.put(pull.body, _section(tasks, record, pull))
+            record = tasks.write("publish", record, **change)
         seen = {sections.read(pull.body)}
 
         def revised(body: str) -> str:
             nonlocal record
             now = pull._replace(body=body)
             if sections.read(body) not in seen:
-                record = _published_on(desk, record, now)
-            section = _section(desk, record, now)
+                record = _published_on(tasks, record, now)
+            section = _section(tasks, record, now)
             seen.update((sections.read(body), section))
             return section
 
-        github.write_section(pull.url, _section(desk, record, pull), revised)
+        github.write_section(pull.url, _section(tasks, record, pull), revised)
     return record
 
 
-def _published_on(desk: Desk, record: Record, pull: Pull) -> Record:
+def _published_on(tasks: TaskStore, record: Record, pull: Pull) -> Record:
     """With what the section adds, or a clone that is behind would take back what another has published."""
     if not (there := _document(pull, strict=False)):
         return record
     if there.state.name != record.state.name:
         raise InputError(f"{pull.url} shows the task '{there.state.name}'; delete that section to replace it")
-    return _caught_up(desk, record, there)
+    return _caught_up(tasks, record, there)
 
 
-def rebuild(desk: Desk, url: str, name: str) -> Record:
-    with GitHub(desk.checkout) as github:
+def rebuild(tasks: TaskStore, url: str, name: str) -> Record:
+    with GitHub(tasks.checkout) as github:
         pull = github.pull(url)
         commits, checks = github.commits(pull), github.checks(pull)
-    record = _task_of(desk, pull, commits, name)
+    record = _task_of(tasks, pull, commits, name)
     now = clock.iso(clock.real())
     reported = [
         *(
@@ -83,13 +83,13 @@ def rebuild(desk: Desk, url: str, name: str) -> Record:
         if value != getattr(record.state, key)
     }
     new = [commit.id for commit in commits if commit.id not in record.state.commits]
-    hops = [checkpoints.hop(desk, "resumed from the pull request")]
-    return desk.write("resume", record, **change, commits=new, reported=reported, hops=hops)
+    hops = [checkpoints.hop(tasks, "resumed from the pull request")]
+    return tasks.write("resume", record, **change, commits=new, reported=reported, hops=hops)
 
 
-def _task_of(desk: Desk, pull: Pull, commits: tuple[Commit, ...], name: str) -> Record:
+def _task_of(tasks: TaskStore, pull: Pull, commits: tuple[Commit, ...], name: str) -> Record:
     """The pull request's author writes its section and trailers, so the journal has the first word."""
-    every = [each.state for each in desk.every()]
+    every = [each.state for each in tasks.every()]
     linked = [each.name for each in every if each.pull == pull.url]
     document = _document(pull, strict=not linked)
     if document and linked and document.state.name not in linked:
@@ -103,19 +103,19 @@ def _task_of(desk: Desk, pull: Pull, commits: tuple[Commit, ...], name: str) -> 
     by_issue = (each.name for each in every if not each.pull and pull.issue == each.issue != "")
     candidates = (name, document.state.name if document else "", *linked, *by_trailer, *by_issue)
     name = next(filter(None, candidates), f"pr-{pull.number}")
-    if not (record := desk.find(name)):
-        return transfer.copy(desk, document) if document else _start(desk, name, pull, commits)
+    if not (record := tasks.find(name)):
+        return transfer.copy(tasks, document) if document else _start(tasks, name, pull, commits)
     if name in elsewhere:
         raise InputError(
             f"the task '{name}' belongs to {record.state.pull}; if it has moved to {pull.url}, "
             "say so with 'stilltrue task edit --task NAME --pr URL'"
         )
-    return _caught_up(desk, record, document) if document else record
+    return _caught_up(tasks, record, document) if document else record
 
 
-def _caught_up(desk: Desk, record: Record, document: documents.Document) -> Record:
+def _caught_up(tasks: TaskStore, record: Record, document: documents.Document) -> Record:
     """Take progress and additions from a section. It changes nothing that the journal has settled."""
-    if desk.has(document.heads) or transfer.is_erased(desk, document):
+    if tasks.has(document.heads) or transfer.is_erased(tasks, document):
         return record
     ours, theirs = record.state, document.state
     refused = [term for term in _TERMS if getattr(ours, term) != getattr(theirs, term)]
@@ -134,7 +134,7 @@ def _caught_up(desk: Desk, record: Record, document: documents.Document) -> Reco
         )
     if not taken:
         return record
-    updated = transfer.copy(desk, document._replace(state=ours._replace(**taken), data=taken))
+    updated = transfer.copy(tasks, document._replace(state=ours._replace(**taken), data=taken))
     if updated.state != ours:
         warn(f"progress on {', '.join(taken)} was taken from the pull request; 'stilltrue task log' lists it")
     return updated
@@ -157,27 +157,27 @@ def _is_weakened(old: Entry, new: Entry) -> bool:
     return old.state != "dropped" and (new.state == "dropped" or rule != claimed)
 
 
-def _start(desk: Desk, name: str, pull: Pull, commits: tuple[Commit, ...]) -> Record:
+def _start(tasks: TaskStore, name: str, pull: Pull, commits: tuple[Commit, ...]) -> Record:
     """With no section to go by, the issue says what was asked, and the commits what has been done."""
     issue = None
     try:
-        issue = online.issue(desk, pull.issue) if pull.issue else None
+        issue = online.issue(tasks, pull.issue) if pull.issue else None
     except StilltrueError as error:
         warn(f"the task has no criteria, as its issue could not be read: {error}")
     subjects = [online.storable(each.message.partition("\n")[0]) for each in commits if len(each.parents) < 2]
-    steps = planning.added((), list(filter(None, subjects))[-limits.MOST_ENTRIES // 2 :], repeats=True)
+    steps = planning.added((), list(filter(None, subjects))[-validation.MAX_ENTRIES // 2 :], repeats=True)
     state = State(
-        limits.name(name),
+        validation.name(name),
         issue.title if issue else online.storable(pull.title),
-        issue.body if issue else online.storable(sections.without(pull.body), limits.MOST_REQUEST),
+        issue.body if issue else online.storable(sections.without(pull.body), validation.MAX_REQUEST),
         criteria=planning.added((), issue.criteria if issue else ()),
         steps=tuple(step._replace(state="done") for step in steps),
         issue=issue.url if issue else "",
         base=planning.plain_branch(pull.base_branch),
     )
     start = commits[0].parents[0] if commits and commits[0].parents else pull.base_commit
-    state = state._replace(snapshot=snapshots.take(desk, state, start, issue.digest if issue else ""))
-    return desk.write("start", name, **{key: value for key, value in state._asdict().items() if value})
+    state = state._replace(snapshot=snapshots.take(tasks, state, start, issue.digest if issue else ""))
+    return tasks.write("start", name, **{key: value for key, value in state._asdict().items() if value})
 
 
 def _named_by(commits: tuple[Commit, ...]) -> Iterator[str]:
@@ -200,12 +200,12 @@ def _document(pull: Pull, *, strict: bool) -> documents.Document | None:
         return None
 
 
-def _section(desk: Desk, record: Record, pull: Pull) -> str:
-    task = views.task(desk, record)
+def _section(tasks: TaskStore, record: Record, pull: Pull) -> str:
+    task = views.task(tasks, record)
     # The issue has what was asked, and a description has little room.
     document = {
         key: value
-        for key, value in documents.written(HANDOFF, record, desk.checkout).items()
+        for key, value in documents.written(HANDOFF, record, tasks.checkout).items()
         if key != "request" or not task.issue
     }
     data = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
@@ -215,10 +215,7 @@ def _section(desk: Desk, record: Record, pull: Pull) -> str:
     )
     blocks = list(_blocks(task))
     whole = "\n\n".join((*blocks, folded, f"<sub>{note}</sub>"))
-    if (
-        len(whole) + whole.count("\n") + len(sections.without(pull.body))
-        < sections.MOST_CHARACTERS - _MARKERS
-    ):
+    if len(whole) + whole.count("\n") + len(sections.without(pull.body)) < sections.MAX_CHARACTERS - _MARKERS:
         return whole
     # The lists say for people what the folded part says again, and only that is needed to resume.
     return "\n\n".join((blocks[0], "The plan is too long to list here.", folded, f"<sub>{note}</sub>"))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from stilltrue import digests, fields
+from stilltrue.base import digests, fields
 from stilltrue.journal import Event, ancestors
 from stilltrue.journal.event import FORMAT
 from stilltrue.work.tombstones import is_tombstone
@@ -12,7 +12,7 @@ START, CHECK, CHECKPOINT, COPY = "task.start", "task.check", "task.checkpoint", 
 LISTS = ("criteria", "steps", "decisions", "questions")
 STATES = ("open", "begun", "done", "dropped")
 """Of two concurrent changes to an entry, the one further along stands, so that no step is done twice."""
-MOST_GENERATIONS = 10_000
+MAX_GENERATIONS = 10_000
 
 _SETS = ("commits", "runs", "hops")
 _CONTESTED = ("goal", "status", "scope", "watch", "require", "depends_on", "base", "issue", "pull")
@@ -142,7 +142,7 @@ def identity(event: Event) -> tuple[str, int] | None:
     name, generation = event.data.get("name"), 0
     if isinstance(again := event.data.get("again"), dict):
         name, generation = again.get("name"), again.get("generation", 0)
-    if isinstance(name, str) and type(generation) is int and 0 <= generation < MOST_GENERATIONS:
+    if isinstance(name, str) and type(generation) is int and 0 <= generation < MAX_GENERATIONS:
         return (name, generation) if id_of(name, generation) == event.record else None
     return None
 
@@ -171,7 +171,7 @@ def restarted(events: Sequence[Event]) -> list[Event]:
 
 
 def results_of(event: Event) -> list[Run]:
-    return [fields.record(Run, each) for each in fields.several(event.data, "results", dict)]
+    return [fields.record(Run, each) for each in fields.list_of(event.data, "results", dict)]
 
 
 def replay(every: Sequence[Event]) -> Record | None:
@@ -181,7 +181,7 @@ def replay(every: Sequence[Event]) -> Record | None:
     merge, ids = _Merge(events), {event.id for event in events}
     has_start = any(event.type == START for event in events)
     for event in events:
-        change, copied = event.data, fields.several(event.data, "copies", str)
+        change, copied = event.data, fields.list_of(event.data, "copies", str)
         # A copy stands in for events that this clone lacks, and gives way once they are here.
         if copied and ids.issuperset(copied):
             change = {}

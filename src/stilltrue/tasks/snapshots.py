@@ -5,28 +5,28 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from stilltrue import clock, digests, globs, textfile
+from stilltrue.base import clock, digests, globs, textfile
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout, refs
-from stilltrue.tasks.desk import Desk
 from stilltrue.tasks.record import Seen, Snapshot, State, live
+from stilltrue.tasks.store import TaskStore
 
 
-def take(desk: Desk, state: State, commit: str, issue: str) -> Snapshot:
+def take(tasks: TaskStore, state: State, commit: str, issue: str) -> Snapshot:
     """`issue` is the digest of the issue's text."""
     return Snapshot(
         commit,
         clock.iso(clock.real()),
-        tuple(refs.tips(desk.checkout, state.base)),
-        tuple(Seen(path, content(desk.checkout, path)) for path in watched(desk, state)),
+        tuple(refs.tips(tasks.checkout, state.base)),
+        tuple(Seen(path, content(tasks.checkout, path)) for path in watched(tasks, state)),
         issue,
-        tuple(Seen(name, output(desk, name)) for name in state.depends_on),
+        tuple(Seen(name, output(tasks, name)) for name in state.depends_on),
     )
 
 
-def extend(desk: Desk, old: State, new: State, issue: str) -> Snapshot:
+def extend(tasks: TaskStore, old: State, new: State, issue: str) -> Snapshot:
     """For a task that now relies on other things. What it already relied on stays as it was seen."""
-    was, now = old.snapshot, take(desk, new, old.snapshot.commit, issue)
+    was, now = old.snapshot, take(tasks, new, old.snapshot.commit, issue)
     files, dependencies = dict(was.files), dict(was.dependencies)
     paths = {*dict(now.files), *(path for path in files if globs.any_overlap(new.watch, [path]))}
     fresh = {path: seen for path, seen in now.files if not globs.any_overlap(old.watch, [path])}
@@ -38,23 +38,23 @@ def extend(desk: Desk, old: State, new: State, issue: str) -> Snapshot:
     )
 
 
-def watched(desk: Desk, state: State) -> list[str]:
+def watched(tasks: TaskStore, state: State) -> list[str]:
     """The files of the watch list, and those that its dependencies made and it is not to change itself."""
-    made = (path for paths in outputs(desk, state).values() for path in paths)
-    return sorted({*matching(desk.checkout, state.watch), *made})
+    made = (path for paths in outputs(tasks, state).values() for path in paths)
+    return sorted({*matching(tasks.checkout, state.watch), *made})
 
 
-def outputs(desk: Desk, state: State) -> dict[str, list[str]]:
-    found = (record.state for name in state.depends_on if (record := desk.find(name)) and state.scope)
+def outputs(tasks: TaskStore, state: State) -> dict[str, list[str]]:
+    found = (record.state for name in state.depends_on if (record := tasks.find(name)) and state.scope)
     return {
         each.name: [p for p, _ in each.outputs if p and not globs.any_overlap(state.scope, [p])]
         for each in found
     }
 
 
-def output(desk: Desk, name: str) -> str:
+def output(tasks: TaskStore, name: str) -> str:
     """Stands for what a task has delivered. Empty until it is done."""
-    record = desk.find(name)
+    record = tasks.find(name)
     if not record or record.state.status != "done":
         return ""
     decisions = sorted((entry.text, entry.forbid) for _, entry in live(record.state.decisions))

@@ -6,101 +6,101 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from stilltrue import digests, fields, textfile
+from stilltrue.base import digests, fields, textfile
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git import refs
 from stilltrue.tasks import checkpoints, commits, current, documents, foreign, planning, signals, snapshots
-from stilltrue.tasks.desk import Desk
+from stilltrue.tasks.changes import HANDOFF, PLAN, Work, is_document, outside
 from stilltrue.tasks.documents import Document
 from stilltrue.tasks.model import DriftError, Exported, Signal
 from stilltrue.tasks.record import LISTS, Record, State, live
-from stilltrue.tasks.signals import Look, decisions
-from stilltrue.tasks.work import HANDOFF, PLAN, Work, is_document, outside
+from stilltrue.tasks.signals import DriftInputs, decisions
+from stilltrue.tasks.store import TaskStore
 
 _REPLAN = "make the plan again on what is there now"
 
 
-def plan(desk: Desk, record: Record, path: str) -> Exported:
-    target, look = _target(desk, path), Look.at(desk, record)
+def plan(tasks: TaskStore, record: Record, path: str) -> Exported:
+    target, look = _target(tasks, path), DriftInputs.at(tasks, record)
     if moved := _moved(look):
         raise DriftError("the plan's inputs have moved since the task's snapshot; re-anchor it first", moved)
     made_on = {"commit": look.work.changes.head, "inputs": _inputs(look.work)}
-    data = documents.written(PLAN, record, desk.checkout, made_on=made_on)
+    data = documents.written(PLAN, record, tasks.checkout, made_on=made_on)
     data["digest"] = documents.digest(data)
     _save(target, data)
-    desk.write("plan", record, note=data["digest"])
+    tasks.write("plan", record, note=data["digest"])
     return Exported(path, data["digest"])
 
 
-def hand_off(desk: Desk, record: Record, path: str, to: str, note: str, branch: str) -> Exported:
+def hand_off(tasks: TaskStore, record: Record, path: str, to: str, note: str, branch: str) -> Exported:
     from stilltrue import screen
 
-    target = _target(desk, path)
+    target = _target(tasks, path)
     screen.refuse("the note", f"{to}\n{note}")
     if branch:
-        commits.on_new_branch(desk, record, branch)
-    work = Work(desk.checkout, record)
+        commits.on_new_branch(tasks, record, branch)
+    work = Work(tasks.checkout, record)
     if not all(map(work.is_carrier, work.changes.uncommitted)):
         warn("a hand-off does not carry uncommitted changes; commit them, or hand off with --branch")
-    record = checkpoints.take(desk, record, note or "handed off")
-    record = desk.write("handoff", record, hops=[checkpoints.hop(desk, "handed off", to)])
-    _save(target, documents.written(HANDOFF, record, desk.checkout, note=note))
+    record = checkpoints.take(tasks, record, note or "handed off")
+    record = tasks.write("handoff", record, hops=[checkpoints.hop(tasks, "handed off", to)])
+    _save(target, documents.written(HANDOFF, record, tasks.checkout, note=note))
     return Exported(path, "")
 
 
-def load(desk: Desk, path: str, expect: str | None) -> Record:
+def load(tasks: TaskStore, path: str, expect: str | None) -> Record:
     if expect is not None and not expect.strip():
         raise InputError("the digest to expect is empty; pass on the one that 'stilltrue task plan' printed")
-    text = textfile.read(os.path.join(desk.workspace.folder, path), documents.MOST_BYTES, path)
+    text = textfile.read(os.path.join(tasks.workspace.folder, path), documents.MAX_BYTES, path)
     document, change = documents.read(text, path), {}
     if document.format == PLAN:
-        change = _checked_plan(desk, document, expect or "")
+        change = _checked_plan(tasks, document, expect or "")
     elif expect:
         raise DriftError(f"{path} is a hand-off, and not the plan that was expected")
-    with desk.exclusively():
-        record = copy(desk, document)
+    with tasks.exclusively():
+        record = copy(tasks, document)
         surface = "a plan" if document.format == PLAN else "a hand-off"
-        record = desk.write("load", record, hops=[checkpoints.hop(desk, f"loaded {surface}")], **change)
-    current.resume(desk, record, by_name=True)
+        record = tasks.write("load", record, hops=[checkpoints.hop(tasks, f"loaded {surface}")], **change)
+    current.resume(tasks, record, by_name=True)
     return record
 
 
-def copy(desk: Desk, document: Document) -> Record:
+def copy(tasks: TaskStore, document: Document) -> Record:
     """The document's task, stored here unless the events that it sums up already are."""
     state = document.state
-    if is_erased(desk, document):
+    if is_erased(tasks, document):
         raise InputError(
             f"the task '{state.name}' was erased after this copy of it was made; "
             "delete the copy, and start or export the task again"
         )
-    record = desk.find(state.name)
+    record = tasks.find(state.name)
     if record and record.generation < document.generation:
         record = None
     if record and (
-        desk.has(document.heads)
+        tasks.has(document.heads)
         or any(e.data.get("copies") == [*document.heads] != [] for e in record.events)
     ):
         return record
     given = {*document.data, *(document.data.get("references") or ())} - {"reported"}
     # Another program's hand-off may have no snapshot.
     if not record and "snapshot" not in given:
-        state = state._replace(base=state.base or planning.plain_branch(refs.default_branch(desk.checkout)))
-        state = state._replace(snapshot=snapshots.take(desk, state, desk.checkout.commit(), ""))
+        state = state._replace(base=state.base or planning.plain_branch(refs.default_branch(tasks.checkout)))
+        state = state._replace(snapshot=snapshots.take(tasks, state, tasks.checkout.commit(), ""))
         given |= {"base", "snapshot"}
     change = {key: value for key, value in state._asdict().items() if key in given}
     change = _news(record, change) if record else change
     if not record:
         change[foreign.SHARED] = foreign.listed(document.data)
     note = fields.optional(document.data, "note", str, "")
-    blank = Record(State(state.name), (), (), {}, max(document.generation, desk.generation(state.name)))
-    return desk.write(
+    blank = Record(State(state.name), (), (), {}, max(document.generation, tasks.generation(state.name)))
+    return tasks.write(
         "copy", record or blank, **change, copies=document.heads, unchecked=not record, note=note
     )
 
 
-def is_erased(desk: Desk, document: Document) -> bool:
+def is_erased(tasks: TaskStore, document: Document) -> bool:
     """Whether it is a copy of a task that has been erased since. One with no heads is another program's."""
-    return bool(document.heads) and document.generation < desk.generation(document.state.name)
+    return bool(document.heads) and document.generation < tasks.generation(document.state.name)
 
 
 def _news(record: Record, change: dict[str, Any]) -> dict[str, Any]:
@@ -129,7 +129,7 @@ def _departures(plan: State, task: State) -> Iterator[str]:
             yield key
 
 
-def _checked_plan(desk: Desk, document: Document, expect: str) -> dict[str, object]:
+def _checked_plan(tasks: TaskStore, document: Document, expect: str) -> dict[str, object]:
     """What loading it changes."""
     state, actual = document.state, documents.digest(document.data)
     if document.data.get("digest") != actual:
@@ -138,13 +138,13 @@ def _checked_plan(desk: Desk, document: Document, expect: str) -> dict[str, obje
         raise DriftError(
             f"this is not the plan that was expected: its digest is {actual}; use the other, or {_REPLAN}"
         )
-    here = desk.find(state.name)
-    if here and desk.has(document.heads) and (changed := list(_departures(state, here.state))):
+    here = tasks.find(state.name)
+    if here and tasks.has(document.heads) and (changed := list(_departures(state, here.state))):
         raise DriftError(f"the task's {', '.join(changed)} changed after the plan was made; {_REPLAN}")
-    look = Look.at(desk, Record(state, (), (), {}))
+    look = DriftInputs.at(tasks, Record(state, (), (), {}))
     made_on, moved = fields.optional(document.data, "made_on", dict, {}), _moved(look)
     if made_on.get("inputs") != _inputs(look.work):
-        commit = desk.checkout.commit(str(made_on.get("commit")))
+        commit = tasks.checkout.commit(str(made_on.get("commit")))
         paths = (
             [path for path in look.work.changes.since(commit) if not outside(state.scope, path)]
             if commit
@@ -161,12 +161,12 @@ def _checked_plan(desk: Desk, document: Document, expect: str) -> dict[str, obje
         raise DriftError("the plan is refused, as its inputs have moved or cannot be checked", found)
     snapshot = state.snapshot
     # A shallow runner lacks the earlier commit, and has just been shown to have the same inputs.
-    if snapshot.commit and not desk.checkout.commit(snapshot.commit):
+    if snapshot.commit and not tasks.checkout.commit(snapshot.commit):
         snapshot = snapshot._replace(commit=look.work.changes.head)
     return {"scope": state.scope, "watch": state.watch, "snapshot": snapshot, "note": actual}
 
 
-def _moved(look: Look) -> list[Signal]:
+def _moved(look: DriftInputs) -> list[Signal]:
     found = signals.family("snapshot", look)
     for number, decision in live(look.record.state.decisions):
         found += decisions.basis(look, number, decision)
@@ -183,12 +183,12 @@ def _inputs(work: Work) -> str:
     )
 
 
-def _target(desk: Desk, path: str) -> str:
-    target = os.path.join(desk.workspace.folder, path)
+def _target(tasks: TaskStore, path: str) -> str:
+    target = os.path.join(tasks.workspace.folder, path)
     if not os.path.isdir(os.path.dirname(target)) or os.path.isdir(target):
         raise InputError(f"{path} is not a file in a folder that exists")
     with suppress(FileNotFoundError), open(target, "rb") as file:
-        if (data := file.read(documents.MOST_BYTES)) and not is_document(data):
+        if (data := file.read(documents.MAX_BYTES)) and not is_document(data):
             raise InputError(f"{path} exists and is neither a plan nor a hand-off; name another file")
     return target
 

@@ -1,17 +1,17 @@
 """A task's record, as the API shows it."""
 
-from stilltrue import clock, fields
+from stilltrue.base import clock, fields
 from stilltrue.citations.anchors import anchor_from_json, written
 from stilltrue.journal import Event
 from stilltrue.tasks import tables
-from stilltrue.tasks.desk import Desk
 from stilltrue.tasks.model import Criterion, Decision, Logged, Question, Step, Task
 from stilltrue.tasks.record import LISTS, Entry, Record, State, identity, live
+from stilltrue.tasks.store import TaskStore
 
 _LOGGED = ("scope", "watch", "require", "depends_on", "base")
 
 
-def task(desk: Desk, record: Record, *, resuming: bool = False) -> Task:
+def task(tasks: TaskStore, record: Record, *, resuming: bool = False) -> Task:
     state = record.state
     begun = "interrupted" if resuming else "begun"
     steps = tuple(
@@ -22,11 +22,11 @@ def task(desk: Desk, record: Record, *, resuming: bool = False) -> Task:
         state.goal,
         state.request,
         state.status,
-        tables.current(desk.checkout) == state.name,
+        tables.current(tasks.checkout) == state.name,
         tuple(
             name
             for name in state.depends_on
-            if not (other := desk.find(name)) or other.state.status != "done"
+            if not (other := tasks.find(name)) or other.state.status != "done"
         ),
         tuple(Criterion(n, e.text, e.evidence, e.check) for n, e in live(state.criteria)),
         steps,
@@ -77,5 +77,5 @@ def _detail(event: Event) -> str:
     for name in (name for name in _LOGGED if name in event.data):
         value = getattr(change, name)
         parts.append(f"{name}: {(value if isinstance(value, str) else ', '.join(value)) or 'none'}")
-    parts += (f"despite: {each}" for each in fields.several(event.data, "signals", str))
+    parts += (f"despite: {each}" for each in fields.list_of(event.data, "signals", str))
     return "; ".join(filter(None, parts))

@@ -15,7 +15,7 @@ from stilltrue.web import calls
 from stilltrue.web.assets import Asset
 from stilltrue.web.routes import ROUTES
 
-MOST_BYTES = 256 * 1024
+MAX_BYTES = 256 * 1024
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -120,8 +120,8 @@ class Handler(BaseHTTPRequestHandler):
         length = self.headers.get("Content-Length", "")
         if not (length.isascii() and length.isdigit()) or "Transfer-Encoding" in self.headers:
             raise _RefusedError(HTTPStatus.LENGTH_REQUIRED, "the request must give its length")
-        if len(length) > 9 or int(length) > MOST_BYTES:
-            message = f"a request can have at most {MOST_BYTES // 1024} KiB"
+        if len(length) > 9 or int(length) > MAX_BYTES:
+            message = f"a request can have at most {MAX_BYTES // 1024} KiB"
             raise _RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
         return self.rfile.read(int(length))
 

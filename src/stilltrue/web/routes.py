@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from stilltrue import Decided, Memory, Repository, Request, Written
+from stilltrue.memory.tiers import Tiers
 from stilltrue.repository import workspace_of
 from stilltrue.work.series.api import plot
 
 Route = Callable[..., object]
 """It takes the repository, and then the request's fields, whose annotations say what they may hold."""
-_MOST_ERRORS = 100
+_MAX_ERRORS = 100
 
 
 def overview(repository: Repository) -> object:
@@ -20,7 +21,7 @@ def overview(repository: Repository) -> object:
 
 def why_off(repository: Repository) -> str:
     """The setting that turned memory off, if one has. `memory.status` would check every memory too."""
-    switch = workspace_of(repository).switch()
+    switch = Tiers.of(workspace_of(repository)).switch()
     return "" if switch.on else switch.decided_by
 
 
@@ -34,7 +35,7 @@ def near_duplicates(repository: Repository) -> object:
 
 def memory(repository: Repository, id: str) -> object:
     found = repository.memory.get(id)
-    fact = workspace_of(repository).facts.get(found.id)
+    fact = Tiers.of(workspace_of(repository)).facts.get(found.id)
     return {
         "memory": found,
         "file": fact.file if fact else "",
@@ -106,7 +107,7 @@ def refuse(repository: Repository, id: str) -> object:
 
 def queues(repository: Repository) -> object:
     return [
-        {**report._asdict(), "failed": len(report.errors), "errors": report.errors[:_MOST_ERRORS]}
+        {**report._asdict(), "failed": len(report.errors), "errors": report.errors[:_MAX_ERRORS]}
         for report in repository.queues.list()
     ]
 

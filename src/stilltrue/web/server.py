@@ -15,7 +15,7 @@ from stilltrue.web import assets, calls
 from stilltrue.web.handler import Handler, Site
 
 ADDRESS = "127.0.0.1"
-MOST_CONNECTIONS = 32
+MAX_CONNECTIONS = 32
 _AGENT_VARIABLES = (acting.NAMED, *acting.HOST_VARIABLES, "STILLTRUE_SESSION", "STILLTRUE_GATE_TOKEN")
 
 
@@ -35,7 +35,7 @@ class Server(socketserver.ThreadingTCPServer):
             raise InputError("the port must be from 0 to 65535")
         with stilltrue.open(os.path.abspath(path)) as repository:
             root = repository.root
-        self._slots = threading.BoundedSemaphore(MOST_CONNECTIONS)
+        self._slots = threading.BoundedSemaphore(MAX_CONNECTIONS)
         try:
             super().__init__((ADDRESS, port), lambda *connection: Handler(self.site, *connection))
         except OSError as error:

@@ -1,35 +1,19 @@
-"""What every kind of work state is given, and the values that they all read."""
+"""The values that several kinds of work state read."""
 
 import os
 import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue.errors import InputError
-from stilltrue.git import Checkout
-from stilltrue.journal import Journal
-
-if TYPE_CHECKING:
-    from stilltrue.sharing import Remote
+from stilltrue.workspace import Workspace
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
-class Bench(NamedTuple):
-    checkout: Checkout
-    folder: str
-    """What relative paths count from."""
-    journal: Journal
-    remote: "Callable[[], Remote]"
-    author: Callable[[], str]
-    agent: str
-
-    def cache_folder(self, id: str = "default") -> str:
-        """Losing it is never an error. In CI, `actions/cache` carries it from one runner to the next."""
-        base = os.environ.get("STILLTRUE_CACHE_FOLDER") or os.path.join(
-            self.checkout.state_folder, "cache-memory"
-        )
-        return os.path.abspath(base) + ("" if id == "default" else f"-{id}")
+def cache_folder(workspace: Workspace, id: str = "default") -> str:
+    """Losing it is never an error. In CI, `actions/cache` carries it from one runner to the next."""
+    usual = os.path.join(workspace.checkout.state_folder, "cache-memory")
+    base = os.environ.get("STILLTRUE_CACHE_FOLDER") or usual
+    return os.path.abspath(base) + ("" if id == "default" else f"-{id}")
 
 
 def seconds(what: str, duration: str) -> int:

@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from stilltrue import clock, digests
+from stilltrue.base import clock, digests
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event, Journal
-from stilltrue.work import deciding, tombstones
-from stilltrue.work.common import Bench
+from stilltrue.work import tombstones, transactions
+from stilltrue.workspace import Workspace
 
 _PARTS_IN_A_MARK = 5000
 
@@ -34,45 +34,45 @@ class Erasure(NamedTuple):
     """Something equal stays, so history reveals nothing, and the same command would erase that too."""
 
 
-def erase(bench: Bench, plan: Callable[[], Erasure], *, purge: bool, shared: bool = False) -> Erased:
+def erase(workspace: Workspace, plan: Callable[[], Erasure], *, purge: bool, shared: bool = False) -> Erased:
     from stilltrue.sharing import history
 
     # A tombstone also covers what other clones wrote unseen, so no record is an agent's alone.
-    if bench.agent:
+    if workspace.agent:
         raise InputError("only a person can erase this; tell the user what should go, and why")
-    journal = bench.journal
-    if not deciding.has_journal(bench, pull=shared):
+    journal = workspace.journal
+    if not transactions.has_journal(workspace, pull=shared):
         raise InputError("nothing is stored in this clone; 'stilltrue sync' fetches what others have shared")
     with journal.lock("work"), journal.writing():
         erasure = plan()
         in_history = history.what_remains(journal, erasure.records, "run the same command with --purge")
-        remains = [*erasure.remains, *_in_outbox(bench, erasure.records)]
-        _store(bench, erasure)
+        remains = [*erasure.remains, *_in_outbox(workspace, erasure.records)]
+        _store(workspace, erasure)
     journal.flush()
     if in_history and not purge and not erasure.keeps_equal:
         remains.append(in_history)
     for place in remains:
         warn(place)
     if purge:
-        return Erased(erasure.count, tuple(remains), history.purge(journal, bench.remote))
+        return Erased(erasure.count, tuple(remains), history.purge(journal, workspace.remote))
     if shared:
-        bench.remote().sync()
+        workspace.remote().sync()
     return Erased(erasure.count, tuple(remains))
 
 
-def erase_late(bench: Bench, plan: Callable[[], Erasure]) -> None:
+def erase_late(workspace: Workspace, plan: Callable[[], Erasure]) -> None:
     """Finish a person's erasure, when it meets events that its author had not seen."""
-    with bench.journal.writing():
+    with workspace.journal.writing():
         erasure = plan()
-        _store(bench, erasure)
+        _store(workspace, erasure)
     if erasure.records:
-        bench.journal.flush()
+        workspace.journal.flush()
 
 
 def tombstone(
-    bench: Bench, record: str, of: str = "event", seen: Sequence[Event] = (), **more: object
+    workspace: Workspace, record: str, of: str = "event", seen: Sequence[Event] = (), **more: object
 ) -> Event:
-    return Event.new(tombstones.TYPE, record, seen, clock.real(), bench.author(), {"of": of, **more})
+    return Event.new(tombstones.TYPE, record, seen, clock.real(), workspace.author, {"of": of, **more})
 
 
 def copy(event: Event, record: str, **change: object) -> Event:
@@ -113,13 +113,13 @@ class Marks:
             return event
         return event._replace(data={**event.data, "as_of": self.latest})
 
-    def new(self, bench: Bench, parts: Iterable[object] | None = None) -> list[Event]:
+    def new(self, workspace: Workspace, parts: Iterable[object] | None = None) -> list[Event]:
         """Marks for some items or points, or for everything."""
         if parts is None:
-            return [tombstone(bench, self.record, self._kind)]
+            return [tombstone(workspace, self.record, self._kind)]
         erased = [digests.of_parts(self.record, part) for part in parts]
         return [
-            tombstone(bench, self.record, self._kind, parts=erased[first : first + _PARTS_IN_A_MARK])
+            tombstone(workspace, self.record, self._kind, parts=erased[first : first + _PARTS_IN_A_MARK])
             for first in range(0, len(erased), _PARTS_IN_A_MARK)
         ]
 
@@ -128,10 +128,10 @@ def has_mark(events: Sequence[Event], kind: str) -> bool:
     return any(tombstones.is_tombstone(event) and event.data.get("of") == kind for event in events)
 
 
-def _store(bench: Bench, erasure: Erasure) -> None:
+def _store(workspace: Workspace, erasure: Erasure) -> None:
     marked = {event.record for event in erasure.events}
-    ends = [tombstone(bench, record) for record in dict.fromkeys(erasure.records) if record not in marked]
-    bench.journal.append([*erasure.events, *ends])
+    ends = [tombstone(workspace, record) for record in dict.fromkeys(erasure.records) if record not in marked]
+    workspace.journal.append([*erasure.events, *ends])
 
 
 def _age(event: Event) -> str:
@@ -140,11 +140,11 @@ def _age(event: Event) -> str:
     return as_of if isinstance(as_of, str) else event.id
 
 
-def _in_outbox(bench: Bench, records: Sequence[str]) -> list[str]:
+def _in_outbox(workspace: Workspace, records: Sequence[str]) -> list[str]:
     from stilltrue.git import WorkTree
     from stilltrue.sharing import lines, outbox
 
-    tree, wanted = WorkTree(bench.checkout), set(records)
+    tree, wanted = WorkTree(workspace.checkout), set(records)
     for path in tree.beside(f"{outbox.FOLDER}/"):
         file = tree.read(path)
         for _, line in lines.numbered(file.data if file else b""):

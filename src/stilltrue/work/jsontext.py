@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-MOST_DEPTH = 100
-_TOO_DEEP = f"it is nested over {MOST_DEPTH} levels deep"
+MAX_DEPTH = 100
+_TOO_DEEP = f"it is nested over {MAX_DEPTH} levels deep"
 
 
 def load(text: str | bytes, *, number: Callable[[str], object] | None = None) -> Any:
@@ -18,7 +18,7 @@ def load(text: str | bytes, *, number: Callable[[str], object] | None = None) ->
         raise ValueError(_TOO_DEEP) from None
     # How deep the parser goes depends on Python's version, and our own walks must not run out first.
     level = [value]
-    for _ in range(MOST_DEPTH + 1):
+    for _ in range(MAX_DEPTH + 1):
         if not (nested := [each for each in level if isinstance(each, dict | list)]):
             return value
         level = [item for each in nested for item in (each.values() if isinstance(each, dict) else each)]

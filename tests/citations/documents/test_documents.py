@@ -58,7 +58,7 @@ def test_random_bytes_are_read_or_left_as_text(ending):
 def test_a_parse_that_takes_too_long_leaves_the_file_as_text(monkeypatch):
     text = "a = 1\n" * 6000
     assert read("a.py", text).view("code")
-    monkeypatch.setattr(trees, "MOST_SECONDS", 0)
+    monkeypatch.setattr(trees, "MAX_SECONDS", 0)
     assert not read("a.py", text).view("code")
 
 

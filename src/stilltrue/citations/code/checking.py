@@ -2,7 +2,8 @@
 
 from posixpath import basename
 
-from stilltrue import screen, textfile
+from stilltrue import screen
+from stilltrue.base import textfile
 from stilltrue.citations import cache, hashed
 from stilltrue.citations.anchors import Citation, CodeAnchor
 from stilltrue.citations.code import counterparts, matches, moves
@@ -13,7 +14,7 @@ from stilltrue.citations.documents.stream import Lines
 from stilltrue.citations.files import WORD, Files
 
 # The repository may have grown since the citation was made.
-_MOST_CANDIDATES = 2 * moves.MOST_CANDIDATES
+_MAX_CANDIDATES = 2 * moves.MAX_CANDIDATES
 
 
 def check(anchor: CodeAnchor, files: Files) -> Citation:
@@ -30,7 +31,7 @@ def check(anchor: CodeAnchor, files: Files) -> Citation:
             files.results.put(key, {"citation": found, "seen": {}, "final": True})
         return found
 
-    routes = moves.candidates(anchor, anchor.probes, files, _MOST_CANDIDATES)
+    routes = moves.candidates(anchor, anchor.probes, files, _MAX_CANDIDATES)
     namesakes = search.namesakes()
     twins = {twin.path for twin in anchor.twins}
     seen = {path: tree.blob(path) for path in namesakes.union(twins, *routes.values())}
@@ -51,9 +52,7 @@ def _with_names(anchor: CodeAnchor, files: Files) -> CodeAnchor:
         return anchor
     paths = [anchor.path]
     if not files.tree.exists(anchor.path):
-        paths = sorted(
-            set().union(*moves.candidates(anchor, anchor.probes, files, _MOST_CANDIDATES).values())
-        )
+        paths = sorted(set().union(*moves.candidates(anchor, anchor.probes, files, _MAX_CANDIDATES).values()))
     names: dict[str, str] = {}
     for document in filter(None, map(files.document, paths)):
         if stream := document.view(anchor.view):
@@ -126,7 +125,7 @@ class _Search:
                 files.named(basename(anchor.path), ()),
                 *files.holding(anchor.path, [*filter(None, marks)]),
             ]
-        few = (paths for paths in found if len(paths) <= _MOST_CANDIDATES)
+        few = (paths for paths in found if len(paths) <= _MAX_CANDIDATES)
         return set().union(*few) - {anchor.path, *(twin.path for twin in anchor.twins)}
 
     @property

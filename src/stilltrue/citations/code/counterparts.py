@@ -11,8 +11,8 @@ from stilltrue.citations.documents import Document
 from stilltrue.citations.documents.stream import END_ITEM, MARKERS, Lines, Span, Stream
 from stilltrue.citations.files import WORD
 
-MOST_DIFF_LINES = 16
-MOST_DIFF_WIDTH = 160
+MAX_DIFF_LINES = 16
+MAX_DIFF_WIDTH = 160
 ALIKE = 0.65
 _SIDE_WEIGHT = 0.35
 _STARTS_TRIED = 6
@@ -145,16 +145,16 @@ def diff(old: str, new: str, counts: Callable[[Lines], bool] = lambda _: True) -
                 # A removal is judged by the lines around it.
                 is_code |= counts(Lines(start + 1, end) if end > start else Lines(max(start, 1), start + 1))
         hunks.append((is_code, rows))
-    if sum(len(rows) for _, rows in hunks) > MOST_DIFF_LINES + 1:
+    if sum(len(rows) for _, rows in hunks) > MAX_DIFF_LINES + 1:
         hunks.sort(key=lambda hunk: not hunk[0])
     rows = [row for _, each in hunks for row in each][1:]
-    rows = [row if len(row) <= MOST_DIFF_WIDTH else f"{row[:MOST_DIFF_WIDTH]}..." for row in rows]
+    rows = [row if len(row) <= MAX_DIFF_WIDTH else f"{row[:MAX_DIFF_WIDTH]}..." for row in rows]
     added = next((at for at, row in enumerate(rows) if row.startswith("+")), 0)
-    if len(rows) > MOST_DIFF_LINES and added > MOST_DIFF_LINES // 2 + 1:
+    if len(rows) > MAX_DIFF_LINES and added > MAX_DIFF_LINES // 2 + 1:
         # A long removal must not hide what took its place.
-        rows[MOST_DIFF_LINES // 2 : added] = ["..."]
-    if len(rows) > MOST_DIFF_LINES:
-        rows[MOST_DIFF_LINES:] = [f"... {len(rows) - MOST_DIFF_LINES} more lines"]
+        rows[MAX_DIFF_LINES // 2 : added] = ["..."]
+    if len(rows) > MAX_DIFF_LINES:
+        rows[MAX_DIFF_LINES:] = [f"... {len(rows) - MAX_DIFF_LINES} more lines"]
     return "\n".join(rows)
 
 

@@ -3,7 +3,8 @@
 import re
 from typing import Literal
 
-from stilltrue import screen, textfile
+from stilltrue import screen
+from stilltrue.base import textfile
 from stilltrue.citations.anchors import CodeAnchor, Fingerprint
 from stilltrue.citations.code import commands, fingerprints, matches, routes
 from stilltrue.citations.documents import Document, View
@@ -12,7 +13,7 @@ from stilltrue.citations.files import Files
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError
 
-MOST_SNIPPET_CHARACTERS = 8000
+MAX_SNIPPET_CHARACTERS = 8000
 _OVERLOAD = re.compile(r"(?m)^[ \t]*@(\w+\.)?overload\b")
 _SIDES: tuple[Literal["before", "after"], ...] = ("before", "after")
 
@@ -52,7 +53,7 @@ def make(target: Target, files: Files) -> CodeAnchor:
     if files.tree.ignored(document.path):
         return anchor
     snippet = document.excerpt(lines)
-    if len(snippet) <= MOST_SNIPPET_CHARACTERS and snippet == document.screened(lines):
+    if len(snippet) <= MAX_SNIPPET_CHARACTERS and snippet == document.screened(lines):
         anchor = anchor._replace(snippet=snippet)
     return _shareable(routes.choose(anchor, document, stream, span, files))
 

@@ -12,10 +12,10 @@ from stilltrue.citations.code.matches import Match
 from stilltrue.citations.documents.stream import END_ITEM, ITEM, Span, Stream
 from stilltrue.citations.files import Files
 
-MOST_CANDIDATES = 40
+MAX_CANDIDATES = 40
 """Files parsed for one route. Code that is more common than this is not followed by that route."""
-MOST_TWINS = 20
-_MOST_EXTRA_CANDIDATES = 6
+MAX_TWINS = 20
+_MAX_EXTRA_CANDIDATES = 6
 
 
 def candidates(anchor: CodeAnchor, probes: Sequence[Probe], files: Files, most: int) -> dict[Probe, set[str]]:
@@ -35,16 +35,16 @@ def with_twins(
 
     The twins that `also` finds are on no route today, but their neighbours may change.
     """
-    routes = candidates(anchor, [*probes, also] if also else probes, files, MOST_CANDIDATES)
+    routes = candidates(anchor, [*probes, also] if also else probes, files, MAX_CANDIDATES)
     extra = routes.pop(also, set()) if also else set()
-    paths = {anchor.path}.union(*routes.values(), extra if len(extra) <= _MOST_EXTRA_CANDIDATES else ())
+    paths = {anchor.path}.union(*routes.values(), extra if len(extra) <= _MAX_EXTRA_CANDIDATES else ())
     others = [match for match in _matches(anchor, paths, files) if match.place != _home(anchor)]
     along = {
         probe: {match.place for match in others if _is_on(probe, anchor, match, files)} for probe in routes
     }
-    kept = {probe: places for probe, places in along.items() if len(places) <= MOST_TWINS}
+    kept = {probe: places for probe, places in along.items() if len(places) <= MAX_TWINS}
     twins = {match.place for match in others}
-    if len(twins) > MOST_TWINS:
+    if len(twins) > MAX_TWINS:
         twins = set().union(*kept.values())
     return anchor._replace(probes=tuple(kept), twins=tuple(sorted(twins)))
 

@@ -4,7 +4,7 @@ from functools import cached_property
 from importlib import import_module
 from typing import Literal
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 from stilltrue.citations.documents import formats, text
 from stilltrue.citations.documents.stream import Lines, Stream, Symbol, Unparsable
 from stilltrue.git import File

@@ -7,7 +7,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from stilltrue.citations.documents import text, trees
-from stilltrue.citations.documents.stream import ITEM, MOST_DEPTH, Stream, Unparsable, qualify
+from stilltrue.citations.documents.stream import ITEM, MAX_DEPTH, Stream, Unparsable, qualify
 
 
 class Value:
@@ -69,7 +69,7 @@ def _walk(root: Node) -> Iterator[Node]:
     waiting = [(root, 0)]
     while waiting:
         node, depth = waiting.pop()
-        if depth > MOST_DEPTH:
+        if depth > MAX_DEPTH:
             raise Unparsable
         yield node
         waiting += [(child, depth + 1) for child in node.children]

@@ -15,9 +15,9 @@ ITEM, END_ITEM, GROUP, END_GROUP = "\ud800", "\ud801", "\ud802", "\ud803"
 OPENERS = frozenset((ITEM, GROUP))
 CLOSERS = frozenset((END_ITEM, END_GROUP))
 MARKERS = OPENERS | CLOSERS
-MOST_DEPTH = 300
-MOST_SECONDS = 10
-_MOST_SCOPE_CHARACTERS = 1000
+MAX_DEPTH = 300
+MAX_SECONDS = 10
+_MAX_SCOPE_CHARACTERS = 1000
 
 Role = Literal["function", "type", "value", "mention"]
 """A mention, such as a prototype or a Rust `impl`, gives way to a definition of the same name."""
@@ -184,7 +184,7 @@ def token_hash(token: str) -> int:
 
 def qualify(scope: str, name: str) -> str:
     # Every symbol in a scope holds a copy of its name.
-    if len(scope) > _MOST_SCOPE_CHARACTERS:
+    if len(scope) > _MAX_SCOPE_CHARACTERS:
         raise Unparsable
     return f"{scope}.{name}" if scope else name
 

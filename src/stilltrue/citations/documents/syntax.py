@@ -20,7 +20,7 @@ from stilltrue.citations.documents.stream import (
     END_ITEM,
     GROUP,
     ITEM,
-    MOST_DEPTH,
+    MAX_DEPTH,
     Lines,
     Role,
     Stream,
@@ -93,7 +93,7 @@ class _Reader:
     def visit(self, node: Node, context: _Context, item: bool, wrapped: bool) -> Definitions:
         """Add a node's tokens. Returns what it defines, if that is for a wrapper around it to name."""
         language, stream, kind = self.language, self.stream, node.type
-        if context.depth > MOST_DEPTH:
+        if context.depth > MAX_DEPTH:
             raise Unparsable
         first = len(stream.tokens)
         parts = self._parts(node, kind)

@@ -9,24 +9,24 @@ from itertools import accumulate
 import tree_sitter
 from tree_sitter import Node
 
-from stilltrue.citations.documents.stream import MOST_SECONDS, Unparsable
+from stilltrue.citations.documents.stream import MAX_SECONDS, Unparsable
 
 _ALWAYS_QUICK_BYTES = 2**15
-_MOST_NODES = 1_000_000
-_MOST_OPEN_ANGLES = 1000
-_MOST_AMBIGUITY = 2000**2
+_MAX_NODES = 1_000_000
+_MAX_OPEN_ANGLES = 1000
+_MAX_AMBIGUITY = 2000**2
 _ALL_BUT_ANGLES = bytes(set(range(256)) - set(b"<>;"))
 
 
 def parse(grammar: str, source: bytes) -> Node:
     # Each `<` could open type arguments, and keeping all those readings takes quadratic memory.
-    if b"<" * _MOST_OPEN_ANGLES in source.translate(None, _ALL_BUT_ANGLES):
+    if b"<" * _MAX_OPEN_ANGLES in source.translate(None, _ALL_BUT_ANGLES):
         raise Unparsable
     parser = tree_sitter.Parser(_grammar(grammar))
     if len(source) > _ALWAYS_QUICK_BYTES:
         _rehearse(parser, source)
     root = parser.parse(source).root_node
-    if root.descendant_count > _MOST_NODES:
+    if root.descendant_count > _MAX_NODES:
         raise Unparsable
     return root
 
@@ -36,7 +36,7 @@ def limit_ambiguity(readings: Iterable[int]) -> None:
 
     That grows with their square, and is taken at the end of the parse, where it cannot be cut short.
     """
-    if sum(count**2 for count in readings) > _MOST_AMBIGUITY:
+    if sum(count**2 for count in readings) > _MAX_AMBIGUITY:
         raise Unparsable
 
 
@@ -63,7 +63,7 @@ def source_in(node: Node, start_byte: int, end_byte: int) -> str:
 
 def _rehearse(parser: tree_sitter.Parser, source: bytes) -> None:
     """Error recovery can take quadratic time. Only a parse that is fed in pieces can be cut short."""
-    deadline = time.thread_time() + MOST_SECONDS
+    deadline = time.thread_time() + MAX_SECONDS
     parser.parse(lambda at, _: source[at : at + 1024] if time.thread_time() < deadline else b"")
     if time.thread_time() >= deadline:
         raise Unparsable

@@ -9,7 +9,7 @@ from markdown_it.token import Token
 from stilltrue.citations.documents import commonmark
 from stilltrue.citations.documents import text as plain_text
 from stilltrue.citations.documents.formats import slug
-from stilltrue.citations.documents.stream import ITEM, MOST_SECONDS, Stream, Unparsable, qualify
+from stilltrue.citations.documents.stream import ITEM, MAX_SECONDS, Stream, Unparsable, qualify
 
 _FRONT_MATTER = re.compile(r"---\n.*?\n---\n", re.S)
 _ITEMS = frozenset(("paragraph", "heading", "list_item", "blockquote", "tr"))
@@ -26,7 +26,7 @@ def read(text: str) -> dict[str, Stream]:
         text = "\n" * front[0].count("\n") + text[front.end() :]
     parser = commonmark.parser()
     parser.options["inline_definitions"] = True
-    parser.inline.ruler.before("link", "deadline", _until(time.thread_time() + MOST_SECONDS))
+    parser.inline.ruler.before("link", "deadline", _until(time.thread_time() + MAX_SECONDS))
     tokens = parser.enable(["table", "strikethrough"]).parse(text)
     if commonmark.is_cut_short(tokens):
         raise Unparsable

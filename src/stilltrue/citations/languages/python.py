@@ -24,12 +24,12 @@ _ESCAPE = re.compile(r"\\(?:[\n\\'\"abfnrtv]|([0-7]{1,3})|x[0-9a-fA-F]{2})")
 _UNICODE_ESCAPE = re.compile(
     _ESCAPE.pattern + r"|\\u[0-9a-fA-F]{4}|\\U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|\\N\{[-A-Za-z0-9 ]+\}"
 )
-_MOST_INDENTS = 200
+_MAX_INDENTS = 200
 
 
 def _guard(text: str) -> None:
     """The grammar overruns a buffer when it has too many levels of indentation to remember."""
-    if len(set(re.findall(r"(?m)^(?:[ \t\f]|\\\n)*+", text))) > _MOST_INDENTS:
+    if len(set(re.findall(r"(?m)^(?:[ \t\f]|\\\n)*+", text))) > _MAX_INDENTS:
         raise Unparsable
 
 

@@ -18,14 +18,12 @@ from stilltrue.citations.documents.syntax import Definitions, Language, Part
 from stilltrue.citations.documents.trees import source_in, source_of
 
 _HEREDOC_OPENING = re.compile(r"""<<[~-]?(?:\w+|["'`][^"'`]*)""")
-_MOST_LABEL_CHARACTERS = 250
+_MAX_LABEL_CHARACTERS = 250
 
 
 def _guard(text: str) -> None:
     """The grammar overruns a buffer when it has too much of heredoc labels to remember."""
-    if any(
-        len("".join(_HEREDOC_OPENING.findall(line))) > _MOST_LABEL_CHARACTERS for line in text.split("\n")
-    ):
+    if any(len("".join(_HEREDOC_OPENING.findall(line))) > _MAX_LABEL_CHARACTERS for line in text.split("\n")):
         raise Unparsable
 
 

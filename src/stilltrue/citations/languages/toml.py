@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from stilltrue.citations.documents import data
 from stilltrue.citations.documents.data import Value, children
-from stilltrue.citations.documents.stream import MOST_DEPTH, Stream, Unparsable
+from stilltrue.citations.documents.stream import MAX_DEPTH, Stream, Unparsable
 from stilltrue.citations.documents.trees import source_of
 
 
@@ -46,7 +46,7 @@ def _names(key: Node) -> list[str]:
     while nested:
         name, nested = nested.popitem()
         names.append(name)
-    if len(names) > MOST_DEPTH // 3:
+    if len(names) > MAX_DEPTH // 3:
         raise Unparsable
     return names
 

@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from stilltrue import yamltext
+from stilltrue.base import yamltext
 from stilltrue.citations.documents import data
 from stilltrue.citations.documents.data import Value, children
 from stilltrue.citations.documents.rules import dedented

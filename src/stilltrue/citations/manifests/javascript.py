@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from stilltrue import yamltext
+from stilltrue.base import yamltext
 from stilltrue.citations.manifests.formats import clauses, json, table
 
 

@@ -10,12 +10,12 @@ from uuid import uuid4
 
 import claude_agent_sdk as sdk
 
+from stilltrue.base.fields import Json
 from stilltrue.daemon.backend import Answer, Setup, Usage
 from stilltrue.daemon.backends import claudeoptions
 from stilltrue.daemon.backends.hooks import Hooks
 from stilltrue.daemon.backends.turns import Speech, failing_as, quoted
 from stilltrue.errors import InputError, OutsideError, StilltrueError
-from stilltrue.fields import Json
 from stilltrue.hosts.host import text_of
 
 _TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")

@@ -6,9 +6,9 @@ from typing import Any, cast
 
 import claude_agent_sdk as sdk
 
+from stilltrue.base.fields import Json
 from stilltrue.daemon.backend import Setup, Tool
 from stilltrue.daemon.backends import inherited, turns
-from stilltrue.fields import Json
 
 Callback = Callable[[str, Json], Awaitable[dict[str, Any]]]
 
@@ -33,7 +33,7 @@ _BYPASS_THE_QUEUE = ("CronCreate", "ScheduleWakeup")
 # In bare mode no callback fires, and so the gate would see nothing.
 _WITH_HOOKS = {"CLAUDE_CODE_SIMPLE": "0"}
 # The SDK's own limit of 1 MiB ends the session at the first large image.
-_MOST_MESSAGE_BYTES = 64 * 2**20
+_MAX_MESSAGE_BYTES = 64 * 2**20
 
 
 def of(setup: Setup, conversation: str, callback: Callback) -> sdk.ClaudeAgentOptions:
@@ -72,7 +72,7 @@ def of(setup: Setup, conversation: str, callback: Callback) -> sdk.ClaudeAgentOp
         permission_mode="default",
         can_use_tool=_refuse,
         disallowed_tools=[*_NEED_A_PERSON, *_BYPASS_THE_QUEUE],
-        max_buffer_size=_MOST_MESSAGE_BYTES,
+        max_buffer_size=_MAX_MESSAGE_BYTES,
     )
 
 

@@ -10,12 +10,12 @@ import copilot as sdk
 from copilot import rpc
 from copilot import session_events as events
 
+from stilltrue.base.fields import Json
 from stilltrue.daemon.backend import Answer, Setup, Usage
 from stilltrue.daemon.backends import copilotoptions
 from stilltrue.daemon.backends.hooks import Hooks
 from stilltrue.daemon.backends.turns import Speech, failing_as, quoted
 from stilltrue.errors import InputError, OutsideError, StilltrueError
-from stilltrue.fields import Json
 
 _LOG_IN = "run 'copilot login', or set COPILOT_GITHUB_TOKEN"
 _OUR_DENIAL = "hook: stilltrue "

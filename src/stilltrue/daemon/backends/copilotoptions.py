@@ -7,10 +7,10 @@ from typing import Any
 import copilot as sdk
 from copilot import rpc
 
+from stilltrue.base.fields import Json
 from stilltrue.daemon.backend import Setup, Tool
 from stilltrue.daemon.backends import inherited, provider, turns
 from stilltrue.errors import InputError
-from stilltrue.fields import Json
 
 Callback = Callable[[str, Json], Awaitable[dict[str, Any]]]
 

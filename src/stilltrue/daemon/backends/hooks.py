@@ -6,12 +6,12 @@ import time
 from typing import Any, Literal
 
 from stilltrue import hosts
+from stilltrue.base.fields import Json
 from stilltrue.context import tools
-from stilltrue.context.moments import EVENTS, Moment, Reply
 from stilltrue.daemon.backend import Setup, Use
 from stilltrue.errors import warn
-from stilltrue.fields import Json
-from stilltrue.hosts import gating, hook
+from stilltrue.hooks import gating, run
+from stilltrue.hosts.events import EVENTS, HookEvent, Reply
 from stilltrue.hosts.host import Host
 
 MEMORY_SECONDS = 15
@@ -32,7 +32,7 @@ class Hooks:
 
     async def answer(self, event: str, payload: Json) -> dict[str, Any]:
         """In the host's form. It never raises, as both SDKs would then run the tool."""
-        host = hosts.contract(self._host, event, payload)
+        host = hosts.adapter(self._host, event, payload)
         said = ""
         if event == "pre-tool":
             denial, said = self._judge(host)
@@ -61,7 +61,7 @@ class Hooks:
 
     def refused(self, tool: str, arguments: object, error: str) -> None:
         """A call that the runtime ended without a hook. What the session says of it goes with the next."""
-        host = hosts.contract(self._host, "pre-tool", {"tool_name": tool, "tool_input": arguments})
+        host = hosts.adapter(self._host, "pre-tool", {"tool_name": tool, "tool_input": arguments})
         self._held += self._report(host, error or "refused")
 
     def take_held(self) -> str:
@@ -79,7 +79,7 @@ class Hooks:
             setup = self._setup
             decision, said = gating.ruling(host, self._folder(host), "", setup.folder, setup.starter)
         except Exception as error:
-            warn(hook.described(error))
+            warn(run.error_message(error))
             return _FAILED, ""
         return (said, "") if decision else ("", said)
 
@@ -91,7 +91,7 @@ class Hooks:
             use = Use(host.tool, host.arguments, denial or moment.call.output, failed, changes)
             said = self._setup.observer.used(use)
         except Exception as error:
-            warn(hook.described(error))
+            warn(run.error_message(error))
             return ""
         said = said and f"{said.strip()}\n"
         if moment.subagent:
@@ -100,7 +100,7 @@ class Hooks:
         return said
 
     async def _note(self, event: str, conversation: str, **known: Any) -> None:
-        host = hosts.contract(self._host, event, {"session_id": conversation, "cwd": self._setup.folder})
+        host = hosts.adapter(self._host, event, {"session_id": conversation, "cwd": self._setup.folder})
         await self._remember(host, "", heard=False, **known)
 
     async def _remember(self, host: Host, said: str, **known: Any) -> dict[str, Any]:
@@ -112,16 +112,16 @@ class Hooks:
             if self._setup.memory is not False:
                 async with asyncio.timeout(MEMORY_SECONDS), self._one_at_a_time:
                     answer = await asyncio.to_thread(
-                        hook.remember, host, moment.cwd, "", said, time.monotonic(), moment
+                        run.add_context, host, moment.cwd, "", said, time.monotonic(), moment
                     )
                 return dict(json.loads(answer or "{}"))
         except TimeoutError:
             warn(f"memory did not answer within {MEMORY_SECONDS} seconds")
         except Exception as error:
-            warn(hook.described(error))
+            warn(run.error_message(error))
         return dict(host.answer(Reply(said))) if said else {}
 
-    def _moment(self, host: Host, known: Json) -> Moment:
+    def _moment(self, host: Host, known: Json) -> HookEvent:
         moment = host.moment()._replace(
             cwd=self._folder(host), takes_rules=self._setup.mode != "empty", **known
         )

@@ -3,10 +3,10 @@
 import sys
 
 from stilltrue import config
+from stilltrue.base.fields import Json
 from stilltrue.daemon.backend import Setup
-from stilltrue.fields import Json
-from stilltrue.gate import presence
-from stilltrue.hosts import hook
+from stilltrue.gate import enabled
+from stilltrue.hooks import run
 from stilltrue.sessions.model import INSIDE
 
 SERVER = "stilltrue"
@@ -16,9 +16,9 @@ SERVER = "stilltrue"
 def server(setup: Setup) -> Json:
     # Without -P, a `stilltrue` folder in the repository would be imported in place of ours.
     arguments = ["-P", "-m", "stilltrue", "mcp"]
-    return {"command": sys.executable, "args": arguments, "env": {presence.STARTER: setup.starter}}
+    return {"command": sys.executable, "args": arguments, "env": {enabled.STARTER: setup.starter}}
 
 
 def environment(setup: Setup, conversation: str) -> dict[str, str]:
-    own = {hook.MANAGED: conversation, INSIDE: setup.name}
+    own = {run.MANAGED: conversation, INSIDE: setup.name}
     return own | ({config.MEMORY_OFF: "1"} if setup.memory is False else {})

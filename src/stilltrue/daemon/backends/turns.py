@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from stilltrue import screen
 from stilltrue.daemon.backend import Observer, Tool
 from stilltrue.errors import OutsideError, StilltrueError, warn
-from stilltrue.hosts import hook
+from stilltrue.hooks.run import error_message
 
 NOBODY_TO_ASK = "This needs a person's approval, and this session runs without one. Do without it."
-_MOST_CHARACTERS = 500
+_MAX_CHARACTERS = 500
 
 
 class Speech:
@@ -45,7 +45,7 @@ async def run(tool: Tool, arguments: object) -> tuple[str, bool]:
     except StilltrueError as error:
         return str(error), True
     except Exception as error:
-        warn(hook.described(error))
+        warn(error_message(error))
         return f"unexpected {type(error).__name__}; go on without this", True
 
 
@@ -62,4 +62,4 @@ def failing_as(what: str) -> Iterator[None]:
 
 def quoted(message: str) -> str:
     """One bounded line. A provider's error may repeat the key that it refused."""
-    return " ".join(screen.mask(message).split())[:_MOST_CHARACTERS]
+    return " ".join(screen.mask(message).split())[:_MAX_CHARACTERS]

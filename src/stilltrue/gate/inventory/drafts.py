@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from stilltrue.gate.inventory import radius
+from stilltrue.gate.inventory import risk
 from stilltrue.gate.inventory.model import Capability
 from stilltrue.gate.model import ALLOW, ASK, DECISIONS, DENY, SUBJECTS
 
-_DECISIONS = {radius.IRREVERSIBLE: DENY, radius.READS: ALLOW}
+_DECISIONS = {risk.IRREVERSIBLE: DENY, risk.READS: ALLOW}
 _TYPES = ("string", "number", "integer", "boolean")
 # Names come from agents and servers, and one that is a glob would cover more than was seen.
 _PLAIN = re.compile(r"[\w./~@:+-]+(?: [\w./@:+-]+)*", re.ASCII)
@@ -31,7 +31,7 @@ def draft(actions: Sequence[Capability], taken: Collection[str]) -> str:
 
 def _lists(actions: Sequence[Capability]) -> Iterator[str]:
     # A rule for `git` alone would outweigh those for its subcommands.
-    named = [each for each in actions if each.subject not in ("", *radius.WITH_SUBCOMMANDS)]
+    named = [each for each in actions if each.subject not in ("", *risk.WITH_SUBCOMMANDS)]
     for decision in DECISIONS:
         if entries := [_entry(each) for each in named if _decision(each) == decision]:
             yield f"  {decision}: {json.dumps(entries)}"

@@ -11,7 +11,7 @@ from stilltrue.instructions.mentions import without_code
 from stilltrue.instructions.passages import Passage
 
 _FEWEST_WORDS = 4
-_MOST_LINES_LISTED = 5
+_MAX_LINES_LISTED = 5
 _GENERATED = re.compile(
     r"(?:auto-?)?generated (?:by|from|file)|do not edit (?:this file|directly)", re.IGNORECASE
 )
@@ -75,7 +75,7 @@ def _wording(passage: Passage) -> str:
 
 def _message(other: str, lines: list[tuple[int, int]]) -> str:
     (_, there), *more = lines
-    listed = ", ".join(str(line) for line, _ in more[:_MOST_LINES_LISTED])
-    unlisted = f" and {len(more) - _MOST_LINES_LISTED} more" * (len(more) > _MOST_LINES_LISTED)
+    listed = ", ".join(str(line) for line, _ in more[:_MAX_LINES_LISTED])
+    unlisted = f" and {len(more) - _MAX_LINES_LISTED} more" * (len(more) > _MAX_LINES_LISTED)
     also = f", and that file also has line{'s' * (len(more) > 1)} {listed}{unlisted}" * bool(more)
     return f"this rule is also at {other}:{there}{also}; keep each rule in one place"

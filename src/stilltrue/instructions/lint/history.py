@@ -8,7 +8,7 @@ from functools import cached_property
 from stilltrue.git import Checkout
 from stilltrue.instructions.lint.present import PROSE, Listing
 
-_MOST_PATHS = 300
+_MAX_PATHS = 300
 _BLAMED = re.compile(rb"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", re.MULTILINE)
 
 
@@ -47,7 +47,7 @@ class History:
             return set()
         options = ("--diff-filter=D", "--no-renames", "--name-only", "-z", "--format=", "--no-show-signature")
         # Every path costs time at every commit, and the command line has its limits.
-        named = (f":(literal){path}" for path in sorted(paths)[:_MOST_PATHS])
+        named = (f":(literal){path}" for path in sorted(paths)[:_MAX_PATHS])
         output = self._checkout.run("log", *options, "HEAD", "--", *named, ok=(0, 128))
         return set(os.fsdecode(output).split("\0")).intersection(paths)
 

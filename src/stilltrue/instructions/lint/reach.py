@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from stilltrue.globs import MOST_CHARACTERS
+from stilltrue.base.globs import MAX_CHARACTERS
 from stilltrue.instructions.files import join, parent, within
 from stilltrue.instructions.lint.finding import Finding
 from stilltrue.instructions.lint.pages import Page
@@ -61,7 +61,7 @@ def overlap(one: Page, other: Page, present: Present) -> bool:
 
 
 def _matches(glob: str, folder: str, present: Present) -> bool:
-    if len(glob) > MOST_CHARACTERS:
+    if len(glob) > MAX_CHARACTERS:
         return False
     prefix = f"{folder}/"
     # Hosts differ on where a glob with no slash may match, so anywhere will do.

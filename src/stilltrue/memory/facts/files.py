@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from stilltrue import fields, yamltext
+from stilltrue.base import fields, yamltext
 from stilltrue.citations import Anchor, CodeAnchor, anchor_from_json
 from stilltrue.citations.anchors import written
 from stilltrue.errors import InputError, warn
@@ -13,8 +13,8 @@ from stilltrue.memory import drafts
 from stilltrue.memory.facts import FOLDER
 from stilltrue.memory.record import Content, Origin
 
-MOST_BYTES = 2**20
-_MOST_SNIPPET_CHARACTERS = 600
+MAX_BYTES = 2**20
+_MAX_SNIPPET_CHARACTERS = 600
 _NAMES = ("id", "kind", "subject", "reason", "scope", "hidden_from", "citations", "author", "agent")
 _OPENING = "<!-- Fingerprints of the cited code. 'stilltrue confirm' renews them."
 _FINGERPRINTS = re.compile(r"(?ms)^<!-- Fingerprints of the cited code\.[^\n]*+(.*?)(?:^[ \t]*-->|\Z)")
@@ -75,7 +75,7 @@ def parse(text: str, path: str = "a fact") -> Fact:
     id, author, agent = (fields.optional(front, name, str, "") for name in ("id", "author", "agent"))
     if id and not re.fullmatch(r"[0-9a-f]{16,64}", id):
         raise InputError("'id' is a memory's whole id; leave it out of a new fact")
-    cites = tuple(drafts.few("citations", fields.several(front, "citations", str)))
+    cites = tuple(drafts.few("citations", fields.list_of(front, "citations", str)))
     content = drafts.checked(drafts.content_of({**front, "text": text}), cited=bool(cites))
     if content.kind == "preference":
         raise InputError("a preference is personal, and cannot be a fact of the repository")
@@ -118,5 +118,5 @@ def _quoted(value: str) -> str:
 
 def _trimmed(anchor: Anchor) -> Anchor:
     """A long snippet would swamp the review, and git has the text for a diff."""
-    is_long = isinstance(anchor, CodeAnchor) and len(anchor.snippet) > _MOST_SNIPPET_CHARACTERS
+    is_long = isinstance(anchor, CodeAnchor) and len(anchor.snippet) > _MAX_SNIPPET_CHARACTERS
     return anchor._replace(snippet="") if isinstance(anchor, CodeAnchor) and is_long else anchor

@@ -1,22 +1,19 @@
 """Keeping a worktree's store of promoted facts in step with its files. The store is only a cache of them."""
 
 import os
-from typing import TYPE_CHECKING
 
-from stilltrue import digests
+from stilltrue.base import digests
 from stilltrue.git import File, WorkTree, refs
 from stilltrue.journal import Journal, UnwritableError, database
 from stilltrue.memory.facts import FOLDER, STATE
 from stilltrue.memory.record import Record
 from stilltrue.memory.store import Store
 from stilltrue.memory.tables import MemoryTables
-
-if TYPE_CHECKING:
-    from stilltrue.memory.workspace import Workspace
+from stilltrue.workspace import Workspace
 
 
 class Facts:
-    def __init__(self, workspace: "Workspace") -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.store = self._store(os.path.join(workspace.checkout.git_dir, "stilltrue", "facts.db"))
         self.reviewed: dict[str, bool] = {}
@@ -30,7 +27,11 @@ class Facts:
             return
         files = {path: tree.read(path) for path in paths}
         default = refs.default_commit(workspace.checkout)
-        inputs = [default, workspace.settings.review.on, *((p, f and f.blob) for p, f in files.items())]
+        inputs = [
+            default,
+            workspace.settings.memory.review.on,
+            *((p, f and f.blob) for p, f in files.items()),
+        ]
         signature = digests.sha256(ascii(inputs).encode())
         try:
             self._refresh(files, default, signature)

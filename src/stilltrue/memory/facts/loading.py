@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
-from stilltrue import clock, screen, textfile
+from stilltrue import screen
+from stilltrue.base import clock, textfile
 from stilltrue.citations import Anchor, PatternAnchor, Target
 from stilltrue.citations.anchors import UnpinnedAnchor
 from stilltrue.errors import InputError, warn
@@ -16,13 +16,11 @@ from stilltrue.memory.facts import files as fact_files
 from stilltrue.memory.facts.files import Fact
 from stilltrue.memory.record import PIN, REMEMBER, version_body
 from stilltrue.memory.store import Store
-
-if TYPE_CHECKING:
-    from stilltrue.memory.workspace import Workspace
+from stilltrue.workspace import Workspace
 
 
 class Loader:
-    def __init__(self, workspace: "Workspace", store: Store, default: str) -> None:
+    def __init__(self, workspace: Workspace, store: Store, default: str) -> None:
         self._workspace = workspace
         self._journal = store.journal
         self._default = default
@@ -66,7 +64,7 @@ class Loader:
         self._add(file, "", seen, reviewed=False)
 
     def _add(self, file: File, at: str, seen: Sequence[Event], *, reviewed: bool) -> Sequence[Event]:
-        fact = fact_files.parse(textfile.strict(file.data, fact_files.MOST_BYTES, "the file"), file.path)
+        fact = fact_files.parse(textfile.strict(file.data, fact_files.MAX_BYTES, "the file"), file.path)
         id = seen[0].record if seen else fact.id
         if not seen and (not id or id in self._reviewed or id == STATE):
             id = hashlib.sha256(ascii(file.path).encode()).hexdigest()[:16]
@@ -77,7 +75,7 @@ class Loader:
         intake.check(event)
         shared.check(event)
         needs_person = fact.origin.agent and fact.content.kind == "constraint" and not anchors
-        trusted = reviewed or not (self._workspace.settings.review.on or needs_person)
+        trusted = reviewed or not (self._workspace.settings.memory.review.on or needs_person)
         events = [event, Event.new(PIN, id, [event], event.time, "", {})]
         self._journal.append(events, mine=trusted)
         self._reviewed.setdefault(id, reviewed)

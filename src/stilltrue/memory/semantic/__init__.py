@@ -6,7 +6,7 @@ from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING
 
 from stilltrue.errors import OutsideError, warn
-from stilltrue.memory.workspace import Workspace
+from stilltrue.memory.tiers import Tiers
 
 if TYPE_CHECKING:
     from stilltrue.memory.semantic.ranking import Meaning
@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
-def meaning_of(query: str, workspace: Workspace) -> "Meaning | None":
+def meaning_of(query: str, tiers: Tiers) -> "Meaning | None":
     """The query's embedding, or None if recall goes by words alone."""
-    if not (name := _chosen(workspace)):
+    if not (name := _chosen(tiers)):
         return None
     if not _installed():
         warn("recalling by words alone: a model is set, but the 'semantic' extra is not installed")
@@ -30,9 +30,9 @@ def meaning_of(query: str, workspace: Workspace) -> "Meaning | None":
         return None
 
 
-def _chosen(workspace: Workspace) -> str:
+def _chosen(tiers: Tiers) -> str:
     """A folder's absolute path, a name on Hugging Face, or an empty string."""
-    asked, offered = workspace.settings.model, workspace.settings.offered_model
+    asked, offered = tiers.settings.model, tiers.settings.offered_model
     if not asked and offered:
         warn(
             "recalling by words alone: a repository cannot turn recall by meaning on; "
@@ -41,17 +41,17 @@ def _chosen(workspace: Workspace) -> str:
     if asked in ("", "off"):
         return ""
     if asked != "on":
-        return _folder(asked, workspace) or asked
+        return _folder(asked, tiers) or asked
     if offered in ("", "on", DEFAULT_MODEL):
         return DEFAULT_MODEL
-    if folder := _folder(offered, workspace):
+    if folder := _folder(offered, tiers):
         return folder
     warn(f"a repository cannot choose a download; to use '{offered[:100]}', name it in your own config.yaml")
     return DEFAULT_MODEL
 
 
-def _folder(name: str, workspace: Workspace) -> str:
-    path = os.path.join(workspace.checkout.root, os.path.expanduser(name))
+def _folder(name: str, tiers: Tiers) -> str:
+    path = os.path.join(tiers.workspace.checkout.root, os.path.expanduser(name))
     return path if os.path.isdir(path) else ""
 
 

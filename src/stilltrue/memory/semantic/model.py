@@ -15,7 +15,7 @@ from stilltrue.errors import OutsideError, warn
 Vectors = NDArray[np.float32]
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
-_MOST_TOKENS = 256
+_MAX_TOKENS = 256
 
 
 class Model:
@@ -37,7 +37,7 @@ class Model:
     def _embed(self, text: str) -> Vectors:
         # One at a time: a quantised model's output depends on what else is in its batch.
         ids = self._tokenizer.encode(text.encode(errors="replace").decode()).ids
-        row = np.array([ids[:-1][: _MOST_TOKENS - 1] + ids[-1:]], dtype=np.int64)
+        row = np.array([ids[:-1][: _MAX_TOKENS - 1] + ids[-1:]], dtype=np.int64)
         given = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
         output = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
         mean = output.mean(axis=0) if output.ndim == 2 else output

@@ -1,6 +1,6 @@
 """Claude Code."""
 
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
 from stilltrue.setup import commands
 from stilltrue.setup.host import TIMEOUT_SECONDS, Host
 

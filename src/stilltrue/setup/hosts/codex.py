@@ -1,11 +1,11 @@
 """Codex."""
 
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
 from stilltrue.setup import commands
 from stilltrue.setup.host import TIMEOUT_SECONDS, Host
 
 # Given more, Codex warns at every start.
-_MOST_SECONDS_AT_END = 3
+_MAX_SECONDS_AT_END = 3
 
 
 def _handler(event: str) -> Json:
@@ -13,7 +13,7 @@ def _handler(event: str) -> Json:
         "type": "command",
         "command": commands.sh("codex", event),
         "commandWindows": commands.powershell("codex", event),
-        "timeout": _MOST_SECONDS_AT_END if event == "session-end" else TIMEOUT_SECONDS,
+        "timeout": _MAX_SECONDS_AT_END if event == "session-end" else TIMEOUT_SECONDS,
     }
 
 

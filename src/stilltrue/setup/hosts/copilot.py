@@ -1,6 +1,6 @@
 """Copilot CLI. Event names in camelCase select its own payloads; in PascalCase it would imitate Claude's."""
 
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
 from stilltrue.setup import commands
 from stilltrue.setup.host import TIMEOUT_SECONDS, Host
 

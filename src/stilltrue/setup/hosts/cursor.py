@@ -1,6 +1,6 @@
 """Cursor, from its documentation alone. Its subagentStart can add no context, so it gets no hook."""
 
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
 from stilltrue.setup import commands
 from stilltrue.setup.host import TIMEOUT_SECONDS, Host
 

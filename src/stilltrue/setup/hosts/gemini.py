@@ -1,6 +1,6 @@
 """Gemini CLI. Its PreCompress fires before every request, compaction or not, so it gets no hook."""
 
-from stilltrue.fields import Json
+from stilltrue.base.fields import Json
 from stilltrue.setup import commands
 from stilltrue.setup.host import TIMEOUT_SECONDS, Host
 

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from stilltrue.errors import InputError
-from stilltrue.journal.event import MOST_BYTES
+from stilltrue.journal.event import MAX_BYTES
 from stilltrue.sharing.postgres import schema
 from stilltrue.sharing.postgres.identity import Identity
 from stilltrue.sharing.postgres.server import BusyError, Server
 
 # Enough of an oversized line to tell that it is one.
-_LINE = f"substring(line FOR {MOST_BYTES + 1})"
+_LINE = f"substring(line FOR {MAX_BYTES + 1})"
 _POSITION = "number || ' ' || token"
 _LATEST = f"SELECT {_POSITION} FROM stilltrue.changes WHERE store = %(store)s ORDER BY number DESC LIMIT 1"
 # Each of these is one statement, so that it sees one moment.

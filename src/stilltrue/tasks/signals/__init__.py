@@ -5,29 +5,31 @@ from importlib import import_module
 from typing import NamedTuple
 
 from stilltrue.errors import InputError
-from stilltrue.tasks.desk import Desk
+from stilltrue.tasks.changes import Work
 from stilltrue.tasks.history import TooLittleHistoryError
 from stilltrue.tasks.model import Drift, Signal
 from stilltrue.tasks.record import Record
-from stilltrue.tasks.work import Work
+from stilltrue.tasks.store import TaskStore
 
 _FAMILIES = ("scope", "snapshot", "base", "decisions", "checks")
 ANCHOR = "'stilltrue task anchor --reason TEXT'"
 
 
-class Look(NamedTuple):
-    desk: Desk
+class DriftInputs(NamedTuple):
+    tasks: TaskStore
     record: Record
     work: Work
     final: bool = False
     offline: bool = False
 
     @classmethod
-    def at(cls, desk: Desk, record: Record, *, final: bool = False, offline: bool = False) -> "Look":
-        return cls(desk, record, Work(desk.checkout, record, final=final), final, offline)
+    def at(
+        cls, tasks: TaskStore, record: Record, *, final: bool = False, offline: bool = False
+    ) -> "DriftInputs":
+        return cls(tasks, record, Work(tasks.checkout, record, final=final), final, offline)
 
 
-def drift(look: Look) -> Drift:
+def drift(look: DriftInputs) -> Drift:
     if look.work.branches.is_away and not look.work.delivered:
         found = [_elsewhere(look)]
     else:
@@ -38,7 +40,7 @@ def drift(look: Look) -> Drift:
     return Drift(tuple(each for each in found if each.kind != "unchecked"), tuple(unchecked))
 
 
-def drift_or_why_not(look: Look) -> Drift:
+def drift_or_why_not(look: DriftInputs) -> Drift:
     """For a caller that has more to do: what keeps drift from being told is a signal, and no error."""
     try:
         return drift(look)
@@ -48,7 +50,7 @@ def drift_or_why_not(look: Look) -> Drift:
         return Drift((Signal("unknown", "drift cannot be told", (), str(error)),))
 
 
-def family(name: str, look: Look) -> list[Signal]:
+def family(name: str, look: DriftInputs) -> list[Signal]:
     return list(import_module(f"{__name__}.{name}").signals(look))
 
 
@@ -57,7 +59,7 @@ def take_back(what: str) -> str:
     return f"if you {what}, take back your own part only; leave anyone else's as it is"
 
 
-def _elsewhere(look: Look) -> Signal:
+def _elsewhere(look: DriftInputs) -> Signal:
     branches = look.work.branches
     look.work.foreign.note()
     message = f"the task is on {branches.home}, and {branches.here or 'this commit'} is other work"

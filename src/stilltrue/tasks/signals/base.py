@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from stilltrue import globs
+from stilltrue.base import globs
 from stilltrue.git import refs
 from stilltrue.tasks import history, picks
 from stilltrue.tasks.model import Signal
-from stilltrue.tasks.signals import ANCHOR, Look
+from stilltrue.tasks.signals import ANCHOR, DriftInputs
 
-_MOST_SIGNALS = 20
+_MAX_SIGNALS = 20
 
 
-def signals(look: Look) -> Iterator[Signal]:
-    state, checkout, past = look.record.state, look.desk.checkout, look.work.history
+def signals(look: DriftInputs) -> Iterator[Signal]:
+    state, checkout, past = look.record.state, look.tasks.checkout, look.work.history
     if state.base and not past.tips and state.snapshot.base and refs.branch(checkout) != state.base:
         fix = f"run 'git fetch origin {state.base}:refs/remotes/origin/{state.base}'"
         yield Signal("unknown", f"the base branch {state.base} is not in this clone", (), fix)
@@ -29,7 +29,7 @@ def signals(look: Look) -> Iterator[Signal]:
         yield Signal("snapshot", message, (f"that commit is {past.start[:12]}",), fix)
     found: dict[str, Signal] = {}
     for tip in past.tips if look.work.changes.head else ():
-        for path in _overlap(look, tip)[:_MOST_SIGNALS] if tip not in state.snapshot.base else ():
+        for path in _overlap(look, tip)[:_MAX_SIGNALS] if tip not in state.snapshot.base else ():
             commits = history.log(checkout, tip, f"^{look.work.changes.head}", paths=[path])
             copied = picks.picked(checkout, look.work.changes.head, tip, path)
             if others := [each for each in commits if each.id not in copied and not past.claims(each)]:
@@ -44,7 +44,7 @@ def signals(look: Look) -> Iterator[Signal]:
     yield from found.values()
 
 
-def _overlap(look: Look, tip: str) -> list[str]:
+def _overlap(look: DriftInputs, tip: str) -> list[str]:
     state, work = look.record.state, look.work
     theirs = work.changes.between(work.history.fork_point(tip), tip)
     paths = {*work.made(theirs), *(path for path in theirs if globs.any_overlap(state.watch, [path]))}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stilltrue.tasks import checks
 from stilltrue.tasks.model import CheckResult, Signal
 from stilltrue.tasks.record import live
-from stilltrue.tasks.signals import Look
+from stilltrue.tasks.signals import DriftInputs
 
 _SIGNALS = {
     "failed": ("check-failed", "failed"),
@@ -15,8 +15,8 @@ _SIGNALS = {
 }
 
 
-def signals(look: Look) -> Iterator[Signal]:
-    results = checks.standing(look.desk, look.record, look.work)
+def signals(look: DriftInputs) -> Iterator[Signal]:
+    results = checks.standing(look.tasks, look.record, look.work)
     for result in results:
         if result.required and result.state != "passed" and (look.final or result.state == "failed"):
             yield _signal(look, result)
@@ -34,7 +34,7 @@ def signals(look: Look) -> Iterator[Signal]:
             yield Signal("criterion", f'criterion {number}, "{criterion.text}", has no evidence', (why,), fix)
 
 
-def _signal(look: Look, result: CheckResult) -> Signal:
+def _signal(look: DriftInputs, result: CheckResult) -> Signal:
     kind, happened = _SIGNALS.get(result.state, ("unknown", "could not be read"))
     fix = (
         "find the cause, mend it if it is in the task's work, and run 'stilltrue task check'"
@@ -43,7 +43,7 @@ def _signal(look: Look, result: CheckResult) -> Signal:
     )
     if result.source == "github":
         fix = "once GitHub has passed this code, read that with 'stilltrue task resume --pr URL'"
-    elif result.name not in look.desk.checks:
+    elif result.name not in look.tasks.checks:
         fix = "name its command under 'checks' in .stilltrue/config.yaml, and run 'stilltrue task check'"
     where = " on GitHub" * (result.source == "github")
     evidence = f"its last result is from {result.time}" if result.time else "no result is recorded"

@@ -4,36 +4,36 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 from stilltrue.citations import anchor_from_json
 from stilltrue.git import lines
 from stilltrue.tasks import adrs
+from stilltrue.tasks.changes import Work
 from stilltrue.tasks.model import Signal
 from stilltrue.tasks.record import Entry, live
-from stilltrue.tasks.signals import ANCHOR, Look, take_back
-from stilltrue.tasks.work import Work
+from stilltrue.tasks.signals import ANCHOR, DriftInputs, take_back
 
 if TYPE_CHECKING:
     import regex
 
-_MOST_HITS = 10
+_MAX_HITS = 10
 
 
-def signals(look: Look) -> Iterator[Signal]:
+def signals(look: DriftInputs) -> Iterator[Signal]:
     for number, decision in live(look.record.state.decisions):
         if decision.forbid:
             yield from _forbidden(look.work, decision, *_words(number, decision))
         yield from basis(look, number, decision)
 
 
-def basis(look: Look, number: int, decision: Entry) -> Iterator[Signal]:
+def basis(look: DriftInputs, number: int, decision: Entry) -> Iterator[Signal]:
     """What the decision rested on has changed."""
     what, drop = _words(number, decision)
     if decision.adr and (why := adrs.ended(look.work.tree, decision.adr)):
         message = f"{decision.adr} no longer stands, and was the record of {what}"
         yield Signal("decision", message, (why,), f"follow what replaced it, and {drop}", decision.adr)
     fix = f"read the change. If the decision still holds, run {ANCHOR}; if not, ask whether to {drop}"
-    with look.desk.workspace.citations.checker() as checker:
+    with look.tasks.workspace.citations.checker() as checker:
         found = [checker.check(anchor_from_json(each)) for each in decision.citations]
     for each in found:
         if each.status == "unavailable":
@@ -62,9 +62,9 @@ def _forbidden(work: Work, decision: Entry, what: str, drop: str) -> Iterator[Si
     except (regex.error, TimeoutError):
         yield Signal("unknown", f"the pattern of {what}, is invalid or too slow", (decision.forbid,), drop)
         return
-    for path in list(dict.fromkeys(path for path, _, _ in hits))[:_MOST_HITS]:
+    for path in list(dict.fromkeys(path for path, _, _ in hits))[:_MAX_HITS]:
         found = [(number, line) for at, number, line in hits if at == path]
-        evidence = tuple(f"{path}:{number}: {screen.mask(line)[:200]}" for number, line in found[:_MOST_HITS])
+        evidence = tuple(f"{path}:{number}: {screen.mask(line)[:200]}" for number, line in found[:_MAX_HITS])
         fix = f"{take_back('added that')}. Or {drop}"
         yield Signal("decision", f"{path} contradicts {what}", evidence, fix, path, found[0][0])
     for path, change in work.changed.items():

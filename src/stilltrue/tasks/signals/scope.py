@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 
 from stilltrue.tasks import snapshots
+from stilltrue.tasks.changes import Work, outside
 from stilltrue.tasks.model import Signal
-from stilltrue.tasks.signals import Look, take_back
-from stilltrue.tasks.work import Work, outside
+from stilltrue.tasks.signals import DriftInputs, take_back
 
-_MOST_SIGNALS = 50
+_MAX_SIGNALS = 50
 _FIX = f"{take_back('changed it')}. If the task needs it, run 'stilltrue task edit --scope GLOB --scope ...'"
 
 
-def signals(look: Look) -> Iterator[Signal]:
+def signals(look: DriftInputs) -> Iterator[Signal]:
     work, scope, changed = look.work, look.record.state.scope, look.work.changed
     changed = {path: changed[path] for path in work.made(path for path in changed if outside(scope, path))}
     if look.final and scope and not work.branches.is_away:
         changed |= dict.fromkeys(_only_in_commits(work), "changed in a commit")
     # What a dependency delivered in this same checkout is its work.
-    others = (record.state for name in look.record.state.depends_on if (record := look.desk.find(name)))
+    others = (record.state for name in look.record.state.depends_on if (record := look.tasks.find(name)))
     delivered = {tuple(seen) for other in others for seen in other.outputs}
     strays = [
         path
@@ -26,9 +26,9 @@ def signals(look: Look) -> Iterator[Signal]:
         and not (delivered and (path, snapshots.content(work.checkout, path)) in delivered)
     ]
     evidence = (f"the scope is {', '.join(scope)}",)
-    for path in strays[:_MOST_SIGNALS]:
+    for path in strays[:_MAX_SIGNALS]:
         yield Signal("scope", f"{path} was {changed[path]} outside the scope", evidence, _FIX, path)
-    if more := strays[_MOST_SIGNALS:]:
+    if more := strays[_MAX_SIGNALS:]:
         yield Signal(
             "scope", f"{len(more)} more files were changed outside the scope", tuple(more[:10]), _FIX
         )

@@ -6,10 +6,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
-from stilltrue import clock, digests, screen
+from stilltrue import screen
+from stilltrue.base import clock, digests
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.work.cache import entries, locks
-from stilltrue.work.common import Bench, seconds
+from stilltrue.work.common import cache_folder, seconds
+from stilltrue.workspace import Workspace
 
 T = TypeVar("T")
 PRESETS = {"repository": "24h", "contributors": "12h", "issues": "1h", "workflow-runs": "30m"}
@@ -28,8 +30,8 @@ class Cached(NamedTuple):
 class Cache:
     """`ttl` is a time such as `30m`, and `preset` the name of one. With neither, it is an hour."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
 
     def run(self, command: Sequence[str], *, ttl: str = "", preset: str = "", key: str = "") -> Cached:
         """Run a program with its arguments, unless its output is here. `key` stands in for the command."""
@@ -59,22 +61,22 @@ class Cache:
             raise OutsideError(f"cannot clear the cache: {error.strerror}; allow writes there") from None
 
     def _entries(self) -> entries.Entries:
-        return entries.Entries(os.path.join(self._bench.cache_folder(), entries.FOLDER))
+        return entries.Entries(os.path.join(cache_folder(self._workspace), entries.FOLDER))
 
-    def _read(self, name: str, most_age: float, kind: type) -> Cached | None:
-        entry = self._entries().read(name, clock.now(), most_age)
+    def _read(self, name: str, max_age: float, kind: type) -> Cached | None:
+        entry = self._entries().read(name, clock.now(), max_age)
         return Cached(entry.value, True, entry.age) if entry and isinstance(entry.value, kind) else None
 
     def _write(self, name: str, value: bytes, ttl: int) -> None:
         try:
             self._entries().write(name, value, clock.now(), ttl)
         except OSError as error:
-            warn(f"not cached: cannot write in {self._bench.cache_folder()}: {error.strerror}")
+            warn(f"not cached: cannot write in {cache_folder(self._workspace)}: {error.strerror}")
 
     def _fetch(self, name: str, ttl: int, refresh: Callable[[], Cached], kind: type) -> Cached:
         if found := self._read(name, ttl, kind):
             return found
-        with locks.turn(os.path.join(self._bench.checkout.state_folder, "refreshing", name)):
+        with locks.turn(os.path.join(self._workspace.checkout.state_folder, "refreshing", name)):
             if found := self._read(name, ttl, kind):
                 return found
             made = refresh()
@@ -87,10 +89,10 @@ class Cache:
 
     def _name_of(self, command: Sequence[str]) -> str:
         """The same wherever the repository is checked out."""
-        root = self._bench.checkout.root
+        root = self._workspace.checkout.root
         inside = re.compile(rf"(?<![\w./-]){re.escape(root)}(?=/|$)")
         words = [inside.sub("\0", word) for word in command]
-        return digests.sha256(json.dumps([os.path.relpath(self._bench.folder, root), words]).encode())
+        return digests.sha256(json.dumps([os.path.relpath(self._workspace.folder, root), words]).encode())
 
     def _execute(self, command: Sequence[str]) -> Cached:
         import subprocess
@@ -98,7 +100,11 @@ class Cache:
         try:
             # What it read from standard input would not be part of the key.
             ran = subprocess.run(
-                command, cwd=self._bench.folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False
+                command,
+                cwd=self._workspace.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                check=False,
             )
         except (OSError, ValueError) as error:
             advice = "; it is not shell text, so give each argument by itself" if " " in command[0] else ""
@@ -126,8 +132,8 @@ def _encoded(value: object) -> bytes:
     try:
         text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         data = text.encode()
-        if len(data) > entries.MOST_RESULT_BYTES:
-            raise InputError(f"the result is over the limit of {entries.MOST_RESULT_BYTES // 2**20} MiB")
+        if len(data) > entries.MAX_RESULT_BYTES:
+            raise InputError(f"the result is over the limit of {entries.MAX_RESULT_BYTES // 2**20} MiB")
         if json.loads(text) != value:
             raise ValueError
         # JSON's escapes can hide a secret, while a key beside its value can give one away.

@@ -8,13 +8,14 @@ import stat
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from stilltrue import digests, system
+from stilltrue import system
+from stilltrue.base import digests
 
 FOLDER = ".stilltrue-results"
 """Agents keep their own files beside it, and all that is in it may be deleted."""
-MOST_RESULT_BYTES = 4 * 2**20
-MOST_BYTES = 64 * 2**20
-MOST_ENTRIES = 2000
+MAX_RESULT_BYTES = 4 * 2**20
+MAX_BYTES = 64 * 2**20
+MAX_ENTRIES = 2000
 _SKEW_SECONDS = 60
 _HEAD_BYTES = 200
 # The fields before the value have a fixed form, so that eviction need not read whole files.
@@ -30,10 +31,10 @@ class Entries:
     def __init__(self, folder: str) -> None:
         self._folder = folder
 
-    def read(self, name: str, now: float, most_age: float) -> Entry | None:
-        data = self._bytes(f"{name}.json", MOST_RESULT_BYTES + _HEAD_BYTES)
+    def read(self, name: str, now: float, max_age: float) -> Entry | None:
+        data = self._bytes(f"{name}.json", MAX_RESULT_BYTES + _HEAD_BYTES)
         head = _HEAD.match(data)
-        if not head or not _is_fresh(head, now, most_age):
+        if not head or not _is_fresh(head, now, max_age):
             return None
         stored, value = float(head[1]), data[head.end() :].removesuffix(b"}\n")
         if head[3].decode() == _check(name, stored, int(head[2]), value):
@@ -87,11 +88,11 @@ class Entries:
             with suppress(FileNotFoundError):
                 sizes[name] = os.lstat(os.path.join(self._folder, name)).st_size
         total, count = sum(sizes.values()) + needed, len(sizes) + 1
-        if total <= MOST_BYTES and count <= MOST_ENTRIES:
+        if total <= MAX_BYTES and count <= MAX_ENTRIES:
             return
         # A tenth more than is needed goes, so that a full cache is not read through on every write.
         for stored, name in sorted((self._stored(name, now), name) for name in sizes):
-            if stored and total <= MOST_BYTES * 0.9 and count <= MOST_ENTRIES * 0.9:
+            if stored and total <= MAX_BYTES * 0.9 and count <= MAX_ENTRIES * 0.9:
                 break
             _remove(os.path.join(self._folder, name))
             total, count = total - sizes[name], count - 1
@@ -107,8 +108,8 @@ def is_entry(path: str) -> bool:
     return bool(re.fullmatch(rf"{re.escape(FOLDER)}/[0-9a-f]{{64}}\.json(\.[0-9a-f]{{8}})?", path))
 
 
-def _is_fresh(head: re.Match[bytes], now: float, most_age: float) -> bool:
-    return -_SKEW_SECONDS <= now - float(head[1]) < min(int(head[2]), most_age)
+def _is_fresh(head: re.Match[bytes], now: float, max_age: float) -> bool:
+    return -_SKEW_SECONDS <= now - float(head[1]) < min(int(head[2]), max_age)
 
 
 def _check(name: str, stored: float, ttl: int, value: bytes) -> str:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from stilltrue import system
 from stilltrue.errors import warn
 
-MOST_WAIT_SECONDS = 600
+MAX_WAIT_SECONDS = 600
 _held: set[tuple[int, str]] = set()
 
 
@@ -38,7 +38,7 @@ def turn(path: str) -> Iterator[None]:
 def _take(path: str) -> int | None:
     os.makedirs(os.path.dirname(os.path.dirname(path)), mode=0o700, exist_ok=True)
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    deadline = time.monotonic() + MOST_WAIT_SECONDS
+    deadline = time.monotonic() + MAX_WAIT_SECONDS
     while time.monotonic() < deadline:
         lock, is_ours = os.open(path, os.O_RDWR | os.O_CREAT | system.AS_IT_IS, 0o600), False
         try:

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError, OutsideError, StilltrueError, warn
-from stilltrue.work.common import Bench
+from stilltrue.work.common import cache_folder
 from stilltrue.work.folders import disk, model, stores, workflow
 from stilltrue.work.folders.cache_memory import CacheMemory
 from stilltrue.work.folders.model import KINDS, FolderStore, FolderTransfer, Kind, PartialSaveError
 from stilltrue.work.folders.repo_memory import RepoMemory
+from stilltrue.workspace import Workspace
 
 if TYPE_CHECKING:
     from stilltrue.work.folders.comment_memory import CommentMemory
@@ -51,8 +52,8 @@ class Options(TypedDict, total=False):
 class Folders:
     """Each method takes one store by its id, or with `workflow` and no id all that the file declares."""
 
-    def __init__(self, bench: Bench, share: ShareSettings) -> None:
-        self._bench, self._share = bench, share
+    def __init__(self, workspace: Workspace, share: ShareSettings) -> None:
+        self._workspace, self._share = workspace, share
 
     def list(self, id: str = "", **options: Unpack[Options]) -> tuple[FolderStore, ...]:
         """The stores, with every default filled in. Nothing is fetched or written."""
@@ -66,7 +67,7 @@ class Folders:
             raise InputError(f"a store's kind is one of {', '.join(KINDS)}")
         if file:
             if given.get("confined"):
-                self._bench.checkout.relative(self._absolute(file), self._bench.folder)
+                self._workspace.checkout.relative(self._absolute(file), self._workspace.folder)
             source, declared = workflow.read(self._absolute(file))
             chosen = [
                 (k, keys) for k, keys in declared if kind in (None, k) and id in ("", workflow.id_of(keys))
@@ -137,22 +138,22 @@ class Folders:
         return tuple(done)
 
     def _open(self, store: FolderStore, confined: bool) -> "Memory":
-        bench = self._bench
+        workspace = self._workspace
         is_own = store.kind == "cache" and store.dir.startswith(
-            os.path.join(bench.checkout.state_folder, "cache-")
+            os.path.join(workspace.checkout.state_folder, "cache-")
         )
         if is_own and not confined and not os.path.islink(store.dir):
-            return CacheMemory(bench, store, disk.Folder(store.dir))
-        folder = disk.locate(bench.checkout, store.dir, confined=confined)
+            return CacheMemory(workspace, store, disk.Folder(store.dir))
+        folder = disk.locate(workspace.checkout, store.dir, confined=confined)
         if store.kind == "cache":
             # Saving a cache moves files out of its folder.
-            disk.refuse_tracked(bench.checkout, folder.path)
-            return CacheMemory(bench, store, folder)
+            disk.refuse_tracked(workspace.checkout, folder.path)
+            return CacheMemory(workspace, store, folder)
         if store.kind == "repo":
-            return RepoMemory(bench, self._share, store, folder)
+            return RepoMemory(workspace, self._share, store, folder)
         from stilltrue.work.folders.comment_memory import CommentMemory
 
-        return CommentMemory(bench, store, folder)
+        return CommentMemory(workspace, store, folder)
 
     def _dir(self, store: FolderStore, given: str, id: str, file: str) -> str:
         if given and id:
@@ -160,11 +161,11 @@ class Folders:
         if not file:
             if store.kind != "cache":
                 raise InputError("give the store's folder, with --dir")
-            return self._bench.cache_folder(store.id)
+            return cache_folder(self._workspace, store.id)
         suffix = {"repo": f"/{store.id}", "cache": f"-{store.id}" * (store.id != "default"), "comment": ""}
         return self._absolute(f"{given or disk.GH_AW}/{store.kind}-memory{suffix[store.kind]}")
 
     def _absolute(self, path: str) -> str:
         if "\0" in path:
             raise InputError("a path cannot hold a NUL character")
-        return os.path.normpath(os.path.join(self._bench.folder, path))
+        return os.path.normpath(os.path.join(self._workspace.folder, path))

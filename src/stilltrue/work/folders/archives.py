@@ -13,10 +13,10 @@ from collections.abc import Iterator
 from typing import IO
 
 from stilltrue.work.folders.disk import Unfit
-from stilltrue.work.folders.model import MOST_BYTES
+from stilltrue.work.folders.model import MAX_BYTES
 
-MOST_DEPTH = 4
-MOST_MEMBERS = 10_000
+MAX_DEPTH = 4
+MAX_MEMBERS = 10_000
 _DAMAGE = (
     *(OSError, EOFError, ValueError, RuntimeError, OverflowError, IndexError),
     *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
@@ -25,7 +25,7 @@ _DAMAGE = (
 
 def unpacked(data: bytes) -> list[bytes]:
     """The names and contents of the files in it, or else itself. Raises Unfit if any cannot be read."""
-    found, room, count, waiting = [], MOST_BYTES, 0, [(data, 0)]
+    found, room, count, waiting = [], MAX_BYTES, 0, [(data, 0)]
     while waiting:
         (data, depth), before = waiting.pop(), count
         try:
@@ -46,10 +46,10 @@ def unpacked(data: bytes) -> list[bytes]:
 def _check(room: int, count: int, depth: int) -> None:
     if room < 0:
         raise Unfit("it unpacks to over 100 MiB, which is too much to screen")
-    if count > MOST_MEMBERS:
-        raise Unfit(f"it unpacks to over {MOST_MEMBERS:,} files, which is too many to screen")
-    if depth >= MOST_DEPTH:
-        raise Unfit(f"its archives are nested over {MOST_DEPTH} deep, which is too deep to screen")
+    if count > MAX_MEMBERS:
+        raise Unfit(f"it unpacks to over {MAX_MEMBERS:,} files, which is too many to screen")
+    if depth >= MAX_DEPTH:
+        raise Unfit(f"its archives are nested over {MAX_DEPTH} deep, which is too deep to screen")
 
 
 def _members(data: bytes) -> Iterator[tuple[str, IO[bytes] | io.BufferedIOBase]]:

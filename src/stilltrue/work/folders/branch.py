@@ -13,7 +13,7 @@ from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Checkout
 from stilltrue.sharing import network
 from stilltrue.work.folders.bases import digest
-from stilltrue.work.folders.model import MOST_BYTES, Files, FolderStore
+from stilltrue.work.folders.model import MAX_BYTES, Files, FolderStore
 
 _FILE, _TREE = "100644", "040000"
 
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
-        return self.mode.startswith("100") and self.size <= MOST_BYTES
+        return self.mode.startswith("100") and self.size <= MAX_BYTES
 
 
 class Tip(NamedTuple):

@@ -7,13 +7,13 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from stilltrue import clock
+from stilltrue.base import clock
 from stilltrue.work.cache import entries
-from stilltrue.work.common import Bench
 from stilltrue.work.folders import rules
 from stilltrue.work.folders.bases import Base
 from stilltrue.work.folders.disk import Filtered, Folder, Unfit, recording
 from stilltrue.work.folders.model import FolderStore, FolderTransfer, notes
+from stilltrue.workspace import Workspace
 
 STAMP = ".stilltrue-cache.json"
 _HEAD_BYTES = 4096
@@ -24,10 +24,10 @@ WIPED = (
 
 
 class CacheMemory:
-    def __init__(self, bench: Bench, store: FolderStore, folder: Folder) -> None:
-        self._checkout, self._store, self._folder = bench.checkout, store, folder
-        self._aside = os.path.join(bench.checkout.state_folder, "folders", "left-out", store.id)
-        self._base = _base(store, bench.checkout.state_folder)
+    def __init__(self, workspace: Workspace, store: FolderStore, folder: Folder) -> None:
+        self._checkout, self._store, self._folder = workspace.checkout, store, folder
+        self._aside = os.path.join(workspace.checkout.state_folder, "folders", "left-out", store.id)
+        self._base = _base(store, workspace.checkout.state_folder)
 
     def restore(self) -> FolderTransfer:
         return self._surviving(self._restore)

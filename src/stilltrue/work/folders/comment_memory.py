@@ -6,22 +6,22 @@ import time
 from stilltrue.errors import OutsideError, warn
 from stilltrue.github import GitHub, comments
 from stilltrue.github.reapplying import reapply
-from stilltrue.work.common import Bench
 from stilltrue.work.folders import counts, merging, rules
 from stilltrue.work.folders.bases import Base, digest
 from stilltrue.work.folders.disk import Folder, Unfit, recording
 from stilltrue.work.folders.model import FolderStore, FolderTransfer, notes
+from stilltrue.workspace import Workspace
 
-_MOST_WRITES = 6
+_MAX_WRITES = 6
 _BOTH = "both sides changed the same lines; both are kept, between <<<<<<< and >>>>>>>"
 _RACED = "a write at the same moment changed the same lines; both are kept"
 
 
 class CommentMemory:
-    def __init__(self, bench: Bench, store: FolderStore, folder: Folder) -> None:
-        self._bench, self._store, self._folder = bench, store, folder
+    def __init__(self, workspace: Workspace, store: FolderStore, folder: Folder) -> None:
+        self._workspace, self._store, self._folder = workspace, store, folder
         self._name = f"{store.id}.md"
-        self._link = comments.target(bench.checkout, store.issue, store.target_repo)
+        self._link = comments.target(workspace.checkout, store.issue, store.target_repo)
 
     def restore(self) -> FolderTransfer:
         return self._run(saves=False)
@@ -30,13 +30,13 @@ class CommentMemory:
         return self._run(saves=True, delete_missing=delete_missing)
 
     def _run(self, *, saves: bool, delete_missing: bool = False) -> FolderTransfer:
-        link, bench = self._link, self._bench
+        link, workspace = self._link, self._workspace
         if not link:
             return self._left_out("no issue or pull request started this run; name one with --issue", saves)
         identity = digest(link.host, link.api_path.lower(), str(link.number), self._store.id)
-        base = Base(bench.checkout.state_folder, identity, self._folder)
+        base = Base(workspace.checkout.state_folder, identity, self._folder)
         try:
-            with bench.journal.lock("folder-comments"), GitHub(bench.checkout) as github:
+            with workspace.journal.lock("folder-comments"), GitHub(workspace.checkout) as github:
                 thread = comments.Thread(github.api(link.host), link, self._store.id)
                 old = (base.load(on_purpose=delete_missing) or {}).get(self._name, b"")
                 return (
@@ -66,7 +66,7 @@ class CommentMemory:
         done = self._counted(FolderTransfer(self._store), old, ours or b"", theirs)
         data, done = self._merge(done, old, old if ours is None else ours, theirs)
         if data != ours:
-            with recording(self._bench.checkout, self._folder, [self._name]):
+            with recording(self._workspace.checkout, self._folder, [self._name]):
                 self._folder.write(self._name, data)
         base.keep({self._name: theirs})
         return done._replace(written=(self._name,) * (data != ours))
@@ -98,7 +98,7 @@ class CommentMemory:
             data, done = self._merge(self._counted(done, old, ours, theirs), old, ours, theirs)
         text, written = data.decode(), None
         lost: list[str] = []
-        for writes in range(_MOST_WRITES):
+        for writes in range(_MAX_WRITES):
             read = found[-1] if found else None
             if text == (read.text if read else ""):
                 return done
@@ -148,7 +148,7 @@ class CommentMemory:
         if b"\0" in old + ours + theirs:
             data, clashed = b"<<<<<<< this run\n%b\n=======\n%b\n>>>>>>> another run\n" % (ours, theirs), True
         else:
-            data, clashed = merging.lines(self._bench.checkout, old, ours, theirs, marked=True)
+            data, clashed = merging.lines(self._workspace.checkout, old, ours, theirs, marked=True)
         conflicts = notes({self._name: _BOTH}) if clashed else done.conflicts
         return data, done._replace(merged=(self._name,), conflicts=conflicts)
 

@@ -11,7 +11,7 @@ from stilltrue.errors import InputError
 from stilltrue.git import Checkout, WorkTree, written
 from stilltrue.sharing.branch import is_hostile
 from stilltrue.system.births import birth_time
-from stilltrue.work.folders.model import MOST_BYTES
+from stilltrue.work.folders.model import MAX_BYTES
 
 GH_AW = "/tmp/gh-aw"
 _SETTINGS = frozenset(
@@ -70,7 +70,7 @@ class Folder:
                 return None
             if not stat.S_ISREG(found.st_mode):
                 raise Unfit("it is not a plain file")
-            if found.st_size > MOST_BYTES:
+            if found.st_size > MAX_BYTES:
                 raise Unfit("it is over 100 MiB")
             with open(os.open(path, os.O_RDONLY | system.AS_IT_IS), "rb") as file:
                 return file.read()

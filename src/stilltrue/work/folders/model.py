@@ -10,7 +10,7 @@ Kind = Literal["repo", "cache", "comment"]
 KINDS: tuple[Kind, ...] = ("repo", "cache", "comment")
 Files = dict[str, bytes]
 """By path from the folder, with forward slashes."""
-MOST_BYTES = 100 << 20
+MAX_BYTES = 100 << 20
 
 
 class FolderStore(NamedTuple):
@@ -25,7 +25,7 @@ class FolderStore(NamedTuple):
     restore_keys: tuple[str, ...] = ()
     globs: tuple[str, ...] = ()
     extensions: tuple[str, ...] = ()
-    max_file_size: int = MOST_BYTES
+    max_file_size: int = MAX_BYTES
     max_file_count: int = 0
     """Zero is no limit, here and in the next two."""
     max_patch_size: int = 0

@@ -3,30 +3,32 @@
 import os
 import time
 
-from stilltrue import clock
+from stilltrue.base import clock
 from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.sharing import network
-from stilltrue.work.common import Bench
 from stilltrue.work.folders import merging, saving, wipes
 from stilltrue.work.folders.bases import Base
 from stilltrue.work.folders.branch import Branch, Tip
 from stilltrue.work.folders.disk import Folder, Unfit, recording
 from stilltrue.work.folders.model import Files, FolderStore, FolderTransfer, notes
+from stilltrue.workspace import Workspace
 
 _LONGEST_PAUSE = 3.0
-_MOST_FUTILE_TRIES = 5
+_MAX_FUTILE_TRIES = 5
 
 
 class RepoMemory:
-    def __init__(self, bench: Bench, share: ShareSettings, store: FolderStore, folder: Folder) -> None:
-        self._bench, self._store, self._folder = bench, store, folder
+    def __init__(
+        self, workspace: Workspace, share: ShareSettings, store: FolderStore, folder: Folder
+    ) -> None:
+        self._workspace, self._store, self._folder = workspace, store, folder
         self._patience = share.timeout_seconds
-        self._branch = Branch(bench.checkout, share, store)
-        self._base = Base(bench.checkout.state_folder, self._branch.identity, folder)
+        self._branch = Branch(workspace.checkout, share, store)
+        self._base = Base(workspace.checkout.state_folder, self._branch.identity, folder)
 
     def restore(self) -> FolderTransfer:
-        with self._bench.journal.lock(f"folder-{self._branch.identity}"):
+        with self._workspace.journal.lock(f"folder-{self._branch.identity}"):
             tip, base = self._open()
             theirs = self._branch.read(tip, tip.entries)
             self._folder.create()
@@ -35,7 +37,7 @@ class RepoMemory:
     def save(self, delete_missing: bool) -> FolderTransfer:
         if not os.path.isdir(self._folder.path):
             raise InputError(f"{self._store.dir} does not exist, so nothing was saved; restore it first")
-        with self._bench.journal.lock(f"folder-{self._branch.identity}"):
+        with self._workspace.journal.lock(f"folder-{self._branch.identity}"):
             tip, base = self._open(delete_missing)
             if not tip.commit and not self._store.create_orphan:
                 raise InputError(f"{self._store.branch} does not exist and may not be created; push it first")
@@ -72,7 +74,7 @@ class RepoMemory:
                 left_out[name] = str(reason)
         written, deleted, overlapped, conflicts = [], [], [], {}
         paths = [path for _, changes in planned.values() for path in changes]
-        with recording(self._bench.checkout, folder, paths):
+        with recording(self._workspace.checkout, folder, paths):
             for name, (merged, changes) in planned.items():
                 try:
                     for path, data in changes.items():
@@ -105,7 +107,7 @@ class RepoMemory:
         # A missing file comes back, as the folder may have been wiped since.
         merged = merging.Merged(theirs, {})
         if ours is not None:
-            merged = merging.merge(self._bench.checkout, name, base, ours, theirs)
+            merged = merging.merge(self._workspace.checkout, name, base, ours, theirs)
         changes: saving.Changes = dict(merged.copies)
         if merged.data != ours:
             changes[name] = merged.data
@@ -133,7 +135,7 @@ class RepoMemory:
                 self._base.accept()
                 return save
             futile = futile + 1 if tip.commit == previous else 0
-            allowed = _MOST_FUTILE_TRIES if network.is_race(problem) else 0
+            allowed = _MAX_FUTILE_TRIES if network.is_race(problem) else 0
             if futile > allowed or time.monotonic() > deadline:
                 raise OutsideError(
                     f"cannot push {self._store.branch} to {branch.remote}: {network.reason(problem)}; "
@@ -151,7 +153,7 @@ class RepoMemory:
             save.expire(untouched)
         if delete_missing:
             save.expire(name for name in tip.entries.keys() - ours.keys() if self._is_as({}, name))
-        save.add(self._bench.checkout, ours)
+        save.add(self._workspace.checkout, ours)
         return save
 
     def _is_as(self, base: Files | None, name: str) -> bool:

@@ -5,7 +5,8 @@ import os
 import re
 from contextlib import suppress
 
-from stilltrue import screen, textfile
+from stilltrue import screen
+from stilltrue.base import textfile
 from stilltrue.work.folders import archives
 from stilltrue.work.folders.disk import Filtered, Unfit
 from stilltrue.work.folders.merging import original_name

@@ -4,10 +4,10 @@ import os
 import re
 from typing import NamedTuple
 
+from stilltrue.base.fields import Json, list_of, optional
 from stilltrue.errors import InputError
-from stilltrue.fields import Json, optional, several
 from stilltrue.github.links import NAME
-from stilltrue.work.folders.model import MOST_BYTES, FolderStore, Kind
+from stilltrue.work.folders.model import MAX_BYTES, FolderStore, Kind
 
 _CONTEXT = ("workflow", "repository", "repository_owner", "ref_name", "event_name", "job", "actor", "sha")
 
@@ -28,10 +28,10 @@ def build(kind: Kind, keys: Json, workflow: Workflow) -> FolderStore:
     target = optional(keys, "target-repo", str, "")
     if target and not re.fullmatch(f"{NAME}/{NAME}", target := _expanded(target)):
         raise InputError("'target-repo' must be OWNER/REPOSITORY")
-    globs = tuple(glob for each in several(keys, "file-glob", str) for glob in each.split())
+    globs = tuple(glob for each in list_of(keys, "file-glob", str) for glob in each.split())
     if any(glob.startswith("/") for glob in globs):
         raise InputError("a glob counts from the store's folder; remove its leading slash")
-    extensions = tuple(f".{each.lower().lstrip('.')}" for each in several(keys, "allowed-extensions", str))
+    extensions = tuple(f".{each.lower().lstrip('.')}" for each in list_of(keys, "allowed-extensions", str))
     store = FolderStore(id, kind, globs=globs, extensions=extensions, target_repo=target)
     return {"repo": _repo, "cache": _cache, "comment": _comment}[kind](store, keys, workflow)
 
@@ -47,7 +47,7 @@ def _repo(store: FolderStore, keys: Json, workflow: Workflow) -> FolderStore:
     return store._replace(
         branch=branch,
         wiki=wiki,
-        max_file_size=_number(keys, "max-file-size", 102_400, MOST_BYTES),
+        max_file_size=_number(keys, "max-file-size", 102_400, MAX_BYTES),
         max_file_count=_number(keys, "max-file-count", 100, 1000),
         max_patch_size=_number(keys, "max-patch-size", 10_240 if workflow.id else 0, 1 << 20),
         retention_days=_number(keys, "retention-days", 0, 36_500),
@@ -72,7 +72,7 @@ def _cache(store: FolderStore, keys: Json, workflow: Workflow) -> FolderStore:
     return store._replace(
         key=prefix + os.environ.get("GITHUB_RUN_ID", "local"),
         restore_keys=(prefix, shared) if scope == "repo" and not custom else (prefix,),
-        max_file_size=_number(keys, "max-file-size", MOST_BYTES, MOST_BYTES),
+        max_file_size=_number(keys, "max-file-size", MAX_BYTES, MAX_BYTES),
         retention_days=_number(keys, "retention-days", 7, 90),
         restore_only=optional(keys, "restore-only", bool, False),
     )

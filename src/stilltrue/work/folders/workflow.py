@@ -4,17 +4,17 @@ import os
 import re
 from collections.abc import Iterator
 
-from stilltrue import textfile, yamltext
+from stilltrue.base import textfile, yamltext
+from stilltrue.base.fields import Json, optional
 from stilltrue.errors import InputError
-from stilltrue.fields import Json, optional
 from stilltrue.work.folders.model import KINDS, Kind
 from stilltrue.work.folders.stores import Workflow
 
-_MOST_BYTES = 1 << 20
+_MAX_BYTES = 1 << 20
 
 
 def read(path: str) -> tuple[Workflow, list[tuple[Kind, Json]]]:
-    text = textfile.read(path, _MOST_BYTES)
+    text = textfile.read(path, _MAX_BYTES)
     try:
         front = yamltext.load(_front_matter(text)) or {}
         if not isinstance(front, dict):

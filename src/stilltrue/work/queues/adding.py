@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 
 from stilltrue.errors import InputError
 from stilltrue.journal import Event, intake
-from stilltrue.work import deciding
-from stilltrue.work.common import Bench
+from stilltrue.work import transactions
 from stilltrue.work.erasing import Marks
 from stilltrue.work.queues import events, forgetting, rows
+from stilltrue.workspace import Workspace
 
 _EVENT_CHARACTERS = 32_000
 
 
-def add(bench: Bench, queue: str, items: Iterable[str], *, shared: bool) -> int:
+def add(workspace: Workspace, queue: str, items: Iterable[str], *, shared: bool) -> int:
     unique: dict[str, None] = {}
     for number, item in enumerate(items, 1):
         events.screen_item(f"item {number}", item)
@@ -23,7 +23,7 @@ def add(bench: Bench, queue: str, items: Iterable[str], *, shared: bool) -> int:
     def screened(batch: list[str]) -> Iterator[Event]:
         # Items are served in the order of these records, which is that of adding them.
         record = f"{time.time_ns():016x}{os.urandom(4).hex()}"
-        event = deciding.event(bench, events.ADD, record, {"queue": queue, "items": batch})
+        event = transactions.event(workspace, events.ADD, record, {"queue": queue, "items": batch})
         try:
             intake.check(event)
         except InputError:
@@ -35,12 +35,12 @@ def add(bench: Bench, queue: str, items: Iterable[str], *, shared: bool) -> int:
             yield event
 
     def decide() -> tuple[list[Event], int]:
-        with bench.journal.reading() as db:
+        with workspace.journal.reading() as db:
             new = [item for item in unique if not rows.has(db, queue, item)]
-        marks = Marks(bench.journal, forgetting.KIND, queue)
+        marks = Marks(workspace.journal, forgetting.KIND, queue)
         return [marks.after(event) for batch in _batches(new) for event in screened(batch)], len(new)
 
-    return deciding.exclusively(bench, decide, shared=shared)
+    return transactions.exclusively(workspace, decide, shared=shared)
 
 
 def _batches(items: list[str]) -> Iterator[list[str]]:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 
 from stilltrue import screen, system
 from stilltrue.errors import InputError
-from stilltrue.work import deciding
-from stilltrue.work.common import Bench, seconds
+from stilltrue.work import transactions
+from stilltrue.work.common import seconds
 from stilltrue.work.erasing import Erased
 from stilltrue.work.queues import adding, events, forgetting, leases, rows
 from stilltrue.work.queues.events import DONE, EXTEND, FAIL, RELEASE
 from stilltrue.work.queues.leases import Change
 from stilltrue.work.queues.model import Claim, LeaseLostError, QueueReport, QueueRun, QueueStatus
+from stilltrue.workspace import Workspace
 
 _SHARED_BATCH = 10
 
@@ -24,24 +25,24 @@ class Queues:
     is one, so it is also extended and ended there.
     """
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
 
     def add(self, name: str, items: Iterable[str], *, shared: bool = False) -> int:
         """Add those that the queue has never held, and return how many that was."""
         _check(name)
         screen.refuse("the queue's name", name)
-        return adding.add(self._bench, name, [items] if isinstance(items, str) else items, shared=shared)
+        return adding.add(self._workspace, name, [items] if isinstance(items, str) else items, shared=shared)
 
     def claim(
         self, name: str, count: int = 1, *, lease: str = "10m", attempts: int = 3, shared: bool = False
     ) -> builtins.list[Claim]:
         """Lease up to `count` items. One that fails or expires on attempt number `attempts` is an error."""
         _check(name)
-        deciding.check_number("the count", count, leases.MOST_CLAIMS)
+        transactions.check_number("the count", count, leases.MAX_CLAIMS)
         terms = leases.terms(lease, attempts, shared)
-        is_known = shared or self._bench.journal.exists()
-        return leases.claim(self._bench, name, count, terms) if is_known else []
+        is_known = shared or self._workspace.journal.exists()
+        return leases.claim(self._workspace, name, count, terms) if is_known else []
 
     def done(self, *claims: Claim) -> None:
         """Like `fail`, `extend` and `release`, it raises LeaseLostError for a late worker."""
@@ -63,7 +64,7 @@ class Queues:
     def retry(self, name: str, *items: str, shared: bool = False) -> int:
         """Start the errors afresh, or else the named items, ending any lease. What is done stays done."""
         _check(name)
-        return leases.retry(self._bench, name, items, shared=shared)
+        return leases.retry(self._workspace, name, items, shared=shared)
 
     def forget(
         self, name: str, items: Iterable[str] | None = None, *, purge: bool = False, shared: bool = False
@@ -75,20 +76,20 @@ class Queues:
             chosen = [items] if isinstance(items, str) else [*items]
             for item in chosen:
                 events.check_item("an item", item)
-        return forgetting.forget(self._bench, name, chosen, purge=purge, shared=shared)
+        return forgetting.forget(self._workspace, name, chosen, purge=purge, shared=shared)
 
     def status(self, name: str, *, shared: bool = False) -> QueueStatus:
         _check(name)
-        if not deciding.has_journal(self._bench, pull=shared):
+        if not transactions.has_journal(self._workspace, pull=shared):
             return QueueStatus((), (), (), ())
-        with self._bench.journal.reading() as db:
+        with self._workspace.journal.reading() as db:
             return rows.status(db, name)
 
     def report(self, name: str, *, shared: bool = False) -> QueueReport:
         _check(name)
-        if not deciding.has_journal(self._bench, pull=shared):
+        if not transactions.has_journal(self._workspace, pull=shared):
             return QueueReport(name, 0, 0, 0, 0, ())
-        with self._bench.journal.reading() as db:
+        with self._workspace.journal.reading() as db:
             return rows.report(db, name)
 
     def run(
@@ -114,30 +115,30 @@ class Queues:
         system.require("running a queue", "use 'claim' and 'done'")
         from stilltrue.work.queues import commands, running
 
-        commands.check(command, self._bench.folder)
+        commands.check(command, self._workspace.folder)
         batch = (_SHARED_BATCH if shared else 1) if batch is None else batch
-        deciding.check_number("the number of jobs", jobs, 256)
-        deciding.check_number("the batch", batch, leases.MOST_CLAIMS)
+        transactions.check_number("the number of jobs", jobs, 256)
+        transactions.check_number("the batch", batch, leases.MAX_CLAIMS)
         if limit is not None:
-            deciding.check_number("the limit", limit, 10**9)
+            transactions.check_number("the limit", limit, 10**9)
         allowed = math.inf if time_budget is None else seconds("the time budget", str(time_budget))
         terms = leases.terms(lease, attempts, shared)
         plan = running.Plan(name, command, terms, jobs, batch, limit or math.inf, allowed)
-        return running.run(self._bench, plan, progress or (lambda _: None), echo)
+        return running.run(self._workspace, plan, progress or (lambda _: None), echo)
 
     def _change(self, changes: Sequence[Change]) -> None:
         for each in changes:
             if not isinstance(each.claim, Claim) or not isinstance(each.claim.token, str):
                 raise InputError("give each claim as its own argument, as 'claim' returned it")
             _check(each.claim.queue)
-        if lost := leases.change(self._bench, changes):
+        if lost := leases.change(self._workspace, changes):
             raise LeaseLostError(lost)
 
     def list(self, *, shared: bool = False) -> builtins.list[QueueReport]:
-        deciding.has_journal(self._bench, pull=shared)
-        names = self._bench.journal.rows("SELECT DISTINCT queue FROM queue_items ORDER BY 1")
+        transactions.has_journal(self._workspace, pull=shared)
+        names = self._workspace.journal.rows("SELECT DISTINCT queue FROM queue_items ORDER BY 1")
         return [self.report(name) for (name,) in names]
 
 
 def _check(name: str) -> None:
-    deciding.check_name("a queue's name", name)
+    transactions.check_name("a queue's name", name)

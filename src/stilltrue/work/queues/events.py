@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from stilltrue import digests, fields, screen
+from stilltrue import screen
+from stilltrue.base import digests, fields
 from stilltrue.errors import InputError
 from stilltrue.journal import Event
 from stilltrue.journal.event import FORMAT
-from stilltrue.work.deciding import check_name, check_number
+from stilltrue.work.transactions import check_name, check_number
 
 ADD, CLAIM, EXTEND, RELEASE = "queue.add", "queue.claim", "queue.extend", "queue.release"
 DONE, FAIL, RETRY = "queue.done", "queue.fail", "queue.retry"

@@ -6,17 +6,19 @@ from collections.abc import Callable, Sequence
 from stilltrue.errors import InputError
 from stilltrue.journal import Event
 from stilltrue.work import erasing
-from stilltrue.work.common import Bench
 from stilltrue.work.erasing import Erased, Erasure, Marks
 from stilltrue.work.queues import events, rows
+from stilltrue.workspace import Workspace
 
 KIND = "queue"
 
 
-def forget(bench: Bench, queue: str, items: Sequence[str] | None, *, purge: bool, shared: bool) -> Erased:
+def forget(
+    workspace: Workspace, queue: str, items: Sequence[str] | None, *, purge: bool, shared: bool
+) -> Erased:
     def plan() -> Erasure:
-        marks = Marks(bench.journal, KIND, queue)
-        with bench.journal.reading() as db:
+        marks = Marks(workspace.journal, KIND, queue)
+        with workspace.journal.reading() as db:
             held = rows.items(db, queue)
             if not held and not marks.latest:
                 raise InputError(f"there is no queue '{queue}' here; see 'stilltrue queue list'")
@@ -26,28 +28,28 @@ def forget(bench: Bench, queue: str, items: Sequence[str] | None, *, purge: bool
         chosen = held if items is None else held.intersection(items)
         if not chosen:
             return Erasure(0)
-        erasure = _without(_adds(bench, queue), lambda _, item: item in chosen)
-        new_marks = marks.new(bench, None if items is None else sorted(chosen))
-        records = [*erasure.records, *_records(bench, queue, chosen)]
+        erasure = _without(_adds(workspace, queue), lambda _, item: item in chosen)
+        new_marks = marks.new(workspace, None if items is None else sorted(chosen))
+        records = [*erasure.records, *_records(workspace, queue, chosen)]
         return Erasure(len(chosen), records, [*erasure.events, *new_marks])
 
-    return erasing.erase(bench, plan, purge=purge, shared=shared)
+    return erasing.erase(workspace, plan, purge=purge, shared=shared)
 
 
-def arrived(bench: Bench, new: Sequence[Event]) -> None:
+def arrived(workspace: Workspace, new: Sequence[Event]) -> None:
     """Erase from adds that the eraser never saw the items that they held before the erasure."""
     if erasing.has_mark(new, KIND):
-        queues = {queue for (queue,) in bench.journal.rows("SELECT DISTINCT queue FROM queue_adds")}
+        queues = {queue for (queue,) in workspace.journal.rows("SELECT DISTINCT queue FROM queue_adds")}
     else:
         queues = {event.data["queue"] for event in new if event.type == events.ADD and events.is_known(event)}
     for queue in sorted(queues):
-        if Marks(bench.journal, KIND, queue).latest:
-            _catch_up(bench, queue)
+        if Marks(workspace.journal, KIND, queue).latest:
+            _catch_up(workspace, queue)
 
 
-def _catch_up(bench: Bench, queue: str) -> None:
+def _catch_up(workspace: Workspace, queue: str) -> None:
     def plan() -> Erasure:
-        marks, adds = Marks(bench.journal, KIND, queue), _adds(bench, queue)
+        marks, adds = Marks(workspace.journal, KIND, queue), _adds(workspace, queue)
         erasure = _without(adds, marks.covers)
         if not erasure.records:
             return erasure
@@ -56,13 +58,13 @@ def _catch_up(bench: Bench, queue: str) -> None:
         for add in adds:
             for item in add.data["items"]:
                 (early if marks.covers(add, item) else since).add(item)
-        with bench.journal.reading() as db:
+        with workspace.journal.reading() as db:
             left = {item: rows.own(db, queue, item) for item in early - since}
         # An item that the eraser knew has lost its record already.
         unseen = {item for item, own in left.items() if own.events or not own.generation}
-        return erasure._replace(records=[*erasure.records, *_records(bench, queue, unseen)])
+        return erasure._replace(records=[*erasure.records, *_records(workspace, queue, unseen)])
 
-    erasing.erase_late(bench, plan)
+    erasing.erase_late(workspace, plan)
 
 
 def _without(adds: Sequence[Event], is_erased: Callable[[Event, str], bool]) -> Erasure:
@@ -77,12 +79,12 @@ def _without(adds: Sequence[Event], is_erased: Callable[[Event, str], bool]) -> 
     return Erasure(0, records, copies)
 
 
-def _adds(bench: Bench, queue: str) -> list[Event]:
+def _adds(workspace: Workspace, queue: str) -> list[Event]:
     query = "SELECT line, mine FROM queue_adds JOIN events USING (id) WHERE queue = ?"
-    return [Event.from_line(*row) for row in bench.journal.rows(query, queue)]
+    return [Event.from_line(*row) for row in workspace.journal.rows(query, queue)]
 
 
-def _records(bench: Bench, queue: str, items: set[str]) -> list[str]:
+def _records(workspace: Workspace, queue: str, items: set[str]) -> list[str]:
     """Even of items that have no events yet, since a clone that is behind may still claim them."""
-    with bench.journal.reading() as db:
+    with workspace.journal.reading() as db:
         return [events.record_of(queue, item, rows.own(db, queue, item).generation) for item in sorted(items)]

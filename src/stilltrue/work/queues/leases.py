@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from stilltrue import clock, screen
+from stilltrue import screen
+from stilltrue.base import clock
 from stilltrue.errors import InputError
 from stilltrue.journal import Event, intake
-from stilltrue.work import deciding
-from stilltrue.work.common import Bench, seconds
+from stilltrue.work import transactions
+from stilltrue.work.common import seconds
 from stilltrue.work.queues import events, rows, standing
 from stilltrue.work.queues.events import CLAIM, DONE, EXTEND, FAIL, RETRY
 from stilltrue.work.queues.model import Claim
 from stilltrue.work.queues.rows import Own
+from stilltrue.workspace import Workspace
 
-MOST_CLAIMS = 10_000
+MAX_CLAIMS = 10_000
 
 
 class Terms(NamedTuple):
@@ -32,7 +34,7 @@ class Change(NamedTuple):
 
 
 def terms(lease: str, attempts: int, shared: bool) -> Terms:
-    deciding.check_number("the number of attempts", attempts, 1000)
+    transactions.check_number("the number of attempts", attempts, 1000)
     return Terms(length(lease), attempts, bool(shared))
 
 
@@ -42,21 +44,23 @@ def length(lease: str) -> int:
     return found
 
 
-def claim(bench: Bench, queue: str, count: int, terms: Terms, *, at_once: int = MOST_CLAIMS) -> list[Claim]:
+def claim(
+    workspace: Workspace, queue: str, count: int, terms: Terms, *, at_once: int = MAX_CLAIMS
+) -> list[Claim]:
     """An item that has been tried, or has one attempt, is taken only among the `at_once` that start now.
 
     So one that merely waits in a batch is never put in the errors by a crash that another one causes.
     """
 
     def decide() -> tuple[list[Event], list[Claim]]:
-        with bench.journal.reading() as db:
+        with workspace.journal.reading() as db:
             free = rows.free(db, queue, count)
         made, claims, until = [], [], _until(terms.seconds, terms.shared)
         for index, (item, attempts) in enumerate(free):
             is_last = attempts + 1 >= terms.attempts
             if (attempts or is_last) and index >= at_once:
                 continue
-            seen = _seen(bench, queue, item)
+            seen = _seen(workspace, queue, item)
             body = {
                 "number": standing.replay(seen.events).number + 1,
                 "until": until,
@@ -64,49 +68,49 @@ def claim(bench: Bench, queue: str, count: int, terms: Terms, *, at_once: int = 
                 "last": is_last,
                 "worker": terms.worker,
             }
-            made.append(_event(bench, CLAIM, queue, item, seen, **body))
+            made.append(_event(workspace, CLAIM, queue, item, seen, **body))
             claims.append(Claim(queue, item, standing.token_of(made[-1]), attempts + 1, clock.iso(until)))
         return made, claims
 
-    return deciding.exclusively(bench, decide, shared=terms.shared)
+    return transactions.exclusively(workspace, decide, shared=terms.shared)
 
 
-def change(bench: Bench, changes: Sequence[Change]) -> list[Claim]:
+def change(workspace: Workspace, changes: Sequence[Change]) -> list[Claim]:
     """Record what can be, and return the claims that no longer hold their items."""
     lost = []
     once = {each.claim[:3]: each for each in changes}.values()
     for shared in (False, True):
         if some := [each for each in once if is_shared(each.claim) == shared]:
-            lost += deciding.exclusively(bench, partial(_decide, bench, some), shared=shared)
+            lost += transactions.exclusively(workspace, partial(_decide, workspace, some), shared=shared)
     return lost
 
 
-def retry(bench: Bench, queue: str, items: Sequence[str], *, shared: bool) -> int:
+def retry(workspace: Workspace, queue: str, items: Sequence[str], *, shared: bool) -> int:
     def decide() -> tuple[list[Event], int]:
-        with bench.journal.reading() as db:
+        with workspace.journal.reading() as db:
             chosen = dict.fromkeys(items or (each.item for each in rows.errors(db, queue)))
         made = []
         for item in chosen:
-            seen = _known(bench, queue, item)
+            seen = _known(workspace, queue, item)
             now = standing.replay(seen.events)
             if now.state != "done" and now.attempts:
-                made.append(_event(bench, RETRY, queue, item, seen, number=now.number))
+                made.append(_event(workspace, RETRY, queue, item, seen, number=now.number))
         return made, len(made)
 
-    return deciding.exclusively(bench, decide, shared=shared)
+    return transactions.exclusively(workspace, decide, shared=shared)
 
 
-def is_newest(bench: Bench, claim: Claim) -> bool:
+def is_newest(workspace: Workspace, claim: Claim) -> bool:
     """Whether nobody has claimed the item since, though this claim may have ended."""
-    return standing.replay(_seen(bench, claim.queue, claim.item).events).token == claim.token
+    return standing.replay(_seen(workspace, claim.queue, claim.item).events).token == claim.token
 
 
-def _decide(bench: Bench, changes: Sequence[Change]) -> tuple[list[Event], list[Claim]]:
+def _decide(workspace: Workspace, changes: Sequence[Change]) -> tuple[list[Event], list[Claim]]:
     made, lost = [], []
     for type, claim, error, length in changes:
-        seen = _known(bench, claim.queue, claim.item)
+        seen = _known(workspace, claim.queue, claim.item)
         now = standing.replay(seen.events)
-        write = partial(_event, bench, type, claim.queue, claim.item, claim=now.claim)
+        write = partial(_event, workspace, type, claim.queue, claim.item, claim=now.claim)
         if now.token != claim.token or not now.token:
             lost.append(claim)
         elif now.state not in standing.HELD:
@@ -140,26 +144,26 @@ def _until(length: int, shared: bool) -> float:
     return round((clock.real() if shared else clock.now()) + length, 3)
 
 
-def _seen(bench: Bench, queue: str, item: str) -> Own:
-    with bench.journal.reading() as db:
+def _seen(workspace: Workspace, queue: str, item: str) -> Own:
+    with workspace.journal.reading() as db:
         return rows.own(db, queue, item)
 
 
-def _known(bench: Bench, queue: str, item: str) -> Own:
+def _known(workspace: Workspace, queue: str, item: str) -> Own:
     """An item that was erased is still known, so that its worker loses the lease and goes on."""
     events.check_item("the item", item)
-    with bench.journal.reading() as db:
+    with workspace.journal.reading() as db:
         seen = rows.own(db, queue, item)
         if not seen.generation and not rows.has(db, queue, item):
             raise rows.missing(queue, item)
     return seen
 
 
-def _event(bench: Bench, type: str, queue: str, item: str, seen: Own, **more: object) -> Event:
+def _event(workspace: Workspace, type: str, queue: str, item: str, seen: Own, **more: object) -> Event:
     more["generation"] = seen.generation
     body = {"queue": queue, "item": item} | {key: value for key, value in more.items() if value}
     # Heartbeats are dropped, so none may be a parent.
     parents = [event for event in seen.events if event.type != EXTEND]
     if seen.generation:
         type += events.AGAIN
-    return deciding.event(bench, type, events.record_of(queue, item, seen.generation), body, parents)
+    return transactions.event(workspace, type, events.record_of(queue, item, seen.generation), body, parents)

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from stilltrue import clock
+from stilltrue.base import clock
 from stilltrue.errors import InputError
 from stilltrue.journal import Event, Journal
 from stilltrue.work import tombstones

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from stilltrue.errors import OutsideError, warn
-from stilltrue.work.common import Bench
 from stilltrue.work.queues import commands, leases, rows, signals, workers
 from stilltrue.work.queues.children import Children
 from stilltrue.work.queues.events import DONE, EXTEND, FAIL, RELEASE
 from stilltrue.work.queues.leases import Change, Terms
 from stilltrue.work.queues.model import Claim, QueueReport, QueueRun
+from stilltrue.workspace import Workspace
 
 PATIENCE_SECONDS = 120
 
@@ -30,16 +30,21 @@ class Plan(NamedTuple):
 
 
 def run(
-    bench: Bench, plan: Plan, progress: Callable[[QueueRun], object], echo: Callable[[str], object] | None
+    workspace: Workspace,
+    plan: Plan,
+    progress: Callable[[QueueRun], object],
+    echo: Callable[[str], object] | None,
 ) -> QueueRun:
-    children = Children(bench.folder, echo)
-    with signals.deferred(children.wake) as caught, workers.alive(bench) as worker, children:
-        return _Run(bench, plan, worker, children, caught).work(progress)
+    children = Children(workspace.folder, echo)
+    with signals.deferred(children.wake) as caught, workers.alive(workspace) as worker, children:
+        return _Run(workspace, plan, worker, children, caught).work(progress)
 
 
 class _Run:
-    def __init__(self, bench: Bench, plan: Plan, worker: str, children: Children, caught: list[int]) -> None:
-        self._bench, self._plan, self._children, self._signals = bench, plan, children, caught
+    def __init__(
+        self, workspace: Workspace, plan: Plan, worker: str, children: Children, caught: list[int]
+    ) -> None:
+        self._workspace, self._plan, self._children, self._signals = workspace, plan, children, caught
         self._terms = plan.terms._replace(worker=worker)
         self._deadline = time.monotonic() + plan.budget
         self._next_beat = 0.0
@@ -52,7 +57,7 @@ class _Run:
 
     def work(self, progress: Callable[[QueueRun], object]) -> QueueRun:
         if self._terms.shared:
-            self._bench.remote().pull()
+            self._workspace.remote().pull()
         self._free_the_dead()
         found = self._report()
         try:
@@ -128,7 +133,7 @@ class _Run:
         if not self._children.running:
             self._next_beat = time.monotonic() + self._terms.seconds / 3
         count = int(min(max(idle, self._plan.batch), self._plan.limit - self._started))
-        self._waiting = leases.claim(self._bench, self._plan.queue, count, self._terms, at_once=idle)
+        self._waiting = leases.claim(self._workspace, self._plan.queue, count, self._terms, at_once=idle)
         has_more = bool(self._waiting) or self._free_the_dead()
         # An idle job asks the remote again only when a command ends, or at a heartbeat.
         self._is_dry = self._terms.shared and not has_more
@@ -151,7 +156,7 @@ class _Run:
             self._is_dry = False
 
     def _record(self) -> None:
-        lost = leases.change(self._bench, self._ended)
+        lost = leases.change(self._workspace, self._ended)
         kept = [each.type for each in self._ended if each.claim not in lost]
         self._done += kept.count(DONE)
         self._failed += kept.count(FAIL)
@@ -163,31 +168,31 @@ class _Run:
             return
         running, length = self._children.running, self._terms.seconds
         beats = [Change(EXTEND, claim, seconds=length) for claim in (*running, *self._waiting)]
-        lost = leases.change(self._bench, beats)
+        lost = leases.change(self._workspace, beats)
         self._next_beat, self._is_dry = now + length / 3, False
         # A command may have ended its own claim, and what it said is then compared with its exit status.
-        taken = [claim for claim in lost if claim in running and not leases.is_newest(self._bench, claim)]
+        taken = [claim for claim in lost if claim in running and not leases.is_newest(self._workspace, claim)]
         self._children.stop(taken)
         self._lost += len(taken)
         self._waiting = [claim for claim in self._waiting if claim not in lost]
 
     def _give_back(self, claims: Sequence[Claim]) -> None:
-        leases.change(self._bench, [Change(RELEASE, claim) for claim in claims])
+        leases.change(self._workspace, [Change(RELEASE, claim) for claim in claims])
         self._waiting = []
 
     def _free_the_dead(self) -> bool:
         """It costs an attempt, as an expired lease does, since the item may be what killed the worker."""
         freed = False
-        for worker in workers.dead(self._bench):
-            held = rows.held_by(self._bench.journal, worker)
+        for worker in workers.dead(self._workspace):
+            held = rows.held_by(self._workspace.journal, worker)
             # A run without `shared` never calls the remote.
             ours = [claim for claim in held if self._terms.shared or not leases.is_shared(claim)]
-            leases.change(self._bench, [Change(FAIL, claim, "its worker died") for claim in ours])
+            leases.change(self._workspace, [Change(FAIL, claim, "its worker died") for claim in ours])
             if ours == held:
-                workers.forget(self._bench, worker)
+                workers.forget(self._workspace, worker)
             freed = freed or bool(ours)
         return freed
 
     def _report(self) -> QueueReport:
-        with self._bench.journal.reading() as db:
+        with self._workspace.journal.reading() as db:
             return rows.report(db, self._plan.queue)

@@ -8,34 +8,37 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from stilltrue import system
-from stilltrue.work.common import Bench
+from stilltrue.workspace import Workspace
 
 
 @contextmanager
-def alive(bench: Bench) -> Iterator[str]:
+def alive(workspace: Workspace) -> Iterator[str]:
     """Gives a new worker's id. After an exception its file stays, so the next run frees what it held."""
-    os.makedirs(folder := _folder(bench), mode=0o700, exist_ok=True)
+    os.makedirs(folder := _folder(workspace), mode=0o700, exist_ok=True)
     path = os.path.join(folder, worker := os.urandom(8).hex())
     with open(f"{path}.new", "wb") as file:
         system.lock(file)
         os.replace(file.name, path)
         yield worker
-        forget(bench, worker)
+        forget(workspace, worker)
 
 
-def dead(bench: Bench) -> list[str]:
+def dead(workspace: Workspace) -> list[str]:
     found = []
-    for name in filter(str.isalnum, os.listdir(_folder(bench))):
-        with suppress(BlockingIOError, FileNotFoundError), open(os.path.join(_folder(bench), name)) as file:
+    for name in filter(str.isalnum, os.listdir(_folder(workspace))):
+        with (
+            suppress(BlockingIOError, FileNotFoundError),
+            open(os.path.join(_folder(workspace), name)) as file,
+        ):
             system.lock(file, shared=True, wait=False)
             found.append(name)
     return found
 
 
-def forget(bench: Bench, worker: str) -> None:
+def forget(workspace: Workspace, worker: str) -> None:
     with suppress(FileNotFoundError):
-        os.remove(os.path.join(_folder(bench), worker))
+        os.remove(os.path.join(_folder(workspace), worker))
 
 
-def _folder(bench: Bench) -> str:
-    return os.path.join(bench.checkout.state_folder, "workers")
+def _folder(workspace: Workspace) -> str:
+    return os.path.join(workspace.checkout.state_folder, "workers")

@@ -6,23 +6,25 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import date
 
-from stilltrue import clock, fields, screen
+from stilltrue import screen
+from stilltrue.base import clock, fields
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
-from stilltrue.work import deciding
-from stilltrue.work.common import Bench, seconds
+from stilltrue.work import transactions
+from stilltrue.work.common import seconds
 from stilltrue.work.erasing import Erased, Marks
 from stilltrue.work.series import averages, charts, dates, events, numbers, plots, removing
 from stilltrue.work.series.model import SECOND, TIMES, ImportedPoints, Point, Sample, Trend, iso
+from stilltrue.workspace import Workspace
 
 _BATCH = 200
 """Points to an event. Rotation frees an event only with its last point, so they are kept small."""
 
 
 class Series:
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
-        self._journal = bench.journal
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._journal = workspace.journal
 
     def add(self, name: str, value: float | str, *, at: date | str = "") -> Point:
         """Add a point, by default at this moment. A time without a zone is UTC."""
@@ -53,7 +55,9 @@ class Series:
 
         _check(name)
         choices = importing.Choices(column, date_column, dates, decimal)
-        samples, skipped = importing.read(os.path.join(self._bench.folder, path), os.fspath(path), choices)
+        samples, skipped = importing.read(
+            os.path.join(self._workspace.folder, path), os.fspath(path), choices
+        )
         with self._journal.writing():
             cutoff = self._cutoff(name)
             wanted = Counter(sample for sample in samples if sample[0] >= cutoff)
@@ -105,7 +109,7 @@ class Series:
             raise InputError("say which point to remove, with --at DATE, --value VALUE or both")
         times = dates.span(at) if at else TIMES
         number = None if value is None else numbers.one(value)
-        return removing.remove(self._bench, name, times, number, every=all, purge=purge)
+        return removing.remove(self._workspace, name, times, number, every=all, purge=purge)
 
     def rotate(self, name: str, *, older_than: str = "", keep: int | None = None) -> int:
         """Drop old points for good, in every clone. Returns how many went."""
@@ -129,7 +133,7 @@ class Series:
         return int(dropped)
 
     def _event(self, type: str, name: str, body: fields.Json) -> Event:
-        return deciding.event(self._bench, type, os.urandom(8).hex(), {"name": name, **body})
+        return transactions.event(self._workspace, type, os.urandom(8).hex(), {"name": name, **body})
 
     def _cutoff(self, name: str) -> int:
         rows = self._journal.rows("SELECT cutoff FROM series_rotations WHERE name = ?", name)

@@ -11,14 +11,14 @@ from stilltrue.work.series.model import DAY, SECOND, Sample, Window
 
 USUAL = ("7d", "30d")
 _FLAT = 0.01
-_MOST_DAYS = 36_500
+_MAX_DAYS = 36_500
 
 
 def widths(windows: Sequence[str]) -> dict[str, int]:
     named = (windows,) if isinstance(windows, str) else windows or USUAL
     found = {name: seconds("a window", str(name)) * SECOND for name in named}
-    if any(width % DAY or width > _MOST_DAYS * DAY for width in found.values()):
-        raise InputError(f"a window must be from 1 to {_MOST_DAYS} whole days, such as 7d")
+    if any(width % DAY or width > _MAX_DAYS * DAY for width in found.values()):
+        raise InputError(f"a window must be from 1 to {_MAX_DAYS} whole days, such as 7d")
     return found
 
 

@@ -7,11 +7,11 @@ records, by a rule that gives the same result in any order of arrival.
 import re
 import sqlite3
 
-from stilltrue import fields
+from stilltrue.base import fields
 from stilltrue.errors import InputError
 from stilltrue.journal import Event
 from stilltrue.journal.event import FORMAT
-from stilltrue.work.series.model import MOST_VALUE, SECOND, TIMES
+from stilltrue.work.series.model import MAX_VALUE, SECOND, TIMES
 
 ADD, IMPORT, ROTATE = "series.add", "series.import", "series.rotate"
 _WIDTHS = {ADD: 2, IMPORT: 3}
@@ -46,7 +46,7 @@ def check(event: Event) -> None:
             and type(point[0]) is int
             and point[0] in TIMES
             and type(point[1]) in (int, float)
-            and abs(point[1]) <= MOST_VALUE
+            and abs(point[1]) <= MAX_VALUE
             and (event.type == ADD or (type(point[2]) is int and 0 < point[2] < 2**31))
         ):
             raise InputError("'points' has an entry that is not a time and a number")

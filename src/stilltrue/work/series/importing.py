@@ -21,7 +21,7 @@ _NO_VALUE = ("", "n/a", "#n/a", "na", "nan", "null", "none")
 _JOINED = re.compile(r"[\d./-]{6,}(?:[ T][\d:]+Z?)?[;,\t|] ?[-\d]")
 _HOUR = re.compile(r"(?:[01]?\d|2[0-3]):\d\d(?::\d\d)? ?(?:[AaPp][Mm])?")
 _SAMPLED_ROWS = 200
-_MOST_TITLES = 1000
+_MAX_TITLES = 1000
 
 
 class Choices(NamedTuple):
@@ -85,7 +85,7 @@ def _points(sheet: sheets.Sheet, choices: Choices) -> tuple[list[Sample], tuple[
 
 def _split(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
     """The titles, the header and the rest."""
-    top = rows[:_MOST_TITLES]
+    top = rows[:_MAX_TITLES]
     first = next((index for index, row in enumerate(top) if row.is_data()), None)
     if first is None:
         first = next((i for i, row in enumerate(top) if any(map(_has_digit, row.cells[1:]))), len(top))

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 SECOND = 10**6
 DAY = 86_400 * SECOND
-MOST_VALUE = 1e100
+MAX_VALUE = 1e100
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 

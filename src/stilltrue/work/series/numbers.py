@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from stilltrue.errors import InputError
-from stilltrue.work.series.model import MOST_VALUE
+from stilltrue.work.series.model import MAX_VALUE
 from stilltrue.work.series.readings import Cell, settle
 
 DECIMALS = ("point", "comma")
@@ -41,7 +41,7 @@ def meanings(text: str) -> dict[str, float]:
         if body := pattern.fullmatch(parts[4]):
             whole = body[1].replace(body["mark"], "") if body["mark"] else body[1]
             value = float(f"{sign}0{whole}.{body['fraction'] or 0}{parts[5] or ''}") + 0.0
-            if abs(value) <= MOST_VALUE and not (body["mark"] and parts[5]):
+            if abs(value) <= MAX_VALUE and not (body["mark"] and parts[5]):
                 found[way] = value
     return found
 
@@ -64,8 +64,8 @@ def one(value: float | str) -> float:
         number = float(value)
     except (ValueError, TypeError, OverflowError):
         return column([Cell(0, str(value).strip())], "")[0]
-    if isinstance(value, bool) or not abs(number) <= MOST_VALUE:
-        raise InputError(f"a value must be a number between -{MOST_VALUE} and {MOST_VALUE}")
+    if isinstance(value, bool) or not abs(number) <= MAX_VALUE:
+        raise InputError(f"a value must be a number between -{MAX_VALUE} and {MAX_VALUE}")
     return number + 0.0
 
 

@@ -6,51 +6,55 @@ from collections.abc import Callable, Sequence
 from stilltrue.errors import InputError
 from stilltrue.journal import Event
 from stilltrue.work import erasing
-from stilltrue.work.common import Bench
 from stilltrue.work.erasing import Erased, Erasure, Marks
 from stilltrue.work.series import events
 from stilltrue.work.series.events import Key
 from stilltrue.work.series.model import TIMES, iso
+from stilltrue.workspace import Workspace
 
 KIND = "series"
-_MOST_LISTED = 5
+_MAX_LISTED = 5
 
 
-def remove(bench: Bench, name: str, times: range, value: float | None, *, every: bool, purge: bool) -> Erased:
+def remove(
+    workspace: Workspace, name: str, times: range, value: float | None, *, every: bool, purge: bool
+) -> Erased:
     def plan() -> Erasure:
-        marks = Marks(bench.journal, KIND, name)
+        marks = Marks(workspace.journal, KIND, name)
         query = """SELECT at, value, copy FROM series_points WHERE name = ?1 AND at >= ?2 AND at < ?3
             AND (?4 IS NULL OR value = ?4) ORDER BY at, value, copy"""
-        found: list[Key] = bench.journal.rows(query, name, times.start, times.stop, value)
+        found: list[Key] = workspace.journal.rows(query, name, times.start, times.stop, value)
         if not found and purge and marks.latest:
             return Erasure(0)
         chosen = set(_chosen(name, found, every))
-        erasure = _without(_holders(bench, name, found[0][0]), lambda _, key: key in chosen)
+        erasure = _without(_holders(workspace, name, found[0][0]), lambda _, key: key in chosen)
         # Another clone may have imported the same file. An added point is in one event only.
         imported = [key for key in chosen if isinstance(key[2], int)]
-        new_marks = marks.new(bench, imported) or [erasing.tombstone(bench, marks.record, KIND, parts=[])]
+        new_marks = marks.new(workspace, imported) or [
+            erasing.tombstone(workspace, marks.record, KIND, parts=[])
+        ]
         new = [*erasure.events, *new_marks]
         return Erasure(len(chosen), erasure.records, new, keeps_equal=len(chosen) < len(found))
 
-    return erasing.erase(bench, plan, purge=purge)
+    return erasing.erase(workspace, plan, purge=purge)
 
 
-def arrived(bench: Bench, new: Sequence[Event]) -> None:
+def arrived(workspace: Workspace, new: Sequence[Event]) -> None:
     """Remove points from the imports that their remover never saw."""
     if erasing.has_mark(new, KIND):
-        names = {name for (name,) in bench.journal.rows("SELECT DISTINCT name FROM series_events")}
+        names = {name for (name,) in workspace.journal.rows("SELECT DISTINCT name FROM series_events")}
     else:
         names = {
             event.data["name"] for event in new if event.type == events.IMPORT and events.is_known(event)
         }
     for name in sorted(names):
-        if Marks(bench.journal, KIND, name).latest:
-            _catch_up(bench, name)
+        if Marks(workspace.journal, KIND, name).latest:
+            _catch_up(workspace, name)
 
 
-def _catch_up(bench: Bench, name: str) -> None:
-    marks = Marks(bench.journal, KIND, name)
-    erasing.erase_late(bench, lambda: _without(_holders(bench, name, TIMES.start), marks.covers))
+def _catch_up(workspace: Workspace, name: str) -> None:
+    marks = Marks(workspace.journal, KIND, name)
+    erasing.erase_late(workspace, lambda: _without(_holders(workspace, name, TIMES.start), marks.covers))
 
 
 def _chosen(name: str, found: list[Key], every: bool) -> list[Key]:
@@ -60,7 +64,7 @@ def _chosen(name: str, found: list[Key], every: bool) -> list[Key]:
         return found
     different = list(dict.fromkeys(key[:2] for key in found))
     if len(different) > 1:
-        listed = ", ".join(f"{value:.15g} at {iso(at)}" for at, value in different[:_MOST_LISTED])
+        listed = ", ".join(f"{value:.15g} at {iso(at)}" for at, value in different[:_MAX_LISTED])
         raise InputError(
             f"{len(found)} points match, such as {listed}; nothing was removed; "
             "give --at and --value for one of them, or --all"
@@ -68,9 +72,9 @@ def _chosen(name: str, found: list[Key], every: bool) -> list[Key]:
     return found[-1:]
 
 
-def _holders(bench: Bench, name: str, since: int) -> list[Event]:
+def _holders(workspace: Workspace, name: str, since: int) -> list[Event]:
     query = "SELECT line, mine FROM series_events JOIN events USING (id) WHERE name = ? AND newest >= ?"
-    return [Event.from_line(*row) for row in bench.journal.rows(query, name, since)]
+    return [Event.from_line(*row) for row in workspace.journal.rows(query, name, since)]
 
 
 def _without(holders: Sequence[Event], is_removed: Callable[[Event, Key], bool]) -> Erasure:

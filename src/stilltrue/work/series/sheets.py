@@ -9,16 +9,16 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from stilltrue import textfile
+from stilltrue.base import textfile
 from stilltrue.errors import InputError
 from stilltrue.work import jsontext
 from stilltrue.work.series import dates, numbers
 
-MOST_BYTES = 64 * 2**20
+MAX_BYTES = 64 * 2**20
 _ONE_A_LINE = "write one whole object on each line"
 _SEPARATORS = "\t;|,"
-_MOST_KEYS = 200
-MOST_LINES, MOST_COLUMNS = 2_000_000, 1000
+_MAX_KEYS = 200
+MAX_LINES, MAX_COLUMNS = 2_000_000, 1000
 
 
 class Row(NamedTuple):
@@ -48,15 +48,15 @@ def is_date(text: str) -> bool:
 def load(path: str, name: str) -> str:
     try:
         with open(path, "rb") as file:
-            data = file.read(MOST_BYTES + 1)
+            data = file.read(MAX_BYTES + 1)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {name}: {getattr(error, 'strerror', error)}") from None
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{name} is a workbook; save the sheet as CSV")
     try:
-        return textfile.strict(data, MOST_BYTES, name)
+        return textfile.strict(data, MAX_BYTES, name)
     except InputError:
-        if len(data) > MOST_BYTES or b"\0" in data or data.startswith(codecs.BOM_UTF8):
+        if len(data) > MAX_BYTES or b"\0" in data or data.startswith(codecs.BOM_UTF8):
             raise
     # What Excel calls CSV on Windows. In another code page, only the headings would come out wrong.
     return data.decode("cp1252", "replace").replace("\r\n", "\n").replace("\r", "\n")
@@ -64,8 +64,8 @@ def load(path: str, name: str) -> str:
 
 def parse(text: str) -> Sheet:
     text = text.rstrip("\x1a")
-    if text.count("\n") > MOST_LINES:
-        raise InputError(f"it has over {MOST_LINES:,} lines; split it")
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"it has over {MAX_LINES:,} lines; split it")
     if re.match(r"\s*\[\s*[{\[]", text):
         raise InputError("line 1: this is a JSON array; write one object on each line")
     if re.match(r"\s*+(?:(?:#|//|```).*+\n\s*+)*+\{", text):
@@ -79,7 +79,7 @@ def _fit(text: str, separator: str) -> tuple[int, int]:
     data = split = 0
     with suppress(csv.Error):
         for cells in islice(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), 200):
-            data += Row(0, [_clean(cell) for cell in cells[:MOST_COLUMNS]]).is_data()
+            data += Row(0, [_clean(cell) for cell in cells[:MAX_COLUMNS]]).is_data()
             split += len(cells) > 1
     return data, 0 if data else split
 
@@ -91,9 +91,9 @@ def _rows(text: str, separator: str) -> list[Row]:
     try:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
         for raw in reader:
-            if any(raw[MOST_COLUMNS:]):
-                raise InputError(f"line {line}: it has over {MOST_COLUMNS:,} cells; keep those you need")
-            cells = [_clean(cell) for cell in raw[:MOST_COLUMNS]]
+            if any(raw[MAX_COLUMNS:]):
+                raise InputError(f"line {line}: it has over {MAX_COLUMNS:,} cells; keep those you need")
+            cells = [_clean(cell) for cell in raw[:MAX_COLUMNS]]
             if any(cells):
                 rows.append(Row(line, cells))
             line = reader.line_num + 1
@@ -122,10 +122,8 @@ def _objects(text: str) -> Sheet:
         if not isinstance(found, dict):
             raise InputError(f"line {number}: not a JSON object; {_ONE_A_LINE}")
         keys.update(dict.fromkeys(found))
-        if len(keys) > _MOST_KEYS:
-            raise InputError(
-                f"line {number}: there are over {_MOST_KEYS} different keys; keep those you need"
-            )
+        if len(keys) > _MAX_KEYS:
+            raise InputError(f"line {number}: there are over {_MAX_KEYS} different keys; keep those you need")
         rows.append(Row(number, [_text(found.get(key)) for key in keys]))
     return Sheet(rows, Row(0, list(keys)))
 

@@ -1,0 +1,1 @@
+"""Small things that every layer needs. Nothing here knows what a memory, a task or a contract is."""

@@ -1,0 +1,76 @@
+"""Globs over repository paths.
+
+`*` and `?` stay within one folder and `**` crosses folders. `[abc]` and `{a,b}` choose. A glob that matches
+a folder matches all that is in it, and one such as `*.py`, with no slash, matches at any depth.
+"""
+
+from collections.abc import Collection, Iterable
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from stilltrue.errors import InputError
+
+MAX_CHARACTERS = 1000
+MAX_CHOICES = 64
+
+
+def clean(glob: str) -> str:
+    """The usual spelling of a glob that stays inside the repository."""
+    glob = glob.strip().replace("\\", "/")
+    if len(glob) > MAX_CHARACTERS:
+        raise InputError(f"a glob has {len(glob)} characters, and the limit is {MAX_CHARACTERS}; shorten it")
+    if "\0" in glob:
+        raise InputError("a glob cannot hold a NUL character")
+    if glob.startswith(("/", "~", "!")) or ".." in glob.split("/") or not glob:
+        raise InputError(f"'{glob}' is not a glob inside the repository; write one such as 'src/**'")
+    glob = "/".join(part for part in glob.split("/") if part not in ("", ".")) or "**"
+    _choices(glob)
+    return glob
+
+
+def matches(glob: str, path: str) -> bool:
+    parts = path.split("/")
+    return any(_fits(choice, parts) for choice in _choices(glob))
+
+
+def any_overlap(globs: Iterable[str], paths: Collection[str]) -> bool:
+    """Whether a glob takes in one of the paths, or could take in part of one. A folder ends in a slash."""
+    return any(matches(glob, path) for glob in globs for path in paths)
+
+
+def _fits(pattern: list[str], parts: list[str]) -> bool:
+    # Tracking every depth at once keeps a glob with many `**` from backtracking.
+    depths = {0}
+    for step in pattern:
+        if not parts[-1] and len(parts) - 1 in depths:
+            return True
+        if step == "**":
+            depths = set(range(min(depths), len(parts) + 1))
+        else:
+            depths = {n + 1 for n in depths if n < len(parts) and _names(step, parts[n])}
+        if not depths:
+            return False
+    return True
+
+
+def _names(step: str, part: str) -> bool:
+    # Web frameworks name folders `[id]`, so a step also matches itself.
+    return step == part or fnmatchcase(part, step)
+
+
+@lru_cache(maxsize=512)
+def _choices(glob: str) -> list[list[str]]:
+    done, waiting = [], [glob]
+    while waiting:
+        text = waiting.pop()
+        head, closed, after = text.partition("}")
+        before, opened, options = head.rpartition("{")
+        if opened and closed:
+            waiting += [before + option + after for option in options.split(",")]
+        elif text.startswith("*") and "/" not in text:
+            done.append(["**", text])
+        else:
+            done.append(text.split("/"))
+        if len(done) + len(waiting) > MAX_CHOICES:
+            raise InputError(f"'{glob}' has over {MAX_CHOICES} alternatives; split it into several globs")
+    return done

@@ -1,0 +1,76 @@
+"""Loading YAML 1.2, with duplicate keys refused."""
+
+import json
+import os
+import re
+from contextlib import suppress
+
+MAX_DEPTH = 100
+_MAX_ALIASED_NODES = 10_000
+_MAX_ALIASED_CHARACTERS = 2**26
+
+
+def load(text: str) -> object:
+    """A document that a person wrote for us. Raises ValueError, with a message of one line."""
+    # Pasted from a web page, it looks like indentation, and YAML takes it for part of a key or a value.
+    if found := re.search(r"(?m)^ *+(?:- ++)*+(?:-|[\w-]++: *+)?[\xa0\u202f\u3000]", text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise ValueError(f"line {line} has a no-break or wide space; replace it with an ordinary one")
+    return load_any(text)
+
+
+def load_any(text: str) -> object:
+    """Like `load`, for YAML that is some other program's to judge."""
+    import yaml_rs
+
+    # The parser overflows its stack on deep nesting, written out or made of aliases, and ends the process.
+    if re.search(r"[?:-](?:[ \t]+[?:-]){100}|[\r\n][ \t]{200}", text):
+        raise ValueError("it is nested too deeply")
+    # Each use of an alias is a copy, and one node can be as long as the text.
+    nodes = min(_MAX_ALIASED_NODES, _MAX_ALIASED_CHARACTERS // (len(text) + 1) + 1)
+    limits = yaml_rs.AliasLimits(max_total_replayed_events=nodes)
+    try:
+        document = yaml_rs.loads(text, parse_datetime=False, alias_limits=limits)
+    except (ValueError, TypeError) as error:
+        first, *rest = str(error).strip().splitlines()
+        raise ValueError(f"{first}: {rest[-1].strip()}" if rest else first) from None
+    _refuse_deep(document)
+    return document
+
+
+def _refuse_deep(document: object) -> None:
+    level = [document]
+    for _ in range(MAX_DEPTH + 1):
+        groups = [each for each in level if isinstance(each, dict | list)]
+        if not groups:
+            return
+        level = [each for group in groups for each in (group.values() if isinstance(group, dict) else group)]
+    raise ValueError("it is nested too deeply")
+
+
+class Cache:
+    """Documents as they were last parsed, by their text. A hook cannot afford to import the parser."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._saved: dict[str, object] | None = None
+        self._used: dict[str, object] = {}
+
+    def load(self, text: str) -> object:
+        if self._saved is None:
+            self._saved = {}
+            with suppress(OSError, ValueError, TypeError), open(self._path, "rb") as file:
+                self._saved = dict(json.load(file))
+        self._used[text] = self._saved[text] if text in self._saved else load(text)
+        return self._used[text]
+
+    def save(self) -> None:
+        if self._used.keys() <= (self._saved or {}).keys():
+            return
+        with suppress(OSError, ValueError, TypeError):
+            # JSON would turn a key such as 1 into "1".
+            exact = {text: each for text, each in self._used.items() if json.loads(json.dumps(each)) == each}
+            fresh = f"{self._path}.{os.getpid()}"
+            with open(fresh, "w") as file:
+                json.dump(exact, file)
+            os.replace(fresh, self._path)

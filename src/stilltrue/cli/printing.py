@@ -1,0 +1,145 @@
+"""Printing. Results go to standard output, and messages to standard error."""
+
+import io
+import json
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Literal, TextIO
+
+from stilltrue.base import fields
+from stilltrue.base.textfile import escape_controls
+from stilltrue.memory import Memory, Recalled, Similar, display
+
+Style = Literal["strong", "good", "notice", "bad"]
+_CODES = {"strong": 1, "good": 32, "notice": 33, "bad": 31}
+_ERASE_LINE = "\r\x1b[K"
+_transient = [""]
+
+
+def prepare() -> None:
+    for name in ("stdin", "stdout", "stderr"):
+        # Python has no stream for a descriptor that was closed before it started.
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w"))  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def finish() -> None:
+    """Drop what cannot be written, or Python would complain of it on the way out."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def paint(text: str, style: Style) -> str:
+    """For standard output. Stored text must have been made harmless first."""
+    is_wanted = is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
+    return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if is_wanted else text
+
+
+def transient(line: str) -> None:
+    """Show a line on a terminal's standard error, until the next one or a message replaces it."""
+    if line or _transient[0]:
+        _transient[0] = line
+        _to_stderr(_ERASE_LINE + line)
+
+
+def say(message: str) -> None:
+    """A remark on the results, which is left out when their reader has gone."""
+    with suppress(OSError):
+        # Keeps the order right when both streams go to one pipe.
+        sys.stdout.flush()
+        _message(message)
+
+
+def complain(message: str) -> None:
+    with suppress(OSError):
+        sys.stdout.flush()
+    _message(f"stilltrue: {message}")
+
+
+def agrees(question: str) -> bool:
+    say(f"{question} [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _message(message: str) -> None:
+    _to_stderr(f"{_ERASE_LINE * bool(_transient[0])}{escape_controls(message)}\n")
+
+
+def _to_stderr(text: str) -> None:
+    with suppress(OSError):
+        sys.stderr.write(text)
+        sys.stderr.flush()
+
+
+def document(value: object = (), **more: object) -> None:
+    """Print a record, and any further fields, as one JSON object."""
+    print(json.dumps(fields.as_object(value, **more)))
+
+
+def lines(rows: Iterable[str], *, empty: str = "") -> None:
+    """Print each on one line, whatever it holds, or else say `empty`."""
+    text = "".join(f"{escape_controls(row)}\n" for row in rows)
+    sys.stdout.write(text)
+    if empty and not text:
+        say(empty)
+
+
+def memories(found: Iterable[Memory], *, diffs: bool = True) -> None:
+    is_painted = bool(paint("", "strong"))
+    for memory in found:
+        entry = display.entry(memory, diffs=diffs)
+        sys.stdout.write(_painted(entry, memory) if is_painted else entry)
+
+
+def _painted(entry: str, memory: Memory) -> str:
+    id, label = memory.id[:8], "" if memory.served else f"[{memory.status}]"
+    first, *rest = entry.removeprefix(f"{id}  {label}").split("\n")
+    # The sign has a column of its own, as an unchanged line of YAML or Markdown can start with one too.
+    styles: dict[str, Style] = {f"{display.DIFF_INDENT}+": "good", f"{display.DIFF_INDENT}-": "bad"}
+    # The memory's own further lines come first, and are not part of a diff.
+    for at in range(memory.text.count("\n"), len(rest)):
+        if style := styles.get(rest[at][: len(display.DIFF_INDENT) + 1]):
+            rest[at] = paint(rest[at], style)
+    return "\n".join((f"{paint(id, 'strong')}  {label and paint(label, 'notice')}{first}", *rest))
+
+
+def recalled(result: Recalled, as_json: bool) -> None:
+    if as_json:
+        document(result)
+        return
+    memories(result.memories)
+    if result.withheld:
+        say(f"Withheld {len(result.withheld)}, to confirm, revise or forget:")
+        memories(result.withheld)
+    if result.omitted:
+        say(f"{result.omitted} more did not fit the budget.")
+    elif not result.memories and not result.withheld:
+        say("Nothing is known about that.")
+
+
+def similar(found: Iterable[Similar]) -> None:
+    for each in found:
+        relation = (
+            "is a near-duplicate of" if each.why == "near-duplicate" else f"may contradict ({each.why})"
+        )
+        say(f"{each.id[:8]} {relation} {each.other[:8]}: {each.text[:100]}")
+
+
+def events(number: int) -> str:
+    return f"{number} event{'s' * (number != 1)}"
+
+
+def count(number: int) -> str:
+    return f"{number} {'memory' if number == 1 else 'memories'}"

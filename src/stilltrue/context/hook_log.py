@@ -1,0 +1,154 @@
+"""The local record of what hooks sent and cost. Losing it only means that something is sent again."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from stilltrue.base import clock, digests
+from stilltrue.context.session import Session
+from stilltrue.errors import OutsideError
+from stilltrue.journal import database
+from stilltrue.memory.read_counts import DAYS
+
+T = TypeVar("T")
+
+_WAIT_SECONDS = 5
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS sessions (
+    host TEXT, session TEXT, time REAL, state TEXT, PRIMARY KEY (host, session));
+CREATE TABLE IF NOT EXISTS given (
+    time REAL, host TEXT, session TEXT, window INTEGER, subagent TEXT, event TEXT,
+    kind TEXT, name TEXT, reason TEXT, tokens INTEGER, mark TEXT);
+CREATE INDEX IF NOT EXISTS given_by_mark ON given (mark) WHERE mark != '';
+CREATE TABLE IF NOT EXISTS calls (time REAL, host TEXT, event TEXT, ms REAL, tokens INTEGER, error TEXT);
+PRAGMA user_version = 1;
+"""
+
+
+class _UnusableError(OutsideError):
+    """The record cannot be read or written."""
+
+
+class HookLog:
+    def __init__(self, state_folder: str) -> None:
+        self._path = os.path.join(state_folder, "hooks.db")
+        self.is_keeping = True
+        """False once it is known that the next hook will not learn what this one did."""
+        self._db: sqlite3.Connection | None = None
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = None
+
+    def update(self, host: str, session: str, change: Callable[[Session], T]) -> T:
+        """Apply a change to a session as if no other hook were running, though hosts run several at once.
+
+        Where git's folder is read-only or full, the session carries on in a temporary file, or else unnoted.
+        """
+        known = ""
+        with suppress(_UnusableError):
+            known = self._state(host, session)
+            return self._update(host, session, change, known)
+        with suppress(_UnusableError):
+            self._move_to_temporary_file()
+            return self._update(host, session, change, self._state(host, session) or known)
+        self.is_keeping = False
+        return change(Session(known))
+
+    def _update(self, host: str, session: str, change: Callable[[Session], T], before: str) -> T:
+        """The change may be slow, so it is first tried with no lock, and run again only if another got in."""
+        result = change(state := Session(before))
+        with self._writing() as db:
+            if (now := self._state(host, session)) not in (before, ""):
+                result = change(state := Session(now))
+            row = database.bindable((host, session, clock.real(), state.stored()))
+            db.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?)", row)
+        return result
+
+    def _move_to_temporary_file(self) -> None:
+        from stilltrue.system import temporary
+
+        self.close()
+        try:
+            folder = temporary.own_folder()
+        except OSError as error:
+            raise _UnusableError(str(error)) from None
+        self._path = os.path.join(folder, f"hooks-{digests.sha256(os.fsencode(self._path))[:24]}.db")
+
+    def was_offered(self, mark: str) -> bool:
+        with suppress(_UnusableError):
+            return bool(self.rows("SELECT 1 FROM given WHERE mark = ? AND mark != ''", mark))
+        return False
+
+    def note_given(self, rows: Iterable[tuple[object, ...]]) -> None:
+        if timed := [database.bindable((clock.real(), *row)) for row in rows]:
+            with self._writing() as db:
+                db.executemany("INSERT INTO given VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", timed)
+
+    def note_call(self, host: str, event: str, ms: float, tokens: int, error: str) -> None:
+        with self._writing() as db:
+            row = database.bindable((clock.real(), host, event, ms, tokens, error))
+            db.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def prune(self) -> None:
+        """At most once a day, as it reads everything."""
+        oldest = clock.real() - DAYS * clock.DAY
+        if any(time < oldest - clock.DAY for (time,) in self.rows("SELECT time FROM calls LIMIT 1")):
+            with self._writing() as db:
+                db.execute("PRAGMA secure_delete = ON")
+                for table in ("sessions", "given", "calls"):
+                    db.execute(f"DELETE FROM {table} WHERE time < ?", (oldest,))
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        if not self._db and not os.path.exists(self._path):
+            return []
+        with self._connection() as db:
+            return db.execute(query, database.bindable(values)).fetchall()
+
+    def _state(self, host: str, session: str) -> str:
+        rows = self.rows("SELECT state FROM sessions WHERE host = ? AND session = ?", host, session)
+        return str(rows[0][0]) if rows else ""
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._connection() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        try:
+            self._db = self._db or self._open_or_replace()
+            yield self._db
+        except (sqlite3.Error, OSError) as error:
+            if database.is_damage(error):
+                self._discard()
+            raise _UnusableError(
+                f"cannot use {self._path}: {database.explained(self._path, error)}"
+            ) from None
+
+    def _open_or_replace(self) -> sqlite3.Connection:
+        try:
+            return self._open()
+        except sqlite3.Error as error:
+            if not database.is_damage(error):
+                raise
+        self._discard()
+        return self._open()
+
+    def _open(self) -> sqlite3.Connection:
+        os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
+        self._db = db = sqlite3.connect(self._path, timeout=_WAIT_SECONDS, isolation_level=None)
+        db.execute("PRAGMA synchronous = OFF")
+        if db.execute("PRAGMA user_version").fetchone() == (0,):
+            db.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} COMMIT")
+        return db
+
+    def _discard(self) -> None:
+        self.close()
+        for suffix in ("", "-journal"):
+            with suppress(OSError):
+                os.remove(self._path + suffix)

@@ -1,0 +1,1 @@
+"""The contract: its records, and how they are read from `contract.yaml`."""

@@ -1,0 +1,109 @@
+"""A contract once it has been checked: every short form spelled out, and every number exact, as text."""
+
+from typing import NamedTuple
+
+from stilltrue.gate.enabled import CONTRACT
+
+FILE = CONTRACT
+
+
+class Entry(NamedTuple):
+    value: str = ""
+    registry: str = ""
+    """It stands for all of this registry's entries."""
+    owner: str = ""
+    review: str = ""
+    """The last day on which it allows anything."""
+
+
+class Lists(NamedTuple):
+    allow: tuple[Entry, ...] = ()
+    ask: tuple[Entry, ...] = ()
+    deny: tuple[Entry, ...] = ()
+    default: str = ""
+
+
+class Argument(NamedTuple):
+    name: str
+    rule: str
+    """Where it is in the file, as a verdict names it."""
+    type: str = "string"
+    optional: bool = False
+    many: bool = False
+    min: str = ""
+    max: str = ""
+    ask_above: str = ""
+    pattern: str = ""
+    equals: str = ""
+    at_most: str = ""
+    lists: Lists = Lists()
+
+
+class Limit(NamedTuple):
+    rule: str
+    max: str
+    seconds: int
+    of: str = ""
+    """The argument that is added up. With none, calls are counted."""
+    over: str = "deny"
+
+
+class Rules(NamedTuple):
+    """What one `policy` says of an action, or of those that a glob matches."""
+
+    action: str
+    rule: str
+    role: str = ""
+    agent: str = ""
+    always: str = ""
+    lists: Lists = Lists()
+    arguments: tuple[Argument, ...] = ()
+    other_arguments: str = "allow"
+    limits: tuple[Limit, ...] = ()
+
+
+class Party(NamedTuple):
+    """A role, or an agent and its role."""
+
+    agent: str = ""
+    role: str = ""
+    default: str = ""
+
+
+class Source(NamedTuple):
+    """Where a registry, a record or a credential comes from. It has one of these."""
+
+    name: str
+    entries: tuple[Entry, ...] = ()
+    function: str = ""
+    command: str = ""
+    env: str = ""
+    file: str = ""
+
+
+class Credential(NamedTuple):
+    source: Source
+    given_as: str
+    """The name of the argument, or for a command the variable, that carries it."""
+    actions: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    """Shell rules. Every program in a command line must match one."""
+
+
+class Contract(NamedTuple):
+    agent_id: str = ""
+    role: str = ""
+    default: str = "deny"
+    observes: bool = False
+    scope: str = "ask"
+    """`off`, `warn`, `ask` or `deny`, for a write that the current task does not cover."""
+    rules: tuple[Rules, ...] = ()
+    parties: tuple[Party, ...] = ()
+    registries: tuple[Source, ...] = ()
+    records: tuple[Source, ...] = ()
+    credentials: tuple[Credential, ...] = ()
+    network: bool = False
+    approval_seconds: int = 3600
+    notify_command: str = ""
+    notify_webhook: str = ""
+    """A URL, or `$NAME` for the variable that holds one."""

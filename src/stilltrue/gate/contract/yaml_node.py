@@ -1,0 +1,177 @@
+"""Reading the values of a contract. A fault says where it is, and `located` adds the line."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal, InvalidOperation
+from typing import Any, NamedTuple, NoReturn
+
+from stilltrue.base import yamltext
+from stilltrue.errors import InputError
+from stilltrue.gate.values import LARGEST_EXPONENT
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_EXACT_DIGITS = 15
+_UNQUOTED_NUMBER = r"""(?<![^\s\[,])[-+]?\.?[0-9][\w.+-]*+(?=[ \t]*(?:[,\]}#\n]|\Z))"""
+_UNSEEN = r"[\0-\x08\x0e-\x1f\x7f\u200b\u2060\ufeff]"
+_CURLY_QUOTED = r"(?s)[\u2018\u201c\u201e].*[\u2019\u201c\u201d]"
+
+
+class Fault(InputError):
+    def __init__(self, keys: tuple[str | int, ...], problem: str) -> None:
+        super().__init__(problem)
+        self.keys = keys
+
+
+class Node(NamedTuple):
+    value: Any
+    keys: tuple[str | int, ...] = ()
+    respelled: frozenset[str] = frozenset()
+    """The numbers in its document that YAML does not give back as typed, as `007` becomes `7`."""
+
+    @classmethod
+    def parsed(cls, text: str) -> "Node":
+        """Raises ValueError."""
+        return cls(yamltext.load(text), (), frozenset(_respelled(text)))
+
+    @property
+    def where(self) -> str:
+        return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.keys).removeprefix(
+            "."
+        )
+
+    def fail(self, problem: str) -> NoReturn:
+        raise Fault(self.keys, f"{self.where or 'the contract'} {problem}")
+
+    def items(self) -> Iterator[tuple[str, "Node"]]:
+        if not isinstance(self.value, dict):
+            self.fail("must be a mapping")
+        for key, value in self.value.items():
+            if not isinstance(key, str) or not key.strip():
+                self.fail(f"has the key {key!r}, which is not a name; quote it")
+            node = Node(value, (*self.keys, key), self.respelled)
+            node.require_plain(key)
+            yield key, node
+
+    def mapping(self, known: Collection[str]) -> dict[str, "Node"]:
+        """A key with no value is a mistake too: a limit that was left blank must not mean no limit."""
+        found = dict(self.items())
+        for key, node in found.items():
+            if key == "<<":
+                node.fail("is a merge key, which YAML 1.2 does not have; use an alias for a whole value")
+            if key not in known:
+                from difflib import get_close_matches
+
+                close = get_close_matches(key, known, 1)
+                node.fail(
+                    "is an unknown key; "
+                    + (f"did you mean '{close[0]}'?" if close else f"use {', '.join(known)}")
+                )
+            if node.value is None:
+                node.fail("has no value")
+        return found
+
+    def several(self) -> list["Node"]:
+        """A lone value counts as a list of one."""
+        if isinstance(self.value, list):
+            return [Node(each, (*self.keys, at), self.respelled) for at, each in enumerate(self.value)]
+        return [self]
+
+    def text(self) -> str:
+        if not isinstance(self.value, str) or not self.value.strip():
+            self.fail("must be text")
+        return self.value.strip()
+
+    def require_plain(self, name: str) -> None:
+        """A name that only looks like the one that was meant would match nothing, and so deny nothing."""
+        if unseen := re.search(_UNSEEN, name):
+            self.fail(f"has the invisible character U+{ord(unseen[0]):04X}; remove it")
+        if re.fullmatch(_CURLY_QUOTED, name):
+            self.fail("is in typographic quotes; type plain ones")
+
+    def switch(self) -> bool:
+        if not isinstance(self.value, bool):
+            self.fail("must be true or false")
+        return self.value
+
+    def choice(self, *choices: str) -> str:
+        if not isinstance(self.value, str) or self.value.strip().lower() not in choices:
+            self.fail(f"must be one of {', '.join(choices)}")
+        return self.value.strip().lower()
+
+    def number(self) -> str:
+        try:
+            number = Decimal(str(self.value)) if type(self.value) in (int, float, str) else None
+        except InvalidOperation:
+            number = None
+        if number is None or not number.is_finite() or abs(number.adjusted()) >= LARGEST_EXPONENT:
+            self.fail("must be a number, written plainly, such as 50000 or 0.25")
+        if isinstance(self.value, float) and len(number.normalize().as_tuple().digits) > _EXACT_DIGITS:
+            self.fail("has more digits than YAML keeps exactly; put it in quotes")
+        return f"{number:f}" if abs(number.adjusted()) < 100 else str(number)
+
+    def seconds(self) -> int:
+        found = (
+            re.fullmatch(r"(\d{1,6}) ?([smhd])", self.value.strip()) if isinstance(self.value, str) else None
+        )
+        if not found or not int(found[1]):
+            self.fail("must be a time such as 30s, 10m, 1h or 7d")
+        return int(found[1]) * _SECONDS[found[2]]
+
+    def day(self) -> str:
+        try:
+            return date.fromisoformat(self.text()).isoformat()
+        except ValueError:
+            self.fail("must be a date such as 2030-01-31")
+
+
+def _respelled(text: str) -> Iterator[str]:
+    for typed in set(re.findall(_UNQUOTED_NUMBER, text)):
+        if not re.fullmatch(r"0|-?[1-9][0-9]*|[0-9]+-[0-9-]+", typed):
+            with suppress(ValueError):
+                if (read := str(yamltext.load(typed))) != typed:
+                    yield read
+
+
+def located(file: str, text: str, error: Exception) -> InputError:
+    line = _line(text, error)
+    return InputError(f"{file}{f', line {line}' if line else ''}: {error}")
+
+
+def _line(text: str, error: Exception) -> int:
+    repeated = re.search(r"duplicate mapping key: '(.*)'", str(error))
+    if not repeated and not isinstance(error, Fault):
+        return 0
+    import tree_sitter
+    import tree_sitter_yaml
+
+    # That grammar overruns a buffer on very deep nesting.
+    if re.search(r"(?m)^(?:[ \t]|[?:-][ \t]){100}", text):
+        return 0
+    root = (
+        tree_sitter.Parser(tree_sitter.Language(tree_sitter_yaml.language())).parse(text.encode()).root_node
+    )
+    seen: dict[tuple[str | int, ...], int] = {}
+    for keys, line in _places(root, ()):
+        if repeated and keys in seen and str(keys[-1]) == repeated[1]:
+            return line
+        seen.setdefault(keys, line)
+    keys = error.keys if isinstance(error, Fault) else ()
+    return next(
+        (seen[keys[:end]] for end in range(len(keys), 0, -1) if keys[:end] in seen), 0 if repeated else 1
+    )
+
+
+def _places(node: Any, keys: tuple[str | int, ...]) -> Iterator[tuple[tuple[str | int, ...], int]]:
+    """Each key and list item, with its line."""
+    children = [child for child in node.named_children if child.type != "comment"]
+    for at, child in enumerate(children):
+        inner = keys
+        if child.type.endswith("_pair") and (key := child.child_by_field_name("key")):
+            inner = (*keys, key.text.decode(errors="replace").strip("'\""))
+        elif node.type.endswith("_sequence"):
+            inner = (*keys, at)
+        if inner != keys:
+            yield inner, child.start_point[0] + 1
+        yield from _places(child, inner)

@@ -1,0 +1,117 @@
+"""What the decorator, the sandbox and the proxy share: decide, take a grant, and redeem it for secrets."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, NoReturn
+
+from stilltrue.errors import StilltrueError
+from stilltrue.gate import credentials, pins
+from stilltrue.gate.contract.model import Contract, Credential
+from stilltrue.gate.decide import Decider
+from stilltrue.gate.model import ASK, DENY, Call, Caller, Verdict
+from stilltrue.gate.state import grants
+
+
+class StoppedError(StilltrueError):
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(verdict)
+        self.verdict = verdict
+
+
+class DeniedError(StoppedError):
+    """The gate denied a call, and nothing ran. `verdict` says why."""
+
+    exit_status = 1
+
+    def __str__(self) -> str:
+        return f"denied: {self.verdict.reason} ({self.verdict.rule})"
+
+
+class ApprovalNeededError(StoppedError):
+    """Nothing ran. Once a person approves `verdict.request`, the same call passes once."""
+
+    exit_status = 3
+
+    def __str__(self) -> str:
+        return (
+            f"this needs approval: {self.verdict.reason} ({self.verdict.rule}); once a person has run "
+            f"'stilltrue gate approve {self.verdict.request}', make exactly the same call again"
+        )
+
+
+class Allowed(NamedTuple):
+    call: Call
+    caller: Caller
+    credentials: tuple[Credential, ...]
+    grant: str = ""
+    """What its secrets are fetched with, if it has any."""
+
+
+class Admission:
+    def __init__(self, decider: Decider, identify: Callable[[], Caller]) -> None:
+        self.decider = decider
+        self._identify = identify
+
+    def contracts(self, call: Call) -> tuple[Contract, ...]:
+        """Those in force. If that cannot be told, the call is denied."""
+        try:
+            return self.decider.in_force().contracts
+        except StilltrueError as error:
+            self.deny(call, "error", str(error))
+
+    def deny(self, call: Call, rule: str, reason: str) -> NoReturn:
+        try:
+            caller = self._identify()
+        except StilltrueError:
+            caller = Caller()
+        raise DeniedError(self.decider.refuse(call, caller, Verdict(DENY, rule, reason))) from None
+
+    def decide(self, call: Call, wanted: Sequence[Credential]) -> Allowed:
+        """Raises StoppedError. A call that passes only because a contract observes gets no credential."""
+        try:
+            caller = self._identify()
+        except StilltrueError as error:
+            self.deny(call, "caller", str(error))
+        outcome = self.decider.decide(call, caller, needs="pinned")
+        if outcome.verdict.decision == DENY:
+            raise DeniedError(outcome.verdict)
+        if outcome.verdict.decision == ASK:
+            raise ApprovalNeededError(outcome.verdict)
+        return self.granted(Allowed(call, caller, () if outcome.only_observed else tuple(wanted)))
+
+    def granted(self, allowed: Allowed) -> Allowed:
+        grant = grants.issue(self.decider, allowed.call, allowed.caller) if allowed.credentials else ""
+        return allowed._replace(grant=grant)
+
+    def secrets(self, allowed: Allowed) -> dict[str, str]:
+        """Redeem the grant, for the secrets that every contract agrees on, by their carriers."""
+        decider, call = self.decider, allowed.call
+        if not allowed.credentials:
+            return {}
+        contracts = self.contracts(call)
+        agreed = [
+            each
+            for each in allowed.credentials
+            if contracts and all(each in contract.credentials for contract in contracts)
+        ]
+        if len({each.given_as for each in agreed}) < len(agreed):
+            self.deny(call, "credentials", "two credentials for this call have the same 'as'")
+        if denial := grants.redeem(decider, allowed.grant, call, self._identify()):
+            raise DeniedError(denial)
+        try:
+            for each in agreed:
+                if each.source.command:
+                    pins.require_runnable(decider.checkout, decider.in_force().pin, each.source)
+            return {
+                each.given_as: credentials.fetch(each.source, call, decider.functions, decider.checkout.root)
+                for each in agreed
+            }
+        except StilltrueError as error:
+            self.deny(call, "credentials", str(error))
+
+    def refuse_supplied(self, call: Call, wanted: Sequence[Credential]) -> None:
+        """Deny a call that brings its own value for a credential's argument, and log it without that."""
+        reserved = {each.given_as.casefold() for each in wanted}
+        if supplied := [name for name in call.arguments if name.casefold() in reserved]:
+            shown = {**call.arguments, **dict.fromkeys(supplied, "[redacted]")}
+            reason = f"'{supplied[0]}' carries a credential, so only the gate may supply it"
+            self.deny(call._replace(arguments=shown), "credentials", reason)

@@ -1,0 +1,40 @@
+"""Requests for a person. An approval is for one caller's exact call, is used once, and expires."""
+
+import hashlib
+import os
+import sqlite3
+
+from stilltrue.gate import wire
+from stilltrue.gate.model import ALLOW, DENY, Call, Caller, Verdict
+from stilltrue.gate.state import log
+
+_KEPT_SECONDS = 30 * 86_400
+
+
+def binding(call: Call, caller: Caller) -> str:
+    """Stands for exactly this call by this caller."""
+    return hashlib.sha256(wire.dumps([caller, call]).encode()).hexdigest()
+
+
+def answer(
+    db: sqlite3.Connection, call: Call, caller: Caller, asked: Verdict, now: float, seconds: int, root: str
+) -> tuple[Verdict, bool]:
+    """The verdict, and whether it made a new request. The caller holds the database's lock."""
+    digest = binding(call, caller)
+    query = "SELECT id, state FROM requests WHERE digest = ? AND expires > ? AND state != 'used'"
+    id, state = db.execute(query, (digest, now)).fetchone() or ("", "")
+    if state == "approved":
+        db.execute("UPDATE requests SET state = 'used' WHERE id = ?", (id,))
+        return Verdict(ALLOW, asked.rule, f"a person approved this: {asked.reason}", id), False
+    if state == "refused":
+        return Verdict(DENY, asked.rule, f"a person refused this: {asked.reason}", id), False
+    if not id:
+        id = os.urandom(4).hex()
+        db.execute("DELETE FROM requests WHERE expires < ?", (now - _KEPT_SECONDS,))
+        # Whoever decides must see an address as it is, so only secrets are masked.
+        place = os.path.relpath(call.folder, root)
+        detail = "; ".join(filter(None, (f"in {place}" * (place != "."), call.detail)))
+        shown = (log.arguments(call, personal=False), log.masked(detail, personal=False))
+        row = (id, digest, "waiting", now, now + seconds, caller.name, log.masked(call.action), *shown)
+        db.execute(f"INSERT INTO requests VALUES ({'?, ' * 10}?)", (*row, *log.presentable(asked)[1:3]))
+    return asked._replace(request=id), not state

@@ -1,0 +1,58 @@
+"""Rate limits and running totals, over a window that slides. The caller holds the database's lock."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from fractions import Fraction
+
+from stilltrue.errors import InputError
+from stilltrue.gate import values
+from stilltrue.gate.contract.model import Limit
+from stilltrue.gate.model import Call, Verdict
+from stilltrue.gate.rules import value_of
+
+_KEPT_SECONDS = 400 * 86_400
+
+
+def exceeded(db: sqlite3.Connection, met: Iterable[tuple[Limit, Call]], now: float) -> Iterator[Verdict]:
+    for limit, amount in _amounts(met).items():
+        query = "SELECT amount FROM usage WHERE key = ? AND time > ?"
+        used = sum(Fraction(each) for (each,) in db.execute(query, (_key(limit), now - limit.seconds)))
+        if used + amount > Fraction(limit.max):
+            what = f"the total of '{limit.of}'" if limit.of else "the number of calls"
+            reached = Decimal((used + amount).numerator) / (used + amount).denominator
+            reason = f"{what} would be {reached:f} in {_span(limit.seconds)}, over the limit of {limit.max}"
+            yield Verdict(limit.over, limit.rule, reason)
+
+
+def add(db: sqlite3.Connection, met: Iterable[tuple[Limit, Call]], now: float) -> None:
+    amounts = _amounts(met)
+    for key, amount in {_key(limit): amount for limit, amount in amounts.items()}.items():
+        longest = max(_KEPT_SECONDS, *(limit.seconds for limit in amounts))
+        db.execute("DELETE FROM usage WHERE key = ? AND time < ?", (key, now - longest))
+        db.execute("INSERT INTO usage VALUES (?, ?, ?)", (key, now, str(amount)))
+
+
+def _amounts(met: Iterable[tuple[Limit, Call]]) -> dict[Limit, Fraction]:
+    """Fractions, as decimals round once a sum has 28 digits. A call that was heard twice counts once."""
+    amounts: dict[Limit, Fraction] = {}
+    for limit, call in {(limit, repr(call)): (limit, call) for limit, call in met}.values():
+        try:
+            amount = Fraction(values.number(value_of(limit.of, call))) if limit.of else Fraction(1)
+        except InputError:
+            # Only a contract that merely observes lets such a call come this far.
+            continue
+        amounts[limit] = amounts.get(limit, 0) + max(amount, Fraction(0))
+    return amounts
+
+
+def _key(limit: Limit) -> str:
+    """Editing a limit, or reordering several, does not start it afresh."""
+    return f"{limit.rule.rpartition('.')[0]} {limit.of}"
+
+
+def _span(seconds: int) -> str:
+    unit, size = next(
+        each for each in (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1)) if seconds % each[1] == 0
+    )
+    return f"{seconds // size}{unit}"

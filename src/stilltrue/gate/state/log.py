@@ -1,0 +1,98 @@
+"""Adding to the log of decisions, with secrets masked."""
+
+import time
+from collections.abc import Mapping
+
+from stilltrue import screen
+from stilltrue.base.fields import Json
+from stilltrue.gate import wire
+from stilltrue.gate.model import ASK, Call, Verdict, name_words
+from stilltrue.gate.state.store import Store
+
+_LOGGED_CHARACTERS, _SHOWN_CHARACTERS = 1000, 100_000
+_MARGIN = 2000
+_SECRET_NAMES = (
+    *("password", "passwd", "pwd", "passphrase", "secret", "token", "cookie", "cookies", "authorization"),
+    *("credential", "credentials", "apikey", "secretkey", "privatekey", "accesskey", "signingkey"),
+)
+
+
+def add(store: Store, caller: str, call: Call, verdict: Verdict, *, enforced: bool, at: float = 0) -> Json:
+    entry = entry_for(caller, call, verdict, enforced=enforced, at=at)
+    with store.writing() as db:
+        db.execute(f"INSERT INTO log ({', '.join(entry)}) VALUES (:{', :'.join(entry)})", entry)
+    return entry
+
+
+def entry_for(caller: str, call: Call, verdict: Verdict, *, enforced: bool, at: float = 0) -> Json:
+    return {
+        "time": at or time.time(),
+        "caller": masked(caller),
+        "action": masked(call.action),
+        "arguments": arguments(call),
+        "decision": verdict.decision,
+        "enforced": enforced,
+        "rule": masked(verdict.rule),
+        "reason": masked(verdict.reason),
+        "request": verdict.request,
+    }
+
+
+def add_answer(store: Store, action: str, verdict: Verdict, at: float = 0) -> None:
+    """What became of the verdict's request, with the call that it was for."""
+    query = "SELECT caller, action, arguments FROM requests WHERE id = ?"
+    ((caller, asked, given),) = store.rows(query, verdict.request)
+    about = {"id": verdict.request, "action": asked, "arguments": wire.loads(given)}
+    add(store, caller, Call(action, about, ""), verdict, enforced=True, at=at)
+
+
+def add_expiries(store: Store, now: float) -> None:
+    """Their decision stays `ask`, as the user may have answered in the host, where the gate cannot see."""
+    query = """SELECT id, state, expires FROM requests
+        WHERE state IN ('waiting', 'approved') AND expires <= ? ORDER BY expires"""
+    if not store.rows(query, now):
+        return
+    with store.writing() as db:
+        for id, state, expires in store.rows(query, now):
+            why = (
+                "the approval was not used in time"
+                if state == "approved"
+                else "the gate got no answer in time"
+            )
+            add_answer(store, "gate expire", Verdict(ASK, "expiry", why, id), expires)
+            db.execute("UPDATE requests SET state = 'expired' WHERE id = ?", (id,))
+
+
+def presentable(verdict: Verdict) -> Verdict:
+    """A reason may quote an argument, and goes back to the agent."""
+    return verdict._replace(reason=masked(verdict.reason, personal=False))
+
+
+def arguments(call: Call, *, personal: bool = True) -> str:
+    """As JSON. The log keeps the start of a long text, and a request much more."""
+    also = {"also": [{each.action: each.arguments} for each in call.more]} if call.more else {}
+    return wire.dumps(_masked({**call.arguments, **also}, personal))
+
+
+def is_secret(name: str) -> bool:
+    """Whether an argument's name says that its value is not to be shown."""
+    return "".join(name_words(name)).endswith(_SECRET_NAMES)
+
+
+def masked(text: str, *, personal: bool = True) -> str:
+    most = _LOGGED_CHARACTERS if personal else _SHOWN_CHARACTERS
+    kept = screen.mask(text[: most + _MARGIN].encode(errors="replace").decode(), personal=personal)
+    return kept if len(text) <= most else f"{kept[:most]}… ({len(text):,} characters in all)"
+
+
+def _masked(value: object, personal: bool, key: str = "") -> object:
+    if isinstance(value, Mapping):
+        return {masked(str(name)): _masked(each, personal, str(name)) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_masked(each, personal, key) for each in value]
+    if is_secret(key):
+        return "[redacted]"
+    if isinstance(value, str):
+        return masked(value, personal=personal)
+    text = wire.dumps(value)
+    return value if text[0] != '"' and text[-1] not in "Ny" else masked(text.strip('"'), personal=personal)

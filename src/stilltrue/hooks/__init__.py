@@ -1,0 +1,1 @@
+"""Answering a host's hook: the gate decides first, and then memory adds what it has."""

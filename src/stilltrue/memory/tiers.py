@@ -1,0 +1,192 @@
+"""Memory's tiers in one workspace, and which of their memories the acting agent may see."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+
+from stilltrue import config
+from stilltrue.base import clock, fields
+from stilltrue.errors import InputError
+from stilltrue.journal import Event, Journal
+from stilltrue.memory import tombstones
+from stilltrue.memory.facts.index import Facts
+from stilltrue.memory.record import REVISE, Content, Record, Version
+from stilltrue.memory.store import Store
+from stilltrue.memory.tables import MemoryTables
+from stilltrue.workspace import Workspace
+
+SESSION_DAYS = 7
+MIN_GRACE_DAYS = 28
+SHORTEST_ID = 4
+MAX_STEPS = 2000
+"""Keeps a tombstone within the size of an event."""
+
+
+class Tiers:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        checkout, settings = workspace.checkout, workspace.settings
+        self.settings = settings.memory
+        # Preferences and notes have journals of their own, so that sharing the repository's cannot leak them.
+        personal = Journal(os.path.join(settings.data_folder, "personal.db"), [MemoryTables()])
+        notes = Journal(os.path.join(checkout.state_folder, "sessions.db"), [MemoryTables(tombstones=False)])
+        days, own_days = self.settings.expire_days, settings.personal_days
+        is_reviewed = self.settings.review.on
+        self.repository = Store("repository", workspace.journal, days, max(days, MIN_GRACE_DAYS), is_reviewed)
+        self.personal = Store("personal", personal, own_days, max(own_days, MIN_GRACE_DAYS))
+        self.session = Store("session", notes, SESSION_DAYS, 0)
+        self.facts = Facts(workspace)
+
+    @staticmethod
+    def of(workspace: Workspace) -> "Tiers":
+        return workspace.resource(Tiers)
+
+    def close(self) -> None:
+        for store in (self.facts.store, self.personal, self.session):
+            store.journal.close()
+
+    def switch(self) -> config.Switch:
+        """Whether memory is on. Opting out only ever turns it off."""
+        for everywhere, reason in (
+            (True, "your 'opt-out --everywhere'"),
+            (False, "your 'opt-out' in this clone"),
+        ):
+            if self.settings.enabled.on and os.path.exists(self.opt_out_file(everywhere=everywhere)):
+                return config.Switch(False, reason)
+        return self.settings.enabled
+
+    def require_on(self, *, for_people: bool) -> None:
+        """With memory off a person can still look after what is stored, but an agent gets none of it."""
+        on, reason = self.switch()
+        if not on and (for_people or self.workspace.agent):
+            raise InputError(f"memory is off, because of {reason}")
+
+    def opt_out_file(self, *, everywhere: bool) -> str:
+        return os.path.join(
+            self.workspace.settings.user_folder if everywhere else self.workspace.checkout.state_folder,
+            "opted-out",
+        )
+
+    def is_shared(self) -> bool:
+        """Whether other clones may be using this one's memories."""
+        from stilltrue.sharing.mirror import Mirror
+
+        return Mirror(self.repository.journal).exists()
+
+    def journals(self, *, notes: bool = True) -> list[Store]:
+        """The tiers that are written to and hold anything, the most trusted first."""
+        tiers = (self.repository, self.personal, self.session)[: 2 + notes]
+        return [store for store in tiers if store.journal.exists()]
+
+    def stores(self, *, notes: bool = True) -> list[Store]:
+        """Those, after the promoted facts as they are in the work tree now."""
+        self.facts.refresh()
+        return [self.facts.store] * bool(self.facts.reviewed) + self.journals(notes=notes)
+
+    def store_for(self, content: Content) -> Store:
+        if content.session:
+            return self.session
+        return self.personal if content.kind == "preference" else self.repository
+
+    def is_visible(self, record: Record, session: str | None = None) -> bool:
+        """Whether the acting agent may see a memory, in one session or with None in any."""
+        content = record.content
+        return self.workspace.agent not in content.hidden_from and (
+            session is None or content.session in ("", session)
+        )
+
+    def is_listed(self, record: Record, session: str | None = None) -> bool:
+        """Like `is_visible`, but a promoted fact and the memory that it was made from count once."""
+        if record.id in self.facts.reviewed and bool(record.file) != self._file_leads(record.id):
+            return False
+        return self.is_visible(record, session)
+
+    def may_inject(self, record: Record, session: str) -> bool:
+        """Whether a memory's text may be put before someone who did not ask for it."""
+        return self.is_listed(record, session) and record.trusts(record.versions[0])
+
+    def is_promoted(self, record: Record) -> bool:
+        """Whether it was ever written to a file, which this checkout may lack."""
+        return self.repository.journal.exists() and bool(self.repository.last_promotion(record.id))
+
+    def unfiled_revision(self, record: Record) -> Version | None:
+        """A revision made since the memory was promoted, in a checkout that lacked the file."""
+        revision = next((version for version in record.versions if version.event.type == REVISE), None)
+        fact = self.facts.get(record.id) if revision else None
+        if not revision or not fact or fact.content == revision.content._replace(task=fact.content.task):
+            return None
+        # Ids start with the time.
+        promotion = self.repository.last_promotion(record.id)
+        return revision if promotion and revision.event.id > promotion else None
+
+    def find(self, id: str) -> tuple[Store, Record]:
+        """The memory whose id starts with `id`."""
+        prefix = _prefix(id)
+        found = [
+            (store, record)
+            for store in self.stores()
+            for record in store.records(store.starting_with(prefix))
+            if self.is_listed(record)
+        ]
+        _require_one(prefix, [record.id for _, record in found])
+        return found[0]
+
+    def find_ever(self, id: str) -> str:
+        """The whole id of one of the repository's memories, even if it has been forgotten."""
+        prefix = _prefix(id)
+        query = "SELECT DISTINCT record FROM events WHERE record >= ? AND record < ? LIMIT 6"
+        ids = [row[0] for row in self.repository.rows(query, prefix, f"{prefix}~")]
+        return _require_one(
+            prefix, [id for id in ids if tombstones.known(self.repository.journal.events(id))]
+        )
+
+    def event(self, store: Store, type: str, record: Record | None, body: fields.Json) -> Event:
+        """The next event of a memory, which is a use of it, or the first event of a new record."""
+        events = record.events if record else ()
+        return self._event(type, events, {**body, "lasts_days": store.days}, clock.now())
+
+    def tombstone(self, type: str, events: Sequence[Event], **body: object) -> Event:
+        covers = fields.as_json(tombstones.steps(tombstones.known(events))[-MAX_STEPS:], defaults=False)
+        return self._event(type, events, {**body, "covers": covers}, clock.earliest())
+
+    def _event(self, type: str, events: Sequence[Event], body: fields.Json, at: float) -> Event:
+        # Renewals are dropped as newer ones arrive, so nothing may depend on them for its order.
+        seen = [event for event in events if event.type != tombstones.RENEW]
+        id = events[0].record if events else os.urandom(8).hex()
+        body = {"agent": self._screened_agent, **body} if self.workspace.agent else body
+        return Event.new(type, id, seen, at, self.workspace.author, body)
+
+    def _file_leads(self, id: str) -> bool:
+        """A file outranks the journal once it is reviewed, and until then only outlasts it.
+
+        A revision made in this clone that has not reached the file counts as an edit of the file would.
+        """
+        record = self.repository.find(id)
+        if not record or record.is_expired(self.repository.days, clock.now()):
+            return True
+        if not self.facts.reviewed[id]:
+            return False
+        revision = self.unfiled_revision(record)
+        return not (revision and revision.event.mine)
+
+    @cached_property
+    def _screened_agent(self) -> str:
+        from stilltrue import screen
+
+        screen.refuse("the agent's name", self.workspace.agent)
+        return self.workspace.agent
+
+
+def _prefix(id: str) -> str:
+    prefix = id.strip().lower()
+    if len(prefix) < SHORTEST_ID or not (prefix.isascii() and prefix.isalnum()):
+        raise InputError(f"a memory's id, or its first {SHORTEST_ID} or more characters, is needed")
+    return prefix
+
+
+def _require_one(prefix: str, ids: Sequence[str]) -> str:
+    if not ids:
+        raise InputError(f"no memory has the id {prefix[:16]}; 'stilltrue list' shows the ids")
+    if len(ids) > 1:
+        raise InputError(f"{prefix} could be {' or '.join(ids)}; give more of the id")
+    return ids[0]

@@ -1,0 +1,112 @@
+"""How a memory ends, and which of its events are covered by later ones and can be dropped."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from stilltrue.base import clock, fields
+from stilltrue.errors import InputError
+from stilltrue.journal import Event
+from stilltrue.journal.event import FORMAT
+from stilltrue.memory.model import LASTING_KINDS
+
+RENEW, FORGET, PURGE, PRUNE = "memory.renew", "memory.forget", "memory.purge", "memory.prune"
+FINAL = (FORGET, PURGE)
+
+
+class Step(NamedTuple):
+    """What a tombstone keeps of an event that it covers: who did what and when, and no text."""
+
+    id: str
+    type: str
+    time: str
+    author: str
+    agent: str = ""
+
+
+def known(events: Sequence[Event]) -> list[Event]:
+    """The events that this version can read. Others are kept, and passed over."""
+    return [event for event in events if event.format <= FORMAT and event.type.startswith("memory.")]
+
+
+def steps(events: Sequence[Event]) -> list[Step]:
+    """All that has happened to a record, renewals aside."""
+    found: dict[str, Step] = {}
+    for event in events:
+        found |= {step.id: step for step in trail(event)}
+        if event.type != RENEW:
+            agent = fields.optional(event.data, "agent", str, "")
+            found[event.id] = Step(event.id, event.type, clock.iso(event.time), event.author, agent)
+    return list(found.values())
+
+
+def trail(event: Event) -> list[Step]:
+    return [fields.record(Step, step) for step in fields.list_of(event.data, "covers", dict)]
+
+
+def is_erased(events: Sequence[Event]) -> bool:
+    return any(event.type in FINAL for event in known(events))
+
+
+def is_disposable(events: Sequence[Event]) -> bool:
+    """Whether disuse may delete a memory: one by agents alone, which is a note or of no lasting kind."""
+    for event in events:
+        if event.data.get("kind") in LASTING_KINDS and not event.data.get("session"):
+            return False
+    return is_by_agents(events)
+
+
+def is_by_agents(events: Sequence[Event]) -> bool:
+    """Whether no person has done more to a memory than use it."""
+    for event in events:
+        if event.type == PRUNE:
+            if any(step.type != PRUNE and not step.agent for step in trail(event)):
+                return False
+        elif event.type != RENEW and not event.data.get("agent"):
+            return False
+    return True
+
+
+def tombstones(events: Sequence[Event]) -> list[Event]:
+    """The known events that end the memory. A forget is final; a prune yields to what it did not know of."""
+    if final := [event for event in events if event.type in FINAL]:
+        return final
+    prunes = [event for event in events if event.type == PRUNE and _knew_all(event, events)]
+    # A clone with other rules may have pruned what must be kept. Whoever still has the words keeps them.
+    if prunes and any("text" in event.data for event in events) and not is_disposable(events):
+        return []
+    return sorted(prunes, key=lambda prune: (len(trail(prune)), unused_since(prune), prune.id))[-1:]
+
+
+def covered(events: Sequence[Event]) -> list[str]:
+    """The events that no longer matter: all but the tombstones, or else old renewals and pruned wordings."""
+    readable = known(events)
+    if ended := tombstones(readable):
+        return [event.id for event in (events if ended[0].type in FINAL else readable) if event not in ended]
+    renewals = sorted((event.time, event.id) for event in readable if event.type == RENEW)
+    retired = _retired_by_prunes(readable)
+    return [id for _, id in renewals[:-1]] + [e.id for e in readable if e.id in retired and e.type != PRUNE]
+
+
+def lost(events: Sequence[Event]) -> set[str]:
+    """The ids of the events that a prune dropped, and that are needed again now that it is undone."""
+    readable = known(events)
+    if tombstones(readable):
+        return set()
+    dropped = {s.id for event in readable if event.type == PRUNE for s in trail(event) if s.type != PRUNE}
+    return dropped - _retired_by_prunes(readable) - {event.id for event in events}
+
+
+def unused_since(prune: Event) -> float:
+    try:
+        return clock.parse(fields.required(prune.data, "unused_since", str))
+    except ValueError:
+        raise InputError("'unused_since' must be an ISO 8601 time") from None
+
+
+def _retired_by_prunes(events: Sequence[Event]) -> set[str]:
+    return {id for e in events if e.type == PRUNE for id in fields.list_of(e.data, "retires", str)}
+
+
+def _knew_all(prune: Event, events: Sequence[Event]) -> bool:
+    seen, since = {step.id for step in trail(prune)}, unused_since(prune)
+    return all(e.type == PRUNE or e.id in seen or (e.type == RENEW and e.time <= since) for e in events)

@@ -1,0 +1,97 @@
+"""Programs that run text as shell commands."""
+
+from stilltrue.shell.calls import Call
+from stilltrue.shell.options import Options
+from stilltrue.shell.records import Arg, either
+from stilltrue.shell.words import Node
+
+_PLAIN_LONG = ("--login", "--noprofile", "--norc", "--posix", "--verbose")
+# To dash, `((rm x))` is a subshell and `[[ a || rm x ]]` is two commands.
+_BASH_ONLY = ("((", "[[ ", "[[\t", "[[\n", "&>", "$'", "$[")
+_PLAIN_SETTINGS = ("errexit", "nounset", "pipefail", "xtrace")
+
+
+def follow(call: Call) -> None:
+    match call.program:
+        case "eval":
+            call.needs_rule = False
+            args = call.args[1:] if call.args[:1] == [Arg("--")] else call.args
+            call.runs_script(*args, same_shell=True)
+        case "trap":
+            _trap(call)
+        case "source" | ".":
+            _source(call)
+        case "su":
+            for script in Options("c|command= s|shell= g|group=", call.args).values("c"):
+                call.runs_script(script)
+        case "watch":
+            options = Options("n|interval= d|differences? q|equexit= x|exec", call.args, stop_at_operand=True)
+            if options.has("x"):
+                call.runs(options.operands)
+            else:
+                call.runs_script(*options.operands)
+        case _:
+            _shell(call)
+
+
+def _trap(call: Call) -> None:
+    operands = Options("", call.args, stop_at_operand=True).operands
+    if operands and (len(operands) > 1 or operands[0].splits) and operands[0].value != "-":
+        call.runs_script(operands[0])
+        if text := operands[0].value:
+            # It may fire between any two commands, and then changes the shell for those that follow.
+            call.walk.traps.append(text)
+            reached = either(*call.walk.nested(Node("script", text=text), call.folders))
+            if set(reached) - set(call.folders):
+                call.outcome = (either(call.folders, reached, (None,)),) * 2
+
+
+def _source(call: Call) -> None:
+    operands = Options("", call.args, stop_at_operand=True).operands
+    if operands:
+        _script_file(call, operands[0], same_shell=True)
+
+
+def _script_file(call: Call, script: Arg, same_shell: bool = False) -> None:
+    if script.value in ("/dev/stdin", "/dev/fd/0"):
+        call.runs_script(call.stdin or Arg(None), same_shell=same_shell)
+    elif script.value is None or script.value.startswith(("/dev/", "/proc/")):
+        call.runs_script(Arg(None))
+    else:
+        call.reads(script)
+
+
+def _shell(call: Call) -> None:
+    letters, rest = "", call.args[::-1]
+    while rest and (text := rest[-1].value or "").startswith(("-", "+")):
+        rest.pop()
+        if text in ("-", "--"):
+            break
+        if text in ("--version", "--help"):
+            return
+        takes = 1 if text in ("--rcfile", "--init-file") else 0
+        if text.startswith("--"):
+            is_plain = text in _PLAIN_LONG
+        else:
+            letters += text[1:]
+            takes = text.count("o") + text.count("O")
+            is_plain = set(text[1:]) <= set("celuxvsno")
+        values = [rest.pop().value for _ in range(min(takes, len(rest)))]
+        if not is_plain or any(value not in _PLAIN_SETTINGS for value in values):
+            call.distrust(f"{call.program} {text} changes how commands are read")
+    if "c" in letters:
+        _script_text(call, rest[-1] if rest else Arg(None))
+    elif rest and "s" not in letters:
+        _script_file(call, rest[-1])
+    elif call.stdin is None:
+        call.found.not_understood(f"{call.program} reads its commands from a pipe or a file")
+    else:
+        _script_text(call, call.stdin)
+
+
+def _script_text(call: Call, script: Arg) -> None:
+    call.needs_rule = False
+    call.runs_script(script)
+    text = (script.value or "").replace("\\\n", "").replace("$((", "")
+    if call.program in ("sh", "dash", "ash") and any(form in text for form in _BASH_ONLY):
+        call.found.not_understood(f"{call.program} may read bash's own syntax as other commands")

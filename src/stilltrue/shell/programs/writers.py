@@ -1,0 +1,116 @@
+"""Programs that create, copy, change and delete files."""
+
+import os
+
+from stilltrue.shell.calls import Call
+from stilltrue.shell.options import Options
+from stilltrue.shell.records import Arg
+from stilltrue.shell.spellings import PROGRAMS
+
+_SPELLINGS = {
+    **PROGRAMS,
+    "touch": "d|date= r|reference= t=",
+    "mkdir": "m|mode=",
+    "truncate": "s|size= r|reference=",
+    "shred": "n|iterations= s|size= random-source=",
+}
+
+
+def follow(call: Call) -> None:
+    options = Options(_SPELLINGS.get(call.program, ""), call.args)
+    match call.program:
+        case "cp" | "mv" | "ln" | "install" if not (call.program == "install" and options.has("d")):
+            _transfer(call, options)
+        case "chmod" | "chown" | "chgrp":
+            # In `chmod -x file` the mode looks like an option.
+            has_mode = options.has("reference") or set(options.unlisted) & set("rwxXst")
+            skip = not has_mode and not any(arg.splits for arg in options.operands[:1])
+            call.writes(*options.operands[skip:], tree=options.has("R") or options.open)
+        case "dd":
+            _dd(call)
+        case "mkdir":
+            paths = (path for arg in options.operands for path in call.found.paths(arg, call.folders))
+            call.writes(*(Arg(path) for path in paths if not (path and os.path.isdir(path))))
+        case "rm":
+            call.writes(*options.operands, tree=options.has("r") or options.open)
+        case _:
+            call.writes(*options.operands)
+
+
+def _dd(call: Call) -> None:
+    for arg in call.args:
+        text = arg.start if arg.value is None else arg.value
+        if text.startswith("if="):
+            call.reads(arg.after(3))
+        if text.startswith("of="):
+            call.writes(arg.after(3))
+        elif arg.splits or (arg.value is None and "=" not in text):
+            call.writes(Arg(None))
+
+
+def _transfer(call: Call, options: Options) -> None:
+    program, sources, targets = call.program, options.operands, options.values("t")
+    if options.has("strip-program"):
+        call.distrust("an option makes install run another program")
+    if program == "ln" and len(sources) == 1 and not targets:
+        targets = [Arg(".")]
+    if not targets:
+        sources, targets = sources[:-1], sources[-1:]
+        if targets and targets[0].pattern:  # all but its last match are sources
+            sources = [*sources, *targets]
+    tree = program in ("mv", "ln") or options.has("r", "a")
+    if program != "ln":
+        call.reads(*sources, tree=tree and _may_be_folder(call, sources))
+    if program in ("mv", "ln") or (program == "cp" and options.has("l", "s")):
+        # What a link points to can be written through it.
+        for source in sources:
+            call.writes(source, tree=tree and _may_be_folder(call, [source]))
+    for target in targets:
+        if program == "ln" and options.has("s") and not options.has("r"):
+            _link_targets(call, sources, target)
+        into = options.has("t") or len(sources) > 1
+        copy_to(call, sources, target, tree, into, exact=options.has("T"), parents=options.has("parents"))
+
+
+def _link_targets(call: Call, sources: list[Arg], link: Arg) -> None:
+    """A relative symbolic link is read from the folder that holds it."""
+    paths = call.found.paths(link, call.folders)
+    homes = tuple(path and (path if os.path.isdir(path) else os.path.dirname(path)) for path in paths)
+    for source in sources:
+        call.found.file(source, homes, writes=True, tree=True)
+
+
+def _may_be_folder(call: Call, args: list[Arg]) -> bool:
+    paths = [path for arg in args for path in call.found.paths(arg, call.folders)]
+    return not all(path and os.path.isfile(path) for path in paths)
+
+
+def copy_to(
+    call: Call,
+    sources: list[Arg],
+    target: Arg,
+    tree: bool,
+    into: bool = False,
+    exact: bool = False,
+    parents: bool = False,
+) -> None:
+    """Note what is written when the sources go to a target that may be a folder."""
+    tree = tree and _may_be_folder(call, sources)
+    into = into or (target.value or "").endswith("/")
+    for path in call.found.paths(target, call.folders):
+        is_folder = path is not None and not exact and os.path.isdir(path)
+        if not is_folder:
+            call.writes(Arg(path), tree=tree)
+        # A folder that is not there yet may be made earlier in the same command.
+        if path is not None and (is_folder or (into and not exact)):
+            for source in sources:
+                for name in _names(call, source, parents):
+                    call.writes(Arg(None if name is None else f"{path}/{name}"), tree=tree)
+
+
+def _names(call: Call, source: Arg, parents: bool) -> list[str | None]:
+    if source.pattern:
+        return [
+            None if parents else p and os.path.basename(p) for p in call.found.paths(source, call.folders)
+        ]
+    return [source.value if parents else source.value and os.path.basename(source.value.rstrip("/"))]

@@ -1,0 +1,66 @@
+"""Connects memory, tasks, work state and the gate to one `Workspace`.
+
+Hooks and managed sessions start here, and everyone else starts with `stilltrue.open`. A hook pays for every
+import, so what it may not need is imported where it is used.
+"""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from stilltrue.config import Config
+from stilltrue.gate import enabled
+from stilltrue.git import Checkout
+from stilltrue.memory.tables import MemoryTables
+from stilltrue.tasks.tables import TaskTables
+from stilltrue.work.queues.tables import QueueTables
+from stilltrue.work.series.tables import SeriesTables
+from stilltrue.work.state.tables import CheckpointTables
+from stilltrue.workspace import Wiring, Workspace
+
+if TYPE_CHECKING:
+    from stilltrue.gate.decide import Decider
+    from stilltrue.sharing import Part
+
+
+def open_workspace(checkout: Checkout, path: str, agent: str, settings: Config) -> Workspace:
+    projections = (MemoryTables(), TaskTables(), QueueTables(), CheckpointTables(), SeriesTables())
+    return Workspace(checkout, path, agent, settings, Wiring(projections, _shared_parts, _tell_gate))
+
+
+def decider(workspace: Workspace) -> "Decider":
+    """Return the gate of this workspace."""
+    return workspace.resource(_open_decider)
+
+
+def _open_decider(workspace: Workspace) -> "Decider":
+    from stilltrue.gate.decide import Decider
+    from stilltrue.tasks.store import TaskStore
+
+    return Decider(workspace.checkout, partial(TaskStore, workspace))
+
+
+def _tell_gate(workspace: Workspace) -> None:
+    if enabled.has_gate(workspace.checkout):
+        decider(workspace).follow_task()
+
+
+def _shared_parts(workspace: Workspace) -> "list[Part]":
+    from stilltrue.memory.shared import SharedMemory
+    from stilltrue.memory.tiers import Tiers
+    from stilltrue.tasks.shared import SharedTasks
+    from stilltrue.tasks.store import TaskStore
+    from stilltrue.work.queues import events as queue_events
+    from stilltrue.work.queues import forgetting as queue_forgetting
+    from stilltrue.work.series import events as series_events
+    from stilltrue.work.series import removing as series_removing
+    from stilltrue.work.sharedpart import Checked
+    from stilltrue.work.state import events as state_events
+    from stilltrue.work.state import forgetting as state_forgetting
+
+    return [
+        SharedMemory(Tiers.of(workspace)),
+        SharedTasks(TaskStore(workspace)),
+        Checked(queue_events.admit, partial(queue_forgetting.arrived, workspace)),
+        Checked(state_events.check, partial(state_forgetting.arrived, workspace)),
+        Checked(series_events.admit, partial(series_removing.arrived, workspace)),
+    ]

@@ -1,0 +1,24 @@
+"""Checkpoints as text."""
+
+import json
+
+from stilltrue.work.state.model import Checkpoint, StateWrite
+
+
+def row(found: Checkpoint) -> str:
+    value = json.dumps(found.value)
+    short = value if len(value) <= 80 else f"{value[:79]}…"
+    return f"{found.key}  version {found.version}{'  CONFLICT' * bool(found.conflicts)}  {short}"
+
+
+def write(each: StateWrite) -> str:
+    who = f"{each.agent} for {each.author}" if each.agent else each.author
+    parts = (str(each.version), each.time, who, f"{each.action} {json.dumps(each.value)}")
+    return "  ".join(filter(None, parts))
+
+
+def version(found: Checkpoint) -> list[str]:
+    if not found.conflicts:
+        return [f"Version {found.version}." if found.version else "Version 0: it has never been written."]
+    head = f"Version {found.version}, with a conflict. These were concurrent; set the key to settle it:"
+    return [head, *(f"  {write(each)}" for each in found.conflicts)]

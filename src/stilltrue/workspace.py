@@ -1,0 +1,99 @@
+"""The one context object: which checkout this is, its settings and journal, and who is acting in it."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, cast
+
+from stilltrue import acting
+from stilltrue.citations import Citations
+from stilltrue.config import Config
+from stilltrue.errors import InputError
+from stilltrue.git import Checkout
+from stilltrue.journal import Journal, Projection
+
+if TYPE_CHECKING:
+    from stilltrue.sharing import Part, Remote
+    from stilltrue.sharing.remotes import Remotes
+
+MAX_AGENT_NAME = 64
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+Resource = TypeVar("Resource", bound=Closable)
+
+
+class Wiring(NamedTuple):
+    """What a workspace needs from the layers above it, which it cannot import. `wiring.py` supplies it."""
+
+    projections: Sequence[Projection]
+    """The tables that the journal derives from its events."""
+    shared_parts: "Callable[[Workspace], list[Part]]"
+    """Returns the checks of the events that a remote pulls and pushes."""
+    on_task_change: "Callable[[Workspace], None]"
+    """Is called when another task becomes current, or a task's scope changes."""
+
+
+class Workspace:
+    """Every part of stilltrue is given one of these. Make it with `wiring.open_workspace`, and close it."""
+
+    def __init__(self, checkout: Checkout, path: str, agent: str, settings: Config, wiring: Wiring) -> None:
+        self.checkout = checkout
+        self.folder = os.path.realpath(path if os.path.isdir(path) else os.path.dirname(path))
+        """The folder that relative paths start from."""
+        self.agent = agent.strip().lower()
+        """The name of the agent that is acting. It is empty when a person is."""
+        if len(self.agent) > MAX_AGENT_NAME or not self.agent.isprintable():
+            raise InputError(f"an agent's name must be one line of at most {MAX_AGENT_NAME} characters")
+        self.settings = settings
+        self.wiring = wiring
+        self.journal = Journal(os.path.join(checkout.state_folder, "journal.db"), wiring.projections)
+        self.citations = Citations(checkout)
+        self._resources: dict[object, Any] = {}
+
+    def resource(self, make: "Callable[[Workspace], Resource]") -> Resource:
+        """Return the object that `make` builds. It is built on first use, and closed with the workspace."""
+        if make not in self._resources:
+            # Of two threads that get here at once, both use the object that was stored first.
+            self._resources.setdefault(make, make(self))
+        return cast(Resource, self._resources[make])
+
+    def close(self) -> None:
+        self.citations.close()
+        self.journal.close()
+        for resource in list(self._resources.values()):
+            resource.close()
+
+    @cached_property
+    def author(self) -> str:
+        """The user's name in git, without an email address. Events carry it."""
+        from stilltrue import screen
+
+        name = self.checkout.user_name().partition("<")[0].partition("@")[0].strip()
+        return name[:100] if name and name.isprintable() and not screen.find(name) else "unknown"
+
+    def require_person(self, action: str) -> None:
+        if self.agent:
+            hint = f"; {acting.variable()} is set here, so use your own terminal" if acting.variable() else ""
+            raise InputError(f"only a person can {action}{hint}")
+
+    def shared_parts(self) -> "list[Part]":
+        return self.wiring.shared_parts(self)
+
+    def remote(self, kind: str = "") -> "Remote":
+        """Return the remote of this kind, or else the one that the environment chooses."""
+        return self.resource(_open_remotes).choose(self.shared_parts(), kind)
+
+
+def who(author: str, agent: str) -> str:
+    """Name who did something, as "claude for Ada" if an agent did it."""
+    return f"{agent} for {author}" if agent and author else agent or author
+
+
+def _open_remotes(workspace: Workspace) -> "Remotes":
+    from stilltrue.sharing.remotes import Remotes
+
+    return Remotes(workspace.checkout, workspace.settings.share, workspace.journal)
