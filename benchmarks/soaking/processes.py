@@ -21,7 +21,20 @@ from soaking.disks import Disk
 from stilltrue import cli
 
 _SET_CHILD_SUBREAPER = 36
-_PACKAGES = ("citations", "cli", "context", "gate", "hooks", "hosts", "memory", "sharing", "tasks", "work")
+_PACKAGES = (
+    "base",
+    "citations",
+    "cli",
+    "context",
+    "gate",
+    "hooks",
+    "hosts",
+    "memory",
+    "sharing",
+    "shell",
+    "tasks",
+    "work",
+)
 
 
 class Result(NamedTuple):
