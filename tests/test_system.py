@@ -24,7 +24,7 @@ def test_no_other_module_uses_it():
         if path.parent.name != "system" and POSIX_ONLY.search(path.read_text())
     }
     # It runs as a script, which cannot count on importing the package.
-    assert users == {"gate/courier.py"}
+    assert users == {"gate/notify_worker.py"}
 
 
 def test_every_part_loads_without_it(repo):

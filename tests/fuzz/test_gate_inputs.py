@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from stilltrue import hosts
 from stilltrue.base import fields
 from stilltrue.errors import InputError
-from stilltrue.gate import messages, values, wire
+from stilltrue.gate import exactjson, messages, values
 from stilltrue.gate.contract import load
 from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.relay import Relay
@@ -179,7 +179,7 @@ def test_a_value_of_any_kind_is_refused_or_compared(kind):
     )
 )
 def test_the_wire_keeps_every_value_exactly(value):
-    assert wire.loads(wire.dumps(value)) == wire.loads(messages.encode(value)) == value
+    assert exactjson.loads(exactjson.dumps(value)) == exactjson.loads(messages.encode(value)) == value
 
 
 def test_the_proxy_forwards_no_call_beyond_the_contract(repo):
@@ -191,7 +191,7 @@ def test_the_proxy_forwards_no_call_beyond_the_contract(repo):
     for _ in range(400):
         line = json.dumps(altered(rng, {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}))
         relay.from_client((damaged(rng, line) if rng.random() < 0.3 else line).encode())
-    calls = [each for each in map(wire.loads, forwarded) if each.get("method") == "tools/call"]
+    calls = [each for each in map(exactjson.loads, forwarded) if each.get("method") == "tools/call"]
     assert len(calls) > 30
     for each in calls:
         amount = each["params"]["arguments"]["amount"]

@@ -7,8 +7,7 @@ import pytest
 
 from stilltrue import screen
 from stilltrue.citations import manifests
-from stilltrue.citations.documents import Document, commonmark
-from stilltrue.citations.languages import markdown
+from stilltrue.citations.documents import Document
 from stilltrue.errors import InputError
 from stilltrue.git import File
 from stilltrue.memory import notes
@@ -63,9 +62,11 @@ def test_many_ordinary_comparisons_and_pipes_are_still_parsed():
     assert Document(File("a.sh", b"a | b | c\n" * 2500)).view("code")
 
 
-@pytest.mark.parametrize(("module", "limit"), [(commonmark, "MAX_TOKENS"), (markdown, "MAX_SECONDS")])
-def test_markdown_past_a_limit_is_read_as_text(monkeypatch, module, limit):
-    monkeypatch.setattr(module, limit, 0)
+@pytest.mark.parametrize(
+    "limit", ["stilltrue.base.markdown.MAX_TOKENS", "stilltrue.citations.languages.markdown.MAX_SECONDS"]
+)
+def test_markdown_past_a_limit_is_read_as_text(monkeypatch, limit):
+    monkeypatch.setattr(limit, 0)
     assert not Document(File("a.md", b"[a](b)\n\nc\n")).view("code")
 
 

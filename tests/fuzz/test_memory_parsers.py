@@ -65,7 +65,7 @@ AWKWARD = st.text(max_size=12) | st.sampled_from(["Null", "inf", "NaN", "e5", "a
 )
 def test_a_text_is_the_same_however_it_is_saved(text, encoding, line_end):
     data = f"\ufeff{text}".replace("\n", line_end).encode(encoding)
-    assert textfile.strict(data, 2**20, "a") == textfile.lenient(data) == text
+    assert textfile.strict(data, 2**20, "a") == textfile.source(data) == text
 
 
 @seeded

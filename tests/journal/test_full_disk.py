@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from stilltrue import OutsideError
+from stilltrue.base import sqlite
 from stilltrue.journal import Event, Journal, database
 
 
@@ -53,7 +54,7 @@ def count(journal):
 
 
 def test_a_full_disk_is_named_can_be_read_and_keeps_nobody_out(journal, full_disk, monkeypatch):
-    monkeypatch.setattr(database, "WAIT_SECONDS", 0)
+    monkeypatch.setattr(database, "FORMAT", database.FORMAT._replace(wait_seconds=0))
     with full_disk():
         with pytest.raises(OutsideError, match="the disk is full"):
             add(journal)
@@ -74,11 +75,11 @@ def test_the_gate_fails_closed_and_names_the_full_disk(repo, full_disk):
 
 @pytest.mark.parametrize("write", [add, add_from_elsewhere])
 def test_a_reader_that_could_create_no_log_sees_later_writes(journal, monkeypatch, write):
-    def without_a_log(path, options, real=database._open):
-        return real(path, options) if "immutable" in options else sqlite3.connect(f"{path}/no/such")
+    def without_a_log(path, format, frozen=False, real=sqlite.connect):
+        return real(path, format, frozen=True) if frozen else sqlite3.connect(f"{path}/no/such")
 
     with monkeypatch.context() as patch:
-        patch.setattr(database, "_open", without_a_log)
+        patch.setattr(sqlite, "connect", without_a_log)
         assert count(journal) == 1
     write(journal)
     assert count(journal) == 2

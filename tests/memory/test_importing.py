@@ -48,7 +48,7 @@ def test_files_as_people_save_them(repo, data):
     [
         (b"{oops", "one JSON object on each line"),
         (b"1", "expected an object"),
-        (b'{"a":' + b"[" * 100_000, "nested too deeply"),
+        (b'{"a":' + b"[" * 100_000, "nested over 100 levels deep"),
         (b"{}", "'text' is missing"),
         (b'{"text": 7}', "'text' must be text"),
         (b'{"text": "a", "text": "b"}', "given twice"),

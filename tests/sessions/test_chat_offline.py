@@ -34,6 +34,7 @@ def extra(monkeypatch):
 def database(tmp_path):
     with closing(Database(str(tmp_path))) as database:
         with database.transaction() as db:
+            db.commit()
             db.execute("PRAGMA synchronous = OFF")
         yield database
 

@@ -5,7 +5,8 @@ import sqlite3
 import pytest
 
 from stilltrue import OutsideError
-from stilltrue.journal import Journal, database
+from stilltrue.base import sqlite
+from stilltrue.journal import Journal
 from stilltrue.sharing import lines, network
 from stilltrue.sharing.branch import Branch
 
@@ -45,7 +46,7 @@ def test_only_the_first_fetch_of_a_shallow_clone_takes_the_lock_on_its_depth(rep
 def test_a_full_remote_is_not_taken_for_a_lack_of_rights(repo, team, git_says, monkeypatch):
     repo.remember("One")
     git_says("push", "error: remote unpack failed: unable to create temporary object directory")
-    monkeypatch.setattr(database, "is_full", lambda folder: folder == str(team.origin.path))
+    monkeypatch.setattr(sqlite, "is_full", lambda folder: folder == str(team.origin.path))
     with pytest.raises(OutsideError, match="cannot push to origin: No space left"):
         repo.sharing.sync()
 
@@ -55,7 +56,7 @@ def test_a_tree_that_git_silently_failed_to_write_is_put_down_to_the_full_disk(
 ):
     repo.remember("One")
     git_says("commit-tree", "fatal: 59c5c613 is not a valid object")
-    monkeypatch.setattr(database, "is_full", lambda folder: True)
+    monkeypatch.setattr(sqlite, "is_full", lambda folder: True)
     with pytest.raises(OutsideError, match="cannot commit: No space left"):
         repo.sharing.sync()
 

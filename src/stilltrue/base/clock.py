@@ -1,6 +1,7 @@
 """Time, as seconds since the epoch inside and ISO 8601 in UTC at the edges."""
 
 import os
+import re
 import time
 from datetime import UTC, datetime
 
@@ -8,6 +9,8 @@ from stilltrue.errors import InputError
 
 DAY = 86_400
 MAX_SKEW = 2 * DAY
+DURATION_FORM = "a time such as 30s, 10m, 1h or 7d"
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY}
 
 
 def real() -> float:
@@ -41,6 +44,22 @@ def parse(text: str) -> float:
     if not 1970 < moment.year < 9000:
         raise ValueError("year out of range")
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def duration(text: str) -> int | None:
+    """Return the seconds in a time such as "30s" or "7d", or None if it is not one, or is zero."""
+    found = re.fullmatch(r"([0-9]{1,7}) ?([smhd])", text.strip().lower())
+    if not found or not int(found[1]):
+        return None
+    return int(found[1]) * _UNIT_SECONDS[found[2]]
+
+
+def required_duration(what: str, text: str) -> int:
+    """Like `duration`, but raise an error that names `what` was given wrongly."""
+    seconds = duration(text)
+    if seconds is None:
+        raise InputError(f"{what} must be {DURATION_FORM}")
+    return seconds
 
 
 def iso(seconds: float) -> str:

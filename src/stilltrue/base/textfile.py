@@ -1,20 +1,14 @@
-"""Text files as editors on any system save them."""
+"""Turns the bytes of a file into text with Unix line ends, and escapes text that is unsafe to show."""
 
 import codecs
+import json
 import re
 
 from stilltrue.errors import InputError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
 
 def read(path: str, max_bytes: int, name: str | None = None) -> str:
-    """The text of a file that a person supplied, or an error that says why there is none."""
+    """Return the text of a file that a person supplied, or raise an error that says why there is none."""
     name = name or path
     try:
         with open(path, "rb") as file:
@@ -25,39 +19,50 @@ def read(path: str, max_bytes: int, name: str | None = None) -> str:
 
 
 def strict(data: bytes, max_bytes: int, name: str) -> str:
+    """Like `read`, for bytes that are already in hand. They must be Unicode."""
     if len(data) > max_bytes:
         limit = f"{max_bytes / 2**20:g} MiB" if max_bytes >= 2**20 else f"{max_bytes / 2**10:g} KiB"
         raise InputError(f"{name} is over the limit of {limit}; split it")
-    encoding = _marked(data) or _unmarked_utf16(data) or "utf-8"
     try:
-        return _unix(data.decode(encoding))
+        return _decode(data)
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(f"{name}, line {line}: not {encoding.upper()} text; save it as UTF-8") from None
+        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
+        raise InputError(
+            f"{name}, line {line}: not {error.encoding.upper()} text; save it as UTF-8"
+        ) from None
 
 
-def lenient(data: bytes) -> str | None:
-    """The text of a source file, or None if it is binary. Bytes that differ never decode alike."""
-    encoding = _marked(data)
-    if not encoding and b"\0" in data[:8000]:
-        return None
+def lenient(data: bytes, *, is_cut: bool = False) -> str:
+    """Return the text of a file that is not ours to refuse. One that `is_cut` may end inside a character."""
     try:
-        return _unix(data.decode(encoding or "utf-8"))
+        return _decode(data, is_cut)
     except UnicodeDecodeError:
-        return None if encoding else _unix(data.decode("latin-1"))
+        # This is part of the stored format: such a file's fingerprints have one character for each byte.
+        return _with_newlines(data.decode("latin-1"))
+
+
+def source(data: bytes) -> str | None:
+    """Return the text of a file in the repository, or None if it is binary, which git tells by a NUL."""
+    if not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+        return None if b"\0" in data[:8000] else lenient(data)
+    try:
+        return _decode(data)
+    except UnicodeDecodeError:
+        return None
 
 
 def is_valid(text: str) -> bool:
-    """False for a file's name or an argument that had bytes which are not UTF-8."""
+    """Return False for a file's name or an argument that had bytes which are not UTF-8."""
     return text.isascii() or text == escaped(text)
 
 
 def escaped(text: str) -> str:
-    """With such bytes spelled out, so that it can be stored and sent."""
+    """Spell out the bytes that are not UTF-8, so that the text can be stored and sent."""
     return text.encode(errors="backslashreplace").decode()
 
 
 def unescaped(text: str) -> str:
+    """Undo `escaped`."""
     return re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda found: chr(int(found[1], 16)), text)
 
 
@@ -68,15 +73,11 @@ def escape_controls(line: str) -> str:
     return "".join(c if c.isprintable() or c in "\t\u00a0\u200d\u3000" else ascii(c)[1:-1] for c in line)
 
 
-def _marked(data: bytes) -> str | None:
-    return next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
+def _decode(data: bytes, is_cut: bool = False) -> str:
+    """Decode UTF-8, UTF-16 or UTF-32. `json` tells them apart, and a hook has already imported it."""
+    decoder = codecs.getincrementaldecoder(json.detect_encoding(data))()
+    return _with_newlines(decoder.decode(data, final=not is_cut))
 
 
-def _unmarked_utf16(data: bytes) -> str | None:
-    if len(data) >= 2 and data[:2].count(0) == 1:
-        return "utf-16-le" if data[0] else "utf-16-be"
-    return None
-
-
-def _unix(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")

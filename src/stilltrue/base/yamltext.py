@@ -1,11 +1,11 @@
 """Loading YAML 1.2, with duplicate keys refused."""
 
 import json
-import os
 import re
 from contextlib import suppress
 
-MAX_DEPTH = 100
+from stilltrue.base import files, strictjson
+
 _MAX_ALIASED_NODES = 10_000
 _MAX_ALIASED_CHARACTERS = 2**26
 
@@ -34,18 +34,9 @@ def load_any(text: str) -> object:
     except (ValueError, TypeError) as error:
         first, *rest = str(error).strip().splitlines()
         raise ValueError(f"{first}: {rest[-1].strip()}" if rest else first) from None
-    _refuse_deep(document)
+    if strictjson.is_too_deep(document):
+        raise ValueError("it is nested too deeply")
     return document
-
-
-def _refuse_deep(document: object) -> None:
-    level = [document]
-    for _ in range(MAX_DEPTH + 1):
-        groups = [each for each in level if isinstance(each, dict | list)]
-        if not groups:
-            return
-        level = [each for group in groups for each in (group.values() if isinstance(group, dict) else group)]
-    raise ValueError("it is nested too deeply")
 
 
 class Cache:
@@ -70,7 +61,4 @@ class Cache:
         with suppress(OSError, ValueError, TypeError):
             # JSON would turn a key such as 1 into "1".
             exact = {text: each for text, each in self._used.items() if json.loads(json.dumps(each)) == each}
-            fresh = f"{self._path}.{os.getpid()}"
-            with open(fresh, "w") as file:
-                json.dump(exact, file)
-            os.replace(fresh, self._path)
+            files.write(self._path, json.dumps(exact).encode())

@@ -7,11 +7,19 @@ import sqlite3
 from contextlib import suppress
 from typing import Any
 
-from stilltrue.base import digests
+from stilltrue.base import digests, sqlite
 
 RULES = 1
 """Raise this when a change to the checks would give another result for the same content."""
 MAX_ENTRIES = 200_000
+_FORMAT = sqlite.Format(
+    version=1,
+    tables="CREATE TABLE IF NOT EXISTS results (key BLOB NOT NULL UNIQUE, value TEXT NOT NULL);",
+    settings="PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL",
+    wait_seconds=0.2,
+)
+_UNAVAILABLE = (sqlite3.OperationalError, sqlite.NewerFormatError, OSError)
+"""A cache that is busy, read-only or another release's is left alone. Any other error means damage."""
 
 
 def key(*inputs: object) -> bytes:
@@ -34,7 +42,7 @@ class Cache:
                     return None
                 row = self._open().execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()
                 return json.loads(row[0]) if row else None
-            except (sqlite3.Error, ValueError) as error:
+            except (sqlite3.Error, ValueError, *_UNAVAILABLE) as error:
                 self._give_up(error)
                 return None
 
@@ -48,11 +56,11 @@ class Cache:
             if not entries:
                 return
             try:
-                with self._open() as db:
+                with sqlite.writing(self._open()) as db:
                     db.executemany("REPLACE INTO results VALUES (?, ?)", entries.items())
                     oldest = "(SELECT max(rowid) FROM results) - ?"
                     db.execute(f"DELETE FROM results WHERE rowid < {oldest}", (MAX_ENTRIES,))
-            except sqlite3.Error as error:
+            except (sqlite3.Error, *_UNAVAILABLE) as error:
                 self._give_up(error)
 
     def clear(self) -> None:
@@ -61,7 +69,7 @@ class Cache:
             try:
                 if os.path.exists(self._path):
                     self._open().executescript("DELETE FROM results; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
-            except sqlite3.Error as error:
+            except (sqlite3.Error, *_UNAVAILABLE) as error:
                 self._give_up(error)
 
     def close(self) -> None:
@@ -70,18 +78,11 @@ class Cache:
         self._db = None
 
     def _open(self) -> sqlite3.Connection:
-        if not self._db:
-            self._db = sqlite3.connect(self._path, timeout=0.2, check_same_thread=False)
-            self._db.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "CREATE TABLE IF NOT EXISTS results (key BLOB NOT NULL UNIQUE, value TEXT NOT NULL)"
-            )
+        self._db = self._db or sqlite.connect_or_create(self._path, _FORMAT)
         return self._db
 
     def _give_up(self, error: Exception) -> None:
         self.close()
-        # A busy or read-only cache is left alone. Anything else is damage.
-        if not isinstance(error, sqlite3.OperationalError):
-            for suffix in ("", "-wal", "-shm"):
-                with suppress(OSError):
-                    os.remove(self._path + suffix)
+        if not isinstance(error, _UNAVAILABLE):
+            with suppress(OSError):
+                sqlite.remove(self._path)

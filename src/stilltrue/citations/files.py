@@ -123,7 +123,7 @@ class Files:
             return
         kept, characters = [], 0
         for file in self.tree.read_all(self._families.get(family, [])):
-            entry = file.path, textfile.lenient(file.data) or ""
+            entry = file.path, textfile.source(file.data) or ""
             characters += len(entry[1])
             if characters <= _MAX_SCANNED_CHARACTERS:
                 kept.append(entry)

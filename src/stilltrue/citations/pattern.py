@@ -75,7 +75,7 @@ def _search(
     searched = set()
     for file in files.tree.read_all(sorted(paths)):
         searched.add(file.path)
-        text = textfile.lenient(file.data)
+        text = textfile.source(file.data)
         if text and (hit := pattern.search(text, timeout=SECONDS_PER_FILE)):
             line = text.count("\n", 0, hit.end() - len(hit[0].lstrip()))
             return (file.path, line + 1, text.split("\n")[line]), searched

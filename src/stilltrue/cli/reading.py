@@ -38,7 +38,7 @@ def about_(parser: Parser) -> Run:
 
     def run(memory: Memories, args: Args) -> None:
         names = [name for name in args.targets if name != "-"]
-        patch = (textfile.lenient(sys.stdin.buffer.read()) or "") if "-" in args.targets else None
+        patch = (textfile.source(sys.stdin.buffer.read()) or "") if "-" in args.targets else None
         found = memory.about(names, since=args.since, patch=patch, budget=args.budget, session=args.session)
         printing.recalled(found, args.json)
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from stilltrue.hosts.patches import patched_files
+
 MAX_CHARACTERS = 4000
 MAX_FILES = 12
 
@@ -68,7 +70,7 @@ class Command(NamedTuple):
 
 def parse(text: str, folder: str) -> Command:
     read: list[str] = []
-    written = [os.path.join(folder, path) for path in patched(text)]
+    written = [os.path.join(folder, path) for path in patched_files(text)]
     runs: list[tuple[str, ...]] = []
     programs: list[str] = []
     outer: list[str] = []
@@ -105,12 +107,6 @@ def parse(text: str, folder: str) -> Command:
         bool(read) and is_source and _VIEWERS.issuperset(programs),
         folder,
     )
-
-
-def patched(text: str) -> list[str]:
-    """The files of a patch in the form that OpenAI's models write."""
-    headers = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
-    return [line.partition(": ")[2].strip() for line in text.split("\n") if line.lstrip().startswith(headers)]
 
 
 def _operand_files(

@@ -6,16 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from stilltrue.base import clock, digests
+from stilltrue.base import clock, digests, sqlite
 from stilltrue.context.session import Session
 from stilltrue.errors import OutsideError
-from stilltrue.journal import database
 from stilltrue.memory.read_counts import DAYS
 
 T = TypeVar("T")
 
-_WAIT_SECONDS = 5
-_SCHEMA = """
+_TABLES = """
 CREATE TABLE IF NOT EXISTS sessions (
     host TEXT, session TEXT, time REAL, state TEXT, PRIMARY KEY (host, session));
 CREATE TABLE IF NOT EXISTS given (
@@ -23,8 +21,8 @@ CREATE TABLE IF NOT EXISTS given (
     kind TEXT, name TEXT, reason TEXT, tokens INTEGER, mark TEXT);
 CREATE INDEX IF NOT EXISTS given_by_mark ON given (mark) WHERE mark != '';
 CREATE TABLE IF NOT EXISTS calls (time REAL, host TEXT, event TEXT, ms REAL, tokens INTEGER, error TEXT);
-PRAGMA user_version = 1;
 """
+_FORMAT = sqlite.Format(version=1, tables=_TABLES, settings="PRAGMA synchronous = OFF", wait_seconds=5)
 
 
 class _UnusableError(OutsideError):
@@ -64,7 +62,7 @@ class HookLog:
         with self._writing() as db:
             if (now := self._state(host, session)) not in (before, ""):
                 result = change(state := Session(now))
-            row = database.bindable((host, session, clock.real(), state.stored()))
+            row = sqlite.bindable((host, session, clock.real(), state.stored()))
             db.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?)", row)
         return result
 
@@ -84,13 +82,13 @@ class HookLog:
         return False
 
     def note_given(self, rows: Iterable[tuple[object, ...]]) -> None:
-        if timed := [database.bindable((clock.real(), *row)) for row in rows]:
+        if timed := [sqlite.bindable((clock.real(), *row)) for row in rows]:
             with self._writing() as db:
                 db.executemany("INSERT INTO given VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", timed)
 
     def note_call(self, host: str, event: str, ms: float, tokens: int, error: str) -> None:
         with self._writing() as db:
-            row = database.bindable((clock.real(), host, event, ms, tokens, error))
+            row = sqlite.bindable((clock.real(), host, event, ms, tokens, error))
             db.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def prune(self) -> None:
@@ -106,7 +104,7 @@ class HookLog:
         if not self._db and not os.path.exists(self._path):
             return []
         with self._connection() as db:
-            return db.execute(query, database.bindable(values)).fetchall()
+            return db.execute(query, sqlite.bindable(values)).fetchall()
 
     def _state(self, host: str, session: str) -> str:
         rows = self.rows("SELECT state FROM sessions WHERE host = ? AND session = ?", host, session)
@@ -114,8 +112,7 @@ class HookLog:
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
-        with self._connection() as db, db:
-            db.execute("BEGIN IMMEDIATE")
+        with self._connection() as db, sqlite.writing(db):
             yield db
 
     @contextmanager
@@ -123,32 +120,21 @@ class HookLog:
         try:
             self._db = self._db or self._open_or_replace()
             yield self._db
-        except (sqlite3.Error, OSError) as error:
-            if database.is_damage(error):
+        except (sqlite3.Error, sqlite.NewerFormatError, OSError) as error:
+            if sqlite.is_damage(error):
                 self._discard()
-            raise _UnusableError(
-                f"cannot use {self._path}: {database.explained(self._path, error)}"
-            ) from None
+            raise _UnusableError(f"cannot use {self._path}: {sqlite.explained(self._path, error)}") from None
 
     def _open_or_replace(self) -> sqlite3.Connection:
         try:
-            return self._open()
+            return sqlite.connect_or_create(self._path, _FORMAT)
         except sqlite3.Error as error:
-            if not database.is_damage(error):
+            if not sqlite.is_damage(error):
                 raise
         self._discard()
-        return self._open()
-
-    def _open(self) -> sqlite3.Connection:
-        os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
-        self._db = db = sqlite3.connect(self._path, timeout=_WAIT_SECONDS, isolation_level=None)
-        db.execute("PRAGMA synchronous = OFF")
-        if db.execute("PRAGMA user_version").fetchone() == (0,):
-            db.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} COMMIT")
-        return db
+        return sqlite.connect_or_create(self._path, _FORMAT)
 
     def _discard(self) -> None:
         self.close()
-        for suffix in ("", "-journal"):
-            with suppress(OSError):
-                os.remove(self._path + suffix)
+        with suppress(OSError):
+            sqlite.remove(self._path)

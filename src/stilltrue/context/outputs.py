@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from stilltrue import screen
-from stilltrue.base import clock
+from stilltrue.base import clock, files
 from stilltrue.base.textfile import escape_controls
 from stilltrue.errors import InputError
 
@@ -121,11 +121,7 @@ def _text_of(path: str) -> str:
 
 
 def _write(folder: str, name: str, text: str) -> None:
-    path = os.path.join(folder, name)
-    partial = f"{path}.{os.urandom(4).hex()}"
-    with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        file.write(text.encode(errors="replace"))
-    os.replace(partial, path)
+    files.write(os.path.join(folder, name), text.encode(errors="replace"), private=True)
 
 
 def _load(folder: str, handle: str) -> str:

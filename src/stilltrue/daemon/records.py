@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from stilltrue import screen
-from stilltrue.base import clock
+from stilltrue.base import clock, files
 from stilltrue.git import Checkout, refs
 from stilltrue.sessions.folder import Folder
 from stilltrue.sessions.model import SessionJob
@@ -56,11 +56,10 @@ class Records:
         """Once for each session, as version 0.1.0 made its copies in clear."""
         if os.path.exists(done := self._folder.file("masked")):
             return
-        draft = self._folder.file("copy.new")
         for folder, _, names in os.walk(self._folder.file("files")):
             for name in names:
-                _copy_masked(copy := os.path.join(folder, name), draft)
-                os.replace(draft, copy)
+                copy = os.path.join(folder, name)
+                _copy_masked(copy, copy)
         _write(done, "")
 
     def begin_turn(self) -> None:
@@ -103,8 +102,7 @@ def _copy_masked(source: str, copy: str) -> None:
         kept = _PRINTABLE_RUN.sub(lambda run: _masked_text(run[0]), data)
     else:
         kept = _masked_text(data)
-    with open(copy, "wb") as file:
-        file.write(kept)
+    files.write(copy, kept)
 
 
 def _masked_text(data: bytes, encoding: str = "utf-8", errors: str = "surrogateescape") -> bytes:
@@ -116,6 +114,4 @@ def _line(text: str) -> str:
 
 
 def _write(path: str, text: str) -> None:
-    with open(draft := f"{path}.new", "w", encoding="utf-8") as file:
-        file.write(screen.mask(storable(text), personal=False))
-    os.replace(draft, path)
+    files.write(path, screen.mask(storable(text), personal=False).encode())

@@ -4,8 +4,9 @@ import builtins
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
+from stilltrue.base import strictjson
 from stilltrue.errors import InputError, StilltrueError
-from stilltrue.gate import examples, review, wire
+from stilltrue.gate import exactjson, examples, review
 from stilltrue.gate.decide import Decider
 from stilltrue.gate.inventory.model import Inventory
 from stilltrue.gate.model import DENY, Call, Caller, Verdict
@@ -32,7 +33,7 @@ class Gate:
         decider, call = self._decider, Call(action, {}, self._workspace.folder)
         try:
             call = call._replace(arguments={} if arguments is None else _mapping(arguments))
-        except wire.UnreadableError as error:
+        except strictjson.RefusedError as error:
             return decider.refuse(call, Caller(), Verdict(DENY, "arguments", str(error)), dry_run=dry_run)
         try:
             caller = self._caller()
@@ -139,8 +140,8 @@ class Gate:
 
 def _mapping(arguments: object) -> Mapping[str, Any]:
     try:
-        given = wire.loads(arguments) if isinstance(arguments, str) else arguments
-    except wire.UnreadableError:
+        given = exactjson.loads(arguments) if isinstance(arguments, str) else arguments
+    except strictjson.RefusedError:
         raise
     except ValueError as error:
         raise InputError(f"the arguments are not JSON: {error}") from None

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from stilltrue.errors import InputError
-from stilltrue.gate import wire
+from stilltrue.gate import exactjson
 from stilltrue.gate.contract import resolvers
 from stilltrue.gate.contract.model import Contract, Credential, Source
 from stilltrue.gate.model import Call
@@ -69,7 +69,7 @@ def fetch(source: Source, call: Call, functions: resolvers.Functions, root: str)
         except (OSError, ValueError):
             raise InputError(f"the file of '{source.name}' cannot be read as text") from None
     elif source.command:
-        secret = resolvers.output(source, wire.dumps(call.arguments), root)
+        secret = resolvers.output(source, exactjson.dumps(call.arguments), root)
     else:
         # A copy, so that the function cannot change what was checked.
         from copy import deepcopy

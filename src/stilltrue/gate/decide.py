@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from stilltrue.errors import StilltrueError, warn
-from stilltrue.gate import enabled, pins, protected, wire
+from stilltrue.gate import enabled, exactjson, pins, protected
 from stilltrue.gate.contract.model import FILE, Contract, Limit
 from stilltrue.gate.hearing import Hearing
 from stilltrue.gate.model import ALLOW, ASK, DENY, Call, Caller, Verdict, strictest, why_undecided
@@ -88,7 +88,7 @@ class Decider:
             in_force = self.in_force()
             if not in_force.contracts:
                 return Outcome(_NONE)
-            if excess := wire.excess(call.arguments):
+            if excess := exactjson.excess(call.arguments):
                 denial = Verdict(DENY, "arguments", f"the call is too large to check: {excess}")
             elif needs == "any" or pins.has_contract(in_force.pin) or (needs == "own" and in_force.is_own):
                 heard = list(self._hear(call, caller, in_force))
@@ -107,7 +107,7 @@ class Decider:
         """Deny what could not be judged, and log and report that if it can be."""
         with suppress(StilltrueError, RecursionError):
             if not dry_run and enabled.has_gate(self.checkout):
-                logged = call._replace(arguments={}) if wire.excess(call.arguments) else call
+                logged = call._replace(arguments={}) if exactjson.excess(call.arguments) else call
                 entry = log.add(self.store, caller.name, logged, verdict, enforced=True)
                 self.notify(pins.pinned(self.checkout, self.store), entry)
         return log.presentable(verdict)

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from stilltrue.base import clock
 from stilltrue.base.fields import Json
-from stilltrue.gate import wire
+from stilltrue.gate import exactjson
 from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.state import callers
 
@@ -22,9 +22,13 @@ def send(contract: Contract, entry: Json, root: str) -> None:
     """`entry` is the log's, so it is already masked. No failure here may change the decision."""
     with suppress(Exception), tempfile.TemporaryFile() as job:
         url = contract.notify_webhook
-        message = {**entry, "time": clock.iso(entry["time"]), "arguments": wire.loads(entry["arguments"])}
+        message = {
+            **entry,
+            "time": clock.iso(entry["time"]),
+            "arguments": exactjson.loads(entry["arguments"]),
+        }
         order = {
-            "message": wire.dumps(message),
+            "message": exactjson.dumps(message),
             "command": contract.notify_command,
             "url": os.environ.get(url[1:], "") if url.startswith("$") else url,
             "seconds": SECONDS,

@@ -6,9 +6,10 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
+from stilltrue.base import strictjson
 from stilltrue.base.fields import Json
 from stilltrue.errors import StilltrueError
-from stilltrue.gate import credentials, messages, wire
+from stilltrue.gate import credentials, exactjson, messages
 from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.enforce.authorize import Admission, Allowed, StoppedError
 from stilltrue.gate.masking import Mask
@@ -45,10 +46,10 @@ class Relay:
         if not line.strip():
             return
         try:
-            batch, fault = _each(wire.loads(line.decode())), ""
+            batch, fault = _each(exactjson.loads(line.decode())), ""
         except ValueError as error:
             batch = _each(messages.leniently(line))
-            fault = str(error) if isinstance(error, wire.UnreadableError) else "the message is not JSON"
+            fault = str(error) if isinstance(error, strictjson.RefusedError) else "the message is not JSON"
         if len(batch) > _MAX_BATCHED:
             self._refuse(None, f"a batch may have {_MAX_BATCHED} messages at most")
             return
@@ -170,7 +171,7 @@ def _ruled(contracts: Sequence[Contract], call: Call) -> set[str]:
 
 
 def _continuation(call: Call, holder: Json) -> str:
-    return approvals.binding(call._replace(detail=wire.dumps(holder.get("requestState"))), Caller())
+    return approvals.binding(call._replace(detail=exactjson.dumps(holder.get("requestState"))), Caller())
 
 
 def _hide(schema: dict[str, Any], name: str) -> bool:

@@ -14,7 +14,7 @@ def checksum(line: str) -> str:
 
 def of(data: bytes) -> str:
     """The checksums with spaces between, or an empty string for a binary file."""
-    lines = (textfile.lenient(data) or "").split("\n")
+    lines = (textfile.source(data) or "").split("\n")
     return " ".join(
         checksum(line)
         for line in lines

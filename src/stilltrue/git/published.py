@@ -42,7 +42,7 @@ class Published:
         for blob in self.blobs(path, commit):
             if blob not in self._texts:
                 data = self._checkout.run("cat-file", "blob", blob, ok=(0, 128))
-                self._texts[blob] = textfile.lenient(data) or ""
+                self._texts[blob] = textfile.source(data) or ""
             yield self._texts[blob]
 
     def _commits(self, commit: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from typing import TypeVar
 
-from stilltrue.base import fields
+from stilltrue.base import fields, files
 from stilltrue.errors import InputError
 from stilltrue.git.checkout import Checkout
 
@@ -21,12 +21,9 @@ def load(checkout: Checkout, name: str, kind: type[T]) -> T | None:
 def save(checkout: Checkout, name: str, record: object) -> None:
     """These only spare false alarms, so a read-only `.git` must not stop the command that keeps one."""
     path = _path(checkout, name)
-    fresh = f"{path}.{os.urandom(4).hex()}"
     with suppress(OSError):
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-        with open(fresh, "w", encoding="ascii") as file:
-            file.write(json.dumps(fields.as_json(record, defaults=False)))
-        os.replace(fresh, path)
+        files.write(path, json.dumps(fields.as_json(record, defaults=False)).encode())
 
 
 def _path(checkout: Checkout, name: str) -> str:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from stilltrue.base import digests
+from stilltrue.base import digests, files
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git.checkout import Checkout
 
@@ -109,15 +109,10 @@ class WorkTree(Tree):
             raise InputError(f"{path} leads outside the repository")
         if self.ignored(path):
             warn(f"git ignores {path}, so it will not be committed unless you force it")
-        fresh = f"{real}.{os.getpid()}.new"
         try:
             os.makedirs(os.path.dirname(real), exist_ok=True)
-            with open(fresh, "xb") as file:
-                file.write(data)
-            os.replace(fresh, real)
+            files.write(real, data)
         except OSError as error:
-            with suppress(OSError):
-                os.remove(fresh)
             raise OutsideError(f"cannot write {path}: {error.strerror}") from None
         return path
 

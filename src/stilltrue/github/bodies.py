@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from stilltrue.base import markdown
 from stilltrue.errors import InputError
 from stilltrue.github.links import NAME, Link
 
@@ -28,17 +29,17 @@ class _Title(NamedTuple):
     text: str
 
 
-def parse(markdown: str, *, inline: bool = True) -> "list[Token]":
+def parse(text: str, *, inline: bool = True) -> "list[Token]":
     """Without `inline` it gives only the blocks, which is quick whatever their text holds."""
-    from markdown_it import MarkdownIt
-
-    if inline and len(markdown) > MAX_CHARACTERS:
+    if inline and len(text) > MAX_CHARACTERS:
         raise InputError(f"the description has over {MAX_CHARACTERS:,} characters; shorten it")
     # Past its own limit the parser drops the rest of the text in silence. A list takes two of its levels.
-    parser = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_DEPTH + 2})
+    parser = markdown.parser(2 * MAX_DEPTH + 2)
     # The same limit bounds the search for nested brackets, whose cost rises with it.
     parser.core.ruler.after("block", "shallow", lambda state: state.md.options.update(maxNesting=5))
-    tokens = (parser if inline else parser.disable("inline")).parse(markdown.removeprefix("\ufeff"))
+    tokens = (parser if inline else parser.disable("inline")).parse(text.removeprefix("\ufeff"))
+    if len(tokens) > markdown.MAX_TOKENS:
+        raise InputError("the description has too many list items or paragraphs; shorten it")
     depth = 0
     for token in tokens:
         depth += token.nesting if token.tag in ("li", "blockquote") else 0

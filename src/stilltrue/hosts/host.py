@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Literal
 
 from stilltrue.base import fields
 from stilltrue.base.fields import Json
-from stilltrue.context import commands
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
+from stilltrue.hosts.patches import patched_files
 
 OWN_TOOLS = (
     *("recall", "remember", "update_memory", "brief", "read_output"),
@@ -139,5 +139,5 @@ def is_all_text(result: Any) -> bool:
 def _paths(arguments: Json) -> tuple[str, ...]:
     named = [arguments.get(key) for key in _PATH_KEYS]
     paths = [path for each in named for path in (each if isinstance(each, list) else [each])]
-    paths += commands.patched(text_of(arguments.get("command") or arguments.get("input")))
+    paths += patched_files(text_of(arguments.get("command") or arguments.get("input")))
     return tuple(path for path in paths if path and isinstance(path, str))

@@ -4,7 +4,6 @@ import os
 import stat
 
 from stilltrue.base import textfile
-from stilltrue.errors import InputError
 
 MAX_BYTES = 2**18
 _MAX_DEPTH = 4
@@ -72,14 +71,9 @@ class Files:
 
 
 def decoded(data: bytes, *, cut: bool = False) -> str:
-    # A cut may fall inside a character.
-    for end in range(len(data), len(data) - (4 if cut else 1), -1):
-        try:
-            text = textfile.strict(data[:end], end, "")
-        except InputError:
-            continue
-        return "" if text.count("\0") > 2 else text.replace("\0", "")
-    return textfile.lenient(data) or ""
+    """Return the text of an instruction file, which is empty if the file is binary."""
+    text = textfile.lenient(data, is_cut=cut)
+    return "" if text.count("\0") > 2 else text.replace("\0", "")
 
 
 def join(folder: str, name: str) -> str:

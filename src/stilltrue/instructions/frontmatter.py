@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from stilltrue.base import markdown
+
 _MAX_LINES = 500
 
 
@@ -46,37 +48,33 @@ class Document(NamedTuple):
 
 
 def parse(text: str) -> Document:
-    rest = text.lstrip()
-    start = text.count("\n", 0, len(text) - len(rest)) + 1
-    if not rest.startswith("---") or rest.partition("\n")[0].rstrip() != "---":
+    """Read a file's front matter. A file that has none is all body."""
+    front = markdown.front_matter(text)
+    if not front or front.header.count("\n") >= _MAX_LINES:
         return Document({}, text, 1)
-    remaining = rest.partition("\n")[2]
+    fields = _fields(front)
+    if not fields and front.header.strip():
+        # It is prose between two horizontal rules.
+        return Document({}, text, 1)
+    return Document(fields, front.body, front.body_line)
+
+
+def _fields(front: markdown.FrontMatter) -> dict[str, Field]:
+    """Read each key at the margin, with the lines that continue it."""
     fields: dict[str, Field] = {}
     current, margin = None, None
-    n, blank = 0, True
-    # Line by line, because the body is long and hooks are in a hurry.
-    while remaining and n < _MAX_LINES:
-        line, _, remaining = remaining.partition("\n")
-        n += 1
+    for number, line in enumerate(front.header.split("\n")[:-1], front.header_line):
         row = line.strip()
-        if row in ("---", "...") and len(line.rstrip()) <= 3 + (margin or 0):
-            if not fields and not blank:
-                break  # Prose between two horizontal rules.
-            return Document(fields, remaining, start + n + 1)
-        blank = blank and not row
         key, colon, value = row.partition(":")
-        key, indent = key.strip(" '\""), len(line) - len(line.lstrip())
-        if (
-            colon
-            and key[:1].isalpha()
-            and key.replace("-", "_").isidentifier()
-            and indent <= (indent if margin is None else margin)
-        ):
+        key = key.strip(" '\"")
+        indent = len(line) - len(line.lstrip())
+        is_key = colon and key[:1].isalpha() and key.replace("-", "_").isidentifier()
+        if is_key and (margin is None or indent <= margin):
             margin = indent
-            fields[key.lower()] = current = Field(start + n, [value.strip()])
+            fields[key.lower()] = current = Field(number, [value.strip()])
         elif current:
             current.rows.append("" if row.startswith("#") else row)
-    return Document({}, text, 1)
+    return fields
 
 
 def _unquoted(value: str) -> str:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from stilltrue.base import markdown
+
 
 class Passage(NamedTuple):
     line: int
@@ -20,9 +22,7 @@ class Passage(NamedTuple):
 
 def passages(text: str, line: int = 1) -> list[Passage]:
     """`line` is the number of the text's first line. HTML comments are left out."""
-    from stilltrue.citations.documents import commonmark
-
-    tokens = commonmark.parser().enable("table").disable("inline").parse(text)
+    tokens = markdown.parser().enable("table").disable("inline").parse(text)
     lines = text.split("\n")
     found: list[Passage] = []
     headings: dict[str, str] = {}

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from typing import Any, NoReturn, Protocol
 
+from stilltrue.base import sqlite
 from stilltrue.errors import OutsideError, warn
 from stilltrue.journal import database
 from stilltrue.journal.event import Event, in_causal_order
@@ -38,7 +39,7 @@ class Journal:
         self.path = path
         self._projections = projections
         self._turn = _thread.RLock()
-        self._db: database.Connection | None = None
+        self._db: sqlite.Connection | None = None
         self._identity: int | None = None
 
     def exists(self) -> bool:
@@ -67,7 +68,7 @@ class Journal:
         """Take turns with other processes at something long, without keeping them from writing."""
         with ExitStack() as held:
             try:
-                held.enter_context(database.lock(f"{self.path}.{name}"))
+                held.enter_context(sqlite.lock(f"{self.path}.{name}"))
             except (sqlite3.OperationalError, OSError) as error:
                 raise self._unwritable(error) from error
             yield
@@ -77,7 +78,7 @@ class Journal:
         if not self.exists():
             return []
         with self.reading() as db:
-            return db.execute(query, database.bindable(values)).fetchall()
+            return db.execute(query, sqlite.bindable(values)).fetchall()
 
     def has(self, id: str) -> bool:
         return bool(self.rows("SELECT 1 FROM events WHERE id = ?", id))
@@ -141,13 +142,13 @@ class Journal:
             if self._db and self._db.frozen_at and (writing or self._has_thawed(self._db)):
                 self.close()
             yield self._connection(writing=writing)
-        except (sqlite3.Error, database.DamageError, OSError) as error:
+        except (sqlite3.Error, sqlite.DamageError, OSError) as error:
             self._fail(error)
         finally:
             if self._db and self._db.is_exclusive:
                 self.close()
 
-    def _has_thawed(self, db: database.Connection) -> bool:
+    def _has_thawed(self, db: sqlite.Connection) -> bool:
         return not self.exists() or db.frozen_at != database.stamp(self.path)
 
     def _connection(self, *, writing: bool) -> sqlite3.Connection:
@@ -155,11 +156,11 @@ class Journal:
             return self._db
         self.close()
         if self.path == database.IN_MEMORY:
-            self._db = database.in_memory()
+            self._db = sqlite.in_memory(database.FORMAT)
             self._bring_up_to_date(self._db)
             return self._db
         if not self.exists():
-            database.create(self.path)
+            sqlite.create(self.path, database.FORMAT)
         self._identity = database.identity(self.path)
         self._db = db = database.connect(self.path)
         for aside in database.set_aside_files(self.path):
@@ -167,10 +168,10 @@ class Journal:
         try:
             self._bring_up_to_date(db)
         except sqlite3.OperationalError as error:
-            if writing or not database.cannot_write(error):
+            if writing or not sqlite.cannot_write(error):
                 raise
             # Another release built the tables, and a read must not need a write.
-            before, copy = database.stamp(self.path), database.in_memory(db)
+            before, copy = database.stamp(self.path), sqlite.in_memory(database.FORMAT, db)
             self.close()
             self._db, copy.frozen_at = copy, before
             self._bring_up_to_date(copy)
@@ -207,7 +208,7 @@ class Journal:
         was_overtaken = bool(self._db and self._db.frozen_at and self._has_thawed(self._db))
         if not isinstance(error, OSError):
             self.close()
-        if not database.is_damage(error):
+        if not sqlite.is_damage(error):
             if isinstance(error, sqlite3.OperationalError | OSError):
                 raise self._unwritable(error) from error
             raise error
@@ -220,7 +221,7 @@ class Journal:
         raise OutsideError(said) from error
 
     def _unwritable(self, error: Exception) -> UnwritableError:
-        reason = database.explained(self.path, error, "nothing was changed")
+        reason = sqlite.explained(self.path, error, "nothing was changed")
         return UnwritableError(f"cannot use {self.path}: {reason}")
 
 
@@ -228,10 +229,10 @@ def _read(rows: Iterable[Sequence[Any]]) -> list[Event]:
     try:
         return in_causal_order([Event.from_line(row[0], row[1]) for row in rows])
     except (ValueError, KeyError, TypeError) as error:
-        raise database.DamageError("an event cannot be read") from error
+        raise sqlite.DamageError("an event cannot be read") from error
     except sqlite3.OperationalError as error:
         if "decode" in str(error):
-            raise database.DamageError("an event is not text") from error
+            raise sqlite.DamageError("an event is not text") from error
         raise
 
 
@@ -241,4 +242,4 @@ def _impatient(db: sqlite3.Connection, milliseconds: int) -> Iterator[None]:
     try:
         yield
     finally:
-        db.execute(f"PRAGMA busy_timeout = {database.WAIT_SECONDS * 1000}")
+        db.execute(f"PRAGMA busy_timeout = {int(database.FORMAT.wait_seconds * 1000)}")

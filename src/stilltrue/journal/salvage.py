@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
+from stilltrue.base import sqlite
 from stilltrue.errors import InputError
 from stilltrue.journal.event import Event
 
@@ -32,7 +33,7 @@ def _rows(path: str) -> list[tuple[str, bool]]:
         shutil.copyfile(path, f"{folder}/copy")
         with suppress(FileNotFoundError):
             shutil.copyfile(f"{path}-wal", f"{folder}/copy-wal")
-        with closing(sqlite3.connect(f"{folder}/copy")) as db:
+        with closing(sqlite.raw(f"{folder}/copy")) as db:
             db.execute("PRAGMA writable_schema = ON")  # Lets SQLite read a file that was cut short.
             seq = 0
             for _ in range(_MAX_FAILURES):

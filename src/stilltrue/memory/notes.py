@@ -1,9 +1,8 @@
 """Reading the files that can be imported, JSON Lines and Markdown lists, into numbered rows."""
 
-import json
 from collections.abc import Iterator
 
-from stilltrue.base import fields
+from stilltrue.base import fields, strictjson
 from stilltrue.errors import InputError
 from stilltrue.memory import itemtext, outline
 
@@ -40,21 +39,12 @@ def _json_lines(text: str, name: str) -> Iterator[Row]:
             if not bare.startswith("{"):
                 raise InputError(f'{name}, line {number}: expected an object such as {{"text": "..."}}')
             try:
-                row = json.loads(bare, object_pairs_hook=_without_repeats)
-            except (ValueError, RecursionError) as error:
-                reason = (
-                    "nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", error)
-                )
+                row = strictjson.loads(bare)
+            except ValueError as error:
+                reason = getattr(error, "msg", error)
                 raise InputError(f"{name}, line {number}: {reason}; {_ONE_A_LINE}") from None
             # `--json` prints all memories in one object.
             listed = (
                 fields.list_of(row, "memories", dict) if isinstance(row.get("memories"), list) else (row,)
             )
             yield from ((number, each) for each in listed)
-
-
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    row = dict(pairs)
-    if len(row) < len(pairs):
-        raise ValueError("a key is given twice")
-    return row

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from stilltrue.base import markdown
 from stilltrue.errors import InputError, warn
 from stilltrue.memory import itemtext
 from stilltrue.memory.drafts import MAX_CHARACTERS
@@ -20,8 +21,7 @@ MAX_MARKDOWN_CHARACTERS = 4 * 2**20
 _MAX_ELEMENTS = 10
 # Below the six of Markdown's own headings.
 _OVER_BOLD_LEVEL, _BOLD_LEVEL, _COLON_LEVEL = 7, 8, 9
-# It starts with a key, as a list may stand between two horizontal rules.
-_FRONT_MATTER = re.compile(r"(?ms)\s*^---[ \t]*\n(?=(?:#[^\n]*\n)*+[\w-]+ *:).*?^---[ \t]*$")
+_STARTS_WITH_KEY = re.compile(r"(?:#[^\n]*\n)*+[\w-]+ *:")
 _BOLD_LINE = re.compile(r"[^\w*]{0,4}(\*{1,3}|_{1,3}|<b>|<strong>)[^*]{1,200}(?:\1|</b>|</strong>)\W{0,3}")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)[^<>]*>")
 _LAYOUT_TAGS = re.compile(
@@ -39,16 +39,16 @@ _GOES_ON = re.compile(
 
 def items(text: str, name: str, *, title: str = "", paragraphs: bool = False) -> list[Item]:
     """The list items, and if asked for, the paragraphs and code between them."""
-    from stilltrue.citations.documents import commonmark
-
     if len(text) > MAX_MARKDOWN_CHARACTERS:
         raise InputError(f"{name} is over the limit of 4 MiB for Markdown; split it, or use JSON Lines")
-    if front := _FRONT_MATTER.match(text):
-        title = "".join(re.findall(r"(?m)^title:(.*)", front[0])[:1]).strip(" \"'")
-        text = "\n" * front[0].count("\n") + text[front.end() :]
+    front = markdown.front_matter(text)
+    # Without a key at its start, it may be a list that stands between two horizontal rules.
+    if front and _STARTS_WITH_KEY.match(front.header):
+        title = "".join(re.findall(r"(?m)^title:(.*)", front.header)[:1]).strip(" \"'")
+        text = front.body_in_place()
     text = re.sub(r"(?m)^([ \t]*)[\u2022\u25e6][ \t]", r"\1- ", text.replace("\u00a0", " "))
-    tokens = commonmark.parser().disable("inline").parse(text)
-    if commonmark.is_cut_short(tokens):
+    tokens = markdown.parser().disable("inline").parse(text)
+    if markdown.is_cut_short(tokens):
         raise InputError(f"{name} has too many list items, or nests them too deeply; split or flatten it")
     reader = _Reader(re.split(r"\r\n?|\n", text), title, paragraphs)
     reader.read(tokens)

@@ -1,26 +1,23 @@
 """A session's database: its settings and standing, its whispers and its log. A write is durable at once."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 from stilltrue import screen
-from stilltrue.base import clock, fields
+from stilltrue.base import clock, fields, sqlite
 from stilltrue.errors import OutsideError
-from stilltrue.journal import database
 from stilltrue.sessions.folder import Folder
 from stilltrue.sessions.model import SessionEvent, Settings
 
-VERSION = 1
 MAX_EVENTS, MAX_EVENT_CHARACTERS, PAGE = 20_000, 4000, 500
 _FILE = "session.db"
 _MARGIN = 2000
 """A secret that is cut in two would no longer be found."""
 
-_SCHEMA = f"""
+_TABLES = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE jobs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -38,9 +35,13 @@ CREATE TABLE whispers (id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL,
 CREATE TABLE log (
     id INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL
 );
-PRAGMA user_version = {VERSION};
-PRAGMA journal_mode = WAL;
 """
+_FORMAT = sqlite.Format(
+    version=1,
+    tables=_TABLES,
+    settings="PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -256",
+    is_private=True,
+)
 
 
 class Whisper(NamedTuple):
@@ -54,27 +55,11 @@ class Store:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         with self._explained():
-            self._db = sqlite3.connect(
-                database.uri(folder.file(_FILE), "mode=rw"),
-                timeout=database.WAIT_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-                uri=True,
-            )
-        try:
-            if self.run("PRAGMA user_version")[0][0] > VERSION:
-                raise OutsideError(f"the session '{folder.name}' was made by a newer stilltrue; upgrade")
-            for setting in ("synchronous = FULL", "secure_delete = ON", "cache_size = -256"):
-                self.run(f"PRAGMA {setting}")
-        except BaseException:
-            self._db.close()
-            raise
+            self._db = sqlite.connect(folder.file(_FILE), _FORMAT)
 
     @classmethod
     def create(cls, folder: Folder) -> Self:
-        os.close(os.open(folder.file(_FILE), os.O_CREAT | os.O_EXCL, 0o600))
-        with closing(sqlite3.connect(folder.file(_FILE))) as db:
-            db.executescript(_SCHEMA)
+        sqlite.replace(folder.file(_FILE), _FORMAT)
         return cls(folder)
 
     def __enter__(self) -> Self:
@@ -89,15 +74,8 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        if self._db.in_transaction:
+        with self._explained(), sqlite.writing(self._db):
             yield
-            return
-        self.run("BEGIN IMMEDIATE")
-        try:
-            yield
-            self.run("COMMIT")
-        finally:
-            self._db.rollback()
 
     def scrub(self) -> None:
         """Empty the write-ahead log, which still has the words of prompts and whispers that were dropped."""
@@ -147,9 +125,11 @@ class Store:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
-            fix = f"; 'stilltrue session delete {self.folder.name}' removes it" * database.is_damage(error)
-            raise OutsideError(f"cannot use {self.folder.file(_FILE)}: {error}{fix}") from None
+        except (sqlite3.Error, sqlite.DamageError) as error:
+            message = f"cannot use {self.folder.file(_FILE)}: {error}"
+            if sqlite.is_damage(error):
+                message += f"; 'stilltrue session delete {self.folder.name}' removes it"
+            raise OutsideError(message) from None
 
 
 def storable(text: str) -> str:

@@ -9,13 +9,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from stilltrue import config
-from stilltrue.base import textfile
+from stilltrue.base import markdown, textfile
 from stilltrue.errors import InputError, warn
 from stilltrue.git import Checkout
 from stilltrue.memory import drafts, itemtext, outline
 
 _LONGEST_NAME = 200
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.S)
 _LIST = re.compile(r"(?:[-*+]|\d+[.)])\s")
 _POINTER = re.compile(r"(?:\*\*)?\[[^\]]*\]\((?:\./)?([^)]+\.md)\)")
 
@@ -75,12 +74,14 @@ def _chosen_in(settings: str) -> str:
 
 def _notes(name: str, text: str) -> Iterator[Note]:
     """A file with front matter is one note. In any other, or a long one, each item and paragraph is."""
-    front = _FRONT_MATTER.match(text)
+    front = markdown.front_matter(text)
     # A model wrote this, so it may not be valid YAML.
     header = dict(
-        re.findall(r"""(?m)^\s*(name|description|type): *["']?(.*?)["']?\s*$""", front[1] if front else "")
+        re.findall(
+            r"""(?m)^\s*(name|description|type): *["']?(.*?)["']?\s*$""", front.header if front else ""
+        )
     )
-    body = "\n" * front[0].count("\n") + text[front.end() :] if front else text
+    body = front.body_in_place() if front else text
     note = Note(name, 1, body.strip(), header.get("name", ""), header.get("type", "").lower() == "user")
     title = header.get("description") or note.subject
     if front and len(note.text) <= drafts.MAX_CHARACTERS["text"]:

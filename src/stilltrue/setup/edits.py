@@ -3,11 +3,11 @@
 import os
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Literal, NamedTuple
 
 from stilltrue import config
-from stilltrue.base import textfile
+from stilltrue.base import files, textfile
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Checkout, written
 
@@ -74,21 +74,19 @@ class Edits:
         """Every new text is on disk before the first takes its place, so a full disk changes nothing."""
         changes, staged, path = self.changes(), {}, ""
         try:
-            for path, _ in changes:
-                if (text := self._after[path]) is not None:
-                    staged[path] = f"{self._full(path)}.{os.getpid()}.tmp"
-                    _stage(staged[path], _MARK * (path in self._marked) + text, self._full(path))
-            for path, _ in changes:
-                if path in staged:
-                    os.replace(staged[path], self._full(path))
-                else:
-                    os.remove(self._full(path))
+            with ExitStack() as drafts:
+                for path, _ in changes:
+                    if (text := self._after[path]) is not None:
+                        mark = _MARK if path in self._marked else ""
+                        staged[path] = drafts.enter_context(_draft(self._full(path), mark + text))
+                for path, _ in changes:
+                    if path in staged:
+                        os.replace(staged[path], self._full(path))
+                    else:
+                        os.remove(self._full(path))
         except OSError as error:
             raise OutsideError(f"cannot write {path}: {error.strerror}; mend that and run it again") from None
         finally:
-            for temporary in staged.values():
-                with suppress(OSError):
-                    os.remove(temporary)
             for folder in (each for change in changes for each in _folders(change.path)):
                 if folder not in keep_folders:
                     with suppress(OSError):
@@ -114,14 +112,15 @@ class Edits:
         return os.path.join(self._checkout.root, path)
 
 
-def _stage(temporary: str, text: str, target: str) -> None:
-    os.makedirs(os.path.dirname(temporary), exist_ok=True)
-    with open(temporary, "wb") as file:
-        with suppress(FileNotFoundError):
-            shutil.copymode(target, temporary)
-        file.write(text.encode())
-        file.flush()
-        os.fsync(file.fileno())
+@contextmanager
+def _draft(target: str, text: str) -> Iterator[str]:
+    """Write a draft with the permissions of the file that it is to replace, which may hold a token."""
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    exists = os.path.exists(target)
+    with files.draft(target, text.encode(), private=exists, durable=True) as draft:
+        if exists:
+            shutil.copymode(target, draft)
+        yield draft
 
 
 def _folders(path: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from stilltrue.errors import InputError
-from stilltrue.gate import wire
+from stilltrue.gate import exactjson
 from stilltrue.setup import culprits
 
 Keys = tuple[str | int, ...]
@@ -32,7 +32,7 @@ class JsonText:
         self._comments = comments
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._set(text if text.strip() else "{}\n")
-        if excess := wire.excess(self._data, len(text)):
+        if excess := exactjson.excess(self._data, len(text)):
             raise InputError(f"{name}: {excess}; correct it")
         indented = re.search(r'(?m)^([ \t]+)"', self.text)
         self._indent = indented[1] if indented else "  "

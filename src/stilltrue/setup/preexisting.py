@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
+from stilltrue.base import files
 from stilltrue.errors import OutsideError
 from stilltrue.git import Checkout
 
@@ -34,11 +35,9 @@ def save(checkout: Checkout, originals: Originals) -> None:
             os.remove(path)
             return
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-        temporary = f"{path}.{os.getpid()}.tmp"
+        record = {"texts": originals.texts, "folders": sorted(originals.folders)}
         # A host's settings may hold a token.
-        with open(temporary, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            json.dump({"texts": originals.texts, "folders": sorted(originals.folders)}, file)
-        os.replace(temporary, path)
+        files.write(path, json.dumps(record).encode(), private=True)
     except OSError as error:
         raise OutsideError(f"cannot write {path}: {error.strerror}") from None
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from stilltrue.base import sqlite
 from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Checkout
-from stilltrue.journal import database
 from stilltrue.sharing import network
 
 FOLDER = "events"
@@ -166,7 +166,7 @@ class Branch:
     def _with_cause(self, problem: str, *more: str) -> str:
         """Git does not always say that a disk is full. Of one on this machine, we can find out."""
         folders = (os.path.join(self._checkout.root, each) for each in (self._checkout.common_dir, *more))
-        is_full = not network.lacks_room(problem) and any(map(database.is_full, folders))
+        is_full = not network.lacks_room(problem) and any(map(sqlite.is_full, folders))
         return f"No space left on device\n{problem}" if is_full else problem
 
     def _tip(self) -> Tip:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from stilltrue.base import clock
-from stilltrue.journal import Event, Journal, UnwritableError, database
+from stilltrue.base import clock, sqlite
+from stilltrue.journal import Event, Journal, UnwritableError
 from stilltrue.sharing import lines
 from stilltrue.sharing.lines import Contents
 from stilltrue.sharing.mirror import Known, Mirror
@@ -62,7 +62,7 @@ class Loader:
             if not decided:
                 raise
             # Whoever took this for an ordinary failure would add to a counter twice.
-            reason = database.explained(self._journal.path, error.__cause__ or error).partition(";")[0]
+            reason = sqlite.explained(self._journal.path, error.__cause__ or error).partition(";")[0]
             raise UnwritableError(
                 "the write reached the remote, so do not repeat it, but this clone could not note that: "
                 f"{reason}; the next sync will"

@@ -47,7 +47,7 @@ def _about_status(lines: list[str]) -> Iterator[str]:
 
 def _lines(tree: Tree, path: str) -> list[str]:
     file = tree.read(path)
-    text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", (file and textfile.lenient(file.data)) or "")
+    text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", (file and textfile.source(file.data)) or "")
     return [line[:300] for line in text.split("\n")]
 
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any, NamedTuple
 
-from stilltrue.base import fields
+from stilltrue.base import fields, strictjson
 from stilltrue.citations.concealing import concealed_in
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout, refs
@@ -12,7 +12,6 @@ from stilltrue.git.published import Published
 from stilltrue.tasks import foreign, validation
 from stilltrue.tasks.changes import HANDOFF, PLAN
 from stilltrue.tasks.record import LISTS, MAX_GENERATIONS, STATES, Record, State, id_of
-from stilltrue.work import jsontext
 
 VERSION = 1
 MAX_BYTES = 4 * 2**20
@@ -78,7 +77,7 @@ def read(text: str, name: str) -> Document:
 
 def _loaded(text: str) -> fields.Json:
     try:
-        data = jsontext.load(text)
+        data = strictjson.loads(text)
     except ValueError as error:
         raise InputError(f"it is not JSON that can be read ({str(error)[:100]})") from None
     if not isinstance(data, dict) or data.get("format") not in (PLAN, HANDOFF):

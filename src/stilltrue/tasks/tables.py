@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Collection, Sequence
 
+from stilltrue.base import files
 from stilltrue.errors import OutsideError
 from stilltrue.git import Checkout
 from stilltrue.journal import Event
@@ -53,9 +54,7 @@ def make_current(checkout: Checkout, name: str) -> None:
         return
     try:
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-        with open(fresh := f"{path}.{os.urandom(4).hex()}", "w", encoding="utf-8") as file:
-            file.write(f"{name}\n")
-        os.replace(fresh, path)
+        files.write(path, f"{name}\n".encode())
     except OSError as error:
         raise OutsideError(
             f"cannot write {path}: {error.strerror}; allow writes there, or pass --task"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from stilltrue.base import digests, fields, textfile
+from stilltrue.base import digests, fields, files, textfile
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git import refs
 from stilltrue.tasks import checkpoints, commits, current, documents, foreign, planning, signals, snapshots
@@ -194,12 +194,7 @@ def _target(tasks: TaskStore, path: str) -> str:
 
 
 def _save(target: str, data: fields.Json) -> None:
-    fresh = f"{target}.{os.urandom(4).hex()}"
     try:
-        with open(fresh, "x", encoding="utf-8", newline="\n") as file:
-            file.write(f"{json.dumps(data, indent=2, ensure_ascii=False)}\n")
-        os.replace(fresh, target)
+        files.write(target, f"{json.dumps(data, indent=2, ensure_ascii=False)}\n".encode())
     except OSError as error:
-        with suppress(OSError):
-            os.remove(fresh)
         raise OutsideError(f"cannot write {target}: {error.strerror}") from None

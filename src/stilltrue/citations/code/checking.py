@@ -136,7 +136,7 @@ class _Search:
             self._old = anchor.snippet
             if not anchor.snippet and anchor.view != "bytes":
                 data = self.files.tree.checkout.run("cat-file", "blob", anchor.blob, ok=(0, 128))
-                lines = screen.mask(textfile.lenient(data) or "").split("\n")
+                lines = screen.mask(textfile.source(data) or "").split("\n")
                 self._old = "\n".join(lines[anchor.start - 1 : anchor.end])
         return self._old
 

@@ -17,7 +17,7 @@ class Document:
     def __init__(self, file: File) -> None:
         self.path = file.path
         self.blob = file.blob
-        self.text = textfile.lenient(file.data)
+        self.text = textfile.source(file.data)
         self.format = formats.of(file.path, self.text or "")
 
     @cached_property

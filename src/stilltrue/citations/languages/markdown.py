@@ -6,12 +6,11 @@ from collections.abc import Callable
 
 from markdown_it.token import Token
 
-from stilltrue.citations.documents import commonmark
+from stilltrue.base import markdown
 from stilltrue.citations.documents import text as plain_text
 from stilltrue.citations.documents.formats import slug
 from stilltrue.citations.documents.stream import ITEM, MAX_SECONDS, Stream, Unparsable, qualify
 
-_FRONT_MATTER = re.compile(r"---\n.*?\n---\n", re.S)
 _ITEMS = frozenset(("paragraph", "heading", "list_item", "blockquote", "tr"))
 # The parser replaces NUL, so no text can pass for one of these marks.
 _MARKS = {"em": "\0*", "strong": "\0**", "s": "\0~"}
@@ -21,14 +20,15 @@ _WORD = re.compile(r"[\u3000-\u9fff\uff00-\uffef]|[^ \t\u3000-\u9fff\uff00-\uffe
 
 def read(text: str) -> dict[str, Stream]:
     stream = Stream()
-    if front := _FRONT_MATTER.match(text):
-        plain_text.add_lines(stream, enumerate(front[0].split("\n"), 1))
-        text = "\n" * front[0].count("\n") + text[front.end() :]
-    parser = commonmark.parser()
+    # Stored fingerprints were made with this reading, in which a mark with a space after it is a rule.
+    if front := markdown.front_matter(text, exact=True):
+        plain_text.add_lines(stream, enumerate(f"---\n{front.header}---\n".split("\n"), 1))
+        text = front.body_in_place()
+    parser = markdown.parser()
     parser.options["inline_definitions"] = True
     parser.inline.ruler.before("link", "deadline", _until(time.thread_time() + MAX_SECONDS))
     tokens = parser.enable(["table", "strikethrough"]).parse(text)
-    if commonmark.is_cut_short(tokens):
+    if markdown.is_cut_short(tokens):
         raise Unparsable
     lines = text.split("\n")
     sections: list[tuple[str, str, int]] = []

@@ -5,13 +5,10 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from stilltrue.base import sqlite
 from stilltrue.errors import OutsideError
 
-_SCHEMA = """
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = FULL;
-PRAGMA cache_size = -256;
-BEGIN;
+_TABLES = """
 CREATE TABLE IF NOT EXISTS messages (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     target TEXT NOT NULL COLLATE NOCASE,
@@ -31,8 +28,14 @@ CREATE TABLE IF NOT EXISTS people (
 CREATE TABLE IF NOT EXISTS outbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT, server TEXT NOT NULL, target TEXT NOT NULL, text TEXT NOT NULL
 );
-COMMIT;
 """
+_FORMAT = sqlite.Format(
+    version=1,
+    tables=_TABLES,
+    settings="PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -256",
+    wait_seconds=5,
+    is_private=True,
+)
 
 
 class Database:
@@ -43,7 +46,8 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         try:
-            with self._db or self._open() as db:
+            self._db = self._db or sqlite.connect_or_create(self._path, _FORMAT)
+            with sqlite.writing(self._db) as db:
                 yield db
         except (sqlite3.Error, OSError) as error:
             self.close()
@@ -55,11 +59,3 @@ class Database:
         if self._db:
             self._db.close()
             self._db = None
-
-    def _open(self) -> sqlite3.Connection:
-        os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
-        if not os.path.exists(self._path):
-            os.close(os.open(self._path, os.O_CREAT | os.O_WRONLY, 0o600))
-        self._db = sqlite3.connect(self._path)
-        self._db.executescript(_SCHEMA)
-        return self._db

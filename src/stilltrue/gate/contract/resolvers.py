@@ -5,7 +5,7 @@ from typing import Any
 
 from stilltrue.base.fields import Json
 from stilltrue.errors import InputError
-from stilltrue.gate import wire
+from stilltrue.gate import exactjson
 from stilltrue.gate.contract.model import Source
 
 SECONDS = 4
@@ -16,7 +16,7 @@ def resolve(source: Source, arguments: Json, functions: Functions, root: str) ->
     """A command gets the arguments as JSON on its input, and prints JSON. Raises InputError."""
     if source.command:
         try:
-            return wire.loads(output(source, wire.dumps(arguments), root))
+            return exactjson.loads(output(source, exactjson.dumps(arguments), root))
         except ValueError:
             raise InputError(f"the command of '{source.name}' did not print JSON") from None
     if source.function not in functions:

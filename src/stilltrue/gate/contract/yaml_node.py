@@ -7,11 +7,10 @@ from datetime import date
 from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple, NoReturn
 
-from stilltrue.base import yamltext
+from stilltrue.base import clock, yamltext
 from stilltrue.errors import InputError
 from stilltrue.gate.values import LARGEST_EXPONENT
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _EXACT_DIGITS = 15
 _UNQUOTED_NUMBER = r"""(?<![^\s\[,])[-+]?\.?[0-9][\w.+-]*+(?=[ \t]*(?:[,\]}#\n]|\Z))"""
 _UNSEEN = r"[\0-\x08\x0e-\x1f\x7f\u200b\u2060\ufeff]"
@@ -112,12 +111,10 @@ class Node(NamedTuple):
         return f"{number:f}" if abs(number.adjusted()) < 100 else str(number)
 
     def seconds(self) -> int:
-        found = (
-            re.fullmatch(r"(\d{1,6}) ?([smhd])", self.value.strip()) if isinstance(self.value, str) else None
-        )
-        if not found or not int(found[1]):
-            self.fail("must be a time such as 30s, 10m, 1h or 7d")
-        return int(found[1]) * _SECONDS[found[2]]
+        seconds = clock.duration(self.value) if isinstance(self.value, str) else None
+        if seconds is None:
+            self.fail(f"must be {clock.DURATION_FORM}")
+        return seconds
 
     def day(self) -> str:
         try:

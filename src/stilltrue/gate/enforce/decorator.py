@@ -14,7 +14,7 @@ from typing import Any
 from uuid import UUID
 
 from stilltrue.errors import InputError
-from stilltrue.gate import credentials, results, wire
+from stilltrue.gate import credentials, exactjson, results
 from stilltrue.gate.enforce.authorize import Admission
 from stilltrue.gate.masking import Mask
 from stilltrue.gate.model import Call
@@ -145,13 +145,15 @@ def _plain(value: Any) -> Any:
     if isinstance(value, PurePath | UUID | date | time | timedelta):
         return str(value)
     if isinstance(value, dict):
-        found = {key if type(key) is str else wire.dumps(_plain(key)): _plain(v) for key, v in value.items()}
+        found = {
+            key if type(key) is str else exactjson.dumps(_plain(key)): _plain(v) for key, v in value.items()
+        }
         if len(found) == len(value):
             return found
     elif isinstance(value, list | tuple):
         return [_plain(each) for each in value]
     elif isinstance(value, set | frozenset):
-        return sorted(map(_plain, value), key=wire.dumps)
+        return sorted(map(_plain, value), key=exactjson.dumps)
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
     elif hasattr(type(value), "model_fields"):

@@ -4,7 +4,7 @@ import hashlib
 import os
 import sqlite3
 
-from stilltrue.gate import wire
+from stilltrue.gate import exactjson
 from stilltrue.gate.model import ALLOW, DENY, Call, Caller, Verdict
 from stilltrue.gate.state import log
 
@@ -13,7 +13,7 @@ _KEPT_SECONDS = 30 * 86_400
 
 def binding(call: Call, caller: Caller) -> str:
     """Stands for exactly this call by this caller."""
-    return hashlib.sha256(wire.dumps([caller, call]).encode()).hexdigest()
+    return hashlib.sha256(exactjson.dumps([caller, call]).encode()).hexdigest()
 
 
 def answer(

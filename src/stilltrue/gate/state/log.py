@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from stilltrue import screen
 from stilltrue.base.fields import Json
-from stilltrue.gate import wire
+from stilltrue.gate import exactjson
 from stilltrue.gate.model import ASK, Call, Verdict, name_words
 from stilltrue.gate.state.store import Store
 
@@ -42,7 +42,7 @@ def add_answer(store: Store, action: str, verdict: Verdict, at: float = 0) -> No
     """What became of the verdict's request, with the call that it was for."""
     query = "SELECT caller, action, arguments FROM requests WHERE id = ?"
     ((caller, asked, given),) = store.rows(query, verdict.request)
-    about = {"id": verdict.request, "action": asked, "arguments": wire.loads(given)}
+    about = {"id": verdict.request, "action": asked, "arguments": exactjson.loads(given)}
     add(store, caller, Call(action, about, ""), verdict, enforced=True, at=at)
 
 
@@ -71,7 +71,7 @@ def presentable(verdict: Verdict) -> Verdict:
 def arguments(call: Call, *, personal: bool = True) -> str:
     """As JSON. The log keeps the start of a long text, and a request much more."""
     also = {"also": [{each.action: each.arguments} for each in call.more]} if call.more else {}
-    return wire.dumps(_masked({**call.arguments, **also}, personal))
+    return exactjson.dumps(_masked({**call.arguments, **also}, personal))
 
 
 def is_secret(name: str) -> bool:
@@ -94,5 +94,5 @@ def _masked(value: object, personal: bool, key: str = "") -> object:
         return "[redacted]"
     if isinstance(value, str):
         return masked(value, personal=personal)
-    text = wire.dumps(value)
+    text = exactjson.dumps(value)
     return value if text[0] != '"' and text[-1] not in "Ny" else masked(text.strip('"'), personal=personal)

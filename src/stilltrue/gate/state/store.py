@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
+from stilltrue.base import sqlite
 from stilltrue.errors import OutsideError
 from stilltrue.gate.enabled import DATABASE
 
-_VERSION = 1
-_WAIT_SECONDS = 6
-_SCHEMA = f"""
+_TABLES = """
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE requests (
     id TEXT PRIMARY KEY, digest TEXT NOT NULL, state TEXT NOT NULL, time REAL, expires REAL,
@@ -27,9 +26,10 @@ CREATE TABLE log (
     decision TEXT, enforced INTEGER, rule TEXT, reason TEXT, request TEXT);
 CREATE TRIGGER log_is_not_changed BEFORE UPDATE ON log BEGIN SELECT RAISE(ABORT, 'append-only'); END;
 CREATE TRIGGER log_is_not_cut BEFORE DELETE ON log BEGIN SELECT RAISE(ABORT, 'append-only'); END;
-PRAGMA user_version = {_VERSION};
-PRAGMA journal_mode = WAL;
 """
+_FORMAT = sqlite.Format(
+    version=1, tables=_TABLES, settings="PRAGMA synchronous = FULL", wait_seconds=6, is_private=True
+)
 
 
 class DamagedError(OutsideError):
@@ -67,13 +67,8 @@ class Store:
         """An exclusive step, across processes. It is on disk when the block ends, or not at all."""
         if self.is_read_only():
             raise self._unusable("git's folder is read-only")
-        with self._connection() as db:
-            if db.in_transaction:
-                yield db
-                return
-            db.execute("BEGIN IMMEDIATE")
-            with db:
-                yield db
+        with self._connection() as db, sqlite.writing(db):
+            yield db
 
     def note(self, key: str) -> Any:
         rows = self.rows("SELECT value FROM notes WHERE key = ?", key)
@@ -100,59 +95,24 @@ class Store:
             try:
                 if not self._db and self.exists() and self._is_frozen():
                     # Such a connection sees no later change, so it is not kept.
-                    with closing(self._open("immutable=1")) as db:
+                    with closing(sqlite.connect(self.path, _FORMAT, frozen=True)) as db:
                         yield db
                     return
-                self._db = self._db or self._open("mode=rw")
+                self._db = self._db or self._open()
                 yield self._db
             except (sqlite3.OperationalError, OSError) as error:
-                from stilltrue.journal.database import explained
-
-                raise self._unusable(explained(self.path, error)) from None
-            except sqlite3.DatabaseError:
+                raise self._unusable(sqlite.explained(self.path, error)) from None
+            except (sqlite3.DatabaseError, sqlite.DamageError):
                 raise self._damaged() from None
 
     def _is_frozen(self) -> bool:
         """Even a reader makes a log beside the file. Where none is or can be, the file holds everything."""
         return not os.access(os.path.dirname(self.path), os.W_OK) and not os.path.exists(f"{self.path}-wal")
 
-    def _open(self, options: str) -> sqlite3.Connection:
+    def _open(self) -> sqlite3.Connection:
         if not self.exists():
-            self._create()
-        from stilltrue.journal.database import uri
-
-        db = sqlite3.connect(
-            uri(self.path, options),
-            timeout=_WAIT_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-            uri=True,
-        )
-        try:
-            (version,) = db.execute("PRAGMA user_version").fetchone()
-            if version != _VERSION:
-                raise (
-                    OutsideError("a newer stilltrue wrote the gate's database; upgrade")
-                    if version
-                    else self._damaged()
-                )
-            db.execute("PRAGMA synchronous = FULL")
-        except BaseException:
-            db.close()
-            raise
-        return db
-
-    def _create(self) -> None:
-        """It appears whole, so that an empty file is known to be damage."""
-        from stilltrue.journal.database import lock
-
-        with lock(self.path):
-            if not self.exists():
-                fresh = f"{self.path}.{os.urandom(4).hex()}"
-                with closing(sqlite3.connect(fresh)) as db:
-                    db.executescript(f"PRAGMA synchronous = OFF; {_SCHEMA}")
-                os.chmod(fresh, 0o600)
-                os.replace(fresh, self.path)
+            sqlite.create(self.path, _FORMAT)
+        return sqlite.connect(self.path, _FORMAT)
 
     def _unusable(self, why: str) -> OutsideError:
         return OutsideError(f"the gate must record this, and cannot use {self.path}: {why}")

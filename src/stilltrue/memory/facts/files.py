@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from stilltrue.base import fields, yamltext
+from stilltrue.base import fields, markdown, yamltext
 from stilltrue.citations import Anchor, CodeAnchor, anchor_from_json
 from stilltrue.citations.anchors import written
 from stilltrue.errors import InputError, warn
@@ -18,7 +18,6 @@ _MAX_SNIPPET_CHARACTERS = 600
 _NAMES = ("id", "kind", "subject", "reason", "scope", "hidden_from", "citations", "author", "agent")
 _OPENING = "<!-- Fingerprints of the cited code. 'stilltrue confirm' renews them."
 _FINGERPRINTS = re.compile(r"(?ms)^<!-- Fingerprints of the cited code\.[^\n]*+(.*?)(?:^[ \t]*-->|\Z)")
-_FRONT_MATTER = re.compile(r"(?ms)\s*^---[ \t]*\n(.*?)^---[ \t]*$")
 
 
 class Fact(NamedTuple):
@@ -57,10 +56,8 @@ def render(id: str, content: Content, origin: Origin, anchors: Sequence[Anchor])
 
 def parse(text: str, path: str = "a fact") -> Fact:
     front, anchors = {}, {}
-    if found := _FRONT_MATTER.match(text):
-        # With the lines above it, so that an error names the line of the file.
-        above = "\n" * text.count("\n", 0, found.start(1))
-        front, text = _mapping(above + found[1]), text[found.end() :]
+    if parts := markdown.front_matter(text):
+        front, text = _mapping(parts.header_in_place()), parts.body
     elif re.match(r"\s*---", text):
         raise InputError("the front matter needs an opening and a closing '---', each on its own line")
     if re.search(r"(?m)^(<{7}|>{7}) ", text):

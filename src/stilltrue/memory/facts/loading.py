@@ -54,7 +54,7 @@ class Loader:
             raise InputError("its name is not UTF-8; rename it")
         if not file:
             raise InputError("it cannot be read, or leads out of the repository")
-        if agreed and textfile.lenient(agreed.data) == textfile.lenient(file.data):
+        if agreed and textfile.source(agreed.data) == textfile.source(file.data):
             self._add(file, "", (), reviewed=True)
             return
         try:

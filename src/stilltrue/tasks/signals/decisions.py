@@ -117,7 +117,7 @@ def _most(counts: Mapping[str, Counter[str]], versions: Iterable[str]) -> Counte
 def matches(pattern: "regex.Pattern[str]", data: bytes) -> list[tuple[int, str]]:
     from stilltrue.citations.pattern import SECONDS_PER_FILE
 
-    text = textfile.lenient(data) or ""
+    text = textfile.source(data) or ""
     if not pattern.search(text, timeout=SECONDS_PER_FILE):
         return []
     rows = enumerate(text.split("\n"), 1)

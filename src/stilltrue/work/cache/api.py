@@ -10,7 +10,7 @@ from stilltrue import screen
 from stilltrue.base import clock, digests
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.work.cache import entries, locks
-from stilltrue.work.common import cache_folder, seconds
+from stilltrue.work.cache_location import cache_folder
 from stilltrue.workspace import Workspace
 
 T = TypeVar("T")
@@ -125,7 +125,9 @@ def _lifetime(ttl: str, preset: str) -> int:
         raise InputError("give a time to live or a preset, not both")
     if preset and preset not in PRESETS:
         raise InputError(f"the preset must be one of {', '.join(PRESETS)}")
-    return seconds("the time to live", PRESETS.get(preset) or (_USUAL_TTL if ttl == "" else str(ttl)))
+    return clock.required_duration(
+        "the time to live", PRESETS.get(preset) or (_USUAL_TTL if ttl == "" else str(ttl))
+    )
 
 
 def _encoded(value: object) -> bytes:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from stilltrue import system
-from stilltrue.base import digests
+from stilltrue.base import digests, files
 
 FOLDER = ".stilltrue-results"
 """Agents keep their own files beside it, and all that is in it may be deleted."""
@@ -51,18 +51,12 @@ class Entries:
             os.makedirs(self._folder, exist_ok=True)
         self._make_room(len(value) + _HEAD_BYTES, now)
         path = os.path.join(self._folder, f"{name}.json")
-        fresh = f"{path}.{os.urandom(4).hex()}"
         stored = int(now * 1000) / 1000
         check = _check(name, stored, ttl, value)
         head = f'{{"format":1,"stored":{stored:.3f},"ttl":{ttl},"check":"{check}","value":'
-        try:
-            with open(fresh, "xb") as file:
-                file.write(head.encode() + value + b"}\n")
-            if os.path.isdir(path):
-                _remove(path)
-            os.replace(fresh, path)
-        finally:
-            _remove(fresh)
+        if os.path.isdir(path):
+            _remove(path)
+        files.write(path, head.encode() + value + b"}\n")
 
     def remove(self, name: str | None) -> int:
         """Remove one entry, or all. Returns how many there were."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError, OutsideError, StilltrueError, warn
-from stilltrue.work.common import cache_folder
+from stilltrue.work.cache_location import cache_folder
 from stilltrue.work.folders import disk, model, stores, workflow
 from stilltrue.work.folders.cache_memory import CacheMemory
 from stilltrue.work.folders.model import KINDS, FolderStore, FolderTransfer, Kind, PartialSaveError

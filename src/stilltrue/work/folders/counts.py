@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from stilltrue.work import jsontext
+from stilltrue.base import strictjson
 
 _NUMBER = rb"\d+(?:\.\d+)?"
 DOUBT = "to the same number, so a count may be short"
@@ -15,7 +15,8 @@ def in_json(old: bytes, ours: bytes, theirs: bytes) -> list[str]:
     """Their places. A count that was not there before starts at 1."""
     try:
         before, mine, other = (
-            dict(_numbers(jsontext.load(data or b"null", number=Decimal), "")) for data in (old, ours, theirs)
+            dict(_numbers(strictjson.loads(data or b"null", integer=Decimal, fraction=Decimal), ""))
+            for data in (old, ours, theirs)
         )
     except (ValueError, ArithmeticError):
         return []

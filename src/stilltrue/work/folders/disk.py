@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 
 from stilltrue import system
+from stilltrue.base import files
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout, WorkTree, written
 from stilltrue.sharing.branch import is_hostile
@@ -81,16 +82,12 @@ class Folder:
 
     def write(self, name: str, data: bytes) -> None:
         """A new file takes the old one's place, so no reader sees half and no hard link is written to."""
-        draft = os.path.join(self.path, f"{_DRAFT}{os.urandom(6).hex()}")
         try:
             path = self._place(name)
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(draft, "xb") as file:
-                file.write(data)
-            os.replace(draft, path)
+            with files.draft(os.path.join(self.path, _DRAFT), data) as draft:
+                os.replace(draft, path)
         except OSError as error:
-            with suppress(OSError):
-                os.remove(draft)
             raise Unfit(f"it cannot be written ({error.strerror})") from None
 
     def remove(self, name: str) -> None:

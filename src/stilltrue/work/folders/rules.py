@@ -69,7 +69,7 @@ def _text(data: bytes) -> str:
 
 
 def _readable(data: bytes) -> str:
-    if (text := textfile.lenient(data)) is not None:
+    if (text := textfile.source(data)) is not None:
         return text
     # Shorter runs of printable bytes turn up by chance. The second kind is UTF-16 with no mark.
     runs = re.findall(rb"[ -~]{16,}|(?:[ -~]\0){15,}+[ -~]?", data)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from stilltrue.work import jsontext
+from stilltrue.base import strictjson
 
 T = TypeVar("T", bound=Hashable)
 _ABSENT = object()
@@ -104,7 +104,7 @@ def _without(items: Sequence[T], unwanted: Counter[T]) -> list[T]:
 
 
 def _load(data: bytes) -> Any:
-    return jsontext.load(data, number=_Number)
+    return strictjson.loads(data, integer=_Number, fraction=_Number)
 
 
 def _bytes(value: Any, indent: str) -> bytes:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from stilltrue.base import textfile, yamltext
+from stilltrue.base import markdown, textfile, yamltext
 from stilltrue.base.fields import Json, optional
 from stilltrue.errors import InputError
 from stilltrue.work.folders.model import KINDS, Kind
@@ -37,12 +37,12 @@ def id_of(keys: Json) -> str:
 
 
 def _front_matter(text: str) -> str:
-    """With a blank line for each above it, so that an error names the line of the file."""
-    if not (start := re.match(r"\s*---[ \t]*\n", text)):
+    if not markdown.opens_front_matter(text):
         raise InputError("it has no front matter; name the workflow's .md file, not its .lock.yml")
-    if not (end := re.search(r"(?m)^---[ \t]*$", rest := text[start.end() :])):
+    front = markdown.front_matter(text)
+    if not front:
         raise InputError("its front matter never ends; close it with a line '---'")
-    return "\n" * start[0].count("\n") + rest[: end.start()]
+    return front.header_in_place()
 
 
 def _entries(kind: Kind, tools: Json) -> Iterator[Json]:

@@ -5,9 +5,9 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 
 from stilltrue import screen, system
+from stilltrue.base import clock
 from stilltrue.errors import InputError
 from stilltrue.work import transactions
-from stilltrue.work.common import seconds
 from stilltrue.work.erasing import Erased
 from stilltrue.work.queues import adding, events, forgetting, leases, rows
 from stilltrue.work.queues.events import DONE, EXTEND, FAIL, RELEASE
@@ -121,7 +121,9 @@ class Queues:
         transactions.check_number("the batch", batch, leases.MAX_CLAIMS)
         if limit is not None:
             transactions.check_number("the limit", limit, 10**9)
-        allowed = math.inf if time_budget is None else seconds("the time budget", str(time_budget))
+        allowed = (
+            math.inf if time_budget is None else clock.required_duration("the time budget", str(time_budget))
+        )
         terms = leases.terms(lease, attempts, shared)
         plan = running.Plan(name, command, terms, jobs, batch, limit or math.inf, allowed)
         return running.run(self._workspace, plan, progress or (lambda _: None), echo)

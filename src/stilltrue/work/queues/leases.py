@@ -9,7 +9,6 @@ from stilltrue.base import clock
 from stilltrue.errors import InputError
 from stilltrue.journal import Event, intake
 from stilltrue.work import transactions
-from stilltrue.work.common import seconds
 from stilltrue.work.queues import events, rows, standing
 from stilltrue.work.queues.events import CLAIM, DONE, EXTEND, FAIL, RETRY
 from stilltrue.work.queues.model import Claim
@@ -39,7 +38,7 @@ def terms(lease: str, attempts: int, shared: bool) -> Terms:
 
 
 def length(lease: str) -> int:
-    if (found := seconds("the lease", str(lease))) > events.LONGEST_LEASE:
+    if (found := clock.required_duration("the lease", str(lease))) > events.LONGEST_LEASE:
         raise InputError("a lease can last 30d at most; extend it while the work goes on")
     return found
 

@@ -11,7 +11,6 @@ from stilltrue.base import clock, fields
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
 from stilltrue.work import transactions
-from stilltrue.work.common import seconds
 from stilltrue.work.erasing import Erased, Marks
 from stilltrue.work.series import averages, charts, dates, events, numbers, plots, removing
 from stilltrue.work.series.model import SECOND, TIMES, ImportedPoints, Point, Sample, Trend, iso
@@ -117,7 +116,7 @@ class Series:
             raise InputError("say what to drop, with one of --older-than 90d and --keep 1000")
         if keep is not None and (type(keep) is not int or not 0 < keep < 2**31):
             raise InputError("--keep must be a whole number, 1 or more")
-        age = seconds("--older-than", str(older_than)) if older_than else 0
+        age = clock.required_duration("--older-than", str(older_than)) if older_than else 0
         self._samples(name, 0)
         with self._journal.writing() as db:
             cutoff = max(int((clock.earliest() - age) * SECOND), TIMES.start)

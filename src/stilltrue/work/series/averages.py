@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from math import fsum
 
+from stilltrue.base import clock
 from stilltrue.errors import InputError
-from stilltrue.work.common import seconds
 from stilltrue.work.series.model import DAY, SECOND, Sample, Window
 
 USUAL = ("7d", "30d")
@@ -16,7 +16,7 @@ _MAX_DAYS = 36_500
 
 def widths(windows: Sequence[str]) -> dict[str, int]:
     named = (windows,) if isinstance(windows, str) else windows or USUAL
-    found = {name: seconds("a window", str(name)) * SECOND for name in named}
+    found = {name: clock.required_duration("a window", str(name)) * SECOND for name in named}
     if any(width % DAY or width > _MAX_DAYS * DAY for width in found.values()):
         raise InputError(f"a window must be from 1 to {_MAX_DAYS} whole days, such as 7d")
     return found

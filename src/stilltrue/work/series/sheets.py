@@ -9,9 +9,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from stilltrue.base import textfile
+from stilltrue.base import strictjson, textfile
 from stilltrue.errors import InputError
-from stilltrue.work import jsontext
 from stilltrue.work.series import dates, numbers
 
 MAX_BYTES = 64 * 2**20
@@ -115,7 +114,7 @@ def _objects(text: str) -> Sheet:
         if not line.strip() or line.lstrip().startswith(("#", "//", "```")):
             continue
         try:
-            found = jsontext.load(line.lstrip("\ufeff"))
+            found = strictjson.loads(line.lstrip("\ufeff"))
         except ValueError as error:
             cause = error.msg if isinstance(error, json.JSONDecodeError) else str(error)[:60]
             raise InputError(f"line {number}: not a JSON object ({cause}); {_ONE_A_LINE}") from None

@@ -4,11 +4,10 @@ import json
 from typing import Any
 
 from stilltrue import screen
-from stilltrue.base import fields
+from stilltrue.base import fields, strictjson
 from stilltrue.errors import InputError
 from stilltrue.journal import Event
 from stilltrue.journal.event import FORMAT
-from stilltrue.work import jsontext
 from stilltrue.work.transactions import check_name, check_number
 
 SET, ADD = "state.set", "state.add"
@@ -47,7 +46,7 @@ def check_amount(amount: int) -> None:
 
 def parse(text: str) -> Any:
     try:
-        return jsontext.load(text)
+        return strictjson.loads(text)
     except ValueError as error:
         is_bare = text.strip()[:1].isalnum()
         advice = """text needs its quotes, as in '"text"'""" if is_bare else "give one JSON value alone"

@@ -4,19 +4,15 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from stilltrue.base import strictjson
+
 MAX_DEPTH, MAX_VALUES = 64, 50_000
 _MAX_BITS = 10_000
 
 
-class UnreadableError(ValueError):
-    """It may be JSON, but is too deep to read, or two readers could take it differently."""
-
-
 def loads(text: str | bytes) -> Any:
-    try:
-        return json.loads(text, object_pairs_hook=_without_repeats, parse_float=_exact, parse_constant=_exact)
-    except RecursionError:
-        raise UnreadableError("it is nested too deeply") from None
+    """Parse JSON with each fraction as a `Decimal`. The caller limits its size with `excess`."""
+    return strictjson.loads(text, fraction=_exact, any_depth=True)
 
 
 def excess(value: object, max_values: int = MAX_VALUES) -> str:
@@ -60,12 +56,3 @@ def _exact(text: str) -> object:
         return Decimal(text)
     except InvalidOperation:
         return Decimal("Infinity")
-
-
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    found: dict[str, object] = {}
-    for key, value in pairs:
-        if key in found:
-            raise UnreadableError(f"the key '{key[:50]}' is given twice")
-        found[key] = value
-    return found

@@ -1,0 +1,23 @@
+import pytest
+
+from stilltrue.base import files
+
+
+@pytest.fixture
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("files")
+
+
+def test_a_write_replaces_the_file_and_not_what_is_linked_to_it(folder):
+    (folder / "a").write_bytes(b"old")
+    (folder / "link").hardlink_to(folder / "a")
+    files.write(str(folder / "a"), b"new", private=True)
+    assert {each.name: each.read_bytes() for each in folder.iterdir()} == {"a": b"new", "link": b"old"}
+    assert (folder / "a").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_write_that_fails_leaves_no_draft(folder):
+    (folder / "a").mkdir()
+    with pytest.raises(IsADirectoryError):
+        files.write(str(folder / "a"), b"new")
+    assert [each.name for each in folder.iterdir()] == ["a"]
