@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from stilltrue.cli import COMMANDS, GROUPS
+from stilltrue.commands import COMMANDS, GROUPS
 
 
 @pytest.fixture
@@ -99,9 +99,7 @@ def test_stored_text_cannot_drive_the_terminal_or_forge_an_entry(cli):
     assert len([line for line in out.splitlines() if not line.startswith(" ")]) == 1
 
 
-@pytest.mark.parametrize(
-    "command", [*(c for c in COMMANDS if c not in GROUPS), *(f"{g} {c}" for g in GROUPS for c in GROUPS[g])]
-)
+@pytest.mark.parametrize("command", [name for name in COMMANDS if name not in GROUPS])
 def test_every_command_has_help(cli, capsys, command):
     with pytest.raises(SystemExit, match="0"):
         cli(*command.split(), "--help")

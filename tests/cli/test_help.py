@@ -1,12 +1,19 @@
 """Help, its examples and the reference agree with the parsers."""
 
+import pkgutil
 import shlex
 from collections import defaultdict
+from importlib import import_module
 from itertools import takewhile
 from pathlib import Path
 
-from stilltrue.cli import GROUPS, help, load, reference
-from stilltrue.cli.examples import EXAMPLES
+from stilltrue import cli as package
+from stilltrue import commands
+from stilltrue.cli import reference
+from stilltrue.cli.arguments import load
+from stilltrue.commands import COMMANDS, GROUPS, PROGRAM
+
+RUNNABLE = [command for command in COMMANDS.values() if command.name not in GROUPS]
 
 
 def test_the_reference_is_current():
@@ -20,20 +27,39 @@ def test_help_leads_with_memory(cli):
     assert titles[-3:] == ["Work state:", "Managed sessions:", "Other:"]
 
 
+def test_every_parser_has_a_row_in_the_table_and_so_a_class_for_the_gate():
+    defined = [
+        (module.name, name)
+        for module in pkgutil.iter_modules(package.__path__)
+        for name in vars(import_module(f"stilltrue.cli.{module.name}"))
+        if name.endswith("_") and not name.startswith("_")
+    ]
+    listed = [(each.module, each.name.split()[-1].replace("-", "_") + "_") for each in RUNNABLE]
+    assert sorted(defined) == sorted(listed)
+    assert {each.gate_class for each in COMMANDS.values()} == {
+        commands.FOR_PEOPLE,
+        commands.HARMLESS,
+        commands.HARMLESS_UNLESS_SHARED,
+        commands.BY_EFFECTS,
+        commands.NEEDS_RULE,
+    }
+
+
 def test_every_command_has_examples_that_parse():
-    assert set(EXAMPLES) == {"", *GROUPS, *(" ".join(each).strip() for each in help.every_command())}
-    for command in EXAMPLES:
-        for example in help.examples(command):
-            assert example.startswith(f"stilltrue {command}")
-            words = list(takewhile(lambda word: word not in ("<", ">"), shlex.split(example)[1:]))
-            group, name, *rest = words if words[0] in GROUPS else ["", *words]
-            load(group, name)[0].read(rest)
+    for command in (PROGRAM, *COMMANDS.values()):
+        assert command.examples
+        for example in command.examples:
+            assert example.startswith(command.name)
+            words = list(takewhile(lambda word: word not in ("<", ">"), shlex.split(example)))
+            length = 2 if words[0] in GROUPS else 1
+            parser, _ = load(COMMANDS[" ".join(words[:length])])
+            parser.read(words[length:])
 
 
 def test_a_flag_is_a_switch_everywhere_or_nowhere_and_every_argument_is_explained():
     is_switch = defaultdict(set)
-    for command in help.every_command():
-        for argument in load(*command)[0].arguments:
+    for command in RUNNABLE:
+        for argument in load(command)[0].arguments:
             assert argument.help, (command, argument.dest)
             for flag in argument.option_strings:
                 is_switch[flag].add(argument.nargs == 0)

@@ -8,7 +8,8 @@ import threading
 
 import pytest
 
-from stilltrue.cli import GROUPS, help, main, printing, progress
+from stilltrue.cli import main, printing, progress
+from stilltrue.commands import COMMANDS, GROUPS
 
 COLOUR, ERASE = r"\x1b\[\d+m", "\r\x1b[K"
 REPORTS = ("verify", "list", "status", "export", "audit", "stats", "gate status", "recall alpha --json")
@@ -84,7 +85,7 @@ def test_cached_text_is_exact_in_a_pipe_and_harmless_on_a_terminal(cli, on_termi
 
 
 def test_every_command_is_quiet_on_a_closed_pipe(stale, cli, monkeypatch, capsys):
-    helps = [f"{group} {name} --help" for group, name in help.every_command()]
+    helps = [f"{name} --help" for name in COMMANDS if name not in GROUPS]
     for command in ("", *GROUPS, *helps, *REPORTS):
         reader, writer = os.pipe()
         os.close(reader)

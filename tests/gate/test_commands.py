@@ -3,7 +3,8 @@
 import pytest
 
 import stilltrue
-from stilltrue import cli, mcp
+from stilltrue import mcp
+from stilltrue.commands import COMMANDS, GROUPS, subcommands
 from stilltrue.hosts.host import OWN_TOOLS
 
 
@@ -101,7 +102,7 @@ def test_what_is_not_understood_is_never_allowed(under, command, decision):
 
 NEED_A_RULE = {
     *("prune", "import", "export", "sync", "mcp", "demo", "task publish", "gate check", "gate exec"),
-    *("series rotate", "folder restore", "folder save", *(f"ci {name}" for name in cli.GROUPS["ci"])),
+    *("series rotate", "folder restore", "folder save", *(f"ci {name}" for name in subcommands("ci"))),
     *(f"session {name}" for name in ("start", "send", "compact", "clear", "whisper", "resume", "stop")),
     "session delete",
 }
@@ -114,7 +115,7 @@ FOR_PEOPLE = {
 
 def test_every_command_of_ours_has_its_place(under):
     decide = under("default: allow\npolicy: {shell: {default: ask}}")
-    names = [f"{name} {each}".strip() for name in cli.COMMANDS for each in cli.GROUPS.get(name, [""])]
+    names = [name for name in COMMANDS if name not in GROUPS]
     assert {name: decide("shell", command=f"stilltrue {name}") for name in names} == {
         name: "deny" if name in FOR_PEOPLE else "ask" if name in NEED_A_RULE else "allow" for name in names
     }

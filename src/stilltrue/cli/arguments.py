@@ -5,9 +5,11 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
 
 from stilltrue import repository
+from stilltrue.commands import Command
 from stilltrue.errors import InputError
 from stilltrue.memory.api import Memories
 
@@ -23,10 +25,11 @@ COMMON = {
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, command: str, summary: str) -> None:
+    def __init__(self, command: Command) -> None:
+        self.command = command
         super().__init__(
-            f"stilltrue {command}",
-            description=f"{summary[0].upper()}{summary[1:]}.",
+            f"stilltrue {command.name}",
+            description=command.description,
             # Given no width, argparse imports shutil to ask the terminal, on every run.
             formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_position=28),
             # An abbreviation that works today would stop working when a flag is added.
@@ -47,7 +50,7 @@ class Parser(argparse.ArgumentParser):
     def format_help(self) -> str:
         from stilltrue.cli import help
 
-        return super().format_help() + help.example_block(self.prog.removeprefix("stilltrue "))
+        return super().format_help() + help.examples(self.command)
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see '{self.prog} --help'")
@@ -115,6 +118,14 @@ class Parser(argparse.ArgumentParser):
 
     def with_memory(self, run: Callable[[Memories, Args], int | None]) -> Run:
         return self.with_repository(lambda opened, args: run(opened.memory, args))
+
+
+def load(command: Command) -> tuple[Parser, Run]:
+    """Import a command's module. Return its parser, and the function to run on the parsed arguments."""
+    parser = Parser(command)
+    module = import_module(f"stilltrue.cli.{command.module}")
+    function = command.name.split()[-1].replace("-", "_") + "_"
+    return parser, getattr(module, function)(parser)
 
 
 def _here() -> str:

@@ -9,8 +9,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from stilltrue import hosts, mcp, repository
-from stilltrue.cli import COMMANDS, GROUPS, load, printing
-from stilltrue.cli.arguments import Args, Parser, Run
+from stilltrue.cli import printing
+from stilltrue.cli.arguments import Args, Parser, Run, load
+from stilltrue.commands import GROUPS, subcommands
 from stilltrue.errors import StilltrueError
 from stilltrue.memory.model import ACTIONS, KINDS, STATUSES, TIERS
 from stilltrue.repository import Repository
@@ -94,12 +95,12 @@ def _row(shell: str, word: str, about: str) -> str:
 def _offers(before: Sequence[str], last: str) -> Offers:
     before = before[1:] if before[:1] == ["help"] else before
     group = before[0] if before and before[0] in GROUPS else ""
-    table, words = (GROUPS[group], before[1:]) if group else (COMMANDS, before)
+    table, words = subcommands(group), before[1:] if group else before
     if not words:
-        return [(name, summary) for name, (_, summary) in table.items()]
+        return [(name, each.summary) for name, each in table.items()]
     if words[0] not in table or "--" in words:
         return []
-    parser = load(group, words[0])[0]
+    parser = load(table[words[0]])[0]
     flags = {flag: each for each in parser.arguments for flag in each.option_strings}
     operands = [each for each in parser.arguments if not each.option_strings]
     awaited: argparse.Action | None = None

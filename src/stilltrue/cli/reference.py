@@ -3,8 +3,9 @@
 import argparse
 from collections.abc import Iterator
 
-from stilltrue.cli import COMMANDS, GROUPS, help, load
-from stilltrue.cli.arguments import COMMON
+from stilltrue.cli import help
+from stilltrue.cli.arguments import COMMON, load
+from stilltrue.commands import GROUPS, TOPICS, Command
 
 _INTRODUCTION = """# Commands
 
@@ -40,28 +41,29 @@ _INTRODUCTION = """# Commands
 
 def markdown() -> str:
     lines = [_INTRODUCTION, "| Topic | Commands |", "|---|---|"]
-    for title, names in help.topics().items():
-        lines.append(f"| {title} | {', '.join(f'[{name}](#{name})' for name in names)} |")
-    for title, names in help.topics().items():
+    for title, commands in help.topics().items():
+        links = ", ".join(f"[{each.name}](#{each.name})" for each in commands)
+        lines.append(f"| {title} | {links} |")
+    for title, commands in TOPICS.items():
         lines.append(f"\n## {title}")
-        for name in names:
-            if name in GROUPS:
-                lines.append(f"\n### {name}\n\n{COMMANDS[name][1].capitalize()}.")
-                lines += (line for each in GROUPS[name] for line in _command(name, each))
+        for command in commands:
+            if command.name in GROUPS:
+                lines.append(f"\n### {command.name}\n\n{command.description}")
             else:
-                lines += _command("", name)
+                lines += _section(command)
     return "\n".join(lines) + "\n"
 
 
-def _command(group: str, name: str) -> Iterator[str]:
-    command, parser = f"{group} {name}".strip(), load(group, name)[0]
-    yield f"\n{'####' if group else '###'} {command}\n\n{parser.description}"
-    yield "\n```sh\n" + "\n".join(help.examples(command)) + "\n```"
+def _section(command: Command) -> Iterator[str]:
+    parser, _ = load(command)
+    level = "####" if " " in command.name else "###"
+    yield f"\n{level} {command.name}\n\n{parser.description}"
+    yield "\n```sh\n" + "".join(f"stilltrue {line}\n" for line in command.examples) + "```"
     own = [each for each in parser.arguments if each.help not in COMMON.values() and each.dest != "help"]
     if own:
         yield "\n| Argument | Meaning |\n|---|---|"
     for each in sorted(own, key=lambda each: bool(each.option_strings)):
-        cells = f"`{_spelled(each)}`", (each.help or "").replace("%%", "%").replace("*", "\\*")
+        cells = f"`{_usage(each)}`", (each.help or "").replace("%%", "%").replace("*", "\\*")
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
     if parser.epilog:
         yield f"\n```text\n{parser.epilog}\n```" if "\n" in parser.epilog else f"\n{parser.epilog}"
@@ -70,11 +72,11 @@ def _command(group: str, name: str) -> Iterator[str]:
         yield f"\nIt takes no {' or '.join(lacking)}."
 
 
-def _spelled(action: argparse.Action) -> str:
-    """Not argparse's own way, which differs between versions of Python."""
+def _usage(action: argparse.Action) -> str:
+    """Return how an argument is written. argparse's own form differs between versions of Python."""
     value = str(action.metavar or "|".join(action.choices or ()) or action.dest.upper())
-    shape = {0: "", "?": "[{}]", "*": "[{}]...", "+": "{}..."}.get(action.nargs or 0, "{}")
-    return " ".join((*action.option_strings, value if action.nargs is None else shape.format(value))).strip()
+    forms = {0: "", "?": f"[{value}]", "*": f"[{value}]...", "+": f"{value}...", None: value}
+    return " ".join((*action.option_strings, forms.get(action.nargs, value))).strip()
 
 
 if __name__ == "__main__":
