@@ -10,7 +10,7 @@ from stilltrue.citations import manifests
 from stilltrue.citations.documents import Document
 from stilltrue.errors import InputError
 from stilltrue.git import File
-from stilltrue.memory import notes
+from stilltrue.memory import importing
 from stilltrue.memory.facts import files as facts
 
 pytestmark = pytest.mark.fuzz
@@ -88,7 +88,7 @@ def test_patterns_do_not_backtrack():
     with pytest.raises(InputError, match="damaged"):
         facts.parse("<!-- Fingerprints of the cited code.\n" * 25_000)
     with pytest.raises(InputError, match="line 1: the text is over the limit"):
-        notes.rows("- a" + " " * 500_000 + "b", "a.md")
+        importing.read_rows("- a" + " " * 500_000 + "b", "a.md")
 
 
 def test_instruction_files_with_huge_paths_are_still_read(repo):

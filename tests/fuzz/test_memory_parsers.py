@@ -15,7 +15,7 @@ from stilltrue.citations.documents import Document
 from stilltrue.errors import InputError
 from stilltrue.git import File
 from stilltrue.instructions import frontmatter, mentions
-from stilltrue.memory import drafts, notes
+from stilltrue.memory import drafts, importing
 from stilltrue.memory.facts import files as facts
 from stilltrue.memory.record import Content, Origin
 
@@ -192,7 +192,9 @@ def test_a_manifest_gives_sorted_versions_or_is_malformed(path, text):
 @given(st.lists(st.lists(WORDS, min_size=1, max_size=3), max_size=5), st.sampled_from(["-", "*", "1.", "•"]))
 def test_every_list_item_is_imported_however_it_is_wrapped(items, bullet):
     text = "".join(f"{bullet} " + " \n   ".join(words) + "\n" for words in items)
-    assert [row["text"] for _, row in notes.rows(text, "a.md")] == [" ".join(words) for words in items]
+    assert [row.data["text"] for row in importing.read_rows(text, "a.md")] == [
+        " ".join(words) for words in items
+    ]
 
 
 @seeded
@@ -202,7 +204,7 @@ def test_every_list_item_is_imported_however_it_is_wrapped(items, bullet):
 )
 def test_an_import_gives_rows_on_its_own_lines_or_names_the_file(name, text):
     try:
-        assert all(1 <= line <= text.count("\n") + 1 for line, _ in notes.rows(text, name))
+        assert all(1 <= row.line <= text.count("\n") + 1 for row in importing.read_rows(text, name))
     except InputError as error:
         assert str(error).startswith(name)
 

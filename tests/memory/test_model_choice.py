@@ -22,9 +22,8 @@ def loaded(monkeypatch):
 
     monkeypatch.delenv("STILLTRUE_MODEL")
     monkeypatch.setattr(semantic, "_installed", lambda: True)
-    for name, module in (("model", SimpleNamespace(load=load)), ("ranking", SimpleNamespace(Meaning=None))):
-        monkeypatch.setitem(sys.modules, f"{semantic.__name__}.{name}", module)
-        monkeypatch.setattr(semantic, name, module, raising=False)
+    stand_in = SimpleNamespace(load=load, QueryEmbedding=None)
+    monkeypatch.setitem(sys.modules, "stilltrue.memory.embeddings", stand_in)
     return names
 
 

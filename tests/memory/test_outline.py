@@ -5,7 +5,7 @@ import io
 import pytest
 
 from stilltrue import StilltrueWarning
-from stilltrue.memory import notes
+from stilltrue.memory import importing
 
 CASES = [
     ("Never do any of these:\n\n- A\n- B", ["Never do any of these: A", "Never do any of these: B"]),
@@ -54,16 +54,16 @@ def load(memory, text):
 
 @pytest.mark.parametrize(("markdown", "texts"), CASES)
 def test_an_item_has_the_words_that_stand_over_it(markdown, texts):
-    assert [row["text"] for _, row in notes.rows(markdown, "a.md")] == texts
+    assert [row.data["text"] for row in importing.read_rows(markdown, "a.md")] == texts
 
 
 def test_a_list_in_a_block_of_code_is_skipped_aloud():
     with pytest.warns(StilltrueWarning, match="skipping line 1"):
-        assert [row["text"] for _, row in notes.rows("```\n- A\n```\n- B", "a.md")] == ["B"]
+        assert [row.data["text"] for row in importing.read_rows("```\n- A\n```\n- B", "a.md")] == ["B"]
 
 
 def test_a_long_introduction_keeps_both_its_ends():
-    ((_, row),) = notes.rows(f"Never do these. {'Here is why. ' * 900}Not once:\n- A", "a.md")
+    ((_, row, _),) = importing.read_rows(f"Never do these. {'Here is why. ' * 900}Not once:\n- A", "a.md")
     assert row["text"].startswith("Never do these.") and row["text"].endswith("Not once: A")
     assert len(row["text"]) < 410
 

@@ -6,12 +6,12 @@ import pytest
 
 from stilltrue import config
 from stilltrue.errors import InputError
-from stilltrue.memory import NearDuplicateError, Similar, notes
+from stilltrue.memory import NearDuplicateError, Similar, importing
 from stilltrue.memory.facts import files
 
 
 def imported(text, name="a.md"):
-    return [row["text"] for _, row in notes.rows(text, name)]
+    return [row.data["text"] for row in importing.read_rows(text, name)]
 
 
 @pytest.mark.parametrize(

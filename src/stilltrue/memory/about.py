@@ -1,4 +1,4 @@
-"""The reverse look-up: what is known about some files, lines, symbols or a diff."""
+"""Looks up what is known about some files, lines, symbols or a diff."""
 
 import codecs
 import re
@@ -11,7 +11,8 @@ from stilltrue.errors import InputError
 from stilltrue.memory import lifetime, recall
 from stilltrue.memory.model import Memory, Recalled
 from stilltrue.memory.record import Record
-from stilltrue.memory.standing import memory
+from stilltrue.memory.status import to_memory
+from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 
 _HEADER = re.compile(r'^(?:--- |\+\+\+ |rename from |rename to )("[^\n]+"|[^\t\n]+)', re.M)
@@ -25,38 +26,51 @@ def about(
     budget: int | None,
     session: str,
 ) -> Recalled:
+    """Return the memories that cite the targets, and after them those whose scope covers the targets."""
     checkout, now = tiers.workspace.checkout, clock.now()
     if not names and since is None and patch is None:
         raise InputError("name a file, a symbol or a diff to look up")
     if budget is not None and budget < 1:
         raise InputError("the budget must be at least 1")
     changed = [] if since is None else checkout.changed_since(checkout.fork_point(since))
-    found: list[recall.Found] = []
+    citing: list[recall.Found] = []
+    covering: list[recall.Found] = []
     with tiers.workspace.citations.checker() as checker:
         targets = [target for name in names for target in _targets(name, tiers, checker)]
         targets += [Target("file", path) for path in {*changed, *_paths_in(patch or "")}]
         paths = {checkout.in_play(target.path) for target in targets if target.path or target.kind == "file"}
         for store in tiers.stores(notes=bool(session)):
-            if any(not target.path for target in targets):
-                ids = store.all_ids()
-            else:
-                # Code can only have moved here from a file that is no longer what it was.
-                moved = {
-                    path for path, blob in store.cited_files() if blob and blob != checker.tree.blob(path)
-                }
-                ids = list(dict.fromkeys([*store.citing(paths | moved), *store.covering(paths)]))
-            for record in store.records(ids if targets else []):
+            for record in store.records(_ids_to_check(store, targets, paths, checker)):
                 if tiers.is_listed(record, session):
-                    each = memory(store, record, checker, now)
-                    if _cites(targets, record, each) or _covers(paths, record, each):
-                        found.append((store, record, each))
-    lifetime.keep_session(tiers, session, now)
-    found.sort(key=lambda each: not _cites(targets, *each[1:]))
-    withheld = [each for _, record, each in found if not each.served and recall.is_reportable(record, each)]
-    return recall.serve(tiers, [each for each in found if each[2].served], withheld, budget, now)
+                    memory = to_memory(store, record, checker, now)
+                    if _cites(targets, record, memory):
+                        citing.append((store, record, memory))
+                    elif _covers(paths, record, memory):
+                        covering.append((store, record, memory))
+    lifetime.renew_session_notes(tiers, session, now)
+    served, withheld = [], []
+    for store, record, memory in citing + covering:
+        if memory.served:
+            served.append((store, record, memory))
+        elif recall.is_reportable(record, memory):
+            withheld.append(memory)
+    return recall.serve(tiers, served, withheld, budget, now)
+
+
+def _ids_to_check(
+    store: MemoryStore, targets: Sequence[Target], paths: set[str], checker: Checker
+) -> list[str]:
+    if not targets:
+        return []
+    if any(not target.path for target in targets):
+        return store.all_ids()
+    # Code can only have moved here from a file that has changed since it was cited.
+    changed = {path for path, blob in store.cited_files() if blob and blob != checker.tree.blob(path)}
+    return list(dict.fromkeys([*store.citing(paths | changed), *store.covering(paths)]))
 
 
 def _targets(name: str, tiers: Tiers, checker: Checker) -> Iterator[Target]:
+    """Yield each thing that a name could mean. A bare word that is no file may be a symbol."""
     target = Target.parse(name, tiers.workspace.checkout, tiers.workspace.folder)
     if target.lines and not 1 <= target.lines[0] <= target.lines[1]:
         raise InputError(f"{name} is not a range of lines; write PATH:START-END, counting from 1")
@@ -70,12 +84,11 @@ def _targets(name: str, tiers: Tiers, checker: Checker) -> Iterator[Target]:
 
 
 def _cites(targets: Sequence[Target], record: Record, found: Memory) -> bool:
-    # A memory whose code has changed or gone is still about the place where that code was.
-    former = [place for version in record.versions for anchor in version.anchors for place in places(anchor)]
-    cited = [
-        *found.citations,
-        *(Citation("", "missing", path, symbol=name) for path, name in former if found.stale),
-    ]
+    cited = list(found.citations)
+    if found.stale:
+        # A memory whose code has changed or gone is still about the place where that code was.
+        former = (place for v in record.versions for anchor in v.anchors for place in places(anchor))
+        cited += [Citation("", "missing", path, symbol=name) for path, name in former]
     return any(_touches(target, citation) for target in targets for citation in cited)
 
 
@@ -95,16 +108,15 @@ def _covers(paths: set[str], record: Record, found: Memory) -> bool:
 
 
 def _paths_in(patch: str) -> Iterator[str]:
+    """Yield the paths that a unified diff names, with and without git's `a/` or `b/`."""
     headers = _HEADER.findall(patch.replace("\r\n", "\n"))
     if patch.strip() and not headers and not patch.startswith("diff "):
         raise InputError("that is not a unified diff; pipe in the output of 'git diff'")
     for header in headers:
         path = header
         if header.startswith('"'):
-            path = (
-                codecs.decode(header[1:-1], "unicode_escape", "replace")
-                .encode("latin-1", "replace")
-                .decode(errors="replace")
-            )
+            # Git quotes an unusual path, and escapes each of its bytes.
+            unescaped = codecs.decode(header[1:-1], "unicode_escape", "replace")
+            path = unescaped.encode("latin-1", "replace").decode(errors="replace")
         if path != "/dev/null":
             yield from {path, re.sub(r"^[abciw]/", "", path)}

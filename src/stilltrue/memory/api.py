@@ -1,4 +1,4 @@
-"""`Repository.memory`. Modules that only writes need are imported by them, to keep recall quick to start."""
+"""Defines `Repository.memory`. Methods import what only they need, so that recall starts quickly."""
 
 import builtins
 import os
@@ -9,6 +9,7 @@ from typing import IO, TYPE_CHECKING
 from stilltrue.base import globs, textfile
 from stilltrue.errors import InputError, warn
 from stilltrue.memory import lifetime, listing, recall
+from stilltrue.memory.inspecting import Excerpt
 from stilltrue.memory.model import (
     ACTIONS,
     KINDS,
@@ -21,23 +22,22 @@ from stilltrue.memory.model import (
     MemoryStatus,
     Progress,
     Recalled,
+    Similar,
     Written,
 )
 from stilltrue.memory.record import Content
-from stilltrue.memory.store import Store
+from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 
 if TYPE_CHECKING:
-    from stilltrue.memory.inspecting import Excerpt
-    from stilltrue.memory.model import Similar
-    from stilltrue.memory.writer import Writer
+    from stilltrue.memory.write import Writer
 
 Names = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-"""One name or path, or several."""
+"""One name or path, or several of them."""
 
 
 class Memories:
-    """Ids may be shortened. Paths are relative to the folder that was opened, or else to the root."""
+    """A repository's memories. Ids may be shortened. Paths start at the opened folder, or else the root."""
 
     def __init__(self, tiers: Tiers, check_constraints: Callable[[], None]) -> None:
         self._tiers = tiers
@@ -59,24 +59,29 @@ class Memories:
         keep_both: bool = False,
     ) -> Written:
         """Store a memory. With `session` it is a note for that session, and a `preference` is personal."""
-        content = Content(text, kind, subject, reason, several(scope), several(hidden_from), task, session)
-        from stilltrue.memory import remembering
-
+        content = Content(
+            text=text,
+            kind=kind,
+            subject=subject,
+            reason=reason,
+            scope=several(scope),
+            hidden_from=several(hidden_from),
+            task=task,
+            session=session,
+        )
         with self._writer() as writer:
-            written = remembering.remember(writer, content, several(cite), pin, keep_both)
-        return self._checked(written)
+            written = writer.remember(content, several(cite), pin, keep_both)
+        return self._check_if_constraint(written)
 
     def recall(
         self, query: str, *, k: int = 10, paths: Names = (), budget: int | None = None, session: str = ""
     ) -> Recalled:
-        """The `k` best memories that hold now, which are renewed, and those that were passed over."""
-        if self._is_off():
+        """Return and renew the `k` best memories that hold, and list those that were withheld."""
+        if self._warn_if_off():
             return Recalled((), ())
-        tiers = self._at_work()
-        checkout = tiers.workspace.checkout
-        in_play = [
-            checkout.in_play(checkout.relative(path, tiers.workspace.folder)) for path in several(paths)
-        ]
+        tiers = self._in_use()
+        checkout, folder = tiers.workspace.checkout, tiers.workspace.folder
+        in_play = [checkout.in_play(checkout.relative(path, folder)) for path in several(paths)]
         return recall.recall(tiers, query, k, in_play, budget, session)
 
     def about(
@@ -88,12 +93,12 @@ class Memories:
         budget: int | None = None,
         session: str = "",
     ) -> Recalled:
-        """What is known about files, lines or symbols, or the files changed since a ref or in a patch."""
+        """Return what is known about files, lines, symbols, or the files changed since a ref or in a diff."""
         from stilltrue.memory.about import about
 
-        if self._is_off():
+        if self._warn_if_off():
             return Recalled((), ())
-        return about(self._at_work(), several(targets), since, patch, budget, session)
+        return about(self._in_use(), several(targets), since, patch, budget, session)
 
     def list(
         self,
@@ -106,47 +111,43 @@ class Memories:
         author: str = "",
         session: str = "",
     ) -> builtins.list[Memory]:
-        """The memories that pass every filter given, oldest first. Nothing is renewed."""
+        """Return the memories that pass every filter given, oldest first. Nothing is renewed."""
         _choose("status", status, STATUSES)
-        wanted = listing.Filter(
-            _choose("kind", kind.lower(), KINDS), task, scope and globs.clean(scope), author, session
-        )
-        found = listing.checked(
-            self._readable(), self._stores(tier or ("session" if session else "")), wanted
-        )
+        kind = _choose("kind", kind.lower(), KINDS)
+        scope = globs.clean(scope) if scope else ""
+        if session and not tier:
+            tier = "session"
+        wanted = listing.Filter(kind=kind, task=task, scope=scope, author=author, session=session)
+        found = listing.check_all(self._readable(), self._stores(tier), wanted)
         return [memory for memory in found if status in ("", memory.status)]
 
     def get(self, id: str) -> Memory:
-        return listing.one(self._readable(), *self._tiers.find(id))
+        return listing.check_one(self._readable(), *self._tiers.find(id))
 
     def history(self, id: str) -> builtins.list[Change]:
-        """Every version of a memory, oldest first."""
+        """Return every version of a memory, oldest first."""
         return listing.history(self._readable().find(id)[1])
 
-    def cited_code(self, id: str) -> "builtins.list[Excerpt]":
-        """One excerpt for each of `Memory.citations`."""
-        from stilltrue.memory import inspecting
+    def cited_code(self, id: str) -> builtins.list[Excerpt]:
+        """Return one excerpt for each of `Memory.citations`."""
+        return listing.cited_code(self._tiers, self._readable().find(id)[1])
 
-        return inspecting.cited_code(self._tiers, self._readable().find(id)[1])
+    def near_duplicates(self) -> builtins.list[Similar]:
+        """Return the pairs of memories that share most of their words. Nothing is renewed."""
+        from stilltrue.memory import similar
 
-    def near_duplicates(self) -> "builtins.list[Similar]":
-        """Pairs of memories that share most of their words. Nothing is renewed."""
-        from stilltrue.memory import inspecting
-
-        return inspecting.near_duplicates(self._readable())
+        return similar.near_duplicate_pairs(self._readable())
 
     def verify(self, *, since: str | None = None, progress: Progress | None = None) -> builtins.list[Memory]:
         """Check every memory but session notes, or list only those that the branch made stale since a ref."""
         if since is not None:
             return listing.made_stale(self._readable(), since)
-        return [*listing.checked(self._readable(), self._stores(""), listing.Filter(), progress)]
+        return [*listing.check_all(self._readable(), self._stores(""), listing.Filter(), progress)]
 
     def confirm(self, id: str, *, cite: Names = ()) -> Written:
         """Say that a memory is true of the code as it is now. Earlier versions stay, for other branches."""
-        from stilltrue.memory import revising
-
         with self._writer() as writer:
-            return revising.confirm(writer, *self._tiers.find(id), several(cite))
+            return writer.confirm(*self._tiers.find(id), several(cite))
 
     def revise(
         self,
@@ -165,27 +166,19 @@ class Memories:
         for name, values in (("scope", scope), ("hidden_from", hidden_from)):
             changes[name] = None if values is None else several(values)
         given = {name: value for name, value in changes.items() if value is not None}
-        from stilltrue.memory import revising
-
         with self._writer() as writer:
-            written = revising.revise(
-                writer, *self._tiers.find(id), given, None if cite is None else several(cite)
-            )
-        return self._checked(written)
+            written = writer.revise(*self._tiers.find(id), given, None if cite is None else several(cite))
+        return self._check_if_constraint(written)
 
     def resolve(self, id: str, choice: int) -> Written:
         """End a conflict by keeping one of `Memory.conflicts`, counting from 1."""
-        from stilltrue.memory import revising
-
         with self._writer() as writer:
-            return revising.resolve(writer, *self._tiers.find(id), choice)
+            return writer.resolve_conflict(*self._tiers.find(id), choice)
 
     def promote(self, id: str) -> Written:
         """Write a memory as a file under `.stilltrue/facts`, to be reviewed in a pull request."""
-        from stilltrue.memory import revising
-
         with self._writer() as writer:
-            return revising.promote(writer, *self._tiers.find(id))
+            return writer.promote(*self._tiers.find(id))
 
     def pin(self, id: str) -> Memory:
         """Exempt a memory from expiry."""
@@ -205,14 +198,14 @@ class Memories:
         keep_file: bool = False,
         dry_run: bool = False,
     ) -> builtins.list[str]:
-        """Erase one memory, or all that pass the filters, for good. Returns their ids.
+        """Erase one memory, or all that pass the filters, for good, and return their ids.
 
         An agent only withdraws what others wrote, or what holds on another branch. A promoted memory is
         refused without `keep_file`, as its file would still be served.
         """
         from stilltrue.memory import forgetting
 
-        wanted = listing.Filter("", task, scope, author, session)
+        wanted = listing.Filter(task=task, scope=scope, author=author, session=session)
         return forgetting.forget(self._tiers, id, wanted, keep_file=keep_file, dry_run=dry_run).ids
 
     def restore(self, id: str) -> Memory:
@@ -223,14 +216,14 @@ class Memories:
         return self.get(id)
 
     def prune(self, *, dry_run: bool = False) -> builtins.list[str]:
-        """Delete what agents wrote that expired long ago, by the real clock. Returns their ids."""
+        """Delete agents' memories that expired long ago by the real clock, and return their ids."""
         return lifetime.prune_all(self._tiers, dry_run=dry_run)
 
     def purge(self, id: str) -> str:
-        """Forget a memory, and replace the remote branch's history with one commit. Returns its id."""
-        from stilltrue.memory import control
+        """Forget a memory, replace the remote branch's history with one commit, and return the id."""
+        from stilltrue.memory import forgetting
 
-        return control.purge(self._tiers, id)
+        return forgetting.purge(self._tiers, id)
 
     def import_file(
         self,
@@ -253,7 +246,7 @@ class Memories:
         return done
 
     def export(self, *, tier: str = "repository") -> Iterator[str]:
-        """One line of JSON for each memory of a tier, with its whole history."""
+        """Yield one line of JSON for each memory of a tier, with its whole history."""
         from stilltrue.memory import audit, exports
 
         if tier == "promoted":
@@ -261,19 +254,19 @@ class Memories:
         self._tiers.require_on(for_people=False)
         stores = self._stores(tier or "repository")
         for store in stores:
-            audit.note(self._tiers, store, "export")
+            audit.log_action(self._tiers, store, "export")
         return (exports.line(r) for s in stores for r in s.records(s.all_ids()) if self._tiers.is_visible(r))
 
     def audit(
         self, *, id: str = "", action: str = "", author: str = "", since: str = "", until: str = ""
     ) -> builtins.list[AuditEntry]:
-        """Who did what and when, oldest first. `since` and `until` are ISO 8601 dates or times."""
+        """Return who did what and when, oldest first. `since` and `until` are ISO 8601 dates or times."""
         from stilltrue.memory import audit
 
         return audit.entries(self._tiers, id, _choose("action", action, ACTIONS), author, since, until)
 
     def status(self) -> MemoryStatus:
-        """Whether memory is on, which setting decided that, and how many memories have each status."""
+        """Return whether memory is on, which setting decided that, and how many memories have each status."""
         from stilltrue.memory import control
 
         return control.status(self._tiers)
@@ -282,15 +275,15 @@ class Memories:
         """Turn memory off for yourself, in this clone or in all."""
         from stilltrue.memory import control
 
-        control.opt(self._tiers, out=True, everywhere=everywhere)
+        control.set_opt_out(self._tiers, out=True, everywhere=everywhere)
 
     def opt_in(self, *, everywhere: bool = False) -> None:
         """Undo `opt_out`. This overrides no other setting."""
         from stilltrue.memory import control
 
-        control.opt(self._tiers, out=False, everywhere=everywhere)
+        control.set_opt_out(self._tiers, out=False, everywhere=everywhere)
 
-    def _checked(self, written: Written) -> Written:
+    def _check_if_constraint(self, written: Written) -> Written:
         if written.memory.kind == "constraint":
             self._check_constraints()
         return written
@@ -300,19 +293,19 @@ class Memories:
         lifetime.pin(self._tiers, store, record, pinned)
         return self.get(record.id)
 
-    def _stores(self, tier: str) -> builtins.list[Store]:
+    def _stores(self, tier: str) -> builtins.list[MemoryStore]:
         stores = self._tiers.stores(notes=_choose("tier", tier, TIERS) == "session")
         return [store for store in stores if tier in ("", store.tier)]
 
-    def _swept(self) -> Tiers:
+    def _pruned(self) -> Tiers:
         lifetime.sweep(self._tiers)
         return self._tiers
 
-    def _at_work(self) -> Tiers:
+    def _in_use(self) -> Tiers:
         lifetime.note_work(self._tiers)
-        return self._swept()
+        return self._pruned()
 
-    def _is_off(self) -> bool:
+    def _warn_if_off(self) -> bool:
         on, reason = self._tiers.switch()
         if not on:
             warn(f"memory is off, because of {reason}")
@@ -320,15 +313,15 @@ class Memories:
 
     def _readable(self) -> Tiers:
         self._tiers.require_on(for_people=False)
-        return self._swept()
+        return self._pruned()
 
     def _writable(self) -> Tiers:
         self._tiers.require_on(for_people=True)
-        return self._swept()
+        return self._pruned()
 
     @contextmanager
     def _writer(self) -> Iterator["Writer"]:
-        from stilltrue.memory.writer import Writer
+        from stilltrue.memory.write import Writer
 
         tiers = self._writable()
         with tiers.workspace.citations.checker() as checker:

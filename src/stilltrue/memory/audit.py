@@ -1,4 +1,4 @@
-"""Who did what to memory. Most of it is read from the memories' own events and their tombstones."""
+"""Reports who did what to memory, mostly from the memories' own events and their tombstones."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,12 +11,12 @@ from stilltrue.journal.event import FORMAT
 from stilltrue.memory import tombstones
 from stilltrue.memory.model import AuditEntry
 from stilltrue.memory.record import REMEMBER, REVISE, WITHDRAW
-from stilltrue.memory.store import Store
+from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 
 
-def note(tiers: Tiers, store: Store, action: str, **details: object) -> None:
-    """Record an action that has no event of its own. Being unable to must not keep people from their data."""
+def log_action(tiers: Tiers, store: MemoryStore, action: str, **details: object) -> None:
+    """Record an action that has no event of its own. Failing only warns, so people still get their data."""
     try:
         store.journal.append([tiers.event(store, f"audit.{action}", None, details)])
     except UnwritableError as error:
@@ -24,8 +24,9 @@ def note(tiers: Tiers, store: Store, action: str, **details: object) -> None:
 
 
 def entries(tiers: Tiers, id: str, action: str, author: str, since: str, until: str) -> list[AuditEntry]:
-    """The entries that pass every filter given, oldest first."""
-    first, last = _bound(since, "1971", "T00:00:00"), _bound(until, "8999", "T23:59:59")
+    """Return the entries that pass every filter given, oldest first."""
+    first = _iso_time(since, "T00:00:00") if since else "1971"
+    last = _iso_time(until, "T23:59:59") if until else "8999"
     found = [
         entry
         for store in (tiers.repository, tiers.personal)
@@ -39,10 +40,10 @@ def entries(tiers: Tiers, id: str, action: str, author: str, since: str, until: 
 
 
 def written_and_wrong(tiers: Tiers, since: float) -> tuple[int, int]:
-    """How many memories have been stored since then, and how many corrected, withdrawn or forgotten."""
+    """Count the memories stored since a time, and those corrected, withdrawn or forgotten since then."""
     written = wrong = 0
     for store in (tiers.repository, tiers.personal):
-        for _, events in _records(store):
+        for _, events in _events_by_record(store):
             with suppress(InputError):
                 steps = {step.type for step in tombstones.steps(events) if step.time >= clock.iso(since)}
                 texts = {event.id: event.data.get("text") for event in events}
@@ -51,12 +52,14 @@ def written_and_wrong(tiers: Tiers, since: float) -> tuple[int, int]:
                     for event in events
                     for id in fields.list_of(event.data, "retires", str)
                 )
-                written += REMEMBER in steps
-                wrong += tombstones.FORGET in steps or WITHDRAW in steps or any(corrected)
+                if REMEMBER in steps:
+                    written += 1
+                if tombstones.FORGET in steps or WITHDRAW in steps or any(corrected):
+                    wrong += 1
     return written, wrong
 
 
-def _records(store: Store) -> Iterator[tuple[str, list[Event]]]:
+def _events_by_record(store: MemoryStore) -> Iterator[tuple[str, list[Event]]]:
     events = (Event.from_line(*row) for row in store.rows("SELECT line, mine FROM events ORDER BY record"))
     for record, group in groupby(events, lambda event: event.record):
         # A tombstone that says what it is `of` erases a task or work state, and no memory.
@@ -64,23 +67,24 @@ def _records(store: Store) -> Iterator[tuple[str, list[Event]]]:
         yield record, [event for event in known if event.type.startswith(("memory.", "audit."))]
 
 
-def _entries(store: Store) -> Iterator[AuditEntry]:
+def _entries(store: MemoryStore) -> Iterator[AuditEntry]:
     steps = []
-    for record, ours in _records(store):
+    for record, events in _events_by_record(store):
         with suppress(InputError):
-            about = fields.optional(ours[0].data, "memory", str, "") if ours else ""
+            about = fields.optional(events[0].data, "memory", str, "") if events else ""
             steps += [
                 (step, record if step.type.startswith("memory.") else about)
-                for step in tombstones.steps(ours)
+                for step in tombstones.steps(events)
             ]
     # Ids start with the time, to the millisecond.
     for step, record in sorted(steps):
         action = step.type.partition(".")[2]
-        yield AuditEntry(step.time, action, step.author, step.agent, record, store.tier)
+        yield AuditEntry(step.time, action, author=step.author, agent=step.agent, id=record, tier=store.tier)
 
 
-def _bound(text: str, year: str, time_of_day: str) -> str:
+def _iso_time(text: str, time_of_day: str) -> str:
+    """Return a time in the audit trail's form. A bare date is given `time_of_day`."""
     try:
-        return clock.iso(clock.parse(text + time_of_day * (len(text) == 10))) if text else year
+        return clock.iso(clock.parse(text + time_of_day if len(text) == len("YYYY-MM-DD") else text))
     except ValueError:
         raise InputError("write a time as 2030-01-31, or as 2030-01-31T09:00:00Z") from None

@@ -1,4 +1,4 @@
-"""Memories as plain text. This lives below the front ends because a token budget is measured on it."""
+"""Renders memories as plain text. It is below the front ends because token budgets are measured on it."""
 
 from stilltrue.base.textfile import escape_controls
 from stilltrue.citations import Citation
@@ -11,7 +11,7 @@ DIFF_INDENT = _INDENT + _DEEPER
 
 
 def entry(memory: Memory, *, diffs: bool = True) -> str:
-    """A few lines, of which only the first starts at the margin, so stored text cannot pass for an entry."""
+    """Render a memory. Only the first line starts at the margin, so stored text cannot pass for an entry."""
     first, *more = memory.text.split("\n")
     label = "" if memory.served else f"[{memory.status}] "
     details = [*more, byline(memory)]
@@ -27,11 +27,15 @@ def entry(memory: Memory, *, diffs: bool = True) -> str:
 
 def byline(memory: Memory) -> str:
     kind = "session note" if memory.session else memory.kind
-    by = f" by {who(memory.author, memory.agent)}" if memory.author or memory.agent else ""
-    lasting = "pinned" if memory.pinned else ""
+    author = who(memory.author, memory.agent)
+    parts = [f"{kind} by {author}" if author else kind]
     if memory.file:
-        lasting = f"{'reviewed' if memory.reviewed else 'proposed'} in {memory.file}"
-    return ", ".join(filter(None, (kind + by, lasting, "" if memory.citations else "uncited")))
+        parts.append(f"{'reviewed' if memory.reviewed else 'proposed'} in {memory.file}")
+    elif memory.pinned:
+        parts.append("pinned")
+    if not memory.citations:
+        parts.append("uncited")
+    return ", ".join(parts)
 
 
 def cited(citation: Citation) -> str:
@@ -41,4 +45,5 @@ def cited(citation: Citation) -> str:
 
 
 def tokens(memory: Memory) -> int:
-    return -(-len(entry(memory)) // CHARACTERS_PER_TOKEN)
+    """Estimate how many tokens a memory's entry takes, rounding up."""
+    return (len(entry(memory)) + CHARACTERS_PER_TOKEN - 1) // CHARACTERS_PER_TOKEN

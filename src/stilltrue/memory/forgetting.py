@@ -1,4 +1,4 @@
-"""Forgetting. A person erases. An agent erases only what is its own to lose, and withdraws the rest."""
+"""Forgets, restores and purges memories. An agent erases only what is its own, and withdraws the rest."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,14 +10,14 @@ from stilltrue.journal import Event
 from stilltrue.memory import lifetime, tombstones
 from stilltrue.memory.listing import Filter
 from stilltrue.memory.record import RESTORE, WITHDRAW, Record
-from stilltrue.memory.standing import holds
-from stilltrue.memory.store import Store
+from stilltrue.memory.status import holds
+from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 from stilltrue.sharing import history
 
 NOT_ERASED = "A person can undo that, or erase it"
 _MAX_BRANCHES = 50
-"""With more than these to look at, a memory is taken to hold on one of them."""
+"""If there are more branches than this to look at, a memory is assumed to hold on one of them."""
 
 
 class Forgotten(NamedTuple):
@@ -32,29 +32,29 @@ class Forgotten(NamedTuple):
 def forget(
     tiers: Tiers, id: str, wanted: Filter, *, keep_file: bool = False, dry_run: bool = False
 ) -> Forgotten:
-    if bool(id) == any(wanted):
+    if (id and any(wanted)) or (not id and not any(wanted)):
         raise InputError("give either an id, or a task, scope, author or session to forget everything of")
     tiers.require_on(for_people=False)
-    wanted = wanted._replace(scope=wanted.scope and globs.clean(wanted.scope))
-    chosen = [_one(tiers, id)] if id else list(_matching(tiers, wanted))
+    wanted = wanted._replace(scope=globs.clean(wanted.scope) if wanted.scope else "")
+    chosen = [_find_original(tiers, id)] if id else list(_matching(tiers, wanted))
     for _, record in chosen:
-        _say_what_remains(tiers, record, is_agreed=keep_file or dry_run)
+        _check_promoted_file(tiers, record, is_agreed=keep_file or dry_run)
     done = Forgotten([], [])
     for store in dict.fromkeys(store for store, _ in chosen):
-        erased, spared = [], []
-        for record in (record for at, record in chosen if at is store):
+        erased, withdrawn = [], []
+        for record in (record for owner, record in chosen if owner is store):
             if _may_erase(tiers, record):
                 erased.append(record.id)
             else:
-                spared.append(record)
+                withdrawn.append(record)
         remains = _what_the_remote_keeps(tiers, store, erased)
         if not dry_run:
-            _withdraw(tiers, store, spared)
+            _withdraw(tiers, store, withdrawn)
             lifetime.erase(tiers, store, erased)
         if remains:
             warn(remains)
         done.erased.extend(erased)
-        done.withdrawn.extend(record.id for record in spared)
+        done.withdrawn.extend(record.id for record in withdrawn)
     return done
 
 
@@ -66,7 +66,27 @@ def restore(tiers: Tiers, id: str) -> None:
     store.journal.append([tiers.event(store, RESTORE, record, {})])
 
 
-def _one(tiers: Tiers, id: str) -> tuple[Store, Record]:
+def purge(tiers: Tiers, id: str) -> str:
+    """Erase a memory, take it out of the remote's history, and return its whole id."""
+    tiers.workspace.require_person("purge")
+    store = tiers.repository
+    record = tiers.find_even_if_erased(id)
+    tiers.facts.refresh()
+    if fact := tiers.facts.get(record):
+        warn(f"{record[:8]} is also a promoted fact; {fact.file} and its history are not purged")
+    if not tombstones.is_erased(store.journal.events(record)):
+        lifetime.erase(tiers, store, [record])
+
+    def decide() -> list[Event]:
+        return [tiers.tombstone(tombstones.PURGE, store.journal.events(record))]
+
+    if not history.purge(store.journal, tiers.workspace.remote, decide):
+        store.journal.append(decide())
+    return record
+
+
+def _find_original(tiers: Tiers, id: str) -> tuple[MemoryStore, Record]:
+    """Find a memory by its id. For a promoted fact, find the stored memory that it was made from."""
     store, record = tiers.find(id)
     if not record.file:
         return store, record
@@ -76,8 +96,8 @@ def _one(tiers: Tiers, id: str) -> tuple[Store, Record]:
     return tiers.repository, original
 
 
-def _matching(tiers: Tiers, wanted: Filter) -> Iterator[tuple[Store, Record]]:
-    """Erasing has no undo, so it spares preferences, and memories of which only some versions match."""
+def _matching(tiers: Tiers, wanted: Filter) -> Iterator[tuple[MemoryStore, Record]]:
+    """Yield the memories to forget. Erasing has no undo, so preferences and partial matches are spared."""
     tiers.facts.refresh()
     for store in (tiers.repository, tiers.session):
         for record in filter(tiers.is_visible, store.records(store.all_ids())):
@@ -87,7 +107,8 @@ def _matching(tiers: Tiers, wanted: Filter) -> Iterator[tuple[Store, Record]]:
                 warn(f"keeping {record.id[:8]}, of which only some versions match; forget it by its id")
 
 
-def _say_what_remains(tiers: Tiers, record: Record, *, is_agreed: bool) -> None:
+def _check_promoted_file(tiers: Tiers, record: Record, *, is_agreed: bool) -> None:
+    """Warn that a promoted memory's file remains, or refuse if the caller has not agreed to that."""
     fact = tiers.facts.get(record.id)
     if not fact:
         if tiers.is_promoted(record):
@@ -105,10 +126,12 @@ def _say_what_remains(tiers: Tiers, record: Record, *, is_agreed: bool) -> None:
         )
 
 
-def _what_the_remote_keeps(tiers: Tiers, store: Store, ids: Sequence[str]) -> str:
+def _what_the_remote_keeps(tiers: Tiers, store: MemoryStore, ids: Sequence[str]) -> str:
+    if not ids:
+        return ""
     command = f"'stilltrue purge {ids[0][:8] if len(ids) == 1 else 'ID'}'"
     how = f"ask the user to run {command}" if tiers.workspace.agent else f"run {command}"
-    return history.what_remains(store.journal, ids, how) if ids else ""
+    return history.what_remains(store.journal, ids, how)
 
 
 def _may_erase(tiers: Tiers, record: Record) -> bool:
@@ -124,17 +147,18 @@ def _holds_on_another_branch(tiers: Tiers, record: Record) -> bool:
     cited = [version for version in record.versions if version.anchors]
     if not cited:
         return False
-    here = tiers.workspace.checkout.branch()
+    checkout = tiers.workspace.checkout
+    here = checkout.branch()
     # The code of another branch may be uncommitted, where its tip does not show it.
     if any(version.event.data.get("branch", "") != here for version in cited):
         return True
     tips = set()
     listing = ("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)")
-    for line in tiers.workspace.checkout.text(*listing, "refs/heads").splitlines():
+    for line in checkout.text(*listing, "refs/heads").splitlines():
         commit, _, name = line.partition(" ")
         if name != here:
             tips.add(commit)
-    for line in tiers.workspace.checkout.text(*listing, "refs/remotes").splitlines():
+    for line in checkout.text(*listing, "refs/remotes").splitlines():
         commit, _, name = line.partition(" ")
         if name.partition("/")[2] not in (here, "HEAD"):
             tips.add(commit)
@@ -147,15 +171,18 @@ def _holds_on_another_branch(tiers: Tiers, record: Record) -> bool:
     return False
 
 
-def _withdraw(tiers: Tiers, store: Store, records: Sequence[Record]) -> None:
+def _withdraw(tiers: Tiers, store: MemoryStore, records: Sequence[Record]) -> None:
     if records:
         with tiers.workspace.citations.checker() as checker:
             events = [_withdrawal(tiers, store, record, checker) for record in records]
         store.journal.append(filter(None, events))
 
 
-def _withdrawal(tiers: Tiers, store: Store, record: Record, checker: Checker) -> Event | None:
-    """The agent has seen only this work tree, so a version that fails here is still served where it holds."""
+def _withdrawal(tiers: Tiers, store: MemoryStore, record: Record, checker: Checker) -> Event | None:
+    """Make the event that withdraws a memory, or return None if it is already withdrawn.
+
+    The agent has seen only this work tree, so a version that fails here is still served where it holds.
+    """
     everywhere, where_stale = [], []
     for version in record.versions:
         id = version.event.id

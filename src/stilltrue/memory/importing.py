@@ -1,67 +1,64 @@
-"""Import, all or nothing: every row is checked before the first is written."""
+"""Imports JSON Lines or a Markdown list, all or nothing: every row is checked before the first is written."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from difflib import get_close_matches
+from typing import NamedTuple
 
 from stilltrue import screen
-from stilltrue.base import fields
+from stilltrue.base import fields, strictjson
 from stilltrue.citations import Checker, Citation, Target
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
-from stilltrue.memory import (
-    drafts,
-    duplicates,
-    exports,
-    itemtext,
-    notes,
-    outline,
-    remembering,
-    revising,
-    tables,
-)
+from stilltrue.memory import drafts, exports, itemtext, outline, similar, tables
 from stilltrue.memory.drafts import Draft
-from stilltrue.memory.model import Imported, Memory, NearDuplicateError, Progress, Similar
+from stilltrue.memory.model import Imported, Memory, NearDuplicateError, Progress
 from stilltrue.memory.record import Content, Record, all_versions, replay
-from stilltrue.memory.standing import standing
-from stilltrue.memory.store import Store
+from stilltrue.memory.status import resolve
+from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 from stilltrue.memory.tombstones import RENEW, is_erased
-from stilltrue.memory.writer import Writer
+from stilltrue.memory.write import Writer
 
 MAX_BYTES = 512 * 2**20
 _KNOWN_FIELDS = frozenset((*Memory._fields, "events", "duplicate", "similar"))
 
 
+class Row(NamedTuple):
+    """The fields of one memory in an imported file."""
+
+    line: int
+    data: fields.Json
+    item: itemtext.Item | None = None
+    """The list item that the row was made from, if the file is Markdown."""
+
+
 def run(tiers: Tiers, text: str, name: str, keep_both: bool, progress: Progress) -> Imported:
-    items = [] if notes.is_json(text, name) else outline.items(text, name)
-    rows = [notes.row_of(item) for item in items] if items else notes.rows(text, name)
+    rows = read_rows(text, name)
     _check_fields(rows, name)
     with tiers.workspace.citations.checker() as checker, ExitStack() as transactions:
         prepared = _prepare(tiers, checker, rows, name, progress)
         writer = Writer(tiers, checker)
-        stores = {tiers.store_for(each.content) for _, each in prepared}
-        new: dict[Store, dict[str, Draft]] = {store: {} for store in stores}
+        stores = {tiers.store_for(each.content) for each in prepared}
+        new: dict[MemoryStore, dict[str, Draft]] = {store: {} for store in stores}
         for store in sorted(stores, key=lambda store: store.tier):
             transactions.enter_context(store.journal.writing())
         outcomes: Counter[str] = Counter()
         lines: dict[str, int] = {}
-        texts = {item.text for item in items}
-        for at, (line, each) in enumerate(prepared):
+        texts = {row.item.text for row in rows if row.item}
+        for row, each in zip(rows, prepared, strict=True):
             store = tiers.store_for(each.content)
-            with _at(name, line):
-                if items:
-                    outcome, added = _store_item(writer, store, each.content, items[at], texts)
+            with _naming_line(name, row.line):
+                if row.item:
+                    outcome, added = _store_item(writer, store, each.content, row.item, texts)
                 else:
-                    outcome, added = _store(writer, store, each)
+                    outcome, added = _store_row(writer, store, each)
             outcomes[outcome] += 1
             new[store] |= added
-            lines |= dict.fromkeys(added, line)
+            lines |= dict.fromkeys(added, row.line)
         try:
-            similar: list[Similar] = [
-                s for store in stores for s in remembering.likenesses(writer, store, new[store], keep_both)
-            ]
+            alike = [each for store in stores for each in writer.check_similar(store, new[store], keep_both)]
         except NearDuplicateError as error:
             other = error.similar.other
             like = f"line {lines[other]}" if other in lines else f"memory {other[:8]}"
@@ -70,18 +67,59 @@ def run(tiers: Tiers, text: str, name: str, keep_both: bool, progress: Progress)
                 f"{where}: it says nearly the same as {like}; drop it, or pass --keep-both"
             ) from None
     return Imported(
-        outcomes["added"], outcomes["updated"], outcomes["duplicate"], outcomes["forgotten"], tuple(similar)
+        added=outcomes["added"],
+        updated=outcomes["updated"],
+        duplicates=outcomes["duplicate"],
+        forgotten=outcomes["forgotten"],
+        similar=tuple(alike),
     )
 
 
+def read_rows(text: str, name: str) -> list[Row]:
+    """Read JSON Lines or a Markdown list. The file's name says which it is, or else its first character."""
+    if _is_json(text, name.lower()):
+        return list(_json_rows(text, name))
+    items = outline.items(text, name)
+    return [Row(item.line, {"text": item.text, "subject": item.subject}, item) for item in items]
+
+
+def _is_json(text: str, name: str) -> bool:
+    if name.endswith((".md", ".markdown")):
+        return False
+    return name.endswith((".jsonl", ".ndjson", ".json")) or text.lstrip().startswith(("{", "["))
+
+
+def _json_rows(text: str, name: str) -> Iterator[Row]:
+    advice = "write one JSON object on each line"
+    for number, line in enumerate(text.split("\n"), 1):
+        # Files that were joined end to end have a byte order mark in the middle.
+        bare = line.strip().strip("\ufeff\x1a")
+        if not bare:
+            continue
+        if bare.startswith("["):
+            raise InputError(f"{name}, line {number}: this is an array; {advice}, as jq -c '.[]' does")
+        if not bare.startswith("{"):
+            raise InputError(f'{name}, line {number}: expected an object such as {{"text": "..."}}')
+        try:
+            data = strictjson.loads(bare)
+        except ValueError as error:
+            raise InputError(f"{name}, line {number}: {getattr(error, 'msg', error)}; {advice}") from None
+        # `--json` prints all memories in one object.
+        if isinstance(data.get("memories"), list):
+            yield from (Row(number, each) for each in fields.list_of(data, "memories", dict))
+        else:
+            yield Row(number, data)
+
+
 def _prepare(
-    tiers: Tiers, checker: Checker, rows: list[notes.Row], name: str, progress: Progress
-) -> list[tuple[int, Draft | Record]]:
+    tiers: Tiers, checker: Checker, rows: list[Row], name: str, progress: Progress
+) -> list[Draft | Record]:
+    """Check each row, and return a record for it if it is an export, or else a draft."""
     checkout = tiers.workspace.checkout
     prepared: dict[int, Draft | Record] = {}
     waiting: list[tuple[list[Target], int, Content, bool]] = []
-    for at, (line, row) in enumerate(rows):
-        with _at(name, line):
+    for at, (line, row, _) in enumerate(rows):
+        with _naming_line(name, line):
             if row.get("events") is not None:
                 prepared[at] = exports.restore(row)
                 continue
@@ -94,40 +132,41 @@ def _prepare(
                     "'tier' follows from the other fields; set 'kind' to preference, or a 'session'"
                 )
             waiting.append((drafts.targets(cites, checkout, checkout.root), at, content, pinned))
-    # In the order of their files, so that each is parsed once.
+    # Rows are taken in the order of their cited files, so that each file is parsed once.
     for targets, at, content, pinned in sorted(waiting, key=lambda each: [t.path for t in each[0]]):
-        with _at(name, rows[at][0]):
+        with _naming_line(name, rows[at].line):
             prepared[at] = Draft(content, drafts.anchors(targets, checker), pinned)
         progress(len(prepared), len(rows))
-    return [(line, prepared[at]) for at, (line, _) in enumerate(rows)]
+    return [prepared[at] for at in range(len(rows))]
 
 
-def _store(writer: Writer, store: Store, each: Draft | Record) -> tuple[str, dict[str, Draft]]:
-    """What became of one row, and the new memory by its id, if there is one."""
+def _store_row(writer: Writer, store: MemoryStore, each: Draft | Record) -> tuple[str, dict[str, Draft]]:
+    """Store one row. Return its outcome, and the new memory by its id if there is one."""
     tiers = writer.tiers
-    if isinstance(each, Record) and (here := store.journal.events(each.id)):
-        return _restore(tiers, store, each, here), {}
+    if isinstance(each, Record) and (stored := store.journal.events(each.id)):
+        return _restore(tiers, store, each, stored), {}
     draft = Draft(each.content, each.versions[0].anchors) if isinstance(each, Record) else each
-    if twin := duplicates.find(tiers, writer.checker, store, draft, ever=True):
+    if existing := similar.find_same(tiers, writer.checker, store, draft, ever=True):
         if isinstance(each, Draft):
-            _adopt(writer, store, twin, draft)
+            _adopt(writer, store, existing, draft)
         return "duplicate", {}
     if isinstance(each, Record):
         return _restore(tiers, store, each, []), {each.id: draft}
-    return "added", {remembering.add(writer, store, draft): draft}
+    return "added", {writer.add(store, draft): draft}
 
 
-def _adopt(writer: Writer, store: Store, record: Record, draft: Draft) -> None:
-    found = standing(record, writer.checker)
+def _adopt(writer: Writer, store: MemoryStore, record: Record, draft: Draft) -> None:
+    """Confirm an existing memory as the person's own, if they import what only agents had said."""
+    found = resolve(record, writer.checker)
     is_current = found.holds and not found.is_withdrawn and found.version.content.text == draft.content.text
-    if is_current and remembering.adopts(writer, record, found):
+    if is_current and writer.is_adopting(record, found):
         store.journal.append([writer.confirmation(store, record, found, draft.anchors)])
 
 
 def _store_item(
-    writer: Writer, store: Store, content: Content, item: itemtext.Item, texts: set[str]
+    writer: Writer, store: MemoryStore, content: Content, item: itemtext.Item, texts: set[str]
 ) -> tuple[str, dict[str, Draft]]:
-    """As `_store`, but a copy that lacks the item's context, or has another tick, is revised."""
+    """Store a list item. A stored copy that lacks the item's context, or is ticked otherwise, is revised."""
     wordings = [wording for wording in item.other_wordings if wording not in texts]
     keys = (tables.text_key(Content(wording)) for wording in wordings)
     found = store.records(list(dict.fromkeys(id for key in keys for id in store.with_key(key))))
@@ -138,32 +177,36 @@ def _store_item(
     ]
     if outdated := [record for record in copies if record.content.text in wordings]:
         for record in outdated:
-            revising.revise(writer, store, record, {"text": content.text}, None)
+            writer.revise(store, record, {"text": content.text}, None)
         return "updated", {}
     # Someone has since put it in their own words.
     if any(item.words not in record.content.text for record in copies):
         return "duplicate", {}
-    outcome, added = _store(writer, store, Draft(content, ()))
+    outcome, added = _store_row(writer, store, Draft(content, ()))
     # The items of a list share their context, which does not make them alike.
     return outcome, {id: Draft(content._replace(text=item.words), ()) for id in added}
 
 
-def _restore(tiers: Tiers, store: Store, record: Record, here: Sequence[Event]) -> str:
-    if is_erased(here):
+def _restore(tiers: Tiers, store: MemoryStore, record: Record, stored: Sequence[Event]) -> str:
+    """Add an exported record's events to those already stored, and return the outcome."""
+    if is_erased(stored):
         return "forgotten"
-    known = replay(here)
+    known = replay(stored)
     # Importing counts as a use, or an old backup would be pruned as it arrived.
     renewal = [] if known else [tiers.event(store, RENEW, record, {})]
     store.journal.append([*record.events, *renewal], mine=False)
     if not known:
         return "added"
-    return "updated" if {v.event.id for v in record.versions} - {event.id for event in here} else "duplicate"
+    arrived = {version.event.id for version in record.versions} - {event.id for event in stored}
+    return "updated" if arrived else "duplicate"
 
 
 def _cites(row: fields.Json) -> list[str]:
-    """Citations as a person writes them, or as `--json` prints them."""
+    """Return a row's citations, whether a person wrote them or `--json` printed them."""
     given = row.get("citations")
-    entries = given if isinstance(given, list) else [] if given in (None, "") else [given]
+    if given in (None, ""):
+        return []
+    entries = given if isinstance(given, list) else [given]
     cites = [_cite(each) if isinstance(each, dict) else each for each in entries]
     return list(fields.list_of({"citations": cites}, "citations", str))
 
@@ -175,27 +218,30 @@ def _cite(entry: fields.Json) -> str:
         )
     start, symbol = fields.optional(entry, "start", int, 0), fields.optional(entry, "symbol", str, "")
     end = fields.optional(entry, "end", int, start)
-    place = f":{start}-{end}" if start or end else f"::{symbol}" if symbol else ""
-    return fields.optional(entry, "cite", str, "") or fields.required(entry, "path", str) + place
+    if cite := fields.optional(entry, "cite", str, ""):
+        return cite
+    path = fields.required(entry, "path", str)
+    if start or end:
+        return f"{path}:{start}-{end}"
+    return f"{path}::{symbol}" if symbol else path
 
 
-def _check_fields(rows: list[notes.Row], name: str) -> None:
-    """A misspelt `citations` would quietly make a memory that nothing checks."""
-    unknown = {key: line for line, row in reversed(rows) for key in row if key not in _KNOWN_FIELDS}
+def _check_fields(rows: list[Row], name: str) -> None:
+    """Refuse a misspelt field, since a misspelt `citations` would make a memory that nothing checks."""
+    unknown = {key: row.line for row in reversed(rows) for key in row.data if key not in _KNOWN_FIELDS}
     for key, line in unknown.items():
         shown = screen.mask(key)[:40]
-        meant = (
-            ["citations"]
-            if key.lower().startswith("cit")
-            else get_close_matches(key.lower(), _KNOWN_FIELDS, 1, 0.8)
-        )
+        if key.lower().startswith("cit"):
+            meant = ["citations"]
+        else:
+            meant = get_close_matches(key.lower(), _KNOWN_FIELDS, n=1, cutoff=0.8)
         if meant:
             raise InputError(f"{name}, line {line}: '{shown}' is not a field; did you mean '{meant[0]}'?")
         warn(f"{name}, line {line}: ignoring the field '{shown}'")
 
 
 @contextmanager
-def _at(name: str, line: int) -> Iterator[None]:
+def _naming_line(name: str, line: int) -> Iterator[None]:
     try:
         yield
     except InputError as error:

@@ -1,6 +1,7 @@
-"""The text of an imported list item: its own words, between those that give them their meaning."""
+"""Composes the text of an imported list item from its own words and the context that gives them meaning."""
 
 import re
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stilltrue import screen
@@ -14,25 +15,31 @@ _STRUCK = re.compile(r"~~[^~]+~~\W*|<(del|s|strike)>.*</\1>\W*")
 
 
 class Item(NamedTuple):
+    """A list item that is ready to be stored as a memory."""
+
     line: int
     text: str
     subject: str
     words: str
-    """Its own, without context or box."""
+    """The item's own words, without its context or its tick box."""
     other_wordings: tuple[str, ...]
-    """How an earlier import may have stored it: with less context, or with its box the other way."""
+    """The texts that an earlier import may have stored for it, with less context or the opposite tick."""
 
 
-class Entry(NamedTuple):
+@dataclass(eq=False)
+class Block:
+    """A list item, paragraph or piece of code, which is filled in as the file is read."""
+
     line: int
     subject: str
     context: tuple[str, ...]
-    parent: "Entry | None"
-    parts: list[str]
-    children: list["Entry"]
-    closing: list[str]
-    """A paragraph after the list that speaks of it."""
-    swallowed: list[str]
+    """The headings and lead-ins above it."""
+    parent: "Block | None" = None
+    parts: list[str] = field(default_factory=list)
+    children: list["Block"] = field(default_factory=list)
+    closing: list[str] = field(default_factory=list)
+    """A paragraph after the list that refers back to it."""
+    swallowed: list[str] = field(default_factory=list)
     """The next list's lead-in, if Markdown reads that as the end of this item."""
 
     @property
@@ -40,48 +47,53 @@ class Entry(NamedTuple):
         return "\n".join(self.parts).strip()
 
 
-def item(entry: Entry) -> Item:
-    words = _unboxed(entry.own)
-    context = " ".join((*entry.context, *_parents(entry), ""))
+def to_item(block: Block) -> Item:
+    words = _unboxed(block.own)
+    context = "".join(f"{each} " for each in (*block.context, *_parent_lead_ins(block)))
     # A child can take back what its parent says.
-    notes = [shortened(_below(entry))] if _below(entry) else []
-    after = "".join(f" ({note})" for note in (*notes, *entry.closing))
-    if len(entry.own + after) > MAX_CHARACTERS["text"] - _MAX_LEAD:
+    notes = [shortened(_children_text(block))] if _children_text(block) else []
+    after = "".join(f" ({note})" for note in (*notes, *block.closing))
+    if len(block.own + after) > MAX_CHARACTERS["text"] - _MAX_LEAD:
         after = ""
-    own = _marked(entry.own) + after
+    own = _marked(block.own) + after
     room = MAX_CHARACTERS["text"] - len(own)
     if _MIN_LEAD < room < len(context):
         context = f"{_clipped(context.rstrip(), room - 1)} "
-    ticks = [f"{context}{mark}{words}{after}" for mark in _BOXES.values()] if words != entry.own else []
-    others = tuple(each for each in (_bare(entry), *ticks) if each != context + own)
-    return Item(entry.line, context + own, entry.subject, words, others)
+    text, wordings = context + own, [_without_context(block)]
+    if _BOX.match(block.own):
+        wordings += [f"{context}{mark}{words}{after}" for mark in _BOXES.values()]
+    others = tuple(wording for wording in wordings if wording != text)
+    return Item(line=block.line, text=text, subject=block.subject, words=words, other_wordings=others)
 
 
-def _below(entry: Entry) -> str:
-    children = ((_marked(child.own), _below(child)) for child in entry.children[:_MAX_CHILDREN])
+def _children_text(block: Block) -> str:
+    children = ((_marked(child.own), _children_text(child)) for child in block.children[:_MAX_CHILDREN])
     return "; ".join(f"{as_lead(own)} {below}" if below else own for own, below in children if own or below)
 
 
-def _parents(entry: Entry) -> list[str]:
-    if not entry.parent:
+def _parent_lead_ins(block: Block) -> list[str]:
+    if not block.parent:
         return []
-    own = _marked(entry.parent.own)
-    words = as_lead(own if only_leads(entry.parent) else _clipped(own, _MAX_LEAD))
-    return [*_parents(entry.parent), words] if own else _parents(entry.parent)
+    own = _marked(block.parent.own)
+    words = as_lead(own if only_introduces(block.parent) else _clipped(own, _MAX_LEAD))
+    return [*_parent_lead_ins(block.parent), words] if own else _parent_lead_ins(block.parent)
 
 
-def _bare(entry: Entry) -> str:
-    """The item as version 0.1.0 stored it."""
-    own = " ".join((_unboxed(entry.own), *entry.swallowed))
-    return f"{_bare(entry.parent)} {own}" if entry.parent and only_leads(entry.parent) else own
+def _without_context(block: Block) -> str:
+    """Return the item's text as version 0.1.0 stored it."""
+    own = " ".join((_unboxed(block.own), *block.swallowed))
+    if block.parent and only_introduces(block.parent):
+        return f"{_without_context(block.parent)} {own}"
+    return own
 
 
-def only_leads(entry: Entry) -> bool:
-    return bool(entry.children) and entry.own.rstrip("*_").endswith(":")
+def only_introduces(block: Block) -> bool:
+    """Return whether a block is only a lead-in to its children, such as "Never:"."""
+    return bool(block.children) and block.own.rstrip("*_").endswith(":")
 
 
 def _marked(own: str) -> str:
-    """The text with what its box or its strike says, which a reader of one line could overlook."""
+    """Spell out what a tick box or a strike-through says, which a reader of one line could overlook."""
     box, words = _BOX.match(own), _unboxed(own)
     struck = "(struck out) " if _STRUCK.fullmatch(words) else ""
     return f"{_BOXES[box[1].lower()] if box else ''}{struck}{words}"
@@ -91,19 +103,19 @@ def _unboxed(own: str) -> str:
     return own[4:] if _BOX.match(own) else own
 
 
-def lead(text: str) -> str:
+def lead_in(text: str) -> str:
     return as_lead(shortened(text)) if text.strip() else ""
 
 
 def shortened(text: str) -> str:
-    """An address in the prose around a list must not keep the list out."""
+    """Clip the prose around a list, and mask it, so that an address in it cannot get the list refused."""
     return _clipped(screen.mask(text), _MAX_LEAD)
 
 
-def _clipped(text: str, most: int) -> str:
-    """The start and the end, which is where a passage says what it is about."""
-    half = most // 2 - 2
-    return text if len(text) <= most else f"{text[:half]} … {text[-half:]}"
+def _clipped(text: str, limit: int) -> str:
+    """Keep the start and the end of a long text, which is where a passage says what it is about."""
+    half = limit // 2 - 2
+    return text if len(text) <= limit else f"{text[:half]} … {text[-half:]}"
 
 
 def ends_in_colon(text: str) -> bool:
@@ -111,6 +123,6 @@ def ends_in_colon(text: str) -> bool:
 
 
 def as_lead(text: str) -> str:
-    """The text, ending in a colon. After a full stop, what follows would read as a sentence of its own."""
+    """End a text with a colon. After a full stop, what follows would read as a sentence of its own."""
     text = " ".join(text.split())
     return text if ends_in_colon(text) else f"{text.rstrip('.。')}:"

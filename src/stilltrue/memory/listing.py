@@ -1,4 +1,4 @@
-"""Looking memories over without using them: listing, history, and what a branch made stale."""
+"""Shows memories without renewing them: lists, histories, cited code, and what a branch made stale."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,84 +6,81 @@ from typing import NamedTuple
 from stilltrue.base import clock, globs
 from stilltrue.citations import CodeAnchor
 from stilltrue.citations.anchors import written
+from stilltrue.memory.inspecting import Excerpt
 from stilltrue.memory.model import Change, Memory, Progress
 from stilltrue.memory.record import Origin, Record, Version, all_versions
-from stilltrue.memory.standing import memory, standing
-from stilltrue.memory.store import Store
+from stilltrue.memory.status import resolve, to_memory
+from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 from stilltrue.memory.tombstones import RENEW, known
 
+MAX_EXCERPT_LINES = 60
+_MAX_EXCERPT_WIDTH = 400
+
 
 class Filter(NamedTuple):
-    """Each field that is not empty must match."""
+    """Selects the memories that match each field that is not empty."""
 
     kind: str = ""
     task: str = ""
     scope: str = ""
-    """A glob that one of the memory's own is, or lies within."""
+    """A glob that equals or contains one of the memory's own globs."""
     author: str = ""
     """The person or the agent that wrote the wording."""
     session: str = ""
 
     def passes(self, version: Version) -> bool:
         content, origin = version.content, version.origin
+        in_scope = (glob == self.scope or globs.matches(self.scope, glob) for glob in content.scope)
         return (
             self.kind in ("", content.kind)
             and self.task in ("", content.task)
             and self.session in ("", content.session)
             and self.author.casefold() in ("", origin.author.casefold(), origin.agent)
-            and (
-                not self.scope or any(g == self.scope or globs.matches(self.scope, g) for g in content.scope)
-            )
+            and (not self.scope or any(in_scope))
         )
 
 
-def select(tiers: Tiers, store: Store, wanted: Filter, ids: Sequence[str]) -> Iterator[Record]:
-    return (
-        record
-        for record in store.records(ids)
-        if tiers.is_listed(record) and any(map(wanted.passes, record.versions))
-    )
-
-
-def one(tiers: Tiers, store: Store, record: Record) -> Memory:
+def check_one(tiers: Tiers, store: MemoryStore, record: Record) -> Memory:
     with tiers.workspace.citations.checker() as checker:
-        return memory(store, record, checker, clock.now())
+        return to_memory(store, record, checker, clock.now())
 
 
-def checked(
-    tiers: Tiers, stores: Sequence[Store], wanted: Filter, progress: Progress | None = None
+def check_all(
+    tiers: Tiers, stores: Sequence[MemoryStore], wanted: Filter, progress: Progress | None = None
 ) -> Iterator[Memory]:
-    """The wanted memories of each tier, oldest first."""
+    """Check and yield the wanted memories of each tier, oldest first."""
     now = clock.now()
     with tiers.workspace.citations.checker() as checker:
         for store in stores:
             ids, found = store.ids_by_path(), {}
-            for record in select(tiers, store, wanted, ids):
-                found[record.id] = memory(store, record, checker, now)
-                if progress:
-                    progress(len(found), len(ids))
+            for record in store.records(ids):
+                if tiers.is_listed(record) and any(map(wanted.passes, record.versions)):
+                    found[record.id] = to_memory(store, record, checker, now)
+                    if progress:
+                        progress(len(found), len(ids))
             yield from (found[id] for id in store.all_ids() if id in found)
 
 
 def made_stale(tiers: Tiers, ref: str) -> list[Memory]:
-    """The stale memories that held where HEAD left `ref`, or that were learned on the branch since."""
-    base = tiers.workspace.checkout.fork_point(ref)
+    """Return the stale memories that held where HEAD left `ref`, or were learned on the branch since."""
+    checkout = tiers.workspace.checkout
+    base = checkout.fork_point(ref)
     stores = {store.tier: store for store in tiers.stores(notes=False)}
-    stale = [found for found in checked(tiers, list(stores.values()), Filter()) if found.stale]
+    stale = [found for found in check_all(tiers, list(stores.values()), Filter()) if found.stale]
     if not stale:
         return []
-    on_branch = tiers.workspace.checkout.objects_since(base) | {f"{tiers.workspace.checkout.branch()}@{base}"}
-    with tiers.workspace.citations.checker(base) as then:
+    on_branch = checkout.objects_since(base) | {f"{checkout.branch()}@{base}"}
+
+    def is_from_branch(record: Record, found: Memory) -> bool:
+        return bool(record.file and not found.reviewed) or not on_branch.isdisjoint(_objects(record))
+
+    with tiers.workspace.citations.checker(base) as at_base:
+        records = ((stores[found.tier].get(found.id), found) for found in stale)
         return [
             found
-            for found in stale
-            if (record := stores[found.tier].get(found.id))
-            and (
-                on_branch.intersection(_objects(record))
-                or (record.file and not found.reviewed)
-                or standing(record, then).holds
-            )
+            for record, found in records
+            if record and (is_from_branch(record, found) or resolve(record, at_base).holds)
         ]
 
 
@@ -92,23 +89,36 @@ def history(record: Record) -> list[Change]:
     versions = {version.event.id: version for version in all_versions(record)}
     changes = []
     for event in known(record.events):
-        version = versions.get(event.id)
         if event.type != RENEW:
-            changes.append(
-                Change(
-                    event.type.removeprefix("memory."),
-                    clock.iso(event.time),
-                    *Origin.of(event),
-                    version.content.text if version else "",
-                    tuple(map(written, version.anchors)) if version else (),
-                    bool(version) and event.id not in live,
-                )
+            version = versions.get(event.id)
+            change = Change(
+                action=event.type.removeprefix("memory."),
+                time=clock.iso(event.time),
+                **Origin.of(event)._asdict(),
+                text=version.content.text if version else "",
+                citations=tuple(map(written, version.anchors)) if version else (),
+                retired=bool(version) and event.id not in live,
             )
+            changes.append(change)
     return changes
 
 
+def cited_code(tiers: Tiers, record: Record) -> list[Excerpt]:
+    found = []
+    with tiers.workspace.citations.checker() as checker:
+        for citation in resolve(record, checker).citations:
+            lines = checker.screened(citation)
+            shown = tuple(map(_shorten, lines[:MAX_EXCERPT_LINES]))
+            found.append(Excerpt(citation.cite, citation.start or 1, shown, len(lines) - len(shown)))
+    return found
+
+
+def _shorten(line: str) -> str:
+    return line if len(line) <= _MAX_EXCERPT_WIDTH else f"{line[:_MAX_EXCERPT_WIDTH]}…"
+
+
 def _objects(record: Record) -> Iterator[str]:
-    """The commits that a memory was written on and the contents that it cited, which survive a rebase."""
+    """Yield the commits that a memory was written on, and the blobs that it cited, which survive a rebase."""
     for version in record.versions:
         commit = Origin.of(version.event).commit
         yield commit

@@ -1,4 +1,4 @@
-"""Whether a memory is about a prompt, a command or an error. Hooks speak unasked, so these are strict."""
+"""Decides whether a memory is about a prompt, a command or an error. It is strict, since nobody asked."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -17,17 +17,21 @@ _FILLER = frozenset(
     """.split()  # noqa: SIM905
 )
 _WEAK = frozenset(("check", "file", "resume", "retry", "start", "stop", "update", "wait"))
-"""These count only beside others: "retry" alone says nothing, but "payment retry" does."""
-_ALSO_WORDS = frozenset(("make", "just", "task", "bundle", "mix", "time", "watch", "open", "kill"))
-_STOCK = (
+"""These words count only beside others: "retry" alone says nothing, but "payment retry" does."""
+_COMMANDS_THAT_ARE_WORDS = frozenset(
+    ("make", "just", "task", "bundle", "mix", "time", "watch", "open", "kill")
+)
+_COMMON_ERRORS = (
     "no module named|command not found|no such file or directory|most recent call last|has no attribute|"
     "cannot find module|cannot import name|exit code|exit status|syntax error|build failed|tests failed"
 )
-"""Words that many different errors share."""
+"""Many errors share these phrases, so they are no match. One string lets a part of a phrase be found too."""
 _ENDINGS = ("ies", "ied", "ing", "ed", "es", "s", "y", "e")
 
 
 class Prompt(NamedTuple):
+    """The search terms of a user's prompt."""
+
     words: tuple[str, ...]
     names: frozenset[str]
     """The terms for the paths and symbols that it names."""
@@ -39,44 +43,45 @@ class Prompt(NamedTuple):
         text = text if len(text) <= MAX_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
         every = dict.fromkeys(terms.of_query(text))
         words = [word for word in every if word not in _FILLER and not word.isdigit()]
-        words = words[: MAX_TERMS // 2] + words[MAX_TERMS // 2 :][-MAX_TERMS // 2 :]
+        if len(words) > MAX_TERMS:
+            words = words[: MAX_TERMS // 2] + words[-MAX_TERMS // 2 :]
         code = [word for word in text.split() if _looks_like_code(word)]
         names = frozenset(terms.names_in(" ".join(code[:MAX_TERMS])))
         return cls(() if _WEAK.issuperset(words) else tuple(words), names)
 
-    def why(self, indexed: str, rivals: int) -> str:
-        """Why a memory with these terms is worth sending unasked, if it is. `rivals` others matched too."""
+    def match_reason(self, indexed: str, other_matches: int) -> str:
+        """Return why a memory with these indexed terms is worth sending unasked, or else an empty string."""
         own = set(indexed.split())
         if own & self.names:
             return "cites what the prompt names"
         stems = {_stem(word) for word in own}
-        telling = {_stem(word) for word in self.words if word not in _WEAK}
+        strong = {_stem(word) for word in self.words if word not in _WEAK}
         shared = {_stem(word) for word in self.words} & stems
-        needed = min(max(2, -(-min(len(telling), len(stems)) // 3)), 4)
-        # A prompt of one telling word can share no more, so there the word must be rare, and not a short one.
-        is_rare = len(telling) == 1 and rivals < 3 and max(map(len, set(self.words) - _WEAK)) > 4
-        if shared & telling and (len(shared) >= needed or is_rare):
-            return f"shares {len(shared)} word{'s' * (len(shared) > 1)} with the prompt"
+        # They must share a third of the shorter text, rounded up, but at least two words and at most four.
+        third = (min(len(strong), len(stems)) + 2) // 3
+        needed = min(max(2, third), 4)
+        # A prompt of one strong word can share no more, so there the word must be rare, and not a short one.
+        is_rare = len(strong) == 1 and other_matches < 3 and max(map(len, set(self.words) - _WEAK)) > 4
+        if shared & strong and (len(shared) >= needed or is_rare):
+            return f"shares {len(shared)} {'word' if len(shared) == 1 else 'words'} with the prompt"
         return ""
 
 
 def mentions(text: str, command: Sequence[str]) -> bool:
-    """Whether the text has the command's words in a row, as words."""
-    if len(command) == 1 and command[0] in _ALSO_WORDS:
+    """Return whether the text has the command's words in a row, as whole words."""
+    if len(command) == 1 and command[0] in _COMMANDS_THAT_ARE_WORDS:
         return f"`{command[0]}`" in text
     words = f" {' '.join(word.rpartition('/')[2] for word in _words(text))} "
     return f" {' '.join(command).lower()} " in words
 
 
 def quotations(errors: Collection[str]) -> dict[str, str]:
-    """The pieces of error lines that a memory could quote, each with the phrase to search the index for."""
+    """Map each piece of the error lines that a memory could quote to the phrase to search the index for."""
     found = {}
     for piece in (piece for line in errors for piece in _pieces(line)):
         phrase = terms.of_query(piece)
-        if (
-            sum(not word.isdigit() for word in phrase) >= min(2, len(piece.split()))
-            and piece.lower() not in _STOCK
-        ):
+        words = [word for word in phrase if not word.isdigit()]
+        if len(words) >= min(2, len(piece.split())) and piece.lower() not in _COMMON_ERRORS:
             found[piece.lower()] = " ".join(phrase)
     return dict(list(found.items())[:MAX_TERMS])
 
@@ -87,7 +92,7 @@ def quotes(text: str, pieces: Collection[str]) -> bool:
 
 
 def _pieces(line: str) -> Iterator[str]:
-    """Error codes such as ENOSPC or TS2345, runs of three words, and whole clauses of two."""
+    """Yield error codes such as ENOSPC or TS2345, runs of three words, and whole clauses of two."""
     yield from re.findall(r"\b(?!ERROR|EXCEPTION)(?:E[A-Z_]{4,}|[A-Z]{1,4}\d{3,5})\b", line)
     for clause in line.split(": "):
         words = _words(clause, keep_case=True)
@@ -108,9 +113,11 @@ def _looks_like_code(word: str) -> bool:
 
 
 def _stem(word: str) -> str:
-    """Rougher than the index's stemmer, which has already found the memory. This only counts."""
+    """Stem a word roughly. This is only for counting, as the index's stemmer has already found the memory."""
     for _ in range(2):
         if word.endswith(_ENDINGS):
             ending = next(ending for ending in _ENDINGS if word.endswith(ending))
             word = word[: -len(ending)] if len(word) - len(ending) >= 3 else word
-    return (word[:-1] if len(word) > 3 and word[-1] == word[-2] else word)[:6]
+    if len(word) > 3 and word[-1] == word[-2]:
+        word = word[:-1]
+    return word[:6]

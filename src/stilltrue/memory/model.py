@@ -1,4 +1,4 @@
-"""What the memory API returns. Later releases may add fields, so read them by name and do not unpack."""
+"""Defines what the memory API returns. Releases may add fields, so read them by name and do not unpack."""
 
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple, get_args
@@ -8,19 +8,19 @@ from stilltrue.errors import InputError
 
 KINDS = ("fact", "decision", "constraint", "check", "preference")
 LASTING_KINDS = ("constraint", "decision")
-"""These end only when someone retires them."""
+"""Memories of these kinds do not expire from disuse, and end only when someone retires them."""
 TIERS = ("promoted", "repository", "personal", "session")
 ACTIONS = (
-    *("remember", "confirm", "revise", "pin", "unpin", "promote"),
-    *("withdraw", "restore", "forget", "prune", "purge", "export", "opt-out", "opt-in"),
-)
+    "remember", "confirm", "revise", "pin", "unpin", "promote",
+    "withdraw", "restore", "forget", "prune", "purge", "export", "opt-out", "opt-in",
+)  # fmt: skip
 
 Status = Literal[
     "valid", "uncited", "changed", "missing", "unavailable", "expired", "conflict", "unreviewed", "withdrawn"
 ]
 STATUSES: tuple[str, ...] = get_args(Status)
 Progress = Callable[[int, int], object]
-"""Told how many are done, and of how many."""
+"""A function that is called with how many are done and how many there are."""
 
 
 class Wording(NamedTuple):
@@ -32,7 +32,7 @@ class Wording(NamedTuple):
 
 
 class Memory(NamedTuple):
-    """The version of a memory that applies to this work tree, and how it stands there now."""
+    """The version of a memory that applies to this work tree, and its status there."""
 
     id: str
     text: str
@@ -53,13 +53,13 @@ class Memory(NamedTuple):
     expires: str | None
     pinned: bool
     needs_person: bool
-    """An agent wrote it with no citation, so using it does not keep it alive past 90 days."""
+    """Whether an agent wrote it with no citation, in which case use does not keep it alive past 90 days."""
     conflicts: tuple[Wording, ...] = ()
     """The concurrent revisions that all hold, if there are several."""
     file: str = ""
-    """Where a promoted fact is written."""
+    """The path of its file, if it is a promoted fact."""
     reviewed: bool = False
-    """That file is as it is on the default branch."""
+    """Whether that file is the same as on the default branch."""
 
     @property
     def served(self) -> bool:
@@ -83,24 +83,24 @@ class Similar(NamedTuple):
     id: str
     other: str
     text: str
-    """The other memory's."""
+    """The text of the other memory."""
     why: Literal["near-duplicate", "same subject", "same code"]
 
 
 class Written(NamedTuple):
     memory: Memory
     duplicate: bool = False
-    """The memory was already there."""
+    """Whether the memory was already there."""
     similar: tuple[Similar, ...] = ()
 
 
 class Imported(NamedTuple):
     added: int
     updated: int
-    """Memories that were here, and gained a version from an export or from a Markdown item's context."""
+    """How many memories were here, and gained a version from an export or a Markdown item's context."""
     duplicates: int
     forgotten: int
-    """Exported memories that were left out because they have been forgotten here."""
+    """How many exported memories were left out because they have been forgotten here."""
     similar: tuple[Similar, ...]
 
 
@@ -115,7 +115,7 @@ class Change(NamedTuple):
     text: str
     citations: tuple[str, ...]
     retired: bool
-    """A correction replaced this wording on every branch."""
+    """Whether a correction replaced this wording on every branch."""
 
 
 class AuditEntry(NamedTuple):
@@ -124,7 +124,7 @@ class AuditEntry(NamedTuple):
     author: str
     agent: str
     id: str
-    """The memory's, if the action was on one."""
+    """The id of the memory, if the action was on one."""
     tier: str
 
 

@@ -1,6 +1,6 @@
-"""A Markdown file as notes that stand alone.
+"""Reads a Markdown file as notes that each stand alone.
 
-What a list item means depends on what stands over it: "Never:", a heading, a parent, a box. No list of
+What a list item means depends on what is above it: "Never:", a heading, a parent or a tick box. No list of
 negations would hold for every language, so each note starts with all of those words.
 """
 
@@ -12,14 +12,14 @@ from stilltrue.base import markdown
 from stilltrue.errors import InputError, warn
 from stilltrue.memory import itemtext
 from stilltrue.memory.drafts import MAX_CHARACTERS
-from stilltrue.memory.itemtext import Entry, Item
+from stilltrue.memory.itemtext import Block, Item
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
 MAX_MARKDOWN_CHARACTERS = 4 * 2**20
 _MAX_ELEMENTS = 10
-# Below the six of Markdown's own headings.
+# Bold lines and lead-ins count as headings, at levels below Markdown's own six.
 _OVER_BOLD_LEVEL, _BOLD_LEVEL, _COLON_LEVEL = 7, 8, 9
 _STARTS_WITH_KEY = re.compile(r"(?:#[^\n]*\n)*+[\w-]+ *:")
 _BOLD_LINE = re.compile(r"[^\w*]{0,4}(\*{1,3}|_{1,3}|<b>|<strong>)[^*]{1,200}(?:\1|</b>|</strong>)\W{0,3}")
@@ -31,20 +31,21 @@ _ELEMENT_LABELS = {"details": "", "del": "(struck out)", "s": "(struck out)", "s
 _REFERS_BACK = re.compile(
     r"(?i)\b(?:above|these|those|oben|obige\w*|ci-dessus|anterior\w*|acima|sopra|выше\w*)\b|以上|上記|上述"
 )
-_GOES_ON = re.compile(
+_CONTINUATION = re.compile(
     r"(?i)(?:\W*\b(?:and|or|nor|also|plus|likewise|similarly|additionally|in addition|more|others?|these|too|"
     r"as well|(?:the )?same (?:goes )?for|for example|examples|e\.g|auch|außerdem|aussi|también|также)\b)+\W*"
 )
 
 
 def items(text: str, name: str, *, title: str = "", paragraphs: bool = False) -> list[Item]:
-    """The list items, and if asked for, the paragraphs and code between them."""
+    """Return a file's list items, and with `paragraphs` also the paragraphs and code between them."""
     if len(text) > MAX_MARKDOWN_CHARACTERS:
         raise InputError(f"{name} is over the limit of 4 MiB for Markdown; split it, or use JSON Lines")
     front = markdown.front_matter(text)
     # Without a key at its start, it may be a list that stands between two horizontal rules.
     if front and _STARTS_WITH_KEY.match(front.header):
-        title = "".join(re.findall(r"(?m)^title:(.*)", front.header)[:1]).strip(" \"'")
+        named = re.search(r"(?m)^title:(.*)", front.header)
+        title = named[1].strip(" \"'") if named else ""
         text = front.body_in_place()
     text = re.sub(r"(?m)^([ \t]*)[\u2022\u25e6][ \t]", r"\1- ", text.replace("\u00a0", " "))
     tokens = markdown.parser().disable("inline").parse(text)
@@ -53,7 +54,7 @@ def items(text: str, name: str, *, title: str = "", paragraphs: bool = False) ->
     reader = _Reader(re.split(r"\r\n?|\n", text), title, paragraphs)
     reader.read(tokens)
     skipped = sorted(reader.skipped)
-    if skipped and not reader.entries and not paragraphs:
+    if skipped and not reader.blocks and not paragraphs:
         raise InputError(
             f"{name}, line {skipped[0]}: expected JSON Lines, or a Markdown list of '- note' lines"
         )
@@ -62,33 +63,34 @@ def items(text: str, name: str, *, title: str = "", paragraphs: bool = False) ->
         more = f" and {len(skipped) - 10} more" if len(skipped) > 10 else ""
         warn(f"{name}: only list items are imported; skipping line {listed}{more}")
     # Each child repeats the item that leads it, so a long one is refused before it is copied.
-    most = MAX_CHARACTERS["text"]
-    for entry in reader.entries:
-        if len(entry.own) > most and (entry.children or not paragraphs):
-            raise InputError(f"{name}, line {entry.line}: the text is over the limit of {most} characters")
-    return [itemtext.item(entry) for entry in reader.entries if entry.own and not itemtext.only_leads(entry)]
+    limit = MAX_CHARACTERS["text"]
+    for block in reader.blocks:
+        if len(block.own) > limit and (block.children or not paragraphs):
+            raise InputError(f"{name}, line {block.line}: the text is over the limit of {limit} characters")
+    notes = (block for block in reader.blocks if block.own and not itemtext.only_introduces(block))
+    return [itemtext.to_item(block) for block in notes]
 
 
 class _Reader:
-    """Walks the blocks in order, and keeps track of the words that stand over the next one."""
+    """Walks the blocks in order, and keeps track of the headings and lead-ins above the next one."""
 
     def __init__(self, lines: Sequence[str], title: str, paragraphs: bool) -> None:
-        self.entries: list[Entry] = []
+        self.blocks: list[Block] = []
         self.skipped: set[int] = set()
         self._lines, self._paragraphs = lines, paragraphs
-        self._open: list[Entry] = []
+        self._open_items: list[Block] = []
         self._subject = ""
-        self._headings: dict[int, str] = {0: itemtext.lead(title)}
+        self._headings: dict[int, str] = {0: itemtext.lead_in(title)}
         self._tags: list[tuple[str, str, dict[int, str]]] = []
         """Each open HTML element, with its label and the headings from before it."""
         self._prose: list[tuple[int, str]] = []
         """The paragraphs since the last list or heading."""
         self._prose_lead = ""
-        self._listed: list[Entry] = []
+        self._last_list: list[Block] = []
         """The last list of this section."""
         self._after_colon = False
         self._item_leads: dict[int, str] = {}
-        """By nesting level, an item such as "Never:" whose children were not indented enough."""
+        """For each nesting level, an item such as "Never:" whose children were not indented enough."""
 
     def read(self, tokens: Sequence["Token"]) -> None:
         for at, token in enumerate(tokens):
@@ -98,12 +100,12 @@ class _Reader:
                 # A numbered list that starts past 1 is the rest of the one before.
                 self._start_item(line, resumes=bool(tokens[at - 1].attrGet("start")))
             elif token.type == "list_item_close":
-                self._open.pop()
+                self._open_items.pop()
             elif token.type.endswith("list_close"):
                 self._item_leads.pop(token.level + 1, None)
             elif not token.content.strip():
                 continue
-            elif self._open:
+            elif self._open_items:
                 following = next((each.type for each in tokens[at + 1 : at + 12] if each.nesting >= 0), "")
                 self._in_item(token, line, "list" in following)
             elif token.type == "html_block":
@@ -119,125 +121,127 @@ class _Reader:
 
     @property
     def _after_bold(self) -> bool:
-        return _BOLD_LEVEL in self._headings and not self._prose and not self._listed
+        return _BOLD_LEVEL in self._headings and not self._prose and not self._last_list
 
     def _context(self) -> tuple[str, ...]:
         headings = (self._headings[level] for level in sorted(self._headings))
         return tuple(filter(None, (*headings, *(label for _, label, _ in self._tags))))
 
     def _take_item_lead(self, tokens: Sequence["Token"], at: int) -> None:
-        """An item that ends in a colon and has nothing under it leads those after it, up to the next such."""
+        """Make an item that ends in a colon and has no children a lead-in, up to the next such item."""
         level = tokens[at].level
         # Only the end of one list and the start of the next may stand between the two items.
         before = tokens[at - 3] if at > 3 and tokens[at - 2].type.endswith("list_close") else tokens[at - 1]
-        follows_item = self.entries and before.type == "list_item_close" and before.level == level
-        last = self.entries[-1] if follows_item else None
-        parent = self._open[-1] if self._open else None
+        follows_item = self.blocks and before.type == "list_item_close" and before.level == level
+        last = self.blocks[-1] if follows_item else None
+        parent = self._open_items[-1] if self._open_items else None
         if last and last.parent is parent and len(last.parts) == 1 and itemtext.ends_in_colon(last.own):
-            words = f"{self._item_leads.get(level, '')} {self.entries.pop().own}"
-            self._item_leads[level] = itemtext.lead(words.strip())
+            words = f"{self._item_leads.get(level, '')} {self.blocks.pop().own}"
+            self._item_leads[level] = itemtext.lead_in(words.strip())
         elif itemtext.ends_in_colon(text := tokens[at + 2].content):
-            # In lower case after a capital, it goes on with the lead's sentence.
-            goes_on = text[0].islower() and not self._item_leads.get(level, "")[:1].islower()
-            if not goes_on:
+            # An item in lower case, after a lead-in with a capital, continues the lead-in's sentence.
+            continues = text[0].islower() and not self._item_leads.get(level, "")[:1].islower()
+            if not continues:
                 self._item_leads.pop(level, None)
 
     def _start_item(self, line: int, *, resumes: bool) -> None:
         if self._prose:
             prose = " ".join(text for _, text in self._prose)
-            if self._prose_lead and (resumes or _GOES_ON.fullmatch(prose[:100])):
+            if self._prose_lead and (resumes or _CONTINUATION.fullmatch(prose[:100])):
                 prose = f"{self._prose_lead} {prose}"
-            self._prose_lead = itemtext.lead(prose)
+            self._prose_lead = itemtext.lead_in(prose)
             self.skipped -= {number for number, _ in self._prose}
             # A paragraph that only introduces the list is no note of its own.
-            if self._after_colon and self.entries and self.entries[-1].line == self._prose[-1][0]:
-                self.entries.pop()
-            self._prose, self._listed, self._after_colon = [], [], False
-        parent = self._open[-1] if self._open else None
-        context = (*self._context(), self._prose_lead) if self._prose_lead else self._context()
-        context += tuple(self._item_leads.values())
-        entry = Entry(line, self._subject, context, parent, [], [], [], [])
+            if self._after_colon and self.blocks and self.blocks[-1].line == self._prose[-1][0]:
+                self.blocks.pop()
+            self._prose, self._last_list, self._after_colon = [], [], False
+        parent = self._open_items[-1] if self._open_items else None
+        context = list(self._context())
+        if self._prose_lead:
+            context.append(self._prose_lead)
+        block = Block(line, self._subject, (*context, *self._item_leads.values()), parent)
         if parent:
-            parent.children.append(entry)
-        for each in (self._open, self.entries, self._listed):
-            each.append(entry)
+            parent.children.append(block)
+        for each in (self._open_items, self.blocks, self._last_list):
+            each.append(block)
 
     def _in_item(self, token: "Token", line: int, is_before_item: bool) -> None:
         if token.type != "inline":
             if not re.fullmatch(r"(?s)\s*<!--(?:(?!-->).)*-->\s*", token.content):
-                self._open[-1].parts.append(token.content)
+                self._open_items[-1].parts.append(token.content)
             return
         own, _, last = token.content.rpartition("\n")
         number = line + token.content.count("\n")
         # With no blank line before it, Markdown takes the next list's lead-in for the end of this item.
         is_outdented = re.match(r"(?:> ?)*+\S", self._lines[number - 1])
-        if own and is_before_item and is_outdented and _could_lead(last.strip()):
-            self._open[-1].swallowed.append(last.strip())
-            self._open[-1].parts.append(_unwrapped(own))
+        if own and is_before_item and is_outdented and _could_be_lead_in(last.strip()):
+            self._open_items[-1].swallowed.append(last.strip())
+            self._open_items[-1].parts.append(_unwrapped(own))
             self._paragraph(last.strip(), number)
         else:
-            self._open[-1].parts.append(_unwrapped(token.content))
+            self._open_items[-1].parts.append(_unwrapped(token.content))
 
     def _heading(self, level: int, text: str) -> None:
         self._end_section()
         self._headings = {each: lead for each, lead in self._headings.items() if each < level}
-        self._headings[level] = itemtext.lead(text)
+        self._headings[level] = itemtext.lead_in(text)
 
     def _end_section(self) -> None:
+        """Start a new section. If the prose after the last list refers back to it, its items get that too."""
         line, text = self._prose[0] if self._prose else (0, "")
-        if self._listed and _REFERS_BACK.search(text) and not itemtext.ends_in_colon(text):
+        if self._last_list and _REFERS_BACK.search(text) and not itemtext.ends_in_colon(text):
             self.skipped.discard(line)
             closing = itemtext.shortened(text)
-            for entry in self._listed:
-                entry.closing.append(closing)
-        self._prose, self._prose_lead, self._listed, self._after_colon = [], "", [], False
+            for block in self._last_list:
+                block.closing.append(closing)
+        self._prose, self._prose_lead, self._last_list, self._after_colon = [], "", [], False
 
     def _paragraph(self, text: str, line: int) -> None:
         if _BOLD_LINE.fullmatch(text) and not (self._paragraphs and text.rstrip("*_").endswith(".")):
             # Straight after a lead-in or another bold line, it names a part of what that one introduces.
-            if self._prose and (self._after_colon or not self._listed):
-                self._raise_prose(_OVER_BOLD_LEVEL)
+            if self._prose and (self._after_colon or not self._last_list):
+                self._make_prose_a_heading(_OVER_BOLD_LEVEL)
             elif self._after_bold:
                 self._headings[_OVER_BOLD_LEVEL] = self._headings[_BOLD_LEVEL]
             self._heading(_BOLD_LEVEL, text)
             return
         if self._after_colon:
-            self._raise_prose(_COLON_LEVEL)
+            self._make_prose_a_heading(_COLON_LEVEL)
         if self._paragraphs:
-            self.entries.append(Entry(line, self._subject, self._context(), None, [text], [], [], []))
+            self.blocks.append(Block(line, self._subject, self._context(), parts=[text]))
         else:
             self.skipped.add(line)
         if not text.startswith("|"):
             self._prose.append((line, text))
         self._after_colon = itemtext.ends_in_colon(text)
 
-    def _raise_prose(self, level: int) -> None:
-        """A lead-in with no list straight after it stands over the rest of its section."""
+    def _make_prose_a_heading(self, level: int) -> None:
+        """Treat a lead-in with no list straight after it as a heading for the rest of its section."""
         lines = {number for number, _ in self._prose}
         self.skipped -= lines
-        if self._after_colon and self.entries and self.entries[-1].line in lines:
-            self.entries.pop()
+        if self._after_colon and self.blocks and self.blocks[-1].line in lines:
+            self.blocks.pop()
         self._heading(level, " ".join(text for _, text in self._prose))
 
     def _code(self, code: str, line: int) -> None:
-        """Code belongs to the note before it, where the section has one."""
+        """Add code to the note before it, if the section has one."""
         self._after_colon = False
         if not self._paragraphs:
             self.skipped.add(line)
-        elif self.entries and (self._prose or self._listed):
-            self.entries[-1].parts.append(code)
+        elif self.blocks and (self._prose or self._last_list):
+            self.blocks[-1].parts.append(code)
         else:
-            self.entries.append(Entry(line, self._subject, self._context(), None, [code], [], [], []))
+            self.blocks.append(Block(line, self._subject, self._context(), parts=[code]))
 
     def _html(self, html: str, line: int) -> None:
         html = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", html)
         if re.search(r"(?m)^\s*(?:[-*+] |<li)", html):
             # Markdown sees no list here, so none is imported.
             self.skipped.add(line)
-        for text, closes, tag in _pieces(html):
+        for text, closes, tag in _split_at_tags(html):
             if text and closes and tag == "summary" and self._tags:
                 name, _, headings = self._tags[-1]
-                self._tags[-1] = name, itemtext.lead(text), headings
+                self._tags[-1] = name, itemtext.lead_in(text), headings
             elif text and closes and re.fullmatch("h[1-6]", tag):
                 self._heading(int(tag[1]), text)
             elif text and line not in self.skipped:
@@ -252,8 +256,8 @@ class _Reader:
             self._headings = self._tags.pop()[2]
 
 
-def _pieces(html: str) -> Iterator[tuple[str, bool, str]]:
-    """Each tag that is not only layout, with the text before it and whether it closes."""
+def _split_at_tags(html: str) -> Iterator[tuple[str, bool, str]]:
+    """Yield the text before each tag that is not only layout, whether the tag closes, and its name."""
     html = _TAG.sub(
         lambda tag: " " if _LAYOUT_TAGS.fullmatch(tag[2]) or tag[0].endswith("/>") else tag[0], html
     )
@@ -264,7 +268,7 @@ def _pieces(html: str) -> Iterator[tuple[str, bool, str]]:
     yield " ".join(html[done:].split()), False, ""
 
 
-def _could_lead(line: str) -> bool:
+def _could_be_lead_in(line: str) -> bool:
     is_title = len(line) <= 40 and not line[0].islower() and not re.search(r"[.`。]", line)
     return is_title or itemtext.ends_in_colon(line) or bool(_BOLD_LINE.fullmatch(line))
 

@@ -1,4 +1,4 @@
-"""How many memories were served and withheld: a file for each day, and a line for each read."""
+"""Counts the memories that were served and withheld, in a file for each day with a line for each read."""
 
 import os
 import time
@@ -10,7 +10,7 @@ DAYS = 30
 
 
 def add(state_folder: str, served: int, withheld: int) -> None:
-    """A read must work where nothing can be written, and makes no state folder of its own."""
+    """Count one read. This makes no state folder and ignores failure, since a read must work anywhere."""
     if not served and not withheld:
         return
     folder = os.path.join(state_folder, "tally")
@@ -26,6 +26,7 @@ def add(state_folder: str, served: int, withheld: int) -> None:
 
 
 def totals(state_folder: str) -> tuple[int, int]:
+    """Return how many memories were served, and how many withheld, in the last `DAYS` days."""
     served = withheld = 0
     for name in _recent():
         with suppress(OSError), open(os.path.join(state_folder, "tally", name), "rb") as file:

@@ -1,4 +1,4 @@
-"""Recall: rank first, then check citations best first, and stop when enough memories hold."""
+"""Recalls memories: ranks them, checks their citations best first, and stops when enough of them hold."""
 
 import heapq
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -8,8 +8,8 @@ from stilltrue.errors import InputError
 from stilltrue.memory import display, lifetime, read_counts, terms
 from stilltrue.memory.model import Memory, Recalled
 from stilltrue.memory.record import Record
-from stilltrue.memory.standing import memory
-from stilltrue.memory.store import Store
+from stilltrue.memory.status import to_memory
+from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 
 MAX_QUERY_CHARACTERS = 20_000
@@ -18,7 +18,7 @@ REVIEWED_WEIGHT = 2.0
 TRUST = {"promoted": 1.0, "repository": 1.0, "personal": 0.95, "session": 0.9}
 _FIRST_PAGE = 32
 
-Found = tuple[Store, Record, Memory]
+Found = tuple[MemoryStore, Record, Memory]
 
 
 def recall(
@@ -38,8 +38,8 @@ def recall(
                 continue
             if len(withheld) == k and record.is_expired(store.days, now):
                 continue
-            found = memory(store, record, checker, now)
-            if is_scoped_away(found, paths):
+            found = to_memory(store, record, checker, now)
+            if is_out_of_scope(found, paths):
                 continue
             if found.served:
                 served.append((store, record, found))
@@ -47,19 +47,19 @@ def recall(
                 withheld.append(found)
             if len(served) == k:
                 break
-    lifetime.keep_session(tiers, session, now)
+    lifetime.renew_session_notes(tiers, session, now)
     return serve(tiers, served, withheld, budget, now)
 
 
-def is_scoped_away(found: Memory, paths: Collection[str]) -> bool:
-    """Whether it has a scope, and neither that nor its citations take in one of the paths in play."""
+def is_out_of_scope(found: Memory, paths: Collection[str]) -> bool:
+    """Return whether a memory has a scope, and neither that nor its citations cover one of the paths."""
     if not paths or not found.scope:
         return False
     return not globs.any_overlap([*found.scope, *(citation.path for citation in found.citations)], paths)
 
 
 def is_reportable(record: Record, found: Memory) -> bool:
-    """Text that nobody here has vouched for does not reach a model, not even as withheld."""
+    """Return whether a memory may reach a model even as withheld. Withdrawn or untrusted text may not."""
     if found.status == "withdrawn":
         return False
     return any(record.trusts(version) for version in record.versions if version.content.text == found.text)
@@ -69,8 +69,8 @@ def serve(
     tiers: Tiers, served: Sequence[Found], withheld: Sequence[Memory], budget: int | None, now: float
 ) -> Recalled:
     """Fit the result to the budget, and renew what is left in it."""
-    fitting = _within(budget, [*(found for _, _, found in served), *withheld])
-    kept = [each for each in served if each[2].id in fitting]
+    fitting = _ids_within_budget(budget, [*(found for _, _, found in served), *withheld])
+    kept = [(store, record, found) for store, record, found in served if found.id in fitting]
     read_counts.add(tiers.workspace.checkout.state_folder, len(kept), len(withheld))
     expires = renew(kept, now)
     return Recalled(
@@ -81,17 +81,17 @@ def serve(
 
 
 def renew(used: Sequence[Found], now: float) -> dict[str, str | None]:
-    """Returns when each of them now expires."""
+    """Renew the memories that were used, and return when each of them expires."""
     expires = {}
     for store in {store for store, _, _ in used}:
-        for record in lifetime.renew(store, [record for at, record, _ in used if at == store], now):
+        for record in lifetime.renew(store, [record for owner, record, _ in used if owner == store], now):
             until = record.expires(store.days)
             expires[record.id] = None if until is None else clock.iso(until)
     return expires
 
 
-def _within(budget: int | None, memories: Iterable[Memory]) -> set[str]:
-    """A memory is never cut short. One that does not fit makes room for shorter ones after it."""
+def _ids_within_budget(budget: int | None, memories: Iterable[Memory]) -> set[str]:
+    """Choose whole memories that fit the budget. One that is too long leaves room for shorter ones."""
     if budget is None:
         return {found.id for found in memories}
     fitting = set()
@@ -102,43 +102,49 @@ def _within(budget: int | None, memories: Iterable[Memory]) -> set[str]:
     return fitting
 
 
-def _ranked(tiers: Tiers, query: str, paths: Sequence[str], session: str) -> Iterator[tuple[Store, str]]:
-    from stilltrue.memory import semantic
+def _ranked(
+    tiers: Tiers, query: str, paths: Sequence[str], session: str
+) -> Iterator[tuple[MemoryStore, str]]:
+    """Yield the matches of all tiers, best first."""
+    from stilltrue.memory import semantic  # Hooks import this module, and never rank.
 
     words = terms.of_query(query)[:MAX_TERMS]
     wanted = [*words, *sorted(terms.names_in(query))[:MAX_TERMS]]
     stores = tiers.stores(notes=bool(session))
-    meaning = semantic.meaning_of(query, tiers) if words and stores else None
+    embedding = semantic.embed_query(query, tiers) if words and stores else None
     rankings = []
     for store in stores:
         boosted = {*store.citing(paths), *store.covering(paths)}
-        hits = meaning.rank(store, wanted, boosted) if meaning else _by_words(store, wanted, boosted)
-        rankings.append(_comparable(store, hits, set(words) if len(stores) > 1 and not meaning else None))
+        hits = embedding.rank(store, wanted, boosted) if embedding else _by_words(store, wanted, boosted)
+        ranking = _comparable(store, hits, set(words) if len(stores) > 1 and not embedding else None)
         if store.tier == "promoted":
+            reviewed = tiers.facts.reviewed
             weighed = (
-                (s * (REVIEWED_WEIGHT if tiers.facts.reviewed.get(id) else 1), store, id)
-                for s, _, id in rankings[-1]
+                (score * REVIEWED_WEIGHT if reviewed.get(id) else score, store, id)
+                for score, _, id in ranking
             )
-            rankings[-1] = iter(sorted(weighed, key=lambda hit: -hit[0]))
+            ranking = iter(sorted(weighed, key=lambda hit: -hit[0]))
+        rankings.append(ranking)
     return ((store, id) for _, store, id in heapq.merge(*rankings, key=lambda hit: -hit[0]))
 
 
-def _by_words(store: Store, wanted: Sequence[str], boosted: set[str]) -> Iterator[tuple[str, float]]:
+def _by_words(store: MemoryStore, wanted: Sequence[str], boosted: set[str]) -> Iterator[tuple[str, float]]:
+    """Yield a store's matches, best first. Larger pages are fetched only if the first is used up."""
     given: set[str] = set()
-    most = _FIRST_PAGE
+    page = _FIRST_PAGE
     while True:
-        hits = store.search(wanted, most, boosted)
+        hits = store.search(wanted, page, boosted)
         yield from (hit for hit in hits if hit[0] not in given)
-        if len(hits) < most:
+        if len(hits) < page:
             return
         given.update(id for id, _ in hits)
-        most *= 16
+        page *= 16
 
 
 def _comparable(
-    store: Store, hits: Iterable[tuple[str, float]], words: set[str] | None
-) -> Iterator[tuple[float, Store, str]]:
-    """BM25 scores depend on the size of a store, so scale them by how much its best hit matches."""
+    store: MemoryStore, hits: Iterable[tuple[str, float]], words: set[str] | None
+) -> Iterator[tuple[float, MemoryStore, str]]:
+    """Scale a store's scores by how well its best hit matches, since BM25 depends on a store's size."""
     scale = None if words else 1.0
     for id, score in hits:
         if scale is None:

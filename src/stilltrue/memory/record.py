@@ -1,4 +1,4 @@
-"""A memory's events, replayed into its versions and its lifetime. No I/O and no clock."""
+"""Replays a memory's events into its versions and its lifetime. It does no I/O and reads no clock."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from stilltrue.base import clock, fields
 from stilltrue.citations import Anchor, anchor_from_json
 from stilltrue.config import MAX_DAYS
 from stilltrue.journal import Event, ancestors
-from stilltrue.memory import tombstones, vouching
+from stilltrue.memory import tombstones
 from stilltrue.memory.model import LASTING_KINDS
 from stilltrue.memory.tombstones import PRUNE
 
@@ -15,6 +15,7 @@ REMEMBER, CONFIRM, REVISE = "memory.remember", "memory.confirm", "memory.revise"
 PIN, UNPIN = "memory.pin", "memory.unpin"
 WITHDRAW, RESTORE = "memory.withdraw", "memory.restore"
 VERSIONS = (REMEMBER, CONFIRM, REVISE)
+UNCONFIRMED_DAYS = 90
 
 
 class Content(NamedTuple):
@@ -35,10 +36,8 @@ class Origin(NamedTuple):
 
     @classmethod
     def of(cls, event: Event) -> "Origin":
-        data = event.data
-        return cls(
-            event.author, fields.optional(data, "agent", str, ""), fields.optional(data, "commit", str, "")
-        )
+        agent = fields.optional(event.data, "agent", str, "")
+        return cls(event.author, agent, fields.optional(event.data, "commit", str, ""))
 
 
 class Version(NamedTuple):
@@ -46,25 +45,27 @@ class Version(NamedTuple):
     content: Content
     anchors: tuple[Anchor, ...]
     origin: Origin
-    """Of the wording. Confirming a memory does not make it yours."""
+    """Who wrote the wording, and on which commit. A confirmation keeps the origin of what it confirms."""
 
 
 class Record(NamedTuple):
+    """One memory as its events describe it, before any citation is checked."""
+
     id: str
     events: Sequence[Event]
     versions: tuple[Version, ...]
-    """Newest first, without those that a correction retired."""
+    """The versions, newest first, without those that a correction retired."""
     used: float
     lasts_days: int
     """The lifetime that was in force at its last use."""
     pinned: bool
     unvouched: Mapping[str, float | None]
-    """An agent's uncited versions that no person has stood behind, and when each expires."""
+    """An agent's uncited versions that no person has vouched for, and when each expires."""
     withdrawn: Mapping[str, bool]
     """The versions that an agent has withdrawn, and whether that is so even where they hold."""
     review: bool = False
     file: str = ""
-    """Where it is written, if it is a promoted fact."""
+    """The path of its file, if it is a promoted fact."""
 
     @property
     def content(self) -> Content:
@@ -72,47 +73,49 @@ class Record(NamedTuple):
 
     @property
     def deadline(self) -> float | None:
-        """When it expires however much it is used, unless a person confirms it."""
+        """The time at which it expires however much it is used, unless a person confirms it."""
         return self.unvouched.get(self.versions[0].event.id)
 
     @property
-    def lapses(self) -> bool:
-        """Whether it expires when it goes unused."""
+    def expires_if_unused(self) -> bool:
         is_lasting = any(version.content.kind in LASTING_KINDS for version in self.versions)
         return not self.pinned and (bool(self.content.session) or not is_lasting)
 
     @property
     def state(self) -> list[str]:
-        """Changes whenever what the memory says, or whether it is withdrawn, does."""
+        """A value that changes whenever the memory gains or loses a version, or is withdrawn or restored."""
         withdrawn = (f"{id}:{everywhere}" for id, everywhere in self.withdrawn.items())
         return sorted((*(version.event.id for version in self.versions), *withdrawn))
 
     def is_own(self, version: Version) -> bool:
-        """Whether all its words were first written in this clone. Repeating another's does not count."""
+        """Return whether its words were all first written in this clone. Repeating another's is not that."""
         if self.file or not version.event.mine:
             return version.event.mine
         written = [event for event in self.events if event.type in VERSIONS]
         data = version.event.data
-        return all(
-            next(
-                event for event in written if all(event.data.get(name) == data.get(name) for name in names)
-            ).mine
-            for names in (("text",), ("text", "kind"), ("subject",), ("reason",))
-            if data.get(names[0])
-        )
+        for names in (("text",), ("text", "kind"), ("subject",), ("reason",)):
+            if data.get(names[0]):
+                first = next(e for e in written if all(e.data.get(name) == data.get(name) for name in names))
+                if not first.mine:
+                    return False
+        return True
 
-    def under_review(self) -> "Record":
-        """The record with its own wordings first, as others' are not served."""
-        return self._replace(
-            versions=tuple(sorted(self.versions, key=lambda v: not self.is_own(v))), review=True
-        )
+    def in_review_mode(self) -> "Record":
+        """Return the record with this clone's own wordings first, since others' are not served."""
+        own_first = sorted(self.versions, key=lambda version: not self.is_own(version))
+        return self._replace(versions=tuple(own_first), review=True)
 
     def trusts(self, version: Version) -> bool:
-        """One user's agent must not make an unfounded rule for everybody."""
-        is_rule = version.content.kind == "constraint" and version.event.id in self.unvouched
-        return not (self.review or is_rule) or self.is_own(version)
+        """Return whether a version may be served in this clone.
 
-    def saw(self, later: Version, earlier: Version) -> bool:
+        Only this clone's own are in review mode. The same goes for an agent's uncited constraint, since one
+        user's agent must not make an unfounded rule for everybody.
+        """
+        is_rule = version.content.kind == "constraint" and version.event.id in self.unvouched
+        return self.is_own(version) if self.review or is_rule else True
+
+    def descends_from(self, later: Version, earlier: Version) -> bool:
+        """Return whether `later` was written with knowledge of `earlier`."""
         return earlier.event.id in ancestors(later.event, self.events)
 
     def is_expired(self, days: int, now: float) -> bool:
@@ -121,10 +124,10 @@ class Record(NamedTuple):
 
     def expires(self, days: int, version: Version | None = None) -> float | None:
         deadline = self.unvouched.get(version.event.id) if version else self.deadline
-        if not self.lapses:
+        if not self.expires_if_unused:
             return deadline
         unused = self.used + days * clock.DAY
-        return min(unused, deadline or unused)
+        return min(unused, deadline) if deadline else unused
 
 
 def version_body(content: Content, anchors: Sequence[Anchor]) -> dict[str, object]:
@@ -137,9 +140,9 @@ def read_version(event: Event) -> Version:
 
 
 def replay(events: Sequence[Event]) -> Record | None:
-    """The memory that some events in causal order describe, or None if it is gone."""
+    """Return the memory that some events in causal order describe, or None if it is gone."""
     known = tombstones.known(events)
-    if tombstones.tombstones(known):
+    if tombstones.in_effect(known):
         return None
     versions: dict[str, Version] = {}
     retired: set[str] = set()
@@ -157,7 +160,7 @@ def replay(events: Sequence[Event]) -> Record | None:
         elif event.type == PRUNE:
             # The correction itself may be gone by the time a late clone undoes the prune.
             reworded.update(fields.list_of(event.data, "retires", str))
-    # A confirmation made without knowing of a correction goes the way of what it confirmed.
+    # A confirmation that was made without knowing of a correction is retired with what it confirmed.
     for id, version in versions.items():
         if version.event.data.get("confirms") in reworded:
             reworded.add(id)
@@ -166,13 +169,43 @@ def replay(events: Sequence[Event]) -> Record | None:
         return None
     uses = (event for event in known if event.type not in (PRUNE, WITHDRAW))
     last_use = max(uses, key=lambda event: event.time)
-    pins = [event.type == PIN for event in known if event.type in (PIN, UNPIN)]
-    lasts_days = min(fields.optional(last_use.data, "lasts_days", int, 0), MAX_DAYS)
-    unvouched = vouching.unvouched(known, versions, [event for event in known if event.type == PIN])
-    pinned = any(pins[-1:])
+    pins = [event.type for event in known if event.type in (PIN, UNPIN)]
     return Record(
-        known[0].record, events, live, last_use.time, lasts_days, pinned, unvouched, _withdrawn(known)
+        id=known[0].record,
+        events=events,
+        versions=live,
+        used=last_use.time,
+        lasts_days=min(fields.optional(last_use.data, "lasts_days", int, 0), MAX_DAYS),
+        pinned=bool(pins) and pins[-1] == PIN,
+        unvouched=_unvouched(known, versions),
+        withdrawn=_withdrawn(known),
     )
+
+
+def _unvouched(events: Sequence[Event], versions: Mapping[str, Version]) -> dict[str, float | None]:
+    """Return the ids of agents' uncited versions that no person has vouched for, and when each expires.
+
+    The time is None if the text and kind are vouched for, and only other fields are new. A person vouches
+    for what they write or confirm, and for what they had seen when they pinned.
+    """
+    doubtful = [v for v in versions.values() if v.event.data.get("agent") and not v.anchors]
+    if not doubtful:
+        return {}
+    by_people = [e for e in events if e.type in (*VERSIONS, PIN) and not e.data.get("agent")]
+    seen: set[str] = set()
+    for event in by_people:
+        seen.update(ancestors(event, events) if event.type == PIN else [event.id])
+    vouched = {versions[id].content for id in seen if id in versions}
+    claims = {(content.text, content.kind) for content in vouched}
+    new = [v for v in doubtful if (v.content.text, v.content.kind) not in claims]
+    # Only a person restarts the count of days. An agent's rewording does not.
+    last_vouched = max((event.time for event in by_people), default=0)
+    since = min((v.event.time for v in new if v.event.time >= last_vouched), default=float("inf"))
+    return {
+        v.event.id: min(since, v.event.time) + UNCONFIRMED_DAYS * clock.DAY if v in new else None
+        for v in doubtful
+        if v.content not in vouched
+    }
 
 
 def _withdrawn(events: Sequence[Event]) -> dict[str, bool]:
@@ -188,7 +221,7 @@ def _withdrawn(events: Sequence[Event]) -> dict[str, bool]:
 
 
 def all_versions(record: Record) -> list[Version]:
-    """Oldest first, with the retired ones."""
+    """Return every version, oldest first, including the retired ones."""
     live = {version.event.id: version for version in record.versions}
     events = (event for event in tombstones.known(record.events) if event.type in VERSIONS)
     return [live.get(event.id) or read_version(event) for event in events]

@@ -1,4 +1,4 @@
-"""Near-duplicates and likely contradictions of memories that were just written."""
+"""Finds a memory's duplicates, near-duplicates and likely contradictions."""
 
 import math
 import re
@@ -8,38 +8,71 @@ from functools import lru_cache
 from itertools import islice
 
 from stilltrue.citations import Anchor, Checker, CodeAnchor
+from stilltrue.citations.anchors import written as cite_of
 from stilltrue.memory import tables, terms
 from stilltrue.memory.drafts import Draft
 from stilltrue.memory.model import Similar
-from stilltrue.memory.standing import standing
-from stilltrue.memory.store import Store
+from stilltrue.memory.record import Record, all_versions
+from stilltrue.memory.status import resolve
+from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 
 NEAR = 0.6
 """The share of their words that two near-duplicates have in common."""
 MAX_REPORTED = 3
+_MAX_SAME_TEXT = 5
 _MAX_COMPARED = 20
 _MAX_SEARCHES = 50
 _MAX_CHECKED = 200
 _ENDING = re.compile(r"(?<=...)(?:ing|ied|ies|ed|es|e|s|y)$")
 
 
-def find(tiers: Tiers, checker: Checker, store: Store, written: Mapping[str, Draft]) -> list[Similar]:
-    """For each written memory, a few that came before it."""
+def find_same(
+    tiers: Tiers, checker: Checker, store: MemoryStore, draft: Draft, *, ever: bool
+) -> Record | None:
+    """Return a memory with the draft's text and citations, even if the cited code has moved or changed.
+
+    With `ever`, every version counts, and not only the one that applies here.
+    """
+    text, exact = tables.text_key(draft.content), tables.sameness_key(draft.content, draft.anchors)
+    ids = store.with_key(text, _MAX_SAME_TEXT)
+    if len(ids) == _MAX_SAME_TEXT:
+        ids += store.with_key(exact)
+    cites = set(map(cite_of, draft.anchors))
+    for record in filter(tiers.is_visible if ever else tiers.is_listed, store.records(ids)):
+        versions = all_versions(record) if ever else [resolve(record, checker).version]
+        for version in versions:
+            # In review mode, another's memory must not stand in the way of writing one's own.
+            if tables.text_key(version.content) != text or (store.review and not record.is_own(version)):
+                continue
+            if (
+                tables.sameness_key(version.content, version.anchors) == exact
+                or set(map(cite_of, version.anchors)) == cites
+                or {checker.check(anchor).cite for anchor in version.anchors} == cites
+            ):
+                return record
+    return None
+
+
+def find_similar(
+    tiers: Tiers, checker: Checker, store: MemoryStore, written: Mapping[str, Draft]
+) -> list[Similar]:
+    """Return, for each memory that was just written, a few earlier ones that may repeat or contradict it."""
     near = _near_duplicates(store, written)
     later = set(written)
     found: list[Similar] = []
     for id, (content, anchors, _) in written.items():
         others = {other: Similar(id, other, "", "near-duplicate") for other in near.get(id, ())}
-        # Notes that are imported together often share a heading, and that says nothing.
-        for other in store.with_key(tables.subject_key(content), _MAX_COMPARED) if content.subject else ():
-            if other not in written:
-                others.setdefault(other, Similar(id, other, "", "same subject"))
+        if content.subject:
+            for other in store.with_key(tables.subject_key(content), _MAX_COMPARED):
+                # Notes that are imported together often share a heading, and that says nothing.
+                if other not in written:
+                    others.setdefault(other, Similar(id, other, "", "same subject"))
         for anchor in anchors:
-            for other in (
-                *store.citing_the_same(anchor, _MAX_COMPARED),
-                *(_shifted(checker, store, anchor) if len(written) == 1 else ()),
-            ):
+            citing = store.citing_the_same(anchor, _MAX_COMPARED)
+            if len(written) == 1:
+                citing += _overlapping(checker, store, anchor)
+            for other in citing:
                 others.setdefault(other, Similar(id, other, "", "same code"))
         records = (store.get(other) for other in others if other not in later)
         shown = (
@@ -54,34 +87,42 @@ def find(tiers: Tiers, checker: Checker, store: Store, written: Mapping[str, Dra
     return found
 
 
-def _shifted(checker: Checker, store: Store, anchor: Anchor) -> Iterator[str]:
-    """The memories whose citations overlap this one now, although their file has changed."""
-    if isinstance(anchor, CodeAnchor) and anchor.kind != "file":
-        for record in store.records(store.citing([anchor.path])[-_MAX_CHECKED:]):
-            found = standing(record, checker)
-            for old, now in zip(found.version.anchors, found.citations, strict=True):
-                in_file = (
-                    old.kind in ("lines", "symbol") and now.path == anchor.path and now.status != "missing"
-                )
-                if in_file and (now.start or 0) <= anchor.end and anchor.start <= (now.end or 0):
-                    yield record.id
+def near_duplicate_pairs(tiers: Tiers) -> list[Similar]:
+    """Return the near-duplicates among all the memories that the acting agent may see."""
+    stores = tiers.stores(notes=False)
+    texts = {id: text for store in reversed(stores) for id, text in store.texts().items()}
+    pairs = [(id, other) for id, others in alike(texts, texts).items() for other in others[:MAX_REPORTED]]
+    ids = list({id for pair in pairs for id in pair})
+    listed = {record.id for store in stores for record in store.records(ids) if tiers.is_listed(record, "")}
+    shown = (pair for pair in pairs if listed.issuperset(pair))
+    return [Similar(id, other, texts[other], "near-duplicate") for id, other in shown]
 
 
-def _near_duplicates(store: Store, written: Mapping[str, Draft]) -> dict[str, list[str]]:
+def _overlapping(checker: Checker, store: MemoryStore, anchor: Anchor) -> Iterator[str]:
+    """Yield the memories whose citations overlap this one in the work tree, even if the file has changed."""
+    if not isinstance(anchor, CodeAnchor) or anchor.kind == "file":
+        return
+    for record in store.records(store.citing([anchor.path])[-_MAX_CHECKED:]):
+        found = resolve(record, checker)
+        for old, now in zip(found.version.anchors, found.citations, strict=True):
+            in_file = old.kind in ("lines", "symbol") and now.path == anchor.path and now.status != "missing"
+            if in_file and (now.start or 0) <= anchor.end and anchor.start <= (now.end or 0):
+                yield record.id
+
+
+def _near_duplicates(store: MemoryStore, written: Mapping[str, Draft]) -> dict[str, list[str]]:
     if len(written) > _MAX_SEARCHES:
         earlier = store.texts()
     else:
-        searches = (
-            store.search(set(terms.of_query(d.content.text)[:64]), _MAX_COMPARED) for d in written.values()
-        )
-        earlier = store.texts([id for hits in searches for id, _ in hits])
+        queries = (set(terms.of_query(draft.content.text)[:64]) for draft in written.values())
+        earlier = store.texts([id for query in queries for id, _ in store.search(query, _MAX_COMPARED)])
     texts = {id: text for id, text in earlier.items() if id not in written}
     texts |= {id: draft.content.text for id, draft in written.items()}
     return alike(texts, written)
 
 
 def alike(texts: Mapping[str, str], wanted: Container[str]) -> dict[str, list[str]]:
-    """For each wanted text, its near-duplicates among those before it."""
+    """Return, for each wanted text, its near-duplicates among the texts before it."""
     words = {id: frozenset(map(_stem, terms.of_query(text) or text.split())) for id, text in texts.items()}
     counts = Counter(word for each in words.values() for word in each)
 
@@ -89,9 +130,8 @@ def alike(texts: Mapping[str, str], wanted: Container[str]) -> dict[str, list[st
     holders: dict[str, list[str]] = {}
     near = {}
     for id, own in words.items():
-        rarest = sorted(own, key=lambda word: (counts[word], word))[
-            : len(own) - math.ceil(NEAR * len(own)) + 1
-        ]
+        may_differ = len(own) - math.ceil(NEAR * len(own))
+        rarest = sorted(own, key=lambda word: (counts[word], word))[: may_differ + 1]
         if id in wanted:
             candidates = dict.fromkeys(
                 other for word in rarest for other in holders.get(word, [])[-_MAX_COMPARED:]

@@ -1,4 +1,4 @@
-"""One tier's memories: the questions that can be asked of its journal. A tier never written to is empty."""
+"""Queries the journal of one tier of memories. A tier that was never written to is empty."""
 
 import json
 from collections.abc import Collection, Iterator, Sequence
@@ -14,7 +14,7 @@ PATH_BOOST = 1.5
 _BATCH = 500
 
 
-class Store(NamedTuple):
+class MemoryStore(NamedTuple):
     tier: str
     journal: Journal
     days: int
@@ -22,7 +22,7 @@ class Store(NamedTuple):
     grace_days: int
     """For how many days of work an expired one is kept, if it is one that may be deleted."""
     review: bool = False
-    """Only what was written in this clone is served."""
+    """Whether review mode is on, in which only what was written in this clone is served."""
 
     def rows(self, query: str, *values: object) -> list[Any]:
         return self.journal.rows(query, *values)
@@ -31,10 +31,10 @@ class Store(NamedTuple):
         record = replay(self.journal.events(id))
         if record and self.tier == "promoted":
             record = record._replace(file=record.versions[0].event.data["file"])
-        return record.under_review() if record and self.review else record
+        return record.in_review_mode() if record and self.review else record
 
     def find(self, id: str) -> Record | None:
-        """Like `get`, for a tier that may never have been written to."""
+        """Return what `get` does, without opening a journal that was never written to."""
         return self.get(id) if self.journal.exists() else None
 
     def records(self, ids: Sequence[str]) -> Iterator[Record]:
@@ -44,37 +44,42 @@ class Store(NamedTuple):
             yield from filter(None, batch)
 
     def all_ids(self) -> list[str]:
-        """Oldest first."""
+        """Return all ids, oldest first."""
         return self._ids("ORDER BY n")
 
     def ids_by_path(self) -> list[str]:
-        """All ids, grouped by cited file, so that each file is parsed once."""
+        """Return all ids, grouped by cited file so that each file is parsed once."""
         return self._ids("AS m ORDER BY (SELECT min(path) FROM memory_places WHERE n = m.n), n")
 
     def size(self) -> int:
         return sum(row[0] for row in self.rows("SELECT count(*) FROM memories"))
 
-    def newest(self, most: int) -> list[str]:
-        return self._ids("ORDER BY n DESC LIMIT ?", most)
+    def newest(self, limit: int) -> list[str]:
+        return self._ids("ORDER BY n DESC LIMIT ?", limit)
 
-    def pinned(self, most: int) -> list[str]:
-        return self._ids("WHERE unpinned_use IS NULL ORDER BY n DESC LIMIT ?", most)
+    def pinned(self, limit: int) -> list[str]:
+        return self._ids("WHERE unpinned_use IS NULL ORDER BY n DESC LIMIT ?", limit)
 
     def starting_with(self, prefix: str) -> list[str]:
         return self._ids("WHERE id >= ? AND id < ? LIMIT 6", prefix, f"{prefix}~")
 
-    def with_key(self, key: str, most: int = -1) -> list[str]:
-        return self._ids("JOIN memory_keys AS k USING (n) WHERE key = ? ORDER BY k.n DESC LIMIT ?", key, most)
+    def with_key(self, key: str, limit: int = -1) -> list[str]:
+        return self._ids(
+            "JOIN memory_keys AS k USING (n) WHERE key = ? ORDER BY k.n DESC LIMIT ?", key, limit
+        )
 
     def due(self, now: float, *, as_last_used: bool = False) -> list[str]:
-        """The memories to delete: those that expired before the last `grace_days` days of work."""
+        """Return the memories to delete, which expired before the last `grace_days` days of work."""
         days = self.days_worked(now)
         if len(days) < self.grace_days:
             return []
         return self.disposable(days[-1] * clock.DAY if days else now, as_last_used=as_last_used)
 
     def disposable(self, by: float, *, as_last_used: bool = False) -> list[str]:
-        """Those that may be deleted and had expired by then; if asked, also by their last use's lifetime."""
+        """Return the memories that may be deleted and had expired by a time.
+
+        With `as_last_used`, they must also have outlived the lifetime that was in force at their last use.
+        """
         query = """SELECT id FROM memories
             WHERE disposable AND unpinned_use < ?1 - ?2 AND unpinned_use + lasts_days * ?3 < ?1
             UNION ALL SELECT id FROM memories WHERE deadline < ?1 AND +disposable"""
@@ -82,7 +87,7 @@ class Store(NamedTuple):
         return sorted({row[0] for row in self.rows(query, by, self.days * clock.DAY, each_day)})
 
     def days_worked(self, now: float) -> list[int]:
-        """The last `grace_days` days before today on which someone worked, newest first."""
+        """Return the last `grace_days` days before today on which someone worked, newest first."""
         query = "SELECT day FROM memory_days WHERE day < ? ORDER BY day DESC LIMIT ?"
         return [row[0] for row in self.rows(query, int(now // clock.DAY), self.grace_days)]
 
@@ -93,47 +98,47 @@ class Store(NamedTuple):
                 db.execute(tables.NOTE_DAY, (day,))
 
     def last_promotion(self, id: str) -> str:
-        """The id of the event that noted when a memory was last written to its file."""
+        """Return the id of the event that noted when a memory was last written to its file."""
         return self.rows("SELECT max(event) FROM memory_promotions WHERE id = ?", id)[0][0] or ""
 
-    def citing_the_same(self, anchor: Anchor, most: int) -> list[str]:
+    def citing_the_same(self, anchor: Anchor, limit: int) -> list[str]:
         same = "digest = ?4 OR symbol = ?2 AND symbol != '' OR blob = ?3 AND start <= ?6 AND end >= ?5"
         if not isinstance(anchor, CodeAnchor):
             same = "blob IS NULL AND symbol = ?2"
         query = f"JOIN memory_places USING (n) WHERE path = ?1 AND ({same}) LIMIT ?7"
-        return [id for row in tables.place_rows(anchor) for id in self._ids(query, *row, most)]
+        return [id for row in tables.place_rows(anchor) for id in self._ids(query, *row, limit)]
 
     def cited_files(self) -> list[tuple[str, str | None]]:
-        """Each cited path, with each content that it was cited at."""
+        """Return each cited path, with each blob that it was cited at."""
         return self.rows("SELECT DISTINCT path, blob FROM memory_places")
 
     def citing(self, paths: Collection[str]) -> list[str]:
-        """The memories that cite one of the paths, or something in it."""
+        """Return the memories that cite one of the paths, or something in it."""
         query = """WHERE n IN (SELECT n FROM (SELECT value FROM json_each(?)) CROSS JOIN memory_places
             ON path = value OR path > value || '/' AND path < value || '0')"""
         return self._ids(query, json.dumps([path.rstrip("/") for path in paths])) if paths else []
 
-    def citing_a_likeness(self, path: str, blob: str, most: int) -> list[tuple[str, str]]:
-        """The memories that cite another file with the same content or name, each with that file."""
+    def citing_similar_files(self, path: str, blob: str, limit: int) -> list[tuple[str, str]]:
+        """Return the memories that cite another file with the same content or name, each with that file."""
         query = """SELECT id, path FROM (
             SELECT * FROM (SELECT n, path FROM memory_places WHERE blob = ?2 AND path != ?1 LIMIT ?4) UNION
             SELECT * FROM (SELECT n, path FROM memory_keys CROSS JOIN memory_places USING (n)
                 WHERE key = ?3 AND path != ?1 LIMIT ?4)) JOIN memories USING (n)"""
-        return self.rows(query, path, blob, tables.name_key(path), most)
+        return self.rows(query, path, blob, tables.name_key(path), limit)
 
     def covering(self, paths: Collection[str]) -> list[str]:
-        """The memories whose scope, or the glob of one of whose patterns, takes in one of the paths."""
+        """Return the memories whose scope, or the glob of a cited pattern, covers one of the paths."""
         keys = self.rows("SELECT DISTINCT key FROM memory_keys WHERE key GLOB 'glob:*'") if paths else []
         matching = [key for (key,) in keys if globs.any_overlap([key.removeprefix("glob:")], paths)]
         return [id for key in matching for id in self.with_key(key)]
 
     def search(
-        self, terms: Collection[str], most: int, boosted: Collection[str] = ()
+        self, terms: Collection[str], limit: int, boosted: Collection[str] = ()
     ) -> list[tuple[str, float]]:
-        """The best matches for any of the terms, with their BM25 scores."""
+        """Return the best matches for any of the terms, with their BM25 scores."""
         if not terms:
             return []
-        values: list[object] = [" OR ".join(f'"{term}"' for term in terms), most]
+        values: list[object] = [" OR ".join(f'"{term}"' for term in terms), limit]
         score = "bm25(memory_search)"
         if boosted:
             in_play = "SELECT n FROM memories WHERE id IN (SELECT value FROM json_each(?3))"
@@ -145,33 +150,33 @@ class Store(NamedTuple):
         )
 
     def matched(self, id: str, terms: Collection[str]) -> int:
-        """How many of the terms a memory has."""
+        """Count how many of the terms a memory has."""
         query = """SELECT count(*) FROM json_each(?2) WHERE EXISTS (
             SELECT 1 FROM memory_search('"' || value || '"')
             WHERE rowid = (SELECT n FROM memories WHERE id = ?1))"""
         return int(self.rows(query, id, json.dumps(list(terms)))[0][0])
 
     def versions(self, ids: Collection[str]) -> dict[str, list[str]]:
-        query = "SELECT id, versions FROM memories WHERE id IN (SELECT value FROM json_each(?))"
-        return {id: versions.split() for id, versions in self.rows(query, json.dumps(list(ids)))}
+        return {id: versions.split() for id, versions in self._by_id("versions FROM memories", ids).items()}
 
     def words(self, ids: Collection[str]) -> dict[str, str]:
-        """The terms that each memory is indexed by."""
-        query = """SELECT id, words FROM memories CROSS JOIN memory_search ON memory_search.rowid = n
-            WHERE id IN (SELECT value FROM json_each(?))"""
-        return dict(self.rows(query, json.dumps(list(ids))))
+        """Return the terms that each memory is indexed by."""
+        return self._by_id("words FROM memories CROSS JOIN memory_search ON memory_search.rowid = n", ids)
 
     def texts(self, ids: Collection[str] | None = None) -> dict[str, str]:
         if ids is None:
             return dict(self.rows("SELECT id, text FROM memories"))
-        query = "SELECT id, text FROM memories WHERE id IN (SELECT value FROM json_each(?))"
-        return dict(self.rows(query, json.dumps(list(ids))))
+        return self._by_id("text FROM memories", ids)
 
     def scrub(self) -> None:
         """Leave no trace of deleted text. The search index only marks rows as deleted until it is merged."""
         with self.journal.writing() as db:
             db.execute("INSERT INTO memory_search (memory_search) VALUES ('optimize')")
         self.journal.flush()
+
+    def _by_id(self, selection: str, ids: Collection[str]) -> dict[str, str]:
+        query = f"SELECT id, {selection} WHERE id IN (SELECT value FROM json_each(?))"
+        return dict(self.rows(query, json.dumps(list(ids)))) if ids else {}
 
     def _ids(self, rest: str, *values: object) -> list[str]:
         return [row[0] for row in self.rows(f"SELECT id FROM memories {rest}", *values)]

@@ -1,4 +1,4 @@
-"""The tables derived from memory events. They only find records; what a record says is in its events."""
+"""Derives tables from memory events. They only find records: what a record says is in its events."""
 
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
@@ -7,12 +7,10 @@ from stilltrue.base import clock, digests
 from stilltrue.citations import Anchor, CodeAnchor, PatternAnchor
 from stilltrue.citations.anchors import places
 from stilltrue.journal import Event
-from stilltrue.memory import record as records
-from stilltrue.memory import terms
-from stilltrue.memory import tombstones as endings
-from stilltrue.memory.record import Content, Record
+from stilltrue.memory import terms, tombstones
+from stilltrue.memory.record import Content, Record, all_versions, replay
 
-_TABLES = {
+_TABLES_BY_MEMORY = {
     "memories": """TABLE memories (
         n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, text TEXT NOT NULL, session TEXT NOT NULL,
         versions TEXT NOT NULL, unpinned_use REAL, lasts_days INTEGER NOT NULL, deadline REAL,
@@ -30,8 +28,10 @@ _OTHER_TABLES = {
     "memory_promotions": """TABLE memory_promotions (
         id TEXT NOT NULL, event TEXT NOT NULL, PRIMARY KEY (id, event)) WITHOUT ROWID""",
 }
-"""The days on which someone worked, and each time that a memory was written to its file."""
+"""These hold the days on which someone worked, and each time that a memory was written to its file."""
 NOTE_DAY = "INSERT OR IGNORE INTO memory_days VALUES (?)"
+_UPDATE_LIFETIME = """UPDATE memories SET (unpinned_use, lasts_days, deadline, disposable) = (?, ?, ?, ?)
+    WHERE n = ?"""
 _INDEXES = (
     "memories_by_use ON memories (unpinned_use)",
     "memories_to_dispose_of ON memories (unpinned_use) WHERE disposable",
@@ -47,39 +47,37 @@ class MemoryTables:
     name = "memory"
     version = 3
 
-    def __init__(self, *, tombstones: bool = True) -> None:
-        self._tombstones = tombstones
+    def __init__(self, *, keeps_tombstones: bool = True) -> None:
+        self._keeps_tombstones = keeps_tombstones
 
     def reset(self, db: sqlite3.Connection) -> None:
-        for name, definition in (_TABLES | _OTHER_TABLES).items():
+        for name, definition in (_TABLES_BY_MEMORY | _OTHER_TABLES).items():
             db.execute(f"DROP TABLE IF EXISTS {name}")
             db.execute(f"CREATE {definition}")
         for definition in _INDEXES:
             db.execute(f"CREATE INDEX {definition}")
 
     def update(self, db: sqlite3.Connection, events: Sequence[Event]) -> Collection[str]:
+        """Bring one record's rows up to date, and return the ids of its events that may be dropped."""
         first = events[0]
         if first.type == "audit.promote" and isinstance(promoted := first.data.get("memory"), str):
             db.execute("INSERT OR IGNORE INTO memory_promotions VALUES (?, ?)", (promoted, first.id))
-        days = {event.time // clock.DAY for event in endings.known(events) if event.type != endings.PRUNE}
-        db.executemany(NOTE_DAY, [(int(day),) for day in days])
-        record = records.replay(events)
+        times = (event.time for event in tombstones.known(events) if event.type != tombstones.PRUNE)
+        db.executemany(NOTE_DAY, {(int(time // clock.DAY),) for time in times})
+        record = replay(events)
         row = db.execute("SELECT n, versions FROM memories WHERE id = ?", (first.record,)).fetchone()
         if record and row and row[1] == _version_ids(record):
-            db.execute(
-                "UPDATE memories SET (unpinned_use, lasts_days, deadline, disposable) = (?, ?, ?, ?)"
-                " WHERE n = ?",
-                (*_life(record), row[0]),
-            )
+            db.execute(_UPDATE_LIFETIME, (*_lifetime_columns(record), row[0]))
         else:
             if row:
-                for table in _TABLES:
-                    db.execute(
-                        f"DELETE FROM {table} WHERE {'rowid' if 'search' in table else 'n'} = ?", row[:1]
-                    )
+                for table in _TABLES_BY_MEMORY:
+                    column = "rowid" if table == "memory_search" else "n"
+                    db.execute(f"DELETE FROM {table} WHERE {column} = ?", (row[0],))
             if record:
                 _insert(db, record, row[0] if row else None)
-        return endings.covered(events) if record or self._tombstones else [event.id for event in events]
+        if record or self._keeps_tombstones:
+            return tombstones.covered(events)
+        return [event.id for event in events]
 
 
 def text_key(content: Content) -> str:
@@ -87,7 +85,7 @@ def text_key(content: Content) -> str:
 
 
 def sameness_key(content: Content, anchors: Iterable[Anchor]) -> str:
-    """Equal for the same text with the same code cited in the same place."""
+    """Return a key that is equal for the same text with the same code cited in the same place."""
     cited = (
         (a.path, a.scope, a.fingerprint.digest, a.copy) if isinstance(a, CodeAnchor) else a for a in anchors
     )
@@ -107,7 +105,7 @@ def subject_key(content: Content) -> str:
 
 
 def place_rows(anchor: Anchor) -> list[tuple[str, str, str | None, str | None, int | None, int | None]]:
-    """Path, symbol, blob, digest and lines. A whole file has no lines, or it would overlap everything."""
+    """Return rows of path, symbol, blob, digest and lines. A whole file has no lines, so it overlaps none."""
     if not isinstance(anchor, CodeAnchor):
         return [(path, symbol, None, None, None, None) for path, symbol in places(anchor)]
     start, end = (0, 0) if anchor.kind == "file" else (anchor.start, anchor.end)
@@ -115,20 +113,25 @@ def place_rows(anchor: Anchor) -> list[tuple[str, str, str | None, str | None, i
 
 
 def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
-    row = (n, record.id, record.content.text, record.content.session, _version_ids(record), *_life(record))
+    newest = record.content
+    row = (n, record.id, newest.text, newest.session, _version_ids(record), *_lifetime_columns(record))
     n = db.execute("INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
     # Any version may be the one that holds on some branch, so all of them are indexed.
     texts: dict[str, None] = {}
     names: set[str] = set()
-    keys, rows = {text_key(version.content) for version in records.all_versions(record)}, set()
+    keys, rows = {text_key(version.content) for version in all_versions(record)}, set()
     for _, content, anchors, _ in record.versions:
         texts |= dict.fromkeys((content.text, content.subject, content.reason))
         keys |= {sameness_key(content, anchors), *(f"glob:{g}" for g in content.scope)}
-        keys |= {subject_key(content)} if content.subject else set()
-        keys |= {f"kind:{content.kind}"} if content.kind != "fact" else set()
-        keys |= {session_key(content.session)} if content.session else set()
+        if content.subject:
+            keys.add(subject_key(content))
+        if content.kind != "fact":
+            keys.add(f"kind:{content.kind}")
+        if content.session:
+            keys.add(session_key(content.session))
         for anchor in anchors:
-            keys |= {f"glob:{anchor.glob}"} if isinstance(anchor, PatternAnchor) else set()
+            if isinstance(anchor, PatternAnchor):
+                keys.add(f"glob:{anchor.glob}")
             names.update(*(terms.of_place(*place) for place in places(anchor)))
             rows.update(place_rows(anchor))
             keys |= {name_key(path) for path, _ in places(anchor)}
@@ -138,8 +141,8 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
     db.execute("INSERT INTO memory_search (rowid, words) VALUES (?, ?)", (n, words))
 
 
-def _life(record: Record) -> tuple[float | None, int, float | None, bool]:
-    is_disposable = endings.is_disposable(endings.known(record.events))
+def _lifetime_columns(record: Record) -> tuple[float | None, int, float | None, bool]:
+    is_disposable = tombstones.is_disposable(tombstones.known(record.events))
     return None if record.pinned else record.used, record.lasts_days, record.deadline, is_disposable
 
 

@@ -1,4 +1,4 @@
-"""Text as search terms. SQLite stems them; splitting identifiers and scripts without spaces is done here."""
+"""Turns text into search terms. It splits identifiers and scripts without spaces, and SQLite stems them."""
 
 import re
 import unicodedata
@@ -24,17 +24,18 @@ def of_text(text: str) -> list[str]:
 
 
 def of_query(query: str) -> list[str]:
-    """A repeated word is kept, and so weighs more."""
+    """Return the terms of a query. A repeated word is kept, and so weighs more."""
     return _terms(query, single_characters=False)
 
 
 def of_place(path: str, symbol: str) -> set[str]:
-    """One opaque term for each way of naming a cited place, so that no fragment of a name matches."""
+    """Return one opaque term for each way of naming a cited place, so that no part of a name matches."""
     names = {path, path.rpartition("/")[2], symbol, symbol.rpartition(".")[2]}
     return {_opaque(name) for name in names if name and name.lower() not in STOP_WORDS}
 
 
 def names_in(query: str) -> set[str]:
+    """Return the opaque terms of the paths and symbols that a query may be naming."""
     words = re.findall(r"[\w./@+-]+", query.replace("\\", "/"))
     names = {word.removeprefix("./").rstrip("./") for word in words}
     names |= {name.rpartition("/")[2] for name in names}
@@ -50,14 +51,15 @@ def _terms(text: str, single_characters: bool) -> list[str]:
     if text.isascii():
         return _spaced(text)
     terms = []
-    for n, piece in enumerate(
-        re.split(_UNSPACED, unicodedata.normalize("NFKC", text).replace("\u2019", "'"))
-    ):
+    text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
+    # The pieces alternate between spaced and unspaced scripts. The unspaced are cut into pairs.
+    for n, piece in enumerate(re.split(_UNSPACED, text)):
         if n % 2 == 0:
             terms += _spaced(piece)
         else:
             terms += [piece[at : at + 2] for at in range(len(piece) - 1)]
-            terms += piece if single_characters or len(piece) == 1 else ""
+            if single_characters or len(piece) == 1:
+                terms += list(piece)
     return terms
 
 

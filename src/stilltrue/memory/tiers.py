@@ -1,4 +1,4 @@
-"""Memory's tiers in one workspace, and which of their memories the acting agent may see."""
+"""Holds a workspace's tiers of memory, and decides which of their memories the acting agent may see."""
 
 import os
 from collections.abc import Sequence
@@ -11,15 +11,15 @@ from stilltrue.journal import Event, Journal
 from stilltrue.memory import tombstones
 from stilltrue.memory.facts.index import Facts
 from stilltrue.memory.record import REVISE, Content, Record, Version
-from stilltrue.memory.store import Store
+from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tables import MemoryTables
 from stilltrue.workspace import Workspace
 
 SESSION_DAYS = 7
 MIN_GRACE_DAYS = 28
-SHORTEST_ID = 4
+MIN_ID_LENGTH = 4
 MAX_STEPS = 2000
-"""Keeps a tombstone within the size of an event."""
+"""A tombstone lists at most this many steps, which keeps it within the size of an event."""
 
 
 class Tiers:
@@ -29,12 +29,13 @@ class Tiers:
         self.settings = settings.memory
         # Preferences and notes have journals of their own, so that sharing the repository's cannot leak them.
         personal = Journal(os.path.join(settings.data_folder, "personal.db"), [MemoryTables()])
-        notes = Journal(os.path.join(checkout.state_folder, "sessions.db"), [MemoryTables(tombstones=False)])
+        notes_path = os.path.join(checkout.state_folder, "sessions.db")
+        notes = Journal(notes_path, [MemoryTables(keeps_tombstones=False)])
         days, own_days = self.settings.expire_days, settings.personal_days
-        is_reviewed = self.settings.review.on
-        self.repository = Store("repository", workspace.journal, days, max(days, MIN_GRACE_DAYS), is_reviewed)
-        self.personal = Store("personal", personal, own_days, max(own_days, MIN_GRACE_DAYS))
-        self.session = Store("session", notes, SESSION_DAYS, 0)
+        grace_days, review = max(days, MIN_GRACE_DAYS), self.settings.review.on
+        self.repository = MemoryStore("repository", workspace.journal, days, grace_days, review=review)
+        self.personal = MemoryStore("personal", personal, own_days, max(own_days, MIN_GRACE_DAYS))
+        self.session = MemoryStore("session", notes, SESSION_DAYS, grace_days=0)
         self.facts = Facts(workspace)
 
     @staticmethod
@@ -46,71 +47,70 @@ class Tiers:
             store.journal.close()
 
     def switch(self) -> config.Switch:
-        """Whether memory is on. Opting out only ever turns it off."""
-        for everywhere, reason in (
-            (True, "your 'opt-out --everywhere'"),
-            (False, "your 'opt-out' in this clone"),
-        ):
-            if self.settings.enabled.on and os.path.exists(self.opt_out_file(everywhere=everywhere)):
-                return config.Switch(False, reason)
+        """Return whether memory is on, and what decided that. Opting out only ever turns it off."""
+        if self.settings.enabled.on:
+            if os.path.exists(self.opt_out_file(everywhere=True)):
+                return config.Switch(False, "your 'opt-out --everywhere'")
+            if os.path.exists(self.opt_out_file(everywhere=False)):
+                return config.Switch(False, "your 'opt-out' in this clone")
         return self.settings.enabled
 
     def require_on(self, *, for_people: bool) -> None:
-        """With memory off a person can still look after what is stored, but an agent gets none of it."""
+        """Refuse an agent if memory is off. A person may still manage what is stored, unless `for_people`."""
         on, reason = self.switch()
         if not on and (for_people or self.workspace.agent):
             raise InputError(f"memory is off, because of {reason}")
 
     def opt_out_file(self, *, everywhere: bool) -> str:
-        return os.path.join(
-            self.workspace.settings.user_folder if everywhere else self.workspace.checkout.state_folder,
-            "opted-out",
-        )
+        folder = self.workspace.settings.user_folder if everywhere else self.workspace.checkout.state_folder
+        return os.path.join(folder, "opted-out")
 
     def is_shared(self) -> bool:
-        """Whether other clones may be using this one's memories."""
+        """Return whether other clones may be using this one's memories."""
         from stilltrue.sharing.mirror import Mirror
 
         return Mirror(self.repository.journal).exists()
 
-    def journals(self, *, notes: bool = True) -> list[Store]:
-        """The tiers that are written to and hold anything, the most trusted first."""
-        tiers = (self.repository, self.personal, self.session)[: 2 + notes]
-        return [store for store in tiers if store.journal.exists()]
+    def written_stores(self, *, notes: bool = True) -> list[MemoryStore]:
+        """Return the stores that have been written to, the most trusted first. Promoted facts are not one."""
+        stores = [self.repository, self.personal]
+        if notes:
+            stores.append(self.session)
+        return [store for store in stores if store.journal.exists()]
 
-    def stores(self, *, notes: bool = True) -> list[Store]:
-        """Those, after the promoted facts as they are in the work tree now."""
+    def stores(self, *, notes: bool = True) -> list[MemoryStore]:
+        """Return the store of promoted facts, brought up to date with the work tree, and then the others."""
         self.facts.refresh()
-        return [self.facts.store] * bool(self.facts.reviewed) + self.journals(notes=notes)
+        written = self.written_stores(notes=notes)
+        return [self.facts.store, *written] if self.facts.reviewed else written
 
-    def store_for(self, content: Content) -> Store:
+    def store_for(self, content: Content) -> MemoryStore:
         if content.session:
             return self.session
         return self.personal if content.kind == "preference" else self.repository
 
     def is_visible(self, record: Record, session: str | None = None) -> bool:
-        """Whether the acting agent may see a memory, in one session or with None in any."""
-        content = record.content
-        return self.workspace.agent not in content.hidden_from and (
-            session is None or content.session in ("", session)
-        )
+        """Return whether the acting agent may see a memory in one session, or with None in any."""
+        if self.workspace.agent in record.content.hidden_from:
+            return False
+        return session is None or record.content.session in ("", session)
 
     def is_listed(self, record: Record, session: str | None = None) -> bool:
-        """Like `is_visible`, but a promoted fact and the memory that it was made from count once."""
-        if record.id in self.facts.reviewed and bool(record.file) != self._file_leads(record.id):
+        """Return what `is_visible` does, but for only one of a promoted fact and its original memory."""
+        if record.id in self.facts.reviewed and bool(record.file) != self._prefers_file(record.id):
             return False
         return self.is_visible(record, session)
 
     def may_inject(self, record: Record, session: str) -> bool:
-        """Whether a memory's text may be put before someone who did not ask for it."""
+        """Return whether a memory's text may be put before someone who did not ask for it."""
         return self.is_listed(record, session) and record.trusts(record.versions[0])
 
     def is_promoted(self, record: Record) -> bool:
-        """Whether it was ever written to a file, which this checkout may lack."""
+        """Return whether a memory was ever written to a file, which this checkout may lack."""
         return self.repository.journal.exists() and bool(self.repository.last_promotion(record.id))
 
     def unfiled_revision(self, record: Record) -> Version | None:
-        """A revision made since the memory was promoted, in a checkout that lacked the file."""
+        """Return a revision made since the memory was promoted, in a checkout that lacked the file."""
         revision = next((version for version in record.versions if version.event.type == REVISE), None)
         fact = self.facts.get(record.id) if revision else None
         if not revision or not fact or fact.content == revision.content._replace(task=fact.content.task):
@@ -119,8 +119,8 @@ class Tiers:
         promotion = self.repository.last_promotion(record.id)
         return revision if promotion and revision.event.id > promotion else None
 
-    def find(self, id: str) -> tuple[Store, Record]:
-        """The memory whose id starts with `id`."""
+    def find(self, id: str) -> tuple[MemoryStore, Record]:
+        """Return the one memory whose id starts with `id`, and its store."""
         prefix = _prefix(id)
         found = [
             (store, record)
@@ -131,17 +131,16 @@ class Tiers:
         _require_one(prefix, [record.id for _, record in found])
         return found[0]
 
-    def find_ever(self, id: str) -> str:
-        """The whole id of one of the repository's memories, even if it has been forgotten."""
+    def find_even_if_erased(self, id: str) -> str:
+        """Return the whole id of one of the repository's memories, even if it has been forgotten."""
         prefix = _prefix(id)
         query = "SELECT DISTINCT record FROM events WHERE record >= ? AND record < ? LIMIT 6"
         ids = [row[0] for row in self.repository.rows(query, prefix, f"{prefix}~")]
-        return _require_one(
-            prefix, [id for id in ids if tombstones.known(self.repository.journal.events(id))]
-        )
+        memories = [id for id in ids if tombstones.known(self.repository.journal.events(id))]
+        return _require_one(prefix, memories)
 
-    def event(self, store: Store, type: str, record: Record | None, body: fields.Json) -> Event:
-        """The next event of a memory, which is a use of it, or the first event of a new record."""
+    def event(self, store: MemoryStore, type: str, record: Record | None, body: fields.Json) -> Event:
+        """Make a memory's next event, which counts as a use of it, or the first event of a new record."""
         events = record.events if record else ()
         return self._event(type, events, {**body, "lasts_days": store.days}, clock.now())
 
@@ -156,10 +155,11 @@ class Tiers:
         body = {"agent": self._screened_agent, **body} if self.workspace.agent else body
         return Event.new(type, id, seen, at, self.workspace.author, body)
 
-    def _file_leads(self, id: str) -> bool:
-        """A file outranks the journal once it is reviewed, and until then only outlasts it.
+    def _prefers_file(self, id: str) -> bool:
+        """Return whether a promoted fact's file is served in place of the stored memory.
 
-        A revision made in this clone that has not reached the file counts as an edit of the file would.
+        It is once the file is reviewed, or the memory has expired or gone. A revision made in this clone that
+        has not reached the file counts as an edit of the file would.
         """
         record = self.repository.find(id)
         if not record or record.is_expired(self.repository.days, clock.now()):
@@ -179,8 +179,8 @@ class Tiers:
 
 def _prefix(id: str) -> str:
     prefix = id.strip().lower()
-    if len(prefix) < SHORTEST_ID or not (prefix.isascii() and prefix.isalnum()):
-        raise InputError(f"a memory's id, or its first {SHORTEST_ID} or more characters, is needed")
+    if len(prefix) < MIN_ID_LENGTH or not (prefix.isascii() and prefix.isalnum()):
+        raise InputError(f"a memory's id, or its first {MIN_ID_LENGTH} or more characters, is needed")
     return prefix
 
 

@@ -1,4 +1,4 @@
-"""How a memory ends, and which of its events are covered by later ones and can be dropped."""
+"""Decides whether a memory has ended, and which of its events are covered by later ones and can go."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,22 +24,24 @@ class Step(NamedTuple):
 
 
 def known(events: Sequence[Event]) -> list[Event]:
-    """The events that this version can read. Others are kept, and passed over."""
+    """Return the memory events that this version can read. Others stay stored, and are passed over."""
     return [event for event in events if event.format <= FORMAT and event.type.startswith("memory.")]
 
 
 def steps(events: Sequence[Event]) -> list[Step]:
-    """All that has happened to a record, renewals aside."""
+    """Return all that has happened to a record, apart from renewals."""
     found: dict[str, Step] = {}
     for event in events:
-        found |= {step.id: step for step in trail(event)}
+        found |= {step.id: step for step in covered_steps(event)}
         if event.type != RENEW:
             agent = fields.optional(event.data, "agent", str, "")
-            found[event.id] = Step(event.id, event.type, clock.iso(event.time), event.author, agent)
+            found[event.id] = Step(
+                event.id, event.type, clock.iso(event.time), author=event.author, agent=agent
+            )
     return list(found.values())
 
 
-def trail(event: Event) -> list[Step]:
+def covered_steps(event: Event) -> list[Step]:
     return [fields.record(Step, step) for step in fields.list_of(event.data, "covers", dict)]
 
 
@@ -48,7 +50,7 @@ def is_erased(events: Sequence[Event]) -> bool:
 
 
 def is_disposable(events: Sequence[Event]) -> bool:
-    """Whether disuse may delete a memory: one by agents alone, which is a note or of no lasting kind."""
+    """Return whether disuse may delete a memory: agents alone wrote it, as a note or of no lasting kind."""
     for event in events:
         if event.data.get("kind") in LASTING_KINDS and not event.data.get("session"):
             return False
@@ -56,43 +58,47 @@ def is_disposable(events: Sequence[Event]) -> bool:
 
 
 def is_by_agents(events: Sequence[Event]) -> bool:
-    """Whether no person has done more to a memory than use it."""
+    """Return whether no person has done more to a memory than use it."""
     for event in events:
         if event.type == PRUNE:
-            if any(step.type != PRUNE and not step.agent for step in trail(event)):
+            if any(step.type != PRUNE and not step.agent for step in covered_steps(event)):
                 return False
         elif event.type != RENEW and not event.data.get("agent"):
             return False
     return True
 
 
-def tombstones(events: Sequence[Event]) -> list[Event]:
-    """The known events that end the memory. A forget is final; a prune yields to what it did not know of."""
+def in_effect(events: Sequence[Event]) -> list[Event]:
+    """Return the tombstones that end a memory. A forget is final, but a prune yields to unseen events."""
     if final := [event for event in events if event.type in FINAL]:
         return final
     prunes = [event for event in events if event.type == PRUNE and _knew_all(event, events)]
     # A clone with other rules may have pruned what must be kept. Whoever still has the words keeps them.
     if prunes and any("text" in event.data for event in events) and not is_disposable(events):
         return []
-    return sorted(prunes, key=lambda prune: (len(trail(prune)), unused_since(prune), prune.id))[-1:]
+    return sorted(prunes, key=lambda prune: (len(covered_steps(prune)), unused_since(prune), prune.id))[-1:]
 
 
 def covered(events: Sequence[Event]) -> list[str]:
-    """The events that no longer matter: all but the tombstones, or else old renewals and pruned wordings."""
+    """Return the ids of the events to drop: all but the tombstones, or old renewals and pruned wordings."""
     readable = known(events)
-    if ended := tombstones(readable):
-        return [event.id for event in (events if ended[0].type in FINAL else readable) if event not in ended]
+    if ended := in_effect(readable):
+        # An erasure also drops the events that this version cannot read.
+        dropped = events if ended[0].type in FINAL else readable
+        return [event.id for event in dropped if event not in ended]
     renewals = sorted((event.time, event.id) for event in readable if event.type == RENEW)
     retired = _retired_by_prunes(readable)
     return [id for _, id in renewals[:-1]] + [e.id for e in readable if e.id in retired and e.type != PRUNE]
 
 
-def lost(events: Sequence[Event]) -> set[str]:
-    """The ids of the events that a prune dropped, and that are needed again now that it is undone."""
+def needed_again(events: Sequence[Event]) -> set[str]:
+    """Return the ids of the events that a prune dropped, if that prune has been undone."""
     readable = known(events)
-    if tombstones(readable):
+    if in_effect(readable):
         return set()
-    dropped = {s.id for event in readable if event.type == PRUNE for s in trail(event) if s.type != PRUNE}
+    dropped = {
+        s.id for event in readable if event.type == PRUNE for s in covered_steps(event) if s.type != PRUNE
+    }
     return dropped - _retired_by_prunes(readable) - {event.id for event in events}
 
 
@@ -108,5 +114,5 @@ def _retired_by_prunes(events: Sequence[Event]) -> set[str]:
 
 
 def _knew_all(prune: Event, events: Sequence[Event]) -> bool:
-    seen, since = {step.id for step in trail(prune)}, unused_since(prune)
+    seen, since = {step.id for step in covered_steps(prune)}, unused_since(prune)
     return all(e.type == PRUNE or e.id in seen or (e.type == RENEW and e.time <= since) for e in events)

@@ -1,5 +1,5 @@
-"""Promoted facts: Markdown files in the work tree, which people review like code."""
+"""Promoted facts are Markdown files in the work tree, which people review like code."""
 
 FOLDER = ".stilltrue/facts"
 STATE = "0" * 16
-"""The record that says which files the store of facts was built from."""
+"""The id of the record that says which files the store of facts was built from."""

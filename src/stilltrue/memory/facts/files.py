@@ -1,4 +1,4 @@
-"""A fact file: YAML front matter, the text, and a comment with the fingerprints of its citations."""
+"""Reads and writes a fact file: YAML front matter, the text, and a comment that holds fingerprints."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from stilltrue.memory.record import Content, Origin
 
 MAX_BYTES = 2**20
 _MAX_SNIPPET_CHARACTERS = 600
-_NAMES = ("id", "kind", "subject", "reason", "scope", "hidden_from", "citations", "author", "agent")
+_FIELDS = ("id", "kind", "subject", "reason", "scope", "hidden_from", "citations", "author", "agent")
 _OPENING = "<!-- Fingerprints of the cited code. 'stilltrue confirm' renews them."
 _FINGERPRINTS = re.compile(r"(?ms)^<!-- Fingerprints of the cited code\.[^\n]*+(.*?)(?:^[ \t]*-->|\Z)")
 
@@ -26,24 +26,24 @@ class Fact(NamedTuple):
     origin: Origin
     cites: tuple[str, ...]
     anchors: Mapping[str, Anchor]
-    """For those of the citations that have a fingerprint."""
+    """The anchor of each citation that has a fingerprint."""
 
 
 def name_for(id: str, content: Content) -> str:
     words = re.findall(r"[^\W_]+", (content.subject or content.text).lower())[:6]
-    return f"{FOLDER}/{'-'.join((*words, ''))[:48]}{id[:8]}.md"
+    prefix = "".join(f"{word}-" for word in words)[:48]
+    return f"{FOLDER}/{prefix}{id[:8]}.md"
 
 
 def render(id: str, content: Content, origin: Origin, anchors: Sequence[Anchor]) -> str:
     values = {"id": id, **content._asdict(), "citations": tuple(map(written, anchors)), **origin._asdict()}
     lines = ["---"]
-    for name in filter(values.get, _NAMES):
+    for name in filter(values.get, _FIELDS):
         value = values[name]
-        lines += (
-            [f"{name}:", *(f"  - {_quoted(each)}" for each in value)]
-            if isinstance(value, tuple)
-            else [f"{name}: {_quoted(value)}"]
-        )
+        if isinstance(value, tuple):
+            lines += [f"{name}:", *(f"  - {_quoted(each)}" for each in value)]
+        else:
+            lines.append(f"{name}: {_quoted(value)}")
     lines += ["---", "", content.text]
     if anchors:
         rows = (
@@ -66,27 +66,27 @@ def parse(text: str, path: str = "a fact") -> Fact:
         anchors = {written(anchor): anchor for anchor in _anchors(found[1])}
         # People add to a file at its end, which is below the comment.
         text = f"{text[: found.start()].rstrip()}\n\n{text[found.end() :].lstrip()}"
-    for name in [name for name in front if name not in _NAMES]:
+    for name in [name for name in front if name not in _FIELDS]:
         del front[name]
-        _ignore(path, str(name)[:40])
+        _report_unknown_field(path, str(name)[:40])
     id, author, agent = (fields.optional(front, name, str, "") for name in ("id", "author", "agent"))
     if id and not re.fullmatch(r"[0-9a-f]{16,64}", id):
         raise InputError("'id' is a memory's whole id; leave it out of a new fact")
-    cites = tuple(drafts.few("citations", fields.list_of(front, "citations", str)))
+    cites = tuple(drafts.limit_entries("citations", fields.list_of(front, "citations", str)))
     content = drafts.checked(drafts.content_of({**front, "text": text}), cited=bool(cites))
     if content.kind == "preference":
         raise InputError("a preference is personal, and cannot be a fact of the repository")
-    return Fact(id, content, Origin(author, agent.lower(), ""), cites, anchors)
+    return Fact(id, content, Origin(author, agent.lower(), commit=""), cites=cites, anchors=anchors)
 
 
-def _ignore(path: str, name: str) -> None:
-    """A newer release may have added a field. One that is only misspelt would serve a fact too widely."""
+def _report_unknown_field(path: str, name: str) -> None:
+    """Warn of a field that a newer release may have added. Refuse a misspelling that would widen the fact."""
     from difflib import get_close_matches
 
     limiting = {each: each for each in ("citations", "hidden_from", "scope", "agent")} | {"cite": "citations"}
     if close := get_close_matches(name.lower(), limiting, 1, 0.7):
         raise InputError(f"'{name}' is not a field; did you mean '{limiting[close[0]]}'?")
-    warn(f"{path}: ignoring '{name}', which this version does not know; it knows {', '.join(_NAMES)}")
+    warn(f"{path}: ignoring '{name}', which this version does not know; it knows {', '.join(_FIELDS)}")
 
 
 def _mapping(text: str) -> dict[str, object]:
@@ -107,13 +107,14 @@ def _anchors(rows: str) -> list[Anchor]:
 
 
 def _quoted(value: str) -> str:
-    """Bare where YAML is sure to read it back as the same text."""
+    """Quote a value, unless YAML is sure to read it back bare as the same text."""
     is_plain = re.fullmatch(r"[A-Za-z][\w ./:-]*\w", value) and ": " not in value
     is_word = value.lower() in ("true", "false", "null", "yes", "no", "on", "off")
     return value if is_plain and not is_word else json.dumps(value, ensure_ascii=not value.isprintable())
 
 
 def _trimmed(anchor: Anchor) -> Anchor:
-    """A long snippet would swamp the review, and git has the text for a diff."""
-    is_long = isinstance(anchor, CodeAnchor) and len(anchor.snippet) > _MAX_SNIPPET_CHARACTERS
-    return anchor._replace(snippet="") if isinstance(anchor, CodeAnchor) and is_long else anchor
+    """Drop a long snippet, which would swamp the review. Git has the text if a diff is needed."""
+    if isinstance(anchor, CodeAnchor) and len(anchor.snippet) > _MAX_SNIPPET_CHARACTERS:
+        return anchor._replace(snippet="")
+    return anchor

@@ -1,4 +1,4 @@
-"""Keeping a worktree's store of promoted facts in step with its files. The store is only a cache of them."""
+"""Keeps a worktree's store of promoted facts in step with its files. The store is only a cache of them."""
 
 import os
 
@@ -7,7 +7,7 @@ from stilltrue.git import File, WorkTree, refs
 from stilltrue.journal import Journal, UnwritableError, database
 from stilltrue.memory.facts import FOLDER, STATE
 from stilltrue.memory.record import Record
-from stilltrue.memory.store import Store
+from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tables import MemoryTables
 from stilltrue.workspace import Workspace
 
@@ -15,7 +15,7 @@ from stilltrue.workspace import Workspace
 class Facts:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.store = self._store(os.path.join(workspace.checkout.git_dir, "stilltrue", "facts.db"))
+        self.store = self._open_store(os.path.join(workspace.checkout.git_dir, "stilltrue", "facts.db"))
         self.reviewed: dict[str, bool] = {}
         """For the id of each fact, whether its file is on the default branch."""
 
@@ -27,37 +27,34 @@ class Facts:
             return
         files = {path: tree.read(path) for path in paths}
         default = refs.default_commit(workspace.checkout)
-        inputs = [
-            default,
-            workspace.settings.memory.review.on,
-            *((p, f and f.blob) for p, f in files.items()),
-        ]
+        blobs = [(path, file.blob if file else None) for path, file in files.items()]
+        inputs = [default, workspace.settings.memory.review.on, *blobs]
         signature = digests.sha256(ascii(inputs).encode())
         try:
-            self._refresh(files, default, signature)
+            self._reload_if_changed(files, default, signature)
         except UnwritableError:
             # A sandbox may forbid writing under `.git`, and the facts must be read all the same.
             self.store.journal.close()
-            self.store = self._store(database.IN_MEMORY)
-            self._refresh(files, default, signature)
+            self.store = self._open_store(database.IN_MEMORY)
+            self._reload_if_changed(files, default, signature)
 
     def get(self, id: str) -> Record | None:
-        """The fact as of the last refresh."""
+        """Return a fact as it was at the last refresh."""
         return self.store.get(id) if id in self.reviewed else None
 
-    def _refresh(self, files: dict[str, File | None], default: str, signature: str) -> None:
+    def _reload_if_changed(self, files: dict[str, File | None], default: str, signature: str) -> None:
         journal = self.store.journal
         state = journal.events(STATE)
         if not state or state[0].data["signature"] != signature:
-            from stilltrue.memory.facts import loading
+            from stilltrue.memory.facts import loading  # Hooks skip this unless a fact has changed.
 
             with journal.writing():
                 loading.Loader(self._workspace, self.store, default).reload(files, signature)
                 state = journal.events(STATE)
         self.reviewed = state[0].data["reviewed"]
 
-    def _store(self, path: str) -> Store:
-        return Store("promoted", Journal(path, [MemoryTables()]), 1, 0, review=True)
+    def _open_store(self, path: str) -> MemoryStore:
+        return MemoryStore("promoted", Journal(path, [MemoryTables()]), days=1, grace_days=0, review=True)
 
 
 def _is_fact(path: str) -> bool:

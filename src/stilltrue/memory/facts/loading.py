@@ -1,4 +1,4 @@
-"""Reading fact files into events. A citation with no fingerprint is pinned to the code it was written for."""
+"""Turns fact files into events. A citation with no fingerprint is anchored to the code it was written for."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -10,17 +10,17 @@ from stilltrue.citations.anchors import UnpinnedAnchor
 from stilltrue.errors import InputError, warn
 from stilltrue.git import CommitTree, File
 from stilltrue.journal import Event, intake
-from stilltrue.memory import drafts, shared
+from stilltrue.memory import drafts
 from stilltrue.memory.facts import FOLDER, STATE
 from stilltrue.memory.facts import files as fact_files
 from stilltrue.memory.facts.files import Fact
 from stilltrue.memory.record import PIN, REMEMBER, version_body
-from stilltrue.memory.store import Store
+from stilltrue.memory.store import MemoryStore
 from stilltrue.workspace import Workspace
 
 
 class Loader:
-    def __init__(self, workspace: Workspace, store: Store, default: str) -> None:
+    def __init__(self, workspace: Workspace, store: MemoryStore, default: str) -> None:
         self._workspace = workspace
         self._journal = store.journal
         self._default = default
@@ -30,35 +30,35 @@ class Loader:
             for version in record.versions
         }
         self._reviewed: dict[str, bool] = {}
-        self._settled = True
-        """False after a problem that something other than an edit to a fact could fix."""
+        self._may_cache = True
+        """This is false after a problem that could go away without an edit to any fact."""
 
     def reload(self, files: Mapping[str, File | None], signature: str) -> None:
         checkout = self._workspace.checkout
-        on_default = CommitTree(checkout, self._default, FOLDER).read_all(files) if self._default else ()
-        agreed = {file.path: file for file in on_default}
+        found = CommitTree(checkout, self._default, FOLDER).read_all(files) if self._default else ()
+        on_default = {file.path: file for file in found}
         self._journal.clear()
         # Reviewed files come first, so that a copy of one cannot take its id.
-        for path in sorted(files, key=lambda path: path not in agreed):
+        for path in sorted(files, key=lambda path: path not in on_default):
             try:
-                self._load(path, files[path], agreed.get(path))
+                self._load(path, files[path], on_default.get(path))
             except InputError as error:
                 warn(screen.mask(f"skipping {path}: {error}"))
-                self._settled = False
-        body = {"signature": signature if self._settled else "", "reviewed": self._reviewed}
+                self._may_cache = False
+        body = {"signature": signature if self._may_cache else "", "reviewed": self._reviewed}
         self._journal.append([Event.new("facts.state", STATE, (), clock.real(), "", body)])
 
-    def _load(self, path: str, file: File | None, agreed: File | None) -> None:
-        """A file that differs from the default branch's is a second version of the reviewed fact."""
+    def _load(self, path: str, file: File | None, on_default: File | None) -> None:
+        """Load one fact. A file that differs from the default branch's becomes the fact's second version."""
         if not textfile.is_valid(path):
             raise InputError("its name is not UTF-8; rename it")
         if not file:
             raise InputError("it cannot be read, or leads out of the repository")
-        if agreed and textfile.source(agreed.data) == textfile.source(file.data):
+        if on_default and textfile.source(on_default.data) == textfile.source(file.data):
             self._add(file, "", (), reviewed=True)
             return
         try:
-            seen = self._add(agreed, self._default, (), reviewed=True) if agreed else ()
+            seen = self._add(on_default, self._default, (), reviewed=True) if on_default else ()
         except InputError:
             seen = ()
         self._add(file, "", seen, reviewed=False)
@@ -73,13 +73,14 @@ class Loader:
         body |= version_body(fact.content, anchors)
         event = Event.new(REMEMBER, id, seen, clock.real(), fact.origin.author, body)
         intake.check(event)
-        shared.check(event)
+        drafts.check_event(event)
         needs_person = fact.origin.agent and fact.content.kind == "constraint" and not anchors
         trusted = reviewed or not (self._workspace.settings.memory.review.on or needs_person)
         events = [event, Event.new(PIN, id, [event], event.time, "", {})]
         self._journal.append(events, mine=trusted)
         self._reviewed.setdefault(id, reviewed)
-        self._settled &= not _has_unpinned(anchors)
+        if _has_unpinned(anchors):
+            self._may_cache = False
         return events
 
     def _anchors(self, fact: Fact, file: File, at: str) -> Sequence[Anchor]:
@@ -90,12 +91,12 @@ class Loader:
         targets = [drafts.targets([cite], checkout, checkout.root)[0] for cite in fact.cites]
         commit = "" if set(fact.cites) <= fact.anchors.keys() else checkout.last_commit_of(file.path, at)
         return [
-            fact.anchors.get(cite) or self._pinned(cite, target, commit)
+            fact.anchors.get(cite) or self._make_anchor(cite, target, commit)
             for cite, target in zip(fact.cites, targets, strict=True)
         ]
 
-    def _pinned(self, cite: str, target: Target, commit: str) -> Anchor:
-        """An anchor on the commit that last changed the fact's file, or with none, on the work tree."""
+    def _make_anchor(self, cite: str, target: Target, commit: str) -> Anchor:
+        """Anchor a citation in the commit that last changed the fact's file, or else in the work tree."""
         if target.kind in ("present", "absent"):
             return PatternAnchor("absent" if target.kind == "absent" else "present", target.path, target.name)
         if target.kind == "exists":

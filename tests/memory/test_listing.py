@@ -1,4 +1,4 @@
-"""The code behind a memory, and the memories that are alike."""
+"""A memory is shown with the code that it cites."""
 
 CODE = "import os\n\n\ndef charge(card):\n    return call(card, timeout=30)\n"
 
@@ -19,11 +19,3 @@ def test_cited_code_is_masked_and_bounded_and_never_from_an_ignored_file(repo):
     repo.write("local.txt", "mine\n"), repo.write(".gitignore", "local.txt\n")
     notes, local = repo.memory.cited_code(repo.remember("There are notes", "notes.txt", "local.txt"))
     assert (notes.lines[0], len(notes.lines), notes.omitted, local.lines) == ("[redacted]", 60, 40, ())
-
-
-def test_near_duplicates_are_listed_once_and_not_to_an_agent_that_one_is_hidden_from(repo):
-    first = repo.remember("Card charges time out after thirty seconds", hidden_from="claude")
-    second = repo.remember("Card charges time out after thirty seconds exactly")
-    repo.memory.promote(repo.remember("Refunds are logged"))
-    assert [(pair.id, pair.other) for pair in repo.memory.near_duplicates()] == [(second, first)]
-    assert repo.as_agent("claude").near_duplicates() == []

@@ -1,4 +1,4 @@
-"""Recall by meaning. Only the user can ask for it. Installed packages and a repository cannot."""
+"""Recalls by meaning. Only the user can turn that on: an installed package or a repository cannot."""
 
 import os
 from functools import cache
@@ -9,29 +9,29 @@ from stilltrue.errors import OutsideError, warn
 from stilltrue.memory.tiers import Tiers
 
 if TYPE_CHECKING:
-    from stilltrue.memory.semantic.ranking import Meaning
+    from stilltrue.memory.embeddings import QueryEmbedding
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
-def meaning_of(query: str, tiers: Tiers) -> "Meaning | None":
-    """The query's embedding, or None if recall goes by words alone."""
+def embed_query(query: str, tiers: Tiers) -> "QueryEmbedding | None":
+    """Return the query's embedding, or None if recall goes by words alone."""
     if not (name := _chosen(tiers)):
         return None
     if not _installed():
         warn("recalling by words alone: a model is set, but the 'semantic' extra is not installed")
         return None
-    from stilltrue.memory.semantic import model, ranking
+    from stilltrue.memory.embeddings import QueryEmbedding, load
 
     try:
-        return ranking.Meaning(model.load(name), query)
+        return QueryEmbedding(load(name), query)
     except OutsideError as error:
         warn(f"recalling by words alone: {error}")
         return None
 
 
 def _chosen(tiers: Tiers) -> str:
-    """A folder's absolute path, a name on Hugging Face, or an empty string."""
+    """Return the model to use: a folder's absolute path, a name on Hugging Face, or an empty string."""
     asked, offered = tiers.settings.model, tiers.settings.offered_model
     if not asked and offered:
         warn(

@@ -107,6 +107,14 @@ def test_an_agent_must_choose_about_a_near_duplicate(repo):
     assert len(repo.memory.list()) == 2
 
 
+def test_near_duplicates_are_listed_once_and_not_to_an_agent_that_one_is_hidden_from(repo):
+    first = repo.remember("Card charges time out after thirty seconds", hidden_from="claude")
+    second = repo.remember("Card charges time out after thirty seconds exactly")
+    repo.memory.promote(repo.remember("Refunds are logged"))
+    assert [(pair.id, pair.other) for pair in repo.memory.near_duplicates()] == [(second, first)]
+    assert repo.as_agent("claude").near_duplicates() == []
+
+
 def test_a_hidden_memory_does_not_exist_for_that_agent(repo):
     id = repo.remember("Card charges time out after 30 seconds", "pay.py::charge", hidden_from="codex")
     codex = repo.as_agent("codex")

@@ -1,4 +1,4 @@
-"""The switch and the audit trail."""
+"""Memory can be turned off by a setting or a person, and what is done to it is audited."""
 
 import os
 

@@ -1,0 +1,297 @@
+"""Writes memories: remembering, confirming, revising, resolving a conflict, and promoting to a file."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from stilltrue import screen
+from stilltrue.base import clock
+from stilltrue.citations import Anchor, Checker, Target
+from stilltrue.citations.anchors import written as cite_of
+from stilltrue.errors import InputError, warn
+from stilltrue.git import WorkTree, refs
+from stilltrue.journal import Event
+from stilltrue.memory import audit, drafts, lifetime, similar, tombstones
+from stilltrue.memory.drafts import Draft
+from stilltrue.memory.facts import files
+from stilltrue.memory.model import NearDuplicateError, Similar, Written
+from stilltrue.memory.record import (
+    CONFIRM,
+    PIN,
+    REMEMBER,
+    REVISE,
+    Content,
+    Record,
+    Version,
+    all_versions,
+    read_version,
+    replay,
+    version_body,
+)
+from stilltrue.memory.status import Resolution, current_content, holds, resolve, to_memory
+from stilltrue.memory.store import MemoryStore
+from stilltrue.memory.tiers import Tiers
+
+
+class Writer:
+    """Makes the writes of one operation, which share one view of the work tree."""
+
+    def __init__(self, tiers: Tiers, checker: Checker) -> None:
+        self.tiers = tiers
+        self.checker = checker
+        self._workspace = tiers.workspace
+        self._checkout = tiers.workspace.checkout
+        self._origin = {"commit": self._checkout.commit(), "branch": screen.mask(self._checkout.branch())}
+
+    def remember(self, content: Content, cites: Sequence[str], pinned: bool, keep_both: bool) -> Written:
+        """Add a memory, unless it is already there."""
+        content = drafts.checked(content, cited=bool(cites), pinned=pinned)
+        draft = Draft(content, self._new_anchors(cites), pinned)
+        store = self.tiers.store_for(content)
+        facts = [each for each in self.tiers.stores() if each.tier == "promoted"]
+        compared = [*facts, store] if store.tier == "repository" else [store]
+        with store.journal.writing():
+            written = self._add_or_repeat(store, compared, draft, keep_both)
+        lifetime.renew_session_notes(self.tiers, content.session, clock.now())
+        return written
+
+    def confirm(self, store: MemoryStore, record: Record, cites: Sequence[str]) -> Written:
+        record = _editable(record)
+        found = resolve(record, self.checker)
+        if found.conflicts:
+            raise InputError(f"{record.id[:8]} has conflicting versions; choose one with 'stilltrue resolve'")
+        drafts.checked(found.version.content, cited=bool(cites))
+        anchors = self._new_anchors(cites) if cites else self._refreshed_anchors(record, found)
+        self._require_person_if_overdue(record, anchors)
+        return self._append(store, record, self.confirmation(store, record, found, anchors))
+
+    def revise(
+        self, store: MemoryStore, record: Record, changes: Mapping[str, Any], cites: Sequence[str] | None
+    ) -> Written:
+        if not changes and cites is None:
+            raise InputError("nothing to revise; give a new text, citation or other field")
+        record = _editable(record)
+        found = resolve(record, self.checker)
+        content = drafts.checked(current_content(record, found)._replace(**changes), cited=bool(cites))
+        if self.tiers.store_for(content) != (self.tiers.repository if record.file else store):
+            raise InputError(
+                "preferences are stored apart from other kinds; forget this and remember it anew"
+            )
+        anchors = self._refreshed_anchors(record, found) if cites is None else self._new_anchors(cites)
+        self._require_person_if_overdue(record, anchors)
+        wrong = [*self._corrected(record, found.version, content), *found.conflicts] if found.holds else []
+        draft = Draft(content, anchors)
+        event = self._event(store, REVISE, record, draft, retires=[v.event.id for v in wrong])
+        written = self._append(store, record, event)
+        like = similar.find_similar(self.tiers, self.checker, store, {record.id: draft})
+        return written._replace(similar=tuple(like))
+
+    def resolve_conflict(self, store: MemoryStore, record: Record, choice: int) -> Written:
+        found = resolve(record, self.checker)
+        sides = (found.version, *found.conflicts)
+        if not found.conflicts:
+            raise InputError(f"{record.id[:8]} has no conflict here")
+        if not 1 <= choice <= len(sides):
+            raise InputError(f"choose 1 to {len(sides)}, as 'stilltrue show {record.id[:8]}' numbers them")
+        kept, retired = sides[choice - 1], [side.event.id for side in sides]
+        event = self._event(store, REVISE, record, Draft(kept.content, kept.anchors), retires=retired)
+        return self._append(store, record, event)
+
+    def promote(self, store: MemoryStore, record: Record) -> Written:
+        if record.file:
+            revised = self._revised_elsewhere(record.id)
+            if not revised:
+                raise InputError(f"{record.id[:8]} is already in {record.file}")
+            store, record = self.tiers.repository, revised
+        if store.tier != "repository":
+            raise InputError(f"{record.id[:8]} is in the {store.tier} tier, which is not shared")
+        # A promotion is how other people's wordings come to be reviewed, so it takes the newest.
+        found = resolve(replay(record.events) or record, self.checker)
+        if not found.holds or found.conflicts or found.is_withdrawn:
+            raise InputError(f"{record.id[:8]} is {found.status}; confirm, revise or resolve it first")
+        earlier = self.tiers.facts.get(record.id)
+        version = found.version._replace(
+            content=current_content(record, found), anchors=self._refreshed_anchors(record, found)
+        )
+        path = earlier.file if earlier else files.name_for(record.id, version.content)
+        written = self._write_file(record.id, path, version)
+        audit.log_action(self.tiers, store, "promote", memory=record.id)
+        return written
+
+    def add(self, store: MemoryStore, draft: Draft) -> str:
+        """Store a draft as a new memory without looking for duplicates, and return its id."""
+        events = [self._event(store, REMEMBER, None, draft)]
+        if draft.pinned:
+            events.append(self.tiers.event(store, PIN, replay(events), {}))
+        store.journal.append(events)
+        return events[0].record
+
+    def check_similar(self, store: MemoryStore, added: Mapping[str, Draft], keep_both: bool) -> list[Similar]:
+        """Return what resembles new memories. An agent's near-duplicate raises, which undoes the write."""
+        found = similar.find_similar(self.tiers, self.checker, store, added) if added else []
+        near = [each for each in found if each.why == "near-duplicate"]
+        if near and self._workspace.agent and not keep_both:
+            raise NearDuplicateError(near[0])
+        return found
+
+    def is_adopting(self, record: Record, found: Resolution) -> bool:
+        """Return whether a person is repeating what only agents had said, which makes it the person's own."""
+        if self._workspace.agent or record.file or found.conflicts:
+            return False
+        is_unvouched = found.version.event.id in record.unvouched
+        return is_unvouched or tombstones.is_by_agents(tombstones.known(record.events))
+
+    def confirmation(
+        self, store: MemoryStore, record: Record, found: Resolution, anchors: Sequence[Anchor]
+    ) -> Event:
+        """Make the event that confirms the version that applies here."""
+        draft = Draft(current_content(record, found), tuple(anchors))
+        return self._event(store, CONFIRM, record, draft, confirms=found.version.event.id)
+
+    def _add_or_repeat(
+        self, store: MemoryStore, compared: Sequence[MemoryStore], draft: Draft, keep_both: bool
+    ) -> Written:
+        for other in compared:
+            if existing := similar.find_same(self.tiers, self.checker, other, draft, ever=False):
+                return self._repeat(other, existing, draft)
+        id = self.add(store, draft)
+        found = (each for other in compared for each in self.check_similar(other, {id: draft}, keep_both))
+        return self._result(store, id)._replace(similar=tuple(found))
+
+    def _repeat(self, store: MemoryStore, record: Record, draft: Draft) -> Written:
+        """Count a repeated memory as a use of it. That does not confirm a change that nobody has seen."""
+        self._require_person_if_overdue(record, draft.anchors)
+        found = resolve(record, self.checker)
+        if draft.pinned:
+            lifetime.pin(self.tiers, store, record, True)
+        if found.holds and (self.is_adopting(record, found) or found.is_withdrawn):
+            store.journal.append([self.confirmation(store, record, found, draft.anchors)])
+        elif found.holds:
+            lifetime.renew(store, [record], clock.now())
+        for name, default in Content._field_defaults.items():
+            if getattr(draft.content, name) not in (default, getattr(current_content(record, found), name)):
+                warn(
+                    f"{record.id[:8]} is already there and keeps its own '{name}'; use 'revise' to change it"
+                )
+        return self._result(store, record.id)._replace(duplicate=True)
+
+    def _require_person_if_overdue(self, record: Record, anchors: Sequence[Anchor]) -> None:
+        if self._workspace.agent and not anchors and record.deadline and clock.now() >= record.deadline:
+            raise InputError(
+                f"{record.id[:8]} is uncited and too old; cite code, or ask a person to confirm it"
+            )
+
+    def _new_anchors(self, cites: Sequence[str]) -> tuple[Anchor, ...]:
+        return drafts.anchors(drafts.targets(cites, self._checkout, self._workspace.folder), self.checker)
+
+    def _refreshed_anchors(self, record: Record, found: Resolution) -> tuple[Anchor, ...]:
+        """Return anchors for the same citations on the code as it is in the work tree."""
+        checkout, anchors = self._checkout, []
+        for anchor, now in zip(found.version.anchors, found.citations, strict=True):
+            if now.status == "missing":
+                raise InputError(
+                    f"{now.cite}: {now.note}; give --cite, or run 'stilltrue forget {record.id[:8]}'"
+                )
+            if now.status == "unavailable" and anchor.kind != "unpinned":
+                anchors.append(anchor)
+                continue
+            try:
+                anchors.append(self.checker.make(Target.parse(now.cite, checkout, checkout.root)))
+            except InputError as error:
+                if now.status != "valid":
+                    raise InputError(f"{error}; give the memory new citations with --cite") from None
+                anchors.append(anchor)
+        return tuple(anchors)
+
+    def _corrected(self, record: Record, held: Version, content: Content) -> list[Version]:
+        """Return the versions that a revision retires when the cited code is unchanged.
+
+        The old evidence still holds, so the old version was wrong. A wrong wording is wrong on every branch.
+        """
+        alike = [version for version in record.versions if version.content.text == held.content.text]
+        here = [version for version in alike if holds(version, self.checker)]
+        if content.text == held.content.text:
+            return here
+        if here != alike:
+            warn("the cited code is unchanged, so this is a correction: the old wording ends on every branch")
+        return alike
+
+    def _event(
+        self, store: MemoryStore, type: str, record: Record | None, draft: Draft, **links: object
+    ) -> Event:
+        origin = {} if store.tier == "personal" else self._origin
+        body = {**origin, **version_body(draft.content, draft.anchors), **links}
+        return self.tiers.event(store, type, record, {key: value for key, value in body.items() if value})
+
+    def _append(self, store: MemoryStore, record: Record, event: Event) -> Written:
+        """Store a new version. If the memory has been promoted, its file gets the change too."""
+        tiers, version = self.tiers, read_version(event)
+        if record.file:
+            origin = record.versions[0].origin if event.type == CONFIRM else version.origin
+            written = self._write_file(record.id, record.file, version._replace(origin=origin))
+            if self._revised_elsewhere(record.id):
+                audit.log_action(tiers, tiers.repository, "promote", memory=record.id)
+            return written
+        fact = tiers.facts.get(record.id)
+        with store.journal.writing():
+            store.journal.append([event])
+            written = self._result(store, record.id)
+            if fact:
+                filed = _editable(fact).versions[0]
+                before = filed if tiers.unfiled_revision(record) else resolve(record, self.checker).version
+                self._write_file(record.id, fact.file, _apply_changes(filed, before, version))
+                audit.log_action(tiers, store, "promote", memory=record.id)
+        if fact:
+            warn(f"{fact.file} has this change too; commit it")
+        elif event.type == REVISE and tiers.is_promoted(record):
+            command = f"stilltrue promote {record.id[:8]}"
+            warn(f"its promoted file is not in this checkout; where it is, run '{command}'")
+        return written
+
+    def _revised_elsewhere(self, id: str) -> Record | None:
+        """Return the memory that a fact was made from, if it has a revision that the file lacks."""
+        record = self.tiers.repository.find(id)
+        return record if record and self.tiers.unfiled_revision(record) else None
+
+    def _write_file(self, id: str, path: str, version: Version) -> Written:
+        # Most writes touch no file, and start sooner without these.
+        from stilltrue.citations.concealing import concealed
+        from stilltrue.git.published import Published
+        from stilltrue.git.written import recording
+
+        checkout = self._checkout
+        # The file may be committed without the code that it cites.
+        published = Published(checkout, refs.remote(checkout), along_with=checkout.commit())
+        anchors = [concealed(anchor, published) for anchor in version.anchors]
+        text = files.render(id, version.content, version.origin, anchors)
+        with recording(checkout, [path]):
+            WorkTree(checkout).write(path, text.encode())
+        self.tiers.facts.refresh()
+        return self._result(self.tiers.facts.store, id)
+
+    def _result(self, store: MemoryStore, id: str) -> Written:
+        record = store.get(id)
+        if not record:
+            raise InputError(f"{id[:8]} has just been forgotten; remember it anew")
+        return Written(to_memory(store, record, self.checker, clock.now()))
+
+
+def _editable(record: Record) -> Record:
+    """Reduce a promoted fact to its work tree's version, since the default branch's cannot be changed."""
+    return record._replace(versions=(all_versions(record)[-1],)) if record.file else record
+
+
+def _apply_changes(filed: Version, before: Version, after: Version) -> Version:
+    """Apply to a file's version what changed from `before` to `after`, and keep the file's other edits."""
+    changes: dict[str, Any] = {
+        name: value
+        for name, value in after.content._asdict().items()
+        if value != getattr(before.content, name)
+    }
+    if "text" in changes and filed.content.text != before.content.text:
+        warn(f"this replaces the wording that was edited in the file: {filed.content.text}")
+    in_file, former, latest = (list(map(cite_of, each.anchors)) for each in (filed, before, after))
+    return filed._replace(
+        content=filed.content._replace(**changes),
+        anchors=after.anchors if former == in_file or former != latest else filed.anchors,
+        origin=after.origin if changes else filed.origin,
+    )
