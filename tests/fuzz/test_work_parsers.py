@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
-from stilltrue.work.folders import archives, merging, rules, stores, structure, workflow
-from stilltrue.work.folders.disk import Unfit
+from stilltrue.work.folders import json_merge, merging, rules, stores
+from stilltrue.work.folders.disk import SkippedFile
 from stilltrue.work.folders.model import FolderStore
 from stilltrue.work.series import dates, importing, numbers
 from stilltrue.work.series.model import MAX_VALUE, TIMES, iso, micros
@@ -169,7 +169,7 @@ def canonical(value):
 
 
 def merged(*sides):
-    data, clashes = structure.document(*(json.dumps(side).encode() for side in sides))
+    data, clashes = json_merge.merge_document(*(json.dumps(side).encode() for side in sides))
     return json.loads(data), clashes
 
 
@@ -179,7 +179,7 @@ def test_merging_json_keeps_what_only_one_side_changed(base, ours, theirs):
     found = merged({"x": base, "y": base}, {"x": ours, "y": base}, {"x": base, "y": theirs})
     assert canonical(found) == canonical([{"x": ours, "y": theirs}, []])
     assert bool(merged(base, ours, theirs)[1]) == bool(merged(base, theirs, ours)[1])
-    assert structure.pretty(json.dumps(ours).encode()).decode().strip() == json.dumps(
+    assert json_merge.pretty(json.dumps(ours).encode()).decode().strip() == json.dumps(
         ours, indent=2, ensure_ascii=False
     )
 
@@ -197,7 +197,9 @@ def test_arrays_keep_the_additions_of_both_sides(ours, theirs):
 @seeded
 @given(*[st.lists(st.sampled_from([b"1\n", b"2\n", b"3\n"]), max_size=4).map(b"".join)] * 3)
 def test_appended_rows_all_stay(base, ours, theirs):
-    found = structure.rows(base, b"\xef\xbb\xbf" + base + ours, (base + theirs).replace(b"\n", b"\r\n"))
+    found = json_merge.merge_rows(
+        base, b"\xef\xbb\xbf" + base + ours, (base + theirs).replace(b"\n", b"\r\n")
+    )
     assert found == base + theirs + ours
 
 
@@ -234,7 +236,7 @@ def test_a_glob_means_what_it_does_to_gh_aw(glob, name):
 
 
 def test_a_glob_of_many_stars_ends():
-    with pytest.raises(Unfit, match="matches none"):
+    with pytest.raises(SkippedFile, match="matches none"):
         rules.check_name(FolderStore("a", "repo", globs=("*a**a" * 50 + "b",)), "a" * 250)
 
 
@@ -242,7 +244,7 @@ def test_a_glob_of_many_stars_ends():
 def declared(tmp_path):
     def read(text):
         (tmp_path / "w.md").write_text(text)
-        source, found = workflow.read(str(tmp_path / "w.md"))
+        source, found = stores.read_workflow(str(tmp_path / "w.md"))
         return [stores.build(kind, keys, source) for kind, keys in found]
 
     return read
@@ -302,9 +304,11 @@ def test_no_packing_hides_a_secret(layers, encoding):
     secret, clean = (f"the {word} here\n".encode(encoding) for word in (TOKEN.decode(), "note"))
     for pack in layers:
         secret, clean = pack(secret), pack(clean)
-    with pytest.raises(Unfit, match="nested" if len(layers) > archives.MAX_DEPTH else "seems to contain"):
+    with pytest.raises(
+        SkippedFile, match="nested" if len(layers) > rules.MAX_ARCHIVE_DEPTH else "seems to contain"
+    ):
         rules.check_content("a", secret)
-    if len(layers) <= archives.MAX_DEPTH:
+    if len(layers) <= rules.MAX_ARCHIVE_DEPTH:
         rules.check_content("a", clean)
 
 
@@ -312,10 +316,10 @@ def test_no_packing_hides_a_secret(layers, encoding):
 @given(packers, st.integers(10, 300), st.integers(0, 255), st.integers(1, 8))
 def test_a_damaged_archive_is_read_or_left_out(pack, at, byte, cut):
     data = pack(TOKEN + b" note" * 50)
-    with suppress(Unfit):
+    with suppress(SkippedFile):
         rules.check_content("a", data[:at] + bytes([byte]) + data[at + 1 :])
     for damaged in (data[:-cut], data + b"junk"):
-        with pytest.raises(Unfit):
+        with pytest.raises(SkippedFile):
             rules.check_content("a", damaged)
 
 
@@ -329,5 +333,5 @@ def test_a_damaged_archive_is_read_or_left_out(pack, at, byte, cut):
     ids=range(3),
 )
 def test_an_archive_past_a_limit_is_left_out(make, cause):
-    with pytest.raises(Unfit, match=cause):
+    with pytest.raises(SkippedFile, match=cause):
         rules.check_content("a", make())

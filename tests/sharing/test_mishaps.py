@@ -6,8 +6,9 @@ import pytest
 
 from stilltrue import OutsideError
 from stilltrue.base import sqlite
+from stilltrue.git import network
 from stilltrue.journal import Journal
-from stilltrue.sharing import lines, network
+from stilltrue.sharing import lines
 from stilltrue.sharing.branch import Branch
 
 
@@ -21,7 +22,7 @@ def git_says(monkeypatch):
         def run(checkout, args, *more):
             ran.append(args)
             if args[0] == command and problems:
-                return network.Done("", problems.pop())
+                return network.Result("", problems.pop())
             return real(checkout, args, *more)
 
         monkeypatch.setattr(network, "run", run)

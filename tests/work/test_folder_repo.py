@@ -13,7 +13,8 @@ import pytest
 
 import stilltrue
 from stilltrue import InputError, OutsideError, PartialSaveError, StilltrueWarning
-from stilltrue.work.folders.branch import Branch
+from stilltrue.base import sqlite
+from stilltrue.work.folders.branch import StoreBranch
 
 BRANCH = "memory/notes"
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -305,7 +306,7 @@ def test_a_failed_fetch_is_no_empty_branch_and_a_deleted_branch_deletes_no_file(
 
 
 def test_a_push_that_is_refused_or_never_acknowledged_loses_and_repeats_nothing(a, team, stored, monkeypatch):
-    hook, push = team.hook("pre-receive", "exit 1"), Branch.push
+    hook, push = team.hook("pre-receive", "exit 1"), StoreBranch.push
     with pytest.raises(OutsideError, match="cannot push"):
         a.save({"log.jsonl": "0\n"})
     hook.unlink()
@@ -315,10 +316,43 @@ def test_a_push_that_is_refused_or_never_acknowledged_loses_and_repeats_nothing(
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Branch, "push", killed)
+        patch.setattr(StoreBranch, "push", killed)
         a.save()
     a.save({"log.jsonl": "0\n1\n"})
     assert stored() == {"log.jsonl": "0\n1\n"}
+
+
+def test_a_shallow_clone_finds_its_unacknowledged_push_below_later_commits(a, team, stored, monkeypatch):
+    shallow, push = Run(team.clone("shallow", "--depth=1"), "memory"), StoreBranch.push
+
+    def killed(self, commit):
+        push(self, commit)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(StoreBranch, "push", killed)
+        shallow.save({"log.jsonl": "0\n"})
+    a.save({"later.md": "x"})
+    shallow.save({"log.jsonl": "1\n"})
+    assert stored() == {"log.jsonl": "1\n", "later.md": "x"}
+
+
+def test_a_fetch_that_loses_to_that_of_a_killed_run_is_repeated(a, b, repo, tmp_path):
+    a.save({"x.md": "x"}), a.restore(), a.save({"x.md": "y"})
+    (ref,) = (repo.path / ".git/refs/stilltrue-folders").iterdir()
+    # The first connection lists the branches, and the second is the fetch.
+    log = tmp_path / "connections"
+    rival = f"echo >> {log}; [ $(wc -l < {log}) -ne 2 ] || touch {ref}.lock"
+    repo.git("config", "remote.origin.uploadpack", f"{rival}; git-upload-pack")
+    b.restore()
+    assert (b.files(), log.read_text()) == ({"x.md": "y"}, "\n" * 3)
+
+
+def test_a_push_to_a_full_disk_says_so(a, team, monkeypatch):
+    team.hook("pre-receive", "exit 1")
+    monkeypatch.setattr(sqlite, "is_full", lambda folder: folder == str(team.origin.path))
+    with pytest.raises(OutsideError, match=f"cannot push {BRANCH} to origin: No space left"):
+        a.save({"x.md": "x"})
 
 
 def test_a_branch_with_another_use_is_refused(a, repo):

@@ -175,6 +175,15 @@ class Checkout(NamedTuple):
         return inside
 
 
+def read_git_file(folder: str, *names: str) -> str:
+    """Return the text of one of git's own files, or an empty string if it cannot be read."""
+    try:
+        with open(os.path.join(folder, *names), "rb") as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
+
+
 def _git_dir(folder: str) -> str | None:
     dot_git = os.path.join(folder, ".git")
     if os.path.isfile(dot_git):

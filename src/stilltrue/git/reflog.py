@@ -4,7 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
-from stilltrue.git.checkout import Checkout
+from stilltrue.git.checkout import Checkout, read_git_file
 
 _ROW = re.compile(r"(?m)^(\w+) (\w+) [^\t\n]* (\d+) [+-]\d+\t(.*)$")
 _MERGE = (
@@ -44,15 +44,15 @@ class Entry(NamedTuple):
 
 def of_head(checkout: Checkout) -> list[Entry]:
     """Oldest first."""
-    return _entries(os.path.join(checkout.git_dir, "logs", "HEAD"))
+    return _entries(checkout.git_dir, "HEAD")
 
 
 def of_branch(checkout: Checkout, name: str) -> list[Entry]:
-    return _entries(os.path.join(checkout.common_dir, "logs", "refs", "heads", name))
+    return _entries(checkout.common_dir, "refs", "heads", name)
 
 
 def of_stash(checkout: Checkout) -> list[Entry]:
-    return _entries(os.path.join(checkout.common_dir, "logs", "refs", "stash"))
+    return _entries(checkout.common_dir, "refs", "stash")
 
 
 def last_switch(checkout: Checkout) -> float:
@@ -63,19 +63,12 @@ def last_switch(checkout: Checkout) -> float:
 def rebasing(checkout: Checkout) -> str:
     """The branch that a rebase under way will return to, or an empty string."""
     for folder in ("rebase-merge", "rebase-apply"):
-        name = _read(os.path.join(checkout.git_dir, folder, "head-name")).strip()
+        name = read_git_file(checkout.git_dir, folder, "head-name").strip()
         if name.startswith("refs/heads/"):
             return name.removeprefix("refs/heads/")
     return ""
 
 
-def _entries(path: str) -> list[Entry]:
-    return [Entry(old, new, int(time), message) for old, new, time, message in _ROW.findall(_read(path))]
-
-
-def _read(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return os.fsdecode(file.read())
-    except OSError:
-        return ""
+def _entries(git_dir: str, *names: str) -> list[Entry]:
+    rows = _ROW.findall(read_git_file(git_dir, "logs", *names))
+    return [Entry(old, new, int(time), message) for old, new, time, message in rows]

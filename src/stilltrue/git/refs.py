@@ -3,7 +3,7 @@
 import os
 import re
 
-from stilltrue.git.checkout import Checkout
+from stilltrue.git.checkout import Checkout, read_git_file
 
 
 def default_commit(checkout: Checkout) -> str:
@@ -30,7 +30,7 @@ def branch(checkout: Checkout) -> str:
     """The one that is checked out, or an empty string."""
     if _has_reftable(checkout):
         return checkout.branch()
-    target = _read(checkout, os.path.join(checkout.git_dir, "HEAD")).strip()
+    target = read_git_file(checkout.git_dir, "HEAD").strip()
     return target.removeprefix("ref: refs/heads/") if target.startswith("ref: refs/heads/") else ""
 
 
@@ -50,7 +50,9 @@ def tips(checkout: Checkout, name: str) -> list[str]:
 
 
 def remote(checkout: Checkout) -> str:
-    remotes: list[str] = re.findall(r'(?im)^\s*\[remote\s+"([^"]+)"', _read(checkout, "config"))
+    remotes: list[str] = re.findall(
+        r'(?im)^\s*\[remote\s+"([^"]+)"', read_git_file(checkout.common_dir, "config")
+    )
     return "origin" if "origin" in remotes else "".join(remotes[:1])
 
 
@@ -65,19 +67,11 @@ def _first(checkout: Checkout, refs: list[str]) -> str:
 def _resolve(checkout: Checkout, ref: str) -> str:
     if _has_reftable(checkout):
         return checkout.commit(ref)
-    value = _read(checkout, ref).strip()
+    value = read_git_file(checkout.common_dir, ref).strip()
     if value.startswith("ref: "):
         ref = value.removeprefix("ref: ")
-        value = _read(checkout, ref).strip()
+        value = read_git_file(checkout.common_dir, ref).strip()
     if not value:
-        before, found, _ = _read(checkout, "packed-refs").partition(f" {ref}\n")
+        before, found, _ = read_git_file(checkout.common_dir, "packed-refs").partition(f" {ref}\n")
         value = before.rpartition("\n")[2] if found else ""
     return value if value.isalnum() else ""
-
-
-def _read(checkout: Checkout, name: str) -> str:
-    try:
-        with open(os.path.join(checkout.common_dir, name), "rb") as file:
-            return os.fsdecode(file.read())
-    except OSError:
-        return ""

@@ -3,7 +3,7 @@
 from stilltrue.github import actions, sections
 from stilltrue.github.client import GitHub
 from stilltrue.github.links import Link
-from stilltrue.github.records import Check, Checks, CheckState, Commit, Issue, Pull
+from stilltrue.github.model import Check, Checks, CheckState, Commit, Issue, Pull
 
 __all__ = [
     "Check",

@@ -9,7 +9,7 @@ import httpx2
 from stilltrue.base import clock
 from stilltrue.base.fields import Json
 from stilltrue.errors import OutsideError
-from stilltrue.github.failures import Refused, Unreadable
+from stilltrue.github.model import Refused, Unreadable
 from stilltrue.github.sites import Site
 
 LONGEST_WAIT = 15

@@ -1,14 +1,13 @@
 """The results on a pull request's last commit, set against what its base branch requires."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from stilltrue.base.fields import Json, list_of, optional, required
-from stilltrue.github.failures import Refused, Unreadable, reading
-from stilltrue.github.records import Check, Checks, CheckState, Pull
-from stilltrue.github.reruns import Reruns, id_of
+from stilltrue.github.model import Check, Checks, CheckState, Pull, Refused, Unreadable, reading
 
 if TYPE_CHECKING:
     from stilltrue.github.api import Api
@@ -61,7 +60,7 @@ def read(api: "Api", repository: str, pull: Pull) -> Checks:
     results: list[_Result] = []
     # Some services report on the trial merge, and GitHub then goes by that.
     for commit in filter(None, dict.fromkeys((pull.commit, pull.merge_commit))):
-        path, runs = f"commits/{quote(commit, safe='')}", partial(_runs, Reruns(api, repository, commit))
+        path, runs = f"commits/{quote(commit, safe='')}", partial(_runs, _Reruns(api, repository, commit))
         results += gather(runs, f"{path}/check-runs", "check runs", "checks")
         results += gather(_statuses, f"{path}/status", "commit statuses", "statuses")
     base = quote(pull.base_branch, safe="")
@@ -91,14 +90,88 @@ def _judge(results: list[_Result], demands: list[_Demand], absent: CheckState) -
     return tuple(checks)
 
 
-def _runs(reruns: Reruns, api: "Api", path: str) -> Iterator[_Result]:
+class _Workflow(NamedTuple):
+    """One run of a workflow, which has a check suite of its own."""
+
+    id: int
+    trigger: tuple[int, str, str]
+    """The workflow, the event and the branch. Runs that share these do the same work."""
+    started: str
+    """When its last attempt began."""
+
+    def follows(self, other: "_Workflow") -> bool:
+        """An earlier run that was tried again since has the later word."""
+        return self.trigger == other.trigger and self.id > other.id and self.started >= other.started
+
+
+class _Reruns:
+    def __init__(self, api: "Api", repository: str, commit: str) -> None:
+        self._api, self._repository, self._commit = api, repository, commit
+        self._jobs: dict[int, set[int]] = {}
+
+    def without_replaced(self, runs: Iterable[Json]) -> list[Json]:
+        named: dict[tuple[str, int], list[Json]] = {}
+        for run in runs:
+            named.setdefault((required(run, "name", str), _id_of(run, "app")), []).append(run)
+        return [
+            run
+            for namesakes in named.values()
+            for run in namesakes
+            if not any(self._replaces(other, run) for other in namesakes)
+        ]
+
+    def _replaces(self, new: Json, old: Json) -> bool:
+        if new is old or new.get("conclusion") == "skipped":
+            return False
+        suite, new_suite = _id_of(old, "check_suite"), _id_of(new, "check_suite")
+        if suite != new_suite:
+            first, second = self._workflows.get(suite), self._workflows.get(new_suite)
+            return bool(first and second and second.follows(first))
+        if required(new, "id", int) <= required(old, "id", int):
+            return False
+        latest = self._latest_jobs(self._workflows[suite].id) if suite in self._workflows else set()
+        if old["id"] in latest or new["id"] in latest:
+            return old["id"] not in latest
+        if old.get("status") != "completed":
+            # Some apps start a new run for each report, and leave the earlier ones open.
+            return optional(old, "app", dict, {}).get("slug") not in (None, "github-actions")
+        # Jobs that ran side by side, as in a matrix, are not tries of one job.
+        ended, started = optional(old, "completed_at", str, ""), optional(new, "started_at", str, "")
+        return not started or started >= ended
+
+    @cached_property
+    def _workflows(self) -> dict[int, _Workflow]:
+        """By check suite. Empty if the token may not read them, and then every suite counts."""
+        found = {}
+        path = f"{self._repository}/actions/runs"
+        with suppress(Unreadable), reading(self._api.site.host):
+            for run in self._api.pages(path, {"head_sha": self._commit}, key="workflow_runs"):
+                event, branch = required(run, "event", str), optional(run, "head_branch", str, "")
+                trigger = required(run, "workflow_id", int), event, branch
+                workflow = _Workflow(
+                    required(run, "id", int), trigger, optional(run, "run_started_at", str, "")
+                )
+                found[required(run, "check_suite_id", int)] = workflow
+        return found
+
+    def _latest_jobs(self, workflow_run: int) -> set[int]:
+        """Those of its last attempt. A job has the id of its check run."""
+        if workflow_run not in self._jobs:
+            self._jobs[workflow_run] = set()
+            jobs = self._api.pages(f"{self._repository}/actions/runs/{workflow_run}/jobs", key="jobs")
+            with suppress(Unreadable), reading(self._api.site.host):
+                self._jobs[workflow_run] = {required(job, "id", int) for job in jobs}
+        return self._jobs[workflow_run]
+
+
+def _runs(reruns: _Reruns, api: "Api", path: str) -> Iterator[_Result]:
     # GitHub's own choice of the latest runs goes by their names.
-    for run in reruns.standing(api.pages(path, {"filter": "all"}, key="check_runs")):
+    for run in reruns.without_replaced(api.pages(path, {"filter": "all"}, key="check_runs")):
         state: CheckState = "pending"
         if run.get("status") == "completed":
             state = _CONCLUSIONS.get(optional(run, "conclusion", str, ""), "unknown")
         url = optional(run, "html_url", str, "") or optional(run, "details_url", str, "")
-        yield _Result(run["name"], state, url, id_of(run, "app"))
+        yield _Result(run["name"], state, url, _id_of(run, "app"))
 
 
 def _statuses(api: "Api", path: str) -> Iterator[_Result]:
@@ -151,3 +224,8 @@ def _protected_names(protection: Json) -> list[_Demand]:
 def _not_in_plan(refusal: Refused) -> bool:
     """A private repository on the free plan can have no rules at all."""
     return refusal.status == 403 and refusal.reason.startswith("Upgrade to GitHub")
+
+
+def _id_of(run: Json, part: str) -> int:
+    """Of a check run's app or suite, or -1."""
+    return optional(optional(run, part, dict, {}), "id", int, -1)

@@ -9,10 +9,8 @@ from stilltrue.base.fields import Json, list_of, optional, required
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Checkout
 from stilltrue.github import bodies, checks, edits, sections
-from stilltrue.github.failures import Refused, reading
 from stilltrue.github.links import Link
-from stilltrue.github.reapplying import reapply
-from stilltrue.github.records import Checks, Commit, Issue, Pull
+from stilltrue.github.model import Checks, Commit, Issue, Pull, Refused, reading
 from stilltrue.github.sites import Sites
 
 if TYPE_CHECKING:
@@ -190,7 +188,7 @@ def _merged(first: str, lost: list[str], body: str, markdown: str) -> str:
             continue
         # A browser saves other line ends than a program does.
         old, edited, current = (text.replace("\r\n", "\n") for text in (old, edited, merged))
-        if (text := reapply(old, edited, current)[0]) != current:
+        if (text := edits.reapply(old, edited, current)[0]) != current:
             merged = sections.put(text, markdown)
     return merged
 

@@ -14,8 +14,8 @@ from stilltrue.base.fields import Json, optional, required
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git import Checkout
 from stilltrue.github import edits
-from stilltrue.github.failures import Refused, reading
 from stilltrue.github.links import Link
+from stilltrue.github.model import Refused, reading
 from stilltrue.github.sites import Sites
 
 if TYPE_CHECKING:

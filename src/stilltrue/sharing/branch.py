@@ -2,15 +2,30 @@
 
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from itertools import groupby
 from typing import NamedTuple
 
-from stilltrue.base import sqlite
 from stilltrue.config import ShareSettings
-from stilltrue.errors import InputError, OutsideError
-from stilltrue.git import Checkout
-from stilltrue.sharing import network
+from stilltrue.errors import InputError
+from stilltrue.git import Checkout, network
+from stilltrue.git.branch import (
+    FILE_MODE,
+    MAX_FUTILE_PUSHES,
+    TREE_MODE,
+    RemoteBranch,
+    TreeEntry,
+    back_off,
+    is_unsafe_name,
+    require_remote,
+)
+from stilltrue.journal import Event, Journal
+from stilltrue.sharing import compaction, lines
+from stilltrue.sharing.loading import Loader
+from stilltrue.sharing.mirror import Known, Mirror
+from stilltrue.sharing.model import Decide, Part, Synced
+from stilltrue.sharing.outgoing import Outgoing
 
 FOLDER = "events"
 LOCAL_REF = "refs/stilltrue-tip"
@@ -25,80 +40,162 @@ Each file in `events/` is JSON Lines: one immutable event on each line, with its
 To remove something, run `stilltrue forget ID`, or `stilltrue purge ID` to take it out of the history too.
 A line that is deleted by hand comes back from any clone that still has it.
 """
-_UNFIT = r"\.\.|\.(lock)?(/|$)|^refs/(tags|remotes|replace|pull)/"
-_FILE, _TREE = "100644", "40000"
-_MAX_FETCHES, _MAX_MOVED = 3, 8
-_QUIETLY = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", "--refmap=")
-
-
-class Entry(NamedTuple):
-    mode: str
-    oid: str
-
-    @property
-    def is_file(self) -> bool:
-        return self.mode.startswith("100")
+_INVALID_REF = r"\.\.|\.(lock)?(/|$)|^refs/(tags|remotes|replace|pull)/"
+_MAX_MOVED_BRANCHES = 8
+_WORDS_PER_SEARCH = 200
+MAX_FILE_BYTES = 32 * 2**20
 
 
 class Tip(NamedTuple):
     commit: str = ""
-    """Empty if there is no branch yet."""
-    root: Mapping[str, Entry] = {}
-    files: Mapping[str, Entry] = {}
-    """What is in the events folder."""
+    """It is empty if there is no branch yet."""
+    root: Mapping[str, TreeEntry] = {}
+    files: Mapping[str, TreeEntry] = {}
+    """The entries of the events folder."""
+
+
+class GitRemote:
+    def __init__(
+        self, checkout: Checkout, settings: ShareSettings, journal: Journal, parts: Sequence[Part]
+    ) -> None:
+        self._branch = Branch(checkout, settings)
+        self._settings = settings
+        self._journal = journal
+        self._parts = parts
+        self._mirror = Mirror(journal)
+        self._outgoing = Outgoing(checkout, settings.remote, journal, self._branch.tips_now)
+        self._loader = Loader(self._read, self._branch.lines_in_history, journal, parts, self._outgoing)
+
+    def pull(self) -> Synced:
+        with self._journal.lock("sync"):
+            return self._mirror.report(self._load(self._branch.fetch()))
+
+    def sync(self, decide: Decide = tuple, *, erase_history: bool = False) -> Synced:
+        with self._journal.lock("sync"):
+            deadline = time.monotonic() + self._settings.timeout_seconds
+            pulled, tries, futile, previous = 0, 0, 0, None
+            while True:
+                started = time.monotonic()
+                tip = self._branch.fetch()
+                pulled += self._load(tip)
+                for part in self._parts:
+                    part.tidy()
+                decided = decide()
+                pushed, problem = self._try_push(tip, decided, erase_history)
+                if not problem:
+                    return self._mirror.report(pulled)._replace(pushed=pushed)
+                if network.is_denied(problem) and not decided:
+                    return self._mirror.report(pulled)._replace(read_only=True)
+                tries += 1
+                futile = futile + 1 if tip.commit == previous else 0
+                if (
+                    not self._is_race(problem, tip)
+                    or futile == MAX_FUTILE_PUSHES
+                    or time.monotonic() > deadline
+                ):
+                    raise network.failure(f"push to {self._settings.remote}", problem)
+                previous = tip.commit
+                back_off(time.monotonic() - started, tries)
+
+    def _is_race(self, problem: str, tip: Tip) -> bool:
+        """Servers word a lost race in many ways, but all of them have moved the branch."""
+        return network.is_race(problem) or self._branch.fetch().commit != tip.commit
+
+    def _load(self, tip: Tip) -> int:
+        """Store what is new at the tip, and return how many events that added."""
+        self._mirror.create()
+        known, again = self._mirror.files(), self._loader.due()
+        entries = {f"{FOLDER}/{name}": entry for name, entry in tip.files.items()}
+        entries |= {
+            name: entry for name, entry in tip.root.items() if is_unsafe_name(name) and name not in entries
+        }
+        settled = {name: file.oid for name, file in known.items() if name not in again}
+        changed = [name for name, entry in entries.items() if settled.get(name) != entry.oid]
+        sizes = self._branch.sizes(entries[name].oid for name in changed)
+        files = {name: Known(entries[name].oid, sizes.get(entries[name].oid, 0)) for name in changed}
+        contents = {}
+        for name, (_, size) in files.items():
+            own = name.removeprefix(f"{FOLDER}/")
+            if is_unsafe_name(own) or own == name or not entries[name].is_file or not name.endswith(".jsonl"):
+                contents[name] = lines.refused("it is not a file of events")
+            elif size > MAX_FILE_BYTES:
+                contents[name] = lines.refused(f"it is over {MAX_FILE_BYTES // 2**20} MiB")
+        sound = {name: file for name, file in files.items() if name not in contents}
+        contents |= self._loader.contents(zip(sound, self._blobs(sound.values()), strict=True))
+        return self._loader.load(files, contents, known.keys() - entries.keys())
+
+    def _read(self, names: Sequence[str]) -> Iterator[bytes]:
+        known = self._mirror.files()
+        return self._blobs(known[name] for name in names)
+
+    def _blobs(self, files: Iterable[Known]) -> Iterator[bytes]:
+        """Large ones come one at a time, as a small push can hold gigabytes that compress well."""
+        for is_large, group in groupby(files, lambda file: file.size > 4 * lines.FILE_BYTES):
+            oids = [file.oid for file in group]
+            for batch in ([oid] for oid in oids) if is_large else [oids]:
+                yield from self._branch.read(batch)
+
+    def _try_push(self, tip: Tip, decided: Sequence[Event], erase_history: bool) -> tuple[int, str]:
+        """Try one push. Returns how many events it carried, and git's complaint if it failed."""
+        push = compaction.plan(self._read, self._journal, self._parts, compaction.small_files(self._mirror))
+        leaving, rewritten = [*push.events, *decided], push.kept
+        # Another sync may have carried the purge's tombstone, and left the history.
+        if not leaving and not rewritten and not (erase_history and tip.commit):
+            return 0, ""
+        kept = (line for each in rewritten.values() for line in each)
+        added = dict(lines.packed(dict.fromkeys((*kept, *self._outgoing.lines(leaving)))))
+        files = {name: entry for name, entry in tip.files.items() if f"{FOLDER}/{name}" not in rewritten}
+        files |= {name: self._branch.write_file(data) for name, data in added.items()}
+        message = f"Add {len(leaving)} event{'s' * (len(leaving) != 1)}" if leaving else "Compact"
+        new = self._branch.commit(tip, files, message, orphan=erase_history)
+        if problem := self._branch.push(new, tip):
+            return 0, problem
+        if erase_history:
+            self._branch.release_history(new)
+        stored = {f"{FOLDER}/{name}": (files[name].oid, data) for name, data in added.items()}
+        self._loader.note_push(decided, stored, set(rewritten))
+        return len(leaving), ""
 
 
 class Branch:
     def __init__(self, checkout: Checkout, settings: ShareSettings) -> None:
         self._checkout = checkout
         self._settings = settings
-        self._config = checkout.config()
-        remote, ref = settings.remote, settings.ref
-        # Only a name is taken, since a URL in a repository's settings could send memory anywhere.
-        if remote.startswith("-") or f"remote.{remote}.url" not in self._config:
-            raise InputError(f"this clone has no remote '{remote}'; add it, or set share.remote")
-        if not re.fullmatch(r"refs(/\w[\w.+-]*){2,}", ref) or re.search(_UNFIT, ref):
+        config, remote, ref = checkout.config(), settings.remote, settings.ref
+        require_remote(config, remote)
+        if not re.fullmatch(r"refs(/\w[\w.+-]*){2,}", ref) or re.search(_INVALID_REF, ref):
             raise InputError(f"share.branch '{settings.branch}' is not a valid branch or ref")
+        self._git = RemoteBranch(checkout, config, remote, ref, LOCAL_REF, settings.timeout_seconds)
 
     def fetch(self) -> Tip:
-        # The git of a sync that was killed may still be fetching, and get to the ref first.
-        for _ in range(_MAX_FETCHES):
-            if not network.is_race(problem := self._fetch()):
-                break
-        if "couldn't find remote ref" in problem:
+        if not self._git.fetch("pull", shallow=True):
             return Tip()
-        if problem:
-            reason = network.reason(self._with_cause(problem))
-            raise OutsideError(f"cannot pull from {self._settings.remote}: {reason}; nothing was lost")
-        return self._tip()
-
-    def _fetch(self) -> str:
-        common, remote, ref = self._checkout.common_dir, self._settings.remote, self._settings.ref
-        # Only we write this ref, one sync at a time, so a lock on it was left by one that was killed.
-        with suppress(FileNotFoundError):
-            os.remove(os.path.join(common, f"{LOCAL_REF}.lock"))
-        shallow = os.path.join(common, "shallow")
-        can_cut = os.path.exists(shallow) and not os.path.exists(f"{shallow}.lock")
-        # Only the first time, as a depth takes a lock that a kill would leave in the way of the user's git.
-        depth = ["--depth=1"] if can_cut and not self._checkout.commit(LOCAL_REF) else []
-        return self._network("fetch", "-q", "--no-filter", *_QUIETLY, *depth, remote, f"+{ref}:{LOCAL_REF}")
+        names = (f"{LOCAL_REF}^{{commit}}", f"{LOCAL_REF}^{{tree}}", f"{LOCAL_REF}:{FOLDER}")
+        (commit, _), (_, top), (_, folder) = self._checkout.objects(names)
+        if not commit:
+            raise InputError(f"{self._settings.ref} is not a commit; set share.branch to another")
+        root = _parse_tree(top, len(commit) // 2)
+        has_events = FOLDER in root and root[FOLDER].mode == TREE_MODE
+        if root and self._settings.branch != ShareSettings().branch and not self._is_ours(root, has_events):
+            raise InputError(f"{self._settings.ref} is not a memory branch; set share.branch to a new name")
+        return Tip(commit, root, _parse_tree(folder, len(commit) // 2) if has_events else {})
 
     def tips_now(self, remembered: Mapping[str, str]) -> list[str]:
         """Where some of the remote's branches stand, given by name with the commit that this clone last saw.
 
         What a clone remembers outlives a deletion, a forced push and a change of address.
         """
-        remote, seconds = self._settings.remote, self._settings.timeout_seconds
-        done = network.run(self._checkout, ("ls-remote", "--heads", remote), {}, seconds)
-        if done.problem:
-            raise OutsideError(f"cannot push to {remote}: {network.reason(done.problem)}; nothing was lost")
-        rows = (row.partition("\trefs/heads/") for row in done.output.splitlines())
+        remote = self._settings.remote
+        listed = self._git.run("ls-remote", "--heads", remote)
+        if listed.problem:
+            raise network.failure(f"push to {remote}", listed.problem)
+        rows = (row.partition("\trefs/heads/") for row in listed.output.splitlines())
         heads = {name: commit for commit, _, name in rows if f"refs/heads/{name}" != self._settings.ref}
         tips = {name: heads[name] for name in remembered if name in heads}
         moved = [name for name in tips if tips[name] != remembered[name]]
         # Only a branch's new commits tell whether it still has the old ones. No ref is changed.
-        fetched = [tips[name] for name in moved[:_MAX_MOVED]]
-        if fetched and self._network("fetch", "-q", *_QUIETLY, remote, *fetched):
+        fetched = [tips[name] for name in moved[:_MAX_MOVED_BRANCHES]]
+        if fetched and not self._git.fetch_commits(fetched):
             fetched = []
         return [commit for name, commit in tips.items() if commit == remembered[name] or commit in fetched]
 
@@ -112,99 +209,44 @@ class Branch:
 
     def lines_in_history(self, words: Sequence[str]) -> Iterator[bytes]:
         """The lines of each file that lost a line with one of these words."""
-        plainly = (
-            "--format=",
-            "-U0",
-            "--text",
-            "--no-renames",
-            "--no-color",
-            "--no-ext-diff",
-            "--no-textconv",
-        )
-        for first in range(0, len(words), 200):
-            pattern = "|".join(words[first : first + 200])
-            changes = self._checkout.run("log", "-p", *plainly, f"-G{pattern}", LOCAL_REF, "--", ok=(0, 128))
+        patch = ("-p", "--format=", "-U0", "--text", "--no-renames")
+        unfiltered = ("--no-color", "--no-ext-diff", "--no-textconv")
+        for first in range(0, len(words), _WORDS_PER_SEARCH):
+            search = "-G" + "|".join(words[first : first + _WORDS_PER_SEARCH])
+            changes = self._checkout.run("log", *patch, *unfiltered, search, LOCAL_REF, "--", ok=(0, 128))
             yield from (line[1:] for line in changes.split(b"\n") if line.startswith(b"-"))
 
-    def store(self, data: bytes) -> Entry:
-        return Entry(_FILE, self._write("hash-object", "-w", "--stdin", "--no-filters", stdin=data))
+    def write_file(self, data: bytes) -> TreeEntry:
+        return TreeEntry(FILE_MODE, self._git.write_blob(data))
 
-    def commit(self, tip: Tip, files: Mapping[str, Entry], message: str, *, orphan: bool) -> Tip:
-        """A commit with these event files. All else at the tip stays, as a newer release may need it."""
-        root = {**tip.root, FOLDER: Entry(_TREE, self._tree(files))}
-        root["README.md"] = root.get("README.md") or self.store(README)
-        parent = ["-p", tip.commit] if tip.commit and not orphan else []
-        # Unlike `git commit`, `commit-tree` does not read this setting itself.
-        signs = self._config.get("commit.gpgsign", "false").lower() not in ("false", "no", "off", "0")
-        # A fresh CI runner has no identity, and that is no reason to fail.
-        unset = (key for key in ("user.name", "user.email") if key not in self._config)
-        identity = {key: "stilltrue" if key == "user.name" else "stilltrue@localhost" for key in unset}
-        args = ("commit-tree", *["-S"] * signs, *parent, "-m", message, self._tree(root))
-        done = network.run(self._checkout, args, identity, self._settings.timeout_seconds)
-        if done.problem:
-            reason = network.reason(self._with_cause(done.problem))
-            raise OutsideError(f"cannot commit: {reason}; nothing was lost")
-        return Tip(done.output.strip(), root, files)
+    def commit(self, tip: Tip, files: Mapping[str, TreeEntry], message: str, *, orphan: bool) -> Tip:
+        """Commit these event files. All else at the tip stays, since a newer release may need it."""
+        root = {**tip.root, FOLDER: TreeEntry(TREE_MODE, self._write_tree(files))}
+        root["README.md"] = root.get("README.md") or self.write_file(README)
+        parent = "" if orphan else tip.commit
+        return Tip(self._git.commit(self._write_tree(root), parent, message), root, files)
 
     def push(self, new: Tip, old: Tip) -> str:
-        """Move the branch only if it is still at `old`. Returns what git said if that failed."""
-        remote, ref = self._settings.remote, self._settings.ref
-        plainly = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no")
-        lease = f"--force-with-lease={ref}:{old.commit}"
-        problem = self._network("push", "-q", *plainly, lease, remote, f"{new.commit}:{ref}")
-        url = self._config.get(f"remote.{remote}.pushurl") or self._config[f"remote.{remote}.url"]
-        return problem and self._with_cause(problem, url.removeprefix("file://"))
+        """Move the branch only if it is still at `old`. Return git's complaint, or an empty string."""
+        return self._git.push(new.commit, replacing=old.commit)
 
-    def let_go(self, tip: Tip) -> None:
-        """Stop holding the history from before this tip, so that git can collect it."""
-        self._network("update-ref", LOCAL_REF, tip.commit)
+    def release_history(self, tip: Tip) -> None:
+        """Point the local ref at a tip with no parent, so that git can collect the old history."""
+        self._git.run("update-ref", LOCAL_REF, tip.commit)
 
-    def _network(self, *args: str) -> str:
-        options = {f"remote.{self._settings.remote}.mirror": "false"}
-        return network.run(self._checkout, args, options, self._settings.timeout_seconds).problem
-
-    def _with_cause(self, problem: str, *more: str) -> str:
-        """Git does not always say that a disk is full. Of one on this machine, we can find out."""
-        folders = (os.path.join(self._checkout.root, each) for each in (self._checkout.common_dir, *more))
-        is_full = not network.lacks_room(problem) and any(map(sqlite.is_full, folders))
-        return f"No space left on device\n{problem}" if is_full else problem
-
-    def _tip(self) -> Tip:
-        names = (f"{LOCAL_REF}^{{commit}}", f"{LOCAL_REF}^{{tree}}", f"{LOCAL_REF}:{FOLDER}")
-        (commit, _), (_, top), (_, folder) = self._checkout.objects(names)
-        if not commit:
-            raise InputError(f"{self._settings.ref} is not a commit; set share.branch to another")
-        root = _entries(top, len(commit) // 2)
-        has_events = FOLDER in root and root[FOLDER].mode == _TREE
-        if root and self._settings.branch != ShareSettings().branch and not self._is_ours(root, has_events):
-            raise InputError(f"{self._settings.ref} is not a memory branch; set share.branch to a new name")
-        return Tip(commit, root, _entries(folder, len(commit) // 2) if has_events else {})
-
-    def _is_ours(self, root: Mapping[str, Entry], has_events: bool) -> bool:
+    def _is_ours(self, root: Mapping[str, TreeEntry], has_events: bool) -> bool:
         """A slip in the settings must never commit to, or rewrite, a branch of code."""
         if not has_events or root.keys() <= {FOLDER, "README.md"}:
             return has_events
         readme = next(self.read([root["README.md"].oid])) if "README.md" in root else b""
         return readme.startswith(README.partition(b"\n")[0])
 
-    def _tree(self, entries: Mapping[str, Entry]) -> str:
-        kinds = {_TREE: "tree", "160000": "commit"}
-        rows = (
-            f"{mode} {kinds.get(mode, 'blob')} {oid}\t{name}\0"
-            for name, (mode, oid) in entries.items()
-            if not is_hostile(name)
+    def _write_tree(self, entries: Mapping[str, TreeEntry]) -> str:
+        return self._git.write_tree(
+            {name: each for name, each in entries.items() if not is_unsafe_name(name)}
         )
-        return self._write("mktree", "-z", "--missing", stdin=os.fsencode("".join(rows)))
-
-    def _write(self, *args: str, stdin: bytes) -> str:
-        return self._checkout.run(*args, stdin=stdin).decode().strip()
 
 
-def is_hostile(name: str) -> bool:
-    """Names that would leave a checkout's folder, and for which a server refuses the whole tree."""
-    return name.lower().rstrip(". ") in ("", ".git", "git~1") or "/" in name or "\\" in name
-
-
-def _entries(tree: bytes, oid_bytes: int) -> dict[str, Entry]:
+def _parse_tree(tree: bytes, oid_bytes: int) -> dict[str, TreeEntry]:
     rows = re.findall(rb"(?s)(\d+) ([^\0]*)\0(.{%d})" % oid_bytes, tree)
-    return {os.fsdecode(name): Entry(mode.decode().lstrip("0"), oid.hex()) for mode, name, oid in rows}
+    return {os.fsdecode(name): TreeEntry(mode.decode().lstrip("0"), oid.hex()) for mode, name, oid in rows}

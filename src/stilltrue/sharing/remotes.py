@@ -27,7 +27,7 @@ class Remotes:
 
     def choose(self, parts: Sequence[Part], kind: str) -> Remote:
         if kind == "git" or not (kind or postgres_url()):
-            from stilltrue.sharing.gitremote import GitRemote
+            from stilltrue.sharing.branch import GitRemote
 
             return GitRemote(self._checkout, self._settings, self._journal, parts)
         key = (postgres_url(), _store_name())
@@ -70,9 +70,8 @@ def _store(checkout: Checkout, settings: ShareSettings) -> "Store":
             "STILLTRUE_POSTGRES_URL is set, but psycopg cannot be loaded; "
             "install stilltrue with its 'postgres' extra, or unset the variable to use git"
         ) from None
-    from stilltrue.sharing.postgres import identity
     from stilltrue.sharing.postgres.server import Server
     from stilltrue.sharing.postgres.store import Store
 
     server = Server(postgres_url(), settings.timeout_seconds)
-    return Store(server, identity.of(checkout, settings.remote, _store_name()))
+    return Store(server, checkout, settings.remote, _store_name())

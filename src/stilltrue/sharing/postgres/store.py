@@ -1,13 +1,15 @@
 """One repository's rows: reading what has changed, and changing them in turn with other clients."""
 
+import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from stilltrue.errors import InputError
+from stilltrue.git import Checkout
 from stilltrue.journal.event import MAX_BYTES
 from stilltrue.sharing.postgres import schema
-from stilltrue.sharing.postgres.identity import Identity
 from stilltrue.sharing.postgres.server import BusyError, Server
 
 # Enough of an oversized line to tell that it is one.
@@ -39,11 +41,19 @@ class Pruned(NamedTuple):
 
 
 class Store:
-    def __init__(self, server: Server, identity: Identity) -> None:
+    def __init__(self, server: Server, checkout: Checkout, remote: str, name: str) -> None:
+        """Without a `name`, the store is named by the first commit, as folders and URLs differ by clone."""
+        if name and not re.fullmatch(r"[\w./-]{1,100}", name, re.ASCII):
+            raise InputError("STILLTRUE_POSTGRES_STORE must be up to 100 letters, digits or any of . _ / -")
+        self._first_commit = _first_commit(checkout, remote)
+        if not name and not self._first_commit:
+            raise InputError(
+                "this clone is shallow or empty, so its first commit cannot name its store in PostgreSQL; "
+                "set STILLTRUE_POSTGRES_STORE to the name that 'stilltrue doctor' shows in a full clone"
+            )
         self.server = server
-        self.name = identity.store
-        self._first_commit = identity.first_commit
-        self._is_ours = not identity.first_commit
+        self.name = name or self._first_commit
+        self._is_ours = not self._first_commit
 
     def check_owner(self) -> None:
         """A name that is left in the environment must not join two repositories."""
@@ -141,3 +151,11 @@ class Store:
 
 def _number(position: str) -> int:
     return int(position.partition(" ")[0])
+
+
+def _first_commit(checkout: Checkout, remote: str) -> str:
+    if os.path.exists(os.path.join(checkout.common_dir, "shallow")):
+        return ""
+    # The default branch comes first, since the one that is checked out may be an orphan.
+    tip = checkout.commit(f"refs/remotes/{remote}/HEAD") or checkout.commit()
+    return tip and checkout.text("rev-list", "--first-parent", "--max-parents=0", tip).strip()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError, OutsideError, StilltrueError, warn
 from stilltrue.work.cache_location import cache_folder
-from stilltrue.work.folders import disk, model, stores, workflow
+from stilltrue.work.folders import disk, model, stores
 from stilltrue.work.folders.cache_memory import CacheMemory
 from stilltrue.work.folders.model import KINDS, FolderStore, FolderTransfer, Kind, PartialSaveError
 from stilltrue.work.folders.repo_memory import RepoMemory
@@ -68,12 +68,12 @@ class Folders:
         if file:
             if given.get("confined"):
                 self._workspace.checkout.relative(self._absolute(file), self._workspace.folder)
-            source, declared = workflow.read(self._absolute(file))
+            source, declared = stores.read_workflow(self._absolute(file))
             chosen = [
-                (k, keys) for k, keys in declared if kind in (None, k) and id in ("", workflow.id_of(keys))
+                (k, keys) for k, keys in declared if kind in (None, k) and id in ("", stores.id_of(keys))
             ]
             if not chosen:
-                known = ", ".join(f"{k} '{workflow.id_of(keys)}'" for k, keys in declared) or "none"
+                known = ", ".join(f"{k} '{stores.id_of(keys)}'" for k, keys in declared) or "none"
                 raise InputError(f"{file} declares no such store under 'tools:'; it has {known}")
         elif id:
             one: Kind = kind or ("comment" if "issue" in given else "cache" if "key" in given else "repo")
@@ -89,7 +89,7 @@ class Folders:
         for k, keys in chosen:
             more = {key: given[name] for name, (key, kinds) in _KEYS.items() if name in given and k in kinds}
             if keys.get("validation"):
-                warn(f"the validation of the store '{workflow.id_of(keys)}' is not run")
+                warn(f"the validation of the store '{stores.id_of(keys)}' is not run")
             store = stores.build(k, {**keys, **more}, source)
             found.append(store._replace(dir=self._dir(store, os.fspath(given.get("dir", "")), id, file)))
         return tuple(found)

@@ -10,8 +10,8 @@ from contextlib import suppress
 from stilltrue.base import clock
 from stilltrue.work.cache import entries
 from stilltrue.work.folders import rules
-from stilltrue.work.folders.bases import Base
-from stilltrue.work.folders.disk import Filtered, Folder, Unfit, recording
+from stilltrue.work.folders.disk import FilteredFile, Folder, SkippedFile, recording
+from stilltrue.work.folders.merge_base import MergeBase
 from stilltrue.work.folders.model import FolderStore, FolderTransfer, notes
 from stilltrue.workspace import Workspace
 
@@ -39,7 +39,7 @@ class CacheMemory:
         try:
             self._folder.create()
             return step()
-        except (OSError, Unfit) as error:
+        except (OSError, SkippedFile) as error:
             reason = f"the cache cannot be used: {getattr(error, 'strerror', error)}"
             return FolderTransfer(self._store, left_out=notes({".": reason}))
 
@@ -51,7 +51,7 @@ class CacheMemory:
             try:
                 digest = _digest(self._folder.read(name) or b"")
                 rules.check_name(self._store, name)
-            except Unfit as reason:
+            except SkippedFile as reason:
                 left_out[name] = str(reason)
                 if os.path.islink(os.path.join(self._folder.path, name)):
                     left_out[name] = self._set_aside(name, reason)
@@ -76,10 +76,10 @@ class CacheMemory:
                 rules.check_size(self._store, data)
                 rules.check_content(name, data)
                 kept[name] = _digest(data)
-            except Unfit as reason:
+            except SkippedFile as reason:
                 first = rules.first_reason(self._store, name, reason)
                 left_out[name] = self._set_aside(name, first)
-                if not isinstance(first, Filtered):
+                if not isinstance(first, FilteredFile):
                     unsaved[name] = left_out[name]
         if self._base.is_wiped:
             return FolderTransfer(
@@ -95,7 +95,7 @@ class CacheMemory:
         """Only the start of each file, as a cache may be large. That is enough to tell an edit."""
         heads = {}
         for name in self._names():
-            with suppress(Unfit):
+            with suppress(SkippedFile):
                 heads[name] = (self._folder.read(name) or b"")[:_HEAD_BYTES]
         self._base.keep(heads)
 
@@ -106,7 +106,7 @@ class CacheMemory:
             if not is_ours or os.path.islink(os.path.join(self._folder.path, name)):
                 yield name
 
-    def _set_aside(self, name: str, reason: Unfit) -> str:
+    def _set_aside(self, name: str, reason: SkippedFile) -> str:
         """The whole folder is uploaded, so the only way to leave a file out is to move it."""
         place = os.path.join(self._aside, os.urandom(4).hex())
         os.makedirs(place, mode=0o700)
@@ -115,7 +115,7 @@ class CacheMemory:
 
     def _stamp(self) -> tuple[float, dict[str, str]]:
         """When it was last used, and the digests of what was saved. File times do not survive every copy."""
-        with suppress(Unfit, ValueError, TypeError, KeyError, RecursionError):
+        with suppress(SkippedFile, ValueError, TypeError, KeyError, RecursionError):
             stamp = json.loads(self._folder.read(STAMP) or b"")
             return clock.parse(stamp["used"]), {str(k): str(v) for k, v in dict(stamp["files"]).items()}
         return clock.now(), {}
@@ -130,11 +130,11 @@ def is_in_use(store: FolderStore) -> bool:
     return bool(os.environ.get("RUNNER_TEMP")) and _base(store, "").load() is not None
 
 
-def _base(store: FolderStore, state_folder: str) -> Base:
+def _base(store: FolderStore, state_folder: str) -> MergeBase:
     # On a runner the record lasts as long as the job, even if the checkout goes with the cache in it.
     runner = os.environ.get("RUNNER_TEMP")
     home = os.path.join(runner, "stilltrue-state") if runner else state_folder
-    return Base(home, f"cache {store.key}", Folder(os.path.realpath(store.dir)))
+    return MergeBase(home, f"cache {store.key}", Folder(os.path.realpath(store.dir)))
 
 
 def _digest(data: bytes) -> str:

@@ -5,10 +5,10 @@ import time
 
 from stilltrue.errors import OutsideError, warn
 from stilltrue.github import GitHub, comments
-from stilltrue.github.reapplying import reapply
-from stilltrue.work.folders import counts, merging, rules
-from stilltrue.work.folders.bases import Base, digest
-from stilltrue.work.folders.disk import Folder, Unfit, recording
+from stilltrue.github.edits import reapply
+from stilltrue.work.folders import merging, rules
+from stilltrue.work.folders.disk import Folder, SkippedFile, recording
+from stilltrue.work.folders.merge_base import MergeBase, digest
 from stilltrue.work.folders.model import FolderStore, FolderTransfer, notes
 from stilltrue.workspace import Workspace
 
@@ -34,7 +34,7 @@ class CommentMemory:
         if not link:
             return self._left_out("no issue or pull request started this run; name one with --issue", saves)
         identity = digest(link.host, link.api_path.lower(), str(link.number), self._store.id)
-        base = Base(workspace.checkout.state_folder, identity, self._folder)
+        base = MergeBase(workspace.checkout.state_folder, identity, self._folder)
         try:
             with workspace.journal.lock("folder-comments"), GitHub(workspace.checkout) as github:
                 thread = comments.Thread(github.api(link.host), link, self._store.id)
@@ -44,7 +44,7 @@ class CommentMemory:
                     if saves
                     else self._restore(thread, base, old)
                 )
-        except Unfit as reason:
+        except SkippedFile as reason:
             return self._left_out(str(reason), saves)
 
     def _left_out(self, reason: str, saves: bool) -> FolderTransfer:
@@ -52,7 +52,7 @@ class CommentMemory:
         is_unsaved = saves and self._folder.identity(self._name)
         return FolderTransfer(self._store, left_out=left_out, unsaved=left_out if is_unsaved else ())
 
-    def _restore(self, thread: comments.Thread, base: Base, old: bytes) -> FolderTransfer:
+    def _restore(self, thread: comments.Thread, base: MergeBase, old: bytes) -> FolderTransfer:
         self._folder.create()
         found = thread.read()
         if not found:
@@ -71,20 +71,22 @@ class CommentMemory:
         base.keep({self._name: theirs})
         return done._replace(written=(self._name,) * (data != ours))
 
-    def _save(self, thread: comments.Thread, base: Base, old: bytes, delete_missing: bool) -> FolderTransfer:
+    def _save(
+        self, thread: comments.Thread, base: MergeBase, old: bytes, delete_missing: bool
+    ) -> FolderTransfer:
         ours = self._folder.read(self._name)
         if ours is None and delete_missing:
             found = thread.read()
             old, ours = found[-1].text.encode() if found else b"", b""
         if ours is None:
             if old or base.is_wiped:
-                raise Unfit("it is missing, so the comment stays; empty the file to clear the memory")
+                raise SkippedFile("it is missing, so the comment stays; empty the file to clear the memory")
             return FolderTransfer(self._store)
         rules.check_content(self._name, ours, old)
         try:
             ours.decode()
         except UnicodeDecodeError:
-            raise Unfit("it is not UTF-8 text") from None
+            raise SkippedFile("it is not UTF-8 text") from None
         done = self._give(thread, old, ours)
         base.keep({self._name: ours})
         return done
@@ -106,7 +108,7 @@ class CommentMemory:
                 if lost and read and read.text == written:
                     # There is no room for both, and ours is still in the folder.
                     thread.write(read, lost[0])
-                raise Unfit(refusal)
+                raise SkippedFile(refusal)
             mine, written = thread.write(read, text), text
             if read and mine:
                 lost = thread.overwritten(read, text) + lost
@@ -153,8 +155,8 @@ class CommentMemory:
         return data, done._replace(merged=(self._name,), conflicts=conflicts)
 
     def _counted(self, done: FolderTransfer, old: bytes, ours: bytes, theirs: bytes) -> FolderTransfer:
-        if places := counts.in_text(old, ours, theirs):
+        if places := merging.same_counts_in_text(old, ours, theirs):
             return done._replace(
-                conflicts=notes({self._name: f"both sides changed {places[0]} {counts.DOUBT}"})
+                conflicts=notes({self._name: f"both sides changed {places[0]} {merging.SAME_COUNT}"})
             )
         return done

@@ -10,7 +10,7 @@ from stilltrue import system
 from stilltrue.base import files
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout, WorkTree, written
-from stilltrue.sharing.branch import is_hostile
+from stilltrue.git.branch import is_unsafe_name
 from stilltrue.system.births import birth_time
 from stilltrue.work.folders.model import MAX_BYTES
 
@@ -24,11 +24,11 @@ _SETTINGS = frozenset(
 _DRAFT = ".stilltrue-draft-"
 
 
-class Unfit(Exception):
+class SkippedFile(Exception):
     """Why one file is left out."""
 
 
-class Filtered(Unfit):
+class FilteredFile(SkippedFile):
     """The store's own globs or extensions exclude it, so nobody expects it to be saved."""
 
 
@@ -70,15 +70,15 @@ class Folder:
             if stat.S_ISDIR(found.st_mode) and os.access(path, os.R_OK | os.X_OK):
                 return None
             if not stat.S_ISREG(found.st_mode):
-                raise Unfit("it is not a plain file")
+                raise SkippedFile("it is not a plain file")
             if found.st_size > MAX_BYTES:
-                raise Unfit("it is over 100 MiB")
+                raise SkippedFile("it is over 100 MiB")
             with open(os.open(path, os.O_RDONLY | system.AS_IT_IS), "rb") as file:
                 return file.read()
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
-            raise Unfit(f"it cannot be read ({error.strerror})") from None
+            raise SkippedFile(f"it cannot be read ({error.strerror})") from None
 
     def write(self, name: str, data: bytes) -> None:
         """A new file takes the old one's place, so no reader sees half and no hard link is written to."""
@@ -88,27 +88,27 @@ class Folder:
             with files.draft(os.path.join(self.path, _DRAFT), data) as draft:
                 os.replace(draft, path)
         except OSError as error:
-            raise Unfit(f"it cannot be written ({error.strerror})") from None
+            raise SkippedFile(f"it cannot be written ({error.strerror})") from None
 
     def remove(self, name: str) -> None:
         try:
             os.remove(self._place(name))
         except OSError as error:
-            raise Unfit(f"it cannot be deleted ({error.strerror})") from None
+            raise SkippedFile(f"it cannot be deleted ({error.strerror})") from None
         with suppress(OSError):
             while name := name.rpartition("/")[0]:
                 os.rmdir(os.path.join(self.path, name))
 
     def _place(self, name: str) -> str:
         if not is_fit(name):
-            raise Unfit("its name is not safe in a checkout")
+            raise SkippedFile("its name is not safe in a checkout")
         if self._confined and _is_setting(name):
-            raise Unfit("it would be a setting of git, stilltrue or an agent's host")
+            raise SkippedFile("it would be a setting of git, stilltrue or an agent's host")
         path = self.path
         for part in name.split("/"):
             path = os.path.join(path, part)
             if os.path.islink(path):
-                raise Unfit("it is a symlink, or lies behind one")
+                raise SkippedFile("it is a symlink, or lies behind one")
         return path
 
 
@@ -116,7 +116,7 @@ def is_fit(name: str) -> bool:
     # macOS passes over these invisible characters when it compares names.
     seen = re.sub("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]", "", name)
     odd = re.search("[\0-\x1f\ud800-\udfff]", name) or (not system.IS_POSIX and ":" in name)
-    return not odd and not any(map(is_hostile, seen.split("/")))
+    return not odd and not any(map(is_unsafe_name, seen.split("/")))
 
 
 def locate(checkout: Checkout, path: str, *, confined: bool) -> Folder:
@@ -166,7 +166,7 @@ def recording(checkout: Checkout, folder: Folder, names: Iterable[str]) -> Abstr
     inside = os.path.relpath(folder.path, checkout.root).replace(os.sep, "/")
     paths = []
     for name in names:
-        with suppress(Unfit):
+        with suppress(SkippedFile):
             folder.read(name)
             paths.append(f"{inside}/{name}")
     if not paths or WorkTree(checkout).ignored(f"{inside}/"):

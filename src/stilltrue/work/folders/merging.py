@@ -4,13 +4,18 @@ import hashlib
 import os
 import re
 import tempfile
-from typing import NamedTuple
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any, NamedTuple
 
+from stilltrue.base import strictjson
 from stilltrue.git import Checkout
-from stilltrue.work.folders import counts, structure
+from stilltrue.work.folders import json_merge
 from stilltrue.work.folders.model import Files
 
 _MARKER = 61
+_NUMBER = rb"\d+(?:\.\d+)?"
+SAME_COUNT = "to the same number, so a count may be short"
 
 
 class Merged(NamedTuple):
@@ -35,7 +40,7 @@ def merge(git: Checkout, name: str, base: Files | None, ours: bytes | None, thei
     if ours is not None and theirs is not None and has_rows:
         if base is None and ((ours.startswith(theirs) and theirs.endswith(b"\n")) or ours == theirs):
             return Merged(ours, {})
-        return Merged(structure.rows(None if base is None else old or b"", ours, theirs), {}, "", True)
+        return Merged(json_merge.merge_rows(None if base is None else old or b"", ours, theirs), {}, "", True)
     if ours is None or theirs is None:
         if ours == theirs:
             return Merged(None, {})
@@ -91,7 +96,7 @@ def _contents(
 ) -> tuple[bytes, str]:
     if extension == ".json":
         try:
-            data, places = structure.document(old, ours, theirs)
+            data, places = json_merge.merge_document(old, ours, theirs)
         except ValueError as error:
             return ours, f"it, and one version is not valid JSON ({error})"
         return data, _listed(places)
@@ -104,10 +109,10 @@ def _contents(
 def _counted(extension: str, old: bytes, ours: bytes, theirs: bytes) -> str:
     places = []
     if extension == ".json":
-        places = counts.in_json(old, ours, theirs)
+        places = _same_counts_in_json(old, ours, theirs)
     elif _is_text(ours):
-        places = counts.in_text(old, ours, theirs)
-    return f"{_listed(places)} {counts.DOUBT}" if places else ""
+        places = same_counts_in_text(old, ours, theirs)
+    return f"{_listed(places)} {SAME_COUNT}" if places else ""
 
 
 def _listed(places: list[str]) -> str:
@@ -117,3 +122,46 @@ def _listed(places: list[str]) -> str:
 
 def _is_text(data: bytes) -> bool:
     return b"\0" not in data and not data.startswith((b"\x1f\x8b", b"BZh", b"\x28\xb5\x2f\xfd"))
+
+
+def _same_counts_in_json(old: bytes, ours: bytes, theirs: bytes) -> list[str]:
+    """Their places. A count that was not there before starts at 1."""
+    try:
+        before, mine, other = (
+            dict(_numbers(strictjson.loads(data or b"null", integer=Decimal, fraction=Decimal), ""))
+            for data in (old, ours, theirs)
+        )
+    except (ValueError, ArithmeticError):
+        return []
+    alike = (place for place in mine if mine[place] == other.get(place))
+    return [
+        place for place in alike if (mine[place] != before[place] if place in before else mine[place] == 1)
+    ]
+
+
+def same_counts_in_text(old: bytes, ours: bytes, theirs: bytes) -> list[str]:
+    """The lines that hold one number, in which both changed that and nothing else."""
+    before, mine, other = (set(data.splitlines()) for data in (old, ours, theirs))
+    replaced = {tuple(re.split(_NUMBER, line)) for line in before - mine - other}
+    places = []
+    for at, line in enumerate(ours.splitlines(), 1):
+        if line in other and line not in before:
+            around = tuple(re.split(_NUMBER, line))
+            if len(around) == 2 and around in replaced:
+                places.append(f"line {at}")
+    return places
+
+
+def _numbers(value: Any, place: str) -> Iterator[tuple[str, Decimal]]:
+    if isinstance(value, Decimal):
+        yield place or "/", value
+    elif isinstance(value, dict):
+        for key in value:
+            if key != "id":
+                yield from _numbers(value[key], f"{place}/{key}")
+    elif isinstance(value, list):
+        for item in value:
+            if isinstance(item, dict):
+                # Other changes may shift an item, so its id or its words say which it is.
+                words = ",".join(sorted(each for each in item.values() if isinstance(each, str)))
+                yield from _numbers(item, f"{place}/{item.get('id', words)}")

@@ -2,20 +2,141 @@
 
 import os
 import time
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 from stilltrue.base import clock
 from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError, OutsideError, warn
-from stilltrue.sharing import network
-from stilltrue.work.folders import merging, saving, wipes
-from stilltrue.work.folders.bases import Base
-from stilltrue.work.folders.branch import Branch, Tip
-from stilltrue.work.folders.disk import Folder, Unfit, recording
+from stilltrue.git import Checkout, network
+from stilltrue.git.branch import MAX_FUTILE_PUSHES, back_off
+from stilltrue.work.folders import json_merge, merging, rules
+from stilltrue.work.folders.branch import StoreBranch, Tip, parents
+from stilltrue.work.folders.disk import FilteredFile, Folder, SkippedFile, recording
+from stilltrue.work.folders.merge_base import MergeBase, swept_files
 from stilltrue.work.folders.model import Files, FolderStore, FolderTransfer, notes
 from stilltrue.workspace import Workspace
 
-_LONGEST_PAUSE = 3.0
-_MAX_FUTILE_TRIES = 5
+Changes = dict[str, bytes | None]
+"""None is a deletion."""
+
+
+def local_changes(store: FolderStore, folder: Folder, base: Files) -> tuple[Changes, dict[str, SkippedFile]]:
+    """How the folder differs from its base, and why any file that does is left out."""
+    changes: Changes = {}
+    left_out, present = {}, set(folder.names())
+    for name in sorted(present | base.keys()):
+        try:
+            if (data := folder.read(name)) == base.get(name):
+                if data is None:
+                    raise SkippedFile("it is not a plain file")
+                continue
+            rules.check_name(store, name)
+            if data is not None:
+                rules.check_size(store, data)
+                rules.check_content(name, data, base.get(name, b""))
+            changes[name] = data
+        except SkippedFile as reason:
+            left_out[name] = rules.first_reason(store, name, reason)
+    return changes, left_out
+
+
+class Save:
+    """One try, against one tip."""
+
+    def __init__(self, store: FolderStore, tip: Tip, theirs: Files, base: Files | None) -> None:
+        self._store, self._tip, self._theirs, self._base = store, tip, theirs, base
+        self._paths = set(tip.entries)
+        self._folders = Counter(above for path in tip.entries for above in parents(path))
+        self._growth = self._count = 0
+        self._merged: list[str] = []
+        self._conflicts: dict[str, str] = {}
+        self._left_out: dict[str, SkippedFile] = {}
+        self.changes: Changes = {}
+        self.next_base = dict(base or {})
+        """What the folder holds, and not the merge: the next save must carry only what is newer."""
+
+    def add(self, git: Checkout, ours: Changes) -> None:
+        """Deletions and small changes go first, so that a limit leaves out as few files as it can."""
+
+        def growth(name: str) -> tuple[bool, int]:
+            return ours[name] is not None, len(ours[name] or b"") - len(self._theirs.get(name, b""))
+
+        for name in sorted(ours, key=growth):
+            merged = merging.merge(git, name, self._base, ours[name], self._unformatted(name))
+            try:
+                self._admit(name, merged)
+            except SkippedFile as reason:
+                self._left_out[name] = reason
+                continue
+            self._merged += [name] * merged.overlapped
+            if merged.conflict:
+                self._conflicts[name] = merged.conflict
+            if (data := ours[name]) is None:
+                del self.next_base[name]
+            else:
+                self.next_base[name] = data
+
+    def expire(self, names: Iterable[str]) -> None:
+        for name in names:
+            try:
+                rules.check_name(self._store, name)
+            except SkippedFile:
+                continue
+            self._apply({name: None})
+
+    def report(self, left_out: Mapping[str, SkippedFile]) -> FolderTransfer:
+        left_out = {**left_out, **self._left_out}
+        return FolderTransfer(
+            self._store,
+            tuple(sorted(name for name, data in self.changes.items() if data is not None)),
+            tuple(sorted(name for name, data in self.changes.items() if data is None)),
+            tuple(sorted(self._merged)),
+            notes(self._conflicts),
+            notes(left_out),
+            notes({name: why for name, why in left_out.items() if not isinstance(why, FilteredFile)}),
+        )
+
+    def _unformatted(self, name: str) -> bytes | None:
+        """The branch's file. Our own formatting of it is not someone else's change."""
+        theirs, old = self._theirs.get(name), (self._base or {}).get(name)
+        is_ours = self._store.format_json and name.lower().endswith(".json") and old is not None
+        return old if is_ours and json_merge.pretty(old or b"") == theirs else theirs
+
+    def _admit(self, name: str, merged: merging.Merged) -> None:
+        store, data, theirs = self._store, merged.data, self._theirs.get(name)
+        if name in self._tip.entries and theirs is None:
+            raise SkippedFile("on the branch it is not a plain file")
+        if data is not None and store.format_json and name.lower().endswith(".json"):
+            data = json_merge.pretty(data)
+        changes: Changes = {**merged.copies, **({} if data == theirs else {name: data})}
+        if not changes:
+            return
+        if data is not None:
+            rules.check_size(store, data)
+            if self._folders[name] or self._paths.intersection(parents(name)):
+                raise SkippedFile("a file and a folder would have one name on the branch")
+        if store.max_file_count and self._count >= store.max_file_count:
+            raise SkippedFile(f"max-file-count lets one save change {store.max_file_count} files; save again")
+        # A conflict's copy is what the branch already held, so it is not counted.
+        growth = self._growth + len(data or b"") - len(theirs or b"")
+        # gh-aw allows a fifth more than the setting.
+        if store.max_patch_size and growth > store.max_patch_size * 6 // 5:
+            raise SkippedFile(
+                f"the save would add {growth} bytes, and max-patch-size is {store.max_patch_size}"
+            )
+        self._growth, self._count = growth, self._count + 1
+        self._apply(changes)
+
+    def _apply(self, changes: Changes) -> None:
+        self.changes |= changes
+        for name, data in changes.items():
+            if data is None:
+                self._paths.remove(name)
+                self._folders.subtract(parents(name))
+            elif name not in self._paths:
+                self._paths.add(name)
+                self._folders.update(parents(name))
 
 
 class RepoMemory:
@@ -24,8 +145,8 @@ class RepoMemory:
     ) -> None:
         self._workspace, self._store, self._folder = workspace, store, folder
         self._patience = share.timeout_seconds
-        self._branch = Branch(workspace.checkout, share, store)
-        self._base = Base(workspace.checkout.state_folder, self._branch.identity, folder)
+        self._branch = StoreBranch(workspace.checkout, share, store)
+        self._base = MergeBase(workspace.checkout.state_folder, self._branch.identity, folder)
 
     def restore(self) -> FolderTransfer:
         with self._workspace.journal.lock(f"folder-{self._branch.identity}"):
@@ -41,10 +162,10 @@ class RepoMemory:
             tip, base = self._open(delete_missing)
             if not tip.commit and not self._store.create_orphan:
                 raise InputError(f"{self._store.branch} does not exist and may not be created; push it first")
-            ours, left_out = saving.local_changes(self._store, self._folder, base or {})
+            ours, left_out = local_changes(self._store, self._folder, base or {})
             swept = set()
             if base and not delete_missing:
-                swept = wipes.swept(base, ours)
+                swept = swept_files(base, ours)
                 for name in swept:
                     del base[name], ours[name]
             if self._base.is_wiped or swept:
@@ -65,12 +186,12 @@ class RepoMemory:
         left_out = dict.fromkeys(
             tip.entries.keys() - theirs.keys(), "it is no plain file, or is over 100 MiB"
         )
-        planned: dict[str, tuple[merging.Merged, saving.Changes]] = {}
+        planned: dict[str, tuple[merging.Merged, Changes]] = {}
         # Deletions go first, since a folder may take a file's name.
         for name in (*sorted(next_base.keys() - tip.entries.keys()), *theirs):
             try:
                 planned[name] = self._plan(name, base, theirs.get(name))
-            except Unfit as reason:
+            except SkippedFile as reason:
                 left_out[name] = str(reason)
         written, deleted, overlapped, conflicts = [], [], [], {}
         paths = [path for _, changes in planned.values() for path in changes]
@@ -84,7 +205,7 @@ class RepoMemory:
                         else:
                             folder.write(path, data)
                             written.append(path)
-                except Unfit as reason:
+                except SkippedFile as reason:
                     left_out[name] = str(reason)
                     continue
                 overlapped += [name] * merged.overlapped
@@ -99,21 +220,19 @@ class RepoMemory:
             self._store, tuple(written), tuple(deleted), tuple(overlapped), notes(conflicts), notes(left_out)
         )
 
-    def _plan(
-        self, name: str, base: Files | None, theirs: bytes | None
-    ) -> tuple[merging.Merged, saving.Changes]:
+    def _plan(self, name: str, base: Files | None, theirs: bytes | None) -> tuple[merging.Merged, Changes]:
         """One file's merge, and what that changes in the folder."""
         ours = self._folder.read(name)
         # A missing file comes back, as the folder may have been wiped since.
         merged = merging.Merged(theirs, {})
         if ours is not None:
             merged = merging.merge(self._workspace.checkout, name, base, ours, theirs)
-        changes: saving.Changes = dict(merged.copies)
+        changes: Changes = dict(merged.copies)
         if merged.data != ours:
             changes[name] = merged.data
         return merged, changes
 
-    def _give(self, tip: Tip, base: Files | None, ours: saving.Changes, delete_missing: bool) -> saving.Save:
+    def _give(self, tip: Tip, base: Files | None, ours: Changes, delete_missing: bool) -> Save:
         branch, deadline, tries, futile = self._branch, time.monotonic() + self._patience, 0, 0
         while True:
             started, save = time.monotonic(), self._decide(tip, base, ours, delete_missing)
@@ -127,25 +246,21 @@ class RepoMemory:
                 return save
             tries += 1
             if network.is_race(problem):
-                # Anywhere up to a doubling multiple of one try, so that rivals spread out on any network.
-                longest = min((time.monotonic() - started) * 2**tries, _LONGEST_PAUSE)
-                time.sleep(longest * os.urandom(1)[0] / 255)
+                back_off(time.monotonic() - started, tries)
             previous, tip = tip.commit, branch.fetch()
             if branch.holds(tip, commit):
                 self._base.accept()
                 return save
             futile = futile + 1 if tip.commit == previous else 0
-            allowed = _MAX_FUTILE_TRIES if network.is_race(problem) else 0
+            allowed = MAX_FUTILE_PUSHES if network.is_race(problem) else 0
             if futile > allowed or time.monotonic() > deadline:
                 raise OutsideError(
                     f"cannot push {self._store.branch} to {branch.remote}: {network.reason(problem)}; "
                     "the folder is as it was, so save again"
                 )
 
-    def _decide(
-        self, tip: Tip, base: Files | None, ours: saving.Changes, delete_missing: bool
-    ) -> saving.Save:
-        save = saving.Save(self._store, tip, self._branch.read(tip, ours), base)
+    def _decide(self, tip: Tip, base: Files | None, ours: Changes, delete_missing: bool) -> Save:
+        save = Save(self._store, tip, self._branch.read(tip, ours), base)
         if days := self._store.retention_days:
             old = self._branch.unchanged_since(tip, clock.earliest() - days * clock.DAY)
             # Only what this folder was given, so that a save with no restore still deletes nothing.
@@ -160,5 +275,5 @@ class RepoMemory:
         """Whether the folder holds, or lacks, a file as `base` does. False if it cannot be read."""
         try:
             return self._folder.read(name) == (base or {}).get(name)
-        except Unfit:
+        except SkippedFile:
             return False

@@ -1,53 +1,68 @@
 """What may be saved: gh-aw's filters and size limit, and the screen."""
 
+import bz2
+import gzip
+import io
 import json
+import lzma
 import os
 import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import IO
 
 from stilltrue import screen
 from stilltrue.base import textfile
-from stilltrue.work.folders import archives
-from stilltrue.work.folders.disk import Filtered, Unfit
+from stilltrue.work.folders.disk import FilteredFile, SkippedFile
 from stilltrue.work.folders.merging import original_name
-from stilltrue.work.folders.model import FolderStore
+from stilltrue.work.folders.model import MAX_BYTES, FolderStore
+
+MAX_ARCHIVE_DEPTH = 4
+MAX_MEMBERS = 10_000
+_ARCHIVE_ERRORS = (
+    *(OSError, EOFError, ValueError, RuntimeError, OverflowError, IndexError),
+    *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
+)
 
 
 def check_name(store: FolderStore, name: str) -> None:
     name = original_name(name)
     if store.globs and not any(_matches(glob, name) for glob in store.globs):
         hint = " ('*' stops at a slash, and '**/' needs one)" * any("*" in glob for glob in store.globs)
-        raise Filtered(f"it matches none of {' '.join(store.globs)}{hint}")
+        raise FilteredFile(f"it matches none of {' '.join(store.globs)}{hint}")
     if store.extensions and os.path.splitext(name)[1].lower() not in store.extensions:
-        raise Filtered(f"its extension is none of {' '.join(store.extensions)}")
+        raise FilteredFile(f"its extension is none of {' '.join(store.extensions)}")
 
 
-def first_reason(store: FolderStore, name: str, reason: Unfit) -> Unfit:
+def first_reason(store: FolderStore, name: str, reason: SkippedFile) -> SkippedFile:
     """What else is wrong with a file does not matter if a filter excludes it."""
     try:
         check_name(store, name)
-    except Filtered as filtered:
+    except FilteredFile as filtered:
         return filtered
     return reason
 
 
 def check_size(store: FolderStore, data: bytes) -> None:
     if len(data) > store.max_file_size:
-        raise Unfit(f"it would be {len(data)} bytes, and max-file-size is {store.max_file_size}")
+        raise SkippedFile(f"it would be {len(data)} bytes, and max-file-size is {store.max_file_size}")
 
 
 def check_content(name: str, data: bytes, before: bytes = b"") -> None:
     """What the store already held does not keep a file from being changed."""
     if kind := screen.find(name):
-        raise Unfit(f"its name seems to contain {kind}")
+        raise SkippedFile(f"its name seems to contain {kind}")
     text = _text(data)
     kind = screen.find(text)
-    with suppress(Unfit):
+    with suppress(SkippedFile):
         if kind and before and screen.find(old := _text(before)):
             known = set(old.split("\n"))
             kind = screen.find("\n".join(line for line in text.split("\n") if line not in known))
     if kind:
-        raise Unfit(f"it seems to contain {kind}")
+        raise SkippedFile(f"it seems to contain {kind}")
 
 
 def _matches(glob: str, name: str) -> bool:
@@ -64,7 +79,7 @@ def _matches(glob: str, name: str) -> bool:
 
 
 def _text(data: bytes) -> str:
-    whole = "\n".join(map(_readable, archives.unpacked(data)))
+    whole = "\n".join(map(_readable, _unpack(data)))
     return "\n".join((whole, *(_unescaped(line) for line in whole.split("\n") if "\\" in line)))
 
 
@@ -79,3 +94,56 @@ def _readable(data: bytes) -> str:
 def _unescaped(line: str) -> str:
     """JSON's escapes would hide a secret in a saved command or log."""
     return re.sub(r'(?:\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})+', lambda found: json.loads(f'"{found[0]}"'), line)
+
+
+def _unpack(data: bytes) -> list[bytes]:
+    """The names and contents of the files in it, or else itself. Raises SkippedFile if any cannot be read."""
+    found, room, count, waiting = [], MAX_BYTES, 0, [(data, 0)]
+    while waiting:
+        (data, depth), before = waiting.pop(), count
+        try:
+            for name, member in _members(data):
+                with member:
+                    content = member.read(room + 1)
+                room, count = room - len(content), count + 1
+                _check_archive_limits(room, count, depth)
+                found.append(os.fsencode(name))
+                waiting.append((content, depth + 1))
+        except _ARCHIVE_ERRORS:
+            raise SkippedFile("it is a damaged or encrypted archive, which cannot be screened") from None
+        if count == before:
+            found.append(data)
+    return found
+
+
+def _check_archive_limits(room: int, count: int, depth: int) -> None:
+    if room < 0:
+        raise SkippedFile("it unpacks to over 100 MiB, which is too much to screen")
+    if count > MAX_MEMBERS:
+        raise SkippedFile(f"it unpacks to over {MAX_MEMBERS:,} files, which is too many to screen")
+    if depth >= MAX_ARCHIVE_DEPTH:
+        raise SkippedFile(
+            f"its archives are nested over {MAX_ARCHIVE_DEPTH} deep, which is too deep to screen"
+        )
+
+
+def _members(data: bytes) -> Iterator[tuple[str, IO[bytes] | io.BufferedIOBase]]:
+    if data.startswith(b"\x1f\x8b\x08"):
+        yield "", gzip.GzipFile(fileobj=io.BytesIO(data))
+    elif re.match(rb"BZh[1-9]1AY&SY", data):
+        yield "", bz2.BZ2File(io.BytesIO(data))
+    elif data.startswith(b"\xfd7zXZ"):
+        with lzma.LZMAFile(io.BytesIO(data)) as member:
+            yield "", member
+    elif data.startswith(b"PK\3\4"):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            for entry in archive.infolist():
+                # Python unpacks the other methods with no bound on the size.
+                if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise SkippedFile("it is a zip file that is not deflated, which cannot be screened")
+                yield entry.filename, archive.open(entry)
+    elif data.startswith((b"ustar\0", b"ustar  \0"), 257):
+        with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as bundle:
+            for each in bundle:
+                content = bundle.extractfile(each) if each.isfile() else None
+                yield f"{each.name}\n{each.linkname}", content or io.BytesIO()

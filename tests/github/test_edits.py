@@ -1,6 +1,6 @@
 import pytest
 
-from stilltrue.github.reapplying import reapply
+from stilltrue.github.edits import reapply
 
 
 @pytest.mark.parametrize(

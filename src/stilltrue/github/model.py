@@ -1,6 +1,10 @@
 """What is read from GitHub."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal, NamedTuple
+
+from stilltrue.errors import InputError, OutsideError
 
 CheckState = Literal["passed", "failed", "pending", "missing", "unknown"]
 
@@ -50,3 +54,23 @@ class Checks(NamedTuple):
     results: tuple[Check, ...]
     unknown: tuple[str, ...]
     """Each source of results or of required names that could not be read, in plain words."""
+
+
+class Unreadable(OutsideError):
+    """The host answered, but not with what was asked for."""
+
+
+class Refused(Unreadable):
+    def __init__(self, message: str, status: int, reason: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.reason = reason
+
+
+@contextmanager
+def reading(host: str) -> Iterator[None]:
+    """Around typed reads of an answer, where a wrong field is the host's fault and not the user's."""
+    try:
+        yield
+    except InputError as error:
+        raise Unreadable(f"{host} did not answer as GitHub does: {error}; check GITHUB_API_URL") from None

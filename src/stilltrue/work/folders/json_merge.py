@@ -18,7 +18,7 @@ class _Number(NamedTuple):
     text: str
 
 
-def rows(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
+def merge_rows(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
     """With no base, a row that both sides have is taken for the same row."""
     old, mine, other = (
         [row.removesuffix(b"\r") for row in data.removeprefix(b"\xef\xbb\xbf").split(b"\n") if row.strip()]
@@ -27,7 +27,7 @@ def rows(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
     return b"".join(row + b"\n" for row in _sequence(old, mine, other, twice=base is not None))
 
 
-def document(base: bytes | None, ours: bytes, theirs: bytes) -> tuple[bytes, list[str]]:
+def merge_document(base: bytes | None, ours: bytes, theirs: bytes) -> tuple[bytes, list[str]]:
     """The result, and the places where both differ and ours is taken. Raises ValueError if one is no JSON."""
     clashes: list[str] = []
     other = _load(theirs)
