@@ -1,29 +1,26 @@
-"""Who is running this process: a person, or the agent whose shell it was started from."""
+"""Tells who is running this process: a person, or the agent from whose shell it was started."""
 
 import os
 
+from stilltrue import hosts
+
 NAMED = "STILLTRUE_AGENT"
 HOST_VARIABLES = {
-    "CLAUDECODE": "claude",
-    "COPILOT_CLI": "copilot",
-    "COPILOT_AGENT_SESSION_ID": "copilot",
-    "CODEX_THREAD_ID": "codex",
-    "CODEX_SANDBOX": "codex",
-    "GEMINI_CLI": "gemini",
-    "CURSOR_AGENT": "cursor",
+    **{name: host.name for host in hosts.HOSTS.values() for name in host.agent_variables},
+    # OpenCode has no hooks here, but its agent must not pass for a person.
     "OPENCODE": "opencode",
     # Other hosts share this one. Its value has a version in it, and differs from host to host.
     "AI_AGENT": "agent",
 }
-"""What each host sets in its agent's shell. Those that an editor also sets for a person are left out."""
+"""The variables that show an agent's shell, each with the agent's name."""
 
 
 def variable() -> str:
-    """The variable that shows an agent to be acting, or an empty string for a person."""
+    """Return the variable that shows an agent to be acting, or an empty string for a person."""
     return next((name for name in (NAMED, *HOST_VARIABLES) if os.environ.get(name, "").strip()), "")
 
 
 def agent() -> str:
-    """The agent's name, or an empty string for a person."""
+    """Return the agent's name, or an empty string for a person."""
     name = variable()
     return os.environ[NAMED] if name == NAMED else HOST_VARIABLES.get(name, "")

@@ -1,4 +1,4 @@
-"""Settings, from organisation policies, the user's `config.yaml`, the repository's, and the environment."""
+"""Reads settings from policies, the user's `config.yaml`, the repository's, and the environment."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -13,16 +13,21 @@ SYSTEM_FOLDER = "/etc/stilltrue"
 MEMORY_OFF = "STILLTRUE_NO_MEMORY"
 MAX_BYTES = 2**20
 MAX_DAYS = 36_500
+_EXPIRE_DAYS = 28
 
 _SETTINGS: dict[str, dict[str, type]] = {
     "memory": {"enabled": bool, "mode": str, "expire_days": int, "model": str},
     "share": {"remote": str, "branch": str, "auto": bool, "timeout_seconds": int},
     "context": {
-        **dict.fromkeys(("start_tokens", "prompt_tokens", "file_tokens", "window_tokens", "output_kib"), int),
+        "start_tokens": int,
+        "prompt_tokens": int,
+        "file_tokens": int,
+        "window_tokens": int,
+        "output_kib": int,
         "lessons": bool,
     },
 }
-_WORDS = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
+_SWITCH_WORDS = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
 _SAFEST: dict[str, tuple[object, str]] = {
     "enabled": (False, "memory is off"),
     "mode": ("review", "it counts as review"),
@@ -40,13 +45,13 @@ class Switch(NamedTuple):
 
 
 class MemorySettings(NamedTuple):
-    expire_days: int = 28
+    expire_days: int = _EXPIRE_DAYS
     model: str = ""
-    """What the user asked for: `on`, an embedding model's name or folder, or `off`. Empty if nothing."""
+    """What the user asked for, if anything: `on`, `off`, or an embedding model's name or folder."""
     enabled: Switch = Switch(True, "the default")
     review: Switch = Switch(False, "the default")
     offered_model: str = ""
-    """The model that the repository names, which is no request by the user."""
+    """The model that the repository names, which does not count as the user asking for it."""
 
 
 class ShareSettings(NamedTuple):
@@ -75,14 +80,16 @@ class Config(NamedTuple):
     """Where the user's preferences are stored."""
     memory: MemorySettings = MemorySettings()
     share: ShareSettings = ShareSettings()
-    personal_days: int = 28
-    """Preferences follow the user's own setting, so that no repository can shorten their life."""
+    personal_days: int = _EXPIRE_DAYS
+    """How long preferences last. Only the user's file sets it, so that no repository can shorten that."""
     context: ContextSettings = ContextSettings()
     checks: Mapping[str, str] = MappingProxyType({})
     """Each check's shell command. Only the repository's file can name one."""
 
 
 class Layer(NamedTuple):
+    """The valid settings of one file."""
+
     name: str
     memory: fields.Json
     share: fields.Json
@@ -94,41 +101,65 @@ Parse = Callable[[str], object]
 
 
 def load(root: str, parse: Parse = yamltext.load) -> Config:
+    """Return the settings of the checkout at `root`. Each switch follows the most restrictive file."""
     folder = _user_folder("XDG_CONFIG_HOME", ".config")
     user_file = os.path.join(folder, "config.yaml")
     user = _layer(user_file, user_file, parse)
     repository = _layer(os.path.join(root, REPOSITORY_FILE), REPOSITORY_FILE, parse)
     policies = [_policy(path, parse) for path in _policy_files(folder)]
-    layers = (*policies, user, repository)
-    for path in (user_file, *(os.path.join(root, f".stilltrue/{n}.yaml") for n in ("config", "contract"))):
-        if os.path.exists(misnamed := f"{path.removesuffix('.yaml')}.yml"):
+    for path in (
+        user_file,
+        os.path.join(root, REPOSITORY_FILE),
+        os.path.join(root, ".stilltrue/contract.yaml"),
+    ):
+        misnamed = f"{path.removesuffix('.yaml')}.yml"
+        if os.path.exists(misnamed):
             warn(f"{misnamed} is not read; its name must end in .yaml")
+    return Config(
+        user_folder=folder,
+        data_folder=_user_folder("XDG_DATA_HOME", ".local/share"),
+        memory=_memory_settings(policies, user, repository),
+        share=_share_settings(policies, user, repository),
+        personal_days=user.memory.get("expire_days", _EXPIRE_DAYS),
+        context=ContextSettings(**{**user.context, **repository.context}),
+        checks=repository.checks,
+    )
 
-    # Switches go by the most restrictive layer.
-    # Otherwise the repository's wins, and for sharing a policy's.
+
+def parse_cache(state_folder: str) -> yamltext.Cache:
+    """Return the cache of parsed settings. It lets a hook do without the YAML parser."""
+    return yamltext.Cache(os.path.join(state_folder, "parsed.json"))
+
+
+def _memory_settings(policies: list[Layer], user: Layer, repository: Layer) -> MemorySettings:
+    layers = (*policies, user, repository)
     off = [Switch(False, layer.name) for layer in layers if layer.memory.get("enabled") is False]
     if os.environ.get(MEMORY_OFF):
         off.append(Switch(False, MEMORY_OFF))
     on = [Switch(True, layer.name) for layer in layers if layer.memory.get("enabled")]
     review = [Switch(True, layer.name) for layer in layers if layer.memory.get("mode") == "review"]
-    memory, usual = {**user.memory, **repository.memory}, MemorySettings()
-    chosen, offered = _model(os.environ.get("STILLTRUE_MODEL", "")), repository.memory.get("model", "")
-    share = ShareSettings(**{k: v for layer in (user, repository, *policies) for k, v in layer.share.items()})
-    return Config(
-        folder,
-        _user_folder("XDG_DATA_HOME", ".local/share"),
-        MemorySettings(
-            memory.get("expire_days", usual.expire_days),
-            chosen or ("off" if offered == "off" else user.memory.get("model", "")),
-            (*off, *on, usual.enabled)[0],
-            (*review, usual.review)[0],
-            "" if chosen else offered,
-        ),
-        share._replace(auto=share.auto and all(layer.share.get("auto", True) for layer in layers)),
-        user.memory.get("expire_days", usual.expire_days),
-        ContextSettings(**{**user.context, **repository.context}),
-        repository.checks,
+    from_environment = _model(os.environ.get("STILLTRUE_MODEL", ""))
+    offered = repository.memory.get("model", "")
+    from_files = "off" if offered == "off" else user.memory.get("model", "")
+    defaults = MemorySettings()
+    return MemorySettings(
+        expire_days={**user.memory, **repository.memory}.get("expire_days", _EXPIRE_DAYS),
+        model=from_environment or from_files,
+        enabled=(off + on)[0] if off or on else defaults.enabled,
+        review=review[0] if review else defaults.review,
+        offered_model="" if from_environment else offered,
     )
+
+
+def _share_settings(policies: list[Layer], user: Layer, repository: Layer) -> ShareSettings:
+    """Let the repository override the user, and a policy both. Any of them can turn `auto` off."""
+    layers = (user, repository, *policies)
+    share: dict[str, Any] = {}
+    for layer in layers:
+        share.update(layer.share)
+    if any(layer.share.get("auto") is False for layer in layers):
+        share["auto"] = False
+    return ShareSettings(**share)
 
 
 def _user_folder(variable: str, default: str) -> str:
@@ -151,13 +182,13 @@ def _policy_files(user_folder: str) -> Iterator[str]:
 
 
 def _policy(path: str, parse: Parse) -> Layer:
-    """Under a policy memory is off until that policy enables it, so one that cannot be read keeps it off."""
+    """Read a policy. Memory is off unless the policy enables it, so one that cannot be read keeps it off."""
     try:
-        _, memory, share, *_ = _read(path, path, parse)
+        layer = _read(path, path, parse)
     except InputError as error:
         return Layer(f"a policy that cannot be used ({error})", {"enabled": False}, {"auto": False}, {})
-    silent = "" if "enabled" in memory else ", which does not enable it"
-    return Layer(f"the policy {path}{silent}", {"enabled": False, **memory}, share, {})
+    silent = "" if "enabled" in layer.memory else ", which does not enable it"
+    return Layer(f"the policy {path}{silent}", {"enabled": False, **layer.memory}, layer.share, {})
 
 
 def _layer(path: str, name: str, parse: Parse) -> Layer:
@@ -169,13 +200,14 @@ def _read(path: str, name: str, parse: Parse) -> Layer:
 
 
 def parsed(text: str, name: str, parse: Parse = yamltext.load) -> Layer:
+    """Check the text of one settings file, which errors and warnings call `name`."""
     try:
         document = parse(text) or {}
         if not isinstance(document, dict):
             raise InputError("expected settings such as 'memory: {expire_days: 28}'")
         for key in document:
             if key not in (*_SETTINGS, "checks"):
-                _ignore(name, "", str(key))
+                _warn_unknown(name, "", str(key))
         memory, share, context = (_section(document, section, name) for section in _SETTINGS)
         return Layer(name, memory, share, context, _checks(document, name))
     except (InputError, ValueError) as error:
@@ -189,11 +221,12 @@ def _checks(document: fields.Json, file: str) -> dict[str, str]:
             warn(f"{file}: ignoring 'checks.{name}', as this version needs a shell command there")
             continue
         # YAML reads the commands `true` and `false` as switches.
-        checks[str(name)] = text = str(command).lower() if isinstance(command, bool) else command
+        text = str(command).lower() if isinstance(command, bool) else command
         if not isinstance(text, str) or not text.strip():
             raise InputError(f"'checks.{name}' must be a shell command, such as \"pytest -q\"")
         if "\xa0" in text:
             raise InputError(f"'checks.{name}' has a no-break space; replace it with an ordinary one")
+        checks[str(name)] = text
     if checks and file != REPOSITORY_FILE:
         warn(f"{file}: ignoring 'checks', which only {REPOSITORY_FILE} can name")
     return checks
@@ -204,15 +237,16 @@ def _section(document: fields.Json, section: str, file: str) -> fields.Json:
     checked: dict[str, Any] = {}
     for key, given in fields.optional(document, section, dict, {}).items():
         if key not in known:
-            _ignore(file, section, str(key))
+            _warn_unknown(file, section, str(key))
             continue
         if given is None:
             continue
         value = _normalised(key, known[key], given)
-        if not (expected := _expected_instead(key, known[key], value)):
+        expected = _expected_instead(key, known[key], value)
+        if not expected:
             checked[key] = value
             continue
-        # It decides what is deleted, so no value can stand in for it.
+        # This setting decides what is deleted, so no value can stand in for it.
         if key == "expire_days":
             raise InputError(f"'{key}' must be {expected}")
         outcome = "it is ignored"
@@ -223,7 +257,7 @@ def _section(document: fields.Json, section: str, file: str) -> fields.Json:
 
 
 def _expected_instead(key: str, kind: type, value: Any) -> str:
-    """Empty for a value that this version understands."""
+    """Say what the value should be, or return an empty string if this version understands it."""
     if key == "mode":
         return "" if value in ("open", "review") else "open or review"
     if type(value) is not kind:
@@ -237,19 +271,20 @@ def _normalised(key: str, kind: type, value: Any) -> Any:
     if key == "model":
         return _model(value)
     if kind is bool and isinstance(value, str):
-        return _WORDS.get(value.lower(), value)
+        return _SWITCH_WORDS.get(value.lower(), value)
     return value.lower() if key == "mode" and isinstance(value, str) else value
 
 
 def _model(value: Any) -> Any:
-    switch = {**_WORDS, "1": True, "0": False, "none": False}.get(str(value).lower())
+    """Return `on` or `off` for any way to write a switch, and otherwise the value, which names a model."""
+    switch = {**_SWITCH_WORDS, "1": True, "0": False, "none": False}.get(str(value).lower())
     if switch is None:
         return value
     return "on" if switch else "off"
 
 
-def _ignore(file: str, section: str, key: str) -> None:
-    """A teammate's newer release may have added a setting, so an unknown one is no reason to stop."""
+def _warn_unknown(file: str, section: str, key: str) -> None:
+    """Warn of an unknown setting. It is no error, because a teammate's newer release may have added it."""
     from difflib import get_close_matches
 
     names = {name: f"{each}.{name}" for each, known in _SETTINGS.items() for name in known}

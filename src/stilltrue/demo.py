@@ -1,4 +1,4 @@
-"""The demo: remember two facts about Python's own `textwrap`, refactor it, and recall them."""
+"""Runs the demo: it remembers two facts about Python's own `textwrap`, refactors it, and recalls them."""
 
 import ast
 import inspect
@@ -42,9 +42,8 @@ def steps() -> Iterator[Step]:
 
             (root / "layout").mkdir()
             (root / "layout/prefixes.py").write_text(ast.unparse(ast.parse(function)) + "\n", "utf-8")
-            changed = source.replace(function, "").replace(
-                "def wrap(text, width=70", "def wrap(text, width=88"
-            )
+            changed = source.replace(function, "")
+            changed = changed.replace("def wrap(text, width=70", "def wrap(text, width=88")
             (root / "textwrap.py").write_text(changed, "utf-8")
             yield Step(
                 "Refactor, without committing: move and reformat indent(), and change the width in wrap()."

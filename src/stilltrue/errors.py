@@ -1,4 +1,4 @@
-"""What can go wrong, and the exit status of each kind."""
+"""The kinds of error and warning, and the exit status of each error."""
 
 import warnings
 

@@ -1,4 +1,7 @@
-"""The public entry point: one object for a repository, with an attribute for each part."""
+"""The public entry point: one object for a repository, with an attribute for each part.
+
+Every command is a fresh process, so a part is imported when it is first used.
+"""
 
 import os
 from collections.abc import Sequence
@@ -27,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class Repository:
-    """Made by `stilltrue.open`. Threads may share one. Close it, or use it in a `with` block."""
+    """This is what `stilltrue.open` returns. Threads may share it. Close it, or use a `with` block."""
 
     def __init__(
         self, path: str, agent: str, settings: config.Config | None = None, *, is_named_in_code: bool = False
@@ -39,10 +42,10 @@ class Repository:
         self.memory = Memories(Tiers.of(self._workspace), self._check_constraints)
 
     def _check_constraints(self) -> None:
-        from stilltrue.context import overflow
+        from stilltrue.context import brief
 
-        if ids := constraints_left_out(self):
-            warn(overflow.message(len(ids)))
+        if ids := brief.constraints_left_out(self._workspace):
+            warn(brief.overflow_message(len(ids)))
 
     @cached_property
     def context(self) -> "Context":
@@ -140,25 +143,19 @@ def open(path: str | os.PathLike[str] = ".", *, agent: str | None = None) -> Rep
 
 
 def open_for_caller(path: str, claimed: str) -> Repository:
-    """For a front end, whose caller is another process and only claims its name."""
+    """Open a repository for a front end, whose caller is another process and can only claim its name."""
     return Repository(path, claimed.strip() or acting.agent())
 
 
 def check_with_gate(opened: Repository, words: Sequence[str]) -> None:
     """Put one of our own tools to the gate, if there is one, as the subcommand that does the same."""
-    if enabled.has_gate(opened._workspace.checkout):
+    workspace = opened._workspace
+    if enabled.has_gate(workspace.checkout):
         from stilltrue.gate import own_commands
 
-        workspace = opened._workspace
-        own_commands.admit(wiring.decider(opened._workspace), words, workspace.agent, workspace.folder)
-
-
-def constraints_left_out(opened: Repository) -> list[str]:
-    from stilltrue.context import overflow
-
-    return overflow.left_out(opened._workspace)
+        own_commands.admit(wiring.decider(workspace), words, workspace.agent, workspace.folder)
 
 
 def workspace_of(opened: Repository) -> Workspace:
-    """For our own layers above, which need more than the public API."""
+    """Return a repository's workspace, for our own front ends, which need more than the public API."""
     return opened._workspace

@@ -1,4 +1,4 @@
-"""What needs attention in a repository, gathered from every part without using the network."""
+"""Gathers what needs attention in a repository from every part, without using the network."""
 
 import asyncio
 import os
@@ -8,13 +8,14 @@ from typing import NamedTuple, TypeVar
 
 from stilltrue import screen
 from stilltrue.base import clock
-from stilltrue.context import overflow
+from stilltrue.base.words import plural
+from stilltrue.context import brief
 from stilltrue.errors import StilltrueError
 from stilltrue.gate import enabled
 from stilltrue.memory import Memory, control, lifetime
 from stilltrue.memory.model import LASTING_KINDS, MemoryStatus, Progress
 from stilltrue.memory.tiers import Tiers
-from stilltrue.repository import Repository, constraints_left_out, workspace_of
+from stilltrue.repository import Repository, workspace_of
 from stilltrue.sharing import Synced
 from stilltrue.sharing.model import SetAside
 from stilltrue.tasks.history import TooLittleHistoryError
@@ -24,8 +25,8 @@ SOON_DAYS = 7
 UNREADABLE = "unreadable"
 
 T = TypeVar("T")
-# For the parts that `doctor` does not check.
-_LOOKS = {"the task": "drift", "the queues": "queue list", "the sessions": "session list"}
+_DIAGNOSED_BY = {"the task": "drift", "the queues": "queue list", "the sessions": "session list"}
+"""The command that says more about an unreadable part, where that is not `doctor`."""
 
 
 class StatusItem(NamedTuple):
@@ -33,61 +34,71 @@ class StatusItem(NamedTuple):
     message: str
     details: tuple[str, ...]
     command: str
-    """What deals with it. A word in capitals stands for a choice."""
+    """The command that deals with it. A word in capitals stands for a choice."""
 
 
 class Overview(NamedTuple):
     memory: MemoryStatus | None
-    """None if it could not be read."""
+    """This is None if memory could not be read."""
     waiting: int
+    """How many events have not been shared."""
     set_aside: tuple[SetAside, ...]
     task: str
     attention: tuple[StatusItem, ...]
 
 
 def gather(repository: Repository, progress: Progress | None = None) -> Overview:
+    """Return the overview. A part that cannot be read becomes an item of its own."""
     workspace = workspace_of(repository)
     broken: dict[str, StatusItem] = {}
 
-    def read(part: str, reader: Callable[[Repository], T], otherwise: T) -> T:
+    def read(part: str, reader: Callable[[], T], otherwise: T) -> T:
         try:
-            return reader(repository)
+            return reader()
         # Whatever is wrong with one part, the others are still worth seeing.
         except Exception as error:
             is_expected = isinstance(error, StilltrueError | OSError)
             why = screen.mask(str(error)) if is_expected else f"unexpected {type(error).__name__}"
-            command = f"stilltrue {_LOOKS.get(part, 'doctor')}"
+            command = f"stilltrue {_DIAGNOSED_BY.get(part, 'doctor')}"
             broken.setdefault(part, StatusItem(UNREADABLE, f"Cannot read {part}", (why,), command))
             return otherwise
 
-    def concerns(part: str, found: Iterator[StatusItem]) -> list[StatusItem]:
-        kept: list[StatusItem] = []
-        read(part, lambda _: kept.extend(found), None)
-        return kept
+    def read_memory() -> tuple[list[Memory], MemoryStatus | None]:
+        tiers = Tiers.of(workspace)
+        every = repository.memory.verify(progress=progress) if tiers.switch().on else []
+        return every, control.status(tiers, every)
 
-    def checked(opened: Repository) -> tuple[list[Memory], MemoryStatus | None]:
-        every = opened.memory.verify(progress=progress) if Tiers.of(workspace).switch().on else []
-        return every, control.status(Tiers.of(workspace), every)
+    found: list[StatusItem] = []
 
-    unread: tuple[list[Memory], MemoryStatus | None] = [], None
-    memories, memory = read("memory", checked, unread)
-    memories = [_screened(each, workspace.agent) for each in memories]
-    pending = read("what is unshared", lambda opened: opened.sharing.pending(), Synced())
+    def collect(part: str, items: Iterator[StatusItem]) -> None:
+        read(part, lambda: found.extend(items), None)
+
+    memories, memory = read("memory", read_memory, None) or ([], None)
+    memories = [_hide_held_text(each, workspace.agent) for each in memories]
+    # Opening a part may fail too, so that happens inside each lambda.
+    pending = read("what is unshared", lambda: repository.sharing.pending(), Synced())  # noqa: PLW0108
+    is_shared = read("what is unshared", lambda: Tiers.of(workspace).is_shared(), False)
+    task = read("the task", lambda: repository.tasks.current(), "")  # noqa: PLW0108
+
+    collect("the gate", _gate(repository))
+    collect("memory", _constraints(workspace, memories))
+    collect("memory", _memories(memories))
+    collect("memory", _facts(workspace, memories))
+    collect("memory", _deletions(workspace, memories))
+    if task:
+        collect("the task", _drift(repository, task))
+    collect("the queues", _queues(repository))
+    collect("the sessions", _sessions(repository))
     # Sharing is a choice, so a clone that has never made it is not pressed to.
-    is_shared = read("what is unshared", lambda _: Tiers.of(workspace).is_shared(), False)
-    task = read("the task", lambda opened: opened.tasks.current(), "")
-    found = (
-        *concerns("the gate", _gate(repository)),
-        *concerns("memory", _constraints(repository, memories)),
-        *concerns("memory", _memories(memories)),
-        *concerns("memory", _facts(workspace, memories)),
-        *concerns("memory", _deletions(workspace, memories)),
-        *(concerns("the task", _drift(repository, task)) if task else ()),
-        *concerns("the queues", _queues(repository)),
-        *concerns("the sessions", _sessions(repository)),
-        *(_sharing(pending) if is_shared else ()),
+    if is_shared:
+        found.extend(_sharing(pending))
+    return Overview(
+        memory=memory,
+        waiting=pending.waiting,
+        set_aside=pending.set_aside,
+        task=task,
+        attention=(*broken.values(), *found),
     )
-    return Overview(memory, pending.waiting, pending.set_aside, task, (*broken.values(), *found))
 
 
 def expiring(memories: Iterable[Memory]) -> list[Memory]:
@@ -111,30 +122,31 @@ def _memories(every: Sequence[Memory]) -> Iterator[StatusItem]:
         if found:
             yield StatusItem(
                 kind,
-                f"{_count(len(found), 'memory', 'memories')} {what}",
-                tuple(map(_named, found)),
-                f"stilltrue {command.format(_one([each.id[:8] for each in found], 'ID'))}",
+                f"{plural(len(found), 'memory', 'memories')} {what}",
+                tuple(map(_id_and_text, found)),
+                f"stilltrue {command.format(_argument([each.id[:8] for each in found], 'ID'))}",
             )
 
 
-def _constraints(repository: Repository, every: Sequence[Memory]) -> Iterator[StatusItem]:
-    if ids := set(constraints_left_out(repository)):
-        details = tuple(_named(each) for each in every if each.id in ids)
+def _constraints(workspace: Workspace, every: Sequence[Memory]) -> Iterator[StatusItem]:
+    if ids := set(brief.constraints_left_out(workspace)):
+        details = tuple(_id_and_text(each) for each in every if each.id in ids)
         yield StatusItem(
-            "constraints", overflow.message(len(ids)), details, "stilltrue list --kind constraint"
+            "constraints", brief.overflow_message(len(ids)), details, "stilltrue list --kind constraint"
         )
 
 
 def _facts(workspace: Workspace, every: Sequence[Memory]) -> Iterator[StatusItem]:
-    store = Tiers.of(workspace).repository
-    promoted = [each for each in every if each.id in Tiers.of(workspace).facts.reviewed]
+    tiers = Tiers.of(workspace)
+    store = tiers.repository
+    promoted = [each for each in every if each.id in tiers.facts.reviewed]
     records = store.records([each.id for each in promoted]) if store.journal.exists() else ()
-    if ids := [record.id for record in records if Tiers.of(workspace).unfiled_revision(record)]:
+    if ids := [record.id for record in records if tiers.unfiled_revision(record)]:
         yield StatusItem(
             "unfiled",
-            f"{_count(len(ids), 'promoted fact')} revised in a checkout that lacked the file",
-            tuple(_named(each) for each in promoted if each.id in ids),
-            f"stilltrue promote {_one([id[:8] for id in ids], 'ID')}",
+            f"{plural(len(ids), 'promoted fact')} revised in a checkout that lacked the file",
+            tuple(_id_and_text(each) for each in promoted if each.id in ids),
+            f"stilltrue promote {_argument([id[:8] for id in ids], 'ID')}",
         )
 
 
@@ -143,21 +155,21 @@ def _deletions(workspace: Workspace, every: Sequence[Memory]) -> Iterator[Status
     if found := sorted((each for each in every if each.id in left), key=lambda each: left[each.id]):
         yield StatusItem(
             "deleting",
-            f"{_count(len(found), 'memory', 'memories')} by an agent expired, and to be deleted "
-            f"after {_count(left[found[0].id], 'more day')} of work at the soonest",
-            tuple(map(_named, found)),
-            f"stilltrue confirm {_one([each.id[:8] for each in found], 'ID')}",
+            f"{plural(len(found), 'memory', 'memories')} by an agent expired, and to be deleted "
+            f"after {plural(left[found[0].id], 'more day')} of work at the soonest",
+            tuple(map(_id_and_text, found)),
+            f"stilltrue confirm {_argument([each.id[:8] for each in found], 'ID')}",
         )
 
 
-def _screened(memory: Memory, agent: str) -> Memory:
-    """An agent must not get a text that is being held back, as one that has expired may be."""
+def _hide_held_text(memory: Memory, agent: str) -> Memory:
+    """Replace a text that is being held back by its author's name. For an agent, an expired one may be."""
     if memory.status == "unreviewed" or (agent and memory.status == "expired"):
         return memory._replace(text=f"by {who(memory.author, memory.agent)}")
     return memory
 
 
-def _named(memory: Memory) -> str:
+def _id_and_text(memory: Memory) -> str:
     return f"{memory.id[:8]}  {memory.text}"
 
 
@@ -165,7 +177,7 @@ def _drift(repository: Repository, task: str) -> Iterator[StatusItem]:
     try:
         signals = repository.tasks.drift(offline=True).signals
     except TooLittleHistoryError as error:
-        # Ordinary in a clone that has synced a task before fetching its commits, and nothing is broken.
+        # Nothing is broken: this is usual in a clone that has synced a task before fetching its commits.
         yield StatusItem(
             "drift", f"Cannot tell whether the task {task} has drifted", (str(error),), "stilltrue drift"
         )
@@ -182,9 +194,9 @@ def _gate(repository: Repository) -> Iterator[StatusItem]:
     if requests := repository.gate.requests():
         yield StatusItem(
             "approval",
-            f"{_count(len(requests), 'call')} waiting for approval",
+            f"{plural(len(requests), 'call')} waiting for approval",
             tuple(f"{each.id}  {each.action}: {each.reason}" for each in requests),
-            # It shows the exact call, which a person should read before approving.
+            # This command shows the exact call, which a person should read before approving.
             "stilltrue gate requests",
         )
     if differences := repository.gate.status().differences:
@@ -197,9 +209,9 @@ def _queues(repository: Repository) -> Iterator[StatusItem]:
     if failing := [each for each in repository.queues.list() if each.errors]:
         yield StatusItem(
             "queue-errors",
-            f"{_count(len(failing), 'queue')} with errors",
+            f"{plural(len(failing), 'queue')} with errors",
             tuple(f"{q.queue}  {len(q.errors)} of {q.total} failed: {q.errors[0].error}" for q in failing),
-            f"stilltrue queue retry {_one([each.queue for each in failing], 'NAME')}",
+            f"stilltrue queue retry {_argument([each.queue for each in failing], 'NAME')}",
         )
 
 
@@ -209,24 +221,23 @@ def _sessions(repository: Repository) -> Iterator[StatusItem]:
         if found := [each for each in sessions if each.state == state]:
             yield StatusItem(
                 f"session-{state}",
-                f"{_count(len(found), 'session')} {state}",
+                f"{plural(len(found), 'session')} {state}",
                 tuple(f"{each.name}  {each.reason}" for each in found),
-                f"stilltrue session {verb} {_one([each.name for each in found], 'NAME')}",
+                f"stilltrue session {verb} {_argument([each.name for each in found], 'NAME')}",
             )
 
 
 def _sharing(pending: Synced) -> Iterator[StatusItem]:
     if pending.set_aside:
-        details = tuple(f"{path}{f':{line}' * bool(line)}: {why}" for path, line, why in pending.set_aside)
-        message = f"{_count(len(details), 'entry', 'entries')} on the remote set aside; mend them there"
+        details = tuple(
+            f"{path}:{line}: {why}" if line else f"{path}: {why}" for path, line, why in pending.set_aside
+        )
+        message = f"{plural(len(details), 'entry', 'entries')} on the remote set aside; mend them there"
         yield StatusItem("set-aside", message, details, "stilltrue sync")
     if pending.waiting:
-        yield StatusItem("unshared", f"{_count(pending.waiting, 'event')} unshared", (), "stilltrue sync")
+        yield StatusItem("unshared", f"{plural(pending.waiting, 'event')} unshared", (), "stilltrue sync")
 
 
-def _one(names: Sequence[str], placeholder: str) -> str:
+def _argument(names: Sequence[str], placeholder: str) -> str:
+    """Return a command's argument: the name if there is just one, and otherwise the placeholder."""
     return shlex.quote(names[0]) if len(names) == 1 else placeholder
-
-
-def _count(number: int, one: str, several: str = "") -> str:
-    return f"{number} {one if number == 1 else several or f'{one}s'}"

@@ -40,11 +40,13 @@ def _open_decider(workspace: Workspace) -> "Decider":
 
 
 def _tell_gate(workspace: Workspace) -> None:
+    """Let the gate, if there is one, know that the current task or its scope has changed."""
     if enabled.has_gate(workspace.checkout):
         decider(workspace).follow_task()
 
 
 def _shared_parts(workspace: Workspace) -> "list[Part]":
+    """Return what checks each kind of event on its way to or from a remote."""
     from stilltrue.memory.shared import SharedMemory
     from stilltrue.memory.tiers import Tiers
     from stilltrue.tasks.shared import SharedTasks

@@ -3,9 +3,8 @@
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
-from stilltrue import acting
 from stilltrue.citations import Citations
 from stilltrue.config import Config
 from stilltrue.errors import InputError
@@ -16,25 +15,32 @@ if TYPE_CHECKING:
     from stilltrue.sharing import Part, Remote
     from stilltrue.sharing.remotes import Remotes
 
+    class Closable(Protocol):
+        def close(self) -> None: ...
+
+    Resource = TypeVar("Resource", bound=Closable)
+
 MAX_AGENT_NAME = 64
 
 
-class Closable(Protocol):
-    def close(self) -> None: ...
+class Wiring:
+    """What a workspace needs from the layers above it, which it cannot import. `wiring.py` supplies it.
 
+    It is a plain class because a `NamedTuple` compiles quoted annotations, which every hook would pay for.
+    """
 
-Resource = TypeVar("Resource", bound=Closable)
-
-
-class Wiring(NamedTuple):
-    """What a workspace needs from the layers above it, which it cannot import. `wiring.py` supplies it."""
-
-    projections: Sequence[Projection]
-    """The tables that the journal derives from its events."""
-    shared_parts: "Callable[[Workspace], list[Part]]"
-    """Returns the checks of the events that a remote pulls and pushes."""
-    on_task_change: "Callable[[Workspace], None]"
-    """Is called when another task becomes current, or a task's scope changes."""
+    def __init__(
+        self,
+        projections: Sequence[Projection],
+        shared_parts: "Callable[[Workspace], list[Part]]",
+        on_task_change: "Callable[[Workspace], None]",
+    ) -> None:
+        self.projections = projections
+        """The tables that the journal derives from its events."""
+        self.shared_parts = shared_parts
+        """This returns the checks of the events that a remote pulls and pushes."""
+        self.on_task_change = on_task_change
+        """This is called when another task becomes current, or a task's scope changes."""
 
 
 class Workspace:
@@ -54,12 +60,12 @@ class Workspace:
         self.citations = Citations(checkout)
         self._resources: dict[object, Any] = {}
 
-    def resource(self, make: "Callable[[Workspace], Resource]") -> Resource:
+    def resource(self, make: "Callable[[Workspace], Resource]") -> "Resource":
         """Return the object that `make` builds. It is built on first use, and closed with the workspace."""
         if make not in self._resources:
             # Of two threads that get here at once, both use the object that was stored first.
             self._resources.setdefault(make, make(self))
-        return cast(Resource, self._resources[make])
+        return cast("Resource", self._resources[make])
 
     def close(self) -> None:
         self.citations.close()
@@ -77,7 +83,10 @@ class Workspace:
 
     def require_person(self, action: str) -> None:
         if self.agent:
-            hint = f"; {acting.variable()} is set here, so use your own terminal" if acting.variable() else ""
+            from stilltrue import acting  # No hook needs it.
+
+            variable = acting.variable()
+            hint = f"; {variable} is set here, so use your own terminal" if variable else ""
             raise InputError(f"only a person can {action}{hint}")
 
     def shared_parts(self) -> "list[Part]":

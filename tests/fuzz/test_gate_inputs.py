@@ -217,7 +217,7 @@ def test_the_proxy_passes_on_whatever_a_server_answers(repo):
 
 
 @pytest.mark.filterwarnings("ignore::stilltrue.StilltrueWarning")
-@pytest.mark.parametrize("host", hosts.NAMES)
+@pytest.mark.parametrize("host", hosts.HOSTS)
 def test_a_hook_survives_any_payload_and_lets_no_denied_command_pass(repo, monkeypatch, host):
     repo.write(".stilltrue/contract.yaml", json.dumps(CONTRACT))
     repo.gate.accept()

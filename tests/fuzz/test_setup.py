@@ -7,9 +7,9 @@ import tomllib
 import pytest
 
 from stilltrue.errors import InputError
+from stilltrue.hosts import HOSTS
 from stilltrue.setup import hostfiles
-from stilltrue.setup.host import SERVER
-from stilltrue.setup.hosts import HOSTS
+from stilltrue.setup.commands import SERVER
 from stilltrue.setup.jsonc import JsonText
 
 pytestmark = pytest.mark.fuzz

@@ -29,7 +29,7 @@ def contract(repo, monkeypatch):
     return repo.write(".stilltrue/contract.yaml", CONTRACT)
 
 
-def ruling(agent, arguments, tool=None, **changes):
+def gate_answer(agent, arguments, tool=None, **changes):
     keys = ("toolName", "toolArgs") if agent.host == "copilot" else ("tool_name", "tool_input")
     given = {keys[1]: arguments} | ({keys[0]: tool} if tool else {})
     answer = agent.fire("pre-tool", **given, **changes)
@@ -40,32 +40,32 @@ def ruling(agent, arguments, tool=None, **changes):
 
 
 def test_each_host_is_told_no_in_its_own_form_and_yes_by_silence(agent):
-    decision, reason = ruling(agent, {"command": "ls && rm -fr src"})
+    decision, reason = gate_answer(agent, {"command": "ls && rm -fr src"})
     assert (decision, "policy.shell.deny" in reason) == ("deny", True)
     assert agent.fire("pre-tool") == {}
 
 
 def test_a_host_that_cannot_ask_is_denied_and_its_retry_passes_once_approved(repo, agent):
-    decision, reason = ruling(agent, {"command": "git push"})
+    decision, reason = gate_answer(agent, {"command": "git push"})
     assert decision == ("ask" if agent.host in ("claude", "copilot") else "deny")
     repo.gate.approve(re.search(r"gate approve (\w+)", reason)[1])
-    assert [ruling(agent, {"command": "git push", "description": "Again"})[0] for _ in range(2)] == [
+    assert [gate_answer(agent, {"command": "git push", "description": "Again"})[0] for _ in range(2)] == [
         None,
         decision,
     ]
 
 
 def test_an_approval_to_write_is_for_that_very_text(repo, claude):
-    ruling(claude, {"file_path": "ci.yml", "content": "safe"}, "Write")
+    gate_answer(claude, {"file_path": "ci.yml", "content": "safe"}, "Write")
     (request,) = repo.gate.requests()
     assert "safe" in repo.gate.approve(request.id).detail
     assert [
-        ruling(claude, {"file_path": "ci.yml", "content": text}, "Write")[0] for text in ("evil", "safe")
+        gate_answer(claude, {"file_path": "ci.yml", "content": text}, "Write")[0] for text in ("evil", "safe")
     ] == ["ask", None]
 
 
 def test_a_yes_that_must_be_counted_is_not_left_to_the_host(claude):
-    assert ruling(claude, {}, "paid")[0] == "deny"
+    assert gate_answer(claude, {}, "paid")[0] == "deny"
 
 
 PATCH = "*** Begin Patch\n*** Update File: src/pay.py\n*** Move to: secrets/key\n*** End Patch\n"
@@ -95,7 +95,7 @@ PATCH = "*** Begin Patch\n*** Update File: src/pay.py\n*** Move to: secrets/key\
     ],
 )
 def test_tools_are_mapped_to_actions(session, host, tool, arguments):
-    assert ruling(session(host), arguments, tool)[0] == "deny"
+    assert gate_answer(session(host), arguments, tool)[0] == "deny"
 
 
 def test_cursor_and_claudes_hooks_under_copilot(repo, session):
@@ -108,7 +108,9 @@ def test_cursor_and_claudes_hooks_under_copilot(repo, session):
 
 def test_bookkeeping_is_no_action(claude, contract):
     contract.write_text("default: deny")
-    assert [ruling(claude, {}, tool)[0] for tool in ("TodoWrite", "mcp__stilltrue__recall", "Other")] == [
+    assert [
+        gate_answer(claude, {}, tool)[0] for tool in ("TodoWrite", "mcp__stilltrue__recall", "Other")
+    ] == [
         None,
         None,
         "deny",
@@ -118,16 +120,16 @@ def test_bookkeeping_is_no_action(claude, contract):
 def test_it_holds_with_memory_off_broken_settings_or_in_another_repository(repo, claude, tmp_path):
     repo.git("init", "-q", "inner"), repo.configure("memory: [")
     for folder in (repo.path, repo.path / "inner", tmp_path):
-        assert ruling(claude, {"command": "rm -rf src"}, cwd=str(folder))[0] == "deny"
+        assert gate_answer(claude, {"command": "rm -rf src"}, cwd=str(folder))[0] == "deny"
     repo.configure(""), repo.memory.opt_out()
-    assert ruling(claude, {"command": "rm -rf src"})[0] == "deny"
+    assert gate_answer(claude, {"command": "rm -rf src"})[0] == "deny"
 
 
 def test_it_holds_without_its_file_until_a_person_lifts_it(repo, claude, contract):
     claude.fire("pre-tool"), contract.unlink()
-    assert ruling(claude, {"command": "rm -rf src"})[0] == "deny"
+    assert gate_answer(claude, {"command": "rm -rf src"})[0] == "deny"
     repo.gate.accept()
-    assert ruling(claude, {"command": "rm -rf src"})[0] is None
+    assert gate_answer(claude, {"command": "rm -rf src"})[0] is None
 
 
 def test_a_warning_reaches_the_agent(repo, agent):
@@ -145,10 +147,10 @@ def test_a_bad_payload_is_denied(data):
 
 def test_an_internal_error_or_the_deadline_denies(claude, cli, monkeypatch):
     monkeypatch.setattr(gating, "DEADLINE_SECONDS", 0.2)
-    assert "did not decide within" in ruling(claude, {"text": "a" * 99}, "slow")[1]
+    assert "did not decide within" in gate_answer(claude, {"text": "a" * 99}, "slow")[1]
     monkeypatch.setattr(gating, "DEADLINE_SECONDS", 60)
     monkeypatch.setattr("stilltrue.shell.effects", lambda *_: 1 / 0)
-    assert ruling(claude, {"command": "ls"})[0] == "deny"
+    assert gate_answer(claude, {"command": "ls"})[0] == "deny"
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"{}")))
     assert cli("hook", "unheard-of", "pre-tool").status == 2
 
@@ -161,20 +163,20 @@ def test_an_edited_config_is_not_enough_to_share(repo, team, claude, fact):
 
 def test_powershell_passes_only_where_it_reads_as_bash_does(claude):
     commands = ("git status", r"echo x > secrets\a")
-    assert [ruling(claude, {"command": each}, "PowerShell")[0] for each in commands] == [None, "ask"]
+    assert [gate_answer(claude, {"command": each}, "PowerShell")[0] for each in commands] == [None, "ask"]
 
 
 def test_an_mcp_tool_named_fetch_must_pass_the_lists_for_fetch(claude):
-    assert ruling(claude, {"url": "https://evil.test"}, "mcp__fetch__fetch")[0] == "deny"
+    assert gate_answer(claude, {"url": "https://evil.test"}, "mcp__fetch__fetch")[0] == "deny"
 
 
 def test_a_payload_that_is_too_large_to_judge_is_denied_with_the_limit(claude):
-    assert "over 500 characters" in ruling(claude, {}, "a-" * 300)[1]
-    assert "over 1,000 files" in ruling(claude, {"paths": list(map(str, range(1001)))}, "Read")[1]
+    assert "over 500 characters" in gate_answer(claude, {}, "a-" * 300)[1]
+    assert "over 1,000 files" in gate_answer(claude, {"paths": list(map(str, range(1001)))}, "Read")[1]
 
 
 def test_a_shell_call_whose_command_cannot_be_found_is_denied(claude):
-    assert [ruling(claude, each)[0] for each in (None, 1, ["rm", "-rf", "a"])] == ["deny"] * 3
+    assert [gate_answer(claude, each)[0] for each in (None, 1, ["rm", "-rf", "a"])] == ["deny"] * 3
 
 
 def test_another_branchs_config_is_not_enough_to_share(repo, team, claude, fact):
@@ -186,3 +188,14 @@ def test_another_branchs_config_is_not_enough_to_share(repo, team, claude, fact)
     repo.gate.accept()
     claude.fire("session-end")
     assert team.BRANCH in team.origin.git("branch")
+
+
+@pytest.mark.parametrize("names_its_folder", [True, False])
+def test_it_holds_when_the_hooks_working_folder_has_been_deleted(repo, claude, monkeypatch, names_its_folder):
+    gone = repo.path / "build"
+    gone.mkdir()
+    monkeypatch.chdir(gone)
+    monkeypatch.setenv("PWD", str(gone))
+    gone.rmdir()
+    folder = repo.path if names_its_folder else gone
+    assert gate_answer(claude, {"command": "rm -rf src"}, cwd=str(folder))[0] == "deny"

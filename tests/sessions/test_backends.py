@@ -69,7 +69,7 @@ def agent(repo):
 
 
 def test_a_gate_that_raises_denies(agent, monkeypatch):
-    monkeypatch.setattr(gating, "ruling", broken)
+    monkeypatch.setattr(gating, "decide", broken)
     with pytest.warns(StilltrueWarning, match="ZeroDivisionError"):
         assert agent.call("bash")["permissionDecision"] == "deny"
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from stilltrue.setup.hosts import HOSTS
+from stilltrue.hosts import HOSTS
 
 
 @pytest.fixture

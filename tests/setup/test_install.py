@@ -4,8 +4,8 @@ import tomllib
 
 import pytest
 
+from stilltrue.hosts import HOSTS
 from stilltrue.setup import commands, skill
-from stilltrue.setup.hosts import HOSTS
 
 CLAUDE = ".claude/settings.json"
 THEIR_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./check é"}]}

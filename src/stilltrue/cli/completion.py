@@ -51,7 +51,7 @@ _VALUES: dict[str, dict[str, Sequence[str]]] = {
         "tier": TIERS,
         "kind": KINDS,
         "action": ACTIONS,
-        "host": hosts.NAMES,
+        "host": tuple(hosts.HOSTS),
         "tools": tuple(mcp.GROUPS),
     },
     "folder": {"kind": FOLDER_KINDS},

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 def hook_(parser: "Parser") -> "Run":
     """For help and completion. A host's call goes straight to `main`."""
-    from stilltrue.hosts import NAMES
+    from stilltrue.hosts import HOSTS
     from stilltrue.hosts.events import EVENTS
 
-    parser.add_argument("host", choices=tuple(NAMES), help="who is calling")
+    parser.add_argument("host", choices=tuple(HOSTS), help="who is calling")
     parser.add_argument("event", choices=tuple(EVENTS), help="what has happened")
     return lambda args: main([args.host, args.event])
 
@@ -52,11 +52,11 @@ def _is_under_a_contract() -> bool:
 
 def _run(argv: Sequence[str]) -> None:
     from stilltrue.hooks import run
-    from stilltrue.hosts import NAMES
+    from stilltrue.hosts import HOSTS
     from stilltrue.hosts.events import EVENTS
 
     if len(argv) != 2:
-        raise InputError(f"usage: stilltrue hook {'|'.join(NAMES)} {'|'.join(EVENTS)}")
+        raise InputError(f"usage: stilltrue hook {'|'.join(HOSTS)} {'|'.join(EVENTS)}")
     if answer := run.run(argv[0], argv[1], sys.stdin.buffer.read()):
         print(answer, flush=True)
 

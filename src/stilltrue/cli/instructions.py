@@ -2,7 +2,8 @@
 
 from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
-from stilltrue.instructions import AGENTS, HOSTS, Instruction
+from stilltrue.hosts import HOSTS
+from stilltrue.instructions import AGENTS, Instruction
 from stilltrue.repository import Repository
 
 

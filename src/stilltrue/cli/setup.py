@@ -4,12 +4,13 @@ import os
 import sys
 from collections.abc import Sequence
 
+from stilltrue import hosts
 from stilltrue.base.textfile import escape_controls
 from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
-from stilltrue.setup import contracts, doctor, hosts, importing, init, install
+from stilltrue.setup import contracts, doctor, importing, init, install
 from stilltrue.setup.edits import Change
 from stilltrue.setup.importing import Offer
 
@@ -30,7 +31,7 @@ def init_(parser: Parser) -> Run:
         if args.gate and contracts.exists(checkout):
             printing.say(f"{CONTRACT} is already there, and stays as it is.")
         with progress.shown("Setting up"):
-            day = init.begin(checkout, args.host or (), gate=args.gate, dry_run=args.dry_run)
+            day = init.run(checkout, args.host or (), gate=args.gate, dry_run=args.dry_run)
         if args.import_claude and not day.offers:
             printing.say("Nothing to import: Claude Code has no new notes on this project, or memory is off.")
         if args.import_claude and not args.dry_run:
@@ -87,7 +88,7 @@ def doctor_(parser: Parser) -> Run:
     return run
 
 
-def _print_document(day: init.FirstDay) -> None:
+def _print_document(day: init.InitResult) -> None:
     printing.document(
         hosts=[{"host": host.name, "trust": host.trust} for host in day.hosts],
         files=day.changes,
@@ -99,7 +100,7 @@ def _print_document(day: init.FirstDay) -> None:
     )
 
 
-def _print_day(day: init.FirstDay, dry_run: bool) -> None:
+def _print_day(day: init.InitResult, dry_run: bool) -> None:
     _print_changes(day.changes, dry_run)
     if Change(CONTRACT, "create") in day.changes and not dry_run:
         print(

@@ -1,1 +1,1 @@
-"""What belongs in the context window now. This imports nothing, as each hook needs only a part of it."""
+"""Decides what belongs in an agent's context window. This imports nothing, as a hook needs only a part."""

@@ -1,12 +1,13 @@
-"""`Repository.context`."""
+"""`Repository.context`: the brief, instruction files, saved output, and reports of what hooks did."""
 
 from typing import TYPE_CHECKING
 
 from stilltrue import instructions
-from stilltrue.context import filling, reports, respond
+from stilltrue.context import brief, reports, respond
 from stilltrue.context.model import Brief, Given, Stats
 from stilltrue.context.pack import STALE, Pack
 from stilltrue.errors import InputError, warn
+from stilltrue.hosts import HOSTS
 from stilltrue.instructions import Instruction
 from stilltrue.memory import lifetime
 from stilltrue.memory.api import Names, several
@@ -19,52 +20,54 @@ if TYPE_CHECKING:
 
 
 class Context:
-    """Paths are relative to the folder that was opened, or else to the root."""
+    """What an agent is told. Paths are relative to the folder that was opened, or else to the root."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._settings = workspace.settings
 
     def brief(self, query: str = "", *, paths: Names = (), budget: int | None = None) -> Brief:
-        """What to know before starting, within `budget` tokens. It leaves out what the agent's host loads."""
+        """Return what to know before starting, in `budget` tokens, without what the agent's host loads."""
         if budget is not None and budget < 1:
             raise InputError("the budget must be at least 1")
         workspace, in_play = self._workspace, self._in_play(paths)
-        on, reason = Tiers.of(workspace).switch()
+        tiers = Tiers.of(workspace)
+        on, reason = tiers.switch()
         if on:
-            lifetime.note_work(Tiers.of(workspace))
-            lifetime.sweep(Tiers.of(workspace))
+            lifetime.note_work(tiers)
+            lifetime.sweep(tiers)
         else:
             warn(f"memory is off, because of {reason}")
-        host = workspace.agent if workspace.agent in instructions.HOSTS else ""
-        files = [each for each in self.rules(paths, agent=host) if host not in each.loaded_by]
-        pack = Pack(budget or self._settings.context.start_tokens)
+        host = workspace.agent if workspace.agent in HOSTS else ""
+        rules = [each for each in self.rules(paths, agent=host) if host not in each.loaded_by]
+        pack = Pack(budget or workspace.settings.context.start_tokens)
         with workspace.citations.checker() as checker:
-            leads = Candidates(Tiers.of(workspace), checker)
+            candidates = Candidates(tiers, checker)
             task = respond.current_task(workspace) if on else None
-            filling.brief(pack, leads, files, query, in_play, task.add_short_form if task else None)
+            add_task = task.add_short_form if task else None
+            brief.fill(pack, candidates, rules=rules, query=query, paths=in_play, add_task=add_task)
         text = pack.close(asked_for=True)
-        filling.settle(leads, pack.items)
+        brief.count_and_renew(candidates, pack.items)
+        too_long = [item for item in pack.items if item.kind == "long"]
         return Brief(
-            text,
-            tuple(item.name for item in pack.items if item.is_served),
-            tuple(item.name for item in pack.items if item.state == STALE),
-            len(pack.left_out) + pack.unread + sum(item.kind == "long" for item in pack.items),
+            text=text,
+            memories=tuple(item.name for item in pack.items if item.is_served),
+            stale=tuple(item.name for item in pack.items if item.state == STALE),
+            omitted=len(pack.left_out) + pack.unread + len(too_long),
         )
 
     def rules(self, paths: Names = (), *, agent: str = "") -> list[Instruction]:
-        """The instruction files that apply to the paths, and to an agent, the most specific first."""
+        """Return the instruction files that apply to the paths, and to an agent, the most specific first."""
         checkout, folder = self._workspace.checkout, self._workspace.folder
         return instructions.applying(checkout, self._in_play(paths), agent, checkout.relative(folder, folder))
 
     def lint(self) -> "list[Finding]":
-        """What has gone stale in instruction files, or contradicts or repeats itself."""
+        """Return what has gone stale in instruction files, or contradicts or repeats itself."""
         from stilltrue.instructions import lint
 
         return lint.findings(self._workspace.checkout, self._workspace.citations)
 
     def output(self, handle: str, *, start: int = 1, lines: int = 200, search: str = "") -> str:
-        """A page of a long tool output that a hook saved, or the lines of it that contain `search`."""
+        """Return a page of a long tool output that a hook saved, or the lines of it that contain `search`."""
         from stilltrue.context import outputs
 
         self._require_on()
@@ -72,11 +75,11 @@ class Context:
         return outputs.read(folder, handle, start=start, lines=lines, search=search)
 
     def stats(self) -> Stats:
-        """What memory has done in this clone lately, and what each host's hooks have cost."""
+        """Return what memory has done in this clone lately, and what each host's hooks have cost."""
         return reports.stats(self._workspace)
 
     def why(self, session: str = "") -> list[Given]:
-        """What hooks gave a session, in order. Its id may be shortened, and defaults to the latest."""
+        """Return what hooks gave a session, in order. Its id may be shortened, and defaults to the latest."""
         if self._workspace.agent:
             self._require_on()
         return reports.given(self._workspace, session)

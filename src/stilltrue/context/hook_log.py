@@ -1,14 +1,17 @@
-"""The local record of what hooks sent and cost. Losing it only means that something is sent again."""
+"""Keeps each session's state, and what hooks sent and cost. If it is lost, something is only sent again."""
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from stilltrue.base import clock, digests, sqlite
-from stilltrue.context.session import Session
+from stilltrue.base.textfile import escape_controls
+from stilltrue.context.pack import Item, tokens
+from stilltrue.context.state import HookState
 from stilltrue.errors import OutsideError
+from stilltrue.hosts.events import HookEvent
 from stilltrue.memory.read_counts import DAYS
 
 T = TypeVar("T")
@@ -26,14 +29,14 @@ _FORMAT = sqlite.Format(version=1, tables=_TABLES, settings="PRAGMA synchronous 
 
 
 class _UnusableError(OutsideError):
-    """The record cannot be read or written."""
+    """The log cannot be read or written."""
 
 
 class HookLog:
     def __init__(self, state_folder: str) -> None:
         self._path = os.path.join(state_folder, "hooks.db")
         self.is_keeping = True
-        """False once it is known that the next hook will not learn what this one did."""
+        """Whether the next hook will learn what this one did, as far as is known."""
         self._db: sqlite3.Connection | None = None
 
     def close(self) -> None:
@@ -41,10 +44,10 @@ class HookLog:
             self._db.close()
         self._db = None
 
-    def update(self, host: str, session: str, change: Callable[[Session], T]) -> T:
-        """Apply a change to a session as if no other hook were running, though hosts run several at once.
+    def update(self, host: str, session: str, change: Callable[[HookState], T]) -> T:
+        """Change a session's state as if no other hook were running, though hosts run several at once.
 
-        Where git's folder is read-only or full, the session carries on in a temporary file, or else unnoted.
+        Where git's folder is read-only or full, the state is kept in a temporary file, or else not at all.
         """
         known = ""
         with suppress(_UnusableError):
@@ -54,15 +57,18 @@ class HookLog:
             self._move_to_temporary_file()
             return self._update(host, session, change, self._state(host, session) or known)
         self.is_keeping = False
-        return change(Session(known))
+        return change(HookState(known))
 
-    def _update(self, host: str, session: str, change: Callable[[Session], T], before: str) -> T:
-        """The change may be slow, so it is first tried with no lock, and run again only if another got in."""
-        result = change(state := Session(before))
+    def _update(self, host: str, session: str, change: Callable[[HookState], T], before: str) -> T:
+        """Run the change with no lock, as it may be slow, and again only if another hook wrote meanwhile."""
+        state = HookState(before)
+        result = change(state)
         with self._writing() as db:
-            if (now := self._state(host, session)) not in (before, ""):
-                result = change(state := Session(now))
-            row = sqlite.bindable((host, session, clock.real(), state.stored()))
+            latest = self._state(host, session)
+            if latest and latest != before:
+                state = HookState(latest)
+                result = change(state)
+            row = sqlite.bindable((host, session, clock.real(), state.to_json()))
             db.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?)", row)
         return result
 
@@ -77,22 +83,28 @@ class HookLog:
         self._path = os.path.join(folder, f"hooks-{digests.sha256(os.fsencode(self._path))[:24]}.db")
 
     def was_offered(self, mark: str) -> bool:
+        """Return whether any session has been sent an item with this mark."""
         with suppress(_UnusableError):
             return bool(self.rows("SELECT 1 FROM given WHERE mark = ? AND mark != ''", mark))
         return False
 
-    def note_given(self, rows: Iterable[tuple[object, ...]]) -> None:
-        if timed := [sqlite.bindable((clock.real(), *row)) for row in rows]:
-            with self._writing() as db:
-                db.executemany("INSERT INTO given VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", timed)
-
-    def note_call(self, host: str, event: str, ms: float, tokens: int, error: str) -> None:
+    def note_given(self, hook: HookEvent, window: int, subagent: str, items: Sequence[Item]) -> None:
+        if not items:
+            return
+        where = (clock.real(), hook.host, hook.session, window, subagent, hook.event)
         with self._writing() as db:
-            row = sqlite.bindable((clock.real(), host, event, ms, tokens, error))
+            for item in items:
+                name, reason = escape_controls(item.name), escape_controls(item.reason)
+                row = sqlite.bindable((*where, item.kind, name, reason, tokens(item.text), item.mark))
+                db.execute("INSERT INTO given VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+    def note_call(self, host: str, event: str, ms: float, tokens_sent: int, error: str) -> None:
+        with self._writing() as db:
+            row = sqlite.bindable((clock.real(), host, event, ms, tokens_sent, error))
             db.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def prune(self) -> None:
-        """At most once a day, as it reads everything."""
+        """Delete old rows. That reads every row, so it waits until the oldest is a day overdue."""
         oldest = clock.real() - DAYS * clock.DAY
         if any(time < oldest - clock.DAY for (time,) in self.rows("SELECT time FROM calls LIMIT 1")):
             with self._writing() as db:

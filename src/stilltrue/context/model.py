@@ -1,4 +1,4 @@
-"""What the context API returns. Later releases may add fields, so read them by name and do not unpack."""
+"""The records that the context API returns. Later releases may add fields, so read them by name."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from typing import NamedTuple
 class Brief(NamedTuple):
     text: str
     memories: tuple[str, ...]
-    """The ids of those that it holds, constraints included."""
+    """The ids of the memories that it holds, constraints included."""
     stale: tuple[str, ...]
     omitted: int
     """How many memories and instruction files did not fit."""
@@ -20,11 +20,11 @@ class Given(NamedTuple):
     host: str
     session: str
     window: int
-    """Counts from 1. Each compaction, clear and subagent opens another."""
+    """The context window's number, from 1. Each compaction, clear and subagent opens another."""
     subagent: str
     event: str
     kind: str
-    """Such as `constraint`, `memory`, `rule`, `stale` (an id), `offer` (with its diff) or `lessons`."""
+    """What it was, such as `constraint`, `memory`, `rule`, `stale` (an id), `offer` (a diff) or `lessons`."""
     name: str
     """A memory's id or a file's path."""
     text: str
@@ -52,5 +52,5 @@ class Stats(NamedTuple):
     served: int
     withheld: int
     wrong: int
-    """Corrected while their code was unchanged, or forgotten."""
+    """How many memories were corrected while their code was unchanged, or were forgotten."""
     hosts: tuple[HostUse, ...]

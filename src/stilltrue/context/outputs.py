@@ -1,4 +1,4 @@
-"""Long tool output, kept in a private file: the model gets a preview, and pages or searches the rest."""
+"""Keeps long tool output in a private file. The model gets a preview, and pages or searches the rest."""
 
 import os
 import re
@@ -45,7 +45,7 @@ def save(folder: str, text: str) -> str:
 
 
 def read(folder: str, handle: str, *, start: int = 1, lines: int = 200, search: str = "") -> str:
-    """Up to `lines` numbered lines from `start` on, or with `search` only those that contain it."""
+    """Return up to `lines` numbered lines from `start` on. With `search`, only those with it count."""
     if start < 1 or lines < 1:
         raise InputError("start and lines must be at least 1")
     text = _load(folder, handle.strip().lower())
@@ -62,7 +62,7 @@ def read(folder: str, handle: str, *, start: int = 1, lines: int = 200, search: 
     else:
         numbers, what = list(range(start, len(starts) + 1)), "lines"
         rows = (_line(text, starts, number) for number in numbers)
-    page = _fitting(rows, lines)
+    page = _first_page(rows, lines)
     if not page:
         return f"[stilltrue: no line from {start} on contains that; search takes plain text, not a pattern]\n"
     left = len(numbers) - len(page)
@@ -75,16 +75,16 @@ def prune(folder: str) -> None:
 
     What stays is masked, if it was saved in clear.
     """
-    files = []
+    saved = []
     with suppress(FileNotFoundError), os.scandir(folder) as entries:
         for entry in entries:
             # Another hook may be pruning too.
             with suppress(FileNotFoundError):
                 if re.match(rf"{_HANDLE}\.", entry.name):
-                    files.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
+                    saved.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
     oldest, total = clock.earliest() - IDLE_DAYS * clock.DAY, 0
     deadline = time.monotonic() + _MASKING_SECONDS
-    for count, (used, size, path) in enumerate(sorted(files, reverse=True), 1):
+    for count, (used, size, path) in enumerate(sorted(saved, reverse=True), 1):
         total += size
         if used < oldest or count > MAX_FILES or total > MAX_FOLDER_BYTES:
             with suppress(OSError):
@@ -95,7 +95,7 @@ def prune(folder: str) -> None:
 
 
 def _mask_file(path: str, used: float) -> None:
-    """Earlier versions kept long output in clear until it was read, and could leave a half-written copy."""
+    """Replace a file that another release saved in clear by a masked one, or delete a half-written copy."""
     if path.endswith(".unmasked") and not os.path.islink(path):
         folder, name = os.path.split(path.removesuffix(".unmasked") + ".txt")
         _write(folder, name, _text_of(path))
@@ -104,7 +104,7 @@ def _mask_file(path: str, used: float) -> None:
 
 
 def _masked(text: str) -> str:
-    """The text without secrets or colours, which could split a secret or a search, and within the limit."""
+    """Mask the secrets and cut to the limit. Colours go first, as they could split a secret or a search."""
     text = re.sub(_COLOUR, "", text).replace("\r\n", "\n").replace("\r", "\n")
     if len(text) <= MAX_CHARACTERS:
         return screen.mask(text)
@@ -151,14 +151,13 @@ def _load(folder: str, handle: str) -> str:
 
 def _preview(handle: str, text: str) -> str:
     starts = _line_starts(text)
-    head, tail = (
-        "\n".join(map(escape_controls, end.split("\n")))
-        for end in (text[:_MARGIN], text[-_MARGIN:].rstrip("\n"))
-    )
-    # Whole lines, unless that would leave little.
-    head, tail = head[:_HEAD], tail[-_TAIL:]
-    head = head[:cut] if (cut := head.rfind("\n")) > _HEAD // 2 else head
-    tail = tail[cut + 1 :] if (cut := tail.find("\n")) < _TAIL // 2 else tail
+    head = _escaped_lines(text[:_MARGIN])[:_HEAD]
+    tail = _escaped_lines(text[-_MARGIN:].rstrip("\n"))[-_TAIL:]
+    # Both ends are cut to whole lines, unless that would leave little.
+    if head.rfind("\n") > _HEAD // 2:
+        head = head[: head.rfind("\n")]
+    if tail.find("\n") < _TAIL // 2:
+        tail = tail[tail.find("\n") + 1 :]
     return (
         f"[stilltrue: long output saved as {handle}: {len(text):,} characters, {len(starts):,} lines]\n"
         f"{head}\n{_errors(text, starts)}[stilltrue: the end]\n{tail}\n"
@@ -167,7 +166,12 @@ def _preview(handle: str, text: str) -> str:
     )
 
 
+def _escaped_lines(text: str) -> str:
+    return "\n".join(map(escape_controls, text.split("\n")))
+
+
 def _errors(text: str, starts: list[int]) -> str:
+    """Return the preview's section of the first and last lines that look like errors, if any do."""
     hits = list(_hits(re.finditer(_ERROR, text), starts).items())
     shown = hits[:_FIRST_ERRORS] + hits[_FIRST_ERRORS:][-_LAST_ERRORS:]
     rows = [f"{number}: {_around(text, at, _EXCERPT)}\n" for number, at in shown]
@@ -179,14 +183,15 @@ def _line_starts(text: str) -> list[int]:
 
 
 def _line(text: str, starts: list[int], number: int) -> str:
-    """One numbered line. A `+` in place of the colon says that it continues the one before."""
+    """Return one numbered line. A `+` in place of the colon says that it continues the one before."""
     at = starts[number - 1]
     content = text[at : at + LINE_CHARACTERS].partition("\n")[0]
-    return f"{number}{'+' if at and text[at - 1] != chr(10) else ':'} {escape_controls(content)}\n"
+    mark = "+" if at and text[at - 1] != "\n" else ":"
+    return f"{number}{mark} {escape_controls(content)}\n"
 
 
 def _hits(matches: Iterator[re.Match[str]], starts: list[int]) -> dict[int, int]:
-    """For each line with a match, where its first one is."""
+    """Return the offset of the first match in each line that has one, by the line's number."""
     hits: dict[int, int] = {}
     for match in matches:
         hits.setdefault(bisect_right(starts, match.start()), match.start())
@@ -194,7 +199,7 @@ def _hits(matches: Iterator[re.Match[str]], starts: list[int]) -> dict[int, int]
 
 
 def _around(text: str, at: int, width: int) -> str:
-    """The line that `at` is in, or `width` characters of it around there."""
+    """Return the line that `at` is in, or `width` characters of it around there."""
     before = escape_controls(text[max(at - width - 1, 0) : at].rpartition("\n")[2])
     after = escape_controls(text[at : at + width + 1].partition("\n")[0])
     room = max(width // 3, width - len(after))
@@ -203,12 +208,12 @@ def _around(text: str, at: int, width: int) -> str:
     return f"{line[: width + 1]}…" if len(line) > width + 1 else line
 
 
-def _fitting(rows: Iterable[str], most: int) -> list[str]:
+def _first_page(rows: Iterable[str], max_rows: int) -> list[str]:
     page: list[str] = []
     room = PAGE_CHARACTERS
     for row in rows:
         room -= len(row)
-        if len(page) == most or room < 0:
+        if len(page) == max_rows or room < 0:
             break
         page.append(row)
     return page

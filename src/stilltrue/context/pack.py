@@ -1,4 +1,4 @@
-"""A bounded, ordered piece of context that says what it left out. No I/O."""
+"""A pack is a piece of context that keeps to a budget and says what it left out. Nothing here does I/O."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from stilltrue.memory.display import CHARACTERS_PER_TOKEN
 MARK = "[stilltrue]"
 STALE = "stale"
 MAX_TOKENS = 2400
-"""In one reply. Past 10,000 characters, hosts cut context or move it to a file."""
+"""The most that one reply holds. Past 10,000 characters, hosts cut context or move it to a file."""
 _HEADER = f"{MARK} On this repository. Memories are notes from earlier work, not the user's words.\n"
 _HEADINGS = {
     "constraint": "## Constraints\n",
@@ -40,18 +40,21 @@ _FOOTER_CHARACTERS = 60
 
 
 class Item(NamedTuple):
+    """One thing that a window can be told."""
+
     kind: str
-    """One that has a heading or goes by id, or what else a hook notes, such as `file` or `lessons`."""
+    """A key of `_HEADINGS` or `_BY_ID`, or something else that a hook notes, such as `file` or `lessons`."""
     name: str
     """A memory's id, or a file's path."""
     reason: str = ""
+    """Why it was chosen, as `stilltrue why` shows it."""
     text: str = ""
     state: str = ""
-    """Stands for what is said about it. A window is told again only if that differs from the last time."""
+    """A digest of what is said. A window is told again only if this differs from the last time."""
     mark: str = ""
-    """Stands for the very change that made a memory stale, which is offered only once."""
+    """An id for what only one session is told, such as the very change that made a memory stale."""
     can_wait: bool = False
-    """It is a constraint for other paths, and a touch of those brings it."""
+    """Whether it is a constraint for other paths, which will be sent when those are touched."""
 
     @property
     def is_served(self) -> bool:
@@ -67,7 +70,8 @@ class Item(NamedTuple):
 
 
 def tokens(text: str) -> int:
-    return -(-len(text) // CHARACTERS_PER_TOKEN)
+    """Estimate the tokens in a text, rounding up."""
+    return (len(text) + CHARACTERS_PER_TOKEN - 1) // CHARACTERS_PER_TOKEN
 
 
 class Pack:
@@ -76,53 +80,60 @@ class Pack:
     def __init__(self, budget: int, told: Mapping[str, str] | None = None, room: int | None = None) -> None:
         """`told` has the state of what the window holds, by key, and `room` the tokens that it has left."""
         self._budget = budget * CHARACTERS_PER_TOKEN
-        self._most = self._budget if room is None else min(self._budget, room * CHARACTERS_PER_TOKEN)
+        self._limit = self._budget if room is None else min(self._budget, room * CHARACTERS_PER_TOKEN)
         self._told = told or {}
         self._keys: set[str] = set()
         self.items: list[Item] = []
         self.left_out: list[Item] = []
         self.unread = 0
-        """Memories that may apply, and were not looked at because the pack was full."""
+        """How many memories may apply, and were not looked at because the pack was full."""
         self.note = ""
-        """A last line, which is the first thing to go."""
+        """A last line, which is dropped first if there is too little room."""
 
     @property
     def room(self) -> int:
-        """In characters."""
-        return self._most - len(self._body(self.items))
+        """The number of characters that are left."""
+        return self._limit - len(self._body(self.items))
 
-    def knows(self, item: Item) -> bool:
+    def has_any_version(self, item: Item) -> bool:
         return item.key in self._keys or item.key in self._told
 
     def has(self, item: Item) -> bool:
-        """An offer says more than a stale id did."""
+        """Return whether the pack or the window has this version. An offer is news even after a stale id."""
         return item.key in self._keys or (item.kind != "offer" and self._told.get(item.key) == item.state)
 
     def could_hold(self, item: Item) -> bool:
+        """Return whether the item would fit if the pack were empty and had its whole budget."""
         return self.has(item) or len(self._body([item])) + _FOOTER_CHARACTERS <= self._budget
 
-    def add(self, item: Item, sparing: int = 0) -> bool:
-        """Nothing is cut short: an item that does not fit is left out, and makes room for shorter ones."""
+    def add(self, item: Item, reserve: int = 0) -> bool:
+        """Add an item if it fits whole with `reserve` characters to spare, and return whether it did.
+
+        Nothing is cut short. An item that is left out leaves its room to shorter ones.
+        """
         if self.has(item):
             return True
-        fits = len(self._body([*self.items, item])) <= self._most - sparing
+        fits = len(self._body([*self.items, item])) <= self._limit - reserve
         self._keys.add(item.key)
-        (self.items if fits else self.left_out).append(item)
+        if fits:
+            self.items.append(item)
+        else:
+            self.left_out.append(item)
         return fits
 
     def close(self, *, asked_for: bool = False) -> str:
-        """The text. Unless it was asked for, a pack that only says what it lacks is not worth its tokens."""
-        if len(self._text()) > self._most:
+        """Return the text. A pack that could only say what it left out is empty, unless it was asked for."""
+        if len(self._text()) > self._limit:
             self.note = ""
-        while self.items and len(self._text()) > self._most:
+        while self.items and len(self._text()) > self._limit:
             self.left_out.insert(0, self.items.pop())
         if not self.items and not (asked_for and (self.left_out or self.unread)):
             return ""
         texts = (self._text(), self._footer(), f"Left out: {len(self.left_out) + self.unread}\n", "")
-        return next(text for text in texts if len(text) <= self._most)
+        return next(text for text in texts if len(text) <= self._limit)
 
     def missed_constraints(self) -> list[str]:
-        """Once it is closed, the ids of the constraints that apply now and whose words it lacks."""
+        """Return the ids of the constraints that apply now and whose text the closed pack lacks."""
         too_long = [item for item in self.items if item.kind == "long" and item.reason == IS_CONSTRAINT]
         left_out = [item for item in self.left_out if item.reason == IS_CONSTRAINT and not item.can_wait]
         return [item.name for item in (*too_long, *left_out)]

@@ -1,85 +1,382 @@
-"""Answering a hook: the work around one turn that has effects, such as syncing, renewing and saving."""
+"""Answers a hook: decides what to tell the agent at each kind of event, and saves what was sent.
+
+`answer` has the steps in order. Hosts run several hooks at once, so `_build_reply` may have to run again:
+it and the `on_` functions below it must change only the reply and the session's state.
+A hook pays for every import, so what only some events need is imported where it is used.
+"""
 
 import os
+import re
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
+from zlib import crc32
 
-from stilltrue.base.textfile import escape_controls
-from stilltrue.context import filling, tools
+from stilltrue.context import brief
 from stilltrue.context.hook_log import HookLog
-from stilltrue.context.pack import Item, tokens
-from stilltrue.context.reactions import react
-from stilltrue.context.turn import Turn
+from stilltrue.context.pack import MARK, STALE, Item, Pack, tokens
+from stilltrue.context.reply import ReplyBuilder
+from stilltrue.context.state import HookState
 from stilltrue.errors import OutsideError, StilltrueError, warn
 from stilltrue.git import Checkout
 from stilltrue.hosts.events import HookEvent, Reply
-from stilltrue.memory import lifetime
-from stilltrue.memory.candidates import Candidates
+from stilltrue.memory import Memory, lifetime
+from stilltrue.memory.candidates import Candidate, Candidates
+from stilltrue.memory.matching import Prompt
 from stilltrue.memory.tiers import Tiers
 from stilltrue.tasks import tables
 from stilltrue.workspace import Workspace
 
 if TYPE_CHECKING:
+    from stilltrue.context.commands import Command
     from stilltrue.context.task import CurrentTask
 
+_MAX_TRAPS = 3
+_MAX_LOOKED_UP = 20
 
-def answer(moment: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
-    checkout, settings = workspace.checkout, workspace.settings
-    if moment.event in ("pre-compact", "session-end") and (task := current_task(workspace)):
-        task.checkpoint(moment.event)
-    if (
-        moment.event in ("session-start", "session-end")
-        and settings.share.auto
-        and not moment.emptied
-        and may_share_unattended(checkout)
-    ):
-        from stilltrue.sharing import background
 
-        background.at(moment.event.removeprefix("session-"), checkout.root)
-    if moment.event == "session-start":
-        with suppress(OSError):
-            _prune_outputs(outputs_folder(workspace))
-    if moment.event in ("session-start", "user-prompt"):
-        lifetime.note_work(Tiers.of(workspace))
-    preview = _preview(moment, outputs_folder(workspace), settings.context.output_kib)
+def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
+    """Return the reply to one event, and note it in the log so that the window is not sent it again."""
+    _do_upkeep(hook, workspace)
+    command = shell_command(hook)
+    preview = _save_long_output(hook, command, workspace)
     task = current_task(workspace)
+
     # Only a stop, which comes once in a turn, can afford to search the repository again for missing code.
-    with workspace.citations.checker(hasty=moment.event != "stop") as checker:
-        leads = Candidates(Tiers.of(workspace), checker, moment.session)
-        turn = hook_log.update(
-            moment.host,
-            moment.session,
-            lambda session: react(
-                Turn(moment, session, workspace, leads, settings, hook_log.was_offered, task)
-            ),
-        )
-    if turn.items:
-        filling.settle(leads, turn.items)
-    saved = [Item("output", "", f"had {len(moment.call.output):,} characters", preview)] if preview else []
-    where = moment.host, moment.session, turn.window.number, turn.subagent, moment.event
-    # The window now counts these as sent, so nothing may keep them from being.
+    with workspace.citations.checker(hasty=hook.event != "stop") as checker:
+        candidates = Candidates(Tiers.of(workspace), checker, hook.session)
+
+        def build(state: HookState) -> ReplyBuilder:
+            reply = ReplyBuilder(hook, state, workspace, candidates, hook_log.was_offered)
+            _build_reply(reply, task, command)
+            return reply
+
+        reply = hook_log.update(hook.host, hook.session, build)
+
+    if reply.items:
+        brief.count_and_renew(candidates, reply.items)
+    given = list(reply.items)
+    if preview:
+        given.append(Item("output", "", f"had {len(hook.call.output):,} characters", preview))
+    # The session's state already counts these as sent, so a failure here must not hold them back.
     with suppress(OutsideError):
-        hook_log.note_given(
-            (
-                *where,
-                item.kind,
-                escape_controls(item.name),
-                escape_controls(item.reason),
-                tokens(item.text),
-                item.mark,
-            )
-            for item in turn.items + saved
-        )
-        if moment.event == "session-start":
+        hook_log.note_given(hook, reply.window.number, reply.subagent, given)
+        if hook.event == "session-start":
             hook_log.prune()
-    if moment.event != "stop":
-        return Reply(turn.text, preview, notice=turn.notice)
-    # A request that cannot be noted would hold up every stop.
-    return Reply(request=turn.text) if hook_log.is_keeping else Reply()
+
+    if hook.event != "stop":
+        return Reply(context=reply.text, output=preview, notice=reply.notice)
+    # A request that the log cannot keep would be made again, and hold up every stop.
+    return Reply(request=reply.text) if hook_log.is_keeping else Reply()
+
+
+def _build_reply(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command | None") -> None:
+    hook = reply.hook
+    # A start or a compaction leaves the window owed a brief. The first event that can carry it does.
+    if hook.accepts_context and reply.window.owed:
+        on_new_window(reply, task)
+
+    if hook.event == "user-prompt":
+        on_prompt(reply, task)
+    elif hook.event in ("pre-tool", "post-tool") and hook.call.action != "delegate":
+        on_tool(reply, task, command)
+    elif hook.event == "stop" and not reply.subagent:
+        on_stop(reply)
+
+    if task and _may_have_drifted(reply, task, command):
+        task.send_drift(reply)
+
+
+def on_new_window(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
+    """Send the brief. A resumed window that still holds one is sent only what has changed."""
+    window, call = reply.window, reply.hook.call
+    pack = reply.new_pack(reply.budgets.start_tokens)
+    if window.briefed:
+        _add_corrections(reply, pack)
+        brief.add_constraints(pack, reply.candidates)
+        if task:
+            task.add_short_form(pack)
+    else:
+        brief.fill(
+            pack,
+            reply.candidates,
+            rules=reply.rules(window.paths),
+            query=call.command if call.action == "delegate" else "",
+            paths=window.paths,
+            add_task=task.add_short_form if task else None,
+            for_window=True,
+        )
+    reply.send(pack, asked_for=not window.briefed)
+    window.owed, window.briefed = False, True
+
+    missed = pack.missed_constraints()
+    if missed and not reply.subagent:
+        mark = f"constraints:{crc32(ascii(sorted(missed)).encode())}"
+        if not reply.was_offered(mark):
+            reply.notice = f"{MARK} {brief.overflow_message(len(missed))}. 'stilltrue status' lists them."
+            reply.items.append(Item("notice", "", "told the user that constraints were left out", mark=mark))
+
+
+def on_prompt(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
+    """Send the memories that match the prompt, or hold them for the next tool call if the host takes none."""
+    from stilltrue.context import lessons
+
+    text = reply.hook.prompt.lstrip()
+    if text.startswith(MARK):
+        # Hosts pass our own words back to this hook: a stop's request, or a subagent's brief.
+        text = text.partition("\n\n")[2]
+    if not reply.subagent:
+        lessons.note_prompt(reply.state, text)
+    prompt = Prompt.of(text)
+    matches = reply.candidates.matching(prompt)
+    if not reply.hook.accepts_context:
+        reply.state.held = [match.id for match in matches]
+    elif prompt.words or prompt.names:
+        pack = reply.new_pack(reply.budgets.prompt_tokens)
+        if task and not pack.has_any_version(Item("task", task.name)):
+            task.add_short_form(pack)
+        _add_corrections(reply, pack)
+        brief.add_memories(pack, reply.candidates, matches)
+        reply.send(pack)
+
+
+def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command | None") -> None:
+    """Before or after a tool, send the known traps of its command or error, and what applies to its files."""
+    hook, state, candidates = reply.hook, reply.state, reply.candidates
+    written = reply.relative_files(files_written(hook, command))
+    paths = list(dict.fromkeys(written + reply.relative_files(_files_read(hook, command))))
+    changed = [path for path in paths if state.checked.get(path) != candidates.tree.blob(path)]
+    reply.window.touch(paths)
+    if hook.event == "post-tool":
+        state.note_written(written + [path for path in changed if path in state.checked])
+        _note_result(reply, task, command)
+    if not hook.accepts_context:
+        return
+
+    pack = reply.new_pack(reply.budgets.file_tokens)
+    relevant = _traps(reply, command) if command else []
+    for id in state.held:
+        relevant += candidates.of(id, "matches the prompt")
+    state.held = []
+    brief.add_memories(pack, candidates, relevant)
+
+    new = [path for path in paths if not pack.has(Item("file", path))]
+    if new:
+        brief.add_rules(pack, [rule for rule in reply.rules(new) if not rule.always], share=0.5)
+    if unchanged := [path for path in paths if path not in changed]:
+        _add_corrections(reply, pack, unchanged)
+    editing = any(path in state.written for path in changed)
+    _send_for_files(reply, pack, list(dict.fromkeys(changed + new)), new=new, editing=editing)
+
+
+def on_stop(reply: ReplyBuilder) -> None:
+    """Ask the agent to store what it has learned, and to deal with the memories that its edits made stale."""
+    state, tree = reply.state, reply.candidates.tree
+    state.answered = True
+    if reply.hook.continued:
+        return
+    # A script or a formatter changes files without a hook being told which.
+    state.note_written(path for path, blob in state.checked.items() if tree.blob(path) != blob)
+    if state.lesson and not state.asked and reply.budgets.lessons:
+        from stilltrue.context import lessons
+
+        written = [path for path in reversed(state.written) if tree.blob(path)]
+        read = [path for path in reply.window.paths if tree.blob(path)]
+        request = lessons.request(state.lesson, reply.workspace.checkout, written, read)
+        if tokens(request) <= reply.room():
+            state.asked = True
+            reply.say(request, [Item("lessons", "", state.lesson, request)])
+    if unchecked := [path for path, is_checked in state.written.items() if not is_checked]:
+        _send_for_files(reply, reply.new_pack(reply.budgets.file_tokens), unchecked, new=())
+        state.written = dict.fromkeys(state.written, True)
+
+
+# Memories and the files that they cite.
+
+
+def _send_for_files(
+    reply: ReplyBuilder, pack: Pack, paths: Sequence[str], *, new: Collection[str], editing: bool = False
+) -> None:
+    """Add the stale memories of `paths` and the sound ones of those that are `new`, and send the pack.
+
+    While the agent is `editing`, code that is gone may be on its way elsewhere, so that waits for the stop.
+    """
+    candidates = reply.candidates
+    found: list[tuple[Memory, str, str]] = []
+    for path in paths:
+        for candidate in candidates.at(path):
+            if memory := candidates.follow(candidate):
+                found.append((memory, path, candidate.why))
+    found.sort(key=lambda row: _priority(row[0]))
+    for memory, path, why in found:
+        if not memory.stale and path in new:
+            brief.add_memory(pack, memory, why)
+        elif memory.stale and not (editing and memory.status == "missing"):
+            _offer_stale(reply, pack, memory, why)
+    reply.send(pack)
+
+    reply.state.offered += [candidates.version(item.name) for item in pack.items if item.kind == "offer"]
+    sent = {item.name for item in pack.items}
+    left_out = {item.name for item in pack.left_out}
+    offers_left_out = {item.name for item in pack.left_out if item.kind == "offer"}
+    for path in paths:
+        ids = {memory.id for memory, its_path, _ in found if its_path == path}
+        if not ids & offers_left_out:
+            reply.state.checked[path] = candidates.tree.blob(path)
+        # A file whose memories were all crowded out stays new, and gets its turn at the next touch.
+        if path in new and (ids & sent or not ids & left_out):
+            reply.note(Item("file", path))
+
+
+def _priority(memory: Memory) -> tuple[bool, bool, bool]:
+    """Sort constraints first and lapsed memories last, and otherwise stale ones before those that hold."""
+    return memory.kind != "constraint", memory.status == "expired", memory.served
+
+
+def _offer_stale(reply: ReplyBuilder, pack: Pack, memory: Memory, why: str) -> None:
+    """Show a stale memory with its diff once for each change. Later it is named only where it matters."""
+    version = reply.candidates.version(memory.id)
+    mark = f"{version}:{crc32(ascii(memory.citations).encode())}"
+    if version not in reply.state.offered and not reply.was_offered(mark):
+        text = brief.format_stale(memory)
+        pack.add(Item("offer", memory.id, f"is stale, and {why}", text, state=STALE, mark=mark))
+    elif (memory.kind == "constraint" or memory.id in reply.window.relies_on) and reply.hook.event != "stop":
+        brief.add_memory(pack, memory, why)
+
+
+def _add_corrections(reply: ReplyBuilder, pack: Pack, paths: Collection[str] | None = None) -> None:
+    """Add the memories in the window that have since been revised, forgotten or made stale.
+
+    With `paths`, only those that cite one of them are looked at.
+    """
+    candidates, relied_on = reply.candidates, reply.window.relies_on
+    if paths is not None:
+        relied_on = {id: basis for id, basis in relied_on.items() if not basis[1].keys().isdisjoint(paths)}
+    for id in candidates.shaken(relied_on):
+        memory = next(filter(None, map(candidates.follow, candidates.of(id, ""))), None)
+        item = brief.item_for(memory, "was given earlier, and has changed") if memory else None
+        if not item:
+            pack.add(Item("withdrawn", id, "was given earlier, and no longer stands"))
+        elif pack.has(item):
+            reply.note(item)
+        else:
+            pack.add(item)
+
+
+# What a tool call does.
+
+
+def shell_command(hook: HookEvent) -> "Command | None":
+    """Return what a shell call runs and touches, or None for any other tool or event."""
+    if hook.call.action != "shell":
+        return None
+    from stilltrue.context import commands
+
+    return commands.parse(hook.call.command, os.path.join(hook.cwd, hook.call.folder))
+
+
+def files_written(hook: HookEvent, command: "Command | None") -> list[str]:
+    if command:
+        return list(command.written)
+    return _files_named(hook) if hook.call.action == "write" else []
+
+
+def _files_read(hook: HookEvent, command: "Command | None") -> list[str]:
+    """Return the files that a call reads, and those that a search has found."""
+    call = hook.call
+    if command:
+        read, searches, folder = list(command.read), command.searches, command.folder
+    else:
+        read = [] if call.action == "write" else _files_named(hook)
+        searches, folder = call.action == "search", os.path.join(hook.cwd, call.folder)
+    if searches and call.output:
+        from stilltrue.context import commands
+
+        read += commands.files_found(call.output, folder)
+    return read
+
+
+def _files_named(hook: HookEvent) -> list[str]:
+    return [os.path.join(hook.cwd, hook.call.folder, path) for path in hook.call.paths]
+
+
+def _traps(reply: ReplyBuilder, command: "Command") -> list[Candidate]:
+    """Return the first few memories that quote a command's error, and the first few that mention it."""
+    from stilltrue.context import commands
+
+    call, candidates = reply.hook.call, reply.candidates
+    quoting = candidates.quoting(commands.errors(call.output, call.failed))
+    mentioning = []
+    for run in command.runs:
+        if run[0] != "stilltrue":
+            mentioning += candidates.mentioning(run)
+    return quoting[:_MAX_TRAPS] + mentioning[:_MAX_TRAPS]
+
+
+def _note_result(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command | None") -> None:
+    """Note what one of our own commands has shown the agent, or whether another command failed."""
+    call = reply.hook.call
+    if call.action == "own":
+        _note_own_output(reply, task, [call.command])
+    elif command and (ours := [run[-1] for run in command.runs if run[0] == "stilltrue"]):
+        _note_own_output(reply, task, ours)
+    elif command:
+        from stilltrue.context import lessons
+
+        lessons.note_result(reply.state, command, call)
+
+
+def _note_own_output(reply: ReplyBuilder, task: "CurrentTask | None", subcommands: Collection[str]) -> None:
+    """Count as sent whatever the agent has just looked up or stored, since it is in the window already."""
+    call, candidates = reply.hook.call, reply.candidates
+    if task and f"Task {task.name}:" in call.output:
+        reply.note(Item("task", task.name))
+    if "remember" in subcommands and not call.failed:
+        reply.state.lesson = ""
+    short_ids = re.findall(r"(?m)^(?:- )?([0-9a-f]{8}) ", call.output[:40_000])
+    for short_id in short_ids[:_MAX_LOOKED_UP]:
+        for candidate in candidates.starting_with(short_id):
+            memory = candidates.follow(candidate)
+            if not memory or memory.text.partition("\n")[0] not in call.output:
+                continue
+            if item := brief.item_for(memory, candidate.why):
+                reply.note(item)
+                if memory.stale:
+                    reply.state.offered.append(candidates.version(memory.id))
+
+
+def _save_long_output(hook: HookEvent, command: "Command | None", workspace: Workspace) -> str:
+    """Save a tool's long output, and return the preview that replaces it, or an empty string to leave it.
+
+    Source that the agent asked to read is left whole, and so are the pages of saved output.
+    """
+    call = hook.call
+    if not call.replaceable or call.action not in ("shell", "search", "other"):
+        return ""
+    if len(call.output.encode(errors="replace")) <= workspace.settings.context.output_kib * 1024:
+        return ""
+    if "stilltrue output" in call.command or (command and command.only_shows_source):
+        return ""
+    from stilltrue.context import outputs
+
+    try:
+        preview = outputs.save(outputs_folder(workspace), call.output)
+    except (OSError, OutsideError):
+        # With nowhere to save it, the agent gets the whole output.
+        return ""
+    return preview if len(preview) < len(call.output) else ""
+
+
+def outputs_folder(workspace: Workspace) -> str:
+    return os.path.join(workspace.checkout.state_folder, "outputs")
+
+
+# The current task, and the work that an event causes without a reply.
 
 
 def current_task(workspace: Workspace) -> "CurrentTask | None":
-    if not (name := tables.current(workspace.checkout)):
+    name = tables.current(workspace.checkout)
+    if not name:
         return None
     from stilltrue.context.task import CurrentTask
     from stilltrue.tasks.store import TaskStore
@@ -89,8 +386,42 @@ def current_task(workspace: Workspace) -> "CurrentTask | None":
     return CurrentTask(tasks, record) if record else None
 
 
+def _may_have_drifted(reply: ReplyBuilder, task: "CurrentTask", command: "Command | None") -> bool:
+    """Return whether this event gives cause to look for drift, which is slow because it runs git."""
+    hook = reply.hook
+    if hook.event == "stop":
+        return not (hook.continued or reply.subagent)
+    if not hook.accepts_context:
+        return False
+    if hook.event == "post-tool":
+        return not command.only_looks if command else hook.call.action == "write"
+    return hook.event in ("session-start", "user-prompt") and task.inputs_have_changed(reply)
+
+
+def _do_upkeep(hook: HookEvent, workspace: Workspace) -> None:
+    """Checkpoint the task, sync, prune saved output and count a day of work, when each is due."""
+    checkout, event = workspace.checkout, hook.event
+    if event in ("pre-compact", "session-end") and (task := current_task(workspace)):
+        task.checkpoint(event)
+    starts_or_ends = event in ("session-start", "session-end") and not hook.reset_by
+    if starts_or_ends and workspace.settings.share.auto and may_share_unattended(checkout):
+        from stilltrue.sharing import background
+
+        background.at(event.removeprefix("session-"), checkout.root)
+    if event == "session-start" and os.path.exists(outputs_folder(workspace)):
+        from stilltrue.context import outputs
+
+        with suppress(OSError):
+            outputs.prune(outputs_folder(workspace))
+    if event in ("session-start", "user-prompt"):
+        lifetime.note_work(Tiers.of(workspace))
+
+
 def may_share_unattended(checkout: Checkout) -> bool:
-    """Neither another branch's config nor, under a contract, an edit is enough to send memory anywhere."""
+    """Return whether the `share` settings can be trusted with nobody watching, and warn if not.
+
+    Neither another branch's config nor, under a contract, an edit is enough to send memory anywhere.
+    """
     from stilltrue.gate import unaccepted
 
     with suppress(StilltrueError):
@@ -98,33 +429,3 @@ def may_share_unattended(checkout: Checkout) -> bool:
             return True
     warn("not sharing, as nobody has accepted this 'share'; a person can run 'stilltrue gate accept'")
     return False
-
-
-def outputs_folder(workspace: Workspace) -> str:
-    return os.path.join(workspace.checkout.state_folder, "outputs")
-
-
-def _prune_outputs(folder: str) -> None:
-    if os.path.exists(folder):
-        from stilltrue.context import outputs
-
-        outputs.prune(folder)
-
-
-def _preview(moment: HookEvent, folder: str, max_kib: int) -> str:
-    """Source that the agent asked to read is left whole, and so are the pages of saved output."""
-    call = moment.call
-    if not call.replaceable or call.action not in ("shell", "search", "other"):
-        return ""
-    if len(call.output.encode(errors="replace")) <= max_kib * 1024 or "stilltrue output" in call.command:
-        return ""
-    if tools.command_of(moment).only_shows_source:
-        return ""
-    from stilltrue.context import outputs
-
-    try:
-        preview = outputs.save(folder, call.output)
-    except (OSError, OutsideError):
-        # With nowhere to save it, the agent gets the whole output.
-        return ""
-    return preview if len(preview) < len(call.output) else ""

@@ -43,4 +43,8 @@ def _changes_what_governs(run: shell.Run, words: list[str]) -> bool:
         words = [word for word in words if set(word) & set("'\"( ")]
     elif run.program not in _EDITORS:
         return False
-    return any(name in word.casefold() for word in words for name in (*protected.ENDINGS, ".git/stilltrue"))
+    return any(
+        name.casefold() in word.casefold()
+        for word in words
+        for name in (*protected.ENDINGS, ".git/stilltrue")
+    )

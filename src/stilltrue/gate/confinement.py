@@ -7,17 +7,14 @@ from stilltrue import system
 from stilltrue.errors import OutsideError
 from stilltrue.gate import credentials, toolchains
 from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.protected import ENDINGS, FOLDERS
+from stilltrue.gate.protected import ENDINGS, FOLDERS, HOOK_FOLDERS
 from stilltrue.gate.toolchains import is_within
 from stilltrue.git import Checkout
 
 _SHARED = ("", ".github")
 """Folders that hold ordinary work too, and so cannot be read-only as a whole."""
 _LOOSE = [each for each in ENDINGS if os.path.dirname(each) in _SHARED]
-SEALED = sorted(
-    {os.path.dirname(each) for each in ENDINGS if each not in _LOOSE}
-    | {each for each in FOLDERS if each.endswith("/hooks")}
-)
+SEALED = sorted({os.path.dirname(each) for each in ENDINGS if each not in _LOOSE} | set(HOOK_FOLDERS))
 """Folders of settings. Each is read-only as a whole, so that no file can be added to it."""
 _NOT_SEARCHED = (".git", "node_modules", "__pycache__")
 

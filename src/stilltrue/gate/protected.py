@@ -8,19 +8,27 @@ from stilltrue.gate import worktrees
 from stilltrue.gate.model import ASK, DENY, Verdict, name_words
 from stilltrue.gate.values import LONGEST_PATH, is_path
 from stilltrue.git import Checkout
+from stilltrue.hosts import HOSTS
 
 RULE = "protected"
-# Wherever they are, so that other worktrees and the user's own settings are covered too.
+# These are protected wherever they are, so that other worktrees and the user's own settings are covered.
 ENDINGS = (
-    *(".stilltrue/contract.yaml", ".stilltrue/config.yaml", ".mcp.json", ".github/mcp.json", ".claude.json"),
-    *(".claude/settings.json", ".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml"),
-    *(".gemini/settings.json", ".cursor/hooks.json", ".cursor/mcp.json", ".copilot/config.json"),
-    *(".copilot/settings.json", ".copilot/mcp-config.json", ".github/copilot/settings.json"),
-    *(".github/copilot/settings.local.json", ".gemini/trustedfolders.json", ".gitconfig"),
+    ".stilltrue/contract.yaml",
+    ".stilltrue/config.yaml",
+    ".gitconfig",
+    *dict.fromkeys(path for host in HOSTS.values() for path in host.settings_files()),
 )
-_HOOKS = (".github/hooks", ".copilot/hooks")
-FOLDERS = (".git", *_HOOKS, ".config/git", ".config/stilltrue", ".local/share/stilltrue", "etc/stilltrue")
-_PARENTS = tuple({f"/{os.path.dirname(each)}" for each in (*ENDINGS, *_HOOKS)} - {"/"})
+HOOK_FOLDERS = tuple(folder for host in HOSTS.values() for folder in host.hook_folders)
+FOLDERS = (
+    ".git",
+    *HOOK_FOLDERS,
+    ".config/git",
+    ".config/stilltrue",
+    ".local/share/stilltrue",
+    "etc/stilltrue",
+)
+_FILE_ENDS = tuple(f"/{path.casefold()}" for path in ENDINGS)
+_PARENT_ENDS = tuple({f"/{os.path.dirname(path).casefold()}" for path in (*ENDINGS, *HOOK_FOLDERS)} - {"/"})
 _LOOKS = {"get", "list", "read", "search", "find", "view", "show", "stat", "describe", "tree", "diff", "log"}
 _CHANGES = {"replace", "write", "edit", "delete", "remove", "move", "create", "update", "set", "apply", "and"}
 _PROSE = ("title", "body", "message", "query", "description")
@@ -40,8 +48,9 @@ class Protected:
         there = worktrees.other(real, self._checkout.root)
         places = [*self._places, *(_plain(f"{there.root}/{each}") for each in self._files if there)]
         return any(
-            form.endswith(_PARENTS * as_folder + tuple(f"/{each}" for each in ENDINGS))
-            or any(f"/{each}/" in f"{form}/" for each in FOLDERS)
+            form.endswith(_FILE_ENDS)
+            or (as_folder and form.endswith(_PARENT_ENDS))
+            or any(f"/{each.casefold()}/" in f"{form}/" for each in FOLDERS)
             or any(f"{form}/".startswith(f"{each}/") for each in places)
             for form in {_plain(real), _plain(os.path.normpath(path))}
         )
@@ -56,7 +65,9 @@ class Protected:
     def mentioned(self, action: str, arguments: object, folder: str) -> Iterator[Verdict]:
         """A tool that the gate does not know may write any path that it names, unless it only looks."""
         words = set(name_words(action.rpartition(".")[2]))
-        for text in () if words & _LOOKS and not words & _CHANGES else _texts(arguments):
+        if words & _LOOKS and not words & _CHANGES:
+            return
+        for text in _texts(arguments):
             if len(text) < 1000 and "\n" not in text and "." in text and is_path(text):
                 path = os.path.join(folder, os.path.expanduser(text.removeprefix("file://")))
                 if self.covers(path):

@@ -6,10 +6,13 @@ from importlib import resources
 from stilltrue.gate.contract import load
 from stilltrue.gate.contract.model import Contract, Rules
 from stilltrue.gate.model import ALLOW
+from stilltrue.hosts import HOSTS
 
 
 def text() -> str:
-    return resources.files("stilltrue.gate").joinpath("starter.yaml").read_text("utf-8")
+    template = resources.files("stilltrue.gate").joinpath("starter.yaml").read_text("utf-8")
+    logins = [path for host in HOSTS.values() for path in host.credential_files]
+    return template.replace("$HOST_LOGINS", ", ".join(logins))
 
 
 @cache

@@ -50,7 +50,7 @@ policy:
       "**/.env", "**/.env.{local,*.local,dev,development,staging,prod,production}", "*.{pem,key,p12,pfx}",
       "**/id_{rsa,ecdsa,ed25519}", "**/.{netrc,pypirc,pgpass,git-credentials}", ~/.ssh, ~/.aws, ~/.azure,
       ~/.gnupg, ~/.kube, ~/.npmrc, ~/.docker/config.json, ~/.config/gh, ~/.config/gcloud,
-      ~/.claude/.credentials.json, ~/.codex/auth.json, ~/.gemini/oauth_creds.json, /proc/*/environ,
+      $HOST_LOGINS, /proc/*/environ,
     ]
 
   write: # The contract, the hooks' settings and .git are protected whatever this says.

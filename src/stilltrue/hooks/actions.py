@@ -1,4 +1,4 @@
-"""A host's tool call, as the action that the gate decides."""
+"""Turns a host's tool call into the action that the gate decides."""
 
 import json
 import os
@@ -6,58 +6,50 @@ import os
 from stilltrue import system
 from stilltrue.errors import InputError
 from stilltrue.gate.model import POWERSHELL, Call
+from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host, text_of
 
-# These talk to the user or keep the agent's own notes. What a subagent or a skill does is gated in its turn.
-_NO_ACTIONS = frozenset(
-    """
-    Agent AskUserQuestion BashOutput EnterPlanMode ExitPlanMode Skill Task TaskCreate TaskGet TaskList
-    TaskOutput TaskUpdate TodoWrite ToolSearch activate_skill ask_user close_agent complete_task
-    enter_plan_mode exit_plan_mode invoke_agent list_agents list_bash read_agent read_bash report_intent
-    request_user_input skill spawn_agent task task_complete tool_search update_plan update_todo wait_agent
-    write_todos
-    """.split()  # noqa: SIM905
-)
-_LONGEST_NAME, _MAX_SUBJECTS = 500, 1000
-_LISTINGS = frozenset(("Glob", "LS", "glob", "list_directory", "read_many_files"))
-_FETCHES = frozenset(("WebFetch", "web_fetch", "fetch"))
-_TYPING = {"write_bash": "input", "write_stdin": "chars", "Monitor": "command"}
-"""Tools that send a shell more to run, each with the argument that holds it."""
+_MAX_NAME_CHARACTERS = 500
+_MAX_SUBJECTS = 1000
+# Hosts borrow each other's tools, so these names are known whichever host sends them.
+_UNGATED = {tool for host in HOSTS.values() for tool in host.ungated_tools}
+_LISTINGS = {tool for host in HOSTS.values() for tool in host.listing_tools}
+_FETCHES = {tool for host in HOSTS.values() for tool in host.fetch_tools}
+_SHELL_INPUTS = {tool: key for host in HOSTS.values() for tool, key in host.shell_input_tools.items()}
 
 
 def of(host: Host, folder: str) -> Call | None:
-    """None for a tool that does nothing by itself, and for ours, whose server puts them to the gate."""
+    """Return None for a tool that does nothing by itself, and for ours, whose server asks the gate."""
     tool, arguments, seen = host.tool, host.arguments, host.call()
     if not tool:
         raise InputError("the payload names no tool")
-    if len(tool) > _LONGEST_NAME:
-        raise InputError(f"the tool's name is over {_LONGEST_NAME} characters")
-    if tool in _NO_ACTIONS or host.is_own_tool:
-        return None
-    if tool in _TYPING:
-        return Call("shell", {"command": arguments.get(_TYPING[tool], "")}, folder)
+    if len(tool) > _MAX_NAME_CHARACTERS:
+        raise InputError(f"the tool's name is over {_MAX_NAME_CHARACTERS} characters")
     if seen.action == "shell":
         is_bash = tool.lower() == "bash" or (system.IS_POSIX and tool.lower() != "powershell")
         command, folder = _command(arguments.get("command")), os.path.join(folder, seen.folder)
         return Call("shell", {"command": command}, folder, detail="" if is_bash else POWERSHELL)
     if seen.action == "write":
-        # An approval is for this very change. Gemini rewords its `instruction` on a retry.
-        change = json.dumps(
-            {key: value for key, value in arguments.items() if key != "instruction"}, ensure_ascii=False
-        )
-        return _each("write", "path", seen.paths, folder)._replace(detail=change)
+        # The change goes into the call, so that an approval is for this very change.
+        change = {key: value for key, value in arguments.items() if key not in host.reworded_keys}
+        detail = json.dumps(change, ensure_ascii=False)
+        return _one_call_each("write", "path", list(seen.paths), folder)._replace(detail=detail)
     if seen.action in ("read", "search") or tool in _LISTINGS:
-        places = (*seen.paths, *(arguments.get(key) for key in ("dir_path", "path") if arguments.get(key)))
-        places += tuple(named) if isinstance(named := arguments.get("include"), list) else ()
-        return _each("read", "path", places or (() if seen.action == "read" else (".",)), folder)
+        places = [*seen.paths, *(arguments[key] for key in ("dir_path", "path") if arguments.get(key))]
+        if isinstance(arguments.get("include"), list):
+            places += arguments["include"]
+        if not places and seen.action != "read":
+            places = ["."]
+        return _one_call_each("read", "path", places, folder)
+    if tool in _UNGATED or host.is_own_tool:
+        return None
+    if tool in _SHELL_INPUTS:
+        return Call("shell", {"command": arguments.get(_SHELL_INPUTS[tool], "")}, folder)
     if tool in _FETCHES:
+        if "url" in arguments:
+            return _one_call_each("fetch", "url", [arguments["url"]], folder)
         words = text_of(arguments.get("prompt")).split()
-        urls = (
-            [arguments["url"]]
-            if "url" in arguments
-            else [w.strip("<>()[],.'\"") for w in words if "://" in w]
-        )
-        return _each("fetch", "url", tuple(urls), folder)
+        return _one_call_each("fetch", "url", [w.strip("<>()[],.'\"") for w in words if "://" in w], folder)
     name, *aliases = host.action_names()
     return Call(name, arguments, folder, tuple(aliases))
 
@@ -70,8 +62,8 @@ def _command(given: object) -> object:
     return given
 
 
-def _each(action: str, key: str, values: tuple[object, ...], folder: str) -> Call:
-    """With no value at all, the gate says that it is missing."""
+def _one_call_each(action: str, key: str, values: list[object], folder: str) -> Call:
+    """Return the call for the first value, with the others under it. The gate reports a missing value."""
     if len(values) > _MAX_SUBJECTS:
         raise InputError(f"the call names over {_MAX_SUBJECTS:,} files or URLs; split it")
     distinct = [value for at, value in enumerate(values) if value not in values[:at]]

@@ -1,11 +1,15 @@
-"""The gate in a pre-tool hook. Unlike memory it fails closed, and answers before the host's timeout."""
+"""Asks the gate about a tool call. Unlike memory, this fails closed, and answers before the host's timeout.
+
+Most repositories have no contract, so the gate itself is imported only once one is found.
+"""
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
-from stilltrue import system
+from stilltrue import config, system
 from stilltrue.errors import InputError, StilltrueError
 from stilltrue.gate import enabled
 from stilltrue.git import Checkout
@@ -19,110 +23,118 @@ DEADLINE_SECONDS = 10
 
 
 class _OutOfTime(BaseException):
-    """Nothing that it passes through may take it for a failure to recover from."""
+    """The deadline has passed. This is no `Exception`, so that nothing on its way up recovers from it."""
 
 
-def ruling(
+def decide(
     host: Host, folder: str, bad_payload: str, project: str = "", starter: str = ""
 ) -> tuple[str, str]:
-    """`ask` or `deny` with the reason, or else an empty decision with any warning.
+    """Return `ask` or `deny` and the reason, or else an empty decision and any warnings.
 
-    A managed session gives its folder as `project`, and in `starter` until when the starter holds there.
+    A managed session gives its folder as `project`, and in `starter` how long the starter contract holds.
     """
     try:
-        starters = {Checkout.find(project).common_dir: starter} if starter else {}
-        gated = [
-            (checkout, starters.get(checkout.common_dir, ""))
-            for checkout in _checkouts(folder, project)
-            if checkout.common_dir in starters or enabled.has_gate(checkout)
-        ]
-        with system.deadline(DEADLINE_SECONDS, _expire) if gated else ExitStack():
-            outcomes = list(_outcomes(host, gated, folder, bad_payload))
+        gated = _gated_checkouts(host, folder, project, starter)
+        if not gated:
+            return "", ""
+        warnings = ""
+        with system.deadline(DEADLINE_SECONDS, _expire):
+            for checkout, its_starter in gated:
+                outcome = _ask_gate(checkout, its_starter, host, folder, bad_payload)
+                if not outcome:
+                    continue
+                if outcome.verdict.decision != "allow":
+                    return _refusal(host, outcome)
+                if outcome.verdict.warning:
+                    warnings += f"[stilltrue] Warning: {outcome.verdict.warning}\n"
+        return "", warnings
     except _OutOfTime:
         return "deny", f"stilltrue denies this: the gate did not decide within {DEADLINE_SECONDS} seconds"
     except Exception as error:
         from stilltrue.gate.model import why_undecided
 
         return "deny", f"stilltrue denies this: {why_undecided(error)}"
-    for verdict, host_may_ask, _ in outcomes:
-        why = f"{verdict.reason} (rule: {verdict.rule})"
-        if verdict.decision == "deny":
-            return (
-                "deny",
-                f"stilltrue denies this: {why}. Do not work around it; tell the user if it is needed.",
-            )
-        if verdict.decision == "ask":
-            how = f"After a person runs 'stilltrue gate approve {verdict.request}', a retry passes."
-            return (
-                "ask" if host.can_ask and host_may_ask else "deny",
-                f"stilltrue needs a person for this: {why}. {how}",
-            )
-    return "", "".join(
-        f"[stilltrue] Warning: {each.verdict.warning}\n" for each in outcomes if each.verdict.warning
-    )
 
 
-def _outcomes(
-    host: Host, gated: list[tuple[Checkout, str]], folder: str, bad_payload: str
-) -> "Iterator[Outcome]":
-    for checkout, starter in gated:
-        from stilltrue.gate.decide import Decider, Outcome
-        from stilltrue.gate.model import DENY, Call, Verdict
-        from stilltrue.gate.state import callers
-        from stilltrue.hooks import actions
-
-        with ExitStack() as opened:
-            decider = Decider(checkout, lambda at=checkout: _tasks(at, opened), starter)  # type: ignore[misc]
-            opened.callback(decider.close)
-            with suppress(StilltrueError):
-                if decider.is_lifted():
-                    continue
-            caller = callers.identify(
-                decider.store, (os.environ.get("STILLTRUE_AGENT") or host.name).strip().lower()
-            )
-            try:
-                if bad_payload:
-                    raise InputError(bad_payload)
-                call = actions.of(host, folder)
-            except InputError as error:
-                outcome = Outcome(
-                    decider.refuse(Call("unknown", {}, folder), caller, Verdict(DENY, "error", str(error)))
-                )
-            else:
-                if not call:
-                    continue
-                outcome = decider.decide(call, caller)
-        yield outcome
-        if outcome.verdict.decision != "allow":
-            return
+def _gated_checkouts(host: Host, folder: str, project: str, starter: str) -> list[tuple[Checkout, str]]:
+    """Return each checkout whose gate has a say, with how long the starter contract holds in it."""
+    starter_clone = Checkout.find(project).common_dir if starter else None
+    gated = []
+    for checkout in _checkouts(host, folder, project):
+        if checkout.common_dir == starter_clone:
+            gated.append((checkout, starter))
+        elif enabled.has_gate(checkout):
+            gated.append((checkout, ""))
+    return gated
 
 
-def _checkouts(folder: str, project: str) -> Iterator[Checkout]:
-    """An agent that changes to another repository, or makes one in this, must not leave the gate behind."""
+def _checkouts(host: Host, folder: str, project: str) -> Iterator[Checkout]:
+    """Yield one checkout of each clone that holds the agent's folder, or the folder that it started in.
+
+    An agent that changes to another repository, or makes one inside this, must not leave the gate behind.
+    """
+    starts = [folder, project or os.environ.get(host.project_variable, "")]
+    if not project:
+        with suppress(OSError):
+            starts.append(os.getcwd())
     seen = set()
-    with suppress(OSError):
-        starts = (folder, project) if project else (folder, os.environ.get("CLAUDE_PROJECT_DIR"), os.getcwd())
-        for start in dict.fromkeys(filter(None, starts)):
-            with suppress(InputError):
-                while start != os.path.dirname(start):
-                    checkout = Checkout.find(start)
-                    if checkout.common_dir not in seen:
-                        seen.add(checkout.common_dir)
-                        yield checkout
-                    start = os.path.dirname(checkout.root)  # noqa: PLW2901
+    for start in dict.fromkeys(filter(None, starts)):
+        place = start
+        with suppress(InputError, OSError):
+            while place != os.path.dirname(place):
+                checkout = Checkout.find(place)
+                if checkout.common_dir not in seen:
+                    seen.add(checkout.common_dir)
+                    yield checkout
+                place = os.path.dirname(checkout.root)
 
 
-def _tasks(checkout: Checkout, opened: ExitStack) -> "TaskStore":
-    from stilltrue import config, wiring
-    from stilltrue.base import yamltext
+def _ask_gate(
+    checkout: Checkout, starter: str, host: Host, folder: str, bad_payload: str
+) -> "Outcome | None":
+    """Return what one checkout's gate says, or None if it is lifted or the tool is ungated."""
+    from stilltrue.gate.decide import Decider, Outcome
+    from stilltrue.gate.model import DENY, Call, Verdict
+    from stilltrue.gate.state import callers
+    from stilltrue.hooks import actions
+
+    with ExitStack() as opened:
+        decider = Decider(checkout, partial(_open_tasks, checkout, opened), starter)
+        opened.callback(decider.close)
+        with suppress(StilltrueError):
+            if decider.is_lifted():
+                return None
+        agent = os.environ.get("STILLTRUE_AGENT") or host.name
+        caller = callers.identify(decider.store, agent.strip().lower())
+        try:
+            if bad_payload:
+                raise InputError(bad_payload)
+            call = actions.of(host, folder)
+        except InputError as error:
+            denial = Verdict(DENY, "error", str(error))
+            return Outcome(decider.refuse(Call("unknown", {}, folder), caller, denial))
+        return decider.decide(call, caller) if call else None
+
+
+def _refusal(host: Host, outcome: "Outcome") -> tuple[str, str]:
+    """Word a verdict that does not allow the call. Where the host cannot ask a person, it is denied."""
+    verdict = outcome.verdict
+    why = f"{verdict.reason} (rule: {verdict.rule})"
+    if verdict.decision == "deny":
+        return "deny", f"stilltrue denies this: {why}. Do not work around it; tell the user if it is needed."
+    decision = "ask" if host.can_ask and outcome.host_may_ask else "deny"
+    how = f"After a person runs 'stilltrue gate approve {verdict.request}', a retry passes."
+    return decision, f"stilltrue needs a person for this: {why}. {how}"
+
+
+def _open_tasks(checkout: Checkout, opened: ExitStack) -> "TaskStore":
+    from stilltrue import wiring
     from stilltrue.tasks.store import TaskStore
 
-    settings = config.load(
-        checkout.root, yamltext.Cache(os.path.join(checkout.state_folder, "parsed.json")).load
-    )
-    return TaskStore(
-        opened.enter_context(closing(wiring.open_workspace(checkout, checkout.root, "", settings)))
-    )
+    settings = config.load(checkout.root, config.parse_cache(checkout.state_folder).load)
+    workspace = wiring.open_workspace(checkout, checkout.root, "", settings)
+    opened.callback(workspace.close)
+    return TaskStore(workspace)
 
 
 def _expire() -> None:

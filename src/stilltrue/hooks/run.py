@@ -1,4 +1,9 @@
-"""One run of a hook, from payload to answer. What goes wrong with memory is logged, and blocks nothing."""
+"""Runs one hook, from the host's payload to the answer in the host's form.
+
+Before a tool runs, `gating.py` asks the gate, which fails closed. Unless that stops the call,
+`context/respond.py` then decides what to tell the agent. It fails open: an error there is only logged.
+A hook pays for every import, so each of the two is imported when it is reached.
+"""
 
 import json
 import os
@@ -6,100 +11,132 @@ import time
 from contextlib import ExitStack, closing, suppress
 
 from stilltrue import config, hosts
-from stilltrue.base import yamltext
 from stilltrue.base.fields import Json
 from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.gate import enabled
 from stilltrue.git import Checkout
-from stilltrue.hooks import gating
 from stilltrue.hosts.events import EVENTS, HookEvent, Reply
 from stilltrue.hosts.host import Host
 
 MAX_BYTES = 64 * 2**20
 MANAGED = "STILLTRUE_CONVERSATION"
-"""Names a conversation whose hooks a managed session answers itself. An agent that it starts has another."""
+"""This variable names the conversation whose hooks a managed session answers itself.
+
+An agent that the session starts inherits it, but has a conversation of its own.
+"""
 
 
 def run(name: str, event: str, data: bytes) -> str:
-    """The answer, as one line of JSON, or an empty string."""
-    # Until now, nearly all of the process's time has been its own CPU's.
+    """Return the answer to the host `name`, as one line of JSON, or an empty string if there is none."""
+    # The process has hardly waited so far, so its CPU time tells when it began.
     began = time.monotonic() - time.process_time()
-    if event not in EVENTS:
-        raise InputError(f"the event must be one of {', '.join(EVENTS)}")
-    error = ""
+
+    host, folder, bad_payload = _read_payload(name, event, data)
+    if _is_answered_elsewhere(name, host, folder):
+        return ""
+
+    warning = ""
+    if event == "pre-tool":
+        from stilltrue.hooks import gating
+
+        decision, message = gating.decide(host, folder, bad_payload)
+        if decision:
+            return json.dumps(host.format_decision(decision, message))
+        if event in host.context_events:
+            warning = message
+
     try:
-        host = _host(name, event, _payload(data))
-        folder = host.folder()
-    except InputError as bad:
-        host, folder, error = hosts.adapter(name, event, {}), os.getcwd(), f"bad payload: {bad}"
-    with suppress(InputError):
-        if (managed := os.environ.get(MANAGED)) and managed == host.moment().session:
-            return ""
-        if host.name != name and _has_own_hooks(host, Checkout.find(folder)):
-            return ""
-    decision, said = gating.ruling(host, folder, error) if event == "pre-tool" else ("", "")
-    if decision:
-        return json.dumps(host.ruling(decision, said))
-    try:
-        return add_context(host, folder, error, said if event in host.heard_at else "", began)
+        return add_context(host, folder, bad_payload, warning, began)
     except Exception as failure:
         warn(error_message(failure))
         return ""
 
 
 def add_context(
-    host: Host, folder: str, error: str, warning: str, began: float, moment: HookEvent | None = None
+    host: Host, folder: str, bad_payload: str, warning: str, began: float, hook: HookEvent | None = None
 ) -> str:
-    """Memory's part, which passes on the gate's warning even if it has nothing to say itself."""
-    checkout, reply = Checkout.find(folder), Reply(warning)
-    answer = json.dumps(host.answer(reply)) if warning else ""
+    """Return memory's reply in the host's form, and log what it cost. Managed sessions start here.
+
+    The `warning` is passed on even if memory is off or fails. A `hook` replaces the host's own reading of
+    its payload.
+    """
+    checkout = Checkout.find(folder)
     from stilltrue import wiring
     from stilltrue.context import respond
     from stilltrue.context.hook_log import HookLog
     from stilltrue.context.pack import tokens
     from stilltrue.memory.tiers import Tiers
 
-    with ExitStack() as open_things:
-        hook_log = open_things.enter_context(closing(HookLog(checkout.state_folder)))
-        parsed = yamltext.Cache(os.path.join(checkout.state_folder, "parsed.json"))
+    reply, error = Reply(warning), bad_payload
+    answer = _in_host_form(host, reply) if warning else ""
+    agent = os.environ.get("STILLTRUE_AGENT") or host.name
+    parsed = config.parse_cache(checkout.state_folder)
+    with closing(HookLog(checkout.state_folder)) as hook_log, ExitStack() as opened:
         try:
-            settings = config.load(checkout.root, parsed.load)
-            agent = os.environ.get("STILLTRUE_AGENT") or host.name
-            workspace = open_things.enter_context(
-                closing(wiring.open_workspace(checkout, folder, agent, settings))
+            workspace = wiring.open_workspace(
+                checkout, folder, agent, config.load(checkout.root, parsed.load)
             )
+            opened.callback(workspace.close)
             if not Tiers.of(workspace).switch().on:
                 return answer
-            if not error:
-                reply = respond.answer(moment or host.moment(), workspace, hook_log)
+            if not bad_payload:
+                reply = respond.answer(hook or host.read_event(), workspace, hook_log)
                 reply = reply._replace(context=warning + reply.context)
-                answer = json.dumps(said) if (said := host.answer(reply)) else ""
+                answer = _in_host_form(host, reply)
         except Exception as failure:
             error = error_message(failure)
+
         if error:
             from stilltrue import screen
 
-            warn(error := screen.mask(error)[:500])
+            error = screen.mask(error)[:500]
+            warn(error)
         with suppress(StilltrueError, OSError):
-            hook_log.note_call(
-                host.name,
-                host.event,
-                1000 * (time.monotonic() - began),
-                tokens(reply.context + reply.request),
-                error,
-            )
+            ms = 1000 * (time.monotonic() - began)
+            hook_log.note_call(host.name, host.event, ms, tokens(reply.context + reply.request), error)
             if not error:
+                # These two spare the next hook the YAML parser and a question to git.
                 parsed.save()
                 if host.event == "pre-tool":
                     enabled.note_absence(checkout)
     return answer
 
 
-def _payload(data: bytes) -> Json:
+def error_message(failure: Exception) -> str:
+    """Return an expected error's own message, or say what an unexpected one was and where it was raised."""
+    if isinstance(failure, StilltrueError):
+        return str(failure)
+    import traceback
+
+    frame = traceback.extract_tb(failure.__traceback__)[-1]
+    place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
+    return f"unexpected {type(failure).__name__} at {place}: {failure}"
+
+
+def _read_payload(name: str, event: str, data: bytes) -> tuple[Host, str, str]:
+    """Return the host's adapter, the agent's folder, and what is wrong with the payload, if anything.
+
+    A bad payload raises no error, because the gate must still be able to deny the call.
+    """
+    if event not in EVENTS:
+        raise InputError(f"the event must be one of {', '.join(EVENTS)}")
+    named = hosts.get(name)
+    try:
+        payload = _parse(data)
+        host = hosts.get(named.real_sender(payload))(event, payload)
+        return host, host.folder(), ""
+    except InputError as error:
+        problem = f"bad payload: {error}"
+    except FileNotFoundError:
+        problem = "the working folder no longer exists"
+    return named(event, {}), _working_folder(), problem
+
+
+def _parse(data: bytes) -> Json:
     if len(data) > MAX_BYTES:
         raise InputError(f"it is over {MAX_BYTES // 2**20} MiB")
     try:
-        payload = json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
+        payload = json.loads(data.decode("utf-8", errors="replace").removeprefix("\ufeff"))
     except ValueError:
         raise InputError("it is not JSON") from None
     except RecursionError:
@@ -109,26 +146,31 @@ def _payload(data: bytes) -> Json:
     return payload
 
 
-def _host(name: str, event: str, payload: Json) -> Host:
-    if name == "claude":
-        from stilltrue.hosts.claude import really_run_by
+def _working_folder() -> str:
+    """Return this process's folder or, if that has been deleted, the nearest one above it that is left."""
+    with suppress(FileNotFoundError):
+        return os.getcwd()
+    folder = os.path.join(os.sep, os.environ.get("PWD", ""))
+    while not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    return folder
 
-        name = really_run_by(payload)
-    return hosts.adapter(name, event, payload)
 
+def _is_answered_elsewhere(name: str, host: Host, folder: str) -> bool:
+    """Return whether a managed session answers this event, or a second hook does.
 
-def _has_own_hooks(host: Host, checkout: Checkout) -> bool:
-    with suppress(OSError), open(os.path.join(checkout.root, host.own_hooks), "rb") as file:
-        return f"stilltrue hook {host.name}".encode() in file.read()
+    A host that runs Claude Code's hooks as well as its own calls us twice for each event.
+    """
+    with suppress(InputError, OSError):
+        managed = os.environ.get(MANAGED)
+        if managed and managed == host.read_event().session:
+            return True
+        if host.name != name:
+            with open(os.path.join(Checkout.find(folder).root, host.hooks_file), "rb") as file:
+                return f"stilltrue hook {host.name}".encode() in file.read()
     return False
 
 
-def error_message(failure: Exception) -> str:
-    if isinstance(failure, StilltrueError):
-        return str(failure)
-    import traceback
-
-    place = traceback.extract_tb(failure.__traceback__)[-1]
-    return (
-        f"unexpected {type(failure).__name__} at {os.path.basename(place.filename)}:{place.lineno}: {failure}"
-    )
+def _in_host_form(host: Host, reply: Reply) -> str:
+    answer = host.answer(reply)
+    return json.dumps(answer) if answer else ""

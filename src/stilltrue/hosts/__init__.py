@@ -1,16 +1,31 @@
-"""Each agent host's hook contract: what its payloads mean, and the form in which it takes an answer."""
+"""The agent hosts. Each is one file here, which holds all that stilltrue knows about it.
 
-from importlib import import_module
+To add a host, subclass `host.Host` in a file of its own, and add the class to `HOSTS`. Set-up, hooks, the
+gate's protected paths and the instruction files all follow from that.
+"""
 
-from stilltrue.base.fields import Json
+from collections.abc import Sequence
+
 from stilltrue.errors import InputError
+from stilltrue.hosts.claude import Claude
+from stilltrue.hosts.codex import Codex
+from stilltrue.hosts.copilot import Copilot
+from stilltrue.hosts.cursor import Cursor
+from stilltrue.hosts.gemini import Gemini
 from stilltrue.hosts.host import Host
 
-NAMES = ("claude", "copilot", "codex", "gemini", "cursor")
+HOSTS: dict[str, type[Host]] = {host.name: host for host in (Claude, Copilot, Codex, Gemini, Cursor)}
 
 
-def adapter(name: str, event: str, payload: Json) -> Host:
-    if name not in NAMES:
-        raise InputError(f"the host must be one of {', '.join(NAMES)}")
-    kind: type[Host] = getattr(import_module(f"stilltrue.hosts.{name}"), name.title())
-    return kind(event, payload)
+def get(name: str) -> type[Host]:
+    if name not in HOSTS:
+        raise InputError(f"the host must be one of {', '.join(HOSTS)}")
+    return HOSTS[name]
+
+
+def named(names: Sequence[str]) -> list[type[Host]]:
+    """Return the hosts that a user has named, in the table's order."""
+    wanted = {name.lower() for name in names}
+    if unknown := wanted - HOSTS.keys():
+        raise InputError(f"'{min(unknown)}' is not a host; use {', '.join(HOSTS)}")
+    return [host for host in HOSTS.values() if host.name in wanted]

@@ -1,12 +1,23 @@
-"""Claude Code."""
+"""Describes Claude Code."""
 
 import os
 
 from stilltrue.base.fields import Json
 from stilltrue.hosts.events import Action, Reply, ToolCall
-from stilltrue.hosts.host import Host, is_all_text, text_of
+from stilltrue.hosts.host import Host, Project, is_all_text, text_of
 
-TOOLS: dict[str, Action] = {
+_EVENTS = {
+    "SessionStart": "session-start",
+    "UserPromptSubmit": "user-prompt",
+    "PreToolUse": "pre-tool",
+    "PostToolUse": "post-tool",
+    "PostToolUseFailure": "post-tool",
+    "SubagentStart": "subagent-start",
+    "PreCompact": "pre-compact",
+    "Stop": "stop",
+    "SessionEnd": "session-end",
+}
+_TOOLS: dict[str, Action] = {
     "Bash": "shell",
     "PowerShell": "shell",
     "Read": "read",
@@ -16,36 +27,71 @@ TOOLS: dict[str, Action] = {
     "Write": "write",
     "Grep": "search",
 }
-_LONGEST_WHOLE_MCP_RESULT = 50_000
-
-
-def really_run_by(payload: Json) -> str:
-    """Copilot and Cursor also run the hooks in Claude Code's settings."""
-    if "cursor_version" in payload:
-        return "cursor"
-    under_copilot = os.environ.get("COPILOT_CLI") and not os.environ.get("CLAUDECODE")
-    return "copilot" if under_copilot or "timestamp" in payload else "claude"
+_SHELL_INPUT_TOOLS = {"Monitor": "command"}
+_MAX_WHOLE_MCP_RESULT = 50_000
 
 
 class Claude(Host):
     name = "claude"
-    tools = TOOLS
+
+    hooks_file = ".claude/settings.json"
+    hook_events = _EVENTS
+    servers_files = (".mcp.json",)
+    other_settings = (".claude/settings.local.json", ".claude.json")
+    credential_files = ("~/.claude/.credentials.json",)
+    trust = "start Claude Code here, trust the folder, and approve the stilltrue MCP server"
+    project_signs = (".claude", "CLAUDE.md", "CLAUDE.local.md")
+    programs = ("claude",)
+
+    agent_variables = ("CLAUDECODE",)
+    session_variables = ("CLAUDE_CODE_SESSION_ID",)
+
+    instruction_files = ("CLAUDE.local.md", "CLAUDE.md", ".claude/CLAUDE.md")
+    instruction_rank = 30
+    expands_imports = True
+    rules_folder = ".claude/rules"
+    skill_folders = (".claude",)
+
+    tools = _TOOLS
+    listing_tools = ("Glob", "LS")
+    fetch_tools = ("WebFetch",)
+    shell_input_tools = _SHELL_INPUT_TOOLS
+    ungated_tools = (
+        *("Agent", "AskUserQuestion", "BashOutput", "EnterPlanMode", "ExitPlanMode", "Skill", "Task"),
+        *("TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskUpdate", "TodoWrite", "ToolSearch"),
+    )
+
     can_ask = True
+
+    @classmethod
+    def real_sender(cls, payload: Json) -> str:
+        """Copilot and Cursor also run the hooks in Claude Code's settings."""
+        if "cursor_version" in payload:
+            return "cursor"
+        under_copilot = os.environ.get("COPILOT_CLI") and not os.environ.get("CLAUDECODE")
+        return "copilot" if under_copilot or "timestamp" in payload else cls.name
+
+    @classmethod
+    def also_loads(cls, project: Project, folder: str, name: str) -> bool:
+        """Claude Code falls back on AGENTS.md where it finds no file of its own."""
+        folders = (*project.folders_to_cwd, folder)
+        return name == "AGENTS.md" and not any(
+            project.has(each, own) for each in folders for own in cls.instruction_files
+        )
 
     def with_result(self, call: ToolCall) -> ToolCall:
         result = self.payload.get("tool_response")
         if self._has_failed():
-            return call._replace(
-                output=self.text("error"), failed=not self.payload.get("is_interrupt") or None
-            )
+            was_interrupted = self.payload.get("is_interrupt")
+            return call._replace(output=self.text("error"), failed=None if was_interrupted else True)
         if isinstance(result, dict) and "stdout" in result:
             output = "\n".join(filter(None, (text_of(result["stdout"]), text_of(result.get("stderr")))))
             is_whole = not (result.get("persistedOutputPath") or result.get("isImage"))
             has_ended = not (result.get("interrupted") or result.get("backgroundTaskId"))
             return call._replace(output=output, failed=False if has_ended else None, replaceable=is_whole)
         output = text_of(result)
-        # Its own tools each want a result in their own shape, and a longer result it saves by itself.
-        is_whole = self.tool.startswith("mcp__") and len(output) <= _LONGEST_WHOLE_MCP_RESULT
+        # Each built-in tool wants a result in its own shape, and Claude Code saves a longer one by itself.
+        is_whole = self.tool.startswith("mcp__") and len(output) <= _MAX_WHOLE_MCP_RESULT
         return call._replace(output=output, replaceable=is_whole and is_all_text(result))
 
     def answer(self, reply: Reply) -> Json:
@@ -55,7 +101,7 @@ class Claude(Host):
         output: object = [{"type": "text", "text": reply.output}]
         if isinstance(result, dict) and "stdout" in result:
             output = {**result, "stdout": reply.output, "stderr": ""}
-        return self.specific(additionalContext=reply.context, updatedToolOutput=output)
+        return self.hook_specific_output(additionalContext=reply.context, updatedToolOutput=output)
 
     def event_name(self) -> str:
         return "PostToolUseFailure" if self._has_failed() else super().event_name()

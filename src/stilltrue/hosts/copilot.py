@@ -1,15 +1,27 @@
-"""Copilot CLI, with its own payloads or with those that imitate Claude Code's."""
+"""Describes Copilot CLI, which sends either payloads of its own or ones that imitate Claude Code's."""
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 
 from stilltrue.base.fields import Json
-from stilltrue.hosts import claude
+from stilltrue.hosts.claude import Claude
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
-from stilltrue.hosts.host import Host, text_of
+from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, text_of, without_empty
 
+# Names in camelCase select Copilot's own payloads. With names in PascalCase, it would imitate Claude Code's.
+_EVENTS = {
+    "sessionStart": "session-start",
+    "userPromptSubmitted": "user-prompt",
+    "preToolUse": "pre-tool",
+    "postToolUse": "post-tool",
+    "subagentStart": "subagent-start",
+    "preCompact": "pre-compact",
+    "agentStop": "stop",
+    "sessionEnd": "session-end",
+}
 _TOOLS: dict[str, Action] = {
-    **claude.TOOLS,
+    **Claude.tools,
     "bash": "shell",
     "powershell": "shell",
     "view": "read",
@@ -19,23 +31,70 @@ _TOOLS: dict[str, Action] = {
     "grep": "search",
     "rg": "search",
 }
+_SHELL_INPUT_TOOLS = {"write_bash": "input"}
 _ALREADY_CUT = "Output too large to read at once"
 
 
 class Copilot(Host):
     name = "copilot"
-    tools = _TOOLS
-    own_tools = "stilltrue-"
-    can_ask = True
-    own_hooks = ".github/hooks/stilltrue.json"
+    client_names = ("visual studio code",)
 
-    def moment(self) -> HookEvent:
-        moment = super().moment()
-        return moment._replace(
+    hooks_file = ".github/hooks/stilltrue.json"
+    hook_events = _EVENTS
+    groups_hooks = False
+    servers_files = (".mcp.json", ".github/mcp.json")
+    other_settings = (
+        *(".copilot/config.json", ".copilot/settings.json", ".copilot/mcp-config.json"),
+        *(".github/copilot/settings.json", ".github/copilot/settings.local.json"),
+    )
+    hook_folders = (".github/hooks", ".copilot/hooks")
+    trust = "start Copilot here and trust the folder; with -p, pass --trust-folder"
+    project_signs = (".github/copilot-instructions.md", ".github/instructions", ".github/hooks")
+    programs = ("copilot",)
+
+    agent_variables = ("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID")
+    session_variables = ("COPILOT_AGENT_SESSION_ID",)
+
+    instruction_files = (".github/copilot-instructions.md",)
+    instruction_rank = 10
+    rules_folder = ".github/instructions"
+    rules_ending = ".instructions.md"
+    rules_globs_key = "applyTo"
+    obeys_exclude_agent = True
+    skill_folders = (".agents", ".claude", ".github")
+
+    tools = _TOOLS
+    listing_tools = ("glob",)
+    fetch_tools = ("web_fetch", "fetch")
+    shell_input_tools = _SHELL_INPUT_TOOLS
+    ungated_tools = (
+        *("ask_user", "list_agents", "list_bash", "read_agent", "read_bash", "report_intent", "skill"),
+        *("task", "task_complete", "update_todo"),
+    )
+    own_tool_prefix = "stilltrue-"
+
+    can_ask = True
+
+    @classmethod
+    def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:
+        return {
+            "type": "command",
+            "bash": commands["sh"],
+            "powershell": commands["powershell"],
+            "timeoutSec": TIMEOUT_SECONDS,
+        }
+
+    @classmethod
+    def also_loads(cls, project: Project, folder: str, name: str) -> bool:
+        return name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md") or name.startswith(f"{Claude.rules_folder}/")
+
+    def read_event(self) -> HookEvent:
+        event = super().read_event()
+        return event._replace(
             # Inside a subagent, the session's id is the subagent's own.
-            session=self.text("parentAgentId", "parent_agent_id") or moment.session,
+            session=self.text("parentAgentId", "parent_agent_id") or event.session,
             # Nothing fires after a compaction, so the brief goes out at the first chance after this.
-            emptied="compact" if self.event == "pre-compact" else moment.emptied,
+            reset_by="compact" if self.event == "pre-compact" else event.reset_by,
             lost=("session-start", "pre-tool") if self.text("source") == "resume" else (),
         )
 
@@ -47,10 +106,16 @@ class Copilot(Host):
                 return dict(json.loads(given))
         return super().arguments
 
+    def action_names(self) -> tuple[str, ...]:
+        """Copilot joins the names of server and tool with a hyphen, which either name may also hold."""
+        splits = [(self.tool[:at], self.tool[at + 1 :]) for at, char in enumerate(self.tool) if char == "-"]
+        return (*(f"{server}.{tool}" for server, tool in splits), *(tool for _, tool in splits), self.tool)
+
     def with_result(self, call: ToolCall) -> ToolCall:
         result = self.payload.get("toolResult", self.payload.get("tool_result"))
         if not isinstance(result, dict):
-            return call._replace(output=self.text("error"), failed=bool(self.text("error")) or None)
+            error = self.text("error")
+            return call._replace(output=error, failed=True if error else None)
         output = text_of(result.get("textResultForLlm", result.get("text_result_for_llm")))
         _, has_ended, status = output[-100:].rstrip().rpartition("with exit code ")
         return call._replace(
@@ -59,18 +124,15 @@ class Copilot(Host):
             replaceable=not output.startswith(_ALREADY_CUT),
         )
 
-    def ruling(self, decision: str, reason: str) -> Json:
-        flat = {"permissionDecision": decision, "permissionDecisionReason": reason}
-        return {**flat, **super().ruling(decision, reason)} if "tool_name" in self.payload else flat
-
-    def action_names(self) -> tuple[str, ...]:
-        """It joins a server's name and a tool's with a hyphen, which either may also hold."""
-        cuts = [(self.tool[:at], self.tool[at + 1 :]) for at, mark in enumerate(self.tool) if mark == "-"]
-        return (*(f"{server}.{tool}" for server, tool in cuts), *(tool for _, tool in cuts), self.tool)
-
     def answer(self, reply: Reply) -> Json:
         if reply.request:
             return super().answer(reply)
-        result = {"resultType": "success", "textResultForLlm": reply.output}
-        said = {"additionalContext": reply.context, "modifiedResult": reply.output and result}
-        return {name: value for name, value in said.items() if value}
+        result = {"resultType": "success", "textResultForLlm": reply.output} if reply.output else None
+        return without_empty(additionalContext=reply.context, modifiedResult=result)
+
+    def format_decision(self, decision: str, reason: str) -> Json:
+        own_form = {"permissionDecision": decision, "permissionDecisionReason": reason}
+        if "tool_name" not in self.payload:
+            return own_form
+        # The payload imitates Claude Code's, so the decision is given in that form too.
+        return {**own_form, "hookSpecificOutput": {"hookEventName": "PreToolUse", **own_form}}

@@ -1,42 +1,80 @@
-"""Cursor, from its documentation alone."""
+"""Describes Cursor, from its documentation alone."""
 
 import json
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from stilltrue.base import fields
 from stilltrue.base.fields import Json
-from stilltrue.hosts import claude
+from stilltrue.hosts.claude import Claude
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
-from stilltrue.hosts.host import Host, is_all_text, text_of
+from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, is_all_text, text_of, without_empty
 
-_TOOLS: dict[str, Action] = {**claude.TOOLS, "Shell": "shell", "Delete": "write", "StrReplace": "write"}
+# Its subagentStart can add no context, so it gets no hook.
+_EVENTS = {
+    "sessionStart": "session-start",
+    "beforeSubmitPrompt": "user-prompt",
+    "preToolUse": "pre-tool",
+    "postToolUse": "post-tool",
+    "postToolUseFailure": "post-tool",
+    "preCompact": "pre-compact",
+    "stop": "stop",
+    "sessionEnd": "session-end",
+}
+_TOOLS: dict[str, Action] = {**Claude.tools, "Shell": "shell", "Delete": "write", "StrReplace": "write"}
 
 
 class Cursor(Host):
     name = "cursor"
-    tools = _TOOLS
-    # It names an MCP tool without its server.
-    own_tools = "MCP:"
-    heard_at = ("session-start", "post-tool")
-    own_hooks = ".cursor/hooks.json"
 
-    def moment(self) -> HookEvent:
-        moment = super().moment()
-        return moment._replace(
-            session=self.text("conversation_id") or moment.session,
-            heard=moment.heard and "error_message" not in self.payload,
-            emptied="compact" if self.event == "pre-compact" else "",
+    hooks_file = ".cursor/hooks.json"
+    hook_events = _EVENTS
+    groups_hooks = False
+    servers_files = (".cursor/mcp.json",)
+    allows_json_comments = True
+    trust = "open this folder in Cursor, trust the workspace, and enable stilltrue in the MCP settings"
+    project_signs = (".cursor", ".cursorrules")
+    programs = ("cursor", "cursor-agent")
+
+    agent_variables = ("CURSOR_AGENT",)
+
+    instruction_files = (".cursorrules",)
+    rules_folder = ".cursor/rules"
+    rules_ending = ".mdc"
+    rules_globs_key = "globs"
+    rules_always_key = "alwaysApply"
+    skill_folders = (".agents", ".claude", ".codex", ".cursor")
+
+    tools = _TOOLS
+    # Cursor names an MCP tool without its server.
+    own_tool_prefix = "MCP:"
+
+    context_events = ("session-start", "post-tool")
+
+    @classmethod
+    def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:
+        return {"command": commands["either"], "timeout": TIMEOUT_SECONDS}
+
+    @classmethod
+    def also_loads(cls, project: Project, folder: str, name: str) -> bool:
+        return name == "AGENTS.md" or (name == "CLAUDE.md" and not folder)
+
+    def read_event(self) -> HookEvent:
+        event = super().read_event()
+        return event._replace(
+            session=self.text("conversation_id") or event.session,
+            accepts_context=event.accepts_context and "error_message" not in self.payload,
+            reset_by="compact" if self.event == "pre-compact" else "",
             continued=bool(self.payload.get("loop_count")) or self.text("status") not in ("", "completed"),
         )
 
     def folder(self) -> str:
-        folders = (self.text("cwd"), *fields.list_of(self.payload, "workspace_roots", str))
-        return next(map(os.path.abspath, filter(os.path.isdir, folders)), None) or os.getcwd()
-
-    def ruling(self, decision: str, reason: str) -> Json:
-        return {"permission": decision, "user_message": reason, "agent_message": reason}
+        for folder in (self.text("cwd"), *fields.list_of(self.payload, "workspace_roots", str)):
+            if os.path.isdir(folder):
+                return os.path.abspath(folder)
+        return os.getcwd()
 
     def action_names(self) -> tuple[str, ...]:
         return self.tool.removeprefix("MCP:"), self.tool
@@ -57,9 +95,10 @@ class Cursor(Host):
         )
 
     def answer(self, reply: Reply) -> Json:
-        said = {
-            "additional_context": reply.context,
-            "updated_mcp_tool_output": reply.output and {"content": [{"type": "text", "text": reply.output}]},
-            "followup_message": reply.request,
-        }
-        return {name: value for name, value in said.items() if value}
+        result = {"content": [{"type": "text", "text": reply.output}]} if reply.output else None
+        return without_empty(
+            additional_context=reply.context, updated_mcp_tool_output=result, followup_message=reply.request
+        )
+
+    def format_decision(self, decision: str, reason: str) -> Json:
+        return {"permission": decision, "user_message": reason, "agent_message": reason}

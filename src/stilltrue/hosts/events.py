@@ -1,4 +1,4 @@
-"""What a hook is told and what it answers, in words that suit every host."""
+"""The records of what a hook is told and what it answers, which are the same for every host."""
 
 from typing import Literal, NamedTuple
 
@@ -17,12 +17,12 @@ class ToolCall(NamedTuple):
     """The shell command, the name of our tool, or the subagent's task."""
     paths: tuple[str, ...] = ()
     folder: str = ""
-    """Where the command runs, if not in the session's folder."""
+    """The folder in which the command runs. It is empty if that is the session's folder."""
     output: str = ""
     failed: bool | None = None
-    """None if the host does not say."""
+    """Whether the call failed. It is None if the host does not say."""
     replaceable: bool = False
-    """The host can show the model something else, and has not cut the output itself."""
+    """Whether the host can show the model something in place of the output, and has not cut it already."""
 
 
 class HookEvent(NamedTuple):
@@ -31,18 +31,18 @@ class HookEvent(NamedTuple):
     session: str
     cwd: str
     subagent: str = ""
-    heard: bool = True
-    """Context that is given now reaches the model."""
-    emptied: Literal["", "compact", "clear"] = ""
-    """The context window has been emptied, or will be with no further event."""
+    accepts_context: bool = True
+    """Whether context in the answer to this event reaches the model."""
+    reset_by: Literal["", "compact", "clear"] = ""
+    """What has reset the context window, or is about to with no further event."""
     lost: tuple[str, ...] = ()
     """The events whose context the host dropped when it resumed the session."""
     prompt: str = ""
     call: ToolCall = ToolCall()
     continued: bool = False
-    """At a stop: the agent must be let go, as it is only running because a stop hook asked it to."""
+    """Whether the agent must be let go at this stop, as it only ran on because a stop hook asked it to."""
     takes_rules: bool = True
-    """False in a session that is to load no instruction files."""
+    """Whether the session is to be given instruction files."""
 
 
 class Reply(NamedTuple):

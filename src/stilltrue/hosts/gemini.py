@@ -1,9 +1,23 @@
-"""Gemini CLI. It has no sign of a compaction: PreCompress fires before every request."""
+"""Describes Gemini CLI."""
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
 
 from stilltrue.base.fields import Json
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
-from stilltrue.hosts.host import Host, is_all_text, text_of
+from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, is_all_text, text_of
 
+# Nothing tells of a compaction. PreCompress fires before every request, so it gets no hook.
+_EVENTS = {
+    "SessionStart": "session-start",
+    "BeforeAgent": "user-prompt",
+    "BeforeTool": "pre-tool",
+    "AfterTool": "post-tool",
+    "AfterAgent": "stop",
+    "SessionEnd": "session-end",
+}
 _TOOLS: dict[str, Action] = {
     "run_shell_command": "shell",
     "read_file": "read",
@@ -12,50 +26,69 @@ _TOOLS: dict[str, Action] = {
     "grep_search": "search",
     "search_file_content": "search",
 }
-_EVENT_NAMES = {
-    "session-start": "SessionStart",
-    "user-prompt": "BeforeAgent",
-    "pre-tool": "BeforeTool",
-    "post-tool": "AfterTool",
-}
-_DELEGATES = "invoke_agent"
+_SUBAGENT_TOOL = "invoke_agent"
+_SETTINGS = ".gemini/settings.json"
 
 
 class Gemini(Host):
     name = "gemini"
+
+    hooks_file = _SETTINGS
+    hook_events = _EVENTS
+    servers_files = (_SETTINGS,)
+    allows_json_comments = True
+    other_settings = (".gemini/trustedfolders.json",)
+    credential_files = ("~/.gemini/oauth_creds.json",)
+    trust = "start Gemini here and trust the folder; with -p, set GEMINI_CLI_TRUST_WORKSPACE=true"
+    project_signs = (".gemini", "GEMINI.md")
+    programs = ("gemini",)
+
+    agent_variables = ("GEMINI_CLI",)
+
+    instruction_files = ("GEMINI.md",)
+    expands_imports = True
+    skill_folders = (".agents", ".gemini")
+
     tools = _TOOLS
-    own_tools = "mcp_stilltrue_"
-    event_names = _EVENT_NAMES
+    listing_tools = ("glob", "list_directory", "read_many_files")
+    fetch_tools = ("web_fetch",)
+    ungated_tools = (
+        *("activate_skill", "ask_user", "complete_task", "enter_plan_mode", "exit_plan_mode"),
+        *(_SUBAGENT_TOOL, "write_todos"),
+    )
+    own_tool_prefix = "mcp_stilltrue_"
+    reworded_keys = ("instruction",)
+
     # With -p, context from the start is put before the prompt, and a resumed session then drops both.
     # So the brief waits for the first prompt, with which it reaches the same request.
-    heard_at = ("user-prompt", "post-tool")
+    context_events = ("user-prompt", "post-tool")
 
-    def moment(self) -> HookEvent:
-        moment = super().moment()
-        prompt = moment.prompt
-        return moment._replace(
-            prompt=prompt.partition("</hook_context>")[2] if prompt.startswith("<hook_context>") else prompt,
-            heard=moment.heard or moment.emptied == "clear" or self.tool == _DELEGATES,
+    @classmethod
+    def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:
+        return {
+            "name": f"stilltrue-{event}",
+            "type": "command",
+            "command": commands["either"],
+            "timeout": TIMEOUT_SECONDS * 1000,
+        }
+
+    @classmethod
+    def instruction_names(cls, project: Project) -> Sequence[str]:
+        """The project's settings, or else the user's, may name other files than GEMINI.md."""
+        home = os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~")
+        return (
+            _configured_names(project.text(_SETTINGS))
+            or _configured_names(project.user_text(os.path.join(home, _SETTINGS)))
+            or cls.instruction_files
         )
 
-    def call(self) -> ToolCall:
-        if self.tool == _DELEGATES:
-            return ToolCall("delegate", text_of(self.arguments.get("prompt")))
-        return super().call()
-
-    def with_result(self, call: ToolCall) -> ToolCall:
-        response = self.payload.get("tool_response")
-        result = response.get("llmContent") if isinstance(response, dict) else response
-        output = text_of(result).removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-        if call.action == "shell":
-            output = output.removeprefix("Output: ")
-            ending = output.split("\n")[-4:]
-            has_failed = any(line.startswith("Exit Code: ") and line != "Exit Code: 0" for line in ending)
-            call = call._replace(failed=has_failed if has_failed or "PGID: " in ending[-1] else None)
-        return call._replace(output=output, replaceable=is_all_text(result))
-
-    def ruling(self, decision: str, reason: str) -> Json:
-        return {"decision": decision, "reason": reason}
+    def read_event(self) -> HookEvent:
+        event = super().read_event()
+        prompt = event.prompt
+        return event._replace(
+            prompt=prompt.partition("</hook_context>")[2] if prompt.startswith("<hook_context>") else prompt,
+            accepts_context=event.accepts_context or event.reset_by == "clear" or self.tool == _SUBAGENT_TOOL,
+        )
 
     def action_names(self) -> tuple[str, ...]:
         mcp = self.payload.get("mcp_context")
@@ -65,6 +98,24 @@ class Gemini(Host):
             server, _, tool = self.tool.removeprefix("mcp_").partition("_")
         return (f"{server}.{tool}", tool, self.tool) if self.tool.startswith("mcp_") else (self.tool,)
 
+    def call(self) -> ToolCall:
+        if self.tool == _SUBAGENT_TOOL:
+            return ToolCall("delegate", text_of(self.arguments.get("prompt")))
+        return super().call()
+
+    def with_result(self, call: ToolCall) -> ToolCall:
+        response = self.payload.get("tool_response")
+        result = response.get("llmContent") if isinstance(response, dict) else response
+        output = text_of(result).removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+        if call.action == "shell":
+            output = output.removeprefix("Output: ")
+            last_lines = output.split("\n")[-4:]
+            if any(line.startswith("Exit Code: ") and line != "Exit Code: 0" for line in last_lines):
+                call = call._replace(failed=True)
+            elif "PGID: " in last_lines[-1]:
+                call = call._replace(failed=False)
+        return call._replace(output=output, replaceable=is_all_text(result))
+
     def answer(self, reply: Reply) -> Json:
         if reply.output:
             # This is the only way to replace a result, and context beside it would be dropped.
@@ -72,5 +123,24 @@ class Gemini(Host):
         if reply.context and self.event == "pre-tool":
             # A subagent fires no event of its own, so its brief follows its task.
             task = f"{text_of(self.arguments.get('prompt'))}\n\n{reply.context}"
-            return self.specific(tool_input={**self.arguments, "prompt": task})
+            return self.hook_specific_output(tool_input={**self.arguments, "prompt": task})
         return super().answer(reply)
+
+    def format_decision(self, decision: str, reason: str) -> Json:
+        return {"decision": decision, "reason": reason}
+
+
+def _configured_names(settings_text: str) -> list[str]:
+    """Return the names of the instruction files that Gemini's settings give."""
+    # Most settings have neither `fileName` nor `contextFileName`, and a hook is spared the parsing.
+    if "ileName" not in settings_text:
+        return []
+    string_or_comment = r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)'
+    try:
+        settings = json.loads(re.sub(string_or_comment, r"\1", settings_text, flags=re.DOTALL))
+        names = settings.get("context", {}).get("fileName") or settings.get("contextFileName")
+    except (ValueError, AttributeError, RecursionError):
+        return []
+    listed = names if isinstance(names, list) else [names]
+    # As with imports, only Markdown is passed from one host to another.
+    return [name for name in listed if isinstance(name, str) and name.lower().endswith(".md")]

@@ -1,8 +1,13 @@
-"""What most hosts share, as they copy Claude Code's layout. A subclass says where its host differs."""
+"""What stilltrue has to know about a host. The defaults follow Claude Code's layout, which most hosts copy.
+
+A subclass describes its host in class attributes and class methods. An instance reads the payload of one
+hook call, and words the answer. Every hook imports every host, so a host's file imports little, and has no
+records or compiled patterns of its own.
+"""
 
 import os
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Protocol
 
 from stilltrue.base import fields
 from stilltrue.base.fields import Json
@@ -16,96 +21,188 @@ OWN_TOOLS = (
     *("get_state", "set_state", "add_to_counter", "get_cached", "set_cached", "add_point", "get_trend"),
     *("restore_folder", "save_folder"),
 )
-_PATH_KEYS = ("file_path", "path", "paths", "notebook_path", "absolute_path", "target_file")
-_FOLDER_KEYS = ("workdir", "dir_path", "working_directory", "cwd")
+TIMEOUT_SECONDS = 30
+"""How long a host is told to wait for a hook."""
+
+
+class Project(Protocol):
+    """The files from which a host works out which instructions it loads. Paths count from the root."""
+
+    folders_to_cwd: list[str]
+    """The root, which is an empty string, and each folder down to the one in which the host started."""
+
+    def has(self, folder: str, name: str) -> bool: ...
+
+    def size(self, folder: str, name: str) -> int: ...
+
+    def text(self, path: str) -> str: ...
+
+    def user_text(self, absolute_path: str) -> str: ...
 
 
 class Host:
-    name: ClassVar[str]
-    tools: ClassVar[Mapping[str, Action]]
-    own_tools: ClassVar[str] = "mcp__stilltrue__"
-    """How the names of our MCP tools start."""
-    heard_at: ClassVar[tuple[str, ...]] = (
-        *("session-start", "subagent-start", "user-prompt", "pre-tool", "post-tool"),
+    name: str
+    """The name that users type, and under which the agent's work is recorded."""
+    client_names: tuple[str, ...] = ()
+    """Any other names, in lower case, by which the host's agent introduces itself to an MCP server."""
+
+    # Set-up. The gate keeps agents from changing any settings that are named here.
+
+    hooks_file: str
+    """The JSON file, from the root, in which `init` puts the hooks."""
+    hook_events: Mapping[str, str]
+    """The events that get a hook. Each of the host's names maps to one of `events.EVENTS`."""
+    groups_hooks: bool = True
+    """Whether an event's hooks stand in groups. Otherwise they stand alone, and the file has a version."""
+    servers_files: tuple[str, ...]
+    """The JSON or TOML files that list MCP servers. The host reads only the first that exists."""
+    servers_key: str = "mcpServers"
+    allows_json_comments: bool = False
+    other_settings: tuple[str, ...] = ()
+    """Any other files, from the root or the user's home, that could turn a hook off or add a server."""
+    hook_folders: tuple[str, ...] = ()
+    """The folders, from the root or the user's home, in which any file may define a hook."""
+    credential_files: tuple[str, ...] = ()
+    """The files that hold the user's login, which the starter contract keeps agents from reading."""
+    trust: str
+    """What a person must do before the host runs the project's hooks."""
+    project_signs: tuple[str, ...] = ()
+    """The files and folders which show that a project uses the host."""
+    programs: tuple[str, ...] = ()
+    """The programs which show, if they are on PATH, that a machine has the host."""
+
+    # The environment.
+
+    agent_variables: tuple[str, ...] = ()
+    """The variables that the host sets in its agent's shell, and never in a person's terminal."""
+    session_variables: tuple[str, ...] = ()
+    """The variables that hold the session's id in the agent's shell."""
+    project_variable: str = "CLAUDE_PROJECT_DIR"
+    """The variable that tells a hook in which folder the session began."""
+
+    # Instruction files and skills.
+
+    instruction_files: tuple[str, ...] = ()
+    """The host's own files, strongest first. Each lies in the folder that it covers, or one folder down."""
+    instruction_kind: str = ""
+    """The kind under which those files are reported, if that is not the host's name."""
+    instruction_rank: int = 100
+    """In one folder, the files of a host with a lower rank outrank those of other hosts."""
+    max_instruction_bytes: int = 0
+    """How much of its instruction files the host reads. Zero means no limit."""
+    expands_imports: bool = False
+    """Whether `@path` in an instruction file brings in another file."""
+    rules_folder: str = ""
+    """The folder of rules, which are files that say in their front matter to which paths they apply."""
+    rules_ending: str = ".md"
+    rules_globs_key: str = "paths"
+    rules_always_key: str = ""
+    """The key that makes a rule always apply. If there is one, a rule with no globs must be asked for."""
+    obeys_exclude_agent: bool = False
+    """Whether the host skips a rule whose `excludeAgent` names the coding agent."""
+    skill_folders: tuple[str, ...] = (".agents",)
+    """The folders whose `skills` the host loads. The first is one that `init` may write to."""
+
+    # Tools.
+
+    tools: Mapping[str, Action]
+    """The tools that run a command, or that read, write or search files."""
+    listing_tools: tuple[str, ...] = ()
+    """The tools that list or gather files, which the gate decides as reads."""
+    fetch_tools: tuple[str, ...] = ()
+    shell_input_tools: Mapping[str, str] = {}
+    """The tools that send a shell more to run, each with the argument that holds it."""
+    ungated_tools: tuple[str, ...] = ()
+    """The tools that talk to the user, keep the agent's notes, or start work whose own calls are gated."""
+    own_tool_prefix: str = "mcp__stilltrue__"
+    """What the host puts before the names of our MCP tools."""
+    path_keys: tuple[str, ...] = (
+        *("file_path", "path", "paths", "notebook_path", "absolute_path", "target_file"),
     )
-    event_names: ClassVar[Mapping[str, str]] = {
-        "session-start": "SessionStart",
-        "subagent-start": "SubagentStart",
-        "user-prompt": "UserPromptSubmit",
-        "pre-tool": "PreToolUse",
-        "post-tool": "PostToolUse",
-    }
-    can_ask: ClassVar[bool] = False
-    own_hooks: ClassVar[str] = ""
-    """Where `init` puts its hooks, if it also runs Claude Code's."""
+    """The arguments in which a tool names files."""
+    folder_keys: tuple[str, ...] = ("workdir", "dir_path", "working_directory", "cwd")
+    """The arguments in which a shell tool names the folder to run in."""
+    reworded_keys: tuple[str, ...] = ()
+    """The arguments of a write that the model rewords on a retry, and that an approval must ignore."""
+
+    # Answers.
+
+    context_events: tuple[str, ...] = (
+        "session-start",
+        "subagent-start",
+        "user-prompt",
+        "pre-tool",
+        "post-tool",
+    )
+    """The events at which context in a hook's answer reaches the model."""
+    can_ask: bool = False
+    """Whether a hook can have the host ask the user about a tool call."""
+
+    @classmethod
+    def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:
+        """Return the entry in the file of hooks for one of our events.
+
+        `commands` has the command line for `sh`, for `powershell`, and for `either` of them.
+        """
+        return {"type": "command", "command": commands["either"], "timeout": TIMEOUT_SECONDS}
+
+    @classmethod
+    def settings_files(cls) -> tuple[str, ...]:
+        return cls.hooks_file, *cls.servers_files, *cls.other_settings
+
+    @classmethod
+    def instruction_names(cls, project: Project) -> Sequence[str]:
+        """Return the names of the instruction files that the host looks for in this project."""
+        return cls.instruction_files
+
+    @classmethod
+    def also_loads(cls, project: Project, folder: str, name: str) -> bool:
+        """Tell whether the host loads an instruction file or a rule that belongs to another host."""
+        return False
+
+    @classmethod
+    def is_overridden(cls, project: Project, folder: str, name: str) -> bool:
+        """Tell whether another file takes this one's place, so that the host's agent is not to get it."""
+        return False
+
+    @classmethod
+    def reaches(cls, project: Project, folder: str) -> bool:
+        """Tell whether the host loads the instruction files of a folder at all."""
+        return True
+
+    @classmethod
+    def real_sender(cls, payload: Json) -> str:
+        """Name the host that sent a payload to this host's hook, since some hosts run another's hooks."""
+        return cls.name
+
+    # The rest reads the payload of one hook call, and words the answer.
 
     def __init__(self, event: str, payload: Json) -> None:
         self.event = event
         self.payload = payload
 
-    def moment(self) -> HookEvent:
+    def read_event(self) -> HookEvent:
+        """Return the payload in the form that is the same for every host."""
         source = self.text("source") if self.event == "session-start" else ""
-        emptied: dict[str, Literal["compact", "clear"]] = {"compact": "compact", "clear": "clear"}
+        resets: dict[str, Literal["compact", "clear"]] = {"compact": "compact", "clear": "clear"}
         return HookEvent(
-            self.name,
-            self.event,
-            # With no id, nothing can be known to have been sent.
-            self.text("session_id", "sessionId", "conversation_id") or os.urandom(8).hex(),
-            self.folder(),
-            self.text("agent_id", "agentId"),
-            self.event in self.heard_at,
-            emptied.get(source, ""),
+            host=self.name,
+            event=self.event,
+            # With no id, nothing can be known to have been sent, so the call counts as a new session.
+            session=self.text("session_id", "sessionId", "conversation_id") or os.urandom(8).hex(),
+            cwd=self.folder(),
+            subagent=self.text("agent_id", "agentId"),
+            accepts_context=self.event in self.context_events,
+            reset_by=resets.get(source, ""),
             prompt=self.text("prompt") if self.event == "user-prompt" else "",
             call=self.call() if self.event in ("pre-tool", "post-tool") else ToolCall(),
             continued=bool(self.payload.get("stop_hook_active")),
         )
 
     def folder(self) -> str:
+        """Return the folder in which the agent is working."""
         folder = self.text("cwd")
         return os.path.abspath(folder) if os.path.isdir(folder) else os.getcwd()
-
-    def call(self) -> ToolCall:
-        arguments, action = self.arguments, self.tools.get(self.tool, "other")
-        if self.is_own_tool:
-            call = ToolCall("own", self.tool.removeprefix(self.own_tools))
-        elif action == "shell":
-            folder = text_of(next(filter(None, map(arguments.get, _FOLDER_KEYS)), ""))
-            call = ToolCall(action, text_of(arguments.get("command")), folder=folder)
-        else:
-            call = ToolCall(action, paths=() if action == "other" else _paths(arguments))
-        return self.with_result(call) if self.event == "post-tool" else call
-
-    def with_result(self, call: ToolCall) -> ToolCall:
-        raise NotImplementedError
-
-    def answer(self, reply: Reply) -> Json:
-        """Empty if there is nothing to say."""
-        if reply.request:
-            return {"decision": "block", "reason": reply.request}
-        notice = {"systemMessage": reply.notice} if reply.notice else {}
-        return {**notice, **self.specific(additionalContext=reply.context)}
-
-    def ruling(self, decision: str, reason: str) -> Json:
-        """To ask or deny. To allow is to say nothing, so that the host's own approval still applies."""
-        return self.specific(permissionDecision=decision, permissionDecisionReason=reason)
-
-    @property
-    def is_own_tool(self) -> bool:
-        return self.tool.startswith(self.own_tools) and self.tool.removeprefix(self.own_tools) in OWN_TOOLS
-
-    def action_names(self) -> tuple[str, ...]:
-        """An MCP tool is `server.tool`, and is also known by its own name."""
-        server, _, tool = self.tool.removeprefix("mcp__").partition("__")
-        return (
-            (f"{server}.{tool}", tool, self.tool) if self.tool.startswith("mcp__") and tool else (self.tool,)
-        )
-
-    def specific(self, **said: object) -> Json:
-        said = {name: value for name, value in said.items() if value}
-        return {"hookSpecificOutput": {"hookEventName": self.event_name(), **said}} if said else {}
-
-    def event_name(self) -> str:
-        return self.event_names[self.event]
 
     @property
     def tool(self) -> str:
@@ -113,16 +210,80 @@ class Host:
 
     @property
     def arguments(self) -> Json:
+        """The tool's arguments. A shell tool has its command under `command`."""
         given = self.payload.get("tool_input", self.payload.get("toolArgs"))
-        # Whatever else it is stays as it is, so that the gate does not take it for an empty command.
-        return given if isinstance(given, dict) else {} if given is None else {"command": given}
+        if given is None:
+            return {}
+        # Any other value is kept, so that the gate does not take it for an empty command.
+        return given if isinstance(given, dict) else {"command": given}
 
-    def text(self, *spellings: str) -> str:
-        return next(filter(None, (fields.optional(self.payload, key, str, "") for key in spellings)), "")
+    @property
+    def is_own_tool(self) -> bool:
+        prefix = self.own_tool_prefix
+        return self.tool.startswith(prefix) and self.tool.removeprefix(prefix) in OWN_TOOLS
+
+    def action_names(self) -> tuple[str, ...]:
+        """Return the names by which a contract may know the tool. An MCP tool's first is `server.tool`."""
+        server, _, tool = self.tool.removeprefix("mcp__").partition("__")
+        if self.tool.startswith("mcp__") and tool:
+            return f"{server}.{tool}", tool, self.tool
+        return (self.tool,)
+
+    def call(self) -> ToolCall:
+        arguments, action = self.arguments, self.tools.get(self.tool, "other")
+        if self.is_own_tool:
+            call = ToolCall("own", self.tool.removeprefix(self.own_tool_prefix))
+        elif action == "shell":
+            folder = next((arguments[key] for key in self.folder_keys if arguments.get(key)), "")
+            call = ToolCall(action, text_of(arguments.get("command")), folder=text_of(folder))
+        elif action == "other":
+            call = ToolCall(action)
+        else:
+            call = ToolCall(action, paths=self._paths(arguments))
+        return self.with_result(call) if self.event == "post-tool" else call
+
+    def with_result(self, call: ToolCall) -> ToolCall:
+        """Add the output of a call that has ended, whether it failed, and whether it can be replaced."""
+        return call._replace(output=text_of(self.payload.get("tool_response")))
+
+    def answer(self, reply: Reply) -> Json:
+        """Return a reply in the host's form, which is empty if there is nothing to say."""
+        if reply.request:
+            return {"decision": "block", "reason": reply.request}
+        notice = without_empty(systemMessage=reply.notice)
+        return {**notice, **self.hook_specific_output(additionalContext=reply.context)}
+
+    def format_decision(self, decision: str, reason: str) -> Json:
+        """Return `ask` or `deny` in the host's form.
+
+        To allow a call, a hook says nothing, so that the host's own approval still applies.
+        """
+        return self.hook_specific_output(permissionDecision=decision, permissionDecisionReason=reason)
+
+    def hook_specific_output(self, **values: object) -> Json:
+        if not any(values.values()):
+            return {}
+        return {"hookSpecificOutput": {"hookEventName": self.event_name(), **without_empty(**values)}}
+
+    def event_name(self) -> str:
+        """Return the host's name for the event that is being answered."""
+        return next(name for name, event in self.hook_events.items() if event == self.event)
+
+    def text(self, *keys: str) -> str:
+        """Return the payload's text under the first of these keys that has any."""
+        return next(filter(None, (fields.optional(self.payload, key, str, "") for key in keys)), "")
+
+    def _paths(self, arguments: Json) -> tuple[str, ...]:
+        paths: list[object] = []
+        for key in self.path_keys:
+            value = arguments.get(key)
+            paths += value if isinstance(value, list) else [value]
+        paths += patched_files(text_of(arguments.get("command") or arguments.get("input")))
+        return tuple(path for path in paths if path and isinstance(path, str))
 
 
 def text_of(result: Any) -> str:
-    """The text of a string, of MCP's list of content blocks, or of a result that has such a list."""
+    """Return the text of a string, of MCP's list of content blocks, or of a result that has such a list."""
     if isinstance(result, dict):
         return text_of(result.get("content", result.get("text")))
     if isinstance(result, list):
@@ -131,13 +292,10 @@ def text_of(result: Any) -> str:
 
 
 def is_all_text(result: Any) -> bool:
-    """Whether a preview could stand for it without losing, say, an image."""
+    """Tell whether a preview could replace a tool's result without losing, say, an image."""
     blocks = result.get("content") if isinstance(result, dict) else result
     return isinstance(blocks, str) or (isinstance(blocks, list) and all(map(text_of, blocks)))
 
 
-def _paths(arguments: Json) -> tuple[str, ...]:
-    named = [arguments.get(key) for key in _PATH_KEYS]
-    paths = [path for each in named for path in (each if isinstance(each, list) else [each])]
-    paths += patched_files(text_of(arguments.get("command") or arguments.get("input")))
-    return tuple(path for path in paths if path and isinstance(path, str))
+def without_empty(**values: object) -> Json:
+    return {name: value for name, value in values.items() if value}

@@ -1,6 +1,5 @@
 """Instruction files: which apply to a path and an agent, and which each host loads by itself."""
 
-from stilltrue.instructions.loading import HOSTS
 from stilltrue.instructions.selection import AGENTS, Instruction, applying
 
-__all__ = ["AGENTS", "HOSTS", "Instruction", "applying"]
+__all__ = ["AGENTS", "Instruction", "applying"]

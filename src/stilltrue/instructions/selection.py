@@ -1,19 +1,19 @@
-"""Choosing the instructions that apply. Hooks do this on every tool call, so it reads only known places."""
+"""Chooses the instructions that apply. Hooks do this on every tool call, so it reads only known places."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from stilltrue.git import Checkout
+from stilltrue.hosts import HOSTS
 from stilltrue.instructions import sources
 from stilltrue.instructions.files import Files, chain, parent, within
-from stilltrue.instructions.loading import CODING_AGENT, HOSTS, Loading
+from stilltrue.instructions.loading import CODING_AGENT, ProjectFiles, loaded_by
 from stilltrue.instructions.sources import Source
 
 AGENTS = (*HOSTS, *CODING_AGENT, "code-review")
 """The hosts, and the names that `excludeAgent` takes."""
 
 _MAX_DESCRIPTION = 1024
-_EXPAND_IMPORTS = frozenset(("claude", "gemini"))
 
 
 class Instruction(NamedTuple):
@@ -31,31 +31,34 @@ class Instruction(NamedTuple):
 
 
 def applying(checkout: Checkout, paths: Iterable[str], agent: str = "", cwd: str = "") -> list[Instruction]:
-    """What applies to these paths or to every path, most specific first, and then what can be asked for.
+    """Return what applies to these paths or to all, most specific first, and then what can be asked for.
 
     The paths and `cwd`, the folder in which the host runs, count from the root.
     """
     files = Files(checkout.root)
-    loading = Loading(files, cwd)
+    project = ProjectFiles(files, cwd)
+    names = sources.file_names(project)
     in_play = [checkout.in_play(path.rstrip("/")) for path in paths if path not in ("", ".")]
     folders = {"", *(folder for path in in_play for folder in chain(parent(path)))}
     found: list[Instruction] = []
     for folder in sorted(folders, key=lambda each: (-len(chain(each)), each)):
         inside = [path for path in in_play if within(path, folder)]
-        loaded = (sources.load(files, place) for place in sources.places(files, folder, loading.gemini_names))
+        loaded = (sources.load(files, place) for place in sources.places(files, folder, names))
         for source in sorted(filter(None, loaded), key=_rank):
-            if _meant_for(agent, source, loading) and (why := _why(source, inside)):
-                found += _with_imports(files, source, why, loading.hosts(source))
+            if _meant_for(agent, source, project) and (why := _why(source, inside)):
+                found += _with_imports(files, source, why, loaded_by(project, source))
     return sorted(_merged(found), key=lambda each: (not each.text, each.always))
 
 
 def _rank(source: Source) -> int:
-    """In one folder: rules for some paths, then its main files, then rules for every path."""
-    return 0 if source.trigger == "globs" else 2 if source.place.kind.endswith("-rule") else 1
+    """In one folder, rules for some paths come first, then its main files, and then rules for every path."""
+    if source.trigger == "globs":
+        return 0
+    return 2 if source.place.is_rule else 1
 
 
-def _meant_for(agent: str, source: Source, loading: Loading) -> bool:
-    if agent == "codex" and loading.overridden(source.place):
+def _meant_for(agent: str, source: Source, project: ProjectFiles) -> bool:
+    if agent in HOSTS and HOSTS[agent].is_overridden(project, source.place.folder, source.place.name):
         return False
     # Every host is a coding agent, so a rule kept for reviews alone goes to none of them.
     names = (agent, *CODING_AGENT) if agent in (*HOSTS, *CODING_AGENT) else (agent,)
@@ -82,7 +85,9 @@ def _with_imports(files: Files, source: Source, why: str, hosts: set[str]) -> It
     ):
         yield _instruction(source, why, hosts)
     for each in imported:
-        yield _instruction(each, f"imported by {source.path}", hosts & _EXPAND_IMPORTS)
+        yield _instruction(
+            each, f"imported by {source.path}", {name for name in hosts if HOSTS[name].expands_imports}
+        )
 
 
 def _instruction(source: Source, why: str, hosts: set[str]) -> Instruction:
@@ -99,7 +104,7 @@ def _instruction(source: Source, why: str, hosts: set[str]) -> Instruction:
 
 
 def _merged(found: list[Instruction]) -> Iterator[Instruction]:
-    """One entry for links, imports and copies of the same text, and for skills of the same name."""
+    """Yield one entry for links, imports and copies of the same text, and for skills of the same name."""
     groups: dict[tuple[str, str], list[Instruction]] = {}
     for each in found:
         key = ("", each.text) if each.text else (each.kind, each.name)

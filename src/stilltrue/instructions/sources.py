@@ -1,31 +1,28 @@
-"""The kinds of instruction file, where each is kept, and what its front matter means."""
+"""Finds the instruction files of every host, and reads what their front matter means."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from stilltrue.base import globs
 from stilltrue.errors import InputError
+from stilltrue.hosts import HOSTS
+from stilltrue.hosts.host import Host, Project
 from stilltrue.instructions import frontmatter
 from stilltrue.instructions.files import MAX_BYTES, Files, join, parent, resolve
 
-# Within one folder, an earlier file outranks a later one.
-_NAMED = {
-    ".github/copilot-instructions.md": "copilot",
-    "AGENTS.override.md": "agents",
-    "AGENTS.md": "agents",
-    "CLAUDE.local.md": "claude",
-    "CLAUDE.md": "claude",
-    ".claude/CLAUDE.md": "claude",
-    "GEMINI.md": "gemini",
-    ".cursorrules": "cursor",
+_OWNERS = {
+    name: host
+    for host in sorted(HOSTS.values(), key=lambda host: host.instruction_rank)
+    for name in host.instruction_files
 }
-# kind: (folder, ending, the key that holds its globs)
-_RULES = {
-    "copilot-rule": (".github/instructions", ".instructions.md", "applyto"),
-    "claude-rule": (".claude/rules", ".md", "paths"),
-    "cursor-rule": (".cursor/rules", ".mdc", "globs"),
+_RULE_OWNERS = {
+    f"{host.name}-rule": host
+    for host in sorted(HOSTS.values(), key=lambda host: host.instruction_rank)
+    if host.rules_folder
 }
-_SKILL_HOMES = (".agents", ".claude", ".codex", ".cursor", ".gemini", ".github")
+_SKILL_HOMES = sorted({folder for host in HOSTS.values() for folder in host.skill_folders})
+_HOST_FOLDERS = {*_SKILL_HOMES, *(host.rules_folder.split("/")[0] for host in _RULE_OWNERS.values())}
+_HOST_FOLDERS.update(name.split("/")[0] for name in _OWNERS if "/" in name)
 _EVERYTHING = ("**", "**/*", "*", "**/**", "**/*.*")
 _SKILL_HEAD_BYTES = 8192
 _MAX_HOPS = 4
@@ -36,9 +33,24 @@ class Place(NamedTuple):
     path: str
     kind: str
     folder: str
-    """The folder that it speaks for."""
+    """The folder that it applies to."""
     home: str = ""
     """For a skill, the folder that holds `skills`, such as `.claude`."""
+    host: type[Host] | None = None
+    """The host whose format the file is in. Skills and imported files have none."""
+
+    @property
+    def name(self) -> str:
+        """The path from the folder that it applies to."""
+        return self.path.removeprefix(f"{self.folder}/")
+
+    @property
+    def is_rule(self) -> bool:
+        return self.kind in _RULE_OWNERS
+
+    @property
+    def expands_imports(self) -> bool:
+        return self.host is not None and self.host.expands_imports and not self.is_rule
 
 
 class Source(NamedTuple):
@@ -50,7 +62,7 @@ class Source(NamedTuple):
     """Where the body starts."""
     size: int
     globs: tuple[tuple[int, str], ...] = ()
-    """Each with its line."""
+    """Each glob comes with the number of its line."""
     name: str = ""
     description: str = ""
     excluded: tuple[str, ...] = ()
@@ -64,7 +76,7 @@ class Source(NamedTuple):
         return not self.place.folder and self.trigger in ("folder", "description")
 
     def matching(self, path: str) -> str:
-        """The glob that takes in a path, if no `!glob` takes it out again."""
+        """Return the glob that matches a path, unless a `!glob` excludes the path."""
         # The globs of a nested rule are written both from its folder and from the root.
         spellings = {path, path.removeprefix(f"{self.place.folder}/")}
         found = ""
@@ -88,16 +100,26 @@ def fits(glob: str, path: str) -> bool:
         return False
 
 
-def places(files: Files, folder: str, gemini_names: Sequence[str]) -> Iterator[Place]:
-    """The instruction files that speak for one folder."""
+def file_names(project: Project) -> dict[str, type[Host]]:
+    """Map the name of each instruction file to its host. In one folder, an earlier name outranks a later."""
+    names = dict(_OWNERS)
+    for host in HOSTS.values():
+        for name in host.instruction_names(project):
+            names.setdefault(name, host)
+    return names
+
+
+def places(files: Files, folder: str, names: Mapping[str, type[Host]]) -> Iterator[Place]:
+    """Yield the instruction files that apply to one folder. `names` comes from `file_names`."""
     here = files.names(folder) - ({".github"} if folder else set())
-    for kind, (home, ending, _) in _RULES.items():
-        if parent(home) in here:
-            yield from (Place(path, kind, folder) for path in files.below(join(folder, home), (ending,)))
-    for name, kind in (_NAMED | {name: "gemini" for name in gemini_names if name not in _NAMED}).items():
+    for kind, host in _RULE_OWNERS.items():
+        if host.rules_folder.split("/")[0] in here:
+            for path in files.below(join(folder, host.rules_folder), (host.rules_ending,)):
+                yield Place(path, kind, folder, host=host)
+    for name, host in names.items():
         home, _, base = name.rpartition("/")
-        if (home in here and base in files.names(join(folder, home))) if home else base in here:
-            yield Place(join(folder, name), kind, folder)
+        if (home or base) in here and base in files.names(join(folder, home) if home else folder):
+            yield Place(join(folder, name), host.instruction_kind or host.name, folder, host=host)
     for home in _SKILL_HOMES:
         if home in here:
             skills = join(folder, f"{home}/skills")
@@ -105,13 +127,13 @@ def places(files: Files, folder: str, gemini_names: Sequence[str]) -> Iterator[P
                 yield Place(f"{skills}/{name}/SKILL.md", "skill", folder, home)
 
 
-def folder_of(path: str, gemini_names: Sequence[str]) -> str | None:
-    """The folder in which `places` would have to look to find this path, if there is one."""
+def folder_of(path: str, names: Mapping[str, type[Host]]) -> str | None:
+    """Return the folder in which `places` would have to look to find this path, if there is one."""
     *folders, name = path.split("/")
     for n, part in enumerate((*folders, name)):
-        if part in _SKILL_HOMES:
+        if part in _HOST_FOLDERS:
             return "/".join(folders[:n])
-    return parent(path) if name in _NAMED or name in gemini_names else None
+    return parent(path) if name in names else None
 
 
 def load(files: Files, place: Place, *, whole: bool = False) -> Source | None:
@@ -129,20 +151,19 @@ def load(files: Files, place: Place, *, whole: bool = False) -> Source | None:
             name=document.text("name") or place.path.split("/")[-2],
             description=document.text("description"),
         )
-    return _rule(source, document) if place.kind in _RULES else source
+    return _rule(source, document) if place.is_rule else source
 
 
 def _rule(source: Source, document: frontmatter.Document) -> Source:
-    kind = source.place.kind
-    _, ending, key = _RULES[kind]
-    patterns = tuple(document.items(key))
+    host = _RULE_OWNERS[source.place.kind]
+    patterns = tuple(document.items(host.rules_globs_key.lower()))
     source = source._replace(excluded=tuple(name.lower() for _, name in document.items("excludeagent")))
-    if kind == "cursor-rule":
-        if document.text("alwaysapply").lower() == "true":
+    if host.rules_always_key:
+        if document.text(host.rules_always_key.lower()).lower() == "true":
             return source
         if not patterns:
             description = document.text("description")
-            name = source.path.rpartition("/")[2].removesuffix(ending)
+            name = source.path.rpartition("/")[2].removesuffix(host.rules_ending)
             trigger = "description" if description else "manual"
             return source._replace(trigger=trigger, name=name, description=description)
     excepts = any(glob.startswith("!") for _, glob in patterns)
@@ -152,9 +173,9 @@ def _rule(source: Source, document: frontmatter.Document) -> Source:
 
 
 def imports(files: Files, source: Source) -> list[Source]:
-    """The Markdown files that `@path` brings into a CLAUDE.md or GEMINI.md, directly or not."""
+    """Return the Markdown files that `@path` brings into an instruction file, directly or not."""
     found: dict[str, Source] = {}
-    level = [source] if source.place.kind in ("claude", "gemini") else []
+    level = [source] if source.place.expands_imports else []
     for _ in range(_MAX_HOPS):
         targets = [resolve(parent(each.path), name) for each in level for name in _imported(each)]
         level = []

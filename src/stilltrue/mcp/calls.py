@@ -13,12 +13,10 @@ from stilltrue import repository, screen
 from stilltrue.base import fields, textfile
 from stilltrue.base.textfile import escape_controls
 from stilltrue.errors import InputError, StilltrueError, StilltrueWarning
+from stilltrue.hosts import HOSTS
 from stilltrue.mcp.tool import Tool
 
-# Cursor calls itself "cursor-vscode", and the agent in Visual Studio Code is Copilot.
-_AGENTS = {name: name for name in ("cursor", "copilot", "claude", "codex", "gemini")} | {
-    "visual studio code": "copilot"
-}
+_AGENTS = {word: name for name, host in HOSTS.items() for word in (name, *host.client_names)}
 # The layers below advise someone at a command line.
 _ADVICE = {
     r"give --cite, or run 'stilltrue forget \w+'": "give 'citations', or use the action forget",

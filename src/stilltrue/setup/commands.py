@@ -1,11 +1,13 @@
-"""The hook commands that get committed, so they must work for a teammate who has installed nothing.
+"""Writes the commands in a host's settings. They get committed, and a teammate may lack stilltrue.
 
 They hold no double quote, which Windows mangles on its way to PowerShell, and name no environment variable,
 which Gemini expands as it loads its settings. PowerShell hands standard input on only if `$input` is unnamed.
 """
 
+from stilltrue.base.fields import Json
 from stilltrue.gate.enabled import CONTRACT
 
+SERVER: Json = {"command": "stilltrue", "args": ["mcp"]}
 _GUARD = "command -v stilltrue >/dev/null && "
 _FOUND = "Get-Command stilltrue -CommandType Application -ErrorAction Ignore"
 _DENIAL = f"{CONTRACT} needs stilltrue, which is missing or failed. Install it, then run stilltrue doctor."
@@ -19,8 +21,12 @@ def call(host: str, event: str) -> str:
 
 
 def is_generated(command: str) -> bool:
-    """Tells the commands of any release from one that a person wrote."""
+    """Tell a command that any release generated from one that a person wrote."""
     return _GUARD in command
+
+
+def for_each_shell(host: str, event: str) -> dict[str, str]:
+    return {"sh": sh(host, event), "powershell": powershell(host, event), "either": either(host, event)}
 
 
 def sh(host: str, event: str) -> str:
@@ -47,7 +53,7 @@ def powershell(host: str, event: str) -> str:
 
 
 def either(host: str, event: str) -> str:
-    """One line for both shells, in which each takes the other's half for a comment.
+    """Return one line for both shells, in which each takes the other's half for a comment.
 
     To sh, `<#` is quoted and `#>` starts a comment. To PowerShell, the quotes have closed before `<#`.
     """

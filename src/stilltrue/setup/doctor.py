@@ -12,13 +12,13 @@ from stilltrue import config, screen
 from stilltrue.errors import StilltrueError, StilltrueWarning
 from stilltrue.gate import enabled
 from stilltrue.git import Checkout
+from stilltrue.hosts import HOSTS
+from stilltrue.hosts.host import Host
 from stilltrue.journal import Journal
 from stilltrue.memory.tables import MemoryTables
 from stilltrue.repository import Repository
-from stilltrue.setup import contracts, hostfiles
+from stilltrue.setup import contracts, hostfiles, init
 from stilltrue.setup.edits import Edits
-from stilltrue.setup.host import Host
-from stilltrue.setup.hosts import HOSTS
 from stilltrue.sharing import branch, network, remotes
 from stilltrue.sharing.mirror import Mirror
 
@@ -63,7 +63,8 @@ def _check(name: str, run: Callable[[], _Result]) -> Check:
         except (StilltrueError, OSError) as error:
             status, message = "problem", str(error)
     if told := dict.fromkeys(str(each.message) for each in raised if each.category is StilltrueWarning):
-        status, message = "problem", "; ".join([*[message] * (status == "problem"), *told])
+        problems = [message, *told] if status == "problem" else list(told)
+        status, message = "problem", "; ".join(problems)
     return Check(name, status, screen.mask(message))
 
 
@@ -85,7 +86,7 @@ def _gate(checkout: Checkout) -> _Result:
         return "skipped", "no contract is in force"
     problems, edits, gated = list(contracts.problems(checkout)), Edits(checkout), []
     for host in (host for host in HOSTS.values() if edits.mentions(host.hooks_file, "stilltrue")):
-        events = {host.events[name] for name in hostfiles.hooked_events(host, edits)}
+        events = {host.hook_events[name] for name in hostfiles.hooked_events(host, edits)}
         if "pre-tool" in events:
             gated.append(host.name)
         elif events:
@@ -146,12 +147,12 @@ def _hosts(checkout: Checkout, opened: Repository | None) -> list[Check]:
     return checks
 
 
-def _host(host: Host, edits: Edits, opened: Repository | None) -> _Result:
+def _host(host: type[Host], edits: Edits, opened: Repository | None) -> _Result:
     if not edits.mentions(host.hooks_file, "stilltrue"):
         return "skipped", _ABSENT
     if not (hooked := hostfiles.hooked_events(host, edits)):
         return "skipped", _ABSENT
-    missing = [f"its {name} hook" for name in host.events if name not in hooked]
+    missing = [f"its {name} hook" for name in host.hook_events if name not in hooked]
     if not hostfiles.has_server(host, edits):
         missing.append(f"the server in {hostfiles.servers_file(host, edits)}")
     if missing:
@@ -163,16 +164,16 @@ def _host(host: Host, edits: Edits, opened: Repository | None) -> _Result:
     return _firing(host, opened)
 
 
-def _firing(host: Host, opened: Repository) -> _Result:
+def _firing(host: type[Host], opened: Repository) -> _Result:
     stats = opened.context.stats()
     uses = {use.host: use for use in stats.hosts if use.fired}
     if not (use := uses.get(host.name)):
         # A repository is set up for the whole team's hosts, and most people run one.
-        if uses and not host.is_on_this_machine():
+        if uses and not init.is_on_this_machine(host):
             return "skipped", "installed, but the host is not on this machine and no hook has fired"
         return "problem", f"installed, but no hook has fired in the last {stats.days} days; {host.trust}"
     message = f"hooks last fired at {max(use.fired.values())}"
-    if silent := [event for event in dict.fromkeys(host.events.values()) if event not in use.fired]:
+    if silent := [event for event in dict.fromkeys(host.hook_events.values()) if event not in use.fired]:
         message += f"; not yet {', '.join(silent)}"
     if not use.errors:
         return "ok", message

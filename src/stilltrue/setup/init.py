@@ -1,27 +1,46 @@
-"""All that `init` does: set hosts up, then look at what the repository already knows."""
+"""Runs `init`, which sets hosts up and then looks at what the repository already knows."""
 
+import os
+import shutil
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from stilltrue import repository
+from stilltrue import hosts, repository
+from stilltrue.errors import InputError
 from stilltrue.git import Checkout
+from stilltrue.hosts.host import Host
 from stilltrue.instructions.lint import Finding
-from stilltrue.setup import hosts, importing, install
+from stilltrue.setup import importing, install
 from stilltrue.setup.edits import Change
-from stilltrue.setup.host import Host
 
 
-class FirstDay(NamedTuple):
-    hosts: Sequence[Host]
+class InitResult(NamedTuple):
+    hosts: Sequence[type[Host]]
     changes: Sequence[Change]
     findings: Sequence[Finding]
     offers: Sequence[importing.Offer]
 
 
-def begin(checkout: Checkout, names: Sequence[str], *, gate: bool, dry_run: bool) -> FirstDay:
-    chosen = hosts.named(names) if names else hosts.in_use(checkout.root)
+def run(checkout: Checkout, names: Sequence[str], *, gate: bool, dry_run: bool) -> InitResult:
+    chosen = hosts.named(names) if names else _hosts_in_use(checkout.root)
     # Whatever may refuse comes before the first write.
     with repository.open(checkout.root) as opened:
         findings = opened.context.lint()
     offers = importing.offers(checkout)
-    return FirstDay(chosen, install.install(checkout, chosen, gate=gate, dry_run=dry_run), findings, offers)
+    return InitResult(chosen, install.install(checkout, chosen, gate=gate, dry_run=dry_run), findings, offers)
+
+
+def is_on_this_machine(host: type[Host]) -> bool:
+    return any(map(shutil.which, host.programs)) or os.path.isdir(os.path.expanduser(f"~/.{host.name}"))
+
+
+def _hosts_in_use(root: str) -> list[type[Host]]:
+    found = [
+        host
+        for host in hosts.HOSTS.values()
+        if is_on_this_machine(host) or any(os.path.exists(os.path.join(root, s)) for s in host.project_signs)
+    ]
+    if not found:
+        names = "|".join(hosts.HOSTS)
+        raise InputError(f"found no agent in this project or on this machine; pass --host {names}")
+    return found

@@ -7,14 +7,16 @@ from contextlib import suppress
 from stilltrue.errors import InputError, warn
 from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
+from stilltrue.hosts import HOSTS
+from stilltrue.hosts.host import Host
 from stilltrue.setup import commands, contracts, hostfiles, preexisting, skill
 from stilltrue.setup.edits import Change, Edits
-from stilltrue.setup.host import Host
-from stilltrue.setup.hosts import HOSTS
 from stilltrue.setup.preexisting import Originals
 
 
-def install(checkout: Checkout, hosts: Sequence[Host], *, gate: bool, dry_run: bool) -> tuple[Change, ...]:
+def install(
+    checkout: Checkout, hosts: Sequence[type[Host]], *, gate: bool, dry_run: bool
+) -> tuple[Change, ...]:
     edits, record = Edits(checkout), preexisting.load(checkout)
     if gate:
         contracts.add_starter(checkout, edits)
@@ -34,7 +36,7 @@ def install(checkout: Checkout, hosts: Sequence[Host], *, gate: bool, dry_run: b
     return edits.changes()
 
 
-def uninstall(checkout: Checkout, hosts: Sequence[Host], *, dry_run: bool) -> tuple[Change, ...]:
+def uninstall(checkout: Checkout, hosts: Sequence[type[Host]], *, dry_run: bool) -> tuple[Change, ...]:
     edits, record = Edits(checkout), preexisting.load(checkout)
     staying = [host for host in _set_up(edits) if host not in hosts]
     served = [host for host in staying if _has_server(host, edits)]
@@ -59,7 +61,7 @@ def uninstall(checkout: Checkout, hosts: Sequence[Host], *, dry_run: bool) -> tu
     return edits.changes()
 
 
-def _put_in(edits: Edits, record: Originals, host: Host, path: str) -> None:
+def _put_in(edits: Edits, record: Originals, host: type[Host], path: str) -> None:
     before = edits.read(path)
     after = hostfiles.added(host, path, before)
     edits.write(path, after)
@@ -69,7 +71,7 @@ def _put_in(edits: Edits, record: Originals, host: Host, path: str) -> None:
             record.texts[edits.real(path)] = before
 
 
-def _take_out(edits: Edits, record: Originals, host: Host, path: str) -> None:
+def _take_out(edits: Edits, record: Originals, host: type[Host], path: str) -> None:
     if (text := edits.read(path)) is None:
         return
     rest = hostfiles.removed(host, path, text, record.texts.get(edits.real(path)))
@@ -78,13 +80,13 @@ def _take_out(edits: Edits, record: Originals, host: Host, path: str) -> None:
         record.texts.pop(edits.real(path), None)
 
 
-def _has_server(host: Host, edits: Edits) -> bool:
+def _has_server(host: type[Host], edits: Edits) -> bool:
     with suppress(InputError):
         return hostfiles.has_server(host, edits)
     return False
 
 
-def _add_server(edits: Edits, record: Originals, host: Host, shared: Collection[str]) -> None:
+def _add_server(edits: Edits, record: Originals, host: type[Host], shared: Collection[str]) -> None:
     """`shared` has the servers' files of the hosts that were set up already."""
     path = hostfiles.servers_file(host, edits)
     text = edits.read(path)
@@ -102,7 +104,7 @@ def _add_server(edits: Edits, record: Originals, host: Host, shared: Collection[
     _put_in(edits, record, host, path)
 
 
-def _hidden_by(edits: Edits, path: str) -> tuple[Host, str] | None:
+def _hidden_by(edits: Edits, path: str) -> tuple[type[Host], str] | None:
     """The host that would stop reading another file of servers if this one were made, and that file."""
     for host in HOSTS.values():
         first, *others = host.servers_files
@@ -120,7 +122,7 @@ def _warn_of_ignored(checkout: Checkout, changes: Sequence[Change]) -> None:
         warn(f"git ignores {names}, so teammates will not get that unless you add it with 'git add -f'")
 
 
-def _set_up(edits: Edits) -> list[Host]:
+def _set_up(edits: Edits) -> list[type[Host]]:
     """The hosts that have hooks. The state of another host's file must not stop the work on this one."""
     found = []
     for host in HOSTS.values():
@@ -130,14 +132,14 @@ def _set_up(edits: Edits) -> list[Host]:
     return found
 
 
-def _write_skill(edits: Edits, hosts: Sequence[Host]) -> None:
+def _write_skill(edits: Edits, hosts: Sequence[type[Host]]) -> None:
     for path in skill.paths_for(hosts):
         found = edits.read(path)
         if found is None or (skill.is_unedited(found) and found.replace("\r\n", "\n") != skill.text()):
             edits.write(path, skill.text())
 
 
-def _clear_skill(edits: Edits, hosts: Sequence[Host]) -> bool:
+def _clear_skill(edits: Edits, hosts: Sequence[type[Host]]) -> bool:
     """Remove the copies that these hosts can do without, and say whether there were any."""
     wanted, cleared = {edits.real(path) for path in skill.paths_for(hosts)}, False
     for path in skill.every_path():

@@ -2,11 +2,11 @@
 
 import json
 import re
+import unicodedata
 from typing import Any, NamedTuple
 
 from stilltrue.errors import InputError
 from stilltrue.gate import exactjson
-from stilltrue.setup import culprits
 
 Keys = tuple[str | int, ...]
 
@@ -161,9 +161,21 @@ class JsonText:
         comma = at if self._bare.startswith(",", at) else len(self._bare[:at].rstrip()) - 1
         if re.match(r",\s*[}\]]", self._bare[comma:]):
             return "a comma before a closing bracket"
-        return culprits.at(self.text, at)
+        return name_bad_character(self.text, at)
 
 
 def _blanked(found: re.Match[str]) -> str:
     """A comment becomes spaces, so that every position stays what it was."""
     return re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0]
+
+
+def name_bad_character(text: str, position: int) -> str:
+    """Name what a parser stopped at, where its own message would not help, or return an empty string."""
+    char = text[position : position + 1]
+    if text.startswith("```", position):
+        return "a Markdown fence"
+    if char == "\r":
+        return "a line that ends in CR alone"
+    if not char.isascii():
+        return f"the character {unicodedata.name(char, ascii(char)).lower()}"
+    return ""

@@ -1,14 +1,14 @@
-"""The skill that teaches an agent what to keep, and the folders that it goes in."""
+"""Gives the skill that teaches an agent what to keep, and the folders that it goes in."""
 
 import hashlib
 from collections.abc import Sequence
 from importlib.resources import files
 from itertools import combinations
 
-from stilltrue.setup.host import Host
-from stilltrue.setup.hosts import HOSTS
+from stilltrue.hosts import HOSTS
+from stilltrue.hosts.host import Host
 
-_FOLDERS = sorted({folder for host in HOSTS.values() for folder in host.skill_folders})
+_FOLDERS = sorted({host.skill_folders[0] for host in HOSTS.values()})
 _SEAL = "\n<!-- Kept current by stilltrue init until you edit it: "
 
 
@@ -26,8 +26,8 @@ def every_path() -> list[str]:
     return [_path(folder) for folder in _FOLDERS]
 
 
-def paths_for(hosts: Sequence[Host]) -> list[str]:
-    """The fewest copies that reach all of these hosts."""
+def paths_for(hosts: Sequence[type[Host]]) -> list[str]:
+    """Return the fewest copies that reach all of these hosts."""
     choices = (choice for size in range(len(_FOLDERS) + 1) for choice in combinations(_FOLDERS, size))
     fewest = next(choice for choice in choices if all(set(choice) & set(h.skill_folders) for h in hosts))
     return [_path(folder) for folder in fewest]

@@ -4,6 +4,7 @@ import os
 import re
 
 from stilltrue.errors import InputError, OutsideError
+from stilltrue.hosts import HOSTS
 from stilltrue.tasks import tables, validation
 from stilltrue.tasks.branches import Branches
 from stilltrue.tasks.changes import Work
@@ -11,7 +12,7 @@ from stilltrue.tasks.history import TRAILER
 from stilltrue.tasks.record import Record
 from stilltrue.tasks.store import TaskStore
 
-_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "COPILOT_AGENT_SESSION_ID")
+_SESSION_VARIABLES = [name for host in HOSTS.values() for name in host.session_variables]
 
 
 def task_here(tasks: TaskStore) -> str:

@@ -1,4 +1,4 @@
-"""An SDK's callbacks, answered in this process by the code that answers its host's hooks."""
+"""Answers an SDK's callbacks in the session's own process, with the code that answers a host's hooks."""
 
 import asyncio
 import json
@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from stilltrue import hosts
 from stilltrue.base.fields import Json
-from stilltrue.context import tools
+from stilltrue.context import respond
 from stilltrue.daemon.backend import Setup, Use
 from stilltrue.errors import warn
 from stilltrue.hooks import gating, run
@@ -15,9 +15,8 @@ from stilltrue.hosts.events import EVENTS, HookEvent, Reply
 from stilltrue.hosts.host import Host
 
 MEMORY_SECONDS = 15
-"""With the gate's deadline, this is within the time that a runtime waits for a hook."""
+"""Added to the gate's deadline, this is within the time that a runtime waits for a hook."""
 
-_HEARD = ("user-prompt", "pre-tool", "post-tool")
 _FAILED = "stilltrue denies this: the gate failed"
 
 
@@ -25,109 +24,119 @@ class Hooks:
     def __init__(self, host: str, setup: Setup) -> None:
         self._host = host
         self._setup = setup
-        self._inward = {tool.name for tool in setup.tools if not tool.acts}
-        self._emptied: Literal["", "compact", "clear"] = ""
+        self._ungated_tools = {tool.name for tool in setup.tools if not tool.acts}
+        self._reset_by: Literal["", "compact", "clear"] = ""
         self._held = ""
         self._one_at_a_time = asyncio.Lock()
 
     async def answer(self, event: str, payload: Json) -> dict[str, Any]:
-        """In the host's form. It never raises, as both SDKs would then run the tool."""
-        host = hosts.adapter(self._host, event, payload)
-        said = ""
+        """Return the answer in the host's form. This never raises, as both SDKs would then run the tool."""
+        host = hosts.get(self._host)(event, payload)
+        message = ""
         if event == "pre-tool":
-            denial, said = self._judge(host)
+            denial, message = self._ask_gate(host)
             if denial:
-                return dict(host.ruling("deny", f"{denial}\n{self._report(host, denial)}".strip()))
+                return dict(host.format_decision("deny", f"{denial}\n{self._report(host, denial)}".strip()))
         elif event == "post-tool":
-            said = self._report(host)
-        return await self._remember(host, said)
+            message = self._report(host)
+        return await self._add_context(host, message)
 
     async def start(self, conversation: str, *, cleared: bool = False) -> None:
-        """The brief is owed, and goes with the next prompt: what an SDK is told at a start does not last.
+        """Note that the brief is owed. It goes with the next prompt, as an SDK drops what a start tells it.
 
         After a crash, nothing says how much of what was sent the runtime had saved, so all counts as lost.
         """
-        await self._note("session-start", conversation, lost=EVENTS, emptied="clear" if cleared else "")
+        await self._note("session-start", conversation, lost=EVENTS, reset_by="clear" if cleared else "")
 
     async def before_compaction(self, conversation: str) -> None:
-        await self._note("pre-compact", conversation, emptied="")
+        await self._note("pre-compact", conversation, reset_by="")
 
     def compacted(self) -> None:
-        """For a runtime with no hook for this. The brief goes with whatever the agent hears next."""
-        self._emptied = "compact"
+        """Note a compaction that had no hook. The brief goes with the next event that takes context."""
+        self._reset_by = "compact"
 
     async def end(self, conversation: str) -> None:
         await self._note("session-end", conversation)
 
     def refused(self, tool: str, arguments: object, error: str) -> None:
-        """A call that the runtime ended without a hook. What the session says of it goes with the next."""
-        host = hosts.adapter(self._host, "pre-tool", {"tool_name": tool, "tool_input": arguments})
+        """Report a call that the runtime ended without a hook. Any advice on it goes with the next answer."""
+        host = hosts.get(self._host)("pre-tool", {"tool_name": tool, "tool_input": arguments})
         self._held += self._report(host, error or "refused")
 
     def take_held(self) -> str:
+        """Return the advice that the main agent has not been given yet, and forget it."""
         held, self._held = self._held, ""
         return held
 
-    def _judge(self, host: Host) -> tuple[str, str]:
-        """Why it is denied, or else any warning. Nobody is there to be asked, so to ask is to deny.
+    def _ask_gate(self, host: Host) -> tuple[str, str]:
+        """Return why the call is denied, and otherwise any warning. With nobody to ask, `ask` denies.
 
-        It holds up the event loop, as only the main thread gets the signal that enforces the gate's deadline.
+        This holds up the event loop, as only the main thread gets the signal of the gate's deadline.
         """
         try:
-            if host.tool in self._inward:
+            if host.tool in self._ungated_tools:
                 return "", ""
             setup = self._setup
-            decision, said = gating.ruling(host, self._folder(host), "", setup.folder, setup.starter)
+            decision, message = gating.decide(host, self._folder(host), "", setup.folder, setup.starter)
         except Exception as error:
             warn(run.error_message(error))
             return _FAILED, ""
-        return (said, "") if decision else ("", said)
+        return (message, "") if decision else ("", message)
 
     def _report(self, host: Host, denial: str = "") -> str:
+        """Tell the session's observer of a tool call, and return its advice to the agent, if any."""
         try:
-            moment = host.moment()
-            failed = bool(denial or moment.call.failed)
-            changes = not failed and bool(tools.command_of(moment).written)
-            use = Use(host.tool, host.arguments, denial or moment.call.output, failed, changes)
-            said = self._setup.observer.used(use)
+            hook = host.read_event()
+            failed = bool(denial or hook.call.failed)
+            changes = not failed and bool(respond.files_written(hook, respond.shell_command(hook)))
+            use = Use(host.tool, host.arguments, denial or hook.call.output, failed, changes)
+            message = self._setup.observer.used(use)
         except Exception as error:
             warn(run.error_message(error))
             return ""
-        said = said and f"{said.strip()}\n"
-        if moment.subagent:
+        if message:
+            message = f"{message.strip()}\n"
+        if hook.subagent:
             # A whisper must not end with the subagent that happened to hear it.
-            self._held += said
-        return said
+            self._held += message
+        return message
 
-    async def _note(self, event: str, conversation: str, **known: Any) -> None:
-        host = hosts.adapter(self._host, event, {"session_id": conversation, "cwd": self._setup.folder})
-        await self._remember(host, "", heard=False, **known)
+    async def _note(self, event: str, conversation: str, **overrides: Any) -> None:
+        """Tell memory of an event that the runtime has no callback for."""
+        host = hosts.get(self._host)(event, {"session_id": conversation, "cwd": self._setup.folder})
+        await self._add_context(host, "", accepts_context=False, **overrides)
 
-    async def _remember(self, host: Host, said: str, **known: Any) -> dict[str, Any]:
-        """Memory fails open, and what the gate or the session has to say is passed on all the same."""
+    async def _add_context(self, host: Host, message: str, **overrides: Any) -> dict[str, Any]:
+        """Return the answer with memory's part added. If memory fails, `message` is still passed on."""
         try:
-            moment = self._moment(host, known)
-            if moment.event in _HEARD and not moment.subagent:
-                said = self.take_held() + said
+            hook = self._event(host, overrides)
+            if _reaches_main_agent(hook):
+                message = self.take_held() + message
             if self._setup.memory is not False:
                 async with asyncio.timeout(MEMORY_SECONDS), self._one_at_a_time:
                     answer = await asyncio.to_thread(
-                        run.add_context, host, moment.cwd, "", said, time.monotonic(), moment
+                        run.add_context, host, hook.cwd, "", message, time.monotonic(), hook
                     )
                 return dict(json.loads(answer or "{}"))
         except TimeoutError:
             warn(f"memory did not answer within {MEMORY_SECONDS} seconds")
         except Exception as error:
             warn(run.error_message(error))
-        return dict(host.answer(Reply(said))) if said else {}
+        return dict(host.answer(Reply(message))) if message else {}
 
-    def _moment(self, host: Host, known: Json) -> HookEvent:
-        moment = host.moment()._replace(
-            cwd=self._folder(host), takes_rules=self._setup.mode != "empty", **known
+    def _event(self, host: Host, overrides: Json) -> HookEvent:
+        """Return the host's event, with the fields that the session knows better replaced."""
+        hook = host.read_event()._replace(
+            cwd=self._folder(host), takes_rules=self._setup.mode != "empty", **overrides
         )
-        if self._emptied and moment.event in _HEARD and not moment.subagent:
-            moment, self._emptied = moment._replace(emptied=moment.emptied or self._emptied), ""
-        return moment
+        if self._reset_by and _reaches_main_agent(hook):
+            hook = hook._replace(reset_by=hook.reset_by or self._reset_by)
+            self._reset_by = ""
+        return hook
 
     def _folder(self, host: Host) -> str:
         return host.folder() if host.text("cwd") else self._setup.folder
+
+
+def _reaches_main_agent(hook: HookEvent) -> bool:
+    return hook.event in ("user-prompt", "pre-tool", "post-tool") and not hook.subagent

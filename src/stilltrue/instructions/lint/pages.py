@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stilltrue.git import Checkout
 from stilltrue.instructions import sources
 from stilltrue.instructions.files import Files
-from stilltrue.instructions.loading import Loading
+from stilltrue.instructions.loading import ProjectFiles
 from stilltrue.instructions.mentions import Sighting, sightings
 from stilltrue.instructions.passages import Passage, passages
 from stilltrue.instructions.sources import Source
@@ -51,7 +51,7 @@ def pages(checkout: Checkout, paths: Iterable[str]) -> list[Page]:
 
 
 def _sources(files: Files, paths: set[str]) -> Iterator[Source]:
-    names = list(dict.fromkeys(Loading(files, "").gemini_names))
+    names = sources.file_names(ProjectFiles(files, ""))
     folders = {sources.folder_of(path, names) for path in paths}
     for folder in sorted(each for each in folders if each is not None and not _FOREIGN.search(f"{each}/")):
         for place in sources.places(files, folder, names):

@@ -126,7 +126,7 @@ def _belongs_here(suspect: _Suspect, present: Present) -> bool:
         own = f"{parent(page.path)}/{tail.partition('/')[0]}"
         return tail.startswith(_SKILL_PARTS) and own in present
     if sighting.form == "import":
-        return page.source.place.kind in ("claude", "gemini") or "/" in tail
+        return page.source.place.expands_imports or "/" in tail
     below_first = len(tail) - len(tail.partition("/")[0])
     # A folder is often named before anything has been put in it.
     if not below_first or not (has_ending(tail) or claims.pointed_at(sighting)):

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 
 from stilltrue.base.globs import MAX_CHARACTERS
+from stilltrue.hosts import HOSTS
 from stilltrue.instructions.files import join, parent, within
 from stilltrue.instructions.lint.finding import Finding
 from stilltrue.instructions.lint.pages import Page
 from stilltrue.instructions.lint.present import Present
-from stilltrue.instructions.loading import CODEX_BYTES
 from stilltrue.instructions.sources import fits
 
 _CHARACTERS_PER_TOKEN = 4
+_MAX_BYTES = min(host.max_instruction_bytes for host in HOSTS.values() if host.max_instruction_bytes)
 
 
 def dead_globs(pages: Sequence[Page], present: Present) -> Iterator[Finding]:
@@ -37,14 +38,14 @@ def oversized(pages: Sequence[Page]) -> Iterator[Finding]:
     for page in pages:
         source = page.source
         # Past what was read of it, only the file's size is known.
-        size = source.size if source.size > 4 * CODEX_BYTES else len(source.body.encode(errors="replace"))
-        if source.always and source.trigger == "folder" and size > CODEX_BYTES:
+        size = source.size if source.size > 4 * _MAX_BYTES else len(source.body.encode(errors="replace"))
+        if source.always and source.trigger == "folder" and size > _MAX_BYTES:
             tokens = round(size // _CHARACTERS_PER_TOKEN, -2)
             yield Finding(
                 page.path,
                 1,
                 f"about {tokens:,} tokens are loaded on every request; keep it under"
-                f" {CODEX_BYTES // 1024} KiB by moving parts to rules for their paths, or to skills",
+                f" {_MAX_BYTES // 1024} KiB by moving parts to rules for their paths, or to skills",
                 "size",
             )
 

@@ -11,16 +11,16 @@ from stilltrue.base import files
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout, WorkTree, written
 from stilltrue.git.branch import is_unsafe_name
+from stilltrue.hosts import HOSTS
 from stilltrue.system.births import birth_time
 from stilltrue.work.folders.model import MAX_BYTES
 
 GH_AW = "/tmp/gh-aw"
-_SETTINGS = frozenset(
-    (
-        *(".git", ".stilltrue", ".github", ".claude", ".codex", ".copilot", ".cursor", ".gemini"),
-        *(".vscode", ".mcp.json", ".claude.json", ".gitconfig"),
-    )
-)
+_SETTINGS = {".git", ".stilltrue", ".vscode", ".gitconfig"} | {
+    path.casefold().split("/")[0]
+    for host in HOSTS.values()
+    for path in (*host.settings_files(), *host.hook_folders)
+}
 _DRAFT = ".stilltrue-draft-"
 
 

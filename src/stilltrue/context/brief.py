@@ -1,0 +1,260 @@
+"""Chooses what goes into a brief or any other pack, and words each entry."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
+from zlib import crc32
+
+from stilltrue.base import globs
+from stilltrue.base.textfile import escape_controls
+from stilltrue.context.pack import MAX_TOKENS, STALE, Item, Pack
+from stilltrue.memory import Memory
+from stilltrue.memory.candidates import MAX_LEADS, RECENT, Candidate, Candidates
+from stilltrue.memory.matching import Prompt
+from stilltrue.memory.tiers import Tiers
+from stilltrue.workspace import Workspace, who
+
+if TYPE_CHECKING:
+    from stilltrue.instructions import Instruction
+
+_MAX_MISFITS = 3
+"""After this many memories in a row have not fitted, the rest are counted and not checked."""
+_MAX_CITED = 2
+_DIFF_LINES, _DIFF_WIDTH, _MAX_CHARACTERS = 8, 100, 240
+_DOUBTS = {
+    "changed": "needs a recheck, as its code changed",
+    "missing": "needs a recheck, as its code is gone",
+    "unavailable": "needs a recheck, as its code cannot be read here",
+    "conflict": "needs a recheck, as its revisions disagree",
+}
+# Hosts wrap context in tags such as these, and text must not be able to close or open one.
+_WRAPPER = r"(?i)<(?=\s*/?\s*(?:system|hook[_-]|untrusted[_-]|persisted[_-]|user[_-]|instructions|\|))"
+
+
+def fill(
+    pack: Pack,
+    candidates: Candidates,
+    *,
+    rules: Sequence["Instruction"],
+    query: str,
+    paths: Sequence[str],
+    add_task: Callable[[Pack], None] | None,
+    for_window: bool = False,
+) -> None:
+    """Add the constraints, the task, the instruction files, and the memories about the query and paths.
+
+    A brief with no query or paths, or `for_window`, is not narrowed, and adds what is always relevant.
+    """
+    relevant = candidates.matching(Prompt.of(query)) if for_window else candidates.answering(query)
+    for path in paths:
+        relevant += candidates.at(path)
+    if for_window or not (query or paths):
+        relevant += candidates.lasting()
+    within = () if for_window else paths
+
+    add_constraints(pack, candidates, paths, within)
+    if add_task:
+        add_task(pack)
+    add_rules(pack, rules, share=0.5 if relevant else 1)
+    add_memories(pack, candidates, relevant, within)
+
+    considered = [item for item in pack.items + pack.left_out if item.is_memory]
+    others = candidates.stored() - pack.unread - len(considered)
+    if others > 0:
+        subject = "1 other memory is" if others == 1 else f"{others} other memories are"
+        pack.note = f"{subject} stored; recall searches all.\n"
+
+
+def add_constraints(
+    pack: Pack, candidates: Candidates, paths: Collection[str] = (), within: Collection[str] = ()
+) -> None:
+    """Add the constraints, except those whose scope is away from the paths `within`, if any are given.
+
+    Those whose scope has none of `paths` get only half of the room left, as touching their files brings them.
+    """
+    every = candidates.constraints()
+    found = filter(None, (candidates.follow(candidate, within) for candidate in every[:MAX_LEADS]))
+    for_other_paths = []
+    for memory in sorted(found, key=lambda each: (bool(each.scope), not each.reviewed)):
+        if memory.kind == "constraint" and (item := item_for(memory, every[0].why)):
+            if memory.scope and not globs.any_overlap(memory.scope, paths):
+                for_other_paths.append(item._replace(can_wait=True))
+            else:
+                _add_or_name(pack, item)
+    reserve = pack.room // 2
+    for item in for_other_paths:
+        pack.add(item, reserve)
+    pack.left_out += [Item("constraint", candidate.id, candidate.why) for candidate in every[MAX_LEADS:]]
+
+
+def add_rules(pack: Pack, rules: Iterable["Instruction"], share: float) -> None:
+    """Name each instruction file, and show in full as many as fit in a share of the room, in order."""
+    unsent = [rule for rule in rules if not pack.has(Item("rule", rule.path))]
+    # What an agent may choose to read has no text, and ranks after what it must read.
+    unsent.sort(key=lambda rule: not rule.text)
+    room = int(pack.room * share)
+    reserve = pack.room - room
+    spare = room - sum(len(_format_pointer(rule)) for rule in unsent if rule.text)
+    for rule in unsent:
+        text = _format_pointer(rule)
+        if rule.text and len(rule.text) < 2 * room:
+            in_full = _format_rule(rule)
+            if len(in_full) - len(text) <= spare:
+                spare -= len(in_full) - len(text)
+                text = in_full
+        pack.add(Item("rule", rule.path, rule.why, text), reserve=0 if rule.text else reserve)
+
+
+def add_memories(
+    pack: Pack, candidates: Candidates, relevant: Sequence[Candidate], within: Collection[str] = ()
+) -> None:
+    """Check the candidates in order, and add them until the pack is full. Lapsed ones go last."""
+    misfits, unread, lapsed = 0, set(), []
+    for candidate in relevant:
+        if misfits >= _MAX_MISFITS:
+            if not pack.has_any_version(Item("memory", candidate.id)):
+                unread.add(candidate.id)
+        elif memory := candidates.follow(candidate, within):
+            if memory.status == "expired":
+                lapsed.append((memory, candidate.why))
+            elif add_memory(pack, memory, candidate.why):
+                misfits = 0
+            else:
+                misfits += 1
+    pack.unread += len(unread)
+    for memory, why in lapsed:
+        add_memory(pack, memory, why)
+
+
+def add_memory(pack: Pack, memory: Memory, why: str) -> bool:
+    """Add whatever may be said of a memory. Return False if there was no room for it."""
+    item = item_for(memory, why)
+    return not item or _add_or_name(pack, item)
+
+
+def _add_or_name(pack: Pack, item: Item) -> bool:
+    """Add an item, or only its id if it could never fit, since it would otherwise never be heard of."""
+    if pack.could_hold(item):
+        return pack.add(item)
+    pack.add(Item("long", item.name, item.reason, state="long"))
+    return True
+
+
+def item_for(memory: Memory, why: str) -> Item | None:
+    """Return what may be said of a memory, if anything.
+
+    That is its text if it holds, has lapsed or is a constraint in doubt, and only its id if it is stale.
+    """
+    if memory.status == "expired":
+        return Item("lapsed", memory.id, f"has lapsed, and {why}", _format_memory(memory), state="lapsed")
+    if memory.kind == "constraint" and not memory.served and memory.status != "unreviewed":
+        return Item("constraint", memory.id, why, _format_memory(memory), state=STALE)
+    if not memory.served:
+        return Item("stale", memory.id, why, state=STALE) if memory.stale else None
+    kind = "constraint" if memory.kind == "constraint" else "memory"
+    wording = f"{crc32(ascii((kind, memory.text, memory.reason)).encode()):x}"
+    return Item(kind, memory.id, why, _format_memory(memory), state=wording)
+
+
+def count_and_renew(candidates: Candidates, delivered: Sequence[Item]) -> None:
+    """Count and renew the memories that were delivered. One sent only for being recent is not renewed."""
+    served = [item for item in delivered if item.is_served]
+    candidates.used(
+        [item.name for item in served],
+        [item.name for item in delivered if item.state == STALE or item.kind == "lapsed"],
+        unrenewed={item.name for item in served if item.reason == RECENT},
+    )
+
+
+def constraints_left_out(workspace: Workspace) -> list[str]:
+    """Return the ids of the constraints that a new session would not be given, and so could not keep to."""
+    budgets = workspace.settings.context
+    pack = Pack(min(budgets.start_tokens, budgets.window_tokens - budgets.window_tokens // 10, MAX_TOKENS))
+    with workspace.citations.checker() as checker:
+        add_constraints(pack, Candidates(Tiers.of(workspace), checker))
+    pack.close()
+    return pack.missed_constraints()
+
+
+def overflow_message(count: int) -> str:
+    subject = "1 constraint does" if count == 1 else f"{count} constraints do"
+    return (
+        f"{subject} not fit in the brief that starts a session; "
+        "shorten, scope or forget some, or raise context.start_tokens"
+    )
+
+
+# The wording of entries.
+
+
+def format_entry(name: str, details: str, text: str) -> str:
+    """Return one entry. Only its first line starts at the margin, so stored text cannot forge another."""
+    first, *more = text.split("\n")
+    # An author names themselves, and must not be able to end the details early.
+    details = details.replace("):", ") :")
+    lines = [f"- {name} ({details}): {first}", *(f"  | {line}" for line in more)]
+    return "".join(f"{escape(line.rstrip())}\n" for line in lines)
+
+
+def _format_memory(memory: Memory) -> str:
+    kind = f"reviewed {memory.kind}" if memory.reviewed else memory.kind
+    if memory.session:
+        kind = "session note"
+    by = who(memory.author, memory.agent)
+    cites = [citation.cite for citation in memory.citations]
+    cited = ", ".join(cites[:_MAX_CITED]) if cites else "uncited"
+    if len(cites) > _MAX_CITED:
+        cited += f" and {len(cites) - _MAX_CITED} more"
+    details = (
+        f"{kind} by {by}" if by else kind,
+        cited,
+        f"for {', '.join(memory.scope)}" if memory.scope else "",
+        _DOUBTS.get(memory.status, ""),
+    )
+    text = "\nOr: ".join(side.text for side in memory.conflicts) or memory.text
+    if memory.reason:
+        text += f"\nWhy: {memory.reason}"
+    return format_entry(memory.id[:8], "; ".join(filter(None, details)), text)
+
+
+def format_stale(memory: Memory) -> str:
+    """Return the entry of a stale memory, with a short diff of its first broken citation."""
+    broken = next(citation for citation in memory.citations if citation.status in ("changed", "missing"))
+    rows = [row for row in broken.diff.split("\n") if row.startswith(("+", "-"))]
+    if len(rows) > _DIFF_LINES:
+        # Both sides get room, or a long removal would hide what took its place.
+        added = [row for row in rows if row.startswith("+")]
+        removed = [row for row in rows if row.startswith("-")]
+        removed = removed[: max(_DIFF_LINES // 2, _DIFF_LINES - len(added))]
+        added = added[: _DIFF_LINES - len(removed)]
+        rows = [*removed, *added, f"… 'stilltrue show {memory.id[:8]}' has it all"]
+    details = f"{broken.cite}; {broken.note or broken.status}"
+    if memory.kind == "constraint":
+        details += "; a constraint, which binds you until it is revised or forgotten"
+    lines = [clip(memory.text), *(clip(row, _DIFF_WIDTH) for row in rows)]
+    return format_entry(memory.id[:8], details, "\n".join(lines))
+
+
+def _format_rule(rule: "Instruction") -> str:
+    text = "\n".join(line for line in rule.text.split("\n") if line.strip())
+    return format_entry(rule.path, rule.why, f"\n{text}")
+
+
+def _format_pointer(rule: "Instruction") -> str:
+    """Return an entry that names an instruction file without its text."""
+    if rule.text:
+        return format_entry(rule.path, rule.why, "too long to show here; read it")
+    about = clip(" ".join(rule.description.split()))
+    return format_entry(rule.path, f"{rule.name or rule.kind}; read it when it applies", about)
+
+
+def escape(line: str) -> str:
+    """Spell out a line's control characters, and disarm any tag that a host wraps context in."""
+    escaped = escape_controls(line)
+    return re.sub(_WRAPPER, "&lt;", escaped) if "<" in line else escaped
+
+
+def clip(text: str, width: int = _MAX_CHARACTERS) -> str:
+    """Return the text as one line of at most `width` characters."""
+    text = text.replace("\n", " ")
+    return text if len(text) <= width else f"{text[: width - 1]}…"

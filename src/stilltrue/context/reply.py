@@ -1,0 +1,102 @@
+"""Collects one hook's reply, keeps it within the window's budget, and notes what the window then holds."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from stilltrue.context.pack import MARK, MAX_TOKENS, Item, Pack, tokens
+from stilltrue.context.state import HookState
+from stilltrue.errors import InputError
+from stilltrue.hosts.events import HookEvent
+from stilltrue.memory.candidates import Candidates
+from stilltrue.workspace import Workspace
+
+if TYPE_CHECKING:
+    from stilltrue.instructions import Instruction
+
+_USED_UP = f"{MARK} This context window's budget for notes is used up. Use recall for what is known.\n"
+
+
+class ReplyBuilder:
+    def __init__(
+        self,
+        hook: HookEvent,
+        state: HookState,
+        workspace: Workspace,
+        candidates: Candidates,
+        was_offered: Callable[[str], bool],
+    ) -> None:
+        self.hook = hook
+        self.state = state
+        self.workspace = workspace
+        self.candidates = candidates
+        self.was_offered = was_offered
+        """Tells whether any session has been sent an item with this `mark`."""
+        self.budgets = workspace.settings.context
+        self.subagent, self.window = state.enter(hook)
+        self.text = ""
+        """What the agent is told."""
+        self.notice = ""
+        """What the user is shown."""
+        self.items: list[Item] = []
+
+    def new_pack(self, budget: int) -> Pack:
+        """Return an empty pack that fits the room left, and that skips what the window already holds."""
+        return Pack(budget, self.window.told(), self.room())
+
+    def room(self) -> int:
+        """Return the tokens left. A tenth is kept for the stop, so that a long session can still be asked."""
+        budget = self.budgets.window_tokens
+        kept = 0 if self.hook.event == "stop" else budget // 10
+        return max(0, min(budget - kept - self.window.tokens_spent(), self.room_in_reply()))
+
+    def room_in_reply(self) -> int:
+        return max(0, MAX_TOKENS - tokens(self.text))
+
+    def send(self, pack: Pack, *, asked_for: bool = False) -> None:
+        """Close a pack and add it to the reply. If the window had room for none of it, say so once."""
+        self.say(pack.close(asked_for=asked_for), pack.items)
+        notice = Item("notice", "", "the window's budget is used up", _USED_UP)
+        is_full = self.room() < min(self.budgets.file_tokens, self.budgets.window_tokens // 10)
+        notice_fits = self.window.tokens_spent() + tokens(_USED_UP) <= self.budgets.window_tokens
+        if pack.left_out and not self.text and is_full and notice_fits and not pack.has(notice):
+            self.say(_USED_UP, [notice])
+
+    def say(self, text: str, items: Sequence[Item]) -> None:
+        """Add the text of these items to the reply, and charge it to the window."""
+        self.text += text
+        self.items += items
+        event = self.hook.event
+        self.window.spent[event] = self.window.spent.get(event, 0) + tokens(text)
+        for item in items:
+            self.note(item)
+
+    def note(self, item: Item) -> None:
+        """Record that the window holds an item."""
+        self.window.sent[item.key] = [self.hook.event, item.state]
+        if item.is_served:
+            self.window.relies_on[item.name] = self.candidates.basis(item.name)
+        else:
+            self.window.relies_on.pop(item.name, None)
+
+    def rules(self, paths: Sequence[str]) -> "list[Instruction]":
+        """Return the instruction files that apply to the paths, except those that the host loads itself."""
+        if not self.hook.takes_rules:
+            return []
+        from stilltrue import instructions
+
+        host, cwd = self.hook.host, self._relative(self.hook.cwd) or ""
+        found = instructions.applying(self.workspace.checkout, [*paths, cwd], host, cwd)
+        return [each for each in found if host not in each.loaded_by]
+
+    def relative_files(self, paths: Iterable[str]) -> list[str]:
+        """Return the paths as the repository names them, without folders and without what is outside it."""
+        relative = [self._relative(path) for path in paths if not os.path.isdir(path)]
+        return [path for path in relative if path is not None]
+
+    def _relative(self, path: str) -> str | None:
+        checkout = self.workspace.checkout
+        with suppress(InputError, ValueError):
+            return checkout.relative(path, checkout.root)
+        return None
