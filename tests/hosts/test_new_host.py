@@ -49,7 +49,7 @@ def run(package, repo):
         command = [sys.executable, "-m", "stilltrue", *args]
         env = {**os.environ, "PYTHONPATH": str(package), **variables}
         return subprocess.run(
-            command, cwd=repo.path, env=env, input=stdin, capture_output=True, text=True
+            command, cwd=repo.path, env=env, input=stdin, capture_output=True, text=True, check=False
         ).stdout
 
     return run

@@ -1,13 +1,13 @@
-"""What a shell command touches and runs. This is a guess that picks memories, and decides nothing else."""
+"""Guesses what a shell command touches and runs, to pick memories and lessons. It decides nothing else."""
 
 import os
-import re
-import shlex
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from stilltrue.hosts.patches import patched_files
+if TYPE_CHECKING:
+    from stilltrue.shell import File
+    from stilltrue.shell.outline import Step
 
 MAX_CHARACTERS = 4000
 MAX_FILES = 12
@@ -17,22 +17,17 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_WRAPPERS = _names(
-    "! { command do elif else env exec if nice nohup npx bunx sudo then time timeout uvx xargs"
-)
-_RUNNERS = _names("uv:run poetry:run pipenv:run pdm:run hatch:run bundle:exec pnpm:exec pnpm:dlx npm:exec")
-_SHELLS = _names("bash dash sh zsh")
-_INTERPRETERS = _SHELLS | _names("python python3 node ruby perl php")
+_INTERPRETERS = _names("bash dash sh zsh python python3 node ruby perl php")
 _SEARCHES = _names("ag ack egrep fgrep grep rg")
 _PATTERN_FIRST = _SEARCHES | _names("awk jq sed")
-_WRITERS = _names("cp mv rm tee truncate unlink")
-_BLIND = _names("[ cd chmod du echo export find ls mkdir printf pwd stat test touch tree wc which")
+_SHOW_NO_CONTENT = _names("[ cd chmod du echo export find ls mkdir printf pwd stat test touch tree wc which")
+# These programs are too common to say anything about a session, so they bring no traps and teach no lessons.
 _EVERYDAY = (
     _PATTERN_FIRST
-    | _WRITERS
-    | _BLIND
+    | _SHOW_NO_CONTENT
     | _INTERPRETERS
-    | _names("} bat cat cut date diff done false fi for head less nl set sleep sort source tail tr true uniq")
+    | _names("bat cat cp cut date diff done false head less mv nl rm set sleep sort source tail tee tr true")
+    | _names("read truncate uniq unlink")
 )
 _EVERYDAY_GIT = _names("add blame branch diff grep log ls-files mv rev-parse rm show status")
 _WITH_SUBCOMMANDS = _names(
@@ -40,166 +35,140 @@ _WITH_SUBCOMMANDS = _names(
     "gradlew helm just kubectl make mix mvn npm pip pnpm poetry rails rake stilltrue swift task terraform "
     "uv yarn"
 )
-_SEPARATORS = frozenset("();|&\n`")
 _IN_NAMES = str.maketrans("", "", "-_.:")
 _VIEWERS = _names("cat cd echo head nl sed tail")
-_WITH_A_VALUE = _names("--with --from --package --project --python --group --extra -p -u")
 _NOT_SOURCE = (".log", ".out", ".txt", ".csv", ".tsv", ".json", ".jsonl", ".xml", ".lock", ".map", ".min.js")
-_HEREDOC = r"(?ms)(?<!<)<<-?[ \t]*+['\"]?(\w++)['\"]?([^\n]*+).*?(?:^[ \t]*+\1$|\Z)"
 _MAX_GLOBBED_LEVELS = 2
-_TROUBLE = "error|err!|exception|fail|fatal|panic|denied|refused|not found|cannot"
+_ERROR_WORDS = (
+    "error",
+    "err!",
+    "exception",
+    "fail",
+    "fatal",
+    "panic",
+    "denied",
+    "refused",
+    "not found",
+    "cannot",
+)
 
 
 class Command(NamedTuple):
+    """What a tool call reads, writes and runs. Paths are absolute."""
+
     read: tuple[str, ...] = ()
     written: tuple[str, ...] = ()
-    """Both are absolute. A written file may be gone."""
+    """A written file may have been deleted."""
     runs: tuple[tuple[str, ...], ...] = ()
-    """Each program that is not an everyday one, with its subcommand, such as `npm run build`."""
+    """These are the programs that are not everyday ones, with their subcommands, such as `npm run build`."""
     target: str = ""
-    """What the last of those is run on."""
+    """This is the last operand of the last run, as it was typed."""
     hides_status: bool = False
-    """Something follows that program, as `| tail` does."""
+    """Another command follows the last run, as `| tail` does, and gives its own exit status."""
     searches: bool = False
     only_looks: bool = False
     """It shows or searches files, and can have changed none."""
     only_shows_source: bool = False
     folder: str = ""
-    """Where it ends up, after any `cd`."""
+    """It ends in this folder, after any `cd`. The folder is empty if it is not known."""
 
 
 def parse(text: str, folder: str) -> Command:
+    """Return what a command line most likely does when it is run in `folder`."""
+    # Hooks for other tools import this module too, and do without the parser.
+    from stilltrue.shell.outline import Outline
+
+    outline = Outline(MAX_CHARACTERS)
+    last_folders = outline.read(text, folder) or (folder,)
+    writes = [file.path for file in outline.found.files if file.writes]
     read: list[str] = []
-    written = [os.path.join(folder, path) for path in patched_files(text)]
     runs: list[tuple[str, ...]] = []
     programs: list[str] = []
-    outer: list[str] = []
     target, last_run = "", 0
-    for words, inputs, outputs, after in _simple_commands(text):
-        program, operands = _program(words), [word for word in words[1:] if not word.startswith("-")]
-        if run := _run(program, words):
+    for step in outline.steps:
+        read += [file.path for file in step.files if file.path and _is_input(file)]
+        words = [arg.typed for arg in step.words if arg.typed or arg.value == ""]
+        if not words:
+            continue
+        program, operands = _base_name(words[0]), _operands(words)
+        if run := _run_name(program, words):
             runs.append(run)
-            target, last_run = (
-                "".join(w for w in operands[-1:] if w not in run).partition("::")[0],
-                len(programs),
-            )
+            last_run = len(programs)
+            target = operands[-1].partition("::")[0] if operands and operands[-1] not in run else ""
         if program == "git" and operands[:1] in (["mv"], ["rm"], ["grep"]):
-            program, operands = operands[0], operands[1:]
-        programs += filter(None, [program])
-        reads, writes = _operand_files(program, words, operands, folder)
-        read += (*_files(inputs, folder), *reads)
-        written += (*(os.path.join(folder, name) for name in outputs), *writes)
-        folder = os.path.join(folder, *operands[:1]) if program == "cd" else folder
-        for mark in after:
-            if mark == "(":
-                outer.append(folder)
-            elif mark == ")" and outer:
-                folder = outer.pop()
+            program = operands[0]
+        programs.append(program)
+        read += _operands_read(program, step)
     is_source = all("." in os.path.basename(path) and not path.endswith(_NOT_SOURCE) for path in read)
     return Command(
-        tuple(read[:MAX_FILES]),
-        tuple(written[:MAX_FILES]),
-        tuple(runs),
-        target,
-        last_run < len(programs) - 1,
-        not _SEARCHES.isdisjoint(programs),
-        not written and (_VIEWERS | _SEARCHES | {"ls", "wc"}).issuperset(programs),
-        bool(read) and is_source and _VIEWERS.issuperset(programs),
-        folder,
+        read=tuple(read[:MAX_FILES]),
+        written=tuple(dict.fromkeys(path for path in writes if path))[:MAX_FILES],
+        runs=tuple(runs),
+        target=target,
+        hides_status=last_run < len(programs) - 1,
+        searches=not _SEARCHES.isdisjoint(programs),
+        only_looks=not writes and (_VIEWERS | _SEARCHES | {"ls", "wc"}).issuperset(programs),
+        only_shows_source=bool(read) and is_source and _VIEWERS.issuperset(programs),
+        folder=last_folders[0] or "",
     )
 
 
-def _operand_files(
-    program: str, words: list[str], operands: list[str], folder: str
-) -> tuple[list[str], list[str]]:
-    """Those that are read, and those that are written."""
+def _is_input(file: "File") -> bool:
+    return file.redirect and not file.writes and os.path.isfile(file.path or "")
+
+
+def _operands_read(program: str, step: "Step") -> list[str]:
+    """Return the existing files that a command names and does not write, if it may show them."""
+    from stilltrue.shell.walk import family_of
+
+    words = [arg.typed if arg.value is None else arg.value for arg in step.words]
+    if program in _SHOW_NO_CONTENT or family_of(program) == "writers" or words[:2] == ["git", "add"]:
+        return []
+    names = _operands(words)
+    if program == "grep" and _base_name(words[0]) == "git":
+        names = names[1:]
     if program in _PATTERN_FIRST and not {"-e", "-f"}.intersection(words):
-        operands = operands[1:]
-    if program in _WRITERS:
-        return [], [os.path.join(folder, name) for name in (operands[-1:] if program == "cp" else operands)]
-    if program in ("sed", "perl") and any(re.match(r"-[a-zA-Z]*i|--in-place", word) for word in words):
-        return [], list(_files(operands, folder))
-    if program in _BLIND or words[:2] == ["git", "add"]:
-        return [], []
+        names = names[1:]
     if words[:2] == ["git", "show"]:
-        operands = [name.rpartition(":")[2] for name in operands]
-    return list(_files([*(word for word in words[:1] if "/" in word), *operands], folder)), []
+        names = [name.rpartition(":")[2] for name in names]
+    if "/" in words[0]:
+        names.insert(0, words[0])
+    written = {file.path for file in step.files if file.writes}
+    return [
+        path for path in _existing_files(names, step.folder or "") if os.path.normpath(path) not in written
+    ]
+
+
+def _operands(words: list[str]) -> list[str]:
+    return [word for word in words[1:] if not word.startswith("-")]
+
+
+def _base_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _is_file(path: str) -> bool:
+    """Return whether this file exists. A path is relative only where its folder is not known."""
+    return os.path.isabs(path) and os.path.isfile(path)
 
 
 def files_found(output: str, folder: str, most: int = 3) -> list[str]:
-    """The files that a search's output shows, unless they are too many to have been looked at."""
+    """Return the files that a search's output shows, unless they are too many to have been looked at."""
     lines = output[: 10 * MAX_CHARACTERS].split("\n")
     names = {line.removeprefix("File: ").partition(":")[0] for line in lines}
-    found = [path for name in sorted(names)[:200] if os.path.isfile(path := os.path.join(folder, name))]
+    found = [path for name in sorted(names)[:200] if _is_file(path := os.path.join(folder, name))]
     return found if len(found) <= most else []
 
 
-def _simple_commands(text: str, depth: int = 0) -> Iterator[tuple[list[str], list[str], list[str], str]]:
-    """The words of each command without its wrappers, the files of its redirects, and what ends it."""
-    words: list[str] = []
-    inputs: list[str] = []
-    outputs: list[str] = []
-    target: list[str] = words
-    for token in (*_tokens(text), ";"):
-        if token and _SEPARATORS.issuperset(token):
-            bare = _unwrapped(words)
-            if _program(bare) in _SHELLS and len(bare) > 2 and re.fullmatch(r"-\w*c", bare[1]) and depth < 2:
-                yield from _simple_commands(bare[2], depth + 1)
-            yield bare, inputs, outputs, token
-            words, inputs, outputs = [], [], []
-            target = words
-        elif token and not token.strip("<>&|"):
-            if words and words[-1].isdigit():
-                words.pop()
-            target = inputs if token == "<" else outputs if token[-1] in ">|" else []
-        else:
-            target.append(token)
-            target = words
-
-
-def _tokens(text: str) -> Iterator[str]:
-    if "<<" in text and "\n" in text:
-        text = re.sub(_HEREDOC, r"\2", text)
-    if "#" in text:
-        text = re.sub(r"(?m)^[ \t]*#.*", "", text)
-    lexer = shlex.shlex(
-        text[:MAX_CHARACTERS].replace("\\\n", " "), posix=True, punctuation_chars="();<>|&\n`"
-    )
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        yield from lexer
-    except ValueError:
-        return
-
-
-def _unwrapped(words: list[str]) -> list[str]:
-    at, wrapped = 0, False
-    while at < len(words):
-        word = words[at]
-        if word.startswith("#"):
-            return []
-        if ":".join(words[at : at + 2]) in _RUNNERS or (wrapped and word in _WITH_A_VALUE):
-            at += 1
-        elif _program(words[at:]).startswith("python") and words[at + 1 : at + 2] == ["-m"]:
-            return words[at + 2 :]
-        elif not (word in _WRAPPERS or "=" in word or (wrapped and word[:1] in "-0123456789")):
-            break
-        at, wrapped = at + 1, True
-    return words[at:]
-
-
-def _program(words: list[str]) -> str:
-    return words[0].rpartition("/")[2] if words else ""
-
-
-def _run(program: str, words: list[str]) -> tuple[str, ...]:
+def _run_name(program: str, words: list[str]) -> tuple[str, ...]:
+    """Return a program and its subcommand as they name a run, or nothing for an everyday command."""
     operands = [
         word
         for before, word in pairwise(words)
         if not word.startswith("-") and before not in ("-C", "-c", "-e", "-f") and "=" not in word
     ]
     if program in _INTERPRETERS and operands:
-        program, operands = _program(operands), operands[1:]
+        program, operands = _base_name(operands[0]), operands[1:]
     run = [program]
     if program in _WITH_SUBCOMMANDS:
         run += operands[: 2 if operands[:1] in (["run"], ["compose"]) else 1]
@@ -210,32 +179,33 @@ def _run(program: str, words: list[str]) -> tuple[str, ...]:
     return tuple(plain) if plain[:1] == [program] else ()
 
 
-def _files(names: list[str], folder: str) -> Iterator[str]:
+def _existing_files(names: list[str], folder: str) -> Iterator[str]:
+    """Yield the files that these names give. A quoted glob counts, since programs such as git expand it."""
     for name in names[: 4 * MAX_FILES]:
-        before, _, rest = name.partition("{")
-        choices, closed, after = rest.partition("}")
-        if closed and "," in choices and "{" not in choices + after:
-            yield from _files([before + choice + after for choice in choices.split(",")], folder)
-        path = os.path.join(folder, name.partition("::")[0].removeprefix("$PWD/"))
-        if os.path.isfile(path):
+        path = os.path.join(folder, name.partition("::")[0])
+        if _is_file(path):
             yield path
-        elif _is_quick_glob(name, folder):
+        elif os.path.isabs(path) and _is_quick_glob(name, folder):
             import glob
 
             found = glob.glob(name, root_dir=folder)
-            yield from (os.path.join(folder, each) for each in sorted(found) if len(found) <= MAX_FILES)
+            if len(found) <= MAX_FILES:
+                yield from (os.path.join(folder, each) for each in sorted(found))
 
 
 def _is_quick_glob(name: str, folder: str) -> bool:
-    levels = sum(any(mark in part for mark in "*?[") for part in name.split("/"))
+    levels = len([part for part in name.split("/") if any(mark in part for mark in "*?[")])
     return (
         "*" in name and "**" not in name and levels <= _MAX_GLOBBED_LEVELS and (folder + name).isprintable()
     )
 
 
 def errors(output: str, failed: bool | None) -> list[str]:
-    """The lines that report an error, last first. A pipe can hide a failure, so none is needed."""
+    """Return the lines that report an error, last first. A pipe can hide a failure, so `failed` is not
+    needed.
+    """
     lines = f"{output[:MAX_CHARACTERS]}\n{output[MAX_CHARACTERS:][-MAX_CHARACTERS:]}".split("\n")
     lines = [line.strip()[:300] for line in reversed(lines) if line.strip()]
-    reports = [line for line in lines if any(word in line.lower() for word in _TROUBLE.split("|"))]
-    return list(dict.fromkeys([*reports[:4], *lines[: 3 * bool(failed)]]))
+    reports = [line for line in lines if any(word in line.lower() for word in _ERROR_WORDS)]
+    last_lines = lines[:3] if failed else []
+    return list(dict.fromkeys([*reports[:4], *last_lines]))

@@ -1,12 +1,14 @@
-"""What a shell command would do, and whether a rule covers it.
+"""Reads shell commands: what one would do, and whether a rule covers it. Nothing here runs a command.
 
-A hook imports this on every tool call. So the parser is our own, no regular expression is compiled on the
-common path, and whatever an ordinary command does not need is imported where it is used.
+`parser` builds a syntax tree, and `walk` follows it with the help of `expansion` and `programs`. The gate
+takes every possible effect from that, and hooks take the likely course of the command from `outline`.
+
+A hook imports this for every shell call. So no regular expression is compiled on the common path, and what is
+known about a program is loaded only when that program is met.
 """
 
-from stilltrue.shell.calls import is_followed
 from stilltrue.shell.records import Effects, File, Run
 from stilltrue.shell.rules import allows, check_rule, match
-from stilltrue.shell.walk import effects
+from stilltrue.shell.walk import effects, is_followed
 
 __all__ = ["Effects", "File", "Run", "allows", "check_rule", "effects", "is_followed", "match"]

@@ -1,6 +1,6 @@
-"""Reading a program's options as getopt does.
+"""Reads a program's options as getopt does.
 
-A spelling lists a program's options, such as `r|R|recursive t|target-directory= i|in-place?`. The first name
+A spec lists a program's options, such as `r|R|recursive t|target-directory= i|in-place?`. The first name
 stands for the others, `=` marks one that takes a value, and `?` one whose value must be attached. A word
 after a single dash is listed with that dash, as in `-pl|projects=`.
 """
@@ -11,16 +11,18 @@ from stilltrue.shell.records import Arg
 
 
 class Options:
-    def __init__(self, spelling: str, args: Sequence[Arg], stop_at_operand: bool = False) -> None:
+    """A program's arguments, divided into options and operands."""
+
+    def __init__(self, spec: str, args: Sequence[Arg], stop_at_operand: bool = False) -> None:
         self.given: list[tuple[str, Arg | None]] = []
         self.operands: list[Arg] = []
-        self.unlisted: list[str] = []
+        self.unlisted: list[str] = []  # options that the spec does not have
         self.perhaps_values: set[int] = set()  # operands that follow an unlisted option
         self.dashes: int | None = None  # how many operands come before `--`
-        self.open = False  # an unknown argument may hold more options
+        self.may_hide_options = False  # an argument that is not known may hold more of them
         self._names = {
             name: (entry.rstrip("=?").partition("|")[0], entry[-1])
-            for entry in spelling.split()
+            for entry in spec.split()
             for name in entry.rstrip("=?").split("|")
         }
         self._rest = list(reversed(args))
@@ -35,7 +37,7 @@ class Options:
     def _read(self, stop_at_operand: bool) -> None:
         while self._rest:
             arg = self._rest.pop()
-            text = arg.start if arg.value is None else arg.value
+            text = arg.known_text
             if arg.value == "--":
                 self.dashes = len(self.operands)
                 break
@@ -44,11 +46,11 @@ class Options:
             elif text.startswith("-") and not text.startswith("--") and len(text) > 1:
                 self._short(arg, text)
             else:
-                self.open |= arg.may_be_option
+                self.may_hide_options |= arg.may_be_option
                 self.operands.append(arg)
                 if stop_at_operand:
                     break
-            self.open |= arg.splits or arg.pattern.startswith("-")
+            self.may_hide_options |= arg.splits or arg.pattern.startswith("-")
         self.operands += reversed(self._rest)
 
     def _long(self, arg: Arg, text: str) -> None:
@@ -78,10 +80,10 @@ class Options:
             if kind in "=?" and not is_last:
                 self.given.append((canonical, arg.after(end)))
                 # An attached value that turns out empty makes the option take the next argument.
-                self.open |= arg.value is None and end == len(text)
+                self.may_hide_options |= arg.value is None and end == len(text)
                 return
             self.given.append((canonical, self._next() if kind == "=" else None))
-        self.open |= arg.value is None
+        self.may_hide_options |= arg.value is None
 
     def _unlisted(self, name: str, value: Arg | None, may_take_next: bool) -> None:
         self.given.append((name, value))
@@ -92,5 +94,5 @@ class Options:
     def _next(self) -> Arg | None:
         if not self._rest:
             return None
-        self.open |= self._rest[-1].splits
+        self.may_hide_options |= self._rest[-1].splits
         return self._rest.pop()

@@ -1,39 +1,56 @@
-"""What reading a command yields, and how that is gathered."""
+"""The effects of a shell command (its runs, files and URLs), and the collector that gathers them."""
 
 import os
-from typing import NamedTuple
 
 # The folders that the shell may be in. None is one that cannot be known.
 Folders = tuple[str | None, ...]
 
-MAX_FOLDERS = 16
+_MAX_FOLDERS = 16
 MAX_WORK = 600_000  # in characters read; a command, an argument or a file counts as several
 _MAX_PATH = 4096
+_MAX_GLOB_ENTRIES = 5000
+_MAX_GLOB_LENGTH = 512
 _STREAMS = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/zero", "/dev/urandom")
-SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
-GAP = "${unknown}"
+_SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
+GAP = "${unknown}"  # stands for a part of an argument that is not known
 
 
-class Arg:
-    """An argument, with as much as is known of it. It is no NamedTuple, as making one costs a hook time."""
+class _Record:
+    """Compares and prints by its attributes. It is hand-written, as each NamedTuple slows a hook's start."""
+
+    def _key(self) -> tuple[object, ...]:
+        return tuple(vars(self).values())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}{self._key()}"
+
+
+class Arg(_Record):
+    """An argument, with as much as is known of it before the command runs."""
 
     def __init__(
         self, value: str | None, start: str = "", splits: bool = False, pattern: str = "", sketch: str = ""
     ) -> None:
-        self.value = value
+        self.value = value  # None if it is known only when the command runs
         self.start = start  # how an unknown value begins
         self.splits = splits  # it may become any number of arguments
         self.pattern = pattern  # the glob, with quoted characters escaped
         self.sketch = sketch  # an unknown value, with GAP for each part that is not known
+        self.typed = value or ""  # the word that it came from, before expansion; no part of its identity
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Arg) and vars(self) == vars(other)
+    def _key(self) -> tuple[object, ...]:
+        return self.value, self.start, self.splits, self.pattern, self.sketch
 
-    def __hash__(self) -> int:
-        return hash((self.value, self.sketch))
-
-    def __repr__(self) -> str:
-        return f"Arg({self.sketch if self.value is None else self.value!r})"
+    @property
+    def known_text(self) -> str:
+        """The value, or as much of its beginning as is known."""
+        return self.start if self.value is None else self.value
 
     @property
     def may_be_option(self) -> bool:
@@ -43,7 +60,7 @@ class Arg:
         return self.pattern.startswith("-")
 
     def after(self, length: int) -> "Arg":
-        """The rest, such as the value in `--name=value`."""
+        """Return what follows the first `length` characters, such as the value in `--name=value`."""
         if self.value is None:
             return Arg(None, self.start[length:], self.splits)
         return Arg(self.value[length:])
@@ -53,71 +70,100 @@ ANYTHING = Arg(None, splits=True)
 PIPE = Arg(None, "/dev/fd/")  # a process substitution
 
 
-class Run(NamedTuple):
+class Run(_Record):
     """A simple command. Where it may run in several folders, there is one Run for each."""
 
-    program: str
-    args: tuple[str | None, ...]
-    folder: str | None
-    text: str
-    needs_rule: bool
-    doubt: str  # why no rule may allow it
-    path: str = ""  # the program as typed, if that has a slash
-    details: tuple[Arg, ...] = ()
+    def __init__(
+        self,
+        program: str,
+        args: tuple[str | None, ...],
+        folder: str | None,
+        text: str,
+        needs_rule: bool,
+        doubt: str,
+        path: str = "",
+        details: tuple[Arg, ...] = (),
+    ) -> None:
+        self.program = program
+        self.args = args
+        self.folder = folder
+        self.text = text
+        self.needs_rule = needs_rule
+        self.doubt = doubt  # why no rule may allow it
+        self.path = path  # the program as typed, if that has a slash
+        self.details = details  # all that is known of each argument
 
 
-class File(NamedTuple):
-    path: str | None
-    writes: bool
-    redirect: bool
-    whole_tree: bool
+class File(_Record):
+    """A file that a command reads or writes. Its path is absolute, or None if it is not known."""
+
+    def __init__(self, path: str | None, writes: bool, redirect: bool, whole_tree: bool) -> None:
+        self.path = path
+        self.writes = writes
+        self.redirect = redirect
+        self.whole_tree = whole_tree
 
 
-class Effects(NamedTuple):
-    runs: tuple[Run, ...]
-    files: tuple[File, ...]
-    urls: tuple[str | None, ...]
-    unknown: tuple[str, ...]
+class Effects(_Record):
+    """All that a command may do. `unknown` says what in it was not understood."""
+
+    def __init__(
+        self,
+        runs: tuple[Run, ...],
+        files: tuple[File, ...],
+        urls: tuple[str | None, ...],
+        unknown: tuple[str, ...],
+    ) -> None:
+        self.runs = runs
+        self.files = files
+        self.urls = urls
+        self.unknown = unknown
 
 
 def path_doubt(path: str) -> str:
-    """The doubt about a program that is given by this path, if any."""
-    if "/" not in path or path.rpartition("/")[0] in SYSTEM_FOLDERS:
+    """Return why no rule may allow a program that is given by this path, or an empty string."""
+    if "/" not in path or path.rpartition("/")[0] in _SYSTEM_FOLDERS:
         return ""
     return f"{path} is outside the system's program folders"
 
 
-class Exhausted(Exception):
+class TooMuchWork(Exception):
     """The command takes more work to read than a hook can spend."""
 
 
-def either(*groups: Folders) -> Folders:
+def union(*groups: Folders) -> Folders:
+    """Return the folders of all the groups, in order. Past the limit, None stands for the rest."""
     folders = tuple(dict.fromkeys(folder for group in groups for folder in group))
-    return folders if len(folders) <= MAX_FOLDERS else (*folders[: MAX_FOLDERS - 1], None)
+    return folders if len(folders) <= _MAX_FOLDERS else (*folders[: _MAX_FOLDERS - 1], None)
 
 
 class Findings:
-    """What has been found in a command so far, and how much work has gone into it."""
+    """Collects the effects found in a command so far, and limits the work that goes into finding them."""
 
     def __init__(self) -> None:
-        self.runs: dict[Run, None] = {}
-        self.files: dict[File, None] = {}
-        self.urls: dict[str | None, None] = {}
-        self.unknown: dict[str, None] = {}
+        self.runs: list[Run] = []
+        self.files: list[File] = []
+        self.urls: list[str | None] = []
+        self.unknown: list[str] = []
         self._work = 0
 
-    def effects(self) -> Effects:
-        return Effects(tuple(self.runs), tuple(self.files), tuple(self.urls), tuple(self.unknown))
+    def without_repeats(self) -> Effects:
+        return Effects(
+            runs=tuple(dict.fromkeys(self.runs)),
+            files=tuple(dict.fromkeys(self.files)),
+            urls=tuple(dict.fromkeys(self.urls)),
+            unknown=tuple(dict.fromkeys(self.unknown)),
+        )
 
     def spend(self, work: int) -> None:
         self._work += work
         if self._work > MAX_WORK:
-            raise Exhausted
+            raise TooMuchWork
 
     def not_understood(self, what: str) -> None:
-        self.unknown[what] = None
+        self.unknown.append(what)
 
-    def file(
+    def add_file(
         self, arg: Arg, folders: Folders, writes: bool, redirect: bool = False, tree: bool = False
     ) -> None:
         if arg is PIPE or arg.value in ("", "/dev/fd/0", "/dev/fd/1", "/dev/fd/2", *_STREAMS):
@@ -125,23 +171,54 @@ class Findings:
         for path in self.paths(arg, folders):
             if path and path.startswith(("/dev/tcp/", "/dev/udp/")):
                 self.not_understood(f"{path} opens a network connection")
-            self.files[File(path, writes, redirect, tree)] = None
+            self.files.append(File(path, writes=writes, redirect=redirect, whole_tree=tree))
 
     def paths(self, arg: Arg, folders: Folders) -> list[str | None]:
-        """Every absolute path that an argument may name."""
+        """Return every absolute path that an argument may name. None stands for one that is not known."""
         paths: list[str | None] = []
-        for folder in ("/",) if (arg.value or "").startswith("/") else folders:
+        if (arg.value or "").startswith("/"):
+            folders = ("/",)
+        for folder in folders:
             self.spend(20)
             if arg.value is None or folder is None:
                 paths.append(None)
                 continue
             names: list[str | None] = [arg.value]
             if arg.pattern:
-                from stilltrue.shell.globbing import matches
-
-                names = matches(arg.pattern, folder, self) or names
+                names = self.glob(arg.pattern, folder) or names
             paths += [None if name is None else _absolute(folder, name) for name in names]
         return paths
+
+    def glob(self, pattern: str, folder: str) -> list[str | None]:
+        """Return the names on disk that a glob matches. None stands for any that were not worked out."""
+        from fnmatch import fnmatchcase
+
+        if "[:" in pattern or "[=" in pattern or "[." in pattern or len(pattern) > _MAX_GLOB_LENGTH:
+            return [None]
+        names, seen = ["/" if pattern.startswith("/") else ""], 0
+        for piece in filter(None, pattern.replace("[^", "[!").split("/")):
+            found = []
+            for name in names:
+                if not any(char in piece for char in "*?["):
+                    found.append(os.path.join(name, piece))
+                    continue
+                entries = _list_folder(os.path.join(folder, name))
+                seen += len(entries) + 1
+                self.spend(50 + len(entries))
+                if seen > _MAX_GLOB_ENTRIES:
+                    return [None]
+                visible = (entry for entry in entries if entry[0] != "." or piece[0] == ".")
+                found += [os.path.join(name, entry) for entry in visible if fnmatchcase(entry, piece)]
+            names = found
+        return [name for name in names if os.path.lexists(os.path.join(folder, name))]
+
+
+def _list_folder(folder: str) -> list[str]:
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entry.name for _, entry in zip(range(_MAX_GLOB_ENTRIES), entries, strict=False))
+    except (OSError, ValueError):
+        return []
 
 
 def _absolute(folder: str, name: str) -> str | None:
@@ -159,5 +236,5 @@ def _absolute(folder: str, name: str) -> str | None:
 
 
 def _is_relative_to_process(path: str) -> bool:
-    """These mean something else to the command than to the process that judges it."""
+    """Return whether the path means one thing to the command and another to this process."""
     return os.path.normpath(path).lstrip("/").startswith(("proc/self/", "proc/thread-self/", "dev/fd/"))

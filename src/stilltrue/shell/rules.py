@@ -1,21 +1,28 @@
-"""Whether a rule, such as `git push --force`, covers a run."""
+"""Decides whether a rule, such as `git push --force`, covers a run, whatever the order and spelling of
+options.
+"""
 
 import os
 from collections.abc import Iterator
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from stilltrue.errors import InputError
+from stilltrue.shell.expansion import expand
 from stilltrue.shell.parser import Parser
 from stilltrue.shell.records import ANYTHING, Arg, Run, path_doubt
-from stilltrue.shell.words import arguments
+
+# A hook loads the option reader and its tables only once a rule's arguments have to be compared.
+if TYPE_CHECKING:
+    from stilltrue.shell.options import Options
 
 Match = Literal["yes", "maybe", "no"]
 
 
 def check_rule(rule: str) -> None:
-    words = _words(rule)
-    if slip := next(_slips(rule), ""):
-        raise InputError(f"The shell rule {rule!r} {slip}.")
+    """Raise InputError unless the rule is one simple command of literal words."""
+    words = _rule_words(rule)
+    if mistake := next(_typing_mistakes(rule), ""):
+        raise InputError(f"The shell rule {rule!r} {mistake}.")
     if any(word.pattern and word.pattern != "/*" for word in words):
         raise InputError(
             f"The shell rule {rule!r} has a wildcard, which would match only itself. "
@@ -23,8 +30,8 @@ def check_rule(rule: str) -> None:
         )
 
 
-def _slips(rule: str) -> Iterator[str]:
-    """Each would leave a rule that loads, and matches nothing."""
+def _typing_mistakes(rule: str) -> Iterator[str]:
+    """Describe each mistake that would leave a rule that loads but matches nothing."""
     if rule.startswith("-"):
         yield "starts with a dash; begin with a program, and put a space after a list's dash"
     if any(char.isspace() and not char.isascii() for char in rule):
@@ -37,20 +44,18 @@ def _slips(rule: str) -> Iterator[str]:
 
 
 def match(rule: str, run: Run) -> Match:
-    """For ask and deny rules. It is "maybe" where an argument that is not understood could decide."""
-    program, *wanted = _words(rule)
-    if _name(program.value or "") != _name(run.program):
+    """Match an ask or deny rule. It is "maybe" where an argument that is not understood could decide."""
+    program, *wanted = _rule_words(rule)
+    if _base_name(program.value or "") != _base_name(run.program):
         return "no"
     if not wanted:
         return "yes"
-    from stilltrue.shell.matching import compare
-
-    return compare(_name(run.program), wanted, _args(run))
+    return _compare(_base_name(run.program), wanted, _args(run))
 
 
 def allows(rule: str, run: Run) -> bool:
-    """For allow rules: the match is certain, and nothing puts the run in doubt."""
-    program, *wanted = _words(rule)
+    """Match an allow rule, which needs a certain match and nothing that puts the run in doubt."""
+    program, *wanted = _rule_words(rule)
     path = program.value or ""
     if path.rpartition("/")[2] != run.program:
         return False
@@ -65,13 +70,11 @@ def allows(rule: str, run: Run) -> bool:
         return False
     if tuple(arg.value for arg in wanted) == run.args[: len(wanted)]:
         return True
-    from stilltrue.shell.matching import is_certain
-
-    return is_certain(run.program, wanted, _args(run))
+    return _is_certain(run.program, wanted, _args(run))
 
 
-def _name(path: str) -> str:
-    """A program's base name. Case is dropped, since macOS runs `rm` for `RM`."""
+def _base_name(path: str) -> str:
+    """Return a program's base name in lower case, since macOS runs `rm` for `RM`."""
     return path.rpartition("/")[2].lower()
 
 
@@ -81,7 +84,7 @@ def _args(run: Run) -> list[Arg]:
     return [ANYTHING if value is None else Arg(value) for value in run.args]
 
 
-def _words(rule: str) -> list[Arg]:
+def _rule_words(rule: str) -> list[Arg]:
     plain = rule.replace(" ", "").replace("-", "").replace("_", "").isalnum()
     if plain:
         return [Arg(word) for word in rule.split()]
@@ -89,7 +92,7 @@ def _words(rule: str) -> list[Arg]:
     commands = parser.script().children
     if len(commands) == 1 and not parser.problems and commands[0].text == rule.strip():
         command = commands[0]
-        expanded = [arguments(word) for word in command.words]
+        expanded = [expand(word, {}) for word in command.words]
         words = [args[0] for args in expanded if len(args) == 1 and args[0].value is not None]
         is_simple = command.kind == "simple" and not command.assignments and not command.redirects
         if is_simple and words and len(words) == len(expanded) and words[0].value and not words[0].pattern:
@@ -98,3 +101,155 @@ def _words(rule: str) -> list[Arg]:
         f"The shell rule {rule!r} is not one simple command of literal words. "
         "Give a program and its arguments, such as `git push --force`, with one rule for each command."
     )
+
+
+def _compare(program: str, wanted: list[Arg], args: list[Arg]) -> Match:
+    """Return whether a run's arguments hold those that an ask or deny rule wants."""
+    from stilltrue.shell.option_tables import WITH_GOALS
+
+    rule, run = _read_options(program, wanted, widen=False), _read_options(program, args, widen=True)
+    if rule.unlisted and not rule.operands and run.operands and run.operands[0].value:
+        # In a rule such as `git --no-verify`, the option is spelled as the run's subcommand spells it.
+        under_command = _read_options(program, [run.operands[0], *wanted], widen=False)
+        rule = rule if under_command.unlisted else under_command
+    verdicts = [_has_option(run, name, value) for name, value in rule.given]
+    if program in WITH_GOALS:
+        verdicts += (_has_goal(goal, run) for goal in rule.operands)
+    else:
+        verdicts.append(_starts_with(rule.operands, run))
+    if "no" in verdicts:
+        return "no"
+    return "maybe" if "maybe" in verdicts else "yes"
+
+
+def _is_certain(program: str, wanted: list[Arg], args: list[Arg]) -> bool:
+    """Return whether a run's arguments certainly hold those that an allow rule wants."""
+    rule, run = _read_options(program, wanted, widen=False), _read_options(program, args, widen=False)
+    count = len(rule.operands)
+    if [arg.value for arg in rule.operands] != [arg.value for arg in run.operands[:count]]:
+        return False
+    if count and not _reaches_operands(program, rule, run, args):
+        return False
+    # An unlisted option has no other spelling, and its letter may be part of another option's value.
+    typed = [arg.value for arg in args]
+    if rule.unlisted and not all(arg.value in typed for arg in wanted):
+        return False
+    given = [(name, value and value.value) for name, value in run.given]
+    return all((name, value and value.value) in given for name, value in rule.given)
+
+
+def _reaches_operands(program: str, rule: "Options", run: "Options", args: list[Arg]) -> bool:
+    """Return whether nothing before the rule's last operand could change how the program reads it."""
+    from stilltrue.shell import option_tables
+
+    count = len(rule.operands)
+    if rule.perhaps_values or any(index < count for index in run.perhaps_values):
+        return False
+    last = next((index for index, arg in enumerate(args) if arg is run.operands[count - 1]), len(args))
+    if any(arg.splits or arg.pattern for arg in args[:last]):
+        return False
+    return bool(option_tables.spec_of(program, "")) or last == count - 1
+
+
+def _read_options(program: str, args: list[Arg], widen: bool) -> "Options":
+    """Read a program's arguments. `widen` adds the options that others imply, for ask and deny rules."""
+    from stilltrue.shell import option_tables
+    from stilltrue.shell.options import Options
+
+    if program in option_tables.WHOLE_WORD_OPTIONS:
+        args = [Arg("-" + arg.value) if arg.value and _is_single_dash(arg.value) else arg for arg in args]
+    head = Options(option_tables.spec_of(program, ""), args, stop_at_operand=True)
+    command = (head.operands[0].value or "") if head.operands else ""
+    if program == "git" and command:
+        options = Options(option_tables.GIT_COMMANDS.get(command, ""), head.operands[1:])
+        options.operands.insert(0, head.operands[0])
+        options.perhaps_values = {index + 1 for index in options.perhaps_values} | head.perhaps_values
+        options.given += [(f"git {name}", value) for name, value in head.given]
+        options.may_hide_options |= head.may_hide_options or bool(head.operands[0].pattern)
+    else:
+        options = Options(option_tables.spec_of(program, command), args)
+        if program == "git":
+            options.given = [(f"git {name}", value) for name, value in options.given]
+    aliases = option_tables.SUBCOMMAND_ALIASES.get(program, {})
+    if options.operands and (widen or not head.unlisted) and (alias := options.operands[0].value) in aliases:
+        options.operands[0] = Arg(aliases[alias])
+    if program == "git" and command == "branch":
+        options.given = [
+            (part, value)
+            for name, value in options.given
+            for part in option_tables.BRANCH_SHORTHANDS.get(name, (name,))
+        ]
+    if widen:
+        implied = option_tables.IMPLIED.get(f"{program} {command}", option_tables.IMPLIED.get(program, {}))
+        options.given += [(other, None) for name, other in implied.items() if options.has(name)]
+        if (program, command) == ("git", "push"):
+            _read_refspecs(options)
+    return options
+
+
+def _is_single_dash(text: str) -> bool:
+    return text.startswith("-") and text[1:2].isalpha()
+
+
+def _read_refspecs(options: "Options") -> None:
+    """Read the `+` of `git push origin +main` as --force, and the `:` of `:main` as --delete."""
+    for index, arg in enumerate(options.operands):
+        text = arg.known_text
+        if text.startswith("+"):
+            options.given.append(("f", None))
+            options.operands[index] = arg.after(1)
+        if text.lstrip("+").startswith(":"):
+            options.given.append(("d", None))
+        options.may_hide_options |= arg.may_be_option
+
+
+def _has_option(run: "Options", name: str, value: Arg | None) -> Match:
+    if value is None and run.has(name):
+        return "yes"
+    verdicts = [_same_value(value, given) for given in run.values(name)] if value else []
+    if "yes" in verdicts:
+        return "yes"
+    return "maybe" if run.may_hide_options or "maybe" in verdicts else "no"
+
+
+def _same_value(wanted: Arg, arg: Arg) -> Match:
+    text = wanted.value or ""
+    if arg.value is None:
+        return "maybe" if arg.splits or text.startswith(arg.start) else "no"
+    if arg.value == text or (arg.value and os.path.normpath(arg.value) == os.path.normpath(text)):
+        return "yes"
+    if arg.pattern:
+        from fnmatch import fnmatchcase
+
+        return "maybe" if "[" in arg.pattern or fnmatchcase(text, arg.pattern) else "no"
+    return "no"
+
+
+def _has_goal(goal: Arg, run: "Options") -> Match:
+    verdicts = {_same_value(goal, arg) for arg in run.operands}
+    if "yes" in verdicts:
+        return "yes"
+    return "maybe" if "maybe" in verdicts or _hides_operands(run) else "no"
+
+
+def _hides_operands(run: "Options") -> bool:
+    return any(value.splits for _, value in run.given if value)
+
+
+def _starts_with(wanted: list[Arg], run: "Options") -> Match:
+    """Return whether the wanted operands come first, where some of the run's may not be operands at all."""
+    first = run.operands[: len(wanted)]
+    if len(first) == len(wanted) and all(
+        _same_value(*pair) == "yes" for pair in zip(wanted, first, strict=True)
+    ):
+        return "yes"
+    reached = {0}  # how many of the wanted operands may have been met
+    for index, arg in enumerate(run.operands):
+        if arg.splits:
+            return "maybe" if reached else "no"
+        met = {count + 1 for count in reached if _same_value(wanted[count], arg) != "no"}
+        may_vanish = arg.may_be_option or index in run.perhaps_values
+        reached = met | reached if may_vanish else met
+        if len(wanted) in reached:
+            return "maybe"
+    return "maybe" if _hides_operands(run) else "no"

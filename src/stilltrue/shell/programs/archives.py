@@ -1,9 +1,9 @@
-"""Programs that pack, unpack and mirror trees of files."""
+"""Follows the programs that pack, unpack and mirror trees of files."""
 
-from stilltrue.shell.calls import Call
 from stilltrue.shell.options import Options
 from stilltrue.shell.programs.writers import copy_to
 from stilltrue.shell.records import Arg
+from stilltrue.shell.walk import Invocation
 
 _TAR = """x|extract|get c|create r|append u|update A|concatenate delete t|list f|file= C|directory=
     T|files-from= X|exclude-from= exclude= strip-components= P|absolute-names O|to-stdout remove-files
@@ -13,58 +13,58 @@ _RSYNC = """e|rsh= rsync-path= exclude= include= f|filter= exclude-from= files-f
     remove-source-files chmod= port= timeout="""
 
 
-def follow(call: Call) -> None:
-    programs = {"tar": _tar, "unzip": _unzip, "zip": _zip, "rsync": _mirror, "scp": _mirror}
+def follow(call: Invocation) -> None:
+    programs = {"tar": _tar, "unzip": _unzip, "zip": _zip, "rsync": _rsync_or_scp, "scp": _rsync_or_scp}
     programs.get(call.program, _gzip)(call)
 
 
-def _distrust(call: Call, options: Options, *names: str) -> None:
-    if options.has(*names):
-        call.distrust(f"an option makes {call.program} run another program")
-    elif options.open:
-        call.distrust(f"an unknown argument may be an option that makes {call.program} run another program")
-
-
-def _tar(call: Call) -> None:
+def _tar(call: Invocation) -> None:
     args = call.args
     if args and (letters := args[0].value or "").isalpha():  # the old form: `tar xfC archive folder`
-        rest, args = args[:0:-1], []
+        rest, args = args[1:], []
         for letter in letters:
-            args += [Arg("-" + letter), *([rest.pop()] if letter in "fCTXIF" and rest else [])]
-        args += rest[::-1]
+            args.append(Arg("-" + letter))
+            if letter in "fCTXIF" and rest:
+                args.append(rest.pop(0))
+        args += rest
     options = Options(_TAR, args)
-    _distrust(call, options, "I", "to-command", "checkpoint-action", "F", "rsh-command", "rmt-command")
+    call.distrust_options(options, "I", "to-command", "checkpoint-action", "F", "rsh-command", "rmt-command")
     archives = [arg for arg in options.values("f") if arg.value != "-"]
     moves = options.values("C")
-    places = [call.inside(*moves[:count]) for count in range(1, min(len(moves), 8) + 1)] or [call.folders]
+    places = [call.folders_after(*moves[:count]) for count in range(1, min(len(moves), 8) + 1)] or [
+        call.folders
+    ]
     if options.has("c", "r", "u", "A", "delete"):
         call.writes(*archives)
         for folders in places:
             for operand in options.operands:
-                call.found.file(operand, folders, writes=options.has("remove-files"), tree=True)
+                call.found.add_file(operand, folders, writes=options.has("remove-files"), tree=True)
         return
     call.reads(*archives)
     if options.has("x") and not options.has("O"):
         for folders in places:
             unknown = options.has("P") or len(moves) > 8
-            call.found.file(Arg(None if unknown else "."), folders, writes=True, tree=True)
+            call.found.add_file(Arg(None if unknown else "."), folders, writes=True, tree=True)
 
 
-def _unzip(call: Call) -> None:
+def _unzip(call: Invocation) -> None:
     options = Options("d= P=", call.args)
     call.reads(*options.operands[:1])
     if not options.has("l", "t", "p", "v", "Z"):
         call.writes(*(options.values("d") or [Arg(".")]), tree=True)
 
 
-def _zip(call: Call) -> None:
+def _zip(call: Invocation) -> None:
     options = Options("r|recurse-paths m|move T|test unzip-command= P|password= O|out=", call.args)
-    _distrust(call, options, "T", "unzip-command")
+    call.distrust_options(options, "T", "unzip-command")
     call.writes(*options.operands[:1], *options.values("O"))
-    (call.writes if options.has("m") else call.reads)(*options.operands[1:], tree=options.has("r"))
+    if options.has("m"):
+        call.writes(*options.operands[1:], tree=options.has("r"))
+    else:
+        call.reads(*options.operands[1:], tree=options.has("r"))
 
 
-def _gzip(call: Call) -> None:
+def _gzip(call: Invocation) -> None:
     options = Options("c|stdout l|list t|test d|decompress r|recursive S|suffix=", call.args)
     call.reads(*options.operands)
     if options.has("c", "l", "t"):
@@ -76,10 +76,13 @@ def _gzip(call: Call) -> None:
             call.writes(Arg(path and (path.removesuffix(".gz") if unpacks else path + ".gz")))
 
 
-def _mirror(call: Call) -> None:
-    is_rsync = call.program == "rsync"
-    options = Options(_RSYNC if is_rsync else "P= i= l= c= J= o= F= S= D=", call.args)
-    _distrust(call, options, *(("e", "rsync-path") if is_rsync else ("o", "F", "S", "D")))
+def _rsync_or_scp(call: Invocation) -> None:
+    if call.program == "rsync":
+        options = Options(_RSYNC, call.args)
+        call.distrust_options(options, "e", "rsync-path")
+    else:
+        options = Options("P= i= l= c= J= o= F= S= D=", call.args)
+        call.distrust_options(options, "o", "F", "S", "D")
     call.writes(*options.values("log-file"))
     sources = options.operands[:-1]
     local = [source for source in sources if not _is_remote(source)]

@@ -1,11 +1,11 @@
-"""Builtins that set variables or change how later commands are read."""
+"""Follows the builtins that set variables or change how later commands are read."""
 
-from stilltrue.shell.calls import Call
 from stilltrue.shell.options import Options
+from stilltrue.shell.parser import is_name
 from stilltrue.shell.records import Arg
-from stilltrue.shell.words import is_name
+from stilltrue.shell.walk import Invocation
 
-_SETTERS = {  # the spelling, and the option whose value names a variable
+_SETTERS = {  # the spec, and the option whose value names a variable
     "read": ("a= d= i= n= N= p= t= u=", "a"),
     "mapfile": ("d= n= O= s= u= C= c=", ""),
     "readarray": ("d= n= O= s= u= C= c=", ""),
@@ -17,17 +17,15 @@ _SETTERS = {  # the spelling, and the option whose value names a variable
 _PLAIN_SETTINGS = ("errexit", "nounset", "pipefail", "xtrace", "verbose", "noclobber", "nullglob", "failglob")
 
 
-def follow(call: Call) -> None:
+def follow(call: Invocation) -> None:
     match call.program:
         case "export" | "declare" | "typeset" | "local" | "readonly":
             _declare(call)
         case "test" | "[":
             _test(call)
         case "let":
-            from stilltrue.shell.variables import evaluate
-
             for arg in call.args:
-                evaluate(call.walk, "$1" if arg.value is None else arg.value)
+                call.walk.evaluate_arithmetic("$1" if arg.value is None else arg.value)
         case "alias":
             _alias(call)
         case "set" | "shopt":
@@ -40,19 +38,17 @@ def follow(call: Call) -> None:
             call.found.not_understood(f"{call.program} can run commands or change what a name means")
 
 
-def _assign(call: Call, name: str | None, value: str | None) -> None:
-    from stilltrue.shell.variables import assign
-
-    call.distrust(assign(call.walk, name or "", [value]))
+def _assign(call: Invocation, name: str | None, value: str | None) -> None:
+    call.distrust(call.walk.assign(name or "", [value]))
 
 
-def _declare(call: Call) -> None:
+def _declare(call: Invocation) -> None:
     options = Options("", call.args, stop_at_operand=True)
     if options.has("n", "i"):
         call.found.not_understood(f"{call.program} makes a variable whose value is evaluated")
     call.needs_rule = bool(options.given) or not options.operands
     for arg in options.operands:
-        name, equals, value = (arg.start if arg.value is None else arg.value).partition("=")
+        name, equals, value = arg.known_text.partition("=")
         if equals:
             _assign(call, name.removesuffix("+"), None if arg.value is None else value)
         else:
@@ -61,15 +57,15 @@ def _declare(call: Call) -> None:
             call.found.not_understood(f"{call.program} would expand a quoted array a second time")
 
 
-def _set_from_input(call: Call) -> None:
-    spelling, naming = _SETTERS[call.program]
-    options = Options(spelling, call.args, stop_at_operand=True)
-    names = options.values(naming)
+def _set_from_input(call: Invocation) -> None:
+    spec, naming_option = _SETTERS[call.program]
+    options = Options(spec, call.args, stop_at_operand=True)
+    names = options.values(naming_option)
     if call.program == "getopts":
         names += options.operands[1:2]
     elif call.program not in ("printf", "wait"):
         names += options.operands
-    elif call.program == "printf" and options.open and len(call.args) > 1:
+    elif call.program == "printf" and options.may_hide_options and len(call.args) > 1:
         names.append(Arg(None))
     if options.has("C"):
         call.found.not_understood(f"{call.program} -C runs a command")
@@ -77,39 +73,37 @@ def _set_from_input(call: Call) -> None:
         _assign(call, name.value, None)
 
 
-def _test(call: Call) -> None:
-    """`test -v 'a[…]'` evaluates the subscript, and expansions can supply both words."""
+def _test(call: Invocation) -> None:
+    """Check for `test -v 'a[…]'`, which evaluates the subscript. Expansions can supply both words."""
     call.needs_rule = False
-    asks = any(
+    may_evaluate = any(
         (option.value == "-v" and not is_name(operand.value or ""))
         or (option.value is None and (operand.value is None or "[" in operand.value))
         for option, operand in zip(call.args, call.args[1:], strict=False)
     )
-    if not asks and any(arg.splits for arg in call.args):
-        from stilltrue.shell.variables import expands_text
-
-        asks = expands_text(call.walk, call.text)
-    if asks:
+    if not may_evaluate and any(arg.splits for arg in call.args):
+        may_evaluate = call.walk.expands_text(call.text)
+    if may_evaluate:
         call.found.not_understood(
             f"`{call.program}` may be given -v with a subscript, which can run commands"
         )
 
 
-def _alias(call: Call) -> None:
+def _alias(call: Invocation) -> None:
     for arg in call.args:
         name, equals, text = (arg.value or "").partition("=")
         if arg.value is None:
             call.runs_script(Arg(None))
         elif equals:
             call.walk.aliases[name] = text
-            call.walk.doubt = call.walk.doubt or f"{name} is redefined as an alias"
+            call.walk.distrust(f"{name} is redefined as an alias")
 
 
-def _settings(call: Call) -> None:
+def _settings(call: Invocation) -> None:
     for arg in call.args:
         text = arg.value or "?"
         if text == "--":
             return
         is_plain = text[0] in "-+" and set(text[1:]) <= set("euxvoCEsq")
         if not is_plain and text not in _PLAIN_SETTINGS:
-            call.walk.doubt = call.walk.doubt or f"{call.program} changes how later commands are read"
+            call.walk.distrust(f"{call.program} changes how later commands are read")

@@ -1,14 +1,14 @@
-"""find, which can run commands and delete what it finds."""
+"""Follows find, which can run commands and delete what it finds."""
 
-from stilltrue.shell.calls import Call
-from stilltrue.shell.programs.wrappers import filled
+from stilltrue.shell.programs.wrappers import replace_marker
 from stilltrue.shell.records import Arg
+from stilltrue.shell.walk import Invocation
 
 _TAKE_A_VALUE = """-name -iname -path -ipath -wholename -regex -iregex -lname -type -maxdepth -mindepth -newer
     -mtime -mmin -atime -ctime -size -perm -user -group -printf -newermt -regextype"""
 
 
-def follow(call: Call) -> None:
+def follow(call: Invocation) -> None:
     rest, roots = call.args[::-1], []
     while rest and rest[-1].value in ("-H", "-L", "-P", "-E", "--"):
         rest.pop()
@@ -19,10 +19,10 @@ def follow(call: Call) -> None:
     while rest:
         arg = rest.pop()
         if arg.value in ("-exec", "-execdir", "-ok", "-okdir"):
-            words = _command(rest)
+            words = _take_command(rest)
             # An unknown word may be the `;` that ends the command, and make actions of the rest.
             hidden |= any(word.value is None for word in words[:-1])
-            _exec(call, words, roots, moves=arg.value.endswith("dir"))
+            _exec(call, words, roots, changes_folder=arg.value.endswith("dir"))
         elif arg.value == "-delete":
             call.writes(*roots, tree=True)
         elif arg.value in ("-fprint", "-fprint0", "-fprintf", "-fls") and rest:
@@ -35,7 +35,8 @@ def follow(call: Call) -> None:
         call.distrust("an unknown argument may make find run a command or delete files")
 
 
-def _command(rest: list[Arg]) -> list[Arg]:
+def _take_command(rest: list[Arg]) -> list[Arg]:
+    """Take the words of an -exec action from `rest`, which holds the remaining arguments in reverse."""
     words: list[Arg] = []
     while rest:
         arg = rest.pop()
@@ -45,8 +46,13 @@ def _command(rest: list[Arg]) -> list[Arg]:
     return words
 
 
-def _exec(call: Call, words: list[Arg], roots: list[Arg], moves: bool) -> None:
-    """What is found begins with a starting point, so it is never an option."""
-    start = "./" if moves else (roots[0].value or "")[:1] if not roots[0].pattern else ""
+def _exec(call: Invocation, words: list[Arg], roots: list[Arg], changes_folder: bool) -> None:
+    """Record the command of an -exec action. A found path begins with a root, so it is no option."""
+    if changes_folder:
+        start = "./"
+    elif roots[0].pattern:
+        start = ""
+    else:
+        start = (roots[0].value or "")[:1]
     call.stdin = None
-    call.runs(filled(words, "{}", start), (None,) if moves else call.folders)
+    call.runs(replace_marker(words, "{}", start), (None,) if changes_folder else call.folders)

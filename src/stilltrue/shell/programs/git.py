@@ -1,11 +1,11 @@
-"""git: the options that make it run other programs, and the files that it is told to change."""
+"""Follows git: the options that make it run other programs, and the files that it is told to change."""
 
 import os
 
-from stilltrue.shell.calls import Call
+from stilltrue.shell.option_tables import GIT, GIT_COMMANDS
 from stilltrue.shell.options import Options
 from stilltrue.shell.records import Arg
-from stilltrue.shell.spellings import GIT, GIT_COMMANDS
+from stilltrue.shell.walk import Invocation
 
 _PLAIN_SETTINGS = ("user.name", "user.email", "color.", "advice.", "core.quotepath", "init.defaultbranch")
 _RUNNING_OPTIONS = {
@@ -21,39 +21,46 @@ _RUNNING_OPTIONS = {
 }
 
 
-def follow(call: Call) -> None:
+def follow(call: Invocation) -> None:
     head = Options(GIT, call.args, stop_at_operand=True)
-    if head.has("config-env", "exec-path", "git-dir") or head.unlisted or head.open:
+    if head.has("config-env", "exec-path", "git-dir") or head.unlisted or head.may_hide_options:
         call.distrust("git's own options may make it run another program")
     for setting in head.values("c"):
-        _setting(call, setting)
+        _check_setting(call, setting)
     if not head.operands:
         return
     command = head.operands[0].value or ""
     options = Options(GIT_COMMANDS.get(command, ""), head.operands[1:])
-    _other_programs(call, command, options)
-    folders = call.inside(*head.values("C"), *head.values("work-tree"))
-    changed = _changed(command, options)
+    _follow_other_programs(call, command, options)
+    folders = call.folders_after(*head.values("C"), *head.values("work-tree"))
+    changed = _changed_paths(command, options)
     if command == "checkout" and options.dashes is None and changed:
         # The first name is a branch unless there is such a path.
         paths = call.found.paths(_pathspec(changed[0]), folders)
-        changed = changed if any(path is None or os.path.lexists(path) for path in paths) else changed[1:]
+        if not any(path is None or os.path.lexists(path) for path in paths):
+            changed = changed[1:]
     for target in changed:
-        call.found.file(_pathspec(target), folders, writes=True, tree=True)
-    outputs = options.values("output", *(("o",) if command in ("archive", "format-patch") else ()))
+        call.found.add_file(_pathspec(target), folders, writes=True, tree=True)
+    outputs = (
+        options.values("output", "o") if command in ("archive", "format-patch") else options.values("output")
+    )
     for target in outputs:
-        call.found.file(target, folders, writes=True, tree=command == "format-patch")
+        call.found.add_file(target, folders, writes=True, tree=command == "format-patch")
     if command == "config" and _changes_settings(options):
         for target in options.values("f"):
-            call.found.file(target, folders, writes=True)
-    sources = options.operands if command == "diff" and options.has("no-index") else []
-    for source in [*sources, *(options.values("F") if command in ("commit", "tag") else [])]:
+            call.found.add_file(target, folders, writes=True)
+    sources = []
+    if command == "diff" and options.has("no-index"):
+        sources = options.operands
+    elif command in ("commit", "tag"):
+        sources = options.values("F")
+    for source in sources:
         if source.value != "-":
-            call.found.file(source, folders, writes=False)
+            call.found.add_file(source, folders, writes=False)
 
 
-def _setting(call: Call, setting: Arg) -> None:
-    name, _, value = (setting.value or setting.start).partition("=")
+def _check_setting(call: Invocation, setting: Arg) -> None:
+    name, _, value = setting.known_text.partition("=")
     name = name.lower()
     is_plain_program = name in ("core.pager", "core.editor") and value in ("cat", "true") and setting.value
     if not (name.startswith(_PLAIN_SETTINGS) or name == "commit.gpgsign" or is_plain_program):
@@ -65,14 +72,14 @@ def _setting(call: Call, setting: Arg) -> None:
         call.runs_script(Arg(value), covered=True)
 
 
-def _other_programs(call: Call, command: str, options: Options) -> None:
+def _follow_other_programs(call: Invocation, command: str, options: Options) -> None:
     running = _RUNNING_OPTIONS.get(command, ())
     words = [arg.value or "" for arg in options.operands]
     if options.has(*running) or any(word.startswith("ext::") for word in words):
         call.distrust(f"an argument makes git {command} run another program")
         for script in options.values(*running):
             call.runs_script(script, covered=True)
-    elif running and options.open:
+    elif running and options.may_hide_options:
         call.distrust(f"an unknown argument may make git {command} run another program")
     if command == "filter-branch":
         call.distrust("git filter-branch runs its filters as commands")
@@ -87,17 +94,18 @@ def _other_programs(call: Call, command: str, options: Options) -> None:
 
 def _changes_settings(options: Options) -> bool:
     reads = options.has("l", "get", "get-all", "get-regexp") or options.operands[:1] == [Arg("get")]
-    return len(options.operands) > (not options.has("unset", "unset-all")) and not reads
+    operands_needed = 1 if options.has("unset", "unset-all") else 2
+    return len(options.operands) >= operands_needed and not reads
 
 
-def _changed(command: str, options: Options) -> list[Arg]:
-    """The paths in the work tree that a subcommand is told to change."""
+def _changed_paths(command: str, options: Options) -> list[Arg]:
+    """Return the paths in the work tree that a subcommand is told to change."""
     if options.has("pathspec-from-file") or (command == "apply" and not options.has("check", "stat")):
         return [Arg(None)]
     if command == "restore" and options.has("S") and not options.has("W"):
         return []
     if command in ("rm", "mv", "restore", "clean") and not options.has("n", "cached"):
-        return options.operands or [Arg(".")] * (command == "clean")
+        return [Arg(".")] if command == "clean" and not options.operands else options.operands
     if command == "checkout" and not options.has("b", "B", "orphan"):
         return options.operands[options.dashes or 0 :]
     if command == "stash" and options.dashes is not None:
@@ -106,7 +114,7 @@ def _changed(command: str, options: Options) -> list[Arg]:
 
 
 def _pathspec(arg: Arg) -> Arg:
-    """git matches a glob itself, at any depth, so all beneath the glob's fixed folder may change."""
+    """Return the path that a pathspec can change. git matches a glob at any depth below its fixed folder."""
     text = arg.value or ""
     if text.startswith(":"):
         return Arg(None)

@@ -1,12 +1,12 @@
-"""Programs that read the files that they are given."""
+"""Follows the programs that read the files that they are given."""
 
-from stilltrue.shell.calls import Call
 from stilltrue.shell.options import Options
 from stilltrue.shell.records import Arg
+from stilltrue.shell.walk import Invocation
 
 _CONTEXT = "e|regexp= f|file= A|after-context= B|before-context= C|context= m|max-count="
 _GREP = f"{_CONTEXT} r|R|recursive|dereference-recursive d|directories= D= include= exclude= exclude-dir="
-_SPELLINGS = {
+_OPTION_SPECS = {
     "head": "n|lines= c|bytes=",
     "tail": "n|lines= c|bytes= s|sleep-interval= pid=",
     "cut": "d|delimiter= f|fields= c|characters= b|bytes=",
@@ -27,16 +27,17 @@ _SPELLINGS = {
 }
 
 
-def follow(call: Call) -> None:
+def follow(call: Invocation) -> None:
     program = call.program
-    options = Options(_SPELLINGS.get(program, ""), call.args)
+    options = Options(_OPTION_SPECS.get(program, ""), call.args)
     files, tree = options.operands, program == "diff" and options.has("r")
     if program in ("grep", "egrep", "fgrep", "rg"):
         call.reads(*options.values("f"))
         if not options.has("e", "f", "files") and files and not files[0].splits:
             files = files[1:]
         tree = program == "rg" or options.has("r", "d")
-        files = files or [Arg(".")] * tree
+        if tree and not files:
+            files = [Arg(".")]
     elif program == "jq" and not options.has("f"):
         files = files[1 + len(options.values("arg", "argjson")) :]
     elif program in ("wc", "stat"):
@@ -48,8 +49,5 @@ def follow(call: Call) -> None:
     elif program in ("sort", "base64", "less"):
         call.writes(*options.values("o"))
     if program in ("rg", "sort"):
-        if options.has("pre", "hostname-bin", "compress-program"):
-            call.distrust(f"an option makes {program} run another program")
-        elif options.open:
-            call.distrust(f"an unknown argument may be an option that makes {program} run another program")
+        call.distrust_options(options, "pre", "hostname-bin", "compress-program")
     call.reads(*files, tree=tree)

@@ -1,9 +1,9 @@
-"""Programs that run text as shell commands."""
+"""Follows the programs that run text as shell commands."""
 
-from stilltrue.shell.calls import Call
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import Arg, either
-from stilltrue.shell.words import Node
+from stilltrue.shell.parser import Node
+from stilltrue.shell.records import Arg, union
+from stilltrue.shell.walk import Invocation
 
 _PLAIN_LONG = ("--login", "--noprofile", "--norc", "--posix", "--verbose")
 # To dash, `((rm x))` is a subshell and `[[ a || rm x ]]` is two commands.
@@ -11,7 +11,7 @@ _BASH_ONLY = ("((", "[[ ", "[[\t", "[[\n", "&>", "$'", "$[")
 _PLAIN_SETTINGS = ("errexit", "nounset", "pipefail", "xtrace")
 
 
-def follow(call: Call) -> None:
+def follow(call: Invocation) -> None:
     match call.program:
         case "eval":
             call.needs_rule = False
@@ -34,25 +34,26 @@ def follow(call: Call) -> None:
             _shell(call)
 
 
-def _trap(call: Call) -> None:
+def _trap(call: Invocation) -> None:
     operands = Options("", call.args, stop_at_operand=True).operands
     if operands and (len(operands) > 1 or operands[0].splits) and operands[0].value != "-":
         call.runs_script(operands[0])
         if text := operands[0].value:
             # It may fire between any two commands, and then changes the shell for those that follow.
             call.walk.traps.append(text)
-            reached = either(*call.walk.nested(Node("script", text=text), call.folders))
+            reached = union(*call.walk.visit_nested(Node("script", text=text), call.folders))
             if set(reached) - set(call.folders):
-                call.outcome = (either(call.folders, reached, (None,)),) * 2
+                anywhere = union(call.folders, reached, (None,))
+                call.outcome = anywhere, anywhere
 
 
-def _source(call: Call) -> None:
+def _source(call: Invocation) -> None:
     operands = Options("", call.args, stop_at_operand=True).operands
     if operands:
         _script_file(call, operands[0], same_shell=True)
 
 
-def _script_file(call: Call, script: Arg, same_shell: bool = False) -> None:
+def _script_file(call: Invocation, script: Arg, same_shell: bool = False) -> None:
     if script.value in ("/dev/stdin", "/dev/fd/0"):
         call.runs_script(call.stdin or Arg(None), same_shell=same_shell)
     elif script.value is None or script.value.startswith(("/dev/", "/proc/")):
@@ -61,7 +62,7 @@ def _script_file(call: Call, script: Arg, same_shell: bool = False) -> None:
         call.reads(script)
 
 
-def _shell(call: Call) -> None:
+def _shell(call: Invocation) -> None:
     letters, rest = "", call.args[::-1]
     while rest and (text := rest[-1].value or "").startswith(("-", "+")):
         rest.pop()
@@ -69,14 +70,14 @@ def _shell(call: Call) -> None:
             break
         if text in ("--version", "--help"):
             return
-        takes = 1 if text in ("--rcfile", "--init-file") else 0
+        value_count = 1 if text in ("--rcfile", "--init-file") else 0
         if text.startswith("--"):
             is_plain = text in _PLAIN_LONG
         else:
             letters += text[1:]
-            takes = text.count("o") + text.count("O")
+            value_count = text.count("o") + text.count("O")
             is_plain = set(text[1:]) <= set("celuxvsno")
-        values = [rest.pop().value for _ in range(min(takes, len(rest)))]
+        values = [rest.pop().value for _ in range(min(value_count, len(rest)))]
         if not is_plain or any(value not in _PLAIN_SETTINGS for value in values):
             call.distrust(f"{call.program} {text} changes how commands are read")
     if "c" in letters:
@@ -89,7 +90,7 @@ def _shell(call: Call) -> None:
         _script_text(call, call.stdin)
 
 
-def _script_text(call: Call, script: Arg) -> None:
+def _script_text(call: Invocation, script: Arg) -> None:
     call.needs_rule = False
     call.runs_script(script)
     text = (script.value or "").replace("\\\n", "").replace("$((", "")

@@ -1,10 +1,13 @@
-"""Programs that run the rest of their arguments as a command."""
+"""Follows the programs that run the rest of their arguments as a command, such as `sudo` and `timeout`."""
 
-from stilltrue.shell.calls import Call
+import re
+from collections.abc import Sequence
+
 from stilltrue.shell.options import Options
 from stilltrue.shell.records import ANYTHING, GAP, Arg
+from stilltrue.shell.walk import Invocation, family_of, variable_doubt
 
-_SPELLINGS = {
+_OPTION_SPECS = {
     "time": "p|portability v|verbose q|quiet a|append l f|format= o|output=",
     "timeout": "k|kill-after= s|signal= v|verbose f|foreground p|preserve-status",
     "env": "i|ignore-environment 0|null v|debug u|unset= C|chdir= S|split-string=",
@@ -30,17 +33,15 @@ _OWN_OPERANDS = {"timeout": 1, "flock": 1, "chroot": 1, "taskset": 1}
 _NEED_A_RULE = ("sudo", "doas", "chroot", "strace", "setsid", "flock")
 
 
-def follow(call: Call) -> None:
+def follow(call: Invocation) -> None:
     program = call.program
-    options = Options(_SPELLINGS.get(program, ""), call.args, stop_at_operand=True)
-    count = _OWN_OPERANDS.get(program, 0)
-    own, words = options.operands[:count], options.operands[count:]
-    if options.unlisted or options.open or any(arg.pattern for arg in own):
+    options, own, words = _split(program, call.args)
+    if options.unlisted or options.may_hide_options or any(arg.pattern for arg in own):
         call.found.not_understood(f"the options of {program} hide which command it runs")
     if program in ("env", "sudo"):
-        words = _environment(call, options, words)
+        words = _take_assignments(call, options, words)
     elif program == "xargs":
-        words = _with_input(call, options, words or [Arg("echo")])
+        words = _xargs_command(call, options, words or [Arg("echo")])
     elif program in ("time", "strace"):
         call.writes(*options.values("o"))
     elif program == "flock":
@@ -53,40 +54,67 @@ def follow(call: Call) -> None:
     elif program == "exec" and options.has("a"):
         call.distrust("exec -a runs a program under another name")
     call.needs_rule = program in _NEED_A_RULE or not (words or program == "exec")
-    moves = {"env": options.values("C")[-1:], "sudo": options.values("D")[-1:]}.get(program, [])
-    if program == "chroot" or (program == "sudo" and options.has("i", "R")):
-        moves = [Arg(None)]
     if program == "sudo" and options.has("e"):
         call.writes(*words)
     elif program in ("sudo", "doas") and options.has("s", "i") and not words:
         call.runs_script(call.stdin or Arg(None))
     else:
-        call.runs(words, call.inside(*moves), same_shell=program in ("command", "builtin", "noglob"))
+        folders = call.folders_after(*_folder_changes(program, options))
+        call.runs(words, folders, same_shell=program in ("command", "builtin", "noglob"))
 
 
-def _environment(call: Call, options: Options, words: list[Arg]) -> list[Arg]:
+def _split(program: str, args: list[Arg]) -> tuple[Options, list[Arg], list[Arg]]:
+    """Return a wrapper's options, its own operands, and the words that follow them."""
+    options = Options(_OPTION_SPECS.get(program, ""), args, stop_at_operand=True)
+    count = _OWN_OPERANDS.get(program, 0)
+    return options, options.operands[:count], options.operands[count:]
+
+
+def program_index(argv: Sequence[str]) -> int:
+    """Return where the program stands in a list of literal words, after any wrappers and their arguments."""
+    words = [Arg(word) for word in argv]
+    while words:
+        program = words[0].known_text.rpartition("/")[2].removesuffix(".exe")
+        if family_of(program) != "wrappers":
+            break
+        options, _, words = _split(program, words[1:])
+        if program == "env" and options.has("S"):  # the option's value begins the command
+            return len(argv) - len(words) - 1
+        # These are the wrapper's too, as in `env - A=1 ls` and `flock file -c ls`.
+        while words and re.match(r"-|\w+=", words[0].known_text):
+            words = words[1:]
+    return len(argv) - len(words)
+
+
+def _folder_changes(program: str, options: Options) -> list[Arg]:
+    if program == "chroot" or (program == "sudo" and options.has("i", "R")):
+        return [Arg(None)]
+    if program == "sudo":
+        return options.values("D")[-1:]
+    return options.values("C")[-1:] if program == "env" else []
+
+
+def _take_assignments(call: Invocation, options: Options, words: list[Arg]) -> list[Arg]:
     """Take the leading `NAME=value` arguments, and return the command."""
-    from stilltrue.shell.variables import assign, steers
-
     if call.program == "env":
         for removed in options.values("u"):
-            call.distrust(steers(removed.value or "PATH", None))
+            call.distrust(variable_doubt(removed.value or "PATH", None))
         for text in options.values("S"):
             call.found.not_understood("env -S splits its text by rules of its own")
             words = [*(Arg(word.strip("'\"")) for word in (text.value or "").split()), *words]
     for index, arg in enumerate(words):
-        name, equals, value = (arg.start if arg.value is None else arg.value).partition("=")
+        name, equals, value = arg.known_text.partition("=")
         if not equals and arg.value != "-":
             return words[index:]
         if arg.splits:
             call.found.not_understood(f"an unquoted expansion hides which command {call.program} runs")
         if equals:
-            call.distrust(assign(call.walk, name, [None if arg.value is None else value], lasts=False))
+            call.distrust(call.walk.assign(name, [None if arg.value is None else value], lasts=False))
     return []
 
 
-def _with_input(call: Call, options: Options, words: list[Arg]) -> list[Arg]:
-    """The command that xargs builds."""
+def _xargs_command(call: Invocation, options: Options, words: list[Arg]) -> list[Arg]:
+    """Return the command that xargs builds from these words and its input."""
     call.reads(*options.values("a"))
     call.stdin = None
     if not options.has("I", "i"):
@@ -94,17 +122,19 @@ def _with_input(call: Call, options: Options, words: list[Arg]) -> list[Arg]:
     marker = (options.values("I", "i") or [Arg("{}")])[-1].value
     if marker is None:
         return [ANYTHING]
-    words = [words[0] if words[0].value != marker else Arg(None), *filled(words[1:], marker)]
+    words = [words[0] if words[0].value != marker else Arg(None), *replace_marker(words[1:], marker)]
     # These cancel the marker if they follow it, and the input is appended after all.
     return [*words, ANYTHING] if options.has("L", "l", "n") else words
 
 
-def filled(words: list[Arg], marker: str, start: str = "") -> list[Arg]:
-    """The words, with something unknown that begins with `start` in place of the marker."""
-    return [_filled(arg, marker, start) for arg in words]
+def replace_marker(words: list[Arg], marker: str, start: str = "") -> list[Arg]:
+    """Return the words, with an unknown value that begins with `start` in place of the marker."""
+    return [_replace_in_word(arg, marker, start) for arg in words]
 
 
-def _filled(arg: Arg, marker: str, start: str) -> Arg:
+def _replace_in_word(arg: Arg, marker: str, start: str) -> Arg:
     if not arg.value or marker not in arg.value:
         return arg
-    return Arg(None, arg.value[: arg.value.index(marker)] + start, sketch=arg.value.replace(marker, GAP))
+    replaced = Arg(None, start=arg.value.partition(marker)[0] + start, sketch=arg.value.replace(marker, GAP))
+    replaced.typed = arg.typed
+    return replaced

@@ -1,13 +1,13 @@
-"""Programs that create, copy, change and delete files."""
+"""Follows the programs that create, copy, change and delete files."""
 
 import os
 
-from stilltrue.shell.calls import Call
+from stilltrue.shell.option_tables import PROGRAMS
 from stilltrue.shell.options import Options
 from stilltrue.shell.records import Arg
-from stilltrue.shell.spellings import PROGRAMS
+from stilltrue.shell.walk import Invocation
 
-_SPELLINGS = {
+_OPTION_SPECS = {
     **PROGRAMS,
     "touch": "d|date= r|reference= t=",
     "mkdir": "m|mode=",
@@ -16,30 +16,32 @@ _SPELLINGS = {
 }
 
 
-def follow(call: Call) -> None:
-    options = Options(_SPELLINGS.get(call.program, ""), call.args)
+def follow(call: Invocation) -> None:
+    options = Options(_OPTION_SPECS.get(call.program, ""), call.args)
     match call.program:
         case "cp" | "mv" | "ln" | "install" if not (call.program == "install" and options.has("d")):
             _transfer(call, options)
         case "chmod" | "chown" | "chgrp":
             # In `chmod -x file` the mode looks like an option.
             has_mode = options.has("reference") or set(options.unlisted) & set("rwxXst")
-            skip = not has_mode and not any(arg.splits for arg in options.operands[:1])
-            call.writes(*options.operands[skip:], tree=options.has("R") or options.open)
+            files = options.operands
+            if files and not has_mode and not files[0].splits:
+                files = files[1:]
+            call.writes(*files, tree=options.has("R") or options.may_hide_options)
         case "dd":
             _dd(call)
         case "mkdir":
             paths = (path for arg in options.operands for path in call.found.paths(arg, call.folders))
             call.writes(*(Arg(path) for path in paths if not (path and os.path.isdir(path))))
         case "rm":
-            call.writes(*options.operands, tree=options.has("r") or options.open)
+            call.writes(*options.operands, tree=options.has("r") or options.may_hide_options)
         case _:
             call.writes(*options.operands)
 
 
-def _dd(call: Call) -> None:
+def _dd(call: Invocation) -> None:
     for arg in call.args:
-        text = arg.start if arg.value is None else arg.value
+        text = arg.known_text
         if text.startswith("if="):
             call.reads(arg.after(3))
         if text.startswith("of="):
@@ -48,7 +50,7 @@ def _dd(call: Call) -> None:
             call.writes(Arg(None))
 
 
-def _transfer(call: Call, options: Options) -> None:
+def _transfer(call: Invocation, options: Options) -> None:
     program, sources, targets = call.program, options.operands, options.values("t")
     if options.has("strip-program"):
         call.distrust("an option makes install run another program")
@@ -72,21 +74,21 @@ def _transfer(call: Call, options: Options) -> None:
         copy_to(call, sources, target, tree, into, exact=options.has("T"), parents=options.has("parents"))
 
 
-def _link_targets(call: Call, sources: list[Arg], link: Arg) -> None:
-    """A relative symbolic link is read from the folder that holds it."""
+def _link_targets(call: Invocation, sources: list[Arg], link: Arg) -> None:
+    """Record what a symbolic link points to as written. A relative one is read from the link's folder."""
     paths = call.found.paths(link, call.folders)
-    homes = tuple(path and (path if os.path.isdir(path) else os.path.dirname(path)) for path in paths)
+    link_folders = tuple(path and (path if os.path.isdir(path) else os.path.dirname(path)) for path in paths)
     for source in sources:
-        call.found.file(source, homes, writes=True, tree=True)
+        call.found.add_file(source, link_folders, writes=True, tree=True)
 
 
-def _may_be_folder(call: Call, args: list[Arg]) -> bool:
+def _may_be_folder(call: Invocation, args: list[Arg]) -> bool:
     paths = [path for arg in args for path in call.found.paths(arg, call.folders)]
     return not all(path and os.path.isfile(path) for path in paths)
 
 
 def copy_to(
-    call: Call,
+    call: Invocation,
     sources: list[Arg],
     target: Arg,
     tree: bool,
@@ -94,7 +96,10 @@ def copy_to(
     exact: bool = False,
     parents: bool = False,
 ) -> None:
-    """Note what is written when the sources go to a target that may be a folder."""
+    """Record what is written when the sources go to a target that may be a folder.
+
+    `into` says that the target must be a folder, and `exact` that it is replaced even if it is one.
+    """
     tree = tree and _may_be_folder(call, sources)
     into = into or (target.value or "").endswith("/")
     for path in call.found.paths(target, call.folders):
@@ -108,9 +113,9 @@ def copy_to(
                     call.writes(Arg(None if name is None else f"{path}/{name}"), tree=tree)
 
 
-def _names(call: Call, source: Arg, parents: bool) -> list[str | None]:
-    if source.pattern:
-        return [
-            None if parents else p and os.path.basename(p) for p in call.found.paths(source, call.folders)
-        ]
-    return [source.value if parents else source.value and os.path.basename(source.value.rstrip("/"))]
+def _names(call: Invocation, source: Arg, parents: bool) -> list[str | None]:
+    """Return the names that a source takes inside the target folder."""
+    if not source.pattern:
+        return [source.value if parents else source.value and os.path.basename(source.value.rstrip("/"))]
+    paths = call.found.paths(source, call.folders)
+    return [None if parents or path is None else os.path.basename(path) for path in paths]

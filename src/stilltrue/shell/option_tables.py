@@ -1,4 +1,4 @@
-"""The options of common programs, in the notation of `options`."""
+"""Lists the options of common programs, as specs for `options.Options`."""
 
 _COPY = "f|force i|interactive? n|no-clobber v|verbose t|target-directory= T|no-target-directory S|suffix= b"
 _OWNER = "R|recursive f|silent|quiet v|verbose c|changes h|no-dereference reference= from="
@@ -102,7 +102,7 @@ GIT_COMMANDS = {
     **dict.fromkeys(("diff", "log", "show", "diff-tree", "rev-list", "blame", "shortlog"), _LOG),
 }
 
-# Options that do all that some others do.
+# Each option here does all that the other does, so a rule against the other covers it.
 IMPLIED = {
     "cp": {"a": "r"},
     "git push": {"mirror": "f"},
@@ -118,7 +118,8 @@ WITH_GOALS = ("make", "mvn", "mvnw", "gradle", "gradlew")
 WHOLE_WORD_OPTIONS = ("find", "go", "java", "terraform", "tofu", "openssl", "gcc", "clang", "ffmpeg")
 
 
-def spelling_of(program: str, command: str) -> str:
+def spec_of(program: str, command: str) -> str:
+    """Return the spec of a program's options and its subcommand's, or for git of its own alone."""
     if program == "git":
         return GIT
     own = _SUBCOMMANDS.get(f"{program} {command}", _SUBCOMMANDS.get(program, ""))

@@ -1,0 +1,71 @@
+"""Lists, in order, the commands that a command line most likely runs. It is a guess, unfit for the gate."""
+
+from stilltrue.shell.parser import MANY_WORDS, PROCESS_SUBSTITUTION, Node, Word
+from stilltrue.shell.records import Arg, File, Folders
+from stilltrue.shell.walk import Invocation, Outcome, Walk, family_of
+
+
+class Step:
+    """A command without its wrappers, and the files that it opens.
+
+    A command's redirects are a step before it, with no words. A loop ends with the step `done`, whose further
+    words are those that the loop goes through.
+    """
+
+    def __init__(self, words: list[Arg], folder: str | None, files: list[File]) -> None:
+        self.words = words
+        self.folder = folder
+        self.files = files
+
+
+class Outline(Walk):
+    """A walk that takes each `cd` to succeed and each loop to run once, and lists the `steps` on its way."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(limit)
+        self.steps: list[Step] = []
+
+    def visit(self, node: Node, folders: Folders) -> Outcome:
+        # The folder that success leads to comes first.
+        return super().visit(node, folders[:1])
+
+    def invoke(self, call: Invocation) -> Outcome:
+        first_step, first_file = len(self.steps), len(self.found.files)
+        outcome = super().invoke(call)
+        family = family_of(call.program)
+        if family == "wrappers" or (family == "runners" and call.inner):
+            if len(call.inner) > 1:  # the others are less likely readings of the same words
+                del self.steps[first_step + 1 :]
+            elif call.program == "command" and not call.inner:  # `command -v make` is about make
+                self.steps.append(Step(call.args[1:], call.folders[0], []))
+            return outcome
+        # What `sh -c` runs is listed. What `find`, `git` or `eval` runs is part of their own step.
+        if not (family == "shells" and call.program.endswith("sh") and call.stdin is None):
+            del self.steps[first_step:]
+        self.steps.append(Step(call.words, call.folders[0], self.found.files[first_file:]))
+        return outcome
+
+    def _expand(self, word: Word, folders: Folders) -> list[Arg]:
+        first_step = len(self.steps)
+        args = super()._expand(word, folders)
+        # A substitution in quotes or a here-document only makes text, such as a commit message.
+        if PROCESS_SUBSTITUTION not in word.parts and all(kind != MANY_WORDS for kind, _ in word.parts):
+            del self.steps[first_step:]
+        return args
+
+    def _redirect(self, node: Node, folders: Folders) -> Arg | None:
+        first_file = len(self.found.files)
+        stdin = super()._redirect(node, folders)
+        self.steps.append(Step([], folders[0], self.found.files[first_file:]))
+        return stdin
+
+    def _loop(self, node: Node, folders: Folders) -> Folders:
+        reached = self._branches(node, folders)
+        # A word with a substitution is left out, as expanding it again would list its commands twice.
+        words = [word for word in node.children[0].words if not word.inner]
+        args = [arg for word in words for arg in self._expand(word, folders)]
+        self.steps.append(Step([Arg("done"), *args], folders[0], []))
+        return reached
+
+    def _fire_traps(self, start: Folders) -> None:
+        """Do nothing, since each trap was followed where it was set."""
