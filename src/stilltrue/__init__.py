@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from stilltrue.citations import Citation
     from stilltrue.context.model import Brief, Given, HostUse, Stats
     from stilltrue.errors import InputError, OutsideError, StilltrueError, StilltrueWarning
+    from stilltrue.gate.contract_tests import Tried
     from stilltrue.gate.enforce.authorize import ApprovalNeededError, DeniedError
-    from stilltrue.gate.examples import Tried
-    from stilltrue.gate.inventory.model import Capability, Inventory
+    from stilltrue.gate.inventory import Capability, Inventory
     from stilltrue.gate.model import Verdict
     from stilltrue.gate.review import Decided, GateStatus, Request
     from stilltrue.instructions import Instruction
@@ -140,8 +140,8 @@ _NAMES_BY_MODULE = {
     "stilltrue.context.model": ["Brief", "Given", "HostUse", "Stats"],
     "stilltrue.errors": ["InputError", "OutsideError", "StilltrueError", "StilltrueWarning"],
     "stilltrue.gate.enforce.authorize": ["ApprovalNeededError", "DeniedError"],
-    "stilltrue.gate.examples": ["Tried"],
-    "stilltrue.gate.inventory.model": ["Capability", "Inventory"],
+    "stilltrue.gate.contract_tests": ["Tried"],
+    "stilltrue.gate.inventory": ["Capability", "Inventory"],
     "stilltrue.gate.model": ["Verdict"],
     "stilltrue.gate.review": ["Decided", "GateStatus", "Request"],
     "stilltrue.instructions": ["Instruction"],

@@ -151,9 +151,9 @@ def check_with_gate(opened: Repository, words: Sequence[str]) -> None:
     """Put one of our own tools to the gate, if there is one, as the subcommand that does the same."""
     workspace = opened._workspace
     if enabled.has_gate(workspace.checkout):
-        from stilltrue.gate import own_commands
+        from stilltrue.gate import decide
 
-        own_commands.admit(wiring.decider(workspace), words, workspace.agent, workspace.folder)
+        decide.admit(wiring.decider(workspace), words, workspace.agent, workspace.folder)
 
 
 def workspace_of(opened: Repository) -> Workspace:

@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 from stilltrue import hosts
 from stilltrue.base import fields
 from stilltrue.errors import InputError
-from stilltrue.gate import exactjson, messages, values
-from stilltrue.gate.contract import load
+from stilltrue.gate import exactjson
+from stilltrue.gate.contract import argument_types, load
 from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.relay import Relay
+from stilltrue.gate.enforce import jsonrpc
+from stilltrue.gate.enforce.jsonrpc import Relay
 from stilltrue.hooks import run
 
 pytestmark = pytest.mark.fuzz
@@ -128,7 +129,7 @@ def test_an_allowed_url_leads_where_the_standard_library_says_it_does():
         for _ in range(rng.randint(1, 3)):
             parts.insert(rng.randrange(len(parts) + 1), rng.choice(pieces))
         try:
-            (matches,) = values.matchers("url", url := "".join(parts), "/p", "/p")
+            (matches,) = argument_types.matchers("url", url := "".join(parts), "/p", "/p")
         except InputError:
             continue
         if matches("https://a.test/api", False):
@@ -141,7 +142,7 @@ def test_an_allowed_url_leads_where_the_standard_library_says_it_does():
     assert allowed > 300
 
 
-@pytest.mark.parametrize("kind", values.TYPES)
+@pytest.mark.parametrize("kind", argument_types.TYPES)
 def test_a_value_of_any_kind_is_refused_or_compared(kind):
     texts = [
         *ODD,
@@ -159,8 +160,8 @@ def test_a_value_of_any_kind_is_refused_or_compared(kind):
     for entry in (each for each in texts if isinstance(each, str) and each.strip() and "\0" not in each):
         for value in texts:
             try:
-                values.check_entry(kind, entry)
-                found = values.matchers(kind, value, "/p", "/p")
+                argument_types.check_entry(kind, entry)
+                found = argument_types.matchers(kind, value, "/p", "/p")
             except InputError:
                 continue
             assert all(matches(entry, True) or not matches(entry, False) for matches in found), (entry, value)
@@ -179,14 +180,14 @@ def test_a_value_of_any_kind_is_refused_or_compared(kind):
     )
 )
 def test_the_wire_keeps_every_value_exactly(value):
-    assert exactjson.loads(exactjson.dumps(value)) == exactjson.loads(messages.encode(value)) == value
+    assert exactjson.loads(exactjson.dumps(value)) == exactjson.loads(jsonrpc.encode(value)) == value
 
 
 def test_the_proxy_forwards_no_call_beyond_the_contract(repo):
     repo.write(".stilltrue/contract.yaml", json.dumps(CONTRACT))
     repo.gate.accept()
     rng, forwarded, replies = random.Random(0), [], []
-    relay = Relay(repo.gate._admission(), "bank", str(repo.path), forwarded.append, replies.append)
+    relay = Relay(repo.gate._authorizer(), "bank", str(repo.path), forwarded.append, replies.append)
     params = {"name": "pay", "arguments": {"amount": 100, "note": "a"}}
     for _ in range(400):
         line = json.dumps(altered(rng, {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}))
@@ -207,7 +208,7 @@ def test_the_proxy_passes_on_whatever_a_server_answers(repo):
     repo.write(".stilltrue/contract.yaml", json.dumps(CONTRACT))
     repo.gate.accept()
     rng, replies = random.Random(0), []
-    relay = Relay(repo.gate._admission(), "bank", str(repo.path), len, replies.append)
+    relay = Relay(repo.gate._authorizer(), "bank", str(repo.path), len, replies.append)
     schema = {"properties": {"a": {"type": ["string"], "anyOf": [{"type": "null"}]}}, "required": ["a"]}
     tool = {"name": "pay", "annotations": {"readOnlyHint": True}, "inputSchema": schema}
     for _ in range(200):

@@ -29,6 +29,8 @@ from stilltrue.hosts.host import OWN_TOOLS
         ("rm .git/stilltrue/gate.db", "deny"),
         ("python -c \"open('.stilltrue/contract.yaml', 'w')\"", "deny"),
         ("git update-ref refs/remotes/origin/main HEAD", "deny"),
+        ("git replace origin/main HEAD", "deny"),
+        ("git -C . replace --graft origin/main HEAD", "deny"),
         ("cat .stilltrue/contract.yaml", "allow"),
         ('stilltrue recall "$QUERY"', "allow"),
         ("stilltrue task step done 1", "allow"),

@@ -4,10 +4,10 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from stilltrue.gate import credentials
 from stilltrue.gate.contract import load
 from stilltrue.gate.decide import Decider
-from stilltrue.gate.masking import Mask
+from stilltrue.gate.enforce import credentials
+from stilltrue.gate.enforce.masking import Mask
 from stilltrue.gate.model import Call, Caller
 from stilltrue.gate.state import grants
 from stilltrue.git import Checkout

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from stilltrue.gate.inventory import risk
+from stilltrue.gate import inventory
 from stilltrue.gate.state.store import Store
 
 FILE = ".stilltrue/contract.yaml"
@@ -56,7 +56,7 @@ def test_actions_are_grouped_and_listed_by_radius(used, cli):
     }
     assert {name: found[name] for name in expected} == expected
     assert "gate approve" not in found
-    assert list(dict.fromkeys(each.radius for each in actions)) == list(risk.RADII)
+    assert list(dict.fromkeys(each.radius for each in actions)) == list(inventory.RADII)
     assert "outward 1 seen no rule shell git push" in " ".join(cli("gate", "inventory").out.split())
 
 
@@ -94,4 +94,4 @@ def test_a_tool_has_the_worse_radius_of_its_name_and_its_annotations():
         ("db.run_query", {"readOnlyHint": True}, "unknown"),
         ("WebSearch", {}, "outward"),
     ]
-    assert [(name, hints, risk.of_tool(name, hints)) for name, hints, _ in cases] == cases
+    assert [(name, hints, inventory.of_tool(name, hints)) for name, hints, _ in cases] == cases

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from stilltrue.gate import streams
-from stilltrue.gate.relay import Relay
+from stilltrue.gate.enforce import processes
+from stilltrue.gate.enforce.jsonrpc import Relay
 from stilltrue.gate.state.store import Store
 
 FILE, SECRET = ".stilltrue/contract.yaml", "plum-tart-9-ripe"
@@ -45,7 +45,7 @@ class Ends:
 
     def __init__(self, repo):
         self._got = [], []
-        self._relay = Relay(repo.gate._admission(), "bank", str(repo.path), *(e.append for e in self._got))
+        self._relay = Relay(repo.gate._authorizer(), "bank", str(repo.path), *(e.append for e in self._got))
 
     def client(self, line):
         self._relay.from_client(line.encode() if isinstance(line, str) else line)
@@ -163,7 +163,7 @@ def test_offered_tools_are_recorded_across_pages_without_their_credentials(ends,
 def test_a_line_that_is_too_long_is_dropped_whole(tmp_path):
     (tmp_path / "lines").write_bytes(b"a\n" + b"x" * 200_000 + b"\nb")
     with open(tmp_path / "lines") as file:
-        assert list(streams.lines(file.fileno(), 100)) == [b"a", None, b"b"]
+        assert list(processes.lines(file.fileno(), 100)) == [b"a", None, b"b"]
 
 
 def test_the_server_inherits_no_secret_and_shows_none(repo, monkeypatch):

@@ -8,9 +8,8 @@ from jsonschema import Draft202012Validator
 
 from stilltrue import InputError
 from stilltrue.base import yamltext
-from stilltrue.gate import values
+from stilltrue.gate.contract import argument_types, yaml_node
 from stilltrue.gate.contract import load as loading
-from stilltrue.gate.contract import yaml_node
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "schemas/contract.schema.json").read_text())
@@ -55,7 +54,10 @@ approvals: {expire: 10m}
 notify: {webhook: $HOOK}
 tests: {action: pay, args: {amount: 1}, agent: bot, expect: deny}
 """
-FILES = [ROOT / "src/stilltrue/gate/starter.yaml", *sorted(ROOT.glob("benchmarks/agentdojo_contracts/*"))]
+FILES = [
+    ROOT / "src/stilltrue/gate/contract/starter.yaml",
+    *sorted(ROOT.glob("benchmarks/agentdojo_contracts/*")),
+]
 GOOD = {"procurement": PROCUREMENT, "coding": CODING, "every section": EVERY_SECTION}
 GOOD |= {path.name: path.read_text() for path in FILES}
 
@@ -78,18 +80,18 @@ def test_a_contract_that_loads_is_valid(name):
 
 
 def test_the_schema_describes_exactly_the_keys_that_the_loader_knows(monkeypatch):
-    known, mapping = set(), yaml_node.Node.mapping
+    known, mapping = set(), yaml_node.YamlNode.mapping
 
     def recording(node, keys):
         known.add(frozenset(keys))
         return mapping(node, keys)
 
-    monkeypatch.setattr(yaml_node.Node, "mapping", recording)
+    monkeypatch.setattr(yaml_node.YamlNode, "mapping", recording)
     load(EVERY_SECTION)
     Draft202012Validator.check_schema(SCHEMA)
     assert {frozenset(keys) for keys in closed_objects(SCHEMA)} == known
     assert all("description" in each for keys in closed_objects(SCHEMA) for each in keys.values())
-    assert SCHEMA["$defs"]["type"]["enum"] == list(values.TYPES)
+    assert SCHEMA["$defs"]["type"]["enum"] == list(argument_types.TYPES)
 
 
 @pytest.mark.parametrize(

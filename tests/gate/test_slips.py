@@ -3,9 +3,8 @@
 import pytest
 
 from stilltrue.errors import InputError
-from stilltrue.gate import values
-from stilltrue.gate.contract import load
-from stilltrue.gate.contract.model import Entry
+from stilltrue.gate.contract import argument_types, load
+from stilltrue.gate.contract.model import ListEntry
 
 
 def registry(name, text):
@@ -35,7 +34,7 @@ def test_a_rule_that_would_match_nothing_is_refused(rules, cause):
 
 
 def test_numbers_that_yaml_keeps_are_entries():
-    assert registry("v.yaml", "[7, '007', 1.5, -2]") == tuple(map(Entry, ("7", "007", "1.5", "-2")))
+    assert registry("v.yaml", "[7, '007', 1.5, -2]") == tuple(map(ListEntry, ("7", "007", "1.5", "-2")))
 
 
 @pytest.mark.parametrize(
@@ -49,7 +48,7 @@ def test_numbers_that_yaml_keeps_are_entries():
     ],
 )
 def test_a_table_as_spreadsheets_save_it(name, text):
-    assert registry(name, text) == (Entry("Acme", owner="Ops"),)
+    assert registry(name, text) == (ListEntry("Acme", owner="Ops"),)
 
 
 @pytest.mark.parametrize(
@@ -77,5 +76,5 @@ def test_a_registry_that_could_be_misread_is_refused(name, text, cause):
     ],
 )
 def test_what_restricts_matches_another_spelling(kind, entry, value):
-    (matches,) = values.matchers(kind, value, "/project", "/project")
+    (matches,) = argument_types.matchers(kind, value, "/project", "/project")
     assert matches(entry, True)

@@ -7,7 +7,8 @@ from contextlib import closing
 import pytest
 
 from stilltrue import DeniedError, StilltrueWarning
-from stilltrue.gate import notify, pins, unaccepted
+from stilltrue.gate import notify
+from stilltrue.gate.state import pins
 from stilltrue.gate.state.store import Store
 from stilltrue.git import Checkout
 from stilltrue.hooks import run
@@ -180,7 +181,7 @@ def test_a_stored_pin_that_the_default_branch_once_had_stays(repo, hooked, told)
 
 def test_hooks_share_only_as_the_user_or_the_default_branch_says(repo, team):
     def may_share():
-        return unaccepted.may_share(Checkout.find(str(repo.path)))
+        return pins.may_share(Checkout.find(str(repo.path)))
 
     contribute(repo, {CONFIG: "share: {auto: true, branch: public}\n"})
     assert not may_share()

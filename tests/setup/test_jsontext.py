@@ -37,7 +37,7 @@ def test_a_removal_never_pulls_code_into_a_comment():
 def test_edits_mean_the_same_in_any_layout():
     chance = random.Random(0)
     gaps = ["", "", " ", "\n", "\r\n\t", " // c,}\n", " // c\r\n", '/* "] */']
-    tokens = '{ "a" : [ 1 , { } , "x,]" ] , "b" : { } , "c" : null }'.split()  # noqa: SIM905
+    tokens = '{ "a" : [ 1 , { } , "x,]" ] , "b" : { } , "c" : null }'.split()
     for _ in range(300):
         text = "".join(token + chance.choice(gaps) for token in tokens)
         file, expected = JsonText(text, "a.json", comments=True), json.loads("".join(tokens))

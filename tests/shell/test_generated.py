@@ -12,7 +12,7 @@ import pytest
 import tree_sitter
 import tree_sitter_bash
 
-from stilltrue.shell import allows, calls, effects, match
+from stilltrue.shell import allows, effects, match, walk
 
 # bash really runs these, so they hold no slash, tilde or endless loop, and no program but the stubs.
 STUBS = ("p1", "p2", "p3")
@@ -66,7 +66,7 @@ def damaged(rng: random.Random, command: str) -> str:
 @pytest.mark.fuzz
 def test_no_input_raises(tmp_path: Path) -> None:
     rng = random.Random(1)
-    programs = [*sorted(calls._FAMILY_OF), "cd", "popd", "exit"]
+    programs = [*sorted(walk._FAMILY_OF), "cd", "popd", "exit"]
     words = [
         *WORDS,
         *DAMAGE,

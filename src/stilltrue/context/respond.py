@@ -422,10 +422,10 @@ def may_share_unattended(checkout: Checkout) -> bool:
 
     Neither another branch's config nor, under a contract, an edit is enough to send memory anywhere.
     """
-    from stilltrue.gate import unaccepted
+    from stilltrue.gate.state import pins
 
     with suppress(StilltrueError):
-        if unaccepted.may_share(checkout):
+        if pins.may_share(checkout):
             return True
     warn("not sharing, as nobody has accepted this 'share'; a person can run 'stilltrue gate accept'")
     return False

@@ -6,7 +6,8 @@ from contextlib import suppress
 from stilltrue import wiring
 from stilltrue.base import clock
 from stilltrue.errors import StilltrueError
-from stilltrue.gate import enabled, pinning, pins
+from stilltrue.gate import enabled
+from stilltrue.gate.state import pins
 from stilltrue.tasks import checkpoints, display, signals, tables, views
 from stilltrue.tasks.model import Signal
 from stilltrue.tasks.record import Record
@@ -41,7 +42,7 @@ def drift(workspace: Workspace) -> tuple[Signal, ...]:
 def starter(workspace: Workspace) -> str:
     """Until when the starter contract holds. An agent under it must not escape by merging another."""
     with suppress(StilltrueError):
-        if pins.has_contract(pinning.current(workspace.checkout, wiring.decider(workspace).store)):
+        if pins.has_contract(pins.current(workspace.checkout, wiring.decider(workspace).store)):
             return enabled.UNTIL_PINNED
     return enabled.UNTIL_ACCEPTED
 
@@ -60,7 +61,7 @@ def notify(workspace: Workspace, session: str, reason: str) -> None:
         "request": "",
     }
     decider = wiring.decider(workspace)
-    decider.notify(pinning.current(decider.checkout, decider.store), entry)
+    decider.notify(pins.current(decider.checkout, decider.store), entry)
 
 
 def _current(workspace: Workspace) -> Record | None:

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from stilltrue.base import strictjson
 from stilltrue.errors import InputError, StilltrueError
-from stilltrue.gate import exactjson, examples, review
+from stilltrue.gate import contract_tests, exactjson, review
 from stilltrue.gate.decide import Decider
-from stilltrue.gate.inventory.model import Inventory
 from stilltrue.gate.model import DENY, Call, Caller, Verdict
 from stilltrue.gate.review import Decided, GateStatus, Request
 from stilltrue.gate.state import callers
 from stilltrue.workspace import Workspace
 
 if TYPE_CHECKING:
-    from stilltrue.gate.enforce.authorize import Admission
+    from stilltrue.gate.enforce.authorize import Authorizer
+    from stilltrue.gate.inventory import Inventory
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -54,7 +54,7 @@ class Gate:
 
         def decorate(function: Any) -> Any:
             action = target if isinstance(target, str) else ""
-            return guarded(function, action, self._admission(), self._workspace.folder)
+            return guarded(function, action, self._authorizer(), self._workspace.folder)
 
         return decorate if isinstance(target, str) else decorate(target)
 
@@ -65,13 +65,13 @@ class Gate:
         """
         from stilltrue.gate.enforce import sandbox
 
-        return sandbox.run(self._admission(), command, self._workspace.folder)
+        return sandbox.run(self._authorizer(), command, self._workspace.folder)
 
     def proxy(self, command: str | Sequence[str], *, name: str = "") -> int:
         """Start a stdio MCP server, and stand in for it on this process's streams until either side ends."""
         from stilltrue.gate.enforce import proxy
 
-        return proxy.serve(self._admission(), command, name, self._workspace.folder)
+        return proxy.serve(self._authorizer(), command, name, self._workspace.folder)
 
     def register(self, name: str, function: Callable[[Mapping[str, Any]], object]) -> None:
         """Supply a function that the contract names. It is given the call's arguments."""
@@ -109,20 +109,20 @@ class Gate:
         """The decisions that pass every filter given, oldest first. `action` may be a glob."""
         return review.log(self._decider.store, decision, action, caller, since, last)
 
-    def test(self) -> builtins.list[examples.Tried]:
+    def test(self) -> builtins.list[contract_tests.Tried]:
         """Try the examples in this worktree's contract against it alone. Nothing is pinned or logged."""
-        return examples.run(self._decider)
+        return contract_tests.run(self._decider)
 
-    def inventory(self) -> Inventory:
+    def inventory(self) -> "Inventory":
         """The actions seen or offered, and rules for those that this worktree's contract does not cover."""
-        from stilltrue.gate.inventory import collect
+        from stilltrue.gate import inventory
 
-        return collect.take(self._decider)
+        return inventory.take(self._decider)
 
-    def _admission(self) -> "Admission":
-        from stilltrue.gate.enforce.authorize import Admission
+    def _authorizer(self) -> "Authorizer":
+        from stilltrue.gate.enforce.authorize import Authorizer
 
-        return Admission(self._decider, self._caller)
+        return Authorizer(self._decider, self._caller)
 
     def _caller(self) -> Caller:
         name = self._workspace.agent

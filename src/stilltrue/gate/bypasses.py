@@ -1,4 +1,4 @@
-"""The plain ways around the gate through a program whose operands it does not understand."""
+"""Catches the plain ways round the gate through a program whose operands it does not understand."""
 
 import os
 from collections.abc import Iterator
@@ -10,41 +10,51 @@ from stilltrue.gate.rules import shorten
 
 _INTERPRETERS = ("python", "node", "perl", "ruby", "php", "awk", "gawk", "deno", "bun")
 _EDITORS = ("vi", "vim", "nvim", "ed", "ex")
-_ONLY_LOOK = ("ls", "echo", "cd", "pushd", "du", "tree", "realpath", "readlink", "basename", "dirname", "bat")
+_READ_ONLY = ("ls", "echo", "cd", "pushd", "du", "tree", "realpath", "readlink", "basename", "dirname", "bat")
 
 
-def verdicts(run: shell.Run, guarded: protected.Protected) -> Iterator[Verdict]:
+def verdicts(run: shell.Run, protected_paths: protected.Protected) -> Iterator[Verdict]:
+    """Deny a run that would change the gate itself, and ask about one that is given a protected path."""
     words = [word for word in run.args if word]
-    if _changes_what_governs(run, words):
+    if _changes_the_gate(run, words):
         yield Verdict(DENY, protected.RULE, f"{shorten(run.text)} would change what governs agents here")
-    if shell.is_followed(run.program) or run.program in (*_ONLY_LOOK, "stilltrue"):
+    if shell.is_followed(run.program) or run.program in (*_READ_ONLY, "stilltrue"):
         return
     for at, word in enumerate(words):
         if word.rpartition("/")[2] == "stilltrue":
             from stilltrue.gate import own_commands
 
-            yield from own_commands.for_people(words[at + 1 :])
-        option, _, value = (
-            word.partition("=") if word.startswith("-") else (words[at - 1] * (at > 0), "", word)
-        )
+            if denial := own_commands.deny_if_for_people(words[at + 1 :]):
+                yield denial
+        if word.startswith("-"):
+            option, _, value = word.partition("=")
+        else:
+            option, value = words[at - 1] if at else "", word
         is_left_out = option.startswith("-") and ("exclude" in option or "ignore" in option)
-        if value and not is_left_out and guarded.covers(os.path.join(run.folder or "/", value)):
+        if value and not is_left_out and protected_paths.covers(os.path.join(run.folder or "/", value)):
             why = f"{run.program} may change {shorten(value)}, which is part of what governs agents here"
             yield Verdict(ASK, protected.RULE, why)
 
 
-def _changes_what_governs(run: shell.Run, words: list[str]) -> bool:
-    if run.program == "git":
-        if "update-ref" in words or "symbolic-ref" in words:
-            return sum("refs/remotes/" in word for word in words) > ("symbolic-ref" in words)
-        return "replace" in words[:1]
-    if run.program.rstrip("0123456789.") in _INTERPRETERS:
+def _changes_the_gate(run: shell.Run, words: list[str]) -> bool:
+    program = run.program
+    if program == "git":
+        return _forges_default_branch(run, words)
+    if program.rstrip("0123456789.") in _INTERPRETERS:
         # A bare path is only data to a script, but one inside code is there to be opened.
         words = [word for word in words if set(word) & set("'\"( ")]
-    elif run.program not in _EDITORS:
+    elif program not in _EDITORS:
         return False
-    return any(
-        name.casefold() in word.casefold()
-        for word in words
-        for name in (*protected.ENDINGS, ".git/stilltrue")
-    )
+    names = [name.casefold() for name in (*protected.ENDINGS, ".git/stilltrue")]
+    return any(name in word.casefold() for word in words for name in names)
+
+
+def _forges_default_branch(run: shell.Run, words: list[str]) -> bool:
+    """Return whether git would change what the remote's default branch, and so the pin, seems to hold."""
+    remote_refs = [word for word in words if "refs/remotes/" in word]
+    if "symbolic-ref" in words:
+        # Given one ref, it only reads.
+        return len(remote_refs) > 1
+    if "update-ref" in words:
+        return bool(remote_refs)
+    return shell.match("git replace", run) == "yes"

@@ -1,25 +1,29 @@
-"""What the gate is asked, and what it answers."""
+"""What the gate is asked, what it may know, and what it answers."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 from stilltrue.base.fields import Json
-from stilltrue.errors import StilltrueError
+from stilltrue.errors import InputError, StilltrueError
+from stilltrue.gate.contract.model import Limit, Source
+from stilltrue.git import Checkout
 
-ALLOW, ASK, DENY = DECISIONS = ("allow", "ask", "deny")
+ALLOW, ASK, DENY = "allow", "ask", "deny"
+DECISIONS = (ALLOW, ASK, DENY)
+"""The decisions, from the loosest to the strictest."""
 SUBJECTS = {"shell": "command", "read": "path", "write": "path", "fetch": "url"}
 """The actions that hosts' tools are mapped to, each with the argument that its lists are about."""
 OWN_TOOL = "through an MCP tool of stilltrue"
-"""The detail of a call that stands for one of those, and for which no shell is run."""
+"""The detail of a shell call that stands for one of our MCP tools, so that no shell is run."""
 POWERSHELL = "in PowerShell"
-"""The detail of a command that is not for bash."""
+"""The detail of a shell call that is not for bash."""
 
 
 class Call(NamedTuple):
     action: str
     arguments: Json
     folder: str
-    """What relative paths count from."""
+    """The folder that relative paths count from."""
     aliases: tuple[str, ...] = ()
     """Other names that a rule may know it by: for an MCP tool, its name without the server's."""
     more: tuple["Call", ...] = ()
@@ -27,11 +31,47 @@ class Call(NamedTuple):
     detail: str = ""
     """Anything else that an approval must be bound to, such as the text that is to be written."""
 
+    def argument(self, name: str) -> Any:
+        """Return an argument's value, or None. A dotted name reaches into an object. Raises InputError."""
+        if "." in name and name in self.arguments:
+            if name.partition(".")[0] in self.arguments:
+                raise InputError("is given in two ways")
+            return self.arguments[name]
+        value: Any = self.arguments
+        for key in name.split("."):
+            if value is None:
+                return None
+            if not isinstance(value, Mapping):
+                raise InputError("is in something that is not an object")
+            value = value.get(key)
+        return value
+
 
 class Caller(NamedTuple):
     name: str = ""
     proven: bool = False
     """A name that is only claimed can make a verdict stricter, and never looser."""
+
+
+class Facts(NamedTuple):
+    """What an evaluation knows besides the call, the contract and the file system."""
+
+    checkout: Checkout
+    pin: Json
+    """What was last reviewed. An evaluation reads its `files` and `checks`."""
+    today: str
+    """The date in UTC, as an entry's `review` gives one."""
+    task: str
+    scope: tuple[str, ...]
+    """The task and the globs that the gate holds writes to. Both are empty if there are none."""
+    scope_problems: Callable[[str], Iterable[str]]
+    """Gives the reasons why the task does not cover a write to a path."""
+    resolve: Callable[[Source, Json], object]
+    """Gives a registry or a record for a call's arguments, from its function or command."""
+    checks: Callable[[str | None], tuple[Mapping[str, str], list[str] | None]]
+    """Gives each check's command, and the checks that a named or the current task needs, if there is one."""
+    shares_as_pinned: Callable[[], bool]
+    """Tells whether `share` in the config is as it was pinned."""
 
 
 class Verdict(NamedTuple):
@@ -42,25 +82,36 @@ class Verdict(NamedTuple):
     request: str = ""
     """The id of the request that a person must approve, or that they did."""
     warning: str = ""
-    """About an action that is allowed all the same."""
+    """What the agent should know about an action that is allowed all the same."""
+
+
+SCOPE_CHANGE = Verdict(ASK, "scope", "widening, switching or ending the task needs a person")
+
+LimitedCall = tuple[Limit, Call]
+"""A limit, and a call that counts towards it."""
+Matches = Callable[[str, bool], bool]
+"""Tells whether an entry matches a value. The flag is for one that restricts, which matches when in doubt."""
 
 
 def strictest(verdicts: Iterable[Verdict]) -> Verdict:
-    """Of equals, the first."""
+    """Return the strictest verdict, and of equally strict ones the first."""
     return max(verdicts, key=lambda verdict: DECISIONS.index(verdict.decision))
 
 
 def why_undecided(error: Exception) -> str:
-    """An unexpected error's own text is left out, as it may quote a secret."""
+    """Explain an error as a denial's reason. An unexpected one's text is left out: it may quote a secret."""
     if isinstance(error, RecursionError):
         return "the call is nested too deeply"
     return str(error) if isinstance(error, StilltrueError) else f"the gate failed with {type(error).__name__}"
 
 
 def name_words(name: str) -> list[str]:
-    """The words of a tool's or an argument's name, in whatever style it is written."""
-    pairs = zip(f" {name}", name, strict=False)
-    spaced = (
-        f" {c}" if before.islower() and c.isupper() else c if c.isalnum() else " " for before, c in pairs
-    )
+    """Split a tool's or an argument's name into lower-case words, in whatever style it is written."""
+    spaced, before = [], ""
+    for character in name:
+        if before.islower() and character.isupper():
+            spaced.append(f" {character}")
+        else:
+            spaced.append(character if character.isalnum() else " ")
+        before = character
     return "".join(spaced).lower().split()

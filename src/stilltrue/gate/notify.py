@@ -15,7 +15,7 @@ from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.state import callers
 
 SECONDS = 10.0
-_COURIER = os.path.join(os.path.dirname(__file__), "notify_worker.py")
+_WORKER = os.path.join(os.path.dirname(__file__), "notify_worker.py")
 
 
 def send(contract: Contract, entry: Json, root: str) -> None:
@@ -38,7 +38,7 @@ def send(contract: Contract, entry: Json, root: str) -> None:
         job.seek(0)
         courier = subprocess.Popen(
             # Isolated, so that no file in the work tree is imported.
-            [sys.executable, "-I", "-S", _COURIER],
+            [sys.executable, "-I", "-S", _WORKER],
             stdin=job,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

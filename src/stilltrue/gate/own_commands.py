@@ -1,114 +1,96 @@
-"""Our own subcommands, judged by what they run and write."""
+"""Says what one of stilltrue's own commands would run and write, going by the table of commands."""
 
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import takewhile
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import pairwise, takewhile
+from typing import NamedTuple
 
-from stilltrue import config
+from stilltrue import commands, config
 from stilltrue.base import globs
+from stilltrue.commands import Command
 from stilltrue.errors import InputError
-from stilltrue.gate import pins
-from stilltrue.gate.model import ALLOW, ASK, DENY, OWN_TOOL, Call, Verdict
-from stilltrue.gate.state import callers, scope
+from stilltrue.gate import protected
+from stilltrue.gate.contract.model import Contract
+from stilltrue.gate.model import ALLOW, ASK, DENY, SCOPE_CHANGE, Call, Facts, Verdict
+from stilltrue.gate.state.scope import narrows
 from stilltrue.git import Checkout
 from stilltrue.shell import Run
 
-if TYPE_CHECKING:
-    from stilltrue.gate.decide import Decider
-    from stilltrue.gate.hearing import Hearing
-
 RULE = "stilltrue"
-_GROUPS = ("gate", "task", "ci", "queue", "state", "cache", "series", "folder", "session")
+_ONLY_EXPLAIN = ("", "help", "--help", "-h", "--version", *commands.GROUPS)
+_OPTIONS_WITHOUT_VALUES = ("--json", "--offline", "--")
 
 
-def _named(**groups: str) -> set[str]:
-    """Commands by their full names. `alone` has those that are in no group."""
-    return {f"{group} {name}".removeprefix("alone ") for group in groups for name in groups[group].split()}
-
-
-_FOR_PEOPLE = _named(
-    alone="purge restore opt-in opt-out ui init uninstall hook",
-    gate="approve refuse accept token proxy",
-    task="forget",
-    queue="forget",
-    state="forget",
-    series="remove",
-)
-_HARMLESS = _named(
-    alone="""remember recall about verify list show confirm revise resolve pin unpin forget status audit brief
-        rules lint why stats output drift doctor completion help --help -h --version""",
-    gate="log requests inventory status test",
-    # The shell's reader follows the commands that these run, and the files that they read.
-    cache="run get set clear",
-    series="add import export list trend chart",
-    folder="list",
-    session="list status log",
-)
-_HARMLESS_UNLESS_SHARED = ("queue ", "state ")
-_SHARING = _named(alone="sync", ci="setup restore save", folder="restore save")
-_RECORDING = ("step", "decide", "ask", "answer", "evidence", "checkpoint", "show", "list", "log")
-_SWITCH_TASK = ("start", "resume", "load", "done", "leave", "reopen")
-_OUTPUTS = {"plan": "plan.json", "handoff": "context-handoff.json"}
-
-
-class Found(NamedTuple):
-    verdicts: list[Verdict]
+class CommandEffects(NamedTuple):
+    steps: list[Verdict | Call]
+    """The verdicts on the command itself, and the calls that it would make, in order."""
     needs_rule: bool = False
-    """The contract's shell rules must also allow the command itself."""
+    """The contract's shell rules must also allow the command."""
+    gated_call: Call | None = None
+    """The call that `gate exec` would put to the gate and then run."""
 
 
-def admit(decider: "Decider", words: Sequence[str], agent: str, folder: str) -> None:
-    """For our MCP tools. Raises InputError unless the subcommand that does the same is allowed."""
-    if decider.is_lifted():
-        return
-    call = Call("shell", {"command": shlex.join(("stilltrue", *words))}, folder, detail=OWN_TOOL)
-    verdict = decider.decide(call, callers.identify(decider.store, agent)).verdict
-    if verdict.decision == ASK:
-        how = f"call again once one has run 'stilltrue gate approve {verdict.request}'"
-        raise InputError(f"the gate needs a person for this: {verdict.reason}; {how}")
-    if verdict.decision == DENY:
-        raise InputError(f"the gate denies this: {verdict.reason}")
+def effects(run: Run, facts: Facts, contract: Contract, *, is_one_command: bool) -> CommandEffects:
+    """Return what a run of stilltrue would do. `is_one_command` is false if another is on the same line."""
+    length = _name_length(run.args)
+    if None in run.args[:length]:
+        why = "this stilltrue command is not known, and some are only for people"
+        return CommandEffects([Verdict(DENY, RULE, why)])
+    command, rest = _command(run.args), run.args[length:]
+    only_explains = command.name in _ONLY_EXPLAIN or "--help" in run.args[: length + 1]
+    is_trial_init = command.name == "init" and rest == ("--dry-run",)
+    if not only_explains and not is_trial_init and (denial := deny_if_for_people(run.args)):
+        return CommandEffects([denial])
+    if only_explains or _is_harmless(command, rest, run):
+        why = f"'stilltrue {command.name}' itself writes only to its own store"
+        return CommandEffects([Verdict(ALLOW, RULE, why)])
+    if command.gate_class == commands.HARMLESS_UNLESS_SHARED:
+        command, rest = commands.COMMANDS["sync"], ()
+    words, folder = [word for word in rest if word is not None], run.folder
+    if None in rest or not folder or not _is_in(facts.checkout, folder):
+        if command.only_records:
+            return CommandEffects([])
+        why = f"what 'stilltrue {command.name}' would do there, or with those arguments, is not known"
+        return CommandEffects([Verdict(ASK, RULE, why)], needs_rule=True)
+    if command.name == "gate exec" and "--" in words:
+        inner = words[words.index("--") + 1 :]
+        line = inner[0] if len(inner) == 1 else shlex.join(inner)
+        return CommandEffects([], gated_call=_shell(line, folder))
+    steps = list(_steps(command, words, folder, facts, is_one_command))
+    if contract.enforces_scope and facts.scope and _loosens_scope(command, words, facts):
+        steps.append(SCOPE_CHANGE)
+    return CommandEffects(steps, needs_rule=command.gate_class != commands.BY_EFFECTS)
 
 
-def for_people(args: Sequence[str | None]) -> list[Verdict]:
-    name = " ".join(map(str, args[: _name_length(args)]))
-    return [Verdict(DENY, "protected", f"'stilltrue {name}' is for a person to run")] * (name in _FOR_PEOPLE)
+def deny_if_for_people(args: Sequence[str | None]) -> Verdict | None:
+    """Return a denial if the words that follow `stilltrue` name a command that only a person may run."""
+    command = _command(args)
+    if command.gate_class != commands.FOR_PEOPLE:
+        return None
+    return Verdict(DENY, protected.RULE, f"'stilltrue {command.name}' is for a person to run")
 
 
 def _name_length(args: Sequence[str | None]) -> int:
-    return 2 if args and args[0] in _GROUPS else 1
+    return 2 if args and args[0] in commands.GROUPS else 1
 
 
-def judge(hearing: "Hearing", run: Run, depth: int) -> Found:
-    length = _name_length(run.args)
-    if None in run.args[:length]:
-        return Found(
-            [Verdict(DENY, RULE, "this stilltrue command is not known, and some are only for people")]
-        )
-    name, rest = " ".join(map(str, run.args[:length])), run.args[length:]
-    only_explains = name in ("", *_GROUPS) or "--help" in run.args[: length + 1]
-    if not only_explains and (name, rest) != ("init", ("--dry-run",)) and (denials := for_people(run.args)):
-        return Found(denials)
-    is_local = name.startswith(_HARMLESS_UNLESS_SHARED) and not _may_share(run)
-    is_trial = name == "gate check" and "--dry-run" in rest[:1] + rest[-1:]
-    if name in _HARMLESS or only_explains or is_local or is_trial:
-        return Found([Verdict(ALLOW, RULE, f"'stilltrue {name}' itself writes only to its own store")])
-    if name.startswith(_HARMLESS_UNLESS_SHARED):
-        name, rest = "sync", ()
-    words, folder = [word for word in rest if word is not None], run.folder
-    if len(words) < len(rest) or not folder or not _is_here(hearing, folder):
-        only_records = name.removeprefix("task ") in _RECORDING
-        why = f"what 'stilltrue {name}' would do there, or with those arguments, is not known"
-        return Found([] if only_records else [Verdict(ASK, RULE, why)], not only_records)
-    if name == "gate exec" and "--" in words:
-        return _executed(hearing, words[words.index("--") + 1 :], folder, depth)
-    found = _effects(hearing, name, words, folder)
-    verdicts = [
-        v for each in found for v in (hearing.verdicts(each, depth + 1) if isinstance(each, Call) else [each])
-    ]
-    return Found(verdicts, name == "task publish" or not (name.startswith("task ") or name == "promote"))
+def _command(args: Sequence[str | None]) -> Command:
+    """Find a command's row. One that is not in the table is treated as its group is, or as the program."""
+    name = " ".join(map(str, args[: _name_length(args)]))
+    if name in commands.COMMANDS:
+        return commands.COMMANDS[name]
+    group = name.partition(" ")[0]
+    parent = commands.COMMANDS[group] if group in commands.GROUPS else commands.PROGRAM
+    return parent._replace(name=name)
+
+
+def _is_harmless(command: Command, rest: tuple[str | None, ...], run: Run) -> bool:
+    if command.name == "gate check":
+        return "--dry-run" in rest[:1] + rest[-1:]
+    if command.gate_class == commands.HARMLESS_UNLESS_SHARED:
+        return not _may_share(run)
+    return command.gate_class == commands.HARMLESS
 
 
 def _may_share(run: Run) -> bool:
@@ -117,103 +99,84 @@ def _may_share(run: Run) -> bool:
     return any(arg.value is None or arg.pattern or arg.value.endswith("-shared") for arg in ours)
 
 
-def _is_here(hearing: "Hearing", folder: str) -> bool:
+def _is_in(checkout: Checkout, folder: str) -> bool:
     with suppress(InputError):
-        return Checkout.find(folder) == hearing.checkout
+        return Checkout.find(folder) == checkout
     return False
 
 
-def _command(words: list[str], folder: str) -> Call:
-    return Call("shell", {"command": words[0] if len(words) == 1 else shlex.join(words)}, folder)
-
-
-def _executed(hearing: "Hearing", words: list[str], folder: str, depth: int) -> Found:
-    """It puts its command to the gate itself, so asking or counting here would do either twice."""
-    limits = hearing.judge.limits[:]
-    denials = [each for each in hearing.verdicts(_command(words, folder), depth + 1) if each.decision == DENY]
-    hearing.judge.limits[:] = limits
-    return Found(denials)
-
-
-def _effects(hearing: "Hearing", name: str, words: list[str], folder: str) -> Iterator[Verdict | Call]:
-    if name.startswith("task "):
-        yield from _task(hearing, name.removeprefix("task "), words, folder)
-    elif name == "promote":
-        yield Call("write", {"path": ".stilltrue/facts/fact.md"}, hearing.checkout.root)
-    elif name == "ci evidence":
-        yield from _checks(hearing, [])
-    elif name == "ci load" and hearing.enforces_scope and hearing.scope.held[1]:
-        yield _scope_change(hearing)
-    elif name in ("session resume", "session delete"):
+def _steps(
+    command: Command, words: list[str], folder: str, facts: Facts, is_one_command: bool
+) -> Iterator[Verdict | Call]:
+    if command.name.startswith("task "):
+        yield Verdict(ALLOW, RULE, f"'stilltrue {command.name}' is judged by what it runs and writes")
+    if command.needs_approval:
         yield Verdict(ASK, RULE, "ending a pause, or erasing a session's log, needs a person")
-    elif name in _SHARING and not pins.shares_as_pinned(hearing.checkout, hearing.pin):
+    if command.uses_remote and not facts.shares_as_pinned():
         yield Verdict(ASK, "pinned", f"'share' in {config.REPOSITORY_FILE} is not as it was pinned")
+    if command.default_output:
+        for path in _values(words, "--output") or [command.default_output]:
+            yield Call("write", {"path": path}, folder)
+    if command.name == "task check":
+        yield from _checks(words, facts, is_one_command)
+    elif command.name == "ci evidence":
+        yield from _checks([], facts, is_one_command)
+    elif command.name == "task handoff" and _values(words, "--branch"):
+        yield _shell("git switch -c checkpoint && git add -A && git commit", folder)
+    elif command.name == "task trailer":
+        for path in _operands(words):
+            yield Call("write", {"path": path}, folder)
+    elif command.name == "promote":
+        yield Call("write", {"path": ".stilltrue/facts/fact.md"}, facts.checkout.root)
 
 
-def _task(hearing: "Hearing", name: str, words: list[str], folder: str) -> Iterator[Verdict | Call]:
-    yield Verdict(ALLOW, RULE, f"'stilltrue task {name}' is judged by what it runs and writes")
-    if name == "check":
-        yield from _checks(hearing, words)
-    if name in _OUTPUTS:
-        yield from (
-            Call("write", {"path": path}, folder) for path in _values(words, "--output") or [_OUTPUTS[name]]
-        )
-    if name == "handoff" and _values(words, "--branch"):
-        yield Call("shell", {"command": "git switch -c checkpoint && git add -A && git commit"}, folder)
-    if name == "trailer":
-        yield from (Call("write", {"path": path}, folder) for path in _operands(words))
-    if hearing.enforces_scope and _loosens_scope(hearing, name, words):
-        yield _scope_change(hearing)
-
-
-def _scope_change(hearing: "Hearing") -> Verdict:
-    hearing.changes_scope = True
-    return Verdict(ASK, "scope", "widening, switching or ending the task needs a person")
-
-
-def _checks(hearing: "Hearing", words: list[str]) -> Iterator[Verdict | Call]:
-    from stilltrue.tasks import checks
-
-    tasks = hearing.tasks()
-    record = tasks.find("".join(_values(words, "--task")[-1:])) if _values(words, "--task") else None
-    state = record.state if record else hearing.scope.task
+def _checks(words: list[str], facts: Facts, is_one_command: bool) -> Iterator[Verdict | Call]:
+    """Yield the command of each check that would run, both as it is configured and as it was pinned."""
+    tasks = _values(words, "--task")
+    configured, needed = facts.checks(tasks[-1] if tasks else None)
     # An earlier command on the same line could change which ones the task needs.
-    names = _operands(words) or (
-        checks.needed(state) if state and hearing.is_one_command else list(tasks.checks)
-    )
-    pinned = hearing.pin["checks"]
-    for name in names:
-        commands = dict.fromkeys(filter(None, (tasks.checks.get(name), pinned.get(name))))
-        yield from (Call("shell", {"command": command}, hearing.checkout.root) for command in commands)
-        if name in tasks.checks and tasks.checks[name] != pinned.get(name):
+    if needed is None or not is_one_command:
+        needed = list(configured)
+    pinned = facts.pin["checks"]
+    for name in _operands(words) or needed:
+        for line in dict.fromkeys(filter(None, (configured.get(name), pinned.get(name)))):
+            yield _shell(line, facts.checkout.root)
+        if name in configured and configured[name] != pinned.get(name):
             yield Verdict(ASK, "pinned", f"the command of the check '{name}' is not the pinned one")
 
 
-def _loosens_scope(hearing: "Hearing", name: str, words: list[str]) -> bool:
-    held, globs_held = hearing.scope.held
-    if not globs_held:
-        return False
-    named = {*_values(words, "--task"), *(_operands(words) if name != "edit" else ())}
-    if name == "edit" and (new := _values(words, "--scope")) and named <= {held}:
+def _loosens_scope(command: Command, words: list[str], facts: Facts) -> bool:
+    """Return whether the command would widen, switch or end the task that the gate holds writes to."""
+    by_option = set(_values(words, "--task"))
+    if command.name == "task edit":
+        new = _values(words, "--scope")
+        if not new or by_option - {facts.task}:
+            return False
         try:
-            return not scope.narrows(list(map(globs.clean, new)), globs_held)
+            return not narrows([globs.clean(each) for each in new], facts.scope)
         except InputError:
             return True
-    if name == "resume":
-        return bool(named - {held} or _values(words, "--pr"))
-    return name in _SWITCH_TASK and (name != "done" or not named or held in named)
+    named = by_option | set(_operands(words))
+    if command.name == "task resume":
+        return bool(named - {facts.task} or _values(words, "--pr"))
+    if command.name == "task done":
+        return not named or facts.task in named
+    return command.switches_task
+
+
+def _shell(line: str, folder: str) -> Call:
+    return Call("shell", {"command": line}, folder)
 
 
 def _values(words: list[str], option: str) -> list[str]:
     joined = [word.partition("=")[2] for word in words if word.startswith(f"{option}=")]
-    return joined + [words[at + 1] for at, word in enumerate(words[:-1]) if word == option]
+    return joined + [value for word, value in pairwise(words) if word == option]
 
 
 def _operands(words: list[str]) -> list[str]:
-    switches = ("--json", "--offline", "--")
-    pairs = zip(["", *words], words, strict=False)
-    return [
-        w
-        for before, w in pairs
-        if not w.startswith("-") and (not before.startswith("--") or "=" in before or before in switches)
-    ]
+    operands = []
+    for before, word in pairwise(["", *words]):
+        is_value = before.startswith("--") and "=" not in before and before not in _OPTIONS_WITHOUT_VALUES
+        if not word.startswith("-") and not is_value:
+            operands.append(word)
+    return operands

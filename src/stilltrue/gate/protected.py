@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from stilltrue.gate import worktrees
+from stilltrue.gate.contract.argument_types import LONGEST_PATH, is_path
 from stilltrue.gate.model import ASK, DENY, Verdict, name_words
-from stilltrue.gate.values import LONGEST_PATH, is_path
 from stilltrue.git import Checkout
 from stilltrue.hosts import HOSTS
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from stilltrue.base import clock
 from stilltrue.base.fields import Json
 from stilltrue.errors import InputError, OutsideError, warn
-from stilltrue.gate import enabled, pinning, pins, unaccepted
+from stilltrue.gate import enabled
 from stilltrue.gate.decide import Decider
 from stilltrue.gate.model import ALLOW, DECISIONS, DENY, Call, Verdict
-from stilltrue.gate.state import callers
+from stilltrue.gate.state import callers, pins
 from stilltrue.gate.state.log import add, add_answer, add_expiries
 from stilltrue.gate.state.store import DamagedError, Store
 from stilltrue.git import Checkout, WorkTree
@@ -113,7 +113,7 @@ def accept(decider: Decider, person: str, *, scope_only: bool) -> GateStatus:
     before = status(decider)
     with decider.store.writing():
         if not scope_only:
-            pinning.accept(decider.checkout, decider.store, pinning.version(WorkTree(decider.checkout)))
+            pins.accept(decider.checkout, decider.store, pins.read_version(WorkTree(decider.checkout)))
         decider.scope().accept()
         _note(
             decider.store,
@@ -128,20 +128,20 @@ def accept_starter(checkout: Checkout, store: Store, person: str) -> None:
     """For the one that `init` has just written. It takes the place of no pinned contract."""
     with store.writing():
         if not pins.has_contract(pins.pinned(checkout, store)):
-            written = pinning.version(WorkTree(checkout)) | unaccepted.own_settings(checkout)
-            pinning.accept(checkout, store, written)
+            written = pins.read_version(WorkTree(checkout)) | pins.own_settings(checkout)
+            pins.accept(checkout, store, written)
             _note(store, person, "accept", {"contract": "the starter"})
 
 
 def _has_anything_to_accept(checkout: Checkout) -> bool:
-    return enabled.has_gate(checkout) or not unaccepted.may_share(checkout)
+    return enabled.has_gate(checkout) or not pins.may_share(checkout)
 
 
 def status(decider: Decider) -> GateStatus:
     checkout = decider.checkout
     if not _has_anything_to_accept(checkout):
         return GateStatus("", (), "", (), 0)
-    pin, ours = pinning.refresh(checkout, decider.store), pinning.version(WorkTree(checkout))
+    pin, ours = pins.refresh(checkout, decider.store), pins.read_version(WorkTree(checkout))
     origin = pin["origin"] if pins.has_contract(pin) else ""
     try:
         has_others = len(decider.in_force().contracts) > (1 if origin else 0)
@@ -149,7 +149,7 @@ def status(decider: Decider) -> GateStatus:
         has_others = not pin["error"]
     lines = []
     # With no contract in force, the config needs accepting only where it keeps hooks from sharing.
-    if origin or has_others or not unaccepted.may_share(checkout):
+    if origin or has_others or not pins.may_share(checkout):
         lines = _differences(_texts(pin), _texts(ours))
     if held := decider.store.note(pins.held_key(checkout)):
         lines += _differences(held["files"], ours["files"], " (as it was before)")

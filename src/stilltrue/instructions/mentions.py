@@ -14,7 +14,7 @@ _ENDINGS = frozenset(
     json5 jsonc jsonl jsx kt kts less lock lua md mdc mdx mjs mk ml mm mod mts nix php pl plist png prisma
     properties props proto ps1 py pyi r razor rb rs rst sass scala scss sh sln sol sql svelte svg swift tf
     toml ts tsx twig txt vue xaml xml yaml yml zig zsh
-    """.split()  # noqa: SIM905
+    """.split()
 )
 _BARE_FILES = frozenset(("Makefile", "Dockerfile", "Justfile", "justfile", "Gemfile", "Rakefile"))
 _MAX_CHARACTERS = 500

@@ -14,7 +14,7 @@ _FILLER = frozenset(
     get give go going good got great help hello hey hi keep know left let lets lgtm like look looks make need
     new next nice nope now oh ok okay one perfect pls proceed really right run see show something sorry sound
     sounds still sure tell thank thanks thing think try use want way well work works wrong y yeah yep yes yup
-    """.split()  # noqa: SIM905
+    """.split()
 )
 _WEAK = frozenset(("check", "file", "resume", "retry", "start", "stop", "update", "wait"))
 """These words count only beside others: "retry" alone says nothing, but "payment retry" does."""

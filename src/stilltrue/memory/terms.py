@@ -11,7 +11,7 @@ STOP_WORDS = frozenset(
     into is it its itself just may me might more most much must my no nor not of on or other our over own
     please same shall she should so some such than that the their them then there these they this those to
     too us very was we were what when where which while who whom whose why will with would you your
-    """.split()  # noqa: SIM905
+    """.split()
 )
 _ENDINGS = "py|pyi|js|jsx|mjs|ts|tsx|go|rs|java|c|h|cc|cpp|cs|rb|php|sh|json|ya?ml|toml|md|txt"
 _WORD = re.compile(rf"(\w+)(?:(\+\+|#)(?!\w)|\.({_ENDINGS})\b|('(?:t|s|d|m|ll|re|ve))\b)?")

@@ -7,9 +7,10 @@ from contextlib import closing
 
 from stilltrue import repository
 from stilltrue.errors import InputError, warn
-from stilltrue.gate import examples, pinning, pins, review, starter, unaccepted
+from stilltrue.gate import contract_tests, review
+from stilltrue.gate.contract import starter
 from stilltrue.gate.contract.model import FILE, Contract
-from stilltrue.gate.state import callers
+from stilltrue.gate.state import callers, pins
 from stilltrue.gate.state.store import Store
 from stilltrue.git import Checkout
 from stilltrue.setup.edits import Edits
@@ -40,9 +41,9 @@ def problems(checkout: Checkout) -> Iterator[str]:
     with closing(Store(checkout.state_folder)) as store:
         if store.rows("PRAGMA quick_check(1)") not in ([], [("ok",)]):
             raise InputError("the gate's database is damaged; run 'stilltrue gate accept'")
-        pin = pinning.current(checkout, store)
+        pin = pins.current(checkout, store)
     try:
-        contract, version = examples.written(checkout)
+        contract, version = contract_tests.written(checkout)
     except InputError as error:
         raise InputError(f"{error}; every call is denied until you fix it") from None
     if not pins.has_contract(pin):
@@ -59,10 +60,10 @@ def is_in_use(checkout: Checkout) -> bool:
     if exists(checkout):
         return True
     with closing(Store(checkout.state_folder)) as store:
-        if pins.has_contract(pinning.current(checkout, store)):
+        if pins.has_contract(pins.current(checkout, store)):
             return True
         held = store.note(pins.held_key(checkout))
-    return bool(held) and unaccepted.still_holds(checkout, held)
+    return bool(held) and pins.still_holds(checkout, held)
 
 
 def _past_review(contract: Contract) -> Iterator[str]:

@@ -7,7 +7,7 @@ from stilltrue.gate.enabled import CONTRACT
 FILE = CONTRACT
 
 
-class Entry(NamedTuple):
+class ListEntry(NamedTuple):
     value: str = ""
     registry: str = ""
     """It stands for all of this registry's entries."""
@@ -17,9 +17,9 @@ class Entry(NamedTuple):
 
 
 class Lists(NamedTuple):
-    allow: tuple[Entry, ...] = ()
-    ask: tuple[Entry, ...] = ()
-    deny: tuple[Entry, ...] = ()
+    allow: tuple[ListEntry, ...] = ()
+    ask: tuple[ListEntry, ...] = ()
+    deny: tuple[ListEntry, ...] = ()
     default: str = ""
 
 
@@ -74,7 +74,7 @@ class Source(NamedTuple):
     """Where a registry, a record or a credential comes from. It has one of these."""
 
     name: str
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[ListEntry, ...] = ()
     function: str = ""
     command: str = ""
     env: str = ""
@@ -107,3 +107,7 @@ class Contract(NamedTuple):
     notify_command: str = ""
     notify_webhook: str = ""
     """A URL, or `$NAME` for the variable that holds one."""
+
+    @property
+    def enforces_scope(self) -> bool:
+        return self.scope in ("ask", "deny")

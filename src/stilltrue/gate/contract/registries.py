@@ -6,21 +6,23 @@ from collections.abc import Callable, Iterator
 
 from stilltrue.base import globs
 from stilltrue.errors import InputError
-from stilltrue.gate.contract.model import Entry, Source
-from stilltrue.gate.contract.yaml_node import Node, located
+from stilltrue.gate.contract.model import ListEntry, Source
+from stilltrue.gate.contract.yaml_node import YamlNode, located
 
 _COLUMNS = ("value", "owner", "review")
 _MAX_TITLE_LINES = 20
 
 
-def source(name: str, node: Node, read: Callable[[str], str]) -> Source:
+def read_source(name: str, node: YamlNode, read: Callable[[str], str]) -> Source:
     if isinstance(node.value, list):
-        return Source(name, tuple(map(entry, node.several())))
+        return Source(name, tuple(map(read_entry, node.as_list())))
     keys = node.mapping(("file", "function", "command"))
     if len(keys) != 1:
         node.fail("must be a list, or have exactly one of file, function and command")
     if "file" not in keys:
-        return Source(name, (), *(keys[key].text() if key in keys else "" for key in ("function", "command")))
+        if "function" in keys:
+            return Source(name, function=keys["function"].text())
+        return Source(name, command=keys["command"].text())
     try:
         path = globs.clean(keys["file"].text())
         return Source(name, _from_file(path, read(path)), file=path)
@@ -28,17 +30,19 @@ def source(name: str, node: Node, read: Callable[[str], str]) -> Source:
         keys["file"].fail(f"cannot be used: {error}")
 
 
-def entry(node: Node) -> Entry:
+def read_entry(node: YamlNode) -> ListEntry:
     if not isinstance(node.value, dict):
-        return Entry(_value(node))
+        return ListEntry(_value(node))
     keys = node.mapping(_COLUMNS)
     if "value" not in keys:
         node.fail("needs a 'value'")
     owner = keys["owner"].text() if "owner" in keys else ""
-    return Entry(_value(keys["value"]), "", owner, keys["review"].day() if "review" in keys else "")
+    return ListEntry(
+        _value(keys["value"]), owner=owner, review=keys["review"].day() if "review" in keys else ""
+    )
 
 
-def _value(node: Node) -> str:
+def _value(node: YamlNode) -> str:
     if isinstance(node.value, bool):
         return str(node.value).lower()
     if isinstance(node.value, int | float):
@@ -49,23 +53,23 @@ def _value(node: Node) -> str:
     return node.text()
 
 
-def _from_file(path: str, text: str) -> tuple[Entry, ...]:
+def _from_file(path: str, text: str) -> tuple[ListEntry, ...]:
     ending = path.lower().rpartition(".")[2]
     if ending not in ("yaml", "yml", "json"):
         rows = _table(path, text) if ending in ("csv", "tsv") else _lines(text)
         return tuple(_row(path, line, cells) for line, cells in rows)
     try:
-        node = Node.parsed(text)
+        node = YamlNode.parsed(text)
         if not isinstance(node.value, list | None):
             raise InputError("it must be a list")
-        return tuple(map(entry, node.several() if node.value else ()))
+        return tuple(map(read_entry, node.as_list() if node.value else ()))
     except (InputError, ValueError) as error:
         raise located(path, text, error) from None
 
 
-def _row(path: str, line: int, cells: dict[str, str]) -> Entry:
+def _row(path: str, line: int, cells: dict[str, str]) -> ListEntry:
     try:
-        return entry(Node(cells, ("row",)))
+        return read_entry(YamlNode(cells, ("row",)))
     except InputError as error:
         raise InputError(f"{path}, line {line}: {error}") from None
 

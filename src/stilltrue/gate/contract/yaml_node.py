@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from stilltrue.base import clock, yamltext
 from stilltrue.errors import InputError
-from stilltrue.gate.values import LARGEST_EXPONENT
+from stilltrue.gate.contract.argument_types import LARGEST_EXPONENT
 
 _EXACT_DIGITS = 15
 _UNQUOTED_NUMBER = r"""(?<![^\s\[,])[-+]?\.?[0-9][\w.+-]*+(?=[ \t]*(?:[,\]}#\n]|\Z))"""
@@ -17,20 +17,20 @@ _UNSEEN = r"[\0-\x08\x0e-\x1f\x7f\u200b\u2060\ufeff]"
 _CURLY_QUOTED = r"(?s)[\u2018\u201c\u201e].*[\u2019\u201c\u201d]"
 
 
-class Fault(InputError):
+class ContractError(InputError):
     def __init__(self, keys: tuple[str | int, ...], problem: str) -> None:
         super().__init__(problem)
         self.keys = keys
 
 
-class Node(NamedTuple):
+class YamlNode(NamedTuple):
     value: Any
     keys: tuple[str | int, ...] = ()
     respelled: frozenset[str] = frozenset()
     """The numbers in its document that YAML does not give back as typed, as `007` becomes `7`."""
 
     @classmethod
-    def parsed(cls, text: str) -> "Node":
+    def parsed(cls, text: str) -> "YamlNode":
         """Raises ValueError."""
         return cls(yamltext.load(text), (), frozenset(_respelled(text)))
 
@@ -41,19 +41,19 @@ class Node(NamedTuple):
         )
 
     def fail(self, problem: str) -> NoReturn:
-        raise Fault(self.keys, f"{self.where or 'the contract'} {problem}")
+        raise ContractError(self.keys, f"{self.where or 'the contract'} {problem}")
 
-    def items(self) -> Iterator[tuple[str, "Node"]]:
+    def items(self) -> Iterator[tuple[str, "YamlNode"]]:
         if not isinstance(self.value, dict):
             self.fail("must be a mapping")
         for key, value in self.value.items():
             if not isinstance(key, str) or not key.strip():
                 self.fail(f"has the key {key!r}, which is not a name; quote it")
-            node = Node(value, (*self.keys, key), self.respelled)
+            node = YamlNode(value, (*self.keys, key), self.respelled)
             node.require_plain(key)
             yield key, node
 
-    def mapping(self, known: Collection[str]) -> dict[str, "Node"]:
+    def mapping(self, known: Collection[str]) -> dict[str, "YamlNode"]:
         """A key with no value is a mistake too: a limit that was left blank must not mean no limit."""
         found = dict(self.items())
         for key, node in found.items():
@@ -71,10 +71,10 @@ class Node(NamedTuple):
                 node.fail("has no value")
         return found
 
-    def several(self) -> list["Node"]:
+    def as_list(self) -> list["YamlNode"]:
         """A lone value counts as a list of one."""
         if isinstance(self.value, list):
-            return [Node(each, (*self.keys, at), self.respelled) for at, each in enumerate(self.value)]
+            return [YamlNode(each, (*self.keys, at), self.respelled) for at, each in enumerate(self.value)]
         return [self]
 
     def text(self) -> str:
@@ -138,7 +138,7 @@ def located(file: str, text: str, error: Exception) -> InputError:
 
 def _line(text: str, error: Exception) -> int:
     repeated = re.search(r"duplicate mapping key: '(.*)'", str(error))
-    if not repeated and not isinstance(error, Fault):
+    if not repeated and not isinstance(error, ContractError):
         return 0
     import tree_sitter
     import tree_sitter_yaml
@@ -154,7 +154,7 @@ def _line(text: str, error: Exception) -> int:
         if repeated and keys in seen and str(keys[-1]) == repeated[1]:
             return line
         seen.setdefault(keys, line)
-    keys = error.keys if isinstance(error, Fault) else ()
+    keys = error.keys if isinstance(error, ContractError) else ()
     return next(
         (seen[keys[:end]] for end in range(len(keys), 0, -1) if keys[:end] in seen), 0 if repeated else 1
     )

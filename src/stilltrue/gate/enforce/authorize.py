@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
 from stilltrue.errors import StilltrueError
-from stilltrue.gate import credentials, pins
 from stilltrue.gate.contract.model import Contract, Credential
 from stilltrue.gate.decide import Decider
+from stilltrue.gate.enforce import credentials
 from stilltrue.gate.model import ASK, DENY, Call, Caller, Verdict
-from stilltrue.gate.state import grants
+from stilltrue.gate.state import grants, pins
 
 
 class StoppedError(StilltrueError):
@@ -46,7 +46,7 @@ class Allowed(NamedTuple):
     """What its secrets are fetched with, if it has any."""
 
 
-class Admission:
+class Authorizer:
     def __init__(self, decider: Decider, identify: Callable[[], Caller]) -> None:
         self.decider = decider
         self._identify = identify

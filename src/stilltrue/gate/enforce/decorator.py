@@ -14,18 +14,19 @@ from typing import Any
 from uuid import UUID
 
 from stilltrue.errors import InputError
-from stilltrue.gate import credentials, exactjson, results
-from stilltrue.gate.enforce.authorize import Admission
-from stilltrue.gate.masking import Mask
+from stilltrue.gate import exactjson
+from stilltrue.gate.enforce import credentials, masking
+from stilltrue.gate.enforce.authorize import Authorizer
+from stilltrue.gate.enforce.masking import Mask
 from stilltrue.gate.model import Call
 
 _SCALARS = (type(None), bool, int, float, str, bytes, Decimal)
 _GATHERING = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
-def guarded(function: Callable[..., Any], action: str, admission: Admission, folder: str) -> Any:
+def guarded(function: Callable[..., Any], action: str, authorizer: Authorizer, folder: str) -> Any:
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(guarded(function.__func__, action, admission, folder))
+        return type(function)(guarded(function.__func__, action, authorizer, folder))
     if not callable(function) or not (action := action or getattr(function, "__name__", "")):
         raise InputError('guard needs a function and its action, as in guard("pay")(function)')
     bodies = (function, inspect.unwrap(function), type(function).__call__)
@@ -35,7 +36,7 @@ def guarded(function: Callable[..., Any], action: str, admission: Admission, fol
 
     def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Attempt:
         return _Attempt(
-            admission, Call(action, {}, folder), signature.bind_partial(*args, **kwargs), receiver
+            authorizer, Call(action, {}, folder), signature.bind_partial(*args, **kwargs), receiver
         )
 
     @functools.wraps(function)
@@ -45,10 +46,10 @@ def guarded(function: Callable[..., Any], action: str, admission: Admission, fol
         try:
             result = function(*attempt.bound.args, **attempt.bound.kwargs)
         except BaseException as error:
-            if not mask.secrets or (failure := results.raised(error, mask)) is error:
+            if not mask.secrets or (failure := masking.mask_error(error, mask)) is error:
                 raise
         else:
-            return results.returned(result, mask)
+            return masking.mask_result(result, mask)
         finally:
             attempt.bound.arguments.clear()
         raise failure
@@ -62,10 +63,10 @@ def guarded(function: Callable[..., Any], action: str, admission: Admission, fol
         try:
             result = await function(*attempt.bound.args, **attempt.bound.kwargs)
         except BaseException as error:
-            if not mask.secrets or (failure := results.raised(error, mask)) is error:
+            if not mask.secrets or (failure := masking.mask_error(error, mask)) is error:
                 raise
         else:
-            return results.returned(result, mask)
+            return masking.mask_result(result, mask)
         finally:
             attempt.bound.arguments.clear()
         raise failure
@@ -77,9 +78,9 @@ class _Attempt:
     """One call. Its arguments are copied at once, so the caller keeps no way to change them."""
 
     def __init__(
-        self, admission: Admission, call: Call, bound: inspect.BoundArguments, receiver: str
+        self, authorizer: Authorizer, call: Call, bound: inspect.BoundArguments, receiver: str
     ) -> None:
-        self._admission = admission
+        self._authorizer = authorizer
         self._call = call
         self.bound = bound
         self._parameters = bound.signature.parameters
@@ -108,8 +109,8 @@ class _Attempt:
 
     def admit(self) -> Mask:
         """Put the call to the gate, and add its credentials to the arguments."""
-        admission, arguments = self._admission, self.bound.arguments
-        wanted = credentials.for_action(admission.contracts(self._call), self._call.action)
+        authorizer, arguments = self._authorizer, self.bound.arguments
+        wanted = credentials.for_action(authorizer.contracts(self._call), self._call.action)
         by_name = {name for name, each in self._parameters.items() if each.kind not in _GATHERING}
         wanted = [each for each in wanted if self._rest or each.given_as in by_name]
         carriers = {each.given_as for each in wanted}
@@ -117,15 +118,15 @@ class _Attempt:
             raise TypeError(f"{self._call.action}() is missing the argument '{min(missing)}'")
         unsupplied = carriers & self._defaults - set(arguments.get(self._rest, ()))
         call = self._call._replace(arguments={k: v for k, v in self._checked.items() if k not in unsupplied})
-        admission.refuse_supplied(call, wanted)
+        authorizer.refuse_supplied(call, wanted)
         if self._problem:
-            admission.deny(call, "arguments", self._problem)
-        secrets = admission.secrets(admission.decide(call, wanted))
+            authorizer.deny(call, "arguments", self._problem)
+        secrets = authorizer.secrets(authorizer.decide(call, wanted))
         for name, secret in secrets.items():
             (arguments if name in by_name else arguments[self._rest])[name] = secret
         if withheld := by_name - arguments.keys():
             why = "the call was only observed, or the contracts in force differ on it"
-            admission.deny(call, "credentials", f"the credential for '{min(withheld)}' is withheld: {why}")
+            authorizer.deny(call, "credentials", f"the credential for '{min(withheld)}' is withheld: {why}")
         return Mask(secrets.values())
 
 

@@ -11,16 +11,16 @@ from typing import IO
 
 from stilltrue import system
 from stilltrue.errors import InputError, OutsideError
-from stilltrue.gate import credentials, streams, termination
-from stilltrue.gate.enforce.authorize import Admission
-from stilltrue.gate.relay import Relay
+from stilltrue.gate.enforce import credentials, processes
+from stilltrue.gate.enforce.authorize import Authorizer
+from stilltrue.gate.enforce.jsonrpc import Relay
 
 MAX_BYTES = 16 * 2**20
 _MAX_REPLY_BYTES = 16 * MAX_BYTES
 _GRACE_SECONDS = 2
 
 
-def serve(admission: Admission, command: str | Sequence[str], name: str, folder: str) -> int:
+def serve(authorizer: Authorizer, command: str | Sequence[str], name: str, folder: str) -> int:
     """Until the client or the server ends. Returns the server's exit status, or 0 if it had to be stopped."""
     words = [command] if isinstance(command, str) else list(command)
     if not words or not words[0].strip():
@@ -28,7 +28,7 @@ def serve(admission: Admission, command: str | Sequence[str], name: str, folder:
     name = name or re.sub(r"[^\w-]", "-", os.path.splitext(os.path.basename(words[0].split()[0]))[0])
     if not re.fullmatch(r"[\w-]+", name):
         raise InputError("a server's name may have only letters, digits, '_' and '-'")
-    server = _start(words, folder, credentials.variables(admission.decider.in_force().contracts))
+    server = _start(words, folder, credentials.variables(authorizer.decider.in_force().contracts))
     stdin, stdout, stderr = server.stdin, server.stdout, server.stderr
     assert stdin and stdout and stderr
     # A queue, so that a server that has stopped reading cannot hide that the client has gone.
@@ -37,25 +37,25 @@ def serve(admission: Admission, command: str | Sequence[str], name: str, folder:
 
     def to_client(line: bytes) -> None:
         with turn:
-            streams.write(1, line + b"\n")
+            processes.write(1, line + b"\n")
 
-    relay = Relay(admission, name, folder, waiting.put, to_client)
+    relay = Relay(authorizer, name, folder, waiting.put, to_client)
 
     def listen() -> None:
-        for line in streams.lines(0, MAX_BYTES):
+        for line in processes.lines(0, MAX_BYTES):
             relay.from_client(line)
 
     def answer() -> None:
         with stdout:
-            for line in streams.lines(stdout.fileno(), _MAX_REPLY_BYTES):
+            for line in processes.lines(stdout.fileno(), _MAX_REPLY_BYTES):
                 relay.from_server(line)
 
-    with termination.handled(ended.set):
+    with processes.on_termination(ended.set):
         try:
             _thread(lambda: _feed(waiting, stdin))
             outputs = [
                 _thread(answer, ended),
-                _thread(lambda: streams.copy_masked(stderr, 2, lambda: relay.mask)),
+                _thread(lambda: processes.copy_masked(stderr, 2, lambda: relay.mask)),
             ]
             _thread(listen, ended)
             _thread(server.wait, ended)
@@ -87,7 +87,7 @@ def _start(words: list[str], folder: str, withheld: set[str]) -> "subprocess.Pop
 def _feed(waiting: "queue.SimpleQueue[bytes | None]", stdin: IO[bytes]) -> None:
     with stdin:
         while (line := waiting.get()) is not None:
-            streams.write(stdin.fileno(), line + b"\n")
+            processes.write(stdin.fileno(), line + b"\n")
 
 
 def _thread(work: Callable[[], object], ended: threading.Event | None = None) -> threading.Thread:

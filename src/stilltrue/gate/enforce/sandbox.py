@@ -13,12 +13,12 @@ from contextlib import contextmanager
 
 from stilltrue import system
 from stilltrue.errors import InputError, OutsideError
-from stilltrue.gate import credentials, streams, termination
 from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.enforce.authorize import Admission
-from stilltrue.gate.masking import Mask
+from stilltrue.gate.enforce import credentials, processes
+from stilltrue.gate.enforce.authorize import Authorizer
+from stilltrue.gate.enforce.masking import Mask
+from stilltrue.gate.enforce.mounts import is_within
 from stilltrue.gate.model import Call
-from stilltrue.gate.toolchains import is_within
 
 _KEPT = (
     *("HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "TERM", "NO_COLOR", "CI"),
@@ -29,12 +29,12 @@ _ISOLATION = ("--unshare-all", "--new-session", "--die-with-parent", "--cap-drop
 _PROBE_SECONDS = 20
 
 
-def run(admission: Admission, command: str | Sequence[str], folder: str) -> int:
+def run(authorizer: Authorizer, command: str | Sequence[str], folder: str) -> int:
     words = [command] if isinstance(command, str) else list(command)
     line = words[0] if len(words) == 1 else shlex.join(words)
     if not line.strip() or "\0" in line:
         raise InputError("give a command, as in 'stilltrue gate exec -- pytest -q'")
-    checkout, call = admission.decider.checkout, Call("shell", {"command": line}, folder)
+    checkout, call = authorizer.decider.checkout, Call("shell", {"command": line}, folder)
     # A program that an agent has put in the work tree must not pass for bwrap, or for one that gets a secret.
     trusted = os.pathsep.join(
         each
@@ -45,20 +45,22 @@ def run(admission: Admission, command: str | Sequence[str], folder: str) -> int:
     bwrap, bash = (shutil.which(name, path=trusted) for name in ("bwrap", "bash"))
     if not system.IS_LINUX or not bwrap or not bash:
         raise OutsideError("there is no sandbox here, so nothing ran; it needs Linux, bubblewrap and bash")
-    from stilltrue.gate import confinement, vacancies
+    from stilltrue.gate.enforce import mounts
 
-    contracts = admission.contracts(call)
-    with vacancies.filled(checkout, confinement.SEALED):
-        governed = confinement.governing(checkout.root, contracts)
+    contracts = authorizer.contracts(call)
+    with mounts.placeholder_folders(checkout, mounts.SEALED):
+        governed = mounts.governing(checkout.root, contracts)
         network = ["--share-net"] if contracts and all(each.network for each in contracts) else []
-        mounts = confinement.options(checkout, contracts, governed)
+        options = mounts.options(checkout, contracts, governed)
         # Bash runs even a list of words, as it is the line that was judged.
-        shell = [bwrap, *_ISOLATION, *network, *mounts, "--chdir", folder, "--", bash, "--norc", "-c", "--"]
+        shell = [bwrap, *_ISOLATION, *network, *options, "--chdir", folder, "--", bash, "--norc", "-c", "--"]
         environment = _environment(contracts)
         _probe([*shell, ":"], environment)
-        secrets = admission.secrets(admission.decide(call, credentials.for_command(contracts, line, folder)))
+        secrets = authorizer.secrets(
+            authorizer.decide(call, credentials.for_command(contracts, line, folder))
+        )
         environment |= {"PATH": trusted, **secrets} if secrets else {}
-        with vacancies.watched(checkout.root, governed):
+        with mounts.undoing_changes(checkout.root, governed):
             return _execute([*shell, line], environment, Mask(secrets.values()))
 
 
@@ -86,10 +88,10 @@ def _execute(argv: list[str], environment: dict[str, str], mask: Mask) -> int:
     with (
         _input() as stdin,
         subprocess.Popen(argv, env=environment, stdin=stdin, stdout=piped, stderr=piped) as process,
-        termination.handled(process.kill),
+        processes.on_termination(process.kill),
     ):
         copiers = [
-            threading.Thread(target=streams.copy_masked, args=(source, target, lambda: mask))
+            threading.Thread(target=processes.copy_masked, args=(source, target, lambda: mask))
             for source, target in ((process.stdout, 1), (process.stderr, 2))
             if source
         ]
@@ -113,7 +115,7 @@ def _input() -> Iterator[int]:
         mode = stat.S_IFDIR
     if stat.S_ISREG(mode):
         with tempfile.TemporaryFile() as twin:
-            twin.writelines(streams.chunks(0))
+            twin.writelines(processes.chunks(0))
             twin.seek(0)
             twin.flush()
             yield twin.fileno()

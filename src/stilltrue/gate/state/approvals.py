@@ -34,7 +34,7 @@ def answer(
         # Whoever decides must see an address as it is, so only secrets are masked.
         place = os.path.relpath(call.folder, root)
         detail = "; ".join(filter(None, (f"in {place}" * (place != "."), call.detail)))
-        shown = (log.arguments(call, personal=False), log.masked(detail, personal=False))
-        row = (id, digest, "waiting", now, now + seconds, caller.name, log.masked(call.action), *shown)
-        db.execute(f"INSERT INTO requests VALUES ({'?, ' * 10}?)", (*row, *log.presentable(asked)[1:3]))
+        shown = (log.arguments(call, personal=False), log.mask_text(detail, personal=False))
+        row = (id, digest, "waiting", now, now + seconds, caller.name, log.mask_text(call.action), *shown)
+        db.execute(f"INSERT INTO requests VALUES ({'?, ' * 10}?)", (*row, *log.mask_reason(asked)[1:3]))
     return asked._replace(request=id), not state

@@ -6,10 +6,9 @@ from decimal import Decimal
 from fractions import Fraction
 
 from stilltrue.errors import InputError
-from stilltrue.gate import values
+from stilltrue.gate.contract import argument_types
 from stilltrue.gate.contract.model import Limit
 from stilltrue.gate.model import Call, Verdict
-from stilltrue.gate.rules import value_of
 
 _KEPT_SECONDS = 400 * 86_400
 
@@ -34,11 +33,11 @@ def add(db: sqlite3.Connection, met: Iterable[tuple[Limit, Call]], now: float) -
 
 
 def _amounts(met: Iterable[tuple[Limit, Call]]) -> dict[Limit, Fraction]:
-    """Fractions, as decimals round once a sum has 28 digits. A call that was heard twice counts once."""
+    """Fractions, as decimals round once a sum has 28 digits. A call that was evaluated twice counts once."""
     amounts: dict[Limit, Fraction] = {}
     for limit, call in {(limit, repr(call)): (limit, call) for limit, call in met}.values():
         try:
-            amount = Fraction(values.number(value_of(limit.of, call))) if limit.of else Fraction(1)
+            amount = Fraction(argument_types.number(call.argument(limit.of))) if limit.of else Fraction(1)
         except InputError:
             # Only a contract that merely observes lets such a call come this far.
             continue

@@ -27,13 +27,13 @@ def add(store: Store, caller: str, call: Call, verdict: Verdict, *, enforced: bo
 def entry_for(caller: str, call: Call, verdict: Verdict, *, enforced: bool, at: float = 0) -> Json:
     return {
         "time": at or time.time(),
-        "caller": masked(caller),
-        "action": masked(call.action),
+        "caller": mask_text(caller),
+        "action": mask_text(call.action),
         "arguments": arguments(call),
         "decision": verdict.decision,
         "enforced": enforced,
-        "rule": masked(verdict.rule),
-        "reason": masked(verdict.reason),
+        "rule": mask_text(verdict.rule),
+        "reason": mask_text(verdict.reason),
         "request": verdict.request,
     }
 
@@ -63,9 +63,9 @@ def add_expiries(store: Store, now: float) -> None:
             db.execute("UPDATE requests SET state = 'expired' WHERE id = ?", (id,))
 
 
-def presentable(verdict: Verdict) -> Verdict:
+def mask_reason(verdict: Verdict) -> Verdict:
     """A reason may quote an argument, and goes back to the agent."""
-    return verdict._replace(reason=masked(verdict.reason, personal=False))
+    return verdict._replace(reason=mask_text(verdict.reason, personal=False))
 
 
 def arguments(call: Call, *, personal: bool = True) -> str:
@@ -79,7 +79,7 @@ def is_secret(name: str) -> bool:
     return "".join(name_words(name)).endswith(_SECRET_NAMES)
 
 
-def masked(text: str, *, personal: bool = True) -> str:
+def mask_text(text: str, *, personal: bool = True) -> str:
     most = _LOGGED_CHARACTERS if personal else _SHOWN_CHARACTERS
     kept = screen.mask(text[: most + _MARGIN].encode(errors="replace").decode(), personal=personal)
     return kept if len(text) <= most else f"{kept[:most]}… ({len(text):,} characters in all)"
@@ -87,12 +87,12 @@ def masked(text: str, *, personal: bool = True) -> str:
 
 def _masked(value: object, personal: bool, key: str = "") -> object:
     if isinstance(value, Mapping):
-        return {masked(str(name)): _masked(each, personal, str(name)) for name, each in value.items()}
+        return {mask_text(str(name)): _masked(each, personal, str(name)) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return [_masked(each, personal, key) for each in value]
     if is_secret(key):
         return "[redacted]"
     if isinstance(value, str):
-        return masked(value, personal=personal)
+        return mask_text(value, personal=personal)
     text = exactjson.dumps(value)
-    return value if text[0] != '"' and text[-1] not in "Ny" else masked(text.strip('"'), personal=personal)
+    return value if text[0] != '"' and text[-1] not in "Ny" else mask_text(text.strip('"'), personal=personal)

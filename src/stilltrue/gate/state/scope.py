@@ -19,15 +19,15 @@ if TYPE_CHECKING:
     from stilltrue.tasks.record import Record, State
     from stilltrue.tasks.store import TaskStore
 
-_ACCEPT = "until a person runs 'stilltrue gate accept --scope-only'"
+UNTIL_SCOPE_ACCEPTED = "until a person runs 'stilltrue gate accept --scope-only'"
 _CHANGE_SECONDS = 120
 _GIT, _MOVES_HEAD = r"\b(git|gh)\b", r"\b(switch|checkout|symbolic-ref|rebase|bisect|stash branch)\b"
 _MAX_SWITCHES = 20
-_CARRIERS = ("plan.json", "context-handoff.json", ".stilltrue/outbox", ".stilltrue/facts")
+_ALWAYS_IN_SCOPE = ("plan.json", "context-handoff.json", ".stilltrue/outbox", ".stilltrue/facts")
 
 
 class Scope:
-    """One look at it, for one worktree."""
+    """The scope of one worktree, as it stands during one decision."""
 
     def __init__(self, checkout: Checkout, store: Store, tasks: "Callable[[], TaskStore]") -> None:
         self._checkout = checkout
@@ -62,15 +62,15 @@ class Scope:
         self._follow()
         self._store.set_note(f"{self._key}:switches", {"times": []})
 
-    def must_note(self, call: Call) -> bool:
+    def is_branch_switch(self, call: Call) -> bool:
         """An agent that changes the branch itself takes the scope along, or it could widen it that way."""
         command = str(call.arguments.get("command")) if call.action == "shell" else ""
         if not (re.search(_MOVES_HEAD, command) and re.search(_GIT, command)):
             return False
         return bool(self._store.note(self._key) or self.task)
 
-    def note_call(self, call: Call) -> None:
-        if self.must_note(call):
+    def note_branch_switch(self, call: Call) -> None:
+        if self.is_branch_switch(call):
             # The one that brought HEAD here must outlast any number of later ones.
             times = self._switch_times()
             kept = {*filter(self._led_here, times), *times[-_MAX_SWITCHES:], time.time()}
@@ -81,7 +81,8 @@ class Scope:
 
     def _led_here(self, asked: float) -> bool:
         # A file's time comes from a coarser clock, and can be a little behind.
-        return -0.05 <= reflog.last_switch(self._checkout) - asked <= _CHANGE_SECONDS
+        delay = reflog.last_switch(self._checkout) - asked
+        return -0.05 <= delay <= _CHANGE_SECONDS
 
     def _applies(self, name: str) -> bool:
         """Whether a task has a say over the branch that is checked out."""
@@ -96,7 +97,7 @@ class Scope:
         self.held = (self.task.name, list(self.task.scope)) if self.task else ("", [])
         self._store.set_note(self._key, {"task": self.held[0], "scope": self.held[1], "open_until": 0})
 
-    def let_change(self) -> None:
+    def allow_change(self) -> None:
         """A person has approved a command that changes it, so the next change is followed."""
         if note := self._store.note(self._key):
             self._store.set_note(self._key, note | {"open_until": time.time() + _CHANGE_SECONDS})
@@ -111,14 +112,19 @@ class Scope:
             return
         name, scope = self.held
         inside = real[len(root) :].replace(os.sep, "/")
-        if not real.startswith(root) or not (name or self.task) or globs.any_overlap(_CARRIERS, [inside]):
+        if (
+            not real.startswith(root)
+            or not (name or self.task)
+            or globs.any_overlap(_ALWAYS_IN_SCOPE, [inside])
+        ):
             return
         found = []
         task = self.task
         if task and task.scope and not _covers(task.scope, inside) and self._applies(task.name):
             found.append(f"{inside} is outside the scope of the task {task.name}, {', '.join(task.scope)}")
         elif scope and not _covers(scope, inside) and self._applies(name):
-            found.append(f"{inside} is outside {', '.join(scope)}, the scope of {name} that holds {_ACCEPT}")
+            held = f"the scope of {name} that holds {UNTIL_SCOPE_ACCEPTED}"
+            found.append(f"{inside} is outside {', '.join(scope)}, {held}")
         found += self._moved
         if found and not self._checkout.run("check-ignore", "--", f"./{inside}", ok=(0, 1, 128)):
             yield from found

@@ -1,33 +1,31 @@
 """The types of arguments: what a value of each must look like, and when an entry of a list matches it."""
 
 import os
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from stilltrue.base import globs
 from stilltrue.errors import InputError
 from stilltrue.gate import worktrees
+from stilltrue.gate.model import Matches
 
 if TYPE_CHECKING:
     from decimal import Decimal
 
 DESTINATIONS = ("host", "url", "email", "links")
-TYPES = ("string", "number", "integer", "boolean", "path", *DESTINATIONS, "any")
+NUMBERS = ("number", "integer")
+TYPES = ("string", *NUMBERS, "boolean", "path", *DESTINATIONS, "any")
 LARGEST_EXPONENT = 308
 LONGEST_PATH = 4096
 
-Matches = Callable[[str, bool], bool]
-"""Whether an entry matches a value. The flag is for an entry that restricts, which matches when in doubt."""
-
 
 def matchers(kind: str, value: Any, root: str, folder: str) -> list[Matches]:
-    """One for each thing in the value that must pass: one as a rule, but a text can have any number of links.
+    """Return a matcher for each thing in the value that must pass. A text can have any number of links.
 
     Raises InputError, which says what the value should have been.
     """
     if kind == "any":
         return []
-    if kind in ("number", "integer"):
+    if kind in NUMBERS:
         exact = number(value, whole=kind == "integer")
         return [lambda entry, _: exact == type(exact)(entry)]
     if kind == "boolean":
@@ -41,7 +39,7 @@ def matchers(kind: str, value: Any, root: str, folder: str) -> list[Matches]:
             raise InputError(f"must be a path, of {LONGEST_PATH:,} characters at most")
         return [path_matcher(os.path.join(folder, os.path.expanduser(value)), root)]
     if kind in DESTINATIONS:
-        from stilltrue.gate import destinations
+        from stilltrue.gate.contract import destinations
 
         return destinations.matchers(kind, value)
     loose = _folded(value).split()
@@ -70,12 +68,12 @@ def check_entry(kind: str, entry: str) -> None:
             raise InputError("it has a comma and a space, or a no-break space; list each glob by itself")
         globs.clean(os.path.expanduser(entry).lstrip("/") or ".")
     elif kind in DESTINATIONS:
-        from stilltrue.gate import destinations
+        from stilltrue.gate.contract import destinations
 
         destinations.check_entry(kind, entry)
     elif kind == "boolean" and entry not in ("true", "false"):
         raise InputError("it must be true or false")
-    elif kind in ("number", "integer") and not entry.removeprefix("-").replace(".", "", 1).isdecimal():
+    elif kind in NUMBERS and not entry.removeprefix("-").replace(".", "", 1).isdecimal():
         raise InputError("it must be a number")
 
 

@@ -2,15 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from stilltrue.base import fields
 from stilltrue.base.fields import Json
 from stilltrue.errors import InputError
-from stilltrue.gate import pinning
 from stilltrue.gate.contract import load
 from stilltrue.gate.contract.model import FILE, Contract
 from stilltrue.gate.decide import Decider
+from stilltrue.gate.evaluate import evaluate
 from stilltrue.gate.model import DENY, Call, Verdict, strictest
-from stilltrue.gate.state import log
+from stilltrue.gate.state import log, pins
 from stilltrue.git import Checkout, WorkTree
 
 
@@ -27,19 +26,19 @@ class Tried(NamedTuple):
 
 def written(checkout: Checkout) -> tuple[Contract | None, Json]:
     """This worktree's contract, if it has one, and what would be pinned. Raises InputError."""
-    version = pinning.version(WorkTree(checkout))
+    version = pins.read_version(WorkTree(checkout))
     if version["error"]:
         raise InputError(version["error"])
-    return None if version["files"][FILE] is None else fields.record(Contract, version["contract"]), version
+    return pins.contract(version) if pins.has_contract(version) else None, version
 
 
 def run(decider: Decider) -> list[Tried]:
     contract, version = written(decider.checkout)
     if not contract:
         raise InputError(f"there is no {FILE}; 'stilltrue init --gate' writes one")
-    pin = pinning.current(decider.checkout, decider.store)
+    pin = pins.current(decider.checkout, decider.store)
     # Its files are protected as they would be once accepted, but only the pinned commands are run.
-    version = {**pin, **{key: version[key] for key in ("files", "checks", "share")}}
+    version = {**pin, **{key: version[key] for key in pins.TERMS}}
     tried = []
     for action, arguments, expect, agent, where in load.examples(version["files"][FILE]):
         # As in a hook, a rule may know an MCP tool by its name without the server's.
@@ -55,6 +54,7 @@ def _verdict(decider: Decider, contract: Contract, version: Json, agent: str, ca
     scope = decider.scope()
     scope.task = None
     try:
-        return log.presentable(strictest(decider.hearing(contract, agent, version, scope).verdicts(call)))
+        evaluation = evaluate(call, contract, decider.facts(version, scope), agent)
+        return log.mask_reason(strictest(evaluation.verdicts))
     except InputError as error:
-        return log.presentable(Verdict(DENY, "error", str(error)))
+        return log.mask_reason(Verdict(DENY, "error", str(error)))

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from stilltrue.errors import InputError
-from stilltrue.gate.values import Matches
+from stilltrue.gate.model import Matches
 
 _LONGEST_TEXT, _MAX_LINKS = 100_000, 1000
 _PORTS = {"http": "80", "https": "443"}
@@ -45,7 +45,10 @@ def matchers(kind: str, value: str) -> list[Matches]:
 
 def check_entry(kind: str, entry: str) -> None:
     try:
-        _host(entry.rpartition("@")[2], is_entry=True) if kind == "email" else _place(entry, is_entry=True)
+        if kind == "email":
+            _host(entry.rpartition("@")[2], is_entry=True)
+        else:
+            _place(entry, is_entry=True)
     except InputError as error:
         raise InputError(f"it {error}") from None
 

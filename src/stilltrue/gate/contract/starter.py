@@ -10,7 +10,7 @@ from stilltrue.hosts import HOSTS
 
 
 def text() -> str:
-    template = resources.files("stilltrue.gate").joinpath("starter.yaml").read_text("utf-8")
+    template = resources.files("stilltrue.gate.contract").joinpath("starter.yaml").read_text("utf-8")
     logins = [path for host in HOSTS.values() for path in host.credential_files]
     return template.replace("$HOST_LOGINS", ", ".join(logins))
 

@@ -1,21 +1,138 @@
 """What the proxy does with each line, in either direction."""
 
+import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import Any
 
 from stilltrue.base import strictjson
 from stilltrue.base.fields import Json
 from stilltrue.errors import StilltrueError
-from stilltrue.gate import credentials, exactjson, messages
+from stilltrue.gate import exactjson
 from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.enforce.authorize import Admission, Allowed, StoppedError
-from stilltrue.gate.masking import Mask
-from stilltrue.gate.messages import member
+from stilltrue.gate.enforce import credentials
+from stilltrue.gate.enforce.authorize import Allowed, Authorizer, StoppedError
+from stilltrue.gate.enforce.masking import Mask
 from stilltrue.gate.model import Call, Caller, why_undecided
 from stilltrue.gate.state import approvals
+
+CALL = "tools/call"
+UNPARSABLE, INVALID = -32700, -32600
+_ENVELOPE = ("jsonrpc", "id", "method", "params", "result", "error")
+_PARAMETERS = ("name", "arguments", "_meta", "requestState", "inputResponses")
+_REVISION = "io.modelcontextprotocol/protocolVersion"
+
+
+def encode(value: object) -> str:
+    """On one line, in ASCII, with exact numbers and with keys in the order given."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{json.dumps(key)}:{encode(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{','.join(map(encode, value))}]"
+    return str(value) if isinstance(value, Decimal) else json.dumps(value)
+
+
+def leniently(line: bytes) -> Any:
+    """As most programs would read it, or None. Nothing that is read this way reaches the server."""
+    try:
+        return json.loads(line.decode(errors="replace"), parse_float=Decimal)
+    except (ValueError, ArithmeticError, RecursionError):
+        return None
+
+
+def problems(message: object) -> Iterator[str]:
+    if not isinstance(message, dict):
+        yield "a message must be an object"
+        return
+    if any(isinstance(each, Decimal) and not each.is_finite() for each in _parts(message)):
+        yield "a number is not finite"
+    yield from _respelled(message, _ENVELOPE)
+    method, params = message.get("method", ""), message.get("params")
+    if not isinstance(method, str) or (method != CALL and _folded(method) == CALL):
+        yield "the method is not spelled as the protocol has it"
+    if method != CALL:
+        return
+    if not has_id(message):
+        yield "a call needs an id, as text or a whole number"
+    if not isinstance(params, dict) or not isinstance(params.get("name"), str) or not params["name"]:
+        yield "a call needs its tool's name"
+        return
+    yield from _respelled(params, _PARAMETERS)
+    if not isinstance(params.get("arguments"), dict | None):
+        yield "the arguments must be an object"
+    for each in _parts(params):
+        if isinstance(each, dict) and len(set(map(_folded, each))) < len(each):
+            yield "two keys differ only by case"
+
+
+def _respelled(given: Collection[str], known: Collection[str]) -> Iterator[str]:
+    """Some servers, such as those in Go, match keys whatever their case."""
+    spellings = {_folded(each): each for each in known}
+    for key in given:
+        if key not in known and _folded(key) in spellings:
+            yield f"'{key[:50]}' must be spelled '{spellings[_folded(key)]}'"
+
+
+def respelled(arguments: Json, names: Collection[str], tool: str, tools: Collection[str]) -> Iterator[str]:
+    """Where a call differs only by case from a rule's dotted names, or from the tools that are offered."""
+    yield from _respelled([tool], tools)
+    for name in names:
+        level: object = arguments
+        for key in name.split("."):
+            if isinstance(level, dict):
+                yield from _respelled(level, [key])
+                level = level.get(key)
+
+
+def has_id(message: object) -> bool:
+    return isinstance(message, dict) and type(message.get("id")) in (str, int)
+
+
+def refusal(message: Any, text: str, code: int = INVALID) -> Json | None:
+    """The reply to a message that is not passed on. A notification or a response gets none."""
+    if not has_id(message):
+        if isinstance(message, dict) and "id" not in message:
+            return None
+        return {"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": text}}
+    if "result" in message or "error" in message:
+        return None
+    if message.get("method") != CALL:
+        return {"jsonrpc": "2.0", "id": message["id"], "error": {"code": code, "message": text}}
+    result = {"content": [{"type": "text", "text": text}], "isError": True}
+    if _REVISION in member(member(message, "params"), "_meta"):
+        result["resultType"] = "complete"
+    return {"jsonrpc": "2.0", "id": message["id"], "result": result}
+
+
+def member(value: object, key: str) -> dict[str, Any]:
+    """The object under a key, or an empty one."""
+    found = value.get(key) if isinstance(value, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def masked(value: Any, mask: Mask) -> Any:
+    if isinstance(value, dict):
+        return {mask.text(key): masked(each, mask) for key, each in value.items()}
+    if isinstance(value, list):
+        return [masked(each, mask) for each in value]
+    if isinstance(value, str):
+        return mask.text(value)
+    return mask.text(str(value)) if str(value) in mask.secrets else value
+
+
+def _folded(key: str) -> str:
+    return key.partition("\0")[0].strip().upper().casefold()
+
+
+def _parts(value: object) -> Iterator[object]:
+    waiting = [value]
+    while waiting:
+        yield (each := waiting.pop())
+        waiting += each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
+
 
 Send = Callable[[bytes], None]
 _CONTINUATION_SECONDS = 600
@@ -24,9 +141,9 @@ _MAX_BATCHED = 100
 
 class Relay:
     def __init__(
-        self, admission: Admission, server: str, folder: str, to_server: Send, to_client: Send
+        self, authorizer: Authorizer, server: str, folder: str, to_server: Send, to_client: Send
     ) -> None:
-        self._admission = admission
+        self._authorizer = authorizer
         self._server = server
         self._folder = folder
         self._to_server = to_server
@@ -48,7 +165,7 @@ class Relay:
         try:
             batch, fault = _each(exactjson.loads(line.decode())), ""
         except ValueError as error:
-            batch = _each(messages.leniently(line))
+            batch = _each(leniently(line))
             fault = str(error) if isinstance(error, strictjson.RefusedError) else "the message is not JSON"
         if len(batch) > _MAX_BATCHED:
             self._refuse(None, f"a batch may have {_MAX_BATCHED} messages at most")
@@ -56,7 +173,7 @@ class Relay:
         for message in batch:
             try:
                 if fault:
-                    self._refuse(message, fault, messages.UNPARSABLE)
+                    self._refuse(message, fault, UNPARSABLE)
                 else:
                     self._pass_on(message)
             except Exception as error:
@@ -65,46 +182,46 @@ class Relay:
     def from_server(self, line: bytes | None) -> None:
         if line is None:
             return
-        read, is_changed = messages.leniently(line), False
+        read, is_changed = leniently(line), False
         for reply in _each(read):
-            if messages.has_id(reply) and "method" not in reply:
+            if has_id(reply) and "method" not in reply:
                 is_changed |= self._note(reply["id"], member(reply, "result"))
         if read is None:
             line = self.mask.data(line)
         elif is_changed or self.mask.secrets:
             try:
-                line = messages.encode(messages.masked(read, self.mask)).encode()
+                line = encode(masked(read, self.mask)).encode()
             except RecursionError:
                 line = self.mask.data(line)
         self._to_client(line)
 
     def _pass_on(self, message: Any) -> None:
-        if problem := next(messages.problems(message), ""):
+        if problem := next(problems(message), ""):
             self._refuse(message, problem)
             return
-        if message.get("method") == messages.CALL:
+        if message.get("method") == CALL:
             message = self._admitted(message)
-        elif message.get("method") == "tools/list" and messages.has_id(message):
+        elif message.get("method") == "tools/list" and has_id(message):
             self._listings[message["id"]] = not member(message, "params").get("cursor")
-        self._to_server(messages.encode(message).encode())
+        self._to_server(encode(message).encode())
 
     def _admitted(self, message: dict[str, Any]) -> dict[str, Any]:
-        admission, params, call = self._admission, message["params"], self._call(message)
-        contracts = admission.contracts(call)
+        authorizer, params, call = self._authorizer, message["params"], self._call(message)
+        contracts = authorizer.contracts(call)
         wanted = credentials.for_action(contracts, call.action)
-        admission.refuse_supplied(call, wanted)
+        authorizer.refuse_supplied(call, wanted)
         names, tools = _ruled(contracts, call), list(self._offered)
-        if problem := next(messages.respelled(call.arguments, names, params["name"], tools), ""):
-            admission.deny(call, "arguments", problem)
+        if problem := next(respelled(call.arguments, names, params["name"], tools), ""):
+            authorizer.deny(call, "arguments", problem)
         # A server that asked for more input has not finished, so the call that brings it is the same call.
         continues = "inputResponses" in params or "requestState" in params
         paused = self._paused.pop(_continuation(call, params), None) if continues else None
         allowed = (
-            admission.granted(paused[0])
+            authorizer.granted(paused[0])
             if paused and paused[1] > time.time()
-            else admission.decide(call, wanted)
+            else authorizer.decide(call, wanted)
         )
-        secrets = admission.secrets(allowed)
+        secrets = authorizer.secrets(allowed)
         if not self.mask.secrets.issuperset(secrets.values()):
             self.mask = Mask([*self.mask.secrets, *secrets.values()])
         self._running[message["id"]] = allowed
@@ -115,16 +232,16 @@ class Relay:
         tool = name if isinstance(name := params.get("name"), str) else "?"
         return Call(f"{self._server}.{tool}", member(params, "arguments"), self._folder, aliases=(tool,))
 
-    def _refuse(self, message: object, why: str, code: int = messages.INVALID) -> None:
+    def _refuse(self, message: object, why: str, code: int = INVALID) -> None:
         try:
             # The arguments stay out of the log, as it is not known which of them carry secrets.
-            self._admission.deny(self._call(message)._replace(arguments={}), "arguments", why)
+            self._authorizer.deny(self._call(message)._replace(arguments={}), "arguments", why)
         except StoppedError as error:
             self._reply(message, str(error), code)
 
-    def _reply(self, message: object, text: str, code: int = messages.INVALID) -> None:
-        if reply := messages.refusal(message, self.mask.text(f"stilltrue: {text}"), code):
-            self._to_client(messages.encode(reply).encode())
+    def _reply(self, message: object, text: str, code: int = INVALID) -> None:
+        if reply := refusal(message, self.mask.text(f"stilltrue: {text}"), code):
+            self._to_client(encode(reply).encode())
 
     def _note(self, id: object, result: dict[str, Any]) -> bool:
         """Take note of a result. Returns whether that changed it."""
@@ -136,7 +253,7 @@ class Relay:
         is_first, tools = self._listings.pop(id, None), result.get("tools")
         if is_first is None or not isinstance(tools, list):
             return False
-        decider, is_changed = self._admission.decider, False
+        decider, is_changed = self._authorizer.decider, False
         offered = {} if is_first else dict(self._offered)
         # If the gate cannot be read, every call is denied, and says why.
         with suppress(StilltrueError):
@@ -150,7 +267,7 @@ class Relay:
             self._offered = offered
             # Writing would make the database, and with it a gate where there has never been a contract.
             if contracts:
-                plain = messages.masked(list(offered.values()), self.mask)
+                plain = masked(list(offered.values()), self.mask)
                 decider.store.set_note(f"offered:{self._server}", plain)
         return is_changed
 

@@ -2,11 +2,14 @@
 
 import os
 import select
+import signal
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import IO
 
-from stilltrue.gate.masking import Mask
+from stilltrue import system
+from stilltrue.gate.enforce.masking import Mask
 
 
 def chunks(source: int) -> Iterator[bytes]:
@@ -55,3 +58,18 @@ def copy_masked(source: IO[bytes], target: int, mask: Callable[[], Mask]) -> Non
             shown, held = mask().split(held + chunk)
             write(target, shown)
         write(target, mask().data(held))
+
+
+@contextmanager
+def on_termination(wind_up: Callable[[], object]) -> Iterator[None]:
+    """In this block, a request to stop calls `wind_up`. Only the main thread can arrange that."""
+    numbers = system.stop_signals(interrupt=False)
+    # In a thread, as the code that a handler interrupts may hold a lock that it needs.
+    before = {
+        each: signal.signal(each, lambda *_: threading.Thread(target=wind_up).start()) for each in numbers
+    }
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)

@@ -1,0 +1,292 @@
+"""The gate's decision, as a function from a call and a contract to a value. Nothing here writes.
+
+`evaluate` puts a call through every check that applies, in this order, and collects their verdicts:
+
+- a shell command: each program that it runs, each file that it touches, each URL that it fetches, and
+  whatever in it was not understood;
+- a write, which a shell command may make too: the protected paths, the contract's lists, the task's scope;
+- a read or a fetch: the contract's lists;
+- any other tool: the protected paths that it names, and the contract's rules for its arguments.
+
+`evaluate_all` does that for each contract in force, and `combine` picks the verdict that stands: deny over
+ask over allow, and of equals the first.
+
+The verdicts that need the database come from `decide.py`. Before this, it denies a call that is too large
+or has no usable contract. After this, it adds a verdict for each limit that is exceeded, and turns an ask
+into an allow or a deny once a person has answered. An error at any step denies.
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from stilltrue.errors import InputError
+from stilltrue.gate import protected
+from stilltrue.gate.contract import argument_types
+from stilltrue.gate.contract.model import Contract
+from stilltrue.gate.model import (
+    ALLOW,
+    ASK,
+    DENY,
+    OWN_TOOL,
+    POWERSHELL,
+    SCOPE_CHANGE,
+    SUBJECTS,
+    Call,
+    Caller,
+    Facts,
+    LimitedCall,
+    Verdict,
+    strictest,
+)
+from stilltrue.gate.rules import RuleMatcher, shorten
+
+# The code that reads shell commands is imported where it is used, so that a file edit does not wait for it.
+if TYPE_CHECKING:
+    from stilltrue.shell import File, Run
+
+STARTER_NAME = "the starter contract, which holds a session until a person accepts another"
+_NOT_UNDERSTOOD = "not understood"
+_DIFFERS_IN_POWERSHELL = frozenset("\\`$(){}@,<*%!^#")
+_MAX_DEPTH = 4
+
+_Findings = Iterator[Verdict | LimitedCall]
+"""What each check yields: its verdicts, and the limits that the call counts towards."""
+
+
+class Evaluation(NamedTuple):
+    """All that one contract says of one call, for one agent."""
+
+    contract: Contract
+    verdicts: tuple[Verdict, ...]
+    limits: tuple[LimitedCall, ...]
+    """The limits that the call counts towards if it goes ahead."""
+    changes_scope: bool
+    """The call would widen, switch or end the task."""
+
+
+class _Context(NamedTuple):
+    contract: Contract
+    facts: Facts
+    rules: RuleMatcher
+    protected_paths: protected.Protected
+    depth: int = 0
+    """How many stilltrue commands have led to this call, as `task check` leads to a check's command."""
+    is_one_command: bool = True
+    """False once a line has several stilltrue commands, as one of them may change what the next does."""
+
+
+def evaluate(call: Call, contract: Contract, facts: Facts, agent: str = "") -> Evaluation:
+    """Return what a contract says of an agent's call. Raises StilltrueError if a look-up fails."""
+    contract_files = [*facts.pin["files"], *(each.file for each in contract.registries if each.file)]
+    rules = RuleMatcher(contract, agent, facts)
+    context = _Context(contract, facts, rules, protected.Protected(facts.checkout, contract_files))
+    findings = list(_check_call(call, context))
+    verdicts = tuple(each for each in findings if isinstance(each, Verdict))
+    limits = tuple(each for each in findings if not isinstance(each, Verdict))
+    return Evaluation(contract, verdicts, limits, changes_scope=SCOPE_CHANGE in verdicts)
+
+
+def evaluate_all(
+    call: Call, contracts: Mapping[str, Contract], facts: Facts, caller: Caller
+) -> list[Evaluation]:
+    """Evaluate a call under each contract in force. `contracts` are keyed by what a reason calls each."""
+    evaluations = []
+    for name, contract in contracts.items():
+        for agent in _agents_to_try(contract, caller):
+            evaluation = evaluate(call, contract, facts, agent)
+            if len(contracts) > 1 or name == STARTER_NAME:
+                named = (each._replace(reason=f"{each.reason}, by {name}") for each in evaluation.verdicts)
+                evaluation = evaluation._replace(verdicts=tuple(named))
+            evaluations.append(evaluation)
+    return evaluations
+
+
+def _agents_to_try(contract: Contract, caller: Caller) -> list[str]:
+    """A name that is only claimed must pass both as that agent and as an unnamed one."""
+    if not any(party.agent == caller.name for party in contract.parties if party.agent):
+        return [""]
+    return [caller.name] if caller.proven else ["", caller.name]
+
+
+def combine(evaluations: Sequence[Evaluation]) -> tuple[Verdict, Verdict]:
+    """Return the verdict that stands, and the one that would if no contract were only observing.
+
+    A contract in `observe` mode stops nothing, except a change to a protected path.
+    """
+    if_enforced = strictest(verdict for each in evaluations for verdict in each.verdicts)
+    binding = [
+        verdict
+        for each in evaluations
+        for verdict in each.verdicts
+        if not each.contract.observes or (verdict.decision == DENY and verdict.rule == protected.RULE)
+    ]
+    if binding:
+        verdict = strictest(binding)
+    elif if_enforced.decision == ALLOW:
+        verdict = if_enforced
+    else:
+        reason = f"only observing; the contract says {if_enforced.decision}: {if_enforced.reason}"
+        verdict = Verdict(ALLOW, if_enforced.rule, reason)
+    warning = next((each.warning for each in binding if each.warning), "")
+    return verdict._replace(warning=warning if verdict.decision == ALLOW else ""), if_enforced
+
+
+def _check_call(call: Call, context: _Context) -> _Findings:
+    subject = call.arguments.get(SUBJECTS.get(call.action, ""))
+    if context.depth > _MAX_DEPTH:
+        yield Verdict(DENY, "arguments", "the command runs itself, through a check")
+    elif call.action == "shell" and isinstance(subject, str):
+        yield from _check_command(call, subject, context)
+    elif call.action == "shell":
+        yield Verdict(DENY, "arguments", "'command' must be text")
+    elif call.action == "write" and isinstance(subject, str) and argument_types.is_path(subject):
+        path = os.path.join(call.folder, os.path.expanduser(subject))
+        yield from _check_write(path, context, is_own_action=True)
+    elif call.action in SUBJECTS:
+        yield from _check_path_or_url(call, context)
+    else:
+        yield from context.protected_paths.mentioned(call.action, call.arguments, call.folder)
+        yield from context.rules.limits(call)
+        yield from context.rules.check_tool(call)
+    # An MCP tool that is named as one of the hosts' own must pass that one's lists too.
+    for name in call.aliases:
+        if SUBJECTS.get(name) in call.arguments and context.rules.named(name):
+            yield from _check_call(Call(name, call.arguments, call.folder), context)
+    for other in call.more:
+        yield from _check_call(other, context)
+
+
+def _check_command(call: Call, command: str, context: _Context) -> _Findings:
+    from stilltrue import shell
+
+    rules, effects = context.rules, shell.effects(command, call.folder)
+    if [run.program for run in effects.runs].count("stilltrue") > 1:
+        context = context._replace(is_one_command=False)
+    yield from rules.limits(call)
+    if not rules.applying_to(call) and call.detail != OWN_TOOL:
+        yield rules.default([], "shell")
+    if call.detail == POWERSHELL and _DIFFERS_IN_POWERSHELL.intersection(command):
+        yield _not_understood("PowerShell is understood only where it reads as bash does", context)
+    for run in effects.runs:
+        yield from _check_program(call, run, context)
+    for file in effects.files:
+        yield from _check_file(file, context)
+    if rules.named("fetch"):
+        for url in effects.urls:
+            if url is None:
+                yield Verdict(ASK, _NOT_UNDERSTOOD, "it fetches a URL that is not known until it runs")
+            else:
+                yield from _check_path_or_url(Call("fetch", {"url": url}, call.folder), context)
+    for why in effects.unknown:
+        yield _not_understood(why, context)
+    yield from rules.check_arguments(call)
+    yield Verdict(ALLOW, "shell", "it runs nothing that needs a rule")
+
+
+def _check_program(call: Call, run: "Run", context: _Context) -> _Findings:
+    from stilltrue import shell
+    from stilltrue.gate import bypasses
+    from stilltrue.shell.records import path_doubt
+
+    rules, needs_rule = context.rules, run.needs_rule
+    if run.program == "stilltrue":
+        from stilltrue.gate import own_commands
+
+        own = own_commands.effects(
+            run, context.facts, context.contract, is_one_command=context.is_one_command
+        )
+        yield from _check_own_command(own.steps, own.gated_call, context._replace(depth=context.depth + 1))
+        needs_rule = needs_rule and (own.needs_rule or bool(run.doubt))
+    has_unknown_words = None in run.args or any(arg.pattern for arg in run.details)
+
+    def matches(entry: str, restricts: bool) -> bool:
+        if not restricts:
+            return shell.allows(entry, run)
+        match = shell.match(entry, run)
+        # With every word known, the doubt is only over an option's value, as in `aws --profile p s3 rm`.
+        return match == "yes" or (match == "maybe" and not has_unknown_words)
+
+    yield from rules.check_subject(call, run.text, matches, needs_rule=needs_rule)
+    if has_unknown_words:
+        for each in rules.named("shell"):
+            for entry in rules.expand((*each.lists.deny, *each.lists.ask), call):
+                if shell.match(entry.value, run) == "maybe":
+                    yield Verdict(ASK, each.rule, f"{shorten(run.text)} may turn out to be '{entry.value}'")
+    if run.doubt and run.doubt != path_doubt(run.path):
+        yield _not_understood(run.doubt, context)
+    yield from bypasses.verdicts(run, context.protected_paths)
+
+
+def _check_own_command(
+    steps: Sequence[Verdict | Call], gated_call: Call | None, context: _Context
+) -> _Findings:
+    """Check a stilltrue command by the calls that it would make."""
+    for step in steps:
+        if isinstance(step, Call):
+            yield from _check_call(step, context)
+        else:
+            yield step
+    if gated_call:
+        # It puts this call to the gate itself, so asking or counting here would do either twice.
+        for finding in _check_call(gated_call, context):
+            if isinstance(finding, Verdict) and finding.decision == DENY:
+                yield finding
+
+
+def _check_file(file: "File", context: _Context) -> _Findings:
+    """Check a file that a shell command reads or writes."""
+    if file.path is None and file.writes:
+        yield _not_understood("it writes to a path that is not known until it runs", context)
+    elif file.path is None:
+        if any(each.lists.deny or each.lists.ask for each in context.rules.named("read")):
+            why = "it reads a path that is not known until it runs, and some are denied"
+            yield Verdict(ASK, _NOT_UNDERSTOOD, why)
+    elif file.writes:
+        yield from _check_write(file.path, context, is_own_action=file.redirect, whole_tree=file.whole_tree)
+    elif context.rules.named("read"):
+        yield from _check_lists("read", file.path, context, whole_tree=file.whole_tree)
+
+
+def _check_write(path: str, context: _Context, *, is_own_action: bool, whole_tree: bool = False) -> _Findings:
+    """A program's operand is no action of its own, so it needs a rule only if the contract names `write`."""
+    yield from context.protected_paths.write(path, whole_tree=whole_tree)
+    if is_own_action or context.rules.named("write"):
+        yield from _check_lists("write", path, context, whole_tree=whole_tree)
+    if context.contract.scope == "off":
+        return
+    for problem in context.facts.scope_problems(path):
+        if context.contract.enforces_scope:
+            yield Verdict(context.contract.scope, "scope", problem)
+        else:
+            yield Verdict(ALLOW, "scope", problem, warning=problem)
+
+
+def _check_lists(action: str, path: str, context: _Context, *, whole_tree: bool) -> _Findings:
+    """Check an absolute path against the contract's lists for `read` or `write`."""
+    root = context.facts.checkout.root
+    call = Call(action, {"path": path}, root)
+    shown = os.path.normpath(path).removeprefix(os.path.join(root, ""))
+    yield from context.rules.limits(call)
+    yield from context.rules.check_subject(
+        call, shown, argument_types.path_matcher(path, root, whole_tree=whole_tree)
+    )
+
+
+def _check_path_or_url(call: Call, context: _Context) -> _Findings:
+    """Check a read or a fetch against the contract's lists. A value that is no path or URL is denied."""
+    name = SUBJECTS[call.action]
+    value = call.arguments.get(name)
+    try:
+        (matches,) = argument_types.matchers(name, value, context.facts.checkout.root, call.folder)
+    except InputError as error:
+        yield Verdict(DENY, "arguments", f"'{name}' {error}")
+        return
+    yield from context.rules.limits(call)
+    yield from context.rules.check_subject(call, str(value), matches)
+
+
+def _not_understood(why: str, context: _Context) -> Verdict:
+    """What is not understood is never allowed: it is denied if the shell's default is, and else asked."""
+    default = context.rules.default(context.rules.named("shell"), "").decision
+    return Verdict(DENY if default == DENY else ASK, _NOT_UNDERSTOOD, why)

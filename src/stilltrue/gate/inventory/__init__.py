@@ -1,1 +1,0 @@
-"""The actions that agents were seen to take or were offered, and rules for those that have none."""
