@@ -1,4 +1,4 @@
-"""Citations: what some code was, and whether the work tree still says the same."""
+"""Records what some code was, and checks whether the tree still says the same. Start at `checker.py`."""
 
 from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, PatternAnchor, anchor_from_json
 from stilltrue.citations.checker import Checker, Citations

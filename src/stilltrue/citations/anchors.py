@@ -1,13 +1,20 @@
-"""What is stored for a citation (an anchor), and what a check of it reports (a citation)."""
+"""Defines what is stored for a citation (an anchor), and what a check of it reports (a citation).
 
+Fields are stored by name, and cache keys hold the `repr` of these records, so none of them can be renamed.
+"""
+
+import re
 from typing import Literal, NamedTuple
+from zlib import crc32
 
-from stilltrue.base import fields
-from stilltrue.citations import hashed
+from stilltrue.base import digests, fields
 from stilltrue.errors import InputError
 
 Status = Literal["valid", "changed", "missing", "unavailable"]
+Side = Literal["before", "after"]
 
+WORD = re.compile(r"\w+")
+_HASH_MARK = "~#"
 _MAX_COUNT = 2**26
 _MAX_PROBES = 16
 
@@ -28,7 +35,7 @@ class Citation(NamedTuple):
 
 
 class Fingerprint(NamedTuple):
-    """Finds a run of tokens again without holding them."""
+    """What finds a run of tokens again without holding them."""
 
     digest: str = ""
     length: int = 0
@@ -38,7 +45,7 @@ class Fingerprint(NamedTuple):
     """Where that token is in the run."""
     lead: int = 0
     trail: int = 0
-    """A run that starts or ends inside an expression takes in one more token, to pin that edge."""
+    """Each is 1 if the run starts or ends inside an expression, and so takes in one more token there."""
 
 
 class Place(NamedTuple):
@@ -56,11 +63,14 @@ class Probe(NamedTuple):
 
 
 class CodeAnchor(NamedTuple):
+    """A cited file, range of lines or symbol, with all that is needed to find it without its commit."""
+
     kind: Literal["file", "lines", "symbol"]
     path: str
     start: int
     end: int
     blob: str
+    """The id that git gives the content that the file had."""
     view: Literal["code", "keys", "comments", "text", "bytes"]
     fingerprint: Fingerprint
     text_fingerprint: Fingerprint = Fingerprint()
@@ -79,25 +89,29 @@ class CodeAnchor(NamedTuple):
     copies: int = 1
     copy: int = 0
     """How often the same code stood in this scope, and which of those was cited."""
-    shared: tuple[Literal["before", "after"], ...] = ()
+    shared: tuple[Side, ...] = ()
     """The sides that do not tell the cited copy from the others."""
     probes: tuple[Probe, ...] = ()
     twins: tuple[Place, ...] = ()
-    """Where else the same code already stood."""
+    """The other places where the same code already stood."""
     margin: int = 0
-    """Comments and blank lines cited before the first token."""
+    """How many lines of comments and blanks were cited before the first token."""
     snippet: str = ""
 
-    def citation(self, status: Status, path: str = "", lines: tuple[int, int] | None = None) -> Citation:
-        path, (start, end) = path or self.path, lines or (self.start, self.end)
+    def citation(
+        self, status: Status, path: str = "", lines: tuple[int, int] | None = None, note: str = ""
+    ) -> Citation:
+        """Report the code at a path and lines, which by default are the cited ones."""
+        path = path or self.path
+        start, end = lines or (self.start, self.end)
         suffix = {"file": "", "symbol": f"::{self.symbol}", "lines": f":{start}-{end}"}[self.kind]
-        return Citation(path + suffix, status, path, start, end, self.name)
+        return Citation(path + suffix, status, path, start=start, end=end, symbol=self.name, note=note)
 
     @property
     def name(self) -> str:
         """The symbol that the code is, or is in, unless that was shared only as a hash."""
         name = self.symbol or self.scope
-        return "" if hashed.is_hash(name) else name
+        return "" if is_hash(name) else name
 
 
 class ExistsAnchor(NamedTuple):
@@ -155,13 +169,16 @@ _KINDS: dict[str, type[Anchor]] = {
 
 
 def anchor_from_json(data: fields.Json) -> Anchor:
+    """Read a stored anchor. It may come from another clone, so nothing in it is trusted."""
     anchor: Anchor = fields.record(_KINDS.get(fields.required(data, "kind", str), NewerAnchor), data)
     if isinstance(anchor, DependencyAnchor) and not anchor.declared:
         raise InputError("'declared' is empty")
-    twins = anchor.twins if isinstance(anchor, CodeAnchor) else ()
-    if isinstance(anchor, CodeAnchor) and not _is_plausible(anchor):
-        raise InputError("a citation's lines or fingerprint are out of range")
-    for path, _ in (*places(anchor), *twins):
+    named = places(anchor)
+    if isinstance(anchor, CodeAnchor):
+        if not _is_plausible(anchor):
+            raise InputError("a citation's lines or fingerprint are out of range")
+        named += anchor.twins
+    for path, _ in named:
         if path.startswith("/") or ".." in path.split("/"):
             raise InputError("a citation's path leads outside the repository")
     return anchor
@@ -180,7 +197,7 @@ def _is_plausible(anchor: CodeAnchor) -> bool:
 
 
 def places(anchor: Anchor) -> list[Place]:
-    """The files that an anchor names, each with the symbol or dependency that it names there."""
+    """Return the files that an anchor names, each with the symbol or dependency that it names there."""
     if isinstance(anchor, CodeAnchor):
         return [Place(anchor.path, anchor.name)]
     if isinstance(anchor, ExistsAnchor):
@@ -191,7 +208,7 @@ def places(anchor: Anchor) -> list[Place]:
 
 
 def written(anchor: Anchor) -> str:
-    """How a person would have written the citation when it was made."""
+    """Return the citation as a person would have written it when it was made."""
     if isinstance(anchor, CodeAnchor):
         return anchor.citation("valid").cite
     if isinstance(anchor, UnpinnedAnchor):
@@ -204,3 +221,17 @@ def written(anchor: Anchor) -> str:
     elif isinstance(anchor, PatternAnchor):
         parts = anchor.glob, anchor.pattern
     return f"{anchor.kind}:{'::'.join(filter(None, parts))}"
+
+
+def hash_name(text: str) -> str:
+    """Hash a word or name that may not be shared. The hash narrows a search, and is too short to leak it."""
+    return text if is_hash(text) else f"{_HASH_MARK}{crc32(text.encode(errors='replace')) & 0xFFFF:04x}"
+
+
+def hash_value(text: str) -> str:
+    """Hash a value that may not be shared. It decides a check, so no other value may pass for it."""
+    return text if is_hash(text) else _HASH_MARK + digests.sha256(text.encode(errors="replace"))[:12]
+
+
+def is_hash(text: str) -> bool:
+    return text.startswith(_HASH_MARK)

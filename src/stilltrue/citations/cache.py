@@ -1,4 +1,4 @@
-"""Results of checks, keyed by the content that they were computed from. Losing them only costs time."""
+"""Keeps the results of checks, keyed by the content that they came from. Losing them only costs time."""
 
 import _thread
 import json
@@ -26,15 +26,15 @@ def key(*inputs: object) -> bytes:
     return bytes.fromhex(digests.sha256(ascii((RULES, inputs)).encode())[:32])
 
 
-class Cache:
+class ResultCache:
     def __init__(self, path: str) -> None:
         self._path = path
-        self._turn = _thread.allocate_lock()
+        self._lock = _thread.allocate_lock()  # A hook does not pay for importing `threading`.
         self._db: sqlite3.Connection | None = None
         self._unsaved: dict[bytes, str] = {}
 
     def get(self, key: bytes) -> Any:
-        with self._turn:
+        with self._lock:
             try:
                 if key in self._unsaved:
                     return json.loads(self._unsaved[key])
@@ -43,15 +43,15 @@ class Cache:
                 row = self._open().execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()
                 return json.loads(row[0]) if row else None
             except (sqlite3.Error, ValueError, *_UNAVAILABLE) as error:
-                self._give_up(error)
+                self._close_after(error)
                 return None
 
     def put(self, key: bytes, value: object) -> None:
-        with self._turn:
+        with self._lock:
             self._unsaved[key] = json.dumps(value)
 
     def save(self) -> None:
-        with self._turn:
+        with self._lock:
             entries, self._unsaved = self._unsaved, {}
             if not entries:
                 return
@@ -61,16 +61,16 @@ class Cache:
                     oldest = "(SELECT max(rowid) FROM results) - ?"
                     db.execute(f"DELETE FROM results WHERE rowid < {oldest}", (MAX_ENTRIES,))
             except (sqlite3.Error, *_UNAVAILABLE) as error:
-                self._give_up(error)
+                self._close_after(error)
 
     def clear(self) -> None:
-        with self._turn:
+        with self._lock:
             self._unsaved = {}
             try:
                 if os.path.exists(self._path):
                     self._open().executescript("DELETE FROM results; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
             except (sqlite3.Error, *_UNAVAILABLE) as error:
-                self._give_up(error)
+                self._close_after(error)
 
     def close(self) -> None:
         if self._db:
@@ -81,7 +81,8 @@ class Cache:
         self._db = self._db or sqlite.connect_or_create(self._path, _FORMAT)
         return self._db
 
-    def _give_up(self, error: Exception) -> None:
+    def _close_after(self, error: Exception) -> None:
+        """Close the database, and delete it if the error shows that it is damaged."""
         self.close()
         if not isinstance(error, _UNAVAILABLE):
             with suppress(OSError):

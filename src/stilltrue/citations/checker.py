@@ -1,109 +1,256 @@
-"""Making and checking citations of every kind. Each kind's module is imported when one is met."""
+"""Checks a citation: whether the tree still says what was cited.
+
+The file reads in the order of a check, and the first step that has an answer ends it:
+
+1. The kind of anchor. The other steps are for code: a file, some lines or a symbol.
+2. The unchanged file.
+3. The cache. Up to here no parser is loaded and no process starts, which is what keeps hooks fast.
+4. The cited place, where the same tokens may still stand.
+5. The rest of the file, where they may stand edited.
+6. A move elsewhere, edited or not.
+7. The verdict, with its diff.
+
+`Citations` and `Checker`, at the end, are how other packages come in.
+"""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
-from typing import Protocol, cast
+from typing import TYPE_CHECKING
 
-from stilltrue.base import textfile
-from stilltrue.citations import cache
-from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, NewerAnchor, UnpinnedAnchor
+from stilltrue.base import fields, textfile
+from stilltrue.citations import anchors, cache
+from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor
 from stilltrue.citations.files import Files
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError
-from stilltrue.git import Checkout, CommitTree, WorkTree
+from stilltrue.git import Checkout, CommitTree, Tree, WorkTree
+
+if TYPE_CHECKING:
+    from stilltrue.citations.code.counterparts import Counterpart
+    from stilltrue.citations.code.matches import Match
+    from stilltrue.citations.documents import Document
 
 
-class _Kind(Protocol):
-    def make(self, target: Target, files: Files) -> Anchor: ...
-    def check(self, anchor: Anchor, files: Files) -> Citation: ...
+def _check(anchor: Anchor, files: Files, hasty: bool) -> Citation:
+    """Step 1: choose the check by the kind of anchor. A kind's module is imported only when it is met."""
+    if isinstance(anchor, CodeAnchor):
+        return _check_code(anchor, files, hasty)
+    if isinstance(anchor, anchors.ExistsAnchor):
+        from stilltrue.citations import exists
+
+        return exists.check(anchor, files)
+    if isinstance(anchor, anchors.DependencyAnchor):
+        from stilltrue.citations import dependency
+
+        return dependency.check(anchor, files)
+    if isinstance(anchor, anchors.PatternAnchor):
+        from stilltrue.citations import pattern
+
+        return pattern.check(anchor, files)
+    if isinstance(anchor, anchors.UnpinnedAnchor):
+        return Citation(anchor.cite, anchor.status, "", note=anchor.note)
+    return Citation(f"{anchor.kind}:", "unavailable", "", note="only a newer stilltrue can check this")
 
 
-_MODULES = {
-    "file": "code",
-    "lines": "code",
-    "symbol": "code",
-    "script": "code",
-    "make": "code",
-    "exists": "exists",
-    "dep": "dependency",
-    "present": "pattern",
-    "absent": "pattern",
-}
+def _check_code(anchor: CodeAnchor, files: Files, hasty: bool) -> Citation:
+    """Steps 2 and 3: answer from the file's hash or the cache if possible, and otherwise parse."""
+    blob = files.tree.blob(anchor.path)
+    if blob == anchor.blob:
+        return anchor.citation("valid")
+    key = cache.key(anchor, blob)
+    cached = files.results.get(key)
+    if cached and _is_reusable(cached, files.tree, hasty):
+        return Citation(*cached["citation"])
+    if not blob and files.tree.unavailable(anchor.path):
+        return anchor.citation("unavailable", note="the file cannot be read in this checkout")
+
+    check = _CodeCheck(anchor, files, key)
+    document = check.document
+    # A cached result that could not be reused shows that the cited file does not settle the question.
+    if document and not cached and (found := check.cited_place(document) or check.rest_of_file(document)):
+        if document.blob == blob:  # The file may have been saved again since it was hashed.
+            files.results.put(key, {"citation": found, "seen": {}, "final": True})
+        return found
+    return check.elsewhere(cached)
+
+
+def _is_reusable(cached: fields.Json, tree: Tree, hasty: bool) -> bool:
+    """Return whether a cached result stands.
+
+    `seen` has the hashes of the other files that it rests on. Unless it is `final`, any new file could
+    change it too, so only a hasty check reuses it.
+    """
+    if not cached["final"] and not hasty:
+        return False
+    return all(tree.blob(path) == blob for path, blob in cached["seen"].items())
+
+
+class _CodeCheck:
+    """The steps of one check that need a parser.
+
+    A *match* is the cited code, unchanged. A *counterpart* is what it was probably edited into.
+    """
+
+    def __init__(self, anchor: CodeAnchor, files: Files, key: bytes) -> None:
+        # Parsing starts here, and a hook that has its answer already must not pay for these imports.
+        from stilltrue.citations.code import counterparts, matches, moves
+
+        self.anchor = moves.restore_names(anchor, files)
+        self.files = files
+        self.key = key
+        self.document = files.document(anchor.path)
+        self.matches = matches.MatchFinder(self.anchor)
+        self.moves = moves.MoveFinder(self.anchor, files)
+        self.counterparts = counterparts.CounterpartFinder(self.anchor, files)
+
+    def cited_place(self, document: "Document") -> Citation | None:
+        """Step 4: look for the same code in the cited scope, on whatever lines it stands."""
+        anchor = self.anchor
+        copies = self.matches.in_cited_scope(document)
+        if match := self.matches.pick(copies):
+            return self._unless_replaced(match, document)
+        if lines := self.matches.as_plain_text(document):
+            return anchor.citation("valid", lines=document.whole if anchor.kind == "file" else lines)
+        if len(copies) > anchor.copies:
+            note = f"the same code now stands {len(copies)} times here, and any could be the cited one"
+            return anchor.citation("missing", note=note)
+        return None
+
+    def _unless_replaced(self, match: "Match", document: "Document") -> Citation:
+        """Accept a match, unless other code in the file has taken over its job."""
+        if self.anchor.kind == "symbol" and (later := self.counterparts.redefinition(match, document)):
+            return self._changed(later)._replace(note="it is defined again further down")
+        if self.anchor.kind == "lines" and (other := self.counterparts.replacement(match, document)):
+            return self._changed(other)
+        return self._valid(match, document)
+
+    def rest_of_file(self, document: "Document") -> Citation | None:
+        """Step 5: look for a clear edit in the cited file, which outranks any copy elsewhere."""
+        if named := self.counterparts.by_name(document):
+            return self._changed(named)
+        if not self.anchor.symbol and (near := self.counterparts.in_scope(document)) and near.is_convincing:
+            return self._changed(near)
+        return None
+
+    def elsewhere(self, cached: fields.Json | None) -> Citation:
+        """Step 6: search the files that could hold the code, unless the last search saw the same ones."""
+        tree = self.files.tree
+        routes = self.moves.routes()
+        edited_paths = self.counterparts.candidate_paths()
+        twins = {twin.path for twin in self.anchor.twins}
+        seen = {path: tree.blob(path) for path in edited_paths.union(twins, *routes.values())}
+        if cached and cached["seen"] == seen:
+            return Citation(*cached["citation"])
+        found = self._moved(self.moves.follow(routes)) or self._moved_and_edited(edited_paths) or self._gone()
+        # A move stands for as long as both files and the twins do, so reading it again needs no search.
+        final = found.status == "valid"
+        if final:
+            seen = {path: tree.blob(path) for path in (found.path, *twins)}
+        self.files.results.put(self.key, {"citation": found, "seen": seen, "final": final})
+        return found
+
+    def _moved(self, best: list["Match"]) -> Citation | None:
+        """Accept a move to one place. Between equal places none is chosen."""
+        if not best:
+            return None
+        if len(best) == 1 and (document := self.files.document(best[0].place.path)):
+            return self._valid(best[0], document)
+        places = " and ".join(f"{match.place.path}:{match.lines.start}" for match in best[:3])
+        note = f"the code may have moved to {places}, and neither is the likelier"
+        return self.anchor.citation("missing", note=note)
+
+    def _moved_and_edited(self, paths: set[str]) -> Citation | None:
+        """Look for a less clear edit in the cited file, and then for an edited copy in other files."""
+        found = self.counterparts.nearby(self.document) if self.document else None
+        found = found or self.counterparts.in_other_files(paths)
+        return self._changed(found) if found else None
+
+    # Step 7: the verdicts.
+
+    def _valid(self, match: "Match", document: "Document") -> Citation:
+        anchor, scope = self.anchor, match.place.scope
+        now = anchor._replace(symbol=match.symbol if anchor.symbol else "", scope=scope)
+        has_moved = document.path != anchor.path or not self.matches.has_cited_keys(scope)
+        note = f"moved from {anchors.written(anchor)}" if has_moved else ""
+        return now.citation("valid", document.path, self.matches.with_margins(match, document), note=note)
+
+    def _changed(self, counterpart: "Counterpart") -> Citation:
+        now = self.anchor._replace(symbol=counterpart.symbol or self.anchor.symbol)
+        found = now.citation("changed", counterpart.document.path, counterpart.lines)
+        if not self.counterparts.cited_text:
+            return found._replace(note="the code changed, and its earlier text was not kept")
+        if diff := self.counterparts.diff(counterpart):
+            return found._replace(note="the code changed", diff=diff)
+        return found._replace(note="the code changed in a part that is not shown")
+
+    def _gone(self) -> Citation:
+        found = self.anchor.citation("missing", note=f"the {'code' if self.document else 'file'} is gone")
+        return found._replace(diff=self.counterparts.diff(None)) if self.counterparts.cited_text else found
 
 
 class Checker:
-    """One pass over one tree."""
+    """Makes and checks citations in one pass over one tree, remembering the files that it has read."""
 
     def __init__(self, files: Files, hasty: bool = False) -> None:
         self._files = files
         self._hasty = hasty
         self.tree = files.tree
 
+    def check(self, anchor: Anchor) -> Citation:
+        return _check(anchor, self._files, self._hasty)
+
     def make(self, target: Target) -> Anchor:
+        """Return the anchor to store for a target, or raise an error that says why it cannot be cited."""
         if not textfile.is_valid(target.path):
             raise InputError(f"the name {textfile.escaped(target.path)} is not UTF-8; rename it to cite it")
-        return _kind(target.kind).make(target, self._files)
+        if target.kind == "exists":
+            from stilltrue.citations import exists
 
-    def check(self, anchor: Anchor) -> Citation:
-        if isinstance(anchor, CodeAnchor):
-            if known := self._known(anchor):
-                return known
-        elif isinstance(anchor, UnpinnedAnchor):
-            return Citation(anchor.cite, anchor.status, "", note=anchor.note)
-        elif isinstance(anchor, NewerAnchor):
-            return Citation(
-                f"{anchor.kind}:", "unavailable", "", note="only a newer stilltrue can check this"
-            )
-        return _kind(anchor.kind).check(anchor, self._files)
+            return exists.make(target, self._files)
+        if target.kind == "dep":
+            from stilltrue.citations import dependency
+
+            return dependency.make(target, self._files)
+        if target.kind in ("present", "absent"):
+            from stilltrue.citations import pattern
+
+            return pattern.make(target, self._files)
+        from stilltrue.citations.code import making
+
+        return making.make(target, self._files)
 
     def lines_of(self, path: str, name: str) -> list[tuple[int, int]]:
-        """Where the symbols that a name could mean are."""
+        """Return the lines of each symbol that a name could mean."""
         document = self._files.document(path)
-        found = (document.lines_of(symbol.name) for symbol in document.symbols(name)) if document else ()
-        return list(filter(None, found))
+        if not document:
+            return []
+        return [lines for symbol in document.symbols(name) if (lines := document.lines_of(symbol.name))]
 
     def screened(self, citation: Citation) -> list[str]:
-        """The lines that a citation points at, with secrets masked. A file that git ignores gives none."""
-        from stilltrue.citations.documents.stream import Lines
-
-        document = self._files.document(citation.path) if citation.path else None
-        is_whole = citation.cite == citation.path
-        if (
-            not document
-            or not document.text
-            or citation.status == "missing"
-            or self.tree.ignored(citation.path)
-        ):
+        """Return the lines that a citation points at, with secrets masked, unless git ignores the file."""
+        is_whole_file = citation.cite == citation.path
+        if not citation.path or citation.status == "missing" or not (citation.start or is_whole_file):
             return []
-        if not (citation.start or is_whole):
+        document = self._files.document(citation.path)
+        if not document or not document.text or self.tree.ignored(citation.path):
             return []
-        lines = Lines(citation.start or 1, citation.end or len(document.lines))
+        lines = document.whole._replace(start=citation.start or 1, end=citation.end or len(document.lines))
         return document.screened(lines).removesuffix("\n").split("\n")
-
-    def _known(self, anchor: CodeAnchor) -> Citation | None:
-        """The answer if the files that decide it are unchanged, found without loading a parser."""
-        blob = self.tree.blob(anchor.path)
-        if blob == anchor.blob:
-            return anchor.citation("valid")
-        entry = self._files.results.get(cache.key(anchor, blob))
-        if not entry or not (entry["final"] or self._hasty):
-            return None
-        unchanged = all(self.tree.blob(path) == seen for path, seen in entry["seen"].items())
-        return Citation(*entry["citation"]) if unchanged else None
 
 
 class Citations:
+    """Hands out the checkers of one checkout, and keeps their results in `checks.db`."""
+
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
-        self._results = cache.Cache(os.path.join(checkout.state_folder, "checks.db"))
+        self._results = cache.ResultCache(os.path.join(checkout.state_folder, "checks.db"))
 
     @contextmanager
     def checker(self, commit: str = "", *, hasty: bool = False) -> Iterator[Checker]:
-        """A checker for the work tree as it is now, or for a commit.
+        """Yield a checker for the work tree as it is now, or for a commit.
 
-        A hasty one does not search the repository again for code that was not found the last time.
+        With `hasty` it does not search the repository again for code that was not found the last time.
         So it may withhold code that has turned up since, but it never serves what is stale.
         """
         tree = CommitTree(self._checkout, commit) if commit else WorkTree(self._checkout)
@@ -113,12 +260,8 @@ class Citations:
             self._results.save()
 
     def forget_results(self) -> None:
-        """Cached diffs quote the snippets of memories, so they go when one is erased."""
+        """Empty the cache. Its diffs quote the snippets of memories, so they must go when one is erased."""
         self._results.clear()
 
     def close(self) -> None:
         self._results.close()
-
-
-def _kind(name: str) -> _Kind:
-    return cast(_Kind, import_module(f"stilltrue.citations.{_MODULES[name]}"))

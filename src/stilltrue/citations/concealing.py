@@ -1,4 +1,4 @@
-"""Taking out of anchors, before they leave the machine, the file text that the remote does not have.
+"""Takes out of anchors, before they leave the machine, the file text that the remote does not have.
 
 What stays is the citation as it was written, and hashes. They are enough to check the code once it arrives.
 """
@@ -8,79 +8,75 @@ from contextlib import suppress
 from typing import Any
 
 from stilltrue.base import fields, textfile
-from stilltrue.citations import hashed
-from stilltrue.citations.anchors import (
-    Anchor,
-    CodeAnchor,
-    Declared,
-    DependencyAnchor,
-    Place,
-    anchor_from_json,
-)
-from stilltrue.citations.files import WORD
+from stilltrue.citations import anchors
+from stilltrue.citations.anchors import WORD, Anchor, CodeAnchor, Declared, DependencyAnchor, Place
 from stilltrue.errors import InputError
 from stilltrue.git.published import Published
 
-_QUOTING = ("snippet", "probes", "twins", "symbol", "scope", "declared")
+_QUOTING_FIELDS = ("snippet", "probes", "twins", "symbol", "scope", "declared")
 """The fields of an anchor that can hold a file's text."""
 
 
 def concealed(anchor: Anchor, published: Published, commit: str = "") -> Anchor:
-    """The anchor as it may be shared. `commit` is the one that was checked out when it was made."""
+    """Return the anchor as it may be shared. `commit` is the one that was checked out when it was made."""
     if isinstance(anchor, CodeAnchor):
-        return _code(anchor, published, commit)
+        return _conceal_code(anchor, published, commit)
     if isinstance(anchor, DependencyAnchor):
-        declared = (_versions(anchor.name, each, published, commit) for each in anchor.declared)
+        declared = (_conceal_versions(anchor.name, each, published, commit) for each in anchor.declared)
         return anchor._replace(declared=tuple(declared))
     return anchor
 
 
 def concealed_in(data: fields.Json, published: Published) -> dict[str, Any]:
-    """An event or a document, with each anchor in it concealed. Fields that are not known here are kept."""
+    """Conceal each anchor in an event or a document. Fields that are not known here are kept."""
 
-    def conceal(given: fields.Json) -> fields.Json:
+    def conceal_one(given: fields.Json) -> fields.Json:
         try:
-            anchor = anchor_from_json(given)
+            anchor = anchors.anchor_from_json(given)
         except InputError:
-            return _bare(given)
+            return _drop_quotes(given)
         shared = concealed(anchor, published, str(data.get("commit", "")))
-        return given if shared == anchor else {**_bare(given), **fields.as_json(shared, defaults=False)}
+        if shared == anchor:
+            return given
+        return {**_drop_quotes(given), **fields.as_json(shared, defaults=False)}
 
-    return dict(_with_anchors(data, conceal))
+    return dict(_map_anchors(data, conceal_one))
 
 
 def without_quotes(data: fields.Json) -> dict[str, Any]:
-    """What is the same in an event or a document however much of it was concealed."""
-    return dict(_with_anchors(data, _bare))
+    """Return what is the same in an event or a document however much of it was concealed."""
+    return dict(_map_anchors(data, _drop_quotes))
 
 
-def _with_anchors(value: Any, change: Callable[[fields.Json], fields.Json], key: str = "") -> Any:
+def _map_anchors(value: Any, change: Callable[[fields.Json], fields.Json], key: str = "") -> Any:
     if isinstance(value, list | tuple):
-        return [_with_anchors(item, change, key) for item in value]
+        return [_map_anchors(item, change, key) for item in value]
     if not isinstance(value, dict):
         return value
     if key == "citations":
         return change(value)
-    return {name: _with_anchors(item, change, name) for name, item in value.items()}
+    return {name: _map_anchors(item, change, name) for name, item in value.items()}
 
 
-def _bare(anchor: fields.Json) -> fields.Json:
-    return {name: value for name, value in anchor.items() if name not in _QUOTING}
+def _drop_quotes(anchor: fields.Json) -> fields.Json:
+    return {name: value for name, value in anchor.items() if name not in _QUOTING_FIELDS}
 
 
-def _code(anchor: CodeAnchor, published: Published, commit: str) -> CodeAnchor:
-    is_there = anchor.blob in published.blobs(anchor.path, commit)
+def _conceal_code(anchor: CodeAnchor, published: Published, commit: str) -> CodeAnchor:
+    is_file_published = anchor.blob in published.blobs(anchor.path, commit)
     for twin in anchor.twins:
-        if not (is_there and twin.path == anchor.path) and not _is_published(twin, published, commit):
+        if is_file_published and twin.path == anchor.path:
+            continue
+        if not _is_published(twin, published, commit):
             # Without all its twins, a search would take one of them for the place that the code moved to.
             anchor = anchor._replace(probes=(), twins=())
-    if is_there:
+    if is_file_published:
         return anchor
     texts = set(published.texts(anchor.path, commit))
     known = {word for text in texts for word in WORD.findall(text)}
 
     def name(text: str) -> str:
-        return text if known.issuperset(_words(text)) else hashed.name(text)
+        return text if known.issuperset(_words(text)) else anchors.hash_name(text)
 
     def names(words: Iterable[str]) -> tuple[str, ...]:
         return tuple(map(name, words))
@@ -105,15 +101,15 @@ def _is_published(place: Place, published: Published, commit: str) -> bool:
 
 
 def _words(name: str) -> set[str]:
-    """Without the indexes of list elements, which are not written in a file."""
+    """Return the words of a name, without the indexes of list elements, which are not written in a file."""
     return {word for word in WORD.findall(name) if len(word) > 2 or not word.isdigit()}
 
 
-def _versions(name: str, declared: Declared, published: Published, commit: str) -> Declared:
+def _conceal_versions(name: str, declared: Declared, published: Published, commit: str) -> Declared:
     from stilltrue.citations import manifests
 
     for text in published.texts(declared.path, commit):
         with suppress(ValueError):
             if set(manifests.versions(declared.path, text, name)).issuperset(declared.versions):
                 return declared
-    return declared._replace(versions=tuple(map(hashed.value, declared.versions)))
+    return declared._replace(versions=tuple(map(anchors.hash_value, declared.versions)))

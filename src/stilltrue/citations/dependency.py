@@ -1,11 +1,11 @@
-"""A citation of the version that the manifests and lock files give a dependency."""
+"""Makes and checks citations of the version that the manifests and lock files give a dependency."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from stilltrue.base import textfile
-from stilltrue.citations import hashed, manifests
-from stilltrue.citations.anchors import Citation, Declared, DependencyAnchor, written
+from stilltrue.citations import manifests
+from stilltrue.citations.anchors import Citation, Declared, DependencyAnchor, hash_value, is_hash, written
 from stilltrue.citations.files import Files
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError
@@ -19,8 +19,9 @@ MAX_MANIFESTS = 20
 def make(target: Target, files: Files) -> DependencyAnchor:
     if target.path:
         files.require(target.path)
-    declared = _declared(target.name, [target.path] if target.path else _manifests(files), files)
-    declared = [each for each in declared if "/" not in each.path] or declared
+        declared = _read_declared(target.name, [target.path], files)
+    else:
+        declared = _search_tree(target.name, files)
     if not declared:
         where = f"{target.path} does not name" if target.path else "no readable manifest or lock file names"
         raise InputError(f"{where} the dependency '{target.name}'")
@@ -32,16 +33,10 @@ def make(target: Target, files: Files) -> DependencyAnchor:
 def check(anchor: DependencyAnchor, files: Files) -> Citation:
     paths = [each.path for each in anchor.declared]
     found = Citation(written(anchor), "valid", paths[0], symbol=anchor.name)
-    now = _declared(anchor.name, paths, files)
-    anchor = _with_versions(anchor, now)
+    now = _read_declared(anchor.name, paths, files)
+    anchor = _restore_versions(anchor, now)
     if not anchor.path:
-        # A lock file that appeared later can set another version. One that git ignores is this clone's own.
-        beside = {
-            other for path in paths for other in files.tree.beside(path) if manifests.is_manifest(other)
-        }
-        added = _declared(anchor.name, sorted(beside.difference(paths)), files)
-        known = _versions(anchor.declared)
-        now += [each for each in added if _versions([each]) - known and not files.tree.ignored(each.path)]
+        now += _declared_in_new_manifests(anchor, files)
     if now == list(anchor.declared):
         return found
     lost = set(paths) - {each.path for each in now}
@@ -49,25 +44,22 @@ def check(anchor: DependencyAnchor, files: Files) -> Citation:
         return found._replace(status="unavailable", note="a manifest cannot be read in this checkout")
     if lost and not anchor.path:
         # The project may have moved, or changed its package manager.
-        now = _declared(anchor.name, _manifests(files), files)
-        now = [each for each in now if "/" not in each.path] or now
-        anchor = _with_versions(anchor, now)
+        now = _search_tree(anchor.name, files)
+        anchor = _restore_versions(anchor, now)
         if _versions(now) == _versions(anchor.declared):
             return found._replace(path=now[0].path)
     if not now:
-        return found._replace(
-            status="missing", note="it is no longer a dependency, or its manifest is malformed"
-        )
-    diff = [f"-{_line(anchor, each)}" for each in anchor.declared if each not in now]
-    diff += [f"+{_line(anchor, each)}" for each in now if each not in anchor.declared]
-    return found._replace(
-        status="changed", path=now[0].path, note="its version changed", diff="\n".join(diff)
-    )
+        note = "it is no longer a dependency, or its manifest is malformed"
+        return found._replace(status="missing", note=note)
+    rows = [f"-{_diff_line(anchor, each)}" for each in anchor.declared if each not in now]
+    rows += [f"+{_diff_line(anchor, each)}" for each in now if each not in anchor.declared]
+    diff = "\n".join(rows)
+    return found._replace(status="changed", path=now[0].path, note="its version changed", diff=diff)
 
 
-def _with_versions(anchor: DependencyAnchor, now: list[Declared]) -> DependencyAnchor:
-    """Versions that were shared as hashes, found again among those that are declared now."""
-    versions = {hashed.value(version): version for version in _versions(now)}
+def _restore_versions(anchor: DependencyAnchor, now: list[Declared]) -> DependencyAnchor:
+    """Find again the versions that were shared as hashes, among those that are declared now."""
+    versions = {hash_value(version): version for version in _versions(now)}
     declared = (
         each._replace(versions=tuple(versions.get(version, version) for version in each.versions))
         for each in anchor.declared
@@ -75,32 +67,39 @@ def _with_versions(anchor: DependencyAnchor, now: list[Declared]) -> DependencyA
     return anchor._replace(declared=tuple(declared))
 
 
-def _manifests(files: Files) -> list[str]:
-    return sorted(
-        path for path in files.tree.paths() if manifests.is_manifest(path) and textfile.is_valid(path)
-    )
+def _declared_in_new_manifests(anchor: DependencyAnchor, files: Files) -> list[Declared]:
+    """Return other versions that a newer lock file sets. One that git ignores is this clone's own."""
+    paths = {each.path for each in anchor.declared}
+    beside = {other for path in paths for other in files.tree.beside(path) if manifests.is_manifest(other)}
+    added = _read_declared(anchor.name, sorted(beside - paths), files)
+    known = _versions(anchor.declared)
+    return [each for each in added if set(each.versions) - known and not files.tree.ignored(each.path)]
 
 
-def _declared(name: str, paths: list[str], files: Files) -> list[Declared]:
+def _search_tree(name: str, files: Files) -> list[Declared]:
+    """Return what the manifests in the root folder declare, or else what those in other folders do."""
+    paths = sorted(path for path in files.tree.paths() if manifests.is_manifest(path))
+    declared = _read_declared(name, [path for path in paths if textfile.is_valid(path)], files)
+    return [each for each in declared if "/" not in each.path] or declared
+
+
+def _read_declared(name: str, paths: list[str], files: Files) -> list[Declared]:
     def read(document: "Document") -> list[str]:
         from stilltrue import screen
 
         try:
-            return [
-                screen.mask(each) for each in manifests.versions(document.path, document.text or "", name)
-            ]
+            return list(map(screen.mask, manifests.versions(document.path, document.text or "", name)))
         except ValueError:
             return []
 
-    return [
-        Declared(path, tuple(found)) for path in paths if (found := files.once(path, ("dep", name), read))
-    ]
+    answers = ((path, files.cached_answer(path, ("dep", name), read)) for path in paths)
+    return [Declared(path, tuple(versions)) for path, versions in answers if versions]
 
 
 def _versions(declared: Iterable[Declared]) -> set[str]:
     return {version for each in declared for version in each.versions}
 
 
-def _line(anchor: DependencyAnchor, declared: Declared) -> str:
-    versions = ("(a version that was not shared)" if hashed.is_hash(v) else v for v in declared.versions)
+def _diff_line(anchor: DependencyAnchor, declared: Declared) -> str:
+    versions = ("(a version that was not shared)" if is_hash(v) else v for v in declared.versions)
     return f"{declared.path}: {anchor.name} {' '.join(versions)}"

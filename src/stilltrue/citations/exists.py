@@ -1,4 +1,4 @@
-"""A citation that a path, or a symbol in a file, is there, whatever it says."""
+"""Makes and checks citations that a path, or a symbol in a file, is there, whatever it says."""
 
 from stilltrue.citations.anchors import Citation, ExistsAnchor, written
 from stilltrue.citations.files import Files
@@ -23,7 +23,7 @@ def check(anchor: ExistsAnchor, files: Files) -> Citation:
     if not symbol and files.tree.exists(path):
         return found
     if symbol and files.tree.blob(path):
-        lines = files.once(path, anchor, lambda document: document.lines_of(symbol))
+        lines = files.cached_answer(path, anchor, lambda document: document.lines_of(symbol))
         if lines:
             return found._replace(start=lines[0], end=lines[1])
         return found._replace(status="missing", note=f"{symbol} is no longer in this file")

@@ -1,4 +1,4 @@
-"""A citation that a regular expression occurs, or does not occur, in the files of a glob."""
+"""Makes and checks citations that a regular expression occurs, or does not occur, in a glob's files."""
 
 import regex
 
@@ -40,10 +40,11 @@ def check(anchor: PatternAnchor, files: Files) -> Citation:
 
         diff = f"+{screen.mask(text).strip()[:200]}"
         return found._replace(status="changed", note=f"the pattern occurs at {path}:{line}", diff=diff)
-    if unread := next((path for path in paths if path not in searched and _unread_text(path, files)), None):
-        return found._replace(
-            status="unavailable", note=f"{unread} is not checked out, or is too large to search"
-        )
+    for path in paths:
+        is_unread = path not in searched and files.tree.unavailable(path)
+        if is_unread and b"\0" not in files.tree.head(path):  # A binary file is never searched.
+            note = f"{path} is not checked out, or is too large to search"
+            return found._replace(status="unavailable", note=note)
     if not searched:
         return found._replace(status="missing", note="no file matches the glob")
     if anchor.kind == "present":
@@ -51,12 +52,8 @@ def check(anchor: PatternAnchor, files: Files) -> Citation:
     return found
 
 
-def _unread_text(path: str, files: Files) -> bool:
-    return files.tree.unavailable(path) and b"\0" not in files.tree.head(path)
-
-
 def compiled(pattern: str) -> regex.Pattern[str]:
-    # Compiling has no deadline, and unrolls counted repeats.
+    """Compile a pattern, refusing many counted repeats: compiling unrolls them, and has no deadline."""
     repeats = 1
     for count in regex.findall(r"\{0*(\d{1,9})", pattern):
         repeats *= max(int(count), 1)
@@ -71,7 +68,7 @@ def compiled(pattern: str) -> regex.Pattern[str]:
 def _search(
     pattern: regex.Pattern[str], paths: list[str], files: Files
 ) -> tuple[tuple[str, int, str] | None, set[str]]:
-    """The first hit, as its path, line number and line, and the files that were read."""
+    """Return the first hit, as its path, line number and line, and the files that were read."""
     searched = set()
     for file in files.tree.read_all(sorted(paths)):
         searched.add(file.path)

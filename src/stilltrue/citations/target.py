@@ -1,4 +1,4 @@
-"""What a person asks to cite, parsed from the way they write it."""
+"""Parses what a person asks to cite, from the way that they write it."""
 
 import os
 import re
@@ -14,13 +14,14 @@ MAX_CHARACTERS = 1000
 class Target(NamedTuple):
     kind: str
     path: str
-    """From the repository's root. A glob for a pattern, and empty if the file is to be found."""
+    """The path from the repository's root. It is a glob for a pattern, and empty if it is to be found."""
     name: str = ""
     """The symbol, dependency, script, make target or pattern."""
     lines: tuple[int, int] | None = None
 
     @classmethod
     def parse(cls, cite: str, checkout: Checkout, folder: str) -> "Target":
+        """Parse a citation that was typed in `folder`. The name of a file that exists is taken as it is."""
         if not cite.strip() or len(cite) > MAX_CHARACTERS:
             raise InputError(f"a citation must have 1 to {MAX_CHARACTERS} characters")
         kind, _, rest = cite.partition(":")
@@ -28,7 +29,7 @@ class Target(NamedTuple):
         if ":" in cite and os.path.lexists(os.path.join(folder, cite)):
             return cls("file", checkout.relative(cite, folder))
         if not rest or rest.startswith(":"):
-            return cls._code(cite, checkout, folder)
+            return cls._parse_code(cite, checkout, folder)
         if kind in ("present", "absent"):
             if not right:
                 raise InputError(f"{cite} has no pattern; write {kind}:GLOB::REGEX")
@@ -37,10 +38,10 @@ class Target(NamedTuple):
             return cls(kind, checkout.relative(left, folder), right) if separator else cls(kind, "", left)
         if kind == "exists":
             return cls(kind, checkout.relative(left, folder), right)
-        return cls._code(cite, checkout, folder)
+        return cls._parse_code(cite, checkout, folder)
 
     @classmethod
-    def _code(cls, cite: str, checkout: Checkout, folder: str) -> "Target":
+    def _parse_code(cls, cite: str, checkout: Checkout, folder: str) -> "Target":
         path, separator, symbol = cite.partition("::")
         if separator:
             if not symbol.strip():

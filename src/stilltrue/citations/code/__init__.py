@@ -1,6 +1,1 @@
-"""Citations of a file, some lines or a symbol."""
-
-from stilltrue.citations.code.checking import check
-from stilltrue.citations.code.making import make
-
-__all__ = ["check", "make"]
+"""Makes citations of a file, some lines or a symbol, and holds the searches that `checker` runs for them."""

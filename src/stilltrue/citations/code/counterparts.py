@@ -1,30 +1,37 @@
-"""Finding what became of code that changed. This chooses the diff to show, and never makes code valid."""
+"""Finds what cited code was edited into. This chooses the diff to show, and never makes code valid."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from difflib import SequenceMatcher
+from functools import cached_property
+from posixpath import basename
 from typing import NamedTuple
 
-from stilltrue.citations.anchors import CodeAnchor, Place
+from stilltrue import screen
+from stilltrue.base import textfile
+from stilltrue.citations.anchors import WORD, CodeAnchor, Place
 from stilltrue.citations.code import fingerprints
+from stilltrue.citations.code.matches import Match, MatchFinder
+from stilltrue.citations.code.moves import MAX_FILES_WHEN_CHECKING
 from stilltrue.citations.documents import Document
-from stilltrue.citations.documents.stream import END_ITEM, MARKERS, Lines, Span, Stream
-from stilltrue.citations.files import WORD
+from stilltrue.citations.files import Files
+from stilltrue.citations.parsing.stream import END_ITEM, Lines, Span, Stream, own_name
 
 MAX_DIFF_LINES = 16
 MAX_DIFF_WIDTH = 160
-ALIKE = 0.65
+_MIN_LIKENESS = 0.65
 _SIDE_WEIGHT = 0.35
 _STARTS_TRIED = 6
 _FILES_TRIED = 4
-_GROWTH = 12
+_MAX_LINES_GAINED_OR_LOST = 12
 _BRACKETS = ("(", "[", "{")
 _EXITS = ("return", "raise", "throw")
 
 
 class Counterpart(NamedTuple):
+    document: Document
     lines: Lines
-    likeness: float
+    likeness: float = 0
     """The share of words that it has in common with the cited code."""
     sides: int = 0
     """How many of its two neighbours are the cited code's."""
@@ -35,147 +42,246 @@ class Counterpart(NamedTuple):
     def score(self) -> float:
         return self.likeness + _SIDE_WEIGHT * self.sides
 
-
-def by_name(anchor: CodeAnchor, old: str, document: Document) -> Counterpart | None:
-    """The whole file, or the symbol that has the cited name."""
-    if anchor.kind == "file":
-        places = [document.whole]
-    else:
-        stream = document.view(anchor.view)
-        places = [stream.lines(symbol.span) for symbol in stream.named(anchor.symbol)] if stream else []
-    words = _words(old)
-    found = (Counterpart(lines, _likeness(words, document.excerpt(lines))) for lines in places)
-    return max(found, key=lambda each: each.likeness, default=None)
+    @property
+    def is_convincing(self) -> bool:
+        return self.sides > 0 and self.likeness >= _MIN_LIKENESS
 
 
-def renamed(anchor: CodeAnchor, old: str, document: Document) -> Counterpart | None:
-    """A symbol much like the cited one, in its place or in a scope that has been renamed."""
-    stream, words, found = document.view(anchor.view), _words(old), []
-    if not stream:
+class CounterpartFinder:
+    def __init__(self, anchor: CodeAnchor, files: Files) -> None:
+        self._anchor = anchor
+        self._files = files
+
+    @cached_property
+    def cited_text(self) -> str:
+        """The text that was cited. If it was too long, held a secret or was not shared, git may have it."""
+        anchor = self._anchor
+        if anchor.snippet or anchor.view == "bytes":
+            return anchor.snippet
+        data = self._files.tree.checkout.run("cat-file", "blob", anchor.blob, ok=(0, 128))
+        lines = screen.mask(textfile.source(data) or "").split("\n")
+        return "\n".join(lines[anchor.start - 1 : anchor.end])
+
+    def redefinition(self, match: Match, document: Document) -> Counterpart | None:
+        """Return a later definition of the cited symbol, in a language where that replaces the first."""
+        stream = document.view(self._anchor.view)
+        if not stream or not document.format.redefines:
+            return None
+        definitions = stream.named(self._anchor.symbol)
+        if definitions and definitions[-1].span != match.span:
+            return Counterpart(document, stream.lines(definitions[-1].span))
         return None
-    scope_is_gone = anchor.scope and not stream.named(anchor.scope)
-    for name, _, span in stream.symbols:
-        scope, lines = stream.place(span)[1], stream.lines(span)
-        sides = _sides(anchor, stream, span)
-        same_name = fingerprints.own_name(name) == fingerprints.own_name(anchor.symbol)
-        if (sides and scope == anchor.scope) or (
-            same_name and scope_is_gone and Place(document.path, scope) not in anchor.twins
-        ):
-            each = Counterpart(lines, _likeness(words, document.excerpt(lines)), sides, name)
-            found += [each] if each.likeness >= ALIKE else []
+
+    def replacement(self, match: Match, document: Document) -> Counterpart | None:
+        """Return the code that does the job of the cited lines, although a copy of them is still there."""
+        anchor, stream = self._anchor, document.view(self._anchor.view)
+        assert stream
+        in_other_branch = anchor.branch and fingerprints.branch(stream, match.span) not in (0, anchor.branch)
+        if in_other_branch and _is_tail_of_line(stream, match.span):
+            return Counterpart(document, stream.lines(match.span))
+        if match.sides:
+            return None
+        # If other code stands between the cited code's neighbours, this copy is only a coincidence.
+        near = self.in_scope(document)
+        if near and near.sides == 2 and not near.lines.overlaps(match.lines):
+            return near
+        if in_other_branch and (span := _similar_statement(stream, match.span, anchor.branch)):
+            return Counterpart(document, stream.lines(span))
+        return None
+
+    def by_name(self, document: Document) -> Counterpart | None:
+        """Return the whole file if that was cited, or else the symbol that has the cited name."""
+        areas = [document.whole] if self._anchor.kind == "file" else self._lines_named(document)
+        words = _count_words(self.cited_text)
+        return _best([Counterpart(document, at, _likeness(words, document.excerpt(at))) for at in areas])
+
+    def in_scope(self, document: Document) -> Counterpart | None:
+        """Return the likeliest lines in the cited scope, or in the whole file if there is no scope."""
+        stream, scope = document.view(self._anchor.view), self._anchor.scope
+        if not stream or not scope:
+            return self._by_likeness(document, [document.whole])
+        return self._by_likeness(document, [stream.lines(each.span) for each in stream.named(scope)])
+
+    def nearby(self, document: Document) -> Counterpart | None:
+        """Return what the code became in its own file, where it or its scope may have been renamed."""
+        if self._anchor.kind == "symbol":
+            return self._renamed(document)
+        if near := self.in_scope(document):
+            return near
+        near = self._by_likeness(document, [document.whole])
+        return near if near and near.is_convincing else None
+
+    def candidate_paths(self) -> set[str]:
+        """Return the other files that may hold the code edited: under its name, or as its renamed file."""
+        anchor, search = self._anchor, self._files.search
+        found: list[set[str]] = []
+        if words := WORD.findall(anchor.name):
+            found = search.holding(anchor.path, [words])
+        elif not self._files.tree.exists(anchor.path):
+            # An edit may have taken any one word away, so each half of them is looked for.
+            own = anchor.probes[0].words if anchor.probes else ()
+            queries = [*(probe.defines for probe in anchor.probes), own[0::2], own[1::2]]
+            found = [search.named(basename(anchor.path))]
+            found += search.holding(anchor.path, [query for query in queries if query])
+        few = (paths for paths in found if len(paths) <= MAX_FILES_WHEN_CHECKING)
+        return set().union(*few) - {anchor.path, *(twin.path for twin in anchor.twins)}
+
+    def in_other_files(self, paths: set[str]) -> Counterpart | None:
+        """Return the best counterpart in these files, or None if two are equally good."""
+        found = [each for document in self._likeliest(paths) if (each := self._in_other_file(document))]
+        found.sort(key=lambda each: -each.score)
+        if not found or (len(found) > 1 and found[0].score == found[1].score):
+            return None
+        return found[0]
+
+    def diff(self, counterpart: Counterpart | None) -> str:
+        """Return a short diff from the cited text to a counterpart, or to nothing."""
+        if not counterpart:
+            return _diff(self.cited_text, "", lambda lines: True)
+        stream, above = counterpart.document.view(self._anchor.view), counterpart.lines.start - 1
+
+        def holds_code(lines: Lines) -> bool:
+            return not stream or bool(stream.span(Lines(above + lines.start, above + lines.end)))
+
+        return _diff(self.cited_text, counterpart.document.screened(counterpart.lines), holds_code)
+
+    def _lines_named(self, document: Document) -> list[Lines]:
+        stream = document.view(self._anchor.view)
+        return [stream.lines(symbol.span) for symbol in stream.named(self._anchor.symbol)] if stream else []
+
+    def _renamed(self, document: Document) -> Counterpart | None:
+        """Return a symbol much like the cited one, in its place or in a scope that has been renamed."""
+        anchor, stream = self._anchor, document.view(self._anchor.view)
+        if not stream:
+            return None
+        words, found = _count_words(self.cited_text), []
+        scope_is_gone = anchor.scope and not stream.named(anchor.scope)
+        for name, _, span in stream.symbols:
+            scope, lines = stream.scope_of(span), stream.lines(span)
+            sides = len(fingerprints.same_sides(anchor, stream, span, scope))
+            is_in_place = sides and scope == anchor.scope
+            is_in_new_scope = scope_is_gone and Place(document.path, scope) not in anchor.twins
+            if is_in_place or (is_in_new_scope and own_name(name) == own_name(anchor.symbol)):
+                likeness = _likeness(words, document.excerpt(lines))
+                found.append(Counterpart(document, lines, likeness, sides=sides, symbol=name))
+        return _best([each for each in found if each.likeness >= _MIN_LIKENESS])
+
+    def _likeliest(self, paths: set[str]) -> list[Document]:
+        """Return the few files that have most of the cited words. The others are not worth parsing."""
+        words = set(WORD.findall(self.cited_text))
+        documents = filter(None, map(self._files.document, sorted(paths)))
+        counted = [(sum(word in (each.text or "") for word in words), each) for each in documents]
+        counted.sort(key=lambda pair: -pair[0])
+        return [each for count, each in counted[:_FILES_TRIED] if words and count >= len(words) / 2]
+
+    def _in_other_file(self, document: Document) -> Counterpart | None:
+        anchor = self._anchor
+        # The very same code is here only if it was not followed, and then it is a coincidence.
+        if MatchFinder(anchor).find(document):
+            return None
+        has_name = anchor.symbol or anchor.kind == "file"
+        found = self.by_name(document) if has_name else self.in_scope(document)
+        if not found or found.likeness < _MIN_LIKENESS:
+            return None
+        return found if has_name or anchor.scope or found.sides else None
+
+    def _by_likeness(self, document: Document, areas: list[Lines]) -> Counterpart | None:
+        """Return the lines that are most like the cited ones, or that stand between the same neighbours."""
+        anchor = self._anchor
+        stream = document.view(anchor.view) or document.view("text")
+        if not stream:
+            return None
+        cited = self.cited_text.split("\n")[max(anchor.margin, 0) :] or [""]
+        words, first_words = _count_words("\n".join(cited)), _count_words(cited[0])
+        length = anchor.end - anchor.start - anchor.margin
+        twins = [stream.lines(span) for span in fingerprints.find(stream, anchor.fingerprint)]
+
+        def start_score(line: int) -> float:
+            span = stream.span(Lines(line, line))
+            if not span or stream.lines(span).start != line:
+                return -1
+            likeness = _likeness(first_words, document.lines[line - 1])
+            sides = fingerprints.same_sides(anchor, stream, span, stream.scope_of(span))
+            return 1 + likeness if "before" in sides else likeness
+
+        def measure(lines: Lines) -> Counterpart | None:
+            span, ends_on_code = stream.span(lines), stream.span(Lines(lines.end, lines.end))
+            if not span or not ends_on_code or stream.lines(span).start != lines.start:
+                return None
+            sides = len(fingerprints.same_sides(anchor, stream, span, stream.scope_of(span)))
+            # The very same code among other neighbours is a twin, not what the cited code became.
+            if sides < 2 and any(map(lines.overlaps, twins)):
+                return None
+            return Counterpart(document, lines, _likeness(words, document.excerpt(lines)), sides)
+
+        tried = []
+        for area in areas:
+            starts = sorted(range(area.start, area.end + 1), key=start_score, reverse=True)
+            for start in starts[:_STARTS_TRIED]:
+                shortest = max(start, start + length - _MAX_LINES_GAINED_OR_LOST)
+                longest = min(area.end, start + length + _MAX_LINES_GAINED_OR_LOST)
+                tried += [measure(Lines(start, end)) for end in range(shortest, longest + 1)]
+        return _best([each for each in tried if each and each.score >= _MIN_LIKENESS])
+
+
+def _best(found: list[Counterpart]) -> Counterpart | None:
     return max(found, key=lambda each: each.score, default=None)
 
 
-def replacement(anchor: CodeAnchor, document: Document, copy: Span) -> Counterpart | None:
-    """When the cited statement stands only in another branch now, one of its kind that has its old branch."""
-    stream = document.view(anchor.view)
-    if not stream or not anchor.branch or fingerprints.branch(stream, copy) in (0, anchor.branch):
-        return None
-    cited = [token for token in stream.tokens[slice(*copy)] if token not in MARKERS]
-    for span in fingerprints.items_in(stream, anchor.branch):
-        other = [token for token in stream.tokens[slice(*span)] if token not in MARKERS]
+def _is_tail_of_line(stream: Stream, span: Span) -> bool:
+    """Return whether a statement ends another on the same line, as `send()` does in `if (ready) send()`."""
+    before = fingerprints.before(stream, span)
+    if not before or stream.tokens[span.first - 1] == END_ITEM:
+        return False
+    return stream.ends[before[0]] == stream.lines(span).start and stream.tokens[before[0]] not in _BRACKETS
+
+
+def _similar_statement(stream: Stream, copy: Span, branch: int) -> Span | None:
+    """Return another statement in a branch that leaves as this one does, or assigns to the same target."""
+    cited = stream.content(copy)
+    target = cited[: cited.index("=") + 1] if "=" in cited else []
+    for span in fingerprints.items_in(stream, branch):
+        other = stream.content(span)
         both_leave = other[:1] == cited[:1] and cited[0] in _EXITS
-        both_assign = "=" in cited and other[: cited.index("=") + 1] == cited[: cited.index("=") + 1]
+        both_assign = target and other[: len(target)] == target
         if (both_leave or both_assign) and not span.first <= copy.first < span.last:
-            return Counterpart(stream.lines(span), 0)
+            return span
     return None
 
 
-def guarded(anchor: CodeAnchor, document: Document, copy: Span) -> Counterpart | None:
-    """The line on which the cited statement has become the tail of another, as in `if (ready) send()`."""
-    stream = document.view(anchor.view)
-    if not stream or not anchor.branch or fingerprints.branch(stream, copy) in (0, anchor.branch):
-        return None
-    if stream.tokens[copy.first - 1] == END_ITEM:
-        return None
-    lines, ahead = stream.lines(copy), fingerprints.before(stream, copy)[:1]
-    is_tail = any(stream.ends[at] == lines.start and stream.tokens[at] not in _BRACKETS for at in ahead)
-    return Counterpart(lines, 0) if is_tail else None
+def _count_words(text: str) -> Counter[str]:
+    return Counter(WORD.findall(text))
 
 
-def likeliest(old: str, documents: Iterable[Document]) -> list[Document]:
-    """The few files that have most of the cited words. The others are not worth parsing."""
-    words = set(WORD.findall(old))
-    scored = [(sum(word in (each.text or "") for word in words), each) for each in documents]
-    scored.sort(key=lambda pair: -pair[0])
-    return [each for held, each in scored[:_FILES_TRIED] if words and held >= len(words) / 2]
+def _likeness(words: Counter[str], text: str) -> float:
+    others = _count_words(text)
+    return 2 * (words & others).total() / (words.total() + others.total() or 1)
 
 
-def by_likeness(anchor: CodeAnchor, old: str, document: Document, within: list[Lines]) -> Counterpart | None:
-    """The lines that are most like the cited ones, or that stand between the same neighbours."""
-    stream = document.view(anchor.view) or document.view("text")
-    if not stream:
-        return None
-    old_lines = old.split("\n")[max(anchor.margin, 0) :] or [""]
-    words, first_words = _words("\n".join(old_lines)), _words(old_lines[0])
-    length = anchor.end - anchor.start - anchor.margin
-
-    def promise(line: int) -> float:
-        span = stream.span(Lines(line, line))
-        if not span or stream.lines(span).start != line:
-            return -1
-        follows = fingerprints.context(stream, span, stream.place(span)[1])[0] == anchor.before
-        return follows + _likeness(first_words, document.lines[line - 1])
-
-    twins = [stream.lines(span) for span in fingerprints.find(stream, anchor.fingerprint)]
-    found = []
-    for area in within:
-        for start in sorted(range(area.start, area.end + 1), key=promise, reverse=True)[:_STARTS_TRIED]:
-            for end in range(
-                max(start, start + length - _GROWTH), min(area.end, start + length + _GROWTH) + 1
-            ):
-                each = _measure(anchor, words, document, stream, Lines(start, end))
-                # The very same code among other neighbours is a twin, not what the cited code became.
-                if each and (each.sides == 2 or not any(map(each.lines.overlaps, twins))):
-                    found.append(each)
-    best = max(found, key=lambda each: each.score, default=None)
-    return best if best and best.score >= ALIKE else None
-
-
-def diff(old: str, new: str, counts: Callable[[Lines], bool] = lambda _: True) -> str:
-    """`counts` says whether lines of the new text hold code. Changes to comments must not crowd that out."""
-    before, after = old.split("\n"), new.split("\n") if new else []
+def _diff(old: str, new: str, holds_code: Callable[[Lines], bool]) -> str:
+    """Return a short diff. If it must be cut, the hunks that change code come before those of comments."""
+    before = old.split("\n")
+    after = new.split("\n") if new else []
     hunks = []
     for group in SequenceMatcher(None, before, after).get_grouped_opcodes(1):
         rows, is_code = ["..."], False
         for action, old_start, old_end, start, end in group:
-            rows += [f"{' ' if action == 'equal' else '-'}{line}" for line in before[old_start:old_end]]
-            if action != "equal":
-                rows += [f"+{line}" for line in after[start:end]]
-                # A removal is judged by the lines around it.
-                is_code |= counts(Lines(start + 1, end) if end > start else Lines(max(start, 1), start + 1))
+            if action == "equal":
+                rows += [f" {line}" for line in before[old_start:old_end]]
+                continue
+            rows += [f"-{line}" for line in before[old_start:old_end]]
+            rows += [f"+{line}" for line in after[start:end]]
+            # A removal is judged by the lines around it.
+            is_code |= holds_code(Lines(start + 1, end) if end > start else Lines(max(start, 1), start + 1))
         hunks.append((is_code, rows))
     if sum(len(rows) for _, rows in hunks) > MAX_DIFF_LINES + 1:
         hunks.sort(key=lambda hunk: not hunk[0])
     rows = [row for _, each in hunks for row in each][1:]
     rows = [row if len(row) <= MAX_DIFF_WIDTH else f"{row[:MAX_DIFF_WIDTH]}..." for row in rows]
-    added = next((at for at, row in enumerate(rows) if row.startswith("+")), 0)
-    if len(rows) > MAX_DIFF_LINES and added > MAX_DIFF_LINES // 2 + 1:
+    first_added = next((at for at, row in enumerate(rows) if row.startswith("+")), 0)
+    if len(rows) > MAX_DIFF_LINES and first_added > MAX_DIFF_LINES // 2 + 1:
         # A long removal must not hide what took its place.
-        rows[MAX_DIFF_LINES // 2 : added] = ["..."]
+        rows[MAX_DIFF_LINES // 2 : first_added] = ["..."]
     if len(rows) > MAX_DIFF_LINES:
         rows[MAX_DIFF_LINES:] = [f"... {len(rows) - MAX_DIFF_LINES} more lines"]
     return "\n".join(rows)
-
-
-def _measure(
-    anchor: CodeAnchor, words: Counter[str], document: Document, stream: Stream, lines: Lines
-) -> Counterpart | None:
-    span = stream.span(lines)
-    if not span or stream.lines(span).start != lines.start or not stream.span(Lines(lines.end, lines.end)):
-        return None
-    return Counterpart(lines, _likeness(words, document.excerpt(lines)), _sides(anchor, stream, span))
-
-
-def _sides(anchor: CodeAnchor, stream: Stream, span: Span) -> int:
-    before, after = fingerprints.context(stream, span, stream.place(span)[1])
-    return (before == anchor.before) + (after == anchor.after)
-
-
-def _words(text: str) -> Counter[str]:
-    return Counter(WORD.findall(text))
-
-
-def _likeness(words: Counter[str], text: str) -> float:
-    others = _words(text)
-    return 2 * (words & others).total() / (words.total() + others.total() or 1)

@@ -1,65 +1,112 @@
-"""From a target to an anchor: all that is needed to find the code again without this commit."""
+"""Makes the anchor for a file, some lines, a symbol or a command: all that is needed to find it again."""
 
 import re
-from typing import Literal
+from difflib import get_close_matches
 
 from stilltrue import screen
 from stilltrue.base import textfile
-from stilltrue.citations.anchors import CodeAnchor, Fingerprint
-from stilltrue.citations.code import commands, fingerprints, matches, routes
+from stilltrue.citations.anchors import CodeAnchor, Fingerprint, Side
+from stilltrue.citations.code import fingerprints, moves
+from stilltrue.citations.code.matches import MatchFinder
 from stilltrue.citations.documents import Document, View
-from stilltrue.citations.documents.stream import Lines, Span, Stream, Symbol
 from stilltrue.citations.files import Files
+from stilltrue.citations.parsing.stream import Lines, Span, Stream, Symbol, own_name
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError
 
 MAX_SNIPPET_CHARACTERS = 8000
 _OVERLOAD = re.compile(r"(?m)^[ \t]*@(\w+\.)?overload\b")
-_SIDES: tuple[Literal["before", "after"], ...] = ("before", "after")
+_SIDES: tuple[Side, ...] = ("before", "after")
+# The usual files for `make:` and `script:` citations, and the keys under which they list their commands.
+_COMMAND_FILES: dict[str, dict[str, tuple[str, ...]]] = {
+    "make": dict.fromkeys(("GNUmakefile", "makefile", "Makefile", "justfile", "Justfile"), ("",)),
+    "script": {
+        "package.json": ("scripts.",),
+        "composer.json": ("scripts.",),
+        "deno.json": ("tasks.",),
+        "deno.jsonc": ("tasks.",),
+        "pyproject.toml": (
+            "project.scripts.",
+            "tool.poetry.scripts.",
+            "tool.pdm.scripts.",
+            "tool.poe.tasks.",
+        ),
+        "Pipfile": ("scripts.",),
+        "Taskfile.yml": ("tasks.",),
+    },
+}
 
 
 def make(target: Target, files: Files) -> CodeAnchor:
-    if target.kind in commands.KINDS:
-        target = commands.as_symbol(target, files)
+    if target.kind in _COMMAND_FILES:
+        target = _command_as_symbol(target, files)
     document = files.require(target.path)
     view, stream, span, lines, symbol = _select(target, document)
-    symbols, scope = stream.place(span) if target.kind != "file" else ([], "")
-    before, after = fingerprints.context(stream, span, scope)
     anchor = CodeAnchor(
-        "file" if target.kind == "file" else "symbol" if symbol else "lines",
-        document.path,
-        *lines,
-        document.blob,
-        view,
-        fingerprints.take(stream, span, pin_edges=target.kind == "lines"),
+        kind="file",
+        path=document.path,
+        start=lines.start,
+        end=lines.end,
+        blob=document.blob,
+        view=view,
+        fingerprint=fingerprints.take(stream, span, pin_edges=target.kind == "lines"),
+        text_fingerprint=_text_fingerprint(document, view, lines),
         unparsed=bool(stream.errors),
-        symbol=symbol or "".join(each.name for each in symbols[:1]),
-        scope=scope,
-        before=before,
-        after=after,
         branch=fingerprints.branch(stream, span),
-        margin=0 if target.kind == "file" else stream.lines(span).start - lines.start,
     )
-    copies = [match for match in matches.find(anchor, document) if match.place.scope == scope]
-    others = [match for match in copies if match.span != span]
-    anchor = anchor._replace(
-        text_fingerprint=_text_fingerprint(anchor, document),
-        copies=len(others) + 1,
-        copy=sum(match.span < span for match in others),
-        shared=tuple(side for side in _SIDES if any(side in match.sides for match in others)),
-    )
-    screen.refuse("the cited path or symbol", f"{anchor.path}\n{anchor.symbol or scope}")
+    if target.kind != "file":
+        symbols, scope = stream.locate(span)
+        anchor = anchor._replace(
+            kind="symbol" if symbol else "lines",
+            symbol=symbol or (symbols[0].name if symbols else ""),
+            scope=scope,
+            margin=stream.lines(span).start - lines.start,
+        )
+    before, after = fingerprints.context(stream, span, anchor.scope)
+    anchor = _count_copies(anchor._replace(before=before, after=after), document, span)
+    screen.refuse("the cited path or symbol", f"{anchor.path}\n{anchor.symbol or anchor.scope}")
     # What git ignores was never meant to be shared, so none of its words are kept.
     if files.tree.ignored(document.path):
         return anchor
     snippet = document.excerpt(lines)
     if len(snippet) <= MAX_SNIPPET_CHARACTERS and snippet == document.screened(lines):
         anchor = anchor._replace(snippet=snippet)
-    return _shareable(routes.choose(anchor, document, stream, span, files))
+    return _drop_unshareable(moves.add_probes(anchor, document, stream, span, files))
 
 
-def _shareable(anchor: CodeAnchor) -> CodeAnchor:
-    """Other clones screen these parts without the file around them, where they may look like secrets."""
+def _command_as_symbol(target: Target, files: Files) -> Target:
+    """Find the symbol that a `script:` or `make:` citation means, in a file that it need not name."""
+    usual = _COMMAND_FILES[target.kind]
+    if target.path:
+        files.require(target.path)
+    paths = [target.path] if target.path else [path for path in files.tree.paths() if path in usual]
+    found = [
+        Target("symbol", path, prefix + target.name)
+        for path in paths
+        for prefix in usual.get(path.rpartition("/")[2], ("",))
+        if (document := files.document(path)) and document.lines_of(prefix + target.name)
+    ]
+    if len(found) == 1:
+        return found[0]
+    what = f"{'make target' if target.kind == 'make' else 'script'} '{target.name}'"
+    where = ", ".join(paths) or "the root folder"
+    problem = f"several files have a {what}" if found else f"no {what} in {where}"
+    raise InputError(f"{problem}; name its file with {target.kind}:PATH::NAME")
+
+
+def _count_copies(anchor: CodeAnchor, document: Document, span: Span) -> CodeAnchor:
+    """Record how often the same code stands in the cited scope, and what tells the cited copy apart."""
+    matches = MatchFinder(anchor).find(document)
+    others = [match for match in matches if match.place.scope == anchor.scope and match.span != span]
+    return anchor._replace(
+        copies=len(others) + 1,
+        copy=len([match for match in others if match.span < span]),
+        shared=tuple(side for side in _SIDES if any(side in match.sides for match in others)),
+    )
+
+
+def _drop_unshareable(anchor: CodeAnchor) -> CodeAnchor:
+    """Drop the parts that look like secrets without their file, which is how other clones screen them."""
     if anchor.snippet and screen.find(anchor.snippet):
         anchor = anchor._replace(snippet="")
     probes = (word for probe in anchor.probes for word in (*probe.words, *probe.defines))
@@ -71,19 +118,16 @@ def _shareable(anchor: CodeAnchor) -> CodeAnchor:
 
 
 def find_symbols(document: Document, name: str, *, overloads: bool = False) -> list[Symbol]:
-    """The one symbol that a name means, or with `overloads` all that share one qualified name."""
+    """Return the one symbol that a name means, or with `overloads` all that share one qualified name."""
     stream, found = document.view(document.symbol_view), document.symbols(name)
     if not stream:
         cause = "does not parse" if document.format.reader else "is not in a language whose symbols are known"
         raise InputError(f"{document.path} {cause}; cite lines, as in {document.path}:1-5")
     if not found:
-        from difflib import get_close_matches
-
-        names = {symbol.name.rpartition(".")[2]: symbol.name for symbol in stream.symbols}
-        close = get_close_matches(name.rpartition(".")[2], names, n=1)
-        advice = (
-            f"did you mean '{screen.mask(names[close[0]])}'?" if close else "check its name, or cite lines"
-        )
+        names = {own_name(symbol.name): symbol.name for symbol in stream.symbols}
+        advice = "check its name, or cite lines"
+        if close := get_close_matches(own_name(name), names, n=1):
+            advice = f"did you mean '{screen.mask(names[close[0]])}'?"
         raise InputError(f"{document.path} has no symbol '{name}'; {advice}")
     names_found = {symbol.name for symbol in found}
     if document.format.redefines and len(names_found) == 1:
@@ -91,7 +135,7 @@ def find_symbols(document: Document, name: str, *, overloads: bool = False) -> l
         *stubs, last = found
         if all(_OVERLOAD.search(document.excerpt(stream.lines(each.span))) for each in stubs):
             return [last]
-    if len(names_found if overloads else found) > 1:
+    if len(names_found) > 1 or (len(found) > 1 and not overloads):
         choices = [f"{s.name} (lines {'-'.join(map(str, stream.lines(s.span)))})" for s in found[:5]]
         listed = screen.mask(", ".join(choices))
         advice = "cite a fuller name, or lines" if len(names_found) > 1 else "cite the lines of one"
@@ -100,7 +144,7 @@ def find_symbols(document: Document, name: str, *, overloads: bool = False) -> l
 
 
 def _select(target: Target, document: Document) -> tuple[View, Stream, Span, Lines, str]:
-    """The most forgiving view in which the target has any tokens, and where they are."""
+    """Return the most forgiving view in which the target has tokens, with their span, lines and symbol."""
     if target.kind == "symbol":
         (symbol,) = find_symbols(document, target.name)
         stream = document.view(document.symbol_view)
@@ -113,20 +157,20 @@ def _select(target: Target, document: Document) -> tuple[View, Stream, Span, Lin
         raise InputError(
             f"lines {lines.start}-{lines.end} are not in {document.path}, which has {len(document.lines)}"
         )
-    views: tuple[View, ...] = (
-        ("code", "comments", "text") if target.lines else ("keys", "code", "comments", "text", "bytes")
-    )
+    views: tuple[View, ...] = ("code", "comments", "text")
+    if not target.lines:
+        views = ("keys", *views, "bytes")
     for view in views:
         stream = document.view(view)
         span = stream and stream.span(lines)
-        if stream and span and not (document.format.indented and any(map(lines.overlaps, stream.errors))):
+        if stream and span and not (document.format.indented and stream.has_error_on(lines)):
             return view, stream, span if target.lines else stream.whole, lines, ""
     raise InputError(f"lines {lines.start}-{lines.end} of {document.path} are blank; cite lines with content")
 
 
-def _text_fingerprint(anchor: CodeAnchor, document: Document) -> Fingerprint:
-    text = document.view("text") if anchor.view in ("code", "keys", "comments") else None
-    span = text and text.span(Lines(anchor.start, anchor.end))
+def _text_fingerprint(document: Document, view: View, lines: Lines) -> Fingerprint:
+    text = document.view("text") if view in ("code", "keys", "comments") else None
+    span = text and text.span(lines)
     if not text or not span:
         return Fingerprint()
     fingerprint = fingerprints.take(text, span, pin_edges=False)

@@ -1,27 +1,29 @@
-"""C and C++."""
+"""Reads C and C++."""
 
 import re
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.rules import (
+from stilltrue.citations.parsing.syntax import (
+    Definitions,
+    Language,
+    Part,
     code_in,
     dotted,
-    joined_strings,
+    drop_parentheses_unless,
+    join_strings,
     named,
-    no_parentheses_unless,
     type_of,
     types,
 )
-from stilltrue.citations.documents.syntax import Definitions, Language, Part
-from stilltrue.citations.documents.trees import few_open_angles, source_of
+from stilltrue.citations.parsing.trees import limit_open_angles, source_of
 
 _MACRO_TOKEN = re.compile(
     r"""//.*|(\w*"(?:\\.|[^"\\])*"?|\w*'(?:\\.|[^'\\])*'?|[\w.]+|[-+<>=!&|#:*/%^]=|->|([-+<>&|#:])\2|\S)"""
 )
 
 
-def _declared(node: Node) -> Definitions:
+def _declaration(node: Node) -> Definitions:
     found: Definitions = []
     for declarator in node.children_by_field_name("declarator"):
         name, is_function = declarator, False
@@ -38,12 +40,12 @@ def _declared(node: Node) -> Definitions:
     return found
 
 
-def _specified(node: Node) -> Definitions:
-    """`struct a` defines a type only where it has a body, and a typedef around it is the better name."""
+def _specifier(node: Node) -> Definitions:
+    """Name `struct a` only where it has a body, and not if a typedef around it has the same name."""
     name = dotted(node.child_by_field_name("name"))
     if not node.child_by_field_name("body"):
         return []
-    return [] if node.parent and (name, "type") in _declared(node.parent) else [(name, "type")]
+    return [] if node.parent and (name, "type") in _declaration(node.parent) else [(name, "type")]
 
 
 def _macro_body(node: Node, parts: list[Part]) -> list[Part]:
@@ -51,7 +53,7 @@ def _macro_body(node: Node, parts: list[Part]) -> list[Part]:
 
 
 def _changes_meaning(parentheses: Node, content: Node) -> bool:
-    """`decltype((a))` is a reference, and `(max)(a, b)` is not the macro."""
+    """Return whether parentheses matter: `decltype((a))` is a reference, and `(max)(a, b)` is no macro."""
     is_name = content.type.endswith("identifier")
     return is_name and type_of(parentheses.parent) in ("decltype", "call_expression")
 
@@ -60,17 +62,17 @@ C = Language(
     "tree_sitter_c",
     defines={
         **dict.fromkeys(
-            types("function_definition declaration field_declaration type_definition"), _declared
+            types("function_definition declaration field_declaration type_definition"), _declaration
         ),
-        **dict.fromkeys(types("struct_specifier union_specifier enum_specifier class_specifier"), _specified),
+        **dict.fromkeys(types("struct_specifier union_specifier enum_specifier class_specifier"), _specifier),
         **named("type", "alias_declaration concept_definition"),
         **named("mention", "namespace_definition"),
         **named("value", "preproc_def preproc_function_def enumerator"),
     },
     rewrites={
-        "parenthesized_expression": no_parentheses_unless(_changes_meaning),
+        "parenthesized_expression": drop_parentheses_unless(_changes_meaning),
         "preproc_arg": _macro_body,
-        "concatenated_string": lambda node, parts: joined_strings(code_in(node)),
+        "concatenated_string": lambda node, parts: join_strings(code_in(node)),
         "preproc_directive": lambda node, parts: ["".join(source_of(node).split())],
     },
     separators=frozenset((",", "\n")),
@@ -79,4 +81,4 @@ C = Language(
     wrappers=types("template_declaration"),
     closures=types("compound_statement"),
 )
-CPP = C._replace(grammar="tree_sitter_cpp", guard=few_open_angles)
+CPP = C._replace(grammar="tree_sitter_cpp", guard=limit_open_angles)

@@ -1,24 +1,26 @@
-"""C#. Namespaces are left out of names, so both ways of declaring one give the same symbols."""
+"""Reads C#. Namespaces are left out of names, so both ways of declaring one give the same symbols."""
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.rules import (
-    dedented,
+from stilltrue.citations.parsing.syntax import (
+    Language,
+    Part,
+    drop_parentheses_unless,
     ends_optional_chain,
-    joined_sum,
+    join_sum,
     keep_separators,
     named,
-    no_parentheses_unless,
     types,
 )
-from stilltrue.citations.documents.syntax import Language, Part
-from stilltrue.citations.documents.trees import few_open_angles, source_of
+from stilltrue.citations.parsing.text import remove_margin
+from stilltrue.citations.parsing.trees import limit_open_angles, source_of
 
 
 def _raw_string(node: Node, parts: list[Part]) -> list[Part]:
-    """The compiler removes the closing quotes' indentation from every line."""
+    """Remove the closing quotes' indentation from every line, as the compiler does."""
     text = source_of(node)
-    return [dedented(text, len(last := text.rpartition("\n")[2]) - len(last.lstrip()))]
+    last = text.rpartition("\n")[2]
+    return [remove_margin(text, len(last) - len(last.lstrip()))]
 
 
 CSHARP = Language(
@@ -32,13 +34,13 @@ CSHARP = Language(
     },
     rewrites={
         **dict.fromkeys(("array_rank_specifier", "type_argument_list"), keep_separators),
-        "parenthesized_expression": no_parentheses_unless(ends_optional_chain),
-        "binary_expression": joined_sum,
+        "parenthesized_expression": drop_parentheses_unless(ends_optional_chain),
+        "binary_expression": join_sum,
         "raw_string_literal": _raw_string,
     },
     blocks=types("compilation_unit"),
     lists=types("file_scoped_namespace_declaration"),
     wrappers=types("field_declaration event_field_declaration variable_declaration"),
     closures=types("lambda_expression block"),
-    guard=few_open_angles,
+    guard=limit_open_angles,
 )

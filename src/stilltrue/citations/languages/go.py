@@ -1,17 +1,19 @@
-"""Go. A method is named by its receiver, as in `Server.Close`."""
+"""Reads Go. A method is named by its receiver, as in `Server.Close`."""
 
 import re
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.rules import (
+from stilltrue.citations.parsing.syntax import (
+    Definitions,
+    Language,
+    Part,
+    drop_parentheses,
     keep_separators,
     named,
-    no_parentheses,
     types,
 )
-from stilltrue.citations.documents.syntax import Definitions, Language, Part
-from stilltrue.citations.documents.trees import source_of
+from stilltrue.citations.parsing.trees import source_of
 
 
 def _method(node: Node) -> Definitions:
@@ -33,7 +35,7 @@ GO = Language(
         "method_declaration": _method,
     },
     rewrites={
-        **dict.fromkeys(("parenthesized_expression", "parenthesized_type"), no_parentheses),
+        **dict.fromkeys(("parenthesized_expression", "parenthesized_type"), drop_parentheses),
         "raw_string_literal": _raw_string,
         "for_clause": keep_separators,
     },

@@ -1,21 +1,15 @@
-"""Java."""
+"""Reads Java."""
 
 from textwrap import dedent
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.rules import (
-    joined_sum,
-    named,
-    no_parentheses,
-    types,
-)
-from stilltrue.citations.documents.syntax import Language, Part
-from stilltrue.citations.documents.trees import few_open_angles, source_of
+from stilltrue.citations.parsing.syntax import Language, Part, drop_parentheses, join_sum, named, types
+from stilltrue.citations.parsing.trees import limit_open_angles, source_of
 
 
 def _string(node: Node, parts: list[Part]) -> list[Part]:
-    """The compiler removes a text block's indentation."""
+    """Remove a text block's indentation, as the compiler does."""
     text = source_of(node)
     return ['"""' + dedent(text.partition("\n")[2]) if text.startswith('"""') else text]
 
@@ -29,12 +23,12 @@ JAVA = Language(
         **named("value", "variable_declarator enum_constant annotation_type_element_declaration"),
     },
     rewrites={
-        "parenthesized_expression": no_parentheses,
-        "binary_expression": joined_sum,
+        "parenthesized_expression": drop_parentheses,
+        "binary_expression": join_sum,
         "string_literal": _string,
     },
     blocks=types("program enum_body_declarations"),
     wrappers=types("field_declaration constant_declaration"),
     closures=types("lambda_expression block"),
-    guard=few_open_angles,
+    guard=limit_open_angles,
 )

@@ -1,23 +1,25 @@
-"""JavaScript, TypeScript and TSX."""
+"""Reads JavaScript, TypeScript and TSX."""
 
 import re
 from itertools import pairwise
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.rules import (
+from stilltrue.citations.parsing.syntax import (
+    Definitions,
+    Language,
+    Part,
     code_in,
     dotted,
+    drop_parentheses_unless,
     ends_optional_chain,
     keep_separators,
     named,
-    no_parentheses_unless,
     type_of,
     types,
     without,
 )
-from stilltrue.citations.documents.syntax import Definitions, Language, Part
-from stilltrue.citations.documents.trees import few_open_angles, source_of
+from stilltrue.citations.parsing.trees import limit_open_angles, source_of
 
 _FUNCTIONS = types("function_expression arrow_function generator_function")
 _KEYED = types(
@@ -38,8 +40,10 @@ def _number(node: Node, parts: list[Part]) -> list[Part]:
 
 
 def _keyed(node: Node, parts: list[Part]) -> list[Part]:
+    """Drop the quotes round a key that needs none."""
     key = node.child_by_field_name("key") or node.child_by_field_name("name")
-    if key and key.type == "string" and (name := source_of(key)[1:-1]).replace("$", "_").isidentifier():
+    name = source_of(key)[1:-1] if type_of(key) == "string" else ""
+    if name.replace("$", "_").isidentifier():
         return [name if part == key else part for part in parts]
     return parts
 
@@ -57,7 +61,7 @@ def _for(node: Node, parts: list[Part]) -> list[Part]:
 
 
 def _changes_meaning(parentheses: Node, content: Node) -> bool:
-    """Parentheses end an optional chain, and keep an expression from being read as a declaration."""
+    """Return whether parentheses matter: they end an optional chain, or stop a declaration."""
     if content.type in ("function_expression", "generator_function", "class", "object"):
         return type_of(parentheses.parent) == "expression_statement"
     # The grammar binds `as` too loosely.
@@ -69,7 +73,7 @@ def _changes_meaning(parentheses: Node, content: Node) -> bool:
 
 
 def _is_readonly(parentheses: Node, content: Node) -> bool:
-    """The grammar binds `readonly` too loosely."""
+    """Return whether parentheses follow `readonly`, which the grammar binds too loosely."""
     return type_of(parentheses.parent) == "readonly_type"
 
 
@@ -79,6 +83,7 @@ def _new(node: Node, parts: list[Part]) -> list[Part]:
 
 
 def _array(node: Node, parts: list[Part]) -> list[Part]:
+    """Keep the commas of an array that skips an element, as `[a, , b]` does."""
     kinds = [type_of(part) for part in keep_separators(node, parts)]
     has_hole = any(kind == "," and before in "[," for before, kind in pairwise(kinds))
     return keep_separators(node, parts) if has_hole else parts
@@ -89,7 +94,7 @@ def _union(node: Node, parts: list[Part]) -> list[Part]:
 
 
 def _jsx(node: Node, parts: list[Part]) -> list[Part]:
-    """Text as JSX renders it: white space at a line break is layout, and `{" "}` is a space."""
+    """Spell text as JSX renders it: white space at a line break is layout, and `{" "}` is a space."""
     source, at, text = node.text or b"", 0, ""
     kept: list[Part] = []
     for child in node.children:
@@ -101,13 +106,15 @@ def _jsx(node: Node, parts: list[Part]) -> list[Part]:
         if source_of(child) in ('{" "}', "{' '}"):
             text += " "
         else:
-            kept += ['"' + re.sub(" +", " ", text), child] if text else [child]
+            if text:
+                kept.append('"' + re.sub(" +", " ", text))
+            kept.append(child)
             text = ""
     return kept
 
 
-def _bound(node: Node) -> Definitions:
-    """A variable, property or assignment, which is a function or a class if that is its value."""
+def _binding(node: Node) -> Definitions:
+    """Name a variable, property or assignment, which is a function or a class if that is its value."""
     target = next(filter(None, map(node.child_by_field_name, ("name", "key", "left", "property"))), None)
     value = node.child_by_field_name("value") or node.child_by_field_name("right")
     if value and value.type in (*_FUNCTIONS, "class") and source_of(target) == "module.exports":
@@ -115,8 +122,9 @@ def _bound(node: Node) -> Definitions:
     name = dotted(target).replace(".prototype.", ".").removeprefix("this.")
     if not re.fullmatch(r"[\w$#.-]+", name):
         return []
-    kind = value.type if value else ""
-    return [(name, "function" if kind in _FUNCTIONS else "type" if kind == "class" else "value")]
+    if type_of(value) in _FUNCTIONS:
+        return [(name, "function")]
+    return [(name, "type" if type_of(value) == "class" else "value")]
 
 
 def _default_export(node: Node) -> Definitions:
@@ -133,7 +141,7 @@ JAVASCRIPT = Language(
         **named("mention", "function_signature"),
         **dict.fromkeys(
             types("variable_declarator assignment_expression pair field_definition public_field_definition"),
-            _bound,
+            _binding,
         ),
         "export_statement": _default_export,
     },
@@ -141,8 +149,8 @@ JAVASCRIPT = Language(
         **dict.fromkeys(("array", "array_pattern"), _array),
         **dict.fromkeys(("union_type", "intersection_type"), _union),
         **dict.fromkeys(_KEYED, _keyed),
-        "parenthesized_expression": no_parentheses_unless(_changes_meaning),
-        "parenthesized_type": no_parentheses_unless(_is_readonly),
+        "parenthesized_expression": drop_parentheses_unless(_changes_meaning),
+        "parenthesized_type": drop_parentheses_unless(_is_readonly),
         "string": _string,
         "template_string": lambda node, parts: parts,
         "number": _number,
@@ -161,5 +169,7 @@ JAVASCRIPT = Language(
     closures=_FUNCTIONS,
     directives=("/// <reference",),
 )
-TYPESCRIPT = JAVASCRIPT._replace(grammar="tree_sitter_typescript:language_typescript", guard=few_open_angles)
+TYPESCRIPT = JAVASCRIPT._replace(
+    grammar="tree_sitter_typescript:language_typescript", guard=limit_open_angles
+)
 TSX = TYPESCRIPT._replace(grammar="tree_sitter_typescript:language_tsx")

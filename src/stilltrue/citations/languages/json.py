@@ -1,14 +1,14 @@
-"""JSON, with the comments and trailing commas that configuration files allow."""
+"""Reads JSON, with the comments and trailing commas that configuration files allow."""
 
 import json
 import re
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents import data
-from stilltrue.citations.documents.data import Value, children
-from stilltrue.citations.documents.stream import Stream
-from stilltrue.citations.documents.trees import source_of
+from stilltrue.citations.parsing import data
+from stilltrue.citations.parsing.data import Value, children
+from stilltrue.citations.parsing.stream import Stream
+from stilltrue.citations.parsing.trees import source_of
 
 _COMMENT = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
 _TRAILING_COMMA = re.compile(rf"""("(?:[^"\\]|\\.)*+"?|{_COMMENT})|,(?=(?:\s|(?>{_COMMENT}))*+[]}}])""")

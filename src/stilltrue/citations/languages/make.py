@@ -1,9 +1,9 @@
-"""Makefiles and justfiles. A target names its rule and recipe, and a variable its assignment."""
+"""Reads makefiles and justfiles. A target names its rule and recipe, and a variable its assignment."""
 
 import re
 
-from stilltrue.citations.documents import text as plain_text
-from stilltrue.citations.documents.stream import Stream
+from stilltrue.citations.parsing import text as plain_text
+from stilltrue.citations.parsing.stream import Stream
 
 _VARIABLE = re.compile(r"(?:(?:export|override)\s+)?([\w.-]+)\s*(?:[:?+!]|::)?=")
 _RULE = re.compile(r"@?([^\s:=][^:=]*?)(?:\s+\w+=\S+)*\s*:(?!=)")
@@ -30,14 +30,15 @@ def read(text: str) -> dict[str, Stream]:
 
 
 def _blocks(text: str) -> tuple[list[Block], Block]:
-    """Each rule or assignment with the lines that belong to it, and the comments."""
+    """Return each rule or assignment with the lines that belong to it, and the comments."""
     blocks: list[Block] = [[]]
     comments: Block = []
     conditionals: Block = []
     continued = defining = False
     for number, line in enumerate(text.split("\n"), 1):
         if continued or defining:
-            (conditionals or blocks[-1]).append((number, line))
+            unfinished = conditionals or blocks[-1]
+            unfinished.append((number, line))
         elif line.lstrip().startswith("#") and not line.lstrip().startswith("#!"):
             comments.append((number, line))
         elif _CONDITIONAL.match(line):

@@ -1,4 +1,4 @@
-"""Markdown. A heading names its section. Wrapping and the style of bullets and emphasis do not count."""
+"""Reads Markdown. A heading names its section. Wrapping, bullet style and emphasis style do not count."""
 
 import re
 import time
@@ -7,9 +7,8 @@ from collections.abc import Callable
 from markdown_it.token import Token
 
 from stilltrue.base import markdown
-from stilltrue.citations.documents import text as plain_text
-from stilltrue.citations.documents.formats import slug
-from stilltrue.citations.documents.stream import ITEM, MAX_SECONDS, Stream, Unparsable, qualify
+from stilltrue.citations.parsing import text as plain_text
+from stilltrue.citations.parsing.stream import ITEM, MAX_SECONDS, Stream, Unparsable, qualify
 
 _ITEMS = frozenset(("paragraph", "heading", "list_item", "blockquote", "tr"))
 # The parser replaces NUL, so no text can pass for one of these marks.
@@ -26,7 +25,7 @@ def read(text: str) -> dict[str, Stream]:
         text = front.body_in_place()
     parser = markdown.parser()
     parser.options["inline_definitions"] = True
-    parser.inline.ruler.before("link", "deadline", _until(time.thread_time() + MAX_SECONDS))
+    parser.inline.ruler.before("link", "deadline", _deadline_rule(time.thread_time() + MAX_SECONDS))
     tokens = parser.enable(["table", "strikethrough"]).parse(text)
     if markdown.is_cut_short(tokens):
         raise Unparsable
@@ -44,26 +43,38 @@ def read(text: str) -> dict[str, Stream]:
         line = token.map[0] + 1 if token.map else line
         if token.type == "heading_open" and token.level == 0:
             end_sections(token.tag)
-            name = qualify(sections[-1][1] if sections else "", slug(_title(tokens[at + 1])))
+            name = qualify(sections[-1][1] if sections else "", _slug(_title(tokens[at + 1])))
             sections.append((token.tag, name, len(stream.tokens)))
             stream.add(ITEM, line)
             stream.add(token.tag, line)
-        cells = 0 if token.type == "tr_open" else cells + (token.type == "inline")
-        if token.type == "tr_close":
+        if token.type == "tr_open":
+            cells = 0
+        elif token.type == "inline":
+            cells += 1
+        elif token.type == "tr_close":
             # The parser drops the cells that have no column.
-            row = re.split(
-                r"(?<!\\)\|", lines[line - 1].lstrip("> \t").rstrip().removeprefix("|").removesuffix("|")
-            )
-            for cell in row[cells:]:
+            row = lines[line - 1].lstrip("> \t").rstrip().removeprefix("|").removesuffix("|")
+            for cell in re.split(r"(?<!\\)\|", row)[cells:]:
                 for word in ("|", *cell.split()):
                     stream.add(word, line)
-        _block(stream, token, line)
+        _add_block(stream, token, line)
     end_sections("h1")
     return {"code": stream}
 
 
-def _until(deadline: float) -> Callable[[object, bool], bool]:
-    """A rule that only watches the clock, as every open bracket starts a long search for a link."""
+def spellings(name: str) -> list[str]:
+    """Return the names of the sections that a typed heading, or a path of headings, could mean."""
+    paths = (re.split(marks, name) for marks in ("::| > ", r"::| > |\.|/"))
+    return [_slug(name), *(".".join(map(_slug, path)) for path in paths)]
+
+
+def _slug(heading: str) -> str:
+    """Spell a heading as the fragment of a link to it."""
+    return "-".join(re.sub(r"[^\w\s-]", "", heading.lower()).split())
+
+
+def _deadline_rule(deadline: float) -> Callable[[object, bool], bool]:
+    """Return a rule that only watches the clock, as every open bracket starts a long search for a link."""
 
     def rule(state: object, silent: bool) -> bool:
         if time.thread_time() >= deadline:
@@ -77,14 +88,16 @@ def _title(inline: Token) -> str:
     return "".join(child.content for child in inline.children or () if child.type != "html_inline")
 
 
-def _block(stream: Stream, token: Token, line: int) -> None:
+def _add_block(stream: Stream, token: Token, line: int) -> None:
     kind = token.type.rpartition("_")[0]
     if token.type == "inline":
-        _inline(stream, token, line)
+        _add_inline(stream, token, line)
     elif kind in _ITEMS and token.nesting > 0:
         stream.add(ITEM, line)
-        if kind in ("list_item", "blockquote"):
-            stream.add(">" if kind == "blockquote" else "1." if token.info else "-", line)
+        if kind == "blockquote":
+            stream.add(">", line)
+        elif kind == "list_item":
+            stream.add("1." if token.info else "-", line)
     elif kind in _ITEMS:
         stream.close()
     elif token.type == "ordered_list_open" and "start" in token.attrs:
@@ -96,15 +109,15 @@ def _block(stream: Stream, token: Token, line: int) -> None:
     elif token.type in ("td_open", "th_open"):
         stream.add("|", line)
     elif token.type in ("fence", "code_block", "html_block"):
-        fenced = token.type == "fence"
+        first_line = line + 1 if token.type == "fence" else line
         stream.add(ITEM, line)
         stream.add(f"```{token.info.strip()}", line)
-        plain_text.add_lines(stream, enumerate(token.content.split("\n"), line + fenced))
+        plain_text.add_lines(stream, enumerate(token.content.split("\n"), first_line))
         stream.close(line=token.map[1] if token.map else 0)
 
 
-def _inline(stream: Stream, inline: Token, line: int) -> None:
-    lines = "".join(map(_spelled, inline.children or ())).split("\n")
+def _add_inline(stream: Stream, inline: Token, line: int) -> None:
+    lines = "".join(map(_spell, inline.children or ())).split("\n")
     # A line break in a code span or a link's target leaves no trace, so a word may be that much further down.
     lost = max(inline.content.count("\n") + 1 - len(lines), 0)
     last = line + inline.content.count("\n")
@@ -113,13 +126,13 @@ def _inline(stream: Stream, inline: Token, line: int) -> None:
             stream.add(word, min(number, last), min(number + lost, last))
 
 
-def _spelled(token: Token) -> str:
-    """One spelling for all the ways to write the same thing."""
+def _spell(token: Token) -> str:
+    """Return one spelling for all the ways to write the same thing."""
     if token.type in ("softbreak", "hardbreak"):
         return "\n" if token.type == "softbreak" else "\0\n"
     if token.type == "code_inline":
         return "\0`" + token.content.replace(" ", "\0") + "\0`"
     if token.tag in ("a", "img"):
         target = " ".join(str(value) for value in token.attrs.values() if value)
-        return f"\0{token.type}({target})" + "".join(map(_spelled, token.children or ()))
+        return f"\0{token.type}({target})" + "".join(map(_spell, token.children or ()))
     return _MARKS.get(token.tag) or token.content

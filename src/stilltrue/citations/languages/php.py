@@ -1,21 +1,23 @@
-"""PHP."""
+"""Reads PHP."""
 
 import re
 from itertools import pairwise
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.rules import (
-    dedented,
+from stilltrue.citations.parsing.syntax import (
+    Definitions,
+    Language,
+    Part,
     double_quoted,
+    drop_parentheses,
     keep_separators,
     named,
-    no_parentheses,
     type_of,
     types,
 )
-from stilltrue.citations.documents.syntax import Definitions, Language, Part
-from stilltrue.citations.documents.trees import source_in, source_of
+from stilltrue.citations.parsing.text import remove_margin
+from stilltrue.citations.parsing.trees import source_in, source_of
 
 
 def _single_quoted(node: Node, parts: list[Part]) -> list[Part]:
@@ -24,44 +26,43 @@ def _single_quoted(node: Node, parts: list[Part]) -> list[Part]:
 
 
 def _double_quoted(node: Node, parts: list[Part]) -> list[Part]:
-    """A backslash that escapes nothing stands for itself. What is in `{$...}` is code."""
+    """Read what is in `{$...}` as code. In the rest, a backslash that escapes nothing stands for itself."""
     kept: list[Part] = []
     at = node.start_byte
     for before, child in pairwise(node.children):
         if before.type == "{":
-            kept += [_escaped(source_in(node, at, before.end_byte)), child]
+            kept += [_escape(source_in(node, at, before.end_byte)), child]
             at = child.end_byte
-    return [*kept, _escaped(source_in(node, at, node.end_byte))]
+    return [*kept, _escape(source_in(node, at, node.end_byte))]
 
 
-def _escaped(text: str) -> str:
+def _escape(text: str) -> str:
     return re.sub(r'(\\[nrtvef\\$"0-7{]|\\x[0-9a-fA-F]|\\u\{)|\\', lambda found: found[1] or "\\\\", text)
 
 
 def _heredoc(node: Node, parts: list[Part]) -> list[Part]:
-    """The closing label's indentation is removed from every line."""
+    """Remove the closing label's indentation from every line, as PHP does."""
     opening, _, rest = source_of(node).partition("\n")
     body, _, closing = rest.rpartition("\n")
-    return [re.sub(r'[\s"]', "", opening) + "\n" + dedented(body, len(closing) - len(closing.lstrip()))]
+    return [re.sub(r'[\s"]', "", opening) + "\n" + remove_margin(body, len(closing) - len(closing.lstrip()))]
 
 
 def _inline_text(node: Node, parts: list[Part]) -> list[Part]:
-    """All that is between `?>` and `<?php` is output."""
+    """Keep all that is between `?>` and `<?php`, because it is output."""
     text = source_of(node)
     return [text if type_of(parts[-1]) == "php_tag" else text.rstrip("\n")]
 
 
 def _list(node: Node, parts: list[Part]) -> list[Part]:
-    """`[, $a]` skips an element."""
+    """Keep all commas but a last one, because `[, $a]` skips an element."""
     parts = keep_separators(node, parts)
     return [*parts[:-2], parts[-1]] if type_of(parts[-2]) == "," else parts
 
 
 def _new(node: Node, parts: list[Part]) -> list[Part]:
     last = parts[-1]
-    return (
-        parts[:-1] if isinstance(last, Node) and last.type == "arguments" and last.child_count == 2 else parts
-    )
+    has_empty_arguments = isinstance(last, Node) and last.type == "arguments" and last.child_count == 2
+    return parts[:-1] if has_empty_arguments else parts
 
 
 def _property(node: Node) -> Definitions:
@@ -84,7 +85,7 @@ PHP = Language(
     rewrites={
         **dict.fromkeys(("heredoc", "nowdoc"), _heredoc),
         **dict.fromkeys(("boolean", "null"), lambda node, parts: [source_of(node).lower()]),
-        "parenthesized_expression": no_parentheses,
+        "parenthesized_expression": drop_parentheses,
         "string": _single_quoted,
         "encapsed_string": _double_quoted,
         "text_interpolation": _inline_text,

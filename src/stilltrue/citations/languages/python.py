@@ -1,24 +1,26 @@
-"""Python. Literals compare by value, so quotes, escapes and splitting a string over lines do not count."""
+"""Reads Python. Literals compare by value, so quotes, escapes and the splitting of strings do not count."""
 
 import re
 from itertools import pairwise
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.rules import (
+from stilltrue.citations.parsing.stream import Unparsable
+from stilltrue.citations.parsing.syntax import (
+    Definitions,
+    Language,
+    Part,
     code_in,
+    drop_parentheses,
+    drop_parentheses_unless,
     keep_lone_comma,
     keep_separators,
     named,
-    no_parentheses,
-    no_parentheses_unless,
     type_of,
     types,
     without,
 )
-from stilltrue.citations.documents.stream import Unparsable
-from stilltrue.citations.documents.syntax import Definitions, Language, Part
-from stilltrue.citations.documents.trees import source_of
+from stilltrue.citations.parsing.trees import source_of
 
 _ESCAPE = re.compile(r"\\(?:[\n\\'\"abfnrtv]|([0-7]{1,3})|x[0-9a-fA-F]{2})")
 _UNICODE_ESCAPE = re.compile(
@@ -28,7 +30,7 @@ _MAX_INDENTS = 200
 
 
 def _guard(text: str) -> None:
-    """The grammar overruns a buffer when it has too many levels of indentation to remember."""
+    """Refuse text with so many levels of indentation that the grammar would overrun a buffer."""
     if len(set(re.findall(r"(?m)^(?:[ \t\f]|\\\n)*+", text))) > _MAX_INDENTS:
         raise Unparsable
 
@@ -58,15 +60,13 @@ def _value(content: str, prefix: str) -> str:
     if "r" in prefix:
         return content
     escape = _ESCAPE if "b" in prefix else _UNICODE_ESCAPE
-    return escape.sub(_unescaped, content)
+    return escape.sub(_unescape, content)
 
 
-def _unescaped(escape: re.Match[str]) -> str:
-    return (
-        chr(int(escape[1], 8))
-        if escape[1]
-        else escape[0].encode().decode("unicode_escape", "backslashreplace")
-    )
+def _unescape(escape: re.Match[str]) -> str:
+    if escape[1]:
+        return chr(int(escape[1], 8))
+    return escape[0].encode().decode("unicode_escape", "backslashreplace")
 
 
 def _interpolation(node: Node, parts: list[Part]) -> list[Part]:
@@ -88,7 +88,7 @@ def _subscript(node: Node, parts: list[Part]) -> list[Part]:
 
 
 def _generic_type(node: Node, parts: list[Part]) -> list[Part]:
-    """The shape that `a[b]` has in parentheses, where the grammar does not take it for a type."""
+    """Give `a[b]` the shape that it has in parentheses, where the grammar does not take it for a type."""
     inside = code_in(node.children[-1])
     return [parts[0], *(inside if len(inside) <= 4 else without(inside, ","))]
 
@@ -99,7 +99,7 @@ def _case(node: Node, parts: list[Part]) -> list[Part]:
 
 
 def _changes_meaning(parentheses: Node, content: Node) -> bool:
-    """The grammar binds `^` tighter than `&`, and `**` tighter than `await`. Python does neither."""
+    """Keep parentheses where the grammar is wrong: it binds `^` before `&`, and `**` before `await`."""
     operator = type_of(content.child_by_field_name("operator"))
     if operator not in ("^", "**") or not (parent := parentheses.parent):
         return False
@@ -107,12 +107,13 @@ def _changes_meaning(parentheses: Node, content: Node) -> bool:
 
 
 def _block(node: Node, parts: list[Part]) -> list[Part]:
-    """The grammar accepts a statement that is out of line with the others. Python does not."""
+    """Mark a statement that is out of line with the others, which the grammar accepts and Python does not."""
     kept = parts[:1]
     for before, part in pairwise(parts):
         if isinstance(before, Node) and isinstance(part, Node) and part.start_point[0] > before.end_point[0]:
             first = parts[0] if isinstance(parts[0], Node) else part
-            kept += ["\t"] if part.start_point[1] != first.start_point[1] else []
+            if part.start_point[1] != first.start_point[1]:
+                kept.append("\t")
         kept.append(part)
     return kept
 
@@ -131,12 +132,12 @@ def _is_docstring(block: Node, first: Node) -> bool:
     return documented and is_text and bool(re.match(r"[rRuU]?['\"]", source_of(first)))
 
 
-def _assigned(node: Node) -> Definitions:
+def _assignment(node: Node) -> Definitions:
     left = node.child_by_field_name("left")
-    targets = (
-        left.named_children if left and left.type in ("pattern_list", "tuple_pattern", "type") else [left]
-    )
-    return [(source_of(target), "value") for target in targets if target and target.type == "identifier"]
+    if not left:
+        return []
+    targets = left.named_children if left.type in ("pattern_list", "tuple_pattern", "type") else [left]
+    return [(source_of(target), "value") for target in targets if target.type == "identifier"]
 
 
 PYTHON = Language(
@@ -144,16 +145,16 @@ PYTHON = Language(
     defines={
         **named("function", "function_definition"),
         **named("type", "class_definition"),
-        "assignment": _assigned,
-        "type_alias_statement": _assigned,
+        "assignment": _assignment,
+        "type_alias_statement": _assignment,
     },
     rewrites={
         **dict.fromkeys(("string", "concatenated_string"), _string),
         **dict.fromkeys(("integer", "float"), _number),
-        **dict.fromkeys(("tuple", "with_clause", "import_from_statement"), no_parentheses),
+        **dict.fromkeys(("tuple", "with_clause", "import_from_statement"), drop_parentheses),
         **dict.fromkeys(("pattern_list", "expression_statement"), keep_lone_comma),
-        "tuple_pattern": lambda node, parts: keep_lone_comma(node, no_parentheses(node, parts)),
-        "parenthesized_expression": no_parentheses_unless(_changes_meaning),
+        "tuple_pattern": lambda node, parts: keep_lone_comma(node, drop_parentheses(node, parts)),
+        "parenthesized_expression": drop_parentheses_unless(_changes_meaning),
         "block": _block,
         "generic_type": _generic_type,
         "case_clause": _case,

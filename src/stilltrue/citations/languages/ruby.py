@@ -1,34 +1,36 @@
-"""Ruby."""
+"""Reads Ruby."""
 
 import re
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.rules import (
-    dedented,
+from stilltrue.citations.parsing.stream import Unparsable
+from stilltrue.citations.parsing.syntax import (
+    Definitions,
+    Language,
+    Part,
     double_quoted,
+    drop_parentheses,
     keep_separators,
     named,
-    no_parentheses,
     types,
     without,
 )
-from stilltrue.citations.documents.stream import Unparsable
-from stilltrue.citations.documents.syntax import Definitions, Language, Part
-from stilltrue.citations.documents.trees import source_in, source_of
+from stilltrue.citations.parsing.text import remove_margin
+from stilltrue.citations.parsing.trees import source_in, source_of
 
 _HEREDOC_OPENING = re.compile(r"""<<[~-]?(?:\w+|["'`][^"'`]*)""")
 _MAX_LABEL_CHARACTERS = 250
 
 
 def _guard(text: str) -> None:
-    """The grammar overruns a buffer when it has too much of heredoc labels to remember."""
+    """Refuse a line whose heredoc labels are so long that the grammar would overrun a buffer."""
     if any(len("".join(_HEREDOC_OPENING.findall(line))) > _MAX_LABEL_CHARACTERS for line in text.split("\n")):
         raise Unparsable
 
 
 def _string(node: Node, parts: list[Part]) -> list[Part]:
-    """What is in `#{...}` is code."""
+    """Spell a string with double quotes, and read what is in `#{...}` as code."""
     if node.children[0].text == b"'":
         return [double_quoted(source_of(node), "#(?=[{$@])")]
     kept: list[Part] = []
@@ -41,7 +43,7 @@ def _string(node: Node, parts: list[Part]) -> list[Part]:
 
 
 def _words(node: Node, parts: list[Part]) -> list[Part]:
-    """`%w[a b]` in any brackets."""
+    """Give `%w[a b]` one spelling, whatever its brackets."""
     return [source_of(node.children[0])[:2], *parts[1:-1]]
 
 
@@ -52,7 +54,7 @@ def _heredoc(node: Node, parts: list[Part]) -> list[Part]:
     openings = re.findall(rf"""<<([~-]?)['"`]?{re.escape(label.strip())}(?!\w)""", above)
     if openings[-1:] != ["~"]:
         return [body]
-    return [dedented(body, min(map(len, re.findall(r"(?m)^[ \t]*+(?=.)", body)), default=0))]
+    return [remove_margin(body, min(map(len, re.findall(r"(?m)^[ \t]*+(?=.)", body)), default=0))]
 
 
 def _attributes(node: Node) -> Definitions:
@@ -76,7 +78,7 @@ RUBY = Language(
         "call": _attributes,
     },
     rewrites={
-        **dict.fromkeys(types("parenthesized_statements argument_list method_parameters"), no_parentheses),
+        **dict.fromkeys(types("parenthesized_statements argument_list method_parameters"), drop_parentheses),
         **dict.fromkeys(("then", "do"), lambda node, parts: without(parts, node.type)),
         **dict.fromkeys(("string_array", "symbol_array"), _words),
         "block_parameters": keep_separators,

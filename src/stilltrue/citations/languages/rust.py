@@ -1,31 +1,34 @@
-"""Rust. A method is named by the type that it is implemented for, as in `Parser.next`."""
+"""Reads Rust. A method is named by the type that it is implemented for, as in `Parser.next`."""
 
 import re
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.rules import (
+from stilltrue.citations.parsing.syntax import (
+    Definitions,
+    Language,
+    Part,
     dotted,
+    drop_parentheses_unless,
     keep_lone_comma,
     keep_separators,
     named,
-    no_parentheses_unless,
     type_of,
     types,
     without,
 )
-from stilltrue.citations.documents.syntax import Definitions, Language, Part
-from stilltrue.citations.documents.trees import few_open_angles, source_of
+from stilltrue.citations.parsing.trees import limit_open_angles, source_of
 
 _JUMPS = types("return_expression break_expression continue_expression")
 
 
 def _impl(node: Node) -> Definitions:
-    return [(name, "mention") for name in re.findall(r"\w+", dotted(node.child_by_field_name("type")))[-1:]]
+    words = re.findall(r"\w+", dotted(node.child_by_field_name("type")))
+    return [(words[-1], "mention")] if words else []
 
 
 def _macro_arguments(node: Node, parts: list[Part]) -> list[Part]:
-    """A macro's tokens have no structure, so its commas count, except a last one that makes no tuple."""
+    """Keep a macro's commas, as its tokens have no structure. Drop a last one that makes no tuple."""
     parts = keep_separators(node, parts)
     kinds = [type_of(part) for part in parts]
     if kinds[-2:-1] == [","]:
@@ -36,17 +39,17 @@ def _macro_arguments(node: Node, parts: list[Part]) -> list[Part]:
 
 
 def _statement(node: Node, parts: list[Part]) -> list[Part]:
-    """A jump has no value for a semicolon to discard."""
+    """Drop the semicolon after a jump, which has no value to discard."""
     return without(parts, ";") if type_of(parts[0]) in _JUMPS else parts
 
 
 def _calls_field(parentheses: Node, content: Node) -> bool:
-    """`(a.b)()` calls a field, and `a.b()` a method."""
+    """Return whether parentheses matter: `(a.b)()` calls a field, and `a.b()` a method."""
     return content.type == "field_expression" and type_of(parentheses.parent) == "call_expression"
 
 
-def _unbraced(node: Node, parts: list[Part]) -> list[Part]:
-    """rustfmt adds and removes braces around the one expression of a match arm or a closure."""
+def _drop_braces(node: Node, parts: list[Part]) -> list[Part]:
+    """Drop the braces round the one expression of a match arm or a closure, as rustfmt may."""
     body = parts[-1]
     if isinstance(body, Node) and body.type == "block" and body.named_child_count == 1:
         only = body.named_children[0]
@@ -76,9 +79,9 @@ RUST = Language(
         "impl_item": _impl,
     },
     rewrites={
-        **dict.fromkeys(("match_arm", "closure_expression"), _unbraced),
+        **dict.fromkeys(("match_arm", "closure_expression"), _drop_braces),
         **dict.fromkeys(("tuple_pattern", "tuple_type"), keep_lone_comma),
-        "parenthesized_expression": no_parentheses_unless(_calls_field),
+        "parenthesized_expression": drop_parentheses_unless(_calls_field),
         "expression_statement": _statement,
         "macro_definition": lambda node, parts: without(parts, ";"),
         "token_tree": _macro_arguments,
@@ -89,5 +92,5 @@ RUST = Language(
     lists=types("where_clause"),
     unstructured=types("token_tree token_tree_pattern"),
     prefixes=types("attribute_item"),
-    guard=few_open_angles,
+    guard=limit_open_angles,
 )

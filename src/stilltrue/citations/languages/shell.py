@@ -1,25 +1,18 @@
-"""Bash and POSIX shell. Quotes count only where they change what the shell does."""
+"""Reads Bash and POSIX shell. Quotes count only where they change what the shell does."""
 
 import re
 from itertools import pairwise
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents.rules import (
-    code_in,
-    named,
-    type_of,
-    types,
-    without,
-)
-from stilltrue.citations.documents.syntax import Language, Part
-from stilltrue.citations.documents.trees import limit_ambiguity, source_in, source_of
+from stilltrue.citations.parsing.syntax import Language, Part, code_in, named, type_of, types, without
+from stilltrue.citations.parsing.trees import limit_ambiguity, source_in, source_of
 
 _BREAKABLE = types("[[ ]] && ||")
 
 
 def _guard(text: str) -> None:
-    """The grammar keeps a reading open for every stage of a pipeline."""
+    """Refuse very long pipelines, because the grammar keeps a reading open for every stage."""
     commands = re.sub(r"\|\s++", "|", text.replace("\\\n", "").replace("||", "")).split("\n")
     limit_ambiguity(command.count("|") for command in commands)
 
@@ -48,7 +41,7 @@ def _is_pattern(node: Node) -> bool:
 
 
 def _heredoc(node: Node, parts: list[Part]) -> list[Part]:
-    """The grammar leaves out the white space that a body begins with."""
+    """Take a heredoc's body from the source, as the grammar leaves out the white space at its start."""
     kinds = [type_of(part) for part in parts]
     head = parts[: kinds.index("heredoc_body")] if "heredoc_body" in kinds else parts[:-1]
     last = next(part for part in reversed(head) if isinstance(part, Node))
@@ -57,7 +50,7 @@ def _heredoc(node: Node, parts: list[Part]) -> list[Part]:
 
 
 def _words(node: Node, parts: list[Part]) -> list[Part]:
-    """Pieces that touch are one word, and a line break ends a command. The grammar misses some of both."""
+    """Mark the pieces that touch, and the line breaks that end a command. The grammar misses some of each."""
     kept = parts[:1]
     for before, part in pairwise(parts):
         if isinstance(before, Node) and isinstance(part, Node):
@@ -71,7 +64,7 @@ def _words(node: Node, parts: list[Part]) -> list[Part]:
 
 
 def _test(node: Node, parts: list[Part]) -> list[Part]:
-    """Spacing counts in a test, but not in arithmetic."""
+    """Let spacing count in a test, but not in arithmetic."""
     outer = node
     while outer.type.endswith("ary_expression") and outer.parent:
         outer = outer.parent
@@ -80,7 +73,9 @@ def _test(node: Node, parts: list[Part]) -> list[Part]:
 
 def _counting_loop(node: Node, parts: list[Part]) -> list[Part]:
     *header, body = code_in(node)
-    return [*(header[:-1] if header[-1].type == ";" else header), body]
+    if header[-1].type == ";":
+        header.pop()
+    return [*header, body]
 
 
 def _case_item(node: Node, parts: list[Part]) -> list[Part]:

@@ -1,13 +1,13 @@
-"""TOML. Tables, inline tables and dotted keys that give the same data are the same."""
+"""Reads TOML. Tables, inline tables and dotted keys that give the same data are the same."""
 
 import tomllib
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents import data
-from stilltrue.citations.documents.data import Value, children
-from stilltrue.citations.documents.stream import MAX_DEPTH, Stream, Unparsable
-from stilltrue.citations.documents.trees import source_of
+from stilltrue.citations.parsing import data
+from stilltrue.citations.parsing.data import Value, children
+from stilltrue.citations.parsing.stream import MAX_DEPTH, Stream, Unparsable
+from stilltrue.citations.parsing.trees import source_of
 
 
 def read(text: str) -> dict[str, Stream]:
@@ -30,13 +30,13 @@ def _fill(table: Value, nodes: list[Node]) -> None:
         *outer, name = _names(key)
         parent = table
         for step in outer:
-            parent = _inner(parent, step, key)
+            parent = _subtable(parent, step, key)
         if node.type == "pair":
             parent.put(name, _value(rest[0]), key)
         elif node.type == "table":
-            _fill(_inner(parent, name, key), rest)
+            _fill(_subtable(parent, name, key), rest)
         else:
-            _fill(_appended(parent, name, key), rest)
+            _fill(_append_table(parent, name, key), rest)
 
 
 def _names(key: Node) -> list[str]:
@@ -57,13 +57,13 @@ def _entry(table: Value, name: str, key: Node, empty: list[Value] | dict[str, Va
     return table.content.setdefault(name, Value(key, empty))
 
 
-def _inner(table: Value, name: str, key: Node) -> Value:
-    """The table with this name, or the latest one if the name is an array of tables."""
+def _subtable(table: Value, name: str, key: Node) -> Value:
+    """Return the table with this name, or the latest one if the name is an array of tables."""
     found = _entry(table, name, key, {})
     return found.content[-1] if isinstance(found.content, list) and found.content else found
 
 
-def _appended(table: Value, name: str, key: Node) -> Value:
+def _append_table(table: Value, name: str, key: Node) -> Value:
     elements = _entry(table, name, key, []).content
     if not isinstance(elements, list):
         raise Unparsable

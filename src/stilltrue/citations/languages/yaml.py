@@ -1,15 +1,15 @@
-"""YAML. An alias stands for the value of its anchor, so a change there is a change here."""
+"""Reads YAML. An alias stands for the value of its anchor, so a change there is a change here."""
 
 import re
 
 from tree_sitter import Node
 
 from stilltrue.base import yamltext
-from stilltrue.citations.documents import data
-from stilltrue.citations.documents.data import Value, children
-from stilltrue.citations.documents.rules import dedented
-from stilltrue.citations.documents.stream import Stream, Unparsable
-from stilltrue.citations.documents.trees import source_in, source_of
+from stilltrue.citations.parsing import data
+from stilltrue.citations.parsing.data import Value, children
+from stilltrue.citations.parsing.stream import Stream, Unparsable
+from stilltrue.citations.parsing.text import remove_margin
+from stilltrue.citations.parsing.trees import source_in, source_of
 
 # YAML 1.1 parsers are still common, and read these as booleans or numbers unless they are quoted.
 _TYPED_IN_1_1 = re.compile(
@@ -26,7 +26,7 @@ def read(text: str) -> dict[str, Stream]:
 
 
 def _value(node: Node, anchors: dict[str, Value]) -> Value:
-    """The value in a node that only wraps it: a document, a list item, or a place for an anchor and a tag."""
+    """Return the value in a node that only wraps it: a document, a list item, or one with a tag."""
     parts = {child.type: child for child in children(node) if not child.type.endswith("_directive")}
     anchor, tag = parts.pop("anchor", None), parts.pop("tag", None)
     value = _content(parts.popitem()[1], anchors) if parts else Value(node, data.scalar(None))
@@ -67,7 +67,7 @@ def _mapping(node: Node, pairs: list[Node], anchors: dict[str, Value]) -> Value:
 
 
 def _block(node: Node) -> str:
-    """A block scalar as a document of its own, without the indentation of the key or dash that holds it."""
+    """Return a block scalar as a document of its own, without the indentation of its key or dash."""
     header, _, body = source_of(node).partition("\n")
     style, holder = header.partition("#")[0].strip(), node.parent and node.parent.parent
     if "+" in style:
@@ -78,7 +78,7 @@ def _block(node: Node) -> str:
         body += below[: len(below) - len(below.lstrip())].rpartition("\n")[0]
     if not holder or holder.type == "document":
         return f"{style}\n" + re.sub("(?m)^", " ", body) + "\n"
-    return f"- {style}\n{dedented(body, holder.start_point[1])}\n"
+    return f"- {style}\n{remove_margin(body, holder.start_point[1])}\n"
 
 
 def _scalar(node: Node) -> str:

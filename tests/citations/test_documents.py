@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from stilltrue.citations.documents import Document, trees
-from stilltrue.citations.documents.stream import MARKERS, Lines
+from stilltrue.citations.documents import Document
+from stilltrue.citations.parsing import trees
+from stilltrue.citations.parsing.stream import MARKERS, Lines
 from stilltrue.git import File
 
 ENDINGS = "py js ts tsx go rs java c cpp cs rb php sh json yaml toml md mk txt"

@@ -1,4 +1,4 @@
-"""Streams for JSON, YAML and TOML, which compare by value and are named by key."""
+"""Builds the streams for JSON, YAML and TOML, which compare by value and are named by key."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -6,8 +6,8 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from stilltrue.citations.documents import text, trees
-from stilltrue.citations.documents.stream import ITEM, MAX_DEPTH, Stream, Unparsable, qualify
+from stilltrue.citations.parsing import text, trees
+from stilltrue.citations.parsing.stream import ITEM, MAX_DEPTH, Stream, Unparsable, qualify
 
 
 class Value:
@@ -36,7 +36,7 @@ class Value:
 
 
 def scalar(value: object) -> str:
-    """One spelling for equal values, which keeps `1` apart from `"1"`."""
+    """Return one spelling for equal values, which keeps `1` apart from `"1"`."""
     return f'"{value}' if isinstance(value, str) else repr(value)
 
 
@@ -45,6 +45,7 @@ def children(node: Node) -> list[Node]:
 
 
 def read(grammar: str, source: str, values: Callable[[Node], list[Value]]) -> dict[str, Stream]:
+    """Return the views of a data file. `values` turns its syntax tree into one value for each document."""
     root = trees.parse(grammar, source.encode() + b"\n")
     comments = []
     for node in _walk(root):

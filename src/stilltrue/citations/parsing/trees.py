@@ -1,4 +1,4 @@
-"""Syntax trees from tree-sitter, without the input that would crash or stall it."""
+"""Parses with tree-sitter, refusing the input that would crash or stall it."""
 
 import time
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from itertools import accumulate
 import tree_sitter
 from tree_sitter import Node
 
-from stilltrue.citations.documents.stream import MAX_SECONDS, Unparsable
+from stilltrue.citations.parsing.stream import MAX_SECONDS, Unparsable
 
 _ALWAYS_QUICK_BYTES = 2**15
 _MAX_NODES = 1_000_000
@@ -24,7 +24,7 @@ def parse(grammar: str, source: bytes) -> Node:
         raise Unparsable
     parser = tree_sitter.Parser(_grammar(grammar))
     if len(source) > _ALWAYS_QUICK_BYTES:
-        _rehearse(parser, source)
+        _limit_time(parser, source)
     root = parser.parse(source).root_node
     if root.descendant_count > _MAX_NODES:
         raise Unparsable
@@ -40,8 +40,8 @@ def limit_ambiguity(readings: Iterable[int]) -> None:
         raise Unparsable
 
 
-def few_open_angles(text: str) -> None:
-    """A guard for the languages that have type arguments."""
+def limit_open_angles(text: str) -> None:
+    """Refuse text with too many unclosed `<`. This is the guard of languages that have type arguments."""
     statements = text.replace("<<", "").encode().translate(None, _ALL_BUT_ANGLES).split(b";")
     limit_ambiguity(max(accumulate(each, _still_open, initial=0)) for each in statements if each)
 
@@ -55,14 +55,13 @@ def source_of(node: Node | None) -> str:
 
 
 def source_in(node: Node, start_byte: int, end_byte: int) -> str:
-    """Some of a node's text, with the white space that a grammar leaves out of its children."""
-    return (node.text or b"")[start_byte - node.start_byte : end_byte - node.start_byte].decode(
-        errors="replace"
-    )
+    """Return part of a node's text, with the white space that a grammar leaves out of its children."""
+    text = node.text or b""
+    return text[start_byte - node.start_byte : end_byte - node.start_byte].decode(errors="replace")
 
 
-def _rehearse(parser: tree_sitter.Parser, source: bytes) -> None:
-    """Error recovery can take quadratic time. Only a parse that is fed in pieces can be cut short."""
+def _limit_time(parser: tree_sitter.Parser, source: bytes) -> None:
+    """Try the parse in pieces first, so that it can be cut short. Error recovery can take quadratic time."""
     deadline = time.thread_time() + MAX_SECONDS
     parser.parse(lambda at, _: source[at : at + 1024] if time.thread_time() < deadline else b"")
     if time.thread_time() >= deadline:

@@ -1,9 +1,9 @@
-"""Streams for text that has no grammar: plain lines, and the words of comments."""
+"""Builds the streams for text that has no grammar: plain lines, and the words of comments."""
 
 import re
 from collections.abc import Iterable
 
-from stilltrue.citations.documents.stream import ITEM, Stream
+from stilltrue.citations.parsing.stream import ITEM, Stream
 
 # Without a grammar there is no pairing quotes, so all from a line's first to its last is one word.
 _WORD = re.compile(r"""(?:[^\s"'`]+|["'`](?:.*["'`])?)+""")
@@ -11,24 +11,13 @@ _COMMENT_MARKS = re.compile(r"""^(?:[rRuU]?(?:"{3}|'{3})|/\*+!?|//+!?|#+|\*+(?!/
 
 
 def plain(lines: list[str]) -> Stream:
-    """Each line is an item that holds the lines indented under it. Other spacing counts only in quotes."""
     stream = Stream()
     add_lines(stream, enumerate(lines, 1))
     return stream
 
 
-def verbatim(text: str) -> dict[str, Stream]:
-    """For formats in which all white space is data."""
-    stream = Stream()
-    for number, line in enumerate(text.split("\n"), 1):
-        if line:
-            stream.add(ITEM, number)
-            stream.add(line, number)
-            stream.close()
-    return {"code": stream}
-
-
 def add_lines(stream: Stream, lines: Iterable[tuple[int, str]]) -> None:
+    """Add each line as an item that holds those indented under it. Other spacing counts only in quotes."""
     indents: list[int] = []
     for number, line in lines:
         if words := _WORD.findall(line):
@@ -44,7 +33,7 @@ def add_lines(stream: Stream, lines: Iterable[tuple[int, str]]) -> None:
 
 
 def comments(found: Iterable[tuple[int, str]]) -> Stream:
-    """Each paragraph of comment is an item, so wrapping it anew changes nothing."""
+    """Return a stream in which each paragraph of comment is an item, so rewrapping changes nothing."""
     stream = Stream()
     for first_line, comment in sorted(found):
         for number, line in enumerate(comment.split("\n"), first_line):
@@ -58,3 +47,8 @@ def comments(found: Iterable[tuple[int, str]]) -> Stream:
     if stream.tokens:
         stream.close()
     return stream
+
+
+def remove_margin(text: str, margin: int) -> str:
+    """Remove up to `margin` characters of indentation from each line."""
+    return re.sub(rf"(?m)^[ \t]{{0,{margin}}}", "", text)

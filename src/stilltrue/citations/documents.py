@@ -1,16 +1,21 @@
-"""Reading a file into the token streams that citations are compared in."""
+"""Reads one file into the token streams in which citations are compared."""
 
+import re
 from functools import cached_property
-from importlib import import_module
 from typing import Literal
 
 from stilltrue.base import textfile
-from stilltrue.citations.documents import formats, text
-from stilltrue.citations.documents.stream import Lines, Stream, Symbol, Unparsable
+from stilltrue.citations import languages
+from stilltrue.citations.parsing import text
+from stilltrue.citations.parsing.stream import Lines, Stream, Symbol, Unparsable
 from stilltrue.git import File
 
 View = Literal["code", "keys", "comments", "text", "bytes"]
-"""`keys` is a data file with every mapping sorted. `text` and `bytes` need no parser."""
+"""A way to read a file. A language's reader gives the first three, and the others need no parser.
+
+`code` is the tokens that count, `keys` is a data file with every mapping sorted, and `comments` is the words
+of comments. `text` is plain lines, and `bytes` is one token for the whole content.
+"""
 
 
 class Document:
@@ -18,7 +23,7 @@ class Document:
         self.path = file.path
         self.blob = file.blob
         self.text = textfile.source(file.data)
-        self.format = formats.of(file.path, self.text or "")
+        self.format = languages.format_of(file.path, self.text or "")
 
     @cached_property
     def lines(self) -> list[str]:
@@ -32,10 +37,11 @@ class Document:
         return "\n".join(self.lines[lines.start - 1 : lines.end])
 
     def screened(self, lines: Lines) -> str:
-        """An excerpt with secrets masked. The whole file is screened, as one line of a key looks harmless."""
+        """Return an excerpt with secrets masked. The whole file is screened, as half a key looks safe."""
         return "\n".join(self._screened_lines[lines.start - 1 : lines.end])
 
     def view(self, name: View) -> Stream | None:
+        """Return the file's tokens in one view, or None if it cannot be read in that way."""
         if name == "bytes":
             stream = Stream()
             stream.add(self.blob, 1)
@@ -47,11 +53,14 @@ class Document:
         return "keys" if self.format.is_data else "code"
 
     def symbols(self, name: str) -> list[Symbol]:
-        """The symbols that a name, as a person would write it, could mean."""
+        """Return the symbols that a name, as a person would write it, could mean."""
         stream = self.view(self.symbol_view)
         if not stream:
             return []
-        for spelling in (name, formats.dotted(name), *self.format.spellings(name)):
+        spellings = [name, _with_dots(name)]
+        if self.format.spellings:
+            spellings += languages.load(self.format.spellings)(name)
+        for spelling in spellings:
             if found := stream.lookup(spelling):
                 return found
         return []
@@ -75,11 +84,14 @@ class Document:
     def _parsed(self) -> dict[str, Stream]:
         if self.text is None or not self.format.reader:
             return {}
-        module, _, name = self.format.reader.partition(":")
         try:
-            views: dict[str, Stream] = getattr(import_module(f"stilltrue.citations.{module}"), name)(
-                self.text
-            )
+            return dict(languages.load(self.format.reader)(self.text))
         except (Unparsable, RecursionError):
             return {}
-        return views
+
+
+def _with_dots(name: str) -> str:
+    """Spell `A::b`, `A#b()`, `A->b`, `A::$b`, `(*A).b`, `A.prototype.b`, `A["b"]` and `A."b"` as `A.b`."""
+    name = re.sub(r"""\[(\d+|"[^"]*"|'[^']*')\]""", r".\1", name.removesuffix("()"))
+    name = re.sub(r"::|#|->|\\|\.prototype\.", ".", name)
+    return re.sub(r"""[$"'(*)]""", "", name).lstrip(".")

@@ -1,4 +1,4 @@
-"""A file as a flat run of tokens, from which everything that does not count has been left out.
+"""Holds a file as a flat run of tokens, from which everything that does not count has been left out.
 
 Structure is kept as markers among the tokens. An *item* is something that stands on its own: a statement,
 an element of a list, a key with its value. A *group* is any other nesting, such as `a + b` in `(a + b) * c`.
@@ -8,7 +8,6 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal, NamedTuple
-from zlib import crc32
 
 # Decoded text never holds a lone surrogate, so no token can pass for a marker.
 ITEM, END_ITEM, GROUP, END_GROUP = "\ud800", "\ud801", "\ud802", "\ud803"
@@ -36,7 +35,7 @@ class Lines(NamedTuple):
 
 
 class Span(NamedTuple):
-    """The tokens `first:last`."""
+    """The positions of a run of tokens, as the slice `first:last`."""
 
     first: int
     last: int
@@ -44,12 +43,14 @@ class Span(NamedTuple):
 
 class Symbol(NamedTuple):
     name: str
-    """Qualified, as in `Client.send`."""
+    """The qualified name, as in `Client.send`."""
     role: Role
     span: Span
 
 
 class Stream:
+    """This holds tokens, the lines of each, the symbols among them, and the lines that have errors."""
+
     def __init__(self) -> None:
         self.tokens: list[str] = []
         self.starts: list[int] = []
@@ -63,6 +64,7 @@ class Stream:
         self.ends.append(end or start)
 
     def close(self, marker: str = END_ITEM, line: int = 0) -> None:
+        """End an item or a group, on the line of the latest token or on a later one."""
         self.add(marker, max(line, self.ends[-1]))
 
     def pop(self) -> str:
@@ -80,8 +82,15 @@ class Stream:
     def lines(self, span: Span) -> Lines:
         return Lines(min(self.starts[span.first : span.last]), max(self.ends[span.first : span.last]))
 
+    def content(self, span: Span) -> list[str]:
+        """Return the tokens of a span, without the markers."""
+        return [token for token in self.tokens[span.first : span.last] if token not in MARKERS]
+
+    def has_error_on(self, lines: Lines) -> bool:
+        return any(map(lines.overlaps, self.errors))
+
     def span(self, lines: Lines) -> Span | None:
-        """The tokens on some lines, with the markers that say where the first begins and the last ends."""
+        """Return the tokens on some lines, with the markers that open the first and close the last."""
         touched = [self._by_line[n] for n in range(lines.start, lines.end + 1) if n in self._by_line]
         if not touched:
             return None
@@ -99,26 +108,31 @@ class Stream:
         return Span(first, last)
 
     def unmatched(self, span: Span) -> tuple[int, int]:
-        """How many markers close what opened before the span, and how many stay open after it."""
+        """Count the markers that close what opened before the span, and those that stay open after it."""
         closed = opened = 0
         for token in self.tokens[span.first : span.last]:
             if token in OPENERS:
                 opened += 1
+            elif token in CLOSERS and opened:
+                opened -= 1
             elif token in CLOSERS:
-                closed, opened = (closed, opened - 1) if opened else (closed + 1, 0)
+                closed += 1
         return closed, opened
 
     def named(self, name: str) -> list[Symbol]:
-        """The definitions with exactly this qualified name, or else the mentions."""
-        return _strongest(s for s in self._by_last_name.get(_last(name), ()) if s.name == name)
+        """Return the definitions with exactly this qualified name, or else the mentions."""
+        return _prefer_definitions(s for s in self._by_last_name.get(own_name(name), ()) if s.name == name)
 
     def lookup(self, name: str) -> list[Symbol]:
-        """Like `named`, but the outer parts of the name may be left out."""
-        candidates = self._by_last_name.get(_last(name), ())
-        return self.named(name) or _strongest(s for s in candidates if s.name.endswith(f".{name}"))
+        """Return what `named` does, but let the outer parts of the name be left out."""
+        candidates = self._by_last_name.get(own_name(name), ())
+        return self.named(name) or _prefer_definitions(s for s in candidates if s.name.endswith(f".{name}"))
 
-    def place(self, span: Span) -> tuple[list[Symbol], str]:
-        """The symbols that the span is, and the name of the innermost one around it."""
+    def scope_of(self, span: Span) -> str:
+        return self.locate(span)[1]
+
+    def locate(self, span: Span) -> tuple[list[Symbol], str]:
+        """Return the symbols that are exactly this span, and the name of the innermost one around it."""
         ordered, firsts, parents = self._nesting
         exact: list[Symbol] = []
         at = bisect_right(firsts, span.first) - 1
@@ -140,14 +154,6 @@ class Stream:
         return found
 
     @cached_property
-    def landmarks(self) -> dict[int, list[int]]:
-        """The positions of tokens, by `token_hash`."""
-        found: dict[int, list[int]] = {}
-        for token, positions in self.positions.items():
-            found.setdefault(token_hash(token), []).extend(positions)
-        return found
-
-    @cached_property
     def _by_line(self) -> dict[int, Span]:
         firsts: dict[int, int] = {}
         lasts: dict[int, int] = {}
@@ -162,11 +168,12 @@ class Stream:
     def _by_last_name(self) -> dict[str, list[Symbol]]:
         found: dict[str, list[Symbol]] = {}
         for symbol in self.symbols:
-            found.setdefault(_last(symbol.name), []).append(symbol)
+            found.setdefault(own_name(symbol.name), []).append(symbol)
         return found
 
     @cached_property
     def _nesting(self) -> tuple[list[Symbol], list[int], list[int]]:
+        """The symbols in order, with the first position of each and the index of the one around it."""
         ordered = sorted(self.symbols, key=lambda symbol: (symbol.span.first, -symbol.span.last))
         parents: list[int] = []
         for at, symbol in enumerate(ordered):
@@ -177,11 +184,6 @@ class Stream:
         return ordered, [symbol.span.first for symbol in ordered], parents
 
 
-def token_hash(token: str) -> int:
-    """Too short to give a secret away."""
-    return crc32(token.encode("utf-8", "surrogatepass")) & 0xFFFF
-
-
 def qualify(scope: str, name: str) -> str:
     # Every symbol in a scope holds a copy of its name.
     if len(scope) > _MAX_SCOPE_CHARACTERS:
@@ -189,10 +191,11 @@ def qualify(scope: str, name: str) -> str:
     return f"{scope}.{name}" if scope else name
 
 
-def _last(name: str) -> str:
+def own_name(name: str) -> str:
+    """Return the last part of a qualified name."""
     return name.rpartition(".")[2]
 
 
-def _strongest(symbols: Iterable[Symbol]) -> list[Symbol]:
+def _prefer_definitions(symbols: Iterable[Symbol]) -> list[Symbol]:
     found = list(symbols)
     return [symbol for symbol in found if symbol.role != "mention"] or found
