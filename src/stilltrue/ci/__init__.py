@@ -1,1 +1,1 @@
-"""The steps of the GitHub Action. Each takes a repository and returns a report."""
+"""Implements the steps of the GitHub Action. Each takes a repository and returns a report."""

@@ -1,9 +1,10 @@
-"""Restoring and saving folder stores in a workflow, and what `actions/cache` needs for that."""
+"""Restores and saves folder stores in a workflow, and gives `actions/cache` its inputs."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from stilltrue.base.words import plural
 from stilltrue.ci.report import Finding, Report, Section
 from stilltrue.errors import InputError
 from stilltrue.github import actions
@@ -61,7 +62,7 @@ def _report(done: Sequence[FolderTransfer], verb: str) -> Report:
     stores = Section("Stores", tuple(Finding(model.headline(each, verb)) for each in done))
     return Report(
         "partial" if remarks else "ok",
-        f"{verb} {len(done)} folder store{'s' * (len(done) != 1)}.",
+        f"{verb} {plural(len(done), 'folder store')}.",
         (stores, Section("Needs attention", remarks)),
         outputs=(("dir", done[0].store.dir),) if len(done) == 1 else (),
     )

@@ -1,4 +1,4 @@
-"""The memories that need a look: those that a pull request makes stale, or all, with the open tasks."""
+"""Reports the memories that a pull request makes stale, or all that need a look and the open tasks."""
 
 from collections.abc import Iterable
 
@@ -12,18 +12,19 @@ from stilltrue.tasks.model import Task
 
 
 def stale(repository: Repository) -> Report:
-    if pull := runner.proposal():
+    if pull := runner.pull_request():
         runner.fetch_history(repository, pull)
     repository.sharing.pull()
-    memories = _of_the_team(repository.memory.verify(since=pull.base_ref if pull else None))
+    memories = _without_personal(repository.memory.verify(since=pull.base_ref if pull else None))
     found = tuple(_stale(each, "warning") for each in memories if each.stale)
-    headline = f"Memories that {'this pull request makes' if pull else 'are'} stale: {len(found) or 'none'}."
+    which = "this pull request makes stale" if pull else "are stale"
+    headline = f"Memories that {which}: {len(found) or 'none'}."
     return Report("stale" if found else "ok", headline, (Section("Stale memories", found),))
 
 
 def recheck(repository: Repository) -> Report:
     repository.sharing.pull()
-    memories = _of_the_team(repository.memory.verify())
+    memories = _without_personal(repository.memory.verify())
     due = (
         Section("Stale memories", tuple(_stale(each, None) for each in memories if each.stale)),
         Section("Conflicts", tuple(_conflict(each) for each in memories if each.status == "conflict")),
@@ -35,8 +36,8 @@ def recheck(repository: Repository) -> Report:
     return Report("due" if count else "ok", headline, (*due, tasks))
 
 
-def _of_the_team(memories: Iterable[Memory]) -> list[Memory]:
-    """A self-hosted runner may have its user's preferences."""
+def _without_personal(memories: Iterable[Memory]) -> list[Memory]:
+    """Leave out personal memories, since a self-hosted runner may have its user's preferences."""
     return [each for each in memories if each.tier != "personal"]
 
 
@@ -44,16 +45,16 @@ def _stale(memory: Memory, level: Level | None) -> Finding:
     broken = [each for each in memory.citations if each.status != "valid"]
     fix = f"If it is still true, run 'stilltrue confirm {memory.id[:8]}'; if not, revise or forget it."
     path, line = (broken[0].path, broken[0].start or 0) if broken else ("", 0)
-    return Finding(_named(memory), (*map(display.cited, broken), fix), level, path, line)
+    return Finding(_title(memory), (*map(display.cited, broken), fix), level=level, path=path, line=line)
 
 
 def _conflict(memory: Memory) -> Finding:
     sides = (f"Version {number}: {side.text}" for number, side in enumerate(memory.conflicts, 1))
-    return Finding(_named(memory), (*sides, f"Choose with 'stilltrue resolve {memory.id[:8]} N'."))
+    return Finding(_title(memory), (*sides, f"Choose with 'stilltrue resolve {memory.id[:8]} N'."))
 
 
 def _expiring(memory: Memory) -> Finding:
-    return Finding(_named(memory), (f"It expires at {memory.expires}; confirm or pin it to keep it.",))
+    return Finding(_title(memory), (f"It expires at {memory.expires}; confirm or pin it to keep it.",))
 
 
 def _task(task: Task) -> Finding:
@@ -62,5 +63,5 @@ def _task(task: Task) -> Finding:
     return Finding(f"{task.name}: {task.goal}", tuple(filter(None, details)))
 
 
-def _named(memory: Memory) -> str:
+def _title(memory: Memory) -> str:
     return f"{memory.id[:8]} {memory.text}"

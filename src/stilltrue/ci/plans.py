@@ -1,4 +1,4 @@
-"""Planning in one job and executing in another. The files that they pass on are outside the work tree."""
+"""Makes a plan in one job and loads it in another. The files that they pass on are outside the work tree."""
 
 import json
 import os
@@ -37,20 +37,20 @@ def load(repository: Repository, digest: str) -> Report:
 
 
 def evidence(repository: Repository) -> Report:
-    """Each file is written as soon as it can be, so that a later failure leaves the earlier ones."""
+    """Save the task, its log, checks and drift, each at once, so that a later failure leaves the rest."""
     tasks = repository.tasks
     task = tasks.get()
     _save_json("task.json", task)
     _save_json("log.json", log=tasks.log())
-    results = _checked(repository) if task.require or any(each.check for each in task.criteria) else []
+    results = _run_checks(repository) if task.require or any(each.check for each in task.criteria) else []
     _save_json("checks.json", checks=results)
     drift = tasks.drift(final=True)
     _save_json("drift.json", drift)
     return report.of_drift(task.name, drift, report.checks(results), *_outline(task))
 
 
-def _checked(repository: Repository) -> Sequence[CheckResult]:
-    """The checks are the work tree's own commands, and this step has its token only to read GitHub."""
+def _run_checks(repository: Repository) -> Sequence[CheckResult]:
+    """Run the task's checks without the step's token, since they are the work tree's own commands."""
     token = os.environ.pop("GITHUB_TOKEN", None)
     try:
         return repository.tasks.check()

@@ -1,4 +1,4 @@
-"""Checking a pull request against its task."""
+"""Checks a pull request against its task."""
 
 from stilltrue.ci import report, runner
 from stilltrue.ci.report import Finding, Report, Section
@@ -8,7 +8,7 @@ from stilltrue.tasks.model import Drift, Resumed
 
 
 def drift(repository: Repository) -> Report:
-    if not (pull := runner.proposal()):
+    if not (pull := runner.pull_request()):
         raise InputError("this run is not for a pull request; use this step on the pull_request event")
     runner.fetch_history(repository, pull)
     repository.sharing.pull()
@@ -27,11 +27,11 @@ def drift(repository: Repository) -> Report:
     )
     scope = f"Scope: {', '.join(task.scope)}" if task.scope else "It has no scope, so any file may change."
     about = Section("Task", (Finding(task.goal), Finding(scope), Finding(f"The task is from {source}.")))
-    return report.of_drift(task.name, _but_for_github_checks(resumed), about, report.checks(resumed.checks))
+    return report.of_drift(task.name, _without_github_checks(resumed), about, report.checks(resumed.checks))
 
 
-def _but_for_github_checks(resumed: Resumed) -> Drift:
-    """This step is one of those checks, so a failure that counted could never be cleared."""
+def _without_github_checks(resumed: Resumed) -> Drift:
+    """Drop the failures of GitHub's checks. This step is one of them, so it could never pass again."""
     names = [f"{each.name} on GitHub" for each in resumed.checks if each.source == "github"]
     signals = (
         each

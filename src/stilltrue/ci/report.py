@@ -1,4 +1,4 @@
-"""What a step found, and telling the runner so that no stored text is taken for a command or for markup."""
+"""Tells the runner what a step found, so that no stored text is taken for a command or for markup."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -19,7 +19,7 @@ class Finding(NamedTuple):
     message: str
     details: tuple[str, ...] = ()
     level: Level | None = None
-    """With one, it is also an annotation."""
+    """A finding that has a level is also an annotation."""
     path: str = ""
     line: int = 0
 
@@ -40,7 +40,7 @@ class Report(NamedTuple):
 
 
 def of(step: Callable[[], Report]) -> Report:
-    """A step's report. Its warnings and its error are part of that, as they may quote stored text."""
+    """Run a step and return its report, with its warnings and its error, as those may quote stored text."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", StilltrueWarning)
         try:
@@ -48,23 +48,22 @@ def of(step: Callable[[], Report]) -> Report:
         except StilltrueError as error:
             failure = Section("Error", (Finding(screen.mask(str(error)), level="error"),))
             report = Report("error", "This step could not finish.", (failure,), status=error.exit_status)
-    said = dict.fromkeys(screen.mask(str(each.message)) for each in caught)
-    remarks = Section("Warnings", tuple(Finding(each, level="warning") for each in said))
+    messages = dict.fromkeys(screen.mask(str(each.message)) for each in caught)
+    remarks = Section("Warnings", tuple(Finding(each, level="warning") for each in messages))
     return report._replace(sections=tuple(each for each in (*report.sections, remarks) if each.findings))
 
 
 def of_drift(task: str, drift: Drift, *more: Section) -> Report:
     signals = tuple(
-        Finding(each.message, (*each.evidence, f"Fix: {each.fix}"), "error", each.path, each.line)
+        Finding(each.message, (*each.evidence, f"Fix: {each.fix}"), "error", path=each.path, line=each.line)
         for each in drift.signals
     )
     unchecked = tuple(Finding(each, level="warning") for each in drift.unchecked)
     sections = (Section("Drift", signals), Section("Not checked", unchecked), *more)
     if signals:
         return Report("drift", f"The work has left the task {task}.", sections, status=1)
-    return Report(
-        "ok", f"No drift from the task {task}{' in what could be checked' * bool(unchecked)}.", sections
-    )
+    caveat = " in what could be checked" if unchecked else ""
+    return Report("ok", f"No drift from the task {task}{caveat}.", sections)
 
 
 def checks(results: Iterable[CheckResult]) -> Section:
@@ -88,18 +87,23 @@ def deliver(report: Report) -> None:
 
 
 def log(report: Report) -> Iterator[str]:
-    """The lines to print. Each starts with our own text, as a command is known by the start of its line."""
-    yield f"stilltrue: {_inert(report.headline)}"
+    """Yield the lines to print. Each starts with our own text, as the runner knows a command by its start."""
+    yield f"stilltrue: {_escape_commands(report.headline)}"
     for section in report.sections:
         yield f"{section.title}:"
         for each in section.findings:
-            lines = [_inert(line) for line in (each.message, *each.details)]
+            lines = [_escape_commands(line) for line in (each.message, *each.details)]
             if each.level:
                 yield actions.annotation(
-                    each.level, "\n".join(lines), path=_inert(each.path), line=each.line, title=section.title
+                    each.level,
+                    "\n".join(lines),
+                    path=_escape_commands(each.path),
+                    line=each.line,
+                    title=section.title,
                 )
             else:
-                yield from (f"{'  |' if at else '-'} {line}" for at, line in enumerate(lines))
+                yield f"- {lines[0]}"
+                yield from (f"  | {line}" for line in lines[1:])
 
 
 def _markdown(report: Report) -> Iterator[str]:
@@ -111,6 +115,6 @@ def _markdown(report: Report) -> Iterator[str]:
             yield from (f"  - {text}" for line in each.details if (text := plain(line)))
 
 
-def _inert(text: str) -> str:
+def _escape_commands(text: str) -> str:
     # The runner still obeys the older form of its commands, anywhere in a line.
     return escape_controls(text).replace("##[", "## [")

@@ -1,4 +1,4 @@
-"""What a workflow run is about, and fetching what actions/checkout leaves out."""
+"""Reads what started a workflow run, and fetches what actions/checkout leaves out."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from stilltrue.git import Checkout
 from stilltrue.repository import Repository
 
 
-class Proposal(NamedTuple):
+class PullRequest(NamedTuple):
     """The pull request that started this run."""
 
     url: str
@@ -28,7 +28,7 @@ def setup(repository: Repository) -> Report:
     return Report("ok", "The shared memory and tasks are here.")
 
 
-def proposal() -> Proposal | None:
+def pull_request() -> PullRequest | None:
     try:
         with open(variable("GITHUB_EVENT_PATH"), encoding="utf-8") as file:
             event = json.load(file)
@@ -38,15 +38,19 @@ def proposal() -> Proposal | None:
         return None
     pull = required(event, "pull_request", dict)
     head, base = required(pull, "head", dict), required(pull, "base", dict)
-    return Proposal(required(pull, "html_url", str), required(head, "sha", str), required(base, "ref", str))
+    return PullRequest(
+        required(pull, "html_url", str), required(head, "sha", str), required(base, "ref", str)
+    )
 
 
-def fetch_history(repository: Repository, pull: Proposal) -> None:
-    """The default checkout is one merge commit, with neither its parents nor the base branch."""
+def fetch_history(repository: Repository, pull: PullRequest) -> None:
+    """Fetch the base branch and the history, since the default checkout is one merge commit."""
     git = Checkout.find(repository.root)
     is_shallow = git.text("rev-parse", "--is-shallow-repository") == "true"
     if is_shallow or not git.commit(pull.base_ref):
-        options = ("--quiet", "--no-tags", "--no-recurse-submodules", *["--unshallow"] * is_shallow)
+        options = ["--quiet", "--no-tags", "--no-recurse-submodules"]
+        if is_shallow:
+            options.append("--unshallow")
         try:
             git.run("fetch", *options, "origin", f"+refs/heads/{pull.base}:{pull.base_ref}")
         except OutsideError as error:

@@ -65,7 +65,7 @@ class WordSearch:
     def _index(self, family: str, with_hashes: bool) -> dict[str, set[str]]:
         """Return the paths that hold each word. Every file holds the empty word."""
         if family not in self._indexes:
-            self._indexes[family] = index = {}
+            index = self._indexes.setdefault(family, {})
             for path, text in self._texts(family):
                 for word in {"", *WORD.findall(text)}:
                     index.setdefault(word, set()).add(path)

@@ -1,4 +1,4 @@
-"""How the work tree differs from a commit. The tree is scanned once, and nothing is written."""
+"""Finds how the work tree differs from a commit. The tree is scanned once, and nothing is written."""
 
 import hashlib
 import os
@@ -12,28 +12,24 @@ _BATCH = 500
 _FOLDER, _LINK, _SUBMODULE = "40000", "120000", "160000"
 
 Content = str
-"""A mode and an object's id, with a space between. Empty for a path that is not there."""
+"""A file's mode and object id, with a space between, or an empty string for a path that is not there."""
+Diff = dict[str, tuple[Content, Content]]
+"""The content before and after, for each path that differs."""
 
 
 class Changes:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
-        self._between: dict[tuple[str, str], dict[str, tuple[Content, Content]]] = {}
+        self._between: dict[tuple[str, str], Diff] = {}
         self.head = checkout.commit()
 
     @cached_property
-    def uncommitted(self) -> dict[str, tuple[Content, Content]]:
-        """Each path that differs from HEAD, staged or not, with its content there and now."""
-        options = (
-            "--porcelain=v2",
-            "-z",
-            "--untracked-files=all",
-            "--no-renames",
-            "--ignore-submodules=untracked",
-        )
+    def uncommitted(self) -> Diff:
+        """The paths at which the work tree differs from HEAD, staged or not."""
+        options = ("-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=untracked")
         before: dict[str, Content] = {}
         modes: dict[str, str] = {}
-        for row in self._checkout.names("status", *options):
+        for row in self._checkout.names("status", "--porcelain=v2", *options):
             if row[0] == "?":
                 path = row[2:].rstrip("/")
                 if row.endswith("/") and self._is_worktree(path):
@@ -41,22 +37,23 @@ class Changes:
                 before.setdefault(path, "")
                 modes[path] = self._mode(path)
             elif row[0] == "1":
-                *_, mode, _, modes_now, blob, _, path = row.split(" ", 8)
-                before[path], modes[path] = _content(mode, blob), modes_now
+                *_, mode, _, mode_now, blob, _, path = row.split(" ", 8)
+                before[path], modes[path] = _content(mode, blob), mode_now
             elif row[0] == "u":
-                *_, mode, _, modes_now, _, blob, _, path = row.split(" ", 10)
-                before[path], modes[path] = _content(mode, blob), modes_now
+                *_, mode, _, mode_now, _, blob, _, path = row.split(" ", 10)
+                before[path], modes[path] = _content(mode, blob), mode_now
         now = dict(self._contents(modes))
         return {path: (old, now.get(path, "")) for path, old in before.items() if old != now.get(path, "")}
 
-    def since(self, commit: str) -> dict[str, tuple[Content, Content]]:
-        """The same for any commit. An empty one stands for the time before the first."""
+    def since(self, commit: str) -> Diff:
+        """Return how the work tree differs from a commit. An empty `commit` stands for an empty tree."""
         found = dict(self.between(commit, self.head))
         for path, (at_head, now) in self.uncommitted.items():
-            found[path] = found[path][0] if path in found else at_head, now
+            before = found[path][0] if path in found else at_head
+            found[path] = before, now
         return {path: sides for path, sides in found.items() if sides[0] != sides[1]}
 
-    def between(self, old: str, new: str) -> dict[str, tuple[Content, Content]]:
+    def between(self, old: str, new: str) -> Diff:
         if old == new:
             return {}
         if (old, new) not in self._between:
@@ -67,19 +64,19 @@ class Changes:
             self._between[old, new] = _by_path(rows)
         return self._between[old, new]
 
-    def staged(self) -> dict[str, tuple[Content, Content]]:
-        """How the index differs from HEAD, but for paths with a conflict."""
+    def staged(self) -> Diff:
+        """Return how the index differs from HEAD, leaving out paths with a conflict."""
         options = ("--cached", "-z", "--no-renames", "--diff-filter=u")
         return _by_path(self._checkout.names("diff-index", *options, self.head, "--")) if self.head else {}
 
     def contents(self, paths: Collection[str]) -> dict[str, Content]:
-        """What some files hold now, without a scan."""
+        """Return what these files hold now, without scanning the tree."""
         return dict.fromkeys(paths, "") | dict(self._contents({path: self._mode(path) for path in paths}))
 
     def tree_id(self, without: Collection[str] = (), instead: Mapping[str, Content] | None = None) -> str:
-        """The id that the tree would have if all but these paths were committed, so a commit keeps it.
+        """Return the id that the tree would have if the work were committed, so committing keeps the id.
 
-        The paths of `instead` are taken to hold that.
+        The paths in `without` are left out, and those in `instead` are taken to hold the content given there.
         """
         inside = tuple(f"{path}/" for path in without)
         contents = {path: now for path, (_, now) in self.uncommitted.items()} | dict(instead or {})
@@ -90,11 +87,12 @@ class Changes:
             folder, _, name = path.rpartition("/")
             edits.setdefault(folder, {})[os.fsencode(name)] = content
             while folder:
-                edits.setdefault(folder := folder.rpartition("/")[0], {})
+                folder = folder.rpartition("/")[0]
+                edits.setdefault(folder, {})
         folders = sorted(edits, key=len, reverse=True)
         for folder, entries in zip(folders, self._listings(folders), strict=True):
             kept = {name: content for name, content in (entries | edits[folder]).items() if content}
-            id = self._hash(b"tree", _tree(kept))
+            id = self._hash(b"tree", _encode_tree(kept))
             parent, _, name = folder.rpartition("/")
             # A file may have taken an emptied folder's name.
             if folder and (kept or os.fsencode(name) not in edits[parent]):
@@ -102,13 +100,16 @@ class Changes:
         return id
 
     def _listings(self, folders: list[str]) -> Iterator[dict[bytes, Content]]:
-        """What HEAD has in each folder."""
+        """Yield the entries that HEAD has in each folder."""
+        if not self.head:
+            yield from ({} for _ in folders)
+            return
         size = len(self.head) // 2
         names = [f"{self.head}:{folder}" for folder in folders]
         # A name with a line break cannot be asked for in a batch.
         find = partial(self._checkout.text, "rev-parse", "-q", "--verify", ok=(0, 1, 128))
-        names = [name if name.isprintable() else find(name) or "0" * 2 * size for name in names]
-        for id, data in self._checkout.objects(names) if self.head else [("", b"")] * len(folders):
+        names = [name if name.isprintable() else find(name) or "0" * len(self.head) for name in names]
+        for id, data in self._checkout.objects(names):
             entries, at = {}, 0
             is_folder = id == self._hash(b"tree", data)
             while is_folder and at < len(data):
@@ -135,7 +136,7 @@ class Changes:
                 yield path, f"{mode} {inner.head if is_clean else inner.tree_id()}"
 
     def _is_worktree(self, path: str) -> bool:
-        """Whether a folder is another worktree of this repository, as hosts make for parallel work."""
+        """Return whether a folder is another worktree of this repository, as hosts make for parallel work."""
         inner = Checkout.find(os.path.join(self._checkout.root, path))
         return os.path.samefile(inner.common_dir, self._checkout.common_dir)
 
@@ -146,7 +147,9 @@ class Changes:
             return ""
         if stat.S_ISREG(mode):
             return "100755" if mode & stat.S_IXUSR else "100644"
-        return _LINK if stat.S_ISLNK(mode) else _SUBMODULE if stat.S_ISDIR(mode) else ""
+        if stat.S_ISLNK(mode):
+            return _LINK
+        return _SUBMODULE if stat.S_ISDIR(mode) else ""
 
     def _hash(self, kind: bytes, data: bytes) -> str:
         algorithm = "sha256" if len(self.head) == 64 else "sha1"
@@ -156,12 +159,12 @@ class Changes:
 
 
 def sides_of(row: str) -> tuple[Content, Content]:
-    """The contents before and after, from a row of a raw diff."""
+    """Return the content before and after, from a row of a raw diff."""
     old_mode, new_mode, old, new, *_ = row[1:].split()
     return _content(old_mode, old), _content(new_mode, new)
 
 
-def _by_path(rows: list[str]) -> dict[str, tuple[Content, Content]]:
+def _by_path(rows: list[str]) -> Diff:
     return {path: sides_of(row) for row, path in zip(rows[::2], rows[1::2], strict=True)}
 
 
@@ -169,11 +172,11 @@ def _content(mode: str, blob: str) -> Content:
     return f"{mode} {blob}" if mode.strip("0") else ""
 
 
-def _tree(entries: Mapping[bytes, Content]) -> bytes:
+def _encode_tree(entries: Mapping[bytes, Content]) -> bytes:
     rows = []
     for name, content in entries.items():
         mode, id = content.split()
-        rows.append(
-            (name + b"/" * (mode == _FOLDER), b"%b %b\0%b" % (mode.encode(), name, bytes.fromhex(id)))
-        )
+        # Git sorts a folder as if its name ended in a slash.
+        order = name + b"/" if mode == _FOLDER else name
+        rows.append((order, b"%b %b\0%b" % (mode.encode(), name, bytes.fromhex(id))))
     return b"".join(row for _, row in sorted(rows))

@@ -1,4 +1,4 @@
-"""Finding a checkout without starting git, and asking git about it."""
+"""Finds a checkout without starting git, and runs git in it."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,11 +33,8 @@ class Checkout(NamedTuple):
             if folder == os.path.dirname(folder):
                 raise InputError(f"{start} is not in a git repository; change to one, or run 'git init'")
             folder = os.path.dirname(folder)
-        return cls(
-            folder,
-            os.path.realpath(git_dir),
-            os.path.realpath(os.path.join(git_dir, _first_line(git_dir, "commondir"))),
-        )
+        common_dir = os.path.join(git_dir, _first_line(git_dir, "commondir"))
+        return cls(folder, os.path.realpath(git_dir), os.path.realpath(common_dir))
 
     @property
     def state_folder(self) -> str:
@@ -46,6 +43,7 @@ class Checkout(NamedTuple):
     def start(
         self, args: Sequence[str], variables: Mapping[str, str], *, detached: bool = False
     ) -> "Popen[bytes]":
+        """Start git in the root, with pipes and with `variables` added to its environment."""
         from errno import ENOENT
         from subprocess import PIPE, Popen
 
@@ -64,15 +62,15 @@ class Checkout(NamedTuple):
         except ValueError:
             raise InputError("a name that is given to git must be text with no NUL character") from None
         except OSError as error:
-            advice = "; install it and put it on PATH" * (error.filename == "git" and error.errno == ENOENT)
+            is_missing = error.filename == "git" and error.errno == ENOENT
+            advice = "; install it and put it on PATH" if is_missing else ""
             raise OutsideError(f"cannot run git: {error.strerror}{advice}") from None
 
     def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+        """Run git and return its output. Raise OutsideError unless its exit status is in `ok`."""
         # To compare two commits, git would first load the index, which is most of its time in a large tree.
-        variables = (
-            {"GIT_INDEX_FILE": os.path.join(self.git_dir, "no-index")} if args[0] == "diff-tree" else {}
-        )
-        with self.start(args, variables) as process:
+        no_index = {"GIT_INDEX_FILE": os.path.join(self.git_dir, "no-index")}
+        with self.start(args, no_index if args[0] == "diff-tree" else {}) as process:
             output, errors = process.communicate(stdin)
         if process.returncode not in ok:
             reason = errors.decode(errors="replace").strip().partition("\n")[0]
@@ -80,15 +78,19 @@ class Checkout(NamedTuple):
         return output
 
     def objects(self, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-        """The id and content of each named object. Both are empty for one that is not there."""
+        """Yield the id and content of each named object. Both are empty for one that is not there."""
         for first in range(0, len(names), _BATCH):
             batch = "".join(f"{name}\n" for name in names[first : first + _BATCH])
             output, at = self.run("cat-file", "--batch", stdin=os.fsencode(batch)), 0
             while at < len(output):
                 start = output.index(b"\n", at) + 1
                 oid, *_, size = os.fsdecode(output[at:start]).split()
-                at = start + int(size) + 1 if size.isdigit() else start
-                yield (oid, output[start : at - 1]) if size.isdigit() else ("", b"")
+                if size.isdigit():
+                    at = start + int(size) + 1
+                    yield oid, output[start : at - 1]
+                else:
+                    at = start
+                    yield "", b""
 
     def config(self) -> dict[str, str]:
         entries = (entry.partition("\n") for entry in self.names("config", "-z", "--list"))
@@ -98,14 +100,14 @@ class Checkout(NamedTuple):
         return self.run(*args, ok=ok).decode(errors="replace").strip()
 
     def names(self, *args: str) -> list[str]:
-        """The entries that a command given `-z` prints."""
+        """Return the entries that a command with `-z` prints."""
         return os.fsdecode(self.run(*args)).split("\0")[:-1]
 
     def user_name(self) -> str:
         return os.environ.get("GIT_AUTHOR_NAME") or self.text("config", "user.name", ok=(0, 1))
 
     def commit(self, ref: str = "HEAD") -> str:
-        """The id of the commit that `ref` names, or an empty string."""
+        """Return the id of the commit that `ref` names, or an empty string."""
         return self.text(
             "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}", ok=(0, 1, 128)
         )
@@ -119,7 +121,10 @@ class Checkout(NamedTuple):
         raise InputError(f"'{ref}' names no commit here; check its spelling, or fetch it")
 
     def last_commit_of(self, path: str, commit: str = "") -> str:
-        """The commit that last wrote a file, renames aside. Empty if the work tree has changed it since."""
+        """Return the commit that last wrote a file, following renames.
+
+        Without a `commit` to search from, the result is empty if the file has uncommitted changes.
+        """
         literal = f":(literal){path}"
         if not commit and self.text("status", "--porcelain", "--ignored", "--", literal):
             return ""
@@ -127,12 +132,13 @@ class Checkout(NamedTuple):
         return self.text("log", *options, commit or "HEAD", "--", literal, ok=(0, 128)).partition("\n")[0]
 
     def is_shallow_edge(self, commit: str) -> bool:
+        """Return whether this clone is shallow and its history stops at this commit."""
         with suppress(FileNotFoundError), open(os.path.join(self.common_dir, "shallow")) as file:
             return commit in file.read().split()
         return False
 
     def fork_point(self, ref: str) -> str:
-        """The commit at which HEAD left `ref`."""
+        """Return the commit at which HEAD branched from `ref`."""
         base = self.merge_base(self.require_commit(ref), "HEAD")
         if not base:
             raise InputError(
@@ -141,29 +147,29 @@ class Checkout(NamedTuple):
         return base
 
     def merge_base(self, *commits: str) -> str:
-        """The best commit that the first shares with any of the others, or an empty string."""
+        """Return the best ancestor that the first commit shares with any other, or an empty string."""
         return self.text("merge-base", *commits, ok=(0, 1, 128))
 
     def objects_since(self, base: str) -> set[str]:
-        """The ids of the commits, trees and blobs that HEAD's history added after `base`."""
+        """Return the ids of the commits, trees and blobs that HEAD's history added after `base`."""
         return set(self.text("rev-list", "--objects", "--no-object-names", f"{base}..HEAD").split())
 
     def changed_since(self, base: str) -> list[str]:
-        """Paths that differ between `base` and the work tree: with untracked and renamed ones."""
+        """Return the paths that differ from `base`, with untracked files and both names of a renamed one."""
         tracked = self.names("diff", "-z", "--name-only", "--no-renames", base, "--")
         return tracked + self.names("ls-files", "-z", "--others", "--exclude-standard")
 
     def in_play(self, path: str) -> str:
-        """A path from the root, ending in a slash if it is a folder, as globs expect."""
+        """Return a path from the root with a slash at its end if it is a folder, as globs expect."""
         return f"{path}/" if path and os.path.isdir(os.path.join(self.root, path)) else path
 
     def relative(self, path: str, folder: str) -> str:
-        """A path that the user gave from `folder`, as the repository names it, with symlinks resolved."""
+        """Return the path from the root, with symlinks resolved, for one that the user gave in `folder`."""
         if "\0" in path:
             raise InputError("a path cannot hold a NUL character")
         spellings = [path]
         if "\\" in path:
-            # As a name that is not UTF-8 is printed, and as on Windows.
+            # A backslash may escape a byte that is not UTF-8, or separate folders as on Windows.
             spellings += [textfile.unescaped(path), path.replace("\\", "/")]
         tried = [os.path.join(base, spelling) for spelling in spellings for base in (folder, self.root)]
         real = os.path.realpath(next(filter(os.path.lexists, tried), tried[0]))

@@ -1,4 +1,4 @@
-"""A file's lines as checksums, which tell what is new in a later version without keeping the text."""
+"""Turns a file's lines into checksums, which show what a later version adds without keeping the text."""
 
 from collections import Counter
 from zlib import crc32
@@ -13,7 +13,7 @@ def checksum(line: str) -> str:
 
 
 def of(data: bytes) -> str:
-    """The checksums with spaces between, or an empty string for a binary file."""
+    """Return the checksums of a file's lines with spaces between, or an empty string for a binary file."""
     lines = (textfile.source(data) or "").split("\n")
     return " ".join(
         checksum(line)
@@ -22,5 +22,5 @@ def of(data: bytes) -> str:
     )
 
 
-def counted(checksums: str) -> Counter[str]:
-    return Counter(checksums.split())
+def counted(joined: str) -> Counter[str]:
+    return Counter(joined.split())

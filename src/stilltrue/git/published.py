@@ -1,4 +1,4 @@
-"""What a remote's branches hold, as last fetched or pushed. It errs towards saying that they do not."""
+"""Finds the versions of a file that a remote's branches hold. When in doubt, it says that they hold none."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -12,15 +12,16 @@ TipsNow = Callable[[Mapping[str, str]], list[str]]
 
 
 class Published:
-    """Searching all history would be slow, so this looks where code that was just cited can be.
+    """The code that a remote has, as last fetched or pushed.
 
-    That is where the work left the remote's branches, and the newest of their tips.
+    Searching all history would be slow, so this looks only where code that was just cited can be: at the
+    commits where the work branched from the remote's branches, and at the newest of their tips.
     """
 
     def __init__(
         self, checkout: Checkout, remote: str, along_with: str = "", tips_now: TipsNow | None = None
     ) -> None:
-        """`along_with` is a commit that gets there no later than what is being written.
+        """`along_with` is a commit that reaches the remote no later than what is being written.
 
         `tips_now` asks the remote where the branches that this clone remembers stand. Only those then count.
         """
@@ -33,7 +34,7 @@ class Published:
         self._texts: dict[str, str] = {}
 
     def blobs(self, path: str, commit: str = "") -> Iterator[str]:
-        """The ids of a file's versions on the remote. `commit` is one at which the file was read."""
+        """Yield the ids of a file's versions on the remote. `commit` is one at which the file was read."""
         for each in self._commits(commit):
             if blob := self._listing(each).get(path):
                 yield blob
@@ -65,7 +66,7 @@ class Published:
         return self._tips_now(remembered) if self._tips_now else list(remembered.values())
 
     def _bases_of(self, name: str) -> list[str]:
-        """The commit itself if the remote has it, or else its nearest ancestors that the remote has."""
+        """Return the commit itself if the remote has it, or else its nearest ancestors that it has."""
         if name not in self._bases:
             self._bases[name] = []
             if commit := self._checkout.commit(name):

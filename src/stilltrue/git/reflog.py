@@ -1,4 +1,4 @@
-"""Where HEAD and the branches have been, read from git's files. With no such files, nothing is known."""
+"""Reads where HEAD and the branches have been from git's own files, which spares a hook a git process."""
 
 import os
 import re
@@ -21,7 +21,7 @@ class Entry(NamedTuple):
 
     @property
     def switch(self) -> tuple[str, str] | None:
-        """From what and to what, as they were named."""
+        """The names that a checkout moved from and to, or None for any other entry."""
         found = re.fullmatch(r"checkout: moving from (\S+) to (.+)", self.message)
         return (found[1], found[2]) if found else None
 
@@ -31,7 +31,7 @@ class Entry(NamedTuple):
 
     @property
     def merged(self) -> str:
-        """The branch that was merged, if it was given by name."""
+        """The branch that this entry merged, or an empty string unless one was given by name."""
         found = re.match(_MERGE, self.message)
         name = "".join(found.groups("")) if found else ""
         return "" if re.search(r"HEAD|[@~^]|^[0-9a-f]{7,}$", name) else name
@@ -43,7 +43,7 @@ class Entry(NamedTuple):
 
 
 def of_head(checkout: Checkout) -> list[Entry]:
-    """Oldest first."""
+    """Return HEAD's entries, oldest first. A repository that keeps no reflog files has none."""
     return _entries(checkout.git_dir, "HEAD")
 
 
@@ -56,12 +56,12 @@ def of_stash(checkout: Checkout) -> list[Entry]:
 
 
 def last_switch(checkout: Checkout) -> float:
-    """When HEAD last came to name something else. Entries have only whole seconds."""
+    """Return when HEAD last came to name something else, more exactly than an entry's whole seconds."""
     return os.stat(os.path.join(checkout.git_dir, "HEAD")).st_mtime
 
 
 def rebasing(checkout: Checkout) -> str:
-    """The branch that a rebase under way will return to, or an empty string."""
+    """Return the branch that a rebase under way will return to, or an empty string."""
     for folder in ("rebase-merge", "rebase-apply"):
         name = read_git_file(checkout.git_dir, folder, "head-name").strip()
         if name.startswith("refs/heads/"):

@@ -1,4 +1,4 @@
-"""Finding branches by reading git's files, since hooks and every recall with promoted facts ask for them."""
+"""Finds branches by reading git's own files, which spares hooks and recall a git process."""
 
 import os
 import re
@@ -7,27 +7,29 @@ from stilltrue.git.checkout import Checkout, read_git_file
 
 
 def default_commit(checkout: Checkout) -> str:
-    """The tip of the default branch as last fetched: of `origin`, else the first remote, else this clone.
+    """Return the default branch's tip as last fetched: of `origin`, else the first remote, else this clone.
 
     No setting chooses this, or a branch could declare itself reviewed.
     """
     name = remote(checkout)
     if not name:
-        return _first(checkout, ["refs/heads/main", "refs/heads/master"])
-    return _first(checkout, [f"refs/remotes/{name}/{each}" for each in ("HEAD", "main", "master")])
+        return _resolve_first(checkout, ["refs/heads/main", "refs/heads/master"])
+    return _resolve_first(checkout, [f"refs/remotes/{name}/{each}" for each in ("HEAD", "main", "master")])
 
 
 def default_branch(checkout: Checkout) -> str:
-    """Its name, or an empty string if there is none by the usual names."""
+    """Return the default branch's name, or an empty string if no branch has one of the usual names."""
     prefix = f"refs/remotes/{remote(checkout)}/"
     if named := checkout.text("symbolic-ref", "-q", f"{prefix}HEAD", ok=(0, 1, 128)):
         return named.removeprefix(prefix)
     usual = ("main", "master", "trunk", "develop")
-    return next((name for name in usual if _first(checkout, [prefix + name, f"refs/heads/{name}"])), "")
+    return next(
+        (name for name in usual if _resolve_first(checkout, [prefix + name, f"refs/heads/{name}"])), ""
+    )
 
 
 def branch(checkout: Checkout) -> str:
-    """The one that is checked out, or an empty string."""
+    """Return the branch that is checked out, or an empty string."""
     if _has_reftable(checkout):
         return checkout.branch()
     target = read_git_file(checkout.git_dir, "HEAD").strip()
@@ -40,27 +42,30 @@ def head(checkout: Checkout) -> str:
 
 
 def tips(checkout: Checkout, name: str) -> list[str]:
-    """Where a branch stands on the remote as last fetched, and in this clone unless it is checked out."""
+    """Return where a branch stands on the remote as last fetched, and here unless it is checked out."""
     if not name:
         return []
     # In a fork, the branch that work is merged into is usually on `upstream`.
     places = [f"refs/remotes/{remote(checkout)}", "refs/remotes/upstream"]
-    places += [] if name == branch(checkout) else ["refs/heads"]
-    return list(dict.fromkeys(filter(None, (_first(checkout, [f"{place}/{name}"]) for place in places))))
+    if name != branch(checkout):
+        places.append("refs/heads")
+    found = (_resolve_first(checkout, [f"{place}/{name}"]) for place in places)
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def remote(checkout: Checkout) -> str:
+    """Return `origin` if the clone has it, or else the first remote's name or an empty string."""
     remotes: list[str] = re.findall(
         r'(?im)^\s*\[remote\s+"([^"]+)"', read_git_file(checkout.common_dir, "config")
     )
-    return "origin" if "origin" in remotes else "".join(remotes[:1])
+    return "origin" if "origin" in remotes else next(iter(remotes), "")
 
 
 def _has_reftable(checkout: Checkout) -> bool:
     return os.path.isdir(os.path.join(checkout.common_dir, "reftable"))
 
 
-def _first(checkout: Checkout, refs: list[str]) -> str:
+def _resolve_first(checkout: Checkout, refs: list[str]) -> str:
     return next(filter(None, (_resolve(checkout, ref) for ref in refs if ".." not in ref)), "")
 
 

@@ -1,4 +1,4 @@
-"""Small records that belong to one worktree. They are never shared, and a damaged one counts as absent."""
+"""Keeps small records that belong to one worktree. They are never shared, and a damaged one is ignored."""
 
 import json
 import os
@@ -19,7 +19,7 @@ def load(checkout: Checkout, name: str, kind: type[T]) -> T | None:
 
 
 def save(checkout: Checkout, name: str, record: object) -> None:
-    """These only spare false alarms, so a read-only `.git` must not stop the command that keeps one."""
+    """Write a record if possible. These only prevent false alarms, so a read-only `.git` is no error."""
     path = _path(checkout, name)
     with suppress(OSError):
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)

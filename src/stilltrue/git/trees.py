@@ -1,4 +1,4 @@
-"""The files of a repository. A tree remembers what it has seen, so each operation takes a new one."""
+"""Reads a repository's files. A tree remembers what it has seen, so each operation takes a new one."""
 
 import os
 import stat
@@ -32,26 +32,26 @@ class Tree(ABC):
 
     @abstractmethod
     def paths(self) -> list[str]:
-        """Every file that git tracks or would add."""
+        """Return every file that git tracks or would add."""
 
     @abstractmethod
     def read(self, path: str) -> File | None:
-        """A regular file inside the repository and within the size limit, or else None."""
+        """Return a regular file that is inside the repository and within the size limit, or else None."""
 
     @abstractmethod
     def exists(self, path: str) -> bool:
-        """Whether there is a file or a folder at `path`."""
+        """Return whether there is a file or a folder at `path`."""
 
     @abstractmethod
     def unavailable(self, path: str) -> bool:
-        """Whether a path that cannot be read may be there all the same, as outside a sparse checkout."""
+        """Return whether a path that cannot be read may exist anyway, as outside a sparse checkout."""
 
     @abstractmethod
     def beside(self, path: str) -> list[str]:
-        """The paths in the same folder."""
+        """Return the paths in the same folder as `path`."""
 
     def head(self, path: str) -> bytes:
-        """The start of a file that is too large to read."""
+        """Return the start of a file, even of one that is too large to read whole."""
         return b""
 
     def ignored(self, path: str) -> bool:
@@ -61,7 +61,7 @@ class Tree(ABC):
         return filter(None, map(self.read, paths))
 
     def blob(self, path: str) -> str:
-        """The id of a file's content, or an empty string if it cannot be read."""
+        """Return the id of a file's content, or an empty string if it cannot be read."""
         if path not in self._blobs:
             file = self.read(path)
             self._blobs[path] = file.blob if file else ""
@@ -78,14 +78,17 @@ class WorkTree(Tree):
 
     def read(self, path: str) -> File | None:
         real = self._real(path)
+        if not real:
+            return None
         try:
             # Opening a named pipe would block, so look first.
-            if real and stat.S_ISREG((info := os.stat(real)).st_mode) and info.st_size <= MAX_FILE_BYTES:
-                with open(real, "rb", buffering=0) as file:
-                    return File(path, file.readall())
+            info = os.stat(real)
+            if not stat.S_ISREG(info.st_mode) or info.st_size > MAX_FILE_BYTES:
+                return None
+            with open(real, "rb", buffering=0) as file:
+                return File(path, file.readall())
         except OSError:
-            pass
-        return None
+            return None
 
     def exists(self, path: str) -> bool:
         real = self._real(path)
@@ -137,8 +140,8 @@ class WorkTree(Tree):
     @cached_property
     def _skipped(self) -> set[str]:
         """Files that the sparse checkout leaves out, and their folders."""
-        files = [path for path, tag in self._listing.items() if tag == "S"]
-        return {*files, *(folder for path in files for folder in _folders_of(path))}
+        paths = [path for path, tag in self._listing.items() if tag == "S"]
+        return {*paths, *(folder for path in paths for folder in _folders_of(path))}
 
     def _in_empty_submodule(self, path: str) -> bool:
         for folder in _folders_of(path):
@@ -147,7 +150,7 @@ class WorkTree(Tree):
         return False
 
     def _real(self, path: str) -> str | None:
-        """Where a path leads, unless that is out of the work tree. Stored paths are not trusted."""
+        """Return where a path leads, or None if that is outside the work tree. No path is trusted."""
         folder, _, name = path.rpartition("/")
         if "\0" in path or name.lower() in ("..", ".git"):
             return None

@@ -1,4 +1,4 @@
-"""What stilltrue's own commands have written in this work tree, so that it is not taken for a task's work."""
+"""Records what stilltrue's own commands write in the work tree, so that it is not taken for a task's work."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -27,23 +27,24 @@ class _Log(NamedTuple):
 
 
 def since(checkout: Checkout, seconds: float) -> list[Write]:
-    """Oldest first."""
+    """Return the writes made at or after a time, oldest first."""
     log = statefiles.load(checkout, _NAME, _Log) or _Log()
     return [write for write in log.writes if write.milliseconds >= seconds * 1000]
 
 
 @contextmanager
 def recording(checkout: Checkout, paths: Sequence[str]) -> Iterator[None]:
-    """Note what the block does to some files."""
+    """Record the changes that the block makes to these files."""
     changes = Changes(checkout)
     before = changes.contents(paths)
     yield
     after, now = changes.contents(paths), int(clock.real() * 1000)
-    texts = {file.path: lines.of(file.data) for file in WorkTree(checkout).read_all(paths)}
+    checksums = {file.path: lines.of(file.data) for file in WorkTree(checkout).read_all(paths)}
     new = [
-        Write(path, before[path], after[path], texts.get(path, ""), now)
+        Write(path, old=before[path], new=after[path], lines=checksums.get(path, ""), milliseconds=now)
         for path in paths
         if before[path] != after[path]
     ]
     if new:
-        statefiles.save(checkout, _NAME, _Log(tuple((since(checkout, 0) + new)[-_MAX_WRITES:])))
+        writes = since(checkout, 0) + new
+        statefiles.save(checkout, _NAME, _Log(tuple(writes[-_MAX_WRITES:])))

@@ -1,4 +1,4 @@
-"""Issues, pull requests and checks on GitHub, and the files and commands of GitHub Actions."""
+"""Works with issues, pull requests and checks on GitHub, and with the runner of GitHub Actions."""
 
 from stilltrue.github import actions, sections
 from stilltrue.github.client import GitHub

@@ -1,4 +1,4 @@
-"""Talking to the GitHub Actions runner: outputs, variables, the step summary and annotations."""
+"""Gives the GitHub Actions runner a step's outputs, variables, summary and annotations."""
 
 import os
 import re
@@ -41,7 +41,8 @@ def summary(markdown: str) -> None:
         if room < len(_CUT):
             return
         # Filling the file tells a later call that the note is already there.
-        data = (_encode(data[: room - len(_CUT)].decode(errors="ignore")) + _CUT).ljust(room, b"\n")
+        start = data[: room - len(_CUT)].decode(errors="ignore")
+        data = (_encode(start) + _CUT).ljust(room, b"\n")
     _append("GITHUB_STEP_SUMMARY", data)
 
 
@@ -54,7 +55,7 @@ def annotation(
     end_line: int | None = None,
     title: str = "",
 ) -> str:
-    """The line to print. GitHub shows ten of each level for a step."""
+    """Return the line to print for an annotation. GitHub shows ten of each level for a step."""
     if level not in ("error", "warning", "notice"):
         raise InputError(f"{level!r} is not a level of annotation; use error, warning or notice")
     given = {"file": path, "line": line, "endLine": line and end_line, "title": title}
@@ -63,7 +64,8 @@ def annotation(
         for key, value in given.items()
         if value
     )
-    return f"::{level}{' ' if properties else ''}{properties}::{_escape(message)}"
+    command = f"{level} {properties}" if properties else level
+    return f"::{command}::{_escape(message)}"
 
 
 def _escape(text: str) -> str:

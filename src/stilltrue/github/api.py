@@ -1,4 +1,4 @@
-"""Requests to one host's API: paging, redirects, rate limits and errors."""
+"""Sends requests to one host's API, and deals with paging, redirects, rate limits and errors."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -9,10 +9,10 @@ import httpx2
 from stilltrue.base import clock
 from stilltrue.base.fields import Json
 from stilltrue.errors import OutsideError
-from stilltrue.github.model import Refused, Unreadable
+from stilltrue.github.model import RefusedError, UnreadableError
 from stilltrue.github.sites import Site
 
-LONGEST_WAIT = 15
+_MAX_WAIT_SECONDS = 15
 _TIMEOUT = httpx2.Timeout(15, connect=5)
 _TRIES = 3
 _MAX_REDIRECTS = 5
@@ -41,8 +41,8 @@ class Api:
         self._client.close()
 
     @property
-    def access(self) -> str:
-        """What to do about something that exists and cannot be reached."""
+    def access_advice(self) -> str:
+        """The advice to give about something that may exist but cannot be reached."""
         if self._token:
             return f"check that the token from {self._token_source} has access to it"
         return self.site.how_to_sign_in
@@ -54,33 +54,33 @@ class Api:
         response = self._request(method, self._url(path), body)
         data = {} if response.status_code == 204 else self._json(response)
         if not isinstance(data, dict):
-            raise self._strange()
+            raise self._unexpected_answer()
         return data
 
     def query(self, text: str, variables: Json) -> Json:
-        """The data that the GraphQL API gives."""
+        """Run a GraphQL query, and return its data."""
         # Enterprise Server has it beside its REST API, and not below.
         url = httpx2.URL(f"{self.site.api.removesuffix('/v3')}/graphql")
         answer = self._json(self._request("POST", url, {"query": text, "variables": variables}))
         data = answer.get("data") if isinstance(answer, dict) else None
         if not isinstance(data, dict):
-            raise self._strange()
+            raise self._unexpected_answer()
         return data
 
     def pages(self, path: str, query: Mapping[str, str] | None = None, *, key: str = "") -> Iterator[Json]:
-        """Every entry of a list. `key` names the list, where each page wraps it in a mapping."""
+        """Yield every entry of a paged list. `key` names the list where each page wraps it in a mapping."""
         url = self._url(path).copy_merge_params({"per_page": "100", **(query or {})})
         for _ in range(_MAX_PAGES):
             response = self._request("GET", url, None)
             data = self._json(response)
             entries = data.get(key) if key and isinstance(data, dict) else data
             if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-                raise self._strange()
+                raise self._unexpected_answer()
             yield from entries
             if not (following := response.links.get("next")):
                 return
-            url = self._onward(response, following["url"])
-        raise Unreadable(f"{self.site.host} gave more than {_MAX_PAGES} pages of {path}; read it there")
+            url = self._next_url(response, following["url"])
+        raise UnreadableError(f"{self.site.host} gave more than {_MAX_PAGES} pages of {path}; read it there")
 
     def _url(self, path: str) -> httpx2.URL:
         return httpx2.URL(f"{self._base}{path}")
@@ -93,8 +93,8 @@ class Api:
             if response.is_success:
                 return response
             if (wait := _limit_wait(response)) is not None:
-                if wait > LONGEST_WAIT or tries == _TRIES:
-                    raise self._limited(wait)
+                if wait > _MAX_WAIT_SECONDS or tries == _TRIES:
+                    raise self._rate_limit_error(wait)
                 self._sleep(wait)
             # A write that met a server error may have happened, so only a read is repeated.
             elif response.is_server_error and method == "GET" and tries == 1:
@@ -111,21 +111,22 @@ class Api:
             except (httpx2.HTTPError, httpx2.InvalidURL) as error:
                 reason = "it took too long" if isinstance(error, httpx2.TimeoutException) else str(error)
                 raise OutsideError(
-                    f"cannot reach {self.site.api}: {self._safe(reason)}; "
+                    f"cannot reach {self.site.api}: {self._one_line(reason)}; "
                     "check the network and any proxy, then try again"
                 ) from None
             if not response.has_redirect_location:
                 return response
-            url = self._onward(response, response.headers["location"])
-        raise Unreadable(f"{self.site.host} redirects without end; check the URL and GITHUB_API_URL")
+            url = self._next_url(response, response.headers["location"])
+        raise UnreadableError(f"{self.site.host} redirects without end; check the URL and GITHUB_API_URL")
 
-    def _onward(self, response: httpx2.Response, target: str) -> httpx2.URL:
+    def _next_url(self, response: httpx2.Response, target: str) -> httpx2.URL:
+        """Resolve a redirect or a next page, and refuse another origin, which must not see the token."""
         try:
             url = response.url.join(target)
         except (httpx2.InvalidURL, ValueError):
-            raise self._strange() from None
+            raise self._unexpected_answer() from None
         if (url.scheme, url.netloc, url.userinfo) != (self._base.scheme, self._base.netloc, b""):
-            raise Unreadable(
+            raise UnreadableError(
                 f"{self.site.api} pointed to another origin, which was not contacted; "
                 "check GITHUB_API_URL and any proxy"
             )
@@ -135,12 +136,12 @@ class Api:
         try:
             return response.json()
         except (ValueError, RecursionError):
-            raise self._strange() from None
+            raise self._unexpected_answer() from None
 
-    def _strange(self) -> Unreadable:
-        return Unreadable(f"{self.site.api} did not answer as GitHub does; check the URL and any proxy")
+    def _unexpected_answer(self) -> UnreadableError:
+        return UnreadableError(f"{self.site.api} did not answer as GitHub does; check the URL and any proxy")
 
-    def _limited(self, wait: float) -> OutsideError:
+    def _rate_limit_error(self, wait: float) -> OutsideError:
         more = "" if self._token else f", or for a higher limit {self.site.how_to_sign_in}"
         return OutsideError(
             f"the rate limit of {self.site.host} is reached; "
@@ -153,13 +154,13 @@ class Api:
             problem = f"rejected the token from {self._token_source}" if self._token else "needs a token"
             return OutsideError(f"{host} {problem}; to give it a valid one, {self.site.how_to_sign_in}")
         if response.is_server_error:
-            return Unreadable(f"{host} failed with status {status}; try again later")
-        reason = self._safe(_reason(response))
-        fix = self.access if status in (403, 404) else "correct that and try again"
-        return Refused(f"{host} refused the request ({status}: {reason}); {fix}", status, reason)
+            return UnreadableError(f"{host} failed with status {status}; try again later")
+        reason = self._one_line(_reason(response))
+        fix = self.access_advice if status in (403, 404) else "correct that and try again"
+        return RefusedError(f"{host} refused the request ({status}: {reason}); {fix}", status, reason)
 
-    def _safe(self, text: str) -> str:
-        """Words from outside, fit for one line of a message."""
+    def _one_line(self, text: str) -> str:
+        """Make text from outside fit for one line of a message, with the token masked."""
         text = text.replace(self._token, "***") if self._token else text
         return "".join(each if each.isprintable() else " " for each in text[:300])
 
@@ -174,7 +175,7 @@ def _reason(response: httpx2.Response) -> str:
 
 
 def _limit_wait(response: httpx2.Response) -> float | None:
-    """The seconds until a rate limit lifts, or None if the answer is not one."""
+    """Return the seconds until a rate limit lifts, or None if the response is not about one."""
     if response.status_code not in (403, 429):
         return None
     if (after := _number(response, "retry-after")) is not None:

@@ -1,8 +1,9 @@
-"""What the Markdown of an issue or a pull request says: criteria, a digest, and the issue that it closes."""
+"""Reads the Markdown of an issue or a pull request: its criteria, its digest and the issue it closes."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue.base import markdown
@@ -30,25 +31,29 @@ class _Title(NamedTuple):
 
 
 def parse(text: str, *, inline: bool = True) -> "list[Token]":
-    """Without `inline` it gives only the blocks, which is quick whatever their text holds."""
+    """Parse Markdown within limits. Without `inline` only blocks are parsed, which is always quick."""
     if inline and len(text) > MAX_CHARACTERS:
         raise InputError(f"the description has over {MAX_CHARACTERS:,} characters; shorten it")
     # Past its own limit the parser drops the rest of the text in silence. A list takes two of its levels.
     parser = markdown.parser(2 * MAX_DEPTH + 2)
     # The same limit bounds the search for nested brackets, whose cost rises with it.
     parser.core.ruler.after("block", "shallow", lambda state: state.md.options.update(maxNesting=5))
-    tokens = (parser if inline else parser.disable("inline")).parse(text.removeprefix("\ufeff"))
+    if not inline:
+        parser.disable("inline")
+    tokens = parser.parse(text.removeprefix("\ufeff"))
     if len(tokens) > markdown.MAX_TOKENS:
         raise InputError("the description has too many list items or paragraphs; shorten it")
     depth = 0
     for token in tokens:
-        depth += token.nesting if token.tag in ("li", "blockquote") else 0
+        if token.tag in ("li", "blockquote"):
+            depth += token.nesting
         if depth > MAX_DEPTH:
             raise InputError(f"the description has lists or quotes over {MAX_DEPTH} levels deep; flatten it")
     return tokens
 
 
 def criteria(body: str) -> tuple[str, ...]:
+    """Return the list items under a title such as "Acceptance criteria", or else all the check boxes."""
     listed, boxes = [], []
     rank = 0
     for part in _outline(parse(body)):
@@ -59,7 +64,8 @@ def criteria(body: str) -> tuple[str, ...]:
                 rank = 0
             continue
         box = re.match(_BOX, part)
-        if text := part[box.end() :] if box else part:
+        text = part[box.end() :] if box else part
+        if text:
             if rank:
                 listed.append(text)
             if box:
@@ -68,10 +74,11 @@ def criteria(body: str) -> tuple[str, ...]:
 
 
 def _outline(tokens: "list[Token]") -> Iterator[_Title | str]:
-    """The titles, and the first paragraph of each list item, in order."""
+    """Yield the titles, and the first paragraph of each list item, in order."""
     depth = 0
     for at, token in enumerate(tokens):
-        depth += {"list_item_open": 1, "list_item_close": -1}.get(token.type, 0)
+        if token.tag == "li":
+            depth += token.nesting
         if token.type != "inline":
             continue
         lines = _without_comments(token).strip().split("\n")
@@ -98,21 +105,17 @@ def _without_comments(token: "Token") -> str:
 
 
 def _is_bold(line: str) -> bool:
-    """Whether a line is only bold text. Indented, it belongs to a list item."""
+    """Return whether a line is only bold text. An indented one belongs to a list item, and is not."""
     return bool(re.fullmatch(r"(?:[^\w\s*]+ ?)?(\*\*|__)(?:(?!\1).)+\1:?\s*", line))
 
 
 def _title(line: str) -> _Title | None:
-    if _is_bold(line):
-        return _Title(_BOLD, line)
-    if line.startswith(("**", "__")) and re.match(_TITLE, line):
+    if _is_bold(line) or (line.startswith(("**", "__")) and re.match(_TITLE, line)):
         return _Title(_BOLD, line)
     return _Title(_LEAD_IN, line) if line.rstrip().endswith(":") else None
 
 
 def digest(title: str, body: str) -> str:
-    from hashlib import sha256
-
     lines = [line.rstrip() for line in re.split(r"\r\n?|\n", body)]
     unticked = (re.sub(r"^([\s>]*(?:(?:[-*+]|\d+[.)])\s+)+)\[[xX]\]", r"\1[ ]", line) for line in lines)
     text = title.strip() + "\0" + "\n".join(unticked).strip("\n")
@@ -120,7 +123,7 @@ def digest(title: str, body: str) -> str:
 
 
 def closed_issue(body: str, pull: Link) -> str:
-    """The URL of the first issue on the same host that a closing keyword names, outside code and comments."""
+    """Return the URL of the first issue here that a closing keyword names, outside code and comments."""
     pattern = rf"(?i){CLOSES}:?[ \t]+(?:(?:({NAME}/{NAME})?#|GH-)([0-9]+)\b|(https?://\S+?/issues/[0-9]+)\b)"
     for token in parse(body):
         for name, number, url in re.findall(pattern, _prose(token)):

@@ -1,4 +1,4 @@
-"""The results on a pull request's last commit, set against what its base branch requires."""
+"""Reads the check results on a pull request's last commit, and compares them with what its base requires."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from stilltrue.base.fields import Json, list_of, optional, required
-from stilltrue.github.model import Check, Checks, CheckState, Pull, Refused, Unreadable, reading
+from stilltrue.github.model import Check, Checks, CheckState, Pull, RefusedError, UnreadableError, reading
 
 if TYPE_CHECKING:
     from stilltrue.github.api import Api
@@ -34,10 +34,10 @@ class _Result(NamedTuple):
     state: CheckState
     url: str
     app: int = 0
-    """0 for a status, which does not say what app set it."""
+    """The app's id. It is 0 for a status, which does not say what app set it."""
 
 
-class _Demand(NamedTuple):
+class _Requirement(NamedTuple):
     name: str
     app: int = 0
     """The app that must report it, or 0 for any."""
@@ -51,8 +51,8 @@ def read(api: "Api", repository: str, pull: Pull) -> Checks:
         try:
             with reading(api.site.host):
                 found.extend(source(api, f"{repository}/{path}"))
-        except Unreadable as error:
-            hidden = isinstance(error, Refused) and error.status in (403, 404)
+        except UnreadableError as error:
+            hidden = isinstance(error, RefusedError) and error.status in (403, 404)
             why = f"that takes a token with read permission for {needs}" if hidden else error
             unknown.append(f"{what} could not be read: {why}")
         return found
@@ -66,23 +66,26 @@ def read(api: "Api", repository: str, pull: Pull) -> Checks:
     base = quote(pull.base_branch, safe="")
     absent: CheckState = "unknown" if unknown else "missing"
     require = f"required on {pull.base_branch} by"
-    demands = gather(_rulesets, f"rules/branches/{base}", f"the checks {require} rulesets", "metadata")
-    demands += gather(
+    requirements = gather(_rulesets, f"rules/branches/{base}", f"the checks {require} rulesets", "metadata")
+    requirements += gather(
         _protection, f"branches/{base}", f"the checks {require} branch protection", "administration"
     )
-    return Checks(pull.commit, _judge(results, demands, absent), tuple(dict.fromkeys(unknown)))
+    return Checks(pull.commit, _summarize(results, requirements, absent), tuple(dict.fromkeys(unknown)))
 
 
-def _judge(results: list[_Result], demands: list[_Demand], absent: CheckState) -> tuple[Check, ...]:
+def _summarize(
+    results: list[_Result], requirements: list[_Requirement], absent: CheckState
+) -> tuple[Check, ...]:
+    """Give each name its worst result, and the state `absent` to a required check that has none."""
     # The names of statuses ignore case.
     named: dict[str, list[_Result]] = {}
     for result in results:
         named.setdefault(result.name.casefold(), []).append(result)
-    for demand in demands:
-        found = named.setdefault(demand.name.casefold(), [])
-        if not any(not demand.app or result.app in (0, demand.app) for result in found):
-            found.append(_Result(demand.name, absent, "", demand.app))
-    spelling = {demand.name.casefold(): demand.name for demand in demands}
+    for requirement in requirements:
+        found = named.setdefault(requirement.name.casefold(), [])
+        if not any(not requirement.app or result.app in (0, requirement.app) for result in found):
+            found.append(_Result(requirement.name, absent, "", requirement.app))
+    spelling = {requirement.name.casefold(): requirement.name for requirement in requirements}
     checks = []
     for key, found in sorted(named.items()):
         worst = min(found, key=lambda result: _WORST_FIRST.index(result.state))
@@ -97,14 +100,16 @@ class _Workflow(NamedTuple):
     trigger: tuple[int, str, str]
     """The workflow, the event and the branch. Runs that share these do the same work."""
     started: str
-    """When its last attempt began."""
+    """The time at which its last attempt began."""
 
     def follows(self, other: "_Workflow") -> bool:
-        """An earlier run that was tried again since has the later word."""
+        """Return whether this run replaces another. It does not if the other was tried again since."""
         return self.trigger == other.trigger and self.id > other.id and self.started >= other.started
 
 
 class _Reruns:
+    """Finds which of a commit's check runs still count. Names repeat, so only a rerun replaces one."""
+
     def __init__(self, api: "Api", repository: str, commit: str) -> None:
         self._api, self._repository, self._commit = api, repository, commit
         self._jobs: dict[int, set[int]] = {}
@@ -115,9 +120,9 @@ class _Reruns:
             named.setdefault((required(run, "name", str), _id_of(run, "app")), []).append(run)
         return [
             run
-            for namesakes in named.values()
-            for run in namesakes
-            if not any(self._replaces(other, run) for other in namesakes)
+            for same_name in named.values()
+            for run in same_name
+            if not any(self._replaces(other, run) for other in same_name)
         ]
 
     def _replaces(self, new: Json, old: Json) -> bool:
@@ -141,10 +146,10 @@ class _Reruns:
 
     @cached_property
     def _workflows(self) -> dict[int, _Workflow]:
-        """By check suite. Empty if the token may not read them, and then every suite counts."""
+        """The workflow runs by check suite. If the token may not read them, every suite counts."""
         found = {}
         path = f"{self._repository}/actions/runs"
-        with suppress(Unreadable), reading(self._api.site.host):
+        with suppress(UnreadableError), reading(self._api.site.host):
             for run in self._api.pages(path, {"head_sha": self._commit}, key="workflow_runs"):
                 event, branch = required(run, "event", str), optional(run, "head_branch", str, "")
                 trigger = required(run, "workflow_id", int), event, branch
@@ -155,11 +160,11 @@ class _Reruns:
         return found
 
     def _latest_jobs(self, workflow_run: int) -> set[int]:
-        """Those of its last attempt. A job has the id of its check run."""
+        """Return the ids of the jobs of a workflow run's last attempt. A job has its check run's id."""
         if workflow_run not in self._jobs:
             self._jobs[workflow_run] = set()
             jobs = self._api.pages(f"{self._repository}/actions/runs/{workflow_run}/jobs", key="jobs")
-            with suppress(Unreadable), reading(self._api.site.host):
+            with suppress(UnreadableError), reading(self._api.site.host):
                 self._jobs[workflow_run] = {required(job, "id", int) for job in jobs}
         return self._jobs[workflow_run]
 
@@ -181,51 +186,51 @@ def _statuses(api: "Api", path: str) -> Iterator[_Result]:
         yield _Result(required(status, "context", str), state, optional(status, "target_url", str, ""))
 
 
-def _rulesets(api: "Api", path: str) -> Iterator[_Demand]:
+def _rulesets(api: "Api", path: str) -> Iterator[_Requirement]:
     try:
         rules = list(api.pages(path))
-    except Refused as refusal:
+    except RefusedError as refusal:
         if _not_in_plan(refusal):
             return
         raise
     for rule in rules:
         if rule.get("type") == "required_status_checks":
             for check in list_of(required(rule, "parameters", dict), "required_status_checks", dict):
-                yield _Demand(required(check, "context", str), optional(check, "integration_id", int, 0))
+                yield _Requirement(required(check, "context", str), optional(check, "integration_id", int, 0))
     if any(rule.get("type") == "workflows" for rule in rules):
-        raise Unreadable("one requires whole workflows, and does not name their checks")
+        raise UnreadableError("one requires whole workflows, and does not name their checks")
 
 
-def _protection(api: "Api", branch_path: str) -> Iterator[_Demand]:
+def _protection(api: "Api", branch_path: str) -> Iterator[_Requirement]:
     try:
         yield from _protected_names(api.get(f"{branch_path}/protection"))
-    except Refused as refusal:
+    except RefusedError as refusal:
         if refusal.reason.lower() == "branch not protected" or _not_in_plan(refusal):
             return
         # Any reader gets a summary with the branch. An empty one on a protected branch proves nothing.
         branch = api.get(branch_path)
         if branch.get("protected") is False:
             return
-        if not (demands := _protected_names(optional(branch, "protection", dict, {}))):
+        if not (requirements := _protected_names(optional(branch, "protection", dict, {}))):
             raise
-        yield from demands
+        yield from requirements
 
 
-def _protected_names(protection: Json) -> list[_Demand]:
+def _protected_names(protection: Json) -> list[_Requirement]:
     rule = optional(protection, "required_status_checks", dict, {})
     if rule.get("enforcement_level") == "off":
         return []
-    return [_Demand(name) for name in list_of(rule, "contexts", str)] + [
-        _Demand(required(check, "context", str), max(optional(check, "app_id", int, 0), 0))
+    return [_Requirement(name) for name in list_of(rule, "contexts", str)] + [
+        _Requirement(required(check, "context", str), max(optional(check, "app_id", int, 0), 0))
         for check in list_of(rule, "checks", dict)
     ]
 
 
-def _not_in_plan(refusal: Refused) -> bool:
-    """A private repository on the free plan can have no rules at all."""
+def _not_in_plan(refusal: RefusedError) -> bool:
+    """Return whether the plan has no such rules, as for a private repository on the free plan."""
     return refusal.status == 403 and refusal.reason.startswith("Upgrade to GitHub")
 
 
 def _id_of(run: Json, part: str) -> int:
-    """Of a check run's app or suite, or -1."""
+    """Return the id of a check run's app or suite, or -1."""
     return optional(optional(run, part, dict, {}), "id", int, -1)

@@ -1,4 +1,4 @@
-"""Reading issues and pull requests, and keeping a pull request's managed section current."""
+"""Reads issues and pull requests, and keeps a pull request's managed section current."""
 
 from collections.abc import Callable
 from time import sleep
@@ -10,7 +10,7 @@ from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Checkout
 from stilltrue.github import bodies, checks, edits, sections
 from stilltrue.github.links import Link
-from stilltrue.github.model import Checks, Commit, Issue, Pull, Refused, reading
+from stilltrue.github.model import Checks, Commit, Issue, Pull, RefusedError, reading
 from stilltrue.github.sites import Sites
 
 if TYPE_CHECKING:
@@ -33,10 +33,11 @@ class GitHub:
 
     def close(self) -> None:
         while self._apis:
-            self._apis.popitem()[1].close()
+            _, api = self._apis.popitem()
+            api.close()
 
     def api(self, host: str) -> "Api":
-        """The REST API of a host, if this clone may contact it."""
+        """Return the API of a host, or raise InputError if this clone may not contact it."""
         if host not in self._apis:
             site = self._sites.find(host)
             from stilltrue.github.api import Api
@@ -51,7 +52,10 @@ class GitHub:
             raise InputError(f"{link.url} is a pull request; give the URL of an issue")
         with reading(link.host):
             title, body = required(data, "title", str), optional(data, "body", str, "")
-        return Issue(link.url, link.number, title, body, bodies.criteria(body), bodies.digest(title, body))
+        criteria, digest = bodies.criteria(body), bodies.digest(title, body)
+        return Issue(
+            url=link.url, number=link.number, title=title, body=body, criteria=criteria, digest=digest
+        )
 
     def pull(self, url: str) -> Pull:
         link = Link.of(url, "pull")
@@ -60,22 +64,22 @@ class GitHub:
             body = optional(data, "body", str, "")
             head, base = required(data, "head", dict), required(data, "base", dict)
             pull = Pull(
-                link.url,
-                link.number,
-                required(data, "title", str),
-                body,
-                "merged" if data.get("merged") else required(data, "state", str),
-                required(head, "ref", str),
-                required(head, "sha", str),
-                required(base, "ref", str),
-                required(base, "sha", str),
+                url=link.url,
+                number=link.number,
+                title=required(data, "title", str),
+                body=body,
+                state="merged" if data.get("merged") else required(data, "state", str),
+                branch=required(head, "ref", str),
+                commit=required(head, "sha", str),
+                base_branch=required(base, "ref", str),
+                base_commit=required(base, "sha", str),
             )
             if pull.state == "open":
                 pull = pull._replace(merge_commit=optional(data, "merge_commit_sha", str, ""))
         return pull._replace(issue=bodies.closed_issue(body, link))
 
     def pull_for(self, branch: str) -> str:
-        """The URL of the open pull request from a branch of `origin`, or an empty string."""
+        """Return the URL of the open pull request from a branch of `origin`, or an empty string."""
         if not branch or not (home := self._sites.home()):
             return ""
         api, owner = self.api(home.host), home.name.partition("/")[0]
@@ -90,13 +94,13 @@ class GitHub:
                 if target.lower() == home.name.lower():
                     return ""
                 return _open_pull(api, quote(target), name.partition("/")[0], branch)
-        except Refused as refusal:
+        except RefusedError as refusal:
             if refusal.status == 404:
                 raise _not_found(f"{home.host}/{home.name}", api) from None
             raise
 
     def commits(self, pull: Pull) -> tuple[Commit, ...]:
-        """Oldest first."""
+        """Return a pull request's commits, oldest first."""
         link = Link.of(pull.url, "pull")
         api = self.api(link.host)
         entries = list(api.pages(f"{link.api_path}/pulls/{link.number}/commits"))
@@ -120,7 +124,7 @@ class GitHub:
         return checks.read(self.api(link.host), link.api_path, pull)
 
     def write_section(self, url: str, markdown: str, revised: Callable[[str], str] | None = None) -> bool:
-        """Make this the pull request's managed section. False if it already was.
+        """Make this the pull request's managed section, and return False if it already was.
 
         GitHub has no conditional write. An edit saved after ours is noticed, and ours is made again on top
         of it. One saved between our read and our write is taken from the edit history, and merged in.
@@ -142,7 +146,7 @@ class GitHub:
                 wanted = _merged(first, lost, body, markdown)
             except InputError:
                 if lost and body == wanted:
-                    # The two cannot both stand, and ours can be made again.
+                    # Their edit and our section do not fit together. Ours can be made again, so theirs wins.
                     self._write_body(link, lost[0])
                 raise
             if wanted == body:
@@ -160,26 +164,26 @@ class GitHub:
         api = self.api(link.host)
         try:
             api.send("PATCH", f"{link.api_path}/pulls/{link.number}", {"body": body})
-        except Refused as refusal:
+        except RefusedError as refusal:
             if refusal.status not in (403, 404):
                 raise
             raise OutsideError(
                 f"cannot edit {link.url} ({refusal.reason}); that takes a token with 'pull-requests: write', "
-                f"which a workflow run from a fork never has; {api.access}"
+                f"which a workflow run from a fork never has; {api.access_advice}"
             ) from None
 
     def _fetch(self, link: Link) -> Json:
         api = self.api(link.host)
         try:
             return api.get(f"{link.api_path}/{link.kind}s/{link.number}")
-        except Refused as refusal:
+        except RefusedError as refusal:
             if refusal.status in (404, 410):
                 raise _not_found(link.url, api) from None
             raise
 
 
 def _merged(first: str, lost: list[str], body: str, markdown: str) -> str:
-    """The description with this section, and with what each lost edit changed in the one first read."""
+    """Return the description with this section, and with what each lost edit changed in the `first` one."""
     merged = sections.put(body, markdown)
     for each in lost:
         old, edited = sections.put(first, markdown), sections.put(each, markdown)
@@ -188,13 +192,16 @@ def _merged(first: str, lost: list[str], body: str, markdown: str) -> str:
             continue
         # A browser saves other line ends than a program does.
         old, edited, current = (text.replace("\r\n", "\n") for text in (old, edited, merged))
-        if (text := edits.reapply(old, edited, current)[0]) != current:
+        text, _ = edits.reapply(old, edited, current)
+        if text != current:
             merged = sections.put(text, markdown)
     return merged
 
 
 def _not_found(what: str, api: "Api") -> InputError:
-    return InputError(f"{what} was not found; check the URL. A private one needs a token: {api.access}")
+    return InputError(
+        f"{what} was not found; check the URL. A private one needs a token: {api.access_advice}"
+    )
 
 
 def _open_pull(api: "Api", repository: str, owner: str, branch: str) -> str:

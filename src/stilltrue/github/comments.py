@@ -1,4 +1,4 @@
-"""Memory comments, in the format of GitHub Agentic Workflows."""
+"""Reads and writes memory comments in the format of GitHub Agentic Workflows (gh-aw)."""
 
 import base64
 import json
@@ -15,7 +15,7 @@ from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git import Checkout
 from stilltrue.github import edits
 from stilltrue.github.links import Link
-from stilltrue.github.model import Refused, reading
+from stilltrue.github.model import RefusedError, reading
 from stilltrue.github.sites import Sites
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Comment(NamedTuple):
     id: int
     text: str
     entry: Json
-    """As GitHub gave it."""
+    """The comment as GitHub's API gave it."""
 
 
 class Thread:
@@ -55,14 +55,14 @@ class Thread:
         self._entries: list[Json] = []
 
     def read(self) -> list[Comment]:
-        """Oldest first, and only from authors that are trusted."""
+        """Return the memory's comments from trusted authors, oldest first."""
         try:
             self._entries = list(self._api.pages(self._path))
-        except Refused as refusal:
+        except RefusedError as refusal:
             if refusal.status not in (404, 410):
                 raise
             raise InputError(
-                f"{self._link.url} was not found; check the URL, and {self._api.access}"
+                f"{self._link.url} was not found; check the URL, and {self._api.access_advice}"
             ) from None
         found = []
         with reading(self._link.host):
@@ -78,8 +78,8 @@ class Thread:
                     )
         return found
 
-    def refusal(self, text: str) -> str:
-        """Why this text cannot be written to the thread as it was last read, or an empty string."""
+    def why_not_writable(self, text: str) -> str:
+        """Return why this text cannot be written to the thread as last read, or an empty string."""
         if (size := _size(text)) > _MAX_BYTES:
             return f"it would be {size:,} bytes, and comment memory holds 16 KiB ({_MAX_BYTES:,} bytes)"
         if len(text.encode()) >= _MAX_EXACT_BYTES or len(render(self._id, text)) > _MAX_CHARACTERS:
@@ -95,26 +95,26 @@ class Thread:
         return ""
 
     def overwritten(self, comment: Comment, text: str) -> list[str]:
-        """What others wrote to a comment after it was read and before we wrote this text, newest first."""
+        """Return what others wrote to a comment between our read and our write of `text`, newest first."""
         bodies = edits.overwritten(self._api, comment.entry, render(self._id, text))
         return [found for body in bodies if (found := parse(body, self._id)) is not None]
 
     def write(self, comment: Comment | None, text: str) -> Comment | None:
-        """None if the comment has been deleted since it was read."""
+        """Edit a comment, or create one. Return it, or None if it has been deleted since it was read."""
         method, path = ("PATCH", self._path_of(comment)) if comment else ("POST", self._path)
         try:
             entry = self._api.send(method, path, {"body": render(self._id, text)})
-        except Refused as refusal:
+        except RefusedError as refusal:
             if refusal.status not in (403, 404):
                 raise
             if comment and refusal.status == 404 and all(each.id != comment.id for each in self.read()):
                 return None
             raise OutsideError(
                 f"cannot comment on {self._link.url} ({refusal.reason}); that takes a token with "
-                f"'issues: write' or 'pull-requests: write'; {self._api.access}"
+                f"'issues: write' or 'pull-requests: write'; {self._api.access_advice}"
             ) from None
         with reading(self._link.host):
-            if not comment and (author := _author(entry)) != self._me:
+            if not comment and (author := _author(entry)) != self._own_login:
                 self._trusted[author] = True
                 warn(f"later runs may not know {author} as themselves; use GITHUB_TOKEN or a user's token")
             return Comment(required(entry, "id", int), text, entry)
@@ -130,34 +130,34 @@ class Thread:
         if author not in self._trusted:
             is_owner = entry.get("author_association") == "OWNER"
             self._trusted[author] = bool(author) and (
-                author == self._me or is_owner or self._may_write(author)
+                author == self._own_login or is_owner or self._may_write(author)
             )
         return self._trusted[author]
 
     def _may_write(self, author: str) -> bool:
-        """Members and collaborators may have only read access, so the association does not settle it."""
+        """Ask whether an author has write access, since a member or a collaborator may only have read."""
         try:
             found = self._api.get(f"{self._link.api_path}/collaborators/{quote(author, safe='')}/permission")
-        except Refused as refusal:
+        except RefusedError as refusal:
             if refusal.status not in (403, 404):
                 raise
             return False
         return found.get("permission") in ("admin", "maintain", "write")
 
     @cached_property
-    def _me(self) -> str:
+    def _own_login(self) -> str:
         if not self._api.site.token()[0]:
             return ""
         try:
             return optional(self._api.get("user"), "login", str, "").lower()
-        except Refused:
+        except RefusedError:
             # A workflow's token may not ask who it is.
             return "github-actions[bot]" if os.environ.get("GITHUB_ACTIONS") == "true" else ""
 
 
 def target(checkout: Checkout, issue: str, repository: str = "") -> Link | None:
-    """From a URL or a number. With neither, the issue or pull request that started this run, if one did."""
-    issue = issue or _triggering()
+    """Return the issue for a URL or a number, or else the issue or pull request that started this run."""
+    issue = issue or _triggering_number()
     if not issue.isdecimal():
         return Link.parse(issue) if issue else None
     if not (home := Sites(checkout).home()):
@@ -166,7 +166,7 @@ def target(checkout: Checkout, issue: str, repository: str = "") -> Link | None:
 
 
 def render(id: str, text: str) -> str:
-    """Text that their format would alter also goes in a hidden, exact copy."""
+    """Return a comment's body. Text that gh-aw's format would alter also goes in a hidden, exact copy."""
     shown, exact = _readable(text), ""
     if shown != text:
         exact = f"<!-- stilltrue-exact: {base64.b64encode(zlib.compress(text.encode())).decode()} -->\n"
@@ -180,15 +180,16 @@ def parse(body: str, id: str) -> str | None:
 
 
 def is_flagged(comment: Comment) -> bool:
-    """Whether gh-aw put a banner on it."""
+    """Return whether gh-aw put a warning banner on a comment."""
     return not re.match(_START, optional(comment.entry, "body", str, ""))
 
 
 def _memory(body: str) -> tuple[str, str] | None:
-    """Its id and text. Only the first block counts, since any other may be part of that text."""
+    """Return a comment's memory id and text. Only the first block counts, as others may be in that text."""
     body = body.replace("\r\n", "\n").encode(errors="replace").decode()
     if not re.match(_START, body):
-        banner = (re.match(_BANNER, body) if _MARKER in body else None) or re.match(_ALERT, body)
+        banner = re.match(_BANNER, body) if _MARKER in body else None
+        banner = banner or re.match(_ALERT, body)
         body = body[banner.end() :] if banner else ""
     opener = re.match(_START, body) and re.search(rf"(?m)^`{{6,}}{_TAG}:|<{_TAG} ", body)
     block = re.compile(_BLOCK).match(body, opener.start()) if opener else None
@@ -196,7 +197,7 @@ def _memory(body: str) -> tuple[str, str] | None:
         return None
     id = (block["id"] or block["old_id"] or "").strip()
     old_text = re.sub(rf"(?s)\A\s*{_FENCE}[^\n]*\n(.*)\n{_FENCE}\s*\Z", r"\1", block["old_text"] or "")
-    shown = _ended(block["text"] or old_text)
+    shown = _trimmed(block["text"] or old_text)
     if packed := re.search(r"<!-- stilltrue-exact: (\S+) -->", body[block.end() :]):
         with suppress(ValueError, zlib.error):
             exact = zlib.decompressobj().decompress(base64.b64decode(packed[1]), _MAX_EXACT_BYTES).decode()
@@ -207,16 +208,16 @@ def _memory(body: str) -> tuple[str, str] | None:
 
 
 def _size(text: str) -> int:
-    """Of the file that gh-aw would restore."""
+    """Return the size of the file that gh-aw would restore from this text."""
     return len(_readable(text).encode()) or 1
 
 
 def _readable(text: str) -> str:
     text = re.sub(r"[\0-\x08\x0b-\x1f\x7f\ufeff]", "", text)
-    return _ended(re.sub("`{6,}", "`" * 5, text).replace(_TAG, "gh-aw comment memory"))
+    return _trimmed(re.sub("`{6,}", "`" * 5, text).replace(_TAG, "gh-aw comment memory"))
 
 
-def _ended(text: str) -> str:
+def _trimmed(text: str) -> str:
     return f"{text.strip()}\n" if text.strip() else ""
 
 
@@ -224,7 +225,7 @@ def _author(entry: Json) -> str:
     return optional(optional(entry, "user", dict, {}), "login", str, "").lower()
 
 
-def _triggering() -> str:
+def _triggering_number() -> str:
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         with open(os.environ["GITHUB_EVENT_PATH"], encoding="utf-8") as file:
             event = json.load(file)

@@ -1,4 +1,7 @@
-"""The edits that a write replaced unseen. GitHub has no conditional write, but it keeps the versions."""
+"""Finds the edits that a write replaced unseen, and makes them again.
+
+GitHub has no conditional write, but it keeps the versions of a comment or a description.
+"""
 
 import re
 from collections import Counter
@@ -7,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from stilltrue.base.fields import Json, list_of, optional, required
 from stilltrue.errors import OutsideError, warn
-from stilltrue.github.model import Refused, Unreadable, reading
+from stilltrue.github.model import RefusedError, UnreadableError, reading
 
 if TYPE_CHECKING:
     from stilltrue.github.api import Api
@@ -20,7 +23,7 @@ _QUERY = """query($id: ID!, $count: Int!) {
 
 
 def overwritten(api: "Api", item: Json, written: str) -> list[str]:
-    """What came between `item`, a comment or pull request as it was read, and our write. Newest first."""
+    """Return the versions between `item`, a comment or pull request as read, and our write, newest first."""
     try:
         with reading(api.site.host):
             if not (node := optional(item, "node_id", str, "")):
@@ -28,7 +31,7 @@ def overwritten(api: "Api", item: Json, written: str) -> list[str]:
             return _between(_versions(api, node), optional(item, "body", str, ""), written)
     except OutsideError as error:
         # A server that only imitates the REST API has no history to point to.
-        if not (isinstance(error, Refused) and error.status == 404):
+        if not (isinstance(error, RefusedError) and error.status == 404):
             warn(f"an edit made just before this one may be left only in the edit history: {error}")
         return []
 
@@ -41,24 +44,28 @@ def _versions(api: "Api", node: str) -> list[str]:
 
 
 def _between(versions: list[str], read: str, written: str) -> list[str]:
-    texts = [_plain(each) for each in versions]
+    texts = [_normalized(each) for each in versions]
     if not read and len(texts) < _MAX_VERSIONS:
         # A description that began empty need not be listed as a version.
         texts.append("")
     try:
-        ours = texts.index(_plain(written))
-        start = texts.index(_plain(read), ours + 1)
+        ours = texts.index(_normalized(written))
+        start = texts.index(_normalized(read), ours + 1)
     except ValueError:
-        raise Unreadable("it does not list both the version that was read and the one written") from None
+        raise UnreadableError("it does not list both the version that was read and the one written") from None
     return versions[ours + 1 : start]
 
 
-def _plain(text: str) -> str:
+def _normalized(text: str) -> str:
     return text.replace("\r\n", "\n").strip()
 
 
 def reapply(old: str, changed: str, current: str) -> tuple[str, bool]:
-    """`current` with what `changed` did to `old`, and whether both replaced one line. Then both stay."""
+    """Return `current` with what `changed` did to `old`, and whether both replaced one line. Then both stay.
+
+    Racing writers each do this, in any order and more than once. A three-way merge would then repeat lines
+    and nest its markers, so here a line that is already there, wherever it stands, is left alone.
+    """
     before, after, now = (
         text.removesuffix("\n").split("\n") if text else [] for text in (old, changed, current)
     )
@@ -94,6 +101,7 @@ def reapply(old: str, changed: str, current: str) -> tuple[str, bool]:
 
 
 def _take(lines: Counter[str], line: str) -> bool:
+    """Use up one of a line's count, and return whether there was one left."""
     lines[line] -= 1
     return lines[line] >= 0
 

@@ -1,4 +1,4 @@
-"""The addresses of issues, pull requests and repositories."""
+"""Parses the addresses of issues, pull requests and repositories."""
 
 import re
 from typing import Literal, NamedTuple
@@ -17,7 +17,7 @@ _EXAMPLE = "write it as https://github.com/OWNER/REPOSITORY/issues/1 or .../pull
 class Link(NamedTuple):
     url: str
     host: str
-    """In lower case, with the port if it is not the usual one."""
+    """The host in lower case, with the port if it is not the usual one."""
     owner: str
     repository: str
     kind: Literal["issue", "pull"]
@@ -37,12 +37,12 @@ class Link(NamedTuple):
         owner, repository, folder, number = found.groups()
         scheme = "https" if is_cloud(host) else parts.scheme
         return cls(
-            f"{scheme}://{host}/{owner}/{repository}/{folder}/{number}",
-            host,
-            owner,
-            repository,
-            "pull" if folder == "pull" else "issue",
-            int(number),
+            url=f"{scheme}://{host}/{owner}/{repository}/{folder}/{number}",
+            host=host,
+            owner=owner,
+            repository=repository,
+            kind="pull" if folder == "pull" else "issue",
+            number=int(number),
         )
 
     @classmethod
@@ -58,7 +58,7 @@ class Link(NamedTuple):
 
     @property
     def api_path(self) -> str:
-        """The repository's place in the API."""
+        """The repository's path in the API."""
         return f"repos/{self.owner}/{self.repository}"
 
 
@@ -67,7 +67,7 @@ class Home(NamedTuple):
 
     host: str
     name: str
-    """`OWNER/REPOSITORY`."""
+    """The repository, as `OWNER/REPOSITORY`."""
 
     @classmethod
     def of_remote(cls, url: str) -> "Home | None":
@@ -80,14 +80,15 @@ class Home(NamedTuple):
 
 
 def is_cloud(host: str) -> bool:
-    """Whether GitHub runs the host, which is otherwise an Enterprise Server."""
+    """Return whether GitHub runs the host, which is otherwise an Enterprise Server."""
     return host == PUBLIC or host.endswith(".ghe.com")
 
 
 def host_of(url: str) -> str:
-    """The web host that a URL or a bare host name means, or an empty string."""
+    """Return the web host that a URL or a bare host name means, or an empty string."""
     parts = _split(url)
-    if not parts or not re.fullmatch(r"[a-z0-9_.-]+|[0-9a-f:]+", name := parts.hostname or ""):
+    name = parts.hostname if parts else None
+    if not parts or not name or not re.fullmatch(r"[a-z0-9_.-]+|[0-9a-f:]+", name):
         return ""
     if name in (f"www.{PUBLIC}", f"ssh.{PUBLIC}"):
         name = PUBLIC

@@ -1,4 +1,4 @@
-"""What is read from GitHub."""
+"""Defines the records that are read from GitHub, and the failures that leave other requests worth trying."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ class Issue(NamedTuple):
     body: str
     criteria: tuple[str, ...]
     digest: str
-    """Of the title and body. Line ends, trailing space and ticks do not count."""
+    """A digest of the title and body. Line ends, trailing space and ticks do not count."""
 
 
 class Pull(NamedTuple):
@@ -25,7 +25,7 @@ class Pull(NamedTuple):
     title: str
     body: str
     state: str
-    """`open`, `closed` or `merged`."""
+    """It is `open`, `closed` or `merged`."""
     branch: str
     commit: str
     base_branch: str
@@ -56,11 +56,11 @@ class Checks(NamedTuple):
     """Each source of results or of required names that could not be read, in plain words."""
 
 
-class Unreadable(OutsideError):
+class UnreadableError(OutsideError):
     """The host answered, but not with what was asked for."""
 
 
-class Refused(Unreadable):
+class RefusedError(UnreadableError):
     def __init__(self, message: str, status: int, reason: str) -> None:
         super().__init__(message)
         self.status = status
@@ -69,8 +69,10 @@ class Refused(Unreadable):
 
 @contextmanager
 def reading(host: str) -> Iterator[None]:
-    """Around typed reads of an answer, where a wrong field is the host's fault and not the user's."""
+    """Blame the host, and not the user, for a wrong field in an answer that the block reads."""
     try:
         yield
     except InputError as error:
-        raise Unreadable(f"{host} did not answer as GitHub does: {error}; check GITHUB_API_URL") from None
+        raise UnreadableError(
+            f"{host} did not answer as GitHub does: {error}; check GITHUB_API_URL"
+        ) from None

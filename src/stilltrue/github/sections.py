@@ -1,4 +1,4 @@
-"""The managed section of a pull request's body, and making stored text safe to put in it."""
+"""Reads and writes the managed section of a pull request's body, and makes stored text safe to put in it."""
 
 import json
 import re
@@ -23,13 +23,13 @@ class _Span(NamedTuple):
 
 
 def read(body: str) -> str:
-    """The managed Markdown, with LF line ends, or an empty string."""
+    """Return the managed section's Markdown with LF line ends, or an empty string."""
     span = _find(body)
     return span.markdown if span else ""
 
 
 def without(body: str) -> str:
-    """What people wrote."""
+    """Return the body without its managed section, which leaves what people wrote."""
     if not (span := _find(body)):
         return body
     before, after = body[: span.start], body[span.end :]
@@ -39,7 +39,7 @@ def without(body: str) -> str:
 
 
 def put(body: str, markdown: str) -> str:
-    """The body with this as its managed section. It is the same body if the section is current."""
+    """Return the body with this as its managed section. It is unchanged if the section is current."""
     markdown = _tidy(markdown)
     section = f"{BEGIN}\n\n{markdown}\n\n{END}"
     if [text for _, text in _markers(section)] != [BEGIN, END]:
@@ -66,7 +66,7 @@ def put(body: str, markdown: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Text as one line of Markdown that shows it and does nothing else."""
+    """Return one line of Markdown that shows the text, and mentions, links and closes nothing."""
     line = "".join(each for each in " ".join(text.split()) if each.isprintable()).strip()
     # NUL, which cannot be in the line by now, stands for a joiner until the escaping is done.
     line = re.sub(r"(?i)(@|#(?=\d|$)|\bGH-(?=\d)|:(?=//)|www(?=\.))", "\\1\0", line)
@@ -78,7 +78,7 @@ def plain(text: str) -> str:
 
 
 def fenced(text: str, language: str) -> str:
-    """Any text as a code block, which `unfenced` gives back exactly."""
+    """Return any text as a code block, from which `unfenced` recovers it exactly."""
     if re.search(r"[\0\r\ud800-\udfff]", text) or re.search(r"(?i)<!--\s*stilltrue:", text):
         # GitHub or Markdown would alter these characters, and a marker should not depend on its fence.
         text, language = json.dumps(text).replace("<", "\\u003c"), f"{language} {_ESCAPED}"
@@ -87,7 +87,7 @@ def fenced(text: str, language: str) -> str:
 
 
 def unfenced(markdown: str, language: str) -> str:
-    """The text of the first code block in a language, or an empty string."""
+    """Return the text of the first code block in a language, or an empty string."""
     for token in parse(markdown, inline=False):
         if token.type != "fence":
             continue
@@ -109,7 +109,7 @@ def _tidy(markdown: str) -> str:
 
 
 def _markers(body: str) -> list[tuple[int, str]]:
-    """The offset and text of each line outside code that is a marker, or what is left of one."""
+    """Return the offset and text of each line outside code that is a marker, even a damaged one."""
     if "stilltrue:" not in body.lower():
         return []
     blocks = (token.map for token in parse(body, inline=False) if token.type in ("fence", "code_block"))

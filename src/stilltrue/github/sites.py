@@ -1,4 +1,4 @@
-"""Which hosts may be contacted, where each has its API, and which token is its own.
+"""Decides which hosts may be contacted, where each has its API, and which token is its own.
 
 A URL can come from state that anyone wrote, so only the environment and the clone's remotes decide these.
 """
@@ -29,7 +29,7 @@ class Site(NamedTuple):
         return f"set {self.variables[0]} or {login}" if self.variables else login
 
     def token(self) -> tuple[str, str]:
-        """The token and where it came from. Both are empty when there is none."""
+        """Return the token and where it came from. Both are empty when there is none."""
         for name in self.variables:
             if value := os.environ.get(name, "").strip():
                 if not _is_token(value):
@@ -44,10 +44,12 @@ class Sites:
         self._checkout = checkout
         self._server_url = _address("GITHUB_SERVER_URL")
         self._server = host_of(self._server_url)
-        self._named = host_of(os.environ.get("GH_HOST", "").strip())
+        self._gh_host = host_of(os.environ.get("GH_HOST", "").strip())
 
     def find(self, host: str) -> Site:
-        if host not in (PUBLIC, self._server, self._named) and all(h.host != host for _, h in self._remotes):
+        if host not in (PUBLIC, self._server, self._gh_host) and all(
+            h.host != host for _, h in self._remotes
+        ):
             raise InputError(
                 f"{host} is not github.com or the host of one of this clone's remotes, "
                 f"so it was not contacted; if you trust it, set GH_HOST={host}"
@@ -55,33 +57,31 @@ class Sites:
         return Site(host, self._api(host), self._variables(host))
 
     def home(self) -> Home | None:
-        """The repository that this clone came from."""
+        """Return the repository that this clone came from, if that is known."""
         if self._origin:
             return self._origin
         name = os.environ.get("GITHUB_REPOSITORY", "")
-        return (
-            Home(self._server or self._named or PUBLIC, name)
-            if re.fullmatch(f"{NAME}/{NAME}", name)
-            else None
-        )
+        if not re.fullmatch(f"{NAME}/{NAME}", name):
+            return None
+        return Home(self._server or self._gh_host or PUBLIC, name)
 
     def _api(self, host: str) -> str:
         if host == (self._server or PUBLIC) and (given := _address("GITHUB_API_URL")):
             return given
         if is_cloud(host):
             return f"https://api.{host}"
-        return f"{self._server_url if host == self._server else f'https://{host}'}/api/v3"
+        return f"{self._server_url}/api/v3" if host == self._server else f"https://{host}/api/v3"
 
     def _variables(self, host: str) -> tuple[str, ...]:
         # gh offers a variable to every host of its kind. Here each kind has one owner.
         origin = self._origin.host if self._origin else ""
-        hosts = [each for each in (self._named, self._server, origin) if each]
+        hosts = [each for each in (self._gh_host, self._server, origin) if each]
         server_owner = next((each for each in hosts if not is_cloud(each)), "")
         # In a workflow, GITHUB_TOKEN is that of the server that runs it, whatever its kind.
         cloud_owner = self._server or next(filter(is_cloud, hosts), PUBLIC)
-        return (_SERVER_TOKENS if host == server_owner else ()) + (
-            _CLOUD_TOKENS if host == cloud_owner else ()
-        )
+        server_tokens = _SERVER_TOKENS if host == server_owner else ()
+        cloud_tokens = _CLOUD_TOKENS if host == cloud_owner else ()
+        return server_tokens + cloud_tokens
 
     @property
     def _origin(self) -> Home | None:

@@ -1,4 +1,4 @@
-"""Sharing the journal through a remote. Merging is set union, so there is nothing to conflict."""
+"""Shares the journal through a remote. Merging is the union of two sets of events, so it never conflicts."""
 
 from stilltrue.sharing.api import Sharing
 from stilltrue.sharing.model import Part, Remote, SetAside, Synced

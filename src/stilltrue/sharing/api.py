@@ -1,4 +1,4 @@
-"""`Repository.sharing`. Nothing leaves the machine except through here."""
+"""Provides `Repository.sharing`, the commands that send the journal to others and receive theirs."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -8,7 +8,7 @@ from stilltrue.errors import InputError, OutsideError, StilltrueError, warn
 from stilltrue.git import Checkout
 from stilltrue.journal import Journal
 from stilltrue.sharing.mirror import Mirror
-from stilltrue.sharing.model import Choose, Part, Synced
+from stilltrue.sharing.model import ChooseRemote, Part, Synced
 from stilltrue.sharing.outgoing import Outgoing
 
 
@@ -19,7 +19,7 @@ class Sharing:
         settings: ShareSettings,
         journal: Journal,
         parts: Callable[[], Sequence[Part]],
-        remote: Choose,
+        remote: ChooseRemote,
         may_share_unattended: Callable[[], bool],
     ) -> None:
         self._checkout = checkout
@@ -35,11 +35,11 @@ class Sharing:
         return self._remote().sync()
 
     def pull(self) -> Synced:
-        """Like `sync`, but the remote is only read."""
+        """Store what others have shared, and push nothing."""
         return self._remote().pull()
 
     def pending(self) -> Synced:
-        """What was waiting or set aside as of the last pull. This asks the remote nothing."""
+        """Report what was waiting or set aside as of the last pull, without contacting the remote."""
         return Mirror(self._journal).report()
 
     def move(self, to: Literal["git", "postgres"]) -> Synced:
@@ -47,14 +47,16 @@ class Sharing:
         if to not in ("git", "postgres"):
             raise InputError("a store can move to git or to postgres")
         source, target = self._remote("postgres" if to == "git" else "git"), self._remote(to)
-        taken, given = source.pull(), target.sync()
-        if given.read_only:
+        pulled, synced = source.pull(), target.sync()
+        if synced.read_only:
             raise OutsideError(f"cannot move to {to}, as these credentials may not push; nothing was lost")
-        if taken.set_aside:
+        if pulled.set_aside:
             warn(
-                f"lines that are set aside may have stayed behind: {len(taken.set_aside)}; --json lists them"
+                f"lines that are set aside may have stayed behind: {len(pulled.set_aside)}; --json lists them"
             )
-        return given._replace(pulled=taken.pulled + given.pulled, set_aside=taken.set_aside + given.set_aside)
+        return synced._replace(
+            pulled=pulled.pulled + synced.pulled, set_aside=pulled.set_aside + synced.set_aside
+        )
 
     def leave(self) -> Synced:
         """Write this clone's unshared events under `.stilltrue/outbox`, to be committed with the code."""

@@ -1,4 +1,4 @@
-"""Syncing in a process of its own, which carries on when the run cannot wait for it or is ended."""
+"""Syncs in a process of its own, which carries on when the run cannot wait for it or is ended."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""The memory branch as files: fetching its tip, and pushing a new one, with no checkout."""
+"""Shares the journal through a git branch. A push is a compare-and-swap, and its loser tries due."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from stilltrue.base.words import plural
 from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout, network
@@ -23,7 +24,7 @@ from stilltrue.git.branch import (
 from stilltrue.journal import Event, Journal
 from stilltrue.sharing import compaction, lines
 from stilltrue.sharing.loading import Loader
-from stilltrue.sharing.mirror import Known, Mirror
+from stilltrue.sharing.mirror import Mirror, TipFile
 from stilltrue.sharing.model import Decide, Part, Synced
 from stilltrue.sharing.outgoing import Outgoing
 
@@ -64,7 +65,9 @@ class GitRemote:
         self._parts = parts
         self._mirror = Mirror(journal)
         self._outgoing = Outgoing(checkout, settings.remote, journal, self._branch.tips_now)
-        self._loader = Loader(self._read, self._branch.lines_in_history, journal, parts, self._outgoing)
+        self._loader = Loader(
+            journal, parts, self._outgoing, read=self._read, search=self._branch.lines_in_history
+        )
 
     def pull(self) -> Synced:
         with self._journal.lock("sync"):
@@ -98,66 +101,71 @@ class GitRemote:
                 back_off(time.monotonic() - started, tries)
 
     def _is_race(self, problem: str, tip: Tip) -> bool:
-        """Servers word a lost race in many ways, but all of them have moved the branch."""
+        """Return whether a push lost a race. Servers word that in many ways, but the branch has moved."""
         return network.is_race(problem) or self._branch.fetch().commit != tip.commit
 
     def _load(self, tip: Tip) -> int:
         """Store what is new at the tip, and return how many events that added."""
         self._mirror.create()
-        known, again = self._mirror.files(), self._loader.due()
+        known, due = self._mirror.files(), self._loader.due()
         entries = {f"{FOLDER}/{name}": entry for name, entry in tip.files.items()}
         entries |= {
             name: entry for name, entry in tip.root.items() if is_unsafe_name(name) and name not in entries
         }
-        settled = {name: file.oid for name, file in known.items() if name not in again}
-        changed = [name for name, entry in entries.items() if settled.get(name) != entry.oid]
+        loaded = {name: file.oid for name, file in known.items() if name not in due}
+        changed = [name for name, entry in entries.items() if loaded.get(name) != entry.oid]
         sizes = self._branch.sizes(entries[name].oid for name in changed)
-        files = {name: Known(entries[name].oid, sizes.get(entries[name].oid, 0)) for name in changed}
+        files = {name: TipFile(entries[name].oid, sizes.get(entries[name].oid, 0)) for name in changed}
         contents = {}
         for name, (_, size) in files.items():
-            own = name.removeprefix(f"{FOLDER}/")
-            if is_unsafe_name(own) or own == name or not entries[name].is_file or not name.endswith(".jsonl"):
+            inside = name.removeprefix(f"{FOLDER}/")
+            is_well_named = inside != name and name.endswith(".jsonl") and not is_unsafe_name(inside)
+            if not is_well_named or not entries[name].is_file:
                 contents[name] = lines.refused("it is not a file of events")
             elif size > MAX_FILE_BYTES:
                 contents[name] = lines.refused(f"it is over {MAX_FILE_BYTES // 2**20} MiB")
-        sound = {name: file for name, file in files.items() if name not in contents}
-        contents |= self._loader.contents(zip(sound, self._blobs(sound.values()), strict=True))
+        readable = {name: file for name, file in files.items() if name not in contents}
+        contents |= self._loader.contents(zip(readable, self._blobs(readable.values()), strict=True))
         return self._loader.load(files, contents, known.keys() - entries.keys())
 
     def _read(self, names: Sequence[str]) -> Iterator[bytes]:
         known = self._mirror.files()
         return self._blobs(known[name] for name in names)
 
-    def _blobs(self, files: Iterable[Known]) -> Iterator[bytes]:
-        """Large ones come one at a time, as a small push can hold gigabytes that compress well."""
+    def _blobs(self, files: Iterable[TipFile]) -> Iterator[bytes]:
+        """Read files, the large ones singly, since a small push can hold gigabytes that compress well."""
         for is_large, group in groupby(files, lambda file: file.size > 4 * lines.FILE_BYTES):
             oids = [file.oid for file in group]
-            for batch in ([oid] for oid in oids) if is_large else [oids]:
+            batches = [[oid] for oid in oids] if is_large else [oids]
+            for batch in batches:
                 yield from self._branch.read(batch)
 
     def _try_push(self, tip: Tip, decided: Sequence[Event], erase_history: bool) -> tuple[int, str]:
-        """Try one push. Returns how many events it carried, and git's complaint if it failed."""
+        """Push once. Return how many events that carried, and git's complaint if it failed."""
         push = compaction.plan(self._read, self._journal, self._parts, compaction.small_files(self._mirror))
         leaving, rewritten = [*push.events, *decided], push.kept
-        # Another sync may have carried the purge's tombstone, and left the history.
-        if not leaving and not rewritten and not (erase_history and tip.commit):
+        # A purge must push even with no events, since another sync may have carried its tombstone.
+        has_history_to_erase = erase_history and tip.commit
+        if not leaving and not rewritten and not has_history_to_erase:
             return 0, ""
         kept = (line for each in rewritten.values() for line in each)
-        added = dict(lines.packed(dict.fromkeys((*kept, *self._outgoing.lines(leaving)))))
+        added = dict(lines.pack(dict.fromkeys((*kept, *self._outgoing.lines(leaving)))))
         files = {name: entry for name, entry in tip.files.items() if f"{FOLDER}/{name}" not in rewritten}
         files |= {name: self._branch.write_file(data) for name, data in added.items()}
-        message = f"Add {len(leaving)} event{'s' * (len(leaving) != 1)}" if leaving else "Compact"
+        message = f"Add {plural(len(leaving), 'event')}" if leaving else "Compact"
         new = self._branch.commit(tip, files, message, orphan=erase_history)
         if problem := self._branch.push(new, tip):
             return 0, problem
         if erase_history:
             self._branch.release_history(new)
         stored = {f"{FOLDER}/{name}": (files[name].oid, data) for name, data in added.items()}
-        self._loader.note_push(decided, stored, set(rewritten))
+        self._loader.record_push(decided, stored, set(rewritten))
         return len(leaving), ""
 
 
 class Branch:
+    """The memory branch, which has a README and one folder of event files."""
+
     def __init__(self, checkout: Checkout, settings: ShareSettings) -> None:
         self._checkout = checkout
         self._settings = settings
@@ -181,9 +189,9 @@ class Branch:
         return Tip(commit, root, _parse_tree(folder, len(commit) // 2) if has_events else {})
 
     def tips_now(self, remembered: Mapping[str, str]) -> list[str]:
-        """Where some of the remote's branches stand, given by name with the commit that this clone last saw.
+        """Ask the remote where some branches stand, given by name with the commit that this clone last saw.
 
-        What a clone remembers outlives a deletion, a forced push and a change of address.
+        This clone still remembers a branch after its deletion, a forced push or a change of the remote's URL.
         """
         remote = self._settings.remote
         listed = self._git.run("ls-remote", "--heads", remote)
@@ -208,7 +216,7 @@ class Branch:
         return (data for _, data in self._checkout.objects(oids))
 
     def lines_in_history(self, words: Sequence[str]) -> Iterator[bytes]:
-        """The lines of each file that lost a line with one of these words."""
+        """Yield the lines removed by each change to a file that added or removed one of these words."""
         patch = ("-p", "--format=", "-U0", "--text", "--no-renames")
         unfiltered = ("--no-color", "--no-ext-diff", "--no-textconv")
         for first in range(0, len(words), _WORDS_PER_SEARCH):
@@ -235,7 +243,7 @@ class Branch:
         self._git.run("update-ref", LOCAL_REF, tip.commit)
 
     def _is_ours(self, root: Mapping[str, TreeEntry], has_events: bool) -> bool:
-        """A slip in the settings must never commit to, or rewrite, a branch of code."""
+        """Return whether this is a memory branch. A wrong setting must never alter a branch of code."""
         if not has_events or root.keys() <= {FOLDER, "README.md"}:
             return has_events
         readme = next(self.read([root["README.md"].oid])) if "README.md" in root else b""

@@ -1,4 +1,4 @@
-"""What the remote keeps of erased text after it has left the tip, and how to remove that too."""
+"""Tells what the remote's history keeps of erased text, and purges it from there."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -8,16 +8,16 @@ from stilltrue.journal import Journal
 from stilltrue.sharing.mirror import Mirror
 from stilltrue.sharing.model import Decide, Remote
 
-_PLACE = """SELECT name FROM json_each(?) AS wanted CROSS JOIN events ON record = wanted.value
+_FILE_OF_RECORDS = """SELECT name FROM json_each(?) AS wanted CROSS JOIN events ON record = wanted.value
     CROSS JOIN tip_events ON tip_events.id = events.id JOIN tip_files ON n = file LIMIT 1"""
 
 
 def what_remains(journal: Journal, records: Iterable[str], how_to_purge: str) -> str:
-    """What to tell someone who erases these records, or an empty string if the remote never had them.
+    """Return a warning for someone who erases these records, or an empty string if they were never shared.
 
-    Ask before erasing, while their events are still here. The remote is not contacted.
+    Call this before erasing, while their events are still here. The remote is not contacted.
     """
-    places = journal.rows(_PLACE, json.dumps(list(records))) if Mirror(journal).exists() else []
+    places = journal.rows(_FILE_OF_RECORDS, json.dumps(list(records))) if Mirror(journal).exists() else []
     if not places:
         return ""
     if places[0][0].startswith(b"row "):
@@ -37,7 +37,7 @@ def purge(journal: Journal, remote: Callable[[], Remote], decide: Decide = tuple
         warn("this clone has never synced, so no branch changed; if another shared it, sync and purge again")
         return False
     try:
-        # First an ordinary push, so that the text leaves the tip even where history cannot be rewritten.
+        # An ordinary push comes first, so the text leaves the tip even where history cannot be rewritten.
         remote().sync()
         synced = remote().sync(decide, erase_history=True)
         if synced.read_only:

@@ -1,4 +1,4 @@
-"""Files of events. Reading trusts no line, and a bad one costs only itself."""
+"""Reads and writes files of events. No line is trusted, and a bad one does not spoil the rest."""
 
 import json
 import os
@@ -13,10 +13,10 @@ from stilltrue.journal.event import FORMAT, MAX_BYTES
 from stilltrue.sharing.model import Part, SetAside
 
 FILE_BYTES = 256 * 2**10
-"""Small enough that taking one line out of a file is cheap."""
-NEWER = "it is in a newer format, and is kept; upgrade stilltrue to use it"
+"""Files are kept this small so that taking one line out is cheap."""
+_NEWER_FORMAT = "it is in a newer format, and is kept; upgrade stilltrue to use it"
 MAX_LINES = 2**18
-"""More than the largest file can hold of the smallest events."""
+"""This is more than the largest file can hold of the smallest events."""
 MAX_LISTED = 100
 _MAX_WARNINGS = 5
 
@@ -26,9 +26,9 @@ class Problem(NamedTuple):
     reason: str
     record: str = ""
     retry: float | None = None
-    """When it is worth reading again."""
+    """The time at which the line is worth reading again."""
 
-    def at(self, path: str) -> SetAside:
+    def in_file(self, path: str) -> SetAside:
         from stilltrue import screen
 
         return SetAside(screen.mask(ascii(path)[1:-1])[:200], self.line, self.reason)
@@ -36,25 +36,27 @@ class Problem(NamedTuple):
 
 class Contents(NamedTuple):
     ids: list[str]
-    """Of every event that is accepted, now or earlier."""
+    """The ids of all the file's accepted events, new or not."""
     new: list[Event]
     problems: list[Problem]
 
 
 def refused(reason: str) -> Contents:
-    """A whole file that is set aside."""
+    """Return the result for a whole file that is set aside."""
     return Contents([], [], [Problem(0, reason)])
 
 
 def read(data: bytes, journal: Journal, parts: Sequence[Part]) -> Contents:
+    """Sort a file's lines into events that are known, events that are new, and problems."""
     if data.count(b"\n") > MAX_LINES:
         return refused(f"it has over {MAX_LINES:,} lines")
     contents, unlisted = Contents([], [], []), 0
     for number, line in numbered(data):
         row = parse(line)
         newer = type(row.get("format")) is int and row["format"] > FORMAT
-        problem = Problem(number, NEWER, word(row, "record")) if newer else None
-        if (id := word(row, "id")) and (stored := journal.line_of(id)):
+        problem = Problem(number, _NEWER_FORMAT, id_at(row, "record")) if newer else None
+        id = id_at(row, "id")
+        if id and (stored := journal.line_of(id)):
             contents.ids.append(id)
             if stored.encode() != line and _was_edited(json.loads(stored), row):
                 problem = Problem(
@@ -65,7 +67,7 @@ def read(data: bytes, journal: Journal, parts: Sequence[Part]) -> Contents:
             contents.new.append(result)
         else:
             problem = problem or result
-        # One that names its record must be kept track of, so that forgetting the record removes it.
+        # A problem that names its record is always listed, so that forgetting the record removes it.
         if problem and not problem.record and len(contents.problems) >= MAX_LISTED:
             unlisted += 1
         elif problem:
@@ -81,7 +83,7 @@ def numbered(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def parse(line: bytes) -> dict[str, Any]:
-    """The object on a line, or an empty one."""
+    """Return the JSON object on a line, or an empty one."""
     try:
         row = json.loads(line.decode()) if len(line) <= MAX_BYTES else None
     except (ValueError, RecursionError):
@@ -89,20 +91,20 @@ def parse(line: bytes) -> dict[str, Any]:
     return row if isinstance(row, dict) else {}
 
 
-def word(row: dict[str, Any], key: str) -> str:
-    """An id in a line that has not been checked, or an empty string."""
+def id_at(row: dict[str, Any], key: str) -> str:
+    """Return an id from a row that has not been checked, or an empty string if it cannot be one."""
     value = row.get(key)
     return value if isinstance(value, str) and len(value) <= 64 and value.isascii() else ""
 
 
 def record_of(line: bytes, row: dict[str, Any]) -> str:
-    """The record that a line belongs to, even if the line is torn."""
+    """Return the record that a line belongs to, even if the line is cut short."""
     found = None if row else re.search(rb'"record": ?"([0-9a-f]{16,64})"', line)
-    return found[1].decode() if found else word(row, "record")
+    return found[1].decode() if found else id_at(row, "record")
 
 
-def packed(lines: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
-    """The lines as files, each under a name that no other writer will choose."""
+def pack(lines: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
+    """Yield the lines as files, each under a name that no other writer will choose."""
     batch: list[bytes] = []
     size = 0
     for line in lines:
@@ -119,15 +121,16 @@ def _new_name() -> str:
     return f"{clock.iso(clock.real())[:10]}-{os.urandom(8).hex()}.jsonl"
 
 
-def warn_of(found: Sequence[SetAside]) -> None:
+def warn_set_aside(found: Sequence[SetAside]) -> None:
     for path, line, reason in found[:_MAX_WARNINGS]:
-        warn(f"set aside {path}{f', line {line}' if line else ''}: {reason}")
+        place = f"{path}, line {line}" if line else path
+        warn(f"set aside {place}: {reason}")
     if len(found) > _MAX_WARNINGS:
         warn(f"set aside {len(found) - _MAX_WARNINGS} more; add --json to list them")
 
 
 def _was_edited(stored: dict[str, Any], row: dict[str, Any]) -> bool:
-    """The clone that wrote an event has file text in it that the shared line may lack."""
+    """Return whether two copies of an event differ, apart from quoted file text that sharing leaves out."""
     from stilltrue.citations.concealing import without_quotes
 
     try:
@@ -151,5 +154,5 @@ def _accept(number: int, line: bytes, row: dict[str, Any], parts: Sequence[Part]
             part.check(event)
     except InputError as error:
         retry = error.until if isinstance(error, intake.EarlyError) else None
-        return Problem(number, screen.mask(str(error))[:200], word(row, "record"), retry)
+        return Problem(number, screen.mask(str(error))[:200], id_at(row, "record"), retry)
     return event

@@ -1,4 +1,4 @@
-"""Bringing the journal and the mirror up to date with what a remote holds."""
+"""Brings the journal and the mirror up to date with what a remote holds."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -6,19 +6,19 @@ from stilltrue.base import clock, sqlite
 from stilltrue.journal import Event, Journal, UnwritableError
 from stilltrue.sharing import lines
 from stilltrue.sharing.lines import Contents
-from stilltrue.sharing.mirror import Known, Mirror
+from stilltrue.sharing.mirror import Mirror, TipFile
 from stilltrue.sharing.model import Part
 from stilltrue.sharing.outgoing import Outgoing
 
 Read = Callable[[Sequence[str]], Iterable[bytes]]
-"""Gives the content of each of these files that the mirror knows."""
+"""Returns the content of each named file. The mirror must know them all."""
 Search = Callable[[Sequence[str]], Iterable[bytes]]
-"""Gives lines that have left the remote, among them those of the events with these ids."""
+"""Returns lines that have left the remote, among them those of the events with these ids."""
 
 
 class Loader:
     def __init__(
-        self, read: Read, search: Search, journal: Journal, parts: Sequence[Part], outgoing: Outgoing
+        self, journal: Journal, parts: Sequence[Part], outgoing: Outgoing, *, read: Read, search: Search
     ) -> None:
         self._read = read
         self._search = search
@@ -28,7 +28,7 @@ class Loader:
         self._mirror = Mirror(journal)
 
     def due(self) -> set[str]:
-        """The files with an event that may pass now: it was early, or another version's screen refused it."""
+        """Return the files with an event that may pass now, as it was early or another screen refused it."""
         now = max(clock.real(), clock.now())
         return {
             name
@@ -36,24 +36,25 @@ class Loader:
             if (each.retry is not None and each.retry <= now) or each.reason.startswith("it seems to contain")
         }
 
-    def load(self, files: Mapping[str, Known], contents: Mapping[str, Contents], gone: set[str]) -> int:
+    def load(self, files: Mapping[str, TipFile], contents: Mapping[str, Contents], gone: set[str]) -> int:
         """Store the files that are new or changed, and return how many events that added."""
         before = self._mirror.set_aside()
         new = self._store(files, contents, gone)
-        # A late event can undo a tombstone. What that had covered must be back before the tip loses it.
+        # A late event can undo a tombstone, so what it covered is read again before the tip loses that.
         if new and (covered := sorted(self._mirror.covered().keys() - files.keys())):
             new += self._store({}, self.contents(zip(covered, self._read(covered), strict=True)), set())
         new += self._recover({event.record for event in new})
-        for part in self._parts if new else ():
-            part.arrived(new)
-        lines.warn_of(sorted(set(self._mirror.set_aside()).difference(before)))
+        if new:
+            for part in self._parts:
+                part.arrived(new)
+        lines.warn_set_aside(sorted(set(self._mirror.set_aside()).difference(before)))
         return len(new)
 
-    def note_push(
+    def record_push(
         self, decided: Sequence[Event], added: Mapping[str, tuple[str, bytes]], removed: set[str]
     ) -> None:
         """Record our own change to the tip, given each new file's id and content."""
-        files = {name: Known(oid, len(data)) for name, (oid, data) in added.items()}
+        files = {name: TipFile(oid, len(data)) for name, (oid, data) in added.items()}
         try:
             with self._journal.writing():
                 self._journal.append(decided)
@@ -61,7 +62,7 @@ class Loader:
         except UnwritableError as error:
             if not decided:
                 raise
-            # Whoever took this for an ordinary failure would add to a counter twice.
+            # A caller who took this for an ordinary failure would try again, and add to a counter twice.
             reason = sqlite.explained(self._journal.path, error.__cause__ or error).partition(";")[0]
             raise UnwritableError(
                 "the write reached the remote, so do not repeat it, but this clone could not note that: "
@@ -73,25 +74,25 @@ class Loader:
             return {name: lines.read(data, self._journal, self._parts) for name, data in files}
 
     def _recover(self, records: set[str]) -> list[Event]:
-        """What is no longer at the tip may still be in the remote's history."""
+        """Store the dropped events that these records need after all, from the remote's history."""
         with self._journal.reading():
             lacking = {id for record in records for part in self._parts for id in part.lacks(record)}
         if not lacking:
             return []
         found = self._search(sorted(filter(str.isalnum, lacking)))
-        wanted = (line for line in found if lines.word(lines.parse(line), "id") in lacking)
+        wanted = (line for line in found if lines.id_at(lines.parse(line), "id") in lacking)
         return self._store({}, self.contents([("", b"\n".join(wanted))]), set())
 
     def _store(
-        self, files: Mapping[str, Known], contents: Mapping[str, Contents], gone: set[str]
+        self, files: Mapping[str, TipFile], contents: Mapping[str, Contents], gone: set[str]
     ) -> list[Event]:
-        """All in one step, or a tombstone in one file could drop what an event in the next one keeps."""
+        """Store the files in one transaction, or one's tombstone could drop what the next one keeps."""
         if not contents and not gone:
             return []
         new = {event.id: event for each in contents.values() for event in each.new}
         with self._journal.writing():
             self._journal.append(new.values(), mine=False)
-            self._outgoing.note_arrived(new.values())
+            self._outgoing.record_arrived(new.values())
             for name in gone:
                 self._mirror.remove(name)
             for name, file in files.items():

@@ -1,8 +1,8 @@
-"""Which events are in which file at the remote's tip, so that a sync costs only what has changed.
+"""Records which events are in which file at the remote's tip, so that a sync costs only what has changed.
 
-This is a picture of the tip as last fetched, and never a record of what was sent: if the branch is
-rewritten or deleted, the events that it lost are simply waiting again. There is one picture, of
-whichever remote was pulled last, and a pull from another replaces it. A row in PostgreSQL counts as a file.
+The mirror describes the tip as last fetched, and never what was sent: if the branch is rewritten or deleted,
+the events that it lost are simply waiting again. There is one mirror, of whichever remote was pulled last,
+and a pull from another replaces it. A row in PostgreSQL counts as a file.
 """
 
 import sqlite3
@@ -18,7 +18,7 @@ _SCHEMA = (
     "TABLE tip_events (id TEXT NOT NULL, file INTEGER NOT NULL, PRIMARY KEY (id, file)) WITHOUT ROWID",
     "INDEX tip_events_by_file ON tip_events (file)",
     "TABLE tip_problems (file INTEGER NOT NULL, line INTEGER NOT NULL, reason TEXT NOT NULL, record, retry)",
-    # Every id that has come or gone on either side since the two were last found to agree on it.
+    # This lists every id that has come or gone on either side since the two last agreed on it.
     "TABLE tip_doubts (id TEXT PRIMARY KEY) WITHOUT ROWID",
     *(
         f"""TRIGGER {table}_{change} AFTER {change} ON {table}
@@ -27,11 +27,11 @@ _SCHEMA = (
         for change, row in (("INSERT", "new"), ("DELETE", "old"))
     ),
 )
-_HERE = "EXISTS (SELECT 1 FROM events WHERE id = doubt.id)"
-_THERE = "EXISTS (SELECT 1 FROM tip_events WHERE id = doubt.id)"
+_IN_JOURNAL = "EXISTS (SELECT 1 FROM events WHERE id = doubt.id)"
+_AT_TIP = "EXISTS (SELECT 1 FROM tip_events WHERE id = doubt.id)"
 
 
-class Known(NamedTuple):
+class TipFile(NamedTuple):
     oid: str
     size: int
 
@@ -41,7 +41,7 @@ class Mirror:
         self._journal = journal
 
     def exists(self) -> bool:
-        """Whether this clone has ever pulled."""
+        """Return whether this clone has ever pulled."""
         return bool(self._journal.rows("SELECT 1 FROM sqlite_master WHERE name = 'tip_files'"))
 
     def create(self) -> None:
@@ -51,19 +51,19 @@ class Mirror:
                     db.execute(f"CREATE {definition}")
                 db.execute("INSERT INTO tip_doubts SELECT id FROM events")
 
-    def files(self) -> dict[str, Known]:
+    def files(self) -> dict[str, TipFile]:
         rows = self._journal.rows("SELECT name, oid, size FROM tip_files")
-        return {_name(name): Known(oid, size) for name, oid, size in rows}
+        return {_decode(name): TipFile(oid, size) for name, oid, size in rows}
 
     def oid(self, name: str) -> str:
-        """Empty if the file is not known."""
-        rows = self._journal.rows("SELECT oid FROM tip_files WHERE name = ?", _raw(name))
-        return "".join(oid for (oid,) in rows)
+        """Return a file's object id, or an empty string if the file is not known."""
+        rows = self._journal.rows("SELECT oid FROM tip_files WHERE name = ?", _encode(name))
+        return str(rows[0][0]) if rows else ""
 
-    def put(self, name: str, known: Known, ids: Iterable[str], problems: Iterable[Problem]) -> None:
+    def put(self, name: str, file: TipFile, ids: Iterable[str], problems: Iterable[Problem]) -> None:
         with self._journal.writing() as db:
             _remove(db, name)
-            n = db.execute("INSERT INTO tip_files VALUES (NULL, ?, ?, ?)", (_raw(name), *known)).lastrowid
+            n = db.execute("INSERT INTO tip_files VALUES (NULL, ?, ?, ?)", (_encode(name), *file)).lastrowid
             db.executemany("INSERT OR IGNORE INTO tip_events VALUES (?, ?)", ((id, n) for id in ids))
             db.executemany(
                 "INSERT INTO tip_problems VALUES (?, ?, ?, ?, ?)", ((n, *each) for each in problems)
@@ -74,48 +74,49 @@ class Mirror:
             _remove(db, name)
 
     def settle(self) -> None:
+        """Stop tracking the ids on which the journal and the tip agree."""
         with self._journal.writing() as db:
-            db.execute(f"DELETE FROM tip_doubts AS doubt WHERE {_HERE} = {_THERE}")
+            db.execute(f"DELETE FROM tip_doubts AS doubt WHERE {_IN_JOURNAL} = {_AT_TIP}")
 
     def waiting(self) -> list[Event]:
-        """The events that are here and not at the tip, oldest first."""
+        """Return the events that are in the journal and not at the tip, oldest first."""
         query = "SELECT line, mine FROM events ORDER BY seq"
         if self.exists():
             query = f"""SELECT line, mine FROM tip_doubts AS doubt CROSS JOIN events USING (id)
-                WHERE NOT {_THERE} ORDER BY seq"""
+                WHERE NOT {_AT_TIP} ORDER BY seq"""
         return [Event.from_line(*row) for row in self._journal.rows(query)]
 
     def covered(self) -> dict[str, set[str]]:
-        """For each file, the ids in it of the events that this clone has dropped."""
+        """Return, for each file, the ids of its events that this clone has dropped."""
         query = f"""SELECT name, doubt.id FROM tip_doubts AS doubt CROSS JOIN tip_events USING (id)
-            JOIN tip_files ON n = file WHERE NOT {_HERE}"""
+            JOIN tip_files ON n = file WHERE NOT {_IN_JOURNAL}"""
         found: dict[str, set[str]] = {}
         for name, id in self._journal.rows(query):
-            found.setdefault(_name(name), set()).add(id)
+            found.setdefault(_decode(name), set()).add(id)
         return found
 
     def problems(self) -> list[tuple[str, Problem]]:
         query = "SELECT name, line, reason, record, retry FROM tip_problems JOIN tip_files ON n = file"
         rows = self._journal.rows(f"{query} ORDER BY 1, 2") if self.exists() else []
-        return [(_name(name), Problem(*rest)) for name, *rest in rows]
+        return [(_decode(name), Problem(*rest)) for name, *rest in rows]
 
     def set_aside(self) -> tuple[SetAside, ...]:
-        return tuple(problem.at(name) for name, problem in self.problems())
+        return tuple(problem.in_file(name) for name, problem in self.problems())
 
     def report(self, pulled: int = 0) -> Synced:
         return Synced(pulled, waiting=len(self.waiting()), set_aside=self.set_aside())
 
 
 def _remove(db: sqlite3.Connection, name: str) -> None:
-    for (n,) in db.execute("SELECT n FROM tip_files WHERE name = ?", (_raw(name),)).fetchall():
+    for (n,) in db.execute("SELECT n FROM tip_files WHERE name = ?", (_encode(name),)).fetchall():
         for table, column in (("tip_events", "file"), ("tip_problems", "file"), ("tip_files", "n")):
             db.execute(f"DELETE FROM {table} WHERE {column} = ?", (n,))
 
 
-def _raw(name: str) -> bytes:
-    """A name in git is any bytes."""
+def _encode(name: str) -> bytes:
+    """Encode a file's name for the table, since git allows any bytes in one."""
     return name.encode(errors="surrogateescape")
 
 
-def _name(raw: bytes) -> str:
+def _decode(raw: bytes) -> str:
     return raw.decode(errors="surrogateescape")

@@ -1,4 +1,4 @@
-"""What a sync reports, what a remote offers, and what it asks of the parts whose events it carries."""
+"""Defines what a sync reports, what a remote offers, and what it needs from the owners of events."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
@@ -11,7 +11,7 @@ class SetAside(NamedTuple):
 
     path: str
     line: int
-    """Zero for a whole file."""
+    """It is zero for a whole file."""
     reason: str
 
 
@@ -19,7 +19,7 @@ class Synced(NamedTuple):
     pulled: int = 0
     pushed: int = 0
     waiting: int = 0
-    """Events that are here and not on the remote."""
+    """The number of events that are here and not on the remote."""
     read_only: bool = False
     """The remote does not let these credentials push."""
     set_aside: tuple[SetAside, ...] = ()
@@ -41,31 +41,31 @@ class Remote(Protocol):
         """
 
 
-class Choose(Protocol):
+class ChooseRemote(Protocol):
     def __call__(self, kind: str = "") -> Remote:
-        """The remote of a kind, `git` or `postgres`, or the one that the environment chooses."""
+        """Return the remote of a kind, `git` or `postgres`, or the one that the environment chooses."""
 
 
 class Part(Protocol):
-    """The owner of some event types. Each method is also shown other parts' events, and lets them be."""
+    """The owner of some event types. Its methods are also given other parts' events, and ignore them."""
 
     def check(self, event: Event) -> None:
         """Raise InputError if an event from outside may not be stored."""
 
     def holds_back(self, event: Event) -> bool:
-        """Whether an event must not leave this machine for now."""
+        """Return whether an event must not leave this machine for now."""
 
     def has_erased(self, record: str) -> bool:
-        """Whether a record is gone for good."""
+        """Return whether a record is gone for good."""
 
     def lacks(self, record: str) -> set[str]:
-        """The ids of events that were dropped from a record, and are needed after all."""
+        """Return the ids of events that were dropped from a record and are needed after all."""
 
     def arrived(self, events: Sequence[Event]) -> None:
-        """Called when new events have been stored."""
+        """React to new events that have just been stored."""
 
     def tidy(self) -> None:
-        """Called between a pull and a push, when this clone knows what all others have said."""
+        """Clean up between a pull and a push, when this clone has seen all that others have shared."""
 
 
 def is_erased(parts: Sequence[Part], record: str) -> bool:

@@ -1,4 +1,4 @@
-"""Events left in a file on a branch of code, by an agent that may push no other branch."""
+"""Passes events through files on a branch of code, for an agent that may push no other branch."""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,21 +15,21 @@ _UNREADABLE = lines.refused(f"it is not a file of up to {MAX_FILE_BYTES // 2**20
 
 def leave(checkout: Checkout, journal: Journal, parts: Sequence[Part], outgoing: Outgoing) -> Synced:
     """Write this clone's own waiting events, and take out of earlier files what has been erased since."""
-    tree, there = WorkTree(checkout), set()
+    tree, already_left = WorkTree(checkout), set()
     for path, data in _files(tree):
         rows = [line for _, line in lines.numbered(data or b"")]
         kept = []
         for line in rows:
             row = lines.parse(line)
-            id, record = lines.word(row, "id"), lines.record_of(line, row)
-            there.add(id)
+            id, record = lines.id_at(row, "id"), lines.record_of(line, row)
+            already_left.add(id)
             if journal.has(id) or not is_erased(parts, record):
                 kept.append(line)
         if len(kept) < len(rows):
             tree.write(path, b"".join(line + b"\n" for line in kept))
     waiting = Mirror(journal).waiting()
-    own = [e for e in waiting if e.mine and e.id not in there and not is_held_back(parts, e)]
-    written = [tree.write(f"{FOLDER}/{name}", data) for name, data in lines.packed(outgoing.lines(own))]
+    own = [e for e in waiting if e.mine and e.id not in already_left and not is_held_back(parts, e)]
+    written = [tree.write(f"{FOLDER}/{name}", data) for name, data in lines.pack(outgoing.lines(own))]
     return Synced(waiting=len(waiting), files=tuple(written))
 
 
@@ -44,13 +44,14 @@ def collect(
     for path, data in files.items():
         contents = _UNREADABLE if data is None else lines.read(data, journal, parts)
         new |= {event.id: event for event in contents.new}
-        problems += [problem.at(path) for problem in contents.problems]
+        problems += [problem.in_file(path) for problem in contents.problems]
     journal.append(new.values(), mine=False)
-    outgoing.note_arrived(new.values())
+    outgoing.record_arrived(new.values())
     kept = [event for event in new.values() if journal.has(event.id)]
-    for part in parts if kept else ():
-        part.arrived(kept)
-    lines.warn_of(problems)
+    if kept:
+        for part in parts:
+            part.arrived(kept)
+    lines.warn_set_aside(problems)
     return Mirror(journal).report(len(kept))._replace(set_aside=tuple(problems), files=tuple(files))
 
 

@@ -1,7 +1,7 @@
-"""The line in which an event leaves the machine: with no file text that the remote lacks.
+"""Makes the line in which an event leaves the machine, without any file text that the remote lacks.
 
 The journal keeps the whole event, so this clone keeps its diffs. A clone that meets two lines for one event
-may take that for an edit, so an event that has come from a remote, or gone to it, goes there the same again.
+may take that for an edit, so an event that came from a remote, or went to it, is sent there the same again.
 """
 
 import json
@@ -27,11 +27,7 @@ _SCHEMA = (
 
 class Outgoing:
     def __init__(
-        self,
-        checkout: Checkout,
-        remote: str,
-        journal: Journal,
-        tips_now: "TipsNow | None" = None,
+        self, checkout: Checkout, remote: str, journal: Journal, tips_now: "TipsNow | None" = None
     ) -> None:
         """`remote` is the git remote whose code counts as published, also for events that go elsewhere."""
         self._tips_now = tips_now
@@ -40,18 +36,18 @@ class Outgoing:
         self._journal = journal
 
     def lines(self, events: Sequence[Event]) -> list[bytes]:
-        shared = self._shared(list(filter(_cites, events)))
+        shared = self._shared_lines(list(filter(_cites, events)))
         return [(shared.get(event.id) or event.line()).encode() for event in events]
 
-    def note_arrived(self, events: Iterable[Event]) -> None:
-        self._note({event.id: None for event in events if _cites(event)})
+    def record_arrived(self, events: Iterable[Event]) -> None:
+        self._record({event.id: None for event in events if _cites(event)})
 
     @cached_property
     def _address(self) -> str:
-        """Stands for where the remote is, as its name can be given to another repository."""
+        """A digest of the remote's URL, since its name can be given to another repository."""
         return digests.sha256(os.fsencode(self._checkout.config().get(f"remote.{self._remote}.url", "")))
 
-    def _shared(self, events: Sequence[Event]) -> dict[str, str | None]:
+    def _shared_lines(self, events: Sequence[Event]) -> dict[str, str | None]:
         if not events:
             return {}
         from stilltrue.citations.concealing import concealed_in
@@ -65,18 +61,18 @@ class Outgoing:
                 shared[event.id] = None if data == event.data else event._replace(data=data).line()
             else:
                 shared[event.id] = line
-        self._note(shared)
+        self._record(shared)
         return shared
 
     def _earlier(self, events: Sequence[Event]) -> list[tuple[str | None, str | None]]:
-        """For each event, the remote that it was last shared with, and its line there."""
+        """Return, for each event, the remote that it was last shared with and its line there."""
         if not self._journal.rows("SELECT 1 FROM sqlite_master WHERE name = 'shared_lines'"):
             return [(None, None)] * len(events)
         query = "SELECT remote, line FROM shared_lines WHERE id = ?"
         with self._journal.reading() as db:
             return [db.execute(query, (event.id,)).fetchone() or (None, None) for event in events]
 
-    def _note(self, lines: dict[str, str | None]) -> None:
+    def _record(self, lines: dict[str, str | None]) -> None:
         if not lines:
             return
         with self._journal.writing() as db:
@@ -90,5 +86,8 @@ class Outgoing:
 
 
 def _cites(event: Event) -> bool:
-    """Memories cite, and so do a task's decisions. A checkpoint's value is the user's, whatever its keys."""
+    """Return whether an event may quote files, as a memory or a task's decision does.
+
+    A checkpoint's value is the user's own, whatever its keys.
+    """
     return bool(event.data.get("citations") or event.data.get("decisions"))

@@ -1,4 +1,4 @@
-"""Choosing the remote. Only the environment can name a database: never a file, and nothing that is synced."""
+"""Chooses the remote. Only the environment can name a database, never a file or anything that is synced."""
 
 import os
 from collections.abc import Sequence
@@ -13,26 +13,28 @@ from stilltrue.sharing.model import Part, Remote
 from stilltrue.sharing.outgoing import Outgoing
 
 if TYPE_CHECKING:
-    from stilltrue.sharing.postgres.store import Store
+    from stilltrue.sharing.postgres.store import EventStore
 
 
 class Remotes:
-    """Keeps the connection to PostgreSQL from one call to the next."""
+    """The remotes of one clone. A connection to PostgreSQL is kept from one call to the next."""
 
     def __init__(self, checkout: Checkout, settings: ShareSettings, journal: Journal) -> None:
         self._checkout = checkout
         self._settings = settings
         self._journal = journal
-        self._stores: dict[tuple[str, str], Store] = {}
+        self._stores: dict[tuple[str, str], EventStore] = {}
 
     def choose(self, parts: Sequence[Part], kind: str) -> Remote:
-        if kind == "git" or not (kind or postgres_url()):
+        if not kind:
+            kind = "postgres" if postgres_url() else "git"
+        if kind == "git":
             from stilltrue.sharing.branch import GitRemote
 
             return GitRemote(self._checkout, self._settings, self._journal, parts)
         key = (postgres_url(), _store_name())
         if key not in self._stores:
-            self._stores.setdefault(key, _store(self._checkout, self._settings))
+            self._stores.setdefault(key, _open_store(self._checkout, self._settings))
         from stilltrue.sharing.postgres.remote import PostgresRemote
 
         outgoing = Outgoing(self._checkout, self._settings.remote, self._journal)
@@ -40,7 +42,8 @@ class Remotes:
 
     def close(self) -> None:
         while self._stores:
-            self._stores.popitem()[1].server.close()
+            _, store = self._stores.popitem()
+            store.server.close()
 
 
 def postgres_url() -> str:
@@ -50,9 +53,9 @@ def postgres_url() -> str:
 def reach_postgres(checkout: Checkout, settings: ShareSettings, max_seconds: int) -> str:
     """Check that this repository's store can be read, and return its name."""
     seconds = min(settings.timeout_seconds, max_seconds)
-    store = _store(checkout, settings._replace(timeout_seconds=seconds))
+    store = _open_store(checkout, settings._replace(timeout_seconds=seconds))
     with closing(store.server):
-        store.server.persist(store.check_owner)
+        store.server.retry(store.check_owner)
     return store.name
 
 
@@ -60,7 +63,7 @@ def _store_name() -> str:
     return os.environ.get("STILLTRUE_POSTGRES_STORE", "").strip()
 
 
-def _store(checkout: Checkout, settings: ShareSettings) -> "Store":
+def _open_store(checkout: Checkout, settings: ShareSettings) -> "EventStore":
     if not postgres_url():
         raise InputError("STILLTRUE_POSTGRES_URL is not set; set it to postgresql://USER@HOST/DATABASE")
     try:
@@ -71,7 +74,7 @@ def _store(checkout: Checkout, settings: ShareSettings) -> "Store":
             "install stilltrue with its 'postgres' extra, or unset the variable to use git"
         ) from None
     from stilltrue.sharing.postgres.server import Server
-    from stilltrue.sharing.postgres.store import Store
+    from stilltrue.sharing.postgres.store import EventStore
 
     server = Server(postgres_url(), settings.timeout_seconds)
-    return Store(server, checkout, settings.remote, _store_name())
+    return EventStore(server, checkout, settings.remote, _store_name())

@@ -1,4 +1,4 @@
-"""A store in PostgreSQL as a remote. Clients take turns to write, and catch up while they wait."""
+"""Syncs with a store in PostgreSQL. Clients take turns to write, and catch up while they wait."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,15 +8,15 @@ from psycopg import errors
 from stilltrue.journal import Event, Journal
 from stilltrue.sharing import compaction, lines
 from stilltrue.sharing.loading import Loader
-from stilltrue.sharing.mirror import Known, Mirror
+from stilltrue.sharing.mirror import Mirror, TipFile
 from stilltrue.sharing.model import Decide, Part, Synced, is_erased
 from stilltrue.sharing.outgoing import Outgoing
 from stilltrue.sharing.postgres import schema
-from stilltrue.sharing.postgres.store import Changes, Pruned, Store
+from stilltrue.sharing.postgres.store import Changes, EventStore, Pruned
 
 _POSITION = "position"
-"""An empty file in the mirror, whose oid says how far it has read. A pull from git removes it too."""
-_UNSURE = "the last write may have been stored, and the next sync will tell; nothing was lost"
+"""The name of an empty file in the mirror whose oid says how far we have read. A pull from git removes it."""
+_UNCONFIRMED = "the last write may have been stored, and the next sync will tell; nothing was lost"
 
 
 class _Written(NamedTuple):
@@ -27,7 +27,9 @@ class _Written(NamedTuple):
 
 
 class PostgresRemote:
-    def __init__(self, store: Store, journal: Journal, parts: Sequence[Part], outgoing: Outgoing) -> None:
+    def __init__(
+        self, store: EventStore, journal: Journal, parts: Sequence[Part], outgoing: Outgoing
+    ) -> None:
         self._outgoing = outgoing
         self._store = store
         self._journal = journal
@@ -36,31 +38,33 @@ class PostgresRemote:
     def pull(self) -> Synced:
         with self._journal.lock("sync"):
             exchange = _Exchange(self._store, self._journal, self._parts, self._outgoing)
-            return self._store.server.persist(exchange.pull)
+            return self._store.server.retry(exchange.pull)
 
     def sync(self, decide: Decide = tuple, *, erase_history: bool = False) -> Synced:
         with self._journal.lock("sync"):
             exchange = _Exchange(self._store, self._journal, self._parts, self._outgoing)
-            return self._store.server.persist(lambda: exchange.sync(decide, erase_history), exchange.outcome)
+            return self._store.server.retry(lambda: exchange.sync(decide, erase_history), exchange.outcome)
 
 
 class _Exchange:
     """One pull or sync. It can be tried again after a failure at any point."""
 
-    def __init__(self, store: Store, journal: Journal, parts: Sequence[Part], outgoing: Outgoing) -> None:
+    def __init__(
+        self, store: EventStore, journal: Journal, parts: Sequence[Part], outgoing: Outgoing
+    ) -> None:
         self._outgoing = outgoing
         self._store = store
         self._journal = journal
         self._parts = parts
         self._mirror = Mirror(journal)
-        self._loader = Loader(self._read, store.pruned, journal, parts, outgoing)
+        self._loader = Loader(journal, parts, outgoing, read=self._read, search=store.pruned)
         self._pulled = 0
         self._is_tidy = False
-        self._unsure: _Written | None = None
-        """A write whose commit was sent."""
+        self._unconfirmed: _Written | None = None
+        """A write whose commit was sent, and may or may not have been stored."""
 
     def outcome(self) -> str:
-        return _UNSURE if self._unsure else "nothing was lost"
+        return _UNCONFIRMED if self._unconfirmed else "nothing was lost"
 
     def pull(self) -> Synced:
         try:
@@ -77,28 +81,29 @@ class _Exchange:
             return self._sync(decide, erase_history)
 
     def _sync(self, decide: Decide, erase_history: bool) -> Synced:
-        if self._unsure:
-            # Only with the turn in hand is it certain that the lost transaction has ended.
+        if self._unconfirmed:
+            # Only when we hold the store's lock is it certain that the lost transaction has ended.
             with self._store.turn():
-                if self._store.has(self._unsure.position):
-                    return self._note(self._unsure)
-            self._unsure = None
+                if self._store.has(self._unconfirmed.position):
+                    return self._record(self._unconfirmed)
+            self._unconfirmed = None
         self._catch_up()
-        for part in () if self._is_tidy else self._parts:
-            part.tidy()
-        self._is_tidy = True
+        if not self._is_tidy:
+            for part in self._parts:
+                part.tidy()
+            self._is_tidy = True
         decided: Sequence[Event] = ()
         try:
             # Reading on while others have their turns leaves little to read in ours.
             with self._store.turn(meanwhile=self._catch_up):
                 self._catch_up()
                 decided = decide()
-                self._unsure = self._write(decided, erase_history)
+                self._unconfirmed = self._write(decided, erase_history)
         except (errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction):
             if decided or erase_history:
                 raise
             return self._mirror.report(self._pulled)._replace(read_only=True)
-        return self._note(self._unsure) if self._unsure else self._mirror.report(self._pulled)
+        return self._record(self._unconfirmed) if self._unconfirmed else self._mirror.report(self._pulled)
 
     def _write(self, decided: Sequence[Event], erase_history: bool) -> _Written | None:
         store, push = self._store, compaction.plan(self._read, self._journal, self._parts, set())
@@ -111,25 +116,27 @@ class _Exchange:
             store.erase_pruned([record for record in records if is_erased(self._parts, record)])
         if not leaving and not push.kept:
             return None
-        added = store.replace([_number(name) for name in push.kept], self._outgoing.lines(leaving))
+        added = store.replace([_row_number(name) for name in push.kept], self._outgoing.lines(leaving))
         return _Written(store.position(), decided, added, set(push.kept))
 
     def _recoverable(self, dropped: Sequence[bytes]) -> Iterator[Pruned]:
-        """A tombstone that lists what it `covers` can be undone, and then that is needed again."""
+        """Yield the dropped lines that a tombstone lists under `covers`, since it may yet be undone."""
         by_record: dict[str, dict[str, bytes]] = {}
         for line in dropped:
             row = lines.parse(line)
-            by_record.setdefault(lines.word(row, "record"), {})[lines.word(row, "id")] = line
+            by_record.setdefault(lines.id_at(row, "record"), {})[lines.id_at(row, "id")] = line
         for record, found in by_record.items():
             lists = (event.data.get("covers") for event in self._journal.events(record))
             entries = (entry for each in lists if isinstance(each, list) for entry in each)
-            listed = {lines.word(entry, "id") for entry in entries if isinstance(entry, dict)}
+            listed = {lines.id_at(entry, "id") for entry in entries if isinstance(entry, dict)}
             if listed and not is_erased(self._parts, record):
                 yield from (Pruned(id, record, line) for id, line in found.items() if id in listed)
 
-    def _note(self, written: _Written) -> Synced:
-        added = {_name(n): ("", line) for n, line in written.added.items()}
-        self._loader.note_push(written.decided, added | {_POSITION: (written.position, b"")}, written.removed)
+    def _record(self, written: _Written) -> Synced:
+        added = {_file_name(n): ("", line) for n, line in written.added.items()}
+        self._loader.record_push(
+            written.decided, added | {_POSITION: (written.position, b"")}, written.removed
+        )
         return self._mirror.report(self._pulled)._replace(pushed=len(added))
 
     def _catch_up(self) -> None:
@@ -139,26 +146,26 @@ class _Exchange:
         self._mirror.create()
         rows = changes.rows
         if not changes.is_whole:
-            rows = {**self._store.read([_number(name) for name in self._loader.due()]), **rows}
+            rows = {**self._store.read([_row_number(name) for name in self._loader.due()]), **rows}
             if not rows:
                 return
-        there = {_name(n): line for n, line in rows.items() if line is not None}
-        files = {name: Known("", len(line)) for name, line in there.items()}
-        files[_POSITION] = Known(changes.position, 0)
-        contents = self._loader.contents([*there.items(), (_POSITION, b"")])
+        present = {_file_name(n): line for n, line in rows.items() if line is not None}
+        files = {name: TipFile("", len(line)) for name, line in present.items()}
+        files[_POSITION] = TipFile(changes.position, 0)
+        contents = self._loader.contents([*present.items(), (_POSITION, b"")])
         for each in contents.values():
             each.problems[:] = (problem._replace(line=0) for problem in each.problems)
-        touched = self._mirror.files().keys() if changes.is_whole else {_name(n) for n in rows}
+        touched = self._mirror.files().keys() if changes.is_whole else {_file_name(n) for n in rows}
         self._pulled += self._loader.load(files, contents, touched - files.keys())
 
     def _read(self, names: Sequence[str]) -> list[bytes]:
-        found = self._store.read([_number(name) for name in names])
-        return [found.get(_number(name), b"") for name in names]
+        found = self._store.read([_row_number(name) for name in names])
+        return [found.get(_row_number(name), b"") for name in names]
 
 
-def _name(n: int) -> str:
+def _file_name(n: int) -> str:
     return f"row {n}"
 
 
-def _number(name: str) -> int:
+def _row_number(name: str) -> int:
     return int(name.removeprefix("row "))

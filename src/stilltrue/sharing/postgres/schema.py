@@ -1,4 +1,4 @@
-"""The tables, which any number of clients may create at once.
+"""Defines the tables, which any number of clients may create at once.
 
 A trigger logs each statement that changes `events`, ours or a person's. It numbers the change while it holds
 the store's lock, which lasts until the commit. So numbers follow the order of commits, and a client that
@@ -104,5 +104,5 @@ def create(server: Server) -> None:
 
 
 def hold_ms(server: Server) -> int:
-    """How long a silent client keeps a lock: well short of how long others will wait for it."""
+    """Return how long a silent client keeps a lock, which is well short of how long others wait for it."""
     return min(server.timeout, 3600) * 250

@@ -1,4 +1,4 @@
-"""The connection: opening it, outlasting an outage, and keeping the password out of what is said."""
+"""Connects to PostgreSQL, retries through an outage, and keeps the password out of messages."""
 
 import os
 import re
@@ -16,18 +16,18 @@ from psycopg.conninfo import conninfo_to_dict
 from stilltrue.errors import InputError, OutsideError, warn
 
 _T = TypeVar("_T")
-_LONGEST_PAUSE = 1.0
+_MAX_PAUSE_SECONDS = 1.0
 _IDLE_SECONDS = 0.1
 QUIET_SECONDS = 10.0
 _DEFAULTS = {"application_name": "stilltrue", "connect_timeout": 10, "keepalives_idle": 30}
-_PASSING = ("08", "25P03", "40", "53300", "55P03", "57")
-"""The SQL states of a lost connection, a deadlock, a full house and a restart."""
+_TEMPORARY_STATES = ("08", "25P03", "40", "53300", "55P03", "57")
+"""The SQL states of a lost connection, a deadlock, too many clients and a restart."""
 # A failure to connect has no SQL state.
 _REFUSED = r"authentication|password|does not exist|pg_hba|invalid|(?i:permi(tted|ssion))|certificate|SSL was"
 
 
 class BusyError(Exception):
-    """Worth another try."""
+    """Other clients held the store's lock for too long, so the step is worth another try."""
 
 
 class Server:
@@ -45,50 +45,50 @@ class Server:
                 connection.close()
         self._connection = self._spare = None
 
-    def persist(self, step: Callable[[], _T], outcome: Callable[[], str] = lambda: "nothing was lost") -> _T:
-        """Run a step, and again on a new connection while the server is away, until the timeout."""
+    def retry(self, step: Callable[[], _T], outcome: Callable[[], str] = lambda: "nothing was lost") -> _T:
+        """Run a step, and repeat it on a new connection while the server is down, until the timeout."""
         deadline, pause = time.monotonic() + self.timeout, 0.02
         quiet_until = time.monotonic() + QUIET_SECONDS
         while True:
             try:
                 return step()
             except (psycopg.Error, BusyError) as error:
-                reason, is_passing = self._reason(error), _is_passing(error)
+                reason, is_temporary = self._reason(error), _is_temporary(error)
                 self.close()
-            # Raised out here, so that it does not carry the driver's error, which holds the password.
-            if not is_passing or time.monotonic() > deadline:
-                waited = f" (tried for {self.timeout} s, share.timeout_seconds)" * is_passing
+            # This is outside `except`, so it does not carry the driver's error, which holds the password.
+            if not is_temporary or time.monotonic() > deadline:
+                waited = f" (tried for {self.timeout} s, share.timeout_seconds)" if is_temporary else ""
                 raise OutsideError(f"cannot use PostgreSQL: {reason}{waited}; {outcome()}")
             if time.monotonic() >= quiet_until:
                 quiet_until = float("inf")
                 warn(f"waiting up to {self.timeout} s for PostgreSQL: {reason}")
             time.sleep(pause * os.urandom(1)[0] / 255)
-            pause = min(pause * 2, _LONGEST_PAUSE)
+            pause = min(pause * 2, _MAX_PAUSE_SECONDS)
 
     def rows(self, query: str, values: Mapping[str, object] | None = None) -> list[Any]:
-        return self._ask(self._connect(), query, values)
+        return self._execute(self._connect(), query, values)
 
     def wait_for(self, query: str, values: Mapping[str, object], meanwhile: Callable[[], None]) -> list[Any]:
         """Run a query that may block. While it does, `meanwhile` is called often, on a second connection."""
         blocked = self._connect()
         with futures.ThreadPoolExecutor(1) as pool:
-            answer = pool.submit(self._ask, blocked, query, values)
+            answer = pool.submit(self._execute, blocked, query, values)
             self._connection = self._spare
             try:
                 while not futures.wait([answer], _IDLE_SECONDS).done:
                     meanwhile()
             except BaseException:
-                _hang_up(blocked)
+                _disconnect(blocked)
                 raise
             finally:
                 self._connection, self._spare = blocked, self._connection
         return answer.result()
 
-    def _ask(
+    def _execute(
         self, connection: psycopg.Connection[Any], query: str, values: Mapping[str, object] | None
     ) -> list[Any]:
         # A server that has frozen keeps its socket open, so only this side can end the wait.
-        alarm = threading.Timer(self.timeout + 1, _hang_up, [connection])
+        alarm = threading.Timer(self.timeout + 1, _disconnect, [connection])
         alarm.daemon = True
         alarm.start()
         try:
@@ -115,7 +115,7 @@ class Server:
         if self._process != os.getpid():
             self.close()
             self._process = os.getpid()
-        # A broken one stays until `persist` closes it, so that no step goes on outside its transaction.
+        # A broken connection stays until `retry` closes it, so no step goes on outside its transaction.
         if not self._connection:
             self._connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
         return self._connection
@@ -141,14 +141,14 @@ def _parse(url: str) -> dict[str, Any]:
     )
 
 
-def _is_passing(error: psycopg.Error | BusyError) -> bool:
+def _is_temporary(error: psycopg.Error | BusyError) -> bool:
     if isinstance(error, BusyError):
         return True
     if error.sqlstate:
-        return error.sqlstate.startswith(_PASSING)
+        return error.sqlstate.startswith(_TEMPORARY_STATES)
     return isinstance(error, psycopg.OperationalError) and not re.search(_REFUSED, str(error))
 
 
-def _hang_up(connection: psycopg.Connection[Any]) -> None:
-    with suppress(OSError, psycopg.Error), socket.socket(fileno=socket.dup(connection.fileno())) as line:
-        line.shutdown(socket.SHUT_RDWR)
+def _disconnect(connection: psycopg.Connection[Any]) -> None:
+    with suppress(OSError, psycopg.Error), socket.socket(fileno=socket.dup(connection.fileno())) as duplicate:
+        duplicate.shutdown(socket.SHUT_RDWR)

@@ -1,9 +1,9 @@
-"""One repository's rows: reading what has changed, and changing them in turn with other clients."""
+"""Reads what has changed in one repository's rows, and changes them in turn with other clients."""
 
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from stilltrue.errors import InputError
@@ -12,7 +12,7 @@ from stilltrue.journal.event import MAX_BYTES
 from stilltrue.sharing.postgres import schema
 from stilltrue.sharing.postgres.server import BusyError, Server
 
-# Enough of an oversized line to tell that it is one.
+# This reads just enough of an oversized line to tell that it is one.
 _LINE = f"substring(line FOR {MAX_BYTES + 1})"
 _POSITION = "number || ' ' || token"
 _LATEST = f"SELECT {_POSITION} FROM stilltrue.changes WHERE store = %(store)s ORDER BY number DESC LIMIT 1"
@@ -27,11 +27,11 @@ _SINCE = f"""
 
 class Changes(NamedTuple):
     position: str = ""
-    """Names the last change that is included."""
+    """The number and token of the last change that is included."""
     rows: Mapping[int, bytes | None] = {}
-    """None for a row that was deleted."""
+    """Each row's line, or None for a row that was deleted."""
     is_whole: bool = True
-    """These are all the rows there are."""
+    """Whether these are all of the store's rows."""
 
 
 class Pruned(NamedTuple):
@@ -40,7 +40,7 @@ class Pruned(NamedTuple):
     line: bytes
 
 
-class Store:
+class EventStore:
     def __init__(self, server: Server, checkout: Checkout, remote: str, name: str) -> None:
         """Without a `name`, the store is named by the first commit, as folders and URLs differ by clone."""
         if name and not re.fullmatch(r"[\w./-]{1,100}", name, re.ASCII):
@@ -56,14 +56,12 @@ class Store:
         self._is_ours = not self._first_commit
 
     def check_owner(self) -> None:
-        """A name that is left in the environment must not join two repositories."""
-        try:
+        """Refuse another repository's store, as a name left in the environment could join the two."""
+        with suppress(*schema.MISSING):
             self._check_owner()
-        except schema.MISSING:
-            return
 
     def since(self, position: str) -> Changes:
-        """What has changed. If the log has no such position, as after a restore, that is everything."""
+        """Return the changes after a position, or all rows if the log lacks it, as after a restore."""
         found = self._rows(_SINCE, number=_number(position)) if position else []
         if found and found[0][0] == position:
             self._check_owner()
@@ -86,13 +84,14 @@ class Store:
         return self._rows(query, number=_number(position)) == [(position,)]
 
     def position(self) -> str:
-        return "".join(position for (position,) in self._rows(_LATEST))
+        rows = self._rows(_LATEST)
+        return str(rows[0][0]) if rows else ""
 
     @contextmanager
     def turn(self, meanwhile: Callable[[], None] = lambda: None) -> Iterator[None]:
-        """A transaction that has the store to itself, first come first served.
+        """Run a transaction that holds the store's lock, which clients get in the order that they asked.
 
-        The lock ends with it, or with the connection.
+        `meanwhile` is called while waiting. The lock ends with the transaction, or with the connection.
         """
         server = self.server
         with server.transaction():
@@ -104,7 +103,7 @@ class Store:
             yield
 
     def replace(self, removed: Sequence[int], added: Sequence[bytes]) -> dict[int, bytes]:
-        """Delete rows and add lines, in a turn. Returns the new rows."""
+        """Delete rows and add lines, and return the new rows. Call this inside `turn`."""
         if not self._is_ours:
             query = "INSERT INTO stilltrue.stores VALUES (%(store)s, %(first)s) ON CONFLICT DO NOTHING"
             self._rows(query, first=self._first_commit)
@@ -128,7 +127,7 @@ class Store:
         return {record for (record,) in self._rows(query, of=list(among))} if among else set()
 
     def erase_pruned(self, records: Sequence[str] | None) -> None:
-        """Of these records, or of all."""
+        """Delete the pruned events of these records, or of all if `records` is None."""
         query = "DELETE FROM stilltrue.pruned WHERE store = %(store)s"
         if records is None:
             self._rows(query)
@@ -136,8 +135,10 @@ class Store:
             self._rows(f"{query} AND record = ANY(%(records)s)", records=list(records))
 
     def _check_owner(self) -> None:
+        if self._is_ours:
+            return
         query = "SELECT first_commit FROM stilltrue.stores WHERE store = %(store)s"
-        for (owner,) in [] if self._is_ours else self._rows(query):
+        for (owner,) in self._rows(query):
             if owner != self._first_commit:
                 raise InputError(
                     f"the store '{self.name}' belongs to a repository with another first commit; "
@@ -154,6 +155,7 @@ def _number(position: str) -> int:
 
 
 def _first_commit(checkout: Checkout, remote: str) -> str:
+    """Return the repository's first commit, or an empty string in a shallow or empty clone."""
     if os.path.exists(os.path.join(checkout.common_dir, "shallow")):
         return ""
     # The default branch comes first, since the one that is checked out may be an orphan.

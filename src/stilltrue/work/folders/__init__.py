@@ -1,1 +1,1 @@
-"""Folders of free-form files that outlive a run: on a branch, in a CI cache, or in a comment."""
+"""Keeps folders of free-form files from one run to the next: on a branch, in a CI cache, or in a comment."""

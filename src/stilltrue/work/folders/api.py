@@ -1,7 +1,7 @@
-"""`repository.folders`."""
+"""Provides `Repository.folders`, which lists, restores and saves folder stores."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from stilltrue.config import ShareSettings
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     Memory = RepoMemory | CacheMemory | CommentMemory
 
-# option: gh-aw's key for it, and the kinds of store that have it.
+# For each option, this gives gh-aw's key and the kinds of store that have it.
 _KEYS = {
     "branch": ("branch-name", ("repo",)),
     "issue": ("target", ("comment",)),
@@ -46,7 +46,7 @@ class Options(TypedDict, total=False):
     max_patch_size: int
     retention_days: int
     confined: bool
-    """For a folder that an agent chose: it must lie in the work tree, apart from code and settings."""
+    """Whether an agent chose the folder, which must then be in the work tree, away from code and settings."""
 
 
 class Folders:
@@ -56,7 +56,7 @@ class Folders:
         self._workspace, self._share = workspace, share
 
     def list(self, id: str = "", **options: Unpack[Options]) -> tuple[FolderStore, ...]:
-        """The stores, with every default filled in. Nothing is fetched or written."""
+        """Return the stores, with every default filled in. Nothing is fetched or written."""
         if unknown := options.keys() - Options.__annotations__.keys():
             raise TypeError(f"unexpected option '{min(unknown)}'")
         given: dict[str, Any] = {
@@ -68,35 +68,35 @@ class Folders:
         if file:
             if given.get("confined"):
                 self._workspace.checkout.relative(self._absolute(file), self._workspace.folder)
-            source, declared = stores.read_workflow(self._absolute(file))
-            chosen = [
-                (k, keys) for k, keys in declared if kind in (None, k) and id in ("", stores.id_of(keys))
-            ]
-            if not chosen:
-                known = ", ".join(f"{k} '{stores.id_of(keys)}'" for k, keys in declared) or "none"
-                raise InputError(f"{file} declares no such store under 'tools:'; it has {known}")
+            workflow, chosen = self._declared(file, kind, id)
         elif id:
-            one: Kind = kind or ("comment" if "issue" in given else "cache" if "key" in given else "repo")
-            source, chosen = stores.Workflow(), [(one, {"memory-id" if one == "comment" else "id": id})]
+            kind = kind or _implied_kind(given)
+            id_key = "memory-id" if kind == "comment" else "id"
+            workflow, chosen = stores.Workflow(), [(kind, {id_key: id})]
         else:
             raise InputError("name a store by its id, or give a workflow file")
         if id and "dir" in given and len(chosen) > 1:
             raise InputError(f"{file} has several stores called '{id}'; choose one by its kind")
         for name in sorted(given.keys() & _KEYS.keys()):
-            if not any(k in _KEYS[name][1] for k, _ in chosen):
-                raise InputError(f"'{name}' is only for {' and '.join(_KEYS[name][1])} memory; leave it out")
+            _, kinds = _KEYS[name]
+            if not any(kind in kinds for kind, _ in chosen):
+                raise InputError(f"'{name}' is only for {' and '.join(kinds)} memory; leave it out")
         found = []
-        for k, keys in chosen:
-            more = {key: given[name] for name, (key, kinds) in _KEYS.items() if name in given and k in kinds}
+        for kind, keys in chosen:
+            more = {
+                key: given[name] for name, (key, kinds) in _KEYS.items() if name in given and kind in kinds
+            }
             if keys.get("validation"):
                 warn(f"the validation of the store '{stores.id_of(keys)}' is not run")
-            store = stores.build(k, {**keys, **more}, source)
+            store = stores.build(kind, {**keys, **more}, workflow)
             found.append(store._replace(dir=self._dir(store, os.fspath(given.get("dir", "")), id, file)))
         return tuple(found)
 
     def restore(self, id: str = "", **options: Unpack[Options]) -> tuple[FolderTransfer, ...]:
         """Bring each store's files into its folder, merging them with any unsaved work there."""
-        return self._each(self.list(id, **options), "Restored", lambda memory: memory.restore(), options)
+        return self._run_on_each(
+            self.list(id, **options), "Restored", lambda memory: memory.restore(), options
+        )
 
     def save(
         self, id: str = "", *, delete_missing: bool = False, **options: Unpack[Options]
@@ -107,21 +107,35 @@ class Folders:
         Raises PartialSaveError, once the rest is saved, if a limit or the screen left a file out.
         """
         chosen = [store for store in self.list(id, **options) if not store.restore_only]
-        done = self._each(chosen, "Saved", lambda memory: memory.save(delete_missing), options)
+        done = self._run_on_each(chosen, "Saved", lambda memory: memory.save(delete_missing), options)
         if any(each.unsaved for each in done):
             raise PartialSaveError(done)
         return done
 
-    def _each(
+    def _declared(self, file: str, wanted: Kind | None, id: str) -> tuple[stores.Workflow, stores.Declared]:
+        """Read a workflow file, and return its stores that have the kind and the id, if those are given."""
+        workflow, declared = stores.read_workflow(self._absolute(file))
+        chosen = [
+            (kind, keys)
+            for kind, keys in declared
+            if wanted in (None, kind) and id in ("", stores.id_of(keys))
+        ]
+        if not chosen:
+            known = ", ".join(f"{kind} '{stores.id_of(keys)}'" for kind, keys in declared) or "none"
+            raise InputError(f"{file} declares no such store under 'tools:'; it has {known}")
+        return workflow, chosen
+
+    def _run_on_each(
         self,
         chosen: Sequence[FolderStore],
         verb: str,
         step: "Callable[[Memory], FolderTransfer]",
         options: Options,
     ) -> tuple[FolderTransfer, ...]:
-        """One store's failure does not keep the others from their turn."""
+        """Run a step on each store. One store's failure does not stop the others."""
         done, failures, confined = [], [], options.get("confined", False)
-        for store, memory in [(store, self._open(store, confined)) for store in chosen]:
+        opened = [(store, self._open(store, confined)) for store in chosen]
+        for store, memory in opened:
             try:
                 done.append(step(memory))
             except OSError as error:
@@ -162,10 +176,20 @@ class Folders:
             if store.kind != "cache":
                 raise InputError("give the store's folder, with --dir")
             return cache_folder(self._workspace, store.id)
-        suffix = {"repo": f"/{store.id}", "cache": f"-{store.id}" * (store.id != "default"), "comment": ""}
-        return self._absolute(f"{given or disk.GH_AW}/{store.kind}-memory{suffix[store.kind]}")
+        folder = f"{given or disk.GH_AW}/{store.kind}-memory"
+        if store.kind == "repo":
+            folder += f"/{store.id}"
+        elif store.kind == "cache" and store.id != "default":
+            folder += f"-{store.id}"
+        return self._absolute(folder)
 
     def _absolute(self, path: str) -> str:
         if "\0" in path:
             raise InputError("a path cannot hold a NUL character")
         return os.path.normpath(os.path.join(self._workspace.folder, path))
+
+
+def _implied_kind(options: Mapping[str, object]) -> Kind:
+    if "issue" in options:
+        return "comment"
+    return "cache" if "key" in options else "repo"

@@ -1,4 +1,4 @@
-"""Cache memory: a folder that `actions/cache` carries whole. Losing it is never an error."""
+"""Keeps cache memory, a folder that `actions/cache` carries whole. Losing it is never an error."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ from stilltrue.work.cache import entries
 from stilltrue.work.folders import rules
 from stilltrue.work.folders.disk import FilteredFile, Folder, SkippedFile, recording
 from stilltrue.work.folders.merge_base import MergeBase
-from stilltrue.work.folders.model import FolderStore, FolderTransfer, notes
+from stilltrue.work.folders.model import FolderStore, FolderTransfer, file_notes
 from stilltrue.workspace import Workspace
 
 STAMP = ".stilltrue-cache.json"
@@ -26,25 +26,26 @@ WIPED = (
 class CacheMemory:
     def __init__(self, workspace: Workspace, store: FolderStore, folder: Folder) -> None:
         self._checkout, self._store, self._folder = workspace.checkout, store, folder
-        self._aside = os.path.join(workspace.checkout.state_folder, "folders", "left-out", store.id)
+        self._left_out_folder = os.path.join(workspace.checkout.state_folder, "folders", "left-out", store.id)
         self._base = _base(store, workspace.checkout.state_folder)
 
     def restore(self) -> FolderTransfer:
-        return self._surviving(self._restore)
+        return self._attempt(self._restore)
 
     def save(self, delete_missing: bool) -> FolderTransfer:
-        return self._surviving(lambda: self._save(delete_missing))
+        return self._attempt(lambda: self._save(delete_missing))
 
-    def _surviving(self, step: Callable[[], FolderTransfer]) -> FolderTransfer:
+    def _attempt(self, step: Callable[[], FolderTransfer]) -> FolderTransfer:
+        """Run a step, and report a cache that cannot be used as left out."""
         try:
             self._folder.create()
             return step()
         except (OSError, SkippedFile) as error:
             reason = f"the cache cannot be used: {getattr(error, 'strerror', error)}"
-            return FolderTransfer(self._store, left_out=notes({".": reason}))
+            return FolderTransfer(self._store, left_out=file_notes({".": reason}))
 
     def _restore(self) -> FolderTransfer:
-        used, saved = self._stamp()
+        used, saved = self._read_stamp()
         idle = clock.now() - used > self._store.retention_days * clock.DAY
         kept, deleted, left_out = {}, [], {}
         for name in self._names():
@@ -62,12 +63,13 @@ class CacheMemory:
                 deleted.append(name)
             elif name in saved:
                 kept[name] = saved[name]
-        self._mark(kept)
-        self._record()
-        return FolderTransfer(self._store, tuple(kept), tuple(deleted), left_out=notes(left_out))
+        self._write_stamp(kept)
+        self._replace_base()
+        return FolderTransfer(self._store, tuple(kept), tuple(deleted), left_out=file_notes(left_out))
 
     def _save(self, delete_missing: bool) -> FolderTransfer:
-        before, kept, left_out, unsaved = self._stamp()[1], {}, {}, {}
+        _, before = self._read_stamp()
+        kept, left_out, unsaved = {}, {}, {}
         self._base.load(on_purpose=delete_missing)
         for name in self._names():
             try:
@@ -83,50 +85,55 @@ class CacheMemory:
                     unsaved[name] = left_out[name]
         if self._base.is_wiped:
             return FolderTransfer(
-                self._store, left_out=notes(left_out | {".": WIPED}), unsaved=notes(unsaved)
+                self._store, left_out=file_notes(left_out | {".": WIPED}), unsaved=file_notes(unsaved)
             )
-        self._mark(kept)
-        self._record()
+        self._write_stamp(kept)
+        self._replace_base()
         written = tuple(name for name in kept if kept[name] != before.get(name))
         deleted = tuple(sorted(before.keys() - kept.keys() - left_out.keys()))
-        return FolderTransfer(self._store, written, deleted, left_out=notes(left_out), unsaved=notes(unsaved))
+        return FolderTransfer(
+            self._store, written, deleted, left_out=file_notes(left_out), unsaved=file_notes(unsaved)
+        )
 
-    def _record(self) -> None:
-        """Only the start of each file, as a cache may be large. That is enough to tell an edit."""
+    def _replace_base(self) -> None:
+        """Keep only the start of each file as the base, as a cache may be large. That tells an edit."""
         heads = {}
         for name in self._names():
             with suppress(SkippedFile):
                 heads[name] = (self._folder.read(name) or b"")[:_HEAD_BYTES]
-        self._base.keep(heads)
+        self._base.replace(heads)
 
     def _names(self) -> Iterator[str]:
-        """The command cache screens and expires its own results."""
+        """Yield the files to check. The command cache screens and expires its own results."""
         for name in list(self._folder.names()):
             is_ours = name == STAMP or entries.is_entry(name)
             if not is_ours or os.path.islink(os.path.join(self._folder.path, name)):
                 yield name
 
     def _set_aside(self, name: str, reason: SkippedFile) -> str:
-        """The whole folder is uploaded, so the only way to leave a file out is to move it."""
-        place = os.path.join(self._aside, os.urandom(4).hex())
+        """Move a file out of the folder, which is uploaded whole, and return a note of where it went."""
+        place = os.path.join(self._left_out_folder, os.urandom(4).hex())
         os.makedirs(place, mode=0o700)
         shutil.move(os.path.join(self._folder.path, name), os.path.join(place, os.path.basename(name)))
         return f"{reason}; it was moved to {place}"
 
-    def _stamp(self) -> tuple[float, dict[str, str]]:
-        """When it was last used, and the digests of what was saved. File times do not survive every copy."""
+    def _read_stamp(self) -> tuple[float, dict[str, str]]:
+        """Return when the cache was last used, and the digest of each saved file.
+
+        The stamp is a file of its own, because file times do not survive every copy.
+        """
         with suppress(SkippedFile, ValueError, TypeError, KeyError, RecursionError):
             stamp = json.loads(self._folder.read(STAMP) or b"")
             return clock.parse(stamp["used"]), {str(k): str(v) for k, v in dict(stamp["files"]).items()}
         return clock.now(), {}
 
-    def _mark(self, files: dict[str, str]) -> None:
+    def _write_stamp(self, files: dict[str, str]) -> None:
         with recording(self._checkout, self._folder, [STAMP]):
             self._folder.write(STAMP, json.dumps({"used": clock.iso(clock.now()), "files": files}).encode())
 
 
 def is_in_use(store: FolderStore) -> bool:
-    """Whether this job has restored or saved the folder, and has not wiped it since."""
+    """Return whether this job has restored or saved the folder, and has not wiped it since."""
     return bool(os.environ.get("RUNNER_TEMP")) and _base(store, "").load() is not None
 
 

@@ -1,4 +1,4 @@
-"""Comment memory: one file, kept in a comment on an issue or a pull request."""
+"""Keeps comment memory, which is one file in a comment on an issue or a pull request."""
 
 import os
 import time
@@ -9,7 +9,7 @@ from stilltrue.github.edits import reapply
 from stilltrue.work.folders import merging, rules
 from stilltrue.work.folders.disk import Folder, SkippedFile, recording
 from stilltrue.work.folders.merge_base import MergeBase, digest
-from stilltrue.work.folders.model import FolderStore, FolderTransfer, notes
+from stilltrue.work.folders.model import FolderStore, FolderTransfer, file_notes
 from stilltrue.workspace import Workspace
 
 _MAX_WRITES = 6
@@ -39,16 +39,14 @@ class CommentMemory:
             with workspace.journal.lock("folder-comments"), GitHub(workspace.checkout) as github:
                 thread = comments.Thread(github.api(link.host), link, self._store.id)
                 old = (base.load(on_purpose=delete_missing) or {}).get(self._name, b"")
-                return (
-                    self._save(thread, base, old, delete_missing)
-                    if saves
-                    else self._restore(thread, base, old)
-                )
+                if saves:
+                    return self._save(thread, base, old, delete_missing)
+                return self._restore(thread, base, old)
         except SkippedFile as reason:
             return self._left_out(str(reason), saves)
 
     def _left_out(self, reason: str, saves: bool) -> FolderTransfer:
-        left_out = notes({self._name: reason})
+        left_out = file_notes({self._name: reason})
         is_unsaved = saves and self._folder.identity(self._name)
         return FolderTransfer(self._store, left_out=left_out, unsaved=left_out if is_unsaved else ())
 
@@ -56,20 +54,21 @@ class CommentMemory:
         self._folder.create()
         found = thread.read()
         if not found:
-            base.keep({})
+            base.replace({})
             return FolderTransfer(self._store)
         if comments.is_flagged(found[-1]):
             warn(
                 f"gh-aw put a warning on the comment that holds {self._name}; read it before you rely on that"
             )
         ours, theirs = self._folder.read(self._name), found[-1].text.encode()
-        done = self._counted(FolderTransfer(self._store), old, ours or b"", theirs)
+        done = self._check_counts(FolderTransfer(self._store), old, ours or b"", theirs)
         data, done = self._merge(done, old, old if ours is None else ours, theirs)
         if data != ours:
             with recording(self._workspace.checkout, self._folder, [self._name]):
                 self._folder.write(self._name, data)
-        base.keep({self._name: theirs})
-        return done._replace(written=(self._name,) * (data != ours))
+            done = done._replace(written=(self._name,))
+        base.replace({self._name: theirs})
+        return done
 
     def _save(
         self, thread: comments.Thread, base: MergeBase, old: bytes, delete_missing: bool
@@ -77,7 +76,8 @@ class CommentMemory:
         ours = self._folder.read(self._name)
         if ours is None and delete_missing:
             found = thread.read()
-            old, ours = found[-1].text.encode() if found else b"", b""
+            old = found[-1].text.encode() if found else b""
+            ours = b""
         if ours is None:
             if old or base.is_wiped:
                 raise SkippedFile("it is missing, so the comment stays; empty the file to clear the memory")
@@ -87,24 +87,24 @@ class CommentMemory:
             ours.decode()
         except UnicodeDecodeError:
             raise SkippedFile("it is not UTF-8 text") from None
-        done = self._give(thread, old, ours)
-        base.keep({self._name: ours})
+        done = self._write_comment(thread, old, ours)
+        base.replace({self._name: ours})
         return done
 
-    def _give(self, thread: comments.Thread, old: bytes, ours: bytes) -> FolderTransfer:
-        """GitHub has no conditional write, so after each one we look for rivals on both sides of it."""
+    def _write_comment(self, thread: comments.Thread, old: bytes, ours: bytes) -> FolderTransfer:
+        """Write the comment. GitHub has no conditional write, so look for other writers after each one."""
         found, done = thread.read(), FolderTransfer(self._store)
         data = ours
         if found:
             theirs = found[-1].text.encode()
-            data, done = self._merge(self._counted(done, old, ours, theirs), old, ours, theirs)
+            data, done = self._merge(self._check_counts(done, old, ours, theirs), old, ours, theirs)
         text, written = data.decode(), None
         lost: list[str] = []
         for writes in range(_MAX_WRITES):
             read = found[-1] if found else None
             if text == (read.text if read else ""):
                 return done
-            if refusal := thread.refusal(text):
+            if refusal := thread.why_not_writable(text):
                 if lost and read and read.text == written:
                     # There is no room for both, and ours is still in the folder.
                     thread.write(read, lost[0])
@@ -113,32 +113,35 @@ class CommentMemory:
             if read and mine:
                 lost = thread.overwritten(read, text) + lost
                 if lost and not writes:
-                    done = self._counted(done, read.text.encode(), data, lost[0].encode())
-            # Rivals that keep meeting spread out.
+                    done = self._check_counts(done, read.text.encode(), data, lost[0].encode())
+            # A growing random pause separates writers that keep colliding.
             time.sleep(max(writes - 1, 0) * os.urandom(1)[0] / 255)
             found, done = thread.read(), done._replace(written=(self._name,))
             if mine and not read and found and found[0].id != mine.id:
+                # Another run created the comment at the same moment, and the older one stays.
                 thread.delete(mine)
                 found = [each for each in found if each.id != mine.id]
             current = found[-1].text if found else written
             versions = lost if current == written else [ours.decode(), *lost]
-            text, done = self._mended(done, old.decode(), versions, current)
+            text, done = self._reapply_versions(done, old.decode(), versions, current)
         if found and text == found[-1].text:
             return done
         raise OutsideError(
             "something else keeps rewriting the memory comment; save again when it has finished"
         )
 
-    def _mended(
+    def _reapply_versions(
         self, done: FolderTransfer, old: str, versions: list[str], current: str
     ) -> tuple[str, FolderTransfer]:
-        """The comment's text with what it lacks of each version."""
+        """Return the comment's text with the changes that it lacks from each version."""
         text = current
         for version in versions:
             text, clashed = reapply(old, version, text)
             if clashed:
-                done = done._replace(conflicts=notes({self._name: _RACED}))
-        return text, done if text == current else done._replace(merged=(self._name,))
+                done = done._replace(conflicts=file_notes({self._name: _RACED}))
+        if text != current:
+            done = done._replace(merged=(self._name,))
+        return text, done
 
     def _merge(
         self, done: FolderTransfer, old: bytes, ours: bytes, theirs: bytes
@@ -150,13 +153,14 @@ class CommentMemory:
         if b"\0" in old + ours + theirs:
             data, clashed = b"<<<<<<< this run\n%b\n=======\n%b\n>>>>>>> another run\n" % (ours, theirs), True
         else:
-            data, clashed = merging.lines(self._workspace.checkout, old, ours, theirs, marked=True)
-        conflicts = notes({self._name: _BOTH}) if clashed else done.conflicts
+            data, clashed = merging.merge_lines(self._workspace.checkout, old, ours, theirs, marked=True)
+        conflicts = file_notes({self._name: _BOTH}) if clashed else done.conflicts
         return data, done._replace(merged=(self._name,), conflicts=conflicts)
 
-    def _counted(self, done: FolderTransfer, old: bytes, ours: bytes, theirs: bytes) -> FolderTransfer:
+    def _check_counts(self, done: FolderTransfer, old: bytes, ours: bytes, theirs: bytes) -> FolderTransfer:
+        """Add a conflict to the report if both sides changed a number alike."""
         if places := merging.same_counts_in_text(old, ours, theirs):
             return done._replace(
-                conflicts=notes({self._name: f"both sides changed {places[0]} {merging.SAME_COUNT}"})
+                conflicts=file_notes({self._name: f"both sides changed {places[0]} {merging.SAME_COUNT}"})
             )
         return done

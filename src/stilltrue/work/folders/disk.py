@@ -1,4 +1,4 @@
-"""Reading and writing inside one folder, and never through a link."""
+"""Reads and writes inside a store's folder, and never through a symlink."""
 
 import os
 import re
@@ -25,7 +25,7 @@ _DRAFT = ".stilltrue-draft-"
 
 
 class SkippedFile(Exception):
-    """Why one file is left out."""
+    """One file is left out of a restore or a save. The message says why."""
 
 
 class FilteredFile(SkippedFile):
@@ -41,31 +41,38 @@ class Folder:
         os.makedirs(self.path, exist_ok=True)
 
     def names(self, within: str = "") -> Iterator[str]:
-        """All but the folders that can be listed. The `.git` of gh-aw's own clone is passed over."""
+        """Yield the path of every file, and of each folder that cannot be entered.
+
+        The `.git` of gh-aw's own clone is passed over.
+        """
         with os.scandir(os.path.join(self.path, within)) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
         for entry in entries:
             name = f"{within}{entry.name}"
             if name == ".git" or entry.name.startswith(_DRAFT):
                 continue
-            if entry.is_dir(follow_symlinks=False) and is_fit(name) and os.access(entry, os.R_OK | os.X_OK):
+            if (
+                entry.is_dir(follow_symlinks=False)
+                and is_safe_path(name)
+                and os.access(entry, os.R_OK | os.X_OK)
+            ):
                 yield from self.names(f"{name}/")
             else:
                 yield name
 
     def identity(self, name: str) -> str:
-        """The same until the file is deleted or replaced. Empty if there is none."""
+        """Return a value that lasts until the file is deleted or replaced, or "" if there is no file."""
         path = os.path.join(self.path, name)
         try:
-            # The number of a deleted file is soon given to a new one.
+            # The inode number of a deleted file is soon given to a new one.
             return f"{os.lstat(path).st_ino}:{birth_time(path)}"
         except OSError:
             return ""
 
     def read(self, name: str) -> bytes | None:
-        """None only if the file is surely not there."""
+        """Return a file's content, or None if it is surely not there. Raise SkippedFile otherwise."""
         try:
-            path = self._place(name)
+            path = self._safe_path(name)
             found = os.lstat(path)
             if stat.S_ISDIR(found.st_mode) and os.access(path, os.R_OK | os.X_OK):
                 return None
@@ -81,9 +88,9 @@ class Folder:
             raise SkippedFile(f"it cannot be read ({error.strerror})") from None
 
     def write(self, name: str, data: bytes) -> None:
-        """A new file takes the old one's place, so no reader sees half and no hard link is written to."""
+        """Replace a file with a new one, so that no reader sees half and no hard link is written to."""
         try:
-            path = self._place(name)
+            path = self._safe_path(name)
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with files.draft(os.path.join(self.path, _DRAFT), data) as draft:
                 os.replace(draft, path)
@@ -92,15 +99,15 @@ class Folder:
 
     def remove(self, name: str) -> None:
         try:
-            os.remove(self._place(name))
+            os.remove(self._safe_path(name))
         except OSError as error:
             raise SkippedFile(f"it cannot be deleted ({error.strerror})") from None
         with suppress(OSError):
             while name := name.rpartition("/")[0]:
                 os.rmdir(os.path.join(self.path, name))
 
-    def _place(self, name: str) -> str:
-        if not is_fit(name):
+    def _safe_path(self, name: str) -> str:
+        if not is_safe_path(name):
             raise SkippedFile("its name is not safe in a checkout")
         if self._confined and _is_setting(name):
             raise SkippedFile("it would be a setting of git, stilltrue or an agent's host")
@@ -112,20 +119,21 @@ class Folder:
         return path
 
 
-def is_fit(name: str) -> bool:
+def is_safe_path(name: str) -> bool:
     # macOS passes over these invisible characters when it compares names.
-    seen = re.sub("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]", "", name)
-    odd = re.search("[\0-\x1f\ud800-\udfff]", name) or (not system.IS_POSIX and ":" in name)
-    return not odd and not any(map(is_unsafe_name, seen.split("/")))
+    visible = re.sub("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]", "", name)
+    has_bad_character = re.search("[\0-\x1f\ud800-\udfff]", name) or (not system.IS_POSIX and ":" in name)
+    return not has_bad_character and not any(map(is_unsafe_name, visible.split("/")))
 
 
 def locate(checkout: Checkout, path: str, *, confined: bool) -> Folder:
-    """Raises InputError for an absolute path that no store may use."""
+    """Return the folder at an absolute path, or raise InputError if no store may use it."""
     real, above = os.path.realpath(path), path
-    while above != (parent := os.path.dirname(above)):
+    while above != os.path.dirname(above):
+        parent = os.path.dirname(above)
         # Links higher up are the system's own, such as /tmp on macOS.
-        planted = _within(os.path.realpath(parent), checkout.root) or _within(above, GH_AW)
-        if (above == path or planted) and os.path.islink(above):
+        is_untrusted = _within(os.path.realpath(parent), checkout.root) or _within(above, GH_AW)
+        if (above == path or is_untrusted) and os.path.islink(above):
             raise InputError(f"{above} is a symlink; name a real folder")
         above = parent
     if os.path.exists(real) and not os.path.isdir(real):
@@ -135,15 +143,15 @@ def locate(checkout: Checkout, path: str, *, confined: bool) -> Folder:
     if _within(real, checkout.common_dir) or ".git" in real.lower().split(os.sep):
         raise InputError(f"{path} is inside git's own folder; name another")
     if confined:
-        _confine(checkout, real)
+        _check_confined(checkout, real)
     return Folder(real, confined=confined)
 
 
-def _confine(checkout: Checkout, real: str) -> None:
+def _check_confined(checkout: Checkout, real: str) -> None:
     if not _within(real, checkout.root):
         raise InputError("the folder is outside the work tree; name one inside it")
     inside = os.path.relpath(real, checkout.root).replace(os.sep, "/")
-    held = (name for _, folders, files in os.walk(real) for name in (*folders, *files))
+    held = (name for _, folders, names in os.walk(real) for name in (*folders, *names))
     linked = (os.path.realpath(os.path.join(checkout.root, name)) for name in _SETTINGS)
     if (
         _is_setting(inside)
@@ -160,7 +168,7 @@ def refuse_tracked(checkout: Checkout, real: str) -> None:
 
 
 def recording(checkout: Checkout, folder: Folder, names: Iterable[str]) -> AbstractContextManager[None]:
-    """Around our own writes to some files, so that no task is blamed for them."""
+    """Record the block's writes to these files as stilltrue's own, so that no task is blamed for them."""
     if not _within(folder.path, checkout.root) or _within(folder.path, checkout.common_dir):
         return nullcontext()
     inside = os.path.relpath(folder.path, checkout.root).replace(os.sep, "/")

@@ -1,4 +1,4 @@
-"""What a folder held when it last agreed with its store. It is kept outside the folder."""
+"""Keeps what a folder held when it last agreed with its store, and tells whether it has been wiped since."""
 
 import hashlib
 import os
@@ -22,15 +22,20 @@ def digest(*words: str) -> str:
 
 
 class MergeBase:
+    """The base of a folder's three-way merges, which is a zip file outside the folder."""
+
     def __init__(self, home: str, store: str, folder: Folder) -> None:
         self._folder = folder
         self._path = os.path.join(home, "folders", f"{digest(store, folder.path)}.zip")
         self._next = f"{self._path}.next"
         self.is_wiped = False
-        """What the last `load` found."""
+        """Whether the last `load` found that the folder was wiped."""
 
     def load(self, *, on_purpose: bool = False) -> Files | None:
-        """None if nobody knows what the folder started from, as after it was wiped, unless `on_purpose`."""
+        """Return the base, or None if it is unknown or the folder was wiped.
+
+        With `on_purpose`, the missing files were deleted deliberately, so no wipe is looked for.
+        """
         files: Files = {}
         identities: dict[str, str] = {}
         try:
@@ -52,12 +57,15 @@ class MergeBase:
         self.is_wiped = _was_wiped(self._folder, files, identities)
         return None if self.is_wiped else files
 
-    def keep(self, files: Files) -> None:
+    def replace(self, files: Files) -> None:
         self.propose(files, "")
         self.accept()
 
     def propose(self, files: Files, commit: str) -> None:
-        """Before a push. If we never hear that it landed, `settle` finds out, and no row is saved twice."""
+        """Write the base that will apply once `commit` is pushed.
+
+        If we never hear that the push landed, `settle` finds out, so that no row is saved twice.
+        """
         os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
         with zipfile.ZipFile(self._next, "w") as archive:
             archive.comment = commit.encode()
@@ -71,6 +79,7 @@ class MergeBase:
         os.replace(self._next, self._path)
 
     def settle(self, has_landed: Callable[[str], bool]) -> None:
+        """Accept a base that an earlier run proposed, if its commit reached the branch."""
         commit = ""
         with suppress(FileNotFoundError, zipfile.BadZipFile), zipfile.ZipFile(self._next) as archive:
             commit = archive.comment.decode(errors="replace")
@@ -79,15 +88,15 @@ class MergeBase:
 
 
 def _was_wiped(folder: Folder, base: Files, identities: Mapping[str, str]) -> bool:
-    """`identities` has what `Folder.identity` gave for _ROOT and for each file, when the base was kept."""
+    """Tell a wipe from deliberate edits, given the `identities` of the folder and its files in the base."""
     if not base:
         return False
     if identities[_ROOT] != folder.identity(_ROOT):
         return True
     # `rm -r FOLDER/*` spares the hidden files, so they prove nothing.
-    witnesses = [name for name in base if not name.startswith(".")] or list(base)
+    visible_files = [name for name in base if not name.startswith(".")] or list(base)
     is_emptied = False
-    for name in witnesses:
+    for name in visible_files:
         old = base[name]
         if not identities[name]:
             continue
@@ -107,18 +116,18 @@ def _was_wiped(folder: Folder, base: Files, identities: Mapping[str, str]) -> bo
             return False
         if before and not kept and merging.holds_rows(name):
             is_emptied = True
-    return is_emptied and not _has_moved(folder, {identities[name]: base[name] for name in witnesses})
+    return is_emptied and not _has_moved(folder, {identities[name]: base[name] for name in visible_files})
 
 
 def swept_files(base: Files, changes: Mapping[str, bytes | None]) -> set[str]:
-    """The files that have gone, if they are so nearly all that a cleaner may have taken them."""
+    """Return the deleted files if they are so nearly all that a cleaner may have taken them, or else none."""
     written = set(changes.values())
     gone = {name for name, data in changes.items() if data is None and base[name] not in written}
     return gone if len(gone) >= _FEWEST_SWEPT and len(gone) * 4 >= len(base) * 3 else set()
 
 
 def _identities_at(folder: Folder, base: Files, kept_ns: int) -> dict[str, str]:
-    """For a base that was kept without them: what is older than it has not been replaced since."""
+    """Work out identities for a base that has none. A file older than the base has not been replaced."""
     identities = dict.fromkeys((_ROOT, *base), "replaced")
     for name in identities:
         with suppress(OSError):
@@ -128,7 +137,7 @@ def _identities_at(folder: Folder, base: Files, kept_ns: int) -> dict[str, str]:
 
 
 def _has_moved(folder: Folder, by_identity: Mapping[str, bytes]) -> bool:
-    """Whether one of these files is still there under another name."""
+    """Return whether one of these files is still there under another name."""
     for name in folder.names():
         if old := by_identity.get(folder.identity(name)):
             # Where files have no creation time, a new one can have a deleted one's identity.
@@ -139,5 +148,5 @@ def _has_moved(folder: Folder, by_identity: Mapping[str, bytes]) -> bool:
 
 
 def _lines(data: bytes) -> set[bytes]:
-    """Those that say something. Unrelated files share blank lines and brackets."""
+    """Return the lines that hold words, since unrelated files share blank lines and brackets."""
     return {line for line in data.splitlines() if re.search(rb"[\w\x80-\xff]", line)}

@@ -1,10 +1,10 @@
-"""Merging one file three ways. A conflict never drops either side."""
+"""Merges one file three ways. A conflict never drops either side."""
 
 import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -13,49 +13,58 @@ from stilltrue.git import Checkout
 from stilltrue.work.folders import json_merge
 from stilltrue.work.folders.model import Files
 
-_MARKER = 61
+_MARKER_SIZE = 61
 _NUMBER = rb"\d+(?:\.\d+)?"
 SAME_COUNT = "to the same number, so a count may be short"
 
 
 class Merged(NamedTuple):
     data: bytes | None
-    """None if the file is deleted."""
-    copies: Files
+    """It is None if the file is deleted."""
+    copies: Mapping[str, bytes] = {}
     """The other side of a conflict, to be kept beside it."""
     conflict: str = ""
     overlapped: bool = False
 
 
-def merge(git: Checkout, name: str, base: Files | None, ours: bytes | None, theirs: bytes | None) -> Merged:
-    """`base` is None if the folder was never restored, so that nobody knows what it started from."""
+def merge(
+    checkout: Checkout, name: str, base: Files | None, ours: bytes | None, theirs: bytes | None
+) -> Merged:
+    """Merge one file. `base` is None if the folder was never restored, so that its start is unknown."""
     old = (base or {}).get(name)
     if ours == old:
-        return Merged(theirs, {})
+        return Merged(theirs)
     if theirs == old:
-        return Merged(ours, {})
+        return Merged(ours)
     stem, extension = os.path.splitext(name)
     # Splitting UTF-16 at its line ends would leave neither side readable.
     has_rows = holds_rows(name) and all(map(_is_text, (ours or b"", theirs or b"")))
     if ours is not None and theirs is not None and has_rows:
-        if base is None and ((ours.startswith(theirs) and theirs.endswith(b"\n")) or ours == theirs):
-            return Merged(ours, {})
-        return Merged(json_merge.merge_rows(None if base is None else old or b"", ours, theirs), {}, "", True)
+        extends_theirs = ours == theirs or (ours.startswith(theirs) and theirs.endswith(b"\n"))
+        if base is None and extends_theirs:
+            return Merged(ours)
+        old_rows = None if base is None else base.get(name, b"")
+        return Merged(json_merge.merge_rows(old_rows, ours, theirs), overlapped=True)
     if ours is None or theirs is None:
         if ours == theirs:
-            return Merged(None, {})
+            return Merged(None)
         kept = theirs if ours is None else ours
-        return Merged(kept, {}, "one side deleted it and the other changed it, so it is kept", True)
-    data, clash = (ours, "") if ours == theirs else _contents(git, extension.lower(), old, ours, theirs)
+        conflict = "one side deleted it and the other changed it, so it is kept"
+        return Merged(kept, conflict=conflict, overlapped=True)
+    data, clash = (
+        (ours, "") if ours == theirs else _merge_contents(checkout, extension.lower(), old, ours, theirs)
+    )
     if not clash and base is not None:
-        clash = _counted(extension.lower(), old or b"", ours, theirs)
+        clash = _same_counts(extension.lower(), old or b"", ours, theirs)
     if not clash:
-        return Merged(data, {}, "", ours != theirs)
+        return Merged(data, overlapped=ours != theirs)
     copy = f"{stem}.conflict-{hashlib.sha256(theirs).hexdigest()[:8]}{extension}"
-    return Merged(data, {copy: theirs}, f"both sides changed {clash}; the other version is in {copy}", True)
+    conflict = f"both sides changed {clash}; the other version is in {copy}"
+    return Merged(data, {copy: theirs}, conflict, overlapped=True)
 
 
 def original_name(name: str) -> str:
+    """Return the name of the file that a conflict's copy belongs to. Other names are unchanged."""
     return re.sub(r"\.conflict-[0-9a-f]{8}(?=(\.[^./]*)?$)", "", name)
 
 
@@ -63,20 +72,22 @@ def holds_rows(name: str) -> bool:
     return name.lower().endswith((".jsonl", ".ndjson"))
 
 
-def lines(git: Checkout, base: bytes, ours: bytes, theirs: bytes, *, marked: bool) -> tuple[bytes, bool]:
-    """The result, and whether lines clashed. Of those it has ours, or with `marked` both."""
+def merge_lines(
+    checkout: Checkout, base: bytes, ours: bytes, theirs: bytes, *, marked: bool
+) -> tuple[bytes, bool]:
+    """Merge by line, and say whether any clashed. There ours is kept, or with `marked` both."""
     label, clashed = os.urandom(8).hex(), False
     # A last line with no end would count as changed by whoever appends to it.
-    ended = [data + b"\n" * (data[-1:] not in (b"", b"\n")) for data in (ours, base, theirs)]
+    ended = [data if data[-1:] in (b"", b"\n") else data + b"\n" for data in (ours, base, theirs)]
     with tempfile.TemporaryDirectory() as scratch:
         paths = [os.path.join(scratch, name) for name in "abc"]
         for path, data in zip(paths, ended, strict=True):
             with open(path, "wb") as file:
                 file.write(data)
-        options = ("-p", "--diff3", f"--marker-size={_MARKER}", *("-L", label) * 3)
-        text = git.run("merge-file", *options, *paths, ok=tuple(range(128)))
+        options = ("-p", "--diff3", f"--marker-size={_MARKER_SIZE}", "-L", label, "-L", label, "-L", label)
+        text = checkout.run("merge-file", *options, *paths, ok=tuple(range(128)))
 
-    def settle(hunk: re.Match[bytes]) -> bytes:
+    def resolve(hunk: re.Match[bytes]) -> bytes:
         nonlocal clashed
         mine, old, other = hunk.groups()
         if not old:
@@ -86,14 +97,15 @@ def lines(git: Checkout, base: bytes, ours: bytes, theirs: bytes, *, marked: boo
         clashed = True
         return b"<<<<<<< this run\n%b=======\n%b>>>>>>> another run\n" % (mine, other) if marked else mine
 
-    start, middle, end = (rf"^[{sign}]{{{_MARKER}}} {label}\r?\n" for sign in "<|>")
-    pattern = rf"(?ms){start}(.*?){middle}(.*?)^={{{_MARKER}}}\r?\n(.*?){end}"
-    return re.sub(pattern.encode(), settle, text), clashed
+    start, middle, end = (rf"^[{sign}]{{{_MARKER_SIZE}}} {label}\r?\n" for sign in "<|>")
+    pattern = rf"(?ms){start}(.*?){middle}(.*?)^={{{_MARKER_SIZE}}}\r?\n(.*?){end}"
+    return re.sub(pattern.encode(), resolve, text), clashed
 
 
-def _contents(
-    git: Checkout, extension: str, old: bytes | None, ours: bytes, theirs: bytes
+def _merge_contents(
+    checkout: Checkout, extension: str, old: bytes | None, ours: bytes, theirs: bytes
 ) -> tuple[bytes, str]:
+    """Return the merged content, and words for where the sides clashed or an empty string."""
     if extension == ".json":
         try:
             data, places = json_merge.merge_document(old, ours, theirs)
@@ -102,11 +114,12 @@ def _contents(
         return data, _listed(places)
     if old is None or not all(map(_is_text, (old, ours, theirs))):
         return ours, "it"
-    data, clashed = lines(git, old, ours, theirs, marked=False)
-    return data, "the same lines" * clashed
+    data, clashed = merge_lines(checkout, old, ours, theirs, marked=False)
+    return data, "the same lines" if clashed else ""
 
 
-def _counted(extension: str, old: bytes, ours: bytes, theirs: bytes) -> str:
+def _same_counts(extension: str, old: bytes, ours: bytes, theirs: bytes) -> str:
+    """Describe the numbers that both sides changed alike. Each may have meant to count one more."""
     places = []
     if extension == ".json":
         places = _same_counts_in_json(old, ours, theirs)
@@ -125,7 +138,7 @@ def _is_text(data: bytes) -> bool:
 
 
 def _same_counts_in_json(old: bytes, ours: bytes, theirs: bytes) -> list[str]:
-    """Their places. A count that was not there before starts at 1."""
+    """Return the places of numbers that both sides changed alike. A new one counts only if it is 1."""
     try:
         before, mine, other = (
             dict(_numbers(strictjson.loads(data or b"null", integer=Decimal, fraction=Decimal), ""))
@@ -133,14 +146,16 @@ def _same_counts_in_json(old: bytes, ours: bytes, theirs: bytes) -> list[str]:
         )
     except (ValueError, ArithmeticError):
         return []
-    alike = (place for place in mine if mine[place] == other.get(place))
-    return [
-        place for place in alike if (mine[place] != before[place] if place in before else mine[place] == 1)
-    ]
+    places = []
+    for place, number in mine.items():
+        is_counted = number != before[place] if place in before else number == 1
+        if is_counted and number == other.get(place):
+            places.append(place)
+    return places
 
 
 def same_counts_in_text(old: bytes, ours: bytes, theirs: bytes) -> list[str]:
-    """The lines that hold one number, in which both changed that and nothing else."""
+    """Return the lines with one number in which both sides changed just that, and alike."""
     before, mine, other = (set(data.splitlines()) for data in (old, ours, theirs))
     replaced = {tuple(re.split(_NUMBER, line)) for line in before - mine - other}
     places = []

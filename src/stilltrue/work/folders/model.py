@@ -1,4 +1,4 @@
-"""A store's description, and what restoring or saving it did."""
+"""Describes a folder store, and what restoring or saving it did."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -9,7 +9,7 @@ from stilltrue.errors import StilltrueError
 Kind = Literal["repo", "cache", "comment"]
 KINDS: tuple[Kind, ...] = ("repo", "cache", "comment")
 Files = dict[str, bytes]
-"""By path from the folder, with forward slashes."""
+"""The content of files, by their path from the folder with forward slashes."""
 MAX_BYTES = 100 << 20
 
 
@@ -19,15 +19,15 @@ class FolderStore(NamedTuple):
     dir: str = ""
     branch: str = ""
     issue: str = ""
-    """A URL or a number. Empty for the issue or pull request that started the workflow run."""
+    """The issue's URL or number. It is empty for the issue or pull request that started the workflow run."""
     key: str = ""
-    """For `actions/cache`, as are `restore_keys`. Its path is `dir`."""
+    """This, `restore_keys` and `dir` are the inputs of `actions/cache`."""
     restore_keys: tuple[str, ...] = ()
     globs: tuple[str, ...] = ()
     extensions: tuple[str, ...] = ()
     max_file_size: int = MAX_BYTES
     max_file_count: int = 0
-    """Zero is no limit, here and in the next two."""
+    """Zero means no limit, here and in the next two fields."""
     max_patch_size: int = 0
     retention_days: int = 0
     restore_only: bool = False
@@ -47,11 +47,11 @@ class FolderTransfer(NamedTuple):
     written: tuple[str, ...] = ()
     deleted: tuple[str, ...] = ()
     merged: tuple[str, ...] = ()
-    """Files that someone else changed too."""
+    """The files that someone else changed too."""
     conflicts: tuple[FileNote, ...] = ()
     left_out: tuple[FileNote, ...] = ()
     unsaved: tuple[FileNote, ...] = ()
-    """Those of `left_out` that a save was meant to take. The store's globs and extensions are not why."""
+    """The files of `left_out` that a save should have taken, as no glob or extension excludes them."""
 
 
 class PartialSaveError(StilltrueError):
@@ -68,14 +68,14 @@ class PartialSaveError(StilltrueError):
         return type(self), (self.transfers,)
 
 
-def notes(reasons: Mapping[str, str | Exception]) -> tuple[FileNote, ...]:
-    """A file's name may itself be what the screen found."""
+def file_notes(reasons: Mapping[str, str | Exception]) -> tuple[FileNote, ...]:
+    """Return sorted notes with secrets masked, since a file's name may itself be what the screen found."""
     return tuple(FileNote(screen.mask(path), screen.mask(str(reasons[path]))) for path in sorted(reasons))
 
 
 def headline(done: FolderTransfer, verb: str) -> str:
     store, counts = done.store, f"{len(done.written)} written, {len(done.deleted)} deleted"
-    overlap = f", {len(done.merged)} merged with an overlapping write" * bool(done.merged)
+    overlap = f", {len(done.merged)} merged with an overlapping write" if done.merged else ""
     return f"{verb} {store.kind} memory '{store.id}' ({store.dir}): {counts}{overlap}."
 
 

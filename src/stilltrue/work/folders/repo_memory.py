@@ -1,4 +1,4 @@
-"""Repo memory: a folder that is kept as the plain files of a branch."""
+"""Keeps repo memory, a folder whose files are stored as they are on a branch."""
 
 import os
 import time
@@ -14,15 +14,15 @@ from stilltrue.work.folders import json_merge, merging, rules
 from stilltrue.work.folders.branch import StoreBranch, Tip, parents
 from stilltrue.work.folders.disk import FilteredFile, Folder, SkippedFile, recording
 from stilltrue.work.folders.merge_base import MergeBase, swept_files
-from stilltrue.work.folders.model import Files, FolderStore, FolderTransfer, notes
+from stilltrue.work.folders.model import Files, FolderStore, FolderTransfer, file_notes
 from stilltrue.workspace import Workspace
 
 Changes = dict[str, bytes | None]
-"""None is a deletion."""
+"""The new content of each file, or None for a deletion."""
 
 
-def local_changes(store: FolderStore, folder: Folder, base: Files) -> tuple[Changes, dict[str, SkippedFile]]:
-    """How the folder differs from its base, and why any file that does is left out."""
+def _local_changes(store: FolderStore, folder: Folder, base: Files) -> tuple[Changes, dict[str, SkippedFile]]:
+    """Return how the folder differs from its base, and why any file that differs is left out."""
     changes: Changes = {}
     left_out, present = {}, set(folder.names())
     for name in sorted(present | base.keys()):
@@ -41,8 +41,8 @@ def local_changes(store: FolderStore, folder: Folder, base: Files) -> tuple[Chan
     return changes, left_out
 
 
-class Save:
-    """One try, against one tip."""
+class _SavePlan:
+    """The changes that one attempt at a save makes to one tip of the branch."""
 
     def __init__(self, store: FolderStore, tip: Tip, theirs: Files, base: Files | None) -> None:
         self._store, self._tip, self._theirs, self._base = store, tip, theirs, base
@@ -54,22 +54,23 @@ class Save:
         self._left_out: dict[str, SkippedFile] = {}
         self.changes: Changes = {}
         self.next_base = dict(base or {})
-        """What the folder holds, and not the merge: the next save must carry only what is newer."""
+        """The base after this save. It has the folder's files, not the merged ones, to tell what is newer."""
 
-    def add(self, git: Checkout, ours: Changes) -> None:
-        """Deletions and small changes go first, so that a limit leaves out as few files as it can."""
+    def add(self, checkout: Checkout, ours: Changes) -> None:
+        """Merge in our changes, deletions and small ones first, so that a limit leaves out the fewest."""
 
         def growth(name: str) -> tuple[bool, int]:
             return ours[name] is not None, len(ours[name] or b"") - len(self._theirs.get(name, b""))
 
         for name in sorted(ours, key=growth):
-            merged = merging.merge(git, name, self._base, ours[name], self._unformatted(name))
+            merged = merging.merge(checkout, name, self._base, ours[name], self._unformatted(name))
             try:
-                self._admit(name, merged)
+                self._add_within_limits(name, merged)
             except SkippedFile as reason:
                 self._left_out[name] = reason
                 continue
-            self._merged += [name] * merged.overlapped
+            if merged.overlapped:
+                self._merged.append(name)
             if merged.conflict:
                 self._conflicts[name] = merged.conflict
             if (data := ours[name]) is None:
@@ -77,7 +78,7 @@ class Save:
             else:
                 self.next_base[name] = data
 
-    def expire(self, names: Iterable[str]) -> None:
+    def delete(self, names: Iterable[str]) -> None:
         for name in names:
             try:
                 rules.check_name(self._store, name)
@@ -87,29 +88,32 @@ class Save:
 
     def report(self, left_out: Mapping[str, SkippedFile]) -> FolderTransfer:
         left_out = {**left_out, **self._left_out}
+        unsaved = {name: why for name, why in left_out.items() if not isinstance(why, FilteredFile)}
         return FolderTransfer(
             self._store,
-            tuple(sorted(name for name, data in self.changes.items() if data is not None)),
-            tuple(sorted(name for name, data in self.changes.items() if data is None)),
-            tuple(sorted(self._merged)),
-            notes(self._conflicts),
-            notes(left_out),
-            notes({name: why for name, why in left_out.items() if not isinstance(why, FilteredFile)}),
+            written=tuple(sorted(name for name, data in self.changes.items() if data is not None)),
+            deleted=tuple(sorted(name for name, data in self.changes.items() if data is None)),
+            merged=tuple(sorted(self._merged)),
+            conflicts=file_notes(self._conflicts),
+            left_out=file_notes(left_out),
+            unsaved=file_notes(unsaved),
         )
 
     def _unformatted(self, name: str) -> bytes | None:
-        """The branch's file. Our own formatting of it is not someone else's change."""
+        """Return the branch's file, or the base's if only our own formatting makes them differ."""
         theirs, old = self._theirs.get(name), (self._base or {}).get(name)
         is_ours = self._store.format_json and name.lower().endswith(".json") and old is not None
         return old if is_ours and json_merge.pretty(old or b"") == theirs else theirs
 
-    def _admit(self, name: str, merged: merging.Merged) -> None:
+    def _add_within_limits(self, name: str, merged: merging.Merged) -> None:
         store, data, theirs = self._store, merged.data, self._theirs.get(name)
         if name in self._tip.entries and theirs is None:
             raise SkippedFile("on the branch it is not a plain file")
         if data is not None and store.format_json and name.lower().endswith(".json"):
             data = json_merge.pretty(data)
-        changes: Changes = {**merged.copies, **({} if data == theirs else {name: data})}
+        changes: Changes = dict(merged.copies)
+        if data != theirs:
+            changes[name] = data
         if not changes:
             return
         if data is not None:
@@ -144,7 +148,7 @@ class RepoMemory:
         self, workspace: Workspace, share: ShareSettings, store: FolderStore, folder: Folder
     ) -> None:
         self._workspace, self._store, self._folder = workspace, store, folder
-        self._patience = share.timeout_seconds
+        self._timeout = share.timeout_seconds
         self._branch = StoreBranch(workspace.checkout, share, store)
         self._base = MergeBase(workspace.checkout.state_folder, self._branch.identity, folder)
 
@@ -153,7 +157,7 @@ class RepoMemory:
             tip, base = self._open()
             theirs = self._branch.read(tip, tip.entries)
             self._folder.create()
-            return self._bring(tip, base, theirs)
+            return self._update_folder(tip, base, theirs)
 
     def save(self, delete_missing: bool) -> FolderTransfer:
         if not os.path.isdir(self._folder.path):
@@ -162,7 +166,7 @@ class RepoMemory:
             tip, base = self._open(delete_missing)
             if not tip.commit and not self._store.create_orphan:
                 raise InputError(f"{self._store.branch} does not exist and may not be created; push it first")
-            ours, left_out = local_changes(self._store, self._folder, base or {})
+            ours, left_out = _local_changes(self._store, self._folder, base or {})
             swept = set()
             if base and not delete_missing:
                 swept = swept_files(base, ours)
@@ -173,15 +177,17 @@ class RepoMemory:
                     f"{self._store.dir} looks wiped, so this save deletes nothing from {self._store.branch}; "
                     "restore it to get the stored files back, or save with --delete-missing if they should go"
                 )
-            return self._give(tip, base, ours, delete_missing).report(left_out)
+            return self._push(tip, base, ours, delete_missing).report(left_out)
 
     def _open(self, on_purpose: bool = False) -> tuple[Tip, Files | None]:
         tip = self._branch.open()
         self._base.settle(lambda commit: self._branch.holds(tip, commit))
         # A branch that has gone is no reason to delete what may be the last copy of its files.
-        return tip, self._base.load(on_purpose=on_purpose) if tip.commit else {}
+        base = self._base.load(on_purpose=on_purpose) if tip.commit else {}
+        return tip, base
 
-    def _bring(self, tip: Tip, base: Files | None, theirs: Files) -> FolderTransfer:
+    def _update_folder(self, tip: Tip, base: Files | None, theirs: Files) -> FolderTransfer:
+        """Merge the branch's files into the folder."""
         folder, next_base = self._folder, dict(base or {})
         left_out = dict.fromkeys(
             tip.entries.keys() - theirs.keys(), "it is no plain file, or is over 100 MiB"
@@ -190,7 +196,7 @@ class RepoMemory:
         # Deletions go first, since a folder may take a file's name.
         for name in (*sorted(next_base.keys() - tip.entries.keys()), *theirs):
             try:
-                planned[name] = self._plan(name, base, theirs.get(name))
+                planned[name] = self._plan_restore(name, base, theirs.get(name))
             except SkippedFile as reason:
                 left_out[name] = str(reason)
         written, deleted, overlapped, conflicts = [], [], [], {}
@@ -208,23 +214,31 @@ class RepoMemory:
                 except SkippedFile as reason:
                     left_out[name] = str(reason)
                     continue
-                overlapped += [name] * merged.overlapped
+                if merged.overlapped:
+                    overlapped.append(name)
                 if merged.conflict:
                     conflicts[name] = merged.conflict
                 if name in theirs:
                     next_base[name] = theirs[name]
                 else:
                     del next_base[name]
-        self._base.keep(next_base)
+        self._base.replace(next_base)
         return FolderTransfer(
-            self._store, tuple(written), tuple(deleted), tuple(overlapped), notes(conflicts), notes(left_out)
+            self._store,
+            written=tuple(written),
+            deleted=tuple(deleted),
+            merged=tuple(overlapped),
+            conflicts=file_notes(conflicts),
+            left_out=file_notes(left_out),
         )
 
-    def _plan(self, name: str, base: Files | None, theirs: bytes | None) -> tuple[merging.Merged, Changes]:
-        """One file's merge, and what that changes in the folder."""
+    def _plan_restore(
+        self, name: str, base: Files | None, theirs: bytes | None
+    ) -> tuple[merging.Merged, Changes]:
+        """Return one file's merge, and the changes that it makes in the folder."""
         ours = self._folder.read(name)
         # A missing file comes back, as the folder may have been wiped since.
-        merged = merging.Merged(theirs, {})
+        merged = merging.Merged(theirs)
         if ours is not None:
             merged = merging.merge(self._workspace.checkout, name, base, ours, theirs)
         changes: Changes = dict(merged.copies)
@@ -232,12 +246,15 @@ class RepoMemory:
             changes[name] = merged.data
         return merged, changes
 
-    def _give(self, tip: Tip, base: Files | None, ours: Changes, delete_missing: bool) -> Save:
-        branch, deadline, tries, futile = self._branch, time.monotonic() + self._patience, 0, 0
+    def _push(self, tip: Tip, base: Files | None, ours: Changes, delete_missing: bool) -> _SavePlan:
+        """Commit and push our changes, and merge again after each race that is lost."""
+        branch, deadline = self._branch, time.monotonic() + self._timeout
+        tries = futile = 0
         while True:
-            started, save = time.monotonic(), self._decide(tip, base, ours, delete_missing)
+            started = time.monotonic()
+            save = self._plan_save(tip, base, ours, delete_missing)
             if not save.changes:
-                self._base.keep(save.next_base)
+                self._base.replace(save.next_base)
                 return save
             commit = branch.commit(tip, save.changes)
             self._base.propose(save.next_base, commit)
@@ -259,20 +276,20 @@ class RepoMemory:
                     "the folder is as it was, so save again"
                 )
 
-    def _decide(self, tip: Tip, base: Files | None, ours: Changes, delete_missing: bool) -> Save:
-        save = Save(self._store, tip, self._branch.read(tip, ours), base)
+    def _plan_save(self, tip: Tip, base: Files | None, ours: Changes, delete_missing: bool) -> _SavePlan:
+        save = _SavePlan(self._store, tip, self._branch.read(tip, ours), base)
         if days := self._store.retention_days:
             old = self._branch.unchanged_since(tip, clock.earliest() - days * clock.DAY)
-            # Only what this folder was given, so that a save with no restore still deletes nothing.
-            untouched = (name for name in old & (base or {}).keys() - ours.keys() if self._is_as(base, name))
-            save.expire(untouched)
+            # Only files that this folder was given expire, so a save with no restore still deletes nothing.
+            untouched = (base or {}).keys() - ours.keys()
+            save.delete(name for name in old & untouched if self._agrees_with(base, name))
         if delete_missing:
-            save.expire(name for name in tip.entries.keys() - ours.keys() if self._is_as({}, name))
+            save.delete(name for name in tip.entries.keys() - ours.keys() if self._agrees_with({}, name))
         save.add(self._workspace.checkout, ours)
         return save
 
-    def _is_as(self, base: Files | None, name: str) -> bool:
-        """Whether the folder holds, or lacks, a file as `base` does. False if it cannot be read."""
+    def _agrees_with(self, base: Files | None, name: str) -> bool:
+        """Return whether the folder holds, or lacks, a file as `base` does. An unreadable file does not."""
         try:
             return self._folder.read(name) == (base or {}).get(name)
         except SkippedFile:

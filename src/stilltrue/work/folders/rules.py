@@ -1,4 +1,4 @@
-"""What may be saved: gh-aw's filters and size limit, and the screen."""
+"""Checks what may be saved, by gh-aw's filters and size limit and by the screen, which sees into archives."""
 
 import bz2
 import gzip
@@ -31,14 +31,15 @@ _ARCHIVE_ERRORS = (
 def check_name(store: FolderStore, name: str) -> None:
     name = original_name(name)
     if store.globs and not any(_matches(glob, name) for glob in store.globs):
-        hint = " ('*' stops at a slash, and '**/' needs one)" * any("*" in glob for glob in store.globs)
+        has_star = any("*" in glob for glob in store.globs)
+        hint = " ('*' stops at a slash, and '**/' needs one)" if has_star else ""
         raise FilteredFile(f"it matches none of {' '.join(store.globs)}{hint}")
     if store.extensions and os.path.splitext(name)[1].lower() not in store.extensions:
         raise FilteredFile(f"its extension is none of {' '.join(store.extensions)}")
 
 
 def first_reason(store: FolderStore, name: str, reason: SkippedFile) -> SkippedFile:
-    """What else is wrong with a file does not matter if a filter excludes it."""
+    """Return the filter that excludes a file if one does, since nothing else then matters, or `reason`."""
     try:
         check_name(store, name)
     except FilteredFile as filtered:
@@ -52,13 +53,13 @@ def check_size(store: FolderStore, data: bytes) -> None:
 
 
 def check_content(name: str, data: bytes, before: bytes = b"") -> None:
-    """What the store already held does not keep a file from being changed."""
+    """Refuse a file in which the screen finds something, apart from lines that it held `before`."""
     if kind := screen.find(name):
         raise SkippedFile(f"its name seems to contain {kind}")
-    text = _text(data)
+    text = _text_to_screen(data)
     kind = screen.find(text)
     with suppress(SkippedFile):
-        if kind and before and screen.find(old := _text(before)):
+        if kind and before and screen.find(old := _text_to_screen(before)):
             known = set(old.split("\n"))
             kind = screen.find("\n".join(line for line in text.split("\n") if line not in known))
     if kind:
@@ -66,7 +67,7 @@ def check_content(name: str, data: bytes, before: bytes = b"") -> None:
 
 
 def _matches(glob: str, name: str) -> bool:
-    """By the places where each part can end, as a regular expression would backtrack at every star."""
+    """Match a glob by tracking where each part can end. A regex would backtrack at every star."""
     ends = {0}
     for part in re.split(r"(\*+)", glob):
         if not part.startswith("*"):
@@ -78,7 +79,7 @@ def _matches(glob: str, name: str) -> bool:
     return len(name) in ends
 
 
-def _text(data: bytes) -> str:
+def _text_to_screen(data: bytes) -> str:
     whole = "\n".join(map(_readable, _unpack(data)))
     return "\n".join((whole, *(_unescaped(line) for line in whole.split("\n") if "\\" in line)))
 
@@ -92,15 +93,17 @@ def _readable(data: bytes) -> str:
 
 
 def _unescaped(line: str) -> str:
-    """JSON's escapes would hide a secret in a saved command or log."""
+    """Undo JSON's escapes, which would hide a secret in a saved command or log."""
     return re.sub(r'(?:\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})+', lambda found: json.loads(f'"{found[0]}"'), line)
 
 
 def _unpack(data: bytes) -> list[bytes]:
-    """The names and contents of the files in it, or else itself. Raises SkippedFile if any cannot be read."""
-    found, room, count, waiting = [], MAX_BYTES, 0, [(data, 0)]
+    """Return the names and contents of an archive's files, unpacked in memory, or else the data itself."""
+    found, waiting = [], [(data, 0)]
+    room, count = MAX_BYTES, 0
     while waiting:
-        (data, depth), before = waiting.pop(), count
+        data, depth = waiting.pop()
+        before = count
         try:
             for name, member in _members(data):
                 with member:

@@ -1,4 +1,4 @@
-"""A store from the keys of the three kinds of memory in gh-aw, with their defaults."""
+"""Reads the stores that a gh-aw workflow declares under `tools:`, and fills in gh-aw's defaults."""
 
 import os
 import re
@@ -11,8 +11,13 @@ from stilltrue.errors import InputError
 from stilltrue.github.links import NAME
 from stilltrue.work.folders.model import KINDS, MAX_BYTES, FolderStore, Kind
 
+_BRANCH = r"\w[\w.+-]*(/[\w+-][\w.+-]*)*"
+_INVALID_IN_BRANCH = r"\.\.|\.(lock)?(/|$)|^(refs/|HEAD$)"
 _CONTEXT = ("workflow", "repository", "repository_owner", "ref_name", "event_name", "job", "actor", "sha")
 _MAX_WORKFLOW_BYTES = 1 << 20
+
+Declared = list[tuple[Kind, Json]]
+"""The kind and the keys of each store in a workflow."""
 
 
 class Workflow(NamedTuple):
@@ -23,7 +28,7 @@ class Workflow(NamedTuple):
     integrity: str = ""
 
 
-def read_workflow(path: str) -> tuple[Workflow, list[tuple[Kind, Json]]]:
+def read_workflow(path: str) -> tuple[Workflow, Declared]:
     text = textfile.read(path, _MAX_WORKFLOW_BYTES)
     try:
         front = yamltext.load(_front_matter(text)) or {}
@@ -59,7 +64,9 @@ def _entries(kind: Kind, tools: Json) -> Iterator[Json]:
     value = tools.get(f"{kind}-memory", False)
     if value is False or (value is None and kind == "comment"):
         return
-    entries = [{}] if value is True or value is None else value if isinstance(value, list) else [value]
+    if value is True or value is None:
+        value = {}
+    entries = value if isinstance(value, list) else [value]
     if not all(isinstance(each, dict) for each in entries):
         raise InputError(f"'{kind}-memory' must be true, false, a mapping or a list of mappings")
     if len(set(map(id_of, entries))) < len(entries):
@@ -68,28 +75,29 @@ def _entries(kind: Kind, tools: Json) -> Iterator[Json]:
 
 
 def build(kind: Kind, keys: Json, workflow: Workflow) -> FolderStore:
+    """Make a store from gh-aw's keys for one kind of memory, and check them."""
     key, longest = ("memory-id", 128) if kind == "comment" else ("id", 64)
     id = optional(keys, key, str, "default")
     if not re.fullmatch(rf"[A-Za-z0-9_-]{{1,{longest}}}", id):
         raise InputError(f"a store's id must be 1 to {longest} letters, digits, '_' and '-'")
-    target = optional(keys, "target-repo", str, "")
-    if target and not re.fullmatch(f"{NAME}/{NAME}", target := _expanded(target)):
+    target = _expand(optional(keys, "target-repo", str, ""))
+    if target and not re.fullmatch(f"{NAME}/{NAME}", target):
         raise InputError("'target-repo' must be OWNER/REPOSITORY")
     globs = tuple(glob for each in list_of(keys, "file-glob", str) for glob in each.split())
     if any(glob.startswith("/") for glob in globs):
         raise InputError("a glob counts from the store's folder; remove its leading slash")
     extensions = tuple(f".{each.lower().lstrip('.')}" for each in list_of(keys, "allowed-extensions", str))
     store = FolderStore(id, kind, globs=globs, extensions=extensions, target_repo=target)
-    return {"repo": _repo, "cache": _cache, "comment": _comment}[kind](store, keys, workflow)
+    return {"repo": _repo_store, "cache": _cache_store, "comment": _comment_store}[kind](
+        store, keys, workflow
+    )
 
 
-def _repo(store: FolderStore, keys: Json, workflow: Workflow) -> FolderStore:
+def _repo_store(store: FolderStore, keys: Json, workflow: Workflow) -> FolderStore:
     wiki = optional(keys, "wiki", bool, False)
     usual = f"{workflow.branch_prefix}/{keys.get('id') or workflow.id or store.id}"
-    branch = _expanded(optional(keys, "branch-name", str, "master" if wiki else usual))
-    if not re.fullmatch(r"\w[\w.+-]*(/[\w+-][\w.+-]*)*", branch) or re.search(
-        r"\.\.|\.(lock)?(/|$)|^(refs/|HEAD$)", branch
-    ):
+    branch = _expand(optional(keys, "branch-name", str, "master" if wiki else usual))
+    if not re.fullmatch(_BRANCH, branch) or re.search(_INVALID_IN_BRANCH, branch):
         raise InputError(f"'{branch}' is not a branch's name; write one such as memory/{store.id}")
     return store._replace(
         branch=branch,
@@ -103,7 +111,7 @@ def _repo(store: FolderStore, keys: Json, workflow: Workflow) -> FolderStore:
     )
 
 
-def _cache(store: FolderStore, keys: Json, workflow: Workflow) -> FolderStore:
+def _cache_store(store: FolderStore, keys: Json, workflow: Workflow) -> FolderStore:
     scope, custom = optional(keys, "scope", str, "workflow"), optional(keys, "key", str, "")
     if scope not in ("workflow", "repo"):
         raise InputError("'scope' must be workflow or repo")
@@ -111,9 +119,9 @@ def _cache(store: FolderStore, keys: Json, workflow: Workflow) -> FolderStore:
         raise InputError("the run's id is added to 'key'; remove it")
     # With a guard policy gh-aw's key holds a digest of it, which is not reproduced here.
     level = f"{workflow.integrity}-stilltrue" if workflow.integrity else "none-nopolicy"
-    shared = f"memory-{level}-" + f"{store.id}-" * (store.id != "default")
+    shared = f"memory-{level}-" if store.id == "default" else f"memory-{level}-{store.id}-"
     name = re.sub(r"[^\w.]", "", workflow.id or os.environ.get("GITHUB_WORKFLOW", "")).lower() or "stilltrue"
-    prefix = f"{_expanded(custom)}-" if custom else f"{shared}{name}-"
+    prefix = f"{_expand(custom)}-" if custom else f"{shared}{name}-"
     if not re.fullmatch(r"[^,\0-\x1f]{1,450}", prefix):
         raise InputError("'key' must be one line of under 450 characters, with no comma")
     return store._replace(
@@ -125,20 +133,20 @@ def _cache(store: FolderStore, keys: Json, workflow: Workflow) -> FolderStore:
     )
 
 
-def _comment(store: FolderStore, keys: Json, _: Workflow) -> FolderStore:
+def _comment_store(store: FolderStore, keys: Json, _: Workflow) -> FolderStore:
     target = str(keys.get("target") or "triggering")
-    return store._replace(issue="" if target in ("triggering", "*") else _expanded(target))
+    return store._replace(issue="" if target in ("triggering", "*") else _expand(target))
 
 
-def _number(keys: Json, key: str, default: int, most: int) -> int:
+def _number(keys: Json, key: str, default: int, maximum: int) -> int:
     value = optional(keys, key, int, default)
-    if keys.get(key) is not None and not 1 <= value <= most:
-        raise InputError(f"'{key}' must be from 1 to {most}")
+    if keys.get(key) is not None and not 1 <= value <= maximum:
+        raise InputError(f"'{key}' must be from 1 to {maximum}")
     return value
 
 
-def _expanded(text: str) -> str:
-    """The few expressions whose value a step has in its environment. No other variable is read."""
+def _expand(text: str) -> str:
+    """Expand the few `${{ }}` expressions whose value a step has in its environment, and refuse the rest."""
 
     def value(found: re.Match[str]) -> str:
         name = found[1].strip().removeprefix("github.")
