@@ -58,5 +58,5 @@ def test_a_twin_or_a_manifest_in_one_does_not_keep_a_memory_from_teammates(repo,
 
 def test_an_mcp_answer_is_valid_text(repo, monkeypatch):
     monkeypatch.chdir(repo.path)
-    tool = Tool("name", "", "reads", {}, lambda _: NAME)
+    tool = Tool("name", "", "reads", lambda _: NAME)
     assert calls.answer({"name": tool}, "name", {}, "claude") == (PRINTED, False)

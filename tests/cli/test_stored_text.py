@@ -65,8 +65,6 @@ def test_in_the_output_of_every_command(repo, run):
     run("output", re.search("[0-9a-f]{8}", preview)[0][:4])
     for command in READERS.split(","):
         run(*command.split())
-    for shell, words in (("zsh", ["show", ""]), ("fish", ["task", "show", ""])):
-        run("completion", shell, "--", *words)
     for verb in ("show", "confirm", "pin", "promote"):
         run(verb, id[:4])
 

@@ -40,7 +40,7 @@ def converse(talk, folder, name, mode, *options):
 async def call(client, tool, **arguments):
     result = await client.call_tool(tool, arguments)
     (content,) = result.content
-    return f"{'failed: ' * result.is_error}{content.text}"
+    return f"failed: {content.text}" if result.is_error else content.text
 
 
 @contextmanager

@@ -159,7 +159,7 @@ def test_an_error_says_how_to_fix_the_call(repo, tool, arguments, advice):
 
 
 def test_an_unexpected_failure_is_logged_with_secrets_masked(capsys):
-    tool = Tool("broken", "", "reads", {}, lambda _: {}[TOKEN])
+    tool = Tool("broken", "", "reads", lambda _: {}[TOKEN])
     text, failed = calls.answer({"broken": tool}, "broken", {}, "claude")
     out, log = capsys.readouterr()
     assert failed

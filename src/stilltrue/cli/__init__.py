@@ -12,7 +12,7 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """The one error boundary: an expected failure is one line, and anything else leaves a log."""
+    """Run a command and return its exit status. An expected failure is one line; any other leaves a log."""
     words = sys.argv[1:] if argv is None else argv
     if list(words[:1]) == ["hook"] and not {"-h", "--help"}.intersection(words):
         from stilltrue.cli import hook
@@ -29,8 +29,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     printing.prepare()
     with warnings.catch_warnings():
         warnings.simplefilter("default", StilltrueWarning)
-        warnings.showwarning = lambda message, *_, **__: printing.complain(str(message))
+        warnings.showwarning = lambda message, *_, **__: printing.error(str(message))
         try:
+            if not words and "_ARGCOMPLETE" in os.environ:
+                from stilltrue.cli import completion
+
+                completion.complete()
             status = _run(words)
             sys.stdout.flush()
             return status
@@ -38,16 +42,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             from stilltrue import screen
 
             # A message may quote an argument, and any argument may be a secret.
-            printing.complain(screen.mask(str(error)))
+            printing.error(screen.mask(str(error)))
             return error.exit_status
         except KeyboardInterrupt:
             return _INTERRUPTED
         except BrokenPipeError:
             return _PIPE_CLOSED
         except OSError as error:
-            printing.complain(str(error))
+            printing.error(str(error))
         except Exception as error:
-            printing.complain(f"unexpected {type(error).__name__}; please report it with {_log()}")
+            printing.error(f"unexpected {type(error).__name__}; please report it with {_write_log()}")
         finally:
             printing.finish()
         return StilltrueError.exit_status
@@ -82,7 +86,8 @@ def _run(argv: Sequence[str], group: str = "") -> int:
     return int(run(parser.read(rest)) or 0)
 
 
-def _log() -> str:
+def _write_log() -> str:
+    """Save the current traceback with its secrets masked, and return the file's path."""
     import tempfile
     import traceback
 

@@ -6,25 +6,25 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from stilltrue import repository
+from stilltrue.base import textfile
 from stilltrue.commands import Command
 from stilltrue.errors import InputError
 from stilltrue.memory.api import Memories
 
-if TYPE_CHECKING:
-    from stilltrue.tasks.api import Tasks
-
 Args = argparse.Namespace
 Run = Callable[[Args], int | None]
-COMMON = {
+COMMON_OPTIONS = {
     "--json": "print one JSON document",
     "--agent": "act as this agent (default: STILLTRUE_AGENT, the host whose shell this is, or a person)",
 }
 
 
 class Parser(argparse.ArgumentParser):
+    """One command's parser, with a short method for each kind of option."""
+
     def __init__(self, command: Command) -> None:
         self.command = command
         super().__init__(
@@ -41,8 +41,9 @@ class Parser(argparse.ArgumentParser):
         return self._actions
 
     def read(self, words: list[str]) -> Args:
+        """Parse the words. A command with a default for `after_dashes` gets there all that follows `--`."""
         if self.get_default("after_dashes") is not None and "--" in words:
-            # Another program's words, among which argparse would look for options of ours.
+            # These may be another program's words, among which argparse would look for options of ours.
             self.set_defaults(after_dashes=words[words.index("--") + 1 :])
             words = words[: words.index("--")]
         return self.parse_intermixed_args(words)
@@ -69,7 +70,7 @@ class Parser(argparse.ArgumentParser):
         self.add_argument(flag, metavar=metavar, type=int, help=help + suffix, default=default)
 
     def json(self) -> None:
-        self.switch("--json", COMMON["--json"])
+        self.switch("--json", COMMON_OPTIONS["--json"])
 
     def shared(self) -> None:
         self.switch("--shared", "pull first, and decide through the remote")
@@ -77,44 +78,22 @@ class Parser(argparse.ArgumentParser):
     def memory_id(self) -> None:
         self.add_argument("id", metavar="ID", help="the memory's id, or the start of it")
 
-    def filters(self) -> None:
+    def memory_filters(self) -> None:
         self.option("--task", "TASK", "those learned in this task")
         self.option("--scope", "GLOB", "those whose scope is this glob, or lies within it")
         self.option("--author", "NAME", "those written by this person or agent")
         self.option("--session", "ID", "the notes of this session")
 
     def with_repository(self, run: Callable[[repository.Repository, Args], int | None]) -> Run:
-        """Finish a command that works in the current repository."""
-        self.option("--agent", "NAME", COMMON["--agent"], None)
+        """Add `--agent` and `--json`, and return a function that calls `run` in the current repository."""
+        self.option("--agent", "NAME", COMMON_OPTIONS["--agent"], None)
         self.json()
 
         def in_repository(args: Args) -> int | None:
-            with repository.open_for_caller(_here(), args.agent or "") as opened:
+            with repository.open_for_caller(_current_folder(), args.agent or "") as opened:
                 return run(opened, args)
 
         return in_repository
-
-    def task_name(self) -> None:
-        self.add_argument("name", metavar="TASK", nargs="?", default="", help="(default: the current task)")
-
-    def with_tasks(self, run: "Callable[[Tasks, Args], int | None]", *, named: bool = True) -> Run:
-        if named:
-            self.option("--task", "TASK", "act on this task, and not on the current one")
-
-        def or_refused(opened: repository.Repository, args: Args) -> int | None:
-            from stilltrue.cli import printing
-            from stilltrue.tasks import display, model
-
-            try:
-                return run(opened.tasks, args)
-            except model.DriftError as error:
-                if args.json:
-                    printing.document(signals=error.signals)
-                else:
-                    sys.stdout.write(display.signals(error.signals))
-                raise
-
-        return self.with_repository(or_refused)
 
     def with_memory(self, run: Callable[[Memories, Args], int | None]) -> Run:
         return self.with_repository(lambda opened, args: run(opened.memory, args))
@@ -128,7 +107,12 @@ def load(command: Command) -> tuple[Parser, Run]:
     return parser, getattr(module, function)(parser)
 
 
-def _here() -> str:
+def read_stdin(max_bytes: int) -> str:
+    """Return the text on standard input, for an argument that was given as `-`."""
+    return textfile.strict(sys.stdin.buffer.read(max_bytes + 1), max_bytes, "standard input")
+
+
+def _current_folder() -> str:
     try:
         return os.getcwd()
     except FileNotFoundError:

@@ -3,8 +3,8 @@
 import json
 import sys
 
-from stilltrue.cli import piped, printing
-from stilltrue.cli.arguments import Args, Parser, Run
+from stilltrue.cli import printing
+from stilltrue.cli.arguments import Args, Parser, Run, read_stdin
 from stilltrue.repository import Repository
 from stilltrue.work.cache.api import PRESETS
 from stilltrue.work.cache.entries import MAX_RESULT_BYTES
@@ -19,7 +19,10 @@ def run_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> int:
         result = repository.cache.run(args.after_dashes, ttl=args.ttl, preset=args.preset, key=args.key)
-        printing.document(result) if args.json else _write(result.value)
+        if args.json:
+            printing.document(result)
+        else:
+            _write(result.value)
         return result.status
 
     return parser.with_repository(run)
@@ -30,13 +33,14 @@ def get_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> int:
         found = repository.cache.get(args.key)
+        if not found:
+            printing.outcome(args.json, "Nothing fresh is cached under that key.", hit=False)
+            return 1
         if args.json:
-            printing.document(found) if found else printing.document(hit=False)
-        elif found:
-            _write(found.value if isinstance(found.value, str) else f"{json.dumps(found.value)}\n")
+            printing.document(found)
         else:
-            printing.say("Nothing fresh is cached under that key.")
-        return 0 if found else 1
+            _write(found.value if isinstance(found.value, str) else f"{json.dumps(found.value)}\n")
+        return 0
 
     return parser.with_repository(run)
 
@@ -47,7 +51,7 @@ def set_(parser: Parser) -> Run:
     _lifetime(parser)
 
     def run(repository: Repository, args: Args) -> None:
-        text = piped.text(MAX_RESULT_BYTES) if args.text == "-" else args.text
+        text = read_stdin(MAX_RESULT_BYTES) if args.text == "-" else args.text
         repository.cache.set(args.key, text, ttl=args.ttl, preset=args.preset)
         if args.json:
             printing.document(key=args.key)
@@ -60,7 +64,7 @@ def clear_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         removed = repository.cache.clear(args.key)
-        printing.document(removed=removed) if args.json else printing.say(f"Removed {removed}.")
+        printing.outcome(args.json, f"Removed {removed}.", removed=removed)
 
     return parser.with_repository(run)
 
@@ -71,7 +75,7 @@ def _lifetime(parser: Parser) -> None:
 
 
 def _write(text: str) -> None:
-    """Byte for byte as the command wrote it, unless that could drive a terminal."""
+    """Write the text byte for byte, except to a terminal, where its controls are escaped."""
     if sys.stdout.isatty():
         printing.lines(text.splitlines())
         return

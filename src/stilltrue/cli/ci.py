@@ -5,7 +5,7 @@ from collections.abc import Callable
 from stilltrue.ci import folders, memories, plans, pulls, report, runner
 from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
-from stilltrue.cli.folders import options, saving_options, store_options
+from stilltrue.cli.folders import add_save_options, add_store_options, store_settings
 from stilltrue.repository import Repository
 
 
@@ -40,26 +40,29 @@ def evidence_(parser: Parser) -> Run:
 
 
 def locate_(parser: Parser) -> Run:
-    store_options(parser)
-    return _step(parser, lambda opened, args: folders.locate(opened, args.id, options(args)))
+    add_store_options(parser)
+    return _step(parser, lambda opened, args: folders.locate(opened, args.id, store_settings(args)))
 
 
 def restore_(parser: Parser) -> Run:
-    store_options(parser)
-    return _step(parser, lambda opened, args: folders.restore(opened, args.id, options(args)))
+    add_store_options(parser)
+    return _step(parser, lambda opened, args: folders.restore(opened, args.id, store_settings(args)))
 
 
 def save_(parser: Parser) -> Run:
-    saving_options(parser)
+    add_save_options(parser)
     return _step(
-        parser, lambda opened, args: folders.save(opened, args.id, options(args), args.delete_missing)
+        parser, lambda opened, args: folders.save(opened, args.id, store_settings(args), args.delete_missing)
     )
 
 
 def _step(parser: Parser, step: Callable[[Repository, Args], report.Report]) -> Run:
     def run(opened: Repository, args: Args) -> int:
         found = report.of(lambda: step(opened, args))
-        printing.document(found) if args.json else print(*report.log(found), sep="\n")
+        if args.json:
+            printing.document(found)
+        else:
+            print(*report.log(found), sep="\n")
         report.deliver(found)
         return found.status
 

@@ -1,148 +1,120 @@
-"""Shell completion. A shell's script only asks this command, so it never goes out of date."""
+"""Shell completion, by argcomplete. A shell's script only asks this program, so it never goes out of date."""
 
 import argparse
 import asyncio
 import os
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
+
+import argcomplete
 
 from stilltrue import hosts, mcp, repository
-from stilltrue.cli import printing
-from stilltrue.cli.arguments import Args, Parser, Run, load
-from stilltrue.commands import GROUPS, subcommands
+from stilltrue.base.textfile import escape_controls
+from stilltrue.cli.arguments import Parser, Run, load
+from stilltrue.commands import GROUPS, Command, subcommands
 from stilltrue.errors import StilltrueError
 from stilltrue.memory.model import ACTIONS, KINDS, STATUSES, TIERS
 from stilltrue.repository import Repository
 from stilltrue.work.folders.model import KINDS as FOLDER_KINDS
 
-_SCRIPTS = {
-    "bash": r"""_stilltrue() {
-    local word
-    COMPREPLY=()
-    while IFS= read -r word; do COMPREPLY+=("$word"); done < <(
-        stilltrue completion bash -- "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null
-    )
-}
-complete -o default -F _stilltrue stilltrue""",
-    "zsh": r"""#compdef stilltrue
-_stilltrue() {
-    local -a found
-    found=(${(f)"$(stilltrue completion zsh -- "${(@)words[2,CURRENT]}" 2>/dev/null)"})
-    if (( $#found )); then _describe stilltrue found; else _files; fi
-}
-if [[ $funcstack[1] == _stilltrue ]]; then _stilltrue "$@"; else compdef _stilltrue stilltrue; fi""",
-    "fish": r"""function __stilltrue
-    set -l words (commandline -opc)
-    set -l last (commandline -ct)
-    stilltrue completion fish -- $words[2..] "$last" 2>/dev/null; or __fish_complete_path "$last"
-end
-complete -c stilltrue -f -a '(__stilltrue)'""",
-}
+_Lister = Callable[[Repository], dict[str, str]]
+"""Lists the stored names of one kind, each with its description."""
+
 _INSTALLING = """to install:
   bash    add to ~/.bashrc:                  eval "$(stilltrue completion bash)"
   zsh     add to ~/.zshrc, after compinit:   eval "$(stilltrue completion zsh)"
   fish    add to config.fish:                stilltrue completion fish | source"""
-# By group, and then by argument.
-_VALUES: dict[str, dict[str, Sequence[str]]] = {
-    "": {
-        "status": STATUSES,
-        "tier": TIERS,
-        "kind": KINDS,
-        "action": ACTIONS,
-        "host": tuple(hosts.HOSTS),
-        "tools": tuple(mcp.GROUPS),
-    },
-    "folder": {"kind": FOLDER_KINDS},
-    "ci": {"kind": FOLDER_KINDS},
+# The values of arguments that have no `choices` because a lower layer checks them, by group and argument.
+_VALUES: dict[tuple[str, str], Iterable[str]] = {
+    ("", "status"): STATUSES,
+    ("", "tier"): TIERS,
+    ("", "kind"): KINDS,
+    ("", "action"): ACTIONS,
+    ("", "host"): hosts.HOSTS,
+    ("", "tools"): mcp.GROUPS,
+    ("folder", "kind"): FOLDER_KINDS,
+    ("ci", "kind"): FOLDER_KINDS,
 }
-# Bash puts a word on the command line unquoted, and a stored name may come from anyone who can push.
-_PLAIN = r"[\w.:/@+-]+"
-_ABOUT_CHARACTERS = 70
-
-Offers = Iterable[tuple[str, str]]
-"""Words, each with what it means."""
+_STORED: dict[tuple[str, str], _Lister] = {
+    ("", "id"): lambda opened: {each.id[:8]: each.text for each in opened.memory.list()},
+    ("gate", "id"): lambda opened: {each.id: each.reason for each in opened.gate.requests()},
+    ("queue", "name"): lambda opened: {each.queue: "" for each in opened.queues.list()},
+    ("state", "key"): lambda opened: {each.key: "" for each in opened.state.list()},
+    ("series", "name"): lambda opened: dict.fromkeys(opened.series.list(), ""),
+    ("session", "name"): lambda opened: {
+        each.name: each.state for each in asyncio.run(opened.sessions.list())
+    },
+}
+# A stored name may come from anyone who can push, so only one that a shell reads as plain text is offered.
+_PLAIN_NAME = r"[\w.:/@+-]+"
+_MAX_DESCRIPTION_CHARACTERS = 70
+_ANSWER_DESCRIPTOR = 8
 
 
 def completion_(parser: Parser) -> Run:
-    parser.add_argument("shell", choices=tuple(_SCRIPTS), help="the shell")
+    parser.add_argument("shell", choices=("bash", "zsh", "fish"), help="the shell")
     parser.epilog = _INSTALLING
-    parser.set_defaults(after_dashes=[])
-
-    def run(args: Args) -> int:
-        if not args.after_dashes:
-            printing.lines(_SCRIPTS[args.shell].split("\n"))
-            return 0
-        *before, last = args.after_dashes
-        # Bash splits --flag=value into three words, and the others leave it whole.
-        flag, _, value = last.rpartition("=")
-        offers = _offers([word for word in (*before, *filter(None, [flag])) if word != "="], value)
-        found = [each for each in offers if each[0].startswith(value) and re.fullmatch(_PLAIN, each[0])]
-        printing.lines(_row(args.shell, f"{flag}=" * bool(flag) + word, about) for word, about in found)
-        return not found
-
-    return run
+    return lambda args: print(argcomplete.shellcode(["stilltrue"], shell=args.shell))
 
 
-def _row(shell: str, word: str, about: str) -> str:
-    about = " ".join(about.split())[:_ABOUT_CHARACTERS]
-    if shell == "zsh":
-        return word.replace(":", "\\:") + f":{about}" * bool(about)
-    return f"{word}\t{about}" if shell == "fish" else word
+def complete() -> None:
+    """Answer a shell's script, which has put the command line in the environment, and end the process."""
+    _, _, _, words, _ = argcomplete.split_line(os.environ["COMP_LINE"], int(os.environ["COMP_POINT"]))
+    # Only the command that was typed is loaded, and argcomplete is told where its arguments start.
+    start = 2 if words[1:2] == ["help"] else 1
+    group = ""
+    if words[start:] and words[start] in GROUPS:
+        group = words[start]
+        start += 1
+    commands = subcommands(group)
+    parser = argparse.ArgumentParser(add_help=False)
+    has_operands = True
+    if not words[start:]:
+        summaries = {word: command.summary for word, command in commands.items()}
+        vars(parser.add_argument("command"))["completer"] = lambda **_: summaries
+    elif words[start] not in commands or "--" in words:
+        parser.add_argument("files", nargs="*")
+    else:
+        parser = _with_completers(group, commands[words[start]])
+        has_operands = any(not each.option_strings for each in parser.arguments)
+        start += 1
+    os.environ["_ARGCOMPLETE"] = str(start)
+    # Left to itself, argcomplete would write to any file that a variable names, unseen by the gate.
+    answer = os.fdopen(_ANSWER_DESCRIPTOR, "w", errors="surrogateescape")
+    argcomplete.autocomplete(parser, always_complete_options=not has_operands, output_stream=answer)
 
 
-def _offers(before: Sequence[str], last: str) -> Offers:
-    before = before[1:] if before[:1] == ["help"] else before
-    group = before[0] if before and before[0] in GROUPS else ""
-    table, words = subcommands(group), before[1:] if group else before
-    if not words:
-        return [(name, each.summary) for name, each in table.items()]
-    if words[0] not in table or "--" in words:
-        return []
-    parser = load(table[words[0]])[0]
-    flags = {flag: each for each in parser.arguments for flag in each.option_strings}
-    operands = [each for each in parser.arguments if not each.option_strings]
-    awaited: argparse.Action | None = None
-    for word in words[1:]:
-        if awaited:
-            awaited = None
-        elif word.startswith("-"):
-            awaited = flags[word] if word in flags and flags[word].nargs != 0 else None
-        elif operands and operands[0].nargs not in ("*", "+"):
-            del operands[0]
-    if not awaited and (last.startswith("-") or not operands):
-        return [(flag, each.help or "") for flag, each in flags.items()]
-    return _values(group, words[0], awaited or operands[0])
+def _with_completers(group: str, command: Command) -> Parser:
+    """Return a command's parser, with a completer on each argument whose values can be listed."""
+    parser, _ = load(command)
+    for action in parser.arguments:
+        values = action.choices or _VALUES.get((group, action.dest))
+        lister = _task_names if action.metavar == "TASK" else _STORED.get((group, action.dest))
+        names_something_new = command.name.endswith(" start") and not action.option_strings
+        if values:
+            vars(action)["completer"] = lambda values=values, **_: values
+        elif lister and not names_something_new:
+            vars(action)["completer"] = partial(_stored_names, lister)
+    return parser
 
 
-def _values(group: str, name: str, action: argparse.Action) -> Offers:
-    if fixed := action.choices or _VALUES.get(group, {}).get(action.dest):
-        return [(each, "") for each in fixed]
-    if name != "start" or action.option_strings:
-        with (
-            suppress(StilltrueError),
-            warnings.catch_warnings(action="ignore"),
-            repository.open_for_caller(os.curdir, "") as opened,
-        ):
-            return _stored(opened, "task" if action.metavar == "TASK" else group, action)
-    return []
+def _task_names(opened: Repository) -> dict[str, str]:
+    return {each.name: each.goal for each in opened.tasks.list(done=True)}
 
 
-def _stored(opened: Repository, group: str, action: argparse.Action) -> Offers:
-    match group, action.metavar if group == "task" else action.dest:
-        case "", "id":
-            return [(each.id[:8], each.text) for each in opened.memory.list()]
-        case "task", "TASK":
-            return [(each.name, each.goal) for each in opened.tasks.list(done=True)]
-        case "gate", "id":
-            return [(each.id, each.reason) for each in opened.gate.requests()]
-        case "queue", "name":
-            return [(each.queue, "") for each in opened.queues.list()]
-        case "state", "key":
-            return [(each.key, "") for each in opened.state.list()]
-        case "series", "name":
-            return [(each, "") for each in opened.series.list()]
-        case "session", "name":
-            return [(each.name, each.state) for each in asyncio.run(opened.sessions.list())]
-    return []
+def _stored_names(lister: _Lister, **_: object) -> dict[str, str]:
+    """Return the names to offer, each with one line of description. Outside a repository there are none."""
+    with (
+        suppress(StilltrueError),
+        warnings.catch_warnings(action="ignore"),
+        repository.open_for_caller(os.curdir, "") as opened,
+    ):
+        return {
+            name: escape_controls(" ".join(description.split())[:_MAX_DESCRIPTION_CHARACTERS])
+            for name, description in lister(opened).items()
+            if re.fullmatch(_PLAIN_NAME, name)
+        }
+    return {}

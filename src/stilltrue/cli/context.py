@@ -1,9 +1,10 @@
-"""The commands that show what agents are given: brief, why and stats."""
+"""The commands that show what agents are given: brief, why, stats and output."""
 
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from stilltrue.base.words import plural
 from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.context.model import Given
@@ -41,7 +42,7 @@ def why_(parser: Parser) -> Run:
         if args.json:
             printing.document(given=given)
         else:
-            printing.lines(_given(given), empty="Hooks have given that session nothing.")
+            printing.lines(_given_lines(given), empty="Hooks have given that session nothing.")
 
     return parser.with_repository(run)
 
@@ -52,8 +53,9 @@ def stats_(parser: Parser) -> Run:
         if args.json:
             printing.document(stats)
             return
+        written = plural(stats.written, "memory", "memories")
         print(
-            f"In the last {stats.days} days: {printing.count(stats.written)} written, {stats.served} served, "
+            f"In the last {stats.days} days: {written} written, {stats.served} served, "
             f"{stats.withheld} withheld, {stats.wrong} marked wrong."
         )
         if not stats.hosts:
@@ -70,7 +72,22 @@ def stats_(parser: Parser) -> Run:
     return parser.with_repository(run)
 
 
-def _given(given: Sequence[Given]) -> Iterator[str]:
+def output_(parser: Parser) -> Run:
+    parser.add_argument(
+        "handle", metavar="HANDLE", help="from the first line of the preview, or the start of it"
+    )
+    parser.number("--start", "the first line", 1)
+    parser.number("--lines", "the most lines", 200)
+    parser.option("--search", "TEXT", "only the lines that contain this, in any case")
+
+    def run(repository: Repository, args: Args) -> None:
+        page = repository.context.output(args.handle, start=args.start, lines=args.lines, search=args.search)
+        printing.result(args.json, page, text=page)
+
+    return parser.with_repository(run)
+
+
+def _given_lines(given: Sequence[Given]) -> Iterator[str]:
     windows = sorted(given, key=lambda each: (each.host, each.window))
     for (host, window), group in groupby(windows, lambda each: (each.host, each.window)):
         items = list(group)

@@ -1,4 +1,4 @@
-"""The demo command."""
+"""`stilltrue demo`, which prints each step of the demonstration."""
 
 import textwrap
 

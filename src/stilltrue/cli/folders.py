@@ -9,7 +9,7 @@ from stilltrue.repository import Repository
 from stilltrue.work.folders import model
 from stilltrue.work.folders.api import Folders
 
-_NUMBERS = {
+_LIMITS = {
     "max-file-size": "bytes in one file (default: 102400 on a branch)",
     "max-file-count": "files that one save may change (default: 100)",
     "max-patch-size": "bytes that one save may add",
@@ -18,26 +18,29 @@ _NUMBERS = {
 
 
 def restore_(parser: Parser) -> Run:
-    store_options(parser)
-    return _transfer(
-        parser, lambda folders, args: folders.restore(args.id, **options(args)), "Restoring", "Restored"
+    add_store_options(parser)
+    return _with_transfer(
+        parser,
+        lambda folders, args: folders.restore(args.id, **store_settings(args)),
+        "Restoring",
+        "Restored",
     )
 
 
 def save_(parser: Parser) -> Run:
-    saving_options(parser)
+    add_save_options(parser)
 
     def save(folders: Folders, args: Args) -> Sequence[model.FolderTransfer]:
-        return folders.save(args.id, delete_missing=args.delete_missing, **options(args))
+        return folders.save(args.id, delete_missing=args.delete_missing, **store_settings(args))
 
-    return _transfer(parser, save, "Saving", "Saved")
+    return _with_transfer(parser, save, "Saving", "Saved")
 
 
 def list_(parser: Parser) -> Run:
-    store_options(parser)
+    add_store_options(parser)
 
     def run(opened: Repository, args: Args) -> None:
-        found = opened.folders.list(args.id, **options(args))
+        found = opened.folders.list(args.id, **store_settings(args))
         if args.json:
             printing.document(stores=found)
         else:
@@ -48,7 +51,7 @@ def list_(parser: Parser) -> Run:
     return parser.with_repository(run)
 
 
-def store_options(parser: Parser) -> None:
+def add_store_options(parser: Parser) -> None:
     parser.add_argument("id", metavar="ID", nargs="?", default="", help="(default: all in the workflow)")
     parser.option("--dir", "DIR", "the store's folder; with no ID, what replaces /tmp/gh-aw")
     parser.option("--workflow", "FILE", "take the stores from this gh-aw workflow's front matter")
@@ -60,21 +63,21 @@ def store_options(parser: Parser) -> None:
     parser.option("--key", "KEY", "for cache memory; the run's id is added")
     parser.repeated("--glob", "GLOB", "save only the files that match")
     parser.repeated("--extension", "EXT", "save only the files that end so")
-    for name, help in _NUMBERS.items():
+    for name, help in _LIMITS.items():
         parser.number(f"--{name}", help)
 
 
-def saving_options(parser: Parser) -> None:
-    store_options(parser)
+def add_save_options(parser: Parser) -> None:
+    add_store_options(parser)
     parser.switch("--delete-missing", "delete every stored file that the folder lacks, even if it was wiped")
 
 
-def options(args: Args) -> dict[str, Any]:
-    same = ("dir", "workflow", "kind", "branch", "issue", "key", *(n.replace("-", "_") for n in _NUMBERS))
+def store_settings(args: Args) -> dict[str, Any]:
+    same = ("dir", "workflow", "kind", "branch", "issue", "key", *(n.replace("-", "_") for n in _LIMITS))
     return {"globs": args.glob, "extensions": args.extension} | {name: getattr(args, name) for name in same}
 
 
-def _transfer(
+def _with_transfer(
     parser: Parser, act: Callable[[Folders, Args], Sequence[model.FolderTransfer]], doing: str, did: str
 ) -> Run:
     def run(opened: Repository, args: Args) -> int:

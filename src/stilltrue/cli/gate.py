@@ -1,4 +1,4 @@
-"""`stilltrue gate`: deciding a call, answering requests, and reading the log."""
+"""`stilltrue gate`: deciding and running calls, answering requests, and trying a contract."""
 
 import json
 
@@ -9,7 +9,7 @@ from stilltrue.gate.model import DECISIONS, Verdict
 from stilltrue.gate.review import Decided, GateStatus, Request
 from stilltrue.repository import Repository
 
-_STATUSES = {"allow": 0, "deny": 1, "ask": 3}
+_EXIT_STATUSES = {"allow": 0, "deny": 1, "ask": 3}
 
 
 def check_(parser: Parser) -> Run:
@@ -21,10 +21,33 @@ def check_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> int:
         verdict = repository.gate.check(args.action, args.args, dry_run=args.dry_run)
-        printing.document(verdict) if args.json else print(_described(verdict))
-        return _STATUSES[verdict.decision]
+        printing.result(args.json, f"{_verdict_line(verdict)}\n", verdict)
+        return _EXIT_STATUSES[verdict.decision]
 
     return parser.with_repository(run)
+
+
+def exec_(parser: Parser) -> Run:
+    _takes_command(parser, "[--agent NAME] [--json]")
+
+    def run(repository: Repository, args: Args) -> int:
+        # At the top of the file, this import would slow the other gate commands.
+        from stilltrue.gate.enforce.authorize import StoppedError
+
+        try:
+            return repository.gate.exec(args.after_dashes)
+        except StoppedError as error:
+            if args.json:
+                printing.document(error.verdict)
+            raise
+
+    return parser.with_repository(run)
+
+
+def proxy_(parser: Parser) -> Run:
+    _takes_command(parser, "[--name SERVER] [--agent NAME]")
+    parser.option("--name", "SERVER", "its tools are the actions SERVER.TOOL (default: the program's name)")
+    return parser.with_repository(lambda opened, args: opened.gate.proxy(args.after_dashes, name=args.name))
 
 
 def requests_(parser: Parser) -> Run:
@@ -36,20 +59,23 @@ def requests_(parser: Parser) -> Run:
             printing.document(requests=found)
         elif not found:
             printing.say("No request is waiting.")
-        for request in () if args.json else found:
-            _request(request)
+        else:
+            for request in found:
+                _print_request(request)
 
     return parser.with_repository(run)
 
 
 def approve_(parser: Parser) -> Run:
     parser.add_argument("id", metavar="ID", help="the request's id, or the start of it")
-    return parser.with_repository(lambda opened, args: _request(opened.gate.approve(args.id), args.json))
+    return parser.with_repository(
+        lambda opened, args: _print_request(opened.gate.approve(args.id), args.json)
+    )
 
 
 def refuse_(parser: Parser) -> Run:
     parser.add_argument("id", metavar="ID", help="the request's id, or the start of it")
-    return parser.with_repository(lambda opened, args: _request(opened.gate.refuse(args.id), args.json))
+    return parser.with_repository(lambda opened, args: _print_request(opened.gate.refuse(args.id), args.json))
 
 
 def status_(parser: Parser) -> Run:
@@ -61,7 +87,9 @@ def status_(parser: Parser) -> Run:
         print(f"The contract is pinned: {status.pinned}." if status.pinned else "No contract is pinned.")
         if status.unaccepted:
             print("A contract that nobody has accepted is in force here. It can only restrict.")
-        _differences(status, "This worktree differs. A person can accept this with 'stilltrue gate accept':")
+        _print_differences(
+            status, "This worktree differs. A person can accept this with 'stilltrue gate accept':"
+        )
         if status.scope:
             print(
                 escape_controls(f"Writes are held to the scope of {status.task}: {', '.join(status.scope)}")
@@ -80,10 +108,9 @@ def accept_(parser: Parser) -> Run:
         if args.json:
             printing.document(before)
         elif not args.scope_only:
-            _differences(before, "Accepted:")
-        printing.say(
-            "The gate now goes by this worktree's " + ("task." if args.scope_only else "contract and task.")
-        )
+            _print_differences(before, "Accepted:")
+        accepted = "task" if args.scope_only else "contract and task"
+        printing.say(f"The gate now goes by this worktree's {accepted}.")
 
     return parser.with_repository(run)
 
@@ -93,7 +120,7 @@ def token_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         token = repository.gate.token(args.name)
-        printing.document(token=token) if args.json else print(token)
+        printing.result(args.json, f"{token}\n", token=token)
         printing.say("Give it to that agent's process as STILLTRUE_GATE_TOKEN. It is not shown again.")
 
     return parser.with_repository(run)
@@ -106,19 +133,67 @@ def log_(parser: Parser) -> Run:
     parser.option("--since", "DATE", "from this ISO 8601 date or time, in UTC")
     parser.number("--last", "only the latest N")
 
-    def run(repository: Repository, a: Args) -> None:
+    def run(repository: Repository, args: Args) -> None:
         found = repository.gate.log(
-            decision=a.decision, action=a.action, caller=a.caller, since=a.since, last=a.last
+            decision=args.decision, action=args.action, caller=args.caller, since=args.since, last=args.last
         )
-        if a.json:
+        if args.json:
             printing.document(decisions=found)
         else:
-            printing.lines(map(_decided, found))
+            printing.lines(map(_log_line, found))
 
     return parser.with_repository(run)
 
 
-def _decided(each: Decided) -> str:
+def test_(parser: Parser) -> Run:
+    def run(repository: Repository, args: Args) -> int:
+        tried = repository.gate.test()
+        failed = [each for each in tried if not each.passed]
+        if args.json:
+            printing.document(tests=tried)
+            return bool(failed)
+        for each in failed:
+            call = f"{each.action} {json.dumps(each.arguments, ensure_ascii=False)}"
+            if each.agent:
+                call += f" by {each.agent}"
+            verdict = each.verdict
+            print(escape_controls(f"{each.where}: {call}: expected {each.expect}, got {verdict.decision}"))
+            print(escape_controls(f"  {verdict.reason} ({verdict.rule})"))
+        print(
+            f"{len(tried) - len(failed)} of {len(tried)} passed." if tried else "The contract has no 'tests'."
+        )
+        return bool(failed)
+
+    return parser.with_repository(run)
+
+
+def inventory_(parser: Parser) -> Run:
+    parser.switch("--draft", "print rules for the actions that have none, to paste under 'policy'")
+
+    def run(repository: Repository, args: Args) -> None:
+        inventory = repository.gate.inventory()
+        if args.json:
+            printing.document(inventory)
+        elif args.draft:
+            printing.lines(inventory.draft.split("\n")[:-1], empty="There is nothing to draft.")
+        else:
+            for action, subject, radius, seen, has_rule, _ in inventory.actions:
+                use = f"{seen} seen" if seen else "offered"
+                rule = "" if has_rule else "no rule"
+                print(escape_controls(f"{radius:13}{use:>10}  {rule:9}{action} {subject}".rstrip()))
+            if inventory.draft:
+                printing.say("'stilltrue gate inventory --draft' drafts the missing rules.")
+
+    return parser.with_repository(run)
+
+
+def _takes_command(parser: Parser, options: str) -> None:
+    parser.usage = f"%(prog)s {options} -- COMMAND..."
+    parser.epilog = "One word after -- is a shell command line. Several are a program and its arguments."
+    parser.set_defaults(after_dashes=[])
+
+
+def _log_line(each: Decided) -> str:
     decision = each.decision if each.enforced else f"({each.decision})"
     action, arguments = each.action, each.arguments
     if each.outcome and "action" in arguments:
@@ -127,25 +202,21 @@ def _decided(each: Decided) -> str:
     return f"{each.time}  {each.outcome or decision:8} {each.caller or '-'}  {call}  {each.reason}"
 
 
-def _described(verdict: Verdict) -> str:
-    waits = (
-        f"; a person can run 'stilltrue gate approve {verdict.request}'"
-        if verdict.decision == "ask" and verdict.request
-        else ""
-    )
-    warning = f"; warning: {verdict.warning}" if verdict.warning else ""
-    return escape_controls(f"{verdict.decision}: {verdict.reason} ({verdict.rule}){waits}{warning}")
+def _verdict_line(verdict: Verdict) -> str:
+    line = f"{verdict.decision}: {verdict.reason} ({verdict.rule})"
+    if verdict.decision == "ask" and verdict.request:
+        line += f"; a person can run 'stilltrue gate approve {verdict.request}'"
+    if verdict.warning:
+        line += f"; warning: {verdict.warning}"
+    return escape_controls(line)
 
 
-def _request(request: Request, as_json: bool = False) -> None:
+def _print_request(request: Request, as_json: bool = False) -> None:
     if as_json:
         printing.document(request)
         return
-    print(
-        escape_controls(
-            f"{request.id}  {request.state}: {request.action} by {request.caller or 'an unnamed caller'}"
-        )
-    )
+    caller = request.caller or "an unnamed caller"
+    print(escape_controls(f"{request.id}  {request.state}: {request.action} by {caller}"))
     lines = (
         json.dumps(request.arguments, ensure_ascii=False),
         request.detail,
@@ -155,6 +226,6 @@ def _request(request: Request, as_json: bool = False) -> None:
         print(f"{'':10}{escape_controls(line)}")
 
 
-def _differences(status: GateStatus, title: str) -> None:
+def _print_differences(status: GateStatus, title: str) -> None:
     if status.differences:
         print(title, *(f"  {escape_controls(line)}" for line in status.differences), sep="\n")

@@ -1,4 +1,7 @@
-"""`stilltrue hook`. It runs on every tool call, so it does without the parser, and exits 0 unless to deny."""
+"""`stilltrue hook`, which exits 0 unless it denies a call.
+
+It runs on every tool call, so it reads its two arguments by hand, and loads neither argparse nor the table.
+"""
 
 import gc
 import os
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def hook_(parser: "Parser") -> "Run":
-    """For help and completion. A host's call goes straight to `main`."""
+    """Declare the arguments, for help and completion. A host's call goes straight to `main`."""
     from stilltrue.hosts import HOSTS
     from stilltrue.hosts.events import EVENTS
 
@@ -35,7 +38,7 @@ def main(argv: Sequence[str]) -> int:
         except Exception as error:
             if not isinstance(error, BrokenPipeError):
                 _say(error if isinstance(error, StilltrueError) else f"unexpected {type(error).__name__}")
-            # Nothing could ask the gate, so a contract must not be lifted by that.
+            # The gate could not be asked, and it fails closed: a failure must not lift a contract.
             return 2 if "pre-tool" in argv and _is_under_a_contract() else 0
         finally:
             gc.enable()
@@ -45,8 +48,10 @@ def main(argv: Sequence[str]) -> int:
 def _is_under_a_contract() -> bool:
     folder = os.getcwd()
     while not os.path.lexists(os.path.join(folder, ".stilltrue/contract.yaml")):
-        if folder == (folder := os.path.dirname(folder)):
+        parent = os.path.dirname(folder)
+        if parent == folder:
             return False
+        folder = parent
     return True
 
 
@@ -62,9 +67,6 @@ def _run(argv: Sequence[str]) -> None:
 
 
 def _say(message: object) -> None:
+    printable = "".join(filter(str.isprintable, textfile.escaped(str(message))))
     with suppress(OSError):
-        print(
-            f"stilltrue: {''.join(filter(str.isprintable, textfile.escaped(str(message))))}",
-            file=sys.stderr,
-            flush=True,
-        )
+        print(f"stilltrue: {printable}", file=sys.stderr, flush=True)

@@ -1,8 +1,8 @@
-"""The command that runs the MCP server."""
+"""`stilltrue mcp`, which runs the MCP server."""
 
 import os
 
-from stilltrue import mcp
+from stilltrue import acting, mcp
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.mcp import process
 
@@ -15,7 +15,7 @@ def mcp_(parser: Parser) -> Run:
 
     def run(args: Args) -> None:
         # A blank name would mean a person, who may do more than an agent.
-        agent = args.agent.strip() or os.environ.get("STILLTRUE_AGENT", "").strip()
+        agent = args.agent.strip() or os.environ.get(acting.NAMED, "").strip()
         process.serve(mcp.tools(args.tools or ()), agent)
 
     return run

@@ -1,4 +1,4 @@
-"""Printing. Results go to standard output, and messages to standard error."""
+"""Prints results to standard output, and messages to standard error."""
 
 import io
 import json
@@ -10,15 +10,16 @@ from typing import Literal, TextIO
 
 from stilltrue.base import fields
 from stilltrue.base.textfile import escape_controls
-from stilltrue.memory import Memory, Recalled, Similar, display
+from stilltrue.memory import Memory, Similar, display
 
 Style = Literal["strong", "good", "notice", "bad"]
 _CODES = {"strong": 1, "good": 32, "notice": 33, "bad": 31}
 _ERASE_LINE = "\r\x1b[K"
-_transient = [""]
+_has_transient_line = False
 
 
 def prepare() -> None:
+    """Make the standard streams safe to use, even if they are closed or cannot encode some text."""
     for name in ("stdin", "stdout", "stderr"):
         # Python has no stream for a descriptor that was closed before it started.
         if getattr(sys, name) is None:
@@ -42,27 +43,31 @@ def is_terminal(stream: TextIO) -> bool:
 
 
 def paint(text: str, style: Style) -> str:
-    """For standard output. Stored text must have been made harmless first."""
-    is_wanted = is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
-    return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if is_wanted else text
+    """Colour text for standard output, if that is wanted. Escape the controls in stored text first."""
+    return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if _wants_colour() else text
+
+
+def _wants_colour() -> bool:
+    return is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
 
 
 def transient(line: str) -> None:
     """Show a line on a terminal's standard error, until the next one or a message replaces it."""
-    if line or _transient[0]:
-        _transient[0] = line
+    global _has_transient_line  # noqa: PLW0603
+    if line or _has_transient_line:
+        _has_transient_line = bool(line)
         _to_stderr(_ERASE_LINE + line)
 
 
 def say(message: str) -> None:
-    """A remark on the results, which is left out when their reader has gone."""
+    """Print a remark on the results to standard error, unless their reader has gone."""
     with suppress(OSError):
-        # Keeps the order right when both streams go to one pipe.
+        # This keeps the order right when both streams go to one pipe.
         sys.stdout.flush()
         _message(message)
 
 
-def complain(message: str) -> None:
+def error(message: str) -> None:
     with suppress(OSError):
         sys.stdout.flush()
     _message(f"stilltrue: {message}")
@@ -74,7 +79,8 @@ def agrees(question: str) -> bool:
 
 
 def _message(message: str) -> None:
-    _to_stderr(f"{_ERASE_LINE * bool(_transient[0])}{escape_controls(message)}\n")
+    erase = _ERASE_LINE if _has_transient_line else ""
+    _to_stderr(f"{erase}{escape_controls(message)}\n")
 
 
 def _to_stderr(text: str) -> None:
@@ -88,8 +94,24 @@ def document(value: object = (), **more: object) -> None:
     print(json.dumps(fields.as_object(value, **more)))
 
 
+def result(as_json: bool, text: str, /, record: object = (), **more: object) -> None:
+    """Print the record and any further fields as JSON, or else write `text` to standard output as it is."""
+    if as_json:
+        document(record, **more)
+    else:
+        sys.stdout.write(text)
+
+
+def outcome(as_json: bool, message: str, /, record: object = (), **more: object) -> None:
+    """Print the record and any further fields as JSON, or else say `message` on standard error."""
+    if as_json:
+        document(record, **more)
+    else:
+        say(message)
+
+
 def lines(rows: Iterable[str], *, empty: str = "") -> None:
-    """Print each on one line, whatever it holds, or else say `empty`."""
+    """Print each row on one line, with its controls escaped. If there is no row, say `empty`."""
     text = "".join(f"{escape_controls(row)}\n" for row in rows)
     sys.stdout.write(text)
     if empty and not text:
@@ -97,14 +119,16 @@ def lines(rows: Iterable[str], *, empty: str = "") -> None:
 
 
 def memories(found: Iterable[Memory], *, diffs: bool = True) -> None:
-    is_painted = bool(paint("", "strong"))
+    is_painted = _wants_colour()
     for memory in found:
         entry = display.entry(memory, diffs=diffs)
         sys.stdout.write(_painted(entry, memory) if is_painted else entry)
 
 
 def _painted(entry: str, memory: Memory) -> str:
-    id, label = memory.id[:8], "" if memory.served else f"[{memory.status}]"
+    """Return a memory's entry with its id, its status and its diff in colour."""
+    id = memory.id[:8]
+    label = "" if memory.served else f"[{memory.status}]"
     first, *rest = entry.removeprefix(f"{id}  {label}").split("\n")
     # The sign has a column of its own, as an unchanged line of YAML or Markdown can start with one too.
     styles: dict[str, Style] = {f"{display.DIFF_INDENT}+": "good", f"{display.DIFF_INDENT}-": "bad"}
@@ -112,21 +136,9 @@ def _painted(entry: str, memory: Memory) -> str:
     for at in range(memory.text.count("\n"), len(rest)):
         if style := styles.get(rest[at][: len(display.DIFF_INDENT) + 1]):
             rest[at] = paint(rest[at], style)
-    return "\n".join((f"{paint(id, 'strong')}  {label and paint(label, 'notice')}{first}", *rest))
-
-
-def recalled(result: Recalled, as_json: bool) -> None:
-    if as_json:
-        document(result)
-        return
-    memories(result.memories)
-    if result.withheld:
-        say(f"Withheld {len(result.withheld)}, to confirm, revise or forget:")
-        memories(result.withheld)
-    if result.omitted:
-        say(f"{result.omitted} more did not fit the budget.")
-    elif not result.memories and not result.withheld:
-        say("Nothing is known about that.")
+    if label:
+        label = paint(label, "notice")
+    return "\n".join((f"{paint(id, 'strong')}  {label}{first}", *rest))
 
 
 def similar(found: Iterable[Similar]) -> None:
@@ -135,11 +147,3 @@ def similar(found: Iterable[Similar]) -> None:
             "is a near-duplicate of" if each.why == "near-duplicate" else f"may contradict ({each.why})"
         )
         say(f"{each.id[:8]} {relation} {each.other[:8]}: {each.text[:100]}")
-
-
-def events(number: int) -> str:
-    return f"{number} event{'s' * (number != 1)}"
-
-
-def count(number: int) -> str:
-    return f"{number} {'memory' if number == 1 else 'memories'}"

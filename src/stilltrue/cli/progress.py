@@ -1,4 +1,4 @@
-"""A line on standard error that shows long work going on, if that is a terminal."""
+"""Shows a line of progress on standard error during long work, if that is a terminal."""
 
 import sys
 import threading
@@ -13,7 +13,7 @@ _TICK_SECONDS, _SAMPLE_SECONDS = 0.2, 0.02
 
 @contextmanager
 def shown(doing: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with how many are done, and of how many."""
+    """Show that `doing` is going on. Yield a function to call with how many are done, and of how many."""
     if not printing.is_terminal(sys.stderr):
         yield lambda done, total: None
         return
@@ -40,7 +40,10 @@ def shown(doing: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def _is_busy() -> bool:
-    """While this process only waits, git may be asking for a password on the line that a tick would erase."""
+    """Tell whether this process is using the CPU.
+
+    While it only waits, git may be asking for a password on the line that a tick would erase.
+    """
     before = time.process_time()
     time.sleep(_SAMPLE_SECONDS)
     return time.process_time() - before > _SAMPLE_SECONDS / 10

@@ -1,19 +1,19 @@
-"""`stilltrue queue`."""
+"""`stilltrue queue`: working through many items, across runs and machines."""
 
 import sys
 from collections.abc import Callable
 from functools import partial
 
 from stilltrue.base import textfile
-from stilltrue.cli import erasing, piped, printing
-from stilltrue.cli.arguments import Args, Parser, Run
+from stilltrue.cli import erasing, printing
+from stilltrue.cli.arguments import Args, Parser, Run, read_stdin
 from stilltrue.errors import InputError, warn
 from stilltrue.repository import Repository
 from stilltrue.work.queues import display
 from stilltrue.work.queues.api import Queues
 from stilltrue.work.queues.model import Claim, QueueRun
 
-_FILE_BYTES = 256 * 2**20
+_MAX_FILE_BYTES = 256 * 2**20
 
 
 def add_(parser: Parser) -> Run:
@@ -22,12 +22,13 @@ def add_(parser: Parser) -> Run:
     parser.option("--file", "FILE", "read one item from each line; - is standard input", None)
 
     def run(queues: Queues, args: Args) -> None:
-        items = _gathered([*args.items, *args.after_dashes], args.file)
+        items = _read_items([*args.items, *args.after_dashes], args.file)
         added = queues.add(args.name, items, shared=args.shared)
-        there = len(items) - added
-        _tell(args, f"Added {added}{f'; {there} already there' * bool(there)}.", added=added, skipped=there)
+        skipped = len(items) - added
+        message = f"Added {added}; {skipped} already there." if skipped else f"Added {added}."
+        printing.outcome(args.json, message, added=added, skipped=skipped)
 
-    return _finish(parser, run)
+    return _with_queues(parser, run)
 
 
 def claim_(parser: Parser) -> Run:
@@ -36,36 +37,39 @@ def claim_(parser: Parser) -> Run:
     _lease(parser)
     _attempts(parser)
 
-    def run(queues: Queues, a: Args) -> None:
-        claims = queues.claim(a.name, a.count, lease=a.lease, attempts=a.attempts, shared=a.shared)
-        if a.json:
+    def run(queues: Queues, args: Args) -> None:
+        claims = queues.claim(
+            args.name, args.count, lease=args.lease, attempts=args.attempts, shared=args.shared
+        )
+        if args.json:
             printing.document(items=claims)
         elif claims:
             printing.lines(map(display.claim, claims))
         else:
-            found = queues.report(a.name)
+            found = queues.report(args.name)
             printing.say(f"Nothing to claim. {display.counts(found)}")
-            _note_if_empty(a.name, not found.total)
+            if not found.total:
+                _say_no_queue(args.name)
 
-    return _finish(parser, run)
+    return _with_queues(parser, run)
 
 
 def done_(parser: Parser) -> Run:
-    return _on_claim(parser, "done", lambda queues, claim, _: queues.done(claim))
+    return _with_claim(parser, "done", lambda queues, claim, _: queues.done(claim))
 
 
 def fail_(parser: Parser) -> Run:
     parser.option("--error", "TEXT", "what went wrong")
-    return _on_claim(parser, "failed", lambda queues, claim, args: queues.fail(claim, args.error))
+    return _with_claim(parser, "failed", lambda queues, claim, args: queues.fail(claim, args.error))
 
 
 def extend_(parser: Parser) -> Run:
     _lease(parser)
-    return _on_claim(parser, "extended", lambda queues, claim, args: queues.extend(claim, lease=args.lease))
+    return _with_claim(parser, "extended", lambda queues, claim, args: queues.extend(claim, lease=args.lease))
 
 
 def release_(parser: Parser) -> Run:
-    return _on_claim(parser, "released", lambda queues, claim, _: queues.release(claim))
+    return _with_claim(parser, "released", lambda queues, claim, _: queues.release(claim))
 
 
 def retry_(parser: Parser) -> Run:
@@ -74,22 +78,23 @@ def retry_(parser: Parser) -> Run:
 
     def run(queues: Queues, args: Args) -> None:
         count = queues.retry(args.name, *args.items, *args.after_dashes, shared=args.shared)
-        _tell(args, f"{count} to do again.", retried=count)
-        _note_if_empty(args.name, not count and not queues.report(args.name).total)
+        printing.outcome(args.json, f"{count} to do again.", retried=count)
+        if not count and not queues.report(args.name).total:
+            _say_no_queue(args.name)
 
-    return _finish(parser, run)
+    return _with_queues(parser, run)
 
 
 def forget_(parser: Parser) -> Run:
     _name(parser)
     _items(parser, "only this one, with its claims and errors (default: the whole queue)")
-    erasing.options(parser)
+    erasing.add_options(parser)
 
     def run(queues: Queues, args: Args) -> None:
         items = [*args.items, *args.after_dashes] or None
-        erasing.run(partial(queues.forget, args.name, items, shared=args.shared), args, "item", "items")
+        erasing.run(partial(queues.forget, args.name, items, shared=args.shared), args, "item")
 
-    return _finish(parser, run)
+    return _with_queues(parser, run)
 
 
 def status_(parser: Parser) -> Run:
@@ -101,9 +106,10 @@ def status_(parser: Parser) -> Run:
             printing.document(found)
         else:
             printing.lines(display.status(found))
-        _note_if_empty(args.name, not any(found))
+        if not any(found):
+            _say_no_queue(args.name)
 
-    return _finish(parser, run)
+    return _with_queues(parser, run)
 
 
 def report_(parser: Parser) -> Run:
@@ -111,11 +117,12 @@ def report_(parser: Parser) -> Run:
 
     def run(queues: Queues, args: Args) -> int:
         found = queues.report(args.name, shared=args.shared)
-        printing.document(found) if args.json else print(display.report(found))
-        _note_if_empty(args.name, not found.total)
-        return not 0 < found.done == found.total
+        printing.result(args.json, f"{display.report(found)}\n", found)
+        if not found.total:
+            _say_no_queue(args.name)
+        return 0 if found.total and found.done == found.total else 1
 
-    return _finish(parser, run)
+    return _with_queues(parser, run)
 
 
 def list_(parser: Parser) -> Run:
@@ -126,7 +133,7 @@ def list_(parser: Parser) -> Run:
         else:
             printing.lines(map(display.counts, found), empty="There is no queue.")
 
-    return _finish(parser, run)
+    return _with_queues(parser, run)
 
 
 def run_(parser: Parser) -> Run:
@@ -149,7 +156,9 @@ def run_(parser: Parser) -> Run:
 
         def echo(text: str) -> None:
             printing.transient("")
-            print(text, end="\n" * (has_bar and not text.endswith("\n")), file=sys.stderr, flush=True)
+            if has_bar and not text.endswith("\n"):
+                text += "\n"
+            print(text, end="", file=sys.stderr, flush=True)
 
         same = ("jobs", "limit", "batch", "lease", "attempts", "shared")
         try:
@@ -165,38 +174,43 @@ def run_(parser: Parser) -> Run:
             printing.transient("")
         if args.json:
             printing.document(ran)
-        for line in () if args.json else display.run(ran):
-            printing.say(line)
-        _note_if_empty(args.name, not ran.report.total)
+        else:
+            for line in display.run(ran):
+                printing.say(line)
+        if not ran.report.total:
+            _say_no_queue(args.name)
         return bool(ran.report.errors)
 
-    return _finish(parser, run)
+    return _with_queues(parser, run)
 
 
-def _on_claim(parser: Parser, outcome: str, act: Callable[[Queues, Claim, Args], None]) -> Run:
+def _with_claim(parser: Parser, outcome: str, act: Callable[[Queues, Claim, Args], None]) -> Run:
     _name(parser)
     _items(parser, "the item; put one that starts with - last, after --")
     parser.add_argument("--token", required=True, help="as 'claim' gave it")
     parser.switch("--shared", "not needed: the token says whether the claim is shared")
 
     def run(repository: Repository, args: Args) -> None:
-        if len(items := [*args.items, *args.after_dashes]) != 1:
+        items = [*args.items, *args.after_dashes]
+        if len(items) != 1:
             parser.error("give one item, since each has a token of its own")
         act(repository.queues, Claim(args.name, items[0], args.token), args)
-        _tell(args, f"{outcome.capitalize()}: {display.item(items[0])}", item=items[0], outcome=outcome)
+        printing.outcome(
+            args.json, f"{outcome.capitalize()}: {display.item(items[0])}", item=items[0], outcome=outcome
+        )
 
     return parser.with_repository(run)
 
 
-def _gathered(words: list[str], file: str | None) -> list[str]:
-    """The items on a command line, then those in its file: one a line, as it is, but for blank lines."""
+def _read_items(words: list[str], file: str | None) -> list[str]:
+    """Return the items on the command line, then one for each line of the file that is not blank."""
     if file is None:
         if not words:
             raise InputError("give some items, or --file FILE with one on each line (- is standard input)")
         if words == ["-"]:
             raise InputError("to read items from standard input, use --file -")
         return words
-    text = piped.text(_FILE_BYTES) if file == "-" else textfile.read(file, _FILE_BYTES)
+    text = read_stdin(_MAX_FILE_BYTES) if file == "-" else textfile.read(file, _MAX_FILE_BYTES)
     lines = [line for line in text.split("\n") if line.strip()]
     if padded := next((number for number, line in enumerate(lines, 1) if line != line.strip()), 0):
         warn(f"item {padded} of the file starts or ends with a space, which is kept as part of it")
@@ -220,15 +234,10 @@ def _attempts(parser: Parser) -> None:
     parser.number("--attempts", "tries before an item is an error", 3)
 
 
-def _finish(parser: Parser, run: Callable[[Queues, Args], int | None]) -> Run:
+def _with_queues(parser: Parser, run: Callable[[Queues, Args], int | None]) -> Run:
     parser.shared()
     return parser.with_repository(lambda opened, args: run(opened.queues, args))
 
 
-def _tell(args: Args, message: str, **document: object) -> None:
-    printing.document(**document) if args.json else printing.say(message)
-
-
-def _note_if_empty(name: str, is_empty: bool) -> None:
-    if is_empty:
-        printing.say(f"There is no queue '{name}' here; see 'stilltrue queue list', or pull with --shared.")
+def _say_no_queue(name: str) -> None:
+    printing.say(f"There is no queue '{name}' here; see 'stilltrue queue list', or pull with --shared.")

@@ -1,10 +1,10 @@
-"""The command reference, made from the parsers: `python -m stilltrue.cli.reference > docs/commands.md`."""
+"""Generates the command reference: `python -m stilltrue.cli.reference > docs/commands.md`."""
 
 import argparse
 from collections.abc import Iterator
 
 from stilltrue.cli import help
-from stilltrue.cli.arguments import COMMON, load
+from stilltrue.cli.arguments import COMMON_OPTIONS, load
 from stilltrue.commands import GROUPS, TOPICS, Command
 
 _INTRODUCTION = """# Commands
@@ -59,7 +59,9 @@ def _section(command: Command) -> Iterator[str]:
     level = "####" if " " in command.name else "###"
     yield f"\n{level} {command.name}\n\n{parser.description}"
     yield "\n```sh\n" + "".join(f"stilltrue {line}\n" for line in command.examples) + "```"
-    own = [each for each in parser.arguments if each.help not in COMMON.values() and each.dest != "help"]
+    own = [
+        each for each in parser.arguments if each.help not in COMMON_OPTIONS.values() and each.dest != "help"
+    ]
     if own:
         yield "\n| Argument | Meaning |\n|---|---|"
     for each in sorted(own, key=lambda each: bool(each.option_strings)):
@@ -68,7 +70,7 @@ def _section(command: Command) -> Iterator[str]:
     if parser.epilog:
         yield f"\n```text\n{parser.epilog}\n```" if "\n" in parser.epilog else f"\n{parser.epilog}"
     flags = {flag for each in parser.arguments for flag in each.option_strings}
-    if lacking := [f"`{flag}`" for flag in COMMON if flag not in flags]:
+    if lacking := [f"`{flag}`" for flag in COMMON_OPTIONS if flag not in flags]:
         yield f"\nIt takes no {' or '.join(lacking)}."
 
 

@@ -18,7 +18,7 @@ def add_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         point = repository.series.add(args.name, args.value, at=args.at)
-        printing.document(point) if args.json else printing.say(f"Added {point.value:.15g} at {point.at}.")
+        printing.outcome(args.json, f"Added {point.value:.15g} at {point.at}.", point)
 
     return parser.with_repository(run)
 
@@ -35,7 +35,7 @@ def import_(parser: Parser) -> Run:
         choices = {key: getattr(args, key) for key in ("column", "date_column", "dates", "decimal")}
         file = "/dev/stdin" if args.file == "-" else args.file
         result = repository.series.import_file(args.name, file, **choices)
-        printing.document(result) if args.json else printing.say(display.imported(result))
+        printing.outcome(args.json, display.imported(result), result)
 
     return parser.with_repository(run)
 
@@ -85,7 +85,7 @@ def chart_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         chart = repository.series.chart(args.name, windows=args.window or (), svg=args.svg)
-        printing.document(chart=chart) if args.json else print(chart, end="")
+        printing.result(args.json, chart, chart=chart)
 
     return parser.with_repository(run)
 
@@ -96,11 +96,11 @@ def remove_(parser: Parser) -> Run:
     parser.option("--at", "DATE", "the point's time, or its date in UTC")
     parser.option("--value", "VALUE", "the point's value", None)
     parser.switch("--all", "every point that matches, if there are several")
-    erasing.options(parser)
+    erasing.add_options(parser)
 
     def run(repository: Repository, args: Args) -> None:
         remove = partial(repository.series.remove, args.name, at=args.at, value=args.value, all=args.all)
-        erasing.run(remove, args, "point", "points")
+        erasing.run(remove, args, "point")
 
     return parser.with_repository(run)
 
@@ -112,15 +112,13 @@ def rotate_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         dropped = repository.series.rotate(args.name, older_than=args.older_than, keep=args.keep)
-        printing.document(dropped=dropped) if args.json else printing.say(
-            f"Dropped {display.points(dropped)}."
-        )
+        printing.outcome(args.json, f"Dropped {display.points(dropped)}.", dropped=dropped)
 
     return parser.with_repository(run)
 
 
 def _allow_negatives(parser: Parser) -> None:
-    """Left to itself, argparse takes -1e-5 and -3% for options."""
+    """Make the parser read -1e-5 and -3% as values. Left to itself, argparse takes them for options."""
     vars(parser)["_negative_number_matcher"] = re.compile(r"-[\d.]")
 
 

@@ -1,4 +1,4 @@
-"""`stilltrue session`."""
+"""`stilltrue session`: starting, steering and stopping managed sessions."""
 
 import asyncio
 import sys
@@ -8,14 +8,14 @@ from typing import Any
 
 from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
-from stilltrue.sessions import display
+from stilltrue.sessions import display, runtimes
 from stilltrue.sessions.api import Sessions
 from stilltrue.sessions.model import Session, SessionJob
 
 
 def start_(parser: Parser) -> Run:
     _name(parser)
-    parser.add_argument("--backend", required=True, choices=("copilot", "claude"), help="the SDK to drive")
+    parser.add_argument("--backend", required=True, choices=runtimes.KINDS, help="the SDK to drive")
     parser.option("--model", "MODEL", "(default: the runtime's)")
     parser.add_argument(
         "--mode",
@@ -23,29 +23,27 @@ def start_(parser: Parser) -> Run:
         default="default",
         help="empty loads no instruction files, skills or MCP servers, and has memory off",
     )
-    _memory(parser)
-    _gate(parser)
-    _irc(parser)
+    _memory_and_gate(parser)
+    _irc_options(parser)
 
     async def run(sessions: Sessions, args: Args) -> None:
         started = await sessions.start(args.name, backend=args.backend, mode=args.mode, **_settings(args))
-        _stands(args, started)
+        _print_session(args, started)
 
-    return _finish(parser, run)
+    return _with_sessions(parser, run)
 
 
 def resume_(parser: Parser) -> Run:
     _name(parser)
     parser.option("--model", "MODEL", "change the model")
-    _memory(parser)
-    _gate(parser)
+    _memory_and_gate(parser)
     parser.switch("--skip", "drop the first job in the queue, such as a prompt that crashes the agent")
-    _irc(parser, "; this replaces all the chat settings")
+    _irc_options(parser, "; this replaces all the chat settings")
 
     async def run(sessions: Sessions, args: Args) -> None:
-        _stands(args, await sessions.resume(args.name, skip=args.skip, **_settings(args)))
+        _print_session(args, await sessions.resume(args.name, skip=args.skip, **_settings(args)))
 
-    return _finish(parser, run)
+    return _with_sessions(parser, run)
 
 
 def send_(parser: Parser) -> Run:
@@ -55,9 +53,9 @@ def send_(parser: Parser) -> Run:
 
     async def run(sessions: Sessions, args: Args) -> None:
         text = sys.stdin.buffer.read().decode(errors="replace") if args.text == "-" else args.text
-        _queued(args, await sessions.send(args.name, text, wait=args.wait))
+        _print_job(args, await sessions.send(args.name, text, wait=args.wait))
 
-    return _finish(parser, run)
+    return _with_sessions(parser, run)
 
 
 def compact_(parser: Parser) -> Run:
@@ -66,9 +64,9 @@ def compact_(parser: Parser) -> Run:
     parser.switch("--wait", "wait until it has happened")
 
     async def run(sessions: Sessions, args: Args) -> None:
-        _queued(args, await sessions.compact(args.name, args.keep, wait=args.wait))
+        _print_job(args, await sessions.compact(args.name, args.keep, wait=args.wait))
 
-    return _finish(parser, run)
+    return _with_sessions(parser, run)
 
 
 def clear_(parser: Parser) -> Run:
@@ -76,9 +74,9 @@ def clear_(parser: Parser) -> Run:
     parser.switch("--wait", "wait until it has happened")
 
     async def run(sessions: Sessions, args: Args) -> None:
-        _queued(args, await sessions.clear(args.name, wait=args.wait))
+        _print_job(args, await sessions.clear(args.name, wait=args.wait))
 
-    return _finish(parser, run)
+    return _with_sessions(parser, run)
 
 
 def whisper_(parser: Parser) -> Run:
@@ -87,9 +85,9 @@ def whisper_(parser: Parser) -> Run:
 
     async def run(sessions: Sessions, args: Args) -> None:
         await sessions.whisper(args.name, args.text)
-        printing.document(whispered=args.name) if args.json else print("Whispered.")
+        printing.result(args.json, "Whispered.\n", whispered=args.name)
 
-    return _finish(parser, run)
+    return _with_sessions(parser, run)
 
 
 def status_(parser: Parser) -> Run:
@@ -97,9 +95,9 @@ def status_(parser: Parser) -> Run:
 
     async def run(sessions: Sessions, args: Args) -> None:
         found = await sessions.status(args.name)
-        printing.document(found) if args.json else print(display.status(found))
+        printing.result(args.json, f"{display.status(found)}\n", found)
 
-    return _finish(parser, run)
+    return _with_sessions(parser, run)
 
 
 def list_(parser: Parser) -> Run:
@@ -110,7 +108,7 @@ def list_(parser: Parser) -> Run:
         else:
             printing.lines(map(display.row, found), empty="There is no session.")
 
-    return _finish(parser, run)
+    return _with_sessions(parser, run)
 
 
 def log_(parser: Parser) -> Run:
@@ -124,19 +122,22 @@ def log_(parser: Parser) -> Run:
                 printing.document(events=[event async for event in events])
                 return
             async for event in events:
-                printing.document(event) if args.json else print(display.event(event))
+                if args.json:
+                    printing.document(event)
+                else:
+                    print(display.event(event))
                 sys.stdout.flush()
 
-    return _finish(parser, run)
+    return _with_sessions(parser, run)
 
 
 def stop_(parser: Parser) -> Run:
     _name(parser)
 
     async def run(sessions: Sessions, args: Args) -> None:
-        _stands(args, await sessions.stop(args.name))
+        _print_session(args, await sessions.stop(args.name))
 
-    return _finish(parser, run)
+    return _with_sessions(parser, run)
 
 
 def delete_(parser: Parser) -> Run:
@@ -144,34 +145,38 @@ def delete_(parser: Parser) -> Run:
 
     async def run(sessions: Sessions, args: Args) -> None:
         await sessions.delete(args.name)
-        printing.document(deleted=args.name) if args.json else print(f"Deleted {args.name}.")
+        printing.result(args.json, f"Deleted {args.name}.\n", deleted=args.name)
 
-    return _finish(parser, run)
+    return _with_sessions(parser, run)
 
 
 def _name(parser: Parser) -> None:
     parser.add_argument("name", metavar="NAME", help="the session's name")
 
 
-def _memory(parser: Parser) -> None:
+def _memory_and_gate(parser: Parser) -> None:
+    _on_or_off(
+        parser,
+        "memory",
+        on="turn on our memory and the runtime's, unless a policy or setting has it off",
+        off="turn both off; the conversation is still kept",
+    )
+    _on_or_off(
+        parser,
+        "gate",
+        on="with no contract, hold the agent to the starter contract, as a new session is",
+        off="with no contract, let the agent do anything that you can",
+    )
+
+
+def _on_or_off(parser: Parser, name: str, *, on: str, off: str) -> None:
+    """Add `--NAME` and `--no-NAME`, with their help. If neither is given, the value is None."""
     either = parser.add_mutually_exclusive_group()
-    for flag, value, help in (
-        ("--memory", True, "turn on our memory and the runtime's, unless a policy or setting has it off"),
-        ("--no-memory", False, "turn both off; the conversation is still kept"),
-    ):
-        either.add_argument(flag, dest="memory", action="store_const", const=value, help=help)
+    either.add_argument(f"--{name}", dest=name, action="store_const", const=True, help=on)
+    either.add_argument(f"--no-{name}", dest=name, action="store_const", const=False, help=off)
 
 
-def _gate(parser: Parser) -> None:
-    either = parser.add_mutually_exclusive_group()
-    for flag, value, help in (
-        ("--gate", True, "with no contract, hold the agent to the starter contract, as a new session is"),
-        ("--no-gate", False, "with no contract, let the agent do anything that you can"),
-    ):
-        either.add_argument(flag, dest="gate", action="store_const", const=value, help=help)
-
-
-def _irc(parser: Parser, caveat: str = "") -> None:
+def _irc_options(parser: Parser, caveat: str = "") -> None:
     parser.option("--irc", "URL", f"join this server, as ircs://HOST[:PORT], or irc:// without TLS{caveat}")
     parser.option("--irc-nick", "NICK", "the agent's name there (default: the session's)")
     parser.repeated("--irc-channel", "CHANNEL", "join this channel")
@@ -191,11 +196,11 @@ def _settings(args: Args) -> dict[str, Any]:
     }
 
 
-def _stands(args: Args, session: Session) -> None:
-    printing.document(session) if args.json else print(display.row(session))
+def _print_session(args: Args, session: Session) -> None:
+    printing.result(args.json, f"{display.row(session)}\n", session)
 
 
-def _queued(args: Args, job: SessionJob) -> None:
+def _print_job(args: Args, job: SessionJob) -> None:
     if args.json:
         printing.document(
             id=job.id, kind=job.kind, state=job.state, deliveries=job.deliveries, answer=job.answer
@@ -206,5 +211,5 @@ def _queued(args: Args, job: SessionJob) -> None:
         print({"compact": "Compacted.", "clear": "Cleared."}.get(job.kind) or display.text(job.answer))
 
 
-def _finish(parser: Parser, run: Callable[[Sessions, Args], Coroutine[None, None, None]]) -> Run:
+def _with_sessions(parser: Parser, run: Callable[[Sessions, Args], Coroutine[None, None, None]]) -> Run:
     return parser.with_repository(lambda opened, args: asyncio.run(run(opened.sessions, args)))

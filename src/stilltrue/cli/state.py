@@ -4,18 +4,20 @@ import json
 from collections.abc import Callable
 from functools import partial
 
-from stilltrue.cli import erasing, piped, printing
-from stilltrue.cli.arguments import Args, Parser, Run
+from stilltrue.cli import erasing, printing
+from stilltrue.cli.arguments import Args, Parser, Run, read_stdin
 from stilltrue.work.state import display, events
 from stilltrue.work.state.api import Checkpoints
 from stilltrue.work.state.model import Checkpoint, VersionConflictError
 
-_INPUT_BYTES = 2**20
+_MAX_INPUT_BYTES = 2**20
 
 
 def get_(parser: Parser) -> Run:
     _key(parser)
-    return _finish(parser, lambda state, args: _show(state.get(args.key, shared=args.shared), args))
+    return _with_state(
+        parser, lambda state, args: _print_value(state.get(args.key, shared=args.shared), args)
+    )
 
 
 def set_(parser: Parser) -> Run:
@@ -24,32 +26,34 @@ def set_(parser: Parser) -> Run:
     parser.number("--if-version", "only if it is at this version; 0 if new", metavar="V")
 
     def run(state: Checkpoints, args: Args) -> None:
-        text = piped.text(_INPUT_BYTES) if args.value == "-" else args.value
+        text = read_stdin(_MAX_INPUT_BYTES) if args.value == "-" else args.value
         try:
             written = state.set(args.key, events.parse(text), if_version=args.if_version, shared=args.shared)
         except VersionConflictError as error:
             if args.json:
                 printing.document(error.current)
             raise
-        printing.document(written) if args.json else printing.say(*display.version(written))
+        printing.outcome(args.json, display.version(written)[0], written)
 
-    return _finish(parser, run)
+    return _with_state(parser, run)
 
 
 def add_(parser: Parser) -> Run:
     _key(parser)
     parser.add_argument("amount", metavar="N", type=int, nargs="?", default=1, help="how much (default: 1)")
-    return _finish(parser, lambda state, a: _show(state.add(a.key, a.amount, shared=a.shared), a))
+    return _with_state(
+        parser, lambda state, args: _print_value(state.add(args.key, args.amount, shared=args.shared), args)
+    )
 
 
 def forget_(parser: Parser) -> Run:
     _key(parser)
-    erasing.options(parser)
+    erasing.add_options(parser)
 
     def run(state: Checkpoints, args: Args) -> None:
-        erasing.run(partial(state.forget, args.key, shared=args.shared), args, "write", "writes")
+        erasing.run(partial(state.forget, args.key, shared=args.shared), args, "write")
 
-    return _finish(parser, run)
+    return _with_state(parser, run)
 
 
 def log_(parser: Parser) -> Run:
@@ -63,7 +67,7 @@ def log_(parser: Parser) -> Run:
         else:
             printing.lines(map(display.write, found), empty="It has never been written.")
 
-    return _finish(parser, run)
+    return _with_state(parser, run)
 
 
 def list_(parser: Parser) -> Run:
@@ -74,20 +78,20 @@ def list_(parser: Parser) -> Run:
         else:
             printing.lines(map(display.row, found), empty="There is no checkpoint.")
 
-    return _finish(parser, run)
+    return _with_state(parser, run)
 
 
 def _key(parser: Parser) -> None:
     parser.add_argument("key", metavar="KEY", help="the checkpoint's name")
 
 
-def _finish(parser: Parser, run: Callable[[Checkpoints, Args], None]) -> Run:
+def _with_state(parser: Parser, run: Callable[[Checkpoints, Args], None]) -> Run:
     parser.shared()
     return parser.with_repository(lambda opened, args: run(opened.state, args))
 
 
-def _show(found: Checkpoint, args: Args) -> None:
-    printing.document(found) if args.json else print(json.dumps(found.value))
+def _print_value(found: Checkpoint, args: Args) -> None:
+    printing.result(args.json, f"{json.dumps(found.value)}\n", found)
     if found.conflicts or not args.json:
         for line in display.version(found):
             printing.say(line)

@@ -1,10 +1,11 @@
-"""`stilltrue status`: one screen of what needs attention."""
+"""`stilltrue status`, which shows on one screen what needs attention."""
 
 import os
 import sys
 from collections.abc import Iterator
 
 from stilltrue.base.textfile import escape_controls
+from stilltrue.base.words import plural
 from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.errors import OutsideError
@@ -33,49 +34,54 @@ def status_(parser: Parser) -> Run:
             printing.document(found)
         else:
             print(*_screen(found, args.all), sep="\n")
-        return OutsideError.exit_status * any(each.kind == UNREADABLE for each in found.attention)
+        is_incomplete = any(each.kind == UNREADABLE for each in found.attention)
+        return OutsideError.exit_status if is_incomplete else 0
 
     return parser.with_repository(run)
 
 
-def _screen(found: Overview, whole: bool) -> Iterator[str]:
-    heading = [escape_controls(f"{name:10}{value}") for name, value in _facts(found) if value]
+def _screen(found: Overview, show_all: bool) -> Iterator[str]:
+    heading = [escape_controls(f"{name:10}{value}") for name, value in _heading(found) if value]
     yield from (*heading, "")
     if not found.attention:
         yield printing.paint("Nothing needs attention.", "good")
         return
-    # Each concern has a line for itself and one for its command, and they share the rest.
+    # Each item has a line for itself and one for its command, and they share the rest.
     room = min(max((_ROWS - len(heading)) // len(found.attention) - 2, 0), _MAX_DETAILS)
     for each in found.attention:
         yield printing.paint(escape_controls(each.message), "bad" if each.kind == UNREADABLE else "notice")
-        yield from (_INDENT + line for line in _details(each, None if whole else room))
+        yield from (_INDENT + line for line in _details(each, None if show_all else room))
         yield f"  {printing.paint(escape_controls(f'$ {each.command}'), 'strong')}"
 
 
-def _facts(found: Overview) -> Iterator[tuple[str, str]]:
+def _heading(found: Overview) -> Iterator[tuple[str, str]]:
     if memory := found.memory:
         yield "memory", f"{'on' if memory.enabled else 'off'}, by {memory.decided_by}"
         yield "mode", f"{memory.mode}, by {memory.mode_decided_by}"
         counts = ", ".join(f"{number} {status}" for status, number in memory.counts.items())
-        yield "memories", counts or "none yet; 'stilltrue remember --help' shows how" * memory.enabled
+        if counts:
+            yield "memories", counts
+        elif memory.enabled:
+            yield "memories", "none yet; 'stilltrue remember --help' shows how"
     yield "task", found.task
     if found.waiting and not any(each.kind == "unshared" for each in found.attention):
-        yield "sharing", f"never synced: {printing.events(found.waiting)} in this clone only"
+        yield "sharing", f"never synced: {plural(found.waiting, 'event')} in this clone only"
 
 
-def _details(concern: StatusItem, room: int | None) -> list[str]:
-    lines = [escape_controls(line) for line in concern.details]
-    if room is None or concern.kind == UNREADABLE:
+def _details(item: StatusItem, room: int | None) -> list[str]:
+    """Return an item's details, cut to `room` lines and the terminal's width unless `room` is None."""
+    lines = [escape_controls(line) for line in item.details]
+    if room is None or item.kind == UNREADABLE:
         return lines
-    most = max(_width() - len(_INDENT), 20)
-    lines = [line if len(line) <= most else f"{line[: most - 1]}…" for line in lines]
+    width = max(_terminal_width() - len(_INDENT), 20)
+    lines = [line if len(line) <= width else f"{line[: width - 1]}…" for line in lines]
     if len(lines) <= room or room < 2:
         return lines[:room]
     return [*lines[: room - 1], f"and {len(lines) - room + 1} more; 'stilltrue status --all' lists them"]
 
 
-def _width() -> int:
-    """A line that wrapped would push the top of the screen out of sight."""
+def _terminal_width() -> int:
+    """Return the number of columns. A line that wrapped would push the top of the screen out of sight."""
     try:
         return os.get_terminal_size(sys.stdout.fileno()).columns or _COLUMNS
     except OSError:

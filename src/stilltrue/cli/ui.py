@@ -1,4 +1,4 @@
-"""The command that serves the review page."""
+"""`stilltrue ui`, which serves the review page."""
 
 import sys
 import threading
@@ -29,4 +29,4 @@ def ui_(parser: Parser) -> Run:
 
 def _open(link: str) -> None:
     if not webbrowser.open(link):
-        printing.complain("found no browser to start; open the link yourself")
+        printing.error("found no browser to start; open the link yourself")

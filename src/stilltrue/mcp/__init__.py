@@ -1,12 +1,15 @@
-"""The MCP server. Only `server` imports the SDK, which is slow to load."""
+"""The MCP server. The SDK and pydantic are slow to load, so this file imports neither."""
 
 from collections.abc import Iterable
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from stilltrue.errors import InputError
-from stilltrue.mcp.tool import Tool
 
-# name: whether it is served by default. The module of that name has the group's `TOOLS`.
+if TYPE_CHECKING:
+    from stilltrue.mcp.tool import Tool
+
+# Whether each group of tools is served by default. The module of the same name has the group's `TOOLS`.
 GROUPS = {
     "memory": True,
     "tasks": True,
@@ -18,8 +21,8 @@ GROUPS = {
 }
 
 
-def tools(groups: Iterable[str] = ()) -> dict[str, Tool]:
-    """The tools of the named groups, or of the default ones."""
+def tools(groups: Iterable[str] = ()) -> "dict[str, Tool]":
+    """Return the tools of the named groups, or of the default ones."""
     chosen = list(groups) or [name for name, default in GROUPS.items() if default]
     for name in chosen:
         if name not in GROUPS:

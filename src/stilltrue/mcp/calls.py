@@ -1,4 +1,4 @@
-"""Answering one tool call: who is acting, in which repository, and what to say when it fails."""
+"""Answers one tool call: finds who is acting and in which repository, and words any failure."""
 
 import os
 import re
@@ -16,17 +16,18 @@ from stilltrue.errors import InputError, StilltrueError, StilltrueWarning
 from stilltrue.hosts import HOSTS
 from stilltrue.mcp.tool import Tool
 
+# A client's name holds one of these words.
 _AGENTS = {word: name for name, host in HOSTS.items() for word in (name, *host.client_names)}
-# The layers below advise someone at a command line.
+# The layers below word their advice for a command line. Each pattern is replaced by advice for a tool call.
 _ADVICE = {
     r"give --cite, or run 'stilltrue forget \w+'": "give 'citations', or use the action forget",
     r"with --cite": "in 'citations'",
     r"'stilltrue list' shows": "recall shows",
     r"change to one, or run 'git init'": "the server was started there, so start the agent in a repository",
 }
-_MESSAGE_CHARACTERS = 1000
+_MAX_MESSAGE_CHARACTERS = 1000
 # Python collects warnings for the whole process, so calls take turns.
-_turn = threading.Lock()
+_one_call_at_a_time = threading.Lock()
 
 
 class Answer(NamedTuple):
@@ -35,12 +36,12 @@ class Answer(NamedTuple):
 
 
 def agent_of(client: str) -> str:
-    """The agent that a client's name stands for."""
+    """Return the agent that a client's name stands for."""
     return next((agent for word, agent in _AGENTS.items() if word in client.lower()), "agent")
 
 
 def answer(tools: Mapping[str, Tool], name: str, arguments: fields.Json, agent: str) -> Answer:
-    with _turn, warnings.catch_warnings(record=True) as caught:
+    with _one_call_at_a_time, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", StilltrueWarning)
         try:
             text, failed = _run(tools, name, arguments, agent), False
@@ -57,23 +58,28 @@ def answer(tools: Mapping[str, Tool], name: str, arguments: fields.Json, agent: 
 def _run(tools: Mapping[str, Tool], name: str, arguments: fields.Json, agent: str) -> str:
     if name not in tools:
         raise InputError(f"there is no tool '{name}'; use {', '.join(tools)}")
-    given = tools[name].checked(arguments)
-    # Opened for each call, so that changed settings, or a repository made since, count at once.
-    with repository.open_for_caller(_here(), agent) as opened:
-        if words := tools[name].as_command(**given):
+    tool = tools[name]
+    given = tool.validate(arguments)
+    # It is opened for each call, so that changed settings, or a repository made since, count at once.
+    with repository.open_for_caller(_current_folder(), agent) as opened:
+        words = tool.as_command(**given) if tool.as_command else ()
+        if words:
             repository.check_with_gate(opened, words)
-        return tools[name].run(opened, **given)
+        return tool.run(opened, **given)
 
 
 def _message(message: str) -> str:
-    """One bounded line. A message may quote an argument, and any argument may be a secret."""
+    """Return the message as one bounded line. It is masked, since it may quote a secret in an argument."""
     for old, new in _ADVICE.items():
         message = re.sub(old, new, message)
-    line, half = escape_controls(screen.mask(message)), _MESSAGE_CHARACTERS // 2
-    return f"{line[:half]}…{line[-half:]}\n" if len(line) > _MESSAGE_CHARACTERS else f"{line}\n"
+    line = escape_controls(screen.mask(message))
+    if len(line) > _MAX_MESSAGE_CHARACTERS:
+        half = _MAX_MESSAGE_CHARACTERS // 2
+        line = f"{line[:half]}…{line[-half:]}"
+    return f"{line}\n"
 
 
-def _here() -> str:
+def _current_folder() -> str:
     try:
         return os.getcwd()
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""The server's process: it ends when its client does."""
+"""Runs the server's process, and ends it when its client ends."""
 
 import os
 import signal
@@ -16,6 +16,7 @@ def serve(tools: Mapping[str, Tool], agent: str) -> NoReturn:
     threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     # As an exception, an interrupt would wait for the thread that is reading standard input.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # The SDK takes seconds to import, so the client is watched first.
     from stilltrue.mcp import server
 
     try:
@@ -27,7 +28,7 @@ def serve(tools: Mapping[str, Tool], agent: str) -> NoReturn:
 
 
 def _end_with(parent: int) -> NoReturn:
-    """Standard input outlives a killed client if another of its children holds the pipe."""
+    """Exit once the parent has. Standard input outlives a killed client if another child holds the pipe."""
     while os.getppid() == parent:
         time.sleep(_WATCH_SECONDS)
     os._exit(0)

@@ -1,18 +1,32 @@
 """The series tools. None of them reads or writes a file, or drops a point."""
 
-from collections.abc import Sequence
+from typing import Annotated
 
-from stilltrue.mcp.tool import Argument, Tool
+from pydantic import Field
+
+from stilltrue.mcp.tool import Strings, tool
 from stilltrue.repository import Repository
 from stilltrue.work.series import display
 
 
-def _add(repository: Repository, name: str, value: str, at: str = "") -> str:
+@tool("adds", "Add a measurement to a named series.")
+def add_point(
+    repository: Repository,
+    name: str,
+    value: Annotated[str, Field(description='A number, as text: "12.5"')],
+    at: Annotated[str, Field(description="ISO 8601; default now")] = "",
+) -> str:
     point = repository.series.add(name, value, at=at)
     return f"Added {point.value:.15g} at {point.at}.\n"
 
 
-def _trend(repository: Repository, name: str = "", windows: Sequence[str] = (), chart: bool = False) -> str:
+@tool("reads", "A series' moving averages and direction. Lists the series if given no name.")
+def get_trend(
+    repository: Repository,
+    name: str = "",
+    windows: Annotated[Strings, Field(description="Default 7d and 30d")] = (),
+    chart: bool = False,
+) -> str:
     series = repository.series
     if not name:
         return f"Series: {', '.join(series.list()[:200]) or 'none'}\n"
@@ -20,23 +34,4 @@ def _trend(repository: Repository, name: str = "", windows: Sequence[str] = (), 
     return display.trend(series.trend(name, windows=windows)) + drawn
 
 
-TOOLS = (
-    Tool(
-        "add_point",
-        "Add a measurement to a named series.",
-        "adds",
-        {
-            "name": Argument(str, required=True),
-            "value": Argument(str, 'A number, as text: "12.5"', required=True),
-            "at": Argument(str, "ISO 8601; default now"),
-        },
-        _add,
-    ),
-    Tool(
-        "get_trend",
-        "A series' moving averages and direction. Lists the series if given no name.",
-        "reads",
-        {"name": Argument(str), "windows": Argument(list, "Default 7d and 30d"), "chart": Argument(bool)},
-        _trend,
-    ),
-)
+TOOLS = (add_point, get_trend)

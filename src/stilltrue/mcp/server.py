@@ -1,4 +1,4 @@
-"""The tools, served by the official SDK over standard input and output."""
+"""Serves the tools over standard input and output, with the official SDK."""
 
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -30,7 +30,7 @@ def run(tools: Mapping[str, Tool], agent: str) -> None:
     ) -> types.CallToolResult:
         client = context.session.client_params
         acting = agent or calls.agent_of(client.client_info.name if client else "")
-        # In a thread, so that the end of input is noticed while a call waits for git or a lock.
+        # It runs in a thread, so that the end of input is noticed while a call waits for git or a lock.
         answer = await anyio.to_thread.run_sync(
             calls.answer, tools, call.name, call.arguments or {}, acting, abandon_on_cancel=True
         )

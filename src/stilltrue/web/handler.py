@@ -1,4 +1,4 @@
-"""One HTTP request: whether it may be answered, and the headers of the answer."""
+"""Handles one HTTP request: checks that it may be answered, and sends a page file or a route's result."""
 
 import hmac
 import json
@@ -7,12 +7,12 @@ import traceback
 from collections.abc import Mapping
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from stilltrue import screen
 from stilltrue.errors import InputError, StilltrueError
 from stilltrue.web import calls
-from stilltrue.web.assets import Asset
 from stilltrue.web.routes import ROUTES
 
 MAX_BYTES = 256 * 1024
@@ -29,9 +29,29 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_PAGE = Path(__file__).with_name("page")
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+class Asset(NamedTuple):
+    type: str
+    data: bytes
+
+
+def load_assets() -> dict[str, Asset]:
+    """Return the page's files by path. A request only picks from these, and never reaches the disk."""
+    found = {
+        f"/{path.relative_to(_PAGE).as_posix()}": Asset(_TYPES[path.suffix], path.read_bytes())
+        for path in _PAGE.rglob("*")
+        if path.suffix in _TYPES
+    }
+    found["/"] = found.pop("/index.html")
+    return found
 
 
 class Site(NamedTuple):
+    """What one launch of the server serves, and to whom."""
+
     root: str
     port: int
     token: str
@@ -40,7 +60,8 @@ class Site(NamedTuple):
     @property
     def hosts(self) -> set[str]:
         names = {"127.0.0.1", "localhost"}
-        return {f"{name}:{self.port}" for name in names} | (names if self.port == 80 else set())
+        with_port = {f"{name}:{self.port}" for name in names}
+        return with_port | names if self.port == 80 else with_port
 
 
 class _RefusedError(Exception):
@@ -91,22 +112,24 @@ class Handler(BaseHTTPRequestHandler):
             self._send(HTTPStatus.OK, Asset("application/json", answer))
 
     def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        """The base class would put the message, which can quote the request, in HTML and the status line."""
+        """Send the error as JSON. It can quote the request, so it stays out of HTML and the status line."""
         self._send(code, Asset("application/json", json.dumps({"error": message}).encode()))
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Requests are not logged: the terminal keeps the link in view."""
+        """Log nothing, so that the terminal keeps the link in view."""
 
     def version_string(self) -> str:
         return "stilltrue"
 
     def _check_source(self) -> None:
-        """Another name for this address is how a web site would reach it, by DNS rebinding."""
+        """Refuse another origin, and another host name, which is how DNS rebinding would reach us."""
         hosts = self.headers.get_all("Host", [])
         if len(hosts) != 1 or hosts[0] not in self._site.hosts:
             raise _RefusedError(HTTPStatus.FORBIDDEN, "this host name is not served")
         own = [f"http://{hosts[0]}"]
-        if self.headers.get_all("Origin", own if self.command == "GET" else []) != own:
+        origins = self.headers.get_all("Origin")
+        is_navigation = origins is None and self.command == "GET"
+        if origins != own and not is_navigation:
             raise _RefusedError(HTTPStatus.FORBIDDEN, "only the page itself may ask this")
 
     def _check_caller(self) -> None:

@@ -1,9 +1,11 @@
-"""What the page can ask for. The routes are private to it, and change with it."""
+"""The routes that the page can call. They are private to it, and change with it."""
 
 import json
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from stilltrue import Decided, Memory, Repository, Request, Written
 from stilltrue.memory.tiers import Tiers
@@ -11,7 +13,8 @@ from stilltrue.repository import workspace_of
 from stilltrue.work.series.api import plot
 
 Route = Callable[..., object]
-"""It takes the repository, and then the request's fields, whose annotations say what they may hold."""
+"""A route takes the repository, and then the request's fields, whose annotations say what they may hold."""
+_Count = Annotated[int, Field(ge=0, lt=2**31)]
 _MAX_ERRORS = 100
 
 
@@ -20,7 +23,7 @@ def overview(repository: Repository) -> object:
 
 
 def why_off(repository: Repository) -> str:
-    """The setting that turned memory off, if one has. `memory.status` would check every memory too."""
+    """Return the setting that turned memory off, if any. `memory.status` would check every memory too."""
     switch = Tiers.of(workspace_of(repository)).switch()
     return "" if switch.on else switch.decided_by
 
@@ -64,7 +67,7 @@ def revise(
     )
 
 
-def resolve(repository: Repository, id: str, choice: int) -> Written:
+def resolve(repository: Repository, id: str, choice: _Count) -> Written:
     return repository.memory.resolve(id, choice)
 
 
@@ -73,7 +76,7 @@ def promote(repository: Repository, id: str) -> Written:
 
 
 def forget(repository: Repository, id: str) -> object:
-    """The page has said what remains of a promoted fact."""
+    """Forget a memory even if it was promoted, since the page has said that its file remains."""
     return repository.memory.forget(id, keep_file=True)
 
 
@@ -94,15 +97,15 @@ def drift(repository: Repository, name: str) -> object:
 
 
 def requests(repository: Repository) -> object:
-    return [_spelled(request) for request in repository.gate.requests(waiting=False)]
+    return [_with_text_arguments(request) for request in repository.gate.requests(waiting=False)]
 
 
 def approve(repository: Repository, id: str) -> object:
-    return _spelled(repository.gate.approve(id))
+    return _with_text_arguments(repository.gate.approve(id))
 
 
 def refuse(repository: Repository, id: str) -> object:
-    return _spelled(repository.gate.refuse(id))
+    return _with_text_arguments(repository.gate.refuse(id))
 
 
 def queues(repository: Repository) -> object:
@@ -117,16 +120,19 @@ def trends(repository: Repository) -> object:
     return [{"trend": series.trend(name), "plot": plot(series, name)} for name in series.list()]
 
 
-def audit(repository: Repository, last: int, action: str = "", author: str = "") -> object:
+def audit(repository: Repository, last: _Count, action: str = "", author: str = "") -> object:
     return repository.memory.audit(action=action, author=author)[::-1][:last]
 
 
-def gate_log(repository: Repository, last: int, decision: str = "", caller: str = "") -> object:
-    return [_spelled(each) for each in repository.gate.log(decision=decision, caller=caller, last=last)][::-1]
+def gate_log(repository: Repository, last: _Count, decision: str = "", caller: str = "") -> object:
+    return [
+        _with_text_arguments(each)
+        for each in repository.gate.log(decision=decision, caller=caller, last=last)
+    ][::-1]
 
 
 def _row(memory: Memory) -> dict[str, object]:
-    """What the list shows and searches, which is much less than the whole of each memory."""
+    """Return the fields that the list shows and searches, which are much less than the whole memory."""
     names = (
         "id",
         "text",
@@ -144,8 +150,8 @@ def _row(memory: Memory) -> dict[str, object]:
     return row | {"cites": [citation.cite for citation in memory.citations]}
 
 
-def _spelled(call: Request | Decided) -> dict[str, Any]:
-    """Arguments go as text, because JavaScript would round a large number and reorder numeric names."""
+def _with_text_arguments(call: Request | Decided) -> dict[str, Any]:
+    """Return a call with its arguments as text. JavaScript would round large numbers and reorder keys."""
     arguments = [
         {"name": name, "text": value, "is_text": True}
         if isinstance(value, str)
@@ -155,9 +161,11 @@ def _spelled(call: Request | Decided) -> dict[str, Any]:
     return call._asdict() | {"arguments": arguments}
 
 
-_ALL: tuple[Route, ...] = (
-    *(overview, why_off, memories, near_duplicates, memory, confirm, revise, resolve, promote),
-    *(forget, restore),
-    *(tasks, task, drift, requests, approve, refuse, queues, trends, audit, gate_log),
-)
-ROUTES = {route.__name__: route for route in _ALL}
+ROUTES: dict[str, Route] = {
+    route.__name__: route
+    for route in (
+        *(overview, why_off, memories, near_duplicates, memory),
+        *(confirm, revise, resolve, promote, forget, restore),
+        *(tasks, task, drift, requests, approve, refuse, queues, trends, audit, gate_log),
+    )
+}

@@ -1,4 +1,4 @@
-"""The listening socket, and the token of this launch."""
+"""The review page's server, which listens on loopback and makes a token for each launch."""
 
 import os
 import secrets
@@ -11,8 +11,8 @@ from typing import Any
 import stilltrue
 from stilltrue import acting, system
 from stilltrue.errors import InputError
-from stilltrue.web import assets, calls
-from stilltrue.web.handler import Handler, Site
+from stilltrue.web import calls
+from stilltrue.web.handler import Handler, Site, load_assets
 
 ADDRESS = "127.0.0.1"
 MAX_CONNECTIONS = 32
@@ -20,7 +20,7 @@ _AGENT_VARIABLES = (acting.NAMED, *acting.HOST_VARIABLES, "STILLTRUE_SESSION", "
 
 
 class Server(socketserver.ThreadingTCPServer):
-    """Listens from the moment that it is made. Port 0 takes a free one."""
+    """The server listens from the moment that it is made. Port 0 takes a free port."""
 
     daemon_threads = True
     request_queue_size = 64
@@ -40,11 +40,11 @@ class Server(socketserver.ThreadingTCPServer):
             super().__init__((ADDRESS, port), lambda *connection: Handler(self.site, *connection))
         except OSError as error:
             raise InputError(f"cannot listen on port {port} ({error.strerror}); try another --port") from None
-        self.site = Site(root, self.server_address[1], secrets.token_urlsafe(32), assets.load())
+        self.site = Site(root, self.server_address[1], secrets.token_urlsafe(32), load_assets())
 
     @property
     def link(self) -> str:
-        """The token is in the fragment, which a browser sends to no server."""
+        """The link to open. Its token is in the fragment, which a browser sends to no server."""
         return f"http://{ADDRESS}:{self.site.port}/#token={self.site.token}"
 
     def serve_forever(self, poll_interval: float = 0.5) -> None:
