@@ -1,4 +1,4 @@
-"""Memory for AI coding agents that is served only while the code still backs it.
+"""stilltrue serves an AI coding agent its memories only while the code still backs them.
 
 Start with `stilltrue.open(path)`. Everything outside `__all__` is private.
 """
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
         Wording,
         Written,
     )
-    from stilltrue.memory.inspecting import Excerpt
+    from stilltrue.memory.model import Excerpt
     from stilltrue.repository import Repository, open
     from stilltrue.sessions.model import Session, SessionEvent, SessionJob
     from stilltrue.sharing import SetAside, Synced
@@ -59,7 +59,7 @@ if TYPE_CHECKING:
         QueueStatus,
     )
     from stilltrue.work.series.model import ImportedPoints, Point, Trend, Window
-    from stilltrue.work.state.model import Checkpoint, StateWrite, VersionConflictError
+    from stilltrue.work.state.events import Checkpoint, StateWrite, VersionConflictError
 
 __all__ = [
     "ApprovalNeededError",
@@ -158,7 +158,7 @@ _NAMES_BY_MODULE = {
         "Wording",
         "Written",
     ],
-    "stilltrue.memory.inspecting": ["Excerpt"],
+    "stilltrue.memory.model": ["Excerpt"],
     "stilltrue.repository": ["Repository", "open"],
     "stilltrue.sessions.model": ["Session", "SessionEvent", "SessionJob"],
     "stilltrue.sharing": ["SetAside", "Synced"],
@@ -190,7 +190,7 @@ _NAMES_BY_MODULE = {
         "QueueStatus",
     ],
     "stilltrue.work.series.model": ["ImportedPoints", "Point", "Trend", "Window"],
-    "stilltrue.work.state.model": ["Checkpoint", "StateWrite", "VersionConflictError"],
+    "stilltrue.work.state.events": ["Checkpoint", "StateWrite", "VersionConflictError"],
 }
 
 if not TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""The table of commands, from which come dispatch, help, completion, the reference and the gate's verdicts.
+"""Lists the commands. Dispatch, help, completion, the reference and the gate all read this table.
 
 To add a command, give it a row here and a function in its module under `cli`, then regenerate the reference.
 """
@@ -44,7 +44,6 @@ class Command(NamedTuple):
 
     @property
     def description(self) -> str:
-        """The summary as a sentence."""
         return f"{self.summary[0].upper()}{self.summary[1:]}."
 
 

@@ -88,8 +88,6 @@ class Config(NamedTuple):
 
 
 class Layer(NamedTuple):
-    """The valid settings of one file."""
-
     name: str
     memory: fields.Json
     share: fields.Json

@@ -1,10 +1,10 @@
-"""The kinds of error and warning, and the exit status of each error."""
+"""Defines the kinds of error and warning, and the exit status of each error."""
 
 import warnings
 
 
 class StilltrueError(Exception):
-    """An expected failure. Its message says what was wrong, where, and what to do next."""
+    """This is an expected failure. Its message says what was wrong, where, and what to do next."""
 
     exit_status = 4
 
@@ -20,7 +20,7 @@ class OutsideError(StilltrueError):
 
 
 class StilltrueWarning(UserWarning):
-    """Something that the user should know, which did not stop the work."""
+    """This is something that the user should know, which did not stop the work."""
 
 
 def warn(message: str) -> None:

@@ -1,4 +1,4 @@
-"""The public entry point: one object for a repository, with an attribute for each part.
+"""Defines the public entry point, which is one object with an attribute for each part.
 
 Every command is a fresh process, so a part is imported when it is first used.
 """

@@ -12,9 +12,7 @@ from stilltrue.gate import enabled
 from stilltrue.git import Checkout
 from stilltrue.memory.tables import MemoryTables
 from stilltrue.tasks.tables import TaskTables
-from stilltrue.work.queues.tables import QueueTables
-from stilltrue.work.series.tables import SeriesTables
-from stilltrue.work.state.tables import CheckpointTables
+from stilltrue.work.tables import CheckpointTables, QueueTables, SeriesTables
 from stilltrue.workspace import Wiring, Workspace
 
 if TYPE_CHECKING:
@@ -47,22 +45,22 @@ def _tell_gate(workspace: Workspace) -> None:
 
 def _shared_parts(workspace: Workspace) -> "list[Part]":
     """Return what checks each kind of event on its way to or from a remote."""
-    from stilltrue.memory.shared import SharedMemory
+    from stilltrue.memory.sync import SharedMemory
     from stilltrue.memory.tiers import Tiers
-    from stilltrue.tasks.shared import SharedTasks
     from stilltrue.tasks.store import TaskStore
+    from stilltrue.tasks.sync import SharedTasks
+    from stilltrue.work.erasing import SharedRecords
     from stilltrue.work.queues import events as queue_events
     from stilltrue.work.queues import forgetting as queue_forgetting
     from stilltrue.work.series import events as series_events
     from stilltrue.work.series import removing as series_removing
-    from stilltrue.work.sharedpart import Checked
+    from stilltrue.work.state import api as state_forgetting
     from stilltrue.work.state import events as state_events
-    from stilltrue.work.state import forgetting as state_forgetting
 
     return [
         SharedMemory(Tiers.of(workspace)),
         SharedTasks(TaskStore(workspace)),
-        Checked(queue_events.admit, partial(queue_forgetting.arrived, workspace)),
-        Checked(state_events.check, partial(state_forgetting.arrived, workspace)),
-        Checked(series_events.admit, partial(series_removing.arrived, workspace)),
+        SharedRecords(queue_events.admit, partial(queue_forgetting.arrived, workspace)),
+        SharedRecords(state_events.check, partial(state_forgetting.arrived, workspace)),
+        SharedRecords(series_events.admit, partial(series_removing.arrived, workspace)),
     ]

@@ -1,4 +1,4 @@
-"""The one context object: which checkout this is, its settings and journal, and who is acting in it."""
+"""Defines the one context object: which checkout this is, its settings and journal, and who is acting."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ MAX_AGENT_NAME = 64
 
 
 class Wiring:
-    """What a workspace needs from the layers above it, which it cannot import. `wiring.py` supplies it.
+    """Says what a workspace needs from the layers above it, which it cannot import. `wiring.py` supplies it.
 
     It is a plain class because a `NamedTuple` compiles quoted annotations, which every hook would pay for.
     """
@@ -75,7 +75,7 @@ class Workspace:
 
     @cached_property
     def author(self) -> str:
-        """The user's name in git, without an email address. Events carry it."""
+        """Return the user's name in git, without an email address. Events carry it."""
         from stilltrue import screen
 
         name = self.checkout.user_name().partition("<")[0].partition("@")[0].strip()

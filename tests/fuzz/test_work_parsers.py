@@ -18,10 +18,10 @@ from hypothesis import strategies as st
 
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
-from stilltrue.work.folders import json_merge, merging, rules, stores
+from stilltrue.work.folders import merging, rules, stores
 from stilltrue.work.folders.disk import SkippedFile
 from stilltrue.work.folders.model import FolderStore
-from stilltrue.work.series import dates, importing, numbers
+from stilltrue.work.series import columns, importing
 from stilltrue.work.series.model import MAX_VALUE, TIMES, iso, micros
 from stilltrue.work.state import events
 
@@ -55,7 +55,7 @@ def points(tmp_path):
 @seeded
 @given(st.lists(st.tuples(st.integers(TIMES.start, TIMES.stop - 1), floats), min_size=1, max_size=4))
 def test_an_export_is_read_back_exactly(points, samples):
-    rows = [(iso(at), numbers.spelled(value)) for at, value in samples]
+    rows = [(iso(at), columns.spelled(value)) for at, value in samples]
     assert points("date,value\n" + "".join(f"{at},{value}\n" for at, value in rows)) == samples
     assert points("".join(f'{{"date": "{at}", "value": {value}}}\n' for at, value in rows)) == samples
 
@@ -133,9 +133,9 @@ def test_any_sheet_gives_points_in_range_or_a_refusal(points, text):
 @given(soup(*"0123-/.,: T+e$%()'²٣", "2030", "12", "jan", "pm", "Z", "e400", "th", "mon "))
 def test_any_cell_is_refused_or_means_what_it_is_written_back_as(text):
     with suppress(InputError):
-        assert dates.one(iso(at := dates.one(text))) == at
-    for value in numbers.meanings(text).values():
-        assert value in numbers.meanings(numbers.spelled(value)).values()
+        assert columns.one_date(iso(at := columns.one_date(text))) == at
+    for value in columns.number_meanings(text).values():
+        assert value in columns.number_meanings(columns.spelled(value)).values()
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_a_sheet_past_a_limit_is_refused(points, text, cause):
 )
 def test_a_checkpoint_that_would_be_misread_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):
-        events.parse(text)
+        events.parse_value(text)
 
 
 def canonical(value):
@@ -169,7 +169,7 @@ def canonical(value):
 
 
 def merged(*sides):
-    data, clashes = json_merge.merge_document(*(json.dumps(side).encode() for side in sides))
+    data, clashes = merging.merge_document(*(json.dumps(side).encode() for side in sides))
     return json.loads(data), clashes
 
 
@@ -179,7 +179,7 @@ def test_merging_json_keeps_what_only_one_side_changed(base, ours, theirs):
     found = merged({"x": base, "y": base}, {"x": ours, "y": base}, {"x": base, "y": theirs})
     assert canonical(found) == canonical([{"x": ours, "y": theirs}, []])
     assert bool(merged(base, ours, theirs)[1]) == bool(merged(base, theirs, ours)[1])
-    assert json_merge.pretty(json.dumps(ours).encode()).decode().strip() == json.dumps(
+    assert merging.pretty(json.dumps(ours).encode()).decode().strip() == json.dumps(
         ours, indent=2, ensure_ascii=False
     )
 
@@ -197,9 +197,7 @@ def test_arrays_keep_the_additions_of_both_sides(ours, theirs):
 @seeded
 @given(*[st.lists(st.sampled_from([b"1\n", b"2\n", b"3\n"]), max_size=4).map(b"".join)] * 3)
 def test_appended_rows_all_stay(base, ours, theirs):
-    found = json_merge.merge_rows(
-        base, b"\xef\xbb\xbf" + base + ours, (base + theirs).replace(b"\n", b"\r\n")
-    )
+    found = merging.merge_rows(base, b"\xef\xbb\xbf" + base + ours, (base + theirs).replace(b"\n", b"\r\n"))
     assert found == base + theirs + ours
 
 

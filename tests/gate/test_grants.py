@@ -6,10 +6,9 @@ import pytest
 
 from stilltrue.gate.contract import load
 from stilltrue.gate.decide import Decider
-from stilltrue.gate.enforce import credentials
+from stilltrue.gate.enforce import authorize, credentials
 from stilltrue.gate.enforce.masking import Mask
 from stilltrue.gate.model import Call, Caller
-from stilltrue.gate.state import grants
 from stilltrue.git import Checkout
 
 CALL, CALLER = Call("pay", {"amount": 5}, "/"), Caller("payer", True)
@@ -24,10 +23,10 @@ def decider(repo):
 
 
 def test_a_grant_is_good_once_and_only_its_digest_is_kept(decider, repo):
-    grant = grants.issue(decider, CALL, CALLER)
+    grant = authorize.issue_grant(decider, CALL, CALLER)
     assert grant not in str(decider.store.rows("SELECT * FROM grants"))
-    assert grants.redeem(decider, grant, CALL, CALLER) is None
-    assert "has been used" in grants.redeem(decider, grant, CALL, CALLER).reason
+    assert authorize.redeem_grant(decider, grant, CALL, CALLER) is None
+    assert "has been used" in authorize.redeem_grant(decider, grant, CALL, CALLER).reason
     assert [each.rule for each in repo.gate.log()] == ["grant"]
 
 
@@ -38,26 +37,29 @@ def test_a_grant_is_refused_and_spent_for_any_other_call(decider, repo):
         (CALL._replace(action="refund"), CALLER),
         (CALL._replace(arguments={"amount": 6}), CALLER),
     ):
-        grant = grants.issue(decider, CALL, CALLER)
-        assert "another" in grants.redeem(decider, grant, call, caller).reason
-        assert grants.redeem(decider, grant, CALL, CALLER)
+        grant = authorize.issue_grant(decider, CALL, CALLER)
+        assert "another" in authorize.redeem_grant(decider, grant, call, caller).reason
+        assert authorize.redeem_grant(decider, grant, CALL, CALLER)
     assert len(repo.gate.log(decision="deny")) == 8
 
 
 def test_a_grant_expires(decider, monkeypatch):
-    monkeypatch.setattr(grants, "SECONDS", -1)
-    assert "expired" in grants.redeem(decider, grants.issue(decider, CALL, CALLER), CALL, CALLER).reason
+    monkeypatch.setattr(authorize, "GRANT_SECONDS", -1)
+    assert (
+        "expired"
+        in authorize.redeem_grant(decider, authorize.issue_grant(decider, CALL, CALLER), CALL, CALLER).reason
+    )
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_of_racing_processes_one_redeems_a_grant(decider):
-    grant, forking = grants.issue(decider, CALL, CALLER), multiprocessing.get_context("fork")
+    grant, forking = authorize.issue_grant(decider, CALL, CALLER), multiprocessing.get_context("fork")
     decider.close()
     start = forking.Barrier(8)
 
     def race():
         start.wait()
-        raise SystemExit(7 if grants.redeem(decider, grant, CALL, CALLER) else 0)
+        raise SystemExit(7 if authorize.redeem_grant(decider, grant, CALL, CALLER) else 0)
 
     racers = [forking.Process(target=race) for _ in range(8)]
     for step in ("start", "join"):

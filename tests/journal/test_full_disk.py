@@ -23,6 +23,8 @@ def full_disk(monkeypatch):
         before = resource.getrlimit(resource.RLIMIT_FSIZE)
         with monkeypatch.context() as patch:
             patch.setattr(tempfile, "TemporaryFile", no_room)
+            # A module that is first imported now would leave a bytecode file that is cut short.
+            patch.setattr("sys.dont_write_bytecode", True)
             resource.setrlimit(resource.RLIMIT_FSIZE, (4096, before[1]))
             try:
                 yield

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from stilltrue.daemon.irc.link import Chat
-from stilltrue.daemon.irc.timing import Timing
+from stilltrue.daemon.irc.chat import Chat
+from stilltrue.daemon.irc.protocol import Timing
 from stilltrue.sessions.chatsettings import parse
 
 from .ircserver import PATIENCE

@@ -11,9 +11,9 @@ from concurrent.futures import Future
 import pytest
 
 import stilltrue
-from stilltrue.daemon import breaker
+from stilltrue.daemon import runner
 from stilltrue.daemon.process import Process
-from stilltrue.sessions import launch, runtimes
+from stilltrue.sessions import control, runtimes
 from stilltrue.sessions.store import Store
 
 from . import scriptedagent
@@ -85,7 +85,7 @@ class Managed:
 @pytest.fixture
 def detached(repo, monkeypatch):
     monkeypatch.setattr(runtimes, "require", lambda kind: "")
-    monkeypatch.setattr(launch, "COMMAND", (sys.executable, "-P", scriptedagent.__file__))
+    monkeypatch.setattr(control, "COMMAND", (sys.executable, "-P", scriptedagent.__file__))
     yield (session := Managed(repo))
     session.end()
 
@@ -113,9 +113,9 @@ def managed(repo, monkeypatch):
         kill(pid, number)
 
     monkeypatch.setattr(runtimes, "require", lambda kind: "")
-    monkeypatch.setattr(launch, "start", start)
+    monkeypatch.setattr(control, "start_process", start)
     monkeypatch.setattr(os, "kill", kill_others)
-    monkeypatch.setattr(breaker, "FIRST_SECONDS", 0.001)
+    monkeypatch.setattr(runner, "FIRST_SECONDS", 0.001)
     yield (session := Managed(repo))
     session.end()
     for each in threads:

@@ -132,10 +132,10 @@ class Agent:
 
 
 if __name__ == "__main__":
-    from stilltrue.sessions.folder import WARDEN_LOCK, Folder
+    from stilltrue.sessions.folder import REAPER_LOCK, Folder
     from stilltrue.system import reaper
 
-    reaper.detach(Folder(sys.argv[1]).file(WARDEN_LOCK), int(sys.argv[2]))
+    reaper.detach(Folder(sys.argv[1]).file(REAPER_LOCK), int(sys.argv[2]))
     from stilltrue.daemon import process
 
     process.main(sys.argv[1], Agent)

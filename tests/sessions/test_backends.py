@@ -11,7 +11,7 @@ import pytest
 from stilltrue import repository
 from stilltrue.daemon import backends
 from stilltrue.daemon.backend import Setup, Tool
-from stilltrue.daemon.backends import hooks, inherited, provider, turns
+from stilltrue.daemon.backends import hooks, provider, shared
 from stilltrue.errors import InputError, OutsideError, StilltrueWarning
 from stilltrue.gate import enabled
 from stilltrue.hooks import gating
@@ -186,7 +186,7 @@ def test_a_variable_turns_memory_off_for_the_agents_own_commands(repo, cli, monk
 
 
 def test_the_reply_to_a_request_at_a_stop_does_not_replace_the_answer():
-    speech = turns.Speech(Observer())
+    speech = shared.AnswerBuffer(Observer())
     for text in ("Looking", "It is 42.", " "):
         speech.hear(text)
     speech.held_up()
@@ -200,15 +200,15 @@ def test_a_tool_that_fails_tells_the_agent():
     async def refuse(_):
         raise InputError("too long")
 
-    assert asyncio.run(turns.run(tool("a", refuse), None)) == ("too long", True)
-    assert asyncio.run(turns.run(tool("a"), "text")) == ("the arguments must be a JSON object", True)
+    assert asyncio.run(shared.run_tool(tool("a", refuse), None)) == ("too long", True)
+    assert asyncio.run(shared.run_tool(tool("a"), "text")) == ("the arguments must be a JSON object", True)
     with pytest.warns(StilltrueWarning):
-        assert asyncio.run(turns.run(tool("a"), {}))[1]
+        assert asyncio.run(shared.run_tool(tool("a"), {}))[1]
 
 
 def test_an_sdks_error_becomes_one_masked_line():
     token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
-    with pytest.raises(OutsideError, match="It ended: refused") as raised, turns.failing_as("It ended"):
+    with pytest.raises(OutsideError, match="It ended: refused") as raised, shared.failing_as("It ended"):
         raise RuntimeError(f"refused\n{token}")
     assert token not in str(raised.value)
 
@@ -321,7 +321,7 @@ def test_turning_the_gate_off_lifts_the_starter_and_no_contract(agent, repo):
 
 def test_the_starter_holds_the_sessions_mcp_server_too(agent, repo, monkeypatch):
     repo.configure("checks: {unit: rm -rf src}")
-    for name, value in inherited.server(agent.setup)["env"].items():
+    for name, value in shared.mcp_server(agent.setup)["env"].items():
         monkeypatch.setenv(name, value)
     with repository.open(repo.path) as opened, pytest.raises(InputError, match="the starter contract"):
         repository.check_with_gate(opened, ["task", "check", "unit"])

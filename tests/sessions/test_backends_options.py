@@ -61,7 +61,7 @@ def test_only_the_sessions_own_tools_lose_claudes_prefix(called, judged):
         return {}
 
     names, setup = [], SETUP._replace(tools=[Tool("irc_send", "", {}, None)])
-    made = import_module("stilltrue.daemon.backends.claudeoptions").of(setup, "", callback)
+    made = import_module("stilltrue.daemon.backends.claude").sdk_options(setup, "", callback)
     asyncio.run(made.hooks["PreToolUse"][0].hooks[0]({"tool_name": called}))
     assert names == [judged]
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from stilltrue.daemon.irc import streaks
+from stilltrue.daemon.irc import senders
 from stilltrue.errors import InputError, OutsideError
 
 from .chatting import TOKEN, join_fixture, texts, until  # noqa: F401
@@ -54,7 +54,7 @@ def test_mentions_and_direct_messages_become_prompts_that_say_where_to_reply(ali
 
 
 def test_a_sender_who_answers_every_answer_is_cut_off_and_told_once(server, alice, join, monkeypatch):
-    monkeypatch.setattr(streaks, "MAX_PROMPTS", 3)
+    monkeypatch.setattr(senders, "MAX_PROMPTS", 3)
     agent = join(server.url, allow=("alice", "bob"))
     alice.say("#ops", *["bot: and you?"] * 6)
     agent.reaches(unread=6)

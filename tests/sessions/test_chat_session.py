@@ -2,7 +2,7 @@
 
 import pytest
 
-from stilltrue.daemon.irc import streaks
+from stilltrue.daemon.irc import senders
 
 from .ircserver import IrcServer
 from .managing import NAME, Managed, managed, until  # noqa: F401
@@ -48,7 +48,7 @@ def test_a_resume_replaces_the_chat_settings_and_otherwise_keeps_them(session, s
 
 
 def test_a_resume_lets_a_sender_prompt_again(session, ann, monkeypatch):
-    monkeypatch.setattr(streaks, "MAX_PROMPTS", 1)
+    monkeypatch.setattr(senders, "MAX_PROMPTS", 1)
     ann.say(NAME, "one", "two")
     assert "may be a loop" in ann.hear()[2]
     session.resume()

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from stilltrue import InputError, OutsideError
-from stilltrue.sessions import launch
+from stilltrue.sessions import control
 
 from .chatting import TOKEN
 from .managing import NAME, Managed, detached, until  # noqa: F401
@@ -83,7 +83,7 @@ def test_kill_9_loses_no_prompt_and_leaves_no_process(session):
 
 def test_a_process_that_does_not_answer_is_killed(session, monkeypatch):
     os.kill(session.begin().pid, signal.SIGSTOP)
-    monkeypatch.setattr(launch, "STOP_SECONDS", 0)
+    monkeypatch.setattr(control, "STOP_SECONDS", 0)
     assert session.stop().state == "stopped"
 
 
@@ -128,7 +128,7 @@ def test_resume_brings_a_new_login_to_a_session_that_lost_its_own(session, monke
 
 
 def test_a_process_that_dies_as_it_starts_is_reported(session, monkeypatch):
-    monkeypatch.setattr(launch, "COMMAND", (sys.executable, "-c", "raise SystemExit('no room')"))
+    monkeypatch.setattr(control, "COMMAND", (sys.executable, "-c", "raise SystemExit('no room')"))
     with pytest.raises(OutsideError, match="ended as it started: no room"):
         session.begin()
 

@@ -5,13 +5,12 @@ import json
 import pytest
 
 from stilltrue import InputError, OutsideError, StilltrueWarning
-from stilltrue.daemon import breaker, oversight, worker
+from stilltrue.daemon import monitor, runner, worker
 from stilltrue.daemon.records import Records
 from stilltrue.git import Checkout
 from stilltrue.sessions import store
 from stilltrue.sessions.folder import Folder
-from stilltrue.sessions.jobs import Jobs
-from stilltrue.sessions.store import Store
+from stilltrue.sessions.store import Jobs, Store
 
 from .managing import NAME, Managed, managed, until  # noqa: F401
 
@@ -132,8 +131,8 @@ def test_a_pause_is_sent_where_the_contract_says(repo, unstarted):
 
 def test_a_silent_turn_is_ended_even_if_the_agent_is_deaf(unstarted, monkeypatch):
     (
-        monkeypatch.setattr(oversight, "TICK_SECONDS", 0.01),
-        monkeypatch.setattr(oversight, "STALL_SECONDS", 0.05),
+        monkeypatch.setattr(monitor, "TICK_SECONDS", 0.01),
+        monkeypatch.setattr(monitor, "STALL_SECONDS", 0.05),
     )
     monkeypatch.setattr(worker, "INTERRUPT_SECONDS", 0.01)
     unstarted.sign("deaf"), unstarted.begin()
@@ -174,7 +173,7 @@ def test_the_breaker_opens_until_a_resume(session):
     broken = session.sign("broken")
     with pytest.raises(OutsideError, match=r"still queued.*keeps crashing, last with: the runtime died"):
         session.ask("crash_while broken")
-    assert len(session.asked("turn")) == len(session.asked("close")) == breaker.MAX_IN_A_ROW
+    assert len(session.asked("turn")) == len(session.asked("close")) == runner.MAX_IN_A_ROW
     broken.unlink(), session.resume()
     assert session.wait(1).state == "done"
 

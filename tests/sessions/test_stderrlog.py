@@ -2,7 +2,7 @@
 
 import pytest
 
-from stilltrue.daemon import stderrlog
+from stilltrue.daemon import log
 
 from .chatting import TOKEN
 
@@ -12,14 +12,14 @@ def kept(tmp_path):
     def kept(printed):
         (tmp_path / "printed").write_text(printed)
         with (tmp_path / "printed").open() as source:
-            stderrlog.copy(source.fileno(), str(tmp_path / "kept"))
+            log.copy_masked(source.fileno(), str(tmp_path / "kept"))
         return (tmp_path / "kept").read_text()
 
     return kept
 
 
 def test_the_newest_lines_are_kept(kept, monkeypatch):
-    monkeypatch.setattr(stderrlog, "MAX_BYTES", 200_000)
+    monkeypatch.setattr(log, "MAX_BYTES", 200_000)
     lines = [f"line {number}" for number in range(60_000)]
     text = kept("\n".join(lines))
     assert 100_000 < len(text) <= 200_000
@@ -35,7 +35,7 @@ def test_an_endless_line_is_left_out(kept):
 
 
 def test_a_key_that_is_printed_a_line_at_a_time_is_masked(kept, monkeypatch):
-    monkeypatch.setattr(stderrlog, "_MAX_LINE_BYTES", 70)
+    monkeypatch.setattr(log, "_MAX_LINE_BYTES", 70)
     body = "\n".join(["MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"] * 3)
     text = kept(
         f"-----BEGIN PRIVATE {'KEY'}-----\n{body}\nq1w=\n-----END PRIVATE KEY-----\nabcdefghijklmnopq\n"

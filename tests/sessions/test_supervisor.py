@@ -1,6 +1,6 @@
 from stilltrue.daemon.backend import Use
-from stilltrue.daemon.breaker import Breaker
-from stilltrue.daemon.supervisor import Supervisor
+from stilltrue.daemon.monitor import Supervisor
+from stilltrue.daemon.runner import RestartBackoff
 from stilltrue.tasks.model import Signal
 
 
@@ -58,8 +58,8 @@ def test_a_context_that_fills_within_one_turn_is_noticed():
 
 
 def test_the_breaker_backs_off_and_also_opens_for_frequent_crashes():
-    breaker = Breaker()
+    breaker = RestartBackoff()
     assert [breaker.crashed(0) for _ in range(5)] == [1, 2, 4, 8, None]
     for apart, last in ((10, None), (100, 1)):
-        breaker = Breaker()
+        breaker = RestartBackoff()
         assert [breaker.worked() or breaker.crashed(apart * n) for n in range(10)][-1] == last

@@ -11,7 +11,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from stilltrue.web import Server, handler, routes, server
+from stilltrue.web import Server, routes, server
 
 
 def test_it_listens_on_loopback_with_a_new_token_for_each_launch(repo, site):
@@ -46,7 +46,7 @@ def test_a_request_that_is_not_the_pages_own_changes_nothing(repo, site):
 
 
 def test_requests_are_bounded(site):
-    lengths = (handler.MAX_BYTES + 1, "9" * 5000, -1, None)
+    lengths = (server.MAX_BYTES + 1, "9" * 5000, -1, None)
     statuses = [site.send("POST", "/api/overview", Content_Length=each)[0] for each in lengths]
     assert statuses == [413, 413, 411, 411]
 

@@ -13,7 +13,7 @@ import pytest
 
 from stilltrue import InputError, OutsideError, StilltrueWarning
 from stilltrue.journal import Event
-from stilltrue.work.queues import commands, leases, running, signals
+from stilltrue.work.queues import commands, leases, processes, running
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RUN = [sys.executable, "-m", "stilltrue", "queue", "run", "q"]
@@ -183,11 +183,11 @@ def test_an_idle_job_does_not_poll_the_remote(repo, team, queues, monkeypatch):
 
 @pytest.mark.parametrize(("echo_seconds", "at_once"), [(3600, 0), (0, 1)])
 def test_a_second_signal_does_not_wait_unless_it_is_an_echo(monkeypatch, echo_seconds, at_once):
-    monkeypatch.setattr(signals, "ECHO_SECONDS", echo_seconds)
+    monkeypatch.setattr(processes, "ECHO_SECONDS", echo_seconds)
     felt = []
     before = signal.signal(signal.SIGHUP, lambda *_: felt.append(1))
     try:
-        with signals.deferred(lambda: None):
+        with processes.deferring_signals(lambda: None):
             signal.raise_signal(signal.SIGHUP)
             signal.raise_signal(signal.SIGHUP)
             assert len(felt) == at_once

@@ -11,7 +11,7 @@ from stilltrue.journal import Event, Journal
 from stilltrue.mcp import calls
 from stilltrue.sharing.branch import Branch
 from stilltrue.work.queues import events
-from stilltrue.work.queues.tables import QueueTables
+from stilltrue.work.tables import QueueTables
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 RANDOM = "Zx9qLm2Vt7Rw4Kp8" + "Yh3Nc6Bd1Fg5Js0W"

@@ -14,7 +14,7 @@ from stilltrue import InputError, StilltrueWarning, mcp
 from stilltrue.base import clock
 from stilltrue.journal import Event, Journal
 from stilltrue.mcp import calls
-from stilltrue.work.series.tables import SeriesTables
+from stilltrue.work.tables import SeriesTables
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from stilltrue import InputError, VersionConflictError, mcp
 from stilltrue.journal import Event, Journal
 from stilltrue.mcp import calls
 from stilltrue.sharing.branch import Branch
-from stilltrue.work.state import rows
-from stilltrue.work.state.tables import CheckpointTables
+from stilltrue.work.state import events
+from stilltrue.work.tables import CheckpointTables
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
@@ -111,7 +111,7 @@ def test_a_reset_keeps_the_counts_that_it_had_not_seen_in_any_order(repo, make_r
         fresh = Journal(str(tmp_path / f"{seed}.db"), [CheckpointTables()])
         with fresh.writing() as db:
             fresh.append(everything)
-            assert rows.current(db, "n") == ("n", 3, 5, ())
+            assert events.current(db, "n") == ("n", 3, 5, ())
         fresh.close()
 
 

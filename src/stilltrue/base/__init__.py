@@ -1,1 +1,1 @@
-"""Small things that every layer needs. Nothing here knows what a memory, a task or a contract is."""
+"""Holds what every layer needs. Nothing here knows what a memory, a task or a contract is."""

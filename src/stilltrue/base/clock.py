@@ -1,4 +1,4 @@
-"""Time, as seconds since the epoch inside and ISO 8601 in UTC at the edges."""
+"""Tells the time, and reads durations. A time is in seconds inside, and ISO 8601 in UTC at the edges."""
 
 import os
 import re
@@ -18,7 +18,7 @@ def real() -> float:
 
 
 def now() -> float:
-    """The time that decides expiry, which `STILLTRUE_NOW` replaces."""
+    """Return the time that decides expiry, which `STILLTRUE_NOW` replaces."""
     fixed = os.environ.get("STILLTRUE_NOW")
     if not fixed:
         return real()
@@ -29,7 +29,7 @@ def now() -> float:
 
 
 def earliest() -> float:
-    """The time for ending things, which a replaced clock can hold back but never bring forward."""
+    """Return the time for ending things, which a replaced clock can hold back but never bring forward."""
     return min(real(), now())
 
 

@@ -1,4 +1,4 @@
-"""SHA-1 and SHA-256 for hooks. `hashlib` loads OpenSSL, which costs more than all that a hook hashes."""
+"""Gives hooks SHA-1 and SHA-256. `hashlib` loads OpenSSL, which costs more than all that a hook hashes."""
 
 import sys
 from importlib import import_module
@@ -26,5 +26,5 @@ def _hex(name: str, lean: str, data: bytes) -> str:
 
 
 def of_parts(*parts: object) -> str:
-    """An id that every clone derives from the same values. Stored records are named by it."""
+    """Return an id that every clone derives from the same values. Stored records are named by it."""
     return sha256(ascii(parts).encode())[:24]

@@ -1,4 +1,4 @@
-"""Typed reads from a JSON or YAML mapping, so that dictionaries stop at the edge."""
+"""Reads typed values from a JSON or YAML mapping, so that dictionaries stop at the edge."""
 
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar, cast
@@ -27,7 +27,7 @@ def required(data: Json, key: str, kind: type[T]) -> T:
 
 
 def list_of(data: Json, key: str, kind: type[T]) -> tuple[T, ...]:
-    """A list of one kind of value. A lone value counts as a list of one."""
+    """Return a list of one kind of value. A lone value counts as a list of one."""
     value = data.get(key)
     if value is None:
         return ()
@@ -63,7 +63,7 @@ def _checked(shape: Any, value: Any, key: str) -> Any:
 
 
 def as_json(value: Any, *, defaults: bool = True) -> Any:
-    """The reverse of `record`. Fields that have their default value can be left out."""
+    """Do the reverse of `record`. Fields that have their default value can be left out."""
     if names := getattr(value, "_fields", None):
         usual = {} if defaults else value._field_defaults
         pairs = zip(names, value, strict=True)
@@ -74,5 +74,5 @@ def as_json(value: Any, *, defaults: bool = True) -> Any:
 
 
 def as_object(record: object = (), **more: object) -> dict[str, Any]:
-    """A record, and any further fields, as one JSON object."""
+    """Return a record, and any further fields, as one JSON object."""
     return {**(as_json(record) if record else {}), **{name: as_json(item) for name, item in more.items()}}

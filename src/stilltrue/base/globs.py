@@ -15,7 +15,7 @@ MAX_CHOICES = 64
 
 
 def clean(glob: str) -> str:
-    """The usual spelling of a glob that stays inside the repository."""
+    """Return the usual spelling of a glob that stays inside the repository."""
     glob = glob.strip().replace("\\", "/")
     if len(glob) > MAX_CHARACTERS:
         raise InputError(f"a glob has {len(glob)} characters, and the limit is {MAX_CHARACTERS}; shorten it")
@@ -34,7 +34,7 @@ def matches(glob: str, path: str) -> bool:
 
 
 def any_overlap(globs: Iterable[str], paths: Collection[str]) -> bool:
-    """Whether a glob takes in one of the paths, or could take in part of one. A folder ends in a slash."""
+    """Return whether a glob matches one of the paths, or could match part of one. A folder ends in a slash."""
     return any(matches(glob, path) for glob in globs for path in paths)
 
 

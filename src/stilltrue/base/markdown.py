@@ -14,7 +14,7 @@ MAX_TOKENS = 300_000
 
 
 class FrontMatter(NamedTuple):
-    """A file in two parts: the lines between its two `---` marks, and everything below the second."""
+    """This is a file in two parts: the lines between its two `---` marks, and everything below the second."""
 
     header: str
     header_line: int

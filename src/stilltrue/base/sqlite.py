@@ -14,7 +14,7 @@ LONG_WAIT_SECONDS = 120
 
 
 class Format(NamedTuple):
-    """What one kind of database holds, and how it is opened."""
+    """Says what one kind of database holds, and how it is opened."""
 
     version: int
     tables: str

@@ -1,4 +1,4 @@
-"""Loading YAML 1.2, with duplicate keys refused."""
+"""Loads YAML 1.2, and refuses duplicate keys."""
 
 import json
 import re
@@ -11,7 +11,7 @@ _MAX_ALIASED_CHARACTERS = 2**26
 
 
 def load(text: str) -> object:
-    """A document that a person wrote for us. Raises ValueError, with a message of one line."""
+    """Return a document that a person wrote for us. Raises ValueError, with a message of one line."""
     # Pasted from a web page, it looks like indentation, and YAML takes it for part of a key or a value.
     if found := re.search(r"(?m)^ *+(?:- ++)*+(?:-|[\w-]++: *+)?[\xa0\u202f\u3000]", text):
         line = text.count("\n", 0, found.start()) + 1

@@ -12,8 +12,6 @@ from stilltrue.repository import Repository
 
 
 class PullRequest(NamedTuple):
-    """The pull request that started this run."""
-
     url: str
     commit: str
     base: str

@@ -20,7 +20,7 @@ _MAX_PROBES = 16
 
 
 class Citation(NamedTuple):
-    """A citation as it stands in the work tree now."""
+    """This is a citation as it stands in the work tree now."""
 
     cite: str
     """How to write it for `remember`."""
@@ -35,7 +35,7 @@ class Citation(NamedTuple):
 
 
 class Fingerprint(NamedTuple):
-    """What finds a run of tokens again without holding them."""
+    """This is what finds a run of tokens again without holding them."""
 
     digest: str = ""
     length: int = 0
@@ -54,7 +54,7 @@ class Place(NamedTuple):
 
 
 class Probe(NamedTuple):
-    """One kind of evidence for a move, and words that a file must have to be worth parsing for it."""
+    """This is one kind of evidence for a move, and words that a file must have to be worth parsing for it."""
 
     route: Literal["code", "scope", "before", "after", "file", "filename"]
     words: tuple[str, ...] = ()
@@ -63,7 +63,7 @@ class Probe(NamedTuple):
 
 
 class CodeAnchor(NamedTuple):
-    """A cited file, range of lines or symbol, with all that is needed to find it without its commit."""
+    """This is a cited file, range of lines or symbol, with all it takes to find it without its commit."""
 
     kind: Literal["file", "lines", "symbol"]
     path: str
@@ -109,7 +109,7 @@ class CodeAnchor(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The symbol that the code is, or is in, unless that was shared only as a hash."""
+        """Return the symbol that the code is, or is in, unless that was shared only as a hash."""
         name = self.symbol or self.scope
         return "" if is_hash(name) else name
 
@@ -140,7 +140,7 @@ class PatternAnchor(NamedTuple):
 
 
 class UnpinnedAnchor(NamedTuple):
-    """A citation in a file written by hand, for which the code that it meant cannot be found."""
+    """This is a citation in a file written by hand, for which the code that it meant cannot be found."""
 
     kind: Literal["unpinned"]
     cite: str
@@ -149,7 +149,7 @@ class UnpinnedAnchor(NamedTuple):
 
 
 class NewerAnchor(NamedTuple):
-    """A kind that only a later release can check."""
+    """This is a kind that only a later release can check."""
 
     kind: str
 

@@ -87,7 +87,7 @@ def _is_reusable(cached: fields.Json, tree: Tree, hasty: bool) -> bool:
 
 
 class _CodeCheck:
-    """The steps of one check that need a parser.
+    """Runs the steps of one check that need a parser.
 
     A *match* is the cited code, unchanged. A *counterpart* is what it was probably edited into.
     """

@@ -1,4 +1,4 @@
-"""The command line. A command's module is imported only when that command is chosen."""
+"""Runs the command line. A command's module is imported only when that command is chosen."""
 
 import gc
 import os

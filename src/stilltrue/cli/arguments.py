@@ -1,4 +1,4 @@
-"""The parser that every command uses, and the options that several share."""
+"""Defines the parser that every command uses, and the options that several share."""
 
 import argparse
 import os
@@ -23,8 +23,6 @@ COMMON_OPTIONS = {
 
 
 class Parser(argparse.ArgumentParser):
-    """One command's parser, with a short method for each kind of option."""
-
     def __init__(self, command: Command) -> None:
         self.command = command
         super().__init__(

@@ -1,4 +1,4 @@
-"""`stilltrue cache`: results that are kept for a time to live."""
+"""Defines `stilltrue cache`, which keeps results for a limited time."""
 
 import json
 import sys

@@ -1,8 +1,8 @@
-"""`stilltrue ci`: the steps of the GitHub Action."""
+"""Defines `stilltrue ci`, which runs the steps of the GitHub Action."""
 
 from collections.abc import Callable
 
-from stilltrue.ci import folders, memories, plans, pulls, report, runner
+from stilltrue.ci import folders, memories, plans, report, runner
 from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.cli.folders import add_save_options, add_store_options, store_settings
@@ -14,7 +14,7 @@ def setup_(parser: Parser) -> Run:
 
 
 def drift_(parser: Parser) -> Run:
-    return _step(parser, lambda opened, _: pulls.drift(opened))
+    return _step(parser, lambda opened, _: plans.pull_drift(opened))
 
 
 def memories_(parser: Parser) -> Run:

@@ -1,4 +1,4 @@
-"""Shell completion, by argcomplete. A shell's script only asks this program, so it never goes out of date."""
+"""Completes commands with argcomplete. A shell's script only asks this program, so it stays current."""
 
 import argparse
 import asyncio

@@ -1,4 +1,4 @@
-"""The commands that show what agents are given: brief, why, stats and output."""
+"""Defines the commands that show what agents are given: brief, why, stats and output."""
 
 import sys
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""`stilltrue demo`, which prints each step of the demonstration."""
+"""Defines `stilltrue demo`, which prints each step of the demonstration."""
 
 import textwrap
 

@@ -1,4 +1,4 @@
-"""The options, question and report that the commands which erase or purge have in common."""
+"""Defines the options, question and report that the commands which erase or purge have in common."""
 
 import sys
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""`stilltrue folder`: restoring and saving folders of free-form files."""
+"""Defines `stilltrue folder`, which restores and saves folders of free-form files."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

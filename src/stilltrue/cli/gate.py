@@ -1,4 +1,4 @@
-"""`stilltrue gate`: deciding and running calls, answering requests, and trying a contract."""
+"""Defines `stilltrue gate`, which decides and runs calls, answers requests, and tries a contract."""
 
 import json
 

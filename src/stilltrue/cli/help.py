@@ -1,4 +1,4 @@
-"""The help that lists commands, the examples that end each command's help, and advice on a mistyped name."""
+"""Writes the list of commands, the examples in each command's help, and advice on a mistyped name."""
 
 from difflib import get_close_matches
 

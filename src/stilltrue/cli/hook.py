@@ -1,4 +1,4 @@
-"""`stilltrue hook`, which exits 0 unless it denies a call.
+"""Runs `stilltrue hook`, which exits 0 unless it denies a call.
 
 It runs on every tool call, so it reads its two arguments by hand, and loads neither argparse nor the table.
 """

@@ -1,4 +1,4 @@
-"""The commands about instruction files."""
+"""Defines the commands about instruction files."""
 
 from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run

@@ -1,4 +1,4 @@
-"""`stilltrue mcp`, which runs the MCP server."""
+"""Defines `stilltrue mcp`, which runs the MCP server."""
 
 import os
 

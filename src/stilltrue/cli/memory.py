@@ -1,4 +1,4 @@
-"""The everyday memory commands. `recall` loads this file, so it imports only what a recall needs."""
+"""Defines the everyday memory commands. `recall` loads this file, so it imports only what that needs."""
 
 import sys
 from collections import Counter

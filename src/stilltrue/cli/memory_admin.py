@@ -1,4 +1,4 @@
-"""The commands that oversee memory: forgetting, purging, importing, exporting, auditing and opting out."""
+"""Defines the commands that forget, purge, import, export and audit memory, and that opt out of it."""
 
 import io
 import json

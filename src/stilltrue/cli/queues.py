@@ -1,4 +1,4 @@
-"""`stilltrue queue`: working through many items, across runs and machines."""
+"""Defines `stilltrue queue`, which works through many items, across runs and machines."""
 
 import sys
 from collections.abc import Callable

@@ -1,9 +1,10 @@
-"""`stilltrue series`: numbers over time. Exports and charts go to standard output."""
+"""Defines `stilltrue series`, which keeps numbers over time. Exports and charts go to standard output."""
 
 import re
 import sys
 from functools import partial
 
+from stilltrue.base.words import plural
 from stilltrue.cli import erasing, printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.repository import Repository
@@ -112,7 +113,7 @@ def rotate_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         dropped = repository.series.rotate(args.name, older_than=args.older_than, keep=args.keep)
-        printing.outcome(args.json, f"Dropped {display.points(dropped)}.", dropped=dropped)
+        printing.outcome(args.json, f"Dropped {plural(dropped, 'point')}.", dropped=dropped)
 
     return parser.with_repository(run)
 

@@ -1,4 +1,4 @@
-"""`stilltrue session`: starting, steering and stopping managed sessions."""
+"""Defines `stilltrue session`, which starts, steers and stops managed sessions."""
 
 import asyncio
 import sys

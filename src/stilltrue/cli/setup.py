@@ -1,4 +1,4 @@
-"""The commands that connect agents to memory, disconnect them, and check the connection."""
+"""Defines the commands that connect agents to memory, disconnect them, and check the connection."""
 
 import os
 import sys
@@ -10,9 +10,9 @@ from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
-from stilltrue.setup import contracts, doctor, importing, init, install
+from stilltrue.setup import claude_notes, contracts, doctor, init, install
+from stilltrue.setup.claude_notes import Offer
 from stilltrue.setup.edits import Change
-from stilltrue.setup.importing import Offer
 
 _DRY_RUN = "say what would change, and change nothing"
 _SHOWN_CHARACTERS = 70
@@ -35,7 +35,7 @@ def init_(parser: Parser) -> Run:
         if args.import_claude and not day.offers:
             printing.say("Nothing to import: Claude Code has no new notes on this project, or memory is off.")
         if args.import_claude and not args.dry_run:
-            day = day._replace(offers=importing.accept(checkout, day.offers))
+            day = day._replace(offers=claude_notes.accept(checkout, day.offers))
         if args.json:
             _print_document(day)
             return
@@ -46,7 +46,7 @@ def init_(parser: Parser) -> Run:
             printing.say("To import the proposed notes, run init again with --import-claude.")
             return
         if printing.agrees("Import the proposed notes?"):
-            _print_offers(importing.accept(checkout, day.offers))
+            _print_offers(claude_notes.accept(checkout, day.offers))
 
     return run
 

@@ -1,4 +1,4 @@
-"""`stilltrue sync`, which shares events with other clones."""
+"""Defines `stilltrue sync`, which shares events with other clones."""
 
 from stilltrue.base.words import plural
 from stilltrue.cli import printing, progress

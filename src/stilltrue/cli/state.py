@@ -1,4 +1,4 @@
-"""`stilltrue state`: checkpoints and counters."""
+"""Defines `stilltrue state`, which keeps checkpoints and counters."""
 
 import json
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from stilltrue.cli import erasing, printing
 from stilltrue.cli.arguments import Args, Parser, Run, read_stdin
 from stilltrue.work.state import display, events
 from stilltrue.work.state.api import Checkpoints
-from stilltrue.work.state.model import Checkpoint, VersionConflictError
+from stilltrue.work.state.events import Checkpoint, VersionConflictError
 
 _MAX_INPUT_BYTES = 2**20
 
@@ -28,7 +28,9 @@ def set_(parser: Parser) -> Run:
     def run(state: Checkpoints, args: Args) -> None:
         text = read_stdin(_MAX_INPUT_BYTES) if args.value == "-" else args.value
         try:
-            written = state.set(args.key, events.parse(text), if_version=args.if_version, shared=args.shared)
+            written = state.set(
+                args.key, events.parse_value(text), if_version=args.if_version, shared=args.shared
+            )
         except VersionConflictError as error:
             if args.json:
                 printing.document(error.current)

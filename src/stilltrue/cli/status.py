@@ -1,4 +1,4 @@
-"""`stilltrue status`, which shows on one screen what needs attention."""
+"""Defines `stilltrue status`, which shows on one screen what needs attention."""
 
 import os
 import sys

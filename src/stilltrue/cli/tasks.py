@@ -1,4 +1,4 @@
-"""`stilltrue task` and `stilltrue drift`: planning a task, recording progress, and handing it on."""
+"""Defines `stilltrue task` and `stilltrue drift`, which plan a task, follow it, and hand it on."""
 
 import sys
 from collections.abc import Callable

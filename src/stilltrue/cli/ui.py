@@ -1,4 +1,4 @@
-"""`stilltrue ui`, which serves the review page."""
+"""Defines `stilltrue ui`, which serves the review page."""
 
 import sys
 import threading

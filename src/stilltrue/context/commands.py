@@ -54,7 +54,7 @@ _ERROR_WORDS = (
 
 
 class Command(NamedTuple):
-    """What a tool call reads, writes and runs. Paths are absolute."""
+    """Says what a tool call reads, writes and runs. Paths are absolute."""
 
     read: tuple[str, ...] = ()
     written: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""The records that the context API returns. Later releases may add fields, so read them by name."""
+"""Defines the records that the context API returns. Later releases may add fields, so read them by name."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -14,7 +14,7 @@ class Brief(NamedTuple):
 
 
 class Given(NamedTuple):
-    """One thing that a hook put before an agent."""
+    """This is one thing that a hook put before an agent."""
 
     time: str
     host: str

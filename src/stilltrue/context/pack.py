@@ -40,7 +40,7 @@ _FOOTER_CHARACTERS = 60
 
 
 class Item(NamedTuple):
-    """One thing that a window can be told."""
+    """This is one thing that a window can be told."""
 
     kind: str
     """A key of `_HEADINGS` or `_BY_ID`, or something else that a hook notes, such as `file` or `lessons`."""
@@ -92,7 +92,6 @@ class Pack:
 
     @property
     def room(self) -> int:
-        """The number of characters that are left."""
         return self._limit - len(self._body(self.items))
 
     def has_any_version(self, item: Item) -> bool:

@@ -1,4 +1,4 @@
-"""What hooks remember of one session between calls. It holds ids and paths, and no prompt or memory.
+"""Keeps a session's state between hooks. It holds ids and paths, and no prompt or memory.
 
 The attributes of both classes are written to `hooks.db` by name, so renaming one changes the stored format.
 """
@@ -13,7 +13,7 @@ _MAX_WINDOWS, _MAX_FILES, _RECENT_PATHS = 50, 300, 5
 
 
 class Window:
-    """One context window, from a start, compaction or clear until the next."""
+    """This is one context window, from a start, compaction or clear until the next."""
 
     def __init__(self, number: int = 0, owed: bool = False) -> None:
         self.number = number

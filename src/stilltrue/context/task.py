@@ -94,7 +94,8 @@ class CurrentTask:
     def send_drift(self, reply: ReplyBuilder) -> None:
         """Look for drift and send it, unless a slow look was made lately or HEAD is on another branch."""
         from stilltrue.tasks import signals
-        from stilltrue.tasks.changes import Work
+        from stilltrue.tasks.changes import TaskChanges
+        from stilltrue.tasks.signals.inputs import DriftInputs
 
         event, began = reply.hook.event, time.time()
         if event != "stop" and self._has_switched(reply):
@@ -104,10 +105,10 @@ class CurrentTask:
         if event == "post-tool" and began < reply.state.rests_until:
             return
         if self._branches.is_likely_away:
-            Work(self._tasks.checkout, self._record).foreign.note()
+            TaskChanges(self._tasks.checkout, self._record).foreign.note()
             return
         is_final = event == "stop" and set(self._step_states()) == {"done"}
-        inputs = signals.DriftInputs.at(self._tasks, self._record, final=is_final, offline=True)
+        inputs = DriftInputs.at(self._tasks, self._record, final=is_final, offline=True)
         found = [signal for signal in signals.drift_or_why_not(inputs).signals if signal.kind != "unchecked"]
         taken = time.time() - began
         reply.state.rests_until = time.time() + _REST_FACTOR * taken if taken > _QUICK_SECONDS else 0

@@ -1,1 +1,1 @@
-"""The process that runs one managed session."""
+"""Holds the process that runs one managed session."""

@@ -1,4 +1,4 @@
-"""What a session asks of the agent that it drives, whichever SDK that is."""
+"""Defines what a session asks of the agent that it drives, whichever SDK that is."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal, NamedTuple, Protocol
@@ -8,7 +8,7 @@ from stilltrue.gate.enabled import UNTIL_PINNED
 
 
 class Tool(NamedTuple):
-    """One that the session gives the agent. It returns text, or raises StilltrueError to fail."""
+    """This is a tool that the session gives the agent. It returns text, or raises StilltrueError."""
 
     name: str
     description: str
@@ -19,8 +19,6 @@ class Tool(NamedTuple):
 
 
 class Use(NamedTuple):
-    """A tool call that has ended, or was denied."""
-
     tool: str
     arguments: Json
     output: str
@@ -29,7 +27,7 @@ class Use(NamedTuple):
 
 
 class Usage(NamedTuple):
-    """Of the context window. Zero is unknown."""
+    """This is the use of the context window. Zero means unknown."""
 
     tokens: int = 0
     limit: int = 0
@@ -41,7 +39,7 @@ class Answer(NamedTuple):
 
 
 class Observer(Protocol):
-    """To be called on the thread of the event loop."""
+    """Its methods must be called on the thread of the event loop."""
 
     def used(self, use: Use) -> str:
         """Returns what the agent is to be told with the result, such as a whisper."""
@@ -49,7 +47,7 @@ class Observer(Protocol):
     def said(self, text: str) -> None: ...
 
     def identified(self, conversation: str) -> None:
-        """The runtime's id for the conversation, as soon as it can be resumed, and whenever it changes."""
+        """Note the runtime's id for the conversation, once it can be resumed and whenever it changes."""
 
 
 class Setup(NamedTuple):
@@ -73,7 +71,7 @@ class Setup(NamedTuple):
 
 
 class Backend(Protocol):
-    """Made from a `Setup`. It puts every tool call to the gate, and delivers the brief and memories.
+    """It is made from a `Setup`. It puts every tool call to the gate, and delivers the brief and memories.
 
     A method raises InputError for what no retry can mend, such as a failed login, and otherwise OutsideError.
     """
@@ -92,4 +90,4 @@ class Backend(Protocol):
         """Likewise, and no history is kept."""
 
     async def close(self) -> None:
-        """Leaves no process behind."""
+        """End the agent, and leave no process behind."""

@@ -1,4 +1,4 @@
-"""What a session keeps for people to read: `plan.md`, checkpoints, and copies of the files that it made."""
+"""Writes what a session keeps for people: `plan.md`, checkpoints, and copies of the files that it made."""
 
 import codecs
 import os
@@ -20,8 +20,9 @@ _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def plan(name: str, task: str, waiting: Sequence[SessionJob], queued: int, notes: str, answer: str) -> str:
-    lines = [f"- {job.kind} {job.id}{': ' * bool(job.text)}{_line(job.text)}" for job in waiting]
-    lines += [f"- and {queued - len(waiting)} more"] * (queued > len(waiting))
+    lines = [f"- {job.kind} {job.id}" + (f": {_line(job.text)}" if job.text else "") for job in waiting]
+    if queued > len(waiting):
+        lines.append(f"- and {queued - len(waiting)} more")
     sections = {
         "Task": "\n".join(f"    {line}" for line in task.splitlines()) or "There is no current task.",
         "Queue": "\n".join(lines) or "Nothing is waiting.",
@@ -53,7 +54,7 @@ class Records:
         return name
 
     def mask_earlier_copies(self) -> None:
-        """Once for each session, as version 0.1.0 made its copies in clear."""
+        """Mask the copies once for each session, as version 0.1.0 made them in clear."""
         if os.path.exists(done := self._folder.file("masked")):
             return
         for folder, _, names in os.walk(self._folder.file("files")):

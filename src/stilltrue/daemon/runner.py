@@ -1,4 +1,4 @@
-"""A session's main loop: keep an agent open, and give it the queue's jobs one at a time."""
+"""Keeps a session's agent open, and gives it the queue's jobs one at a time."""
 
 import asyncio
 import time
@@ -6,14 +6,35 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from stilltrue.daemon.backend import Backend
-from stilltrue.daemon.breaker import Breaker
-from stilltrue.daemon.diary import Diary, explained
-from stilltrue.daemon.oversight import Oversight
+from stilltrue.daemon.log import SessionLog, explained
+from stilltrue.daemon.monitor import Monitor
 from stilltrue.daemon.worker import Worker
 from stilltrue.errors import InputError
-from stilltrue.sessions.jobs import Jobs
 from stilltrue.sessions.model import SUPERVISOR, SessionJob
-from stilltrue.sessions.store import Store
+from stilltrue.sessions.store import Jobs, Store
+
+FIRST_SECONDS = 1.0
+MAX_IN_A_ROW, MAX_IN_WINDOW, WINDOW_SECONDS = 5, 10, 600
+
+
+class RestartBackoff:
+    """Says how long to wait before restarting an agent that has crashed, and when to give up."""
+
+    def __init__(self) -> None:
+        self._in_a_row = 0
+        self._times: list[float] = []
+
+    def crashed(self, now: float) -> float | None:
+        """Return the seconds to wait, or None if it is not to be restarted."""
+        self._in_a_row += 1
+        self._times = [*(each for each in self._times if now - each < WINDOW_SECONDS), now]
+        if self._in_a_row >= MAX_IN_A_ROW or len(self._times) >= MAX_IN_WINDOW:
+            return None
+        return FIRST_SECONDS * 2.0 ** (self._in_a_row - 1)
+
+    def worked(self) -> None:
+        self._in_a_row = 0
+
 
 OPEN_SECONDS, CLOSE_SECONDS = 120.0, 10.0
 LOOK_SECONDS = 30.0
@@ -26,27 +47,27 @@ class Runner:
     def __init__(
         self,
         store: Store,
-        diary: Diary,
-        oversight: Oversight,
+        log: SessionLog,
+        monitor: Monitor,
         worker: Worker,
         make: Callable[[], Backend],
         escalate: Callable[[str], Awaitable[None]],
     ) -> None:
-        self._store, self._diary, self._oversight, self._worker = store, diary, oversight, worker
+        self._store, self._log, self._monitor, self._worker = store, log, monitor, worker
         self._make, self._escalate = make, escalate
-        self._jobs, self._breaker = Jobs(store), Breaker()
+        self._jobs, self._backoff = Jobs(store), RestartBackoff()
         self._woken = asyncio.Event()
         self._until: asyncio.Timeout | None = None
         self._backend: Backend | None = None
         self._is_paused = self._is_stopping = self._has_failed = self._is_runaway = False
-        oversight.on_runaway = self._rein_in
+        monitor.on_runaway = self._stop_runaway_turn
 
     async def run(self, ready: Callable[[], None]) -> None:
-        """Until it is stopped. Raises if the agent cannot be opened the first time."""
+        """Run until the session is stopped. Raises if the agent cannot be opened the first time."""
         try:
             with suppress(_StoppedError):
                 await self._unless_stopped(self._open)
-                self._diary.state("working" if self._jobs.first() else "idle")
+                self._log.state("working" if self._jobs.first() else "idle")
                 ready()
                 await self._unless_stopped(self._serve)
         finally:
@@ -54,18 +75,18 @@ class Runner:
 
     def wake(self) -> None:
         self._woken.set()
-        self._diary.changed()
+        self._log.changed()
 
     def resume(self) -> bool:
-        """False if it takes a new process."""
+        """Carry on, or return False if that takes a new process."""
         if self._has_failed or self._is_stopping:
             return False
-        self._breaker = Breaker()
+        self._backoff = RestartBackoff()
         if self._is_paused:
             self._is_paused = False
-            self._oversight.forgive()
-            self._diary.log("resumed", "after a pause")
-            self._diary.state("working" if self._next() else "idle")
+            self._monitor.reset()
+            self._log.add("resumed", "after a pause")
+            self._log.state("working" if self._next() else "idle")
         self.wake()
         return True
 
@@ -74,7 +95,7 @@ class Runner:
         if not was_stopping and not self._worker.stop() and self._until:
             self._until.reschedule(0)
 
-    def _rein_in(self) -> None:
+    def _stop_runaway_turn(self) -> None:
         """No turn of ours is there to interrupt, so the agent is closed until the resume."""
         self._is_runaway = True
         self.wake()
@@ -107,16 +128,16 @@ class Runner:
             self._is_runaway = False
         elif self._is_paused:
             await self._woken.wait()
-        elif self._oversight.pause:
-            await self._pause(self._oversight.pause)
+        elif self._monitor.pause:
+            await self._pause(self._monitor.pause)
         elif not self._backend:
             await self._open()
         elif job := self._next():
-            self._diary.state("working")
+            self._log.state("working")
             await self._worker.do(self._backend, job)
-            self._breaker.worked()
+            self._backoff.worked()
         else:
-            self._diary.state("idle")
+            self._log.state("idle")
             await self._worker.write_plan()
             while not self._woken.is_set() and not self._next():
                 await self._rest(LOOK_SECONDS)
@@ -131,16 +152,16 @@ class Runner:
         if isinstance(error, InputError):
             self._has_failed = True
             await self._pause(str(error))
-        elif (seconds := self._breaker.crashed(time.monotonic())) is None:
+        elif (seconds := self._backoff.crashed(time.monotonic())) is None:
             self._has_failed = True
             await self._pause(f"the agent keeps crashing, last with: {explained(error)}")
         else:
-            self._diary.state("restarting", f"in {seconds:g} s, after: {explained(error)}")
+            self._log.state("restarting", f"in {seconds:g} s, after: {explained(error)}")
             await asyncio.sleep(seconds)
 
     async def _pause(self, reason: str) -> None:
         self._is_paused = True
-        self._diary.state("paused", reason)
+        self._log.state("paused", reason)
         await self._escalate(reason)
         await self._worker.write_plan()
 
@@ -159,7 +180,7 @@ class Runner:
                 async with asyncio.timeout(CLOSE_SECONDS):
                     await self._backend.close()
         except Exception as error:
-            self._diary.log("warning", f"could not close the agent: {explained(error)}")
+            self._log.add("warning", f"could not close the agent: {explained(error)}")
         self._backend = None
 
 

@@ -1,4 +1,4 @@
-"""What a session asks of the repository: its task, its drift, and whom to tell. All of it may be slow."""
+"""Gives a session its task and drift, and reports its pauses. Any of these may be slow."""
 
 import json
 from contextlib import suppress
@@ -11,6 +11,7 @@ from stilltrue.gate.state import pins
 from stilltrue.tasks import checkpoints, display, signals, tables, views
 from stilltrue.tasks.model import Signal
 from stilltrue.tasks.record import Record
+from stilltrue.tasks.signals.inputs import DriftInputs
 from stilltrue.tasks.store import TaskStore
 from stilltrue.workspace import Workspace
 
@@ -34,13 +35,11 @@ def drift(workspace: Workspace) -> tuple[Signal, ...]:
     record = _current(workspace)
     if not record or record.state.status == "done":
         return ()
-    return signals.drift_or_why_not(
-        signals.DriftInputs.at(TaskStore(workspace), record, offline=True)
-    ).signals
+    return signals.drift_or_why_not(DriftInputs.at(TaskStore(workspace), record, offline=True)).signals
 
 
 def starter(workspace: Workspace) -> str:
-    """Until when the starter contract holds. An agent under it must not escape by merging another."""
+    """Return how long the starter contract holds. An agent must not escape it by merging another."""
     with suppress(StilltrueError):
         if pins.has_contract(pins.current(workspace.checkout, wiring.decider(workspace).store)):
             return enabled.UNTIL_PINNED
@@ -48,7 +47,7 @@ def starter(workspace: Workspace) -> str:
 
 
 def notify(workspace: Workspace, session: str, reason: str) -> None:
-    """In the form of the gate's notices, and only to where the pinned contract says."""
+    """Report a pause in the form of the gate's notices, and only to where the pinned contract says."""
     entry = {
         "time": clock.real(),
         "caller": workspace.agent,

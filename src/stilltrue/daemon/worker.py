@@ -1,4 +1,4 @@
-"""Doing one job: a turn, a compaction or a clear."""
+"""Does one job, which is a turn, a compaction or a clear."""
 
 import asyncio
 import gc
@@ -7,12 +7,11 @@ from contextlib import asynccontextmanager
 
 from stilltrue.daemon import records, task_access
 from stilltrue.daemon.backend import Answer, Backend
-from stilltrue.daemon.diary import Diary, explained
-from stilltrue.daemon.oversight import Oversight
+from stilltrue.daemon.log import SessionLog, explained
+from stilltrue.daemon.monitor import Monitor
 from stilltrue.errors import InputError
-from stilltrue.sessions.jobs import Jobs
 from stilltrue.sessions.model import AGENT, SessionJob
-from stilltrue.sessions.store import Store, masked
+from stilltrue.sessions.store import Jobs, Store, masked
 from stilltrue.workspace import Workspace
 
 INTERRUPT_SECONDS, COMPACT_SECONDS = 10.0, 900.0
@@ -26,11 +25,11 @@ _AGAIN = (
 
 class Worker:
     def __init__(
-        self, store: Store, diary: Diary, workspace: Workspace, kept: records.Records, oversight: Oversight
+        self, store: Store, log: SessionLog, workspace: Workspace, kept: records.Records, monitor: Monitor
     ) -> None:
-        self._store, self._diary, self._workspace, self._records = store, diary, workspace, kept
-        self._oversight = oversight
-        oversight.on_news = self._end_turn_if_due
+        self._store, self._log, self._workspace, self._records = store, log, workspace, kept
+        self._monitor = monitor
+        monitor.on_news = self._end_turn_if_due
         self._jobs = Jobs(store)
         self._turn: tuple[Backend, SessionJob, asyncio.Timeout] | None = None
         self._interrupting: asyncio.Task[None] | None = None
@@ -42,13 +41,14 @@ class Worker:
     async def do(self, backend: Backend, job: SessionJob) -> None:
         """Raises if the agent has failed. The job then stays first in the queue, unless it is given up."""
         job = self._jobs.begin(job)
-        self._diary.log("began", f"{job.kind} {job.id}" + ", delivered again" * (job.deliveries > 1))
+        again = ", delivered again" if job.deliveries > 1 else ""
+        self._log.add("began", f"{job.kind} {job.id}{again}")
         await (self._prompt if job.kind == "prompt" else self._make_room)(backend, job)
         self._store.scrub()
-        self._diary.changed()
+        self._log.changed()
 
     def stop(self) -> bool:
-        """Whether the job ends by itself. A turn is interrupted, and its prompt stays in flight."""
+        """Return whether the job ends by itself. A turn is interrupted, and its prompt stays in flight."""
         self._is_stopping = True
         self._end_turn_if_due()
         return self._turn is not None or self._is_reviewing
@@ -60,12 +60,12 @@ class Worker:
         _, job, _ = self._turn
         if any(each.is_open and each.kind != "prompt" for each in self._jobs.family(job.id)):
             raise InputError("a compaction or clear is already queued; end your turn now")
-        if job.source != AGENT or self._oversight.calls - self._calls_at_request > CALLS_OF_GRACE:
+        if job.source != AGENT or self._monitor.calls - self._calls_at_request > CALLS_OF_GRACE:
             self._fruitless = 0
         if self._fruitless >= MAX_FRUITLESS:
             raise InputError("your context is fresh already; get on with the work")
         self._fruitless += 1
-        self._calls_at_request, self._makes_room = self._oversight.calls, bool(then)
+        self._calls_at_request, self._makes_room = self._monitor.calls, bool(then)
         with self._store.writing():
             self._jobs.add(kind, keep, AGENT, part_of=job.id)
             if then:
@@ -74,21 +74,21 @@ class Worker:
     async def write_plan(self) -> str:
         facts, task = (
             self._store.facts(),
-            await self._diary.aside("read the task", lambda: task_access.task_text(self._workspace)),
+            await self._log.in_thread("read the task", lambda: task_access.task_text(self._workspace)),
         )
         waiting, queued = self._jobs.waiting(_MAX_PLANNED), self._jobs.count()
         name, notes, answer = self._store.folder.name, facts.get("notes", ""), facts.get("answer", "")
         text = records.plan(name, task or "", waiting, queued, notes, answer)
-        await self._diary.aside("write the plan", lambda: self._records.write_plan(text))
+        await self._log.in_thread("write the plan", lambda: self._records.write_plan(text))
         return text
 
     async def _prompt(self, backend: Backend, job: SessionJob) -> None:
-        oversight, calls = self._oversight, self._oversight.calls
+        monitor, calls = self._monitor, self._monitor.calls
         await self.write_plan()
-        await self._diary.aside("note the turn's start", self._records.begin_turn)
+        await self._log.in_thread("note the turn's start", self._records.begin_turn)
         try:
             async with self._turning(backend, job):
-                parts = (oversight.begin_turn(job.text), _AGAIN * (job.deliveries > 1), job.text)
+                parts = (monitor.begin_turn(job.text), _AGAIN if job.deliveries > 1 else "", job.text)
                 answer = await backend.turn("\n\n".join(filter(None, parts)))
         except Exception:
             # Delivering it again would only start again what was being ended.
@@ -99,23 +99,23 @@ class Worker:
             return
         was_cut, self._is_reviewing = self._is_to_end(), True
         try:
-            await self._review(answer, may_have_written=oversight.calls > calls or job.deliveries > 1)
+            await self._review(answer, may_have_written=monitor.calls > calls or job.deliveries > 1)
             self._finish(job, answer, was_cut=was_cut)
         finally:
             self._is_reviewing = False
 
     async def _review(self, answer: Answer, *, may_have_written: bool) -> None:
-        if answer.text and answer.text != self._oversight.last_said:
-            self._oversight.said(answer.text)
-        made = await self._diary.aside(
+        if answer.text and answer.text != self._monitor.last_said:
+            self._monitor.said(answer.text)
+        made = await self._log.in_thread(
             "copy files", lambda: self._records.end_turn(may_have_written=may_have_written)
         )
         if made:
-            self._diary.log("files", ", ".join(made))
-        await self._oversight.review_turn(answer.usage)
+            self._log.add("files", ", ".join(made))
+        await self._monitor.review_turn(answer.usage)
 
     def _finish(self, job: SessionJob, answer: Answer, *, was_cut: bool) -> None:
-        cause = self._oversight.pause or "the agent made no progress" * self._oversight.is_stalled
+        cause = self._monitor.pause or ("the agent made no progress" if self._monitor.is_stalled else "")
         with self._store.writing():
             turns = self._store.facts().get("turns", 0) + 1
             self._store.note(turns=turns, answer=masked(answer.text))
@@ -125,18 +125,22 @@ class Worker:
                 self._jobs.finish(job, "interrupted", cause)
             else:
                 self._jobs.finish(job, "done", answer.text)
-            if self._oversight.pause:
+            if self._monitor.pause:
                 # With the job, so that whoever waits for that finds the session paused.
-                self._diary.state("paused", self._oversight.pause)
+                self._log.state("paused", self._monitor.pause)
 
     async def _make_room(self, backend: Backend, job: SessionJob) -> None:
         if job.text:
             self._store.note(notes=masked(job.text))
         plan, note = await self.write_plan(), f"before a {job.kind} of the session {self._store.folder.name}"
-        await self._diary.aside("checkpoint the task", lambda: task_access.checkpoint(self._workspace, note))
-        if name := await self._diary.aside("write a checkpoint", lambda: self._records.checkpoint(job, plan)):
-            self._diary.log("checkpoint", name)
-        goal = await self._diary.aside("read the task", lambda: task_access.goal(self._workspace))
+        await self._log.in_thread(
+            "checkpoint the task", lambda: task_access.checkpoint(self._workspace, note)
+        )
+        if name := await self._log.in_thread(
+            "write a checkpoint", lambda: self._records.checkpoint(job, plan)
+        ):
+            self._log.add("checkpoint", name)
+        goal = await self._log.in_thread("read the task", lambda: task_access.goal(self._workspace))
         keep = "\n".join(filter(None, (goal and f"The task: {goal}", job.text)))
         try:
             async with asyncio.timeout(COMPACT_SECONDS):
@@ -150,7 +154,7 @@ class Worker:
             if not is_refused:
                 raise
             return
-        self._oversight.supervisor.emptied()
+        self._monitor.supervisor.emptied()
         # Python would put this off until the heap had grown by a quarter, and most of the heap is the SDK.
         gc.collect()
         with self._store.writing():
@@ -165,15 +169,15 @@ class Worker:
                 self._turn, self._makes_room = (backend, job, deadline), False
                 yield
         finally:
-            self._oversight.leave_turn()
+            self._monitor.leave_turn()
             if self._interrupting:
                 self._interrupting.cancel()
             self._turn = self._interrupting = None
 
     def _is_to_end(self) -> bool:
-        oversight = self._oversight
-        overstays = self._makes_room and oversight.calls - self._calls_at_request > CALLS_OF_GRACE
-        return self._is_stopping or bool(oversight.pause) or oversight.is_stalled or overstays
+        monitor = self._monitor
+        overstays = self._makes_room and monitor.calls - self._calls_at_request > CALLS_OF_GRACE
+        return self._is_stopping or bool(monitor.pause) or monitor.is_stalled or overstays
 
     def _end_turn_if_due(self) -> None:
         if self._turn and not self._interrupting and self._is_to_end():
@@ -185,4 +189,4 @@ class Worker:
         try:
             await backend.interrupt()
         except Exception as error:
-            self._diary.log("warning", f"could not interrupt the turn: {explained(error)}")
+            self._log.add("warning", f"could not interrupt the turn: {explained(error)}")

@@ -1,4 +1,4 @@
-"""`Repository.gate`."""
+"""Implements `Repository.gate`."""
 
 import builtins
 from collections.abc import Callable, Mapping, Sequence
@@ -94,7 +94,7 @@ class Gate:
         return review.accept(self._decider, self._person(), scope_only=scope_only)
 
     def token(self, agent: str) -> str:
-        """A secret by which another process proves, in STILLTRUE_GATE_TOKEN, that it is this agent."""
+        """Return a secret by which another process proves, in STILLTRUE_GATE_TOKEN, that it is this agent."""
         return review.issue_token(self._decider, agent, self._person())
 
     def log(
@@ -106,7 +106,7 @@ class Gate:
         since: str = "",
         last: int | None = None,
     ) -> builtins.list[Decided]:
-        """The decisions that pass every filter given, oldest first. `action` may be a glob."""
+        """Return the decisions that pass every filter given, oldest first. `action` may be a glob."""
         return review.log(self._decider.store, decision, action, caller, since, last)
 
     def test(self) -> builtins.list[contract_tests.Tried]:
@@ -114,7 +114,7 @@ class Gate:
         return contract_tests.run(self._decider)
 
     def inventory(self) -> "Inventory":
-        """The actions seen or offered, and rules for those that this worktree's contract does not cover."""
+        """Return the actions seen or offered, and rules for those that the contract here does not cover."""
         from stilltrue.gate import inventory
 
         return inventory.take(self._decider)

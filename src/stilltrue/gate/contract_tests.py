@@ -1,4 +1,4 @@
-"""Trying the examples of this worktree's contract against that contract alone, with nothing recorded."""
+"""Tries the examples of this worktree's contract against that contract alone, and records nothing."""
 
 from typing import Any, NamedTuple
 

@@ -1,4 +1,4 @@
-"""The step round the gate's decision: it gathers the facts for `evaluate.py`, and records the result.
+"""Gathers the facts that `evaluate.py` needs for the gate's decision, and records the result.
 
 Hooks, the API, the decorator, the sandbox and the proxy all come through `Decider.decide`. Whatever goes
 wrong there denies.
@@ -57,8 +57,6 @@ class Outcome(NamedTuple):
 
 
 class Decider:
-    """The gate of one checkout."""
-
     def __init__(self, checkout: Checkout, tasks: "Callable[[], TaskStore]", starter: str = "") -> None:
         """`starter` is for a managed session, and says until when the starter contract holds."""
         self._starter = starter or os.environ.get(enabled.STARTER, "")

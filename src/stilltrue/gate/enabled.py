@@ -1,4 +1,4 @@
-"""Whether a clone has ever had a contract. Every tool call asks, so this is kept small."""
+"""Tells whether a clone has ever had a contract. Every tool call asks, so this is kept small."""
 
 import os
 from contextlib import suppress
@@ -40,7 +40,7 @@ def note_absence(checkout: Checkout) -> None:
 
 
 def _commit_to_search(checkout: Checkout) -> str:
-    """The default branch's tip, unless that branch is the local one and its files are the work tree."""
+    """Return the default branch's tip, unless that branch is local and its files are the work tree."""
     if not refs.remote(checkout) and refs.branch(checkout) in ("main", "master"):
         return ""
     return refs.default_commit(checkout)

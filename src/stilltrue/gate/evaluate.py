@@ -1,4 +1,4 @@
-"""The gate's decision, as a function from a call and a contract to a value. Nothing here writes.
+"""Makes the gate's decision, as a function from a call and a contract to a value. Nothing here writes.
 
 `evaluate` puts a call through every check that applies, in this order, and collects their verdicts:
 
@@ -55,7 +55,7 @@ _Findings = Iterator[Verdict | LimitedCall]
 
 
 class Evaluation(NamedTuple):
-    """All that one contract says of one call, for one agent."""
+    """This is all that one contract says of one call, for one agent."""
 
     contract: Contract
     verdicts: tuple[Verdict, ...]

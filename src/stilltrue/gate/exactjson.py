@@ -1,4 +1,4 @@
-"""JSON as the gate reads and writes it: numbers stay exact, and a key cannot be given twice."""
+"""Reads and writes the gate's JSON, in which numbers stay exact and a key cannot be given twice."""
 
 import json
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ def loads(text: str | bytes) -> Any:
 
 
 def excess(value: object, max_values: int = MAX_VALUES) -> str:
-    """How a value is too large to judge and log, if it is. One that holds itself is too deep."""
+    """Return how a value is too large to judge and log, if it is. One that holds itself is too deep."""
     level, count = [value], 0
     for _ in range(MAX_DEPTH + 1):
         inner: list[object] = []
@@ -33,7 +33,7 @@ def excess(value: object, max_values: int = MAX_VALUES) -> str:
 
 
 def dumps(value: object) -> str:
-    """The same text for the same value. What JSON has no form for is given by its type and `repr`."""
+    """Return the same text for the same value. What JSON has no form for is given by its type and `repr`."""
     if isinstance(value, Mapping):
         pairs = sorted(
             (json.dumps(key if isinstance(key, str) else repr(key)), dumps(each))

@@ -1,4 +1,4 @@
-"""Gathering the actions that were seen or offered, and telling which this worktree's contract covers."""
+"""Lists the actions that were seen or offered, rates their harm, and drafts rules for those with none."""
 
 import json
 import os
@@ -246,7 +246,7 @@ _OPTIONS_WITH_VALUES = ("-C", "-c", "-R", "-n", "--repo", "--prefix", "--namespa
 
 
 def of_command(run: Run) -> tuple[str, str]:
-    """The program with any subcommand, and its radius."""
+    """Return the program with any subcommand, and its radius."""
     name = run.path or run.program
     if run.program in WITH_SUBCOMMANDS:
         for before, word in zip(("", *run.args), run.args, strict=False):
@@ -257,7 +257,7 @@ def of_command(run: Run) -> tuple[str, str]:
 
 
 def of_tool(name: str, annotations: Mapping[str, object]) -> str:
-    """The worse of what the two say, since a server's claim about itself is only a hint."""
+    """Return the worse of what the two say, since a server's claim about itself is only a hint."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name.rpartition(".")[2])]
     looks = bool(words) and words[0] in _LOOKING and not {"and", "or"} & set(words)
     # In `get_release` the second word is a noun.

@@ -1,4 +1,4 @@
-"""What the gate is asked, what it may know, and what it answers."""
+"""Defines what the gate is asked, what it may know, and what it answers."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -54,7 +54,7 @@ class Caller(NamedTuple):
 
 
 class Facts(NamedTuple):
-    """What an evaluation knows besides the call, the contract and the file system."""
+    """Says what an evaluation knows besides the call, the contract and the file system."""
 
     checkout: Checkout
     pin: Json

@@ -1,4 +1,4 @@
-"""Telling people of a denial or a new request. A hook waits for this, so another process does the work."""
+"""Tells people of a denial or a new request. A hook waits for this, so another process does the work."""
 
 import json
 import os

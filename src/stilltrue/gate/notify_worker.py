@@ -1,4 +1,4 @@
-"""The detached process that delivers one notification. It runs as a script, on the standard library alone."""
+"""Delivers one notification. It runs as a detached script, on the standard library alone."""
 
 import json
 import os

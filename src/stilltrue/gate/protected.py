@@ -1,4 +1,4 @@
-"""What no contract lets an agent change: the contract, the config, hook settings and local state."""
+"""Lists what no contract lets an agent change: the contract, the config, hook settings and local state."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -41,7 +41,7 @@ class Protected:
         self._files = list(files)
 
     def covers(self, path: str, *, as_folder: bool = True) -> bool:
-        """With `as_folder`, the folder that holds one counts too, as moving it would take that along."""
+        """Return whether a path is protected. With `as_folder`, a folder that holds one counts too."""
         if len(path) > LONGEST_PATH and len(path := os.path.normpath(path)) > LONGEST_PATH:
             return False
         real = os.path.realpath(path)
@@ -82,7 +82,7 @@ class Protected:
 
     @cached_property
     def _places(self) -> list[str]:
-        """Where they really are, for those that are links or have been moved."""
+        """Return where the protected paths really are, for those that are links or have been moved."""
         checkout = self._checkout
         linked = (os.path.join(checkout.root, each) for each in ENDINGS)
         homes = (

@@ -1,4 +1,4 @@
-"""What only a person does, and reading what the gate has recorded."""
+"""Does what only a person may do, and reads what the gate has recorded."""
 
 import json
 import time
@@ -70,15 +70,14 @@ class GateStatus(NamedTuple):
 
 
 def requests(store: Store, *, waiting: bool = True) -> list[Request]:
-    columns = "id, state, time, expires, caller, action, arguments, detail, rule, reason"
     found = []
-    for id, state, made, expires, caller, action, arguments, *rest in store.rows(
-        f"SELECT {columns} FROM requests ORDER BY time"
-    ):
-        now = "expired" if state in ("waiting", "approved") and expires <= time.time() else state
-        found.append(
-            Request(id, now, clock.iso(made), clock.iso(expires), caller, action, _loaded(arguments), *rest)
-        )
+    for row in store.rows(f"SELECT {', '.join(Request._fields)} FROM requests ORDER BY time"):
+        stored = dict(zip(Request._fields, row, strict=True))
+        if stored["state"] in ("waiting", "approved") and stored["expires"] <= time.time():
+            stored["state"] = "expired"
+        stored |= {key: clock.iso(stored[key]) for key in ("time", "expires")}
+        stored["arguments"] = _loaded(stored["arguments"])
+        found.append(Request(**stored))
     return [each for each in found if not waiting or each.state == "waiting"]
 
 
@@ -125,7 +124,7 @@ def accept(decider: Decider, person: str, *, scope_only: bool) -> GateStatus:
 
 
 def accept_starter(checkout: Checkout, store: Store, person: str) -> None:
-    """For the one that `init` has just written. It takes the place of no pinned contract."""
+    """Accept the contract that `init` has just written. It takes the place of no pinned contract."""
     with store.writing():
         if not pins.has_contract(pins.pinned(checkout, store)):
             written = pins.read_version(WorkTree(checkout)) | pins.own_settings(checkout)
@@ -174,7 +173,11 @@ def _differences(old: Json, new: Json, label: str = "") -> list[str]:
 
 def issue_token(decider: Decider, agent: str, person: str) -> str:
     agent = agent.strip().lower()
-    if not any(party.agent == agent != "" for each in decider.in_force().contracts for party in each.parties):
+    if not any(
+        party.agent and party.agent == agent
+        for each in decider.in_force().contracts
+        for party in each.parties
+    ):
         raise InputError(f"'{agent[:64]}' is not under 'agents' in the contract")
     _note(decider.store, person, "token", {"agent": agent})
     return callers.issue(decider.store, agent)
@@ -198,8 +201,14 @@ def log(store: Store, decision: str, action: str, caller: str, since: str, last:
         FROM log WHERE ?1 IN ('', decided) AND action GLOB ?2 AND ?3 IN ('', caller) AND time >= ?4
         ORDER BY n DESC LIMIT ?5"""
     rows = store.rows(query, decision, action or "*", caller.lower(), first, -1 if last is None else last)
-    entries = (Decided(clock.iso(r[0]), r[1], r[2], _loaded(r[3]), r[4], bool(r[5]), *r[6:]) for r in rows)
-    return [_with_outcome(store, entry) for entry in entries][::-1]
+    return [_with_outcome(store, _decided(row)) for row in reversed(rows)]
+
+
+def _decided(row: Any) -> Decided:
+    stored = dict(zip(Decided._fields, row, strict=False))
+    stored |= {"time": clock.iso(stored["time"]), "enforced": bool(stored["enforced"])}
+    stored["arguments"] = _loaded(stored["arguments"])
+    return Decided(**stored)
 
 
 def _with_outcome(store: Store, entry: Decided) -> Decided:

@@ -15,8 +15,6 @@ _SHOWN_CHARACTERS = 80
 
 
 class RuleMatcher:
-    """One contract's rules, as they apply to one agent. It does not change once it is made."""
-
     def __init__(self, contract: Contract, agent: str, facts: Facts) -> None:
         self._contract = contract
         self._facts = facts

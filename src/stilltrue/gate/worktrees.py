@@ -8,7 +8,7 @@ from stilltrue.git import Checkout
 
 
 def other(path: str, root: str) -> Checkout | None:
-    """The worktree of the same clone that holds a real path, unless that is the one at `root`."""
+    """Return the worktree of the same clone that holds a real path, unless that is the one at `root`."""
     folder = path
     while folder != root and folder != os.path.dirname(folder):
         if os.path.lexists(os.path.join(folder, ".git")):

@@ -45,7 +45,7 @@ class TreeEntry(NamedTuple):
 
 
 class RemoteBranch:
-    """The branch `ref` of a remote, which is fetched to `local_ref`.
+    """This is the branch `ref` of a remote, which is fetched to `local_ref`.
 
     The caller must hold a lock that keeps other processes of ours from fetching to the same `local_ref`.
     """

@@ -25,7 +25,7 @@ class Changes:
 
     @cached_property
     def uncommitted(self) -> Diff:
-        """The paths at which the work tree differs from HEAD, staged or not."""
+        """Return the paths at which the work tree differs from HEAD, staged or not."""
         options = ("-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=untracked")
         before: dict[str, Content] = {}
         modes: dict[str, str] = {}

@@ -12,7 +12,7 @@ TipsNow = Callable[[Mapping[str, str]], list[str]]
 
 
 class Published:
-    """The code that a remote has, as last fetched or pushed.
+    """This is the code that a remote has, as last fetched or pushed.
 
     Searching all history would be slow, so this looks only where code that was just cited can be: at the
     commits where the work branched from the remote's branches, and at the newest of their tips.

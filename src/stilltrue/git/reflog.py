@@ -21,7 +21,7 @@ class Entry(NamedTuple):
 
     @property
     def switch(self) -> tuple[str, str] | None:
-        """The names that a checkout moved from and to, or None for any other entry."""
+        """Return the names that a checkout moved from and to, or None for any other entry."""
         found = re.fullmatch(r"checkout: moving from (\S+) to (.+)", self.message)
         return (found[1], found[2]) if found else None
 
@@ -31,7 +31,7 @@ class Entry(NamedTuple):
 
     @property
     def merged(self) -> str:
-        """The branch that this entry merged, or an empty string unless one was given by name."""
+        """Return the branch that this entry merged, or an empty string unless one was given by name."""
         found = re.match(_MERGE, self.message)
         name = "".join(found.groups("")) if found else ""
         return "" if re.search(r"HEAD|[@~^]|^[0-9a-f]{7,}$", name) else name

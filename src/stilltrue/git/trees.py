@@ -21,7 +21,7 @@ class File(NamedTuple):
 
     @property
     def blob(self) -> str:
-        """The id that git gives this content."""
+        """Return the id that git gives this content."""
         return digests.sha1(b"blob %d\0%b" % (len(self.data), self.data))
 
 
@@ -133,13 +133,13 @@ class WorkTree(Tree):
 
     @cached_property
     def _listing(self) -> dict[str, str]:
-        """Each path, with the letter that `git ls-files -t` gives it."""
+        """Return each path, with the letter that `git ls-files -t` gives it."""
         rows = self.checkout.names("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
         return {row[2:]: row[0] for row in rows}
 
     @cached_property
     def _skipped(self) -> set[str]:
-        """Files that the sparse checkout leaves out, and their folders."""
+        """Return files that the sparse checkout leaves out, and their folders."""
         paths = [path for path, tag in self._listing.items() if tag == "S"]
         return {*paths, *(folder for path in paths for folder in _folders_of(path))}
 

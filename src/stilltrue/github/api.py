@@ -42,7 +42,7 @@ class Api:
 
     @property
     def access_advice(self) -> str:
-        """The advice to give about something that may exist but cannot be reached."""
+        """Return the advice to give about something that may exist but cannot be reached."""
         if self._token:
             return f"check that the token from {self._token_source} has access to it"
         return self.site.how_to_sign_in

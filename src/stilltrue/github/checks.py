@@ -94,7 +94,7 @@ def _summarize(
 
 
 class _Workflow(NamedTuple):
-    """One run of a workflow, which has a check suite of its own."""
+    """This is one run of a workflow, which has a check suite of its own."""
 
     id: int
     trigger: tuple[int, str, str]
@@ -146,7 +146,7 @@ class _Reruns:
 
     @cached_property
     def _workflows(self) -> dict[int, _Workflow]:
-        """The workflow runs by check suite. If the token may not read them, every suite counts."""
+        """Return the workflow runs by check suite. If the token may not read them, every suite counts."""
         found = {}
         path = f"{self._repository}/actions/runs"
         with suppress(UnreadableError), reading(self._api.site.host):

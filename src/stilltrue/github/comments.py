@@ -46,8 +46,6 @@ class Comment(NamedTuple):
 
 
 class Thread:
-    """The comments that hold one memory."""
-
     def __init__(self, api: "Api", link: Link, id: str) -> None:
         self._api, self._link, self._id = api, link, id
         self._path = f"{link.api_path}/issues/{link.number}/comments"

@@ -58,12 +58,11 @@ class Link(NamedTuple):
 
     @property
     def api_path(self) -> str:
-        """The repository's path in the API."""
         return f"repos/{self.owner}/{self.repository}"
 
 
 class Home(NamedTuple):
-    """Where a repository is hosted."""
+    """Says where a repository is hosted."""
 
     host: str
     name: str

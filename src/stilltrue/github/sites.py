@@ -89,7 +89,7 @@ class Sites:
 
     @cached_property
     def _remotes(self) -> list[tuple[str, Home]]:
-        """Each remote as git rewrites it, then as it is written: either form may be the hosted one."""
+        """Return each remote as git rewrites it, then as it is written: either form may be the hosted one."""
         urls = re.findall(r"^(\S+)\t(\S+)", self._checkout.text("remote", "-v"), re.MULTILINE)
         for key, url in self._checkout.config().items():
             if found := re.fullmatch(r"remote\.(.+)\.url", key):

@@ -1,4 +1,4 @@
-"""The agent hosts. Each is one file here, which holds all that stilltrue knows about it.
+"""Lists the agent hosts. Each is one file here, which holds all that stilltrue knows about it.
 
 To add a host, subclass `host.Host` in a file of its own, and add the class to `HOSTS`. Set-up, hooks, the
 gate's protected paths and the instruction files all follow from that.

@@ -1,4 +1,4 @@
-"""The records of what a hook is told and what it answers, which are the same for every host."""
+"""Defines the records of what a hook is told and what it answers, which are the same for every host."""
 
 from typing import Literal, NamedTuple
 

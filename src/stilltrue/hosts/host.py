@@ -1,4 +1,4 @@
-"""What stilltrue has to know about a host. The defaults follow Claude Code's layout, which most hosts copy.
+"""Defines what stilltrue knows about a host. The defaults follow Claude Code, which most hosts copy.
 
 A subclass describes its host in class attributes and class methods. An instance reads the payload of one
 hook call, and words the answer. Every hook imports every host, so a host's file imports little, and has no
@@ -210,7 +210,6 @@ class Host:
 
     @property
     def arguments(self) -> Json:
-        """The tool's arguments. A shell tool has its command under `command`."""
         given = self.payload.get("tool_input", self.payload.get("toolArgs"))
         if given is None:
             return {}

@@ -1,4 +1,4 @@
-"""Instruction files: which apply to a path and an agent, and which each host loads by itself."""
+"""Works out which instruction files apply to a path and an agent, and which each host loads by itself."""
 
 from stilltrue.instructions.selection import AGENTS, Instruction, applying
 

@@ -1,4 +1,4 @@
-"""Reading a few known places in the work tree, without git and without leaving it."""
+"""Reads a few known places in the work tree, without git and without leaving it."""
 
 import os
 import stat
@@ -20,7 +20,6 @@ class Files:
         self._names: dict[str, frozenset[str]] = {}
 
     def real(self, path: str) -> str | None:
-        """Where a path leads, from the root, unless that is outside the work tree."""
         if path not in self._real:
             self._real[path] = self._follow(path)
         return self._real[path]
@@ -35,7 +34,7 @@ class Files:
         return self._names[folder]
 
     def below(self, folder: str, endings: tuple[str, ...]) -> list[str]:
-        """The files with these endings in a folder of rules, and in its subfolders."""
+        """Return the files with these endings in a folder of rules, and in its subfolders."""
         found, level, room = [], [folder], _MAX_ENTRIES
         for _ in range(_MAX_DEPTH):
             entries = [f"{parent}/{name}" for parent in level for name in sorted(self.names(parent))][:room]
@@ -45,7 +44,7 @@ class Files:
         return found
 
     def read(self, path: str, most: int = MAX_BYTES) -> tuple[str, int]:
-        """The start of a file's text, and the file's size."""
+        """Return the start of a file's text, and the file's size."""
         real = self.real(path)
         try:
             # Opening a named pipe would block, so look first.
@@ -85,7 +84,7 @@ def parent(path: str) -> str:
 
 
 def resolve(folder: str, target: str) -> str | None:
-    """A relative path as the repository names it, unless it climbs out."""
+    """Return a relative path as the repository names it, unless it climbs out."""
     parts = folder.split("/") if folder else []
     for part in target.split("/"):
         if part == "..":
@@ -98,7 +97,7 @@ def resolve(folder: str, target: str) -> str | None:
 
 
 def chain(folder: str) -> list[str]:
-    """The root, and each folder on the way down to this one."""
+    """Return the root, and each folder on the way down to this one."""
     parts = [part for part in folder.split("/") if part not in ("", ".")]
     return ["/".join(parts[:n]) for n in range(len(parts) + 1)]
 

@@ -1,4 +1,4 @@
-"""Front matter as hosts read it. Much of it is not YAML: Cursor itself writes `globs: *.ts, *.tsx`."""
+"""Reads front matter as hosts do. Much of it is not YAML: Cursor itself writes `globs: *.ts, *.tsx`."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ class Field(NamedTuple):
 
     @property
     def items(self) -> list[tuple[int, str]]:
-        """The values of a list in any spelling, each with its line."""
+        """Return the values of a list in any spelling, each with its line."""
         rows = [_uncommented(row).removeprefix("- ").strip() for row in self.rows]
         if rows[0] in ("|", "|-", ">", ">-"):
             rows[0] = ""
@@ -89,7 +89,7 @@ def _uncommented(row: str) -> str:
 
 
 def _split(row: str) -> list[str]:
-    """At commas, but not those of `*.{ts,tsx}`."""
+    """Split a list at its commas, but not those of `*.{ts,tsx}`."""
     items: list[str] = []
     depth = 0
     for piece in row.split(","):

@@ -1,11 +1,67 @@
-"""The paths and symbols that a Markdown text names."""
+"""Finds the paths and symbols that a Markdown text names."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from stilltrue.instructions.passages import Passage, passages
+from stilltrue.base import markdown
+
+
+class Passage(NamedTuple):
+    line: int
+    text: str
+    kind: str
+    """`prose`, `heading`, `row` or `code`."""
+    headings: tuple[str, ...]
+    """Those that it stands under, outermost first."""
+    lead: str
+    """The text that introduces its list, table or block."""
+
+    @property
+    def fenced(self) -> bool:
+        return self.kind == "code"
+
+
+def passages(text: str, line: int = 1) -> list[Passage]:
+    """`line` is the number of the text's first line. HTML comments are left out."""
+    tokens = markdown.parser().enable("table").disable("inline").parse(text)
+    lines = text.split("\n")
+    found: list[Passage] = []
+    headings: dict[str, str] = {}
+    leads: dict[int, str] = {}
+    for n, token in enumerate(tokens):
+        if not token.map:
+            continue
+        start, content, opener = line + token.map[0], token.content, tokens[n - 1]
+        if token.type in ("fence", "code_block"):
+            kind, start = "code", start + 1 if token.type == "fence" else start
+        elif token.type == "tr_open":
+            kind, content = "row", lines[token.map[0]]
+        elif token.type == "html_block" and not content.lstrip().startswith("<!--"):
+            # Tags such as `<rules>` wrap ordinary Markdown, which the parser then leaves alone.
+            rows = enumerate(content.split("\n"), start)
+            fenced = False
+            for number, row in rows:
+                fenced ^= row.lstrip().startswith("```")
+                found.append(Passage(number, row, "code" if fenced else "prose", (*headings.values(),), ""))
+            continue
+        elif token.type == "inline" and opener.type == "heading_open":
+            kind, leads = "heading", {}
+            headings = {tag: title for tag, title in headings.items() if tag < opener.tag}
+            headings[opener.tag] = content
+        elif token.type == "inline" and opener.type == "paragraph_open":
+            kind = "prose"
+        else:
+            continue
+        # A paragraph introduces what is nested under it, and a block or table at its own level.
+        level = token.level if kind == "prose" else token.level + 2
+        outer = [lead for depth, lead in leads.items() if depth < level]
+        found.append(Passage(start, content, kind, (*headings.values(),), "\n".join(outer)))
+        if kind == "prose":
+            leads = {depth: lead for depth, lead in leads.items() if depth < level} | {level: content}
+    return found
+
 
 _ENDINGS = frozenset(
     """
@@ -45,7 +101,7 @@ class Mention(NamedTuple):
 
 
 class Sighting(NamedTuple):
-    """A mention, with what is needed to judge whether it claims that the thing exists."""
+    """This is a mention, with what is needed to judge whether it claims that the thing exists."""
 
     mention: Mention
     form: str
@@ -56,7 +112,7 @@ class Sighting(NamedTuple):
 
 
 def mentions(text: str) -> list[Mention]:
-    """In order, and once for each line. A symbol has a path when the text says which file it is in."""
+    """Return the mentions in order, once for each line. A symbol has a path if the text gives its file."""
     found = (each.mention for each in sightings(passages(text)))
     return list(dict.fromkeys(each._replace(path=each.path.removeprefix("./")) for each in found))
 
@@ -75,7 +131,7 @@ def has_ending(path: str) -> bool:
 
 
 def without_code(text: str) -> str:
-    """The words of a text, with spans, link targets and paths blanked so that offsets still hold."""
+    """Return the words of a text, with spans, link targets and paths blanked so that offsets still hold."""
     text = _SPAN.sub(lambda span: "\0" * len(span[0]), text)
     return _WORD.sub(lambda word: "\0" * len(word[0]) if _bare_path(word[0]) else word[0], text)
 
@@ -122,7 +178,7 @@ def _bare_path(word: str) -> bool:
 
 
 def _named(code: str) -> tuple[str, str]:
-    """The path and the symbol that a piece of code is, if it is nothing more."""
+    """Return the path and the symbol that a piece of code is, if it is nothing more."""
     if len(code) > _MAX_CHARACTERS:
         return "", ""
     code = _PLACE.sub("", code)
@@ -145,7 +201,7 @@ def _seen(passage: Passage, start: int, end: int, form: str, path: str, symbol: 
 
 
 def _paired(found: list[Sighting]) -> Iterator[Sighting]:
-    """Gives `charge()` its file in "`charge()` in `pay.py`"."""
+    """Give `charge()` its file in "`charge()` in `pay.py`"."""
     for n, each in enumerate(found):
         if not each.mention.path:
             text = each.passage.text

@@ -1,14 +1,72 @@
-"""Chooses the instructions that apply. Hooks do this on every tool call, so it reads only known places."""
+"""Chooses the instructions that apply, and works out which hosts load each by themselves.
 
+Hooks do this on every tool call, so it reads only known places.
+"""
+
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from stilltrue.git import Checkout
 from stilltrue.hosts import HOSTS
+from stilltrue.hosts.host import Host
 from stilltrue.instructions import sources
-from stilltrue.instructions.files import Files, chain, parent, within
-from stilltrue.instructions.loading import CODING_AGENT, ProjectFiles, loaded_by
+from stilltrue.instructions.files import MAX_BYTES, Files, chain, decoded, join, parent, within
 from stilltrue.instructions.sources import Source
+
+CODING_AGENT = ("coding-agent", "cloud-agent")
+
+
+class ProjectFiles:
+    """Implements `hosts.host.Project`, for a host that starts in one folder of the repository."""
+
+    def __init__(self, files: Files, cwd: str) -> None:
+        self._files = files
+        self._texts: dict[str, str] = {}
+        self.folders_to_cwd = chain(cwd)
+
+    def has(self, folder: str, name: str) -> bool:
+        for part in name.split("/"):
+            if part not in self._files.names(folder):
+                return False
+            folder = join(folder, part)
+        return True
+
+    def size(self, folder: str, name: str) -> int:
+        return self._files.read(join(folder, name), 0)[1] if self.has(folder, name) else 0
+
+    def text(self, path: str) -> str:
+        if path not in self._texts:
+            self._texts[path] = self._files.read(path)[0]
+        return self._texts[path]
+
+    def user_text(self, absolute_path: str) -> str:
+        if not os.path.isfile(absolute_path):
+            return ""
+        try:
+            with open(absolute_path, "rb") as file:
+                return decoded(file.read(MAX_BYTES))
+        except OSError:
+            return ""
+
+
+def loaded_by(project: ProjectFiles, source: Source) -> set[str]:
+    return {name for name, host in HOSTS.items() if _loads(host, project, source)}
+
+
+def _loads(host: type[Host], project: ProjectFiles, source: Source) -> bool:
+    place = source.place
+    if place.kind == "skill":
+        return place.home in host.skill_folders and place.folder in project.folders_to_cwd
+    if host.obeys_exclude_agent and any(name in CODING_AGENT for name in source.excluded):
+        return False
+    is_wanted = place.host is host if place.is_rule else place.name in host.instruction_names(project)
+    return (
+        (is_wanted or host.also_loads(project, place.folder, place.name))
+        and not host.is_overridden(project, place.folder, place.name)
+        and host.reaches(project, place.folder)
+    )
+
 
 AGENTS = (*HOSTS, *CODING_AGENT, "code-review")
 """The hosts, and the names that `excludeAgent` takes."""
@@ -92,14 +150,14 @@ def _with_imports(files: Files, source: Source, why: str, hosts: set[str]) -> It
 
 def _instruction(source: Source, why: str, hosts: set[str]) -> Instruction:
     return Instruction(
-        source.path,
-        source.place.kind,
-        "" if source.trigger == "description" else source.body.strip(),
-        source.name,
-        source.description[:_MAX_DESCRIPTION],
-        why,
-        source.always,
-        tuple(host for host in HOSTS if host in hosts),
+        path=source.path,
+        kind=source.place.kind,
+        text="" if source.trigger == "description" else source.body.strip(),
+        name=source.name,
+        description=source.description[:_MAX_DESCRIPTION],
+        why=why,
+        always=source.always,
+        loaded_by=tuple(host for host in HOSTS if host in hosts),
     )
 
 

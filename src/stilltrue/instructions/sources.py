@@ -41,7 +41,6 @@ class Place(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The path from the folder that it applies to."""
         return self.path.removeprefix(f"{self.folder}/")
 
     @property

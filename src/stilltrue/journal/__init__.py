@@ -1,4 +1,4 @@
-"""The journal: immutable events in SQLite, from which every table is derived."""
+"""Keeps the journal, which is the immutable events in SQLite from which every table is derived."""
 
 from stilltrue.journal.event import Event, ancestors, in_causal_order
 from stilltrue.journal.journal import Journal, Projection, UnwritableError

@@ -1,4 +1,4 @@
-"""The journal's SQLite file: its format, opening it, and setting it aside when it is damaged."""
+"""Opens the journal's SQLite file, and sets it aside when it is damaged."""
 
 import os
 import sqlite3
@@ -30,7 +30,7 @@ INSERT = "INSERT OR IGNORE INTO events (id, record, mine, line) VALUES (?, ?, ?,
 
 
 def identity(path: str) -> int | None:
-    """Tells one file from another that has taken its name."""
+    """Return what tells one file from another that has taken its name."""
     try:
         return os.stat(path).st_ino
     except (FileNotFoundError, NotADirectoryError):

@@ -1,4 +1,4 @@
-"""An event, its JSON form, and the order in which events are replayed."""
+"""Defines an event, its JSON form, and the order in which events are replayed."""
 
 import heapq
 import json
@@ -84,7 +84,7 @@ class Event(NamedTuple):
 
 
 def ancestors(event: Event, ordered: Sequence[Event]) -> set[str]:
-    """The ids of the events that an event's author knew of, given its record's events in causal order."""
+    """Return the ids of the events that an event's author knew of, given its record in causal order."""
     known = set(event.parents)
     for other in reversed(ordered):
         if other.id in known:

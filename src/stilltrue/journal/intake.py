@@ -1,4 +1,4 @@
-"""The checks that any event from outside must pass, whatever its type."""
+"""Makes the checks that any event from outside must pass, whatever its type."""
 
 import math
 from collections.abc import Iterator

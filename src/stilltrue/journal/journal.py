@@ -19,7 +19,7 @@ class UnwritableError(OutsideError):
 
 
 class Projection(Protocol):
-    """The tables that one part derives from its events. The journal knows no event type itself."""
+    """This is the tables that one part derives from its events. The journal knows no event type itself."""
 
     name: str
     version: int
@@ -33,7 +33,7 @@ class Projection(Protocol):
 
 
 class Journal:
-    """One SQLite file, created by the first write. Threads take turns, and processes use SQLite's locks."""
+    """The first write creates its SQLite file. Threads take turns, and processes use SQLite's locks."""
 
     def __init__(self, path: str, projections: Sequence[Projection]) -> None:
         self.path = path
@@ -53,13 +53,13 @@ class Journal:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """One consistent view of a journal that exists."""
+        """Yield one consistent view of a journal that exists."""
         with self._transaction("BEGIN") as db:
             yield db
 
     @contextmanager
     def writing(self, *, wait: bool = True) -> Iterator[sqlite3.Connection]:
-        """An exclusive read-decide-append step. It is on disk when the block ends, or not at all."""
+        """Run an exclusive read-decide-append step. It is on disk when the block ends, or not at all."""
         with self._transaction("BEGIN IMMEDIATE", wait=wait) as db:
             yield db
 
@@ -84,7 +84,7 @@ class Journal:
         return bool(self.rows("SELECT 1 FROM events WHERE id = ?", id))
 
     def line_of(self, id: str) -> str:
-        """An event as it is stored, or an empty string."""
+        """Return an event as it is stored, or an empty string."""
         return "".join(row[0] for row in self.rows("SELECT line FROM events WHERE id = ?", id))
 
     def clear(self) -> None:
@@ -108,7 +108,7 @@ class Journal:
                 self._project(db, self._projections, self.events(record))
 
     def last_author(self) -> str:
-        """Who last wrote in this clone, which spares a read the cost of asking git."""
+        """Return who last wrote in this clone, which spares a read the cost of asking git."""
         with self.reading() as db:
             events = _read(db.execute("SELECT line, mine FROM events WHERE mine ORDER BY seq DESC LIMIT 1"))
         return events[0].author if events else ""

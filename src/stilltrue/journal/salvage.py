@@ -1,4 +1,4 @@
-"""Reading what is left of a damaged journal."""
+"""Reads what is left of a damaged journal."""
 
 import json
 import shutil
@@ -16,7 +16,7 @@ _MAX_FAILURES = 20_000
 
 
 def readable_events(path: str) -> list[tuple[Event, bool]]:
-    """Each event that survives, and whether it is known to have been written in this clone."""
+    """Return each event that survives, and whether it is known to have been written in this clone."""
     found: dict[str, tuple[Event, bool]] = {}
     for line, mine in (*_rows(path), *((line, False) for line in _loose_lines(path))):
         with suppress(InputError, ValueError, TypeError, AttributeError):
@@ -49,7 +49,7 @@ def _rows(path: str) -> list[tuple[str, bool]]:
 
 
 def _loose_lines(path: str) -> Iterator[str]:
-    """Events that lie whole in the file's bytes, which still works when its header is gone."""
+    """Yield the events that lie whole in the file's bytes, which still works when its header is gone."""
     with open(path, "rb") as file:
         text = file.read().decode(errors="replace")
     decoder = json.JSONDecoder()

@@ -1,4 +1,4 @@
-"""The MCP server. The SDK and pydantic are slow to load, so this file imports neither."""
+"""Holds the MCP server. The SDK and pydantic are slow to load, so this file imports neither."""
 
 from collections.abc import Iterable
 from importlib import import_module

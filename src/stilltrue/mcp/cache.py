@@ -1,4 +1,4 @@
-"""The cache tools. None of them runs a command."""
+"""Defines the cache tools. None of them runs a command."""
 
 import json
 from typing import Annotated

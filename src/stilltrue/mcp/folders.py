@@ -1,4 +1,4 @@
-"""The folder tools."""
+"""Defines the folder tools."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any

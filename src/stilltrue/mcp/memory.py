@@ -1,4 +1,4 @@
-"""The tools for memory, the brief and saved output."""
+"""Defines the tools for memory, the brief and saved output."""
 
 from typing import Annotated
 

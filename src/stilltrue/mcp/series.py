@@ -1,4 +1,4 @@
-"""The series tools. None of them reads or writes a file, or drops a point."""
+"""Defines the series tools. None of them reads or writes a file, or drops a point."""
 
 from typing import Annotated
 

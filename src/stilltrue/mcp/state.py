@@ -1,4 +1,4 @@
-"""The checkpoint tools."""
+"""Defines the checkpoint tools."""
 
 import json
 from typing import Annotated
@@ -49,7 +49,7 @@ def set_state(
     ] = None,
     shared: Shared = False,
 ) -> str:
-    written = repository.state.set(key, events.parse(value), if_version=if_version, shared=shared)
+    written = repository.state.set(key, events.parse_value(value), if_version=if_version, shared=shared)
     return f"{display.version(written)[0]}\n"
 
 

@@ -1,4 +1,4 @@
-"""The task tools."""
+"""Defines the task tools."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, NamedTuple
@@ -18,8 +18,6 @@ _Url = Annotated[str, Field(description="URL")]
 
 
 class _Action(NamedTuple):
-    """One action of `update_task`."""
-
     run: Callable[..., Task | str]
     needs: tuple[str, ...] = ()
     can_take: tuple[str, ...] = ()

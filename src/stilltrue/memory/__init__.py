@@ -1,4 +1,4 @@
-"""Memories: facts with citations, served only while the work tree backs them."""
+"""Keeps memories, which are facts with citations that are served only while the work tree backs them."""
 
 from stilltrue.memory.model import (
     KINDS,

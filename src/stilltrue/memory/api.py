@@ -9,7 +9,6 @@ from typing import IO, TYPE_CHECKING
 from stilltrue.base import globs, textfile
 from stilltrue.errors import InputError, warn
 from stilltrue.memory import lifetime, listing, recall
-from stilltrue.memory.inspecting import Excerpt
 from stilltrue.memory.model import (
     ACTIONS,
     KINDS,
@@ -17,6 +16,7 @@ from stilltrue.memory.model import (
     TIERS,
     AuditEntry,
     Change,
+    Excerpt,
     Imported,
     Memory,
     MemoryStatus,
@@ -37,7 +37,7 @@ Names = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 class Memories:
-    """A repository's memories. Ids may be shortened. Paths start at the opened folder, or else the root."""
+    """Reads and writes memories. Ids may be shortened. Paths start at the opened folder, or the root."""
 
     def __init__(self, tiers: Tiers, check_constraints: Callable[[], None]) -> None:
         self._tiers = tiers

@@ -25,8 +25,6 @@ Basis = tuple[list[str], dict[str, str]]
 
 
 class Candidate(NamedTuple):
-    """A memory that the index found, and whose citations have not been checked yet."""
-
     store: MemoryStore
     id: str
     why: str

@@ -20,7 +20,7 @@ MAX_ENTRIES = 20
 
 
 class Draft(NamedTuple):
-    """A memory that has been checked and not stored yet."""
+    """This is a memory that has been checked and not stored yet."""
 
     content: Content
     anchors: tuple[Anchor, ...]

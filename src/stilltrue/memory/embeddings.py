@@ -25,8 +25,6 @@ _BATCH = 1000
 
 
 class Model:
-    """A sentence-embedding model in ONNX form."""
-
     def __init__(self, weights: str, tokenizer: str) -> None:
         self.id = f"{'/'.join(weights.split(os.sep)[-3:])}:{os.path.getsize(weights)}"
         """Identifies the weights, since vectors from different weights cannot be compared."""

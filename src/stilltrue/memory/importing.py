@@ -26,8 +26,6 @@ _KNOWN_FIELDS = frozenset((*Memory._fields, "events", "duplicate", "similar"))
 
 
 class Row(NamedTuple):
-    """The fields of one memory in an imported file."""
-
     line: int
     data: fields.Json
     item: itemtext.Item | None = None

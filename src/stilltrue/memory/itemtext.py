@@ -15,7 +15,7 @@ _STRUCK = re.compile(r"~~[^~]+~~\W*|<(del|s|strike)>.*</\1>\W*")
 
 
 class Item(NamedTuple):
-    """A list item that is ready to be stored as a memory."""
+    """This is a list item that is ready to be stored as a memory."""
 
     line: int
     text: str
@@ -28,7 +28,7 @@ class Item(NamedTuple):
 
 @dataclass(eq=False)
 class Block:
-    """A list item, paragraph or piece of code, which is filled in as the file is read."""
+    """This is a list item, paragraph or piece of code, which is filled in as the file is read."""
 
     line: int
     subject: str

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from stilltrue.base import clock, globs
 from stilltrue.citations import CodeAnchor
 from stilltrue.citations.anchors import written
-from stilltrue.memory.inspecting import Excerpt
-from stilltrue.memory.model import Change, Memory, Progress
+from stilltrue.memory.model import Change, Excerpt, Memory, Progress
 from stilltrue.memory.record import Origin, Record, Version, all_versions
 from stilltrue.memory.status import resolve, to_memory
 from stilltrue.memory.store import MemoryStore

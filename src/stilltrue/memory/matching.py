@@ -30,8 +30,6 @@ _ENDINGS = ("ies", "ied", "ing", "ed", "es", "s", "y", "e")
 
 
 class Prompt(NamedTuple):
-    """The search terms of a user's prompt."""
-
     words: tuple[str, ...]
     names: frozenset[str]
     """The terms for the paths and symbols that it names."""

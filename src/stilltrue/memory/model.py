@@ -24,15 +24,13 @@ Progress = Callable[[int, int], object]
 
 
 class Wording(NamedTuple):
-    """One side of a conflict."""
-
     text: str
     author: str
     agent: str
 
 
 class Memory(NamedTuple):
-    """The version of a memory that applies to this work tree, and its status there."""
+    """This is the version of a memory that applies to this work tree, and its status there."""
 
     id: str
     text: str
@@ -78,7 +76,7 @@ class Recalled(NamedTuple):
 
 
 class Similar(NamedTuple):
-    """A memory that was just written, and another that may repeat or contradict it."""
+    """This is a memory that was just written, and another that may repeat or contradict it."""
 
     id: str
     other: str
@@ -105,7 +103,7 @@ class Imported(NamedTuple):
 
 
 class Change(NamedTuple):
-    """One step in a memory's history."""
+    """This is one step in a memory's history."""
 
     action: str
     time: str
@@ -150,3 +148,13 @@ class NearDuplicateError(InputError):
     def __reduce__(self) -> tuple[type["NearDuplicateError"], tuple[Similar]]:
         # A process pool pickles the errors of its workers.
         return type(self), (self.similar,)
+
+
+class Excerpt(NamedTuple):
+    """This is cited code in the work tree, with secrets masked. It has no lines if there are none to show."""
+
+    cite: str
+    start: int
+    lines: tuple[str, ...]
+    omitted: int
+    """How many more lines the citation covers."""

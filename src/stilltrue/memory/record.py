@@ -49,7 +49,7 @@ class Version(NamedTuple):
 
 
 class Record(NamedTuple):
-    """One memory as its events describe it, before any citation is checked."""
+    """This is one memory as its events describe it, before any citation is checked."""
 
     id: str
     events: Sequence[Event]
@@ -73,7 +73,7 @@ class Record(NamedTuple):
 
     @property
     def deadline(self) -> float | None:
-        """The time at which it expires however much it is used, unless a person confirms it."""
+        """Return the time at which it expires however much it is used, unless a person confirms it."""
         return self.unvouched.get(self.versions[0].event.id)
 
     @property
@@ -83,7 +83,7 @@ class Record(NamedTuple):
 
     @property
     def state(self) -> list[str]:
-        """A value that changes whenever the memory gains or loses a version, or is withdrawn or restored."""
+        """Return a value that changes when the memory gains or loses a version, or is withdrawn or restored."""
         withdrawn = (f"{id}:{everywhere}" for id, everywhere in self.withdrawn.items())
         return sorted((*(version.event.id for version in self.versions), *withdrawn))
 

@@ -10,7 +10,7 @@ from stilltrue.memory.store import MemoryStore
 
 
 class Resolution(NamedTuple):
-    """The version of a memory that applies in a work tree, with its citations checked."""
+    """This is the version of a memory that applies in a work tree, with its citations checked."""
 
     version: Version
     citations: tuple[Citation, ...]

@@ -14,7 +14,7 @@ FINAL = (FORGET, PURGE)
 
 
 class Step(NamedTuple):
-    """What a tombstone keeps of an event that it covers: who did what and when, and no text."""
+    """This is what a tombstone keeps of an event that it covers: who did what and when, and no text."""
 
     id: str
     type: str

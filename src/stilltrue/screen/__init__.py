@@ -1,4 +1,4 @@
-"""The one screen for secrets and personal data. Shared stores refuse what it finds; local logs mask it."""
+"""Finds secrets and personal data in text. Shared stores refuse what it finds, and local logs mask it."""
 
 import re
 from bisect import bisect_right
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from stilltrue.errors import InputError
-from stilltrue.screen import characters, examples, labelled, personal, secrets
+from stilltrue.screen import characters, labelled, personal, secrets
 
 # A rule is (kind, hints, pattern, check). The pattern is compiled and tried only near a hint, which is
 # looked for in lower case with every digit turned to 0, and must be on the first line of a match.
@@ -22,7 +22,7 @@ _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 
 def find(text: str) -> str | None:
-    """The kind of the first secret or personal datum in the text, such as "a GitHub token"."""
+    """Return the kind of the first secret or personal datum in the text, such as "a GitHub token"."""
     found = _findings(text)
     if not found:
         return None
@@ -40,7 +40,7 @@ def refuse(field: str, text: str) -> None:
 
 
 def mask(text: str, *, personal: bool = True) -> str:
-    """The text with each value replaced by `[redacted]`, once for every line that the value is on."""
+    """Return the text with each value replaced by `[redacted]`, once for every line that the value is on."""
     parts, done = [], 0
     findings = (found for found in _findings(text) if personal or found[2] not in _PERSONAL_KINDS)
     for start, end, _ in sorted(findings, key=lambda found: (found[0], -found[1])):
@@ -91,14 +91,14 @@ def _scan(text: str) -> list[tuple[int, int, str]]:
                     if kind not in _PERSONAL_KINDS:
                         is_secret[first:last] = b"\1" * (last - first)
     found += labelled.find(text, is_secret)
-    if found and any(hint in shape for hint in examples.KEY_HINTS):
-        published = [each.span() for each in _compiled(examples.KEYS).finditer(text)]
+    if found and any(hint in shape for hint in personal.KEY_HINTS):
+        published = [each.span() for each in _compiled(personal.KEYS).finditer(text)]
         found = [each for each in found if not _is_within(each[0], each[1], published)]
     return found
 
 
 def _near(shape: str, hints: list[str]) -> list[tuple[int, int]]:
-    """The stretches of whole lines that can hold a match, in order and apart."""
+    """Return the stretches of whole lines that can hold a match, in order and apart."""
     stretches: list[tuple[int, int]] = []
     for start, end in sorted(each for hint in hints for each in _lines_with(shape, hint)):
         if stretches and start <= stretches[-1][1]:

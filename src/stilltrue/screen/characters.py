@@ -1,8 +1,8 @@
-"""Reading accented, full-width and invisible characters as the plain ones that they stand for."""
+"""Reads accented, full-width and invisible characters as the plain ones that they stand for."""
 
 
 def replaced(text: str, changes: dict[str, str]) -> str:
-    """For the few characters that usually change, this is many times quicker than `str.translate`."""
+    """Replace characters. For the few that usually change, this is much quicker than `str.translate`."""
     if len(changes) > 50:
         return text.translate(str.maketrans(changes))
     for char, new in changes.items():
@@ -11,7 +11,7 @@ def replaced(text: str, changes: dict[str, str]) -> str:
 
 
 def plain(char: str) -> str:
-    """The plain character that this one stands for, nothing if it is invisible, or else itself."""
+    """Return the plain character that this one stands for, nothing if it is invisible, or else itself."""
     import unicodedata
 
     category = unicodedata.category(char)

@@ -45,7 +45,7 @@ def _before(match: _Match) -> str:
 
 
 def _login(match: _Match) -> bool:
-    """As in `app:...@db:5432`, and Go's `app:...@tcp(db)/app`."""
+    """Find a password in a login, as in `app:...@db:5432` and Go's `app:...@tcp(db)/app`."""
     user, value, host = match["user"], match["value"], match["host"]
     if is_placeholder(value) or host.startswith("sha256:") or user == "jdbc" or value.count(":") > 2:
         return False
@@ -133,7 +133,7 @@ def _in_sql(match: _Match) -> bool:
 
 
 def _option(programs: str, flag: str, check: Callable[[_Match], bool] = _passed) -> _Rule:
-    """The option that gives these programs a password. In others it means something else."""
+    """Return the option that gives these programs a password. In others it means something else."""
     pattern = rf"\b(?:{programs})(?:[^\n|;&]|(?<=\\)\n){{0,200}}? {flag}(?!-){VALUE}"
     return _IN_COMMAND, tuple(programs.split("|")), pattern, check
 

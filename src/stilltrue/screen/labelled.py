@@ -1,10 +1,70 @@
-"""Secrets that follow their label, in any language. With no grammar, the value must look the part."""
+"""Finds secrets that follow their label, in any language. The value itself must look like a secret."""
 
 import re
 from collections.abc import Iterator
 from functools import cache
 
-from stilltrue.screen import characters, values, words
+from stilltrue.screen import characters, values
+
+# ruff: noqa: RUF001
+
+PASSWORD = """
+passwort kennwort passphrase zugangscode wachtwoord paswoord wagwoord mot_de_passe motdepasse mdp
+phrase_de_passe phrase_secrete contrasen contrasinal clave_de_acceso frase_de_paso senha palavra-passe
+palavra_passe frase_secreta parola_d'ordine parol pasahitz losenord adgangskode kodeord passord lykilor
+salasan salalause haslo heslo hesla geslo lozink zapork jelszo jelszav slaptazod sifre fjalekalim kata_sandi
+kata_laluan sandi mat_khau matkhau nenosiri nywila cyfrinair pasfhocal pasvort
+parool sifra passwoord contrasign kontrasenyas focal_faire facal-faire ger-tremen iphasiwedi
+şifrə ססמה शब्दकूट गुप्तशब्द गोप्यशब्द গুপ্তশব্দ পাছৱৰ্ড රහස්පදය അടയാളവാക്ക് ପ୍ରବେଶ_ସଙ୍କେତ ପ୍ରବେଶ_ସଂକେତ
+hasło hasła hasłem парол лозинк құпия_сөз құпиясөз нууц_үг κωδικό συνθηματικό գաղտնաբառ პაროლ סיסמ
+كلمة_المرور كلمة_مرور كلمة_السر كلمة_سر رمز_عبور رمز_ورود گذرواژه پسورد پاس_ورڈ
+पासवर्ड कूटशब्द संकेतशब्द পাসওয়ার্ড ਪਾਸਵਰਡ પાસવર્ડ கடவுச்சொல் పాస్‌వర్డ్ సంకేతపదం ಪಾಸ್‌ವರ್ಡ್ ಗುಪ್ತಪದ
+പാസ്‌വേഡ് രഹസ്യവാക്ക് මුරපදය รหัสผ่าน ລະຫັດຜ່ານ ពាក្យសម្ងាត់ စကားဝှက် የይለፍ_ቃል
+密码 密碼 口令 パスワード パスフレーズ 合言葉 비밀번호 비밀_번호 비번 패스워드 암호
+"""
+
+SECRET = """
+geheimnis clave secreto segredo segreto hemlighet salaisuus sekret rahasia jeton khoa_api
+khoa_bi_mat ma_bi_mat api-schlussel api-sleutel cle_api cle_d'api cle_secrete chave_secreta chave_de_api
+chiave_api klucz_api
+секрет токен api-ключ ключ_api μυστικό אסימון توکن टोकन โทเค็น
+密钥 秘钥 密鑰 金鑰 私钥 令牌 權杖 トークン シークレット apiキー 秘密鍵 토큰 시크릿 비밀키 인증키 api_키 api키
+"""
+
+# Maps, caches and keyboards have these too.
+KEY = """
+schlussel schluessel sleutel cle clef llave chave chiave nyckel nokkel avain klucz klic kljuc kulcs cheie
+anahtar kunci khoa nøkkel nøgle ключ κλειδί מפתח مفتاح رمز کلید कुंजी คีย์ กุญแจ キー 鍵 액세스_키
+"""
+
+PIN = """
+pin geheimzahl code_secret passcode
+пин-код пінкод пін-код пин 暗証番号 핀_번호 핀번호 पिन الرقم_السري
+"""
+
+# English labels also turn up in the sentences of other languages.
+ENGLISH_PASSWORD = "password passwd passcode pw credentials creds"
+ENGLISH_KEY = "secret token api_key api-key apikey key_is"
+
+# The words for "is" and "was", and for the "to" of "changed to".
+LINKS = """
+is was ist lautet war es era sera est etait e ar er on oli jest to je este yra ir adalah ialah yaitu la
+это είναι היא הוא هي هو คือ 是 为 為 成 は が を 는 은 가 이
+"""
+
+# Names that go with a version, and that a note on a login may mention.
+PRODUCTS = """
+windows ubuntu debian fedora android iphone macos office microsoft chrome firefox safari openssl postgres
+"""
+
+# What a form or a note says about a password in place of giving it.
+ORDINARY = """
+erforder benotig unbekannt geandert falsch ungultig keine obligat requer requis requir necess neces opcion
+option facultat incorre invalid inconnu desconoc descon ningun nenhum aucun nessun richiest verplicht vereist
+onbekend wymagan gerekli zorunlu wajib pflicht passw kennw contras vault keychain
+обязател необязател требует неверн отсутств неизвест изменен парол
+"""
+
 
 _KIND = "a password or key"
 _MAX_WORDS = 6
@@ -53,12 +113,12 @@ def find(text: str, is_secret: bytearray) -> Iterator[tuple[int, int, str]]:
 @cache
 def _labels(only_ascii: bool) -> list[tuple[str, str, bool]]:
     lists = (
-        (words.PASSWORD, "password", False),
-        (words.SECRET, "secret", False),
-        (words.KEY, "key", False),
-        (words.PIN, "pin", False),
-        (words.ENGLISH_PASSWORD, "password", True),
-        (words.ENGLISH_KEY, "key", True),
+        (PASSWORD, "password", False),
+        (SECRET, "secret", False),
+        (KEY, "key", False),
+        (PIN, "pin", False),
+        (ENGLISH_PASSWORD, "password", True),
+        (ENGLISH_KEY, "key", True),
     )
     return [
         (spelling, sort, is_english)
@@ -82,7 +142,7 @@ def _starts_a_word(text: str, at: int, label: str) -> bool:
 
 
 def _value(text: str, at: int, end: int, sort: str, is_english: bool) -> tuple[int, int] | None:
-    """The first of the next few words that could be what the label names."""
+    """Return the first of the next few words that could be what the label names."""
     label, limit = text[at:end], end + _MAX_CHARACTERS
     may_be_a_word = sort == "password" and label[0] >= _PAST_LATIN
     if not may_be_a_word and not _pattern(_SIGNS_OF_A_VALUE[sort]).search(text, end, limit):
@@ -106,7 +166,7 @@ def _value(text: str, at: int, end: int, sort: str, is_english: bool) -> tuple[i
             # Only the start of a long value has been read.
             rest = _pattern(r"[\w+/=.-]*").match(text, limit) if span[1] >= limit - 2 else None
             return (span[0], rest.end()) if rest else span
-        links = _folded(words.LINKS)
+        links = _folded(LINKS)
         if is_english and value == "on":
             link, count = "", count + 1
         elif value.lower() in links or (piece["script"] and value.endswith(links)):
@@ -119,7 +179,7 @@ def _value(text: str, at: int, end: int, sort: str, is_english: bool) -> tuple[i
 
 
 def _past_ending(text: str, label: str, end: int, is_english: bool) -> int | None:
-    """Where the label's word ends, unless it is only the start of another word."""
+    """Return where the label's word ends, unless it is only the start of another word."""
     if _pattern(f"[{_UNSPACED}]").match(label[-1]):
         return end
     most = 0 if is_english or (len(label) < 4 and label.isascii()) else 5
@@ -179,7 +239,7 @@ def _is_secret(
         return bool(
             (is_mixed and (link or not count or value.endswith("123"))) or is_number or is_long_number
         )
-    if count or (is_english and value.isascii()) or value.lower().startswith(_folded(words.ORDINARY)):
+    if count or (is_english and value.isascii()) or value.lower().startswith(_folded(ORDINARY)):
         return False
     if text[span[0] - 1] in "\"'`" or after.lstrip()[:1] in ('"', "`"):
         return not value.istitle() or " " not in value
@@ -197,7 +257,7 @@ def _is_literal(value: str) -> bool:
 
 
 def _is_strong(value: str) -> bool:
-    """Whether it could be little but a password, wherever in the sentence it stands."""
+    """Return whether it could be little but a password, wherever in the sentence it stands."""
     if len(value) < 8 or " " in value or "/" in value or values.is_name(value):
         return False
     has_cases = value != value.lower() and value != value.upper()
@@ -207,10 +267,10 @@ def _is_strong(value: str) -> bool:
 
 
 def _is_numbered_name(value: str, is_english: bool) -> bool:
-    """As `Windows11`. English puts "is" or a sign before a password, but other languages may not."""
+    """Recognise a name such as `Windows11`. Not every language puts "is" or a sign before a password."""
     if not re.fullmatch(r"\w+", value) or values.is_generated(value) or re.search(r"20\d\d$|123", value):
         return False
-    return is_english or value.lower().startswith(_folded(words.PRODUCTS))
+    return is_english or value.lower().startswith(_folded(PRODUCTS))
 
 
 def _is_key(value: str, label: str, link: str, count: int) -> bool:

@@ -1,4 +1,4 @@
-"""Secrets: known by their shape, by the name that they are given, or by looking random."""
+"""Finds secrets by their shape, by the name that they are given, or by their looking random."""
 
 import re
 from collections.abc import Callable
@@ -47,7 +47,7 @@ def _is_other_token(match: _Match) -> bool:
 
 
 def _names_a_field(value: str, name: str) -> bool:
-    """As in `PASSWORD = "auth.password"` and `secret: "db-secret"`."""
+    """Recognise a field's name, as in `PASSWORD = "auth.password"` and `secret: "db-secret"`."""
     value, name = (re.sub(r"[_.: -]", "", text.lower()) for text in (value, name))
     return value.isalpha() and value.endswith((name, name + "s", name + "name")) and "super" not in value
 
@@ -83,7 +83,7 @@ def _told(match: _Match) -> bool:
 
 
 def _unexplained(match: _Match) -> bool:
-    """Whether a long run of characters is random, and is not labelled as a digest or as public."""
+    """Return whether a long run of characters is random, and is not labelled as a digest or as public."""
     token = match[0]
     if len(token) > 512 or not re.search(r"[A-Za-z0-9]{16}", token):
         return False
@@ -100,7 +100,7 @@ def _unexplained(match: _Match) -> bool:
 
 
 def _is_identifier(match: _Match) -> bool:
-    """Whether its prefix or its label says that it names something. A session's id also lets one in."""
+    """Return whether its prefix or its label says that it is an id. A session's id is a secret, though."""
     before = match.string[max(0, match.start() - 24) : match.start()]
     prefix = r"(?:req|msg|toolu|call|chatcmpl|resp|asst|file|org|cus|price|prod|sub|acct|evt|ch|pi|dpl|prj)"
     label = r"(?:(?<![A-Za-z])(?i:id|ulid|cuid|ksuid|etag)|[a-z]I[Dd])(?: is)?[\"'`:= ]{1,5}$"

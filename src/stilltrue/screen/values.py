@@ -1,4 +1,4 @@
-"""Telling a value that could be a secret from a placeholder, a word, a name or an expression."""
+"""Tells a value that could be a secret from a placeholder, a word, a name or an expression."""
 
 import re
 from functools import cache
@@ -54,7 +54,7 @@ def is_placeholder(value: str) -> bool:
 
 
 def is_given(match: re.Match[str]) -> bool:
-    """Where nothing but a password can stand, even a short one counts."""
+    """Return where nothing but a password can stand, even a short one counts."""
     return not is_placeholder(match["value"])
 
 
@@ -63,24 +63,24 @@ def is_code(value: str) -> bool:
 
 
 def is_technical(value: str) -> bool:
-    """As `Argon2id` and `PBKDF2WithHmacSHA256`, which stand near the word "password" without being one."""
+    """Recognise terms such as `Argon2id`, which stand near the word "password" without being one."""
     return bool(_compiled(_TECHNICAL).search(value)) and not is_generated(value)
 
 
 def is_generated(value: str) -> bool:
-    """Whether letters and digits take turns more often than they do in a name."""
+    """Return whether letters and digits take turns more often than they do in a name."""
     return len(re.findall(r"[A-Za-z]\d", value)) >= 3 and not is_name(value)
 
 
 def is_name(value: str) -> bool:
-    """Words and small numbers with separators, as in `color-primary-500`."""
+    """Recognise words and small numbers with separators, as in `color-primary-500`."""
     camel = rf"(?:{_DESIGN_WORD})(?:[A-Z][a-z]+)*\d{{1,3}}"
     part = r"(?:[A-Za-z][a-z]*+(?:[A-Z][a-z]++)*+\d{0,3}|[A-Z]++\d{0,3}|\d{1,4}[a-z]{0,3})"
     return bool(re.fullmatch(rf"[$@-]{{0,2}}{part}(?:[._/:-]{{1,2}}{part})+|{camel}", value))
 
 
 def is_other_token(before: str, value: str) -> bool:
-    """Whether what follows the word "token" is no credential, given the text before that word."""
+    """Return whether what follows the word "token" is no credential, given the text before that word."""
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", before)
     qualifier = words[-1].lower() if words and re.search(r"[A-Za-z][ _.-]?$", before) else ""
     if is_generated(value) or re.fullmatch(r"api|access|auth|bearer|refresh|secret|session|bot", qualifier):
@@ -101,7 +101,7 @@ def is_literal(value: str) -> bool:
 
 
 def is_unwordlike(value: str) -> bool:
-    """Whether the value could be neither a word nor an expression."""
+    """Return whether the value could be neither a word nor an expression."""
     mixed = re.search(r"\d|\w[!@#$%^&*]+\w", value) and re.search(r"[A-Za-z]|^\d{6,}$", value)
     return len(value) >= 6 and bool(mixed or is_random(value)) and not is_code(value)
 

@@ -1,1 +1,1 @@
-"""Managed sessions, from outside: their records, their queue, and starting and reaching their process."""
+"""Starts, reaches and records managed sessions, from outside their process."""

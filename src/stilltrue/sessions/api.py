@@ -1,4 +1,4 @@
-"""`Repository.sessions`."""
+"""Implements `Repository.sessions`."""
 
 import asyncio
 import builtins
@@ -13,11 +13,10 @@ from stilltrue.errors import InputError, OutsideError, StilltrueError, warn
 from stilltrue.gate.state import callers
 from stilltrue.memory.api import Names, several
 from stilltrue.memory.tiers import Tiers
-from stilltrue.sessions import control, launch, runtimes, standing
+from stilltrue.sessions import control, runtimes
 from stilltrue.sessions.folder import Folder
-from stilltrue.sessions.jobs import Jobs
 from stilltrue.sessions.model import INSIDE, PERSON, Session, SessionEvent, SessionJob, Settings
-from stilltrue.sessions.store import Store
+from stilltrue.sessions.store import Jobs, Store, read_status, status_or_damaged, why_halted, working_folder
 from stilltrue.workspace import Workspace
 
 MAX_PROMPT_CHARACTERS, MAX_WHISPER_CHARACTERS = 1_000_000, 4000
@@ -60,14 +59,14 @@ class Sessions:
         chat = _chat(name, irc, irc_nick, irc_channels, irc_allow)
         working_folder = self._workspace.folder
         settings = Settings(
-            backend,
-            f"{name}-{os.urandom(6).hex()}",
-            os.path.relpath(working_folder, self._workspace.checkout.common_dir),
-            clock.iso(clock.real()),
-            _model(model),
-            mode,
-            self._switch(memory),
-            self._gate(gate),
+            backend=backend,
+            identity=f"{name}-{os.urandom(6).hex()}",
+            folder=os.path.relpath(working_folder, self._workspace.checkout.common_dir),
+            created=clock.iso(clock.real()),
+            model=_model(model),
+            mode=mode,
+            memory=self._switch(memory),
+            gate=self._gate(gate),
         )
         with folder.creating() as draft, Store.create(draft) as store:
             store.note(settings=settings, chat=chat, state="stopped", reason="")
@@ -100,7 +99,7 @@ class Sessions:
         """
         folder = self._find(name)
         with Store(folder) as store:
-            before, state = store.settings(), standing.of(store).state
+            before, state = store.settings(), read_status(store).state
             old_chat = store.facts().get("chat")
         chat = _chat(name, irc, irc_nick, irc_channels, irc_allow) or old_chat
         settings = before._replace(
@@ -108,30 +107,30 @@ class Sessions:
             memory=before.memory if memory is None else self._switch(memory),
             gate=before.gate if gate is None else self._gate(gate),
         )
-        if not os.path.isdir(working_folder := standing.working_folder(folder, settings)):
-            raise InputError(
-                f"{working_folder}, where '{name}' works, is gone; restore it, or delete '{name}'"
-            )
+        if not os.path.isdir(cwd := working_folder(folder, settings)):
+            raise InputError(f"{cwd}, where '{name}' works, is gone; restore it, or delete '{name}'")
         if skip and state in ("starting", "idle", "working"):
             raise InputError(f"the session '{name}' is {state}; stop it before skipping a job")
         if skip or settings != before or chat != old_chat:
             runtimes.require(settings.backend)
-            await launch.stop(folder)
+            await control.stop_process(folder)
             with Store(folder) as store:
                 store.note(settings=settings, chat=chat)
                 if skip and (job := Jobs(store).first()):
                     Jobs(store).finish(job, "skipped")
-        deadline = time.monotonic() + launch.STOP_SECONDS
+        deadline = time.monotonic() + control.STOP_SECONDS
         while time.monotonic() < deadline:
             if not folder.is_held():
                 runtimes.require(settings.backend)
             if (lock := folder.take()) is not None:
-                await launch.start(folder, lock, working_folder)
+                await control.start_process(folder, lock, cwd)
                 return await self.status(name)
             if (reply := await control.ask(folder, control.RESUME)) == control.YES:
                 return await self.status(name)
             # Its agent has failed, and a new process has the caller's environment, where the fix may be.
-            await (launch.stop(folder) if reply == control.NO else asyncio.sleep(control.POLL_SECONDS))
+            await (
+                control.stop_process(folder) if reply == control.NO else asyncio.sleep(control.POLL_SECONDS)
+            )
         raise OutsideError(f"the session '{name}' does not answer; stop it, and then resume it")
 
     async def send(self, name: str, text: str, *, wait: bool = False) -> SessionJob:
@@ -148,18 +147,18 @@ class Sessions:
         return await self._queue(name, "clear", "", wait)
 
     async def wait(self, name: str, job: int) -> SessionJob:
-        """Until it is done. Raises OutsideError if it ends otherwise, or the session halts first."""
+        """Wait until a job is done. Raises OutsideError if it ends otherwise, or the session halts first."""
         folder = self._find(name)
         with Store(folder) as store:
             async with aclosing(control.changes(folder)) as changes:
                 async for _ in changes:
-                    halt, found = standing.halt(standing.of(store)), Jobs(store).outcome(job)
+                    halt, found = why_halted(read_status(store)), Jobs(store).outcome(job)
                     if not found:
                         raise InputError(f"the session '{name}' has no job {job}, or no longer keeps it")
                     if found.state == "done":
                         return found
                     if not found.is_open:
-                        why = standing.halt(standing.of(store)) or found.answer or "that was asked for"
+                        why = why_halted(read_status(store)) or found.answer or "that was asked for"
                         ending = "failed" if found.state == "failed" else f"was {found.state}"
                         raise OutsideError(f"{found.kind} {job} {ending}: {why}")
                     if halt:
@@ -176,18 +175,18 @@ class Sessions:
     async def stop(self, name: str) -> Session:
         """End its processes. The queue and the conversation are kept for `resume`."""
         folder = self._find(name)
-        await launch.stop(folder)
+        await control.stop_process(folder)
         with suppress(OutsideError), Store(folder) as store:
-            if standing.of(store).state == "crashed":
+            if read_status(store).state == "crashed":
                 store.note(state="stopped", reason="")
-        return standing.or_damaged(folder)
+        return status_or_damaged(folder)
 
     async def delete(self, name: str) -> None:
         """Stop it, and remove its queue, log, checkpoints and copies of files."""
         folder = self._find(name)
-        await launch.stop(folder)
+        await control.stop_process(folder)
         while (lock := folder.take()) is None:
-            await launch.stop(folder)
+            await control.stop_process(folder)
         try:
             folder.remove()
         finally:
@@ -198,15 +197,15 @@ class Sessions:
         # The process then writes down what only it knows, which is how its chat stands.
         await control.ask(folder, control.WAKE)
         with Store(folder) as store:
-            return standing.of(store)
+            return read_status(store)
 
     async def list(self) -> builtins.list[Session]:
-        return [standing.or_damaged(folder) for folder in Folder.every(self._state_folder)]
+        return [status_or_damaged(folder) for folder in Folder.every(self._state_folder)]
 
     async def log(
         self, name: str, *, last: int | None = None, follow: bool = False
     ) -> AsyncGenerator[SessionEvent]:
-        """Its events, or the `last` few. With `follow`, new ones too, for as long as it has a process."""
+        """Yield its events, or the `last` few. With `follow`, yield new ones while it has a process."""
         if last is not None and last < 0:
             raise InputError("the number of events cannot be negative")
         folder = self._find(name)
@@ -223,7 +222,7 @@ class Sessions:
 
     async def _queue(self, name: str, kind: str, text: str, wait: bool) -> SessionJob:
         with Store(self._find(name)) as store:
-            if wait and (halt := standing.halt(standing.of(store))):
+            if wait and (halt := why_halted(read_status(store))):
                 raise InputError(f"nothing was queued, since {halt}")
             if wait and store.settings().identity == self._inside:
                 raise InputError(
@@ -252,7 +251,7 @@ class Sessions:
 
 
 async def _wake(store: Store) -> None:
-    if halt := standing.halt(standing.of(store)):
+    if halt := why_halted(read_status(store)):
         warn(f"it will wait, since {halt}")
     await control.ask(store.folder, control.WAKE)
 

@@ -1,4 +1,4 @@
-"""Where a session chats, and who may prompt it there. Passwords stay in the environment."""
+"""Reads where a session chats, and who may prompt it there. Passwords stay in the environment."""
 
 import importlib.util
 import ipaddress

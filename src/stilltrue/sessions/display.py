@@ -1,4 +1,4 @@
-"""Sessions as plain text."""
+"""Shows sessions as plain text."""
 
 from collections.abc import Iterator
 
@@ -37,10 +37,8 @@ def _facts(session: Session) -> Iterator[tuple[str, object]]:
     yield "gate", "on" if session.gate else "off, unless the repository has a contract"
     yield "turns", session.turns
     if session.tokens:
-        yield (
-            "context",
-            f"{session.tokens:,}{f' of {session.token_limit:,}' * bool(session.token_limit)} tokens",
-        )
+        limit = f" of {session.token_limit:,}" if session.token_limit else ""
+        yield "context", f"{session.tokens:,}{limit} tokens"
     if session.chat:
         yield "chat", "; ".join(f"{name}: {value}" for name, value in session.chat.items() if value != "")
     yield "works in", session.working_folder

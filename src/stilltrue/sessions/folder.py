@@ -1,4 +1,4 @@
-"""A session's private folder, and the locks that say whether it has a process."""
+"""Manages a session's private folder, and the locks that say whether it has a process."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from stilltrue import system
 from stilltrue.errors import InputError, OutsideError
 
-PROCESS_LOCK, WARDEN_LOCK = "process.lock", "warden.lock"
+PROCESS_LOCK, REAPER_LOCK = "process.lock", "warden.lock"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 _MAX_SOCKET_BYTES = 100
 
@@ -55,7 +55,7 @@ class Folder(NamedTuple):
 
     @contextmanager
     def creating(self) -> "Iterator[Folder]":
-        """Yields a draft to fill. It takes the name whole, and only if that is free."""
+        """Yield a draft to fill. It takes the name whole, and only if that is free."""
         parent = os.path.dirname(self.path)
         try:
             for each in (os.path.dirname(parent), parent):
@@ -85,7 +85,7 @@ class Folder(NamedTuple):
         shutil.rmtree(gone)
 
     def take(self) -> int | None:
-        """The right to be the session's process, as a descriptor. None if another has it, or is looking."""
+        """Take the right to be the session's process, as a descriptor. Return None if another has it."""
         lock = os.open(self.file(PROCESS_LOCK), os.O_RDWR | os.O_CREAT, 0o600)
         try:
             system.lock(lock, wait=False)

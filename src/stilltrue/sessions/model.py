@@ -1,4 +1,4 @@
-"""What the session API returns. Later releases may add fields, so read them by name and do not unpack."""
+"""Defines what the session API returns. Later releases may add fields, so read them by name."""
 
 from typing import Literal, NamedTuple
 

@@ -1,4 +1,4 @@
-"""Finding an agent's SDK and the program behind it, without the seconds that importing an SDK takes."""
+"""Finds an agent's SDK and the program behind it, without the seconds that importing an SDK takes."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ _GET_COPILOT = "run 'npm install -g @github/copilot', or set COPILOT_CLI_PATH to
 
 
 def require(kind: str) -> str:
-    """The path of the runtime. Raises InputError, with the fix, if it or its SDK is missing."""
+    """Return the path of the runtime. Raises InputError, with the fix, if it or its SDK is missing."""
     if kind not in KINDS:
         raise InputError(f"the backend must be {' or '.join(KINDS)}, not '{kind}'")
     spec = find_spec(_PACKAGES[kind])

@@ -1,6 +1,7 @@
-"""A session's database: its settings and standing, its whispers and its log. A write is durable at once."""
+"""Keeps a session's settings, state, queue, whispers and log in its database. A write is durable at once."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,9 +9,10 @@ from typing import Any, NamedTuple, Self
 
 from stilltrue import screen
 from stilltrue.base import clock, fields, sqlite
-from stilltrue.errors import OutsideError
+from stilltrue.config import Switch
+from stilltrue.errors import OutsideError, StilltrueError
 from stilltrue.sessions.folder import Folder
-from stilltrue.sessions.model import SessionEvent, Settings
+from stilltrue.sessions.model import Session, SessionEvent, SessionJob, Settings
 
 MAX_EVENTS, MAX_EVENT_CHARACTERS, PAGE = 20_000, 4000, 500
 _FILE = "session.db"
@@ -105,7 +107,7 @@ class Store:
         self.run("DELETE FROM whispers WHERE id <= ?", through)
 
     def drop_advice(self) -> None:
-        """What was said of a context that is now gone."""
+        """Drop the whispers about a context that is now gone."""
         self.run("DELETE FROM whispers WHERE NOT wakes")
 
     def log(self, kind: str, text: str) -> None:
@@ -139,3 +141,127 @@ def storable(text: str) -> str:
 def masked(text: str, most: int = MAX_EVENT_CHARACTERS) -> str:
     kept = screen.mask(storable(text[: most + _MARGIN]))
     return kept if len(text) <= most else f"{kept[:most]}… ({len(text):,} characters in all)"
+
+
+MAX_FINISHED = 1000
+_SELECT = f"SELECT {', '.join(SessionJob._fields)} FROM jobs"
+_OPEN = "state IN ('queued', 'running')"
+
+
+class Jobs:
+    """Prompts, compactions and clears share this queue. A job leaves it only once it is finished."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def add(self, kind: str, text: str, source: str, *, part_of: int = 0, key: str = "") -> SessionJob:
+        """Queue a job. One that is `part_of` another shares its place. A `key` is queued only once."""
+        with self._store.writing():
+            if key and (found := self._where("key = ?", storable(key))):
+                return found[0]
+            insert = "INSERT INTO jobs (kind, source, text, key) VALUES (?, ?, ?, ?)"
+            self._store.run(insert, kind, source, storable(text), storable(key) or None)
+            ((id,),) = self._store.run("SELECT last_insert_rowid()")
+            place = "coalesce((SELECT place FROM jobs WHERE id = ?), id)"
+            self._store.run(f"UPDATE jobs SET place = {place} WHERE id = ?", part_of, id)
+            self._store.log("queued", f"{kind} {id}, from the {source}" + (f": {text}" if text else ""))
+            return self._where("id = ?", id)[0]
+
+    def waiting(self, most: int) -> list[SessionJob]:
+        return self._where(f"{_OPEN} ORDER BY place, id LIMIT ?", most)
+
+    def first(self) -> SessionJob | None:
+        return next(iter(self.waiting(1)), None)
+
+    def count(self) -> int:
+        return int(self._store.run(f"SELECT count(*) FROM jobs WHERE {_OPEN}")[0][0])
+
+    def begin(self, job: SessionJob) -> SessionJob:
+        self._store.run("UPDATE jobs SET state = 'running', deliveries = deliveries + 1 WHERE id = ?", job.id)
+        return job._replace(state="running", deliveries=job.deliveries + 1)
+
+    def finish(self, job: SessionJob, state: str, answer: str = "") -> None:
+        answer = screen.mask(storable(answer), personal=False)
+        with self._store.writing():
+            self._store.run(
+                "UPDATE jobs SET state = ?, answer = ?, text = '' WHERE id = ?", state, answer, job.id
+            )
+            self._store.run(f"DELETE FROM jobs WHERE id <= ? AND NOT {_OPEN}", job.id - MAX_FINISHED)
+            cause = f": {answer}" if answer and state != "done" else ""
+            self._store.log(state, f"{job.kind} {job.id}{cause}")
+
+    def family(self, id: int) -> list[SessionJob]:
+        """Return a job, and those that share its place."""
+        return self._where("place = (SELECT place FROM jobs WHERE id = ?) ORDER BY id", id)
+
+    def outcome(self, id: int) -> SessionJob | None:
+        """A prompt goes on through the agent's own compactions, and ends with the last answer."""
+        family = [each for each in self.family(id) if each.id >= id]
+        if not family or family[0].id != id:
+            return None
+        job = family[0]
+        if any(each.is_open for each in family):
+            return job if job.is_open else job._replace(state="running", answer="")
+        last = next((each for each in reversed(family) if each.kind == "prompt"), job)
+        return job._replace(state=last.state, answer=last.answer)
+
+    def _where(self, condition: str, *values: object) -> list[SessionJob]:
+        return [SessionJob(*row) for row in self._store.run(f"{_SELECT} WHERE {condition}", *values)]
+
+
+def memory_setting(settings: Settings, allowed: Switch) -> bool | None:
+    if not allowed.on:
+        return False
+    if settings.memory != "unset":
+        return settings.memory == "on"
+    return False if settings.mode == "empty" else None
+
+
+def working_folder(folder: Folder, settings: Settings) -> str:
+    common_dir = folder.file(os.pardir, os.pardir, os.pardir)
+    return os.path.normpath(os.path.join(common_dir, settings.folder))
+
+
+def read_status(store: Store) -> Session:
+    folder = store.folder
+    # Asked on both sides, or a process that starts or stops meanwhile would seem to have crashed.
+    was_alive, facts, is_alive = folder.is_held(), store.facts(), folder.is_held()
+    settings, state, reason = store.settings(), facts["state"], facts["reason"]
+    if not (was_alive or is_alive) and state != "stopped":
+        state, reason = "crashed", "its process ended without being stopped"
+    return Session(
+        name=folder.name,
+        state=state,
+        reason=reason,
+        pid=facts.get("pid") if is_alive else None,
+        queued=Jobs(store).count(),
+        backend=settings.backend,
+        model=settings.model,
+        mode=settings.mode,
+        memory=facts.get("memory"),
+        turns=facts.get("turns", 0),
+        tokens=facts.get("tokens", 0),
+        token_limit=facts.get("token_limit", 0),
+        working_folder=working_folder(folder, settings),
+        folder=folder.path,
+        created=settings.created,
+        chat=facts.get("chat_status") if is_alive else None,
+        gate=settings.gate,
+    )
+
+
+def status_or_damaged(folder: Folder) -> Session:
+    try:
+        with Store(folder) as store:
+            return read_status(store)
+    except StilltrueError as error:
+        return Session(folder.name, "damaged", str(error), folder=folder.path)
+
+
+def why_halted(session: Session) -> str:
+    """Return why its queue does not move, if it does not."""
+    if session.state not in ("paused", "stopped", "crashed"):
+        return ""
+    state = "has crashed" if session.state == "crashed" else f"is {session.state}"
+    reason = f" ({session.reason})" if session.reason else ""
+    return f"the session '{session.name}' {state}{reason}; run 'stilltrue session resume {session.name}'"

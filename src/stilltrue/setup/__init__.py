@@ -1,1 +1,1 @@
-"""Connecting a repository's agents to its memory, undoing that, and checking that it works."""
+"""Connects a repository's agents to its memory, undoes that, and checks that it works."""

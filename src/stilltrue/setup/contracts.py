@@ -1,4 +1,4 @@
-"""The contract, as set-up sees it: the starter that `init` writes, and what `doctor` finds wrong."""
+"""Writes the starter contract for `init`, and finds what is wrong with a contract for `doctor`."""
 
 import os
 import time
@@ -37,7 +37,7 @@ def accept_starter(checkout: Checkout) -> None:
 
 
 def problems(checkout: Checkout) -> Iterator[str]:
-    """Each ends with what to do. Looking pins nothing."""
+    """Yield the contract's problems, each ending with what to do. This pins nothing."""
     with closing(Store(checkout.state_folder)) as store:
         if store.rows("PRAGMA quick_check(1)") not in ([], [("ok",)]):
             raise InputError("the gate's database is damaged; run 'stilltrue gate accept'")

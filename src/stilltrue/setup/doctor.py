@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from stilltrue import config, screen
 from stilltrue.errors import StilltrueError, StilltrueWarning
 from stilltrue.gate import enabled
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, network
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host
 from stilltrue.journal import Journal
@@ -19,7 +19,7 @@ from stilltrue.memory.tables import MemoryTables
 from stilltrue.repository import Repository
 from stilltrue.setup import contracts, hostfiles, init
 from stilltrue.setup.edits import Edits
-from stilltrue.sharing import branch, network, remotes
+from stilltrue.sharing import branch, remotes
 from stilltrue.sharing.mirror import Mirror
 
 _MAX_SECONDS = 15

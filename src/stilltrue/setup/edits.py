@@ -42,7 +42,7 @@ class Edits:
         return self._after[path]
 
     def mentions(self, path: str, word: str) -> bool:
-        """Whether the file on disk has a word. One that lacks ours is not our business, even if broken."""
+        """Return whether the file has a word. One that lacks ours is not our business, even if broken."""
         absent = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
         with suppress(*absent), open(self._full(path), "rb") as file:
             return word.encode() in file.read(config.MAX_BYTES + 1)
@@ -60,7 +60,7 @@ class Edits:
         )
 
     def empty_folders(self) -> set[str]:
-        """The folders that hold nothing now, and would hold a new file."""
+        """Return the folders that hold nothing now, and would hold a new file."""
         above = {folder for path, _ in self.changes() for folder in _folders(path)}
         return {
             each for each in above if os.path.isdir(self._full(each)) and not os.listdir(self._full(each))
@@ -124,6 +124,6 @@ def _draft(target: str, text: str) -> Iterator[str]:
 
 
 def _folders(path: str) -> Iterator[str]:
-    """The folders that a path is in, innermost first."""
+    """Yield the folders that a path is in, innermost first."""
     while path := path.rpartition("/")[0]:
         yield path

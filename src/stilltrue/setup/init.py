@@ -10,7 +10,7 @@ from stilltrue.errors import InputError
 from stilltrue.git import Checkout
 from stilltrue.hosts.host import Host
 from stilltrue.instructions.lint import Finding
-from stilltrue.setup import importing, install
+from stilltrue.setup import claude_notes, install
 from stilltrue.setup.edits import Change
 
 
@@ -18,7 +18,7 @@ class InitResult(NamedTuple):
     hosts: Sequence[type[Host]]
     changes: Sequence[Change]
     findings: Sequence[Finding]
-    offers: Sequence[importing.Offer]
+    offers: Sequence[claude_notes.Offer]
 
 
 def run(checkout: Checkout, names: Sequence[str], *, gate: bool, dry_run: bool) -> InitResult:
@@ -26,7 +26,7 @@ def run(checkout: Checkout, names: Sequence[str], *, gate: bool, dry_run: bool) 
     # Whatever may refuse comes before the first write.
     with repository.open(checkout.root) as opened:
         findings = opened.context.lint()
-    offers = importing.offers(checkout)
+    offers = claude_notes.offers(checkout)
     return InitResult(chosen, install.install(checkout, chosen, gate=gate, dry_run=dry_run), findings, offers)
 
 

@@ -1,23 +1,61 @@
-"""Adding the hooks, MCP settings and skill of some hosts, and taking them out again."""
+"""Adds the hooks, MCP settings and skill of some hosts, and takes them out again."""
 
+import json
 import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
-from stilltrue.errors import InputError, warn
+from stilltrue.base import files
+from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host
-from stilltrue.setup import commands, contracts, hostfiles, preexisting, skill
+from stilltrue.setup import commands, contracts, hostfiles, skill
 from stilltrue.setup.edits import Change, Edits
-from stilltrue.setup.preexisting import Originals
+
+
+class Originals(NamedTuple):
+    texts: dict[str, str]
+    """Files as they were, but only those that taking our entries out would not give back."""
+    folders: set[str]
+    """The folders that were there, and empty."""
+
+
+def _load_originals(checkout: Checkout) -> Originals:
+    """Another clone has no record, so a damaged one is no reason to stop either."""
+    with suppress(OSError, ValueError, TypeError), open(_path(checkout), "rb") as file:
+        match json.load(file):
+            case {"texts": dict(texts), "folders": list(folders)}:
+                return Originals({k: v for k, v in texts.items() if isinstance(v, str)}, set(folders))
+    return Originals({}, set())
+
+
+def _save_originals(checkout: Checkout, originals: Originals) -> None:
+    if originals == _load_originals(checkout):
+        return
+    path = _path(checkout)
+    try:
+        if not any(originals):
+            os.remove(path)
+            return
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        record = {"texts": originals.texts, "folders": sorted(originals.folders)}
+        # A host's settings may hold a token.
+        files.write(path, json.dumps(record).encode(), private=True)
+    except OSError as error:
+        raise OutsideError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _path(checkout: Checkout) -> str:
+    return os.path.join(checkout.git_dir, "stilltrue", "setup.json")
 
 
 def install(
     checkout: Checkout, hosts: Sequence[type[Host]], *, gate: bool, dry_run: bool
 ) -> tuple[Change, ...]:
-    edits, record = Edits(checkout), preexisting.load(checkout)
+    edits, record = Edits(checkout), _load_originals(checkout)
     if gate:
         contracts.add_starter(checkout, edits)
     shared = {path for host in _set_up(edits) for path in host.servers_files}
@@ -28,7 +66,7 @@ def install(
     _clear_skill(edits, _set_up(edits))
     record.folders.update(edits.empty_folders())
     if not dry_run:
-        preexisting.save(checkout, record)
+        _save_originals(checkout, record)
         edits.apply(record.folders)
         if Change(CONTRACT, "create") in edits.changes():
             contracts.accept_starter(checkout)
@@ -37,7 +75,7 @@ def install(
 
 
 def uninstall(checkout: Checkout, hosts: Sequence[type[Host]], *, dry_run: bool) -> tuple[Change, ...]:
-    edits, record = Edits(checkout), preexisting.load(checkout)
+    edits, record = Edits(checkout), _load_originals(checkout)
     staying = [host for host in _set_up(edits) if host not in hosts]
     served = [host for host in staying if _has_server(host, edits)]
     for host in hosts:
@@ -52,7 +90,7 @@ def uninstall(checkout: Checkout, hosts: Sequence[type[Host]], *, dry_run: bool)
         _write_skill(edits, staying)
     if not dry_run:
         edits.apply(record.folders)
-        preexisting.save(checkout, record if staying else Originals({}, set()))
+        _save_originals(checkout, record if staying else Originals({}, set()))
     needed = {hostfiles.servers_file(host, edits) for host in served}
     hooked = _set_up(edits)
     for host in hosts:
@@ -105,7 +143,7 @@ def _add_server(edits: Edits, record: Originals, host: type[Host], shared: Colle
 
 
 def _hidden_by(edits: Edits, path: str) -> tuple[type[Host], str] | None:
-    """The host that would stop reading another file of servers if this one were made, and that file."""
+    """Return the host that would stop reading another file of servers if this were made, and that file."""
     for host in HOSTS.values():
         first, *others = host.servers_files
         for other in others:
@@ -123,7 +161,7 @@ def _warn_of_ignored(checkout: Checkout, changes: Sequence[Change]) -> None:
 
 
 def _set_up(edits: Edits) -> list[type[Host]]:
-    """The hosts that have hooks. The state of another host's file must not stop the work on this one."""
+    """Return the hosts that have hooks. A fault in one host's file must not stop the work on another."""
     found = []
     for host in HOSTS.values():
         with suppress(InputError):

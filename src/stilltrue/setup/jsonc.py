@@ -1,4 +1,4 @@
-"""Editing a JSON file in place, so that whatever an edit does not concern keeps its bytes."""
+"""Edits a JSON file in place, so that whatever an edit does not concern keeps its bytes."""
 
 import json
 import re
@@ -25,7 +25,7 @@ class _Member(NamedTuple):
 
 
 class JsonText:
-    """A JSON object and its text. Removing what was appended gives the earlier text back."""
+    """This is a JSON object and its text. Removing what was appended gives the earlier text back."""
 
     def __init__(self, text: str, name: str, *, comments: bool) -> None:
         self.name = name
@@ -39,7 +39,6 @@ class JsonText:
         self._one_line = bool(self._data) and "\n" not in self.text.strip()
 
     def get(self, keys: Keys) -> Any:
-        """The value at a place, or None."""
         value: Any = self._data
         for key in keys:
             if not isinstance(value, list if isinstance(key, int) else dict):
@@ -88,7 +87,7 @@ class JsonText:
         self._set(text)
 
     def is_empty(self, keys: Keys) -> bool:
-        """Whether an object or list is there and holds nothing, not even a comment."""
+        """Return whether an object or list is there and holds nothing, not even a comment."""
         if self.get(keys) not in ({}, []):
             return False
         member = self._find(keys)
@@ -165,7 +164,7 @@ class JsonText:
 
 
 def _blanked(found: re.Match[str]) -> str:
-    """A comment becomes spaces, so that every position stays what it was."""
+    """Turn comments into spaces, so that every position stays what it was."""
     return re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0]
 
 

@@ -164,7 +164,7 @@ class GitRemote:
 
 
 class Branch:
-    """The memory branch, which has a README and one folder of event files."""
+    """This is the memory branch, which has a README and one folder of event files."""
 
     def __init__(self, checkout: Checkout, settings: ShareSettings) -> None:
         self._checkout = checkout

@@ -7,7 +7,7 @@ from stilltrue.journal import Event
 
 
 class SetAside(NamedTuple):
-    """Something on the remote that is not in use here. It stays on the remote."""
+    """This is something on the remote that is not in use here. It stays on the remote."""
 
     path: str
     line: int
@@ -47,7 +47,7 @@ class ChooseRemote(Protocol):
 
 
 class Part(Protocol):
-    """The owner of some event types. Its methods are also given other parts' events, and ignore them."""
+    """A part owns some event types. Its methods are also given other parts' events, and ignore them."""
 
     def check(self, event: Event) -> None:
         """Raise InputError if an event from outside may not be stored."""

@@ -44,7 +44,7 @@ class Outgoing:
 
     @cached_property
     def _address(self) -> str:
-        """A digest of the remote's URL, since its name can be given to another repository."""
+        """Return a digest of the remote's URL, since its name can be given to another repository."""
         return digests.sha256(os.fsencode(self._checkout.config().get(f"remote.{self._remote}.url", "")))
 
     def _shared_lines(self, events: Sequence[Event]) -> dict[str, str | None]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Remotes:
-    """The remotes of one clone. A connection to PostgreSQL is kept from one call to the next."""
+    """This is the remotes of one clone. A connection to PostgreSQL is kept from one call to the next."""
 
     def __init__(self, checkout: Checkout, settings: ShareSettings, journal: Journal) -> None:
         self._checkout = checkout

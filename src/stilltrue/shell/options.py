@@ -11,7 +11,7 @@ from stilltrue.shell.records import Arg
 
 
 class Options:
-    """A program's arguments, divided into options and operands."""
+    """This is a program's arguments, divided into options and operands."""
 
     def __init__(self, spec: str, args: Sequence[Arg], stop_at_operand: bool = False) -> None:
         self.given: list[tuple[str, Arg | None]] = []

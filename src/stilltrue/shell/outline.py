@@ -6,7 +6,7 @@ from stilltrue.shell.walk import Invocation, Outcome, Walk, family_of
 
 
 class Step:
-    """A command without its wrappers, and the files that it opens.
+    """This is a command without its wrappers, and the files that it opens.
 
     A command's redirects are a step before it, with no words. A loop ends with the step `done`, whose further
     words are those that the loop goes through.
@@ -19,7 +19,7 @@ class Step:
 
 
 class Outline(Walk):
-    """A walk that takes each `cd` to succeed and each loop to run once, and lists the `steps` on its way."""
+    """This walk takes each `cd` to succeed and each loop to run once, and lists the `steps` on its way."""
 
     def __init__(self, limit: int) -> None:
         super().__init__(limit)

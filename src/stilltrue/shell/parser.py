@@ -29,7 +29,7 @@ Parts = list[tuple[int, str]]
 
 
 class Node:
-    """A command, or something that expanding a word does. `Walk.visit` gives each kind its meaning."""
+    """This is a command, or something that expanding a word does. `Walk.visit` says what each means."""
 
     def __init__(self, kind: str, children: "list[Node] | None" = None, text: str = "") -> None:
         self.kind = kind
@@ -58,7 +58,7 @@ class Word:
 
     @property
     def unexpanded(self) -> str:
-        """The word without its quotes and here-documents, and with each expansion as it was typed."""
+        """Return the word without its quotes and here-documents, and with each expansion as it was typed."""
         typed = "".join("\\" + text if kind == ESCAPED else text for kind, text in self.parts)
         for heredoc in self.heredoc_texts:
             typed = typed.replace(heredoc, "", 1)

@@ -1,4 +1,4 @@
-"""The effects of a shell command (its runs, files and URLs), and the collector that gathers them."""
+"""Defines the effects of a shell command, which are its runs, files and URLs, and collects them."""
 
 import os
 
@@ -32,7 +32,7 @@ class _Record:
 
 
 class Arg(_Record):
-    """An argument, with as much as is known of it before the command runs."""
+    """This is an argument, with as much as is known of it before the command runs."""
 
     def __init__(
         self, value: str | None, start: str = "", splits: bool = False, pattern: str = "", sketch: str = ""
@@ -49,12 +49,12 @@ class Arg(_Record):
 
     @property
     def known_text(self) -> str:
-        """The value, or as much of its beginning as is known."""
+        """Return the value, or as much of its beginning as is known."""
         return self.start if self.value is None else self.value
 
     @property
     def may_be_option(self) -> bool:
-        """Whether this could turn out to be an option that cannot be seen."""
+        """Return whether this could turn out to be an option that cannot be seen."""
         if self.value is None:
             return self.splits or self.start[:1] in ("", "-")
         return self.pattern.startswith("-")
@@ -71,7 +71,7 @@ PIPE = Arg(None, "/dev/fd/")  # a process substitution
 
 
 class Run(_Record):
-    """A simple command. Where it may run in several folders, there is one Run for each."""
+    """This is a simple command. Where it may run in several folders, there is one Run for each."""
 
     def __init__(
         self,
@@ -95,7 +95,7 @@ class Run(_Record):
 
 
 class File(_Record):
-    """A file that a command reads or writes. Its path is absolute, or None if it is not known."""
+    """This is a file that a command reads or writes. Its path is absolute, or None if it is not known."""
 
     def __init__(self, path: str | None, writes: bool, redirect: bool, whole_tree: bool) -> None:
         self.path = path
@@ -105,7 +105,7 @@ class File(_Record):
 
 
 class Effects(_Record):
-    """All that a command may do. `unknown` says what in it was not understood."""
+    """This is all that a command may do. `unknown` says what in it was not understood."""
 
     def __init__(
         self,

@@ -105,7 +105,7 @@ def variable_doubt(name: str, value: str | None) -> str:
 
 
 class Invocation:
-    """One simple command. The module of `programs` that knows its program records here what it does."""
+    """This is one simple command. Its program's module in `programs` records here what it does."""
 
     def __init__(self, walk: "Walk", words: list[Arg], folders: Folders, text: str) -> None:
         self.walk = walk
@@ -188,7 +188,7 @@ class Invocation:
 
 
 class Walk:
-    """The state of the shell while a command line is followed.
+    """This is the state of the shell while a command line is followed.
 
     Only the folder is followed exactly. Once a variable or a name is in doubt, it stays so.
     """

@@ -1,4 +1,4 @@
-"""The one seam for what only POSIX offers. It imports anywhere, and loads nothing until it is used."""
+"""Holds all that only POSIX offers. It imports anywhere, and loads nothing until it is used."""
 
 import os
 import sys
@@ -16,11 +16,12 @@ AS_IT_IS = sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_
 
 def require(what: str, instead: str = "") -> None:
     if not IS_POSIX:
-        raise InputError(f"{what} needs Linux, macOS or WSL{f'; here, {instead}' * bool(instead)}")
+        advice = f"; here, {instead}" if instead else ""
+        raise InputError(f"{what} needs Linux, macOS or WSL{advice}")
 
 
 def lock(file: int | IO[Any], *, shared: bool = False, wait: bool = True) -> None:
-    """The kernel frees it when the process dies. Without `wait`, raises BlockingIOError if it is taken."""
+    """Lock a file for the life of the process. Without `wait`, raises BlockingIOError if it is taken."""
     if not IS_POSIX:
         raise OSError("this system has no locks that end with their process")
     import fcntl
@@ -44,18 +45,19 @@ def end(pid: int, *, group: bool, forcibly: bool) -> None:
 
 
 def stop_signals(*, interrupt: bool) -> list[int]:
-    """Those that ask a process to end. Only the main thread can handle any."""
+    """Return the signals that ask a process to end. Only the main thread can handle any."""
     import signal
     import threading
 
     if threading.current_thread() is not threading.main_thread():
         return []
-    return [*[signal.SIGINT] * interrupt, signal.SIGTERM, *([signal.SIGHUP] if IS_POSIX else [])]
+    numbers: list[int] = [signal.SIGTERM, signal.SIGHUP] if IS_POSIX else [signal.SIGTERM]
+    return [signal.SIGINT, *numbers] if interrupt else numbers
 
 
 @contextmanager
 def deadline(seconds: float, expire: Callable[[], None]) -> Iterator[None]:
-    """A signal, as a thread could not interrupt a runaway pattern. Where there is none, it goes without."""
+    """Set a deadline by a signal, where there are any, as a thread could not interrupt a runaway pattern."""
     import signal
 
     with ExitStack() as undo:
@@ -67,7 +69,7 @@ def deadline(seconds: float, expire: Callable[[], None]) -> Iterator[None]:
 
 
 def account_home() -> str:
-    """Where the user's account has its home, whatever HOME says."""
+    """Return where the user's account has its home, whatever HOME says."""
     import pwd
 
     with suppress(KeyError):

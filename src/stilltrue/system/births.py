@@ -1,4 +1,4 @@
-"""When a file was created. Python's `stat` has that everywhere but on Linux."""
+"""Tells when a file was created. Python's `stat` has that everywhere but on Linux."""
 
 import ctypes
 import os
@@ -12,7 +12,7 @@ _STATX_SIZE, _BTIME_OFFSET = 256, 80
 
 
 def birth_time(path: str) -> int:
-    """In nanoseconds. Zero if the file system or the C library does not give it."""
+    """Return nanoseconds, or zero if the file system or the C library does not give the time."""
     if not IS_LINUX:
         found = os.lstat(path)
         return int(getattr(found, "st_birthtime", found.st_ctime) * 10**9)

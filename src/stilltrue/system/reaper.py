@@ -1,4 +1,4 @@
-"""The parent of a session's process. When that ends, even by kill -9, it ends all that was started."""
+"""Runs as the parent of a session's process. When that ends, even by kill -9, it ends all the rest."""
 
 import os
 import signal
@@ -16,7 +16,7 @@ def detach(own_lock: str, lock: int) -> None:
     os.set_inheritable(lock, False)
     if os.fork():
         os._exit(0)
-    # Waits for the last warden, so that two agents never work on one conversation.
+    # Waits for the last reaper, so that two agents never work on one conversation.
     own = os.open(own_lock, os.O_RDWR | os.O_CREAT, 0o600)
     system.lock(own)
     _adopt_orphans()

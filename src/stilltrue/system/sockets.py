@@ -1,4 +1,4 @@
-"""Unix sockets, for asyncio."""
+"""Opens Unix sockets for asyncio."""
 
 import asyncio
 import socket

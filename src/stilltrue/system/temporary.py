@@ -1,4 +1,4 @@
-"""A temporary folder that one process can leave for the next, and that no other user can reach."""
+"""Makes a temporary folder that one process can leave for the next, and no other user can reach."""
 
 import os
 import stat

@@ -1,1 +1,1 @@
-"""Tasks: a plan and its progress, and the drift from it. This imports nothing, for the sake of hooks."""
+"""Keeps tasks, and finds how they have drifted. This imports nothing, for the sake of hooks."""

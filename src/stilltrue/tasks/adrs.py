@@ -1,4 +1,4 @@
-"""Whether an architecture decision record still stands, as adr-tools, MADR and most others say it."""
+"""Tells whether an architecture decision record still stands, as adr-tools and MADR word that."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _STATUS_HEADING = (
 
 
 def ended(tree: Tree, path: str) -> str:
-    """The line that says it is superseded or deprecated, or an empty string."""
+    """Return the line that says it is superseded or deprecated, or an empty string."""
     if not tree.exists(path):
         return "" if tree.unavailable(path) else "the file is gone"
     if line := next((line for line in _about_status(_lines(tree, path)) if re.search(_ENDED, line)), ""):
@@ -25,9 +25,13 @@ def ended(tree: Tree, path: str) -> str:
     name = path.rpartition("/")[2]
     number = re.match(r"(?i)(?:adr\W?)?0*(\d+)", name)
     named = re.escape(name) + (rf"|(?<![\w.-])(?:adr\W?)?0*{number[1]}(?!\d|-\d\d\b)" if number else "")
-    for other in sorted(tree.beside(path)) if "/" in path else ():
+    if "/" not in path:
+        return ""
+    for other in sorted(tree.beside(path)):
         lines = _lines(tree, other) if other != path and other.endswith((".md", ".rst", ".adoc")) else []
-        for line in lines if not _first(_NOT_IN_FORCE, lines) else ():
+        if any(re.match(_NOT_IN_FORCE, line) for line in lines):
+            continue
+        for line in lines:
             if re.match(_ENDS_ANOTHER, line) and re.search(named, line, re.I):
                 return f"{other}: {line.strip()}"
     return ""
@@ -49,7 +53,3 @@ def _lines(tree: Tree, path: str) -> list[str]:
     file = tree.read(path)
     text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", (file and textfile.source(file.data)) or "")
     return [line[:300] for line in text.split("\n")]
-
-
-def _first(pattern: str, lines: list[str]) -> str:
-    return next((line.strip() for line in lines if re.match(pattern, line)), "")

@@ -1,4 +1,4 @@
-"""`Repository.tasks`."""
+"""Implements `Repository.tasks`."""
 
 import builtins
 import os
@@ -12,7 +12,6 @@ from stilltrue.tasks import (
     commits,
     current,
     forgetting,
-    lifecycle,
     planning,
     progress,
     signals,
@@ -23,6 +22,7 @@ from stilltrue.tasks import (
 from stilltrue.tasks.changes import HANDOFF_FILE, PLAN_FILE
 from stilltrue.tasks.model import CheckResult, Drift, Exported, Logged, Resumed, Task
 from stilltrue.tasks.record import Record
+from stilltrue.tasks.signals.inputs import DriftInputs
 from stilltrue.tasks.store import TaskStore
 from stilltrue.work.erasing import Erased
 
@@ -86,7 +86,7 @@ class Tasks:
         return self._view(planning.edit(self._tasks, task, change, reason))
 
     def current(self) -> str:
-        """Its name, or an empty string."""
+        """Return the current task's name, or an empty string."""
         return tables.current(self._tasks.checkout)
 
     def leave(self) -> None:
@@ -97,7 +97,7 @@ class Tasks:
         return self._view(self._tasks.get(task))
 
     def list(self, *, ready: bool = False, done: bool = False) -> builtins.list[Task]:
-        """The open tasks, latest first: only the unblocked if `ready`, and the finished too if `done`."""
+        """Return the open tasks, latest first. `ready` drops the blocked, and `done` adds the finished."""
         found = [
             self._view(record) for record in self._tasks.every() if done or record.state.status != "done"
         ]
@@ -109,13 +109,13 @@ class Tasks:
     def resume(self, task: str = "", *, pull: str = "", offline: bool = False) -> Resumed:
         """Make a task current, and say where it stands. With `pull`, first rebuild it from there."""
         if not pull:
-            return lifecycle.resume(self._tasks, self._tasks.get(task), offline, by_name=bool(task))
+            return progress.resume(self._tasks, self._tasks.get(task), offline, by_name=bool(task))
         from stilltrue.tasks import pulls
 
-        return lifecycle.resume(self._tasks, pulls.rebuild(self._tasks, pull, task), offline, has_hopped=True)
+        return progress.resume(self._tasks, pulls.rebuild(self._tasks, pull, task), offline, has_hopped=True)
 
     def step(self, action: str, number: int, *, note: str = "", task: str = "") -> Task:
-        """`begin`, `done` or `reset`."""
+        """Apply `begin`, `done` or `reset` to a step."""
         if action not in progress.STEP_STATES:
             raise InputError(f"the action must be one of {', '.join(progress.STEP_STATES)}")
         change = {
@@ -172,17 +172,15 @@ class Tasks:
 
     def drift(self, *, final: bool = False, offline: bool = False, task: str = "") -> Drift:
         """`final` adds what must be true at the end. Raises InputError if history is lacking."""
-        return signals.drift(
-            signals.DriftInputs.at(self._tasks, self._tasks.get(task), final=final, offline=offline)
-        )
+        return signals.drift(DriftInputs.at(self._tasks, self._tasks.get(task), final=final, offline=offline))
 
     def anchor(self, reason: str, *, since: str = "", task: str = "") -> Task:
         """Accept the watched files, issue, dependencies, base and cited code as they are now."""
-        return self._view(lifecycle.anchor(self._tasks, self._tasks.get(task), reason, since))
+        return self._view(progress.anchor(self._tasks, self._tasks.get(task), reason, since))
 
     def done(self, *, reason: str = "", offline: bool = False, task: str = "") -> Task:
         """Raises DriftError if a final check has signals, unless there is a `reason`, which is logged."""
-        return self._view(lifecycle.finish(self._tasks, self._tasks.get(task), reason, offline))
+        return self._view(progress.finish(self._tasks, self._tasks.get(task), reason, offline))
 
     def reopen(self, task: str) -> Task:
         record = self._tasks.write("reopen", self._tasks.get(task), status="open")
@@ -214,7 +212,7 @@ class Tasks:
         return self._view(pulls.publish(self._tasks, self._tasks.get(task), pull))
 
     def trailers(self, message_file: Path = "", *, session: str = "", task: str = "") -> builtins.list[str]:
-        """The lines that link a commit to the task, added to a message if one is given. None with no task."""
+        """Return the lines that link a commit to the task, if any, added to a message if one is given."""
         name = self._tasks.get(task).state.name if task else commits.task_here(self._tasks)
         lines = commits.trailers(name, session) if name else []
         if lines and message_file:

@@ -1,4 +1,4 @@
-"""What a worktree held when a task came to it. It is never shared, as it tells of uncommitted files."""
+"""Records what a worktree held when a task came to it. It names uncommitted files, so it is not shared."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,7 +22,7 @@ class Edit(NamedTuple):
 
 
 class Place(NamedTuple):
-    """Which branches are the task's, and where in HEAD's reflog it came here."""
+    """This says which branches are the task's, and where in HEAD's reflog it came here."""
 
     branches: tuple[str, ...] = ()
     """An empty name is a detached HEAD."""
@@ -35,7 +35,7 @@ class Place(NamedTuple):
     """Branches that it has taken since, and on which its progress was recorded."""
 
     def position(self, entries: Sequence[reflog.Entry]) -> int:
-        """How many entries came before it. Git drops old ones, so no index can be kept."""
+        """Return how many entries came before it. Git drops old ones, so no index can be kept."""
         return sum(entry.time < self.second for entry in entries) + self.entries
 
 
@@ -75,7 +75,7 @@ class Arrival:
         statefiles.save(self._checkout, f"{self._prefix}-earlier", earlier)
 
     def texts(self) -> dict[str, str]:
-        """The checksums of the lines of each content that git may not have."""
+        """Return the checksums of the lines of each content that git may not have."""
         stored = statefiles.load(self._checkout, f"{self._prefix}-lines", _Texts) or _Texts()
         return {text.content: text.lines for text in stored.texts}
 
@@ -106,7 +106,7 @@ def uncommitted(changes: "Changes") -> list[Edit]:
 
 
 def began(record: Record) -> float:
-    """When the task was started. An event's time has whole seconds, and its id the milliseconds."""
+    """Return when the task was started. An event's time has whole seconds, and its id the milliseconds."""
     if not record.events:
         return 0
     first = record.events[0]
@@ -114,7 +114,7 @@ def began(record: Record) -> float:
 
 
 def last_touched(checkout: Checkout, path: str) -> float:
-    """When a file was last written or moved. For a deleted one, when its folder last changed."""
+    """Return when a file was last written or moved. For a deleted one, when its folder last changed."""
     real = os.path.join(checkout.root, path)
     while not os.path.lexists(real):
         real = os.path.dirname(real)

@@ -1,4 +1,4 @@
-"""Whether the branch that is checked out is the task's, or other work."""
+"""Tells whether the branch that is checked out is the task's, or other work."""
 
 import math
 import re
@@ -16,7 +16,7 @@ _MAX_COMMITS = 200
 
 
 class _Route(NamedTuple):
-    """Where HEAD has been since the task came here."""
+    """Says where HEAD has been since the task came here."""
 
     own: set[str]
     others: set[str]
@@ -50,11 +50,11 @@ class Branches:
             return False
         if self.tips or here in route.others:
             return True
-        return bool(here and state.commits and not self._holds(state.commits[-1]))
+        return bool(here and state.commits and not self._is_in_head(state.commits[-1]))
 
     @cached_property
     def may_be_away(self) -> bool:
-        """Also true on a branch that is only guessed to be the task's, while all its changes say otherwise.
+        """Return whether it is away, or on a branch that is only guessed to be its own against the evidence.
 
         Nothing is recorded there unasked.
         """
@@ -71,7 +71,7 @@ class Branches:
 
     @property
     def is_likely_away(self) -> bool:
-        """Whether it may be away, and work in its scope was committed or stashed before it came here."""
+        """Return whether it may be away, and work in its scope was committed or stashed elsewhere."""
         if self.is_away or not self.may_be_away:
             return self.is_away
         entries = reflog.of_head(self._checkout)
@@ -89,7 +89,7 @@ class Branches:
 
     @property
     def home(self) -> str:
-        """The branch to go back to."""
+        """Return the branch to go back to."""
         others = sorted(name for name in self._route.own - {self._state.base} if self._tips_of(name))
         if self._state.branch in others or not others:
             return self._state.branch or "its own branch"
@@ -110,7 +110,7 @@ class Branches:
 
     @property
     def absences(self) -> list[tuple[float, float]]:
-        """The spans of time in which another branch was certainly checked out."""
+        """Return the spans of time in which another branch was certainly checked out."""
         spans = self._route.absences
         if self.is_away:
             return [*spans, (reflog.last_switch(self._checkout), math.inf)]
@@ -118,16 +118,18 @@ class Branches:
 
     @cached_property
     def tips(self) -> list[str]:
-        """Of the task's branches, but for the base and the one that is checked out."""
+        """Return the tips of the task's branches, but for the base and the one that is checked out."""
         names = sorted(self._route.own - {self._state.base, self.here})
         return [tip for name in names for tip in self._tips_of(name)]
 
     def commits_made(self, names: set[str]) -> list[str]:
-        """Those made in this worktree on some branches, other than the base. Oldest first."""
+        """Return the commits made in this worktree on some branches other than the base, oldest first."""
         names = names - {self._state.base}
+        if not names:
+            return []
         found: list[str] = []
         since_switch: list[str] = []
-        for entry in reflog.of_head(self._checkout) if names else ():
+        for entry in reflog.of_head(self._checkout):
             if switch := entry.switch:
                 if switch[0] in names:
                     found += since_switch
@@ -137,7 +139,7 @@ class Branches:
         return found + since_switch if self.here in names else found
 
     def commits_elsewhere(self, *, or_guessed: bool) -> list[str]:
-        """The latest of those made in this worktree on branches that are other work, or seem to be."""
+        """Return the latest commits made in this worktree on branches that are other work, or seem to be."""
         found = self.commits_made(self._route.others - self.own - {self.here})
         doubtful = self.own - self._route.built_on - {self.here} if or_guessed else set()
         for name in filter(self._is_guess, doubtful):
@@ -147,17 +149,17 @@ class Branches:
         return found[-_MAX_COMMITS:]
 
     def merges(self) -> list[reflog.Entry]:
-        """Those of branches that are neither the base nor the task's, since it came here."""
+        """Return the merges, since the task came here, of branches that are neither the base nor its own."""
         entries = reflog.of_head(self._checkout)
         return [
             entry
             for entry in entries[self._place.position(entries) :]
             if (merged := entry.merged)
-            and not any(_names(merged, name) for name in (self._state.base, self.here, *self.own))
+            and not any(_is_ref_to(merged, name) for name in (self._state.base, self.here, *self.own))
         ]
 
     def is_part(self, name: str, tip: str, paths: Collection[str]) -> bool:
-        """Whether another worktree made a merged branch for the task, as a subagent's does."""
+        """Return whether another worktree made a merged branch for the task, as a subagent's does."""
         checkout = self._checkout
         if self.here == self._state.base or self._is_outside(paths):
             return False
@@ -169,16 +171,16 @@ class Branches:
         return int(made) >= int(arrival.began(self._record))
 
     def can_move_here(self) -> bool:
-        """Whether the task may be moved here on request. The base must have its work, unless that is gone."""
+        """Return whether the task may be moved here. The base must have its work, unless that is gone."""
         return self.here != self._state.base or not self.tips or self.can_go_on_here()
 
     def can_go_on_here(self) -> bool:
-        """Whether HEAD has the task's work so far, and no unrelated work on top of the base."""
+        """Return whether HEAD has the task's work so far, and no unrelated work on top of the base."""
         if self._state.commits:
-            return self._holds(self._state.commits[-1])
+            return self._is_in_head(self._state.commits[-1])
         if not self.tips or self._builds_on_the_work():
             return True
-        has_all = all(self._holds(tip) or self._is_in_base(tip) for tip in self.tips)
+        has_all = all(self._is_in_head(tip) or self._is_in_base(tip) for tip in self.tips)
         return has_all and (self.here == self._state.base or self._is_in_base(refs.head(self._checkout)))
 
     @cached_property
@@ -217,10 +219,10 @@ class Branches:
                 log = reflog.of_branch(self._checkout, target)
                 is_old = target in known and bool(log) and log[0].time <= place.second
                 origin = log[0].message.removeprefix("branch: Created from ") if log else "HEAD"
-                is_own = self._takes(entry, "" if is_old else origin, own, was_own=was_own)
+                is_own = self._takes_task_along(entry, "" if is_old else origin, own, was_own=was_own)
                 if is_own:
                     made_from = source if entry.new == entry.old else origin
-                    built_on.update(name for name in own if _names(made_from, name))
+                    built_on.update(name for name in own if _is_ref_to(made_from, name))
             # `HEAD` names another commit each time.
             if not target.startswith("HEAD"):
                 (own if is_own else others).add(target)
@@ -229,10 +231,10 @@ class Branches:
             others.add("")
         return _Route(own, others, is_own, absences, built_on)
 
-    def _takes(self, switch: reflog.Entry, origin: str, own: set[str], *, was_own: bool) -> bool:
-        """Whether a first switch to a branch took the task along. A new one was made from `origin`."""
+    def _takes_task_along(self, switch: reflog.Entry, origin: str, own: set[str], *, was_own: bool) -> bool:
+        """Return whether a first switch to a branch took the task along. A new one was made from `origin`."""
         base, theirs = self._state.base, own - {self._state.base}
-        if any(_names(origin, name) for name in theirs):
+        if any(_is_ref_to(origin, name) for name in theirs):
             return True
         if not was_own:
             return False
@@ -242,19 +244,19 @@ class Branches:
         if any(self._tips_of(name) and self._is_in_scope(name) is not False for name in theirs):
             return False
         is_at_base = switch.new == switch.old or switch.new in self._state.snapshot.base
-        return is_at_base or _names(origin, base) or _names(target, base)
+        return is_at_base or _is_ref_to(origin, base) or _is_ref_to(target, base)
 
     def _has_left_base(self) -> bool:
         """The base stays the task's until its work is on a branch, so a short visit to one loses nothing."""
         for name in self._route.own - {self._state.base}:
-            if name == self._state.branch and not all(map(self._holds, self._tips_of(name))):
+            if name == self._state.branch and not all(map(self._is_in_head, self._tips_of(name))):
                 return True
             if self._is_in_scope(name):
                 return True
         return False
 
     def _is_in_scope(self, name: str) -> bool | None:
-        """Whether what a branch adds to the base touches the task's scope. None if it adds nothing."""
+        """Return whether what a branch adds to the base touches the task's scope. None if it adds nothing."""
         paths = self._paths_added_by(name)
         return not self._is_outside(paths) if paths else None
 
@@ -272,7 +274,7 @@ class Branches:
         return self._checkout.names("log", *options, *revisions, "--")
 
     def _is_guess(self, name: str) -> bool:
-        """Whether a branch could be the task's only for having been made from the base, where it began."""
+        """Return whether a branch counts as the task's only because it was made from the base."""
         state = self._state
         if not state.scope or state.branch != state.base or name in ("", state.base):
             return False
@@ -285,21 +287,23 @@ class Branches:
         return any((rename := entry.rename) and rename[0] in self._route.own for entry in entries)
 
     def _builds_on_the_work(self) -> bool:
-        """Whether HEAD has commits of the task that the base lacks."""
+        """Return whether HEAD has commits of the task that the base lacks."""
         state = self._state
         if self.here == state.base and any(self._local_tip(name) for name in self._route.own):
             return False
         work = {*state.commits[-1:], *self.tips} - {state.snapshot.commit}
         bases = refs.tips(self._checkout, state.base)
-        return any(self._holds(each) and not any(self._has(base, each) for base in bases) for each in work)
+        return any(
+            self._is_in_head(each) and not any(self._contains(base, each) for base in bases) for each in work
+        )
 
     def _is_in_base(self, commit: str) -> bool:
-        return any(self._has(tip, commit) for tip in self._tips_of(self._state.base))
+        return any(self._contains(tip, commit) for tip in self._tips_of(self._state.base))
 
-    def _holds(self, commit: str) -> bool:
-        return self._has("HEAD", commit)
+    def _is_in_head(self, commit: str) -> bool:
+        return self._contains("HEAD", commit)
 
-    def _has(self, tip: str, commit: str) -> bool:
+    def _contains(self, tip: str, commit: str) -> bool:
         return tip == commit or self._checkout.merge_base(commit, tip) == commit
 
     def _local_tip(self, name: str) -> str:
@@ -319,6 +323,5 @@ def place_now(checkout: Checkout, branches: set[str]) -> Place:
     return Place(tuple(sorted(branches)), second, count, str(reflog.last_switch(checkout)))
 
 
-def _names(ref: str, branch: str) -> bool:
-    """Whether a ref is a branch, here or on a remote."""
+def _is_ref_to(ref: str, branch: str) -> bool:
     return bool(branch) and (ref == branch or ref.endswith(f"/{branch}"))

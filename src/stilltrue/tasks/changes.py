@@ -1,4 +1,4 @@
-"""One look at what a task has changed in this work tree."""
+"""Works out what a task has changed in this work tree."""
 
 import json
 from collections import Counter
@@ -8,10 +8,9 @@ from functools import cached_property
 from stilltrue.base import globs
 from stilltrue.git import Checkout, WorkTree, lines
 from stilltrue.git.changes import Changes
-from stilltrue.tasks import picks
 from stilltrue.tasks.branches import Branches
 from stilltrue.tasks.foreign import Foreign
-from stilltrue.tasks.history import History, log
+from stilltrue.tasks.history import History, Version, log, versions_in
 from stilltrue.tasks.record import Record
 
 PLAN_FILE, HANDOFF_FILE = "plan.json", "context-handoff.json"
@@ -19,7 +18,7 @@ PLAN, HANDOFF = "stilltrue.plan", "stilltrue.handoff"
 _OUTBOX = ".stilltrue/outbox"
 
 
-class Work:
+class TaskChanges:
     def __init__(self, checkout: Checkout, record: Record, *, final: bool = False) -> None:
         self._final = final
         self.checkout = checkout
@@ -35,7 +34,7 @@ class Work:
 
     @cached_property
     def changed(self) -> dict[str, str]:
-        """Each path that the task may have `added`, `deleted` or `modified`. A rename is the first two.
+        """Map each path that the task may have changed to `added`, `deleted` or `modified`.
 
         Telling a cherry-pick from the task's work takes longer, and is left to `made`.
         """
@@ -48,7 +47,7 @@ class Work:
 
     @cached_property
     def differing(self) -> dict[str, tuple[str, str]]:
-        """The contents, then and now, of each path that is not as the start and the merged base have it."""
+        """Return the old and new contents of each path that differs from the start and the merged base."""
         history, changes = self.history, self.changes
         found = since_start = changes.since(history.start)
         for at, point in enumerate(history.merged):
@@ -67,7 +66,7 @@ class Work:
         return {path: sides for path, sides in sorted(found.items()) if not self.is_carrier(path)}
 
     def made(self, paths: Iterable[str]) -> list[str]:
-        """Those of some paths in which the task has a change of its own."""
+        """Return those of some paths in which the task has a change of its own."""
         paths = [path for path in paths if path in self.changed]
         taken, mixed = self.versions_taken(paths), {}
         for path in paths:
@@ -82,34 +81,34 @@ class Work:
         return [path for path in paths if path not in mixed or not self._is_mix(path, mixed[path], counts)]
 
     def versions_taken(self, paths: Collection[str]) -> dict[str, list[str]]:
-        """The contents that other commits gave some paths, and that git may have mixed into them here."""
+        """Return the contents that other commits gave some paths, and that git may have mixed in here."""
         history, head = self.history, self.changes.head
         if not paths or not head or self.branches.is_away:
             return {}
         paths, found = set(paths), dict[str, list[str]]()
         tips = [tip for tip in history.tips if tip != head]
-        if tips and (theirs := picks.versions(self.checkout, [*tips, f"^{head}"], paths)):
-            ours = picks.versions(self.checkout, [head, *(f"^{tip}" for tip in tips)], theirs)
+        if tips and (theirs := versions_in(self.checkout, [*tips, f"^{head}"], paths)):
+            ours = versions_in(self.checkout, [head, *(f"^{tip}" for tip in tips)], theirs)
             for path, versions in theirs.items():
                 for version in versions:
                     # If this branch had it first, it is the base that took it.
                     same = (each for each in ours.get(path, ()) if each.content == version.content)
                     if version.commit not in self.state.commits and all(e.time >= version.time for e in same):
                         found.setdefault(path, []).append(version.content)
-        more: list[tuple[str, list[picks.Version]]] = []
+        more: list[tuple[str, list[Version]]] = []
         if history.merged and history.start:
             before = [history.start, *(f"^{point}" for point in history.merged)]
-            more += picks.versions(self.checkout, before, paths - self.landed).items()
+            more += versions_in(self.checkout, before, paths - self.landed).items()
         # If a task ends with nothing done in its scope, the branch that looked like a hotfix was its work.
         or_guessed = not self._final or not all(outside(self.state.scope, path) for path in self.changed)
         if elsewhere := self.branches.commits_elsewhere(or_guessed=or_guessed):
-            more += picks.versions(self.checkout, ["--no-walk", *elsewhere], paths).items()
+            more += versions_in(self.checkout, ["--no-walk", *elsewhere], paths).items()
         for path, versions in more:
             found.setdefault(path, []).extend(version.content for version in versions)
         return found
 
     def _is_mix(self, path: str, versions: list[str], counts: Mapping[str, Counter[str]]) -> bool:
-        """Whether every line that a file has gained or lost is one that some of these versions has."""
+        """Return whether every line that a file has gained or lost is one that some of these versions has."""
         old, new = self.differing[path]
         if new in versions:
             return True
@@ -124,7 +123,7 @@ class Work:
 
     @cached_property
     def delivered(self) -> set[str]:
-        """On a branch that is not the task's, the files whose changes by the task are here all the same."""
+        """Return the files whose changes by the task are here, although this branch is not the task's."""
         history, state = self.history, self.state
         made = self.branches.commits_made(self.branches.own)
         found = history.files_of(
@@ -138,7 +137,7 @@ class Work:
 
     @cached_property
     def landed(self) -> set[str]:
-        """The files whose changes by the task the base branch has too, by a merge or a squash."""
+        """Return the files whose changes by the task the base branch has too, by a merge or a squash."""
         history = self.history
         found = history.files_of([commit for commit in history.own if commit.id in history.in_base])
         if history.merged and (last := history.last_elsewhere):
@@ -147,7 +146,7 @@ class Work:
         return found
 
     def is_as_written(self, path: str) -> bool:
-        """Whether only stilltrue's own commands have changed a file since the task began."""
+        """Return whether only stilltrue's own commands have changed a file since the task began."""
         writes = [write for write in self.foreign.writes if write.path == path]
         if not writes or self.changes.contents([path])[path] != writes[-1].new:
             return False
@@ -157,7 +156,7 @@ class Work:
         return not at_start or self.foreign.explains(path, *at_start)
 
     def code_without(self, paths: Iterable[str], instead: Mapping[str, str] | None = None) -> str:
-        """Stands for the contents of every other file that git tracks or would add."""
+        """Return a digest of the contents of every other file that git tracks or would add."""
         carriers = filter(self.is_carrier, (PLAN_FILE, HANDOFF_FILE, *self.changes.uncommitted))
         return self.changes.tree_id(
             {_OUTBOX, *(p for p in (*carriers, *paths) if not p.startswith(f"{_OUTBOX}/"))}, instead
@@ -167,7 +166,7 @@ class Work:
         return not self.checkout.commit(commit) or not all(map(self.is_carrier, self.changes.since(commit)))
 
     def is_carrier(self, path: str) -> bool:
-        """Whether a file only carries a task or its events, and so is no part of the work."""
+        """Return whether a file only carries a task or its events, and so is no part of the work."""
         if path.startswith(f"{_OUTBOX}/"):
             return path.endswith(".jsonl")
         return self.is_document(path)
@@ -178,7 +177,6 @@ class Work:
 
 
 def is_document(data: bytes) -> bool:
-    """Whether a file is a plan or a hand-off."""
     try:
         return b"stilltrue." in data.replace(b"\0", b"") and json.loads(data)["format"] in (PLAN, HANDOFF)
     except (ValueError, LookupError, TypeError, RecursionError):

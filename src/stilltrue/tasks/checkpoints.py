@@ -1,4 +1,4 @@
-"""Checkpoints: where the work stood in git. They also tell other clones which commits are the task's."""
+"""Records where the work stood in git, which also tells other clones which commits are the task's."""
 
 from stilltrue.base import clock, fields
 from stilltrue.errors import InputError
@@ -33,13 +33,13 @@ def commit_of(record: Record) -> str:
 
 
 def references(tasks: TaskStore, record: Record) -> dict[str, object]:
-    """What is not recorded yet: the task's branch, its commits, and what in those is not its work."""
+    """Return what is not recorded yet: the task's branch, its commits, and what in those is not its work."""
     from stilltrue import screen
     from stilltrue.tasks import foreign, validation
-    from stilltrue.tasks.changes import Work
+    from stilltrue.tasks.changes import TaskChanges
     from stilltrue.tasks.planning import plain_branch
 
-    state, work = record.state, Work(tasks.checkout, record)
+    state, work = record.state, TaskChanges(tasks.checkout, record)
     branch = plain_branch(refs.branch(tasks.checkout))
     has_own_branch = state.branch not in ("", state.base)
     if work.branches.is_away or (has_own_branch and branch == state.base):

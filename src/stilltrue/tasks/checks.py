@@ -1,4 +1,4 @@
-"""Running a task's checks, and how their results stand for the code that is here now."""
+"""Runs a task's checks, and tells how their results stand for the code that is here now."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from itertools import groupby
 from stilltrue.base import clock, digests
 from stilltrue.config import REPOSITORY_FILE
 from stilltrue.errors import InputError, OutsideError, warn
-from stilltrue.tasks.changes import Work
+from stilltrue.tasks.changes import TaskChanges
 from stilltrue.tasks.model import CheckResult
 from stilltrue.tasks.record import Record, Run, State, live
 from stilltrue.tasks.store import TaskStore
@@ -17,7 +17,7 @@ _MAX_LEFTOVERS = 200
 
 
 def needed(state: State) -> list[str]:
-    """The required checks, and those that are a criterion's evidence."""
+    """Return the required checks, and those that are a criterion's evidence."""
     reported = {run.name for run in state.reported}
     evidence = (
         entry.check for _, entry in live(state.criteria) if entry.check and entry.check not in reported
@@ -25,7 +25,7 @@ def needed(state: State) -> list[str]:
     return list(dict.fromkeys((*state.require, *evidence)))
 
 
-def standing(tasks: TaskStore, record: Record, work: Work) -> list[CheckResult]:
+def current_results(tasks: TaskStore, record: Record, work: TaskChanges) -> list[CheckResult]:
     state, found = record.state, []
     for name in needed(state):
         runs = [run for run in record.results if run.name == name]
@@ -44,8 +44,8 @@ def standing(tasks: TaskStore, record: Record, work: Work) -> list[CheckResult]:
     return found
 
 
-def _ran_before_own_writes(work: Work, run: Run) -> bool:
-    """Whether the code differs from what a check ran on only by what stilltrue's commands wrote since."""
+def _ran_before_own_writes(work: TaskChanges, run: Run) -> bool:
+    """Return whether the code differs from what a check ran on only by what our commands wrote since."""
     writes = [write for write in work.foreign.writes if clock.iso(write.milliseconds / 1000) >= run.time]
     now = work.changes.contents({write.path for write in writes})
     before: dict[str, str] = {}
@@ -72,10 +72,10 @@ def run(
     if not names:
         warn("the task requires no check; add one with 'stilltrue task edit --require NAME'")
         return []
-    before = Work(tasks.checkout, record)
+    before = TaskChanges(tasks.checkout, record)
     was = before.changes.uncommitted
     ran = [_execute(tasks.checks[name], tasks.checkout.root, echo) for name in names]
-    after = Work(tasks.checkout, record)
+    after = TaskChanges(tasks.checkout, record)
     earlier = {path for run in record.results for path in run.leftovers}
     made = (path for path, (at_head, _) in after.changes.uncommitted.items() if not at_head)
     left = tuple(sorted(path for path in made if (path in earlier or path not in was) and path.isprintable()))

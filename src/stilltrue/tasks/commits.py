@@ -7,7 +7,7 @@ from stilltrue.errors import InputError, OutsideError
 from stilltrue.hosts import HOSTS
 from stilltrue.tasks import tables, validation
 from stilltrue.tasks.branches import Branches
-from stilltrue.tasks.changes import Work
+from stilltrue.tasks.changes import TaskChanges
 from stilltrue.tasks.history import TRAILER
 from stilltrue.tasks.record import Record
 from stilltrue.tasks.store import TaskStore
@@ -53,7 +53,7 @@ def on_new_branch(tasks: TaskStore, record: Record, branch: str) -> None:
         raise InputError(f"the branch {branch} exists; name a new one")
     if git.commit("MERGE_HEAD") or git.commit("REBASE_HEAD") or git.names("ls-files", "-z", "--unmerged"):
         raise InputError("a merge or rebase is under way; finish or abort it first")
-    work = Work(git, record)
+    work = TaskChanges(git, record)
     paths = [path for path in work.changes.uncommitted if not work.is_document(path)]
     former, index = git.branch(), git.text("write-tree")
     git.run("switch", "-c", branch)

@@ -1,4 +1,4 @@
-"""Making a task current and leaving it. What happens in the worktree in between is not the task's work."""
+"""Makes a task current, and leaves it. What happens while it is not current is not its work."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +9,7 @@ from stilltrue.git.changes import Changes
 from stilltrue.tasks import arrival, branches, tables
 from stilltrue.tasks.arrival import Arrival, Earlier, Edit, Place
 from stilltrue.tasks.branches import Branches
-from stilltrue.tasks.changes import Work
+from stilltrue.tasks.changes import TaskChanges
 from stilltrue.tasks.record import START, Record
 from stilltrue.tasks.store import TaskStore
 
@@ -54,7 +54,7 @@ def _note_leaving(tasks: TaskStore) -> None:
     # Whatever is wrong with a task, it must be possible to leave it.
     with suppress(StilltrueError):
         if record := tasks.find(tables.current(tasks.checkout)):
-            work, here = Work(tasks.checkout, record), Arrival(tasks.checkout, record.state.name)
+            work, here = TaskChanges(tasks.checkout, record), Arrival(tasks.checkout, record.state.name)
             earlier = work.foreign.earlier
             try:
                 left = () if work.branches.is_away else tuple(work.changed)
@@ -79,8 +79,8 @@ def _note_earlier(tasks: TaskStore, record: Record, here: Arrival) -> None:
 
 
 def _note_other_work(checkout: Checkout, record: Record, here: Arrival) -> None:
-    """What was done on this branch before the task was moved to it."""
-    work = Work(checkout, record)
+    """Note what was done on this branch before the task was moved to it."""
+    work = TaskChanges(checkout, record)
     earlier, made = work.foreign.earlier, work.branches.commits_made({work.branches.here})
     edits = [
         Edit(path, *sides)
@@ -100,7 +100,7 @@ def _committed_since(checkout: Checkout, changes: Changes, place: Place | None) 
 
 
 def _put_aside(checkout: Checkout, changes: Changes) -> tuple[Edit, ...]:
-    """What is in the index and the stashes, and may come back into the work tree."""
+    """Return what is in the index and the stashes, and may come back into the work tree."""
     found = [changes.staged()]
     options = ("-g", f"-{_MAX_STASHES}", "--no-show-signature", "--format=%H %P", "refs/stash", "--")
     for row in checkout.text("log", *options, ok=(0, 128)).splitlines():

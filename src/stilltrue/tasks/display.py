@@ -1,4 +1,4 @@
-"""Tasks as plain text, for a terminal and for a model. Stored text stays on the line that it starts on."""
+"""Shows tasks as plain text. Stored text stays on the line that it starts on."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -71,7 +71,7 @@ def next_step(found: Task) -> str:
 
 
 def noted(found: Task, step: int = 0) -> str:
-    """One line, for after a change. It names a step, since a sync can give a new step another number."""
+    """Return one line about a change. It names a step, since a sync can give a new step another number."""
     for each in (each for each in found.steps if each.number == step):
         return _text([f"Step {step}, {each.text}, is {each.state}. {next_step(found)}"]).strip()
     standing = "is done." if found.status == "done" else f"is up to date. {next_step(found)}"

@@ -1,4 +1,4 @@
-"""A task as a JSON document that needs no journal: a plan or a hand-off."""
+"""Writes and reads a task as a plan or a hand-off, which are JSON documents that need no journal."""
 
 import hashlib
 import json
@@ -53,7 +53,7 @@ def written(format: str, record: Record, checkout: Checkout, **more: object) -> 
 
 
 def digest(data: fields.Json) -> str:
-    """Of the content, so that saving the file with other line ends or indentation does not change it."""
+    """Digest the content, so that saving the file with other line ends or indentation changes nothing."""
     content = {key: value for key, value in data.items() if key != "digest"}
     canonical = json.dumps(content, sort_keys=True, separators=(",", ":"))
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"

@@ -1,4 +1,4 @@
-"""The changes in a work tree that its task did not make, other than those from the base branch."""
+"""Finds the changes in a work tree that came neither from its task nor from the base branch."""
 
 import os
 from collections import Counter, defaultdict
@@ -51,7 +51,7 @@ class Foreign:
         return earlier._replace(edits=(*earlier.edits, *found))
 
     def _merged(self) -> Iterator[Edit]:
-        """What merges brought from other branches that are no part of the task's work."""
+        """Yield what merges brought from other branches that are no part of the task's work."""
         checkout, state, branches = self._checkout, self._record.state, self._branches
         for merge in branches.merges()[-_MAX_MERGES:]:
             is_merge_commit = checkout.commit(f"{merge.new}^1") == merge.old
@@ -73,7 +73,7 @@ class Foreign:
         return written.since(self._checkout, arrival.began(self._record))
 
     def edits(self, path: str, old: str) -> list[Edit]:
-        """Those of one file, whose content would otherwise be `old`."""
+        """Return the edits of one file, whose content would otherwise be `old`."""
         found = list(self._by_path.get(path, ()))
         for write in self._writes_by_path.get(path, ()):
             # A command that rewrites the task's own edit does not make that someone else's.
@@ -88,7 +88,7 @@ class Foreign:
         return not old and is_unseen and self._is_promoted(path)
 
     def lines(self, contents: Iterable[str]) -> dict[str, Counter[str]]:
-        """The lines of each content that is known. A file that is not there has none."""
+        """Return the lines of each content that is known. A file that is not there has none."""
         wanted = set(contents)
         found = {content: self._texts[content] for content in wanted & self._texts.keys()}
         blobs = [content for content in wanted - found.keys() if content.startswith("100")]
@@ -99,7 +99,7 @@ class Foreign:
         return {"": Counter()} | {content: lines.counted(each) for content, each in found.items()}
 
     def committed(self, since_start: Mapping[str, tuple[str, str]]) -> list[Seen]:
-        """Those that are now in a commit and not yet shared. Other clones have no other way to know them."""
+        """Return the edits that are now in a commit and not yet shared, which other clones cannot know of."""
         known = set(shared(self._record))
         found = (Seen(path, new) for path, (old, new) in since_start.items() if self.explains(path, old, new))
         return [seen for seen in found if seen not in known]
@@ -131,7 +131,7 @@ class Foreign:
         return any(start < touched < end for start, end in spans)
 
     def _is_promoted(self, path: str) -> bool:
-        """Whether a file is just as `promote` writes one, which is all that another clone can go by."""
+        """Return whether a file is as `promote` writes one, which is all that another clone can go by."""
         if os.path.dirname(path) != FACTS or not (file := WorkTree(self._checkout).read(path)):
             return False
         from stilltrue.memory.facts import files

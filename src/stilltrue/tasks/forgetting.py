@@ -1,4 +1,4 @@
-"""Erasing a task, or only its past."""
+"""Erases a task, or only its past."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -48,7 +48,7 @@ def arrived(tasks: TaskStore, new: Sequence[Event]) -> None:
 
 
 def move_restarts(tasks: TaskStore) -> None:
-    """A task that took an erased one's name unknowingly goes on as the next generation."""
+    """Move a task that unknowingly took an erased one's name to the next generation."""
     journal = tasks.workspace.journal
     while journal.rows("SELECT 1 FROM task_restarts LIMIT 1"):
         with journal.writing() as db:
@@ -70,7 +70,7 @@ def _moved(event: Event, name: str, generation: int) -> Event:
 
 
 def _as_it_stands(tasks: TaskStore, record: Record) -> list[Event]:
-    """The task's next generation, without its log, replaced values, dropped entries or old results."""
+    """Return the task's next generation, without its log, replaced values, dropped entries or old results."""
     from stilltrue.tasks import foreign, validation
 
     state = record.state

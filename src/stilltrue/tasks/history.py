@@ -1,13 +1,15 @@
-"""Which commits since a task's snapshot are its own, and which came from the base branch."""
+"""Tells which commits since a task's snapshot are its own, and what came from the base branch."""
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from stilltrue.errors import InputError
-from stilltrue.git import Checkout, refs
+from stilltrue.git import Checkout, reflog, refs
+from stilltrue.git.changes import Content, sides_of
 from stilltrue.tasks.record import State
 
 TRAILER = "Task"
@@ -55,7 +57,7 @@ class History:
 
     @cached_property
     def commits(self) -> list[Commit]:
-        """In HEAD and not in the snapshot, newest first."""
+        """Return the commits that are in HEAD and not in the snapshot, newest first."""
         if self._head in ("", self.start):
             return []
         found = log(self._checkout, self._head, *filter(None, [self.start and f"^{self.start}"]))
@@ -65,7 +67,7 @@ class History:
 
     @property
     def descends(self) -> bool:
-        """False after a rebase or an amend of the snapshot's commit, or on a checkout that is behind it."""
+        """Return False after a rebase or an amend of the snapshot's commit, or on a checkout behind it."""
         return self.start in ("", self._head) or any(self.start in commit.parents for commit in self.commits)
 
     @cached_property
@@ -82,17 +84,16 @@ class History:
 
     @cached_property
     def last_elsewhere(self) -> str:
-        """The task's last recorded commit, if this clone has that and HEAD does not."""
+        """Return the task's last recorded commit, if this clone has that and HEAD does not."""
         last = "".join(self._state.commits[-1:])
         return "" if not last or self.holds(last) else self._checkout.commit(last)
 
     def holds(self, commit: str) -> bool:
-        """Whether a commit is part of HEAD."""
         is_recent = commit == self.start or any(each.id == commit for each in self.commits)
         return is_recent or bool(self._head and self._checkout.merge_base(commit, self._head) == commit)
 
     def claims(self, commit: Commit) -> bool:
-        """Whether a commit of the base branch is the task's: it says so, was recorded, or was made here."""
+        """Return whether a commit of the base branch says it is the task's, was recorded, or was made here."""
         return (
             self._state.name in commit.tasks
             or commit.id in self._state.commits
@@ -101,7 +102,7 @@ class History:
 
     @cached_property
     def merged(self) -> list[str]:
-        """The commits at which the base branch was taken in, by a merge, a rebase or a merge under way."""
+        """Return the commits at which the base was taken in, by a rebase or a merge, finished or not."""
         if self.descends and not self._merging and len(self.own) == len(self.commits):
             return []
         points = list(dict.fromkeys(map(self.fork_point, self.tips)))
@@ -121,7 +122,7 @@ class History:
         raise self._too_little(f"a commit that HEAD and the base branch '{self._state.base}' share")
 
     def files_of(self, commits: Collection[Commit]) -> set[str]:
-        """Leaving out merges."""
+        """Return the files that some commits changed, leaving out merges."""
         ids = "".join(f"{commit.id}\n" for commit in commits).encode()
         options = ("--stdin", "--root", "-r", "-z", "--no-renames", "--no-commit-id", "--name-only")
         return (
@@ -132,7 +133,7 @@ class History:
 
     @cached_property
     def _made_here(self) -> set[str]:
-        """From the reflog. Once work has a branch of its own, commits on others are not the task's."""
+        """Read the task's commits from the reflog. Once it has a branch, those on others do not count."""
         branch = refs.branch(self._checkout)
         options = ("-g", f"-{_MAX_REFLOG}", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
         made, has_arrived, is_away = set(), False, False
@@ -165,3 +166,48 @@ def log(checkout: Checkout, *revisions: str, paths: Sequence[str] = ()) -> list[
         id, *parents = ids.split()
         commits.append(Commit(id, tuple(parents), tuple(tasks.split("\x02")), subject))
     return commits
+
+
+_MAX_PATHS, _MAX_VERSIONS = 200, 1000
+
+
+class Version(NamedTuple):
+    content: Content
+    commit: str
+    time: int
+
+
+def versions_in(
+    checkout: Checkout, revisions: Sequence[str], paths: Collection[str]
+) -> dict[str, list[Version]]:
+    """Return what some commits made of each path."""
+    options = ("-z", "--raw", "--no-abbrev", "--no-renames", "--no-follow", "--no-show-signature")
+    limits = ("--full-history", "--no-merges", f"-{_MAX_VERSIONS}", "--format=%H %ct")
+    literal = [f":(literal){path}" for path in paths] if len(paths) <= _MAX_PATHS else []
+    rows = iter(checkout.names("log", *options, *limits, *revisions, "--", *literal))
+    found: dict[str, list[Version]] = defaultdict(list)
+    commit = time = ""
+    for row in map(str.strip, rows):
+        if not row.startswith(":"):
+            commit, time = row.split()
+        elif (path := next(rows)) in paths:
+            found[path].append(Version(sides_of(row)[1], commit, int(time)))
+    return found
+
+
+def picked(checkout: Checkout, head: str, tip: str, path: str) -> set[str]:
+    """Return the commits of the base that changed a file, and that HEAD has a copy of."""
+    form = "--format=%m%x01%H%x01%at%x01%ct%x01%ae %s%x01%b"
+    options = ("-z", "--left-right", "--cherry-mark", "--no-merges", "--no-follow", "--no-show-signature")
+    output = checkout.names("log", *options, form, f"{head}...{tip}", "--", f":(literal){path}")
+    rows = [row.split("\x01", 5) for row in output]
+    found = {id for side, id, *_ in rows if side == "="}
+    # Settling a conflict changes the patch, but a copy keeps its author, date and subject.
+    made_by_pick = {each.new for each in reflog.of_head(checkout) if "cherry-pick" in each.message[:20]}
+    copies = set()
+    for side, id, authored, committed, label, body in rows:
+        if side == "<":
+            found.update(re.findall(r"\(cherry picked from commit (\w+)\)", body))
+            if authored != committed or id in made_by_pick:
+                copies.add((authored, label))
+    return found | {id for _, id, authored, _, label, _ in rows if (authored, label) in copies}

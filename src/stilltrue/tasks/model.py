@@ -1,4 +1,4 @@
-"""What the task API returns. Later releases may add fields, so read them by name and do not unpack."""
+"""Defines what the task API returns. Later releases may add fields, so read them by name."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

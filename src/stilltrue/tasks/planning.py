@@ -1,4 +1,4 @@
-"""Starting a task, and changing what it is to do."""
+"""Starts a task, and changes what it is to do."""
 
 import os
 import re
@@ -8,14 +8,14 @@ from typing import Any
 from stilltrue.base import globs
 from stilltrue.errors import InputError, warn
 from stilltrue.git import refs
-from stilltrue.tasks import current, online, snapshots, validation
+from stilltrue.tasks import current, issues, snapshots, validation
 from stilltrue.tasks.record import LISTS, Entry, Record, State
 from stilltrue.tasks.store import TaskStore
 
 
 def start(tasks: TaskStore, name: str, given: Mapping[str, Any], since: str) -> Record:
     """`given` has fields of a task's state, with steps and criteria as texts."""
-    checkout, issue = tasks.checkout, online.issue(tasks, given["issue"]) if given.get("issue") else None
+    checkout, issue = tasks.checkout, issues.issue(tasks, given["issue"]) if given.get("issue") else None
     name = validation.name(name.strip() or (f"issue-{issue.number}" if issue else ""))
     if issue:
         criteria = [*given.get("criteria", ()), *issue.criteria]
@@ -42,7 +42,7 @@ def edit(tasks: TaskStore, name: str, given: Mapping[str, Any], reason: str) -> 
     """Steps and criteria are added, and any other field is replaced."""
     if not given:
         raise InputError("nothing to change; give a goal, a step, a scope or another field")
-    issue = online.issue(tasks, given["issue"]) if given.get("issue") else None
+    issue = issues.issue(tasks, given["issue"]) if given.get("issue") else None
     if issue:
         given = {**given, "issue": issue.url, "criteria": [*given.get("criteria", ()), *issue.criteria]}
     with tasks.exclusively():
@@ -55,7 +55,7 @@ def edit(tasks: TaskStore, name: str, given: Mapping[str, Any], reason: str) -> 
 
 
 def added(existing: Sequence[Entry], texts: Sequence[str], *, repeats: bool = False) -> tuple[Entry, ...]:
-    """Entries for new texts. The same text is the same entry, unless it `repeats`, as a step may."""
+    """Return entries for new texts. The same text is the same entry, unless it `repeats`, as a step may."""
     new: list[Entry] = []
     for text in map(tidy, texts):
         same = [entry for entry in (*existing, *new) if entry.text == text]
@@ -87,7 +87,7 @@ def _cleaned(tasks: TaskStore, state: State, given: Mapping[str, Any]) -> dict[s
             clean = _CLEANERS[key]
             change[key] = tuple(dict.fromkeys(clean(tasks, each.strip()) for each in value if each.strip()))
     if change.get("pull"):
-        change["pull"] = online.pull_url(change["pull"])
+        change["pull"] = issues.pull_url(change["pull"])
     if base := change.get("base"):
         names = (base, base.removeprefix("origin/").removeprefix("upstream/"))
         known = [

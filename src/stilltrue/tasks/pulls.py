@@ -1,4 +1,4 @@
-"""A task and its pull request: publishing it there, and rebuilding it from there."""
+"""Publishes a task on its pull request, and rebuilds it from there."""
 
 import json
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.git import refs
 from stilltrue.github import Commit, GitHub, Pull, sections
 from stilltrue.github.sections import plain
-from stilltrue.tasks import checkpoints, documents, online, planning, snapshots, transfer, validation, views
+from stilltrue.tasks import checkpoints, documents, issues, planning, snapshots, transfer, validation, views
 from stilltrue.tasks.changes import HANDOFF
 from stilltrue.tasks.history import TRAILER
 from stilltrue.tasks.model import Task
@@ -52,7 +52,7 @@ def publish(tasks: TaskStore, record: Record, url: str) -> Record:
 
 
 def _published_on(tasks: TaskStore, record: Record, pull: Pull) -> Record:
-    """With what the section adds, or a clone that is behind would take back what another has published."""
+    """Include what the section adds, or a clone that is behind would take back what another has published."""
     if not (there := _document(pull, strict=False)):
         return record
     if there.state.name != record.state.name:
@@ -68,11 +68,11 @@ def rebuild(tasks: TaskStore, url: str, name: str) -> Record:
     now = clock.iso(clock.real())
     reported = [
         *(
-            Run(online.storable(each.name), each.state, checks.commit, required=each.required, time=now)
+            Run(issues.storable(each.name), each.state, checks.commit, required=each.required, time=now)
             for each in checks.results
         ),
         *(
-            Run(f"({online.storable(source)})", "unknown", checks.commit, required=True, time=now)
+            Run(f"({issues.storable(source)})", "unknown", checks.commit, required=True, time=now)
             for source in checks.unknown
         ),
     ]
@@ -100,7 +100,7 @@ def _task_of(tasks: TaskStore, pull: Pull, commits: tuple[Commit, ...], name: st
     # A stacked pull request has the commits of the one below it.
     elsewhere = {each.name for each in every if each.pull not in ("", pull.url)}
     by_trailer = (each for each in _named_by(commits) if each not in elsewhere)
-    by_issue = (each.name for each in every if not each.pull and pull.issue == each.issue != "")
+    by_issue = (each.name for each in every if not each.pull and each.issue and each.issue == pull.issue)
     candidates = (name, document.state.name if document else "", *linked, *by_trailer, *by_issue)
     name = next(filter(None, candidates), f"pr-{pull.number}")
     if not (record := tasks.find(name)):
@@ -161,15 +161,15 @@ def _start(tasks: TaskStore, name: str, pull: Pull, commits: tuple[Commit, ...])
     """With no section to go by, the issue says what was asked, and the commits what has been done."""
     issue = None
     try:
-        issue = online.issue(tasks, pull.issue) if pull.issue else None
+        issue = issues.issue(tasks, pull.issue) if pull.issue else None
     except StilltrueError as error:
         warn(f"the task has no criteria, as its issue could not be read: {error}")
-    subjects = [online.storable(each.message.partition("\n")[0]) for each in commits if len(each.parents) < 2]
+    subjects = [issues.storable(each.message.partition("\n")[0]) for each in commits if len(each.parents) < 2]
     steps = planning.added((), list(filter(None, subjects))[-validation.MAX_ENTRIES // 2 :], repeats=True)
     state = State(
         validation.name(name),
-        issue.title if issue else online.storable(pull.title),
-        issue.body if issue else online.storable(sections.without(pull.body), validation.MAX_REQUEST),
+        issue.title if issue else issues.storable(pull.title),
+        issue.body if issue else issues.storable(sections.without(pull.body), validation.MAX_REQUEST),
         criteria=planning.added((), issue.criteria if issue else ()),
         steps=tuple(step._replace(state="done") for step in steps),
         issue=issue.url if issue else "",

@@ -1,4 +1,4 @@
-"""A task's events, replayed into its state. An event holds the part of the state that it changes. No I/O."""
+"""Replays a task's events into its state, with no I/O. An event holds the part that it changes."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ _CONTESTED = ("goal", "status", "scope", "watch", "require", "depends_on", "base
 
 
 class Entry(NamedTuple):
-    """A criterion, step, decision or question. Its text and `repeat` tell it from the others."""
+    """This is a criterion, step, decision or question. Its text and `repeat` tell it from the others."""
 
     text: str
     state: str = "open"
@@ -44,7 +44,7 @@ class Seen(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    """The ground that a task stands on."""
+    """This is the ground that a task stands on."""
 
     commit: str = ""
     """Changes count from here. Empty in a repository with no commit."""
@@ -68,8 +68,6 @@ class Hop(NamedTuple):
 
 
 class Run(NamedTuple):
-    """The result of one check."""
-
     name: str
     state: str
     code: str = ""
@@ -135,7 +133,7 @@ def id_of(name: str, generation: int = 0) -> str:
 
 
 def identity(event: Event) -> tuple[str, int] | None:
-    """The name and generation of the task, if this event gives them.
+    """Return the name and generation of the task, if this event gives them.
 
     A later generation has both in `again`, and no `name`, since version 0.1.0 would refuse that.
     """
@@ -148,7 +146,7 @@ def identity(event: Event) -> tuple[str, int] | None:
 
 
 def live(entries: Sequence[Entry]) -> list[tuple[int, Entry]]:
-    """With their numbers, which dropping one does not change."""
+    """Return the entries that are not dropped, with their numbers, which dropping one does not change."""
     return [(number, entry) for number, entry in enumerate(entries, 1) if entry.state != "dropped"]
 
 
@@ -157,7 +155,7 @@ def is_known(event: Event) -> bool:
 
 
 def restarted(events: Sequence[Event]) -> list[Event]:
-    """Of an erased record, the events of a task that another clone started without knowing of it."""
+    """Return an erased record's events that belong to a task which another clone started unknowingly."""
     ends = list(filter(is_tombstone, events))
     erased_at = max(end.id for end in ends)
     erased = {id for end in ends for id in end.parents}
@@ -175,7 +173,7 @@ def results_of(event: Event) -> list[Run]:
 
 
 def replay(every: Sequence[Event]) -> Record | None:
-    """The task that some events in causal order describe, or None until its start or a copy has arrived."""
+    """Replay events in causal order. Return None until the task's start or a copy has arrived."""
     known = list(filter(is_known, every))
     events = [event for event in known if event.type != CHECK]
     merge, ids = _Merge(events), {event.id for event in events}
@@ -253,7 +251,7 @@ class _Merge:
         return entry._replace(check=old.check) if old and old.check else entry
 
     def _supersedes(self, what: object, event: Event) -> bool:
-        """Whether the event's author knew of every earlier change to something."""
+        """Return whether the event's author knew of every earlier change to something."""
         unseen = set() if self._seen is None else self._writers.get(what, set()) - self._seen
         self._writers[what] = unseen | {event.id}
         return not unseen

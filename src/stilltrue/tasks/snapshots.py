@@ -1,4 +1,4 @@
-"""Taking a snapshot of what a task relies on: watched files, the tasks that it depends on, and the base."""
+"""Takes a snapshot of what a task relies on: watched files, the tasks that it depends on, and the base."""
 
 import os
 import re
@@ -25,7 +25,7 @@ def take(tasks: TaskStore, state: State, commit: str, issue: str) -> Snapshot:
 
 
 def extend(tasks: TaskStore, old: State, new: State, issue: str) -> Snapshot:
-    """For a task that now relies on other things. What it already relied on stays as it was seen."""
+    """Extend the snapshot of a task that relies on new things. What it had already stays as it was."""
     was, now = old.snapshot, take(tasks, new, old.snapshot.commit, issue)
     files, dependencies = dict(was.files), dict(was.dependencies)
     paths = {*dict(now.files), *(path for path in files if globs.any_overlap(new.watch, [path]))}
@@ -39,7 +39,7 @@ def extend(tasks: TaskStore, old: State, new: State, issue: str) -> Snapshot:
 
 
 def watched(tasks: TaskStore, state: State) -> list[str]:
-    """The files of the watch list, and those that its dependencies made and it is not to change itself."""
+    """Return the watched files, and those that its dependencies made and it is not to change itself."""
     made = (path for paths in outputs(tasks, state).values() for path in paths)
     return sorted({*matching(tasks.checkout, state.watch), *made})
 
@@ -53,7 +53,7 @@ def outputs(tasks: TaskStore, state: State) -> dict[str, list[str]]:
 
 
 def output(tasks: TaskStore, name: str) -> str:
-    """Stands for what a task has delivered. Empty until it is done."""
+    """Return a digest of what a task has delivered, which is empty until it is done."""
     record = tasks.find(name)
     if not record or record.state.status != "done":
         return ""
@@ -62,7 +62,7 @@ def output(tasks: TaskStore, name: str) -> str:
 
 
 def matching(checkout: Checkout, patterns: Sequence[str]) -> Iterable[str]:
-    """A file that is named outright counts even if git ignores it."""
+    """Return a file that is named outright counts even if git ignores it."""
     files = [each for each in patterns if os.path.isfile(os.path.join(checkout.root, each))]
     rest = [each for each in patterns if each not in files]
     folders = {re.sub(r"[^/]*[*?\[{].*", "", each) or "." for each in rest}
@@ -72,7 +72,7 @@ def matching(checkout: Checkout, patterns: Sequence[str]) -> Iterable[str]:
 
 
 def content(checkout: Checkout, path: str) -> str:
-    """A digest that is the same whichever line ends a checkout has. Empty if there is no such file."""
+    """Return a digest that is the same whichever line ends a checkout has. Empty if there is no such file."""
     with suppress(OSError, InputError, ValueError):
         real = os.path.join(checkout.root, checkout.relative(path, checkout.root))
         if path and os.path.exists(os.path.join(real, ".git")):

@@ -1,4 +1,4 @@
-"""Reading a task from the journal, and adding events to it."""
+"""Reads a task from the journal, and adds events to it."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,7 +33,7 @@ class TaskStore:
         return replay(self._journal.events(id_of(name, self.generation(name))))
 
     def generation(self, name: str) -> int:
-        """That of the task with this name, or else the one that a new task would have."""
+        """Return the generation of the task with this name, or else the one that a new task would have."""
         if not self._journal.exists():
             return 0
         query = "SELECT generation FROM tasks WHERE name = ? ORDER BY 1 DESC LIMIT 1"
@@ -45,7 +45,7 @@ class TaskStore:
         return generation
 
     def get(self, name: str = "") -> Record:
-        """The named task, or else the current one."""
+        """Return the named task, or else the current one."""
         name = name.strip() or tables.current(self.checkout)
         if not name:
             raise InputError("there is no current task; run 'stilltrue task start' or 'task resume NAME'")
@@ -58,7 +58,7 @@ class TaskStore:
         raise InputError(f"there is no task '{name[:100]}' here; {advice} ('stilltrue task list' shows all)")
 
     def every(self) -> list[Record]:
-        """The most recently changed first."""
+        """Return every task, the most recently changed first."""
         records = (replay(self._journal.events(id)) for (id,) in self._journal.rows("SELECT id FROM tasks"))
         return sorted(filter(None, records), key=lambda record: record.heads[-1], reverse=True)
 
@@ -75,7 +75,7 @@ class TaskStore:
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:
-        """For a change that depends on what the task is now, when another process may be making one too."""
+        """Lock out other processes, for a change that depends on what the task is now."""
         with self._journal.writing():
             yield
 
@@ -116,7 +116,7 @@ class TaskStore:
 
 
 def _run() -> str:
-    """The workflow run that this is part of."""
+    """Return the workflow run that this is part of."""
     server, repository, id = (
         os.environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID")
     )

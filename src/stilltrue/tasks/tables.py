@@ -1,4 +1,4 @@
-"""The tables derived from task events, and the name of a worktree's current task."""
+"""Defines the tables derived from task events, and keeps the name of a worktree's current task."""
 
 import os
 import sqlite3

@@ -1,4 +1,4 @@
-"""Carrying a task to where its journal is not: exporting a plan or a hand-off, and loading one."""
+"""Exports a plan or a hand-off, and loads one, to carry a task to where its journal is not."""
 
 import json
 import os
@@ -10,21 +10,22 @@ from stilltrue.base import digests, fields, files, textfile
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git import refs
 from stilltrue.tasks import checkpoints, commits, current, documents, foreign, planning, signals, snapshots
-from stilltrue.tasks.changes import HANDOFF, PLAN, Work, is_document, outside
+from stilltrue.tasks.changes import HANDOFF, PLAN, TaskChanges, is_document, outside
 from stilltrue.tasks.documents import Document
 from stilltrue.tasks.model import DriftError, Exported, Signal
 from stilltrue.tasks.record import LISTS, Record, State, live
-from stilltrue.tasks.signals import DriftInputs, decisions
+from stilltrue.tasks.signals import decisions
+from stilltrue.tasks.signals.inputs import DriftInputs
 from stilltrue.tasks.store import TaskStore
 
 _REPLAN = "make the plan again on what is there now"
 
 
 def plan(tasks: TaskStore, record: Record, path: str) -> Exported:
-    target, look = _target(tasks, path), DriftInputs.at(tasks, record)
-    if moved := _moved(look):
+    target, inputs = _target(tasks, path), DriftInputs.at(tasks, record)
+    if moved := _moved(inputs):
         raise DriftError("the plan's inputs have moved since the task's snapshot; re-anchor it first", moved)
-    made_on = {"commit": look.work.changes.head, "inputs": _inputs(look.work)}
+    made_on = {"commit": inputs.work.changes.head, "inputs": _inputs(inputs.work)}
     data = documents.written(PLAN, record, tasks.checkout, made_on=made_on)
     data["digest"] = documents.digest(data)
     _save(target, data)
@@ -39,7 +40,7 @@ def hand_off(tasks: TaskStore, record: Record, path: str, to: str, note: str, br
     screen.refuse("the note", f"{to}\n{note}")
     if branch:
         commits.on_new_branch(tasks, record, branch)
-    work = Work(tasks.checkout, record)
+    work = TaskChanges(tasks.checkout, record)
     if not all(map(work.is_carrier, work.changes.uncommitted)):
         warn("a hand-off does not carry uncommitted changes; commit them, or hand off with --branch")
     record = checkpoints.take(tasks, record, note or "handed off")
@@ -66,7 +67,7 @@ def load(tasks: TaskStore, path: str, expect: str | None) -> Record:
 
 
 def copy(tasks: TaskStore, document: Document) -> Record:
-    """The document's task, stored here unless the events that it sums up already are."""
+    """Return the document's task, stored here unless the events that it sums up already are."""
     state = document.state
     if is_erased(tasks, document):
         raise InputError(
@@ -78,7 +79,7 @@ def copy(tasks: TaskStore, document: Document) -> Record:
         record = None
     if record and (
         tasks.has(document.heads)
-        or any(e.data.get("copies") == [*document.heads] != [] for e in record.events)
+        or any(document.heads and e.data.get("copies") == [*document.heads] for e in record.events)
     ):
         return record
     given = {*document.data, *(document.data.get("references") or ())} - {"reported"}
@@ -99,12 +100,12 @@ def copy(tasks: TaskStore, document: Document) -> Record:
 
 
 def is_erased(tasks: TaskStore, document: Document) -> bool:
-    """Whether it is a copy of a task that has been erased since. One with no heads is another program's."""
+    """Return whether it copies a task that has since been erased. One with no heads is another program's."""
     return bool(document.heads) and document.generation < tasks.generation(document.state.name)
 
 
 def _news(record: Record, change: dict[str, Any]) -> dict[str, Any]:
-    """Without what this journal has already held, which is at best the same and at worst out of date."""
+    """Leave out what this journal has already held, which is at best the same and at worst out of date."""
     past = [(event.data, fields.record(State, event.data)) for event in record.events]
     news = {}
     for key, value in change.items():
@@ -117,7 +118,7 @@ def _news(record: Record, change: dict[str, Any]) -> dict[str, Any]:
 
 
 def _departures(plan: State, task: State) -> Iterator[str]:
-    """How a task is no longer what its plan says. Executing it adds only progress and decisions."""
+    """Yield how a task is no longer what its plan says. Executing it adds only progress and decisions."""
     yield from (
         key for key in ("goal", "status", "require", "depends_on") if getattr(plan, key) != getattr(task, key)
     )
@@ -130,7 +131,7 @@ def _departures(plan: State, task: State) -> Iterator[str]:
 
 
 def _checked_plan(tasks: TaskStore, document: Document, expect: str) -> dict[str, object]:
-    """What loading it changes."""
+    """Return what loading it changes."""
     state, actual = document.state, documents.digest(document.data)
     if document.data.get("digest") != actual:
         raise DriftError(f"the plan has been altered: its content does not match its digest; {_REPLAN}")
@@ -141,12 +142,12 @@ def _checked_plan(tasks: TaskStore, document: Document, expect: str) -> dict[str
     here = tasks.find(state.name)
     if here and tasks.has(document.heads) and (changed := list(_departures(state, here.state))):
         raise DriftError(f"the task's {', '.join(changed)} changed after the plan was made; {_REPLAN}")
-    look = DriftInputs.at(tasks, Record(state, (), (), {}))
-    made_on, moved = fields.optional(document.data, "made_on", dict, {}), _moved(look)
-    if made_on.get("inputs") != _inputs(look.work):
+    inputs = DriftInputs.at(tasks, Record(state, (), (), {}))
+    made_on, moved = fields.optional(document.data, "made_on", dict, {}), _moved(inputs)
+    if made_on.get("inputs") != _inputs(inputs.work):
         commit = tasks.checkout.commit(str(made_on.get("commit")))
         paths = (
-            [path for path in look.work.changes.since(commit) if not outside(state.scope, path)]
+            [path for path in inputs.work.changes.since(commit) if not outside(state.scope, path)]
             if commit
             else []
         )
@@ -162,18 +163,18 @@ def _checked_plan(tasks: TaskStore, document: Document, expect: str) -> dict[str
     snapshot = state.snapshot
     # A shallow runner lacks the earlier commit, and has just been shown to have the same inputs.
     if snapshot.commit and not tasks.checkout.commit(snapshot.commit):
-        snapshot = snapshot._replace(commit=look.work.changes.head)
+        snapshot = snapshot._replace(commit=inputs.work.changes.head)
     return {"scope": state.scope, "watch": state.watch, "snapshot": snapshot, "note": actual}
 
 
-def _moved(look: DriftInputs) -> list[Signal]:
-    found = signals.family("snapshot", look)
-    for number, decision in live(look.record.state.decisions):
-        found += decisions.basis(look, number, decision)
+def _moved(inputs: DriftInputs) -> list[Signal]:
+    found = signals.family("snapshot", inputs)
+    for number, decision in live(inputs.record.state.decisions):
+        found += decisions.basis(inputs, number, decision)
     return found
 
 
-def _inputs(work: Work) -> str:
+def _inputs(work: TaskChanges) -> str:
     files = work.changes.since("").items()
     scope = work.state.scope
     return digests.of_parts(

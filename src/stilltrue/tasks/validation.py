@@ -1,4 +1,4 @@
-"""What a task's event may hold. Our own pass the same check as those from a remote, a plan or a hand-off."""
+"""Checks a task's event. Our own pass the same check as those from a remote, a plan or a hand-off."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""A task's record, as the API shows it."""
+"""Turns a task's record into what the API shows."""
 
 from stilltrue.base import clock, fields
 from stilltrue.citations.anchors import anchor_from_json, written
@@ -18,36 +18,32 @@ def task(tasks: TaskStore, record: Record, *, resuming: bool = False) -> Task:
         Step(n, e.text, begun if e.state == "begun" else e.state, e.note) for n, e in live(state.steps)
     )
     return Task(
-        state.name,
-        state.goal,
-        state.request,
-        state.status,
-        tables.current(tasks.checkout) == state.name,
-        tuple(
-            name
-            for name in state.depends_on
-            if not (other := tasks.find(name)) or other.state.status != "done"
-        ),
-        tuple(Criterion(n, e.text, e.evidence, e.check) for n, e in live(state.criteria)),
-        steps,
-        next((step for wanted in (begun, "open") for step in steps if step.state == wanted), None),
-        tuple(
+        name=state.name,
+        goal=state.goal,
+        request=state.request,
+        status=state.status,
+        current=tables.current(tasks.checkout) == state.name,
+        blocked_by=tuple(name for name in state.depends_on if not _is_done(tasks.find(name))),
+        criteria=tuple(Criterion(n, e.text, e.evidence, e.check) for n, e in live(state.criteria)),
+        steps=steps,
+        next_step=next((step for wanted in (begun, "open") for step in steps if step.state == wanted), None),
+        decisions=tuple(
             Decision(n, e.text, e.reason, e.by, _cites(e), e.forbid, e.adr) for n, e in live(state.decisions)
         ),
-        tuple(Question(n, e.text, e.answer) for n, e in live(state.questions)),
-        state.scope,
-        state.watch,
-        state.require,
-        state.depends_on,
-        state.issue,
-        state.pull,
-        state.branch,
-        state.base,
-        state.commits,
-        state.runs,
-        state.hops,
-        tuple(f"{what}: {' or '.join(sides)}" for what, sides in record.conflicts.items()),
-        clock.iso(max(event.time for event in record.events)),
+        questions=tuple(Question(n, e.text, e.answer) for n, e in live(state.questions)),
+        scope=state.scope,
+        watch=state.watch,
+        require=state.require,
+        depends_on=state.depends_on,
+        issue=state.issue,
+        pull=state.pull,
+        branch=state.branch,
+        base=state.base,
+        commits=state.commits,
+        runs=state.runs,
+        hops=state.hops,
+        conflicts=tuple(f"{what}: {' or '.join(sides)}" for what, sides in record.conflicts.items()),
+        updated=clock.iso(max(event.time for event in record.events)),
     )
 
 
@@ -62,6 +58,10 @@ def log(record: Record) -> list[Logged]:
         )
         for event in record.events
     ]
+
+
+def _is_done(record: Record | None) -> bool:
+    return record is not None and record.state.status == "done"
 
 
 def _cites(decision: Entry) -> tuple[str, ...]:

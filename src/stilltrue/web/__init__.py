@@ -1,4 +1,4 @@
-"""`stilltrue ui`: a local page on which a person reviews what agents believe, plan and ask for."""
+"""Serves `stilltrue ui`, a local page on which a person reviews what agents believe, plan and ask for."""
 
 from stilltrue.web.server import Server
 

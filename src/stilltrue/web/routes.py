@@ -1,4 +1,4 @@
-"""The routes that the page can call. They are private to it, and change with it."""
+"""Defines the routes that the page can call. They are private to it, and change with it."""
 
 import json
 import os

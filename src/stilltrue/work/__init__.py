@@ -1,1 +1,1 @@
-"""For unattended agents: queues, checkpoints, caches, series and folder stores. This imports nothing."""
+"""Keeps queues, checkpoints, caches, series and folder stores for unattended agents."""

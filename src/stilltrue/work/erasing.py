@@ -1,4 +1,4 @@
-"""Erasing tasks and work state: what every `forget` does, whatever it erases."""
+"""Does what every `forget` of a task or of work state does, whatever it erases."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -22,8 +22,6 @@ class Erased(NamedTuple):
 
 
 class Erasure(NamedTuple):
-    """What is to be done."""
-
     count: int  # type: ignore[assignment]
     records: Sequence[str] = ()
     """The records to erase."""
@@ -76,13 +74,13 @@ def tombstone(
 
 
 def copy(event: Event, record: str, **change: object) -> Event:
-    """What is kept of an event that holds many things, under its author's name and with its age."""
+    """Return what is kept of an event that holds many things, under its author's name and with its age."""
     id = event.id[:11] + os.urandom(7).hex()
     return Event.from_json({**event.data, "id": id, "record": record, "as_of": _age(event), **change})
 
 
 class Marks:
-    """What has been erased under the name of one queue, key or series, and when.
+    """Says what has been erased under the name of one queue, key or series, and when.
 
     Their events are spread over many records, and another clone may hold some that the eraser never saw.
     A mark is a tombstone, in a record named by a digest, that lets any clone recognise those.
@@ -101,20 +99,20 @@ class Marks:
                 self._parts.update((part, mark.id) for part in parts if isinstance(part, str))
 
     def covers(self, event: Event, part: object = None) -> bool:
-        """Whether an event, or one item or point in it, was written before it was erased."""
+        """Return whether an event, or one item or point in it, was written before it was erased."""
         age = _age(event)
         if age < self.whole:
             return True
         return age < self.latest and age < self._parts.get(digests.of_parts(self.record, part), "")
 
     def after(self, event: Event) -> Event:
-        """A new event, made to count as later than these marks even if this machine's clock is behind."""
+        """Make a new event count as later than these marks even if this machine's clock is behind."""
         if event.id > self.latest:
             return event
         return event._replace(data={**event.data, "as_of": self.latest})
 
     def new(self, workspace: Workspace, parts: Iterable[object] | None = None) -> list[Event]:
-        """Marks for some items or points, or for everything."""
+        """Return marks for some items or points, or for everything."""
         if parts is None:
             return [tombstone(workspace, self.record, self._kind)]
         erased = [digests.of_parts(self.record, part) for part in parts]
@@ -154,3 +152,32 @@ def _in_outbox(workspace: Workspace, records: Sequence[str]) -> list[str]:
                     "'stilltrue sync --leave' takes it out of those files"
                 ]
     return []
+
+
+class SharedRecords:
+    """Takes part in a sync for events that are checked on the way in, and erased by a tombstone."""
+
+    def __init__(
+        self, check: Callable[[Event], object], arrived: Callable[[Sequence[Event]], object]
+    ) -> None:
+        self._check = check
+        self._arrived = arrived
+
+    def check(self, event: Event) -> None:
+        self._check(event)
+
+    def holds_back(self, event: Event) -> bool:
+        return False
+
+    def has_erased(self, record: str) -> bool:
+        """Memory answers for every record, since the tombstone is of its type."""
+        return False
+
+    def lacks(self, record: str) -> set[str]:
+        return set()
+
+    def arrived(self, events: Sequence[Event]) -> None:
+        self._arrived(events)
+
+    def tidy(self) -> None:
+        pass

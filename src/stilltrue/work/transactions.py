@@ -1,4 +1,4 @@
-"""The read-decide-append step of queues and checkpoints, in one clone or through the remote."""
+"""Runs the read-decide-append step of queues and checkpoints, in one clone or through the remote."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -39,7 +39,7 @@ def exclusively(workspace: Workspace, decide: Callable[[], tuple[Sequence[Event]
 
 
 def has_journal(workspace: Workspace, *, pull: bool) -> bool:
-    """Reading creates none."""
+    """Pull if asked, and return whether there is a journal. Reading creates none."""
     if pull:
         workspace.remote().pull()
     return workspace.journal.exists()

@@ -54,7 +54,7 @@ class CounterpartFinder:
 
     @cached_property
     def cited_text(self) -> str:
-        """The text that was cited. If it was too long, held a secret or was not shared, git may have it."""
+        """Return the cited text. If it was too long, held a secret or was not shared, git may have it."""
         anchor = self._anchor
         if anchor.snippet or anchor.view == "bytes":
             return anchor.snippet

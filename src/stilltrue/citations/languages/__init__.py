@@ -1,4 +1,4 @@
-"""The table of languages. Each has one file here, which says what counts in it and what its symbols are.
+"""Lists the languages. Each has one file here, which says what counts in it and what its symbols are.
 
 To add a language:
 
@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 
 class Format(NamedTuple):
-    """How one kind of file is recognised and read. It is known without importing the reader."""
+    """Says how one kind of file is recognised and read. It is known without importing the reader."""
 
     endings: str
     """Its extensions, and the whole names of files that have none, in lower case with spaces between."""

@@ -1,1 +1,1 @@
-"""Token streams, and the tools with which the readers in `languages` build them."""
+"""Defines token streams, and the tools with which the readers in `languages` build them."""

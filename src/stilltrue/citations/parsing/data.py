@@ -11,7 +11,7 @@ from stilltrue.citations.parsing.stream import ITEM, MAX_DEPTH, Stream, Unparsab
 
 
 class Value:
-    """A scalar, a list or a mapping, and its lines. A value in a mapping starts at its key."""
+    """This is a scalar, a list or a mapping, and its lines. A value in a mapping starts at its key."""
 
     def __init__(self, node: Node, content: "str | list[Value] | dict[str, Value]", tag: str = "") -> None:
         self.content = content

@@ -35,7 +35,7 @@ class Lines(NamedTuple):
 
 
 class Span(NamedTuple):
-    """The positions of a run of tokens, as the slice `first:last`."""
+    """This is the positions of a run of tokens, as the slice `first:last`."""
 
     first: int
     last: int
@@ -173,7 +173,7 @@ class Stream:
 
     @cached_property
     def _nesting(self) -> tuple[list[Symbol], list[int], list[int]]:
-        """The symbols in order, with the first position of each and the index of the one around it."""
+        """Return the symbols in order, with the first position of each and the index of the one around it."""
         ordered = sorted(self.symbols, key=lambda symbol: (symbol.span.first, -symbol.span.last))
         parents: list[int] = []
         for at, symbol in enumerate(ordered):

@@ -47,7 +47,7 @@ _OPEN_ENDED_ESCAPE = re.compile(r'\\(?:x[0-9a-fA-F]*|[0-7]{1,2})"$')
 
 
 class Language(NamedTuple):
-    """The reader for a language that has a tree-sitter grammar. Its rules name the grammar's types of node.
+    """Reads a language that has a tree-sitter grammar. Its rules name the grammar's types of node.
 
     Layout and comments never count. `grammar`, `defines` and `blocks` are enough to start with.
     """

@@ -1,22 +1,120 @@
-"""The Claude Agent SDK."""
+"""Drives an agent through the Claude Agent SDK."""
 
 import asyncio
+import json
 import re
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 import claude_agent_sdk as sdk
 
 from stilltrue.base.fields import Json
-from stilltrue.daemon.backend import Answer, Setup, Usage
-from stilltrue.daemon.backends import claudeoptions
+from stilltrue.daemon.backend import Answer, Setup, Tool, Usage
+from stilltrue.daemon.backends import shared
 from stilltrue.daemon.backends.hooks import Hooks
-from stilltrue.daemon.backends.turns import Speech, failing_as, quoted
+from stilltrue.daemon.backends.shared import AnswerBuffer, failing_as, quoted
 from stilltrue.errors import InputError, OutsideError, StilltrueError
 from stilltrue.hosts.host import text_of
+
+Callback = Callable[[str, Json], Awaitable[dict[str, Any]]]
+
+AFTER_CALLS = "after-calls"
+"""The one event that also follows a call that Claude Code refused by itself."""
+
+_SERVER = "session"
+_EVENTS = {
+    # It fires after a compaction, and not at a start.
+    "SessionStart": "session-start",
+    "UserPromptSubmit": "user-prompt",
+    "PreToolUse": "pre-tool",
+    "PostToolUse": "post-tool",
+    "PostToolUseFailure": "post-tool",
+    "PostToolBatch": AFTER_CALLS,
+    "SubagentStart": "subagent-start",
+    "PreCompact": "pre-compact",
+    "Stop": "stop",
+}
+_NEED_A_PERSON = ("AskUserQuestion", "EnterPlanMode", "ExitPlanMode")
+_BYPASS_THE_QUEUE = ("CronCreate", "ScheduleWakeup")
+# In bare mode no callback fires, and so the gate would see nothing.
+_WITH_HOOKS = {"CLAUDE_CODE_SIMPLE": "0"}
+# The SDK's own limit of 1 MiB ends the session at the first large image.
+_MAX_MESSAGE_BYTES = 64 * 2**20
+
+
+def sdk_options(setup: Setup, conversation: str, callback: Callback) -> sdk.ClaudeAgentOptions:
+    own = sdk.create_sdk_mcp_server(_SERVER, tools=[_tool(each) for each in setup.tools])
+    # Otherwise the agent would have to search for these tools before it could call them.
+    servers: dict[str, Any] = {_SERVER: {**own, "alwaysLoad": True}}
+    environment = shared.environment(setup, conversation) | _WITH_HOOKS
+    # Here too, since the variables in a repository's settings would otherwise replace ours.
+    settings: dict[str, object] = {"env": dict(environment)}
+    if (memory := setup.memory) is False:
+        settings["disabledMcpjsonServers"] = [shared.SERVER]
+    else:
+        servers[shared.SERVER] = shared.mcp_server(setup)
+    if memory is not None:
+        # The setting ranks below an organisation's. A variable of "0" would force memory on above that.
+        settings["autoMemoryEnabled"] = memory
+        environment["CLAUDE_CODE_DISABLE_AUTO_MEMORY"] = "" if memory else "1"
+    names = {f"mcp__{_SERVER}__{each.name}": each.name for each in setup.tools}
+    hooks = {name: [_matcher(event, callback, names)] for name, event in _EVENTS.items()}
+    return sdk.ClaudeAgentOptions(
+        cwd=setup.folder,
+        model=setup.model or None,
+        # A snapshot would keep the first run's prompt on resume, and with it that run's memory.
+        system_prompt={
+            "type": "preset",
+            "preset": "claude_code",
+            "append": setup.instructions,
+            "snapshot": False,
+        },
+        mcp_servers=servers,
+        strict_mcp_config=setup.mode == "empty",
+        setting_sources=[] if setup.mode == "empty" else None,
+        settings=json.dumps(settings),
+        env=environment,
+        hooks=cast(Any, hooks),
+        permission_mode="default",
+        can_use_tool=_refuse,
+        disallowed_tools=[*_NEED_A_PERSON, *_BYPASS_THE_QUEUE],
+        max_buffer_size=_MAX_MESSAGE_BYTES,
+    )
+
+
+def _tool(tool: Tool) -> sdk.SdkMcpTool[Any]:
+    async def handle(arguments: object) -> dict[str, Any]:
+        text, failed = await shared.run_tool(tool, arguments)
+        return {"content": [{"type": "text", "text": text}], "is_error": failed}
+
+    return sdk.SdkMcpTool(tool.name, tool.description, {"properties": {}, **tool.schema}, handle)
+
+
+def _matcher(event: str, callback: Callback, own_tools: dict[str, str]) -> sdk.HookMatcher:
+    async def handle(payload: Any, *_: object) -> Any:
+        # A contract names one of the session's tools in the same way on every backend.
+        tool = str(payload.get("tool_name", ""))
+        answer = await callback(event, {**payload, "tool_name": own_tools.get(tool, tool)})
+        if event != "pre-tool":
+            return answer
+        # The gate's yes stands in for routine questions, and only its yes does. Settings still deny and ask.
+        allowed = {"hookEventName": "PreToolUse", "permissionDecision": "allow"}
+        return {"hookSpecificOutput": allowed | answer.get("hookSpecificOutput", {})}
+
+    return sdk.HookMatcher(hooks=[handle], on_failure="block" if event == "pre-tool" else None)
+
+
+async def _refuse(
+    _tool: str, _arguments: Json, context: sdk.ToolPermissionContext
+) -> sdk.PermissionResultDeny:
+    """Refuse what is still asked after the gate's yes, since that is meant for a person."""
+    return sdk.PermissionResultDeny(
+        message=f"{context.decision_reason or ''}\n{shared.NOBODY_TO_ASK}".strip()
+    )
+
 
 _TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _LOOKS, _LOOK_SECONDS = 40, 0.05
@@ -32,7 +130,7 @@ class Claude:
         self._setup = setup
         self._runtime = runtime
         self._hooks = Hooks("claude", setup)
-        self._speech = Speech(setup.observer)
+        self._answer_buffer = AnswerBuffer(setup.observer)
         self._id = setup.conversation
         self._is_saved = bool(setup.conversation)
         self._client: sdk.ClaudeSDKClient | None = None
@@ -50,7 +148,7 @@ class Claude:
         await self._hooks.start(self._id)
 
     async def turn(self, prompt: str) -> Answer:
-        self._speech.begin()
+        self._answer_buffer.begin()
         # Otherwise `/clear` in a prompt would be obeyed, and `@path` would read a file without the gate.
         result = await self._send(prompt, verbatim="@" in prompt or prompt.lstrip().startswith("/"))
         for _ in range(_LOOKS):
@@ -61,7 +159,7 @@ class Claude:
         if result.is_error and not self._was_interrupted:
             raise self._failure(result)
         limits = [each.get("contextWindow", 0) for each in (result.model_usage or {}).values()]
-        return Answer(self._speech.answer, self._usage._replace(limit=max(limits, default=0)))
+        return Answer(self._answer_buffer.answer, self._usage._replace(limit=max(limits, default=0)))
 
     async def interrupt(self) -> None:
         if self._client and self._awaited:
@@ -83,7 +181,7 @@ class Claude:
         self._usage = Usage()
 
     async def clear(self) -> None:
-        """A new conversation in a new process, as `/clear` picks an id that the file hooks were not told."""
+        """Start a new process, since `/clear` picks an id that the file hooks were not told."""
         await self._disconnect()
         self._id, self._is_saved, self._usage = "", False, Usage()
         self._setup.observer.identified("")
@@ -98,7 +196,7 @@ class Claude:
     async def _connect(self) -> None:
         self._id = self._id or str(uuid4())
         self._has_hooks = False
-        options = claudeoptions.of(self._setup, self._id, self._callback)
+        options = sdk_options(self._setup, self._id, self._callback)
         options.cli_path, options.stderr = self._runtime, self._complaints.append
         options.resume, options.session_id = (self._id, None) if self._is_saved else (None, self._id)
         client = sdk.ClaudeSDKClient(options)
@@ -142,7 +240,7 @@ class Claude:
             self._reported.intersection_update(self._calls)
 
     async def _read(self, client: sdk.ClaudeSDKClient) -> None:
-        """Also between prompts, since a background command that ends starts a turn of its own."""
+        """Read between prompts too, since a background command that ends starts a turn of its own."""
         cause = None
         try:
             async for message in client.receive_messages():
@@ -185,7 +283,7 @@ class Claude:
             self._usage = Usage(tokens)
         for block in message.content:
             if isinstance(block, sdk.TextBlock):
-                self._speech.hear(block.text)
+                self._answer_buffer.hear(block.text)
 
     def _take_result(self, block: sdk.ToolResultBlock) -> None:
         """No hook fires for a call that Claude Code refuses by itself, and an agent can loop on those."""
@@ -196,7 +294,7 @@ class Claude:
 
     async def _callback(self, event: str, payload: Json) -> dict[str, Any]:
         self._has_hooks = True
-        if event == claudeoptions.AFTER_CALLS:
+        if event == AFTER_CALLS:
             self._note_if_saved()
             said = "" if payload.get("agent_id") else self._hooks.take_held()
             context = {"hookEventName": payload["hook_event_name"], "additionalContext": said}
@@ -205,7 +303,7 @@ class Claude:
         if event == "post-tool" or answer.get("hookSpecificOutput", {}).get("permissionDecision"):
             self._reported.add(payload.get("tool_use_id", ""))
         if event == "stop" and answer:
-            self._speech.held_up()
+            self._answer_buffer.held_up()
         return answer
 
     def _note_if_saved(self) -> None:

@@ -1,4 +1,4 @@
-"""The GitHub Copilot SDK."""
+"""Drives an agent through the GitHub Copilot SDK."""
 
 import asyncio
 import os
@@ -14,7 +14,7 @@ from stilltrue.base.fields import Json
 from stilltrue.daemon.backend import Answer, Setup, Usage
 from stilltrue.daemon.backends import copilotoptions
 from stilltrue.daemon.backends.hooks import Hooks
-from stilltrue.daemon.backends.turns import Speech, failing_as, quoted
+from stilltrue.daemon.backends.shared import AnswerBuffer, failing_as, quoted
 from stilltrue.errors import InputError, OutsideError, StilltrueError
 
 _LOG_IN = "run 'copilot login', or set COPILOT_GITHUB_TOKEN"
@@ -26,7 +26,7 @@ class Copilot:
     def __init__(self, setup: Setup, runtime: str) -> None:
         self._setup = setup
         self._hooks = Hooks("copilot", setup)
-        self._speech = Speech(setup.observer)
+        self._answer_buffer = AnswerBuffer(setup.observer)
         # Creating an id that exists would merge two histories, so a new one is never a former one.
         stem = re.sub("[^A-Za-z0-9]", "-", setup.name)[:60]
         self._id = setup.conversation or f"{stem}-{os.urandom(6).hex()}"
@@ -54,7 +54,7 @@ class Copilot:
         await self._hooks.start(self._id)
 
     async def turn(self, prompt: str) -> Answer:
-        self._speech.begin()
+        self._answer_buffer.begin()
         self._idle.clear()
         self._ended.clear()
         self._error, self._was_interrupted = None, False
@@ -66,7 +66,7 @@ class Copilot:
                 await self._until_idle()
         if self._error:
             raise self._failure(self._error)
-        return Answer(self._speech.answer, self._usage)
+        return Answer(self._answer_buffer.answer, self._usage)
 
     async def interrupt(self) -> None:
         if self._opened:
@@ -163,7 +163,7 @@ class Copilot:
             case _ if event.agent_id:
                 pass
             case events.AssistantMessageData(content=text):
-                self._speech.hear(text)
+                self._answer_buffer.hear(text)
             case events.SessionUsageInfoData(current_tokens=tokens, token_limit=limit):
                 self._usage = Usage(tokens, limit)
             case events.AssistantUsageData(input_tokens=int(read), output_tokens=written):
@@ -191,7 +191,7 @@ class Copilot:
     async def _callback(self, event: str, payload: Json) -> dict[str, Any]:
         answer = await self._hooks.answer(event, payload)
         if event == "stop" and answer:
-            self._speech.held_up()
+            self._answer_buffer.held_up()
         return answer
 
     def _failure(self, error: events.SessionErrorData) -> StilltrueError:

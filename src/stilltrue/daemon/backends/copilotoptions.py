@@ -1,4 +1,4 @@
-"""A session's `Setup`, as the Copilot SDK's options. They are the same for creating and for resuming."""
+"""Turns a session's `Setup` into the Copilot SDK's options, for both creating and resuming."""
 
 import os
 from collections.abc import Awaitable, Callable
@@ -9,7 +9,7 @@ from copilot import rpc
 
 from stilltrue.base.fields import Json
 from stilltrue.daemon.backend import Setup, Tool
-from stilltrue.daemon.backends import inherited, provider, turns
+from stilltrue.daemon.backends import provider, shared
 from stilltrue.errors import InputError
 
 Callback = Callable[[str, Json], Awaitable[dict[str, Any]]]
@@ -31,7 +31,7 @@ def client(setup: Setup, conversation: str, runtime: str) -> sdk.CopilotClient:
     return sdk.CopilotClient(
         connection=sdk.RuntimeConnection.for_stdio(path=runtime),
         working_directory=setup.folder,
-        env={**os.environ, **inherited.environment(setup, conversation)},
+        env={**os.environ, **shared.environment(setup, conversation)},
         base_directory=home if is_empty else None,
         mode="empty" if is_empty else "copilot-cli",
     )
@@ -61,14 +61,14 @@ def session(setup: Setup, callback: Callback) -> dict[str, Any]:
         options["available_tools"] = ["builtin:*", "custom:*", "mcp:*"]
     if setup.memory is False:
         # Its store of past sessions is memory by another name.
-        return options | {"disabled_mcp_servers": [inherited.SERVER], "enable_session_store": False}
-    server = {**inherited.server(setup), "tools": ["*"]}
-    return options | {"mcp_servers": {inherited.SERVER: server}}
+        return options | {"disabled_mcp_servers": [shared.SERVER], "enable_session_store": False}
+    server = {**shared.mcp_server(setup), "tools": ["*"]}
+    return options | {"mcp_servers": {shared.SERVER: server}}
 
 
 def _tool(tool: Tool) -> sdk.Tool:
     async def handle(invocation: sdk.ToolInvocation) -> sdk.ToolResult:
-        text, failed = await turns.run(tool, invocation.arguments)
+        text, failed = await shared.run_tool(tool, invocation.arguments)
         return sdk.ToolResult(text, "failure", text) if failed else sdk.ToolResult(text)
 
     return sdk.Tool(tool.name, tool.description, handle, dict(tool.schema), defer="never")
@@ -89,4 +89,4 @@ def permit(request: Any, _: object) -> rpc.PermissionDecisionApproveOnce | rpc.P
     leaves_sandbox = getattr(request, "request_sandbox_bypass", False)
     if is_routine and not leaves_sandbox and not getattr(request, "managed_approval_required", False):
         return rpc.PermissionDecisionApproveOnce()
-    return rpc.PermissionDecisionReject(turns.NOBODY_TO_ASK)
+    return rpc.PermissionDecisionReject(shared.NOBODY_TO_ASK)

@@ -1,4 +1,4 @@
-"""Copilot CLI's variables for a model provider of one's own, which its SDK ignores unless passed them."""
+"""Reads Copilot CLI's variables for a user's own model provider, since its SDK ignores them."""
 
 from collections.abc import Mapping
 from typing import Any

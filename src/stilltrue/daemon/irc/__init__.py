@@ -1,1 +1,1 @@
-"""IRC for a managed session. Its state is here and on disk, never in the agent's context."""
+"""Connects a managed session to IRC. Its state is here and on disk, never in the agent's context."""

@@ -1,4 +1,4 @@
-"""Making text fit for the wire, for the disk and for a model."""
+"""Makes text fit for the wire, for the disk and for a model."""
 
 import json
 import re
@@ -15,7 +15,7 @@ _LONGEST_USER_AND_HOST = 20 + 1 + 64
 
 
 def plain(line: str) -> str:
-    """Without colours, control characters, or invisible text that a model would read and a person not."""
+    """Remove colours, control characters, and invisible text that a model would read and a person not."""
     if line.isprintable():
         return line
     return "".join(" " if char.isspace() else char for char in _FORMATTING.sub("", line) if _shows(char))
@@ -33,17 +33,17 @@ def masked(text: str, passwords: Iterable[str], *, personal: bool = False) -> st
 
 
 def quoted(text: str) -> str:
-    """One JSON string, which nothing inside can end. A runtime would attach the file named by a bare @."""
+    """Quote text as one JSON string. A bare @ is escaped, or a runtime would attach the named file."""
     return re.sub(r"(?<![A-Za-z0-9])@", r"\\u0040", json.dumps(text, ensure_ascii=False))
 
 
 def room(nick: str, target: str) -> int:
-    """The bytes of text that reach the other side whole."""
+    """Return the bytes of text that reach the other side whole."""
     return _LINE_BYTES - _LONGEST_USER_AND_HOST - len(f":{nick}! PRIVMSG {target} :\r\n".encode())
 
 
 def cut(line: str, most: int) -> tuple[str, str]:
-    """What fits in `most` bytes, ending at a space if one is near, and the rest."""
+    """Return what fits in `most` bytes, ending at a space if one is near, and the rest."""
     head = line.encode()[:most].decode(errors="ignore")
     if head != line and (space := head.rfind(" ")) > len(head) // 2:
         return head[:space], line[space + 1 :]

@@ -1,1 +1,1 @@
-"""The contract: its records, and how they are read from `contract.yaml`."""
+"""Defines the contract, and reads it from `contract.yaml`."""

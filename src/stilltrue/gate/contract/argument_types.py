@@ -1,4 +1,4 @@
-"""The types of arguments: what a value of each must look like, and when an entry of a list matches it."""
+"""Says what an argument of each type must look like, and when an entry of a list matches it."""
 
 import os
 from typing import TYPE_CHECKING, Any
@@ -54,7 +54,7 @@ def is_path(text: str) -> bool:
 
 
 def _folded(text: str) -> str:
-    """The same for any case, and for any of the ways in which Unicode can write a letter."""
+    """Return one form for any case, and for any of the ways in which Unicode can write a letter."""
     if text.isascii():
         return text.lower()
     from unicodedata import normalize

@@ -86,7 +86,7 @@ def _host(text: str, *, is_entry: bool = False) -> str:
 
 
 def _ipv6(host: str) -> str:
-    """One spelling for each address, so that another cannot get past a rule."""
+    """Return one spelling for each address, so that another cannot get past a rule."""
     from ipaddress import IPv6Address
 
     try:

@@ -1,4 +1,4 @@
-"""A contract once it has been checked: every short form spelled out, and every number exact, as text."""
+"""Defines a checked contract, in which every short form is spelled out and every number is exact text."""
 
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ class Limit(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """What one `policy` says of an action, or of those that a glob matches."""
+    """Says what one `policy` says of an action, or of those that a glob matches."""
 
     action: str
     rule: str
@@ -63,7 +63,7 @@ class Rules(NamedTuple):
 
 
 class Party(NamedTuple):
-    """A role, or an agent and its role."""
+    """This is a role, or an agent and its role."""
 
     agent: str = ""
     role: str = ""
@@ -71,7 +71,7 @@ class Party(NamedTuple):
 
 
 class Source(NamedTuple):
-    """Where a registry, a record or a credential comes from. It has one of these."""
+    """Says where a registry, a record or a credential comes from. It has one of these."""
 
     name: str
     entries: tuple[ListEntry, ...] = ()

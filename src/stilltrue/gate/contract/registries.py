@@ -1,4 +1,4 @@
-"""Reading a registry: from the contract, or from a file of lines, CSV, JSON or YAML."""
+"""Reads a registry from the contract, or from a file of lines, CSV, JSON or YAML."""
 
 import csv
 import io
@@ -99,7 +99,7 @@ def _table(path: str, text: str) -> Iterator[tuple[int, dict[str, str]]]:
 
 
 def _header(path: str, lines: list[str]) -> tuple[int, str, list[str]]:
-    """Its line's number, the separator and the columns. Titles above it are passed over."""
+    """Return the header's line number, separator and columns. Titles above it are passed over."""
     for number, line in enumerate(lines[: _MAX_TITLE_LINES + 1], 1):
         separator = max(",;\t|", key=line.count)
         columns = [name.strip().lower() for name in next(csv.reader([line[:10_000]], delimiter=separator))]

@@ -1,4 +1,4 @@
-"""Asking a registered function or a contract's command for a registry, a record or a secret."""
+"""Asks a registered function or a contract's command for a registry, a record or a secret."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

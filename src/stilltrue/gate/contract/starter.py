@@ -1,4 +1,4 @@
-"""The starter contract: what `init` writes, and what holds a managed session that has no other."""
+"""Gives the starter contract, which `init` writes and which holds a session that has no other."""
 
 from functools import cache
 from importlib import resources

@@ -1,4 +1,4 @@
-"""Reading the values of a contract. A fault says where it is, and `located` adds the line."""
+"""Reads the values of a contract. A fault says where it is, and `located` adds the line."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -161,7 +161,7 @@ def _line(text: str, error: Exception) -> int:
 
 
 def _places(node: Any, keys: tuple[str | int, ...]) -> Iterator[tuple[tuple[str | int, ...], int]]:
-    """Each key and list item, with its line."""
+    """Yield each key and list item, with its line."""
     children = [child for child in node.named_children if child.type != "comment"]
     for at, child in enumerate(children):
         inner = keys

@@ -1,1 +1,1 @@
-"""The ways in that carry out an allowed call themselves: the decorator, the sandbox and the proxy."""
+"""Carries out allowed calls, through the decorator, the sandbox or the proxy."""

@@ -1,5 +1,7 @@
-"""What the decorator, the sandbox and the proxy share: decide, take a grant, and redeem it for secrets."""
+"""Decides a call for the decorator, the sandbox or the proxy, and gives an allowed one its secrets."""
 
+import os
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
@@ -8,7 +10,9 @@ from stilltrue.gate.contract.model import Contract, Credential
 from stilltrue.gate.decide import Decider
 from stilltrue.gate.enforce import credentials
 from stilltrue.gate.model import ASK, DENY, Call, Caller, Verdict
-from stilltrue.gate.state import grants, pins
+from stilltrue.gate.state import pins
+from stilltrue.gate.state.approvals import binding
+from stilltrue.gate.state.callers import digest
 
 
 class StoppedError(StilltrueError):
@@ -52,7 +56,7 @@ class Authorizer:
         self._identify = identify
 
     def contracts(self, call: Call) -> tuple[Contract, ...]:
-        """Those in force. If that cannot be told, the call is denied."""
+        """Return the contracts in force. If that cannot be told, the call is denied."""
         try:
             return self.decider.in_force().contracts
         except StilltrueError as error:
@@ -79,7 +83,7 @@ class Authorizer:
         return self.granted(Allowed(call, caller, () if outcome.only_observed else tuple(wanted)))
 
     def granted(self, allowed: Allowed) -> Allowed:
-        grant = grants.issue(self.decider, allowed.call, allowed.caller) if allowed.credentials else ""
+        grant = issue_grant(self.decider, allowed.call, allowed.caller) if allowed.credentials else ""
         return allowed._replace(grant=grant)
 
     def secrets(self, allowed: Allowed) -> dict[str, str]:
@@ -95,7 +99,7 @@ class Authorizer:
         ]
         if len({each.given_as for each in agreed}) < len(agreed):
             self.deny(call, "credentials", "two credentials for this call have the same 'as'")
-        if denial := grants.redeem(decider, allowed.grant, call, self._identify()):
+        if denial := redeem_grant(decider, allowed.grant, call, self._identify()):
             raise DeniedError(denial)
         try:
             for each in agreed:
@@ -115,3 +119,34 @@ class Authorizer:
             shown = {**call.arguments, **dict.fromkeys(supplied, "[redacted]")}
             reason = f"'{supplied[0]}' carries a credential, so only the gate may supply it"
             self.deny(call._replace(arguments=shown), "credentials", reason)
+
+
+GRANT_SECONDS = 10
+_KEPT_SECONDS = 3600
+
+
+def issue_grant(decider: Decider, call: Call, caller: Caller) -> str:
+    """Issue a grant for a call that has just been allowed. Only the grant's digest is kept."""
+    grant = os.urandom(24).hex()
+    with decider.store.writing() as db:
+        now = time.time()
+        db.execute("DELETE FROM grants WHERE expires < ?", (now - _KEPT_SECONDS,))
+        row = (digest(grant), binding(call, caller), now + GRANT_SECONDS)
+        db.execute("INSERT INTO grants VALUES (?, ?, ?)", row)
+    return grant
+
+
+def redeem_grant(decider: Decider, grant: str, call: Call, caller: Caller) -> Verdict | None:
+    """Spend a grant. If it does not cover this call, the denial is logged and returned."""
+    with decider.store.writing() as db:
+        found = db.execute("SELECT call, expires FROM grants WHERE digest = ?", (digest(grant),)).fetchone()
+        db.execute("DELETE FROM grants WHERE digest = ?", (digest(grant),))
+    if not found:
+        problem = "has been used, or was never issued"
+    elif found[0] != binding(call, caller):
+        problem = "is for another caller, action or arguments"
+    elif found[1] <= time.time():
+        problem = "has expired"
+    else:
+        return None
+    return decider.refuse(call, caller, Verdict(DENY, "grant", f"the grant {problem}"))

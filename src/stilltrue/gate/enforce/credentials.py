@@ -1,4 +1,4 @@
-"""Which credentials a call may have, and fetching their secrets."""
+"""Works out which credentials a call may have, and fetches their secrets."""
 
 import os
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from stilltrue.gate.model import Call
 from stilltrue.gate.state import callers
 
 if TYPE_CHECKING:
-    from stilltrue.shell.words import Node
+    from stilltrue.shell.parser import Node
 
 _MAX_CHARACTERS = 65_536
 
@@ -28,7 +28,7 @@ def for_action(contracts: Sequence[Contract], action: str) -> list[Credential]:
 
 
 def for_command(contracts: Sequence[Contract], line: str, folder: str) -> list[Credential]:
-    """None if the line sets or expands a variable, which could redirect a secret or spell it out."""
+    """Return None if the line sets or expands a variable, which could redirect a secret or spell it out."""
     from stilltrue import shell
     from stilltrue.shell.parser import Parser
 
@@ -49,7 +49,7 @@ def for_command(contracts: Sequence[Contract], line: str, folder: str) -> list[C
 
 
 def variables(contracts: Sequence[Contract]) -> set[str]:
-    """Those that hold the gate's secrets, which no process that it starts for an agent inherits."""
+    """Return the variables that hold the gate's secrets. No process that it starts for an agent gets them."""
     webhooks = (each.notify_webhook[1:] for each in contracts if each.notify_webhook.startswith("$"))
     return {callers.VARIABLE, *webhooks, *(each.source.env for each in named(contracts))} - {""}
 

@@ -1,4 +1,4 @@
-"""The decorator: a function runs only if the gate allows the call, and with exactly what was checked."""
+"""Decorates a function, so that it runs only if the gate allows, and with exactly what was checked."""
 
 import copy
 import dataclasses
@@ -75,7 +75,7 @@ def guarded(function: Callable[..., Any], action: str, authorizer: Authorizer, f
 
 
 class _Attempt:
-    """One call. Its arguments are copied at once, so the caller keeps no way to change them."""
+    """This is one call. Its arguments are copied at once, so the caller keeps no way to change them."""
 
     def __init__(
         self, authorizer: Authorizer, call: Call, bound: inspect.BoundArguments, receiver: str
@@ -131,14 +131,14 @@ class _Attempt:
 
 
 def _receiver(function: Callable[..., Any]) -> str:
-    """The name of a method's `self` or `cls`, which is no argument of the action."""
+    """Return the name of a method's `self` or `cls`, which is no argument of the action."""
     owner = getattr(function, "__qualname__", "").rpartition(".")[0]
     first = next(iter(inspect.signature(function).parameters), "")
     return first if first in ("self", "cls") and owner and not owner.endswith("<locals>") else ""
 
 
 def _plain(value: Any) -> Any:
-    """A value as the contract sees it. Raises TypeError for one whose content cannot be told."""
+    """Return a value as the contract sees it. Raises TypeError for one whose content cannot be told."""
     if type(value) in _SCALARS:
         return value
     if isinstance(value, Enum):

@@ -1,4 +1,4 @@
-"""What the proxy does with each line, in either direction."""
+"""Handles each JSON-RPC line that passes through the proxy. What has two readings is refused."""
 
 import json
 import time
@@ -27,7 +27,7 @@ _REVISION = "io.modelcontextprotocol/protocolVersion"
 
 
 def encode(value: object) -> str:
-    """On one line, in ASCII, with exact numbers and with keys in the order given."""
+    """Encode a message on one line, in ASCII, with exact numbers and with keys in the order given."""
     if isinstance(value, dict):
         return "{" + ",".join(f"{json.dumps(key)}:{encode(each)}" for key, each in value.items()) + "}"
     if isinstance(value, list):
@@ -36,7 +36,7 @@ def encode(value: object) -> str:
 
 
 def leniently(line: bytes) -> Any:
-    """As most programs would read it, or None. Nothing that is read this way reaches the server."""
+    """Parse a line as most programs would, or return None. Nothing that is read so reaches the server."""
     try:
         return json.loads(line.decode(errors="replace"), parse_float=Decimal)
     except (ValueError, ArithmeticError, RecursionError):
@@ -69,7 +69,7 @@ def problems(message: object) -> Iterator[str]:
 
 
 def _respelled(given: Collection[str], known: Collection[str]) -> Iterator[str]:
-    """Some servers, such as those in Go, match keys whatever their case."""
+    """Yield the keys that differ from known ones only by case, which servers in Go would take for those."""
     spellings = {_folded(each): each for each in known}
     for key in given:
         if key not in known and _folded(key) in spellings:
@@ -77,7 +77,7 @@ def _respelled(given: Collection[str], known: Collection[str]) -> Iterator[str]:
 
 
 def respelled(arguments: Json, names: Collection[str], tool: str, tools: Collection[str]) -> Iterator[str]:
-    """Where a call differs only by case from a rule's dotted names, or from the tools that are offered."""
+    """Yield where a call differs only by case from a rule's dotted names, or from the offered tools."""
     yield from _respelled([tool], tools)
     for name in names:
         level: object = arguments
@@ -92,7 +92,7 @@ def has_id(message: object) -> bool:
 
 
 def refusal(message: Any, text: str, code: int = INVALID) -> Json | None:
-    """The reply to a message that is not passed on. A notification or a response gets none."""
+    """Return the reply to a message that is not passed on. A notification or a response gets none."""
     if not has_id(message):
         if isinstance(message, dict) and "id" not in message:
             return None
@@ -108,7 +108,6 @@ def refusal(message: Any, text: str, code: int = INVALID) -> Json | None:
 
 
 def member(value: object, key: str) -> dict[str, Any]:
-    """The object under a key, or an empty one."""
     found = value.get(key) if isinstance(value, dict) else None
     return found if isinstance(found, dict) else {}
 
@@ -307,7 +306,7 @@ def _described(action: str, tool: Json) -> Json:
 
 
 def _type(schema: Json) -> str:
-    """The one type that a value has when it is given, or else nothing."""
+    """Return the one type that a value has when it is given, or else nothing."""
     stated, choices = schema.get("type"), schema.get("anyOf")
     kinds = list(stated) if isinstance(stated, list) else [stated]
     kinds += (

@@ -1,4 +1,4 @@
-"""Keeping known secrets out of text and streams, in the spellings that programs commonly print."""
+"""Keeps known secrets out of text, streams and a function's results, in their common spellings."""
 
 import base64
 import copy
@@ -32,7 +32,7 @@ class Mask:
         return self.data(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
 
     def split(self, data: bytes) -> tuple[bytes, bytes]:
-        """For a stream: what can be shown now, and the end that the next chunk could make into a secret."""
+        """Split a chunk into what can be shown, and the end that the next one could make into a secret."""
         first = max(0, len(data) - len(self._forms[0])) if self._forms else len(data)
         unfinished = (
             at
@@ -73,7 +73,7 @@ _RUNNING = (types.FrameType, types.TracebackType, types.CodeType)
 
 
 def mask_result(value: Any, mask: Mask) -> Any:
-    """The same object if it holds no secret, and otherwise a masked copy."""
+    """Return the same object if it holds no secret, and otherwise a masked copy."""
     if not mask.secrets or not _holds(value, mask):
         return value
     with suppress(Exception):
@@ -86,7 +86,7 @@ def mask_result(value: Any, mask: Mask) -> Any:
 
 
 def mask_error(error: BaseException, mask: Mask) -> BaseException:
-    """The same exception, masked, or else one that stands for it."""
+    """Return the same exception, masked, or else one that stands for it."""
     for each in _chain(error):
         traceback.clear_frames(each.__traceback__)
         for name in ("args", *_attributes(each), "filename", "filename2", "strerror"):

@@ -1,4 +1,4 @@
-"""What a sandboxed command sees of the file system, as bubblewrap's options."""
+"""Decides what a sandboxed command sees of the file system, and protects the paths that no mount can."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,7 +20,7 @@ _NOT_SEARCHED = (".git", "node_modules", "__pycache__")
 
 
 def governing(root: str, contracts: Sequence[Contract]) -> list[str]:
-    """The paths in the work tree that no command may change. Those at its top need not exist."""
+    """Return the paths in the work tree that no command may change. Those at its top need not exist."""
     registries = (each.file for contract in contracts for each in contract.registries if each.file)
     found = {os.path.join(root, each) for each in (*ENDINGS, *FOLDERS, *SEALED, *registries)}
     endings = tuple(f"/{each}" for each in (*ENDINGS, *FOLDERS, *SEALED))
@@ -89,7 +89,7 @@ def is_within(path: str, *folders: str) -> bool:
 
 
 def _needed_by_programs(entries: Iterable[str], hidden: Sequence[str], root: str) -> list[str]:
-    """Outermost paths only. `entries` are folders of programs."""
+    """Return the outermost hidden paths that programs on PATH need, such as pyenv's or nvm's."""
     found: list[str] = []
     parts = {part for folder in _reached(entries, hidden, root) for part in _parts(folder, hidden, root)}
     for path in sorted(parts):
@@ -100,7 +100,7 @@ def _needed_by_programs(entries: Iterable[str], hidden: Sequence[str], root: str
 
 
 def _reached(entries: Iterable[str], hidden: Sequence[str], root: str) -> set[str]:
-    """Also where their links lead, as from a virtual environment to its interpreter."""
+    """Return the folders and where their links lead, as from a virtual environment to its interpreter."""
     seen: set[str] = set()
     waiting = [os.path.normpath(each) for each in entries if os.path.isabs(each)]
     while waiting:
@@ -174,7 +174,7 @@ def undoing_changes(root: str, paths: Sequence[str]) -> Iterator[None]:
 
 
 def _links(root: str, paths: Iterable[str]) -> set[str]:
-    """Those in the work tree that are on the way to any of the paths."""
+    """Return those in the work tree that are on the way to any of the paths."""
     found: set[str] = set()
     waiting = list(paths)
     while waiting:

@@ -1,4 +1,4 @@
-"""Moving bytes between processes. These use bare descriptors, so a thread that waits on one holds no lock."""
+"""Moves bytes between processes, by bare descriptors so that a waiting thread holds no lock."""
 
 import os
 import select
@@ -51,7 +51,7 @@ def write(target: int, data: bytes) -> None:
 
 
 def copy_masked(source: IO[bytes], target: int, mask: Callable[[], Mask]) -> None:
-    """Until either side closes. It then closes the source, so that its writer learns of that."""
+    """Copy until either side closes. Then close the source, so that its writer learns of that."""
     held = b""
     with source, suppress(OSError):
         for chunk in chunks(source.fileno()):

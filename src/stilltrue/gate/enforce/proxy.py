@@ -1,4 +1,4 @@
-"""Running a stdio MCP server behind the gate. The protocol itself is in `relay`."""
+"""Runs a stdio MCP server behind the gate. The protocol itself is in `jsonrpc.py`."""
 
 import os
 import queue
@@ -21,7 +21,7 @@ _GRACE_SECONDS = 2
 
 
 def serve(authorizer: Authorizer, command: str | Sequence[str], name: str, folder: str) -> int:
-    """Until the client or the server ends. Returns the server's exit status, or 0 if it had to be stopped."""
+    """Serve until either side ends. Return the server's exit status, or 0 if it had to be stopped."""
     words = [command] if isinstance(command, str) else list(command)
     if not words or not words[0].strip():
         raise InputError("give the server's command, as in 'stilltrue gate proxy --name files -- COMMAND'")

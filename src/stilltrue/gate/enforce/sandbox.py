@@ -1,4 +1,4 @@
-"""Running an allowed shell command in bubblewrap."""
+"""Runs an allowed shell command in bubblewrap."""
 
 import os
 import shlex
@@ -108,7 +108,7 @@ def _execute(argv: list[str], environment: dict[str, str], mask: Mask) -> int:
 
 @contextmanager
 def _input() -> Iterator[int]:
-    """Through /proc, an inherited file or folder could be opened again for writing."""
+    """Yield a safe standard input. Through /proc, an inherited file could be opened again for writing."""
     try:
         mode = os.fstat(0).st_mode
     except OSError:

@@ -1,1 +1,1 @@
-"""What the gate records in its own database, which is never synced."""
+"""Keeps what the gate records in its own database, which is never synced."""

@@ -1,4 +1,4 @@
-"""Requests for a person. An approval is for one caller's exact call, is used once, and expires."""
+"""Keeps a person's approvals. Each is bound to one call by one caller, and is used once."""
 
 import hashlib
 import os
@@ -12,14 +12,14 @@ _KEPT_SECONDS = 30 * 86_400
 
 
 def binding(call: Call, caller: Caller) -> str:
-    """Stands for exactly this call by this caller."""
+    """Return a digest of exactly this call by this caller."""
     return hashlib.sha256(exactjson.dumps([caller, call]).encode()).hexdigest()
 
 
 def answer(
     db: sqlite3.Connection, call: Call, caller: Caller, asked: Verdict, now: float, seconds: int, root: str
 ) -> tuple[Verdict, bool]:
-    """The verdict, and whether it made a new request. The caller holds the database's lock."""
+    """Return the verdict, and whether it made a new request. The caller holds the database's lock."""
     digest = binding(call, caller)
     query = "SELECT id, state FROM requests WHERE digest = ? AND expires > ? AND state != 'used'"
     id, state = db.execute(query, (digest, now)).fetchone() or ("", "")
@@ -33,7 +33,7 @@ def answer(
         db.execute("DELETE FROM requests WHERE expires < ?", (now - _KEPT_SECONDS,))
         # Whoever decides must see an address as it is, so only secrets are masked.
         place = os.path.relpath(call.folder, root)
-        detail = "; ".join(filter(None, (f"in {place}" * (place != "."), call.detail)))
+        detail = "; ".join(filter(None, ("" if place == "." else f"in {place}", call.detail)))
         shown = (log.arguments(call, personal=False), log.mask_text(detail, personal=False))
         row = (id, digest, "waiting", now, now + seconds, caller.name, log.mask_text(call.action), *shown)
         db.execute(f"INSERT INTO requests VALUES ({'?, ' * 10}?)", (*row, *log.mask_reason(asked)[1:3]))

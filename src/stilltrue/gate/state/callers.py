@@ -1,4 +1,4 @@
-"""Who is calling. Across a process boundary only a token proves that, and a name is a mere claim."""
+"""Tells who is calling. Across a process boundary only a token proves that, and a name is a mere claim."""
 
 import os
 

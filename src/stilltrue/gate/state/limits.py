@@ -1,4 +1,4 @@
-"""Rate limits and running totals, over a window that slides. The caller holds the database's lock."""
+"""Keeps rate limits and totals over a sliding window. The caller holds the database's lock."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -33,7 +33,7 @@ def add(db: sqlite3.Connection, met: Iterable[tuple[Limit, Call]], now: float) -
 
 
 def _amounts(met: Iterable[tuple[Limit, Call]]) -> dict[Limit, Fraction]:
-    """Fractions, as decimals round once a sum has 28 digits. A call that was evaluated twice counts once."""
+    """Add up in fractions, as decimals round at 28 digits. A call that was evaluated twice counts once."""
     amounts: dict[Limit, Fraction] = {}
     for limit, call in {(limit, repr(call)): (limit, call) for limit, call in met}.values():
         try:

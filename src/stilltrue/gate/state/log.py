@@ -1,4 +1,4 @@
-"""Adding to the log of decisions, with secrets masked."""
+"""Adds to the log of decisions, with secrets masked."""
 
 import time
 from collections.abc import Mapping
@@ -39,7 +39,7 @@ def entry_for(caller: str, call: Call, verdict: Verdict, *, enforced: bool, at: 
 
 
 def add_answer(store: Store, action: str, verdict: Verdict, at: float = 0) -> None:
-    """What became of the verdict's request, with the call that it was for."""
+    """Log what became of the verdict's request, with the call that it was for."""
     query = "SELECT caller, action, arguments FROM requests WHERE id = ?"
     ((caller, asked, given),) = store.rows(query, verdict.request)
     about = {"id": verdict.request, "action": asked, "arguments": exactjson.loads(given)}
@@ -69,13 +69,13 @@ def mask_reason(verdict: Verdict) -> Verdict:
 
 
 def arguments(call: Call, *, personal: bool = True) -> str:
-    """As JSON. The log keeps the start of a long text, and a request much more."""
+    """Return a call's arguments as JSON. The log keeps the start of a long text, and a request much more."""
     also = {"also": [{each.action: each.arguments} for each in call.more]} if call.more else {}
     return exactjson.dumps(_masked({**call.arguments, **also}, personal))
 
 
 def is_secret(name: str) -> bool:
-    """Whether an argument's name says that its value is not to be shown."""
+    """Return whether an argument's name says that its value is not to be shown."""
     return "".join(name_words(name)).endswith(_SECRET_NAMES)
 
 

@@ -1,4 +1,4 @@
-"""The gate's own record of the current task's scope, which an agent can narrow and cannot widen."""
+"""Keeps the gate's own record of the task's scope, which an agent can narrow and cannot widen."""
 
 import os
 import re
@@ -27,8 +27,6 @@ _ALWAYS_IN_SCOPE = ("plan.json", "context-handoff.json", ".stilltrue/outbox", ".
 
 
 class Scope:
-    """The scope of one worktree, as it stands during one decision."""
-
     def __init__(self, checkout: Checkout, store: Store, tasks: "Callable[[], TaskStore]") -> None:
         self._checkout = checkout
         self._store = store
@@ -85,7 +83,7 @@ class Scope:
         return -0.05 <= delay <= _CHANGE_SECONDS
 
     def _applies(self, name: str) -> bool:
-        """Whether a task has a say over the branch that is checked out."""
+        """Return whether a task has a say over the branch that is checked out."""
         from stilltrue.tasks.branches import Branches
 
         record = self._tasks().find(name)
@@ -103,7 +101,7 @@ class Scope:
             self._store.set_note(self._key, note | {"open_until": time.time() + _CHANGE_SECONDS})
 
     def problems(self, path: str) -> Iterator[str]:
-        """Why a write is not covered by the task. A path in another worktree is for that one's task."""
+        """Yield why a write is not covered by the task. A path in another worktree is for that one's task."""
         real, root = os.path.realpath(path), os.path.join(self._checkout.root, "")
         if worktree := worktrees.other(real, self._checkout.root):
             there = Scope(worktree, self._store, self._tasks)
@@ -138,9 +136,9 @@ class Scope:
         snapshot, checkout = self.task.snapshot, self._checkout
         moved = [path for path, was in snapshot.files if snapshots.content(checkout, path) != was]
         if moved:
-            from stilltrue.tasks.changes import Work
+            from stilltrue.tasks.changes import TaskChanges
 
-            work = Work(checkout, self._record)
+            work = TaskChanges(checkout, self._record)
             moved = [path for path in moved if not work.is_as_written(path)]
         moved += (name for name, was in snapshot.dependencies if snapshots.output(self._tasks(), name) != was)
         fix = "see 'stilltrue drift', and re-anchor"
@@ -152,7 +150,7 @@ class Scope:
 
 
 def narrows(new: Sequence[str], old: Sequence[str]) -> bool:
-    """Whether all that the new globs take in is certain to be in the old ones."""
+    """Return whether all that the new globs take in is certain to be in the old ones."""
     return bool(new) and all(glob in old or "**" in old or _is_within(glob, old) for glob in new)
 
 

@@ -1,4 +1,4 @@
-"""The gate's own database: pins, requests, totals, grants and the log. It is never synced."""
+"""Opens the gate's own database of pins, requests, totals, grants and the log. It is never synced."""
 
 import _thread
 import json
@@ -46,7 +46,7 @@ class Store:
         return os.path.lexists(self.path)
 
     def is_read_only(self) -> bool:
-        """Whether git's whole folder is, as in a sandbox. Trouble with the database alone does not count."""
+        """Return whether git's whole folder is read-only, as in a sandbox, and not the database alone."""
         folder = os.path.dirname(self.path)
         return not os.access(folder, os.W_OK) and not os.access(os.path.dirname(folder), os.W_OK)
 
@@ -64,7 +64,7 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """An exclusive step, across processes. It is on disk when the block ends, or not at all."""
+        """Run an exclusive step, across processes. It is on disk when the block ends, or not at all."""
         if self.is_read_only():
             raise self._unusable("git's folder is read-only")
         with self._connection() as db, sqlite.writing(db):

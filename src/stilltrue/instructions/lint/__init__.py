@@ -1,18 +1,16 @@
-"""What has gone stale in instruction files. A check that is unsure says nothing."""
+"""Finds what has gone stale in instruction files. A check that is unsure says nothing."""
 
 from stilltrue.citations import Citations
 from stilltrue.git import Checkout
-from stilltrue.instructions.lint import duplicates, paths, reach, settings, symbols
-from stilltrue.instructions.lint.finding import Finding
-from stilltrue.instructions.lint.history import History
-from stilltrue.instructions.lint.pages import pages
-from stilltrue.instructions.lint.present import Present
+from stilltrue.instructions.lint import overlaps, paths, reach, symbols
+from stilltrue.instructions.lint.pages import Finding, pages
+from stilltrue.instructions.lint.present import History, Present
 
 __all__ = ["Finding", "findings"]
 
 
 def findings(checkout: Checkout, citations: Citations) -> list[Finding]:
-    """In the order of files and lines."""
+    """Return the findings in the order of files and lines."""
     with citations.checker() as checker:
         present, history = Present(checker.tree), History(checkout)
         found = pages(checkout, present.files)
@@ -21,8 +19,8 @@ def findings(checkout: Checkout, citations: Citations) -> list[Finding]:
             *symbols.missing(found, present, history),
             *reach.dead_globs(found, present),
             *reach.oversized(found),
-            *duplicates.repeated(found, present),
-            *settings.conflicting(found, present),
+            *overlaps.repeated(found, present),
+            *overlaps.conflicting(found, present),
         }
     silenced = {page.path: page.silenced for page in found}
     return sorted(each for each in reported if each.line not in silenced[each.path])

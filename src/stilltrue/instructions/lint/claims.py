@@ -1,4 +1,4 @@
-"""Whether a sentence says that what it names exists. Many give an example, or say what to make or avoid."""
+"""Tells whether a sentence claims that what it names exists. Many only give an example or a warning."""
 
 import re
 from functools import lru_cache
@@ -59,12 +59,12 @@ _SENTENCE_END = re.compile(r"(?<!\b\w\.\w)(?<!etc)[.!?。]\s")
 
 
 def denied(sighting: Sighting) -> bool:
-    """Whether the text itself may be saying that the thing is gone."""
+    """Return whether the text itself may be saying that the thing is gone."""
     return bool(_GONE.search(_sentence(sighting)))
 
 
 def illustrative(sighting: Sighting) -> bool:
-    """Whether it is an example or a warning, which holds whether or not the thing exists."""
+    """Return whether it is an example or a warning, which holds whether or not the thing exists."""
     passage, before = sighting.passage, _sentence(sighting, whole=False)
     about_naming = _CASE.search(passage.text, max(0, sighting.start - 100), sighting.end + 40)
     introduction = " ".join((passage.lead[-80:], *passage.headings[-1:]))
@@ -77,12 +77,12 @@ def illustrative(sighting: Sighting) -> bool:
 
 
 def transient(sighting: Sighting) -> bool:
-    """Whether the reader is to make it or remove it, so that it comes and goes."""
+    """Return whether the reader is to make it or remove it, so that it comes and goes."""
     return bool(_WRITE.search(" ".join(_sentence(sighting, whole=False).split()[-3:])))
 
 
 def asserted(sighting: Sighting) -> bool:
-    """Whether the wording alone shows that the thing is meant to exist here and now."""
+    """Return whether the wording alone shows that the thing is meant to exist here and now."""
     passage, (_, path, symbol) = sighting.passage, sighting.mention
     if _PLACEHOLDER.search(path) or _PLACEHOLDER.search(symbol) or transient(sighting):
         return False
@@ -100,12 +100,12 @@ def asserted(sighting: Sighting) -> bool:
 
 
 def pointed_at(sighting: Sighting) -> bool:
-    """Whether the reader is sent to it, or told to run it."""
+    """Return whether the reader is sent to it, or told to run it."""
     return bool(_POINTER.search(_sentence(sighting, whole=False)[-60:]))
 
 
 def run(sighting: Sighting) -> bool:
-    """Whether it is the script of a command."""
+    """Return whether it is the script of a command."""
     text = sighting.passage.text
     before = text[
         max(text.rfind("\n", 0, sighting.start), text.rfind("`", 0, sighting.start)) + 1 : sighting.start
@@ -115,7 +115,7 @@ def run(sighting: Sighting) -> bool:
 
 
 def readable(text: str) -> bool:
-    """Whether a text seems to be in English, the only language whose hedges are known here."""
+    """Return whether a text seems to be in English, the only language whose hedges are known here."""
     foreign = len(re.findall(r"[^\W\x00-\x7f]", text))
     return foreign <= max(20, len(text) // 200)
 
@@ -127,7 +127,7 @@ def _blanked(text: str) -> str:
 
 
 def _sentence(sighting: Sighting, *, whole: bool = True) -> str:
-    """The words around a mention, or only those before it."""
+    """Return the words around a mention, or only those before it."""
     text, first = sighting.passage.text, max(0, sighting.start - 2000)
     if sighting.passage.fenced:
         first = max(first, text.rfind("\n", 0, sighting.start) + 1)

@@ -1,4 +1,4 @@
-"""Every instruction file of a repository, parsed once for all the checks."""
+"""Parses every instruction file of a repository once, for all the checks."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,10 +7,18 @@ from typing import NamedTuple
 from stilltrue.git import Checkout
 from stilltrue.instructions import sources
 from stilltrue.instructions.files import Files
-from stilltrue.instructions.loading import ProjectFiles
-from stilltrue.instructions.mentions import Sighting, sightings
-from stilltrue.instructions.passages import Passage, passages
+from stilltrue.instructions.mentions import Passage, Sighting, passages, sightings
+from stilltrue.instructions.selection import ProjectFiles
 from stilltrue.instructions.sources import Source
+
+
+class Finding(NamedTuple):
+    path: str
+    line: int
+    message: str
+    kind: str
+    """`path`, `symbol`, `glob`, `duplicate`, `setting` or `size`."""
+
 
 # Instruction files in these speak of some other project.
 _FOREIGN = re.compile(
@@ -37,7 +45,7 @@ class Page(NamedTuple):
 
 
 def pages(checkout: Checkout, paths: Iterable[str]) -> list[Page]:
-    """Those of the root first, and in each folder the one that most hosts read first."""
+    """Return the root's pages first, and in each folder first the one that most hosts read."""
     files = Files(checkout.root)
     listed = set(paths)
     found: dict[str, Page] = {}

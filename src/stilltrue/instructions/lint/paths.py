@@ -1,4 +1,4 @@
-"""Paths that an instruction file names and the repository does not hold."""
+"""Finds the paths that an instruction file names and the repository does not hold."""
 
 import re
 from collections.abc import Container, Iterator, Sequence
@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 from stilltrue.instructions.files import parent, resolve, within
 from stilltrue.instructions.lint import claims
-from stilltrue.instructions.lint.finding import Finding
-from stilltrue.instructions.lint.history import History
-from stilltrue.instructions.lint.pages import Page
-from stilltrue.instructions.lint.present import PROSE, Listing, Present
+from stilltrue.instructions.lint.pages import Finding, Page
+from stilltrue.instructions.lint.present import PROSE, History, Listing, Present
 from stilltrue.instructions.mentions import Sighting, has_ending
 
 # What tools and people make on their own machines, whether or not git is told to ignore it.
@@ -107,14 +105,14 @@ def _was_there(suspect: _Suspect, then: Listing) -> bool:
 
 
 def _is_plainly_a_path(suspect: _Suspect) -> bool:
-    """Unlike `api/users`, which may be a route, a package or a branch."""
+    """Tell a plain path from one such as `api/users`, which may be a route, a package or a branch."""
     written = suspect.sighting.mention.path
     is_folder = "/" in suspect.tail and (written.endswith("/") or "/*" in written)
     return (is_folder or has_ending(suspect.tail)) and not _SETTINGS.search(suspect.tail)
 
 
 def _belongs_here(suspect: _Suspect, present: Present) -> bool:
-    """Whether it is a file of this repository, not of a package, a server or the user's own project."""
+    """Return whether it is a file of this repository, not of a package, a server or the user's project."""
     page, sighting, tail, readings = suspect
     written = sighting.mention.path
     if written.startswith(("/", "@")) or (sighting.form == "command" and not _is_run(sighting)):

@@ -1,11 +1,11 @@
-"""What the work tree holds now."""
+"""Tells what the work tree holds now, and what it once held."""
 
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-from stilltrue.git import Tree
+from stilltrue.git import Checkout, Tree
 from stilltrue.instructions.files import chain, decoded, parent, within
 from stilltrue.instructions.sources import Source
 
@@ -16,7 +16,7 @@ _WORD_BYTES = bytes(c if re.match(rb"\w", bytes([c])) else 32 for c in range(256
 
 
 class Listing:
-    """The files and folders of a tree, found by any tail of their path, as people abbreviate them."""
+    """This is the files and folders of a tree, found by any tail of their path, as people abbreviate them."""
 
     def __init__(self, files: Iterable[str]) -> None:
         self.files = set(files)
@@ -45,7 +45,7 @@ class Present(Listing):
         )
 
     def may_hold(self, path: str) -> bool:
-        """Whether a path is there, or lies where git's list does not reach, as in a submodule."""
+        """Return whether a path is there, or lies where git's list does not reach, as in a submodule."""
         return (
             path in self
             or self._tree.exists(path)
@@ -59,18 +59,17 @@ class Present(Listing):
         return not all(os.path.lexists(os.path.join(root, path)) for path in self.files)
 
     def covered(self, source: Source) -> set[str]:
-        """The files that an instruction file applies to."""
         if source.path not in self._covered:
             inside = (path for path in self.files if within(path, source.place.folder))
             self._covered[source.path] = set(filter(source.matching, inside) if source.globs else inside)
         return self._covered[source.path]
 
     def endings(self, stem: str) -> set[str]:
-        """What follows this stem in the names of files, such as `.ts` and `.test.ts`."""
+        """Return what follows this stem in the names of files, such as `.ts` and `.test.ts`."""
         return self._endings.get(stem, set())
 
     def ignored(self, paths: Collection[str]) -> set[str]:
-        """Those that git ignores, whether as files or as folders: they are built, or local."""
+        """Return those that git ignores, whether as files or as folders: they are built, or local."""
         # Git refuses the whole list if one path lies beyond a symlink.
         asked = [path for path in paths if path and self.files.isdisjoint(chain(parent(path)))]
         stdin = os.fsencode("".join(f"./{path}\0./{path}/\0" for path in asked))
@@ -80,18 +79,22 @@ class Present(Listing):
         return {path[2:].rstrip("/") for path in os.fsdecode(answer).split("\0") if path}
 
     def words(self, wanted: Collection[str]) -> set[str]:
-        """Those of the words that the code holds."""
+        """Return those of the words that the code holds."""
         left = {word.encode() for word in wanted}
-        for data in self._code() if left else ():
+        if not left:
+            return set()
+        for data in self._code():
             left.difference_update(data.translate(_WORD_BYTES).split())
             if not left:
                 break
         return {word for word in wanted if word.encode() not in left}
 
     def texts(self, wanted: Collection[str]) -> set[str]:
-        """Those of the texts that the code holds, also as part of a word."""
+        """Return those of the texts that the code holds, also as part of a word."""
         left = {os.fsencode(text) for text in wanted}
-        for data in self._code() if left else ():
+        if not left:
+            return set()
+        for data in self._code():
             left -= {text for text in left if text in data}
             if not left:
                 break
@@ -112,3 +115,67 @@ class Present(Listing):
                 yield decoded(file.data).encode(errors="replace")
             elif b"\0" not in file.data[:8000]:
                 yield file.data
+
+
+_MAX_PATHS = 300
+_BLAMED = re.compile(rb"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", re.MULTILINE)
+
+
+class History:
+    """In a shallow clone, the oldest commit stands for all that came before it."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout = checkout
+        self._blames: dict[str, dict[int, str]] = {}
+        self._listings: dict[str, Listing] = {}
+
+    def written_at(self, path: str, line: int) -> str:
+        """Return the commit that last changed a line, HEAD for a newer line, or "" before any commit."""
+        if not self._head or self._is_partial:
+            return self._head
+        if path not in self._blames:
+            options = ("--incremental", "-w", "--no-textconv", "--ignore-revs-file=")
+            output = self._checkout.run("blame", *options, "--", path, ok=(0, 128))
+            self._blames[path] = {
+                number: commit.decode()
+                for commit, first, count in _BLAMED.findall(output)
+                if commit.strip(b"0")
+                for number in range(int(first), int(first) + int(count))
+            }
+        return self._blames[path].get(line, self._head)
+
+    def listing(self, commit: str) -> Listing:
+        if commit not in self._listings:
+            names = self._checkout.names("ls-tree", "-r", "-z", "--name-only", commit) if commit else ()
+            self._listings[commit] = Listing(names)
+        return self._listings[commit]
+
+    def deleted(self, paths: Collection[str]) -> set[str]:
+        """Return those of the paths that some commit deleted, or moved away."""
+        if not paths or not self._head or self._is_partial:
+            return set()
+        options = ("--diff-filter=D", "--no-renames", "--name-only", "-z", "--format=", "--no-show-signature")
+        # Every path costs time at every commit, and the command line has its limits.
+        named = (f":(literal){path}" for path in sorted(paths)[:_MAX_PATHS])
+        output = self._checkout.run("log", *options, "HEAD", "--", *named, ok=(0, 128))
+        return set(os.fsdecode(output).split("\0")).intersection(paths)
+
+    def lines_with(self, commit: str, words: Collection[str]) -> list[tuple[str, str]]:
+        """Return the path and text of each line of code that held one of the words."""
+        if not commit or not words:
+            return []
+        patterns = "".join(f"{word}\n" for word in words).encode()
+        skipped = (f":!*{ending}" for ending in PROSE)
+        options = ("-I", "-z", "-w", "-F", "--no-color", "--no-line-number", "--no-column", "-f", "-")
+        output = self._checkout.run("grep", *options, commit, "--", *skipped, stdin=patterns, ok=(0, 1, 128))
+        rows = (row.partition("\0") for row in output.decode(errors="replace").split("\n") if row)
+        return [(name.partition(":")[2], text) for name, _, text in rows]
+
+    @cached_property
+    def _head(self) -> str:
+        return self._checkout.commit()
+
+    @cached_property
+    def _is_partial(self) -> bool:
+        """Reading old commits of a partial clone would fetch them."""
+        return any(key.endswith((".promisor", ".partialclone")) for key in self._checkout.config())

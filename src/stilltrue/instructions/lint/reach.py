@@ -1,4 +1,4 @@
-"""When a file is loaded: never, because its globs match nothing, or always, though it is large."""
+"""Finds the files that never load, because their globs match nothing, and large ones that always do."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from stilltrue.base.globs import MAX_CHARACTERS
 from stilltrue.hosts import HOSTS
 from stilltrue.instructions.files import join, parent, within
-from stilltrue.instructions.lint.finding import Finding
-from stilltrue.instructions.lint.pages import Page
+from stilltrue.instructions.lint.pages import Finding, Page
 from stilltrue.instructions.lint.present import Present
 from stilltrue.instructions.sources import fits
 
@@ -51,7 +50,7 @@ def oversized(pages: Sequence[Page]) -> Iterator[Finding]:
 
 
 def overlap(one: Page, other: Page, present: Present) -> bool:
-    """Whether there is a path for which an agent is given both files without asking."""
+    """Return whether there is a path for which an agent is given both files without asking."""
     if not {one.source.trigger, other.source.trigger} <= {"folder", "globs"}:
         return False
     if not within(one.folder, other.folder) and not within(other.folder, one.folder):

@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 from stilltrue.instructions.files import within
 from stilltrue.instructions.lint import claims
-from stilltrue.instructions.lint.finding import Finding
-from stilltrue.instructions.lint.history import History
-from stilltrue.instructions.lint.pages import Page
-from stilltrue.instructions.lint.present import PROSE, Present
+from stilltrue.instructions.lint.pages import Finding, Page
+from stilltrue.instructions.lint.present import PROSE, History, Present
 from stilltrue.instructions.mentions import Sighting
 
 _DATA = (".toml", ".lock", ".ini", ".cfg", ".yaml", ".yml", ".json")
@@ -64,7 +62,7 @@ def _knows_this_repository(page: Page, present: Present) -> bool:
 
 
 def _could_mean(page: Page, word: str, path: str) -> bool:
-    """Whether the page meant what that file defined, and not something else of the same name."""
+    """Return whether the page meant what that file defined, and not something else of the same name."""
     if not within(path, page.folder) or path.endswith(_DATA) or f"`{word}` tool" in page.source.body:
         return False
     # Skills speak of tools and libraries, which share plain names such as `read_file` with any code.

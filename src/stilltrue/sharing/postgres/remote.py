@@ -11,7 +11,7 @@ from stilltrue.sharing.loading import Loader
 from stilltrue.sharing.mirror import Mirror, TipFile
 from stilltrue.sharing.model import Decide, Part, Synced, is_erased
 from stilltrue.sharing.outgoing import Outgoing
-from stilltrue.sharing.postgres import schema
+from stilltrue.sharing.postgres import store
 from stilltrue.sharing.postgres.store import Changes, EventStore, Pruned
 
 _POSITION = "position"
@@ -47,7 +47,7 @@ class PostgresRemote:
 
 
 class _Exchange:
-    """One pull or sync. It can be tried again after a failure at any point."""
+    """This is one pull or sync. It can be tried again after a failure at any point."""
 
     def __init__(
         self, store: EventStore, journal: Journal, parts: Sequence[Part], outgoing: Outgoing
@@ -69,15 +69,15 @@ class _Exchange:
     def pull(self) -> Synced:
         try:
             self._catch_up()
-        except schema.MISSING:
+        except store.MISSING:
             self._load(Changes())
         return self._mirror.report(self._pulled)
 
     def sync(self, decide: Decide, erase_history: bool) -> Synced:
         try:
             return self._sync(decide, erase_history)
-        except schema.MISSING:
-            schema.create(self._store.server)
+        except store.MISSING:
+            store.create_schema(self._store.server)
             return self._sync(decide, erase_history)
 
     def _sync(self, decide: Decide, erase_history: bool) -> Synced:

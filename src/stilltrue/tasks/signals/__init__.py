@@ -1,67 +1,50 @@
-"""Drift. Each module finds one family of signals, given a `Look`."""
+"""Finds how a task has drifted. Each module in `_FAMILIES` finds one family of signals.
+
+To add a family, write a module here with `signals(inputs: DriftInputs) -> Iterator[Signal]`, name it in
+`_FAMILIES`, and describe its kinds in `docs/tasks.md`. `scope.py` is a short example. The modules are
+imported by name, so that a hook pays only for those that it asks for.
+"""
 
 from collections.abc import Iterator
 from importlib import import_module
-from typing import NamedTuple
 
 from stilltrue.errors import InputError
-from stilltrue.tasks.changes import Work
 from stilltrue.tasks.history import TooLittleHistoryError
 from stilltrue.tasks.model import Drift, Signal
 from stilltrue.tasks.record import Record
-from stilltrue.tasks.store import TaskStore
+from stilltrue.tasks.signals.inputs import DriftInputs
 
 _FAMILIES = ("scope", "snapshot", "base", "decisions", "checks")
-ANCHOR = "'stilltrue task anchor --reason TEXT'"
 
 
-class DriftInputs(NamedTuple):
-    tasks: TaskStore
-    record: Record
-    work: Work
-    final: bool = False
-    offline: bool = False
-
-    @classmethod
-    def at(
-        cls, tasks: TaskStore, record: Record, *, final: bool = False, offline: bool = False
-    ) -> "DriftInputs":
-        return cls(tasks, record, Work(tasks.checkout, record, final=final), final, offline)
-
-
-def drift(look: DriftInputs) -> Drift:
-    if look.work.branches.is_away and not look.work.delivered:
-        found = [_elsewhere(look)]
+def drift(inputs: DriftInputs) -> Drift:
+    if inputs.work.branches.is_away and not inputs.work.delivered:
+        found = [_elsewhere(inputs)]
     else:
-        found = [signal for name in _FAMILIES for signal in family(name, look)]
-    if look.final:
-        return Drift((*found, *_conflicts(look.record)))
+        found = [signal for name in _FAMILIES for signal in family(name, inputs)]
+    if inputs.final:
+        return Drift((*found, *_conflicts(inputs.record)))
     unchecked = (f"{each.message}; {each.fix}" for each in found if each.kind == "unchecked")
     return Drift(tuple(each for each in found if each.kind != "unchecked"), tuple(unchecked))
 
 
-def drift_or_why_not(look: DriftInputs) -> Drift:
-    """For a caller that has more to do: what keeps drift from being told is a signal, and no error."""
+def drift_or_why_not(inputs: DriftInputs) -> Drift:
+    """Return the drift, for a caller that has more to do. What keeps it from being told is a signal."""
     try:
-        return drift(look)
+        return drift(inputs)
     except TooLittleHistoryError as error:
         return Drift((Signal("unknown", error.problem, (), error.fix),))
     except InputError as error:
         return Drift((Signal("unknown", "drift cannot be told", (), str(error)),))
 
 
-def family(name: str, look: DriftInputs) -> list[Signal]:
-    return list(import_module(f"{__name__}.{name}").signals(look))
+def family(name: str, inputs: DriftInputs) -> list[Signal]:
+    return list(import_module(f"{__name__}.{name}").signals(inputs))
 
 
-def take_back(what: str) -> str:
-    """A work tree does not show who changed it, so no fix may assume that its reader did."""
-    return f"if you {what}, take back your own part only; leave anyone else's as it is"
-
-
-def _elsewhere(look: DriftInputs) -> Signal:
-    branches = look.work.branches
-    look.work.foreign.note()
+def _elsewhere(inputs: DriftInputs) -> Signal:
+    branches = inputs.work.branches
+    inputs.work.foreign.note()
     message = f"the task is on {branches.home}, and {branches.here or 'this commit'} is other work"
     return Signal("unchecked", message, (), branches.way_back)
 

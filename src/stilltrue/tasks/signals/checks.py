@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stilltrue.tasks import checks
 from stilltrue.tasks.model import CheckResult, Signal
 from stilltrue.tasks.record import live
-from stilltrue.tasks.signals import DriftInputs
+from stilltrue.tasks.signals.inputs import DriftInputs
 
 _SIGNALS = {
     "failed": ("check-failed", "failed"),
@@ -15,26 +15,30 @@ _SIGNALS = {
 }
 
 
-def signals(look: DriftInputs) -> Iterator[Signal]:
-    results = checks.standing(look.tasks, look.record, look.work)
+def signals(inputs: DriftInputs) -> Iterator[Signal]:
+    results = checks.current_results(inputs.tasks, inputs.record, inputs.work)
     for result in results:
-        if result.required and result.state != "passed" and (look.final or result.state == "failed"):
-            yield _signal(look, result)
+        if result.required and result.state != "passed" and (inputs.final or result.state == "failed"):
+            yield _signal(inputs, result)
+    if not inputs.final:
+        return
     passed = {result.name for result in results if result.state == "passed"}
     # A check of the config's and one on GitHub may share a name.
     passed -= {result.name for result in results if result.state == "failed"}
-    for number, criterion in live(look.record.state.criteria) if look.final else ():
-        if criterion.check not in passed if criterion.check else not criterion.evidence:
-            why = (
-                f"its check {criterion.check} has not passed on this code"
-                if criterion.check
-                else "none is recorded"
+    for number, criterion in live(inputs.record.state.criteria):
+        if criterion.check:
+            is_met, why = (
+                criterion.check in passed,
+                f"its check {criterion.check} has not passed on this code",
             )
+        else:
+            is_met, why = bool(criterion.evidence), "none is recorded"
+        if not is_met:
             fix = f"run 'stilltrue task evidence {number} TEXT', or name a passing check with --check"
             yield Signal("criterion", f'criterion {number}, "{criterion.text}", has no evidence', (why,), fix)
 
 
-def _signal(look: DriftInputs, result: CheckResult) -> Signal:
+def _signal(inputs: DriftInputs, result: CheckResult) -> Signal:
     kind, happened = _SIGNALS.get(result.state, ("unknown", "could not be read"))
     fix = (
         "find the cause, mend it if it is in the task's work, and run 'stilltrue task check'"
@@ -43,8 +47,8 @@ def _signal(look: DriftInputs, result: CheckResult) -> Signal:
     )
     if result.source == "github":
         fix = "once GitHub has passed this code, read that with 'stilltrue task resume --pr URL'"
-    elif result.name not in look.tasks.checks:
+    elif result.name not in inputs.tasks.checks:
         fix = "name its command under 'checks' in .stilltrue/config.yaml, and run 'stilltrue task check'"
-    where = " on GitHub" * (result.source == "github")
+    where = " on GitHub" if result.source == "github" else ""
     evidence = f"its last result is from {result.time}" if result.time else "no result is recorded"
     return Signal(kind, f"the check {result.name}{where} {happened}", (evidence,), fix)

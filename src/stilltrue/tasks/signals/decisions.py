@@ -8,10 +8,10 @@ from stilltrue.base import textfile
 from stilltrue.citations import anchor_from_json
 from stilltrue.git import lines
 from stilltrue.tasks import adrs
-from stilltrue.tasks.changes import Work
+from stilltrue.tasks.changes import TaskChanges
 from stilltrue.tasks.model import Signal
 from stilltrue.tasks.record import Entry, live
-from stilltrue.tasks.signals import ANCHOR, DriftInputs, take_back
+from stilltrue.tasks.signals.inputs import ANCHOR, DriftInputs, take_back
 
 if TYPE_CHECKING:
     import regex
@@ -19,21 +19,21 @@ if TYPE_CHECKING:
 _MAX_HITS = 10
 
 
-def signals(look: DriftInputs) -> Iterator[Signal]:
-    for number, decision in live(look.record.state.decisions):
+def signals(inputs: DriftInputs) -> Iterator[Signal]:
+    for number, decision in live(inputs.record.state.decisions):
         if decision.forbid:
-            yield from _forbidden(look.work, decision, *_words(number, decision))
-        yield from basis(look, number, decision)
+            yield from _forbidden(inputs.work, decision, *_words(number, decision))
+        yield from basis(inputs, number, decision)
 
 
-def basis(look: DriftInputs, number: int, decision: Entry) -> Iterator[Signal]:
-    """What the decision rested on has changed."""
+def basis(inputs: DriftInputs, number: int, decision: Entry) -> Iterator[Signal]:
+    """Yield a signal if what the decision rested on has changed."""
     what, drop = _words(number, decision)
-    if decision.adr and (why := adrs.ended(look.work.tree, decision.adr)):
+    if decision.adr and (why := adrs.ended(inputs.work.tree, decision.adr)):
         message = f"{decision.adr} no longer stands, and was the record of {what}"
         yield Signal("decision", message, (why,), f"follow what replaced it, and {drop}", decision.adr)
     fix = f"read the change. If the decision still holds, run {ANCHOR}; if not, ask whether to {drop}"
-    with look.tasks.workspace.citations.checker() as checker:
+    with inputs.tasks.workspace.citations.checker() as checker:
         found = [checker.check(anchor_from_json(each)) for each in decision.citations]
     for each in found:
         if each.status == "unavailable":
@@ -51,7 +51,7 @@ def _words(number: int, decision: Entry) -> tuple[str, str]:
     return f'decision {number}, "{decision.text}"', drop
 
 
-def _forbidden(work: Work, decision: Entry, what: str, drop: str) -> Iterator[Signal]:
+def _forbidden(work: TaskChanges, decision: Entry, what: str, drop: str) -> Iterator[Signal]:
     import regex
 
     from stilltrue import screen
@@ -74,8 +74,8 @@ def _forbidden(work: Work, decision: Entry, what: str, drop: str) -> Iterator[Si
             )
 
 
-def _added(work: Work, pattern: "regex.Pattern[str]") -> Iterator[tuple[str, int, str]]:
-    """The matching lines that the task added. One that it only moved, indented or merged in is not new."""
+def _added(work: TaskChanges, pattern: "regex.Pattern[str]") -> Iterator[tuple[str, int, str]]:
+    """Yield the matching lines that the task added. One that it moved, indented or merged in is not new."""
     hits = {file.path: matches(pattern, file.data) for file in work.tree.read_all(work.changed)}
     if not any(hits.values()):
         return
@@ -93,8 +93,8 @@ def _added(work: Work, pattern: "regex.Pattern[str]") -> Iterator[tuple[str, int
     yield from ((path, *hit) for path, found in hits.items() for hit in found if not _take(spare, hit[1]))
 
 
-def _versions_before(work: Work) -> dict[str, list[str]]:
-    """What files held before the task changed them, with earlier edits that it may have moved lines from."""
+def _versions_before(work: TaskChanges) -> dict[str, list[str]]:
+    """Return what files held before the task changed them, with earlier edits whose lines may have moved."""
     sides = [work.changes.since(commit) for commit in (work.history.start, *work.history.merged)]
     found = {}
     for path in (*work.changed, *(path for path in work.foreign.paths if path not in work.differing)):
@@ -107,7 +107,7 @@ def _versions_before(work: Work) -> dict[str, list[str]]:
 
 
 def _most(counts: Mapping[str, Counter[str]], versions: Iterable[str]) -> Counter[str]:
-    """How often each line is in the one of these versions that has it most."""
+    """Return how often each line is in the one of these versions that has it most."""
     found = Counter[str]()
     for version in versions:
         found |= counts.get(version, Counter())

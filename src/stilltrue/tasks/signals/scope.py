@@ -1,23 +1,23 @@
-"""Files changed outside the task's scope."""
+"""Finds the files that were changed outside the task's scope."""
 
 from collections.abc import Iterator
 
 from stilltrue.tasks import snapshots
-from stilltrue.tasks.changes import Work, outside
+from stilltrue.tasks.changes import TaskChanges, outside
 from stilltrue.tasks.model import Signal
-from stilltrue.tasks.signals import DriftInputs, take_back
+from stilltrue.tasks.signals.inputs import DriftInputs, take_back
 
 _MAX_SIGNALS = 50
 _FIX = f"{take_back('changed it')}. If the task needs it, run 'stilltrue task edit --scope GLOB --scope ...'"
 
 
-def signals(look: DriftInputs) -> Iterator[Signal]:
-    work, scope, changed = look.work, look.record.state.scope, look.work.changed
+def signals(inputs: DriftInputs) -> Iterator[Signal]:
+    work, scope, changed = inputs.work, inputs.record.state.scope, inputs.work.changed
     changed = {path: changed[path] for path in work.made(path for path in changed if outside(scope, path))}
-    if look.final and scope and not work.branches.is_away:
+    if inputs.final and scope and not work.branches.is_away:
         changed |= dict.fromkeys(_only_in_commits(work), "changed in a commit")
     # What a dependency delivered in this same checkout is its work.
-    others = (record.state for name in look.record.state.depends_on if (record := look.tasks.find(name)))
+    others = (record.state for name in inputs.record.state.depends_on if (record := inputs.tasks.find(name)))
     delivered = {tuple(seen) for other in others for seen in other.outputs}
     strays = [
         path
@@ -34,8 +34,8 @@ def signals(look: DriftInputs) -> Iterator[Signal]:
         )
 
 
-def _only_in_commits(work: Work) -> list[str]:
-    """The files that the task has committed a change to, and has put back only in the work tree."""
+def _only_in_commits(work: TaskChanges) -> list[str]:
+    """Return the files that the task has committed a change to, and has put back only in the work tree."""
     undone = work.changes.uncommitted.keys() - work.differing.keys()
     committed = work.changes.between(work.history.start, work.changes.head) if undone else {}
     paths = {path for path in undone & committed.keys() if not work.foreign.explains(path, *committed[path])}

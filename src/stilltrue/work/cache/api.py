@@ -1,15 +1,18 @@
-"""`repository.cache`: the result of a command or a function, kept for a time to live."""
+"""Implements `Repository.cache`, which keeps the result of a command or a function for a limited time."""
 
 import json
 import os
 import re
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar, cast
 
-from stilltrue import screen
+from stilltrue import screen, system
 from stilltrue.base import clock, digests
 from stilltrue.errors import InputError, OutsideError, warn
-from stilltrue.work.cache import entries, locks
+from stilltrue.work.cache import entries
 from stilltrue.work.cache_location import cache_folder
 from stilltrue.workspace import Workspace
 
@@ -46,7 +49,7 @@ class Cache:
         return cast(T, found.value)
 
     def get(self, key: str) -> Cached | None:
-        """What is stored under a key, unless it has expired."""
+        """Return what is stored under a key, unless it has expired."""
         return self._read(_named(key), float("inf"), object)
 
     def set(self, key: str, value: object, *, ttl: str = "", preset: str = "") -> None:
@@ -76,7 +79,7 @@ class Cache:
     def _fetch(self, name: str, ttl: int, refresh: Callable[[], Cached], kind: type) -> Cached:
         if found := self._read(name, ttl, kind):
             return found
-        with locks.turn(os.path.join(self._workspace.checkout.state_folder, "refreshing", name)):
+        with _taking_turns(os.path.join(self._workspace.checkout.state_folder, "refreshing", name)):
             if found := self._read(name, ttl, kind):
                 return found
             made = refresh()
@@ -157,3 +160,50 @@ def _strings(value: object) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in (*value, *value.values()) if isinstance(value, dict) else value:
             yield from _strings(item)
+
+
+MAX_WAIT_SECONDS = 600
+_held: set[tuple[int, str]] = set()
+
+
+@contextmanager
+def _taking_turns(path: str) -> Iterator[None]:
+    """A lock only saves work, so a caller that cannot have one goes ahead without it."""
+    holder, lock = (threading.get_ident(), path), None
+    if holder not in _held:
+        with suppress(OSError):
+            lock = _take(path)
+    if lock is None:
+        yield
+        return
+    _held.add(holder)
+    try:
+        yield
+    finally:
+        _held.discard(holder)
+        with suppress(OSError):
+            os.remove(path)
+            # Closing would not be enough if the function has forked.
+            system.unlock(lock)
+        os.close(lock)
+
+
+def _take(path: str) -> int | None:
+    os.makedirs(os.path.dirname(os.path.dirname(path)), mode=0o700, exist_ok=True)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    deadline = time.monotonic() + MAX_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        lock, is_ours = os.open(path, os.O_RDWR | os.O_CREAT | system.AS_IT_IS, 0o600), False
+        try:
+            with suppress(BlockingIOError, FileNotFoundError):
+                system.lock(lock, wait=False)
+                # The last holder removes the file, and a lock on a removed file excludes nobody.
+                is_ours = os.path.samestat(os.fstat(lock), os.stat(path))
+        finally:
+            if not is_ours:
+                os.close(lock)
+        if is_ours:
+            return lock
+        time.sleep(0.02)
+    warn("another caller is taking too long to refresh this result, so it is computed here as well")
+    return None

@@ -1,4 +1,4 @@
-"""The files of the cache. They come from other machines, so anything odd among them is only a miss."""
+"""Reads and writes the cache's files. They come from other machines, so anything odd is only a miss."""
 
 import json
 import os
@@ -92,13 +92,13 @@ class Entries:
             total, count = total - sizes[name], count - 1
 
     def _stored(self, name: str, now: float) -> float:
-        """Zero for what is expired or damaged."""
+        """Return when an entry was stored, or zero if it is expired or damaged."""
         head = _HEAD.match(self._bytes(name, _HEAD_BYTES))
         return float(head[1]) if head and _is_fresh(head, now, float("inf")) else 0
 
 
 def is_entry(path: str) -> bool:
-    """Whether a path within the cache folder is a result's, or that of one being written."""
+    """Return whether a path within the cache folder is a result's, or that of one being written."""
     return bool(re.fullmatch(rf"{re.escape(FOLDER)}/[0-9a-f]{{64}}\.json(\.[0-9a-f]{{8}})?", path))
 
 
@@ -107,7 +107,7 @@ def _is_fresh(head: re.Match[bytes], now: float, max_age: float) -> bool:
 
 
 def _check(name: str, stored: float, ttl: int, value: bytes) -> str:
-    """Finds damage, and a file under the wrong name. It does not stop someone who can write here."""
+    """Find damage, or a file under the wrong name. This does not stop someone who can write here."""
     return digests.sha256(f"{name} {stored:.3f} {ttl} ".encode() + value)
 
 

@@ -22,7 +22,7 @@ def digest(*words: str) -> str:
 
 
 class MergeBase:
-    """The base of a folder's three-way merges, which is a zip file outside the folder."""
+    """This is the base of a folder's three-way merges, which is a zip file outside the folder."""
 
     def __init__(self, home: str, store: str, folder: Folder) -> None:
         self._folder = folder

@@ -10,7 +10,7 @@ from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git import Checkout, network
 from stilltrue.git.branch import MAX_FUTILE_PUSHES, back_off
-from stilltrue.work.folders import json_merge, merging, rules
+from stilltrue.work.folders import merging, rules
 from stilltrue.work.folders.branch import StoreBranch, Tip, parents
 from stilltrue.work.folders.disk import FilteredFile, Folder, SkippedFile, recording
 from stilltrue.work.folders.merge_base import MergeBase, swept_files
@@ -42,8 +42,6 @@ def _local_changes(store: FolderStore, folder: Folder, base: Files) -> tuple[Cha
 
 
 class _SavePlan:
-    """The changes that one attempt at a save makes to one tip of the branch."""
-
     def __init__(self, store: FolderStore, tip: Tip, theirs: Files, base: Files | None) -> None:
         self._store, self._tip, self._theirs, self._base = store, tip, theirs, base
         self._paths = set(tip.entries)
@@ -103,14 +101,14 @@ class _SavePlan:
         """Return the branch's file, or the base's if only our own formatting makes them differ."""
         theirs, old = self._theirs.get(name), (self._base or {}).get(name)
         is_ours = self._store.format_json and name.lower().endswith(".json") and old is not None
-        return old if is_ours and json_merge.pretty(old or b"") == theirs else theirs
+        return old if is_ours and merging.pretty(old or b"") == theirs else theirs
 
     def _add_within_limits(self, name: str, merged: merging.Merged) -> None:
         store, data, theirs = self._store, merged.data, self._theirs.get(name)
         if name in self._tip.entries and theirs is None:
             raise SkippedFile("on the branch it is not a plain file")
         if data is not None and store.format_json and name.lower().endswith(".json"):
-            data = json_merge.pretty(data)
+            data = merging.pretty(data)
         changes: Changes = dict(merged.copies)
         if data != theirs:
             changes[name] = data

@@ -21,7 +21,7 @@ Declared = list[tuple[Kind, Json]]
 
 
 class Workflow(NamedTuple):
-    """What a store's defaults take from the workflow that declares it."""
+    """Says what a store's defaults take from the workflow that declares it."""
 
     id: str = ""
     branch_prefix: str = "memory"

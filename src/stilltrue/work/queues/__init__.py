@@ -1,1 +1,1 @@
-"""Queues of items to work through. Every hook imports `tables`, so this imports nothing."""
+"""Keeps queues of items to work through."""

@@ -1,15 +1,18 @@
-"""`repository.queues`."""
+"""Implements `Repository.queues`."""
 
 import builtins
 import math
-from collections.abc import Callable, Iterable, Sequence
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from stilltrue import screen, system
 from stilltrue.base import clock
 from stilltrue.errors import InputError
+from stilltrue.journal import Event, intake
 from stilltrue.work import transactions
-from stilltrue.work.erasing import Erased
-from stilltrue.work.queues import adding, events, forgetting, leases, rows
+from stilltrue.work.erasing import Erased, Marks
+from stilltrue.work.queues import events, forgetting, leases, rows
 from stilltrue.work.queues.events import DONE, EXTEND, FAIL, RELEASE
 from stilltrue.work.queues.leases import Change
 from stilltrue.work.queues.model import Claim, LeaseLostError, QueueReport, QueueRun, QueueStatus
@@ -32,7 +35,7 @@ class Queues:
         """Add those that the queue has never held, and return how many that was."""
         _check(name)
         screen.refuse("the queue's name", name)
-        return adding.add(self._workspace, name, [items] if isinstance(items, str) else items, shared=shared)
+        return _add_items(self._workspace, name, [items] if isinstance(items, str) else items, shared=shared)
 
     def claim(
         self, name: str, count: int = 1, *, lease: str = "10m", attempts: int = 3, shared: bool = False
@@ -53,7 +56,7 @@ class Queues:
         self._change([Change(FAIL, claim, str(error))])
 
     def extend(self, *claims: Claim, lease: str = "10m") -> None:
-        """A heartbeat: the leases last at least this long from now."""
+        """Make the leases last at least this long from now."""
         length = leases.length(lease)
         self._change([Change(EXTEND, claim, seconds=length) for claim in claims])
 
@@ -125,7 +128,15 @@ class Queues:
             math.inf if time_budget is None else clock.required_duration("the time budget", str(time_budget))
         )
         terms = leases.terms(lease, attempts, shared)
-        plan = running.Plan(name, command, terms, jobs, batch, limit or math.inf, allowed)
+        plan = running.Plan(
+            queue=name,
+            command=command,
+            terms=terms,
+            jobs=jobs,
+            batch=batch,
+            limit=limit or math.inf,
+            budget=allowed,
+        )
         return running.run(self._workspace, plan, progress or (lambda _: None), echo)
 
     def _change(self, changes: Sequence[Change]) -> None:
@@ -144,3 +155,48 @@ class Queues:
 
 def _check(name: str) -> None:
     transactions.check_name("a queue's name", name)
+
+
+_EVENT_CHARACTERS = 32_000
+
+
+def _add_items(workspace: Workspace, queue: str, items: Iterable[str], *, shared: bool) -> int:
+    unique: dict[str, None] = {}
+    for number, item in enumerate(items, 1):
+        events.screen_item(f"item {number}", item)
+        unique[item] = None
+
+    def screened(batch: list[str]) -> Iterator[Event]:
+        # Items are served in the order of these records, which is that of adding them.
+        record = f"{time.time_ns():016x}{os.urandom(4).hex()}"
+        event = transactions.event(workspace, events.ADD, record, {"queue": queue, "items": batch})
+        try:
+            intake.check(event)
+        except InputError:
+            if len(batch) == 1:
+                raise
+            yield from screened(batch[: len(batch) // 2])
+            yield from screened(batch[len(batch) // 2 :])
+        else:
+            yield event
+
+    def decide() -> tuple[list[Event], int]:
+        with workspace.journal.reading() as db:
+            new = [item for item in unique if not rows.has(db, queue, item)]
+        marks = Marks(workspace.journal, forgetting.KIND, queue)
+        return [marks.after(event) for batch in _batches(new) for event in screened(batch)], len(new)
+
+    return transactions.exclusively(workspace, decide, shared=shared)
+
+
+def _batches(items: list[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += len(item) + 3
+        if size >= _EVENT_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,4 +1,4 @@
-"""Queues as text."""
+"""Shows queues as text."""
 
 import json
 
@@ -51,4 +51,5 @@ def run(ran: QueueRun) -> list[str]:
 def bar(ran: QueueRun) -> str:
     total = max(ran.report.total, done := ran.report.done + ran.done, 1)
     full = _BAR * done // total
-    return f"[{'#' * full}{'.' * (_BAR - full)}] {done}/{total}" + f", {ran.failed} failed" * bool(ran.failed)
+    failed = f", {ran.failed} failed" if ran.failed else ""
+    return f"[{'#' * full}{'.' * (_BAR - full)}] {done}/{total}{failed}"

@@ -1,7 +1,8 @@
-"""The queue events, and what a sound one looks like."""
+"""Defines the queue events, checks them, and works out an item's state from them in any order."""
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from stilltrue import screen
 from stilltrue.base import digests, fields
@@ -65,7 +66,7 @@ def check_item(what: str, item: object) -> None:
 
 
 def screen_item(what: str, item: str) -> None:
-    """By itself, as it is in its claims. Among others it could pass, and other clones would refuse those."""
+    """Screen an item alone, as other clones do in its claims. Among other items it could pass."""
     check_item(what, item)
     screen.refuse(what, item)
 
@@ -73,12 +74,13 @@ def screen_item(what: str, item: str) -> None:
 def admit(event: Event) -> None:
     """Refuse an event from a remote that this release would not have written."""
     check(event)
-    for item in event.data["items"] if event.type == ADD and is_known(event) else ():
-        screen_item("one of 'items'", item)
+    if event.type == ADD and is_known(event):
+        for item in event.data["items"]:
+            screen_item("one of 'items'", item)
 
 
 def usable(events: Sequence[Event]) -> list[Event]:
-    """The sound ones, each under its plain type."""
+    """Return the sound events, each under its plain type."""
     return [event._replace(type=event.type.removesuffix(AGAIN)) for event in events if _is_usable(event)]
 
 
@@ -93,3 +95,75 @@ def _is_usable(event: Event) -> bool:
 
 def is_known(event: Event) -> bool:
     return event.type.removesuffix(AGAIN) in _TYPES and event.type != ADD + AGAIN and event.format == FORMAT
+
+
+SHARED = "-shared"
+HELD = ("claimed", "last")
+
+
+class ItemState(NamedTuple):
+    state: str = "todo"
+    """Or claimed, last (claimed for the final attempt), done or error. Readers apply the clock."""
+    until: float = 0
+    shared: bool = False
+    attempts: int = 0
+    token: str = ""
+    worker: str = ""
+    error: str = ""
+    failed: str = ""
+    """When it last failed, written like an add's record. That sends it to the back of the queue."""
+    claim: str = ""
+    number: int = 0
+
+
+def token_of(claim: Event) -> str:
+    """It says whether it is shared, so a clone that has not seen the claim knows to ask the remote."""
+    return f"{claim.data['number']}-{claim.id[-10:]}{SHARED if claim.data.get('shared') else ''}"
+
+
+def replay(events: Sequence[Event]) -> ItemState:
+    def of(type: str) -> list[Event]:
+        return [event for event in events if event.type == type]
+
+    forgiven = max((event.data["number"] for event in of(RETRY)), default=0)
+    claims = sorted(of(CLAIM), key=lambda each: (each.data["number"], bool(each.data.get("shared")), each.id))
+    number = max(forgiven, claims[-1].data["number"] if claims else 0)
+    if done := of(DONE):
+        first = min(done, key=lambda event: event.id).data["claim"]
+        return ItemState("done", token="".join(token_of(c) for c in claims if c.id == first), number=number)
+    claims = [claim for claim in claims if claim.data["number"] > forgiven]
+    if not claims:
+        return ItemState(number=number)
+    released = {event.data["claim"] for event in of(RELEASE)}
+    failures = {event.data["claim"]: event for event in sorted(of(FAIL), key=lambda event: event.id)}
+    failed = [failures[claim.id] for claim in claims if claim.id in failures]
+    top = claims[-1]
+    state = ItemState(
+        attempts=sum(claim.id not in released for claim in claims),
+        token=token_of(top),
+        error=(failed[-1].data.get("error") or "") if failed else "",
+        failed=f"{int(failed[-1].id[:11], 16) * 10**6 + 999_999:016x}" if failed else "",
+        claim=top.id,
+        number=number,
+    )
+    if top.id in released:
+        return state
+    if top.id in failures:
+        return state._replace(state="error" if top.data.get("last") else "todo")
+    return state._replace(
+        state="last" if top.data.get("last") else "claimed",
+        until=max(each.data["until"] for each in (top, *of(EXTEND)) if each is top or _extends(each, top)),
+        shared=bool(top.data.get("shared")),
+        worker=top.data.get("worker") or "",
+    )
+
+
+def needless_heartbeats(events: Sequence[Event]) -> list[str]:
+    """Return the ids of all but the one heartbeat of each claim that reaches furthest."""
+    beats = sorted((e for e in events if e.type == EXTEND), key=lambda e: (e.data["until"], e.id))
+    kept = {beat.data["claim"]: beat.id for beat in beats}
+    return [beat.id for beat in beats if kept[beat.data["claim"]] != beat.id]
+
+
+def _extends(beat: Event, claim: Event) -> bool:
+    return bool(beat.data["claim"] == claim.id and beat.data.get("shared") == claim.data.get("shared"))

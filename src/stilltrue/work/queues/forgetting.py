@@ -1,4 +1,4 @@
-"""Erasing items, with their claims and errors, or a whole queue."""
+"""Erases items, with their claims and errors, or a whole queue."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -85,6 +85,6 @@ def _adds(workspace: Workspace, queue: str) -> list[Event]:
 
 
 def _records(workspace: Workspace, queue: str, items: set[str]) -> list[str]:
-    """Even of items that have no events yet, since a clone that is behind may still claim them."""
+    """Return the items' records, even those with no events, since a clone that is behind may claim them."""
     with workspace.journal.reading() as db:
         return [events.record_of(queue, item, rows.own(db, queue, item).generation) for item in sorted(items)]

@@ -1,4 +1,4 @@
-"""Taking, extending and ending leases. Each change is decided against the item's events as they are now."""
+"""Takes, extends and ends leases. Each change is decided against the item's events as they are now."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -9,7 +9,7 @@ from stilltrue.base import clock
 from stilltrue.errors import InputError
 from stilltrue.journal import Event, intake
 from stilltrue.work import transactions
-from stilltrue.work.queues import events, rows, standing
+from stilltrue.work.queues import events, rows
 from stilltrue.work.queues.events import CLAIM, DONE, EXTEND, FAIL, RETRY
 from stilltrue.work.queues.model import Claim
 from stilltrue.work.queues.rows import Own
@@ -61,14 +61,14 @@ def claim(
                 continue
             seen = _seen(workspace, queue, item)
             body = {
-                "number": standing.replay(seen.events).number + 1,
+                "number": events.replay(seen.events).number + 1,
                 "until": until,
                 "shared": terms.shared,
                 "last": is_last,
                 "worker": terms.worker,
             }
             made.append(_event(workspace, CLAIM, queue, item, seen, **body))
-            claims.append(Claim(queue, item, standing.token_of(made[-1]), attempts + 1, clock.iso(until)))
+            claims.append(Claim(queue, item, events.token_of(made[-1]), attempts + 1, clock.iso(until)))
         return made, claims
 
     return transactions.exclusively(workspace, decide, shared=terms.shared)
@@ -91,7 +91,7 @@ def retry(workspace: Workspace, queue: str, items: Sequence[str], *, shared: boo
         made = []
         for item in chosen:
             seen = _known(workspace, queue, item)
-            now = standing.replay(seen.events)
+            now = events.replay(seen.events)
             if now.state != "done" and now.attempts:
                 made.append(_event(workspace, RETRY, queue, item, seen, number=now.number))
         return made, len(made)
@@ -100,21 +100,21 @@ def retry(workspace: Workspace, queue: str, items: Sequence[str], *, shared: boo
 
 
 def is_newest(workspace: Workspace, claim: Claim) -> bool:
-    """Whether nobody has claimed the item since, though this claim may have ended."""
-    return standing.replay(_seen(workspace, claim.queue, claim.item).events).token == claim.token
+    """Return whether nobody has claimed the item since, though this claim may have ended."""
+    return events.replay(_seen(workspace, claim.queue, claim.item).events).token == claim.token
 
 
 def _decide(workspace: Workspace, changes: Sequence[Change]) -> tuple[list[Event], list[Claim]]:
     made, lost = [], []
     for type, claim, error, length in changes:
         seen = _known(workspace, claim.queue, claim.item)
-        now = standing.replay(seen.events)
+        now = events.replay(seen.events)
         write = partial(_event, workspace, type, claim.queue, claim.item, claim=now.claim)
         if now.token != claim.token or not now.token:
             lost.append(claim)
-        elif now.state not in standing.HELD:
+        elif now.state not in events.HELD:
             # Saying the same again is harmless, and is what a worker does when it got no answer.
-            same = (each for each in seen.events if each.type == type != EXTEND)
+            same = (each for each in seen.events if each.type == type and type != EXTEND)
             if not any(each.data["claim"] == now.claim if now.claim else type == DONE for each in same):
                 lost.append(claim)
         elif type == EXTEND:
@@ -136,7 +136,7 @@ def _fit(error: str) -> str:
 
 
 def is_shared(claim: Claim) -> bool:
-    return claim.token.endswith(standing.SHARED)
+    return claim.token.endswith(events.SHARED)
 
 
 def _until(length: int, shared: bool) -> float:

@@ -1,4 +1,4 @@
-"""What the queues' API returns and raises."""
+"""Defines what the queues' API returns and raises."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from stilltrue.errors import StilltrueError
 
 
 class Claim(NamedTuple):
-    """A lease on one item. Its first three fields are enough to end or extend it, from any process."""
+    """This is a lease on one item. With its first three fields, any process can end or extend it."""
 
     queue: str
     item: str
@@ -40,8 +40,6 @@ class QueueReport(NamedTuple):
 
 
 class QueueRun(NamedTuple):
-    """What one run has done so far."""
-
     done: int
     failed: int
     """Attempts that failed, whether or not the item will be tried again."""

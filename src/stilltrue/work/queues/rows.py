@@ -1,4 +1,4 @@
-"""Writing and reading the table of items. Claiming reads only the head of an index."""
+"""Writes and reads the table of items. Claiming reads only the head of an index."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -8,8 +8,7 @@ from stilltrue.base import clock
 from stilltrue.errors import InputError
 from stilltrue.journal import Event, Journal
 from stilltrue.work import tombstones
-from stilltrue.work.queues import standing
-from stilltrue.work.queues.events import ADD, record_of, usable
+from stilltrue.work.queues.events import ADD, needless_heartbeats, record_of, replay, usable
 from stilltrue.work.queues.model import Claim, FailedItem, QueueReport, QueueStatus
 
 _COLUMNS = ("state", "until", "shared", "attempts", "token", "worker", "error", "failed")
@@ -27,8 +26,6 @@ _ERRORS = f"""SELECT item, CASE state WHEN 'last' THEN 'the lease expired' ELSE 
 
 
 class Own(NamedTuple):
-    """An item's own events, which are all but its adds."""
-
     generation: int
     events: list[Event]
 
@@ -49,7 +46,7 @@ def update(db: sqlite3.Connection, events: Sequence[Event]) -> list[str]:
         _after_erasure(db, others[0].data["queue"], others[0].data["item"])
     elif others:
         _put(db, others[0].data["queue"], others[0].data["item"], others)
-    return standing.covered(others)
+    return needless_heartbeats(others)
 
 
 def own(db: sqlite3.Connection, queue: str, item: str) -> Own:
@@ -60,7 +57,7 @@ def own(db: sqlite3.Connection, queue: str, item: str) -> Own:
 
 
 def _put(db: sqlite3.Connection, queue: str, item: str, events: Sequence[Event]) -> None:
-    db.execute(_PUT, (queue, item, *standing.replay(events)[: len(_COLUMNS)]))
+    db.execute(_PUT, (queue, item, *replay(events)[: len(_COLUMNS)]))
 
 
 def _after_erasure(db: sqlite3.Connection, queue: str, item: str, lost_place: str = "") -> None:
@@ -91,7 +88,7 @@ def has(db: sqlite3.Connection, queue: str, item: str) -> bool:
 
 
 def free(db: sqlite3.Connection, queue: str, count: int) -> list[tuple[str, int]]:
-    """The next items to claim, with their attempts so far. Those whose lease has expired come first."""
+    """Return the next items to claim, with their attempts so far. Expired leases come first."""
     values = {**_values(queue), "count": count}
     found: list[tuple[str, int]] = []
     for which in (f"state = 'claimed' AND {_EXPIRED}", "state = 'todo'"):

@@ -1,15 +1,15 @@
-"""Working through a queue with a command: claim, start, wait, record, and beat in between."""
+"""Works through a queue with a command. It claims, starts, waits and records, and extends its leases."""
 
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from stilltrue.errors import OutsideError, warn
-from stilltrue.work.queues import commands, leases, rows, signals, workers
-from stilltrue.work.queues.children import Children
+from stilltrue.work.queues import commands, leases, processes, rows
 from stilltrue.work.queues.events import DONE, EXTEND, FAIL, RELEASE
 from stilltrue.work.queues.leases import Change, Terms
 from stilltrue.work.queues.model import Claim, QueueReport, QueueRun
+from stilltrue.work.queues.processes import Children
 from stilltrue.workspace import Workspace
 
 PATIENCE_SECONDS = 120
@@ -36,7 +36,11 @@ def run(
     echo: Callable[[str], object] | None,
 ) -> QueueRun:
     children = Children(workspace.folder, echo)
-    with signals.deferred(children.wake) as caught, workers.alive(workspace) as worker, children:
+    with (
+        processes.deferring_signals(children.wake) as caught,
+        processes.live_worker(workspace) as worker,
+        children,
+    ):
         return _Run(workspace, plan, worker, children, caught).work(progress)
 
 
@@ -51,20 +55,20 @@ class _Run:
         self._waiting: list[Claim] = []
         self._ended: list[Change] = []
         """Results that are yet to be recorded."""
-        self._away_since: float | None = None
-        self._is_dry = False
+        self._outage_since: float | None = None
+        self._is_queue_empty = False
         self._started = self._done = self._failed = self._lost = 0
 
     def work(self, progress: Callable[[QueueRun], object]) -> QueueRun:
         if self._terms.shared:
             self._workspace.remote().pull()
-        self._free_the_dead()
+        self._fail_items_of_dead_workers()
         found = self._report()
         try:
             while not self._signals:
                 self._turn()
                 progress(QueueRun(self._done, self._failed, self._lost, found))
-                if not self._children.running and self._away_since is None:
+                if not self._children.running and self._outage_since is None:
                     break
                 self._wait(self._pause())
             self._wait(0)
@@ -74,7 +78,7 @@ class _Run:
         return QueueRun(self._done, self._failed, self._lost, report, self._bound() if report.todo else "")
 
     def _turn(self) -> None:
-        """All that needs the remote. An outage stops no command, and results wait for it to end."""
+        """Do all that needs the remote. An outage stops no command, and results wait for it to end."""
         began = time.monotonic()
         try:
             self._record()
@@ -83,22 +87,22 @@ class _Run:
         except OutsideError as error:
             if not self._started or isinstance(error, _CannotStartError):
                 raise
-            is_news = self._away_since is None
-            self._away_since = began if self._away_since is None else self._away_since
+            is_news = self._outage_since is None
+            self._outage_since = began if self._outage_since is None else self._outage_since
             if not self._children.running and self._is_given_up():
                 raise
             if is_news:
                 warn(f"the run goes on, and will try again: {error}")
         else:
-            self._away_since = None
+            self._outage_since = None
 
     def _is_given_up(self) -> bool:
-        return self._away_since is not None and time.monotonic() - self._away_since >= PATIENCE_SECONDS
+        return self._outage_since is not None and time.monotonic() - self._outage_since >= PATIENCE_SECONDS
 
     def _pause(self) -> float:
-        if self._away_since is None:
+        if self._outage_since is None:
             return min(self._next_beat - time.monotonic(), 1)
-        return min(time.monotonic() - self._away_since + 0.1, 10)
+        return min(time.monotonic() - self._outage_since + 0.1, 10)
 
     def _clear_up(self) -> None:
         unfinished = list(self._children.running)
@@ -128,15 +132,15 @@ class _Run:
             self._give_back(self._waiting)
 
     def _claim(self, idle: int) -> bool:
-        if self._is_dry:
+        if self._is_queue_empty:
             return False
         if not self._children.running:
             self._next_beat = time.monotonic() + self._terms.seconds / 3
         count = int(min(max(idle, self._plan.batch), self._plan.limit - self._started))
         self._waiting = leases.claim(self._workspace, self._plan.queue, count, self._terms, at_once=idle)
-        has_more = bool(self._waiting) or self._free_the_dead()
+        has_more = bool(self._waiting) or self._fail_items_of_dead_workers()
         # An idle job asks the remote again only when a command ends, or at a heartbeat.
-        self._is_dry = self._terms.shared and not has_more
+        self._is_queue_empty = self._terms.shared and not has_more
         return has_more
 
     def _start(self, claim: Claim) -> None:
@@ -153,7 +157,7 @@ class _Run:
         for claim, status in self._children.wait(seconds).items():
             error = f"exit status {status}" if status > 0 else f"ended by signal {-status}"
             self._ended.append(Change(FAIL, claim, error) if status else Change(DONE, claim))
-            self._is_dry = False
+            self._is_queue_empty = False
 
     def _record(self) -> None:
         lost = leases.change(self._workspace, self._ended)
@@ -169,7 +173,7 @@ class _Run:
         running, length = self._children.running, self._terms.seconds
         beats = [Change(EXTEND, claim, seconds=length) for claim in (*running, *self._waiting)]
         lost = leases.change(self._workspace, beats)
-        self._next_beat, self._is_dry = now + length / 3, False
+        self._next_beat, self._is_queue_empty = now + length / 3, False
         # A command may have ended its own claim, and what it said is then compared with its exit status.
         taken = [claim for claim in lost if claim in running and not leases.is_newest(self._workspace, claim)]
         self._children.stop(taken)
@@ -180,16 +184,16 @@ class _Run:
         leases.change(self._workspace, [Change(RELEASE, claim) for claim in claims])
         self._waiting = []
 
-    def _free_the_dead(self) -> bool:
+    def _fail_items_of_dead_workers(self) -> bool:
         """It costs an attempt, as an expired lease does, since the item may be what killed the worker."""
         freed = False
-        for worker in workers.dead(self._workspace):
+        for worker in processes.dead_workers(self._workspace):
             held = rows.held_by(self._workspace.journal, worker)
             # A run without `shared` never calls the remote.
             ours = [claim for claim in held if self._terms.shared or not leases.is_shared(claim)]
             leases.change(self._workspace, [Change(FAIL, claim, "its worker died") for claim in ours])
             if ours == held:
-                workers.forget(self._workspace, worker)
+                processes.forget_worker(self._workspace, worker)
             freed = freed or bool(ours)
         return freed
 

@@ -1,4 +1,4 @@
-"""`repository.series`: numbers over time, kept in the journal."""
+"""Implements `Repository.series`, which keeps numbers over time in the journal."""
 
 import builtins
 import os
@@ -12,7 +12,7 @@ from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
 from stilltrue.work import transactions
 from stilltrue.work.erasing import Erased, Marks
-from stilltrue.work.series import averages, charts, dates, events, numbers, plots, removing
+from stilltrue.work.series import averages, charts, columns, events, removing
 from stilltrue.work.series.model import SECOND, TIMES, ImportedPoints, Point, Sample, Trend, iso
 from stilltrue.workspace import Workspace
 
@@ -28,8 +28,8 @@ class Series:
     def add(self, name: str, value: float | str, *, at: date | str = "") -> Point:
         """Add a point, by default at this moment. A time without a zone is UTC."""
         _check(name)
-        number = numbers.one(value)
-        moment = dates.one(at) if at else int(clock.real() * SECOND)
+        number = columns.one_number(value)
+        moment = columns.one_date(at) if at else int(clock.real() * SECOND)
         event = self._event(events.ADD, name, {"points": [[moment, number]]})
         with self._journal.writing():
             if moment < (cutoff := self._cutoff(name)):
@@ -69,27 +69,27 @@ class Series:
         return ImportedPoints(len(new), wanted.total() - len(new), len(samples) - wanted.total(), skipped)
 
     def export(self, name: str, *, format: str = "csv") -> str:
-        """The series as `csv` or `jsonl`, which `import_file` reads back exactly."""
+        """Return the series as `csv` or `jsonl`, which `import_file` reads back exactly."""
         if format not in ("csv", "jsonl"):
             raise InputError("the format must be csv or jsonl")
-        rows = [(iso(at), numbers.spelled(value)) for at, value in self._samples(name)]
+        rows = [(iso(at), columns.spelled(value)) for at, value in self._samples(name)]
         if format == "csv":
             return "date,value\n" + "".join(f"{at},{value}\n" for at, value in rows)
         return "".join(f'{{"date": "{at}", "value": {value}}}\n' for at, value in rows)
 
     def points(self, name: str) -> builtins.list[Point]:
-        """Oldest first."""
+        """Return the points, oldest first."""
         return [Point(iso(at), value) for at, value in self._samples(name)]
 
     def trend(self, name: str, *, windows: Sequence[str] = ()) -> Trend:
-        """The averages that end on the newest point's date. The default windows are `7d` and `30d`."""
+        """Return the averages that end on the newest point's date. The default windows are `7d` and `30d`."""
         widths = averages.widths(windows)
         samples = self._so_far(name, 2 * max(widths.values()))
         found = {label: averages.window(samples, width) for label, width in widths.items()}
         return Trend(name, Point(iso(samples[-1][0]), samples[-1][1]), found)
 
     def chart(self, name: str, *, windows: Sequence[str] = (), svg: bool = False) -> str:
-        """The points and their moving averages, drawn for a terminal or as an SVG document."""
+        """Return the points and their moving averages, drawn for a terminal or as an SVG document."""
         widths = averages.widths(windows)
         return (charts.svg if svg else charts.terminal)(name, self._so_far(name), widths)
 
@@ -106,8 +106,8 @@ class Series:
         events.check_name(name)
         if not at and value is None:
             raise InputError("say which point to remove, with --at DATE, --value VALUE or both")
-        times = dates.span(at) if at else TIMES
-        number = None if value is None else numbers.one(value)
+        times = columns.date_span(at) if at else TIMES
+        number = None if value is None else columns.one_number(value)
         return removing.remove(self._workspace, name, times, number, every=all, purge=purge)
 
     def rotate(self, name: str, *, older_than: str = "", keep: int | None = None) -> int:
@@ -139,7 +139,7 @@ class Series:
         return int(rows[0][0]) if rows else TIMES.start
 
     def _so_far(self, name: str, last: int = len(TIMES)) -> builtins.list[Sample]:
-        """Without the points that are dated in the future, unless the series has no others."""
+        """Leave out the points that are dated in the future, unless the series has no others."""
         events.check_name(name)
         horizon = _horizon()
         query = "SELECT 1 FROM series_points WHERE name = ? AND at <= ? LIMIT 1"
@@ -172,7 +172,6 @@ class Series:
         ]
 
     def list(self) -> builtins.list[str]:
-        """The names of the series that have points."""
         return [row[0] for row in self._journal.rows("SELECT DISTINCT name FROM series_events ORDER BY 1")]
 
 
@@ -185,6 +184,6 @@ def _check(name: str) -> None:
     screen.refuse("the name", name)
 
 
-def plot(series: Series, name: str) -> plots.Plot:
-    """What `chart` draws, as numbers. It is for the review page, and so is no method."""
-    return plots.plot(series._so_far(name), averages.widths(()))
+def plot(series: Series, name: str) -> charts.Plot:
+    """Return what `chart` draws, as numbers. It is for the review page, and so is no method."""
+    return charts.plot(series._so_far(name), averages.widths(()))

@@ -1,4 +1,4 @@
-"""Moving averages by date, and the direction of change. Samples are in order of time."""
+"""Works out moving averages by date, and the direction of change. Samples are in order of time."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ def window(samples: Sequence[Sample], width: int) -> Window:
 
 
 def moving(samples: Sequence[Sample], width: int, ends: Sequence[int]) -> list[Sample]:
-    """The average as it stood at each of the samples whose indexes are given."""
+    """Return the average as it stood at each of the samples whose indexes are given."""
     sums = list(accumulate((value for _, value in samples), initial=0.0))
     spans = ((bisect_left(samples, (start(samples[end][0], width),)), end) for end in ends)
     return [(samples[end][0], (sums[end + 1] - sums[first]) / (end + 1 - first)) for first, end in spans]

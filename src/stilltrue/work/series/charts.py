@@ -1,4 +1,4 @@
-"""A series and its moving averages, drawn for a terminal or as SVG."""
+"""Draws a series and its moving averages for a terminal, as SVG, or as numbers for the review page."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from stilltrue.work.series import averages
-from stilltrue.work.series.model import DAY, Sample, iso
+from stilltrue.work.series.model import DAY, Point, Sample, iso
 
 _COLUMNS, _ROWS = 66, 12
 _MARKS = "+~=x"
@@ -34,7 +34,7 @@ class _Plot(NamedTuple):
         return text[:10] if self.last - self.first >= 4 * DAY else text[:16].replace("T", " ")
 
     def labels(self) -> list[str]:
-        """With as few digits as tell the ticks apart."""
+        """Label the ticks with as few digits as tell them apart."""
         for digits in range(7, 18):
             labels = [f"{tick:.{digits}g}" for tick in self.ticks]
             if len(set(labels)) == len(labels):
@@ -135,3 +135,25 @@ def _date_ticks(plot: _Plot) -> Sequence[int]:
     if span < 4 * DAY:
         return sorted({plot.first, plot.last})
     return range(-(-plot.first // DAY) * DAY, plot.last + 1, math.ceil(span / DAY / 6) * DAY)
+
+
+_PLOT_COLUMNS = 250
+
+
+class Plot(NamedTuple):
+    points: tuple[Point, ...]
+    """Where they are dense, only the lowest and the highest of each stretch."""
+    averages: dict[str, tuple[Point, ...]]
+    ticks: tuple[float, ...]
+    """Round values that enclose the points, rising."""
+    labels: tuple[str, ...]
+
+
+def plot(samples: Sequence[Sample], widths: Mapping[str, int]) -> Plot:
+    found = laid_out(samples, widths, _PLOT_COLUMNS)
+    averages = {label: _as_points(line) for label, line in found.lines.items()}
+    return Plot(_as_points(found.points), averages, tuple(found.ticks), tuple(found.labels()))
+
+
+def _as_points(samples: Sequence[Sample]) -> tuple[Point, ...]:
+    return tuple(Point(iso(at), value) for at, value in samples)

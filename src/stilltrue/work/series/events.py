@@ -1,4 +1,4 @@
-"""The series' events: checking them, and what each does to the tables.
+"""Checks the events of a series, and applies them to the tables.
 
 Points have a record to each event, so adding one never reads the others. A rotation covers events across
 records, by a rule that gives the same result in any order of arrival.

@@ -1,15 +1,146 @@
-"""Finding the points in a sheet: its header, its two columns, and the rows that are not data."""
+"""Reads the points of a CSV or JSON Lines file: it finds the separator, the header and the two columns."""
 
+import csv
+import io
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+import ftfy
+
+from stilltrue.base import strictjson
 from stilltrue.errors import InputError
-from stilltrue.work.series import dates, numbers, sheets
+from stilltrue.work.series import columns
+from stilltrue.work.series.columns import Cell, quoted
 from stilltrue.work.series.model import Sample
-from stilltrue.work.series.readings import Cell, quoted
-from stilltrue.work.series.sheets import Row
+
+MAX_BYTES = 64 * 2**20
+_ONE_A_LINE = "write one whole object on each line"
+_SEPARATORS = "\t;|,"
+_MAX_KEYS = 200
+MAX_LINES, MAX_COLUMNS = 2_000_000, 1000
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, index: int) -> str:
+        return self.cells[index] if index < len(self.cells) else ""
+
+    def is_data(self) -> bool:
+        count = sum(bool(columns.number_meanings(cell)) for cell in self.cells)
+        # A date that is written as a number is not the number beside it.
+        return any(
+            count >= (2 if columns.is_numeric_date(cell) else 1) for cell in self.cells if is_date(cell)
+        )
+
+
+class Sheet(NamedTuple):
+    rows: list[Row]
+    """Without blank ones."""
+    header: Row | None = None
+    """Known only for JSON Lines."""
+
+
+def is_date(text: str) -> bool:
+    return columns.is_numeric_date(text) or columns.is_written_date(text)
+
+
+def _read_text(path: str, name: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', error)}") from None
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{name} is a workbook; save the sheet as CSV")
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{name} is over the limit of {MAX_BYTES // 2**20} MiB; split it")
+    # It knows UTF-8, UTF-16 and Excel's own encodings. A statistical guess would misread short files.
+    with suppress(UnicodeError):
+        text, _ = ftfy.guess_bytes(data)
+        if "\0" not in text:
+            return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
+    raise InputError(f"{name} is not UTF-8, Windows-1252, or UTF-16 with a byte order mark; save it as UTF-8")
+
+
+def _parse_sheet(text: str) -> Sheet:
+    text = text.rstrip("\x1a")
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"it has over {MAX_LINES:,} lines; split it")
+    if re.match(r"\s*\[\s*[{\[]", text):
+        raise InputError("line 1: this is a JSON array; write one object on each line")
+    if re.match(r"\s*+(?:(?:#|//|```).*+\n\s*+)*+\{", text):
+        return _objects(text)
+    if declared := re.match(r'"?sep=(.)"?[^\n\w]*(?=\n)', text, re.IGNORECASE):
+        return Sheet(_rows(text[declared.end() :], declared[1]))
+    return Sheet(_rows(text, max(_SEPARATORS, key=lambda each: _fit(text[:100_000], each))))
+
+
+def _fit(text: str, separator: str) -> tuple[int, int]:
+    data = split = 0
+    with suppress(csv.Error):
+        for cells in islice(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), 200):
+            data += Row(0, [_clean(cell) for cell in cells[:MAX_COLUMNS]]).is_data()
+            split += len(cells) > 1
+    return data, 0 if data else split
+
+
+def _rows(text: str, separator: str) -> list[Row]:
+    rows, line = [], 1
+    # Padding after a closing quote is harmless, but strict reading is what finds a quote left open.
+    text = re.sub(rf'" +(?={re.escape(separator)}|\n|$)', '"', text)
+    try:
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+        for raw in reader:
+            if any(raw[MAX_COLUMNS:]):
+                raise InputError(f"line {line}: it has over {MAX_COLUMNS:,} cells; keep those you need")
+            cells = [_clean(cell) for cell in raw[:MAX_COLUMNS]]
+            if any(cells):
+                rows.append(Row(line, cells))
+            line = reader.line_num + 1
+    except (csv.Error, ValueError) as error:
+        raise InputError(f"line {line}: not CSV ({error}); check its quotes") from None
+    return rows
+
+
+def _clean(cell: str) -> str:
+    """Remove the marks by which a spreadsheet is told to keep a cell as text."""
+    cell = cell.strip().strip("\ufeff\u200b\u200e\u200f").removeprefix("'")
+    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
+
+
+def _objects(text: str) -> Sheet:
+    keys: dict[str, None] = {}
+    rows = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip() or line.lstrip().startswith(("#", "//", "```")):
+            continue
+        try:
+            found = strictjson.loads(line.lstrip("\ufeff"))
+        except ValueError as error:
+            cause = error.msg if isinstance(error, json.JSONDecodeError) else str(error)[:60]
+            raise InputError(f"line {number}: not a JSON object ({cause}); {_ONE_A_LINE}") from None
+        if not isinstance(found, dict):
+            raise InputError(f"line {number}: not a JSON object; {_ONE_A_LINE}")
+        keys.update(dict.fromkeys(found))
+        if len(keys) > _MAX_KEYS:
+            raise InputError(f"line {number}: there are over {_MAX_KEYS} different keys; keep those you need")
+        rows.append(Row(number, [_cell_text(found.get(key)) for key in keys]))
+    return Sheet(rows, Row(0, list(keys)))
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return columns.spelled(value)
+    if isinstance(value, str):
+        return value.strip()
+    return "" if value is None else json.dumps(value)
+
 
 _DATE_NAME = re.compile(r"date(?:time)?|time(?:stamp)?|day|at|ts|when|datum|fecha|data", re.IGNORECASE)
 _TOTAL = re.compile(
@@ -32,21 +163,21 @@ class Choices(NamedTuple):
 
 
 def read(path: str, name: str, choices: Choices) -> tuple[list[Sample], tuple[int, ...]]:
-    """The points of a file, and the lines that were passed over."""
+    """Return the points of a file, and the lines that were passed over."""
     for flag, given, allowed in (
-        ("--dates", choices.dates, dates.ORDERS),
-        ("--decimal", choices.decimal, numbers.DECIMALS),
+        ("--dates", choices.dates, columns.ORDERS),
+        ("--decimal", choices.decimal, columns.DECIMALS),
     ):
         if given and given not in allowed:
             raise InputError(f"{flag} must be one of {', '.join(allowed)}")
-    text = sheets.load(path, name)
+    text = _read_text(path, name)
     try:
-        return _points(sheets.parse(text), choices)
+        return _points(_parse_sheet(text), choices)
     except InputError as error:
         raise InputError(f"{name}{',' if str(error).startswith('line') else ':'} {error}") from None
 
 
-def _points(sheet: sheets.Sheet, choices: Choices) -> tuple[list[Sample], tuple[int, ...]]:
+def _points(sheet: Sheet, choices: Choices) -> tuple[list[Sample], tuple[int, ...]]:
     titles, header, body = ([], sheet.header, sheet.rows) if sheet.header else _split(sheet.rows)
     names = header.cells if header else []
     sample = [row for row in body[:: len(body) // _SAMPLED_ROWS + 1] if row.is_data()]
@@ -67,24 +198,28 @@ def _points(sheet: sheets.Sheet, choices: Choices) -> tuple[list[Sample], tuple[
     times, values, skipped = [], [], [row.line for row in titles]
     for row in body:
         at, value = row.cell(when), row.cell(what)
-        if _JOINED.match(at) and not sheets.is_date(at):
+        if _JOINED.match(at) and not is_date(at):
             raise InputError(f"line {row.line}: its cells are not separated as those of the other rows are")
         if value.lower() in _NO_VALUE or (header and row.cells == header.cells) or _is_remark(row, at):
             skipped.append(row.line)
         elif any(row.cells[width:]):
             raise InputError(f"line {row.line}: it has too many cells; put quotes around any with a comma")
         else:
-            hour = row.cell(when + 1) if has_hours and not dates.is_counted(at) and ":" not in at else ""
+            hour = (
+                row.cell(when + 1) if has_hours and not columns.is_numeric_date(at) and ":" not in at else ""
+            )
             times.append(Cell(row.line, f"{at} {hour}".strip()))
             values.append(Cell(row.line, value))
     if not times:
         raise InputError("no row has a date and a number")
-    found = zip(dates.column(times, choices.dates), numbers.column(values, choices.decimal), strict=True)
+    found = zip(
+        columns.date_column(times, choices.dates), columns.number_column(values, choices.decimal), strict=True
+    )
     return list(found), tuple(skipped)
 
 
 def _split(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
-    """The titles, the header and the rest."""
+    """Return the titles, the header and the rest."""
     top = rows[:_MAX_TITLES]
     first = next((index for index, row in enumerate(top) if row.is_data()), None)
     if first is None:
@@ -101,9 +236,13 @@ def _split(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
 
 
 def _is_header(row: Row, *, by_name: bool) -> bool:
-    if any(map(dates.is_written, row.cells)):
+    if any(map(columns.is_written_date, row.cells)):
         return False
-    return any(map(_DATE_NAME.fullmatch, row.cells)) if by_name else not any(map(numbers.meanings, row.cells))
+    return (
+        any(map(_DATE_NAME.fullmatch, row.cells))
+        if by_name
+        else not any(map(columns.number_meanings, row.cells))
+    )
 
 
 def _has_digit(text: str) -> bool:
@@ -111,8 +250,7 @@ def _has_digit(text: str) -> bool:
 
 
 def _is_remark(row: Row, at: str) -> bool:
-    """A total, or a comment."""
-    if at[:1].isdigit() or dates.meanings(at):
+    if at[:1].isdigit() or columns.date_meanings(at):
         return False
     return any(map(_TOTAL.search, row.cells)) or row.cells[0].startswith("# ")
 
@@ -135,8 +273,8 @@ def _folded(name: str) -> str:
 
 def _date_column(names: Sequence[str], sample: Sequence[Row], value: int | None) -> int:
     others = [index for index in range(len(names)) if index != value]
-    written = [index for index in others if any(dates.is_written(row.cell(index)) for row in sample)]
-    counted = [index for index in others if any(dates.is_counted(row.cell(index)) for row in sample)]
+    written = [index for index in others if any(columns.is_written_date(row.cell(index)) for row in sample)]
+    counted = [index for index in others if any(columns.is_numeric_date(row.cell(index)) for row in sample)]
     named = [index for index in others if _DATE_NAME.fullmatch(names[index])]
     dated = [index for index in named if index in written] or [index for index in named if index in counted]
     # Under any other heading, numbers that could be serial dates are more likely just numbers.
@@ -152,7 +290,7 @@ def _date_column(names: Sequence[str], sample: Sequence[Row], value: int | None)
 def _value_column(names: Sequence[str], sample: Sequence[Row], when: int) -> int:
     others = [index for index in range(len(names)) if index != when]
     named = [index for index in others if _folded(names[index]) == "value"]
-    numeric = [index for index in others if any(numbers.meanings(row.cell(index)) for row in sample)]
+    numeric = [index for index in others if any(columns.number_meanings(row.cell(index)) for row in sample)]
     found = named or numeric or others
     if not found:
         raise InputError(f"line {sample[0].line}: there is no column of values beside the dates")

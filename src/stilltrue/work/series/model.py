@@ -1,4 +1,4 @@
-"""What a series is made of, and what it reports. Inside, a time is microseconds since 1970 in UTC."""
+"""Defines what a series holds and reports. Inside, a time is microseconds since 1970 in UTC."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""Removing wrong points, and keeping the others."""
+"""Removes wrong points, and keeps the others."""
 
 import os
 from collections.abc import Callable, Sequence

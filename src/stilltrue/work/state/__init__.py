@@ -1,1 +1,1 @@
-"""Named JSON values and counters. Every hook imports `tables`, so this imports nothing."""
+"""Keeps named JSON values and counters."""

@@ -1,21 +1,22 @@
-"""`repository.state`."""
+"""Implements `Repository.state`."""
 
 import builtins
 import os
+from collections.abc import Sequence
 
 from stilltrue import screen
 from stilltrue.base import fields
 from stilltrue.errors import InputError
 from stilltrue.journal import Event, intake
-from stilltrue.work import transactions
-from stilltrue.work.erasing import Erased, Marks
-from stilltrue.work.state import events, forgetting, rows
-from stilltrue.work.state.model import Checkpoint, StateWrite, VersionConflictError
+from stilltrue.work import erasing, transactions
+from stilltrue.work.erasing import Erased, Erasure, Marks
+from stilltrue.work.state import events
+from stilltrue.work.state.events import Checkpoint, StateWrite, VersionConflictError
 from stilltrue.workspace import Workspace
 
 
 class Checkpoints:
-    """Named JSON values. With `shared`, a call pulls first, and a write is decided through the remote."""
+    """Keeps named JSON values. With `shared`, a call pulls first, and writes through the remote."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -26,7 +27,7 @@ class Checkpoints:
         if not transactions.has_journal(self._workspace, pull=shared):
             return Checkpoint(key, None, 0)
         with self._workspace.journal.reading() as db:
-            return rows.current(db, key)
+            return events.current(db, key)
 
     def set(
         self, key: str, value: object, *, if_version: int | None = None, shared: bool = False
@@ -35,14 +36,14 @@ class Checkpoints:
         _check(key)
         if if_version is not None and (type(if_version) is not int or if_version < 0):
             raise InputError("the version must be a whole number as 'get' gave it, or 0 for a new key")
-        stored = events.plain(value)
+        stored = events.storable_value(value)
 
         def decide() -> tuple[list[Event], Checkpoint]:
             with self._workspace.journal.reading() as db:
-                version, counted = rows.totals(db, key)
+                version, counted = events.totals(db, key)
                 if if_version not in (None, version):
-                    raise VersionConflictError(rows.current(db, key))
-                replaces = [event.id for event in rows.heads(db, key)]
+                    raise VersionConflictError(events.current(db, key))
+                replaces = [event.id for event in events.heads(db, key)]
             body = {"version": version + 1, "replaces": replaces, "counted": counted, "value": stored}
             return [self._event(events.SET, key, body)], Checkpoint(key, stored, version + 1)
 
@@ -63,26 +64,26 @@ class Checkpoints:
         return transactions.exclusively(self._workspace, decide, shared=shared)
 
     def log(self, key: str, *, last: int = 20, shared: bool = False) -> builtins.list[StateWrite]:
-        """The newest writes, in the order that they were made."""
+        """Return the newest writes, in the order that they were made."""
         _check(key)
         transactions.check_number("the count", last, 10**9)
         if not transactions.has_journal(self._workspace, pull=shared):
             return []
         with self._workspace.journal.reading() as db:
-            return rows.history(db, key, last)[::-1]
+            return events.history(db, key, last)[::-1]
 
     def forget(self, key: str, *, purge: bool = False, shared: bool = False) -> Erased:
         """Erase a key and every value that it has had. `purge` also replaces the remote's history."""
         _check(key)
-        return forgetting.forget(self._workspace, key, purge=purge, shared=shared)
+        return _forget(self._workspace, key, purge=purge, shared=shared)
 
     def _event(self, type: str, key: str, body: fields.Json) -> Event:
         screen.refuse("the key", key)
         with self._workspace.journal.reading() as db:
-            if first := rows.first(db, key):
+            if first := events.first(db, key):
                 body = {**body, "follows": first}
         event = transactions.event(self._workspace, type, os.urandom(12).hex(), {"key": key, **body})
-        event = Marks(self._workspace.journal, forgetting.KIND, key).after(event)
+        event = Marks(self._workspace.journal, KIND, key).after(event)
         try:
             intake.check(event)
         except InputError as error:
@@ -98,3 +99,50 @@ class Checkpoints:
 
 def _check(key: str) -> None:
     transactions.check_name("a key", key)
+
+
+KIND = "state"
+
+
+def _forget(workspace: Workspace, key: str, *, purge: bool, shared: bool) -> Erased:
+    def plan() -> Erasure:
+        marks = Marks(workspace.journal, KIND, key)
+        if writes := _writes(workspace, key):
+            return Erasure(len(writes), [write.record for write in writes], marks.new(workspace))
+        if not marks.latest:
+            raise InputError(f"there is no checkpoint '{key}' here; see 'stilltrue state list'")
+        return Erasure(0)
+
+    return erasing.erase(workspace, plan, purge=purge, shared=shared)
+
+
+def arrived(workspace: Workspace, new: Sequence[Event]) -> None:
+    """Erase the writes that are older than their key's erasure, or that build on an erased value."""
+    journal = workspace.journal
+    written: dict[str, list[Event]] = {}
+    for event in filter(events.is_known, new):
+        written.setdefault(event.data["key"], []).append(event)
+    has_mark = erasing.has_mark(new, KIND)
+
+    def plan() -> Erasure:
+        late: dict[str, str] = {}
+        for key in [key for (key,) in journal.rows("SELECT key FROM state_keys")] if has_mark else written:
+            marks = Marks(journal, KIND, key)
+            if not marks.whole:
+                continue
+            writes = _writes(workspace, key) if has_mark else written[key]
+            for write in sorted(writes, key=lambda write: write.data["version"]):
+                basis = [*fields.list_of(write.data, "replaces", str), write.data.get("follows")]
+                ids = [id for id in basis if isinstance(id, str)]
+                is_built_on_it = any(id in late or (id < marks.whole and not journal.has(id)) for id in ids)
+                if is_built_on_it or marks.covers(write):
+                    late[write.id] = write.record
+        return Erasure(len(late), list(late.values()))
+
+    if written or has_mark:
+        erasing.erase_late(workspace, plan)
+
+
+def _writes(workspace: Workspace, key: str) -> list[Event]:
+    with workspace.journal.reading() as db:
+        return events.writes(db, key)

@@ -1,14 +1,15 @@
-"""Checkpoints as text."""
+"""Shows checkpoints as text."""
 
 import json
 
-from stilltrue.work.state.model import Checkpoint, StateWrite
+from stilltrue.work.state.events import Checkpoint, StateWrite
 
 
 def row(found: Checkpoint) -> str:
     value = json.dumps(found.value)
     short = value if len(value) <= 80 else f"{value[:79]}…"
-    return f"{found.key}  version {found.version}{'  CONFLICT' * bool(found.conflicts)}  {short}"
+    conflict = "  CONFLICT" if found.conflicts else ""
+    return f"{found.key}  version {found.version}{conflict}  {short}"
 
 
 def write(each: StateWrite) -> str:

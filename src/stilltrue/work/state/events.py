@@ -1,14 +1,50 @@
-"""The checkpoint events, and what a sound one looks like."""
+"""Defines the checkpoint events, and applies them to the tables in whatever order they arrive."""
 
 import json
-from typing import Any
+import sqlite3
+from typing import Any, NamedTuple
 
 from stilltrue import screen
-from stilltrue.base import fields, strictjson
-from stilltrue.errors import InputError
+from stilltrue.base import clock, fields, strictjson
+from stilltrue.errors import InputError, StilltrueError
 from stilltrue.journal import Event
 from stilltrue.journal.event import FORMAT
 from stilltrue.work.transactions import check_name, check_number
+
+
+class StateWrite(NamedTuple):
+    version: int
+    """The version that it made in its writer's clone, so concurrent writes can share one."""
+    action: str
+    """`set` or `add`."""
+    value: Any
+    """The value that was set, or the amount that was added."""
+    time: str
+    author: str
+    agent: str
+
+
+class Checkpoint(NamedTuple):
+    key: str
+    value: Any
+    version: int
+    """How many writes this clone knows of. It is 0 for a key that was never written."""
+    conflicts: tuple[StateWrite, ...] = ()
+    """Concurrent writes that disagree, with the one behind `value` first. The next `set` ends them."""
+
+
+class VersionConflictError(StilltrueError):
+    """Someone else wrote first, and nothing was written. `current` is what is there now."""
+
+    exit_status = 1
+
+    def __init__(self, current: Checkpoint) -> None:
+        self.current = current
+        super().__init__(f"'{current.key}' is now at version {current.version}; get it, and decide again")
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (self.current,)
+
 
 SET, ADD = "state.set", "state.add"
 VALUE_BYTES = 256 * 2**10
@@ -36,7 +72,7 @@ def check_shape(event: Event) -> None:
 def check(event: Event) -> None:
     if is_known(event):
         check_shape(event)
-        plain(event.data.get("value"))
+        storable_value(event.data.get("value"))
 
 
 def check_amount(amount: int) -> None:
@@ -44,7 +80,7 @@ def check_amount(amount: int) -> None:
         raise InputError(f"the amount must be a whole number within ±{MAX_AMOUNT:,}")
 
 
-def parse(text: str) -> Any:
+def parse_value(text: str) -> Any:
     try:
         return strictjson.loads(text)
     except ValueError as error:
@@ -53,8 +89,8 @@ def parse(text: str) -> Any:
         raise InputError(f"the value is not JSON that can be stored ({error}); {advice}") from None
 
 
-def plain(value: object) -> Any:
-    """The value as every clone will read it. It is screened as text, where a key can give a secret away."""
+def storable_value(value: object) -> Any:
+    """Return the value as every clone will read it. It is screened as text, as a key can show a secret."""
     try:
         text = json.dumps(value, ensure_ascii=False, allow_nan=False)
         size = len(text.encode())
@@ -64,3 +100,116 @@ def plain(value: object) -> Any:
         raise InputError(f"the value is over {VALUE_BYTES // 2**10} KiB; keep a long list in a queue")
     screen.refuse("the value", text)
     return json.loads(text)
+
+
+def store(db: sqlite3.Connection, event: Event) -> None:
+    if not _is_usable(event):
+        return
+    data, key = event.data, event.data["key"]
+    if not db.execute(
+        "INSERT OR IGNORE INTO state_writes VALUES (?, ?, ?)", (key, data["version"], event.id)
+    ).rowcount:
+        return
+    db.execute(
+        """INSERT INTO state_keys VALUES (?, 1, ?)
+        ON CONFLICT (key) DO UPDATE SET writes = writes + 1, counted = counted + excluded.counted""",
+        (key, data["amount"] if event.type == ADD else 0),
+    )
+    if event.type == SET:
+        replaced = [(key, id) for id in fields.list_of(data, "replaces", str)]
+        db.executemany(
+            "INSERT OR IGNORE INTO state_replaced VALUES (?, ?, ?)", [(*each, event.id) for each in replaced]
+        )
+        db.executemany("DELETE FROM state_heads WHERE key = ? AND id = ?", replaced)
+        _offer_head(db, key, event.id)
+
+
+def remove(db: sqlite3.Connection, event: Event) -> None:
+    """Undo `store`, for a write that is erased."""
+    if not _is_usable(event):
+        return
+    data, key = event.data, event.data["key"]
+    db.execute("DELETE FROM state_heads WHERE key = ? AND id = ?", (key, event.id))
+    if not db.execute(
+        "DELETE FROM state_writes WHERE key = ? AND version = ? AND id = ?", (key, data["version"], event.id)
+    ).rowcount:
+        return
+    db.execute(
+        "UPDATE state_keys SET writes = writes - 1, counted = counted - ? WHERE key = ?",
+        (data["amount"] if event.type == ADD else 0, key),
+    )
+    db.execute("DELETE FROM state_keys WHERE key = ? AND writes = 0", (key,))
+    if event.type != SET:
+        return
+    for id in fields.list_of(data, "replaces", str):
+        db.execute("DELETE FROM state_replaced WHERE key = ? AND id = ? AND by_id = ?", (key, id, event.id))
+        for row in db.execute("SELECT line, mine FROM events WHERE id = ?", (id,)).fetchall():
+            earlier = Event.from_line(*row)
+            if earlier.type == SET and _is_usable(earlier) and earlier.data["key"] == key:
+                _offer_head(db, key, id)
+
+
+def _offer_head(db: sqlite3.Connection, key: str, id: str) -> None:
+    if not db.execute("SELECT 1 FROM state_replaced WHERE key = ? AND id = ?", (key, id)).fetchone():
+        db.execute("INSERT OR IGNORE INTO state_heads VALUES (?, ?)", (key, id))
+
+
+def _is_usable(event: Event) -> bool:
+    """A release that did not know these types stored them unchecked."""
+    if not is_known(event):
+        return False
+    try:
+        check_shape(event)
+    except InputError:
+        return False
+    return True
+
+
+def writes(db: sqlite3.Connection, key: str) -> list[Event]:
+    query = "SELECT line, mine FROM state_writes JOIN events USING (id) WHERE key = ?"
+    return [Event.from_line(*row) for row in db.execute(query, (key,))]
+
+
+def first(db: sqlite3.Connection, key: str) -> str:
+    row = db.execute("SELECT id FROM state_writes WHERE key = ? ORDER BY version, id", (key,)).fetchone()
+    return row[0] if row else ""
+
+
+def totals(db: sqlite3.Connection, key: str) -> tuple[int, int]:
+    """Return the number of writes, and the sum of all that was ever added."""
+    row = db.execute("SELECT writes, counted FROM state_keys WHERE key = ?", (key,)).fetchone()
+    return (row[0], row[1]) if row else (0, 0)
+
+
+def heads(db: sqlite3.Connection, key: str) -> list[Event]:
+    """Return the sets that no other has replaced, newest first."""
+    query = "SELECT line, mine FROM state_heads JOIN events USING (id) WHERE key = ? ORDER BY id DESC"
+    return [Event.from_line(*row) for row in db.execute(query, (key,))]
+
+
+def current(db: sqlite3.Connection, key: str) -> Checkpoint:
+    (version, counted), sets = totals(db, key), heads(db, key)
+    if not sets:
+        return Checkpoint(key, counted if version else None, version)
+    value, since = sets[0].data["value"], counted - (sets[0].data.get("counted") or 0)
+    writes = tuple(map(_write, sets))
+    if type(value) is int:
+        value += since
+    elif since:
+        return Checkpoint(key, value, version, (*writes, StateWrite(version, "add", since, "", "", "")))
+    disagree = len({json.dumps(each.value, sort_keys=True) for each in writes}) > 1
+    return Checkpoint(key, value, version, writes if disagree else ())
+
+
+def history(db: sqlite3.Connection, key: str, count: int) -> list[StateWrite]:
+    query = """SELECT line, mine FROM state_writes JOIN events USING (id) WHERE key = ?
+        ORDER BY version DESC, id DESC LIMIT ?"""
+    return [_write(Event.from_line(*row)) for row in db.execute(query, (key, count))]
+
+
+def _write(event: Event) -> StateWrite:
+    data = event.data
+    action, value = ("set", data["value"]) if event.type == SET else ("add", data["amount"])
+    return StateWrite(
+        data["version"], action, value, clock.iso(event.time), event.author, data.get("agent") or ""
+    )

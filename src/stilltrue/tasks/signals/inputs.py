@@ -1,0 +1,32 @@
+"""Defines what every family of drift signals is given, and the advice that they share."""
+
+from typing import NamedTuple
+
+from stilltrue.tasks.changes import TaskChanges
+from stilltrue.tasks.record import Record
+from stilltrue.tasks.store import TaskStore
+
+ANCHOR = "'stilltrue task anchor --reason TEXT'"
+
+
+class DriftInputs(NamedTuple):
+    tasks: TaskStore
+    record: Record
+    """The task. `record.state` has its goal, scope, steps, criteria and decisions."""
+    work: TaskChanges
+    """What the task has changed in this work tree."""
+    final: bool = False
+    """The task is about to be finished, so what is still missing counts as drift too."""
+    offline: bool = False
+    """Nothing may use the network."""
+
+    @classmethod
+    def at(
+        cls, tasks: TaskStore, record: Record, *, final: bool = False, offline: bool = False
+    ) -> "DriftInputs":
+        return cls(tasks, record, TaskChanges(tasks.checkout, record, final=final), final, offline)
+
+
+def take_back(what: str) -> str:
+    """A work tree does not show who changed it, so no fix may assume that its reader did."""
+    return f"if you {what}, take back your own part only; leave anyone else's as it is"
