@@ -34,7 +34,7 @@ def matches(glob: str, path: str) -> bool:
 
 
 def any_overlap(globs: Iterable[str], paths: Collection[str]) -> bool:
-    """Return whether a glob matches one of the paths, or could match part of one. A folder ends in a slash."""
+    """Return whether a glob matches one of the paths, or could match part of one. Folders end in "/"."""
     return any(matches(glob, path) for glob in globs for path in paths)
 
 

@@ -83,7 +83,7 @@ class Record(NamedTuple):
 
     @property
     def state(self) -> list[str]:
-        """Return a value that changes when the memory gains or loses a version, or is withdrawn or restored."""
+        """Return a value that changes when it gains or loses a version, or is withdrawn or restored."""
         withdrawn = (f"{id}:{everywhere}" for id, everywhere in self.withdrawn.items())
         return sorted((*(version.event.id for version in self.versions), *withdrawn))
 

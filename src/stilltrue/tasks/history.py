@@ -93,7 +93,7 @@ class History:
         return is_recent or bool(self._head and self._checkout.merge_base(commit, self._head) == commit)
 
     def claims(self, commit: Commit) -> bool:
-        """Return whether a commit of the base branch says it is the task's, was recorded, or was made here."""
+        """Return whether a commit of the base says it is the task's, was recorded, or was made here."""
         return (
             self._state.name in commit.tasks
             or commit.id in self._state.commits
