@@ -136,61 +136,30 @@ __all__ = [
 ]
 
 _NAMES_BY_MODULE = {
-    "stilltrue.citations": ["Citation"],
-    "stilltrue.context.model": ["Brief", "Given", "HostUse", "Stats"],
-    "stilltrue.errors": ["InputError", "OutsideError", "StilltrueError", "StilltrueWarning"],
-    "stilltrue.gate.enforce.authorize": ["ApprovalNeededError", "DeniedError"],
-    "stilltrue.gate.contract_tests": ["Tried"],
-    "stilltrue.gate.inventory": ["Capability", "Inventory"],
-    "stilltrue.gate.model": ["Verdict"],
-    "stilltrue.gate.review": ["Decided", "GateStatus", "Request"],
-    "stilltrue.instructions": ["Instruction"],
-    "stilltrue.instructions.lint": ["Finding"],
-    "stilltrue.memory": [
-        "AuditEntry",
-        "Change",
-        "Imported",
-        "Memory",
-        "MemoryStatus",
-        "NearDuplicateError",
-        "Recalled",
-        "Similar",
-        "Wording",
-        "Written",
-    ],
-    "stilltrue.memory.model": ["Excerpt"],
-    "stilltrue.repository": ["Repository", "open"],
-    "stilltrue.sessions.model": ["Session", "SessionEvent", "SessionJob"],
-    "stilltrue.sharing": ["SetAside", "Synced"],
-    "stilltrue.tasks.model": [
-        "CheckResult",
-        "Commit",
-        "Criterion",
-        "Decision",
-        "Drift",
-        "DriftError",
-        "Exported",
-        "Hop",
-        "Logged",
-        "Question",
-        "Resumed",
-        "Signal",
-        "Step",
-        "Task",
-    ],
-    "stilltrue.work.cache.api": ["Cached"],
-    "stilltrue.work.erasing": ["Erased"],
-    "stilltrue.work.folders.model": ["FileNote", "FolderStore", "FolderTransfer", "PartialSaveError"],
-    "stilltrue.work.queues.model": [
-        "Claim",
-        "FailedItem",
-        "LeaseLostError",
-        "QueueReport",
-        "QueueRun",
-        "QueueStatus",
-    ],
-    "stilltrue.work.series.model": ["ImportedPoints", "Point", "Trend", "Window"],
-    "stilltrue.work.state.events": ["Checkpoint", "StateWrite", "VersionConflictError"],
+    "citations": "Citation",
+    "context.model": "Brief Given HostUse Stats",
+    "errors": "InputError OutsideError StilltrueError StilltrueWarning",
+    "gate.enforce.authorize": "ApprovalNeededError DeniedError",
+    "gate.contract_tests": "Tried",
+    "gate.inventory": "Capability Inventory",
+    "gate.model": "Verdict",
+    "gate.review": "Decided GateStatus Request",
+    "instructions": "Instruction",
+    "instructions.lint": "Finding",
+    "memory": "AuditEntry Change Imported Memory MemoryStatus NearDuplicateError Recalled Similar Wording "
+    "Written",
+    "memory.model": "Excerpt",
+    "repository": "Repository open",
+    "sessions.model": "Session SessionEvent SessionJob",
+    "sharing": "SetAside Synced",
+    "tasks.model": "CheckResult Commit Criterion Decision Drift DriftError Exported Hop Logged Question "
+    "Resumed Signal Step Task",
+    "work.cache.api": "Cached",
+    "work.erasing": "Erased",
+    "work.folders.model": "FileNote FolderStore FolderTransfer PartialSaveError",
+    "work.queues.model": "Claim FailedItem LeaseLostError QueueReport QueueRun QueueStatus",
+    "work.series.model": "ImportedPoints Point Trend Window",
+    "work.state.events": "Checkpoint StateWrite VersionConflictError",
 }
 
 if not TYPE_CHECKING:
@@ -198,10 +167,10 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         # Every command is a fresh process, so importing the package must cost nothing.
         for module, names in _NAMES_BY_MODULE.items():
-            if name in names:
+            if name in names.split():
                 from importlib import import_module
 
-                return getattr(import_module(module), name)
+                return getattr(import_module(f"stilltrue.{module}"), name)
         raise AttributeError(f"module 'stilltrue' has no attribute '{name}'")
 
     def __dir__() -> list[str]:

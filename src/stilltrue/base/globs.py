@@ -2,6 +2,8 @@
 
 `*` and `?` stay within one folder and `**` crosses folders. `[abc]` and `{a,b}` choose. A glob that matches
 a folder matches all that is in it, and one such as `*.py`, with no slash, matches at any depth.
+
+This is hand-written for the hook's start-up time: importing pathspec costs as much as starting Python.
 """
 
 from collections.abc import Collection, Iterable

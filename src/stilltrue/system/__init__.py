@@ -1,4 +1,7 @@
-"""Holds all that only POSIX offers. It imports anywhere, and loads nothing until it is used."""
+"""Holds all that only POSIX offers. It imports anywhere, and loads nothing until it is used.
+
+The locks are hand-written for the hook's start-up time: importing filelock costs more than starting Python.
+"""
 
 import os
 import sys
