@@ -1,33 +1,12 @@
 """Describes Claude Code."""
 
 import os
+from collections.abc import Mapping
 
 from stilltrue.base.fields import Json
 from stilltrue.hosts.events import Action, Reply, ToolCall
 from stilltrue.hosts.host import Host, Project, is_all_text, text_of
 
-_EVENTS = {
-    "SessionStart": "session-start",
-    "UserPromptSubmit": "user-prompt",
-    "PreToolUse": "pre-tool",
-    "PostToolUse": "post-tool",
-    "PostToolUseFailure": "post-tool",
-    "SubagentStart": "subagent-start",
-    "PreCompact": "pre-compact",
-    "Stop": "stop",
-    "SessionEnd": "session-end",
-}
-_TOOLS: dict[str, Action] = {
-    "Bash": "shell",
-    "PowerShell": "shell",
-    "Read": "read",
-    "Edit": "write",
-    "MultiEdit": "write",
-    "NotebookEdit": "write",
-    "Write": "write",
-    "Grep": "search",
-}
-_SHELL_INPUT_TOOLS = {"Monitor": "command"}
 _MAX_WHOLE_MCP_RESULT = 50_000
 
 
@@ -35,7 +14,17 @@ class Claude(Host):
     name = "claude"
 
     hooks_file = ".claude/settings.json"
-    hook_events = _EVENTS
+    hook_events: Mapping[str, str] = {
+        "SessionStart": "session-start",
+        "UserPromptSubmit": "user-prompt",
+        "PreToolUse": "pre-tool",
+        "PostToolUse": "post-tool",
+        "PostToolUseFailure": "post-tool",
+        "SubagentStart": "subagent-start",
+        "PreCompact": "pre-compact",
+        "Stop": "stop",
+        "SessionEnd": "session-end",
+    }
     servers_files = (".mcp.json",)
     other_settings = (".claude/settings.local.json", ".claude.json")
     credential_files = ("~/.claude/.credentials.json",)
@@ -52,14 +41,21 @@ class Claude(Host):
     rules_folder = ".claude/rules"
     skill_folders = (".claude",)
 
-    tools = _TOOLS
+    tools: Mapping[str, Action] = {
+        "Bash": "shell",
+        "PowerShell": "shell",
+        "Read": "read",
+        "Edit": "write",
+        "MultiEdit": "write",
+        "NotebookEdit": "write",
+        "Write": "write",
+        "Grep": "search",
+    }
     listing_tools = ("Glob", "LS")
     fetch_tools = ("WebFetch",)
-    shell_input_tools = _SHELL_INPUT_TOOLS
-    ungated_tools = (
-        *("Agent", "AskUserQuestion", "BashOutput", "EnterPlanMode", "ExitPlanMode", "Skill", "Task"),
-        *("TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskUpdate", "TodoWrite", "ToolSearch"),
-    )
+    shell_input_tools: Mapping[str, str] = {"Monitor": "command"}
+    ungated_tools = """Agent AskUserQuestion BashOutput EnterPlanMode ExitPlanMode Skill Task TaskCreate
+        TaskGet TaskList TaskOutput TaskUpdate TodoWrite ToolSearch""".split()
 
     can_ask = True
 
@@ -75,9 +71,8 @@ class Claude(Host):
     def also_loads(cls, project: Project, folder: str, name: str) -> bool:
         """Claude Code falls back on AGENTS.md where it finds no file of its own."""
         folders = (*project.folders_to_cwd, folder)
-        return name == "AGENTS.md" and not any(
-            project.has(each, own) for each in folders for own in cls.instruction_files
-        )
+        own_files = (project.has(each, own) for each in folders for own in cls.instruction_files)
+        return name == "AGENTS.md" and not any(own_files)
 
     def with_result(self, call: ToolCall) -> ToolCall:
         result = self.payload.get("tool_response")

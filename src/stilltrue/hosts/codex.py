@@ -9,18 +9,6 @@ from stilltrue.base.fields import Json
 from stilltrue.hosts.events import Action, Reply, ToolCall
 from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, is_all_text, text_of
 
-_EVENTS = {
-    "SessionStart": "session-start",
-    "UserPromptSubmit": "user-prompt",
-    "PreToolUse": "pre-tool",
-    "PostToolUse": "post-tool",
-    "SubagentStart": "subagent-start",
-    "PreCompact": "pre-compact",
-    "Stop": "stop",
-    "SessionEnd": "session-end",
-}
-_TOOLS: dict[str, Action] = {"Bash": "shell", "apply_patch": "write", "view_image": "read"}
-_SHELL_INPUT_TOOLS = {"write_stdin": "chars"}
 _ALREADY_CUT = ("Warning: truncated output", "Total output lines: ")
 _TRANSCRIPT_TAIL_BYTES = 2**19
 # Given a longer timeout for the end of a session, Codex warns at every start.
@@ -31,7 +19,16 @@ class Codex(Host):
     name = "codex"
 
     hooks_file = ".codex/hooks.json"
-    hook_events = _EVENTS
+    hook_events: Mapping[str, str] = {
+        "SessionStart": "session-start",
+        "UserPromptSubmit": "user-prompt",
+        "PreToolUse": "pre-tool",
+        "PostToolUse": "post-tool",
+        "SubagentStart": "subagent-start",
+        "PreCompact": "pre-compact",
+        "Stop": "stop",
+        "SessionEnd": "session-end",
+    }
     servers_files = (".codex/config.toml",)
     servers_key = "mcp_servers"
     credential_files = ("~/.codex/auth.json",)
@@ -48,11 +45,9 @@ class Codex(Host):
     max_instruction_bytes = 32 * 1024
     skill_folders = (".agents", ".codex")
 
-    tools = _TOOLS
-    shell_input_tools = _SHELL_INPUT_TOOLS
-    ungated_tools = (
-        *("close_agent", "request_user_input", "spawn_agent", "tool_search", "update_plan", "wait_agent"),
-    )
+    tools: Mapping[str, Action] = {"Bash": "shell", "apply_patch": "write", "view_image": "read"}
+    shell_input_tools: Mapping[str, str] = {"write_stdin": "chars"}
+    ungated_tools = "close_agent request_user_input spawn_agent tool_search update_plan wait_agent".split()
 
     @classmethod
     def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:

@@ -9,29 +9,6 @@ from stilltrue.hosts.claude import Claude
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
 from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, text_of, without_empty
 
-# Names in camelCase select Copilot's own payloads. With names in PascalCase, it would imitate Claude Code's.
-_EVENTS = {
-    "sessionStart": "session-start",
-    "userPromptSubmitted": "user-prompt",
-    "preToolUse": "pre-tool",
-    "postToolUse": "post-tool",
-    "subagentStart": "subagent-start",
-    "preCompact": "pre-compact",
-    "agentStop": "stop",
-    "sessionEnd": "session-end",
-}
-_TOOLS: dict[str, Action] = {
-    **Claude.tools,
-    "bash": "shell",
-    "powershell": "shell",
-    "view": "read",
-    "apply_patch": "write",
-    "create": "write",
-    "edit": "write",
-    "grep": "search",
-    "rg": "search",
-}
-_SHELL_INPUT_TOOLS = {"write_bash": "input"}
 _ALREADY_CUT = "Output too large to read at once"
 
 
@@ -40,7 +17,17 @@ class Copilot(Host):
     client_names = ("visual studio code",)
 
     hooks_file = ".github/hooks/stilltrue.json"
-    hook_events = _EVENTS
+    # Names in camelCase select Copilot's own payloads. With PascalCase, it would imitate Claude Code's.
+    hook_events: Mapping[str, str] = {
+        "sessionStart": "session-start",
+        "userPromptSubmitted": "user-prompt",
+        "preToolUse": "pre-tool",
+        "postToolUse": "post-tool",
+        "subagentStart": "subagent-start",
+        "preCompact": "pre-compact",
+        "agentStop": "stop",
+        "sessionEnd": "session-end",
+    }
     groups_hooks = False
     servers_files = (".mcp.json", ".github/mcp.json")
     other_settings = (
@@ -63,14 +50,22 @@ class Copilot(Host):
     obeys_exclude_agent = True
     skill_folders = (".agents", ".claude", ".github")
 
-    tools = _TOOLS
+    tools: Mapping[str, Action] = {
+        **Claude.tools,
+        "bash": "shell",
+        "powershell": "shell",
+        "view": "read",
+        "apply_patch": "write",
+        "create": "write",
+        "edit": "write",
+        "grep": "search",
+        "rg": "search",
+    }
     listing_tools = ("glob",)
     fetch_tools = ("web_fetch", "fetch")
-    shell_input_tools = _SHELL_INPUT_TOOLS
-    ungated_tools = (
-        *("ask_user", "list_agents", "list_bash", "read_agent", "read_bash", "report_intent", "skill"),
-        *("task", "task_complete", "update_todo"),
-    )
+    shell_input_tools: Mapping[str, str] = {"write_bash": "input"}
+    ungated_tools = """ask_user list_agents list_bash read_agent read_bash report_intent skill task
+        task_complete update_todo""".split()
     own_tool_prefix = "stilltrue-"
 
     can_ask = True

@@ -12,25 +12,22 @@ from stilltrue.hosts.claude import Claude
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
 from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, is_all_text, text_of, without_empty
 
-# Its subagentStart can add no context, so it gets no hook.
-_EVENTS = {
-    "sessionStart": "session-start",
-    "beforeSubmitPrompt": "user-prompt",
-    "preToolUse": "pre-tool",
-    "postToolUse": "post-tool",
-    "postToolUseFailure": "post-tool",
-    "preCompact": "pre-compact",
-    "stop": "stop",
-    "sessionEnd": "session-end",
-}
-_TOOLS: dict[str, Action] = {**Claude.tools, "Shell": "shell", "Delete": "write", "StrReplace": "write"}
-
 
 class Cursor(Host):
     name = "cursor"
 
     hooks_file = ".cursor/hooks.json"
-    hook_events = _EVENTS
+    # Its subagentStart can add no context, so it gets no hook.
+    hook_events: Mapping[str, str] = {
+        "sessionStart": "session-start",
+        "beforeSubmitPrompt": "user-prompt",
+        "preToolUse": "pre-tool",
+        "postToolUse": "post-tool",
+        "postToolUseFailure": "post-tool",
+        "preCompact": "pre-compact",
+        "stop": "stop",
+        "sessionEnd": "session-end",
+    }
     groups_hooks = False
     servers_files = (".cursor/mcp.json",)
     allows_json_comments = True
@@ -47,7 +44,7 @@ class Cursor(Host):
     rules_always_key = "alwaysApply"
     skill_folders = (".agents", ".claude", ".codex", ".cursor")
 
-    tools = _TOOLS
+    tools: Mapping[str, Action] = {**Claude.tools, "Shell": "shell", "Delete": "write", "StrReplace": "write"}
     # Cursor names an MCP tool without its server.
     own_tool_prefix = "MCP:"
 
@@ -88,11 +85,8 @@ class Cursor(Host):
         if isinstance(result, dict) and call.action == "shell":
             output = text_of([result.get(key) for key in ("output", "stdout", "stderr")])
             return call._replace(output=output, failed=bool(result.get("exitCode")))
-        return call._replace(
-            output=text_of(result),
-            failed=False,
-            replaceable=self.tool.startswith("MCP:") and is_all_text(result),
-        )
+        is_replaceable = self.tool.startswith("MCP:") and is_all_text(result)
+        return call._replace(output=text_of(result), failed=False, replaceable=is_replaceable)
 
     def answer(self, reply: Reply) -> Json:
         result = {"content": [{"type": "text", "text": reply.output}]} if reply.output else None

@@ -9,23 +9,6 @@ from stilltrue.base.fields import Json
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
 from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, is_all_text, text_of
 
-# Nothing tells of a compaction. PreCompress fires before every request, so it gets no hook.
-_EVENTS = {
-    "SessionStart": "session-start",
-    "BeforeAgent": "user-prompt",
-    "BeforeTool": "pre-tool",
-    "AfterTool": "post-tool",
-    "AfterAgent": "stop",
-    "SessionEnd": "session-end",
-}
-_TOOLS: dict[str, Action] = {
-    "run_shell_command": "shell",
-    "read_file": "read",
-    "replace": "write",
-    "write_file": "write",
-    "grep_search": "search",
-    "search_file_content": "search",
-}
 _SUBAGENT_TOOL = "invoke_agent"
 _SETTINGS = ".gemini/settings.json"
 
@@ -34,7 +17,15 @@ class Gemini(Host):
     name = "gemini"
 
     hooks_file = _SETTINGS
-    hook_events = _EVENTS
+    # Nothing tells of a compaction. PreCompress fires before every request, so it gets no hook.
+    hook_events: Mapping[str, str] = {
+        "SessionStart": "session-start",
+        "BeforeAgent": "user-prompt",
+        "BeforeTool": "pre-tool",
+        "AfterTool": "post-tool",
+        "AfterAgent": "stop",
+        "SessionEnd": "session-end",
+    }
     servers_files = (_SETTINGS,)
     allows_json_comments = True
     other_settings = (".gemini/trustedfolders.json",)
@@ -49,7 +40,14 @@ class Gemini(Host):
     expands_imports = True
     skill_folders = (".agents", ".gemini")
 
-    tools = _TOOLS
+    tools: Mapping[str, Action] = {
+        "run_shell_command": "shell",
+        "read_file": "read",
+        "replace": "write",
+        "write_file": "write",
+        "grep_search": "search",
+        "search_file_content": "search",
+    }
     listing_tools = ("glob", "list_directory", "read_many_files")
     fetch_tools = ("web_fetch",)
     ungated_tools = (
@@ -65,12 +63,8 @@ class Gemini(Host):
 
     @classmethod
     def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:
-        return {
-            "name": f"stilltrue-{event}",
-            "type": "command",
-            "command": commands["either"],
-            "timeout": TIMEOUT_SECONDS * 1000,
-        }
+        entry = super().hook_entry(event, commands)
+        return {"name": f"stilltrue-{event}", **entry, "timeout": TIMEOUT_SECONDS * 1000}
 
     @classmethod
     def instruction_names(cls, project: Project) -> Sequence[str]:

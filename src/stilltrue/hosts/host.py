@@ -12,17 +12,13 @@ from typing import Any, Literal, Protocol
 from stilltrue.base import fields
 from stilltrue.base.fields import Json
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
-from stilltrue.hosts.patches import patched_files
 
-OWN_TOOLS = (
-    *("recall", "remember", "update_memory", "brief", "read_output"),
-    *("start_task", "resume_task", "update_task", "check_task"),
-    *("add_items", "claim_items", "update_claim", "retry_items", "report_queue"),
-    *("get_state", "set_state", "add_to_counter", "get_cached", "set_cached", "add_point", "get_trend"),
-    *("restore_folder", "save_folder"),
-)
+OWN_TOOLS = """recall remember update_memory brief read_output start_task resume_task update_task check_task
+    add_items claim_items update_claim retry_items report_queue get_state set_state add_to_counter get_cached
+    set_cached add_point get_trend restore_folder save_folder""".split()
 TIMEOUT_SECONDS = 30
 """How long a host is told to wait for a hook."""
+_PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
 
 class Project(Protocol):
@@ -32,11 +28,8 @@ class Project(Protocol):
     """The root, which is an empty string, and each folder down to the one in which the host started."""
 
     def has(self, folder: str, name: str) -> bool: ...
-
     def size(self, folder: str, name: str) -> int: ...
-
     def text(self, path: str) -> str: ...
-
     def user_text(self, absolute_path: str) -> str: ...
 
 
@@ -112,13 +105,11 @@ class Host:
     fetch_tools: tuple[str, ...] = ()
     shell_input_tools: Mapping[str, str] = {}
     """The tools that send a shell more to run, each with the argument that holds it."""
-    ungated_tools: tuple[str, ...] = ()
+    ungated_tools: Sequence[str] = ()
     """The tools that talk to the user, keep the agent's notes, or start work whose own calls are gated."""
     own_tool_prefix: str = "mcp__stilltrue__"
     """What the host puts before the names of our MCP tools."""
-    path_keys: tuple[str, ...] = (
-        *("file_path", "path", "paths", "notebook_path", "absolute_path", "target_file"),
-    )
+    path_keys: Sequence[str] = "file_path path paths notebook_path absolute_path target_file".split()
     """The arguments in which a tool names files."""
     folder_keys: tuple[str, ...] = ("workdir", "dir_path", "working_directory", "cwd")
     """The arguments in which a shell tool names the folder to run in."""
@@ -127,13 +118,7 @@ class Host:
 
     # Answers.
 
-    context_events: tuple[str, ...] = (
-        "session-start",
-        "subagent-start",
-        "user-prompt",
-        "pre-tool",
-        "post-tool",
-    )
+    context_events: Sequence[str] = "session-start subagent-start user-prompt pre-tool post-tool".split()
     """The events at which context in a hook's answer reaches the model."""
     can_ask: bool = False
     """Whether a hook can have the host ask the user about a tool call."""
@@ -277,7 +262,10 @@ class Host:
         for key in self.path_keys:
             value = arguments.get(key)
             paths += value if isinstance(value, list) else [value]
-        paths += patched_files(text_of(arguments.get("command") or arguments.get("input")))
+        # Several hosts take the patches that OpenAI's models write, which name each file in a header.
+        patch = text_of(arguments.get("command") or arguments.get("input"))
+        headers = (line for line in patch.split("\n") if line.lstrip().startswith(_PATCH_HEADERS))
+        paths += (line.partition(": ")[2].strip() for line in headers)
         return tuple(path for path in paths if path and isinstance(path, str))
 
 
