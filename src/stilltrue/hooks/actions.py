@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 
 from stilltrue import system
 from stilltrue.errors import InputError
@@ -27,7 +28,9 @@ def of(host: Host, folder: str) -> Call | None:
         raise InputError(f"the tool's name is over {_MAX_NAME_CHARACTERS} characters")
     if seen.action == "shell":
         is_bash = tool.lower() == "bash" or (system.IS_POSIX and tool.lower() != "powershell")
-        command, folder = _command(arguments.get("command")), os.path.join(folder, seen.folder)
+        command, folder = arguments.get("command"), os.path.join(folder, seen.folder)
+        if isinstance(command, list) and all(isinstance(word, str) for word in command):
+            command = shlex.join(command)
         return Call("shell", {"command": command}, folder, detail="" if is_bash else POWERSHELL)
     if seen.action == "write":
         # The change goes into the call, so that an approval is for this very change.
@@ -52,14 +55,6 @@ def of(host: Host, folder: str) -> Call | None:
         return _one_call_each("fetch", "url", [w.strip("<>()[],.'\"") for w in words if "://" in w], folder)
     name, *aliases = host.action_names()
     return Call(name, arguments, folder, tuple(aliases))
-
-
-def _command(given: object) -> object:
-    if isinstance(given, list) and all(isinstance(word, str) for word in given):
-        import shlex
-
-        return shlex.join(given)
-    return given
 
 
 def _one_call_each(action: str, key: str, values: list[object], folder: str) -> Call:

@@ -34,7 +34,7 @@ def decide(
     A managed session gives its folder as `project`, and in `starter` how long the starter contract holds.
     """
     try:
-        gated = _gated_checkouts(host, folder, project, starter)
+        gated = list(_gated_checkouts(host, folder, project, starter))
         if not gated:
             return "", ""
         warnings = ""
@@ -56,16 +56,14 @@ def decide(
         return "deny", f"stilltrue denies this: {why_undecided(error)}"
 
 
-def _gated_checkouts(host: Host, folder: str, project: str, starter: str) -> list[tuple[Checkout, str]]:
-    """Return each checkout whose gate has a say, with how long the starter contract holds in it."""
+def _gated_checkouts(host: Host, folder: str, project: str, starter: str) -> Iterator[tuple[Checkout, str]]:
+    """Yield each checkout whose gate has a say, with how long the starter contract holds in it."""
     starter_clone = Checkout.find(project).common_dir if starter else None
-    gated = []
     for checkout in _checkouts(host, folder, project):
         if checkout.common_dir == starter_clone:
-            gated.append((checkout, starter))
+            yield checkout, starter
         elif enabled.has_gate(checkout):
-            gated.append((checkout, ""))
-    return gated
+            yield checkout, ""
 
 
 def _checkouts(host: Host, folder: str, project: str) -> Iterator[Checkout]:

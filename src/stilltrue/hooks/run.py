@@ -73,9 +73,8 @@ def add_context(
     parsed = config.parse_cache(checkout.state_folder)
     with closing(HookLog(checkout.state_folder)) as hook_log, ExitStack() as opened:
         try:
-            workspace = wiring.open_workspace(
-                checkout, folder, agent, config.load(checkout.root, parsed.load)
-            )
+            settings = config.load(checkout.root, parsed.load)
+            workspace = wiring.open_workspace(checkout, folder, agent, settings)
             opened.callback(workspace.close)
             if not Tiers.of(workspace).switch().on:
                 return answer
