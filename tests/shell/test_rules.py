@@ -4,6 +4,7 @@ import pytest
 
 from stilltrue.errors import InputError
 from stilltrue.shell import Run, allows, check_rule, effects, match
+from stilltrue.shell.records import ANYTHING
 
 
 def run_of(command: str) -> Run:
@@ -87,7 +88,7 @@ def test_allow_rules_need_certainty(rule: str, command: str, allowed: bool) -> N
 
 
 def test_a_run_made_by_hand_is_matched_with_caution() -> None:
-    assert match("rm -rf", Run("rm", (None,), "/", "", True, "")) == "maybe"
+    assert match("rm -rf", Run("rm", (None,), "/", "", True, "", "", (ANYTHING,))) == "maybe"
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,8 @@
 import os
 import re
 
-from stilltrue.shell.parser import (
-    EXPANSIONS,
-    MANY_WORDS,
-    ONE_WORD,
-    PLAIN,
-    PROCESS_SUBSTITUTION,
-    QUOTED,
-    Parts,
-    Word,
-)
+from stilltrue.shell import parser
+from stilltrue.shell.parser import EXPANSIONS, MANY_WORDS, ONE_WORD, PLAIN, QUOTED, Parts, Word
 from stilltrue.shell.records import ANYTHING, GAP, PIPE, Arg
 
 _MAX_BRACE_WORDS = 256
@@ -22,7 +14,7 @@ _MAX_BRACES = 16
 
 def expand(word: Word, variables: dict[str, str | None], home_is_known: bool = True) -> list[Arg]:
     """Return the arguments that a word becomes, given the variables whose values are known."""
-    if word.parts == [PROCESS_SUBSTITUTION]:
+    if word.parts == [parser.PROCESS_SUBSTITUTION]:
         return [PIPE]
     choices = _expand_braces([_substitute(part, variables) for part in word.parts])
     if choices is None:

@@ -19,9 +19,7 @@ PROGRAMS = {
     "mv": f"{_COPY} u|update?",
     "ln": f"{_COPY} s|symbolic r|relative",
     "install": f"{_COPY} d|directory D m|mode= o|owner= g|group= s|strip strip-program=",
-    "chmod": _OWNER,
-    "chown": _OWNER,
-    "chgrp": _OWNER,
+    **dict.fromkeys(("chmod", "chown", "chgrp"), _OWNER),
     "curl": """o|output= O|remote-name remote-name-all J|remote-header-name output-dir= X|request= H|header=
         d|data= data-ascii= data-binary= data-raw= data-urlencode= json= F|form= form-string= T|upload-file=
         u|user= A|user-agent= e|referer= b|cookie= c|cookie-jar= D|dump-header= K|config= x|proxy= url=
@@ -103,10 +101,7 @@ GIT_COMMANDS = {
 }
 
 # Each option here does all that the other does, so a rule against the other covers it.
-IMPLIED = {
-    "cp": {"a": "r"},
-    "git push": {"mirror": "f"},
-}
+IMPLIED = {"cp": {"a": "r"}, "git push": {"mirror": "f"}}
 BRANCH_SHORTHANDS = {"D": ("d", "f"), "M": ("m", "f"), "C": ("c", "f")}
 SUBCOMMAND_ALIASES = {
     "npm": {"i": "install", "add": "install", "rm": "uninstall", "remove": "uninstall", "run-script": "run"},

@@ -41,7 +41,7 @@ class Node:
 
 
 class Word:
-    """A word of a command, before it is expanded."""
+    """This is a word of a command, before it is expanded."""
 
     def __init__(self) -> None:
         self.parts: Parts = []
@@ -373,10 +373,8 @@ class Parser:
 
     def _if(self) -> Node:
         node = Node("branches")
-        while True:
+        while not node.children or self._take_keyword("elif"):
             node.children += [self._closed_block("then"), self._block("elif", "else", "fi")]
-            if not self._take_keyword("elif"):
-                break
         if self._take_keyword("else"):
             node.children.append(self._block("fi"))
         self._expect("fi")

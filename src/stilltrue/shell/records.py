@@ -1,6 +1,8 @@
 """Defines the effects of a shell command, which are its runs, files and URLs, and collects them."""
 
 import os
+from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 # The folders that the shell may be in. None is one that cannot be known.
 Folders = tuple[str | None, ...]
@@ -15,23 +17,7 @@ _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "
 GAP = "${unknown}"  # stands for a part of an argument that is not known
 
 
-class _Record:
-    """Compares and prints by its attributes. It is hand-written, as each NamedTuple slows a hook's start."""
-
-    def _key(self) -> tuple[object, ...]:
-        return tuple(vars(self).values())
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, type(self)) and self._key() == other._key()
-
-    def __hash__(self) -> int:
-        return hash(self._key())
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}{self._key()}"
-
-
-class Arg(_Record):
+class Arg:
     """This is an argument, with as much as is known of it before the command runs."""
 
     def __init__(
@@ -46,6 +32,15 @@ class Arg(_Record):
 
     def _key(self) -> tuple[object, ...]:
         return self.value, self.start, self.splits, self.pattern, self.sketch
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Arg) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __repr__(self) -> str:
+        return f"Arg{self._key()}"
 
     @property
     def known_text(self) -> str:
@@ -70,54 +65,31 @@ ANYTHING = Arg(None, splits=True)
 PIPE = Arg(None, "/dev/fd/")  # a process substitution
 
 
-class Run(_Record):
+class Run(NamedTuple):
     """This is a simple command. Where it may run in several folders, there is one Run for each."""
 
-    def __init__(
-        self,
-        program: str,
-        args: tuple[str | None, ...],
-        folder: str | None,
-        text: str,
-        needs_rule: bool,
-        doubt: str,
-        path: str = "",
-        details: tuple[Arg, ...] = (),
-    ) -> None:
-        self.program = program
-        self.args = args
-        self.folder = folder
-        self.text = text
-        self.needs_rule = needs_rule
-        self.doubt = doubt  # why no rule may allow it
-        self.path = path  # the program as typed, if that has a slash
-        self.details = details  # all that is known of each argument
+    program: str
+    args: tuple[str | None, ...]
+    folder: str | None
+    text: str
+    needs_rule: bool
+    doubt: str  # why no rule may allow it
+    path: str  # the program as typed, if that has a slash
+    details: tuple[Arg, ...]  # all that is known of each argument
 
 
-class File(_Record):
-    """This is a file that a command reads or writes. Its path is absolute, or None if it is not known."""
-
-    def __init__(self, path: str | None, writes: bool, redirect: bool, whole_tree: bool) -> None:
-        self.path = path
-        self.writes = writes
-        self.redirect = redirect
-        self.whole_tree = whole_tree
+class File(NamedTuple):
+    path: str | None  # absolute, or None if it is not known
+    writes: bool
+    redirect: bool
+    whole_tree: bool
 
 
-class Effects(_Record):
-    """This is all that a command may do. `unknown` says what in it was not understood."""
-
-    def __init__(
-        self,
-        runs: tuple[Run, ...],
-        files: tuple[File, ...],
-        urls: tuple[str | None, ...],
-        unknown: tuple[str, ...],
-    ) -> None:
-        self.runs = runs
-        self.files = files
-        self.urls = urls
-        self.unknown = unknown
+class Effects(NamedTuple):
+    runs: tuple[Run, ...]
+    files: tuple[File, ...]
+    urls: tuple[str | None, ...]
+    unknown: tuple[str, ...]  # what in the command was not understood
 
 
 def path_doubt(path: str) -> str:
@@ -191,8 +163,6 @@ class Findings:
 
     def glob(self, pattern: str, folder: str) -> list[str | None]:
         """Return the names on disk that a glob matches. None stands for any that were not worked out."""
-        from fnmatch import fnmatchcase
-
         if "[:" in pattern or "[=" in pattern or "[." in pattern or len(pattern) > _MAX_GLOB_LENGTH:
             return [None]
         names, seen = ["/" if pattern.startswith("/") else ""], 0

@@ -1,15 +1,14 @@
-"""Decides whether a rule, such as `git push --force`, covers a run, whatever the order and spelling of
-options.
-"""
+"""Decides whether a rule, such as `git push --force`, covers a run, however its options are given."""
 
 import os
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Literal
 
 from stilltrue.errors import InputError
 from stilltrue.shell.expansion import expand
 from stilltrue.shell.parser import Parser
-from stilltrue.shell.records import ANYTHING, Arg, Run, path_doubt
+from stilltrue.shell.records import Arg, Run, path_doubt
 
 # A hook loads the option reader and its tables only once a rule's arguments have to be compared.
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ def match(rule: str, run: Run) -> Match:
         return "no"
     if not wanted:
         return "yes"
-    return _compare(_base_name(run.program), wanted, _args(run))
+    return _compare(_base_name(run.program), wanted, list(run.details))
 
 
 def allows(rule: str, run: Run) -> bool:
@@ -70,7 +69,7 @@ def allows(rule: str, run: Run) -> bool:
         return False
     if tuple(arg.value for arg in wanted) == run.args[: len(wanted)]:
         return True
-    return _is_certain(run.program, wanted, _args(run))
+    return _is_certain(run.program, wanted, list(run.details))
 
 
 def _base_name(path: str) -> str:
@@ -78,15 +77,8 @@ def _base_name(path: str) -> str:
     return path.rpartition("/")[2].lower()
 
 
-def _args(run: Run) -> list[Arg]:
-    if tuple(arg.value for arg in run.details) == run.args:
-        return list(run.details)
-    return [ANYTHING if value is None else Arg(value) for value in run.args]
-
-
 def _rule_words(rule: str) -> list[Arg]:
-    plain = rule.replace(" ", "").replace("-", "").replace("_", "").isalnum()
-    if plain:
+    if rule.replace(" ", "").replace("-", "").replace("_", "").isalnum():
         return [Arg(word) for word in rule.split()]
     parser = Parser(rule)
     commands = parser.script().children
@@ -174,11 +166,8 @@ def _read_options(program: str, args: list[Arg], widen: bool) -> "Options":
     if options.operands and (widen or not head.unlisted) and (alias := options.operands[0].value) in aliases:
         options.operands[0] = Arg(aliases[alias])
     if program == "git" and command == "branch":
-        options.given = [
-            (part, value)
-            for name, value in options.given
-            for part in option_tables.BRANCH_SHORTHANDS.get(name, (name,))
-        ]
+        meanings = option_tables.BRANCH_SHORTHANDS
+        options.given = [(part, arg) for name, arg in options.given for part in meanings.get(name, (name,))]
     if widen:
         implied = option_tables.IMPLIED.get(f"{program} {command}", option_tables.IMPLIED.get(program, {}))
         options.given += [(other, None) for name, other in implied.items() if options.has(name)]
@@ -219,8 +208,6 @@ def _same_value(wanted: Arg, arg: Arg) -> Match:
     if arg.value == text or (arg.value and os.path.normpath(arg.value) == os.path.normpath(text)):
         return "yes"
     if arg.pattern:
-        from fnmatch import fnmatchcase
-
         return "maybe" if "[" in arg.pattern or fnmatchcase(text, arg.pattern) else "no"
     return "no"
 
@@ -238,10 +225,8 @@ def _hides_operands(run: "Options") -> bool:
 
 def _starts_with(wanted: list[Arg], run: "Options") -> Match:
     """Return whether the wanted operands come first, where some of the run's may not be operands at all."""
-    first = run.operands[: len(wanted)]
-    if len(first) == len(wanted) and all(
-        _same_value(*pair) == "yes" for pair in zip(wanted, first, strict=True)
-    ):
+    first = list(map(_same_value, wanted, run.operands))
+    if first.count("yes") == len(wanted):
         return "yes"
     reached = {0}  # how many of the wanted operands may have been met
     for index, arg in enumerate(run.operands):

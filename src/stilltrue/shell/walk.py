@@ -5,20 +5,10 @@ import re
 import sys
 from typing import TYPE_CHECKING
 
+from stilltrue.shell import records
 from stilltrue.shell.expansion import expand, expand_text
 from stilltrue.shell.parser import MAX_DEPTH, Node, Parser, Word, assigned_name, is_name
-from stilltrue.shell.records import (
-    ANYTHING,
-    GAP,
-    Arg,
-    Effects,
-    Findings,
-    Folders,
-    Run,
-    TooMuchWork,
-    path_doubt,
-    union,
-)
+from stilltrue.shell.records import ANYTHING, GAP, Arg, Effects, Folders, Run, path_doubt, union
 
 if TYPE_CHECKING:
     from stilltrue.shell.options import Options
@@ -57,7 +47,7 @@ _RISKY_VARIABLES = """
     PYTHONPYCACHEPREFIX PYTEST_ADDOPTS PYTEST_PLUGINS NODE_OPTIONS NODE_PATH PERL5OPT PERL5LIB PERLLIB PERL5DB
     RUBYOPT RUBYLIB JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS CLASSPATH GOFLAGS RUSTC RUSTFLAGS
     TAR_OPTIONS RIPGREP_CONFIG_PATH CURL_HOME WGETRC RSYNC_RSH KUBECONFIG DOCKER_HOST DOCKER_CONFIG
-"""
+""".split()
 _RISKY_PREFIXES = ("LD_", "DYLD_", "BASH_", "GIT_", "XDG_", "NPM_CONFIG_", "npm_config_", "STILLTRUE_")
 _RISKY_SUFFIXES = ("PAGER", "_EDITOR", "ASKPASS", "_WRAPPER", "_RUNNER", "_PROXY", "_proxy")
 _HARMLESS_PREFIXES = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_TERMINAL_PROMPT", "GIT_OPTIONAL_LOCKS")
@@ -96,9 +86,7 @@ def variable_doubt(name: str, value: str | None) -> str:
         return ""
     if name == "PYTHONPATH" and value is not None and not re.search(r"(^|:)[/~]|\.\.", value):
         return ""
-    listed = (
-        name in _RISKY_VARIABLES.split() or name.startswith(_RISKY_PREFIXES) or name.endswith(_RISKY_SUFFIXES)
-    )
+    listed = name in _RISKY_VARIABLES or name.startswith(_RISKY_PREFIXES) or name.endswith(_RISKY_SUFFIXES)
     if listed and not name.startswith(_HARMLESS_PREFIXES):
         return f"setting {name} can change what a program runs"
     return ""
@@ -147,21 +135,20 @@ class Invocation:
 
     def distrust_options(self, options: "Options", *names: str) -> None:
         """Put this command in doubt if it may have one of these options, which run another program."""
+        effect = f"makes {self.program} run another program"
         if options.has(*names):
-            self.distrust(f"an option makes {self.program} run another program")
+            self.distrust(f"an option {effect}")
         elif options.may_hide_options:
-            self.distrust(
-                f"an unknown argument may be an option that makes {self.program} run another program"
-            )
+            self.distrust(f"an unknown argument may be an option that {effect}")
 
-    def reads(self, *args: Arg, tree: bool = False) -> None:
+    def reads(self, *args: Arg, tree: bool = False, folders: Folders = ()) -> None:
         for arg in args:
             if arg.value != "-":
-                self.found.add_file(arg, self.folders, writes=False, tree=tree)
+                self.found.add_file(arg, folders or self.folders, writes=False, tree=tree)
 
-    def writes(self, *args: Arg, tree: bool = False) -> None:
+    def writes(self, *args: Arg, tree: bool = False, folders: Folders = ()) -> None:
         for arg in args:
-            self.found.add_file(arg, self.folders, writes=True, tree=tree)
+            self.found.add_file(arg, folders or self.folders, writes=True, tree=tree)
 
     def folders_after(self, *targets: Arg) -> Folders:
         """Return the folders reached by going to each target in turn."""
@@ -195,7 +182,7 @@ class Walk:
 
     def __init__(self, limit: int | None = None) -> None:
         self._limit = limit  # on the characters that the parser reads
-        self.found = Findings()
+        self.found = records.Findings()
         self.depth = 0
         self.doubt = ""  # about everything that runs from here on
         self.assigned: set[str] = set()
@@ -217,7 +204,7 @@ class Walk:
             outcome = self._script(command[:MAX_LENGTH].replace("\0", ""), start)
             self._fire_traps(start)
             return union(*outcome)
-        except (TooMuchWork, RecursionError):
+        except (records.TooMuchWork, RecursionError):
             self.found.not_understood("it is too large to read in full")
         except (OSError, ValueError) as error:
             self.found.not_understood(f"a path in it cannot be looked up: {error}")
@@ -327,13 +314,7 @@ class Walk:
             folders = after
 
     def _state(self) -> tuple[object, ...]:
-        return (
-            self.doubt,
-            len(self.text_variables),
-            len(self.assigned),
-            len(self.functions),
-            len(self.aliases),
-        )
+        return self.doubt, *map(len, (self.text_variables, self.assigned, self.functions, self.aliases))
 
     def _expand(self, word: Word, folders: Folders) -> list[Arg]:
         for node in word.inner:
@@ -351,8 +332,7 @@ class Walk:
         call = Invocation(self, args, folders, node.text)
         for word in node.assignments:
             self._expand(word, folders)
-            doubt = self._assign_word(word, lasts=not args)
-            call.distrust(doubt)
+            call.distrust(self._assign_word(word, lasts=not args))
         call.stdin = self._redirect(node, folders)
         if not args:
             return folders, folders
@@ -479,16 +459,14 @@ class Walk:
             operands = [Arg(os.path.expanduser("~"))]
         target = operands[0] if len(operands) == 1 and call.program != "popd" else Arg(None)
         name = target.value or ""
-        searches = os.environ.get("CDPATH") or "CDPATH" in self.assigned
         if name.startswith(("-", "+")):
             target = Arg(None)
         reached = call.folders_after(target)
         if ".." in name.split("/") and not target.pattern:
             # Unless told otherwise, cd takes `..` from the text and not from where a link leads.
-            logical = tuple(
-                folder and os.path.normpath(os.path.join(folder, name)) for folder in call.folders
-            )
+            logical = tuple(each and os.path.normpath(os.path.join(each, name)) for each in call.folders)
             reached = union(logical, reached)
+        searches = os.environ.get("CDPATH") or "CDPATH" in self.assigned
         if searches and not name.startswith(("/", "./", "../")):
             reached = union(reached, (None,))
         self.visited = union(self.visited, reached)

@@ -31,9 +31,8 @@ def _tar(call: Invocation) -> None:
     call.distrust_options(options, "I", "to-command", "checkpoint-action", "F", "rsh-command", "rmt-command")
     archives = [arg for arg in options.values("f") if arg.value != "-"]
     moves = options.values("C")
-    places = [call.folders_after(*moves[:count]) for count in range(1, min(len(moves), 8) + 1)] or [
-        call.folders
-    ]
+    counts = range(1, min(len(moves), 8) + 1)
+    places = [call.folders_after(*moves[:count]) for count in counts] or [call.folders]
     if options.has("c", "r", "u", "A", "delete"):
         call.writes(*archives)
         for folders in places:
@@ -42,9 +41,9 @@ def _tar(call: Invocation) -> None:
         return
     call.reads(*archives)
     if options.has("x") and not options.has("O"):
+        target = Arg(None if options.has("P") or len(moves) > 8 else ".")
         for folders in places:
-            unknown = options.has("P") or len(moves) > 8
-            call.found.add_file(Arg(None if unknown else "."), folders, writes=True, tree=True)
+            call.writes(target, tree=True, folders=folders)
 
 
 def _unzip(call: Invocation) -> None:

@@ -5,14 +5,11 @@ from itertools import pairwise
 from stilltrue.shell.records import Arg
 from stilltrue.shell.walk import Invocation
 
-_COMPILER_OUTPUT = ("-o",)
-_LINTER_OUTPUT = ("-o", "--output-file")
 _OUTPUTS = {
     "pytest": ("--junitxml", "--junit-xml", "--log-file", "--debug", "--basetemp"),
-    "tree": _COMPILER_OUTPUT,
-    "go": (*_COMPILER_OUTPUT, "-coverprofile"),
-    **dict.fromkeys(("cc", "gcc", "g++", "clang", "clang++", "rustc"), _COMPILER_OUTPUT),
-    **dict.fromkeys(("ruff", "eslint"), _LINTER_OUTPUT),
+    "go": ("-o", "-coverprofile"),
+    **dict.fromkeys(("tree", "cc", "gcc", "g++", "clang", "clang++", "rustc"), ("-o",)),
+    **dict.fromkeys(("ruff", "eslint"), ("-o", "--output-file")),
 }
 
 

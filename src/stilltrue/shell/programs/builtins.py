@@ -84,9 +84,8 @@ def _test(call: Invocation) -> None:
     if not may_evaluate and any(arg.splits for arg in call.args):
         may_evaluate = call.walk.expands_text(call.text)
     if may_evaluate:
-        call.found.not_understood(
-            f"`{call.program}` may be given -v with a subscript, which can run commands"
-        )
+        why = f"`{call.program}` may be given -v with a subscript, which can run commands"
+        call.found.not_understood(why)
 
 
 def _alias(call: Invocation) -> None:

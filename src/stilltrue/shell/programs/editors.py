@@ -83,7 +83,7 @@ def _patch(call: Invocation) -> None:
         return
     targets = options.values("o") or options.operands[:1] or [Arg(None)]
     for target in [*targets, *options.values("r")]:
-        call.found.add_file(target, call.folders_after(*options.values("d")), writes=True)
+        call.writes(target, folders=call.folders_after(*options.values("d")))
 
 
 def _apply_patch(call: Invocation) -> None:

@@ -10,9 +10,7 @@ from stilltrue.shell.walk import Invocation
 _PLAIN_SETTINGS = ("user.name", "user.email", "color.", "advice.", "core.quotepath", "init.defaultbranch")
 _RUNNING_OPTIONS = {
     "push": ("receive-pack",),
-    "fetch": ("upload-pack",),
-    "pull": ("upload-pack",),
-    "ls-remote": ("upload-pack",),
+    **dict.fromkeys(("fetch", "pull", "ls-remote"), ("upload-pack",)),
     "clone": ("u", "c", "template"),
     "archive": ("exec",),
     "rebase": ("x",),
@@ -39,24 +37,15 @@ def follow(call: Invocation) -> None:
         paths = call.found.paths(_pathspec(changed[0]), folders)
         if not any(path is None or os.path.lexists(path) for path in paths):
             changed = changed[1:]
-    for target in changed:
-        call.found.add_file(_pathspec(target), folders, writes=True, tree=True)
-    outputs = (
-        options.values("output", "o") if command in ("archive", "format-patch") else options.values("output")
-    )
-    for target in outputs:
-        call.found.add_file(target, folders, writes=True, tree=command == "format-patch")
+    call.writes(*map(_pathspec, changed), tree=True, folders=folders)
+    output_options = ("output", "o") if command in ("archive", "format-patch") else ("output",)
+    call.writes(*options.values(*output_options), tree=command == "format-patch", folders=folders)
     if command == "config" and _changes_settings(options):
-        for target in options.values("f"):
-            call.found.add_file(target, folders, writes=True)
-    sources = []
-    if command == "diff" and options.has("no-index"):
-        sources = options.operands
+        call.writes(*options.values("f"), folders=folders)
+    elif command == "diff" and options.has("no-index"):
+        call.reads(*options.operands, folders=folders)
     elif command in ("commit", "tag"):
-        sources = options.values("F")
-    for source in sources:
-        if source.value != "-":
-            call.found.add_file(source, folders, writes=False)
+        call.reads(*options.values("F"), folders=folders)
 
 
 def _check_setting(call: Invocation, setting: Arg) -> None:

@@ -39,9 +39,7 @@ def _run(call: Invocation, name: str, args: list[Arg]) -> None:
 
 
 def _folder(call: Invocation, options: Options, saves: bool) -> None:
-    """Record a restore or a save. A save writes too, as it moves files that may not be uploaded out of a
-    cache.
-    """
+    """A save writes too, as it moves files that may not be uploaded out of a cache."""
     workflows = options.values("workflow")
     folders = options.values("dir")
     if workflows and not folders:

@@ -19,9 +19,7 @@ _OPTION_SPECS = {
     "uniq": "f|skip-fields= s|skip-chars= w|check-chars=",
     "sort": "o|output= k|key= t|field-separator= S|buffer-size= T|temporary-directory= compress-program=",
     "jq": "f|from-file arg= argjson= indent= L=",
-    "grep": _GREP,
-    "egrep": _GREP,
-    "fgrep": _GREP,
+    **dict.fromkeys(("grep", "egrep", "fgrep"), _GREP),
     "rg": f"""{_CONTEXT} g|glob= iglob= t|type= T|type-not= r|replace= j|threads= M|max-columns= E|encoding=
         d|max-depth= color= sort= pre= pre-glob= hostname-bin= files""",
 }

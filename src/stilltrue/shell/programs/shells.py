@@ -20,7 +20,8 @@ def follow(call: Invocation) -> None:
         case "trap":
             _trap(call)
         case "source" | ".":
-            _source(call)
+            if operands := Options("", call.args, stop_at_operand=True).operands:
+                _script_file(call, operands[0], same_shell=True)
         case "su":
             for script in Options("c|command= s|shell= g|group=", call.args).values("c"):
                 call.runs_script(script)
@@ -45,12 +46,6 @@ def _trap(call: Invocation) -> None:
             if set(reached) - set(call.folders):
                 anywhere = union(call.folders, reached, (None,))
                 call.outcome = anywhere, anywhere
-
-
-def _source(call: Invocation) -> None:
-    operands = Options("", call.args, stop_at_operand=True).operands
-    if operands:
-        _script_file(call, operands[0], same_shell=True)
 
 
 def _script_file(call: Invocation, script: Arg, same_shell: bool = False) -> None:

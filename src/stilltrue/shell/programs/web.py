@@ -5,10 +5,8 @@ from stilltrue.shell.options import Options
 from stilltrue.shell.records import Arg
 from stilltrue.shell.walk import Invocation
 
-_CURL_REROUTES = (
-    *("K", "x", "preproxy", "socks4", "socks5", "socks5-hostname", "doh-url"),
-    *("resolve", "connect-to", "unix-socket", "abstract-unix-socket"),
-)
+_CURL_REROUTES = """K x preproxy socks4 socks5 socks5-hostname doh-url resolve connect-to unix-socket
+    abstract-unix-socket""".split()
 
 
 def follow(call: Invocation) -> None:
@@ -47,21 +45,22 @@ def _remote_name(url: Arg) -> Arg:
     return Arg(None if set(path) & set("%{[") else path.rpartition("/")[2] or "index.html")
 
 
+def _output_files(options: Options, *names: str) -> list[Arg]:
+    """Return the values of these options, except for `-`, which means standard output."""
+    return [arg for arg in options.values(*names) if arg.value != "-"]
+
+
 def _curl(call: Invocation, options: Options) -> None:
     urls = options.operands + options.values("url")
     _fetches(call, urls, options.may_hide_options or options.has(*_CURL_REROUTES))
     if options.has("K"):
         call.distrust("curl takes more options from a file")
-    saved = [
-        Arg(None) if "#" in (arg.value or "") else arg for arg in options.values("o") if arg.value != "-"
-    ]
+    saved = [Arg(None) if "#" in (arg.value or "") else arg for arg in _output_files(options, "o")]
     if options.has("O", "remote-name-all"):
         saved += [Arg(None)] if options.has("J") else [_remote_name(url) for url in urls]
     for target in saved:
-        call.found.add_file(target, call.folders_after(*options.values("output-dir")[-1:]), writes=True)
-    call.writes(
-        *(arg for arg in options.values("c", "D", "trace", "trace-ascii", "stderr") if arg.value != "-")
-    )
+        call.writes(target, folders=call.folders_after(*options.values("output-dir")[-1:]))
+    call.writes(*_output_files(options, "c", "D", "trace", "trace-ascii", "stderr"))
     if any("%output{" in (arg.value or "") for arg in options.values("w")):
         call.writes(Arg(None))
     call.reads(*options.values("T", "K", "E", "key"))
@@ -84,9 +83,9 @@ def _wget(call: Invocation, options: Options) -> None:
     if options.has("e", "config", "use-askpass"):
         call.distrust("an option gives wget settings that may run another program")
     call.reads(*options.values("i", "post-file", "body-file", "load-cookies"))
-    call.writes(*(arg for arg in options.values("O", "o", "a", "save-cookies") if arg.value != "-"))
+    call.writes(*_output_files(options, "O", "o", "a", "save-cookies"))
     if not options.has("O", "spider"):
         tree = options.has("r", "m", "p", "i", "content-disposition")
         targets = [Arg(".")] if tree else [_remote_name(url) for url in options.operands]
         for target in targets:
-            call.found.add_file(target, call.folders_after(*options.values("P")[-1:]), writes=True, tree=tree)
+            call.writes(target, tree=tree, folders=call.folders_after(*options.values("P")[-1:]))

@@ -29,7 +29,7 @@ _OPTION_SPECS = {
     "taskset": "c|cpu-list a",
     "caffeinate": "d i m s u t= w=",
 }
-_OWN_OPERANDS = {"timeout": 1, "flock": 1, "chroot": 1, "taskset": 1}
+_TAKE_AN_OPERAND = ("timeout", "flock", "chroot", "taskset")
 _NEED_A_RULE = ("sudo", "doas", "chroot", "strace", "setsid", "flock")
 
 
@@ -66,7 +66,7 @@ def follow(call: Invocation) -> None:
 def _split(program: str, args: list[Arg]) -> tuple[Options, list[Arg], list[Arg]]:
     """Return a wrapper's options, its own operands, and the words that follow them."""
     options = Options(_OPTION_SPECS.get(program, ""), args, stop_at_operand=True)
-    count = _OWN_OPERANDS.get(program, 0)
+    count = 1 if program in _TAKE_AN_OPERAND else 0
     return options, options.operands[:count], options.operands[count:]
 
 

@@ -78,8 +78,7 @@ def _link_targets(call: Invocation, sources: list[Arg], link: Arg) -> None:
     """Record what a symbolic link points to as written. A relative one is read from the link's folder."""
     paths = call.found.paths(link, call.folders)
     link_folders = tuple(path and (path if os.path.isdir(path) else os.path.dirname(path)) for path in paths)
-    for source in sources:
-        call.found.add_file(source, link_folders, writes=True, tree=True)
+    call.writes(*sources, tree=True, folders=link_folders)
 
 
 def _may_be_folder(call: Invocation, args: list[Arg]) -> bool:
