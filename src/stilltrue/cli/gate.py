@@ -5,8 +5,8 @@ import json
 from stilltrue.base.textfile import escape_controls
 from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
+from stilltrue.gate.api import Decided, GateStatus, Request
 from stilltrue.gate.model import DECISIONS, Verdict
-from stilltrue.gate.review import Decided, GateStatus, Request
 from stilltrue.repository import Repository
 
 _EXIT_STATUSES = {"allow": 0, "deny": 1, "ask": 3}

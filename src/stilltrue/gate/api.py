@@ -1,28 +1,85 @@
-"""Implements `Repository.gate`."""
+"""Implements `Repository.gate`: deciding calls, what only a person may do, and reading the records."""
 
-import builtins
+import json
+import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from contextlib import suppress
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
-from stilltrue.base import strictjson
-from stilltrue.errors import InputError, StilltrueError
-from stilltrue.gate import contract_tests, exactjson, review
+from stilltrue.base import clock, strictjson
+from stilltrue.base.fields import Json
+from stilltrue.errors import InputError, OutsideError, StilltrueError, warn
+from stilltrue.gate import contract_tests, enabled, exactjson
 from stilltrue.gate.decide import Decider
-from stilltrue.gate.model import DENY, Call, Caller, Verdict
-from stilltrue.gate.review import Decided, GateStatus, Request
-from stilltrue.gate.state import callers
+from stilltrue.gate.model import ALLOW, DECISIONS, DENY, Call, Caller, Verdict
+from stilltrue.gate.state import callers, log, pins
+from stilltrue.gate.state.store import DamagedError, Store
+from stilltrue.git import Checkout, WorkTree
 from stilltrue.workspace import Workspace
 
+# A script may run `gate check` for every action, and importing all of the gate would slow that by a third.
 if TYPE_CHECKING:
     from stilltrue.gate.enforce.authorize import Authorizer
     from stilltrue.gate.inventory import Inventory
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_ANSWERS = {"approve": "approved", "refuse": "refused"}
+_OUTCOMES = {
+    ("gate approve", "person"): "approved",
+    ("gate refuse", "person"): "refused",
+    ("gate expire", "expiry"): "expired",
+}
+
+
+class Request(NamedTuple):
+    id: str
+    state: str
+    """`waiting`, `approved`, `refused`, `used` or `expired`."""
+    time: str
+    expires: str
+    caller: str
+    action: str
+    arguments: dict[str, Any]
+    detail: str
+    """What else it is bound to, such as the text that is to be written."""
+    rule: str
+    reason: str
+
+
+class Decided(NamedTuple):
+    time: str
+    caller: str
+    action: str
+    arguments: dict[str, Any]
+    decision: str
+    enforced: bool
+    """False if the contract was only observing, and the call went ahead."""
+    rule: str
+    reason: str
+    request: str
+    outcome: str = ""
+    """`approved`, `refused` or `expired`, for an entry that says what became of a request.
+    Its arguments are then the request's `id`, `action` and `arguments`."""
+
+
+class GateStatus(NamedTuple):
+    pinned: str
+    """Where the pinned contract came from, or empty if there is none."""
+    differences: tuple[str, ...]
+    """What `accept` would change, as the lines of a diff."""
+    task: str
+    scope: tuple[str, ...]
+    """The task and scope that the gate holds to."""
+    waiting: int
+    unaccepted: bool = False
+    """A contract that is not the pinned one is in force too, and can only restrict."""
 
 
 class Gate:
     def __init__(self, decider: Decider, workspace: Workspace, *, is_named_in_code: bool) -> None:
         self._decider = decider
+        self._store = decider.store
         self._workspace = workspace
         self._is_named_in_code = is_named_in_code
 
@@ -78,24 +135,68 @@ class Gate:
         self._decider.functions[name] = function
 
     def requests(self, *, waiting: bool = True) -> list[Request]:
-        return review.requests(self._decider.store, waiting=waiting)
+        found = []
+        for row in self._store.rows(f"SELECT {', '.join(Request._fields)} FROM requests ORDER BY time"):
+            stored = dict(zip(Request._fields, row, strict=True))
+            if stored["state"] in ("waiting", "approved") and stored["expires"] <= time.time():
+                stored["state"] = "expired"
+            stored |= {key: clock.iso(stored[key]) for key in ("time", "expires")}
+            stored["arguments"] = _loaded(stored["arguments"])
+            found.append(Request(**stored))
+        return [each for each in found if not waiting or each.state == "waiting"]
 
     def approve(self, id: str) -> Request:
-        return review.answer(self._decider, id, "approve", self._person())
+        return self._answer(id, "approve")
 
     def refuse(self, id: str) -> Request:
-        return review.answer(self._decider, id, "refuse", self._person())
+        return self._answer(id, "refuse")
 
     def status(self) -> GateStatus:
-        return review.status(self._decider)
+        decider, checkout = self._decider, self._decider.checkout
+        if not _has_anything_to_accept(checkout):
+            return GateStatus("", (), "", (), 0)
+        pin, ours = pins.refresh(checkout, self._store), pins.read_version(WorkTree(checkout))
+        origin = pin["origin"] if pins.has_contract(pin) else ""
+        try:
+            has_others = len(decider.in_force().contracts) > (1 if origin else 0)
+        except InputError:
+            has_others = not pin["error"]
+        lines = []
+        # With no contract in force, the config needs accepting only where it keeps hooks from sharing.
+        if origin or has_others or not pins.may_share(checkout):
+            lines = _differences(_texts(pin), _texts(ours))
+        if held := self._store.note(pins.held_key(checkout)):
+            lines += _differences(held["files"], ours["files"], " (as it was before)")
+        task, scope = decider.scope().hold(enforced=True)
+        return GateStatus(origin, tuple(lines), task, tuple(scope), len(self.requests()), has_others)
 
     def accept(self, *, scope_only: bool = False) -> GateStatus:
         """Pin this worktree's contract, and accept its task's scope. Returns how things stood before."""
-        return review.accept(self._decider, self._person(), scope_only=scope_only)
+        person, checkout, store = self._person(), self._decider.checkout, self._store
+        if not _has_anything_to_accept(checkout):
+            raise InputError("there is no contract to accept; 'stilltrue init --gate' writes one")
+        try:
+            if store.rows("PRAGMA quick_check") not in ([], [("ok",)]):
+                raise DamagedError
+        except DamagedError:
+            warn(f"the damaged database is now {store.set_aside()}; totals and requests start afresh")
+        before = self.status()
+        with store.writing():
+            if not scope_only:
+                pins.accept(checkout, store, pins.read_version(WorkTree(checkout)))
+            self._decider.scope().accept()
+            details = {} if scope_only else {"differences": "\n".join(before.differences)}
+            _note(store, person, "accept", details)
+        return before
 
     def token(self, agent: str) -> str:
         """Return a secret by which another process proves, in STILLTRUE_GATE_TOKEN, that it is this agent."""
-        return review.issue_token(self._decider, agent, self._person())
+        person, agent = self._person(), agent.strip().lower()
+        contracts = self._decider.in_force().contracts
+        if agent not in {party.agent for each in contracts for party in each.parties if party.agent}:
+            raise InputError(f"'{agent[:64]}' is not under 'agents' in the contract")
+        _note(self._store, person, "token", {"agent": agent})
+        return callers.issue(self._store, agent)
 
     def log(
         self,
@@ -105,11 +206,29 @@ class Gate:
         caller: str = "",
         since: str = "",
         last: int | None = None,
-    ) -> builtins.list[Decided]:
+    ) -> list[Decided]:
         """Return the decisions that pass every filter given, oldest first. `action` may be a glob."""
-        return review.log(self._decider.store, decision, action, caller, since, last)
+        if decision not in ("", *DECISIONS):
+            raise InputError(f"the decision must be one of {', '.join(DECISIONS)}")
+        if last is not None and last < 0:
+            raise InputError("the number of decisions to show cannot be negative")
+        try:
+            first = clock.parse(since) if since else 0
+        except ValueError:
+            raise InputError("write a time as 2030-01-31, or as 2030-01-31T09:00:00Z") from None
+        with suppress(OutsideError):
+            log.add_expiries(self._store, time.time())
+        # Older stores have a refusal as `allow`, and the log is never changed.
+        query = """SELECT time, caller, action, arguments,
+            CASE WHEN (action, rule) = ('gate refuse', 'person') THEN 'deny' ELSE decision END AS decided,
+            enforced, rule, reason, request
+            FROM log WHERE ?1 IN ('', decided) AND action GLOB ?2 AND ?3 IN ('', caller) AND time >= ?4
+            ORDER BY n DESC LIMIT ?5"""
+        limit = -1 if last is None else last
+        rows = self._store.rows(query, decision, action or "*", caller.lower(), first, limit)
+        return [_decided(self._store, row) for row in reversed(rows)]
 
-    def test(self) -> builtins.list[contract_tests.Tried]:
+    def test(self) -> list[contract_tests.Tried]:
         """Try the examples in this worktree's contract against it alone. Nothing is pinned or logged."""
         return contract_tests.run(self._decider)
 
@@ -124,13 +243,25 @@ class Gate:
 
         return Authorizer(self._decider, self._caller)
 
+    def _answer(self, id: str, action: str) -> Request:
+        """An approval can be taken back by a refusal, until it is used."""
+        person, requests = self._person(), self.requests(waiting=False)
+        found = [each for each in requests if len(id) >= 4 and each.id.startswith(id.lower())]
+        if len(found) != 1:
+            which = "several requests have" if found else "no request has"
+            raise InputError(f"{which} the id {id[:16]}; see 'stilltrue gate requests'")
+        request = found[0]
+        with self._store.writing() as db:
+            change = "UPDATE requests SET state = ? WHERE id = ? AND state != 'used' AND expires > ?"
+            if not db.execute(change, (_ANSWERS[action], request.id, time.time())).rowcount:
+                raise InputError(f"{request.id} is {request.state}; the agent must ask again")
+            verdict = Verdict(ALLOW if action == "approve" else DENY, "person", f"by {person}", request.id)
+            log.add_answer(self._store, f"gate {action}", verdict)
+        return request._replace(state=_ANSWERS[action])
+
     def _caller(self) -> Caller:
         name = self._workspace.agent
-        return (
-            Caller(name, True)
-            if self._is_named_in_code and name
-            else callers.identify(self._decider.store, name)
-        )
+        return Caller(name, True) if self._is_named_in_code and name else callers.identify(self._store, name)
 
     def _person(self) -> str:
         if callers.is_agent(self._workspace.agent):
@@ -148,3 +279,58 @@ def _mapping(arguments: object) -> Mapping[str, Any]:
     if not isinstance(given, Mapping):
         raise InputError('the arguments must be an object, such as {"amount": 900}')
     return given
+
+
+def accept_starter(checkout: Checkout, store: Store, person: str) -> None:
+    """Accept the contract that `init` has just written. It takes the place of no pinned contract."""
+    with store.writing():
+        if not pins.has_contract(pins.pinned(checkout, store)):
+            written = pins.read_version(WorkTree(checkout)) | pins.own_settings(checkout)
+            pins.accept(checkout, store, written)
+            _note(store, person, "accept", {"contract": "the starter"})
+
+
+def _has_anything_to_accept(checkout: Checkout) -> bool:
+    return enabled.has_gate(checkout) or not pins.may_share(checkout)
+
+
+def _texts(version: Json) -> Json:
+    settings = {f"config: {key}": json.dumps(version[key], indent=1) for key in ("checks", "share")}
+    return {**version["files"], **settings}
+
+
+def _differences(old: Json, new: Json, label: str = "") -> list[str]:
+    from difflib import unified_diff
+
+    lines: list[str] = []
+    for name in sorted({*old, *new}):
+        before, after = ((each.get(name) or "").splitlines() for each in (old, new))
+        lines += unified_diff(before, after, name + label, name, lineterm="")
+    return lines
+
+
+def _decided(store: Store, row: Any) -> Decided:
+    stored = dict(zip(Decided._fields, row, strict=False))
+    stored |= {"time": clock.iso(stored["time"]), "enforced": bool(stored["enforced"])}
+    stored["arguments"] = _loaded(stored["arguments"])
+    outcome = _OUTCOMES.get((stored["action"], stored["rule"]), "")
+    # An answer in an older store has only the request's id, so its call comes from the entry that asked.
+    if outcome and "action" not in stored["arguments"]:
+        query = "SELECT action, arguments FROM log WHERE request = ? AND decision = 'ask' ORDER BY n LIMIT 1"
+        for action, asked in store.rows(query, stored["request"]):
+            stored["arguments"] |= {"action": action, "arguments": _loaded(asked)}
+    return Decided(**stored, outcome=outcome)
+
+
+def _loaded(arguments: str) -> dict[str, Any]:
+    """A decimal that a float would not keep exactly is given as text."""
+
+    def number(text: str) -> float | str:
+        return float(text) if Decimal(repr(float(text))) == Decimal(text) else text
+
+    return dict(json.loads(arguments, parse_float=number))
+
+
+def _note(store: Store, person: str, action: str, arguments: dict[str, str]) -> None:
+    call = Call(f"gate {action}", arguments, "")
+    log.add(store, "", call, Verdict(ALLOW, "person", f"by {person}"), enforced=True)

@@ -25,7 +25,7 @@ class Tried(NamedTuple):
 
 
 def written(checkout: Checkout) -> tuple[Contract | None, Json]:
-    """This worktree's contract, if it has one, and what would be pinned. Raises InputError."""
+    """Return this worktree's contract, if it has one, and what would be pinned. Raises InputError."""
     version = pins.read_version(WorkTree(checkout))
     if version["error"]:
         raise InputError(version["error"])
@@ -39,22 +39,16 @@ def run(decider: Decider) -> list[Tried]:
     pin = pins.current(decider.checkout, decider.store)
     # Its files are protected as they would be once accepted, but only the pinned commands are run.
     version = {**pin, **{key: version[key] for key in pins.TERMS}}
-    tried = []
-    for action, arguments, expect, agent, where in load.examples(version["files"][FILE]):
-        # As in a hook, a rule may know an MCP tool by its name without the server's.
-        aliases = tuple(action.split(".", 1)[1:])
-        verdict = _verdict(
-            decider, contract, version, agent, Call(action, arguments, decider.checkout.root, aliases)
-        )
-        tried.append(Tried(where, action, arguments, agent, expect, verdict, verdict.decision == expect))
-    return tried
-
-
-def _verdict(decider: Decider, contract: Contract, version: Json, agent: str, call: Call) -> Verdict:
     scope = decider.scope()
     scope.task = None
-    try:
-        evaluation = evaluate(call, contract, decider.facts(version, scope), agent)
-        return log.mask_reason(strictest(evaluation.verdicts))
-    except InputError as error:
-        return log.mask_reason(Verdict(DENY, "error", str(error)))
+    facts, tried = decider.facts(version, scope), []
+    for action, arguments, expect, agent, where in load.examples(version["files"][FILE]):
+        # As in a hook, a rule may know an MCP tool by its name without the server's.
+        call = Call(action, arguments, decider.checkout.root, aliases=tuple(action.split(".", 1)[1:]))
+        try:
+            verdict = strictest(evaluate(call, contract, facts, agent).verdicts)
+        except InputError as error:
+            verdict = Verdict(DENY, "error", str(error))
+        passed = verdict.decision == expect
+        tried.append(Tried(where, action, arguments, agent, expect, log.mask_reason(verdict), passed))
+    return tried

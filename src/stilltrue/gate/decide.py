@@ -13,21 +13,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from stilltrue.base.fields import Json
 from stilltrue.errors import InputError, StilltrueError, warn
-from stilltrue.gate import enabled, exactjson
+from stilltrue.gate import enabled, exactjson, model
 from stilltrue.gate.contract.model import FILE, Contract, Source
 from stilltrue.gate.evaluate import STARTER_NAME, Evaluation, combine, evaluate_all
-from stilltrue.gate.model import (
-    ALLOW,
-    ASK,
-    DENY,
-    OWN_TOOL,
-    Call,
-    Caller,
-    Facts,
-    Verdict,
-    strictest,
-    why_undecided,
-)
+from stilltrue.gate.model import ALLOW, ASK, DENY, Call, Caller, Facts, Verdict, strictest
 from stilltrue.gate.state import callers, log, pins
 from stilltrue.gate.state.scope import UNTIL_SCOPE_ACCEPTED, Scope
 from stilltrue.gate.state.store import Store
@@ -89,7 +78,7 @@ class Decider:
                     return self._answer_unrecorded(call, caller, evaluations, in_force.pin, dry_run)
                 return self._commit(call, caller, evaluations, in_force.pin, dry_run)
         except Exception as error:
-            denial = Verdict(DENY, "error", why_undecided(error))
+            denial = Verdict(DENY, "error", model.why_undecided(error))
         return Outcome(self.refuse(call, caller, denial, dry_run=dry_run))
 
     def facts(self, pin: Json, scope: Scope) -> Facts:
@@ -134,7 +123,6 @@ class Decider:
             if limited:
                 from stilltrue.gate.state import limits
 
-                evaluations = list(evaluations)
                 for at, each in enumerate(evaluations):
                     if strictest(each.verdicts).decision != DENY:
                         exceeded = limits.exceeded(db, each.limits, now)
@@ -149,9 +137,8 @@ class Decider:
                 from stilltrue.gate.state import approvals
 
                 seconds = min(each.contract.approval_seconds for each in evaluations)
-                verdict, is_news = approvals.answer(
-                    db, call, caller, verdict, now, seconds, self.checkout.root
-                )
+                root = self.checkout.root
+                verdict, is_news = approvals.answer(db, call, caller, verdict, now, seconds, root)
             if verdict.decision == ALLOW and limited:
                 limits.add(db, limited, now)
             if verdict.decision == ALLOW and changes_scope:
@@ -162,9 +149,8 @@ class Decider:
             entry = log.add(self.store, caller.name, call, logged, enforced=not only_observed)
         if is_news:
             self.notify(pin, entry)
-        return Outcome(
-            log.mask_reason(verdict), host_may_ask=not (limited or changes_scope), only_observed=only_observed
-        )
+        host_may_ask = not (limited or changes_scope)
+        return Outcome(log.mask_reason(verdict), host_may_ask, only_observed)
 
     def _can_go_unrecorded(self, call: Call, evaluations: list[Evaluation]) -> bool:
         """Where git's folder is read-only, a verdict that no later one depends on stands unlogged."""
@@ -252,7 +238,7 @@ def admit(decider: Decider, words: Sequence[str], agent: str, folder: str) -> No
     """Raise InputError unless the gate allows `stilltrue` followed by these words."""
     if decider.is_lifted():
         return
-    call = Call("shell", {"command": shlex.join(("stilltrue", *words))}, folder, detail=OWN_TOOL)
+    call = Call("shell", {"command": shlex.join(("stilltrue", *words))}, folder, detail=model.OWN_TOOL)
     verdict = decider.decide(call, callers.identify(decider.store, agent)).verdict
     if verdict.decision == ASK:
         how = f"call again once one has run 'stilltrue gate approve {verdict.request}'"

@@ -21,24 +21,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue.errors import InputError
-from stilltrue.gate import protected
+from stilltrue.gate import model, protected
 from stilltrue.gate.contract import argument_types
 from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.model import (
-    ALLOW,
-    ASK,
-    DENY,
-    OWN_TOOL,
-    POWERSHELL,
-    SCOPE_CHANGE,
-    SUBJECTS,
-    Call,
-    Caller,
-    Facts,
-    LimitedCall,
-    Verdict,
-    strictest,
-)
+from stilltrue.gate.model import ALLOW, ASK, DENY, SUBJECTS, Call, Facts, LimitedCall, Verdict, strictest
 from stilltrue.gate.rules import RuleMatcher, shorten
 
 # The code that reads shell commands is imported where it is used, so that a file edit does not wait for it.
@@ -84,11 +70,11 @@ def evaluate(call: Call, contract: Contract, facts: Facts, agent: str = "") -> E
     findings = list(_check_call(call, context))
     verdicts = tuple(each for each in findings if isinstance(each, Verdict))
     limits = tuple(each for each in findings if not isinstance(each, Verdict))
-    return Evaluation(contract, verdicts, limits, changes_scope=SCOPE_CHANGE in verdicts)
+    return Evaluation(contract, verdicts, limits, changes_scope=model.SCOPE_CHANGE in verdicts)
 
 
 def evaluate_all(
-    call: Call, contracts: Mapping[str, Contract], facts: Facts, caller: Caller
+    call: Call, contracts: Mapping[str, Contract], facts: Facts, caller: model.Caller
 ) -> list[Evaluation]:
     """Evaluate a call under each contract in force. `contracts` are keyed by what a reason calls each."""
     evaluations = []
@@ -102,7 +88,7 @@ def evaluate_all(
     return evaluations
 
 
-def _agents_to_try(contract: Contract, caller: Caller) -> list[str]:
+def _agents_to_try(contract: Contract, caller: model.Caller) -> list[str]:
     """A name that is only claimed must pass both as that agent and as an unnamed one."""
     if not any(party.agent == caller.name for party in contract.parties if party.agent):
         return [""]
@@ -164,9 +150,9 @@ def _check_command(call: Call, command: str, context: _Context) -> _Findings:
     if [run.program for run in effects.runs].count("stilltrue") > 1:
         context = context._replace(is_one_command=False)
     yield from rules.limits(call)
-    if not rules.applying_to(call) and call.detail != OWN_TOOL:
+    if not rules.applying_to(call) and call.detail != model.OWN_TOOL:
         yield rules.default([], "shell")
-    if call.detail == POWERSHELL and _DIFFERS_IN_POWERSHELL.intersection(command):
+    if call.detail == model.POWERSHELL and _DIFFERS_IN_POWERSHELL.intersection(command):
         yield _not_understood("PowerShell is understood only where it reads as bash does", context)
     for run in effects.runs:
         yield from _check_program(call, run, context)
@@ -193,9 +179,7 @@ def _check_program(call: Call, run: "Run", context: _Context) -> _Findings:
     if run.program == "stilltrue":
         from stilltrue.gate import own_commands
 
-        own = own_commands.effects(
-            run, context.facts, context.contract, is_one_command=context.is_one_command
-        )
+        own = own_commands.effects(run, context.facts, context.contract, context.is_one_command)
         yield from _check_own_command(own.steps, own.gated_call, context._replace(depth=context.depth + 1))
         needs_rule = needs_rule and (own.needs_rule or bool(run.doubt))
     has_unknown_words = None in run.args or any(arg.pattern for arg in run.details)
@@ -235,7 +219,6 @@ def _check_own_command(
 
 
 def _check_file(file: "File", context: _Context) -> _Findings:
-    """Check a file that a shell command reads or writes."""
     if file.path is None and file.writes:
         yield _not_understood("it writes to a path that is not known until it runs", context)
     elif file.path is None:
@@ -268,9 +251,8 @@ def _check_lists(action: str, path: str, context: _Context, *, whole_tree: bool)
     call = Call(action, {"path": path}, root)
     shown = os.path.normpath(path).removeprefix(os.path.join(root, ""))
     yield from context.rules.limits(call)
-    yield from context.rules.check_subject(
-        call, shown, argument_types.path_matcher(path, root, whole_tree=whole_tree)
-    )
+    matches = argument_types.path_matcher(path, root, whole_tree=whole_tree)
+    yield from context.rules.check_subject(call, shown, matches)
 
 
 def _check_path_or_url(call: Call, context: _Context) -> _Findings:

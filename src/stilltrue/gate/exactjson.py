@@ -35,10 +35,8 @@ def excess(value: object, max_values: int = MAX_VALUES) -> str:
 def dumps(value: object) -> str:
     """Return the same text for the same value. What JSON has no form for is given by its type and `repr`."""
     if isinstance(value, Mapping):
-        pairs = sorted(
-            (json.dumps(key if isinstance(key, str) else repr(key)), dumps(each))
-            for key, each in value.items()
-        )
+        named = ((key if isinstance(key, str) else repr(key), each) for key, each in value.items())
+        pairs = sorted((json.dumps(key), dumps(each)) for key, each in named)
         return "{" + ",".join(f"{key}:{each}" for key, each in pairs) + "}"
     if isinstance(value, list | tuple):
         return f"[{','.join(map(dumps, value))}]"
@@ -47,6 +45,12 @@ def dumps(value: object) -> str:
     from decimal import Decimal
 
     return str(value) if isinstance(value, Decimal) else json.dumps(f"{type(value).__name__}: {value!r}")
+
+
+def member(value: object, key: str) -> dict[str, Any]:
+    """Return the object under a key, or an empty one if either is no object."""
+    found = value.get(key) if isinstance(value, dict) else None
+    return found if isinstance(found, dict) else {}
 
 
 def _exact(text: str) -> object:

@@ -15,11 +15,49 @@ from stilltrue.gate import contract_tests
 from stilltrue.gate.contract import argument_types
 from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.decide import Decider
+from stilltrue.gate.exactjson import member
 from stilltrue.gate.model import ALLOW, ASK, DECISIONS, DENY, SUBJECTS, Call, Matches
 from stilltrue.gate.rules import RuleMatcher
 from stilltrue.gate.state import pins
 from stilltrue.gate.state.store import Store
-from stilltrue.shell import Run
+
+RADII = ("irreversible", "outward", "writes", "unknown", "reads")
+"""An action's radius says how much harm it could do. These are in order, from the worst."""
+IRREVERSIBLE, OUTWARD, WRITES, UNKNOWN, READS = RADII
+_OF_BUILT_INS = {"shell": IRREVERSIBLE, "fetch": OUTWARD, "write": WRITES, "read": READS}
+
+_VERBS = {
+    IRREVERSIBLE: "delete remove drop destroy purge erase wipe truncate terminate revoke cancel pay transfer "
+    "refund charge money",
+    OUTWARD: "send post publish push upload share invite email reply comment notify deploy release merge "
+    "fetch download navigate webpage url",
+    WRITES: "write create update edit set add append insert put patch move rename copy save store commit "
+    "mark clear reset replace schedule reserve",
+    UNKNOWN: "run exec execute eval",
+}
+_LOOKING = "get list read search find view show describe stat count glob grep".split()
+_COMMANDS = {
+    IRREVERSIBLE: """rm, shred, dd, truncate, mkfs, sudo, doas, su, kill, pkill, git clean, git reset,
+        git filter-branch, terraform apply, terraform destroy, kubectl delete, docker rm, docker rmi,
+        npm publish, npm unpublish, pnpm publish, yarn publish, cargo publish, uv publish, poetry publish,
+        twine upload, gem push""",
+    OUTWARD: """curl, wget, ssh, scp, sftp, rsync, nc, mail, gh, aws, gcloud, az, kubectl, helm, git push,
+        git fetch, git pull, git clone, docker push, docker pull, npm install, pip install, uv add, cargo add,
+        go get""",
+    WRITES: """mkdir, rmdir, touch, cp, mv, ln, tee, chmod, chown, sed, patch, tar, zip, unzip, git add,
+        git commit, git branch, git switch, git checkout, git restore, git stash, git merge, git rebase,
+        git cherry-pick, git revert, git tag, git mv, git rm, git config""",
+    READS: """ls, cd, pwd, cat, head, tail, wc, grep, rg, stat, du, df, diff, cmp, cut, tr, nl, jq, echo,
+        which, basename, dirname, realpath, git status, git diff, git log, git show, git blame, git grep,
+        git ls-files, git rev-parse""",
+}
+_OF_COMMANDS = {name.strip(): radius for radius, names in _COMMANDS.items() for name in names.split(",")}
+_WITH_SUBCOMMANDS = {name.split()[0] for name in _OF_COMMANDS if " " in name}
+_WITH_SUBCOMMANDS.update("gh aws gcloud az helm bun deno dotnet mvn gradle bundle composer".split())
+_OPTIONS_WITH_VALUES = ("-C", "-c", "-R", "-n", "--repo", "--prefix", "--namespace", "--context", "--filter")
+_TYPES = ("string", "number", "integer", "boolean")
+# Names come from agents and servers, and one that is a glob would cover more than was seen.
+_PLAIN = re.compile(r"[\w./~@:+-]+(?: [\w./@:+-]+)*", re.ASCII)
 
 
 class Capability(NamedTuple):
@@ -47,39 +85,29 @@ def take(decider: Decider) -> Inventory:
     contract, root = contract_tests.written(decider.checkout)[0] or Contract(), decider.checkout.root
     # A rule for one role or agent shows that the action has been thought about.
     shared = contract._replace(rules=tuple(each._replace(role="", agent="") for each in contract.rules))
-    rules = RuleMatcher(
-        shared, "", decider.facts(pins.current(decider.checkout, decider.store), decider.scope())
-    )
+    facts = decider.facts(pins.current(decider.checkout, decider.store), decider.scope())
+    rules = RuleMatcher(shared, "", facts)
     found = {(each.action, ""): each for each in _offered(decider.store, rules)}
     for call, times in _logged(decider.store, root):
         for each in _seen(call, rules):
             known = found.get((each.action, each.subject), each)
-            found[each.action, each.subject] = known._replace(
-                seen=known.seen + times, has_rule=known.has_rule and each.has_rule
-            )
+            has_rule = known.has_rule and each.has_rule
+            found[each.action, each.subject] = known._replace(seen=known.seen + times, has_rule=has_rule)
     detailed = {action for action, subject in found if subject}
-    actions = sorted(
-        (each for each in found.values() if each.subject or each.action not in detailed),
-        key=lambda each: (RADII.index(each.radius), each.action, each.subject),
-    )
+    actions = [each for each in found.values() if each.subject or each.action not in detailed]
+    actions.sort(key=lambda each: (RADII.index(each.radius), each.action, each.subject))
     taken = {each.action for each in contract.rules if not each.role and not each.agent}
     return Inventory(tuple(actions), _draft(actions, taken))
 
 
 def _offered(store: Store, rules: RuleMatcher) -> Iterator[Capability]:
-    for action, its_radius in OF_BUILT_INS.items():
+    for action, its_radius in _OF_BUILT_INS.items():
         yield Capability(action, "", its_radius, 0, bool(rules.named(action)), {})
     for (note,) in store.rows("SELECT value FROM notes WHERE key GLOB 'offered:*'"):
         for tool in json.loads(note):
-            types = {
-                key: kind if isinstance(kind, str) else "" for key, kind in _part(tool, "arguments").items()
-            }
-            yield _tool(tool["name"], _part(tool, "annotations"), rules)._replace(arguments=types)
-
-
-def _part(tool: dict[str, object], key: str) -> dict[str, object]:
-    found = tool.get(key)
-    return found if isinstance(found, dict) else {}
+            given = member(tool, "arguments")
+            types = {key: kind if isinstance(kind, str) else "" for key, kind in given.items()}
+            yield _tool(tool["name"], member(tool, "annotations"), rules)._replace(arguments=types)
 
 
 def _tool(name: str, annotations: dict[str, object], rules: RuleMatcher) -> Capability:
@@ -96,7 +124,7 @@ def _logged(store: Store, root: str) -> Iterator[tuple[Call, int]]:
         if action in SUBJECTS and isinstance(arguments.get("also"), list):
             for more in arguments["also"]:
                 if isinstance(more, dict):
-                    yield from ((Call(name, _part(more, name), root), times) for name in more)
+                    yield from ((Call(name, member(more, name), root), times) for name in more)
 
 
 def _seen(call: Call, rules: RuleMatcher) -> Iterator[Capability]:
@@ -114,7 +142,7 @@ def _seen(call: Call, rules: RuleMatcher) -> Iterator[Capability]:
         (matches,) = argument_types.matchers(SUBJECTS[call.action], value, call.folder, call.folder)
         subject = _host(value) if call.action == "fetch" else _folder(value, call.folder)
         has_rule = _is_covered(call, matches, rules)
-        yield Capability(call.action, subject, OF_BUILT_INS[call.action], 0, has_rule, {})
+        yield Capability(call.action, subject, _OF_BUILT_INS[call.action], 0, has_rule, {})
 
 
 def _commands(call: Call, command: str, rules: RuleMatcher) -> Iterator[Capability]:
@@ -122,7 +150,9 @@ def _commands(call: Call, command: str, rules: RuleMatcher) -> Iterator[Capabili
     for run in {(run.program, run.args): run for run in effects.runs}.values():
         # Our own subcommands are judged by what they run and write.
         if run.needs_rule and run.program != "stilltrue":
-            yield Capability("shell", *of_command(run), 0, _is_covered(call, partial(_names, run), rules), {})
+            yield Capability(
+                "shell", *_of_command(run), 0, _is_covered(call, partial(_names, run), rules), {}
+            )
     for file in effects.files:
         if file.redirect and file.writes:
             yield from _seen(Call("write", {"path": file.path}, call.folder), rules)
@@ -157,11 +187,6 @@ def _folder(path: str, root: str) -> str:
     return tops[top] + name.replace(os.sep, "/")
 
 
-_TYPES = ("string", "number", "integer", "boolean")
-# Names come from agents and servers, and one that is a glob would cover more than was seen.
-_PLAIN = re.compile(r"[\w./~@:+-]+(?: [\w./@:+-]+)*", re.ASCII)
-
-
 def _draft(actions: Sequence[Capability], taken: Collection[str]) -> str:
     """`taken` are the keys that `policy` has. Each can be there only once, so more for it is a comment."""
     bare = [each for each in actions if not each.has_rule and _PLAIN.fullmatch(each.subject or each.action)]
@@ -179,7 +204,7 @@ def _draft(actions: Sequence[Capability], taken: Collection[str]) -> str:
 
 def _lists(actions: Sequence[Capability]) -> Iterator[str]:
     # A rule for `git` alone would outweigh those for its subcommands.
-    named = [each for each in actions if each.subject not in ("", *WITH_SUBCOMMANDS)]
+    named = [each for each in actions if each.subject not in ("", *_WITH_SUBCOMMANDS)]
     for decision in DECISIONS:
         if entries := [_entry(each) for each in named if _decision(each) == decision]:
             yield f"  {decision}: {json.dumps(entries)}"
@@ -208,47 +233,10 @@ def _tool_rules(each: Capability) -> Iterator[str]:
         yield f"    {json.dumps(key, ensure_ascii=False)}: {{type: {kind}, optional: true}}"
 
 
-RADII = ("irreversible", "outward", "writes", "unknown", "reads")
-"""An action's radius says how much harm it could do. These are in order, from the worst."""
-IRREVERSIBLE, OUTWARD, WRITES, UNKNOWN, READS = RADII
-OF_BUILT_INS = {"shell": IRREVERSIBLE, "fetch": OUTWARD, "write": WRITES, "read": READS}
-
-_VERBS = {
-    IRREVERSIBLE: "delete remove drop destroy purge erase wipe truncate terminate revoke cancel pay transfer "
-    "refund charge money",
-    OUTWARD: "send post publish push upload share invite email reply comment notify deploy release merge "
-    "fetch download navigate webpage url",
-    WRITES: "write create update edit set add append insert put patch move rename copy save store commit "
-    "mark clear reset replace schedule reserve",
-    UNKNOWN: "run exec execute eval",
-}
-_LOOKING = "get list read search find view show describe stat count glob grep".split()
-_COMMANDS = {
-    IRREVERSIBLE: """rm, shred, dd, truncate, mkfs, sudo, doas, su, kill, pkill, git clean, git reset,
-        git filter-branch, terraform apply, terraform destroy, kubectl delete, docker rm, docker rmi,
-        npm publish, npm unpublish, pnpm publish, yarn publish, cargo publish, uv publish, poetry publish,
-        twine upload, gem push""",
-    OUTWARD: """curl, wget, ssh, scp, sftp, rsync, nc, mail, gh, aws, gcloud, az, kubectl, helm, git push,
-        git fetch, git pull, git clone, docker push, docker pull, npm install, pip install, uv add, cargo add,
-        go get""",
-    WRITES: """mkdir, rmdir, touch, cp, mv, ln, tee, chmod, chown, sed, patch, tar, zip, unzip, git add,
-        git commit, git branch, git switch, git checkout, git restore, git stash, git merge, git rebase,
-        git cherry-pick, git revert, git tag, git mv, git rm, git config""",
-    READS: """ls, cd, pwd, cat, head, tail, wc, grep, rg, stat, du, df, diff, cmp, cut, tr, nl, jq, echo,
-        which, basename, dirname, realpath, git status, git diff, git log, git show, git blame, git grep,
-        git ls-files, git rev-parse""",
-}
-_OF_COMMANDS = {name.strip(): radius for radius, names in _COMMANDS.items() for name in names.split(",")}
-WITH_SUBCOMMANDS = {name.split()[0] for name in _OF_COMMANDS if " " in name} | {
-    *("gh", "aws", "gcloud", "az", "helm", "bun", "deno", "dotnet", "mvn", "gradle", "bundle", "composer"),
-}
-_OPTIONS_WITH_VALUES = ("-C", "-c", "-R", "-n", "--repo", "--prefix", "--namespace", "--context", "--filter")
-
-
-def of_command(run: Run) -> tuple[str, str]:
+def _of_command(run: shell.Run) -> tuple[str, str]:
     """Return the program with any subcommand, and its radius."""
     name = run.path or run.program
-    if run.program in WITH_SUBCOMMANDS:
+    if run.program in _WITH_SUBCOMMANDS:
         for before, word in zip(("", *run.args), run.args, strict=False):
             if before not in _OPTIONS_WITH_VALUES and not (word or "").startswith("-"):
                 name += f" {word}" if word and re.fullmatch(r"[a-z][\w:-]*", word) else ""

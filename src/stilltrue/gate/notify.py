@@ -20,30 +20,27 @@ _WORKER = os.path.join(os.path.dirname(__file__), "notify_worker.py")
 
 def send(contract: Contract, entry: Json, root: str) -> None:
     """`entry` is the log's, so it is already masked. No failure here may change the decision."""
-    with suppress(Exception), tempfile.TemporaryFile() as job:
+    with suppress(Exception), tempfile.TemporaryFile() as file:
         url = contract.notify_webhook
-        message = {
-            **entry,
-            "time": clock.iso(entry["time"]),
-            "arguments": exactjson.loads(entry["arguments"]),
-        }
-        order = {
+        message = {**entry, "time": clock.iso(entry["time"])}
+        message["arguments"] = exactjson.loads(entry["arguments"])
+        job = {
             "message": exactjson.dumps(message),
             "command": contract.notify_command,
             "url": os.environ.get(url[1:], "") if url.startswith("$") else url,
             "seconds": SECONDS,
         }
         # A pipe could fill, and anyone can read a command line, in which the URL would be a secret.
-        job.write(json.dumps(order).encode())
-        job.seek(0)
-        courier = subprocess.Popen(
+        file.write(json.dumps(job).encode())
+        file.seek(0)
+        worker = subprocess.Popen(
             # Isolated, so that no file in the work tree is imported.
             [sys.executable, "-I", "-S", _WORKER],
-            stdin=job,
+            stdin=file,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             cwd=root,
             env={name: value for name, value in os.environ.items() if name != callers.VARIABLE},
             start_new_session=True,
         )
-        threading.Thread(target=courier.wait, daemon=True).start()
+        threading.Thread(target=worker.wait, daemon=True).start()

@@ -25,18 +25,18 @@ def _post(url: str, message: bytes) -> None:
 
 
 def _deliver() -> None:
-    order = json.load(sys.stdin)
-    deadline = time.monotonic() + order["seconds"]
-    errands = [
-        threading.Thread(target=errand, args=(order[key], order["message"].encode()), daemon=True)
-        for key, errand in (("command", _run), ("url", _post))
-        if order[key]
+    job = json.load(sys.stdin)
+    deadline = time.monotonic() + job["seconds"]
+    threads = [
+        threading.Thread(target=send, args=(job[key], job["message"].encode()), daemon=True)
+        for key, send in (("command", _run), ("url", _post))
+        if job[key]
     ]
-    for each in errands:
+    for each in threads:
         each.start()
-    for each in errands:
+    for each in threads:
         each.join(max(0, deadline - time.monotonic()))
-    if any(each.is_alive() for each in errands) and sys.platform != "win32":
+    if any(each.is_alive() for each in threads) and sys.platform != "win32":
         # This process leads a group of its own, which holds whatever the command started.
         os.killpg(os.getpid(), signal.SIGKILL)
 

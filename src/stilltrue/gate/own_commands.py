@@ -31,7 +31,7 @@ class CommandEffects(NamedTuple):
     """The call that `gate exec` would put to the gate and then run."""
 
 
-def effects(run: Run, facts: Facts, contract: Contract, *, is_one_command: bool) -> CommandEffects:
+def effects(run: Run, facts: Facts, contract: Contract, is_one_command: bool) -> CommandEffects:
     """Return what a run of stilltrue would do. `is_one_command` is false if another is on the same line."""
     length = _name_length(run.args)
     if None in run.args[:length]:

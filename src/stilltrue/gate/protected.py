@@ -19,14 +19,8 @@ ENDINGS = (
     *dict.fromkeys(path for host in HOSTS.values() for path in host.settings_files()),
 )
 HOOK_FOLDERS = tuple(folder for host in HOSTS.values() for folder in host.hook_folders)
-FOLDERS = (
-    ".git",
-    *HOOK_FOLDERS,
-    ".config/git",
-    ".config/stilltrue",
-    ".local/share/stilltrue",
-    "etc/stilltrue",
-)
+_SETTINGS_FOLDERS = (".config/git", ".config/stilltrue", ".local/share/stilltrue", "etc/stilltrue")
+FOLDERS = (".git", *HOOK_FOLDERS, *_SETTINGS_FOLDERS)
 _FILE_ENDS = tuple(f"/{path.casefold()}" for path in ENDINGS)
 _PARENT_ENDS = tuple({f"/{os.path.dirname(path).casefold()}" for path in (*ENDINGS, *HOOK_FOLDERS)} - {"/"})
 _LOOKS = {"get", "list", "read", "search", "find", "view", "show", "stat", "describe", "tree", "diff", "log"}
@@ -76,27 +70,18 @@ class Protected:
     def _refusal(self, path: str) -> Verdict:
         root = self._checkout.root
         shown = os.path.relpath(path, root) if path.startswith(root) else path
-        return Verdict(
-            DENY, RULE, f"{shown} is part of what governs agents here, so only a person may change it"
-        )
+        why = f"{shown} is part of what governs agents here, so only a person may change it"
+        return Verdict(DENY, RULE, why)
 
     @cached_property
     def _places(self) -> list[str]:
         """Return where the protected paths really are, for those that are links or have been moved."""
         checkout = self._checkout
-        linked = (os.path.join(checkout.root, each) for each in ENDINGS)
-        homes = (
-            os.path.join(os.environ[name], "stilltrue")
-            for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME")
-            if os.environ.get(name)
-        )
-        places = (
-            *(os.path.join(checkout.root, each) for each in self._files),
-            checkout.git_dir,
-            checkout.common_dir,
-            *homes,
-            *filter(os.path.lexists, linked),
-        )
+        homes = filter(None, map(os.environ.get, ("XDG_CONFIG_HOME", "XDG_DATA_HOME")))
+        places = [checkout.git_dir, checkout.common_dir]
+        places += (os.path.join(checkout.root, each) for each in self._files)
+        places += (os.path.join(home, "stilltrue") for home in homes)
+        places += filter(os.path.lexists, (os.path.join(checkout.root, each) for each in ENDINGS))
         return [_plain(os.path.realpath(each)) for each in places]
 
 

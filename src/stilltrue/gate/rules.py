@@ -134,9 +134,8 @@ class RuleMatcher:
             if listed and listed.decision != ALLOW:
                 yield listed
             elif not listed and argument.lists.default not in ("", ALLOW):
-                why = (
-                    f"{what} is not among those allowed{self._overdue_review(argument.lists, matches, call)}"
-                )
+                overdue = self._overdue_review(argument.lists, matches, call)
+                why = f"{what} is not among those allowed{overdue}"
                 yield Verdict(argument.lists.default, argument.rule, why)
 
     def _check_bounds(self, argument: Argument, value: Any, what: str, call: Call) -> Iterator[Verdict]:

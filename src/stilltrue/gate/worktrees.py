@@ -1,4 +1,4 @@
-"""A path is judged by the worktree that it is in, wherever the agent stands."""
+"""Finds the worktree that a path is in, as that one judges it wherever the agent stands."""
 
 import os
 from contextlib import suppress

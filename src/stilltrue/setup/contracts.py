@@ -7,7 +7,7 @@ from contextlib import closing
 
 from stilltrue import repository
 from stilltrue.errors import InputError, warn
-from stilltrue.gate import contract_tests, review
+from stilltrue.gate import api, contract_tests
 from stilltrue.gate.contract import starter
 from stilltrue.gate.contract.model import FILE, Contract
 from stilltrue.gate.state import callers, pins
@@ -33,7 +33,7 @@ def accept_starter(checkout: Checkout) -> None:
             warn(f"{FILE} can only restrict, until a person runs 'stilltrue gate accept'")
             return
         with closing(Store(checkout.state_folder)) as store:
-            review.accept_starter(checkout, store, workspace.author)
+            api.accept_starter(checkout, store, workspace.author)
 
 
 def problems(checkout: Checkout) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Hosts, URLs and email addresses. Anything that two parsers could read differently is refused."""
+"""Matches hosts, URLs and email addresses. Anything that two parsers could read differently is refused."""
 
 import re
 from typing import NamedTuple
@@ -33,7 +33,9 @@ def matchers(kind: str, value: str) -> list[Matches]:
         links = (link.removeprefix("//").rstrip(".,;:!?()]") for link in found)
         return [matcher for link in links for matcher in matchers("url", link)]
     if kind == "email":
-        name, host = _address(value)
+        if not (address := re.fullmatch(r"([A-Za-z0-9._+'=-]+)@([^@\s]+)", value)):
+            raise InputError("must be one plain email address")
+        name, host = address[1].lower(), _host(address[2])
         return [lambda entry, _: _is_addressed(entry, name, host)]
     place = _place(value)
     if kind == "host" and (place.scheme or place.path):
@@ -59,12 +61,9 @@ def _place(text: str, *, is_entry: bool = False) -> _Place:
         raise InputError("must be a plain http or https URL or a host, with no user name, space or backslash")
     scheme, host, port, rest = found.groups("")
     path = re.split("[?#]", rest)[0]
-    return _Place(
-        scheme.lower(),
-        _host(host, is_entry=is_entry),
-        port and str(int(port)),
-        path.rstrip("*") if is_entry else path,
-    )
+    if is_entry:
+        path = path.rstrip("*")
+    return _Place(scheme.lower(), _host(host, is_entry=is_entry), port and str(int(port)), path)
 
 
 def _host(text: str, *, is_entry: bool = False) -> str:
@@ -115,18 +114,9 @@ def _leads_to(entry: _Place, place: _Place, restricts: bool) -> bool:
     if re.search(r"(?i)/\.\.?(?:[/;]|$)|//|%(?:2e|2f|5c|25)", place.path):
         return restricts
     path = re.sub(r"%([0-7][0-9a-fA-F])", lambda found: chr(int(found[1], 16)), place.path)
-    return (
-        f"{path}/".lower().startswith(f"{prefix}/".lower())
-        if restricts
-        else f"{path}/".startswith(f"{prefix}/")
-    )
-
-
-def _address(text: str) -> tuple[str, str]:
-    found = re.fullmatch(r"([A-Za-z0-9._+'=-]+)@([^@\s]+)", text)
-    if not found:
-        raise InputError("must be one plain email address")
-    return found[1].lower(), _host(found[2])
+    if restricts:
+        path, prefix = path.lower(), prefix.lower()
+    return f"{path}/".startswith(f"{prefix}/")
 
 
 def _is_addressed(entry: str, name: str, host: str) -> bool:

@@ -1,33 +1,26 @@
 """Turns a contract's text into a `Contract`. Anything that is not understood is refused."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from decimal import Decimal
+from functools import partial
 from typing import Any, NamedTuple
 
 from stilltrue import shell
 from stilltrue.base import globs
 from stilltrue.errors import InputError
-from stilltrue.gate.contract import argument_types, registries
-from stilltrue.gate.contract.model import (
-    FILE,
-    Argument,
-    Contract,
-    Credential,
-    Limit,
-    ListEntry,
-    Lists,
-    Party,
-    Rules,
-    Source,
-)
+from stilltrue.gate.contract import argument_types, model, registries
+from stilltrue.gate.contract.model import FILE, Argument, Contract, Limit, ListEntry, Lists, Rules, Source
 from stilltrue.gate.contract.yaml_node import YamlNode, located
 from stilltrue.gate.model import ALLOW, DECISIONS, SUBJECTS
 
-_KEYS = (
-    *("agent_id", "role", "default", "mode", "scope", "policy", "roles", "agents"),
-    *("registries", "records", "credentials", "sandbox", "approvals", "notify", "tests"),
-)
+_KEYS = """agent_id role default mode scope policy roles agents registries records credentials sandbox
+    approvals notify tests""".split()
+_LISTS = (*DECISIONS, "default")
+_BOUNDS = ("min", "max", "ask_above")
+_SHORT_FORMS = ("max_amount_usd", "require_human_above_usd", "allowed_vendors")
+_ARGUMENT_KEYS = ("type", "optional", "many", *_BOUNDS, "pattern", "equals", "at_most", *_LISTS)
+_MISTAKEN = {name: name for name in SUBJECTS} | {"bash": "shell", "webfetch": "fetch", "multiedit": "write"}
 
 
 class Example(NamedTuple):
@@ -70,11 +63,11 @@ def _contract(top: dict[str, YamlNode], read: Callable[[str], str]) -> Contract:
     rules, parties = reader.policy(top.get("policy")), []
     for name, node in section("roles").items():
         role = node.mapping(("default", "policy"))
-        parties.append(Party("", name.lower(), _decision(role)))
+        parties.append(model.Party("", name.lower(), _decision(role)))
         rules += reader.policy(role.get("policy"), role=name.lower())
     for name, node in section("agents").items():
         agent = node.mapping(("role", "default", "policy"))
-        parties.append(Party(name.lower(), _name(agent, "role"), _decision(agent)))
+        parties.append(model.Party(name.lower(), _name(agent, "role"), _decision(agent)))
         rules += reader.policy(agent.get("policy"), agent=name.lower())
         roles = {*map(str.lower, section("roles")), _name(top, "role")}
         if "role" in agent and parties[-1].role not in roles:
@@ -108,7 +101,11 @@ def _listed(keys: Mapping[str, YamlNode], key: str) -> list[YamlNode]:
     return keys[key].as_list() if key in keys else []
 
 
-def _decision(keys: dict[str, YamlNode]) -> str:
+def _items(keys: Mapping[str, YamlNode], key: str) -> Iterable[tuple[str, YamlNode]]:
+    return keys[key].items() if key in keys else ()
+
+
+def _decision(keys: Mapping[str, YamlNode]) -> str:
     return keys["default"].choice(*DECISIONS) if "default" in keys else ""
 
 
@@ -120,7 +117,7 @@ def _source(name: str, node: YamlNode, *kinds: str, beside: tuple[str, ...] = ()
     return Source(name, **given)
 
 
-def _credential(name: str, node: YamlNode) -> Credential:
+def _credential(name: str, node: YamlNode) -> model.Credential:
     beside = ("as", "actions", "commands")
     source = _source(name, node, "env", "file", "command", "function", beside=beside)
     keys = dict(node.items())
@@ -134,7 +131,7 @@ def _credential(name: str, node: YamlNode) -> Credential:
         _check(each, shell.check_rule)
     for each in _listed(keys, "actions"):
         _check(each, globs.clean)
-    return Credential(source, keys["as"].text(), tuple(actions), tuple(commands))
+    return model.Credential(source, keys["as"].text(), tuple(actions), tuple(commands))
 
 
 def _webhook(node: YamlNode) -> str:
@@ -147,25 +144,14 @@ def _examples(top: dict[str, YamlNode]) -> Iterator[Example]:
     for node in _listed(top, "tests"):
         keys = node.mapping(("action", "args", "shell", "read", "write", "fetch", "expect", "agent"))
         short = [(key, subject) for key, subject in SUBJECTS.items() if key in keys]
-        if (
-            "expect" not in keys
-            or len(keys.keys() & {"action", *SUBJECTS}) != 1
-            or (short and "args" in keys)
-        ):
-            node.fail(
-                "needs 'expect', and either 'action' with 'args' or one of shell, read, write and fetch"
-            )
-        arguments = {key: each.value for key, each in keys["args"].items()} if "args" in keys else {}
+        has_one_action = len(keys.keys() & {"action", *SUBJECTS}) == 1
+        if "expect" not in keys or not has_one_action or (short and "args" in keys):
+            why = "needs 'expect', and either 'action' with 'args' or one of shell, read, write and fetch"
+            node.fail(why)
+        arguments = {key: each.value for key, each in _items(keys, "args")}
         action = keys["action"].text() if "action" in keys else short[0][0]
         arguments |= {subject: keys[key].text() for key, subject in short}
         yield Example(action, arguments, keys["expect"].choice(*DECISIONS), _name(keys, "agent"), node.where)
-
-
-_LISTS = (*DECISIONS, "default")
-_BOUNDS = ("min", "max", "ask_above")
-_SHORT_FORMS = ("max_amount_usd", "require_human_above_usd", "allowed_vendors")
-_ARGUMENT_KEYS = ("type", "optional", "many", *_BOUNDS, "pattern", "equals", "at_most", *_LISTS)
-_MISTAKEN = {name: name for name in SUBJECTS} | {"bash": "shell", "webfetch": "fetch", "multiedit": "write"}
 
 
 def _check(node: YamlNode, check: Callable[[str], object], value: str = "") -> None:
@@ -194,9 +180,7 @@ class _PolicyReader:
             return Rules(action, node.where, always=node.choice(*DECISIONS))
         own = _LISTS if action in SUBJECTS else ("default", "args", "other_args", *_SHORT_FORMS)
         keys = node.mapping((*own, "rate", "total"))
-        arguments = (
-            [self._argument(name, each) for name, each in keys["args"].items()] if "args" in keys else []
-        )
+        arguments = [self._argument(name, each) for name, each in _items(keys, "args")]
         arguments += self._short_forms(keys)
         limits = [self._limit(each, key) for key in ("rate", "total") for each in _listed(keys, key)]
         # What is added up must be there, and be a number that is not negative.
@@ -218,9 +202,8 @@ class _PolicyReader:
         if ask_above:
             found.append(Argument("amount", ask_above.where, "number", ask_above=ask_above.number()))
         if vendors:
-            found.append(
-                Argument("vendor", vendors.where, lists=self._lists({"allow": vendors}, "string", "deny"))
-            )
+            lists = self._lists({"allow": vendors}, "string", "deny")
+            found.append(Argument("vendor", vendors.where, lists=lists))
         return found
 
     def _argument(self, name: str, node: YamlNode) -> Argument:
@@ -250,12 +233,10 @@ class _PolicyReader:
         allow, ask, deny = (
             tuple(self._entry(each, key, kind) for each in _listed(keys, key)) for key in DECISIONS
         )
-        return Lists(allow, ask, deny, keys["default"].choice(*DECISIONS) if "default" in keys else default)
+        return Lists(allow, ask, deny, _decision(keys) or default)
 
     def _entry(self, node: YamlNode, decision: str, kind: str) -> ListEntry:
-        check = (
-            shell.check_rule if kind == "command" else lambda value: argument_types.check_entry(kind, value)
-        )
+        check = shell.check_rule if kind == "command" else partial(argument_types.check_entry, kind)
         if isinstance(node.value, str) and node.value.startswith("from_"):
             if not (source := self._sources.get(node.value.removeprefix("from_"))):
                 node.fail("names no registry; for that text itself, write {value: ...}")

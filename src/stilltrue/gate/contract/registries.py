@@ -19,9 +19,9 @@ def read_source(name: str, node: YamlNode, read: Callable[[str], str]) -> Source
     keys = node.mapping(("file", "function", "command"))
     if len(keys) != 1:
         node.fail("must be a list, or have exactly one of file, function and command")
-    if "file" not in keys:
-        if "function" in keys:
-            return Source(name, function=keys["function"].text())
+    if "function" in keys:
+        return Source(name, function=keys["function"].text())
+    if "command" in keys:
         return Source(name, command=keys["command"].text())
     try:
         path = globs.clean(keys["file"].text())
@@ -37,9 +37,8 @@ def read_entry(node: YamlNode) -> ListEntry:
     if "value" not in keys:
         node.fail("needs a 'value'")
     owner = keys["owner"].text() if "owner" in keys else ""
-    return ListEntry(
-        _value(keys["value"]), owner=owner, review=keys["review"].day() if "review" in keys else ""
-    )
+    value = _value(keys["value"])
+    return ListEntry(value, owner=owner, review=keys["review"].day() if "review" in keys else "")
 
 
 def _value(node: YamlNode) -> str:

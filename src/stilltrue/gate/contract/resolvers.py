@@ -19,12 +19,10 @@ def resolve(source: Source, arguments: Json, functions: Functions, root: str) ->
             return exactjson.loads(output(source, exactjson.dumps(arguments), root))
         except ValueError:
             raise InputError(f"the command of '{source.name}' did not print JSON") from None
-    if source.function not in functions:
-        raise InputError(
-            f"'{source.name}' needs the function '{source.function}', which is not registered here"
-        )
+    if (name := source.function) not in functions:
+        raise InputError(f"'{source.name}' needs the function '{name}', which is not registered here")
     try:
-        return functions[source.function](arguments)
+        return functions[name](arguments)
     except Exception as error:
         raise InputError(f"the function of '{source.name}' failed with {type(error).__name__}") from None
 

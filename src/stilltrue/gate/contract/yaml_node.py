@@ -36,9 +36,8 @@ class YamlNode(NamedTuple):
 
     @property
     def where(self) -> str:
-        return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.keys).removeprefix(
-            "."
-        )
+        steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.keys)
+        return "".join(steps).removeprefix(".")
 
     def fail(self, problem: str) -> NoReturn:
         raise ContractError(self.keys, f"{self.where or 'the contract'} {problem}")
@@ -63,10 +62,8 @@ class YamlNode(NamedTuple):
                 from difflib import get_close_matches
 
                 close = get_close_matches(key, known, 1)
-                node.fail(
-                    "is an unknown key; "
-                    + (f"did you mean '{close[0]}'?" if close else f"use {', '.join(known)}")
-                )
+                advice = f"did you mean '{close[0]}'?" if close else f"use {', '.join(known)}"
+                node.fail(f"is an unknown key; {advice}")
             if node.value is None:
                 node.fail("has no value")
         return found
@@ -146,18 +143,15 @@ def _line(text: str, error: Exception) -> int:
     # That grammar overruns a buffer on very deep nesting.
     if re.search(r"(?m)^(?:[ \t]|[?:-][ \t]){100}", text):
         return 0
-    root = (
-        tree_sitter.Parser(tree_sitter.Language(tree_sitter_yaml.language())).parse(text.encode()).root_node
-    )
+    parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_yaml.language()))
     seen: dict[tuple[str | int, ...], int] = {}
-    for keys, line in _places(root, ()):
+    for keys, line in _places(parser.parse(text.encode()).root_node, ()):
         if repeated and keys in seen and str(keys[-1]) == repeated[1]:
             return line
         seen.setdefault(keys, line)
     keys = error.keys if isinstance(error, ContractError) else ()
-    return next(
-        (seen[keys[:end]] for end in range(len(keys), 0, -1) if keys[:end] in seen), 0 if repeated else 1
-    )
+    lines = (seen[keys[:end]] for end in range(len(keys), 0, -1) if keys[:end] in seen)
+    return next(lines, 0 if repeated else 1)
 
 
 def _places(node: Any, keys: tuple[str | int, ...]) -> Iterator[tuple[tuple[str | int, ...], int]]:

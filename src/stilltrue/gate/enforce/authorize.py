@@ -14,6 +14,9 @@ from stilltrue.gate.state import pins
 from stilltrue.gate.state.approvals import binding
 from stilltrue.gate.state.callers import digest
 
+GRANT_SECONDS = 10
+_KEPT_SECONDS = 3600
+
 
 class StoppedError(StilltrueError):
     def __init__(self, verdict: Verdict) -> None:
@@ -92,11 +95,8 @@ class Authorizer:
         if not allowed.credentials:
             return {}
         contracts = self.contracts(call)
-        agreed = [
-            each
-            for each in allowed.credentials
-            if contracts and all(each in contract.credentials for contract in contracts)
-        ]
+        wanted = allowed.credentials if contracts else ()
+        agreed = [each for each in wanted if all(each in contract.credentials for contract in contracts)]
         if len({each.given_as for each in agreed}) < len(agreed):
             self.deny(call, "credentials", "two credentials for this call have the same 'as'")
         if denial := redeem_grant(decider, allowed.grant, call, self._identify()):
@@ -119,10 +119,6 @@ class Authorizer:
             shown = {**call.arguments, **dict.fromkeys(supplied, "[redacted]")}
             reason = f"'{supplied[0]}' carries a credential, so only the gate may supply it"
             self.deny(call._replace(arguments=shown), "credentials", reason)
-
-
-GRANT_SECONDS = 10
-_KEPT_SECONDS = 3600
 
 
 def issue_grant(decider: Decider, call: Call, caller: Caller) -> str:

@@ -2,18 +2,17 @@
 
 import os
 from collections.abc import Sequence
+from copy import deepcopy
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
+from stilltrue import shell
 from stilltrue.errors import InputError
 from stilltrue.gate import exactjson
 from stilltrue.gate.contract import resolvers
 from stilltrue.gate.contract.model import Contract, Credential, Source
 from stilltrue.gate.model import Call
 from stilltrue.gate.state import callers
-
-if TYPE_CHECKING:
-    from stilltrue.shell.parser import Node
+from stilltrue.shell.parser import Node, Parser
 
 _MAX_CHARACTERS = 65_536
 
@@ -28,10 +27,7 @@ def for_action(contracts: Sequence[Contract], action: str) -> list[Credential]:
 
 
 def for_command(contracts: Sequence[Contract], line: str, folder: str) -> list[Credential]:
-    """Return None if the line sets or expands a variable, which could redirect a secret or spell it out."""
-    from stilltrue import shell
-    from stilltrue.shell.parser import Parser
-
+    """A line gets none if it sets or expands a variable, which could redirect a secret or spell it out."""
     if not (candidates := [each for each in named(contracts) if each.commands]):
         return []
     effects = shell.effects(line, folder)
@@ -72,8 +68,6 @@ def fetch(source: Source, call: Call, functions: resolvers.Functions, root: str)
         secret = resolvers.output(source, exactjson.dumps(call.arguments), root)
     else:
         # A copy, so that the function cannot change what was checked.
-        from copy import deepcopy
-
         secret = resolvers.resolve(source, deepcopy(call.arguments), functions, root)
     if not isinstance(secret, str) or not secret.strip():
         raise InputError(f"the credential '{source.name}' is not set, or is not text")
@@ -82,5 +76,5 @@ def fetch(source: Source, call: Call, functions: resolvers.Functions, root: str)
     return secret.strip()
 
 
-def _assigns(node: "Node") -> bool:
+def _assigns(node: Node) -> bool:
     return bool(node.assignments) or any(map(_assigns, node.children))

@@ -35,9 +35,8 @@ def guarded(function: Callable[..., Any], action: str, authorizer: Authorizer, f
     signature, receiver = inspect.signature(function), _receiver(function)
 
     def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Attempt:
-        return _Attempt(
-            authorizer, Call(action, {}, folder), signature.bind_partial(*args, **kwargs), receiver
-        )
+        bound = signature.bind_partial(*args, **kwargs)
+        return _Attempt(authorizer, Call(action, {}, folder), bound, receiver)
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -146,9 +145,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, PurePath | UUID | date | time | timedelta):
         return str(value)
     if isinstance(value, dict):
-        found = {
-            key if type(key) is str else exactjson.dumps(_plain(key)): _plain(v) for key, v in value.items()
-        }
+        found = {k if type(k) is str else exactjson.dumps(_plain(k)): _plain(v) for k, v in value.items()}
         if len(found) == len(value):
             return found
     elif isinstance(value, list | tuple):

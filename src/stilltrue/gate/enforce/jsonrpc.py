@@ -16,6 +16,7 @@ from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.enforce import credentials
 from stilltrue.gate.enforce.authorize import Allowed, Authorizer, StoppedError
 from stilltrue.gate.enforce.masking import Mask
+from stilltrue.gate.exactjson import member
 from stilltrue.gate.model import Call, Caller, why_undecided
 from stilltrue.gate.state import approvals
 
@@ -24,6 +25,9 @@ UNPARSABLE, INVALID = -32700, -32600
 _ENVELOPE = ("jsonrpc", "id", "method", "params", "result", "error")
 _PARAMETERS = ("name", "arguments", "_meta", "requestState", "inputResponses")
 _REVISION = "io.modelcontextprotocol/protocolVersion"
+Send = Callable[[bytes], None]
+_CONTINUATION_SECONDS = 600
+_MAX_BATCHED = 100
 
 
 def encode(value: object) -> str:
@@ -107,11 +111,6 @@ def refusal(message: Any, text: str, code: int = INVALID) -> Json | None:
     return {"jsonrpc": "2.0", "id": message["id"], "result": result}
 
 
-def member(value: object, key: str) -> dict[str, Any]:
-    found = value.get(key) if isinstance(value, dict) else None
-    return found if isinstance(found, dict) else {}
-
-
 def masked(value: Any, mask: Mask) -> Any:
     if isinstance(value, dict):
         return {mask.text(key): masked(each, mask) for key, each in value.items()}
@@ -130,12 +129,8 @@ def _parts(value: object) -> Iterator[object]:
     waiting = [value]
     while waiting:
         yield (each := waiting.pop())
-        waiting += each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
-
-
-Send = Callable[[bytes], None]
-_CONTINUATION_SECONDS = 600
-_MAX_BATCHED = 100
+        if isinstance(each, dict | list):
+            waiting += each.values() if isinstance(each, dict) else each
 
 
 class Relay:
@@ -148,7 +143,7 @@ class Relay:
         self._to_server = to_server
         self._to_client = to_client
         self.mask = Mask()
-        """Of every secret that the server has been given, as it may repeat one at any time."""
+        """It covers every secret that the server has been given, as it may repeat one at any time."""
         self._listings: dict[object, bool] = {}
         """The `tools/list` requests under way, and whether each is for a first page."""
         self._running: dict[object, Allowed] = {}
@@ -215,11 +210,10 @@ class Relay:
         # A server that asked for more input has not finished, so the call that brings it is the same call.
         continues = "inputResponses" in params or "requestState" in params
         paused = self._paused.pop(_continuation(call, params), None) if continues else None
-        allowed = (
-            authorizer.granted(paused[0])
-            if paused and paused[1] > time.time()
-            else authorizer.decide(call, wanted)
-        )
+        if paused and paused[1] > time.time():
+            allowed = authorizer.granted(paused[0])
+        else:
+            allowed = authorizer.decide(call, wanted)
         secrets = authorizer.secrets(allowed)
         if not self.mask.secrets.issuperset(secrets.values()):
             self.mask = Mask([*self.mask.secrets, *secrets.values()])
@@ -309,8 +303,7 @@ def _type(schema: Json) -> str:
     """Return the one type that a value has when it is given, or else nothing."""
     stated, choices = schema.get("type"), schema.get("anyOf")
     kinds = list(stated) if isinstance(stated, list) else [stated]
-    kinds += (
-        (each.get("type") for each in choices if isinstance(each, dict)) if isinstance(choices, list) else ()
-    )
+    if isinstance(choices, list):
+        kinds += (each.get("type") for each in choices if isinstance(each, dict))
     found = {each for each in kinds if isinstance(each, str)} - {"null"}
     return found.pop() if len(found) == 1 else ""

@@ -16,6 +16,9 @@ from stilltrue.errors import OutsideError
 
 MASK = b"[redacted]"
 _SHORTEST_FRAGMENT = 6
+# Through these the whole program can be reached, and they are not data.
+_CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType)
+_RUNNING = (types.FrameType, types.TracebackType, types.CodeType)
 
 
 class Mask:
@@ -67,11 +70,6 @@ def _forms(secret: str) -> Iterator[bytes]:
                 yield inner
 
 
-# Through these the whole program can be reached, and they are not data.
-_CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType)
-_RUNNING = (types.FrameType, types.TracebackType, types.CodeType)
-
-
 def mask_result(value: Any, mask: Mask) -> Any:
     """Return the same object if it holds no secret, and otherwise a masked copy."""
     if not mask.secrets or not _holds(value, mask):
@@ -96,9 +94,8 @@ def mask_error(error: BaseException, mask: Mask) -> BaseException:
     shown = "".join(traceback.format_exception(error))
     if mask.text(shown) == shown and not _holds(error, mask):
         return error
-    return OutsideError(
-        mask.text(f"the call failed with {traceback.format_exception_only(error)[0].strip()}")
-    )
+    summary = traceback.format_exception_only(error)[0].strip()
+    return OutsideError(mask.text(f"the call failed with {summary}"))
 
 
 def _chain(error: BaseException) -> Iterator[BaseException]:

@@ -17,6 +17,10 @@ _LOOSE = [each for each in ENDINGS if os.path.dirname(each) in _SHARED]
 SEALED = sorted({os.path.dirname(each) for each in ENDINGS if each not in _LOOSE} | set(HOOK_FOLDERS))
 """Folders of settings. Each is read-only as a whole, so that no file can be added to it."""
 _NOT_SEARCHED = (".git", "node_modules", "__pycache__")
+_PROGRAMS = ("bin", "sbin", "shims")
+# Not the whole parent: `~/.cargo` and `~/.local/share` hold logins too.
+_BESIDE = """bin lib lib64 libexec include pkg pyvenv.cfg versions version installs plugins pyenv.d
+    rbenv.d""".split()
 
 
 def governing(root: str, contracts: Sequence[Contract]) -> list[str]:
@@ -39,10 +43,8 @@ def options(checkout: Checkout, contracts: Sequence[Contract], governed: Sequenc
     lent = [*_needed_by_programs(programs, hidden, root), *_real(["/etc/resolv.conf"])]
     sources = (each.source for each in credentials.named(contracts) if each.source.file)
     secret = [each for each in _real([credentials.path(s, root) for s in sources]) if os.path.isfile(each)]
-    fixed = [
-        *(each for each in _real(governed) if is_within(each, root)),
-        *_real([checkout.git_dir, checkout.common_dir]),
-    ]
+    fixed = [each for each in _real(governed) if is_within(each, root)]
+    fixed += _real([checkout.git_dir, checkout.common_dir])
     # A folder that is a mount point cannot be renamed, which would free the name of a file in it.
     held = {up for each in (*fixed, *secret, *hidden) for up in _above(each, root)}
     mounts = {each: ("--bind", each) for each in held if not is_within(each, *fixed)}
@@ -62,26 +64,16 @@ def _hidden() -> list[str]:
     names = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR")
     folders += (os.environ.get(name, "") for name in names)
     folders.append(system.account_home())
-    return [
-        each for each in _real(list(filter(os.path.isabs, folders))) if each != "/" and os.path.isdir(each)
-    ]
+    return [each for each in _real(filter(os.path.isabs, folders)) if each != "/" and os.path.isdir(each)]
 
 
-def _real(paths: Sequence[str]) -> list[str]:
+def _real(paths: Iterable[str]) -> list[str]:
     return [os.path.realpath(each) for each in paths if os.path.exists(each)]
 
 
 def _above(path: str, root: str) -> Iterator[str]:
     while (path := os.path.dirname(path)) != root and is_within(path, root):
         yield path
-
-
-_PROGRAMS = ("bin", "sbin", "shims")
-# Not the whole parent: `~/.cargo` and `~/.local/share` hold logins too.
-_BESIDE = (
-    *("bin", "lib", "lib64", "libexec", "include", "pkg", "pyvenv.cfg"),
-    *("versions", "version", "installs", "plugins", "pyenv.d", "rbenv.d"),
-)
 
 
 def is_within(path: str, *folders: str) -> bool:
@@ -130,7 +122,7 @@ def _parts(folder: str, hidden: Sequence[str], root: str) -> Iterator[str]:
 
 @contextmanager
 def placeholder_folders(checkout: Checkout, folders: Sequence[str]) -> Iterator[None]:
-    """Have these folders exist, to be mounted read-only. Git does not see one that is empty.
+    """Create any of these folders that is missing, so that it can be mounted read-only. Git ignores it.
 
     Removing one would undo its mount in every sandbox, so that is left to the last that ends.
     """
@@ -174,7 +166,7 @@ def undoing_changes(root: str, paths: Sequence[str]) -> Iterator[None]:
 
 
 def _links(root: str, paths: Iterable[str]) -> set[str]:
-    """Return those in the work tree that are on the way to any of the paths."""
+    """Return the links in the work tree that are on the way to any of the paths."""
     found: set[str] = set()
     waiting = list(paths)
     while waiting:

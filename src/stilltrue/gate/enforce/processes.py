@@ -65,9 +65,7 @@ def on_termination(wind_up: Callable[[], object]) -> Iterator[None]:
     """In this block, a request to stop calls `wind_up`. Only the main thread can arrange that."""
     numbers = system.stop_signals(interrupt=False)
     # In a thread, as the code that a handler interrupts may hold a lock that it needs.
-    before = {
-        each: signal.signal(each, lambda *_: threading.Thread(target=wind_up).start()) for each in numbers
-    }
+    before = {n: signal.signal(n, lambda *_: threading.Thread(target=wind_up).start()) for n in numbers}
     try:
         yield
     finally:

@@ -13,17 +13,13 @@ from contextlib import contextmanager
 
 from stilltrue import system
 from stilltrue.errors import InputError, OutsideError
-from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.enforce import credentials, processes
+from stilltrue.gate.enforce import credentials, mounts, processes
 from stilltrue.gate.enforce.authorize import Authorizer
 from stilltrue.gate.enforce.masking import Mask
-from stilltrue.gate.enforce.mounts import is_within
 from stilltrue.gate.model import Call
 
-_KEPT = (
-    *("HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "TERM", "NO_COLOR", "CI"),
-    *("VIRTUAL_ENV", "PYENV_ROOT", "PYENV_VERSION", "JAVA_HOME"),
-)
+_KEPT_VARIABLES = """HOME USER LOGNAME LANG LANGUAGE LC_ALL LC_CTYPE TZ TERM NO_COLOR CI VIRTUAL_ENV
+    PYENV_ROOT PYENV_VERSION JAVA_HOME""".split()
 # A new session has no controlling terminal, so nothing can be typed into the user's.
 _ISOLATION = ("--unshare-all", "--new-session", "--die-with-parent", "--cap-drop", "ALL")
 _PROBE_SECONDS = 20
@@ -38,15 +34,12 @@ def run(authorizer: Authorizer, command: str | Sequence[str], folder: str) -> in
     # A program that an agent has put in the work tree must not pass for bwrap, or for one that gets a secret.
     trusted = os.pathsep.join(
         each
-        for each in os.get_exec_path()
-        if os.path.isabs(each)
-        and not any(is_within(f, checkout.root) for f in (each, os.path.realpath(each)))
+        for each in filter(os.path.isabs, os.get_exec_path())
+        if not any(mounts.is_within(form, checkout.root) for form in (each, os.path.realpath(each)))
     )
     bwrap, bash = (shutil.which(name, path=trusted) for name in ("bwrap", "bash"))
     if not system.IS_LINUX or not bwrap or not bash:
         raise OutsideError("there is no sandbox here, so nothing ran; it needs Linux, bubblewrap and bash")
-    from stilltrue.gate.enforce import mounts
-
     contracts = authorizer.contracts(call)
     with mounts.placeholder_folders(checkout, mounts.SEALED):
         governed = mounts.governing(checkout.root, contracts)
@@ -54,19 +47,15 @@ def run(authorizer: Authorizer, command: str | Sequence[str], folder: str) -> in
         options = mounts.options(checkout, contracts, governed)
         # Bash runs even a list of words, as it is the line that was judged.
         shell = [bwrap, *_ISOLATION, *network, *options, "--chdir", folder, "--", bash, "--norc", "-c", "--"]
-        environment = _environment(contracts)
+        kept = (set(_KEPT_VARIABLES) & os.environ.keys()) - credentials.variables(contracts)
+        environment = {name: os.environ[name] for name in kept}
+        environment["PATH"] = os.pathsep.join(os.get_exec_path())
         _probe([*shell, ":"], environment)
-        secrets = authorizer.secrets(
-            authorizer.decide(call, credentials.for_command(contracts, line, folder))
-        )
+        wanted = credentials.for_command(contracts, line, folder)
+        secrets = authorizer.secrets(authorizer.decide(call, wanted))
         environment |= {"PATH": trusted, **secrets} if secrets else {}
         with mounts.undoing_changes(checkout.root, governed):
             return _execute([*shell, line], environment, Mask(secrets.values()))
-
-
-def _environment(contracts: Sequence[Contract]) -> dict[str, str]:
-    names = (set(_KEPT) & os.environ.keys()) - credentials.variables(contracts)
-    return {name: os.environ[name] for name in names} | {"PATH": os.pathsep.join(os.get_exec_path())}
 
 
 def _probe(argv: list[str], environment: dict[str, str]) -> None:

@@ -23,7 +23,7 @@ def is_agent(claimed: str) -> bool:
 
 
 def issue(store: Store, agent: str) -> str:
-    """It replaces the agent's earlier one. Only its digest is kept."""
+    """Return a token that replaces the agent's earlier one. Only its digest is kept."""
     token = f"stg_{os.urandom(24).hex()}"
     with store.writing():
         store.set_note("tokens", (store.note("tokens") or {}) | {agent: digest(token)})

@@ -8,13 +8,13 @@ from fractions import Fraction
 from stilltrue.errors import InputError
 from stilltrue.gate.contract import argument_types
 from stilltrue.gate.contract.model import Limit
-from stilltrue.gate.model import Call, Verdict
+from stilltrue.gate.model import LimitedCall, Verdict
 
 _KEPT_SECONDS = 400 * 86_400
 
 
-def exceeded(db: sqlite3.Connection, met: Iterable[tuple[Limit, Call]], now: float) -> Iterator[Verdict]:
-    for limit, amount in _amounts(met).items():
+def exceeded(db: sqlite3.Connection, calls: Iterable[LimitedCall], now: float) -> Iterator[Verdict]:
+    for limit, amount in _amounts(calls).items():
         query = "SELECT amount FROM usage WHERE key = ? AND time > ?"
         used = sum(Fraction(each) for (each,) in db.execute(query, (_key(limit), now - limit.seconds)))
         if used + amount > Fraction(limit.max):
@@ -24,18 +24,18 @@ def exceeded(db: sqlite3.Connection, met: Iterable[tuple[Limit, Call]], now: flo
             yield Verdict(limit.over, limit.rule, reason)
 
 
-def add(db: sqlite3.Connection, met: Iterable[tuple[Limit, Call]], now: float) -> None:
-    amounts = _amounts(met)
+def add(db: sqlite3.Connection, calls: Iterable[LimitedCall], now: float) -> None:
+    amounts = _amounts(calls)
     for key, amount in {_key(limit): amount for limit, amount in amounts.items()}.items():
         longest = max(_KEPT_SECONDS, *(limit.seconds for limit in amounts))
         db.execute("DELETE FROM usage WHERE key = ? AND time < ?", (key, now - longest))
         db.execute("INSERT INTO usage VALUES (?, ?, ?)", (key, now, str(amount)))
 
 
-def _amounts(met: Iterable[tuple[Limit, Call]]) -> dict[Limit, Fraction]:
+def _amounts(calls: Iterable[LimitedCall]) -> dict[Limit, Fraction]:
     """Add up in fractions, as decimals round at 28 digits. A call that was evaluated twice counts once."""
     amounts: dict[Limit, Fraction] = {}
-    for limit, call in {(limit, repr(call)): (limit, call) for limit, call in met}.values():
+    for limit, call in {(limit, repr(call)): (limit, call) for limit, call in calls}.values():
         try:
             amount = Fraction(argument_types.number(call.argument(limit.of))) if limit.of else Fraction(1)
         except InputError:
@@ -51,7 +51,5 @@ def _key(limit: Limit) -> str:
 
 
 def _span(seconds: int) -> str:
-    unit, size = next(
-        each for each in (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1)) if seconds % each[1] == 0
-    )
-    return f"{seconds // size}{unit}"
+    units = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+    return next(f"{seconds // size}{unit}" for unit, size in units.items() if seconds % size == 0)

@@ -15,6 +15,7 @@ _SECRET_NAMES = (
     *("password", "passwd", "pwd", "passphrase", "secret", "token", "cookie", "cookies", "authorization"),
     *("credential", "credentials", "apikey", "secretkey", "privatekey", "accesskey", "signingkey"),
 )
+_WHY_EXPIRED = {"waiting": "the gate got no answer in time", "approved": "the approval was not used in time"}
 
 
 def add(store: Store, caller: str, call: Call, verdict: Verdict, *, enforced: bool, at: float = 0) -> Json:
@@ -47,19 +48,14 @@ def add_answer(store: Store, action: str, verdict: Verdict, at: float = 0) -> No
 
 
 def add_expiries(store: Store, now: float) -> None:
-    """Their decision stays `ask`, as the user may have answered in the host, where the gate cannot see."""
+    """Log expired requests as `ask`, as the user may have answered in the host, unseen by the gate."""
     query = """SELECT id, state, expires FROM requests
         WHERE state IN ('waiting', 'approved') AND expires <= ? ORDER BY expires"""
     if not store.rows(query, now):
         return
     with store.writing() as db:
         for id, state, expires in store.rows(query, now):
-            why = (
-                "the approval was not used in time"
-                if state == "approved"
-                else "the gate got no answer in time"
-            )
-            add_answer(store, "gate expire", Verdict(ASK, "expiry", why, id), expires)
+            add_answer(store, "gate expire", Verdict(ASK, "expiry", _WHY_EXPIRED[state], id), expires)
             db.execute("UPDATE requests SET state = 'expired' WHERE id = ?", (id,))
 
 

@@ -13,7 +13,8 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
-from stilltrue.base import fields, textfile
+from stilltrue import config
+from stilltrue.base import digests, fields, textfile
 from stilltrue.base.fields import Json
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.gate.contract.model import FILE, Contract, Source
@@ -117,9 +118,7 @@ def still_holds(checkout: Checkout, held: Json) -> bool:
     branch_now, commit_now = _place(checkout)
     if held["is_staged"] or branch != branch_now:
         return False
-    if commit in ("", commit_now):
-        return True
-    return checkout.merge_base(commit, "HEAD") == str(commit)
+    return commit in ("", commit_now) or checkout.merge_base(commit, "HEAD") == str(commit)
 
 
 def held_key(checkout: Checkout) -> str:
@@ -227,14 +226,9 @@ def _terms(version: Json) -> list[object]:
 
 def _fetch_settings(checkout: Checkout) -> list[str]:
     """Return a digest of all that decides what a fetch of the default branch brings, and its name."""
-    from stilltrue.base import digests
-
     name = refs.remote(checkout)
-    relevant = [
-        f"{key}={value}"
-        for key, value in checkout.config().items()
-        if re.match(rf"url\.|remote\.{re.escape(name)}\.(url|fetch)$", key)
-    ]
+    pattern = rf"url\.|remote\.{re.escape(name)}\.(url|fetch)$"
+    relevant = [f"{key}={value}" for key, value in checkout.config().items() if re.match(pattern, key)]
     return [digests.of_parts(sorted(relevant)), refs.default_branch(checkout)] if name else []
 
 
@@ -292,8 +286,6 @@ def _parse_contract(read: Callable[[str], str | None]) -> dict[str, Any]:
 
 def _settings(tree: Tree) -> dict[str, Any]:
     """Read the `checks` and `share` of a tree's config."""
-    from stilltrue import config
-
     text = _read(tree, config.REPOSITORY_FILE) or ""
     # A config that does not load can run nothing.
     with suppress(InputError):
@@ -354,9 +346,8 @@ def changed_script(checkout: Checkout, pin: Json, command: str) -> str:
     for base in filter(None, (pin["commit"], pin.get("accepted_at"))):
         # Only what the branch itself did counts, so one that is merely behind still works.
         fork = checkout.merge_base(base, "HEAD") or base
-        changed = [
-            path for path in checkout.names("diff", "--name-only", "-z", fork, "HEAD") if path in paths
-        ]
+        names = checkout.names("diff", "--name-only", "-z", fork, "HEAD")
+        changed = [path for path in names if path in paths]
         if not changed:
             break
     return changed[0] if changed else ""
@@ -381,8 +372,6 @@ def may_share(checkout: Checkout) -> bool:
 
 def own_settings(checkout: Checkout) -> dict[str, Any]:
     """Return `checks` and `share`, with the default branch's in place of any that another branch brought."""
-    from stilltrue import config
-
     name = refs.default_branch(checkout)
     tips = (refs.default_commit(checkout), checkout.commit(f"refs/heads/{name}") if name else "")
     trusted = [_settings(CommitTree(checkout, tip)) for tip in dict.fromkeys(tips) if tip] or [_no_settings()]

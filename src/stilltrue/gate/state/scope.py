@@ -110,11 +110,9 @@ class Scope:
             return
         name, scope = self.held
         inside = real[len(root) :].replace(os.sep, "/")
-        if (
-            not real.startswith(root)
-            or not (name or self.task)
-            or globs.any_overlap(_ALWAYS_IN_SCOPE, [inside])
-        ):
+        if not real.startswith(root) or not (name or self.task):
+            return
+        if globs.any_overlap(_ALWAYS_IN_SCOPE, [inside]):
             return
         found = []
         task = self.task
@@ -141,12 +139,10 @@ class Scope:
             work = TaskChanges(checkout, self._record)
             moved = [path for path in moved if not work.is_as_written(path)]
         moved += (name for name, was in snapshot.dependencies if snapshots.output(self._tasks(), name) != was)
+        if not moved or not self._applies(self.task.name):
+            return []
         fix = "see 'stilltrue drift', and re-anchor"
-        return (
-            [f"{moved[0]} has changed since the snapshot of the task {self.task.name}; {fix}"]
-            if moved and self._applies(self.task.name)
-            else []
-        )
+        return [f"{moved[0]} has changed since the snapshot of the task {self.task.name}; {fix}"]
 
 
 def narrows(new: Sequence[str], old: Sequence[str]) -> bool:
@@ -168,9 +164,7 @@ def _is_within(glob: str, old: Sequence[str]) -> bool:
         "/".join(name for part in parts for name in (["*"] * depth if part == "**" else [part]))
         for depth in depths
     )
-    return all(
-        globs.any_overlap(plain, [path.replace("*", "\0").replace("?", "\0")]) for path in paths if path
-    )
+    return all(globs.any_overlap(plain, [re.sub("[*?]", "\0", path)]) for path in paths if path)
 
 
 def _covers(scope: Sequence[str], path: str) -> bool:

@@ -98,24 +98,20 @@ class Store:
                     with closing(sqlite.connect(self.path, _FORMAT, frozen=True)) as db:
                         yield db
                     return
-                self._db = self._db or self._open()
+                if not self._db:
+                    if not self.exists():
+                        sqlite.create(self.path, _FORMAT)
+                    self._db = sqlite.connect(self.path, _FORMAT)
                 yield self._db
             except (sqlite3.OperationalError, OSError) as error:
                 raise self._unusable(sqlite.explained(self.path, error)) from None
             except (sqlite3.DatabaseError, sqlite.DamageError):
-                raise self._damaged() from None
+                why = "the gate's database is damaged; a person must run 'stilltrue gate accept'"
+                raise DamagedError(why) from None
 
     def _is_frozen(self) -> bool:
         """Even a reader makes a log beside the file. Where none is or can be, the file holds everything."""
         return not os.access(os.path.dirname(self.path), os.W_OK) and not os.path.exists(f"{self.path}-wal")
 
-    def _open(self) -> sqlite3.Connection:
-        if not self.exists():
-            sqlite.create(self.path, _FORMAT)
-        return sqlite.connect(self.path, _FORMAT)
-
     def _unusable(self, why: str) -> OutsideError:
         return OutsideError(f"the gate must record this, and cannot use {self.path}: {why}")
-
-    def _damaged(self) -> DamagedError:
-        return DamagedError("the gate's database is damaged; a person must run 'stilltrue gate accept'")
