@@ -3,7 +3,6 @@
 import os
 import sqlite3
 import time
-from contextlib import suppress
 
 from stilltrue.base import clock, sqlite
 
@@ -86,11 +85,11 @@ def set_aside(path: str, damaged: int | None) -> str:
         if identity(path) != damaged:
             return f"{path} was damaged, and another process has set it aside; run the command again"
         aside = f"{path}.damaged-{int(clock.real())}-{os.urandom(2).hex()}"
-        from stilltrue.journal.salvage import readable_events
+        from stilltrue.journal import salvage
 
         try:
-            _copy(path, aside)
-            events = readable_events(aside)
+            salvage.copy(path, aside)
+            events = salvage.readable_events(aside)
             rows = [(event.id, event.record, mine, event.line()) for event, mine in events]
             sqlite.replace(path, FORMAT, lambda db: db.executemany(INSERT, rows))
         except BaseException:
@@ -107,11 +106,3 @@ def set_aside_files(path: str) -> list[str]:
     folder, name = os.path.split(path)
     found = (entry for entry in os.listdir(folder) if entry.startswith(f"{name}.damaged-"))
     return sorted(os.path.join(folder, entry) for entry in found if not entry.endswith(("-wal", "-shm")))
-
-
-def _copy(path: str, aside: str) -> None:
-    import shutil
-
-    shutil.copyfile(path, aside)
-    with suppress(FileNotFoundError):
-        shutil.copyfile(f"{path}-wal", f"{aside}-wal")

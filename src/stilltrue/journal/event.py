@@ -37,16 +37,8 @@ class Event(NamedTuple):
         # The id starts with the time so that, of two concurrent events, the later usually wins the tie.
         id = f"{time.time_ns() // 10**6:011x}{os.urandom(7).hex()}"
         heads = sorted({event.id for event in seen} - {parent for event in seen for parent in event.parents})
-        data = {
-            "id": id,
-            "format": FORMAT,
-            "type": type,
-            "record": record,
-            "parents": heads,
-            "time": clock.iso(at),
-            "author": author,
-            **body,
-        }
+        header = {"id": id, "format": FORMAT, "type": type, "record": record, "parents": heads}
+        data = {**header, "time": clock.iso(at), "author": author, **body}
         return cls(id, FORMAT, type, record, tuple(heads), int(at), author, data)
 
     @classmethod
@@ -93,7 +85,7 @@ def ancestors(event: Event, ordered: Sequence[Event]) -> set[str]:
 
 
 def in_causal_order(events: Sequence[Event]) -> list[Event]:
-    """Parents first and ties by id, so the order is the same however the events arrived."""
+    """Sort parents first and ties by id, so that the order is the same however the events arrived."""
     if len(events) < 2:
         return list(events)
     left = {event.id: event for event in events}

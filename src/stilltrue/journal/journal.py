@@ -1,10 +1,10 @@
-"""Transactions over the events, which keep the derived tables in step."""
+"""Runs transactions over the events, and keeps the derived tables in step with them."""
 
 import _thread
 import os
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import groupby
 from typing import Any, NoReturn, Protocol
 
@@ -19,7 +19,7 @@ class UnwritableError(OutsideError):
 
 
 class Projection(Protocol):
-    """This is the tables that one part derives from its events. The journal knows no event type itself."""
+    """Derives one part's tables from its events. The journal knows no event type itself."""
 
     name: str
     version: int
@@ -29,7 +29,7 @@ class Projection(Protocol):
         """Create the tables, empty."""
 
     def update(self, db: sqlite3.Connection, events: Sequence[Event]) -> Collection[str]:
-        """Bring one record's rows up to date. Returns the ids of the events that later ones cover."""
+        """Bring one record's rows up to date, and return the ids of the events that later ones cover."""
 
 
 class Journal:
@@ -51,17 +51,13 @@ class Journal:
                 self._db.close()
             self._db = None
 
-    @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
-        """Yield one consistent view of a journal that exists."""
-        with self._transaction("BEGIN") as db:
-            yield db
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        """Open one consistent view of a journal that exists."""
+        return self._transaction("BEGIN")
 
-    @contextmanager
-    def writing(self, *, wait: bool = True) -> Iterator[sqlite3.Connection]:
+    def writing(self, *, wait: bool = True) -> AbstractContextManager[sqlite3.Connection]:
         """Run an exclusive read-decide-append step. It is on disk when the block ends, or not at all."""
-        with self._transaction("BEGIN IMMEDIATE", wait=wait) as db:
-            yield db
+        return self._transaction("BEGIN IMMEDIATE", wait=wait)
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
@@ -74,7 +70,7 @@ class Journal:
             yield
 
     def rows(self, query: str, *values: object) -> list[Any]:
-        """A journal that was never written to has none."""
+        """Run a query. A journal that was never written to has no rows."""
         if not self.exists():
             return []
         with self.reading() as db:
@@ -137,9 +133,9 @@ class Journal:
 
     @contextmanager
     def _connected(self, *, writing: bool) -> Iterator[sqlite3.Connection]:
-        """A connection that had to make do, on a full or read-only disk, must not outlast its reason."""
+        """Yield the connection. One that was made for a full or read-only disk is not kept for long."""
         try:
-            if self._db and self._db.frozen_at and (writing or self._has_thawed(self._db)):
+            if self._db and self._db.frozen_at and (writing or self._is_overtaken()):
                 self.close()
             yield self._connection(writing=writing)
         except (sqlite3.Error, sqlite.DamageError, OSError) as error:
@@ -148,8 +144,10 @@ class Journal:
             if self._db and self._db.is_exclusive:
                 self.close()
 
-    def _has_thawed(self, db: sqlite.Connection) -> bool:
-        return not self.exists() or db.frozen_at != database.stamp(self.path)
+    def _is_overtaken(self) -> bool:
+        """Return whether the file has changed under a connection that takes no locks."""
+        frozen_at = self._db and self._db.frozen_at
+        return bool(frozen_at) and (not self.exists() or frozen_at != database.stamp(self.path))
 
     def _connection(self, *, writing: bool) -> sqlite3.Connection:
         if self._db and database.identity(self.path) == self._identity:
@@ -205,7 +203,7 @@ class Journal:
 
     def _fail(self, error: Exception) -> NoReturn:
         # A file that changed under a reader with no locks can look damaged, and be sound.
-        was_overtaken = bool(self._db and self._db.frozen_at and self._has_thawed(self._db))
+        was_overtaken = self._is_overtaken()
         if not isinstance(error, OSError):
             self.close()
         if not sqlite.is_damage(error):

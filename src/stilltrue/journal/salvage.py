@@ -15,6 +15,12 @@ _START = '{"id":"'
 _MAX_FAILURES = 20_000
 
 
+def copy(path: str, to: str) -> None:
+    shutil.copyfile(path, to)
+    with suppress(FileNotFoundError):
+        shutil.copyfile(f"{path}-wal", f"{to}-wal")
+
+
 def readable_events(path: str) -> list[tuple[Event, bool]]:
     """Return each event that survives, and whether it is known to have been written in this clone."""
     found: dict[str, tuple[Event, bool]] = {}
@@ -30,9 +36,7 @@ def _rows(path: str) -> list[tuple[str, bool]]:
     rows: list[tuple[str, bool]] = []
     with tempfile.TemporaryDirectory() as folder, suppress(sqlite3.Error):
         # SQLite folds the log into the file that it opens, and the evidence should stay as it was.
-        shutil.copyfile(path, f"{folder}/copy")
-        with suppress(FileNotFoundError):
-            shutil.copyfile(f"{path}-wal", f"{folder}/copy-wal")
+        copy(path, f"{folder}/copy")
         with closing(sqlite.raw(f"{folder}/copy")) as db:
             db.execute("PRAGMA writable_schema = ON")  # Lets SQLite read a file that was cut short.
             seq = 0
