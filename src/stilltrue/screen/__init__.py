@@ -2,20 +2,15 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 
 from stilltrue.errors import InputError
 from stilltrue.screen import characters, labelled, personal, secrets
+from stilltrue.screen.values import compiled
 
-# A rule is (kind, hints, pattern, check). The pattern is compiled and tried only near a hint, which is
-# looked for in lower case with every digit turned to 0, and must be on the first line of a match.
-# The group `value`, if any, is what to mask.
-# To stay linear, a pattern bounds each repeat, or can start only where the repeated characters begin.
-_Rule = tuple[str, tuple[str, ...], str, Callable[[re.Match[str]], bool]]
-_RULES: tuple[_Rule, ...] = (*secrets.RULES, *personal.RULES, secrets.LAST_RESORT)
-_HINTS = tuple((hint, index) for index, rule in enumerate(_RULES) for hint in rule[1])
-_PERSONAL_KINDS = frozenset(rule[0] for rule in personal.RULES)
+_RULES = (*secrets.RULES, *personal.RULES, secrets.LAST_RESORT)
+_HINTS = tuple((hint, index) for index, rule in enumerate(_RULES) for hint in rule.hints)
+_PERSONAL_KINDS = frozenset(rule.kind for rule in personal.RULES)
 _REACH = 600
 """How far a match can run past the line of its hint. Only a private key can be longer."""
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
@@ -80,7 +75,7 @@ def _scan(text: str) -> list[tuple[int, int, str]]:
     found, is_secret = [], bytearray(len(text))
     for index, present in hints.items():
         kind, _, source, check = _RULES[index]
-        pattern = _compiled(source)
+        pattern = compiled(source, re.ASCII)
         group = pattern.groupindex.get("value", 0)
         for start, end in [(0, len(text))] if kind == "a private key" else _near(shape, present):
             for match in pattern.finditer(text, start, end):
@@ -92,7 +87,7 @@ def _scan(text: str) -> list[tuple[int, int, str]]:
                         is_secret[first:last] = b"\1" * (last - first)
     found += labelled.find(text, is_secret)
     if found and any(hint in shape for hint in personal.KEY_HINTS):
-        published = [each.span() for each in _compiled(personal.KEYS).finditer(text)]
+        published = [each.span() for each in compiled(personal.KEYS, re.ASCII).finditer(text)]
         found = [each for each in found if not _is_within(each[0], each[1], published)]
     return found
 
@@ -123,8 +118,3 @@ def _line_end(text: str, at: int) -> int:
 def _is_within(start: int, end: int, spans: list[tuple[int, int]]) -> bool:
     after = bisect_right(spans, start, key=lambda span: span[0])
     return after > 0 and end <= spans[after - 1][1]
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.ASCII)

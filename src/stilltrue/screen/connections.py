@@ -1,22 +1,10 @@
-"""Passwords in connection strings and on command lines, which are known by where they stand."""
+"""Finds passwords in connection strings and on command lines, by where they stand."""
 
 import re
 from collections.abc import Callable
 
-from stilltrue.screen.values import (
-    VALUE,
-    is_code,
-    is_generated,
-    is_given,
-    is_literal,
-    is_name,
-    is_other_token,
-    is_placeholder,
-    is_unwordlike,
-)
-
-_Match = re.Match[str]
-_Rule = tuple[str, tuple[str, ...], str, Callable[[_Match], bool]]
+from stilltrue.screen import values
+from stilltrue.screen.values import VALUE, Match, Rule, is_generated, is_given, is_placeholder, is_unwordlike
 
 _IN_STRING, _IN_COMMAND = "a password in a connection string", "a password in a command"
 # What stands before the colon in `mailto:a@b`, `npm:pkg@next` and `serviceAccount:ci@project`.
@@ -40,11 +28,11 @@ _SETTING = (
 )
 
 
-def _before(match: _Match) -> str:
-    return match.string[max(0, match.start() - 200) : match.start()].rpartition("\n")[2]
+def _before(match: Match) -> str:
+    return values.text_before(match, 200).rpartition("\n")[2]
 
 
-def _login(match: _Match) -> bool:
+def _login(match: Match) -> bool:
     """Find a password in a login, as in `app:...@db:5432` and Go's `app:...@tcp(db)/app`."""
     user, value, host = match["user"], match["value"], match["host"]
     if is_placeholder(value) or host.startswith("sha256:") or user == "jdbc" or value.count(":") > 2:
@@ -61,12 +49,11 @@ def _login(match: _Match) -> bool:
     if len(value) < 4 or (user == "user" and "." in host) or re.search(r"[(\[=:]|Controller$", value):
         return False
     # Labels and events are also written `word:word@word`, so something must speak of a login.
-    return bool(
-        re.fullmatch(_ACCOUNT, user) or re.search(_SERVER, host) or re.search(_CONNECTING, _before(match))
-    )
+    names_a_login = re.fullmatch(_ACCOUNT, user) or re.search(_SERVER, host)
+    return bool(names_a_login or re.search(_CONNECTING, _before(match)))
 
 
-def _oracle(match: _Match) -> bool:
+def _oracle(match: Match) -> bool:
     """`user/...@db` has the shape of `owner/repo@branch`, so more must speak for it."""
     value, host = match["value"].strip('"'), match["host"]
     if is_placeholder(value) or _before(match).endswith("uses: "):
@@ -79,50 +66,50 @@ def _oracle(match: _Match) -> bool:
     return bool(is_service or is_strong or re.search(tool, _before(match)))
 
 
-def _among_settings(match: _Match) -> bool:
+def _among_settings(match: Match) -> bool:
     """ADO, ODBC, libpq and JDBC give the password beside the server or the user."""
     value, after = match["value"], match.string[match.end() : match.end() + 100].partition("\n")[0]
     if (value.startswith("{") and re.search(r"[;!#%@]", value)) or is_generated(value):
         value = value.strip("{}")
     if is_placeholder(value.strip("'\"")) or re.match(r"[\w.]+[(\[]|\"\s*\+", value) or after[:1] == ",":
         return False
-    is_spaced_code = match["sign"] != "=" and is_code(value)
+    is_spaced_code = match["sign"] != "=" and values.is_code(value)
     return not is_spaced_code and any(re.search(_SETTING, side) for side in (_before(match), after))
 
 
-def _passed(match: _Match) -> bool:
+def _passed(match: Match) -> bool:
     """A word after an option is its value, unless the sentence is about the option."""
     value = match["value"]
     about = (
         r"(?:flag|option|argument|switch|parameter|with|when|which|that|from|instead|take|must|only|through|"
         r"without|unless|because|before|after|into|need|require|override|prompt|expect|accept|leak|should)s?"
     )
-    return is_literal(value) and not value.isupper() and not re.fullmatch(about, value)
+    return values.is_literal(value) and not value.isupper() and not re.fullmatch(about, value)
 
 
-def _passed_by_name(match: _Match) -> bool:
+def _passed_by_name(match: Match) -> bool:
     """Docker and the clouds take the name of a secret, and a model takes a number of tokens."""
     prefix, option, value = match["prefix"], match["option"], match["value"]
     if option == "secret" and not prefix:
-        is_named = is_name(value) and re.search(_NAMES_SECRETS, _before(match))
+        is_named = values.is_name(value) and re.search(_NAMES_SECRETS, _before(match))
         if is_named or value.startswith(("id=", "source=")):
             return False
     # These are mostly switches, and the next word is not theirs.
     if prefix in ("ask-", "prompt-", "skip-", "show-", "use-", "reset-") and not is_unwordlike(value):
         return False
-    if option == "token" and prefix and is_other_token(prefix, value):
+    if option == "token" and prefix and values.is_other_token(prefix, value):
         return False
     return _passed(match)
 
 
-def _to_mongo(match: _Match) -> bool:
+def _to_mongo(match: Match) -> bool:
     """The word also names services, folders and tests, whose tools have a `-p` of their own."""
     line = _before(match) + match.string[match.start() : match.end() + 100].partition("\n")[0]
     is_client = re.match(r"mongo(?:sh|dump|restore|export|import)", match[0]) or re.search(r" --?u", line)
     return _passed(match) and bool(is_client or is_unwordlike(match["value"]))
 
 
-def _in_sql(match: _Match) -> bool:
+def _in_sql(match: Match) -> bool:
     """In a sentence, rows too are identified by something."""
     statement = (
         r"(?i)\b(?:(?:create|alter) (?:user|role)|grant|(?:with|has) password)\b|'@'|"
@@ -132,35 +119,30 @@ def _in_sql(match: _Match) -> bool:
     return is_given(match) and bool(is_statement or is_unwordlike(match["value"]))
 
 
-def _option(programs: str, flag: str, check: Callable[[_Match], bool] = _passed) -> _Rule:
+def _option(programs: str, flag: str, check: Callable[[Match], bool] = _passed) -> Rule:
     """Return the option that gives these programs a password. In others it means something else."""
     pattern = rf"\b(?:{programs})(?:[^\n|;&]|(?<=\\)\n){{0,200}}? {flag}(?!-){VALUE}"
-    return _IN_COMMAND, tuple(programs.split("|")), pattern, check
+    return Rule(_IN_COMMAND, tuple(programs.split("|")), pattern, check)
 
 
-RULES: tuple[_Rule, ...] = (
-    (
+RULES = (
+    Rule(
         _IN_STRING,
         ("@",),
         r"""(?<![\w.:%$-])(?<![^/]/)(?<!://)(?P<user>[\w.-]{1,64}+):(?!/)(?P<value>[^\s"'`,<>|]{1,128})@"""
         r"(?P<host>(?:tcp[46]?|unix|cloudsql)\(|[(\[][\w:]|/\w|\w[\w.-]{0,200}+(?::\w|/)?)",
         _login,
     ),
-    (
-        _IN_STRING,
-        ("@",),
-        # Redis has no user.
-        r"""(?<![^\s"'`=]):(?P<value>[^\s"'`:/]{4,128})@[\w.-]{1,200}+:\d""",
-        is_given,
-    ),
-    (
+    # Redis has no user.
+    Rule(_IN_STRING, ("@",), r"""(?<![^\s"'`=]):(?P<value>[^\s"'`:/]{4,128})@[\w.-]{1,200}+:\d""", is_given),
+    Rule(
         _IN_STRING,
         ("@",),
         r"""(?<![\w./@-])\w{1,64}+/(?P<value>[^\s/@"'`]{1,128}+|"[^\s"]{1,128}")@"""
         r"(?P<host>//\w|\(DESC|\w[\w.-]{0,200}(?<!\.)(?::\d+[/:])?)",
         _oracle,
     ),
-    (
+    Rule(
         "a password or key",
         ("pwd=", "pwd =", "password=", "password ="),
         r"(?i)p(?<![\w.-]p)(?:assword|wd)(?P<sign> ?= ?)"
@@ -168,7 +150,7 @@ RULES: tuple[_Rule, ...] = (
         r"""(?<=;password=)[^\n;"'`=]{1,128}(?=;)|[^\s;&"'`,]{1,128}(?<![.)]))""",
         _among_settings,
     ),
-    (
+    Rule(
         _IN_STRING,
         (":0000:", ":*:"),
         # A line of `.pgpass`.
@@ -176,32 +158,32 @@ RULES: tuple[_Rule, ...] = (
         r"(?P<value>[^\s:\"'`]{1,128}+)(?!:)",
         is_given,
     ),
-    (
+    Rule(
         _IN_STRING,
         ("machine ",),
         r"machine [\w.-]{1,100}\s{1,20}login \S{1,100}\s{1,20}password (?P<value>\S{1,128})",
         is_given,
     ),
-    (
+    Rule(
         _IN_COMMAND,
         ("identified ", "password '"),
         r"(?i)\b(?:identified (?:with \w{1,40} )?by|(?:user|role) [^\n]{1,80}? password) (?=')" + VALUE,
         _in_sql,
     ),
-    (
+    Rule(
         _IN_COMMAND,
         ("curl",),
         r"""\bcurl\b(?:[^\n]|\\\n){0,200}? (?:-u ?|--user[ =])["']?[^\s:]{1,80}:(?P<value>[^\s"'`]{1,300})""",
         is_given,
     ),
-    (
+    Rule(
         _IN_COMMAND,
         ("mysql", "mariadb", "sshpass", "docker login"),
         r"\b(?:(?:mysql|mariadb)[\w-]{0,8} (?:[^\n]{0,120}? )?-p|(?:sshpass|docker login[^\n]{0,80}?) -p ?)"
         + VALUE,
         is_given,
     ),
-    (
+    Rule(
         _IN_COMMAND,
         ("-pass", "-pwd", "-secret", "-token", "-api"),
         r"(?<![\w-])--(?P<prefix>(?!no-)[a-z]{1,12}-)?"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from stilltrue.screen import characters, values
+from stilltrue.screen.values import compiled
 
 # ruff: noqa: RUF001
 
@@ -92,7 +93,7 @@ _PIECE = (
 
 
 def find(text: str, is_secret: bytearray) -> Iterator[tuple[int, int, str]]:
-    """The text has been through `characters.plain`. `is_secret` marks what other rules have found in it."""
+    """Search a text that has been through `characters.plain`. `is_secret` marks what other rules found."""
     lowered = text.lower()
     present = None if text.isascii() else set(lowered)
     for label, sort, is_english in _labels(text.isascii()):
@@ -100,11 +101,8 @@ def find(text: str, is_secret: bytearray) -> Iterator[tuple[int, int, str]]:
         while at >= 0:
             end = at + len(label)
             is_settled = is_english and 1 in is_secret[end : end + 5]
-            if (
-                not is_settled
-                and _starts_a_word(text, at, label)
-                and (span := _value(text, at, end, sort, is_english))
-            ):
+            is_label = not is_settled and _starts_a_word(text, at, label)
+            if is_label and (span := _value(text, at, end, sort, is_english)):
                 yield *span, _KIND
                 end = span[1]
             at = lowered.find(label, end)
@@ -145,16 +143,16 @@ def _value(text: str, at: int, end: int, sort: str, is_english: bool) -> tuple[i
     """Return the first of the next few words that could be what the label names."""
     label, limit = text[at:end], end + _MAX_CHARACTERS
     may_be_a_word = sort == "password" and label[0] >= _PAST_LATIN
-    if not may_be_a_word and not _pattern(_SIGNS_OF_A_VALUE[sort]).search(text, end, limit):
+    if not may_be_a_word and not compiled(_SIGNS_OF_A_VALUE[sort]).search(text, end, limit):
         return None
     if (start := _past_ending(text, label, end, is_english)) is None:
         return None
     # Alone after its sign, even on the next line, a password can hold any character.
-    alone = _pattern(_ALONE).match(text, start, limit) if sort == "password" and not is_english else None
+    alone = compiled(_ALONE).match(text, start, limit) if sort == "password" and not is_english else None
     if alone and _is_strong(alone["value"]) and _is_literal(alone["value"].lstrip("-")):
         return alone.span("value")
     link, count = "", 0
-    for piece in _pattern(_PIECE).finditer(text, start, limit):
+    for piece in compiled(_PIECE).finditer(text, start, limit):
         if piece["stop"] or count > _MAX_WORDS:
             break
         if piece["sign"]:
@@ -164,7 +162,7 @@ def _value(text: str, at: int, end: int, sort: str, is_english: bool) -> tuple[i
         value = text[span[0] : span[1]]
         if _is_secret(text, at, label, span, sort, is_english, link, count):
             # Only the start of a long value has been read.
-            rest = _pattern(r"[\w+/=.-]*").match(text, limit) if span[1] >= limit - 2 else None
+            rest = compiled(r"[\w+/=.-]*").match(text, limit) if span[1] >= limit - 2 else None
             return (span[0], rest.end()) if rest else span
         links = _folded(LINKS)
         if is_english and value == "on":
@@ -180,12 +178,11 @@ def _value(text: str, at: int, end: int, sort: str, is_english: bool) -> tuple[i
 
 def _past_ending(text: str, label: str, end: int, is_english: bool) -> int | None:
     """Return where the label's word ends, unless it is only the start of another word."""
-    if _pattern(f"[{_UNSPACED}]").match(label[-1]):
+    if compiled(f"[{_UNSPACED}]").match(label[-1]):
         return end
     most = 0 if is_english or (len(label) < 4 and label.isascii()) else 5
-    rest = _pattern(rf"(?P<ending>[^\W\d_{_UNSPACED}]*)(?:[_-][A-Za-z]{{1,12}})?[\"'\]]?").match(
-        text, end, end + 30
-    )
+    rest_of_word = compiled(rf"(?P<ending>[^\W\d_{_UNSPACED}]*)(?:[_-][A-Za-z]{{1,12}})?[\"'\]]?")
+    rest = rest_of_word.match(text, end, end + 30)
     assert rest
     if len(rest["ending"]) > most or re.match(r"[\d(_/]|\.\w", text[rest.end() : rest.end() + 2]):
         return None
@@ -197,7 +194,7 @@ def _extent(text: str, piece: re.Match[str], link: str) -> tuple[int, int]:
         return piece.span("quoted")
     # A password can mix scripts, as long as it stands alone after its label.
     if piece["script"] and link in (":", "="):
-        mixed = _pattern(rf"[{_UNSPACED}]{{1,12}}[!-~]*\d[!-~]*(?=\s|\u3002|$)")
+        mixed = compiled(rf"[{_UNSPACED}]{{1,12}}[!-~]*\d[!-~]*(?=\s|\u3002|$)")
         if whole := mixed.match(text, piece.start(), piece.start() + _MAX_CHARACTERS):
             return whole.span()
     return piece.span()
@@ -211,10 +208,9 @@ def _is_secret(
     if len(value) < 4:
         return False
     if sort == "pin":
-        is_given = (link and label != "Pin" and (not count or label != "pin")) or (
-            not count and label not in ("pin", "Pin")
-        )
-        return bool(is_given and re.fullmatch(r"\d{4,8}", value))
+        # In lower case it is also a verb, and so needs both signs that it is a label.
+        is_given = (link and not count) if label == "pin" else (link or not count)
+        return bool(is_given and label != "Pin" and re.fullmatch(r"\d{4,8}", value))
     has_digit = re.search(r"\d", value)
     if not (has_digit or link) or re.search(r"^-|\w[(\[]|^\w+=[^=]", value) or not _is_literal(value):
         return False
@@ -232,13 +228,10 @@ def _is_secret(
     if has_digit and " " not in value:
         has_letters = re.search(r"[^\W\d]{3}|[a-z]\d*[A-Z]", value)
         is_mixed = len(value) >= 6 and has_letters and not re.match(r"\d+-?[^\W\d]+$", value)
-        is_number = (
-            value.isdigit() and link and (len(value) >= 6 or not count) and not re.match(r" ?\w", after)
-        )
-        is_long_number = value.isdigit() and len(value) >= 6 and not count
-        return bool(
-            (is_mixed and (link or not count or value.endswith("123"))) or is_number or is_long_number
-        )
+        if is_mixed and (link or not count or value.endswith("123")):
+            return True
+        is_linked = link and (len(value) >= 6 or not count) and not re.match(r" ?\w", after)
+        return value.isdigit() and bool(is_linked or (len(value) >= 6 and not count))
     if count or (is_english and value.isascii()) or value.lower().startswith(_folded(ORDINARY)):
         return False
     if text[span[0] - 1] in "\"'`" or after.lstrip()[:1] in ('"', "`"):
@@ -261,9 +254,7 @@ def _is_strong(value: str) -> bool:
     if len(value) < 8 or " " in value or "/" in value or values.is_name(value):
         return False
     has_cases = value != value.lower() and value != value.upper()
-    return bool(
-        has_cases and (values.is_generated(value) or re.search(r"\d\d!?$|\d!$|\w[!@#$%]\w*\d", value))
-    )
+    return has_cases and bool(values.is_generated(value) or re.search(r"\d\d!?$|\d!$|\w[!@#$%]\w*\d", value))
 
 
 def _is_numbered_name(value: str, is_english: bool) -> bool:
@@ -280,8 +271,3 @@ def _is_key(value: str, label: str, link: str, count: int) -> bool:
     if value != value.lower() and value != value.upper():
         return values.is_generated(value) and bool(link or not count) and "/" not in value
     return bool(link) and len(value) >= 12 and label.lower() != "key is" and values.is_generated(value)
-
-
-@cache
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source)

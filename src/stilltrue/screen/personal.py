@@ -2,7 +2,7 @@
 
 import re
 
-_Match = re.Match[str]
+from stilltrue.screen.values import Match, Rule, text_before
 
 # What follows the last dot in `icon@dark.png`, `getty@tty1.service` or `root@db.internal`.
 _NOT_A_DOMAIN = (
@@ -21,15 +21,12 @@ _CARD = (
 )
 
 
-def _before(match: _Match, width: int) -> str:
-    return match.string[max(0, match.start() - width) : match.start()]
-
-
-def _email(match: _Match) -> bool:
-    before, after = _before(match, 120), match.string[match.end() : match.end() + 2]
+def _email(match: Match) -> bool:
+    before, after = text_before(match, 120), match.string[match.end() : match.end() + 2]
     return not (
         match["user"] in _ACCOUNTS
-        or is_address(match["user"], match["host"])
+        or re.fullmatch(_RESERVED, match["host"].lower())
+        or re.fullmatch(_NO_REPLY, match["user"].lower())
         or re.fullmatch(_NOT_A_DOMAIN, match["suffix"])
         or re.match(r"v?\d+\.[\dx]|\dx\.", match["host"])
         or match["host"] in ("openssh.com", "libssh.org")  # Names of ciphers.
@@ -40,38 +37,39 @@ def _email(match: _Match) -> bool:
     )
 
 
-def _phone(match: _Match) -> bool:
+def _phone(match: Match) -> bool:
     decimal = re.fullmatch(r"\+\d+\.\d+", match[0])
     return not decimal and 9 <= sum(map(str.isdigit, match[0])) <= 15 and _real_phone(match)
 
 
-def _real_phone(match: _Match) -> bool:
-    return not is_phone(re.sub(r"\D", "", match.groupdict().get("value") or match[0]))
+def _real_phone(match: Match) -> bool:
+    return not re.fullmatch(_FICTIONAL_PHONE, re.sub(r"\D", "", match.groupdict().get("value") or match[0]))
 
 
-def _card(match: _Match) -> bool:
+def _card(match: Match) -> bool:
     digits = re.sub(r"\D", "", match[0])
     # One identifier in ten passes the checksum by chance.
     label = r"(?i)(?:\b(?:run|job|build|trace|span|seed|pipeline)s?|(?:\b|_)id|timestamp)\W{1,4}$"
-    if not re.fullmatch(_CARD, digits) or (match[0].isdigit() and re.search(label, _before(match, 16))):
+    if not re.fullmatch(_CARD, digits) or (match[0].isdigit() and re.search(label, text_before(match, 16))):
         return False
+    is_test_card = re.search(_PATTERNED_CARD, digits) or digits in _TEST_CARDS.split()
     weighted = (int(digit) * (1 + place % 2) for place, digit in enumerate(reversed(digits)))
-    return sum(number // 10 + number % 10 for number in weighted) % 10 == 0 and not is_card(digits)
+    return sum(number // 10 + number % 10 for number in weighted) % 10 == 0 and not is_test_card
 
 
-def _iban(match: _Match) -> bool:
+def _iban(match: Match) -> bool:
     groups = match[0].split()
     # A short word in capitals after the number looks like one more group.
     for code in ("".join(groups), "".join(groups[:-1])):
         if len(code) >= 15 and int("".join(str(int(char, 36)) for char in code[4:] + code[:4])) % 97 == 1:
-            return not re.fullmatch(r"[0-9A-F]{32}", code) and not is_iban(code)
+            return not re.fullmatch(r"[0-9A-F]{32}", code) and code not in _SAMPLE_IBANS.split()
     return False
 
 
 _START, _END = r"(?<![\w.+/-])", r"(?![\w]|[.-]\d)"
 
 RULES = (
-    (
+    Rule(
         "an email address",
         ("@",),
         r"(?u:(?<![\w.+%-])(?P<user>[\w.+%-]++)(?<=\w)@"
@@ -79,45 +77,43 @@ RULES = (
         r"(?![A-Za-z0-9_]|\.[A-Za-z0-9])",
         _email,
     ),
-    (
+    Rule(
         "a bank account number (IBAN)",
         ("00",),
         r"\b[A-Z]{2}\d\d(?:[A-Z0-9]{11,30}|(?: [A-Z0-9]{4}){2,7}(?: [A-Z0-9]{1,3})?)\b",
         _iban,
     ),
-    (
+    Rule(
         "a payment card number",
         ("0" * 14, "0000 0000", "0000-0000"),
         _START + r"(?:\d{14,19}|\d{4}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))" + _END,
         _card,
     ),
-    (
+    Rule(
         "a social security number",
         ("000-00-0000",),
         _START + r"(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}" + _END,
-        bool,
     ),
-    (
+    Rule(
         "a social security number",
         ("ssn", "social security"),
         r"(?i)(?<![a-z])(?:ssn|social security(?: number)?)(?: is)?\W{1,5}"
         r"(?P<value>\d{3}[ -]?\d\d[ -]?\d{4})\b",
-        bool,
     ),
-    (
+    Rule(
         "a phone number",
         ("+0",),
         r"(?<![\w.+)\]-])\+(?:[1-9]\d{0,2}(?:[ .-]?\(\d{1,4}\)[ .-]?\d{1,8}|[ .-]\d{1,10})"
         r"(?:[ .-]\d{2,8}){0,5}|[1-9]\d{10,13})" + _END,
         _phone,
     ),
-    (
+    Rule(
         "a phone number",
         ("000-0000", "000.0000", ") 000 0000"),
         _START + r"(?:1[.-])?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d([.-])\d{3}\1)\d{4}" + _END,
         _real_phone,
     ),
-    (
+    Rule(
         "a phone number",
         ("phone", "tel", "mobile", "fax", "whatsapp", "call"),
         r"(?i)(?<![a-z])(?:(?:tele|cell)?phone|tel|mobile|fax|whatsapp|call \w{1,20} (?:at|on))"
@@ -129,11 +125,11 @@ RULES = (
 
 
 # RFC 2606 and RFC 6761, and the hosts that forges give out in place of an address.
-_DOMAIN = r"(?:.*\.)?(?:example\.(?:com|net|org|edu)|example|test|invalid|localhost)|(?:.*\.)?no-?reply\..*"
-_UNREAD = r"(?:.*[._+-])?(?:no[._-]?reply|do[._-]?not[._-]?reply)(?:[._+-].*)?|mailer-daemon"
+_RESERVED = r"(?:.*\.)?(?:example\.(?:com|net|org|edu)|example|test|invalid|localhost)|(?:.*\.)?no-?reply\..*"
+_NO_REPLY = r"(?:.*[._+-])?(?:no[._-]?reply|do[._-]?not[._-]?reply)(?:[._+-].*)?|mailer-daemon"
 
 # Numbers that regulators keep for fiction, as digits alone.
-_PHONE = (
+_FICTIONAL_PHONE = (
     r"1?(?:\d{3}555\d{4}|555\d{7})|1?1?234567890?"
     r"|(?:440?|0)(?:1632960|2079460|1(?:1[3-8]|[2-6]1)4960|1914980|289649[06]|2920180|7700900|8081570|"
     r"9098790|3069990)\d{3}"
@@ -144,7 +140,7 @@ _PHONE = (
 
 # Processors make most test cards from a repeated group or a run of zeros, which an issued card hardly has.
 _PATTERNED_CARD = r"(\d)\1{6}|(\d\d)\2{4}|^(\d{4})\3\3|^400000|^(\d)\4{3}(\d)\5{3}(\d)\6{3}"
-_CARDS = """
+_TEST_CARDS = """
 378282246310005 371449635398431 378734493671000 30569309025904 38520000023237 3056930009020004 36227206271667
 36259600000004 6011000990139424 3566002020360505 3530111333300000 5200828282828210 4012888888881881
 4012000033330026 4012000077777777 4005519200000004 4009348888881881 4217651111111119 4500600000000061
@@ -155,7 +151,7 @@ _CARDS = """
 """
 
 # The samples that the IBAN registry, banks' guides and payment processors print.
-_IBANS = """
+_SAMPLE_IBANS = """
 AT611904300234573201 BE68539007547034 BE71096123456769 BE62510007547061 CH9300762011623852957
 CZ6508000000192000145399 DE89370400440532013000 DE75512108001245126199 DE02120300000000202051
 DK5000400440116243 ES9121000418450200051332 ES7921000813610123456789 FI2112345600000785
@@ -175,19 +171,3 @@ KEYS = (
     r"|eyJ[\w-]{33}\.eyJ[\w-]{71}\.SflKxwRJSMeKKF2QT4fwpMeJf36POk6yJV_adQssw5c"
     r"|6LeIxAcTAAAAA(?:JcZVRqyHh71UMIEGNQ_MXjiZKhI|GG-vFI1TnRWxMZNFuojJ4WifJWe))(?![A-Za-z0-9+/])"
 )
-
-
-def is_address(user: str, host: str) -> bool:
-    return bool(re.fullmatch(_DOMAIN, host.lower()) or re.fullmatch(_UNREAD, user.lower()))
-
-
-def is_phone(digits: str) -> bool:
-    return bool(re.fullmatch(_PHONE, digits))
-
-
-def is_card(digits: str) -> bool:
-    return bool(re.search(_PATTERNED_CARD, digits)) or digits in _CARDS.split()
-
-
-def is_iban(code: str) -> bool:
-    return code in _IBANS.split()

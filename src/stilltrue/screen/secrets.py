@@ -1,30 +1,19 @@
 """Finds secrets by their shape, by the name that they are given, or by their looking random."""
 
 import re
-from collections.abc import Callable
 
-from stilltrue.screen import connections
-from stilltrue.screen.values import (
-    VALUE,
-    is_code,
-    is_given,
-    is_literal,
-    is_other_token,
-    is_random,
-    is_unwordlike,
-)
-
-_Match = re.Match[str]
+from stilltrue.screen import connections, values
+from stilltrue.screen.values import VALUE, Match, Rule, is_code, is_given, is_literal, is_unwordlike
 
 
-def _issued(match: _Match) -> bool:
+def _issued(match: Match) -> bool:
     """Documentation shows a token's prefix followed by filler or by words."""
     token = match[0]
     filler = re.search(r"(?i)[_-](?:x+|your[\w-]*)$", token)
     return not filler and not re.fullmatch(r"[a-z]{1,12}(?:[_-][a-z]{1,12}\d?){3,}", token)
 
 
-def _assigned(match: _Match) -> bool:
+def _assigned(match: Match) -> bool:
     name, value = match["name"], match["value"]
     if not is_literal(value) or _names_a_field(value, name) or _is_other_token(match):
         return False
@@ -41,9 +30,9 @@ def _assigned(match: _Match) -> bool:
     return is_unwordlike(value) or not (vague or name == "TOKEN")
 
 
-def _is_other_token(match: _Match) -> bool:
-    before = match.string[max(0, match.start() - 24) : match.start()]
-    return match["name"].lower() == "token" and is_other_token(before, match["value"])
+def _is_other_token(match: Match) -> bool:
+    before = values.text_before(match, 24)
+    return match["name"].lower() == "token" and values.is_other_token(before, match["value"])
 
 
 def _names_a_field(value: str, name: str) -> bool:
@@ -52,7 +41,7 @@ def _names_a_field(value: str, name: str) -> bool:
     return value.isalpha() and value.endswith((name, name + "s", name + "name")) and "super" not in value
 
 
-def _unquoted(match: _Match, vague: bool) -> bool:
+def _unquoted(match: Match, vague: bool) -> bool:
     """Without quotes, a literal has to be told from a variable, a type or an expression."""
     name, sign, value = match["name"], match["sign"], match["value"]
     if name.isupper() and sign == "=" and not vague:
@@ -64,25 +53,25 @@ def _unquoted(match: _Match, vague: bool) -> bool:
     return is_unwordlike(value) or (setting and bool(re.fullmatch(r"[a-z]{6,}", value)))
 
 
-def _authorizing(match: _Match) -> bool:
+def _authorizing(match: Match) -> bool:
     value = match["value"][:300]
     encoded = "basic " in match[0].lower() and bool(re.search(r"[a-z][A-Z]", value))
     return is_literal(value) and not value.startswith("AWS4-") and (encoded or is_unwordlike(value))
 
 
-def _told(match: _Match) -> bool:
+def _told(match: Match) -> bool:
     value, end = match["value"], match.end("value")
     if not is_literal(value) or is_code(value) or _is_other_token(match):
         return False
-    if not (match["verb"] and match["name"].lower().startswith("pass")):
-        return is_unwordlike(value) and (bool(match["verb"]) or match["name"].lower().startswith("pass"))
+    is_password = match["name"].lower().startswith("pass")
+    if not (match["verb"] and is_password):
+        return is_unwordlike(value) and bool(match["verb"] or is_password)
     ends_sentence = re.match(r"[.!]?(?:\n|$)|[.!] ", match.string[end : end + 2])
-    return bool(
-        is_unwordlike(value) or match["quote"] or (ends_sentence and re.fullmatch(r"[a-z]{6,}", value))
-    )
+    is_last_word = ends_sentence and re.fullmatch(r"[a-z]{6,}", value)
+    return bool(is_unwordlike(value) or match["quote"] or is_last_word)
 
 
-def _unexplained(match: _Match) -> bool:
+def _unexplained(match: Match) -> bool:
     """Return whether a long run of characters is random, and is not labelled as a digest or as public."""
     token = match[0]
     if len(token) > 512 or not re.search(r"[A-Za-z0-9]{16}", token):
@@ -96,12 +85,12 @@ def _unexplained(match: _Match) -> bool:
         return False
     if rest.islower() or rest.isupper():
         return any(len(re.findall(r"\D\d", run)) >= 4 for run in re.findall(r"[A-Za-z0-9]{32,}", rest))
-    return bool(re.search(r"[A-Za-z]\d", rest)) and is_random(rest) and not _in_public_block(match)
+    return bool(re.search(r"[A-Za-z]\d", rest)) and values.is_random(rest) and not _in_public_block(match)
 
 
-def _is_identifier(match: _Match) -> bool:
+def _is_identifier(match: Match) -> bool:
     """Return whether its prefix or its label says that it is an id. A session's id is a secret, though."""
-    before = match.string[max(0, match.start() - 24) : match.start()]
+    before = values.text_before(match, 24)
     prefix = r"(?:req|msg|toolu|call|chatcmpl|resp|asst|file|org|cus|price|prod|sub|acct|evt|ch|pi|dpl|prj)"
     label = r"(?:(?<![A-Za-z])(?i:id|ulid|cuid|ksuid|etag)|[a-z]I[Dd])(?: is)?[\"'`:= ]{1,5}$"
     if re.search(r"(?i)sess|secret|token|auth|key", before) or "secret" in match[0]:
@@ -109,14 +98,14 @@ def _is_identifier(match: _Match) -> bool:
     return bool(re.fullmatch(rf"{prefix}[_-][A-Za-z0-9]{{14,32}}", match[0]) or re.search(label, before))
 
 
-def _in_public_block(match: _Match) -> bool:
+def _in_public_block(match: Match) -> bool:
     start = match.string.rfind("-----BEGIN ", max(0, match.start() - 4000), match.start())
     block = r"-----BEGIN [A-Z ]*(?:CERTIFICATE|PUBLIC KEY|SIGNATURE)[A-Z ]*-----[\sA-Za-z0-9+/\\]*"
     return start >= 0 and bool(re.fullmatch(block, match.string[start : match.start()]))
 
 
-def _shape(kind: str, hints: str, pattern: str) -> tuple[str, tuple[str, ...], str, Callable[[_Match], bool]]:
-    return kind, tuple(hints.split()), rf"(?:(?<![A-Za-z0-9])|(?<=\\n))(?:{pattern})", _issued
+def _shape(kind: str, hints: str, pattern: str) -> Rule:
+    return Rule(kind, tuple(hints.split()), rf"(?:(?<![A-Za-z0-9])|(?<=\\n))(?:{pattern})", _issued)
 
 
 _NAMES = r"pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret|signing|encryption)[ _-]?key"
@@ -125,7 +114,7 @@ _NAME_HINTS = ("pass", "pwd", "secret", "token", "key")
 _AT_A_NAME = r"(?=[PpSsTtAaEe_][AaWwEeOoPpCcRrIiNnK])"
 
 RULES = (
-    (
+    Rule(
         "a private key",
         ("private key",),
         # A snippet may stop before the END line; a header with no key after it is only a mention.
@@ -135,7 +124,6 @@ RULES = (
         r"|(?:\s{1,80}[\w-]{1,20}: [^\n]{0,80}){0,4}(?:(?:[\s\"'+,]|\\[rn]){0,80}+[A-Za-z0-9+/=]{16,}+)++"
         r"(?:\s{1,80}+[A-Za-z0-9+/]{1,15}=+)?"
         r"|\s{1,80}+[A-Za-z0-9+/=]{4,15}\s{1,80}+-----END [A-Z0-9 ]{1,40}-----)",
-        bool,
     ),
     _shape("a GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"gh[pousr]_\w{20,}|github_pat_\w{22,}"),
     _shape("a GitLab token", "glpat- gldt- glrt- glptt-", r"gl(?:pat|dt|rt|ptt)-[\w-]{20,}(?:\.\w+)*"),
@@ -158,26 +146,24 @@ RULES = (
     _shape("a Databricks token", "dapi", r"dapi[0-9a-f]{32,}"),
     _shape("a Telegram token", "0:aa", r"\d{8,10}:AA[\w-]{30,}"),
     _shape("an age key", "age-secret", r"AGE-SECRET-KEY-1[A-Z0-9]{40,}"),
-    ("a JSON web token", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w-]*+", bool),
-    (
+    Rule("a JSON web token", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w-]*+"),
+    Rule(
         "an Azure key",
         ("accountkey=", "accesskey=", "sig="),
         r"(?:AccountKey|SharedAccessKey|[?&]sig)=(?P<value>[A-Za-z0-9+/%]{20,}=*)",
-        bool,
     ),
-    (
+    Rule(
         "an AWS secret key",
         ("secret",),
         r"(?i)(?:aws.{0,3}secret|secret.?access)[a-z_ ]{0,16}\W{1,6}(?P<value>[a-z0-9+/]{40})(?![a-z0-9+/])",
-        bool,
     ),
-    (
+    Rule(
         "a password in a URL",
         ("://",),
         r"""://[^\s:/@"']{0,100}:(?P<value>[^\s/"']{1,300})@(?!sha256:)(?=[\w\[$<{])""",
         is_given,
     ),
-    (
+    Rule(
         "an authorization header",
         ("authorization", "bearer"),
         r"""(?i)(?:authorization["'\]]{0,2} {0,3}[:=,] {0,3}["'`]?"""
@@ -185,7 +171,7 @@ RULES = (
         _authorizing,
     ),
     *connections.RULES,
-    (
+    Rule(
         "a password or key",
         _NAME_HINTS,
         rf"{_AT_A_NAME}(?P<name>(?i:{_NAMES}|(?<![a-z])(?:pass|pwd))|_KEY)"
@@ -197,21 +183,19 @@ RULES = (
         + VALUE,
         _assigned,
     ),
-    (
+    Rule(
         "a password or key",
         ("<pass", "<secret", "<api"),
         rf"(?i)<(?:{_NAMES})>(?P<value>[^<\s]{{1,300}})</",
         is_given,
     ),
-    (
+    Rule(
         "a password or key",
         _NAME_HINTS,
         rf"{_AT_A_NAME}(?<![A-Za-z-])(?P<name>(?i:{_NAMES}|passcode))"
         r"(?P<verb>(?: (?:for|of|on|to|in)(?: [^\s]{1,40}){1,4}?)?"
-        r" (?:is|was|(?:is |was )?(?:set|changed|reset) to)(?: now| still| just)?:?)?(?: to)? (?="
-        + VALUE
-        + ")",
+        rf" (?:is|was|(?:is |was )?(?:set|changed|reset) to)(?: now| still| just)?:?)?(?: to)? (?={VALUE})",
         _told,
     ),
 )
-LAST_RESORT = ("a random-looking token", ("",), r"(?<![\w+/-])[\w+/-]{24,}+={0,2}", _unexplained)
+LAST_RESORT = Rule("a random-looking token", ("",), r"(?<![\w+/-])[\w+/-]{24,}+={0,2}", _unexplained)

@@ -1,7 +1,23 @@
 """Tells a value that could be a secret from a placeholder, a word, a name or an expression."""
 
 import re
+from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
+
+Match = re.Match[str]
+
+
+class Rule(NamedTuple):
+    kind: str
+    hints: tuple[str, ...]
+    """The pattern is compiled and tried only near one of these, which must be on a match's first line.
+    They are looked for in lower case, with every digit turned to 0."""
+    pattern: str
+    """Its group `value`, if it has one, is what to mask.
+    To stay linear, it bounds each repeat, or can start only where the repeated characters begin."""
+    check: Callable[[Match], bool] = bool
+
 
 VALUE = (
     r"""(?:[bru]?(?P<quote>["'`]))?(?P<value>(?(quote)(?:(?!(?P=quote))[^\n]){1,300}+(?=(?P=quote))|"""
@@ -49,22 +65,31 @@ _DESIGN_WORD = (
 )
 
 
+@cache
+def compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    return re.compile(pattern, flags)
+
+
+def text_before(match: Match, width: int) -> str:
+    return match.string[max(0, match.start() - width) : match.start()]
+
+
 def is_placeholder(value: str) -> bool:
-    return bool(_compiled(_PLACEHOLDER).search(value))
+    return bool(compiled(_PLACEHOLDER, re.I).search(value))
 
 
-def is_given(match: re.Match[str]) -> bool:
-    """Return where nothing but a password can stand, even a short one counts."""
+def is_given(match: Match) -> bool:
+    """Check a value that stands where only a password can, so that even a short one counts."""
     return not is_placeholder(match["value"])
 
 
 def is_code(value: str) -> bool:
-    return bool(_compiled(_CODE).search(value))
+    return bool(compiled(_CODE, re.I).search(value))
 
 
 def is_technical(value: str) -> bool:
     """Recognise terms such as `Argon2id`, which stand near the word "password" without being one."""
-    return bool(_compiled(_TECHNICAL).search(value)) and not is_generated(value)
+    return bool(compiled(_TECHNICAL, re.I).search(value)) and not is_generated(value)
 
 
 def is_generated(value: str) -> bool:
@@ -90,10 +115,8 @@ def is_other_token(before: str, value: str) -> bool:
     if not is_name(value):
         return False
     is_prose = not qualifier or before.endswith(" ")
-    return bool(
-        re.search(rf"^--|(?<![a-z])(?:{_DESIGN_WORD})", value)
-        or (is_prose and re.fullmatch(r"\D+\d{0,3}", value))
-    )
+    is_of_design = re.search(rf"^--|(?<![a-z])(?:{_DESIGN_WORD})", value)
+    return bool(is_of_design or (is_prose and re.fullmatch(r"\D+\d{0,3}", value)))
 
 
 def is_literal(value: str) -> bool:
@@ -112,8 +135,3 @@ def is_random(value: str) -> bool:
     size = sum(map(len, pieces))
     in_words = sum(len(piece) for piece in pieces if len(piece) > 3 and re.search("[aeiouyAEIOUY]", piece))
     return size >= 16 and size < 3 * len(pieces) and in_words < size / 2
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.I)
