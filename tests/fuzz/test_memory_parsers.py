@@ -214,9 +214,9 @@ def test_an_import_gives_rows_on_its_own_lines_or_names_the_file(name, text):
 def test_the_body_of_an_instruction_file_starts_on_the_line_given(front, body):
     text = f"---\n{front}\n---\n{body}"
     document = frontmatter.parse(text)
-    assert document.body == "\n".join(text.split("\n")[document.line - 1 :])
+    assert document.body == "\n".join(text.split("\n")[document.body_line - 1 :])
     for key in document.fields:
-        assert all(1 < line < document.line for line, _ in document.items(key))
+        assert all(1 < line < document.body_line for line, _ in document.items(key))
         assert "\n" not in document.text(key)
 
 

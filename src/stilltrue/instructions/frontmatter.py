@@ -12,39 +12,33 @@ class Field(NamedTuple):
     rows: list[str]
     """What follows the key, then each line that continues it."""
 
-    @property
-    def text(self) -> str:
-        first, *more = self.rows
+
+class Document(NamedTuple):
+    fields: dict[str, Field]
+    """The keys are in lower case."""
+    body: str
+    body_line: int
+
+    def text(self, key: str) -> str:
+        first, *more = self.fields[key].rows if key in self.fields else [""]
         if first[:1] in ("|", ">") and len(first) <= 3:
             return " ".join(filter(None, more))
-        return _unquoted(" ".join(filter(None, self.rows)))
+        return _unquoted(" ".join(filter(None, (first, *more))))
 
-    @property
-    def items(self) -> list[tuple[int, str]]:
+    def items(self, key: str) -> list[tuple[int, str]]:
         """Return the values of a list in any spelling, each with its line."""
-        rows = [_uncommented(row).removeprefix("- ").strip() for row in self.rows]
+        if key not in self.fields:
+            return []
+        start, written = self.fields[key]
+        rows = [_uncommented(row).removeprefix("- ").strip() for row in written]
         if rows[0] in ("|", "|-", ">", ">-"):
             rows[0] = ""
         filled = [n for n, row in enumerate(rows) if row]
         if filled and rows[filled[0]].startswith("[") and rows[filled[-1]].endswith("]"):
             rows[filled[0]] = rows[filled[0]][1:]
             rows[filled[-1]] = rows[filled[-1]][:-1]
-        found = [(self.line + n, item.strip(" \t'\"")) for n, row in enumerate(rows) for item in _split(row)]
+        found = [(line, item.strip(" \t'\"")) for line, row in enumerate(rows, start) for item in _split(row)]
         return [(line, item) for line, item in found if item not in ("", "null", "~")]
-
-
-class Document(NamedTuple):
-    fields: dict[str, Field]
-    """By key, in lower case."""
-    body: str
-    line: int
-    """Where the body starts."""
-
-    def text(self, key: str) -> str:
-        return self.fields[key].text if key in self.fields else ""
-
-    def items(self, key: str) -> list[tuple[int, str]]:
-        return self.fields[key].items if key in self.fields else []
 
 
 def parse(text: str) -> Document:

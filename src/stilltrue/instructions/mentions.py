@@ -12,9 +12,9 @@ class Passage(NamedTuple):
     line: int
     text: str
     kind: str
-    """`prose`, `heading`, `row` or `code`."""
+    """It is `prose`, `heading`, `row` or `code`."""
     headings: tuple[str, ...]
-    """Those that it stands under, outermost first."""
+    """The headings that it stands under, outermost first."""
     lead: str
     """The text that introduces its list, table or block."""
 
@@ -24,7 +24,7 @@ class Passage(NamedTuple):
 
 
 def passages(text: str, line: int = 1) -> list[Passage]:
-    """`line` is the number of the text's first line. HTML comments are left out."""
+    """Split a text that starts at `line` into passages, and leave out its HTML comments."""
     tokens = markdown.parser().enable("table").disable("inline").parse(text)
     lines = text.split("\n")
     found: list[Passage] = []
@@ -40,9 +40,8 @@ def passages(text: str, line: int = 1) -> list[Passage]:
             kind, content = "row", lines[token.map[0]]
         elif token.type == "html_block" and not content.lstrip().startswith("<!--"):
             # Tags such as `<rules>` wrap ordinary Markdown, which the parser then leaves alone.
-            rows = enumerate(content.split("\n"), start)
             fenced = False
-            for number, row in rows:
+            for number, row in enumerate(content.split("\n"), start):
                 fenced ^= row.lstrip().startswith("```")
                 found.append(Passage(number, row, "code" if fenced else "prose", (*headings.values(),), ""))
             continue
@@ -56,10 +55,10 @@ def passages(text: str, line: int = 1) -> list[Passage]:
             continue
         # A paragraph introduces what is nested under it, and a block or table at its own level.
         level = token.level if kind == "prose" else token.level + 2
-        outer = [lead for depth, lead in leads.items() if depth < level]
-        found.append(Passage(start, content, kind, (*headings.values(),), "\n".join(outer)))
+        outer = {depth: lead for depth, lead in leads.items() if depth < level}
+        found.append(Passage(start, content, kind, (*headings.values(),), "\n".join(outer.values())))
         if kind == "prose":
-            leads = {depth: lead for depth, lead in leads.items() if depth < level} | {level: content}
+            leads = outer | {level: content}
     return found
 
 
@@ -164,13 +163,12 @@ def _words(passage: Passage, text: str, offset: int, form: str) -> Iterator[Sigh
         bare = word[0].lstrip("(*").rstrip(".:)*!?")
         imported = form == "word" and bare.startswith("@") and has_ending(bare)
         path, symbol = _named(bare[imported:]) if "." in bare else ("", "")
+        start, end = offset + word.start(), offset + word.end()
         # Alone in prose, `Node.js` is a product and `and/or` a word.
         if has_ending(path) and (imported or "/" in path or symbol or not re.fullmatch(r"\w+\.js", path)):
-            start = offset + word.start()
-            yield _seen(passage, start, start + len(word[0]), "import" if imported else form, path, symbol)
+            yield _seen(passage, start, end, "import" if imported else form, path, symbol)
         elif form == "word" and re.fullmatch(rf"{_NAME}\(\)[.:)]*", word[0]):
-            start = offset + word.start()
-            yield _seen(passage, start, start + len(word[0]), form, "", word[0].partition("(")[0])
+            yield _seen(passage, start, end, form, "", word[0].partition("(")[0])
 
 
 def _bare_path(word: str) -> bool:
@@ -203,11 +201,10 @@ def _seen(passage: Passage, start: int, end: int, form: str, path: str, symbol: 
 def _paired(found: list[Sighting]) -> Iterator[Sighting]:
     """Give `charge()` its file in "`charge()` in `pay.py`"."""
     for n, each in enumerate(found):
+        files = []
         if not each.mention.path:
             text = each.passage.text
             after = [o for o in found[n + 1 : n + 2] if _SYMBOL_THEN_PATH.fullmatch(text, each.end, o.start)]
             before = [o for o in found[n - 1 : n] if _PATH_THEN_SYMBOL.fullmatch(text, o.end, each.start)]
-            if files := [o.mention.path for o in after + before if has_ending(o.mention.path)]:
-                yield each._replace(mention=each.mention._replace(path=files[0]))
-                continue
-        yield each
+            files = [o.mention.path for o in after + before if has_ending(o.mention.path)]
+        yield each._replace(mention=each.mention._replace(path=files[0])) if files else each

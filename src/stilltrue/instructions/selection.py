@@ -5,6 +5,7 @@ Hooks do this on every tool call, so it reads only known places.
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from stilltrue.git import Checkout
@@ -15,6 +16,9 @@ from stilltrue.instructions.files import MAX_BYTES, Files, chain, decoded, join,
 from stilltrue.instructions.sources import Source
 
 CODING_AGENT = ("coding-agent", "cloud-agent")
+AGENTS = (*HOSTS, *CODING_AGENT, "code-review")
+"""The hosts, and the names that `excludeAgent` takes."""
+_MAX_DESCRIPTION = 1024
 
 
 class ProjectFiles:
@@ -41,17 +45,10 @@ class ProjectFiles:
         return self._texts[path]
 
     def user_text(self, absolute_path: str) -> str:
-        if not os.path.isfile(absolute_path):
-            return ""
-        try:
-            with open(absolute_path, "rb") as file:
+        if os.path.isfile(absolute_path):
+            with suppress(OSError), open(absolute_path, "rb") as file:
                 return decoded(file.read(MAX_BYTES))
-        except OSError:
-            return ""
-
-
-def loaded_by(project: ProjectFiles, source: Source) -> set[str]:
-    return {name for name, host in HOSTS.items() if _loads(host, project, source)}
+        return ""
 
 
 def _loads(host: type[Host], project: ProjectFiles, source: Source) -> bool:
@@ -68,17 +65,11 @@ def _loads(host: type[Host], project: ProjectFiles, source: Source) -> bool:
     )
 
 
-AGENTS = (*HOSTS, *CODING_AGENT, "code-review")
-"""The hosts, and the names that `excludeAgent` takes."""
-
-_MAX_DESCRIPTION = 1024
-
-
 class Instruction(NamedTuple):
     path: str
     kind: str
     text: str
-    """The body without front matter. Empty for what is shown by name and description until asked for."""
+    """The body without front matter. It is empty if only the name and description are shown at first."""
     name: str
     description: str
     why: str
@@ -104,7 +95,8 @@ def applying(checkout: Checkout, paths: Iterable[str], agent: str = "", cwd: str
         loaded = (sources.load(files, place) for place in sources.places(files, folder, names))
         for source in sorted(filter(None, loaded), key=_rank):
             if _meant_for(agent, source, project) and (why := _why(source, inside)):
-                found += _with_imports(files, source, why, loaded_by(project, source))
+                hosts = tuple(name for name, host in HOSTS.items() if _loads(host, project, source))
+                found += _with_imports(files, source, why, hosts)
     return sorted(_merged(found), key=lambda each: (not each.text, each.always))
 
 
@@ -136,19 +128,17 @@ def _why(source: Source, paths: Sequence[str]) -> str:
     return f"covers all of {folder}/{but}" if folder else f"covers the whole repository{but}"
 
 
-def _with_imports(files: Files, source: Source, why: str, hosts: set[str]) -> Iterator[Instruction]:
+def _with_imports(files: Files, source: Source, why: str, hosts: tuple[str, ...]) -> Iterator[Instruction]:
     imported = sources.imports(files, source)
-    if source.trigger == "description" or (
-        source.body.strip() and not (imported and sources.only_imports(source))
-    ):
+    has_own_text = source.body.strip() and not (imported and sources.only_imports(source))
+    if has_own_text or source.trigger == "description":
         yield _instruction(source, why, hosts)
+    importing_hosts = tuple(name for name in hosts if HOSTS[name].expands_imports)
     for each in imported:
-        yield _instruction(
-            each, f"imported by {source.path}", {name for name in hosts if HOSTS[name].expands_imports}
-        )
+        yield _instruction(each, f"imported by {source.path}", importing_hosts)
 
 
-def _instruction(source: Source, why: str, hosts: set[str]) -> Instruction:
+def _instruction(source: Source, why: str, hosts: tuple[str, ...]) -> Instruction:
     return Instruction(
         path=source.path,
         kind=source.place.kind,
@@ -157,7 +147,7 @@ def _instruction(source: Source, why: str, hosts: set[str]) -> Instruction:
         description=source.description[:_MAX_DESCRIPTION],
         why=why,
         always=source.always,
-        loaded_by=tuple(host for host in HOSTS if host in hosts),
+        loaded_by=hosts,
     )
 
 

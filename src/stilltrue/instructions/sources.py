@@ -10,16 +10,9 @@ from stilltrue.hosts.host import Host, Project
 from stilltrue.instructions import frontmatter
 from stilltrue.instructions.files import MAX_BYTES, Files, join, parent, resolve
 
-_OWNERS = {
-    name: host
-    for host in sorted(HOSTS.values(), key=lambda host: host.instruction_rank)
-    for name in host.instruction_files
-}
-_RULE_OWNERS = {
-    f"{host.name}-rule": host
-    for host in sorted(HOSTS.values(), key=lambda host: host.instruction_rank)
-    if host.rules_folder
-}
+_RANKED_HOSTS = sorted(HOSTS.values(), key=lambda host: host.instruction_rank)
+_OWNERS = {name: host for host in _RANKED_HOSTS for name in host.instruction_files}
+_RULE_OWNERS = {f"{host.name}-rule": host for host in _RANKED_HOSTS if host.rules_folder}
 _SKILL_HOMES = sorted({folder for host in HOSTS.values() for folder in host.skill_folders})
 _HOST_FOLDERS = {*_SKILL_HOMES, *(host.rules_folder.split("/")[0] for host in _RULE_OWNERS.values())}
 _HOST_FOLDERS.update(name.split("/")[0] for name in _OWNERS if "/" in name)
@@ -55,10 +48,9 @@ class Place(NamedTuple):
 class Source(NamedTuple):
     place: Place
     trigger: str
-    """`folder`, `globs`, `description` (the agent asks for it) or `manual` (the user does)."""
+    """It is `folder`, `globs`, `description` (the agent asks for it) or `manual` (the user does)."""
     body: str
-    line: int
-    """Where the body starts."""
+    body_line: int
     size: int
     globs: tuple[tuple[int, str], ...] = ()
     """Each glob comes with the number of its line."""
@@ -136,20 +128,18 @@ def folder_of(path: str, names: Mapping[str, type[Host]]) -> str | None:
 
 
 def load(files: Files, place: Place, *, whole: bool = False) -> Source | None:
-    """Only the head of a skill is read, unless `whole`."""
+    """Read an instruction file, or return None if it is empty. Unless `whole`, a skill is cut to its head."""
     is_skill = place.kind == "skill"
     text, size = files.read(place.path, _SKILL_HEAD_BYTES if is_skill and not whole else MAX_BYTES)
     if not text.strip():
         return None
     document = frontmatter.parse(text)
-    source = Source(place, "folder", document.body, document.line, size)
+    source = Source(place, "folder", document.body, document.body_line, size)
     if is_skill:
         manual = document.text("disable-model-invocation").lower() == "true"
-        return source._replace(
-            trigger="manual" if manual else "description",
-            name=document.text("name") or place.path.split("/")[-2],
-            description=document.text("description"),
-        )
+        trigger = "manual" if manual else "description"
+        name = document.text("name") or place.path.split("/")[-2]
+        return source._replace(trigger=trigger, name=name, description=document.text("description"))
     return _rule(source, document) if place.is_rule else source
 
 

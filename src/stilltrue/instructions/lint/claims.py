@@ -7,15 +7,14 @@ from stilltrue.instructions.mentions import Sighting, without_code
 
 
 def _any_of(words: str) -> re.Pattern[str]:
-    """Spaces part the choices, and `~` stands for a space within one."""
+    """Match any of some words, which spaces divide. A `~` stands for a space within one."""
     return re.compile(rf"\b(?:{'|'.join(words.split())})(?!\w)".replace("~", r"\s+"), re.IGNORECASE)
 
 
 _GONE = _any_of(
     r"removed deleted dropped retired renamed moved replace[ds]? superseded formerly former previously "
     r"no~longer used~to was were old legacy obsolete gone absent missing (?:does|do)(?:~not|n.t)~exist "
-    r"there~(?:is|are)~no "
-    r"(?:has|have)~been completed"
+    r"there~(?:is|are)~no (?:has|have)~been completed"
 )
 _MAKE = _any_of(
     r"creat(?:e|es|ing) generat(?:e|es|ing) add adding new writes? saves? outputs? produces? emits? "
@@ -49,10 +48,9 @@ _FOR_EXAMPLE = re.compile(
     r"\b(?:e\.g\b|examples?\b|such as\b|for instance|z\. ?b\.|beispiel|ejemplo|exempl[eo]|например)|例|예시",
     re.IGNORECASE,
 )
-_CASE = re.compile(r"(?:pascal|camel|snake|kebab)[-_ ]?case", re.IGNORECASE)
+_CASE = re.compile(r"(?i)(?:pascal|camel|snake|kebab)[-_ ]?case")
 _POINTER = re.compile(
-    r"\b(?:see|read|run|refer to|(?:lives?|defined|located|implemented|is|are) (?:in|at))[\s:*]*$",
-    re.IGNORECASE,
+    r"(?i)\b(?:see|read|run|refer to|(?:lives?|defined|located|implemented|is|are) (?:in|at))[\s:*]*$"
 )
 _RUNNER = re.compile(r"[\s$]*(?:(?:uv run |npx )?(?:python3?|node|bash|sh|tsx|ruby|php|pwsh) +)?")
 _SENTENCE_END = re.compile(r"(?<!\b\w\.\w)(?<!etc)[.!?。]\s")
@@ -104,14 +102,13 @@ def pointed_at(sighting: Sighting) -> bool:
     return bool(_POINTER.search(_sentence(sighting, whole=False)[-60:]))
 
 
-def run(sighting: Sighting) -> bool:
+def is_run(sighting: Sighting) -> bool:
     """Return whether it is the script of a command."""
-    text = sighting.passage.text
-    before = text[
-        max(text.rfind("\n", 0, sighting.start), text.rfind("`", 0, sighting.start)) + 1 : sighting.start
-    ]
-    started = before.strip(" $") or sighting.mention.path.startswith("./")
-    return bool(started and _RUNNER.fullmatch(before)) and not re.search(r"\bcd ", text[: sighting.start])
+    path, earlier = sighting.mention.path, sighting.passage.text[: sighting.start]
+    before = earlier.rpartition("\n")[2].rpartition("`")[2]
+    is_script = path.endswith((".sh", ".py", ".js", ".mjs", ".ts", ".ps1"))
+    started = before.strip(" $") or path.startswith("./")
+    return bool(is_script and started and _RUNNER.fullmatch(before)) and not re.search(r"\bcd ", earlier)
 
 
 def readable(text: str) -> bool:
@@ -120,10 +117,8 @@ def readable(text: str) -> bool:
     return foreign <= max(20, len(text) // 200)
 
 
-@lru_cache(maxsize=4)
-def _blanked(text: str) -> str:
-    """One passage may have thousands of mentions."""
-    return without_code(text)
+# One passage may have thousands of mentions.
+_blanked = lru_cache(maxsize=4)(without_code)
 
 
 def _sentence(sighting: Sighting, *, whole: bool = True) -> str:

@@ -11,9 +11,7 @@ from stilltrue.instructions.mentions import Passage, without_code
 
 _FEWEST_WORDS = 4
 _MAX_LINES_LISTED = 5
-_GENERATED = re.compile(
-    r"(?:auto-?)?generated (?:by|from|file)|do not edit (?:this file|directly)", re.IGNORECASE
-)
+_GENERATED = re.compile(r"(?i)(?:auto-?)?generated (?:by|from|file)|do not edit (?:this file|directly)")
 _BOILERPLATE = re.compile(r"^this (?:file|document) |^(?:see|read|refer to|applies to) |last updated")
 _ORDER = re.compile(
     r"\b(?:always|never|must|should|do not|don.t|avoid|prefer|use|keep|run|write|follow)\b", re.IGNORECASE
@@ -63,7 +61,7 @@ def _rules(page: Page) -> dict[str, int]:
 
 
 def _wording(passage: Passage) -> str:
-    """Return a rule without its markup, case and wrapping. Empty for what is not a rule."""
+    """Return a rule without its markup, case and wrapping, or an empty string for what is not a rule."""
     text = passage.text.rstrip("*_ ")
     if passage.kind != "prose" or text.endswith(":") or text.startswith(("<", "@", "![")):
         return ""
@@ -109,9 +107,8 @@ _LANGUAGE = re.compile(
     r"\b(python|py|typescript|javascript|tsx?|jsx?|rust|golang|java|ruby|php|markdown|md|ya?ml|json|html|css"
     r"|sql|shell|bash|makefiles?|commits?|docstrings?|comments?|frontend|backend)\b"
 )
-_SAME_LANGUAGE = {"py": "python", "md": "markdown", "yml": "yaml"} | dict.fromkeys(
-    ("typescript", "ts", "tsx", "js", "jsx"), "javascript"
-)
+_SAME_LANGUAGE = {"py": "python", "md": "markdown", "yml": "yaml"}
+_SAME_LANGUAGE |= dict.fromkeys(("typescript", "ts", "tsx", "js", "jsx"), "javascript")
 _QUALIFIED = re.compile(
     r"\b(?:if|when|unless|except|overrid\w+|unlike|legacy|old|was|from|since|before|until|example|e\.g|"
     r"currently|or (?:later|newer|higher|above)|(?:not|never|don.t) use|avoid|"

@@ -17,7 +17,7 @@ class Finding(NamedTuple):
     line: int
     message: str
     kind: str
-    """`path`, `symbol`, `glob`, `duplicate`, `setting` or `size`."""
+    """It is `path`, `symbol`, `glob`, `duplicate`, `setting` or `size`."""
 
 
 # Instruction files in these speak of some other project.
@@ -52,7 +52,7 @@ def pages(checkout: Checkout, paths: Iterable[str]) -> list[Page]:
     for source in sorted(_sources(files, listed), key=lambda each: _order(files, each)):
         path = files.real(source.path)
         if path and path not in found and path in listed:
-            parts = passages(source.body, source.line)
+            parts = passages(source.body, source.body_line)
             silenced = _silenced(files.read(path)[0])
             found[path] = Page(path, source, parts, list(sightings(parts)), silenced)
     return list(found.values())

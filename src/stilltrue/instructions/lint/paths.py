@@ -45,12 +45,12 @@ def missing(pages: Sequence[Page], present: Present, history: History) -> Iterat
     english = {page.path for page in pages if claims.readable(page.source.body)}
     unproven = [each for each in unproven if each.page.path in english or each.sighting.form == "link"]
     deleted = history.deleted({path for each in unproven if "/" in each.tail for path in each.readings})
-    yield from (
-        _finding(each, present, "no longer exists") for each in unproven if deleted & {*each.readings}
-    )
+    for each in unproven:
+        if deleted & {*each.readings}:
+            yield _finding(each, present, "no longer exists")
     unproven = [each for each in unproven if not deleted & {*each.readings} and _belongs_here(each, present)]
     # A file that the code names may be one that it writes.
-    in_code = present.texts({each.tail for each in unproven if each.sighting.form != "link"})
+    in_code = present.in_code({each.tail for each in unproven if each.sighting.form != "link"})
     for each in unproven:
         if each.sighting.form == "link" or each.tail not in in_code:
             yield _finding(each, present, "does not exist")
@@ -115,7 +115,7 @@ def _belongs_here(suspect: _Suspect, present: Present) -> bool:
     """Return whether it is a file of this repository, not of a package, a server or the user's project."""
     page, sighting, tail, readings = suspect
     written = sighting.mention.path
-    if written.startswith(("/", "@")) or (sighting.form == "command" and not _is_run(sighting)):
+    if written.startswith(("/", "@")) or (sighting.form == "command" and not claims.is_run(sighting)):
         return False
     if sighting.form == "link":
         return not page.is_skill or resolve(parent(page.path), written) is not None
@@ -131,12 +131,6 @@ def _belongs_here(suspect: _Suspect, present: Present) -> bool:
         return False
     return any(path[:-below_first] in present.folders for path in readings) or (
         sighting.form == "span" and claims.pointed_at(sighting) and not written.startswith("..")
-    )
-
-
-def _is_run(sighting: Sighting) -> bool:
-    return sighting.mention.path.endswith((".sh", ".py", ".js", ".mjs", ".ts", ".ps1")) and claims.run(
-        sighting
     )
 
 

@@ -16,7 +16,7 @@ _WORD_BYTES = bytes(c if re.match(rb"\w", bytes([c])) else 32 for c in range(256
 
 
 class Listing:
-    """This is the files and folders of a tree, found by any tail of their path, as people abbreviate them."""
+    """Holds the files and folders of a tree, and finds them by any tail of a path, as people shorten them."""
 
     def __init__(self, files: Iterable[str]) -> None:
         self.files = set(files)
@@ -37,12 +37,10 @@ class Present(Listing):
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._covered: dict[str, set[str]] = {}
-        root = tree.checkout.root
-        super().__init__(
-            path.rstrip("/")
-            for path in tree.paths()
-            if os.path.lexists(os.path.join(root, path)) or tree.unavailable(path)
-        )
+        super().__init__(p.rstrip("/") for p in tree.paths() if self._is_on_disk(p) or tree.unavailable(p))
+
+    def _is_on_disk(self, path: str) -> bool:
+        return os.path.lexists(os.path.join(self._tree.checkout.root, path))
 
     def may_hold(self, path: str) -> bool:
         """Return whether a path is there, or lies where git's list does not reach, as in a submodule."""
@@ -53,10 +51,8 @@ class Present(Listing):
             or any(folder in self.files for folder in chain(parent(path)) if self._tree.unavailable(folder))
         )
 
-    @cached_property
     def is_sparse(self) -> bool:
-        root = self._tree.checkout.root
-        return not all(os.path.lexists(os.path.join(root, path)) for path in self.files)
+        return not all(map(self._is_on_disk, self.files))
 
     def covered(self, source: Source) -> set[str]:
         if source.path not in self._covered:
@@ -73,32 +69,21 @@ class Present(Listing):
         # Git refuses the whole list if one path lies beyond a symlink.
         asked = [path for path in paths if path and self.files.isdisjoint(chain(parent(path)))]
         stdin = os.fsencode("".join(f"./{path}\0./{path}/\0" for path in asked))
-        answer = self._tree.checkout.run(
-            "check-ignore", "--no-index", "-z", "--stdin", stdin=stdin, ok=(0, 1, 128)
-        )
+        command = ("check-ignore", "--no-index", "-z", "--stdin")
+        answer = self._tree.checkout.run(*command, stdin=stdin, ok=(0, 1, 128))
         return {path[2:].rstrip("/") for path in os.fsdecode(answer).split("\0") if path}
 
-    def words(self, wanted: Collection[str]) -> set[str]:
-        """Return those of the words that the code holds."""
-        left = {word.encode() for word in wanted}
+    def in_code(self, wanted: Collection[str], *, whole_words: bool = False) -> set[str]:
+        """Return those of the texts that the code holds."""
+        left = {text.encode() if whole_words else os.fsencode(text): text for text in wanted}
         if not left:
             return set()
         for data in self._code():
-            left.difference_update(data.translate(_WORD_BYTES).split())
+            searched = set(data.translate(_WORD_BYTES).split()) if whole_words else data
+            left = {encoded: text for encoded, text in left.items() if encoded not in searched}
             if not left:
                 break
-        return {word for word in wanted if word.encode() not in left}
-
-    def texts(self, wanted: Collection[str]) -> set[str]:
-        """Return those of the texts that the code holds, also as part of a word."""
-        left = {os.fsencode(text) for text in wanted}
-        if not left:
-            return set()
-        for data in self._code():
-            left -= {text for text in left if text in data}
-            if not left:
-                break
-        return {text for text in wanted if os.fsencode(text) not in left}
+        return set(wanted).difference(left.values())
 
     @cached_property
     def _endings(self) -> dict[str, set[str]]:
@@ -122,7 +107,7 @@ _BLAMED = re.compile(rb"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", re.MULTILINE)
 
 
 class History:
-    """In a shallow clone, the oldest commit stands for all that came before it."""
+    """Asks git about the past. In a shallow clone, the oldest commit stands for all that came before it."""
 
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout

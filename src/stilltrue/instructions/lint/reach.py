@@ -19,10 +19,8 @@ def dead_globs(pages: Sequence[Page], present: Present) -> Iterator[Finding]:
         wanted = [(line, glob) for line, glob in page.source.globs if not glob.startswith("!")]
         dead = [(line, glob) for line, glob in wanted if not _matches(glob, page.folder, present)]
         if dead and len(dead) == len(wanted):
-            listed = ", ".join(glob for _, glob in dead)
-            yield Finding(
-                page.path, dead[0][0], f"no file matches {listed}, so this rule never applies", "glob"
-            )
+            message = f"no file matches {', '.join(glob for _, glob in dead)}, so this rule never applies"
+            yield Finding(page.path, dead[0][0], message, "glob")
             continue
         by_line: dict[int, list[str]] = {}
         for line, glob in dead:
@@ -40,13 +38,9 @@ def oversized(pages: Sequence[Page]) -> Iterator[Finding]:
         size = source.size if source.size > 4 * _MAX_BYTES else len(source.body.encode(errors="replace"))
         if source.always and source.trigger == "folder" and size > _MAX_BYTES:
             tokens = round(size // _CHARACTERS_PER_TOKEN, -2)
-            yield Finding(
-                page.path,
-                1,
-                f"about {tokens:,} tokens are loaded on every request; keep it under"
-                f" {_MAX_BYTES // 1024} KiB by moving parts to rules for their paths, or to skills",
-                "size",
-            )
+            cost = f"about {tokens:,} tokens are loaded on every request"
+            how = "by moving parts to rules for their paths, or to skills"
+            yield Finding(page.path, 1, f"{cost}; keep it under {_MAX_BYTES // 1024} KiB {how}", "size")
 
 
 def overlap(one: Page, other: Page, present: Present) -> bool:

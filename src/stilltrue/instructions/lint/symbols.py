@@ -1,4 +1,4 @@
-"""Symbols that an instruction file names and the code no longer holds."""
+"""Finds the symbols that an instruction file names and the code no longer holds."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ class _Suspect(NamedTuple):
 
 
 def missing(pages: Sequence[Page], present: Present, history: History) -> Iterator[Finding]:
-    if present.is_sparse:
+    if present.is_sparse():
         return
     named = [
         _Suspect(page, sighting, word)
@@ -39,7 +39,7 @@ def missing(pages: Sequence[Page], present: Present, history: History) -> Iterat
         for word in re.findall(r"\w{3,}", sighting.mention.symbol)
         if not present.endings(word)
     ]
-    held = present.words({each.word for each in named})
+    held = present.in_code({each.word for each in named}, whole_words=True)
     by_commit: dict[str, list[_Suspect]] = {}
     for each in named:
         if each.word not in held and not claims.denied(each.sighting):
