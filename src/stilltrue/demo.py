@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from stilltrue import config
 from stilltrue.git import Checkout
-from stilltrue.memory import Recalled
+from stilltrue.memory.model import Recalled
 from stilltrue.repository import Repository
 
 FACTS = {

@@ -12,8 +12,8 @@ from stilltrue.base.words import plural
 from stilltrue.context import brief
 from stilltrue.errors import StilltrueError
 from stilltrue.gate import enabled
-from stilltrue.memory import Memory, control, lifetime
-from stilltrue.memory.model import LASTING_KINDS, MemoryStatus, Progress
+from stilltrue.memory import control, lifetime
+from stilltrue.memory.model import LASTING_KINDS, Memory, MemoryStatus, Progress
 from stilltrue.memory.tiers import Tiers
 from stilltrue.repository import Repository, workspace_of
 from stilltrue.sharing import Synced

@@ -6,8 +6,9 @@ import pytest
 
 from stilltrue import config
 from stilltrue.errors import InputError
-from stilltrue.memory import NearDuplicateError, Similar, importing
+from stilltrue.memory import importing
 from stilltrue.memory.facts import files
+from stilltrue.memory.model import NearDuplicateError, Similar
 
 
 def imported(text, name="a.md"):

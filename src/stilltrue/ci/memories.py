@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from stilltrue.ci import runner
 from stilltrue.ci.report import Finding, Level, Report, Section
-from stilltrue.memory import Memory, display
+from stilltrue.memory import display
+from stilltrue.memory.model import Memory
 from stilltrue.repository import Repository
 from stilltrue.status import SOON_DAYS, expiring
 from stilltrue.tasks.display import next_step

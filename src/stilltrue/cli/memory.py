@@ -8,9 +8,8 @@ from stilltrue.base import textfile
 from stilltrue.base.words import plural
 from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
-from stilltrue.memory import KINDS, TIERS, Recalled, Written
 from stilltrue.memory.api import Memories
-from stilltrue.memory.model import STATUSES
+from stilltrue.memory.model import KINDS, STATUSES, TIERS, Recalled, Written
 from stilltrue.workspace import who
 
 _CITATIONS = """citations:

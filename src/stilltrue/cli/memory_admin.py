@@ -8,10 +8,10 @@ from typing import IO
 from stilltrue.base.words import plural
 from stilltrue.cli import erasing, printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
-from stilltrue.memory import TIERS, forgetting
+from stilltrue.memory import forgetting
 from stilltrue.memory.api import Memories
 from stilltrue.memory.listing import Filter
-from stilltrue.memory.model import ACTIONS
+from stilltrue.memory.model import ACTIONS, TIERS
 from stilltrue.memory.tiers import Tiers
 from stilltrue.repository import Repository, workspace_of
 from stilltrue.workspace import who

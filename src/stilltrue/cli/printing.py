@@ -10,7 +10,8 @@ from typing import Literal, TextIO
 
 from stilltrue.base import fields
 from stilltrue.base.textfile import escape_controls
-from stilltrue.memory import Memory, Similar, display
+from stilltrue.memory import display
+from stilltrue.memory.model import Memory, Similar
 
 Style = Literal["strong", "good", "notice", "bad"]
 _CODES = {"strong": 1, "good": 32, "notice": 33, "bad": 31}

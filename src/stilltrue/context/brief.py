@@ -8,9 +8,8 @@ from zlib import crc32
 from stilltrue.base import globs
 from stilltrue.base.textfile import escape_controls
 from stilltrue.context.pack import MAX_TOKENS, STALE, Item, Pack
-from stilltrue.memory import Memory
-from stilltrue.memory.candidates import MAX_LEADS, RECENT, Candidate, Candidates
-from stilltrue.memory.matching import Prompt
+from stilltrue.memory.candidates import MAX_CANDIDATES, RECENT, Candidate, Candidates, Prompt
+from stilltrue.memory.model import Memory
 from stilltrue.memory.tiers import Tiers
 from stilltrue.workspace import Workspace, who
 
@@ -73,7 +72,7 @@ def add_constraints(
     Those whose scope has none of `paths` get only half of the room left, as touching their files brings them.
     """
     every = candidates.constraints()
-    found = filter(None, (candidates.follow(candidate, within) for candidate in every[:MAX_LEADS]))
+    found = filter(None, (candidates.verify(candidate, within) for candidate in every[:MAX_CANDIDATES]))
     for_other_paths = []
     for memory in sorted(found, key=lambda each: (bool(each.scope), not each.reviewed)):
         if memory.kind == "constraint" and (item := item_for(memory, every[0].why)):
@@ -84,7 +83,7 @@ def add_constraints(
     reserve = pack.room // 2
     for item in for_other_paths:
         pack.add(item, reserve)
-    pack.left_out += [Item("constraint", candidate.id, candidate.why) for candidate in every[MAX_LEADS:]]
+    pack.left_out += [Item("constraint", candidate.id, candidate.why) for candidate in every[MAX_CANDIDATES:]]
 
 
 def add_rules(pack: Pack, rules: Iterable["Instruction"], share: float) -> None:
@@ -114,7 +113,7 @@ def add_memories(
         if misfits >= _MAX_MISFITS:
             if not pack.has_any_version(Item("memory", candidate.id)):
                 unread.add(candidate.id)
-        elif memory := candidates.follow(candidate, within):
+        elif memory := candidates.verify(candidate, within):
             if memory.status == "expired":
                 lapsed.append((memory, candidate.why))
             elif add_memory(pack, memory, candidate.why):
@@ -158,12 +157,10 @@ def item_for(memory: Memory, why: str) -> Item | None:
 
 def count_and_renew(candidates: Candidates, delivered: Sequence[Item]) -> None:
     """Count and renew the memories that were delivered. One sent only for being recent is not renewed."""
-    served = [item for item in delivered if item.is_served]
-    candidates.used(
-        [item.name for item in served],
-        [item.name for item in delivered if item.state == STALE or item.kind == "lapsed"],
-        unrenewed={item.name for item in served if item.reason == RECENT},
-    )
+    served = [item.name for item in delivered if item.is_served]
+    withheld = [item.name for item in delivered if item.state == STALE or item.kind == "lapsed"]
+    recent = {item.name for item in delivered if item.is_served and item.reason == RECENT}
+    candidates.used(served, withheld, unrenewed=recent)
 
 
 def constraints_left_out(workspace: Workspace) -> list[str]:
@@ -178,10 +175,8 @@ def constraints_left_out(workspace: Workspace) -> list[str]:
 
 def overflow_message(count: int) -> str:
     subject = "1 constraint does" if count == 1 else f"{count} constraints do"
-    return (
-        f"{subject} not fit in the brief that starts a session; "
-        "shorten, scope or forget some, or raise context.start_tokens"
-    )
+    advice = "shorten, scope or forget some, or raise context.start_tokens"
+    return f"{subject} not fit in the brief that starts a session; {advice}"
 
 
 # The wording of entries.
@@ -205,12 +200,8 @@ def _format_memory(memory: Memory) -> str:
     cited = ", ".join(cites[:_MAX_CITED]) if cites else "uncited"
     if len(cites) > _MAX_CITED:
         cited += f" and {len(cites) - _MAX_CITED} more"
-    details = (
-        f"{kind} by {by}" if by else kind,
-        cited,
-        f"for {', '.join(memory.scope)}" if memory.scope else "",
-        _DOUBTS.get(memory.status, ""),
-    )
+    scope = f"for {', '.join(memory.scope)}" if memory.scope else ""
+    details = (f"{kind} by {by}" if by else kind, cited, scope, _DOUBTS.get(memory.status, ""))
     text = "\nOr: ".join(side.text for side in memory.conflicts) or memory.text
     if memory.reason:
         text += f"\nWhy: {memory.reason}"

@@ -6,51 +6,31 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from stilltrue.shell import File
     from stilltrue.shell.outline import Step
 
 MAX_CHARACTERS = 4000
 MAX_FILES = 12
 
 
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_INTERPRETERS = _names("bash dash sh zsh python python3 node ruby perl php")
-_SEARCHES = _names("ag ack egrep fgrep grep rg")
-_PATTERN_FIRST = _SEARCHES | _names("awk jq sed")
-_SHOW_NO_CONTENT = _names("[ cd chmod du echo export find ls mkdir printf pwd stat test touch tree wc which")
+_INTERPRETERS = set("bash dash sh zsh python python3 node ruby perl php".split())
+_SEARCHES = set("ag ack egrep fgrep grep rg".split())
+_PATTERN_FIRST = _SEARCHES | set("awk jq sed".split())
+_SHOW_NO_CONTENT = "[ cd chmod du echo export find ls mkdir printf pwd stat test touch tree wc which".split()
 # These programs are too common to say anything about a session, so they bring no traps and teach no lessons.
-_EVERYDAY = (
-    _PATTERN_FIRST
-    | _SHOW_NO_CONTENT
-    | _INTERPRETERS
-    | _names("bat cat cp cut date diff done false head less mv nl rm set sleep sort source tail tee tr true")
-    | _names("read truncate uniq unlink")
-)
-_EVERYDAY_GIT = _names("add blame branch diff grep log ls-files mv rev-parse rm show status")
-_WITH_SUBCOMMANDS = _names(
-    "apt apt-get aws az brew bun bundle cargo composer deno docker dotnet gcloud gem gh git go gradle "
-    "gradlew helm just kubectl make mix mvn npm pip pnpm poetry rails rake stilltrue swift task terraform "
-    "uv yarn"
-)
+_EVERYDAY = {*_PATTERN_FIRST, *_SHOW_NO_CONTENT, *_INTERPRETERS}
+_EVERYDAY.update("bat cat cp cut date diff done false head less mv nl read rm set sleep sort source".split())
+_EVERYDAY.update("tail tee tr true truncate uniq unlink".split())
+_EVERYDAY_GIT = set("add blame branch diff grep log ls-files mv rev-parse rm show status".split())
+_WITH_SUBCOMMANDS = """
+apt apt-get aws az brew bun bundle cargo composer deno docker dotnet gcloud gem gh git go gradle gradlew helm
+just kubectl make mix mvn npm pip pnpm poetry rails rake stilltrue swift task terraform uv yarn
+""".split()
 _IN_NAMES = str.maketrans("", "", "-_.:")
-_VIEWERS = _names("cat cd echo head nl sed tail")
+_VIEWERS = set("cat cd echo head nl sed tail".split())
 _NOT_SOURCE = (".log", ".out", ".txt", ".csv", ".tsv", ".json", ".jsonl", ".xml", ".lock", ".map", ".min.js")
 _MAX_GLOBBED_LEVELS = 2
-_ERROR_WORDS = (
-    "error",
-    "err!",
-    "exception",
-    "fail",
-    "fatal",
-    "panic",
-    "denied",
-    "refused",
-    "not found",
-    "cannot",
-)
+_MAX_FOUND = 3
+_ERROR_WORDS = "error|err!|exception|fail|fatal|panic|denied|refused|not found|cannot".split("|")
 
 
 class Command(NamedTuple):
@@ -86,7 +66,8 @@ def parse(text: str, folder: str) -> Command:
     programs: list[str] = []
     target, last_run = "", 0
     for step in outline.steps:
-        read += [file.path for file in step.files if file.path and _is_input(file)]
+        inputs = (file.path for file in step.files if file.redirect and not file.writes)
+        read += [path for path in inputs if path and os.path.isfile(path)]
         words = [arg.typed for arg in step.words if arg.typed or arg.value == ""]
         if not words:
             continue
@@ -113,10 +94,6 @@ def parse(text: str, folder: str) -> Command:
     )
 
 
-def _is_input(file: "File") -> bool:
-    return file.redirect and not file.writes and os.path.isfile(file.path or "")
-
-
 def _operands_read(program: str, step: "Step") -> list[str]:
     """Return the existing files that a command names and does not write, if it may show them."""
     from stilltrue.shell.walk import family_of
@@ -134,9 +111,8 @@ def _operands_read(program: str, step: "Step") -> list[str]:
     if "/" in words[0]:
         names.insert(0, words[0])
     written = {file.path for file in step.files if file.writes}
-    return [
-        path for path in _existing_files(names, step.folder or "") if os.path.normpath(path) not in written
-    ]
+    existing = _existing_files(names, step.folder or "")
+    return [path for path in existing if os.path.normpath(path) not in written]
 
 
 def _operands(words: list[str]) -> list[str]:
@@ -152,12 +128,12 @@ def _is_file(path: str) -> bool:
     return os.path.isabs(path) and os.path.isfile(path)
 
 
-def files_found(output: str, folder: str, most: int = 3) -> list[str]:
+def files_found(output: str, folder: str) -> list[str]:
     """Return the files that a search's output shows, unless they are too many to have been looked at."""
     lines = output[: 10 * MAX_CHARACTERS].split("\n")
     names = {line.removeprefix("File: ").partition(":")[0] for line in lines}
     found = [path for name in sorted(names)[:200] if _is_file(path := os.path.join(folder, name))]
-    return found if len(found) <= most else []
+    return found if len(found) <= _MAX_FOUND else []
 
 
 def _run_name(program: str, words: list[str]) -> tuple[str, ...]:
@@ -195,15 +171,12 @@ def _existing_files(names: list[str], folder: str) -> Iterator[str]:
 
 def _is_quick_glob(name: str, folder: str) -> bool:
     levels = len([part for part in name.split("/") if any(mark in part for mark in "*?[")])
-    return (
-        "*" in name and "**" not in name and levels <= _MAX_GLOBBED_LEVELS and (folder + name).isprintable()
-    )
+    is_shallow = "**" not in name and levels <= _MAX_GLOBBED_LEVELS
+    return "*" in name and is_shallow and (folder + name).isprintable()
 
 
 def errors(output: str, failed: bool | None) -> list[str]:
-    """Return the lines that report an error, last first. A pipe can hide a failure, so `failed` is not
-    needed.
-    """
+    """Return the lines that report an error, last first, even if not `failed`, as a pipe can hide that."""
     lines = f"{output[:MAX_CHARACTERS]}\n{output[MAX_CHARACTERS:][-MAX_CHARACTERS:]}".split("\n")
     lines = [line.strip()[:300] for line in reversed(lines) if line.strip()]
     reports = [line for line in lines if any(word in line.lower() for word in _ERROR_WORDS)]

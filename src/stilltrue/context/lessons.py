@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from stilltrue.context import brief
+from stilltrue.context.hook_log import HookState
 from stilltrue.context.pack import MARK
-from stilltrue.context.state import HookState
 from stilltrue.git import Checkout
 from stilltrue.hosts.events import ToolCall
 
@@ -95,8 +95,6 @@ def _citation(checkout: Checkout, path: str) -> str:
     """Return a citation of the lines of the file's largest change, or else of the whole file."""
     options = ("-U0", "--no-color", "--no-ext-diff", "--no-textconv", "HEAD")
     diff = checkout.text("diff", *options, "--", f":(literal){path}", ok=(0, 128))
-    hunks = [
-        (int(count or 1), int(start)) for start, count in re.findall(r"(?m)^@@ \S+ \+(\d+),?(\d*)", diff)
-    ]
-    count, start = max(hunks, default=(0, 0))
+    hunks = re.findall(r"(?m)^@@ \S+ \+(\d+),?(\d*)", diff)
+    count, start = max(((int(count or 1), int(start)) for start, count in hunks), default=(0, 0))
     return f"{path}:{start}-{start + count - 1}" if count else path

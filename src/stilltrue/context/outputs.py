@@ -39,7 +39,7 @@ def save(folder: str, text: str) -> str:
     handle = os.urandom(4).hex()
     os.makedirs(os.path.dirname(os.path.abspath(folder)), mode=0o700, exist_ok=True)
     os.makedirs(folder, mode=0o700, exist_ok=True)
-    _write(folder, f"{handle}.txt", text)
+    files.write(os.path.join(folder, f"{handle}.txt"), text.encode(errors="replace"), private=True)
     prune(folder)
     return _preview(handle, text)
 
@@ -86,20 +86,19 @@ def prune(folder: str) -> None:
     deadline = time.monotonic() + _MASKING_SECONDS
     for count, (used, size, path) in enumerate(sorted(saved, reverse=True), 1):
         total += size
-        if used < oldest or count > MAX_FILES or total > MAX_FOLDER_BYTES:
-            with suppress(OSError):
+        with suppress(OSError):
+            if used < oldest or count > MAX_FILES or total > MAX_FOLDER_BYTES:
                 os.unlink(path)
-        elif ".unmasked" in os.path.basename(path) and time.monotonic() < deadline:
-            with suppress(OSError):
+            elif ".unmasked" in os.path.basename(path) and time.monotonic() < deadline:
                 _mask_file(path, used)
 
 
 def _mask_file(path: str, used: float) -> None:
     """Replace a file that another release saved in clear by a masked one, or delete a half-written copy."""
     if path.endswith(".unmasked") and not os.path.islink(path):
-        folder, name = os.path.split(path.removesuffix(".unmasked") + ".txt")
-        _write(folder, name, _text_of(path))
-        os.utime(os.path.join(folder, name), (used, used))
+        masked = path.removesuffix(".unmasked") + ".txt"
+        files.write(masked, _text_of(path).encode(errors="replace"), private=True)
+        os.utime(masked, (used, used))
     os.unlink(path)
 
 
@@ -120,15 +119,10 @@ def _text_of(path: str) -> str:
     return screen.mask(text) if path.endswith(".unmasked") else text
 
 
-def _write(folder: str, name: str, text: str) -> None:
-    files.write(os.path.join(folder, name), text.encode(errors="replace"), private=True)
-
-
 def _load(folder: str, handle: str) -> str:
     if not re.fullmatch("[0-9a-f]{4,8}", handle):
-        raise InputError(
-            "a handle is 8 hexadecimal digits; copy 4 or more from the first line of the preview"
-        )
+        advice = "copy 4 or more from the first line of the preview"
+        raise InputError(f"a handle is 8 hexadecimal digits; {advice}")
     prune(folder)
     names = os.listdir(folder) if os.path.isdir(folder) else ()
     handle, *others = sorted({name[:8] for name in names if name.startswith(handle)}) or [handle]

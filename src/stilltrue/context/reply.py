@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from stilltrue.context.hook_log import HookState
 from stilltrue.context.pack import MARK, MAX_TOKENS, Item, Pack, tokens
-from stilltrue.context.state import HookState
 from stilltrue.errors import InputError
 from stilltrue.hosts.events import HookEvent
 from stilltrue.memory.candidates import Candidates

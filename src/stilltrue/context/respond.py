@@ -13,16 +13,15 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from stilltrue.context import brief
-from stilltrue.context.hook_log import HookLog
+from stilltrue.context.hook_log import HookLog, HookState
 from stilltrue.context.pack import MARK, STALE, Item, Pack, tokens
 from stilltrue.context.reply import ReplyBuilder
-from stilltrue.context.state import HookState
 from stilltrue.errors import OutsideError, StilltrueError, warn
 from stilltrue.git import Checkout
 from stilltrue.hosts.events import HookEvent, Reply
-from stilltrue.memory import Memory, lifetime
-from stilltrue.memory.candidates import Candidate, Candidates
-from stilltrue.memory.matching import Prompt
+from stilltrue.memory import lifetime
+from stilltrue.memory.candidates import Candidate, Candidates, Prompt
+from stilltrue.memory.model import Memory
 from stilltrue.memory.tiers import Tiers
 from stilltrue.tasks import tables
 from stilltrue.workspace import Workspace
@@ -205,7 +204,7 @@ def _send_for_files(
     found: list[tuple[Memory, str, str]] = []
     for path in paths:
         for candidate in candidates.at(path):
-            if memory := candidates.follow(candidate):
+            if memory := candidates.verify(candidate):
                 found.append((memory, path, candidate.why))
     found.sort(key=lambda row: _priority(row[0]))
     for memory, path, why in found:
@@ -252,8 +251,8 @@ def _add_corrections(reply: ReplyBuilder, pack: Pack, paths: Collection[str] | N
     candidates, relied_on = reply.candidates, reply.window.relies_on
     if paths is not None:
         relied_on = {id: basis for id, basis in relied_on.items() if not basis[1].keys().isdisjoint(paths)}
-    for id in candidates.shaken(relied_on):
-        memory = next(filter(None, map(candidates.follow, candidates.of(id, ""))), None)
+    for id in candidates.changed(relied_on):
+        memory = next(filter(None, map(candidates.verify, candidates.of(id, ""))), None)
         item = brief.item_for(memory, "was given earlier, and has changed") if memory else None
         if not item:
             pack.add(Item("withdrawn", id, "was given earlier, and no longer stands"))
@@ -306,10 +305,8 @@ def _traps(reply: ReplyBuilder, command: "Command") -> list[Candidate]:
 
     call, candidates = reply.hook.call, reply.candidates
     quoting = candidates.quoting(commands.errors(call.output, call.failed))
-    mentioning = []
-    for run in command.runs:
-        if run[0] != "stilltrue":
-            mentioning += candidates.mentioning(run)
+    runs = (run for run in command.runs if run[0] != "stilltrue")
+    mentioning = [candidate for run in runs for candidate in candidates.mentioning(run)]
     return quoting[:_MAX_TRAPS] + mentioning[:_MAX_TRAPS]
 
 
@@ -336,7 +333,7 @@ def _note_own_output(reply: ReplyBuilder, task: "CurrentTask | None", subcommand
     short_ids = re.findall(r"(?m)^(?:- )?([0-9a-f]{8}) ", call.output[:40_000])
     for short_id in short_ids[:_MAX_LOOKED_UP]:
         for candidate in candidates.starting_with(short_id):
-            memory = candidates.follow(candidate)
+            memory = candidates.verify(candidate)
             if not memory or memory.text.partition("\n")[0] not in call.output:
                 continue
             if item := brief.item_for(memory, candidate.why):

@@ -82,11 +82,7 @@ class CurrentTask:
             [(name, snapshots.output(self._tasks, name)) for name in state.depends_on],
             refs.tips(checkout, state.base),
         )
-        in_snapshot = (
-            [tuple(each) for each in files],
-            [tuple(each) for each in state.snapshot.dependencies],
-            list(state.snapshot.base),
-        )
+        in_snapshot = (list(files), list(state.snapshot.dependencies), list(state.snapshot.base))
         last_seen = reply.window.ground
         reply.window.ground = crc32(ascii(now).encode())
         return now != in_snapshot and reply.window.ground != last_seen

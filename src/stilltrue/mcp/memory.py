@@ -8,18 +8,10 @@ from stilltrue.base.signatures import one_of
 from stilltrue.base.textfile import escape_controls
 from stilltrue.errors import InputError
 from stilltrue.mcp.tool import Strings, tool
-from stilltrue.memory import (
-    KINDS,
-    Memory,
-    NearDuplicateError,
-    Recalled,
-    Similar,
-    Written,
-    display,
-    forgetting,
-)
+from stilltrue.memory import display, forgetting
 from stilltrue.memory.api import Memories
 from stilltrue.memory.listing import Filter
+from stilltrue.memory.model import KINDS, Memory, NearDuplicateError, Recalled, Similar, Written
 from stilltrue.memory.tiers import Tiers
 from stilltrue.repository import Repository, workspace_of
 

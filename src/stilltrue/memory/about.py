@@ -19,12 +19,7 @@ _HEADER = re.compile(r'^(?:--- |\+\+\+ |rename from |rename to )("[^\n]+"|[^\t\n
 
 
 def about(
-    tiers: Tiers,
-    names: Sequence[str],
-    since: str | None,
-    patch: str | None,
-    budget: int | None,
-    session: str,
+    tiers: Tiers, names: Sequence[str], since: str | None, patch: str | None, budget: int | None, session: str
 ) -> Recalled:
     """Return the memories that cite the targets, and after them those whose scope covers the targets."""
     checkout, now = tiers.workspace.checkout, clock.now()
@@ -48,12 +43,9 @@ def about(
                     elif _covers(paths, record, memory):
                         covering.append((store, record, memory))
     lifetime.renew_session_notes(tiers, session, now)
-    served, withheld = [], []
-    for store, record, memory in citing + covering:
-        if memory.served:
-            served.append((store, record, memory))
-        elif recall.is_reportable(record, memory):
-            withheld.append(memory)
+    found = citing + covering
+    served = [(store, record, memory) for store, record, memory in found if memory.served]
+    withheld = [each for _, record, each in found if not each.served and recall.is_reportable(record, each)]
     return recall.serve(tiers, served, withheld, budget, now)
 
 

@@ -7,27 +7,13 @@ from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING
 
 from stilltrue.base import globs, textfile
-from stilltrue.errors import InputError, warn
-from stilltrue.memory import lifetime, listing, recall
-from stilltrue.memory.model import (
-    ACTIONS,
-    KINDS,
-    STATUSES,
-    TIERS,
-    AuditEntry,
-    Change,
-    Excerpt,
-    Imported,
-    Memory,
-    MemoryStatus,
-    Progress,
-    Recalled,
-    Similar,
-    Written,
-)
+from stilltrue.errors import InputError
+from stilltrue.memory import lifetime, listing, model, recall
+from stilltrue.memory.model import Memory, Progress, Recalled, Written
 from stilltrue.memory.record import Content
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
+from stilltrue.workspace import Workspace
 
 if TYPE_CHECKING:
     from stilltrue.memory.write import Writer
@@ -77,12 +63,10 @@ class Memories:
         self, query: str, *, k: int = 10, paths: Names = (), budget: int | None = None, session: str = ""
     ) -> Recalled:
         """Return and renew the `k` best memories that hold, and list those that were withheld."""
-        if self._warn_if_off():
+        tiers = self._tiers
+        if not lifetime.start_read(tiers):
             return Recalled((), ())
-        tiers = self._in_use()
-        checkout, folder = tiers.workspace.checkout, tiers.workspace.folder
-        in_play = [checkout.in_play(checkout.relative(path, folder)) for path in several(paths)]
-        return recall.recall(tiers, query, k, in_play, budget, session)
+        return recall.recall(tiers, query, k, in_play(tiers.workspace, paths), budget, session)
 
     def about(
         self,
@@ -96,9 +80,9 @@ class Memories:
         """Return what is known about files, lines, symbols, or the files changed since a ref or in a diff."""
         from stilltrue.memory.about import about
 
-        if self._warn_if_off():
+        if not lifetime.start_read(self._tiers):
             return Recalled((), ())
-        return about(self._in_use(), several(targets), since, patch, budget, session)
+        return about(self._tiers, several(targets), since, patch, budget, session)
 
     def list(
         self,
@@ -112,8 +96,8 @@ class Memories:
         session: str = "",
     ) -> builtins.list[Memory]:
         """Return the memories that pass every filter given, oldest first. Nothing is renewed."""
-        _choose("status", status, STATUSES)
-        kind = _choose("kind", kind.lower(), KINDS)
+        _choose("status", status, model.STATUSES)
+        kind = _choose("kind", kind.lower(), model.KINDS)
         scope = globs.clean(scope) if scope else ""
         if session and not tier:
             tier = "session"
@@ -124,15 +108,15 @@ class Memories:
     def get(self, id: str) -> Memory:
         return listing.check_one(self._readable(), *self._tiers.find(id))
 
-    def history(self, id: str) -> builtins.list[Change]:
+    def history(self, id: str) -> builtins.list[model.Change]:
         """Return every version of a memory, oldest first."""
-        return listing.history(self._readable().find(id)[1])
+        return [*listing.history(self._readable().find(id)[1])]
 
-    def cited_code(self, id: str) -> builtins.list[Excerpt]:
+    def cited_code(self, id: str) -> builtins.list[model.Excerpt]:
         """Return one excerpt for each of `Memory.citations`."""
         return listing.cited_code(self._tiers, self._readable().find(id)[1])
 
-    def near_duplicates(self) -> builtins.list[Similar]:
+    def near_duplicates(self) -> builtins.list[model.Similar]:
         """Return the pairs of memories that share most of their words. Nothing is renewed."""
         from stilltrue.memory import similar
 
@@ -231,7 +215,7 @@ class Memories:
         *,
         keep_both: bool = False,
         progress: Progress | None = None,
-    ) -> Imported:
+    ) -> model.Imported:
         """Add the memories in JSON Lines, an export or a Markdown list: all of them, or none."""
         from stilltrue.memory import importing
 
@@ -259,13 +243,13 @@ class Memories:
 
     def audit(
         self, *, id: str = "", action: str = "", author: str = "", since: str = "", until: str = ""
-    ) -> builtins.list[AuditEntry]:
+    ) -> builtins.list[model.AuditEntry]:
         """Return who did what and when, oldest first. `since` and `until` are ISO 8601 dates or times."""
         from stilltrue.memory import audit
 
-        return audit.entries(self._tiers, id, _choose("action", action, ACTIONS), author, since, until)
+        return audit.entries(self._tiers, id, _choose("action", action, model.ACTIONS), author, since, until)
 
-    def status(self) -> MemoryStatus:
+    def status(self) -> model.MemoryStatus:
         """Return whether memory is on, which setting decided that, and how many memories have each status."""
         from stilltrue.memory import control
 
@@ -294,30 +278,18 @@ class Memories:
         return self.get(record.id)
 
     def _stores(self, tier: str) -> builtins.list[MemoryStore]:
-        stores = self._tiers.stores(notes=_choose("tier", tier, TIERS) == "session")
+        stores = self._tiers.stores(notes=_choose("tier", tier, model.TIERS) == "session")
         return [store for store in stores if tier in ("", store.tier)]
-
-    def _pruned(self) -> Tiers:
-        lifetime.sweep(self._tiers)
-        return self._tiers
-
-    def _in_use(self) -> Tiers:
-        lifetime.note_work(self._tiers)
-        return self._pruned()
-
-    def _warn_if_off(self) -> bool:
-        on, reason = self._tiers.switch()
-        if not on:
-            warn(f"memory is off, because of {reason}")
-        return not on
 
     def _readable(self) -> Tiers:
         self._tiers.require_on(for_people=False)
-        return self._pruned()
+        lifetime.sweep(self._tiers)
+        return self._tiers
 
     def _writable(self) -> Tiers:
         self._tiers.require_on(for_people=True)
-        return self._pruned()
+        lifetime.sweep(self._tiers)
+        return self._tiers
 
     @contextmanager
     def _writer(self) -> Iterator["Writer"]:
@@ -331,6 +303,12 @@ class Memories:
 def several(names: Names) -> tuple[str, ...]:
     each = [names] if isinstance(names, str | os.PathLike) else names
     return tuple(os.fspath(name) for name in each)
+
+
+def in_play(workspace: Workspace, paths: Names) -> list[str]:
+    """Return the paths that a caller gave, counted from the root and as globs expect them."""
+    checkout = workspace.checkout
+    return [checkout.in_play(checkout.relative(path, workspace.folder)) for path in several(paths)]
 
 
 def _choose(name: str, value: str, choices: tuple[str, ...]) -> str:

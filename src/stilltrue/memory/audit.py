@@ -72,10 +72,8 @@ def _entries(store: MemoryStore) -> Iterator[AuditEntry]:
     for record, events in _events_by_record(store):
         with suppress(InputError):
             about = fields.optional(events[0].data, "memory", str, "") if events else ""
-            steps += [
-                (step, record if step.type.startswith("memory.") else about)
-                for step in tombstones.steps(events)
-            ]
+            for step in tombstones.steps(events):
+                steps.append((step, record if step.type.startswith("memory.") else about))
     # Ids start with the time, to the millisecond.
     for step, record in sorted(steps):
         action = step.type.partition(".")[2]

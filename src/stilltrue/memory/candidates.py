@@ -1,20 +1,21 @@
 """Finds memories to offer unasked. Finding one is cheap, and only verifying it reads its record and code."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from stilltrue.base import clock
 from stilltrue.citations import Checker
-from stilltrue.memory import lifetime, matching, read_counts, recall, tables, terms
+from stilltrue.memory import lifetime, read_counts, recall, tables, terms
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Record
 from stilltrue.memory.status import to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 
-MAX_LEADS = 200
+MAX_CANDIDATES = 200
 MAX_MATCHES = 24
 NEWEST = 5
 RECENT = "is recent"
@@ -74,7 +75,7 @@ class Candidates:
         found = [*filter(None, chain.from_iterable(zip_longest(*groups))), *newest]
         return [candidate._replace(is_topical=False) for candidate in found]
 
-    def matching(self, prompt: "matching.Prompt") -> list[Candidate]:
+    def matching(self, prompt: "Prompt") -> list[Candidate]:
         """Return the memories that match a prompt closely enough to be sent unasked."""
         if not prompt.words and not prompt.names:
             return []
@@ -89,7 +90,7 @@ class Candidates:
 
     def answering(self, query: str) -> list[Candidate]:
         """Return the memories that match a query. As someone asked, one shared word is enough."""
-        wanted = [*terms.of_query(query), *terms.names_in(query)][: recall.MAX_TERMS]
+        wanted = [*terms.of_text(query), *terms.names_in(query)][: recall.MAX_TERMS]
         found = ((store, id) for store in self._stores for id, _ in store.search(wanted, MAX_MATCHES))
         return [Candidate(store, id, "matches the query") for store, id in found]
 
@@ -98,24 +99,24 @@ class Candidates:
         found = []
         for store in self._stores:
             found += [Candidate(store, id, f"cites {path}") for id in reversed(store.citing([path]))]
-            for id, former in store.citing_similar_files(path, self.tree.blob(path), MAX_LEADS):
+            for id, former in store.citing_similar_files(path, self.tree.blob(path), MAX_CANDIDATES):
                 if not self.tree.exists(former):
                     found.append(Candidate(store, id, f"cites {path}", moved_to=path))
             found += [Candidate(store, id, f"applies to {path}") for id in store.covering([path])]
-        return found[:MAX_LEADS]
+        return found[:MAX_CANDIDATES]
 
     def mentioning(self, command: Sequence[str]) -> list[Candidate]:
         """Return the memories that mention a shell command."""
-        phrase, why = " ".join(terms.of_query(" ".join(command))), f"mentions `{' '.join(command)}`"
+        phrase, why = " ".join(terms.of_text(" ".join(command))), f"mentions `{' '.join(command)}`"
         found = self._with_text([phrase] if phrase else [])
-        return [Candidate(store, id, why) for store, id, text in found if matching.mentions(text, command)]
+        return [Candidate(store, id, why) for store, id, text in found if _mentions(text, command)]
 
     def quoting(self, errors: Collection[str]) -> list[Candidate]:
         """Return the memories that quote one of these error lines."""
-        pieces = matching.quotations(errors)
+        pieces = _quotations(errors)
         found = self._with_text(pieces.values())
         why = "quotes this error"
-        return [Candidate(store, id, why) for store, id, text in found if matching.quotes(text, pieces)]
+        return [Candidate(store, id, why) for store, id, text in found if _quotes(text, pieces)]
 
     def of(self, id: str, why: str) -> list[Candidate]:
         """Return a candidate with this id for each tier, since any of them may hold the memory."""
@@ -124,7 +125,7 @@ class Candidates:
     def starting_with(self, prefix: str) -> list[Candidate]:
         return [Candidate(store, id, "") for store in self._stores for id in store.starting_with(prefix)]
 
-    def follow(self, candidate: Candidate, paths: Collection[str] = ()) -> Memory | None:
+    def verify(self, candidate: Candidate, paths: Collection[str] = ()) -> Memory | None:
         """Check a candidate's citations. Return None if the agent may not have it, or it does not apply."""
         record = candidate.store.get(candidate.id)
         if not record or not self._tiers.may_inject(record, self._session):
@@ -154,7 +155,7 @@ class Candidates:
         blobs = {citation.path: self.tree.blob(citation.path) for citation in found.citations}
         return record.state, blobs
 
-    def shaken(self, dependencies: Mapping[str, Basis]) -> list[str]:
+    def changed(self, dependencies: Mapping[str, Basis]) -> list[str]:
         """Return the ids of the memories whose versions or cited files have changed."""
         current = [store.versions(dependencies) for store in self._stores] if dependencies else []
         return [
@@ -185,3 +186,118 @@ class Candidates:
 
 def _agent_may_confirm(record: Record, now: float) -> bool:
     return not record.content.session and (record.deadline is None or now < record.deadline)
+
+
+# Whether a memory is about a prompt, a command or an error. This is strict, since nobody asked.
+
+MAX_TERMS = 32
+MAX_CHARACTERS = 4000
+_FILLER = frozenset(
+    """
+    actually add ahead alright anyway bad carry change code continue cool correct done else fine finish fix
+    get give go going good got great help hello hey hi keep know left let lets lgtm like look looks make need
+    new next nice nope now oh ok okay one perfect pls proceed really right run see show something sorry sound
+    sounds still sure tell thank thanks thing think try use want way well work works wrong y yeah yep yes yup
+    """.split()
+)
+_WEAK = frozenset(("check", "file", "resume", "retry", "start", "stop", "update", "wait"))
+"""These words count only beside others: "retry" alone says nothing, but "payment retry" does."""
+_COMMANDS_THAT_ARE_WORDS = frozenset("make just task bundle mix time watch open kill".split())
+_COMMON_ERRORS = (
+    "no module named|command not found|no such file or directory|most recent call last|has no attribute|"
+    "cannot find module|cannot import name|exit code|exit status|syntax error|build failed|tests failed"
+)
+"""Many errors share these phrases, so they are no match. One string lets a part of a phrase be found too."""
+_ENDINGS = ("ies", "ied", "ing", "ed", "es", "s", "y", "e")
+
+
+class Prompt(NamedTuple):
+    words: tuple[str, ...]
+    names: frozenset[str]
+    """The terms for the paths and symbols that it names."""
+
+    @classmethod
+    def of(cls, text: str) -> "Prompt":
+        # What is asked stands before or after a pasted log.
+        half = MAX_CHARACTERS // 2
+        text = text if len(text) <= MAX_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
+        every = dict.fromkeys(terms.of_text(text))
+        words = [word for word in every if word not in _FILLER and not word.isdigit()]
+        if len(words) > MAX_TERMS:
+            words = words[: MAX_TERMS // 2] + words[-MAX_TERMS // 2 :]
+        code = [word for word in text.split() if _looks_like_code(word)]
+        names = frozenset(terms.names_in(" ".join(code[:MAX_TERMS])))
+        return cls(() if _WEAK.issuperset(words) else tuple(words), names)
+
+    def match_reason(self, indexed: str, other_matches: int) -> str:
+        """Return why a memory with these indexed terms is worth sending unasked, or else an empty string."""
+        own = set(indexed.split())
+        if own & self.names:
+            return "cites what the prompt names"
+        stems = {_stem(word) for word in own}
+        strong = {_stem(word) for word in self.words if word not in _WEAK}
+        shared = {_stem(word) for word in self.words} & stems
+        # They must share a third of the shorter text, rounded up, but at least two words and at most four.
+        third = (min(len(strong), len(stems)) + 2) // 3
+        needed = min(max(2, third), 4)
+        # A prompt of one strong word can share no more, so there the word must be rare, and not a short one.
+        is_rare = len(strong) == 1 and other_matches < 3 and max(map(len, set(self.words) - _WEAK)) > 4
+        if shared & strong and (len(shared) >= needed or is_rare):
+            return f"shares {len(shared)} {'word' if len(shared) == 1 else 'words'} with the prompt"
+        return ""
+
+
+def _mentions(text: str, command: Sequence[str]) -> bool:
+    """Return whether the text has the command's words in a row, as whole words."""
+    if len(command) == 1 and command[0] in _COMMANDS_THAT_ARE_WORDS:
+        return f"`{command[0]}`" in text
+    words = f" {' '.join(word.rpartition('/')[2] for word in _words(text))} "
+    return f" {' '.join(command).lower()} " in words
+
+
+def _quotations(errors: Collection[str]) -> dict[str, str]:
+    """Map each piece of the error lines that a memory could quote to the phrase to search the index for."""
+    found = {}
+    for piece in (piece for line in errors for piece in _pieces(line)):
+        phrase = terms.of_text(piece)
+        words = [word for word in phrase if not word.isdigit()]
+        if len(words) >= min(2, len(piece.split())) and piece.lower() not in _COMMON_ERRORS:
+            found[piece.lower()] = " ".join(phrase)
+    return dict(list(found.items())[:MAX_TERMS])
+
+
+def _quotes(text: str, pieces: Collection[str]) -> bool:
+    words = f" {' '.join(_words(text))} "
+    return any(f" {piece} " in words for piece in pieces)
+
+
+def _pieces(line: str) -> Iterator[str]:
+    """Yield error codes such as ENOSPC or TS2345, runs of three words, and whole clauses of two."""
+    yield from re.findall(r"\b(?!ERROR|EXCEPTION)(?:E[A-Z_]{4,}|[A-Z]{1,4}\d{3,5})\b", line)
+    for clause in line.split(": "):
+        words = _words(clause, keep_case=True)
+        if len(words) == 2:
+            yield " ".join(words)
+        yield from (" ".join(words[at : at + 3]) for at in range(len(words) - 2))
+
+
+def _words(text: str, keep_case: bool = False) -> list[str]:
+    bare = (word.strip("`'\"()[]{}<>,.;:!?*") for word in (text if keep_case else text.lower()).split())
+    return [word for word in bare if word]
+
+
+def _looks_like_code(word: str) -> bool:
+    inner = word.strip("'\"(),.;:!?")
+    is_camel = inner[1:] != inner[1:].lower() and not inner.isupper()
+    return is_camel or word.endswith("()") or any(mark in inner for mark in "`_./")
+
+
+def _stem(word: str) -> str:
+    """Stem a word roughly. This is only for counting, as the index's stemmer has already found the memory."""
+    for _ in range(2):
+        if word.endswith(_ENDINGS):
+            ending = next(ending for ending in _ENDINGS if word.endswith(ending))
+            word = word[: -len(ending)] if len(word) - len(ending) >= 3 else word
+    if len(word) > 3 and word[-1] == word[-2]:
+        word = word[:-1]
+    return word[:6]

@@ -6,23 +6,18 @@ from collections.abc import Iterable
 
 from stilltrue.errors import OutsideError
 from stilltrue.memory import audit, listing
-from stilltrue.memory.model import Memory, MemoryStatus
+from stilltrue.memory.model import Memory, MemoryStatus, Mode
 from stilltrue.memory.tiers import Tiers
 
 
 def status(tiers: Tiers, found: Iterable[Memory] | None = None) -> MemoryStatus:
     """Return the state of memory. Pass every memory as `found` if they have already been checked."""
-    switch, mode = tiers.switch(), tiers.settings.review
+    (on, decided_by), review = tiers.switch(), tiers.settings.review
     if found is None:
-        found = listing.check_all(tiers, tiers.stores(notes=False), listing.Filter()) if switch.on else ()
+        found = listing.check_all(tiers, tiers.stores(notes=False), listing.Filter()) if on else ()
     counts = dict(Counter[str](memory.status for memory in found).most_common())
-    return MemoryStatus(
-        enabled=switch.on,
-        decided_by=switch.decided_by,
-        mode="review" if mode.on else "open",
-        mode_decided_by=mode.decided_by,
-        counts=counts,
-    )
+    mode: Mode = "review" if review.on else "open"
+    return MemoryStatus(on, decided_by, mode=mode, mode_decided_by=review.decided_by, counts=counts)
 
 
 def set_opt_out(tiers: Tiers, *, out: bool, everywhere: bool) -> None:

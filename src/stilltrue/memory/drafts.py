@@ -12,7 +12,7 @@ from stilltrue.git import Checkout
 from stilltrue.journal import Event, intake
 from stilltrue.memory import tombstones
 from stilltrue.memory.model import KINDS
-from stilltrue.memory.record import VERSIONS, Content, Origin, read_version
+from stilltrue.memory.record import VERSIONS, Content, Origin, Version
 
 MAX_CHARACTERS = {"text": 4000, "reason": 2000}
 MAX_NAME_CHARACTERS = 200
@@ -82,8 +82,7 @@ def check_event(event: Event) -> Content | None:
         raise InputError("'unused_since' is later than the event")
     if event.type not in VERSIONS:
         return None
-    version = read_version(event)
-    content, cited = version.content, version.anchors
+    _, content, cited, _ = Version.of(event)
     if checked(content, cited=bool(cited)) != content or len(cited) > MAX_ENTRIES:
         raise InputError("its fields are not as stilltrue writes them")
     for anchor in cited:

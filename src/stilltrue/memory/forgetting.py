@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from stilltrue.base import globs
-from stilltrue.citations import Checker
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
 from stilltrue.memory import lifetime, tombstones
@@ -32,7 +31,7 @@ class Forgotten(NamedTuple):
 def forget(
     tiers: Tiers, id: str, wanted: Filter, *, keep_file: bool = False, dry_run: bool = False
 ) -> Forgotten:
-    if (id and any(wanted)) or (not id and not any(wanted)):
+    if bool(id) == any(wanted):
         raise InputError("give either an id, or a task, scope, author or session to forget everything of")
     tiers.require_on(for_people=False)
     wanted = wanted._replace(scope=globs.clean(wanted.scope) if wanted.scope else "")
@@ -120,10 +119,8 @@ def _check_promoted_file(tiers: Tiers, record: Record, *, is_agreed: bool) -> No
     elif tiers.workspace.agent:
         raise InputError(f"{remains}; nothing was forgotten, so revise it, or ask the user to end it")
     else:
-        raise InputError(
-            f"{remains}; nothing was forgotten. Delete the file first, "
-            "or pass --keep-file to erase only the stored memory and its history"
-        )
+        advice = "Delete the file first, or pass --keep-file to erase only the stored memory and its history"
+        raise InputError(f"{remains}; nothing was forgotten. {advice}")
 
 
 def _what_the_remote_keeps(tiers: Tiers, store: MemoryStore, ids: Sequence[str]) -> str:
@@ -138,9 +135,8 @@ def _may_erase(tiers: Tiers, record: Record) -> bool:
     if not tiers.workspace.agent:
         return True
     events = tombstones.known(record.events)
-    if not all(event.mine for event in events) or not tombstones.is_by_agents(events):
-        return False
-    return not _holds_on_another_branch(tiers, record)
+    is_own = all(event.mine for event in events) and tombstones.is_by_agents(events)
+    return is_own and not _holds_on_another_branch(tiers, record)
 
 
 def _holds_on_another_branch(tiers: Tiers, record: Record) -> bool:
@@ -153,14 +149,12 @@ def _holds_on_another_branch(tiers: Tiers, record: Record) -> bool:
     if any(version.event.data.get("branch", "") != here for version in cited):
         return True
     tips = set()
-    listing = ("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)")
-    for line in checkout.text(*listing, "refs/heads").splitlines():
-        commit, _, name = line.partition(" ")
-        if name != here:
-            tips.add(commit)
-    for line in checkout.text(*listing, "refs/remotes").splitlines():
-        commit, _, name = line.partition(" ")
-        if name.partition("/")[2] not in (here, "HEAD"):
+    listing = ("for-each-ref", "--format=%(objectname) %(refname:lstrip=1)", "refs/heads", "refs/remotes")
+    for line in checkout.text(*listing).splitlines():
+        commit, _, ref = line.partition(" ")
+        kind, _, name = ref.partition("/")
+        is_here = name == here if kind == "heads" else name.partition("/")[2] in (here, "HEAD")
+        if not is_here:
             tips.add(commit)
     if len(tips) > _MAX_BRANCHES:
         return True
@@ -172,26 +166,20 @@ def _holds_on_another_branch(tiers: Tiers, record: Record) -> bool:
 
 
 def _withdraw(tiers: Tiers, store: MemoryStore, records: Sequence[Record]) -> None:
-    if records:
-        with tiers.workspace.citations.checker() as checker:
-            events = [_withdrawal(tiers, store, record, checker) for record in records]
-        store.journal.append(filter(None, events))
-
-
-def _withdrawal(tiers: Tiers, store: MemoryStore, record: Record, checker: Checker) -> Event | None:
-    """Make the event that withdraws a memory, or return None if it is already withdrawn.
+    """Withdraw each version that is not withdrawn yet.
 
     The agent has seen only this work tree, so a version that fails here is still served where it holds.
     """
-    everywhere, where_stale = [], []
-    for version in record.versions:
-        id = version.event.id
-        if record.withdrawn.get(id):
-            continue
-        if holds(version, checker):
-            everywhere.append(id)
-        elif id not in record.withdrawn:
-            where_stale.append(id)
-    if not everywhere and not where_stale:
-        return None
-    return tiers.event(store, WITHDRAW, record, {"everywhere": everywhere, "where_stale": where_stale})
+    if not records:
+        return
+    events = []
+    with tiers.workspace.citations.checker() as checker:
+        for record in records:
+            served = [version for version in record.versions if not record.withdrawn.get(version.event.id)]
+            everywhere = [version.event.id for version in served if holds(version, checker)]
+            failing = (version.event.id for version in served if version.event.id not in everywhere)
+            where_stale = [id for id in failing if id not in record.withdrawn]
+            if everywhere or where_stale:
+                body = {"everywhere": everywhere, "where_stale": where_stale}
+                events.append(tiers.event(store, WITHDRAW, record, body))
+    store.journal.append(events)

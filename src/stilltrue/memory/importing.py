@@ -1,6 +1,5 @@
 """Imports JSON Lines or a Markdown list, all or nothing: every row is checked before the first is written."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from difflib import get_close_matches
@@ -11,10 +10,10 @@ from stilltrue.base import fields, strictjson
 from stilltrue.citations import Checker, Citation, Target
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
-from stilltrue.memory import drafts, exports, itemtext, outline, similar, tables
+from stilltrue.memory import drafts, exports, outline, similar, tables
 from stilltrue.memory.drafts import Draft
 from stilltrue.memory.model import Imported, Memory, NearDuplicateError, Progress
-from stilltrue.memory.record import Content, Record, all_versions, replay
+from stilltrue.memory.record import Content, Record, replay
 from stilltrue.memory.status import resolve
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
@@ -28,7 +27,7 @@ _KNOWN_FIELDS = frozenset((*Memory._fields, "events", "duplicate", "similar"))
 class Row(NamedTuple):
     line: int
     data: fields.Json
-    item: itemtext.Item | None = None
+    item: outline.Item | None = None
     """The list item that the row was made from, if the file is Markdown."""
 
 
@@ -42,7 +41,7 @@ def run(tiers: Tiers, text: str, name: str, keep_both: bool, progress: Progress)
         new: dict[MemoryStore, dict[str, Draft]] = {store: {} for store in stores}
         for store in sorted(stores, key=lambda store: store.tier):
             transactions.enter_context(store.journal.writing())
-        outcomes: Counter[str] = Counter()
+        outcomes = dict.fromkeys(("added", "updated", "duplicates", "forgotten"), 0)
         lines: dict[str, int] = {}
         texts = {row.item.text for row in rows if row.item}
         for row, each in zip(rows, prepared, strict=True):
@@ -60,17 +59,9 @@ def run(tiers: Tiers, text: str, name: str, keep_both: bool, progress: Progress)
         except NearDuplicateError as error:
             other = error.similar.other
             like = f"line {lines[other]}" if other in lines else f"memory {other[:8]}"
-            where = f"{name}, line {lines[error.similar.id]}"
-            raise InputError(
-                f"{where}: it says nearly the same as {like}; drop it, or pass --keep-both"
-            ) from None
-    return Imported(
-        added=outcomes["added"],
-        updated=outcomes["updated"],
-        duplicates=outcomes["duplicate"],
-        forgotten=outcomes["forgotten"],
-        similar=tuple(alike),
-    )
+            problem = f"it says nearly the same as {like}; drop it, or pass --keep-both"
+            raise InputError(f"{name}, line {lines[error.similar.id]}: {problem}") from None
+    return Imported(**outcomes, similar=tuple(alike))
 
 
 def read_rows(text: str, name: str) -> list[Row]:
@@ -126,9 +117,8 @@ def _prepare(
             content = drafts.checked(drafts.content_of(row), cited=bool(cites), pinned=pinned)
             tier = tiers.store_for(content).tier
             if fields.optional(row, "tier", str, tier) != tier:
-                raise InputError(
-                    "'tier' follows from the other fields; set 'kind' to preference, or a 'session'"
-                )
+                advice = "set 'kind' to preference, or a 'session'"
+                raise InputError(f"'tier' follows from the other fields; {advice}")
             waiting.append((drafts.targets(cites, checkout, checkout.root), at, content, pinned))
     # Rows are taken in the order of their cited files, so that each file is parsed once.
     for targets, at, content, pinned in sorted(waiting, key=lambda each: [t.path for t in each[0]]):
@@ -147,7 +137,7 @@ def _store_row(writer: Writer, store: MemoryStore, each: Draft | Record) -> tupl
     if existing := similar.find_same(tiers, writer.checker, store, draft, ever=True):
         if isinstance(each, Draft):
             _adopt(writer, store, existing, draft)
-        return "duplicate", {}
+        return "duplicates", {}
     if isinstance(each, Record):
         return _restore(tiers, store, each, []), {each.id: draft}
     return "added", {writer.add(store, draft): draft}
@@ -162,24 +152,21 @@ def _adopt(writer: Writer, store: MemoryStore, record: Record, draft: Draft) -> 
 
 
 def _store_item(
-    writer: Writer, store: MemoryStore, content: Content, item: itemtext.Item, texts: set[str]
+    writer: Writer, store: MemoryStore, content: Content, item: outline.Item, texts: set[str]
 ) -> tuple[str, dict[str, Draft]]:
     """Store a list item. A stored copy that lacks the item's context, or is ticked otherwise, is revised."""
     wordings = [wording for wording in item.other_wordings if wording not in texts]
     keys = (tables.text_key(Content(wording)) for wording in wordings)
     found = store.records(list(dict.fromkeys(id for key in keys for id in store.with_key(key))))
-    copies = [
-        record
-        for record in found
-        if writer.tiers.is_visible(record) and all_versions(record)[0].content.subject == content.subject
-    ]
+    visible = filter(writer.tiers.is_visible, found)
+    copies = [record for record in visible if record.all_versions()[0].content.subject == content.subject]
     if outdated := [record for record in copies if record.content.text in wordings]:
         for record in outdated:
             writer.revise(store, record, {"text": content.text}, None)
         return "updated", {}
     # Someone has since put it in their own words.
     if any(item.words not in record.content.text for record in copies):
-        return "duplicate", {}
+        return "duplicates", {}
     outcome, added = _store_row(writer, store, Draft(content, ()))
     # The items of a list share their context, which does not make them alike.
     return outcome, {id: Draft(content._replace(text=item.words), ()) for id in added}
@@ -196,7 +183,7 @@ def _restore(tiers: Tiers, store: MemoryStore, record: Record, stored: Sequence[
     if not known:
         return "added"
     arrived = {version.event.id for version in record.versions} - {event.id for event in stored}
-    return "updated" if arrived else "duplicate"
+    return "updated" if arrived else "duplicates"
 
 
 def _cites(row: fields.Json) -> list[str]:

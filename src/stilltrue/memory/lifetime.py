@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from stilltrue.base import clock
-from stilltrue.errors import InputError
+from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event, UnwritableError
 from stilltrue.memory import tables
-from stilltrue.memory.record import PIN, UNPIN, Record, all_versions
+from stilltrue.memory.record import PIN, UNPIN, Record
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 from stilltrue.memory.tombstones import FORGET, PRUNE, RENEW
@@ -27,6 +27,17 @@ def renew(store: MemoryStore, records: Iterable[Record], now: float) -> list[Rec
             store.journal.append([Event.new(RENEW, record.id, (), now, author, body) for record in still_due])
             return [record._replace(used=max(record.used, now)) for record in records]
     return records
+
+
+def start_read(tiers: Tiers) -> bool:
+    """Count a day of work and prune what is due. If memory is off, only warn, and return False."""
+    on, reason = tiers.switch()
+    if on:
+        note_work(tiers)
+        sweep(tiers)
+    else:
+        warn(f"memory is off, because of {reason}")
+    return on
 
 
 def note_work(tiers: Tiers) -> None:
@@ -82,7 +93,7 @@ def prune(tiers: Tiers, store: MemoryStore, now: float, ids: Sequence[str]) -> l
     with store.journal.writing():
         records = list(store.records(sorted(set(store.due(now)).intersection(ids))))
         for record in records:
-            retired = [version.event.id for version in all_versions(record) if version not in record.versions]
+            retired = [each.event.id for each in record.all_versions() if each not in record.versions]
             since = clock.iso(record.used)
             store.journal.append([tiers.tombstone(PRUNE, record.events, unused_since=since, retires=retired)])
     return [record.id for record in records]

@@ -7,7 +7,7 @@ from stilltrue.base import clock, globs
 from stilltrue.citations import CodeAnchor
 from stilltrue.citations.anchors import written
 from stilltrue.memory.model import Change, Excerpt, Memory, Progress
-from stilltrue.memory.record import Origin, Record, Version, all_versions
+from stilltrue.memory.record import Origin, Record, Version
 from stilltrue.memory.status import resolve, to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
@@ -70,27 +70,23 @@ def made_stale(tiers: Tiers, ref: str) -> list[Memory]:
     if not stale:
         return []
     on_branch = checkout.objects_since(base) | {f"{checkout.branch()}@{base}"}
-
-    def is_from_branch(record: Record, found: Memory) -> bool:
-        return bool(record.file and not found.reviewed) or not on_branch.isdisjoint(_objects(record))
-
+    broken = []
     with tiers.workspace.citations.checker(base) as at_base:
-        records = ((stores[found.tier].get(found.id), found) for found in stale)
-        return [
-            found
-            for record, found in records
-            if record and (is_from_branch(record, found) or resolve(record, at_base).holds)
-        ]
+        for found in stale:
+            if record := stores[found.tier].get(found.id):
+                is_new = (record.file and not found.reviewed) or not on_branch.isdisjoint(_objects(record))
+                if is_new or resolve(record, at_base).holds:
+                    broken.append(found)
+    return broken
 
 
-def history(record: Record) -> list[Change]:
+def history(record: Record) -> Iterator[Change]:
     live = {version.event.id for version in record.versions}
-    versions = {version.event.id: version for version in all_versions(record)}
-    changes = []
+    versions = {version.event.id: version for version in record.all_versions()}
     for event in known(record.events):
         if event.type != RENEW:
             version = versions.get(event.id)
-            change = Change(
+            yield Change(
                 action=event.type.removeprefix("memory."),
                 time=clock.iso(event.time),
                 **Origin.of(event)._asdict(),
@@ -98,8 +94,6 @@ def history(record: Record) -> list[Change]:
                 citations=tuple(map(written, version.anchors)) if version else (),
                 retired=bool(version) and event.id not in live,
             )
-            changes.append(change)
-    return changes
 
 
 def cited_code(tiers: Tiers, record: Record) -> list[Excerpt]:

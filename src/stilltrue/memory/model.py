@@ -11,14 +11,15 @@ LASTING_KINDS = ("constraint", "decision")
 """Memories of these kinds do not expire from disuse, and end only when someone retires them."""
 TIERS = ("promoted", "repository", "personal", "session")
 ACTIONS = (
-    "remember", "confirm", "revise", "pin", "unpin", "promote",
-    "withdraw", "restore", "forget", "prune", "purge", "export", "opt-out", "opt-in",
-)  # fmt: skip
+    *"remember confirm revise pin unpin promote withdraw restore".split(),
+    *"forget prune purge export opt-out opt-in".split(),
+)
 
 Status = Literal[
     "valid", "uncited", "changed", "missing", "unavailable", "expired", "conflict", "unreviewed", "withdrawn"
 ]
 STATUSES: tuple[str, ...] = get_args(Status)
+Mode = Literal["open", "review"]
 Progress = Callable[[int, int], object]
 """A function that is called with how many are done and how many there are."""
 
@@ -129,7 +130,7 @@ class AuditEntry(NamedTuple):
 class MemoryStatus(NamedTuple):
     enabled: bool
     decided_by: str
-    mode: Literal["open", "review"]
+    mode: Mode
     mode_decided_by: str
     counts: Mapping[str, int]
     """How many memories have each status."""

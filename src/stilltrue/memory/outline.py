@@ -6,16 +6,15 @@ negations would hold for every language, so each note starts with all of those w
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from markdown_it.token import Token
+
+from stilltrue import screen
 from stilltrue.base import markdown
 from stilltrue.errors import InputError, warn
-from stilltrue.memory import itemtext
 from stilltrue.memory.drafts import MAX_CHARACTERS
-from stilltrue.memory.itemtext import Block, Item
-
-if TYPE_CHECKING:
-    from markdown_it.token import Token
 
 MAX_MARKDOWN_CHARACTERS = 4 * 2**20
 _MAX_ELEMENTS = 10
@@ -37,6 +36,39 @@ _CONTINUATION = re.compile(
 )
 
 
+class Item(NamedTuple):
+    """This is a list item that is ready to be stored as a memory."""
+
+    line: int
+    text: str
+    subject: str
+    words: str
+    """The item's own words, without its context or its tick box."""
+    other_wordings: tuple[str, ...]
+    """The texts that an earlier import may have stored for it, with less context or the opposite tick."""
+
+
+@dataclass(eq=False)
+class Block:
+    """This is a list item, paragraph or piece of code, which is filled in as the file is read."""
+
+    line: int
+    subject: str
+    context: tuple[str, ...]
+    """The headings and lead-ins above it."""
+    parent: "Block | None" = None
+    parts: list[str] = field(default_factory=list)
+    children: list["Block"] = field(default_factory=list)
+    closing: list[str] = field(default_factory=list)
+    """A paragraph after the list that refers back to it."""
+    swallowed: list[str] = field(default_factory=list)
+    """The next list's lead-in, if Markdown reads that as the end of this item."""
+
+    @property
+    def own(self) -> str:
+        return "\n".join(self.parts).strip()
+
+
 def items(text: str, name: str, *, title: str = "", paragraphs: bool = False) -> list[Item]:
     """Return a file's list items, and with `paragraphs` also the paragraphs and code between them."""
     if len(text) > MAX_MARKDOWN_CHARACTERS:
@@ -55,9 +87,8 @@ def items(text: str, name: str, *, title: str = "", paragraphs: bool = False) ->
     reader.read(tokens)
     skipped = sorted(reader.skipped)
     if skipped and not reader.blocks and not paragraphs:
-        raise InputError(
-            f"{name}, line {skipped[0]}: expected JSON Lines, or a Markdown list of '- note' lines"
-        )
+        expected = "JSON Lines, or a Markdown list of '- note' lines"
+        raise InputError(f"{name}, line {skipped[0]}: expected {expected}")
     if skipped:
         listed = ", ".join(map(str, skipped[:10]))
         more = f" and {len(skipped) - 10} more" if len(skipped) > 10 else ""
@@ -67,8 +98,8 @@ def items(text: str, name: str, *, title: str = "", paragraphs: bool = False) ->
     for block in reader.blocks:
         if len(block.own) > limit and (block.children or not paragraphs):
             raise InputError(f"{name}, line {block.line}: the text is over the limit of {limit} characters")
-    notes = (block for block in reader.blocks if block.own and not itemtext.only_introduces(block))
-    return [itemtext.to_item(block) for block in notes]
+    notes = (block for block in reader.blocks if block.own and not _only_introduces(block))
+    return [_to_item(block) for block in notes]
 
 
 class _Reader:
@@ -80,7 +111,7 @@ class _Reader:
         self._lines, self._paragraphs = lines, paragraphs
         self._open_items: list[Block] = []
         self._subject = ""
-        self._headings: dict[int, str] = {0: itemtext.lead_in(title)}
+        self._headings: dict[int, str] = {0: _lead_in(title)}
         self._tags: list[tuple[str, str, dict[int, str]]] = []
         """Each open HTML element, with its label and the headings from before it."""
         self._prose: list[tuple[int, str]] = []
@@ -92,7 +123,7 @@ class _Reader:
         self._item_leads: dict[int, str] = {}
         """For each nesting level, an item such as "Never:" whose children were not indented enough."""
 
-    def read(self, tokens: Sequence["Token"]) -> None:
+    def read(self, tokens: Sequence[Token]) -> None:
         for at, token in enumerate(tokens):
             line = token.map[0] + 1 if token.map else 0
             if token.type == "list_item_open":
@@ -119,15 +150,11 @@ class _Reader:
                 self._paragraph(_unwrapped(token.content), line)
         self._end_section()
 
-    @property
-    def _after_bold(self) -> bool:
-        return _BOLD_LEVEL in self._headings and not self._prose and not self._last_list
-
     def _context(self) -> tuple[str, ...]:
         headings = (self._headings[level] for level in sorted(self._headings))
         return tuple(filter(None, (*headings, *(label for _, label, _ in self._tags))))
 
-    def _take_item_lead(self, tokens: Sequence["Token"], at: int) -> None:
+    def _take_item_lead(self, tokens: Sequence[Token], at: int) -> None:
         """Make an item that ends in a colon and has no children a lead-in, up to the next such item."""
         level = tokens[at].level
         # Only the end of one list and the start of the next may stand between the two items.
@@ -135,10 +162,10 @@ class _Reader:
         follows_item = self.blocks and before.type == "list_item_close" and before.level == level
         last = self.blocks[-1] if follows_item else None
         parent = self._open_items[-1] if self._open_items else None
-        if last and last.parent is parent and len(last.parts) == 1 and itemtext.ends_in_colon(last.own):
+        if last and last.parent is parent and len(last.parts) == 1 and _ends_in_colon(last.own):
             words = f"{self._item_leads.get(level, '')} {self.blocks.pop().own}"
-            self._item_leads[level] = itemtext.lead_in(words.strip())
-        elif itemtext.ends_in_colon(text := tokens[at + 2].content):
+            self._item_leads[level] = _lead_in(words.strip())
+        elif _ends_in_colon(text := tokens[at + 2].content):
             # An item in lower case, after a lead-in with a capital, continues the lead-in's sentence.
             continues = text[0].islower() and not self._item_leads.get(level, "")[:1].islower()
             if not continues:
@@ -149,23 +176,21 @@ class _Reader:
             prose = " ".join(text for _, text in self._prose)
             if self._prose_lead and (resumes or _CONTINUATION.fullmatch(prose[:100])):
                 prose = f"{self._prose_lead} {prose}"
-            self._prose_lead = itemtext.lead_in(prose)
+            self._prose_lead = _lead_in(prose)
             self.skipped -= {number for number, _ in self._prose}
             # A paragraph that only introduces the list is no note of its own.
             if self._after_colon and self.blocks and self.blocks[-1].line == self._prose[-1][0]:
                 self.blocks.pop()
             self._prose, self._last_list, self._after_colon = [], [], False
         parent = self._open_items[-1] if self._open_items else None
-        context = list(self._context())
-        if self._prose_lead:
-            context.append(self._prose_lead)
+        context = (*self._context(), self._prose_lead) if self._prose_lead else self._context()
         block = Block(line, self._subject, (*context, *self._item_leads.values()), parent)
         if parent:
             parent.children.append(block)
         for each in (self._open_items, self.blocks, self._last_list):
             each.append(block)
 
-    def _in_item(self, token: "Token", line: int, is_before_item: bool) -> None:
+    def _in_item(self, token: Token, line: int, is_before_item: bool) -> None:
         if token.type != "inline":
             if not re.fullmatch(r"(?s)\s*<!--(?:(?!-->).)*-->\s*", token.content):
                 self._open_items[-1].parts.append(token.content)
@@ -184,14 +209,14 @@ class _Reader:
     def _heading(self, level: int, text: str) -> None:
         self._end_section()
         self._headings = {each: lead for each, lead in self._headings.items() if each < level}
-        self._headings[level] = itemtext.lead_in(text)
+        self._headings[level] = _lead_in(text)
 
     def _end_section(self) -> None:
         """Start a new section. If the prose after the last list refers back to it, its items get that too."""
         line, text = self._prose[0] if self._prose else (0, "")
-        if self._last_list and _REFERS_BACK.search(text) and not itemtext.ends_in_colon(text):
+        if self._last_list and _REFERS_BACK.search(text) and not _ends_in_colon(text):
             self.skipped.discard(line)
-            closing = itemtext.shortened(text)
+            closing = _shortened(text)
             for block in self._last_list:
                 block.closing.append(closing)
         self._prose, self._prose_lead, self._last_list, self._after_colon = [], "", [], False
@@ -201,7 +226,7 @@ class _Reader:
             # Straight after a lead-in or another bold line, it names a part of what that one introduces.
             if self._prose and (self._after_colon or not self._last_list):
                 self._make_prose_a_heading(_OVER_BOLD_LEVEL)
-            elif self._after_bold:
+            elif _BOLD_LEVEL in self._headings and not self._prose and not self._last_list:
                 self._headings[_OVER_BOLD_LEVEL] = self._headings[_BOLD_LEVEL]
             self._heading(_BOLD_LEVEL, text)
             return
@@ -213,7 +238,7 @@ class _Reader:
             self.skipped.add(line)
         if not text.startswith("|"):
             self._prose.append((line, text))
-        self._after_colon = itemtext.ends_in_colon(text)
+        self._after_colon = _ends_in_colon(text)
 
     def _make_prose_a_heading(self, level: int) -> None:
         """Treat a lead-in with no list straight after it as a heading for the rest of its section."""
@@ -241,7 +266,7 @@ class _Reader:
         for text, closes, tag in _split_at_tags(html):
             if text and closes and tag == "summary" and self._tags:
                 name, _, headings = self._tags[-1]
-                self._tags[-1] = name, itemtext.lead_in(text), headings
+                self._tags[-1] = name, _lead_in(text), headings
             elif text and closes and re.fullmatch("h[1-6]", tag):
                 self._heading(int(tag[1]), text)
             elif text and line not in self.skipped:
@@ -270,8 +295,98 @@ def _split_at_tags(html: str) -> Iterator[tuple[str, bool, str]]:
 
 def _could_be_lead_in(line: str) -> bool:
     is_title = len(line) <= 40 and not line[0].islower() and not re.search(r"[.`。]", line)
-    return is_title or itemtext.ends_in_colon(line) or bool(_BOLD_LINE.fullmatch(line))
+    return is_title or _ends_in_colon(line) or bool(_BOLD_LINE.fullmatch(line))
 
 
 def _unwrapped(text: str) -> str:
     return " ".join(map(str.strip, text.split("\n")))
+
+
+# The text of an item.
+
+_MIN_LEAD, _MAX_LEAD = 80, 400
+_MAX_CHILDREN = 100
+_BOX = re.compile(r"\[([ xX])\] ")
+_BOXES = {" ": "[ ] (not done) ", "x": "[x] "}
+_STRUCK = re.compile(r"~~[^~]+~~\W*|<(del|s|strike)>.*</\1>\W*")
+
+
+def _to_item(block: Block) -> Item:
+    words = _unboxed(block.own)
+    context = "".join(f"{each} " for each in (*block.context, *_parent_lead_ins(block)))
+    # A child can take back what its parent says.
+    notes = [_shortened(_children_text(block))] if _children_text(block) else []
+    after = "".join(f" ({note})" for note in (*notes, *block.closing))
+    if len(block.own + after) > MAX_CHARACTERS["text"] - _MAX_LEAD:
+        after = ""
+    own = _marked(block.own) + after
+    room = MAX_CHARACTERS["text"] - len(own)
+    if _MIN_LEAD < room < len(context):
+        context = f"{_clipped(context.rstrip(), room - 1)} "
+    text, wordings = context + own, [_without_context(block)]
+    if _BOX.match(block.own):
+        wordings += [f"{context}{mark}{words}{after}" for mark in _BOXES.values()]
+    others = tuple(wording for wording in wordings if wording != text)
+    return Item(line=block.line, text=text, subject=block.subject, words=words, other_wordings=others)
+
+
+def _children_text(block: Block) -> str:
+    children = ((_marked(child.own), _children_text(child)) for child in block.children[:_MAX_CHILDREN])
+    return "; ".join(f"{as_lead(own)} {below}" if below else own for own, below in children if own or below)
+
+
+def _parent_lead_ins(block: Block) -> list[str]:
+    if not block.parent:
+        return []
+    own = _marked(block.parent.own)
+    words = as_lead(own if _only_introduces(block.parent) else _clipped(own, _MAX_LEAD))
+    return [*_parent_lead_ins(block.parent), words] if own else _parent_lead_ins(block.parent)
+
+
+def _without_context(block: Block) -> str:
+    """Return the item's text as version 0.1.0 stored it."""
+    own = " ".join((_unboxed(block.own), *block.swallowed))
+    if block.parent and _only_introduces(block.parent):
+        return f"{_without_context(block.parent)} {own}"
+    return own
+
+
+def _only_introduces(block: Block) -> bool:
+    """Return whether a block is only a lead-in to its children, such as "Never:"."""
+    return bool(block.children) and block.own.rstrip("*_").endswith(":")
+
+
+def _marked(own: str) -> str:
+    """Spell out what a tick box or a strike-through says, which a reader of one line could overlook."""
+    box, words = _BOX.match(own), _unboxed(own)
+    struck = "(struck out) " if _STRUCK.fullmatch(words) else ""
+    return f"{_BOXES[box[1].lower()] if box else ''}{struck}{words}"
+
+
+def _unboxed(own: str) -> str:
+    return own[4:] if _BOX.match(own) else own
+
+
+def _lead_in(text: str) -> str:
+    return as_lead(_shortened(text)) if text.strip() else ""
+
+
+def _shortened(text: str) -> str:
+    """Clip the prose around a list, and mask it, so that an address in it cannot get the list refused."""
+    return _clipped(screen.mask(text), _MAX_LEAD)
+
+
+def _clipped(text: str, limit: int) -> str:
+    """Keep the start and the end of a long text, which is where a passage says what it is about."""
+    half = limit // 2 - 2
+    return text if len(text) <= limit else f"{text[:half]} … {text[-half:]}"
+
+
+def _ends_in_colon(text: str) -> bool:
+    return text.rstrip("*_ ").endswith((":", "\uff1a"))
+
+
+def as_lead(text: str) -> str:
+    """End a text with a colon. After a full stop, what follows would read as a sentence of its own."""
+    text = " ".join(text.split())
+    return text if _ends_in_colon(text) else f"{text.rstrip('.。')}:"

@@ -108,7 +108,7 @@ def _ranked(
     """Yield the matches of all tiers, best first."""
     from stilltrue.memory import semantic  # Hooks import this module, and never rank.
 
-    words = terms.of_query(query)[:MAX_TERMS]
+    words = terms.of_text(query)[:MAX_TERMS]
     wanted = [*words, *sorted(terms.names_in(query))[:MAX_TERMS]]
     stores = tiers.stores(notes=bool(session))
     embedding = semantic.embed_query(query, tiers) if words and stores else None
@@ -118,11 +118,8 @@ def _ranked(
         hits = embedding.rank(store, wanted, boosted) if embedding else _by_words(store, wanted, boosted)
         ranking = _comparable(store, hits, set(words) if len(stores) > 1 and not embedding else None)
         if store.tier == "promoted":
-            reviewed = tiers.facts.reviewed
-            weighed = (
-                (score * REVIEWED_WEIGHT if reviewed.get(id) else score, store, id)
-                for score, _, id in ranking
-            )
+            weights = {id: REVIEWED_WEIGHT for id, reviewed in tiers.facts.reviewed.items() if reviewed}
+            weighed = ((score * weights.get(id, 1), store, id) for score, _, id in ranking)
             ranking = iter(sorted(weighed, key=lambda hit: -hit[0]))
         rankings.append(ranking)
     return ((store, id) for _, store, id in heapq.merge(*rankings, key=lambda hit: -hit[0]))

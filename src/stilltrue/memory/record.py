@@ -28,6 +28,9 @@ class Content(NamedTuple):
     task: str = ""
     session: str = ""
 
+    def event_body(self, anchors: Sequence[Anchor]) -> dict[str, object]:
+        return {**fields.as_json(self, defaults=False), "citations": fields.as_json(anchors, defaults=False)}
+
 
 class Origin(NamedTuple):
     author: str
@@ -46,6 +49,11 @@ class Version(NamedTuple):
     anchors: tuple[Anchor, ...]
     origin: Origin
     """Who wrote the wording, and on which commit. A confirmation keeps the origin of what it confirms."""
+
+    @classmethod
+    def of(cls, event: Event) -> "Version":
+        anchors = tuple(map(anchor_from_json, fields.list_of(event.data, "citations", dict)))
+        return cls(event, fields.record(Content, event.data), anchors, Origin.of(event))
 
 
 class Record(NamedTuple):
@@ -77,15 +85,16 @@ class Record(NamedTuple):
         return self.unvouched.get(self.versions[0].event.id)
 
     @property
-    def expires_if_unused(self) -> bool:
-        is_lasting = any(version.content.kind in LASTING_KINDS for version in self.versions)
-        return not self.pinned and (bool(self.content.session) or not is_lasting)
-
-    @property
     def state(self) -> list[str]:
         """Return a value that changes when it gains or loses a version, or is withdrawn or restored."""
         withdrawn = (f"{id}:{everywhere}" for id, everywhere in self.withdrawn.items())
         return sorted((*(version.event.id for version in self.versions), *withdrawn))
+
+    def all_versions(self) -> list[Version]:
+        """Return every version, oldest first, including the retired ones."""
+        live = {version.event.id: version for version in self.versions}
+        events = (event for event in tombstones.known(self.events) if event.type in VERSIONS)
+        return [live.get(event.id) or Version.of(event) for event in events]
 
     def is_own(self, version: Version) -> bool:
         """Return whether its words were all first written in this clone. Repeating another's is not that."""
@@ -124,19 +133,11 @@ class Record(NamedTuple):
 
     def expires(self, days: int, version: Version | None = None) -> float | None:
         deadline = self.unvouched.get(version.event.id) if version else self.deadline
-        if not self.expires_if_unused:
+        is_lasting = any(each.content.kind in LASTING_KINDS for each in self.versions)
+        if self.pinned or (is_lasting and not self.content.session):
             return deadline
         unused = self.used + days * clock.DAY
         return min(unused, deadline) if deadline else unused
-
-
-def version_body(content: Content, anchors: Sequence[Anchor]) -> dict[str, object]:
-    return {**fields.as_json(content, defaults=False), "citations": fields.as_json(anchors, defaults=False)}
-
-
-def read_version(event: Event) -> Version:
-    anchors = tuple(map(anchor_from_json, fields.list_of(event.data, "citations", dict)))
-    return Version(event, fields.record(Content, event.data), anchors, Origin.of(event))
 
 
 def replay(events: Sequence[Event]) -> Record | None:
@@ -149,7 +150,7 @@ def replay(events: Sequence[Event]) -> Record | None:
     reworded: set[str] = set()
     for event in known:
         if event.type in VERSIONS:
-            version = read_version(event)
+            version = Version.of(event)
             if confirmed := versions.get(fields.optional(event.data, "confirms", str, "")):
                 version = version._replace(origin=confirmed.origin)
             for id in fields.list_of(event.data, "retires", str):
@@ -218,10 +219,3 @@ def _withdrawn(events: Sequence[Event]) -> dict[str, bool]:
             for id in fields.list_of(event.data, "everywhere", str):
                 withdrawn[id] = True
     return withdrawn
-
-
-def all_versions(record: Record) -> list[Version]:
-    """Return every version, oldest first, including the retired ones."""
-    live = {version.event.id: version for version in record.versions}
-    events = (event for event in tombstones.known(record.events) if event.type in VERSIONS)
-    return [live.get(event.id) or read_version(event) for event in events]

@@ -12,7 +12,7 @@ from stilltrue.citations.anchors import written as cite_of
 from stilltrue.memory import tables, terms
 from stilltrue.memory.drafts import Draft
 from stilltrue.memory.model import Similar
-from stilltrue.memory.record import Record, all_versions
+from stilltrue.memory.record import Record
 from stilltrue.memory.status import resolve
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
@@ -40,7 +40,7 @@ def find_same(
         ids += store.with_key(exact)
     cites = set(map(cite_of, draft.anchors))
     for record in filter(tiers.is_visible if ever else tiers.is_listed, store.records(ids)):
-        versions = all_versions(record) if ever else [resolve(record, checker).version]
+        versions = record.all_versions() if ever else [resolve(record, checker).version]
         for version in versions:
             # In review mode, another's memory must not stand in the way of writing one's own.
             if tables.text_key(version.content) != text or (store.review and not record.is_own(version)):
@@ -74,13 +74,9 @@ def find_similar(
                 citing += _overlapping(checker, store, anchor)
             for other in citing:
                 others.setdefault(other, Similar(id, other, "", "same code"))
-        records = (store.get(other) for other in others if other not in later)
-        shown = (
-            record
-            for record in filter(None, records)
-            if tiers.may_inject(record, content.session)
-            and record.versions[0].event.id not in record.withdrawn
-        )
+        records = filter(None, (store.get(other) for other in others if other not in later))
+        standing = (record for record in records if record.versions[0].event.id not in record.withdrawn)
+        shown = (record for record in standing if tiers.may_inject(record, content.session))
         most = MAX_REPORTED if len(written) == 1 else 1
         found += [others[record.id]._replace(text=record.content.text) for record in islice(shown, most)]
         later.remove(id)
@@ -114,7 +110,7 @@ def _near_duplicates(store: MemoryStore, written: Mapping[str, Draft]) -> dict[s
     if len(written) > _MAX_SEARCHES:
         earlier = store.texts()
     else:
-        queries = (set(terms.of_query(draft.content.text)[:64]) for draft in written.values())
+        queries = (set(terms.of_text(draft.content.text)[:64]) for draft in written.values())
         earlier = store.texts([id for query in queries for id, _ in store.search(query, _MAX_COMPARED)])
     texts = {id: text for id, text in earlier.items() if id not in written}
     texts |= {id: draft.content.text for id, draft in written.items()}
@@ -123,7 +119,7 @@ def _near_duplicates(store: MemoryStore, written: Mapping[str, Draft]) -> dict[s
 
 def alike(texts: Mapping[str, str], wanted: Container[str]) -> dict[str, list[str]]:
     """Return, for each wanted text, its near-duplicates among the texts before it."""
-    words = {id: frozenset(map(_stem, terms.of_query(text) or text.split())) for id, text in texts.items()}
+    words = {id: frozenset(map(_stem, terms.of_text(text) or text.split())) for id, text in texts.items()}
     counts = Counter(word for each in words.values() for word in each)
 
     # Two sets that overlap this much must share one of their rarest words, so only those are indexed.
@@ -133,10 +129,8 @@ def alike(texts: Mapping[str, str], wanted: Container[str]) -> dict[str, list[st
         may_differ = len(own) - math.ceil(NEAR * len(own))
         rarest = sorted(own, key=lambda word: (counts[word], word))[: may_differ + 1]
         if id in wanted:
-            candidates = dict.fromkeys(
-                other for word in rarest for other in holders.get(word, [])[-_MAX_COMPARED:]
-            )
-            near[id] = list(islice((o for o in candidates if _overlap(own, words[o]) >= NEAR), _MAX_COMPARED))
+            others = dict.fromkeys(o for word in rarest for o in holders.get(word, [])[-_MAX_COMPARED:])
+            near[id] = list(islice((o for o in others if _overlap(own, words[o]) >= NEAR), _MAX_COMPARED))
         for word in rarest:
             holders.setdefault(word, []).append(id)
     return near

@@ -64,9 +64,8 @@ class MemoryStore(NamedTuple):
         return self._ids("WHERE id >= ? AND id < ? LIMIT 6", prefix, f"{prefix}~")
 
     def with_key(self, key: str, limit: int = -1) -> list[str]:
-        return self._ids(
-            "JOIN memory_keys AS k USING (n) WHERE key = ? ORDER BY k.n DESC LIMIT ?", key, limit
-        )
+        query = "JOIN memory_keys AS k USING (n) WHERE key = ? ORDER BY k.n DESC LIMIT ?"
+        return self._ids(query, key, limit)
 
     def due(self, now: float, *, as_last_used: bool = False) -> list[str]:
         """Return the memories to delete, which expired before the last `grace_days` days of work."""
@@ -145,9 +144,8 @@ class MemoryStore(NamedTuple):
             score += f" * iif(+rowid IN ({in_play}), {PATH_BOOST}, 1)"
             values.append(json.dumps(list(boosted)))
         best = f"SELECT rowid AS n, {score} AS score FROM memory_search(?1) ORDER BY 2, 1 DESC LIMIT ?2"
-        return self.rows(
-            f"SELECT id, -score FROM ({best}) JOIN memories USING (n) ORDER BY score, n DESC", *values
-        )
+        query = f"SELECT id, -score FROM ({best}) JOIN memories USING (n) ORDER BY score, n DESC"
+        return self.rows(query, *values)
 
     def matched(self, id: str, terms: Collection[str]) -> int:
         """Count how many of the terms a memory has."""

@@ -8,7 +8,7 @@ from stilltrue.citations import Anchor, CodeAnchor, PatternAnchor
 from stilltrue.citations.anchors import places
 from stilltrue.journal import Event
 from stilltrue.memory import terms, tombstones
-from stilltrue.memory.record import Content, Record, all_versions, replay
+from stilltrue.memory.record import Content, Record, replay
 
 _TABLES_BY_MEMORY = {
     "memories": """TABLE memories (
@@ -66,7 +66,7 @@ class MemoryTables:
         db.executemany(NOTE_DAY, {(int(time // clock.DAY),) for time in times})
         record = replay(events)
         row = db.execute("SELECT n, versions FROM memories WHERE id = ?", (first.record,)).fetchone()
-        if record and row and row[1] == _version_ids(record):
+        if record and row and row[1] == " ".join(record.state):
             db.execute(_UPDATE_LIFETIME, (*_lifetime_columns(record), row[0]))
         else:
             if row:
@@ -114,12 +114,12 @@ def place_rows(anchor: Anchor) -> list[tuple[str, str, str | None, str | None, i
 
 def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
     newest = record.content
-    row = (n, record.id, newest.text, newest.session, _version_ids(record), *_lifetime_columns(record))
+    row = (n, record.id, newest.text, newest.session, " ".join(record.state), *_lifetime_columns(record))
     n = db.execute("INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
     # Any version may be the one that holds on some branch, so all of them are indexed.
     texts: dict[str, None] = {}
     names: set[str] = set()
-    keys, rows = {text_key(version.content) for version in all_versions(record)}, set()
+    keys, rows = {text_key(version.content) for version in record.all_versions()}, set()
     for _, content, anchors, _ in record.versions:
         texts |= dict.fromkeys((content.text, content.subject, content.reason))
         keys |= {sameness_key(content, anchors), *(f"glob:{g}" for g in content.scope)}
@@ -137,17 +137,13 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
             keys |= {name_key(path) for path, _ in places(anchor)}
     db.executemany("INSERT INTO memory_keys VALUES (?, ?)", [(key, n) for key in keys])
     db.executemany("INSERT INTO memory_places VALUES (?, ?, ?, ?, ?, ?, ?)", [(n, *each) for each in rows])
-    words = " ".join((*terms.of_text("\n".join(texts)), *sorted(names)))
+    words = " ".join((*terms.of_text("\n".join(texts), for_index=True), *sorted(names)))
     db.execute("INSERT INTO memory_search (rowid, words) VALUES (?, ?)", (n, words))
 
 
 def _lifetime_columns(record: Record) -> tuple[float | None, int, float | None, bool]:
     is_disposable = tombstones.is_disposable(tombstones.known(record.events))
     return None if record.pinned else record.used, record.lasts_days, record.deadline, is_disposable
-
-
-def _version_ids(record: Record) -> str:
-    return " ".join(record.state)
 
 
 def _key(kind: str, *parts: str) -> str:

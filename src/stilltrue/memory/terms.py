@@ -19,15 +19,6 @@ _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+"
 _UNSPACED = "([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff]+)"
 
 
-def of_text(text: str) -> list[str]:
-    return _terms(text, single_characters=True)
-
-
-def of_query(query: str) -> list[str]:
-    """Return the terms of a query. A repeated word is kept, and so weighs more."""
-    return _terms(query, single_characters=False)
-
-
 def of_place(path: str, symbol: str) -> set[str]:
     """Return one opaque term for each way of naming a cited place, so that no part of a name matches."""
     names = {path, path.rpartition("/")[2], symbol, symbol.rpartition(".")[2]}
@@ -47,7 +38,8 @@ def _opaque(name: str) -> str:
     return f"0{crc32(plain):08x}{crc32(plain[::-1]):08x}0"
 
 
-def _terms(text: str, single_characters: bool) -> list[str]:
+def of_text(text: str, *, for_index: bool = False) -> list[str]:
+    """Return a text's terms, with repeats. The index also gets each character of an unspaced script."""
     if text.isascii():
         return _spaced(text)
     terms = []
@@ -58,7 +50,7 @@ def _terms(text: str, single_characters: bool) -> list[str]:
             terms += _spaced(piece)
         else:
             terms += [piece[at : at + 2] for at in range(len(piece) - 1)]
-            if single_characters or len(piece) == 1:
+            if for_index or len(piece) == 1:
                 terms += list(piece)
     return terms
 

@@ -73,9 +73,7 @@ class Tiers:
 
     def written_stores(self, *, notes: bool = True) -> list[MemoryStore]:
         """Return the stores that have been written to, the most trusted first. Promoted facts are not one."""
-        stores = [self.repository, self.personal]
-        if notes:
-            stores.append(self.session)
+        stores = (self.repository, self.personal, self.session) if notes else (self.repository, self.personal)
         return [store for store in stores if store.journal.exists()]
 
     def stores(self, *, notes: bool = True) -> list[MemoryStore]:
@@ -122,12 +120,8 @@ class Tiers:
     def find(self, id: str) -> tuple[MemoryStore, Record]:
         """Return the one memory whose id starts with `id`, and its store."""
         prefix = _prefix(id)
-        found = [
-            (store, record)
-            for store in self.stores()
-            for record in store.records(store.starting_with(prefix))
-            if self.is_listed(record)
-        ]
+        every = ((s, record) for s in self.stores() for record in s.records(s.starting_with(prefix)))
+        found = [(store, record) for store, record in every if self.is_listed(record)]
         _require_one(prefix, [record.id for _, record in found])
         return found[0]
 

@@ -34,10 +34,8 @@ def steps(events: Sequence[Event]) -> list[Step]:
     for event in events:
         found |= {step.id: step for step in covered_steps(event)}
         if event.type != RENEW:
-            agent = fields.optional(event.data, "agent", str, "")
-            found[event.id] = Step(
-                event.id, event.type, clock.iso(event.time), author=event.author, agent=agent
-            )
+            time, agent = clock.iso(event.time), fields.optional(event.data, "agent", str, "")
+            found[event.id] = Step(event.id, event.type, time, author=event.author, agent=agent)
     return list(found.values())
 
 
@@ -51,10 +49,8 @@ def is_erased(events: Sequence[Event]) -> bool:
 
 def is_disposable(events: Sequence[Event]) -> bool:
     """Return whether disuse may delete a memory: agents alone wrote it, as a note or of no lasting kind."""
-    for event in events:
-        if event.data.get("kind") in LASTING_KINDS and not event.data.get("session"):
-            return False
-    return is_by_agents(events)
+    is_lasting = any(e.data.get("kind") in LASTING_KINDS and not e.data.get("session") for e in events)
+    return not is_lasting and is_by_agents(events)
 
 
 def is_by_agents(events: Sequence[Event]) -> bool:
@@ -96,9 +92,8 @@ def needed_again(events: Sequence[Event]) -> set[str]:
     readable = known(events)
     if in_effect(readable):
         return set()
-    dropped = {
-        s.id for event in readable if event.type == PRUNE for s in covered_steps(event) if s.type != PRUNE
-    }
+    prunes = (event for event in readable if event.type == PRUNE)
+    dropped = {step.id for prune in prunes for step in covered_steps(prune) if step.type != PRUNE}
     return dropped - _retired_by_prunes(readable) - {event.id for event in events}
 
 

@@ -14,19 +14,7 @@ from stilltrue.memory import audit, drafts, lifetime, similar, tombstones
 from stilltrue.memory.drafts import Draft
 from stilltrue.memory.facts import files
 from stilltrue.memory.model import NearDuplicateError, Similar, Written
-from stilltrue.memory.record import (
-    CONFIRM,
-    PIN,
-    REMEMBER,
-    REVISE,
-    Content,
-    Record,
-    Version,
-    all_versions,
-    read_version,
-    replay,
-    version_body,
-)
+from stilltrue.memory.record import CONFIRM, PIN, REMEMBER, REVISE, Content, Record, Version, replay
 from stilltrue.memory.status import Resolution, current_content, holds, resolve, to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
@@ -73,9 +61,8 @@ class Writer:
         found = resolve(record, self.checker)
         content = drafts.checked(current_content(record, found)._replace(**changes), cited=bool(cites))
         if self.tiers.store_for(content) != (self.tiers.repository if record.file else store):
-            raise InputError(
-                "preferences are stored apart from other kinds; forget this and remember it anew"
-            )
+            advice = "forget this and remember it anew"
+            raise InputError(f"preferences are stored apart from other kinds; {advice}")
         anchors = self._refreshed_anchors(record, found) if cites is None else self._new_anchors(cites)
         self._require_person_if_overdue(record, anchors)
         wrong = [*self._corrected(record, found.version, content), *found.conflicts] if found.holds else []
@@ -109,9 +96,8 @@ class Writer:
         if not found.holds or found.conflicts or found.is_withdrawn:
             raise InputError(f"{record.id[:8]} is {found.status}; confirm, revise or resolve it first")
         earlier = self.tiers.facts.get(record.id)
-        version = found.version._replace(
-            content=current_content(record, found), anchors=self._refreshed_anchors(record, found)
-        )
+        anchors = self._refreshed_anchors(record, found)
+        version = found.version._replace(content=current_content(record, found), anchors=anchors)
         path = earlier.file if earlier else files.name_for(record.id, version.content)
         written = self._write_file(record.id, path, version)
         audit.log_action(self.tiers, store, "promote", memory=record.id)
@@ -167,18 +153,16 @@ class Writer:
             store.journal.append([self.confirmation(store, record, found, draft.anchors)])
         elif found.holds:
             lifetime.renew(store, [record], clock.now())
+        short_id, stored = record.id[:8], current_content(record, found)
         for name, default in Content._field_defaults.items():
-            if getattr(draft.content, name) not in (default, getattr(current_content(record, found), name)):
-                warn(
-                    f"{record.id[:8]} is already there and keeps its own '{name}'; use 'revise' to change it"
-                )
+            if getattr(draft.content, name) not in (default, getattr(stored, name)):
+                warn(f"{short_id} is already there and keeps its own '{name}'; use 'revise' to change it")
         return self._result(store, record.id)._replace(duplicate=True)
 
     def _require_person_if_overdue(self, record: Record, anchors: Sequence[Anchor]) -> None:
         if self._workspace.agent and not anchors and record.deadline and clock.now() >= record.deadline:
-            raise InputError(
-                f"{record.id[:8]} is uncited and too old; cite code, or ask a person to confirm it"
-            )
+            advice = "cite code, or ask a person to confirm it"
+            raise InputError(f"{record.id[:8]} is uncited and too old; {advice}")
 
     def _new_anchors(self, cites: Sequence[str]) -> tuple[Anchor, ...]:
         return drafts.anchors(drafts.targets(cites, self._checkout, self._workspace.folder), self.checker)
@@ -188,9 +172,8 @@ class Writer:
         checkout, anchors = self._checkout, []
         for anchor, now in zip(found.version.anchors, found.citations, strict=True):
             if now.status == "missing":
-                raise InputError(
-                    f"{now.cite}: {now.note}; give --cite, or run 'stilltrue forget {record.id[:8]}'"
-                )
+                advice = f"give --cite, or run 'stilltrue forget {record.id[:8]}'"
+                raise InputError(f"{now.cite}: {now.note}; {advice}")
             if now.status == "unavailable" and anchor.kind != "unpinned":
                 anchors.append(anchor)
                 continue
@@ -219,12 +202,12 @@ class Writer:
         self, store: MemoryStore, type: str, record: Record | None, draft: Draft, **links: object
     ) -> Event:
         origin = {} if store.tier == "personal" else self._origin
-        body = {**origin, **version_body(draft.content, draft.anchors), **links}
+        body = {**origin, **draft.content.event_body(draft.anchors), **links}
         return self.tiers.event(store, type, record, {key: value for key, value in body.items() if value})
 
     def _append(self, store: MemoryStore, record: Record, event: Event) -> Written:
         """Store a new version. If the memory has been promoted, its file gets the change too."""
-        tiers, version = self.tiers, read_version(event)
+        tiers, version = self.tiers, Version.of(event)
         if record.file:
             origin = record.versions[0].origin if event.type == CONFIRM else version.origin
             written = self._write_file(record.id, record.file, version._replace(origin=origin))
@@ -277,16 +260,13 @@ class Writer:
 
 def _editable(record: Record) -> Record:
     """Reduce a promoted fact to its work tree's version, since the default branch's cannot be changed."""
-    return record._replace(versions=(all_versions(record)[-1],)) if record.file else record
+    return record._replace(versions=(record.all_versions()[-1],)) if record.file else record
 
 
 def _apply_changes(filed: Version, before: Version, after: Version) -> Version:
     """Apply to a file's version what changed from `before` to `after`, and keep the file's other edits."""
-    changes: dict[str, Any] = {
-        name: value
-        for name, value in after.content._asdict().items()
-        if value != getattr(before.content, name)
-    }
+    old, new = before.content._asdict(), after.content._asdict()
+    changes = {name: value for name, value in new.items() if value != old[name]}
     if "text" in changes and filed.content.text != before.content.text:
         warn(f"this replaces the wording that was edited in the file: {filed.content.text}")
     in_file, former, latest = (list(map(cite_of, each.anchors)) for each in (filed, before, after))

@@ -18,7 +18,7 @@ from stilltrue.citations import Checker, Citations, Target
 from stilltrue.errors import InputError, warn
 from stilltrue.git import Checkout
 from stilltrue.instructions.mentions import Mention, has_ending, mentions
-from stilltrue.memory import drafts, itemtext, outline, similar
+from stilltrue.memory import drafts, outline, similar
 from stilltrue.memory.model import NearDuplicateError, Written
 from stilltrue.memory.record import Content
 
@@ -34,7 +34,7 @@ class Note(NamedTuple):
     subject: str
     personal: bool
     """It describes the user, and must not reach a store that can be shared."""
-    item: itemtext.Item | None = None
+    item: outline.Item | None = None
     """What it was made from, if its text has words from elsewhere in the file."""
     replaces: str = ""
     """The id of a memory that has the note's words without their context."""
@@ -94,9 +94,9 @@ def _notes(name: str, text: str) -> Iterator[Note]:
     title = header.get("description") or note.subject
     if front and len(note.text) <= drafts.MAX_CHARACTERS["text"]:
         # Only the front matter says what a bare list is a list of.
-        text = f"{itemtext.as_lead(title)}\n{note.text}"
+        text = f"{outline.as_lead(title)}\n{note.text}"
         if title and _LIST.match(note.text) and len(text) <= drafts.MAX_CHARACTERS["text"]:
-            yield note._replace(text=text, item=itemtext.Item(1, text, note.subject, note.text, (note.text,)))
+            yield note._replace(text=text, item=outline.Item(1, text, note.subject, note.text, (note.text,)))
         elif note.text:
             yield note
         return

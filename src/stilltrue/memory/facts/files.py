@@ -46,10 +46,8 @@ def render(id: str, content: Content, origin: Origin, anchors: Sequence[Anchor])
             lines.append(f"{name}: {_quoted(value)}")
     lines += ["---", "", content.text]
     if anchors:
-        rows = (
-            json.dumps(fields.as_json(_trimmed(each), defaults=False), separators=(",", ":"))
-            for each in anchors
-        )
+        stored = (fields.as_json(_trimmed(each), defaults=False) for each in anchors)
+        rows = (json.dumps(each, separators=(",", ":")) for each in stored)
         lines += ["", _OPENING, *(row.replace(">", "\\u003e") for row in rows), "-->"]
     return "\n".join(lines) + "\n"
 

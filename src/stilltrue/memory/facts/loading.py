@@ -1,10 +1,9 @@
 """Turns fact files into events. A citation with no fingerprint is anchored to the code it was written for."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 
 from stilltrue import screen
-from stilltrue.base import clock, textfile
+from stilltrue.base import clock, digests, textfile
 from stilltrue.citations import Anchor, PatternAnchor, Target
 from stilltrue.citations.anchors import UnpinnedAnchor
 from stilltrue.errors import InputError, warn
@@ -14,7 +13,7 @@ from stilltrue.memory import drafts
 from stilltrue.memory.facts import FOLDER, STATE
 from stilltrue.memory.facts import files as fact_files
 from stilltrue.memory.facts.files import Fact
-from stilltrue.memory.record import PIN, REMEMBER, version_body
+from stilltrue.memory.record import PIN, REMEMBER
 from stilltrue.memory.store import MemoryStore
 from stilltrue.workspace import Workspace
 
@@ -67,10 +66,10 @@ class Loader:
         fact = fact_files.parse(textfile.strict(file.data, fact_files.MAX_BYTES, "the file"), file.path)
         id = seen[0].record if seen else fact.id
         if not seen and (not id or id in self._reviewed or id == STATE):
-            id = hashlib.sha256(ascii(file.path).encode()).hexdigest()[:16]
+            id = digests.sha256(ascii(file.path).encode())[:16]
         anchors = self._anchors(fact, file, at)
         body = {"agent": fact.origin.agent, "file": file.path, "blob": file.blob, "reviewed": reviewed}
-        body |= version_body(fact.content, anchors)
+        body |= fact.content.event_body(anchors)
         event = Event.new(REMEMBER, id, seen, clock.real(), fact.origin.author, body)
         intake.check(event)
         drafts.check_event(event)
