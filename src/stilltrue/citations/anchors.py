@@ -12,7 +12,14 @@ from stilltrue.errors import InputError
 
 Status = Literal["valid", "changed", "missing", "unavailable"]
 Side = Literal["before", "after"]
+View = Literal["code", "keys", "comments", "text", "bytes"]
+"""A way to read a file. A language's reader gives the first three, and the others need no parser.
 
+`code` is the tokens that count, `keys` is a data file with every mapping sorted, and `comments` is the words
+of comments. `text` is plain lines, and `bytes` is one token for the whole content.
+"""
+
+SIDES: tuple[Side, ...] = ("before", "after")
 WORD = re.compile(r"\w+")
 _HASH_MARK = "~#"
 _MAX_COUNT = 2**26
@@ -71,7 +78,7 @@ class CodeAnchor(NamedTuple):
     end: int
     blob: str
     """The id that git gives the content that the file had."""
-    view: Literal["code", "keys", "comments", "text", "bytes"]
+    view: View
     fingerprint: Fingerprint
     text_fingerprint: Fingerprint = Fingerprint()
     """The same lines as plain text, for when their file does not parse."""
@@ -157,13 +164,10 @@ class NewerAnchor(NamedTuple):
 Anchor = CodeAnchor | ExistsAnchor | DependencyAnchor | PatternAnchor | UnpinnedAnchor | NewerAnchor
 
 _KINDS: dict[str, type[Anchor]] = {
-    "file": CodeAnchor,
-    "lines": CodeAnchor,
-    "symbol": CodeAnchor,
+    **dict.fromkeys(("file", "lines", "symbol"), CodeAnchor),
+    **dict.fromkeys(("present", "absent"), PatternAnchor),
     "exists": ExistsAnchor,
     "dep": DependencyAnchor,
-    "present": PatternAnchor,
-    "absent": PatternAnchor,
     "unpinned": UnpinnedAnchor,
 }
 

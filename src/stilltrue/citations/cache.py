@@ -4,7 +4,8 @@ import _thread
 import json
 import os
 import sqlite3
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from stilltrue.base import digests, sqlite
@@ -34,43 +35,33 @@ class ResultCache:
         self._unsaved: dict[bytes, str] = {}
 
     def get(self, key: bytes) -> Any:
-        with self._lock:
-            try:
-                if key in self._unsaved:
-                    return json.loads(self._unsaved[key])
-                if not self._db and not os.path.exists(self._path):
-                    return None
+        with self._locked(ValueError):
+            if key in self._unsaved:
+                return json.loads(self._unsaved[key])
+            if self._db or os.path.exists(self._path):
                 row = self._open().execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()
                 return json.loads(row[0]) if row else None
-            except (sqlite3.Error, ValueError, *_UNAVAILABLE) as error:
-                self._close_after(error)
-                return None
+        return None
 
     def put(self, key: bytes, value: object) -> None:
         with self._lock:
             self._unsaved[key] = json.dumps(value)
 
     def save(self) -> None:
-        with self._lock:
+        with self._locked():
             entries, self._unsaved = self._unsaved, {}
             if not entries:
                 return
-            try:
-                with sqlite.writing(self._open()) as db:
-                    db.executemany("REPLACE INTO results VALUES (?, ?)", entries.items())
-                    oldest = "(SELECT max(rowid) FROM results) - ?"
-                    db.execute(f"DELETE FROM results WHERE rowid < {oldest}", (MAX_ENTRIES,))
-            except (sqlite3.Error, *_UNAVAILABLE) as error:
-                self._close_after(error)
+            with sqlite.writing(self._open()) as db:
+                db.executemany("REPLACE INTO results VALUES (?, ?)", entries.items())
+                oldest = "(SELECT max(rowid) FROM results) - ?"
+                db.execute(f"DELETE FROM results WHERE rowid < {oldest}", (MAX_ENTRIES,))
 
     def clear(self) -> None:
-        with self._lock:
+        with self._locked():
             self._unsaved = {}
-            try:
-                if os.path.exists(self._path):
-                    self._open().executescript("DELETE FROM results; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
-            except (sqlite3.Error, *_UNAVAILABLE) as error:
-                self._close_after(error)
+            if os.path.exists(self._path):
+                self._open().executescript("DELETE FROM results; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         if self._db:
@@ -81,9 +72,16 @@ class ResultCache:
         self._db = self._db or sqlite.connect_or_create(self._path, _FORMAT)
         return self._db
 
-    def _close_after(self, error: Exception) -> None:
-        """Close the database, and delete it if the error shows that it is damaged."""
-        self.close()
-        if not isinstance(error, _UNAVAILABLE):
-            with suppress(OSError):
-                sqlite.remove(self._path)
+    @contextmanager
+    def _locked(self, *more_errors: type[Exception]) -> Iterator[None]:
+        """Hold the lock. An error ends the block and closes the database, which is deleted if damaged."""
+        damage: tuple[type[Exception], ...] = (sqlite3.Error, *more_errors)
+        with self._lock:
+            try:
+                yield
+            except _UNAVAILABLE:
+                self.close()
+            except damage:
+                self.close()
+                with suppress(OSError):
+                    sqlite.remove(self._path)

@@ -81,9 +81,7 @@ def _conceal_code(anchor: CodeAnchor, published: Published, commit: str) -> Code
     def names(words: Iterable[str]) -> tuple[str, ...]:
         return tuple(map(name, words))
 
-    probes = (
-        probe._replace(words=names(probe.words), defines=names(probe.defines)) for probe in anchor.probes
-    )
+    probes = [each._replace(words=names(each.words), defines=names(each.defines)) for each in anchor.probes]
     anchor = anchor._replace(probes=tuple(probes))
     if not any(anchor.snippet in text for text in texts):
         anchor = anchor._replace(snippet="")

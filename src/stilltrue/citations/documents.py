@@ -2,20 +2,13 @@
 
 import re
 from functools import cached_property
-from typing import Literal
 
 from stilltrue.base import textfile
 from stilltrue.citations import languages
+from stilltrue.citations.anchors import View
 from stilltrue.citations.parsing import text
 from stilltrue.citations.parsing.stream import Lines, Stream, Symbol, Unparsable
 from stilltrue.git import File
-
-View = Literal["code", "keys", "comments", "text", "bytes"]
-"""A way to read a file. A language's reader gives the first three, and the others need no parser.
-
-`code` is the tokens that count, `keys` is a data file with every mapping sorted, and `comments` is the words
-of comments. `text` is plain lines, and `bytes` is one token for the whole content.
-"""
 
 
 class Document:
@@ -78,7 +71,11 @@ class Document:
 
     @cached_property
     def _plain(self) -> Stream | None:
-        return None if self.text is None else text.plain(self.lines)
+        if self.text is None:
+            return None
+        stream = Stream()
+        text.add_lines(stream, enumerate(self.lines, 1))
+        return stream
 
     @cached_property
     def _parsed(self) -> dict[str, Stream]:

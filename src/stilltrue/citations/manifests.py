@@ -145,9 +145,8 @@ def _pyproject(text: str, name: str) -> Iterator[str]:
                 yield from _requirement(line, name)
     poetry = _table(data, "tool", "poetry")
     groups = [_table(group, "dependencies") for group in _table(poetry, "group").values()]
-    yield from _python_tables(
-        [_table(poetry, "dependencies"), _table(poetry, "dev-dependencies"), *groups], name
-    )
+    groups += _table(poetry, "dependencies"), _table(poetry, "dev-dependencies")
+    yield from _python_tables(groups, name)
 
 
 def _requirements(text: str, name: str) -> Iterator[str]:
@@ -258,10 +257,9 @@ def _cargo_toml(text: str, name: str) -> Iterator[str]:
                 crate = value.get("package", key) if isinstance(value, dict) else key
                 if _crate_name(name) not in (_crate_name(key), _crate_name(crate)):
                     continue
-                if isinstance(value, dict) and value.get("workspace"):
-                    yield from _toml_versions(_table(data, "workspace", "dependencies").get(key, value))
-                else:
-                    yield from _toml_versions(value)
+                inherits = isinstance(value, dict) and value.get("workspace")
+                shared = _table(data, "workspace", "dependencies") if inherits else {}
+                yield from _toml_versions(shared.get(key, value))
 
 
 def _cargo_lock(text: str, name: str) -> Iterator[str]:
@@ -360,9 +358,8 @@ def _pom(text: str, name: str) -> Iterator[str]:
     properties = _short_variables(properties)
     for element in root.iter():
         if element.tag in ("dependency", "plugin", "parent"):
-            group, artifact, version = (
-                _expand(element.findtext(key, ""), properties) for key in ("groupId", "artifactId", "version")
-            )
+            coordinates = (element.findtext(key, "") for key in ("groupId", "artifactId", "version"))
+            group, artifact, version = (_expand(each, properties) for each in coordinates)
             if name in (artifact, f"{group}:{artifact}"):
                 yield version
 
@@ -432,16 +429,11 @@ def _msbuild_project(text: str, name: str) -> Iterator[str]:
 # Each pattern is matched against as many trailing parts of the path as it has itself.
 _READERS: dict[str, _Reader] = {
     "pyproject.toml": _pyproject,
-    "requirements*.txt": _requirements,
-    "requirements*.in": _requirements,
-    "*[-_]requirements.txt": _requirements,
-    "requirements/*.txt": _requirements,
-    "constraints*.txt": _requirements,
+    **dict.fromkeys(("requirements*.txt", "requirements*.in", "*[-_]requirements.txt"), _requirements),
+    **dict.fromkeys(("requirements/*.txt", "constraints*.txt"), _requirements),
     "Pipfile": _pipfile,
     "Pipfile.lock": _pipfile_lock,
-    "uv.lock": _python_lock,
-    "poetry.lock": _python_lock,
-    "pdm.lock": _python_lock,
+    **dict.fromkeys(("uv.lock", "poetry.lock", "pdm.lock"), _python_lock),
     "package.json": _package_json,
     "package-lock.json": _npm_lock,
     "npm-shrinkwrap.json": _npm_lock,

@@ -25,21 +25,18 @@ def make(target: Target, files: Files) -> PatternAnchor:
 def check(anchor: PatternAnchor, files: Files) -> Citation:
     found = Citation(written(anchor), "valid", anchor.glob)
     paths = [path for path in files.tree.paths() if globs.matches(anchor.glob, path)]
+    searched = set()
     try:
-        hit, searched = _search(compiled(anchor.pattern), paths, files)
+        pattern = compiled(anchor.pattern)
+        for file in files.tree.read_all(sorted(paths)):
+            searched.add(file.path)
+            text = textfile.source(file.data)
+            if text and (hit := pattern.search(text, timeout=SECONDS_PER_FILE)):
+                return _occurrence(anchor, file.path, hit)
     except regex.error as error:
         return found._replace(status="unavailable", note=f"the pattern is not a regular expression ({error})")
     except TimeoutError:
         return found._replace(status="unavailable", note="the pattern takes too long; simplify it")
-    if hit:
-        path, line, text = hit
-        found = found._replace(path=path, start=line, end=line)
-        if anchor.kind == "present":
-            return found
-        from stilltrue import screen
-
-        diff = f"+{screen.mask(text).strip()[:200]}"
-        return found._replace(status="changed", note=f"the pattern occurs at {path}:{line}", diff=diff)
     for path in paths:
         is_unread = path not in searched and files.tree.unavailable(path)
         if is_unread and b"\0" not in files.tree.head(path):  # A binary file is never searched.
@@ -65,15 +62,12 @@ def compiled(pattern: str) -> regex.Pattern[str]:
         raise regex.error("it cannot be compiled") from None
 
 
-def _search(
-    pattern: regex.Pattern[str], paths: list[str], files: Files
-) -> tuple[tuple[str, int, str] | None, set[str]]:
-    """Return the first hit, as its path, line number and line, and the files that were read."""
-    searched = set()
-    for file in files.tree.read_all(sorted(paths)):
-        searched.add(file.path)
-        text = textfile.source(file.data)
-        if text and (hit := pattern.search(text, timeout=SECONDS_PER_FILE)):
-            line = text.count("\n", 0, hit.end() - len(hit[0].lstrip()))
-            return (file.path, line + 1, text.split("\n")[line]), searched
-    return None, searched
+def _occurrence(anchor: PatternAnchor, path: str, hit: regex.Match[str]) -> Citation:
+    line = hit.string.count("\n", 0, hit.end() - len(hit[0].lstrip())) + 1
+    found = Citation(written(anchor), "valid", path, start=line, end=line)
+    if anchor.kind == "present":
+        return found
+    from stilltrue import screen
+
+    text = screen.mask(hit.string.split("\n")[line - 1]).strip()[:200]
+    return found._replace(status="changed", note=f"the pattern occurs at {path}:{line}", diff=f"+{text}")

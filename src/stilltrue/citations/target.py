@@ -29,7 +29,7 @@ class Target(NamedTuple):
         if ":" in cite and os.path.lexists(os.path.join(folder, cite)):
             return cls("file", checkout.relative(cite, folder))
         if not rest or rest.startswith(":"):
-            return cls._parse_code(cite, checkout, folder)
+            kind = ""  # `make::all` is a symbol in a file called `make`.
         if kind in ("present", "absent"):
             if not right:
                 raise InputError(f"{cite} has no pattern; write {kind}:GLOB::REGEX")
@@ -38,10 +38,6 @@ class Target(NamedTuple):
             return cls(kind, checkout.relative(left, folder), right) if separator else cls(kind, "", left)
         if kind == "exists":
             return cls(kind, checkout.relative(left, folder), right)
-        return cls._parse_code(cite, checkout, folder)
-
-    @classmethod
-    def _parse_code(cls, cite: str, checkout: Checkout, folder: str) -> "Target":
         path, separator, symbol = cite.partition("::")
         if separator:
             if not symbol.strip():

@@ -230,7 +230,7 @@ def _best(found: list[Counterpart]) -> Counterpart | None:
 
 def _is_tail_of_line(stream: Stream, span: Span) -> bool:
     """Return whether a statement ends another on the same line, as `send()` does in `if (ready) send()`."""
-    before = fingerprints.before(stream, span)
+    before = fingerprints.beside(stream, span, "before")
     if not before or stream.tokens[span.first - 1] == END_ITEM:
         return False
     return stream.ends[before[0]] == stream.lines(span).start and stream.tokens[before[0]] not in _BRACKETS

@@ -54,13 +54,10 @@ def _has_fingerprint(stream: Stream, span: Span, fingerprint: Fingerprint) -> bo
     return fits and _run_digest(stream, span, run) == fingerprint.digest
 
 
-def before(stream: Stream, span: Span) -> list[int]:
-    """Return the positions of the tokens just before a span, nearest first."""
-    return _nearest(stream, range(span.first - 1, -1, -1))
-
-
-def after(stream: Stream, span: Span) -> list[int]:
-    return _nearest(stream, range(span.last, len(stream.tokens)))
+def beside(stream: Stream, span: Span, side: Side) -> list[int]:
+    """Return the positions of the tokens on one side of a span, nearest first."""
+    positions = range(span.first - 1, -1, -1) if side == "before" else range(span.last, len(stream.tokens))
+    return list(islice((at for at in positions if stream.tokens[at] not in MARKERS), CONTEXT_TOKENS))
 
 
 def context(stream: Stream, span: Span, scope: str) -> tuple[str, str]:
@@ -72,11 +69,11 @@ def context(stream: Stream, span: Span, scope: str) -> tuple[str, str]:
     element = _LIST_ELEMENT.match(scope)
     within = enclosing(stream, span, element[0]) if element else range(len(stream.tokens))
 
-    def digest(positions: list[int]) -> str:
-        near = [stream.tokens[at] for at in positions if at in within]
+    def digest(side: Side) -> str:
+        near = [stream.tokens[at] for at in beside(stream, span, side) if at in within]
         return _digest("" if token in names else token for token in near)[:8] if near else ""
 
-    return digest(before(stream, span)), digest(after(stream, span))
+    return digest("before"), digest("after")
 
 
 def same_sides(anchor: CodeAnchor, stream: Stream, span: Span, scope: str) -> frozenset[Side]:
@@ -135,10 +132,6 @@ def _items(stream: Stream) -> dict[int, _Item]:
                 # An argument is part of its header. An earlier statement is not.
                 headers = headers if latest == "(" else outer
     return found
-
-
-def _nearest(stream: Stream, positions: range) -> list[int]:
-    return list(islice((at for at in positions if stream.tokens[at] not in MARKERS), CONTEXT_TOKENS))
 
 
 @per_stream

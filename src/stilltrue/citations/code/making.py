@@ -5,10 +5,10 @@ from difflib import get_close_matches
 
 from stilltrue import screen
 from stilltrue.base import textfile
-from stilltrue.citations.anchors import CodeAnchor, Fingerprint, Side
+from stilltrue.citations.anchors import SIDES, CodeAnchor, Fingerprint, View
 from stilltrue.citations.code import fingerprints, moves
 from stilltrue.citations.code.matches import MatchFinder
-from stilltrue.citations.documents import Document, View
+from stilltrue.citations.documents import Document
 from stilltrue.citations.files import Files
 from stilltrue.citations.parsing.stream import Lines, Span, Stream, Symbol, own_name
 from stilltrue.citations.target import Target
@@ -16,29 +16,17 @@ from stilltrue.errors import InputError
 
 MAX_SNIPPET_CHARACTERS = 8000
 _OVERLOAD = re.compile(r"(?m)^[ \t]*@(\w+\.)?overload\b")
-_SIDES: tuple[Side, ...] = ("before", "after")
 # The usual files for `make:` and `script:` citations, and the keys under which they list their commands.
-_COMMAND_FILES: dict[str, dict[str, tuple[str, ...]]] = {
-    "make": dict.fromkeys(("GNUmakefile", "makefile", "Makefile", "justfile", "Justfile"), ("",)),
-    "script": {
-        "package.json": ("scripts.",),
-        "composer.json": ("scripts.",),
-        "deno.json": ("tasks.",),
-        "deno.jsonc": ("tasks.",),
-        "pyproject.toml": (
-            "project.scripts.",
-            "tool.poetry.scripts.",
-            "tool.pdm.scripts.",
-            "tool.poe.tasks.",
-        ),
-        "Pipfile": ("scripts.",),
-        "Taskfile.yml": ("tasks.",),
-    },
+_SCRIPT_FILES: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("package.json", "composer.json", "Pipfile"), ("scripts.",)),
+    **dict.fromkeys(("deno.json", "deno.jsonc", "Taskfile.yml"), ("tasks.",)),
+    "pyproject.toml": ("project.scripts.", "tool.poetry.scripts.", "tool.pdm.scripts.", "tool.poe.tasks."),
 }
+_MAKE_FILES = dict.fromkeys(("GNUmakefile", "makefile", "Makefile", "justfile", "Justfile"), ("",))
 
 
 def make(target: Target, files: Files) -> CodeAnchor:
-    if target.kind in _COMMAND_FILES:
+    if target.kind in ("make", "script"):
         target = _command_as_symbol(target, files)
     document = files.require(target.path)
     view, stream, span, lines, symbol = _select(target, document)
@@ -76,7 +64,7 @@ def make(target: Target, files: Files) -> CodeAnchor:
 
 def _command_as_symbol(target: Target, files: Files) -> Target:
     """Find the symbol that a `script:` or `make:` citation means, in a file that it need not name."""
-    usual = _COMMAND_FILES[target.kind]
+    usual = _MAKE_FILES if target.kind == "make" else _SCRIPT_FILES
     if target.path:
         files.require(target.path)
     paths = [target.path] if target.path else [path for path in files.tree.paths() if path in usual]
@@ -101,7 +89,7 @@ def _count_copies(anchor: CodeAnchor, document: Document, span: Span) -> CodeAnc
     return anchor._replace(
         copies=len(others) + 1,
         copy=len([match for match in others if match.span < span]),
-        shared=tuple(side for side in _SIDES if any(side in match.sides for match in others)),
+        shared=tuple(side for side in SIDES if any(side in match.sides for match in others)),
     )
 
 
@@ -154,9 +142,8 @@ def _select(target: Target, document: Document) -> tuple[View, Stream, Span, Lin
     if target.lines and document.text is None:
         raise InputError(f"{document.path} is binary and has no lines; cite the whole file")
     if target.lines and not 1 <= lines.start <= lines.end <= len(document.lines):
-        raise InputError(
-            f"lines {lines.start}-{lines.end} are not in {document.path}, which has {len(document.lines)}"
-        )
+        count = len(document.lines)
+        raise InputError(f"lines {lines.start}-{lines.end} are not in {document.path}, which has {count}")
     views: tuple[View, ...] = ("code", "comments", "text")
     if not target.lines:
         views = ("keys", *views, "bytes")

@@ -10,7 +10,7 @@ from itertools import takewhile
 from posixpath import basename
 from typing import Literal
 
-from stilltrue.citations.anchors import WORD, CodeAnchor, Place, Probe, Side, hash_name, is_hash
+from stilltrue.citations.anchors import SIDES, WORD, CodeAnchor, Place, Probe, Side, hash_name, is_hash
 from stilltrue.citations.code import fingerprints
 from stilltrue.citations.code.matches import Match, MatchFinder
 from stilltrue.citations.documents import Document
@@ -152,9 +152,8 @@ class MoveFinder:
             return False
         # The route is a neighbour, so look for it beside each gap between statements.
         areas = [each.span for each in scopes] if anchor.scope else [stream.whole]
-        gaps = (
-            Span(at, at) for area in areas for at in range(*area) if stream.tokens[at] in (ITEM, END_ITEM)
-        )
+        positions = (at for area in areas for at in range(*area))
+        gaps = (Span(at, at) for at in positions if stream.tokens[at] in (ITEM, END_ITEM))
         return any(probe.route in fingerprints.same_sides(anchor, stream, gap, anchor.scope) for gap in gaps)
 
 
@@ -251,11 +250,8 @@ def _neighbour_probes(
     anchor: CodeAnchor, document: Document, stream: Stream, span: Span, words: tuple[str, ...]
 ) -> Iterator[Probe]:
     scope = fingerprints.enclosing(stream, span, anchor.scope)
-    sides: dict[Side, list[int]] = {
-        "before": fingerprints.before(stream, span),
-        "after": fingerprints.after(stream, span),
-    }
-    for side, positions in sides.items():
+    for side in SIDES:
+        positions = fingerprints.beside(stream, span, side)
         # What lies outside the symbol would be the neighbour of any other symbol put in its place.
         near = set(_written_words(document, stream, [at for at in positions if at in scope]))
         near.difference_update(anchor.scope.split("."))

@@ -3,7 +3,7 @@
 To add a language:
 
 1. Write its reader: a callable from a file's text to token streams, by the name of their view (`View` in
-   `documents.py`). It must give `code`, and raises `Unparsable` for text that it cannot read.
+   `anchors.py`). It must give `code`, and raises `Unparsable` for text that it cannot read.
    - With a tree-sitter grammar, fill in a `parsing.syntax.Language`, which documents its fields, and pin
      the grammar in `pyproject.toml`. `java.py` is a short example.
    - For keys and values, call `parsing.data.read`, as `json.py` does.

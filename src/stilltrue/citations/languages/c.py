@@ -4,18 +4,8 @@ import re
 
 from tree_sitter import Node
 
-from stilltrue.citations.parsing.syntax import (
-    Definitions,
-    Language,
-    Part,
-    code_in,
-    dotted,
-    drop_parentheses_unless,
-    join_strings,
-    named,
-    type_of,
-    types,
-)
+from stilltrue.citations.parsing import syntax
+from stilltrue.citations.parsing.syntax import Definitions, Language, Part, code_in, named, type_of, types
 from stilltrue.citations.parsing.trees import limit_open_angles, source_of
 
 _MACRO_TOKEN = re.compile(
@@ -31,18 +21,18 @@ def _declaration(node: Node) -> Definitions:
             is_function = name.type == "function_declarator" or (is_function and "pointer" not in name.type)
             name = name.child_by_field_name("declarator") or name.named_children[-1]
         if node.type == "function_definition":
-            found.append((dotted(name), "function"))
+            found.append((syntax.dotted(name), "function"))
         elif node.type == "type_definition":
-            found.append((dotted(name), "type"))
+            found.append((syntax.dotted(name), "type"))
         else:
             is_extern = source_of(node.children[0]) == "extern" and declarator.type != "init_declarator"
-            found.append((dotted(name), "mention" if is_function or is_extern else "value"))
+            found.append((syntax.dotted(name), "mention" if is_function or is_extern else "value"))
     return found
 
 
 def _specifier(node: Node) -> Definitions:
     """Name `struct a` only where it has a body, and not if a typedef around it has the same name."""
-    name = dotted(node.child_by_field_name("name"))
+    name = syntax.dotted(node.child_by_field_name("name"))
     if not node.child_by_field_name("body"):
         return []
     return [] if node.parent and (name, "type") in _declaration(node.parent) else [(name, "type")]
@@ -61,18 +51,17 @@ def _changes_meaning(parentheses: Node, content: Node) -> bool:
 C = Language(
     "tree_sitter_c",
     defines={
-        **dict.fromkeys(
-            types("function_definition declaration field_declaration type_definition"), _declaration
-        ),
+        **dict.fromkeys(("function_definition", "type_definition"), _declaration),
+        **dict.fromkeys(("declaration", "field_declaration"), _declaration),
         **dict.fromkeys(types("struct_specifier union_specifier enum_specifier class_specifier"), _specifier),
         **named("type", "alias_declaration concept_definition"),
         **named("mention", "namespace_definition"),
         **named("value", "preproc_def preproc_function_def enumerator"),
     },
     rewrites={
-        "parenthesized_expression": drop_parentheses_unless(_changes_meaning),
+        "parenthesized_expression": syntax.drop_parentheses_unless(_changes_meaning),
         "preproc_arg": _macro_body,
-        "concatenated_string": lambda node, parts: join_strings(code_in(node)),
+        "concatenated_string": lambda node, parts: syntax.join_strings(code_in(node)),
         "preproc_directive": lambda node, parts: ["".join(source_of(node).split())],
     },
     separators=frozenset((",", "\n")),

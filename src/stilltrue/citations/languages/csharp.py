@@ -2,16 +2,8 @@
 
 from tree_sitter import Node
 
-from stilltrue.citations.parsing.syntax import (
-    Language,
-    Part,
-    drop_parentheses_unless,
-    ends_optional_chain,
-    join_sum,
-    keep_separators,
-    named,
-    types,
-)
+from stilltrue.citations.parsing import syntax
+from stilltrue.citations.parsing.syntax import Language, Part, named, types
 from stilltrue.citations.parsing.text import remove_margin
 from stilltrue.citations.parsing.trees import limit_open_angles, source_of
 
@@ -33,9 +25,9 @@ CSHARP = Language(
         **named("value", "variable_declarator enum_member_declaration"),
     },
     rewrites={
-        **dict.fromkeys(("array_rank_specifier", "type_argument_list"), keep_separators),
-        "parenthesized_expression": drop_parentheses_unless(ends_optional_chain),
-        "binary_expression": join_sum,
+        **dict.fromkeys(("array_rank_specifier", "type_argument_list"), syntax.keep_separators),
+        "parenthesized_expression": syntax.drop_parentheses_unless(syntax.ends_optional_chain),
+        "binary_expression": syntax.join_sum,
         "raw_string_literal": _raw_string,
     },
     blocks=types("compilation_unit"),

@@ -4,15 +4,8 @@ import re
 
 from tree_sitter import Node
 
-from stilltrue.citations.parsing.syntax import (
-    Definitions,
-    Language,
-    Part,
-    drop_parentheses,
-    keep_separators,
-    named,
-    types,
-)
+from stilltrue.citations.parsing import syntax
+from stilltrue.citations.parsing.syntax import Definitions, Language, Part, named, types
 from stilltrue.citations.parsing.trees import source_of
 
 
@@ -35,9 +28,9 @@ GO = Language(
         "method_declaration": _method,
     },
     rewrites={
-        **dict.fromkeys(("parenthesized_expression", "parenthesized_type"), drop_parentheses),
+        **dict.fromkeys(("parenthesized_expression", "parenthesized_type"), syntax.drop_parentheses),
         "raw_string_literal": _raw_string,
-        "for_clause": keep_separators,
+        "for_clause": syntax.keep_separators,
     },
     separators=types(", ;") | {"\n"},
     blocks=types("source_file statement_list"),

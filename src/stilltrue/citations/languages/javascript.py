@@ -5,20 +5,8 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from stilltrue.citations.parsing.syntax import (
-    Definitions,
-    Language,
-    Part,
-    code_in,
-    dotted,
-    drop_parentheses_unless,
-    ends_optional_chain,
-    keep_separators,
-    named,
-    type_of,
-    types,
-    without,
-)
+from stilltrue.citations.parsing import syntax
+from stilltrue.citations.parsing.syntax import Definitions, Language, Part, code_in, named, type_of, types
 from stilltrue.citations.parsing.trees import limit_open_angles, source_of
 
 _FUNCTIONS = types("function_expression arrow_function generator_function")
@@ -69,7 +57,7 @@ def _changes_meaning(parentheses: Node, content: Node) -> bool:
         return type_of(parentheses.next_sibling) in ("as", "satisfies")
     if content.type in ("as_expression", "satisfies_expression"):
         return type_of(parentheses.prev_sibling) in ("await", "**")
-    return ends_optional_chain(parentheses, content)
+    return syntax.ends_optional_chain(parentheses, content)
 
 
 def _is_readonly(parentheses: Node, content: Node) -> bool:
@@ -79,14 +67,14 @@ def _is_readonly(parentheses: Node, content: Node) -> bool:
 
 def _new(node: Node, parts: list[Part]) -> list[Part]:
     arguments = node.child_by_field_name("arguments")
-    return without(parts, "arguments") if arguments and not arguments.named_child_count else parts
+    return syntax.without(parts, "arguments") if arguments and not arguments.named_child_count else parts
 
 
 def _array(node: Node, parts: list[Part]) -> list[Part]:
     """Keep the commas of an array that skips an element, as `[a, , b]` does."""
-    kinds = [type_of(part) for part in keep_separators(node, parts)]
+    kinds = [type_of(part) for part in syntax.keep_separators(node, parts)]
     has_hole = any(kind == "," and before in "[," for before, kind in pairwise(kinds))
-    return keep_separators(node, parts) if has_hole else parts
+    return syntax.keep_separators(node, parts) if has_hole else parts
 
 
 def _union(node: Node, parts: list[Part]) -> list[Part]:
@@ -119,7 +107,7 @@ def _binding(node: Node) -> Definitions:
     value = node.child_by_field_name("value") or node.child_by_field_name("right")
     if value and value.type in (*_FUNCTIONS, "class") and source_of(target) == "module.exports":
         target = value.child_by_field_name("name") or target
-    name = dotted(target).replace(".prototype.", ".").removeprefix("this.")
+    name = syntax.dotted(target).replace(".prototype.", ".").removeprefix("this.")
     if not re.fullmatch(r"[\w$#.-]+", name):
         return []
     if type_of(value) in _FUNCTIONS:
@@ -139,18 +127,16 @@ JAVASCRIPT = Language(
         **named("type", "enum_declaration type_alias_declaration internal_module module"),
         **named("value", "property_signature method_signature abstract_method_signature enum_assignment"),
         **named("mention", "function_signature"),
-        **dict.fromkeys(
-            types("variable_declarator assignment_expression pair field_definition public_field_definition"),
-            _binding,
-        ),
+        **dict.fromkeys(("variable_declarator", "assignment_expression", "pair"), _binding),
+        **dict.fromkeys(("field_definition", "public_field_definition"), _binding),
         "export_statement": _default_export,
     },
     rewrites={
         **dict.fromkeys(("array", "array_pattern"), _array),
         **dict.fromkeys(("union_type", "intersection_type"), _union),
         **dict.fromkeys(_KEYED, _keyed),
-        "parenthesized_expression": drop_parentheses_unless(_changes_meaning),
-        "parenthesized_type": drop_parentheses_unless(_is_readonly),
+        "parenthesized_expression": syntax.drop_parentheses_unless(_changes_meaning),
+        "parenthesized_type": syntax.drop_parentheses_unless(_is_readonly),
         "string": _string,
         "template_string": lambda node, parts: parts,
         "number": _number,
@@ -169,7 +155,6 @@ JAVASCRIPT = Language(
     closures=_FUNCTIONS,
     directives=("/// <reference",),
 )
-TYPESCRIPT = JAVASCRIPT._replace(
-    grammar="tree_sitter_typescript:language_typescript", guard=limit_open_angles
-)
-TSX = TYPESCRIPT._replace(grammar="tree_sitter_typescript:language_tsx")
+_TYPED = JAVASCRIPT._replace(guard=limit_open_angles)
+TYPESCRIPT = _TYPED._replace(grammar="tree_sitter_typescript:language_typescript")
+TSX = _TYPED._replace(grammar="tree_sitter_typescript:language_tsx")

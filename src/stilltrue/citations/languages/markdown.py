@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable
+from functools import partial
 
 from markdown_it.token import Token
 
@@ -25,7 +25,7 @@ def read(text: str) -> dict[str, Stream]:
         text = front.body_in_place()
     parser = markdown.parser()
     parser.options["inline_definitions"] = True
-    parser.inline.ruler.before("link", "deadline", _deadline_rule(time.thread_time() + MAX_SECONDS))
+    parser.inline.ruler.before("link", "deadline", partial(_watch_clock, time.thread_time() + MAX_SECONDS))
     tokens = parser.enable(["table", "strikethrough"]).parse(text)
     if markdown.is_cut_short(tokens):
         raise Unparsable
@@ -73,15 +73,11 @@ def _slug(heading: str) -> str:
     return "-".join(re.sub(r"[^\w\s-]", "", heading.lower()).split())
 
 
-def _deadline_rule(deadline: float) -> Callable[[object, bool], bool]:
-    """Return a rule that only watches the clock, as every open bracket starts a long search for a link."""
-
-    def rule(state: object, silent: bool) -> bool:
-        if time.thread_time() >= deadline:
-            raise Unparsable
-        return False
-
-    return rule
+def _watch_clock(deadline: float, state: object, silent: bool) -> bool:
+    """Stop the parser at a deadline, as every open bracket starts a long search for a link."""
+    if time.thread_time() >= deadline:
+        raise Unparsable
+    return False
 
 
 def _title(inline: Token) -> str:

@@ -5,24 +5,15 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from stilltrue.citations.parsing.syntax import (
-    Definitions,
-    Language,
-    Part,
-    double_quoted,
-    drop_parentheses,
-    keep_separators,
-    named,
-    type_of,
-    types,
-)
+from stilltrue.citations.parsing import syntax
+from stilltrue.citations.parsing.syntax import Definitions, Language, Part, named, type_of, types
 from stilltrue.citations.parsing.text import remove_margin
 from stilltrue.citations.parsing.trees import source_in, source_of
 
 
 def _single_quoted(node: Node, parts: list[Part]) -> list[Part]:
     text = source_of(node)
-    return [double_quoted(text, r"\$") if text.startswith("'") else text]
+    return [syntax.double_quoted(text, r"\$") if text.startswith("'") else text]
 
 
 def _double_quoted(node: Node, parts: list[Part]) -> list[Part]:
@@ -55,7 +46,7 @@ def _inline_text(node: Node, parts: list[Part]) -> list[Part]:
 
 def _list(node: Node, parts: list[Part]) -> list[Part]:
     """Keep all commas but a last one, because `[, $a]` skips an element."""
-    parts = keep_separators(node, parts)
+    parts = syntax.keep_separators(node, parts)
     return [*parts[:-2], parts[-1]] if type_of(parts[-2]) == "," else parts
 
 
@@ -85,7 +76,7 @@ PHP = Language(
     rewrites={
         **dict.fromkeys(("heredoc", "nowdoc"), _heredoc),
         **dict.fromkeys(("boolean", "null"), lambda node, parts: [source_of(node).lower()]),
-        "parenthesized_expression": drop_parentheses,
+        "parenthesized_expression": syntax.drop_parentheses,
         "string": _single_quoted,
         "encapsed_string": _double_quoted,
         "text_interpolation": _inline_text,

@@ -5,21 +5,9 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
+from stilltrue.citations.parsing import syntax
 from stilltrue.citations.parsing.stream import Unparsable
-from stilltrue.citations.parsing.syntax import (
-    Definitions,
-    Language,
-    Part,
-    code_in,
-    drop_parentheses,
-    drop_parentheses_unless,
-    keep_lone_comma,
-    keep_separators,
-    named,
-    type_of,
-    types,
-    without,
-)
+from stilltrue.citations.parsing.syntax import Definitions, Language, Part, drop_parentheses, named, type_of
 from stilltrue.citations.parsing.trees import source_of
 
 _ESCAPE = re.compile(r"\\(?:[\n\\'\"abfnrtv]|([0-7]{1,3})|x[0-9a-fA-F]{2})")
@@ -84,18 +72,19 @@ def _number(node: Node, parts: list[Part]) -> list[Part]:
 
 def _subscript(node: Node, parts: list[Part]) -> list[Part]:
     # `a[1,]` has a tuple for its key.
-    return keep_separators(node, parts) if len(node.children_by_field_name("subscript")) == 1 else parts
+    is_single = len(node.children_by_field_name("subscript")) == 1
+    return syntax.keep_separators(node, parts) if is_single else parts
 
 
 def _generic_type(node: Node, parts: list[Part]) -> list[Part]:
     """Give `a[b]` the shape that it has in parentheses, where the grammar does not take it for a type."""
-    inside = code_in(node.children[-1])
-    return [parts[0], *(inside if len(inside) <= 4 else without(inside, ","))]
+    inside = syntax.code_in(node.children[-1])
+    return [parts[0], *(inside if len(inside) <= 4 else syntax.without(inside, ","))]
 
 
 def _case(node: Node, parts: list[Part]) -> list[Part]:
     is_single = [*map(type_of, parts)].count("case_pattern") == 1
-    return keep_separators(node, parts) if is_single else parts
+    return syntax.keep_separators(node, parts) if is_single else parts
 
 
 def _changes_meaning(parentheses: Node, content: Node) -> bool:
@@ -120,7 +109,7 @@ def _block(node: Node, parts: list[Part]) -> list[Part]:
 
 def _class(node: Node, parts: list[Part]) -> list[Part]:
     bases = node.child_by_field_name("superclasses")
-    return without(parts, "argument_list") if bases and not bases.named_child_count else parts
+    return syntax.without(parts, "argument_list") if bases and not bases.named_child_count else parts
 
 
 def _is_docstring(block: Node, first: Node) -> bool:
@@ -152,9 +141,9 @@ PYTHON = Language(
         **dict.fromkeys(("string", "concatenated_string"), _string),
         **dict.fromkeys(("integer", "float"), _number),
         **dict.fromkeys(("tuple", "with_clause", "import_from_statement"), drop_parentheses),
-        **dict.fromkeys(("pattern_list", "expression_statement"), keep_lone_comma),
-        "tuple_pattern": lambda node, parts: keep_lone_comma(node, drop_parentheses(node, parts)),
-        "parenthesized_expression": drop_parentheses_unless(_changes_meaning),
+        **dict.fromkeys(("pattern_list", "expression_statement"), syntax.keep_lone_comma),
+        "tuple_pattern": lambda node, parts: syntax.keep_lone_comma(node, drop_parentheses(node, parts)),
+        "parenthesized_expression": syntax.drop_parentheses_unless(_changes_meaning),
         "block": _block,
         "generic_type": _generic_type,
         "case_clause": _case,
@@ -163,10 +152,10 @@ PYTHON = Language(
         "subscript": _subscript,
         "class_definition": _class,
     },
-    separators=types(", ; line_continuation"),
-    blocks=types("module block"),
-    lists=types("tuple expression_list with_clause import_from_statement"),
-    wrappers=types("decorated_definition expression_statement"),
+    separators=syntax.types(", ; line_continuation"),
+    blocks=syntax.types("module block"),
+    lists=syntax.types("tuple expression_list with_clause import_from_statement"),
+    wrappers=syntax.types("decorated_definition expression_statement"),
     is_docstring=_is_docstring,
     guard=_guard,
 )

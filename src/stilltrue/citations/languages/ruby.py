@@ -4,18 +4,9 @@ import re
 
 from tree_sitter import Node
 
+from stilltrue.citations.parsing import syntax
 from stilltrue.citations.parsing.stream import Unparsable
-from stilltrue.citations.parsing.syntax import (
-    Definitions,
-    Language,
-    Part,
-    double_quoted,
-    drop_parentheses,
-    keep_separators,
-    named,
-    types,
-    without,
-)
+from stilltrue.citations.parsing.syntax import Definitions, Language, Part, named, types, without
 from stilltrue.citations.parsing.text import remove_margin
 from stilltrue.citations.parsing.trees import source_in, source_of
 
@@ -32,7 +23,7 @@ def _guard(text: str) -> None:
 def _string(node: Node, parts: list[Part]) -> list[Part]:
     """Spell a string with double quotes, and read what is in `#{...}` as code."""
     if node.children[0].text == b"'":
-        return [double_quoted(source_of(node), "#(?=[{$@])")]
+        return [syntax.double_quoted(source_of(node), "#(?=[{$@])")]
     kept: list[Part] = []
     at = node.start_byte
     for child in node.children:
@@ -78,10 +69,11 @@ RUBY = Language(
         "call": _attributes,
     },
     rewrites={
-        **dict.fromkeys(types("parenthesized_statements argument_list method_parameters"), drop_parentheses),
+        **dict.fromkeys(("argument_list", "method_parameters"), syntax.drop_parentheses),
+        "parenthesized_statements": syntax.drop_parentheses,
         **dict.fromkeys(("then", "do"), lambda node, parts: without(parts, node.type)),
         **dict.fromkeys(("string_array", "symbol_array"), _words),
-        "block_parameters": keep_separators,
+        "block_parameters": syntax.keep_separators,
         "string": _string,
         "chained_string": lambda node, parts: parts,
         "heredoc_beginning": lambda node, parts: ["<<" + source_of(node).lstrip("<~-")],

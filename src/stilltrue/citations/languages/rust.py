@@ -4,32 +4,21 @@ import re
 
 from tree_sitter import Node
 
-from stilltrue.citations.parsing.syntax import (
-    Definitions,
-    Language,
-    Part,
-    dotted,
-    drop_parentheses_unless,
-    keep_lone_comma,
-    keep_separators,
-    named,
-    type_of,
-    types,
-    without,
-)
+from stilltrue.citations.parsing import syntax
+from stilltrue.citations.parsing.syntax import Definitions, Language, Part, named, type_of, types, without
 from stilltrue.citations.parsing.trees import limit_open_angles, source_of
 
 _JUMPS = types("return_expression break_expression continue_expression")
 
 
 def _impl(node: Node) -> Definitions:
-    words = re.findall(r"\w+", dotted(node.child_by_field_name("type")))
+    words = re.findall(r"\w+", syntax.dotted(node.child_by_field_name("type")))
     return [(words[-1], "mention")] if words else []
 
 
 def _macro_arguments(node: Node, parts: list[Part]) -> list[Part]:
     """Keep a macro's commas, as its tokens have no structure. Drop a last one that makes no tuple."""
-    parts = keep_separators(node, parts)
+    parts = syntax.keep_separators(node, parts)
     kinds = [type_of(part) for part in parts]
     if kinds[-2:-1] == [","]:
         is_lone = kinds[0] == "(" and kinds.count(",") == 1
@@ -80,8 +69,8 @@ RUST = Language(
     },
     rewrites={
         **dict.fromkeys(("match_arm", "closure_expression"), _drop_braces),
-        **dict.fromkeys(("tuple_pattern", "tuple_type"), keep_lone_comma),
-        "parenthesized_expression": drop_parentheses_unless(_calls_field),
+        **dict.fromkeys(("tuple_pattern", "tuple_type"), syntax.keep_lone_comma),
+        "parenthesized_expression": syntax.drop_parentheses_unless(_calls_field),
         "expression_statement": _statement,
         "macro_definition": lambda node, parts: without(parts, ";"),
         "token_tree": _macro_arguments,

@@ -78,10 +78,6 @@ def _counting_loop(node: Node, parts: list[Part]) -> list[Part]:
     return [*header, body]
 
 
-def _case_item(node: Node, parts: list[Part]) -> list[Part]:
-    return without(parts, "(", ";;")
-
-
 SHELL = Language(
     "tree_sitter_bash",
     defines={**named("function", "function_definition"), **named("value", "variable_assignment")},
@@ -92,7 +88,7 @@ SHELL = Language(
         **dict.fromkeys(("test_command", "binary_expression", "unary_expression"), _test),
         **dict.fromkeys(("command", "concatenation", "variable_assignment"), _words),
         "heredoc_redirect": _heredoc,
-        "case_item": _case_item,
+        "case_item": lambda node, parts: without(parts, "(", ";;"),
         "c_style_for_statement": _counting_loop,
         "expansion": lambda node, parts: [source_of(node)],
     },

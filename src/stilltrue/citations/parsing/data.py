@@ -1,11 +1,11 @@
 """Builds the streams for JSON, YAML and TOML, which compare by value and are named by key."""
 
-import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 
 from tree_sitter import Node
 
+from stilltrue.base import digests
 from stilltrue.citations.parsing import text, trees
 from stilltrue.citations.parsing.stream import ITEM, MAX_DEPTH, Stream, Unparsable, qualify
 
@@ -32,7 +32,7 @@ class Value:
     def digest(self) -> str:
         stream = Stream()
         _add(stream, self, "", sort=True)
-        return hashlib.sha256(ascii(stream.tokens).encode()).hexdigest()
+        return digests.sha256(ascii(stream.tokens).encode())
 
 
 def scalar(value: object) -> str:
@@ -47,12 +47,14 @@ def children(node: Node) -> list[Node]:
 def read(grammar: str, source: str, values: Callable[[Node], list[Value]]) -> dict[str, Stream]:
     """Return the views of a data file. `values` turns its syntax tree into one value for each document."""
     root = trees.parse(grammar, source.encode() + b"\n")
-    comments = []
-    for node in _walk(root):
-        if node.has_error:
+    comments, waiting = [], [(root, 0)]
+    while waiting:
+        node, depth = waiting.pop()
+        if node.has_error or depth > MAX_DEPTH:
             raise Unparsable
         if node.type == "comment":
             comments.append((node.start_point[0] + 1, trees.source_of(node)))
+        waiting += [(child, depth + 1) for child in node.children]
     try:
         documents = values(root)
     except ValueError:
@@ -64,16 +66,6 @@ def read(grammar: str, source: str, values: Callable[[Node], list[Value]]) -> di
             _add(stream, document, "", sort=name == "keys")
             stream.close()
     return {**views, "comments": text.comments(comments)}
-
-
-def _walk(root: Node) -> Iterator[Node]:
-    waiting = [(root, 0)]
-    while waiting:
-        node, depth = waiting.pop()
-        if depth > MAX_DEPTH:
-            raise Unparsable
-        yield node
-        waiting += [(child, depth + 1) for child in node.children]
 
 
 def _add(stream: Stream, value: Value, scope: str, sort: bool) -> None:

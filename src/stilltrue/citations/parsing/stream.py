@@ -49,8 +49,6 @@ class Symbol(NamedTuple):
 
 
 class Stream:
-    """This holds tokens, the lines of each, the symbols among them, and the lines that have errors."""
-
     def __init__(self) -> None:
         self.tokens: list[str] = []
         self.starts: list[int] = []

@@ -10,12 +10,6 @@ _WORD = re.compile(r"""(?:[^\s"'`]+|["'`](?:.*["'`])?)+""")
 _COMMENT_MARKS = re.compile(r"""^(?:[rRuU]?(?:"{3}|'{3})|/\*+!?|//+!?|#+|\*+(?!/))|(?:\*{1,9}/|"{3}|'{3})$""")
 
 
-def plain(lines: list[str]) -> Stream:
-    stream = Stream()
-    add_lines(stream, enumerate(lines, 1))
-    return stream
-
-
 def add_lines(stream: Stream, lines: Iterable[tuple[int, str]]) -> None:
     """Add each line as an item that holds those indented under it. Other spacing counts only in quotes."""
     indents: list[int] = []
