@@ -1,1 +1,1 @@
-"""Implements the steps of the GitHub Action. Each takes a repository and returns a report."""
+"""Implements the GitHub Action: its steps, and how they report to the runner."""

@@ -12,13 +12,11 @@ from stilltrue.github.sections import plain
 from stilltrue.tasks import display
 from stilltrue.tasks.model import CheckResult, Drift
 
-Level = Literal["error", "warning", "notice"]
-
 
 class Finding(NamedTuple):
     message: str
     details: tuple[str, ...] = ()
-    level: Level | None = None
+    level: actions.Level | None = None
     """A finding that has a level is also an annotation."""
     path: str = ""
     line: int = 0
@@ -67,13 +65,11 @@ def of_drift(task: str, drift: Drift, *more: Section) -> Report:
 
 
 def checks(results: Iterable[CheckResult]) -> Section:
-    return Section(
-        "Checks",
-        tuple(
-            Finding(display.check(each), tuple(each.output.splitlines()) if each.state == "failed" else ())
-            for each in results
-        ),
-    )
+    findings = []
+    for each in results:
+        output = each.output if each.state == "failed" else ""
+        findings.append(Finding(display.check(each), tuple(output.splitlines())))
+    return Section("Checks", tuple(findings))
 
 
 def deliver(report: Report) -> None:
@@ -94,13 +90,8 @@ def log(report: Report) -> Iterator[str]:
         for each in section.findings:
             lines = [_escape_commands(line) for line in (each.message, *each.details)]
             if each.level:
-                yield actions.annotation(
-                    each.level,
-                    "\n".join(lines),
-                    path=_escape_commands(each.path),
-                    line=each.line,
-                    title=section.title,
-                )
+                message, path = "\n".join(lines), _escape_commands(each.path)
+                yield actions.annotation(each.level, message, path=path, line=each.line, title=section.title)
             else:
                 yield f"- {lines[0]}"
                 yield from (f"  | {line}" for line in lines[1:])

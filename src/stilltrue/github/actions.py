@@ -2,9 +2,11 @@
 
 import os
 import re
-from typing import Literal
+from typing import Literal, get_args
 
 from stilltrue.errors import InputError, OutsideError
+
+Level = Literal["error", "warning", "notice"]
 
 MAX_SUMMARY_BYTES = 1 << 20
 # A job's outputs share 1 MiB, which the runner counts in UTF-16.
@@ -47,7 +49,7 @@ def summary(markdown: str) -> None:
 
 
 def annotation(
-    level: Literal["error", "warning", "notice"],
+    level: Level,
     message: str,
     *,
     path: str = "",
@@ -56,14 +58,11 @@ def annotation(
     title: str = "",
 ) -> str:
     """Return the line to print for an annotation. GitHub shows ten of each level for a step."""
-    if level not in ("error", "warning", "notice"):
+    if level not in get_args(Level):
         raise InputError(f"{level!r} is not a level of annotation; use error, warning or notice")
     given = {"file": path, "line": line, "endLine": line and end_line, "title": title}
-    properties = ",".join(
-        f"{key}={_escape(str(value)).replace(':', '%3A').replace(',', '%2C')}"
-        for key, value in given.items()
-        if value
-    )
+    escaped = {key: _escape(str(value)) for key, value in given.items() if value}
+    properties = ",".join(f"{k}={v.replace(':', '%3A').replace(',', '%2C')}" for k, v in escaped.items())
     command = f"{level} {properties}" if properties else level
     return f"::{command}::{_escape(message)}"
 
@@ -96,6 +95,5 @@ def _append(variable: str, data: bytes) -> None:
         with open(_path(variable), "ab") as file:
             file.write(data)
     except OSError as error:
-        raise OutsideError(
-            f"cannot write to {variable}: {error.strerror}; set it to a writable file"
-        ) from None
+        problem = f"cannot write to {variable}: {error.strerror}"
+        raise OutsideError(f"{problem}; set it to a writable file") from None
