@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from stilltrue.base import textfile
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
-from stilltrue.github import Link, bodies, comments, sections
+from stilltrue.github import bodies, comments, sections
+from stilltrue.github.links import Link
 from stilltrue.tasks import adrs, documents
 from stilltrue.tasks.changes import HANDOFF, PLAN, is_document
 from stilltrue.tasks.record import STATES, Entry, Record, State

@@ -1,7 +1,7 @@
 import pytest
 
 from stilltrue.git import Checkout
-from stilltrue.github import GitHub
+from stilltrue.github.client import GitHub
 
 from .fake import Fake
 from .fixtures import emulate_url, emulated_github, fake_github, offline

@@ -1,6 +1,7 @@
 import pytest
 
-from stilltrue.github import Link, bodies
+from stilltrue.github import bodies
+from stilltrue.github.links import Link
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,9 @@ from stilltrue.errors import InputError, OutsideError, StilltrueWarning
 from stilltrue.github import sections
 
 
-def test_importing_the_package_loads_no_http_client_or_parser():
-    code = "import sys, stilltrue.github; assert not {'httpx2', 'markdown_it'} & set(sys.modules)"
+def test_what_needs_no_request_loads_no_http_client_or_parser():
+    code = "import sys; from stilltrue.github import actions, links, sections\n"
+    code += "assert not {'httpx2', 'markdown_it'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

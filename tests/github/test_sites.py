@@ -2,8 +2,7 @@ import pytest
 
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
-from stilltrue.github import Link
-from stilltrue.github.links import Home
+from stilltrue.github.links import Home, Link
 from stilltrue.github.sites import Sites
 
 SERVER = "git.example.com"

@@ -33,9 +33,8 @@ class Api:
         try:
             self._client = httpx2.Client(headers=headers, timeout=_TIMEOUT)
         except (OSError, ValueError, ImportError, httpx2.InvalidURL):
-            raise OutsideError(
-                f"cannot set up a connection to {site.host}; check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
-            ) from None
+            advice = "check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
+            raise OutsideError(f"cannot set up a connection to {site.host}; {advice}") from None
 
     def close(self) -> None:
         self._client.close()
@@ -110,10 +109,8 @@ class Api:
                 response = self._client.request(method, url, content=content, headers=headers)
             except (httpx2.HTTPError, httpx2.InvalidURL) as error:
                 reason = "it took too long" if isinstance(error, httpx2.TimeoutException) else str(error)
-                raise OutsideError(
-                    f"cannot reach {self.site.api}: {self._one_line(reason)}; "
-                    "check the network and any proxy, then try again"
-                ) from None
+                problem = f"cannot reach {self.site.api}: {self._one_line(reason)}"
+                raise OutsideError(f"{problem}; check the network and any proxy, then try again") from None
             if not response.has_redirect_location:
                 return response
             url = self._next_url(response, response.headers["location"])
@@ -126,10 +123,8 @@ class Api:
         except (httpx2.InvalidURL, ValueError):
             raise self._unexpected_answer() from None
         if (url.scheme, url.netloc, url.userinfo) != (self._base.scheme, self._base.netloc, b""):
-            raise UnreadableError(
-                f"{self.site.api} pointed to another origin, which was not contacted; "
-                "check GITHUB_API_URL and any proxy"
-            )
+            problem = f"{self.site.api} pointed to another origin, which was not contacted"
+            raise UnreadableError(f"{problem}; check GITHUB_API_URL and any proxy")
         return url
 
     def _json(self, response: httpx2.Response) -> Any:
@@ -143,10 +138,8 @@ class Api:
 
     def _rate_limit_error(self, wait: float) -> OutsideError:
         more = "" if self._token else f", or for a higher limit {self.site.how_to_sign_in}"
-        return OutsideError(
-            f"the rate limit of {self.site.host} is reached; "
-            f"try again when it resets at {clock.iso(clock.real() + wait)}{more}"
-        )
+        advice = f"try again when it resets at {clock.iso(clock.real() + wait)}{more}"
+        return OutsideError(f"the rate limit of {self.site.host} is reached; {advice}")
 
     def _failure(self, response: httpx2.Response) -> OutsideError:
         host, status = self.site.host, response.status_code

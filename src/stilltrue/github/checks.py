@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import quote
 
 from stilltrue.base.fields import Json, list_of, optional, required
+from stilltrue.github.api import Api
 from stilltrue.github.model import Check, Checks, CheckState, Pull, RefusedError, UnreadableError, reading
-
-if TYPE_CHECKING:
-    from stilltrue.github.api import Api
 
 T = TypeVar("T")
 
@@ -43,10 +41,10 @@ class _Requirement(NamedTuple):
     """The app that must report it, or 0 for any."""
 
 
-def read(api: "Api", repository: str, pull: Pull) -> Checks:
+def read(api: Api, repository: str, pull: Pull) -> Checks:
     unknown: list[str] = []
 
-    def gather(source: Callable[["Api", str], Iterator[T]], path: str, what: str, needs: str) -> list[T]:
+    def gather(source: Callable[[Api, str], Iterator[T]], path: str, what: str, needs: str) -> list[T]:
         found: list[T] = []
         try:
             with reading(api.site.host):
@@ -67,9 +65,8 @@ def read(api: "Api", repository: str, pull: Pull) -> Checks:
     absent: CheckState = "unknown" if unknown else "missing"
     require = f"required on {pull.base_branch} by"
     requirements = gather(_rulesets, f"rules/branches/{base}", f"the checks {require} rulesets", "metadata")
-    requirements += gather(
-        _protection, f"branches/{base}", f"the checks {require} branch protection", "administration"
-    )
+    protected = f"the checks {require} branch protection"
+    requirements += gather(_protection, f"branches/{base}", protected, "administration")
     return Checks(pull.commit, _summarize(results, requirements, absent), tuple(dict.fromkeys(unknown)))
 
 
@@ -110,7 +107,7 @@ class _Workflow(NamedTuple):
 class _Reruns:
     """Finds which of a commit's check runs still count. Names repeat, so only a rerun replaces one."""
 
-    def __init__(self, api: "Api", repository: str, commit: str) -> None:
+    def __init__(self, api: Api, repository: str, commit: str) -> None:
         self._api, self._repository, self._commit = api, repository, commit
         self._jobs: dict[int, set[int]] = {}
 
@@ -153,10 +150,8 @@ class _Reruns:
             for run in self._api.pages(path, {"head_sha": self._commit}, key="workflow_runs"):
                 event, branch = required(run, "event", str), optional(run, "head_branch", str, "")
                 trigger = required(run, "workflow_id", int), event, branch
-                workflow = _Workflow(
-                    required(run, "id", int), trigger, optional(run, "run_started_at", str, "")
-                )
-                found[required(run, "check_suite_id", int)] = workflow
+                id, started = required(run, "id", int), optional(run, "run_started_at", str, "")
+                found[required(run, "check_suite_id", int)] = _Workflow(id, trigger, started)
         return found
 
     def _latest_jobs(self, workflow_run: int) -> set[int]:
@@ -169,7 +164,7 @@ class _Reruns:
         return self._jobs[workflow_run]
 
 
-def _runs(reruns: _Reruns, api: "Api", path: str) -> Iterator[_Result]:
+def _runs(reruns: _Reruns, api: Api, path: str) -> Iterator[_Result]:
     # GitHub's own choice of the latest runs goes by their names.
     for run in reruns.without_replaced(api.pages(path, {"filter": "all"}, key="check_runs")):
         state: CheckState = "pending"
@@ -179,14 +174,14 @@ def _runs(reruns: _Reruns, api: "Api", path: str) -> Iterator[_Result]:
         yield _Result(run["name"], state, url, _id_of(run, "app"))
 
 
-def _statuses(api: "Api", path: str) -> Iterator[_Result]:
+def _statuses(api: Api, path: str) -> Iterator[_Result]:
     # This list has only the latest of each name. Its overall state is no use: it says pending when empty.
     for status in api.pages(path, key="statuses"):
         state = _STATUSES.get(required(status, "state", str), "unknown")
         yield _Result(required(status, "context", str), state, optional(status, "target_url", str, ""))
 
 
-def _rulesets(api: "Api", path: str) -> Iterator[_Requirement]:
+def _rulesets(api: Api, path: str) -> Iterator[_Requirement]:
     try:
         rules = list(api.pages(path))
     except RefusedError as refusal:
@@ -201,7 +196,7 @@ def _rulesets(api: "Api", path: str) -> Iterator[_Requirement]:
         raise UnreadableError("one requires whole workflows, and does not name their checks")
 
 
-def _protection(api: "Api", branch_path: str) -> Iterator[_Requirement]:
+def _protection(api: Api, branch_path: str) -> Iterator[_Requirement]:
     try:
         yield from _protected_names(api.get(f"{branch_path}/protection"))
     except RefusedError as refusal:

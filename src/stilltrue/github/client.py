@@ -2,19 +2,17 @@
 
 from collections.abc import Callable
 from time import sleep
-from typing import TYPE_CHECKING, Self
+from typing import Self
 from urllib.parse import quote
 
 from stilltrue.base.fields import Json, list_of, optional, required
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Checkout
 from stilltrue.github import bodies, checks, edits, sections
+from stilltrue.github.api import Api
 from stilltrue.github.links import Link
 from stilltrue.github.model import Checks, Commit, Issue, Pull, RefusedError, reading
 from stilltrue.github.sites import Sites
-
-if TYPE_CHECKING:
-    from stilltrue.github.api import Api
 
 _MAX_LISTED_COMMITS = 250
 _MAX_WRITES = 3
@@ -36,13 +34,10 @@ class GitHub:
             _, api = self._apis.popitem()
             api.close()
 
-    def api(self, host: str) -> "Api":
+    def api(self, host: str) -> Api:
         """Return the API of a host, or raise InputError if this clone may not contact it."""
         if host not in self._apis:
-            site = self._sites.find(host)
-            from stilltrue.github.api import Api
-
-            self._apis[host] = Api(site, sleep)
+            self._apis[host] = Api(self._sites.find(host), sleep)
         return self._apis[host]
 
     def issue(self, url: str) -> Issue:
@@ -53,9 +48,7 @@ class GitHub:
         with reading(link.host):
             title, body = required(data, "title", str), optional(data, "body", str, "")
         criteria, digest = bodies.criteria(body), bodies.digest(title, body)
-        return Issue(
-            url=link.url, number=link.number, title=title, body=body, criteria=criteria, digest=digest
-        )
+        return Issue(link.url, link.number, title=title, body=body, criteria=criteria, digest=digest)
 
     def pull(self, url: str) -> Pull:
         link = Link.of(url, "pull")
@@ -108,16 +101,8 @@ class GitHub:
             span = quote(f"{pull.base_commit}...{pull.commit}", safe="")
             entries = list(api.pages(f"{link.api_path}/compare/{span}", key="commits"))
         with reading(link.host):
-            return tuple(
-                Commit(
-                    required(entry, "sha", str),
-                    optional(required(entry, "commit", dict), "message", str, ""),
-                    tuple(required(parent, "sha", str) for parent in list_of(entry, "parents", dict)),
-                )
-                for entry in entries
-                # Some servers that imitate GitHub list the base too.
-                if entry.get("sha") != pull.base_commit
-            )
+            # Some servers that imitate GitHub list the base too.
+            return tuple(_commit(entry) for entry in entries if entry.get("sha") != pull.base_commit)
 
     def checks(self, pull: Pull) -> Checks:
         link = Link.of(pull.url, "pull")
@@ -198,13 +183,17 @@ def _merged(first: str, lost: list[str], body: str, markdown: str) -> str:
     return merged
 
 
-def _not_found(what: str, api: "Api") -> InputError:
-    return InputError(
-        f"{what} was not found; check the URL. A private one needs a token: {api.access_advice}"
-    )
+def _commit(entry: Json) -> Commit:
+    id, message = required(entry, "sha", str), optional(required(entry, "commit", dict), "message", str, "")
+    return Commit(id, message, tuple(required(each, "sha", str) for each in list_of(entry, "parents", dict)))
 
 
-def _open_pull(api: "Api", repository: str, owner: str, branch: str) -> str:
+def _not_found(what: str, api: Api) -> InputError:
+    advice = f"check the URL. A private one needs a token: {api.access_advice}"
+    return InputError(f"{what} was not found; {advice}")
+
+
+def _open_pull(api: Api, repository: str, owner: str, branch: str) -> str:
     for entry in api.pages(f"repos/{repository}/pulls", {"state": "open", "head": f"{owner}:{branch}"}):
         # A filter that GitHub cannot resolve is ignored, and then every pull request is listed.
         head = required(entry, "head", dict)

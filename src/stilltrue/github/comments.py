@@ -7,19 +7,17 @@ import re
 import zlib
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import quote
 
 from stilltrue.base.fields import Json, optional, required
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git import Checkout
 from stilltrue.github import edits
+from stilltrue.github.api import Api
 from stilltrue.github.links import Link
 from stilltrue.github.model import RefusedError, reading
 from stilltrue.github.sites import Sites
-
-if TYPE_CHECKING:
-    from stilltrue.github.api import Api
 
 _MAX_CHARACTERS = 65_536
 _MAX_EXACT_BYTES = 1 << 20
@@ -46,7 +44,7 @@ class Comment(NamedTuple):
 
 
 class Thread:
-    def __init__(self, api: "Api", link: Link, id: str) -> None:
+    def __init__(self, api: Api, link: Link, id: str) -> None:
         self._api, self._link, self._id = api, link, id
         self._path = f"{link.api_path}/issues/{link.number}/comments"
         self._trusted: dict[str, bool] = {}
@@ -59,21 +57,18 @@ class Thread:
         except RefusedError as refusal:
             if refusal.status not in (404, 410):
                 raise
-            raise InputError(
-                f"{self._link.url} was not found; check the URL, and {self._api.access_advice}"
-            ) from None
+            advice = f"check the URL, and {self._api.access_advice}"
+            raise InputError(f"{self._link.url} was not found; {advice}") from None
         found = []
         with reading(self._link.host):
             for entry in self._entries:
-                body, author = optional(entry, "body", str, ""), _author(entry)
+                body, author = optional(entry, "body", str, ""), _author(entry) or "nobody"
                 if (text := parse(body, self._id)) is None:
                     continue
                 if self._trusts(entry):
                     found.append(Comment(required(entry, "id", int), text, entry))
                 else:
-                    warn(
-                        f"a memory comment by {author or 'nobody'} is ignored: no write access could be shown"
-                    )
+                    warn(f"a memory comment by {author} is ignored: no write access could be shown")
         return found
 
     def why_not_writable(self, text: str) -> str:
@@ -125,12 +120,10 @@ class Thread:
 
     def _trusts(self, entry: Json) -> bool:
         author = _author(entry)
-        if author not in self._trusted:
+        if author and author not in self._trusted:
             is_owner = entry.get("author_association") == "OWNER"
-            self._trusted[author] = bool(author) and (
-                author == self._own_login or is_owner or self._may_write(author)
-            )
-        return self._trusted[author]
+            self._trusted[author] = author == self._own_login or is_owner or self._may_write(author)
+        return self._trusted.setdefault(author, False)
 
     def _may_write(self, author: str) -> bool:
         """Ask whether an author has write access, since a member or a collaborator may only have read."""

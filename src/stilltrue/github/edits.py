@@ -6,14 +6,11 @@ GitHub has no conditional write, but it keeps the versions of a comment or a des
 import re
 from collections import Counter
 from difflib import SequenceMatcher
-from typing import TYPE_CHECKING
 
 from stilltrue.base.fields import Json, list_of, optional, required
 from stilltrue.errors import OutsideError, warn
+from stilltrue.github.api import Api
 from stilltrue.github.model import RefusedError, UnreadableError, reading
-
-if TYPE_CHECKING:
-    from stilltrue.github.api import Api
 
 _MAX_VERSIONS = 20
 # `Comment` covers descriptions too. `diff` is the whole text of a version, and the newest comes first.
@@ -22,7 +19,7 @@ _QUERY = """query($id: ID!, $count: Int!) {
 }"""
 
 
-def overwritten(api: "Api", item: Json, written: str) -> list[str]:
+def overwritten(api: Api, item: Json, written: str) -> list[str]:
     """Return the versions between `item`, a comment or pull request as read, and our write, newest first."""
     try:
         with reading(api.site.host):
@@ -36,7 +33,7 @@ def overwritten(api: "Api", item: Json, written: str) -> list[str]:
         return []
 
 
-def _versions(api: "Api", node: str) -> list[str]:
+def _versions(api: Api, node: str) -> list[str]:
     found = required(api.query(_QUERY, {"id": node, "count": _MAX_VERSIONS}), "node", dict)
     edits = list_of(required(found, "userContentEdits", dict), "nodes", dict)
     newest_first = sorted(edits, key=lambda edit: optional(edit, "editedAt", str, ""), reverse=True)

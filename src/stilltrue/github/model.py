@@ -73,6 +73,5 @@ def reading(host: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise UnreadableError(
-            f"{host} did not answer as GitHub does: {error}; check GITHUB_API_URL"
-        ) from None
+        problem = f"{host} did not answer as GitHub does: {error}"
+        raise UnreadableError(f"{problem}; check GITHUB_API_URL") from None

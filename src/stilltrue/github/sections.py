@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from stilltrue.errors import InputError
@@ -43,9 +44,8 @@ def put(body: str, markdown: str) -> str:
     markdown = _tidy(markdown)
     section = f"{BEGIN}\n\n{markdown}\n\n{END}"
     if [text for _, text in _markers(section)] != [BEGIN, END]:
-        raise InputError(
-            "the section holds a marker or an open code fence; quote such text in a closed fence"
-        )
+        problem = "the section holds a marker or an open code fence"
+        raise InputError(f"{problem}; quote such text in a closed fence")
     newline = "\r\n" if "\r\n" in body else "\n"
     section = section.replace("\n", newline)
     if span := _find(body):
@@ -94,13 +94,10 @@ def unfenced(markdown: str, language: str) -> str:
         if token.info.split() == language.split():
             return token.content.removesuffix("\n")
         if token.info.split() == [*language.split(), _ESCAPED]:
-            try:
-                text = json.loads(token.content) if token.content.startswith('"') else None
-            except ValueError:
-                text = None
-            if not isinstance(text, str):
-                raise InputError(f"the '{language}' block is damaged; delete it and write it again")
-            return text
+            with suppress(ValueError):
+                if token.content.startswith('"'):
+                    return str(json.loads(token.content))
+            raise InputError(f"the '{language}' block is damaged; delete it and write it again")
     return ""
 
 

@@ -6,6 +6,7 @@ A URL can come from state that anyone wrote, so only the environment and the clo
 import os
 import re
 from functools import cached_property
+from subprocess import DEVNULL, SubprocessError, check_output
 from typing import NamedTuple
 
 from stilltrue.errors import InputError
@@ -47,9 +48,8 @@ class Sites:
         self._gh_host = host_of(os.environ.get("GH_HOST", "").strip())
 
     def find(self, host: str) -> Site:
-        if host not in (PUBLIC, self._server, self._gh_host) and all(
-            h.host != host for _, h in self._remotes
-        ):
+        is_known = host in (PUBLIC, self._server, self._gh_host)
+        if not is_known and all(home.host != host for _, home in self._remotes):
             raise InputError(
                 f"{host} is not github.com or the host of one of this clone's remotes, "
                 f"so it was not contacted; if you trust it, set GH_HOST={host}"
@@ -109,19 +109,11 @@ def _is_token(value: str) -> bool:
 
 
 def _ask_gh(host: str) -> str:
-    import subprocess
-
     # gh would hand back these variables, for hosts that they do not belong to.
     env = {name: value for name, value in os.environ.items() if name not in _CLOUD_TOKENS + _SERVER_TOKENS}
+    command = ["gh", "auth", "token", "--hostname", host]
     try:
-        done = subprocess.run(
-            ["gh", "auth", "token", "--hostname", host],
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GH_SECONDS,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
+        output = check_output(command, env=env, stdin=DEVNULL, stderr=DEVNULL, timeout=_GH_SECONDS)
+    except (OSError, SubprocessError):
         return ""
-    return done.stdout.decode(errors="replace").strip()
+    return output.decode(errors="replace").strip()

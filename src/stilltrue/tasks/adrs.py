@@ -10,6 +10,7 @@ _LEAD = r"(?i)[\W_]*+(?:status[\W_]*+)?"
 _ENDED = r"(?i)(?<!not )\b(?:super[sc]eded|deprecated)\b(?![\W_]*+by[\W_]*+(?:none|n/?a|null|tbd)?[\W_]*+$)"
 _ENDS_ANOTHER = _LEAD + r"(?:accepted\W+)?super[sc]edes\b.*"
 _NOT_IN_FORCE = _LEAD + r"(?:proposed|draft|rejected)\W*$"
+_STATUS_LABEL = r"[\W_]*(?:(?i:status)[*_\s]*[:|]|Super[sc]eded.[Bb]y|super[sc]eded.by:)"
 # A title such as "Drop deprecated status codes" is not one.
 _STATUS_HEADING = (
     r"(?i)[\W\d_]*+(?:\w+ )?status(?:[*_\s]*+(?:$|[^\w\s])| (?:of|and|history|is|accepted|super[sc]eded)\b)"
@@ -38,14 +39,12 @@ def ended(tree: Tree, path: str) -> str:
 
 
 def _about_status(lines: list[str]) -> Iterator[str]:
-    """Prose may use the same words, so only labelled lines and those under a status heading count."""
+    """Yield the labelled lines and those under a status heading, since prose may use the same words."""
     is_under = False
     for line in lines:
         if line.startswith("#") or re.fullmatch(r"(?i)[\W_]*(?:status|context|decision)[\W_]*", line):
             is_under = bool(re.match(_STATUS_HEADING, line))
-        if is_under or re.match(
-            r"[\W_]*(?:(?i:status)[*_\s]*[:|]|Super[sc]eded.[Bb]y|super[sc]eded.by:)", line
-        ):
+        if is_under or re.match(_STATUS_LABEL, line):
             yield line
 
 

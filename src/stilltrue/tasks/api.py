@@ -6,24 +6,15 @@ from collections.abc import Callable
 
 from stilltrue.errors import InputError
 from stilltrue.memory.api import Names, several
-from stilltrue.tasks import (
-    checkpoints,
-    checks,
-    commits,
-    current,
-    forgetting,
-    planning,
-    progress,
-    signals,
-    tables,
-    transfer,
-    views,
-)
+from stilltrue.tasks import checkpoints, checks, commits, current, documents, planning, progress, views
 from stilltrue.tasks.changes import HANDOFF_FILE, PLAN_FILE
+from stilltrue.tasks.forgetting import forget
 from stilltrue.tasks.model import CheckResult, Drift, Exported, Logged, Resumed, Task
 from stilltrue.tasks.record import Record
+from stilltrue.tasks.signals import drift
 from stilltrue.tasks.signals.inputs import DriftInputs
 from stilltrue.tasks.store import TaskStore
+from stilltrue.tasks.tables import current as current_name
 from stilltrue.work.erasing import Erased
 
 Path = str | os.PathLike[str]
@@ -76,18 +67,15 @@ class Tasks:
     ) -> Task:
         """Add steps and criteria, and replace any other field that is given."""
         lists = {"steps": steps, "criteria": criteria, "scope": scope, "watch": watch, "require": require}
-        given = {
-            key: several(each)
-            for key, each in (lists | {"depends_on": depends_on}).items()
-            if each is not None
-        }
+        lists["depends_on"] = depends_on
+        given = {key: several(each) for key, each in lists.items() if each is not None}
         texts = {"goal": goal, "request": request, "issue": issue, "pull": pull, "base": base}
         change = {**given, **{key: text for key, text in texts.items() if text is not None}}
         return self._view(planning.edit(self._tasks, task, change, reason))
 
     def current(self) -> str:
         """Return the current task's name, or an empty string."""
-        return tables.current(self._tasks.checkout)
+        return current_name(self._tasks.checkout)
 
     def leave(self) -> None:
         """Have no current task. The task itself is unchanged."""
@@ -98,9 +86,7 @@ class Tasks:
 
     def list(self, *, ready: bool = False, done: bool = False) -> builtins.list[Task]:
         """Return the open tasks, latest first. `ready` drops the blocked, and `done` adds the finished."""
-        found = [
-            self._view(record) for record in self._tasks.every() if done or record.state.status != "done"
-        ]
+        found = [self._view(each) for each in self._tasks.every() if done or each.state.status != "done"]
         return [each for each in found if not ready or (each.status != "done" and not each.blocked_by)]
 
     def log(self, task: str = "") -> builtins.list[Logged]:
@@ -118,11 +104,10 @@ class Tasks:
         """Apply `begin`, `done` or `reset` to a step."""
         if action not in progress.STEP_STATES:
             raise InputError(f"the action must be one of {', '.join(progress.STEP_STATES)}")
-        change = {
-            "state": progress.STEP_STATES[action],
-            **({"note": note} if note or action == "reset" else {}),
-        }
-        return self._view(progress.change(self._tasks, task, "step", "step", number, **change))
+        change = {"state": progress.STEP_STATES[action]}
+        if note or action == "reset":
+            change["note"] = note
+        return self._change(task, "step", "step", number, **change)
 
     def decide(
         self,
@@ -134,32 +119,27 @@ class Tasks:
         adr: Path = "",
         task: str = "",
     ) -> Task:
-        """`forbid` is a regular expression that no added line may match."""
-        return self._view(
-            progress.decide(self._tasks, task, text, reason, several(cite), forbid, os.fspath(adr))
-        )
+        """Record a decision. `forbid` is a regular expression that no added line may match."""
+        record = progress.decide(self._tasks, task, text, reason, several(cite), forbid, os.fspath(adr))
+        return self._view(record)
 
     def ask(self, text: str, *, task: str = "") -> Task:
         return self._view(progress.add(self._tasks, task, "ask", "question", text))
 
     def answer(self, number: int, text: str, *, task: str = "") -> Task:
         _require(text, "the answer is empty")
-        return self._view(
-            progress.change(self._tasks, task, "answer", "question", number, state="done", answer=text)
-        )
+        return self._change(task, "answer", "question", number, state="done", answer=text)
 
     def evidence(self, number: int, text: str = "", *, check: str = "", task: str = "") -> Task:
         """Say how a criterion is known to be met, or name the check whose passing shows it."""
         _require(text + check, "give the evidence, or the name of a check")
-        change = {"state": "done", "evidence": text, "check": check and planning.required(self._tasks, check)}
-        return self._view(progress.change(self._tasks, task, "evidence", "criterion", number, **change))
+        check = check and planning.required(self._tasks, check)
+        return self._change(task, "evidence", "criterion", number, state="done", evidence=text, check=check)
 
     def drop(self, kind: str, number: int, *, reason: str, task: str = "") -> Task:
         """Withdraw a `step`, `criterion`, `decision` or `question`. The others keep their numbers."""
         _require(reason, "dropping it needs a reason")
-        return self._view(
-            progress.change(self._tasks, task, "drop", kind, number, state="dropped", note=reason)
-        )
+        return self._change(task, "drop", kind, number, state="dropped", note=reason)
 
     def check(
         self, names: Names = (), *, echo: Callable[[str], object] | None = None, task: str = ""
@@ -172,7 +152,7 @@ class Tasks:
 
     def drift(self, *, final: bool = False, offline: bool = False, task: str = "") -> Drift:
         """`final` adds what must be true at the end. Raises InputError if history is lacking."""
-        return signals.drift(DriftInputs.at(self._tasks, self._tasks.get(task), final=final, offline=offline))
+        return drift(DriftInputs.at(self._tasks, self._tasks.get(task), final=final, offline=offline))
 
     def anchor(self, reason: str, *, since: str = "", task: str = "") -> Task:
         """Accept the watched files, issue, dependencies, base and cited code as they are now."""
@@ -190,20 +170,20 @@ class Tasks:
     def forget(self, task: str, *, history: bool = False, purge: bool = False) -> Erased:
         """Erase a task, or with `history` all but how it stands. `purge` replaces the remote's history."""
         _require(task, "name the task to forget")
-        return forgetting.forget(self._tasks, task.strip(), history=history, purge=purge)
+        return forget(self._tasks, task.strip(), history=history, purge=purge)
 
     def plan(self, path: Path = PLAN_FILE, *, task: str = "") -> Exported:
-        return transfer.plan(self._tasks, self._tasks.get(task), os.fspath(path))
+        return documents.plan(self._tasks, self._tasks.get(task), os.fspath(path))
 
     def handoff(
         self, path: Path = HANDOFF_FILE, *, to: str = "", note: str = "", branch: str = "", task: str = ""
     ) -> Exported:
         """With `branch`, local changes are first committed on a new branch of that name."""
-        return transfer.hand_off(self._tasks, self._tasks.get(task), os.fspath(path), to, note, branch)
+        return documents.hand_off(self._tasks, self._tasks.get(task), os.fspath(path), to, note, branch)
 
     def load(self, path: Path, *, expect: str | None = None) -> Task:
         """Make the task of a plan or hand-off current. Raises DriftError for a plan that no longer fits."""
-        return self._view(transfer.load(self._tasks, os.fspath(path), expect))
+        return self._view(documents.load(self._tasks, os.fspath(path), expect))
 
     def publish(self, pull: str = "", *, task: str = "") -> Task:
         """Write the task into its pull request, which defaults to the one from this branch."""
@@ -218,6 +198,9 @@ class Tasks:
         if lines and message_file:
             commits.add_trailers(self._tasks, os.fspath(message_file), lines)
         return lines
+
+    def _change(self, task: str, action: str, kind: str, number: int, **changes: str) -> Task:
+        return self._view(progress.change(self._tasks, task, action, kind, number, **changes))
 
     def _view(self, record: Record) -> Task:
         return views.task(self._tasks, record)

@@ -2,13 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from stilltrue.git import Checkout, WorkTree, lines, reflog, statefiles
 from stilltrue.tasks.record import Record, id_of
-
-if TYPE_CHECKING:
-    from stilltrue.git.changes import Changes
 
 _MAX_TEXT_BYTES = 16 * 2**20
 
@@ -38,10 +35,14 @@ class Place(NamedTuple):
         """Return how many entries came before it. Git drops old ones, so no index can be kept."""
         return sum(entry.time < self.second for entry in entries) + self.entries
 
+    def since(self, checkout: Checkout) -> list[reflog.Entry]:
+        entries = reflog.of_head(checkout)
+        return entries[self.position(entries) :]
+
 
 class Earlier(NamedTuple):
     edits: tuple[Edit, ...] = ()
-    """Those that the task did not make."""
+    """The edits that the task did not make."""
     left: tuple[str, ...] = ()
     """The files that it had changed when it last stopped being current."""
 
@@ -56,7 +57,7 @@ class _Texts(NamedTuple):
 
 
 class Arrival:
-    """The parts are kept apart, since most looks need only the small ones."""
+    """Stores one task's notes in this worktree, in three files, since most callers need only a small one."""
 
     def __init__(self, checkout: Checkout, name: str) -> None:
         self._checkout = checkout
@@ -101,8 +102,8 @@ class Arrival:
         statefiles.save(self._checkout, f"{self._prefix}-lines", stored)
 
 
-def uncommitted(changes: "Changes") -> list[Edit]:
-    return [Edit(path, old, new) for path, (old, new) in changes.uncommitted.items()]
+def edits_in(diff: Mapping[str, tuple[str, str]]) -> list[Edit]:
+    return [Edit(path, old, new) for path, (old, new) in diff.items()]
 
 
 def began(record: Record) -> float:

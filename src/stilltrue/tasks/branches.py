@@ -23,7 +23,7 @@ class _Route(NamedTuple):
     ends_on_own: bool
     absences: list[tuple[float, float]]
     built_on: set[str]
-    """Those from which another of its own was made."""
+    """The task's branches from which another of its own was made."""
 
 
 class Branches:
@@ -36,6 +36,7 @@ class Branches:
         self._checkout = checkout
         self._record = record
         self._state = record.state
+        self._arrival = arrival.Arrival(checkout, record.state.name)
         self.here = refs.branch(checkout) or reflog.rebasing(checkout)
 
     @cached_property
@@ -65,7 +66,7 @@ class Branches:
         from stilltrue.git.changes import Changes
 
         paths = {*Changes(self._checkout).uncommitted, *self._paths_added_by(self.here)}
-        if earlier := arrival.Arrival(self._checkout, self._state.name).earlier():
+        if earlier := self._arrival.earlier():
             paths -= {edit.path for edit in earlier.edits if self._is_outside([edit.path])}
         return self._is_outside(paths)
 
@@ -74,23 +75,22 @@ class Branches:
         """Return whether it may be away, and work in its scope was committed or stashed elsewhere."""
         if self.is_away or not self.may_be_away:
             return self.is_away
-        entries = reflog.of_head(self._checkout)
-        made = [entry.new for entry in entries[self._place.position(entries) :] if entry.is_commit]
+        made = [entry.new for entry in self._place.since(self._checkout) if entry.is_commit]
         stashes = reflog.of_stash(self._checkout)
         made += (entry.new for entry in stashes if entry.time >= int(arrival.began(self._record)))
         paths = self._paths_in("--no-walk", "-m", *made[-_MAX_COMMITS:]) if made else []
         return bool(paths) and not self._is_outside(paths)
 
     def confirm(self) -> None:
-        """Progress is being recorded, so a branch that was only guessed to be the task's is certainly so."""
+        """Confirm a branch that was only guessed to be the task's, now that progress is made on it."""
         if self._is_guess(self.here) and not self.is_away:
             place = self._place._replace(confirmed=(*self._place.confirmed, self.here))
-            arrival.Arrival(self._checkout, self._state.name).set_place(place)
+            self._arrival.set_place(place)
 
     @property
     def home(self) -> str:
         """Return the branch to go back to."""
-        others = sorted(name for name in self._route.own - {self._state.base} if self._tips_of(name))
+        others = sorted(name for name in self.own - {self._state.base} if self._tips_of(name))
         if self._state.branch in others or not others:
             return self._state.branch or "its own branch"
         return others[0]
@@ -119,7 +119,7 @@ class Branches:
     @cached_property
     def tips(self) -> list[str]:
         """Return the tips of the task's branches, but for the base and the one that is checked out."""
-        names = sorted(self._route.own - {self._state.base, self.here})
+        names = sorted(self.own - {self._state.base, self.here})
         return [tip for name in names for tip in self._tips_of(name)]
 
     def commits_made(self, names: set[str]) -> list[str]:
@@ -150,13 +150,9 @@ class Branches:
 
     def merges(self) -> list[reflog.Entry]:
         """Return the merges, since the task came here, of branches that are neither the base nor its own."""
-        entries = reflog.of_head(self._checkout)
-        return [
-            entry
-            for entry in entries[self._place.position(entries) :]
-            if (merged := entry.merged)
-            and not any(_is_ref_to(merged, name) for name in (self._state.base, self.here, *self.own))
-        ]
+        merges = (entry for entry in self._place.since(self._checkout) if entry.merged)
+        names = (self._state.base, self.here, *self.own)
+        return [entry for entry in merges if not any(_is_ref_to(entry.merged, name) for name in names)]
 
     def is_part(self, name: str, tip: str, paths: Collection[str]) -> bool:
         """Return whether another worktree made a merged branch for the task, as a subagent's does."""
@@ -185,8 +181,7 @@ class Branches:
 
     @cached_property
     def _place(self) -> Place:
-        place = arrival.Arrival(self._checkout, self._state.name).place()
-        return place or Place((), int(arrival.began(self._record)) + 1)
+        return self._arrival.place() or Place((), int(arrival.began(self._record)) + 1)
 
     @cached_property
     def _route(self) -> _Route:
@@ -194,9 +189,7 @@ class Branches:
         own = {self._state.branch, *place.branches} - {""}
         if self.here in own and place.switched == str(reflog.last_switch(self._checkout)):
             return _Route(own, set(), True, [], set())
-        return self._follow(reflog.of_head(self._checkout), place, own)
-
-    def _follow(self, entries: list[reflog.Entry], place: Place, own: set[str]) -> _Route:
+        entries = reflog.of_head(self._checkout)
         first = place.position(entries)
         known = {name for entry in entries[:first] for name in entry.switch or ()}
         switches = [entry for entry in entries[first:] if entry.switch]
@@ -248,7 +241,7 @@ class Branches:
 
     def _has_left_base(self) -> bool:
         """The base stays the task's until its work is on a branch, so a short visit to one loses nothing."""
-        for name in self._route.own - {self._state.base}:
+        for name in self.own - {self._state.base}:
             if name == self._state.branch and not all(map(self._is_in_head, self._tips_of(name))):
                 return True
             if self._is_in_scope(name):
@@ -284,18 +277,17 @@ class Branches:
 
     def _was_renamed(self) -> bool:
         entries = reflog.of_branch(self._checkout, self.here)
-        return any((rename := entry.rename) and rename[0] in self._route.own for entry in entries)
+        return any((rename := entry.rename) and rename[0] in self.own for entry in entries)
 
     def _builds_on_the_work(self) -> bool:
         """Return whether HEAD has commits of the task that the base lacks."""
         state = self._state
-        if self.here == state.base and any(self._local_tip(name) for name in self._route.own):
+        if self.here == state.base and any(self._checkout.commit(f"refs/heads/{name}") for name in self.own):
             return False
         work = {*state.commits[-1:], *self.tips} - {state.snapshot.commit}
         bases = refs.tips(self._checkout, state.base)
-        return any(
-            self._is_in_head(each) and not any(self._contains(base, each) for base in bases) for each in work
-        )
+        in_head = filter(self._is_in_head, work)
+        return any(not any(self._contains(base, each) for base in bases) for each in in_head)
 
     def _is_in_base(self, commit: str) -> bool:
         return any(self._contains(tip, commit) for tip in self._tips_of(self._state.base))
@@ -305,9 +297,6 @@ class Branches:
 
     def _contains(self, tip: str, commit: str) -> bool:
         return tip == commit or self._checkout.merge_base(commit, tip) == commit
-
-    def _local_tip(self, name: str) -> str:
-        return self._checkout.commit(f"refs/heads/{name}")
 
     def _tips_of(self, name: str) -> list[str]:
         tips = refs.tips(self._checkout, name)

@@ -42,7 +42,8 @@ class TaskChanges:
         for path, (old, new) in self.differing.items():
             if not self.foreign.explains(path, old, new):
                 was_there = old or any(edit.new for edit in self.foreign.edits(path, old))
-                found[path] = "added" if not was_there else "modified" if new else "deleted"
+                edited = "modified" if new else "deleted"
+                found[path] = edited if was_there else "added"
         return found
 
     @cached_property
@@ -75,9 +76,8 @@ class TaskChanges:
             # Git merges an earlier edit into a file that has changed since, as when a stash is popped.
             if path in taken or any(edit.old != old for edit in edits):
                 mixed[path] = [*taken.get(path, ()), *(edit.new for edit in edits)]
-        counts = self.foreign.lines(
-            content for path, versions in mixed.items() for content in (self.differing[path][0], *versions)
-        )
+        contents = (each for path, versions in mixed.items() for each in (self.differing[path][0], *versions))
+        counts = self.foreign.lines(contents)
         return [path for path in paths if path not in mixed or not self._is_mix(path, mixed[path], counts)]
 
     def versions_taken(self, paths: Collection[str]) -> dict[str, list[str]]:
@@ -126,9 +126,8 @@ class TaskChanges:
         """Return the files whose changes by the task are here, although this branch is not the task's."""
         history, state = self.history, self.state
         made = self.branches.commits_made(self.branches.own)
-        found = history.files_of(
-            [c for c in history.commits if c.id in made or c.id in state.commits or state.name in c.tasks]
-        )
+        own = {*made, *state.commits}
+        found = history.files_of([c for c in history.commits if c.id in own or state.name in c.tasks])
         tips = {*self.branches.tips, *map(self.checkout.commit, made[-1:]), history.last_elsewhere}
         for tip in filter(None, tips):
             hidden = (f"^{each}" for each in (self.changes.head, history.start) if each)
@@ -158,9 +157,8 @@ class TaskChanges:
     def code_without(self, paths: Iterable[str], instead: Mapping[str, str] | None = None) -> str:
         """Return a digest of the contents of every other file that git tracks or would add."""
         carriers = filter(self.is_carrier, (PLAN_FILE, HANDOFF_FILE, *self.changes.uncommitted))
-        return self.changes.tree_id(
-            {_OUTBOX, *(p for p in (*carriers, *paths) if not p.startswith(f"{_OUTBOX}/"))}, instead
-        )
+        left_out = {path for path in (*carriers, *paths) if not path.startswith(f"{_OUTBOX}/")}
+        return self.changes.tree_id({_OUTBOX, *left_out}, instead)
 
     def differs_from(self, commit: str) -> bool:
         return not self.checkout.commit(commit) or not all(map(self.is_carrier, self.changes.since(commit)))
@@ -183,7 +181,6 @@ def is_document(data: bytes) -> bool:
         return False
 
 
-def outside(scope: Iterable[str], path: str) -> bool:
-    """A task with no scope has nothing outside it."""
-    scope = tuple(scope)
+def outside(scope: Collection[str], path: str) -> bool:
+    """Return whether a path is outside a scope. A task with no scope has nothing outside it."""
     return bool(scope) and not any(globs.matches(glob, path) for glob in scope)

@@ -11,20 +11,15 @@ _MAX_COMMITS = 1000
 
 
 def take(tasks: TaskStore, record: Record, note: str, *, always: bool = True) -> Record:
-    """Unless `always`, none is taken when nothing has happened since the last, or on another branch."""
+    """Take a checkpoint. Unless `always`, skip it if nothing has happened, or on another branch."""
     head = refs.head(tasks.checkout)
     has_moved = head != commit_of(record)
     if not always and not has_moved and record.events[-1].type == CHECKPOINT:
         return record
     if not always and Branches(tasks.checkout, record).may_be_away:
         return record
-    return tasks.write(
-        "checkpoint",
-        record,
-        commit=head,
-        note=note,
-        **references(tasks, record) if has_moved or always else {},
-    )
+    change = references(tasks, record) if has_moved or always else {}
+    return tasks.write("checkpoint", record, commit=head, note=note, **change)
 
 
 def commit_of(record: Record) -> str:
@@ -37,10 +32,9 @@ def references(tasks: TaskStore, record: Record) -> dict[str, object]:
     from stilltrue import screen
     from stilltrue.tasks import foreign, validation
     from stilltrue.tasks.changes import TaskChanges
-    from stilltrue.tasks.planning import plain_branch
 
     state, work = record.state, TaskChanges(tasks.checkout, record)
-    branch = plain_branch(refs.branch(tasks.checkout))
+    branch = validation.plain_branch(refs.branch(tasks.checkout))
     has_own_branch = state.branch not in ("", state.base)
     if work.branches.is_away or (has_own_branch and branch == state.base):
         return {}
@@ -60,7 +54,7 @@ def references(tasks: TaskStore, record: Record) -> dict[str, object]:
 
 
 def hop(tasks: TaskStore, action: str, surface: str = "") -> Hop:
-    from stilltrue.tasks.planning import plain_branch
+    from stilltrue.tasks.validation import plain_branch
 
     branch, now = plain_branch(refs.branch(tasks.checkout)), clock.iso(clock.real())
     return Hop(now, action, surface or tasks.workspace.agent, tasks.by, branch, refs.head(tasks.checkout))

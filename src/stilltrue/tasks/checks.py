@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import groupby
 
 from stilltrue.base import clock, digests
@@ -34,7 +35,8 @@ def current_results(tasks: TaskStore, record: Record, work: TaskChanges) -> list
         same = [run for run in runs if (run.code, run.command) == (codes[run.leftovers], command)]
         if not same and runs and runs[-1].command == command and _ran_before_own_writes(work, runs[-1]):
             same = runs[-1:]
-        result = same[-1].state if same else "stale" if runs else "missing"
+        absent = "stale" if runs else "missing"
+        result = same[-1].state if same else absent
         time = (same or runs)[-1].time if runs else ""
         found.append(CheckResult(name, result, name in state.require, "config", time))
     moved = {commit for commit in {run.code for run in state.reported} if work.differs_from(commit)}
@@ -66,9 +68,8 @@ def run(
     for name in names:
         if name not in tasks.checks:
             known = f"; it has {', '.join(tasks.checks)}" if tasks.checks else ""
-            raise InputError(
-                f"'{name}' is not under 'checks' in {REPOSITORY_FILE}; add its command there{known}"
-            )
+            problem = f"'{name}' is not under 'checks' in {REPOSITORY_FILE}"
+            raise InputError(f"{problem}; add its command there{known}")
     if not names:
         warn("the task requires no check; add one with 'stilltrue task edit --require NAME'")
         return []
@@ -83,27 +84,17 @@ def run(
     code = before.code_without(left)
     if after.code_without(left) != code:
         warn("files changed while the checks ran, so these results are for the earlier code; run them again")
-    now = clock.iso(clock.real())
-    runs = [
-        Run(
-            name,
-            "failed" if status else "passed",
-            code,
-            digests.of_parts(tasks.checks[name]),
-            time=now,
-            leftovers=left,
-        )
-        for name, (status, _) in zip(names, ran, strict=True)
-    ]
+    now, runs, results = clock.iso(clock.real()), [], []
+    for name, (status, output) in zip(names, ran, strict=True):
+        state = "failed" if status else "passed"
+        runs.append(Run(name, state, code, digests.of_parts(tasks.checks[name]), time=now, leftovers=left))
+        results.append(CheckResult(name, state, name in record.state.require, "config", now, output))
     tasks.write("check", record, results=runs)
-    return [
-        CheckResult(each.name, each.state, each.name in record.state.require, "config", now, output)
-        for each, (_, output) in zip(runs, ran, strict=True)
-    ]
+    return results
 
 
 def _execute(command: str, folder: str, echo: Callable[[str], object] | None) -> tuple[int, str]:
-    """Output goes through a file, as a server that the check leaves running would hold a pipe open."""
+    """Run a command. Output goes through a file, as a server left running would hold a pipe open."""
     import codecs
     import subprocess
     import tempfile
@@ -122,10 +113,8 @@ def _execute(command: str, folder: str, echo: Callable[[str], object] | None) ->
                 raise OutsideError(f"cannot run '{command}': {error}") from None
             with process:
                 while status is None:
-                    try:
+                    with suppress(subprocess.TimeoutExpired):
                         status = process.wait(0.1)
-                    except subprocess.TimeoutExpired:
-                        status = None
                     text = decoder.decode(reading.read())
                     tail = (tail + text)[-4 * _OUTPUT_CHARACTERS :]
                     if echo and text:

@@ -1,4 +1,4 @@
-"""Commits that say which task they belong to."""
+"""Marks commits with the task that they belong to."""
 
 import os
 import re
@@ -16,14 +16,14 @@ _SESSION_VARIABLES = [name for host in HOSTS.values() for name in host.session_v
 
 
 def task_here(tasks: TaskStore) -> str:
-    """The current task's name, unless a commit on this branch would be other work."""
+    """Return the current task's name, unless a commit on this branch would be other work."""
     name = tables.current(tasks.checkout)
     record = tasks.find(name)
     return "" if record and Branches(tasks.checkout, record).may_be_away else name
 
 
 def trailers(name: str, session: str = "") -> list[str]:
-    """The session defaults to the one that the agent's host names in its shell."""
+    """Return a commit's trailers. By default the session is the one that the agent's host names."""
     session = session or next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), "")
     if not session.isprintable():
         raise InputError("a session's id must be one line")
@@ -45,9 +45,8 @@ def add_trailers(tasks: TaskStore, message_file: str, lines: list[str]) -> None:
 def on_new_branch(tasks: TaskStore, record: Record, branch: str) -> None:
     """Commit all local changes there. If that fails, the branch and the index are as they were."""
     git, state = tasks.checkout, record.state
-    if not re.fullmatch(validation.BRANCH, branch) or not git.text(
-        "check-ref-format", "--branch", branch, ok=(0, 128)
-    ):
+    is_plain = re.fullmatch(validation.BRANCH, branch)
+    if not is_plain or not git.text("check-ref-format", "--branch", branch, ok=(0, 128)):
         raise InputError(f"'{branch[:100]}' is not a plain name for a branch")
     if git.commit(f"refs/heads/{branch}"):
         raise InputError(f"the branch {branch} exists; name a new one")

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from stilltrue.errors import InputError, StilltrueError
-from stilltrue.git import Checkout, reflog, refs
+from stilltrue.git import Checkout, refs
 from stilltrue.git.changes import Changes
-from stilltrue.tasks import arrival, branches, tables
-from stilltrue.tasks.arrival import Arrival, Earlier, Edit, Place
+from stilltrue.tasks import branches, tables
+from stilltrue.tasks.arrival import Arrival, Earlier, Edit, Place, edits_in
 from stilltrue.tasks.branches import Branches
 from stilltrue.tasks.changes import TaskChanges
 from stilltrue.tasks.record import START, Record
@@ -20,14 +20,14 @@ def start(tasks: TaskStore, record: Record, *, counts_uncommitted: bool) -> None
     checkout, here = tasks.checkout, Arrival(tasks.checkout, record.state.name)
     _note_leaving(tasks)
     changes = Changes(checkout)
-    edits = [] if counts_uncommitted else arrival.uncommitted(changes)
+    edits = [] if counts_uncommitted else edits_in(changes.uncommitted)
     here.add(Earlier(() if counts_uncommitted else _put_aside(checkout, changes)), edits)
     here.set_place(branches.place_now(checkout, {refs.branch(checkout)}))
     tasks.make_current(record.state.name)
 
 
 def resume(tasks: TaskStore, record: Record, *, by_name: bool) -> None:
-    """The branch becomes the task's if the work can go on there, or if that is asked for once more."""
+    """Make a task current. It takes this branch if its work can go on here, or when resumed a second time."""
     checkout, name = tasks.checkout, record.state.name
     here, where = Arrival(checkout, name), Branches(checkout, record)
     was_current, place = tables.current(checkout) == name, here.place()
@@ -74,7 +74,7 @@ def _note_earlier(tasks: TaskStore, record: Record, here: Arrival) -> None:
         earlier = Earlier(_put_aside(checkout, changes))
     left = set(earlier.left)
     committed = (edit for edit in _committed_since(checkout, changes, here.place()) if edit.path not in left)
-    edits = (edit for edit in arrival.uncommitted(changes) if edit.path not in left)
+    edits = (edit for edit in edits_in(changes.uncommitted) if edit.path not in left)
     here.add(Earlier((*earlier.edits, *committed)), edits)
 
 
@@ -82,21 +82,17 @@ def _note_other_work(checkout: Checkout, record: Record, here: Arrival) -> None:
     """Note what was done on this branch before the task was moved to it."""
     work = TaskChanges(checkout, record)
     earlier, made = work.foreign.earlier, work.branches.commits_made({work.branches.here})
-    edits = [
-        Edit(path, *sides)
-        for commit in made[-_MAX_COMMITS:]
-        for path, sides in work.changes.between(checkout.commit(f"{commit}^"), commit).items()
-    ]
-    here.set_earlier(earlier._replace(edits=(*earlier.edits, *edits)))
+    edits = list(earlier.edits)
+    for commit in made[-_MAX_COMMITS:]:
+        edits += edits_in(work.changes.between(checkout.commit(f"{commit}^"), commit))
+    here.set_earlier(earlier._replace(edits=tuple(edits)))
 
 
 def _committed_since(checkout: Checkout, changes: Changes, place: Place | None) -> Iterator[Edit]:
-    """Only commits made here count, as a pull may bring the task's work from another clone."""
-    entries = reflog.of_head(checkout)
-    made = [entry for entry in entries[place.position(entries) :] if entry.is_commit] if place else []
+    """Yield the edits of commits made here. Others do not count, as a pull may bring the task's own work."""
+    made = [entry for entry in place.since(checkout) if entry.is_commit] if place else []
     for entry in made[-_MAX_COMMITS:]:
-        for path, sides in changes.between(checkout.commit(entry.old), entry.new).items():
-            yield Edit(path, *sides)
+        yield from edits_in(changes.between(checkout.commit(entry.old), entry.new))
 
 
 def _put_aside(checkout: Checkout, changes: Changes) -> tuple[Edit, ...]:
@@ -108,6 +104,6 @@ def _put_aside(checkout: Checkout, changes: Changes) -> tuple[Edit, ...]:
         found.append(changes.between(made_on, stash))
         # A stash's third parent holds its untracked files.
         found += (changes.between("", untracked) for untracked in parts[1:])
-    edits = (Edit(path, *sides) for each in found for path, sides in each.items())
-    in_tree = set(arrival.uncommitted(changes))
+    edits = (edit for each in found for edit in edits_in(each))
+    in_tree = set(edits_in(changes.uncommitted))
     return tuple(edit for edit in dict.fromkeys(edits) if edit not in in_tree)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from stilltrue.base.textfile import escape_controls
-from stilltrue.tasks.model import CheckResult, Decision, Drift, Resumed, Signal, Step, Task
+from stilltrue.tasks.model import CheckResult, Criterion, Decision, Drift, Hop, Resumed, Signal, Step, Task
 
 _MARKS = {"done": "[x]", "open": "[ ]"}
 _MAX_REQUEST, _MAX_HOPS = 600, 3
@@ -14,17 +14,10 @@ def task(found: Task) -> str:
 
 
 def resumed(found: Resumed) -> str:
-    since = (
-        f"Commits since the checkpoint of {found.checkpoint} {found.checkpoint_note}".strip()
-        if found.checkpoint
-        else "Commits since the start"
-    )
-    lines = (
-        *_task(found.task),
-        *_block(since, (f"{commit.id[:8]} {commit.subject}" for commit in found.new_commits)),
-        *_block("Checks", map(check, found.checks)),
-    )
-    return _text(lines) + drift(found.drift)
+    mark = f"checkpoint of {found.checkpoint} {found.checkpoint_note}" if found.checkpoint else "start"
+    commits = (f"{commit.id[:8]} {commit.subject}" for commit in found.new_commits)
+    lines = [*_task(found.task), *_block(f"Commits since the {mark}".strip(), commits)]
+    return _text(lines + _block("Checks", map(check, found.checks))) + drift(found.drift)
 
 
 def drift(found: Drift) -> str:
@@ -45,19 +38,14 @@ def signals(found: Sequence[Signal]) -> str:
 
 
 def check(result: CheckResult) -> str:
-    remarks = (" on GitHub" if result.source == "github" else "") + (
-        "" if result.required else ", not required"
-    )
-    return f"{result.name}: {result.state}{remarks}"
+    where = " on GitHub" if result.source == "github" else ""
+    return f"{result.name}: {result.state}{where}{'' if result.required else ', not required'}"
 
 
 def row(found: Task) -> str:
     done = sum(step.state == "done" for step in found.steps)
-    status = (
-        f"blocked by {', '.join(found.blocked_by)}"
-        if found.blocked_by and found.status == "open"
-        else found.status
-    )
+    is_blocked = found.blocked_by and found.status == "open"
+    status = f"blocked by {', '.join(found.blocked_by)}" if is_blocked else found.status
     progress = f", {done}/{len(found.steps)} steps" if found.steps else ""
     return _text([f"{'*' if found.current else ' '} {found.name}  {found.goal} ({status}{progress})"])
 
@@ -72,7 +60,7 @@ def next_step(found: Task) -> str:
 
 def noted(found: Task, step: int = 0) -> str:
     """Return one line about a change. It names a step, since a sync can give a new step another number."""
-    for each in (each for each in found.steps if each.number == step):
+    if each := next((each for each in found.steps if each.number == step), None):
         return _text([f"Step {step}, {each.text}, is {each.state}. {next_step(found)}"]).strip()
     standing = "is done." if found.status == "done" else f"is up to date. {next_step(found)}"
     return _text([f"{found.name} {standing}"]).strip()
@@ -96,38 +84,36 @@ def decision(found: Decision) -> str:
 def _task(found: Task) -> Iterator[str]:
     yield f"Task {found.name}{', done' if found.status == 'done' else ''}: {found.goal}"
     request = found.request if len(found.request) <= _MAX_REQUEST else f"{found.request[:_MAX_REQUEST]}…"
-    hops = (
-        " ".join(filter(None, (h.time, h.action, h.surface and f"({h.surface})", f"by {h.by}")))
-        for h in found.hops
-    )
     references = (found.issue, found.pull, found.branch and f"branch {found.branch}", *found.runs[-1:])
     fields = {
         "Asked": [request],
         "Scope": found.scope,
         "Watches": found.watch,
         "Requires": found.require,
-        "Depends on": [
-            name + (" (not done)" if name in found.blocked_by else "") for name in found.depends_on
-        ],
+        "Depends on": [f"{n} (not done)" if n in found.blocked_by else n for n in found.depends_on],
         "See": references,
     }
-    yield from (
-        f"{name}: {text}" for name, values in fields.items() if (text := ", ".join(filter(None, values)))
-    )
+    for name, values in fields.items():
+        if text := ", ".join(filter(None, values)):
+            yield f"{name}: {text}"
     yield from _block("Steps", map(_step, found.steps))
     yield from filter(None, [next_step(found)])
-    proofs = ((each, (each.check and f"the check {each.check}") or each.evidence) for each in found.criteria)
-    yield from _block(
-        "Criteria",
-        (f"{c.number}. {c.text} ({f'evidence: {by}' if by else 'no evidence'})" for c, by in proofs),
-    )
+    yield from _block("Criteria", map(_criterion, found.criteria))
     yield from _block("Decisions", map(decision, found.decisions))
     yield from _block("Open questions", (f"{q.number}. {q.text}" for q in found.questions if not q.answer))
     yield from _block("Answered", (f"{q.number}. {q.text} {q.answer}" for q in found.questions if q.answer))
-    yield from _block(
-        "Changed by two clones at once; the last is in force until it is set again", found.conflicts
-    )
-    yield from _block("Latest hops", list(hops)[-_MAX_HOPS:])
+    conflicts = "Changed by two clones at once; the last is in force until it is set again"
+    yield from _block(conflicts, found.conflicts)
+    yield from _block("Latest hops", map(_hop, found.hops[-_MAX_HOPS:]))
+
+
+def _criterion(found: Criterion) -> str:
+    proof = f"the check {found.check}" if found.check else found.evidence
+    return f"{found.number}. {found.text} ({f'evidence: {proof}' if proof else 'no evidence'})"
+
+
+def _hop(hop: Hop) -> str:
+    return " ".join(filter(None, (hop.time, hop.action, hop.surface and f"({hop.surface})", f"by {hop.by}")))
 
 
 def _step(step: Step) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from stilltrue.base import fields
@@ -16,12 +16,12 @@ from stilltrue.tasks.branches import Branches
 from stilltrue.tasks.record import START, Record, Seen
 
 SHARED = "foreign"
-"""The key under which events and documents list those of them that have been committed."""
+"""The key under which events and documents list the foreign changes that have been committed."""
 _MAX_MERGES = 10
 
 
 class Foreign:
-    """They were there first, were made on another branch, or were written by one of stilltrue's commands."""
+    """Knows the changes that were there first, were made on another branch, or were written by stilltrue."""
 
     def __init__(self, checkout: Checkout, record: Record, changes: Changes, branches: Branches) -> None:
         self._checkout = checkout
@@ -36,7 +36,7 @@ class Foreign:
 
     def note(self) -> Earlier:
         """Add what merges and the files' times show to what is noted, since later work would hide it."""
-        noted, edits = self._arrival.earlier(), arrival.uncommitted(self._changes)
+        noted, edits = self._arrival.earlier(), arrival.edits_in(self._changes.uncommitted)
         spans = self._branches.absences
         found = [edit for edit in edits if edit.new and self._was_made_in(spans, edit)] if spans else []
         if not noted:
@@ -66,7 +66,7 @@ class Foreign:
                 continue
             changed = self._changes.between(fork, theirs)
             if not branches.is_part(merge.merged, theirs, changed):
-                yield from (Edit(path, *sides) for path, sides in changed.items())
+                yield from arrival.edits_in(changed)
 
     @cached_property
     def writes(self) -> list[written.Write]:
@@ -74,7 +74,7 @@ class Foreign:
 
     def edits(self, path: str, old: str) -> list[Edit]:
         """Return the edits of one file, whose content would otherwise be `old`."""
-        found = list(self._by_path.get(path, ()))
+        found = list(self.by_path.get(path, ()))
         for write in self._writes_by_path.get(path, ()):
             # A command that rewrites the task's own edit does not make that someone else's.
             if write.old == old or any(write.old == edit.new for edit in found):
@@ -84,7 +84,7 @@ class Foreign:
     def explains(self, path: str, old: str, new: str) -> bool:
         if any(edit.new == new for edit in self.edits(path, old)):
             return True
-        is_unseen = path not in self._writes_by_path and path not in self._by_path
+        is_unseen = path not in self._writes_by_path and path not in self.by_path
         return not old and is_unseen and self._is_promoted(path)
 
     def lines(self, contents: Iterable[str]) -> dict[str, Counter[str]]:
@@ -104,12 +104,8 @@ class Foreign:
         found = (Seen(path, new) for path, (old, new) in since_start.items() if self.explains(path, old, new))
         return [seen for seen in found if seen not in known]
 
-    @property
-    def paths(self) -> Collection[str]:
-        return self._by_path.keys()
-
     @cached_property
-    def _by_path(self) -> dict[str, list[Edit]]:
+    def by_path(self) -> dict[str, list[Edit]]:
         found = defaultdict(list)
         for edit in (*self.earlier.edits, *(Edit(path, "", new) for path, new in shared(self._record))):
             found[edit.path].append(edit)
@@ -147,7 +143,7 @@ class Foreign:
 
 
 def shared(record: Record) -> list[Seen]:
-    """As with a task's terms, a copy that nothing checked has no say once the task's start is here."""
+    """Return the foreign changes that events list. An unchecked copy counts only until the start is here."""
     has_start = any(event.type == START for event in record.events)
     events = (event for event in record.events if not (has_start and event.data.get("unchecked")))
     return list(dict.fromkeys(seen for event in events for seen in listed(event.data)))

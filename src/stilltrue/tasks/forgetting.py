@@ -7,7 +7,7 @@ from glob import escape, glob
 from stilltrue.base import clock, digests
 from stilltrue.errors import warn
 from stilltrue.journal import Event
-from stilltrue.tasks import tables
+from stilltrue.tasks import foreign, tables, validation
 from stilltrue.tasks.record import LISTS, START, Record, id_of, identity, live
 from stilltrue.tasks.store import TaskStore
 from stilltrue.work import erasing
@@ -60,7 +60,7 @@ def move_restarts(tasks: TaskStore) -> None:
 
 
 def _moved(event: Event, name: str, generation: int) -> Event:
-    """Every clone that moves an event makes the same one."""
+    """Return an event as one of the next generation. Every clone that moves it makes the same one."""
     id, *parents = (each[:11] + digests.of_parts(each)[:14] for each in (event.id, *event.parents))
     data = {**event.data, "id": id, "parents": parents, "record": id_of(name, generation + 1)}
     if identity(event):
@@ -71,12 +71,10 @@ def _moved(event: Event, name: str, generation: int) -> Event:
 
 def _as_it_stands(tasks: TaskStore, record: Record) -> list[Event]:
     """Return the task's next generation, without its log, replaced values, dropped entries or old results."""
-    from stilltrue.tasks import foreign, validation
-
     state = record.state
     entries = {kind: [entry for _, entry in live(getattr(state, kind))] for kind in LISTS}
     fields = {key: value for key, value in (state._asdict() | entries).items() if value}
-    fresh = Record(state, (), (), {}, record.generation + 1)
+    fresh = Record(state, generation=record.generation + 1)
     inherited = foreign.shared(record)[-validation.MAX_FILES :]
     start, first = tasks.event("start", fresh, {**fields, foreign.SHARED: inherited}), record.events[0]
     # Drift tells the task's work from what was there before by when the task began.
@@ -99,7 +97,7 @@ def _elsewhere(tasks: TaskStore, record: Record, history: bool) -> Iterator[str]
 
 
 def _leave_erased(tasks: TaskStore) -> bool:
-    """Each worktree has the name of its current task in a file. Returns whether any was an erased one."""
+    """Leave an erased task in each worktree where it is current, and return whether there was any."""
     checkout, was_current = tasks.checkout, False
     others = glob(os.path.join(escape(checkout.common_dir), "worktrees", "*"))
     for git_dir in (checkout.common_dir, *others):

@@ -16,14 +16,14 @@ TRAILER = "Task"
 _MAKES_A_COMMIT = (
     r"(?:commit|cherry-pick|revert|am)\b|(?:rebase|pull)[^:]*\((?:pick|reword|edit|squash|fixup|continue)\)"
 )
-_MAX_REFLOG = 5000
+_MAX_REFLOG, _MAX_PATHS, _MAX_VERSIONS = 5000, 200, 1000
 
 
 class Commit(NamedTuple):
     id: str
     parents: tuple[str, ...]
     tasks: tuple[str, ...]
-    """Those that its trailers name."""
+    """The tasks that its trailers name."""
     subject: str
 
 
@@ -37,7 +37,7 @@ class TooLittleHistoryError(InputError):
 
 
 class History:
-    """Raises TooLittleHistoryError where the clone lacks what is needed to tell."""
+    """Sorts the commits since a snapshot, or raises TooLittleHistoryError if the clone lacks too many."""
 
     def __init__(self, checkout: Checkout, state: State, head: str) -> None:
         self._checkout = checkout
@@ -94,11 +94,8 @@ class History:
 
     def claims(self, commit: Commit) -> bool:
         """Return whether a commit of the base says it is the task's, was recorded, or was made here."""
-        return (
-            self._state.name in commit.tasks
-            or commit.id in self._state.commits
-            or commit.id in self._made_here
-        )
+        is_recorded = self._state.name in commit.tasks or commit.id in self._state.commits
+        return is_recorded or commit.id in self._made_here
 
     @cached_property
     def merged(self) -> list[str]:
@@ -125,11 +122,8 @@ class History:
         """Return the files that some commits changed, leaving out merges."""
         ids = "".join(f"{commit.id}\n" for commit in commits).encode()
         options = ("--stdin", "--root", "-r", "-z", "--no-renames", "--no-commit-id", "--name-only")
-        return (
-            set(os.fsdecode(self._checkout.run("diff-tree", *options, stdin=ids)).split("\0")[:-1])
-            if ids
-            else set()
-        )
+        output = self._checkout.run("diff-tree", *options, stdin=ids) if ids else b""
+        return set(os.fsdecode(output).split("\0")[:-1])
 
     @cached_property
     def _made_here(self) -> set[str]:
@@ -158,17 +152,13 @@ class History:
 def log(checkout: Checkout, *revisions: str, paths: Sequence[str] = ()) -> list[Commit]:
     form = f"--format=%H %P%x01%(trailers:key={TRAILER},valueonly,unfold,separator=%x02)%x01%s"
     literal = (f":(literal){path}" for path in paths)
+    rows = checkout.names("log", "-z", "--no-show-signature", "--no-follow", form, *revisions, "--", *literal)
     commits = []
-    for row in checkout.names(
-        "log", "-z", "--no-show-signature", "--no-follow", form, *revisions, "--", *literal
-    ):
+    for row in rows:
         ids, tasks, subject = row.split("\x01", 2)
         id, *parents = ids.split()
         commits.append(Commit(id, tuple(parents), tuple(tasks.split("\x02")), subject))
     return commits
-
-
-_MAX_PATHS, _MAX_VERSIONS = 200, 1000
 
 
 class Version(NamedTuple):

@@ -126,7 +126,7 @@ class Exported(NamedTuple):
 
 
 class DriftError(StilltrueError):
-    """The request was refused because the ground has moved, and nothing was written."""
+    """The request was refused because the task has drifted, and nothing was written."""
 
     exit_status = 1
 

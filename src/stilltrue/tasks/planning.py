@@ -1,20 +1,20 @@
 """Starts a task, and changes what it is to do."""
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from stilltrue.base import globs
 from stilltrue.errors import InputError, warn
 from stilltrue.git import refs
+from stilltrue.github.links import Link
 from stilltrue.tasks import current, issues, snapshots, validation
 from stilltrue.tasks.record import LISTS, Entry, Record, State
 from stilltrue.tasks.store import TaskStore
 
 
 def start(tasks: TaskStore, name: str, given: Mapping[str, Any], since: str) -> Record:
-    """`given` has fields of a task's state, with steps and criteria as texts."""
+    """Start a task. `given` has fields of its state, with steps and criteria as texts."""
     checkout, issue = tasks.checkout, issues.issue(tasks, given["issue"]) if given.get("issue") else None
     name = validation.name(name.strip() or (f"issue-{issue.number}" if issue else ""))
     if issue:
@@ -23,23 +23,22 @@ def start(tasks: TaskStore, name: str, given: Mapping[str, Any], since: str) -> 
         given = {**given, "goal": goal, "request": request, "criteria": criteria, "issue": issue.url}
     if not given.get("goal", "").strip():
         raise InputError("a task needs a goal; give one, or an issue to take it from")
-    branch = plain_branch(refs.branch(checkout))
-    blank = State(name, base=plain_branch(refs.default_branch(checkout)), branch=branch)
+    branch = validation.plain_branch(refs.branch(checkout))
+    blank = State(name, base=validation.plain_branch(refs.default_branch(checkout)), branch=branch)
     state = blank._replace(**_cleaned(tasks, blank, {key: value for key, value in given.items() if value}))
     commit = checkout.require_commit(since) if since else checkout.commit()
     state = state._replace(snapshot=snapshots.take(tasks, state, commit, issue.digest if issue else ""))
     with tasks.exclusively():
         if tasks.find(name):
-            raise InputError(
-                f"there is already a task '{name}'; 'stilltrue task resume' it, or choose another name"
-            )
+            advice = "'stilltrue task resume' it, or choose another name"
+            raise InputError(f"there is already a task '{name}'; {advice}")
         record = tasks.write("start", name, **{key: value for key, value in state._asdict().items() if value})
     current.start(tasks, record, counts_uncommitted=bool(since))
     return record
 
 
 def edit(tasks: TaskStore, name: str, given: Mapping[str, Any], reason: str) -> Record:
-    """Steps and criteria are added, and any other field is replaced."""
+    """Add steps and criteria, and replace any other field."""
     if not given:
         raise InputError("nothing to change; give a goal, a step, a scope or another field")
     issue = issues.issue(tasks, given["issue"]) if given.get("issue") else None
@@ -70,12 +69,6 @@ def tidy(text: str) -> str:
     return text.replace("\r\n", "\n").strip()
 
 
-def plain_branch(name: str) -> str:
-    from stilltrue import screen
-
-    return name if re.fullmatch(validation.BRANCH, name) and not screen.find(name) else ""
-
-
 def _cleaned(tasks: TaskStore, state: State, given: Mapping[str, Any]) -> dict[str, Any]:
     change: dict[str, Any] = {}
     for key, value in given.items():
@@ -87,12 +80,10 @@ def _cleaned(tasks: TaskStore, state: State, given: Mapping[str, Any]) -> dict[s
             clean = _CLEANERS[key]
             change[key] = tuple(dict.fromkeys(clean(tasks, each.strip()) for each in value if each.strip()))
     if change.get("pull"):
-        change["pull"] = issues.pull_url(change["pull"])
+        change["pull"] = Link.of(change["pull"], "pull").url
     if base := change.get("base"):
         names = (base, base.removeprefix("origin/").removeprefix("upstream/"))
-        known = [
-            each for each in names if refs.tips(tasks.checkout, each) or each == refs.branch(tasks.checkout)
-        ]
+        known = [n for n in names if refs.tips(tasks.checkout, n) or n == refs.branch(tasks.checkout)]
         if not known:
             raise InputError(f"there is no branch '{base}' here or on the remote; fetch it, or name another")
         change["base"] = known[0]
@@ -101,23 +92,18 @@ def _cleaned(tasks: TaskStore, state: State, given: Mapping[str, Any]) -> dict[s
 
 
 def _watched(tasks: TaskStore, pattern: str) -> str:
-    is_glob = any(mark in pattern for mark in "*?[{") and not os.path.exists(
-        os.path.join(tasks.workspace.folder, pattern)
-    )
-    pattern = globs.clean(
-        pattern if is_glob else tasks.checkout.relative(pattern, tasks.workspace.folder) or "."
-    )
+    folder = tasks.workspace.folder
+    is_glob = any(mark in pattern for mark in "*?[{") and not os.path.exists(os.path.join(folder, pattern))
+    pattern = globs.clean(pattern if is_glob else tasks.checkout.relative(pattern, folder) or ".")
     if not any(snapshots.matching(tasks.checkout, [pattern])):
         warn(f"{pattern} matches no file now; one that appears will count as drift")
     return pattern
 
 
 def _scoped(tasks: TaskStore, glob: str) -> str:
-    glob, folder = globs.clean(glob), tasks.workspace.folder
+    glob, folder, root = globs.clean(glob), tasks.workspace.folder, tasks.checkout.root
     first = glob.partition("/")[0]
-    if os.path.exists(os.path.join(folder, first)) and not os.path.exists(
-        os.path.join(tasks.checkout.root, first)
-    ):
+    if os.path.exists(os.path.join(folder, first)) and not os.path.exists(os.path.join(root, first)):
         warn(f"a scope counts from the repository's root, so {glob} does not mean the one in this folder")
     return glob
 

@@ -5,31 +5,23 @@ from typing import Any
 
 from stilltrue import screen
 from stilltrue.base import clock, digests, fields
+from stilltrue.base.words import plural
 from stilltrue.citations import Target, anchor_from_json
 from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.memory import drafts
-from stilltrue.tasks import (
-    adrs,
-    checkpoints,
-    checks,
-    current,
-    history,
-    issues,
-    planning,
-    signals,
-    snapshots,
-    tables,
-    validation,
-    views,
-)
+from stilltrue.tasks import adrs, checkpoints, checks, current, issues, planning, snapshots, tables, views
 from stilltrue.tasks.changes import TaskChanges
+from stilltrue.tasks.history import log
 from stilltrue.tasks.model import Commit, DriftError, Resumed, Signal
 from stilltrue.tasks.record import Entry, Record, Seen, live
+from stilltrue.tasks.signals import drift_or_why_not
 from stilltrue.tasks.signals.inputs import DriftInputs
 from stilltrue.tasks.store import TaskStore
+from stilltrue.tasks.validation import MAX_FILES
 
 KINDS = {"step": "steps", "criterion": "criteria", "decision": "decisions", "question": "questions"}
 STEP_STATES = {"begin": "begun", "done": "done", "reset": "open"}
+_MAX_NEW_COMMITS, _MAX_WAIVED = 50, 50
 
 
 def change(tasks: TaskStore, name: str, action: str, kind: str, number: int, **changes: Any) -> Record:
@@ -43,9 +35,8 @@ def change(tasks: TaskStore, name: str, action: str, kind: str, number: int, **c
             raise InputError(f"{record.state.name} has no {kind} {number}; {there}")
         old = entries[number]
         if (old.state, changes.get("state")) == ("done", "begun"):
-            raise InputError(
-                f"step {number} is already done; to do it again, run 'stilltrue task step reset {number}'"
-            )
+            advice = f"to do it again, run 'stilltrue task step reset {number}'"
+            raise InputError(f"step {number} is already done; {advice}")
         changes = {key: planning.tidy(text) for key, text in changes.items()}
         new = old._replace(**changes)
         if new.state == "open" and old.state != "open":
@@ -56,7 +47,7 @@ def change(tasks: TaskStore, name: str, action: str, kind: str, number: int, **c
 
 
 def add(tasks: TaskStore, name: str, action: str, kind: str, text: str, **details: Any) -> Record:
-    """Saying the same again updates the entry with the details that are given."""
+    """Add an entry. If its text is already there, update that one with the details that are given."""
     with tasks.exclusively():
         record = tasks.get(name)
         existing: tuple[Entry, ...] = getattr(record.state, KINDS[kind])
@@ -76,10 +67,10 @@ def decide(
     with workspace.citations.checker() as checker:
         anchors = drafts.anchors(drafts.targets(cites, tasks.checkout, workspace.folder), checker)
         adr = adr and tasks.checkout.relative(adr, workspace.folder)
-        if adr and (
-            why := adrs.ended(checker.tree, adr) if checker.tree.read(adr) else "there is no such file"
-        ):
-            raise InputError(f"{adr} cannot back a decision: {why}")
+        if adr:
+            why = adrs.ended(checker.tree, adr) if checker.tree.read(adr) else "there is no such file"
+            if why:
+                raise InputError(f"{adr} cannot back a decision: {why}")
     citations = tuple(fields.as_json(anchors, defaults=False))
     details = {"reason": planning.tidy(reason), "forbid": forbid, "adr": adr, "citations": citations}
     return add(tasks, name, "decide", "decision", text, **details)
@@ -97,33 +88,22 @@ def _check_pattern(forbid: str) -> None:
         raise InputError(f"the forbidden pattern is not a usable regular expression: {error}") from None
 
 
-_MAX_NEW_COMMITS, _MAX_WAIVED = 50, 50
-
-
 def resume(
     tasks: TaskStore, record: Record, offline: bool, *, has_hopped: bool = False, by_name: bool = True
 ) -> Resumed:
     last = record.events[-1]
-    if not has_hopped and (
-        not last.mine or fields.optional(last.data, "agent", str, "") != tasks.workspace.agent
-    ):
+    is_hop = not last.mine or fields.optional(last.data, "agent", str, "") != tasks.workspace.agent
+    if is_hop and not has_hopped:
         try:
             record = tasks.write("resume", record, hops=[checkpoints.hop(tasks, "resumed")])
         except StilltrueError as error:
             warn(f"this hop is not recorded: {error}")
     current.resume(tasks, record, by_name=by_name)
     inputs = DriftInputs.at(tasks, record, offline=offline)
-    drift, mark, head = (
-        signals.drift_or_why_not(inputs),
-        checkpoints.commit_of(record),
-        inputs.work.changes.head,
-    )
-    is_here = not mark or bool(tasks.checkout.commit(mark))
-    new = (
-        history.log(tasks.checkout, f"-{_MAX_NEW_COMMITS}", head, *([f"^{mark}"] if mark else []))
-        if head and is_here
-        else []
-    )
+    drift, mark, head = drift_or_why_not(inputs), checkpoints.commit_of(record), inputs.work.changes.head
+    is_here = not mark or tasks.checkout.commit(mark)
+    span = [head, f"^{mark}"] if mark else [head]
+    new = log(tasks.checkout, f"-{_MAX_NEW_COMMITS}", *span) if head and is_here else []
     event = record.checkpoint
     return Resumed(
         views.task(tasks, record, resuming=True),
@@ -141,7 +121,7 @@ def anchor(tasks: TaskStore, record: Record, reason: str, since: str) -> Record:
     if not reason.strip():
         raise InputError("re-anchoring needs a reason; say why the plan still holds, or what was changed")
     commit = tasks.checkout.require_commit(since) if since else state.snapshot.commit
-    before = signals.drift_or_why_not(DriftInputs.at(tasks, record, offline=True)).signals
+    before = drift_or_why_not(DriftInputs.at(tasks, record, offline=True)).signals
     issue = state.snapshot.issue
     criteria: tuple[Entry, ...] = ()
     try:
@@ -156,10 +136,10 @@ def anchor(tasks: TaskStore, record: Record, reason: str, since: str) -> Record:
         warn(f"the issue stays as it was last seen: {error}")
     decisions = [new for number, old in live(state.decisions) if (new := _recited(tasks, number, old)) != old]
     snapshot = snapshots.take(tasks, state, commit, issue)
-    moved = state._replace(snapshot=snapshot, decisions=tuple(_updated(state.decisions, decisions)))
-    after = signals.drift_or_why_not(
-        DriftInputs.at(tasks, record._replace(state=moved), offline=True)
-    ).signals
+    recited = {(each.text, each.repeat): each for each in decisions}
+    every = tuple(recited.get((each.text, each.repeat), each) for each in state.decisions)
+    moved = record._replace(state=state._replace(snapshot=snapshot, decisions=every))
+    after = drift_or_why_not(DriftInputs.at(tasks, moved, offline=True)).signals
     accepted = [signal for signal in before if signal.message not in {each.message for each in after}]
     change = {"snapshot": snapshot, "criteria": criteria, "decisions": decisions}
     return tasks.write("anchor", record, **change, note=reason, signals=_messages(accepted))
@@ -170,9 +150,9 @@ def finish(tasks: TaskStore, record: Record, reason: str, offline: bool) -> Reco
     if state.status == "done" and "status" not in record.conflicts:
         raise InputError(f"{state.name} is already done; 'stilltrue task reopen' undoes that")
     inputs = DriftInputs.at(tasks, record, final=True, offline=offline)
-    found = signals.drift_or_why_not(inputs).signals
+    found = drift_or_why_not(inputs).signals
     if found and not reason.strip():
-        count = f"{len(found)} signal{'s' if found[1:] else ''} of drift"
+        count = f"{plural(len(found), 'signal')} of drift"
         raise DriftError(f"{state.name} is not done: it has {count}; fix that, or give a reason", found)
     if left := [str(number) for number, step in live(state.steps) if step.state != "done"]:
         warn(f"these steps were not marked done: {', '.join(left)}")
@@ -197,16 +177,10 @@ def _recited(tasks: TaskStore, number: int, decision: Entry) -> Entry:
                 made = checker.make(Target.parse(now.cite, tasks.checkout, tasks.checkout.root))
                 citations.append(fields.as_json(made, defaults=False))
             except InputError as error:
-                warn(
-                    f"decision {number} keeps its signal, as {error}; decide it again with --cite, or drop it"
-                )
+                advice = "decide it again with --cite, or drop it"
+                warn(f"decision {number} keeps its signal, as {error}; {advice}")
                 citations.append(each)
     return decision._replace(citations=tuple(citations))
-
-
-def _updated(entries: tuple[Entry, ...], changed: list[Entry]) -> list[Entry]:
-    new = {(entry.text, entry.repeat): entry for entry in changed}
-    return [new.get((entry.text, entry.repeat), entry) for entry in entries]
 
 
 def _outputs(work: TaskChanges) -> list[Seen]:
@@ -215,7 +189,7 @@ def _outputs(work: TaskChanges) -> list[Seen]:
     except InputError:
         return []
     seen = [Seen(path, snapshots.content(work.checkout, path)) for path in paths]
-    most = validation.MAX_FILES // 5
+    most = MAX_FILES // 5
     return seen if len(seen) <= most else [*seen[:most], Seen("", digests.of_parts(seen[most:]))]
 
 

@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from stilltrue.base import clock
 from stilltrue.citations.concealing import without_quotes
 from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.git import refs
-from stilltrue.github import Commit, GitHub, Pull, sections
+from stilltrue.github import sections
+from stilltrue.github.client import GitHub
+from stilltrue.github.model import Commit, Pull
 from stilltrue.github.sections import plain
-from stilltrue.tasks import checkpoints, documents, issues, planning, snapshots, transfer, validation, views
+from stilltrue.tasks import checkpoints, documents, issues, planning, snapshots, validation, views
 from stilltrue.tasks.changes import HANDOFF
 from stilltrue.tasks.history import TRAILER
 from stilltrue.tasks.model import Task
@@ -29,9 +32,9 @@ def publish(tasks: TaskStore, record: Record, url: str) -> Record:
             raise InputError("this branch has no open pull request; open one, or give its URL")
         pull = github.pull(url)
         record = _published_on(tasks, record, pull)
-        change = checkpoints.references(tasks, record) | (
-            {} if record.state.pull == pull.url else {"pull": pull.url}
-        )
+        change = checkpoints.references(tasks, record)
+        if record.state.pull != pull.url:
+            change["pull"] = pull.url
         if change:
             # A task that does not fit is refused before it is linked.
             sections.put(pull.body, _section(tasks, record, pull))
@@ -65,30 +68,19 @@ def rebuild(tasks: TaskStore, url: str, name: str) -> Record:
         pull = github.pull(url)
         commits, checks = github.commits(pull), github.checks(pull)
     record = _task_of(tasks, pull, commits, name)
-    now = clock.iso(clock.real())
-    reported = [
-        *(
-            Run(issues.storable(each.name), each.state, checks.commit, required=each.required, time=now)
-            for each in checks.results
-        ),
-        *(
-            Run(f"({issues.storable(source)})", "unknown", checks.commit, required=True, time=now)
-            for source in checks.unknown
-        ),
-    ]
-    places = {"branch": planning.plain_branch(pull.branch), "base": planning.plain_branch(pull.base_branch)}
-    change = {
-        key: value
-        for key, value in {"pull": pull.url, **places}.items()
-        if value != getattr(record.state, key)
-    }
+    run = partial(Run, code=checks.commit, time=clock.iso(clock.real()))
+    reported = [run(issues.storable(e.name), e.state, required=e.required) for e in checks.results]
+    reported += [run(f"({issues.storable(source)})", "unknown", required=True) for source in checks.unknown]
+    branch, base = validation.plain_branch(pull.branch), validation.plain_branch(pull.base_branch)
+    places = {"pull": pull.url, "branch": branch, "base": base}
+    change = {key: value for key, value in places.items() if value != getattr(record.state, key)}
     new = [commit.id for commit in commits if commit.id not in record.state.commits]
     hops = [checkpoints.hop(tasks, "resumed from the pull request")]
     return tasks.write("resume", record, **change, commits=new, reported=reported, hops=hops)
 
 
 def _task_of(tasks: TaskStore, pull: Pull, commits: tuple[Commit, ...], name: str) -> Record:
-    """The pull request's author writes its section and trailers, so the journal has the first word."""
+    """Find a pull request's task. Its author writes the section and trailers, so the journal comes first."""
     every = [each.state for each in tasks.every()]
     linked = [each.name for each in every if each.pull == pull.url]
     document = _document(pull, strict=not linked)
@@ -104,7 +96,7 @@ def _task_of(tasks: TaskStore, pull: Pull, commits: tuple[Commit, ...], name: st
     candidates = (name, document.state.name if document else "", *linked, *by_trailer, *by_issue)
     name = next(filter(None, candidates), f"pr-{pull.number}")
     if not (record := tasks.find(name)):
-        return transfer.copy(tasks, document) if document else _start(tasks, name, pull, commits)
+        return documents.copy(tasks, document) if document else _start(tasks, name, pull, commits)
     if name in elsewhere:
         raise InputError(
             f"the task '{name}' belongs to {record.state.pull}; if it has moved to {pull.url}, "
@@ -115,7 +107,7 @@ def _task_of(tasks: TaskStore, pull: Pull, commits: tuple[Commit, ...], name: st
 
 def _caught_up(tasks: TaskStore, record: Record, document: documents.Document) -> Record:
     """Take progress and additions from a section. It changes nothing that the journal has settled."""
-    if tasks.has(document.heads) or transfer.is_erased(tasks, document):
+    if tasks.has(document.heads) or documents.is_erased(tasks, document):
         return record
     ours, theirs = record.state, document.state
     refused = [term for term in _TERMS if getattr(ours, term) != getattr(theirs, term)]
@@ -134,7 +126,7 @@ def _caught_up(tasks: TaskStore, record: Record, document: documents.Document) -
         )
     if not taken:
         return record
-    updated = transfer.copy(tasks, document._replace(state=ours._replace(**taken), data=taken))
+    updated = documents.copy(tasks, document._replace(state=ours._replace(**taken), data=taken))
     if updated.state != ours:
         warn(f"progress on {', '.join(taken)} was taken from the pull request; 'stilltrue task log' lists it")
     return updated
@@ -158,7 +150,7 @@ def _is_weakened(old: Entry, new: Entry) -> bool:
 
 
 def _start(tasks: TaskStore, name: str, pull: Pull, commits: tuple[Commit, ...]) -> Record:
-    """With no section to go by, the issue says what was asked, and the commits what has been done."""
+    """Start a task that has no section. The issue says what was asked, and the commits what is done."""
     issue = None
     try:
         issue = issues.issue(tasks, pull.issue) if pull.issue else None
@@ -173,7 +165,7 @@ def _start(tasks: TaskStore, name: str, pull: Pull, commits: tuple[Commit, ...])
         criteria=planning.added((), issue.criteria if issue else ()),
         steps=tuple(step._replace(state="done") for step in steps),
         issue=issue.url if issue else "",
-        base=planning.plain_branch(pull.base_branch),
+        base=validation.plain_branch(pull.base_branch),
     )
     start = commits[0].parents[0] if commits and commits[0].parents else pull.base_commit
     state = state._replace(snapshot=snapshots.take(tasks, state, start, issue.digest if issue else ""))
@@ -202,17 +194,13 @@ def _document(pull: Pull, *, strict: bool) -> documents.Document | None:
 
 def _section(tasks: TaskStore, record: Record, pull: Pull) -> str:
     task = views.task(tasks, record)
-    # The issue has what was asked, and a description has little room.
-    document = {
-        key: value
-        for key, value in documents.written(HANDOFF, record, tasks.checkout).items()
-        if key != "request" or not task.issue
-    }
+    document = documents.written(HANDOFF, record, tasks.checkout)
+    if task.issue:
+        del document["request"]  # The issue has what was asked, and a description has little room.
     data = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
     note = "stilltrue overwrites edits to this section. Resume with `stilltrue task resume --pr URL`."
-    folded = (
-        f"<details><summary>The task, for programs</summary>\n\n{sections.fenced(data, 'json')}\n\n</details>"
-    )
+    fenced = sections.fenced(data, "json")
+    folded = f"<details><summary>The task, for programs</summary>\n\n{fenced}\n\n</details>"
     blocks = list(_blocks(task))
     whole = "\n\n".join((*blocks, folded, f"<sub>{note}</sub>"))
     if len(whole) + whole.count("\n") + len(sections.without(pull.body)) < sections.MAX_CHARACTERS - _MARKERS:
@@ -222,20 +210,16 @@ def _section(tasks: TaskStore, record: Record, pull: Pull) -> str:
 
 
 def _blocks(task: Task) -> Iterator[str]:
-    done = sum(step.state == "done" for step in task.steps)
-    progress = (
-        "Done."
-        if task.status == "done"
-        else f"{done} of {len(task.steps)} steps are done."
-        if task.steps
-        else ""
-    )
+    steps = task.steps
     yield f"### Task: {plain(task.name)}\n\n{plain(task.goal)}"
-    yield from filter(None, (progress, task.scope and f"Scope: {plain(', '.join(task.scope))}"))
+    if task.status == "done":
+        yield "Done."
+    elif steps:
+        yield f"{sum(step.state == 'done' for step in steps)} of {len(steps)} steps are done."
+    if task.scope:
+        yield f"Scope: {plain(', '.join(task.scope))}"
     lists = {
-        "Plan": [
-            _box(s.state == "done", s.text, "begun" if s.state == "begun" else s.note) for s in task.steps
-        ],
+        "Plan": [_box(s.state == "done", s.text, "begun" if s.state == "begun" else s.note) for s in steps],
         "Acceptance criteria": [
             _box(bool(c.evidence), c.text, c.evidence or (c.check and f"by the check {c.check}"))
             for c in task.criteria

@@ -1,6 +1,6 @@
 """Replays a task's events into its state, with no I/O. An event holds the part that it changes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from stilltrue.base import digests, fields
@@ -12,9 +12,9 @@ START, CHECK, CHECKPOINT, COPY = "task.start", "task.check", "task.checkpoint", 
 LISTS = ("criteria", "steps", "decisions", "questions")
 STATES = ("open", "begun", "done", "dropped")
 """Of two concurrent changes to an entry, the one further along stands, so that no step is done twice."""
+SETS = ("commits", "runs", "hops")
+"""The fields that events only add to."""
 MAX_GENERATIONS = 10_000
-
-_SETS = ("commits", "runs", "hops")
 _CONTESTED = ("goal", "status", "scope", "watch", "require", "depends_on", "base", "issue", "pull")
 
 
@@ -44,7 +44,7 @@ class Seen(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    """This is the ground that a task stands on."""
+    """This is what a task relies on, as it was when the task began or was last anchored."""
 
     commit: str = ""
     """Changes count from here. Empty in a repository with no commit."""
@@ -109,11 +109,11 @@ class State(NamedTuple):
 
 class Record(NamedTuple):
     state: State
-    events: Sequence[Event]
-    """Those that later ones build on, which is all but checks."""
-    results: tuple[Run, ...]
-    """Oldest first."""
-    conflicts: dict[str, list[str]]
+    events: Sequence[Event] = ()
+    """The events that later ones build on, which is all but checks."""
+    results: tuple[Run, ...] = ()
+    """The results of checks, oldest first."""
+    conflicts: Mapping[str, list[str]] = {}
     """For a field or entry that was changed concurrently, every value. The last is in force."""
     generation: int = 0
     """How many times a task of this name had been erased before this one."""
@@ -128,7 +128,7 @@ class Record(NamedTuple):
 
 
 def id_of(name: str, generation: int = 0) -> str:
-    """A name is the same task in every clone, so two that start it at once merge."""
+    """Return a task's id. It is the same in every clone, so two that start one name at once merge."""
     return digests.of_parts("task", name, generation) if generation else digests.of_parts("task", name)
 
 
@@ -204,7 +204,7 @@ class _Merge:
         self.conflicts: dict[str, list[str]] = {}
 
     def take(self, event: Event, data: fields.Json, only_progress: bool) -> None:
-        """Anyone may have edited a document, so a copy made with no task to check it by changes no terms."""
+        """Apply an event. An unchecked copy brings `only_progress`, as anyone may have edited a document."""
         self._seen = None if self._heads.issubset(event.parents) else ancestors(event, self._events)
         self._heads = self._heads.difference(event.parents) | {event.id}
         change = fields.record(State, data)
@@ -213,7 +213,7 @@ class _Merge:
             if name in LISTS:
                 for entry in value:
                     self._entry(name, self._as_progress(name, entry) if only_progress else entry, event)
-            elif name in _SETS:
+            elif name in SETS:
                 self._values[name] = tuple(dict.fromkeys((*self._values.get(name, ()), *value)))
             elif name in data:
                 self._field(name, value, event)
@@ -228,7 +228,7 @@ class _Merge:
             # The earlier one hides less.
             return
         elif name in _CONTESTED and value != self._values[name]:
-            self.conflicts[name] = [*self.conflicts.get(name, [_shown(self._values[name])]), _shown(value)]
+            self.conflicts[name] = [*self.conflicts.get(name, [shown(self._values[name])]), shown(value)]
         self._values[name] = value
 
     def _entry(self, name: str, entry: Entry, event: Event) -> None:
@@ -257,7 +257,7 @@ class _Merge:
         return not unseen
 
 
-def _shown(value: Any) -> str:
+def shown(value: Any) -> str:
     return (value if isinstance(value, str) else ", ".join(value)) or "none"
 
 

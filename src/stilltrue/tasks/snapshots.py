@@ -13,7 +13,7 @@ from stilltrue.tasks.store import TaskStore
 
 
 def take(tasks: TaskStore, state: State, commit: str, issue: str) -> Snapshot:
-    """`issue` is the digest of the issue's text."""
+    """Take a snapshot now. `issue` is the digest of the issue's text."""
     return Snapshot(
         commit,
         clock.iso(clock.real()),
@@ -62,7 +62,7 @@ def output(tasks: TaskStore, name: str) -> str:
 
 
 def matching(checkout: Checkout, patterns: Sequence[str]) -> Iterable[str]:
-    """Return a file that is named outright counts even if git ignores it."""
+    """Return the files that match. One that is named outright counts even if git ignores it."""
     files = [each for each in patterns if os.path.isfile(os.path.join(checkout.root, each))]
     rest = [each for each in patterns if each not in files]
     folders = {re.sub(r"[^/]*[*?\[{].*", "", each) or "." for each in rest}

@@ -1,20 +1,20 @@
 """Reads a task from the journal, and adds events to it."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 
 from stilltrue.base import clock, fields
 from stilltrue.errors import InputError
 from stilltrue.journal import Event
 from stilltrue.tasks import tables
 from stilltrue.tasks.branches import Branches
-from stilltrue.tasks.record import CHECK, LISTS, Record, State, id_of, replay
+from stilltrue.tasks.record import CHECK, LISTS, SETS, Record, State, id_of, replay
 from stilltrue.work import tombstones
 from stilltrue.workspace import Workspace, who
 
-_FIELDS = set(State._fields).difference((*LISTS, "commits", "runs", "hops"))
-"""Those that an event replaces, so that an empty value means something."""
+_FIELDS = set(State._fields).difference(LISTS, SETS)
+"""The fields that an event replaces, so that an empty value means something."""
 _AUTOMATIC = ("start", "checkpoint", "commits")
 """Actions that do not show that someone is working on the task."""
 
@@ -73,16 +73,14 @@ class TaskStore:
     def by(self) -> str:
         return who(self.workspace.author, self.workspace.agent)
 
-    @contextmanager
-    def exclusively(self) -> Iterator[None]:
+    def exclusively(self) -> AbstractContextManager[object]:
         """Lock out other processes, for a change that depends on what the task is now."""
-        with self._journal.writing():
-            yield
+        return self._journal.writing()
 
     def write(self, action: str, seen: Record | str, /, **change: object) -> Record:
         """Add an event to a task as it was seen, or to the name of a new one."""
         if isinstance(seen, str):
-            seen = Record(State(seen), (), (), {}, self.generation(seen))
+            seen = Record(State(seen), generation=self.generation(seen))
         self._journal.append([self.event(action, seen, change)])
         if action not in _AUTOMATIC and seen.state.name == tables.current(self.checkout):
             Branches(self.checkout, seen).confirm()
@@ -93,11 +91,8 @@ class TaskStore:
     def event(self, action: str, seen: Record, change: Mapping[str, object]) -> Event:
         from stilltrue.tasks import validation
 
-        body = {
-            key: fields.as_json(value, defaults=False)
-            for key, value in change.items()
-            if value or key in _FIELDS
-        }
+        kept = {key: value for key, value in change.items() if value or key in _FIELDS}
+        body = {key: fields.as_json(value, defaults=False) for key, value in kept.items()}
         kind = f"task.{action}"
         if self.workspace.agent:
             body["agent"] = self.workspace.agent
@@ -117,7 +112,5 @@ class TaskStore:
 
 def _run() -> str:
     """Return the workflow run that this is part of."""
-    server, repository, id = (
-        os.environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID")
-    )
+    server, repository, id = map(os.environ.get, ("GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID"))
     return f"{server}/{repository}/actions/runs/{id}" if server and repository and id else ""

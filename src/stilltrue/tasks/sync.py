@@ -20,7 +20,7 @@ class SharedTasks(SharedRecords):
         return is_known(event) and event.time > clock.latest_plausible()
 
     def tidy(self) -> None:
-        """Once a commit is on the base branch, only this clone can tell that it is the task's."""
+        """Record the task's commits, since once they are on the base only this clone can tell them apart."""
         tasks = self._tasks
         forgetting.move_restarts(tasks)
         record = tasks.find(commits.task_here(tasks))

@@ -56,9 +56,8 @@ def make_current(checkout: Checkout, name: str) -> None:
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         files.write(path, f"{name}\n".encode())
     except OSError as error:
-        raise OutsideError(
-            f"cannot write {path}: {error.strerror}; allow writes there, or pass --task"
-        ) from None
+        advice = "allow writes there, or pass --task"
+        raise OutsideError(f"cannot write {path}: {error.strerror}; {advice}") from None
 
 
 def _current_file(checkout: Checkout) -> str:

@@ -39,7 +39,7 @@ def check(event: Event) -> None:
 
 
 def check_state(state: State, record: str) -> None:
-    """With the id of a `record`, the state must be of that task."""
+    """Check a state, and that it is of the task with the id `record`, if that is given."""
     if record and id_of(name(state.name)) != record:
         raise InputError("its name is not that of its task")
     for field in ("name", "goal", "request"):
@@ -74,6 +74,11 @@ def name(text: str) -> str:
     return text
 
 
+def plain_branch(branch: str) -> str:
+    """Return a branch's name if it may be stored, or else an empty string."""
+    return branch if re.fullmatch(BRANCH, branch) and not screen.find(branch) else ""
+
+
 def ids(data: fields.Json, key: str) -> tuple[str, ...]:
     found = fields.list_of(data, key, str)
     if not all(re.fullmatch("[0-9a-f]{16,64}", id) for id in found):
@@ -104,6 +109,6 @@ def _check_entry(entry: Entry) -> None:
 
 
 def _check_commits(commits: Iterable[str]) -> None:
-    """These are given to git."""
+    """Accept only whole ids, because they are given to git."""
     if not all(re.fullmatch("|[0-9a-f]{40}|[0-9a-f]{64}", commit) for commit in commits):
         raise InputError("a commit must be given by its whole id")

@@ -5,13 +5,11 @@ To add a family, write a module here with `signals(inputs: DriftInputs) -> Itera
 imported by name, so that a hook pays only for those that it asks for.
 """
 
-from collections.abc import Iterator
 from importlib import import_module
 
 from stilltrue.errors import InputError
 from stilltrue.tasks.history import TooLittleHistoryError
 from stilltrue.tasks.model import Drift, Signal
-from stilltrue.tasks.record import Record
 from stilltrue.tasks.signals.inputs import DriftInputs
 
 _FAMILIES = ("scope", "snapshot", "base", "decisions", "checks")
@@ -23,7 +21,10 @@ def drift(inputs: DriftInputs) -> Drift:
     else:
         found = [signal for name in _FAMILIES for signal in family(name, inputs)]
     if inputs.final:
-        return Drift((*found, *_conflicts(inputs.record)))
+        for what, sides in inputs.record.conflicts.items():
+            message = f"two clones changed this at once: {what}"
+            found.append(Signal("conflict", message, tuple(sides), "set it again, to choose"))
+        return Drift(tuple(found))
     unchecked = (f"{each.message}; {each.fix}" for each in found if each.kind == "unchecked")
     return Drift(tuple(each for each in found if each.kind != "unchecked"), tuple(unchecked))
 
@@ -47,10 +48,3 @@ def _elsewhere(inputs: DriftInputs) -> Signal:
     inputs.work.foreign.note()
     message = f"the task is on {branches.home}, and {branches.here or 'this commit'} is other work"
     return Signal("unchecked", message, (), branches.way_back)
-
-
-def _conflicts(record: Record) -> Iterator[Signal]:
-    for what, sides in record.conflicts.items():
-        yield Signal(
-            "conflict", f"two clones changed this at once: {what}", tuple(sides), "set it again, to choose"
-        )

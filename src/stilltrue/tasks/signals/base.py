@@ -1,4 +1,4 @@
-"""The base branch has changed files that the task changes or watches, and HEAD has not taken that in."""
+"""Finds the base branch's changes to files that the task changes or watches, and that HEAD lacks."""
 
 from collections.abc import Iterator
 
@@ -36,13 +36,10 @@ def signals(inputs: DriftInputs) -> Iterator[Signal]:
             copied = history.picked(checkout, inputs.work.changes.head, tip, path)
             if others := [each for each in commits if each.id not in copied and not past.claims(each)]:
                 verb = "changes" if path in inputs.work.changed else "watches"
-                found[path] = Signal(
-                    "base",
-                    f"{state.base} has changed {path}, which the task {verb}",
-                    tuple(f"{commit.id[:8]} {commit.subject}" for commit in others[:3]),
-                    f"merge or rebase on {state.base}, or accept that with {ANCHOR}",
-                    path,
-                )
+                message = f"{state.base} has changed {path}, which the task {verb}"
+                evidence = tuple(f"{commit.id[:8]} {commit.subject}" for commit in others[:3])
+                fix = f"merge or rebase on {state.base}, or accept that with {ANCHOR}"
+                found[path] = Signal("base", message, evidence, fix, path)
     yield from found.values()
 
 

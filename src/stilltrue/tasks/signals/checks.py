@@ -1,4 +1,4 @@
-"""A required check failed, never ran or ran on other code, or a criterion has no evidence."""
+"""Finds the required checks that have not passed on this code, and the criteria that have no evidence."""
 
 from collections.abc import Iterator
 
@@ -27,10 +27,8 @@ def signals(inputs: DriftInputs) -> Iterator[Signal]:
     passed -= {result.name for result in results if result.state == "failed"}
     for number, criterion in live(inputs.record.state.criteria):
         if criterion.check:
-            is_met, why = (
-                criterion.check in passed,
-                f"its check {criterion.check} has not passed on this code",
-            )
+            is_met = criterion.check in passed
+            why = f"its check {criterion.check} has not passed on this code"
         else:
             is_met, why = bool(criterion.evidence), "none is recorded"
         if not is_met:
@@ -40,15 +38,13 @@ def signals(inputs: DriftInputs) -> Iterator[Signal]:
 
 def _signal(inputs: DriftInputs, result: CheckResult) -> Signal:
     kind, happened = _SIGNALS.get(result.state, ("unknown", "could not be read"))
-    fix = (
-        "find the cause, mend it if it is in the task's work, and run 'stilltrue task check'"
-        if result.state == "failed"
-        else "run 'stilltrue task check'"
-    )
+    fix = "run 'stilltrue task check'"
     if result.source == "github":
         fix = "once GitHub has passed this code, read that with 'stilltrue task resume --pr URL'"
     elif result.name not in inputs.tasks.checks:
-        fix = "name its command under 'checks' in .stilltrue/config.yaml, and run 'stilltrue task check'"
+        fix = f"name its command under 'checks' in .stilltrue/config.yaml, and {fix}"
+    elif result.state == "failed":
+        fix = f"find the cause, mend it if it is in the task's work, and {fix}"
     where = " on GitHub" if result.source == "github" else ""
     evidence = f"its last result is from {result.time}" if result.time else "no result is recorded"
     return Signal(kind, f"the check {result.name}{where} {happened}", (evidence,), fix)

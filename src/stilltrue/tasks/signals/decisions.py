@@ -1,4 +1,4 @@
-"""A decision is contradicted: its pattern was added, its cited code has changed, or its ADR is superseded."""
+"""Finds the decisions whose pattern was added, whose cited code has changed, or whose ADR is superseded."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -37,9 +37,8 @@ def basis(inputs: DriftInputs, number: int, decision: Entry) -> Iterator[Signal]
         found = [checker.check(anchor_from_json(each)) for each in decision.citations]
     for each in found:
         if each.status == "unavailable":
-            yield Signal(
-                "unchecked", f"{each.cite} cannot be checked", (each.note,), "check it out", each.path
-            )
+            message = f"{each.cite} cannot be checked"
+            yield Signal("unchecked", message, (each.note,), "check it out", each.path)
         elif each.status != "valid":
             evidence = tuple(filter(None, (each.note, *each.diff.split("\n"))))
             message = f"{each.cite} has changed under {what}"
@@ -69,9 +68,8 @@ def _forbidden(work: TaskChanges, decision: Entry, what: str, drop: str) -> Iter
         yield Signal("decision", f"{path} contradicts {what}", evidence, fix, path, found[0][0])
     for path, change in work.changed.items():
         if change != "deleted" and b"\0" not in work.tree.head(path) and work.tree.unavailable(path):
-            yield Signal(
-                "unchecked", f"{path} is too large to search for {what}", (), "search it yourself", path
-            )
+            message = f"{path} is too large to search for {what}"
+            yield Signal("unchecked", message, (), "search it yourself", path)
 
 
 def _added(work: TaskChanges, pattern: "regex.Pattern[str]") -> Iterator[tuple[str, int, str]]:
@@ -97,11 +95,10 @@ def _versions_before(work: TaskChanges) -> dict[str, list[str]]:
     """Return what files held before the task changed them, with earlier edits whose lines may have moved."""
     sides = [work.changes.since(commit) for commit in (work.history.start, *work.history.merged)]
     found = {}
-    for path in (*work.changed, *(path for path in work.foreign.paths if path not in work.differing)):
+    for path in (*work.changed, *(path for path in work.foreign.by_path if path not in work.differing)):
         old, _ = work.differing.get(path, ("", ""))
-        found[path] = [
-            side[path][0] for side in (sides[:1] if path in work.landed else sides) if path in side
-        ]
+        earlier = sides[:1] if path in work.landed else sides
+        found[path] = [side[path][0] for side in earlier if path in side]
         found[path] += (edit.new for edit in work.foreign.edits(path, old))
     return found
 

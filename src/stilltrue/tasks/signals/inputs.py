@@ -1,6 +1,6 @@
 """Defines what every family of drift signals is given, and the advice that they share."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from stilltrue.tasks.changes import TaskChanges
 from stilltrue.tasks.record import Record
@@ -21,12 +21,10 @@ class DriftInputs(NamedTuple):
     """Nothing may use the network."""
 
     @classmethod
-    def at(
-        cls, tasks: TaskStore, record: Record, *, final: bool = False, offline: bool = False
-    ) -> "DriftInputs":
+    def at(cls, tasks: TaskStore, record: Record, *, final: bool = False, offline: bool = False) -> Self:
         return cls(tasks, record, TaskChanges(tasks.checkout, record, final=final), final, offline)
 
 
 def take_back(what: str) -> str:
-    """A work tree does not show who changed it, so no fix may assume that its reader did."""
+    """Return advice to undo a change. A work tree does not show who made it, so that is not assumed."""
     return f"if you {what}, take back your own part only; leave anyone else's as it is"

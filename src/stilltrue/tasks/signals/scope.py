@@ -19,19 +19,15 @@ def signals(inputs: DriftInputs) -> Iterator[Signal]:
     # What a dependency delivered in this same checkout is its work.
     others = (record.state for name in inputs.record.state.depends_on if (record := inputs.tasks.find(name)))
     delivered = {tuple(seen) for other in others for seen in other.outputs}
-    strays = [
-        path
-        for path in changed
-        if outside(scope, path)
-        and not (delivered and (path, snapshots.content(work.checkout, path)) in delivered)
-    ]
+    strays = [path for path in changed if outside(scope, path)]
+    if delivered:
+        strays = [path for path in strays if (path, snapshots.content(work.checkout, path)) not in delivered]
     evidence = (f"the scope is {', '.join(scope)}",)
     for path in strays[:_MAX_SIGNALS]:
         yield Signal("scope", f"{path} was {changed[path]} outside the scope", evidence, _FIX, path)
     if more := strays[_MAX_SIGNALS:]:
-        yield Signal(
-            "scope", f"{len(more)} more files were changed outside the scope", tuple(more[:10]), _FIX
-        )
+        message = f"{len(more)} more files were changed outside the scope"
+        yield Signal("scope", message, tuple(more[:10]), _FIX)
 
 
 def _only_in_commits(work: TaskChanges) -> list[str]:

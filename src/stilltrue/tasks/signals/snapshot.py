@@ -37,9 +37,8 @@ def _dependencies(inputs: DriftInputs) -> Iterator[Signal]:
     for name, was in inputs.record.state.snapshot.dependencies:
         other = inputs.tasks.find(name)
         if not other:
-            yield Signal(
-                "unchecked", f"the dependency {name} is not in this clone", (), "run 'stilltrue sync'"
-            )
+            message = f"the dependency {name} is not in this clone"
+            yield Signal("unchecked", message, (), "run 'stilltrue sync'")
         elif inputs.final and not was and other.state.status != "done":
             yield Signal("blocked", f"the dependency {name} is not done", (), "finish that first")
         elif (now := snapshots.output(inputs.tasks, name)) != was:

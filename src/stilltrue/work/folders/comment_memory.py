@@ -4,7 +4,8 @@ import os
 import time
 
 from stilltrue.errors import OutsideError, warn
-from stilltrue.github import GitHub, comments
+from stilltrue.github import comments
+from stilltrue.github.client import GitHub
 from stilltrue.github.edits import reapply
 from stilltrue.work.folders import merging, rules
 from stilltrue.work.folders.disk import Folder, SkippedFile, recording
