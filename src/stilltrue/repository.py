@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from stilltrue.sessions.api import Sessions
     from stilltrue.sharing import Sharing
     from stilltrue.tasks.api import Tasks
-    from stilltrue.work.cache.api import Cache
+    from stilltrue.work.cache import Cache
     from stilltrue.work.folders.api import Folders
     from stilltrue.work.queues.api import Queues
     from stilltrue.work.series.api import Series
@@ -93,7 +93,7 @@ class Repository:
 
     @cached_property
     def cache(self) -> "Cache":
-        from stilltrue.work.cache.api import Cache
+        from stilltrue.work.cache import Cache
 
         return Cache(self._workspace)
 

@@ -50,8 +50,8 @@ def _shared_parts(workspace: Workspace) -> "list[Part]":
     from stilltrue.tasks.store import TaskStore
     from stilltrue.tasks.sync import SharedTasks
     from stilltrue.work.erasing import SharedRecords
+    from stilltrue.work.queues import api as queue_forgetting
     from stilltrue.work.queues import events as queue_events
-    from stilltrue.work.queues import forgetting as queue_forgetting
     from stilltrue.work.series import events as series_events
     from stilltrue.work.series import removing as series_removing
     from stilltrue.work.state import api as state_forgetting

@@ -15,7 +15,7 @@ import stilltrue
 from stilltrue import InputError, StilltrueWarning, mcp
 from stilltrue.base import clock
 from stilltrue.mcp import calls
-from stilltrue.work.cache import entries
+from stilltrue.work import cache as cache_module
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 COUNTING = ["sh", "-c", "echo x >> runs; cat runs"]
@@ -151,7 +151,7 @@ def test_a_folder_that_cannot_be_written_costs_only_a_warning(cache, repo, monke
 
 @pytest.mark.parametrize(("limit", "most"), [("MAX_ENTRIES", 10), ("MAX_BYTES", 1500)])
 def test_a_full_cache_drops_its_oldest_results(cache, results, at, monkeypatch, limit, most):
-    monkeypatch.setattr(entries, limit, most)
+    monkeypatch.setattr(cache_module, limit, most)
     for n in range(30):
         at(n)
         cache.set(f"k{n}", n)

@@ -14,7 +14,7 @@ import pytest
 import stilltrue
 from stilltrue import InputError, OutsideError, PartialSaveError, StilltrueWarning
 from stilltrue.base import sqlite
-from stilltrue.work.folders.branch import StoreBranch
+from stilltrue.work.folders.repo_memory import StoreBranch
 
 BRANCH = "memory/notes"
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"

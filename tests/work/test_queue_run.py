@@ -13,7 +13,7 @@ import pytest
 
 from stilltrue import InputError, OutsideError, StilltrueWarning
 from stilltrue.journal import Event
-from stilltrue.work.queues import commands, leases, processes, running
+from stilltrue.work.queues import leases, processes, running
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RUN = [sys.executable, "-m", "stilltrue", "queue", "run", "q"]
@@ -60,7 +60,7 @@ def test_an_item_is_one_argument_whatever_it_holds(repo, queues):
 )
 def test_an_item_is_never_code(line):
     with pytest.raises(InputError, match=r'"\$1"'):
-        commands.check(line.split("|"), ".")
+        running.check_command(line.split("|"), ".")
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_an_item_is_never_code(line):
     ],
 )
 def test_an_item_may_be_an_argument(line):
-    commands.check(line.split("|"), ".")
+    running.check_command(line.split("|"), ".")
 
 
 def test_a_command_that_cannot_work_costs_no_attempt(repo, cli, queues):

@@ -6,8 +6,7 @@ import sys
 from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run, read_stdin
 from stilltrue.repository import Repository
-from stilltrue.work.cache.api import PRESETS
-from stilltrue.work.cache.entries import MAX_RESULT_BYTES
+from stilltrue.work.cache import MAX_RESULT_BYTES, PRESETS
 
 
 def run_(parser: Parser) -> Run:

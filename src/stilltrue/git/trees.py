@@ -141,10 +141,10 @@ class WorkTree(Tree):
     def _skipped(self) -> set[str]:
         """Return files that the sparse checkout leaves out, and their folders."""
         paths = [path for path, tag in self._listing.items() if tag == "S"]
-        return {*paths, *(folder for path in paths for folder in _folders_of(path))}
+        return {*paths, *(folder for path in paths for folder in folders_of(path))}
 
     def _in_empty_submodule(self, path: str) -> bool:
-        for folder in _folders_of(path):
+        for folder in folders_of(path):
             if folder in self._listing and (real := self._real(folder)) and os.path.isdir(real):
                 return not os.listdir(real)
         return False
@@ -202,6 +202,7 @@ class CommitTree(Tree):
         return False
 
 
-def _folders_of(path: str) -> Iterator[str]:
+def folders_of(path: str) -> Iterator[str]:
+    """Yield the folders above a path, the nearest first."""
     while path := path.rpartition("/")[0]:
         yield path

@@ -8,7 +8,7 @@ from pydantic import Field
 from stilltrue.base.signatures import one_of
 from stilltrue.mcp.tool import tool
 from stilltrue.repository import Repository
-from stilltrue.work.cache.api import PRESETS
+from stilltrue.work.cache import PRESETS
 
 _MAX_CHARACTERS = 20_000
 

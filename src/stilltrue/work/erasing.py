@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from stilltrue.base import clock, digests
 from stilltrue.errors import InputError, warn
+from stilltrue.git import WorkTree
 from stilltrue.journal import Event, Journal
+from stilltrue.sharing import history, lines, outbox
 from stilltrue.work import tombstones, transactions
 from stilltrue.workspace import Workspace
 
@@ -26,15 +28,13 @@ class Erasure(NamedTuple):
     records: Sequence[str] = ()
     """The records to erase."""
     events: Sequence[Event] = ()
-    """Marks, and copies of what is kept from those records."""
+    """The marks to store, and copies of what is kept from those records."""
     remains: Sequence[str] = ()
     keeps_equal: bool = False
     """Something equal stays, so history reveals nothing, and the same command would erase that too."""
 
 
 def erase(workspace: Workspace, plan: Callable[[], Erasure], *, purge: bool, shared: bool = False) -> Erased:
-    from stilltrue.sharing import history
-
     # A tombstone also covers what other clones wrote unseen, so no record is an agent's alone.
     if workspace.agent:
         raise InputError("only a person can erase this; tell the user what should go, and why")
@@ -89,12 +89,12 @@ class Marks:
     def __init__(self, journal: Journal, kind: str, name: str) -> None:
         self._kind = kind
         self.record = digests.of_parts("erased", kind, name)
-        found = list(filter(tombstones.is_tombstone, journal.events(self.record)))
+        found = sorted(filter(tombstones.is_tombstone, journal.events(self.record)), key=lambda mark: mark.id)
         self.latest = max((mark.id for mark in found), default="")
         self.whole = max((mark.id for mark in found if "parts" not in mark.data), default="")
         """The id of the latest mark that erased everything under the name."""
         self._parts: dict[str, str] = {}
-        for mark in sorted(found, key=lambda mark: mark.id):
+        for mark in found:
             if isinstance(parts := mark.data.get("parts"), list):
                 self._parts.update((part, mark.id) for part in parts if isinstance(part, str))
 
@@ -112,13 +112,13 @@ class Marks:
         return event._replace(data={**event.data, "as_of": self.latest})
 
     def new(self, workspace: Workspace, parts: Iterable[object] | None = None) -> list[Event]:
-        """Return marks for some items or points, or for everything."""
+        """Return marks for some items or points, or for everything. There is always at least one."""
         if parts is None:
             return [tombstone(workspace, self.record, self._kind)]
         erased = [digests.of_parts(self.record, part) for part in parts]
         return [
             tombstone(workspace, self.record, self._kind, parts=erased[first : first + _PARTS_IN_A_MARK])
-            for first in range(0, len(erased), _PARTS_IN_A_MARK)
+            for first in range(0, max(len(erased), 1), _PARTS_IN_A_MARK)
         ]
 
 
@@ -139,9 +139,6 @@ def _age(event: Event) -> str:
 
 
 def _in_outbox(workspace: Workspace, records: Sequence[str]) -> list[str]:
-    from stilltrue.git import WorkTree
-    from stilltrue.sharing import lines, outbox
-
     tree, wanted = WorkTree(workspace.checkout), set(records)
     for path in tree.beside(f"{outbox.FOLDER}/"):
         file = tree.read(path)
@@ -160,8 +157,7 @@ class SharedRecords:
     def __init__(
         self, check: Callable[[Event], object], arrived: Callable[[Sequence[Event]], object]
     ) -> None:
-        self._check = check
-        self._arrived = arrived
+        self._check, self._arrived = check, arrived
 
     def check(self, event: Event) -> None:
         self._check(event)

@@ -10,24 +10,24 @@ from stilltrue.journal import Event
 from stilltrue.work import tombstones
 
 
+def _create(db: sqlite3.Connection, table: str, columns: str) -> None:
+    db.execute(f"DROP TABLE IF EXISTS {table}")
+    db.execute(f"CREATE TABLE {table} ({columns}) WITHOUT ROWID")
+
+
 class QueueTables:
     name = "queues"
     version = 2
 
     def reset(self, db: sqlite3.Connection) -> None:
-        db.execute("DROP TABLE IF EXISTS queue_items")
-        db.execute("DROP TABLE IF EXISTS queue_adds")
-        db.execute("CREATE TABLE queue_adds (queue TEXT, id TEXT, PRIMARY KEY (queue, id)) WITHOUT ROWID")
         # `added` comes from an add, and the rest from the item's own events, so either may arrive first.
         # `also` has its places in any other adds, for when the first is erased.
-        db.execute(
-            """CREATE TABLE queue_items (
-                queue TEXT NOT NULL, item TEXT NOT NULL, added TEXT DEFAULT '~', failed TEXT DEFAULT '',
-                state TEXT DEFAULT 'todo', until REAL DEFAULT 0, shared INTEGER DEFAULT 0,
-                attempts INTEGER DEFAULT 0, token TEXT DEFAULT '', worker TEXT DEFAULT '',
-                error TEXT DEFAULT '', also TEXT DEFAULT '', PRIMARY KEY (queue, item)
-            ) WITHOUT ROWID"""
-        )
+        items = """queue TEXT NOT NULL, item TEXT NOT NULL, added TEXT DEFAULT '~', failed TEXT DEFAULT '',
+            state TEXT DEFAULT 'todo', until REAL DEFAULT 0, shared INTEGER DEFAULT 0,
+            attempts INTEGER DEFAULT 0, token TEXT DEFAULT '', worker TEXT DEFAULT '',
+            error TEXT DEFAULT '', also TEXT DEFAULT '', PRIMARY KEY (queue, item)"""
+        _create(db, "queue_adds", "queue TEXT, id TEXT, PRIMARY KEY (queue, id)")
+        _create(db, "queue_items", items)
         db.execute("CREATE INDEX queue_turns ON queue_items (queue, state, until, max(added, failed))")
 
     def update(self, db: sqlite3.Connection, events: Sequence[Event]) -> Collection[str]:
@@ -43,34 +43,19 @@ class CheckpointTables:
     version = 2
 
     def reset(self, db: sqlite3.Connection) -> None:
-        for table in ("state_keys", "state_writes", "state_heads", "state_replaced"):
-            db.execute(f"DROP TABLE IF EXISTS {table}")
-        db.execute("CREATE TABLE state_keys (key TEXT PRIMARY KEY, writes, counted) WITHOUT ROWID")
-        db.execute(
-            "CREATE TABLE state_writes (key, version, id, PRIMARY KEY (key, version, id)) WITHOUT ROWID"
-        )
-        db.execute("CREATE TABLE state_heads (key TEXT, id TEXT, PRIMARY KEY (key, id)) WITHOUT ROWID")
-        db.execute("CREATE TABLE state_replaced (key, id, by_id, PRIMARY KEY (key, id, by_id)) WITHOUT ROWID")
+        _create(db, "state_keys", "key TEXT PRIMARY KEY, writes, counted")
+        _create(db, "state_writes", "key, version, id, PRIMARY KEY (key, version, id)")
+        _create(db, "state_heads", "key TEXT, id TEXT, PRIMARY KEY (key, id)")
+        _create(db, "state_replaced", "key, id, by_id, PRIMARY KEY (key, id, by_id)")
 
     def update(self, db: sqlite3.Connection, events: Sequence[Event]) -> Collection[str]:
         for event in events:
             if event.type.startswith("state."):
                 from stilltrue.work.state.events import remove, store
 
-                if tombstones.is_erased(events):
-                    remove(db, event)
-                else:
-                    store(db, event)
+                apply = remove if tombstones.is_erased(events) else store
+                apply(db, event)
         return ()
-
-
-_SERIES_TABLES = {
-    # `copy` tells equal points apart: the event's id if one was added, and a count if it was imported.
-    # `holders` counts the events that have the point, since two clones can import the same one.
-    "series_points": "name TEXT, at INTEGER, value REAL, copy, holders, PRIMARY KEY (name, at, value, copy)",
-    "series_events": "name TEXT, newest INTEGER, id TEXT, PRIMARY KEY (name, newest, id)",
-    "series_rotations": "name TEXT PRIMARY KEY, cutoff INTEGER, id TEXT",
-}
 
 
 class SeriesTables:
@@ -78,9 +63,12 @@ class SeriesTables:
     version = 2
 
     def reset(self, db: sqlite3.Connection) -> None:
-        for name, columns in _SERIES_TABLES.items():
-            db.execute(f"DROP TABLE IF EXISTS {name}")
-            db.execute(f"CREATE TABLE {name} ({columns}) WITHOUT ROWID")
+        # `copy` tells equal points apart: the event's id if one was added, and a count if it was imported.
+        # `holders` counts the events that have the point, since two clones can import the same one.
+        points = "name TEXT, at INTEGER, value REAL, copy, holders, PRIMARY KEY (name, at, value, copy)"
+        _create(db, "series_points", points)
+        _create(db, "series_events", "name TEXT, newest INTEGER, id TEXT, PRIMARY KEY (name, newest, id)")
+        _create(db, "series_rotations", "name TEXT PRIMARY KEY, cutoff INTEGER, id TEXT")
 
     def update(self, db: sqlite3.Connection, events: Sequence[Event]) -> Collection[str]:
         if not any(event.type.startswith("series.") for event in events):

@@ -1,4 +1,4 @@
-"""Runs the read-decide-append step of queues and checkpoints, in one clone or through the remote."""
+"""Holds what queues, checkpoints and series share: the read-decide-append step, and checks of events."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -50,6 +50,15 @@ def event(
 ) -> Event:
     agent = {"agent": workspace.agent} if workspace.agent else {}
     return Event.new(type, record, seen, clock.real(), workspace.author, {**agent, **body})
+
+
+def passes(check: Callable[[Event], object], event: Event) -> bool:
+    """Return whether a check accepts an event. An older release stores types that it lacks unchecked."""
+    try:
+        check(event)
+    except InputError:
+        return False
+    return True
 
 
 def check_name(what: str, name: str) -> None:

@@ -1,22 +1,21 @@
 """Provides `Repository.folders`, which lists, restores and saves folder stores."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from collections.abc import Callable, Sequence
+from typing import TypedDict, Unpack
 
+from stilltrue.base.fields import Json
 from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError, OutsideError, StilltrueError, warn
-from stilltrue.work.cache_location import cache_folder
+from stilltrue.work.cache import cache_folder
 from stilltrue.work.folders import disk, model, stores
 from stilltrue.work.folders.cache_memory import CacheMemory
+from stilltrue.work.folders.comment_memory import CommentMemory
 from stilltrue.work.folders.model import KINDS, FolderStore, FolderTransfer, Kind, PartialSaveError
 from stilltrue.work.folders.repo_memory import RepoMemory
 from stilltrue.workspace import Workspace
 
-if TYPE_CHECKING:
-    from stilltrue.work.folders.comment_memory import CommentMemory
-
-    Memory = RepoMemory | CacheMemory | CommentMemory
+Memory = RepoMemory | CacheMemory | CommentMemory
 
 # For each option, this gives gh-aw's key and the kinds of store that have it.
 _KEYS = {
@@ -59,9 +58,7 @@ class Folders:
         """Return the stores, with every default filled in. Nothing is fetched or written."""
         if unknown := options.keys() - Options.__annotations__.keys():
             raise TypeError(f"unexpected option '{min(unknown)}'")
-        given: dict[str, Any] = {
-            name: each for name, each in options.items() if each not in (None, "", [], ())
-        }
+        given: Json = {name: each for name, each in options.items() if each not in (None, "", [], ())}
         kind, file = given.get("kind"), os.fspath(given.get("workflow", ""))
         if kind not in (None, *KINDS):
             raise InputError(f"a store's kind is one of {', '.join(KINDS)}")
@@ -70,7 +67,8 @@ class Folders:
                 self._workspace.checkout.relative(self._absolute(file), self._workspace.folder)
             workflow, chosen = self._declared(file, kind, id)
         elif id:
-            kind = kind or _implied_kind(given)
+            usual: Kind = "cache" if "key" in given else "repo"
+            kind = kind or ("comment" if "issue" in given else usual)
             id_key = "memory-id" if kind == "comment" else "id"
             workflow, chosen = stores.Workflow(), [(kind, {id_key: id})]
         else:
@@ -94,9 +92,8 @@ class Folders:
 
     def restore(self, id: str = "", **options: Unpack[Options]) -> tuple[FolderTransfer, ...]:
         """Bring each store's files into its folder, merging them with any unsaved work there."""
-        return self._run_on_each(
-            self.list(id, **options), "Restored", lambda memory: memory.restore(), options
-        )
+        chosen = self.list(id, **options)
+        return self._run_on_each(chosen, "Restored", lambda memory: memory.restore(), options)
 
     def save(
         self, id: str = "", *, delete_missing: bool = False, **options: Unpack[Options]
@@ -129,7 +126,7 @@ class Folders:
         self,
         chosen: Sequence[FolderStore],
         verb: str,
-        step: "Callable[[Memory], FolderTransfer]",
+        step: Callable[[Memory], FolderTransfer],
         options: Options,
     ) -> tuple[FolderTransfer, ...]:
         """Run a step on each store. One store's failure does not stop the others."""
@@ -151,11 +148,10 @@ class Folders:
             raise OutsideError("; ".join(failures))
         return tuple(done)
 
-    def _open(self, store: FolderStore, confined: bool) -> "Memory":
+    def _open(self, store: FolderStore, confined: bool) -> Memory:
         workspace = self._workspace
-        is_own = store.kind == "cache" and store.dir.startswith(
-            os.path.join(workspace.checkout.state_folder, "cache-")
-        )
+        own_prefix = os.path.join(workspace.checkout.state_folder, "cache-")
+        is_own = store.kind == "cache" and store.dir.startswith(own_prefix)
         if is_own and not confined and not os.path.islink(store.dir):
             return CacheMemory(workspace, store, disk.Folder(store.dir))
         folder = disk.locate(workspace.checkout, store.dir, confined=confined)
@@ -165,8 +161,6 @@ class Folders:
             return CacheMemory(workspace, store, folder)
         if store.kind == "repo":
             return RepoMemory(workspace, self._share, store, folder)
-        from stilltrue.work.folders.comment_memory import CommentMemory
-
         return CommentMemory(workspace, store, folder)
 
     def _dir(self, store: FolderStore, given: str, id: str, file: str) -> str:
@@ -187,9 +181,3 @@ class Folders:
         if "\0" in path:
             raise InputError("a path cannot hold a NUL character")
         return os.path.normpath(os.path.join(self._workspace.folder, path))
-
-
-def _implied_kind(options: Mapping[str, object]) -> Kind:
-    if "issue" in options:
-        return "comment"
-    return "cache" if "key" in options else "repo"

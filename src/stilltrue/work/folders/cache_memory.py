@@ -1,14 +1,13 @@
 """Keeps cache memory, a folder that `actions/cache` carries whole. Losing it is never an error."""
 
-import hashlib
 import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from stilltrue.base import clock
-from stilltrue.work.cache import entries
+from stilltrue.base import clock, digests
+from stilltrue.work.cache import is_entry
 from stilltrue.work.folders import rules
 from stilltrue.work.folders.disk import FilteredFile, Folder, SkippedFile, recording
 from stilltrue.work.folders.merge_base import MergeBase
@@ -63,8 +62,7 @@ class CacheMemory:
                 deleted.append(name)
             elif name in saved:
                 kept[name] = saved[name]
-        self._write_stamp(kept)
-        self._replace_base()
+        self._record(kept)
         return FolderTransfer(self._store, tuple(kept), tuple(deleted), left_out=file_notes(left_out))
 
     def _save(self, delete_missing: bool) -> FolderTransfer:
@@ -83,20 +81,18 @@ class CacheMemory:
                 left_out[name] = self._set_aside(name, first)
                 if not isinstance(first, FilteredFile):
                     unsaved[name] = left_out[name]
+        done = FolderTransfer(self._store, left_out=file_notes(left_out), unsaved=file_notes(unsaved))
         if self._base.is_wiped:
-            return FolderTransfer(
-                self._store, left_out=file_notes(left_out | {".": WIPED}), unsaved=file_notes(unsaved)
-            )
-        self._write_stamp(kept)
-        self._replace_base()
+            return done._replace(left_out=file_notes(left_out | {".": WIPED}))
+        self._record(kept)
         written = tuple(name for name in kept if kept[name] != before.get(name))
         deleted = tuple(sorted(before.keys() - kept.keys() - left_out.keys()))
-        return FolderTransfer(
-            self._store, written, deleted, left_out=file_notes(left_out), unsaved=file_notes(unsaved)
-        )
+        return done._replace(written=written, deleted=deleted)
 
-    def _replace_base(self) -> None:
-        """Keep only the start of each file as the base, as a cache may be large. That tells an edit."""
+    def _record(self, files: dict[str, str]) -> None:
+        """Write the stamp and the base. A cache may be large, so the base has only the start of each file."""
+        with recording(self._checkout, self._folder, [STAMP]):
+            self._folder.write(STAMP, json.dumps({"used": clock.iso(clock.now()), "files": files}).encode())
         heads = {}
         for name in self._names():
             with suppress(SkippedFile):
@@ -106,7 +102,7 @@ class CacheMemory:
     def _names(self) -> Iterator[str]:
         """Yield the files to check. The command cache screens and expires its own results."""
         for name in list(self._folder.names()):
-            is_ours = name == STAMP or entries.is_entry(name)
+            is_ours = name == STAMP or is_entry(name)
             if not is_ours or os.path.islink(os.path.join(self._folder.path, name)):
                 yield name
 
@@ -127,10 +123,6 @@ class CacheMemory:
             return clock.parse(stamp["used"]), {str(k): str(v) for k, v in dict(stamp["files"]).items()}
         return clock.now(), {}
 
-    def _write_stamp(self, files: dict[str, str]) -> None:
-        with recording(self._checkout, self._folder, [STAMP]):
-            self._folder.write(STAMP, json.dumps({"used": clock.iso(clock.now()), "files": files}).encode())
-
 
 def is_in_use(store: FolderStore) -> bool:
     """Return whether this job has restored or saved the folder, and has not wiped it since."""
@@ -145,4 +137,4 @@ def _base(store: FolderStore, state_folder: str) -> MergeBase:
 
 
 def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+    return digests.sha256(data)[:16]

@@ -16,6 +16,7 @@ from stilltrue.workspace import Workspace
 _MAX_WRITES = 6
 _BOTH = "both sides changed the same lines; both are kept, between <<<<<<< and >>>>>>>"
 _RACED = "a write at the same moment changed the same lines; both are kept"
+_ENDLESS = "something else keeps rewriting the memory comment; save again when it has finished"
 
 
 class CommentMemory:
@@ -23,6 +24,8 @@ class CommentMemory:
         self._workspace, self._store, self._folder = workspace, store, folder
         self._name = f"{store.id}.md"
         self._link = comments.target(workspace.checkout, store.issue, store.target_repo)
+        self._done = FolderTransfer(store)
+        """What this one restore or save has done so far."""
 
     def restore(self) -> FolderTransfer:
         return self._run(saves=False)
@@ -41,39 +44,35 @@ class CommentMemory:
                 thread = comments.Thread(github.api(link.host), link, self._store.id)
                 old = (base.load(on_purpose=delete_missing) or {}).get(self._name, b"")
                 if saves:
-                    return self._save(thread, base, old, delete_missing)
-                return self._restore(thread, base, old)
+                    self._save(thread, base, old, delete_missing)
+                else:
+                    self._restore(thread, base, old)
         except SkippedFile as reason:
             return self._left_out(str(reason), saves)
+        return self._done
 
     def _left_out(self, reason: str, saves: bool) -> FolderTransfer:
         left_out = file_notes({self._name: reason})
         is_unsaved = saves and self._folder.identity(self._name)
         return FolderTransfer(self._store, left_out=left_out, unsaved=left_out if is_unsaved else ())
 
-    def _restore(self, thread: comments.Thread, base: MergeBase, old: bytes) -> FolderTransfer:
+    def _restore(self, thread: comments.Thread, base: MergeBase, old: bytes) -> None:
         self._folder.create()
-        found = thread.read()
+        found, name = thread.read(), self._name
         if not found:
             base.replace({})
-            return FolderTransfer(self._store)
+            return
         if comments.is_flagged(found[-1]):
-            warn(
-                f"gh-aw put a warning on the comment that holds {self._name}; read it before you rely on that"
-            )
-        ours, theirs = self._folder.read(self._name), found[-1].text.encode()
-        done = self._check_counts(FolderTransfer(self._store), old, ours or b"", theirs)
-        data, done = self._merge(done, old, old if ours is None else ours, theirs)
+            warn(f"gh-aw put a warning on the comment that holds {name}; read it before you rely on that")
+        ours, theirs = self._folder.read(name), found[-1].text.encode()
+        data = self._merge(old, old if ours is None else ours, theirs)
         if data != ours:
-            with recording(self._workspace.checkout, self._folder, [self._name]):
-                self._folder.write(self._name, data)
-            done = done._replace(written=(self._name,))
-        base.replace({self._name: theirs})
-        return done
+            with recording(self._workspace.checkout, self._folder, [name]):
+                self._folder.write(name, data)
+            self._done = self._done._replace(written=(name,))
+        base.replace({name: theirs})
 
-    def _save(
-        self, thread: comments.Thread, base: MergeBase, old: bytes, delete_missing: bool
-    ) -> FolderTransfer:
+    def _save(self, thread: comments.Thread, base: MergeBase, old: bytes, delete_missing: bool) -> None:
         ours = self._folder.read(self._name)
         if ours is None and delete_missing:
             found = thread.read()
@@ -82,29 +81,25 @@ class CommentMemory:
         if ours is None:
             if old or base.is_wiped:
                 raise SkippedFile("it is missing, so the comment stays; empty the file to clear the memory")
-            return FolderTransfer(self._store)
+            return
         rules.check_content(self._name, ours, old)
         try:
             ours.decode()
         except UnicodeDecodeError:
             raise SkippedFile("it is not UTF-8 text") from None
-        done = self._write_comment(thread, old, ours)
+        self._write_comment(thread, old, ours)
         base.replace({self._name: ours})
-        return done
 
-    def _write_comment(self, thread: comments.Thread, old: bytes, ours: bytes) -> FolderTransfer:
+    def _write_comment(self, thread: comments.Thread, old: bytes, ours: bytes) -> None:
         """Write the comment. GitHub has no conditional write, so look for other writers after each one."""
-        found, done = thread.read(), FolderTransfer(self._store)
-        data = ours
-        if found:
-            theirs = found[-1].text.encode()
-            data, done = self._merge(self._check_counts(done, old, ours, theirs), old, ours, theirs)
+        found = thread.read()
+        data = self._merge(old, ours, found[-1].text.encode()) if found else ours
         text, written = data.decode(), None
         lost: list[str] = []
         for writes in range(_MAX_WRITES):
             read = found[-1] if found else None
             if text == (read.text if read else ""):
-                return done
+                return
             if refusal := thread.why_not_writable(text):
                 if lost and read and read.text == written:
                     # There is no room for both, and ours is still in the folder.
@@ -114,54 +109,49 @@ class CommentMemory:
             if read and mine:
                 lost = thread.overwritten(read, text) + lost
                 if lost and not writes:
-                    done = self._check_counts(done, read.text.encode(), data, lost[0].encode())
+                    self._check_counts(read.text.encode(), data, lost[0].encode())
             # A growing random pause separates writers that keep colliding.
             time.sleep(max(writes - 1, 0) * os.urandom(1)[0] / 255)
-            found, done = thread.read(), done._replace(written=(self._name,))
+            found, self._done = thread.read(), self._done._replace(written=(self._name,))
             if mine and not read and found and found[0].id != mine.id:
                 # Another run created the comment at the same moment, and the older one stays.
                 thread.delete(mine)
                 found = [each for each in found if each.id != mine.id]
             current = found[-1].text if found else written
             versions = lost if current == written else [ours.decode(), *lost]
-            text, done = self._reapply_versions(done, old.decode(), versions, current)
-        if found and text == found[-1].text:
-            return done
-        raise OutsideError(
-            "something else keeps rewriting the memory comment; save again when it has finished"
-        )
+            text = self._reapply(old.decode(), versions, current)
+        if not found or text != found[-1].text:
+            raise OutsideError(_ENDLESS)
 
-    def _reapply_versions(
-        self, done: FolderTransfer, old: str, versions: list[str], current: str
-    ) -> tuple[str, FolderTransfer]:
+    def _reapply(self, old: str, versions: list[str], current: str) -> str:
         """Return the comment's text with the changes that it lacks from each version."""
         text = current
         for version in versions:
             text, clashed = reapply(old, version, text)
             if clashed:
-                done = done._replace(conflicts=file_notes({self._name: _RACED}))
+                self._note_conflict(_RACED)
         if text != current:
-            done = done._replace(merged=(self._name,))
-        return text, done
+            self._done = self._done._replace(merged=(self._name,))
+        return text
 
-    def _merge(
-        self, done: FolderTransfer, old: bytes, ours: bytes, theirs: bytes
-    ) -> tuple[bytes, FolderTransfer]:
+    def _merge(self, old: bytes, ours: bytes, theirs: bytes) -> bytes:
+        self._check_counts(old, ours, theirs)
         if ours in (old, theirs):
-            return theirs, done
+            return theirs
         if theirs == old:
-            return ours, done
+            return ours
         if b"\0" in old + ours + theirs:
             data, clashed = b"<<<<<<< this run\n%b\n=======\n%b\n>>>>>>> another run\n" % (ours, theirs), True
         else:
             data, clashed = merging.merge_lines(self._workspace.checkout, old, ours, theirs, marked=True)
-        conflicts = file_notes({self._name: _BOTH}) if clashed else done.conflicts
-        return data, done._replace(merged=(self._name,), conflicts=conflicts)
+        if clashed:
+            self._note_conflict(_BOTH)
+        self._done = self._done._replace(merged=(self._name,))
+        return data
 
-    def _check_counts(self, done: FolderTransfer, old: bytes, ours: bytes, theirs: bytes) -> FolderTransfer:
-        """Add a conflict to the report if both sides changed a number alike."""
+    def _check_counts(self, old: bytes, ours: bytes, theirs: bytes) -> None:
         if places := merging.same_counts_in_text(old, ours, theirs):
-            return done._replace(
-                conflicts=file_notes({self._name: f"both sides changed {places[0]} {merging.SAME_COUNT}"})
-            )
-        return done
+            self._note_conflict(f"both sides changed {places[0]} {merging.SAME_COUNT}")
+
+    def _note_conflict(self, reason: str) -> None:
+        self._done = self._done._replace(conflicts=file_notes({self._name: reason}))

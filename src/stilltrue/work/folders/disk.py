@@ -41,21 +41,15 @@ class Folder:
         os.makedirs(self.path, exist_ok=True)
 
     def names(self, within: str = "") -> Iterator[str]:
-        """Yield the path of every file, and of each folder that cannot be entered.
-
-        The `.git` of gh-aw's own clone is passed over.
-        """
+        """Yield the path of every file, and of each folder that cannot be entered, but not gh-aw's `.git`."""
         with os.scandir(os.path.join(self.path, within)) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
         for entry in entries:
             name = f"{within}{entry.name}"
             if name == ".git" or entry.name.startswith(_DRAFT):
                 continue
-            if (
-                entry.is_dir(follow_symlinks=False)
-                and is_safe_path(name)
-                and os.access(entry, os.R_OK | os.X_OK)
-            ):
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if is_folder and is_safe_path(name) and os.access(entry, os.R_OK | os.X_OK):
                 yield from self.names(f"{name}/")
             else:
                 yield name
@@ -153,11 +147,8 @@ def _check_confined(checkout: Checkout, real: str) -> None:
     inside = os.path.relpath(real, checkout.root).replace(os.sep, "/")
     held = (name for _, folders, names in os.walk(real) for name in (*folders, *names))
     linked = (os.path.realpath(os.path.join(checkout.root, name)) for name in _SETTINGS)
-    if (
-        _is_setting(inside)
-        or any(map(_is_setting, held))
-        or any(_within(real, each) or _within(each, real) for each in linked)
-    ):
+    overlaps = any(_within(real, each) or _within(each, real) for each in linked)
+    if overlaps or _is_setting(inside) or any(map(_is_setting, held)):
         raise InputError(f"{inside} is or holds settings of git, stilltrue or an agent's host; name another")
     refuse_tracked(checkout, real)
 

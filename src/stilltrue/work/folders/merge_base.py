@@ -1,12 +1,12 @@
 """Keeps what a folder held when it last agreed with its store, and tells whether it has been wiped since."""
 
-import hashlib
 import os
 import re
 import zipfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from stilltrue.base import digests
 from stilltrue.errors import warn
 from stilltrue.system.births import birth_time
 from stilltrue.work.folders import merging
@@ -18,7 +18,7 @@ _FEWEST_SWEPT = 3
 
 
 def digest(*words: str) -> str:
-    return hashlib.sha256(os.fsencode("\0".join(words))).hexdigest()[:20]
+    return digests.sha256(os.fsencode("\0".join(words)))[:20]
 
 
 class MergeBase:

@@ -1,6 +1,5 @@
 """Merges one file three ways. A conflict never drops either side."""
 
-import hashlib
 import json
 import os
 import re
@@ -8,9 +7,10 @@ import tempfile
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from decimal import Decimal
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from stilltrue.base import strictjson
+from stilltrue.base import digests, strictjson
 from stilltrue.git import Checkout
 from stilltrue.work.folders.model import Files
 
@@ -37,29 +37,25 @@ def merge(
         return Merged(theirs)
     if theirs == old:
         return Merged(ours)
+    if ours is None or theirs is None:
+        if ours == theirs:
+            return Merged(None)
+        conflict = "one side deleted it and the other changed it, so it is kept"
+        return Merged(theirs if ours is None else ours, conflict=conflict, overlapped=True)
     stem, extension = os.path.splitext(name)
     # Splitting UTF-16 at its line ends would leave neither side readable.
-    has_rows = holds_rows(name) and all(map(_is_text, (ours or b"", theirs or b"")))
-    if ours is not None and theirs is not None and has_rows:
+    if holds_rows(name) and _is_text(ours) and _is_text(theirs):
         extends_theirs = ours == theirs or (ours.startswith(theirs) and theirs.endswith(b"\n"))
         if base is None and extends_theirs:
             return Merged(ours)
         old_rows = None if base is None else base.get(name, b"")
         return Merged(merge_rows(old_rows, ours, theirs), overlapped=True)
-    if ours is None or theirs is None:
-        if ours == theirs:
-            return Merged(None)
-        kept = theirs if ours is None else ours
-        conflict = "one side deleted it and the other changed it, so it is kept"
-        return Merged(kept, conflict=conflict, overlapped=True)
-    data, clash = (
-        (ours, "") if ours == theirs else _merge_contents(checkout, extension.lower(), old, ours, theirs)
-    )
+    data, clash = _merge_contents(checkout, extension.lower(), old, ours, theirs)
     if not clash and base is not None:
         clash = _same_counts(extension.lower(), old or b"", ours, theirs)
     if not clash:
         return Merged(data, overlapped=ours != theirs)
-    copy = f"{stem}.conflict-{hashlib.sha256(theirs).hexdigest()[:8]}{extension}"
+    copy = f"{stem}.conflict-{digests.sha256(theirs)[:8]}{extension}"
     conflict = f"both sides changed {clash}; the other version is in {copy}"
     return Merged(data, {copy: theirs}, conflict, overlapped=True)
 
@@ -83,8 +79,7 @@ def merge_lines(
     with tempfile.TemporaryDirectory() as scratch:
         paths = [os.path.join(scratch, name) for name in "abc"]
         for path, data in zip(paths, ended, strict=True):
-            with open(path, "wb") as file:
-                file.write(data)
+            Path(path).write_bytes(data)
         options = ("-p", "--diff3", f"--marker-size={_MARKER_SIZE}", "-L", label, "-L", label, "-L", label)
         text = checkout.run("merge-file", *options, *paths, ok=tuple(range(128)))
 
@@ -107,6 +102,8 @@ def _merge_contents(
     checkout: Checkout, extension: str, old: bytes | None, ours: bytes, theirs: bytes
 ) -> tuple[bytes, str]:
     """Return the merged content, and words for where the sides clashed or an empty string."""
+    if ours == theirs:
+        return ours, ""
     if extension == ".json":
         try:
             data, places = merge_document(old, ours, theirs)
@@ -121,11 +118,10 @@ def _merge_contents(
 
 def _same_counts(extension: str, old: bytes, ours: bytes, theirs: bytes) -> str:
     """Describe the numbers that both sides changed alike. Each may have meant to count one more."""
-    places = []
     if extension == ".json":
         places = _same_counts_in_json(old, ours, theirs)
-    elif _is_text(ours):
-        places = same_counts_in_text(old, ours, theirs)
+    else:
+        places = same_counts_in_text(old, ours, theirs) if _is_text(ours) else []
     return f"{_listed(places)} {SAME_COUNT}" if places else ""
 
 

@@ -1,21 +1,178 @@
 """Keeps repo memory, a folder whose files are stored as they are on a branch."""
 
 import os
+import re
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import NamedTuple
 
 from stilltrue.base import clock
 from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git import Checkout, network
-from stilltrue.git.branch import MAX_FUTILE_PUSHES, back_off
+from stilltrue.git.branch import (
+    FILE_MODE,
+    MAX_FUTILE_PUSHES,
+    TREE_MODE,
+    RemoteBranch,
+    TreeEntry,
+    back_off,
+    require_remote,
+)
+from stilltrue.git.trees import folders_of
 from stilltrue.work.folders import merging, rules
-from stilltrue.work.folders.branch import StoreBranch, Tip, parents
 from stilltrue.work.folders.disk import FilteredFile, Folder, SkippedFile, recording
-from stilltrue.work.folders.merge_base import MergeBase, swept_files
-from stilltrue.work.folders.model import Files, FolderStore, FolderTransfer, file_notes
+from stilltrue.work.folders.merge_base import MergeBase, digest, swept_files
+from stilltrue.work.folders.model import MAX_BYTES, Files, FolderStore, FolderTransfer, file_notes
 from stilltrue.workspace import Workspace
+
+
+class Tip(NamedTuple):
+    commit: str = ""
+    """It is empty if there is no branch yet."""
+    entries: Mapping[str, TreeEntry] = {}
+    """Everything but the folders, by path."""
+    trees: Mapping[str, TreeEntry] = {}
+
+
+class StoreBranch:
+    """Reads and writes the branch on which a store keeps its files."""
+
+    def __init__(self, checkout: Checkout, share: ShareSettings, store: FolderStore) -> None:
+        self._checkout, self._share, self._store = checkout, share, store
+        config = checkout.config()
+        self.remote = _choose_remote(config, share.remote, store)
+        self.identity = digest(self.remote, store.branch)
+        self._ref, self._local_ref = f"refs/heads/{store.branch}", f"refs/stilltrue-folders/{self.identity}"
+        timeout = share.timeout_seconds
+        self._git = RemoteBranch(checkout, config, self.remote, self._ref, self._local_ref, timeout)
+
+    def open(self) -> Tip:
+        """Fetch the branch for the first time, and refuse it if it has another use."""
+        store, wanted = self._store, self._ref.casefold()
+        if not store.wiki and not store.target_repo:
+            worktrees = self._checkout.text("worktree", "list", "--porcelain")
+            checked_out = re.findall(r"(?m)^branch (.*)", worktrees)
+            checked_out.append(f"refs/heads/{os.environ.get('GITHUB_HEAD_REF', '')}")
+            if wanted in map(str.casefold, checked_out):
+                raise self._in_use_error("checked out")
+        if wanted in (self._share.ref.casefold(), ShareSettings().ref):
+            raise self._in_use_error("the journal's branch")
+        listed = self._git.run("ls-remote", "--symref", self.remote, "HEAD", self._ref)
+        if listed.problem:
+            raise network.failure(f"fetch from {self.remote}", listed.problem)
+        # A remote does not name a default branch that has no commit yet.
+        usual = ["refs/heads/main", "refs/heads/master"]
+        defaults = re.findall(r"(?m)^ref: (\S+)\tHEAD$", listed.output) or usual
+        if not store.wiki and wanted in map(str.casefold, defaults):
+            raise self._in_use_error("the default branch")
+        tip = self.fetch() if f"\t{self._ref}\n" in listed.output else Tip()
+        is_unmarked = store.create_orphan and not store.branch.startswith("memory/")
+        if tip.commit and is_unmarked and self._checkout.merge_base(tip.commit, "HEAD"):
+            raise self._in_use_error("a branch of the code")
+        return tip
+
+    def fetch(self) -> Tip:
+        # The fetch is never shallow, because `holds`, `unchanged_since` and `open` all read the history.
+        if not self._git.fetch("fetch"):
+            return Tip()
+        commit = self._checkout.require_commit(self._local_ref)
+        entries, trees = {}, {}
+        for row in self._checkout.names("ls-tree", "-rtlz", commit):
+            details, _, name = row.partition("\t")
+            mode, kind, oid, size = details.split()
+            if kind == "tree":
+                trees[name] = TreeEntry(TREE_MODE, oid)
+            else:
+                entries[name] = TreeEntry(mode, oid, int(size.strip("-") or 0))
+        return Tip(commit, entries, trees)
+
+    def read(self, tip: Tip, names: Iterable[str]) -> Files:
+        """Return the content of each of the named files that is a plain file at the tip."""
+        oids = {name: entry.oid for name in names if (entry := tip.entries.get(name)) and _is_plain(entry)}
+        found = dict(self._checkout.objects(list(oids.values())))
+        if "" in found:
+            raise OutsideError(f"this clone lacks a file of {self._store.branch}; run 'git fsck'")
+        return {name: found[oid] for name, oid in oids.items()}
+
+    def holds(self, tip: Tip, commit: str) -> bool:
+        return bool(tip.commit) and self._checkout.merge_base(commit, tip.commit) == commit
+
+    def unchanged_since(self, tip: Tip, time: float) -> set[str]:
+        """Return the plain files that no commit has changed since `time`."""
+        if not tip.commit:
+            return set()
+        options = ("-z", "--root", "-m", "--name-only", "--no-renames", "--no-show-signature")
+        recent, when = set(), 0
+        # No path starts with a slash, so that marks a commit's time.
+        for word in self._checkout.names("log", *options, "--format=/%ct", tip.commit, "--"):
+            if word.startswith("/"):
+                when = int(word[1:])
+            elif when >= time:
+                recent.add(word.removeprefix("\n"))
+        return {name for name, entry in tip.entries.items() if _is_plain(entry)} - recent
+
+    def commit(self, tip: Tip, changes: Mapping[str, bytes | None]) -> str:
+        run = os.environ.get("GITHUB_RUN_ID", "")
+        subject = f"Update repo memory from workflow run {run}" if run.isdecimal() else "Update repo memory"
+        # Two writers that add the same row in the same second must not make the same commit.
+        message = f"{subject}\n\nSave-Id: {os.urandom(8).hex()}"
+        return self._git.commit(self._write_trees(tip, changes), tip.commit, message)
+
+    def push(self, commit: str) -> str:
+        """Push without force, which fails if the branch has moved. Return git's complaint, if any."""
+        return self._git.push(commit)
+
+    def _write_trees(self, tip: Tip, changes: Mapping[str, bytes | None]) -> str:
+        """Write again the folders that lie above a change, and return the id of the top one."""
+        folders: defaultdict[str, dict[str, TreeEntry]] = defaultdict(dict)
+        for path, entry in (*tip.trees.items(), *tip.entries.items()):
+            if path not in changes or entry.mode == TREE_MODE:
+                folder, _, name = path.rpartition("/")
+                folders[folder][name] = entry
+        written = {path: data for path, data in changes.items() if data is not None}
+        for path, oid in self._git.write_blobs(written).items():
+            folder, _, name = path.rpartition("/")
+            mode = tip.entries[path].mode if path in tip.entries else FILE_MODE
+            folders[folder][name] = TreeEntry(mode, oid)
+        for path in sorted({above for each in changes for above in folders_of(each)}, key=len, reverse=True):
+            folder, _, name = path.rpartition("/")
+            siblings = folders[folder]
+            if folders[path]:
+                siblings[name] = TreeEntry(TREE_MODE, self._git.write_tree(folders[path]))
+            elif name in siblings and siblings[name].mode == TREE_MODE:
+                del siblings[name]
+        return self._git.write_tree(folders[""])
+
+    def _in_use_error(self, use: str) -> InputError:
+        store = self._store
+        return InputError(f"{store.branch} is {use}; give the store its own, such as memory/{store.id}-files")
+
+
+def _choose_remote(config: Mapping[str, str], usual: str, store: FolderStore) -> str:
+    """Return a store's remote. The clone must have it, or a workflow file could send memory anywhere."""
+    require_remote(config, usual)
+    if not store.target_repo and not store.wiki:
+        return usual
+    urls = {
+        found[1]: re.sub(r"(\.git)?/*$", "", url).casefold()
+        for key, url in config.items()
+        if (found := re.fullmatch(r"remote\.([^-].*)\.url", key))
+    }
+    wanted = store.target_repo or "/".join(re.split("[/:]", urls.get(usual, ""))[-2:])
+    if store.wiki:
+        wanted += ".wiki"
+    for name, url in urls.items():
+        if url.endswith((f"/{wanted.casefold()}", f":{wanted.casefold()}")):
+            return name
+    raise InputError(f"the store '{store.id}' is kept in {wanted}; add that with 'git remote add'")
+
+
+def _is_plain(entry: TreeEntry) -> bool:
+    return entry.is_file and entry.size <= MAX_BYTES
+
 
 Changes = dict[str, bytes | None]
 """The new content of each file, or None for a deletion."""
@@ -45,7 +202,7 @@ class _SavePlan:
     def __init__(self, store: FolderStore, tip: Tip, theirs: Files, base: Files | None) -> None:
         self._store, self._tip, self._theirs, self._base = store, tip, theirs, base
         self._paths = set(tip.entries)
-        self._folders = Counter(above for path in tip.entries for above in parents(path))
+        self._folders = Counter(above for path in tip.entries for above in folders_of(path))
         self._growth = self._count = 0
         self._merged: list[str] = []
         self._conflicts: dict[str, str] = {}
@@ -78,11 +235,9 @@ class _SavePlan:
 
     def delete(self, names: Iterable[str]) -> None:
         for name in names:
-            try:
+            with suppress(FilteredFile):
                 rules.check_name(self._store, name)
-            except SkippedFile:
-                continue
-            self._apply({name: None})
+                self._apply({name: None})
 
     def report(self, left_out: Mapping[str, SkippedFile]) -> FolderTransfer:
         left_out = {**left_out, **self._left_out}
@@ -116,17 +271,15 @@ class _SavePlan:
             return
         if data is not None:
             rules.check_size(store, data)
-            if self._folders[name] or self._paths.intersection(parents(name)):
+            if self._folders[name] or self._paths.intersection(folders_of(name)):
                 raise SkippedFile("a file and a folder would have one name on the branch")
         if store.max_file_count and self._count >= store.max_file_count:
             raise SkippedFile(f"max-file-count lets one save change {store.max_file_count} files; save again")
         # A conflict's copy is what the branch already held, so it is not counted.
         growth = self._growth + len(data or b"") - len(theirs or b"")
         # gh-aw allows a fifth more than the setting.
-        if store.max_patch_size and growth > store.max_patch_size * 6 // 5:
-            raise SkippedFile(
-                f"the save would add {growth} bytes, and max-patch-size is {store.max_patch_size}"
-            )
+        if (most := store.max_patch_size) and growth > most * 6 // 5:
+            raise SkippedFile(f"the save would add {growth} bytes, and max-patch-size is {most}")
         self._growth, self._count = growth, self._count + 1
         self._apply(changes)
 
@@ -135,10 +288,10 @@ class _SavePlan:
         for name, data in changes.items():
             if data is None:
                 self._paths.remove(name)
-                self._folders.subtract(parents(name))
+                self._folders.subtract(folders_of(name))
             elif name not in self._paths:
                 self._paths.add(name)
-                self._folders.update(parents(name))
+                self._folders.update(folders_of(name))
 
 
 class RepoMemory:
@@ -181,15 +334,13 @@ class RepoMemory:
         tip = self._branch.open()
         self._base.settle(lambda commit: self._branch.holds(tip, commit))
         # A branch that has gone is no reason to delete what may be the last copy of its files.
-        base = self._base.load(on_purpose=on_purpose) if tip.commit else {}
-        return tip, base
+        return tip, self._base.load(on_purpose=on_purpose) if tip.commit else {}
 
     def _update_folder(self, tip: Tip, base: Files | None, theirs: Files) -> FolderTransfer:
         """Merge the branch's files into the folder."""
         folder, next_base = self._folder, dict(base or {})
-        left_out = dict.fromkeys(
-            tip.entries.keys() - theirs.keys(), "it is no plain file, or is over 100 MiB"
-        )
+        unread = tip.entries.keys() - theirs.keys()
+        left_out = dict.fromkeys(unread, "it is no plain file, or is over 100 MiB")
         planned: dict[str, tuple[merging.Merged, Changes]] = {}
         # Deletions go first, since a folder may take a file's name.
         for name in (*sorted(next_base.keys() - tip.entries.keys()), *theirs):

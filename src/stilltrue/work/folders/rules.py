@@ -125,9 +125,7 @@ def _check_archive_limits(room: int, count: int, depth: int) -> None:
     if count > MAX_MEMBERS:
         raise SkippedFile(f"it unpacks to over {MAX_MEMBERS:,} files, which is too many to screen")
     if depth >= MAX_ARCHIVE_DEPTH:
-        raise SkippedFile(
-            f"its archives are nested over {MAX_ARCHIVE_DEPTH} deep, which is too deep to screen"
-        )
+        raise SkippedFile(f"its archives are nested over {depth} deep, which is too deep to screen")
 
 
 def _members(data: bytes) -> Iterator[tuple[str, IO[bytes] | io.BufferedIOBase]]:

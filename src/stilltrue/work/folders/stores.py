@@ -88,9 +88,10 @@ def build(kind: Kind, keys: Json, workflow: Workflow) -> FolderStore:
         raise InputError("a glob counts from the store's folder; remove its leading slash")
     extensions = tuple(f".{each.lower().lstrip('.')}" for each in list_of(keys, "allowed-extensions", str))
     store = FolderStore(id, kind, globs=globs, extensions=extensions, target_repo=target)
-    return {"repo": _repo_store, "cache": _cache_store, "comment": _comment_store}[kind](
-        store, keys, workflow
-    )
+    if kind == "comment":
+        issue = str(keys.get("target") or "triggering")
+        return store._replace(issue="" if issue in ("triggering", "*") else _expand(issue))
+    return _repo_store(store, keys, workflow) if kind == "repo" else _cache_store(store, keys, workflow)
 
 
 def _repo_store(store: FolderStore, keys: Json, workflow: Workflow) -> FolderStore:
@@ -133,11 +134,6 @@ def _cache_store(store: FolderStore, keys: Json, workflow: Workflow) -> FolderSt
     )
 
 
-def _comment_store(store: FolderStore, keys: Json, _: Workflow) -> FolderStore:
-    target = str(keys.get("target") or "triggering")
-    return store._replace(issue="" if target in ("triggering", "*") else _expand(target))
-
-
 def _number(keys: Json, key: str, default: int, maximum: int) -> int:
     value = optional(keys, key, int, default)
     if keys.get(key) is not None and not 1 <= value <= maximum:
@@ -151,9 +147,8 @@ def _expand(text: str) -> str:
     def value(found: re.Match[str]) -> str:
         name = found[1].strip().removeprefix("github.")
         if not found[2] or name not in _CONTEXT or not (known := os.environ.get(f"GITHUB_{name.upper()}")):
-            raise InputError(
-                f"the value of {found[0][:100]} is not known here; give the setting as an option"
-            )
+            shown = found[0][:100]
+            raise InputError(f"the value of {shown} is not known here; give the setting as an option")
         return known
 
     return re.sub(r"(?s)\$\{\{(.*?)(}}|\Z)", value, text)

@@ -10,15 +10,17 @@ from stilltrue import screen, system
 from stilltrue.base import clock
 from stilltrue.errors import InputError
 from stilltrue.journal import Event, intake
-from stilltrue.work import transactions
-from stilltrue.work.erasing import Erased, Marks
-from stilltrue.work.queues import events, forgetting, leases, rows
+from stilltrue.work import erasing, transactions
+from stilltrue.work.erasing import Erased, Erasure, Marks
+from stilltrue.work.queues import events, leases, rows
 from stilltrue.work.queues.events import DONE, EXTEND, FAIL, RELEASE
 from stilltrue.work.queues.leases import Change
 from stilltrue.work.queues.model import Claim, LeaseLostError, QueueReport, QueueRun, QueueStatus
 from stilltrue.workspace import Workspace
 
+KIND = "queue"
 _SHARED_BATCH = 10
+_EVENT_CHARACTERS = 32_000
 
 
 class Queues:
@@ -48,7 +50,7 @@ class Queues:
         return leases.claim(self._workspace, name, count, terms) if is_known else []
 
     def done(self, *claims: Claim) -> None:
-        """Like `fail`, `extend` and `release`, it raises LeaseLostError for a late worker."""
+        """Finish items. Like `fail`, `extend` and `release`, it raises LeaseLostError for a late worker."""
         self._change([Change(DONE, claim) for claim in claims])
 
     def fail(self, claim: Claim, error: str = "") -> None:
@@ -74,12 +76,30 @@ class Queues:
     ) -> Erased:
         """Erase these items, or with None the whole queue. `purge` also replaces the remote's history."""
         _check(name)
-        chosen = None
+        workspace, named = self._workspace, None
         if items is not None:
-            chosen = [items] if isinstance(items, str) else [*items]
-            for item in chosen:
+            named = [items] if isinstance(items, str) else [*items]
+            for item in named:
                 events.check_item("an item", item)
-        return forgetting.forget(self._workspace, name, chosen, purge=purge, shared=shared)
+
+        def plan() -> Erasure:
+            marks = Marks(workspace.journal, KIND, name)
+            with workspace.journal.reading() as db:
+                held = rows.items(db, name)
+                if not held and not marks.latest:
+                    raise InputError(f"there is no queue '{name}' here; see 'stilltrue queue list'")
+                for item in named or ():
+                    if item not in held and not rows.events_of(db, name, item).generation:
+                        raise rows.missing(name, item)
+            chosen = held if named is None else held.intersection(named)
+            if not chosen:
+                return Erasure(0)
+            erasure = _without(_adds(workspace, name), lambda _, item: item in chosen)
+            new_marks = marks.new(workspace, None if named is None else sorted(chosen))
+            records = [*erasure.records, *_records(workspace, name, chosen)]
+            return Erasure(len(chosen), records, [*erasure.events, *new_marks])
+
+        return erasing.erase(workspace, plan, purge=purge, shared=shared)
 
     def status(self, name: str, *, shared: bool = False) -> QueueStatus:
         _check(name)
@@ -116,27 +136,20 @@ class Queues:
         """
         _check(name)
         system.require("running a queue", "use 'claim' and 'done'")
-        from stilltrue.work.queues import commands, running
+        from stilltrue.work.queues import running  # Every sync loads this file.
 
-        commands.check(command, self._workspace.folder)
+        running.check_command(command, self._workspace.folder)
         batch = (_SHARED_BATCH if shared else 1) if batch is None else batch
         transactions.check_number("the number of jobs", jobs, 256)
         transactions.check_number("the batch", batch, leases.MAX_CLAIMS)
         if limit is not None:
             transactions.check_number("the limit", limit, 10**9)
-        allowed = (
-            math.inf if time_budget is None else clock.required_duration("the time budget", str(time_budget))
-        )
+        budget = math.inf
+        if time_budget is not None:
+            budget = clock.required_duration("the time budget", str(time_budget))
         terms = leases.terms(lease, attempts, shared)
-        plan = running.Plan(
-            queue=name,
-            command=command,
-            terms=terms,
-            jobs=jobs,
-            batch=batch,
-            limit=limit or math.inf,
-            budget=allowed,
-        )
+        most = limit or math.inf
+        plan = running.Plan(name, command, terms, jobs=jobs, batch=batch, limit=most, budget=budget)
         return running.run(self._workspace, plan, progress or (lambda _: None), echo)
 
     def _change(self, changes: Sequence[Change]) -> None:
@@ -157,16 +170,13 @@ def _check(name: str) -> None:
     transactions.check_name("a queue's name", name)
 
 
-_EVENT_CHARACTERS = 32_000
-
-
 def _add_items(workspace: Workspace, queue: str, items: Iterable[str], *, shared: bool) -> int:
     unique: dict[str, None] = {}
     for number, item in enumerate(items, 1):
         events.screen_item(f"item {number}", item)
         unique[item] = None
 
-    def screened(batch: list[str]) -> Iterator[Event]:
+    def screened(batch: list[str]) -> list[Event]:
         # Items are served in the order of these records, which is that of adding them.
         record = f"{time.time_ns():016x}{os.urandom(4).hex()}"
         event = transactions.event(workspace, events.ADD, record, {"queue": queue, "items": batch})
@@ -175,15 +185,13 @@ def _add_items(workspace: Workspace, queue: str, items: Iterable[str], *, shared
         except InputError:
             if len(batch) == 1:
                 raise
-            yield from screened(batch[: len(batch) // 2])
-            yield from screened(batch[len(batch) // 2 :])
-        else:
-            yield event
+            return screened(batch[: len(batch) // 2]) + screened(batch[len(batch) // 2 :])
+        return [event]
 
     def decide() -> tuple[list[Event], int]:
         with workspace.journal.reading() as db:
             new = [item for item in unique if not rows.has(db, queue, item)]
-        marks = Marks(workspace.journal, forgetting.KIND, queue)
+        marks = Marks(workspace.journal, KIND, queue)
         return [marks.after(event) for batch in _batches(new) for event in screened(batch)], len(new)
 
     return transactions.exclusively(workspace, decide, shared=shared)
@@ -200,3 +208,56 @@ def _batches(items: list[str]) -> Iterator[list[str]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def arrived(workspace: Workspace, new: Sequence[Event]) -> None:
+    """Erase from adds that the eraser never saw the items that they held before the erasure."""
+    if erasing.has_mark(new, KIND):
+        queues = {queue for (queue,) in workspace.journal.rows("SELECT DISTINCT queue FROM queue_adds")}
+    else:
+        queues = {event.data["queue"] for event in new if event.type == events.ADD and events.is_known(event)}
+    for queue in sorted(queues):
+        if Marks(workspace.journal, KIND, queue).latest:
+            _catch_up(workspace, queue)
+
+
+def _catch_up(workspace: Workspace, queue: str) -> None:
+    def plan() -> Erasure:
+        marks, adds = Marks(workspace.journal, KIND, queue), _adds(workspace, queue)
+        erasure = _without(adds, marks.covers)
+        if not erasure.records:
+            return erasure
+        early: set[str] = set()
+        since: set[str] = set()
+        for add in adds:
+            for item in add.data["items"]:
+                (early if marks.covers(add, item) else since).add(item)
+        left = {item: leases.events_of(workspace, queue, item) for item in early - since}
+        # An item that the eraser knew has lost its record already.
+        unseen = {item for item, own in left.items() if own.events or not own.generation}
+        return erasure._replace(records=[*erasure.records, *_records(workspace, queue, unseen)])
+
+    erasing.erase_late(workspace, plan)
+
+
+def _without(adds: Sequence[Event], is_erased: Callable[[Event, str], bool]) -> Erasure:
+    """An add holds many items, so it is replaced by one that has the others, in the same place in line."""
+    records, copies = [], []
+    for add in adds:
+        kept = [item for item in add.data["items"] if not is_erased(add, item)]
+        if len(kept) < len(add.data["items"]):
+            records.append(add.record)
+            if kept:
+                copies.append(erasing.copy(add, add.record[:16] + os.urandom(4).hex(), items=kept))
+    return Erasure(0, records, copies)
+
+
+def _adds(workspace: Workspace, queue: str) -> list[Event]:
+    query = "SELECT line, mine FROM queue_adds JOIN events USING (id) WHERE queue = ?"
+    return [Event.from_line(*row) for row in workspace.journal.rows(query, queue)]
+
+
+def _records(workspace: Workspace, queue: str, items: set[str]) -> list[str]:
+    """Return the items' records, even those with no events, since a clone that is behind may claim them."""
+    generations = {item: leases.events_of(workspace, queue, item).generation for item in sorted(items)}
+    return [events.record_of(queue, item, generation) for item, generation in generations.items()]

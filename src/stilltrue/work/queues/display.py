@@ -9,7 +9,7 @@ _BAR = 24
 
 
 def item(text: str) -> str:
-    """One line, whatever it holds."""
+    """Return an item as one line, whatever it holds."""
     return text if text.isprintable() else json.dumps(text)
 
 

@@ -9,7 +9,7 @@ from stilltrue.base import digests, fields
 from stilltrue.errors import InputError
 from stilltrue.journal import Event
 from stilltrue.journal.event import FORMAT
-from stilltrue.work.transactions import check_name, check_number
+from stilltrue.work.transactions import check_name, check_number, passes
 
 ADD, CLAIM, EXTEND, RELEASE = "queue.add", "queue.claim", "queue.extend", "queue.release"
 DONE, FAIL, RETRY = "queue.done", "queue.fail", "queue.retry"
@@ -26,7 +26,7 @@ _UNFIT = re.compile("[\0\ud800-\udfff]")
 
 
 def record_of(queue: str, item: str, generation: int = 0) -> str:
-    """The generation is how many times the item has been erased."""
+    """Return an item's record. The generation is how many times the item has been erased."""
     suffix = f"\0{generation}" if generation else ""
     return digests.sha256(f"queue\0{queue}\0{item}{suffix}".encode())[:24]
 
@@ -81,16 +81,8 @@ def admit(event: Event) -> None:
 
 def usable(events: Sequence[Event]) -> list[Event]:
     """Return the sound events, each under its plain type."""
-    return [event._replace(type=event.type.removesuffix(AGAIN)) for event in events if _is_usable(event)]
-
-
-def _is_usable(event: Event) -> bool:
-    """A release that did not know these types stored them unchecked."""
-    try:
-        check(event)
-    except InputError:
-        return False
-    return is_known(event)
+    sound = (event for event in events if is_known(event) and passes(check, event))
+    return [event._replace(type=event.type.removesuffix(AGAIN)) for event in sound]
 
 
 def is_known(event: Event) -> bool:
@@ -103,7 +95,7 @@ HELD = ("claimed", "last")
 
 class ItemState(NamedTuple):
     state: str = "todo"
-    """Or claimed, last (claimed for the final attempt), done or error. Readers apply the clock."""
+    """It is todo, claimed, last (claimed for the final attempt), done or error. Readers apply the clock."""
     until: float = 0
     shared: bool = False
     attempts: int = 0
@@ -117,7 +109,7 @@ class ItemState(NamedTuple):
 
 
 def token_of(claim: Event) -> str:
-    """It says whether it is shared, so a clone that has not seen the claim knows to ask the remote."""
+    """Return a claim's token. It says if it is shared, so a clone without the claim asks the remote."""
     return f"{claim.data['number']}-{claim.id[-10:]}{SHARED if claim.data.get('shared') else ''}"
 
 
@@ -150,10 +142,14 @@ def replay(events: Sequence[Event]) -> ItemState:
         return state
     if top.id in failures:
         return state._replace(state="error" if top.data.get("last") else "todo")
+    shared = top.data.get("shared")
+    beats = [
+        each for each in of(EXTEND) if each.data["claim"] == top.id and each.data.get("shared") == shared
+    ]
     return state._replace(
         state="last" if top.data.get("last") else "claimed",
-        until=max(each.data["until"] for each in (top, *of(EXTEND)) if each is top or _extends(each, top)),
-        shared=bool(top.data.get("shared")),
+        until=max(each.data["until"] for each in (top, *beats)),
+        shared=bool(shared),
         worker=top.data.get("worker") or "",
     )
 
@@ -163,7 +159,3 @@ def needless_heartbeats(events: Sequence[Event]) -> list[str]:
     beats = sorted((e for e in events if e.type == EXTEND), key=lambda e: (e.data["until"], e.id))
     kept = {beat.data["claim"]: beat.id for beat in beats}
     return [beat.id for beat in beats if kept[beat.data["claim"]] != beat.id]
-
-
-def _extends(beat: Event, claim: Event) -> bool:
-    return bool(beat.data["claim"] == claim.id and beat.data.get("shared") == claim.data.get("shared"))

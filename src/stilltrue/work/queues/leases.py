@@ -12,7 +12,7 @@ from stilltrue.work import transactions
 from stilltrue.work.queues import events, rows
 from stilltrue.work.queues.events import CLAIM, DONE, EXTEND, FAIL, RETRY
 from stilltrue.work.queues.model import Claim
-from stilltrue.work.queues.rows import Own
+from stilltrue.work.transactions import passes
 from stilltrue.workspace import Workspace
 
 MAX_CLAIMS = 10_000
@@ -46,9 +46,9 @@ def length(lease: str) -> int:
 def claim(
     workspace: Workspace, queue: str, count: int, terms: Terms, *, at_once: int = MAX_CLAIMS
 ) -> list[Claim]:
-    """An item that has been tried, or has one attempt, is taken only among the `at_once` that start now.
+    """Lease items. One that has been tried, or has a single attempt, must be among the first `at_once`.
 
-    So one that merely waits in a batch is never put in the errors by a crash that another one causes.
+    Those start now, so one that merely waits in a batch never goes to the errors for another one's crash.
     """
 
     def decide() -> tuple[list[Event], list[Claim]]:
@@ -59,15 +59,10 @@ def claim(
             is_last = attempts + 1 >= terms.attempts
             if (attempts or is_last) and index >= at_once:
                 continue
-            seen = _seen(workspace, queue, item)
-            body = {
-                "number": events.replay(seen.events).number + 1,
-                "until": until,
-                "shared": terms.shared,
-                "last": is_last,
-                "worker": terms.worker,
-            }
-            made.append(_event(workspace, CLAIM, queue, item, seen, **body))
+            seen = events_of(workspace, queue, item)
+            number = events.replay(seen.events).number + 1
+            lease = {"until": until, "shared": terms.shared, "last": is_last, "worker": terms.worker}
+            made.append(_event(workspace, CLAIM, queue, item, seen, number=number, **lease))
             claims.append(Claim(queue, item, events.token_of(made[-1]), attempts + 1, clock.iso(until)))
         return made, claims
 
@@ -101,7 +96,7 @@ def retry(workspace: Workspace, queue: str, items: Sequence[str], *, shared: boo
 
 def is_newest(workspace: Workspace, claim: Claim) -> bool:
     """Return whether nobody has claimed the item since, though this claim may have ended."""
-    return events.replay(_seen(workspace, claim.queue, claim.item).events).token == claim.token
+    return events.replay(events_of(workspace, claim.queue, claim.item).events).token == claim.token
 
 
 def _decide(workspace: Workspace, changes: Sequence[Change]) -> tuple[list[Event], list[Claim]]:
@@ -120,19 +115,13 @@ def _decide(workspace: Workspace, changes: Sequence[Change]) -> tuple[list[Event
         elif type == EXTEND:
             made.append(write(seen._replace(events=[]), until=_until(length, now.shared), shared=now.shared))
         elif type == FAIL:
-            made.append(write(seen, error=_fit(error)))
-            try:
-                intake.check(made[-1])
-            except InputError:
-                made[-1] = write(seen, error="[redacted]")
+            # The failure must be recorded whatever its message holds, so that is masked and never refused.
+            masked = screen.mask(error.encode(errors="replace").decode())
+            event = write(seen, error=masked[: events.ERROR_CHARACTERS])
+            made.append(event if passes(intake.check, event) else write(seen, error="[redacted]"))
         else:
             made.append(write(seen))
     return made, lost
-
-
-def _fit(error: str) -> str:
-    """Masked and not refused, because the failure must be recorded whatever its message holds."""
-    return screen.mask(error.encode(errors="replace").decode())[: events.ERROR_CHARACTERS]
 
 
 def is_shared(claim: Claim) -> bool:
@@ -143,22 +132,24 @@ def _until(length: int, shared: bool) -> float:
     return round((clock.real() if shared else clock.now()) + length, 3)
 
 
-def _seen(workspace: Workspace, queue: str, item: str) -> Own:
+def events_of(workspace: Workspace, queue: str, item: str) -> rows.ItemEvents:
     with workspace.journal.reading() as db:
-        return rows.own(db, queue, item)
+        return rows.events_of(db, queue, item)
 
 
-def _known(workspace: Workspace, queue: str, item: str) -> Own:
-    """An item that was erased is still known, so that its worker loses the lease and goes on."""
+def _known(workspace: Workspace, queue: str, item: str) -> rows.ItemEvents:
+    """Refuse an unknown item. An erased one is still known, so that its worker only loses the lease."""
     events.check_item("the item", item)
     with workspace.journal.reading() as db:
-        seen = rows.own(db, queue, item)
+        seen = rows.events_of(db, queue, item)
         if not seen.generation and not rows.has(db, queue, item):
             raise rows.missing(queue, item)
     return seen
 
 
-def _event(workspace: Workspace, type: str, queue: str, item: str, seen: Own, **more: object) -> Event:
+def _event(
+    workspace: Workspace, type: str, queue: str, item: str, seen: rows.ItemEvents, **more: object
+) -> Event:
     more["generation"] = seen.generation
     body = {"queue": queue, "item": item} | {key: value for key, value in more.items() if value}
     # Heartbeats are dropped, so none may be a parent.

@@ -15,6 +15,7 @@ from stilltrue import system
 from stilltrue.work.queues.model import Claim
 from stilltrue.workspace import Workspace
 
+Echo = Callable[[str], object] | None
 GRACE_SECONDS = 3
 # It is told the live groups after each change. Its input ends when the run does, even by kill -9.
 _GUARD = 'while read -r line; do live=$line; done; for each in $live; do kill -s KILL -- "-$each"; done'
@@ -28,9 +29,8 @@ class _Child(NamedTuple):
 class Children:
     """The commands that a run has started each have a process group, and none outlives the run."""
 
-    def __init__(self, folder: str, echo: Callable[[str], object] | None) -> None:
-        self._folder = folder
-        self._echo = echo
+    def __init__(self, folder: str, echo: Echo) -> None:
+        self._folder, self._echo = folder, echo
         self._ended: SimpleQueue[Claim | None] = SimpleQueue()
         self.running: dict[Claim, _Child] = {}
 
@@ -166,12 +166,9 @@ def live_worker(workspace: Workspace) -> Iterator[str]:
 
 
 def dead_workers(workspace: Workspace) -> list[str]:
-    found = []
-    for name in filter(str.isalnum, os.listdir(_workers_folder(workspace))):
-        with (
-            suppress(BlockingIOError, FileNotFoundError),
-            open(os.path.join(_workers_folder(workspace), name)) as file,
-        ):
+    found, folder = [], _workers_folder(workspace)
+    for name in filter(str.isalnum, os.listdir(folder)):
+        with suppress(BlockingIOError, FileNotFoundError), open(os.path.join(folder, name)) as file:
             system.lock(file, shared=True, wait=False)
             found.append(name)
     return found

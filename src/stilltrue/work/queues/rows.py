@@ -25,7 +25,7 @@ _ERRORS = f"""SELECT item, CASE state WHEN 'last' THEN 'the lease expired' ELSE 
     AND state IN ('error', 'last') AND {_SHOWN} = 'error' ORDER BY added, item"""
 
 
-class Own(NamedTuple):
+class ItemEvents(NamedTuple):
     generation: int
     events: list[Event]
 
@@ -49,11 +49,11 @@ def update(db: sqlite3.Connection, events: Sequence[Event]) -> list[str]:
     return needless_heartbeats(others)
 
 
-def own(db: sqlite3.Connection, queue: str, item: str) -> Own:
+def events_of(db: sqlite3.Connection, queue: str, item: str) -> ItemEvents:
     generation = 0
     while tombstones.is_erased(found := tombstones.stored(db, record_of(queue, item, generation))):
         generation += 1
-    return Own(generation, usable(found))
+    return ItemEvents(generation, usable(found))
 
 
 def _put(db: sqlite3.Connection, queue: str, item: str, events: Sequence[Event]) -> None:
@@ -69,7 +69,7 @@ def _after_erasure(db: sqlite3.Connection, queue: str, item: str, lost_place: st
     db.execute(f"DELETE FROM queue_items {where}", (queue, item))
     places = sorted({row[0], *row[1].split()} - {lost_place, "~"})
     db.executemany(_ADD, [(queue, item, place) for place in places])
-    if events := own(db, queue, item).events:
+    if events := events_of(db, queue, item).events:
         _put(db, queue, item, events)
 
 
@@ -82,9 +82,8 @@ def missing(queue: str, item: str) -> InputError:
 
 
 def has(db: sqlite3.Connection, queue: str, item: str) -> bool:
-    return bool(
-        db.execute("SELECT 1 FROM queue_items WHERE queue = ? AND item = ?", (queue, item)).fetchone()
-    )
+    query = "SELECT 1 FROM queue_items WHERE queue = ? AND item = ?"
+    return bool(db.execute(query, (queue, item)).fetchone())
 
 
 def free(db: sqlite3.Connection, queue: str, count: int) -> list[tuple[str, int]]:

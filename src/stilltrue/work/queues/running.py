@@ -1,22 +1,87 @@
-"""Works through a queue with a command. It claims, starts, waits and records, and extends its leases."""
+"""Works through a queue with a command. An item may be an argument of it, and never a program or code."""
 
+import os
+import re
+import shutil
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from stilltrue.errors import OutsideError, warn
-from stilltrue.work.queues import commands, leases, processes, rows
+from stilltrue.errors import InputError, OutsideError, warn
+from stilltrue.shell.programs.wrappers import program_index
+from stilltrue.work.queues import leases, processes, rows
 from stilltrue.work.queues.events import DONE, EXTEND, FAIL, RELEASE
 from stilltrue.work.queues.leases import Change, Terms
 from stilltrue.work.queues.model import Claim, QueueReport, QueueRun
-from stilltrue.work.queues.processes import Children
+from stilltrue.work.queues.processes import Children, Echo
 from stilltrue.workspace import Workspace
+
+PLACEHOLDER = "{}"
+_SHELL = re.compile(r"(a|ba|c|da|fi|k|mk|tc|z)?sh|pwsh|powershell|nu")
+_INTERPRETER = re.compile(r"(python|pypy|node|perl|ruby|php|lua|[gm]?awk|sed)[\d.]*")
+_JOINS_WORDS = {"ssh", "watch", "eval", "su", "parallel", "cmd"}
+"""These programs hand their arguments to a shell as one line."""
+_TAKES_VALUE = {"-o", "+o", "-O", "+O", "-W", "-X", "--rcfile", "--init-file"}
+_INLINE_FLAGS = {"-c", "-e", "-E", "-r", "--eval"}
+_CODE_FLAG = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*|(?i:--?command)")
+_ADVICE = """pass it as an argument: sh -c 'your-command "$1"' sh {}"""
+
+
+def check_command(command: Sequence[str], folder: str) -> None:
+    """Raise InputError unless the command can be run, and has a `{}` where an item is only an argument."""
+    are_words = command and all(isinstance(word, str) and "\0" not in word for word in command)
+    if isinstance(command, str) or not are_words:
+        raise InputError("give a program and its arguments as separate words, after --: -- ./migrate {}")
+    if PLACEHOLDER in command[0] or _becomes_code(command):
+        raise InputError(f"{{}} there would let an item run as a program or as code; {_ADVICE}")
+    around = [word.replace(PLACEHOLDER, "") for word in command if PLACEHOLDER in word]
+    if not all(re.fullmatch(r"[\w@%+=:,./~?&#-]*", text) for text in around):
+        raise InputError(
+            f"{{}} must be a word, or part of a plain one such as --id={{}}; in a script, {_ADVICE}"
+        )
+    if not around:
+        raise InputError("the command has no {}; put one where the item goes")
+    if not shutil.which(os.path.join(folder, command[0]) if os.sep in command[0] else command[0]):
+        raise InputError(f"'{command[0]}' is not a program that can be run here; check its name and mode")
+
+
+def _becomes_code(words: Sequence[str]) -> bool:
+    """Return whether an item would be run as a program or as code.
+
+    This catches mistakes. What any other program makes of its argument is up to that program.
+    """
+    program = program_index(words)
+    # Among a wrapper's own arguments, an item that starts with a dash could change which word is the program.
+    if PLACEHOLDER in words[: program + 1]:
+        return True
+    for index, word in enumerate(words):
+        is_program = index <= program
+        name, rest = os.path.basename(word).removesuffix(".exe"), words[index + 1 :]
+        if _SHELL.fullmatch(name) and (is_program or any(map(_CODE_FLAG.fullmatch, rest[:3]))):
+            has_code_flag = any(each.lower() in ("-c", "-command") for each in rest)
+            return _is_in_script(rest) or (name in ("pwsh", "powershell") and has_code_flag)
+        if _INTERPRETER.fullmatch(name) and (is_program or _INLINE_FLAGS.intersection(rest[:1])):
+            return _is_in_script(rest)
+        if is_program and name in _JOINS_WORDS and any(PLACEHOLDER in each for each in rest):
+            return True
+    return False
+
+
+def _is_in_script(words: Sequence[str]) -> bool:
+    """Return whether the item is in an interpreter's options or first operand, which is its code or file."""
+    for before, word in zip(["", *words], words, strict=False):
+        if PLACEHOLDER in word:
+            return True
+        if not word.startswith(("-", "+")) and before not in _TAKES_VALUE:
+            break
+    return False
+
 
 PATIENCE_SECONDS = 120
 
 
 class _CannotStartError(OutsideError):
-    """Unlike an outage, it is not waited out."""
+    """The command cannot be started. Unlike an outage, this is not waited out."""
 
 
 class Plan(NamedTuple):
@@ -29,12 +94,7 @@ class Plan(NamedTuple):
     budget: float
 
 
-def run(
-    workspace: Workspace,
-    plan: Plan,
-    progress: Callable[[QueueRun], object],
-    echo: Callable[[str], object] | None,
-) -> QueueRun:
+def run(workspace: Workspace, plan: Plan, progress: Callable[[QueueRun], object], echo: Echo) -> QueueRun:
     children = Children(workspace.folder, echo)
     with (
         processes.deferring_signals(children.wake) as caught,
@@ -87,8 +147,8 @@ class _Run:
         except OutsideError as error:
             if not self._started or isinstance(error, _CannotStartError):
                 raise
-            is_news = self._outage_since is None
-            self._outage_since = began if self._outage_since is None else self._outage_since
+            if is_news := self._outage_since is None:
+                self._outage_since = began
             if not self._children.running and self._is_given_up():
                 raise
             if is_news:
@@ -146,8 +206,9 @@ class _Run:
     def _start(self, claim: Claim) -> None:
         self._started += 1
         variables = {"STILLTRUE_QUEUE_TOKEN": claim.token, "STILLTRUE_QUEUE_ATTEMPT": str(claim.attempt)}
+        words = [word.replace(PLACEHOLDER, claim.item) for word in self._plan.command]
         try:
-            self._children.start(claim, commands.filled(self._plan.command, claim.item), variables)
+            self._children.start(claim, words, variables)
         except OSError as error:
             # It is not the item's fault, and going on would put every item in the errors.
             self._waiting.append(claim)
@@ -185,7 +246,7 @@ class _Run:
         self._waiting = []
 
     def _fail_items_of_dead_workers(self) -> bool:
-        """It costs an attempt, as an expired lease does, since the item may be what killed the worker."""
+        """Return whether any were freed. It costs each an attempt, as it may be what killed the worker."""
         freed = False
         for worker in processes.dead_workers(self._workspace):
             held = rows.held_by(self._workspace.journal, worker)

@@ -1,1 +1,1 @@
-"""Numbers over time. Every hook loads `tables`, so this imports nothing."""
+"""Keeps numbers over time."""

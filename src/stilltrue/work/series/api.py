@@ -12,12 +12,12 @@ from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
 from stilltrue.work import transactions
 from stilltrue.work.erasing import Erased, Marks
-from stilltrue.work.series import averages, charts, columns, events, removing
+from stilltrue.work.series import columns, events, removing, trends
 from stilltrue.work.series.model import SECOND, TIMES, ImportedPoints, Point, Sample, Trend, iso
 from stilltrue.workspace import Workspace
 
 _BATCH = 200
-"""Points to an event. Rotation frees an event only with its last point, so they are kept small."""
+"""The most points in one event. Rotation frees an event only with its last point, so this is small."""
 
 
 class Series:
@@ -54,9 +54,8 @@ class Series:
 
         _check(name)
         choices = importing.Choices(column, date_column, dates, decimal)
-        samples, skipped = importing.read(
-            os.path.join(self._workspace.folder, path), os.fspath(path), choices
-        )
+        file = os.path.join(self._workspace.folder, path)
+        samples, skipped = importing.read(file, os.fspath(path), choices)
         with self._journal.writing():
             cutoff = self._cutoff(name)
             wanted = Counter(sample for sample in samples if sample[0] >= cutoff)
@@ -83,15 +82,15 @@ class Series:
 
     def trend(self, name: str, *, windows: Sequence[str] = ()) -> Trend:
         """Return the averages that end on the newest point's date. The default windows are `7d` and `30d`."""
-        widths = averages.widths(windows)
+        widths = trends.widths(windows)
         samples = self._so_far(name, 2 * max(widths.values()))
-        found = {label: averages.window(samples, width) for label, width in widths.items()}
+        found = {label: trends.window(samples, width) for label, width in widths.items()}
         return Trend(name, Point(iso(samples[-1][0]), samples[-1][1]), found)
 
     def chart(self, name: str, *, windows: Sequence[str] = (), svg: bool = False) -> str:
         """Return the points and their moving averages, drawn for a terminal or as an SVG document."""
-        widths = averages.widths(windows)
-        return (charts.svg if svg else charts.terminal)(name, self._so_far(name), widths)
+        widths = trends.widths(windows)
+        return (trends.svg if svg else trends.terminal)(name, self._so_far(name), widths)
 
     def remove(
         self,
@@ -184,6 +183,6 @@ def _check(name: str) -> None:
     screen.refuse("the name", name)
 
 
-def plot(series: Series, name: str) -> charts.Plot:
+def plot(series: Series, name: str) -> trends.Plot:
     """Return what `chart` draws, as numbers. It is for the review page, and so is no method."""
-    return charts.plot(series._so_far(name), averages.widths(()))
+    return trends.plot(series._so_far(name), trends.widths(()))

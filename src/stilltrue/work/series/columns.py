@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from babel.numbers import parse_decimal
@@ -41,7 +42,7 @@ def settle(
     flag: str,
     chosen: str,
 ) -> list[T]:
-    """`read` gives a text's meaning under each value of the flag that it fits, or under "" if it has one."""
+    """Read a column one way. `read` maps each value of the flag that fits a text, or "", to its meaning."""
     known = {text: read(text) for text in {cell.text for cell in cells}}
     meanings = [known[cell.text] for cell in cells]
     ways: list[str] = [chosen] if chosen else []
@@ -62,10 +63,9 @@ def settle(
     for cell, meaning in zip(cells, meanings, strict=True):
         if len(ways) > 1 and "" not in meaning and len({meaning[way] for way in ways}) > 1:
             options = " or ".join(show(meaning[way]) for way in ways)
-            advice = "give " + " or ".join(f"{flag} {way}" for way in ways)
-            raise InputError(
-                f"{cell} is ambiguous: it could be {options}; {advice if cell.line else 'write one of those'}"
-            )
+            flags = " or ".join(f"{flag} {way}" for way in ways)
+            advice = f"give {flags}" if cell.line else "write one of those"
+            raise InputError(f"{cell} is ambiguous: it could be {options}; {advice}")
     return [meaning[""] if "" in meaning else meaning[ways[0]] for meaning in meanings]
 
 
@@ -126,9 +126,7 @@ def date_column(cells: Sequence[Cell], order: str) -> list[int]:
     if cell := next((cell for cell in cells if _is_partial(cell.text)), None):
         raise InputError(f"{cell} is ambiguous: its number could be a day or a year; write the whole date")
     what = "a date from 1900 on, such as 2030-01-31"
-    return settle(
-        cells, lambda text: date_meanings(text, order), iso, what=what, flag="--dates", chosen=order
-    )
+    return settle(cells, partial(date_meanings, chosen=order), iso, what=what, flag="--dates", chosen=order)
 
 
 def one_date(at: date | str) -> int:

@@ -12,6 +12,7 @@ from stilltrue.errors import InputError
 from stilltrue.journal import Event
 from stilltrue.journal.event import FORMAT
 from stilltrue.work.series.model import MAX_VALUE, SECOND, TIMES
+from stilltrue.work.transactions import passes
 
 ADD, IMPORT, ROTATE = "series.add", "series.import", "series.rotate"
 _WIDTHS = {ADD: 2, IMPORT: 3}
@@ -63,8 +64,8 @@ def admit(event: Event) -> None:
 
 
 def apply(db: sqlite3.Connection, event: Event) -> list[str]:
-    """Returns the ids of the events that are no longer needed, which may include this one."""
-    if not _is_usable(event):
+    """Store an event, and return the ids of those that are no longer needed, which may include it."""
+    if not is_known(event) or not passes(check, event):
         return []
     name = event.data["name"]
     last = db.execute("SELECT cutoff, id FROM series_rotations WHERE name = ?", (name,)).fetchone()
@@ -75,17 +76,15 @@ def apply(db: sqlite3.Connection, event: Event) -> list[str]:
         return [event.id]
     newest = max(row[1] for row in kept)
     if db.execute("INSERT OR IGNORE INTO series_events VALUES (?, ?, ?)", (name, newest, event.id)).rowcount:
-        db.executemany(
-            """INSERT INTO series_points VALUES (?, ?, ?, ?, 1)
-            ON CONFLICT (name, at, value, copy) DO UPDATE SET holders = holders + 1""",
-            kept,
-        )
+        query = """INSERT INTO series_points VALUES (?, ?, ?, ?, 1)
+            ON CONFLICT (name, at, value, copy) DO UPDATE SET holders = holders + 1"""
+        db.executemany(query, kept)
     return []
 
 
 def remove(db: sqlite3.Connection, event: Event) -> None:
     """Undo `apply`, for points whose event is erased."""
-    if not _is_usable(event) or event.type == ROTATE:
+    if not is_known(event) or event.type == ROTATE or not passes(check, event):
         return
     name = event.data["name"]
     points = [(name, *key) for key in keys(event)]
@@ -98,17 +97,6 @@ def remove(db: sqlite3.Connection, event: Event) -> None:
 
 def keys(event: Event) -> list[Key]:
     return [(at, float(value), copy[0] if copy else event.id) for at, value, *copy in event.data["points"]]
-
-
-def _is_usable(event: Event) -> bool:
-    """A release that did not know the type has let it in unchecked."""
-    if not is_known(event):
-        return False
-    try:
-        check(event)
-    except InputError:
-        return False
-    return True
 
 
 def _rotate(

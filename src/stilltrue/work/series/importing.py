@@ -34,16 +34,14 @@ class Row(NamedTuple):
     def is_data(self) -> bool:
         count = sum(bool(columns.number_meanings(cell)) for cell in self.cells)
         # A date that is written as a number is not the number beside it.
-        return any(
-            count >= (2 if columns.is_numeric_date(cell) else 1) for cell in self.cells if is_date(cell)
-        )
+        return any(count >= (2 if columns.is_numeric_date(at) else 1) for at in filter(is_date, self.cells))
 
 
 class Sheet(NamedTuple):
     rows: list[Row]
-    """Without blank ones."""
+    """The rows that are not blank."""
     header: Row | None = None
-    """Known only for JSON Lines."""
+    """It is known only for JSON Lines."""
 
 
 def is_date(text: str) -> bool:
@@ -164,12 +162,10 @@ class Choices(NamedTuple):
 
 def read(path: str, name: str, choices: Choices) -> tuple[list[Sample], tuple[int, ...]]:
     """Return the points of a file, and the lines that were passed over."""
-    for flag, given, allowed in (
-        ("--dates", choices.dates, columns.ORDERS),
-        ("--decimal", choices.decimal, columns.DECIMALS),
-    ):
-        if given and given not in allowed:
-            raise InputError(f"{flag} must be one of {', '.join(allowed)}")
+    if choices.dates and choices.dates not in columns.ORDERS:
+        raise InputError(f"--dates must be one of {', '.join(columns.ORDERS)}")
+    if choices.decimal and choices.decimal not in columns.DECIMALS:
+        raise InputError(f"--decimal must be one of {', '.join(columns.DECIMALS)}")
     text = _read_text(path, name)
     try:
         return _points(_parse_sheet(text), choices)
@@ -192,9 +188,8 @@ def _points(sheet: Sheet, choices: Choices) -> tuple[list[Sample], tuple[int, ..
     what = _value_column(names, sample, when) if what is None else what
     if when == what:
         raise InputError("--column and --date-column name the same column")
-    has_hours = _folded("".join(names[when + 1 : when + 2])) == "time" and all(
-        _HOUR.fullmatch(row.cell(when + 1)) for row in sample
-    )
+    is_time_next = _folded("".join(names[when + 1 : when + 2])) == "time"
+    has_hours = is_time_next and all(_HOUR.fullmatch(row.cell(when + 1)) for row in sample)
     times, values, skipped = [], [], [row.line for row in titles]
     for row in body:
         at, value = row.cell(when), row.cell(what)
@@ -205,17 +200,14 @@ def _points(sheet: Sheet, choices: Choices) -> tuple[list[Sample], tuple[int, ..
         elif any(row.cells[width:]):
             raise InputError(f"line {row.line}: it has too many cells; put quotes around any with a comma")
         else:
-            hour = (
-                row.cell(when + 1) if has_hours and not columns.is_numeric_date(at) and ":" not in at else ""
-            )
-            times.append(Cell(row.line, f"{at} {hour}".strip()))
+            if has_hours and not columns.is_numeric_date(at) and ":" not in at:
+                at = f"{at} {row.cell(when + 1)}"
+            times.append(Cell(row.line, at.strip()))
             values.append(Cell(row.line, value))
     if not times:
         raise InputError("no row has a date and a number")
-    found = zip(
-        columns.date_column(times, choices.dates), columns.number_column(values, choices.decimal), strict=True
-    )
-    return list(found), tuple(skipped)
+    dates, numbers = columns.date_column(times, choices.dates), columns.number_column(values, choices.decimal)
+    return list(zip(dates, numbers, strict=True)), tuple(skipped)
 
 
 def _split(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
@@ -226,23 +218,15 @@ def _split(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
         first = next((i for i, row in enumerate(top) if any(map(_has_digit, row.cells[1:]))), len(top))
     wide = [index for index in range(first) if sum(map(bool, rows[index].cells)) > 1]
     # A row of units may lie between the header and the data, and so may a row that is wrong.
-    named = [index for index in wide if _is_header(rows[index], by_name=True)]
-    for index in reversed(named or [index for index in wide if _is_header(rows[index], by_name=False)]):
+    undated = [index for index in wide if not any(map(columns.is_written_date, rows[index].cells))]
+    named = [index for index in undated if any(map(_DATE_NAME.fullmatch, rows[index].cells))]
+    headers = named or [i for i in undated if not any(map(columns.number_meanings, rows[i].cells))]
+    for index in reversed(headers):
         units = {row.line: row for row in rows[index + 1 : first] if not any(map(_has_digit, row.cells))}
         body = [row for row in rows[index + 1 :] if row.line not in units]
         return [*rows[:index], *units.values()], rows[index], body
     start = wide[0] if wide else first
     return rows[:start], None, rows[start:]
-
-
-def _is_header(row: Row, *, by_name: bool) -> bool:
-    if any(map(columns.is_written_date, row.cells)):
-        return False
-    return (
-        any(map(_DATE_NAME.fullmatch, row.cells))
-        if by_name
-        else not any(map(columns.number_meanings, row.cells))
-    )
 
 
 def _has_digit(text: str) -> bool:

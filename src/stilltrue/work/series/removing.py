@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from stilltrue.errors import InputError
 from stilltrue.journal import Event
@@ -30,10 +31,7 @@ def remove(
         erasure = _without(_holders(workspace, name, found[0][0]), lambda _, key: key in chosen)
         # Another clone may have imported the same file. An added point is in one event only.
         imported = [key for key in chosen if isinstance(key[2], int)]
-        new_marks = marks.new(workspace, imported) or [
-            erasing.tombstone(workspace, marks.record, KIND, parts=[])
-        ]
-        new = [*erasure.events, *new_marks]
+        new = [*erasure.events, *marks.new(workspace, imported)]
         return Erasure(len(chosen), erasure.records, new, keeps_equal=len(chosen) < len(found))
 
     return erasing.erase(workspace, plan, purge=purge)
@@ -44,17 +42,14 @@ def arrived(workspace: Workspace, new: Sequence[Event]) -> None:
     if erasing.has_mark(new, KIND):
         names = {name for (name,) in workspace.journal.rows("SELECT DISTINCT name FROM series_events")}
     else:
-        names = {
-            event.data["name"] for event in new if event.type == events.IMPORT and events.is_known(event)
-        }
+        names = {each.data["name"] for each in new if each.type == events.IMPORT and events.is_known(each)}
+
+    def plan(name: str, marks: Marks) -> Erasure:
+        return _without(_holders(workspace, name, TIMES.start), marks.covers)
+
     for name in sorted(names):
-        if Marks(workspace.journal, KIND, name).latest:
-            _catch_up(workspace, name)
-
-
-def _catch_up(workspace: Workspace, name: str) -> None:
-    marks = Marks(workspace.journal, KIND, name)
-    erasing.erase_late(workspace, lambda: _without(_holders(workspace, name, TIMES.start), marks.covers))
+        if (marks := Marks(workspace.journal, KIND, name)).latest:
+            erasing.erase_late(workspace, partial(plan, name, marks))
 
 
 def _chosen(name: str, found: list[Key], every: bool) -> list[Key]:

@@ -14,6 +14,8 @@ from stilltrue.work.state import events
 from stilltrue.work.state.events import Checkpoint, StateWrite, VersionConflictError
 from stilltrue.workspace import Workspace
 
+KIND = "state"
+
 
 class Checkpoints:
     """Keeps named JSON values. With `shared`, a call pulls first, and writes through the remote."""
@@ -22,7 +24,7 @@ class Checkpoints:
         self._workspace = workspace
 
     def get(self, key: str, *, shared: bool = False) -> Checkpoint:
-        """A key that was never written has the value None and the version 0."""
+        """Read a key. One that was never written has the value None and the version 0."""
         _check(key)
         if not transactions.has_journal(self._workspace, pull=shared):
             return Checkpoint(key, None, 0)
@@ -32,7 +34,7 @@ class Checkpoints:
     def set(
         self, key: str, value: object, *, if_version: int | None = None, shared: bool = False
     ) -> Checkpoint:
-        """Raises VersionConflictError if `if_version` is given and is not the current version."""
+        """Write a value. Raises VersionConflictError if `if_version` is given and is not the current one."""
         _check(key)
         if if_version is not None and (type(if_version) is not int or if_version < 0):
             raise InputError("the version must be a whole number as 'get' gave it, or 0 for a new key")
@@ -67,21 +69,29 @@ class Checkpoints:
         """Return the newest writes, in the order that they were made."""
         _check(key)
         transactions.check_number("the count", last, 10**9)
-        if not transactions.has_journal(self._workspace, pull=shared):
-            return []
-        with self._workspace.journal.reading() as db:
-            return events.history(db, key, last)[::-1]
+        transactions.has_journal(self._workspace, pull=shared)
+        return [events.as_write(event) for event in _writes(self._workspace, key, last)]
 
     def forget(self, key: str, *, purge: bool = False, shared: bool = False) -> Erased:
         """Erase a key and every value that it has had. `purge` also replaces the remote's history."""
         _check(key)
-        return _forget(self._workspace, key, purge=purge, shared=shared)
+        workspace = self._workspace
+
+        def plan() -> Erasure:
+            marks = Marks(workspace.journal, KIND, key)
+            if writes := _writes(workspace, key):
+                return Erasure(len(writes), [write.record for write in writes], marks.new(workspace))
+            if not marks.latest:
+                raise InputError(f"there is no checkpoint '{key}' here; see 'stilltrue state list'")
+            return Erasure(0)
+
+        return erasing.erase(workspace, plan, purge=purge, shared=shared)
 
     def _event(self, type: str, key: str, body: fields.Json) -> Event:
         screen.refuse("the key", key)
-        with self._workspace.journal.reading() as db:
-            if first := events.first(db, key):
-                body = {**body, "follows": first}
+        query = "SELECT id FROM state_writes WHERE key = ? ORDER BY version, id LIMIT 1"
+        if first := self._workspace.journal.rows(query, key):
+            body = {**body, "follows": first[0][0]}
         event = transactions.event(self._workspace, type, os.urandom(12).hex(), {"key": key, **body})
         event = Marks(self._workspace.journal, KIND, key).after(event)
         try:
@@ -92,28 +102,12 @@ class Checkpoints:
 
     def list(self, *, shared: bool = False) -> builtins.list[Checkpoint]:
         transactions.has_journal(self._workspace, pull=shared)
-        return [
-            self.get(key) for (key,) in self._workspace.journal.rows("SELECT key FROM state_keys ORDER BY 1")
-        ]
+        keys = self._workspace.journal.rows("SELECT key FROM state_keys ORDER BY 1")
+        return [self.get(key) for (key,) in keys]
 
 
 def _check(key: str) -> None:
     transactions.check_name("a key", key)
-
-
-KIND = "state"
-
-
-def _forget(workspace: Workspace, key: str, *, purge: bool, shared: bool) -> Erased:
-    def plan() -> Erasure:
-        marks = Marks(workspace.journal, KIND, key)
-        if writes := _writes(workspace, key):
-            return Erasure(len(writes), [write.record for write in writes], marks.new(workspace))
-        if not marks.latest:
-            raise InputError(f"there is no checkpoint '{key}' here; see 'stilltrue state list'")
-        return Erasure(0)
-
-    return erasing.erase(workspace, plan, purge=purge, shared=shared)
 
 
 def arrived(workspace: Workspace, new: Sequence[Event]) -> None:
@@ -143,6 +137,8 @@ def arrived(workspace: Workspace, new: Sequence[Event]) -> None:
         erasing.erase_late(workspace, plan)
 
 
-def _writes(workspace: Workspace, key: str) -> list[Event]:
-    with workspace.journal.reading() as db:
-        return events.writes(db, key)
+def _writes(workspace: Workspace, key: str, last: int = -1) -> list[Event]:
+    """Return all of a key's writes or the `last` few, in the order that they were made."""
+    query = """SELECT line, mine FROM state_writes JOIN events USING (id) WHERE key = ?
+        ORDER BY version DESC, id DESC LIMIT ?"""
+    return [Event.from_line(*row) for row in reversed(workspace.journal.rows(query, key, last))]

@@ -9,7 +9,7 @@ from stilltrue.base import clock, fields, strictjson
 from stilltrue.errors import InputError, StilltrueError
 from stilltrue.journal import Event
 from stilltrue.journal.event import FORMAT
-from stilltrue.work.transactions import check_name, check_number
+from stilltrue.work.transactions import check_name, check_number, passes
 
 
 class StateWrite(NamedTuple):
@@ -106,21 +106,16 @@ def store(db: sqlite3.Connection, event: Event) -> None:
     if not _is_usable(event):
         return
     data, key = event.data, event.data["key"]
-    if not db.execute(
-        "INSERT OR IGNORE INTO state_writes VALUES (?, ?, ?)", (key, data["version"], event.id)
-    ).rowcount:
+    write = (key, data["version"], event.id)
+    if not db.execute("INSERT OR IGNORE INTO state_writes VALUES (?, ?, ?)", write).rowcount:
         return
-    db.execute(
-        """INSERT INTO state_keys VALUES (?, 1, ?)
-        ON CONFLICT (key) DO UPDATE SET writes = writes + 1, counted = counted + excluded.counted""",
-        (key, data["amount"] if event.type == ADD else 0),
-    )
+    query = """INSERT INTO state_keys VALUES (?, 1, ?)
+        ON CONFLICT (key) DO UPDATE SET writes = writes + 1, counted = counted + excluded.counted"""
+    db.execute(query, (key, data["amount"] if event.type == ADD else 0))
     if event.type == SET:
-        replaced = [(key, id) for id in fields.list_of(data, "replaces", str)]
-        db.executemany(
-            "INSERT OR IGNORE INTO state_replaced VALUES (?, ?, ?)", [(*each, event.id) for each in replaced]
-        )
-        db.executemany("DELETE FROM state_heads WHERE key = ? AND id = ?", replaced)
+        for id in fields.list_of(data, "replaces", str):
+            db.execute("INSERT OR IGNORE INTO state_replaced VALUES (?, ?, ?)", (key, id, event.id))
+            db.execute("DELETE FROM state_heads WHERE key = ? AND id = ?", (key, id))
         _offer_head(db, key, event.id)
 
 
@@ -130,14 +125,11 @@ def remove(db: sqlite3.Connection, event: Event) -> None:
         return
     data, key = event.data, event.data["key"]
     db.execute("DELETE FROM state_heads WHERE key = ? AND id = ?", (key, event.id))
-    if not db.execute(
-        "DELETE FROM state_writes WHERE key = ? AND version = ? AND id = ?", (key, data["version"], event.id)
-    ).rowcount:
+    write = (key, data["version"], event.id)
+    if not db.execute("DELETE FROM state_writes WHERE key = ? AND version = ? AND id = ?", write).rowcount:
         return
-    db.execute(
-        "UPDATE state_keys SET writes = writes - 1, counted = counted - ? WHERE key = ?",
-        (data["amount"] if event.type == ADD else 0, key),
-    )
+    query = "UPDATE state_keys SET writes = writes - 1, counted = counted - ? WHERE key = ?"
+    db.execute(query, (data["amount"] if event.type == ADD else 0, key))
     db.execute("DELETE FROM state_keys WHERE key = ? AND writes = 0", (key,))
     if event.type != SET:
         return
@@ -155,24 +147,7 @@ def _offer_head(db: sqlite3.Connection, key: str, id: str) -> None:
 
 
 def _is_usable(event: Event) -> bool:
-    """A release that did not know these types stored them unchecked."""
-    if not is_known(event):
-        return False
-    try:
-        check_shape(event)
-    except InputError:
-        return False
-    return True
-
-
-def writes(db: sqlite3.Connection, key: str) -> list[Event]:
-    query = "SELECT line, mine FROM state_writes JOIN events USING (id) WHERE key = ?"
-    return [Event.from_line(*row) for row in db.execute(query, (key,))]
-
-
-def first(db: sqlite3.Connection, key: str) -> str:
-    row = db.execute("SELECT id FROM state_writes WHERE key = ? ORDER BY version, id", (key,)).fetchone()
-    return row[0] if row else ""
+    return is_known(event) and passes(check_shape, event)
 
 
 def totals(db: sqlite3.Connection, key: str) -> tuple[int, int]:
@@ -192,7 +167,7 @@ def current(db: sqlite3.Connection, key: str) -> Checkpoint:
     if not sets:
         return Checkpoint(key, counted if version else None, version)
     value, since = sets[0].data["value"], counted - (sets[0].data.get("counted") or 0)
-    writes = tuple(map(_write, sets))
+    writes = tuple(map(as_write, sets))
     if type(value) is int:
         value += since
     elif since:
@@ -201,15 +176,8 @@ def current(db: sqlite3.Connection, key: str) -> Checkpoint:
     return Checkpoint(key, value, version, writes if disagree else ())
 
 
-def history(db: sqlite3.Connection, key: str, count: int) -> list[StateWrite]:
-    query = """SELECT line, mine FROM state_writes JOIN events USING (id) WHERE key = ?
-        ORDER BY version DESC, id DESC LIMIT ?"""
-    return [_write(Event.from_line(*row)) for row in db.execute(query, (key, count))]
-
-
-def _write(event: Event) -> StateWrite:
+def as_write(event: Event) -> StateWrite:
     data = event.data
     action, value = ("set", data["value"]) if event.type == SET else ("add", data["amount"])
-    return StateWrite(
-        data["version"], action, value, clock.iso(event.time), event.author, data.get("agent") or ""
-    )
+    time, agent = clock.iso(event.time), data.get("agent") or ""
+    return StateWrite(data["version"], action, value, time, event.author, agent)

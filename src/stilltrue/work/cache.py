@@ -3,6 +3,9 @@
 import json
 import os
 import re
+import shutil
+import stat
+import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,15 +13,20 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar, cast
 
 from stilltrue import screen, system
-from stilltrue.base import clock, digests
+from stilltrue.base import clock, digests, files
 from stilltrue.errors import InputError, OutsideError, warn
-from stilltrue.work.cache import entries
-from stilltrue.work.cache_location import cache_folder
 from stilltrue.workspace import Workspace
 
 T = TypeVar("T")
 PRESETS = {"repository": "24h", "contributors": "12h", "issues": "1h", "workflow-runs": "30m"}
 _USUAL_TTL = "1h"
+
+
+def cache_folder(workspace: Workspace, id: str = "default") -> str:
+    """Return the folder of a cache store. Losing it is never an error, and in CI `actions/cache` keeps it."""
+    usual = os.path.join(workspace.checkout.state_folder, "cache-memory")
+    base = os.environ.get("STILLTRUE_CACHE_FOLDER") or usual
+    return os.path.abspath(base) + ("" if id == "default" else f"-{id}")
 
 
 class Cached(NamedTuple):
@@ -28,6 +36,112 @@ class Cached(NamedTuple):
     age_seconds: float = 0
     status: int = 0
     """A command's exit status."""
+
+
+FOLDER = ".stilltrue-results"
+"""The folder of results. All that is in it may be deleted, so agents keep their own files beside it."""
+MAX_RESULT_BYTES = 4 * 2**20
+MAX_BYTES = 64 * 2**20
+MAX_ENTRIES = 2000
+_SKEW_SECONDS = 60
+_HEAD_BYTES = 200
+# The fields before the value have a fixed form, so that eviction need not read whole files.
+_HEAD = re.compile(rb'\{"format":1,"stored":(\d{1,12}\.\d{3}),"ttl":(\d{1,12}),"check":"(\w{64})","value":')
+
+
+class Entries:
+    """Reads and writes the cache's files. They come from other machines, so anything odd is only a miss."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def read(self, name: str, max_age: float, kind: type) -> Cached | None:
+        now, data = clock.now(), self._bytes(f"{name}.json", MAX_RESULT_BYTES + _HEAD_BYTES)
+        head = _HEAD.match(data)
+        if not head or not _is_fresh(head, now, max_age):
+            return None
+        stored, text = float(head[1]), data[head.end() :].removesuffix(b"}\n")
+        if head[3].decode() == _check(name, stored, int(head[2]), text):
+            with suppress(ValueError, RecursionError):
+                if isinstance(value := json.loads(text), kind):
+                    return Cached(value, True, max(now - stored, 0))
+        return None
+
+    def write(self, name: str, value: bytes, now: float, ttl: int) -> None:
+        """Store a value that is already JSON. Raises OSError."""
+        if not self._is_folder():
+            with suppress(FileNotFoundError, IsADirectoryError):
+                os.remove(self._folder)
+            os.makedirs(os.path.dirname(os.path.dirname(self._folder)), mode=0o700, exist_ok=True)
+            os.makedirs(self._folder, exist_ok=True)
+        self._make_room(len(value) + _HEAD_BYTES, now)
+        path = os.path.join(self._folder, f"{name}.json")
+        stored = int(now * 1000) / 1000
+        check = _check(name, stored, ttl, value)
+        head = f'{{"format":1,"stored":{stored:.3f},"ttl":{ttl},"check":"{check}","value":'
+        if os.path.isdir(path):
+            _remove(path)
+        files.write(path, head.encode() + value + b"}\n")
+
+    def remove(self, name: str | None) -> int:
+        """Remove one entry, or all. Returns how many there were."""
+        names = os.listdir(self._folder) if self._is_folder() else []
+        chosen = (each for each in names if name is None or each == f"{name}.json")
+        return sum(_remove(os.path.join(self._folder, each)) for each in chosen)
+
+    def _is_folder(self) -> bool:
+        return os.path.isdir(self._folder) and not os.path.islink(self._folder)
+
+    def _bytes(self, name: str, most: int) -> bytes:
+        path = os.path.join(self._folder, name)
+        with suppress(OSError):
+            mode = os.lstat(path).st_mode
+            if self._is_folder() and stat.S_ISREG(mode) and mode & stat.S_IWUSR:
+                with open(os.open(path, os.O_RDONLY | system.AS_IT_IS), "rb") as file:
+                    return file.read(most)
+        return b""
+
+    def _make_room(self, needed: int, now: float) -> None:
+        sizes = {}
+        for name in os.listdir(self._folder):
+            with suppress(FileNotFoundError):
+                sizes[name] = os.lstat(os.path.join(self._folder, name)).st_size
+        total, count = sum(sizes.values()) + needed, len(sizes) + 1
+        if total <= MAX_BYTES and count <= MAX_ENTRIES:
+            return
+        # A tenth more than is needed goes, so that a full cache is not read through on every write.
+        for stored, name in sorted((self._stored(name, now), name) for name in sizes):
+            if stored and total <= MAX_BYTES * 0.9 and count <= MAX_ENTRIES * 0.9:
+                break
+            _remove(os.path.join(self._folder, name))
+            total, count = total - sizes[name], count - 1
+
+    def _stored(self, name: str, now: float) -> float:
+        """Return when an entry was stored, or zero if it is expired or damaged."""
+        head = _HEAD.match(self._bytes(name, _HEAD_BYTES))
+        return float(head[1]) if head and _is_fresh(head, now, float("inf")) else 0
+
+
+def is_entry(path: str) -> bool:
+    """Return whether a path within the cache folder is a result's, or that of one being written."""
+    return bool(re.fullmatch(rf"{re.escape(FOLDER)}/[0-9a-f]{{64}}\.json(\.[0-9a-f]{{8}})?", path))
+
+
+def _is_fresh(head: re.Match[bytes], now: float, max_age: float) -> bool:
+    return -_SKEW_SECONDS <= now - float(head[1]) < min(int(head[2]), max_age)
+
+
+def _check(name: str, stored: float, ttl: int, value: bytes) -> str:
+    """Find damage, or a file under the wrong name. This does not stop someone who can write here."""
+    return digests.sha256(f"{name} {stored:.3f} {ttl} ".encode() + value)
+
+
+def _remove(path: str) -> bool:
+    try:
+        shutil.rmtree(path) if stat.S_ISDIR(os.lstat(path).st_mode) else os.remove(path)
+    except FileNotFoundError:
+        return False
+    return True
 
 
 class Cache:
@@ -50,7 +164,7 @@ class Cache:
 
     def get(self, key: str) -> Cached | None:
         """Return what is stored under a key, unless it has expired."""
-        return self._read(_named(key), float("inf"), object)
+        return self._entries().read(_named(key), float("inf"), object)
 
     def set(self, key: str, value: object, *, ttl: str = "", preset: str = "") -> None:
         """Store a value. Raises InputError for one that may not be stored."""
@@ -63,12 +177,8 @@ class Cache:
         except OSError as error:
             raise OutsideError(f"cannot clear the cache: {error.strerror}; allow writes there") from None
 
-    def _entries(self) -> entries.Entries:
-        return entries.Entries(os.path.join(cache_folder(self._workspace), entries.FOLDER))
-
-    def _read(self, name: str, max_age: float, kind: type) -> Cached | None:
-        entry = self._entries().read(name, clock.now(), max_age)
-        return Cached(entry.value, True, entry.age) if entry and isinstance(entry.value, kind) else None
+    def _entries(self) -> Entries:
+        return Entries(os.path.join(cache_folder(self._workspace), FOLDER))
 
     def _write(self, name: str, value: bytes, ttl: int) -> None:
         try:
@@ -77,10 +187,10 @@ class Cache:
             warn(f"not cached: cannot write in {cache_folder(self._workspace)}: {error.strerror}")
 
     def _fetch(self, name: str, ttl: int, refresh: Callable[[], Cached], kind: type) -> Cached:
-        if found := self._read(name, ttl, kind):
+        if found := self._entries().read(name, ttl, kind):
             return found
         with _taking_turns(os.path.join(self._workspace.checkout.state_folder, "refreshing", name)):
-            if found := self._read(name, ttl, kind):
+            if found := self._entries().read(name, ttl, kind):
                 return found
             made = refresh()
             try:
@@ -91,15 +201,13 @@ class Cache:
             return made
 
     def _name_of(self, command: Sequence[str]) -> str:
-        """The same wherever the repository is checked out."""
+        """Return a name for a command that is the same wherever the repository is checked out."""
         root = self._workspace.checkout.root
         inside = re.compile(rf"(?<![\w./-]){re.escape(root)}(?=/|$)")
         words = [inside.sub("\0", word) for word in command]
         return digests.sha256(json.dumps([os.path.relpath(self._workspace.folder, root), words]).encode())
 
     def _execute(self, command: Sequence[str]) -> Cached:
-        import subprocess
-
         try:
             # What it read from standard input would not be part of the key.
             ran = subprocess.run(
@@ -128,17 +236,16 @@ def _lifetime(ttl: str, preset: str) -> int:
         raise InputError("give a time to live or a preset, not both")
     if preset and preset not in PRESETS:
         raise InputError(f"the preset must be one of {', '.join(PRESETS)}")
-    return clock.required_duration(
-        "the time to live", PRESETS.get(preset) or (_USUAL_TTL if ttl == "" else str(ttl))
-    )
+    given = _USUAL_TTL if ttl == "" else str(ttl)
+    return clock.required_duration("the time to live", PRESETS.get(preset) or given)
 
 
 def _encoded(value: object) -> bytes:
     try:
         text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         data = text.encode()
-        if len(data) > entries.MAX_RESULT_BYTES:
-            raise InputError(f"the result is over the limit of {entries.MAX_RESULT_BYTES // 2**20} MiB")
+        if len(data) > MAX_RESULT_BYTES:
+            raise InputError(f"the result is over the limit of {MAX_RESULT_BYTES // 2**20} MiB")
         if json.loads(text) != value:
             raise ValueError
         # JSON's escapes can hide a secret, while a key beside its value can give one away.

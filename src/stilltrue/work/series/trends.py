@@ -1,15 +1,64 @@
-"""Draws a series and its moving averages for a terminal, as SVG, or as numbers for the review page."""
+"""Works out a series' moving averages and their direction, and draws them. Samples are in order of time."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from html import escape
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
+from math import fsum
 from typing import NamedTuple
 
-from stilltrue.work.series import averages
-from stilltrue.work.series.model import DAY, Point, Sample, iso
+from stilltrue.base import clock
+from stilltrue.errors import InputError
+from stilltrue.work.series.model import DAY, SECOND, Point, Sample, Window, iso
+
+USUAL = ("7d", "30d")
+_FLAT = 0.01
+_MAX_DAYS = 36_500
+
+
+def widths(windows: Sequence[str]) -> dict[str, int]:
+    named = (windows,) if isinstance(windows, str) else windows or USUAL
+    found = {name: clock.required_duration("a window", str(name)) * SECOND for name in named}
+    if any(width % DAY or width > _MAX_DAYS * DAY for width in found.values()):
+        raise InputError(f"a window must be from 1 to {_MAX_DAYS} whole days, such as 7d")
+    return found
+
+
+def _start(end: int, width: int) -> int:
+    """Return when a window starts. Whole dates count, so a daily job has seven points even if it is late."""
+    return (end // DAY + 1) * DAY - width
+
+
+def window(samples: Sequence[Sample], width: int) -> Window:
+    begins = _start(samples[-1][0], width)
+    first = bisect_left(samples, (begins,))
+    inside, earlier = samples[first:], samples[bisect_left(samples, (begins - width,)) : first]
+    later = inside
+    if not earlier:
+        middle = bisect_left(inside, ((inside[0][0] + inside[-1][0] + 1) // 2,))
+        earlier, later = inside[:middle], inside[middle:]
+    if not earlier:
+        return Window(_mean(inside), len(inside), None, "unknown")
+    change = _mean(later) - _mean(earlier)
+    is_flat = abs(change) <= _FLAT * abs(_mean(earlier))
+    found = Window(_mean(inside), len(inside), change, "up" if change > 0 else "down")
+    return found._replace(direction="flat") if is_flat else found
+
+
+def _moving(samples: Sequence[Sample], width: int, ends: Sequence[int]) -> list[Sample]:
+    """Return the average as it stood at each of the samples whose indexes are given."""
+    sums = list(accumulate((value for _, value in samples), initial=0.0))
+    spans = ((bisect_left(samples, (_start(samples[end][0], width),)), end) for end in ends)
+    return [(samples[end][0], (sums[end + 1] - sums[first]) / (end + 1 - first)) for first, end in spans]
+
+
+def _mean(samples: Sequence[Sample]) -> float:
+    return fsum(value for _, value in samples) / len(samples)
+
 
 _COLUMNS, _ROWS = 66, 12
+_PLOT_COLUMNS = 250
 _MARKS = "+~=x"
 _LEFT, _RIGHT, _TOP, _BOTTOM = 76, 770, 64, 320
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
@@ -43,7 +92,7 @@ class _Plot(NamedTuple):
 
 
 def terminal(name: str, samples: Sequence[Sample], widths: Mapping[str, int]) -> str:
-    plot = laid_out(samples, widths, _COLUMNS)
+    plot = _laid_out(samples, widths, _COLUMNS)
     step = max(_ROWS // (len(plot.ticks) - 1), 1)
     height = step * (len(plot.ticks) - 1)
     grid = [[" "] * _COLUMNS for _ in range(height + 1)]
@@ -74,7 +123,7 @@ def terminal(name: str, samples: Sequence[Sample], widths: Mapping[str, int]) ->
 
 
 def svg(name: str, samples: Sequence[Sample], widths: Mapping[str, int]) -> str:
-    plot = laid_out(samples, widths, 350)
+    plot = _laid_out(samples, widths, 350)
 
     def x(at: int) -> float:
         return round(_LEFT + plot.x(at) * (_RIGHT - _LEFT), 1)
@@ -107,7 +156,7 @@ def svg(name: str, samples: Sequence[Sample], widths: Mapping[str, int]) -> str:
     return "\n".join((*parts, "</svg>\n"))
 
 
-def laid_out(samples: Sequence[Sample], widths: Mapping[str, int], columns: int) -> _Plot:
+def _laid_out(samples: Sequence[Sample], widths: Mapping[str, int], columns: int) -> _Plot:
     first, last = samples[0][0], samples[-1][0]
     points: list[Sample] = []
     ends: list[int] = []
@@ -115,13 +164,13 @@ def laid_out(samples: Sequence[Sample], widths: Mapping[str, int], columns: int)
         ordered = sorted(group, key=lambda each: each[1])
         points += sorted({ordered[0], ordered[-1]})
         ends.append(len(ordered) + (ends[-1] if ends else -1))
-    lines = {label: averages.moving(samples, width, ends) for label, width in widths.items()}
+    lines = {label: _moving(samples, width, ends) for label, width in widths.items()}
     values = [value for _, value in points]
     return _Plot(points, lines, _ticks(min(values), max(values)), first, last)
 
 
 def _ticks(low: float, high: float) -> list[float]:
-    """Round values that enclose the range."""
+    """Return round values that enclose the range."""
     if high - low <= max(abs(high) * 1e-12, 1e-300):
         room = abs(high) / 10 if abs(high) > 1e-290 else 1
         low, high = low - room, high + room
@@ -137,9 +186,6 @@ def _date_ticks(plot: _Plot) -> Sequence[int]:
     return range(-(-plot.first // DAY) * DAY, plot.last + 1, math.ceil(span / DAY / 6) * DAY)
 
 
-_PLOT_COLUMNS = 250
-
-
 class Plot(NamedTuple):
     points: tuple[Point, ...]
     """Where they are dense, only the lowest and the highest of each stretch."""
@@ -150,7 +196,7 @@ class Plot(NamedTuple):
 
 
 def plot(samples: Sequence[Sample], widths: Mapping[str, int]) -> Plot:
-    found = laid_out(samples, widths, _PLOT_COLUMNS)
+    found = _laid_out(samples, widths, _PLOT_COLUMNS)
     averages = {label: _as_points(line) for label, line in found.lines.items()}
     return Plot(_as_points(found.points), averages, tuple(found.ticks), tuple(found.labels()))
 

@@ -1,1 +1,0 @@
-"""Results that are kept for a time to live. This imports nothing."""
