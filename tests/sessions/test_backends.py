@@ -11,7 +11,7 @@ import pytest
 from stilltrue import repository
 from stilltrue.daemon import backends
 from stilltrue.daemon.backend import Setup, Tool
-from stilltrue.daemon.backends import hooks, provider, shared
+from stilltrue.daemon.backends import provider, shared
 from stilltrue.errors import InputError, OutsideError, StilltrueWarning
 from stilltrue.gate import enabled
 from stilltrue.hooks import gating
@@ -50,7 +50,7 @@ class Agent:
         self.observer, self.folder = Observer(), str(repo.path)
         tools = [tool("compact_context"), tool("irc_send", acts=True)]
         self.setup = Setup("work", "", self.folder, "", "default", memory, "", tools, self.observer)
-        self.hooks = hooks.Hooks("copilot", self.setup)
+        self.hooks = shared.Hooks("copilot", self.setup)
 
     def fire(self, event, **payload):
         return asyncio.run(self.hooks.answer(event, {"sessionId": "one", "cwd": self.folder, **payload}))
@@ -131,7 +131,7 @@ def test_a_whisper_gets_through_when_memory_raises_or_hangs(agent, monkeypatch):
         assert asyncio.run(whispered()) == {"additionalContext": "Slow down\n"}
     over = threading.Event()
     monkeypatch.setattr(hook, "add_context", lambda *_: over.wait())
-    monkeypatch.setattr(hooks, "MEMORY_SECONDS", 0.01)
+    monkeypatch.setattr(shared, "MEMORY_SECONDS", 0.01)
     with pytest.warns(StilltrueWarning, match="did not answer"):
         assert asyncio.run(while_it_hangs()) == {"additionalContext": "Slow down\n"}
 
@@ -308,12 +308,12 @@ def test_a_contract_that_reaches_the_default_branch_during_a_session_lifts_nothi
     agent, repo, until, passes
 ):
     repo.write(".stilltrue/contract.yaml", "default: allow\n"), repo.commit()
-    agent.hooks = hooks.Hooks("copilot", agent.setup._replace(starter=until))
+    agent.hooks = shared.Hooks("copilot", agent.setup._replace(starter=until))
     assert runs(agent, "frob") == passes
 
 
 def test_turning_the_gate_off_lifts_the_starter_and_no_contract(agent, repo):
-    agent.hooks = hooks.Hooks("copilot", agent.setup._replace(starter=""))
+    agent.hooks = shared.Hooks("copilot", agent.setup._replace(starter=""))
     assert runs(agent, "rm -rf src")
     repo.write(".stilltrue/contract.yaml", "default: deny\n")
     assert not runs(agent, "ls")

@@ -18,23 +18,23 @@ SETUP = Setup("work", "", ".", "", "default", None, "", (), None)
 def options(monkeypatch):
     for name in ("COPILOT_MODEL", "COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDER_MODEL_ID"):
         monkeypatch.delenv(name, raising=False)
-    return import_module("stilltrue.daemon.backends.copilotoptions")
+    return import_module("stilltrue.daemon.backends.copilot")
 
 
 @pytest.mark.parametrize(
     ("memory", "sent"), [(None, None), (True, {"enabled": True}), (False, {"enabled": False})]
 )
 def test_the_memory_switch_reaches_the_runtime(options, memory, sent):
-    assert options.session(SETUP._replace(memory=memory), None)["memory"] == sent
+    assert options.sdk_options(SETUP._replace(memory=memory), None)["memory"] == sent
 
 
 def test_the_sessions_model_comes_before_the_variable_and_a_provider_needs_one(options, monkeypatch):
     monkeypatch.setenv("COPILOT_PROVIDER_BASE_URL", "http://127.0.0.1:1/v1")
     with pytest.raises(InputError, match="give --model, or set COPILOT_MODEL"):
-        options.session(SETUP, None)
+        options.sdk_options(SETUP, None)
     monkeypatch.setenv("COPILOT_MODEL", "usual")
-    assert options.session(SETUP, None)["model"] == "usual"
-    assert options.session(SETUP._replace(model="chosen"), None)["model"] == "chosen"
+    assert options.sdk_options(SETUP, None)["model"] == "usual"
+    assert options.sdk_options(SETUP._replace(model="chosen"), None)["model"] == "chosen"
 
 
 @pytest.mark.parametrize(

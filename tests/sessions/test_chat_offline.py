@@ -161,9 +161,9 @@ def test_unread_messages_take_no_memory(box):
 
 
 @pytest.mark.parametrize("arguments", [{"limit": 0}, {"limit": "9"}, {"after": 2**70}, {"target": 1}])
-def test_bad_arguments_are_named(box, arguments):
+def test_bad_arguments_are_named(tmp_path, arguments):
     with pytest.raises(InputError, match=next(iter(arguments))):
-        asyncio.run(chat.chat_tools(box, None)[0].run(arguments))
+        asyncio.run(Chat(SETTINGS, tmp_path, None, None).tools[0].run(arguments))
 
 
 def test_a_full_outbox_refuses_and_drops_nothing(database):

@@ -87,7 +87,7 @@ class Backend(Protocol):
         """Returns once it has really happened. The brief goes with the next prompt at the latest."""
 
     async def clear(self) -> None:
-        """Likewise, and no history is kept."""
+        """Drop all history, and otherwise do as `compact` does."""
 
     async def close(self) -> None:
         """End the agent, and leave no process behind."""

@@ -8,13 +8,14 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from stilltrue import screen
 from stilltrue.errors import StilltrueError
 from stilltrue.sessions.store import Store, masked
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 
 class SessionLog:
@@ -40,10 +41,10 @@ class SessionLog:
                 self._store.log(state, reason)
         self.changed()
 
-    async def in_thread(self, what: str, work: Callable[[], T]) -> T | None:
+    async def in_thread(self, what: str, work: Callable[[*Ts], T], *args: *Ts) -> T | None:
         """Run slow work that the session can do without. A failure is logged once, until it changes."""
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work, *args)
         except Exception as error:
             if self._complaints.get(what) != (why := explained(error)):
                 self._complaints[what] = why

@@ -233,9 +233,8 @@ class Monitor:
 
     async def _look(self) -> None:
         self._calls_looked_at = self.calls
-        if (
-            signals := await self._log.in_thread("look for drift", lambda: task_access.drift(self._workspace))
-        ) is not None:
+        signals = await self._log.in_thread("look for drift", task_access.drift, self._workspace)
+        if signals is not None:
             self._act_on(self.supervisor.drifted(signals))
 
     def _act_on(self, concern: Concern | None) -> None:

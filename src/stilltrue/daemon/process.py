@@ -9,12 +9,13 @@ import traceback
 import warnings
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from stilltrue import config, system, wiring
 from stilltrue.base import fields
 from stilltrue.daemon import log, task_access
 from stilltrue.daemon.backend import Backend, Setup, Tool
+from stilltrue.daemon.irc.chat import Chat
 from stilltrue.daemon.log import SessionLog, explained
 from stilltrue.daemon.monitor import Monitor
 from stilltrue.daemon.records import Records
@@ -29,10 +30,6 @@ from stilltrue.sessions.model import CHAT
 from stilltrue.sessions.store import Jobs, Store, masked, memory_setting, working_folder
 from stilltrue.system import sockets
 from stilltrue.workspace import Workspace
-
-if TYPE_CHECKING:
-    from stilltrue.daemon.irc.chat import Chat
-
 
 _INSTRUCTIONS = """\
 You are running as a managed session, perhaps for hours, and nobody may be watching. Look after your context.
@@ -54,10 +51,6 @@ Request = Callable[[str, str, str], None]
 """Queues a compaction or clear, with what to keep, and the prompt to follow it if any."""
 
 
-def _context_instructions(*, has_brief: bool) -> str:
-    return _INSTRUCTIONS.format(afterwards=_WITH_A_BRIEF if has_brief else _WITHOUT)
-
-
 def _context_tools(request: Request) -> list[Tool]:
     async def compact(arguments: fields.Json) -> str:
         keep, step = _text(arguments, "keep"), _text(arguments, "next")
@@ -67,25 +60,15 @@ def _context_tools(request: Request) -> list[Tool]:
 
     async def clear(arguments: fields.Json) -> str:
         step = _text(arguments, "next")
-        request(
-            "clear", "", step and f"Your context has been cleared, as you asked. You left this to do: {step}"
-        )
+        then = step and f"Your context has been cleared, as you asked. You left this to do: {step}"
+        request("clear", "", then)
         return "The clear is queued. End your turn now."
 
-    return [
-        Tool(
-            "compact_context",
-            "Replace your history with a summary once this turn ends, and then carry on.",
-            _schema(keep="What the summary must hold: findings, and what failed.", next="Your next step."),
-            compact,
-        ),
-        Tool(
-            "clear_context",
-            "Drop all of your history once this turn ends. For when the next task is unrelated.",
-            _schema(next="The next task, in full. Leave it out to wait for a prompt."),
-            clear,
-        ),
-    ]
+    compacts = "Replace your history with a summary once this turn ends, and then carry on."
+    clears = "Drop all of your history once this turn ends. For when the next task is unrelated."
+    kept = _schema(keep="What the summary must hold: findings, and what failed.", next="Your next step.")
+    left = _schema(next="The next task, in full. Leave it out to wait for a prompt.")
+    return [Tool("compact_context", compacts, kept, compact), Tool("clear_context", clears, left, clear)]
 
 
 def _schema(**described: str) -> fields.Json:
@@ -207,9 +190,8 @@ class Process:
 
     def _open_repository(self) -> Workspace:
         checkout = Checkout.find(self._folder)
-        return wiring.open_workspace(
-            checkout, self._folder, self._settings.backend, config.load(checkout.root)
-        )
+        settings = config.load(checkout.root)
+        return wiring.open_workspace(checkout, self._folder, self._settings.backend, settings)
 
     def _backend(self) -> Backend:
         settings, chat = self._settings, self._chat
@@ -217,7 +199,7 @@ class Process:
         with closing(self._open_repository()) as now:
             memory = memory_setting(settings, Tiers.of(now).switch())
         self._store.note(memory=memory)
-        instructions = _context_instructions(has_brief=memory is not False)
+        instructions = _INSTRUCTIONS.format(afterwards=_WITHOUT if memory is False else _WITH_A_BRIEF)
         setup = Setup(
             name=settings.identity,
             conversation=self._store.facts().get("conversation", ""),
@@ -232,9 +214,8 @@ class Process:
         )
         return self._make(settings.backend, setup)
 
-    def _link(self, stored: fields.Json) -> "Chat":
+    def _link(self, stored: fields.Json) -> Chat:
         chatsettings.require_extra()
-        from stilltrue.daemon.irc.chat import Chat
 
         def on_mention(text: str, key: str) -> None:
             Jobs(self._store).add("prompt", text, CHAT, key=key)
@@ -245,19 +226,19 @@ class Process:
 
     async def _escalate(self, reason: str) -> None:
         name, reason = self._store.folder.name, masked(reason, 500)
-        await self.log.in_thread("notify", lambda: task_access.notify(self._workspace, name, reason))
+        await self.log.in_thread("notify", task_access.notify, self._workspace, name, reason)
         if self._chat:
             await self._chat.announce(f"I am paused: {reason}. 'stilltrue session resume {name}' carries on.")
 
 
 def main(path: str, make: Make) -> NoReturn:
     with log.stderr_kept_in(Folder(path).file("stderr.log")):
-        status = _live(path, make)
+        status = _run_session(path, make)
     os._exit(status)
 
 
-def _live(path: str, make: Make) -> int:
-    """Standard output is a pipe to the starter, who is told once whether it worked."""
+def _run_session(path: str, make: Make) -> int:
+    """Run the session. Standard output is a pipe to its starter, who is told once whether it started."""
     starter = open(os.dup(sys.stdout.fileno()), "w")  # noqa: SIM115
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 

@@ -20,7 +20,10 @@ _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def plan(name: str, task: str, waiting: Sequence[SessionJob], queued: int, notes: str, answer: str) -> str:
-    lines = [f"- {job.kind} {job.id}" + (f": {_line(job.text)}" if job.text else "") for job in waiting]
+    lines = []
+    for job in waiting:
+        start = " ".join(masked(job.text, 200).split())
+        lines.append(f"- {job.kind} {job.id}" + (f": {start}" if job.text else ""))
     if queued > len(waiting):
         lines.append(f"- and {queued - len(waiting)} more")
     sections = {
@@ -35,8 +38,7 @@ def plan(name: str, task: str, waiting: Sequence[SessionJob], queued: int, notes
 
 class Records:
     def __init__(self, folder: Folder, checkout: Checkout) -> None:
-        self._folder = folder
-        self._checkout = checkout
+        self._folder, self._checkout = folder, checkout
         self._mark = folder.file("turn")
         """Holds the commit at which a turn began, and is as old as the turn."""
 
@@ -46,9 +48,8 @@ class Records:
     def checkpoint(self, job: SessionJob, text: str) -> str:
         os.makedirs(folder := self._folder.file("checkpoints"), exist_ok=True)
         name, commit = f"{job.id:06}-{job.kind}.md", refs.head(self._checkout) or "no commit"
-        _write(
-            os.path.join(folder, name), f"{text}\n## Checkpoint\n\nBefore {job.kind} {job.id}, at {commit}.\n"
-        )
+        ending = f"\n## Checkpoint\n\nBefore {job.kind} {job.id}, at {commit}.\n"
+        _write(os.path.join(folder, name), text + ending)
         for old in sorted(os.listdir(folder))[:-MAX_CHECKPOINTS]:
             os.remove(os.path.join(folder, old))
         return name
@@ -68,7 +69,7 @@ class Records:
         if not os.path.exists(self._mark):
             _write(self._mark, refs.head(self._checkout))
 
-    def end_turn(self, *, may_have_written: bool) -> list[str]:
+    def end_turn(self, may_have_written: bool) -> list[str]:
         """Copy the files that changed during the turn, by whichever tool, and name them."""
         try:
             return list(self._copy_changed()) if may_have_written else []
@@ -108,10 +109,6 @@ def _copy_masked(source: str, copy: str) -> None:
 
 def _masked_text(data: bytes, encoding: str = "utf-8", errors: str = "surrogateescape") -> bytes:
     return screen.mask(data.decode(encoding, errors), personal=False).encode(encoding, errors)
-
-
-def _line(text: str) -> str:
-    return " ".join(masked(text, 200).split())
 
 
 def _write(path: str, text: str) -> None:

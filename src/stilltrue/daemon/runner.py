@@ -38,20 +38,18 @@ class RestartBackoff:
 
 OPEN_SECONDS, CLOSE_SECONDS = 120.0, 10.0
 LOOK_SECONDS = 30.0
-"""A sender may have been killed between queuing and waking us."""
+"""An idle session looks this often, as a sender may have been killed between queuing and waking it."""
+
+
+Make = Callable[[], Backend]
+Escalate = Callable[[str], Awaitable[None]]
 
 
 class Runner:
     """One task opens, drives and closes the backend, as the Claude SDK demands."""
 
     def __init__(
-        self,
-        store: Store,
-        log: SessionLog,
-        monitor: Monitor,
-        worker: Worker,
-        make: Callable[[], Backend],
-        escalate: Callable[[str], Awaitable[None]],
+        self, store: Store, log: SessionLog, monitor: Monitor, worker: Worker, make: Make, escalate: Escalate
     ) -> None:
         self._store, self._log, self._monitor, self._worker = store, log, monitor, worker
         self._make, self._escalate = make, escalate
@@ -65,8 +63,8 @@ class Runner:
     async def run(self, ready: Callable[[], None]) -> None:
         """Run until the session is stopped. Raises if the agent cannot be opened the first time."""
         try:
-            with suppress(_StoppedError):
-                await self._unless_stopped(self._open)
+            await self._unless_stopped(self._open)
+            if not self._is_stopping:
                 self._log.state("working" if self._jobs.first() else "idle")
                 ready()
                 await self._unless_stopped(self._serve)
@@ -110,8 +108,6 @@ class Runner:
                 raise
         finally:
             self._until = None
-        if self._is_stopping:
-            raise _StoppedError
 
     async def _serve(self) -> None:
         while not self._is_stopping:
@@ -140,7 +136,8 @@ class Runner:
             self._log.state("idle")
             await self._worker.write_plan()
             while not self._woken.is_set() and not self._next():
-                await self._rest(LOOK_SECONDS)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._woken.wait(), LOOK_SECONDS)
 
     def _next(self) -> SessionJob | None:
         if not (job := self._jobs.first()) and any(each.wakes for each in self._store.whispers()):
@@ -165,10 +162,6 @@ class Runner:
         await self._escalate(reason)
         await self._worker.write_plan()
 
-    async def _rest(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._woken.wait(), seconds)
-
     async def _open(self) -> None:
         self._backend = self._make()
         async with asyncio.timeout(OPEN_SECONDS):
@@ -182,7 +175,3 @@ class Runner:
         except Exception as error:
             self._log.add("warning", f"could not close the agent: {explained(error)}")
         self._backend = None
-
-
-class _StoppedError(Exception):
-    pass

@@ -2,8 +2,6 @@
 
 import asyncio
 import gc
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
 from stilltrue.daemon import records, task_access
 from stilltrue.daemon.backend import Answer, Backend
@@ -39,7 +37,7 @@ class Worker:
         self._calls_at_request = self._fruitless = 0
 
     async def do(self, backend: Backend, job: SessionJob) -> None:
-        """Raises if the agent has failed. The job then stays first in the queue, unless it is given up."""
+        """Do a job, or raise if the agent fails. The job then stays first, unless it is given up."""
         job = self._jobs.begin(job)
         again = ", delivered again" if job.deliveries > 1 else ""
         self._log.add("began", f"{job.kind} {job.id}{again}")
@@ -54,7 +52,7 @@ class Worker:
         return self._turn is not None or self._is_reviewing
 
     def request(self, kind: str, keep: str, then: str) -> None:
-        """The agent's own belong to the prompt that it is working on, and so go before later ones."""
+        """Queue the agent's compaction or clear. It is part of the current prompt, so later ones wait."""
         if not self._turn:
             raise InputError("the turn has ended; ask again in the next")
         _, job, _ = self._turn
@@ -72,14 +70,12 @@ class Worker:
                 self._jobs.add("prompt", then, AGENT, part_of=job.id)
 
     async def write_plan(self) -> str:
-        facts, task = (
-            self._store.facts(),
-            await self._log.in_thread("read the task", lambda: task_access.task_text(self._workspace)),
-        )
+        facts = self._store.facts()
+        task = await self._log.in_thread("read the task", task_access.task_text, self._workspace)
         waiting, queued = self._jobs.waiting(_MAX_PLANNED), self._jobs.count()
         name, notes, answer = self._store.folder.name, facts.get("notes", ""), facts.get("answer", "")
         text = records.plan(name, task or "", waiting, queued, notes, answer)
-        await self._log.in_thread("write the plan", lambda: self._records.write_plan(text))
+        await self._log.in_thread("write the plan", self._records.write_plan, text)
         return text
 
     async def _prompt(self, backend: Backend, job: SessionJob) -> None:
@@ -87,9 +83,7 @@ class Worker:
         await self.write_plan()
         await self._log.in_thread("note the turn's start", self._records.begin_turn)
         try:
-            async with self._turning(backend, job):
-                parts = (monitor.begin_turn(job.text), _AGAIN if job.deliveries > 1 else "", job.text)
-                answer = await backend.turn("\n\n".join(filter(None, parts)))
+            answer = await self._run_turn(backend, job)
         except Exception:
             # Delivering it again would only start again what was being ended.
             if not self._is_stopping and self._is_to_end():
@@ -107,10 +101,7 @@ class Worker:
     async def _review(self, answer: Answer, *, may_have_written: bool) -> None:
         if answer.text and answer.text != self._monitor.last_said:
             self._monitor.said(answer.text)
-        made = await self._log.in_thread(
-            "copy files", lambda: self._records.end_turn(may_have_written=may_have_written)
-        )
-        if made:
+        if made := await self._log.in_thread("copy files", self._records.end_turn, may_have_written):
             self._log.add("files", ", ".join(made))
         await self._monitor.review_turn(answer.usage)
 
@@ -133,14 +124,10 @@ class Worker:
         if job.text:
             self._store.note(notes=masked(job.text))
         plan, note = await self.write_plan(), f"before a {job.kind} of the session {self._store.folder.name}"
-        await self._log.in_thread(
-            "checkpoint the task", lambda: task_access.checkpoint(self._workspace, note)
-        )
-        if name := await self._log.in_thread(
-            "write a checkpoint", lambda: self._records.checkpoint(job, plan)
-        ):
+        await self._log.in_thread("checkpoint the task", task_access.checkpoint, self._workspace, note)
+        if name := await self._log.in_thread("write a checkpoint", self._records.checkpoint, job, plan):
             self._log.add("checkpoint", name)
-        goal = await self._log.in_thread("read the task", lambda: task_access.goal(self._workspace))
+        goal = await self._log.in_thread("read the task", task_access.goal, self._workspace)
         keep = "\n".join(filter(None, (goal and f"The task: {goal}", job.text)))
         try:
             async with asyncio.timeout(COMPACT_SECONDS):
@@ -162,12 +149,12 @@ class Worker:
             self._store.note(tokens=0, **{"notes": "", "answer": ""} if job.kind == "clear" else {})
             self._jobs.finish(job, "done")
 
-    @asynccontextmanager
-    async def _turning(self, backend: Backend, job: SessionJob) -> AsyncIterator[None]:
+    async def _run_turn(self, backend: Backend, job: SessionJob) -> Answer:
         try:
             async with asyncio.timeout(None) as deadline:
                 self._turn, self._makes_room = (backend, job, deadline), False
-                yield
+                parts = (self._monitor.begin_turn(job.text), _AGAIN if job.deliveries > 1 else "", job.text)
+                return await backend.turn("\n\n".join(filter(None, parts)))
         finally:
             self._monitor.leave_turn()
             if self._interrupting:

@@ -13,7 +13,7 @@ from stilltrue.errors import InputError, OutsideError, StilltrueError, warn
 from stilltrue.gate.state import callers
 from stilltrue.memory.api import Names, several
 from stilltrue.memory.tiers import Tiers
-from stilltrue.sessions import control, runtimes
+from stilltrue.sessions import chatsettings, control, runtimes
 from stilltrue.sessions.folder import Folder
 from stilltrue.sessions.model import INSIDE, PERSON, Session, SessionEvent, SessionJob, Settings
 from stilltrue.sessions.store import Jobs, Store, read_status, status_or_damaged, why_halted, working_folder
@@ -57,11 +57,10 @@ class Sessions:
             raise InputError("the mode must be default or empty")
         runtimes.require(backend)
         chat = _chat(name, irc, irc_nick, irc_channels, irc_allow)
-        working_folder = self._workspace.folder
         settings = Settings(
             backend=backend,
             identity=f"{name}-{os.urandom(6).hex()}",
-            folder=os.path.relpath(working_folder, self._workspace.checkout.common_dir),
+            folder=os.path.relpath(self._workspace.folder, self._workspace.checkout.common_dir),
             created=clock.iso(clock.real()),
             model=_model(model),
             mode=mode,
@@ -225,9 +224,8 @@ class Sessions:
             if wait and (halt := why_halted(read_status(store))):
                 raise InputError(f"nothing was queued, since {halt}")
             if wait and store.settings().identity == self._inside:
-                raise InputError(
-                    f"nothing was queued: '{name}' is your own session, so the wait would never end"
-                )
+                why = f"'{name}' is your own session, so the wait would never end"
+                raise InputError(f"nothing was queued: {why}")
             job = Jobs(store).add(kind, text, self._source)
             await (control.ask(store.folder, control.WAKE) if wait else _wake(store))
         return await self.wait(name, job.id) if wait else job
@@ -247,7 +245,9 @@ class Sessions:
             raise InputError("memory must be True, False or None")
         if memory and not (allowed := Tiers.of(self._workspace).switch()).on:
             warn(f"memory stays off, because of {allowed.decided_by}")
-        return "unset" if memory is None else "on" if memory else "off"
+        if memory is None:
+            return "unset"
+        return "on" if memory else "off"
 
 
 async def _wake(store: Store) -> None:
@@ -264,8 +264,6 @@ def _model(name: str) -> str:
 
 def _chat(session: str, url: str, nick: str, channels: Names, allow: Names) -> object:
     if url:
-        from stilltrue.sessions import chatsettings
-
         return fields.as_json(chatsettings.parse(url, nick or session, several(channels), several(allow)))
     if nick or channels or allow:
         raise InputError("a nick, channels and allowed senders need a server; add --irc ircs://HOST")

@@ -68,7 +68,7 @@ def take_login(settings: ChatSettings) -> Login:
 
 
 def forget_passwords() -> None:
-    """The agent's runtime, and every command that it runs, would inherit them."""
+    """Unset the passwords, or the agent's runtime and every command that it runs would inherit them."""
     for name in (PASSWORD, SASL_PASSWORD):
         os.environ.pop(name, None)
 
@@ -79,7 +79,7 @@ def require_extra() -> None:
 
 
 def fold(name: str) -> str:
-    """Only ASCII letters, because any wider rule makes one name of two that some server tells apart."""
+    """Lower only ASCII letters, because a wider rule would join two names that some server tells apart."""
     return name.encode(errors="replace").lower().decode()
 
 

@@ -97,9 +97,8 @@ async def stop_process(folder: Folder) -> None:
             if pid := store.facts().get("pid"):
                 system.end(pid, group=False, forcibly=True)
     if not await _ended(folder, KILL_SECONDS):
-        raise OutsideError(
-            f"the session '{folder.name}' does not stop; see what holds the locks in {folder.path}"
-        )
+        advice = f"see what holds the locks in {folder.path}"
+        raise OutsideError(f"the session '{folder.name}' does not stop; {advice}")
 
 
 async def _ended(folder: Folder, seconds: float) -> bool:

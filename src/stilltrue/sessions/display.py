@@ -10,15 +10,13 @@ _MEMORY = {True: "on", False: "off", None: "left to the runtime and the settings
 
 def row(session: Session) -> str:
     details = (session.backend, session.queued and f"{session.queued} queued", session.reason)
-    return escape_controls(
-        f"{session.name} is {session.state} ({'; '.join(str(each) for each in details if each)})"
-    )
+    shown = "; ".join(str(each) for each in details if each)
+    return escape_controls(f"{session.name} is {session.state} ({shown})")
 
 
 def status(session: Session) -> str:
-    return "\n".join(
-        (row(session), *(escape_controls(f"  {name:9}{value}") for name, value in _facts(session)))
-    )
+    facts = (escape_controls(f"  {name:9}{value}") for name, value in _facts(session))
+    return "\n".join((row(session), *facts))
 
 
 def event(found: SessionEvent) -> str:

@@ -27,7 +27,7 @@ def extra(name: str) -> str:
 
 
 def _copilot() -> str:
-    """The SDK would download one, and nothing is downloaded unasked."""
+    """Find Copilot CLI. The SDK would download it, and nothing is downloaded unasked."""
     if not (named := os.environ.get("COPILOT_CLI_PATH")):
         if found := shutil.which("copilot"):
             return os.path.abspath(found)

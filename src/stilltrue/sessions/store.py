@@ -17,7 +17,7 @@ from stilltrue.sessions.model import Session, SessionEvent, SessionJob, Settings
 MAX_EVENTS, MAX_EVENT_CHARACTERS, PAGE = 20_000, 4000, 500
 _FILE = "session.db"
 _MARGIN = 2000
-"""A secret that is cut in two would no longer be found."""
+"""This much more is screened than is kept, as a secret that is cut in two would no longer be found."""
 
 _TABLES = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -183,9 +183,8 @@ class Jobs:
     def finish(self, job: SessionJob, state: str, answer: str = "") -> None:
         answer = screen.mask(storable(answer), personal=False)
         with self._store.writing():
-            self._store.run(
-                "UPDATE jobs SET state = ?, answer = ?, text = '' WHERE id = ?", state, answer, job.id
-            )
+            update = "UPDATE jobs SET state = ?, answer = ?, text = '' WHERE id = ?"
+            self._store.run(update, state, answer, job.id)
             self._store.run(f"DELETE FROM jobs WHERE id <= ? AND NOT {_OPEN}", job.id - MAX_FINISHED)
             cause = f": {answer}" if answer and state != "done" else ""
             self._store.log(state, f"{job.kind} {job.id}{cause}")
@@ -195,7 +194,7 @@ class Jobs:
         return self._where("place = (SELECT place FROM jobs WHERE id = ?) ORDER BY id", id)
 
     def outcome(self, id: int) -> SessionJob | None:
-        """A prompt goes on through the agent's own compactions, and ends with the last answer."""
+        """Return how a job stands. A prompt lasts through the agent's compactions, to the last answer."""
         family = [each for each in self.family(id) if each.id >= id]
         if not family or family[0].id != id:
             return None

@@ -12,8 +12,7 @@ def make(kind: str, setup: Setup) -> Backend:
     try:
         module = import_module(f"{__name__}.{kind}")
     except ImportError as error:
-        raise InputError(
-            f"the {kind} backend cannot load its SDK ({error}); {runtimes.extra(kind)}"
-        ) from None
+        advice = runtimes.extra(kind)
+        raise InputError(f"the {kind} backend cannot load its SDK ({error}); {advice}") from None
     backend: Backend = getattr(module, kind.title())(setup, runtime)
     return backend

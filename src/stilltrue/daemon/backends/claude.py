@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any, cast
 from uuid import uuid4
@@ -14,12 +14,9 @@ import claude_agent_sdk as sdk
 from stilltrue.base.fields import Json
 from stilltrue.daemon.backend import Answer, Setup, Tool, Usage
 from stilltrue.daemon.backends import shared
-from stilltrue.daemon.backends.hooks import Hooks
-from stilltrue.daemon.backends.shared import AnswerBuffer, failing_as, quoted
+from stilltrue.daemon.backends.shared import Callback, Hooks, failing_as, quoted
 from stilltrue.errors import InputError, OutsideError, StilltrueError
 from stilltrue.hosts.host import text_of
-
-Callback = Callable[[str, Json], Awaitable[dict[str, Any]]]
 
 AFTER_CALLS = "after-calls"
 """The one event that also follows a call that Claude Code refused by itself."""
@@ -62,16 +59,12 @@ def sdk_options(setup: Setup, conversation: str, callback: Callback) -> sdk.Clau
         environment["CLAUDE_CODE_DISABLE_AUTO_MEMORY"] = "" if memory else "1"
     names = {f"mcp__{_SERVER}__{each.name}": each.name for each in setup.tools}
     hooks = {name: [_matcher(event, callback, names)] for name, event in _EVENTS.items()}
+    # A snapshot would keep the first run's prompt on resume, and with it that run's memory.
+    prompt: Any = {"type": "preset", "preset": "claude_code", "append": setup.instructions, "snapshot": False}
     return sdk.ClaudeAgentOptions(
         cwd=setup.folder,
         model=setup.model or None,
-        # A snapshot would keep the first run's prompt on resume, and with it that run's memory.
-        system_prompt={
-            "type": "preset",
-            "preset": "claude_code",
-            "append": setup.instructions,
-            "snapshot": False,
-        },
+        system_prompt=prompt,
         mcp_servers=servers,
         strict_mcp_config=setup.mode == "empty",
         setting_sources=[] if setup.mode == "empty" else None,
@@ -111,9 +104,8 @@ async def _refuse(
     _tool: str, _arguments: Json, context: sdk.ToolPermissionContext
 ) -> sdk.PermissionResultDeny:
     """Refuse what is still asked after the gate's yes, since that is meant for a person."""
-    return sdk.PermissionResultDeny(
-        message=f"{context.decision_reason or ''}\n{shared.NOBODY_TO_ASK}".strip()
-    )
+    message = f"{context.decision_reason or ''}\n{shared.NOBODY_TO_ASK}"
+    return sdk.PermissionResultDeny(message=message.strip())
 
 
 _TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
@@ -127,10 +119,8 @@ _LOG_IN = "run 'claude auth login', or set ANTHROPIC_API_KEY"
 
 class Claude:
     def __init__(self, setup: Setup, runtime: str) -> None:
-        self._setup = setup
-        self._runtime = runtime
+        self._setup, self._runtime = setup, runtime
         self._hooks = Hooks("claude", setup)
-        self._answer_buffer = AnswerBuffer(setup.observer)
         self._id = setup.conversation
         self._is_saved = bool(setup.conversation)
         self._client: sdk.ClaudeSDKClient | None = None
@@ -148,7 +138,7 @@ class Claude:
         await self._hooks.start(self._id)
 
     async def turn(self, prompt: str) -> Answer:
-        self._answer_buffer.begin()
+        self._hooks.answers.begin()
         # Otherwise `/clear` in a prompt would be obeyed, and `@path` would read a file without the gate.
         result = await self._send(prompt, verbatim="@" in prompt or prompt.lstrip().startswith("/"))
         for _ in range(_LOOKS):
@@ -159,7 +149,7 @@ class Claude:
         if result.is_error and not self._was_interrupted:
             raise self._failure(result)
         limits = [each.get("contextWindow", 0) for each in (result.model_usage or {}).values()]
-        return Answer(self._answer_buffer.answer, self._usage._replace(limit=max(limits, default=0)))
+        return Answer(self._hooks.answers.answer, self._usage._replace(limit=max(limits, default=0)))
 
     async def interrupt(self) -> None:
         if self._client and self._awaited:
@@ -170,9 +160,8 @@ class Claude:
     async def compact(self, keep: str) -> None:
         self._was_compacted = False
         result = await self._send(f"/compact {keep}".strip(), verbatim=False)
-        if not self._was_compacted and re.search(
-            "(?i)(no|not enough) messages to compact", result.result or ""
-        ):
+        is_too_short = re.search("(?i)(no|not enough) messages to compact", result.result or "")
+        if is_too_short and not self._was_compacted:
             return
         if result.is_error:
             raise self._failure(result)
@@ -283,10 +272,10 @@ class Claude:
             self._usage = Usage(tokens)
         for block in message.content:
             if isinstance(block, sdk.TextBlock):
-                self._answer_buffer.hear(block.text)
+                self._hooks.answers.hear(block.text)
 
     def _take_result(self, block: sdk.ToolResultBlock) -> None:
-        """No hook fires for a call that Claude Code refuses by itself, and an agent can loop on those."""
+        """Report a call that Claude Code refused by itself. No hook fires, and an agent can loop on those."""
         call = self._calls.pop(block.tool_use_id, None)
         if call and block.is_error and call.id not in self._reported:
             self._hooks.refused(call.name, call.input, text_of(block.content))
@@ -302,8 +291,6 @@ class Claude:
         answer = await self._hooks.answer(event, payload)
         if event == "post-tool" or answer.get("hookSpecificOutput", {}).get("permissionDecision"):
             self._reported.add(payload.get("tool_use_id", ""))
-        if event == "stop" and answer:
-            self._answer_buffer.held_up()
         return answer
 
     def _note_if_saved(self) -> None:

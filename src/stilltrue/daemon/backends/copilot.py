@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
@@ -11,11 +12,89 @@ from copilot import rpc
 from copilot import session_events as events
 
 from stilltrue.base.fields import Json
-from stilltrue.daemon.backend import Answer, Setup, Usage
-from stilltrue.daemon.backends import copilotoptions
-from stilltrue.daemon.backends.hooks import Hooks
-from stilltrue.daemon.backends.shared import AnswerBuffer, failing_as, quoted
+from stilltrue.daemon.backend import Answer, Setup, Tool, Usage
+from stilltrue.daemon.backends import provider, shared
+from stilltrue.daemon.backends.shared import Callback, Hooks, failing_as, quoted
 from stilltrue.errors import InputError, OutsideError, StilltrueError
+
+_EVENTS = {
+    "on_user_prompt_submitted": "user-prompt",
+    "on_pre_tool_use": "pre-tool",
+    "on_post_tool_use": "post-tool",
+    "on_post_tool_use_failure": "post-tool",
+    "on_subagent_start": "subagent-start",
+    "on_agent_stop": "stop",
+}
+
+
+def sdk_client(setup: Setup, conversation: str, runtime: str) -> sdk.CopilotClient:
+    is_empty = setup.mode == "empty"
+    # Empty mode wants its folder named. With the usual one, a session can be resumed in either mode.
+    home = os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
+    return sdk.CopilotClient(
+        connection=sdk.RuntimeConnection.for_stdio(path=runtime),
+        working_directory=setup.folder,
+        env={**os.environ, **shared.environment(setup, conversation)},
+        base_directory=home if is_empty else None,
+        mode="empty" if is_empty else "copilot-cli",
+    )
+
+
+def sdk_options(setup: Setup, callback: Callback) -> dict[str, Any]:
+    """Return the options for both creating and resuming a session."""
+    model, own_provider = setup.model or os.environ.get("COPILOT_MODEL"), provider.of(os.environ)
+    model = model or own_provider.get("model_id")
+    if own_provider and not model:
+        raise InputError("COPILOT_PROVIDER_BASE_URL needs a model; give --model, or set COPILOT_MODEL")
+    options: dict[str, Any] = {
+        "model": model or None,
+        "provider": own_provider or None,
+        "working_directory": setup.folder,
+        # As its CLI does. A long reply that is not streamed runs into the timeouts of proxies.
+        "streaming": True,
+        "system_message": {"mode": "append", "content": setup.instructions},
+        "tools": [_tool(each) for each in setup.tools],
+        "hooks": {name: _hook(event, callback) for name, event in _EVENTS.items()},
+        "on_permission_request": permit,
+        "memory": None if setup.memory is None else {"enabled": setup.memory},
+        # Prompts that the agent schedules would bypass the queue.
+        "manage_schedule_enabled": False,
+        "enable_config_discovery": setup.mode != "empty",
+    }
+    if setup.mode == "empty":
+        options["available_tools"] = ["builtin:*", "custom:*", "mcp:*"]
+    if setup.memory is False:
+        # Its store of past sessions is memory by another name.
+        return options | {"disabled_mcp_servers": [shared.SERVER], "enable_session_store": False}
+    server = {**shared.mcp_server(setup), "tools": ["*"]}
+    return options | {"mcp_servers": {shared.SERVER: server}}
+
+
+def _tool(tool: Tool) -> sdk.Tool:
+    async def handle(invocation: sdk.ToolInvocation) -> sdk.ToolResult:
+        text, failed = await shared.run_tool(tool, invocation.arguments)
+        return sdk.ToolResult(text, "failure", text) if failed else sdk.ToolResult(text)
+
+    return sdk.Tool(tool.name, tool.description, handle, dict(tool.schema), defer="never")
+
+
+def _hook(event: str, callback: Callback) -> Callable[[Json, object], Awaitable[Json | None]]:
+    async def handle(payload: Json, _: object) -> Json | None:
+        # The SDK renames these two, which the host's own hooks spell as here.
+        renamed = {"cwd": payload.get("workingDirectory"), "stop_hook_active": payload.get("stopHookActive")}
+        return await callback(event, {**payload, **renamed}) or None
+
+    return handle
+
+
+def permit(request: Any, _: object) -> rpc.PermissionDecisionApproveOnce | rpc.PermissionDecisionReject:
+    """Approve a routine call, which the gate has passed by now. Refuse any that is meant for a person."""
+    is_routine = request.kind in ("shell", "read", "write", "url", "mcp", "custom-tool", "memory")
+    leaves_sandbox = getattr(request, "request_sandbox_bypass", False)
+    if is_routine and not leaves_sandbox and not getattr(request, "managed_approval_required", False):
+        return rpc.PermissionDecisionApproveOnce()
+    return rpc.PermissionDecisionReject(shared.NOBODY_TO_ASK)
+
 
 _LOG_IN = "run 'copilot login', or set COPILOT_GITHUB_TOKEN"
 _OUR_DENIAL = "hook: stilltrue "
@@ -26,12 +105,11 @@ class Copilot:
     def __init__(self, setup: Setup, runtime: str) -> None:
         self._setup = setup
         self._hooks = Hooks("copilot", setup)
-        self._answer_buffer = AnswerBuffer(setup.observer)
         # Creating an id that exists would merge two histories, so a new one is never a former one.
         stem = re.sub("[^A-Za-z0-9]", "-", setup.name)[:60]
         self._id = setup.conversation or f"{stem}-{os.urandom(6).hex()}"
-        self._options = copilotoptions.session(setup, self._callback)
-        self._client = copilotoptions.client(setup, self._id, runtime)
+        self._options = sdk_options(setup, self._hooks.answer)
+        self._client = sdk_client(setup, self._id, runtime)
         self._opened: sdk.CopilotSession | None = None
         self._idle = asyncio.Event()
         self._begun: set[str | None] = set()
@@ -54,7 +132,7 @@ class Copilot:
         await self._hooks.start(self._id)
 
     async def turn(self, prompt: str) -> Answer:
-        self._answer_buffer.begin()
+        self._hooks.answers.begin()
         self._idle.clear()
         self._ended.clear()
         self._error, self._was_interrupted = None, False
@@ -66,7 +144,7 @@ class Copilot:
                 await self._until_idle()
         if self._error:
             raise self._failure(self._error)
-        return Answer(self._answer_buffer.answer, self._usage)
+        return Answer(self._hooks.answers.answer, self._usage)
 
     async def interrupt(self) -> None:
         if self._opened:
@@ -88,7 +166,7 @@ class Copilot:
         self._hooks.compacted()
 
     async def clear(self) -> None:
-        """It has no command for this, so the history is cut at the first prompt."""
+        """Cut the history at the first prompt, since Copilot has no command to clear it."""
         with failing_as("Copilot did not clear"):
             await self._session.abort()
             if first := await self._first_prompt():
@@ -136,7 +214,7 @@ class Copilot:
         return await self._client.resume_session(self._id, continue_pending_work=False, **self._options)
 
     async def _until_idle(self) -> None:
-        """No event tells of a runtime that has died."""
+        """Wait, and ping meanwhile, since no event tells of a runtime that has died."""
         while True:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._idle.wait(), _PING_SECONDS)
@@ -145,7 +223,7 @@ class Copilot:
             await asyncio.wait_for(self._client.ping(), _PONG_SECONDS)
 
     async def _first_prompt(self) -> str:
-        """`get_events` would bring the whole history into this process."""
+        """Return the first prompt's id. `get_events` would bring the whole history into this process."""
         request = rpc.EventLogReadRequest(types=["user.message"], max=1, include_ephemeral=False)
         while not (page := await self._session.rpc.event_log.read(request)).events and page.has_more:
             request.cursor = page.cursor
@@ -163,7 +241,7 @@ class Copilot:
             case _ if event.agent_id:
                 pass
             case events.AssistantMessageData(content=text):
-                self._answer_buffer.hear(text)
+                self._hooks.answers.hear(text)
             case events.SessionUsageInfoData(current_tokens=tokens, token_limit=limit):
                 self._usage = Usage(tokens, limit)
             case events.AssistantUsageData(input_tokens=int(read), output_tokens=written):
@@ -187,12 +265,6 @@ class Copilot:
             case events.SessionIdleData():
                 self._calls.clear()
                 self._idle.set()
-
-    async def _callback(self, event: str, payload: Json) -> dict[str, Any]:
-        answer = await self._hooks.answer(event, payload)
-        if event == "stop" and answer:
-            self._answer_buffer.held_up()
-        return answer
 
     def _failure(self, error: events.SessionErrorData) -> StilltrueError:
         said = quoted(error.message)

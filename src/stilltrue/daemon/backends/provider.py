@@ -16,7 +16,7 @@ _CHOICES = {
 
 
 def of(environment: Mapping[str, str]) -> dict[str, Any]:
-    """Empty if the model is GitHub's."""
+    """Return the provider's settings, which are empty if the model is GitHub's."""
     given = {
         name.removeprefix(_PREFIX).lower(): value.strip()
         for name, value in environment.items()

@@ -1,9 +1,9 @@
-"""A session's link to IRC. It knows nothing of the agent's context, so compact and clear cannot touch it."""
+"""Links a session to IRC. It knows nothing of the agent's context, so compact and clear cannot touch it."""
 
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
@@ -23,6 +23,21 @@ from stilltrue.sessions.chatsettings import ChatSettings, fold
 MAX_LINES = 20
 MAX_CHARACTERS = 4000
 _USUAL = Timing()
+_USUAL_LIMIT, _MAX_LIMIT = 50, 200
+_TARGET = "A channel such as #ops, or a nick for direct messages."
+_READ: Json = {
+    "type": "object",
+    "properties": {
+        "target": {"type": "string", "description": f"{_TARGET} Leave it out to read everything."},
+        "limit": {"type": "integer", "minimum": 1, "maximum": _MAX_LIMIT, "default": _USUAL_LIMIT},
+        "after": {"type": "integer", "minimum": 0, "description": "Read again, from after this message id."},
+    },
+}
+_SEND: Json = {
+    "type": "object",
+    "properties": {"target": {"type": "string", "description": _TARGET}, "text": {"type": "string"}},
+    "required": ["target", "text"],
+}
 
 
 class Chat:
@@ -47,7 +62,12 @@ class Chat:
         self.loop_limit = senders.LoopLimit()
         self._pasting: dict[str, KeyLines] = {}
         self._tasks: list[asyncio.Task[NoReturn]] = []
-        self.tools: Sequence[Tool] = chat_tools(self._inbox, self._send)
+        reads = "Read unread IRC messages, oldest first, and see how many remain."
+        sends = "Send a short plain-text IRC message. Long lines are split."
+        self.tools = (
+            Tool("irc_read", reads, _READ, self._read, acts=True),
+            Tool("irc_send", sends, _SEND, self._send, acts=True),
+        )
         self.instructions = _instructions(settings)
 
     async def start(self) -> None:
@@ -59,17 +79,16 @@ class Chat:
                 self._outbox.end(line, "the session may no longer write there")
         if not self._settings.allow:
             self._note("nobody may prompt this session; name senders with --irc-allow")
-        self._tasks = [
-            asyncio.create_task(job) for job in (self._remind(), self._connection.keep(self._hear))
-        ]
+        jobs = (self._remind(), self._connection.keep(self._hear))
+        self._tasks = [asyncio.create_task(job) for job in jobs]
         with suppress(TimeoutError):
             await asyncio.wait_for(self._connection.tried.wait(), self._timing.patience)
 
     async def stop(self) -> None:
         tasks, self._tasks = self._tasks, []
         try:
-            if presence := self._connection.presence:
-                await presence.leave()
+            if client := self._connection.client:
+                await client.leave()
         finally:
             # A task group whose child fails at the same moment can swallow a cancellation.
             while tasks := [task for task in tasks if task.cancel()]:
@@ -77,8 +96,8 @@ class Chat:
             self._database.close()
 
     def status(self) -> Json:
-        presence = self._connection.presence
-        joined, problems = (presence.joined, presence.problems) if presence else (set(), {})
+        client = self._connection.client
+        joined, problems = (client.joined, client.problems) if client else (set(), {})
         errors = [self._connection.error, *(f"{key}: {reason}" for key, reason in problems.items())]
         unread = unsent = None
         try:
@@ -87,8 +106,8 @@ class Chat:
             errors.append(str(error))
         return {
             "server": self._settings.url,
-            "connected": presence is not None,
-            "nick": presence.nick if presence else self._settings.nick,
+            "connected": client is not None,
+            "nick": client.nick if client else self._settings.nick,
             "channels": [name for key, name in self._channels.items() if key in joined],
             "unread": unread,
             "unsent": unsent,
@@ -104,7 +123,22 @@ class Chat:
             except StilltrueError as error:
                 self._note(f"could not tell {channel}: {error}")
 
-    async def _send(self, target: str, message: str) -> str:
+    async def _read(self, arguments: Json) -> str:
+        target = text.plain(fields.optional(arguments, "target", str, ""))
+        limit = fields.optional(arguments, "limit", int, _USUAL_LIMIT)
+        after = None if arguments.get("after") is None else fields.required(arguments, "after", int)
+        if not 1 <= limit <= _MAX_LIMIT:
+            raise InputError(f"'limit' must be from 1 to {_MAX_LIMIT}")
+        if after is not None and not 0 <= after < 2**63:
+            raise InputError("'after' must be the id of a message, or 0")
+        lines = [message.line() for message in self._inbox.read(target, limit, after)] or ["No messages."]
+        if not (unread := self._inbox.unread()):
+            return "\n".join([*lines, "Nothing is left unread."])
+        counts = ", ".join(f"{name} {count}" for name, count in self._inbox.unread_by_target().items())
+        return "\n".join([*lines, f"{unread} still unread ({counts}); call irc_read again."])
+
+    async def _send(self, arguments: Json) -> str:
+        target, message = fields.required(arguments, "target", str), fields.required(arguments, "text", str)
         if not self._reachable(target):
             places = ", ".join([*self._settings.channels, "the nick of an allowed sender who has spoken"])
             raise InputError(f"you cannot write to {target[:70]!r}; the target must be one of: {places}")
@@ -115,21 +149,19 @@ class Chat:
         if any(password in whole for password in self._passwords):
             raise InputError("the message contains the IRC password; remove it and try again")
         ids = self._outbox.add(target, lines)
-        presence = self._connection.presence
-        if not presence or not presence.reaches(target):
+        client = self._connection.client
+        if not client or not client.reaches(target):
             return f"Queued, as {target} cannot be reached now. It goes when it can be; do not send it again."
         outcomes = await self._outbox.outcomes(ids, self._timing.patience)
         if refusals := [outcome for outcome in outcomes if outcome]:
-            reason = text.quoted(refusals[0])
-            raise OutsideError(
-                f"the server refused {len(refusals)} of {len(ids)} lines to {target}: {reason}"
-            )
+            count, reason = len(refusals), text.quoted(refusals[0])
+            raise OutsideError(f"the server refused {count} of {len(ids)} lines to {target}: {reason}")
         if None in outcomes:
             return f"Queued for {target}, and still being sent; do not send it again."
         return f"Sent to {target}."
 
     def _reachable(self, target: str) -> bool:
-        """Strangers and services are not, so the agent cannot be talked into writing to them."""
+        """Return whether the agent may write there. Nobody can talk it into writing to a stranger."""
         if fold(target) in self._channels:
             return True
         person = self._inbox.person(target) if target.isprintable() else None
@@ -181,38 +213,6 @@ class Chat:
         self._log(f"IRC: {text.masked(news, self._passwords)}")
 
 
-_USUAL_LIMIT, _MAX_LIMIT = 50, 200
-_TARGET = "A channel such as #ops, or a nick for direct messages."
-_READ: Json = {
-    "type": "object",
-    "properties": {
-        "target": {"type": "string", "description": f"{_TARGET} Leave it out to read everything."},
-        "limit": {"type": "integer", "minimum": 1, "maximum": _MAX_LIMIT, "default": _USUAL_LIMIT},
-        "after": {"type": "integer", "minimum": 0, "description": "Read again, from after this message id."},
-    },
-}
-_SEND: Json = {
-    "type": "object",
-    "properties": {"target": {"type": "string", "description": _TARGET}, "text": {"type": "string"}},
-    "required": ["target", "text"],
-}
-
-
-def chat_tools(inbox: Inbox, send: Callable[[str, str], Awaitable[str]]) -> tuple[Tool, ...]:
-    async def irc_read(arguments: Json) -> str:
-        return _read_messages(inbox, arguments)
-
-    async def irc_send(arguments: Json) -> str:
-        return await send(fields.required(arguments, "target", str), fields.required(arguments, "text", str))
-
-    reads = "Read unread IRC messages, oldest first, and see how many remain."
-    sends = "Send a short plain-text IRC message. Long lines are split."
-    return (
-        Tool("irc_read", reads, _READ, irc_read, acts=True),
-        Tool("irc_send", sends, _SEND, irc_send, acts=True),
-    )
-
-
 def _instructions(settings: ChatSettings) -> str:
     return (
         f"You are on IRC as {settings.nick}, in {', '.join(settings.channels) or 'no channel'}. "
@@ -232,18 +232,3 @@ def mention_prompt(message: Message) -> str:
         f"{text.quoted(message.text)}\n"
         f"Reply with irc_send, to the target {text.quoted(message.target)}."
     )
-
-
-def _read_messages(inbox: Inbox, arguments: Json) -> str:
-    target = text.plain(fields.optional(arguments, "target", str, ""))
-    limit = fields.optional(arguments, "limit", int, _USUAL_LIMIT)
-    after = None if arguments.get("after") is None else fields.required(arguments, "after", int)
-    if not 1 <= limit <= _MAX_LIMIT:
-        raise InputError(f"'limit' must be from 1 to {_MAX_LIMIT}")
-    if after is not None and not 0 <= after < 2**63:
-        raise InputError("'after' must be the id of a message, or 0")
-    lines = [message.line() for message in inbox.read(target, limit, after)] or ["No messages."]
-    if not (unread := inbox.unread()):
-        return "\n".join([*lines, "Nothing is left unread."])
-    counts = ", ".join(f"{name} {count}" for name, count in inbox.unread_by_target().items())
-    return "\n".join([*lines, f"{unread} still unread ({counts}); call irc_read again."])

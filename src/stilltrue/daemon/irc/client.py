@@ -20,6 +20,9 @@ _UNDELIVERED = {str(code) for code in (*range(400, 430), *range(440, 600), 716)}
 _NOT_JOINED = ("403", "405", "437", "470", "471", "473", "474", "475", "476", "477", "479", "489", "520")
 
 
+Note = Callable[[str], None]
+
+
 class Heard(NamedTuple):
     target: str
     sender: Sender
@@ -29,13 +32,7 @@ class Heard(NamedTuple):
 
 class Client:
     def __init__(
-        self,
-        wire: Wire,
-        nick: str,
-        settings: ChatSettings,
-        timing: Timing,
-        outbox: Outbox,
-        note: Callable[[str], None],
+        self, wire: Wire, nick: str, settings: ChatSettings, timing: Timing, outbox: Outbox, note: Note
     ) -> None:
         self._wire, self._wanted, self._timing = wire, settings.nick, timing
         self._outbox, self._note, self._pacer = outbox, note, Pacer(timing)
@@ -113,7 +110,7 @@ class Client:
     def _recognise(self, sender: Sender) -> None:
         if senders.is_allowed(sender, self._allow):
             self._recognised.add(fold(sender.nick))
-            self._outbox.stirred.set()
+            self._outbox.changed.set()
         else:
             self._recognised.discard(fold(sender.nick))
 
@@ -144,7 +141,7 @@ class Client:
                 self.joined.add(first)
                 self.problems.pop(first, None)
                 self._note(f"joined {self._channels[first]}")
-                self._outbox.stirred.set()
+                self._outbox.changed.set()
             case "PART" if self._is_us(who):
                 self._kept_out(first, "the server removed us")
             case "KICK" if self._is_us(second):
@@ -171,16 +168,11 @@ class Client:
 
 class Connection:
     def __init__(
-        self,
-        settings: ChatSettings,
-        login: Login,
-        timing: Timing,
-        outbox: Outbox,
-        note: Callable[[str], None],
+        self, settings: ChatSettings, login: Login, timing: Timing, outbox: Outbox, note: Note
     ) -> None:
         self._settings, self._login, self._timing = settings, login, timing
         self._outbox, self._note = outbox, note
-        self.presence: Client | None = None
+        self.client: Client | None = None
         self.error = ""
         self.tried = asyncio.Event()
         """Set once the first attempt has failed, or has had an answer about every channel."""
@@ -204,24 +196,24 @@ class Connection:
             delay = min(2 * delay, self._timing.last_retry)
 
     async def _attempt(self, hear: Callable[[Heard], None]) -> None:
-        async with protocol.connected(self._settings, self._timing) as lines:
+        async with protocol.connected(self._settings, self._timing) as wire:
             async with asyncio.timeout(self._timing.login):
-                nick = await log_in(lines, self._settings.nick, self._login)
+                nick = await log_in(wire, self._settings.nick, self._login)
             self._note(f"connected to {self._settings.url} as {nick}")
-            presence = Client(lines, nick, self._settings, self._timing, self._outbox, self._note)
-            self.presence, self.error = presence, ""
+            client = Client(wire, nick, self._settings, self._timing, self._outbox, self._note)
+            self.client, self.error = client, ""
             try:
                 async with asyncio.TaskGroup() as group:
-                    group.create_task(presence.listen(hear))
-                    group.create_task(presence.speak())
-                    group.create_task(self._stay(presence))
+                    group.create_task(client.listen(hear))
+                    group.create_task(client.speak())
+                    group.create_task(self._stay(client))
             except ExceptionGroup as failures:
                 raise failures.exceptions[0] from None
             finally:
-                self.presence = None
+                self.client = None
 
-    async def _stay(self, presence: Client) -> NoReturn:
+    async def _stay(self, client: Client) -> NoReturn:
         while True:
-            await presence.settle()
+            await client.settle()
             self.tried.set()
             await asyncio.sleep(self._timing.rejoin)

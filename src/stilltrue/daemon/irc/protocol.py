@@ -39,7 +39,7 @@ class Line(NamedTuple):
     account: str
 
     def param(self, index: int) -> str:
-        """Empty where the server left it out."""
+        """Return a parameter, or an empty string if the server left it out."""
         return self.params[index] if -len(self.params) <= index < len(self.params) else ""
 
     @property
@@ -77,9 +77,8 @@ class Wire:
                 token = self._tokens.tokenise(await self._bytes())
             except (ValueError, IndexError):
                 continue
-            line = Line(
-                token.source or "", token.command, token.params, (token.tags or {}).get("account", "")
-            )
+            account = (token.tags or {}).get("account", "")
+            line = Line(token.source or "", token.command, token.params, account)
             if line.command == "ERROR":
                 raise OutsideError(f"the server closed the connection: {line.reason}")
             if line.command != "PING":
@@ -101,18 +100,17 @@ class Wire:
 @asynccontextmanager
 async def connected(settings: ChatSettings, timing: Timing) -> AsyncIterator[Wire]:
     """Yield a connection, on which every failure of the network comes out as OutsideError."""
+    host, port = settings.host, settings.port
     try:
         tls = ssl.create_default_context() if settings.tls else None
         async with asyncio.timeout(timing.login):
-            streams = await asyncio.open_connection(
-                settings.host, settings.port, ssl=tls, limit=_MAX_LINE_BYTES
-            )
+            reader, writer = await asyncio.open_connection(host, port, ssl=tls, limit=_MAX_LINE_BYTES)
         try:
-            yield Wire(*streams, timing)
+            yield Wire(reader, writer, timing)
         finally:
-            streams[1].transport.abort()
+            writer.transport.abort()
             with suppress(OSError):
-                await streams[1].wait_closed()
+                await writer.wait_closed()
     except (OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError) as error:
         raise OutsideError(_explained(error)) from None
 

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stilltrue.base import clock, sqlite
 from stilltrue.daemon.irc import text
@@ -55,9 +55,12 @@ class Database:
                 yield db
         except (sqlite3.Error, OSError) as error:
             self.close()
-            raise OutsideError(
-                f"{self._path} cannot be used: {error}; free disk space, or move the file away if damaged"
-            ) from None
+            advice = "free disk space, or move the file away if damaged"
+            raise OutsideError(f"{self._path} cannot be used: {error}; {advice}") from None
+
+    def rows(self, statement: str, *values: object) -> list[Any]:
+        with self.transaction() as db:
+            return db.execute(statement, values).fetchall()
 
     def close(self) -> None:
         if self._db:
@@ -69,7 +72,7 @@ KEPT_READ = 2000
 MAX_PAGE_BYTES = 16_000
 """Runtimes cut tool output at about 20 KiB, and what they cut would count as read."""
 OURSELVES = "(stilltrue)"
-"""No nick has parentheses."""
+"""The sender of our own notices. No nick has parentheses."""
 
 _MAX_TARGETS = 60
 _COLUMNS = "id, target, sender, text, allowed, time"
@@ -108,21 +111,18 @@ class Inbox:
 
     def person(self, nick: str) -> Sender | None:
         """Return whoever last spoke under this nick, if they were allowed then."""
-        with self._database.transaction() as db:
-            query = "SELECT hostmask, account FROM people WHERE nick = ? AND server = ?"
-            row = db.execute(query, (nick, self._server)).fetchone()
-        return Sender(*row) if row else None
+        query = "SELECT hostmask, account FROM people WHERE nick = ? AND server = ?"
+        rows = self._database.rows(query, nick, self._server)
+        return Sender(*rows[0]) if rows else None
 
     def owed(self) -> tuple[str, Message] | None:
         """Return the oldest message that has yet to become a prompt, and its key."""
-        with self._database.transaction() as db:
-            query = f"SELECT owed, {_COLUMNS} FROM messages WHERE owed IS NOT NULL ORDER BY id LIMIT 1"
-            row = db.execute(query).fetchone()
-        return (f"irc-{row[0]}", Message(*row[1:])) if row else None
+        query = f"SELECT owed, {_COLUMNS} FROM messages WHERE owed IS NOT NULL ORDER BY id LIMIT 1"
+        rows = self._database.rows(query)
+        return (f"irc-{rows[0][0]}", Message(*rows[0][1:])) if rows else None
 
     def prompted(self, message: Message) -> None:
-        with self._database.transaction() as db:
-            db.execute("UPDATE messages SET owed = NULL WHERE id = ?", (message.id,))
+        self._database.rows("UPDATE messages SET owed = NULL WHERE id = ?", message.id)
 
     def read(self, target: str, limit: int, after: int | None = None) -> list[Message]:
         """Return the oldest unread, or else those after an id. Exactly those returned count as read."""
@@ -147,14 +147,12 @@ class Inbox:
         return found
 
     def unread(self) -> int:
-        with self._database.transaction() as db:
-            return int(db.execute("SELECT count(*) FROM messages WHERE read = 0").fetchone()[0])
+        return int(self._database.rows("SELECT count(*) FROM messages WHERE read = 0")[0][0])
 
     def unread_by_target(self) -> dict[str, int]:
         """Anyone can add a target by taking a nick, so only the first are named. Channels sort first."""
-        with self._database.transaction() as db:
-            query = "SELECT target, count(*) FROM messages WHERE read = 0 GROUP BY target ORDER BY 1 LIMIT ?"
-            return dict(db.execute(query, (_MAX_TARGETS,)))
+        query = "SELECT target, count(*) FROM messages WHERE read = 0 GROUP BY target ORDER BY 1 LIMIT ?"
+        return dict(self._database.rows(query, _MAX_TARGETS))
 
 
 MAX_WAITING = 100
@@ -174,7 +172,7 @@ class Outbox:
         """`report` gets the target and the reason of a refusal that no caller is waiting to hear."""
         self._database, self._server, self._report = database, server, report
         self._awaited: dict[int, asyncio.Future[str]] = {}
-        self.stirred = asyncio.Event()
+        self.changed = asyncio.Event()
         """Set when there may be something new to send."""
 
     def add(self, target: str, lines: Sequence[str]) -> list[int]:
@@ -185,7 +183,7 @@ class Outbox:
                 raise InputError(f"{waiting} lines already wait for {target}; send this when they have gone")
             insert = "INSERT INTO outbox (server, target, text) VALUES (?, ?, ?)"
             ids = [db.execute(insert, (self._server, target, line)).lastrowid or 0 for line in lines]
-        self.stirred.set()
+        self.changed.set()
         return ids
 
     async def outcomes(self, ids: Sequence[int], patience: float) -> list[str | None]:
@@ -199,27 +197,24 @@ class Outbox:
         return [future.result() if future.done() else None for future in futures]
 
     def waiting(self) -> list[Outgoing]:
-        with self._database.transaction() as db:
-            return [Outgoing(*row) for row in db.execute("SELECT * FROM outbox ORDER BY id")]
+        return [Outgoing(*row) for row in self._database.rows("SELECT * FROM outbox ORDER BY id")]
 
     def ready(self, reaches: Callable[[str], bool]) -> list[Outgoing]:
-        """A target that cannot be reached holds up no other."""
+        """Return the lines that can go now, so a target that cannot be reached holds up no other."""
         return [each for each in self.waiting() if reaches(each.target)]
 
     async def next(self, reaches: Callable[[str], bool]) -> Outgoing:
         while not (ready := self.ready(reaches)):
-            self.stirred.clear()
-            await self.stirred.wait()
+            self.changed.clear()
+            await self.changed.wait()
         return ready[0]
 
     def shorten(self, line: Outgoing, rest: str) -> None:
-        with self._database.transaction() as db:
-            db.execute("UPDATE outbox SET text = ? WHERE id = ?", (rest, line.id))
+        self._database.rows("UPDATE outbox SET text = ? WHERE id = ?", rest, line.id)
 
     def end(self, line: Outgoing, refusal: str = "") -> None:
         if refusal and line.id not in self._awaited:
             self._report(line.target, f'Not delivered ({refusal}): "{line.text[:80]}"')
-        with self._database.transaction() as db:
-            db.execute("DELETE FROM outbox WHERE id = ?", (line.id,))
+        self._database.rows("DELETE FROM outbox WHERE id = ?", line.id)
         with suppress(KeyError):
             self._awaited[line.id].set_result(refusal)

@@ -22,7 +22,7 @@ def plain(line: str) -> str:
 
 
 def lines(text: str) -> list[str]:
-    """IRC has no empty message."""
+    """Return the plain lines that are not blank, since IRC has no empty message."""
     return [line for each in text.splitlines() if (line := plain(each.expandtabs(4)).rstrip())]
 
 
