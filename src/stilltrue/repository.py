@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from stilltrue.context.api import Context
     from stilltrue.gate.api import Gate
     from stilltrue.sessions.api import Sessions
-    from stilltrue.sharing import Sharing
+    from stilltrue.sharing.api import Sharing
     from stilltrue.tasks.api import Tasks
     from stilltrue.work.cache import Cache
     from stilltrue.work.folders.api import Folders
@@ -68,7 +68,7 @@ class Repository:
 
     @cached_property
     def sharing(self) -> "Sharing":
-        from stilltrue.sharing import Sharing
+        from stilltrue.sharing.api import Sharing
 
         workspace = self._workspace
         return Sharing(

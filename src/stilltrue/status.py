@@ -16,8 +16,7 @@ from stilltrue.memory import control, lifetime
 from stilltrue.memory.model import LASTING_KINDS, Memory, MemoryStatus, Progress
 from stilltrue.memory.tiers import Tiers
 from stilltrue.repository import Repository, workspace_of
-from stilltrue.sharing import Synced
-from stilltrue.sharing.model import SetAside
+from stilltrue.sharing.model import SetAside, Synced
 from stilltrue.tasks.history import TooLittleHistoryError
 from stilltrue.workspace import Workspace, who
 

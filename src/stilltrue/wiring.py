@@ -17,7 +17,7 @@ from stilltrue.workspace import Wiring, Workspace
 
 if TYPE_CHECKING:
     from stilltrue.gate.decide import Decider
-    from stilltrue.sharing import Part
+    from stilltrue.sharing.model import Part
 
 
 def open_workspace(checkout: Checkout, path: str, agent: str, settings: Config) -> Workspace:

@@ -12,7 +12,7 @@ from stilltrue.git import Checkout
 from stilltrue.journal import Journal, Projection
 
 if TYPE_CHECKING:
-    from stilltrue.sharing import Part, Remote
+    from stilltrue.sharing.model import Part, Remote
     from stilltrue.sharing.remotes import Remotes
 
     class Closable(Protocol):

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from stilltrue import InputError, OutsideError, StilltrueWarning
-from stilltrue.sharing import compaction
+from stilltrue.sharing import exchange
 
 pytestmark = pytest.mark.slow
 
@@ -215,7 +215,7 @@ def test_a_purge_that_the_remote_refuses_says_so_and_can_be_repeated(repo, team)
 
 
 def test_small_files_are_merged(repo, team, monkeypatch):
-    monkeypatch.setattr(compaction, "MAX_SMALL_FILES", 3)
+    monkeypatch.setattr(exchange, "MAX_SMALL_FILES", 3)
     for n in range(8):
         repo.remember(f"Note{n}")
         team.sync(repo)

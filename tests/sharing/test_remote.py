@@ -10,7 +10,7 @@ import pytest
 from stilltrue import InputError, OutsideError, StilltrueWarning
 from stilltrue.base import clock
 from stilltrue.journal import Event
-from stilltrue.sharing import compaction, lines
+from stilltrue.sharing import exchange, lines
 
 
 @pytest.fixture(autouse=True, params=["git", pytest.param("postgres", marks=pytest.mark.postgres)])
@@ -164,7 +164,7 @@ def test_purging_takes_a_person_and_a_confirmation(repo, team, store, cli):
 
 
 def test_the_tip_holds_one_renewal_for_each_memory(repo, other, team, store, on_day, monkeypatch):
-    monkeypatch.setattr(compaction, "MAX_SMALL_FILES", 3)
+    monkeypatch.setattr(exchange, "MAX_SMALL_FILES", 3)
     on_day(-9)
     repo.remember("Builds use ninja")
     for day in range(-8, 0):
@@ -212,7 +212,7 @@ def test_a_late_renewal_undoes_a_prune(repo, other, team, store, on_day, work, p
 @pytest.mark.fuzz
 @pytest.mark.filterwarnings("ignore:this was shared")
 def test_any_interleaving_converges_with_nothing_lost_or_brought_back(team, store, monkeypatch, on_day, seed):
-    monkeypatch.setattr(compaction, "MAX_SMALL_FILES", 2)
+    monkeypatch.setattr(exchange, "MAX_SMALL_FILES", 2)
     monkeypatch.setattr(lines, "FILE_BYTES", 1500)
     dice, clones = random.Random(seed), [team.clone(f"clone{n}") for n in range(3 + seed % 2)]
     written, forgotten = {}, set()

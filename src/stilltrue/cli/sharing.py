@@ -4,7 +4,8 @@ from stilltrue.base.words import plural
 from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.repository import Repository
-from stilltrue.sharing import Sharing, Synced
+from stilltrue.sharing.api import Sharing
+from stilltrue.sharing.model import Synced
 
 
 def sync_(parser: Parser) -> Run:

@@ -6,7 +6,6 @@ loop of fetching, deciding and pushing.
 
 import os
 import tempfile
-import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -17,21 +16,15 @@ from stilltrue.git import network
 from stilltrue.git.checkout import Checkout
 
 FILE_MODE, TREE_MODE = "100644", "40000"
-MAX_FUTILE_PUSHES = 5
-"""How often a push is repeated when git reports a race but the branch has not moved."""
 _MAX_FETCHES = 3
-_MAX_PAUSE_SECONDS = 3.0
 _OBJECT_TYPES = {TREE_MODE: "tree", "160000": "commit"}
 _FALLBACK_IDENTITY = {"user.name": "stilltrue", "user.email": "stilltrue@localhost"}
 # These keep the user's settings from making a fetch or a push touch anything but the ref that it names.
-_FETCH_OPTIONS = (
-    "--no-tags",
-    "--no-write-fetch-head",
-    "--no-auto-gc",
-    "--no-recurse-submodules",
-    "--refmap=",
-)
+_FETCH_OPTIONS = "--no-tags --no-write-fetch-head --no-auto-gc --no-recurse-submodules --refmap=".split()
 _PUSH_OPTIONS = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+
+
+GitConfig = Mapping[str, str]
 
 
 class TreeEntry(NamedTuple):
@@ -51,13 +44,7 @@ class RemoteBranch:
     """
 
     def __init__(
-        self,
-        checkout: Checkout,
-        config: Mapping[str, str],
-        remote: str,
-        ref: str,
-        local_ref: str,
-        timeout: int,
+        self, checkout: Checkout, config: GitConfig, remote: str, ref: str, local_ref: str, timeout: int
     ) -> None:
         self._checkout, self._config, self._timeout = checkout, config, timeout
         self._remote, self._ref, self._local_ref = remote, ref, local_ref
@@ -125,9 +112,8 @@ class RemoteBranch:
         still at that commit, or still does not exist where `replacing` is empty.
         """
         lease = [] if replacing is None else [f"--force-with-lease={self._ref}:{replacing}"]
-        problem = self.run(
-            "push", "-q", *_PUSH_OPTIONS, *lease, self._remote, f"{commit}:{self._ref}"
-        ).problem
+        refspec = f"{commit}:{self._ref}"
+        problem = self.run("push", "-q", *_PUSH_OPTIONS, *lease, self._remote, refspec).problem
         if not problem:
             return ""
         url = self._config.get(f"remote.{self._remote}.pushurl") or self._config[f"remote.{self._remote}.url"]
@@ -164,16 +150,10 @@ class RemoteBranch:
         return self._checkout.run(*args, stdin=stdin).decode().strip()
 
 
-def require_remote(config: Mapping[str, str], name: str) -> None:
+def require_remote(config: GitConfig, name: str) -> None:
     """Refuse all but the name of a remote of this clone, since a URL in a file could send memory anywhere."""
     if name.startswith("-") or f"remote.{name}.url" not in config:
         raise InputError(f"this clone has no remote '{name}'; add it, or set share.remote")
-
-
-def back_off(seconds_per_try: float, tries: int) -> None:
-    """Sleep after a lost race. The limit doubles with each try, so that writers spread out on any network."""
-    longest = min(seconds_per_try * 2**tries, _MAX_PAUSE_SECONDS)
-    time.sleep(longest * os.urandom(1)[0] / 255)
 
 
 def is_unsafe_name(name: str) -> bool:

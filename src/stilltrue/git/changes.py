@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, partial
 
 from stilltrue.git.checkout import Checkout
+from stilltrue.git.trees import folders_of, tree_entries
 
 _BATCH = 500
 _FOLDER, _LINK, _SUBMODULE = "40000", "120000", "160000"
@@ -58,9 +59,8 @@ class Changes:
             return {}
         if (old, new) not in self._between:
             empty = "" if old and new else self._checkout.text("hash-object", "-t", "tree", "--stdin")
-            rows = self._checkout.names(
-                "diff-tree", "-r", "-z", "--no-renames", old or empty, new or empty, "--"
-            )
+            trees = (old or empty, new or empty)
+            rows = self._checkout.names("diff-tree", "-r", "-z", "--no-renames", *trees, "--")
             self._between[old, new] = _by_path(rows)
         return self._between[old, new]
 
@@ -86,9 +86,8 @@ class Changes:
         for path, content in changed.items():
             folder, _, name = path.rpartition("/")
             edits.setdefault(folder, {})[os.fsencode(name)] = content
-            while folder:
-                folder = folder.rpartition("/")[0]
-                edits.setdefault(folder, {})
+            for above in folders_of(folder):
+                edits.setdefault(above, {})
         folders = sorted(edits, key=len, reverse=True)
         for folder, entries in zip(folders, self._listings(folders), strict=True):
             kept = {name: content for name, content in (entries | edits[folder]).items() if content}
@@ -104,20 +103,13 @@ class Changes:
         if not self.head:
             yield from ({} for _ in folders)
             return
-        size = len(self.head) // 2
         names = [f"{self.head}:{folder}" for folder in folders]
         # A name with a line break cannot be asked for in a batch.
         find = partial(self._checkout.text, "rev-parse", "-q", "--verify", ok=(0, 1, 128))
         names = [name if name.isprintable() else find(name) or "0" * len(self.head) for name in names]
         for id, data in self._checkout.objects(names):
-            entries, at = {}, 0
             is_folder = id == self._hash(b"tree", data)
-            while is_folder and at < len(data):
-                end = data.index(b"\0", at)
-                mode, _, name = data[at:end].partition(b" ")
-                entries[name] = f"{mode.decode()} {data[end + 1 : end + 1 + size].hex()}"
-                at = end + 1 + size
-            yield entries
+            yield {name: f"{mode} {oid}" for mode, name, oid in tree_entries(data, id)} if is_folder else {}
 
     def _contents(self, modes: Mapping[str, str]) -> Iterator[tuple[str, Content]]:
         files = [path for path, mode in modes.items() if mode.startswith("100")]
@@ -153,9 +145,8 @@ class Changes:
 
     def _hash(self, kind: bytes, data: bytes) -> str:
         algorithm = "sha256" if len(self.head) == 64 else "sha1"
-        return hashlib.new(
-            algorithm, b"%b %d\0%b" % (kind, len(data), data), usedforsecurity=False
-        ).hexdigest()
+        whole = b"%b %d\0%b" % (kind, len(data), data)
+        return hashlib.new(algorithm, whole, usedforsecurity=False).hexdigest()
 
 
 def sides_of(row: str) -> tuple[Content, Content]:

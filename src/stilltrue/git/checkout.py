@@ -13,9 +13,7 @@ if TYPE_CHECKING:
 
 _BATCH = 200
 # Git exports these to its hooks. Passed on, they would point our commands at the hook's repository or index.
-_REDIRECTS = frozenset(
-    ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
-)
+_REDIRECTS = "GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_PREFIX".split()
 
 
 class Checkout(NamedTuple):
@@ -44,7 +42,6 @@ class Checkout(NamedTuple):
         self, args: Sequence[str], variables: Mapping[str, str], *, detached: bool = False
     ) -> "Popen[bytes]":
         """Start git in the root, with pipes and with `variables` added to its environment."""
-        from errno import ENOENT
         from subprocess import PIPE, Popen
 
         env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
@@ -62,7 +59,7 @@ class Checkout(NamedTuple):
         except ValueError:
             raise InputError("a name that is given to git must be text with no NUL character") from None
         except OSError as error:
-            is_missing = error.filename == "git" and error.errno == ENOENT
+            is_missing = isinstance(error, FileNotFoundError) and error.filename == "git"
             advice = "; install it and put it on PATH" if is_missing else ""
             raise OutsideError(f"cannot run git: {error.strerror}{advice}") from None
 
@@ -108,9 +105,8 @@ class Checkout(NamedTuple):
 
     def commit(self, ref: str = "HEAD") -> str:
         """Return the id of the commit that `ref` names, or an empty string."""
-        return self.text(
-            "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}", ok=(0, 1, 128)
-        )
+        name = f"{ref}^{{commit}}"
+        return self.text("rev-parse", "-q", "--verify", "--end-of-options", name, ok=(0, 1, 128))
 
     def branch(self) -> str:
         return self.text("branch", "--show-current")
@@ -139,12 +135,10 @@ class Checkout(NamedTuple):
 
     def fork_point(self, ref: str) -> str:
         """Return the commit at which HEAD branched from `ref`."""
-        base = self.merge_base(self.require_commit(ref), "HEAD")
-        if not base:
-            raise InputError(
-                f"HEAD and '{ref}' share no commit here; in a shallow clone, run 'git fetch --unshallow'"
-            )
-        return base
+        if base := self.merge_base(self.require_commit(ref), "HEAD"):
+            return base
+        advice = "in a shallow clone, run 'git fetch --unshallow'"
+        raise InputError(f"HEAD and '{ref}' share no commit here; {advice}")
 
     def merge_base(self, *commits: str) -> str:
         """Return the best ancestor that the first commit shares with any other, or an empty string."""

@@ -15,11 +15,8 @@ def checksum(line: str) -> str:
 def of(data: bytes) -> str:
     """Return the checksums of a file's lines with spaces between, or an empty string for a binary file."""
     lines = (textfile.source(data) or "").split("\n")
-    return " ".join(
-        checksum(line)
-        for line in lines
-        if line.strip() and line != "=======" and not line.startswith(_CONFLICT_MARKERS)
-    )
+    kept = (line for line in lines if line != "=======" and not line.startswith(_CONFLICT_MARKERS))
+    return " ".join(checksum(line) for line in kept if line.strip())
 
 
 def counted(joined: str) -> Counter[str]:

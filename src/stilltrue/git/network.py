@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -11,6 +12,9 @@ from stilltrue import system
 from stilltrue.errors import OutsideError
 from stilltrue.git.checkout import Checkout
 
+MAX_FUTILE_PUSHES = 5
+"""How often a push is repeated when git reports a race but the branch has not moved."""
+_MAX_PAUSE_SECONDS = 3.0
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
 _RACE = (
     r"(?i)stale info|fetch first|cannot lock ref|failed to (update|lock)|incorrect old value|already exists"
@@ -58,6 +62,12 @@ def is_denied(problem: str) -> bool:
 
 def is_disk_full(problem: str) -> bool:
     return bool(re.search(_DISK_FULL, problem))
+
+
+def back_off(seconds_per_try: float, tries: int) -> None:
+    """Sleep after a lost race. The limit doubles with each try, so that writers spread out on any network."""
+    longest = min(seconds_per_try * 2**tries, _MAX_PAUSE_SECONDS)
+    time.sleep(longest * os.urandom(1)[0] / 255)
 
 
 def reason(problem: str) -> str:

@@ -25,10 +25,8 @@ class Published:
 
         `tips_now` asks the remote where the branches that this clone remembers stand. Only those then count.
         """
-        self._tips_now = tips_now
-        self._along_with = along_with
-        self._checkout = checkout
-        self._remote = remote
+        self._checkout, self._remote = checkout, remote
+        self._along_with, self._tips_now = along_with, tips_now
         self._bases: dict[str, list[str]] = {}
         self._listings: dict[str, dict[str, str]] = {}
         self._texts: dict[str, str] = {}
@@ -59,9 +57,8 @@ class Published:
     def _tips(self) -> list[str]:
         prefix = f"refs/remotes/{self._remote}/"
         options = ("--sort=-committerdate", "--format=%(objectname) %(refname)")
-        rows = (
-            row.partition(" ") for row in self._checkout.text("for-each-ref", *options, prefix).split("\n")
-        )
+        listed = self._checkout.text("for-each-ref", *options, prefix)
+        rows = (row.partition(" ") for row in listed.split("\n"))
         remembered = {ref.removeprefix(prefix): commit for commit, _, ref in rows if commit}
         return self._tips_now(remembered) if self._tips_now else list(remembered.values())
 

@@ -23,9 +23,8 @@ def default_branch(checkout: Checkout) -> str:
     if named := checkout.text("symbolic-ref", "-q", f"{prefix}HEAD", ok=(0, 1, 128)):
         return named.removeprefix(prefix)
     usual = ("main", "master", "trunk", "develop")
-    return next(
-        (name for name in usual if _resolve_first(checkout, [prefix + name, f"refs/heads/{name}"])), ""
-    )
+    found = (name for name in usual if _resolve_first(checkout, [prefix + name, f"refs/heads/{name}"]))
+    return next(found, "")
 
 
 def branch(checkout: Checkout) -> str:
@@ -55,9 +54,8 @@ def tips(checkout: Checkout, name: str) -> list[str]:
 
 def remote(checkout: Checkout) -> str:
     """Return `origin` if the clone has it, or else the first remote's name or an empty string."""
-    remotes: list[str] = re.findall(
-        r'(?im)^\s*\[remote\s+"([^"]+)"', read_git_file(checkout.common_dir, "config")
-    )
+    config = read_git_file(checkout.common_dir, "config")
+    remotes: list[str] = re.findall(r'(?im)^\s*\[remote\s+"([^"]+)"', config)
     return "origin" if "origin" in remotes else next(iter(remotes), "")
 
 

@@ -1,6 +1,7 @@
 """Reads a repository's files. A tree remembers what it has seen, so each operation takes a new one."""
 
 import os
+import re
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -206,3 +207,9 @@ def folders_of(path: str) -> Iterator[str]:
     """Yield the folders above a path, the nearest first."""
     while path := path.rpartition("/")[0]:
         yield path
+
+
+def tree_entries(tree: bytes, any_id: str) -> list[tuple[str, bytes, str]]:
+    """Return the mode, name and id of each entry of a raw tree object. `any_id` tells how long ids are."""
+    rows = re.findall(rb"(?s)(\d+) ([^\0]*)\0(.{%d})" % (len(any_id) // 2), tree)
+    return [(mode.decode(), name, oid.hex()) for mode, name, oid in rows]

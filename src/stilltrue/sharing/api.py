@@ -1,15 +1,18 @@
 """Provides `Repository.sharing`, the commands that send the journal to others and receive theirs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError, OutsideError, StilltrueError, warn
-from stilltrue.git import Checkout
-from stilltrue.journal import Journal
+from stilltrue.git import MAX_FILE_BYTES, Checkout, CommitTree, Tree, WorkTree
+from stilltrue.journal import Event, Journal
+from stilltrue.sharing import background, lines
 from stilltrue.sharing.mirror import Mirror
-from stilltrue.sharing.model import ChooseRemote, Part, Synced
+from stilltrue.sharing.model import OUTBOX, ChooseRemote, Part, SetAside, Synced, is_erased, is_held_back
 from stilltrue.sharing.outgoing import Outgoing
+
+_UNREADABLE = lines.refused(f"it is not a file of up to {MAX_FILE_BYTES // 2**20} MiB")
 
 
 class Sharing:
@@ -22,12 +25,8 @@ class Sharing:
         remote: ChooseRemote,
         may_share_unattended: Callable[[], bool],
     ) -> None:
-        self._checkout = checkout
-        self._settings = settings
-        self._journal = journal
-        self._parts = parts
-        self._remote = remote
-        self._may_share_unattended = may_share_unattended
+        self._checkout, self._settings, self._journal = checkout, settings, journal
+        self._parts, self._remote, self._may_share_unattended = parts, remote, may_share_unattended
         self._outgoing = Outgoing(checkout, settings.remote, journal)
 
     def sync(self) -> Synced:
@@ -50,25 +49,54 @@ class Sharing:
         pulled, synced = source.pull(), target.sync()
         if synced.read_only:
             raise OutsideError(f"cannot move to {to}, as these credentials may not push; nothing was lost")
-        if pulled.set_aside:
-            warn(
-                f"lines that are set aside may have stayed behind: {len(pulled.set_aside)}; --json lists them"
-            )
-        return synced._replace(
-            pulled=pulled.pulled + synced.pulled, set_aside=pulled.set_aside + synced.set_aside
-        )
+        if count := len(pulled.set_aside):
+            warn(f"lines that are set aside may have stayed behind: {count}; --json lists them")
+        set_aside = pulled.set_aside + synced.set_aside
+        return synced._replace(pulled=pulled.pulled + synced.pulled, set_aside=set_aside)
 
     def leave(self) -> Synced:
-        """Write this clone's unshared events under `.stilltrue/outbox`, to be committed with the code."""
-        from stilltrue.sharing import outbox
+        """Write this clone's unshared events under `.stilltrue/outbox`, to be committed with the code.
 
-        return outbox.leave(self._checkout, self._journal, self._parts(), self._outgoing)
+        This is for an agent that may push no other branch. Erased events are taken out of earlier files.
+        """
+        checkout, journal, parts = self._checkout, self._journal, self._parts()
+        tree, already_left = WorkTree(checkout), set()
+        for path, data in _outbox_files(tree):
+            rows = [line for _, line in lines.numbered(data or b"")]
+            kept = []
+            for line in rows:
+                row = lines.parse(line)
+                id, record = lines.id_at(row, "id"), lines.record_of(line, row)
+                already_left.add(id)
+                if journal.has(id) or not is_erased(parts, record):
+                    kept.append(line)
+            if len(kept) < len(rows):
+                tree.write(path, b"".join(line + b"\n" for line in kept))
+        waiting = Mirror(journal).waiting()
+        own = [e for e in waiting if e.mine and e.id not in already_left and not is_held_back(parts, e)]
+        packed = lines.pack(self._outgoing.lines(own))
+        written = [tree.write(f"{OUTBOX}/{name}", data) for name, data in packed]
+        return Synced(waiting=len(waiting), files=tuple(written))
 
     def collect(self, ref: str = "") -> Synced:
-        """Store the events that `leave` wrote, from the work tree or from a ref. A sync shares them."""
-        from stilltrue.sharing import outbox
-
-        return outbox.collect(self._checkout, self._journal, self._parts(), self._outgoing, ref)
+        """Check and store what `leave` wrote, from the work tree or from a ref. A sync then shares it."""
+        checkout, journal, parts = self._checkout, self._journal, self._parts()
+        commit = ref and checkout.require_commit(ref)
+        new: dict[str, Event] = {}
+        problems: list[SetAside] = []
+        files = dict(_outbox_files(CommitTree(checkout, commit, OUTBOX) if commit else WorkTree(checkout)))
+        for path, data in files.items():
+            contents = _UNREADABLE if data is None else lines.read(data, journal, parts)
+            new |= {event.id: event for event in contents.new}
+            problems += [problem.in_file(path) for problem in contents.problems]
+        journal.append(new.values(), mine=False)
+        self._outgoing.record_arrived(new.values())
+        kept = [event for event in new.values() if journal.has(event.id)]
+        if kept:
+            for part in parts:
+                part.arrived(kept)
+        lines.warn_set_aside(problems)
+        return Mirror(journal).report(len(kept))._replace(set_aside=tuple(problems), files=tuple(files))
 
     def at(self, moment: Literal["start", "end"]) -> Synced:
         """If `share.auto` is on, pull at the start of a run and sync at its end. Failures only warn."""
@@ -79,9 +107,14 @@ class Sharing:
         try:
             if moment == "end":
                 return self.sync()
-            from stilltrue.sharing import background
-
             background.at(moment, self._checkout.root)
         except StilltrueError as error:
             warn(str(error))
         return Synced()
+
+
+def _outbox_files(tree: Tree) -> Iterator[tuple[str, bytes | None]]:
+    for path in sorted(tree.beside(f"{OUTBOX}/")):
+        if path.endswith(".jsonl"):
+            file = tree.read(path)
+            yield path, file.data if file else None

@@ -1,4 +1,4 @@
-"""Shares the journal through a git branch. A push is a compare-and-swap, and its loser tries due."""
+"""Shares the journal through a git branch. A push is a compare-and-swap, and its loser tries again."""
 
 import os
 import re
@@ -11,19 +11,11 @@ from stilltrue.base.words import plural
 from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout, network
-from stilltrue.git.branch import (
-    FILE_MODE,
-    MAX_FUTILE_PUSHES,
-    TREE_MODE,
-    RemoteBranch,
-    TreeEntry,
-    back_off,
-    is_unsafe_name,
-    require_remote,
-)
+from stilltrue.git.branch import FILE_MODE, TREE_MODE, RemoteBranch, TreeEntry, is_unsafe_name, require_remote
+from stilltrue.git.trees import tree_entries
 from stilltrue.journal import Event, Journal
-from stilltrue.sharing import compaction, lines
-from stilltrue.sharing.loading import Loader
+from stilltrue.sharing import lines
+from stilltrue.sharing.exchange import Exchange
 from stilltrue.sharing.mirror import Mirror, TipFile
 from stilltrue.sharing.model import Decide, Part, Synced
 from stilltrue.sharing.outgoing import Outgoing
@@ -60,14 +52,11 @@ class GitRemote:
         self, checkout: Checkout, settings: ShareSettings, journal: Journal, parts: Sequence[Part]
     ) -> None:
         self._branch = Branch(checkout, settings)
-        self._settings = settings
-        self._journal = journal
-        self._parts = parts
+        self._settings, self._journal, self._parts = settings, journal, parts
         self._mirror = Mirror(journal)
         self._outgoing = Outgoing(checkout, settings.remote, journal, self._branch.tips_now)
-        self._loader = Loader(
-            journal, parts, self._outgoing, read=self._read, search=self._branch.lines_in_history
-        )
+        search = self._branch.lines_in_history
+        self._exchange = Exchange(journal, parts, self._outgoing, read=self._read, search=search)
 
     def pull(self) -> Synced:
         with self._journal.lock("sync"):
@@ -91,27 +80,20 @@ class GitRemote:
                     return self._mirror.report(pulled)._replace(read_only=True)
                 tries += 1
                 futile = futile + 1 if tip.commit == previous else 0
-                if (
-                    not self._is_race(problem, tip)
-                    or futile == MAX_FUTILE_PUSHES
-                    or time.monotonic() > deadline
-                ):
+                # Servers word a lost race in many ways, but then the branch has moved.
+                is_race = network.is_race(problem) or self._branch.fetch().commit != tip.commit
+                if not is_race or futile == network.MAX_FUTILE_PUSHES or time.monotonic() > deadline:
                     raise network.failure(f"push to {self._settings.remote}", problem)
                 previous = tip.commit
-                back_off(time.monotonic() - started, tries)
-
-    def _is_race(self, problem: str, tip: Tip) -> bool:
-        """Return whether a push lost a race. Servers word that in many ways, but the branch has moved."""
-        return network.is_race(problem) or self._branch.fetch().commit != tip.commit
+                network.back_off(time.monotonic() - started, tries)
 
     def _load(self, tip: Tip) -> int:
         """Store what is new at the tip, and return how many events that added."""
         self._mirror.create()
-        known, due = self._mirror.files(), self._loader.due()
+        known, due = self._mirror.files(), self._exchange.due()
         entries = {f"{FOLDER}/{name}": entry for name, entry in tip.files.items()}
-        entries |= {
-            name: entry for name, entry in tip.root.items() if is_unsafe_name(name) and name not in entries
-        }
+        unsafe = {name: entry for name, entry in tip.root.items() if is_unsafe_name(name)}
+        entries |= {name: entry for name, entry in unsafe.items() if name not in entries}
         loaded = {name: file.oid for name, file in known.items() if name not in due}
         changed = [name for name, entry in entries.items() if loaded.get(name) != entry.oid]
         sizes = self._branch.sizes(entries[name].oid for name in changed)
@@ -125,8 +107,8 @@ class GitRemote:
             elif size > MAX_FILE_BYTES:
                 contents[name] = lines.refused(f"it is over {MAX_FILE_BYTES // 2**20} MiB")
         readable = {name: file for name, file in files.items() if name not in contents}
-        contents |= self._loader.contents(zip(readable, self._blobs(readable.values()), strict=True))
-        return self._loader.load(files, contents, known.keys() - entries.keys())
+        contents |= self._exchange.contents(zip(readable, self._blobs(readable.values()), strict=True))
+        return self._exchange.load(files, contents, known.keys() - entries.keys())
 
     def _read(self, names: Sequence[str]) -> Iterator[bytes]:
         known = self._mirror.files()
@@ -142,7 +124,7 @@ class GitRemote:
 
     def _try_push(self, tip: Tip, decided: Sequence[Event], erase_history: bool) -> tuple[int, str]:
         """Push once. Return how many events that carried, and git's complaint if it failed."""
-        push = compaction.plan(self._read, self._journal, self._parts, compaction.small_files(self._mirror))
+        push = self._exchange.plan(self._exchange.small_files())
         leaving, rewritten = [*push.events, *decided], push.kept
         # A purge must push even with no events, since another sync may have carried its tombstone.
         has_history_to_erase = erase_history and tip.commit
@@ -159,7 +141,7 @@ class GitRemote:
         if erase_history:
             self._branch.release_history(new)
         stored = {f"{FOLDER}/{name}": (files[name].oid, data) for name, data in added.items()}
-        self._loader.record_push(decided, stored, set(rewritten))
+        self._exchange.record_push(decided, stored, set(rewritten))
         return len(leaving), ""
 
 
@@ -167,8 +149,7 @@ class Branch:
     """This is the memory branch, which has a README and one folder of event files."""
 
     def __init__(self, checkout: Checkout, settings: ShareSettings) -> None:
-        self._checkout = checkout
-        self._settings = settings
+        self._checkout, self._settings = checkout, settings
         config, remote, ref = checkout.config(), settings.remote, settings.ref
         require_remote(config, remote)
         if not re.fullmatch(r"refs(/\w[\w.+-]*){2,}", ref) or re.search(_INVALID_REF, ref):
@@ -182,11 +163,11 @@ class Branch:
         (commit, _), (_, top), (_, folder) = self._checkout.objects(names)
         if not commit:
             raise InputError(f"{self._settings.ref} is not a commit; set share.branch to another")
-        root = _parse_tree(top, len(commit) // 2)
+        root = _parse_tree(top, commit)
         has_events = FOLDER in root and root[FOLDER].mode == TREE_MODE
         if root and self._settings.branch != ShareSettings().branch and not self._is_ours(root, has_events):
             raise InputError(f"{self._settings.ref} is not a memory branch; set share.branch to a new name")
-        return Tip(commit, root, _parse_tree(folder, len(commit) // 2) if has_events else {})
+        return Tip(commit, root, _parse_tree(folder, commit) if has_events else {})
 
     def tips_now(self, remembered: Mapping[str, str]) -> list[str]:
         """Ask the remote where some branches stand, given by name with the commit that this clone last saw.
@@ -250,11 +231,10 @@ class Branch:
         return readme.startswith(README.partition(b"\n")[0])
 
     def _write_tree(self, entries: Mapping[str, TreeEntry]) -> str:
-        return self._git.write_tree(
-            {name: each for name, each in entries.items() if not is_unsafe_name(name)}
-        )
+        safe = {name: entry for name, entry in entries.items() if not is_unsafe_name(name)}
+        return self._git.write_tree(safe)
 
 
-def _parse_tree(tree: bytes, oid_bytes: int) -> dict[str, TreeEntry]:
-    rows = re.findall(rb"(?s)(\d+) ([^\0]*)\0(.{%d})" % oid_bytes, tree)
-    return {os.fsdecode(name): TreeEntry(mode.decode().lstrip("0"), oid.hex()) for mode, name, oid in rows}
+def _parse_tree(tree: bytes, commit: str) -> dict[str, TreeEntry]:
+    rows = tree_entries(tree, commit)
+    return {os.fsdecode(name): TreeEntry(mode.lstrip("0"), oid) for mode, name, oid in rows}

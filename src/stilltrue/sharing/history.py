@@ -43,9 +43,8 @@ def purge(journal: Journal, remote: Callable[[], Remote], decide: Decide = tuple
         if synced.read_only:
             raise OutsideError("these credentials may not push")
     except OutsideError as error:
-        raise OutsideError(
-            f"it is forgotten here but not yet purged, which needs a force-push: {error}"
-        ) from None
+        state = "it is forgotten here but not yet purged, which needs a force-push"
+        raise OutsideError(f"{state}: {error}") from None
     if synced.set_aside:
         warn("what is set aside on the branch could not be searched for it; 'stilltrue status' lists that")
     return True

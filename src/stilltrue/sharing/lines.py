@@ -15,6 +15,7 @@ from stilltrue.sharing.model import Part, SetAside
 FILE_BYTES = 256 * 2**10
 """Files are kept this small so that taking one line out is cheap."""
 _NEWER_FORMAT = "it is in a newer format, and is kept; upgrade stilltrue to use it"
+_EDITED = "it was edited, and this clone keeps the original; use 'revise' or 'purge'"
 MAX_LINES = 2**18
 """This is more than the largest file can hold of the smallest events."""
 MAX_LISTED = 100
@@ -59,9 +60,7 @@ def read(data: bytes, journal: Journal, parts: Sequence[Part]) -> Contents:
         if id and (stored := journal.line_of(id)):
             contents.ids.append(id)
             if stored.encode() != line and _was_edited(json.loads(stored), row):
-                problem = Problem(
-                    number, "it was edited, and this clone keeps the original; use 'revise' or 'purge'"
-                )
+                problem = Problem(number, _EDITED)
         elif isinstance(result := _accept(number, line, row, parts), Event):
             contents.ids.append(result.id)
             contents.new.append(result)

@@ -5,7 +5,6 @@ the events that it lost are simply waiting again. There is one mirror, of whiche
 and a pull from another replaces it. A row in PostgreSQL counts as a file.
 """
 
-import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -62,16 +61,17 @@ class Mirror:
 
     def put(self, name: str, file: TipFile, ids: Iterable[str], problems: Iterable[Problem]) -> None:
         with self._journal.writing() as db:
-            _remove(db, name)
+            self.remove(name)
             n = db.execute("INSERT INTO tip_files VALUES (NULL, ?, ?, ?)", (_encode(name), *file)).lastrowid
             db.executemany("INSERT OR IGNORE INTO tip_events VALUES (?, ?)", ((id, n) for id in ids))
-            db.executemany(
-                "INSERT INTO tip_problems VALUES (?, ?, ?, ?, ?)", ((n, *each) for each in problems)
-            )
+            rows = ((n, *each) for each in problems)
+            db.executemany("INSERT INTO tip_problems VALUES (?, ?, ?, ?, ?)", rows)
 
     def remove(self, name: str) -> None:
         with self._journal.writing() as db:
-            _remove(db, name)
+            for (n,) in db.execute("SELECT n FROM tip_files WHERE name = ?", (_encode(name),)).fetchall():
+                for table, column in (("tip_events", "file"), ("tip_problems", "file"), ("tip_files", "n")):
+                    db.execute(f"DELETE FROM {table} WHERE {column} = ?", (n,))
 
     def settle(self) -> None:
         """Stop tracking the ids on which the journal and the tip agree."""
@@ -105,12 +105,6 @@ class Mirror:
 
     def report(self, pulled: int = 0) -> Synced:
         return Synced(pulled, waiting=len(self.waiting()), set_aside=self.set_aside())
-
-
-def _remove(db: sqlite3.Connection, name: str) -> None:
-    for (n,) in db.execute("SELECT n FROM tip_files WHERE name = ?", (_encode(name),)).fetchall():
-        for table, column in (("tip_events", "file"), ("tip_problems", "file"), ("tip_files", "n")):
-            db.execute(f"DELETE FROM {table} WHERE {column} = ?", (n,))
 
 
 def _encode(name: str) -> bytes:

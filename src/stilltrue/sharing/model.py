@@ -5,6 +5,8 @@ from typing import NamedTuple, Protocol
 
 from stilltrue.journal import Event
 
+OUTBOX = ".stilltrue/outbox"
+
 
 class SetAside(NamedTuple):
     """This is something on the remote that is not in use here. It stays on the remote."""

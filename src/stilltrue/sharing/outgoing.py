@@ -8,14 +8,12 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from stilltrue.base import digests
+from stilltrue.citations.concealing import concealed_in
 from stilltrue.git import Checkout
+from stilltrue.git.published import Published, TipsNow
 from stilltrue.journal import Event, Journal
-
-if TYPE_CHECKING:
-    from stilltrue.git.published import TipsNow
 
 _SCHEMA = (
     # The line is null where it is the journal's own.
@@ -27,13 +25,10 @@ _SCHEMA = (
 
 class Outgoing:
     def __init__(
-        self, checkout: Checkout, remote: str, journal: Journal, tips_now: "TipsNow | None" = None
+        self, checkout: Checkout, remote: str, journal: Journal, tips_now: TipsNow | None = None
     ) -> None:
         """`remote` is the git remote whose code counts as published, also for events that go elsewhere."""
-        self._tips_now = tips_now
-        self._checkout = checkout
-        self._remote = remote
-        self._journal = journal
+        self._checkout, self._remote, self._journal, self._tips_now = checkout, remote, journal, tips_now
 
     def lines(self, events: Sequence[Event]) -> list[bytes]:
         shared = self._shared_lines(list(filter(_cites, events)))
@@ -50,9 +45,6 @@ class Outgoing:
     def _shared_lines(self, events: Sequence[Event]) -> dict[str, str | None]:
         if not events:
             return {}
-        from stilltrue.citations.concealing import concealed_in
-        from stilltrue.git.published import Published
-
         published = Published(self._checkout, self._remote, tips_now=self._tips_now)
         shared = {}
         for event, (remote, line) in zip(events, self._earlier(events), strict=True):
@@ -79,10 +71,8 @@ class Outgoing:
             for definition in _SCHEMA:
                 db.execute(f"CREATE {definition}")
             # An event may have been forgotten meanwhile, and its text must not come back.
-            db.executemany(
-                "REPLACE INTO shared_lines SELECT id, ?, ? FROM events WHERE id = ?",
-                ((self._address, line, id) for id, line in lines.items()),
-            )
+            query = "REPLACE INTO shared_lines SELECT id, ?, ? FROM events WHERE id = ?"
+            db.executemany(query, ((self._address, line, id) for id, line in lines.items()))
 
 
 def _cites(event: Event) -> bool:

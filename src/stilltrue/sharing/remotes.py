@@ -9,6 +9,7 @@ from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
 from stilltrue.journal import Journal
+from stilltrue.sharing.branch import GitRemote
 from stilltrue.sharing.model import Part, Remote
 from stilltrue.sharing.outgoing import Outgoing
 
@@ -17,20 +18,16 @@ if TYPE_CHECKING:
 
 
 class Remotes:
-    """This is the remotes of one clone. A connection to PostgreSQL is kept from one call to the next."""
+    """Holds the remotes of one clone. A connection to PostgreSQL is kept from one call to the next."""
 
     def __init__(self, checkout: Checkout, settings: ShareSettings, journal: Journal) -> None:
-        self._checkout = checkout
-        self._settings = settings
-        self._journal = journal
+        self._checkout, self._settings, self._journal = checkout, settings, journal
         self._stores: dict[tuple[str, str], EventStore] = {}
 
     def choose(self, parts: Sequence[Part], kind: str) -> Remote:
         if not kind:
             kind = "postgres" if postgres_url() else "git"
         if kind == "git":
-            from stilltrue.sharing.branch import GitRemote
-
             return GitRemote(self._checkout, self._settings, self._journal, parts)
         key = (postgres_url(), _store_name())
         if key not in self._stores:

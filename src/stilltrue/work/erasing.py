@@ -8,7 +8,8 @@ from stilltrue.base import clock, digests
 from stilltrue.errors import InputError, warn
 from stilltrue.git import WorkTree
 from stilltrue.journal import Event, Journal
-from stilltrue.sharing import history, lines, outbox
+from stilltrue.sharing import history, lines
+from stilltrue.sharing.model import OUTBOX
 from stilltrue.work import tombstones, transactions
 from stilltrue.workspace import Workspace
 
@@ -140,14 +141,12 @@ def _age(event: Event) -> str:
 
 def _in_outbox(workspace: Workspace, records: Sequence[str]) -> list[str]:
     tree, wanted = WorkTree(workspace.checkout), set(records)
-    for path in tree.beside(f"{outbox.FOLDER}/"):
+    for path in tree.beside(f"{OUTBOX}/"):
         file = tree.read(path)
         for _, line in lines.numbered(file.data if file else b""):
             if lines.record_of(line, lines.parse(line)) in wanted:
-                return [
-                    f"the text is also in {outbox.FOLDER}, and in any commit of it; "
-                    "'stilltrue sync --leave' takes it out of those files"
-                ]
+                advice = "'stilltrue sync --leave' takes it out of those files"
+                return [f"the text is also in {OUTBOX}, and in any commit of it; {advice}"]
     return []
 
 

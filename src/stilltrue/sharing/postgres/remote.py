@@ -1,13 +1,13 @@
 """Syncs with a store in PostgreSQL. Clients take turns to write, and catch up while they wait."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from psycopg import errors
 
 from stilltrue.journal import Event, Journal
-from stilltrue.sharing import compaction, lines
-from stilltrue.sharing.loading import Loader
+from stilltrue.sharing import lines
+from stilltrue.sharing.exchange import Exchange
 from stilltrue.sharing.mirror import Mirror, TipFile
 from stilltrue.sharing.model import Decide, Part, Synced, is_erased
 from stilltrue.sharing.outgoing import Outgoing
@@ -27,58 +27,44 @@ class _Written(NamedTuple):
 
 
 class PostgresRemote:
-    def __init__(
-        self, store: EventStore, journal: Journal, parts: Sequence[Part], outgoing: Outgoing
-    ) -> None:
-        self._outgoing = outgoing
-        self._store = store
-        self._journal = journal
-        self._parts = parts
-
-    def pull(self) -> Synced:
-        with self._journal.lock("sync"):
-            exchange = _Exchange(self._store, self._journal, self._parts, self._outgoing)
-            return self._store.server.retry(exchange.pull)
-
-    def sync(self, decide: Decide = tuple, *, erase_history: bool = False) -> Synced:
-        with self._journal.lock("sync"):
-            exchange = _Exchange(self._store, self._journal, self._parts, self._outgoing)
-            return self._store.server.retry(lambda: exchange.sync(decide, erase_history), exchange.outcome)
-
-
-class _Exchange:
-    """This is one pull or sync. It can be tried again after a failure at any point."""
+    """A pull or a sync can be tried again after a failure at any point."""
 
     def __init__(
         self, store: EventStore, journal: Journal, parts: Sequence[Part], outgoing: Outgoing
     ) -> None:
-        self._outgoing = outgoing
-        self._store = store
-        self._journal = journal
-        self._parts = parts
+        self._store, self._journal, self._parts, self._outgoing = store, journal, parts, outgoing
         self._mirror = Mirror(journal)
-        self._loader = Loader(journal, parts, outgoing, read=self._read, search=store.pruned)
-        self._pulled = 0
-        self._is_tidy = False
+        self._exchange = Exchange(journal, parts, outgoing, read=self._read, search=store.pruned)
+        self._pulled, self._is_tidy = 0, False
         self._unconfirmed: _Written | None = None
         """A write whose commit was sent, and may or may not have been stored."""
 
-    def outcome(self) -> str:
-        return _UNCONFIRMED if self._unconfirmed else "nothing was lost"
-
     def pull(self) -> Synced:
-        try:
-            self._catch_up()
-        except store.MISSING:
-            self._load(Changes())
-        return self._mirror.report(self._pulled)
+        def attempt() -> Synced:
+            try:
+                self._catch_up()
+            except store.MISSING:
+                self._load(Changes())
+            return self._mirror.report(self._pulled)
 
-    def sync(self, decide: Decide, erase_history: bool) -> Synced:
-        try:
-            return self._sync(decide, erase_history)
-        except store.MISSING:
-            store.create_schema(self._store.server)
-            return self._sync(decide, erase_history)
+        return self._run(attempt)
+
+    def sync(self, decide: Decide = tuple, *, erase_history: bool = False) -> Synced:
+        def attempt() -> Synced:
+            try:
+                return self._sync(decide, erase_history)
+            except store.MISSING:
+                store.create_schema(self._store.server)
+                return self._sync(decide, erase_history)
+
+        return self._run(attempt)
+
+    def _run(self, attempt: Callable[[], Synced]) -> Synced:
+        with self._journal.lock("sync"):
+            self._pulled, self._is_tidy, self._unconfirmed = 0, False, None
+            return self._store.server.retry(
+                attempt, lambda: _UNCONFIRMED if self._unconfirmed else "nothing was lost"
+            )
 
     def _sync(self, decide: Decide, erase_history: bool) -> Synced:
         if self._unconfirmed:
@@ -106,7 +92,7 @@ class _Exchange:
         return self._record(self._unconfirmed) if self._unconfirmed else self._mirror.report(self._pulled)
 
     def _write(self, decided: Sequence[Event], erase_history: bool) -> _Written | None:
-        store, push = self._store, compaction.plan(self._read, self._journal, self._parts, set())
+        store, push = self._store, self._exchange.plan(set())
         leaving = [*push.events, *decided]
         if erase_history:
             store.erase_pruned(None)
@@ -134,9 +120,8 @@ class _Exchange:
 
     def _record(self, written: _Written) -> Synced:
         added = {_file_name(n): ("", line) for n, line in written.added.items()}
-        self._loader.record_push(
-            written.decided, added | {_POSITION: (written.position, b"")}, written.removed
-        )
+        position = {_POSITION: (written.position, b"")}
+        self._exchange.record_push(written.decided, added | position, written.removed)
         return self._mirror.report(self._pulled)._replace(pushed=len(added))
 
     def _catch_up(self) -> None:
@@ -146,17 +131,17 @@ class _Exchange:
         self._mirror.create()
         rows = changes.rows
         if not changes.is_whole:
-            rows = {**self._store.read([_row_number(name) for name in self._loader.due()]), **rows}
+            rows = {**self._store.read([_row_number(name) for name in self._exchange.due()]), **rows}
             if not rows:
                 return
         present = {_file_name(n): line for n, line in rows.items() if line is not None}
         files = {name: TipFile("", len(line)) for name, line in present.items()}
         files[_POSITION] = TipFile(changes.position, 0)
-        contents = self._loader.contents([*present.items(), (_POSITION, b"")])
+        contents = self._exchange.contents([*present.items(), (_POSITION, b"")])
         for each in contents.values():
             each.problems[:] = (problem._replace(line=0) for problem in each.problems)
         touched = self._mirror.files().keys() if changes.is_whole else {_file_name(n) for n in rows}
-        self._pulled += self._loader.load(files, contents, touched - files.keys())
+        self._pulled += self._exchange.load(files, contents, touched - files.keys())
 
     def _read(self, names: Sequence[str]) -> list[bytes]:
         found = self._store.read([_row_number(name) for name in names])

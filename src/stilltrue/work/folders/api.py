@@ -16,6 +16,7 @@ from stilltrue.work.folders.repo_memory import RepoMemory
 from stilltrue.workspace import Workspace
 
 Memory = RepoMemory | CacheMemory | CommentMemory
+Step = Callable[[Memory], FolderTransfer]
 
 # For each option, this gives gh-aw's key and the kinds of store that have it.
 _KEYS = {
@@ -112,22 +113,15 @@ class Folders:
     def _declared(self, file: str, wanted: Kind | None, id: str) -> tuple[stores.Workflow, stores.Declared]:
         """Read a workflow file, and return its stores that have the kind and the id, if those are given."""
         workflow, declared = stores.read_workflow(self._absolute(file))
-        chosen = [
-            (kind, keys)
-            for kind, keys in declared
-            if wanted in (None, kind) and id in ("", stores.id_of(keys))
-        ]
+        named = [(kind, keys) for kind, keys in declared if id in ("", stores.id_of(keys))]
+        chosen = [(kind, keys) for kind, keys in named if wanted in (None, kind)]
         if not chosen:
             known = ", ".join(f"{kind} '{stores.id_of(keys)}'" for kind, keys in declared) or "none"
             raise InputError(f"{file} declares no such store under 'tools:'; it has {known}")
         return workflow, chosen
 
     def _run_on_each(
-        self,
-        chosen: Sequence[FolderStore],
-        verb: str,
-        step: Callable[[Memory], FolderTransfer],
-        options: Options,
+        self, chosen: Sequence[FolderStore], verb: str, step: Step, options: Options
     ) -> tuple[FolderTransfer, ...]:
         """Run a step on each store. One store's failure does not stop the others."""
         done, failures, confined = [], [], options.get("confined", False)

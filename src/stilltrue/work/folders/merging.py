@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from stilltrue.base import digests, strictjson
 from stilltrue.git import Checkout
-from stilltrue.work.folders.model import Files
+from stilltrue.work.folders.model import Changes, Files
 
 _MARKER_SIZE = 61
 _NUMBER = rb"\d+(?:\.\d+)?"
@@ -26,6 +26,10 @@ class Merged(NamedTuple):
     """The other side of a conflict, to be kept beside it."""
     conflict: str = ""
     overlapped: bool = False
+
+    def changes(self, name: str, before: bytes | None) -> Changes:
+        """Return what to write on a side where the file holds `before`."""
+        return {**self.copies} if self.data == before else {**self.copies, name: self.data}
 
 
 def merge(

@@ -10,6 +10,8 @@ Kind = Literal["repo", "cache", "comment"]
 KINDS: tuple[Kind, ...] = ("repo", "cache", "comment")
 Files = dict[str, bytes]
 """The content of files, by their path from the folder with forward slashes."""
+Changes = dict[str, bytes | None]
+"""The new content of each file, or None for a deletion."""
 MAX_BYTES = 100 << 20
 
 

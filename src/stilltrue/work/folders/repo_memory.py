@@ -12,20 +12,12 @@ from stilltrue.base import clock
 from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git import Checkout, network
-from stilltrue.git.branch import (
-    FILE_MODE,
-    MAX_FUTILE_PUSHES,
-    TREE_MODE,
-    RemoteBranch,
-    TreeEntry,
-    back_off,
-    require_remote,
-)
+from stilltrue.git.branch import FILE_MODE, TREE_MODE, RemoteBranch, TreeEntry, require_remote
 from stilltrue.git.trees import folders_of
 from stilltrue.work.folders import merging, rules
 from stilltrue.work.folders.disk import FilteredFile, Folder, SkippedFile, recording
 from stilltrue.work.folders.merge_base import MergeBase, digest, swept_files
-from stilltrue.work.folders.model import MAX_BYTES, Files, FolderStore, FolderTransfer, file_notes
+from stilltrue.work.folders.model import MAX_BYTES, Changes, Files, FolderStore, FolderTransfer, file_notes
 from stilltrue.workspace import Workspace
 
 
@@ -174,10 +166,6 @@ def _is_plain(entry: TreeEntry) -> bool:
     return entry.is_file and entry.size <= MAX_BYTES
 
 
-Changes = dict[str, bytes | None]
-"""The new content of each file, or None for a deletion."""
-
-
 def _local_changes(store: FolderStore, folder: Folder, base: Files) -> tuple[Changes, dict[str, SkippedFile]]:
     """Return how the folder differs from its base, and why any file that differs is left out."""
     changes: Changes = {}
@@ -264,10 +252,7 @@ class _SavePlan:
             raise SkippedFile("on the branch it is not a plain file")
         if data is not None and store.format_json and name.lower().endswith(".json"):
             data = merging.pretty(data)
-        changes: Changes = dict(merged.copies)
-        if data != theirs:
-            changes[name] = data
-        if not changes:
+        if not (changes := merged._replace(data=data).changes(name, theirs)):
             return
         if data is not None:
             rules.check_size(store, data)
@@ -345,9 +330,15 @@ class RepoMemory:
         # Deletions go first, since a folder may take a file's name.
         for name in (*sorted(next_base.keys() - tip.entries.keys()), *theirs):
             try:
-                planned[name] = self._plan_restore(name, base, theirs.get(name))
+                ours = folder.read(name)
             except SkippedFile as reason:
                 left_out[name] = str(reason)
+                continue
+            # A missing file comes back, as the folder may have been wiped since.
+            merged = merging.Merged(theirs.get(name))
+            if ours is not None:
+                merged = merging.merge(self._workspace.checkout, name, base, ours, theirs.get(name))
+            planned[name] = merged, merged.changes(name, ours)
         written, deleted, overlapped, conflicts = [], [], [], {}
         paths = [path for _, changes in planned.values() for path in changes]
         with recording(self._workspace.checkout, folder, paths):
@@ -381,20 +372,6 @@ class RepoMemory:
             left_out=file_notes(left_out),
         )
 
-    def _plan_restore(
-        self, name: str, base: Files | None, theirs: bytes | None
-    ) -> tuple[merging.Merged, Changes]:
-        """Return one file's merge, and the changes that it makes in the folder."""
-        ours = self._folder.read(name)
-        # A missing file comes back, as the folder may have been wiped since.
-        merged = merging.Merged(theirs)
-        if ours is not None:
-            merged = merging.merge(self._workspace.checkout, name, base, ours, theirs)
-        changes: Changes = dict(merged.copies)
-        if merged.data != ours:
-            changes[name] = merged.data
-        return merged, changes
-
     def _push(self, tip: Tip, base: Files | None, ours: Changes, delete_missing: bool) -> _SavePlan:
         """Commit and push our changes, and merge again after each race that is lost."""
         branch, deadline = self._branch, time.monotonic() + self._timeout
@@ -412,13 +389,13 @@ class RepoMemory:
                 return save
             tries += 1
             if network.is_race(problem):
-                back_off(time.monotonic() - started, tries)
+                network.back_off(time.monotonic() - started, tries)
             previous, tip = tip.commit, branch.fetch()
             if branch.holds(tip, commit):
                 self._base.accept()
                 return save
             futile = futile + 1 if tip.commit == previous else 0
-            allowed = MAX_FUTILE_PUSHES if network.is_race(problem) else 0
+            allowed = network.MAX_FUTILE_PUSHES if network.is_race(problem) else 0
             if futile > allowed or time.monotonic() > deadline:
                 raise OutsideError(
                     f"cannot push {self._store.branch} to {branch.remote}: {network.reason(problem)}; "

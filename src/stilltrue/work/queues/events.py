@@ -143,9 +143,7 @@ def replay(events: Sequence[Event]) -> ItemState:
     if top.id in failures:
         return state._replace(state="error" if top.data.get("last") else "todo")
     shared = top.data.get("shared")
-    beats = [
-        each for each in of(EXTEND) if each.data["claim"] == top.id and each.data.get("shared") == shared
-    ]
+    beats = [e for e in of(EXTEND) if e.data["claim"] == top.id and e.data.get("shared") == shared]
     return state._replace(
         state="last" if top.data.get("last") else "claimed",
         until=max(each.data["until"] for each in (top, *beats)),

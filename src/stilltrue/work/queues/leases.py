@@ -12,6 +12,7 @@ from stilltrue.work import transactions
 from stilltrue.work.queues import events, rows
 from stilltrue.work.queues.events import CLAIM, DONE, EXTEND, FAIL, RETRY
 from stilltrue.work.queues.model import Claim
+from stilltrue.work.queues.rows import ItemEvents
 from stilltrue.work.transactions import passes
 from stilltrue.workspace import Workspace
 
@@ -132,12 +133,12 @@ def _until(length: int, shared: bool) -> float:
     return round((clock.real() if shared else clock.now()) + length, 3)
 
 
-def events_of(workspace: Workspace, queue: str, item: str) -> rows.ItemEvents:
+def events_of(workspace: Workspace, queue: str, item: str) -> ItemEvents:
     with workspace.journal.reading() as db:
         return rows.events_of(db, queue, item)
 
 
-def _known(workspace: Workspace, queue: str, item: str) -> rows.ItemEvents:
+def _known(workspace: Workspace, queue: str, item: str) -> ItemEvents:
     """Refuse an unknown item. An erased one is still known, so that its worker only loses the lease."""
     events.check_item("the item", item)
     with workspace.journal.reading() as db:
@@ -147,9 +148,7 @@ def _known(workspace: Workspace, queue: str, item: str) -> rows.ItemEvents:
     return seen
 
 
-def _event(
-    workspace: Workspace, type: str, queue: str, item: str, seen: rows.ItemEvents, **more: object
-) -> Event:
+def _event(workspace: Workspace, type: str, queue: str, item: str, seen: ItemEvents, **more: object) -> Event:
     more["generation"] = seen.generation
     body = {"queue": queue, "item": item} | {key: value for key, value in more.items() if value}
     # Heartbeats are dropped, so none may be a parent.

@@ -100,9 +100,9 @@ _CALENDAR = _Calendar()
 
 def is_written_date(text: str) -> bool:
     """Return whether it looks like a date, valid or not, and not like a number."""
-    return bool(
-        _SHAPE.fullmatch(text) or _is_partial(text) or (not is_numeric_date(text) and date_meanings(text))
-    )
+    if _SHAPE.fullmatch(text) or _is_partial(text):
+        return True
+    return not is_numeric_date(text) and bool(date_meanings(text))
 
 
 def _is_partial(text: str) -> bool:

@@ -1,13 +1,14 @@
-"""Brings the journal and the mirror up to date with what a remote holds."""
+"""Holds what both remotes do: store what was pulled, and plan which events and files to push."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from stilltrue.base import clock, sqlite
 from stilltrue.journal import Event, Journal, UnwritableError
 from stilltrue.sharing import lines
 from stilltrue.sharing.lines import Contents
 from stilltrue.sharing.mirror import Mirror, TipFile
-from stilltrue.sharing.model import Part
+from stilltrue.sharing.model import Part, is_erased, is_held_back
 from stilltrue.sharing.outgoing import Outgoing
 
 Read = Callable[[Sequence[str]], Iterable[bytes]]
@@ -16,15 +17,23 @@ Search = Callable[[Sequence[str]], Iterable[bytes]]
 """Returns lines that have left the remote, among them those of the events with these ids."""
 
 
-class Loader:
+MAX_SMALL_FILES = 32
+
+
+class Push(NamedTuple):
+    events: list[Event]
+    """The events that the remote lacks and that may leave this machine."""
+    kept: dict[str, list[bytes]]
+    """The files to replace, each with the lines of it to keep. A line that is not understood is kept."""
+    dropped: list[bytes]
+
+
+class Exchange:
     def __init__(
         self, journal: Journal, parts: Sequence[Part], outgoing: Outgoing, *, read: Read, search: Search
     ) -> None:
-        self._read = read
-        self._search = search
-        self._journal = journal
-        self._parts = parts
-        self._outgoing = outgoing
+        self._journal, self._parts, self._outgoing = journal, parts, outgoing
+        self._read, self._search = read, search
         self._mirror = Mirror(journal)
 
     def due(self) -> set[str]:
@@ -49,6 +58,44 @@ class Loader:
                 part.arrived(new)
         lines.warn_set_aside(sorted(set(self._mirror.set_aside()).difference(before)))
         return len(new)
+
+    def small_files(self) -> set[str]:
+        """Return the files to merge, or none until there are enough of them."""
+        small = {name for name, (_, size) in self._mirror.files().items() if size < lines.FILE_BYTES // 2}
+        small -= {name for name, _ in self._mirror.problems()}
+        return small if len(small) > MAX_SMALL_FILES else set()
+
+    def plan(self, merged: set[str]) -> Push:
+        """Return the push that would make the remote, as last pulled, agree with the journal.
+
+        The files in `merged` are replaced even if they lose no line.
+        """
+        journal, parts, mirror = self._journal, self._parts, self._mirror
+        with journal.reading():
+            waiting, covered, problems = mirror.waiting(), mirror.covered(), mirror.problems()
+        staying = {event.id: event.record for event in waiting if is_held_back(parts, event)}
+        held = set(staying.values())
+        erased = {each.record for _, each in problems if each.record and is_erased(parts, each.record)}
+        stale = {*covered, *(name for name, each in problems if each.record in erased)}
+
+        def lines_to_keep(name: str, all_lines: list[bytes]) -> Iterator[bytes]:
+            for line in all_lines:
+                row = lines.parse(line)
+                id, record = lines.id_at(row, "id"), lines.record_of(line, row)
+                # An event must not leave the tip before the one that covers it has arrived there.
+                is_covered = id in covered.get(name, ()) and (record not in held or is_erased(parts, record))
+                if not is_covered and (record not in erased or journal.has(id)):
+                    yield line
+
+        names = sorted(stale | merged)
+        push = Push([event for event in waiting if event.id not in staying], kept={}, dropped=[])
+        for name, data in zip(names, self._read(names), strict=True):
+            all_lines = [line for _, line in lines.numbered(data)]
+            kept = list(lines_to_keep(name, all_lines))
+            if name in merged or kept != all_lines:
+                push.kept[name] = kept
+                push.dropped.extend(set(all_lines).difference(kept))
+        return push
 
     def record_push(
         self, decided: Sequence[Event], added: Mapping[str, tuple[str, bytes]], removed: set[str]
