@@ -5,19 +5,20 @@ Start with `stilltrue.open(path)`. Everything outside `__all__` is private.
 
 TYPE_CHECKING = False  # Type checkers take this for `typing`'s, and it spares that import.
 if TYPE_CHECKING:
-    from stilltrue.citations import Citation
+    from stilltrue.citations.anchors import Citation
     from stilltrue.context.model import Brief, Given, HostUse, Stats
     from stilltrue.errors import InputError, OutsideError, StilltrueError, StilltrueWarning
+    from stilltrue.gate.api import Decided, GateStatus, Request
     from stilltrue.gate.contract_tests import Tried
     from stilltrue.gate.enforce.authorize import ApprovalNeededError, DeniedError
     from stilltrue.gate.inventory import Capability, Inventory
     from stilltrue.gate.model import Verdict
-    from stilltrue.gate.review import Decided, GateStatus, Request
-    from stilltrue.instructions import Instruction
-    from stilltrue.instructions.lint import Finding
-    from stilltrue.memory import (
+    from stilltrue.instructions.lint.pages import Finding
+    from stilltrue.instructions.selection import Instruction
+    from stilltrue.memory.model import (
         AuditEntry,
         Change,
+        Excerpt,
         Imported,
         Memory,
         MemoryStatus,
@@ -27,10 +28,9 @@ if TYPE_CHECKING:
         Wording,
         Written,
     )
-    from stilltrue.memory.model import Excerpt
     from stilltrue.repository import Repository, open
     from stilltrue.sessions.model import Session, SessionEvent, SessionJob
-    from stilltrue.sharing import SetAside, Synced
+    from stilltrue.sharing.model import SetAside, Synced
     from stilltrue.tasks.model import (
         CheckResult,
         Commit,
@@ -39,7 +39,6 @@ if TYPE_CHECKING:
         Drift,
         DriftError,
         Exported,
-        Hop,
         Logged,
         Question,
         Resumed,
@@ -47,7 +46,8 @@ if TYPE_CHECKING:
         Step,
         Task,
     )
-    from stilltrue.work.cache.api import Cached
+    from stilltrue.tasks.record import Hop
+    from stilltrue.work.cache import Cached
     from stilltrue.work.erasing import Erased
     from stilltrue.work.folders.model import FileNote, FolderStore, FolderTransfer, PartialSaveError
     from stilltrue.work.queues.model import (
@@ -136,25 +136,25 @@ __all__ = [
 ]
 
 _NAMES_BY_MODULE = {
-    "citations": "Citation",
+    "citations.anchors": "Citation",
     "context.model": "Brief Given HostUse Stats",
     "errors": "InputError OutsideError StilltrueError StilltrueWarning",
-    "gate.enforce.authorize": "ApprovalNeededError DeniedError",
+    "gate.api": "Decided GateStatus Request",
     "gate.contract_tests": "Tried",
+    "gate.enforce.authorize": "ApprovalNeededError DeniedError",
     "gate.inventory": "Capability Inventory",
     "gate.model": "Verdict",
-    "gate.review": "Decided GateStatus Request",
-    "instructions": "Instruction",
-    "instructions.lint": "Finding",
-    "memory": "AuditEntry Change Imported Memory MemoryStatus NearDuplicateError Recalled Similar Wording "
-    "Written",
-    "memory.model": "Excerpt",
+    "instructions.lint.pages": "Finding",
+    "instructions.selection": "Instruction",
+    "memory.model": "AuditEntry Change Excerpt Imported Memory MemoryStatus NearDuplicateError Recalled "
+    "Similar Wording Written",
     "repository": "Repository open",
     "sessions.model": "Session SessionEvent SessionJob",
-    "sharing": "SetAside Synced",
-    "tasks.model": "CheckResult Commit Criterion Decision Drift DriftError Exported Hop Logged Question "
-    "Resumed Signal Step Task",
-    "work.cache.api": "Cached",
+    "sharing.model": "SetAside Synced",
+    "tasks.model": "CheckResult Commit Criterion Decision Drift DriftError Exported Logged Question Resumed "
+    "Signal Step Task",
+    "tasks.record": "Hop",
+    "work.cache": "Cached",
     "work.erasing": "Erased",
     "work.folders.model": "FileNote FolderStore FolderTransfer PartialSaveError",
     "work.queues.model": "Claim FailedItem LeaseLostError QueueReport QueueRun QueueStatus",

@@ -3,6 +3,9 @@
 import json
 import re
 from contextlib import suppress
+from functools import cache
+from importlib import import_module
+from types import ModuleType
 
 from stilltrue.base import files, strictjson
 
@@ -21,8 +24,7 @@ def load(text: str) -> object:
 
 def load_any(text: str) -> object:
     """Like `load`, for YAML that is some other program's to judge."""
-    import yaml_rs
-
+    yaml_rs = _import_parser()
     # The parser overflows its stack on deep nesting, written out or made of aliases, and ends the process.
     if re.search(r"[?:-](?:[ \t]+[?:-]){100}|[\r\n][ \t]{200}", text):
         raise ValueError("it is nested too deeply")
@@ -39,8 +41,27 @@ def load_any(text: str) -> object:
     return document
 
 
+@cache
+def _import_parser() -> ModuleType:
+    """Import yaml_rs on a thread that never ends, as it crashes the process if used after that thread has."""
+    import threading
+
+    if threading.current_thread() is not threading.main_thread():
+        imported = threading.Event()
+
+        def import_and_stay() -> None:
+            with suppress(ImportError):
+                import_module("yaml_rs")
+            imported.set()
+            threading.Event().wait()
+
+        threading.Thread(target=import_and_stay, daemon=True).start()
+        imported.wait()
+    return import_module("yaml_rs")
+
+
 class Cache:
-    """Documents as they were last parsed, by their text. A hook cannot afford to import the parser."""
+    """Keeps documents as they were last parsed, by their text. A hook cannot afford to import the parser."""
 
     def __init__(self, path: str) -> None:
         self._path = path

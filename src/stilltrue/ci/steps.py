@@ -12,7 +12,8 @@ from stilltrue.ci.report import Finding, Report, Section
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Checkout
 from stilltrue.github import actions
-from stilltrue.memory import Memory, display
+from stilltrue.memory import display
+from stilltrue.memory.model import Memory
 from stilltrue.repository import Repository
 from stilltrue.status import SOON_DAYS, expiring
 from stilltrue.tasks.changes import PLAN_FILE

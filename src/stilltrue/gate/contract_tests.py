@@ -50,5 +50,15 @@ def run(decider: Decider) -> list[Tried]:
         except InputError as error:
             verdict = Verdict(DENY, "error", str(error))
         passed = verdict.decision == expect
-        tried.append(Tried(where, action, arguments, agent, expect, log.mask_reason(verdict), passed))
+        tried.append(
+            Tried(
+                where=where,
+                action=action,
+                arguments=arguments,
+                agent=agent,
+                expect=expect,
+                verdict=log.mask_reason(verdict),
+                passed=passed,
+            )
+        )
     return tried

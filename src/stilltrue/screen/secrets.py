@@ -1,4 +1,7 @@
-"""Finds secrets by their shape, by the name that they are given, or by their looking random."""
+"""Finds secrets by their shape, by the name that they are given, or by their looking random.
+
+The patterns are written here, since a scanning library would cost a hook too much start-up time.
+"""
 
 import re
 
