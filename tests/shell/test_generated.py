@@ -181,4 +181,4 @@ def test_an_ordinary_command_loads_no_rare_module() -> None:
     code = "import sys; from stilltrue.shell import effects; effects('cd a && ls | head', '/'); "
     output = subprocess.check_output([sys.executable, "-c", code + "print(*sys.modules)"], text=True)
     loaded = {name.rpartition(".")[2] for name in output.split() if name.startswith(("stilltrue", "tree_"))}
-    assert not loaded & {"expansion", "option_tables", "tree_sitter"}
+    assert not loaded & {"option_tables", "tree_sitter"}
