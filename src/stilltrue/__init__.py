@@ -15,17 +15,15 @@ if TYPE_CHECKING:
     from stilltrue.gate.model import Verdict
     from stilltrue.instructions.lint.pages import Finding
     from stilltrue.instructions.selection import Instruction
-    from stilltrue.memory.model import (
+    from stilltrue.memory.model import Memory, Recalled, Wording
+    from stilltrue.memory.results import (
         AuditEntry,
         Change,
         Excerpt,
         Imported,
-        Memory,
         MemoryStatus,
         NearDuplicateError,
-        Recalled,
         Similar,
-        Wording,
         Written,
     )
     from stilltrue.repository import Repository, open
@@ -146,8 +144,8 @@ _NAMES_BY_MODULE = {
     "gate.model": "Verdict",
     "instructions.lint.pages": "Finding",
     "instructions.selection": "Instruction",
-    "memory.model": "AuditEntry Change Excerpt Imported Memory MemoryStatus NearDuplicateError Recalled "
-    "Similar Wording Written",
+    "memory.model": "Memory Recalled Wording",
+    "memory.results": "AuditEntry Change Excerpt Imported MemoryStatus NearDuplicateError Similar Written",
     "repository": "Repository open",
     "sessions.model": "Session SessionEvent SessionJob",
     "sharing.model": "SetAside Synced",

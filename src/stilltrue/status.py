@@ -13,7 +13,8 @@ from stilltrue.context import brief
 from stilltrue.errors import StilltrueError
 from stilltrue.gate import enabled
 from stilltrue.memory import control, lifetime
-from stilltrue.memory.model import LASTING_KINDS, Memory, MemoryStatus, Progress
+from stilltrue.memory.model import LASTING_KINDS, Memory, Progress
+from stilltrue.memory.results import MemoryStatus
 from stilltrue.memory.tiers import Tiers
 from stilltrue.repository import Repository, workspace_of
 from stilltrue.sharing.model import SetAside, Synced

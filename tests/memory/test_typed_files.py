@@ -8,7 +8,7 @@ from stilltrue import config
 from stilltrue.errors import InputError
 from stilltrue.memory import importing
 from stilltrue.memory.facts import files
-from stilltrue.memory.model import NearDuplicateError, Similar
+from stilltrue.memory.results import NearDuplicateError, Similar
 
 
 def imported(text, name="a.md"):

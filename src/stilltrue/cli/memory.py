@@ -9,7 +9,8 @@ from stilltrue.base.words import plural
 from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.memory.api import Memories
-from stilltrue.memory.model import KINDS, STATUSES, TIERS, Recalled, Written
+from stilltrue.memory.model import KINDS, STATUSES, TIERS, Recalled
+from stilltrue.memory.results import Written
 from stilltrue.workspace import who
 
 _CITATIONS = """citations:

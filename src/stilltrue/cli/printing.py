@@ -11,7 +11,8 @@ from typing import Literal, TextIO
 from stilltrue.base import fields
 from stilltrue.base.textfile import escape_controls
 from stilltrue.memory import display
-from stilltrue.memory.model import Memory, Similar
+from stilltrue.memory.model import Memory
+from stilltrue.memory.results import Similar
 
 Style = Literal["strong", "good", "notice", "bad"]
 _CODES = {"strong": 1, "good": 32, "notice": 33, "bad": 31}

@@ -11,7 +11,8 @@ from stilltrue.mcp.tool import Strings, tool
 from stilltrue.memory import display, forgetting
 from stilltrue.memory.api import Memories
 from stilltrue.memory.listing import Filter
-from stilltrue.memory.model import KINDS, Memory, NearDuplicateError, Recalled, Similar, Written
+from stilltrue.memory.model import KINDS, Memory, Recalled
+from stilltrue.memory.results import NearDuplicateError, Similar, Written
 from stilltrue.memory.tiers import Tiers
 from stilltrue.repository import Repository, workspace_of
 

@@ -8,9 +8,10 @@ from typing import IO, TYPE_CHECKING
 
 from stilltrue.base import globs, textfile
 from stilltrue.errors import InputError
-from stilltrue.memory import lifetime, listing, model, recall
-from stilltrue.memory.model import Memory, Progress, Recalled, Written
+from stilltrue.memory import lifetime, listing, model, recall, results
+from stilltrue.memory.model import Memory, Progress, Recalled
 from stilltrue.memory.record import Content
+from stilltrue.memory.results import Written
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 from stilltrue.workspace import Workspace
@@ -108,15 +109,15 @@ class Memories:
     def get(self, id: str) -> Memory:
         return listing.check_one(self._readable(), *self._tiers.find(id))
 
-    def history(self, id: str) -> builtins.list[model.Change]:
+    def history(self, id: str) -> builtins.list[results.Change]:
         """Return every version of a memory, oldest first."""
         return [*listing.history(self._readable().find(id)[1])]
 
-    def cited_code(self, id: str) -> builtins.list[model.Excerpt]:
+    def cited_code(self, id: str) -> builtins.list[results.Excerpt]:
         """Return one excerpt for each of `Memory.citations`."""
         return listing.cited_code(self._tiers, self._readable().find(id)[1])
 
-    def near_duplicates(self) -> builtins.list[model.Similar]:
+    def near_duplicates(self) -> builtins.list[results.Similar]:
         """Return the pairs of memories that share most of their words. Nothing is renewed."""
         from stilltrue.memory import similar
 
@@ -215,7 +216,7 @@ class Memories:
         *,
         keep_both: bool = False,
         progress: Progress | None = None,
-    ) -> model.Imported:
+    ) -> results.Imported:
         """Add the memories in JSON Lines, an export or a Markdown list: all of them, or none."""
         from stilltrue.memory import importing
 
@@ -243,13 +244,13 @@ class Memories:
 
     def audit(
         self, *, id: str = "", action: str = "", author: str = "", since: str = "", until: str = ""
-    ) -> builtins.list[model.AuditEntry]:
+    ) -> builtins.list[results.AuditEntry]:
         """Return who did what and when, oldest first. `since` and `until` are ISO 8601 dates or times."""
         from stilltrue.memory import audit
 
         return audit.entries(self._tiers, id, _choose("action", action, model.ACTIONS), author, since, until)
 
-    def status(self) -> model.MemoryStatus:
+    def status(self) -> results.MemoryStatus:
         """Return whether memory is on, which setting decided that, and how many memories have each status."""
         from stilltrue.memory import control
 

@@ -9,8 +9,8 @@ from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event, UnwritableError
 from stilltrue.journal.event import FORMAT
 from stilltrue.memory import tombstones
-from stilltrue.memory.model import AuditEntry
 from stilltrue.memory.record import REMEMBER, REVISE, WITHDRAW
+from stilltrue.memory.results import AuditEntry
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 

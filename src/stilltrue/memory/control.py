@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from stilltrue.errors import OutsideError
 from stilltrue.memory import audit, listing
-from stilltrue.memory.model import Memory, MemoryStatus, Mode
+from stilltrue.memory.model import Memory, Mode
+from stilltrue.memory.results import MemoryStatus
 from stilltrue.memory.tiers import Tiers
 
 

@@ -12,8 +12,9 @@ from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
 from stilltrue.memory import drafts, exports, outline, similar, tables
 from stilltrue.memory.drafts import Draft
-from stilltrue.memory.model import Imported, Memory, NearDuplicateError, Progress
+from stilltrue.memory.model import Memory, Progress
 from stilltrue.memory.record import Content, Record, replay
+from stilltrue.memory.results import Imported, NearDuplicateError
 from stilltrue.memory.status import resolve
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers

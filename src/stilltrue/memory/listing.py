@@ -6,8 +6,9 @@ from typing import NamedTuple
 from stilltrue.base import clock, globs
 from stilltrue.citations import CodeAnchor
 from stilltrue.citations.anchors import written
-from stilltrue.memory.model import Change, Excerpt, Memory, Progress
+from stilltrue.memory.model import Memory, Progress
 from stilltrue.memory.record import Origin, Record, Version
+from stilltrue.memory.results import Change, Excerpt
 from stilltrue.memory.status import resolve, to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers

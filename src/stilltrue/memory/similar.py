@@ -11,8 +11,8 @@ from stilltrue.citations import Anchor, Checker, CodeAnchor
 from stilltrue.citations.anchors import written as cite_of
 from stilltrue.memory import tables, terms
 from stilltrue.memory.drafts import Draft
-from stilltrue.memory.model import Similar
 from stilltrue.memory.record import Record
+from stilltrue.memory.results import Similar
 from stilltrue.memory.status import resolve
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers

@@ -1,7 +1,6 @@
 """Turns text into search terms. It splits identifiers and scripts without spaces, and SQLite stems them."""
 
 import re
-import unicodedata
 from zlib import crc32
 
 STOP_WORDS = frozenset(
@@ -43,7 +42,10 @@ def of_text(text: str, *, for_index: bool = False) -> list[str]:
     if text.isascii():
         return _spaced(text)
     terms = []
-    text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
+    if not text.isascii():
+        import unicodedata
+
+        text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
     # The pieces alternate between spaced and unspaced scripts. The unspaced are cut into pairs.
     for n, piece in enumerate(re.split(_UNSPACED, text)):
         if n % 2 == 0:

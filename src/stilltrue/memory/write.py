@@ -13,8 +13,8 @@ from stilltrue.journal import Event
 from stilltrue.memory import audit, drafts, lifetime, similar, tombstones
 from stilltrue.memory.drafts import Draft
 from stilltrue.memory.facts import files
-from stilltrue.memory.model import NearDuplicateError, Similar, Written
 from stilltrue.memory.record import CONFIRM, PIN, REMEMBER, REVISE, Content, Record, Version, replay
+from stilltrue.memory.results import NearDuplicateError, Similar, Written
 from stilltrue.memory.status import Resolution, current_content, holds, resolve, to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers

@@ -19,8 +19,8 @@ from stilltrue.errors import InputError, warn
 from stilltrue.git import Checkout
 from stilltrue.instructions.mentions import Mention, has_ending, mentions
 from stilltrue.memory import drafts, outline, similar
-from stilltrue.memory.model import NearDuplicateError, Written
 from stilltrue.memory.record import Content
+from stilltrue.memory.results import NearDuplicateError, Written
 
 _LONGEST_NAME = 200
 _LIST = re.compile(r"(?:[-*+]|\d+[.)])\s")
