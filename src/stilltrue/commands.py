@@ -234,7 +234,7 @@ TOPICS = {
         Command("ci plan", "ci", NEEDS_RULE, "write a task's plan, and give its digest as an output",
                 ["ci plan --task retries"]),
         Command("ci load", "ci", NEEDS_RULE, "load that plan in a later job; exit 1 if it no longer fits",
-                ["ci load --expect DIGEST"]),
+                ["ci load --expect DIGEST"], switches_task=True),
         Command("ci locate", "ci", NEEDS_RULE, "give the key and path of a cache memory, for actions/cache",
                 ["ci locate default --kind cache"]),
         Command("ci restore", "ci", NEEDS_RULE, "restore folder stores",

@@ -26,3 +26,8 @@ def test_a_rule_inside_a_value_does_not_end_it(exact):
 @pytest.mark.parametrize("text", ["", "---", "---\na: 1\n", "----\na: 1\n---\n", "a\n---\nb\n---\n"])
 def test_what_is_not_front_matter(text):
     assert markdown.front_matter(text) is None
+
+
+def test_a_comment_does_not_set_the_margin_of_front_matter():
+    assert markdown.front_matter("---\n  # c\na: |\n  ---\n---\nBody").body == "Body"
+    assert markdown.front_matter("---\n# c\n  a: 1\n  ---\nBody").body == "Body"

@@ -20,6 +20,11 @@ def scoped(repo, under):
     return start
 
 
+def test_loading_a_plan_in_ci_switches_the_task_too(repo, scoped):
+    scoped()
+    assert repo.gate.check("shell", {"command": "stilltrue ci load"})[:2] == ("ask", "scope")
+
+
 @pytest.mark.parametrize(
     ("mode", "decision"), [("off", "allow"), ("warn", "allow"), ("ask", "ask"), ("deny", "deny")]
 )

@@ -30,6 +30,23 @@ class Quill(Host):
     rules_folder = ".quill/rules"
     skill_folders = (".quill",)
     tools = {"run": "shell", "save": "write", "open": "read"}
+    session_keys, tool_keys, arguments_keys = ("sid",), ("tool",), ("args",)
+    command_key, path_keys = "cmd", ("file",)
+
+    def answer(self, reply):
+        return {"inject": reply.context} if reply.context else {}
+
+    def format_decision(self, decision, reason):
+        return {"block": reason}
+
+
+class Bare(Host):
+    name = "bare"
+    hooks_file = ".bare/hooks.json"
+    hook_events = {"Begin": "session-start"}
+    servers_files = (".bare/servers.json",)
+    trust = "start Bare here"
+    tools = {}
 """
 
 
@@ -39,7 +56,7 @@ def package(tmp_path_factory):
     shutil.copytree(Path(stilltrue.__file__).parent, copy)
     (copy / "hosts/quill.py").write_text(QUILL)
     with (copy / "hosts/__init__.py").open("a") as table:
-        table.write("from stilltrue.hosts.quill import Quill\nHOSTS[Quill.name] = Quill\n")
+        table.write("from stilltrue.hosts.quill import Bare, Quill\nHOSTS.update(quill=Quill, bare=Bare)\n")
     return copy.parent
 
 
@@ -56,8 +73,8 @@ def run(package, repo):
 
 
 def hook(run, event, **payload):
-    answer = run("hook", "quill", event, stdin=json.dumps({"session_id": "one", **payload}))
-    return json.loads(answer or "{}").get("hookSpecificOutput", {})
+    answer = run("hook", "quill", event, stdin=json.dumps({"sid": "one", **payload}))
+    return json.loads(answer or "{}")
 
 
 def test_it_is_found_set_up_checked_and_removed(run, repo):
@@ -77,11 +94,16 @@ def test_its_agent_gets_memory_and_the_instructions_that_it_does_not_load(run, r
     repo.write(".quill/rules/python.md", "---\npaths: ['*.py']\n---\nAdd types.\n")
     repo.remember("Never deploy on a Friday", kind="constraint")
     answer = hook(run, "session-start")
-    assert answer["hookEventName"] == "Begin"
-    assert "Friday" in answer["additionalContext"] and "Use tabs" in answer["additionalContext"]
-    assert "Be brief" not in answer["additionalContext"]
+    assert "Friday" in answer["inject"] and "Use tabs" in answer["inject"]
+    assert "Be brief" not in answer["inject"]
+    assert hook(run, "session-start") == {}
     rules = run("rules", "pay.py")
     assert "QUILL.md" in rules and ".quill/rules/python.md" in rules
+
+
+def test_a_host_with_no_skills_is_given_none(run, repo):
+    assert "start Bare here" in run("init", "--host", "bare")
+    assert sorted(path.name for path in repo.path.iterdir()) == [".bare", ".git"]
 
 
 def test_its_agent_is_told_from_a_person(run):
@@ -92,10 +114,10 @@ def test_the_gate_knows_its_tools_and_protects_its_settings(run, home):
     run("init", "--host", "quill", "--gate")
 
     def decision(tool, **arguments):
-        return hook(run, "pre-tool", tool_name=tool, tool_input=arguments).get("permissionDecision", "allow")
+        return "deny" if "block" in hook(run, "pre-tool", tool=tool, args=arguments) else "allow"
 
-    assert decision("save", path="pay.py") == decision("run", command="ls") == "allow"
-    assert decision("save", path=".quill/Hooks.json") == "deny"
-    assert decision("save", path=".quill/plugins/off.js") == "deny"
-    assert decision("run", command="rm .quill/servers.json") == "deny"
-    assert decision("open", path=str(home / ".quill/login")) == "deny"
+    assert decision("save", file="pay.py") == decision("run", cmd="ls") == "allow"
+    assert decision("save", file=".quill/Hooks.json") == "deny"
+    assert decision("save", file=".quill/plugins/off.js") == "deny"
+    assert decision("run", cmd="rm .quill/servers.json") == "deny"
+    assert decision("open", file=str(home / ".quill/login")) == "deny"

@@ -149,7 +149,7 @@ class Peer:
         return source[1:].partition("!")[0], target, text.removeprefix(":")
 
     def wait_for(self, nick, channel):
-        """Returns once the nick is in the channel."""
+        """Return once the nick is in the channel."""
         deadline = time.monotonic() + PATIENCE
         while time.monotonic() < deadline:
             self.send(f"NAMES {channel}")

@@ -48,6 +48,10 @@ def test_an_item_is_one_argument_whatever_it_holds(repo, queues):
             "./{}",
             "sh|{}",
             "timeout|5|{}",
+            "env|-Spython3|{}",
+            "flock|{}|wc",
+            "env|-S{}",
+            "timeout|5|./{}",
             "python3|-c|{}",
             "node|-e|f('{}')",
             "ssh|host|ls|{}",
@@ -69,6 +73,7 @@ def test_an_item_is_never_code(line):
         "sh|work.sh|{}",
         "grep|sh|{}",
         "env|A=1|ls|{}",
+        "env|A={}|ls",
         "timeout|-s|KILL|5|ls|{}",
         "nice|python|a.py|-c|{}",
         "ls|--id={}|out/{}.json",
@@ -158,7 +163,7 @@ def test_an_outage_stops_no_command_and_loses_no_result(repo, queues, monkeypatc
 
 def test_an_outage_that_lasts_says_what_will_be_run_again(repo, queues, monkeypatch):
     fail_to_record(monkeypatch, 1)
-    monkeypatch.setattr(running, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(running, "MAX_OUTAGE_SECONDS", 0)
     with pytest.warns(StilltrueWarning, match="not be recorded: 1;"), pytest.raises(OutsideError):
         queues.run("q", LOG)
     assert queues.run("q", LOG).report.done == 3

@@ -65,6 +65,7 @@ def test_numbers_are_read_as_they_are_shown(read, text, value):
         ("45365,75", "2024-03-14T18:00:00Z"),
         ("03/03/2024", "2024-03-03"),
         ("March 2024", "2024-03-01"),
+        ("3 Octo 2024", "2024-10-03"),
     ],
 )
 def test_dates_are_read_as_they_are_shown(read, text, at):

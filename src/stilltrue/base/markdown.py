@@ -47,8 +47,8 @@ def front_matter(text: str, *, exact: bool = False) -> FrontMatter | None:
     if exact:
         closing = re.search(r"(?<=\n)---\n", rest)
     else:
-        first_row = re.match(r"\s*", rest)
-        margin = len(first_row[0].rpartition("\n")[2]) if first_row else 0
+        first_row = re.search(r"(?m)^([ \t]*)[^\s#]", rest)
+        margin = len(first_row[1]) if first_row else 0
         closing = re.search(rf"(?m)^[ \t]{{0,{margin}}}(?:---|\.\.\.)[^\S\n]*(?:\n|\Z)", rest)
     if not closing:
         return None

@@ -19,7 +19,7 @@ def read(path: str, max_bytes: int, name: str | None = None) -> str:
 
 
 def strict(data: bytes, max_bytes: int, name: str) -> str:
-    """Like `read`, for bytes that are already in hand. They must be Unicode."""
+    """Decode UTF-8, UTF-16 or UTF-32 bytes, or raise an error that says why that cannot be done."""
     if len(data) > max_bytes:
         limit = f"{max_bytes / 2**20:g} MiB" if max_bytes >= 2**20 else f"{max_bytes / 2**10:g} KiB"
         raise InputError(f"{name} is over the limit of {limit}; split it")

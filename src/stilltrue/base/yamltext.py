@@ -23,7 +23,7 @@ def load(text: str) -> object:
 
 
 def load_any(text: str) -> object:
-    """Like `load`, for YAML that is some other program's to judge."""
+    """Load another program's YAML, without the check for mistakes that people make."""
     yaml_rs = _import_parser()
     # The parser overflows its stack on deep nesting, written out or made of aliases, and ends the process.
     if re.search(r"[?:-](?:[ \t]+[?:-]){100}|[\r\n][ \t]{200}", text):

@@ -31,22 +31,22 @@ def init_(parser: Parser) -> Run:
         if args.gate and contracts.exists(checkout):
             printing.say(f"{CONTRACT} is already there, and stays as it is.")
         with progress.shown("Setting up"):
-            day = init.run(checkout, args.host or (), gate=args.gate, dry_run=args.dry_run)
-        if args.import_claude and not day.offers:
+            result = init.run(checkout, args.host or (), gate=args.gate, dry_run=args.dry_run)
+        if args.import_claude and not result.offers:
             printing.say("Nothing to import: Claude Code has no new notes on this project, or memory is off.")
         if args.import_claude and not args.dry_run:
-            day = day._replace(offers=claude_notes.accept(checkout, day.offers))
+            result = result._replace(offers=claude_notes.accept(checkout, result.offers))
         if args.json:
-            _print_document(day)
+            _print_document(result)
             return
-        _print_day(day, args.dry_run)
-        if not any(offer.status == "proposed" for offer in day.offers):
+        _print_result(result, args.dry_run)
+        if not any(offer.status == "proposed" for offer in result.offers):
             return
         if args.dry_run or not (sys.stdin.isatty() and sys.stderr.isatty()):
             printing.say("To import the proposed notes, run init again with --import-claude.")
             return
         if printing.agrees("Import the proposed notes?"):
-            _print_offers(claude_notes.accept(checkout, day.offers))
+            _print_offers(claude_notes.accept(checkout, result.offers))
 
     return run
 
@@ -88,31 +88,31 @@ def doctor_(parser: Parser) -> Run:
     return run
 
 
-def _print_document(day: init.InitResult) -> None:
+def _print_document(result: init.InitResult) -> None:
     printing.document(
-        hosts=[{"host": host.name, "trust": host.trust} for host in day.hosts],
-        files=day.changes,
-        findings=day.findings,
+        hosts=[{"host": host.name, "trust": host.trust} for host in result.hosts],
+        files=result.changes,
+        findings=result.findings,
         notes=[
             {"file": note.file, "line": note.line, "status": status, "citations": cites, "reason": reason}
-            for note, cites, status, reason in day.offers
+            for note, cites, status, reason in result.offers
         ],
     )
 
 
-def _print_day(day: init.InitResult, dry_run: bool) -> None:
-    _print_changes(day.changes, dry_run)
-    if Change(CONTRACT, "create") in day.changes and not dry_run:
+def _print_result(result: init.InitResult, dry_run: bool) -> None:
+    _print_changes(result.changes, dry_run)
+    if Change(CONTRACT, "create") in result.changes and not dry_run:
         print(
             f"\nRead {CONTRACT} now: agents are held to it from their next tool call.\n"
             "To change it, edit it, and run 'stilltrue gate test' and 'stilltrue gate accept'."
         )
     print("\nA host skips hooks until it trusts them. Do this once, then run 'stilltrue doctor':")
-    for host in day.hosts:
+    for host in result.hosts:
         print(f"  {host.name:9}{host.trust}")
-    print("\nIn the instruction files:" if day.findings else "\nLint found nothing in instruction files.")
-    printing.lines(f"  {each.path}:{each.line}: {each.message}" for each in day.findings)
-    _print_offers(day.offers)
+    print("\nIn the instruction files:" if result.findings else "\nLint found nothing in instruction files.")
+    printing.lines(f"  {each.path}:{each.line}: {each.message}" for each in result.findings)
+    _print_offers(result.offers)
 
 
 def _print_changes(changes: Sequence[Change], dry_run: bool) -> None:

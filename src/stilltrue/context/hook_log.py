@@ -51,7 +51,7 @@ class Window:
         self.paths: list[str] = []
         """The files last touched, newest first."""
         self.ground = 0
-        """A digest of what the current task relies on, as it was last seen."""
+        """This is a digest of what the current task relied on when last seen. Its name is a stored key."""
 
     def told(self) -> dict[str, str]:
         """Return the state of each item that was sent, by its key."""
@@ -242,7 +242,9 @@ class HookLog:
         try:
             self._db = self._db or self._open_or_replace()
             yield self._db
-        except (sqlite3.Error, sqlite.NewerFormatError, OSError) as error:
+        except sqlite.NewerFormatError as error:
+            raise _UnusableError(str(error)) from None
+        except (sqlite3.Error, OSError) as error:
             if sqlite.is_damage(error):
                 self._discard()
             raise _UnusableError(f"cannot use {self._path}: {sqlite.explained(self._path, error)}") from None

@@ -42,7 +42,7 @@ class Observer(Protocol):
     """Its methods must be called on the thread of the event loop."""
 
     def used(self, use: Use) -> str:
-        """Returns what the agent is to be told with the result, such as a whisper."""
+        """Return what the agent is to be told with the result, such as a whisper."""
 
     def said(self, text: str) -> None: ...
 
@@ -52,7 +52,7 @@ class Observer(Protocol):
 
 class Setup(NamedTuple):
     name: str
-    """Unique to this session and this life of it, so that a deleted session's history is never merged in."""
+    """The name is new each time a session is made, so that a deleted one's history is never merged in."""
     conversation: str
     """The id to resume, or empty to begin a new one."""
     folder: str
@@ -61,13 +61,13 @@ class Setup(NamedTuple):
     mode: Literal["default", "empty"]
     """`empty` loads no instruction files, skills or MCP servers from the repository or the user."""
     memory: bool | None
-    """For our memory and the runtime's own. None leaves it to the runtime and the settings."""
+    """This switches our memory and the runtime's own. None leaves that to the runtime and the settings."""
     instructions: str
-    """Added to the system prompt."""
+    """These are added to the system prompt."""
     tools: Sequence[Tool]
     observer: Observer
     starter: str = UNTIL_PINNED
-    """Until when the starter contract holds. It is empty if the user has turned that off."""
+    """This says until when the starter contract holds. It is empty if the user has turned that off."""
 
 
 class Backend(Protocol):
@@ -84,7 +84,7 @@ class Backend(Protocol):
         """End the turn that is running, so that `turn` returns."""
 
     async def compact(self, keep: str) -> None:
-        """Returns once it has really happened. The brief goes with the next prompt at the latest."""
+        """Return once it has really happened. The brief goes with the next prompt at the latest."""
 
     async def clear(self) -> None:
         """Drop all history, and otherwise do as `compact` does."""

@@ -16,15 +16,13 @@ from stilltrue.gate.model import Call
 from stilltrue.gate.state.log import arguments as masked_arguments
 from stilltrue.sessions.model import SUPERVISOR
 from stilltrue.sessions.store import Store
-from stilltrue.tasks.model import Signal
+from stilltrue.tasks.model import CAUSED_BY_AGENT, Signal
 from stilltrue.workspace import Workspace
 
 SAME_FAILURES, FAILURES_IN_A_ROW, STALE_CALLS, DRIFTING_CHANGES = 3, 8, 5, 10
 MAX_WHISPERS, CALLS_TO_RECOVER = 2, 10
 FULL, USUAL_LIMIT = 0.75, 128_000
 _RECENT, _REMEMBERED = 20, 200
-_OWN_DRIFT = ("scope", "decision")
-"""The kinds that the agent causes and can undo. A base branch that has moved is not held against it."""
 _RETHINK = (
     "Try another way, or say what blocks you. If failed attempts fill your context, call compact_context."
 )
@@ -91,21 +89,21 @@ class Supervisor:
         if not self._is_drifting:
             self._drifting_changes = 0
         elif self._drifting_changes >= DRIFTING_CHANGES:
-            told = [each for each in signals if each.kind in _OWN_DRIFT]
+            told = [each for each in signals if each.kind in CAUSED_BY_AGENT]
         if not told:
             return None
-        told.sort(key=lambda each: each.kind not in _OWN_DRIFT)
+        told.sort(key=lambda each: each.kind not in CAUSED_BY_AGENT)
         more = f"; and {len(told) - 3} more" if len(told) > 3 else ""
         problem = f"drift from the task: {'; '.join(each.message for each in told[:3])}{more}"
         advice = f"Fix: {told[0].fix}. If you have lost the thread, call compact_context."
-        if told[0].kind not in _OWN_DRIFT:
+        if told[0].kind not in CAUSED_BY_AGENT:
             return Concern(problem, advice, is_fault=False)
         self._drifting_changes = 0
         return self._fault(problem, advice)
 
     @property
     def _is_drifting(self) -> bool:
-        return any(kind in _OWN_DRIFT for kind, _ in self._drift)
+        return any(kind in CAUSED_BY_AGENT for kind, _ in self._drift)
 
     def _failed(self, use: Use, call: str) -> Concern | None:
         # Times, ports and ids differ between two runs of one failure.
@@ -169,7 +167,7 @@ class Monitor:
         self.last_said = ""
         self.on_news: Callable[[], None] = lambda: None
         self.on_runaway: Callable[[], None] = lambda: None
-        """For a pause in a turn that the runtime began by itself, as when a background command ends."""
+        """This is called to pause a turn that the runtime began by itself, as when a command ends."""
         self.is_stalled = False
         self._in_turn = False
         self._told = self._calls_looked_at = 0

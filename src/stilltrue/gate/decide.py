@@ -132,13 +132,13 @@ class Decider:
                 return Outcome(log.mask_reason(verdict))
             log.add_expiries(self.store, now)
             only_observed = verdict.decision == ALLOW and if_enforced.decision != ALLOW
-            is_news = verdict.decision == DENY
+            should_notify = verdict.decision == DENY
             if verdict.decision == ASK:
                 from stilltrue.gate.state import approvals
 
                 seconds = min(each.contract.approval_seconds for each in evaluations)
                 root = self.checkout.root
-                verdict, is_news = approvals.answer(db, call, caller, verdict, now, seconds, root)
+                verdict, should_notify = approvals.answer(db, call, caller, verdict, now, seconds, root)
             if verdict.decision == ALLOW and limited:
                 limits.add(db, limited, now)
             if verdict.decision == ALLOW and changes_scope:
@@ -147,7 +147,7 @@ class Decider:
                 self.scope().note_branch_switch(call)
             logged = if_enforced if only_observed else verdict
             entry = log.add(self.store, caller.name, call, logged, enforced=not only_observed)
-        if is_news:
+        if should_notify:
             self.notify(pin, entry)
         host_may_ask = not (limited or changes_scope)
         return Outcome(log.mask_reason(verdict), host_may_ask, only_observed)

@@ -28,7 +28,7 @@ def of(host: Host, folder: str) -> Call | None:
         raise InputError(f"the tool's name is over {_MAX_NAME_CHARACTERS} characters")
     if seen.action == "shell":
         is_bash = tool.lower() == "bash" or (system.IS_POSIX and tool.lower() != "powershell")
-        command, folder = arguments.get("command"), os.path.join(folder, seen.folder)
+        command, folder = arguments.get(host.command_key), os.path.join(folder, seen.folder)
         if isinstance(command, list) and all(isinstance(word, str) for word in command):
             command = shlex.join(command)
         return Call("shell", {"command": command}, folder, detail="" if is_bash else POWERSHELL)

@@ -1,7 +1,8 @@
-"""Lists the agent hosts. Each is one file here, which holds all that stilltrue knows about it.
+"""Lists the agent hosts. Each is one file, with its payloads, tools, set-up and instruction files.
 
 To add a host, subclass `host.Host` in a file of its own, and add the class to `HOSTS`. Set-up, hooks, the
-gate's protected paths and the instruction files all follow from that.
+gate's protected paths and the instruction files all follow from that. Then name it in the README and in
+`docs/setup.md`, and regenerate the command reference.
 """
 
 from collections.abc import Sequence

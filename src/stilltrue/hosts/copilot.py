@@ -29,6 +29,7 @@ class Copilot(Host):
         "sessionEnd": "session-end",
     }
     groups_hooks = False
+    hooks_file_version = 1
     servers_files = (".mcp.json", ".github/mcp.json")
     other_settings = (
         *(".copilot/config.json", ".copilot/settings.json", ".copilot/mcp-config.json"),

@@ -29,6 +29,7 @@ class Cursor(Host):
         "sessionEnd": "session-end",
     }
     groups_hooks = False
+    hooks_file_version = 1
     servers_files = (".cursor/mcp.json",)
     allows_json_comments = True
     trust = "open this folder in Cursor, trust the workspace, and enable stilltrue in the MCP settings"

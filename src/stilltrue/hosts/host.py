@@ -3,6 +3,11 @@
 A subclass describes its host in class attributes and class methods. An instance reads the payload of one
 hook call, and words the answer. Every hook imports every host, so a host's file imports little, and has no
 records or compiled patterns of its own.
+
+Read every attribute below, since a default that does not fit raises no error. A host whose payloads differ
+sets the `_keys`. One whose answers differ overrides `answer` and `format_decision`, and one whose results
+differ overrides `with_result`. Where stilltrue is missing, the hook's command denies by exit status 2, so a
+host must honour that for the gate to fail closed.
 """
 
 import os
@@ -22,7 +27,7 @@ _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*
 
 
 class Project(Protocol):
-    """The files from which a host works out which instructions it loads. Paths count from the root."""
+    """A host works out from these files which instructions it loads. Paths count from the root."""
 
     folders_to_cwd: list[str]
     """The root, which is an empty string, and each folder down to the one in which the host started."""
@@ -46,7 +51,9 @@ class Host:
     hook_events: Mapping[str, str]
     """The events that get a hook. Each of the host's names maps to one of `events.EVENTS`."""
     groups_hooks: bool = True
-    """Whether an event's hooks stand in groups. Otherwise they stand alone, and the file has a version."""
+    """Whether an event's hooks stand in groups. Otherwise they stand alone."""
+    hooks_file_version: int = 0
+    """The `version` that the file of hooks must have. Zero means that it has none."""
     servers_files: tuple[str, ...]
     """The JSON or TOML files that list MCP servers. The host reads only the first that exists."""
     servers_key: str = "mcpServers"
@@ -93,8 +100,15 @@ class Host:
     """The key that makes a rule always apply. If there is one, a rule with no globs must be asked for."""
     obeys_exclude_agent: bool = False
     """Whether the host skips a rule whose `excludeAgent` names the coding agent."""
-    skill_folders: tuple[str, ...] = (".agents",)
+    skill_folders: tuple[str, ...] = ()
     """The folders whose `skills` the host loads. The first is one that `init` may write to."""
+
+    # Payloads. Of each of these lists of keys, the first that the payload has is used.
+
+    session_keys: tuple[str, ...] = ("session_id", "sessionId", "conversation_id")
+    cwd_keys: tuple[str, ...] = ("cwd",)
+    tool_keys: tuple[str, ...] = ("tool_name", "toolName")
+    arguments_keys: tuple[str, ...] = ("tool_input", "toolArgs")
 
     # Tools.
 
@@ -109,6 +123,8 @@ class Host:
     """The tools that talk to the user, keep the agent's notes, or start work whose own calls are gated."""
     own_tool_prefix: str = "mcp__stilltrue__"
     """What the host puts before the names of our MCP tools."""
+    command_key: str = "command"
+    """The argument in which a shell tool has its command."""
     path_keys: Sequence[str] = "file_path path paths notebook_path absolute_path target_file".split()
     """The arguments in which a tool names files."""
     folder_keys: tuple[str, ...] = ("workdir", "dir_path", "working_directory", "cwd")
@@ -174,7 +190,7 @@ class Host:
             host=self.name,
             event=self.event,
             # With no id, nothing can be known to have been sent, so the call counts as a new session.
-            session=self.text("session_id", "sessionId", "conversation_id") or os.urandom(8).hex(),
+            session=self.text(*self.session_keys) or os.urandom(8).hex(),
             cwd=self.folder(),
             subagent=self.text("agent_id", "agentId"),
             accepts_context=self.event in self.context_events,
@@ -186,20 +202,20 @@ class Host:
 
     def folder(self) -> str:
         """Return the folder in which the agent is working."""
-        folder = self.text("cwd")
+        folder = self.text(*self.cwd_keys)
         return os.path.abspath(folder) if os.path.isdir(folder) else os.getcwd()
 
     @property
     def tool(self) -> str:
-        return self.text("tool_name", "toolName")
+        return self.text(*self.tool_keys)
 
     @property
     def arguments(self) -> Json:
-        given = self.payload.get("tool_input", self.payload.get("toolArgs"))
+        given = next((self.payload[key] for key in self.arguments_keys if key in self.payload), None)
         if given is None:
             return {}
         # Any other value is kept, so that the gate does not take it for an empty command.
-        return given if isinstance(given, dict) else {"command": given}
+        return given if isinstance(given, dict) else {self.command_key: given}
 
     @property
     def is_own_tool(self) -> bool:
@@ -219,7 +235,7 @@ class Host:
             call = ToolCall("own", self.tool.removeprefix(self.own_tool_prefix))
         elif action == "shell":
             folder = next((arguments[key] for key in self.folder_keys if arguments.get(key)), "")
-            call = ToolCall(action, text_of(arguments.get("command")), folder=text_of(folder))
+            call = ToolCall(action, text_of(arguments.get(self.command_key)), folder=text_of(folder))
         elif action == "other":
             call = ToolCall(action)
         else:
@@ -263,7 +279,7 @@ class Host:
             value = arguments.get(key)
             paths += value if isinstance(value, list) else [value]
         # Several hosts take the patches that OpenAI's models write, which name each file in a header.
-        patch = text_of(arguments.get("command") or arguments.get("input"))
+        patch = text_of(arguments.get(self.command_key) or arguments.get("input"))
         headers = (line for line in patch.split("\n") if line.lstrip().startswith(_PATCH_HEADERS))
         paths += (line.partition(": ")[2].strip() for line in headers)
         return tuple(path for path in paths if path and isinstance(path, str))

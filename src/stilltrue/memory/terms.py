@@ -12,6 +12,7 @@ STOP_WORDS = frozenset(
     too us very was we were what when where which while who whom whose why will with would you your
     """.split()
 )
+# This list shapes the stored index, so it does not follow the table of languages.
 _ENDINGS = "py|pyi|js|jsx|mjs|ts|tsx|go|rs|java|c|h|cc|cpp|cs|rb|php|sh|json|ya?ml|toml|md|txt"
 _WORD = re.compile(rf"(\w+)(?:(\+\+|#)(?!\w)|\.({_ENDINGS})\b|('(?:t|s|d|m|ll|re|ve))\b)?")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
@@ -42,10 +43,9 @@ def of_text(text: str, *, for_index: bool = False) -> list[str]:
     if text.isascii():
         return _spaced(text)
     terms = []
-    if not text.isascii():
-        import unicodedata
+    import unicodedata
 
-        text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
+    text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
     # The pieces alternate between spaced and unspaced scripts. The unspaced are cut into pairs.
     for n, piece in enumerate(re.split(_UNSPACED, text)):
         if n % 2 == 0:

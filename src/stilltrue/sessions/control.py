@@ -35,7 +35,7 @@ async def ask(folder: Folder, word: str) -> str:
 
 
 async def changes(folder: Folder) -> AsyncGenerator[None]:
-    """Yield at once, whenever the session may have changed, and a last time when it has no process."""
+    """Yield now, again each time the session may have changed, and a last time once it has no process."""
     while folder.is_held():
         yield
         with suppress(OSError):
@@ -85,7 +85,7 @@ async def start_process(folder: Folder, lock: int, working_folder: str) -> None:
 
 
 async def stop_process(folder: Folder) -> None:
-    """Returns once the process and all that it started have ended."""
+    """Return once the process and all that it started have ended."""
     deadline = time.monotonic() + STOP_SECONDS
     while folder.is_held() and time.monotonic() < deadline:
         if await ask(folder, STOP):

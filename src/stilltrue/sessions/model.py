@@ -6,7 +6,7 @@ from stilltrue.base.fields import Json
 
 PERSON, AGENT, SUPERVISOR, CHAT = "person", "agent", "supervisor", "chat"
 INSIDE = "STILLTRUE_SESSION"
-"""For an agent's own commands: the identity of its session."""
+"""This variable tells an agent's own commands which session they run in."""
 
 
 class Settings(NamedTuple):
@@ -36,7 +36,7 @@ class Session(NamedTuple):
     model: str = ""
     mode: str = ""
     memory: bool | None = None
-    """As it was last put into effect. None leaves it to the runtime and the settings."""
+    """This says whether memory was on at the last start. None leaves that to the runtime and the settings."""
     turns: int = 0
     tokens: int = 0
     token_limit: int = 0
@@ -58,7 +58,7 @@ class SessionJob(NamedTuple):
     """`queued`, `running`, and then `done`, `interrupted`, `failed` or `skipped`."""
     deliveries: int
     text: str
-    """Dropped once it is finished, as it is not masked."""
+    """The text is dropped once the job is finished, as it is not masked."""
     answer: str
     """The agent's, or why it is not done."""
 

@@ -83,8 +83,8 @@ _COMMAND_FIELDS = ("command", "commandWindows", "bash", "powershell")
 def _add_hooks(file: JsonText, host: type[Host]) -> None:
     """Add what is missing and renew old commands. A changed timeout, or a person's own command, stays."""
     file.require(("hooks",), dict)
-    if not host.groups_hooks and file.get(("version",)) is None:
-        file.put(("version",), 1)
+    if host.hooks_file_version and file.get(("version",)) is None:
+        file.put(("version",), host.hooks_file_version)
     for name, event in host.hook_events.items():
         file.require(("hooks", name), list)
         handler = host.hook_entry(event, commands.for_each_shell(host.name, event))
@@ -109,7 +109,11 @@ def _remove_hooks(file: JsonText, host: type[Host], original: JsonText) -> None:
         for emptied in (keys[:2], keys[:1]):
             if file.is_empty(emptied) and original.get(emptied) is None:
                 file.remove(emptied)
-    if ours and file.get(()) == {"version": 1} and original.get(("version",)) is None:
+    if (
+        ours
+        and file.get(()) == {"version": host.hooks_file_version or 1}
+        and original.get(("version",)) is None
+    ):
         file.remove(("version",))
 
 

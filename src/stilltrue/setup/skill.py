@@ -8,7 +8,7 @@ from itertools import combinations
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host
 
-_FOLDERS = sorted({host.skill_folders[0] for host in HOSTS.values()})
+_FOLDERS = sorted({host.skill_folders[0] for host in HOSTS.values() if host.skill_folders})
 _SEAL = "\n<!-- Kept current by stilltrue init until you edit it: "
 
 
@@ -29,7 +29,8 @@ def every_path() -> list[str]:
 def paths_for(hosts: Sequence[type[Host]]) -> list[str]:
     """Return the fewest copies that reach all of these hosts."""
     choices = (choice for size in range(len(_FOLDERS) + 1) for choice in combinations(_FOLDERS, size))
-    fewest = next(choice for choice in choices if all(set(choice) & set(h.skill_folders) for h in hosts))
+    loaded = [set(host.skill_folders) for host in hosts if host.skill_folders]
+    fewest = next(choice for choice in choices if all(each.intersection(choice) for each in loaded))
     return [_path(folder) for folder in fewest]
 
 

@@ -12,9 +12,9 @@ from stilltrue.sharing.model import Part, is_erased, is_held_back
 from stilltrue.sharing.outgoing import Outgoing
 
 Read = Callable[[Sequence[str]], Iterable[bytes]]
-"""Returns the content of each named file. The mirror must know them all."""
+"""It returns the content of each named file. The mirror must know them all."""
 Search = Callable[[Sequence[str]], Iterable[bytes]]
-"""Returns lines that have left the remote, among them those of the events with these ids."""
+"""It returns lines that have left the remote, among them those of the events with these ids."""
 
 
 MAX_SMALL_FILES = 32

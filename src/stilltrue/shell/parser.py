@@ -29,7 +29,7 @@ Parts = list[tuple[int, str]]
 
 
 class Node:
-    """This is a command, or something that expanding a word does. `Walk.visit` says what each means."""
+    """A node is a command, or an effect of expanding a word. `Walk.visit` says what each means."""
 
     def __init__(self, kind: str, children: "list[Node] | None" = None, text: str = "") -> None:
         self.kind = kind

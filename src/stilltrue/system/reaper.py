@@ -12,7 +12,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def detach(own_lock: str, lock: int) -> None:
-    """Returns in the session's process only, which then is the one holder of `lock`."""
+    """Return in the session's process only, which then is the one holder of `lock`."""
     os.set_inheritable(lock, False)
     if os.fork():
         os._exit(0)

@@ -9,7 +9,7 @@ from stilltrue.system import IS_POSIX
 
 
 def own_folder() -> str:
-    """Raises OSError if there can be none."""
+    """Return the user's private temporary folder, or raise OSError if there can be none."""
     # Elsewhere the temporary folder is already the user's own.
     folder = os.path.join(tempfile.gettempdir(), f"stilltrue-user-{os.getuid() if IS_POSIX else 0}")
     with suppress(FileExistsError):

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from stilltrue.base.textfile import escape_controls
-from stilltrue.tasks.model import CheckResult, Criterion, Decision, Drift, Hop, Resumed, Signal, Step, Task
+from stilltrue.tasks.model import CheckResult, Criterion, Decision, Drift, Resumed, Signal, Step, Task
+from stilltrue.tasks.record import Hop
 
 _MARKS = {"done": "[x]", "open": "[ ]"}
 _MAX_REQUEST, _MAX_HOPS = 600, 3

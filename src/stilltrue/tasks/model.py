@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stilltrue.errors import StilltrueError
-from stilltrue.tasks.record import Hop as Hop
+from stilltrue.tasks.record import Hop
 
 
 class Criterion(NamedTuple):
@@ -56,7 +56,13 @@ class CheckResult(NamedTuple):
     """The end of it, for a check that has just been run."""
 
 
+CAUSED_BY_AGENT = ("scope", "decision")
+"""An agent causes these kinds of signal and can undo them, so a managed session holds them against it."""
+
+
 class Signal(NamedTuple):
+    """This is one way in which a task has drifted. Hooks know it again by its kind and its message."""
+
     kind: str
     message: str
     evidence: tuple[str, ...]
@@ -106,7 +112,7 @@ class Resumed(NamedTuple):
     """The time of the last one."""
     checkpoint_note: str
     new_commits: tuple[Commit, ...]
-    """Since that checkpoint, newest first."""
+    """These are the commits since that checkpoint, newest first."""
     checks: tuple[CheckResult, ...]
     drift: Drift
 

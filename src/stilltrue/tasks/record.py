@@ -40,7 +40,7 @@ class Entry(NamedTuple):
 class Seen(NamedTuple):
     name: str
     digest: str = ""
-    """Empty if it was not there."""
+    """The digest is empty if the file was not there."""
 
 
 class Snapshot(NamedTuple):

@@ -5,11 +5,15 @@ To add a language:
 1. Write its reader: a callable from a file's text to token streams, by the name of their view (`View` in
    `anchors.py`). It must give `code`, and raises `Unparsable` for text that it cannot read.
    - With a tree-sitter grammar, fill in a `parsing.syntax.Language`, which documents its fields, and pin
-     the grammar in `pyproject.toml`. `java.py` is a short example.
+     the grammar in `pyproject.toml`. `java.py` is a short example. To see a grammar's types of node,
+     print `tree_sitter.Parser(tree_sitter.Language(grammar.language())).parse(data).root_node`.
    - For keys and values, call `parsing.data.read`, as `json.py` does.
    - Otherwise build a `parsing.stream.Stream` yourself, as `make.py` does.
-2. Add its `Format` to `_FORMATS` below. A file that has none is compared as plain text.
-3. Add a sample to `tests/citations/languages/test_samples.py`, and name the language in `docs/citations.md`.
+2. Add its `Format` to `_FORMATS` below. If its names have a separator that `_with_dots` in `documents.py`
+   does not know, give `spellings` too.
+3. In `tests/citations/languages`, add a file to `samples`, its rows to `SYMBOLS` and `DIGESTS` in
+   `test_samples.py`, and its pairs to `test_what_counts.py`. The failing test prints the first digest.
+4. Raise `RULES` in `cache.py`, and name the language in `docs/citations.md`.
 
 Stored fingerprints are digests of a reader's tokens, so those must not change once it is released.
 """
@@ -39,7 +43,7 @@ class Format(NamedTuple):
     redefines: bool = False
     """A second definition of a name replaces the first, where other languages would overload it."""
     spellings: str = ""
-    """If symbols are not named as written, the `module:name` of a function from a typed name to theirs."""
+    """The `module:name` of a function that lists the symbol names that a user's spelling could mean."""
 
 
 _FORMATS = (

@@ -35,7 +35,7 @@ class Lines(NamedTuple):
 
 
 class Span(NamedTuple):
-    """This is the positions of a run of tokens, as the slice `first:last`."""
+    """A span is the run of tokens that the slice `first:last` gives."""
 
     first: int
     last: int

@@ -49,7 +49,8 @@ _OPEN_ENDED_ESCAPE = re.compile(r'\\(?:x[0-9a-fA-F]*|[0-7]{1,2})"$')
 class Language(NamedTuple):
     """Reads a language that has a tree-sitter grammar. Its rules name the grammar's types of node.
 
-    Layout and comments never count. `grammar`, `defines` and `blocks` are enough to start with.
+    Layout and comments never count. `grammar`, `defines` and `blocks` give the symbols. Until the other
+    fields are filled in, a change of quotes, separators or redundant parentheses counts as a change.
     """
 
     grammar: str

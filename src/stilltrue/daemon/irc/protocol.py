@@ -52,7 +52,7 @@ class Pacer:
         self._timing, self._busy_until = timing, 0.0
 
     async def wait(self) -> None:
-        """Returns when another line would not be a flood."""
+        """Return when another line would not be a flood."""
         now = time.monotonic()
         self._busy_until = max(self._busy_until, now) + self._timing.pace
         await asyncio.sleep(self._busy_until - now - self._timing.burst * self._timing.pace)
@@ -141,7 +141,7 @@ _NO_SASL = f"the server offers no SASL; unset {SASL_PASSWORD}, or set {PASSWORD}
 
 
 async def log_in(wire: Wire, nick: str, login: Login) -> str:
-    """Returns the nick that the server gave."""
+    """Return the nick that the server gave."""
     wire.write("CAP", "LS", "302")
     if login.password:
         wire.write("PASS", login.password)

@@ -49,7 +49,7 @@ class Limit(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """Says what one `policy` says of an action, or of those that a glob matches."""
+    """These are the rules of one `policy` for an action, or for those that a glob matches."""
 
     action: str
     rule: str
@@ -71,7 +71,7 @@ class Party(NamedTuple):
 
 
 class Source(NamedTuple):
-    """Says where a registry, a record or a credential comes from. It has one of these."""
+    """Says where a registry, a record or a credential comes from. Only one of its origins is set."""
 
     name: str
     entries: tuple[ListEntry, ...] = ()

@@ -31,7 +31,7 @@ class YamlNode(NamedTuple):
 
     @classmethod
     def parsed(cls, text: str) -> "YamlNode":
-        """Raises ValueError."""
+        """Parse YAML text, or raise ValueError."""
         return cls(yamltext.load(text), (), frozenset(_respelled(text)))
 
     @property

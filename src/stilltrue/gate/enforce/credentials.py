@@ -55,7 +55,7 @@ def path(source: Source, root: str) -> str:
 
 
 def fetch(source: Source, call: Call, functions: resolvers.Functions, root: str) -> str:
-    """Raises InputError, which never quotes what was read."""
+    """Return a credential's secret. Raises InputError, which never quotes what was read."""
     if source.env:
         secret = os.environ.get(source.env)
     elif source.file:

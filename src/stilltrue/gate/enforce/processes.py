@@ -61,11 +61,11 @@ def copy_masked(source: IO[bytes], target: int, mask: Callable[[], Mask]) -> Non
 
 
 @contextmanager
-def on_termination(wind_up: Callable[[], object]) -> Iterator[None]:
-    """In this block, a request to stop calls `wind_up`. Only the main thread can arrange that."""
+def on_termination(stop: Callable[[], object]) -> Iterator[None]:
+    """In this block, a request to stop calls `stop`. Only the main thread can arrange that."""
     numbers = system.stop_signals(interrupt=False)
     # In a thread, as the code that a handler interrupts may hold a lock that it needs.
-    before = {n: signal.signal(n, lambda *_: threading.Thread(target=wind_up).start()) for n in numbers}
+    before = {n: signal.signal(n, lambda *_: threading.Thread(target=stop).start()) for n in numbers}
     try:
         yield
     finally:

@@ -38,7 +38,7 @@ class InForce(NamedTuple):
     """The contracts by what a verdict calls each, the pinned one first."""
     pin: Json
     is_own: bool = False
-    """With none pinned: whether the contract was written in this clone, and not brought by another branch."""
+    """With no contract pinned, this says that the one here was written in this clone."""
 
     @property
     def contracts(self) -> tuple[Contract, ...]:

@@ -78,8 +78,9 @@ def program_index(argv: Sequence[str]) -> int:
         if family_of(program) != "wrappers":
             break
         options, _, words = _split(program, words[1:])
-        if program == "env" and options.has("S"):  # the option's value begins the command
-            return len(argv) - len(words) - 1
+        if program == "env" and options.has("S"):
+            # The option's value begins the command, so no word that follows is known to be a mere argument.
+            return len(argv)
         # These are the wrapper's too, as in `env - A=1 ls` and `flock file -c ls`.
         while words and re.match(r"-|\w+=", words[0].known_text):
             words = words[1:]

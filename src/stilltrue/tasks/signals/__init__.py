@@ -1,8 +1,11 @@
 """Finds how a task has drifted. Each module in `_FAMILIES` finds one family of signals.
 
 To add a family, write a module here with `signals(inputs: DriftInputs) -> Iterator[Signal]`, name it in
-`_FAMILIES`, and describe its kinds in `docs/tasks.md`. `scope.py` is a short example. The modules are
-imported by name, so that a hook pays only for those that it asks for.
+`_FAMILIES`, and describe its kinds in `docs/tasks.md`. If the agent causes it, add its kind to
+`model.CAUSED_BY_AGENT`. A signal stands for as long as its cause does, so its `fix` must say how to end or
+accept that. `task anchor` ends only those that compare with the snapshot or a decision's citations.
+
+The modules are imported by name, so that a hook pays only for those that it asks for.
 """
 
 from importlib import import_module

@@ -14,7 +14,7 @@ class DriftInputs(NamedTuple):
     record: Record
     """The task. `record.state` has its goal, scope, steps, criteria and decisions."""
     work: TaskChanges
-    """What the task has changed in this work tree."""
+    """`work.changed` has the paths that may be the task's changes, and `work.made` keeps those that are."""
     final: bool = False
     """The task is about to be finished, so what is still missing counts as drift too."""
     offline: bool = False

@@ -32,6 +32,8 @@ def check_command(command: Sequence[str], folder: str) -> None:
     are_words = command and all(isinstance(word, str) and "\0" not in word for word in command)
     if isinstance(command, str) or not are_words:
         raise InputError("give a program and its arguments as separate words, after --: -- ./migrate {}")
+    if not any(PLACEHOLDER in word for word in command):
+        raise InputError("the command has no {}; put one where the item goes")
     if PLACEHOLDER in command[0] or _becomes_code(command):
         raise InputError(f"{{}} there would let an item run as a program or as code; {_ADVICE}")
     around = [word.replace(PLACEHOLDER, "") for word in command if PLACEHOLDER in word]
@@ -39,8 +41,6 @@ def check_command(command: Sequence[str], folder: str) -> None:
         raise InputError(
             f"{{}} must be a word, or part of a plain one such as --id={{}}; in a script, {_ADVICE}"
         )
-    if not around:
-        raise InputError("the command has no {}; put one where the item goes")
     if not shutil.which(os.path.join(folder, command[0]) if os.sep in command[0] else command[0]):
         raise InputError(f"'{command[0]}' is not a program that can be run here; check its name and mode")
 
@@ -52,7 +52,10 @@ def _becomes_code(words: Sequence[str]) -> bool:
     """
     program = program_index(words)
     # Among a wrapper's own arguments, an item that starts with a dash could change which word is the program.
-    if PLACEHOLDER in words[: program + 1]:
+    if PLACEHOLDER in words[:program]:
+        return True
+    # Where no word is known to be the program, any of them could be.
+    if program == len(words) or PLACEHOLDER in words[program]:
         return True
     for index, word in enumerate(words):
         is_program = index <= program
@@ -77,7 +80,7 @@ def _is_in_script(words: Sequence[str]) -> bool:
     return False
 
 
-PATIENCE_SECONDS = 120
+MAX_OUTAGE_SECONDS = 120
 
 
 class _CannotStartError(OutsideError):
@@ -147,17 +150,17 @@ class _Run:
         except OutsideError as error:
             if not self._started or isinstance(error, _CannotStartError):
                 raise
-            if is_news := self._outage_since is None:
+            if is_new_outage := self._outage_since is None:
                 self._outage_since = began
             if not self._children.running and self._is_given_up():
                 raise
-            if is_news:
+            if is_new_outage:
                 warn(f"the run goes on, and will try again: {error}")
         else:
             self._outage_since = None
 
     def _is_given_up(self) -> bool:
-        return self._outage_since is not None and time.monotonic() - self._outage_since >= PATIENCE_SECONDS
+        return self._outage_since is not None and time.monotonic() - self._outage_since >= MAX_OUTAGE_SECONDS
 
     def _pause(self) -> float:
         if self._outage_since is None:

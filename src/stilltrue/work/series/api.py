@@ -35,7 +35,7 @@ class Series:
             if moment < (cutoff := self._cutoff(name)):
                 raise InputError(f"'{name}' was rotated, and takes no point from before {iso(cutoff)}")
             self._journal.append([event])
-        if moment > _horizon():
+        if moment > _latest_plausible():
             warn(f"{iso(moment)} is in the future; if that is a slip, 'stilltrue series remove' undoes it")
         return Point(iso(moment), number)
 
@@ -140,14 +140,14 @@ class Series:
     def _so_far(self, name: str, last: int = len(TIMES)) -> builtins.list[Sample]:
         """Leave out the points that are dated in the future, unless the series has no others."""
         events.check_name(name)
-        horizon = _horizon()
+        latest = _latest_plausible()
         query = "SELECT 1 FROM series_points WHERE name = ? AND at <= ? LIMIT 1"
-        if not self._journal.rows(query, name, horizon):
+        if not self._journal.rows(query, name, latest):
             return self._samples(name, last)
         query = "SELECT at FROM series_points WHERE name = ? AND at > ? ORDER BY at LIMIT 1"
-        for (at,) in self._journal.rows(query, name, horizon):
+        for (at,) in self._journal.rows(query, name, latest):
             warn(f"points in the future, from {iso(at)} on, are left out; see 'stilltrue series remove'")
-        return self._samples(name, last, horizon)
+        return self._samples(name, last, latest)
 
     def _samples(self, name: str, last: int = len(TIMES), until: int = TIMES.stop) -> builtins.list[Sample]:
         events.check_name(name)
@@ -174,7 +174,7 @@ class Series:
         return [row[0] for row in self._journal.rows("SELECT DISTINCT name FROM series_events ORDER BY 1")]
 
 
-def _horizon() -> int:
+def _latest_plausible() -> int:
     return int(clock.latest_plausible() * SECOND)
 
 

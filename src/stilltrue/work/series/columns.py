@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 from babel.numbers import parse_decimal
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 class Cell(NamedTuple):
     line: int
-    """Zero if it is not from a file."""
+    """The line is zero if the cell is not from a file."""
     text: str
 
     def __str__(self) -> str:
@@ -72,7 +72,7 @@ def settle(
 ORDERS = ("day-first", "month-first", "year-first", "serial-1904")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d.*)?|(?:19|20)\d{6}(?:T\d.*)?")
 _FIELD = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
-# dateutil finds a date in almost anything, so it is given only text of this shape.
+# dateutil finds a date in almost anything, and picks an order without saying. So the fields are cut out here.
 _WRITTEN = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
     rf"{_FIELD}([-/., ]{{1,2}}){_FIELD}(?:[-/., ]{{1,2}}(\d{{1,4}})\.?)?"
@@ -88,6 +88,8 @@ _SERIAL_OF_1970, _DAYS_TO_1904 = 25_569, 1462
 
 
 class _Calendar(parser.parserinfo):
+    MONTHS = [(names[0], names[-1][:4], names[-1]) for names in parser.parserinfo.MONTHS]  # noqa: RUF012
+
     def convertyear(self, year: int, century_specified: bool = False) -> int:
         """Read a year of two digits as POSIX does. dateutil's own rule changes with today's date."""
         if century_specified or year > 99:
@@ -161,13 +163,28 @@ def _date_meanings(text: str, chosen: str) -> dict[str, int]:
     for way, order in _orders(first, mark, second, third, chosen).items():
         given = dict(zip(order, (first, second, third), strict=False))
         year, month, day = given["y"], given["m"], given.get("d", "1")
-        with suppress(ValueError):
-            at = parser.parse(f"{month}/{day}/{year} {time}{zone}", _CALENDAR)
-            # Where the fields do not fit an order, dateutil tries another.
-            is_in_order = at.day == int(day) and at.month == (_CALENDAR.month(month) or int(month))
-            if is_in_order and len(year) in (2, 4) and str(at.year).endswith(year):
-                found[way] = micros(at)
+        if len(year) in (2, 4):
+            with suppress(ValueError):
+                whole_year = _CALENDAR.convertyear(int(year), century_specified=len(year) == 4)
+                midnight = datetime(whole_year, _CALENDAR.month(month) or int(month), int(day))
+                found[way] = micros(midnight) + _time_of_day(time + zone)
     return found
+
+
+# dateutil and Babel are slow, and a column repeats its times and the shapes of its numbers.
+@lru_cache(4096)
+def _time_of_day(text: str) -> int:
+    with suppress(ValueError):
+        return micros(datetime.fromisoformat(f"1970-01-01T{text}"))
+    return micros(parser.parse(f"1970-01-01 {text}"))
+
+
+@lru_cache(256)
+def _is_number_shape(shape: str, locale: str) -> bool:
+    with suppress(ValueError, ArithmeticError):
+        parse_decimal(shape, locale, strict=True)
+        return shape.endswith("1")
+    return False
 
 
 def _orders(first: str, mark: str, second: str, third: str, chosen: str) -> dict[str, str]:
@@ -193,7 +210,7 @@ def _orders(first: str, mark: str, second: str, third: str, chosen: str) -> dict
 
 DECIMALS = ("point", "comma")
 _UNIT = r"%|[A-Z]{0,2}[$¢-¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr\.?|zł|Kč"
-_DRESSED = re.compile(
+_NUMBER_WITH_UNIT = re.compile(
     rf"([-+(]?) ?({_UNIT})? ?([-+(]?) ?([\d.,](?:[\d.,' ]*\d)?)([eE][-+]?\d+)? ?([-)]?) ?({_UNIT})?(\)?)",
     re.ASCII,
 )
@@ -220,12 +237,10 @@ def number_meanings(text: str) -> dict[str, float]:
         if len(groups) > 1 or (groups and (parts[5] or parts[4].startswith("0"))):
             continue
         digits = re.sub("[' ]", group, parts[4])
-        for locale in locales:
-            with suppress(ValueError, ArithmeticError):
-                value = float(f"{sign}{parse_decimal(digits, locale, strict=True):f}{parts[5] or ''}") + 0.0
-                if abs(value) <= MAX_VALUE and digits[-1].isdigit():
-                    found[way] = value
-                break
+        if any(_is_number_shape(re.sub(r"\d", "1", digits), locale) for locale in locales):
+            value = float(sign + digits.replace(group, "").replace(point, ".") + (parts[5] or "")) + 0.0
+            if abs(value) <= MAX_VALUE:
+                found[way] = value
     return found
 
 
@@ -260,7 +275,7 @@ def spelled(value: float) -> str:
 
 def _number_parts(text: str) -> re.Match[str] | None:
     plain = text if text.isascii() else text.translate(_LOOKALIKES)
-    return _DRESSED.fullmatch(" ".join(plain.split())) if len(text) < 120 else None
+    return _NUMBER_WITH_UNIT.fullmatch(" ".join(plain.split())) if len(text) < 120 else None
 
 
 def _unit(text: str) -> str:

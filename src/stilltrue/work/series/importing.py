@@ -61,7 +61,8 @@ def _read_text(path: str, name: str) -> str:
     # It knows UTF-8, UTF-16 and Excel's own encodings. A statistical guess would misread short files.
     with suppress(UnicodeError):
         text, _ = ftfy.guess_bytes(data)
-        if "\0" not in text:
+        # These show that UTF-16 with no mark, or damaged UTF-8 with one, was taken for another encoding.
+        if "\0" not in text and not text.startswith("\xef\xbb\xbf"):
             return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
     raise InputError(f"{name} is not UTF-8, Windows-1252, or UTF-16 with a byte order mark; save it as UTF-8")
 

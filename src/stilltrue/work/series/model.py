@@ -22,7 +22,7 @@ class Window(NamedTuple):
     mean: float
     count: int  # type: ignore[assignment]
     change: float | None
-    """Against the window before. If that is empty, this one's later half against its earlier half."""
+    """The change is against the window before or, if that is empty, against this one's earlier half."""
     direction: Literal["up", "down", "flat", "unknown"]
 
 

@@ -188,7 +188,7 @@ def _date_ticks(plot: _Plot) -> Sequence[int]:
 
 class Plot(NamedTuple):
     points: tuple[Point, ...]
-    """Where they are dense, only the lowest and the highest of each stretch."""
+    """Where the points are dense, only the lowest and the highest of each stretch are kept."""
     averages: dict[str, tuple[Point, ...]]
     ticks: tuple[float, ...]
     """Round values that enclose the points, rising."""
