@@ -1,11 +1,12 @@
 """Loads YAML 1.2, and refuses duplicate keys."""
 
 import json
+import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from importlib import import_module
-from types import ModuleType
+from typing import Any
 
 from stilltrue.base import files, strictjson
 
@@ -24,40 +25,62 @@ def load(text: str) -> object:
 
 def load_any(text: str) -> object:
     """Load another program's YAML, without the check for mistakes that people make."""
-    yaml_rs = _import_parser()
     # The parser overflows its stack on deep nesting, written out or made of aliases, and ends the process.
     if re.search(r"[?:-](?:[ \t]+[?:-]){100}|[\r\n][ \t]{200}", text):
         raise ValueError("it is nested too deeply")
-    # Each use of an alias is a copy, and one node can be as long as the text.
-    nodes = min(_MAX_ALIASED_NODES, _MAX_ALIASED_CHARACTERS // (len(text) + 1) + 1)
-    limits = yaml_rs.AliasLimits(max_total_replayed_events=nodes)
-    try:
-        document = yaml_rs.loads(text, parse_datetime=False, alias_limits=limits)
-    except (ValueError, TypeError) as error:
-        first, *rest = str(error).strip().splitlines()
-        raise ValueError(f"{first}: {rest[-1].strip()}" if rest else first) from None
+    document = _on_lasting_thread(lambda: _parse(text))
     if strictjson.is_too_deep(document):
         raise ValueError("it is nested too deeply")
     return document
 
 
-@cache
-def _import_parser() -> ModuleType:
-    """Import yaml_rs on a thread that never ends, as it crashes the process if used after that thread has."""
+def _parse(text: str) -> object:
+    import yaml_rs
+
+    # Each use of an alias is a copy, and one node can be as long as the text.
+    nodes = min(_MAX_ALIASED_NODES, _MAX_ALIASED_CHARACTERS // (len(text) + 1) + 1)
+    limits = yaml_rs.AliasLimits(max_total_replayed_events=nodes)
+    try:
+        return yaml_rs.loads(text, parse_datetime=False, alias_limits=limits)
+    except (ValueError, TypeError) as error:
+        first, *rest = str(error).strip().splitlines()
+        raise ValueError(f"{first}: {rest[-1].strip()}" if rest else first) from None
+
+
+def _on_lasting_thread(work: Callable[[], object]) -> object:
+    """Run `work` on a thread that never ends. yaml_rs can crash the process once one that used it has."""
     import threading
 
-    if threading.current_thread() is not threading.main_thread():
-        imported = threading.Event()
+    if threading.current_thread() is threading.main_thread():
+        return work()
+    from concurrent.futures import Future
 
-        def import_and_stay() -> None:
-            with suppress(ImportError):
-                import_module("yaml_rs")
-            imported.set()
-            threading.Event().wait()
+    result: Future[object] = Future()
+    _start_worker(os.getpid())((work, result))
+    return result.result()
 
-        threading.Thread(target=import_and_stay, daemon=True).start()
-        imported.wait()
-    return import_module("yaml_rs")
+
+@cache
+def _start_worker(process_id: int) -> Callable[[Any], None]:
+    """Start one worker for each process, as none survives a fork, and return the function that queues a job.
+
+    It is no `ThreadPoolExecutor`, since that refuses work once the main thread has ended.
+    """
+    import queue
+    import threading
+
+    jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            work, result = jobs.get()
+            try:
+                result.set_result(work())
+            except BaseException as error:
+                result.set_exception(error)
+
+    threading.Thread(target=serve, daemon=True).start()
+    return jobs.put
 
 
 class Cache:
