@@ -5,7 +5,6 @@ wrong there denies.
 """
 
 import os
-import shlex
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -236,6 +235,8 @@ def _enforces_scope(contracts: Sequence[Contract]) -> bool:
 
 def admit(decider: Decider, words: Sequence[str], agent: str, folder: str) -> None:
     """Raise InputError unless the gate allows `stilltrue` followed by these words."""
+    import shlex  # A hook loads this file too, and does not need it.
+
     if decider.is_lifted():
         return
     call = Call("shell", {"command": shlex.join(("stilltrue", *words))}, folder, detail=model.OWN_TOOL)

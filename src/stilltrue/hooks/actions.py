@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 
 from stilltrue import system
 from stilltrue.errors import InputError
@@ -20,7 +19,7 @@ _SHELL_INPUTS = {tool: key for host in HOSTS.values() for tool, key in host.shel
 
 
 def of(host: Host, folder: str) -> Call | None:
-    """Return None for a tool that does nothing by itself, and for ours, whose server asks the gate."""
+    """Return the call to decide, or None for an ungated tool and for ours, whose server asks the gate."""
     tool, arguments, seen = host.tool, host.arguments, host.call()
     if not tool:
         raise InputError("the payload names no tool")
@@ -30,6 +29,8 @@ def of(host: Host, folder: str) -> Call | None:
         is_bash = tool.lower() == "bash" or (system.IS_POSIX and tool.lower() != "powershell")
         command, folder = arguments.get(host.command_key), os.path.join(folder, seen.folder)
         if isinstance(command, list) and all(isinstance(word, str) for word in command):
+            import shlex
+
             command = shlex.join(command)
         return Call("shell", {"command": command}, folder, detail="" if is_bash else POWERSHELL)
     if seen.action == "write":

@@ -88,13 +88,9 @@ _SERIAL_OF_1970, _DAYS_TO_1904 = 25_569, 1462
 
 
 class _Calendar(parser.parserinfo):
-    MONTHS = [(names[0], names[-1][:4], names[-1]) for names in parser.parserinfo.MONTHS]  # noqa: RUF012
+    """Knows each month by its first three or four letters, and by its whole name."""
 
-    def convertyear(self, year: int, century_specified: bool = False) -> int:
-        """Read a year of two digits as POSIX does. dateutil's own rule changes with today's date."""
-        if century_specified or year > 99:
-            return year
-        return year + (2000 if year < 69 else 1900)
+    MONTHS = [(names[0], names[-1][:4], names[-1]) for names in parser.parserinfo.MONTHS]  # noqa: RUF012
 
 
 _CALENDAR = _Calendar()
@@ -165,10 +161,17 @@ def _date_meanings(text: str, chosen: str) -> dict[str, int]:
         year, month, day = given["y"], given["m"], given.get("d", "1")
         if len(year) in (2, 4):
             with suppress(ValueError):
-                whole_year = _CALENDAR.convertyear(int(year), century_specified=len(year) == 4)
-                midnight = datetime(whole_year, _CALENDAR.month(month) or int(month), int(day))
+                midnight = datetime(_whole_year(year), _CALENDAR.month(month) or int(month), int(day))
                 found[way] = micros(midnight) + _time_of_day(time + zone)
     return found
+
+
+def _whole_year(digits: str) -> int:
+    """Read a year of two digits as POSIX does. dateutil's own rule changes with today's date."""
+    year = int(digits)
+    if len(digits) == 4:
+        return year
+    return year + (2000 if year < 69 else 1900)
 
 
 # dateutil and Babel are slow, and a column repeats its times and the shapes of its numbers.

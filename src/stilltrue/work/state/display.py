@@ -3,6 +3,7 @@
 import json
 
 from stilltrue.work.state.events import Checkpoint, StateWrite
+from stilltrue.workspace import who
 
 
 def row(found: Checkpoint) -> str:
@@ -13,8 +14,12 @@ def row(found: Checkpoint) -> str:
 
 
 def write(each: StateWrite) -> str:
-    who = f"{each.agent} for {each.author}" if each.agent else each.author
-    parts = (str(each.version), each.time, who, f"{each.action} {json.dumps(each.value)}")
+    parts = (
+        str(each.version),
+        each.time,
+        who(each.author, each.agent),
+        f"{each.action} {json.dumps(each.value)}",
+    )
     return "  ".join(filter(None, parts))
 
 
