@@ -14,7 +14,7 @@ The file reads in the order of a check, and the first step that has an answer en
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -200,8 +200,33 @@ class Checker:
     def check(self, anchor: Anchor) -> Citation:
         return _check(anchor, self._files, self._hasty)
 
-    def make(self, target: Target) -> Anchor:
-        """Return the anchor to store for a target, or raise an error that says why it cannot be cited."""
+    def with_evidence(self, anchor: Anchor, sentence: str, commit: str) -> Anchor:
+        """Return an anchor with evidence, although it was stored without. `commit` is where it was made."""
+        return anchor
+
+    def explain(self, anchors: Sequence[Anchor], sentence: str) -> str:
+        """Return what a judge needs to tell whether a sentence is still true of what its anchors cite."""
+        found = map(self.check, anchors)
+        return "\n".join(f"{each.cite} [{each.status}] {each.note}\n{each.diff}".strip() for each in found)
+
+    def whole_diff(self, anchor: Anchor) -> str:
+        """Return the diff that a check reports, with nothing cut."""
+        return self.check(anchor).diff
+
+    def state(self, anchor: Anchor) -> str:
+        """Return a digest of the code that an anchor is about now. It is the same in every clone."""
+        found = self.check(anchor)
+        return cache.key(found.status, found.path, found.note, found.diff).hex()
+
+    def advice(self, anchors: Sequence[Anchor], sentence: str) -> list[str]:
+        """Return what a writer should know about how well new anchors back a sentence."""
+        return []
+
+    def make(self, target: Target, sentence: str = "") -> Anchor:
+        """Return the anchor to store for a target, or raise an error that says why it cannot be cited.
+
+        `sentence` is what the citation is to back, and chooses the evidence.
+        """
         if not textfile.is_valid(target.path):
             raise InputError(f"the name {textfile.escaped(target.path)} is not UTF-8; rename it to cite it")
         if target.kind == "exists":

@@ -97,8 +97,8 @@ def targets(cites: Sequence[str], checkout: Checkout, folder: str) -> list[Targe
     return list(dict.fromkeys(Target.parse(cite, checkout, folder) for cite in cites))
 
 
-def anchors(cited: Sequence[Target], checker: Checker) -> tuple[Anchor, ...]:
-    return tuple(dict.fromkeys(map(checker.make, cited)))
+def anchors(cited: Sequence[Target], checker: Checker, sentence: str = "") -> tuple[Anchor, ...]:
+    return tuple(dict.fromkeys(checker.make(target, sentence) for target in cited))
 
 
 def limit_entries(name: str, values: Sequence[str]) -> Sequence[str]:

@@ -124,7 +124,7 @@ def _prepare(
     # Rows are taken in the order of their cited files, so that each file is parsed once.
     for targets, at, content, pinned in sorted(waiting, key=lambda each: [t.path for t in each[0]]):
         with _naming_line(name, rows[at].line):
-            prepared[at] = Draft(content, drafts.anchors(targets, checker), pinned)
+            prepared[at] = Draft(content, drafts.anchors(targets, checker, content.text), pinned)
         progress(len(prepared), len(rows))
     return [prepared[at] for at in range(len(rows))]
 

@@ -25,6 +25,8 @@ class Written(NamedTuple):
     duplicate: bool = False
     """Whether the memory was already there."""
     similar: tuple[Similar, ...] = ()
+    advice: tuple[str, ...] = ()
+    """What the citations do not back, and what would be better to cite."""
 
 
 class Imported(NamedTuple):

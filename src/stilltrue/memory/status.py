@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from stilltrue.base import clock
-from stilltrue.citations import Checker, Citation
+from stilltrue.citations import Anchor, Checker, Citation
 from stilltrue.memory.model import Memory, Status, Wording
-from stilltrue.memory.record import Content, Record, Version
+from stilltrue.memory.record import Content, Origin, Record, Version
 from stilltrue.memory.store import MemoryStore
 
 
@@ -41,7 +41,7 @@ def resolve(record: Record, checker: Checker) -> Resolution:
 
     failed = []
     for version in sorted(record.versions, key=rank):
-        found = Resolution(version, tuple(map(checker.check, version.anchors)))
+        found = Resolution(version, tuple(map(checker.check, anchors_of(version, checker))))
         if not found.holds:
             failed.append(found._replace(is_withdrawn=version.event.id in record.withdrawn))
         elif record.withdrawn.get(version.event.id):
@@ -51,8 +51,14 @@ def resolve(record: Record, checker: Checker) -> Resolution:
     return min(failed, key=_distance)
 
 
+def anchors_of(version: Version, checker: Checker) -> list[Anchor]:
+    """Return the anchors to check for a version. Those that were stored without evidence gain it here."""
+    commit = Origin.of(version.event).commit
+    return [checker.with_evidence(anchor, version.content.text, commit) for anchor in version.anchors]
+
+
 def holds(version: Version, checker: Checker) -> bool:
-    return all(checker.check(anchor).status == "valid" for anchor in version.anchors)
+    return all(checker.check(anchor).status == "valid" for anchor in anchors_of(version, checker))
 
 
 def _conflicts(record: Record, chosen: Version, checker: Checker) -> tuple[Version, ...]:

@@ -33,14 +33,14 @@ class Writer:
     def remember(self, content: Content, cites: Sequence[str], pinned: bool, keep_both: bool) -> Written:
         """Add a memory, unless it is already there."""
         content = drafts.checked(content, cited=bool(cites), pinned=pinned)
-        draft = Draft(content, self._new_anchors(cites), pinned)
+        draft = Draft(content, self._new_anchors(cites, content.text), pinned)
         store = self.tiers.store_for(content)
         facts = [each for each in self.tiers.stores() if each.tier == "promoted"]
         compared = [*facts, store] if store.tier == "repository" else [store]
         with store.journal.writing():
             written = self._add_or_repeat(store, compared, draft, keep_both)
         lifetime.renew_session_notes(self.tiers, content.session, clock.now())
-        return written
+        return written._replace(advice=tuple(self.checker.advice(draft.anchors, content.text)))
 
     def confirm(self, store: MemoryStore, record: Record, cites: Sequence[str]) -> Written:
         record = _editable(record)
@@ -48,7 +48,8 @@ class Writer:
         if found.conflicts:
             raise InputError(f"{record.id[:8]} has conflicting versions; choose one with 'stilltrue resolve'")
         drafts.checked(found.version.content, cited=bool(cites))
-        anchors = self._new_anchors(cites) if cites else self._refreshed_anchors(record, found)
+        text = found.version.content.text
+        anchors = self._new_anchors(cites, text) if cites else self._refreshed_anchors(record, found, text)
         self._require_person_if_overdue(record, anchors)
         return self._append(store, record, self.confirmation(store, record, found, anchors))
 
@@ -63,14 +64,17 @@ class Writer:
         if self.tiers.store_for(content) != (self.tiers.repository if record.file else store):
             advice = "forget this and remember it anew"
             raise InputError(f"preferences are stored apart from other kinds; {advice}")
-        anchors = self._refreshed_anchors(record, found) if cites is None else self._new_anchors(cites)
+        if cites is None:
+            anchors = self._refreshed_anchors(record, found, content.text)
+        else:
+            anchors = self._new_anchors(cites, content.text)
         self._require_person_if_overdue(record, anchors)
         wrong = [*self._corrected(record, found.version, content), *found.conflicts] if found.holds else []
         draft = Draft(content, anchors)
         event = self._event(store, REVISE, record, draft, retires=[v.event.id for v in wrong])
         written = self._append(store, record, event)
         like = similar.find_similar(self.tiers, self.checker, store, {record.id: draft})
-        return written._replace(similar=tuple(like))
+        return written._replace(similar=tuple(like), advice=tuple(self.checker.advice(anchors, content.text)))
 
     def resolve_conflict(self, store: MemoryStore, record: Record, choice: int) -> Written:
         found = resolve(record, self.checker)
@@ -96,7 +100,7 @@ class Writer:
         if not found.holds or found.conflicts or found.is_withdrawn:
             raise InputError(f"{record.id[:8]} is {found.status}; confirm, revise or resolve it first")
         earlier = self.tiers.facts.get(record.id)
-        anchors = self._refreshed_anchors(record, found)
+        anchors = self._refreshed_anchors(record, found, found.version.content.text)
         version = found.version._replace(content=current_content(record, found), anchors=anchors)
         path = earlier.file if earlier else files.name_for(record.id, version.content)
         written = self._write_file(record.id, path, version)
@@ -164,10 +168,11 @@ class Writer:
             advice = "cite code, or ask a person to confirm it"
             raise InputError(f"{record.id[:8]} is uncited and too old; {advice}")
 
-    def _new_anchors(self, cites: Sequence[str]) -> tuple[Anchor, ...]:
-        return drafts.anchors(drafts.targets(cites, self._checkout, self._workspace.folder), self.checker)
+    def _new_anchors(self, cites: Sequence[str], sentence: str) -> tuple[Anchor, ...]:
+        targets = drafts.targets(cites, self._checkout, self._workspace.folder)
+        return drafts.anchors(targets, self.checker, sentence)
 
-    def _refreshed_anchors(self, record: Record, found: Resolution) -> tuple[Anchor, ...]:
+    def _refreshed_anchors(self, record: Record, found: Resolution, sentence: str) -> tuple[Anchor, ...]:
         """Return anchors for the same citations on the code as it is in the work tree."""
         checkout, anchors = self._checkout, []
         for anchor, now in zip(found.version.anchors, found.citations, strict=True):
@@ -178,7 +183,7 @@ class Writer:
                 anchors.append(anchor)
                 continue
             try:
-                anchors.append(self.checker.make(Target.parse(now.cite, checkout, checkout.root)))
+                anchors.append(self.checker.make(Target.parse(now.cite, checkout, checkout.root), sentence))
             except InputError as error:
                 if now.status != "valid":
                     raise InputError(f"{error}; give the memory new citations with --cite") from None

@@ -90,11 +90,11 @@ class Loader:
         targets = [drafts.targets([cite], checkout, checkout.root)[0] for cite in fact.cites]
         commit = "" if set(fact.cites) <= fact.anchors.keys() else checkout.last_commit_of(file.path, at)
         return [
-            fact.anchors.get(cite) or self._make_anchor(cite, target, commit)
+            fact.anchors.get(cite) or self._make_anchor(cite, target, fact.content.text, commit)
             for cite, target in zip(fact.cites, targets, strict=True)
         ]
 
-    def _make_anchor(self, cite: str, target: Target, commit: str) -> Anchor:
+    def _make_anchor(self, cite: str, target: Target, sentence: str, commit: str) -> Anchor:
         """Anchor a citation in the commit that last changed the fact's file, or else in the work tree."""
         if target.kind in ("present", "absent"):
             return PatternAnchor("absent" if target.kind == "absent" else "present", target.path, target.name)
@@ -105,7 +105,7 @@ class Loader:
             return UnpinnedAnchor("unpinned", cite, "unavailable", note)
         try:
             with self._workspace.citations.checker(commit) as checker:
-                return checker.make(target)
+                return checker.make(target, sentence)
         except InputError as error:
             return UnpinnedAnchor("unpinned", cite, "missing", screen.mask(str(error)))
 
