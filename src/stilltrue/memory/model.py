@@ -15,8 +15,9 @@ ACTIONS = (
 )
 
 Status = Literal[
-    "valid", "uncited", "changed", "missing", "unavailable", "expired", "conflict", "unreviewed", "withdrawn"
-]
+    "valid", "uncited", "changed", "missing", "unavailable", "expired", "conflict", "unreviewed", "withdrawn",
+    "unmerged",
+]  # fmt: skip
 STATUSES: tuple[str, ...] = get_args(Status)
 Mode = Literal["open", "review"]
 Progress = Callable[[int, int], object]
@@ -58,6 +59,8 @@ class Memory(NamedTuple):
     """The path of its file, if it is a promoted fact."""
     reviewed: bool = False
     """Whether that file is the same as on the default branch."""
+    branch: str = ""
+    """The branch whose work it waits for, if it is `unmerged`."""
 
     @property
     def served(self) -> bool:
@@ -73,3 +76,5 @@ class Recalled(NamedTuple):
     withheld: tuple[Memory, ...]
     omitted: int = 0
     """How many more would have been reported, but for the budget."""
+    unmerged: int = 0
+    """How many matches were passed over because they wait for a branch to be merged."""

@@ -10,7 +10,7 @@ import { memoryDetail } from "./memory.js";
 import { KINDS } from "./memoryactions.js";
 
 // In the order of the list: what needs a person comes first.
-const STATUSES = ["conflict", "changed", "missing", "unreviewed", "withdrawn", "expired", "unavailable", "valid", "uncited"];
+const STATUSES = ["conflict", "changed", "missing", "unreviewed", "withdrawn", "expired", "unavailable", "unmerged", "valid", "uncited"];
 const TIERS = ["promoted", "repository", "personal"];
 const ALIKE = "near-duplicate";
 
