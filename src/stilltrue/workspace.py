@@ -50,10 +50,8 @@ class Workspace:
         self.checkout = checkout
         self.folder = os.path.realpath(path if os.path.isdir(path) else os.path.dirname(path))
         """The folder that relative paths start from."""
-        self.agent = agent.strip().lower()
+        self.agent = agent_name(agent)
         """The name of the agent that is acting. It is empty when a person is."""
-        if len(self.agent) > MAX_AGENT_NAME or not self.agent.isprintable():
-            raise InputError(f"an agent's name must be one line of at most {MAX_AGENT_NAME} characters")
         self.settings = settings
         self.wiring = wiring
         self.journal = Journal(os.path.join(checkout.state_folder, "journal.db"), wiring.projections)
@@ -95,6 +93,13 @@ class Workspace:
     def remote(self, kind: str = "") -> "Remote":
         """Return the remote of this kind, or else the one that the environment chooses."""
         return self.resource(_open_remotes).choose(self.shared_parts(), kind)
+
+
+def agent_name(given: str) -> str:
+    name = given.strip().lower()
+    if len(name) > MAX_AGENT_NAME or not name.isprintable():
+        raise InputError(f"an agent's name must be one line of at most {MAX_AGENT_NAME} characters")
+    return name
 
 
 def who(author: str, agent: str) -> str:

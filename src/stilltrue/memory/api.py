@@ -2,7 +2,7 @@
 
 import builtins
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING
 
@@ -133,6 +133,40 @@ class Memories:
         """Say that a memory is true of the code as it is now. Earlier versions stay, for other branches."""
         with self._writer() as writer:
             return writer.confirm(*self._tiers.find(id), several(cite))
+
+    def packets(
+        self, ids: Names = (), *, answered: bool = False, judge: str = ""
+    ) -> builtins.list[results.Packet]:
+        """Return a packet for each memory that is stale or has lapsed, or for those named. Nothing changes.
+
+        With `answered`, those already judged false or unsure on this code are listed too. What is hidden
+        from the acting agent, or from the agent that `judge` names, is left out.
+        """
+        from stilltrue.memory import packets
+
+        self._tiers.require_on(for_people=True)
+        return packets.listed(self._tiers, several(ids), answered=answered, judge=judge)
+
+    def settle(
+        self, verdicts: Iterable[Mapping[str, object]], *, judge: str | None = None
+    ) -> builtins.list[results.Settled]:
+        """Apply verdicts, each with a packet's `key`, a `verdict`, and perhaps `evidence` and a `text`.
+
+        They are a model's, and are recorded under the name `judge`, or else the acting agent's, or `model`.
+        Only `judge=""` makes them the caller's own. A refusal does not stop the others.
+        """
+        from stilltrue.memory import settling
+
+        given = [verdicts] if isinstance(verdicts, Mapping) else verdicts
+        return settling.settle(self._for_judge(judge), given)
+
+    def settle_file(
+        self, source: str | os.PathLike[str] | IO[bytes], *, judge: str | None = None
+    ) -> builtins.list[results.Settled]:
+        """Do what `settle` does with JSON Lines of verdicts. A refusal names its line."""
+        from stilltrue.memory import settling
+
+        return settling.settle_file(self._for_judge(judge), source)
 
     def revise(
         self,
@@ -272,6 +306,11 @@ class Memories:
         if written.memory.kind == "constraint":
             self._check_constraints()
         return written
+
+    def _for_judge(self, judge: str | None) -> Tiers:
+        self._tiers.require_on(for_people=True)
+        acting = self._tiers.workspace.agent
+        return self._tiers.for_judge((judge or "").strip() or acting or ("" if judge == "" else "model"))
 
     def _pin(self, id: str, pinned: bool) -> Memory:
         store, record = self._writable().find(id)

@@ -10,7 +10,7 @@ from stilltrue.config import MAX_DAYS
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
 from stilltrue.journal import Event, intake
-from stilltrue.memory import tombstones
+from stilltrue.memory import tombstones, verdicts
 from stilltrue.memory.model import KINDS
 from stilltrue.memory.record import VERSIONS, Content, Origin, Version
 
@@ -63,7 +63,9 @@ def check_event(event: Event) -> Content | None:
 
     Return the event's content if it is a version of a memory.
     """
-    if not tombstones.known([event]):
+    if verdicts.is_verdict(event):
+        verdicts.check(event)
+    elif not tombstones.known([event]):
         return None
     if event.type not in tombstones.FINAL:
         # The time of an erasure decides nothing, so a wrong clock must not keep it from working.

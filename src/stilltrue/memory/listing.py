@@ -12,7 +12,7 @@ from stilltrue.memory.results import Change, Excerpt
 from stilltrue.memory.status import resolve, to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
-from stilltrue.memory.tombstones import RENEW, known
+from stilltrue.memory.tombstones import RENEW, VERDICT, known, time_of
 
 MAX_EXCERPT_LINES = 60
 _MAX_EXCERPT_WIDTH = 400
@@ -89,11 +89,12 @@ def history(record: Record) -> Iterator[Change]:
             version = versions.get(event.id)
             yield Change(
                 action=event.type.removeprefix("memory."),
-                time=clock.iso(event.time),
+                time=time_of(event),
                 **Origin.of(event)._asdict(),
                 text=version.content.text if version else "",
                 citations=tuple(map(written, version.anchors)) if version else (),
                 retired=bool(version) and event.id not in live,
+                verdict=str(event.data.get("verdict", "")) if event.type == VERDICT else "",
             )
 
 

@@ -10,7 +10,7 @@ LASTING_KINDS = ("constraint", "decision")
 """Memories of these kinds do not expire from disuse, and end only when someone retires them."""
 TIERS = ("promoted", "repository", "personal", "session")
 ACTIONS = (
-    *"remember confirm revise pin unpin promote withdraw restore".split(),
+    *"remember confirm revise verdict pin unpin promote withdraw restore".split(),
     *"forget prune purge export opt-out opt-in".split(),
 )
 
@@ -59,6 +59,8 @@ class Memory(NamedTuple):
     """The path of its file, if it is a promoted fact."""
     reviewed: bool = False
     """Whether that file is the same as on the default branch."""
+    verdict: str = ""
+    """`false` or `unsure`, if a recheck said so of this version and the code as it is now."""
     branch: str = ""
     """The branch whose work it waits for, if it is `unmerged`."""
 

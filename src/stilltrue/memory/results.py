@@ -29,6 +29,30 @@ class Written(NamedTuple):
     """What the citations do not back, and what would be better to cite."""
 
 
+class Packet(NamedTuple):
+    """This is what a judge needs to recheck one memory."""
+
+    key: str
+    """It binds a verdict to this version of the memory and this state of the code."""
+    memory: str
+    """The memory's id."""
+    packet: str
+    verdict: str = ""
+    """`false` or `unsure` if it has been answered on this code, and empty while it is open."""
+
+
+class Settled(NamedTuple):
+    """This is what became of one verdict. A field that could not be read from it is empty."""
+
+    key: str
+    memory: str
+    verdict: str
+    refused: str = ""
+    """Why it was not applied, or an empty string if it was."""
+    advice: tuple[str, ...] = ()
+    """What the evidence does not back, and what would be better to cite."""
+
+
 class Imported(NamedTuple):
     added: int
     updated: int
@@ -51,6 +75,8 @@ class Change(NamedTuple):
     citations: tuple[str, ...]
     retired: bool
     """Whether a correction replaced this wording on every branch."""
+    verdict: str = ""
+    """What a recheck answered, if the action is `verdict`."""
 
 
 class AuditEntry(NamedTuple):

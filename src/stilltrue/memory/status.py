@@ -7,6 +7,7 @@ from stilltrue.citations import Anchor, Checker, Citation
 from stilltrue.memory.model import Memory, Status, Wording
 from stilltrue.memory.record import Content, Origin, Record, Version
 from stilltrue.memory.store import MemoryStore
+from stilltrue.memory.tombstones import VERDICT
 
 
 class Resolution(NamedTuple):
@@ -94,6 +95,10 @@ def to_memory(store: MemoryStore, record: Record, checker: Checker, now: float) 
     status = found.status if record.trusts(found.version) else "unreviewed"
     if status != "withdrawn" and expires is not None and now >= expires:
         status = "expired"
+    verdict = _verdict(store, record, found, checker)
+    if verdict == "false" and status in ("valid", "uncited"):
+        # It had lapsed when it was judged, and another clone's use of it does not make it true.
+        status = "expired"
     sides = (found.version, *found.conflicts) if found.conflicts else ()
     return Memory(
         **current_content(record, found)._asdict(),
@@ -109,4 +114,18 @@ def to_memory(store: MemoryStore, record: Record, checker: Checker, now: float) 
         conflicts=tuple(Wording(side.content.text, side.origin.author, side.origin.agent) for side in sides),
         file=record.file,
         reviewed=store.tier == "promoted" and found.version.event.data["reviewed"],
+        verdict=verdict if status not in ("valid", "uncited") else "",
     )
+
+
+def _verdict(store: MemoryStore, record: Record, found: Resolution, checker: Checker) -> str:
+    """Return the verdict that keeps a version from being rechecked on this code, if there is one."""
+    if found.holds if record.file else all(event.type != VERDICT for event in record.events):
+        return ""
+    from stilltrue.memory import verdicts  # Most reads meet no verdict.
+
+    given = verdicts.given(store, record)
+    if all(event.data["verdict"] == "true" for event in given):
+        return ""
+    state = verdicts.state_of(record, found.version, anchors_of(found.version, checker), checker)
+    return verdicts.standing(given, state)

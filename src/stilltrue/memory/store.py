@@ -23,6 +23,8 @@ class MemoryStore(NamedTuple):
     """For how many days of work an expired one is kept, if it is one that may be deleted."""
     review: bool = False
     """Whether review mode is on, in which only what was written in this clone is served."""
+    verdicts: Journal | None = None
+    """The journal that keeps the verdicts on its memories, if its own is only a cache."""
 
     def rows(self, query: str, *values: object) -> list[Any]:
         return self.journal.rows(query, *values)

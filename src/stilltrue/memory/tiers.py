@@ -13,7 +13,7 @@ from stilltrue.memory.facts.index import Facts
 from stilltrue.memory.record import REVISE, Content, Record, Version
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tables import MemoryTables
-from stilltrue.workspace import Workspace
+from stilltrue.workspace import Workspace, agent_name
 
 SESSION_DAYS = 7
 MIN_GRACE_DAYS = 28
@@ -41,6 +41,17 @@ class Tiers:
     @staticmethod
     def of(workspace: Workspace) -> "Tiers":
         return workspace.resource(Tiers)
+
+    def for_judge(self, agent: str) -> "Tiers":
+        """Return the same stores as an agent sees and writes them, with paths starting at the root."""
+        from copy import copy
+
+        tiers = copy(self)
+        tiers.workspace = copy(self.workspace)
+        tiers.workspace.agent = agent_name(agent)
+        tiers.workspace.folder = self.workspace.checkout.root
+        vars(tiers).pop("_screened_agent", None)
+        return tiers
 
     def close(self) -> None:
         for store in (self.facts.store, self.personal, self.session):

@@ -11,6 +11,7 @@ from stilltrue.memory.model import LASTING_KINDS
 
 RENEW, FORGET, PURGE, PRUNE = "memory.renew", "memory.forget", "memory.purge", "memory.prune"
 FINAL = (FORGET, PURGE)
+VERDICT = "memory.verdict"
 
 
 class Step(NamedTuple):
@@ -34,9 +35,15 @@ def steps(events: Sequence[Event]) -> list[Step]:
     for event in events:
         found |= {step.id: step for step in covered_steps(event)}
         if event.type != RENEW:
-            time, agent = clock.iso(event.time), fields.optional(event.data, "agent", str, "")
-            found[event.id] = Step(event.id, event.type, time, author=event.author, agent=agent)
+            agent = fields.optional(event.data, "agent", str, "")
+            found[event.id] = Step(event.id, event.type, time_of(event), author=event.author, agent=agent)
     return list(found.values())
+
+
+def time_of(event: Event) -> str:
+    """Return when something was done. A verdict's own `time` is only that of the memory's last use."""
+    judged = event.data.get("judged") if event.type == VERDICT else None
+    return judged if isinstance(judged, str) else clock.iso(event.time)
 
 
 def covered_steps(event: Event) -> list[Step]:

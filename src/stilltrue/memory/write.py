@@ -51,11 +51,19 @@ class Writer:
         text = found.version.content.text
         anchors = self._new_anchors(cites, text) if cites else self._refreshed_anchors(record, found, text)
         self._require_person_if_overdue(record, anchors)
-        return self._append(store, record, self.confirmation(store, record, found, anchors))
+        written = self._append(store, record, self.confirmation(store, record, found, anchors))
+        return written._replace(advice=tuple(self.checker.advice(anchors, text))) if cites else written
 
     def revise(
-        self, store: MemoryStore, record: Record, changes: Mapping[str, Any], cites: Sequence[str] | None
+        self,
+        store: MemoryStore,
+        record: Record,
+        changes: Mapping[str, Any],
+        cites: Sequence[str] | None,
+        *,
+        corrects: bool = True,
     ) -> Written:
+        """Add a version. Unless `corrects` is false, it retires an old wording whose citations still hold."""
         if not changes and cites is None:
             raise InputError("nothing to revise; give a new text, citation or other field")
         record = _editable(record)
@@ -69,7 +77,8 @@ class Writer:
         else:
             anchors = self._new_anchors(cites, content.text)
         self._require_person_if_overdue(record, anchors)
-        wrong = [*self._corrected(record, found.version, content), *found.conflicts] if found.holds else []
+        is_correction = corrects and found.holds
+        wrong = [*self._corrected(record, found.version, content), *found.conflicts] if is_correction else []
         draft = Draft(content, anchors)
         event = self._event(store, REVISE, record, draft, retires=[v.event.id for v in wrong])
         written = self._append(store, record, event)

@@ -54,7 +54,8 @@ class Facts:
         self.reviewed = state[0].data["reviewed"]
 
     def _open_store(self, path: str) -> MemoryStore:
-        return MemoryStore("promoted", Journal(path, [MemoryTables()]), days=1, grace_days=0, review=True)
+        cache, shared = Journal(path, [MemoryTables()]), self._workspace.journal
+        return MemoryStore("promoted", cache, days=1, grace_days=0, review=True, verdicts=shared)
 
 
 def _is_fact(path: str) -> bool:

@@ -1,0 +1,202 @@
+"""Checks a judge's verdicts and applies them, each apart from the others."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import IO, NamedTuple
+
+from stilltrue import screen
+from stilltrue.base import clock, fields, strictjson, textfile
+from stilltrue.citations import Checker
+from stilltrue.errors import InputError, warn
+from stilltrue.journal import Event
+from stilltrue.memory import packets, verdicts
+from stilltrue.memory.record import Record
+from stilltrue.memory.results import Packet, Settled, Written
+from stilltrue.memory.status import to_memory
+from stilltrue.memory.store import MemoryStore
+from stilltrue.memory.tiers import Tiers
+from stilltrue.memory.tombstones import RENEW, VERDICT
+from stilltrue.memory.write import Writer
+
+MAX_BYTES = 64 * 2**20
+_EXAMPLE = '{"key": "...", "verdict": "true"}'
+_OUTDATED = "the memory or its code has changed since this key was given, or the key is mistyped; recheck it"
+
+
+class Answer(NamedTuple):
+    """This is a verdict that is well formed."""
+
+    key: str
+    verdict: str
+    evidence: tuple[str, ...]
+    text: str
+    """The new wording, which only `false` can have."""
+
+
+def settle(tiers: Tiers, given: Iterable[object]) -> list[Settled]:
+    """Return what became of each verdict, in the order given."""
+    return _settle_all(tiers, [_read(each) for each in given])
+
+
+def settle_file(tiers: Tiers, source: str | os.PathLike[str] | IO[bytes]) -> list[Settled]:
+    """Apply JSON Lines of verdicts. Each refusal names its line, and a garbled line spoils no other."""
+    if isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+        try:
+            with open(name, "rb") as file:
+                data = file.read(MAX_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"cannot read {name}: {error.strerror}") from None
+    else:
+        name, data = "the input", source.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{name} is over the limit of {MAX_BYTES // 2**20} MiB; split it")
+    rows = dict(_rows(data))
+    done = _settle_all(tiers, list(rows.values()))
+    return [
+        each._replace(refused=f"{name}, line {number}: {each.refused}") if each.refused else each
+        for number, each in zip(rows, done, strict=True)
+    ]
+
+
+def _rows(data: bytes) -> Iterator[tuple[int, Answer | Settled]]:
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+        # Files that were joined end to end have a byte order mark in the middle.
+        bare = line.strip().strip("\ufeff\x1a")
+        if "\ufffd" in bare:
+            yield number, Settled("", "", "", "this is not UTF-8 text; save it as UTF-8")
+        elif bare:
+            try:
+                yield number, _read(strictjson.loads(bare))
+            except ValueError as error:
+                problem = screen.mask(str(getattr(error, "msg", error)))
+                yield (
+                    number,
+                    Settled("", "", "", f"{problem}; write one object such as {_EXAMPLE} on each line"),
+                )
+
+
+def _read(given: object) -> Answer | Settled:
+    """Return a well-formed verdict, or else its refusal."""
+    if not isinstance(given, Mapping):
+        return Settled("", "", "", f"a verdict must be an object such as {_EXAMPLE}")
+    key = ""
+    try:
+        key = fields.required(given, "key", str).strip().lower()
+        said = given.get("verdict")
+        # Models write JSON's own true and false as often as the words.
+        verdict = str(said).strip().lower() if isinstance(said, str | bool) else ""
+        if verdict not in verdicts.VERDICTS:
+            raise InputError(f"'verdict' must be one of {', '.join(verdicts.VERDICTS)}")
+        evidence = tuple(cite for cite in fields.list_of(given, "evidence", str) if cite.strip())
+        text = fields.optional(given, "text", str, "").strip()
+    except InputError as error:
+        return Settled(_shown(key), "", "", str(error))
+    return Answer(key, verdict, evidence, text if verdict == "false" else "")
+
+
+def _shown(key: str) -> str:
+    """Return what was given as a key, safe to print back whatever it is."""
+    return key if packets.KEY.fullmatch(key) else textfile.escape_controls(screen.mask(key)[:40])
+
+
+def _settle_all(tiers: Tiers, answers: list[Answer | Settled]) -> list[Settled]:
+    denied = {each.key for each in answers if isinstance(each, Answer) and each.verdict == "false"}
+    with tiers.workspace.citations.checker() as checker:
+        settler = _Settler(tiers, checker, denied)
+        return [settler.settle(each) if isinstance(each, Answer) else each for each in answers]
+
+
+class _Settler:
+    """Applies one batch of verdicts, which share one view of the work tree."""
+
+    def __init__(self, tiers: Tiers, checker: Checker, denied: set[str]) -> None:
+        screen.refuse("the judge's name", tiers.workspace.agent)
+        self._tiers = tiers
+        self._checker = checker
+        self._writer = Writer(tiers, checker)
+        self._denied = denied
+        """The keys that this batch judges false."""
+
+    def settle(self, answer: Answer) -> Settled:
+        result = Settled(_shown(answer.key), "", answer.verdict)
+        try:
+            if not packets.KEY.fullmatch(answer.key):
+                raise InputError("this is not a key; copy it whole from its packet")
+            store, record = self._tiers.find(answer.key.partition("-")[0])
+            result = result._replace(memory=record.id)
+            if answer.verdict == "true" and answer.key in self._denied:
+                raise InputError("the same key is also judged false; give one verdict for each key")
+            # The lock keeps another process from changing the memory between the check and the write.
+            with (store.verdicts or store.journal).writing():
+                return self._apply(store, store.get(record.id), answer, result)
+        except InputError as error:
+            return result._replace(refused=screen.mask(_in_a_verdicts_terms(str(error))))
+
+    def _apply(self, store: MemoryStore, record: Record | None, answer: Answer, result: Settled) -> Settled:
+        packet = packets.packet_for(store, record, self._checker) if record else None
+        if not record or not packet or packet.key != answer.key:
+            if record and self._was_applied(store, record, answer):
+                return result
+            raise InputError(_OUTDATED)
+        if answer.text and packets.is_persons_rule(record):
+            self._note(store, record, packet, "false")
+            return result._replace(refused="only a person can reword their constraint; it is left to them")
+        self._note(store, record, packet, answer.verdict)
+        if answer.verdict == "true" or answer.text:
+            return result._replace(
+                advice=self._add_version(store, store.get(record.id) or record, answer).advice
+            )
+        return result
+
+    def _add_version(self, store: MemoryStore, record: Record, answer: Answer) -> Written:
+        before = to_memory(store, record, self._checker, clock.now())
+        if answer.text.split() == before.text.split():
+            raise InputError("the text is the one that was judged false; give a new wording, or none")
+        if answer.text:
+            changes = {"text": answer.text}
+            written = self._writer.revise(store, record, changes, answer.evidence or None, corrects=False)
+        else:
+            written = self._writer.confirm(store, record, answer.evidence)
+        for citation in written.memory.citations:
+            if citation.status in ("changed", "missing"):
+                raise InputError(f"{citation.cite} does not hold; give other evidence")
+        if record.file:
+            warn(f"{record.file} has changed; commit it")
+        return written
+
+    def _was_applied(self, store: MemoryStore, record: Record, answer: Answer) -> bool:
+        """Return whether the same verdict has already added a version, and that still stands."""
+        memory = to_memory(store, record, self._checker, clock.now())
+        is_same = answer.verdict == "true" or answer.text.split() == memory.text.split()
+        said = [(event.data["state"], event.data["verdict"]) for event in verdicts.given(store, record)]
+        return memory.served and is_same and (answer.key.partition("-")[2], answer.verdict) in said
+
+    def _note(self, store: MemoryStore, record: Record, packet: Packet, verdict: str) -> None:
+        """Store the verdict itself, unless it already stands."""
+        if verdict == packet.verdict:
+            return
+        workspace, now = self._tiers.workspace, clock.now()
+        body: dict[str, object] = {"agent": workspace.agent} if workspace.agent else {}
+        body |= {"verdict": verdict, "state": packet.key.partition("-")[2], "judged": clock.iso(now)}
+        if store.verdicts:
+            id, body["memory"] = verdicts.fact_record(record.id), record.id
+            event = Event.new(
+                verdicts.FACT_VERDICT, id, store.verdicts.events(id), now, workspace.author, body
+            )
+        else:
+            # Expiry goes by the time of a memory's events. A verdict is no use, so it repeats the last one's.
+            body["lasts_days"] = record.lasts_days
+            seen = [event for event in record.events if event.type != RENEW]
+            event = Event.new(VERDICT, record.id, seen, record.used, workspace.author, body)
+        (store.verdicts or store.journal).append([event])
+
+
+def _in_a_verdicts_terms(message: str) -> str:
+    """Replace the advice that a write gives for the command line."""
+    return re.sub(
+        r"; give (--cite, or run .*|the memory new citations with --cite)$", "; give evidence", message
+    )

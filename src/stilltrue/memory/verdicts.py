@@ -1,0 +1,64 @@
+"""Defines how a verdict is stored, and finds the one that stands for a version of a memory and its code."""
+
+import re
+from collections.abc import Sequence
+
+from stilltrue.base import clock, digests, fields
+from stilltrue.citations import Anchor, Checker
+from stilltrue.citations.anchors import written
+from stilltrue.errors import InputError
+from stilltrue.journal import Event
+from stilltrue.journal.event import FORMAT
+from stilltrue.memory.record import Record, Version
+from stilltrue.memory.store import MemoryStore
+from stilltrue.memory.tombstones import VERDICT
+
+FACT_VERDICT = "audit.verdict"
+"""A promoted fact is a file and has no record in the journal, so its verdicts make one of their own."""
+VERDICTS = ("true", "false", "unsure")
+
+
+def state_of(record: Record, version: Version, anchors: Sequence[Anchor], checker: Checker) -> str:
+    """Return a digest of a version and of the code that it is about now. It is the same in every clone."""
+    # Each clone makes its own events from a fact's file.
+    wording = (*version.content, *map(written, anchors)) if record.file else version.event.id
+    return digests.of_parts(record.id, wording, *map(checker.state, anchors))[:8]
+
+
+def given(store: MemoryStore, record: Record) -> list[Event]:
+    """Return all the verdicts on a memory, oldest first."""
+    events = record.events
+    if store.verdicts:
+        events = store.verdicts.events(fact_record(record.id)) if store.verdicts.exists() else ()
+    return [event for event in events if is_verdict(event) and event.data.get("verdict") in VERDICTS]
+
+
+def standing(verdicts: Sequence[Event], state: str) -> str:
+    """Return `false` or `unsure` if that is the last verdict on a state, and otherwise an empty string.
+
+    A `true` acts through the version that it adds, so alone it answers nothing.
+    """
+    answers = [event.data["verdict"] for event in verdicts if event.data.get("state") == state]
+    return answers[-1] if answers and answers[-1] != "true" else ""
+
+
+def fact_record(id: str) -> str:
+    return digests.of_parts("verdicts", id)
+
+
+def is_verdict(event: Event) -> bool:
+    return event.type in (VERDICT, FACT_VERDICT) and event.format <= FORMAT
+
+
+def check(event: Event) -> None:
+    """Refuse a verdict from outside that is not as stilltrue writes them."""
+    if fields.required(event.data, "verdict", str) not in VERDICTS:
+        raise InputError(f"'verdict' must be one of {', '.join(VERDICTS)}")
+    if not re.fullmatch(r"[0-9a-f]{8}", fields.required(event.data, "state", str)):
+        raise InputError("'state' must be 8 hexadecimal digits")
+    try:
+        clock.parse(fields.required(event.data, "judged", str))
+    except (ValueError, OverflowError):
+        raise InputError("'judged' must be an ISO 8601 time") from None
+    if event.type == FACT_VERDICT and fact_record(fields.required(event.data, "memory", str)) != event.record:
+        raise InputError("its record is not that of its 'memory'")
