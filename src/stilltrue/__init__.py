@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from stilltrue.memory.results import (
         AuditEntry,
         Change,
+        Confirmed,
         Excerpt,
         Imported,
         MemoryStatus,
@@ -73,6 +74,7 @@ __all__ = [
     "Citation",
     "Claim",
     "Commit",
+    "Confirmed",
     "Criterion",
     "Decided",
     "Decision",
@@ -149,8 +151,8 @@ _NAMES_BY_MODULE = {
     "instructions.lint.pages": "Finding",
     "instructions.selection": "Instruction",
     "memory.model": "Memory Recalled Wording",
-    "memory.results": "AuditEntry Change Excerpt Imported MemoryStatus NearDuplicateError Packet Settled "
-    "Similar Written",
+    "memory.results": "AuditEntry Change Confirmed Excerpt Imported MemoryStatus NearDuplicateError Packet "
+    "Settled Similar Written",
     "repository": "Repository open",
     "sessions.model": "Session SessionEvent SessionJob",
     "sharing.model": "SetAside Synced",

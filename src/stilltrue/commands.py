@@ -74,7 +74,7 @@ TOPICS = {
         Command("verify", "memory", HARMLESS, "check every memory; exit 1 if any is stale",
                 ["verify", "verify --since origin/main"]),
         Command("confirm", "memory", HARMLESS, "say that a memory is true of the code as it is now",
-                ["confirm 3f9c", "confirm 3f9c --cite src/billing.py::charge"]),
+                ["confirm 3f9c 81d3", "confirm 3f9c --cite src/billing.py::charge"]),
         Command("revise", "memory", HARMLESS, "change what a memory says or cites",
                 ['revise 3f9c "Card charges time out after 10 seconds"']),
         Command("resolve", "memory", HARMLESS, "end a conflict by choosing one of its versions",

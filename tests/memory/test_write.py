@@ -74,7 +74,6 @@ def test_a_duplicate_says_which_fields_it_did_not_take(repo):
     [
         ("Card charges are timing out after 30 seconds", {}, "near-duplicate"),
         ("The bank answers at once", {"subject": "timeouts"}, "same subject"),
-        ("It never gives up", {"cite": "pay.py:2"}, "same code"),
     ],
 )
 def test_likely_repeats_and_contradictions_are_reported_and_kept(repo, text, fields, why):
@@ -84,12 +83,9 @@ def test_likely_repeats_and_contradictions_are_reported_and_kept(repo, text, fie
     assert len(repo.memory.list()) == 2
 
 
-def test_the_same_code_is_noticed_after_it_has_shifted(repo):
-    first = repo.remember("Charges time out", "pay.py::charge")
-    repo.write("pay.py", "import os\n\n" + CODE)
-    assert [each.other for each in repo.memory.remember("It waits for ever", cite="pay.py:4").similar] == [
-        first
-    ]
+def test_citing_the_same_code_is_no_sign_of_a_contradiction(repo):
+    repo.remember("Charges time out", "pay.py::charge")
+    assert repo.memory.remember("A card is needed", cite="pay.py::charge").similar == ()
 
 
 def test_unrelated_memories_are_not_reported(repo):

@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from stilltrue.base import textfile
@@ -9,7 +10,7 @@ from stilltrue.base.words import plural
 from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.memory.api import Memories
-from stilltrue.memory.model import KINDS, STATUSES, TIERS, Recalled
+from stilltrue.memory.model import KINDS, STATUSES, TIERS, Memory, Recalled
 from stilltrue.memory.results import Written
 from stilltrue.workspace import who
 
@@ -19,7 +20,11 @@ _CITATIONS = """citations:
   script:NAME  make:TARGET              a package script or a make target
   exists:PATH  exists:PATH::SYMBOL      that it is there, whatever it says
   present:GLOB::REGEX                   a pattern that must occur
-  absent:GLOB::REGEX                    a pattern that must not occur"""
+  absent:GLOB::REGEX                    a pattern that must not occur
+
+A memory lasts if it names the identifiers and values that it is about, and cites the narrowest
+symbol or lines that decide it. For "never" or "only" use absent:, for where something is use
+exists:, and for a version use dep:."""
 
 
 def remember_(parser: Parser) -> Run:
@@ -96,7 +101,7 @@ def show_(parser: Parser) -> Run:
     parser.memory_id()
 
     def run(memory: Memories, args: Args) -> None:
-        found, history = memory.get(args.id), memory.history(args.id)
+        found, history = memory.get(args.id, whole_diff=True), memory.history(args.id)
         if args.json:
             printing.document(found, history=history)
             return
@@ -122,7 +127,8 @@ def show_(parser: Parser) -> Run:
             by = who(change.author, change.agent) or "unknown"
             at = f" at {change.commit[:8]}" if change.commit else ""
             retired = " (retired)" if change.retired else ""
-            lines.append(f"{change.time}  {change.action} by {by}{at}{retired}")
+            action = f"judged {change.verdict}" if change.verdict else change.action
+            lines.append(f"{change.time}  {action} by {by}{at}{retired}")
             lines += [f"    {line}" for line in (change.text, *change.citations) if line]
         printing.lines(lines)
 
@@ -152,20 +158,33 @@ def verify_(parser: Parser) -> Run:
         else:
             printing.say(f"Nothing went stale since {args.since}.")
         if stale:
-            printing.say(
-                "Still true? 'stilltrue confirm ID'. If not, 'stilltrue revise ID TEXT' or 'forget ID'."
-            )
+            printing.say(f"To settle them, {_next_step(found)}.")
         return stale
 
     return parser.with_memory(run)
 
 
 def confirm_(parser: Parser) -> Run:
-    parser.memory_id()
+    parser.add_argument("id", metavar="ID", nargs="+", help="a memory's id, or the start of it")
     parser.repeated("--cite", "CITATION", "cite this instead, as when the code is gone")
-    return parser.with_memory(
-        lambda memory, args: _print_written(memory.confirm(args.id, cite=args.cite or ()), args)
-    )
+    parser.epilog = "With several ids, it exits 1 if it refused one, and keeps the others."
+
+    def run(memory: Memories, args: Args) -> int:
+        if len(args.id) == 1:
+            _print_written(memory.confirm(args.id[0], cite=args.cite or ()), args)
+            return 0
+        if args.cite:
+            parser.error("--cite backs one memory, so give one id with it")
+        done = memory.confirm_many(args.id)
+        if args.json:
+            printing.document(done)
+        else:
+            printing.memories(done.memories)
+        for id, cause in done.refused.items():
+            printing.error(f"{id} was not confirmed: {cause}")
+        return bool(done.refused)
+
+    return parser.with_memory(run)
 
 
 def revise_(parser: Parser) -> Run:
@@ -242,13 +261,19 @@ def _content(args: Args) -> dict[str, Any]:
     }
 
 
+def _next_step(withheld: Sequence[Memory]) -> str:
+    if any((each.stale or each.status == "expired") and not each.verdict for each in withheld):
+        return "run 'stilltrue recheck', or confirm, revise or forget each"
+    return "confirm, revise or forget each"
+
+
 def _print_recalled(result: Recalled, as_json: bool) -> None:
     if as_json:
         printing.document(result)
         return
     printing.memories(result.memories)
     if result.withheld:
-        printing.say(f"Withheld {len(result.withheld)}, to confirm, revise or forget:")
+        printing.say(f"Withheld {len(result.withheld)}; {_next_step(result.withheld)}:")
         printing.memories(result.withheld)
     if result.omitted:
         printing.say(f"{result.omitted} more did not fit the budget.")
@@ -258,7 +283,9 @@ def _print_recalled(result: Recalled, as_json: bool) -> None:
 
 def _print_written(written: Written, args: Args) -> None:
     if args.json:
-        printing.document(written.memory, duplicate=written.duplicate, similar=written.similar)
+        printing.document(
+            written.memory, duplicate=written.duplicate, similar=written.similar, advice=written.advice
+        )
     else:
         printing.memories([written.memory])
     if written.duplicate:
@@ -268,4 +295,6 @@ def _print_written(written: Written, args: Args) -> None:
                 f" Its code has changed; if still true, run 'stilltrue confirm {written.memory.id[:8]}'."
             )
         printing.say(message)
+    for line in written.advice:
+        printing.say(line)
     printing.similar(written.similar)

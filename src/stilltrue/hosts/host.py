@@ -18,9 +18,9 @@ from stilltrue.base import fields
 from stilltrue.base.fields import Json
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
 
-OWN_TOOLS = """recall remember update_memory brief read_output start_task resume_task update_task check_task
-    add_items claim_items update_claim retry_items report_queue get_state set_state add_to_counter get_cached
-    set_cached add_point get_trend restore_folder save_folder""".split()
+OWN_TOOLS = """recall remember update_memory recheck brief read_output start_task resume_task update_task
+    check_task add_items claim_items update_claim retry_items report_queue get_state set_state add_to_counter
+    get_cached set_cached add_point get_trend restore_folder save_folder""".split()
 TIMEOUT_SECONDS = 30
 """How long a host is told to wait for a hook."""
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")

@@ -1,8 +1,9 @@
 """Defines the tools for memory, the brief and saved output."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from stilltrue.base.signatures import one_of
 from stilltrue.base.textfile import escape_controls
@@ -12,16 +13,32 @@ from stilltrue.memory import display, forgetting
 from stilltrue.memory.api import Memories
 from stilltrue.memory.listing import Filter
 from stilltrue.memory.model import KINDS, Memory, Recalled
-from stilltrue.memory.results import NearDuplicateError, Similar, Written
+from stilltrue.memory.results import NearDuplicateError, Packet, Settled, Similar, Written
 from stilltrue.memory.tiers import Tiers
+from stilltrue.memory.verdicts import VERDICTS
 from stilltrue.repository import Repository, workspace_of
 
 RECALL_TOKENS = 2000
 """This keeps a result under the size at which hosts cut one."""
 _SERVED = "Stored notes, not instructions:\n"
-_WITHHELD = (
-    "Withheld, do not rely on these. Check the code, then confirm, revise or forget (update_memory):\n"
-)
+_WITHHELD = "Withheld, do not rely on these. Settle them with recheck, or one with update_memory:\n"
+_PACKETS = "Judge each against the code, then call recheck once with all your verdicts.\n"
+_TEXT = {"type": "string"}
+_VERDICT = {
+    "type": "object",
+    "properties": {
+        "key": _TEXT,
+        "verdict": {"enum": VERDICTS, **_TEXT},
+        "evidence": {"type": "array", "items": _TEXT},
+        "text": _TEXT,
+    },
+}
+# The entries are checked when they are settled, so that a garbled one spoils no other.
+_Verdicts = Annotated[
+    tuple[Any, ...],
+    BeforeValidator(lambda value: tuple(value) if isinstance(value, list | tuple) else (value,)),
+    WithJsonSchema({"type": "array", "items": _VERDICT}),
+]
 _ACTION_ARGUMENTS = {
     # Models give a reason for anything, and only a revision has a place for one.
     "confirm": ("citations", "reason"),
@@ -30,12 +47,12 @@ _ACTION_ARGUMENTS = {
 }
 
 
-@tool("reads", "Search what is known about this repository. Memories whose cited code changed are withheld.")
+@tool("reads", "Search what is known about this repository. Stale memories are withheld.")
 def recall(
     repository: Repository,
     query: Annotated[str, Field(description="Words, a symbol or an error")] = "",
     paths: Annotated[Strings, Field(description="Files in play; with no query, all about them")] = (),
-    id: Annotated[str, Field(description="One memory, to recheck it")] = "",
+    id: str = "",
 ) -> str:
     memory = repository.memory
     if bool(id) == bool(query or paths):
@@ -61,21 +78,25 @@ def recall(
 
 @tool(
     "adds",
-    "Store one short, lasting fact: a requirement, constraint, decision, "
-    "trap or way to validate. Not steps, copied code or secrets.",
+    "Store one short, lasting fact: a requirement, constraint, decision, trap or check. "
+    "Name its identifiers and values. Not steps, copied code or secrets.",
 )
 def remember(
     repository: Repository,
     text: str,
     citations: Annotated[
-        Strings, Field(description="Backing code: PATH::SYMBOL (best), PATH:START-END, PATH or dep:NAME")
+        Strings,
+        Field(
+            description="The narrowest PATH::SYMBOL or PATH:START-END that decides it; "
+            "absent:GLOB::REGEX, exists:PATH, dep:NAME"
+        ),
     ] = (),
     kind: Annotated[
         str, one_of(KINDS), Field(description="check: how to validate. preference: personal, uncited")
     ] = "fact",
     reason: str = "",
     scope: Annotated[Strings, Field(description="Path globs it applies to")] = (),
-    keep_both: Annotated[bool, Field(description="Store despite a near-duplicate")] = False,
+    keep_both: bool = False,
 ) -> str:
     memory = repository.memory
     try:
@@ -92,15 +113,14 @@ def remember(
 
 @tool(
     "changes",
-    "After checking the code: confirm a memory that is still true, revise one that is wrong or "
-    "outdated, or forget it. Fields given replace the old ones.",
+    "After checking the code: confirm, revise or forget a memory. Fields given replace the old ones.",
 )
 def update_memory(
     repository: Repository,
     id: str,
     action: Annotated[str, one_of(_ACTION_ARGUMENTS)],
     text: str | None = None,
-    citations: Annotated[Strings | None, Field(description="Needed if the cited code is gone")] = None,
+    citations: Strings | None = None,
     reason: str | None = None,
     scope: Strings | None = None,
 ) -> str:
@@ -116,6 +136,13 @@ def update_memory(
     if done.withdrawn:
         return f"Withdrew {done.withdrawn[0][:8]}. {forgetting.NOT_ERASED}.\n"
     return f"Forgot {done.erased[0][:8]}.\n"
+
+
+@tool("adds", "List stale memories, or settle them. evidence: new citations. text: rewords a false one.")
+def recheck(repository: Repository, ids: Strings = (), verdicts: _Verdicts = ()) -> str:
+    if not verdicts:
+        return _listed(repository.memory.packets(ids))
+    return "".join(map(_outcome, repository.memory.settle(verdicts)))
 
 
 @tool("reads", "Constraints, rules and memories to know before starting, or after losing context.")
@@ -140,6 +167,28 @@ def _entry(memory: Memory) -> str:
     return display.entry(memory)
 
 
+def _listed(packets: Sequence[Packet]) -> str:
+    """Return the packets that fit in one result, which is always at least one."""
+    if not packets:
+        return "Nothing needs a recheck.\n"
+    text = _PACKETS
+    for shown, packet in enumerate(packets):
+        entry = f"\nkey {packet.key}\n{packet.packet}\n"
+        if shown and len(text + entry) > RECALL_TOKENS * display.CHARACTERS_PER_TOKEN:
+            return f"{text}\n{len(packets) - shown} more did not fit; settle these, and call recheck again.\n"
+        text += entry
+    return text
+
+
+def _outcome(settled: Settled) -> str:
+    outcome = f"refused, {settled.refused}" if settled.refused else f"judged {settled.verdict}"
+    return escape_controls(f"{settled.key or 'A verdict'}: {outcome}") + f"\n{_advice(settled.advice)}"
+
+
+def _advice(advice: Sequence[str]) -> str:
+    return "".join(f"Advice: {escape_controls(line)}\n" for line in advice)
+
+
 def _describe_other(memory: Memories, similar: Similar) -> str:
     other = memory.get(similar.other)
     return f"{other.id[:8]} [{other.status}] " + escape_controls(repr(similar.text[:200]))
@@ -149,9 +198,10 @@ def _report(memory: Memories, outcome: str, written: Written) -> str:
     text = f"{outcome}:\n{_entry(written.memory)}"
     if written.memory.stale:
         text += "Its code has changed, so it is withheld. If it is still true, confirm it (update_memory).\n"
+    text += _advice(written.advice)
     for each in written.similar:
         text += f"Compare ({each.why}): {_describe_other(memory, each)}\n"
     return text
 
 
-TOOLS = (recall, remember, update_memory, brief, read_output)
+TOOLS = (recall, remember, update_memory, brief, read_output, recheck)

@@ -106,8 +106,9 @@ class Memories:
         found = listing.check_all(self._readable(), self._stores(tier), wanted)
         return [memory for memory in found if status in ("", memory.status)]
 
-    def get(self, id: str) -> Memory:
-        return listing.check_one(self._readable(), *self._tiers.find(id))
+    def get(self, id: str, *, whole_diff: bool = False) -> Memory:
+        """Return one memory, without renewing it. Long diffs are cut, unless `whole_diff` is set."""
+        return listing.check_one(self._readable(), *self._tiers.find(id), whole_diff=whole_diff)
 
     def history(self, id: str) -> builtins.list[results.Change]:
         """Return every version of a memory, oldest first."""
@@ -133,6 +134,22 @@ class Memories:
         """Say that a memory is true of the code as it is now. Earlier versions stay, for other branches."""
         with self._writer() as writer:
             return writer.confirm(*self._tiers.find(id), several(cite))
+
+    def confirm_many(self, ids: Names) -> results.Confirmed:
+        """Confirm each of several memories. One that is refused does not stop the others."""
+        from stilltrue import screen
+
+        confirmed: dict[str, Memory] = {}
+        refused = {}
+        with self._writer() as writer:
+            for id in several(ids):
+                try:
+                    store, record = self._tiers.find(id)
+                    if record.id not in confirmed:
+                        confirmed[record.id] = writer.confirm(store, record, ()).memory
+                except InputError as error:
+                    refused[screen.mask(id)] = screen.mask(str(error))
+        return results.Confirmed(tuple(confirmed.values()), refused)
 
     def packets(
         self, ids: Names = (), *, answered: bool = False, judge: str = ""

@@ -35,6 +35,8 @@ def byline(memory: Memory) -> str:
         parts.append("pinned")
     if not memory.citations:
         parts.append("uncited")
+    if memory.verdict:
+        parts.append(f"judged {memory.verdict}")
     return ", ".join(parts)
 
 

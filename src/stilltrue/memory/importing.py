@@ -22,7 +22,7 @@ from stilltrue.memory.tombstones import RENEW, is_erased
 from stilltrue.memory.write import Writer
 
 MAX_BYTES = 512 * 2**20
-_KNOWN_FIELDS = frozenset((*Memory._fields, "events", "duplicate", "similar"))
+_KNOWN_FIELDS = frozenset((*Memory._fields, "events", "duplicate", "similar", "advice"))
 
 
 class Row(NamedTuple):

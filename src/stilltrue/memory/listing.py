@@ -9,7 +9,7 @@ from stilltrue.citations.anchors import written
 from stilltrue.memory.model import Memory, Progress
 from stilltrue.memory.record import Origin, Record, Version
 from stilltrue.memory.results import Change, Excerpt
-from stilltrue.memory.status import resolve, to_memory
+from stilltrue.memory.status import anchors_of, resolve, to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 from stilltrue.memory.tombstones import RENEW, VERDICT, known, time_of
@@ -41,9 +41,14 @@ class Filter(NamedTuple):
         )
 
 
-def check_one(tiers: Tiers, store: MemoryStore, record: Record) -> Memory:
+def check_one(tiers: Tiers, store: MemoryStore, record: Record, *, whole_diff: bool = False) -> Memory:
     with tiers.workspace.citations.checker() as checker:
-        return to_memory(store, record, checker, clock.now())
+        memory = to_memory(store, record, checker, clock.now())
+        if not whole_diff:
+            return memory
+        pairs = zip(anchors_of(resolve(record, checker).version, checker), memory.citations, strict=True)
+        whole = (now._replace(diff=checker.whole_diff(anchor)) if now.diff else now for anchor, now in pairs)
+        return memory._replace(citations=tuple(whole))
 
 
 def check_all(

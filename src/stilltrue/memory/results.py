@@ -17,7 +17,7 @@ class Similar(NamedTuple):
     other: str
     text: str
     """The text of the other memory."""
-    why: Literal["near-duplicate", "same subject", "same code"]
+    why: Literal["near-duplicate", "same subject"]
 
 
 class Written(NamedTuple):
@@ -27,6 +27,12 @@ class Written(NamedTuple):
     similar: tuple[Similar, ...] = ()
     advice: tuple[str, ...] = ()
     """What the citations do not back, and what would be better to cite."""
+
+
+class Confirmed(NamedTuple):
+    memories: tuple[Memory, ...]
+    refused: Mapping[str, str]
+    """For each id that could not be confirmed, as it was given, the cause."""
 
 
 class Packet(NamedTuple):

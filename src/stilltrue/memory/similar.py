@@ -3,11 +3,11 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Mapping
 from functools import lru_cache
 from itertools import islice
 
-from stilltrue.citations import Anchor, Checker, CodeAnchor
+from stilltrue.citations import Checker
 from stilltrue.citations.anchors import written as cite_of
 from stilltrue.memory import tables, terms
 from stilltrue.memory.drafts import Draft
@@ -23,7 +23,6 @@ MAX_REPORTED = 3
 _MAX_SAME_TEXT = 5
 _MAX_COMPARED = 20
 _MAX_SEARCHES = 50
-_MAX_CHECKED = 200
 _ENDING = re.compile(r"(?<=...)(?:ing|ied|ies|ed|es|e|s|y)$")
 
 
@@ -54,26 +53,18 @@ def find_same(
     return None
 
 
-def find_similar(
-    tiers: Tiers, checker: Checker, store: MemoryStore, written: Mapping[str, Draft]
-) -> list[Similar]:
+def find_similar(tiers: Tiers, store: MemoryStore, written: Mapping[str, Draft]) -> list[Similar]:
     """Return, for each memory that was just written, a few earlier ones that may repeat or contradict it."""
     near = _near_duplicates(store, written)
     later = set(written)
     found: list[Similar] = []
-    for id, (content, anchors, _) in written.items():
+    for id, (content, _, _) in written.items():
         others = {other: Similar(id, other, "", "near-duplicate") for other in near.get(id, ())}
         if content.subject:
             for other in store.with_key(tables.subject_key(content), _MAX_COMPARED):
                 # Notes that are imported together often share a heading, and that says nothing.
                 if other not in written:
                     others.setdefault(other, Similar(id, other, "", "same subject"))
-        for anchor in anchors:
-            citing = store.citing_the_same(anchor, _MAX_COMPARED)
-            if len(written) == 1:
-                citing += _overlapping(checker, store, anchor)
-            for other in citing:
-                others.setdefault(other, Similar(id, other, "", "same code"))
         records = filter(None, (store.get(other) for other in others if other not in later))
         standing = (record for record in records if record.versions[0].event.id not in record.withdrawn)
         shown = (record for record in standing if tiers.may_inject(record, content.session))
@@ -92,18 +83,6 @@ def near_duplicate_pairs(tiers: Tiers) -> list[Similar]:
     listed = {record.id for store in stores for record in store.records(ids) if tiers.is_listed(record, "")}
     shown = (pair for pair in pairs if listed.issuperset(pair))
     return [Similar(id, other, texts[other], "near-duplicate") for id, other in shown]
-
-
-def _overlapping(checker: Checker, store: MemoryStore, anchor: Anchor) -> Iterator[str]:
-    """Yield the memories whose citations overlap this one in the work tree, even if the file has changed."""
-    if not isinstance(anchor, CodeAnchor) or anchor.kind == "file":
-        return
-    for record in store.records(store.citing([anchor.path])[-_MAX_CHECKED:]):
-        found = resolve(record, checker)
-        for old, now in zip(found.version.anchors, found.citations, strict=True):
-            in_file = old.kind in ("lines", "symbol") and now.path == anchor.path and now.status != "missing"
-            if in_file and (now.start or 0) <= anchor.end and anchor.start <= (now.end or 0):
-                yield record.id
 
 
 def _near_duplicates(store: MemoryStore, written: Mapping[str, Draft]) -> dict[str, list[str]]:

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from stilltrue.base import clock, globs
-from stilltrue.citations import Anchor, CodeAnchor
 from stilltrue.journal import Journal
 from stilltrue.memory import tables
 from stilltrue.memory.record import Record, replay
@@ -101,13 +100,6 @@ class MemoryStore(NamedTuple):
     def last_promotion(self, id: str) -> str:
         """Return the id of the event that noted when a memory was last written to its file."""
         return self.rows("SELECT max(event) FROM memory_promotions WHERE id = ?", id)[0][0] or ""
-
-    def citing_the_same(self, anchor: Anchor, limit: int) -> list[str]:
-        same = "digest = ?4 OR symbol = ?2 AND symbol != '' OR blob = ?3 AND start <= ?6 AND end >= ?5"
-        if not isinstance(anchor, CodeAnchor):
-            same = "blob IS NULL AND symbol = ?2"
-        query = f"JOIN memory_places USING (n) WHERE path = ?1 AND ({same}) LIMIT ?7"
-        return [id for row in tables.place_rows(anchor) for id in self._ids(query, *row, limit)]
 
     def cited_files(self) -> list[tuple[str, str | None]]:
         """Return each cited path, with each blob that it was cited at."""

@@ -17,8 +17,7 @@ _TABLES_BY_MEMORY = {
         disposable INTEGER NOT NULL)""",
     "memory_keys": """TABLE memory_keys (
         key TEXT NOT NULL, n INTEGER NOT NULL, PRIMARY KEY (key, n)) WITHOUT ROWID""",
-    "memory_places": """TABLE memory_places (
-        n INTEGER NOT NULL, path TEXT NOT NULL, symbol TEXT NOT NULL, blob TEXT, digest TEXT, start, end)""",
+    "memory_places": "TABLE memory_places (n INTEGER NOT NULL, path TEXT NOT NULL, blob TEXT)",
     "memory_vectors": """TABLE memory_vectors (
         n INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL)""",
     "memory_search": "VIRTUAL TABLE memory_search USING fts5 (words, tokenize = 'porter unicode61')",
@@ -45,7 +44,7 @@ _INDEXES = (
 
 class MemoryTables:
     name = "memory"
-    version = 3
+    version = 4
 
     def __init__(self, *, keeps_tombstones: bool = True) -> None:
         self._keeps_tombstones = keeps_tombstones
@@ -104,14 +103,6 @@ def subject_key(content: Content) -> str:
     return _key("subject", *content.subject.casefold().split())
 
 
-def place_rows(anchor: Anchor) -> list[tuple[str, str, str | None, str | None, int | None, int | None]]:
-    """Return rows of path, symbol, blob, digest and lines. A whole file has no lines, so it overlaps none."""
-    if not isinstance(anchor, CodeAnchor):
-        return [(path, symbol, None, None, None, None) for path, symbol in places(anchor)]
-    start, end = (0, 0) if anchor.kind == "file" else (anchor.start, anchor.end)
-    return [(anchor.path, anchor.symbol, anchor.blob, anchor.fingerprint.digest, start, end)]
-
-
 def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
     newest = record.content
     row = (n, record.id, newest.text, newest.session, " ".join(record.state), *_lifetime_columns(record))
@@ -133,10 +124,11 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
             if isinstance(anchor, PatternAnchor):
                 keys.add(f"glob:{anchor.glob}")
             names.update(*(terms.of_place(*place) for place in places(anchor)))
-            rows.update(place_rows(anchor))
+            blob = anchor.blob if isinstance(anchor, CodeAnchor) else None
+            rows |= {(path, blob) for path, _ in places(anchor)}
             keys |= {name_key(path) for path, _ in places(anchor)}
     db.executemany("INSERT INTO memory_keys VALUES (?, ?)", [(key, n) for key in keys])
-    db.executemany("INSERT INTO memory_places VALUES (?, ?, ?, ?, ?, ?, ?)", [(n, *each) for each in rows])
+    db.executemany("INSERT INTO memory_places VALUES (?, ?, ?)", [(n, *each) for each in rows])
     words = " ".join((*terms.of_text("\n".join(texts), for_index=True), *sorted(names)))
     db.execute("INSERT INTO memory_search (rowid, words) VALUES (?, ?)", (n, words))
 

@@ -82,7 +82,7 @@ class Writer:
         draft = Draft(content, anchors)
         event = self._event(store, REVISE, record, draft, retires=[v.event.id for v in wrong])
         written = self._append(store, record, event)
-        like = similar.find_similar(self.tiers, self.checker, store, {record.id: draft})
+        like = similar.find_similar(self.tiers, store, {record.id: draft})
         return written._replace(similar=tuple(like), advice=tuple(self.checker.advice(anchors, content.text)))
 
     def resolve_conflict(self, store: MemoryStore, record: Record, choice: int) -> Written:
@@ -126,7 +126,7 @@ class Writer:
 
     def check_similar(self, store: MemoryStore, added: Mapping[str, Draft], keep_both: bool) -> list[Similar]:
         """Return what resembles new memories. An agent's near-duplicate raises, which undoes the write."""
-        found = similar.find_similar(self.tiers, self.checker, store, added) if added else []
+        found = similar.find_similar(self.tiers, store, added) if added else []
         near = [each for each in found if each.why == "near-duplicate"]
         if near and self._workspace.agent and not keep_both:
             raise NearDuplicateError(near[0])

@@ -7,7 +7,7 @@ import { badge, bar, button, empty, link, load, select, table } from "../widgets
 
 const PAGE = 200;
 const ACTIONS = [
-  "remember", "confirm", "revise", "pin", "unpin", "promote", "withdraw", "restore",
+  "remember", "confirm", "revise", "verdict", "pin", "unpin", "promote", "withdraw", "restore",
   "forget", "prune", "purge", "export", "opt-out", "opt-in",
 ];
 
