@@ -19,11 +19,14 @@ View = Literal["code", "keys", "comments", "text", "bytes"]
 of comments. `text` is plain lines, and `bytes` is one token for the whole content.
 """
 
+EVIDENCE_RULES = 1
+"""Raise this when the same `Ground` would get another digest. Evidence is then gathered anew for old anchors."""
 SIDES: tuple[Side, ...] = ("before", "after")
 WORD = re.compile(r"\w+")
 _HASH_MARK = "~#"
 _MAX_COUNT = 2**26
 _MAX_PROBES = 16
+_MAX_GROUNDS = 64
 
 
 class Citation(NamedTuple):
@@ -39,6 +42,8 @@ class Citation(NamedTuple):
     note: str = ""
     """Why it does not hold, or where it moved from."""
     diff: str = ""
+    places: tuple[str, ...] = ()
+    """The other files in which something that the sentence rests on has changed."""
 
 
 class Fingerprint(NamedTuple):
@@ -67,6 +72,31 @@ class Probe(NamedTuple):
     words: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     """For the `file` route, names that the cited file defined."""
+
+
+class Ground(NamedTuple):
+    """This is one piece of a citation's evidence: the statements of one symbol that a sentence rests on."""
+
+    role: Literal["cited", "callee", "constant", "field", "name", "path"]
+    """A `name` or a `path` is one that the sentence has, and only needs to be there."""
+    path: str
+    symbol: str = ""
+    """The symbol that holds the statements, which is empty for the whole file."""
+    blob: str = ""
+    digest: str = ""
+    """The digest of the statements, which a check chooses again by the next four fields."""
+    terms: tuple[str, ...] = ()
+    """The statements that have one of these words count. For a field, it is the field's name."""
+    whole: bool = False
+    """Every statement counts, whatever its words."""
+    typed: bool = False
+    """Type annotations count."""
+    seeds: tuple[str, ...] = ()
+    """For cited lines, the hashes that find their statements again."""
+    start: int = 0
+    end: int = 0
+    snippet: str = ""
+    """The text of a short symbol, for the diff."""
 
 
 class CodeAnchor(NamedTuple):
@@ -104,6 +134,12 @@ class CodeAnchor(NamedTuple):
     margin: int = 0
     """How many lines of comments and blanks were cited before the first token."""
     snippet: str = ""
+    evidence: tuple[Ground, ...] = ()
+    """What the sentence rests on. Without any, all that is cited counts and nothing else does."""
+    rules: int = 0
+    """The value of `EVIDENCE_RULES` when the evidence was chosen, or 0 if none ever was."""
+    sentence: str = ""
+    """A digest of the sentence for which it was chosen."""
 
     def citation(
         self, status: Status, path: str = "", lines: tuple[int, int] | None = None, note: str = ""
@@ -182,6 +218,7 @@ def anchor_from_json(data: fields.Json) -> Anchor:
         if not _is_plausible(anchor):
             raise InputError("a citation's lines or fingerprint are out of range")
         named += anchor.twins
+        named += [Place(ground.path) for ground in anchor.evidence]
     for path, _ in named:
         if path.startswith("/") or ".." in path.split("/"):
             raise InputError("a citation's path leads outside the repository")
@@ -197,6 +234,8 @@ def _is_plausible(anchor: CodeAnchor) -> bool:
         and min(counts) >= 0
         and max(counts) < _MAX_COUNT
         and len(anchor.probes) <= _MAX_PROBES
+        and len(anchor.evidence) <= _MAX_GROUNDS
+        and all(ground.blob.isalnum() or not ground.blob for ground in anchor.evidence)
     )
 
 
@@ -209,6 +248,14 @@ def places(anchor: Anchor) -> list[Place]:
     if isinstance(anchor, DependencyAnchor):
         return [Place(declared.path, anchor.name) for declared in anchor.declared]
     return []
+
+
+def evidence_paths(anchor: Anchor) -> list[str]:
+    """Return the files, other than the cited one, that hold code that an anchor's sentence rests on."""
+    if not isinstance(anchor, CodeAnchor):
+        return []
+    paths = (ground.path for ground in anchor.evidence if ground.role != "path")
+    return [path for path in dict.fromkeys(paths) if path != anchor.path]
 
 
 def written(anchor: Anchor) -> str:

@@ -14,6 +14,12 @@ def _string(node: Node, parts: list[Part]) -> list[Part]:
     return ['"""' + dedent(text.partition("\n")[2]) if text.startswith('"""') else text]
 
 
+def _is_for_checkers(node: Node, parent: str) -> bool:
+    """Return whether an annotation only speaks to the compiler or a linter. `@NotNull` may be validated."""
+    name = source_of(node.child_by_field_name("name"))
+    return name in ("Nullable", "NonNull", "Nonnull", "Override", "SuppressWarnings", "SuppressLint")
+
+
 JAVA = Language(
     "tree_sitter_java",
     defines={
@@ -30,5 +36,6 @@ JAVA = Language(
     blocks=types("program enum_body_declarations"),
     wrappers=types("field_declaration constant_declaration"),
     closures=types("lambda_expression block"),
+    annotations=dict.fromkeys(("marker_annotation", "annotation"), _is_for_checkers),
     guard=limit_open_angles,
 )

@@ -115,6 +115,11 @@ def _binding(node: Node) -> Definitions:
     return [(name, "type" if type_of(value) == "class" else "value")]
 
 
+def _annotates(node: Node, parent: str) -> bool:
+    """Return whether a type is only a hint. In an interface or an alias, the types are all that is said."""
+    return not parent.endswith(("_signature", "_type", "type_alias_declaration"))
+
+
 def _default_export(node: Node) -> Definitions:
     return [("default", "value")] if node.child_by_field_name("value") else []
 
@@ -155,6 +160,11 @@ JAVASCRIPT = Language(
     closures=_FUNCTIONS,
     directives=("/// <reference",),
 )
-_TYPED = JAVASCRIPT._replace(guard=limit_open_angles)
+_TYPED = JAVASCRIPT._replace(
+    annotations=dict.fromkeys(
+        types("type_annotation type_predicate_annotation type_parameters type_arguments"), _annotates
+    ),
+    guard=limit_open_angles,
+)
 TYPESCRIPT = _TYPED._replace(grammar="tree_sitter_typescript:language_typescript")
 TSX = _TYPED._replace(grammar="tree_sitter_typescript:language_tsx")

@@ -121,6 +121,11 @@ def _is_docstring(block: Node, first: Node) -> bool:
     return documented and is_text and bool(re.match(r"[rRuU]?['\"]", source_of(first)))
 
 
+def _annotates(node: Node, parent: str) -> bool:
+    """Return whether a type is only a hint. One with a call in it, as in `Annotated[int, Gt(0)]`, is run."""
+    return parent != "type_alias_statement" and not re.search(r"\w\(", source_of(node))
+
+
 def _assignment(node: Node) -> Definitions:
     left = node.child_by_field_name("left")
     if not left:
@@ -156,6 +161,7 @@ PYTHON = Language(
     blocks=syntax.types("module block"),
     lists=syntax.types("tuple expression_list with_clause import_from_statement"),
     wrappers=syntax.types("decorated_definition expression_statement"),
+    annotations={"type": _annotates},
     is_docstring=_is_docstring,
     guard=_guard,
 )

@@ -55,6 +55,13 @@ class Stream:
         self.ends: list[int] = []
         self.symbols: list[Symbol] = []
         self.errors: list[Lines] = []
+        # A grammar's reader notes these three for the choice of evidence. No fingerprint depends on them.
+        self.kinds: dict[int, str] = {}
+        """The type of node that each opening marker stands for."""
+        self.statements: set[int] = set()
+        """The positions at which the children of a block or a body start."""
+        self.annotations: dict[int, int] = {}
+        """The end of each type annotation, by its start."""
 
     def add(self, token: str, start: int, end: int | None = None) -> None:
         self.tokens.append(token)

@@ -39,6 +39,7 @@ Define = Callable[[Node], Definitions]
 """Takes a node, and returns the names that it defines, without their scope."""
 
 _LITERAL = re.compile(r"string|heredoc_body|nowdoc_body|char|rune|regex|template_literal_type")
+_BODY = re.compile(r"(?:block|_body|compound_statement|(?<!parameter_)declaration_list|do_group)$")
 _BRACKET_STEPS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _CONTINUATION = re.compile(rb"(?<=\s)\\\n|\\\n(?=\s)")
 _ERROR = "\ufffd"
@@ -77,6 +78,8 @@ class Language(NamedTuple):
     """Nameless functions. The values defined in them are local, and so are not symbols."""
     is_docstring: Callable[[Node, Node], bool] = lambda block, first: False
     """Says whether the first statement of a block is really a comment."""
+    annotations: Mapping[str, Callable[[Node, str], bool]] = {}
+    """The nodes that may only annotate a type. Given one and its parent's type, the rule says if it does."""
     directives: tuple[str, ...] = ()
     """The beginnings of the comments that are really code."""
     guard: Callable[[str], None] = lambda text: None
@@ -240,6 +243,7 @@ class _Reader:
         is_item = not is_block and (item or (not wrapped and kind.endswith(("_statement", "_declaration"))))
         is_group = not is_block and not is_item and (len(parts) > 1 or kind in language.lists)
         if is_item or is_group:
+            stream.kinds[first] = kind
             stream.add(ITEM if is_item else GROUP, self._line(node.start_byte))
 
         # An only child shares this node's markers, so its own children are added directly.
@@ -265,6 +269,7 @@ class _Reader:
     def _children(self, node: Node, kind: str, parts: Sequence[Part], context: _Context) -> Definitions:
         language, stream, defined = self.language, self.stream, []
         all_items, wraps = kind in language.blocks or kind in language.lists, kind in language.wrappers
+        is_body = kind in language.blocks or is_body_type(kind)
         brackets, lines = 0, None
         prefixed = None  # This is where an item began with a prefix, for as long as that item is open.
         for at, part in enumerate(parts):
@@ -272,7 +277,9 @@ class _Reader:
                 lines = lines or self._lines_of_run(node, parts, at)
                 stream.add(part, *lines)
                 continue
-            lines = None
+            lines, first = None, len(stream.tokens)
+            if is_body and part.is_named:
+                stream.statements.add(first)
             if not part.is_named and not part.child_count:
                 if kind not in language.unstructured:
                     brackets += _BRACKET_STEPS.get(part.type, 0)
@@ -294,6 +301,8 @@ class _Reader:
                 prefixed = None
             else:
                 defined += self.visit(part, context, item=all_items or brackets > 0, wrapped=wraps)
+            if (annotates := language.annotations.get(part.type)) and annotates(part, kind):
+                stream.annotations[first] = len(stream.tokens)
         if prefixed is not None:
             stream.close()
         return defined
@@ -387,6 +396,12 @@ class _Reader:
 def _hidden_text(gap: bytes) -> list[Part]:
     text = _CONTINUATION.sub(b"", gap).strip()
     return [text.decode(errors="replace")] if text else []
+
+
+@cache
+def is_body_type(kind: str) -> bool:
+    """Return whether the children of this type of node are statements or members, in any grammar."""
+    return bool(_BODY.search(kind))
 
 
 @cache
