@@ -26,13 +26,13 @@ def clean(glob: str) -> str:
     if glob.startswith(("/", "~", "!")) or ".." in glob.split("/") or not glob:
         raise InputError(f"'{glob}' is not a glob inside the repository; write one such as 'src/**'")
     glob = "/".join(part for part in glob.split("/") if part not in ("", ".")) or "**"
-    _choices(glob)
+    choices(glob)
     return glob
 
 
 def matches(glob: str, path: str) -> bool:
     parts = path.split("/")
-    return any(_fits(choice, parts) for choice in _choices(glob))
+    return any(_fits(choice, parts) for choice in choices(glob))
 
 
 def any_overlap(globs: Iterable[str], paths: Collection[str]) -> bool:
@@ -61,7 +61,8 @@ def _names(step: str, part: str) -> bool:
 
 
 @lru_cache(maxsize=512)
-def _choices(glob: str) -> list[list[str]]:
+def choices(glob: str) -> list[list[str]]:
+    """Return the steps of each glob without braces that this one stands for."""
     done, waiting = [], [glob]
     while waiting:
         text = waiting.pop()

@@ -1,7 +1,9 @@
 """Parses what a person asks to cite, from the way that they write it."""
 
 import os
+import posixpath
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from stilltrue.base import globs
@@ -18,6 +20,8 @@ class Target(NamedTuple):
     name: str = ""
     """The symbol, dependency, script, make target or pattern."""
     lines: tuple[int, int] | None = None
+    folder: str = ""
+    """Where a dependency, script or make target was cited with no path. The search starts there."""
 
     @classmethod
     def parse(cls, cite: str, checkout: Checkout, folder: str) -> "Target":
@@ -33,9 +37,11 @@ class Target(NamedTuple):
         if kind in ("present", "absent"):
             if not right:
                 raise InputError(f"{cite} has no pattern; write {kind}:GLOB::REGEX")
-            return cls(kind, globs.clean(left), right)
+            return cls(kind, _glob_from_root(left, checkout, folder), right)
         if kind in ("dep", "script", "make"):
-            return cls(kind, checkout.relative(left, folder), right) if separator else cls(kind, "", left)
+            if separator:
+                return cls(kind, checkout.relative(left, folder), right)
+            return cls(kind, "", left, folder=checkout.relative(".", folder))
         if kind == "exists":
             return cls(kind, checkout.relative(left, folder), right)
         path, separator, symbol = cite.partition("::")
@@ -47,3 +53,30 @@ class Target(NamedTuple):
             lines = int(found[2]), int(found[3] or found[2])
             return cls("lines", checkout.relative(found[1], folder), lines=lines)
         return cls("file", checkout.relative(cite, folder))
+
+
+def _glob_from_root(glob: str, checkout: Checkout, folder: str) -> str:
+    """Return a glob that was typed in `folder`. Like a path, it counts from there, or else from the root."""
+    here = checkout.relative(".", folder)
+    glob = glob.strip().replace("\\", "/")
+    if not here or not glob or glob.startswith(("/", "~", "!")):
+        return globs.clean(glob)
+    # Braces in a folder's name would be read as a choice.
+    here = re.sub("[{}]", "?", here)
+    if glob.split("/")[0] in (".", ".."):
+        return globs.clean(posixpath.normpath(f"{here}/{glob}"))
+    glob = globs.clean(glob)
+    choices = globs.choices(glob)
+    if not _starts_in(folder, choices) and _starts_in(checkout.root, choices):
+        return glob
+    # A choice such as `*.py` matches at any depth, and must still do so behind a folder.
+    spelled = ["/".join(steps) for steps in choices]
+    if glob != "**" and any(each.startswith("**/") for each in spelled) and not glob.startswith("**/"):
+        glob = f"**/{glob}" if glob.startswith("*") else "{" + ",".join(sorted(spelled)) + "}"
+    return globs.clean(f"{here}/{glob}")
+
+
+def _starts_in(folder: str, choices: list[list[str]]) -> bool:
+    """Return whether a folder has what one choice of a glob names before its first wildcard."""
+    fixed = (takewhile(lambda step: not re.search(r"[*?]", step), steps) for steps in choices)
+    return any(os.path.lexists(os.path.join(folder, *steps)) for steps in fixed)

@@ -51,6 +51,9 @@ class Tree(ABC):
     def beside(self, path: str) -> list[str]:
         """Return the paths in the same folder as `path`."""
 
+    def is_folder(self, path: str) -> bool:
+        return bool(self.beside(f"{path}/."))
+
     def head(self, path: str) -> bytes:
         """Return the start of a file, even of one that is too large to read whole."""
         return b""

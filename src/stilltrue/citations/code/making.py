@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from stilltrue import screen
 from stilltrue.base import textfile
+from stilltrue.citations import scripts
 from stilltrue.citations.anchors import SIDES, CodeAnchor, Fingerprint, View
 from stilltrue.citations.code import fingerprints, moves
 from stilltrue.citations.code.matches import MatchFinder
@@ -16,18 +17,11 @@ from stilltrue.errors import InputError
 
 MAX_SNIPPET_CHARACTERS = 8000
 _OVERLOAD = re.compile(r"(?m)^[ \t]*@(\w+\.)?overload\b")
-# The usual files for `make:` and `script:` citations, and the keys under which they list their commands.
-_SCRIPT_FILES: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("package.json", "composer.json", "Pipfile"), ("scripts.",)),
-    **dict.fromkeys(("deno.json", "deno.jsonc", "Taskfile.yml"), ("tasks.",)),
-    "pyproject.toml": ("project.scripts.", "tool.poetry.scripts.", "tool.pdm.scripts.", "tool.poe.tasks."),
-}
-_MAKE_FILES = dict.fromkeys(("GNUmakefile", "makefile", "Makefile", "justfile", "Justfile"), ("",))
 
 
 def make(target: Target, files: Files) -> CodeAnchor:
     if target.kind in ("make", "script"):
-        target = _command_as_symbol(target, files)
+        target = scripts.as_symbol(target, files)
     document = files.require(target.path)
     view, stream, span, lines, symbol = _select(target, document)
     anchor = CodeAnchor(
@@ -60,26 +54,6 @@ def make(target: Target, files: Files) -> CodeAnchor:
     if len(snippet) <= MAX_SNIPPET_CHARACTERS and snippet == document.screened(lines):
         anchor = anchor._replace(snippet=snippet)
     return _drop_unshareable(moves.add_probes(anchor, document, stream, span, files))
-
-
-def _command_as_symbol(target: Target, files: Files) -> Target:
-    """Find the symbol that a `script:` or `make:` citation means, in a file that it need not name."""
-    usual = _MAKE_FILES if target.kind == "make" else _SCRIPT_FILES
-    if target.path:
-        files.require(target.path)
-    paths = [target.path] if target.path else [path for path in files.tree.paths() if path in usual]
-    found = [
-        Target("symbol", path, prefix + target.name)
-        for path in paths
-        for prefix in usual.get(path.rpartition("/")[2], ("",))
-        if (document := files.document(path)) and document.lines_of(prefix + target.name)
-    ]
-    if len(found) == 1:
-        return found[0]
-    what = f"{'make target' if target.kind == 'make' else 'script'} '{target.name}'"
-    where = ", ".join(paths) or "the root folder"
-    problem = f"several files have a {what}" if found else f"no {what} in {where}"
-    raise InputError(f"{problem}; name its file with {target.kind}:PATH::NAME")
 
 
 def _count_copies(anchor: CodeAnchor, document: Document, span: Span) -> CodeAnchor:
