@@ -75,3 +75,13 @@ def test_the_contract_example(repo):
     repo.gate.register("invoice_total", lambda arguments: 900)
     decisions = [repo.gate.check("pay", {"vendor": "Globex", "amount": each}).decision for each in (900, 901)]
     assert decisions == ["allow", "deny"]
+
+
+def test_the_recheck_examples(repo, monkeypatch, capsys):
+    id = repo.remember("Charges time out", "pay.py::charge")
+    repo.write("pay.py", "def charge(card):\n    return call(card)\n")
+    monkeypatch.chdir(repo.path)
+    exec(examples("docs/recheck.md", "python")[0], {})
+    assert capsys.readouterr().out == f"{id[:8]} unsure\n"
+    done = repo.memory.settle_file(repo.write("verdicts", examples("docs/recheck.md", "json")[0]))
+    assert [each.verdict for each in done] == ["true", "true", "false", "unsure"]

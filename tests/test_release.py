@@ -95,6 +95,18 @@ def test_a_teammate_on_the_release_cannot_prune_what_must_be_kept(repo, team, ot
     assert (repo.sharing.sync().pushed, released(other, "sync")["pushed"]) == (0, 0)
 
 
+def test_a_teammate_on_the_release_passes_a_verdict_on_and_takes_it_for_no_use(repo, team, other, on_day):
+    on_day(-30)
+    id = repo.remember("Builds use ninja")
+    on_day(0)
+    repo.memory.settle([{"key": repo.memory.packets()[0].key, "verdict": "false"}])
+    team.sync(repo)
+    assert released(other, "sync")["set_aside"] == []
+    assert released(other, "show", id)["status"] == "expired"
+    assert (repo.sharing.sync().pushed, released(other, "sync")["pushed"]) == (0, 0)
+    assert other.memory.get(id).verdict == "false"
+
+
 def test_a_teammate_on_the_release_passes_a_withdrawal_on(repo, team, other):
     id = repo.remember("Builds use ninja")
     repo.as_agent("claude").forget(id)

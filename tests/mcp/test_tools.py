@@ -68,6 +68,29 @@ def test_a_stale_memory_is_withheld_with_its_diff_until_revised(repo, id):
     assert repo.served("charges") == ["Charges time out after a minute"]
 
 
+def test_one_call_settles_several_and_a_garbled_verdict_spoils_no_other(repo, id):
+    repo.remember("charge passes the card on", "src/pay.py")
+    repo.write("src/pay.py", CODE.replace("30", "60").replace("call(card", "call(card.id"))
+    first, second = re.findall(r"(?m)^key (\S+)$", call("recheck"))
+    assert second not in call("recheck", ids=[id])
+    reworded = {"key": first, "verdict": "false", "text": "Charges time out after 60 seconds"}
+    text = call("recheck", verdicts=[reworded, "yes", {"key": second, "verdict": "true", "text": ""}])
+    assert re.findall(r"(?m)^\S.*?: (judged \w+|refused)", text) == ["judged false", "refused", "judged true"]
+    assert {(each.status, each.text) for each in repo.memory.list()} == {
+        ("valid", reworded["text"]),
+        ("valid", "charge passes the card on"),
+    }
+    assert repo.memory.get(id).agent == "claude"
+    assert call("recheck") == "Nothing needs a recheck.\n"
+
+
+def test_the_list_of_packets_is_bounded(repo):
+    for number in range(4):
+        repo.remember(f"Charges {number} " + "and so on " * 300, "src/pay.py")
+    repo.write("src/pay.py", CODE.replace("30", "60"))
+    assert "2 more did not fit" in call("recheck")
+
+
 def test_a_memory_whose_code_is_gone_is_confirmed_with_new_citations(repo, id):
     repo.write("src/pay.py", "TIMEOUT = 30\n")
     assert "give 'citations', or use the action forget" in refusal("update_memory", id=id, action="confirm")
@@ -197,6 +220,8 @@ def test_with_memory_off_nothing_is_read_or_written(repo, id):
         ("remember", {"text": "Refunds are manual"}),
         ("update_memory", {"id": id, "action": "confirm"}),
         ("update_memory", {"id": id, "action": "forget"}),
+        ("recheck", {}),
+        ("recheck", {"verdicts": [{"key": "01234567-01234567", "verdict": "true"}]}),
         ("brief", {"query": "charges"}),
         ("read_output", {"handle": handle}),
     ]:

@@ -12,7 +12,7 @@ from stilltrue.memory.results import Change, Excerpt
 from stilltrue.memory.status import anchors_of, resolve, to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
-from stilltrue.memory.tombstones import RENEW, VERDICT, known, time_of
+from stilltrue.memory.tombstones import RENEW, known, time_of
 
 MAX_EXCERPT_LINES = 60
 _MAX_EXCERPT_WIDTH = 400
@@ -86,20 +86,21 @@ def made_stale(tiers: Tiers, ref: str) -> list[Memory]:
     return broken
 
 
-def history(record: Record) -> Iterator[Change]:
+def history(store: MemoryStore, record: Record) -> Iterator[Change]:
     live = {version.event.id for version in record.versions}
     versions = {version.event.id: version for version in record.all_versions()}
-    for event in known(record.events):
+    verdicts = store.judged(record) if record.file else ()
+    for event in (*known(record.events), *verdicts):
         if event.type != RENEW:
             version = versions.get(event.id)
             yield Change(
-                action=event.type.removeprefix("memory."),
+                action=event.type.partition(".")[2],
                 time=time_of(event),
                 **Origin.of(event)._asdict(),
                 text=version.content.text if version else "",
                 citations=tuple(map(written, version.anchors)) if version else (),
                 retired=bool(version) and event.id not in live,
-                verdict=str(event.data.get("verdict", "")) if event.type == VERDICT else "",
+                verdict=str(event.data.get("verdict", "")),
             )
 
 

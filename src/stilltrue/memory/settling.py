@@ -15,7 +15,7 @@ from stilltrue.memory import packets, verdicts
 from stilltrue.memory.record import Record
 from stilltrue.memory.results import Packet, Settled, Written
 from stilltrue.memory.status import to_memory
-from stilltrue.memory.store import MemoryStore
+from stilltrue.memory.store import MemoryStore, fact_verdicts_id
 from stilltrue.memory.tiers import Tiers
 from stilltrue.memory.tombstones import RENEW, VERDICT
 from stilltrue.memory.write import Writer
@@ -172,7 +172,9 @@ class _Settler:
         """Return whether the same verdict has already added a version, and that still stands."""
         memory = to_memory(store, record, self._checker, clock.now())
         is_same = answer.verdict == "true" or answer.text.split() == memory.text.split()
-        said = [(event.data["state"], event.data["verdict"]) for event in verdicts.given(store, record)]
+        said = [
+            (each.data.get("state"), each.data["verdict"]) for each in verdicts.among(store.judged(record))
+        ]
         return memory.served and is_same and (answer.key.partition("-")[2], answer.verdict) in said
 
     def _note(self, store: MemoryStore, record: Record, packet: Packet, verdict: str) -> None:
@@ -182,15 +184,13 @@ class _Settler:
         workspace, now = self._tiers.workspace, clock.now()
         body: dict[str, object] = {"agent": workspace.agent} if workspace.agent else {}
         body |= {"verdict": verdict, "state": packet.key.partition("-")[2], "judged": clock.iso(now)}
+        seen = [event for event in store.judged(record) if event.type != RENEW]
         if store.verdicts:
-            id, body["memory"] = verdicts.fact_record(record.id), record.id
-            event = Event.new(
-                verdicts.FACT_VERDICT, id, store.verdicts.events(id), now, workspace.author, body
-            )
+            id, body["memory"] = fact_verdicts_id(record.id), record.id
+            event = Event.new(verdicts.FACT_VERDICT, id, seen, now, workspace.author, body)
         else:
             # Expiry goes by the time of a memory's events. A verdict is no use, so it repeats the last one's.
             body["lasts_days"] = record.lasts_days
-            seen = [event for event in record.events if event.type != RENEW]
             event = Event.new(VERDICT, record.id, seen, record.used, workspace.author, body)
         (store.verdicts or store.journal).append([event])
 

@@ -1,13 +1,14 @@
 """Works out which version of a memory applies in a work tree, and its status. This is never stored."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from stilltrue.base import clock
 from stilltrue.citations import Anchor, Checker, Citation
+from stilltrue.journal import Event
 from stilltrue.memory.model import Memory, Status, Wording
 from stilltrue.memory.record import Content, Origin, Record, Version
 from stilltrue.memory.store import MemoryStore
-from stilltrue.memory.tombstones import VERDICT
 
 
 class Resolution(NamedTuple):
@@ -47,7 +48,7 @@ def resolve(record: Record, checker: Checker) -> Resolution:
             failed.append(found._replace(is_withdrawn=version.event.id in record.withdrawn))
         elif record.withdrawn.get(version.event.id):
             return found._replace(is_withdrawn=True)
-        else:
+        elif not _was_reworded(record, version, checker):
             return found._replace(conflicts=_conflicts(record, version, checker))
     return min(failed, key=_distance)
 
@@ -95,7 +96,10 @@ def to_memory(store: MemoryStore, record: Record, checker: Checker, now: float) 
     status = found.status if record.trusts(found.version) else "unreviewed"
     if status != "withdrawn" and expires is not None and now >= expires:
         status = "expired"
-    verdict = _verdict(store, record, found, checker)
+    # A promoted fact never lapses, so one that holds is spared the query.
+    verdict = (
+        "" if record.file and found.holds else _verdict(store.judged(record), record, found.version, checker)
+    )
     if verdict == "false" and status in ("valid", "uncited"):
         # It had lapsed when it was judged, and another clone's use of it does not make it true.
         status = "expired"
@@ -118,14 +122,22 @@ def to_memory(store: MemoryStore, record: Record, checker: Checker, now: float) 
     )
 
 
-def _verdict(store: MemoryStore, record: Record, found: Resolution, checker: Checker) -> str:
+def _verdict(events: Sequence[Event], record: Record, version: Version, checker: Checker) -> str:
     """Return the verdict that keeps a version from being rechecked on this code, if there is one."""
-    if found.holds if record.file else all(event.type != VERDICT for event in record.events):
+    if all(event.data.get("verdict") not in ("false", "unsure") for event in events):
         return ""
     from stilltrue.memory import verdicts  # Most reads meet no verdict.
 
-    given = verdicts.given(store, record)
-    if all(event.data["verdict"] == "true" for event in given):
-        return ""
-    state = verdicts.state_of(record, found.version, anchors_of(found.version, checker), checker)
-    return verdicts.standing(given, state)
+    return verdicts.standing(
+        events, verdicts.state_of(record, version, anchors_of(version, checker), checker)
+    )
+
+
+def _was_reworded(record: Record, version: Version, checker: Checker) -> bool:
+    """Return whether a wording was replaced after it was judged false here, although its citations hold."""
+    if version.content.text == record.content.text:
+        return False
+    alike = (each for each in record.versions if each.content.text == version.content.text)
+    return any(
+        _verdict(record.events, record, each, checker) == "false" and holds(each, checker) for each in alike
+    )

@@ -4,8 +4,8 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from stilltrue.base import clock, globs
-from stilltrue.journal import Journal
+from stilltrue.base import clock, digests, globs
+from stilltrue.journal import Event, Journal
 from stilltrue.memory import tables
 from stilltrue.memory.record import Record, replay
 
@@ -43,6 +43,12 @@ class MemoryStore(NamedTuple):
             with self.journal.reading():
                 batch = [self.get(id) for id in ids[first : first + _BATCH]]
             yield from filter(None, batch)
+
+    def judged(self, record: Record) -> Sequence[Event]:
+        """Return the events among which the verdicts on a memory are, oldest first."""
+        if not self.verdicts:
+            return record.events
+        return self.verdicts.events(fact_verdicts_id(record.id)) if self.verdicts.exists() else ()
 
     def all_ids(self) -> list[str]:
         """Return all ids, oldest first."""
@@ -172,3 +178,8 @@ class MemoryStore(NamedTuple):
 
     def _ids(self, rest: str, *values: object) -> list[str]:
         return [row[0] for row in self.rows(f"SELECT id FROM memories {rest}", *values)]
+
+
+def fact_verdicts_id(id: str) -> str:
+    """Return the id of the record that holds the verdicts on a promoted fact."""
+    return digests.of_parts("verdicts", id)

@@ -10,7 +10,7 @@ from stilltrue.errors import InputError
 from stilltrue.journal import Event
 from stilltrue.journal.event import FORMAT
 from stilltrue.memory.record import Record, Version
-from stilltrue.memory.store import MemoryStore
+from stilltrue.memory.store import fact_verdicts_id
 from stilltrue.memory.tombstones import VERDICT
 
 FACT_VERDICT = "audit.verdict"
@@ -25,25 +25,18 @@ def state_of(record: Record, version: Version, anchors: Sequence[Anchor], checke
     return digests.of_parts(record.id, wording, *map(checker.state, anchors))[:8]
 
 
-def given(store: MemoryStore, record: Record) -> list[Event]:
-    """Return all the verdicts on a memory, oldest first."""
-    events = record.events
-    if store.verdicts:
-        events = store.verdicts.events(fact_record(record.id)) if store.verdicts.exists() else ()
+def among(events: Sequence[Event]) -> list[Event]:
+    """Return the verdicts. One that an earlier release let in unchecked may say anything, and is left out."""
     return [event for event in events if is_verdict(event) and event.data.get("verdict") in VERDICTS]
 
 
-def standing(verdicts: Sequence[Event], state: str) -> str:
+def standing(events: Sequence[Event], state: str) -> str:
     """Return `false` or `unsure` if that is the last verdict on a state, and otherwise an empty string.
 
     A `true` acts through the version that it adds, so alone it answers nothing.
     """
-    answers = [event.data["verdict"] for event in verdicts if event.data.get("state") == state]
+    answers = [event.data["verdict"] for event in among(events) if event.data.get("state") == state]
     return answers[-1] if answers and answers[-1] != "true" else ""
-
-
-def fact_record(id: str) -> str:
-    return digests.of_parts("verdicts", id)
 
 
 def is_verdict(event: Event) -> bool:
@@ -60,5 +53,6 @@ def check(event: Event) -> None:
         clock.parse(fields.required(event.data, "judged", str))
     except (ValueError, OverflowError):
         raise InputError("'judged' must be an ISO 8601 time") from None
-    if event.type == FACT_VERDICT and fact_record(fields.required(event.data, "memory", str)) != event.record:
+    fact = fields.optional(event.data, "memory", str, "")
+    if event.type == FACT_VERDICT and fact_verdicts_id(fact) != event.record:
         raise InputError("its record is not that of its 'memory'")
