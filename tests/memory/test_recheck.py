@@ -172,6 +172,14 @@ def test_a_persons_constraint_is_neither_reworded_nor_ended(repo):
     assert rule in repo.context.brief("").text
 
 
+def test_a_broken_rule_of_a_persons_keeps_the_pattern_that_shows_it(repo):
+    edit(repo, 30)
+    id = repo.remember("Never print", "absent:*.py::print", kind="constraint")
+    edit(repo, "print()")
+    assert "only a person" in judge(repo, "true", evidence=["exists:pay.py"]).refused
+    assert repo.memory.get(id).status == "changed"
+
+
 def test_only_true_renews_what_has_lapsed(repo, on_day):
     edit(repo, 30)
     ids = [repo.remember(text, "pay.py::charge") for text in ("One", "Two", "Three")]

@@ -35,7 +35,9 @@ def byline(memory: Memory) -> str:
         parts.append("pinned")
     if not memory.citations:
         parts.append("uncited")
-    if memory.verdict:
+    if memory.verdict == "false" and memory.kind == "constraint" and memory.stale:
+        parts.append("judged false of the code and still in force")
+    elif memory.verdict:
         parts.append(f"judged {memory.verdict}")
     return ", ".join(parts)
 

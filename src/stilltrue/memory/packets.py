@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from stilltrue.base import clock
 from stilltrue.base.textfile import escape_controls
-from stilltrue.citations import Anchor, Checker
+from stilltrue.citations import Anchor, Checker, Citation, PatternAnchor
 from stilltrue.errors import warn
 from stilltrue.memory import tombstones, verdicts
 from stilltrue.memory.model import Memory
@@ -20,8 +20,8 @@ KEY = re.compile(r"[0-9a-f]{8}-[0-9a-f]{8}")
 _LAPSED = "It lapsed from disuse."
 _UNCITED = "It cites nothing, so give evidence if the repository has any."
 _OVERDUE = "It cites nothing, and can be kept only with evidence."
-_NEEDS_EVIDENCE = "What it cites is gone, so true or a new text needs evidence."
-_RULE = "It is a person's rule: judge whether it still applies, and give no new text."
+_NEEDS_EVIDENCE = "What it cites cannot hold any more, so true or a new text needs evidence."
+_RULE = "It is a person's rule: if the code now breaks it, answer false, with no new text."
 
 
 def packet_for(store: MemoryStore, record: Record, checker: Checker) -> Packet | None:
@@ -90,10 +90,15 @@ def _text(record: Record, memory: Memory, anchors: Sequence[Anchor], checker: Ch
         rows.append(_LAPSED)
     if not anchors:
         rows.append(_OVERDUE if record.deadline and clock.now() >= record.deadline else _UNCITED)
-    if any(citation.status == "missing" for citation in memory.citations):
+    if any(map(_cannot_hold, anchors, memory.citations)):
         rows.append(_NEEDS_EVIDENCE)
     if is_persons_rule(record):
         rows.append(_RULE)
     if anchors:
         rows += [f" {line}".rstrip() for line in checker.explain(anchors, memory.text).split("\n")]
     return "\n".join(map(escape_controls, rows))
+
+
+def _cannot_hold(anchor: Anchor, now: Citation) -> bool:
+    """Return whether a citation has no counterpart. A pattern has none, as it means the same on any code."""
+    return now.status == "missing" or (now.status == "changed" and isinstance(anchor, PatternAnchor))

@@ -126,7 +126,7 @@ class _Settler:
         try:
             if not packets.KEY.fullmatch(answer.key):
                 raise InputError("this is not a key; copy it whole from its packet")
-            store, record = self._tiers.find(answer.key.partition("-")[0])
+            store, record = self._find(answer.key)
             result = result._replace(memory=record.id)
             if answer.verdict == "true" and answer.key in self._denied:
                 raise InputError("the same key is also judged false; give one verdict for each key")
@@ -135,6 +135,14 @@ class _Settler:
                 return self._apply(store, store.get(record.id), answer, result)
         except InputError as error:
             return result._replace(refused=screen.mask(_in_a_verdicts_terms(str(error))))
+
+    def _find(self, key: str) -> tuple[MemoryStore, Record]:
+        try:
+            return self._tiers.find(key.partition("-")[0])
+        except InputError:
+            raise InputError(
+                "no memory has this key; it has been forgotten, or the key is mistyped"
+            ) from None
 
     def _apply(self, store: MemoryStore, record: Record | None, answer: Answer, result: Settled) -> Settled:
         packet = packets.packet_for(store, record, self._checker) if record else None
@@ -156,6 +164,11 @@ class _Settler:
         before = to_memory(store, record, self._checker, clock.now())
         if answer.text.split() == before.text.split():
             raise InputError("the text is the one that was judged false; give a new wording, or none")
+        if answer.evidence and packets.is_persons_rule(record):
+            # A pattern is what shows that the rule has been broken, so dropping it would weaken the rule.
+            for cite in (citation.cite for citation in before.citations):
+                if cite.startswith(("absent:", "present:")) and cite not in answer.evidence:
+                    raise InputError(f"only a person can take {cite} from their constraint")
         if answer.text:
             changes = {"text": answer.text}
             written = self._writer.revise(store, record, changes, answer.evidence or None, corrects=False)
