@@ -37,10 +37,11 @@ def packet_for(store: MemoryStore, record: Record, checker: Checker) -> Packet |
         # A verdict changes the work tree's file, whatever the default branch has.
         record = record._replace(versions=(record.all_versions()[-1],))
         memory = to_memory(store, record, checker, now)
-    found = resolve(record, checker)
-    # `expired` hides every other status, and those are not for a judge to settle.
-    if not record.trusts(found.version) or found.status not in ("changed", "missing", "valid", "uncited"):
+    # `expired` hides every other status, and most of those are not for a judge to settle.
+    unlapsed = to_memory(store, record, checker, now=0) if memory.status == "expired" else memory
+    if not (unlapsed.stale or unlapsed.served or unlapsed.status == "expired"):
         return None
+    found = resolve(record, checker)
     anchors = anchors_of(found.version, checker)
     key = f"{record.id[:8]}-{verdicts.state_of(record, found.version, anchors, checker)}"
     return Packet(key, record.id, _text(record, memory, anchors, checker), memory.verdict)
