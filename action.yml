@@ -11,6 +11,15 @@ inputs:
   digest:
     description: For load, the digest that the plan job gave.
     default: ""
+  host:
+    description: For recheck, one of claude, codex, copilot and gemini. It judges stale memories, and the verdicts are pushed.
+    default: ""
+  model:
+    description: The host's model. The default is the host's own.
+    default: ""
+  max-tokens:
+    description: About the most tokens that the host may spend in one run. The default is 300000.
+    default: ""
   id:
     description: For restore and save, the store. The default is all that the workflow file declares.
     default: ""
@@ -133,6 +142,9 @@ runs:
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_TASK: ${{ inputs.task }}
         INPUT_DIGEST: ${{ inputs.digest }}
+        INPUT_HOST: ${{ inputs.host }}
+        INPUT_MODEL: ${{ inputs.model }}
+        INPUT_MAX_TOKENS: ${{ inputs.max-tokens }}
         INPUT_ID: ${{ inputs.id }}
         INPUT_WORKFLOW: ${{ inputs.workflow }}
         INPUT_KIND: ${{ inputs.kind }}
@@ -150,6 +162,8 @@ runs:
         [ "$INPUT_COMMAND $INPUT_DELETE_MISSING" = "save true" ] || INPUT_DELETE_MISSING=
         "$RUNNER_TEMP/stilltrue-install/bin/stilltrue" ci "$INPUT_COMMAND" ${INPUT_DELETE_MISSING:+--delete-missing} \
           ${INPUT_TASK:+"--task=$INPUT_TASK"} ${INPUT_DIGEST:+"--expect=$INPUT_DIGEST"} \
+          ${INPUT_HOST:+"--with=$INPUT_HOST"} ${INPUT_MODEL:+"--model=$INPUT_MODEL"} \
+          ${INPUT_MAX_TOKENS:+"--max-tokens=$INPUT_MAX_TOKENS"} \
           ${INPUT_WORKFLOW:+"--workflow=$INPUT_WORKFLOW"} ${INPUT_KIND:+"--kind=$INPUT_KIND"} \
           ${INPUT_DIR:+"--dir=$INPUT_DIR"} ${INPUT_BRANCH:+"--branch=$INPUT_BRANCH"} \
           ${INPUT_ISSUE:+"--issue=$INPUT_ISSUE"} ${INPUT_KEY:+"--key=$INPUT_KEY"} \

@@ -12,7 +12,7 @@ import stilltrue
 from stilltrue import acting, config
 from stilltrue.cli import main
 
-pytest_plugins = ["tests.github.fixtures"]
+pytest_plugins = ["tests.github.fixtures", "tests.headless.fixtures"]
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from stilltrue.gate.enforce.authorize import ApprovalNeededError, DeniedError
     from stilltrue.gate.inventory import Capability, Inventory
     from stilltrue.gate.model import Verdict
+    from stilltrue.headless.model import Rechecked, RecheckError
     from stilltrue.instructions.lint.pages import Finding
     from stilltrue.instructions.selection import Instruction
     from stilltrue.memory.model import Memory, Recalled, Wording
@@ -112,6 +113,8 @@ __all__ = [
     "QueueRun",
     "QueueStatus",
     "Recalled",
+    "RecheckError",
+    "Rechecked",
     "Repository",
     "Request",
     "Resumed",
@@ -148,6 +151,7 @@ _NAMES_BY_MODULE = {
     "gate.enforce.authorize": "ApprovalNeededError DeniedError",
     "gate.inventory": "Capability Inventory",
     "gate.model": "Verdict",
+    "headless.model": "RecheckError Rechecked",
     "instructions.lint.pages": "Finding",
     "instructions.selection": "Instruction",
     "memory.model": "Memory Recalled Wording",

@@ -41,6 +41,8 @@ class Command(NamedTuple):
     """It can change or end the current task, and with it the scope that writes are held to."""
     default_output: str = ""
     """The file that it writes when it is given no `--output`."""
+    paid_option: str = ""
+    """The option with which it calls a model. The gate then asks a person, whatever the rules say."""
 
     @property
     def description(self) -> str:
@@ -73,6 +75,9 @@ TOPICS = {
     "Keeping it true": [
         Command("verify", "memory", HARMLESS, "check every memory; exit 1 if any is stale",
                 ["verify", "verify --since origin/main"]),
+        Command("recheck", "recheck", HARMLESS, "list stale memories, or have your agent judge them",
+                ["recheck --with claude", "recheck 3f9c --json", "recheck --apply verdicts.jsonl"],
+                paid_option="--with"),
         Command("confirm", "memory", HARMLESS, "say that a memory is true of the code as it is now",
                 ["confirm 3f9c 81d3", "confirm 3f9c --cite src/billing.py::charge"]),
         Command("revise", "memory", HARMLESS, "change what a memory says or cites",
@@ -230,7 +235,7 @@ TOPICS = {
         Command("ci memories", "ci", NEEDS_RULE, "annotate the code of stale memories", ["ci memories"]),
         Command("ci recheck", "ci", NEEDS_RULE,
                 "list stale, conflicting and expiring memories, and open tasks",
-                ["ci recheck"]),
+                ["ci recheck", "ci recheck --with claude --max-tokens 100000"], paid_option="--with"),
         Command("ci plan", "ci", NEEDS_RULE, "write a task's plan, and give its digest as an output",
                 ["ci plan --task retries"]),
         Command("ci load", "ci", NEEDS_RULE, "load that plan in a later job; exit 1 if it no longer fits",

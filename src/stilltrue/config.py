@@ -100,7 +100,7 @@ Parse = Callable[[str], object]
 
 def load(root: str, parse: Parse = yamltext.load) -> Config:
     """Return the settings of the checkout at `root`. Each switch follows the most restrictive file."""
-    folder = _user_folder("XDG_CONFIG_HOME", ".config")
+    folder = user_folder_in("XDG_CONFIG_HOME", ".config")
     user_file = os.path.join(folder, "config.yaml")
     user = _layer(user_file, user_file, parse)
     repository = _layer(os.path.join(root, REPOSITORY_FILE), REPOSITORY_FILE, parse)
@@ -115,7 +115,7 @@ def load(root: str, parse: Parse = yamltext.load) -> Config:
             warn(f"{misnamed} is not read; its name must end in .yaml")
     return Config(
         user_folder=folder,
-        data_folder=_user_folder("XDG_DATA_HOME", ".local/share"),
+        data_folder=user_folder_in("XDG_DATA_HOME", ".local/share"),
         memory=_memory_settings(policies, user, repository),
         share=_share_settings(policies, user, repository),
         personal_days=user.memory.get("expire_days", _EXPIRE_DAYS),
@@ -160,7 +160,8 @@ def _share_settings(policies: list[Layer], user: Layer, repository: Layer) -> Sh
     return ShareSettings(**share)
 
 
-def _user_folder(variable: str, default: str) -> str:
+def user_folder_in(variable: str, default: str) -> str:
+    """Return our folder in the one that an XDG variable names, or else in `default` under the home."""
     base = os.environ.get(variable, "")
     return os.path.join(base if os.path.isabs(base) else os.path.expanduser(f"~/{default}"), "stilltrue")
 

@@ -19,6 +19,7 @@ from stilltrue.workspace import Workspace
 if TYPE_CHECKING:
     from stilltrue.context.api import Context
     from stilltrue.gate.api import Gate
+    from stilltrue.headless.api import Headless
     from stilltrue.sessions.api import Sessions
     from stilltrue.sharing.api import Sharing
     from stilltrue.tasks.api import Tasks
@@ -52,6 +53,12 @@ class Repository:
         from stilltrue.context.api import Context
 
         return Context(self._workspace)
+
+    @cached_property
+    def headless(self) -> "Headless":
+        from stilltrue.headless.api import Headless
+
+        return Headless(self._workspace.checkout, self.memory)
 
     @cached_property
     def tasks(self) -> "Tasks":

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from stilltrue.base import fields
 from stilltrue.base.words import plural
-from stilltrue.ci import report
+from stilltrue.ci import judging, report
 from stilltrue.ci.report import Finding, Report, Section
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Checkout
@@ -155,8 +155,23 @@ def stale(repository: Repository) -> Report:
     return Report("stale" if found else "ok", headline, (Section("Stale memories", found),))
 
 
-def recheck(repository: Repository) -> Report:
+def recheck(repository: Repository, host_options: Mapping[str, Any]) -> Report:
+    """List what is due. If the options name a host, it first judges what it can."""
+    if host_options and _pull_request():
+        raise InputError("a host rechecks only code that is merged; use the input 'host' on the push event")
     repository.sharing.pull()
+    if not host_options:
+        return _due(repository)
+    judged = judging.judge_and_push(repository, host_options)
+    due = _due(repository)
+    return judged._replace(
+        result="error" if judged.status else due.result,
+        headline=f"{judged.headline} {due.headline}",
+        sections=(*judged.sections, *due.sections),
+    )
+
+
+def _due(repository: Repository) -> Report:
     memories = _without_personal(repository.memory.verify())
     due = (
         Section("Stale memories", tuple(_stale(each, None) for each in memories if each.stale)),

@@ -6,6 +6,7 @@ from stilltrue.ci import report, steps
 from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.cli.folders import add_save_options, add_store_options, store_settings
+from stilltrue.cli.recheck import add_host_options, host_options
 from stilltrue.repository import Repository
 
 
@@ -22,7 +23,8 @@ def memories_(parser: Parser) -> Run:
 
 
 def recheck_(parser: Parser) -> Run:
-    return _step(parser, lambda opened, _: steps.recheck(opened))
+    add_host_options(parser)
+    return _step(parser, lambda opened, args: steps.recheck(opened, host_options(args)))
 
 
 def plan_(parser: Parser) -> Run:

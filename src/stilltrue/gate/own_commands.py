@@ -42,6 +42,9 @@ def effects(run: Run, facts: Facts, contract: Contract, is_one_command: bool) ->
     is_trial_init = command.name == "init" and rest == ("--dry-run",)
     if not only_explains and not is_trial_init and (denial := deny_if_for_people(run.args)):
         return CommandEffects([denial])
+    if not only_explains and _may_spend(command, run):
+        why = f"'stilltrue {command.name} {command.paid_option}' calls a model on the user's account"
+        return CommandEffects([Verdict(ASK, RULE, why)], needs_rule=True)
     if only_explains or _is_harmless(command, rest, run):
         why = f"'stilltrue {command.name}' itself writes only to its own store"
         return CommandEffects([Verdict(ALLOW, RULE, why)])
@@ -91,6 +94,13 @@ def _is_harmless(command: Command, rest: tuple[str | None, ...], run: Run) -> bo
     if command.gate_class == commands.HARMLESS_UNLESS_SHARED:
         return not _may_share(run)
     return command.gate_class == commands.HARMLESS
+
+
+def _may_spend(command: Command, run: Run) -> bool:
+    option = command.paid_option
+    return bool(option) and any(
+        arg.value is None or arg.pattern or arg.value.partition("=")[0] == option for arg in run.details
+    )
 
 
 def _may_share(run: Run) -> bool:

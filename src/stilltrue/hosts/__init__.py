@@ -24,6 +24,11 @@ def get(name: str) -> type[Host]:
     return HOSTS[name]
 
 
+def with_headless_runs() -> list[str]:
+    """Return the names of the hosts that can be run headless and read-only."""
+    return [name for name, host in HOSTS.items() if host.login]
+
+
 def named(names: Sequence[str]) -> list[type[Host]]:
     """Return the hosts that a user has named, in the table's order."""
     wanted = {name.lower() for name in names}

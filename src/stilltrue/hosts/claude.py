@@ -2,10 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from stilltrue.base.fields import Json
 from stilltrue.hosts.events import Action, Reply, ToolCall
 from stilltrue.hosts.host import Host, Project, is_all_text, text_of
+
+if TYPE_CHECKING:
+    from stilltrue.hosts.headless import Answer, Job, Launch
 
 _MAX_WHOLE_MCP_RESULT = 50_000
 
@@ -58,6 +62,40 @@ class Claude(Host):
         TaskGet TaskList TaskOutput TaskUpdate TodoWrite ToolSearch""".split()
 
     can_ask = True
+
+    login = "run 'claude auth login', or set ANTHROPIC_API_KEY"
+
+    @classmethod
+    def launch(cls, job: "Job") -> "Launch":
+        from stilltrue.hosts.headless import DOLLARS_PER_TOKEN, Launch
+
+        settings = '{"disableAllHooks": true, "permissions": {"blockReadsOutsideWorkingDirectories": true}}'
+        arguments = [
+            *("--print", "--output-format=json", "--no-session-persistence"),
+            # The user's settings may hold the login, so --restricted, which ignores them, will not do.
+            *("--safe-mode", "--setting-sources=user", f"--settings={settings}", "--strict-mcp-config"),
+            *("--tools=Read,Grep,Glob", "--permission-mode=dontAsk"),
+            # Its own prompt, which is about writing code, would cost more than most questions do.
+            "--system-prompt=You answer questions about a repository, whose files you can read and search.",
+            f"--max-budget-usd={job.max_tokens * DOLLARS_PER_TOKEN:.6f}",
+        ]
+        if job.model:
+            arguments.append(f"--model={job.model}")
+        # Otherwise an @path in the prompt would bring in that file.
+        return Launch(arguments, job.prompt, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"})
+
+    @classmethod
+    def read_answer(cls, job: "Job", out: str, err: str) -> "Answer":
+        from stilltrue.hosts.headless import Answer, mapping_at, objects_in, text_at, total
+
+        result = next((each for each in objects_in(out) if each.get("type") == "result"), {})
+        models = mapping_at(result, "modelUsage")
+        kinds = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+        tokens = sum(total(mapping_at(models, name), *kinds) for name in models)
+        text, ending = text_at(result, "result"), text_at(result, "subtype")
+        if result.get("is_error"):
+            return Answer("", tokens, text or ending, capped=ending == "error_max_budget_usd")
+        return Answer(text, tokens)
 
     @classmethod
     def real_sender(cls, payload: Json) -> str:

@@ -4,15 +4,22 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from stilltrue.base.fields import Json
+from stilltrue.errors import InputError
 from stilltrue.hosts.events import Action, Reply, ToolCall
 from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, is_all_text, text_of
+
+if TYPE_CHECKING:
+    from stilltrue.hosts.headless import Answer, Job, Launch
 
 _ALREADY_CUT = ("Warning: truncated output", "Total output lines: ")
 _TRANSCRIPT_TAIL_BYTES = 2**19
 # Given a longer timeout for the end of a session, Codex warns at every start.
 _MAX_SECONDS_AT_END = 3
+_OFF_WHEN_HEADLESS = """apps browser_use computer_use goals hooks image_generation memories multi_agent
+    multi_agent_v2 plugins shell_snapshot tool_suggest unbounded_connection_retries view_image"""
 
 
 class Codex(Host):
@@ -48,6 +55,50 @@ class Codex(Host):
     tools: Mapping[str, Action] = {"Bash": "shell", "apply_patch": "write", "view_image": "read"}
     shell_input_tools: Mapping[str, str] = {"write_stdin": "chars"}
     ungated_tools = "close_agent request_user_input spawn_agent tool_search update_plan wait_agent".split()
+
+    login = "run 'codex login', or set CODEX_API_KEY"
+
+    @classmethod
+    def launch(cls, job: "Job") -> "Launch":
+        """Codex reads files through its shell, so its sandbox is what keeps the run read-only."""
+        from stilltrue.hosts.headless import Launch
+
+        readable = (":minimal", ":workspace_roots", *_own_files(job.program))
+        budget = f"enabled=true,limit_tokens={job.max_tokens},reminder_at_remaining_tokens=[]"
+        settings = [
+            # This mode alone could read the whole disk. The profile after it takes its place.
+            'sandbox_mode="read-only"',
+            'default_permissions="stilltrue"',
+            "permissions.stilltrue.filesystem=" + _toml_table(dict.fromkeys(readable, '"read"')),
+            *('approval_policy="never"', 'web_search="disabled"', "notify=[]", "project_doc_max_bytes=0"),
+            *("allow_login_shell=false", 'shell_environment_policy.inherit="core"'),
+            "mcp_servers=" + _toml_table(dict.fromkeys(_server_names(), "{enabled=false}")),
+            *(f"features.{name}=false" for name in _OFF_WHEN_HEADLESS.split()),
+            f"features.rollout_budget={{{budget}}}",
+        ]
+        # A rule of the user's could let a command out of the sandbox.
+        arguments = ["exec", "--json", "--ephemeral", "--ignore-rules"]
+        arguments += (f"--config={each}" for each in settings)
+        if job.model:
+            arguments.append(f"--model={job.model}")
+        return Launch([*arguments, "-"], job.prompt)
+
+    @classmethod
+    def read_answer(cls, job: "Job", out: str, err: str) -> "Answer":
+        from stilltrue.hosts.headless import Answer, mapping_at, objects_in, text_at, total
+
+        text, tokens, error = "", 0, ""
+        for event in objects_in(out):
+            tokens += total(mapping_at(event, "usage"), "input_tokens", "output_tokens")
+            output = text_at(event, "item", "aggregated_output")
+            if text_at(event, "item", "type") == "agent_message":
+                text = text_at(event, "item", "text")
+            elif event.get("type") == "turn.failed":
+                error = text_at(event, "error", "message")
+            elif output.startswith(("bwrap: ", "sandbox-exec: ")) and event["item"].get("exit_code"):
+                # The model could open no file, so its answer is not to be relied on.
+                error = f"its sandbox does not start ({output.strip()})"
+        return Answer(text, tokens, error, capped=error == "budget reached")
 
     @classmethod
     def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:
@@ -100,3 +151,34 @@ class Codex(Host):
                         if item["id"] == call_id:
                             return int(item["exit_code"])
         return None
+
+
+def _own_files(program: str) -> list[str]:
+    """Return where Codex is installed. It starts itself again inside its sandbox, and brings its own `rg`."""
+    real = os.path.realpath(program)
+    before, packages, _ = real.partition("/node_modules/")
+    if packages:
+        return [f"{before}/node_modules"]
+    package = os.path.dirname(os.path.dirname(real))
+    return [package if os.path.exists(os.path.join(package, "codex-package.json")) else real]
+
+
+def _server_names() -> list[str]:
+    """Return the MCP servers in the user's and the machine's settings, as no switch turns them all off."""
+    import tomllib
+
+    from stilltrue.hosts.headless import mapping_at, read_if_there
+
+    names: list[str] = []
+    for folder in (os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex"), "/etc/codex"):
+        path = os.path.join(folder, "config.toml")
+        try:
+            names += mapping_at(tomllib.loads(read_if_there(path)), "mcp_servers")
+        except ValueError as error:
+            raise InputError(f"cannot turn off the MCP servers in {path}; mend its TOML ({error})") from None
+    return names
+
+
+def _toml_table(values: Mapping[str, str]) -> str:
+    pairs = (f"{json.dumps(key, ensure_ascii=False)}={value}" for key, value in values.items())
+    return "{" + ",".join(pairs) + "}"

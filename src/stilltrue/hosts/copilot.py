@@ -1,15 +1,22 @@
 """Describes Copilot CLI, which sends either payloads of its own or ones that imitate Claude Code's."""
 
 import json
+import os
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from stilltrue.base.fields import Json
 from stilltrue.hosts.claude import Claude
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
 from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, text_of, without_empty
 
+if TYPE_CHECKING:
+    from stilltrue.hosts.headless import Answer, Job, Launch
+
 _ALREADY_CUT = "Output too large to read at once"
+_USAGE_FILE = "usage.json"
+_CREDITS_PER_DOLLAR, _FEWEST_CREDITS = 100, 30
 
 
 class Copilot(Host):
@@ -70,6 +77,42 @@ class Copilot(Host):
     own_tool_prefix = "stilltrue-"
 
     can_ask = True
+
+    login = "run 'copilot login', or set COPILOT_GITHUB_TOKEN"
+
+    @classmethod
+    def launch(cls, job: "Job") -> "Launch":
+        from stilltrue.hosts.headless import DOLLARS_PER_TOKEN, Launch, mapping_at, objects_in, read_if_there
+
+        home = os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
+        settings = next(objects_in(read_if_there(os.path.join(home, "mcp-config.json"))), {})
+        credits = round(job.max_tokens * DOLLARS_PER_TOKEN * _CREDITS_PER_DOLLAR)
+        arguments = [
+            *("--output-format=json", f"--usage-output-file={os.path.join(job.folder, _USAGE_FILE)}"),
+            *("--available-tools=view,grep,rg,glob", "--disallow-temp-dir", "--no-ask-user"),
+            *("--trust-folder", "--no-custom-instructions", "--no-remote-export", "--disable-builtin-mcps"),
+            *(f"--disable-mcp-server={name}" for name in mapping_at(settings, "mcpServers")),
+            f"--max-ai-credits={max(credits, _FEWEST_CREDITS)}",
+        ]
+        if job.model:
+            arguments.append(f"--model={job.model}")
+        files = {".github/copilot/settings.json": '{"disableAllHooks": true}', _USAGE_FILE: ""}
+        return Launch(arguments, job.prompt, {"COPILOT_ALLOW_ALL": "false"}, files)
+
+    @classmethod
+    def read_answer(cls, job: "Job", out: str, err: str) -> "Answer":
+        from stilltrue.hosts.headless import Answer, mapping_at, objects_in, read_if_there, text_at, total
+
+        text, error = "", ""
+        for event in objects_in(out):
+            if event.get("type") == "assistant.message":
+                text, error = text_at(event, "data", "content"), ""
+            elif event.get("type") == "session.error":
+                error = text_at(event, "data", "message")
+        usage = next(objects_in(read_if_there(os.path.join(job.folder, _USAGE_FILE))), {})
+        models = mapping_at(usage, "modelMetrics")
+        counts = (total(mapping_at(models, name, "usage"), "inputTokens", "outputTokens") for name in models)
+        return Answer(text, sum(counts), error)
 
     @classmethod
     def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:

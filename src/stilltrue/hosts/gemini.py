@@ -4,13 +4,19 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from stilltrue.base.fields import Json
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
 from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, is_all_text, text_of
 
+if TYPE_CHECKING:
+    from stilltrue.hosts.headless import Answer, Job, Launch
+
 _SUBAGENT_TOOL = "invoke_agent"
 _SETTINGS = ".gemini/settings.json"
+_TOKENS_PER_TURN = 8000
+"""About the least that a request costs, as each carries Gemini's own prompt."""
 
 
 class Gemini(Host):
@@ -60,6 +66,40 @@ class Gemini(Host):
     # With -p, context from the start is put before the prompt, and a resumed session then drops both.
     # So the brief waits for the first prompt, with which it reaches the same request.
     context_events = ("user-prompt", "post-tool")
+
+    login = "run 'gemini' and sign in, or set GEMINI_API_KEY"
+
+    @classmethod
+    def launch(cls, job: "Job") -> "Launch":
+        from stilltrue.hosts.headless import Launch
+
+        settings = {
+            "tools": {"core": ["read_file", "grep_search", "glob", "list_directory"], "discoveryCommand": ""},
+            "hooksConfig": {"enabled": False},
+            "skills": {"enabled": False},
+            "experimental": {"enableAgents": False},
+            # Its only cap is on the number of requests.
+            "model": {"maxSessionTurns": max(1, job.max_tokens // _TOKENS_PER_TURN)},
+        }
+        arguments = ["--output-format=json", "--approval-mode=default", "--extensions=none"]
+        # An empty list would allow every server, so this names one that nobody has.
+        arguments.append("--allowed-mcp-server-names=stilltrue-allows-none")
+        if job.model:
+            arguments.append(f"--model={job.model}")
+        # Without the backslash, an @word in the prompt would bring in the files that match it.
+        prompt = job.prompt.replace("@", "\\@")
+        trust = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
+        return Launch(arguments, prompt, trust, {_SETTINGS: json.dumps(settings)})
+
+    @classmethod
+    def read_answer(cls, job: "Job", out: str, err: str) -> "Answer":
+        from stilltrue.hosts.headless import Answer, mapping_at, objects_in, text_at, total
+
+        result = next((each for each in objects_in(out + err) if "session_id" in each), {})
+        models = mapping_at(result, "stats", "models")
+        tokens = sum(total(mapping_at(models, name, "tokens"), "total") for name in models)
+        is_capped = text_at(result, "error", "type") == "FatalTurnLimitedError"
+        return Answer(text_at(result, "response"), tokens, text_at(result, "error", "message"), is_capped)
 
     @classmethod
     def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:

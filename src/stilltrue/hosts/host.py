@@ -12,11 +12,14 @@ host must honour that for the gate to fail closed.
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from stilltrue.base import fields
 from stilltrue.base.fields import Json
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
+
+if TYPE_CHECKING:
+    from stilltrue.hosts.headless import Answer, Job, Launch
 
 OWN_TOOLS = """recall remember update_memory recheck brief read_output start_task resume_task update_task
     check_task add_items claim_items update_claim retry_items report_queue get_state set_state add_to_counter
@@ -138,6 +141,21 @@ class Host:
     """The events at which context in a hook's answer reaches the model."""
     can_ask: bool = False
     """Whether a hook can have the host ask the user about a tool call."""
+
+    # Headless runs. A host that has them also overrides `launch` and `read_answer`.
+
+    login: str = ""
+    """How a person logs in. It is empty for a host that cannot be run headless and read-only."""
+
+    @classmethod
+    def launch(cls, job: "Job") -> "Launch":
+        """Say how to run the host so that it can only read the job's folder, with no hook, server or web."""
+        raise NotImplementedError
+
+    @classmethod
+    def read_answer(cls, job: "Job", out: str, err: str) -> "Answer":
+        """Read what a headless run printed on standard output and standard error."""
+        raise NotImplementedError
 
     @classmethod
     def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:

@@ -50,6 +50,22 @@ class Host:
             raise AssertionError(f"{self.name} {ending} after {run.everything}\n{run.out}\n{run.err}")
         return run
 
+    def under_stilltrue(self, arguments, *script, without=()):
+        """Runs a stilltrue command that starts this host itself. Call `prepare` first.
+
+        `without` names the variables to leave out.
+        """
+        replies = defaultdict(list)
+        self._translate(script, MAIN, replies)
+        env = self._common_environment(installed=True) | self.environment()
+        programs = self.home / "bin"
+        if not programs.exists():
+            programs.mkdir()
+            (programs / self.name).symlink_to(self._program())
+        env["PATH"] = f"{programs}{os.pathsep}{env['PATH']}"
+        env = {name: value for name, value in env.items() if name not in without}
+        return run_isolated(["stilltrue", *arguments], cwd=self.project, env=env, replies=replies)
+
     def compact(self):
         """Compacts the latest session, between turns."""
         return self.run("/compact", resume=True)
@@ -76,6 +92,8 @@ class Host:
 
     def _replies(self, step):
         match step:
+            case Reply():
+                return [step]
             case Say(text):
                 return [Reply(text)]
             case Shell(command):

@@ -7,7 +7,7 @@ from stilltrue.shell.walk import Invocation
 
 # A switch is listed so that the word after it counts as an operand.
 _OPTION_SPEC = """dir= workflow= file= irc= column= date-column= dates= decimal= agent= branch= kind= issue=
-    key= glob= extension= max-file-size= max-file-count= max-patch-size= retention-days= json shared"""
+    key= glob= extension= max-file-size= max-file-count= max-patch-size= retention-days= apply= json shared"""
 _WORKFLOW_FOLDERS = "/tmp/gh-aw"
 
 
@@ -24,6 +24,8 @@ def follow(call: Invocation) -> None:
         call.reads(*Options(_OPTION_SPEC, args).operands[1:], *(arg for arg in args if arg.splits))
     elif name.partition(" ")[0] == "import":
         call.reads(*Options(_OPTION_SPEC, call.args[1:]).operands)
+    elif name.partition(" ")[0] == "recheck":
+        call.reads(*Options(_OPTION_SPEC, call.args[1:]).values("apply"))
     elif name in ("folder restore", "folder save", "ci restore", "ci save"):
         _folder(call, Options(_OPTION_SPEC, args), saves=name.endswith("save"))
     elif name in ("session start", "session resume"):

@@ -1,0 +1,123 @@
+"""Defines `stilltrue recheck`, which lists packets, applies verdicts, or has a host do both."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from stilltrue import hosts
+from stilltrue.base.words import plural
+from stilltrue.cli import printing, progress
+from stilltrue.cli.arguments import Args, Parser, Run
+from stilltrue.errors import InputError
+from stilltrue.headless import model
+from stilltrue.headless.model import Rechecked, RecheckError
+from stilltrue.memory.results import Settled
+from stilltrue.repository import Repository
+
+
+def recheck_(parser: Parser) -> Run:
+    parser.add_argument(
+        "ids", metavar="ID", nargs="*", help="only these memories (default: all that are due)"
+    )
+    parser.switch("--answered", "also list those that were judged false or unsure on this code")
+    parser.option(
+        "--apply", "FILE", "apply the verdicts in this JSON Lines file, or - for standard input", None
+    )
+    add_host_options(parser)
+
+    def run(opened: Repository, args: Args) -> int:
+        options = host_options(args)
+        if args.apply is not None:
+            if args.ids or args.answered or options:
+                parser.error("--apply goes with no ID, --answered or --with, as the keys name the memories")
+            return _apply(opened, args)
+        if options:
+            if args.answered:
+                parser.error("--answered only lists; leave it out, or leave out --with")
+            return _ask_host(opened, args, options)
+        return _list(opened, args)
+
+    return parser.with_repository(run)
+
+
+def add_host_options(parser: Parser) -> None:
+    parser.add_argument(
+        "--with",
+        dest="host",
+        metavar="HOST",
+        choices=hosts.with_headless_runs(),
+        help=f"have this host judge them, on your login: {', '.join(hosts.with_headless_runs())}",
+    )
+    parser.option("--model", "NAME", "the host's model (default: the one that it is set to)", None)
+    parser.number("--max-tokens", f"stop at about this many tokens (default: {model.MAX_TOKENS})")
+    parser.number("--batch", f"how many memories to ask about at once (default: {model.BATCH})")
+    parser.option("--timeout", "TIME", f"how long one batch may take (default: {model.TIMEOUT})", None)
+
+
+def host_options(args: Args) -> dict[str, Any]:
+    """Return the options that were given for a run through a host. There are none without `--with`."""
+    names = ("host", "model", "max_tokens", "batch", "timeout")
+    given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    if given and not args.host:
+        raise InputError(f"--{next(iter(given)).replace('_', '-')} needs --with HOST")
+    return given
+
+
+def _list(opened: Repository, args: Args) -> int:
+    with progress.shown("Checking"):
+        packets = opened.memory.packets(args.ids, answered=args.answered)
+    if args.json:
+        printing.document(items=packets)
+    elif packets:
+        for each in packets:
+            judged = f" (judged {each.verdict})" if each.verdict else ""
+            printing.lines([f"Key: {each.key}{judged}", *each.packet.split("\n"), ""])
+        printing.say(
+            f"{plural(len(packets), 'memory', 'memories')} to recheck. Run 'stilltrue recheck --with HOST', "
+            """or give lines such as {"key": "KEY", "verdict": "true"} to 'stilltrue recheck --apply -'."""
+        )
+    else:
+        printing.say("Nothing needs a recheck.")
+    return 0
+
+
+def _apply(opened: Repository, args: Args) -> int:
+    settled = opened.memory.settle_file(sys.stdin.buffer if args.apply == "-" else args.apply)
+    refused = sum(1 for each in settled if each.refused)
+    _print_verdicts(settled, args)
+    message = f"Applied {plural(len(settled) - refused, 'verdict')}, and refused {refused or 'none'}."
+    printing.outcome(args.json, message, verdicts=settled)
+    return 1 if refused else 0
+
+
+def _ask_host(opened: Repository, args: Args, options: dict[str, Any]) -> int:
+    shown, has_begun = 0, False
+
+    def show(done: Rechecked) -> None:
+        nonlocal shown, has_begun
+        _print_verdicts(done.verdicts[shown:], args)
+        if has_begun:
+            printing.say(
+                f"Answered {len(done.verdicts)}, with {done.left} left; {done.tokens:,} tokens so far."
+            )
+        else:
+            printing.say(f"Asking {done.host} about {plural(done.left, 'memory', 'memories')}.")
+        shown, has_begun = len(done.verdicts), True
+
+    try:
+        done = opened.headless.recheck(ids=args.ids, progress=show, **options)
+    except RecheckError as error:
+        printing.outcome(args.json, model.summary(error.rechecked), error.rechecked)
+        raise
+    printing.outcome(args.json, model.summary(done) if has_begun else "Nothing needs a recheck.", done)
+    if done.left:
+        printing.say(model.what_is_left(done))
+    return 1 if done.left or done.refused else 0
+
+
+def _print_verdicts(settled: Sequence[Settled], args: Args) -> None:
+    for each in settled:
+        if each.refused:
+            printing.error(f"refused {each.key or 'a verdict'}: {each.refused}")
+        elif not args.json:
+            printing.lines([f"{each.memory[:8]}  {each.verdict}", *(f"  {line}" for line in each.advice)])

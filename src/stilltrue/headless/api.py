@@ -1,0 +1,48 @@
+"""Provides `Repository.headless`, the only part of memory that calls a model."""
+
+from collections.abc import Callable, Sequence
+
+from stilltrue.base import clock
+from stilltrue.errors import InputError
+from stilltrue.git import Checkout
+from stilltrue.headless import rechecking
+from stilltrue.headless.model import BATCH, MAX_TOKENS, TIMEOUT, Rechecked
+from stilltrue.headless.runner import Runner
+from stilltrue.memory.api import Memories
+
+
+class Headless:
+    def __init__(self, checkout: Checkout, memory: Memories) -> None:
+        self._checkout, self._memory = checkout, memory
+
+    def recheck(
+        self,
+        host: str,
+        ids: str | Sequence[str] = (),
+        *,
+        model: str = "",
+        max_tokens: int = MAX_TOKENS,
+        batch: int = BATCH,
+        timeout: str = TIMEOUT,
+        progress: Callable[[Rechecked], object] | None = None,
+    ) -> Rechecked:
+        """Have a host judge the memories that need a recheck, or those named, and apply its verdicts.
+
+        `timeout` is for one batch. `progress` is called before the first batch, and after each. If the host
+        fails, this raises RecheckError, and the batches before that are kept.
+        """
+        for name, number in (("the limit on tokens", max_tokens), ("the size of a batch", batch)):
+            if type(number) is not int or not 0 < number < 10**12:
+                raise InputError(f"{name} must be a whole number of at least 1, with at most 12 digits")
+        seconds = clock.required_duration("the timeout", timeout)
+        runner = Runner(self._checkout, host, model=model, seconds=seconds)
+        due = [each.memory for each in self._memory.packets(ids, judge=host)]
+        if not due:
+            return Rechecked(host)
+        with runner:
+            # Another run may have settled some while this one waited for its turn.
+            packets = self._memory.packets(due, judge=host)
+            report = progress or (lambda _: None)
+            return rechecking.run(
+                self._memory, runner, packets, max_tokens=max_tokens, size=batch, progress=report
+            )
