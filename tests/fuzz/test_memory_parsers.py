@@ -1,5 +1,6 @@
 """Properties of the readers of settings, facts, imports, instruction files and cited files."""
 
+import contextlib
 import json
 import re
 from contextlib import suppress
@@ -12,6 +13,7 @@ from stilltrue import config, screen
 from stilltrue.base import globs, textfile, yamltext
 from stilltrue.citations import Target, manifests
 from stilltrue.citations.documents import Document
+from stilltrue.citations.manifests.project import Project, Unfollowable
 from stilltrue.errors import InputError
 from stilltrue.git import File
 from stilltrue.instructions import frontmatter, mentions
@@ -176,10 +178,16 @@ def test_symbols_lie_in_their_file_and_line_ends_do_not_count(path, text):
 
 @seeded
 @given(
-    st.sampled_from([name.replace("[-_]", "-").replace("*", "a") for name in manifests._READERS]),
+    st.sampled_from([name.replace("[-_]", "-").replace("*", "a") for name in manifests._BY_PATTERN]),
     soup('{ } [ ] " : , = ( ) < > / @ => 1 "a" require replace gem dependencies packages version'),
 )
 def test_a_manifest_gives_sorted_versions_or_is_malformed(path, text):
+    with contextlib.suppress(Unfollowable):
+        # Every file that the manifest could lead to has the same text.
+        followed = manifests.follow(Project(lambda _: text, lambda: [path]), f"sub/{path}", "a")
+        assert followed == sorted(set(followed)) and all(each.value for each in followed)
+    if not manifests.is_manifest(path):
+        return
     try:
         found = manifests.versions(path, text, "a")
     except ValueError as error:

@@ -168,18 +168,29 @@ class Declared(NamedTuple):
     versions: tuple[str, ...]
 
 
+class Followed(NamedTuple):
+    """These are the values that one file gives a dependency that is followed from the manifest `start`."""
+
+    start: str
+    path: str
+    versions: tuple[str, ...]
+
+
 class DependencyAnchor(NamedTuple):
     kind: Literal["dep"]
     name: str
     declared: tuple[Declared, ...]
     path: str = ""
-    """The one manifest that was asked for, if any."""
+    """The one manifest or package folder that was asked for, if any."""
+    followed: tuple[Followed, ...] = ()
 
 
 class PatternAnchor(NamedTuple):
     kind: Literal["present", "absent"]
     glob: str
     pattern: str
+    folders: tuple[str, ...] = ()
+    """If the glob chooses between several folders, those that had files in them."""
 
 
 class UnpinnedAnchor(NamedTuple):
@@ -246,7 +257,9 @@ def places(anchor: Anchor) -> list[Place]:
     if isinstance(anchor, ExistsAnchor):
         return [Place(anchor.path, anchor.symbol)]
     if isinstance(anchor, DependencyAnchor):
-        return [Place(declared.path, anchor.name) for declared in anchor.declared]
+        paths = [each.path for each in anchor.declared]
+        paths += [path for each in anchor.followed for path in (each.start, each.path)]
+        return [Place(path, anchor.name) for path in dict.fromkeys(paths)]
     return []
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from stilltrue.base import fields, textfile
 from stilltrue.citations import anchors
-from stilltrue.citations.anchors import WORD, Anchor, CodeAnchor, Declared, DependencyAnchor, Place
+from stilltrue.citations.anchors import WORD, Anchor, CodeAnchor, Declared, DependencyAnchor, Followed, Place
 from stilltrue.errors import InputError
 from stilltrue.git.published import Published
 
-_QUOTING_FIELDS = ("snippet", "probes", "twins", "symbol", "scope", "declared")
+_QUOTING_FIELDS = ("snippet", "probes", "twins", "symbol", "scope", "declared", "followed")
 """The fields of an anchor that can hold a file's text."""
 
 
@@ -23,7 +23,9 @@ def concealed(anchor: Anchor, published: Published, commit: str = "") -> Anchor:
         return _conceal_code(anchor, published, commit)
     if isinstance(anchor, DependencyAnchor):
         declared = (_conceal_versions(anchor.name, each, published, commit) for each in anchor.declared)
-        return anchor._replace(declared=tuple(declared))
+        return anchor._replace(
+            declared=tuple(declared), followed=_conceal_followed(anchor, published, commit)
+        )
     return anchor
 
 
@@ -111,3 +113,20 @@ def _conceal_versions(name: str, declared: Declared, published: Published, commi
             if set(manifests.versions(declared.path, text, name)).issuperset(declared.versions):
                 return declared
     return declared._replace(versions=tuple(map(anchors.hash_value, declared.versions)))
+
+
+def _conceal_followed(anchor: DependencyAnchor, published: Published, commit: str) -> tuple[Followed, ...]:
+    """Keep the values to which the remote's own files lead too, and hash the others."""
+    from stilltrue.citations import manifests
+    from stilltrue.citations.manifests.project import Project, Unfollowable
+
+    paths = [place.path for place in anchors.places(anchor)]
+    project = Project(lambda path: next(published.texts(path, commit), None), lambda: paths)
+    rows = []
+    for row in anchor.followed:
+        known = set()
+        with suppress(Unfollowable):
+            known = {found.value for found in manifests.follow(project, row.start, anchor.name)}
+        versions = (each if each in known else anchors.hash_value(each) for each in row.versions)
+        rows.append(row._replace(versions=tuple(versions)))
+    return tuple(rows)

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -36,7 +36,7 @@ class Tree(ABC):
         """Return every file that git tracks or would add."""
 
     @abstractmethod
-    def read(self, path: str) -> File | None:
+    def read(self, path: str, limit: int = MAX_FILE_BYTES) -> File | None:
         """Return a regular file that is inside the repository and within the size limit, or else None."""
 
     @abstractmethod
@@ -50,6 +50,14 @@ class Tree(ABC):
     @abstractmethod
     def beside(self, path: str) -> list[str]:
         """Return the paths in the same folder as `path`."""
+
+    @abstractmethod
+    def repositories(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, "Tree | None"]]:
+        """Yield the folder and tree of each submodule or nested repository, with None if it is absent."""
+
+    def too_large(self) -> list[str]:
+        """Return the files that `paths` leaves out for their size."""
+        return []
 
     def is_folder(self, path: str) -> bool:
         return bool(self.beside(f"{path}/."))
@@ -80,14 +88,14 @@ class WorkTree(Tree):
     def paths(self) -> list[str]:
         return list(self._listing)
 
-    def read(self, path: str) -> File | None:
+    def read(self, path: str, limit: int = MAX_FILE_BYTES) -> File | None:
         real = self._real(path)
         if not real:
             return None
         try:
             # Opening a named pipe would block, so look first.
             info = os.stat(real)
-            if not stat.S_ISREG(info.st_mode) or info.st_size > MAX_FILE_BYTES:
+            if not stat.S_ISREG(info.st_mode) or info.st_size > limit:
                 return None
             with open(real, "rb", buffering=0) as file:
                 return File(path, file.readall())
@@ -108,6 +116,16 @@ class WorkTree(Tree):
         folder = path[: path.rfind("/") + 1]
         real = self._resolve(folder)
         return [folder + name for name in os.listdir(real)] if real and os.path.isdir(real) else []
+
+    def repositories(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, Tree | None]]:
+        # Git lists each as one entry, with a slash at its end if it is not tracked.
+        for path in filter(is_wanted, (each.rstrip("/") for each in self._listing)):
+            if inner := _checkout_at(self.checkout, path):
+                yield path, _NestedWorkTree(inner)
+            elif os.path.isdir(os.path.join(self.checkout.root, path)):
+                staged = self._list("--stage", "--", f":(literal){path}")
+                if staged and staged[0].startswith("160000"):
+                    yield path, None
 
     def write(self, path: str, data: bytes) -> str:
         """Replace a file in one step, and return its path."""
@@ -138,8 +156,11 @@ class WorkTree(Tree):
     @cached_property
     def _listing(self) -> dict[str, str]:
         """Return each path, with the letter that `git ls-files -t` gives it."""
-        rows = self.checkout.names("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
+        rows = self._list("-t", "--cached", "--others", "--exclude-standard")
         return {row[2:]: row[0] for row in rows}
+
+    def _list(self, *options: str) -> list[str]:
+        return self.checkout.names("ls-files", "-z", *options)
 
     @cached_property
     def _skipped(self) -> set[str]:
@@ -173,23 +194,52 @@ class WorkTree(Tree):
         return real if inside else None
 
 
+class _NestedWorkTree(WorkTree):
+    def _list(self, *options: str) -> list[str]:
+        # Its settings may have come with a download, and this one names a program for git to run.
+        return self.checkout.names("-c", "core.fsmonitor=false", "ls-files", "-z", *options)
+
+
 class CommitTree(Tree):
     def __init__(self, checkout: Checkout, commit: str, folder: str = ".") -> None:
         super().__init__(checkout)
         self._names: set[str] = set()
         self._files: dict[str, str] = {}
+        self._large: dict[str, tuple[str, int]] = {}
+        self._submodules: dict[str, str] = {}
         for row in checkout.names("ls-tree", "-z", "-r", "-t", "-l", commit, "--", folder):
             details, _, path = row.partition("\t")
             mode, _, blob, size = details.split()
             self._names.add(path)
             if mode.startswith("100") and size.isdigit() and int(size) <= MAX_FILE_BYTES:
                 self._files[path] = blob
+            elif mode.startswith("100") and size.isdigit():
+                self._large[path] = blob, int(size)
+            elif mode == "160000":
+                self._submodules[path] = blob
 
     def paths(self) -> list[str]:
         return list(self._files)
 
-    def read(self, path: str) -> File | None:
+    def too_large(self) -> list[str]:
+        return list(self._large)
+
+    def read(self, path: str, limit: int = MAX_FILE_BYTES) -> File | None:
+        if path in self._large and self._large[path][1] <= limit:
+            return File(path, self.checkout.run("cat-file", "blob", self._large[path][0]))
         return next(self.read_all([path]), None)
+
+    def head(self, path: str) -> bytes:
+        if path not in self._large:
+            return b""
+        with self.checkout.start(("cat-file", "blob", self._large[path][0]), {}) as process:
+            assert process.stdout
+            return process.stdout.read(8000)
+
+    def repositories(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, Tree | None]]:
+        for path in filter(is_wanted, self._submodules):
+            inner, commit = _checkout_at(self.checkout, path), self._submodules[path]
+            yield path, CommitTree(inner, commit) if inner and inner.commit(commit) else None
 
     def read_all(self, paths: Iterable[str]) -> Iterator[File]:
         wanted = [path for path in paths if path in self._files]
@@ -204,6 +254,16 @@ class CommitTree(Tree):
 
     def unavailable(self, path: str) -> bool:
         return False
+
+
+def _checkout_at(outer: Checkout, path: str) -> Checkout | None:
+    """Return the repository whose root is this very folder. A symlink to one is not followed."""
+    root = os.path.join(outer.root, path)
+    if os.path.lexists(os.path.join(root, ".git")):
+        with suppress(InputError):
+            inner = Checkout.find(root)
+            return inner if inner.root == root else None
+    return None
 
 
 def folders_of(path: str) -> Iterator[str]:
