@@ -146,3 +146,20 @@ def test_a_teammate_on_the_release_brings_no_erased_item_key_or_point_back(repo,
         assert opened.queues.status("q").todo == ("a",)
         assert [each.key for each in opened.state.list()] == ["kept"]
         assert opened.series.points("s") == [("2024-01-01", 1)]
+
+
+def test_dependencies_and_notebooks_hold_whichever_release_cited_them(repo):
+    repo.write("package.json", '{"dependencies": {"a": "^1"}}')
+    repo.write("bun.lock", '{"packages": {"a": ["a@1.1.0"]}}')
+    notebook = '{"cells": [{"cell_type": "code",\n"source": [\n"rate = 0.1"\n]}]}\n'
+    repo.write("n.ipynb", notebook)
+    repo.commit()
+    cites = ("dep:a", "n.ipynb:3", "absent:{package.json,*.ipynb}::eval")
+    for cite in cites:
+        released(repo, "remember", f"Earlier, about {cite}", "--cite", cite)
+    for cite in cites:
+        repo.remember(f"Something quite new on {cite}", cite)
+    repo.write("n.ipynb", "\n" + notebook)
+    assert [each.status for each in repo.memory.list()] == ["valid"] * 6
+    repo.close()
+    assert json.dumps(released(repo, "list")).count('"status": "valid"') == 12

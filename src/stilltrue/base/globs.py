@@ -9,6 +9,7 @@ This is hand-written for the hook's start-up time: importing pathspec costs as m
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import takewhile
 
 from stilltrue.errors import InputError
 
@@ -38,6 +39,12 @@ def matches(glob: str, path: str) -> bool:
 def any_overlap(globs: Iterable[str], paths: Collection[str]) -> bool:
     """Return whether a glob matches one of the paths, or could match part of one. Folders end in "/"."""
     return any(matches(glob, path) for glob in globs for path in paths)
+
+
+def fixed_starts(glob: str) -> list[str]:
+    """Return the path that each choice of a glob names before its first wildcard, which may be empty."""
+    fixed = (takewhile(lambda step: "*" not in step and "?" not in step, steps) for steps in choices(glob))
+    return sorted(set(map("/".join, fixed)))
 
 
 def _fits(pattern: list[str], parts: list[str]) -> bool:

@@ -19,8 +19,14 @@ class Document:
         self.format = languages.format_of(file.path, self.text or "")
 
     @cached_property
+    def shown(self) -> str:
+        """Return the text that excerpts come from. That of a notebook has none of its outputs."""
+        text = self.text or ""
+        return str(languages.load(self.format.shown)(text)) if text and self.format.shown else text
+
+    @cached_property
     def lines(self) -> list[str]:
-        return self.text.removesuffix("\n").split("\n") if self.text else []
+        return self.shown.removesuffix("\n").split("\n") if self.text else []
 
     @property
     def whole(self) -> Lines:
@@ -67,14 +73,14 @@ class Document:
     def _screened_lines(self) -> list[str]:
         from stilltrue import screen
 
-        return screen.mask(self.text or "").split("\n")
+        return screen.mask(self.shown).split("\n")
 
     @cached_property
     def _plain(self) -> Stream | None:
         if self.text is None:
             return None
         stream = Stream()
-        text.add_lines(stream, enumerate(self.lines, 1))
+        text.add_lines(stream, enumerate(self.text.split("\n"), 1))
         return stream
 
     @cached_property

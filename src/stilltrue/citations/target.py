@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-from itertools import takewhile
 from typing import NamedTuple
 
 from stilltrue.base import globs
@@ -66,17 +65,14 @@ def _glob_from_root(glob: str, checkout: Checkout, folder: str) -> str:
     if glob.split("/")[0] in (".", ".."):
         return globs.clean(posixpath.normpath(f"{here}/{glob}"))
     glob = globs.clean(glob)
-    choices = globs.choices(glob)
-    if not _starts_in(folder, choices) and _starts_in(checkout.root, choices):
+    if not _starts_in(folder, glob) and _starts_in(checkout.root, glob):
         return glob
     # A choice such as `*.py` matches at any depth, and must still do so behind a folder.
-    spelled = ["/".join(steps) for steps in choices]
+    spelled = ["/".join(steps) for steps in globs.choices(glob)]
     if glob != "**" and any(each.startswith("**/") for each in spelled) and not glob.startswith("**/"):
         glob = f"**/{glob}" if glob.startswith("*") else "{" + ",".join(sorted(spelled)) + "}"
     return globs.clean(f"{here}/{glob}")
 
 
-def _starts_in(folder: str, choices: list[list[str]]) -> bool:
-    """Return whether a folder has what one choice of a glob names before its first wildcard."""
-    fixed = (takewhile(lambda step: not re.search(r"[*?]", step), steps) for steps in choices)
-    return any(os.path.lexists(os.path.join(folder, *steps)) for steps in fixed)
+def _starts_in(folder: str, glob: str) -> bool:
+    return any(os.path.lexists(os.path.join(folder, start)) for start in globs.fixed_starts(glob))

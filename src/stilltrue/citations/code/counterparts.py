@@ -7,8 +7,7 @@ from functools import cached_property
 from posixpath import basename
 from typing import NamedTuple
 
-from stilltrue import screen
-from stilltrue.base import textfile
+from stilltrue.citations import languages
 from stilltrue.citations.anchors import WORD, CodeAnchor, Place
 from stilltrue.citations.code import fingerprints
 from stilltrue.citations.code.matches import Match, MatchFinder
@@ -16,6 +15,7 @@ from stilltrue.citations.code.moves import MAX_FILES_WHEN_CHECKING
 from stilltrue.citations.documents import Document
 from stilltrue.citations.files import Files
 from stilltrue.citations.parsing.stream import END_ITEM, Lines, Span, Stream, own_name
+from stilltrue.git import File
 
 MAX_DIFF_LINES = 16
 MAX_DIFF_WIDTH = 160
@@ -56,11 +56,14 @@ class CounterpartFinder:
     def cited_text(self) -> str:
         """Return the cited text. If it was too long, held a secret or was not shared, git may have it."""
         anchor = self._anchor
-        if anchor.snippet or anchor.view == "bytes":
+        # A snippet of a notebook that was read as plain text has outputs in it, and git's copy need not.
+        is_raw = anchor.view == "text" and languages.format_of(anchor.path).shown
+        if (anchor.snippet and not is_raw) or anchor.view == "bytes":
             return anchor.snippet
         data = self._files.tree.checkout.run("cat-file", "blob", anchor.blob, ok=(0, 128))
-        lines = screen.mask(textfile.source(data) or "").split("\n")
-        return "\n".join(lines[anchor.start - 1 : anchor.end])
+        if not data:
+            return anchor.snippet
+        return Document(File(anchor.path, data)).screened(Lines(anchor.start, anchor.end))
 
     def redefinition(self, match: Match, document: Document) -> Counterpart | None:
         """Return a later definition of the cited symbol, in a language where that replaces the first."""
@@ -136,6 +139,11 @@ class CounterpartFinder:
 
     def diff(self, counterpart: Counterpart | None) -> str:
         """Return a short diff from the cited text to a counterpart, or to nothing."""
+        if languages.format_of(self._anchor.path).shown:
+            # The blank lines stand for a notebook's outputs, which come and go.
+            texts = self.cited_text, counterpart.document.screened(counterpart.lines) if counterpart else ""
+            old, new = ("\n".join(filter(None, text.split("\n"))) for text in texts)
+            return _diff(old, new, lambda lines: True)
         if not counterpart:
             return _diff(self.cited_text, "", lambda lines: True)
         stream, above = counterpart.document.view(self._anchor.view), counterpart.lines.start - 1

@@ -44,6 +44,8 @@ class Format(NamedTuple):
     """A second definition of a name replaces the first, where other languages would overload it."""
     spellings: str = ""
     """The `module:name` of a function that lists the symbol names that a user's spelling could mean."""
+    shown: str = ""
+    """The `module:name` of a function that blanks, line for line, what must not be shown or stored."""
 
 
 _FORMATS = (
@@ -51,6 +53,7 @@ _FORMATS = (
     Format("js jsx mjs cjs", "javascript:JAVASCRIPT", "javascript", interpreters="node", redefines=True),
     Format("ts mts cts", "javascript:TYPESCRIPT", "javascript"),
     Format("tsx", "javascript:TSX", "javascript"),
+    Format("ipynb", "notebook:read", "notebook", indented=True, redefines=True, shown="notebook:sources"),
     Format("go", "go:GO", "go"),
     Format("rs", "rust:RUST", "rust"),
     Format("java", "java:JAVA", "java"),
@@ -65,7 +68,7 @@ _FORMATS = (
     Format("toml pipfile", "toml:read", "data", is_data=True),
     Format("md markdown mdx mdc", "markdown:read", "markdown", is_text=True, spellings="markdown:spellings"),
     Format("csv tsv diff patch", "verbatim:read", is_text=True),
-    Format("mk makefile gnumakefile justfile", "make:read", "make"),
+    Format("mk mak make makefile gnumakefile justfile", "make:read", "make"),
 )
 _PLAIN_TEXT = Format("", is_text=True)
 _BY_ENDING = {ending: each for each in _FORMATS for ending in each.endings.split()}
@@ -74,9 +77,11 @@ _BY_INTERPRETER = {program: each for each in _FORMATS for program in each.interp
 
 def format_of(path: str, text: str = "") -> Format:
     """Return a file's format, by the end of its name or else by its `#!` line."""
-    ending = path.rpartition("/")[2].rpartition(".")[2].lower()
+    stem, _, ending = path.rpartition("/")[2].lower().rpartition(".")
     if ending in _BY_ENDING:
         return _BY_ENDING[ending]
+    if stem == "makefile" and ending != "pl":  # Projects include files such as `Makefile.common`.
+        return _BY_ENDING[stem]
     if text.startswith("#!"):
         for word in re.findall(r"[a-z]+", text.partition("\n")[0]):
             if word in _BY_INTERPRETER:
