@@ -22,7 +22,7 @@ WHERE = (
 )
 _GRACE_SECONDS = 3
 _MAX_ERROR_CHARACTERS = 400
-_LOGIN_SIGNS = ("401", "api key", "api_key", "auth", "credential", "log in", "logged in", "login")
+_LOGIN_SIGNS = ("401", "api key", "_key", "auth", "credential", "log in", "logged in", "login")
 # It is told the host's process group, and an empty line when that has ended. Its input ends when this
 # process does, even by kill -9.
 _GUARD = """while read -r line; do group=$line; done

@@ -63,7 +63,7 @@ class Codex(Host):
         """Codex reads files through its shell, so its sandbox is what keeps the run read-only."""
         from stilltrue.hosts.headless import Launch
 
-        readable = (":minimal", ":workspace_roots", *_own_files(job.program))
+        readable = (":minimal", ":workspace_roots", _installation(job))
         budget = f"enabled=true,limit_tokens={job.max_tokens},reminder_at_remaining_tokens=[]"
         settings = [
             # This mode alone could read the whole disk. The profile after it takes its place.
@@ -72,6 +72,7 @@ class Codex(Host):
             "permissions.stilltrue.filesystem=" + _toml_table(dict.fromkeys(readable, '"read"')),
             *('approval_policy="never"', 'web_search="disabled"', "notify=[]", "project_doc_max_bytes=0"),
             *("allow_login_shell=false", 'shell_environment_policy.inherit="core"'),
+            *("agents.enabled=false", "skills.include_instructions=false"),
             "mcp_servers=" + _toml_table(dict.fromkeys(_server_names(), "{enabled=false}")),
             *(f"features.{name}=false" for name in _OFF_WHEN_HEADLESS.split()),
             f"features.rollout_budget={{{budget}}}",
@@ -88,16 +89,20 @@ class Codex(Host):
         from stilltrue.hosts.headless import Answer, mapping_at, objects_in, text_at, total
 
         text, tokens, error = "", 0, ""
+        commands = []
         for event in objects_in(out):
             tokens += total(mapping_at(event, "usage"), "input_tokens", "output_tokens")
-            output = text_at(event, "item", "aggregated_output")
             if text_at(event, "item", "type") == "agent_message":
                 text = text_at(event, "item", "text")
             elif event.get("type") == "turn.failed":
                 error = text_at(event, "error", "message")
-            elif output.startswith(("bwrap: ", "sandbox-exec: ")) and event["item"].get("exit_code"):
-                # The model could open no file, so its answer is not to be relied on.
-                error = f"its sandbox does not start ({output.strip()})"
+            elif event.get("type") == "item.completed" and "exit_code" in mapping_at(event, "item"):
+                commands.append(event["item"])
+        outputs = [text_at(each, "aggregated_output") for each in commands if each["exit_code"]]
+        broken = [output for output in outputs if output.startswith(("bwrap: ", "sandbox-exec: "))]
+        if broken and len(outputs) == len(commands):
+            # The model could open no file, so its answer is not to be relied on.
+            error = f"its sandbox does not start ({broken[0].strip()})"
         return Answer(text, tokens, error, capped=error == "budget reached")
 
     @classmethod
@@ -153,14 +158,23 @@ class Codex(Host):
         return None
 
 
-def _own_files(program: str) -> list[str]:
+def _installation(job: "Job") -> str:
     """Return where Codex is installed. It starts itself again inside its sandbox, and brings its own `rg`."""
-    real = os.path.realpath(program)
+    import subprocess
+
+    real = os.path.realpath(job.program)
     before, packages, _ = real.partition("/node_modules/")
     if packages:
-        return [f"{before}/node_modules"]
+        return f"{before}/node_modules"
+    # A version manager's shim hides the program, but Codex gives its commands a link to itself.
+    script = 'readlink "$(command -v apply_patch)"'
+    asking = [job.program, "sandbox", '--config=sandbox_mode="read-only"', "--", "/bin/sh", "-c", script]
+    with suppress(OSError, subprocess.SubprocessError):
+        said = subprocess.run(asking, cwd=job.folder, input=b"", capture_output=True, timeout=30, check=True)
+        if os.path.isfile(linked := os.fsdecode(said.stdout.strip())):
+            real = linked
     package = os.path.dirname(os.path.dirname(real))
-    return [package if os.path.exists(os.path.join(package, "codex-package.json")) else real]
+    return package if os.path.exists(os.path.join(package, "codex-package.json")) else real
 
 
 def _server_names() -> list[str]:

@@ -88,6 +88,8 @@ class Gemini(Host):
             arguments.append(f"--model={job.model}")
         # Without the backslash, an @word in the prompt would bring in the files that match it.
         prompt = job.prompt.replace("@", "\\@")
+        if "@" in prompt:
+            prompt = f"A backslash before an at sign below is not part of the text.\n{prompt}"
         trust = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
         return Launch(arguments, prompt, trust, {_SETTINGS: json.dumps(settings)})
 
@@ -99,7 +101,9 @@ class Gemini(Host):
         models = mapping_at(result, "stats", "models")
         tokens = sum(total(mapping_at(models, name, "tokens"), "total") for name in models)
         is_capped = text_at(result, "error", "type") == "FatalTurnLimitedError"
-        return Answer(text_at(result, "response"), tokens, text_at(result, "error", "message"), is_capped)
+        # The model may copy the backslash that `launch` added, and doubles it in JSON.
+        text = re.sub(r"\\{1,2}@", "@", text_at(result, "response"))
+        return Answer(text, tokens, text_at(result, "error", "message"), is_capped)
 
     @classmethod
     def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:

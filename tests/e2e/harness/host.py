@@ -50,8 +50,8 @@ class Host:
             raise AssertionError(f"{self.name} {ending} after {run.everything}\n{run.out}\n{run.err}")
         return run
 
-    def under_stilltrue(self, arguments, *script, without=()):
-        """Runs a stilltrue command that starts this host itself. Call `prepare` first.
+    def started_by(self, command, *script, without=()):
+        """Runs a command that finds this host on PATH and starts it. Call `prepare` first.
 
         `without` names the variables to leave out.
         """
@@ -64,7 +64,7 @@ class Host:
             (programs / self.name).symlink_to(self._program())
         env["PATH"] = f"{programs}{os.pathsep}{env['PATH']}"
         env = {name: value for name, value in env.items() if name not in without}
-        return run_isolated(["stilltrue", *arguments], cwd=self.project, env=env, replies=replies)
+        return run_isolated(command, cwd=self.project, env=env, replies=replies)
 
     def compact(self):
         """Compacts the latest session, between turns."""
