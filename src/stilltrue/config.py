@@ -22,6 +22,7 @@ _SETTINGS: dict[str, dict[str, type]] = {
         "start_tokens": int,
         "prompt_tokens": int,
         "file_tokens": int,
+        "recheck_tokens": int,
         "window_tokens": int,
         "output_kib": int,
         "lessons": bool,
@@ -69,6 +70,7 @@ class ContextSettings(NamedTuple):
     start_tokens: int = 800
     prompt_tokens: int = 300
     file_tokens: int = 300
+    recheck_tokens: int = 900
     window_tokens: int = 3000
     output_kib: int = 20
     lessons: bool = True

@@ -117,6 +117,7 @@ def test_a_hook_loads_no_parser_and_starts_no_process(repo, claude, fact):
     ).splitlines()
     assert "thirty seconds" in answer
     heavy = {"argparse", "dataclasses", "mcp", "subprocess", "tree_sitter", "yaml_rs", "stilltrue.screen"}
+    heavy |= {"stilltrue.context.stale", "stilltrue.memory.packets"}
     assert not heavy & set(loaded.split())
 
 

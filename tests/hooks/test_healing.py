@@ -5,25 +5,10 @@ import pytest
 CHANGED = "def charge(card):\n    return call(card, timeout=5)\n"
 
 
-def test_an_edit_brings_the_memory_that_it_made_stale_with_its_diff_once(session, agent, fact):
-    said = agent.edit("src/pay.py", CHANGED)
-    assert all(
-        part in said for part in (fact[:8], "-    return call(card, timeout=30)", "timeout=5", "revise")
-    )
-    assert agent.shell("cat src/pay.py") + agent.stop() + session().shell("cat src/pay.py") == ""
-    assert agent.edit("src/pay.py", CHANGED.replace("5", "6")) == ""
-
-
 def test_the_next_agent_to_touch_the_code_is_offered_it(repo, agent, fact):
     repo.write("src/pay.py", CHANGED)
     assert fact[:8] in agent.start()
     assert "timeout=5" in agent.shell("cat src/pay.py")
-
-
-def test_a_confirmed_memory_is_offered_when_it_goes_stale_again(repo, claude, fact):
-    claude.edit("src/pay.py", CHANGED)
-    repo.memory.confirm(fact)
-    assert "timeout=7" in claude.edit("src/pay.py", CHANGED.replace("5", "7"))
 
 
 def test_code_that_is_gone_waits_for_the_stop(repo, agent, fact):
@@ -60,16 +45,6 @@ def test_a_pipe_does_not_hide_how_a_command_ended(claude):
     assert claude.stop() == ""
     claude.shell("pytest tests/a.py | tail", "0 failed, 1 passed")
     assert "stilltrue remember" in claude.stop()
-
-
-def test_a_long_diff_shows_both_sides(repo, claude):
-    def code(word):
-        return "def big():\n" + "".join(f"    {word}({n})\n" for n in range(30))
-
-    repo.write("big.py", code("old"))
-    repo.remember("It is big", "big.py::big")
-    said = claude.edit("big.py", code("new"))
-    assert ("-    old(0)" in said, "+    new(0)" in said, "stilltrue show" in said) == (True, True, True)
 
 
 def test_a_command_that_fails_and_then_passes_asks_for_lessons_once(agent):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MAX_MISFITS = 3
 """After this many memories in a row have not fitted, the rest are counted and not checked."""
 _MAX_CITED = 2
-_DIFF_LINES, _DIFF_WIDTH, _MAX_CHARACTERS = 8, 100, 240
+_DIFF_LINES, _DIFF_WIDTH, _MAX_CHARACTERS = 2, 100, 240
 _DOUBTS = {
     "changed": "needs a recheck, as its code changed",
     "missing": "needs a recheck, as its code is gone",
@@ -46,7 +46,7 @@ def fill(
     """
     relevant = candidates.matching(Prompt.of(query)) if for_window else candidates.answering(query)
     for path in paths:
-        relevant += candidates.at(path)
+        relevant += candidates.at(path) + candidates.resting_on(path)
     if for_window or not (query or paths):
         relevant += candidates.lasting()
     within = () if for_window else paths
@@ -74,7 +74,7 @@ def add_constraints(
     every = candidates.constraints()
     found = filter(None, (candidates.verify(candidate, within) for candidate in every[:MAX_CANDIDATES]))
     for_other_paths = []
-    for memory in sorted(found, key=lambda each: (bool(each.scope), not each.reviewed)):
+    for memory in sorted(found, key=_constraint_order):
         if memory.kind == "constraint" and (item := item_for(memory, every[0].why)):
             if memory.scope and not globs.any_overlap(memory.scope, paths):
                 for_other_paths.append(item._replace(can_wait=True))
@@ -84,6 +84,11 @@ def add_constraints(
     for item in for_other_paths:
         pack.add(item, reserve)
     pack.left_out += [Item("constraint", candidate.id, candidate.why) for candidate in every[MAX_CANDIDATES:]]
+
+
+def _constraint_order(memory: Memory) -> tuple[bool, bool, bool]:
+    """Sort an agent's stale constraints after the rest, which their changes must not crowd out."""
+    return bool(memory.scope), not memory.reviewed, memory.stale and bool(memory.agent)
 
 
 def add_rules(pack: Pack, rules: Iterable["Instruction"], share: float) -> None:
@@ -205,25 +210,18 @@ def _format_memory(memory: Memory) -> str:
     text = "\nOr: ".join(side.text for side in memory.conflicts) or memory.text
     if memory.reason:
         text += f"\nWhy: {memory.reason}"
+    # Only a constraint is worded while stale. A person's binds whatever the code does; an agent's may not.
+    if memory.stale and memory.agent:
+        text = "\n".join((text, *_short_change(memory)))
     return format_entry(memory.id[:8], "; ".join(filter(None, details)), text)
 
 
-def format_stale(memory: Memory) -> str:
-    """Return the entry of a stale memory, with a short diff of its first broken citation."""
+def _short_change(memory: Memory) -> list[str]:
+    """Return a few lines of the change to a stale memory's first broken citation."""
     broken = next(citation for citation in memory.citations if citation.status in ("changed", "missing"))
-    rows = [row for row in broken.diff.split("\n") if row.startswith(("+", "-"))]
-    if len(rows) > _DIFF_LINES:
-        # Both sides get room, or a long removal would hide what took its place.
-        added = [row for row in rows if row.startswith("+")]
-        removed = [row for row in rows if row.startswith("-")]
-        removed = removed[: max(_DIFF_LINES // 2, _DIFF_LINES - len(added))]
-        added = added[: _DIFF_LINES - len(removed)]
-        rows = [*removed, *added, f"… 'stilltrue show {memory.id[:8]}' has it all"]
-    details = f"{broken.cite}; {broken.note or broken.status}"
-    if memory.kind == "constraint":
-        details += "; a constraint, which binds you until it is revised or forgotten"
-    lines = [clip(memory.text), *(clip(row, _DIFF_WIDTH) for row in rows)]
-    return format_entry(memory.id[:8], details, "\n".join(lines))
+    rows = broken.diff.split("\n")
+    removed, added = ([row for row in rows if row.startswith(sign)][:_DIFF_LINES] for sign in "-+")
+    return [clip(row, _DIFF_WIDTH) for row in (*removed, *added)] or [clip(broken.note, _DIFF_WIDTH)]
 
 
 def _format_rule(rule: "Instruction") -> str:

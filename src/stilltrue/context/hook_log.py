@@ -80,11 +80,15 @@ class HookState:
         self.held: list[str] = []
         """The memories that matched a prompt, on a host that takes no context then."""
         self.checked: dict[str, str] = {}
-        """For each file touched, the content at which all its stale memories had been offered."""
+        """For each file touched, the content at which its memories were last checked."""
         self.written: dict[str, bool] = {}
         """The files changed, newest last, and whether a stop has looked at each since."""
-        self.offered: list[str] = []
-        """The versions of the stale memories that have been shown with their diff."""
+        self.shown: dict[str, str] = {}
+        """For each stale memory that the agent has seen beside its change, the version that it saw."""
+        self.unshown: dict[str, list[str]] = {}
+        """The stale memories that are known and have yet to be shown, each with the files that bring it."""
+        self.just_read: list[str] = []
+        """The files that brought stale memories before a tool ran, and so bring no more after it."""
         self.answered = False
         """Whether the agent has finished a turn, so that a prompt can be a correction of it."""
         self.failing: list[list[int]] = []
@@ -132,7 +136,7 @@ class HookState:
         subagents = [name for name in self.windows if name]
         for name in subagents[:-_MAX_WINDOWS]:
             del self.windows[name]
-        for files in (self.checked, self.written):
+        for files in (self.checked, self.written, self.unshown):
             for path in list(files)[:-_MAX_FILES]:
                 del files[path]
         return json.dumps(self, default=vars)

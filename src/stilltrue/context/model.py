@@ -24,7 +24,7 @@ class Given(NamedTuple):
     subagent: str
     event: str
     kind: str
-    """What it was, such as `constraint`, `memory`, `rule`, `stale` (an id), `offer` (a diff) or `lessons`."""
+    """What it was, such as `constraint`, `memory`, `rule`, `stale` (an id) or `offer` (a packet)."""
     name: str
     """A memory's id or a file's path."""
     text: str

@@ -18,7 +18,9 @@ _HEADINGS = {
     "drift": "## Drift from the current task\n",
     "rule": "## Instruction files that apply\n",
     "offer": "## Stale, so do not rely on them\n"
-    "Confirm, revise or forget each: update_memory, or 'stilltrue confirm|revise|forget ID'.\n",
+    "Settle all in one call, as verdicts to the recheck tool or lines to 'stilltrue recheck --apply -': "
+    '{"key": KEY, "verdict": "true|false|unsure"}, with "text" to reword a false one. '
+    "Do it after your edits; a key that they outdate gets a new packet.\n",
     "memory": "## Memories\n",
     "lapsed": "## Long unused, so check before relying on them\n"
     "Confirm each that is still true: update_memory, or 'stilltrue confirm ID'.\n",
@@ -33,6 +35,7 @@ _NOUNS = {
     "task": ("task", "tasks", "'stilltrue task resume'"),
     "drift": ("signal of drift", "signals of drift", "'stilltrue drift'"),
     "rule": ("instruction file", "instruction files", "'stilltrue rules PATH'"),
+    "offer": ("stale memory", "stale memories", "'stilltrue recheck'"),
     "memory": ("memory", "memories", "recall"),
 }
 _MAX_NAMED = 8
@@ -52,7 +55,7 @@ class Item(NamedTuple):
     state: str = ""
     """A digest of what is said. A window is told again only if this differs from the last time."""
     mark: str = ""
-    """An id for what only one session is told, such as the very change that made a memory stale."""
+    """An id for what only one session is told, such as a notice for the user."""
     can_wait: bool = False
     """Whether it is a constraint for other paths, which will be sent when those are touched."""
 
@@ -94,12 +97,16 @@ class Pack:
     def room(self) -> int:
         return self._limit - len(self._body(self.items))
 
+    def room_for(self, item: Item) -> int:
+        """Return how many characters of text an item could have, once it has its heading."""
+        return self._limit - len(self._body([*self.items, item._replace(text="")]))
+
     def has_any_version(self, item: Item) -> bool:
         return item.key in self._keys or item.key in self._told
 
     def has(self, item: Item) -> bool:
-        """Return whether the pack or the window has this version. An offer is news even after a stale id."""
-        return item.key in self._keys or (item.kind != "offer" and self._told.get(item.key) == item.state)
+        """Return whether the pack or the window has this version."""
+        return item.key in self._keys or self._told.get(item.key) == item.state
 
     def could_hold(self, item: Item) -> bool:
         """Return whether the item would fit if the pack were empty and had its whole budget."""

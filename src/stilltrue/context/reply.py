@@ -6,10 +6,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from stilltrue.context.hook_log import HookState
-from stilltrue.context.pack import MARK, MAX_TOKENS, Item, Pack, tokens
+from stilltrue.context.pack import MARK, MAX_TOKENS, STALE, Item, Pack, tokens
 from stilltrue.errors import InputError
 from stilltrue.hosts.events import HookEvent
 from stilltrue.memory.candidates import Candidates
+from stilltrue.memory.model import Memory
 from stilltrue.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -79,6 +80,25 @@ class ReplyBuilder:
             self.window.relies_on[item.name] = self.candidates.basis(item.name)
         else:
             self.window.relies_on.pop(item.name, None)
+        if item.state == STALE and not self.was_shown(item.name):
+            self.state.unshown[item.name] = self.candidates.files(item.name)
+
+    def was_shown(self, id: str) -> bool:
+        """Return whether the session has seen this version of a stale memory beside its change."""
+        return self.state.shown.get(id) == self.candidates.version(id)
+
+    def note_shown(self, id: str) -> None:
+        self.state.shown[id] = self.candidates.version(id)
+        self.state.unshown.pop(id, None)
+
+    def is_being_edited(self, id: str) -> bool:
+        """Return whether the agent has changed one of a stale memory's files, and has not yet stopped."""
+        files = (*self.candidates.files(id), *self.state.unshown.get(id, ()))
+        return self.hook.event != "stop" and any(self.state.written.get(path) is False for path in files)
+
+    def is_moving(self, memory: Memory) -> bool:
+        """Return whether a memory's code is gone in the middle of the agent's edits, and so may turn up."""
+        return memory.status == "missing" and self.is_being_edited(memory.id)
 
     def rules(self, paths: Sequence[str]) -> "list[Instruction]":
         """Return the instruction files that apply to the paths, except those that the host loads itself."""

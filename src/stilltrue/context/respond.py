@@ -7,14 +7,14 @@ A hook pays for every import, so what only some events need is imported where it
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 from zlib import crc32
 
 from stilltrue.context import brief
 from stilltrue.context.hook_log import HookLog, HookState
-from stilltrue.context.pack import MARK, STALE, Item, Pack, tokens
+from stilltrue.context.pack import MARK, Item, Pack, tokens
 from stilltrue.context.reply import ReplyBuilder
 from stilltrue.errors import OutsideError, StilltrueError, warn
 from stilltrue.git import Checkout
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 _MAX_TRAPS = 3
 _MAX_LOOKED_UP = 20
+_AtPath = tuple[Memory, str, str]
+"""A memory, the file that brought it, and why."""
 
 
 def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
@@ -91,7 +93,7 @@ def on_new_window(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
     window, call = reply.window, reply.hook.call
     pack = reply.new_pack(reply.budgets.start_tokens)
     if window.briefed:
-        _add_corrections(reply, pack)
+        _add_corrections(reply, pack, _outdated(reply))
         brief.add_constraints(pack, reply.candidates)
         if task:
             task.add_short_form(pack)
@@ -134,7 +136,7 @@ def on_prompt(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
         pack = reply.new_pack(reply.budgets.prompt_tokens)
         if task and not pack.has_any_version(Item("task", task.name)):
             task.add_short_form(pack)
-        _add_corrections(reply, pack)
+        _add_corrections(reply, pack, _outdated(reply))
         brief.add_memories(pack, reply.candidates, matches)
         reply.send(pack)
 
@@ -152,20 +154,27 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     if not hook.accepts_context:
         return
 
+    new = [path for path in paths if Item("file", path).key not in reply.window.sent]
+    found = _memories_at(reply, dict.fromkeys(changed + new))
+    outdated = _outdated(reply, paths, found)
+    if hook.event == "post-tool":
+        _send_stale(reply, [path for path in paths if path in written or path not in state.just_read])
+        state.just_read = [path for path in state.just_read if path not in paths]
+    elif not written:
+        # Before an edit nothing is put, since the edit would outdate its key.
+        _send_stale(reply, paths)
+
     pack = reply.new_pack(reply.budgets.file_tokens)
     relevant = _traps(reply, command) if command else []
     for id in state.held:
         relevant += candidates.of(id, "matches the prompt")
     state.held = []
     brief.add_memories(pack, candidates, relevant)
-
-    new = [path for path in paths if not pack.has(Item("file", path))]
     if new:
         brief.add_rules(pack, [rule for rule in reply.rules(new) if not rule.always], share=0.5)
-    if unchanged := [path for path in paths if path not in changed]:
-        _add_corrections(reply, pack, unchanged)
-    editing = any(path in state.written for path in changed)
-    _send_for_files(reply, pack, list(dict.fromkeys(changed + new)), new=new, editing=editing)
+    at_rest = {id: each for id, each in outdated.items() if not (each and reply.is_moving(each))}
+    _add_corrections(reply, pack, at_rest)
+    _send_for_files(reply, pack, found, new)
 
 
 def on_stop(reply: ReplyBuilder) -> None:
@@ -186,45 +195,25 @@ def on_stop(reply: ReplyBuilder) -> None:
             state.asked = True
             reply.say(request, [Item("lessons", "", state.lesson, request)])
     if unchecked := [path for path, is_checked in state.written.items() if not is_checked]:
-        _send_for_files(reply, reply.new_pack(reply.budgets.file_tokens), unchecked, new=())
+        _outdated(reply, unchecked, _memories_at(reply, unchecked))
+        _send_stale(reply, unchecked)
         state.written = dict.fromkeys(state.written, True)
 
 
-# Memories and the files that they cite.
+# Memories and the files that they are about.
 
 
-def _send_for_files(
-    reply: ReplyBuilder, pack: Pack, paths: Sequence[str], *, new: Collection[str], editing: bool = False
-) -> None:
-    """Add the stale memories of `paths` and the sound ones of those that are `new`, and send the pack.
-
-    While the agent is `editing`, code that is gone may be on its way elsewhere, so that waits for the stop.
-    """
+def _memories_at(reply: ReplyBuilder, paths: Iterable[str]) -> list[_AtPath]:
+    """Check the memories that are about these files, and note the stale ones as yet to be shown."""
     candidates = reply.candidates
-    found: list[tuple[Memory, str, str]] = []
+    found: list[_AtPath] = []
     for path in paths:
-        for candidate in candidates.at(path):
+        for candidate in candidates.at(path) + candidates.resting_on(path):
             if memory := candidates.verify(candidate):
                 found.append((memory, path, candidate.why))
-    found.sort(key=lambda row: _priority(row[0]))
-    for memory, path, why in found:
-        if not memory.stale and path in new:
-            brief.add_memory(pack, memory, why)
-        elif memory.stale and not (editing and memory.status == "missing"):
-            _offer_stale(reply, pack, memory, why)
-    reply.send(pack)
-
-    reply.state.offered += [candidates.version(item.name) for item in pack.items if item.kind == "offer"]
-    sent = {item.name for item in pack.items}
-    left_out = {item.name for item in pack.left_out}
-    offers_left_out = {item.name for item in pack.left_out if item.kind == "offer"}
-    for path in paths:
-        ids = {memory.id for memory, its_path, _ in found if its_path == path}
-        if not ids & offers_left_out:
-            reply.state.checked[path] = candidates.tree.blob(path)
-        # A file whose memories were all crowded out stays new, and gets its turn at the next touch.
-        if path in new and (ids & sent or not ids & left_out):
-            reply.note(Item("file", path))
+                _note_if_unshown(reply, memory, path)
+        reply.state.checked[path] = candidates.tree.blob(path)
+    return sorted(found, key=lambda row: _priority(row[0]))
 
 
 def _priority(memory: Memory) -> tuple[bool, bool, bool]:
@@ -232,27 +221,59 @@ def _priority(memory: Memory) -> tuple[bool, bool, bool]:
     return memory.kind != "constraint", memory.status == "expired", memory.served
 
 
-def _offer_stale(reply: ReplyBuilder, pack: Pack, memory: Memory, why: str) -> None:
-    """Show a stale memory with its diff once for each change. Later it is named only where it matters."""
-    version = reply.candidates.version(memory.id)
-    mark = f"{version}:{crc32(ascii(memory.citations).encode())}"
-    if version not in reply.state.offered and not reply.was_offered(mark):
-        text = brief.format_stale(memory)
-        pack.add(Item("offer", memory.id, f"is stale, and {why}", text, state=STALE, mark=mark))
-    elif (memory.kind == "constraint" or memory.id in reply.window.relies_on) and reply.hook.event != "stop":
-        brief.add_memory(pack, memory, why)
+def _note_if_unshown(reply: ReplyBuilder, memory: Memory, *paths: str) -> None:
+    if memory.stale and not memory.verdict and not reply.was_shown(memory.id):
+        reply.state.unshown[memory.id] = list(dict.fromkeys((*reply.candidates.files(memory.id), *paths)))
 
 
-def _add_corrections(reply: ReplyBuilder, pack: Pack, paths: Collection[str] | None = None) -> None:
-    """Add the memories in the window that have since been revised, forgotten or made stale.
+def _send_stale(reply: ReplyBuilder, paths: Collection[str]) -> None:
+    """Put to the agent the stale memories of these files that it has not been shown."""
+    unshown = reply.state.unshown
+    if ids := [id for id, files in unshown.items() if any(path in paths for path in files)]:
+        from stilltrue.context import stale
 
-    With `paths`, only those that cite one of them are looked at.
+        stale.send(reply, ids, paths)
+
+
+def _send_for_files(reply: ReplyBuilder, pack: Pack, found: Sequence[_AtPath], new: Collection[str]) -> None:
+    """Add the memories of the files that are `new`, and any stale constraints, and send the pack."""
+    for memory, path, why in found:
+        if not memory.stale:
+            if path in new:
+                brief.add_memory(pack, memory, why)
+        elif memory.kind == "constraint" and not reply.is_moving(memory):
+            brief.add_memory(pack, memory, why)
+    reply.send(pack)
+
+    sent = {item.name for item in pack.items}
+    left_out = {item.name for item in pack.left_out}
+    for path in new:
+        ids = {memory.id for memory, its_path, _ in found if its_path == path}
+        # A file whose memories were all crowded out stays new, and gets its turn at the next touch.
+        if ids & sent or not ids & left_out:
+            reply.note(Item("file", path))
+
+
+def _outdated(
+    reply: ReplyBuilder, paths: Collection[str] | None = None, checked: Sequence[_AtPath] = ()
+) -> dict[str, Memory | None]:
+    """Return, as they are now, the memories in the window whose versions or files have since changed.
+
+    With `paths`, only those that rest on one of them are looked at. Those already `checked` are reused.
     """
     candidates, relied_on = reply.candidates, reply.window.relies_on
     if paths is not None:
         relied_on = {id: basis for id, basis in relied_on.items() if not basis[1].keys().isdisjoint(paths)}
-    for id in candidates.changed(relied_on):
-        memory = next(filter(None, map(candidates.verify, candidates.of(id, ""))), None)
+    known = {memory.id: memory for memory, _, _ in checked}
+    found = {id: known.get(id) or candidates.verify_id(id) for id in candidates.changed(relied_on)}
+    for memory in filter(None, found.values()):
+        _note_if_unshown(reply, memory)
+    return found
+
+
+def _add_corrections(reply: ReplyBuilder, pack: Pack, outdated: Mapping[str, Memory | None]) -> None:
+    """Add the memories in the window that have since been revised, forgotten or made stale."""
+    for id, memory in outdated.items():
         item = brief.item_for(memory, "was given earlier, and has changed") if memory else None
         if not item:
             pack.add(Item("withdrawn", id, "was given earlier, and no longer stands"))
@@ -330,6 +351,10 @@ def _note_own_output(reply: ReplyBuilder, task: "CurrentTask | None", subcommand
         reply.note(Item("task", task.name))
     if "remember" in subcommands and not call.failed:
         reply.state.lesson = ""
+    if "recheck" in subcommands:
+        from stilltrue.context import stale
+
+        stale.follow_recheck(reply)
     short_ids = re.findall(r"(?m)^(?:- )?([0-9a-f]{8}) ", call.output[:40_000])
     for short_id in short_ids[:_MAX_LOOKED_UP]:
         for candidate in candidates.starting_with(short_id):
@@ -339,7 +364,7 @@ def _note_own_output(reply: ReplyBuilder, task: "CurrentTask | None", subcommand
             if item := brief.item_for(memory, candidate.why):
                 reply.note(item)
                 if memory.stale:
-                    reply.state.offered.append(candidates.version(memory.id))
+                    reply.note_shown(memory.id)
 
 
 def _save_long_output(hook: HookEvent, command: "Command | None", workspace: Workspace) -> str:

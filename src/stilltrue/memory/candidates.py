@@ -8,21 +8,23 @@ from typing import NamedTuple
 
 from stilltrue.base import clock
 from stilltrue.citations import Checker
+from stilltrue.citations.anchors import evidence_paths, places
 from stilltrue.memory import lifetime, read_counts, recall, tables, terms
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Record
-from stilltrue.memory.status import to_memory
+from stilltrue.memory.status import anchors_of, to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 
 MAX_CANDIDATES = 200
 MAX_MATCHES = 24
+MAX_NAMESAKES = 8
 NEWEST = 5
 RECENT = "is recent"
 IS_CONSTRAINT = "is a constraint"
 
 Basis = tuple[list[str], dict[str, str]]
-"""What a memory's status depends on: the ids of its versions, and the content of each file that it cites."""
+"""What a memory's status depends on: the ids of its versions, and the content of each file under it."""
 
 
 class Candidate(NamedTuple):
@@ -30,7 +32,7 @@ class Candidate(NamedTuple):
     id: str
     why: str
     moved_to: str = ""
-    """If this is set, the candidate counts only if its cited code has moved to this file."""
+    """If this is set, the candidate counts only if its code has moved to this file, or changed in it."""
     is_topical: bool = True
     """Whether the work at hand led to it, which is reason enough to bring up an expired memory."""
 
@@ -105,6 +107,19 @@ class Candidates:
             found += [Candidate(store, id, f"applies to {path}") for id in store.covering([path])]
         return found[:MAX_CANDIDATES]
 
+    def resting_on(self, path: str) -> list[Candidate]:
+        """Return the memories whose evidence in a file may differ, or whose symbol may now be there."""
+        file = self.tree.read(path) if self._stores else None
+        names = terms.defined_in(file.data) if file else ()
+        found = []
+        for store in self._stores:
+            ids = store.resting_on(path, self.tree.blob(path), MAX_CANDIDATES)
+            found += [Candidate(store, id, f"rests on {path}", moved_to=path) for id in ids]
+            for id, name, cited in store.citing_symbols(names, MAX_NAMESAKES):
+                if cited != path and not self._still_defines(cited, name):
+                    found.append(Candidate(store, id, f"cites {path}", moved_to=path))
+        return found[:MAX_CANDIDATES]
+
     def mentioning(self, command: Sequence[str]) -> list[Candidate]:
         """Return the memories that mention a shell command."""
         phrase, why = " ".join(terms.of_text(" ".join(command))), f"mentions `{' '.join(command)}`"
@@ -141,10 +156,15 @@ class Candidates:
             return None
         if not recall.is_reportable(record, found) or recall.is_out_of_scope(found, paths):
             return None
-        if candidate.moved_to and all(citation.path != candidate.moved_to for citation in found.citations):
+        if found.status == "unmerged":
+            return None
+        if candidate.moved_to and candidate.moved_to not in _files_now(found):
             return None
         self._verified[found.id] = candidate.store, record, found
         return found
+
+    def verify_id(self, id: str) -> Memory | None:
+        return next(filter(None, map(self.verify, self.of(id, ""))), None)
 
     def version(self, id: str) -> str:
         """Return an id for a verified memory's state, which each confirmation or revision changes."""
@@ -152,8 +172,18 @@ class Candidates:
 
     def basis(self, id: str) -> Basis:
         _, record, found = self._verified[id]
-        blobs = {citation.path: self.tree.blob(citation.path) for citation in found.citations}
-        return record.state, blobs
+        return record.state, {
+            path: self.tree.blob(path) for path in (*_files_now(found), *self._evidence(id))
+        }
+
+    def files(self, id: str) -> list[str]:
+        """Return a stale memory's files: where its code was, where it is, and where evidence changed."""
+        _, record, found = self._verified[id]
+        cited = (path for version in record.versions for each in version.anchors for path, _ in places(each))
+        return list(dict.fromkeys((*_files_now(found), *cited)))
+
+    def stored_form(self, id: str) -> tuple[MemoryStore, Record]:
+        return self._verified[id][:2]
 
     def changed(self, dependencies: Mapping[str, Basis]) -> list[str]:
         """Return the ids of the memories whose versions or cited files have changed."""
@@ -171,6 +201,16 @@ class Candidates:
         recall.renew([self._verified[id] for id in served if id not in unrenewed], self._now)
         lifetime.renew_session_notes(self._tiers, self._session, self._now)
 
+    def _evidence(self, id: str) -> list[str]:
+        """Return the files beside the cited ones that a verified memory rests on."""
+        _, record, found = self._verified[id]
+        version = next(each for each in record.versions if each.content.text == found.text)
+        return [path for anchor in anchors_of(version, self._checker) for path in evidence_paths(anchor)]
+
+    def _still_defines(self, path: str, name: str) -> bool:
+        file = self.tree.read(path)
+        return bool(file and name in terms.defined_in(file.data))
+
     def _of_kind(self, kind: str) -> list[Candidate]:
         key = f"kind:{kind}"
         return [Candidate(s, id, f"is a {kind}") for s in self._stores for id in s.with_key(key, MAX_MATCHES)]
@@ -182,6 +222,10 @@ class Candidates:
             ids = [id for id, _ in store.search(phrases, MAX_MATCHES)]
             texts = store.texts(ids)
             yield from ((store, id, texts[id]) for id in ids if id in texts)
+
+
+def _files_now(memory: Memory) -> list[str]:
+    return [path for citation in memory.citations for path in (citation.path, *citation.places)]
 
 
 def _agent_may_confirm(record: Record, now: float) -> bool:

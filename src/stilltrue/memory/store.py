@@ -125,6 +125,23 @@ class MemoryStore(NamedTuple):
                 WHERE key = ?3 AND path != ?1 LIMIT ?4)) JOIN memories USING (n)"""
         return self.rows(query, path, blob, tables.name_key(path), limit)
 
+    def resting_on(self, path: str, blob: str, limit: int) -> list[str]:
+        """Return the memories that have evidence in a file, which had another content when it was chosen."""
+        query = "JOIN memory_keys USING (n) WHERE key >= ?1 AND key < ?1 || '~' AND key != ?2 LIMIT ?3"
+        return self._ids(query, tables.evidence_key(path), tables.evidence_key(path, blob), limit)
+
+    def citing_symbols(self, names: Collection[str], most: int) -> list[tuple[str, str, str]]:
+        """Return the id, the name and the file of each memory that cites a symbol with one of these names.
+
+        A name that is cited more than `most` times is left out.
+        """
+        under = "key >= value AND key < rtrim(value, ':') || ';'"
+        query = f"""SELECT id, key FROM (SELECT value FROM json_each(?1)
+            WHERE NOT EXISTS (SELECT 1 FROM memory_keys WHERE {under} LIMIT 1 OFFSET ?2))
+            CROSS JOIN memory_keys ON {under} CROSS JOIN memories USING (n)"""
+        rows = self.rows(query, json.dumps([*map(tables.symbol_key, names)]), most) if names else []
+        return [(id, *key.split(":", 2)[1:]) for id, key in rows]
+
     def covering(self, paths: Collection[str]) -> list[str]:
         """Return the memories whose scope, or the glob of a cited pattern, covers one of the paths."""
         keys = self.rows("SELECT DISTINCT key FROM memory_keys WHERE key GLOB 'glob:*'") if paths else []

@@ -44,7 +44,7 @@ _INDEXES = (
 
 class MemoryTables:
     name = "memory"
-    version = 4
+    version = 5
 
     def __init__(self, *, keeps_tombstones: bool = True) -> None:
         self._keeps_tombstones = keeps_tombstones
@@ -99,6 +99,14 @@ def name_key(path: str) -> str:
     return f"name:{path.rpartition('/')[2]}"
 
 
+def evidence_key(path: str, blob: str = "") -> str:
+    return f"evidence:{path}:{blob}"
+
+
+def symbol_key(name: str, path: str = "") -> str:
+    return f"symbol:{name}:{path}"
+
+
 def subject_key(content: Content) -> str:
     return _key("subject", *content.subject.casefold().split())
 
@@ -127,6 +135,11 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
             blob = anchor.blob if isinstance(anchor, CodeAnchor) else None
             rows |= {(path, blob) for path, _ in places(anchor)}
             keys |= {name_key(path) for path, _ in places(anchor)}
+            if isinstance(anchor, CodeAnchor):
+                others = (each for each in anchor.evidence if each.path != anchor.path)
+                keys |= {evidence_key(each.path, each.blob) for each in others if each.role != "path"}
+                if anchor.name:
+                    keys.add(symbol_key(anchor.name.rpartition(".")[2], anchor.path))
     db.executemany("INSERT INTO memory_keys VALUES (?, ?)", [(key, n) for key in keys])
     db.executemany("INSERT INTO memory_places VALUES (?, ?, ?)", [(n, *each) for each in rows])
     words = " ".join((*terms.of_text("\n".join(texts), for_index=True), *sorted(names)))

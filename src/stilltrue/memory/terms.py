@@ -17,6 +17,8 @@ _ENDINGS = "py|pyi|js|jsx|mjs|ts|tsx|go|rs|java|c|h|cc|cpp|cs|rb|php|sh|json|ya?
 _WORD = re.compile(rf"(\w+)(?:(\+\+|#)(?!\w)|\.({_ENDINGS})\b|('(?:t|s|d|m|ll|re|ve))\b)?")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
 _UNSPACED = "([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff]+)"
+_DEFINING = b"class const def enum fn func function interface private protected public static struct type"
+_MAX_DEFINITIONS = 200
 
 
 def of_place(path: str, symbol: str) -> set[str]:
@@ -31,6 +33,20 @@ def names_in(query: str) -> set[str]:
     names = {word.removeprefix("./").rstrip("./") for word in words}
     names |= {name.rpartition("/")[2] for name in names}
     return {_opaque(name) for name in names if name and name.lower() not in STOP_WORDS}
+
+
+def defined_in(source: bytes) -> set[str]:
+    """Guess the names that a file defines. Hooks ask this, so it uses neither a parser nor a pattern."""
+    names = set()
+    for keyword in _DEFINING.split():
+        for after in source.split(keyword + b" ", _MAX_DEFINITIONS)[1:]:
+            # A method in Go has its receiver before its name.
+            head = after[:160].partition(b")")[2] if after.startswith(b"(") else after[:160]
+            for end in (b"\n", b"(", b"=", b"{", b":"):
+                head = head.partition(end)[0]
+            words = head.replace(b"<", b" ").replace(b"*", b" ").split()
+            names.update(words[:1], words[-1:])
+    return {name.decode(errors="replace") for name in names}
 
 
 def _opaque(name: str) -> str:

@@ -1,0 +1,131 @@
+"""Puts stale memories to the working agent as packets, which it can settle in one call.
+
+Hooks load this only when they meet a stale memory that the session has not been shown, so it may parse.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from stilltrue.context import brief
+from stilltrue.context.pack import STALE, Item, Pack
+from stilltrue.context.reply import ReplyBuilder
+from stilltrue.memory import packets
+from stilltrue.memory.model import Memory
+from stilltrue.memory.results import Packet
+from stilltrue.workspace import who
+
+MAX_AT_ONCE = 3
+_MIN_LINES_OF_CHANGE = 4
+_MAX_KEYS = 100
+_ROOM_FOR_FOOTER = 80
+
+
+def send(reply: ReplyBuilder, ids: Sequence[str], paths: Collection[str]) -> None:
+    """Send the first few of the memories that these files bring. The rest wait for a later touch."""
+    due = [memory for memory in _still_open(reply, ids) if not _waits_for_the_stop(reply, memory)]
+    due.sort(key=lambda memory: (memory.kind != "constraint", memory.id not in reply.window.relies_on))
+    touched = {each.id: next(p for p in reply.state.unshown[each.id] if p in paths) for each in due}
+    was_sent = _send(reply, [(memory, f"is stale, and is about {touched[memory.id]}") for memory in due])
+    if was_sent and reply.hook.event == "pre-tool":
+        reply.state.just_read = list(dict.fromkeys([*reply.state.just_read, *paths]))
+
+
+def follow_recheck(reply: ReplyBuilder) -> None:
+    """Note the packets that the agent has listed for itself, and replace the keys that it found outdated."""
+    output = reply.hook.call.output[:40_000]
+    keys = packets.KEY.findall(output)
+    # These are the words of the command and of the tool.
+    accepted = (key for key in keys if f"refused {key}" not in output and f"{key}: refused" not in output)
+    listed = {key.partition("-")[0] for key in accepted}
+    refused = []
+    for short_id in list(dict.fromkeys(key.partition("-")[0] for key in keys))[:_MAX_KEYS]:
+        for memory in filter(None, map(reply.candidates.verify, reply.candidates.starting_with(short_id))):
+            if memory.stale and short_id in listed:
+                reply.note_shown(memory.id)
+            elif memory.stale:
+                refused.append((memory, "is stale, and its key was outdated"))
+    if reply.hook.accepts_context:
+        _send(reply, refused, known_keys=keys)
+
+
+def _still_open(reply: ReplyBuilder, ids: Sequence[str]) -> Iterator[Memory]:
+    """Yield the memories that still need a verdict, and stop waiting to show the others."""
+    for id in ids:
+        memory = reply.candidates.verify_id(id)
+        if memory and memory.stale and not memory.verdict:
+            yield memory
+        else:
+            del reply.state.unshown[id]
+
+
+def _waits_for_the_stop(reply: ReplyBuilder, memory: Memory) -> bool:
+    """Return whether asking now would only interrupt the agent's edits.
+
+    That is so if it has taken the code away, or has already settled the memory once and is editing on.
+    """
+    return reply.is_moving(memory) or (memory.id in reply.state.shown and reply.is_being_edited(memory.id))
+
+
+def _send(reply: ReplyBuilder, due: Sequence[tuple[Memory, str]], known_keys: Collection[str] = ()) -> bool:
+    """Send as many packets as fit, and return whether any did. If none does, send only the ids."""
+    budgets = reply.budgets
+    # However much is stale, the end of the window's budget is kept for what holds.
+    kept = 0 if reply.hook.event == "stop" else budgets.window_tokens // 5
+    pack = Pack(budgets.recheck_tokens, room=max(0, reply.room() - kept))
+    # A hook's own checker is hasty, and a key must be the one that settling will work out.
+    with reply.workspace.citations.checker() as checker:
+        for memory, why in due:
+            item = Item("offer", memory.id, why, state=STALE)
+            if len(pack.items) == MAX_AT_ONCE or len(pack.left_out) >= MAX_AT_ONCE or pack.room <= 0:
+                pack.left_out.append(item)
+                continue
+            packet = packets.packet_for(*reply.candidates.stored_form(memory.id), checker)
+            if not packet or packet.verdict or packet.key in known_keys:
+                reply.state.unshown.pop(memory.id, None)
+            elif text := _entry_that_fits(pack, item, memory, packet):
+                pack.add(item._replace(text=text))
+            else:
+                pack.left_out.append(item)
+    text = pack.close()
+    for item in pack.items:
+        reply.note_shown(item.name)
+    reply.say(text, pack.items)
+    if not pack.items:
+        left_out = {item.name for item in pack.left_out}
+        ids_only = reply.new_pack(budgets.file_tokens)
+        for memory, why in due:
+            if memory.id in left_out:
+                brief.add_memory(ids_only, memory, why)
+        reply.send(ids_only)
+    return bool(pack.items)
+
+
+def _entry_that_fits(pack: Pack, item: Item, memory: Memory, packet: Packet) -> str:
+    """Return a packet's entry, or an empty string if it must wait for more room.
+
+    Only the first in a pack is cut, since it would never fit. Its sentence is never sent without its change.
+    """
+    rows = packet.packet.split("\n")
+    room = pack.room_for(item) - _ROOM_FOR_FOOTER
+    whole = _format(memory, packet.key, rows)
+    if len(whole) <= room:
+        return whole
+    if pack.items:
+        return ""
+    mark = f"… cut here; before you judge it, run 'stilltrue recheck {memory.id[:8]}'"
+    # A packet sets in its lines of code, which come after the sentence.
+    change_starts = next((at for at, row in enumerate(rows) if row.startswith(" ")), len(rows))
+    text = ""
+    for end in range(change_starts + _MIN_LINES_OF_CHANGE, len(rows)):
+        longer = _format(memory, packet.key, [*rows[:end], mark])
+        if len(longer) > room:
+            break
+        text = longer
+    return text
+
+
+def _format(memory: Memory, key: str, rows: Sequence[str]) -> str:
+    by = who(memory.author, memory.agent)
+    details = f"by {by}" if by else memory.kind
+    if memory.kind == "constraint":
+        details += "; a constraint, which binds you until it is revised or forgotten"
+    return brief.format_entry(f"key {key}", details, "\n".join(rows))
