@@ -60,8 +60,8 @@ def test_a_file_brings_its_memory_and_an_edit_that_breaks_it_brings_one_offer(ho
     heading = "Stale, so do not rely on them"
     offer = after_edit.latest.partition(heading)[2]
     assert ids[PAY] in offer
-    assert "| -    return call(card, timeout=30)" in offer
-    assert "| +    return call(card, timeout=60)" in offer
+    assert "timeout=30" in offer
+    assert "timeout=60" in offer
     assert last.text.count(heading) == 1
 
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 from stilltrue.web import Server
 
-VIEWS = ("memories", "tasks", "approvals", "queues", "trends", "audit", "gate")
+VIEWS = ("memories", "tasks", "approvals", "queues", "trends", "audit", "gate", "recheck")
 QUIET = ("--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update")
 
 

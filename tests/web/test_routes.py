@@ -4,7 +4,7 @@ CODE = "def charge(card):\n    return call(card, timeout=30)\n"
 
 
 def test_an_empty_repository_has_nothing_and_looking_stores_nothing(repo, site):
-    for route in ("memories", "near_duplicates", "tasks", "requests", "queues", "trends"):
+    for route in ("memories", "near_duplicates", "tasks", "requests", "queues", "trends", "to_recheck"):
         assert site.call(route) == []
     assert site.call("audit", last=9) == site.call("gate_log", last=9) == []
     assert (site.call("overview")["waiting"], site.call("why_off")) == (0, "")
@@ -62,3 +62,25 @@ def test_looking_at_a_task_does_not_resume_it(repo, site):
     repo.write("other.py", "x = 1\n")
     assert [each["kind"] for each in site.call("drift", name="pay")["signals"]] == ["scope"]
     assert (len(site.call("task", name="pay")["log"]), repo.tasks.current()) == (1, "")
+
+
+def test_the_queue_starts_with_what_a_model_left_to_a_person(repo, site, on_day):
+    repo.write("pay.py", CODE)
+    lapsed = repo.remember("Staging is reset on Mondays")
+    on_day(40)
+    texts = ("It has a timeout", "Cards are passed on", "The gateway is called", "Never wait for ever")
+    kinds = ("fact", "fact", "fact", "constraint")
+    ids = [repo.remember(text, "pay.py::charge", kind=kind) for text, kind in zip(texts, kinds, strict=True)]
+    repo.write("pay.py", "def charge(order):\n    return later(order)\n")
+    for id, verdict in zip(ids[1:], ("unsure", "false", "false"), strict=True):
+        repo.memory.settle([{"key": repo.memory.packets(id)[0].key, "verdict": verdict}])
+    assert site.call("to_recheck") == [ids[1], ids[3], ids[0], lapsed]
+
+    rule = site.call("question", id=ids[3])
+    assert (rule["sentence"], rule["last_verdict"]["agent"]) == (texts[3], "model")
+    site.call("settle", key=rule["key"], verdict="false", evidence=[], text="")
+    assert ids[3] not in site.call("to_recheck")
+    site.call("settle", key=rule["key"], verdict="false", evidence=[], text="Never charge at once")
+    reworded = repo.memory.get(ids[3])
+    assert (reworded.text, reworded.status, reworded.agent) == ("Never charge at once", "valid", "")
+    assert site.call("question", id=ids[3]) is None

@@ -20,7 +20,7 @@ KEY = re.compile(r"[0-9a-f]{8}-[0-9a-f]{8}")
 _LAPSED = "It lapsed from disuse."
 _UNCITED = "It cites nothing, so give evidence if the repository has any."
 _OVERDUE = "It cites nothing, and can be kept only with evidence."
-_NEEDS_EVIDENCE = "What it cites cannot hold any more, so true or a new text needs evidence."
+NEEDS_EVIDENCE = "What it cites cannot hold any more, so true or a new text needs evidence."
 _RULE = "It is a person's rule: if the code now breaks it, answer false, with no new text."
 
 
@@ -51,7 +51,7 @@ def listed(tiers: Tiers, ids: Sequence[str], *, answered: bool, judge: str) -> l
     """Return the packets of the memories named, or else of the repository's memories and promoted facts."""
     packets = []
     with tiers.workspace.citations.checker() as checker:
-        for store, record in _named(tiers, ids) if ids else _of_repository(tiers):
+        for store, record in _named(tiers, ids) if ids else of_repository(tiers):
             if judge.strip().lower() in record.content.hidden_from:
                 continue
             packet = packet_for(store, record, checker)
@@ -76,7 +76,7 @@ def _named(tiers: Tiers, ids: Sequence[str]) -> list[tuple[MemoryStore, Record]]
     return list({record.id: (store, record) for store, record in map(tiers.find, ids)}.values())
 
 
-def _of_repository(tiers: Tiers) -> Iterator[tuple[MemoryStore, Record]]:
+def of_repository(tiers: Tiers) -> Iterator[tuple[MemoryStore, Record]]:
     """Yield memories grouped by file. Preferences are left out, since no code can tell whether they hold."""
     for store in tiers.stores(notes=False):
         if store.tier != "personal":
@@ -92,7 +92,7 @@ def _text(record: Record, memory: Memory, anchors: Sequence[Anchor], checker: Ch
     if not anchors:
         rows.append(_OVERDUE if record.deadline and clock.now() >= record.deadline else _UNCITED)
     if any(map(_cannot_hold, anchors, memory.citations)):
-        rows.append(_NEEDS_EVIDENCE)
+        rows.append(NEEDS_EVIDENCE)
     if is_persons_rule(record):
         rows.append(_RULE)
     if anchors:

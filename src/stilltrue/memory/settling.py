@@ -150,7 +150,7 @@ class _Settler:
             if record and self._was_applied(store, record, answer):
                 return result
             raise InputError(_OUTDATED)
-        if answer.text and packets.is_persons_rule(record):
+        if answer.text and self._is_anothers_rule(record):
             self._note(store, record, packet, "false")
             return result._replace(refused="only a person can reword their constraint; it is left to them")
         self._note(store, record, packet, answer.verdict)
@@ -164,7 +164,7 @@ class _Settler:
         before = to_memory(store, record, self._checker, clock.now())
         if answer.text.split() == before.text.split():
             raise InputError("the text is the one that was judged false; give a new wording, or none")
-        if answer.evidence and packets.is_persons_rule(record):
+        if answer.evidence and self._is_anothers_rule(record):
             # A pattern is what shows that the rule has been broken, so dropping it would weaken the rule.
             for cite in (citation.cite for citation in before.citations):
                 if cite.startswith(("absent:", "present:")) and cite not in answer.evidence:
@@ -181,6 +181,10 @@ class _Settler:
             warn(f"{record.file} has changed; commit it")
         return written
 
+    def _is_anothers_rule(self, record: Record) -> bool:
+        """Return whether a model is judging a person's constraint."""
+        return bool(self._tiers.workspace.agent) and packets.is_persons_rule(record)
+
     def _was_applied(self, store: MemoryStore, record: Record, answer: Answer) -> bool:
         """Return whether the same verdict has already added a version, and that still stands."""
         memory = to_memory(store, record, self._checker, clock.now())
@@ -192,7 +196,8 @@ class _Settler:
 
     def _note(self, store: MemoryStore, record: Record, packet: Packet, verdict: str) -> None:
         """Store the verdict itself, unless it already stands."""
-        if verdict == packet.verdict:
+        # A person's is stored even so, as it tells that a model's has been looked at.
+        if verdict == packet.verdict and self._tiers.workspace.agent:
             return
         workspace, now = self._tiers.workspace, clock.now()
         body: dict[str, object] = {"agent": workspace.agent} if workspace.agent else {}

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from stilltrue import Decided, Memory, Repository, Request, Written
+from stilltrue.memory import recheck_queue
 from stilltrue.memory.tiers import Tiers
 from stilltrue.repository import workspace_of
 from stilltrue.work.series.api import plot
@@ -82,6 +83,24 @@ def forget(repository: Repository, id: str) -> object:
 
 def restore(repository: Repository, id: str) -> Memory:
     return repository.memory.restore(id)
+
+
+def to_recheck(repository: Repository) -> list[str]:
+    return recheck_queue.waiting(Tiers.of(workspace_of(repository)))
+
+
+def question(repository: Repository, id: str) -> object:
+    return recheck_queue.question(Tiers.of(workspace_of(repository)), id)
+
+
+def whole_diff(repository: Repository, id: str) -> object:
+    return repository.memory.get(id, whole_diff=True).citations
+
+
+def settle(repository: Repository, key: str, verdict: str, evidence: list[str], text: str) -> object:
+    """Apply a verdict as the person's own, and not as a model's."""
+    given = {"key": key, "verdict": verdict, "evidence": evidence, "text": text}
+    return repository.memory.settle([given], judge="")[0]
 
 
 def tasks(repository: Repository) -> object:
@@ -166,6 +185,7 @@ ROUTES: dict[str, Route] = {
     for route in (
         *(overview, why_off, memories, near_duplicates, memory),
         *(confirm, revise, resolve, promote, forget, restore),
+        *(to_recheck, question, whole_diff, settle),
         *(tasks, task, drift, requests, approve, refuse, queues, trends, audit, gate_log),
     )
 }

@@ -5,10 +5,11 @@ import { h } from "./dom.js";
 
 const HELP = {
   Everywhere: [
-    ["1 – 7", "Go to a view"], ["j k", "Next, previous"], ["/", "Search or filter"],
+    ["1 – 8", "Go to a view"], ["j k", "Next, previous"], ["/", "Search or filter"],
     [".", "Reload the view"], ["t", "Light or dark"], ["?", "This list"],
   ],
   Memories: [["c", "Confirm"], ["e", "Revise"], ["p", "Promote"], ["f", "Forget"]],
+  Recheck: [["c", "Still true"], ["e", "Reword"], ["x", "False"], ["s", "Skip"], ["d", "Whole diff"]],
   Approvals: [["a", "Approve"], ["r", "Refuse"]],
   Dialogs: [["Ctrl Enter", "Go ahead"], ["Esc", "Cancel"]],
 };

@@ -1,4 +1,4 @@
-// The frame of the page: the views, moving between them, and the count of waiting approvals.
+// The frame of the page: the views, moving between them, and the counts of what waits for a person.
 
 import { call, takeToken } from "./api.js";
 import { fill, h } from "./dom.js";
@@ -7,6 +7,7 @@ import { approvals } from "./views/approvals.js";
 import { audit, gateLog } from "./views/logs.js";
 import { memories } from "./views/memories.js";
 import { queues } from "./views/queues.js";
+import { recheck } from "./views/recheck.js";
 import { tasks } from "./views/tasks.js";
 import { trends } from "./views/trends.js";
 import { bar, button, failure } from "./widgets.js";
@@ -20,10 +21,15 @@ const VIEWS = {
   trends: ["Trends", trends],
   audit: ["Audit log", audit],
   gate: ["Gate log", gateLog],
+  recheck: ["Recheck", recheck],
 };
 const POLL_MILLISECONDS = 4000;
 const main = document.querySelector("main");
 const waiting = h("span.count");
+const toRecheck = h("span.count");
+const COUNTS = { approvals: waiting, recheck: toRecheck };
+let isCountDue = true;
+let isCounting = false;
 
 function address() {
   const [name, id = ""] = location.hash.slice(1).split("/");
@@ -40,7 +46,7 @@ async function navigate() {
   const [title, view] = VIEWS[name];
   const links = Object.entries(VIEWS).map(([each, [label]], index) =>
     h("a", { href: `#${each}`, "aria-current": each === name && "page" },
-      label, each === "approvals" && waiting, h("kbd", { "aria-hidden": "true" }, index + 1)));
+      label, COUNTS[each], h("kbd", { "aria-hidden": "true" }, index + 1)));
   fill(document.querySelector("nav"), links);
   document.title = `${title} · stilltrue`;
   const place = h("div.view", { "aria-busy": "true" }, bar(title), h("p.loading", "Loading…"));
@@ -55,6 +61,23 @@ async function navigate() {
   if (place.isConnected && !document.querySelector("dialog")) {
     (place.querySelector(".split:not(.bare) .list, .page[tabindex]") ?? main).focus();
   }
+  recount();
+}
+
+function reload() {
+  isCountDue = true;
+  navigate();
+}
+
+/** Counting checks every memory, so it is not polled, waits for the view, and runs once at a time. */
+async function recount() {
+  if (!isCountDue || isCounting) return;
+  [isCountDue, isCounting] = [false, true];
+  const ids = await call("to_recheck").catch(() => []);
+  // The queue keeps the count itself while it is open.
+  if (address()[0] !== "recheck") fill(toRecheck, ids.length || "");
+  isCounting = false;
+  recount();
 }
 
 async function poll() {
@@ -79,12 +102,20 @@ function switchTheme() {
 }
 
 if (localStorage.getItem("theme")) document.documentElement.dataset.theme = localStorage.getItem("theme");
-document.getElementById("reload").addEventListener("click", navigate);
+document.getElementById("reload").addEventListener("click", reload);
 document.getElementById("theme").addEventListener("click", switchTheme);
 document.getElementById("help").addEventListener("click", help);
 const numbered = Object.keys(VIEWS).map((name, index) => [index + 1, () => (location.hash = name)]);
-listen({ ...Object.fromEntries(numbered), "?": help, ".": navigate, t: switchTheme });
+listen({ ...Object.fromEntries(numbered), "?": help, ".": reload, t: switchTheme });
 addEventListener("hashchange", navigate);
 addEventListener("answered", poll);
+addEventListener("counted", ({ detail }) => {
+  isCountDue = false;
+  fill(toRecheck, detail || "");
+});
+addEventListener("recount", () => {
+  isCountDue = true;
+  recount();
+});
 setInterval(() => document.hidden || poll(), POLL_MILLISECONDS);
 navigate();

@@ -5,8 +5,8 @@ import { complain } from "./toast.js";
 
 const TONES = {
   good: ["valid", "done", "allow", "approved", "reviewed"],
-  warn: ["changed", "waiting", "ask", "blocked", "unreviewed", "withdrawn", "proposed"],
-  bad: ["missing", "deny", "refused", "failed"],
+  warn: ["changed", "waiting", "ask", "blocked", "unreviewed", "withdrawn", "proposed", "unsure"],
+  bad: ["missing", "deny", "refused", "failed", "false"],
   odd: ["conflict"],
   busy: ["open", "begun", "current", "running"],
 };
@@ -37,6 +37,11 @@ export function facts(pairs) {
 export function table(headings, rows) {
   const head = h("thead", h("tr", headings.map((each) => h("th", { scope: "col" }, each))));
   return h("table", head, h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", cell))))));
+}
+
+export function diff(text) {
+  const kind = (line) => ({ "+": "div.added", "-": "div.removed" })[line[0]] ?? "div";
+  return h("div.code.diff", text.split("\n").map((line) => h(kind(line), line)));
 }
 
 /** `parts` maps a tone to its share of `total`. */

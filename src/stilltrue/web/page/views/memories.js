@@ -108,6 +108,7 @@ export async function memories(place, first) {
   /** Checking every memory again would take seconds in a large store, so only this one is fetched. */
   async function changed(id) {
     const now = await call("memory", { id }).catch((error) => (error.isRefusal ? null : Promise.reject(error)));
+    if (["changed", "missing", "expired"].includes(all.get(id)?.status)) dispatchEvent(new Event("recount"));
     if (now && now.row.text !== all.get(id).text) findAlike().catch(complain);
     if (now) all.set(id, searchable(now.row));
     else all.delete(id);

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { ago, count, short, who } from "../format.js";
-import { badge, button, facts, link, section, table } from "../widgets.js";
+import { badge, button, diff, facts, link, section, table } from "../widgets.js";
 import { actions, keep } from "./memoryactions.js";
 
 const WITHHELD = {
@@ -15,11 +15,6 @@ const WITHHELD = {
   withdrawn: "An agent withdrew it. Restore it if that was a mistake, or forget it.",
   unmerged: "It was learned on a branch whose work is not here. It is served once that work lands.",
 };
-
-function diff(text) {
-  const kind = (line) => ({ "+": "div.added", "-": "div.removed" })[line[0]] ?? "div";
-  return h("div.code.diff", text.split("\n").map((line) => h(kind(line), line)));
-}
 
 function listing({ start, lines, omitted }) {
   const numbered = lines.map((line, index) => h("div", h("span.number", start + index), line));
@@ -42,12 +37,14 @@ export function memoryDetail({ memory, file, code, history }, twins, { changed, 
   const twin = (other) => h("div.card", h("div.head",
     h("span.grow.prose", other.text), badge(other.status), button("Show", () => goTo(other.id))));
   const step = (change) =>
-    [ago(change.time), change.action, who(change), h(change.retired ? "del.prose" : "span.prose", change.text)];
+    [ago(change.time), `${change.action} ${change.verdict}`.trim(), who(change), h(change.retired ? "del.prose" : "span.prose", change.text)];
   const isInDoubt = memory.kind === "constraint" && ["changed", "missing", "unavailable", "conflict"].includes(memory.status);
   return [
     h("div.line.quiet", badge(memory.status), h("span.mono", short(memory.id)), h("span", memory.kind)),
     h("h2.prose", memory.text),
     WITHHELD[memory.status] && h("p.quiet", `${isInDoubt ? "Agents get it marked as needing a recheck." : "Withheld from agents."} ${WITHHELD[memory.status]}`),
+    memory.branch && h("p.quiet", "It waits for ", h("span.mono", memory.branch), "."),
+    memory.verdict && h("p.quiet", `A recheck judged it ${memory.verdict} on this code.`),
     actions(memory, file, changed, isOff),
     memory.conflicts.length > 0 && section("Conflicting versions", memory.conflicts.map(side)),
     section("Cited code", memory.citations.map((cited, index) => citation(cited, code[index])),
