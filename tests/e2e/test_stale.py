@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from .harness import Mcp, Read, Shell
+from .harness import HOSTS, Mcp, Read, Shell
 
 STILL_TRUE = "A charge hands the card to call."
 NOW_FALSE = "The gateway hangs up after a timeout of 30."
@@ -21,7 +21,10 @@ def by_command(verdicts):
     return Shell(f"printf '%s\\n' {lines} | stilltrue recheck --apply -")
 
 
-@pytest.mark.parametrize("settle", [by_tool, by_command])
+# Codex's sandbox keeps a command from writing under `.git`, so there only the tool can settle.
+@pytest.mark.parametrize(
+    ("host", "settle"), [*((name, by_tool) for name in HOSTS), ("claude", by_command)], indirect=["host"]
+)
 def test_a_read_brings_two_packets_and_one_call_settles_both(host, repo, settle):
     ids = [repo.remember(text, "pay.py::charge") for text in (STILL_TRUE, NOW_FALSE)]
     repo.write("pay.py", "def charge(card):\n    return call(card, timeout=60)\n")
