@@ -172,6 +172,12 @@ def test_an_agents_stale_constraint_comes_with_its_change_and_a_persons_as_it_is
     assert "timeout=30" in session().start().partition("limit at five")[2]
 
 
+def test_an_agent_that_writes_something_like_it_is_not_given_its_words(repo, stale):
+    agent = repo.as_agent("claude")
+    (like,) = agent.remember("Card charges time out after five seconds", keep_both=True).similar
+    assert (like.other, "thirty" in like.text) == (stale, False)
+
+
 def test_a_failure_to_make_a_packet_blocks_nothing_and_loses_nothing(claude, stale, monkeypatch):
     with monkeypatch.context() as patched, pytest.warns(Warning, match="unexpected"):
         patched.setattr("stilltrue.memory.packets.packet_for", None)

@@ -191,8 +191,6 @@ def _advice(advice: Sequence[str]) -> str:
 
 def _describe_other(memory: Memories, similar: Similar) -> str:
     other = memory.get(similar.other)
-    if other.stale:
-        return f"{other.id[:8]} [{other.status}] (recall with this id shows it beside its change)"
     return f"{other.id[:8]} [{other.status}] " + escape_controls(repr(similar.text[:200]))
 
 

@@ -16,7 +16,7 @@ class Similar(NamedTuple):
     id: str
     other: str
     text: str
-    """The text of the other memory."""
+    """The text of the other memory. If that is stale, an agent gets only a note that says so."""
     why: Literal["near-duplicate", "same subject"]
 
 

@@ -37,7 +37,7 @@ def names_in(query: str) -> set[str]:
 
 def defined_in(source: bytes) -> set[str]:
     """Guess the names that a file defines. Hooks ask this, so it uses neither a parser nor a pattern."""
-    names = set()
+    names: set[bytes] = set()
     for keyword in _DEFINING.split():
         for after in source.split(keyword + b" ", _MAX_DEFINITIONS)[1:]:
             # A method in Go has its receiver before its name.

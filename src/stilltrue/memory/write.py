@@ -82,7 +82,7 @@ class Writer:
         draft = Draft(content, anchors)
         event = self._event(store, REVISE, record, draft, retires=[v.event.id for v in wrong])
         written = self._append(store, record, event)
-        like = similar.find_similar(self.tiers, store, {record.id: draft})
+        like = self._find_similar(store, {record.id: draft})
         return written._replace(similar=tuple(like), advice=tuple(self.checker.advice(anchors, content.text)))
 
     def resolve_conflict(self, store: MemoryStore, record: Record, choice: int) -> Written:
@@ -126,7 +126,7 @@ class Writer:
 
     def check_similar(self, store: MemoryStore, added: Mapping[str, Draft], keep_both: bool) -> list[Similar]:
         """Return what resembles new memories. An agent's near-duplicate raises, which undoes the write."""
-        found = similar.find_similar(self.tiers, store, added) if added else []
+        found = self._find_similar(store, added) if added else []
         near = [each for each in found if each.why == "near-duplicate"]
         if near and self._workspace.agent and not keep_both:
             raise NearDuplicateError(near[0])
@@ -145,6 +145,15 @@ class Writer:
         """Make the event that confirms the version that applies here."""
         draft = Draft(current_content(record, found), tuple(anchors))
         return self._event(store, CONFIRM, record, draft, confirms=found.version.event.id)
+
+    def _find_similar(self, store: MemoryStore, written: Mapping[str, Draft]) -> list[Similar]:
+        """Return what resembles memories just written. An agent is not given the words of a stale one."""
+        found = similar.find_similar(self.tiers, store, written)
+        for at, each in enumerate(found):
+            record = store.get(each.other) if self._workspace.agent else None
+            if record and resolve(record, self.checker).status in ("changed", "missing"):
+                found[at] = each._replace(text="stale; look it up by its id to see it beside its change")
+        return found
 
     def _add_or_repeat(
         self, store: MemoryStore, compared: Sequence[MemoryStore], draft: Draft, keep_both: bool
