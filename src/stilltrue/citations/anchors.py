@@ -19,8 +19,14 @@ View = Literal["code", "keys", "comments", "text", "bytes"]
 of comments. `text` is plain lines, and `bytes` is one token for the whole content.
 """
 
+Closed = Literal["", "statements", "rows"]
+"""What makes a sentence doubtful by being added anywhere, because it says that something is absent.
+
+A denial is closed to new statements. A sentence with "only" or "all" is closed to new rows of a table too.
+"""
+
 EVIDENCE_RULES = 1
-"""Raise this when the same `Ground` would get another digest. Evidence is then gathered anew for old anchors."""
+"""Raise this when the same `Ground` would get another digest. Old anchors then get new evidence."""
 SIDES: tuple[Side, ...] = ("before", "after")
 WORD = re.compile(r"\w+")
 _HASH_MARK = "~#"
@@ -77,24 +83,28 @@ class Probe(NamedTuple):
 class Ground(NamedTuple):
     """This is one piece of a citation's evidence: the statements of one symbol that a sentence rests on."""
 
-    role: Literal["cited", "callee", "constant", "field", "name", "path"]
-    """A `name` or a `path` is one that the sentence has, and only needs to be there."""
+    role: Literal["cited", "callee", "constant", "field", "mention", "script", "name", "path", "place"]
+    """A `mention` is the statements that have a name, and a `script` is what a cited command runs in a file.
+
+    The last three are named in the sentence, and need only stay where they are. `place` is the cited one.
+    """
     path: str
     symbol: str = ""
     """The symbol that holds the statements, which is empty for the whole file."""
     blob: str = ""
     digest: str = ""
-    """The digest of the statements, which a check chooses again by the next four fields."""
+    """The digest of the statements, which a check chooses again by the next five fields."""
     terms: tuple[str, ...] = ()
-    """The statements that have one of these words count. For a field, it is the field's name."""
+    """The words that choose them. For a field, a script or a place, these are names."""
     whole: bool = False
     """Every statement counts, whatever its words."""
+    closed: Closed = ""
     typed: bool = False
     """Type annotations count."""
     seeds: tuple[str, ...] = ()
     """For cited lines, the hashes that find their statements again."""
-    start: int = 0
-    end: int = 0
+    named: bool = False
+    """The sentence has the whole path, or it names the symbol, whose move to another file then counts."""
     snippet: str = ""
     """The text of a short symbol, for the diff."""
 
@@ -267,7 +277,7 @@ def evidence_paths(anchor: Anchor) -> list[str]:
     """Return the files, other than the cited one, that hold code that an anchor's sentence rests on."""
     if not isinstance(anchor, CodeAnchor):
         return []
-    paths = (ground.path for ground in anchor.evidence if ground.role != "path")
+    paths = (ground.path for ground in anchor.evidence if ground.blob)
     return [path for path in dict.fromkeys(paths) if path != anchor.path]
 
 

@@ -9,6 +9,7 @@ The file reads in the order of a check, and the first step that has an answer en
 5. The rest of the file, where they may stand edited.
 6. A move elsewhere, edited or not.
 7. The verdict, with its diff.
+8. The evidence, which can overrule that verdict either way. It is checked in the `evidence` package.
 
 `Citations` and `Checker`, at the end, are how other packages come in.
 """
@@ -17,10 +18,11 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
+from zlib import crc32
 
-from stilltrue.base import fields, textfile
+from stilltrue.base import digests, fields, textfile
 from stilltrue.citations import anchors, cache
-from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor
+from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, DependencyAnchor, Ground
 from stilltrue.citations.files import Files
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError
@@ -30,17 +32,22 @@ if TYPE_CHECKING:
     from stilltrue.citations.code.counterparts import Counterpart
     from stilltrue.citations.code.matches import Match
     from stilltrue.citations.documents import Document
+    from stilltrue.citations.evidence.checking import EvidenceCheck
 
 
 def _check(anchor: Anchor, files: Files, hasty: bool) -> Citation:
     """Step 1: choose the check by the kind of anchor. A kind's module is imported only when it is met."""
     if isinstance(anchor, CodeAnchor):
-        return _check_code(anchor, files, hasty)
+        return (
+            _check_evidence(anchor, files, hasty)
+            if _has_evidence(anchor)
+            else _check_code(anchor, files, hasty)
+        )
     if isinstance(anchor, anchors.ExistsAnchor):
         from stilltrue.citations import exists
 
         return exists.check(anchor, files)
-    if isinstance(anchor, anchors.DependencyAnchor):
+    if isinstance(anchor, DependencyAnchor):
         from stilltrue.citations import dependency
 
         return dependency.check(anchor, files)
@@ -53,6 +60,49 @@ def _check(anchor: Anchor, files: Files, hasty: bool) -> Citation:
     return Citation(f"{anchor.kind}:", "unavailable", "", note="only a newer stilltrue can check this")
 
 
+def _has_evidence(anchor: CodeAnchor) -> bool:
+    return bool(anchor.evidence) and anchor.rules == anchors.EVIDENCE_RULES
+
+
+def _check_evidence(anchor: CodeAnchor, files: Files, hasty: bool) -> Citation:
+    """Steps 2 and 3 for all the files of the evidence, and otherwise the other steps and then step 8."""
+    tree = files.tree
+    stored = [(anchor.path, anchor.blob), *((each.path, each.blob) for each in anchor.evidence if each.blob)]
+    blobs = [(path, tree.blob(path)) for path, _ in stored]
+    gone = [each.path for each in anchor.evidence if each.role == "path" and not tree.exists(each.path)]
+    if blobs == stored and not gone:
+        return anchor.citation("valid")
+    key = cache.key(anchor, blobs, gone)
+    cached = files.results.get(key)
+    if cached and _is_reusable(cached, tree, hasty):
+        return _cached_citation(cached)
+
+    from stilltrue.citations.evidence import checking, reports
+
+    by_tokens = _check_code(anchor, files, hasty)
+    check = checking.EvidenceCheck(anchor, by_tokens, files)
+    found = reports.verdict(anchor, check, files)
+    # Code that was not found as it was may turn up in any new file, unless its own file settles that.
+    by_tokens_cached = files.results.get(cache.key(anchor, tree.blob(anchor.path))) or {
+        "seen": {},
+        "final": True,
+    }
+    is_settled = by_tokens_cached["final"] or (found.status == "valid" and by_tokens.status != "valid")
+    paths = {
+        *check.paths,
+        *(by_tokens_cached["seen"] if by_tokens.status == "valid" or not is_settled else ()),
+    }
+    if found.status != "unavailable" and all(files.is_as_hashed(path) for path, _ in stored):
+        seen = {path: tree.blob(path) for path in paths}
+        files.results.put(key, {"citation": found, "seen": seen, "final": is_settled and check.is_final})
+    return found
+
+
+def _cached_citation(cached: fields.Json) -> Citation:
+    found = Citation(*cached["citation"])
+    return found._replace(places=tuple(found.places))
+
+
 def _check_code(anchor: CodeAnchor, files: Files, hasty: bool) -> Citation:
     """Steps 2 and 3: answer from the file's hash or the cache if possible, and otherwise parse."""
     blob = files.tree.blob(anchor.path)
@@ -61,7 +111,7 @@ def _check_code(anchor: CodeAnchor, files: Files, hasty: bool) -> Citation:
     key = cache.key(anchor, blob)
     cached = files.results.get(key)
     if cached and _is_reusable(cached, files.tree, hasty):
-        return Citation(*cached["citation"])
+        return _cached_citation(cached)
     if not blob and files.tree.unavailable(anchor.path):
         return anchor.citation("unavailable", note="the file cannot be read in this checkout")
 
@@ -141,7 +191,7 @@ class _CodeCheck:
         twins = {twin.path for twin in self.anchor.twins}
         seen = {path: tree.blob(path) for path in edited_paths.union(twins, *routes.values())}
         if cached and cached["seen"] == seen:
-            return Citation(*cached["citation"])
+            return _cached_citation(cached)
         found = self._moved(self.moves.follow(routes)) or self._moved_and_edited(edited_paths) or self._gone()
         # A move stands for as long as both files and the twins do, so reading it again needs no search.
         final = found.status == "valid"
@@ -163,7 +213,7 @@ class _CodeCheck:
     def _moved_and_edited(self, paths: set[str]) -> Citation | None:
         """Look for a less clear edit in the cited file, and then for an edited copy in other files."""
         found = self.counterparts.nearby(self.document) if self.document else None
-        found = found or self.counterparts.in_other_files(paths)
+        found = found or self.counterparts.in_other_files(paths) or self.counterparts.by_content(paths)
         return self._changed(found) if found else None
 
     # Step 7: the verdicts.
@@ -189,6 +239,14 @@ class _CodeCheck:
         return found._replace(diff=self.counterparts.diff(None)) if self.counterparts.cited_text else found
 
 
+def _with(anchor: CodeAnchor, evidence: tuple[Ground, ...], sentence: str) -> CodeAnchor:
+    return anchor._replace(evidence=evidence, rules=anchors.EVIDENCE_RULES, sentence=_digest(sentence))
+
+
+def _digest(sentence: str) -> str:
+    return f"{crc32(' '.join(sentence.split()).encode(errors='replace')):08x}"
+
+
 class Checker:
     """Makes and checks citations in one pass over one tree, remembering the files that it has read."""
 
@@ -201,26 +259,85 @@ class Checker:
         return _check(anchor, self._files, self._hasty)
 
     def with_evidence(self, anchor: Anchor, sentence: str, commit: str) -> Anchor:
-        """Return an anchor with evidence, although it was stored without. `commit` is where it was made."""
-        return anchor
+        """Return a stored anchor with evidence that fits its sentence. `commit` is where it was made."""
+        if isinstance(anchor, CodeAnchor) and anchor.rules == anchors.EVIDENCE_RULES:
+            # If a fact's file was reworded by hand, the old evidence counts and so does all that is cited.
+            return anchor if anchor.sentence == _digest(sentence) else anchor._replace(sentence="")
+        if not isinstance(anchor, CodeAnchor) and not (
+            isinstance(anchor, DependencyAnchor) and not anchor.followed
+        ):
+            return anchor
+        key = cache.key("upgrade", anchors.EVIDENCE_RULES, anchor, sentence, commit)
+        if cached := self._files.results.get(key):
+            return anchors.anchor_from_json(cached)
+        if self._hasty:
+            return anchor
+        from stilltrue.citations.evidence import upgrading
 
-    def explain(self, anchors: Sequence[Anchor], sentence: str) -> str:
+        upgraded: Anchor
+        if isinstance(anchor, DependencyAnchor):
+            upgraded = upgrading.followed(anchor, commit, self._files)
+        elif (
+            evidence := upgrading.evidence(anchor, self.check(anchor), sentence, commit, self._files)
+        ) is None:
+            return anchor
+        else:
+            upgraded = _with(anchor, evidence, sentence)
+        self._files.results.put(key, fields.as_json(upgraded, defaults=False))
+        return upgraded
+
+    def explain(self, cited: Sequence[Anchor], sentence: str) -> str:
         """Return what a judge needs to tell whether a sentence is still true of what its anchors cite."""
-        found = map(self.check, anchors)
-        return "\n".join(f"{each.cite} [{each.status}] {each.note}\n{each.diff}".strip() for each in found)
+        from stilltrue.citations import words
+        from stilltrue.citations.evidence import packets
+
+        claim, parts, others = words.claim_of(sentence), [], []
+        for anchor in cited:
+            if isinstance(anchor, CodeAnchor):
+                parts += packets.parts_of(anchor, self._examine(anchor), claim, self._files)
+            else:
+                found = self.check(anchor)
+                others += [f"{found.cite}: {found.note or 'it holds'}", found.diff]
+        return "\n".join(filter(None, [*others, packets.render(parts, claim)]))
 
     def whole_diff(self, anchor: Anchor) -> str:
-        """Return the diff that a check reports, with nothing cut."""
+        """Return the changes to the cited code and to its evidence, with nothing cut."""
+        from stilltrue.citations.evidence import reports
+
+        if isinstance(anchor, CodeAnchor) and (
+            diff := reports.whole_diff(anchor, self._examine(anchor), self._files)
+        ):
+            return diff
         return self.check(anchor).diff
 
     def state(self, anchor: Anchor) -> str:
         """Return a digest of the code that an anchor is about now. It is the same in every clone."""
         found = self.check(anchor)
-        return cache.key(found.status, found.path, found.note, found.diff).hex()
+        if not isinstance(anchor, CodeAnchor):
+            return digests.of_parts(found.status, found.path, found.note, found.diff)
+        paths = sorted({anchor.path, found.path, *found.places, *anchors.evidence_paths(anchor)})
+        key = cache.key("state", anchor, found, list(map(self.tree.blob, paths)))
+        if not (state := self._files.results.get(key)):
+            from stilltrue.citations.evidence import reports
 
-    def advice(self, anchors: Sequence[Anchor], sentence: str) -> list[str]:
+            state = reports.state(anchor, self._examine(anchor), self._files)
+            self._files.results.put(key, state)
+        return str(state)
+
+    def advice(self, cited: Sequence[Anchor], sentence: str) -> list[str]:
         """Return what a writer should know about how well new anchors back a sentence."""
-        return []
+        if not cited:
+            return []
+        from stilltrue.citations.evidence import advice
+
+        return advice.advise(cited, sentence, self._files)
+
+    def _examine(self, anchor: CodeAnchor) -> "EvidenceCheck":
+        from stilltrue.citations.evidence.checking import EvidenceCheck
+
+        by_tokens = _check_code(anchor, self._files, self._hasty)
+        usable = anchor if _has_evidence(anchor) else anchor._replace(evidence=())
+        return EvidenceCheck(usable, by_tokens, self._files, thorough=True)
 
     def make(self, target: Target, sentence: str = "") -> Anchor:
         """Return the anchor to store for a target, or raise an error that says why it cannot be cited.
@@ -243,7 +360,12 @@ class Checker:
             return pattern.make(target, self._files)
         from stilltrue.citations.code import making
 
-        return making.make(target, self._files)
+        anchor = making.make(target, self._files)
+        if not sentence:
+            return anchor
+        from stilltrue.citations.evidence import gathering
+
+        return _with(anchor, gathering.gather(anchor, sentence, self._files), sentence)
 
     def lines_of(self, path: str, name: str) -> list[tuple[int, int]]:
         """Return the lines of each symbol that a name could mean."""

@@ -13,7 +13,18 @@ from stilltrue.citations.anchors import WORD, Anchor, CodeAnchor, Declared, Depe
 from stilltrue.errors import InputError
 from stilltrue.git.published import Published
 
-_QUOTING_FIELDS = ("snippet", "probes", "twins", "symbol", "scope", "declared", "followed")
+_QUOTING_FIELDS = (
+    "snippet",
+    "probes",
+    "twins",
+    "symbol",
+    "scope",
+    "declared",
+    "followed",
+    "evidence",
+    "rules",
+    "sentence",
+)
 """The fields of an anchor that can hold a file's text."""
 
 
@@ -65,6 +76,7 @@ def _drop_quotes(anchor: fields.Json) -> fields.Json:
 
 
 def _conceal_code(anchor: CodeAnchor, published: Published, commit: str) -> CodeAnchor:
+    anchor = _conceal_evidence(anchor, published, commit)
     is_file_published = anchor.blob in published.blobs(anchor.path, commit)
     for twin in anchor.twins:
         if is_file_published and twin.path == anchor.path:
@@ -90,6 +102,24 @@ def _conceal_code(anchor: CodeAnchor, published: Published, commit: str) -> Code
     if anchor.kind != "symbol":
         anchor = anchor._replace(symbol=name(anchor.symbol), scope=name(anchor.scope))
     return anchor
+
+
+def _conceal_evidence(anchor: CodeAnchor, published: Published, commit: str) -> CodeAnchor:
+    """Drop evidence that has a name which the remote lacks. A clone that has the code gathers it again."""
+    grounds = []
+    for ground in anchor.evidence:
+        is_in_sentence = ground.role == "place" or (ground.role == "path" and ground.named)
+        if is_in_sentence or ground.blob in published.blobs(ground.path, commit):
+            grounds.append(ground)
+            continue
+        # The citation itself says where the cited code is, and the terms of most roles are the sentence's.
+        is_written = ground.role == "cited" and (anchor.kind == "symbol" or not ground.symbol)
+        names = (ground.symbol, *ground.terms) if ground.role in ("field", "script") else (ground.symbol,)
+        if not is_written and not _is_published(Place(ground.path, " ".join(names)), published, commit):
+            return anchor._replace(evidence=(), rules=0, sentence="")
+        is_known = any(ground.snippet in text for text in published.texts(ground.path, commit))
+        grounds.append(ground if is_known else ground._replace(snippet=""))
+    return anchor._replace(evidence=tuple(grounds))
 
 
 def _is_published(place: Place, published: Published, commit: str) -> bool:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from stilltrue.citations import cache
 from stilltrue.errors import InputError
-from stilltrue.git import MAX_FILE_BYTES, Tree
+from stilltrue.git import MAX_FILE_BYTES, CommitTree, File, Tree
 
 # A hook that finds its answers in the cache needs neither of these, so they are imported on first use.
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from stilltrue.citations.search import WordSearch
 
 _MAX_KEPT_CHARACTERS = 8_000_000
+_MAX_EARLIER = 16
 
 
 class Files:
@@ -22,6 +23,8 @@ class Files:
         self.results = results
         self._documents: dict[str, Document] = {}
         self._characters = 0
+        self._earlier: dict[tuple[str, str], Document | None] = {}
+        self._commit: tuple[str, Files | None] | None = None
 
     @cached_property
     def search(self) -> "WordSearch":
@@ -46,6 +49,10 @@ class Files:
         self._documents[path] = document
         return document
 
+    def is_as_hashed(self, path: str) -> bool:
+        """Return whether a file that was read is the one that was hashed. It may have been saved between."""
+        return path not in self._documents or self._documents[path].blob == self.tree.blob(path)
+
     def require(self, path: str) -> "Document":
         """Return the file that a new citation names, or raise an error that says why it cannot be cited."""
         if document := self.document(path):
@@ -61,6 +68,29 @@ class Files:
         if 0 < len(meant) < 4:
             raise InputError(f"{path} does not exist; did you mean {' or '.join(meant)}?")
         raise InputError(f"{path} does not exist; cite PATH, PATH:START-END or PATH::SYMBOL")
+
+    def earlier(self, path: str, blob: str) -> "Document | None":
+        """Return a version of a file by the id of its content, if git has it."""
+        from stilltrue.citations.documents import Document
+
+        if blob == self.tree.blob(path):
+            return self.document(path)
+        if (path, blob) not in self._earlier:
+            data = self.tree.checkout.run("cat-file", "blob", blob, ok=(0, 128)) if blob else b""
+            if len(self._earlier) >= _MAX_EARLIER:
+                del self._earlier[next(iter(self._earlier))]
+            self._earlier[path, blob] = Document(File(path, data)) if data else None
+        return self._earlier[path, blob]
+
+    def at(self, commit: str) -> "Files | None":
+        """Return the files of a commit, if git has it. Words are searched for here, which is quicker."""
+        if not self._commit or self._commit[0] != commit:
+            checkout, then = self.tree.checkout, None
+            if commit.isalnum() and checkout.commit(commit):
+                then = Files(CommitTree(checkout, commit), self.results)
+                then.search = self.search
+            self._commit = commit, then
+        return self._commit[1]
 
     def cached_answer(self, path: str, question: object, answer: Callable[["Document"], Any]) -> Any:
         """Answer a question about a file, from the cache if it has been answered for the same content."""

@@ -10,6 +10,7 @@ from stilltrue.citations.anchors import WORD, hash_name, is_hash
 from stilltrue.git import Tree
 
 _MAX_KEPT_CHARACTERS = 48_000_000
+_MAX_LINE = 120
 _SCANS_BEFORE_INDEXING = 24
 
 
@@ -17,6 +18,7 @@ class WordSearch:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._scans = 0
+        self._texts_by_path: dict[str, str] = {}
         # These three are by family of languages.
         self._kept_texts: dict[str, list[tuple[str, str]]] = {}
         self._indexes: dict[str, dict[str, set[str]]] = {}
@@ -39,6 +41,16 @@ class WordSearch:
         """Return the files with this name, in any folder. Of several, keep those that have all the words."""
         paths = self._paths_by_name.get(name, set())
         return paths & self.holding(name, [words])[0] if len(paths) > 1 else paths
+
+    def before_word(self, path: str, word: str) -> list[str]:
+        """Return what stands before a word on each short line of a file that has it."""
+        if path not in self._texts_by_path:
+            file = self._tree.read(path)
+            self._texts_by_path[path] = (textfile.source(file.data) or "") if file else ""
+        text = self._texts_by_path[path]
+        starts = (found.start() for found in re.finditer(rf"{re.escape(word)}(?!\w)", text))
+        before = (text[max(at - _MAX_LINE, 0) : at].rpartition("\n")[2] for at in starts)
+        return [each for each in before if len(each) < _MAX_LINE]
 
     @cached_property
     def _paths_by_name(self) -> dict[str, set[str]]:

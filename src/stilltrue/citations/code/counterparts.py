@@ -1,25 +1,27 @@
 """Finds what cited code was edited into. This chooses the diff to show, and never makes code valid."""
 
+import re
 from collections import Counter
-from collections.abc import Callable
-from difflib import SequenceMatcher
 from functools import cached_property
 from posixpath import basename
+from textwrap import dedent
 from typing import NamedTuple
 
-from stilltrue.citations import languages
+from stilltrue.citations import diffs, languages
 from stilltrue.citations.anchors import WORD, CodeAnchor, Place
-from stilltrue.citations.code import fingerprints
+from stilltrue.citations.code import accessors, fingerprints
 from stilltrue.citations.code.matches import Match, MatchFinder
 from stilltrue.citations.code.moves import MAX_FILES_WHEN_CHECKING
 from stilltrue.citations.documents import Document
 from stilltrue.citations.files import Files
 from stilltrue.citations.parsing.stream import END_ITEM, Lines, Span, Stream, own_name
+from stilltrue.citations.words import shared, words_of
 from stilltrue.git import File
 
-MAX_DIFF_LINES = 16
-MAX_DIFF_WIDTH = 160
 _MIN_LIKENESS = 0.65
+_MIN_NAMESAKE_LIKENESS = 0.5
+_MIN_WORDS = 5
+_COMMENT = re.compile(r"\s*(?:#|//|/?\*)")
 _SIDE_WEIGHT = 0.35
 _STARTS_TRIED = 6
 _FILES_TRIED = 4
@@ -60,20 +62,14 @@ class CounterpartFinder:
         is_raw = anchor.view == "text" and languages.format_of(anchor.path).shown
         if (anchor.snippet and not is_raw) or anchor.view == "bytes":
             return anchor.snippet
-        data = self._files.tree.checkout.run("cat-file", "blob", anchor.blob, ok=(0, 128))
-        if not data:
-            return anchor.snippet
-        return Document(File(anchor.path, data)).screened(Lines(anchor.start, anchor.end))
+        earlier = self._files.earlier(anchor.path, anchor.blob)
+        return earlier.screened(Lines(anchor.start, anchor.end)) if earlier else anchor.snippet
 
     def redefinition(self, match: Match, document: Document) -> Counterpart | None:
         """Return a later definition of the cited symbol, in a language where that replaces the first."""
         stream = document.view(self._anchor.view)
-        if not stream or not document.format.redefines:
-            return None
-        definitions = stream.named(self._anchor.symbol)
-        if definitions and definitions[-1].span != match.span:
-            return Counterpart(document, stream.lines(definitions[-1].span))
-        return None
+        later = stream and accessors.redefinition(document, stream, self._anchor.symbol, match.span)
+        return Counterpart(document, stream.lines(later.span)) if stream and later else None
 
     def replacement(self, match: Match, document: Document) -> Counterpart | None:
         """Return the code that does the job of the cited lines, although a copy of them is still there."""
@@ -118,8 +114,10 @@ class CounterpartFinder:
         """Return the other files that may hold the code edited: under its name, or as its renamed file."""
         anchor, search = self._anchor, self._files.search
         found: list[set[str]] = []
-        if words := WORD.findall(anchor.name):
-            found = search.holding(anchor.path, [words])
+        if parts := WORD.findall(anchor.name):
+            # A symbol may have left its class, or become private or public, on its way.
+            name = _bare_name(anchor.symbol)
+            found = search.holding(anchor.path, [parts, [name], [f"_{name}"]] if name else [parts])
         elif not self._files.tree.exists(anchor.path):
             # An edit may have taken any one word away, so each half of them is looked for.
             own = anchor.probes[0].words if anchor.probes else ()
@@ -139,19 +137,60 @@ class CounterpartFinder:
 
     def diff(self, counterpart: Counterpart | None) -> str:
         """Return a short diff from the cited text to a counterpart, or to nothing."""
-        if languages.format_of(self._anchor.path).shown:
+        anchor = self._anchor
+        old = diffs.lines_of(self.cited_text, anchor.start)
+        new = (
+            diffs.lines_of(counterpart.document.screened(counterpart.lines), counterpart.lines.start)
+            if counterpart
+            else []
+        )
+        if languages.format_of(anchor.path).shown:
             # The blank lines stand for a notebook's outputs, which come and go.
-            texts = self.cited_text, counterpart.document.screened(counterpart.lines) if counterpart else ""
-            old, new = ("\n".join(filter(None, text.split("\n"))) for text in texts)
-            return _diff(old, new, lambda lines: True)
-        if not counterpart:
-            return _diff(self.cited_text, "", lambda lines: True)
-        stream, above = counterpart.document.view(self._anchor.view), counterpart.lines.start - 1
+            old, new = ([line for line in lines if line.text] for lines in (old, new))
+        stream = counterpart.document.view(anchor.view) if counterpart else None
+        terms = [term for ground in anchor.evidence if ground.role == "cited" for term in ground.terms]
 
-        def holds_code(lines: Lines) -> bool:
-            return not stream or bool(stream.span(Lines(above + lines.start, above + lines.end)))
+        def weigh(row: diffs.Row) -> float:
+            """Put the lines that have the sentence's words first, and comments last."""
+            if row.sign == "+" and stream:
+                is_code = bool(stream.span(Lines(row.number, row.number)))
+            else:
+                is_code = bool(
+                    self._code_words.intersection(WORD.findall(row.text)[:1])
+                ) and not _COMMENT.match(row.text)
+            return 1 + len(shared(words_of([row.text]), terms)) if is_code else 0
 
-        return _diff(self.cited_text, counterpart.document.screened(counterpart.lines), holds_code)
+        return diffs.short(diffs.compare(old, new), weigh)
+
+    @cached_property
+    def _code_words(self) -> set[str]:
+        """Return the words of the cited text, without those of its comments."""
+        text = dedent(self.cited_text)
+        stream = Document(File(self._anchor.path, text.encode())).view("code")
+        return set(WORD.findall(" ".join(stream.content(stream.whole)) if stream else text))
+
+    def by_content(self, paths: set[str]) -> Counterpart | None:
+        """Return a symbol that has much of the cited one's code, and has its name or is new in its file."""
+        anchor, name = self._anchor, _bare_name(self._anchor.symbol)
+        if anchor.kind != "symbol" or anchor.view != "code" or len(self._code_words) < _MIN_WORDS:
+            return None
+        earlier = self._files.earlier(anchor.path, anchor.blob)
+        before = earlier.view("code") if earlier else None
+        found = []
+        for document in filter(None, [self._files.document(anchor.path), *self._likeliest(paths)]):
+            stream, is_cited_file = document.view("code"), document.path == anchor.path
+            for symbol in stream.symbols if stream and not MatchFinder(anchor).find(document) else ():
+                was_there = is_cited_file and (not before or before.named(symbol.name))
+                is_namesake = _bare_name(symbol.name) == name
+                if not stream or was_there or not (is_namesake or is_cited_file) or symbol.role == "mention":
+                    continue
+                has = set(WORD.findall(" ".join(stream.content(symbol.span))))
+                likeness = 2 * len(has & self._code_words) / (len(has) + len(self._code_words))
+                if likeness >= (_MIN_NAMESAKE_LIKENESS if is_namesake else _MIN_LIKENESS):
+                    found.append(
+                        Counterpart(document, stream.lines(symbol.span), likeness, symbol=symbol.name)
+                    )
+        return _best(found)
 
     def _lines_named(self, document: Document) -> list[Lines]:
         stream = document.view(self._anchor.view)
@@ -176,7 +215,7 @@ class CounterpartFinder:
 
     def _likeliest(self, paths: set[str]) -> list[Document]:
         """Return the few files that have most of the cited words. The others are not worth parsing."""
-        words = set(WORD.findall(self.cited_text))
+        words = self._code_words
         documents = filter(None, map(self._files.document, sorted(paths)))
         counted = [(sum(word in (each.text or "") for word in words), each) for each in documents]
         counted.sort(key=lambda pair: -pair[0])
@@ -232,6 +271,10 @@ class CounterpartFinder:
         return _best([each for each in tried if each and each.score >= _MIN_LIKENESS])
 
 
+def _bare_name(symbol: str) -> str:
+    return own_name(symbol).lstrip("_#")
+
+
 def _best(found: list[Counterpart]) -> Counterpart | None:
     return max(found, key=lambda each: each.score, default=None)
 
@@ -264,32 +307,3 @@ def _count_words(text: str) -> Counter[str]:
 def _likeness(words: Counter[str], text: str) -> float:
     others = _count_words(text)
     return 2 * (words & others).total() / (words.total() + others.total() or 1)
-
-
-def _diff(old: str, new: str, holds_code: Callable[[Lines], bool]) -> str:
-    """Return a short diff. If it must be cut, the hunks that change code come before those of comments."""
-    before = old.split("\n")
-    after = new.split("\n") if new else []
-    hunks = []
-    for group in SequenceMatcher(None, before, after).get_grouped_opcodes(1):
-        rows, is_code = ["..."], False
-        for action, old_start, old_end, start, end in group:
-            if action == "equal":
-                rows += [f" {line}" for line in before[old_start:old_end]]
-                continue
-            rows += [f"-{line}" for line in before[old_start:old_end]]
-            rows += [f"+{line}" for line in after[start:end]]
-            # A removal is judged by the lines around it.
-            is_code |= holds_code(Lines(start + 1, end) if end > start else Lines(max(start, 1), start + 1))
-        hunks.append((is_code, rows))
-    if sum(len(rows) for _, rows in hunks) > MAX_DIFF_LINES + 1:
-        hunks.sort(key=lambda hunk: not hunk[0])
-    rows = [row for _, each in hunks for row in each][1:]
-    rows = [row if len(row) <= MAX_DIFF_WIDTH else f"{row[:MAX_DIFF_WIDTH]}..." for row in rows]
-    first_added = next((at for at, row in enumerate(rows) if row.startswith("+")), 0)
-    if len(rows) > MAX_DIFF_LINES and first_added > MAX_DIFF_LINES // 2 + 1:
-        # A long removal must not hide what took its place.
-        rows[MAX_DIFF_LINES // 2 : first_added] = ["..."]
-    if len(rows) > MAX_DIFF_LINES:
-        rows[MAX_DIFF_LINES:] = [f"... {len(rows) - MAX_DIFF_LINES} more lines"]
-    return "\n".join(rows)

@@ -7,7 +7,7 @@ from stilltrue import screen
 from stilltrue.base import textfile
 from stilltrue.citations import scripts
 from stilltrue.citations.anchors import SIDES, CodeAnchor, Fingerprint, View
-from stilltrue.citations.code import fingerprints, moves
+from stilltrue.citations.code import accessors, fingerprints, moves
 from stilltrue.citations.code.matches import MatchFinder
 from stilltrue.citations.documents import Document
 from stilltrue.citations.files import Files
@@ -97,6 +97,10 @@ def find_symbols(document: Document, name: str, *, overloads: bool = False) -> l
         *stubs, last = found
         if all(_OVERLOAD.search(document.excerpt(stream.lines(each.span))) for each in stubs):
             return [last]
+        # The name of a property means its getter.
+        getters = [each for each in found if not accessors.kind_of(stream, each.name, each.span)]
+        if len(getters) == 1:
+            return getters
     if len(names_found) > 1 or (len(found) > 1 and not overloads):
         choices = [f"{s.name} (lines {'-'.join(map(str, stream.lines(s.span)))})" for s in found[:5]]
         listed = screen.mask(", ".join(choices))

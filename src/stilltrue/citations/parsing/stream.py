@@ -128,6 +128,10 @@ class Stream:
         """Return the definitions with exactly this qualified name, or else the mentions."""
         return _prefer_definitions(s for s in self._by_last_name.get(own_name(name), ()) if s.name == name)
 
+    def with_own_name(self, name: str) -> list[Symbol]:
+        """Return the symbols of this name in any scope."""
+        return self._by_last_name.get(name, [])
+
     def lookup(self, name: str) -> list[Symbol]:
         """Return what `named` does, but let the outer parts of the name be left out."""
         candidates = self._by_last_name.get(own_name(name), ())

@@ -42,13 +42,17 @@ def _places(target: Target, names: list[str], files: Files) -> list[list[str]]:
     return [[path for path in paths if posixpath.basename(path) in names] for paths in listings]
 
 
+def is_command(path: str, symbol: str) -> bool:
+    return makefiles.is_makefile(path) or tasks.is_task(path, symbol)
+
+
 def leads_to(path: str, symbol: str, files: Files) -> list[tuple[str, str]]:
     """Return the path and name of each script, target and variable that a symbol runs or uses, nearest first.
 
     The result is empty for a symbol that is no script, target or variable. In a makefile, several
     assignments or rules can have one name, and all of them count.
     """
-    if not makefiles.is_makefile(path) and not tasks.is_task(path, symbol):
+    if not is_command(path, symbol):
         return []
     scripts, makes = tasks.Scripts(files), makefiles.Makefiles(files)
     # Each entry also has the makefile that was run, whose includes all share their names.

@@ -1,0 +1,171 @@
+"""Tells a writer what the citations do not back, and what would be better to cite."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from stilltrue.citations import anchors, words
+from stilltrue.citations.anchors import Anchor, CodeAnchor, DependencyAnchor
+from stilltrue.citations.documents import Document
+from stilltrue.citations.evidence import checking, references, slices, statements
+from stilltrue.citations.evidence.references import Resolver
+from stilltrue.citations.evidence.statements import Statement
+from stilltrue.citations.files import Files
+from stilltrue.citations.parsing.stream import Lines
+from stilltrue.citations.words import Claim
+
+WIDE_LINES = 80
+_MAX_UNBACKED = 3
+_NUMBER = re.compile(r"\d+(?:\.\d+)*")
+# A value is a number, a quoted text, or a word with a digit in it such as `small-1`.
+_VALUE = re.compile(
+    r"""(?<![\w.,/-])(\d+(?:[.,]\d+)*(?![-/\d])|[a-z]+-\d[\w.-]*\w|[a-z]+-\d)|"([^"]{1,60})\""""
+)
+_UNITS = (1, 60, 3600, 86400, 1024, 1024**2, 1024**3)
+
+
+def advise(cited: Sequence[Anchor], sentence: str, files: Files) -> list[str]:
+    claim = words.claim_of(sentence)
+    code = [
+        anchor for anchor in cited if isinstance(anchor, CodeAnchor) and not files.tree.ignored(anchor.path)
+    ]
+    wide = [advice for anchor in code if (advice := _if_too_wide(anchor, claim, files))]
+    # Other kinds say that something is there or is not, and hold no values to compare.
+    if not cited or not all(anchor in code or isinstance(anchor, DependencyAnchor) for anchor in cited):
+        return wide
+    text = "\n".join(line for anchor in cited for line in _backing(anchor, files))
+    unbacked = [
+        name for name in claim.names if not _has_name(text, name) and not _is_only_a_word(name, code, files)
+    ]
+    unbacked += [value for value in _values(sentence) if not _has_value(text, value)]
+    return [*(_unbacked(each, code, claim, files) for each in unbacked[:_MAX_UNBACKED]), *wide]
+
+
+def _backing(anchor: Anchor, files: Files) -> Iterator[str]:
+    """Yield all the text that a citation watches."""
+    yield anchors.written(anchor)
+    if isinstance(anchor, DependencyAnchor):
+        yield from (version for each in anchor.declared for version in each.versions)
+        yield from (version for each in anchor.followed for version in each.versions)
+    if not isinstance(anchor, CodeAnchor):
+        return
+    document = files.require(anchor.path)
+    stream = document.view(anchor.view)
+    span = stream and stream.span(Lines(anchor.start, anchor.end))
+    yield anchor.scope
+    yield " ".join(stream.content(span)) if stream and span else ""
+    for ground in anchor.evidence:
+        yield f"{ground.path} {ground.symbol}"
+        names = ground.terms if ground.role == "script" else ()
+        for each in (
+            found for name in names for found in references.definitions(files.document(ground.path), name)
+        ):
+            yield " ".join([each.symbol.name, *each.stream.content(each.symbol.span)])
+        found = (
+            checking.find(ground, files.document(ground.path), ground.symbol)
+            if ground.digest and not names
+            else None
+        )
+        kept = found.slice.kept if found and found.slice else ()
+        for statement in {block for each in kept for block in (each, *each.ancestors())}:
+            yield " ".join(statement.tokens)
+            if statement.role == "member" and statement.parent:
+                position = statement.parent.children.index(statement)
+                yield f"{position} {position + 1}"
+
+
+def _values(sentence: str) -> list[str]:
+    found = (number or quoted for number, quoted in _VALUE.findall(sentence))
+    return [value for value in dict.fromkeys(found) if value not in ("0", "1")]
+
+
+def _has_name(text: str, name: str) -> bool:
+    last = name.rpartition(".")[2]
+    return name in text or last in text or " ".join(words.stems(last)) in words.words_of(text.split())
+
+
+def _is_only_a_word(name: str, code: list[CodeAnchor], files: Files) -> bool:
+    """Return whether a name such as `PostgreSQL` or `MiB` has capitals, and is no symbol here."""
+    return name.isalnum() and name[0].isupper() and not (code and _definition(name, code[0], files))
+
+
+def _has_value(text: str, value: str) -> bool:
+    """Return whether code has a value. It may write a number in another unit, such as milliseconds."""
+    plain = value.replace(",", "")
+    if not _NUMBER.fullmatch(plain):
+        return value.lower() in text.lower()
+    numbers = set(_NUMBER.findall(text.replace("_", "")))
+    if any(f"{number}.".startswith(f"{plain}.") for number in numbers):
+        return True
+    if plain.count(".") > 1 or len(plain) > 18:
+        return False
+    scaled = {f"{float(plain) * unit:f}" for unit in _UNITS}
+    return not set(map(_digits, scaled)).isdisjoint(map(_digits, numbers))
+
+
+def _digits(number: str) -> str:
+    """Return a number's digits without the zeros that a factor of a thousand adds."""
+    whole, _, fraction = number.partition(".")
+    fraction = fraction.rstrip("0")
+    digits = (whole + fraction + "0" * (-len(fraction) % 3)).lstrip("0")
+    return re.sub(r"(?:000)+$", "", digits)
+
+
+def _unbacked(word: str, code: list[CodeAnchor], claim: Claim, files: Files) -> str:
+    problem = f"{word!r} is nowhere in the evidence, so a change to it would go unnoticed"
+    for anchor in code:
+        if word in claim.names and (definition := _definition(word, anchor, files)):
+            return f"{problem}; also cite {definition.document.path}::{definition.symbol.name}"
+        document = files.require(anchor.path)
+        having = [each for each in _statements(document) if _has_value(" ".join(each.tokens), word)]
+        best = max(having, key=lambda each: len(words.shared(each.words, claim.terms)), default=None)
+        if best and words.shared(best.words | best.home.words, set(claim.terms) - {word}):
+            return f"{problem}; also cite {_cite(document, best)}"
+    if claim.closed and word in claim.names:
+        return f"{problem}; if it must stay absent, cite 'absent:GLOB::{re.escape(word.rpartition('.')[2])}'"
+    return f"{problem}; check the sentence, and cite the code or the dep: that has it"
+
+
+def _definition(name: str, anchor: CodeAnchor, files: Files) -> references.Definition | None:
+    return Resolver(files.require(anchor.path), anchor.name, files).resolve(tuple(name.split(".")))
+
+
+def _if_too_wide(anchor: CodeAnchor, claim: Claim, files: Files) -> str:
+    """Return advice on a long citation in which the sentence picks out nothing, or a great deal."""
+    length = anchor.end - anchor.start + 1
+    if length <= WIDE_LINES:
+        return ""
+    document, cited = files.require(anchor.path), Lines(anchor.start, anchor.end)
+    ground = next((each for each in anchor.evidence if each.role == "cited"), None)
+    found = checking.find(ground, document, ground.symbol) if ground and not ground.closed else None
+    if (
+        found
+        and found.slice
+        and len({line for each in found.slice.kept for line in each.lines}) <= WIDE_LINES // 2
+    ):
+        return ""
+    problem = f"{anchors.written(anchor)} has {length} lines, and most edits to them will withhold this"
+    inside = [each for each in _statements(document) if each.is_on(cited)]
+    scores: dict[Statement, set[str]] = {}
+    for each in slices.with_terms(inside, claim.terms):
+        owner = (
+            each if each.is_definition or not each.home.symbol or each.home.all_lines == cited else each.home
+        )
+        if owner.all_lines.end - owner.all_lines.start < WIDE_LINES and not each.is_import:
+            scores.setdefault(owner, set()).update(words.shared(each.words, claim.terms))
+    if scores and not any(each.role == "place" and anchor.kind == "file" for each in anchor.evidence):
+        best = max(scores, key=lambda each: len(scores[each]))
+        return f"{problem}; cite only what decides it, such as {_cite(document, best)}"
+    place = anchors.written(anchor) if anchor.kind != "lines" else anchor.path
+    return f"{problem}; cite only the lines that decide it, or exists:{place} if it says where something is"
+
+
+def _statements(document: Document) -> list[Statement]:
+    stream = document.view("code")
+    return [each for each in statements.tree_of(stream).walk() if each.parent] if stream else []
+
+
+def _cite(document: Document, statement: Statement) -> str:
+    symbol, (start, end) = statement.symbol, statement.all_lines
+    if symbol and len(document.symbols(symbol.name)) == 1:
+        return f"{document.path}::{symbol.name}"
+    return f"{document.path}:{start}-{end}"

@@ -1,0 +1,211 @@
+"""Finds the definitions that code refers to, in its own file or another, by name and with no compiler.
+
+The nearest definition wins: the same type, the same file, an imported file, and then the only one there is.
+Between equal candidates none is chosen.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from posixpath import basename, dirname
+from typing import NamedTuple
+
+from stilltrue.citations import words
+from stilltrue.citations.code.fingerprints import per_stream
+from stilltrue.citations.documents import Document
+from stilltrue.citations.evidence import statements
+from stilltrue.citations.evidence.statements import SELF, Statement, Variable
+from stilltrue.citations.files import Files
+from stilltrue.citations.parsing.stream import Lines, Stream, Symbol, own_name
+
+_MAX_HOLDERS = 60
+_MAX_PARSED = 4
+_NOT_PRODUCT = re.compile(
+    r"(?:^|[/_.-])(?:tests?|specs?|fixtures|examples?|dist|min)[/_.-]|Tests?\.\w+$|\.d\.ts$|\.pyi$"
+)
+_FOLDER_MODULES = ("__init__", "index", "mod", "lib")
+# What may stand before a name that is being defined: keywords, modifiers and types, and Go's receiver.
+_BEFORE_NAME = re.compile(
+    r"\s*(?!(?:return|new|else|await|throw|yield|raise|if|import|from)\b)"
+    r"(?:func \([^()]*\) |pub\(\w+\) )?(?:[\w*&<>\[\],.?@:$# \t]*[ \t*&.:])?"
+)
+
+
+class Definition(NamedTuple):
+    document: Document
+    stream: Stream
+    symbol: Symbol
+
+    @property
+    def unit(self) -> Statement:
+        return statements.holding(statements.tree_of(self.stream), self.symbol.span)
+
+    @property
+    def lines(self) -> Lines:
+        return self.stream.lines(self.symbol.span)
+
+
+def definitions(document: Document | None, name: str) -> list[Definition]:
+    """Return the definitions of a qualified name in a file."""
+    stream = document.view(document.symbol_view) if document else None
+    return [Definition(document, stream, each) for each in stream.named(name)] if document and stream else []
+
+
+def functions(document: Document | None) -> list[Definition]:
+    stream = document.view("code") if document else None
+    if not document or not stream:
+        return []
+    return [Definition(document, stream, each) for each in stream.symbols if each.role == "function"]
+
+
+class _Import(NamedTuple):
+    name: str
+    """What the imported name is called where it is defined."""
+    words: frozenset[str]
+    """All the words of the statement."""
+    is_relative: bool
+
+
+class Resolver:
+    """Resolves the names that are used in one scope of one file."""
+
+    def __init__(self, document: Document, scope: str, files: Files) -> None:
+        self._document = document
+        self._scope = scope
+        self._files = files
+        stream = document.view("code")
+        self._imports = _imports(stream) if stream else {}
+        self._known = {*self._imports, *(_supertypes(stream) if stream else ())}
+        """The names of the modules and types that this file has to do with."""
+        self._expected: list[str] = []
+        self._holders: dict[str, set[str]] = {}
+
+    def expect(self, names: Iterable[str]) -> None:
+        """Note names that may be asked for, so that one pass over the repository finds them all."""
+        self._expected += names
+
+    def holders(self, name: str) -> list[str]:
+        """Return the files that have a word. Tests are left out, unless this file is one."""
+        if name not in self._holders:
+            wanted = [each for each in dict.fromkeys([name, *self._expected]) if each not in self._holders]
+            found = self._files.search.holding(self._document.path, [[each] for each in wanted])
+            self._holders.update(zip(wanted, found, strict=True))
+        is_product = not _NOT_PRODUCT.search(self._document.path)
+        return sorted(path for path in self._holders[name] if not (is_product and _NOT_PRODUCT.search(path)))
+
+    def has_moved_on(self, name: str, path: str) -> bool:
+        """Return whether this file now defines a name itself, or imports it from another file than `path`."""
+        if path == self._document.path:
+            return False
+        if name in self._imports:
+            return not _is_module(path, self._imports[name].words)
+        return bool(self._in_own_file((name,)))
+
+    def resolve(self, variable: Variable) -> Definition | None:
+        found = self._in_own_file(variable)
+        if found and not found.unit.is_import:
+            return found
+        *owner, name = variable
+        if imported := self._imports.get(variable[0]):
+            name = name if owner else imported.name
+            paths = self.holders(name)
+            found = self._in_files([path for path in paths if _is_module(path, imported.words)], owner, name)
+            # What is imported from outside the repository must not be taken for a namesake inside it.
+            folders = set(self._document.path.split("/")[:-1]) - {"com", "org", "java", "src"}
+            if found or not (imported.is_relative or folders & imported.words):
+                return found
+        elif owner and owner[-1] not in SELF and not owner[-1][:1].isupper() and len(words.stems(name)) < 2:
+            return None  # A method such as `get` could be any object's.
+        paths = self.holders(name)
+        return self._in_files(paths, owner, name) if len(paths) <= _MAX_HOLDERS else None
+
+    def _in_own_file(self, variable: Variable) -> Definition | None:
+        *owner, name = variable
+        found = list(_named(self._document, name))
+        if owner and owner[-1] not in SELF:
+            return _only([each for each in found if _owner(each) == owner[-1]])
+        scope = self._scope
+        while scope:
+            if inside := [each for each in found if each.symbol.name == f"{scope}.{name}"]:
+                return inside[0]
+            scope = scope.rpartition(".")[0]
+        return _only([each for each in found if bool(_owner(each)) == bool(owner)])
+
+    def _in_files(self, paths: list[str], owner: list[str], name: str) -> Definition | None:
+        likely = [path for path in paths[:_MAX_HOLDERS] if self._may_define(path, name)]
+        likely.sort(key=self._nearness, reverse=True)
+        documents = filter(None, map(self._files.document, likely[:_MAX_PARSED]))
+        found = [each for document in documents for each in _named(document, name) if not each.unit.is_import]
+        if not owner:
+            # A bare name reaches into a type only by inheritance, or if that is one of C's enumerations.
+            found = [
+                each for each in found if _owner(each) in ("", *self._known) or each.unit.role == "member"
+            ]
+        elif owned := [each for each in found if _owner(each) == owner[-1]]:
+            found = owned
+        elif owner[-1] in SELF:
+            found = [each for each in found if _owner(each) in self._known]
+        nearest = max((self._nearness(each.document.path) for each in found), default=None)
+        return _only([each for each in found if self._nearness(each.document.path) == nearest])
+
+    def _may_define(self, path: str, name: str) -> bool:
+        """Return whether a file is worth parsing for a definition."""
+        lines = self._files.search.before_word(path, name)
+        return any(_BEFORE_NAME.fullmatch(before) for before in lines)
+
+    def _nearness(self, path: str) -> tuple[bool, bool, bool]:
+        own = self._document.path
+        return path == own, _module(path) in self._known, dirname(path) == dirname(own)
+
+
+@per_stream
+def _imports(stream: Stream) -> dict[str, _Import]:
+    """Return the import that each word of a file's imports is in."""
+    found = {}
+    for statement in statements.tree_of(stream).walk():
+        if not statement.is_import:
+            continue
+        tokens = [token for each in statement.walk() for token in each.tokens]
+        written = [word for token in tokens for word in re.findall(r"[\w$-]+", token)]
+        is_relative = tokens[:2] == ["from", "."] or any(re.match(r'"[.@~]+/', token) for token in tokens)
+        is_relative |= not {"crate", "super"}.isdisjoint(tokens)
+        all_words = frozenset(written)
+        for at, word in enumerate(written):
+            name = written[at - 2] if at > 1 and written[at - 1] == "as" else word
+            found[word] = _Import(name, all_words, is_relative)
+    return found
+
+
+@per_stream
+def _supertypes(stream: Stream) -> set[str]:
+    """Return the words in the headers of a file's types."""
+    types = (each for each in statements.tree_of(stream).walk() if each.symbol and each.symbol.role == "type")
+    return {token for each in types for token in each.tokens}
+
+
+def _named(document: Document, name: str) -> Iterator[Definition]:
+    if stream := document.view("code"):
+        yield from (
+            Definition(document, stream, each)
+            for each in stream.with_own_name(name)
+            if each.role != "mention"
+        )
+
+
+def _owner(definition: Definition) -> str:
+    return own_name(definition.symbol.name.rpartition(".")[0])
+
+
+def _only(found: list[Definition]) -> Definition | None:
+    """Return the definition if there is one name in one file. Of its overloads, take the longest."""
+    if len({(each.document.path, each.symbol.name) for each in found}) != 1:
+        return None
+    return max(found, key=lambda each: each.symbol.span.last - each.symbol.span.first)
+
+
+def _module(path: str) -> str:
+    stem = basename(path).partition(".")[0]
+    return basename(dirname(path)) if stem in _FOLDER_MODULES else stem
+
+
+def _is_module(path: str, imported: frozenset[str]) -> bool:
+    return _module(path) in imported or (path.endswith(".go") and basename(dirname(path)) in imported)

@@ -1,0 +1,161 @@
+"""Reads a sentence for the handles that it gives on code, and code for the words that answer to them.
+
+A *term* is a word of the sentence, or the words of one identifier in it with spaces between them.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from stilltrue.citations.anchors import Closed
+
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|0x[0-9a-f]+|\d+(?:\.\d+)*|[^\W\d_]+")
+_TOKEN = re.compile(r"\d+(?:\.\d+)+|[\w$]+")
+_CODE_TOKEN = re.compile(r"\d+(?:\.\d+)+|[\w$]+(?:-[A-Za-z]+)*")
+_SHORT_FORMS = tuple(
+    """
+    addr alloc app arg attr auth buf cert char col config conn cred cur db dec def del desc dest dir doc env
+    err exc exec ext func id info init len lib max millis min num obj opt param perm prev proc proto ref
+    repo req res sec sig sock spec str sync temp val var ver
+    """.split()
+)
+_ENDING = re.compile(r"(?<=...)(?:ations?|ating|ated|ates?|ions?|ing|ied|ies|ed|es|e|(?<!s)s|ly|y)$")
+_DOUBLED = re.compile(r"(?<=..)([b-df-hj-np-rt-z])\1$")
+_IDENTIFIER = re.compile(
+    r"`([\w$.]+)(?:\(\))?`|(?<![\w$/.-])([A-Za-z_$][\w$]*(?:(?:\.|::)[A-Za-z_$][\w$]*)*)(\()?"
+)
+_LOOKS_LIKE_CODE = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|\w\w(?:\.|::)\w\w")
+_PATH = re.compile(r"(?<![\w@:/.-])(?:\./)?([\w@.-]+(?:/[\w@.-]+)*/?)")
+_NUMBER_WORDS = {
+    **{word: str(at) for at, word in enumerate("two three four five six seven eight nine ten".split(), 2)},
+    "zero": "0",
+    "twice": "2",
+}
+_DENIAL = re.compile(
+    r"(?i)\b(?:no|not|never|always|any\w*|every\w*|neither|nor|cannot|ignor\w+|whatever|regardless|lacks?"
+    r"|\w+n['\u2019]t)\b"
+)
+_COMPLETE = re.compile(r"(?i)\b(?:only|all|exactly|latest|newest|alone|nothing|any other)\b")
+_MODULE = re.compile(r"(\w+)`? (?:module|package|file|folder|directory)\b|\b(?:module|package) `?(\w+)")
+_ABOUT_TYPES = re.compile(
+    r"(?<![-\w])(?<!content )(?<!media )(?<!mime )"
+    r"(?:types?|typed|typing|annotat\w+|hints?|signatures? (?:is|of)"
+    r"|nullable|generics?|mypy|pyright)\b(?!-)",
+    re.IGNORECASE,
+)
+_FILLER = frozenset(
+    """
+    a about above across actually after again against all alone along already also although always an and
+    another any anything are around as at back be because become been before being below between both but by
+    call can cannot case come could did do does doing done down during each either else even ever every
+    everything exactly first for from further get give given go goes had has have having here how however if
+    in inside instead into is it its itself just keep last later less like make many may mean means merely
+    might more most much must need neither never new no nor not nothing now of off on once one only onto or
+    other otherwise our out over own per put rather really return same say see set should silently simply
+    since so some something still such take than that the their them then there these they this those though
+    through thus to too try two under unless until up upon us use used uses using very via was way we well
+    were what whatever when whenever where whether which while who whose why will with within without would
+    yet you your
+    class const def false final function let none null private public self static true var void
+    """.split()
+)
+_KEYWORDS = frozenset(
+    """
+    False None True and as assert async await break case catch char class const continue def default do elif
+    else except export false final finally for from func function if import in instanceof int is isinstance
+    lambda len let new nil not null of or pass private protected public raise return sizeof static str struct
+    switch self this cls super throw true try typeof undefined var void while with yield
+    """.split()
+)
+
+
+VAGUE_TYPES = frozenset(("optional", "option"))
+"""Annotations have these words so often that a sentence shares them by chance."""
+_MAX_TERMS = 40
+
+
+class Claim(NamedTuple):
+    """This is what a sentence says, as far as that shows in its words."""
+
+    terms: tuple[str, ...]
+    names: tuple[str, ...]
+    """The words that are written as code, such as `Till.charge` or `max_age`."""
+    capitalised: frozenset[str]
+    modules: frozenset[str]
+    """The words that it calls a module, a package or the like."""
+    paths: tuple[str, ...]
+    """The words that could be paths."""
+    closed: Closed
+    is_about_types: bool
+
+
+def claim_of(sentence: str) -> Claim:
+    names = []
+    for quoted, bare, called in _IDENTIFIER.findall(sentence):
+        if quoted or called or _LOOKS_LIKE_CODE.search(bare):
+            names.append((quoted or bare).replace("::", ".").strip("."))
+    tokens = _TOKEN.findall(sentence)
+    paths = [path.rstrip(".") for path in _PATH.findall(sentence)]
+    paths = [path.rstrip("/") for path in paths if "/" in path or "." in path]
+    closed: Closed = (
+        "rows" if _COMPLETE.search(sentence) else "statements" if _DENIAL.search(sentence) else ""
+    )
+    return Claim(
+        terms=tuple(dict.fromkeys(filter(None, map(_term, tokens))))[:_MAX_TERMS],
+        names=tuple(dict.fromkeys(name for name in names if all(name.split(".")))),
+        capitalised=frozenset(token for token in tokens if token[0].isupper()),
+        modules=frozenset(before or after for before, after in _MODULE.findall(sentence)),
+        paths=tuple(dict.fromkeys(path for path in paths if path.strip("."))),
+        closed=closed,
+        is_about_types=bool(_ABOUT_TYPES.search(sentence)),
+    )
+
+
+def _term(word: str) -> str:
+    plain = word.lower()
+    if plain in _NUMBER_WORDS:
+        return _NUMBER_WORDS[plain]
+    if plain in _FILLER or plain.removesuffix("s") in _FILLER or (len(word) == 1 and word.isalpha()):
+        return ""
+    return " ".join(stems(word))
+
+
+@lru_cache(maxsize=100_000)
+def stems(token: str) -> tuple[str, ...]:
+    """Return the words in a token of code, without their endings."""
+    return tuple(_DOUBLED.sub(r"\1", _ENDING.sub("", part.lower())) for part in _PART.findall(token[:2000]))
+
+
+def words_of(tokens: Iterable[str]) -> frozenset[str]:
+    """Return the words in some code, and each run of words in one identifier with spaces between them."""
+    return frozenset().union(*map(_runs, tokens))
+
+
+@lru_cache(maxsize=100_000)
+def _runs(token: str) -> frozenset[str]:
+    found: set[str] = set()
+    for name in _CODE_TOKEN.findall(token[:2000]):
+        parts = stems(name)[:8]
+        found.update(" ".join(parts[at:end]) for end in range(len(parts) + 1) for at in range(end))
+    return frozenset(found)
+
+
+def shared(words: frozenset[str], terms: Iterable[str]) -> frozenset[str]:
+    """Return the terms that code with these words has."""
+    return frozenset(term for term in terms if not words.isdisjoint(_spellings(term)))
+
+
+@lru_cache(maxsize=10_000)
+def _spellings(term: str) -> tuple[str, ...]:
+    """Return the ways in which code may write a term. It shortens words, as in `conn` for `connect`."""
+    return (term, *(short for short in _SHORT_FORMS if term.startswith(short) and term.isalpha()))
+
+
+def is_exact(term: str) -> bool:
+    """Return whether a term is a value or an identifier, which code does not share with it by chance."""
+    return " " in term or (term[0].isdigit() and term not in ("0", "1"))
+
+
+def is_keyword(token: str) -> bool:
+    return token in _KEYWORDS
