@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 from datetime import UTC, datetime, timedelta
+from zlib import crc32
 
 import pytest
 
@@ -126,9 +127,12 @@ class Repo:
         with pytest.warns(stilltrue.StilltrueWarning, match="this was shared"):
             self.memory.forget(id)
 
-    def cite(self, citation):
-        """Cite something, and return a function that gives the citation as it stands when called."""
-        id = self.remember(f"About {citation}", citation)
+    def cite(self, citation, text=""):
+        """Cite something, and return a function that gives the citation as it stands when called.
+
+        The default text gives no handle on the code, so all that is cited counts and nothing else does.
+        """
+        id = self.remember(text or f"About {crc32(ascii(citation).encode())}", citation)
         return lambda: self.memory.get(id).citations[0]
 
     def served(self, query, **options):

@@ -54,11 +54,14 @@ def test_a_script_holds_until_its_own_command_changes(repo):
     assert now().status == "changed"
 
 
-def test_a_make_target_holds_until_its_own_rule_changes(repo):
+def test_a_make_target_holds_until_its_rule_or_a_prerequisite_changes(repo):
     repo.write("Makefile", MAKEFILE)
     now = repo.cite("make:test")
-    repo.write("Makefile", "# Tasks\n" + MAKEFILE.replace("ruff check", "flake8"))
+    repo.write("Makefile", "# Tasks\n" + MAKEFILE + "docs:\n\tmkdocs build\n")
     assert (now().status, now().start) == ("valid", 5)
+    repo.write("Makefile", MAKEFILE.replace("ruff check", "flake8"))
+    assert now().status == "changed"
+    assert "flake8" in now().diff
     repo.write("Makefile", MAKEFILE + "\tmypy\n")
     assert now().status == "changed"
 

@@ -103,6 +103,8 @@ class Ground(NamedTuple):
     """Type annotations count."""
     seeds: tuple[str, ...] = ()
     """For cited lines, the hashes that find their statements again."""
+    via: str = ""
+    """How the cited code refers to the symbol, as in `util.write`."""
     named: bool = False
     """The sentence has the whole path, or it names the symbol, whose move to another file then counts."""
     snippet: str = ""

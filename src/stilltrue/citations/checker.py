@@ -72,29 +72,28 @@ def _check_evidence(anchor: CodeAnchor, files: Files, hasty: bool) -> Citation:
     gone = [each.path for each in anchor.evidence if each.role == "path" and not tree.exists(each.path)]
     if blobs == stored and not gone:
         return anchor.citation("valid")
-    key = cache.key(anchor, blobs, gone)
+    # Where the evidence holds, it is beside the point whether the very same tokens have turned up elsewhere.
+    found = _overruled(anchor, _check_code(anchor, files, hasty=True), files, hasty, [blobs, gone])
+    if hasty or found.status == "valid":
+        return found
+    return _overruled(anchor, _check_code(anchor, files, hasty), files, hasty, [blobs, gone])
+
+
+def _overruled(anchor: CodeAnchor, by_tokens: Citation, files: Files, hasty: bool, seen: object) -> Citation:
+    """Step 8: check the evidence, unless that has been done for the same content."""
+    key = cache.key(anchor, by_tokens, files.tree.blob(by_tokens.path), seen)
     cached = files.results.get(key)
-    if cached and _is_reusable(cached, tree, hasty):
+    if cached and _is_reusable(cached, files.tree, hasty):
         return _cached_citation(cached)
 
     from stilltrue.citations.evidence import checking, reports
 
-    by_tokens = _check_code(anchor, files, hasty)
     check = checking.EvidenceCheck(anchor, by_tokens, files)
     found = reports.verdict(anchor, check, files)
-    # Code that was not found as it was may turn up in any new file, unless its own file settles that.
-    by_tokens_cached = files.results.get(cache.key(anchor, tree.blob(anchor.path))) or {
-        "seen": {},
-        "final": True,
-    }
-    is_settled = by_tokens_cached["final"] or (found.status == "valid" and by_tokens.status != "valid")
-    paths = {
-        *check.paths,
-        *(by_tokens_cached["seen"] if by_tokens.status == "valid" or not is_settled else ()),
-    }
-    if found.status != "unavailable" and all(files.is_as_hashed(path) for path, _ in stored):
-        seen = {path: tree.blob(path) for path in paths}
-        files.results.put(key, {"citation": found, "seen": seen, "final": is_settled and check.is_final})
+    paths = [anchor.path, *anchors.evidence_paths(anchor), *check.paths]
+    if found.status != "unavailable" and all(map(files.is_as_hashed, paths)):
+        blobs = {path: files.tree.blob(path) for path in check.paths}
+        files.results.put(key, {"citation": found, "seen": blobs, "final": check.is_final})
     return found
 
 

@@ -9,7 +9,16 @@ from typing import Any
 
 from stilltrue.base import fields, textfile
 from stilltrue.citations import anchors
-from stilltrue.citations.anchors import WORD, Anchor, CodeAnchor, Declared, DependencyAnchor, Followed, Place
+from stilltrue.citations.anchors import (
+    WORD,
+    Anchor,
+    CodeAnchor,
+    Declared,
+    DependencyAnchor,
+    Followed,
+    Ground,
+    Place,
+)
 from stilltrue.errors import InputError
 from stilltrue.git.published import Published
 
@@ -106,20 +115,25 @@ def _conceal_code(anchor: CodeAnchor, published: Published, commit: str) -> Code
 
 def _conceal_evidence(anchor: CodeAnchor, published: Published, commit: str) -> CodeAnchor:
     """Drop evidence that has a name which the remote lacks. A clone that has the code gathers it again."""
-    grounds = []
-    for ground in anchor.evidence:
-        is_in_sentence = ground.role == "place" or (ground.role == "path" and ground.named)
-        if is_in_sentence or ground.blob in published.blobs(ground.path, commit):
-            grounds.append(ground)
-            continue
-        # The citation itself says where the cited code is, and the terms of most roles are the sentence's.
-        is_written = ground.role == "cited" and (anchor.kind == "symbol" or not ground.symbol)
-        names = (ground.symbol, *ground.terms) if ground.role in ("field", "script") else (ground.symbol,)
-        if not is_written and not _is_published(Place(ground.path, " ".join(names)), published, commit):
-            return anchor._replace(evidence=(), rules=0, sentence="")
-        is_known = any(ground.snippet in text for text in published.texts(ground.path, commit))
-        grounds.append(ground if is_known else ground._replace(snippet=""))
-    return anchor._replace(evidence=tuple(grounds))
+    grounds = [_conceal_ground(anchor, ground, published, commit) for ground in anchor.evidence]
+    if None in grounds:
+        return anchor._replace(evidence=(), rules=0, sentence="")
+    return anchor._replace(evidence=tuple(filter(None, grounds)))
+
+
+def _conceal_ground(anchor: CodeAnchor, ground: Ground, published: Published, commit: str) -> Ground | None:
+    if ground.role == "place" or (ground.role == "path" and ground.named):
+        return ground  # These words are the sentence's, as are the terms of most roles.
+    if ground.via and not _is_published(Place(anchor.path, ground.via), published, commit):
+        ground = ground._replace(via="")
+    if ground.blob in published.blobs(ground.path, commit):
+        return ground
+    is_in_citation = ground.role == "cited" and (anchor.kind == "symbol" or not ground.symbol)
+    names = (ground.symbol, *ground.terms) if ground.role in ("field", "script") else (ground.symbol,)
+    if not is_in_citation and not _is_published(Place(ground.path, " ".join(names)), published, commit):
+        return None
+    is_known = any(ground.snippet in text for text in published.texts(ground.path, commit))
+    return ground if is_known else ground._replace(snippet="")
 
 
 def _is_published(place: Place, published: Published, commit: str) -> bool:

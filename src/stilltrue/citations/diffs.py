@@ -41,7 +41,7 @@ def compare(old: Sequence[Line], new: Sequence[Line]) -> list[Row]:
 
 
 def short(rows: Sequence[Row], weigh: Callable[[Row], float]) -> str:
-    """Return a diff of a few lines. If it must be cut, the changes that weigh most stay."""
+    """Return a diff of a few lines. If it must be cut, the heaviest changes stay and weightless ones go."""
     changed = [at for at, row in enumerate(rows) if row.is_change]
     chosen = _with_context(rows, changed, 1)
     if len(render(rows, chosen)) <= MAX_LINES:
@@ -52,11 +52,15 @@ def short(rows: Sequence[Row], weigh: Callable[[Row], float]) -> str:
         for sign in "-+"
         for turn, at in enumerate(each for each in changed if rows[each].sign == sign)
     }
+    weights = {at: weigh(rows[at]) for at in changed}
+    wanted = [at for at in changed if weights[at]] or changed
+    wanted.sort(key=lambda at: (-weights[at], turns[at]))
+    wanted = wanted[: 4 * MAX_LINES]
     chosen = set()
-    for at in sorted(changed, key=lambda at: (-weigh(rows[at]), turns[at]))[: 4 * MAX_LINES]:
+    for at in [*wanted, *sorted(_with_context(rows, wanted, 1) - set(changed))]:
         if len(render(rows, chosen | {at})) < MAX_LINES:
             chosen.add(at)
-    left_out = len(changed) - len(chosen)
+    left_out = len(set(changed) - chosen)
     ending = [f"... {left_out} more lines"] if left_out else []
     return "\n".join([*map(clipped, render(rows, chosen)), *ending])
 

@@ -1,6 +1,5 @@
 """Finds what cited code was edited into. This chooses the diff to show, and never makes code valid."""
 
-import re
 from collections import Counter
 from functools import cached_property
 from posixpath import basename
@@ -21,7 +20,6 @@ from stilltrue.git import File
 _MIN_LIKENESS = 0.65
 _MIN_NAMESAKE_LIKENESS = 0.5
 _MIN_WORDS = 5
-_COMMENT = re.compile(r"\s*(?:#|//|/?\*)")
 _SIDE_WEIGHT = 0.35
 _STARTS_TRIED = 6
 _FILES_TRIED = 4
@@ -152,22 +150,25 @@ class CounterpartFinder:
 
         def weigh(row: diffs.Row) -> float:
             """Put the lines that have the sentence's words first, and comments last."""
-            if row.sign == "+" and stream:
-                is_code = bool(stream.span(Lines(row.number, row.number)))
-            else:
-                is_code = bool(
-                    self._code_words.intersection(WORD.findall(row.text)[:1])
-                ) and not _COMMENT.match(row.text)
+            tokens, line = (
+                (stream, row.number) if row.sign == "+" else (self._cited_code, row.number - anchor.start + 1)
+            )
+            is_code = not tokens or tokens.span(Lines(line, line))
             return 1 + len(shared(words_of([row.text]), terms)) if is_code else 0
 
         return diffs.short(diffs.compare(old, new), weigh)
 
     @cached_property
+    def _cited_code(self) -> Stream | None:
+        """Return the tokens of the cited text, read as a file of its own."""
+        document = Document(File(self._anchor.path, dedent(self.cited_text).encode()))
+        return document.view("code") if self._anchor.view == "code" else None
+
+    @cached_property
     def _code_words(self) -> set[str]:
         """Return the words of the cited text, without those of its comments."""
-        text = dedent(self.cited_text)
-        stream = Document(File(self._anchor.path, text.encode())).view("code")
-        return set(WORD.findall(" ".join(stream.content(stream.whole)) if stream else text))
+        stream = self._cited_code
+        return set(WORD.findall(" ".join(stream.content(stream.whole)) if stream else self.cited_text))
 
     def by_content(self, paths: set[str]) -> Counterpart | None:
         """Return a symbol that has much of the cited one's code, and has its name or is new in its file."""

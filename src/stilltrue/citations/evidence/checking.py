@@ -15,7 +15,7 @@ from stilltrue.citations.evidence.references import Resolver
 from stilltrue.citations.evidence.slices import Slice
 from stilltrue.citations.evidence.statements import Statement
 from stilltrue.citations.files import Files
-from stilltrue.citations.parsing.stream import Lines, own_name
+from stilltrue.citations.parsing.stream import Lines
 
 
 class Found(NamedTuple):
@@ -86,8 +86,9 @@ class EvidenceCheck:
             document = files.document(by_tokens.path)
             self.cited = find(ground, document, by_tokens.symbol if ground.symbol else "")
             stream = document.view(anchor.view) if document else None
-            # The lines were found in a file that is being edited, and its structure says nothing yet.
-            is_broken = not stream or (stream.errors and not anchor.unparsed)
+            # Code that is being edited may not parse, and then its structure says nothing yet.
+            around = self.cited.lines if self.cited else document.whole if document else Lines(1, 1)
+            is_broken = not stream or (stream.has_error_on(around) and not anchor.unparsed)
             if not is_broken and not (self.cited and self.cited.holds):
                 note = "the code is the same, and what is round it changed"
                 self.citation = by_tokens._replace(status="changed", note=note)
@@ -129,23 +130,26 @@ class EvidenceCheck:
 
     def _step(self, ground: Ground) -> Change | None:
         """Check a callee, constant, field or name: in its place, or where the cited code now finds it."""
-        files, name = self._files, own_name(ground.symbol)
+        files, variable = self._files, tuple(ground.via.split("."))
         document = files.document(self.citation.path)
-        resolver = Resolver(document, self.citation.symbol, files) if document else None
-        is_top_level = "." not in ground.symbol and ground.role in ("callee", "constant")
         is_edited = document and document.blob != self._anchor.blob
-        has_moved_on = resolver and is_edited and is_top_level and resolver.has_moved_on(name, ground.path)
+        resolver = (
+            Resolver(document, self.citation.symbol, files)
+            if document and ground.via and ground.symbol
+            else None
+        )
+        has_moved_on = resolver and is_edited and resolver.has_moved_on(variable, ground.path)
         if not has_moved_on and not self._thorough and files.tree.blob(ground.path) == ground.blob:
             return None
         found = None if has_moved_on else find(ground, files.document(ground.path), ground.symbol)
-        if not found and ground.role in ("mention", "field") and ground.path == self._anchor.path:
-            found = find(ground, document, ground.symbol)
-        if not found and resolver and ground.symbol:
-            is_member = "." in ground.symbol
-            if definition := resolver.resolve(("self", name) if is_member else (name,)):
-                found = find(ground, definition.document, definition.symbol.name)
-                self.paths.add(definition.document.path)
-        what = _describe(ground)
+        if not found and ground.role == "mention" and ground.path == self._anchor.path:
+            found = find(ground, document, "")
+        elif not found and ground.role == "field" and self.cited and (owner := self.cited.unit.owner):
+            found = find(ground, self.cited.document, owner.symbol.name if owner.symbol else "")
+        elif not found and resolver and (definition := resolver.resolve(variable)):
+            found = find(ground, definition.document, definition.symbol.name)
+            self.paths.add(definition.document.path)
+        what = _describe(ground, self.citation.path)
         if not found:
             self.is_final = False
             return Change(
@@ -175,9 +179,10 @@ class EvidenceCheck:
                 yield Change(old._replace(terms=names), f"what it runs or uses in {path} changed")
 
 
-def _describe(ground: Ground) -> str:
+def _describe(ground: Ground, cited_path: str) -> str:
+    symbol = ground.symbol if ground.path == cited_path else f"{ground.path}::{ground.symbol}"
     if ground.role == "field":
-        return f"the field {ground.terms[0] if ground.terms else ''} of {ground.path}::{ground.symbol}"
+        return f"the first value of {'.'.join([symbol, *ground.terms])}"
     if ground.role == "mention":
-        return f"what {ground.path} does with a name in the sentence"
-    return f"{ground.path}::{ground.symbol}"
+        return f"the use of {ground.via or 'a name in the sentence'} in {ground.path}"
+    return symbol

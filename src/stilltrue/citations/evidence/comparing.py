@@ -57,7 +57,11 @@ class Section(NamedTuple):
         def weigh(row: Row) -> float:
             return len(words.shared(words.words_of([row.text]), terms)) + (2 if self.is_deciding(row) else 0)
 
-        return diffs.short(self.rows, weigh)
+        if self.has_changes:
+            return diffs.short(self.rows, weigh)
+        # The earlier text is not at hand, so the deciding lines are shown as they are now.
+        deciding = [at for at, row in enumerate(self.rows) if self.is_deciding(row)]
+        return "\n".join(map(diffs.clipped, diffs.render(self.rows, deciding)[: diffs.MAX_LINES]))
 
 
 def compare(title: str, old: Side | None, new: Side | None, typed: bool = True) -> Section:
@@ -113,7 +117,10 @@ def step_section(change: Change, files: Files) -> Section:
     earlier = files.earlier(ground.path, ground.blob)
     if ground.role == "script":
         old, new = (_commands(each, ground) for each in (earlier, files.document(ground.path)))
-        return compare(change.note, old, new) if old or not new else as_it_is(change.note, new)
+        if old or not new:
+            return compare(change.note, old, new)
+        stored = [line._replace(key=line.text.rstrip()) for line in diffs.lines_of(ground.snippet)]
+        return Section(change.note, diffs.compare(stored, new.lines(typed=True)), set(), new.deciding)
     only_deciding = ground.role in ("field", "mention")
     new = side_of(change.found, only_deciding=only_deciding) if change.found else None
     before = checking.find(ground, earlier, ground.symbol) if ground.digest else None

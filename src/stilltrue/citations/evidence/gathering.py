@@ -17,7 +17,7 @@ from stilltrue.citations.evidence.references import Definition, Resolver
 from stilltrue.citations.evidence.slices import Slice
 from stilltrue.citations.evidence.statements import SELF, Statement, Variable
 from stilltrue.citations.files import Files
-from stilltrue.citations.parsing.stream import Lines, own_name
+from stilltrue.citations.parsing.stream import Lines
 from stilltrue.citations.words import Claim
 
 MAX_STEPS = 12
@@ -60,6 +60,8 @@ def choose(anchor: CodeAnchor, document: Document, claim: Claim) -> Cited | None
     stream = document.view(anchor.view)
     has_statements = stream and (anchor.view == "keys" or (anchor.view == "code" and stream.kinds))
     if not stream or not has_statements or not any(term[0].isalpha() for term in claim.terms):
+        return None
+    if stream.errors and document.format.indented:
         return None
     lines, name = Lines(anchor.start, anchor.end), anchor.symbol or anchor.scope
     named = (each for each in references.definitions(document, name) if each.lines.overlaps(lines))
@@ -113,8 +115,7 @@ class _Steps:
         hits = slices.with_terms(core, claim.terms) or core
         self._in_hits = set(_used({block for each in hits for block in each.with_blocks()}))
         self._used = list(dict.fromkeys([*_used(core), *sorted(self._in_hits)]))
-        outer = (each for each in (cited.unit, *cited.unit.ancestors()) if each.symbol)
-        self._type = next((each for each in outer if each.symbol and each.symbol.role == "type"), None)
+        self._type = cited.unit.owner
 
     def grounds(self) -> list[Ground]:
         """Return the few that are likeliest to matter."""
@@ -168,7 +169,13 @@ class _Steps:
 
     def _definition(self, variable: Variable, definition: Definition) -> Ground | None:
         claim, unit, symbol = self._claim, definition.unit, definition.symbol
-        ground = Ground("name", definition.document.path, symbol.name, named=variable in self._named)
+        ground = Ground(
+            "name",
+            definition.document.path,
+            symbol.name,
+            via=".".join(variable),
+            named=variable in self._named,
+        )
         inside = list(unit.walk())
         terms = _telling_terms(claim, inside)
         is_near = self._is_spoken(variable) or variable in self._in_hits
@@ -179,13 +186,19 @@ class _Steps:
             ground = ground._replace(
                 role="constant", whole=is_near and (not is_narrowed or bool(claim.closed))
             )
-        elif any(own_name(symbol.name) == each[-1] for each in self._used):
+        elif self._is_run(variable, definition):
             is_short = is_near and len(inside) <= _SHORT_CALLEE
             ground = ground._replace(role="callee", whole=is_short or bool(ground.named and claim.closed))
         else:
-            return _completed(ground, definition.document, unit, None)
+            return _completed(ground, definition.document, unit, None) if ground.named else None
         ground = ground._replace(terms=() if ground.whole else terms, typed=claim.is_about_types)
         return _completed(ground, definition.document, unit, slices.take(unit, ground))
+
+    def _is_run(self, variable: Variable, definition: Definition) -> bool:
+        """Return whether the chosen code uses a definition itself, and not only a member of it."""
+        if definition.symbol.role == "type" and any(each[:-1] == variable for each in self._used):
+            return False
+        return any(variable[-1] == each[-1] for each in self._used)
 
     def _mentions(self, name: str) -> Iterator[Ground]:
         """Yield the statements elsewhere that have a named option or setting, if the cited code lacks it."""
@@ -196,7 +209,10 @@ class _Steps:
         paths = self._resolver.holders(name)
         for document in map(self._files.document, paths if len(paths) <= _MAX_FILES_MENTIONING else ()):
             if document and (stream := document.view("code")):
-                ground, root = Ground("mention", document.path, terms=(term,)), statements.tree_of(stream)
+                ground, root = (
+                    Ground("mention", document.path, terms=(term,), via=name),
+                    statements.tree_of(stream),
+                )
                 taken = slices.take(root, ground)
                 if taken and taken.core and (completed := _completed(ground, document, root, taken)):
                     yield completed

@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from stilltrue.base.words import plural
 from stilltrue.citations import diffs, words
-from stilltrue.citations.anchors import WORD, CodeAnchor, Ground
+from stilltrue.citations.anchors import WORD, Citation, CodeAnchor, Ground
 from stilltrue.citations.diffs import Row
 from stilltrue.citations.evidence import checking, comparing, references, slices
 from stilltrue.citations.evidence.checking import EvidenceCheck
@@ -18,46 +19,65 @@ from stilltrue.citations.evidence.references import Definition, Resolver
 from stilltrue.citations.files import Files
 from stilltrue.citations.words import Claim
 
-MAX_CHARACTERS = 1650
+MAX_CHARACTERS = 1750
 _MAX_NEW_NAMES = 3
 _MAX_LOOKED_UP = 20
 _MAX_FILES_SEARCHED = 8
-_ONLY_BRACKETS = re.compile(r"[\s)\]};,]*")
+_ONLY_BRACKETS = re.compile(r"[\s)\]{};,]*")
 
 
 class Part(NamedTuple):
     section: Section
     weight: float
     """This is added to the weight of each of its rows."""
+    is_needed: bool = False
+    """Its title is shown even if there is no room for its rows."""
 
 
 def parts_of(anchor: CodeAnchor, check: EvidenceCheck, claim: Claim, files: Files) -> list[Part]:
     """Return all that could be shown for one citation."""
-    now = check.citation
-    place = f" (lines {now.start}-{now.end})" if anchor.kind == "symbol" and now.status != "missing" else ""
-    moved = (
-        f", and was {anchor.citation('valid').cite}"
-        if (now.path, now.symbol) != (anchor.path, anchor.name)
-        else ""
-    )
-    title = f"{now.cite}{place}: {'unchanged' if now.status == 'valid' else now.note}{moved}"
+    now, title = check.citation, _title(anchor, check.citation)
     if files.tree.ignored(now.path) or anchor.view == "bytes":
-        return [Part(Section(title, [], set(), set()), 0)]
+        return [_remark(title)]
     cited = comparing.cited_section(anchor, check, files)._replace(title=title)
-    parts = [Part(cited, 0)]
-    parts += [Part(comparing.step_section(change, files), -1) for change in check.changes]
+    parts = [Part(cited, 0, is_needed=True)]
+    for change in check.changes:
+        if not change.ground.blob:
+            parts.append(_remark(change.note))
+        elif change.found or change.ground.role == "script" or now.status == "valid":
+            # Where the cited code holds, this is why the memory is in doubt.
+            parts.append(Part(comparing.step_section(change, files), -1, is_needed=now.status == "valid"))
     shown = [found.unit for found in check.found if not found.holds or found is check.cited]
     for definition in _new_definitions([part.section for part in parts], check, claim, files):
         if definition.unit not in shown:
             shown.append(definition.unit)
-            parts.append(Part(_definition_section(definition, claim, "which the new code uses"), 1))
+            parts.append(Part(_definition_section(definition, claim, "newly used"), 1))
     for found in check.found:
-        if found.unit not in shown and found.slice and found.slice.core and found.unit.symbol:
-            title = f"{found.document.path}::{found.unit.symbol.name}, as far as it matters unchanged"
-            parts.append(Part(comparing.as_it_is(title, comparing.side_of(found, only_deciding=True)), -3))
-    if now.status == "missing":
-        parts += [Part(section, 2) for section in _traces(anchor, cited, claim, files)]
-    return parts
+        symbol = found.unit.symbol
+        if (
+            symbol
+            and found.unit not in shown
+            and found.slice
+            and slices.with_terms(found.slice.kept, claim.terms)
+        ):
+            side = comparing.side_of(found, only_deciding=True)
+            parts.append(
+                Part(comparing.as_it_is(f"{found.document.path}::{symbol.name}, as before", side), -2)
+            )
+    return [*parts, *_traces(anchor, cited, claim, files)] if now.status == "missing" else parts
+
+
+def _title(anchor: CodeAnchor, now: Citation) -> str:
+    lines = f" (lines {now.start}-{now.end})" if anchor.kind == "symbol" and now.status != "missing" else ""
+    has_moved = (now.path, now.symbol) != (anchor.path, anchor.name)
+    was = f", was {anchor.citation('valid').cite}" if has_moved else ""
+    return (
+        f"{now.cite}{lines}{was}: {'what bears on this is as before' if now.status == 'valid' else now.note}"
+    )
+
+
+def _remark(text: str) -> Part:
+    return Part(Section(text, [], set(), set()), 0, is_needed=True)
 
 
 def _new_definitions(
@@ -98,7 +118,7 @@ def _definition_section(definition: Definition, claim: Claim, why: str) -> Secti
     return comparing.as_it_is(title, comparing.side_of(found))
 
 
-def _traces(anchor: CodeAnchor, cited: Section, claim: Claim, files: Files) -> Iterator[Section]:
+def _traces(anchor: CodeAnchor, cited: Section, claim: Claim, files: Files) -> Iterator[Part]:
     """Yield what is left of code that is gone: the names that no file has, and the likeliest function."""
     removed = [row for row in cited.rows if row.sign == "-"]
     removed.sort(key=lambda row: -_weigh(row, cited, claim))
@@ -112,7 +132,7 @@ def _traces(anchor: CodeAnchor, cited: Section, claim: Claim, files: Files) -> I
     names = names[:_MAX_LOOKED_UP]
     holders = dict(zip(names, files.search.holding(anchor.path, [[name] for name in names]), strict=True))
     if absent := [name for name in names if not holders[name] and name in old_words]:
-        yield Section(f"No file in this language has {', '.join(absent[:5])} any more.", [], set(), set())
+        yield _remark(f"No file in this language has {', '.join(absent[:5])} any more.")
     paths = [path for found in sorted(holders.values(), key=len) for path in sorted(found)]
     wanted = {word for word in old_words if not words.is_keyword(word)}
 
@@ -125,7 +145,7 @@ def _traces(anchor: CodeAnchor, cited: Section, claim: Claim, files: Files) -> I
     documents = map(files.document, list(dict.fromkeys([anchor.path, *paths]))[:_MAX_FILES_SEARCHED])
     candidates = [each for document in documents for each in references.functions(document)]
     if best := max(candidates, key=likeness, default=None):
-        yield _definition_section(best, claim, "which is only the most like it of what there is now")
+        yield Part(_definition_section(best, claim, "the nearest thing to it now"), 3)
 
 
 def _weigh(row: Row, section: Section, claim: Claim) -> float:
@@ -138,33 +158,29 @@ def _weigh(row: Row, section: Section, claim: Claim) -> float:
 
 def render(parts: Sequence[Part], claim: Claim) -> str:
     """Return the weightiest rows of some sections, with those that have changes first."""
-    parts = [part._replace(section=_tidied(part.section)) for part in parts]
+    by_title = {part.section.title: part for part in parts}
+    parts = [part._replace(section=_tidied(part.section)) for part in by_title.values()]
     weights = {
         (number, at): part.weight + weight
         for number, part in enumerate(parts)
         for at, weight in enumerate(_spread([_weigh(row, part.section, claim) for row in part.section.rows]))
     }
     chosen: list[set[int]] = [set() for _ in parts]
-    room = MAX_CHARACTERS - sum(len(part.section.title) + 1 for part in parts if _is_needed(part))
+    room = MAX_CHARACTERS - sum(len(part.section.title) + 1 for part in parts if part.is_needed)
     for number, at in sorted(weights, key=lambda each: -weights[each]):
         part = parts[number]
         more = {at, *_headers(part.section.rows, at)} - chosen[number]
         cost = sum(len(part.section.rows[each].text) + 4 for each in more)
-        if not chosen[number] and not _is_needed(part):
+        if not chosen[number] and not part.is_needed:
             cost += len(part.section.title) + 1
         if cost <= room:
             chosen[number] |= more
             room -= cost
         if room < 8:
             break
-    shown = [(part, rows) for part, rows in zip(parts, chosen, strict=True) if rows or _is_needed(part)]
+    shown = [(part, rows) for part, rows in zip(parts, chosen, strict=True) if rows or part.is_needed]
     shown.sort(key=lambda each: not each[0].section.has_changes)
     return "\n".join(line for part, rows in shown for line in _lines(part.section, rows))
-
-
-def _is_needed(part: Part) -> bool:
-    """Return whether a section's title is shown even if there is no room for its rows."""
-    return part.weight == 0 or part.section.has_changes or not part.section.rows
 
 
 def _tidied(section: Section) -> Section:
@@ -202,17 +218,9 @@ def _headers(rows: list[Row], at: int) -> Iterator[int]:
             yield above
 
 
-def _lines(section: Section, chosen: set[int]) -> Iterator[str]:
-    """Yield a section's title and chosen rows. A gap says how many changed rows it hides."""
-    yield section.title
-    hidden: list[Row] = []
-    for at, row in enumerate([*section.rows, None]):
-        if row and at not in chosen:
-            hidden.append(row)
-            continue
-        if hidden:
-            changed = sum(each.is_change for each in hidden)
-            yield f"...{changed} changed" if changed else "..."
-        hidden = []
-        if row:
-            yield row.sign + row.text
+def _lines(section: Section, chosen: set[int]) -> list[str]:
+    """Return a section's title and chosen rows. The title says if there are changes that had no room."""
+    hidden = sum(row.is_change for at, row in enumerate(section.rows) if at not in chosen)
+    title = f"{section.title} ({plural(hidden, 'changed line')} not shown)" if hidden else section.title
+    ending = ["..."] if chosen and len(section.rows) - 1 not in chosen else []
+    return [title, *diffs.render(section.rows, chosen), *ending]

@@ -6,7 +6,7 @@ Between equal candidates none is chosen.
 
 import re
 from collections.abc import Iterable, Iterator
-from posixpath import basename, dirname
+from posixpath import basename, dirname, join
 from typing import NamedTuple
 
 from stilltrue.citations import words
@@ -92,13 +92,13 @@ class Resolver:
         is_product = not _NOT_PRODUCT.search(self._document.path)
         return sorted(path for path in self._holders[name] if not (is_product and _NOT_PRODUCT.search(path)))
 
-    def has_moved_on(self, name: str, path: str) -> bool:
+    def has_moved_on(self, variable: Variable, path: str) -> bool:
         """Return whether this file now defines a name itself, or imports it from another file than `path`."""
         if path == self._document.path:
             return False
-        if name in self._imports:
-            return not _is_module(path, self._imports[name].words)
-        return bool(self._in_own_file((name,)))
+        if variable[0] in self._imports:
+            return not self._is_imported(path, self._imports[variable[0]])
+        return bool(self._in_own_file(variable))
 
     def resolve(self, variable: Variable) -> Definition | None:
         found = self._in_own_file(variable)
@@ -108,7 +108,7 @@ class Resolver:
         if imported := self._imports.get(variable[0]):
             name = name if owner else imported.name
             paths = self.holders(name)
-            found = self._in_files([path for path in paths if _is_module(path, imported.words)], owner, name)
+            found = self._in_files([path for path in paths if self._is_imported(path, imported)], owner, name)
             # What is imported from outside the repository must not be taken for a namesake inside it.
             folders = set(self._document.path.split("/")[:-1]) - {"com", "org", "java", "src"}
             if found or not (imported.is_relative or folders & imported.words):
@@ -125,10 +125,17 @@ class Resolver:
             return _only([each for each in found if _owner(each) == owner[-1]])
         scope = self._scope
         while scope:
-            if inside := [each for each in found if each.symbol.name == f"{scope}.{name}"]:
-                return inside[0]
+            inside = [each for each in found if each.symbol.name == f"{scope}.{name}"]
+            if inside and (owner or self._reaches(inside[0])):
+                return _only(inside)
             scope = scope.rpartition(".")[0]
         return _only([each for each in found if bool(_owner(each)) == bool(owner)])
+
+    def _reaches(self, definition: Definition) -> bool:
+        """Return whether a bare name can mean a definition. Some languages need `self` for a member."""
+        home = definition.unit.home.symbol
+        is_member = home and home.role == "type" and home.name != self._scope
+        return not is_member or self._document.format.family not in ("python", "javascript", "php", "rust")
 
     def _in_files(self, paths: list[str], owner: list[str], name: str) -> Definition | None:
         likely = [path for path in paths[:_MAX_HOLDERS] if self._may_define(path, name)]
@@ -146,6 +153,20 @@ class Resolver:
             found = [each for each in found if _owner(each) in self._known]
         nearest = max((self._nearness(each.document.path) for each in found), default=None)
         return _only([each for each in found if self._nearness(each.document.path) == nearest])
+
+    def _is_imported(self, path: str, imported: _Import) -> bool:
+        """Return whether an import may be of a file, and not of a library that has the same name."""
+        family, module = self._document.format.family, _module(path)
+        if family == "go":
+            return basename(dirname(path)) in imported.words
+        if module not in imported.words or imported.is_relative:
+            return module in imported.words
+        if family == "python":
+            package = dirname(dirname(path) if basename(path).startswith("__init__.") else path)
+            return basename(package) in imported.words or not self._files.tree.exists(
+                join(package, "__init__.py")
+            )
+        return family != "javascript" or not imported.words.isdisjoint(path.split("/")[:-1])
 
     def _may_define(self, path: str, name: str) -> bool:
         """Return whether a file is worth parsing for a definition."""
@@ -205,7 +226,3 @@ def _only(found: list[Definition]) -> Definition | None:
 def _module(path: str) -> str:
     stem = basename(path).partition(".")[0]
     return basename(dirname(path)) if stem in _FOLDER_MODULES else stem
-
-
-def _is_module(path: str, imported: frozenset[str]) -> bool:
-    return _module(path) in imported or (path.endswith(".go") and basename(dirname(path)) in imported)

@@ -149,6 +149,12 @@ class Statement:
             return self
         return parent if parent.is_definition else parent.home
 
+    @property
+    def owner(self) -> "Statement | None":
+        """Return the innermost type that it is, or is in."""
+        outer = (self, *self.ancestors())
+        return next((each for each in outer if each.symbol and each.symbol.role == "type"), None)
+
     def walk(self) -> Iterator["Statement"]:
         """Yield it and every statement inside it, in order."""
         waiting = [self]
