@@ -16,10 +16,10 @@ def id(repo, cli):
 
 def test_the_fields_of_a_memory(cli, id):
     found = cli("recall", "alpha", "--json").json
-    assert list(found) == ["memories", "withheld", "omitted"]
+    assert list(found) == ["memories", "withheld", "omitted", "unmerged"]
     assert " ".join(found["memories"][0]) == (
         "id text status citations kind subject reason scope hidden_from tier task session "
-        "author agent commit created expires pinned needs_person conflicts file reviewed"
+        "author agent commit created expires pinned needs_person conflicts file reviewed verdict branch"
     )
     assert found["memories"][0]["citations"] == [
         {"cite": "a.py::A", "status": "valid", "path": "a.py", "start": 1, "end": 1}

@@ -29,7 +29,7 @@ def test_an_agent_erases_its_own_memory(repo, agent):
 def test_a_persons_memory_is_withdrawn_and_can_be_restored(repo, agent, cli, fields):
     id = repo.remember(TEXT, **fields)
     assert cli("forget", id, "--agent", "claude", "--json").json == {"ids": [id], "withdrawn": [id]}
-    assert agent.recall("charges") == ((), (), 0)
+    assert agent.recall("charges") == ((), (), 0, 0)
     assert TEXT not in repo.context.brief().text
     (concern,) = cli("status", "--json").json["attention"]
     assert (concern["details"], concern["command"]) == ([f"{id[:8]}  {TEXT}"], f"stilltrue restore {id[:8]}")
@@ -72,8 +72,8 @@ def test_a_memory_of_a_teammates_unmerged_code_is_still_served_there(repo, agent
     assert (statuses(repo), statuses(other)) == (["withdrawn"], ["valid"])
 
 
-@pytest.mark.parametrize("learned_on", ["main", "feature"])
-def test_the_agents_own_memory_is_still_served_on_the_branch_where_it_holds(repo, agent, team, learned_on):
+@pytest.mark.parametrize(("learned_on", "status"), [("main", "valid"), ("feature", "unmerged")])
+def test_the_agents_own_memory_is_kept_for_the_branch_where_it_holds(repo, agent, team, learned_on, status):
     repo.git("branch", "feature")
     repo.git("switch", "-q", learned_on)
     id = repo.learn(TEXT, "pay.py::charge")
@@ -83,7 +83,7 @@ def test_the_agents_own_memory_is_still_served_on_the_branch_where_it_holds(repo
     agent.forget(id)
     assert statuses(repo) == ["withdrawn"]
     repo.git("switch", "-q", "main")
-    assert repo.served("charges") == [TEXT]
+    assert statuses(repo) == [status]
 
 
 def test_withdrawing_one_branchs_version_leaves_the_others(repo, agent, team):

@@ -43,7 +43,7 @@ def test_one_word_finds_a_memory(repo, text, query):
 def test_nothing_is_returned_when_nothing_is_relevant(repo, query):
     repo.write("src/pay.py", "def charge(): ...\n")
     repo.remember("Don't edit setup.py, as it is not read", "src/pay.py::charge")
-    assert repo.memory.recall(query) == ((), (), 0)
+    assert repo.memory.recall(query) == ((), (), 0, 0)
 
 
 @pytest.mark.parametrize("query", ["src/pay.py", "what about pay.py?", "chargeCard", "Till.charge_card()"])

@@ -114,7 +114,7 @@ def test_near_duplicates_are_listed_once_and_not_to_an_agent_that_one_is_hidden_
 def test_a_hidden_memory_does_not_exist_for_that_agent(repo):
     id = repo.remember("Card charges time out after 30 seconds", "pay.py::charge", hidden_from="codex")
     codex = repo.as_agent("codex")
-    assert codex.recall("charges") == codex.about("pay.py") == ((), (), 0)
+    assert codex.recall("charges") == codex.about("pay.py") == ((), (), 0, 0)
     assert codex.list() == list(codex.export()) == codex.forget(author="Test") == []
     with pytest.raises(InputError, match="no memory"):
         codex.get(id)

@@ -26,7 +26,7 @@ from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, Dependency
 from stilltrue.citations.files import Files
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError
-from stilltrue.git import Checkout, CommitTree, Tree, WorkTree
+from stilltrue.git import Checkout, CommitTree, Tree, WorkTree, refs
 
 if TYPE_CHECKING:
     from stilltrue.citations.code.counterparts import Counterpart
@@ -253,6 +253,8 @@ class Checker:
         self._files = files
         self._hasty = hasty
         self.tree = files.tree
+        self.results = files.results
+        self.branches = refs.Branches(files.tree.checkout)
 
     def check(self, anchor: Anchor) -> Citation:
         return _check(anchor, self._files, self._hasty)

@@ -275,9 +275,12 @@ def _print_recalled(result: Recalled, as_json: bool) -> None:
     if result.withheld:
         printing.say(f"Withheld {len(result.withheld)}; {_next_step(result.withheld)}:")
         printing.memories(result.withheld)
+    if result.unmerged:
+        waiting = plural(result.unmerged, "memory waits", "memories wait")
+        printing.say(f"{waiting} for a branch to be merged; see 'stilltrue list --status unmerged'.")
     if result.omitted:
         printing.say(f"{result.omitted} more did not fit the budget.")
-    elif not result.memories and not result.withheld:
+    elif not (result.memories or result.withheld or result.unmerged):
         printing.say("Nothing is known about that.")
 
 

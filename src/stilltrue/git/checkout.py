@@ -127,6 +127,9 @@ class Checkout(NamedTuple):
         options = ("--follow", "--diff-filter=ACM", "--format=%H", "--no-show-signature", "--no-patch")
         return self.text("log", *options, commit or "HEAD", "--", literal, ok=(0, 128)).partition("\n")[0]
 
+    def is_shallow(self) -> bool:
+        return os.path.exists(os.path.join(self.common_dir, "shallow"))
+
     def is_shallow_edge(self, commit: str) -> bool:
         """Return whether this clone is shallow and its history stops at this commit."""
         with suppress(FileNotFoundError), open(os.path.join(self.common_dir, "shallow")) as file:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from stilltrue.git.checkout import Checkout, read_git_file
 
 _ROW = re.compile(r"(?m)^(\w+) (\w+) [^\t\n]* (\d+) [+-]\d+\t(.*)$")
+_TAIL = 8000
 _MERGE = (
     r"merge (\S+): |pull(?: -\S+)* [^-\s]\S* ([^-\s]\S*)(?: -\S+)*: "
     r"|commit \(merge\): Merge [\w -]*branch '(\S+)'"
@@ -30,6 +31,12 @@ class Entry(NamedTuple):
         return self.message.startswith(("commit", "revert")) or "(pick)" in self.message
 
     @property
+    def keeps_history(self) -> bool:
+        """Return whether the old commit is sure to be an ancestor of the new one."""
+        is_added = self.message.startswith(("commit:", "commit (merge):")) or self.old == self.new
+        return is_added or bool(re.match(r"(?:merge|pull)[^:()]*: (?:Fast-forward|Merge made)", self.message))
+
+    @property
     def merged(self) -> str:
         """Return the branch that this entry merged, or an empty string unless one was given by name."""
         found = re.match(_MERGE, self.message)
@@ -45,6 +52,11 @@ class Entry(NamedTuple):
 def of_head(checkout: Checkout) -> list[Entry]:
     """Return HEAD's entries, oldest first. A repository that keeps no reflog files has none."""
     return _entries(checkout.git_dir, "HEAD")
+
+
+def last_of_head(checkout: Checkout) -> list[Entry]:
+    """Return HEAD's last few entries, newest first, however long its reflog is."""
+    return _parse(read_git_file(checkout.git_dir, "logs", "HEAD")[-_TAIL:].partition("\n")[2])[::-1]
 
 
 def of_branch(checkout: Checkout, name: str) -> list[Entry]:
@@ -70,5 +82,9 @@ def rebasing(checkout: Checkout) -> str:
 
 
 def _entries(git_dir: str, *names: str) -> list[Entry]:
-    rows = _ROW.findall(read_git_file(git_dir, "logs", *names))
+    return _parse(read_git_file(git_dir, "logs", *names))
+
+
+def _parse(text: str) -> list[Entry]:
+    rows = _ROW.findall(text)
     return [Entry(old, new, int(time), message) for old, new, time, message in rows]

@@ -2,8 +2,12 @@
 
 import os
 import re
+from functools import cached_property
 
 from stilltrue.git.checkout import Checkout, read_git_file
+
+MAIN_BRANCHES = ("main", "master")
+_DEVELOP = ("develop", "development", "dev")
 
 
 def default_commit(checkout: Checkout) -> str:
@@ -36,8 +40,10 @@ def branch(checkout: Checkout) -> str:
 
 
 def head(checkout: Checkout) -> str:
-    name = branch(checkout)
-    return _resolve(checkout, f"refs/heads/{name}") if name else checkout.commit()
+    if name := branch(checkout):
+        return _resolve(checkout, f"refs/heads/{name}")
+    detached = read_git_file(checkout.git_dir, "HEAD").strip()
+    return detached if detached.isalnum() else checkout.commit()
 
 
 def tips(checkout: Checkout, name: str) -> list[str]:
@@ -54,9 +60,104 @@ def tips(checkout: Checkout, name: str) -> list[str]:
 
 def remote(checkout: Checkout) -> str:
     """Return `origin` if the clone has it, or else the first remote's name or an empty string."""
-    config = read_git_file(checkout.common_dir, "config")
-    remotes: list[str] = re.findall(r'(?im)^\s*\[remote\s+"([^"]+)"', config)
+    remotes = _remotes(checkout)
     return "origin" if "origin" in remotes else next(iter(remotes), "")
+
+
+class Branches:
+    """Tells one operation where the branches stand. Each of git's files is read once, when it is needed."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout = checkout
+        self._tips: dict[str, str] = {}
+
+    @cached_property
+    def current(self) -> str:
+        """Return the branch that is checked out, is being rebased, or is the pull request that CI runs on."""
+        if name := branch(self.checkout):
+            return name
+        from stilltrue.git import reflog
+
+        return reflog.rebasing(self.checkout) or os.environ.get("GITHUB_HEAD_REF", "")
+
+    @cached_property
+    def head(self) -> str:
+        return head(self.checkout)
+
+    @cached_property
+    def default(self) -> str:
+        """Return the remote's default branch, or one with a usual name, or the one of the first commit."""
+        checkout = self.checkout
+        prefix = f"refs/remotes/{remote(checkout)}/"
+        if _has_reftable(checkout):
+            return default_branch(checkout)
+        if (named := read_git_file(checkout.common_dir, f"{prefix}HEAD").strip()).startswith("ref: "):
+            return named.removeprefix(f"ref: {prefix}")
+        if usual := next(filter(self.tips, (*MAIN_BRANCHES, "trunk", "develop")), ""):
+            return usual
+        logs = os.path.join(checkout.common_dir, "logs", "refs", "heads")
+        names = sorted(os.listdir(logs)) if os.path.isdir(logs) else []
+        return next((name for name in names if "\tcommit (initial)" in read_git_file(logs, name)), "")
+
+    def is_default(self, name: str) -> bool:
+        return name in MAIN_BRANCHES or (bool(name) and name == self.default)
+
+    def is_trunk(self, name: str) -> bool:
+        """Return whether work is usually merged into a branch of this name."""
+        return name in _DEVELOP or self.is_default(name)
+
+    def has_work_of(self, name: str) -> bool:
+        """Return whether names alone show that what was learned on a branch applies here.
+
+        A team's `develop` is to its other branches what the default branch is.
+        """
+        if not name:
+            return False
+        if name in MAIN_BRANCHES or name == self.current or name == self.default:
+            return True
+        return name in _DEVELOP and bool(self.current) and not self.is_default(self.current)
+
+    def tips(self, name: str, *, local: bool = True) -> list[str]:
+        """Return where a branch stands here, and on each remote as last fetched."""
+        if not name or ".." in name or not name.isprintable():
+            return []
+        places = ["refs/heads", *self._remote_places] if local else self._remote_places
+        return list(dict.fromkeys(filter(None, (self._tip(f"{place}/{name}") for place in places))))
+
+    def trunk_tips(self, work_branch: str) -> list[str]:
+        """Return the tips of the branches into which a branch's work may be merged."""
+        names = dict.fromkeys((self.default, *MAIN_BRANCHES, *(() if work_branch in _DEVELOP else _DEVELOP)))
+        return list(dict.fromkeys(tip for name in names for tip in self.tips(name)))
+
+    def names(self) -> list[str]:
+        """Return the name of every local and remote branch. This starts git."""
+        refs = self.checkout.text("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").split()
+        return [ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs]
+
+    @cached_property
+    def _remote_places(self) -> list[str]:
+        return [f"refs/remotes/{name}" for name in _remotes(self.checkout)]
+
+    @cached_property
+    def _packed(self) -> str:
+        if _has_reftable(self.checkout):
+            return self.checkout.text("for-each-ref", "--format=%(objectname) %(refname)") + "\n"
+        return read_git_file(self.checkout.common_dir, "packed-refs")
+
+    def _tip(self, ref: str) -> str:
+        if ref not in self._tips:
+            value = read_git_file(self.checkout.common_dir, ref).strip() or _in_packed(self._packed, ref)
+            self._tips[ref] = value if value.isalnum() else ""
+        return self._tips[ref]
+
+
+def _remotes(checkout: Checkout) -> list[str]:
+    return re.findall(r'(?im)^\s*\[remote\s+"([^"]+)"', read_git_file(checkout.common_dir, "config"))
+
+
+def _in_packed(packed: str, ref: str) -> str:
+    before, found, _ = packed.partition(f" {ref}\n")
+    return before.rpartition("\n")[2] if found else ""
 
 
 def _has_reftable(checkout: Checkout) -> bool:
@@ -74,7 +175,5 @@ def _resolve(checkout: Checkout, ref: str) -> str:
     if value.startswith("ref: "):
         ref = value.removeprefix("ref: ")
         value = read_git_file(checkout.common_dir, ref).strip()
-    if not value:
-        before, found, _ = read_git_file(checkout.common_dir, "packed-refs").partition(f" {ref}\n")
-        value = before.rpartition("\n")[2] if found else ""
+    value = value or _in_packed(read_git_file(checkout.common_dir, "packed-refs"), ref)
     return value if value.isalnum() else ""

@@ -46,7 +46,8 @@ def about(
     found = citing + covering
     served = [(store, record, memory) for store, record, memory in found if memory.served]
     withheld = [each for _, record, each in found if not each.served and recall.is_reportable(record, each)]
-    return recall.serve(tiers, served, withheld, budget, now)
+    unmerged = sum(memory.status == "unmerged" for _, _, memory in found)
+    return recall.serve(tiers, served, withheld, budget, now)._replace(unmerged=unmerged)
 
 
 def _ids_to_check(

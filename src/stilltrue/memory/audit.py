@@ -73,7 +73,8 @@ def _entries(store: MemoryStore) -> Iterator[AuditEntry]:
         with suppress(InputError):
             about = fields.optional(events[0].data, "memory", str, "") if events else ""
             for step in tombstones.steps(events):
-                steps.append((step, record if step.type.startswith("memory.") else about))
+                if step.type != tombstones.PROGRESS:
+                    steps.append((step, record if step.type.startswith("memory.") else about))
     # Ids start with the time, to the millisecond.
     for step, record in sorted(steps):
         action = step.type.partition(".")[2]

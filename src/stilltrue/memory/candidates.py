@@ -1,8 +1,8 @@
 """Finds memories to offer unasked. Finding one is cheap, and only verifying it reads its record and code."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from stilltrue.citations.anchors import evidence_paths, places
 from stilltrue.memory import lifetime, read_counts, recall, tables, terms
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Record
-from stilltrue.memory.status import anchors_of, to_memory
+from stilltrue.memory.status import anchors_of, is_unmerged, to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 
@@ -25,6 +25,8 @@ IS_CONSTRAINT = "is a constraint"
 
 Basis = tuple[list[str], dict[str, str]]
 """What a memory's status depends on: the ids of its versions, and the content of each file under it."""
+_BRANCH = ".git/HEAD"
+"""In a basis, this stands for the branch that is checked out. No citation can name it."""
 
 
 class Candidate(NamedTuple):
@@ -46,6 +48,7 @@ class Candidates:
         self._session = session
         self._now = clock.now()
         self._verified: dict[str, recall.Found] = {}
+        self._is_unmerged: dict[str, bool] = {}
         self.tree = checker.tree
 
     @cached_property
@@ -59,8 +62,8 @@ class Candidates:
 
     def constraints(self) -> list[Candidate]:
         """Return the constraints, with the most trusted tier's first, and the oldest first in each tier."""
-        key = "kind:constraint"
-        return [Candidate(s, id, IS_CONSTRAINT) for s in self._stores for id in reversed(s.with_key(key))]
+        found = ((store, self._merged(store, store.with_key("kind:constraint"))) for store in self._stores)
+        return [Candidate(store, id, IS_CONSTRAINT) for store, ids in found for id in reversed(ids)]
 
     def lasting(self) -> list[Candidate]:
         """Return what is worth knowing whatever the work is. The kinds take turns, so each gets room."""
@@ -70,10 +73,10 @@ class Candidates:
         pinnable = [store for store in shared if store.tier != "promoted"]
         groups = (
             [Candidate(notes, id, "is a note of this session") for id in own],
-            [Candidate(store, id, "is pinned") for store in pinnable for id in store.pinned(MAX_MATCHES)],
+            [Candidate(s, id, "is pinned") for s in pinnable for id in self._first(s, s.pinned)],
             *(self._of_kind(kind) for kind in ("preference", "check", "decision")),
         )
-        newest = [Candidate(store, id, RECENT) for store in shared for id in store.newest(NEWEST)]
+        newest = [Candidate(s, id, RECENT) for s in shared for id in self._first(s, s.newest, NEWEST)]
         found = [*filter(None, chain.from_iterable(zip_longest(*groups))), *newest]
         return [candidate._replace(is_topical=False) for candidate in found]
 
@@ -83,7 +86,7 @@ class Candidates:
             return []
         found = []
         for store in self._stores:
-            ids = [id for id, _ in store.search([*prompt.words, *prompt.names], MAX_MATCHES)]
+            ids = self._search(store, [*prompt.words, *prompt.names])
             indexed = store.words(ids)
             for id in ids:
                 if why := prompt.match_reason(indexed.get(id, ""), len(ids) - 1):
@@ -93,18 +96,20 @@ class Candidates:
     def answering(self, query: str) -> list[Candidate]:
         """Return the memories that match a query. As someone asked, one shared word is enough."""
         wanted = [*terms.of_text(query), *terms.names_in(query)][: recall.MAX_TERMS]
-        found = ((store, id) for store in self._stores for id, _ in store.search(wanted, MAX_MATCHES))
+        found = ((store, id) for store in self._stores for id in self._search(store, wanted))
         return [Candidate(store, id, "matches the query") for store, id in found]
 
     def at(self, path: str) -> list[Candidate]:
         """Return the memories that cite or cover a path, or cite a file that may have been moved to it."""
         found = []
         for store in self._stores:
-            found += [Candidate(store, id, f"cites {path}") for id in reversed(store.citing([path]))]
+            citing = self._merged(store, store.citing([path]))
+            found += [Candidate(store, id, f"cites {path}") for id in reversed(citing)]
             for id, former in store.citing_similar_files(path, self.tree.blob(path), MAX_CANDIDATES):
                 if not self.tree.exists(former):
                     found.append(Candidate(store, id, f"cites {path}", moved_to=path))
-            found += [Candidate(store, id, f"applies to {path}") for id in store.covering([path])]
+            covering = self._merged(store, store.covering([path]))
+            found += [Candidate(store, id, f"applies to {path}") for id in covering]
         return found[:MAX_CANDIDATES]
 
     def resting_on(self, path: str) -> list[Candidate]:
@@ -113,7 +118,7 @@ class Candidates:
         names = terms.defined_in(file.data) if file else ()
         found = []
         for store in self._stores:
-            ids = store.resting_on(path, self.tree.blob(path), MAX_CANDIDATES)
+            ids = self._merged(store, store.resting_on(path, self.tree.blob(path), MAX_CANDIDATES))
             found += [Candidate(store, id, f"rests on {path}", moved_to=path) for id in ids]
             for id, name, cited in store.citing_symbols(names, MAX_NAMESAKES):
                 if cited != path and not self._still_defines(cited, name):
@@ -156,8 +161,6 @@ class Candidates:
             return None
         if not recall.is_reportable(record, found) or recall.is_out_of_scope(found, paths):
             return None
-        if found.status == "unmerged":
-            return None
         if candidate.moved_to and candidate.moved_to not in _files_now(found):
             return None
         self._verified[found.id] = candidate.store, record, found
@@ -172,9 +175,10 @@ class Candidates:
 
     def basis(self, id: str) -> Basis:
         _, record, found = self._verified[id]
-        return record.state, {
-            path: self.tree.blob(path) for path in (*_files_now(found), *self._evidence(id))
-        }
+        paths = [*_files_now(found), *self._evidence(id)]
+        if any(version.is_of_branch for version in record.versions):
+            paths.append(_BRANCH)
+        return record.state, {path: self._now_at(path) for path in paths}
 
     def files(self, id: str) -> list[str]:
         """Return a stale memory's files: where its code was, where it is, and where evidence changed."""
@@ -192,7 +196,7 @@ class Candidates:
             id
             for id, (versions, blobs) in dependencies.items()
             if not any(each.get(id) == versions for each in current)
-            or any(self.tree.blob(path) != blob for path, blob in blobs.items())
+            or any(self._now_at(path) != blob for path, blob in blobs.items())
         ]
 
     def used(self, served: Collection[str], withheld: Collection[str], unrenewed: Collection[str]) -> None:
@@ -211,15 +215,48 @@ class Candidates:
         file = self.tree.read(path)
         return bool(file and name in terms.defined_in(file.data))
 
+    def _now_at(self, path: str) -> str:
+        return self._checker.branches.current if path == _BRANCH else self.tree.blob(path)
+
     def _of_kind(self, kind: str) -> list[Candidate]:
         key = f"kind:{kind}"
-        return [Candidate(s, id, f"is a {kind}") for s in self._stores for id in s.with_key(key, MAX_MATCHES)]
+        found = ((store, self._first(store, partial(store.with_key, key))) for store in self._stores)
+        return [Candidate(store, id, f"is a {kind}") for store, ids in found for id in ids]
+
+    def _search(self, store: MemoryStore, wanted: Collection[str]) -> list[str]:
+        return self._first(store, lambda limit: [id for id, _ in store.search(wanted, limit)])
+
+    def _first(
+        self, store: MemoryStore, fetch: Callable[[int], list[str]], count: int = MAX_MATCHES
+    ) -> list[str]:
+        """Return the first ids of a query, and ask for more if some wait for a branch."""
+        limit = count
+        while True:
+            ids = fetch(limit)
+            merged = self._merged(store, ids)
+            if len(merged) >= count or len(ids) < limit:
+                return merged[:count]
+            limit *= 2
+
+    def _merged(self, store: MemoryStore, ids: list[str]) -> list[str]:
+        """Leave out the memories that wait for a branch, so that they take the place of no other."""
+        if not ids or store.tier != "repository" or not self._has_branches:
+            return ids
+        branches = self._checker.branches
+        others = {id for id, name in store.branches(ids) if not branches.has_work_of(name)}
+        for record in store.records(sorted(others - self._is_unmerged.keys())):
+            self._is_unmerged[record.id] = is_unmerged(record, self._checker)
+        return [id for id in ids if not self._is_unmerged.get(id)]
+
+    @cached_property
+    def _has_branches(self) -> bool:
+        return self._tiers.repository.has_branches()
 
     def _with_text(self, phrases: Collection[str]) -> Iterable[tuple[MemoryStore, str, str]]:
         if not phrases:
             return
         for store in self._stores:
-            ids = [id for id, _ in store.search(phrases, MAX_MATCHES)]
+            ids = self._search(store, phrases)
             texts = store.texts(ids)
             yield from ((store, id, texts[id]) for id in ids if id in texts)
 

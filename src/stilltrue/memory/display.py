@@ -35,6 +35,8 @@ def byline(memory: Memory) -> str:
         parts.append("pinned")
     if not memory.citations:
         parts.append("uncited")
+    if memory.status == "unmerged":
+        parts.append(f"learned on branch {memory.branch}" if memory.branch else "learned on a detached HEAD")
     if memory.verdict == "false" and memory.kind == "constraint" and memory.stale:
         parts.append("judged false of the code and still in force")
     elif memory.verdict:

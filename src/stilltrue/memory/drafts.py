@@ -9,6 +9,7 @@ from stilltrue.citations import Anchor, Checker, PatternAnchor, Target
 from stilltrue.config import MAX_DAYS
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
+from stilltrue.git.moment import Progress, Work
 from stilltrue.journal import Event, intake
 from stilltrue.memory import tombstones, verdicts
 from stilltrue.memory.model import KINDS
@@ -82,8 +83,11 @@ def check_event(event: Event) -> Content | None:
         raise InputError("'lasts_days' is out of range")
     if event.type == tombstones.PRUNE and tombstones.unused_since(event) > event.time:
         raise InputError("'unused_since' is later than the event")
+    if event.type == tombstones.PROGRESS:
+        fields.record(Progress, event.data)
     if event.type not in VERSIONS:
         return None
+    fields.record(Work, fields.optional(event.data, "work", dict, {}))
     _, content, cited, _ = Version.of(event)
     if checked(content, cited=bool(cited)) != content or len(cited) > MAX_ENTRIES:
         raise InputError("its fields are not as stilltrue writes them")

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from stilltrue.base import globs
+from stilltrue.citations import Checker
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
-from stilltrue.memory import lifetime, tombstones
+from stilltrue.memory import lifetime, tombstones, unmerged
 from stilltrue.memory.listing import Filter
-from stilltrue.memory.record import RESTORE, WITHDRAW, Record
-from stilltrue.memory.status import holds
+from stilltrue.memory.record import RESTORE, WITHDRAW, Record, Version
+from stilltrue.memory.status import holds, resolve
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 from stilltrue.sharing import history
@@ -140,6 +141,9 @@ def _may_erase(tiers: Tiers, record: Record) -> bool:
 
 
 def _holds_on_another_branch(tiers: Tiers, record: Record) -> bool:
+    with tiers.workspace.citations.checker() as checker:
+        if any(_is_elsewhere(record, version, checker) for version in record.versions):
+            return True
     cited = [version for version in record.versions if version.anchors]
     if not cited:
         return False
@@ -165,6 +169,14 @@ def _holds_on_another_branch(tiers: Tiers, record: Record) -> bool:
     return False
 
 
+def _is_elsewhere(record: Record, version: Version, checker: Checker) -> bool:
+    """Return whether a version belongs to another branch's work, of which the agent has seen nothing."""
+    if version.is_rule or unmerged.is_here(record, version, checker):
+        return False
+    found = resolve(record, checker)
+    return found.is_elsewhere or found.version != version
+
+
 def _withdraw(tiers: Tiers, store: MemoryStore, records: Sequence[Record]) -> None:
     """Withdraw each version that is not withdrawn yet.
 
@@ -176,7 +188,8 @@ def _withdraw(tiers: Tiers, store: MemoryStore, records: Sequence[Record]) -> No
     with tiers.workspace.citations.checker() as checker:
         for record in records:
             served = [version for version in record.versions if not record.withdrawn.get(version.event.id)]
-            everywhere = [version.event.id for version in served if holds(version, checker)]
+            here = (version for version in served if not _is_elsewhere(record, version, checker))
+            everywhere = [version.event.id for version in here if holds(version, checker)]
             failing = (version.event.id for version in served if version.event.id not in everywhere)
             where_stale = [id for id in failing if id not in record.withdrawn]
             if everywhere or where_stale:

@@ -141,7 +141,7 @@ def _store_row(writer: Writer, store: MemoryStore, each: Draft | Record) -> tupl
         return "duplicates", {}
     if isinstance(each, Record):
         return _restore(tiers, store, each, []), {each.id: draft}
-    return "added", {writer.add(store, draft): draft}
+    return "added", {writer.add(store, draft, is_imported=True): draft}
 
 
 def _adopt(writer: Writer, store: MemoryStore, record: Record, draft: Draft) -> None:

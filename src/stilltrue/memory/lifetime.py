@@ -44,7 +44,20 @@ def note_work(tiers: Tiers) -> None:
     """Count today as a day of work. Only those bring an expired memory closer to being deleted."""
     for store in tiers.written_stores(notes=False):
         with suppress(UnwritableError):
-            store.note_work(clock.earliest())
+            if store.note_work(clock.earliest()):
+                now = clock.now()
+                _renew_awaited(tiers, store, store.of_branches(now - store.days * clock.DAY / 2), now)
+
+
+def _renew_awaited(tiers: Tiers, store: MemoryStore, ids: Sequence[str], now: float) -> None:
+    """Renew those of the memories that wait for an open branch, since they have no chance to be used."""
+    if not ids:
+        return
+    from stilltrue.memory import unmerged
+
+    with tiers.workspace.citations.checker() as checker:
+        awaited = [record for record in store.records(ids) if unmerged.is_awaited(record, checker)]
+    renew(store, awaited, now)
 
 
 def days_left(tiers: Tiers) -> dict[str, int]:
@@ -90,6 +103,7 @@ def scrub(tiers: Tiers, store: MemoryStore) -> None:
 
 def prune(tiers: Tiers, store: MemoryStore, now: float, ids: Sequence[str]) -> list[str]:
     """Delete those of the memories that are still due once the journal is locked against renewals."""
+    _renew_awaited(tiers, store, sorted({id for id, _ in store.branches(ids)}), now)
     with store.journal.writing():
         records = list(store.records(sorted(set(store.due(now)).intersection(ids))))
         for record in records:

@@ -12,7 +12,7 @@ from stilltrue.memory.results import Change, Excerpt
 from stilltrue.memory.status import anchors_of, resolve, to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
-from stilltrue.memory.tombstones import RENEW, known, time_of
+from stilltrue.memory.tombstones import PROGRESS, RENEW, known, time_of
 
 MAX_EXCERPT_LINES = 60
 _MAX_EXCERPT_WIDTH = 400
@@ -86,12 +86,17 @@ def made_stale(tiers: Tiers, ref: str) -> list[Memory]:
     return broken
 
 
-def history(store: MemoryStore, record: Record) -> Iterator[Change]:
+def history(tiers: Tiers, store: MemoryStore, record: Record) -> Iterator[Change]:
     live = {version.event.id for version in record.versions}
+    if record.corrections:
+        from stilltrue.memory import unmerged
+
+        with tiers.workspace.citations.checker() as checker:
+            live -= unmerged.corrected_here(record, checker)
     versions = {version.event.id: version for version in record.all_versions()}
     verdicts = store.judged(record) if record.file else ()
     for event in (*known(record.events), *verdicts):
-        if event.type != RENEW:
+        if event.type not in (RENEW, PROGRESS):
             version = versions.get(event.id)
             yield Change(
                 action=event.type.partition(".")[2],
@@ -105,13 +110,14 @@ def history(store: MemoryStore, record: Record) -> Iterator[Change]:
 
 
 def cited_code(tiers: Tiers, record: Record) -> list[Excerpt]:
-    found = []
+    excerpts = []
     with tiers.workspace.citations.checker() as checker:
-        for citation in resolve(record, checker).citations:
-            lines = checker.screened(citation)
+        found = resolve(record, checker)
+        for citation in found.citations:
+            lines = [] if found.is_elsewhere else checker.screened(citation)
             shown = tuple(map(_shorten, lines[:MAX_EXCERPT_LINES]))
-            found.append(Excerpt(citation.cite, citation.start or 1, shown, len(lines) - len(shown)))
-    return found
+            excerpts.append(Excerpt(citation.cite, citation.start or 1, shown, len(lines) - len(shown)))
+    return excerpts
 
 
 def _shorten(line: str) -> str:

@@ -31,6 +31,7 @@ def recall(
     now = clock.now()
     served: list[Found] = []
     withheld: list[Memory] = []
+    unmerged = 0
     with tiers.workspace.citations.checker() as checker:
         for store, id in _ranked(tiers, query, paths, session):
             record = store.get(id)
@@ -43,12 +44,14 @@ def recall(
                 continue
             if found.served:
                 served.append((store, record, found))
+            elif found.status == "unmerged":
+                unmerged += 1
             elif len(withheld) < k and is_reportable(record, found):
                 withheld.append(found)
             if len(served) == k:
                 break
     lifetime.renew_session_notes(tiers, session, now)
-    return serve(tiers, served, withheld, budget, now)
+    return serve(tiers, served, withheld, budget, now)._replace(unmerged=unmerged)
 
 
 def is_out_of_scope(found: Memory, paths: Collection[str]) -> bool:
@@ -59,8 +62,8 @@ def is_out_of_scope(found: Memory, paths: Collection[str]) -> bool:
 
 
 def is_reportable(record: Record, found: Memory) -> bool:
-    """Return whether a memory may reach a model even as withheld. Withdrawn or untrusted text may not."""
-    if found.status == "withdrawn":
+    """Return whether a memory may reach a model even as withheld. Untrusted text may not."""
+    if found.status in ("withdrawn", "unmerged"):
         return False
     return any(record.trusts(version) for version in record.versions if version.content.text == found.text)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from stilltrue.base import clock, fields
 from stilltrue.citations import Anchor, anchor_from_json
 from stilltrue.config import MAX_DAYS
+from stilltrue.git.refs import MAIN_BRANCHES
 from stilltrue.journal import Event, ancestors
 from stilltrue.memory import tombstones
 from stilltrue.memory.model import LASTING_KINDS
@@ -55,6 +56,24 @@ class Version(NamedTuple):
         anchors = tuple(map(anchor_from_json, fields.list_of(event.data, "citations", dict)))
         return cls(event, fields.record(Content, event.data), anchors, Origin.of(event))
 
+    @property
+    def branch(self) -> str:
+        return fields.optional(self.event.data, "branch", str, "")
+
+    @property
+    def is_of_branch(self) -> bool:
+        """Return whether it was written for work that other checkouts may lack."""
+        data = self.event.data
+        if data.get("branch") in MAIN_BRANCHES or self.content.session:
+            return False
+        # A correction with no `work` ended the old wording everywhere, and so has to take its place.
+        return "work" in data or bool(data.get("branch") and data.get("commit") and not data.get("retires"))
+
+    @property
+    def is_rule(self) -> bool:
+        """Return whether it is a constraint that a person wrote or confirmed, which holds on every branch."""
+        return self.content.kind == "constraint" and not self.event.data.get("agent")
+
 
 class Record(NamedTuple):
     """This is one memory as its events describe it, before any citation is checked."""
@@ -62,7 +81,7 @@ class Record(NamedTuple):
     id: str
     events: Sequence[Event]
     versions: tuple[Version, ...]
-    """The versions, newest first, without those that a correction retired."""
+    """The versions, newest first, without those that a correction retired everywhere."""
     used: float
     lasts_days: int
     """The lifetime that was in force at its last use."""
@@ -71,6 +90,8 @@ class Record(NamedTuple):
     """An agent's uncited versions that no person has vouched for, and when each expires."""
     withdrawn: Mapping[str, bool]
     """The versions that an agent has withdrawn, and whether that is so even where they hold."""
+    corrections: tuple[tuple[Version, frozenset[str]], ...] = ()
+    """Each correction that was made on a branch, and the versions that it retires where that work is."""
     review: bool = False
     file: str = ""
     """The path of its file, if it is a promoted fact."""
@@ -146,26 +167,25 @@ def replay(events: Sequence[Event]) -> Record | None:
     if tombstones.in_effect(known):
         return None
     versions: dict[str, Version] = {}
-    retired: set[str] = set()
-    reworded: set[str] = set()
+    pruned: set[str] = set()
     for event in known:
         if event.type in VERSIONS:
             version = Version.of(event)
             if confirmed := versions.get(fields.optional(event.data, "confirms", str, "")):
                 version = version._replace(origin=confirmed.origin)
-            for id in fields.list_of(event.data, "retires", str):
-                retired.add(id)
-                if id in versions and versions[id].content.text != version.content.text:
-                    reworded.add(id)
             versions[event.id] = version
         elif event.type == PRUNE:
             # The correction itself may be gone by the time a late clone undoes the prune.
-            reworded.update(fields.list_of(event.data, "retires", str))
-    # A confirmation that was made without knowing of a correction is retired with what it confirmed.
-    for id, version in versions.items():
-        if version.event.data.get("confirms") in reworded:
-            reworded.add(id)
-    live = tuple(v for id, v in reversed(versions.items()) if id not in retired and id not in reworded)
+            pruned.update(fields.list_of(event.data, "retires", str))
+    retired, corrections = _with_confirmations(pruned, versions), []
+    for version in versions.values():
+        if "retires" not in version.event.data:
+            continue
+        if version.is_of_branch and not version.is_rule:
+            corrections.append((version, _retired_by(version, versions)))
+        else:
+            retired |= _retired_by(version, versions)
+    live = tuple(version for id, version in reversed(versions.items()) if id not in retired)
     if not live:
         return None
     uses = (event for event in known if event.type not in (PRUNE, WITHDRAW))
@@ -180,7 +200,22 @@ def replay(events: Sequence[Event]) -> Record | None:
         pinned=bool(pins) and pins[-1] == PIN,
         unvouched=_unvouched(known, versions),
         withdrawn=_withdrawn(known),
+        corrections=tuple(corrections),
     )
+
+
+def _retired_by(correction: Version, versions: Mapping[str, Version]) -> frozenset[str]:
+    ids, text = fields.list_of(correction.event.data, "retires", str), correction.content.text
+    reworded = {id for id in ids if id in versions and versions[id].content.text != text}
+    return frozenset((*ids, *_with_confirmations(reworded, versions)))
+
+
+def _with_confirmations(reworded: set[str], versions: Mapping[str, Version]) -> set[str]:
+    """Add the confirmations of wordings that were corrected, which were made without that correction."""
+    for id, version in versions.items():
+        if version.event.data.get("confirms") in reworded:
+            reworded.add(id)
+    return reworded
 
 
 def _unvouched(events: Sequence[Event], versions: Mapping[str, Version]) -> dict[str, float | None]:

@@ -13,7 +13,7 @@ from stilltrue.memory import tables, terms
 from stilltrue.memory.drafts import Draft
 from stilltrue.memory.record import Record
 from stilltrue.memory.results import Similar
-from stilltrue.memory.status import resolve
+from stilltrue.memory.status import is_unmerged, resolve, versions_here
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 
@@ -53,7 +53,9 @@ def find_same(
     return None
 
 
-def find_similar(tiers: Tiers, store: MemoryStore, written: Mapping[str, Draft]) -> list[Similar]:
+def find_similar(
+    tiers: Tiers, checker: Checker, store: MemoryStore, written: Mapping[str, Draft]
+) -> list[Similar]:
     """Return, for each memory that was just written, a few earlier ones that may repeat or contradict it."""
     near = _near_duplicates(store, written)
     later = set(written)
@@ -68,8 +70,9 @@ def find_similar(tiers: Tiers, store: MemoryStore, written: Mapping[str, Draft])
         records = filter(None, (store.get(other) for other in others if other not in later))
         standing = (record for record in records if record.versions[0].event.id not in record.withdrawn)
         shown = (record for record in standing if tiers.may_inject(record, content.session))
+        shown = (record for record in shown if not is_unmerged(record, checker))
         most = MAX_REPORTED if len(written) == 1 else 1
-        found += [others[record.id]._replace(text=record.content.text) for record in islice(shown, most)]
+        found += [others[each.id]._replace(text=_text_here(each, checker)) for each in islice(shown, most)]
         later.remove(id)
     return found
 
@@ -83,6 +86,11 @@ def near_duplicate_pairs(tiers: Tiers) -> list[Similar]:
     listed = {record.id for store in stores for record in store.records(ids) if tiers.is_listed(record, "")}
     shown = (pair for pair in pairs if listed.issuperset(pair))
     return [Similar(id, other, texts[other], "near-duplicate") for id, other in shown]
+
+
+def _text_here(record: Record, checker: Checker) -> str:
+    """Return the newest wording, leaving out those that wait for another branch."""
+    return next(iter(versions_here(record, checker)), record.versions[0]).content.text
 
 
 def _near_duplicates(store: MemoryStore, written: Mapping[str, Draft]) -> dict[str, list[str]]:

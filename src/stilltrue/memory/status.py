@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from stilltrue.base import clock
 from stilltrue.citations import Anchor, Checker, Citation
+from stilltrue.citations.anchors import places, written
 from stilltrue.journal import Event
 from stilltrue.memory.model import Memory, Status, Wording
 from stilltrue.memory.record import Content, Origin, Record, Version
@@ -19,16 +20,20 @@ class Resolution(NamedTuple):
     conflicts: tuple[Version, ...] = ()
     """The versions that also hold, say something else, and were written without knowing of this one."""
     is_withdrawn: bool = False
+    is_elsewhere: bool = False
+    """Whether it was written for work that is not here. Its citations are then left unchecked."""
 
     @property
     def holds(self) -> bool:
-        return all(citation.status == "valid" for citation in self.citations)
+        return not self.is_elsewhere and all(citation.status == "valid" for citation in self.citations)
 
     @property
     def status(self) -> Status:
         found = {citation.status for citation in self.citations}
         if self.is_withdrawn:
             return "withdrawn"
+        if self.is_elsewhere:
+            return "uncited" if self.version.is_rule else "unmerged"
         if self.conflicts:
             return "conflict"
         worst: tuple[Status, ...] = ("missing", "changed", "unavailable", "valid")
@@ -36,6 +41,58 @@ class Resolution(NamedTuple):
 
 
 def resolve(record: Record, checker: Checker) -> Resolution:
+    """Choose among the versions whose work is in this checkout. If there is none, the memory waits."""
+    if not _involves_other_branches(record, checker):
+        return _choose(record, checker)
+    from stilltrue.memory import unmerged  # Memories of this branch and of the default one do without it.
+
+    here, possible, rules = unmerged.sort(record, checker)
+    usable = tuple(v for v in record.versions if v in here or (v in rules and holds(v, checker)))
+    found = _choose(record._replace(versions=usable), checker) if usable else None
+    if possible and not (found and found.holds):
+        other = _choose(record._replace(versions=possible), checker)
+        if other.holds:
+            return other
+    return found or _elsewhere(record, (*rules, *record.versions)[0])
+
+
+def is_unmerged(record: Record, checker: Checker) -> bool:
+    """Return whether a memory waits for a branch. Unlike `resolve`, this costs nothing for most."""
+    if not all(_is_of_other_branch(version, checker) for version in record.versions):
+        return False
+    found = resolve(record, checker)
+    return found.is_elsewhere and not found.version.is_rule
+
+
+def versions_here(record: Record, checker: Checker) -> Sequence[Version]:
+    """Return the versions whose work is in this checkout, without those that are corrected here."""
+    if not _involves_other_branches(record, checker):
+        return record.versions
+    from stilltrue.memory import unmerged
+
+    here, _, rules = unmerged.sort(record, checker)
+    return [version for version in record.versions if version in here or version in rules]
+
+
+def _involves_other_branches(record: Record, checker: Checker) -> bool:
+    return bool(record.corrections) or any(_is_of_other_branch(each, checker) for each in record.versions)
+
+
+def _is_of_other_branch(version: Version, checker: Checker) -> bool:
+    return version.is_of_branch and not checker.branches.has_work_of(version.branch)
+
+
+def _elsewhere(record: Record, version: Version) -> Resolution:
+    note = "not checked, as that work is not here"
+    citations = []
+    for anchor in version.anchors:
+        path, symbol = next(iter(places(anchor)), ("", ""))
+        citations.append(Citation(written(anchor), "unavailable", path, symbol=symbol, note=note))
+    is_withdrawn = record.withdrawn.get(version.event.id, False)
+    return Resolution(version, tuple(citations), is_withdrawn=is_withdrawn, is_elsewhere=True)
+
+
+def _choose(record: Record, checker: Checker) -> Resolution:
     """Choose the newest version whose citations hold here, or else an uncited one, or else the closest."""
 
     def rank(version: Version) -> tuple[bool, ...]:
@@ -94,7 +151,7 @@ def to_memory(store: MemoryStore, record: Record, checker: Checker, now: float) 
     found = resolve(record, checker)
     expires = record.expires(store.days, found.version)
     status = found.status if record.trusts(found.version) else "unreviewed"
-    if status != "withdrawn" and expires is not None and now >= expires:
+    if status not in ("withdrawn", "unmerged") and expires is not None and now >= expires:
         status = "expired"
     # A promoted fact never lapses, so one that holds is spared the query.
     verdict = (
@@ -116,6 +173,7 @@ def to_memory(store: MemoryStore, record: Record, checker: Checker, now: float) 
         pinned=record.pinned,
         needs_person=record.unvouched.get(found.version.event.id) is not None,
         conflicts=tuple(Wording(side.content.text, side.origin.author, side.origin.agent) for side in sides),
+        branch=found.version.branch if status == "unmerged" else "",
         file=record.file,
         reviewed=store.tier == "promoted" and found.version.event.data["reviewed"],
         verdict=verdict if status not in ("valid", "uncited") else "",

@@ -97,11 +97,28 @@ class MemoryStore(NamedTuple):
         query = "SELECT day FROM memory_days WHERE day < ? ORDER BY day DESC LIMIT ?"
         return [row[0] for row in self.rows(query, int(now // clock.DAY), self.grace_days)]
 
-    def note_work(self, now: float) -> None:
+    def note_work(self, now: float) -> bool:
+        """Count a day of work, and return whether this is the first call on that day."""
         day = int(now // clock.DAY)
-        if not self.rows("SELECT 1 FROM memory_days WHERE day = ?", day):
-            with self.journal.writing(wait=False) as db:
-                db.execute(tables.NOTE_DAY, (day,))
+        if self.rows("SELECT 1 FROM memory_days WHERE day = ? AND was_read", day):
+            return False
+        with self.journal.writing(wait=False) as db:
+            db.execute("REPLACE INTO memory_days VALUES (?, 1)", (day,))
+        return True
+
+    def has_branches(self) -> bool:
+        return bool(self.rows("SELECT 1 FROM memory_keys WHERE key GLOB 'branch:*' LIMIT 1"))
+
+    def branches(self, ids: Collection[str]) -> list[tuple[str, str]]:
+        """Return those of the memories that were written only on branches, with the name of each branch."""
+        query = """SELECT id, substr(key, 8) FROM memories CROSS JOIN memory_keys USING (n)
+            WHERE id IN (SELECT value FROM json_each(?)) AND +key GLOB 'branch:*'"""
+        return self.rows(query, json.dumps(list(ids)))
+
+    def of_branches(self, unused_since: float) -> list[str]:
+        """Return the memories that were written only on branches, and have not been used since a time."""
+        keyed = "SELECT n FROM memory_keys WHERE key GLOB 'branch:*'"
+        return self._ids(f"WHERE n IN ({keyed}) AND +unpinned_use < ?", unused_since)
 
     def last_promotion(self, id: str) -> str:
         """Return the id of the event that noted when a memory was last written to its file."""

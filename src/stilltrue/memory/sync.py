@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from stilltrue.base import clock
 from stilltrue.errors import InputError
 from stilltrue.journal import Event
-from stilltrue.memory import lifetime, tombstones
+from stilltrue.memory import lifetime, tables, tombstones
 from stilltrue.memory.tiers import Tiers
 from stilltrue.memory.tombstones import FINAL
 
@@ -46,5 +46,9 @@ class SharedMemory:
 
     def tidy(self) -> None:
         now = clock.earliest()
+        if self._on and self._store.with_key(tables.OWN_WORK, 1):
+            from stilltrue.memory import progress
+
+            progress.report(self._tiers)
         if self._on and (ids := self._store.due(now, as_last_used=True)):
             lifetime.prune(self._tiers, self._store, now, ids)

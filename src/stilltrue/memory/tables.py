@@ -23,12 +23,14 @@ _TABLES_BY_MEMORY = {
     "memory_search": "VIRTUAL TABLE memory_search USING fts5 (words, tokenize = 'porter unicode61')",
 }
 _OTHER_TABLES = {
-    "memory_days": "TABLE memory_days (day INTEGER PRIMARY KEY)",
+    "memory_days": "TABLE memory_days (day INTEGER PRIMARY KEY, was_read INTEGER)",
     "memory_promotions": """TABLE memory_promotions (
         id TEXT NOT NULL, event TEXT NOT NULL, PRIMARY KEY (id, event)) WITHOUT ROWID""",
 }
 """These hold the days on which someone worked, and each time that a memory was written to its file."""
-NOTE_DAY = "INSERT OR IGNORE INTO memory_days VALUES (?)"
+NOTE_DAY = "INSERT OR IGNORE INTO memory_days (day) VALUES (?)"
+OWN_WORK = "own work"
+"""This is the key of the memories that this clone has written for a branch's work."""
 _UPDATE_LIFETIME = """UPDATE memories SET (unpinned_use, lasts_days, deadline, disposable) = (?, ?, ?, ?)
     WHERE n = ?"""
 _INDEXES = (
@@ -44,7 +46,7 @@ _INDEXES = (
 
 class MemoryTables:
     name = "memory"
-    version = 5
+    version = 6
 
     def __init__(self, *, keeps_tombstones: bool = True) -> None:
         self._keeps_tombstones = keeps_tombstones
@@ -140,6 +142,10 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
                 keys |= {evidence_key(each.path, each.blob) for each in others if each.role != "path"}
                 if anchor.name:
                     keys.add(symbol_key(anchor.name.rpartition(".")[2], anchor.path))
+    if all(version.is_of_branch and not version.is_rule for version in record.versions):
+        keys |= {f"branch:{version.branch}" for version in record.versions}
+    if any(version.event.mine and "work" in version.event.data for version in record.versions):
+        keys.add(OWN_WORK)
     db.executemany("INSERT INTO memory_keys VALUES (?, ?)", [(key, n) for key in keys])
     db.executemany("INSERT INTO memory_places VALUES (?, ?, ?)", [(n, *each) for each in rows])
     words = " ".join((*terms.of_text("\n".join(texts), for_index=True), *sorted(names)))

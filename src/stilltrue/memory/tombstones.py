@@ -11,7 +11,7 @@ from stilltrue.memory.model import LASTING_KINDS
 
 RENEW, FORGET, PURGE, PRUNE = "memory.renew", "memory.forget", "memory.purge", "memory.prune"
 FINAL = (FORGET, PURGE)
-VERDICT = "memory.verdict"
+VERDICT, PROGRESS = "memory.verdict", "memory.progress"
 
 
 class Step(NamedTuple):

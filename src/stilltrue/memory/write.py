@@ -1,11 +1,12 @@
 """Writes memories: remembering, confirming, revising, resolving a conflict, and promoting to a file."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from stilltrue import screen
-from stilltrue.base import clock
-from stilltrue.citations import Anchor, Checker, Target
+from stilltrue.base import clock, fields
+from stilltrue.citations import Anchor, Checker, CodeAnchor, Target
 from stilltrue.citations.anchors import written as cite_of
 from stilltrue.errors import InputError, warn
 from stilltrue.git import WorkTree, refs
@@ -15,9 +16,12 @@ from stilltrue.memory.drafts import Draft
 from stilltrue.memory.facts import files
 from stilltrue.memory.record import CONFIRM, PIN, REMEMBER, REVISE, Content, Record, Version, replay
 from stilltrue.memory.results import NearDuplicateError, Similar, Written
-from stilltrue.memory.status import Resolution, current_content, holds, resolve, to_memory
+from stilltrue.memory.status import Resolution, anchors_of, current_content, holds, resolve, to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
+
+if TYPE_CHECKING:
+    from stilltrue.git.work import CurrentWork
 
 
 class Writer:
@@ -28,7 +32,7 @@ class Writer:
         self.checker = checker
         self._workspace = tiers.workspace
         self._checkout = tiers.workspace.checkout
-        self._origin = {"commit": self._checkout.commit(), "branch": screen.mask(self._checkout.branch())}
+        self._commit = self._checkout.commit()
 
     def remember(self, content: Content, cites: Sequence[str], pinned: bool, keep_both: bool) -> Written:
         """Add a memory, unless it is already there."""
@@ -116,9 +120,13 @@ class Writer:
         audit.log_action(self.tiers, store, "promote", memory=record.id)
         return written
 
-    def add(self, store: MemoryStore, draft: Draft) -> str:
-        """Store a draft as a new memory without looking for duplicates, and return its id."""
-        events = [self._event(store, REMEMBER, None, draft)]
+    def add(self, store: MemoryStore, draft: Draft, *, is_imported: bool = False) -> str:
+        """Store a draft as a new memory without looking for duplicates, and return its id.
+
+        What is imported was not learned on this branch, so only its citations can tie it to that.
+        """
+        links = {"branch": "", "work": None} if is_imported and not draft.anchors else {}
+        events = [self._event(store, REMEMBER, None, draft, **links)]
         if draft.pinned:
             events.append(self.tiers.event(store, PIN, replay(events), {}))
         store.journal.append(events)
@@ -144,11 +152,16 @@ class Writer:
     ) -> Event:
         """Make the event that confirms the version that applies here."""
         draft = Draft(current_content(record, found), tuple(anchors))
-        return self._event(store, CONFIRM, record, draft, confirms=found.version.event.id)
+        confirmed = found.version
+        # A revision made just before its edit cites the old code, which a revert would bring back.
+        is_early = confirmed.event.type == REVISE and "retires" in confirmed.event.data and not found.holds
+        is_same_work = confirmed.is_of_branch and confirmed.branch == self._branch
+        retires = [confirmed.event.id] if is_early and is_same_work else []
+        return self._event(store, CONFIRM, record, draft, confirms=confirmed.event.id, retires=retires)
 
     def _find_similar(self, store: MemoryStore, written: Mapping[str, Draft]) -> list[Similar]:
         """Return what resembles memories just written. An agent is not given the words of a stale one."""
-        found = similar.find_similar(self.tiers, store, written)
+        found = similar.find_similar(self.tiers, self.checker, store, written)
         for at, each in enumerate(found):
             record = store.get(each.other) if self._workspace.agent else None
             if record and resolve(record, self.checker).status in ("changed", "missing"):
@@ -171,7 +184,7 @@ class Writer:
         found = resolve(record, self.checker)
         if draft.pinned:
             lifetime.pin(self.tiers, store, record, True)
-        if found.holds and (self.is_adopting(record, found) or found.is_withdrawn):
+        if found.is_elsewhere or (found.holds and (self.is_adopting(record, found) or found.is_withdrawn)):
             store.journal.append([self.confirmation(store, record, found, draft.anchors)])
         elif found.holds:
             lifetime.renew(store, [record], clock.now())
@@ -193,7 +206,12 @@ class Writer:
     def _refreshed_anchors(self, record: Record, found: Resolution, sentence: str) -> tuple[Anchor, ...]:
         """Return anchors for the same citations on the code as it is in the work tree."""
         checkout, anchors = self._checkout, []
-        for anchor, now in zip(found.version.anchors, found.citations, strict=True):
+        citations = found.citations
+        if found.is_elsewhere:
+            citations = tuple(map(self.checker.check, anchors_of(found.version, self.checker)))
+        for anchor, now in zip(found.version.anchors, citations, strict=True):
+            if now.status == "missing" and found.is_elsewhere:
+                raise InputError(f"{now.cite} is not here, as its branch is not merged; give --cite")
             if now.status == "missing":
                 advice = f"give --cite, or run 'stilltrue forget {record.id[:8]}'"
                 raise InputError(f"{now.cite}: {now.note}; {advice}")
@@ -211,22 +229,44 @@ class Writer:
     def _corrected(self, record: Record, held: Version, content: Content) -> list[Version]:
         """Return the versions that a revision retires when the cited code is unchanged.
 
-        The old evidence still holds, so the old version was wrong. A wrong wording is wrong on every branch.
+        The old evidence still holds, so the old version was wrong. A wrong wording is wrong for any code.
         """
         alike = [version for version in record.versions if version.content.text == held.content.text]
         here = [version for version in alike if holds(version, self.checker)]
         if content.text == held.content.text:
             return here
         if here != alike:
-            warn("the cited code is unchanged, so this is a correction: the old wording ends on every branch")
+            is_everywhere = self.checker.branches.is_default(self._branch)
+            where = "on every branch" if is_everywhere else "wherever this work lands"
+            warn(f"the cited code is unchanged, so this is a correction: the old wording ends {where}")
         return alike
 
     def _event(
         self, store: MemoryStore, type: str, record: Record | None, draft: Draft, **links: object
     ) -> Event:
-        origin = {} if store.tier == "personal" else self._origin
+        origin: dict[str, object] = {}
+        if store.tier != "personal":
+            origin = {"commit": self._commit, "branch": self._branch}
+        if store.tier == "repository" and not self.checker.branches.is_default(self._branch):
+            origin["work"] = self._work(draft.anchors)
         body = {**origin, **draft.content.event_body(draft.anchors), **links}
         return self.tiers.event(store, type, record, {key: value for key, value in body.items() if value})
+
+    @cached_property
+    def _branch(self) -> str:
+        return screen.mask(self.checker.branches.current)
+
+    @cached_property
+    def _current_work(self) -> "CurrentWork":
+        from stilltrue.git.work import CurrentWork  # A write on the default branch does without it.
+
+        return CurrentWork(self.checker.branches, self._commit, screen.find)
+
+    def _work(self, anchors: Sequence[Anchor]) -> fields.Json | None:
+        """Return what lets other checkouts tell whether the work at hand has reached them."""
+        cited = [(each.path, each.start, each.end) for each in anchors if isinstance(each, CodeAnchor)]
+        work = self._current_work.describe(cited, is_masked=self._branch != self.checker.branches.current)
+        return {"start": work.start, **fields.as_json(work, defaults=False)} if work else None
 
     def _append(self, store: MemoryStore, record: Record, event: Event) -> Written:
         """Store a new version. If the memory has been promoted, its file gets the change too."""
