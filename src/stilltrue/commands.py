@@ -89,7 +89,7 @@ TOPICS = {
         Command("forget", "memory_admin", HARMLESS,
                 "end one memory, or all by task, scope, author or session",
                 ["forget 3f9c", "forget --author codex --dry-run"]),
-        Command("restore", "memory", FOR_PEOPLE, "bring back a memory that an agent withdrew",
+        Command("restore", "memory", FOR_PEOPLE, "bring back a withdrawn memory",
                 ["restore 3f9c"]),
         Command("prune", "memory_admin", NEEDS_RULE, "delete what agents wrote that expired long ago",
                 ["prune --dry-run"]),

@@ -115,7 +115,12 @@ def _memories(every: Sequence[Memory]) -> Iterator[StatusItem]:
         ("stale", [each for each in every if each.stale], "to recheck, as the cited code changed", "verify"),
         ("conflict", conflicting, "in conflict", "resolve {} N"),
         ("unreviewed", unreviewed, "held back until reviewed", "list --status unreviewed"),
-        ("withdrawn", withdrawn, "withdrawn by an agent, to restore or forget", "restore {}"),
+        (
+            "withdrawn",
+            withdrawn,
+            "withdrawn by an agent or by deleting a fact, to restore or forget",
+            "restore {}",
+        ),
         ("unconfirmed", unconfirmed, "by an agent no longer served, until a person confirms", "confirm {}"),
         ("expiring", expiring(every), f"expiring within {SOON_DAYS} days", "confirm {}"),
     ):

@@ -116,17 +116,6 @@ class Checkout(NamedTuple):
             return commit
         raise InputError(f"'{ref}' names no commit here; check its spelling, or fetch it")
 
-    def last_commit_of(self, path: str, commit: str = "") -> str:
-        """Return the commit that last wrote a file, following renames.
-
-        Without a `commit` to search from, the result is empty if the file has uncommitted changes.
-        """
-        literal = f":(literal){path}"
-        if not commit and self.text("status", "--porcelain", "--ignored", "--", literal):
-            return ""
-        options = ("--follow", "--diff-filter=ACM", "--format=%H", "--no-show-signature", "--no-patch")
-        return self.text("log", *options, commit or "HEAD", "--", literal, ok=(0, 128)).partition("\n")[0]
-
     def is_shallow(self) -> bool:
         return os.path.exists(os.path.join(self.common_dir, "shallow"))
 

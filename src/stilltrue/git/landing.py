@@ -5,15 +5,15 @@ It has if one of its commits is there, or else if that history has made most of 
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from subprocess import Popen
 from typing import TypeVar
 
 from stilltrue.errors import OutsideError
 from stilltrue.git import marks
 from stilltrue.git.checkout import Checkout
 from stilltrue.git.moment import Moment, Progress
+from stilltrue.git.offline import Offline
 from stilltrue.git.refs import Branches
 from stilltrue.git.trail import Trail
 from stilltrue.git.work import contents
@@ -29,29 +29,10 @@ Change = tuple[str, str, str]
 """A path, and the ids of the file's content before and after."""
 
 
-class _Offline(Checkout):
-    """Asks git each question once, and keeps a partial clone from fetching the objects that it lacks."""
-
-    @cached_property
-    def _answers(self) -> dict[object, bytes]:
-        return {}
-
-    def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
-        if (args, stdin) not in self._answers:
-            self._answers[args, stdin] = super().run(*args, stdin=stdin, ok=ok)
-        return self._answers[args, stdin]
-
-    def start(
-        self, args: Sequence[str], variables: Mapping[str, str], *, detached: bool = False
-    ) -> Popen[bytes]:
-        offline = {**variables, "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
-        return super().start(args, offline, detached=detached)
-
-
 @lru_cache(maxsize=1)
 def _offline(branches: Branches) -> Checkout:
     """Return the one checkout for an operation, since the memories of one branch ask the same questions."""
-    return _Offline(*branches.checkout)
+    return Offline(*branches.checkout)
 
 
 def is_in_head(branches: Branches, commit: str) -> bool:

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from stilltrue.base import globs
+from stilltrue.base import globs, textfile
 from stilltrue.citations import Checker
 from stilltrue.errors import InputError, warn
 from stilltrue.journal import Event
 from stilltrue.memory import lifetime, tombstones, unmerged
+from stilltrue.memory.facts import files
+from stilltrue.memory.facts.history import last_texts
 from stilltrue.memory.listing import Filter
-from stilltrue.memory.record import RESTORE, WITHDRAW, Record, Version
+from stilltrue.memory.record import RESTORE, REVISE, WITHDRAW, Record, Version
 from stilltrue.memory.status import holds, resolve
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
@@ -63,7 +65,29 @@ def restore(tiers: Tiers, id: str) -> None:
     store, record = tiers.find(id)
     if not record.withdrawn:
         raise InputError(f"no agent has withdrawn {record.id[:8]}")
-    store.journal.append([tiers.event(store, RESTORE, record, {})])
+    if not record.is_deleted:
+        store.journal.append([tiers.event(store, RESTORE, record, {})])
+        return
+    body = {"revives": tiers.facts.promotion_mark(record.id)}
+    last = _last_in_file(tiers, record)
+    if last and last.content.text != record.content.text:
+        # Review corrected it, so that is the wording to bring back.
+        filed = [last.anchors[cite] for cite in last.cites if cite in last.anchors]
+        anchors = filed if len(filed) == len(last.cites) else record.versions[0].anchors
+        retires = [version.event.id for version in record.versions]
+        event = tiers.event(store, REVISE, record, {**last.content.event_body(anchors), "retires": retires})
+        store.journal.append([event])
+        record = store.get(record.id) or record
+    store.journal.append([tiers.event(store, RESTORE, record, body)])
+
+
+def _last_in_file(tiers: Tiers, record: Record) -> files.Fact | None:
+    checkout = tiers.workspace.checkout
+    data = last_texts(checkout, checkout.commit()).get(record.id[:8], b"")
+    try:
+        return files.parse(textfile.strict(data, files.MAX_BYTES, ""), "")
+    except InputError:
+        return None
 
 
 def purge(tiers: Tiers, id: str) -> str:
@@ -111,7 +135,7 @@ def _check_promoted_file(tiers: Tiers, record: Record, *, is_agreed: bool) -> No
     """Warn that a promoted memory's file remains, or refuse if the caller has not agreed to that."""
     fact = tiers.facts.get(record.id)
     if not fact:
-        if tiers.is_promoted(record):
+        if tiers.is_promoted(record) and not record.is_deleted:
             warn(f"{record.id[:8]} was promoted; its file remains, and is served on branches that have it")
         return
     remains = f"{record.id[:8]} is a promoted fact, which remains and is served until {fact.file} is deleted"

@@ -92,6 +92,8 @@ class Record(NamedTuple):
     """The versions that an agent has withdrawn, and whether that is so even where they hold."""
     corrections: tuple[tuple[Version, frozenset[str]], ...] = ()
     """Each correction that was made on a branch, and the versions that it retires where that work is."""
+    is_deleted: bool = False
+    """Whether it was promoted, and its file has been deleted in this checkout."""
     review: bool = False
     file: str = ""
     """The path of its file, if it is a promoted fact."""
@@ -116,6 +118,16 @@ class Record(NamedTuple):
         live = {version.event.id: version for version in self.versions}
         events = (event for event in tombstones.known(self.events) if event.type in VERSIONS)
         return [live.get(event.id) or Version.of(event) for event in events]
+
+    def ended_by_deletion(self, promotion: str) -> list[str]:
+        """Return the ids of the versions that end with the file of a promotion, and that nobody revived."""
+        ended: list[str] = []
+        for event in self.events:
+            if event.data.get("revives") == promotion:
+                return [] if event.type == RESTORE else ended
+            if event.type in VERSIONS:
+                ended.append(event.id)
+        return ended
 
     def is_own(self, version: Version) -> bool:
         """Return whether its words were all first written in this clone. Repeating another's is not that."""

@@ -1,7 +1,7 @@
 """Queries the journal of one tier of memories. A tier that was never written to is empty."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from stilltrue.base import clock, digests, globs
@@ -24,6 +24,8 @@ class MemoryStore(NamedTuple):
     """Whether review mode is on, in which only what was written in this clone is served."""
     verdicts: Journal | None = None
     """The journal that keeps the verdicts on its memories, if its own is only a cache."""
+    amend: Callable[[Record], Record] | None = None
+    """This changes a record by what is known outside the journal."""
 
     def rows(self, query: str, *values: object) -> list[Any]:
         return self.journal.rows(query, *values)
@@ -32,6 +34,8 @@ class MemoryStore(NamedTuple):
         record = replay(self.journal.events(id))
         if record and self.tier == "promoted":
             record = record._replace(file=record.versions[0].event.data["file"])
+        if record and self.amend:
+            record = self.amend(record)
         return record.in_review_mode() if record and self.review else record
 
     def find(self, id: str) -> Record | None:
@@ -119,6 +123,15 @@ class MemoryStore(NamedTuple):
         """Return the memories that were written only on branches, and have not been used since a time."""
         keyed = "SELECT n FROM memory_keys WHERE key GLOB 'branch:*'"
         return self._ids(f"WHERE n IN ({keyed}) AND +unpinned_use < ?", unused_since)
+
+    def promotions(self) -> dict[str, str]:
+        """Return what `last_promotion` does, for each memory that has ever had a file."""
+        return dict(self.rows("SELECT id, max(event) FROM memory_promotions GROUP BY id"))
+
+    def note_promotions(self, ids: Collection[str]) -> None:
+        """Note that some memories have had files, although their promotions have not reached this clone."""
+        with self.journal.writing() as db:
+            db.executemany("INSERT OR IGNORE INTO memory_promotions VALUES (?, '')", [(id,) for id in ids])
 
     def last_promotion(self, id: str) -> str:
         """Return the id of the event that noted when a memory was last written to its file."""

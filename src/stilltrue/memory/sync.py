@@ -46,6 +46,8 @@ class SharedMemory:
 
     def tidy(self) -> None:
         now = clock.earliest()
+        if self._store.size():
+            self._tiers.learn_promotions()
         if self._on and self._store.with_key(tables.OWN_WORK, 1):
             from stilltrue.memory import progress
 

@@ -11,6 +11,7 @@ from stilltrue.journal import Event, Journal
 from stilltrue.memory import tombstones
 from stilltrue.memory.facts.index import Facts
 from stilltrue.memory.record import REVISE, Content, Record, Version
+from stilltrue.memory.status import versions_here
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tables import MemoryTables
 from stilltrue.workspace import Workspace, agent_name
@@ -33,10 +34,11 @@ class Tiers:
         notes = Journal(notes_path, [MemoryTables(keeps_tombstones=False)])
         days, own_days = self.settings.expire_days, settings.personal_days
         grace_days, review = max(days, MIN_GRACE_DAYS), self.settings.review.on
-        self.repository = MemoryStore("repository", workspace.journal, days, grace_days, review=review)
+        self.facts = Facts(workspace)
+        amend = self.facts.unless_deleted
+        self.repository = MemoryStore("repository", workspace.journal, days, grace_days, review, amend=amend)
         self.personal = MemoryStore("personal", personal, own_days, max(own_days, MIN_GRACE_DAYS))
         self.session = MemoryStore("session", notes, SESSION_DAYS, grace_days=0)
-        self.facts = Facts(workspace)
 
     @staticmethod
     def of(workspace: Workspace) -> "Tiers":
@@ -91,6 +93,7 @@ class Tiers:
         """Return the store of promoted facts, brought up to date with the work tree, and then the others."""
         self.facts.refresh()
         written = self.written_stores(notes=notes)
+        self.facts.promotions = self.repository.promotions() if self.repository in written else {}
         return [self.facts.store, *written] if self.facts.reviewed else written
 
     def store_for(self, content: Content) -> MemoryStore:
@@ -118,6 +121,17 @@ class Tiers:
         """Return whether a memory was ever written to a file, which this checkout may lack."""
         return self.repository.journal.exists() and bool(self.repository.last_promotion(record.id))
 
+    def learn_promotions(self) -> None:
+        """Find the promotions that git shows and the journal lacks, as when the promoter has not synced."""
+        from stilltrue.memory.facts import history
+
+        store = self.repository
+        filed = (
+            id for start in history.filed(self.workspace.checkout).ids for id in store.starting_with(start)
+        )
+        if unknown := set(filed) - store.promotions().keys():
+            store.note_promotions(unknown)
+
     def unfiled_revision(self, record: Record) -> Version | None:
         """Return a revision made since the memory was promoted, in a checkout that lacked the file."""
         revision = next((version for version in record.versions if version.event.type == REVISE), None)
@@ -126,7 +140,10 @@ class Tiers:
             return None
         # Ids start with the time.
         promotion = self.repository.last_promotion(record.id)
-        return revision if promotion and revision.event.id > promotion else None
+        if not promotion or revision.event.id <= promotion:
+            return None
+        with self.workspace.citations.checker() as checker:
+            return revision if revision in versions_here(record, checker) else None
 
     def find(self, id: str) -> tuple[MemoryStore, Record]:
         """Return the one memory whose id starts with `id`, and its store."""
@@ -169,7 +186,7 @@ class Tiers:
         record = self.repository.find(id)
         if not record or record.is_expired(self.repository.days, clock.now()):
             return True
-        if not self.facts.reviewed[id]:
+        if not self.facts.reviewed[id] and id not in self.facts.once_reviewed:
             return False
         revision = self.unfiled_revision(record)
         return not (revision and revision.event.mine)

@@ -108,6 +108,8 @@ class Writer:
             store, record = self.tiers.repository, revised
         if store.tier != "repository":
             raise InputError(f"{record.id[:8]} is in the {store.tier} tier, which is not shared")
+        if record.is_deleted and resolve(record, self.checker).is_withdrawn:
+            raise InputError(f"the file of {record.id[:8]} was deleted; restore or revise the memory first")
         # A promotion is how other people's wordings come to be reviewed, so it takes the newest.
         found = resolve(replay(record.events) or record, self.checker)
         if not found.holds or found.conflicts or found.is_withdrawn:
@@ -249,6 +251,8 @@ class Writer:
             origin = {"commit": self._commit, "branch": self._branch}
         if store.tier == "repository" and not self.checker.branches.is_default(self._branch):
             origin["work"] = self._work(draft.anchors)
+        if record and record.is_deleted:
+            origin["revives"] = self.tiers.facts.promotion_mark(record.id)
         body = {**origin, **draft.content.event_body(draft.anchors), **links}
         return self.tiers.event(store, type, record, {key: value for key, value in body.items() if value})
 
@@ -288,7 +292,7 @@ class Writer:
                 audit.log_action(tiers, store, "promote", memory=record.id)
         if fact:
             warn(f"{fact.file} has this change too; commit it")
-        elif event.type == REVISE and tiers.is_promoted(record):
+        elif event.type == REVISE and tiers.is_promoted(record) and not record.is_deleted:
             command = f"stilltrue promote {record.id[:8]}"
             warn(f"its promoted file is not in this checkout; where it is, run '{command}'")
         return written

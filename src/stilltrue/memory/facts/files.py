@@ -53,6 +53,7 @@ def render(id: str, content: Content, origin: Origin, anchors: Sequence[Anchor])
 
 
 def parse(text: str, path: str = "a fact") -> Fact:
+    """Read a fact. With an empty `path`, as for a file's earlier states, nothing is warned of."""
     front, anchors = {}, {}
     if parts := markdown.front_matter(text):
         front, text = _mapping(parts.header_in_place()), parts.body
@@ -84,7 +85,8 @@ def _report_unknown_field(path: str, name: str) -> None:
     limiting = {each: each for each in ("citations", "hidden_from", "scope", "agent")} | {"cite": "citations"}
     if close := get_close_matches(name.lower(), limiting, 1, 0.7):
         raise InputError(f"'{name}' is not a field; did you mean '{limiting[close[0]]}'?")
-    warn(f"{path}: ignoring '{name}', which this version does not know; it knows {', '.join(_FIELDS)}")
+    if path:
+        warn(f"{path}: ignoring '{name}', which this version does not know; it knows {', '.join(_FIELDS)}")
 
 
 def _mapping(text: str) -> dict[str, object]:

@@ -11,6 +11,9 @@ from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tables import MemoryTables
 from stilltrue.workspace import Workspace
 
+_RULES = 2
+"""Raise this when the same files would be loaded differently."""
+
 
 class Facts:
     def __init__(self, workspace: Workspace) -> None:
@@ -18,6 +21,10 @@ class Facts:
         self.store = self._open_store(os.path.join(workspace.checkout.git_dir, "stilltrue", "facts.db"))
         self.reviewed: dict[str, bool] = {}
         """For the id of each fact, whether its file is on the default branch."""
+        self.once_reviewed: list[str] = []
+        """The facts that are proposed here, although the default branch has had them."""
+        self.promotions: dict[str, str] = {}
+        """For each stored memory that has ever had a file, the id of its last promotion, if that is known."""
 
     def refresh(self) -> None:
         workspace, tree = self._workspace, WorkTree(self._workspace.checkout)
@@ -28,7 +35,7 @@ class Facts:
         files = {path: tree.read(path) for path in paths}
         default = refs.default_commit(workspace.checkout)
         blobs = [(path, file.blob if file else None) for path, file in files.items()]
-        inputs = [default, workspace.settings.memory.review.on, *blobs]
+        inputs = [_RULES, default, workspace.settings.memory.review.on, *blobs]
         signature = digests.sha256(ascii(inputs).encode())
         try:
             self._reload_if_changed(files, default, signature)
@@ -42,6 +49,35 @@ class Facts:
         """Return a fact as it was at the last refresh."""
         return self.store.get(id) if id in self.reviewed else None
 
+    def unless_deleted(self, record: Record) -> Record:
+        """Return a stored memory, with its versions withdrawn if its promoted file has been deleted here.
+
+        Review may have corrected the file, so the wording from before the promotion must not come back.
+        """
+        if record.id not in self.promotions or record.id in self.reviewed:
+            return record
+        ended = record.ended_by_deletion(self.promotion_mark(record.id))
+        if not ended or not self._was_deleted(record):
+            return record
+        return record._replace(withdrawn={**record.withdrawn, **dict.fromkeys(ended, True)}, is_deleted=True)
+
+    def promotion_mark(self, id: str) -> str:
+        """Return what an event must name to bring a memory back after the deletion of its file."""
+        return self.promotions.get(id) or id
+
+    def _was_deleted(self, record: Record) -> bool:
+        from stilltrue.memory.facts import history
+
+        filed = history.filed(self._workspace.checkout)
+        if record.id[:8] in filed.ids:
+            return True
+        # A shallow clone that does not reach back to the promotion cannot tell, and withholds.
+        promotion = self.promotions[record.id]
+        is_before = bool(promotion) and filed.since + 1 <= int(promotion[:11], 16) / 1000
+        return (
+            bool(filed.edges) and not is_before and filed.edges != (record.all_versions()[0].origin.commit,)
+        )
+
     def _reload_if_changed(self, files: dict[str, File | None], default: str, signature: str) -> None:
         journal = self.store.journal
         state = journal.events(STATE)
@@ -49,9 +85,9 @@ class Facts:
             from stilltrue.memory.facts import loading  # Hooks skip this unless a fact has changed.
 
             with journal.writing():
-                loading.Loader(self._workspace, self.store, default).reload(files, signature)
+                loading.Loader(self._workspace, self.store, default, files).reload(files, signature)
                 state = journal.events(STATE)
-        self.reviewed = state[0].data["reviewed"]
+        self.reviewed, self.once_reviewed = state[0].data["reviewed"], state[0].data["once_reviewed"]
 
     def _open_store(self, path: str) -> MemoryStore:
         cache, shared = Journal(path, [MemoryTables()]), self._workspace.journal

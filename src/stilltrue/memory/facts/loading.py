@@ -1,17 +1,19 @@
 """Turns fact files into events. A citation with no fingerprint is anchored to the code it was written for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 from stilltrue import screen
 from stilltrue.base import clock, digests, textfile
-from stilltrue.citations import Anchor, PatternAnchor, Target
+from stilltrue.citations import Anchor, CodeAnchor, Target
 from stilltrue.citations.anchors import UnpinnedAnchor
 from stilltrue.errors import InputError, warn
 from stilltrue.git import CommitTree, File
 from stilltrue.journal import Event, intake
 from stilltrue.memory import drafts
-from stilltrue.memory.facts import FOLDER, STATE
+from stilltrue.memory.facts import FOLDER, STATE, claims, history
 from stilltrue.memory.facts import files as fact_files
+from stilltrue.memory.facts.baselines import IN_DOUBT, Baselines
 from stilltrue.memory.facts.files import Fact
 from stilltrue.memory.record import PIN, REMEMBER
 from stilltrue.memory.store import MemoryStore
@@ -19,15 +21,17 @@ from stilltrue.workspace import Workspace
 
 
 class Loader:
-    def __init__(self, workspace: Workspace, store: MemoryStore, default: str) -> None:
+    def __init__(
+        self, workspace: Workspace, store: MemoryStore, default: str, paths: Collection[str]
+    ) -> None:
         self._workspace = workspace
         self._journal = store.journal
         self._default = default
-        self._earlier = {
-            (version.event.data["file"], version.event.data["blob"]): version.anchors
-            for record in store.records(store.all_ids())
-            for version in record.versions
-        }
+        versions = (version for record in store.records(store.all_ids()) for version in record.versions)
+        self._earlier = [version for version in versions if "first_seen" in version.event.data]
+        self._by_content = {(v.event.data["file"], v.event.data["blob"]): v for v in self._earlier}
+        self._paths = paths
+        self._baselines = {at: Baselines(workspace, at or "HEAD", paths) for at in ("", default)}
         self._reviewed: dict[str, bool] = {}
         self._may_cache = True
         """This is false after a problem that could go away without an edit to any fact."""
@@ -44,7 +48,11 @@ class Loader:
             except InputError as error:
                 warn(screen.mask(f"skipping {path}: {error}"))
                 self._may_cache = False
-        body = {"signature": signature if self._may_cache else "", "reviewed": self._reviewed}
+        body: dict[str, object] = {
+            "signature": signature if self._may_cache else "",
+            "reviewed": self._reviewed,
+        }
+        body["once_reviewed"] = self._once_reviewed()
         self._journal.append([Event.new("facts.state", STATE, (), clock.real(), "", body)])
 
     def _load(self, path: str, file: File | None, on_default: File | None) -> None:
@@ -67,9 +75,9 @@ class Loader:
         id = seen[0].record if seen else fact.id
         if not seen and (not id or id in self._reviewed or id == STATE):
             id = digests.sha256(ascii(file.path).encode())[:16]
-        anchors = self._anchors(fact, file, at)
+        anchors, first_seen = self._anchors(fact, file, at)
         body = {"agent": fact.origin.agent, "file": file.path, "blob": file.blob, "reviewed": reviewed}
-        body |= fact.content.event_body(anchors)
+        body |= {"cites": list(fact.cites), "first_seen": first_seen, **fact.content.event_body(anchors)}
         event = Event.new(REMEMBER, id, seen, clock.real(), fact.origin.author, body)
         intake.check(event)
         drafts.check_event(event)
@@ -78,37 +86,54 @@ class Loader:
         events = [event, Event.new(PIN, id, [event], event.time, "", {})]
         self._journal.append(events, mine=trusted)
         self._reviewed.setdefault(id, reviewed)
-        if _has_unpinned(anchors):
+        if _may_change(anchors):
             self._may_cache = False
         return events
 
-    def _anchors(self, fact: Fact, file: File, at: str) -> Sequence[Anchor]:
-        earlier = self._earlier.get((file.path, file.blob))
-        if earlier and not _has_unpinned(earlier):
-            return earlier
+    def _anchors(self, fact: Fact, file: File, at: str) -> tuple[Sequence[Anchor], list[int]]:
+        """Return a fact's anchors, and the positions of those that were made before it was committed."""
+        unchanged = self._by_content.get((file.path, file.blob))
+        if unchanged and not _may_change(unchanged.anchors):
+            return unchanged.anchors, unchanged.event.data["first_seen"]
         checkout = self._workspace.checkout
-        targets = [drafts.targets([cite], checkout, checkout.root)[0] for cite in fact.cites]
-        commit = "" if set(fact.cites) <= fact.anchors.keys() else checkout.last_commit_of(file.path, at)
-        return [
-            fact.anchors.get(cite) or self._make_anchor(cite, target, fact.content.text, commit)
-            for cite, target in zip(fact.cites, targets, strict=True)
-        ]
+        anchors, first_seen = [], []
+        for cite in fact.cites:
+            target = drafts.targets([cite], checkout, checkout.root)[0]
+            if cite in fact.anchors:
+                anchor, is_first_seen = fact.anchors[cite], False
+            elif seen := self._as_first_seen(fact, file, cite, target):
+                anchor, is_first_seen = seen, True
+            else:
+                anchor, is_first_seen = self._baselines[at].anchor(file, fact.content.text, cite, target)
+            if is_first_seen and not isinstance(anchor, UnpinnedAnchor):
+                first_seen.append(len(anchors))
+            anchors.append(anchor)
+        return anchors, first_seen
 
-    def _make_anchor(self, cite: str, target: Target, sentence: str, commit: str) -> Anchor:
-        """Anchor a citation in the commit that last changed the fact's file, or else in the work tree."""
-        if target.kind in ("present", "absent"):
-            return PatternAnchor("absent" if target.kind == "absent" else "present", target.path, target.name)
-        if target.kind == "exists":
-            commit = ""
-        if commit and self._workspace.checkout.is_shallow_edge(commit):
-            note = "this shallow clone lacks the commit it was written at; 'confirm' adds a fingerprint"
-            return UnpinnedAnchor("unpinned", cite, "unavailable", note)
-        try:
-            with self._workspace.citations.checker(commit) as checker:
-                return checker.make(target, sentence)
-        except InputError as error:
-            return UnpinnedAnchor("unpinned", cite, "missing", screen.mask(str(error)))
+    def _as_first_seen(self, fact: Fact, file: File, cite: str, target: Target) -> Anchor | None:
+        """Return the anchor that the same claim got before it was committed, which git knows nothing of."""
+        text = fact.content.text
+        for version in self._earlier:
+            data = version.event.data
+            if data["file"] != file.path and data["file"] in self._paths:
+                continue
+            for anchor in (version.anchors[n] for n in data["first_seen"] if data["cites"][n] == cite):
+                code = partial(self._then_and_now, anchor, cite, target, text)
+                if not claims.is_reworded(version.content.text, text, code):
+                    return anchor
+        return None
+
+    def _then_and_now(self, anchor: Anchor, cite: str, target: Target, text: str) -> tuple[str, str]:
+        now = self._baselines[""].cited(cite, target, text, "").code
+        return anchor.snippet if isinstance(anchor, CodeAnchor) and anchor.snippet else now, now
+
+    def _once_reviewed(self) -> list[str]:
+        """Return the proposed facts that the default branch has had, in a file since renamed or deleted."""
+        proposed = [id for id, reviewed in self._reviewed.items() if not reviewed]
+        known = history.last_texts(self._workspace.checkout, self._default) if proposed else {}
+        return [id for id in proposed if id[:8] in known]
 
 
-def _has_unpinned(anchors: Sequence[Anchor]) -> bool:
-    return any(isinstance(anchor, UnpinnedAnchor) for anchor in anchors)
+def _may_change(anchors: Sequence[Anchor]) -> bool:
+    """Return whether a citation could not be anchored, for a reason that may go away by itself."""
+    return any(isinstance(anchor, UnpinnedAnchor) and anchor.note != IN_DOUBT for anchor in anchors)

@@ -12,7 +12,7 @@ const WITHHELD = {
   expired: "It went unused for too long. Confirm it to keep it.",
   conflict: "Revisions made at the same time disagree. Keep one, or revise it.",
   unreviewed: "Someone else wrote it, and it needs a person's review.",
-  withdrawn: "An agent withdrew it. Restore it if that was a mistake, or forget it.",
+  withdrawn: "An agent withdrew it, or its promoted file was deleted. Restore it if that was a mistake, or forget it.",
   unmerged: "It was learned on a branch whose work is not here. It is served once that work lands.",
 };
 
