@@ -180,6 +180,26 @@ def test_no_clone_serves_the_old_wording(repo, team, corrected, is_promotion_sha
 
 
 @slow
+def test_a_clone_that_saw_the_file_needs_no_word_of_the_promotion(repo, team, other, corrected):
+    team.sync(other)
+    other.git("pull", "-q")
+    assert other.served("charges") == [RIGHT]
+    repo.remove(corrected[1])
+    push(repo)
+    other.git("pull", "-q")
+    assert other.served("charges") == []
+
+
+@slow
+def test_a_proposed_file_is_served_where_its_memory_waits_for_a_branch(repo, team):
+    repo.git("switch", "-qc", "feature")
+    commit(repo, "more.py", "MORE = 1\n")
+    repo.memory.promote(repo.remember(RIGHT, "pay.py::charge"))
+    repo.git("switch", "-qc", "facts", "main")
+    assert repo.served("charges") == [RIGHT]
+
+
+@slow
 def test_a_promotion_that_never_lands_loses_nothing(repo, team):
     id = repo.remember(RIGHT, "pay.py::charge")
     repo.remove(repo.memory.promote(id).memory.file)

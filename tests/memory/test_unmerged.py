@@ -149,6 +149,17 @@ def test_a_teammate_who_only_sees_the_squash(repo, team, other, when, rewritten)
 
 
 @slow
+def test_a_long_lived_branch_is_not_reported_on_once_the_work_has_landed(repo, team):
+    learn_on_feature(repo, "before any edit")
+    for number in range(3):
+        team.sync(repo)
+        land(repo, "merge")
+        switch(repo, "feature")
+        commit(repo, "more.py", f"MORE = {number}\n")
+    assert team.tip().count("memory.progress") == 1
+
+
+@slow
 def test_a_partial_clone_finds_a_squash_without_the_network(repo, team):
     learn_on_feature(repo)
     team.sync(repo)

@@ -19,6 +19,7 @@ from stilltrue.git.trail import Trail
 from stilltrue.git.work import contents
 
 _MAX_COMMITS = 20
+_MAX_REPORTS = 10
 _MAX_SEARCHED = 2000
 _MAX_CHANGES = 200
 _MOST = 0.75
@@ -91,6 +92,8 @@ class Landing:
         moment = self._moment
         if not self.later or any(each.commit == self.later[-1] for each in moment.progress):
             return None
+        if len(moment.progress) >= _MAX_REPORTS or any(map(self._is_plainly_in, self.trunks)):
+            return None
         tip = self.later[-1]
         changes = self._changes_of(tip, marks.files(self._stored_marks))
         made = {mark for path, lines in changes.items() for mark in marks.of_lines(path, lines)}
@@ -99,6 +102,19 @@ class Landing:
         if not changes and (moment.progress or self._stored_marks):
             return None
         return Progress(tip, marks.sample(changes, is_secret))
+
+    def _is_plainly_in(self, target: str) -> bool:
+        """Return whether what is stored already shows the work in a history, with no help from this clone."""
+        moment = self._moment
+        stored = [
+            *(() if self._is_unfinished else [moment.commit]),
+            *(each.commit for each in moment.progress),
+        ]
+        commits = self._known(stored)
+        if self._outside(commits, target) != commits:
+            return True
+        made = set(self._marks_made(target, marks.files(self._stored_marks)))
+        return any(marks.share(each, made) >= _MOST for each in self._stored_marks)
 
     @cached_property
     def _has_commit(self) -> bool:

@@ -112,7 +112,7 @@ class Memories:
 
     def history(self, id: str) -> builtins.list[results.Change]:
         """Return every version of a memory, oldest first."""
-        return [*listing.history(self._tiers, *self._readable().find(id))]
+        return listing.history_here(self._tiers, *self._readable().find(id))
 
     def cited_code(self, id: str) -> builtins.list[results.Excerpt]:
         """Return one excerpt for each of `Memory.citations`."""

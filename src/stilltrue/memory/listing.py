@@ -1,6 +1,6 @@
 """Shows memories without renewing them: lists, histories, cited code, and what a branch made stale."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from stilltrue.base import clock, globs
@@ -86,13 +86,16 @@ def made_stale(tiers: Tiers, ref: str) -> list[Memory]:
     return broken
 
 
-def history(tiers: Tiers, store: MemoryStore, record: Record) -> Iterator[Change]:
-    live = {version.event.id for version in record.versions}
-    if record.corrections:
-        from stilltrue.memory import unmerged
+def history_here(tiers: Tiers, store: MemoryStore, record: Record) -> list[Change]:
+    """Return a memory's history. A branch's correction retires a version only where that work is."""
+    from stilltrue.memory import unmerged
 
-        with tiers.workspace.citations.checker() as checker:
-            live -= unmerged.corrected_here(record, checker)
+    with tiers.workspace.citations.checker() as checker:
+        return list(history(store, record, unmerged.corrected_here(record, checker)))
+
+
+def history(store: MemoryStore, record: Record, corrected: Iterable[str] = ()) -> Iterator[Change]:
+    live = {version.event.id for version in record.versions}.difference(corrected)
     versions = {version.event.id: version for version in record.all_versions()}
     verdicts = store.judged(record) if record.file else ()
     for event in (*known(record.events), *verdicts):

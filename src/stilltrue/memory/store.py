@@ -130,7 +130,7 @@ class MemoryStore(NamedTuple):
 
     def note_promotions(self, ids: Collection[str]) -> None:
         """Note that some memories have had files, although their promotions have not reached this clone."""
-        with self.journal.writing() as db:
+        with self.journal.writing(wait=False) as db:
             db.executemany("INSERT OR IGNORE INTO memory_promotions VALUES (?, '')", [(id,) for id in ids])
 
     def last_promotion(self, id: str) -> str:

@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from stilltrue import config
 from stilltrue.base import clock, fields
 from stilltrue.errors import InputError
-from stilltrue.journal import Event, Journal
+from stilltrue.journal import Event, Journal, UnwritableError
 from stilltrue.memory import tombstones
 from stilltrue.memory.facts.index import Facts
 from stilltrue.memory.record import REVISE, Content, Record, Version
-from stilltrue.memory.status import versions_here
+from stilltrue.memory.status import is_unmerged, versions_here
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tables import MemoryTables
 from stilltrue.workspace import Workspace, agent_name
@@ -93,7 +94,11 @@ class Tiers:
         """Return the store of promoted facts, brought up to date with the work tree, and then the others."""
         self.facts.refresh()
         written = self.written_stores(notes=notes)
-        self.facts.promotions = self.repository.promotions() if self.repository in written else {}
+        if self.repository in written:
+            if self.facts.just_loaded:
+                self._note_promotions(self.facts.just_loaded)
+                self.facts.just_loaded = []
+            self.facts.promotions = self.repository.promotions()
         return [self.facts.store, *written] if self.facts.reviewed else written
 
     def store_for(self, content: Content) -> MemoryStore:
@@ -125,12 +130,7 @@ class Tiers:
         """Find the promotions that git shows and the journal lacks, as when the promoter has not synced."""
         from stilltrue.memory.facts import history
 
-        store = self.repository
-        filed = (
-            id for start in history.filed(self.workspace.checkout).ids for id in store.starting_with(start)
-        )
-        if unknown := set(filed) - store.promotions().keys():
-            store.note_promotions(unknown)
+        self._note_promotions(history.filed(self.workspace.checkout).ids)
 
     def unfiled_revision(self, record: Record) -> Version | None:
         """Return a revision made since the memory was promoted, in a checkout that lacked the file."""
@@ -177,17 +177,25 @@ class Tiers:
         body = {"agent": self._screened_agent, **body} if self.workspace.agent else body
         return Event.new(type, id, seen, at, self.workspace.author, body)
 
+    def _note_promotions(self, prefixes: Sequence[str]) -> None:
+        store = self.repository
+        filed = {id for prefix in prefixes for id in store.starting_with(prefix)}
+        if unknown := filed - store.promotions().keys():
+            with suppress(UnwritableError):
+                store.note_promotions(unknown)
+
     def _prefers_file(self, id: str) -> bool:
         """Return whether a promoted fact's file is served in place of the stored memory.
 
-        It is once the file is reviewed, or the memory has expired or gone. A revision made in this clone that
-        has not reached the file counts as an edit of the file would.
+        It is once the file is reviewed, or if the memory has expired, has gone or waits for a branch. A
+        revision made in this clone that has not reached the file counts as an edit of the file would.
         """
         record = self.repository.find(id)
         if not record or record.is_expired(self.repository.days, clock.now()):
             return True
         if not self.facts.reviewed[id] and id not in self.facts.once_reviewed:
-            return False
+            with self.workspace.citations.checker() as checker:
+                return is_unmerged(record, checker)
         revision = self.unfiled_revision(record)
         return not (revision and revision.event.mine)
 

@@ -23,6 +23,8 @@ class Facts:
         """For the id of each fact, whether its file is on the default branch."""
         self.once_reviewed: list[str] = []
         """The facts that are proposed here, although the default branch has had them."""
+        self.just_loaded: list[str] = []
+        """The facts whose files were read anew, until they have been compared with the stored memories."""
         self.promotions: dict[str, str] = {}
         """For each stored memory that has ever had a file, the id of its last promotion, if that is known."""
 
@@ -87,6 +89,7 @@ class Facts:
             with journal.writing():
                 loading.Loader(self._workspace, self.store, default, files).reload(files, signature)
                 state = journal.events(STATE)
+            self.just_loaded = list(state[0].data["reviewed"])
         self.reviewed, self.once_reviewed = state[0].data["reviewed"], state[0].data["once_reviewed"]
 
     def _open_store(self, path: str) -> MemoryStore:

@@ -96,7 +96,8 @@ class Loader:
         if unchanged and not _may_change(unchanged.anchors):
             return unchanged.anchors, unchanged.event.data["first_seen"]
         checkout = self._workspace.checkout
-        anchors, first_seen = [], []
+        anchors: list[Anchor] = []
+        first_seen = []
         for cite in fact.cites:
             target = drafts.targets([cite], checkout, checkout.root)[0]
             if cite in fact.anchors:
@@ -117,7 +118,8 @@ class Loader:
             data = version.event.data
             if data["file"] != file.path and data["file"] in self._paths:
                 continue
-            for anchor in (version.anchors[n] for n in data["first_seen"] if data["cites"][n] == cite):
+            positions: list[int] = data["first_seen"]
+            for anchor in (version.anchors[n] for n in positions if data["cites"][n] == cite):
                 code = partial(self._then_and_now, anchor, cite, target, text)
                 if not claims.is_reworded(version.content.text, text, code):
                     return anchor
