@@ -14,7 +14,7 @@ from stilltrue.memory.model import Recalled
 from stilltrue.repository import Repository
 
 FACTS = {
-    "indent() leaves blank lines without a prefix by default": "textwrap.py::indent",
+    "Indenting leaves blank lines without a prefix by default": "textwrap.py::indent",
     "wrap() makes lines of at most 70 columns by default": "textwrap.py::wrap",
 }
 QUERY = "what happens to lines by default"

@@ -4,8 +4,9 @@ A *term* is a word of the sentence, or the words of one identifier in it with sp
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from stilltrue.citations.anchors import Closed
@@ -28,9 +29,17 @@ _IDENTIFIER = re.compile(
 _LOOKS_LIKE_CODE = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|\w\w(?:\.|::)\w\w")
 _PATH = re.compile(r"(?<![\w@:/.-])(?:\./)?([\w@.-]+(?:/[\w@.-]+)*/?)")
 _NUMBER_WORDS = {
-    **{word: str(at) for at, word in enumerate("two three four five six seven eight nine ten".split(), 2)},
+    **{
+        word: str(at)
+        for at, word in enumerate("two three four five six seven eight nine ten eleven".split(), 2)
+    },
+    **{word: f"{at}0" for at, word in enumerate("twenty thirty forty fifty sixty seventy eighty".split(), 2)},
     "zero": "0",
     "twice": "2",
+    "twelve": "12",
+    "fifteen": "15",
+    "ninety": "90",
+    "hundred": "100",
 }
 _DENIAL = re.compile(
     r"(?i)\b(?:no|not|never|always|any\w*|every\w*|neither|nor|cannot|ignor\w+|whatever|regardless|lacks?"
@@ -79,6 +88,8 @@ class Claim(NamedTuple):
     """This is what a sentence says, as far as that shows in its words."""
 
     terms: tuple[str, ...]
+    joined: tuple[str, ...]
+    """Each two words in a row as one, since code writes "times out" as `timeout`."""
     names: tuple[str, ...]
     """The words that are written as code, such as `Till.charge` or `max_age`."""
     capitalised: frozenset[str]
@@ -103,6 +114,7 @@ def claim_of(sentence: str) -> Claim:
     )
     return Claim(
         terms=tuple(dict.fromkeys(filter(None, map(_term, tokens))))[:_MAX_TERMS],
+        joined=tuple(dict.fromkeys(_joined(tokens))),
         names=tuple(dict.fromkeys(name for name in names if all(name.split(".")))),
         capitalised=frozenset(token for token in tokens if token[0].isupper()),
         modules=frozenset(before or after for before, after in _MODULE.findall(sentence)),
@@ -110,6 +122,13 @@ def claim_of(sentence: str) -> Claim:
         closed=closed,
         is_about_types=bool(_ABOUT_TYPES.search(sentence)),
     )
+
+
+def _joined(tokens: list[str]) -> Iterator[str]:
+    for one, other in pairwise(token.lower() for token in tokens):
+        if f"{one}{other}".isalpha() and min(len(one), len(other)) > 1:
+            for first in (one, re.sub("[sd]$", "", one)):
+                yield from stems(first + other)
 
 
 def _term(word: str) -> str:

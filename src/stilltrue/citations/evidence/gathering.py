@@ -22,11 +22,12 @@ from stilltrue.citations.words import Claim
 
 MAX_STEPS = 12
 MAX_SNIPPET_CHARACTERS = 200
-_SHORT = 3
+_SHORT = 5
 _SHORT_IF_CLOSED = 8
 _SHORT_CALLEE = 6
 """Code of so few statements counts whole."""
 _COMMON_SHARE = 1 / 3
+_ALWAYS_TELLING = 3
 _MAX_NAMES_TRIED = 40
 _MAX_FILES_MENTIONING = 8
 _MAX_SEEDS = 200
@@ -73,7 +74,8 @@ def choose(anchor: CodeAnchor, document: Document, claim: Claim) -> Cited | None
     terms = _telling_terms(claim, list(unit.walk()) if unit.parent else cited)
     # A symbol's own name says which code is meant, and not which part of it.
     hits = [each for each in slices.with_terms(cited, terms) if each is not unit or is_part]
-    whole = not hits or len(cited) <= (_SHORT_IF_CLOSED if claim.closed else _SHORT)
+    length = sum(each.role != "parameter" for each in cited)
+    whole = not hits or length <= (_SHORT_IF_CLOSED if claim.closed else _SHORT)
     seeds = cited if whole else [cited[0], *hits, cited[-1]] if claim.closed else hits
     ground = Ground(
         "cited",
@@ -92,9 +94,11 @@ def choose(anchor: CodeAnchor, document: Document, claim: Claim) -> Cited | None
 
 def _telling_terms(claim: Claim, among: list[Statement]) -> tuple[str, ...]:
     """Return the terms that tell some statements from the others. One that many of them have does not."""
-    most = max(_SHORT, _COMMON_SHARE * len(among))
-    found = [words.shared(each.words, claim.terms) for each in among]
-    return tuple(term for term in claim.terms if sum(term in each for each in found) <= most)
+    most = max(_ALWAYS_TELLING, _COMMON_SHARE * len(among))
+    joined = frozenset().union(*(each.words for each in among)).intersection(claim.joined)
+    terms = dict.fromkeys([*claim.terms, *sorted(joined)])
+    found = [words.shared(each.words, terms) for each in among]
+    return tuple(term for term in terms if sum(term in each for each in found) <= most)
 
 
 def _counts_types(claim: Claim, among: list[Statement]) -> bool:
@@ -112,7 +116,7 @@ class _Steps:
         self._resolver = Resolver(cited.document, cited.ground.symbol, files)
         self._named = [tuple(name.split(".")) for name in claim.names]
         core = cited.slice.core
-        hits = slices.with_terms(core, claim.terms) or core
+        hits = slices.with_terms(core, cited.ground.terms) or core
         self._in_hits = set(_used({block for each in hits for block in each.with_blocks()}))
         self._used = list(dict.fromkeys([*_used(core), *sorted(self._in_hits)]))
         self._type = cited.unit.owner
