@@ -93,9 +93,11 @@ class Ground(NamedTuple):
     """The symbol that holds the statements, which is empty for the whole file."""
     blob: str = ""
     digest: str = ""
-    """The digest of the statements, which a check chooses again by the next five fields."""
+    """The digest of the statements, which a check chooses again by the next six fields."""
     terms: tuple[str, ...] = ()
     """The words that choose them. For a field, a script or a place, these are names."""
+    least: int = 1
+    """How many of them a statement must have, unless it has a value or an identifier."""
     whole: bool = False
     """Every statement counts, whatever its words."""
     closed: Closed = ""

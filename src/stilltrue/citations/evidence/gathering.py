@@ -192,7 +192,10 @@ class _Steps:
             )
         elif self._is_run(variable, definition):
             is_short = is_near and len(inside) <= _SHORT_CALLEE
-            ground = ground._replace(role="callee", whole=is_short or bool(ground.named and claim.closed))
+            whole = is_short or bool(ground.named and claim.closed)
+            # In a function that the sentence speaks of, one of its words is enough for a statement to count.
+            is_meant = whole or (symbol.role == "function" and self._is_spoken(variable))
+            ground = ground._replace(role="callee", whole=whole, least=1 if is_meant else 2)
         else:
             return _completed(ground, definition.document, unit, None) if ground.named else None
         ground = ground._replace(terms=() if ground.whole else terms, typed=claim.is_about_types)

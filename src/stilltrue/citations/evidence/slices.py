@@ -20,7 +20,6 @@ from stilltrue.citations.evidence.statements import SELF, Statement, Variable
 from stilltrue.citations.parsing.stream import END_ITEM, ITEM, MARKERS, own_name
 
 _SHORT_BLOCK = 5
-_TERMS_IN_CALLEE = 2
 _TERMS_NEAR_LINES = 3
 """Code that was not cited needs this many of the sentence's words in one statement to count."""
 _CASE = re.compile(r"case|_default$|_arm$|switch_block_statement_group|switch_rule|switch_section|^when$")
@@ -107,10 +106,10 @@ def with_terms(statements: Iterable[Statement], terms: tuple[str, ...], least: i
 def _core(unit: Statement, region: list[Statement], ground: Ground) -> list[Statement]:
     if ground.whole:
         chosen = set(region)
-    elif ground.role == "callee":
-        chosen = set(with_terms(region[1:], ground.terms, _TERMS_IN_CALLEE))
     else:
-        chosen = set(with_terms(region if ground.seeds or len(region) == 1 else region[1:], ground.terms))
+        chosen = set(
+            with_terms(region if ground.seeds or len(region) == 1 else region[1:], ground.terms, ground.least)
+        )
     everything = list(unit.walk())
     if ground.seeds:
         # A copy of a cited statement counts too, or it could pass for the one that is gone.
