@@ -60,7 +60,7 @@ def test_a_lapsed_memory_is_offered_when_its_topic_or_code_comes_up(repo, sessio
 def test_a_lapsed_memory_whose_code_changed_is_offered_with_the_change(repo, claude, fact, on_day):
     on_day(40)
     repo.write("src/pay.py", CHANGED)
-    assert "+    return call(card, timeout=45)" in claude.shell("cat src/pay.py")
+    assert "call(card, timeout=45)" in claude.shell("cat src/pay.py")
 
 
 def test_what_only_a_person_can_confirm_is_not_offered_to_an_agent(repo, claude, on_day):

@@ -142,6 +142,39 @@ def test_the_file_that_its_code_moved_to_brings_it(repo, claude, fact):
     assert settle(repo, claude.shell("cat src/cards.py")) == [""]
 
 
+@pytest.fixture
+def resting(repo):
+    repo.write("limits.py", "TIMEOUT = 30\nOTHER = 1\n")
+    repo.write("bill.py", "from limits import TIMEOUT\n\n\ndef bill(card):\n    return call(card, TIMEOUT)\n")
+    repo.commit()
+    return repo.remember("bill gives up after a TIMEOUT of 30", "bill.py::bill")
+
+
+def test_a_file_in_which_its_evidence_changed_brings_it(repo, session, resting):
+    assert session().shell("cat limits.py") + session().edit("limits.py", "TIMEOUT = 30\nOTHER = 2\n") == ""
+    said = session().edit("limits.py", "TIMEOUT = 5\nOTHER = 2\n")
+    assert ("TIMEOUT = 5" in said, keys(session().shell("cat limits.py"))) == (True, keys(said))
+    assert settle(repo, said) == [""]
+
+
+def test_a_window_that_holds_it_hears_of_a_change_to_its_evidence(repo, claude, resting):
+    assert "gives up" in claude.shell("cat bill.py")
+    repo.write("limits.py", "TIMEOUT = 5\n")
+    assert f"'stilltrue show ID': {resting[:8]}" in claude.prompt("tidy the logging")
+    assert settle(repo, claude.shell("cat bill.py")) == [""]
+
+
+def test_what_waits_for_a_branch_is_never_mentioned(repo, claude):
+    repo.git("checkout", "-b", "feature")
+    repo.write("src/pay.py", CHANGED)
+    repo.commit()
+    repo.learn("A charge has a timeout of 5", "src/pay.py::charge")
+    repo.learn("Never raise the timeout of a charge", "src/pay.py::charge", kind="constraint")
+    repo.git("checkout", "-")
+    assert {each.status for each in repo.memory.list()} == {"unmerged"}
+    assert claude.start() + claude.prompt("what timeout has a charge?") + claude.shell(READ) == ""
+
+
 def test_a_namesake_in_another_file_brings_nothing(repo, claude, stale):
     repo.write("src/battery.py", "def charge(cell):\n    return cell.fill()\n")
     assert claude.shell("cat src/battery.py") == ""

@@ -97,3 +97,16 @@ def test_what_was_settled_elsewhere_is_passed_over_and_the_count_follows(repo, i
     repo.memory.confirm(ids[1])
     press(page, "s")
     assert shown(page) == ("3 of 3", "capture")
+
+
+def test_what_waits_for_a_branch_is_shown_as_that_and_is_not_in_the_queue(repo, visit):
+    repo.write("pay.py", code(30)), repo.commit()
+    repo.git("checkout", "-b", "feature")
+    repo.write("pay.py", code(45)), repo.commit()
+    repo.learn("charge has a timeout of 45", "pay.py::charge")
+    repo.git("checkout", "-")
+    page = visit()
+    assert page.inner_text(".detail .badge") == "unmerged"
+    assert "It waits for feature." in page.inner_text(".detail")
+    go(page, "recheck")
+    assert page.inner_text(".empty h2") == "Nothing to recheck"
