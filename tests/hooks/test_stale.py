@@ -211,6 +211,14 @@ def test_an_agent_that_writes_something_like_it_is_not_given_its_words(repo, sta
     assert (like.other, "thirty" in like.text) == (stale, False)
 
 
+def test_a_tasks_decision_whose_code_changed_starts_a_session_beside_the_change(repo, session):
+    repo.tasks.start("pay", goal="Store cents")
+    repo.tasks.decide("Wait thirty seconds", cite="src/pay.py::charge")
+    assert "Drift" not in session().start()
+    repo.write("src/pay.py", CHANGED)
+    assert "decision 1" in session().start().partition("Drift")[2]
+
+
 def test_a_failure_to_make_a_packet_blocks_nothing_and_loses_nothing(claude, stale, monkeypatch):
     with monkeypatch.context() as patched, pytest.warns(Warning, match="unexpected"):
         patched.setattr("stilltrue.memory.packets.packet_for", None)

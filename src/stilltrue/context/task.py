@@ -77,12 +77,17 @@ class CurrentTask:
             return True
         state, checkout = self._record.state, self._tasks.checkout
         files = state.snapshot.files[:_MAX_WATCHED_FILES]
+        # The short form has the decisions' words, so a change to their code must be told beside it.
+        anchors = (anchor for _, decision in live(state.decisions) for anchor in decision.citations)
+        of_code = [each for each in anchors if "path" in each and "blob" in each][:_MAX_WATCHED_FILES]
+        cited = [(str(each["path"]), each["blob"]) for each in of_code]
         now = (
             [(path, snapshots.content(checkout, path)) for path, _ in files],
             [(name, snapshots.output(self._tasks, name)) for name in state.depends_on],
             refs.tips(checkout, state.base),
+            [(path, reply.candidates.tree.blob(path)) for path, _ in cited],
         )
-        in_snapshot = (list(files), list(state.snapshot.dependencies), list(state.snapshot.base))
+        in_snapshot = (list(files), list(state.snapshot.dependencies), list(state.snapshot.base), cited)
         last_seen = reply.window.ground
         reply.window.ground = crc32(ascii(now).encode())
         return now != in_snapshot and reply.window.ground != last_seen
