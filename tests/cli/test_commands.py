@@ -111,7 +111,7 @@ def test_every_command_has_help(cli, capsys, command):
 def test_the_demo_follows_one_fact_and_withholds_one(cli, repo):
     found = cli("demo", "--json").json
     assert found["memories"][0]["citations"][0]["path"] == "layout/prefixes.py"
-    assert "+def wrap(text, width=88" in found["withheld"][0]["citations"][0]["diff"]
+    assert "+def wrap(text, width=88" in found["withheld"][0]["citations"][0]["diff", "places"]
     assert "moved from textwrap.py::indent" in cli("demo").out
     assert not repo.state.exists()
 

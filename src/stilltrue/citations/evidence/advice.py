@@ -10,7 +10,7 @@ from stilltrue.citations.evidence import checking, references, slices, statement
 from stilltrue.citations.evidence.references import Resolver
 from stilltrue.citations.evidence.statements import Statement
 from stilltrue.citations.files import Files
-from stilltrue.citations.parsing.stream import Lines
+from stilltrue.citations.parsing.stream import Lines, own_name
 from stilltrue.citations.words import Claim
 
 WIDE_LINES = 80
@@ -54,7 +54,8 @@ def _backing(anchor: Anchor, files: Files) -> Iterator[str]:
     yield anchor.scope
     yield " ".join(stream.content(span)) if stream and span else ""
     for ground in anchor.evidence:
-        yield f"{ground.path} {ground.symbol}"
+        if ground.role != "name" or own_name(ground.symbol)[:1].isupper():  # A type may only say whose it is.
+            yield f"{ground.path} {ground.symbol}"
         names = ground.terms if ground.role == "script" else ()
         for each in (
             found for name in names for found in references.definitions(files.document(ground.path), name)

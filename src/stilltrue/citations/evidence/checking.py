@@ -39,8 +39,11 @@ class Change(NamedTuple):
     found: Found | None = None
 
 
-def find(ground: Ground, document: Document | None, symbol: str) -> Found | None:
-    """Look for a ground's statements in the symbol of this name, or with no name in the whole file."""
+def find(ground: Ground, document: Document | None, symbol: str, on: Lines | None = None) -> Found | None:
+    """Look for a ground's statements in the symbol of this name, or with no name in the whole file.
+
+    Of several definitions, this returns the one that is `on` some lines, or else one in which they hold.
+    """
     stream = document.view(document.symbol_view) if document else None
     if not document or not stream:
         return None
@@ -53,7 +56,11 @@ def find(ground: Ground, document: Document | None, symbol: str) -> Found | None
         if ground.role == "cited" and symbol and not ground.seeds:
             holds = holds and not accessors.redefinition(document, stream, symbol, unit.span)
         found.append(Found(document, unit, taken, holds))
-    return max(reversed(found), key=lambda each: (each.holds, bool(each.slice)), default=None)
+
+    def rank(each: Found) -> tuple[bool, ...]:
+        return bool(on and on.overlaps(each.lines)), each.holds, bool(each.slice)
+
+    return max(reversed(found), key=rank, default=None)
 
 
 class EvidenceCheck:

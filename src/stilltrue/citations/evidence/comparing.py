@@ -94,8 +94,8 @@ def cited_section(anchor: CodeAnchor, check: EvidenceCheck, files: Files) -> Sec
     document = files.document(now.path) if now.status != "missing" else None
     is_part = bool(ground and ground.seeds)
     found = check.cited
-    if ground and document and not (found and found.document is document and found.lines.overlaps(lines)):
-        found = checking.find(ground, document, now.symbol if ground.symbol else "")
+    if ground and document:
+        found = checking.find(ground, document, now.symbol if ground.symbol else "", lines)
     new = Side(document, _numbers(lines), set()) if document else None
     if found and (not document or found.lines.overlaps(lines)):
         new = side_of(found, lines if is_part else None)
@@ -105,7 +105,7 @@ def cited_section(anchor: CodeAnchor, check: EvidenceCheck, files: Files) -> Sec
     earlier = files.earlier(anchor.path, anchor.blob)
     if not earlier:
         return _from_snippet(now.cite, anchor.snippet, new, lines if document else None)
-    found_before = checking.find(ground, earlier, ground.symbol) if ground and found else None
+    found_before = checking.find(ground, earlier, ground.symbol, was) if ground and found else None
     old = Side(earlier, _numbers(was), set(_numbers(was)) if is_part else set())
     if found_before:
         old = side_of(found_before, was if is_part else None)

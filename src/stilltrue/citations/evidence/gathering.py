@@ -17,7 +17,7 @@ from stilltrue.citations.evidence.references import Definition, Resolver
 from stilltrue.citations.evidence.slices import Slice
 from stilltrue.citations.evidence.statements import SELF, Statement, Variable
 from stilltrue.citations.files import Files
-from stilltrue.citations.parsing.stream import Lines
+from stilltrue.citations.parsing.stream import Lines, own_name
 from stilltrue.citations.words import Claim
 
 MAX_STEPS = 12
@@ -72,10 +72,12 @@ def choose(anchor: CodeAnchor, document: Document, claim: Claim) -> Cited | None
     if not cited or (is_part and len(cited) > _MAX_SEEDS):
         return None
     terms = _telling_terms(claim, list(unit.walk()) if unit.parent else cited)
-    # A symbol's own name says which code is meant, and not which part of it.
     hits = [each for each in slices.with_terms(cited, terms) if each is not unit or is_part]
+    # A symbol's own name says which code is meant, and not which part of it.
+    own = words.words_of([own_name(name)])
+    has_handle = any(words.shared(each.words, terms) - own for each in hits)
     length = sum(each.role != "parameter" for each in cited)
-    whole = not hits or length <= (_SHORT_IF_CLOSED if claim.closed else _SHORT)
+    whole = not has_handle or length <= (_SHORT_IF_CLOSED if claim.closed else _SHORT)
     seeds = cited if whole else [cited[0], *hits, cited[-1]] if claim.closed else hits
     ground = Ground(
         "cited",

@@ -17,6 +17,7 @@ from stilltrue.citations.evidence.checking import EvidenceCheck
 from stilltrue.citations.evidence.comparing import Section
 from stilltrue.citations.evidence.references import Definition, Resolver
 from stilltrue.citations.files import Files
+from stilltrue.citations.parsing.stream import Lines
 from stilltrue.citations.words import Claim
 
 MAX_CHARACTERS = 1750
@@ -52,6 +53,11 @@ def parts_of(anchor: CodeAnchor, check: EvidenceCheck, claim: Claim, files: File
         if definition.unit not in shown:
             shown.append(definition.unit)
             parts.append(Part(_definition_section(definition, claim, "newly used"), 1))
+    for overload in references.definitions(files.document(now.path), anchor.symbol):
+        if overload.unit not in shown and not overload.lines.overlaps(Lines(now.start or 0, now.end or 0)):
+            parts.append(
+                Part(_definition_section(overload, claim, f"also on line {overload.lines.start}"), 0)
+            )
     for found in check.found:
         symbol = found.unit.symbol
         if (
@@ -152,7 +158,7 @@ def _weigh(row: Row, section: Section, claim: Claim) -> float:
     """Return how much a row has to do with a sentence."""
     terms = words.shared(words.words_of([row.text]), claim.terms)
     weight = 1.5 * min(len(terms) + sum(map(words.is_exact, terms)), 4)
-    weight += {"+": 3.5, "-": 1.5, " ": 0}[row.sign] + (2.5 if section.is_deciding(row) else 0)
+    weight += {"+": 3, "-": 1, " ": 0}[row.sign] + (3 if section.is_deciding(row) else 0)
     return weight - len(row.text.strip()) / 80
 
 
