@@ -23,7 +23,7 @@ def test_the_fields_of_a_memory(cli, id):
     )
     assert found["memories"][0]["citations"] == [
         {"cite": "a.py::A", "status": "valid", "path": "a.py", "start": 1, "end": 1}
-        | {"symbol": "A", "note": "", "diff": ""}
+        | {"symbol": "A", "note": "", "diff": "", "places": []}
     ]
 
 
@@ -111,7 +111,7 @@ def test_every_command_has_help(cli, capsys, command):
 def test_the_demo_follows_one_fact_and_withholds_one(cli, repo):
     found = cli("demo", "--json").json
     assert found["memories"][0]["citations"][0]["path"] == "layout/prefixes.py"
-    assert "+def wrap(text, width=88" in found["withheld"][0]["citations"][0]["diff", "places"]
+    assert "+def wrap(text, width=88" in found["withheld"][0]["citations"][0]["diff"]
     assert "moved from textwrap.py::indent" in cli("demo").out
     assert not repo.state.exists()
 

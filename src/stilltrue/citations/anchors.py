@@ -106,7 +106,10 @@ class Ground(NamedTuple):
     seeds: tuple[str, ...] = ()
     """For cited lines, the hashes that find their statements again."""
     via: str = ""
-    """How the cited code refers to the symbol, as in `util.write`."""
+    """How the cited code refers to the symbol, as in `util.write`.
+
+    For the cited code, this lists the constants whose names are among the terms, and are not the sentence's.
+    """
     named: bool = False
     """The sentence has the whole path, or it names the symbol, whose move to another file then counts."""
     snippet: str = ""

@@ -125,6 +125,8 @@ def _conceal_ground(anchor: CodeAnchor, ground: Ground, published: Published, co
     if ground.role == "place" or (ground.role == "path" and ground.named):
         return ground  # These words are the sentence's, as are the terms of most roles.
     if ground.via and not _is_published(Place(anchor.path, ground.via), published, commit):
+        if ground.role == "cited":
+            return None
         ground = ground._replace(via="")
     if ground.blob in published.blobs(ground.path, commit):
         return ground

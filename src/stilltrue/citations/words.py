@@ -82,6 +82,7 @@ _KEYWORDS = frozenset(
 VAGUE_TYPES = frozenset(("optional", "option"))
 """Annotations have these words so often that a sentence shares them by chance."""
 _MAX_TERMS = 40
+_UNITS = (1, 60, 3600, 86400, 1024, 1024**2, 1024**3)
 
 
 class Claim(NamedTuple):
@@ -113,7 +114,7 @@ def claim_of(sentence: str) -> Claim:
         "rows" if _COMPLETE.search(sentence) else "statements" if _DENIAL.search(sentence) else ""
     )
     return Claim(
-        terms=tuple(dict.fromkeys(filter(None, map(_term, tokens))))[:_MAX_TERMS],
+        terms=tuple(dict.fromkeys(filter(None, map(term_of, tokens))))[:_MAX_TERMS],
         joined=tuple(dict.fromkeys(_joined(tokens))),
         names=tuple(dict.fromkeys(name for name in names if all(name.split(".")))),
         capitalised=frozenset(token for token in tokens if token[0].isupper()),
@@ -131,7 +132,7 @@ def _joined(tokens: list[str]) -> Iterator[str]:
                 yield from stems(first + other)
 
 
-def _term(word: str) -> str:
+def term_of(word: str) -> str:
     plain = word.lower()
     if plain in _NUMBER_WORDS:
         return _NUMBER_WORDS[plain]
@@ -178,3 +179,22 @@ def is_exact(term: str) -> bool:
 
 def is_keyword(token: str) -> bool:
     return token in _KEYWORDS
+
+
+def has_number(code: str, number: str) -> bool:
+    """Return whether code has a number or a version. Its unit may be another, such as milliseconds."""
+    numbers = set(re.findall(r"\d+(?:\.\d+)*", code.replace("_", "")))
+    if any(f"{each}.".startswith(f"{number}.") for each in numbers):
+        return True
+    if not re.fullmatch(r"[0-9]{1,15}(?:\.[0-9]+)?", number):
+        return False
+    scaled = {f"{float(number) * unit:f}" for unit in _UNITS}
+    return not set(map(_digits, scaled)).isdisjoint(map(_digits, numbers))
+
+
+def _digits(number: str) -> str:
+    """Return a number's digits without the zeros that a factor of a thousand adds."""
+    whole, _, fraction = number.partition(".")
+    fraction = fraction.rstrip("0")
+    digits = (whole + fraction + "0" * (-len(fraction) % 3)).lstrip("0")
+    return re.sub(r"(?:000)+$", "", digits)

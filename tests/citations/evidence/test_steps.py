@@ -4,7 +4,7 @@ import pytest
 
 from stilltrue.citations.documents import Document
 
-MODELS = "from app.names import DEFAULT\n\n\ndef default_model():\n    return DEFAULT\n"
+MODELS = "from .names import A, B, C, D, DEFAULT\n\n\ndef default_model():\n    return DEFAULT\n"
 
 
 def edit(repo, path, old, new):
@@ -51,7 +51,7 @@ def test_a_constant_is_followed_when_its_file_is_renamed(repo, model):
 )
 def test_a_constant_that_now_comes_from_elsewhere_counts(repo, model, new):
     repo.write("app/fast.py", 'DEFAULT = "tiny-3"\n')
-    edit(repo, "app/models.py", "from app.names import DEFAULT", new)
+    edit(repo, "app/models.py", "from .names import A, B, C, D, DEFAULT", new)
     assert model().status == "changed"
 
 
@@ -222,3 +222,23 @@ def test_a_script_rests_on_what_it_runs(repo):
     assert now().status == "changed"
     edit(repo, "package.json", '"vitest", "pretest"', '"jest", "lint"')
     assert now().status == "changed" and "jest" in now().diff
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [("= 1024", "= 64", "changed"), ("> CEILING", ">= CEILING", "changed"), ("step_a", "step_z", "valid")],
+)
+def test_a_number_in_the_sentence_leads_to_the_code_that_uses_its_constant(repo, old, new, status):
+    steps = "".join(f"    step_{letter}()\n" for letter in "abcdefgh")
+    body = f"    arrays.start()\n    if level > CEILING:\n        fail()\n{steps}"
+    repo.write("a.py", f"CEILING = 1024\n\n\ndef decode(level):\n{body}")
+    now = repo.cite("a.py::decode", "Arrays may be nested 1024 deep")
+    edit(repo, "a.py", old, new)
+    assert now().status == status
+
+
+def test_a_constant_that_gives_a_field_its_value_counts(repo):
+    repo.write("a.py", "WAIT = 30\n" + CLIENT.replace("=30", "=WAIT"))
+    now = repo.cite("a.py::Client.send", "Sending times out after half a minute")
+    edit(repo, "a.py", "30", "45")
+    assert now().status == "changed"

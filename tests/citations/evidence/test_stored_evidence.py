@@ -86,9 +86,5 @@ def test_a_reworded_fact_rests_on_its_old_evidence_and_on_all_that_it_cites(repo
     repo.write("pay.py", code.replace("fee = 3", "fee = 4"))
     assert repo.memory.get(fact.id).status == "valid"
     repo.write(fact.file, (repo.path / fact.file).read_text().replace(TEXT, f"{TEXT}, and the fee is 3"))
-        fact.file,
-        (repo.path / fact.file).read_text()[-200:],
-        [(m.text, m.tier, m.status) for m in repo.memory.list()],
-    )
     repo.commit()
     assert repo.memory.get(fact.id).status == "changed"

@@ -13,14 +13,13 @@ from stilltrue.citations.files import Files
 from stilltrue.citations.parsing.stream import Lines, own_name
 from stilltrue.citations.words import Claim
 
-WIDE_LINES = 80
+WIDE_LINES = 60
 _MAX_UNBACKED = 3
-_NUMBER = re.compile(r"\d+(?:\.\d+)*")
+_MAX_BLOCK = 15
 # A value is a number, a quoted text, or a word with a digit in it such as `small-1`.
 _VALUE = re.compile(
-    r"""(?<![\w.,/-])(\d+(?:[.,]\d+)*(?![-/\d])|[a-z]+-\d[\w.-]*\w|[a-z]+-\d)|"([^"]{1,60})\""""
+    r"""(?<![\w.,/-])(\d+(?:[.,]\d+)*(?![-/\dx]|\.\d)|[a-z]+-\d[\w.-]*\w|[a-z]+-\d)|"([^"]{1,60})\""""
 )
-_UNITS = (1, 60, 3600, 86400, 1024, 1024**2, 1024**3)
 
 
 def advise(cited: Sequence[Anchor], sentence: str, files: Files) -> list[str]:
@@ -90,25 +89,10 @@ def _is_only_a_word(name: str, code: list[CodeAnchor], files: Files) -> bool:
 
 
 def _has_value(text: str, value: str) -> bool:
-    """Return whether code has a value. It may write a number in another unit, such as milliseconds."""
     plain = value.replace(",", "")
-    if not _NUMBER.fullmatch(plain):
-        return value.lower() in text.lower()
-    numbers = set(_NUMBER.findall(text.replace("_", "")))
-    if any(f"{number}.".startswith(f"{plain}.") for number in numbers):
-        return True
-    if plain.count(".") > 1 or len(plain) > 18:
-        return False
-    scaled = {f"{float(plain) * unit:f}" for unit in _UNITS}
-    return not set(map(_digits, scaled)).isdisjoint(map(_digits, numbers))
-
-
-def _digits(number: str) -> str:
-    """Return a number's digits without the zeros that a factor of a thousand adds."""
-    whole, _, fraction = number.partition(".")
-    fraction = fraction.rstrip("0")
-    digits = (whole + fraction + "0" * (-len(fraction) % 3)).lstrip("0")
-    return re.sub(r"(?:000)+$", "", digits)
+    return (
+        words.has_number(text, plain) if plain.replace(".", "").isdecimal() else value.lower() in text.lower()
+    )
 
 
 def _unbacked(word: str, code: list[CodeAnchor], claim: Claim, files: Files) -> str:
@@ -121,21 +105,24 @@ def _unbacked(word: str, code: list[CodeAnchor], claim: Claim, files: Files) -> 
         best = max(having, key=lambda each: len(words.shared(each.words, claim.terms)), default=None)
         if best and words.shared(best.words | best.home.words, set(claim.terms) - {word}):
             return f"{problem}; also cite {_cite(document, best)}"
-    if claim.closed and word in claim.names:
+    if claim.closed and word in claim.names and len(words.stems(word)) > 1:
         return f"{problem}; if it must stay absent, cite 'absent:GLOB::{re.escape(word.rpartition('.')[2])}'"
     return f"{problem}; check the sentence, and cite the code or the dep: that has it"
 
 
 def _definition(name: str, anchor: CodeAnchor, files: Files) -> references.Definition | None:
-    return Resolver(files.require(anchor.path), anchor.name, files).resolve(tuple(name.split(".")))
+    return Resolver(files.require(anchor.path), anchor.name, files).resolve(
+        tuple(name.split(".")), anywhere=True
+    )
 
 
 def _if_too_wide(anchor: CodeAnchor, claim: Claim, files: Files) -> str:
     """Return advice on a long citation in which the sentence picks out nothing, or a great deal."""
-    length = anchor.end - anchor.start + 1
-    if length <= WIDE_LINES:
-        return ""
     document, cited = files.require(anchor.path), Lines(anchor.start, anchor.end)
+    inside = [each for each in _statements(document) if each.is_on(cited)]
+    length = anchor.end - anchor.start + 1
+    if (len({line for each in inside for line in each.lines}) or length) <= WIDE_LINES:
+        return ""
     ground = next((each for each in anchor.evidence if each.role == "cited"), None)
     found = checking.find(ground, document, ground.symbol) if ground and not ground.closed else None
     if (
@@ -145,12 +132,14 @@ def _if_too_wide(anchor: CodeAnchor, claim: Claim, files: Files) -> str:
     ):
         return ""
     problem = f"{anchors.written(anchor)} has {length} lines, and most edits to them will withhold this"
-    inside = [each for each in _statements(document) if each.is_on(cited)]
     scores: dict[Statement, set[str]] = {}
-    for each in slices.with_terms(inside, claim.terms):
+    for each in slices.with_terms(inside, claim.terms, 2):
         owner = (
             each if each.is_definition or not each.home.symbol or each.home.all_lines == cited else each.home
         )
+        if owner is each and not each.is_definition:
+            short = [block for block in each.with_blocks() if len(list(block.walk())) <= _MAX_BLOCK]
+            owner = short[-1] if short else each
         if owner.all_lines.end - owner.all_lines.start < WIDE_LINES and not each.is_import:
             scores.setdefault(owner, set()).update(words.shared(each.words, claim.terms))
     if scores and not any(each.role == "place" and anchor.kind == "file" for each in anchor.evidence):

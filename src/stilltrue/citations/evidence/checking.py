@@ -153,7 +153,7 @@ class EvidenceCheck:
             found = find(ground, document, "")
         elif not found and ground.role == "field" and self.cited and (owner := self.cited.unit.owner):
             found = find(ground, self.cited.document, owner.symbol.name if owner.symbol else "")
-        elif not found and resolver and (definition := resolver.resolve(variable)):
+        elif not found and resolver and (definition := resolver.resolve(variable, anywhere=ground.named)):
             found = find(ground, definition.document, definition.symbol.name)
             self.paths.add(definition.document.path)
         what = _describe(ground, self.citation.path)

@@ -6,6 +6,7 @@ Between equal candidates none is chosen.
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from posixpath import basename, dirname, join
 from typing import NamedTuple
 
@@ -72,12 +73,19 @@ class Resolver:
         self._document = document
         self._scope = scope
         self._files = files
-        stream = document.view("code")
-        self._imports = _imports(stream) if stream else {}
-        self._known = {*self._imports, *(_supertypes(stream) if stream else ())}
-        """The names of the modules and types that this file has to do with."""
         self._expected: list[str] = []
         self._holders: dict[str, set[str]] = {}
+
+    @cached_property
+    def _imports(self) -> dict[str, _Import]:
+        stream = self._document.view("code")
+        return _imports(stream) if stream else {}
+
+    @cached_property
+    def _known(self) -> set[str]:
+        """Return the names of the modules and types that this file has to do with."""
+        stream = self._document.view("code")
+        return {*self._imports, *(_supertypes(stream) if stream else ())}
 
     def expect(self, names: Iterable[str]) -> None:
         """Note names that may be asked for, so that one pass over the repository finds them all."""
@@ -98,10 +106,11 @@ class Resolver:
             return False
         if variable[0] in self._imports:
             return not self._is_imported(path, self._imports[variable[0]])
-        return bool(self._in_own_file(variable))
+        return bool(self.in_own_file(variable))
 
-    def resolve(self, variable: Variable) -> Definition | None:
-        found = self._in_own_file(variable)
+    def resolve(self, variable: Variable, *, anywhere: bool = False) -> Definition | None:
+        """Return what a name means in this file. With `anywhere`, the file need not be able to reach it."""
+        found = self.in_own_file(variable)
         if found and not found.unit.is_import:
             return found
         *owner, name = variable
@@ -115,10 +124,17 @@ class Resolver:
                 return found
         elif owner and owner[-1] not in SELF and not owner[-1][:1].isupper() and len(words.stems(name)) < 2:
             return None  # A method such as `get` could be any object's.
+        elif not owner and not anywhere and self._imports_all_it_uses():
+            return None  # It is built in.
         paths = self.holders(name)
         return self._in_files(paths, owner, name) if len(paths) <= _MAX_HOLDERS else None
 
-    def _in_own_file(self, variable: Variable) -> Definition | None:
+    def _imports_all_it_uses(self) -> bool:
+        if self._document.format.family == "python":
+            return "import *" not in (self._document.text or "")
+        return self._document.format.family == "javascript" and bool(self._imports)
+
+    def in_own_file(self, variable: Variable) -> Definition | None:
         *owner, name = variable
         found = list(_named(self._document, name))
         if owner and owner[-1] not in SELF:
@@ -185,7 +201,7 @@ def _imports(stream: Stream) -> dict[str, _Import]:
     for statement in statements.tree_of(stream).walk():
         if not statement.is_import:
             continue
-        tokens = [token for each in statement.walk() for token in each.tokens]
+        tokens = stream.content(statement.span)
         written = [word for token in tokens for word in re.findall(r"[\w$-]+", token)]
         is_relative = tokens[:2] == ["from", "."] or any(re.match(r'"[.@~]+/', token) for token in tokens)
         is_relative |= not {"crate", "super"}.isdisjoint(tokens)

@@ -1,0 +1,117 @@
+"""Decides how the statements of the cited code are to be chosen for a sentence."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from stilltrue.citations import words
+from stilltrue.citations.anchors import CodeAnchor, Ground
+from stilltrue.citations.documents import Document
+from stilltrue.citations.evidence import references, slices, statements
+from stilltrue.citations.evidence.references import Resolver
+from stilltrue.citations.evidence.slices import Slice
+from stilltrue.citations.evidence.statements import Statement, Variable
+from stilltrue.citations.parsing.stream import Lines, own_name
+from stilltrue.citations.words import Claim
+
+_SHORT = 5
+_SHORT_IF_CLOSED = 8
+"""Cited code of so few statements counts whole."""
+_COMMON_SHARE = 1 / 3
+_ALWAYS_TELLING = 3
+_MAX_SEEDS = 200
+_MAX_CONSTANTS_TRIED = 30
+
+
+class Cited(NamedTuple):
+    """This is the cited code, and what was chosen of it."""
+
+    ground: Ground
+    document: Document
+    unit: Statement
+    slice: Slice
+
+
+def choose(anchor: CodeAnchor, document: Document, claim: Claim, resolver: Resolver) -> Cited | None:
+    """Choose the cited statements that bear on a claim. Return None if it or the file has no parts."""
+    stream = document.view(anchor.view)
+    has_statements = stream and (anchor.view == "keys" or (anchor.view == "code" and stream.kinds))
+    if not stream or not has_statements or not any(term[0].isalpha() for term in claim.terms):
+        return None
+    if stream.errors and document.format.indented:
+        return None
+    lines, name = Lines(anchor.start, anchor.end), anchor.symbol or anchor.scope
+    named = (each for each in references.definitions(document, name) if each.lines.overlaps(lines))
+    unit = next((each.unit for each in named), statements.tree_of(stream))
+    is_part = anchor.kind == "lines" and not anchor.symbol
+    cited = [each for each in unit.walk() if not is_part or each.is_on(lines)]
+    if not cited or (is_part and len(cited) > _MAX_SEEDS):
+        return None
+    terms = telling_terms(claim, list(unit.walk()) if unit.parent else cited)
+    constants = [] if document.format.is_data else _constants_with_values(cited, claim, resolver)
+    terms += tuple(words.term_of(name) for name in constants)
+    hits = [each for each in slices.with_terms(cited, terms) if each is not unit or is_part]
+    # A symbol's own name says which code is meant, and not which part of it.
+    own = words.words_of([own_name(name)])
+    has_handle = any(words.shared(each.words, terms) - own for each in hits)
+    length = sum(each.role != "parameter" for each in cited)
+    whole = not has_handle or length <= (_SHORT_IF_CLOSED if claim.closed else _SHORT)
+    seeds = cited if whole else [cited[0], *hits, cited[-1]] if claim.closed else hits
+    ground = Ground(
+        "cited",
+        document.path,
+        symbol=name,
+        blob=document.blob,
+        terms=terms,
+        via=" ".join(constants),
+        whole=whole,
+        closed="" if whole else claim.closed,
+        typed=_counts_types(claim, cited),
+        seeds=tuple(map(slices.seed_of, dict.fromkeys(seeds))) if is_part else (),
+    )
+    taken = slices.take(unit, ground)
+    return Cited(ground._replace(digest=taken.digest), document, unit, taken) if taken else None
+
+
+def _constants_with_values(cited: list[Statement], claim: Claim, resolver: Resolver) -> list[str]:
+    """Return the constants that hold a number of the sentence. The code that uses them has that number."""
+    written = " ".join(token for each in cited for token in each.tokens)
+    numbers = [term for term in claim.terms if term[0].isdigit() and words.is_exact(term) and " " not in term]
+    if not (lacking := [number for number in numbers if not words.has_number(written, number)]):
+        return []
+    names = [
+        name for name in dict.fromkeys(used_in(cited)) if name[-1].isupper() or resolver.in_own_file(name)
+    ]
+    resolver.expect(name[-1] for name in names)
+    found = []
+    for definition in filter(None, map(resolver.resolve, names[:_MAX_CONSTANTS_TRIED])):
+        value = " ".join(definition.unit.tokens)
+        if definition.symbol.role == "value" and any(words.has_number(value, number) for number in lacking):
+            found.append(own_name(definition.symbol.name))
+    return [name for name in dict.fromkeys(found) if words.term_of(name)]
+
+
+def telling_terms(claim: Claim, among: list[Statement]) -> tuple[str, ...]:
+    """Return the terms that tell some statements from the others. One that many of them have does not."""
+    most = max(_ALWAYS_TELLING, _COMMON_SHARE * len(among))
+    joined = frozenset().union(*(each.words for each in among)).intersection(claim.joined)
+    terms = dict.fromkeys([*claim.terms, *sorted(joined)])
+    found = [words.shared(each.words, terms) for each in among]
+    return tuple(term for term in terms if sum(term in each for each in found) <= most)
+
+
+def _counts_types(claim: Claim, among: list[Statement]) -> bool:
+    """Return whether a sentence may be about types: it says so, names one, or gives no handle at all."""
+    in_code = words.shared(frozenset().union(*(each.words for each in among)), claim.terms)
+    in_types = words.words_of(token for each in among for token in each.types).intersection(claim.terms)
+    return claim.is_about_types or not in_code or bool(in_types - in_code - words.VAGUE_TYPES)
+
+
+def used_in(chosen: Iterable[Statement]) -> Iterator[Variable]:
+    """Yield the names that some statements read, and that are not their function's own variables."""
+    for statement in sorted(chosen, key=lambda each: each.span):
+        for variable in statement.reads:
+            for length in range(len(variable), 0, -1):
+                name = variable[:length]
+                is_local = length == 1 and statement.home.is_local(name[0])
+                if name[-1][:1] not in ("", '"') and not words.is_keyword(name[-1]) and not is_local:
+                    yield name
