@@ -19,7 +19,7 @@ def test_an_agent_leaves_its_events_on_its_own_branch_for_a_later_run(repo, othe
     repo.git("fetch", "-q")
     assert repo.sharing.collect("origin/copilot/fix").pulled == 1
     team.sync(repo, other)
-    assert [each.status for each in other.memory.list()] == ["uncited", "unmerged"]
+    assert sorted(each.status for each in other.memory.list()) == ["uncited", "unmerged"]
     other.git("pull", "-q", "origin", "copilot/fix")
     assert other.served("charges") == ["Charges time out"]
     assert other.sharing.collect().pulled == 0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stilltrue.git.checkout import Checkout, read_git_file
 
-_ROW = re.compile(r"(?m)^(\w+) (\w+) [^\t\n]* (\d+) [+-]\d+\t(.*)$")
+_ROW = r"(?m)^(\w+) (\w+) [^\t\n]* (\d+) [+-]\d+\t(.*)$"
 _TAIL = 8000
 _MERGE = (
     r"merge (\S+): |pull(?: -\S+)* [^-\s]\S* ([^-\s]\S*)(?: -\S+)*: "
@@ -86,5 +86,5 @@ def _entries(git_dir: str, *names: str) -> list[Entry]:
 
 
 def _parse(text: str) -> list[Entry]:
-    rows = _ROW.findall(text)
+    rows = re.findall(_ROW, text)
     return [Entry(old, new, int(time), message) for old, new, time, message in rows]

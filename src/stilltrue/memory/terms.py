@@ -14,8 +14,9 @@ STOP_WORDS = frozenset(
 )
 # This list shapes the stored index, so it does not follow the table of languages.
 _ENDINGS = "py|pyi|js|jsx|mjs|ts|tsx|go|rs|java|c|h|cc|cpp|cs|rb|php|sh|json|ya?ml|toml|md|txt"
-_WORD = re.compile(rf"(\w+)(?:(\+\+|#)(?!\w)|\.({_ENDINGS})\b|('(?:t|s|d|m|ll|re|ve))\b)?")
-_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
+# These are compiled on first use, since a hook that only looks up a file needs none of them.
+_WORD = rf"(\w+)(?:(\+\+|#)(?!\w)|\.({_ENDINGS})\b|('(?:t|s|d|m|ll|re|ve))\b)?"
+_PART = r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+"
 _UNSPACED = "([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff]+)"
 _DEFINING = b"class const def enum fn func function interface private protected public static struct type"
 _MAX_DEFINITIONS = 200
@@ -75,7 +76,7 @@ def of_text(text: str, *, for_index: bool = False) -> list[str]:
 
 def _spaced(text: str) -> list[str]:
     terms = []
-    for word, sign, ending, contraction in _WORD.findall(text):
+    for word, sign, ending, contraction in re.findall(_WORD, text):
         if contraction == "'t":
             continue
         if sign:
@@ -84,7 +85,9 @@ def _spaced(text: str) -> list[str]:
         if word.isalnum() and word[1:] == word[1:].lower():
             parts = [word.lower()]
         else:
-            parts = [part.lower() for part in (_PART.findall(word) if word.isascii() else word.split("_"))]
+            parts = [
+                part.lower() for part in (re.findall(_PART, word) if word.isascii() else word.split("_"))
+            ]
         terms += parts
         if len(parts) > 1 or ending:
             terms.append("".join(parts) + ending)

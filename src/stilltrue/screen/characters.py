@@ -26,4 +26,6 @@ def plain(char: str) -> str:
 
 
 def folded(text: str) -> str:
+    if text.isascii():
+        return text.lower()
     return "".join(char if char.isascii() else plain(char) for char in text).lower()

@@ -24,9 +24,11 @@ _VALUE = re.compile(
 
 def advise(cited: Sequence[Anchor], sentence: str, files: Files) -> list[str]:
     claim = words.claim_of(sentence)
+    # A revision keeps an old anchor where its code cannot be cited anew, and nothing can be said of that.
     code = [
-        anchor for anchor in cited if isinstance(anchor, CodeAnchor) and not files.tree.ignored(anchor.path)
+        each for each in cited if isinstance(each, CodeAnchor) and files.tree.blob(each.path) == each.blob
     ]
+    code = [anchor for anchor in code if not files.tree.ignored(anchor.path)]
     wide = [advice for anchor in code if (advice := _if_too_wide(anchor, claim, files))]
     # Other kinds say that something is there or is not, and hold no values to compare.
     if not cited or not all(anchor in code or isinstance(anchor, DependencyAnchor) for anchor in cited):

@@ -63,7 +63,7 @@ class Scope:
     def is_branch_switch(self, call: Call) -> bool:
         """An agent that changes the branch itself takes the scope along, or it could widen it that way."""
         command = str(call.arguments.get("command")) if call.action == "shell" else ""
-        if not (re.search(_MOVES_HEAD, command) and re.search(_GIT, command)):
+        if not (command and re.search(_MOVES_HEAD, command) and re.search(_GIT, command)):
             return False
         return bool(self._store.note(self._key) or self.task)
 
