@@ -82,6 +82,39 @@ def test_code_that_is_on_the_remote_is_shared_with_its_snippet(repo, team, store
     assert "unpushed_neighbour" not in store.text()
 
 
+@pytest.mark.parametrize("unpushed", ["the value", "the name", "the file"])
+def test_evidence_that_is_not_on_the_remote_stays_here_and_counts_once_it_arrives(
+    repo, other, team, in_git, unpushed
+):
+    files = {
+        "numbat.py": "WOMBAT = 987\n",
+        "send.py": "from numbat import WOMBAT\n\n\ndef send():\n    post(timeout=WOMBAT)\n",
+    }
+    if unpushed != "the file":
+        for path, text in files.items():
+            repo.write(
+                path,
+                text.replace("987", "1").replace("WOMBAT", "OLD" if unpushed == "the name" else "WOMBAT"),
+            )
+        push(repo)
+    for path, text in files.items():
+        repo.write(path, text)
+    id = repo.remember("Sending has a long timeout", "send.py::send")
+    team.sync(repo, other)
+    private = {
+        "the value": ["= 987"],
+        "the name": ["= 987", "wombat"],
+        "the file": ["= 987", "wombat", "numbat"],
+    }
+    assert [word for word in private[unpushed] if word in in_git.history().lower()] == []
+
+    for path, text in files.items():
+        other.write(path, text)
+    assert other.memory.get(id).status == "valid"
+    other.write("numbat.py", "WOMBAT = 2\n")
+    assert other.memory.get(id).status == "changed"
+
+
 def test_an_untracked_twin_is_not_named_and_is_not_taken_for_a_move(repo, other, team, in_git):
     repo.write("new.py", CODE)
     push(repo)
