@@ -9,6 +9,7 @@ import stilltrue
 from stilltrue.citations import Citations, Target, dependency, manifests
 from stilltrue.citations.anchors import Declared, DependencyAnchor
 from stilltrue.citations.cache import ResultCache
+from stilltrue.citations.evidence import upgrading
 from stilltrue.citations.files import Files
 from stilltrue.git import Checkout, CommitTree, WorkTree
 
@@ -112,7 +113,10 @@ def test_an_anchor_without_real_values_stays_valid_and_gains_them_from_its_commi
     workspace(repo, web="19.0.0")
     assert [dependency.check(each, files_of(repo)).status for each in (old, upgraded)] == ["valid", "changed"]
     never_committed = old._replace(declared=(Declared("web/package.json", ("^16",)),))
-    assert dependency.upgraded(never_committed, files_of(repo, "HEAD"), files_of(repo)) == never_committed
+    assert dependency.upgraded(never_committed, files_of(repo, "HEAD"), files_of(repo)) is None
+    repo.write("web/package.json", '{"dependencies": {"react": "^16"}}')
+    head = repo.git("rev-parse", "HEAD").strip()
+    assert upgrading.followed(never_committed, head, files_of(repo)).followed
 
 
 def test_a_new_anchor_also_holds_by_what_each_file_says_alone(repo):
@@ -135,3 +139,27 @@ def test_a_followed_version_is_shared_only_once_the_remote_has_it(repo, team, ot
     assert other.memory.get(id).status == "changed"
     workspace(other, web="19.7.7")
     assert other.memory.get(id).status == "valid"
+
+
+def test_a_submodule_and_a_path_into_one_follow_its_commit(repo, make_repo):
+    lib = make_repo("lib")
+    lib.commit()
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(lib.path), "vendor/lib")
+    repo.write(
+        "go.mod", "require x.org/a v0.0.0\nreplace x.org/a => ./vendor/lib/a\nrequire x.org/b v1.0.0\n"
+    )
+    repo.commit()
+    cited = [repo.cite(each) for each in ("dep:lib", "dep:vendor/lib", "dep:x.org/a", "dep:x.org/b")]
+    repo.git("-C", "vendor/lib", "commit", "-q", "--allow-empty", "-m", "newer")
+    assert [now().status for now in cited] == ["changed", "changed", "changed", "valid"]
+    repo.git("submodule", "deinit", "-q", "-f", "vendor/lib")
+    assert {now().status for now in cited} == {"valid"}
+
+
+def test_a_member_whose_version_the_lock_file_lacks_is_refused(repo):
+    repo.write(
+        "pyproject.toml", '[project]\ndependencies = ["a"]\n[tool.uv.sources]\na = {workspace = true}\n'
+    )
+    repo.write("uv.lock", '[[package]]\nname = "a"\nsource = { editable = "a" }\n')
+    with pytest.raises(stilltrue.InputError, match=r"uv\.lock has no version"):
+        repo.remember("We use a 1.2", "dep:a")

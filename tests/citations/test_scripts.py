@@ -144,3 +144,92 @@ def test_a_glob_counts_from_the_current_folder_or_else_from_the_root(repo):
         "pkg/web/src/**": "pkg/web/src/**",
     }.items():
         assert Target.parse(f"absent:{typed}::x", checkout, f"{checkout.root}/pkg/web").path == meant
+
+
+PROGRAMS = {
+    "./build.sh --fast in.txt": "build.sh lib.sh tool/gen.py",
+    "cross-env A=1 bash -e build.sh": "build.sh lib.sh tool/gen.py",
+    "node -r ./setup.js tool/make in.txt": "setup.js tool/make.js",
+    "cd tool && uv run --with rich gen.py": "tool/gen.py",
+    ".venv/bin/python3 -m tool.gen": "tool/gen.py",
+    'concurrently "tsx watch setup.js"': "setup.js",
+    "eslint setup.js && cat build.sh && python -m pytest tool/gen.py && echo 'see ./build.sh'": "",
+    "node dist/out.js; node ../setup.js": "",
+}
+
+
+def test_a_script_leads_to_the_files_that_it_runs_and_not_to_their_arguments(repo):
+    repo.write("build.sh", '#!/bin/sh\n# Don\'t run ./setup.js\n. "$(dirname "$0")/lib.sh"\n')
+    repo.write("lib.sh", "\ufeffpython \\\r\n  tool/gen.py\r\n")
+    repo.write(".gitignore", "dist\n")
+    for path in ("setup.js", "tool/make.js", "tool/gen.py", "in.txt", "dist/out.js"):
+        repo.write(path, "x\n")
+    for command, expected in PROGRAMS.items():
+        repo.write("package.json", package("root", ci=command))
+        assert leads_to(repo, "package.json", "scripts.ci") == {f"{each}::" for each in expected.split()}
+
+
+def test_a_script_rests_on_the_code_of_a_file_that_it_runs(repo):
+    repo.write("package.json", package("root", build="./build.sh", bundle="node bundle.js"))
+    repo.write("build.sh", "#!/bin/sh\nnpm run bundle\n")
+    repo.write("bundle.js", "build({target: 'es2020'})\n")
+    repo.commit()
+    now = repo.cite("script:build", "The build targets es2020")
+    repo.write("bundle.js", '// Bundles.\nbuild({ target: "es2020" });\n')
+    assert now().status == "valid"
+    repo.write("bundle.js", "build({target: 'es2022'})\n")
+    assert now().status == "changed" and "es2022" in now().diff
+    repo.remove("bundle.js")
+    assert now().status == "changed"
+
+
+CONDITIONS = """ifeq ($(A),1)
+FLAGS = -g
+endif
+ifdef B
+include more.mk
+endif
+ifneq ($(C),\\
+  2)
+else
+test: MODE = quick
+test:
+\trun $(FLAGS) $(MORE)
+endif
+ifdef D
+UNUSED = 1
+endif
+"""
+
+
+def test_a_target_rests_on_the_conditions_over_all_that_it_uses(repo):
+    repo.write("Makefile", CONDITIONS)
+    repo.write("more.mk", "MORE = 1\n")
+    repo.commit()
+    now = repo.cite("make:test")
+    for old, new in (("(A),1", "(A),0"), ("ifdef B", "ifndef B"), ("  2)", "  3)"), ("quick", "slow")):
+        repo.write("Makefile", CONDITIONS.replace(old, new))
+        assert now().status == "changed" and new in now().diff, new
+    repo.write("Makefile", CONDITIONS.replace("ifdef D", "ifdef E").replace("(A),1)", "(A), 1) # Debug"))
+    assert now().status == "valid"
+
+
+def test_every_package_of_a_large_workspace_counts_or_the_citation_is_refused(repo, monkeypatch):
+    repo.write("package.json", package("root", build="turbo build"))
+    for number in range(70):
+        repo.write(f"p/{number:02}/package.json", package(f"p{number}", build="tsc"))
+    now = repo.cite("script:build")
+    repo.write("p/69/package.json", package("p69", build="swc"))
+    assert now().status == "changed"
+    monkeypatch.setattr(scripts, "MAX_FILES", 50)
+    with pytest.raises(stilltrue.InputError, match="too many files"):
+        repo.remember("Everything is built by turbo", "script:build")
+
+
+def test_a_target_in_an_included_file_uses_the_variables_of_the_makefile_that_is_run(repo):
+    repo.write("Makefile", "LINTER = ruff\ninclude mk/lint.mk\n")
+    repo.write("mk/lint.mk", "lint:\n\t$(LINTER) .\n")
+    now = repo.cite("make:lint")
+    assert now().cite == "mk/lint.mk::lint"
+    repo.write("Makefile", "LINTER = pylint\ninclude mk/lint.mk\n")
+    assert now().status == "changed"

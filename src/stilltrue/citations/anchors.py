@@ -32,7 +32,7 @@ WORD = re.compile(r"\w+")
 _HASH_MARK = "~#"
 _MAX_COUNT = 2**26
 _MAX_PROBES = 16
-_MAX_GROUNDS = 64
+_MAX_GROUNDS = 256
 
 
 class Citation(NamedTuple):
@@ -208,6 +208,8 @@ class PatternAnchor(NamedTuple):
     pattern: str
     folders: tuple[str, ...] = ()
     """If the glob chooses between several folders, those that had files in them."""
+    only_sources: bool = False
+    """The pattern must be present outside the outputs of notebooks, as it was when it was cited."""
 
 
 class UnpinnedAnchor(NamedTuple):

@@ -275,15 +275,17 @@ class Checker:
             return anchor
         from stilltrue.citations.evidence import upgrading
 
-        upgraded: Anchor
+        upgraded: Anchor | None
         if isinstance(anchor, DependencyAnchor):
             upgraded = upgrading.followed(anchor, commit, self._files)
-        elif (
-            evidence := upgrading.evidence(anchor, self.check(anchor), sentence, commit, self._files)
-        ) is None:
-            return anchor
+        elif upgrading.is_raw_notebook(anchor):
+            cited = upgrading.by_sources(anchor, self.check(anchor), sentence, commit, self._files)
+            upgraded = _with(cited, cited.evidence, sentence) if cited else None
         else:
-            upgraded = _with(anchor, evidence, sentence)
+            evidence = upgrading.evidence(anchor, self.check(anchor), sentence, commit, self._files)
+            upgraded = None if evidence is None else _with(anchor, evidence, sentence)
+        if not upgraded:
+            return anchor
         self._files.results.put(key, fields.as_json(upgraded, defaults=False))
         return upgraded
 

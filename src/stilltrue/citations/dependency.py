@@ -52,16 +52,14 @@ def make(target: Target, files: Files) -> DependencyAnchor:
     return DependencyAnchor("dep", name, tuple(declared), path, tuple(followed))
 
 
-def upgraded(anchor: DependencyAnchor, then: Files, now: Files) -> DependencyAnchor:
+def upgraded(anchor: DependencyAnchor, then: Files, now: Files) -> DependencyAnchor | None:
     """Return an anchor that was stored without the real values, with those that it had when it was made.
 
-    `then` has the files of the commit that was checked out. If they are not the cited ones, nothing changes.
+    They are taken from `then`. The result is None if its manifests do not say what the cited ones did.
     """
-    if anchor.followed:
-        return anchor
     declared = _read_declared(anchor.name, [each.path for each in anchor.declared], then)
     if declared != _restored(anchor.declared, declared):
-        return anchor
+        return None
     try:
         followed = make(Target("dep", anchor.path, anchor.name), then).followed
     except InputError:

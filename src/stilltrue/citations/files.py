@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from stilltrue.citations import cache
 from stilltrue.errors import InputError
-from stilltrue.git import MAX_FILE_BYTES, CommitTree, File, Tree
+from stilltrue.git import CommitTree, File, Tree
+from stilltrue.git.trees import citable_bytes
 
 # A hook that finds its answers in the cache needs neither of these, so they are imported on first use.
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Files:
 
         document = self._documents.pop(path, None)
         if not document:
-            file = self.tree.read(path)
+            file = self.tree.read(path, citable_bytes(path))
             if not file:
                 return None
             document = Document(file)
@@ -60,7 +61,7 @@ class Files:
         if self.tree.exists(path):
             cause = "not a file"
             if self.tree.unavailable(path):
-                cause = f"unreadable or over {MAX_FILE_BYTES // 2**20} MiB"
+                cause = f"unreadable or over {citable_bytes(path) // 2**20} MiB"
             raise InputError(f"{path or '.'} is {cause}; cite that it is there with exists:{path}")
         if self.tree.unavailable(path):
             raise InputError(f"{path} is not checked out here; check it out to cite it")

@@ -67,6 +67,8 @@ class Follower:
 
     def _state(self, path: str) -> str:
         tree = self._files.tree
+        if path.endswith("/"):
+            return " ".join(tree.submodule_commits(path.removesuffix("/")))
         if blob := tree.blob(path):
             return blob
         if not tree.exists(path):
@@ -101,7 +103,8 @@ class Follower:
     def _project(self) -> "Project":
         from stilltrue.citations.manifests.project import Project
 
-        return Project(self._read, lambda: filter(textfile.is_valid, self._files.tree.paths()))
+        tree = self._files.tree
+        return Project(self._read, lambda: filter(textfile.is_valid, tree.paths()), tree.submodule_commits)
 
     def _read(self, path: str) -> str | None:
         from stilltrue.citations.manifests.project import Unreadable

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 import regex
 
@@ -12,6 +13,7 @@ from stilltrue.citations.files import Files
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Tree
+from stilltrue.git.trees import citable_bytes
 
 # A pattern may come from someone else, so it gets a deadline, which the standard `re` does not offer.
 SECONDS_PER_FILE = 1.0
@@ -28,6 +30,10 @@ def make(target: Target, files: Files) -> PatternAnchor:
     if now.status != "valid":
         problem = "cannot be checked" if now.status == "unavailable" else "does not hold now"
         raise InputError(f"{now.cite} {problem}: {now.note}")
+    notebooks = filter(_is_notebook, files.tree.paths())
+    if anchor.kind == "present" and any(globs.matches(anchor.glob, path) for path in notebooks):
+        in_sources = anchor._replace(only_sources=True)
+        return in_sources if check(in_sources, files).status == "valid" else anchor
     chosen = globs.fixed_starts(anchor.glob)
     if anchor.kind == "absent" and len(chosen) > 1:
         return anchor._replace(folders=tuple(filter(search.has_looked_in, chosen)))
@@ -49,8 +55,9 @@ class _Search:
         found = Citation(written(anchor), "valid", anchor.glob)
         try:
             pattern = compiled(anchor.pattern)
+            with_outputs = anchor.kind == "present" and not anchor.only_sources
             for path, text in self._texts(tree, ""):
-                if hit := _first_hit(pattern, path, text, with_outputs=anchor.kind == "present"):
+                if hit := _first_hit(pattern, path, text, with_outputs=with_outputs):
                     return _occurrence(anchor, path, *hit)
         except regex.error as error:
             note = f"the pattern is not a regular expression ({error})"
@@ -75,7 +82,9 @@ class _Search:
         glob = self._anchor.glob
         listed = (*tree.paths(), *tree.too_large())
         unread = {path for path in listed if globs.matches(glob, prefix + path)}
-        for file in tree.read_all(sorted(unread)):
+        notebooks = sorted(filter(_is_notebook, unread))
+        others = tree.read_all(sorted(unread.difference(notebooks)))
+        for file in filter(None, chain(others, (tree.read(path, citable_bytes(path)) for path in notebooks))):
             unread.remove(file.path)
             if (text := _text(file.data)) is not None:
                 if not file.path.endswith(_PLACEHOLDERS):
@@ -96,6 +105,10 @@ class _Search:
                 self._obstacles.append(f"the repository in {place} cannot be read: {error}")
 
 
+def _is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
 def _text(data: bytes) -> str | None:
     """Return the text in a file, or None if it is binary. Git takes any file with a NUL for binary."""
     if (text := textfile.source(data)) is not None:
@@ -114,7 +127,7 @@ def _first_hit(
     pattern: regex.Pattern[str], path: str, text: str, *, with_outputs: bool
 ) -> tuple[int, str] | None:
     """Return the number and the text of the first line on which a pattern occurs."""
-    if path.lower().endswith(".ipynb"):
+    if _is_notebook(path):
         from stilltrue.citations.languages import notebook
         from stilltrue.citations.parsing.stream import Unparsable
 

@@ -14,6 +14,12 @@ from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git.checkout import Checkout
 
 MAX_FILE_BYTES = 4 * 2**20
+_MAX_NOTEBOOK_BYTES = 100 * 2**20
+
+
+def citable_bytes(path: str) -> int:
+    """Return how large a cited file may be. A few plots take a notebook over the limit for other files."""
+    return _MAX_NOTEBOOK_BYTES if path.lower().endswith(".ipynb") else MAX_FILE_BYTES
 
 
 class File(NamedTuple):
@@ -55,6 +61,10 @@ class Tree(ABC):
     def repositories(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, "Tree | None"]]:
         """Yield the folder and tree of each submodule or nested repository, with None if it is absent."""
 
+    @abstractmethod
+    def submodule_commits(self, folder: str) -> list[str]:
+        """Return the commit that is recorded for a submodule, and that which is checked out if it differs."""
+
     def too_large(self) -> list[str]:
         """Return the files that `paths` leaves out for their size."""
         return []
@@ -75,7 +85,7 @@ class Tree(ABC):
     def blob(self, path: str) -> str:
         """Return the id of a file's content, or an empty string if it cannot be read."""
         if path not in self._blobs:
-            file = self.read(path)
+            file = self.read(path, citable_bytes(path))
             self._blobs[path] = file.blob if file else ""
         return self._blobs[path]
 
@@ -122,10 +132,15 @@ class WorkTree(Tree):
         for path in filter(is_wanted, (each.rstrip("/") for each in self._listing)):
             if inner := _checkout_at(self.checkout, path):
                 yield path, _NestedWorkTree(inner)
-            elif os.path.isdir(os.path.join(self.checkout.root, path)):
-                staged = self._list("--stage", "--", f":(literal){path}")
-                if staged and staged[0].startswith("160000"):
-                    yield path, None
+            elif os.path.isdir(os.path.join(self.checkout.root, path)) and self.submodule_commits(path):
+                yield path, None
+
+    def submodule_commits(self, folder: str) -> list[str]:
+        staged = self._list("--stage", "--", f":(literal){folder}")
+        commits = {row.split()[1] for row in staged if row[:6] == "160000" and row.endswith(f"\t{folder}")}
+        if commits and (inner := _checkout_at(self.checkout, folder)) and (head := inner.commit("HEAD")):
+            commits.add(head)
+        return sorted(commits)
 
     def write(self, path: str, data: bytes) -> str:
         """Replace a file in one step, and return its path."""
@@ -240,6 +255,9 @@ class CommitTree(Tree):
         for path in filter(is_wanted, self._submodules):
             inner, commit = _checkout_at(self.checkout, path), self._submodules[path]
             yield path, CommitTree(inner, commit) if inner and inner.commit(commit) else None
+
+    def submodule_commits(self, folder: str) -> list[str]:
+        return [self._submodules[folder]] if folder in self._submodules else []
 
     def read_all(self, paths: Iterable[str]) -> Iterator[File]:
         wanted = [path for path in paths if path in self._files]

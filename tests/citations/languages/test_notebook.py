@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from stilltrue.citations.checker import Checker
 from stilltrue.citations.documents import Document
 from stilltrue.git import File
 
@@ -97,3 +98,43 @@ def test_the_plain_text_view_still_has_the_whole_file():
 def test_a_broken_notebook_has_no_code_and_shows_nothing(text):
     document = Document(File("n.ipynb", text.encode()))
     assert document.view("code") is None and not document.screened(document.whole).strip()
+
+
+def test_outputs_may_take_a_notebook_over_the_limit_for_other_files(repo):
+    large = notebook().replace("patient-0", "iVBOR" * 2**19)
+    repo.write("n.ipynb", notebook())
+    cited = [repo.cite("n.ipynb::train"), repo.cite(r"absent:*.ipynb::lr=0\.2")]
+    repo.write("n.ipynb", large)
+    cited.append(repo.cite("n.ipynb"))
+    assert {now().status for now in cited} == {"valid"}
+    repo.write("n.ipynb", large.replace("lr=0.1", "lr=0.2"))
+    assert {now().status for now in cited} == {"changed"}
+
+
+def test_what_was_present_in_the_sources_is_not_kept_alive_by_an_output(repo):
+    repo.write("n.ipynb", notebook("eval(x)"))
+    in_source, in_output = repo.cite("present:*.ipynb::eval"), repo.cite("present:*.ipynb::patient")
+    repo.write("n.ipynb", notebook("x"))
+    assert (in_source().status, in_output().status) == ("changed", "valid")
+
+
+@pytest.mark.parametrize("committed", ["before", "after", "never"])
+def test_a_notebook_that_was_cited_as_plain_text_stops_counting_its_outputs(repo, monkeypatch, committed):
+    repo.write("n.ipynb", notebook() if committed == "before" else "{}")
+    repo.commit()
+    repo.write("n.ipynb", notebook())
+    last = line_of(notebook(), "lr=")
+    make = Checker.make
+    with monkeypatch.context() as patch:
+        patch.setattr(Document, "_parsed", {})
+        patch.setattr(Checker, "make", lambda self, target, sentence="": make(self, target))
+        patch.setattr(Checker, "with_evidence", lambda self, anchor, *_: anchor)
+        cited = [repo.cite("n.ipynb"), repo.cite(f"n.ipynb:{last - 12}-{last}")]
+    if committed == "never":
+        assert {now().status for now in cited} == {"valid"}
+    else:
+        repo.commit()
+    repo.write("n.ipynb", notebook(run=9))
+    assert {now().status for now in cited} == {"valid"}
+    repo.write("n.ipynb", notebook(TRAIN.replace("0.1", "0.2"), run=9))
+    assert all(now().status == "changed" and "patient" not in now().diff for now in cited)

@@ -7,7 +7,7 @@ from stilltrue.citations import diffs, words
 from stilltrue.citations.anchors import CodeAnchor, Ground
 from stilltrue.citations.diffs import Line, Row
 from stilltrue.citations.documents import Document
-from stilltrue.citations.evidence import checking, references
+from stilltrue.citations.evidence import checking, commands
 from stilltrue.citations.evidence.checking import Change, EvidenceCheck, Found
 from stilltrue.citations.files import Files
 from stilltrue.citations.parsing.stream import MARKERS, Lines
@@ -130,9 +130,8 @@ def step_section(change: Change, files: Files) -> Section:
 
 
 def _commands(document: Document | None, ground: Ground) -> Side | None:
-    found = (each for name in ground.terms for each in references.definitions(document, name))
-    numbers = {number for each in found for number in _numbers(each.lines)}
-    return Side(document, sorted(numbers), numbers) if document else None
+    numbers = commands.lines_of(document, ground.terms) if document else []
+    return Side(document, numbers, set(numbers)) if document else None
 
 
 def _from_snippet(title: str, snippet: str, new: Side | None, place: Lines | None) -> Section:

@@ -4,11 +4,16 @@ It is gathered from the commit at which the memory was written, if that has the 
 otherwise from the work tree while the cited code still stands. The store is not changed.
 """
 
-from stilltrue.citations import dependency, words
+from collections.abc import Iterator
+
+from stilltrue.citations import dependency, languages, words
 from stilltrue.citations.anchors import Citation, CodeAnchor, DependencyAnchor, Ground
+from stilltrue.citations.code import making
 from stilltrue.citations.evidence import gathering, places
 from stilltrue.citations.files import Files
 from stilltrue.citations.parsing.stream import Lines
+from stilltrue.citations.target import Target
+from stilltrue.errors import InputError
 
 
 def evidence(
@@ -36,5 +41,40 @@ def _with_names(anchor: CodeAnchor, files: Files) -> CodeAnchor:
     return anchor._replace(symbol=symbols[0].name if symbols else "", scope=scope)
 
 
-def followed(anchor: DependencyAnchor, commit: str, files: Files) -> DependencyAnchor:
-    return dependency.upgraded(anchor, files.at(commit) or files, files)
+def followed(anchor: DependencyAnchor, commit: str, files: Files) -> DependencyAnchor | None:
+    """Return an old anchor with the real values, or None if its manifests are not at hand."""
+    then = files.at(commit)
+    return (then and dependency.upgraded(anchor, then, files)) or dependency.upgraded(anchor, files, files)
+
+
+def is_raw_notebook(anchor: CodeAnchor) -> bool:
+    return anchor.view == "text" and languages.format_of(anchor.path).family == "notebook"
+
+
+def by_sources(
+    anchor: CodeAnchor, now: Citation, sentence: str, commit: str, files: Files
+) -> CodeAnchor | None:
+    """Cite again, without its outputs, a notebook that was cited as plain text, if it is still at hand."""
+    path, lines = anchor.path, (anchor.start, anchor.end)
+    then = next(
+        (each for each in _versions(anchor, commit, files) if each.tree.blob(path) == anchor.blob), None
+    )
+    if not then and now.status != "valid":
+        return None
+    if not then:
+        then, path, lines = files, now.path, (now.start or 1, now.end or 1)
+    try:
+        target = Target("file", path) if anchor.kind == "file" else Target("lines", path, lines=lines)
+        cited = making.make(target, then)
+    except InputError:
+        return anchor
+    return cited._replace(evidence=gathering.gather(cited, sentence, then))
+
+
+def _versions(anchor: CodeAnchor, commit: str, files: Files) -> Iterator[Files]:
+    """Yield the trees that may have a cited file as it was. It is often committed only after it is cited."""
+    yield from filter(None, (files.at(commit), files))
+    if files.earlier(anchor.path, anchor.blob):
+        options = ("--format=%H", f"--find-object={anchor.blob}", "--", f":(literal){anchor.path}")
+        commits = files.tree.checkout.run("log", *options, ok=(0, 128)).decode().split()
+        yield from filter(None, map(files.at, commits))

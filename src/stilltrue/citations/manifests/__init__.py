@@ -60,6 +60,7 @@ KINDS = (
     Kind("*.fsproj *.vbproj", "nuget", "", "follow_project"),
     Kind("Directory.Packages.props", "nuget", "msbuild_project", "follow_project", True),
     Kind("Directory.Build.props", "nuget", "", "follow_project", True),
+    Kind(".gitmodules", "submodules", "", "follow_submodule"),
 )
 _BY_PATTERN = {pattern: kind for kind in KINDS for pattern in kind.patterns.split()}
 _ENDINGS = tuple(pattern.rpartition("*")[2].rpartition("]")[2] for pattern in _BY_PATTERN)
@@ -107,6 +108,7 @@ def follow(project: "Project", path: str, name: str) -> list["Found"]:
     from urllib.parse import unquote
 
     from stilltrue import screen
+    from stilltrue.citations.manifests import submodules
     from stilltrue.citations.manifests.project import MALFORMED, Found, Unfollowable
 
     kind = kind_of(path)
@@ -119,6 +121,7 @@ def follow(project: "Project", path: str, name: str) -> list["Found"]:
             # Yarn escapes the URL inside a patch, and an escaped password must go before it is unescaped.
             plain = _without_credentials(unquote(_without_credentials(value)))
             found.add(Found(place, screen.mask(plain) or "*"))
+            found.update(submodules.behind(project, Found(place, plain)))
     except MALFORMED:
         if found:
             raise Unfollowable(f"a file that {path} leads to is malformed") from None

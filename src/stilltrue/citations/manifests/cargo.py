@@ -69,9 +69,11 @@ def _entries(data: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _source(path: str, value: Any) -> Iterator[Found]:
-    if isinstance(value, dict) and "path" in value and "version" not in value:
-        return iter([Found(path, f"path:{value['path']}")])
-    return (Found(path, each) for each in toml_versions(value))
+    is_local = isinstance(value, dict) and "path" in value
+    if is_local:
+        yield Found(path, f"path:{value['path']}")
+    if not is_local or "version" in value:
+        yield from (Found(path, each) for each in toml_versions(value))
 
 
 def _workspace_root(project: Project, path: str) -> str:

@@ -42,8 +42,13 @@ class Unreadable(Unfollowable):
 class Project:
     """Reads each file once, and notes in `asked` every path that an answer rests on, there or not."""
 
-    def __init__(self, read: Callable[[str], str | None], paths: Callable[[], Iterable[str]]) -> None:
-        self._read, self._paths = read, paths
+    def __init__(
+        self,
+        read: Callable[[str], str | None],
+        paths: Callable[[], Iterable[str]],
+        commits: Callable[[str], list[str]] = lambda _: [],
+    ) -> None:
+        self._read, self._paths, self._commits = read, paths, commits
         self._texts: dict[str, str | None] = {}
         self._parsed: dict[tuple[str, object], Any] = {}
         self._named: dict[str, list[str]] = {}
@@ -57,6 +62,10 @@ class Project:
         if path not in self._texts:
             self._texts[path] = self._read(path)
         return self._texts[path]
+
+    def submodule_commits(self, folder: str) -> list[str]:
+        self.asked.add(f"{folder}/")
+        return self._commits(folder)
 
     def has(self, path: str) -> bool:
         return self.text(path) is not None

@@ -108,8 +108,11 @@ def follow_pyproject(project: Project, path: str, name: str) -> Iterator[Found]:
     for each in {path, root}:
         yield from _steering(project, each, name)
     yield from _sources(project, path, name) or _sources(project, root, name)
-    for lock in _LOCKS:
-        yield from follow_lock(project, beside(root, lock), name, table(data, "project").get("name", ""))
+    member = table(data, "project").get("name", "")
+    locked = [each for lock in _LOCKS for each in follow_lock(project, beside(root, lock), name, member)]
+    if locked and not any(each.value for each in locked):
+        raise Unfollowable(f"{locked[0].path} has no version for it, as that is worked out when it is built")
+    yield from locked
 
 
 def _dynamic_files(data: dict[str, Any]) -> Iterator[str]:

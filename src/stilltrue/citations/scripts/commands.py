@@ -42,18 +42,25 @@ class Uses(NamedTuple):
     commands: list[str]
 
 
-def calls(line: str, folder: str, depth: int = 0) -> Iterator[Call]:
+def calls(line: str, folder: str) -> Iterator[Call]:
     """Yield the calls in a command that starts in `folder`."""
-    for words in _simple_commands(line):
-        if words[0] in ("cd", "pushd") and len(words) > 1:
-            folder = inside(folder, words[1])
+    for words, there in simple_commands(line, folder):
         for at, word in enumerate(words):
             if word in _RUNNERS:
-                yield _call(word, words[at + 1 :], folder)
+                yield _call(word, words[at + 1 :], there)
             elif short := re.fullmatch(r"(?:npm|pnpm|yarn|bun):(\S+)", word):  # This is for `concurrently`.
-                yield Call("npm", folder, (short[1].replace("*", "**"),))
-            elif " " in word and depth < _MAX_NESTING:
-                yield from calls(word, folder, depth + 1)
+                yield Call("npm", there, (short[1].replace("*", "**"),))
+
+
+def simple_commands(line: str, folder: str, depth: int = 0) -> Iterator[tuple[list[str], str]]:
+    """Yield the words of each simple command, quoted ones included, and the folder that it runs in."""
+    for words in _split(line):
+        if words[0] in ("cd", "pushd") and len(words) > 1:
+            folder = inside(folder, words[1])
+        yield words, folder
+        for word in words:
+            if " " in word and depth < _MAX_NESTING:
+                yield from simple_commands(word, folder, depth + 1)
 
 
 def inside(folder: str, path: str) -> str:
@@ -62,7 +69,7 @@ def inside(folder: str, path: str) -> str:
     return "" if joined == "." else joined
 
 
-def _simple_commands(line: str) -> Iterator[list[str]]:
+def _split(line: str) -> Iterator[list[str]]:
     words: list[str] = []
     for word in [*_WORD.findall(line), ";"]:
         if word not in ";&|()\n":
@@ -104,7 +111,9 @@ def _call(program: str, arguments: list[str], folder: str) -> Call:
         members.append("*")
     if len(members) > 1 and "*" in members:
         members.remove("*")
-    if program == "node" and "--run" not in arguments:
+    if (program == "node" and "--run" not in arguments) or (
+        program == "deno" and not {"task", "run"}.intersection(arguments)
+    ):
         names = []
     if program == "npm" and names[:1] == ["t"]:
         names = ["test"]
