@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 
 import pytest
 
@@ -199,9 +200,9 @@ def test_revising_just_before_the_edit_leaves_main_its_wording(repo, how):
     switch(repo, "main")
     assert (repo.served("charges"), repo.memory.history(id)[0].retired) == ([OLD], False)
     land(repo, how)
-    assert (repo.served("charges"), repo.memory.history(id)[0].retired) == ([NEW], True)
+    assert repo.served("charges") == [NEW]
     commit(repo, "pay.py", CODE)
-    assert repo.served("charges") == []
+    assert repo.served("charges") == [OLD]
 
 
 @slow
@@ -499,3 +500,105 @@ def test_git_starts_only_when_a_commit_that_matters_has_moved(repo, monkeypatch)
     assert (started(), started()) == (True, False)
     commit(repo, "more.py", "MORE = 1\n")
     assert (started(), repo.served("refunds")) == (False, [LOOSE])
+
+
+@pytest.mark.parametrize(
+    "step", ["confirm", pytest.param("verdict", marks=slow), pytest.param("revise", marks=slow)]
+)
+def test_revising_on_main_just_before_the_branch_leaves_main_its_wording(repo, step):
+    id, agent = repo.remember(OLD, "pay.py::charge"), repo.as_agent("claude")
+    agent.revise(id, NEW.replace("Charges", "Chrages"))
+    agent.revise(id, NEW)
+    switch(repo, "-c", "feature")
+    commit(repo, "pay.py", CODE.replace("30", "45"))
+    if step == "verdict":
+        agent.settle([{"key": agent.packets()[0].key, "verdict": "true"}])
+    elif step == "revise":
+        agent.revise(id, reason="The bank is slow")
+    else:
+        agent.confirm(id)
+    assert repo.served("charges") == [NEW]
+    switch(repo, "main")
+    assert repo.served("charges") == [OLD]
+    land(repo, "squash")
+    assert repo.served("charges") == [NEW]
+
+
+@slow
+@pytest.mark.parametrize(
+    ("name", "code", "cite", "old", "new"),
+    [
+        ("limits.py", "TIMEOUT = {}_000\n", "pay.py::charge", "30", "45"),
+        ("requirements.txt", "requests=={}\n", "dep:requests", "2.30", "2.45"),
+    ],
+)
+def test_the_edit_may_be_to_a_constant_or_a_dependency(repo, name, code, cite, old, new):
+    repo.write("pay.py", "from limits import TIMEOUT\n" + CODE.replace("30", "TIMEOUT"))
+    commit(repo, name, code.format(old))
+    id = repo.remember(f"The charge timeout is {old}", cite)
+    repo.memory.revise(id, f"The charge timeout is {new}")
+    switch(repo, "-c", "feature")
+    commit(repo, name, code.format(new))
+    repo.memory.confirm(id)
+    switch(repo, "main")
+    assert repo.served("charge") == [f"The charge timeout is {old}"]
+
+
+@slow
+@pytest.mark.parametrize(
+    ("branch", "first", "second", "kind", "is_kept"),
+    [
+        ("main", "Charges time out after 30 minutes", OLD, "fact", True),
+        ("feature", "Charges time out after 20 seconds", OLD, "fact", True),
+        ("feature", OLD, OLD, "decision", True),
+        ("feature", "Charges may block", "Charges never block", "constraint", True),
+        ("feature", "Charges may block", "Charges never block", "fact", False),
+    ],
+)
+def test_a_confirmation_spares_a_revision_that_was_true(repo, branch, first, second, kind, is_kept):
+    id = repo.remember(first, "pay.py::charge")
+    switch(repo, "-C", branch)
+    repo.memory.revise(id, second, kind=kind)
+    commit(repo, "pay.py", CODE.replace("call(", "send("))
+    assert statuses(repo) == ["changed"]
+    repo.as_agent("claude").confirm(id)
+    commit(repo, "pay.py", CODE)
+    assert repo.served("charges") == ([second] if is_kept else [])
+
+
+@slow
+@pytest.mark.parametrize("when", ["after its commit", "before its commit", "before any edit"])
+@pytest.mark.parametrize("how", ["-c", "-C"])
+def test_a_name_that_is_used_again_brings_no_memories_along(repo, team, other, cli, monkeypatch, when, how):
+    learn_on_feature(repo, when)
+    repo.learn("Always refund at once", kind="decision")
+    team.sync(repo, other)
+    switch(repo, "main")
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + 60} +0000")
+    if how == "-c":
+        repo.git("branch", "-qD", "feature")
+    switch(repo, how, "feature")
+    commit(repo, "more.py", "MORE = 1\n")
+    repo.git("push", "-q", "origin", "feature")
+    other.git("fetch", "-q")
+    switch(other, "feature")
+    assert statuses(repo) == statuses(other) == ["unmerged"] * 2
+    assert "refund" not in (cli("brief").out + cli("brief", "refunds").out).lower()
+    land(repo, "merge")
+    repo.git("branch", "-qD", "feature")
+    assert statuses(repo) == ["unmerged"] * 2
+
+
+@slow
+@pytest.mark.parametrize("when", ["after its commit", "before its commit", "before any edit"])
+def test_a_teammate_is_served_on_the_same_branch_and_not_on_a_namesake(repo, team, other, when):
+    switch(other, "-c", "feature")
+    commit(other, "more.py", "MORE = 1\n")
+    learn_on_feature(repo, when)
+    team.sync(repo, other)
+    assert statuses(other) == ["unmerged"]
+    repo.git("commit", "-q", "--amend", "-m", "again")
+    repo.git("push", "-q", "origin", "feature")
+    for clone in (team.clone("full", "-b", "feature"), team.clone("ci", "-b", "feature", "--depth=1")):
+        team.sync(clone)
+        assert statuses(clone) == ["uncited"]

@@ -46,20 +46,39 @@ class Landing:
         self._branches, self._moment, self._seen_earlier = branches, moment, seen_earlier
         self._checkout = _offline(branches)
         self._trail = Trail(branches, moment)
-        self.names = self._trail.names - {""}
-        self._tips = [tip for name in sorted(self.names) for tip in branches.tips(name)]
+        self._names = sorted(self._trail.names - {""})
+        self.has_branch = any(map(branches.tips, self._names))
         self.trunks = branches.trunk_tips(moment.branch)
         self._marks: dict[str, tuple[str, ...]] = {}
 
-    @property
-    def has_branch(self) -> bool:
-        return bool(self._tips)
+    def is_checked_out(self) -> bool:
+        """Return whether the current branch is the one that the work was done on, and no namesake."""
+        branches, trail = self._branches, self._trail
+        if branches.current not in self._names:
+            return False
+        if branches.current != trail.first_name:
+            return True
+        return not trail.commits and self._may_be_same_branch(branches.head)
+
+    def _may_be_same_branch(self, tip: str) -> bool:
+        """Return whether a branch of the same name has made any of the known changes, if there are some."""
+        work, reported = self._moment.work, (each.marks for each in self._moment.progress)
+        known = {mark for each in (work.committed, work.uncommitted, work.cited, *reported) for mark in each}
+        if not known or (not self._moment.is_fresh and self._is_ancestor(self._moment.commit, tip)):
+            return True
+        if self._checkout.is_shallow_edge(tip):
+            return True
+        return not known.isdisjoint(self._marks_made(tip, marks.files([known])))
+
+    def _is_ancestor(self, commit: str, tip: str) -> bool:
+        return bool(self._known([commit])) and not self._outside([commit], tip)
 
     @cached_property
     def later(self) -> list[str]:
         """Return the commits here that hold work done on the branch since the moment, oldest first."""
         moment = self._moment
-        remote = [tip for name in sorted(self.names) for tip in self._branches.tips(name, local=False)]
+        pushed = (tip for name in self._names for tip in self._branches.tips(name, local=False))
+        remote = filter(self._may_be_same_branch, pushed)
         reported = (each.commit for each in moment.progress)
         every = list(dict.fromkeys((*self._seen_earlier, *self._trail.commits, *reported, *remote)))
         known = self._known(every[:1] + every[1:][-_MAX_COMMITS:])
@@ -179,8 +198,8 @@ class Landing:
     def _history(self, target: str) -> list[Change]:
         """Return the changes since the branch left. The first commit of a shallow clone adds all files."""
         base = self._moment.work.base
-        if not base and self.commits:
-            base = self._checkout.merge_base(self.commits[0], target)
+        if not base and self._has_commit:
+            base = self._checkout.merge_base(self._moment.commit, target)
         since = [f"^{commit}" for commit in self._known([base])]
         listed = _ends(self._checkout.run("rev-list", target, *since, "--").splitlines(True), _MAX_SEARCHED)
         options = ("--stdin", "-r", "-z", "--root", "--no-renames", "--no-commit-id")

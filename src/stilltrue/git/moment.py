@@ -36,6 +36,8 @@ class Moment(NamedTuple):
     time: float
     work: Work
     progress: tuple[Progress, ...] = ()
+    is_own: bool = True
+    """Whether it was learned in this clone."""
 
     @property
     def is_fresh(self) -> bool:

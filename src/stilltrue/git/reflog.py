@@ -31,6 +31,11 @@ class Entry(NamedTuple):
         return self.message.startswith(("commit", "revert")) or "(pick)" in self.message
 
     @property
+    def starts_branch(self) -> bool:
+        """Return whether it made a branch, or made it anew as `switch -C` does."""
+        return self.message.startswith(("branch: Created", "branch: Reset"))
+
+    @property
     def keeps_history(self) -> bool:
         """Return whether the old commit is sure to be an ancestor of the new one."""
         is_added = self.message.startswith(("commit:", "commit (merge):")) or self.old == self.new

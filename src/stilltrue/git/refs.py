@@ -117,6 +117,10 @@ class Branches:
             return True
         return name in _DEVELOP and bool(self.current) and not self.is_default(self.current)
 
+    def has_stood_at(self, commit: str, time: float) -> bool:
+        """Return whether the current branch had been at a commit by some time, or keeps no reflog."""
+        return not self._arrivals or self._arrivals.get(commit, time + 1) <= time
+
     def tips(self, name: str, *, local: bool = True) -> list[str]:
         """Return where a branch stands here, and on each remote as last fetched."""
         if not name or ".." in name or not name.isprintable():
@@ -133,6 +137,14 @@ class Branches:
         """Return the name of every local and remote branch. This starts git."""
         refs = self.checkout.text("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").split()
         return [ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs]
+
+    @cached_property
+    def _arrivals(self) -> dict[str, int]:
+        """Return when the current branch first came to each commit, since it was made or made anew."""
+        log = read_git_file(self.checkout.common_dir, "logs", "refs", "heads", self.current)
+        rows = log[log.rfind("\n", 0, log.rfind("\tbranch: Reset") + 1) + 1 :].split("\n")
+        heads = (row.partition("\t")[0].split(" ") for row in reversed(rows))
+        return {head[1]: int(head[-2]) for head in heads if len(head) > 3 and head[-2].isdecimal()}
 
     @cached_property
     def _remote_places(self) -> list[str]:

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
+from operator import itemgetter
 
 from stilltrue.git import reflog
 from stilltrue.git.checkout import Checkout, read_git_file
@@ -15,13 +17,16 @@ _CARRIES_WORK = re.compile(r"\(finish\)|^rebase finished|^(?:merge|pull)(?!.*\((
 
 Visit = tuple[str, list[Entry]]
 """One stay of a worktree on a branch, with the entries of its HEAD from the arrival on."""
+Rename = tuple[int, str, str]
+"""A time, and a branch's name before and after it."""
 
 
 class Trail:
     def __init__(self, branches: Branches, moment: Moment) -> None:
         self._branches, self._moment = branches, moment
         self._logs, self._visits, self._renames = _read(branches)
-        self.names = self._with_renames(self._first_name())
+        self.first_name = self._first_name()
+        self.names = self._with_renames(self.first_name)
         """The names that the branch has had. An empty one stands for a detached HEAD."""
         self.commits = self._commits()
         """The commits that this clone made on it since the moment, oldest first."""
@@ -36,9 +41,10 @@ class Trail:
 
     def _with_renames(self, name: str) -> set[str]:
         names = {name}
-        for old, new in self._renames:
-            if old in names:
-                names.add(new)
+        for time, old, new in self._renames:
+            # Any other rename is of another branch that had the name before or since.
+            if old == name and time >= int(self._moment.time):
+                names.add(name := new)
         return names
 
     def _heir(self) -> str:
@@ -46,7 +52,7 @@ class Trail:
         moment = self._moment
         if moment.branch and not moment.work.uncommitted:
             return ""
-        for (name, _), (heir, entries) in zip(self._visits, self._visits[1:], strict=False):
+        for (name, _), (heir, entries) in pairwise(self._visits):
             first = entries[0] if entries else None
             is_in_place = first and first.old == first.new == moment.commit and first.time >= moment.time
             if name in self.names and is_in_place and not self._branches.is_trunk(heir):
@@ -54,18 +60,24 @@ class Trail:
         return ""
 
     def _commits(self) -> list[str]:
-        found = []
+        moment, found = self._moment, []
+        if moment.is_fresh and not moment.is_own:
+            # A branch here may have the same name and start, and nothing to do with the teammate's.
+            return []
         for name in sorted(self.names):
             visits = [entries for visited, entries in self._visits if visited == name]
+            log = self._logs.get(name)
             if not name:
                 found += [commit for entries in visits for commit in self._after_moment(entries)]
-            elif self._logs.get(name):
-                found += self._after_moment(self._logs[name])
-            elif name in self._logs:
+            elif log == []:
                 found += self._branches.tips(name)
+            elif log and log[0].time <= moment.time:
+                found += self._after_moment(log)
             else:
                 # A branch's reflog is deleted with it, and HEAD's remains.
-                found += self._after_moment([entry for entries in visits for entry in entries])
+                stays = sorted(filter(None, visits), key=lambda entries: entries[0].time)
+                of_head = [entry for entries in stays for entry in entries]
+                found += self._after_moment(of_head) or self._after_moment(log or ())
         return list(dict.fromkeys(found))
 
     def _after_moment(self, entries: Sequence[Entry]) -> list[str]:
@@ -76,8 +88,10 @@ class Trail:
             return []
         first = max((n for n in at if entries[n].time <= moment.time), default=at[0])
         found: list[str] = []
-        for entry in entries[first + 1 :]:
+        for previous, entry in pairwise(entries[first:]):
             has_work = bool(found) or not moment.is_fresh
+            if has_work and entry.new != previous.new and (entry.switch or entry.starts_branch):
+                break  # The name has been given to another branch.
             is_new = entry.is_commit or entry.message.startswith(("cherry-pick", "am:"))
             if is_new or (has_work and _CARRIES_WORK.search(entry.message)):
                 found.append(entry.new)
@@ -85,14 +99,14 @@ class Trail:
 
 
 @lru_cache(maxsize=1)
-def _read(branches: Branches) -> tuple[dict[str, list[Entry]], list[Visit], list[tuple[str, str]]]:
+def _read(branches: Branches) -> tuple[dict[str, list[Entry]], list[Visit], list[Rename]]:
     """Return each local branch's reflog, the visits and the renames, reading them once in an operation."""
     checkout = branches.checkout
     listed = checkout.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
     logs = {name: reflog.of_branch(checkout, name) for name in listed}
     visits = list(_visits(checkout))
     every = (entry for entries in (*logs.values(), *(each for _, each in visits)) for entry in entries)
-    return logs, visits, [rename for entry in every if (rename := entry.rename)]
+    return logs, visits, sorted(((e.time, *e.rename) for e in every if e.rename), key=itemgetter(0))
 
 
 def _visits(checkout: Checkout) -> Iterator[Visit]:

@@ -101,10 +101,9 @@ class CurrentWork:
     def _creation(self) -> reflog.Entry | None:
         """Return the entry that made the branch, unless it only copied the remote's branch of that name."""
         branch = self._branches.current
-        first = next(iter(reflog.of_branch(self._checkout, branch)), None) if branch else None
-        if first and first.message.startswith("branch: Created") and not first.message.endswith(f"/{branch}"):
-            return first
-        return None
+        entries = reflog.of_branch(self._checkout, branch) if branch else []
+        made = next((entry for entry in reversed(entries) if entry.starts_branch), None)
+        return made if made and not made.message.endswith(f"/{branch}") else None
 
     @cached_property
     def _committed(self) -> set[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from stilltrue.base import clock, fields
 from stilltrue.citations import Anchor, anchor_from_json
 from stilltrue.config import MAX_DAYS
-from stilltrue.git.refs import MAIN_BRANCHES
+from stilltrue.git.refs import MAIN_BRANCHES, Branches
 from stilltrue.journal import Event, ancestors
 from stilltrue.memory import tombstones
 from stilltrue.memory.model import LASTING_KINDS
@@ -68,6 +68,23 @@ class Version(NamedTuple):
             return False
         # A correction with no `work` ended the old wording everywhere, and so has to take its place.
         return "work" in data or bool(data.get("branch") and data.get("commit") and not data.get("retires"))
+
+    def is_plainly_here(self, branches: Branches) -> bool:
+        """Return whether its work is known to be in a checkout without asking git."""
+        event, name = self.event, self.branch
+        if not self.is_of_branch:
+            return True
+        if name != branches.current or "work" not in event.data or branches.is_trunk(name):
+            return branches.has_work_of(name)
+        # The name may be used again, or by a teammate for other work.
+        return bool(name) and event.mine and branches.has_stood_at(Origin.of(event).commit, event.time)
+
+    @property
+    def early(self) -> list[str]:
+        """Return the ids of the revisions that it found to have been made before their edit."""
+        ids = self.event.data.get("early")
+        # An earlier release lets in unchecked whatever it does not know.
+        return [id for id in ids if isinstance(id, str)] if isinstance(ids, list) else []
 
     @property
     def is_rule(self) -> bool:
@@ -189,9 +206,11 @@ def replay(events: Sequence[Event]) -> Record | None:
         elif event.type == PRUNE:
             # The correction itself may be gone by the time a late clone undoes the prune.
             pruned.update(fields.list_of(event.data, "retires", str))
-    retired, corrections = _with_confirmations(pruned, versions), []
+    # A revision that came before its edit corrected nothing, and was never true of the code that it cites.
+    early = {id for version in versions.values() for id in version.early}
+    retired, corrections = _with_confirmations(pruned, versions) | early, []
     for version in versions.values():
-        if "retires" not in version.event.data:
+        if "retires" not in version.event.data or version.event.id in early:
             continue
         if version.is_of_branch and not version.is_rule:
             corrections.append((version, _retired_by(version, versions)))

@@ -58,7 +58,7 @@ def resolve(record: Record, checker: Checker) -> Resolution:
 
 def is_unmerged(record: Record, checker: Checker) -> bool:
     """Return whether a memory waits for a branch. Unlike `resolve`, this costs nothing for most."""
-    if not all(_is_of_other_branch(version, checker) for version in record.versions):
+    if any(version.is_plainly_here(checker.branches) for version in record.versions):
         return False
     found = resolve(record, checker)
     return found.is_elsewhere and not found.version.is_rule
@@ -75,11 +75,8 @@ def versions_here(record: Record, checker: Checker) -> Sequence[Version]:
 
 
 def _involves_other_branches(record: Record, checker: Checker) -> bool:
-    return bool(record.corrections) or any(_is_of_other_branch(each, checker) for each in record.versions)
-
-
-def _is_of_other_branch(version: Version, checker: Checker) -> bool:
-    return version.is_of_branch and not checker.branches.has_work_of(version.branch)
+    is_all_here = all(version.is_plainly_here(checker.branches) for version in record.versions)
+    return bool(record.corrections) or not is_all_here
 
 
 def _elsewhere(record: Record, version: Version) -> Resolution:

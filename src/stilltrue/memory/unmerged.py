@@ -62,7 +62,7 @@ def corrected_here(record: Record, checker: Checker) -> set[str]:
 
 def is_here(record: Record, version: Version, checker: Checker) -> bool:
     """Return whether the work that a version was written for is in this checkout."""
-    if not version.is_of_branch or checker.branches.has_work_of(version.branch):
+    if version.is_plainly_here(checker.branches):
         return True
     place = place_of(record, version, checker)
     # With no marks stored, a branch that is gone may well have been squashed.
@@ -87,6 +87,7 @@ def moment_of(record: Record, version: Version) -> Moment:
         time=event.time,
         work=_read(event.data.get("work", {}), Work()),
         progress=tuple(_read(data, Progress("")) for data in reports),
+        is_own=event.mine,
     )
 
 
@@ -120,9 +121,9 @@ def _find(moment: Moment, checker: Checker) -> Place:
         if not (last_here and is_in_head(branches, last_here)):
             landing = Landing(branches, moment, seen_commits(moment, checker))
             results.put(notes_key("later", moment), landing.later)
-            if branches.current in landing.names:
-                return "here"
             if not landing.is_in(branches.head):
+                if landing.is_checked_out():
+                    return "here"
                 if any(landing.is_in(tip) for tip in landing.trunks if not is_in_head(branches, tip)):
                     return "landed"
                 if landing.commits:

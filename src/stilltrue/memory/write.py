@@ -84,7 +84,8 @@ class Writer:
         is_correction = corrects and found.holds
         wrong = [*self._corrected(record, found.version, content), *found.conflicts] if is_correction else []
         draft = Draft(content, anchors)
-        event = self._event(store, REVISE, record, draft, retires=[v.event.id for v in wrong])
+        links = self._early_revisions(record, found) or {"retires": [v.event.id for v in wrong]}
+        event = self._event(store, REVISE, record, draft, **links)
         written = self._append(store, record, event)
         like = self._find_similar(store, {record.id: draft})
         return written._replace(similar=tuple(like), advice=tuple(self.checker.advice(anchors, content.text)))
@@ -154,12 +155,15 @@ class Writer:
     ) -> Event:
         """Make the event that confirms the version that applies here."""
         draft = Draft(current_content(record, found), tuple(anchors))
-        confirmed = found.version
-        # A revision made just before its edit cites the old code, which a revert would bring back.
-        is_early = confirmed.event.type == REVISE and "retires" in confirmed.event.data and not found.holds
-        is_same_work = confirmed.is_of_branch and confirmed.branch == self._branch
-        retires = [confirmed.event.id] if is_early and is_same_work else []
-        return self._event(store, CONFIRM, record, draft, confirms=confirmed.event.id, retires=retires)
+        links = self._early_revisions(record, found)
+        return self._event(store, CONFIRM, record, draft, confirms=found.version.event.id, **links)
+
+    def _early_revisions(self, record: Record, found: Resolution) -> dict[str, list[str]]:
+        if found.status not in ("changed", "missing"):
+            return {}
+        from stilltrue.memory import early  # Most writes are of new memories.
+
+        return early.links(record, found.version, self.checker)
 
     def _find_similar(self, store: MemoryStore, written: Mapping[str, Draft]) -> list[Similar]:
         """Return what resembles memories just written. An agent is not given the words of a stale one."""

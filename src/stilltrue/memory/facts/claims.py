@@ -7,14 +7,12 @@ import re
 from collections.abc import Callable
 from difflib import get_close_matches
 
+from stilltrue.citations.words import has_number, term_of
 from stilltrue.memory import terms
 
 _NUMBER = re.compile(r"(?<![\w.])\d[\d_]*(?:\.\d+)?")
 _LIST_MARK = re.compile(r"(?m)^\s*\d+[.)]\s")
 _NEGATION = re.compile(r"(?i)\b(?:not|no|never|cannot|without)\b|\b\w+n['\u2019]t\b")
-_NAMED = "zero one two three four five six seven eight nine ten eleven twelve".split()
-_UNITS = (1, 60, 100, 1000, 1024, 3600, 60_000, 86_400, 2**20, 10**6)
-"""Code often holds a sentence's number in another unit, which is one of these times as small or large."""
 _ALIKE = 0.7
 
 Code = Callable[[], tuple[str, str]]
@@ -30,7 +28,8 @@ def is_another(old: str, new: str) -> bool:
 
 def is_reworded(old: str, new: str, code: Code) -> bool:
     """Return whether an edit changed a number, turned the claim round, or followed a change in the code."""
-    if is_another(old, new) or _numbers(old) - _numbers(new):
+    # "One" is too common a word to be read as a number, so 1 may only have been spelt out.
+    if is_another(old, new) or _numbers(old) - _numbers(new) - {"1"}:
         return True
     removed, added = _words(old) - _words(new), _words(new) - _words(old)
     typos = {word for word in removed if get_close_matches(word, added, 1, _ALIKE)}
@@ -53,17 +52,23 @@ def is_about_earlier(sentence: str, before: str, after: str) -> bool:
 
 def has_other_numbers(sentence: str, before: str, after: str, file: str) -> bool:
     """Return whether a change put numbers into the cited code, and its file has none of the sentence's."""
-    said, has = _numbers(sentence, named=False), _numbers(file)
-    if not said or not _numbers(after, named=False) - _numbers(before) - {0, 1}:
+    said = _figures(sentence)
+    if not said or not _figures(after) - _numbers(before) - {"0", "1"}:
         return False
-    return not any(number * unit in has or number / unit in has for number in said for unit in _UNITS)
+    if "%" in sentence or "percent" in sentence:
+        said |= {str(float(number) / 100) for number in said}
+    return not any(has_number(file, number) for number in said)
 
 
 def _words(text: str) -> set[str]:
     return set(terms.of_text(_LIST_MARK.sub("", text)))
 
 
-def _numbers(text: str, *, named: bool = True) -> set[float]:
+def _numbers(text: str) -> set[str]:
+    """Return the numbers in a text, whether they are in figures or spelt out."""
+    return _figures(text) | set(filter(str.isdecimal, map(term_of, re.findall(r"[A-Za-z]+", text))))
+
+
+def _figures(text: str) -> set[str]:
     text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", _LIST_MARK.sub("", text))
-    found = {float(each.replace("_", "")) for each in _NUMBER.findall(text)}
-    return found | {_NAMED.index(word) for word in _words(text) if named and word in _NAMED}
+    return {str(float(each.replace("_", ""))).removesuffix(".0") for each in _NUMBER.findall(text)}
