@@ -38,7 +38,10 @@ def push(repo):
         ("Charges retry 3 times", "Charges retry three times", False),
         ("Charges are nto logged", "Charges are not logged", False),
         ("Charges use the memcahced queue", "Charges use the memcached queue", False),
+        ("Charges make 1 call", "Charges make one call", False),
         ("Charges wait 30 seconds", "Charges wait 45 seconds", True),
+        ("Charges wait 1 second", "Charges wait 2 seconds", True),
+        ("Charges wait thirty seconds", "Charges wait sixty seconds", True),
         ("Charges retry three times", "Charges retry five times", True),
         ("Charges are logged", "Charges aren't logged", True),
         ("Charges are cached in Redis", "Charges are cached in Memcached", True),
@@ -229,3 +232,11 @@ def test_a_branchs_revision_brings_no_old_wording_back_to_main(repo, corrected):
     assert repo.served("charges") == ["Charges wait"]
     repo.git("switch", "-q", "main")
     assert repo.served("charges") == []
+
+
+@pytest.mark.parametrize(
+    ("sentence", "value", "is_other"),
+    [("It waits 30 s", "30_000", False), ("It samples 30%", "0.3", False), ("It waits 30 s", "45", True)],
+)
+def test_a_number_may_be_in_another_unit(sentence, value, is_other):
+    assert claims.has_other_numbers(sentence, "", f"x = {value}", f"x = {value}") == is_other

@@ -342,10 +342,13 @@ def test_an_abandoned_branch_stays_unmerged_even_if_its_name_is_used_again(repo,
 @slow
 def test_where_nothing_can_tell_citations_decide_and_main_keeps_its_wording(repo, team, other, on_day):
     id = repo.remember(OLD, "pay.py::charge")
-    learn_on_feature(repo)
+    switch(repo, "-c", "feature")
+    repo.write("refund.py", REFUND)
+    repo.learn(LOOSE)
     repo.learn("Cards are passed on", "pay.py::charge")
     repo.memory.revise(id, NEW)
     team.sync(repo, other)
+    repo.remove("refund.py")
     assert statuses(other) == ["valid", "unmerged", "unmerged"]
     switch(repo, "main")
     lose(repo)
@@ -602,3 +605,68 @@ def test_a_teammate_is_served_on_the_same_branch_and_not_on_a_namesake(repo, tea
     for clone in (team.clone("full", "-b", "feature"), team.clone("ci", "-b", "feature", "--depth=1")):
         team.sync(clone)
         assert statuses(clone) == ["uncited"]
+
+
+@slow
+def test_committed_work_that_was_never_fetched_waits_however_long(repo, team, other, on_day):
+    learn_on_feature(repo)
+    repo.learn(OLD, "pay.py::charge")
+    team.sync(repo, other)
+    on_day(8)
+    assert statuses(other) == ["unmerged"] * 2
+
+
+@slow
+@pytest.mark.parametrize(
+    ("subject", "status"),
+    [
+        ("Merge pull request #1 from acme/feature", "uncited"),
+        ("Merge branch 'feature' into 'main'", "uncited"),
+        ("Merge pull request #1 from acme/feature-2", "unmerged"),
+    ],
+)
+def test_a_merge_names_work_that_its_author_never_reported(repo, team, other, subject, status):
+    switch(repo, "-c", "feature")
+    repo.write("refund.py", "def draft(): ...\n")
+    repo.learn(LOOSE)
+    team.sync(repo, other)
+    commit(repo, "refund.py", REFUND)
+    switch(repo, "main")
+    repo.git("merge", "-q", "--no-ff", "-m", subject, "feature")
+    repo.git("push", "-q", "origin", "main")
+    other.git("pull", "-q")
+    assert statuses(other) == [status]
+
+
+@slow
+@pytest.mark.parametrize("when", ["before its commit", "after its commit"])
+def test_what_a_shallow_clone_of_one_branch_learns_arrives_with_the_squash(repo, team, other, when):
+    switch(repo, "-c", "feature")
+    commit(repo, "more.py", "MORE = 1\n")
+    repo.git("push", "-q", "origin", "feature")
+    runner = team.clone("runner", "-b", "feature", "--depth=1")
+    if when == "before its commit":
+        runner.learn(LOOSE)
+    commit(runner, "refund.py", REFUND)
+    if when == "after its commit":
+        runner.learn(LOOSE)
+    runner.git("push", "-q")
+    team.sync(runner, other)
+    assert (statuses(runner), statuses(other)) == (["uncited"], ["unmerged"])
+    repo.git("pull", "-q", "origin", "feature")
+    land(repo, "squash")
+    repo.git("push", "-q", "origin", "main", ":feature")
+    other.git("pull", "-q")
+    assert statuses(other) == ["uncited"]
+
+
+@slow
+def test_a_branch_that_changed_no_line_does_not_keep_its_memories(repo):
+    switch(repo, "-c", "feature")
+    commit(repo, "pay.py", CODE.replace("    ", "\t"))
+    repo.learn("Code is indented with tabs")
+    switch(repo, "main")
+    assert statuses(repo) == ["unmerged"]
+    land(repo, "squash")
+    repo.git("branch", "-qD", "feature")
+    assert statuses(repo) == ["uncited"]

@@ -24,6 +24,8 @@ _MAX_SEARCHED = 2000
 _MAX_CHANGES = 200
 _MOST = 0.75
 _OVER_HALF = 0.51
+_MERGE_SUBJECT = r"Merge (?:pull request #\d+ from [^/\s]+/{name}$|branch '{name}'(?! of))|Merged in {name} "
+"""This is how GitHub, git and GitLab, and Bitbucket say that a branch was merged."""
 
 T = TypeVar("T")
 Change = tuple[str, str, str]
@@ -95,7 +97,7 @@ class Landing:
         """Return whether a commit's history has the work."""
         if not target:
             return False
-        if self._outside(self.commits, target) != self.commits:
+        if self._outside(self.commits, target) != self.commits or self._is_merged_by_name(target):
             return True
         # A branch that is still there may have had a few of its changes picked.
         needs = [(each, _MOST if self.has_branch else _OVER_HALF) for each in self._stored_marks]
@@ -105,6 +107,21 @@ class Landing:
         needs = [(each, share) for each, share in needs if each]
         made = set(self._marks_made(target, marks.files(each for each, _ in needs)))
         return any(marks.share(each, made) >= needed for each, needed in needs)
+
+    def _is_merged_by_name(self, target: str) -> bool:
+        """Return whether a merge names the branch, where it is gone and none of its commits is known."""
+        moment = self._moment
+        if self.commits or moment.progress or self.has_branch or not (moment.branch and self._has_commit):
+            return False
+        options = ("--merges", "--ancestry-path", "--format=%ct %s", f"{moment.commit}..{target}", "--")
+        rows = re.findall(r"(?m)^(\d+) (.*)", self._checkout.text("rev-list", *options))
+        subject = _MERGE_SUBJECT.format(name=re.escape(moment.branch))
+        return any(int(time) >= int(moment.time) and re.match(subject, text) for time, text in rows)
+
+    @property
+    def has_marks(self) -> bool:
+        """Return whether a squash could be recognised. A change of only layout or file modes has no mark."""
+        return bool(self._stored_marks or any(map(self._marks_of, self.commits[-1:])))
 
     def progress(self, is_secret: marks.Screen) -> Progress | None:
         """Return the branch's last state, if a clone without its commits needs that to see it land."""
@@ -159,10 +176,12 @@ class Landing:
 
     def _changes_of(self, commit: str, also: Iterable[str] = ()) -> dict[str, marks.Lines]:
         """Return the branch's own changes up to a commit, in some files and in those that `also` marks."""
-        base = self._checkout.merge_base(commit, *(self.trunks or [self._branches.head]))
+        moment = self._moment
+        # A clone of only this branch has nothing older to compare with than the moment.
+        others = self.trunks or self._known([moment.work.start, moment.commit])[:1]
+        base = self._checkout.merge_base(commit, *others) if others else ""
         if base in ("", commit):
             return {}
-        moment = self._moment
         start = moment.commit if self._is_unfinished else moment.work.start
         earlier = [base, *self._known([start])]
         try:

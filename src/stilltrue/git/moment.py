@@ -45,9 +45,15 @@ class Moment(NamedTuple):
         return self.work.start == self.commit
 
     @property
+    def is_traceable(self) -> bool:
+        """Return whether committed work has marks, so that a history without them lacks it."""
+        return bool(self.work.committed) or any(each.marks for each in self.progress)
+
+    @property
     def is_blank(self) -> bool:
-        """Return whether no work at all is known, so that the code was that of the branch's parent."""
-        return self.is_fresh and not (self.work.uncommitted or self.work.cited or self.progress)
+        """Return whether the branch is known to have changed no line of its parent's code."""
+        work = self.work
+        return bool(work.start) and not (self.is_traceable or work.uncommitted or work.cited)
 
 
 def name_digest(branch: str) -> str:

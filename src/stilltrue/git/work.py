@@ -86,6 +86,11 @@ class CurrentWork:
     @cached_property
     def _start(self) -> str:
         """Return where the branch was made, if that was on another branch and after the base."""
+        if not self._base and self._checkout.is_shallow():
+            # A shallow clone of only this branch knows just the commits that came after its edge.
+            edge = self._checkout.text("rev-list", "--max-parents=0", "-1", self._commit, "--")
+            if edge != self._commit or self._creation:
+                return edge
         created = self._creation.new if self._creation else ""
         if created in ("", self._base) or self._checkout.merge_base(created, self._commit) != created:
             return self._base

@@ -25,7 +25,8 @@ Place = Literal["here", "landed", "open", "abandoned", "idle", "unseen"]
 """Where some work is.
 
 `landed` is on the default branch or `develop`, and not here. `open` and `abandoned` work has commits that
-have not landed, with and without a branch. For `idle` and `unseen` work, no such commit is known.
+have not landed, with and without a branch. For `idle` and `unseen` work, no such commit is known, or none
+that a squash would show.
 """
 
 
@@ -126,9 +127,9 @@ def _find(moment: Moment, checker: Checker) -> Place:
                     return "here"
                 if any(landing.is_in(tip) for tip in landing.trunks if not is_in_head(branches, tip)):
                     return "landed"
-                if landing.commits:
-                    return "open" if landing.has_branch else "abandoned"
-                return "idle" if landing.has_branch else "unseen"
+                if landing.has_branch:
+                    return "open" if landing.commits else "idle"
+                return "abandoned" if landing.commits and landing.has_marks else "unseen"
     results.put(notes_key("here", moment), branches.head)
     return "here"
 
@@ -148,9 +149,12 @@ def _is_possible(record: Record, version: Version, checker: Checker) -> bool:
     place = place_of(record, version, checker)
     if place == "landed":
         return bool(version.anchors)
+    moment = moment_of(record, version)
+    if moment.is_traceable:
+        return False
     is_gone = place == "unseen" and version.event.mine
     is_overdue = place in ("idle", "unseen") and clock.now() > version.event.time + DAYS_TO_APPEAR * clock.DAY
-    return (is_gone or is_overdue) and (bool(version.anchors) or moment_of(record, version).is_blank)
+    return (is_gone or is_overdue) and (bool(version.anchors) or moment.is_blank)
 
 
 def _read(data: fields.Json, otherwise: T) -> T:

@@ -28,8 +28,8 @@ def is_another(old: str, new: str) -> bool:
 
 def is_reworded(old: str, new: str, code: Code) -> bool:
     """Return whether an edit changed a number, turned the claim round, or followed a change in the code."""
-    # "One" is too common a word to be read as a number, so 1 may only have been spelt out.
-    if is_another(old, new) or _numbers(old) - _numbers(new) - {"1"}:
+    # "One" is too common a word to be read as a number, except where it may be a 1 that was spelt out.
+    if is_another(old, new) or _numbers(old) - _numbers(re.sub(r"(?i)\bone\b", "1", new)):
         return True
     removed, added = _words(old) - _words(new), _words(new) - _words(old)
     typos = {word for word in removed if get_close_matches(word, added, 1, _ALIKE)}
