@@ -121,6 +121,15 @@ def test_derived_tables_are_rebuilt_from_the_events(repo):
     assert [each.id for each in repo.memory.recall("builds").memories] == [id]
 
 
+@pytest.mark.parametrize("first", ["read", "write"])
+def test_a_handle_that_stays_open_outlives_another_releases_tables(repo, first):
+    id = repo.remember("Builds use ninja")
+    with closing(sqlite3.connect(repo.state / "journal.db")) as db:
+        db.executescript("DROP TABLE memories; CREATE TABLE memories (n); UPDATE projections SET version = 0")
+    added = {repo.remember("Docs use sphinx")} if first == "write" else set()
+    assert ids(repo) == {id, *added}
+
+
 def test_a_newer_journal_is_left_alone(repo):
     repo.remember("Builds use ninja")
     change(repo, "PRAGMA user_version = 2")

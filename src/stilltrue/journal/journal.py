@@ -150,7 +150,8 @@ class Journal:
         return bool(frozen_at) and (not self.exists() or frozen_at != database.stamp(self.path))
 
     def _connection(self, *, writing: bool) -> sqlite3.Connection:
-        if self._db and database.identity(self.path) == self._identity:
+        # Since the last use, the file may have been replaced, or another release may have rebuilt its tables.
+        if self._db and database.identity(self.path) == self._identity and not self._outdated(self._db):
             return self._db
         self.close()
         if self.path == database.IN_MEMORY:
