@@ -196,6 +196,22 @@ def test_only_true_renews_what_has_lapsed(repo, on_day):
     assert [each.id for each in repo.memory.audit(action="verdict", since=step.time[:10])] == ids
 
 
+@pytest.mark.parametrize("verdict", ["false", "unsure"])
+def test_a_brief_does_not_ask_again_about_what_was_judged(repo, stale, on_day, verdict):
+    repo.write("other.py", "LIMIT = 3\n")
+    lapsed = repo.learn("LIMIT is 3", "other.py::LIMIT")
+    on_day(40)
+    repo.memory.pin(stale)
+
+    def named():
+        text = repo.context.brief(paths=["pay.py", "other.py"]).text
+        return [id[:8] in text for id in (stale, lapsed)]
+
+    assert named() == [True, True]
+    repo.memory.settle({"key": each.key, "verdict": verdict} for each in repo.memory.packets())
+    assert named() == [False, False]
+
+
 def test_rewording_what_has_lapsed_retires_nothing_and_the_false_wording_stays_withheld(repo, on_day):
     edit(repo, 30)
     id = repo.remember("Charges never time out")
@@ -266,6 +282,47 @@ def test_verdicts_travel_so_that_a_team_pays_once(repo, team, other):
     repo.forget_shared(ids[1])
     team.sync(repo)
     assert '"verdict":"false"' not in team.tip()
+
+
+def test_a_clone_that_lacks_a_versions_code_has_the_same_key(repo, team, other):
+    edit(repo, 30)
+    repo.commit()
+    repo.git("push", "-q", "origin", "main")
+    id = repo.learn(SENTENCE, "pay.py::charge")
+    repo.write(
+        "pay.py", "def charge(card):\n    check(card)\n    log(card)\n    return call(card, timeout=5)\n"
+    )
+    repo.memory.confirm(id)
+    repo.sharing.sync()
+    other.git("pull", "-q", "origin", "main")
+    other.sharing.sync()
+    for clone in (repo, other):
+        edit(clone, 60)
+    assert repo.memory.packets()[0].key == other.memory.packets()[0].key
+
+
+def test_true_on_a_branch_retires_no_wording(repo):
+    edit(repo, 30)
+    repo.commit()
+    id = repo.learn("charge has a timeout of 30", "pay.py::charge")
+    repo.git("checkout", "-qb", "slower")
+    repo.memory.revise(id, "charge has a timeout of 60")
+    edit(repo, 60)
+    assert not judge(repo, "true").refused
+    repo.commit()
+    assert repo.served("charge") == ["charge has a timeout of 60"]
+    repo.git("checkout", "-q", "main")
+    assert repo.served("charge") == ["charge has a timeout of 30"]
+
+
+def test_a_key_ends_when_a_callee_in_the_evidence_changes(repo):
+    repo.write("net.py", "def call(card, timeout):\n    return send(card, timeout)\n")
+    repo.write("pay.py", "from net import call\n" + CHARGE.format(30))
+    repo.learn(SENTENCE, "pay.py::charge")
+    repo.write("pay.py", "from net import call\n" + CHARGE.format(60))
+    (packet,) = repo.memory.packets()
+    repo.write("net.py", "def call(card, timeout):\n    return send(card)\n")
+    assert "has changed since" in repo.memory.settle([{"key": packet.key, "verdict": "true"}])[0].refused
 
 
 def test_in_review_mode_only_what_may_be_served_is_offered(repo, team, other, on_day):

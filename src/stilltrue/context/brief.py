@@ -148,7 +148,10 @@ def item_for(memory: Memory, why: str) -> Item | None:
     """Return what may be said of a memory, if anything.
 
     That is its text if it holds, has lapsed or is a constraint in doubt, and only its id if it is stale.
+    One that has been judged false or unsure waits for a person, so agents are not asked about it again.
     """
+    if memory.verdict and (memory.kind != "constraint" or memory.status == "expired"):
+        return None
     if memory.status == "expired":
         return Item("lapsed", memory.id, f"has lapsed, and {why}", _format_memory(memory), state="lapsed")
     if memory.kind == "constraint" and not memory.served and memory.status != "unreviewed":

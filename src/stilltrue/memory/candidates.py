@@ -156,7 +156,7 @@ class Candidates:
         # Being stale outranks being expired, so an expired memory is judged as of its last use.
         found = to_memory(candidate.store, record, self._checker, record.used if is_expired else self._now)
         if is_expired and found.served:
-            found = found._replace(status="expired")
+            found = to_memory(candidate.store, record, self._checker, self._now)._replace(status="expired")
         elif found.status == "expired":
             return None
         if not recall.is_reportable(record, found) or recall.is_out_of_scope(found, paths):

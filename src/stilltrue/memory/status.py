@@ -104,7 +104,10 @@ def _choose(record: Record, checker: Checker) -> Resolution:
             return found._replace(is_withdrawn=True)
         elif not _was_reworded(record, version, checker):
             return found._replace(conflicts=_conflicts(record, version, checker))
-    return min(failed, key=_distance)
+    closest = min(failed, key=_distance).version.content
+    # A distance needs the old code, which a clone may lack. Taking a wording's newest version does not.
+    alike = (each for each in failed if each.version.content == closest)
+    return min(alike, key=lambda each: (each.is_withdrawn, each.status == "missing"))
 
 
 def anchors_of(version: Version, checker: Checker) -> list[Anchor]:
