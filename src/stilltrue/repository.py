@@ -58,7 +58,7 @@ class Repository:
     def headless(self) -> "Headless":
         from stilltrue.headless.api import Headless
 
-        return Headless(self._workspace.checkout, self.memory)
+        return Headless(self._workspace, self.memory)
 
     @cached_property
     def tasks(self) -> "Tasks":

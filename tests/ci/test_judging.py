@@ -43,10 +43,10 @@ def test_what_was_paid_for_is_pushed_when_a_run_stops_early(
 
 
 @pytest.mark.slow
-def test_a_job_that_cannot_push_stops_paying(team, merged, job, stand_in):
+def test_a_job_that_cannot_push_pays_nothing(team, merged, job, stand_in):
     team.hook("pre-receive", "echo 'Permission to shop denied' >&2; exit 1")
     step = job().ci("recheck", "--with=claude", "--batch=1")
-    assert (step.status, step.outputs, len(stand_in.calls)) == (4, {"result": "error"}, 1)
+    assert (step.status, step.outputs, len(stand_in.calls)) == (4, {"result": "error"}, 0)
 
 
 @pytest.mark.slow

@@ -141,7 +141,8 @@ def test_a_prompt_that_is_too_long_for_an_argument_arrives_whole(host):
     model = MODELS.get(host.name, "")
     ask = (
         "from stilltrue.git import Checkout; from stilltrue.headless.runner import Runner\n"
-        f"with Runner(Checkout.find('.'), {host.name!r}, model={model!r}, seconds=100) as runner:\n"
+        f"runner = Runner(Checkout.find('.'), {host.name!r}, model={model!r}, seconds=100)\n"
+        "with runner.ready(unreadable=()):\n"
         "    print(runner.ask('word ' * 30_000 + 'heron', 10**6).text)"
     )
     run = host.started_by(["python", "-c", ask], Say("All here"))

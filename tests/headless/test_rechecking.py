@@ -16,6 +16,10 @@ from stilltrue.headless.judging import verdicts_in
 
 WITH = ("recheck", "--with", "claude")
 COUNTS = ("true", "revised", "false", "unsure", "refused", "left")
+READ_RULES = """default: deny
+policy:
+  read: {allow: ["**"], ask: [notes], deny: [rates.py, "*.pem"]}
+"""
 
 
 def lines(*verdicts):
@@ -149,6 +153,31 @@ def test_the_host_gets_a_copy_without_what_git_ignores(repo, cli, home, stand_in
     copied = [name.removeprefix("repository/") for name in call["files"]]
     assert copied == [".gitignore", "charge_job.py", "inner/lib.py", "to-code"]
     assert not os.path.exists(call["folder"])
+
+
+def test_what_the_contract_keeps_from_a_host_is_in_neither_the_copy_nor_a_packet(repo, cli, stand_in):
+    repo.write(".stilltrue/contract.yaml", READ_RULES)
+    repo.write("rates.py", "MARGIN = 17\n")
+    repo.write("price.py", "from rates import MARGIN\n\ndef price(cost):\n    return cost + MARGIN\n")
+    repo.write("load.py", "def load():\n    return open('rates.py')\n")
+    (repo.path / "link").symlink_to("rates.py")
+    repo.write("notes/plan.md", "Plan\n")
+    repo.commit()
+    cited = repo.remember("MARGIN is small", "rates.py::MARGIN")
+    reached = repo.remember("price adds MARGIN", "price.py::price")
+    repo.remember("load opens rates.py for its table", "load.py::load")
+    repo.write("rates.py", "MARGIN = 4242\n")
+    repo.write("load.py", "def load():\n    return open('rates.py', 'rb')\n")
+    repo.git("init", "-q", "--template=", "inner")
+    repo.write("inner/server.pem", "")
+    ran = cli(*WITH, "--json")
+    (call,) = stand_in.calls
+    assert call["files"] == [
+        f"repository/{name}" for name in (".stilltrue/contract.yaml", "load.py", "price.py")
+    ]
+    assert (counts(ran), "MARGIN" in call["prompt"]) == ({"true": 1}, False)
+    assert all(f"{id[:8]} is not sent" in ran.err for id in (cited, reached))
+    assert [each.agent for each in repo.memory.audit(action="recheck")] == ["claude"]
 
 
 @pytest.mark.slow

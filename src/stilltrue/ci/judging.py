@@ -17,7 +17,11 @@ _READ_ONLY = (
 
 
 def judge_and_push(repository: Repository, options: Mapping[str, Any]) -> Report:
-    """Push after each batch, since a runner's disk goes with its job and every batch has been paid for."""
+    """Push after each batch, since a runner's disk goes with its job and every batch has been paid for.
+
+    A push comes before the first batch too. It carries the run's entry in the audit trail, so a job that
+    cannot push finds that out before it pays.
+    """
     memory = repository.memory
     # A verdict on a promoted fact changes its file. No job commits that, so every run would pay for it again.
     ids = [each.memory for each in memory.packets() if memory.get(each.memory).tier == "repository"]

@@ -112,10 +112,8 @@ def _entry_that_fits(pack: Pack, item: Item, memory: Memory, packet: Packet) -> 
     if pack.items:
         return ""
     mark = f"… cut here; before you judge it, run 'stilltrue recheck {memory.id[:8]}'"
-    # A packet sets in its lines of code, which come after the sentence.
-    change_starts = next((at for at, row in enumerate(rows) if row.startswith(" ")), len(rows))
     text = ""
-    for end in range(change_starts + _MIN_LINES_OF_CHANGE, len(rows)):
+    for end in range(packets.code_start(rows) + _MIN_LINES_OF_CHANGE, len(rows)):
         longer = _format(memory, packet.key, [*rows[:end], mark])
         if len(longer) > room:
             break

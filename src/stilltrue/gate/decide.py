@@ -80,6 +80,19 @@ class Decider:
             denial = Verdict(DENY, "error", model.why_undecided(error))
         return Outcome(self.refuse(call, caller, denial, dry_run=dry_run))
 
+    def read_check(self, caller: Caller) -> Callable[[str], bool]:
+        """Return a test of whether a caller may read a path with no person there to ask. It logs nothing."""
+        in_force = self.in_force()
+        if not in_force.contracts:
+            return lambda _: True
+        facts = self.facts(in_force.pin, self.scope())
+
+        def may_read(path: str) -> bool:
+            call = Call("read", {"path": os.path.join(self.checkout.root, path)}, self.checkout.root)
+            return combine(evaluate_all(call, in_force.named, facts, caller))[0].decision == ALLOW
+
+        return may_read
+
     def facts(self, pin: Json, scope: Scope) -> Facts:
         """Gather what an evaluation may know. The look-ups do their work only if it calls them."""
 

@@ -1,10 +1,12 @@
 """Makes the folder in which a headless host starts, with a copy of the repository's files inside it.
 
 The copy is one level down, so the host takes none of the repository's settings for its own. It lacks git's
-folder and the files that git ignores, where secrets are kept, and nothing done to it reaches the work tree.
+folder, the files that git ignores, and those that the contract keeps from the host. Nothing done to it
+reaches the work tree.
 """
 
 import os
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from stilltrue.errors import InputError, OutsideError
@@ -14,31 +16,38 @@ FILES = "repository"
 """The name of the folder that holds the copy."""
 
 
-def make(checkout: Checkout, folder: str) -> None:
+def paths(checkout: Checkout) -> list[str]:
+    """Return the paths that a whole copy would have."""
+    return [prefix + path for prefix, _, path in _files(checkout)]
+
+
+def make(checkout: Checkout, folder: str, *, without: Collection[str]) -> None:
     try:
         os.makedirs(os.path.join(folder, FILES), exist_ok=True)
         # Hosts look for settings in each folder up to the root of a repository, so this becomes one.
         checkout.run("init", "--quiet", "--template=", folder)
-        _copy(checkout, os.path.join(folder, FILES))
+        for prefix, tree, path in _files(checkout):
+            if prefix + path not in without and (file := tree.read(path)):
+                copy = os.path.join(folder, FILES, prefix + path)
+                os.makedirs(os.path.dirname(copy), exist_ok=True)
+                with open(copy, "wb") as written:
+                    written.write(file.data)
     except OSError as error:
         advice = "make room there, or set XDG_CACHE_HOME"
         raise OutsideError(f"cannot copy the files to {folder}: {error.strerror}; {advice}") from None
 
 
-def _copy(checkout: Checkout, target: str) -> None:
+def _files(checkout: Checkout, prefix: str = "") -> Iterator[tuple[str, WorkTree, str]]:
+    """Yield each file as the folder of its submodule, the tree that has it, and its path in that tree."""
     tree = WorkTree(checkout)
-    sources = {os.path.join(checkout.root, path.rstrip("/")): path for path in tree.paths()}
+    sources = {os.path.join(checkout.root, path.rstrip("/")): path.rstrip("/") for path in tree.paths()}
     for source, path in sources.items():
-        real, copy = os.path.realpath(source), os.path.join(target, path)
-        # A link may lead to a file that git ignores.
-        if real not in sources:
-            continue
-        if file := tree.read(path):
-            os.makedirs(os.path.dirname(copy), exist_ok=True)
-            with open(copy, "wb") as written:
-                written.write(file.data)
-        elif real == source and os.path.isdir(source):
+        real = os.path.realpath(source)
+        if real == source and os.path.isdir(source):
             with suppress(InputError):
                 submodule = Checkout.find(source)
                 if submodule.root == source:
-                    _copy(submodule, copy)
+                    yield from _files(submodule, f"{prefix}{path}/")
+        # A link may lead to a file that git ignores.
+        elif real in sources:
+            yield prefix, tree, path

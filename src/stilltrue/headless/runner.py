@@ -5,8 +5,9 @@ import shutil
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, suppress
-from typing import IO, Self
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO
 
 from stilltrue import acting, config, hosts, screen, system
 from stilltrue.base import digests
@@ -32,7 +33,7 @@ rm -rf -- "$1"
 
 
 class Runner:
-    """Use it in a `with` block. Neither the host's processes nor the copy that it reads outlive that."""
+    """Call `ask` inside the block that `ready` opens."""
 
     def __init__(self, checkout: Checkout, host: str, *, model: str = "", seconds: int) -> None:
         if host not in hosts.with_headless_runs():
@@ -47,7 +48,9 @@ class Runner:
         cache = os.path.realpath(config.user_folder_in("XDG_CACHE_HOME", ".cache"))
         self._folder = os.path.join(cache, "headless", digests.of_parts(checkout.root))
 
-    def __enter__(self) -> Self:
+    @contextmanager
+    def ready(self, unreadable: Collection[str]) -> Iterator[None]:
+        """Make a copy without some paths. Neither it nor the host's processes outlive the block."""
         program = shutil.which(self._adapter.programs[0])
         if not program:
             raise InputError(f"{self._adapter.programs[0]} is not on PATH; install it, or name another host")
@@ -65,12 +68,8 @@ class Runner:
             )
             undo.enter_context(self._guard)
             shutil.rmtree(self._folder, ignore_errors=True)
-            copy.make(self._checkout, self._folder)
-            self._undo = undo.pop_all()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._undo.close()
+            copy.make(self._checkout, self._folder, without=unreadable)
+            yield
 
     def ask(self, prompt: str, max_tokens: int) -> Answer:
         """Return the host's answer. One that failed has an `error` for the user, and may have a cost."""

@@ -72,6 +72,19 @@ def is_persons_rule(record: Record) -> bool:
     return bool(record.file) or not tombstones.is_by_agents(tombstones.known(record.events))
 
 
+def code_start(rows: Sequence[str]) -> int:
+    """Return where the code starts among a packet's rows. It comes last, and is set in."""
+    return next((at for at, row in enumerate(rows) if row.startswith(" ")), len(rows))
+
+
+def shows_file(packet: Packet, path: str) -> bool:
+    """Return whether a packet may have lines of a file. Those stand under a title that has its path."""
+    if path not in packet.packet:
+        return False
+    rows = packet.packet.split("\n")
+    return any(re.search(rf" {re.escape(path)}(?![^:;, ])", row) for row in rows[code_start(rows) :])
+
+
 def _named(tiers: Tiers, ids: Sequence[str]) -> list[tuple[MemoryStore, Record]]:
     return list({record.id: (store, record) for store, record in map(tiers.find, ids)}.values())
 

@@ -57,12 +57,11 @@ def question(tiers: Tiers, id: str) -> Question | None:
     if not packet:
         return None
     rows = packet.packet.split("\n")
-    code_starts = next((at for at, row in enumerate(rows) if row.startswith(" ")), len(rows))
     return Question(
         key=packet.key,
         memory=memory._replace(verdict=packet.verdict),
         sentence="\n".join(row[2:] for row in rows if row.startswith(">")),
-        change="\n".join(row[1:] for row in rows[code_starts:]),
+        change="\n".join(row[1:] for row in rows[packets.code_start(rows) :]),
         needs_evidence=packets.NEEDS_EVIDENCE in rows,
         last_verdict=_last_verdict(store, record),
     )

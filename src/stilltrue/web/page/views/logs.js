@@ -8,7 +8,7 @@ import { badge, bar, button, empty, link, load, select, table } from "../widgets
 const PAGE = 200;
 const ACTIONS = [
   "remember", "confirm", "revise", "verdict", "pin", "unpin", "promote", "withdraw", "restore",
-  "forget", "prune", "purge", "export", "opt-out", "opt-in",
+  "forget", "prune", "purge", "export", "recheck", "opt-out", "opt-in",
 ];
 
 const time = (entry) => h("time.mono.quiet", { datetime: entry.time }, stamp(entry.time));
