@@ -93,7 +93,7 @@ class Ground(NamedTuple):
     """The symbol that holds the statements, which is empty for the whole file."""
     blob: str = ""
     digest: str = ""
-    """The digest of the statements, which a check chooses again by the next six fields."""
+    """The digest of the statements, which a check chooses again by the fields that follow."""
     terms: tuple[str, ...] = ()
     """The words that choose them. For a field, a script or a place, these are names."""
     least: int = 1
@@ -101,6 +101,8 @@ class Ground(NamedTuple):
     whole: bool = False
     """Every statement counts, whatever its words."""
     closed: Closed = ""
+    ordered: bool = False
+    """The order and the number of a chosen row's fellows count."""
     typed: bool = False
     """Type annotations count."""
     seeds: tuple[str, ...] = ()

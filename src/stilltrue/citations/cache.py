@@ -10,7 +10,7 @@ from typing import Any
 
 from stilltrue.base import digests, sqlite
 
-RULES = 4
+RULES = 5
 """Raise this when a change to the checks would give another result for the same content."""
 MAX_ENTRIES = 200_000
 _FORMAT = sqlite.Format(

@@ -227,6 +227,8 @@ class _CodeCheck:
     def _changed(self, counterpart: "Counterpart") -> Citation:
         now = self.anchor._replace(symbol=counterpart.symbol or self.anchor.symbol)
         found = now.citation("changed", counterpart.document.path, counterpart.lines)
+        if self.files.tree.ignored(counterpart.document.path):
+            return found._replace(note="the code changed, and git ignores its file")
         if not self.counterparts.cited_text:
             return found._replace(note="the code changed, and its earlier text was not kept")
         if diff := self.counterparts.diff(counterpart):
@@ -320,12 +322,16 @@ class Checker:
             return digests.of_parts(found.status, found.path, found.note, found.diff)
         paths = sorted({anchor.path, found.path, *found.places, *anchors.evidence_paths(anchor)})
         key = cache.key("state", anchor, found, list(map(self.tree.blob, paths)))
-        if not (state := self._files.results.get(key)):
-            from stilltrue.citations.evidence import reports
+        cached = self._files.results.get(key)
+        if cached and _is_reusable(cached, self.tree, self._hasty):
+            return str(cached["state"])
+        from stilltrue.citations.evidence import reports
 
-            state = reports.state(anchor, self._examine(anchor), self._files)
-            self._files.results.put(key, state)
-        return str(state)
+        state, read = reports.state(anchor, self._examine(anchor), self._files)
+        self._files.results.put(
+            key, {"state": state, "seen": {path: self.tree.blob(path) for path in read}, "final": True}
+        )
+        return state
 
     def advice(self, cited: Sequence[Anchor], sentence: str) -> list[str]:
         """Return what a writer should know about how well new anchors back a sentence."""

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
+from math import prod
 from typing import NamedTuple
 
 from stilltrue.citations.anchors import Closed
@@ -42,16 +43,22 @@ _NUMBER_WORDS = {
     "hundred": "100",
 }
 _DENIAL = re.compile(
-    r"(?i)\b(?:no|not|never|always|any\w*|every\w*|neither|nor|cannot|ignor\w+|whatever|regardless|lacks?"
+    r"(?i)\b(?:no|not|never|without|any\w*|neither|nor|cannot|ignor\w+|whatever|regardless|lacks?"
     r"|\w+n['\u2019]t)\b"
 )
 _COMPLETE = re.compile(r"(?i)\b(?:only|all|exactly|latest|newest|alone|nothing|any other)\b")
 _MODULE = re.compile(r"(\w+)`? (?:module|package|file|folder|directory)\b|\b(?:module|package) `?(\w+)")
-_ABOUT_TYPES = re.compile(
-    r"(?<![-\w])(?<!content )(?<!media )(?<!mime )"
-    r"(?:types?|typed|typing|annotat\w+|hints?|signatures? (?:is|of)"
-    r"|nullable|generics?|mypy|pyright)\b(?!-)",
-    re.IGNORECASE,
+_ORDER = re.compile(
+    r"(?i)\b(?:first|second|third|fourth|last|outermost|innermost|order|position\w*|just"
+    r"|(?:two|three|four|five|six|seven|eight|nine|ten) (?!seconds|minutes|hours|days|times)\w+)\b"
+)
+_EVERYDAY_TYPE_WORDS = frozenset(
+    "type types integer integers string strings boolean float number null optional required accepts".split()
+)
+"""These speak of types only where the code is annotated, or has no use of its own for the word `type`."""
+_TYPE_WORDS = re.compile(
+    r"(?i)(?<![-\w])(?<!content )(?<!media )(?<!mime )(?:typed|typing|annotat\w+|hints?|signature(?= is| of)"
+    rf"|nullable|generics?|mypy|pyright|{'|'.join(sorted(_EVERYDAY_TYPE_WORDS))})\b(?!-)"
 )
 _FILLER = frozenset(
     """
@@ -61,12 +68,12 @@ _FILLER = frozenset(
     everything exactly first for from further get give given go goes had has have having here how however if
     in inside instead into is it its itself just keep last later less like make many may mean means merely
     might more most much must need neither never new no nor not nothing now of off on once one only onto or
-    other otherwise our out over own per put rather really return same say see set should silently simply
+    other otherwise our out over own per put rather really same say see set should silently simply
     since so some something still such take than that the their them then there these they this those though
     through thus to too try two under unless until up upon us use used uses using very via was way we well
     were what whatever when whenever where whether which while who whose why will with within without would
     yet you your
-    class const def false final function let none null private public self static true var void
+    class const def final function let private public self static var void
     """.split()
 )
 _KEYWORDS = frozenset(
@@ -81,7 +88,9 @@ _KEYWORDS = frozenset(
 
 VAGUE_TYPES = frozenset(("optional", "option"))
 """Annotations have these words so often that a sentence shares them by chance."""
-_MAX_TERMS = 40
+RESULT = "return"
+"""A sentence with this term rests on every statement that returns."""
+MAX_TERMS = 60
 _UNITS = (1, 60, 3600, 86400, 1024, 1024**2, 1024**3)
 
 
@@ -99,7 +108,16 @@ class Claim(NamedTuple):
     paths: tuple[str, ...]
     """The words that could be paths."""
     closed: Closed
-    is_about_types: bool
+    is_label: bool
+    """It is only a word or two such as "Note 3", and claims nothing."""
+    ordered: bool
+    """It gives a position or a count."""
+    type_words: frozenset[str]
+    """The words that speak of types, or may."""
+
+    @property
+    def is_about_types(self) -> bool:
+        return not self.type_words <= _EVERYDAY_TYPE_WORDS
 
 
 def claim_of(sentence: str) -> Claim:
@@ -113,15 +131,18 @@ def claim_of(sentence: str) -> Claim:
     closed: Closed = (
         "rows" if _COMPLETE.search(sentence) else "statements" if _DENIAL.search(sentence) else ""
     )
+    terms = tuple(dict.fromkeys(filter(None, map(term_of, tokens))))[:MAX_TERMS]
     return Claim(
-        terms=tuple(dict.fromkeys(filter(None, map(term_of, tokens))))[:_MAX_TERMS],
+        terms=terms,
         joined=tuple(dict.fromkeys(_joined(tokens))),
         names=tuple(dict.fromkeys(name for name in names if all(name.split(".")))),
         capitalised=frozenset(token for token in tokens if token[0].isupper()),
         modules=frozenset(before or after for before, after in _MODULE.findall(sentence)),
         paths=tuple(dict.fromkeys(path for path in paths if path.strip("."))),
         closed=closed,
-        is_about_types=bool(_ABOUT_TYPES.search(sentence)),
+        is_label=len(tokens) < 3 and not any(term[0].isalpha() for term in terms),
+        ordered=bool(_ORDER.search(sentence)),
+        type_words=frozenset(word.lower() for word in _TYPE_WORDS.findall(sentence)),
     )
 
 
@@ -174,7 +195,7 @@ def _spellings(term: str) -> tuple[str, ...]:
 
 def is_exact(term: str) -> bool:
     """Return whether a term is a value or an identifier, which code does not share with it by chance."""
-    return " " in term or (term[0].isdigit() and term not in ("0", "1"))
+    return " " in term or term == RESULT or (term[0].isdigit() and term not in ("0", "1"))
 
 
 def is_keyword(token: str) -> bool:
@@ -184,6 +205,8 @@ def is_keyword(token: str) -> bool:
 def has_number(code: str, number: str) -> bool:
     """Return whether code has a number or a version. Its unit may be another, such as milliseconds."""
     numbers = set(re.findall(r"\d+(?:\.\d+)*", code.replace("_", "")))
+    products = re.findall(r"\b[0-9]{1,9}(?: ?\* ?[0-9]{1,9}\b){1,5}", code)
+    numbers.update(str(prod(map(int, each.split("*")))) for each in products)
     if any(f"{each}.".startswith(f"{number}.") for each in numbers):
         return True
     if not re.fullmatch(r"[0-9]{1,15}(?:\.[0-9]+)?", number):

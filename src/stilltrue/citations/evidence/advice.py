@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from stilltrue.citations import anchors, words
-from stilltrue.citations.anchors import Anchor, CodeAnchor, DependencyAnchor
+from stilltrue.citations.anchors import Anchor, CodeAnchor, DependencyAnchor, Ground
 from stilltrue.citations.documents import Document
-from stilltrue.citations.evidence import checking, references, slices, statements
+from stilltrue.citations.evidence import checking, commands, references, slices, statements
 from stilltrue.citations.evidence.references import Resolver
 from stilltrue.citations.evidence.statements import Statement
 from stilltrue.citations.files import Files
@@ -18,7 +18,8 @@ _MAX_UNBACKED = 3
 _MAX_BLOCK = 15
 # A value is a number, a quoted text, or a word with a digit in it such as `small-1`.
 _VALUE = re.compile(
-    r"""(?<![\w.,/-])(\d+(?:[.,]\d+)*(?![-/\dx]|\.\d)|[a-z]+-\d[\w.-]*\w|[a-z]+-\d)|"([^"]{1,60})\""""
+    r"""(?<![\w.,/#-])(?<!RFC )(?<!PEP )(?<!ISO )(?!(?<=in )(?:19|20)\d\d\b)"""
+    r"""(\d+(?:[.,]\d+)*(?![-/\dx]|\.\d)|[a-z]+-\d[\w.-]*\w|[a-z]+-\d)|"([^"]{1,60})\""""
 )
 
 
@@ -41,6 +42,12 @@ def advise(cited: Sequence[Anchor], sentence: str, files: Files) -> list[str]:
     return [*(_unbacked(each, code, claim, files) for each in unbacked[:_MAX_UNBACKED]), *wide]
 
 
+def unbacked_values(anchor: CodeAnchor, sentence: str, files: Files) -> int:
+    """Count the values of a sentence that are nowhere in an anchor's evidence."""
+    text = "\n".join(_backing(anchor, files))
+    return sum(not _has_value(text, value) for value in _values(sentence))
+
+
 def _backing(anchor: Anchor, files: Files) -> Iterator[str]:
     """Yield all the text that a citation watches."""
     yield anchors.written(anchor)
@@ -57,18 +64,15 @@ def _backing(anchor: Anchor, files: Files) -> Iterator[str]:
     for ground in anchor.evidence:
         if ground.role != "name" or own_name(ground.symbol)[:1].isupper():  # A type may only say whose it is.
             yield f"{ground.path} {ground.symbol}"
-        names = ground.terms if ground.role == "script" else ()
-        for each in (
-            found for name in names for found in references.definitions(files.document(ground.path), name)
-        ):
-            yield " ".join([each.symbol.name, *each.stream.content(each.symbol.span)])
-        found = (
-            checking.find(ground, files.document(ground.path), ground.symbol)
-            if ground.digest and not names
-            else None
-        )
-        kept = found.slice.kept if found and found.slice else ()
-        for statement in {block for each in kept for block in (each, *each.ancestors())}:
+        yield from _chosen_code(ground, files)
+
+
+def _chosen_code(ground: Ground, files: Files) -> Iterator[str]:
+    document = files.document(ground.path) if ground.digest else None
+    if document and ground.role == "script":
+        yield from (document.excerpt(Lines(line, line)) for line in commands.lines_of(document, ground.terms))
+    elif (found := checking.find(ground, document, ground.symbol)) and found.slice:
+        for statement in {block for each in found.slice.kept for block in (each, *each.ancestors())}:
             yield " ".join(statement.tokens)
             if statement.role == "member" and statement.parent:
                 position = statement.parent.children.index(statement)
@@ -86,8 +90,9 @@ def _has_name(text: str, name: str) -> bool:
 
 
 def _is_only_a_word(name: str, code: list[CodeAnchor], files: Files) -> bool:
-    """Return whether a name such as `PostgreSQL` or `MiB` has capitals, and is no symbol here."""
-    return name.isalnum() and name[0].isupper() and not (code and _definition(name, code[0], files))
+    """Return whether a name such as `PostgreSQL` or `macOS` may be a word, and is no symbol here."""
+    is_product = re.fullmatch(r"[A-Z][A-Za-z\d]*(?:\.js)?|[a-z]+[A-Z]{2,}", name)
+    return bool(is_product) and not (code and _definition(name, code[0], files))
 
 
 def _has_value(text: str, value: str) -> bool:

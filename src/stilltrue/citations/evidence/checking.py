@@ -15,7 +15,7 @@ from stilltrue.citations.evidence.references import Resolver
 from stilltrue.citations.evidence.slices import Slice
 from stilltrue.citations.evidence.statements import Statement
 from stilltrue.citations.files import Files
-from stilltrue.citations.parsing.stream import Lines
+from stilltrue.citations.parsing.stream import Lines, own_name
 
 
 class Found(NamedTuple):
@@ -52,8 +52,8 @@ def find(ground: Ground, document: Document | None, symbol: str, on: Lines | Non
     for unit in [each.unit for each in named] if symbol else [statements.tree_of(stream)]:
         taken = slices.take(unit, ground) if ground.digest else None
         holds = not ground.digest or bool(taken and taken.digest == ground.digest)
-        # Cited lines may be in one of several alternatives, but a cited symbol gives way to a later one.
-        if ground.role == "cited" and symbol and not ground.seeds:
+        # Cited lines may be in one of several alternatives, but a symbol gives way to a later one.
+        if symbol and not ground.seeds:
             holds = holds and not accessors.redefinition(document, stream, symbol, unit.span)
         found.append(Found(document, unit, taken, holds))
 
@@ -145,9 +145,14 @@ class EvidenceCheck:
             if document and ground.via and ground.symbol
             else None
         )
-        has_moved_on = resolver and is_edited and resolver.has_moved_on(variable, ground.path)
+        has_moved_on = (
+            resolver and is_edited and resolver.has_moved_on(variable, ground.path, own_name(ground.symbol))
+        )
         if not has_moved_on and not self._thorough and files.tree.blob(ground.path) == ground.blob:
             return None
+        if files.tree.ignored(ground.path):
+            is_same = files.tree.blob(ground.path) == ground.blob
+            return None if is_same else Change(ground, f"it rests on {ground.path}, which git now ignores")
         found = None if has_moved_on else find(ground, files.document(ground.path), ground.symbol)
         if not found and ground.role == "mention" and ground.path == self._anchor.path:
             found = find(ground, document, "")
@@ -192,4 +197,4 @@ def _describe(ground: Ground, cited_path: str) -> str:
         return f"the first value of {'.'.join([symbol, *ground.terms])}"
     if ground.role == "mention":
         return f"the use of {ground.via or 'a name in the sentence'} in {ground.path}"
-    return symbol
+    return symbol if ground.symbol else ground.path

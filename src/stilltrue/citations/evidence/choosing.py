@@ -35,7 +35,7 @@ def choose(anchor: CodeAnchor, document: Document, claim: Claim, resolver: Resol
     """Choose the cited statements that bear on a claim. Return None if it or the file has no parts."""
     stream = document.view(anchor.view)
     has_statements = stream and (anchor.view == "keys" or (anchor.view == "code" and stream.kinds))
-    if not stream or not has_statements or not any(term[0].isalpha() for term in claim.terms):
+    if not stream or not has_statements or claim.is_label:
         return None
     if stream.errors and document.format.indented:
         return None
@@ -52,9 +52,10 @@ def choose(anchor: CodeAnchor, document: Document, claim: Claim, resolver: Resol
     hits = [each for each in slices.with_terms(cited, terms) if each is not unit or is_part]
     # A symbol's own name says which code is meant, and not which part of it.
     own = words.words_of([own_name(name)])
-    has_handle = any(words.shared(each.words, terms) - own for each in hits)
+    has_handle = any(words.shared(each.words, terms) - own - {words.RESULT} for each in hits)
     length = sum(each.role != "parameter" for each in cited)
-    whole = not has_handle or length <= (_SHORT_IF_CLOSED if claim.closed else _SHORT)
+    is_short = length <= (_SHORT_IF_CLOSED if claim.closed else _SHORT)
+    whole = is_short or not has_handle or len(claim.terms) == words.MAX_TERMS
     seeds = cited if whole else [cited[0], *hits, cited[-1]] if claim.closed else hits
     ground = Ground(
         "cited",
@@ -65,7 +66,8 @@ def choose(anchor: CodeAnchor, document: Document, claim: Claim, resolver: Resol
         via=" ".join(constants),
         whole=whole,
         closed="" if whole else claim.closed,
-        typed=_counts_types(claim, cited),
+        ordered=claim.ordered and not whole,
+        typed=_counts_types(claim, cited, cited if whole else hits),
         seeds=tuple(map(slices.seed_of, dict.fromkeys(seeds))) if is_part else (),
     )
     taken = slices.take(unit, ground)
@@ -96,14 +98,26 @@ def telling_terms(claim: Claim, among: list[Statement]) -> tuple[str, ...]:
     joined = frozenset().union(*(each.words for each in among)).intersection(claim.joined)
     terms = dict.fromkeys([*claim.terms, *sorted(joined)])
     found = [words.shared(each.words, terms) for each in among]
-    return tuple(term for term in terms if sum(term in each for each in found) <= most)
+    return tuple(
+        term for term in terms if term == words.RESULT or sum(term in each for each in found) <= most
+    )
 
 
-def _counts_types(claim: Claim, among: list[Statement]) -> bool:
+def _counts_types(claim: Claim, among: list[Statement], chosen: list[Statement]) -> bool:
     """Return whether a sentence may be about types: it says so, names one, or gives no handle at all."""
-    in_code = words.shared(frozenset().union(*(each.words for each in among)), claim.terms)
+    code = frozenset().union(*(each.words for each in among))
+    in_code = words.shared(code, claim.terms)
     in_types = words.words_of(token for each in among for token in each.types).intersection(claim.terms)
-    return claim.is_about_types or not in_code or bool(in_types - in_code - words.VAGUE_TYPES)
+    if claim.is_about_types or not in_code or in_types - in_code - words.VAGUE_TYPES:
+        return True
+    if claim.type_words & {"type", "types"} and code.isdisjoint(words.stems("type")):
+        return True
+    annotated = {block for each in chosen for block in (each, *each.ancestors()) if block.types}
+    # In a model or a data class, a field's annotation is what declares it.
+    has_field = any(
+        each.home.owner is each.home and each.tokens[1:3] in ([], ["=", "Field"]) for each in annotated
+    )
+    return has_field or bool(claim.type_words and annotated)
 
 
 def used_in(chosen: Iterable[Statement]) -> Iterator[Variable]:

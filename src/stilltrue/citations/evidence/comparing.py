@@ -90,6 +90,8 @@ def _numbers(lines: Lines) -> list[int]:
 def cited_section(anchor: CodeAnchor, check: EvidenceCheck, files: Files) -> Section:
     """Compare the cited code, with the function round it, to what is in its place."""
     now, ground = check.citation, check.ground
+    if files.tree.ignored(now.path) or files.tree.ignored(anchor.path):
+        return compare(now.cite, None, None)
     was, lines = Lines(anchor.start, anchor.end), Lines(now.start or 1, now.end or 1)
     document = files.document(now.path) if now.status != "missing" else None
     is_part = bool(ground and ground.seeds)
@@ -114,6 +116,8 @@ def cited_section(anchor: CodeAnchor, check: EvidenceCheck, files: Files) -> Sec
 
 def step_section(change: Change, files: Files) -> Section:
     ground = change.ground
+    if files.tree.ignored(ground.path):
+        return compare(change.note, None, None)
     earlier = files.earlier(ground.path, ground.blob)
     if ground.role == "script":
         old, new = (_commands(each, ground) for each in (earlier, files.document(ground.path)))

@@ -11,6 +11,7 @@ from posixpath import basename, dirname, join
 from typing import NamedTuple
 
 from stilltrue.citations import words
+from stilltrue.citations.code import accessors
 from stilltrue.citations.code.fingerprints import per_stream
 from stilltrue.citations.documents import Document
 from stilltrue.citations.evidence import statements
@@ -64,6 +65,8 @@ class _Import(NamedTuple):
     words: frozenset[str]
     """All the words of the statement."""
     is_relative: bool
+    first: int
+    """The position of the statement in its file."""
 
 
 class Resolver:
@@ -100,27 +103,35 @@ class Resolver:
         is_product = not _NOT_PRODUCT.search(self._document.path)
         return sorted(path for path in self._holders[name] if not (is_product and _NOT_PRODUCT.search(path)))
 
-    def has_moved_on(self, variable: Variable, path: str) -> bool:
-        """Return whether this file now defines a name itself, or imports it from another file than `path`."""
+    def has_moved_on(self, variable: Variable, path: str, name: str) -> bool:
+        """Return whether this file now defines a name itself, or imports another than `name` from `path`."""
         if path == self._document.path:
-            return False
+            return len(variable) == 1 and self._is_shadowed(name)
         if variable[0] in self._imports:
-            return not self._is_imported(path, self._imports[variable[0]])
+            imported = self._imports[variable[0]]
+            return not self._is_imported(path, imported) or (len(variable) == 1 and imported.name != name)
         return bool(self.in_own_file(variable))
+
+    def _is_shadowed(self, name: str) -> bool:
+        """Return whether an import further down replaces a definition at the top level of this file."""
+        own = self.in_own_file((name,))
+        imported = self._imports.get(name)
+        return bool(own and imported and not _owner(own) and imported.first > own.symbol.span.first)
 
     def resolve(self, variable: Variable, *, anywhere: bool = False) -> Definition | None:
         """Return what a name means in this file. With `anywhere`, the file need not be able to reach it."""
         found = self.in_own_file(variable)
-        if found and not found.unit.is_import:
+        if found and not found.unit.is_import and not (len(variable) == 1 and self._is_shadowed(variable[0])):
             return found
         *owner, name = variable
         if imported := self._imports.get(variable[0]):
             name = name if owner else imported.name
             paths = self.holders(name)
-            found = self._in_files([path for path in paths if self._is_imported(path, imported)], owner, name)
+            modules = [path for path in paths if self._is_imported(path, imported)]
+            found = self._in_files(modules, owner, name)
             # What is imported from outside the repository must not be taken for a namesake inside it.
             folders = set(self._document.path.split("/")[:-1]) - {"com", "org", "java", "src"}
-            if found or not (imported.is_relative or folders & imported.words):
+            if found or not (modules or imported.is_relative or folders & imported.words):
                 return found
         elif owner and owner[-1] not in SELF and not owner[-1][:1].isupper() and len(words.stems(name)) < 2:
             return None  # A method such as `get` could be any object's.
@@ -161,7 +172,9 @@ class Resolver:
         if not owner:
             # A bare name reaches into a type only by inheritance, or if that is one of C's enumerations.
             found = [
-                each for each in found if _owner(each) in ("", *self._known) or each.unit.role == "member"
+                each
+                for each in found
+                if _owner(each) in ("", "exports", *self._known) or each.unit.role == "member"
             ]
         elif owned := [each for each in found if _owner(each) == owner[-1]]:
             found = owned
@@ -198,9 +211,7 @@ class Resolver:
 def _imports(stream: Stream) -> dict[str, _Import]:
     """Return the import that each word of a file's imports is in."""
     found = {}
-    for statement in statements.tree_of(stream).walk():
-        if not statement.is_import:
-            continue
+    for statement in statements.tree_of(stream).imports:
         tokens = stream.content(statement.span)
         written = [word for token in tokens for word in re.findall(r"[\w$-]+", token)]
         is_relative = tokens[:2] == ["from", "."] or any(re.match(r'"[.@~]+/', token) for token in tokens)
@@ -208,7 +219,7 @@ def _imports(stream: Stream) -> dict[str, _Import]:
         all_words = frozenset(written)
         for at, word in enumerate(written):
             name = written[at - 2] if at > 1 and written[at - 1] == "as" else word
-            found[word] = _Import(name, all_words, is_relative)
+            found[word] = _Import(name, all_words, is_relative, statement.span.first)
     return found
 
 
@@ -233,9 +244,14 @@ def _owner(definition: Definition) -> str:
 
 
 def _only(found: list[Definition]) -> Definition | None:
-    """Return the definition if there is one name in one file. Of its overloads, take the longest."""
+    """Return the definition if there is one name in one file. Of overloads, take the longest."""
     if len({(each.document.path, each.symbol.name) for each in found}) != 1:
         return None
+    if found[0].document.format.redefines:
+        getters = [
+            each for each in found if not accessors.kind_of(each.stream, each.symbol.name, each.symbol.span)
+        ]
+        return (getters or found)[-1]
     return max(found, key=lambda each: each.symbol.span.last - each.symbol.span.first)
 
 

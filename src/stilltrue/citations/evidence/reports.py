@@ -5,10 +5,13 @@ from stilltrue.citations import diffs
 from stilltrue.citations.anchors import Citation, CodeAnchor
 from stilltrue.citations.evidence import comparing
 from stilltrue.citations.evidence.checking import EvidenceCheck
+from stilltrue.citations.evidence.choosing import used_in
+from stilltrue.citations.evidence.references import Definition, Resolver
 from stilltrue.citations.files import Files
 from stilltrue.citations.parsing.stream import Lines
 
 _MAX_NOTES = 3
+_MAX_NAMES = 60
 
 
 def verdict(anchor: CodeAnchor, check: EvidenceCheck, files: Files) -> Citation:
@@ -47,8 +50,8 @@ def whole_diff(anchor: CodeAnchor, check: EvidenceCheck, files: Files) -> str:
     return "\n".join(filter(None, parts))
 
 
-def state(anchor: CodeAnchor, check: EvidenceCheck, files: Files) -> str:
-    """Return a digest of the tokens that a verdict would be about. Layout and line numbers are not in it."""
+def state(anchor: CodeAnchor, check: EvidenceCheck, files: Files) -> tuple[str, set[str]]:
+    """Return a digest of the tokens that a verdict would be about, and the files that it took in."""
     now = check.citation
     parts: list[object] = [now.status, now.path]
     if now.status != "missing" and (document := files.document(now.path)):
@@ -59,4 +62,23 @@ def state(anchor: CodeAnchor, check: EvidenceCheck, files: Files) -> str:
         is_function = found.unit.symbol and found.unit.symbol.role == "function"
         parts.append([each.tokens for each in found.unit.walk()] if is_function else ())
         parts.append(found.slice.digest if found.slice else "")
-    return digests.of_parts(*parts, *check.scripts, *(change.note for change in check.changes))
+    used = _used_now(check, files)
+    parts += [each.stream.content(each.symbol.span) for each in used]
+    digest = digests.of_parts(*parts, *check.scripts, *(change.note for change in check.changes))
+    return digest, {*check.paths, *(each.document.path for each in used)}
+
+
+def _used_now(check: EvidenceCheck, files: Files) -> list[Definition]:
+    """Return the constants and callees of the code that changed, since a packet may show the new ones."""
+    used = []
+    for found in check.found:
+        if found.holds or not found.unit.symbol or found.document.format.is_data:
+            continue
+        chosen = (
+            found.slice.kept if found.slice and found.unit.symbol.role != "function" else found.unit.walk()
+        )
+        names = list(dict.fromkeys(used_in(chosen)))[:_MAX_NAMES]
+        resolver = Resolver(found.document, found.unit.symbol.name, files)
+        resolver.expect(name[-1] for name in names)
+        used += [each for each in map(resolver.resolve, names) if each and each.symbol.role != "type"]
+    return used

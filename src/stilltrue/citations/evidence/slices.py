@@ -11,6 +11,7 @@ Digests are stored, so any change to the choice needs a new `EVIDENCE_RULES`.
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from stilltrue.base import digests
@@ -20,10 +21,12 @@ from stilltrue.citations.evidence.statements import SELF, Statement, Variable
 from stilltrue.citations.parsing.stream import END_ITEM, ITEM, MARKERS, own_name
 
 _SHORT_BLOCK = 5
+_SMALL_MAPPING = 6
 _TERMS_NEAR_LINES = 3
 """Code that was not cited needs this many of the sentence's words in one statement to count."""
 _CASE = re.compile(r"case|_default$|_arm$|switch_block_statement_group|switch_rule|switch_section|^when$")
 _LOOP = re.compile(r"for|while|do_|loop|switch")
+_SWITCH = re.compile(r"(?:if|when|condition|enabled|disabled|continue-on-error|allow_failure):")
 _JUMPS = ("break", "continue", "next")
 
 
@@ -53,10 +56,13 @@ def take(unit: Statement, ground: Ground) -> Slice | None:
     if seeds:
         region = region[region.index(seeds[0]) : region.index(seeds[-1]) + 1]
     core = _core(unit, region, ground)
-    kept = {*core, *_earlier_members(core), *_feeding(core), *_overwriting(core, ground)}
+    kept = {*core, *_earlier_members(core), *_handlers(core), *_feeding(core), *_overwriting(core, ground)}
+    kept.update(_returning(core))
+    if ground.role == "cited" and unit.parent and not seeds:
+        kept.add(unit)
     exits = {*_exits_before(core), *_guards_after(core)} - kept
-    tokens = _Writer(unit, ground, kept, exits).tokens()
-    return Slice(core, kept | exits, seeds, _digest([tokens, _sizes(region, ground)]))
+    tokens = [*_Writer(unit, ground, kept, exits).tokens(), *_libraries(unit, core, ground)]
+    return Slice(core, kept | exits, seeds, _digest([tokens, _shapes(region, ground)]))
 
 
 def _digest(value: object) -> str:
@@ -116,20 +122,57 @@ def _core(unit: Statement, region: list[Statement], ground: Ground) -> list[Stat
         chosen.update(each for each in everything if seed_of(each) in ground.seeds)
         if unit.symbol and unit.symbol.role == "function":
             chosen.update(with_terms(everything[1:], ground.terms, _TERMS_NEAR_LINES))
-    for each in list(chosen - {unit}):
-        # What happens under a condition that the sentence names is part of what it says, as is a named list.
-        inside = list(each.walk())
-        is_list = chosen.isdisjoint(inside[1:]) and all(row.role == "row" for row in each.children)
-        if len(inside) <= _SHORT_BLOCK or is_list:
-            chosen.update(inside)
+    chosen.update([under for each in chosen - {unit} for under in _under(each, chosen)])
+    chosen.update(list(_fellow_rows(chosen, unit, ground)))
     return [each for each in everything if each in chosen]
 
 
-def _sizes(region: list[Statement], ground: Ground) -> list[int]:
-    """Return what changes when code is added anywhere, and stays when a name or a value is replaced."""
-    if not ground.closed:
-        return []
-    return [len(each.tokens) for each in region if ground.closed == "rows" or each.role == "statement"]
+def _under(statement: Statement, chosen: set[Statement]) -> list[Statement]:
+    """Return what happens under a condition that the sentence names, or what is in a list that it names."""
+    inside = list(statement.walk())
+    if _CASE.search(statement.kind) and len(inside) == 1 and statement.parent:
+        later = statement.parent.children[statement.parent.children.index(statement) :]
+        return list(next((each for each in later if each.children), statement).walk())  # It falls through.
+    is_list = chosen.isdisjoint(inside[1:]) and all(row.role == "row" for row in statement.children)
+    if len(inside) <= _SHORT_BLOCK or is_list:
+        return inside
+    return [] if statement.is_definition else [each for each in statement.children if each.is_exit]
+
+
+def _fellow_rows(chosen: set[Statement], unit: Statement, ground: Ground) -> Iterator[Statement]:
+    """Yield the other rows of a table, or parameters, where the sentence is about them as a whole."""
+    for table in {each.parent for each in chosen if each.role != "statement" and each.parent}:
+        rows = [each for each in table.children if each.role != "statement"]
+        is_listed = rows[0].role != "parameter" and 2 * len(chosen.intersection(rows)) > len(rows)
+        # The keys of a small mapping in a data file, such as a step of a job, decide one thing together.
+        is_one_setting = not rows[0].kind and table is not unit and len(rows) <= _SMALL_MAPPING
+        if ground.ordered or is_listed or (is_one_setting and table.symbol):
+            yield from rows
+    for outer in {above for each in chosen if not each.kind for above in each.ancestors()}:
+        yield from (
+            row for row in outer.children if not row.kind and _SWITCH.fullmatch(" ".join(row.tokens[:1]))
+        )
+
+
+def _shapes(region: list[Statement], ground: Ground) -> list[tuple[object, ...]]:
+    """Return what changes when code is added anywhere or calls something else, and not with another value."""
+    counted = [
+        each for each in region if ground.closed == "rows" or (ground.closed and each.role == "statement")
+    ]
+    return [
+        (len(each.tokens), *(name for name, after in pairwise(each.tokens) if after == "("))
+        for each in counted
+    ]
+
+
+def _libraries(unit: Statement, core: list[Statement], ground: Ground) -> list[str]:
+    """Return the sentence's words that say where the core imports its names from."""
+    used = {variable[0] for each in core for variable in each.variables}
+    *_, root = unit, *unit.ancestors()
+    imports = ([token for part in each.walk() for token in part.tokens] for each in root.imports)
+    sources = (token for tokens in imports if not used.isdisjoint(tokens) for token in tokens)
+    found = words.words_of(token for token in sources if token not in used)
+    return sorted(found.intersection(ground.terms) - words.words_of(used))
 
 
 def _sets_field(statement: Statement, names: tuple[str, ...]) -> bool:
@@ -158,6 +201,19 @@ def _is_counted(statement: Statement) -> bool:
     return tokens[-3:] == ["auto", "(", ")"]
 
 
+def _handlers(core: list[Statement]) -> Iterator[Statement]:
+    """Yield Ruby's `rescue` and `ensure`, which follow what they guard and do not hold it."""
+    for parent in {block.parent for each in core for block in each.with_blocks() if block.parent}:
+        yield from (each for each in parent.children if each.kind in ("rescue", "ensure"))
+
+
+def _returning(core: list[Statement]) -> Iterator[Statement]:
+    """Yield the statements that return what the core sets."""
+    for home, assigned in _assignments(each for each in core if each.role != "parameter").items():
+        returns = (each for each in home.body if each.tokens[:1] == ["return"])
+        yield from (each for each in returns if assigned.keys() & each.variables)
+
+
 def _exits_before(core: list[Statement]) -> Iterator[Statement]:
     """Yield the returns, raises and jumps that can keep one of the core from running."""
     running = (each for each in core if each.role != "parameter" and not each.is_definition)
@@ -171,8 +227,8 @@ def _exits_before(core: list[Statement]) -> Iterator[Statement]:
 def _exits_in(statement: Statement, in_loop: bool) -> Iterator[Statement]:
     if statement.is_exit and not (in_loop and statement.tokens[0] in _JUMPS):
         yield statement
-    elif not statement.is_definition and not statement.has_closure:
-        for child in statement.children:
+    if not statement.is_definition:
+        for child in (each for each in statement.children if not each.is_in_closure):
             yield from _exits_in(child, in_loop or bool(_LOOP.search(statement.kind)))
 
 
@@ -188,11 +244,12 @@ def _guards_after(core: list[Statement]) -> Iterator[Statement]:
 def _feeding(core: list[Statement]) -> Iterator[Statement]:
     """Yield the earlier statements that set a variable that the core or a condition round it reads."""
     blocks = {block for each in core if not each.is_definition for block in each.with_blocks()}
-    for block in blocks:
-        for read in block.reads:
-            for each, written in block.home.writers.get(read[0], ()):
-                if each.span.first < block.span.first and _overlap(written, read) and each.has_value:
-                    yield each
+    in_order = sorted(blocks, key=lambda block: block.span)
+    last_read = {(block.home, read): block.span.first for block in in_order for read in block.reads}
+    for (home, read), last in last_read.items():
+        for each, written in home.writers.get(read[0], ()):
+            if each.span.first < last and _overlap(written, read) and each.has_value:
+                yield each
 
 
 def _overwriting(core: list[Statement], ground: Ground) -> Iterator[Statement]:
@@ -201,8 +258,9 @@ def _overwriting(core: list[Statement], ground: Ground) -> Iterator[Statement]:
     for home, assigned in _assignments([*core, *tables]).items():
         for variable, first in assigned.items():
             for each, written in home.writers.get(variable[0], ()):
-                is_part = _overlap(written, variable) and words.shared(each.words, ground.terms)
-                if each.span.first > first and (written == variable or is_part):
+                is_part = words.shared(each.words, ground.terms)
+                is_whole = written == variable or (len(written) < len(variable) and "=" in each.tokens)
+                if each.span.first > first and _overlap(written, variable) and (is_whole or is_part):
                     yield each
 
 
@@ -219,6 +277,13 @@ def _overlap(one: Variable, other: Variable) -> bool:
     """Return whether one variable is the other or a part of it."""
     is_object = any(len(each) == 1 and each[0] in SELF for each in (one, other))
     return one[: len(other)] == other[: len(one)] and not is_object
+
+
+def _is_plain_exit(statement: Statement) -> bool:
+    """Return whether an exit has no condition of its own. What it returns or says is another matter."""
+    first = statement.tokens[0]
+    is_inner = statement.inner_exit not in ("", "?", first)
+    return not is_inner and {"assert", "ensure", "if", "unless"}.isdisjoint(statement.tokens)
 
 
 class _Writer:
@@ -238,8 +303,8 @@ class _Writer:
         ordered = iter(_in_order(inside))
         if self._is_only_a_place(statement):
             return [token for tokens in ordered for token in tokens]
-        if statement in self._exits and {"assert", "if", "unless"}.isdisjoint(statement.tokens):
-            return [ITEM, statement.tokens[0], END_ITEM]  # What it returns or says is another matter.
+        if statement in self._exits and not inside and _is_plain_exit(statement):
+            return [ITEM, statement.inner_exit or statement.tokens[0], END_ITEM]
         pieces = statement.pieces
         if inside and statement not in self._kept and statement.tokens[:1] in (["if"], ["unless"]):
             # The branches after the last chosen one have no say in whether it runs.

@@ -35,7 +35,7 @@ _ASSIGNS = re.compile(r"(?:[-+*/%&|^:.]|<<|>>|\*\*|//|\|\||&&|\?\?)?=|\+\+|--")
 _NAME = re.compile(r"[@$#]?[^\W\d][\w$]*")
 _DOTS = (".", "->", "?.", "::")
 _EXITS = frozenset("return raise throw goto assert break continue next".split())
-_EXITING_CALLS = frozenset("panic exit abort die Exit Fatal Fatalf".split())
+_EXITING_CALLS = frozenset("panic bail ensure exit abort die Exit Fatal Fatalf".split())
 _IMPORTS = frozenset("import from use using #include require require_relative".split())
 
 Role = Literal["statement", "parameter", "row", "member"]
@@ -60,7 +60,10 @@ class Statement:
         """The lines of its own tokens."""
         self.branch = 0
         """Statements in one block of their parent have the same number."""
-        self.has_closure = False
+        self.is_in_closure = False
+        """It is in a nameless function among its parent's own tokens, so a `return` leaves only that."""
+        self.inner_exit = ""
+        """A token such as `return` or Rust's `?` among its own, if that can leave its function."""
 
     @cached_property
     def children(self) -> list["Statement"]:
@@ -81,8 +84,10 @@ class Statement:
     @property
     def is_exit(self) -> bool:
         """Return whether it leaves its function or loop, as `return` and `sys.exit()` do."""
-        if self.role != "statement" or not self.variables:
+        if self.role != "statement" or self.is_definition or not self.variables:
             return False
+        if self.inner_exit:
+            return True
         return self.tokens[0] in _EXITS or (
             self.variables[0][-1] in _EXITING_CALLS and "=" not in self.tokens
         )
@@ -117,6 +122,10 @@ class Statement:
             if not statement.is_definition:
                 waiting += reversed(statement.children)
         return found
+
+    @cached_property
+    def imports(self) -> list["Statement"]:
+        return [each for each in self.walk() if each.is_import]
 
     @cached_property
     def writers(self) -> dict[str, list[tuple["Statement", Variable]]]:
@@ -273,10 +282,10 @@ class _Builder:
             elif piece not in MARKERS:
                 branch += 1
 
-    def _pieces(self, owner: Statement, node: _Node) -> list[str | Statement]:
+    def _pieces(self, owner: Statement, node: _Node, in_closure: bool = False) -> list[str | Statement]:
         stream = self._stream
         found: list[list[str | Statement]] = []
-        owner.has_closure |= bool(_CLOSURE.search(node.kind))
+        in_closure = in_closure or bool(_CLOSURE.search(node.kind))
         is_body = is_body_type(node.kind)
         rows = [part for part in node.parts if isinstance(part, _Node) and stream.tokens[part.first] == ITEM]
         skip_to = 0
@@ -295,18 +304,21 @@ class _Builder:
                 if is_body and stream.tokens[part] in ("{", "}"):
                     continue
                 pieces = [stream.tokens[part]]
+                if not in_closure and _leaves(stream.tokens[part], node.kind):
+                    owner.inner_exit = stream.tokens[part]
                 owner.lines.update(range(stream.starts[part], stream.ends[part] + 1))
             elif is_body_type(part.kind):
                 # Braces round a block make no difference.
-                pieces = self._pieces(owner, part)
+                pieces = self._pieces(owner, part, in_closure)
                 pieces = pieces[1:-1] if _is_one_group(pieces) else pieces
             elif role := self._role(part, node, len(rows)):
                 span = Span(part.first, part.last)
                 statement = Statement(span, stream.lines(span), part.kind, role, self._symbols.get(span))
+                statement.is_in_closure = in_closure
                 self.fill(statement, part)
                 pieces = [statement]
             else:
-                pieces = self._pieces(owner, part)
+                pieces = self._pieces(owner, part, in_closure)
             if pieces:
                 found.append(pieces)
         flat: list[str | Statement] = [piece for pieces in found for piece in pieces]
@@ -330,6 +342,12 @@ class _Builder:
             return "statement"
         # The keys of a data file are symbols too, and have no kinds.
         return "row" if rows >= MIN_TABLE_ROWS or (symbol and not node.kind) else None
+
+
+def _leaves(token: str, kind: str) -> bool:
+    return token in ("return", "raise", "throw") or (
+        token == "?" and kind in ("try_expression", "expression_statement")
+    )
 
 
 def _is_one_group(pieces: list[str | Statement]) -> bool:

@@ -108,7 +108,7 @@ class Steps:
             named=variable in self._named,
         )
         inside = list(unit.walk())
-        terms = telling_terms(claim, inside)
+        terms = tuple(term for term in telling_terms(claim, inside) if term != words.RESULT)
         is_near = self._is_spoken(variable) or variable in self._in_hits or variable in self._constants
         if symbol.role == "value":
             if not unit.has_value:
@@ -127,7 +127,11 @@ class Steps:
             ground = ground._replace(role="callee", whole=whole, least=1 if is_meant else 2)
         else:
             return _completed(ground, definition.document, unit, None) if ground.named else None
-        ground = ground._replace(terms=() if ground.whole else terms, typed=claim.is_about_types)
+        ground = ground._replace(
+            terms=() if ground.whole else terms,
+            ordered=claim.ordered and ground.role == "constant",
+            typed=claim.is_about_types,
+        )
         return _completed(ground, definition.document, unit, slices.take(unit, ground))
 
     def _is_run(self, variable: Variable, definition: Definition) -> bool:

@@ -1,15 +1,13 @@
 """Gives evidence to anchors that were stored without it, or whose evidence could not be shared.
 
-It is gathered from the commit at which the memory was written, if that has the cited file as it was, and
+It is gathered from a commit that has the cited file as it was, and
 otherwise from the work tree while the cited code still stands. The store is not changed.
 """
-
-from collections.abc import Iterator
 
 from stilltrue.citations import dependency, languages, words
 from stilltrue.citations.anchors import Citation, CodeAnchor, DependencyAnchor, Ground
 from stilltrue.citations.code import making
-from stilltrue.citations.evidence import gathering, places
+from stilltrue.citations.evidence import advice, gathering, places
 from stilltrue.citations.files import Files
 from stilltrue.citations.parsing.stream import Lines
 from stilltrue.citations.target import Target
@@ -20,15 +18,25 @@ def evidence(
     anchor: CodeAnchor, now: Citation, sentence: str, commit: str, files: Files
 ) -> tuple[Ground, ...] | None:
     """Return the evidence for an old anchor, or None if its code is not at hand."""
-    then = files.at(commit)
-    if then and then.tree.blob(anchor.path) == anchor.blob:
-        return gathering.gather(_with_names(anchor, then), sentence, then)
-    if now.status != "valid":
+    candidates = []
+    if then := _as_cited(anchor, commit, files):
+        candidates.append(_gathered(anchor, sentence, then))
+    # Other files may have had edits that the commit lacks. The sentence's values tell which state was meant.
+    if now.status == "valid" and (not candidates or candidates[0][0]):
+        here = anchor._replace(path=now.path, start=now.start or 1, end=now.end or 1)
+        candidates.append(_gathered(here, sentence, files))
+    if not candidates:
         return None
-    here = anchor._replace(path=now.path, start=now.start or 1, end=now.end or 1)
-    found = gathering.gather(_with_names(here, files), sentence, files)
+    _, found = min(candidates, key=lambda each: each[0])
     place = places.of_citation(anchor, words.claim_of(sentence))
     return (*(each for each in found if each.role != "place"), *([place] if place else []))
+
+
+def _gathered(anchor: CodeAnchor, sentence: str, files: Files) -> tuple[int, tuple[Ground, ...]]:
+    """Return how many of a sentence's values the evidence in some files lacks, and that evidence."""
+    anchor = _with_names(anchor, files)
+    found = gathering.gather(anchor, sentence, files)
+    return advice.unbacked_values(anchor._replace(evidence=found), sentence, files), found
 
 
 def _with_names(anchor: CodeAnchor, files: Files) -> CodeAnchor:
@@ -56,9 +64,7 @@ def by_sources(
 ) -> CodeAnchor | None:
     """Cite again, without its outputs, a notebook that was cited as plain text, if it is still at hand."""
     path, lines = anchor.path, (anchor.start, anchor.end)
-    then = next(
-        (each for each in _versions(anchor, commit, files) if each.tree.blob(path) == anchor.blob), None
-    )
+    then = _as_cited(anchor, commit, files) or (files if files.tree.blob(path) == anchor.blob else None)
     if not then and now.status != "valid":
         return None
     if not then:
@@ -71,10 +77,13 @@ def by_sources(
     return cited._replace(evidence=gathering.gather(cited, sentence, then))
 
 
-def _versions(anchor: CodeAnchor, commit: str, files: Files) -> Iterator[Files]:
-    """Yield the trees that may have a cited file as it was. It is often committed only after it is cited."""
-    yield from filter(None, (files.at(commit), files))
-    if files.earlier(anchor.path, anchor.blob):
-        options = ("--format=%H", f"--find-object={anchor.blob}", "--", f":(literal){anchor.path}")
-        commits = files.tree.checkout.run("log", *options, ok=(0, 128)).decode().split()
-        yield from filter(None, map(files.at, commits))
+def _as_cited(anchor: CodeAnchor, commit: str, files: Files) -> Files | None:
+    """Return a commit that has the cited file as it was. It is often committed only after it is cited."""
+    then = files.at(commit)
+    if then and then.tree.blob(anchor.path) == anchor.blob:
+        return then
+    options = ("--format=%H", "--reverse", f"--find-object={anchor.blob}", "--", f":(literal){anchor.path}")
+    commits = files.tree.checkout.run("log", *options, ok=(0, 128)).decode().split()
+    return next(
+        (each for each in map(files.at, commits) if each and each.tree.blob(anchor.path) == anchor.blob), None
+    )
