@@ -108,6 +108,7 @@ class Claim(NamedTuple):
     paths: tuple[str, ...]
     """The words that could be paths."""
     closed: Closed
+    is_english: bool
     is_label: bool
     """It is only a word or two such as "Note 3", and claims nothing."""
     ordered: bool
@@ -140,6 +141,7 @@ def claim_of(sentence: str) -> Claim:
         modules=frozenset(before or after for before, after in _MODULE.findall(sentence)),
         paths=tuple(dict.fromkeys(path for path in paths if path.strip("."))),
         closed=closed,
+        is_english=sum(token.lower() in _FILLER for token in tokens) > len(tokens) / 6,
         is_label=len(tokens) < 3 and not any(term[0].isalpha() for term in terms),
         ordered=bool(_ORDER.search(sentence)),
         type_words=frozenset(word.lower() for word in _TYPE_WORDS.findall(sentence)),

@@ -21,6 +21,7 @@ def advice(repo, text, cite):
     [
         "Charges time out after 30 seconds",
         "charge() sends 2 KiB to PostgreSQL, e.g. from pay.py",
+        "Since #4512 in 2023, a charge sends 2048 bytes on macOS and Node.js, as RFC 7231 asks",
         "A charge of card waits for WAIT",
     ],
 )

@@ -77,3 +77,23 @@ def test_a_key_changes_with_the_evidence_and_not_with_other_code(repo):
         repo.write("pay.py", text)
         keys.append(repo.memory.packets()[0].key)
     assert keys[0] == keys[1] != keys[2]
+
+
+def test_a_key_changes_with_a_constant_that_is_newly_used(repo):
+    repo.write("pay.py", "def charge():\n    send(timeout=30)\n")
+    repo.remember("Charges time out after 30 seconds", "pay.py::charge")
+    repo.write("pay.py", "from limits import WAIT\n\n\ndef charge():\n    send(timeout=WAIT)\n")
+    repo.write("limits.py", "WAIT = 30\n")
+    (packet,) = repo.memory.packets()
+    repo.write("limits.py", "WAIT = 99\n")
+    assert repo.memory.settle([{"key": packet.key, "verdict": "true"}])[0].refused
+
+
+def test_evidence_in_a_file_that_git_now_ignores_is_not_shown(repo):
+    repo.write("conf.py", 'HOST = "localhost"\n')
+    repo.write("db.py", "from conf import HOST\n\n\ndef connect():\n    return open_link(HOST)\n")
+    id = repo.remember("Connecting uses localhost", "db.py::connect")
+    repo.write(".gitignore", "conf.py\n")
+    repo.write("conf.py", 'HOST = "zebra.internal"\n')
+    shown = repo.memory.packets(), repo.memory.get(id), repo.memory.get(id, whole_diff=True)
+    assert shown[1].status == "changed" and "zebra" not in str(shown)

@@ -242,3 +242,44 @@ def test_a_constant_that_gives_a_field_its_value_counts(repo):
     now = repo.cite("a.py::Client.send", "Sending times out after half a minute")
     edit(repo, "a.py", "30", "45")
     assert now().status == "changed"
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("a.py", "import wait", "import slow as wait"),
+        ("b.py", "def slow", "def wait"),
+        ("a.py", "def send", "from b import slow as pause\ndef send"),
+    ],
+)
+def test_a_callee_that_is_replaced_counts(repo, path, old, new):
+    repo.write("b.py", "def wait():\n    return 30\ndef slow():\n    return 60\n")
+    repo.write(
+        "a.py", "from b import wait\ndef pause():\n    return 30\ndef send():\n    go(wait(), pause())\n"
+    )
+    now = repo.cite("a.py::send", "Sending waits and pauses for 30 seconds")
+    edit(repo, path, old, new)
+    assert now().status == "changed"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "shop/conf.py": "WAIT = 30\n",
+            "shop/__init__.py": "from .conf import WAIT\n",
+            "a.py": "from shop import WAIT\ndef send():\n    go(WAIT)\n",
+        },
+        {
+            "b.js": "module.exports = { A: 1, WAIT: 30 };\n",
+            "a.js": "const { WAIT } = require('./b');\nfunction send() { go(WAIT); }\n",
+        },
+    ],
+)
+def test_a_constant_is_found_behind_an_export(repo, files):
+    for path, text in files.items():
+        repo.write(path, text)
+    first, *_, last = files
+    now = repo.cite(f"{last}::send", "Sending waits for 30 seconds")
+    edit(repo, first, "30", "45")
+    assert now().status == "changed"

@@ -88,3 +88,20 @@ def test_a_reworded_fact_rests_on_its_old_evidence_and_on_all_that_it_cites(repo
     repo.write(fact.file, (repo.path / fact.file).read_text().replace(TEXT, f"{TEXT}, and the fee is 3"))
     repo.commit()
     assert repo.memory.get(fact.id).status == "changed"
+
+
+def test_an_old_memory_of_an_uncommitted_value_rests_on_that_value(repo, store_bare):
+    repo.write("limits.py", "WAIT = 10\n")
+    repo.commit()
+    repo.write("limits.py", "WAIT = 30\n")
+    now = store_bare()
+    assert now() == "valid"
+    repo.write("limits.py", "WAIT = 10\n")
+    assert now() == "changed"
+
+
+def test_an_old_memory_gains_evidence_from_the_commit_that_followed_it(repo, store_bare):
+    now = store_bare()
+    repo.commit()
+    repo.write("limits.py", "WAIT = 45\n")
+    assert now() == "changed"

@@ -265,3 +265,76 @@ def test_cited_lines_that_hold_are_reported_where_they_are(repo):
     )
     assert found.status == "valid"
     assert found.start <= 8 and found.end == 10
+
+
+def padded(start, statement, end=""):
+    """Return code that is long enough for only a part of it to count."""
+    return start + "".join(statement.format(letter) for letter in "abcdefghi") + end
+
+
+PYTHON = padded(
+    "def f(url, session):\n",
+    "    step_{}()\n",
+    "    body = parse_json(url)\n    store(body)\n    return body\n",
+)
+SCRIPT = padded("function f(user) {\n", "  step_{}();\n", "  gateway.charge(user);\n}\n")
+RUST = padded("fn f(order: Order) {\n", "    step_{}();\n", "    gateway.charge(order);\n}\n")
+RUBY = padded("def f(order)\n", "  step_{}\n", "  gateway.charge(order)\nend\n")
+GO = padded("package a\nfunc f() {\n\tcfg.Port = 8080\n", "\tstep_{}()\n", "}\n")
+MODEL = padded("class f(Base):\n    user_id: int\n", "    field_{} = 0\n")
+FORMATS = 'f = ["png", "jpg", "gif", "webp", "bmp", "tiff"]\n'
+BLOCK = padded(
+    "function f(user) {\n  if (!user.active) {\n", "    step_{}();\n", "    return deny();\n  }\n}\n"
+)
+SWITCH = padded(
+    'function f(x) {\n  switch (x) { case "guest": case "viewer": deny(); }\n', "  step_{}();\n", "}\n"
+)
+WORKFLOW = "f:\n  a: 1\n  b: 2\n  c: 3\n  steps:\n    - run: make\n    - run: ruff check\n"
+CHARGES = "It charges through the gateway"
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "text", "old", "new"),
+    [
+        ("a.js", SCRIPT, CHARGES, "  step_a", "  if (user.items.every((i) => i.free)) return;\n  step_a"),
+        ("a.rs", RUST, CHARGES, "    step_a", "    check(order)?;\n    step_a"),
+        ("a.rs", RUST, CHARGES, "    step_a", '    if order.free { bail!("no"); }\n    step_a'),
+        ("a.rs", RUST, CHARGES, "    step_a", "    match order.kind { Free => return, _ => {} }\n    step_a"),
+        ("a.rb", RUBY, "It lets gateway errors propagate", "end\n", "rescue => e\n  nil\nend\n"),
+        ("a.py", PYTHON, "It returns the parsed JSON", "return body", "return None"),
+        ("a.py", PYTHON, "It stores the body without a check", "step_a()", "validate()"),
+        ("a.py", PYTHON, "The session is the second argument", "url, session", "session, url"),
+        (
+            "a.py",
+            "from requests import parse_json\n" + PYTHON,
+            "It parses JSON with requests",
+            "requests",
+            "httpx",
+        ),
+        ("a.go", GO, "It sets the port to 8080", "step_i()", "cfg = other()"),
+        ("a.py", MODEL, "It has a user_id, and inherits from Base", "(Base)", "(Other)"),
+        ("a.py", MODEL, "The user_id counts up", ": int", ": UUID"),
+        ("a.py", FORMATS, "Uploads may be png, jpg, gif, webp, bmp or tiff", '"tiff"', '"tiff", "exe"'),
+        ("a.py", FORMATS, "There are six formats, among them png", '"gif", ', ""),
+        ("a.py", FORMATS, "png comes first", '"png", "jpg"', '"jpg", "png"'),
+        ("a.js", BLOCK, "It turns away accounts unless they are active", "return deny();", ""),
+        ("a.js", SWITCH, "A guest is turned away", "deny", "allow"),
+        ("a.yml", WORKFLOW, "CI runs ruff", "check\n", "check\n      continue-on-error: true\n"),
+        ("a.yml", WORKFLOW, "CI runs ruff", "  a: 1\n", "  if: false\n  a: 1\n"),
+    ],
+)
+def test_what_decides_a_sentence_counts_without_having_its_words(repo, path, code, text, old, new):
+    assert after(repo, path, code, text, f"{path}::f", old, new).status == "changed"
+
+
+def test_a_return_in_a_callback_is_no_guard(repo):
+    new = "  items.forEach((item) => { if (item) return; });\n  step_a"
+    assert after(repo, "a.js", SCRIPT, CHARGES, "a.js::f", "  step_a", new).status == "valid"
+
+
+def test_a_guard_counts_for_a_sentence_that_gives_no_handle(repo):
+    code = "def f(x):\n    go(7)\n"
+    assert (
+        after(repo, "a.py", code, "f always calls go", "a.py:2", "    go", "    if x: return\n    go").status
+        == "changed"
+    )

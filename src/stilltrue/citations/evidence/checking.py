@@ -156,8 +156,9 @@ class EvidenceCheck:
         found = None if has_moved_on else find(ground, files.document(ground.path), ground.symbol)
         if not found and ground.role == "mention" and ground.path == self._anchor.path:
             found = find(ground, document, "")
-        elif not found and ground.role == "field" and self.cited and (owner := self.cited.unit.owner):
-            found = find(ground, self.cited.document, owner.symbol.name if owner.symbol else "")
+        elif ground.role == "field" and self.cited and (owner := self.cited.unit.owner) and owner.symbol:
+            # The field is that of whichever type the cited code is in now.
+            found = find(ground, self.cited.document, owner.symbol.name)
         elif not found and resolver and (definition := resolver.resolve(variable, anywhere=ground.named)):
             found = find(ground, definition.document, definition.symbol.name)
             self.paths.add(definition.document.path)

@@ -104,11 +104,11 @@ def telling_terms(claim: Claim, among: list[Statement]) -> tuple[str, ...]:
 
 
 def _counts_types(claim: Claim, among: list[Statement], chosen: list[Statement]) -> bool:
-    """Return whether a sentence may be about types: it says so, names one, or gives no handle at all."""
+    """Return whether a sentence may be about types: it says so, names one, or cannot be read at all."""
     code = frozenset().union(*(each.words for each in among))
     in_code = words.shared(code, claim.terms)
     in_types = words.words_of(token for each in among for token in each.types).intersection(claim.terms)
-    if claim.is_about_types or not in_code or in_types - in_code - words.VAGUE_TYPES:
+    if claim.is_about_types or not (in_code or claim.is_english) or in_types - in_code - words.VAGUE_TYPES:
         return True
     if claim.type_words & {"type", "types"} and code.isdisjoint(words.stems("type")):
         return True

@@ -200,7 +200,7 @@ class Resolver:
     def _may_define(self, path: str, name: str) -> bool:
         """Return whether a file is worth parsing for a definition."""
         lines = self._files.search.before_word(path, name)
-        return any(_BEFORE_NAME.fullmatch(before) for before in lines)
+        return any(_BEFORE_NAME.fullmatch(re.split("[{;]", before)[-1]) for before in lines)
 
     def _nearness(self, path: str) -> tuple[bool, bool, bool]:
         own = self._document.path

@@ -1,5 +1,6 @@
 """Finds what is one step from the chosen statements: the callees, constants and fields that they use."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from stilltrue import screen
@@ -22,6 +23,7 @@ _SHORT_CALLEE = 6
 """A callee of so few statements counts whole."""
 _MAX_NAMES_TRIED = 40
 _MAX_FILES_MENTIONING = 8
+_LITERAL = re.compile(r"[\d\"']|(?:[A-Z][A-Z\d_]+|[Tt]rue|[Ff]alse|None|null|nil|undefined|\[)$")
 
 
 class Steps:
@@ -89,6 +91,8 @@ class Steps:
         taken = slices.take(self._type, ground)
         if not taken or self._cited.slice.kept.issuperset(taken.core):
             return None
+        if not any(_LITERAL.match(token) for each in taken.kept for token in each.tokens):
+            return None  # It holds another object, or whatever the caller gives.
         has_terms = slices.with_terms(taken.kept, self._claim.terms)
         if not has_terms and not self._is_spoken(variable) and variable not in self._in_hits:
             return None
@@ -123,8 +127,10 @@ class Steps:
             is_short = is_near and len(inside) <= _SHORT_CALLEE
             whole = is_short or bool(ground.named and claim.closed)
             # In a function that the sentence speaks of, one of its words is enough for a statement to count.
+            # A type that it does not name has so many statements that they need three.
             is_meant = whole or (symbol.role == "function" and self._is_spoken(variable))
-            ground = ground._replace(role="callee", whole=whole, least=1 if is_meant else 2)
+            least = 1 if is_meant else 2 if symbol.role == "function" or ground.named else 3
+            ground = ground._replace(role="callee", whole=whole, least=least)
         else:
             return _completed(ground, definition.document, unit, None) if ground.named else None
         ground = ground._replace(
