@@ -16,13 +16,16 @@ from stilltrue.work.tables import CheckpointTables, QueueTables, SeriesTables
 from stilltrue.workspace import Wiring, Workspace
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from stilltrue.gate.decide import Decider
     from stilltrue.sharing.model import Part
 
 
 def open_workspace(checkout: Checkout, path: str, agent: str, settings: Config) -> Workspace:
     projections = (MemoryTables(), TaskTables(), QueueTables(), CheckpointTables(), SeriesTables())
-    return Workspace(checkout, path, agent, settings, Wiring(projections, _shared_parts, _tell_gate))
+    wiring = Wiring(projections, _shared_parts, _tell_gate, _read_check)
+    return Workspace(checkout, path, agent, settings, wiring)
 
 
 def decider(workspace: Workspace) -> "Decider":
@@ -41,6 +44,12 @@ def _tell_gate(workspace: Workspace) -> None:
     """Let the gate, if there is one, know that the current task or its scope has changed."""
     if enabled.has_gate(workspace.checkout):
         decider(workspace).follow_task()
+
+
+def _read_check(workspace: Workspace, judge: str) -> "Callable[[str], bool] | None":
+    if not enabled.has_gate(workspace.checkout):
+        return None
+    return decider(workspace).read_check(workspace.agent, judge)
 
 
 def _shared_parts(workspace: Workspace) -> "list[Part]":

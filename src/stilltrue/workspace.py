@@ -34,6 +34,7 @@ class Wiring:
         projections: Sequence[Projection],
         shared_parts: "Callable[[Workspace], list[Part]]",
         on_task_change: "Callable[[Workspace], None]",
+        read_check: "Callable[[Workspace, str], Callable[[str], bool] | None]",
     ) -> None:
         self.projections = projections
         """The tables that the journal derives from its events."""
@@ -41,6 +42,8 @@ class Wiring:
         """This returns the checks of the events that a remote pulls and pushes."""
         self.on_task_change = on_task_change
         """This is called when another task becomes current, or a task's scope changes."""
+        self.read_check = read_check
+        """This asks the gate for what `Workspace.read_check` returns."""
 
 
 class Workspace:
@@ -86,6 +89,10 @@ class Workspace:
             variable = acting.variable()
             hint = f"; {variable} is set here, so use your own terminal" if variable else ""
             raise InputError(f"only a person can {action}{hint}")
+
+    def read_check(self, judge: str = "") -> Callable[[str], bool] | None:
+        """Return a test of whether the acting agent and a judge may read a path, or None if all may be."""
+        return self.wiring.read_check(self, judge) if self.agent or judge else None
 
     def shared_parts(self) -> "list[Part]":
         return self.wiring.shared_parts(self)

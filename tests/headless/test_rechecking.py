@@ -62,7 +62,25 @@ def test_each_kind_of_verdict_is_applied_as_the_hosts_and_counted(repo, cli, sta
     assert repo.memory.history(true.memory)[-1].agent == "claude"
     assert "nowhere.py" in ran.err
     assert "--model=small" in stand_in.calls[0]["arguments"]
-    assert repo.memory.packets() == [refused, unanswered]
+    assert repo.memory.packets() == [unanswered]
+
+
+def test_a_refused_verdict_is_not_paid_for_again_and_a_garbled_one_is(repo, cli, stand_in, make_stale):
+    gone, garbled = make_stale(2)
+    repo.remove(repo.memory.get(gone.memory).citations[0].path)
+    (gone,) = repo.memory.packets(gone.memory)
+    repo.write("rule.py", "LIMIT = 3\n")
+    rule = repo.remember("LIMIT stays 3", "rule.py::LIMIT", kind="constraint")
+    repo.write("rule.py", "LIMIT = 4\n")
+    reworded = {"key": repo.memory.packets(rule)[0].key, "verdict": "false", "text": "LIMIT stays 4"}
+    answer = lines({"key": gone.key, "verdict": "true"}, {"key": garbled.key, "verdict": "yes"}, reworded)
+    stand_in.script({"says": answer})
+    ran = cli(*WITH, "--json")
+    assert (counts(ran), ran.err.count("left to a person as unsure")) == ({"refused": 3}, 1)
+    verdicts = [repo.memory.get(id).verdict for id in (gone.memory, garbled.memory, rule)]
+    assert (verdicts, repo.memory.history(gone.memory)[-1].agent) == (["unsure", "", "false"], "claude")
+    cli(*WITH)
+    assert stand_in.calls[1]["keys"] == [garbled.key]
 
 
 @pytest.mark.parametrize(

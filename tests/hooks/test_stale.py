@@ -48,6 +48,19 @@ def test_an_edit_brings_the_packet_whose_key_settles_it(repo, agent, fact):
     assert (settle(repo, said), repo.memory.get(fact).status) == ([""], "valid")
 
 
+def test_no_hook_shows_a_change_to_a_file_that_the_contract_denies(repo, claude):
+    repo.write(".stilltrue/contract.yaml", "default: allow\npolicy: {read: {deny: [rates.py]}}\n")
+    repo.write("rates.py", "MARGIN = 17\n")
+    repo.write("price.py", "from rates import MARGIN\n\ndef price(cost):\n    return cost + MARGIN\n")
+    repo.commit()
+    repo.learn("price adds MARGIN", "price.py::price")
+    repo.learn("MARGIN must stay small", "rates.py::MARGIN", kind="constraint")
+    repo.write("rates.py", "MARGIN = 4242\n")
+    said = claude.start() + claude.shell("cat price.py") + claude.stop()
+    assert "MARGIN must stay small" in said
+    assert ("= 4242" in said, keys(said)) == (False, [])
+
+
 def test_it_comes_once_in_each_session_even_across_a_compaction(session, stale):
     for each in (session(), session()):
         assert len(keys(each.start() + each.shell(READ))) == 1

@@ -284,6 +284,60 @@ def test_verdicts_travel_so_that_a_team_pays_once(repo, team, other):
     assert '"verdict":"false"' not in team.tip()
 
 
+def disagree(repo, team, other, id, *, plainly=False):
+    """Have one clone find a memory true and the other false, each unaware of the other."""
+    team.sync(repo, other)
+    edit(repo, 60), edit(other, 60)
+    judge(other, "false")
+    repo.as_agent("claude").confirm(id) if plainly else judge(repo, "true")
+    team.sync(repo, other, repo)
+
+
+@pytest.mark.parametrize("plainly", [False, True])
+def test_a_true_does_not_beat_a_false_that_it_did_not_know_of(repo, team, other, plainly):
+    id = repo.remember(SENTENCE, "pay.py::charge")
+    disagree(repo, team, other, id, plainly=plainly)
+    for clone in (repo, other):
+        memory = clone.memory.get(id)
+        assert (memory.status, memory.verdict, clone.memory.packets()) == ("changed", "unsure", [])
+    if plainly:
+        other.as_agent("claude").confirm(id)
+    else:
+        (packet,) = other.memory.packets(answered=True)
+        assert not other.memory.settle([{"key": packet.key, "verdict": "true"}])[0].refused
+    team.sync(other, repo)
+    assert repo.served("charge") == other.served("charge") == [SENTENCE]
+
+
+def test_a_persons_confirmation_overrules_a_models_false(repo, team, other):
+    id = repo.remember(SENTENCE, "pay.py::charge")
+    team.sync(repo, other)
+    edit(repo, 60), edit(other, 60)
+    judge(other, "false")
+    repo.memory.confirm(id)
+    team.sync(repo, other)
+    assert other.served("charge") == [SENTENCE]
+
+
+def test_what_had_lapsed_stays_so_when_judges_disagree(repo, team, other, on_day):
+    id = repo.learn(SENTENCE)
+    on_day(30)
+    disagree(repo, team, other, id)
+    assert (repo.memory.get(id).status, repo.memory.get(id).verdict) == ("expired", "unsure")
+    assert repo.memory.confirm(id).memory.served
+
+
+def test_a_promoted_fact_that_judges_disagree_on_waits_for_a_person(repo, team):
+    id = repo.remember(SENTENCE, "pay.py::charge")
+    repo.memory.promote(id)
+    repo.commit()
+    repo.git("push", "-q", "origin", "main")
+    with pytest.warns(stilltrue.StilltrueWarning, match="commit it"):
+        disagree(repo, team, team.clone("other"), id)
+    assert (repo.served("charge"), repo.memory.get(id).verdict, repo.memory.packets()) == ([], "unsure", [])
+    assert repo.memory.confirm(id).memory.served
+
+
 def test_a_clone_that_lacks_a_versions_code_has_the_same_key(repo, team, other):
     edit(repo, 30)
     repo.commit()

@@ -10,6 +10,7 @@ from stilltrue.context.pack import STALE, Item, Pack
 from stilltrue.context.reply import ReplyBuilder
 from stilltrue.memory import packets
 from stilltrue.memory.model import Memory
+from stilltrue.memory.read_rules import UnreadableError
 from stilltrue.memory.results import Packet
 from stilltrue.workspace import who
 
@@ -78,7 +79,12 @@ def _send(reply: ReplyBuilder, due: Sequence[tuple[Memory, str]], known_keys: Co
             if len(pack.items) == MAX_AT_ONCE or len(pack.left_out) >= MAX_AT_ONCE or pack.room <= 0:
                 pack.left_out.append(item)
                 continue
-            packet = packets.packet_for(*reply.candidates.stored_form(memory.id), checker)
+            try:
+                packet = packets.packet_for(*reply.candidates.stored_form(memory.id), checker)
+            except UnreadableError:
+                # It is a person's to settle, and no later hook of this session need find that out again.
+                reply.note_shown(memory.id)
+                continue
             if not packet or packet.verdict or packet.key in known_keys:
                 reply.state.unshown.pop(memory.id, None)
             elif text := _entry_that_fits(pack, item, memory, packet):

@@ -80,16 +80,29 @@ class Decider:
             denial = Verdict(DENY, "error", model.why_undecided(error))
         return Outcome(self.refuse(call, caller, denial, dry_run=dry_run))
 
-    def read_check(self, caller: Caller) -> Callable[[str], bool]:
-        """Return a test of whether a caller may read a path with no person there to ask. It logs nothing."""
-        in_force = self.in_force()
-        if not in_force.contracts:
-            return lambda _: True
-        facts = self.facts(in_force.pin, self.scope())
+    def read_check(self, agent: str, judge: str = "") -> Callable[[str], bool]:
+        """Return a test of whether the acting agent and a judge may read a path with no person there to ask.
+
+        Either name may be empty. It logs nothing, and where the gate cannot decide, nothing may be read.
+        """
+        try:
+            in_force = self.in_force()
+            if not in_force.contracts:
+                return lambda _: True
+            facts = self.facts(in_force.pin, self.scope())
+            readers = [Caller(judge)] if judge else []
+            if agent:
+                readers.append(callers.identify(self.store, agent))
+        except StilltrueError as error:
+            warn(f"no code is shown to an agent, as the gate cannot decide: {error}")
+            return lambda _: False
 
         def may_read(path: str) -> bool:
             call = Call("read", {"path": os.path.join(self.checkout.root, path)}, self.checkout.root)
-            return combine(evaluate_all(call, in_force.named, facts, caller))[0].decision == ALLOW
+            with suppress(StilltrueError):
+                verdicts = (combine(evaluate_all(call, in_force.named, facts, each))[0] for each in readers)
+                return all(verdict.decision == ALLOW for verdict in verdicts)
+            return False
 
         return may_read
 

@@ -1,18 +1,14 @@
 """Provides `Repository.headless`, the only part of memory that calls a model."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
-from stilltrue import wiring
 from stilltrue.base import clock
-from stilltrue.errors import InputError, warn
-from stilltrue.gate.model import Caller
+from stilltrue.errors import InputError
 from stilltrue.headless import copy, rechecking
 from stilltrue.headless.model import BATCH, MAX_TOKENS, TIMEOUT, Rechecked
 from stilltrue.headless.runner import Runner
 from stilltrue.memory import audit
 from stilltrue.memory.api import Memories
-from stilltrue.memory.packets import shows_file
-from stilltrue.memory.results import Packet
 from stilltrue.memory.tiers import Tiers
 from stilltrue.workspace import Workspace
 
@@ -42,33 +38,19 @@ class Headless:
                 raise InputError(f"{name} must be a whole number of at least 1, with at most 12 digits")
         seconds = clock.required_duration("the timeout", timeout)
         runner = Runner(self._workspace.checkout, host, model=model, seconds=seconds)
-        packets = self._memory.packets(ids, judge=host)
-        unreadable = self._unreadable(host) if packets else set()
-        if not (due := [each.memory for each in _sendable(packets, unreadable, host)]):
+        if not (due := [each.memory for each in self._memory.packets(ids, judge=host)]):
             return Rechecked(host)
-        with runner.ready(unreadable):
+        with runner.ready(self._unreadable(host)):
             # Another run may have settled some while this one waited for its turn.
-            packets = _sendable(self._memory.packets(due, judge=host), unreadable, host)
+            packets = self._memory.packets(due, judge=host)
             tiers = Tiers.of(self._workspace).for_judge(host)
             audit.log_action(tiers, tiers.repository, "recheck")
             report = progress or (lambda _: None)
-            return rechecking.run(
-                self._memory, runner, packets, max_tokens=max_tokens, size=batch, progress=report
-            )
+            return rechecking.run(tiers, runner, packets, max_tokens=max_tokens, size=batch, progress=report)
 
     def _unreadable(self, host: str) -> set[str]:
         """Return the files that the contract would not let a host read by itself."""
-        may_read = wiring.decider(self._workspace).read_check(Caller(host))
+        may_read = self._workspace.read_check(host)
+        if not may_read:
+            return set()
         return {path for path in copy.paths(self._workspace.checkout) if not may_read(path)}
-
-
-def _sendable(packets: Sequence[Packet], unreadable: Collection[str], host: str) -> list[Packet]:
-    """Return the packets that show none of some files, and warn of the others."""
-    kept = []
-    for packet in packets:
-        if path := next((path for path in sorted(unreadable) if shows_file(packet, path)), ""):
-            why = f"as the contract does not let {host} read {path}"
-            warn(f"{packet.memory[:8]} is not sent, {why}; confirm or revise it yourself")
-        else:
-            kept.append(packet)
-    return kept

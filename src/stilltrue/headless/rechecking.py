@@ -11,8 +11,9 @@ from stilltrue.errors import InputError
 from stilltrue.headless import judging
 from stilltrue.headless.model import Rechecked, RecheckError
 from stilltrue.headless.runner import Runner
-from stilltrue.memory.api import Memories
+from stilltrue.memory import settling
 from stilltrue.memory.results import Packet, Settled
+from stilltrue.memory.tiers import Tiers
 
 _MAX_BATCH_TOKENS = 12_000
 _MAX_GARBLED = 3
@@ -20,7 +21,7 @@ _MAX_GARBLED = 3
 
 
 def run(
-    memory: Memories,
+    tiers: Tiers,
     runner: Runner,
     packets: Sequence[Packet],
     *,
@@ -28,6 +29,7 @@ def run(
     size: int,
     progress: Callable[[Rechecked], object],
 ) -> Rechecked:
+    """Judge the packets. `tiers` are the stores as the host's agent writes them."""
     done = Rechecked(runner.host, left=len(packets))
     costs: list[int] = []
     garbled = 0
@@ -45,7 +47,7 @@ def run(
         if answer.error:
             raise RecheckError(answer.error, done._replace(stopped="error"))
         given = _by_packet(batch, answer.text)
-        done = _settle(memory, runner, done, given)
+        done = _settle(tiers, runner, done, given)
         progress(done)
         garbled = 0 if given else garbled + 1
         if garbled == _MAX_GARBLED:
@@ -78,9 +80,9 @@ def _by_packet(batch: Sequence[Packet], answer: str) -> dict[Packet, list[Json]]
     return given
 
 
-def _settle(memory: Memories, runner: Runner, done: Rechecked, given: dict[Packet, list[Json]]) -> Rechecked:
+def _settle(tiers: Tiers, runner: Runner, done: Rechecked, given: dict[Packet, list[Json]]) -> Rechecked:
     clear = [_cited_from_root(runner, verdicts[0]) for verdicts in given.values() if len(verdicts) == 1]
-    settled = memory.settle(clear, judge=done.host)
+    settled = settling.settle(tiers, clear, or_unsure=True)
     counts = Counter(map(_outcome, settled, clear))
     for packet, verdicts in given.items():
         if len(verdicts) > 1:

@@ -157,7 +157,8 @@ class Memories:
         """Return a packet for each memory that is stale or has lapsed, or for those named. Nothing changes.
 
         With `answered`, those already judged false or unsure on this code are listed too. What is hidden
-        from the acting agent, or from the agent that `judge` names, is left out.
+        from the acting agent, or from the agent that `judge` names, is left out, and so is code that the
+        contract does not let either read.
         """
         from stilltrue.memory import packets
 

@@ -154,7 +154,10 @@ class Candidates:
         if is_expired and not (candidate.is_topical and _agent_may_confirm(record, self._now)):
             return None
         # Being stale outranks being expired, so an expired memory is judged as of its last use.
-        found = to_memory(candidate.store, record, self._checker, record.used if is_expired else self._now)
+        now = record.used if is_expired else self._now
+        # Outside a packet, only an agent's constraint is put to an agent with its change.
+        diffs = any(each.content.kind == "constraint" and each.origin.agent for each in record.versions)
+        found = to_memory(candidate.store, record, self._checker, now, diffs=diffs)
         if is_expired and found.served:
             found = to_memory(candidate.store, record, self._checker, self._now)._replace(status="expired")
         elif found.status == "expired":

@@ -113,11 +113,14 @@ def history(store: MemoryStore, record: Record, corrected: Iterable[str] = ()) -
 
 
 def cited_code(tiers: Tiers, record: Record) -> list[Excerpt]:
+    from stilltrue.memory import read_rules
+
     excerpts = []
     with tiers.workspace.citations.checker() as checker:
         found = resolve(record, checker)
         for citation in found.citations:
-            lines = [] if found.is_elsewhere else checker.screened(citation)
+            is_kept_back = read_rules.unreadable(tiers.workspace.read_check, checker, [citation.path])
+            lines = [] if found.is_elsewhere or is_kept_back else checker.screened(citation)
             shown = tuple(map(_shorten, lines[:MAX_EXCERPT_LINES]))
             excerpts.append(Excerpt(citation.cite, citation.start or 1, shown, len(lines) - len(shown)))
     return excerpts

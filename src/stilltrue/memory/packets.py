@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from stilltrue.base import clock
 from stilltrue.base.textfile import escape_controls
 from stilltrue.citations import Anchor, Checker, Citation, PatternAnchor
 from stilltrue.errors import warn
-from stilltrue.memory import tombstones, verdicts
+from stilltrue.memory import read_rules, tombstones, verdicts
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Record
 from stilltrue.memory.results import Packet
@@ -27,7 +28,8 @@ _RULE = "It is a person's rule: if the code now breaks it, answer false, with no
 def packet_for(store: MemoryStore, record: Record, checker: Checker) -> Packet | None:
     """Return a memory's packet, or None if it needs no recheck here. It is open while it has no `verdict`.
 
-    The caller decides whether the acting agent may see the memory at all.
+    The caller decides whether the acting agent may see the memory at all. If it may not read the code, this
+    raises UnreadableError.
     """
     now = clock.now()
     memory = to_memory(store, record, checker, now)
@@ -44,17 +46,25 @@ def packet_for(store: MemoryStore, record: Record, checker: Checker) -> Packet |
     found = resolve(record, checker)
     anchors = anchors_of(found.version, checker)
     key = f"{record.id[:8]}-{verdicts.state_of(record, found.version, anchors, checker)}"
-    return Packet(key, record.id, _text(record, memory, anchors, checker), memory.verdict)
+    text = _text(record, memory, anchors, checker)
+    rows = text.split("\n")
+    read_rules.check_packet(store.read_rules, checker, record.id, anchors, rows[code_start(rows) :])
+    return Packet(key, record.id, text, memory.verdict)
 
 
 def listed(tiers: Tiers, ids: Sequence[str], *, answered: bool, judge: str) -> list[Packet]:
     """Return the packets of the memories named, or else of the repository's memories and promoted facts."""
-    packets = []
+    packets, judge = [], judge.strip().lower()
+    rules = partial(tiers.workspace.read_check, judge)
     with tiers.workspace.citations.checker() as checker:
         for store, record in _named(tiers, ids) if ids else of_repository(tiers):
-            if judge.strip().lower() in record.content.hidden_from:
+            if judge in record.content.hidden_from:
                 continue
-            packet = packet_for(store, record, checker)
+            try:
+                packet = packet_for(store._replace(read_rules=rules), record, checker)
+            except read_rules.UnreadableError as error:
+                warn(str(error))
+                continue
             if packet and (answered or not packet.verdict):
                 packets.append(packet)
             elif ids and packet:
@@ -77,14 +87,6 @@ def code_start(rows: Sequence[str]) -> int:
     return next((at for at, row in enumerate(rows) if row.startswith(" ")), len(rows))
 
 
-def shows_file(packet: Packet, path: str) -> bool:
-    """Return whether a packet may have lines of a file. Those stand under a title that has its path."""
-    if path not in packet.packet:
-        return False
-    rows = packet.packet.split("\n")
-    return any(re.search(rf" {re.escape(path)}(?![^:;, ])", row) for row in rows[code_start(rows) :])
-
-
 def _named(tiers: Tiers, ids: Sequence[str]) -> list[tuple[MemoryStore, Record]]:
     return list({record.id: (store, record) for store, record in map(tiers.find, ids)}.values())
 
@@ -104,7 +106,7 @@ def _text(record: Record, memory: Memory, anchors: Sequence[Anchor], checker: Ch
         rows.append(_LAPSED)
     if not anchors:
         rows.append(_OVERDUE if record.deadline and clock.now() >= record.deadline else _UNCITED)
-    if any(map(_cannot_hold, anchors, memory.citations)):
+    if any(map(_cannot_hold, anchors, map(checker.check, anchors))):
         rows.append(NEEDS_EVIDENCE)
     if is_persons_rule(record):
         rows.append(_RULE)

@@ -4,20 +4,19 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import IO, NamedTuple
 
 from stilltrue import screen
 from stilltrue.base import clock, fields, strictjson, textfile
 from stilltrue.citations import Checker
 from stilltrue.errors import InputError, warn
-from stilltrue.journal import Event
 from stilltrue.memory import packets, verdicts
 from stilltrue.memory.record import Record
 from stilltrue.memory.results import Packet, Settled, Written
 from stilltrue.memory.status import to_memory
-from stilltrue.memory.store import MemoryStore, fact_verdicts_id
+from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
-from stilltrue.memory.tombstones import RENEW, VERDICT
 from stilltrue.memory.write import Writer
 
 MAX_BYTES = 64 * 2**20
@@ -35,9 +34,13 @@ class Answer(NamedTuple):
     """The new wording, which only `false` can have."""
 
 
-def settle(tiers: Tiers, given: Iterable[object]) -> list[Settled]:
-    """Return what became of each verdict, in the order given."""
-    return _settle_all(tiers, [_read(each) for each in given])
+def settle(tiers: Tiers, given: Iterable[object], *, or_unsure: bool = False) -> list[Settled]:
+    """Return what became of each verdict, in the order given.
+
+    `or_unsure` is for a judge that cannot try again. A well-formed verdict of its that is refused is then
+    recorded as `unsure`, so that the same question is not paid for twice.
+    """
+    return _settle_all(tiers, [_read(each) for each in given], or_unsure)
 
 
 def settle_file(tiers: Tiers, source: str | os.PathLike[str] | IO[bytes]) -> list[Settled]:
@@ -103,11 +106,12 @@ def _shown(key: str) -> str:
     return key if packets.KEY.fullmatch(key) else textfile.escape_controls(screen.mask(key)[:40])
 
 
-def _settle_all(tiers: Tiers, answers: list[Answer | Settled]) -> list[Settled]:
+def _settle_all(tiers: Tiers, answers: list[Answer | Settled], or_unsure: bool = False) -> list[Settled]:
     denied = {each.key for each in answers if isinstance(each, Answer) and each.verdict == "false"}
     with tiers.workspace.citations.checker() as checker:
         settler = _Settler(tiers, checker, denied)
-        return [settler.settle(each) if isinstance(each, Answer) else each for each in answers]
+        settle_one = settler.settle_or_leave if or_unsure else settler.settle
+        return [settle_one(each) if isinstance(each, Answer) else each for each in answers]
 
 
 class _Settler:
@@ -135,6 +139,20 @@ class _Settler:
                 return self._apply(store, store.get(record.id), answer, result)
         except InputError as error:
             return result._replace(refused=screen.mask(_in_a_verdicts_terms(str(error))))
+
+    def settle_or_leave(self, answer: Answer) -> Settled:
+        """Settle a verdict, and if it is refused while its packet is open, leave the memory to a person."""
+        result = self.settle(answer)
+        if result.refused and result.memory:
+            with suppress(InputError):
+                store, found = self._find(answer.key)
+                with (store.verdicts or store.journal).writing():
+                    record = store.get(found.id)
+                    packet = packets.packet_for(store, record, self._checker) if record else None
+                    if record and packet and packet.key == answer.key and not packet.verdict:
+                        self._note(store, record, packet, "unsure")
+                        return result._replace(refused=f"{result.refused}; it is left to a person as unsure")
+        return result
 
     def _find(self, key: str) -> tuple[MemoryStore, Record]:
         try:
@@ -199,18 +217,7 @@ class _Settler:
         # A person's is stored even so, as it tells that a model's has been looked at.
         if verdict == packet.verdict and self._tiers.workspace.agent:
             return
-        workspace, now = self._tiers.workspace, clock.now()
-        body: dict[str, object] = {"agent": workspace.agent} if workspace.agent else {}
-        body |= {"verdict": verdict, "state": packet.key.partition("-")[2], "judged": clock.iso(now)}
-        seen = [event for event in store.judged(record) if event.type != RENEW]
-        if store.verdicts:
-            id, body["memory"] = fact_verdicts_id(record.id), record.id
-            event = Event.new(verdicts.FACT_VERDICT, id, seen, now, workspace.author, body)
-        else:
-            # Expiry goes by the time of a memory's events. A verdict is no use, so it repeats the last one's.
-            body["lasts_days"] = record.lasts_days
-            event = Event.new(VERDICT, record.id, seen, record.used, workspace.author, body)
-        (store.verdicts or store.journal).append([event])
+        verdicts.add(self._tiers.workspace, store, record, verdict, packet.key.partition("-")[2])
 
 
 def _in_a_verdicts_terms(message: str) -> str:

@@ -8,8 +8,10 @@ from stilltrue.citations import Anchor, Checker, Citation
 from stilltrue.citations.anchors import places, written
 from stilltrue.journal import Event
 from stilltrue.memory.model import Memory, Status, Wording
-from stilltrue.memory.record import Content, Origin, Record, Version
+from stilltrue.memory.record import CONFIRM, Content, Origin, Record, Version
 from stilltrue.memory.store import MemoryStore
+
+_DISPUTED = "after a change, one judge found the sentence true and another found it false"
 
 
 class Resolution(NamedTuple):
@@ -22,10 +24,18 @@ class Resolution(NamedTuple):
     is_withdrawn: bool = False
     is_elsewhere: bool = False
     """Whether it was written for work that is not here. Its citations are then left unchecked."""
+    is_disputed: bool = False
+    """Whether it was confirmed without knowledge of a `false`. Its citations then count as changed."""
 
     @property
     def holds(self) -> bool:
-        return not self.is_elsewhere and all(citation.status == "valid" for citation in self.citations)
+        if self.is_elsewhere or self.is_disputed:
+            return False
+        return all(citation.status == "valid" for citation in self.citations)
+
+    def disputed(self) -> "Resolution":
+        doubted = (each._replace(status="changed", note=_DISPUTED) for each in self.citations)
+        return self._replace(citations=tuple(doubted), is_disputed=True)
 
     @property
     def status(self) -> Status:
@@ -36,6 +46,9 @@ class Resolution(NamedTuple):
             return "uncited" if self.version.is_rule else "unmerged"
         if self.conflicts:
             return "conflict"
+        if self.is_disputed and not self.citations:
+            # What cites nothing is judged only once it has lapsed.
+            return "expired"
         worst: tuple[Status, ...] = ("missing", "changed", "unavailable", "valid")
         return next((status for status in worst if status in found), "uncited")
 
@@ -103,7 +116,10 @@ def _choose(record: Record, checker: Checker) -> Resolution:
         elif record.withdrawn.get(version.event.id):
             return found._replace(is_withdrawn=True)
         elif not _was_reworded(record, version, checker):
-            return found._replace(conflicts=_conflicts(record, version, checker))
+            conflicts = _conflicts(record, version, checker)
+            if not conflicts and _is_disputed(record, version, checker):
+                return found.disputed()._replace(is_withdrawn=version.event.id in record.withdrawn)
+            return found._replace(conflicts=conflicts)
     closest = min(failed, key=_distance).version.content
     # A distance needs the old code, which a clone may lack. Taking a wording's newest version does not.
     alike = (each for each in failed if each.version.content == closest)
@@ -146,9 +162,16 @@ def current_content(record: Record, found: Resolution) -> Content:
     return found.version.content._replace(hidden_from=record.content.hidden_from)
 
 
-def to_memory(store: MemoryStore, record: Record, checker: Checker, now: float) -> Memory:
-    """Check a record against the work tree, and return it as the API shows it."""
+def to_memory(
+    store: MemoryStore, record: Record, checker: Checker, now: float, *, diffs: bool = True
+) -> Memory:
+    """Check a record against the work tree, and return it as the API shows it.
+
+    Without `diffs`, a stale memory does not say what changed, and so the gate need not be asked.
+    """
     found = resolve(record, checker)
+    if record.file and found.holds and dispute_over_fact(store, record, found.version, checker):
+        found = found.disputed()
     expires = record.expires(store.days, found.version)
     status = found.status if record.trusts(found.version) else "unreviewed"
     if status not in ("withdrawn", "unmerged") and expires is not None and now >= expires:
@@ -157,6 +180,8 @@ def to_memory(store: MemoryStore, record: Record, checker: Checker, now: float) 
     verdict = (
         "" if record.file and found.holds else _verdict(store.judged(record), record, found.version, checker)
     )
+    if found.is_disputed:
+        verdict = verdict or "unsure"
     if verdict == "false" and status in ("valid", "uncited"):
         # It had lapsed when it was judged, and another clone's use of it does not make it true.
         status = "expired"
@@ -166,7 +191,7 @@ def to_memory(store: MemoryStore, record: Record, checker: Checker, now: float) 
         **found.version.origin._asdict(),
         id=record.id,
         status=status,
-        citations=found.citations,
+        citations=_shown(store, found, checker, diffs),
         tier=store.tier,
         created=clock.iso(min(event.time for event in record.events)),
         expires=None if expires is None else clock.iso(expires),
@@ -180,6 +205,18 @@ def to_memory(store: MemoryStore, record: Record, checker: Checker, now: float) 
     )
 
 
+def _shown(store: MemoryStore, found: Resolution, checker: Checker, diffs: bool) -> tuple[Citation, ...]:
+    """Return a memory's citations with as much of their changes as the acting agent may read."""
+    if found.holds or found.is_elsewhere:
+        return found.citations
+    if not diffs:
+        return tuple(each._replace(diff="", note="") for each in found.citations)
+    from stilltrue.memory import read_rules
+
+    pairs = zip(anchors_of(found.version, checker), found.citations, strict=True)
+    return tuple(read_rules.screened(store.read_rules, checker, *pair) for pair in pairs)
+
+
 def _verdict(events: Sequence[Event], record: Record, version: Version, checker: Checker) -> str:
     """Return the verdict that keeps a version from being rechecked on this code, if there is one."""
     if all(event.data.get("verdict") not in ("false", "unsure") for event in events):
@@ -189,6 +226,36 @@ def _verdict(events: Sequence[Event], record: Record, version: Version, checker:
     return verdicts.standing(
         events, verdicts.state_of(record, version, anchors_of(version, checker), checker)
     )
+
+
+def _is_disputed(record: Record, version: Version, checker: Checker) -> bool:
+    """Return whether a version that holds was confirmed while another clone judged the same code false."""
+    if version.event.type != CONFIRM or all(event.data.get("verdict") != "false" for event in record.events):
+        return False
+    from stilltrue.memory import verdicts
+
+    alike = [each for each in record.versions if each.content.text == version.content.text]
+    denials = verdicts.unanswered(record.events, [each.event for each in alike if holds(each, checker)])
+    if not denials:
+        return False
+    # Its own `true` shows what was judged even after the code has moved on. A plain confirmation has none.
+    own = (event for event in verdicts.among(record.events) if event.id in version.event.parents)
+    states = {event.data.get("state") for event in own if event.data["verdict"] == "true"}
+    earlier = (each for each in alike if record.descends_from(version, each))
+    states.update(verdicts.state_of(record, each, anchors_of(each, checker), checker) for each in earlier)
+    return any(event.data.get("state") in states for event in denials)
+
+
+def dispute_over_fact(store: MemoryStore, record: Record, version: Version, checker: Checker) -> str:
+    """Return the state that judges disagree on, if a `true` on it changed a fact's unreviewed file."""
+    if version.event.data["reviewed"] or len(record.events) < 2 or not (events := store.judged(record)):
+        return ""
+    from stilltrue.memory import verdicts
+
+    disputed = verdicts.disputed_states(events)
+    alike = (each for each in record.all_versions() if disputed and each.content.text == version.content.text)
+    states = (verdicts.state_of(record, each, anchors_of(each, checker), checker) for each in alike)
+    return next((state for state in states if state in disputed), "")
 
 
 def _was_reworded(record: Record, version: Version, checker: Checker) -> bool:

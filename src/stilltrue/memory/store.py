@@ -26,6 +26,8 @@ class MemoryStore(NamedTuple):
     """The journal that keeps the verdicts on its memories, if its own is only a cache."""
     amend: Callable[[Record], Record] | None = None
     """This changes a record by what is known outside the journal."""
+    read_rules: Callable[[], Callable[[str], bool] | None] | None = None
+    """This is `Workspace.read_check`, which says whose code may be shown beside its memories."""
 
     def rows(self, query: str, *values: object) -> list[Any]:
         return self.journal.rows(query, *values)

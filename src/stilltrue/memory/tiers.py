@@ -36,10 +36,12 @@ class Tiers:
         days, own_days = self.settings.expire_days, settings.personal_days
         grace_days, review = max(days, MIN_GRACE_DAYS), self.settings.review.on
         self.facts = Facts(workspace)
-        amend = self.facts.unless_deleted
-        self.repository = MemoryStore("repository", workspace.journal, days, grace_days, review, amend=amend)
+        amend, rules = self.facts.unless_deleted, workspace.read_check
+        self.repository = MemoryStore(
+            "repository", workspace.journal, days, grace_days, review, amend=amend, read_rules=rules
+        )
         self.personal = MemoryStore("personal", personal, own_days, max(own_days, MIN_GRACE_DAYS))
-        self.session = MemoryStore("session", notes, SESSION_DAYS, grace_days=0)
+        self.session = MemoryStore("session", notes, SESSION_DAYS, grace_days=0, read_rules=rules)
 
     @staticmethod
     def of(workspace: Workspace) -> "Tiers":

@@ -7,11 +7,12 @@ from stilltrue.base import clock, digests, fields
 from stilltrue.citations import Anchor, Checker
 from stilltrue.citations.anchors import written
 from stilltrue.errors import InputError
-from stilltrue.journal import Event
+from stilltrue.journal import Event, ancestors
 from stilltrue.journal.event import FORMAT
 from stilltrue.memory.record import Record, Version
-from stilltrue.memory.store import fact_verdicts_id
-from stilltrue.memory.tombstones import VERDICT
+from stilltrue.memory.store import MemoryStore, fact_verdicts_id
+from stilltrue.memory.tombstones import RENEW, VERDICT
+from stilltrue.workspace import Workspace
 
 FACT_VERDICT = "audit.verdict"
 """A promoted fact is a file and has no record in the journal, so its verdicts make one of their own."""
@@ -23,6 +24,22 @@ def state_of(record: Record, version: Version, anchors: Sequence[Anchor], checke
     # Each clone makes its own events from a fact's file.
     wording = (*version.content, *map(written, anchors)) if record.file else version.event.id
     return digests.of_parts(record.id, wording, *map(checker.state, anchors))[:8]
+
+
+def add(workspace: Workspace, store: MemoryStore, record: Record, verdict: str, state: str) -> None:
+    """Store the verdict of whoever is acting."""
+    now = clock.now()
+    body: dict[str, object] = {"agent": workspace.agent} if workspace.agent else {}
+    body |= {"verdict": verdict, "state": state, "judged": clock.iso(now)}
+    seen = [event for event in store.judged(record) if event.type != RENEW]
+    if store.verdicts:
+        id, body["memory"] = fact_verdicts_id(record.id), record.id
+        event = Event.new(FACT_VERDICT, id, seen, now, workspace.author, body)
+    else:
+        # Expiry goes by the time of a memory's events. A verdict is no use, so it repeats the last one's.
+        body["lasts_days"] = record.lasts_days
+        event = Event.new(VERDICT, record.id, seen, record.used, workspace.author, body)
+    (store.verdicts or store.journal).append([event])
 
 
 def among(events: Sequence[Event]) -> list[Event]:
@@ -37,6 +54,24 @@ def standing(events: Sequence[Event], state: str) -> str:
     """
     answers = [event.data["verdict"] for event in among(events) if event.data.get("state") == state]
     return answers[-1] if answers and answers[-1] != "true" else ""
+
+
+def unanswered(events: Sequence[Event], answers: Sequence[Event]) -> list[Event]:
+    """Return each `false` that none of some versions or verdicts was written with knowledge of.
+
+    A person's answer overrules a model's `false` even if neither knew of the other.
+    """
+    known = {id for answer in answers for id in ancestors(answer, events)}
+    by_people = {each.id for each in answers if not each.data.get("agent")}
+    denials = (event for event in among(events) if event.data["verdict"] == "false" and event.id not in known)
+    return [each for each in denials if not (each.data.get("agent") and by_people - ancestors(each, events))]
+
+
+def disputed_states(events: Sequence[Event]) -> set[object]:
+    """Return the states that were judged true, and also false by a judge whom no `true` has answered."""
+    trues = [event for event in among(events) if event.data["verdict"] == "true"]
+    denied = {event.data.get("state") for event in unanswered(events, trues)}
+    return denied & {event.data.get("state") for event in trues}
 
 
 def is_verdict(event: Event) -> bool:

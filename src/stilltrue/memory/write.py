@@ -16,7 +16,15 @@ from stilltrue.memory.drafts import Draft
 from stilltrue.memory.facts import files
 from stilltrue.memory.record import CONFIRM, PIN, REMEMBER, REVISE, Content, Record, Version, replay
 from stilltrue.memory.results import NearDuplicateError, Similar, Written
-from stilltrue.memory.status import Resolution, anchors_of, current_content, holds, resolve, to_memory
+from stilltrue.memory.status import (
+    Resolution,
+    anchors_of,
+    current_content,
+    dispute_over_fact,
+    holds,
+    resolve,
+    to_memory,
+)
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 
@@ -281,6 +289,7 @@ class Writer:
         tiers, version = self.tiers, Version.of(event)
         if record.file:
             origin = record.versions[0].origin if event.type == CONFIRM else version.origin
+            self._end_dispute(store, record, version)
             written = self._write_file(record.id, record.file, version._replace(origin=origin))
             if self._revised_elsewhere(record.id):
                 audit.log_action(tiers, tiers.repository, "promote", memory=record.id)
@@ -300,6 +309,16 @@ class Writer:
             command = f"stilltrue promote {record.id[:8]}"
             warn(f"its promoted file is not in this checkout; where it is, run '{command}'")
         return written
+
+    def _end_dispute(self, store: MemoryStore, record: Record, new: Version) -> None:
+        """Record that a fact on which judges disagreed is confirmed, since its file cannot show that."""
+        filed = record.versions[0]
+        if new.content.text != filed.content.text or not holds(filed, self.checker):
+            return
+        if state := dispute_over_fact(store, record, filed, self.checker):
+            from stilltrue.memory import verdicts
+
+            verdicts.add(self._workspace, store, record, "true", state)
 
     def _revised_elsewhere(self, id: str) -> Record | None:
         """Return the memory that a fact was made from, if it has a revision that the file lacks."""

@@ -94,7 +94,15 @@ class Facts:
 
     def _open_store(self, path: str) -> MemoryStore:
         cache, shared = Journal(path, [MemoryTables()]), self._workspace.journal
-        return MemoryStore("promoted", cache, days=1, grace_days=0, review=True, verdicts=shared)
+        return MemoryStore(
+            "promoted",
+            cache,
+            days=1,
+            grace_days=0,
+            review=True,
+            verdicts=shared,
+            read_rules=self._workspace.read_check,
+        )
 
 
 def _is_fact(path: str) -> bool:

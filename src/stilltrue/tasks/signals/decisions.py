@@ -33,8 +33,14 @@ def basis(inputs: DriftInputs, number: int, decision: Entry) -> Iterator[Signal]
         message = f"{decision.adr} no longer stands, and was the record of {what}"
         yield Signal("decision", message, (why,), f"follow what replaced it, and {drop}", decision.adr)
     fix = f"read the change. If the decision still holds, run {ANCHOR}; if not, ask whether to {drop}"
-    with inputs.tasks.workspace.citations.checker() as checker:
-        found = [checker.check(anchor_from_json(each)) for each in decision.citations]
+    workspace, anchors = inputs.tasks.workspace, list(map(anchor_from_json, decision.citations))
+    with workspace.citations.checker() as checker:
+        found = list(map(checker.check, anchors))
+        if any(each.status != "valid" for each in found):
+            from stilltrue.memory.read_rules import screened  # A hook whose decisions hold does without it.
+
+            pairs = zip(anchors, found, strict=True)
+            found = [screened(workspace.read_check, checker, *pair) for pair in pairs]
     for each in found:
         if each.status == "unavailable":
             message = f"{each.cite} cannot be checked"
