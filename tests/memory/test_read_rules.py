@@ -71,3 +71,13 @@ def test_a_contract_that_cannot_be_read_shows_nothing(repo):
     with pytest.warns(stilltrue.StilltrueWarning, match="the gate cannot decide"):
         memory = repo.as_agent("claude").get(id)
     assert (memory.status, memory.citations[0].diff) == ("changed", "")
+
+
+def test_the_drift_check_shows_an_agent_no_denied_file(shop, cli, monkeypatch):
+    assert cli("task", "start", "prices", "--goal", "Raise prices").status == 0
+    assert cli("task", "decide", "Keep the margin", "--cite", "rates.py::MARGIN").status == 0
+    shop.write("rates.py", SECRET)
+    assert quotes_it(cli("drift").out)
+    monkeypatch.setenv("STILLTRUE_AGENT", "claude")
+    said = cli("drift").out
+    assert ("rates.py::MARGIN has changed" in said, quotes_it(said)) == (True, False)
