@@ -110,7 +110,7 @@ class Ground(NamedTuple):
     via: str = ""
     """How the cited code refers to the symbol, as in `util.write`.
 
-    For the cited code, this lists the constants whose names are among the terms, and are not the sentence's.
+    For the cited code, this lists the symbols whose names are among the terms, and are not the sentence's.
     """
     named: bool = False
     """The sentence has the whole path, or it names the symbol, whose move to another file then counts."""

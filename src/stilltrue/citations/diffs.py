@@ -1,11 +1,13 @@
 """Compares two versions of some lines, and cuts the result down to the rows that matter most."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 MAX_LINES = 16
 MAX_WIDTH = 160
+_CONTEXT = 40
+_MAX_LONG_ROWS = 100
 
 
 class Line(NamedTuple):
@@ -13,6 +15,8 @@ class Line(NamedTuple):
     text: str
     key: Hashable
     """Lines with the same key are shown as unchanged."""
+    depth: int = 0
+    """How many statements it is in."""
 
 
 class Row(NamedTuple):
@@ -32,27 +36,40 @@ def lines_of(text: str, start: int = 1) -> list[Line]:
 
 def compare(old: Sequence[Line], new: Sequence[Line]) -> list[Row]:
     matcher = SequenceMatcher(None, [line.key for line in old], [line.key for line in new])
-    rows = []
+    rows: list[Row] = []
     for action, old_start, old_end, start, end in matcher.get_opcodes():
-        if action != "equal":
+        if action == "equal":
+            rows += _alike(old[old_start:old_end], new[start:end])
+        else:
             rows += [Row("-", line.number, line.text) for line in old[old_start:old_end]]
-        rows += [Row(" " if action == "equal" else "+", line.number, line.text) for line in new[start:end]]
+            rows += [Row("+", line.number, line.text) for line in new[start:end]]
     return rows
+
+
+def _alike(old: Sequence[Line], new: Sequence[Line]) -> Iterator[Row]:
+    """Yield lines that have the same tokens. One that has left the block of those before it is a change."""
+    shift = new[0].depth - old[0].depth
+    for before, after in zip(old, new, strict=True):
+        if after.depth - before.depth in (0, shift):
+            yield Row(" ", after.number, after.text)
+        else:
+            yield from (Row("-", before.number, before.text), Row("+", after.number, after.text))
 
 
 def short(rows: Sequence[Row], weigh: Callable[[Row], float]) -> str:
     """Return a diff of a few lines. If it must be cut, the heaviest changes stay and weightless ones go."""
     changed = [at for at, row in enumerate(rows) if row.is_change]
+    whole_rows, rows = rows, clipped(rows)
     chosen = _with_context(rows, changed, 1)
     if len(render(rows, chosen)) <= MAX_LINES:
-        return "\n".join(map(clipped, render(rows, chosen)))
+        return "\n".join(render(rows, chosen))
     # A long removal must not hide what took its place, so among equals the two sides take turns.
     turns = {
         at: turn
         for sign in "-+"
         for turn, at in enumerate(each for each in changed if rows[each].sign == sign)
     }
-    weights = {at: weigh(rows[at]) for at in changed}
+    weights = {at: weigh(whole_rows[at]) for at in changed}
     wanted = [at for at in changed if weights[at]] or changed
     wanted.sort(key=lambda at: (-weights[at], turns[at]))
     wanted = wanted[: 4 * MAX_LINES]
@@ -62,7 +79,7 @@ def short(rows: Sequence[Row], weigh: Callable[[Row], float]) -> str:
             chosen.add(at)
     left_out = len(set(changed) - chosen)
     ending = [f"... {left_out} more lines"] if left_out else []
-    return "\n".join([*map(clipped, render(rows, chosen)), *ending])
+    return "\n".join([*render(rows, chosen), *ending])
 
 
 def whole(rows: Sequence[Row]) -> str:
@@ -80,8 +97,26 @@ def render(rows: Sequence[Row], chosen: Collection[int]) -> list[str]:
     return shown
 
 
-def clipped(text: str) -> str:
-    return text if len(text) <= MAX_WIDTH else f"{text[:MAX_WIDTH]}..."
+def clipped(rows: Sequence[Row]) -> list[Row]:
+    """Shorten long rows. A changed one keeps the place where it first differs from its other version."""
+    long = [row for row in rows if row.is_change and len(row.text) > MAX_WIDTH][:_MAX_LONG_ROWS]
+
+    def clip(row: Row) -> Row:
+        others = [each.text for each in long if row.is_change and each.sign != row.sign]
+        same = max((_common_start(row.text, other) for other in others), default=0)
+        text = row.text
+        if same > MAX_WIDTH - _CONTEXT:
+            text = f"{text[:_CONTEXT]}...{text[same - _CONTEXT :]}"
+        return row._replace(text=text if len(text) <= MAX_WIDTH else f"{text[:MAX_WIDTH]}...")
+
+    return [clip(row) if len(row.text) > MAX_WIDTH else row for row in rows]
+
+
+def _common_start(one: str, other: str) -> int:
+    return next(
+        (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]),
+        min(len(one), len(other)),
+    )
 
 
 def _with_context(rows: Sequence[Row], changed: Sequence[int], lines: int) -> set[int]:

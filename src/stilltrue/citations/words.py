@@ -17,9 +17,9 @@ _TOKEN = re.compile(r"\d+(?:\.\d+)+|[\w$]+")
 _CODE_TOKEN = re.compile(r"\d+(?:\.\d+)+|[\w$]+(?:-[A-Za-z]+)*")
 _SHORT_FORMS = tuple(
     """
-    addr alloc app arg attr auth buf cert char col config conn cred cur db dec def del desc dest dir doc env
-    err exc exec ext func id info init len lib max millis min num obj opt param perm prev proc proto ref
-    repo req res sec sig sock spec str sync temp val var ver
+    addr alloc app arg attr auth buf cap cert char col config conn cred cur db dec def del desc dest dir doc
+    env err exc exec ext func id info init len lib max millis min num obj opt param perm prev proc proto
+    ref repo req res sec sig sock spec str sync temp val var ver
     """.split()
 )
 _ENDING = re.compile(r"(?<=...)(?:ations?|ating|ated|ates?|ions?|ing|ied|ies|ed|es|e|(?<!s)s|ly|y)$")
@@ -52,12 +52,18 @@ _ORDER = re.compile(
     r"(?i)\b(?:first|second|third|fourth|last|outermost|innermost|order|position\w*|just"
     r"|(?:two|three|four|five|six|seven|eight|nine|ten) (?!seconds|minutes|hours|days|times)\w+)\b"
 )
-_EVERYDAY_TYPE_WORDS = frozenset(
-    "type types integer integers string strings boolean float number null optional required accepts".split()
-)
-"""These speak of types only where the code is annotated, or has no use of its own for the word `type`."""
+_TYPE_NAMES = {
+    **dict.fromkeys(("integer", "integers"), ("int", "number", "bigint")),
+    **dict.fromkeys(("string", "strings"), ("str", "string")),
+    "number": ("int", "float", "number"),
+    "boolean": ("bool", "boolean"),
+    "float": ("float", "number"),
+}
+_EVERYDAY_TYPE_WORDS = frozenset((*_TYPE_NAMES, "type", "types", "null", "optional", "required", "accepts"))
+"""These speak of types only where the code is annotated to match."""
 _TYPE_WORDS = re.compile(
-    r"(?i)(?<![-\w])(?<!content )(?<!media )(?<!mime )(?:typed|typing|annotat\w+|hints?|signature(?= is| of)"
+    r"(?i)(?<![-\w])(?<!content )(?<!media )(?<!mime )(?<!query )(?!number of)"
+    r"(?:typed|typing|annotat\w+|hints?|signature(?= is| of)"
     rf"|nullable|generics?|mypy|pyright|{'|'.join(sorted(_EVERYDAY_TYPE_WORDS))})\b(?!-)"
 )
 _FILLER = frozenset(
@@ -223,3 +229,10 @@ def _digits(number: str) -> str:
     fraction = fraction.rstrip("0")
     digits = (whole + fraction + "0" * (-len(fraction) % 3)).lstrip("0")
     return re.sub(r"(?:000)+$", "", digits)
+
+
+def may_be_of_type(claim: Claim, tokens: list[str], annotation: list[str]) -> bool:
+    """Return whether an everyday word such as "integer" or "required" may speak of an annotation."""
+    if any(name in annotation for word in claim.type_words for name in _TYPE_NAMES.get(word, ())):
+        return True
+    return bool(claim.type_words - _TYPE_NAMES.keys() and shared(words_of(tokens), claim.terms))

@@ -97,3 +97,29 @@ def test_evidence_in_a_file_that_git_now_ignores_is_not_shown(repo):
     repo.write("conf.py", 'HOST = "zebra.internal"\n')
     shown = repo.memory.packets(), repo.memory.get(id), repo.memory.get(id, whole_diff=True)
     assert shown[1].status == "changed" and "zebra" not in str(shown)
+
+
+LONG_LINE = "select " + "column_name, " * 20
+
+
+@pytest.mark.parametrize(
+    ("code", "old", "new", "shown"),
+    [
+        (
+            "def close():\n    if empty:\n        log()\n        delete()\n",
+            "        delete",
+            "    delete",
+            "+ delete()",
+        ),
+        ("from json import loads\ndef close():\n    loads(body)\n", "json", "pickle", "+from pickle"),
+        ("close = 50\n", "50\n", "50\nif PROD:\n    close = 9\n", "+if PROD:"),
+        (f'def close():\n    run("{LONG_LINE} where empty")\n', "where empty", "where 1 = 1", "where 1 = 1"),
+    ],
+    ids="dedent import override long-line".split(),
+)
+def test_the_deciding_change_is_marked(repo, code, old, new, shown):
+    repo.write("a.py", code)
+    repo.commit()
+    repo.remember("It deletes up to 50 empty JSON bodies", "a.py::close")
+    repo.write("a.py", code.replace(old, new))
+    assert shown in repo.memory.packets()[0].packet

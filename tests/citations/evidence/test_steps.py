@@ -283,3 +283,55 @@ def test_a_constant_is_found_behind_an_export(repo, files):
     now = repo.cite(f"{last}::send", "Sending waits for 30 seconds")
     edit(repo, first, "30", "45")
     assert now().status == "changed"
+
+
+STEPS = "".join(f"    step_{letter}()\n" for letter in "abcdefgh")
+
+
+@pytest.mark.parametrize(
+    ("code", "text", "old", "new"),
+    [
+        ("FLAG = True\ndef signup():\n    return FLAG\n", "Signup is open", "True", "False"),
+        ("from b import LIMIT\ndef signup():\n    cut(LIMIT)\n", "It has a limit", "def", "LIMIT = 9\ndef"),
+        (
+            "def tries():\n    return 3\ndef signup():\n    go(tries())\n"
+            "def other():\n    from x.tries import y\n",
+            "It makes 3 tries",
+            "3",
+            "9",
+        ),
+        (
+            f"def row(u):\n    return mask(u.email)\n"
+            f"def signup():\n    users = load()\n{STEPS}    show(row)\n",
+            "The emails of users are masked",
+            "mask(u.email)",
+            "u.email",
+        ),
+        (
+            f"def signup():\n    size = 100\n{STEPS}    find(size)\n",
+            "It asks for 100",
+            "find(size)",
+            "find()",
+        ),
+        (
+            "class A:\n    signup = 30\n    def __init__(self):\n        pass\n",
+            "It takes 30 s",
+            "pass",
+            "self.signup = 5",
+        ),
+    ],
+    ids="vague overridden import-path callee-words unread constructor".split(),
+)
+def test_what_the_sentence_does_not_spell_out_counts_too(repo, code, text, old, new):
+    repo.write("b.py", "LIMIT = 50\n")
+    repo.write("a.py", code)
+    now = repo.cite("a.py::signup", text)
+    edit(repo, "a.py", old, new)
+    assert now().status == "changed"
+
+
+def test_a_typescript_enum_counts_where_it_is_used(repo):
+    repo.write("a.ts", "enum Role { Guest, Member }\nfunction start() { return Role.Member; }\n")
+    now = repo.cite("a.ts::start", "The first role is Role.Member, stored as 1")
+    edit(repo, "a.ts", "Guest,", "Guest, Trial,")
+    assert now().status == "changed"

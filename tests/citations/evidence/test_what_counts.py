@@ -338,3 +338,21 @@ def test_a_guard_counts_for_a_sentence_that_gives_no_handle(repo):
         after(repo, "a.py", code, "f always calls go", "a.py:2", "    go", "    if x: return\n    go").status
         == "changed"
     )
+
+
+def test_everyday_words_do_not_make_a_sentence_one_about_types(repo):
+    code = "def page(rows: list, n=20):\n    return rows[:n]\n"
+    assert (
+        after(repo, "a.py", code, "The number of rows is 20", "a.py::page", "n=20", "n: int = 20").status
+        == "valid"
+    )
+
+
+def test_an_overload_that_only_forwards_does_not_count_in_a_cited_class(repo):
+    code = padded(
+        "class Pool {\n",
+        "  void step_{}() {{}}\n",
+        "  Conn borrow(String n) { c.setAutoCommit(false); }\n}\n",
+    )
+    text, new = "Borrowed connections have auto-commit off", '  Conn borrow() { return borrow("a"); }\n  Conn'
+    assert after(repo, "Pool.java", code, text, "Pool.java::Pool", "  Conn", new).status == "valid"

@@ -60,7 +60,8 @@ def find(ground: Ground, document: Document | None, symbol: str, on: Lines | Non
     def rank(each: Found) -> tuple[bool, ...]:
         return bool(on and on.overlaps(each.lines)), each.holds, bool(each.slice)
 
-    return max(reversed(found), key=rank, default=None)
+    # A later function replaces the first, whereas a later value is shown beside it.
+    return max(found if ground.role == "constant" else reversed(found), key=rank, default=None)
 
 
 class EvidenceCheck:

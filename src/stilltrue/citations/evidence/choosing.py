@@ -16,10 +16,11 @@ from stilltrue.citations.words import Claim
 _SHORT = 5
 _SHORT_IF_CLOSED = 8
 """Cited code of so few statements counts whole."""
+_TINY = 3
 _COMMON_SHARE = 1 / 3
 _ALWAYS_TELLING = 3
 _MAX_SEEDS = 200
-_MAX_CONSTANTS_TRIED = 30
+_MAX_NAMES_TRIED = 30
 
 
 class Cited(NamedTuple):
@@ -29,6 +30,8 @@ class Cited(NamedTuple):
     document: Document
     unit: Statement
     slice: Slice
+    is_vague: bool
+    """The sentence picks out no statement, or the code is so short that any may be the one."""
 
 
 def choose(anchor: CodeAnchor, document: Document, claim: Claim, resolver: Resolver) -> Cited | None:
@@ -47,15 +50,17 @@ def choose(anchor: CodeAnchor, document: Document, claim: Claim, resolver: Resol
     if not cited or (is_part and len(cited) > _MAX_SEEDS):
         return None
     terms = telling_terms(claim, list(unit.walk()) if unit.parent else cited)
-    constants = [] if document.format.is_data else _constants_with_values(cited, claim, resolver)
-    terms += tuple(words.term_of(name) for name in constants)
+    names = [] if document.format.is_data else _names_with_terms(cited, claim, resolver)
+    terms += tuple(words.term_of(name) for name in names)
     hits = [each for each in slices.with_terms(cited, terms) if each is not unit or is_part]
     # A symbol's own name says which code is meant, and not which part of it.
     own = words.words_of([own_name(name)])
     has_handle = any(words.shared(each.words, terms) - own - {words.RESULT} for each in hits)
     length = sum(each.role != "parameter" for each in cited)
-    is_short = length <= (_SHORT_IF_CLOSED if claim.closed else _SHORT)
+    is_enum = any(each.role == "member" for each in cited)
+    is_short = not is_enum and length <= (_SHORT_IF_CLOSED if claim.closed else _SHORT)
     whole = is_short or not has_handle or len(claim.terms) == words.MAX_TERMS
+    is_vague = not has_handle or length <= _TINY
     seeds = cited if whole else [cited[0], *hits, cited[-1]] if claim.closed else hits
     ground = Ground(
         "cited",
@@ -63,7 +68,7 @@ def choose(anchor: CodeAnchor, document: Document, claim: Claim, resolver: Resol
         symbol=name,
         blob=document.blob,
         terms=terms,
-        via=" ".join(constants),
+        via=" ".join(names),
         whole=whole,
         closed="" if whole else claim.closed,
         ordered=claim.ordered and not whole,
@@ -71,23 +76,32 @@ def choose(anchor: CodeAnchor, document: Document, claim: Claim, resolver: Resol
         seeds=tuple(map(slices.seed_of, dict.fromkeys(seeds))) if is_part else (),
     )
     taken = slices.take(unit, ground)
-    return Cited(ground._replace(digest=taken.digest), document, unit, taken) if taken else None
+    return Cited(ground._replace(digest=taken.digest), document, unit, taken, is_vague) if taken else None
 
 
-def _constants_with_values(cited: list[Statement], claim: Claim, resolver: Resolver) -> list[str]:
-    """Return the constants that hold a number of the sentence. The code that uses them has that number."""
+def _names_with_terms(cited: list[Statement], claim: Claim, resolver: Resolver) -> list[str]:
+    """Return the constants and callees that have a number or words which the cited code lacks.
+
+    The statements that use them then count as if they had those themselves.
+    """
     written = " ".join(token for each in cited for token in each.tokens)
-    numbers = [term for term in claim.terms if term[0].isdigit() and words.is_exact(term) and " " not in term]
-    if not (lacking := [number for number in numbers if not words.has_number(written, number)]):
+    lacking = set(claim.terms) - words.shared(frozenset().union(*(each.words for each in cited)), claim.terms)
+    numbers = [term for term in lacking if term[0].isdigit() and words.is_exact(term) and " " not in term]
+    numbers = [number for number in numbers if not words.has_number(written, number)]
+    if not numbers and len(lacking) < 2:
         return []
-    names = [
-        name for name in dict.fromkeys(used_in(cited)) if name[-1].isupper() or resolver.in_own_file(name)
-    ]
+    names = sorted(dict.fromkeys(used_in(cited)), key=lambda name: not name[-1].isupper())[:_MAX_NAMES_TRIED]
     resolver.expect(name[-1] for name in names)
     found = []
-    for definition in filter(None, map(resolver.resolve, names[:_MAX_CONSTANTS_TRIED])):
-        value = " ".join(definition.unit.tokens)
-        if definition.symbol.role == "value" and any(words.has_number(value, number) for number in lacking):
+    for definition in filter(None, map(resolver.resolve, names)):
+        unit, role = definition.unit, definition.symbol.role
+        has_number = role == "value" and any(
+            words.has_number(" ".join(unit.tokens), each) for each in numbers
+        )
+        has_words = role == "function" and any(
+            len(words.shared(each.words, lacking)) > 1 for each in unit.walk() if not each.has_prose
+        )
+        if has_number or has_words:
             found.append(own_name(definition.symbol.name))
     return [name for name in dict.fromkeys(found) if words.term_of(name)]
 
@@ -117,7 +131,7 @@ def _counts_types(claim: Claim, among: list[Statement], chosen: list[Statement])
     has_field = any(
         each.home.owner is each.home and each.tokens[1:3] in ([], ["=", "Field"]) for each in annotated
     )
-    return has_field or bool(claim.type_words and annotated)
+    return has_field or any(words.may_be_of_type(claim, each.tokens, each.types) for each in annotated)
 
 
 def used_in(chosen: Iterable[Statement]) -> Iterator[Variable]:

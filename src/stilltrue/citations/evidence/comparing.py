@@ -10,7 +10,7 @@ from stilltrue.citations.documents import Document
 from stilltrue.citations.evidence import checking, commands
 from stilltrue.citations.evidence.checking import Change, EvidenceCheck, Found
 from stilltrue.citations.files import Files
-from stilltrue.citations.parsing.stream import MARKERS, Lines
+from stilltrue.citations.parsing.stream import END_ITEM, ITEM, MARKERS, Lines
 
 
 class Side(NamedTuple):
@@ -32,12 +32,20 @@ class Side(NamedTuple):
         for first, last in () if typed else stream.annotations.items():
             left_out.update(range(first - 1 if stream.tokens[first - 1] in (":", "->") else first, last))
         keys: dict[int, list[str]] = {}
+        depths: dict[int, int] = {}
+        depth = 0
         for at, token in enumerate(stream.tokens):
+            depth += {ITEM: 1, END_ITEM: -1}.get(token, 0)
             if token not in MARKERS and at not in left_out and stream.starts[at] in texts:
                 keys.setdefault(stream.starts[at], []).append(token)
+                depths.setdefault(stream.starts[at], depth)
                 for number in range(stream.starts[at] + 1, stream.ends[at] + 1):
                     keys.setdefault(number, []).append(texts.get(number, "").strip())
-        return [Line(number, text, tuple(keys[number])) for number, text in texts.items() if number in keys]
+        return [
+            Line(number, text, tuple(keys[number]), depths.get(number, 0))
+            for number, text in texts.items()
+            if number in keys
+        ]
 
 
 class Section(NamedTuple):
@@ -61,7 +69,7 @@ class Section(NamedTuple):
             return diffs.short(self.rows, weigh)
         # The earlier text is not at hand, so the deciding lines are shown as they are now.
         deciding = [at for at, row in enumerate(self.rows) if self.is_deciding(row)]
-        return "\n".join(map(diffs.clipped, diffs.render(self.rows, deciding)[: diffs.MAX_LINES]))
+        return "\n".join(diffs.render(diffs.clipped(self.rows), deciding)[: diffs.MAX_LINES])
 
 
 def compare(title: str, old: Side | None, new: Side | None, typed: bool = True) -> Section:
@@ -78,9 +86,14 @@ def side_of(found: Found, cited: Lines | None = None, *, only_deciding: bool = F
     kept = found.slice.kept if found.slice else set()
     deciding = {line for each in kept for block in each.with_blocks() for line in block.lines}
     is_function = found.unit.symbol and found.unit.symbol.role == "function"
+    imports = {
+        line for each in (found.slice.imports if found.slice else ()) for line in _numbers(each.all_lines)
+    }
     if only_deciding or (cited and not is_function):
-        return Side(found.document, sorted({*deciding, *(_numbers(cited) if cited else ())}), deciding)
-    return Side(found.document, _numbers(found.lines), deciding)
+        own = _numbers(cited) if cited else []
+    else:
+        own = _numbers(found.lines)
+    return Side(found.document, sorted({*deciding, *own, *(() if only_deciding else imports)}), deciding)
 
 
 def _numbers(lines: Lines) -> list[int]:

@@ -94,7 +94,8 @@ def _new_definitions(
     if not document or not document.view("code"):
         return []
     rows = [row for section in sections for row in section.rows]
-    old = {word for row in rows if row.sign != "+" for word in WORD.findall(row.text)}
+    code = (row for row in rows if row.sign != "+" and not re.match(r"\s*(?:from|import|use)\b", row.text))
+    old = {word for row in code for word in WORD.findall(row.text)}
     weights: dict[tuple[str, ...], float] = {}
     for section in sections:
         for row in (row for row in section.rows if row.sign == "+"):
@@ -193,10 +194,8 @@ def _tidied(section: Section) -> Section:
     """Drop the rows that only close brackets, and indent the others by one space for each level."""
     rows = [row for row in section.rows if not _ONLY_BRACKETS.fullmatch(row.text)]
     levels = sorted({_indent(row) for row in rows})
-    rows = [
-        row._replace(text=" " * levels.index(_indent(row)) + diffs.clipped(row.text.strip())) for row in rows
-    ]
-    return section._replace(rows=rows)
+    rows = [row._replace(text=" " * levels.index(_indent(row)) + row.text.strip()) for row in rows]
+    return section._replace(rows=diffs.clipped(rows))
 
 
 def _indent(row: Row) -> int:

@@ -65,8 +65,6 @@ class _Import(NamedTuple):
     words: frozenset[str]
     """All the words of the statement."""
     is_relative: bool
-    first: int
-    """The position of the statement in its file."""
 
 
 class Resolver:
@@ -107,16 +105,22 @@ class Resolver:
         """Return whether this file now defines a name itself, or imports another than `name` from `path`."""
         if path == self._document.path:
             return len(variable) == 1 and self._is_shadowed(name)
-        if variable[0] in self._imports:
-            imported = self._imports[variable[0]]
-            return not self._is_imported(path, imported) or (len(variable) == 1 and imported.name != name)
-        return bool(self.in_own_file(variable))
+        own = self.in_own_file(variable)
+        if own and not own.unit.is_import and not self._is_shadowed(variable[0]):
+            return True
+        imported = self._imports.get(variable[0])
+        if not imported:
+            return False
+        return not self._is_imported(path, imported) or (len(variable) == 1 and imported.name != name)
 
     def _is_shadowed(self, name: str) -> bool:
         """Return whether an import further down replaces a definition at the top level of this file."""
         own = self.in_own_file((name,))
-        imported = self._imports.get(name)
-        return bool(own and imported and not _owner(own) and imported.first > own.symbol.span.first)
+        stream = self._document.view("code")
+        if not own or _owner(own) or not stream or not self._document.format.redefines:
+            return False
+        later = (each for each in statements.tree_of(stream).children if each.span > own.symbol.span)
+        return any(each.is_import and _binds(stream.content(each.span), name) for each in later)
 
     def resolve(self, variable: Variable, *, anywhere: bool = False) -> Definition | None:
         """Return what a name means in this file. With `anywhere`, the file need not be able to reach it."""
@@ -219,8 +223,17 @@ def _imports(stream: Stream) -> dict[str, _Import]:
         all_words = frozenset(written)
         for at, word in enumerate(written):
             name = written[at - 2] if at > 1 and written[at - 1] == "as" else word
-            found[word] = _Import(name, all_words, is_relative, statement.span.first)
+            found[word] = _Import(name, all_words, is_relative)
     return found
+
+
+def _binds(tokens: list[str], name: str) -> bool:
+    """Return whether an import gives a name a meaning, and does not just have it in the path of a module."""
+    names = tokens[tokens.index("import") + 1 :] if "import" in tokens else tokens
+    triples = zip(["", *names], names, [*names[1:], ""], strict=False)
+    return any(
+        token == name and before != "." and after not in (".", "as") for before, token, after in triples
+    )
 
 
 @per_stream

@@ -61,7 +61,11 @@ def state(anchor: CodeAnchor, check: EvidenceCheck, files: Files) -> tuple[str, 
     for found in check.found:
         is_function = found.unit.symbol and found.unit.symbol.role == "function"
         parts.append([each.tokens for each in found.unit.walk()] if is_function else ())
-        parts.append(found.slice.digest if found.slice else "")
+        if found.slice:
+            parts += [
+                found.slice.digest,
+                [part.tokens for each in found.slice.imports for part in each.walk()],
+            ]
     used = _used_now(check, files)
     parts += [each.stream.content(each.symbol.span) for each in used]
     digest = digests.of_parts(*parts, *check.scripts, *(change.note for change in check.changes))

@@ -10,7 +10,7 @@ Digests are stored, so any change to the choice needs a new `EVIDENCE_RULES`.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -37,6 +37,8 @@ class Slice(NamedTuple):
     seeds: list[Statement]
     """For cited lines, the statements on them that were chosen."""
     digest: str
+    imports: Sequence[Statement] = ()
+    """The imports of the names that the core uses."""
 
 
 def take(unit: Statement, ground: Ground) -> Slice | None:
@@ -61,8 +63,14 @@ def take(unit: Statement, ground: Ground) -> Slice | None:
     if ground.role == "cited" and unit.parent and not seeds:
         kept.add(unit)
     exits = {*_exits_before(core), *_guards_after(core)} - kept
-    tokens = [*_Writer(unit, ground, kept, exits).tokens(), *_libraries(unit, core, ground)]
-    return Slice(core, kept | exits, seeds, _digest([tokens, _shapes(region, ground)]))
+    used = {variable[0] for each in core for variable in each.variables if not words.is_keyword(variable[0])}
+    imports = _imports_of(unit, used)
+    tokens = [
+        *_Writer(unit, ground, kept, exits).tokens(),
+        *_libraries(imports, used, ground),
+        *_unread(core),
+    ]
+    return Slice(core, kept | exits, seeds, _digest([tokens, _shapes(region, ground)]), imports)
 
 
 def _digest(value: object) -> str:
@@ -116,6 +124,12 @@ def _core(unit: Statement, region: list[Statement], ground: Ground) -> list[Stat
         chosen = set(
             with_terms(region if ground.seeds or len(region) == 1 else region[1:], ground.terms, ground.least)
         )
+        overloads = {
+            each
+            for each in {hit.home for hit in chosen} | chosen
+            if each is not unit and _is_mere_overload(each, ground.terms)
+        }
+        chosen -= {inner for each in overloads for inner in each.walk()}
     everything = list(unit.walk())
     if ground.seeds:
         # A copy of a cited statement counts too, or it could pass for the one that is gone.
@@ -165,14 +179,29 @@ def _shapes(region: list[Statement], ground: Ground) -> list[tuple[object, ...]]
     ]
 
 
-def _libraries(unit: Statement, core: list[Statement], ground: Ground) -> list[str]:
-    """Return the sentence's words that say where the core imports its names from."""
-    used = {variable[0] for each in core for variable in each.variables}
+def _imports_of(unit: Statement, used: set[str]) -> list[Statement]:
     *_, root = unit, *unit.ancestors()
-    imports = ([token for part in each.walk() for token in part.tokens] for each in root.imports)
-    sources = (token for tokens in imports if not used.isdisjoint(tokens) for token in tokens)
-    found = words.words_of(token for token in sources if token not in used)
-    return sorted(found.intersection(ground.terms) - words.words_of(used))
+    return [each for each in root.imports if any(used.intersection(part.tokens) for part in each.walk())]
+
+
+def _libraries(imports: list[Statement], used: set[str], ground: Ground) -> list[str]:
+    """Return the sentence's words that say where the names that are used come from."""
+    tokens = {token for each in imports for part in each.walk() for token in part.tokens}
+    return sorted(words.words_of(tokens - used).intersection(ground.terms) - words.words_of(used))
+
+
+def _is_mere_overload(statement: Statement, terms: tuple[str, ...]) -> bool:
+    """Return whether a definition only declares or calls its namesake, and has no other term."""
+    symbol, parent = statement.symbol, statement.parent
+    if not symbol or not parent or not (statement.is_definition or statement.kind.endswith("signature")):
+        return False
+    name = own_name(symbol.name)
+    body = [each for each in statement.children if each.role == "statement"]
+    if len(body) > 1 or any(name not in each.tokens and each.tokens != ["..."] for each in body):
+        return False
+    spoken = {term for each in statement.walk() for term in words.shared(each.words, terms)}
+    namesakes = [each for each in parent.children if each.symbol and each.symbol.name == symbol.name]
+    return len(namesakes) > 1 and spoken <= words.shared(words.words_of([name]), terms)
 
 
 def _sets_field(statement: Statement, names: tuple[str, ...]) -> bool:
@@ -212,6 +241,17 @@ def _returning(core: list[Statement]) -> Iterator[Statement]:
     for home, assigned in _assignments(each for each in core if each.role != "parameter").items():
         returns = (each for each in home.body if each.tokens[:1] == ["return"])
         yield from (each for each in returns if assigned.keys() & each.variables)
+
+
+def _unread(core: list[Statement]) -> list[str]:
+    """Return the variables that the core sets and its function does not read, since those decide nothing."""
+    found = []
+    for home, assigned in _assignments(each for each in core if "=" in each.tokens).items():
+        read = {variable[0] for each in home.body for variable in each.reads}
+        found += [
+            name for name, *fields in assigned if not fields and name not in read and home.is_local(name)
+        ]
+    return sorted(found)
 
 
 def _exits_before(core: list[Statement]) -> Iterator[Statement]:
@@ -254,6 +294,14 @@ def _feeding(core: list[Statement]) -> Iterator[Statement]:
 
 def _overwriting(core: list[Statement], ground: Ground) -> Iterator[Statement]:
     """Yield the later statements that set again what the core sets, or a part of it that is spoken of."""
+    for field in (
+        each for each in core if each.symbol and each.home.owner is each.home and not each.is_definition
+    ):
+        yield from (
+            each
+            for each in field.home.walk()
+            if field.symbol and _sets_field(each, (own_name(field.symbol.name),))
+        )
     tables = {each.parent for each in core if each.role == "row" and each.parent}
     for home, assigned in _assignments([*core, *tables]).items():
         for variable, first in assigned.items():

@@ -1,6 +1,6 @@
 """Arranges a stream as a tree of statements, which are the parts that can count or not on their own.
 
-A parameter, a member and a row of a long table are statements too. Type annotations are set aside.
+A parameter, a member and a row of a table are statements too. Type annotations are set aside.
 """
 
 import re
@@ -28,6 +28,7 @@ from stilltrue.citations.parsing.syntax import is_body_type
 SELF = ("self", "this", "cls", "$this", "super")
 MIN_TABLE_ROWS = 5
 _STATEMENT = re.compile(r"(?:statement|declaration|definition|_case|_default|preproc_\w+)$")
+_KEYED = ("pair", "keyed_element", "field_initializer", "initializer_pair")
 _PARAMETERS = re.compile(r"parameters$|parameter_list$")
 _CLOSURE = re.compile(r"lambda|arrow_function|function_expression|func_literal|closure|do_block")
 _ENUM = re.compile(r"^enum(?!_body_declarations)\w*(?:body|list)$|^const_declaration$")
@@ -341,7 +342,8 @@ class _Builder:
         ):
             return "statement"
         # The keys of a data file are symbols too, and have no kinds.
-        return "row" if rows >= MIN_TABLE_ROWS or (symbol and not node.kind) else None
+        is_keyed = node.kind in _KEYED or (symbol and not node.kind)
+        return "row" if is_keyed or rows >= MIN_TABLE_ROWS else None
 
 
 def _leaves(token: str, kind: str) -> bool:

@@ -32,7 +32,7 @@ class Steps:
         self._resolver = resolver
         self._named = [tuple(name.split(".")) for name in claim.names]
         core = cited.slice.core
-        hits = slices.with_terms(core, cited.ground.terms) or core
+        hits = core if cited.is_vague else slices.with_terms(core, cited.ground.terms)
         self._in_hits = set(used_in({block for each in hits for block in each.with_blocks()}))
         self._used = list(dict.fromkeys([*used_in(core), *sorted(self._in_hits)]))
         self._type = cited.unit.owner
@@ -123,6 +123,8 @@ class Steps:
             ground = ground._replace(
                 role="constant", whole=is_near and (not is_narrowed or bool(claim.closed))
             )
+        elif self._uses_unnamed_member(variable, unit):
+            ground = ground._replace(role="constant", whole=True)
         elif self._is_run(variable, definition):
             is_short = is_near and len(inside) <= _SHORT_CALLEE
             whole = is_short or bool(ground.named and claim.closed)
@@ -139,6 +141,15 @@ class Steps:
             typed=claim.is_about_types,
         )
         return _completed(ground, definition.document, unit, slices.take(unit, ground))
+
+    def _uses_unnamed_member(self, variable: Variable, unit: Statement) -> bool:
+        """Return whether a member of an enumeration is used that is no symbol, as in TypeScript."""
+        unnamed = {
+            each.tokens[0]
+            for each in unit.children
+            if each.role == "member" and each.tokens and not each.symbol
+        }
+        return any(each[:-1] == variable and each[-1] in unnamed for each in self._used)
 
     def _is_run(self, variable: Variable, definition: Definition) -> bool:
         """Return whether the chosen code uses a definition itself, and not only a member of it."""
