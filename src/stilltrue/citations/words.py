@@ -86,8 +86,8 @@ _KEYWORDS = frozenset(
     """
     False None True and as assert async await break case catch char class const continue def default do elif
     else except export false final finally for from func function if import in instanceof int is isinstance
-    lambda len let new nil not null of or pass private protected public raise return sizeof static str struct
-    switch self this cls super throw true try typeof undefined var void while with yield
+    lambda len let mut new nil not null of or pass private protected pub public raise return sizeof
+    static str struct switch self this cls super throw true try typeof undefined var void while with yield
     """.split()
 )
 

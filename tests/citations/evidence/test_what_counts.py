@@ -356,3 +356,40 @@ def test_an_overload_that_only_forwards_does_not_count_in_a_cited_class(repo):
     )
     text, new = "Borrowed connections have auto-commit off", '  Conn borrow() { return borrow("a"); }\n  Conn'
     assert after(repo, "Pool.java", code, text, "Pool.java::Pool", "  Conn", new).status == "valid"
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "old", "new"),
+    [
+        (
+            "A.java",
+            'class A {\n  static final String f = "a";\n  static final String g = "b";\n}\n',
+            '"b"',
+            '"c"',
+        ),
+        ("a.rs", "pub static mut f: u8 = 1;\npub static mut g: u8 = 2;\n", "2", "3"),
+        ("a.rs", "#[inline]\nfn f() { scheme(); }\n", "#[inline]", "#[cold]\n#[inline(never)]"),
+        (
+            "a.py",
+            "def f():\n    raise Refused('That is a bad scheme')\n",
+            "That is a bad",
+            "Nobody knows this",
+        ),
+        (
+            "a.py",
+            padded("def f():\n    view.set_scheme(1)\n", "    view.set_{}(1)\n"),
+            "set_i(1)",
+            "set_i(2)",
+        ),
+    ],
+    ids="same-type same-modifiers compiler-hint message other-setter".split(),
+)
+def test_what_only_looks_related_does_not_count(repo, path, code, old, new):
+    assert after(repo, path, code, "It is the scheme", f"{path}::f", old, new).status == "valid"
+
+
+def test_a_message_counts_for_a_sentence_that_quotes_it(repo):
+    code = "def f():\n    raise Refused('That is a bad scheme')\n"
+    assert (
+        after(repo, "a.py", code, 'It fails with "bad scheme"', "a.py::f", "a bad", "no").status == "changed"
+    )

@@ -27,6 +27,7 @@ _TERMS_NEAR_LINES = 3
 _CASE = re.compile(r"case|_default$|_arm$|switch_block_statement_group|switch_rule|switch_section|^when$")
 _LOOP = re.compile(r"for|while|do_|loop|switch")
 _SWITCH = re.compile(r"(?:if|when|condition|enabled|disabled|continue-on-error|allow_failure):")
+_MESSAGES = frozenset(words.stems("message text wording"))
 _JUMPS = ("break", "continue", "next")
 
 
@@ -362,9 +363,26 @@ class _Writer:
         for piece in pieces:
             if isinstance(piece, Statement):
                 tokens += next(ordered) if piece in inside else ()
-            elif piece != name and (piece not in MARKERS or not statement.is_definition):
+            elif (
+                piece != name
+                and not self._is_aside(statement, piece)
+                and (piece not in MARKERS or not statement.is_definition)
+            ):
                 tokens.append(piece)
         return [*tokens, *(statement.types if self._ground.typed else ()), END_ITEM]
+
+    def _is_aside(self, statement: Statement, token: str) -> bool:
+        """Return whether a token is the wording of a message that the sentence is not about."""
+        if token.count(" ") < 2 or not token.startswith('"') or not statement.is_message:
+            return False
+        terms = self._ground.terms
+        found = words.shared(words.words_of([token]), terms)
+        return (
+            bool(terms)
+            and len(found) < 2
+            and not any(map(words.is_exact, found))
+            and not _MESSAGES & {*terms}
+        )
 
     def _is_only_a_place(self, statement: Statement) -> bool:
         """Return whether a statement says only where the chosen code is, so that a move keeps the digest."""

@@ -22,6 +22,7 @@ from stilltrue.citations.parsing.stream import (
     Span,
     Stream,
     Symbol,
+    own_name,
 )
 from stilltrue.citations.parsing.syntax import is_body_type
 
@@ -29,14 +30,26 @@ SELF = ("self", "this", "cls", "$this", "super")
 MIN_TABLE_ROWS = 5
 _STATEMENT = re.compile(r"(?:statement|declaration|definition|_case|_default|preproc_\w+)$")
 _KEYED = ("pair", "keyed_element", "field_initializer", "initializer_pair")
+_TYPE_AFTER_NAME = ("let_declaration", "static_item", "const_item", "parameter")
+_TYPE_BEFORE_NAME = frozenset(
+    """
+    declaration field_declaration constant_declaration local_variable_declaration local_declaration_statement
+    formal_parameter parameter parameter_declaration public_field_definition property_declaration
+    """.split()
+)
 _PARAMETERS = re.compile(r"parameters$|parameter_list$")
 _CLOSURE = re.compile(r"lambda|arrow_function|function_expression|func_literal|closure|do_block")
 _ENUM = re.compile(r"^enum(?!_body_declarations)\w*(?:body|list)$|^const_declaration$")
 _ASSIGNS = re.compile(r"(?:[-+*/%&|^:.]|<<|>>|\*\*|//|\|\||&&|\?\?)?=|\+\+|--")
+_ALTERS_COLLECTION = re.compile(
+    r"add|append|clear|delete|discard|extend|insert|pop|push|put|remove|reverse|set$|setdefault|shift|sort"
+    r"|splice|unshift|update"
+)
 _NAME = re.compile(r"[@$#]?[^\W\d][\w$]*")
 _DOTS = (".", "->", "?.", "::")
 _EXITS = frozenset("return raise throw goto assert break continue next".split())
 _EXITING_CALLS = frozenset("panic bail ensure exit abort die Exit Fatal Fatalf".split())
+_LOGGING = ("log", "logger", "console", "warn")
 _IMPORTS = frozenset("import from use using #include require require_relative".split())
 
 Role = Literal["statement", "parameter", "row", "member"]
@@ -109,6 +122,14 @@ class Statement:
         """Return whether it does more than declare a name, as a parameter with no default does."""
         return "=" in self.tokens or not (self.role == "parameter" or self.kind.endswith("declaration"))
 
+    @property
+    def is_message(self) -> bool:
+        """Return whether it raises an error or logs, so that any prose in it is only for people to read."""
+        called = words.words_of(self.variables[0]) if self.variables else frozenset()
+        return self.tokens[:1] in (["raise"], ["throw"]) or (
+            "=" not in self.tokens and not called.isdisjoint(_LOGGING)
+        )
+
     @cached_property
     def has_prose(self) -> bool:
         return any(" " in token for token in self.tokens)
@@ -142,6 +163,9 @@ class Statement:
         if not self.symbol or self.symbol.role != "function":
             return False
         sets = self.writers.get(name, ())
+        is_field = any(each.symbol and own_name(each.symbol.name) == name for each in self.home.children)
+        if is_field and all(each.kind == "expression_statement" for each, _ in sets):
+            return False  # Some languages set a field by its bare name.
         return any(
             len(variable) == 1 and (each.role == "parameter" or "=" in each.tokens) for each, variable in sets
         )
@@ -205,19 +229,23 @@ class Statement:
         for at, token in enumerate(tokens):
             depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
             if not depth and _ASSIGNS.fullmatch(token):
-                return _targets(tokens[:at] or tokens)
+                return self._targets(tokens[:at] or tokens)
         if self.role == "parameter" or tokens[:1] in (["del"], ["delete"]):
-            return _targets(tokens)
-        # A method that is called for no result, as in `names.append(name)`, alters its object.
+            return self._targets(tokens)
+        # A method that is called for no result alters its object: all of a collection, or else one part.
         first = self.variables[0] if self.variables else ()
-        return [first[:-1]] if len(first) > 1 and first[-2] not in SELF and first[0] else []
+        if len(first) < 2 or not first[0] or first[-2] in SELF or self.tokens[0] != first[0]:
+            return []
+        return [first[:-1] if _ALTERS_COLLECTION.match(first[-1]) else first]
 
-
-def _targets(tokens: list[str]) -> list[Variable]:
-    """Return the variables that are set, without the keywords before them."""
-    return [
-        each for each in _variables(tokens, outermost=True) if len(each) > 1 or not words.is_keyword(each[0])
-    ]
+    def _targets(self, tokens: list[str]) -> list[Variable]:
+        """Return the variables that are set, without the keywords and types that stand beside them."""
+        if ":" in tokens and self.kind in _TYPE_AFTER_NAME:
+            tokens = tokens[: tokens.index(":")]
+        found = [
+            each for each in _variables(tokens, outermost=True) if each[1:] or not words.is_keyword(each[0])
+        ]
+        return found[-1:] if self.kind in _TYPE_BEFORE_NAME else found
 
 
 def _variables(tokens: list[str], outermost: bool = False) -> list[Variable]:

@@ -136,7 +136,7 @@ class Steps:
         else:
             return _completed(ground, definition.document, unit, None) if ground.named else None
         ground = ground._replace(
-            terms=() if ground.whole else terms,
+            terms=() if ground.whole and ground.role == "constant" else terms,
             ordered=claim.ordered and ground.role == "constant",
             typed=claim.is_about_types,
         )

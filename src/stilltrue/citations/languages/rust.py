@@ -59,6 +59,11 @@ def _raw_string(node: Node, parts: list[Part]) -> list[Part]:
     return [f'{prefix.rstrip("#")[:-1]}"{body}"']
 
 
+def _is_for_compiler(node: Node, parent: str) -> bool:
+    """Return whether an attribute only gives the compiler a hint, and changes nothing that the code does."""
+    return bool(re.match(r"#\[(?:inline|cold|allow|expect|must_use|doc)\b", source_of(node)))
+
+
 RUST = Language(
     "tree_sitter_rust",
     defines={
@@ -81,5 +86,6 @@ RUST = Language(
     lists=types("where_clause"),
     unstructured=types("token_tree token_tree_pattern"),
     prefixes=types("attribute_item"),
+    annotations={"attribute_item": _is_for_compiler},
     guard=limit_open_angles,
 )

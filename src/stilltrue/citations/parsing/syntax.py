@@ -302,7 +302,8 @@ class _Reader:
             else:
                 defined += self.visit(part, context, item=all_items or brackets > 0, wrapped=wraps)
             if (annotates := language.annotations.get(part.type)) and annotates(part, kind):
-                stream.annotations[first] = len(stream.tokens)
+                # A prefix may have opened the item that it belongs to, which is no part of the annotation.
+                stream.annotations[first + 1 if prefixed == first else first] = len(stream.tokens)
         if prefixed is not None:
             stream.close()
         return defined
