@@ -294,7 +294,7 @@ class Checker:
     def explain(self, cited: Sequence[Anchor], sentence: str) -> str:
         """Return what a judge needs to tell whether a sentence is still true of what its anchors cite."""
         from stilltrue.citations import words
-        from stilltrue.citations.evidence import packets
+        from stilltrue.citations.evidence import layout, packets
 
         claim, parts, others = words.claim_of(sentence), [], []
         for anchor in cited:
@@ -303,7 +303,7 @@ class Checker:
             else:
                 found = self.check(anchor)
                 others += [f"{found.cite}: {found.note or 'it holds'}", found.diff]
-        return "\n".join(filter(None, [*others, packets.render(parts, claim)]))
+        return "\n".join(filter(None, [*others, layout.render(parts, claim)]))
 
     def whole_diff(self, anchor: Anchor) -> str:
         """Return the changes to the cited code and to its evidence, with nothing cut."""
@@ -375,6 +375,11 @@ class Checker:
         from stilltrue.citations.evidence import gathering
 
         return _with(anchor, gathering.gather(anchor, sentence, self._files), sentence)
+
+    def is_ambiguous(self, target: Target) -> bool:
+        """Return whether a symbol's name means several overloads, in a language that keeps them all."""
+        document = self._files.document(target.path)
+        return bool(document and not document.format.redefines and len(document.symbols(target.name)) > 1)
 
     def lines_of(self, path: str, name: str) -> list[tuple[int, int]]:
         """Return the lines of each symbol that a name could mean."""

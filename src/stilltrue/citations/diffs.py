@@ -1,6 +1,6 @@
 """Compares two versions of some lines, and cuts the result down to the rows that matter most."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -13,8 +13,8 @@ _MAX_LONG_ROWS = 100
 class Line(NamedTuple):
     number: int
     text: str
-    key: Hashable
-    """Lines with the same key are shown as unchanged."""
+    key: str | tuple[str, ...]
+    """Its text or its tokens. Lines with the same key are shown as unchanged."""
     depth: int = 0
     """How many statements it is in."""
 
@@ -40,10 +40,20 @@ def compare(old: Sequence[Line], new: Sequence[Line]) -> list[Row]:
     for action, old_start, old_end, start, end in matcher.get_opcodes():
         if action == "equal":
             rows += _alike(old[old_start:old_end], new[start:end])
+        elif _is_rewrapped(old[old_start:old_end], new[start:end]):
+            rows += [Row(" ", line.number, line.text) for line in new[start:end]]
         else:
             rows += [Row("-", line.number, line.text) for line in old[old_start:old_end]]
             rows += [Row("+", line.number, line.text) for line in new[start:end]]
     return rows
+
+
+def _is_rewrapped(old: Sequence[Line], new: Sequence[Line]) -> bool:
+    """Return whether two runs of lines have the same tokens, broken at other places."""
+    if not old or not new or not all(isinstance(line.key, tuple) for line in (*old, *new)):
+        return False
+    before, after = ([token for line in lines for token in line.key] for lines in (old, new))
+    return before == after and old[0].depth == new[0].depth
 
 
 def _alike(old: Sequence[Line], new: Sequence[Line]) -> Iterator[Row]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from stilltrue import screen
 from stilltrue.base import clock, fields
-from stilltrue.citations import Anchor, Checker, CodeAnchor, Target
+from stilltrue.citations import Anchor, Checker, Citation, CodeAnchor, Target
 from stilltrue.citations.anchors import written as cite_of
 from stilltrue.errors import InputError, warn
 from stilltrue.git import WorkTree, refs
@@ -219,7 +219,7 @@ class Writer:
 
     def _refreshed_anchors(self, record: Record, found: Resolution, sentence: str) -> tuple[Anchor, ...]:
         """Return anchors for the same citations on the code as it is in the work tree."""
-        checkout, anchors = self._checkout, []
+        anchors = []
         citations = found.citations
         if found.is_elsewhere:
             citations = tuple(map(self.checker.check, anchors_of(found.version, self.checker)))
@@ -233,12 +233,19 @@ class Writer:
                 anchors.append(anchor)
                 continue
             try:
-                anchors.append(self.checker.make(Target.parse(now.cite, checkout, checkout.root), sentence))
+                anchors.append(self.checker.make(self._target_of(now), sentence))
             except InputError as error:
                 if now.status != "valid":
                     raise InputError(f"{error}; give the memory new citations with --cite") from None
                 anchors.append(anchor)
         return tuple(anchors)
+
+    def _target_of(self, now: Citation) -> Target:
+        """Return what to cite now. A symbol that has gained an overload is cited by its lines."""
+        target = Target.parse(now.cite, self._checkout, self._checkout.root)
+        if target.kind == "symbol" and now.start and now.end and self.checker.is_ambiguous(target):
+            return Target("lines", target.path, lines=(now.start, now.end))
+        return target
 
     def _corrected(self, record: Record, held: Version, content: Content) -> list[Version]:
         """Return the versions that a revision retires when the cited code is unchanged.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stilltrue.citations.evidence.packets import MAX_CHARACTERS
+from stilltrue.citations.evidence.layout import MAX_CHARACTERS
 
 
 def function(timeout, word):
@@ -123,3 +123,22 @@ def test_the_deciding_change_is_marked(repo, code, old, new, shown):
     repo.remember("It deletes up to 50 empty JSON bodies", "a.py::close")
     repo.write("a.py", code.replace(old, new))
     assert shown in repo.memory.packets()[0].packet
+
+
+def test_the_default_of_a_new_setting_is_shown(repo):
+    repo.write("pay.py", "def charge():\n    retry()\n")
+    repo.commit()
+    repo.remember("Charges are retried", "pay.py::charge")
+    repo.write("pay.py", 'def charge():\n    if config["AUTO_AGAIN"]:\n        retry()\n')
+    repo.write("settings.py", 'DEFAULTS = {\n    "AUTO_AGAIN": True,\n    "OTHER": 1,\n}\n')
+    assert '"AUTO_AGAIN": True' in repo.memory.packets()[0].packet
+
+
+def test_a_method_that_changed_and_gained_an_overload_can_be_judged_true(repo):
+    repo.write("A.java", "class A {\n  int limit() { return 10; }\n}\n")
+    id = repo.remember("The limit is 10", "A.java::A.limit")
+    repo.write(
+        "A.java", "class A {\n  int limit() { return 5 + 5; }\n  int limit(User user) { work(); }\n}\n"
+    )
+    assert not repo.memory.settle([{"key": repo.memory.packets()[0].key, "verdict": "true"}])[0].refused
+    assert repo.memory.get(id).status == "valid"
