@@ -10,7 +10,7 @@ from stilltrue.citations.diffs import Row
 from stilltrue.citations.evidence.comparing import Section
 from stilltrue.citations.words import Claim
 
-MAX_CHARACTERS = 2050
+MAX_CHARACTERS = 1950
 _FILLED_CHARACTERS = 900
 _MIN_WEIGHT = 2.6
 """A lighter row is shown only while the packet is short."""
