@@ -48,7 +48,12 @@ def _checked(shape: Any, value: Any, key: str) -> Any:
         return value
     if isinstance(value, dict) and hasattr(shape, "_fields"):
         known = shape.__annotations__
-        given = {name: _checked(known[name], item, name) for name, item in value.items() if name in known}
+        # Most fields are plain values, and a hook reads hundreds of them.
+        given = {
+            name: item if type(item) is known[name] else _checked(known[name], item, name)
+            for name, item in value.items()
+            if name in known
+        }
         try:
             return shape(**given)
         except TypeError:
@@ -56,7 +61,8 @@ def _checked(shape: Any, value: Any, key: str) -> Any:
             raise InputError(f"'{absent}' is missing") from None
     origin = getattr(shape, "__origin__", None)
     if origin is tuple and isinstance(value, list | tuple):
-        return tuple([_checked(shape.__args__[0], item, key) for item in value])
+        each = shape.__args__[0]
+        return tuple([item if type(item) is each else _checked(each, item, key) for item in value])
     if origin is Literal and value in shape.__args__:
         return value
     raise InputError(f"'{key}' has a value of the wrong kind")

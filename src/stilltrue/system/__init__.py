@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from typing import IO, Any
 
 from stilltrue.errors import InputError
@@ -61,7 +62,7 @@ def stop_signals(*, interrupt: bool) -> list[int]:
 @contextmanager
 def deadline(seconds: float, expire: Callable[[], None]) -> Iterator[None]:
     """Set a deadline by a signal, where there are any, as a thread could not interrupt a runaway pattern."""
-    import signal
+    signal = import_module("_signal")  # A hook does not pay for the enumerations that `signal` builds.
 
     with ExitStack() as undo:
         with suppress(AttributeError, ValueError):
