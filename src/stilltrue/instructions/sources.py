@@ -1,14 +1,17 @@
 """Finds the instruction files of every host, and reads what their front matter means."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue.base import globs
 from stilltrue.errors import InputError
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host, Project
-from stilltrue.instructions import frontmatter
 from stilltrue.instructions.files import MAX_BYTES, Files, join, parent, resolve
+
+# A hook that meets no instruction file reads no front matter, and does not pay for the import.
+if TYPE_CHECKING:
+    from stilltrue.instructions.frontmatter import Document
 
 _RANKED_HOSTS = sorted(HOSTS.values(), key=lambda host: host.instruction_rank)
 _OWNERS = {name: host for host in _RANKED_HOSTS for name in host.instruction_files}
@@ -133,6 +136,8 @@ def load(files: Files, place: Place, *, whole: bool = False) -> Source | None:
     text, size = files.read(place.path, _SKILL_HEAD_BYTES if is_skill and not whole else MAX_BYTES)
     if not text.strip():
         return None
+    from stilltrue.instructions import frontmatter
+
     document = frontmatter.parse(text)
     source = Source(place, "folder", document.body, document.body_line, size)
     if is_skill:
@@ -143,7 +148,7 @@ def load(files: Files, place: Place, *, whole: bool = False) -> Source | None:
     return _rule(source, document) if place.is_rule else source
 
 
-def _rule(source: Source, document: frontmatter.Document) -> Source:
+def _rule(source: Source, document: "Document") -> Source:
     host = _RULE_OWNERS[source.place.kind]
     patterns = tuple(document.items(host.rules_globs_key.lower()))
     source = source._replace(excluded=tuple(name.lower() for _, name in document.items("excludeagent")))

@@ -12,7 +12,7 @@ from stilltrue.base import globs
 from stilltrue.gate import worktrees
 from stilltrue.gate.model import Call
 from stilltrue.gate.state.store import Store
-from stilltrue.git import Checkout, reflog
+from stilltrue.git import Checkout
 from stilltrue.tasks import tables
 
 if TYPE_CHECKING:
@@ -79,6 +79,8 @@ class Scope:
 
     def _led_here(self, asked: float) -> bool:
         # A file's time comes from a coarser clock, and can be a little behind.
+        from stilltrue.git import reflog  # Most calls come after no switch of branch.
+
         delay = reflog.last_switch(self._checkout) - asked
         return -0.05 <= delay <= _CHANGE_SECONDS
 
