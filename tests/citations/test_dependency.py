@@ -7,10 +7,10 @@ import pytest
 
 import stilltrue
 from stilltrue.citations import Citations, Target, dependency, manifests
-from stilltrue.citations.anchors import Declared, DependencyAnchor
 from stilltrue.citations.cache import ResultCache
 from stilltrue.citations.evidence import upgrading
 from stilltrue.citations.files import Files
+from stilltrue.citations.other_anchors import Declared, DependencyAnchor
 from stilltrue.git import Checkout, CommitTree, WorkTree
 
 

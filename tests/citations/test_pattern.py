@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from stilltrue import InputError
-from stilltrue.citations import Citations, PatternAnchor
+from stilltrue.citations import Citations
+from stilltrue.citations.other_anchors import PatternAnchor
 from stilltrue.git import Checkout
 
 ALLOW = ("-c", "protocol.file.allow=always")

@@ -1,6 +1,6 @@
 """Records what some code was, and checks whether the tree still says the same. Start at `checker.py`."""
 
-from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, PatternAnchor, anchor_from_json
+from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, anchor_from_json
 from stilltrue.citations.checker import Checker, Citations
 from stilltrue.citations.target import Target
 
@@ -10,7 +10,6 @@ __all__ = [
     "Citation",
     "Citations",
     "CodeAnchor",
-    "PatternAnchor",
     "Target",
     "anchor_from_json",
 ]

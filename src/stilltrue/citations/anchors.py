@@ -4,7 +4,7 @@ Fields are stored by name, and cache keys hold the `repr` of these records, so n
 """
 
 import re
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 from zlib import crc32
 
 from stilltrue.base import digests, fields
@@ -176,81 +176,30 @@ class CodeAnchor(NamedTuple):
         return "" if is_hash(name) else name
 
 
-class ExistsAnchor(NamedTuple):
-    kind: Literal["exists"]
-    path: str
-    symbol: str = ""
+if TYPE_CHECKING:
+    from stilltrue.citations.other_anchors import OtherAnchor
 
-
-class Declared(NamedTuple):
-    path: str
-    versions: tuple[str, ...]
-
-
-class Followed(NamedTuple):
-    """These are the values that one file gives a dependency that is followed from the manifest `start`."""
-
-    start: str
-    path: str
-    versions: tuple[str, ...]
-
-
-class DependencyAnchor(NamedTuple):
-    kind: Literal["dep"]
-    name: str
-    declared: tuple[Declared, ...]
-    path: str = ""
-    """The one manifest or package folder that was asked for, if any."""
-    followed: tuple[Followed, ...] = ()
-
-
-class PatternAnchor(NamedTuple):
-    kind: Literal["present", "absent"]
-    glob: str
-    pattern: str
-    folders: tuple[str, ...] = ()
-    """If the glob chooses between several folders, those that had files in them."""
-    only_sources: bool = False
-    """The pattern must be present outside the outputs of notebooks, as it was when it was cited."""
-
-
-class UnpinnedAnchor(NamedTuple):
-    """This is a citation in a file written by hand, for which the code that it meant cannot be found."""
-
-    kind: Literal["unpinned"]
-    cite: str
-    status: Literal["missing", "unavailable"]
-    note: str
-
-
-class NewerAnchor(NamedTuple):
-    """This is a kind that only a later release can check."""
-
-    kind: str
-
-
-Anchor = CodeAnchor | ExistsAnchor | DependencyAnchor | PatternAnchor | UnpinnedAnchor | NewerAnchor
-
-_KINDS: dict[str, type[Anchor]] = {
-    **dict.fromkeys(("file", "lines", "symbol"), CodeAnchor),
-    **dict.fromkeys(("present", "absent"), PatternAnchor),
-    "exists": ExistsAnchor,
-    "dep": DependencyAnchor,
-    "unpinned": UnpinnedAnchor,
-}
+    Anchor = CodeAnchor | OtherAnchor
+else:
+    Anchor = tuple  # Every anchor is one, and a hook does not load the other kinds for an annotation.
 
 
 def anchor_from_json(data: fields.Json) -> Anchor:
     """Read a stored anchor. It may come from another clone, so nothing in it is trusted."""
-    anchor: Anchor = fields.record(_KINDS.get(fields.required(data, "kind", str), NewerAnchor), data)
-    if isinstance(anchor, DependencyAnchor) and not anchor.declared:
-        raise InputError("'declared' is empty")
-    named = places(anchor)
-    if isinstance(anchor, CodeAnchor):
+    kind = fields.required(data, "kind", str)
+    anchor: Anchor
+    if kind in ("file", "lines", "symbol"):
+        anchor = fields.record(CodeAnchor, data)
         if not _is_plausible(anchor):
             raise InputError("a citation's lines or fingerprint are out of range")
-        named += anchor.twins
-        named += [Place(ground.path) for ground in anchor.evidence]
+        named = [*places(anchor), *anchor.twins, *(Place(ground.path) for ground in anchor.evidence)]
+    else:
+        from stilltrue.citations.other_anchors import KINDS, DependencyAnchor, NewerAnchor
+
+        anchor = fields.record(KINDS.get(kind, NewerAnchor), data)
+        if isinstance(anchor, DependencyAnchor) and not anchor.declared:
+            raise InputError("'declared' is empty")
+        named = places(anchor)
     for path, _ in named:
         if path.startswith("/") or ".." in path.split("/"):
             raise InputError("a citation's path leads outside the repository")
@@ -275,13 +224,9 @@ def places(anchor: Anchor) -> list[Place]:
     """Return the files that an anchor names, each with the symbol or dependency that it names there."""
     if isinstance(anchor, CodeAnchor):
         return [Place(anchor.path, anchor.name)]
-    if isinstance(anchor, ExistsAnchor):
-        return [Place(anchor.path, anchor.symbol)]
-    if isinstance(anchor, DependencyAnchor):
-        paths = [each.path for each in anchor.declared]
-        paths += [path for each in anchor.followed for path in (each.start, each.path)]
-        return [Place(path, anchor.name) for path in dict.fromkeys(paths)]
-    return []
+    from stilltrue.citations.other_anchors import named_files
+
+    return [Place(*each) for each in named_files(anchor)]
 
 
 def evidence_paths(anchor: Anchor) -> list[str]:
@@ -296,16 +241,9 @@ def written(anchor: Anchor) -> str:
     """Return the citation as a person would have written it when it was made."""
     if isinstance(anchor, CodeAnchor):
         return anchor.citation("valid").cite
-    if isinstance(anchor, UnpinnedAnchor):
-        return anchor.cite
-    parts: tuple[str, ...] = ()
-    if isinstance(anchor, ExistsAnchor):
-        parts = anchor.path, anchor.symbol
-    elif isinstance(anchor, DependencyAnchor):
-        parts = anchor.path, anchor.name
-    elif isinstance(anchor, PatternAnchor):
-        parts = anchor.glob, anchor.pattern
-    return f"{anchor.kind}:{'::'.join(filter(None, parts))}"
+    from stilltrue.citations.other_anchors import as_written
+
+    return as_written(anchor)
 
 
 def hash_name(text: str) -> str:

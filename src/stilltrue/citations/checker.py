@@ -22,7 +22,7 @@ from zlib import crc32
 
 from stilltrue.base import digests, fields, textfile
 from stilltrue.citations import anchors, cache
-from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, DependencyAnchor, Ground
+from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, Ground
 from stilltrue.citations.files import Files
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError
@@ -43,19 +43,21 @@ def _check(anchor: Anchor, files: Files, hasty: bool) -> Citation:
             if _has_evidence(anchor)
             else _check_code(anchor, files, hasty)
         )
-    if isinstance(anchor, anchors.ExistsAnchor):
+    from stilltrue.citations import other_anchors
+
+    if isinstance(anchor, other_anchors.ExistsAnchor):
         from stilltrue.citations import exists
 
         return exists.check(anchor, files)
-    if isinstance(anchor, DependencyAnchor):
+    if isinstance(anchor, other_anchors.DependencyAnchor):
         from stilltrue.citations import dependency
 
         return dependency.check(anchor, files)
-    if isinstance(anchor, anchors.PatternAnchor):
+    if isinstance(anchor, other_anchors.PatternAnchor):
         from stilltrue.citations import pattern
 
         return pattern.check(anchor, files)
-    if isinstance(anchor, anchors.UnpinnedAnchor):
+    if isinstance(anchor, other_anchors.UnpinnedAnchor):
         return Citation(anchor.cite, anchor.status, "", note=anchor.note)
     return Citation(f"{anchor.kind}:", "unavailable", "", note="only a newer stilltrue can check this")
 
@@ -266,6 +268,8 @@ class Checker:
         if isinstance(anchor, CodeAnchor) and anchor.rules == anchors.EVIDENCE_RULES:
             # If a fact's file was reworded by hand, the old evidence counts and so does all that is cited.
             return anchor if anchor.sentence == _digest(sentence) else anchor._replace(sentence="")
+        from stilltrue.citations.other_anchors import DependencyAnchor
+
         if not isinstance(anchor, CodeAnchor) and not (
             isinstance(anchor, DependencyAnchor) and not anchor.followed
         ):

@@ -9,16 +9,8 @@ from typing import Any
 
 from stilltrue.base import fields, textfile
 from stilltrue.citations import anchors
-from stilltrue.citations.anchors import (
-    WORD,
-    Anchor,
-    CodeAnchor,
-    Declared,
-    DependencyAnchor,
-    Followed,
-    Ground,
-    Place,
-)
+from stilltrue.citations.anchors import WORD, Anchor, CodeAnchor, Ground, Place
+from stilltrue.citations.other_anchors import Declared, DependencyAnchor, Followed
 from stilltrue.errors import InputError
 from stilltrue.git.published import Published
 

@@ -10,17 +10,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 from stilltrue.base import textfile
 from stilltrue.citations import manifests
-from stilltrue.citations.anchors import (
-    Citation,
-    Declared,
-    DependencyAnchor,
-    Followed,
-    hash_value,
-    is_hash,
-    written,
-)
+from stilltrue.citations.anchors import Citation, hash_value, is_hash, written
 from stilltrue.citations.files import Files
 from stilltrue.citations.following import Follower
+from stilltrue.citations.other_anchors import Declared, DependencyAnchor, Followed
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError
 from stilltrue.git.trees import folders_of

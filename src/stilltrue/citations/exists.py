@@ -1,7 +1,8 @@
 """Makes and checks citations that a path, or a symbol in a file, is there, whatever it says."""
 
-from stilltrue.citations.anchors import Citation, ExistsAnchor, written
+from stilltrue.citations.anchors import Citation, written
 from stilltrue.citations.files import Files
+from stilltrue.citations.other_anchors import ExistsAnchor
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue.base import textfile
 from stilltrue.citations import cache, manifests
-from stilltrue.citations.anchors import Followed
 from stilltrue.citations.files import Files
+from stilltrue.citations.other_anchors import Followed
 
 if TYPE_CHECKING:
     from stilltrue.citations.manifests.project import Project

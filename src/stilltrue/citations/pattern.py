@@ -8,8 +8,9 @@ from itertools import chain
 import regex
 
 from stilltrue.base import globs, textfile
-from stilltrue.citations.anchors import Citation, PatternAnchor, written
+from stilltrue.citations.anchors import Citation, written
 from stilltrue.citations.files import Files
+from stilltrue.citations.other_anchors import PatternAnchor
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Tree

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from stilltrue.base import clock, globs
-from stilltrue.citations import Checker, Citation, PatternAnchor, Target
+from stilltrue.citations import Checker, Citation, Target
 from stilltrue.citations.anchors import places
+from stilltrue.citations.other_anchors import PatternAnchor
 from stilltrue.errors import InputError
 from stilltrue.memory import lifetime, recall
 from stilltrue.memory.model import Memory, Recalled

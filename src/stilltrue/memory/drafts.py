@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from stilltrue import screen
 from stilltrue.base import fields, globs, textfile
-from stilltrue.citations import Anchor, Checker, PatternAnchor, Target
+from stilltrue.citations import Anchor, Checker, Target
+from stilltrue.citations.other_anchors import PatternAnchor
 from stilltrue.config import MAX_DAYS
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout

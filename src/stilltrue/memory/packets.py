@@ -6,7 +6,8 @@ from functools import partial
 
 from stilltrue.base import clock
 from stilltrue.base.textfile import escape_controls
-from stilltrue.citations import Anchor, Checker, Citation, PatternAnchor
+from stilltrue.citations import Anchor, Checker, Citation
+from stilltrue.citations.other_anchors import PatternAnchor
 from stilltrue.errors import warn
 from stilltrue.memory import read_rules, tombstones, verdicts
 from stilltrue.memory.model import Memory

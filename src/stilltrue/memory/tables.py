@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Sequence
 
 from stilltrue.base import clock, digests
-from stilltrue.citations import Anchor, CodeAnchor, PatternAnchor
+from stilltrue.citations import Anchor, CodeAnchor
 from stilltrue.citations.anchors import places
 from stilltrue.journal import Event
 from stilltrue.memory import terms, tombstones
@@ -114,6 +114,9 @@ def subject_key(content: Content) -> str:
 
 
 def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
+    # A hook that only reads does without this import.
+    from stilltrue.citations.other_anchors import PatternAnchor
+
     newest = record.content
     row = (n, record.id, newest.text, newest.session, " ".join(record.state), *_lifetime_columns(record))
     n = db.execute("INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from stilltrue import screen
 from stilltrue.base import fields, globs
-from stilltrue.citations import PatternAnchor, anchor_from_json
+from stilltrue.citations import anchor_from_json
+from stilltrue.citations.other_anchors import PatternAnchor
 from stilltrue.errors import InputError
 from stilltrue.journal import Event, intake
 from stilltrue.tasks import foreign

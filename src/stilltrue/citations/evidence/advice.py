@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from stilltrue.citations import anchors, words
-from stilltrue.citations.anchors import Anchor, CodeAnchor, DependencyAnchor, Ground
+from stilltrue.citations.anchors import Anchor, CodeAnchor, Ground
 from stilltrue.citations.documents import Document
 from stilltrue.citations.evidence import checking, commands, references, slices, statements
 from stilltrue.citations.evidence.references import Resolver
 from stilltrue.citations.evidence.statements import Statement
 from stilltrue.citations.files import Files
+from stilltrue.citations.other_anchors import DependencyAnchor
 from stilltrue.citations.parsing.stream import Lines, own_name
 from stilltrue.citations.words import Claim
 

@@ -5,10 +5,11 @@ otherwise from the work tree while the cited code still stands. The store is not
 """
 
 from stilltrue.citations import dependency, languages, words
-from stilltrue.citations.anchors import Citation, CodeAnchor, DependencyAnchor, Ground
+from stilltrue.citations.anchors import Citation, CodeAnchor, Ground
 from stilltrue.citations.code import making
 from stilltrue.citations.evidence import advice, gathering, places
 from stilltrue.citations.files import Files
+from stilltrue.citations.other_anchors import DependencyAnchor
 from stilltrue.citations.parsing.stream import Lines
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError

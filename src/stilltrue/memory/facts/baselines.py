@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from stilltrue import screen
 from stilltrue.base import textfile
-from stilltrue.citations import Anchor, CodeAnchor, PatternAnchor, Target
-from stilltrue.citations.anchors import UnpinnedAnchor
+from stilltrue.citations import Anchor, CodeAnchor, Target
+from stilltrue.citations.other_anchors import PatternAnchor, UnpinnedAnchor
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import File
 from stilltrue.memory import drafts

@@ -6,7 +6,7 @@ from functools import partial
 from stilltrue import screen
 from stilltrue.base import clock, digests, textfile
 from stilltrue.citations import Anchor, CodeAnchor, Target
-from stilltrue.citations.anchors import UnpinnedAnchor
+from stilltrue.citations.other_anchors import UnpinnedAnchor
 from stilltrue.errors import InputError, warn
 from stilltrue.git import CommitTree, File
 from stilltrue.journal import Event, intake
