@@ -162,7 +162,8 @@ class Statement:
         """Return whether it is a function that has a variable of this name."""
         if not self.symbol or self.symbol.role != "function":
             return False
-        sets = self.writers.get(name, ())
+        if not (sets := self.writers.get(name)):
+            return False
         is_field = any(each.symbol and own_name(each.symbol.name) == name for each in self.home.children)
         if is_field and all(each.kind == "expression_statement" for each, _ in sets):
             return False  # Some languages set a field by its bare name.
