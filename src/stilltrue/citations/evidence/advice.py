@@ -109,7 +109,7 @@ def _unbacked(word: str, code: list[CodeAnchor], claim: Claim, files: Files) -> 
         if word in claim.names and (definition := _definition(word, anchor, files)):
             return f"{problem}; also cite {definition.document.path}::{definition.symbol.name}"
         document = files.require(anchor.path)
-        having = [each for each in _statements(document) if _has_value(" ".join(each.tokens), word)]
+        having = [each for each in statements.in_file(document) if _has_value(" ".join(each.tokens), word)]
         best = max(having, key=lambda each: len(words.shared(each.words, claim.terms)), default=None)
         if best and words.shared(best.words | best.home.words, set(claim.terms) - {word}):
             return f"{problem}; also cite {_cite(document, best)}"
@@ -127,7 +127,7 @@ def _definition(name: str, anchor: CodeAnchor, files: Files) -> references.Defin
 def _if_too_wide(anchor: CodeAnchor, claim: Claim, files: Files) -> str:
     """Return advice on a long citation in which the sentence picks out nothing, or a great deal."""
     document, cited = files.require(anchor.path), Lines(anchor.start, anchor.end)
-    inside = [each for each in _statements(document) if each.is_on(cited)]
+    inside = [each for each in statements.in_file(document) if each.is_on(cited)]
     length = anchor.end - anchor.start + 1
     if (len({line for each in inside for line in each.lines}) or length) <= WIDE_LINES:
         return ""
@@ -155,11 +155,6 @@ def _if_too_wide(anchor: CodeAnchor, claim: Claim, files: Files) -> str:
         return f"{problem}; cite only what decides it, such as {_cite(document, best)}"
     place = anchors.written(anchor) if anchor.kind != "lines" else anchor.path
     return f"{problem}; cite only the lines that decide it, or exists:{place} if it says where something is"
-
-
-def _statements(document: Document) -> list[Statement]:
-    stream = document.view("code")
-    return [each for each in statements.tree_of(stream).walk() if each.parent] if stream else []
 
 
 def _cite(document: Document, statement: Statement) -> str:

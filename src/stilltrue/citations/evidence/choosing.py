@@ -17,8 +17,10 @@ _SHORT = 5
 _SHORT_IF_CLOSED = 8
 """Cited code of so few statements counts whole."""
 _TINY = 3
+"""In cited code of so few statements, every callee and constant may be the one that is meant."""
 _COMMON_SHARE = 1 / 3
 _ALWAYS_TELLING = 3
+"""A word chooses nothing if more than that share of the statements have it, unless they are this few."""
 _MAX_SEEDS = 200
 _MAX_NAMES_TRIED = 30
 
@@ -61,7 +63,10 @@ def choose(anchor: CodeAnchor, document: Document, claim: Claim, resolver: Resol
     is_short = not is_enum and length <= (_SHORT_IF_CLOSED if claim.closed else _SHORT)
     whole = is_short or not has_handle or len(claim.terms) == words.MAX_TERMS
     is_vague = not has_handle or length <= _TINY
-    seeds = cited if whole else [cited[0], *hits, cited[-1]] if claim.closed else hits
+    seeds = cited if whole else hits
+    if claim.closed and not whole:
+        # The first and the last mark out the lines to which nothing may be added.
+        seeds = [cited[0], *hits, cited[-1]]
     ground = Ground(
         "cited",
         document.path,
@@ -85,7 +90,7 @@ def _names_with_terms(cited: list[Statement], claim: Claim, resolver: Resolver) 
     The statements that use them then count as if they had those themselves.
     """
     written = " ".join(token for each in cited for token in each.tokens)
-    lacking = set(claim.terms) - words.shared(frozenset().union(*(each.words for each in cited)), claim.terms)
+    lacking = set(claim.terms) - words.shared(statements.words_in(cited), claim.terms)
     numbers = [term for term in lacking if term[0].isdigit() and words.is_exact(term) and " " not in term]
     numbers = [number for number in numbers if not words.has_number(written, number)]
     if not numbers and len(lacking) < 2:
@@ -109,7 +114,7 @@ def _names_with_terms(cited: list[Statement], claim: Claim, resolver: Resolver) 
 def telling_terms(claim: Claim, among: list[Statement]) -> tuple[str, ...]:
     """Return the terms that tell some statements from the others. One that many of them have does not."""
     most = max(_ALWAYS_TELLING, _COMMON_SHARE * len(among))
-    joined = frozenset().union(*(each.words for each in among)).intersection(claim.joined)
+    joined = statements.words_in(among).intersection(claim.joined)
     terms = dict.fromkeys([*claim.terms, *sorted(joined)])
     found = [words.shared(each.words, terms) for each in among]
     return tuple(
@@ -119,7 +124,7 @@ def telling_terms(claim: Claim, among: list[Statement]) -> tuple[str, ...]:
 
 def _counts_types(claim: Claim, among: list[Statement], chosen: list[Statement]) -> bool:
     """Return whether a sentence may be about types: it says so, names one, or cannot be read at all."""
-    code = frozenset().union(*(each.words for each in among))
+    code = statements.words_in(among)
     in_code = words.shared(code, claim.terms)
     in_types = words.words_of(token for each in among for token in each.types).intersection(claim.terms)
     if claim.is_about_types or not (in_code or claim.is_english) or in_types - in_code - words.VAGUE_TYPES:

@@ -13,6 +13,7 @@ from stilltrue.citations.evidence.layout import Part, weigh
 from stilltrue.citations.evidence.references import Definition, Resolver
 from stilltrue.citations.evidence.statements import Statement
 from stilltrue.citations.files import Files
+from stilltrue.citations.parsing.stream import own_name
 from stilltrue.citations.words import Claim
 
 _MAX_NEW_NAMES = 3
@@ -66,11 +67,11 @@ def traces(anchor: CodeAnchor, cited: Section, claim: Claim, files: Files) -> It
     removed = [row for row in cited.rows if row.sign == "-"]
     removed.sort(key=lambda row: -weigh(row, cited, claim))
     old_words = dict.fromkeys(word for row in removed for word in WORD.findall(row.text))
-    own = [anchor.symbol.rpartition(".")[2], *(name.rpartition(".")[2] for name in claim.names)]
+    own = [own_name(name) for name in (anchor.symbol, *claim.names)]
     names = [
         word
         for word in dict.fromkeys([*own, *old_words])
-        if len(words.stems(word)) > 1 or word == own[0] != ""
+        if len(words.stems(word)) > 1 or (word and word == own[0])
     ]
     names = names[:_MAX_LOOKED_UP]
     holders = dict(zip(names, files.search.holding(anchor.path, [[name] for name in names]), strict=True))
@@ -114,11 +115,11 @@ def other_changes(
     paths = dict.fromkeys([document.path, *(path for each in rare.values() for path in sorted(each))])
     shown = {row.text.strip() for row, _ in rows}
     earlier = files.earlier(anchor.path, anchor.blob)
-    known = {tuple(each.tokens) for each in _statements(earlier)}
+    known = {tuple(each.tokens) for each in statements.in_file(earlier)}
 
     scores: dict[tuple[Document, Statement], float] = {}
     for other in filter(None, map(files.document, list(paths)[:_MAX_FILES_SEARCHED])):
-        for each in _statements(other):
+        for each in statements.in_file(other):
             if not each.lines or each.is_import or other.lines[min(each.lines) - 1].strip() in shown:
                 continue
             terms = words.shared(each.words, claim.terms)
@@ -135,11 +136,6 @@ def other_changes(
         around = {min(block.lines) for each in chosen for block in each.ancestors() if block.lines}
         side = Side(other, sorted(deciding | around), deciding)
         yield Part(comparing.as_it_is(f"{other.path}, elsewhere", side), 0.5)
-
-
-def _statements(document: Document | None) -> list[Statement]:
-    stream = document.view("code") if document else None
-    return list(statements.tree_of(stream).walk()) if stream else []
 
 
 def _with_short_body(statement: Statement) -> set[int]:

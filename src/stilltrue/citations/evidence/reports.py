@@ -41,7 +41,7 @@ def verdict(anchor: CodeAnchor, check: EvidenceCheck, files: Files) -> Citation:
 def whole_diff(anchor: CodeAnchor, check: EvidenceCheck, files: Files) -> str:
     """Return every change to the cited code and to its evidence, each of the latter under a title."""
     parts = []
-    if check.citation.status != "valid" and not files.tree.ignored(check.citation.path):
+    if check.citation.status != "valid":
         parts.append(diffs.whole(comparing.cited_section(anchor, check, files).rows))
     for change in check.changes:
         section = comparing.step_section(change, files)

@@ -4,13 +4,14 @@ A parameter, a member and a row of a table are statements too. Type annotations 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import takewhile
 from typing import Literal
 
 from stilltrue.citations import words
 from stilltrue.citations.code.fingerprints import per_stream
+from stilltrue.citations.documents import Document
 from stilltrue.citations.parsing.stream import (
     CLOSERS,
     END_GROUP,
@@ -281,6 +282,16 @@ def tree_of(stream: Stream) -> Statement:
     root = Statement(stream.whole, Lines(1, max(stream.ends, default=1)), "", "statement", None)
     _Builder(stream).fill(root, _nest(stream))
     return root
+
+
+def in_file(document: Document | None) -> list[Statement]:
+    """Return every statement of a file, in order, or none if it is not code."""
+    stream = document.view("code") if document else None
+    return list(tree_of(stream).walk())[1:] if stream else []
+
+
+def words_in(statements: Iterable[Statement]) -> frozenset[str]:
+    return frozenset().union(*(each.words for each in statements))
 
 
 def _nest(stream: Stream) -> _Node:

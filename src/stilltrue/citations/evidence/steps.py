@@ -27,6 +27,8 @@ _LITERAL = re.compile(r"[\d\"']|(?:[A-Z][A-Z\d_]+|[Tt]rue|[Ff]alse|None|null|nil
 
 
 class Steps:
+    """Follows the names in one citation's chosen statements, and in its sentence, to their definitions."""
+
     def __init__(self, cited: Cited, claim: Claim, resolver: Resolver, files: Files) -> None:
         self._cited, self._claim, self._files = cited, claim, files
         self._resolver = resolver
@@ -42,7 +44,9 @@ class Steps:
 
     def grounds(self) -> list[Ground]:
         """Return the few that are likeliest to matter."""
-        used = sorted(self._used, key=lambda name: (not self._is_spoken(name), name not in self._in_hits))
+        used = sorted(
+            self._used, key=lambda name: (not self._is_in_sentence(name), name not in self._in_hits)
+        )
         wanted = list(dict.fromkeys([*self._named, *used]))[:_MAX_NAMES_TRIED]
         wanted += self._constants
         self._resolver.expect(variable[-1] for variable in wanted)
@@ -63,7 +67,8 @@ class Steps:
         yield from dict.fromkeys(wanted)
         yield from [name for name in dict.fromkeys(self._constants) if name not in wanted]
 
-    def _is_spoken(self, variable: Variable) -> bool:
+    def _is_in_sentence(self, variable: Variable) -> bool:
+        """Return whether the sentence has a name, or one of its words."""
         return variable in self._named or bool(words.shared(words.words_of(variable[-1:]), self._claim.terms))
 
     def _follow(self, variable: Variable) -> Iterator[Ground]:
@@ -94,7 +99,7 @@ class Steps:
         if not any(_LITERAL.match(token) for each in taken.kept for token in each.tokens):
             return None  # It holds another object, or whatever the caller gives.
         has_terms = slices.with_terms(taken.kept, self._claim.terms)
-        if not has_terms and not self._is_spoken(variable) and variable not in self._in_hits:
+        if not has_terms and not self._is_in_sentence(variable) and variable not in self._in_hits:
             return None
         self._note_constants(taken.kept)
         return _completed(ground, document, self._type, taken)
@@ -113,7 +118,7 @@ class Steps:
         )
         inside = list(unit.walk())
         terms = tuple(term for term in telling_terms(claim, inside) if term != words.RESULT)
-        is_near = self._is_spoken(variable) or variable in self._in_hits or variable in self._constants
+        is_near = self._is_in_sentence(variable) or variable in self._in_hits or variable in self._constants
         if symbol.role == "value":
             if not unit.has_value:
                 return None
@@ -125,13 +130,10 @@ class Steps:
             )
         elif self._uses_unnamed_member(variable, unit):
             ground = ground._replace(role="constant", whole=True)
-        elif self._is_run(variable, definition):
+        elif self._is_used_itself(variable, definition):
             is_short = is_near and len(inside) <= _SHORT_CALLEE
             whole = is_short or bool(ground.named and claim.closed)
-            # In a function that the sentence speaks of, one of its words is enough for a statement to count.
-            # A type that it does not name has so many statements that they need three.
-            is_meant = whole or (symbol.role == "function" and self._is_spoken(variable))
-            least = 1 if is_meant else 2 if symbol.role == "function" or ground.named else 3
+            least = 1 if whole else self._terms_needed(variable, definition)
             ground = ground._replace(role="callee", whole=whole, least=least)
         else:
             return _completed(ground, definition.document, unit, None) if ground.named else None
@@ -142,6 +144,13 @@ class Steps:
         )
         return _completed(ground, definition.document, unit, slices.take(unit, ground))
 
+    def _terms_needed(self, variable: Variable, definition: Definition) -> int:
+        """Return how many of the sentence's words a statement of a long callee must have to count."""
+        if definition.symbol.role == "function":
+            return 1 if self._is_in_sentence(variable) else 2
+        # A type has so many statements that two words meet in one by chance.
+        return 2 if variable in self._named else 3
+
     def _uses_unnamed_member(self, variable: Variable, unit: Statement) -> bool:
         """Return whether a member of an enumeration is used that is no symbol, as in TypeScript."""
         unnamed = {
@@ -151,7 +160,7 @@ class Steps:
         }
         return any(each[:-1] == variable and each[-1] in unnamed for each in self._used)
 
-    def _is_run(self, variable: Variable, definition: Definition) -> bool:
+    def _is_used_itself(self, variable: Variable, definition: Definition) -> bool:
         """Return whether the chosen code uses a definition itself, and not only a member of it."""
         if definition.symbol.role == "type" and any(each[:-1] == variable for each in self._used):
             return False

@@ -1,8 +1,10 @@
 """Gives evidence to anchors that were stored without it, or whose evidence could not be shared.
 
-It is gathered from a commit that has the cited file as it was, and
-otherwise from the work tree while the cited code still stands. The store is not changed.
+It is gathered from a commit that has the cited file as it was, and otherwise from the work tree while the
+cited code still stands. The store is not changed.
 """
+
+from typing import NamedTuple
 
 from stilltrue.citations import dependency, languages, words
 from stilltrue.citations.anchors import Citation, CodeAnchor, Ground
@@ -15,29 +17,34 @@ from stilltrue.citations.target import Target
 from stilltrue.errors import InputError
 
 
+class _Gathered(NamedTuple):
+    grounds: tuple[Ground, ...]
+    lacking: int
+    """How many of the sentence's values are nowhere in them."""
+
+
 def evidence(
     anchor: CodeAnchor, now: Citation, sentence: str, commit: str, files: Files
 ) -> tuple[Ground, ...] | None:
     """Return the evidence for an old anchor, or None if its code is not at hand."""
-    candidates = []
-    if then := _as_cited(anchor, commit, files):
-        candidates.append(_gathered(anchor, sentence, then))
+    then = _as_cited(anchor, commit, files)
+    found = _gathered(anchor, sentence, then) if then else None
     # Other files may have had edits that the commit lacks. The sentence's values tell which state was meant.
-    if now.status == "valid" and (not candidates or candidates[0][0]):
+    if now.status == "valid" and (not found or found.lacking):
         here = anchor._replace(path=now.path, start=now.start or 1, end=now.end or 1)
-        candidates.append(_gathered(here, sentence, files))
-    if not candidates:
+        today = _gathered(here, sentence, files)
+        if not found or today.lacking < found.lacking:
+            found = today
+    if not found:
         return None
-    _, found = min(candidates, key=lambda each: each[0])
     place = places.of_citation(anchor, words.claim_of(sentence))
-    return (*(each for each in found if each.role != "place"), *([place] if place else []))
+    return (*(each for each in found.grounds if each.role != "place"), *([place] if place else []))
 
 
-def _gathered(anchor: CodeAnchor, sentence: str, files: Files) -> tuple[int, tuple[Ground, ...]]:
-    """Return how many of a sentence's values the evidence in some files lacks, and that evidence."""
+def _gathered(anchor: CodeAnchor, sentence: str, files: Files) -> _Gathered:
     anchor = _with_names(anchor, files)
     found = gathering.gather(anchor, sentence, files)
-    return advice.unbacked_values(anchor._replace(evidence=found), sentence, files), found
+    return _Gathered(found, advice.unbacked_values(anchor._replace(evidence=found), sentence, files))
 
 
 def _with_names(anchor: CodeAnchor, files: Files) -> CodeAnchor:
@@ -83,6 +90,8 @@ def _as_cited(anchor: CodeAnchor, commit: str, files: Files) -> Files | None:
     then = files.at(commit)
     if then and then.tree.blob(anchor.path) == anchor.blob:
         return then
+    if not files.earlier(anchor.path, anchor.blob):
+        return None  # No commit has it, and a search of the history would be repeated on every read.
     options = ("--format=%H", "--reverse", f"--find-object={anchor.blob}", "--", f":(literal){anchor.path}")
     commits = files.tree.checkout.run("log", *options, ok=(0, 128)).decode().split()
     return next(
