@@ -312,6 +312,7 @@ CHARGES = "It charges through the gateway"
             "httpx",
         ),
         ("a.go", GO, "It sets the port to 8080", "step_i()", "cfg = other()"),
+        ("a.go", GO, "It sets the port to 8080", "step_i()", "applyEnv(cfg)"),
         ("a.py", MODEL, "It has a user_id, and inherits from Base", "(Base)", "(Other)"),
         ("a.py", MODEL, "The user_id counts up", ": int", ": UUID"),
         ("a.py", FORMATS, "Uploads may be png, jpg, gif, webp, bmp or tiff", '"tiff"', '"tiff", "exe"'),

@@ -112,6 +112,7 @@ def overwriting(core: list[Statement], ground: Ground) -> Iterator[Statement]:
             fields.setdefault(each.home, []).append(own_name(each.symbol.name))
     for owner, names in fields.items():
         yield from (each for each in owner.walk() if sets_field(each, names))
+    yield from _handing_over(core)
     tables = {each.parent for each in core if each.role == "row" and each.parent}
     for home, assigned in _assignments([*core, *tables]).items():
         for variable, first in assigned.items():
@@ -120,6 +121,18 @@ def overwriting(core: list[Statement], ground: Ground) -> Iterator[Statement]:
                 is_whole = written == variable or (len(written) < len(variable) and "=" in each.tokens)
                 if each.span.first > first and _overlap(written, variable) and (is_whole or is_part):
                     yield each
+
+
+def _handing_over(core: list[Statement]) -> Iterator[Statement]:
+    """Yield the later calls that have no result, and are given an object whose field the core sets."""
+    for home, assigned in _assignments(each for each in core if "=" in each.tokens).items():
+        objects = {name[:1]: first for name, first in assigned.items() if name[1:] and name[0] not in SELF}
+        for each in home.body:
+            is_call = each.kind == "expression_statement" and "=" not in each.tokens and not each.is_message
+            if is_call and any(
+                each.span.first > objects.get(name, each.span.first) for name in each.variables
+            ):
+                yield each
 
 
 def _assignments(statements: Iterable[Statement]) -> dict[Statement, dict[Variable, int]]:
