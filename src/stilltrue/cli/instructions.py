@@ -1,5 +1,6 @@
 """Defines the commands about instruction files."""
 
+from stilltrue.base.words import plural
 from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.hosts import HOSTS
@@ -29,18 +30,26 @@ def rules_(parser: Parser) -> Run:
 
 
 def lint_(parser: Parser) -> Run:
+    about = "a file, or a folder of Markdown files (default: every instruction file)"
+    parser.add_argument("paths", metavar="PATH", nargs="*", help=about)
+
     def run(repository: Repository, args: Args) -> int:
         with progress.shown("Linting"):
-            found = repository.context.lint()
+            found = repository.context.lint(args.paths)
+            files = repository.context.lint_files(args.paths)
         if args.json:
-            printing.document(findings=found)
+            printing.document(findings=found, files=files)
         elif found:
             printing.lines(f"{each.path}:{each.line}: {each.message}" for each in found)
             printing.say(
                 f"{len(found)} to look at. To keep a line as it is, end it with <!-- stilltrue: ignore -->"
             )
+        elif files:
+            printing.say(f"Nothing to fix in {plural(len(files), 'file')}.")
+        elif args.paths:
+            printing.say(f"Found no file to check: there is no Markdown text in {', '.join(args.paths)}.")
         else:
-            printing.say("Nothing to fix in instruction files.")
+            printing.say("Found no instruction file to check. To check others, run 'stilltrue lint PATH'.")
         return bool(found)
 
     return parser.with_repository(run)

@@ -1,5 +1,6 @@
 """Implements `Repository.context`: the brief, instruction files, saved output, and reports on hooks."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import groupby
@@ -64,11 +65,24 @@ class Context:
         from_root = in_play(self._workspace, paths)
         return instructions.applying(checkout, from_root, agent, checkout.relative(folder, folder))
 
-    def lint(self) -> "list[Finding]":
-        """Return what has gone stale in instruction files, or contradicts or repeats itself."""
+    def lint(self, paths: Names = ()) -> "list[Finding]":
+        """Return what is stale, at odds or repeated in instruction files, or in these files and folders."""
         from stilltrue.instructions import lint  # Its patterns would slow the start of every brief.
 
-        return lint.findings(self._workspace.checkout, self._workspace.citations)
+        return lint.findings(self._workspace.checkout, self._workspace.citations, self._existing(paths))
+
+    def lint_files(self, paths: Names = ()) -> list[str]:
+        """Return the files that `lint` checks when it is given these paths."""
+        from stilltrue.instructions import lint
+
+        return lint.checked(self._workspace.checkout, self._workspace.citations, self._existing(paths))
+
+    def _existing(self, paths: Names) -> list[str]:
+        from_root = [path.rstrip("/") for path in in_play(self._workspace, paths)]
+        for path in from_root:
+            if not os.path.exists(os.path.join(self._workspace.checkout.root, path)):
+                raise InputError(f"{path} does not exist; name a file or folder in this repository")
+        return from_root
 
     def output(self, handle: str, *, start: int = 1, lines: int = 200, search: str = "") -> str:
         """Return a page of a long tool output that a hook saved, or the lines of it that contain `search`."""

@@ -1,15 +1,16 @@
 """Parses every instruction file of a repository once, for all the checks."""
 
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from stilltrue.git import Checkout
 from stilltrue.instructions import sources
-from stilltrue.instructions.files import Files
+from stilltrue.instructions.files import Files, within
 from stilltrue.instructions.mentions import Passage, Sighting, passages, sightings
 from stilltrue.instructions.selection import ProjectFiles
-from stilltrue.instructions.sources import Source
+from stilltrue.instructions.sources import Place, Source
 
 
 class Finding(NamedTuple):
@@ -24,6 +25,9 @@ class Finding(NamedTuple):
 _FOREIGN = re.compile(
     r"(?:^|/)(?:node_modules|vendor|third[_-]party|_*(?:test[_-]?)?fixtures?_*|testdata|templates?|assets)/"
 )
+_MARKDOWN = (".md", ".mdc", ".mdx", ".markdown")
+# A changelog is right to name what is gone.
+_RECORD = re.compile(r"(?i)(?:^|/)(?:change(?:log|s)|history|news|release[-_]?notes)\.")
 _SILENCER = re.compile(r"(?:<!--|#)\s*stilltrue:\s*ignore(-file)?\s*(?:-->|$|\s)")
 
 
@@ -52,10 +56,42 @@ def pages(checkout: Checkout, paths: Iterable[str]) -> list[Page]:
     for source in sorted(_sources(files, listed), key=lambda each: _order(files, each)):
         path = files.real(source.path)
         if path and path not in found and path in listed:
-            parts = passages(source.body, source.body_line)
-            silenced = _silenced(files.read(path)[0])
-            found[path] = Page(path, source, parts, list(sightings(parts)), silenced)
+            found[path] = _page(files, path, source)
     return list(found.values())
+
+
+def chosen(checkout: Checkout, known: list[Page], listed: Iterable[str], wanted: Sequence[str]) -> list[Page]:
+    """Return the pages for the files that a user named, and for the Markdown files in the named folders."""
+    if not wanted:
+        return known
+    files = Files(checkout.root)
+    by_path = {page.path: page for page in known}
+    paths: list[str] = []
+    for path in wanted:
+        if os.path.isdir(os.path.join(checkout.root, path)):
+            # A folder of private notes may be one that git ignores.
+            inside = sorted(each for each in listed if within(each, path)) or files.below(path, _MARKDOWN)
+            paths += [each for each in inside if each in by_path or _is_document(each, path)]
+        else:
+            paths.append(path)
+    real = dict.fromkeys(filter(None, map(files.real, paths)))
+    return [page for path in real if (page := by_path.get(path) or _document(files, path))]
+
+
+def _is_document(path: str, folder: str) -> bool:
+    below = path.removeprefix(folder)
+    return path.endswith(_MARKDOWN) and not _FOREIGN.search(below) and not _RECORD.search(below)
+
+
+def _document(files: Files, path: str) -> Page | None:
+    """Read a file that no host loads by itself. It speaks of the whole repository."""
+    source = sources.load(files, Place(path, "document", ""))
+    return _page(files, path, source._replace(trigger="manual")) if source else None
+
+
+def _page(files: Files, path: str, source: Source) -> Page:
+    parts = passages(source.body, source.body_line)
+    return Page(path, source, parts, list(sightings(parts)), _silenced(files.read(path)[0]))
 
 
 def _sources(files: Files, paths: set[str]) -> Iterator[Source]:

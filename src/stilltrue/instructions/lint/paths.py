@@ -32,6 +32,9 @@ class _Suspect(NamedTuple):
 def missing(pages: Sequence[Page], present: Present, history: History) -> Iterator[Finding]:
     suspects = [each for page in pages for each in _suspects(page) if not _found(each, present)]
     ignored = present.ignored({path for each in suspects for path in each.readings})
+    # Beside a page in an ignored folder everything is ignored, which then proves nothing.
+    private = present.ignored({parent(page.path) for page in pages})
+    ignored = {path for path in ignored if not any(within(path, folder) for folder in private)}
     unproven = []
     for each in suspects:
         if not ignored.isdisjoint(each.readings) or _may_be_absent(each):
