@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from stilltrue.context.api import Context
     from stilltrue.gate.api import Gate
     from stilltrue.headless.api import Headless
+    from stilltrue.headless.kinds import Rechecks
     from stilltrue.sessions.api import Sessions
     from stilltrue.sharing.api import Sharing
     from stilltrue.tasks.api import Tasks
@@ -59,6 +60,12 @@ class Repository:
         from stilltrue.headless.api import Headless
 
         return Headless(self._workspace, self.memory)
+
+    @cached_property
+    def rechecks(self) -> "Rechecks":
+        from stilltrue.headless.kinds import Rechecks
+
+        return Rechecks(self._workspace)
 
     @cached_property
     def tasks(self) -> "Tasks":

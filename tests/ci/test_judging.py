@@ -29,7 +29,7 @@ def test_after_a_merge_the_team_pays_once(repo, merged, job, stand_in):
 
 @pytest.mark.parametrize(
     ("second", "limit", "status", "result", "words"),
-    [({"fails": "Overloaded"}, "9000", 4, "error", "Overloaded"), ({}, "1500", 0, "due", "1 memory left")],
+    [({"fails": "Overloaded"}, "9000", 4, "error", "Overloaded"), ({}, "1500", 0, "due", "1 packet left")],
 )
 def test_what_was_paid_for_is_pushed_when_a_run_stops_early(
     repo, merged, job, stand_in, second, limit, status, result, words

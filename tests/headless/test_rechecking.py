@@ -114,7 +114,7 @@ def test_the_limit_stops_before_a_batch_that_would_pass_it(cli, stand_in, make_s
     assert ran.status == 1
     assert "Answered 2, with 3 left; 1,000 tokens so far." in ran.err
     assert "4 true, 0 revised, 0 false, 0 unsure, 0 refused, 1 left; 2,000 tokens" in ran.err
-    assert "stopped the run with 1 memory left" in ran.err
+    assert "stopped the run with 1 packet left" in ran.err
     assert "--max-budget-usd=0.022500" in stand_in.calls[1]["arguments"]
     assert cli(*WITH, "--max-tokens", 10, "--json").json["stopped"] == "limit"
     assert cli(*WITH).status == 0

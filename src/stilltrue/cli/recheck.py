@@ -10,6 +10,7 @@ from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.errors import InputError
 from stilltrue.headless import model
+from stilltrue.headless.kinds import KINDS
 from stilltrue.headless.model import Rechecked, RecheckError
 from stilltrue.memory.results import Settled
 from stilltrue.repository import Repository
@@ -50,7 +51,7 @@ def add_host_options(parser: Parser) -> None:
     )
     parser.option("--model", "NAME", "the host's model (default: the one that it is set to)", None)
     parser.number("--max-tokens", f"stop at about this many tokens (default: {model.MAX_TOKENS})")
-    parser.number("--batch", f"how many memories to ask about at once (default: {model.BATCH})")
+    parser.number("--batch", f"how many packets to ask about at once (default: {model.BATCH})")
     parser.option("--timeout", "TIME", f"how long one batch may take (default: {model.TIMEOUT})", None)
 
 
@@ -65,15 +66,18 @@ def host_options(args: Args) -> dict[str, Any]:
 
 def _list(opened: Repository, args: Args) -> int:
     with progress.shown("Checking"):
-        packets = opened.memory.packets(args.ids, answered=args.answered)
+        due = opened.rechecks.packets(args.ids, answered=args.answered)
     if args.json:
-        printing.document(items=packets)
-    elif packets:
-        for each in packets:
-            judged = f" (judged {each.verdict})" if each.verdict else ""
-            printing.lines([f"Key: {each.key}{judged}", *each.packet.split("\n"), ""])
+        printing.document(**due)
+    elif kinds := [kind for kind in KINDS if due[kind.name]]:
+        for kind in kinds:
+            printing.lines([kind.hint, ""] if kind.hint else [])
+            for each in due[kind.name]:
+                judged = f" (judged {each.verdict})" if each.verdict else ""
+                printing.lines([f"Key: {each.key}{judged}", *each.packet.split("\n"), ""])
+        counts = " and ".join(plural(len(due[kind.name]), *kind.nouns) for kind in kinds)
         printing.say(
-            f"{plural(len(packets), 'memory', 'memories')} to recheck. Run 'stilltrue recheck --with HOST', "
+            f"{counts} to recheck. Run 'stilltrue recheck --with HOST', "
             """or give lines such as {"key": "KEY", "verdict": "true"} to 'stilltrue recheck --apply -'."""
         )
     else:
@@ -82,7 +86,7 @@ def _list(opened: Repository, args: Args) -> int:
 
 
 def _apply(opened: Repository, args: Args) -> int:
-    settled = opened.memory.settle_file(sys.stdin.buffer if args.apply == "-" else args.apply)
+    settled = opened.rechecks.settle_file(sys.stdin.buffer if args.apply == "-" else args.apply)
     refused = sum(1 for each in settled if each.refused)
     _print_verdicts(settled, args)
     message = f"Applied {plural(len(settled) - refused, 'verdict')}, and refused {refused or 'none'}."
@@ -101,7 +105,7 @@ def _ask_host(opened: Repository, args: Args, options: dict[str, Any]) -> int:
                 f"Answered {len(done.verdicts)}, with {done.left} left; {done.tokens:,} tokens so far."
             )
         else:
-            printing.say(f"Asking {done.host} about {plural(done.left, 'memory', 'memories')}.")
+            printing.say(f"Asking {done.host} about {plural(done.left, 'packet')}.")
         shown, has_begun = len(done.verdicts), True
 
     try:
@@ -120,4 +124,5 @@ def _print_verdicts(settled: Sequence[Settled], args: Args) -> None:
         if each.refused:
             printing.error(f"refused {each.key or 'a verdict'}: {each.refused}")
         elif not args.json:
-            printing.lines([f"{each.memory[:8]}  {each.verdict}", *(f"  {line}" for line in each.advice)])
+            name = each.memory[:8] or each.key
+            printing.lines([f"{name}  {each.verdict}", *(f"  {line}" for line in each.advice)])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from stilltrue.base import clock
 from stilltrue.errors import InputError
 from stilltrue.headless import copy, rechecking
+from stilltrue.headless.kinds import Rechecks
 from stilltrue.headless.model import BATCH, MAX_TOKENS, TIMEOUT, Rechecked
 from stilltrue.headless.runner import Runner
 from stilltrue.memory import audit
@@ -38,11 +39,12 @@ class Headless:
                 raise InputError(f"{name} must be a whole number of at least 1, with at most 12 digits")
         seconds = clock.required_duration("the timeout", timeout)
         runner = Runner(self._workspace.checkout, host, model=model, seconds=seconds)
-        if not (due := [each.memory for each in self._memory.packets(ids, judge=host)]):
+        rechecks = Rechecks(self._workspace)
+        if not any(rechecks.packets(ids, judge=host).values()):
             return Rechecked(host)
         with runner.ready(self._unreadable(host)):
             # Another run may have settled some while this one waited for its turn.
-            packets = self._memory.packets(due, judge=host)
+            packets = rechecks.packets(ids, judge=host)
             tiers = Tiers.of(self._workspace).for_judge(host)
             audit.log_action(tiers, tiers.repository, "recheck")
             report = progress or (lambda _: None)

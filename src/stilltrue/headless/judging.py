@@ -1,10 +1,9 @@
 """Words the question that a judge is asked about a batch of packets, and finds the verdicts in its answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 from stilltrue.base.fields import Json
 from stilltrue.hosts.headless import objects_in
-from stilltrue.memory.results import Packet
 
 INSTRUCTIONS = """\
 Each packet below holds a stored sentence about this repository, and what has changed in the code behind it.
@@ -24,8 +23,9 @@ Answer with one line of JSON for each packet, and nothing else:
 """
 
 
-def prompt(packets: Sequence[Packet]) -> str:
-    return "\n".join((INSTRUCTIONS, *(f"Key: {each.key}\n{each.packet}\n" for each in packets)))
+def prompt(instructions: str, packets: Mapping[str, str]) -> str:
+    """Return the question about some packets, which are given by their keys."""
+    return "\n".join((instructions, *(f"Key: {key}\n{packet}\n" for key, packet in packets.items())))
 
 
 def verdicts_in(answer: str) -> Iterator[Json]:

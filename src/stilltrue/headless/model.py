@@ -47,7 +47,7 @@ def summary(done: Rechecked) -> str:
 
 
 def what_is_left(done: Rechecked) -> str:
-    left = plural(done.left, "memory", "memories")
+    left = plural(done.left, "packet")
     if done.stopped == "limit":
         return f"The limit on tokens stopped the run with {left} left. Run it again, or raise --max-tokens."
     return f"No verdict came for {left}. Run it again to ask about only what is left."

@@ -9,10 +9,10 @@ from stilltrue.base.fields import Json
 from stilltrue.context.pack import tokens
 from stilltrue.errors import InputError
 from stilltrue.headless import judging
+from stilltrue.headless.kinds import KINDS, AnyPacket, Due, Kind
 from stilltrue.headless.model import Rechecked, RecheckError
 from stilltrue.headless.runner import Runner
-from stilltrue.memory import settling
-from stilltrue.memory.results import Packet, Settled
+from stilltrue.memory.results import Settled
 from stilltrue.memory.tiers import Tiers
 
 _MAX_BATCH_TOKENS = 12_000
@@ -23,19 +23,21 @@ _MAX_GARBLED = 3
 def run(
     tiers: Tiers,
     runner: Runner,
-    packets: Sequence[Packet],
+    due: Due,
     *,
     max_tokens: int,
     size: int,
     progress: Callable[[Rechecked], object],
 ) -> Rechecked:
     """Judge the packets. `tiers` are the stores as the host's agent writes them."""
-    done = Rechecked(runner.host, left=len(packets))
+    done = Rechecked(runner.host, left=sum(map(len, due.values())))
     costs: list[int] = []
     garbled = 0
     progress(done)
-    for batch in _batches(packets, size):
-        prompt, allowed = judging.prompt(batch), max_tokens - done.tokens
+    batches = [(kind, batch) for kind in KINDS for batch in _batches(due[kind.name], size)]
+    for kind, batch in batches:
+        prompt = judging.prompt(kind.instructions, {each.key: each.packet for each in batch})
+        allowed = max_tokens - done.tokens
         # A batch that the host's cap cuts off is paid for and lost, so one that is unlikely to fit waits.
         if max(tokens(prompt), sum(costs) // max(1, len(costs))) > allowed:
             return done._replace(stopped="limit")
@@ -47,7 +49,7 @@ def run(
         if answer.error:
             raise RecheckError(answer.error, done._replace(stopped="error"))
         given = _by_packet(batch, answer.text)
-        done = _settle(tiers, runner, done, given)
+        done = _settle(tiers, kind, runner, done, given)
         progress(done)
         garbled = 0 if given else garbled + 1
         if garbled == _MAX_GARBLED:
@@ -57,8 +59,8 @@ def run(
     return done
 
 
-def _batches(packets: Sequence[Packet], size: int) -> Iterator[list[Packet]]:
-    batch: list[Packet] = []
+def _batches(packets: Sequence[AnyPacket], size: int) -> Iterator[list[AnyPacket]]:
+    batch: list[AnyPacket] = []
     for packet in packets:
         is_too_long = sum(tokens(each.packet) for each in (*batch, packet)) > _MAX_BATCH_TOKENS
         if batch and (len(batch) == size or is_too_long):
@@ -69,10 +71,10 @@ def _batches(packets: Sequence[Packet], size: int) -> Iterator[list[Packet]]:
         yield batch
 
 
-def _by_packet(batch: Sequence[Packet], answer: str) -> dict[Packet, list[Json]]:
+def _by_packet(batch: Sequence[AnyPacket], answer: str) -> dict[AnyPacket, list[Json]]:
     """Return the different verdicts that each packet got. Those for any other key are dropped."""
     asked = {packet.key: packet for packet in batch}
-    given: dict[Packet, list[Json]] = {}
+    given: dict[AnyPacket, list[Json]] = {}
     for verdict in judging.verdicts_in(answer):
         packet = asked.get(verdict["key"].strip().lower())
         if packet and verdict not in given.setdefault(packet, []):
@@ -80,13 +82,16 @@ def _by_packet(batch: Sequence[Packet], answer: str) -> dict[Packet, list[Json]]
     return given
 
 
-def _settle(tiers: Tiers, runner: Runner, done: Rechecked, given: dict[Packet, list[Json]]) -> Rechecked:
+def _settle(
+    tiers: Tiers, kind: Kind, runner: Runner, done: Rechecked, given: dict[AnyPacket, list[Json]]
+) -> Rechecked:
     clear = [_cited_from_root(runner, verdicts[0]) for verdicts in given.values() if len(verdicts) == 1]
-    settled = settling.settle(tiers, clear, or_unsure=True)
+    settled = kind.settle(tiers, clear, True)
     counts = Counter(map(_outcome, settled, clear))
     for packet, verdicts in given.items():
         if len(verdicts) > 1:
-            settled.append(Settled(packet.key, packet.memory, "", "it was given verdicts that differ"))
+            memory = getattr(packet, "memory", "")
+            settled.append(Settled(packet.key, memory, "", "it was given verdicts that differ"))
             counts["refused"] += 1
     return done._replace(
         true=done.true + counts["true"],

@@ -8,12 +8,14 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 from stilltrue.base.signatures import one_of
 from stilltrue.base.textfile import escape_controls
 from stilltrue.errors import InputError
+from stilltrue.headless.kinds import KINDS as PACKET_KINDS
+from stilltrue.headless.kinds import Due
 from stilltrue.mcp.tool import Strings, tool
 from stilltrue.memory import display, forgetting
 from stilltrue.memory.api import Memories
 from stilltrue.memory.listing import Filter
 from stilltrue.memory.model import KINDS, Memory, Recalled
-from stilltrue.memory.results import NearDuplicateError, Packet, Settled, Similar, Written
+from stilltrue.memory.results import NearDuplicateError, Settled, Similar, Written
 from stilltrue.memory.tiers import Tiers
 from stilltrue.memory.verdicts import VERDICTS
 from stilltrue.repository import Repository, workspace_of
@@ -141,8 +143,8 @@ def update_memory(
 @tool("adds", "List stale memories, or settle them. evidence: new citations. text: rewords a false one.")
 def recheck(repository: Repository, ids: Strings = (), verdicts: _Verdicts = ()) -> str:
     if not verdicts:
-        return _listed(repository.memory.packets(ids))
-    return "".join(map(_outcome, repository.memory.settle(verdicts)))
+        return _listed(repository.rechecks.packets(ids))
+    return "".join(map(_outcome, repository.rechecks.settle(verdicts)))
 
 
 @tool("reads", "Constraints, rules and memories to know before starting, or after losing context.")
@@ -167,13 +169,15 @@ def _entry(memory: Memory) -> str:
     return display.entry(memory)
 
 
-def _listed(packets: Sequence[Packet]) -> str:
+def _listed(due: Due) -> str:
     """Return the packets that fit in one result, which is always at least one."""
+    packets = [(kind, each) for kind in PACKET_KINDS for each in due[kind.name]]
     if not packets:
         return "Nothing needs a recheck.\n"
     text = _PACKETS
-    for shown, packet in enumerate(packets):
-        entry = f"\nkey {packet.key}\n{packet.packet}\n"
+    for shown, (kind, packet) in enumerate(packets):
+        hint = f"\n{kind.hint}\n" if kind.hint and packet is due[kind.name][0] else ""
+        entry = f"{hint}\nkey {packet.key}\n{packet.packet}\n"
         if shown and len(text + entry) > RECALL_TOKENS * display.CHARACTERS_PER_TOKEN:
             return f"{text}\n{len(packets) - shown} more did not fit; settle these, and call recheck again.\n"
         text += entry

@@ -176,7 +176,7 @@ class Memories:
         from stilltrue.memory import settling
 
         given = [verdicts] if isinstance(verdicts, Mapping) else verdicts
-        return settling.settle(self._for_judge(judge), given)
+        return settling.settle(self._tiers.for_verdicts(judge), given)
 
     def settle_file(
         self, source: str | os.PathLike[str] | IO[bytes], *, judge: str | None = None
@@ -184,7 +184,7 @@ class Memories:
         """Do what `settle` does with JSON Lines of verdicts. A refusal names its line."""
         from stilltrue.memory import settling
 
-        return settling.settle_file(self._for_judge(judge), source)
+        return settling.settle_file(self._tiers.for_verdicts(judge), source)
 
     def revise(
         self,
@@ -324,11 +324,6 @@ class Memories:
         if written.memory.kind == "constraint":
             self._check_constraints()
         return written
-
-    def _for_judge(self, judge: str | None) -> Tiers:
-        self._tiers.require_on(for_people=True)
-        acting = self._tiers.workspace.agent
-        return self._tiers.for_judge((judge or "").strip() or acting or ("" if judge == "" else "model"))
 
     def _pin(self, id: str, pinned: bool) -> Memory:
         store, record = self._writable().find(id)

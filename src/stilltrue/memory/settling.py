@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, NamedTuple
 
@@ -40,10 +40,14 @@ def settle(tiers: Tiers, given: Iterable[object], *, or_unsure: bool = False) ->
     `or_unsure` is for a judge that cannot try again. A well-formed verdict of its that is refused is then
     recorded as `unsure`, so that the same question is not paid for twice.
     """
-    return _settle_all(tiers, [_read(each) for each in given], or_unsure)
+    return _settle_all(tiers, [read(each) for each in given], or_unsure)
 
 
-def settle_file(tiers: Tiers, source: str | os.PathLike[str] | IO[bytes]) -> list[Settled]:
+def settle_file(
+    tiers: Tiers,
+    source: str | os.PathLike[str] | IO[bytes],
+    apply: Callable[[Tiers, Sequence[object]], list[Settled]] = settle,
+) -> list[Settled]:
     """Apply JSON Lines of verdicts. Each refusal names its line, and a garbled line spoils no other."""
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
@@ -57,14 +61,15 @@ def settle_file(tiers: Tiers, source: str | os.PathLike[str] | IO[bytes]) -> lis
     if len(data) > MAX_BYTES:
         raise InputError(f"{name} is over the limit of {MAX_BYTES // 2**20} MiB; split it")
     rows = dict(_rows(data))
-    done = _settle_all(tiers, list(rows.values()))
+    done = apply(tiers, list(rows.values()))
     return [
         each._replace(refused=f"{name}, line {number}: {each.refused}") if each.refused else each
         for number, each in zip(rows, done, strict=True)
     ]
 
 
-def _rows(data: bytes) -> Iterator[tuple[int, Answer | Settled]]:
+def _rows(data: bytes) -> Iterator[tuple[int, object]]:
+    """Yield the number of each line, with its JSON or else its refusal."""
     text = data.decode(json.detect_encoding(data), errors="replace")
     for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         # Files that were joined end to end have a byte order mark in the middle.
@@ -73,7 +78,7 @@ def _rows(data: bytes) -> Iterator[tuple[int, Answer | Settled]]:
             yield number, Settled("", "", "", "this is not UTF-8 text; save it as UTF-8")
         elif bare:
             try:
-                yield number, _read(strictjson.loads(bare))
+                yield number, strictjson.loads(bare)
             except ValueError as error:
                 problem = screen.mask(str(getattr(error, "msg", error)))
                 yield (
@@ -82,8 +87,10 @@ def _rows(data: bytes) -> Iterator[tuple[int, Answer | Settled]]:
                 )
 
 
-def _read(given: object) -> Answer | Settled:
+def read(given: object) -> Answer | Settled:
     """Return a well-formed verdict, or else its refusal."""
+    if isinstance(given, Settled):
+        return given
     if not isinstance(given, Mapping):
         return Settled("", "", "", f"a verdict must be an object such as {_EXAMPLE}")
     key = ""

@@ -58,6 +58,12 @@ class Tiers:
         vars(tiers).pop("_screened_agent", None)
         return tiers
 
+    def for_verdicts(self, judge: str | None) -> "Tiers":
+        """Return the stores as `judge` writes them, or else the acting agent, or else some model."""
+        self.require_on(for_people=True)
+        acting = self.workspace.agent
+        return self.for_judge((judge or "").strip() or acting or ("" if judge == "" else "model"))
+
     def close(self) -> None:
         for store in (self.facts.store, self.personal, self.session):
             store.journal.close()
