@@ -5,6 +5,7 @@ import re
 import pytest
 
 from stilltrue import acting
+from stilltrue.context.lessons import STANDING
 
 from .harness import HOSTS, Mcp, Say, Shell
 
@@ -25,20 +26,36 @@ def test_a_fact_stored_through_mcp_arrives_in_another_host(make_host, bury, writ
     assert "pay.py::charge" in entry
 
 
-def test_a_failure_that_later_passes_is_asked_about_once_and_none_ends_the_run(host, repo):
-    repo.write("check.sh", "test -e ready\n")
-    run = host.run(
-        "Make the check pass",
-        Shell("sh check.sh"),
-        Shell("touch ready"),
-        Shell("sh check.sh"),
-        Say("It passes."),
-        Say("none"),
-    )
-    asked = [request.text.count("store at most three lessons") for request in run.requests]
+def test_a_session_with_no_memory_starts_with_the_standing_instruction(host):
+    first, second = host.run("Look around", Shell("ls")).requests
+    assert first.text.count(STANDING.strip()) == second.text.count(STANDING.strip()) == 1
+
+
+def overcoming(name):
+    check = Shell(f"sh {name}.sh 2>&1 | tail -3")
+    return check, Shell(f"touch {name}.ready"), check
+
+
+@pytest.fixture
+def two_traps(repo):
+    for name in ("build", "check"):
+        repo.write(f"{name}.sh", f"test -e {name}.ready || echo 'ImportError: no {name} module'\n")
+    return (*overcoming("build"), *overcoming("check"))
+
+
+def test_failures_that_were_overcome_are_shown_at_one_stop(host, two_traps):
+    run = host.run("Make the checks pass", *two_traps, Say("They pass."), Say("They pass."))
+    asked = [request.text.count("Before you finish") for request in run.requests]
     # Claude itself shows the reason for one blocked stop twice.
-    assert asked == [0, 0, 0, 0, 2 if host.name == "claude" else 1]
-    assert "failed and later passed" in run.requests[-1].latest
+    assert asked == [0] * 7 + [2 if host.name == "claude" else 1]
+    assert "`sh build.sh 2>&1 | tail -3` failed (ImportError: no build module)" in run.requests[-1].latest
+
+
+def test_an_agent_that_has_stored_a_lesson_is_let_go(host, two_traps):
+    storing = Mcp("remember", {"text": "The checks need their ready files."})
+    run = host.run("Make the checks pass", *two_traps, storing, Say("They pass."))
+    assert len(run.requests) == 8
+    assert "Before you finish" not in run.requests[-1].text
 
 
 def test_a_command_in_the_hosts_shell_is_its_agents(host, repo):

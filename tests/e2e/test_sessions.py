@@ -123,9 +123,11 @@ def test_a_command_left_running_holds_up_nothing_and_ends_with_the_session(sessi
 
 def test_a_request_for_lessons_is_part_of_the_turn(session):
     session.start()
-    _, asked = session.ask("No, that is wrong", Say("Mended"), Say("none"))
-    assert "Before you finish" in asked.latest
-    assert session.answer.split() == ["Mended", "none"]
+    for number in range(5):
+        session.ask(f"Step {number}", Say("Taken"))
+    _, asked = session.ask("No, that is wrong", Say("Mended"), Say("done"))
+    assert "The user said: No, that is wrong" in asked.latest
+    assert session.answer.split() == ["Mended", "done"]
 
 
 def test_kill_9_with_prompts_waiting_loses_none(session):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from stilltrue.context.lessons import STANDING
 from stilltrue.hooks import run
 
 PAYLOADS = Path(__file__).parent / "payloads"
@@ -34,8 +35,14 @@ class Session:
         return inner.get("additionalContext", "")
 
     def start(self, sample="session-start"):
-        """With an empty prompt after it, as Gemini is briefed then."""
-        return self.said("session-start", sample) + self.prompt("")
+        """The brief without the standing instruction. An empty prompt follows, as Gemini is briefed then."""
+        return (self.said("session-start", sample) + self.prompt("")).removesuffix(STANDING)
+
+    def work(self, calls=25):
+        for _ in range(calls):
+            self.said(
+                "post-tool", "post-tool-edit", tool_input={"file_path": str(self.repo.path / "src/pay.py")}
+            )
 
     def prompt(self, text, **changes):
         return self.said("user-prompt", prompt=text, **changes)

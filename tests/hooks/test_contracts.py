@@ -107,8 +107,9 @@ def test_cursor_gets_a_prompts_memories_after_its_next_tool(cursor, fact):
 
 def test_cursor_is_asked_for_lessons_with_a_follow_up(cursor):
     shell = {"tool_name": "Shell", "tool_input": {"command": "make test"}}
-    cursor("post-tool", **shell, error_message="exit 2")
-    cursor("post-tool", **shell, tool_output=json.dumps({"exitCode": 0, "stdout": "ok"}))
+    for _ in range(3):
+        cursor("post-tool", **shell, error_message="exit 2")
+        cursor("post-tool", **shell, tool_output=json.dumps({"exitCode": 0, "stdout": "ok"}))
     assert cursor("stop", status="aborted") == cursor("stop", status="completed", loop_count=1) == {}
     assert "`make test` failed" in cursor("stop", status="completed", loop_count=0)["followup_message"]
 

@@ -11,6 +11,7 @@ def test_why_shows_what_the_latest_session_was_given_and_the_reason(repo, sessio
         (1, "user-prompt", "memory", "shares 4 words with the prompt"),
         (2, "session-start", "constraint", "is a constraint"),
         (2, "session-start", "memory", "is recent"),
+        (2, "session-start", "instruction", "starts every session"),
     ]
     shown = cli("why", earlier.id[:8]).out
     assert all(part in shown for part in ("codex session", f"{fact[:8]}: cites src/pay.py", "thirty seconds"))

@@ -132,7 +132,7 @@ def test_each_budget_holds_and_so_does_the_windows(repo, claude):
     assert 2800 < len(said[0]) <= 800 * 4
     assert all(900 < len(each) <= 300 * 4 for each in said[1:4])
     assert (said[-1], "".join(said).count("used up")) == ("", 1)
-    claude.prompt("no, that is the wrong file")
+    claude.prompt("no, that is the wrong file"), claude.work()
     said.append(claude.stop())
     assert "lessons" in said[-1]
     assert 10_000 < len("".join(said)) <= 3000 * 4

@@ -1,7 +1,7 @@
 """Keeps each session's state, and what hooks sent and cost. If it is lost, something is only sent again.
 
-The state holds ids and paths, and no prompt or memory. The attributes of `Window` and `HookState` are written
-to `hooks.db` by name, so renaming one changes the stored format.
+The state holds ids and paths, the masked excerpts that `lessons.py` keeps, and no memory. The attributes of
+`Window` and `HookState` are written to `hooks.db` by name, so renaming one changes the stored format.
 """
 
 import json
@@ -89,14 +89,17 @@ class HookState:
         """The stale memories that are known and have yet to be shown, each with the files that bring it."""
         self.just_read: list[str] = []
         """The files that brought stale memories before a tool ran, and so bring no more after it."""
-        self.answered = False
-        """Whether the agent has finished a turn, so that a prompt can be a correction of it."""
-        self.failing: list[list[int]] = []
-        """For each command that failed, digests of the ways to run it again."""
-        self.lesson = ""
-        """Why there may be something to learn, if there is."""
+        self.prompted = False
+        """Whether the user has given a prompt, so that the next can be a correction."""
+        self.work = 0
+        """How much the session has done, counted in tool calls."""
+        self.later_prompts: list[str] = []
+        self.failures: list[tuple[list[int], str]] = []
+        """For each command that failed, digests of the ways to run it again, and what it said."""
+        self.overcome: list[str] = []
+        """A line on each command that failed and then passed."""
         self.asked = False
-        """Whether the agent has been asked for its lessons."""
+        """Whether the agent has been asked for its lessons, or has stored one unasked."""
         self.drift: dict[str, bool] = {}
         """The signals that have been sent, and whether each has held up a stop."""
         self.rests_until = 0.0

@@ -1,6 +1,7 @@
-"""Notices that a session may have learned something, and words the request to store it.
+"""Keeps what a session may have learned, and words the request that a stop makes to store it.
 
-The two signs are a prompt that corrects the agent, in English, and a command that fails and later passes.
+Code only collects: the user's later prompts, and the commands that failed and then passed. The agent judges
+what is worth keeping. What is collected is masked, and is dropped when it has served or the session ends.
 """
 
 import re
@@ -10,85 +11,122 @@ from zlib import crc32
 
 from stilltrue.context import brief
 from stilltrue.context.hook_log import HookState
-from stilltrue.context.pack import MARK
+from stilltrue.context.pack import MARK, Item, tokens
+from stilltrue.context.reply import ReplyBuilder
 from stilltrue.git import Checkout
 from stilltrue.hosts.events import ToolCall
 
 if TYPE_CHECKING:
     from stilltrue.context.commands import Command
 
-_OPENING_CHARACTERS = 400
-_MAX_FAILING, _MAX_SUGGESTED = 20, 3
-_SHORT_WORDS, _VERY_SHORT_WORDS = 12, 6
-# These are plain phrases, because a hook cannot afford to compile patterns this large on every prompt.
-_ANYWHERE = (
-    "thats wrong|that is wrong|this is wrong|thats incorrect|that is incorrect|youre wrong|you are wrong|"
-    "not right|not correct|not the right|not what i|not how we|not like that|i told you|i already said|"
-    "i already told|you should have|you shouldnt have|you should not have|you forgot|you broke|you missed|"
-    "used the wrong|using the wrong|thats the wrong|that is the wrong|we dont use|we do not use|"
-    "from now on|stop doing|stop using|never do that|dont do that|do not do that"
+STANDING = (
+    f"{MARK} When the user corrects you or states a rule, or a trap costs you time, store the lesson at once "
+    "if it will hold beyond this task: use the remember tool, or 'stilltrue remember TEXT --cite "
+    "PATH::SYMBOL'. Most turns have none.\n"
 )
-_FIRST = "no ,|no .|no -|no :|no !|nope|wrong ,|wrong .|wrong -|wrong :|no dont|no do not|no use|no we|no it"
-_FIRST_AFTER_AN_ANSWER = (
-    "actually|dont|do not|never|always|we never|we always|not|undo|revert|i said|i meant|please dont|"
-    "why did you"
-)
-_HARMLESS = (
-    "thanks|thank you|thats all|thats fine|its fine|go ahead|go on|keep going|carry on|continue|proceed|"
-    "never mind|not now|not yet|dont forget|do not forget|dont worry|not a problem"
-)
-_SHOWS_FAILURE = r"\b[1-9]\d* (?:failed|failing|errors?)\b|\bFAIL|\b[Ee]rror(?:\[\w+\])?:|Traceback|ERR!"
+# Work is counted in tool calls. A later prompt, or a failure that was overcome, stands for several.
+_SUBSTANTIAL, _PROMPT_WORK, _OVERCOME_WORK = 25, 5, 10
+_MAX_PROMPTS, _MAX_FAILURES, _MAX_OVERCOME, _MAX_SUGGESTED = 8, 20, 3, 2
+_PROMPT_WIDTH, _COMMAND_WIDTH, _ERROR_WIDTH = 160, 80, 120
+_MAX_REQUEST_TOKENS = 500
+_MASKED_CHARACTERS = 2000
+_REFUSALS = ("stilltrue: ", "not stored", "usage: ")
+
+
+def instruct(reply: ReplyBuilder) -> None:
+    """Give a new window the standing instruction."""
+    if tokens(STANDING) <= reply.room():
+        reply.say(STANDING, [Item("instruction", "", "starts every session", STANDING)])
 
 
 def note_prompt(state: HookState, prompt: str) -> None:
-    """Note that there may be a lesson, if the prompt reads as a correction."""
-    plain = prompt[:_OPENING_CHARACTERS].lower().replace("\u2019", "").replace("'", "").replace("\u2014", "-")
-    words = re.findall(r"\w+|[,.:!-]", plain)
-    text = f" {' '.join(words)} "
-    length = len([word for word in words if word.isalnum()])
-
-    def has(phrases: str) -> bool:
-        return any(f" {phrase} " in text for phrase in phrases.split("|"))
-
-    def opens_with(phrases: str) -> bool:
-        return text.startswith(tuple(f" {phrase} " for phrase in phrases.split("|")))
-
-    is_harmless = length < 2 or opens_with(_HARMLESS) or (length <= _VERY_SHORT_WORDS and has(_HARMLESS))
-    # A swap reads like "use pnpm, not npm".
-    is_swap = length <= _SHORT_WORDS and opens_with("use|its|it is|we use") and has("not|instead")
-    objects = state.answered and (is_swap or opens_with(_FIRST_AFTER_AN_ANSWER))
-    if has(_ANYWHERE) or (not is_harmless and (objects or opens_with(_FIRST))):
-        state.lesson = "the user corrected you"
+    """Keep the start of each prompt after the first, since any of them may be a correction or a rule."""
+    if state.prompted and not state.asked:
+        state.work += _PROMPT_WORK
+        state.later_prompts = [*state.later_prompts, _kept(prompt, _PROMPT_WIDTH)][-_MAX_PROMPTS:]
+    state.prompted = True
 
 
 def note_result(state: HookState, command: "Command", call: ToolCall) -> None:
-    """Note a command that failed, or that there may be a lesson if one that had failed has passed.
+    """Note a command that failed, or that one which had failed has passed.
 
-    It counts as the same command if its program runs on the same target or on everything, whatever its flags.
+    It counts as the same command if it does the same job, on the same target or on everything. So flags do
+    not matter, and `uv run pytest` can pass where `pytest` failed.
     """
-    if not command.runs or call.failed is None:
+    from stilltrue.context import failures
+
+    job = command.runs[-1][-1]
+    target = "" if command.target in (".", "./...") else command.target
+    keys = [crc32(ascii((job, each)).encode()) for each in (target, "")]
+    failed = failures.has_failed(call, hides_status=command.hides_status)
+    if failed:
+        error = _kept(failures.first_error(call.output), _ERROR_WIDTH)
+        failure = f"`{_kept(call.command, _COMMAND_WIDTH)}` failed" + (f" ({error})" if error else "")
+        # The first error is nearest to the cause.
+        if all(keys != others for others, _ in state.failures):
+            state.failures = [*state.failures, (keys, failure)][-_MAX_FAILURES:]
+    elif failed is not None and (ended := [each for each in state.failures if keys[0] in each[0]]):
+        state.failures = [each for each in state.failures if each not in ended]
+        story = f"{ended[0][1]}; later `{_kept(call.command, _COMMAND_WIDTH)}` passed"
+        state.overcome = [*state.overcome, story][-_MAX_OVERCOME:]
+        state.work += _OVERCOME_WORK
+
+
+def note_write(state: HookState, call: ToolCall) -> None:
+    """Note a call of `remember`. Unless it was refused, the agent needs no asking."""
+    if not call.failed and not any(sign in call.output for sign in _REFUSALS):
+        _close(state)
+
+
+def drop(state: HookState) -> None:
+    """Drop the words that were kept of prompts and commands."""
+    state.later_prompts, state.failures, state.overcome = [], [], []
+
+
+def ask(reply: ReplyBuilder) -> None:
+    """After substantial work, have the stop show what may have been learned, as much of it as fits."""
+    state, tree = reply.state, reply.candidates.tree
+    if state.work < _SUBSTANTIAL or not (state.later_prompts or state.overcome or state.written):
         return
-    run = command.runs[-1]
-    keys = [crc32(ascii((run, target)).encode()) for target in (command.target, "")]
-    if call.failed or (command.hides_status and re.search(_SHOWS_FAILURE, call.output[-2000:])):
-        state.failing = [*state.failing[-_MAX_FAILING:], keys]
-    elif any(keys[0] in each for each in state.failing):
-        state.failing = [each for each in state.failing if keys[0] not in each]
-        state.lesson = state.lesson or f"`{' '.join(run)}` failed and later passed"
+    written = [path for path in reversed(state.written) if tree.blob(path)]
+    cites = [_citation(reply.workspace.checkout, path) for path in written[:_MAX_SUGGESTED]]
+    signs = [*state.overcome, *(f"The user said: {prompt}" for prompt in dict.fromkeys(state.later_prompts))]
+    room = min(reply.room(), _MAX_REQUEST_TOKENS)
+    while signs and tokens(_request(signs, cites, reply.hook.keeps_answer)) > room:
+        signs.pop()
+    request = _request(signs, cites, reply.hook.keeps_answer)
+    if tokens(request) <= room:
+        reply.say(request, [Item("lessons", "", "follows substantial work", request)])
+        _close(state)
 
 
-def request(reason: str, checkout: Checkout, written: Sequence[str], read: Sequence[str]) -> str:
-    """Return the request that a stop makes, with citations suggested from the files written or read."""
-    cites = [_citation(checkout, path) for path in written[:_MAX_SUGGESTED]]
-    cites = cites or [f"a symbol in {path}" for path in read[:1]]
-    examples = brief.escape(f", such as {', '.join(cites)}") if cites else ""
-    return (
-        f"{MARK} Before you finish: {reason}. If that taught you something that the next agent here will "
-        "need (a requirement, constraint, decision, trap or way to validate), store at most three lessons, "
-        "with the remember tool or 'stilltrue remember TEXT --cite PATH::SYMBOL'. "
-        f"For a trap, quote the command or the error. Cite the code that backs each{examples}. "
-        'If nothing is worth keeping, answer "none".\n'
-    )
+def _close(state: HookState) -> None:
+    """Collect and ask no more in this session."""
+    state.asked = True
+    drop(state)
+
+
+def _request(signs: Sequence[str], cites: Sequence[str], keeps_answer: bool) -> str:
+    """Return the request. It has no blank line, by which the prompt hook knows where our words end."""
+    examples = f", such as {' or '.join(cites)}" if cites else ""
+    # A headless run prints only the last message, and a question to the user must not be buried.
+    ending = 'Then answer "done".' if keeps_answer else "Then give your last answer again, unchanged."
+    lines = [
+        f"{MARK} Before you finish: did this session teach a rule, decision or trap that an agent on another "
+        "task here will need, and that the code and instruction files do not say?",
+        *(f"- {sign}" for sign in signs),
+        "Store at most three, with the remember tool or 'stilltrue remember TEXT --cite PATH::SYMBOL'. "
+        f"Quote a trap's command or error. Cite code only if it backs the lesson{examples}. "
+        f"One-off instructions and fixed bugs are not lessons, and often there is none. {ending}",
+    ]
+    return "".join(f"{brief.escape(line)}\n" for line in lines)
+
+
+def _kept(text: str, width: int) -> str:
+    """Return the start of a text on one line. It is masked before it is cut, which could hide a secret."""
+    from stilltrue import screen
+
+    return brief.clip(" ".join(screen.mask(text[:_MASKED_CHARACTERS]).split()), width)
 
 
 def _citation(checkout: Checkout, path: str) -> str:

@@ -14,7 +14,7 @@ from zlib import crc32
 
 from stilltrue.context import brief
 from stilltrue.context.hook_log import HookLog, HookState
-from stilltrue.context.pack import MARK, Item, Pack, tokens
+from stilltrue.context.pack import MARK, Item, Pack
 from stilltrue.context.reply import ReplyBuilder
 from stilltrue.errors import OutsideError, StilltrueError, warn
 from stilltrue.git import Checkout
@@ -83,13 +83,17 @@ def _build_reply(reply: ReplyBuilder, task: "CurrentTask | None", command: "Comm
         on_tool(reply, task, command)
     elif hook.event == "stop" and not reply.subagent:
         on_stop(reply)
+    elif hook.event == "session-end":
+        from stilltrue.context import lessons
+
+        lessons.drop(reply.state)
 
     if task and _may_have_drifted(reply, task, command):
         task.send_drift(reply)
 
 
 def on_new_window(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
-    """Send the brief. A resumed window that still holds one is sent only what has changed."""
+    """Send the brief and the standing instruction. A resumed window is sent only what has changed."""
     window, call = reply.window, reply.hook.call
     pack = reply.new_pack(reply.budgets.start_tokens)
     if window.briefed:
@@ -108,6 +112,10 @@ def on_new_window(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
             for_window=True,
         )
     reply.send(pack, asked_for=not window.briefed)
+    if not window.briefed and not reply.subagent and reply.budgets.lessons:
+        from stilltrue.context import lessons
+
+        lessons.instruct(reply)
     window.owed, window.briefed = False, True
 
     missed = pack.missed_constraints()
@@ -121,12 +129,15 @@ def on_new_window(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
 def on_prompt(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
     """Send the memories that match the prompt, or hold them for the next tool call if the host takes none."""
     from stilltrue.context import lessons
+    from stilltrue.hosts.prompts import users_words
 
-    text = reply.hook.prompt.lstrip()
+    text = users_words(reply.hook.prompt)
     if text.startswith(MARK):
         # Hosts pass our own words back to this hook: a stop's request, or a subagent's brief.
         text = text.partition("\n\n")[2]
-    if not reply.subagent:
+    if not text:
+        return
+    if not reply.subagent and reply.budgets.lessons:
         lessons.note_prompt(reply.state, text)
     prompt = Prompt.of(text)
     matches = reply.candidates.matching(prompt)
@@ -149,6 +160,7 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     changed = [path for path in paths if state.checked.get(path) != candidates.tree.blob(path)]
     reply.window.touch(paths)
     if hook.event == "post-tool":
+        state.work += 1
         state.note_written(written + [path for path in changed if path in state.checked])
         _note_result(reply, task, command)
     if not hook.accepts_context:
@@ -180,20 +192,14 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
 def on_stop(reply: ReplyBuilder) -> None:
     """Ask the agent to store what it has learned, and to deal with the memories that its edits made stale."""
     state, tree = reply.state, reply.candidates.tree
-    state.answered = True
     if reply.hook.continued:
         return
     # A script or a formatter changes files without a hook being told which.
     state.note_written(path for path, blob in state.checked.items() if tree.blob(path) != blob)
-    if state.lesson and not state.asked and reply.budgets.lessons:
+    if not state.asked and reply.budgets.lessons:
         from stilltrue.context import lessons
 
-        written = [path for path in reversed(state.written) if tree.blob(path)]
-        read = [path for path in reply.window.paths if tree.blob(path)]
-        request = lessons.request(state.lesson, reply.workspace.checkout, written, read)
-        if tokens(request) <= reply.room():
-            state.asked = True
-            reply.say(request, [Item("lessons", "", state.lesson, request)])
+        lessons.ask(reply)
     if unchecked := [path for path, is_checked in state.written.items() if not is_checked]:
         _outdated(reply, unchecked, _memories_at(reply, unchecked))
         _send_stale(reply, unchecked)
@@ -338,7 +344,7 @@ def _note_result(reply: ReplyBuilder, task: "CurrentTask | None", command: "Comm
         _note_own_output(reply, task, [call.command])
     elif command and (ours := [run[-1] for run in command.runs if run[0] == "stilltrue"]):
         _note_own_output(reply, task, ours)
-    elif command:
+    elif command and command.runs and reply.budgets.lessons and not reply.state.asked:
         from stilltrue.context import lessons
 
         lessons.note_result(reply.state, command, call)
@@ -349,8 +355,10 @@ def _note_own_output(reply: ReplyBuilder, task: "CurrentTask | None", subcommand
     call, candidates = reply.hook.call, reply.candidates
     if task and f"Task {task.name}:" in call.output:
         reply.note(Item("task", task.name))
-    if "remember" in subcommands and not call.failed:
-        reply.state.lesson = ""
+    if "remember" in subcommands:
+        from stilltrue.context import lessons
+
+        lessons.note_write(reply.state, call)
     if "recheck" in subcommands:
         from stilltrue.context import stale
 

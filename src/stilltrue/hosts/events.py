@@ -43,6 +43,8 @@ class HookEvent(NamedTuple):
     """Whether the agent must be let go at this stop, as it only ran on because a stop hook asked it to."""
     takes_rules: bool = True
     """Whether the session is to be given instruction files."""
+    keeps_answer: bool = False
+    """Whether the user gets all that the agent said in a turn, and never its last message alone."""
 
 
 class Reply(NamedTuple):

@@ -209,7 +209,9 @@ class Hooks:
     def _event(self, host: Host, overrides: Json) -> HookEvent:
         """Return the host's event, with the fields that the session knows better replaced."""
         takes_rules = self._setup.mode != "empty"
-        hook = host.read_event()._replace(cwd=self._folder(host), takes_rules=takes_rules, **overrides)
+        hook = host.read_event()._replace(
+            cwd=self._folder(host), takes_rules=takes_rules, keeps_answer=True, **overrides
+        )
         if self._reset_by and _reaches_main_agent(hook):
             hook = hook._replace(reset_by=hook.reset_by or self._reset_by)
             self._reset_by = ""
