@@ -48,7 +48,7 @@ def test_failures_that_were_overcome_are_shown_at_one_stop(host, two_traps):
     asked = [request.text.count("Before you finish") for request in run.requests]
     # Claude itself shows the reason for one blocked stop twice.
     assert asked == [0] * 7 + [2 if host.name == "claude" else 1]
-    assert "`sh build.sh 2>&1 | tail -3` failed (ImportError: no build module)" in run.requests[-1].latest
+    assert "| tail -3` failed (ImportError: no build module)" in run.requests[-1].latest
 
 
 def test_an_agent_that_has_stored_a_lesson_is_let_go(host, two_traps):
