@@ -94,7 +94,7 @@ def _given_lines(given: Sequence[Given]) -> Iterator[str]:
         whose = f", for subagent {items[0].subagent}" if items[0].subagent else ""
         yield f"{host} session {items[0].session}, window {window}{whose}"
         for each in items:
-            what = f"{each.kind} {each.name if each.kind == 'rule' else each.name[:8]}".strip()
+            what = f"{each.kind} {each.name if each.kind in ('rule', 'line') else each.name[:8]}".strip()
             yield f"  {each.time[11:19]} {each.event:14} {what}: {each.reason} ({each.tokens} tokens)"
             if each.text:
                 yield f"{'':26}{each.text[:100]}"

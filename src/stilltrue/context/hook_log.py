@@ -50,6 +50,9 @@ class Window:
         """The memories that the window holds as true."""
         self.paths: list[str] = []
         """The files last touched, newest first."""
+        self.loaded: dict[str, str] = {}
+        """The instruction files that it holds, each with the commit at which its lines were looked up."""
+        self.lint_runs = 0
         self.ground = 0
         """This is a digest of what the current task relied on when last seen. Its name is a stored key."""
 
@@ -68,7 +71,7 @@ class Window:
         self.sent = {key: each for key, each in self.sent.items() if each[0] not in events}
         self.spent = {event: spent for event, spent in self.spent.items() if event not in events}
         if events:
-            self.briefed = False
+            self.briefed, self.loaded = False, {}
 
 
 class HookState:

@@ -76,6 +76,8 @@ class ReplyBuilder:
     def note(self, item: Item) -> None:
         """Record that the window holds an item."""
         self.window.sent[item.key] = [self.hook.event, item.state]
+        if item.kind == "rule" and item.text.count("\n") > 1:  # One line only points to the file.
+            self.window.loaded.setdefault(item.name, "")
         if item.is_served:
             self.window.relies_on[item.name] = self.candidates.basis(item.name)
         else:
@@ -101,14 +103,20 @@ class ReplyBuilder:
         return memory.status == "missing" and self.is_being_edited(memory.id)
 
     def rules(self, paths: Sequence[str]) -> "list[Instruction]":
-        """Return the instruction files that apply to the paths, except those that the host loads itself."""
+        """Return the instruction files that apply to the paths, except those that the host loads itself.
+
+        Those are noted as loaded.
+        """
         if not self.hook.takes_rules:
             return []
         from stilltrue import instructions
 
         host, cwd = self.hook.host, self._relative(self.hook.cwd) or ""
-        found = instructions.applying(self.workspace.checkout, [*paths, cwd], host, cwd)
-        return [each for each in found if host not in each.loaded_by]
+        found = instructions.with_copies(self.workspace.checkout, [*paths, cwd], host, cwd)
+        for each in found:
+            if each.text and host in each.loaded_by:
+                self.window.loaded.setdefault(each.path, "")
+        return [each for each in instructions.merged(found) if host not in each.loaded_by]
 
     def relative_files(self, paths: Iterable[str]) -> list[str]:
         """Return the paths as the repository names them, without folders and without what is outside it."""

@@ -17,7 +17,7 @@ from stilltrue.context.hook_log import HookLog, HookState
 from stilltrue.context.pack import MARK, Item, Pack
 from stilltrue.context.reply import ReplyBuilder
 from stilltrue.errors import OutsideError, StilltrueError, warn
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, refs
 from stilltrue.hosts.events import HookEvent, Reply
 from stilltrue.memory import lifetime
 from stilltrue.memory.candidates import Candidate, Candidates, Prompt
@@ -88,6 +88,8 @@ def _build_reply(reply: ReplyBuilder, task: "CurrentTask | None", command: "Comm
 
         lessons.drop(reply.state)
 
+    if hook.accepts_context and reply.window.briefed and hook.event != "stop":
+        _send_stale_lines(reply, command)
     if task and _may_have_drifted(reply, task, command):
         task.send_drift(reply)
 
@@ -287,6 +289,24 @@ def _add_corrections(reply: ReplyBuilder, pack: Pack, outdated: Mapping[str, Mem
             reply.note(item)
         else:
             pack.add(item)
+
+
+def _send_stale_lines(reply: ReplyBuilder, command: "Command | None") -> None:
+    """Look up the lines of an instruction file when it is loaded, and again once the commit has changed."""
+    hook, commits = reply.hook, set(reply.window.loaded.values())
+    if hook.event == "pre-tool" and files_written(hook, command):
+        return  # The edit may mend a line.
+    opened = command.read if command else _files_named(hook) if hook.call.action == "read" else []
+    read = reply.relative_files(path for path in opened if path.endswith((".md", ".mdc", ".cursorrules")))
+    may_have_pulled = commits and hook.event in ("session-start", "user-prompt")
+    if (
+        read
+        or "" in commits
+        or (may_have_pulled and commits != {refs.head(reply.workspace.checkout) or "none"})
+    ):
+        from stilltrue.context import stale_lines
+
+        stale_lines.send(reply, read)
 
 
 # What a tool call does.

@@ -84,6 +84,16 @@ def applying(checkout: Checkout, paths: Iterable[str], agent: str = "", cwd: str
 
     The paths and `cwd`, the folder in which the host runs, count from the root.
     """
+    return merged(with_copies(checkout, paths, agent, cwd))
+
+
+def merged(found: list[Instruction]) -> list[Instruction]:
+    """Turn what `with_copies` returns into what `applying` does."""
+    return sorted(_merged(found), key=lambda each: (not each.text, each.always))
+
+
+def with_copies(checkout: Checkout, paths: Iterable[str], agent: str, cwd: str) -> list[Instruction]:
+    """Return every file that applies, even if another has the same text, with the hosts that load it."""
     files = Files(checkout.root)
     project = ProjectFiles(files, cwd)
     names = sources.file_names(project)
@@ -97,7 +107,7 @@ def applying(checkout: Checkout, paths: Iterable[str], agent: str = "", cwd: str
             if _meant_for(agent, source, project) and (why := _why(source, inside)):
                 hosts = tuple(name for name, host in HOSTS.items() if _loads(host, project, source))
                 found += _with_imports(files, source, why, hosts)
-    return sorted(_merged(found), key=lambda each: (not each.text, each.always))
+    return found
 
 
 def _rank(source: Source) -> int:

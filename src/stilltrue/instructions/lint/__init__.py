@@ -37,3 +37,9 @@ def checked(checkout: Checkout, citations: Citations, wanted: Sequence[str] = ()
     with citations.checker() as checker:
         listed = checker.tree.paths()
     return sorted(page.path for page in chosen(checkout, pages(checkout, listed), listed, wanted))
+
+
+def stale(checkout: Checkout, citations: Citations, wanted: Sequence[str] = ()) -> list[Finding]:
+    """Return the findings that say a line no longer matches the code."""
+    found = findings(checkout, citations, wanted)
+    return [each for each in found if each.kind not in ("duplicate", "setting", "size")]

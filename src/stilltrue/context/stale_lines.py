@@ -1,0 +1,204 @@
+"""Names the stale lines of instruction files to the agent that has loaded them.
+
+Lint takes seconds, so no hook runs it. `lint_worker.py` does, in a process of its own, and saves a result
+that stands for as long as the commit and the files that it watches do. An outdated result names nothing.
+Hooks load this only when a window has loaded a file whose lines have not been looked up at this commit.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from typing import IO, Any
+from zlib import crc32
+
+from stilltrue import system
+from stilltrue.context import brief
+from stilltrue.context.pack import MARK, Item, tokens
+from stilltrue.context.reply import ReplyBuilder
+from stilltrue.git import Checkout, refs
+from stilltrue.git.checkout import read_git_file
+
+WAIT_SECONDS = 1.5
+"""How long a hook waits for lint, where that is likely to be enough."""
+MAX_NAMED = 4
+_SMALL_INDEX_BYTES = 2**18
+"""Git's index has about this size at 2,500 files."""
+_MAX_RUNS = 8
+"""A window starts lint at most this often, however much its agent edits."""
+_MAX_CHARACTERS = 160
+_FIELDS = {"version": int, "commit": str, "seconds": float, "files": dict, "watched": list, "stamp": int}
+VERSION = 1
+_HEADER = (
+    f"{MARK} These lines of your instruction files no longer match the code, so trust the code over them. "
+    "Do not edit those files unless the user asks.\n"
+)
+_MORE = "And {} more, which 'stilltrue lint' lists.\n"
+
+Result = dict[str, Any]
+"""It has `_FIELDS`, and `lines`, each with a path, a number, a message and the files that the message names.
+
+It is not a record, because a hook would pay for the class.
+"""
+
+
+def send(reply: ReplyBuilder, read: Collection[str]) -> None:
+    """Name the stale lines of the files that the window has loaded, or has now `read`, if lint is done."""
+    window, checkout = reply.window, reply.workspace.checkout
+    commit, result = refs.head(checkout) or "none", saved(checkout)
+    for path in read:
+        if path not in window.loaded and (path in result.get("files", ()) or _is_instructions(reply, path)):
+            window.loaded[path] = ""
+    due = [path for path, seen in window.loaded.items() if seen != commit]
+    if not due:
+        return
+    # A file that was looked up at another commit can wait for a later hook, and the user's prompt should not.
+    may_wait = "" in window.loaded.values() or reply.hook.event == "session-start"
+    window.loaded.update(dict.fromkeys(due, ""))
+    if not _stands(result, reply, commit, due):
+        is_coming = _start_lint(reply, due, may_wait=may_wait and _is_quick(checkout, result))
+        result = saved(checkout)
+        if not _stands(result, reply, commit, due):
+            if not is_coming:
+                window.loaded.update(dict.fromkeys(due, commit))
+            return
+    if _name(reply, result, due):
+        window.loaded.update(dict.fromkeys(due, commit))
+
+
+def result_file(checkout: Checkout) -> str:
+    return os.path.join(checkout.git_dir, "stilltrue", "lint.json")
+
+
+def saved(checkout: Checkout) -> Result:
+    """Return the last result of this worktree, which is empty if there is none or it is damaged."""
+    with suppress(ValueError):
+        result = json.loads(read_git_file(result_file(checkout)))
+        is_whole = isinstance(result, dict) and all(type(result.get(k)) is v for k, v in _FIELDS.items())
+        if is_whole and result["version"] == VERSION:
+            return dict(result)
+    return {}
+
+
+def stamp(checkout: Checkout, watched: Iterable[str]) -> int:
+    """Return a number that changes when git's index or any of these files and folders does."""
+    paths = (os.path.join(checkout.git_dir, "index"), *(f"{checkout.root}/{path}" for path in watched))
+    return crc32(ascii(list(map(_last_change, paths))).encode())
+
+
+def _last_change(path: str) -> tuple[int, ...]:
+    try:
+        info = os.stat(path)
+    except (OSError, ValueError):
+        return ()
+    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
+
+
+def _stands(result: Result, reply: ReplyBuilder, commit: str, due: Sequence[str]) -> bool:
+    return (
+        result.get("commit") == commit
+        and all(result["files"].get(path) == reply.candidates.tree.blob(path) for path in due)
+        and result["stamp"] == stamp(reply.workspace.checkout, result["watched"])
+    )
+
+
+def _is_instructions(reply: ReplyBuilder, path: str) -> bool:
+    """Return whether a file has the name or the place of an instruction file."""
+    from stilltrue.instructions import sources
+    from stilltrue.instructions.files import Files
+    from stilltrue.instructions.selection import ProjectFiles
+
+    files = Files(reply.workspace.checkout.root)
+    names = sources.file_names(ProjectFiles(files, ""))
+    folder = sources.folder_of(path, names)
+    return folder is not None and any(each.path == path for each in sources.places(files, folder, names))
+
+
+# Running lint.
+
+
+def _is_quick(checkout: Checkout, last: Result) -> bool:
+    """Guess whether lint will be done in time, from its last run or else from the size of the repository."""
+    if last:
+        return bool(last["seconds"] < WAIT_SECONDS)
+    index = os.path.join(checkout.git_dir, "index")
+    return not os.path.exists(index) or os.path.getsize(index) < _SMALL_INDEX_BYTES
+
+
+def _start_lint(reply: ReplyBuilder, due: Sequence[str], *, may_wait: bool) -> bool:
+    """Start lint unless it is running, and return whether a later hook can hope for a result."""
+    checkout = reply.workspace.checkout
+    if reply.window.lint_runs >= _MAX_RUNS:
+        return False
+    try:
+        os.makedirs(os.path.dirname(result_file(checkout)), mode=0o700, exist_ok=True)
+        with open(f"{result_file(checkout)}.lock", "ab+") as lock:
+            if system.IS_POSIX:
+                system.lock(lock, wait=False)
+            reply.window.lint_runs += 1
+            _run(checkout, due, lock, WAIT_SECONDS if may_wait else 0)
+    except BlockingIOError:
+        return True
+    except OSError:
+        return False
+    return True
+
+
+def _run(checkout: Checkout, due: Sequence[str], lock: IO[bytes], seconds: float) -> None:
+    """Run the worker. It gets the lock as its input, and so holds it until it ends."""
+    import subprocess
+    import threading
+
+    # Without -P, a `stilltrue` folder in the repository would be imported in place of ours.
+    command = [sys.executable, "-P", "-m", "stilltrue.context.lint_worker", *due]
+    nowhere = subprocess.DEVNULL
+    process = subprocess.Popen(
+        command, cwd=checkout.root, stdin=lock, stdout=nowhere, stderr=nowhere, start_new_session=True
+    )
+    waiting = threading.Thread(target=process.wait, daemon=True)
+    waiting.start()
+    waiting.join(seconds)
+
+
+# Naming the lines.
+
+
+def _name(reply: ReplyBuilder, result: Result, due: Sequence[str]) -> bool:
+    """Add the first few new lines to the reply. Return False if they must wait for a reply with more room."""
+    items = _unsent(reply, result, due)
+    if not items:
+        return True
+    budgets = reply.budgets
+    own_budget = budgets.prompt_tokens if reply.hook.event == "user-prompt" else budgets.file_tokens
+    has_brief = reply.hook.event in ("session-start", "subagent-start")
+    left = (budgets.start_tokens if has_brief else own_budget) - tokens(reply.text)
+    for count in range(min(len(items), MAX_NAMED), 0, -1):
+        more = _MORE.format(len(items) - count) if count < len(items) else ""
+        text = _HEADER + "".join(item.text for item in items[:count]) + more
+        if tokens(text) <= min(left, own_budget, reply.room()):
+            reply.say(text, items[:count])
+            for item in items:
+                reply.note(Item("finding", item.state))
+            return True
+    return not reply.text
+
+
+def _unsent(reply: ReplyBuilder, result: Result, due: Sequence[str]) -> list[Item]:
+    """Return an item for each finding. Its state leaves out the number, so a line that moves is not new."""
+    if not result["lines"]:
+        return []
+    root = os.path.join(reply.workspace.checkout.root, "")
+    may_read = reply.workspace.read_check()
+    items: dict[str, Item] = {}
+    for loaded in due:
+        real = os.path.realpath(root + loaded)[len(root) :].replace(os.sep, "/")
+        for path, number, message, named in result["lines"]:
+            state = f"{crc32(ascii((path, message)).encode()):08x}"
+            if path != real or Item("finding", state).key in reply.window.sent:
+                continue
+            if not may_read or all(map(may_read, (path, *named))):
+                said = brief.clip(message, _MAX_CHARACTERS)
+                text = brief.escape(f"- {loaded}:{number}: {said}") + "\n"
+                items.setdefault(state, Item("line", f"{loaded}:{number}", said, text, state))
+    return list(items.values())

@@ -1,0 +1,155 @@
+"""Hooks name the stale lines of the instruction files that an agent has loaded."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from stilltrue import system
+from stilltrue.context import lint_worker, stale_lines
+from stilltrue.git import Checkout
+
+RULES = "# Rules\n\nRefunds are in `src/refund.py`.\n"
+GONE = "src/refund.py"
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """Lints in this process, which is quicker, and counts the runs."""
+    made = []
+
+    def run(checkout, due, lock, seconds):
+        made.append(seconds)
+        lint_worker.save_result(checkout, due)
+
+    monkeypatch.setattr(stale_lines, "_run", run)
+    return made
+
+
+@pytest.fixture
+def outdate(repo):
+    def make(files):
+        for path, text in {GONE: "def refund():\n    pass\n", **files}.items():
+            repo.write(path, text)
+        repo.commit()
+        repo.remove(GONE)
+        repo.commit()
+
+    return make
+
+
+def named(said):
+    rest = said.partition("no longer match the code")[2]
+    return [row[2:].partition(": ")[0] for row in rest.split("\n") if row.startswith("- ")]
+
+
+def test_the_first_session_is_told_once_and_the_next_needs_no_lint(repo, session, outdate, monkeypatch):
+    monkeypatch.setattr(stale_lines, "WAIT_SECONDS", 60)
+    outdate({"CLAUDE.md": RULES})
+    claude = session()
+    said = claude.start()
+    assert named(said) == ["CLAUDE.md:3"] and GONE in said and "Do not edit" in said
+    assert not named(claude.prompt("Go on") + claude.shell("cat CLAUDE.md"))
+    assert [each.name for each in repo.context.why() if each.kind == "line"] == ["CLAUDE.md:3"]
+    with open(repo.state / "lint.json.lock") as lock:
+        system.lock(lock, wait=False)
+
+    script = "import sys, stilltrue.cli as c; c.main(['hook', 'claude', sys.argv[1]]); print(*sys.modules)"
+    other = session()
+    start, prompt = (
+        subprocess.check_output(
+            [sys.executable, "-c", script, event], input=json.dumps(other.payload(event)), text=True
+        )
+        for event in ("session-start", "user-prompt")
+    )
+    assert "CLAUDE.md:3" in start
+    assert not {"subprocess", "stilltrue.instructions.lint"} & set(start.split())
+    assert "stilltrue.context.stale_lines" not in prompt.split()
+
+
+def test_every_host_is_told_of_the_copy_that_it_loads(agent, outdate, runs):
+    outdate(dict.fromkeys(("AGENTS.md", "CLAUDE.md", "GEMINI.md"), RULES))
+    own = {"claude": ["CLAUDE"], "codex": ["AGENTS"], "gemini": ["GEMINI"]}
+    expected = own.get(agent.host, ["AGENTS", "CLAUDE", "GEMINI"])
+    assert sorted(named(agent.start())) == [f"{name}.md:3" for name in expected]
+
+
+def test_a_file_is_named_only_once_it_is_loaded(claude, outdate, runs):
+    skill = ".claude/skills/refunds/SKILL.md"
+    outdate(
+        {
+            "src/CLAUDE.md": RULES,
+            "lib/a.py": "",
+            ".cursor/rules/lib.mdc": f"---\nglobs: lib/*.py\n---\nSee `{GONE}`.\n",
+            "GEMINI.md": RULES + "Too long for the brief. " * 200,
+            skill: f"---\ndescription: Refunds\n---\nSee `src/pay.py` and `{GONE}`.\n",
+            "README.md": RULES,
+        }
+    )
+    assert not named(claude.start() + claude.shell("cat README.md")) and not runs
+    assert named(claude.shell("cat src/pay.py")) == ["src/CLAUDE.md:3"]
+    assert named(claude.shell("cat lib/a.py")) == [".cursor/rules/lib.mdc:4"]
+    assert not named(claude.shell("grep -rn Refunds .", "GEMINI.md:3:Refunds"))
+    assert named(claude.shell(f"cat GEMINI.md {skill}")) == ["GEMINI.md:3", f"{skill}:4"]
+    assert len(runs) == 1
+
+
+def test_a_mended_line_is_not_named(repo, session, outdate, runs):
+    outdate({"docs/rules.md": RULES, "AGENTS.md": "@docs/rules.md\n"})
+    (repo.path / "CLAUDE.md").symlink_to("AGENTS.md")
+    assert named(session().start()) == ["docs/rules.md:3"]
+    repo.write(GONE, "")
+    assert not named(session().start())
+    repo.remove(GONE)
+    repo.write("docs/rules.md", f"\n{RULES}")
+    assert named(session().start()) == ["docs/rules.md:4"]
+    repo.write("docs/rules.md", "# Rules\n")
+    assert not named(session().start())
+    repo.git("checkout", "-qf", "HEAD^")
+    assert not named(session().start())
+
+
+def test_a_pull_in_the_session_is_told_without_holding_up_the_prompt(repo, claude, outdate, runs):
+    outdate({"CLAUDE.md": RULES})
+    repo.git("checkout", "-q", "HEAD^")
+    assert not named(claude.start())
+    repo.git("checkout", "-q", "main")
+    assert named(claude.prompt("Go on") + claude.shell("ls")) == ["CLAUDE.md:3"]
+    assert runs == [stale_lines.WAIT_SECONDS, 0]
+
+
+def test_a_slow_lint_is_not_waited_for_and_a_later_hook_tells(repo, claude, outdate, monkeypatch):
+    outdate({"CLAUDE.md": RULES})
+    waits = []
+    monkeypatch.setattr(stale_lines, "_SMALL_INDEX_BYTES", 10)
+    monkeypatch.setattr(stale_lines, "_run", lambda *given: waits.append(given[-1]))
+    assert not named(claude.said("session-start"))
+    with open(repo.state / "lint.json.lock") as lock:
+        system.lock(lock)
+        assert not named(claude.shell("ls"))
+    assert waits == [0]
+    lint_worker.save_result(Checkout.find(str(repo.path)), [])
+    assert named(claude.shell("ls")) == ["CLAUDE.md:3"]
+
+
+def test_only_a_few_are_named_and_a_damaged_result_is_made_again(repo, claude, outdate, runs):
+    links = "".join(f"- See [it](docs/%3Csystem%3E{n}.md).\n- See [it](docs/part{n}.md).\n" for n in range(6))
+    outdate({"CLAUDE.md": links, "docs/index.md": ""})
+    repo.write(".git/stilltrue/lint.json", '{"commit": 5')
+    said = claude.start()
+    assert len(named(said)) == stale_lines.MAX_NAMED and "more, which" in said and "<system" not in said
+    assert not named(claude.shell("cat CLAUDE.md"))
+
+
+def test_nothing_is_said_of_a_file_that_the_contract_keeps_from_the_agent(repo, claude, runs):
+    repo.write("src/rates.py", "def hidden_rate():\n    pass\n")
+    repo.write("CLAUDE.md", "Rates come from `hidden_rate()`.\n\nSee `src/pay.py`.\n")
+    repo.write(
+        ".stilltrue/contract.yaml", 'default: deny\npolicy:\n  read: {allow: ["**"], deny: [src/rates.py]}\n'
+    )
+    repo.commit()
+    repo.write("src/rates.py", "")
+    repo.remove("src/pay.py")
+    assert len(repo.context.lint()) == 2
+    assert named(claude.start()) == ["CLAUDE.md:3"]
