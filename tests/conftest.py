@@ -13,7 +13,8 @@ import stilltrue
 from stilltrue import acting, config
 from stilltrue.cli import main
 
-pytest_plugins = ["tests.github.fixtures", "tests.headless.fixtures"]
+pytest_plugins = ["tests.github.fixtures", "tests.headless.fixtures", "tests.transcripts.fixtures"]
+HOST_FOLDERS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME")
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -38,7 +39,7 @@ def home(tmp_path, monkeypatch):
     )
     monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME") or os.path.expanduser("~/.cache/huggingface"))
     for name in list(os.environ):
-        if name.startswith(("GIT_", "XDG_", "STILLTRUE_")) or name in acting.HOST_VARIABLES:
+        if name.startswith(("GIT_", "XDG_", "STILLTRUE_")) or name in (*acting.HOST_VARIABLES, *HOST_FOLDERS):
             monkeypatch.delenv(name)
     monkeypatch.setattr(config, "SYSTEM_FOLDER", str(tmp_path / "etc"))
     monkeypatch.setenv("HOME", str(folder))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from stilltrue.gate.enforce.authorize import ApprovalNeededError, DeniedError
     from stilltrue.gate.inventory import Capability, Inventory
     from stilltrue.gate.model import Verdict
+    from stilltrue.headless.learning.model import Dropped, Learned, LearnError, LearnPlan, Proposal, Reviewed
     from stilltrue.headless.model import Rechecked, RecheckError
     from stilltrue.instructions.lint.pages import Finding
     from stilltrue.instructions.selection import Instruction
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
         Task,
     )
     from stilltrue.tasks.record import Hop
+    from stilltrue.transcripts.model import Unreadable
     from stilltrue.work.cache import Cached
     from stilltrue.work.erasing import Erased
     from stilltrue.work.folders.model import FileNote, FolderStore, FolderTransfer, PartialSaveError
@@ -82,6 +84,7 @@ __all__ = [
     "DeniedError",
     "Drift",
     "DriftError",
+    "Dropped",
     "Erased",
     "Excerpt",
     "Exported",
@@ -99,6 +102,9 @@ __all__ = [
     "InputError",
     "Instruction",
     "Inventory",
+    "LearnError",
+    "LearnPlan",
+    "Learned",
     "LeaseLostError",
     "Logged",
     "Memory",
@@ -108,6 +114,7 @@ __all__ = [
     "Packet",
     "PartialSaveError",
     "Point",
+    "Proposal",
     "Question",
     "QueueReport",
     "QueueRun",
@@ -118,6 +125,7 @@ __all__ = [
     "Repository",
     "Request",
     "Resumed",
+    "Reviewed",
     "Session",
     "SessionEvent",
     "SessionJob",
@@ -134,6 +142,7 @@ __all__ = [
     "Task",
     "Trend",
     "Tried",
+    "Unreadable",
     "Verdict",
     "VersionConflictError",
     "Window",
@@ -151,6 +160,7 @@ _NAMES_BY_MODULE = {
     "gate.enforce.authorize": "ApprovalNeededError DeniedError",
     "gate.inventory": "Capability Inventory",
     "gate.model": "Verdict",
+    "headless.learning.model": "Dropped LearnError LearnPlan Learned Proposal Reviewed",
     "headless.model": "RecheckError Rechecked",
     "instructions.lint.pages": "Finding",
     "instructions.selection": "Instruction",
@@ -163,6 +173,7 @@ _NAMES_BY_MODULE = {
     "tasks.model": "CheckResult Commit Criterion Decision Drift DriftError Exported Logged Question Resumed "
     "Signal Step Task",
     "tasks.record": "Hop",
+    "transcripts.model": "Unreadable",
     "work.cache": "Cached",
     "work.erasing": "Erased",
     "work.folders.model": "FileNote FolderStore FolderTransfer PartialSaveError",

@@ -61,6 +61,8 @@ TOPICS = {
     "Memory": [
         Command("remember", "memory", HARMLESS, "store a memory, with the code that backs it",
                 [f"remember {_FACT}", 'remember "I like small commits" --kind preference']),
+        Command("learn", "learn", FOR_PEOPLE, "have your agent propose memories from past sessions and fixes",
+                ["learn --with claude", "learn --with codex --from codex --dry-run", "learn --keep 5d1e"]),
         Command("recall", "memory", HARMLESS, "find the memories that still hold",
                 ['recall "why do charges time out"', "recall timeout -k 3 --path src/pay.py --json"]),
         Command("about", "memory", HARMLESS, "show what is known about a file, symbol or diff",

@@ -59,7 +59,7 @@ class Repository:
     def headless(self) -> "Headless":
         from stilltrue.headless.api import Headless
 
-        return Headless(self._workspace, self.memory)
+        return Headless(self._workspace, self._check_constraints)
 
     @cached_property
     def rechecks(self) -> "Rechecks":

@@ -9,11 +9,13 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
+from stilltrue import screen
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Checkout, WorkTree
 
 FILES = "repository"
 """The name of the folder that holds the copy."""
+_MAX_MASKED_BYTES = 2**20
 
 
 def paths(checkout: Checkout) -> list[str]:
@@ -21,20 +23,30 @@ def paths(checkout: Checkout) -> list[str]:
     return [prefix + path for prefix, _, path in _files(checkout)]
 
 
-def make(checkout: Checkout, folder: str, *, without: Collection[str]) -> None:
+def make(checkout: Checkout, folder: str, *, without: Collection[str], masked: bool = False) -> None:
+    """Make the copy. A `masked` one has only text files, with what the screen finds masked in place."""
     try:
         os.makedirs(os.path.join(folder, FILES), exist_ok=True)
         # Hosts look for settings in each folder up to the root of a repository, so this becomes one.
         checkout.run("init", "--quiet", "--template=", folder)
         for prefix, tree, path in _files(checkout):
             if prefix + path not in without and (file := tree.read(path)):
+                data = _masked(file.data) if masked else file.data
+                if data is None:
+                    continue
                 copy = os.path.join(folder, FILES, prefix + path)
                 os.makedirs(os.path.dirname(copy), exist_ok=True)
                 with open(copy, "wb") as written:
-                    written.write(file.data)
+                    written.write(data)
     except OSError as error:
         advice = "make room there, or set XDG_CACHE_HOME"
         raise OutsideError(f"cannot copy the files to {folder}: {error.strerror}; {advice}") from None
+
+
+def _masked(data: bytes) -> bytes | None:
+    if len(data) > _MAX_MASKED_BYTES or b"\0" in data:
+        return None
+    return screen.mask(data.decode(errors="replace")).encode()
 
 
 def _files(checkout: Checkout, prefix: str = "") -> Iterator[tuple[str, WorkTree, str]]:

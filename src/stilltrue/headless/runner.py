@@ -32,6 +32,11 @@ rm -rf -- "$1"
 """
 
 
+def whole_prompt(prompt: str) -> str:
+    """Return all that a host is sent when it is asked something."""
+    return f"{WHERE}\n\n{prompt}"
+
+
 class Runner:
     """Call `ask` inside the block that `ready` opens."""
 
@@ -48,13 +53,17 @@ class Runner:
         cache = os.path.realpath(config.user_folder_in("XDG_CACHE_HOME", ".cache"))
         self._folder = os.path.join(cache, "headless", digests.of_parts(checkout.root))
 
-    @contextmanager
-    def ready(self, unreadable: Collection[str]) -> Iterator[None]:
-        """Make a copy without some paths. Neither it nor the host's processes outlive the block."""
+    def program(self) -> str:
+        """Return the path of the host's program, or refuse a host that is not installed."""
         program = shutil.which(self._adapter.programs[0])
         if not program:
             raise InputError(f"{self._adapter.programs[0]} is not on PATH; install it, or name another host")
-        self._program = os.path.abspath(program)
+        return os.path.abspath(program)
+
+    @contextmanager
+    def ready(self, unreadable: Collection[str], *, masked: bool = False) -> Iterator[None]:
+        """Make a copy without some paths. Neither it nor the host's processes outlive the block."""
+        self._program = self.program()
         with ExitStack() as undo:
             lock = undo.enter_context(self._lock())
             self._guard = subprocess.Popen(
@@ -68,12 +77,12 @@ class Runner:
             )
             undo.enter_context(self._guard)
             shutil.rmtree(self._folder, ignore_errors=True)
-            copy.make(self._checkout, self._folder, without=unreadable)
+            copy.make(self._checkout, self._folder, without=unreadable, masked=masked)
             yield
 
     def ask(self, prompt: str, max_tokens: int) -> Answer:
         """Return the host's answer. One that failed has an `error` for the user, and may have a cost."""
-        job = Job(self._program, self._folder, f"{WHERE}\n\n{prompt}", self._model, max_tokens)
+        job = Job(self._program, self._folder, whole_prompt(prompt), self._model, max_tokens)
         status, out, err = self._run(self._adapter.launch(job))
         answer = self._adapter.read_answer(job, out, err)
         if answer.capped:
@@ -93,6 +102,10 @@ class Runner:
             return path
         inside = path.removeprefix(f"{self._folder}/").removeprefix("./")
         return inside.removeprefix(f"{copy.FILES}/")
+
+    def without_folder(self, text: str) -> str:
+        """Return the model's text with any absolute path in the copy made one from the root."""
+        return text.replace(f"{self._folder}/{copy.FILES}/", "")
 
     def _failure(self, cause: str) -> str:
         name, said = self.host, " ".join(screen.mask(cause).split())[:_MAX_ERROR_CHARACTERS].rstrip(".")

@@ -64,6 +64,7 @@ class Claude(Host):
     can_ask = True
 
     login = "run 'claude auth login', or set ANTHROPIC_API_KEY"
+    provider = "Anthropic"
 
     @classmethod
     def launch(cls, job: "Job") -> "Launch":

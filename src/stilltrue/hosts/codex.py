@@ -57,6 +57,7 @@ class Codex(Host):
     ungated_tools = "close_agent request_user_input spawn_agent tool_search update_plan wait_agent".split()
 
     login = "run 'codex login', or set CODEX_API_KEY"
+    provider = "OpenAI"
 
     @classmethod
     def launch(cls, job: "Job") -> "Launch":

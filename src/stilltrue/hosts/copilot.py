@@ -79,6 +79,7 @@ class Copilot(Host):
     can_ask = True
 
     login = "run 'copilot login', or set COPILOT_GITHUB_TOKEN"
+    provider = "GitHub"
 
     @classmethod
     def launch(cls, job: "Job") -> "Launch":

@@ -68,6 +68,7 @@ class Gemini(Host):
     context_events = ("user-prompt", "post-tool")
 
     login = "run 'gemini' and sign in, or set GEMINI_API_KEY"
+    provider = "Google"
 
     @classmethod
     def launch(cls, job: "Job") -> "Launch":

@@ -146,6 +146,8 @@ class Host:
 
     login: str = ""
     """How a person logs in. It is empty for a host that cannot be run headless and read-only."""
+    provider: str = ""
+    """Whose model the host uses unless the user chooses another's."""
 
     @classmethod
     def launch(cls, job: "Job") -> "Launch":

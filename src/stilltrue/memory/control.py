@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from stilltrue.errors import OutsideError
-from stilltrue.memory import audit, listing
+from stilltrue.memory import audit, learned, listing
 from stilltrue.memory.model import Memory, Mode
 from stilltrue.memory.results import MemoryStatus
 from stilltrue.memory.tiers import Tiers
@@ -23,6 +23,8 @@ def status(tiers: Tiers, found: Iterable[Memory] | None = None) -> MemoryStatus:
 
 def set_opt_out(tiers: Tiers, *, out: bool, everywhere: bool) -> None:
     tiers.workspace.require_person("opt in or out")
+    if out:
+        learned.clear(tiers.workspace.checkout)
     marker = tiers.opt_out_file(everywhere=everywhere)
     if os.path.exists(marker) == out:
         return

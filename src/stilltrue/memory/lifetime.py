@@ -90,9 +90,13 @@ def pin(tiers: Tiers, store: MemoryStore, record: Record, pinned: bool) -> None:
 
 def erase(tiers: Tiers, store: MemoryStore, ids: Sequence[str]) -> None:
     if ids:
+        from stilltrue.memory import learned  # No hook needs it.
+
+        texts = [version.content.text for record in store.records(ids) for version in record.all_versions()]
         with store.journal.writing():
             store.journal.append([tiers.tombstone(FORGET, store.journal.events(id)) for id in ids])
         scrub(tiers, store)
+        learned.forget(tiers.workspace.checkout, texts)
 
 
 def scrub(tiers: Tiers, store: MemoryStore) -> None:
