@@ -99,7 +99,7 @@ def test_an_agent_cannot_run_it(cli, repo, past, headless, stand_in):
     past.claude("Hello")
     for words in (["--with=claude", "--yes"], ["--with=claude", "--show"], ["--keep=all"], ["--reset"], []):
         assert "only a person" in cli("learn", "--agent=claude", *words).err
-    repo.write(".stilltrue/contract.yaml", "version: 1\ndefault: allow\n")
+    repo.write(".stilltrue/contract.yaml", "default: allow\n")
     assert repo.gate.check("shell", {"command": "stilltrue learn --with claude --yes"}).decision == "deny"
     assert stand_in.calls == []
 
@@ -272,7 +272,7 @@ def test_what_the_contract_denies_is_not_sent(repo, past, headless, stand_in):
     repo.commit()
     repo.write("vault/rates.py", "RATE = 'heron and curlew'\n")
     repo.git("commit", "-qam", "Fix the heron")
-    repo.write(".stilltrue/contract.yaml", "version: 1\ndefault: allow\nfiles: {read: {deny: [vault/**]}}\n")
+    repo.write(".stilltrue/contract.yaml", "default: allow\npolicy: {read: {deny: [vault/**], default: allow}}\n")
     past.claude(
         "Look", past.shell("cat vault/rates.py"), past.agent("It is a heron"), "We use pnpm", name="a"
     )

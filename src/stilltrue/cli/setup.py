@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from stilltrue import hosts
 from stilltrue.base.textfile import escape_controls
-from stilltrue.cli import printing, progress
+from stilltrue.cli import learn, printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
@@ -40,13 +40,12 @@ def init_(parser: Parser) -> Run:
             _print_document(result)
             return
         _print_result(result, args.dry_run)
-        if not any(offer.status == "proposed" for offer in result.offers):
-            return
-        if args.dry_run or not (sys.stdin.isatty() and sys.stderr.isatty()):
-            printing.say("To import the proposed notes, run init again with --import-claude.")
-            return
-        if printing.agrees("Import the proposed notes?"):
-            _print_offers(claude_notes.accept(checkout, result.offers))
+        if any(offer.status == "proposed" for offer in result.offers):
+            if args.dry_run or not (sys.stdin.isatty() and sys.stderr.isatty()):
+                printing.say("To import the proposed notes, run init again with --import-claude.")
+            elif printing.agrees("Import the proposed notes?"):
+                _print_offers(claude_notes.accept(checkout, result.offers))
+        learn.offer(checkout.root, may_ask=not args.dry_run)
 
     return run
 
