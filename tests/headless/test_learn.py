@@ -272,7 +272,7 @@ def test_what_the_contract_denies_is_not_sent(repo, past, headless, stand_in):
     repo.commit()
     repo.write("vault/rates.py", "RATE = 'heron and curlew'\n")
     repo.git("commit", "-qam", "Fix the heron")
-    repo.write(".stilltrue/contract.yaml", "default: allow\npolicy: {read: {deny: [vault/**], default: allow}}\n")
+    repo.write(".stilltrue/contract.yaml", "policy: {read: {deny: [vault/**], default: allow}}\n")
     past.claude(
         "Look", past.shell("cat vault/rates.py"), past.agent("It is a heron"), "We use pnpm", name="a"
     )

@@ -187,6 +187,12 @@ def test_a_half_written_last_line_a_bom_and_crlf_are_fine(repo, past):
     assert [text for _, text, _ in story(repo)] == ["One", "Two"]
 
 
+def test_two_records_on_one_line_are_both_read(repo, past):
+    path = past.claude("One", "Two")
+    path.write_text(path.read_text().replace("\n", "", 1))
+    assert [text for _, text, _ in story(repo)] == ["One", "Two"]
+
+
 @pytest.mark.parametrize(
     ("line", "reason"),
     [

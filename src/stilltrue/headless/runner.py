@@ -83,7 +83,12 @@ class Runner:
     def ask(self, prompt: str, max_tokens: int) -> Answer:
         """Return the host's answer. One that failed has an `error` for the user, and may have a cost."""
         job = Job(self._program, self._folder, whole_prompt(prompt), self._model, max_tokens)
-        status, out, err = self._run(self._adapter.launch(job))
+        saved_before = self._adapter.saved_runs(job)
+        try:
+            status, out, err = self._run(self._adapter.launch(job))
+        finally:
+            for saved in self._adapter.saved_runs(job) - saved_before:
+                shutil.rmtree(saved, ignore_errors=True)
         answer = self._adapter.read_answer(job, out, err)
         if answer.capped:
             return Answer(tokens=answer.tokens or max_tokens, capped=True)

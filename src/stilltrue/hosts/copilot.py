@@ -85,8 +85,7 @@ class Copilot(Host):
     def launch(cls, job: "Job") -> "Launch":
         from stilltrue.hosts.headless import DOLLARS_PER_TOKEN, Launch, mapping_at, objects_in, read_if_there
 
-        home = os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
-        settings = next(objects_in(read_if_there(os.path.join(home, "mcp-config.json"))), {})
+        settings = next(objects_in(read_if_there(os.path.join(cls.home(), "mcp-config.json"))), {})
         credits = round(job.max_tokens * DOLLARS_PER_TOKEN * _CREDITS_PER_DOLLAR)
         arguments = [
             *("--output-format=json", f"--usage-output-file={os.path.join(job.folder, _USAGE_FILE)}"),
@@ -114,6 +113,26 @@ class Copilot(Host):
         models = mapping_at(usage, "modelMetrics")
         counts = (total(mapping_at(models, name, "usage"), "inputTokens", "outputTokens") for name in models)
         return Answer(text, sum(counts), error)
+
+    @classmethod
+    def saved_runs(cls, job: "Job") -> set[str]:
+        """Copilot cannot be told to save no session, and `--continue` takes the latest of any folder."""
+        import glob
+
+        folders = glob.glob(os.path.join(glob.escape(cls.home()), "session-state", "*"))
+        return {folder for folder in folders if cls.folder_of_session(folder) == job.folder}
+
+    @classmethod
+    def home(cls) -> str:
+        return os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
+
+    @classmethod
+    def folder_of_session(cls, saved: str) -> str:
+        """Return the folder in which a saved session last worked, or an empty string."""
+        from stilltrue.hosts.headless import read_if_there
+
+        rows = read_if_there(os.path.join(saved, "workspace.yaml")).splitlines()
+        return next((row.removeprefix("cwd: ").strip("'\"") for row in rows if row.startswith("cwd: ")), "")
 
     @classmethod
     def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:

@@ -160,6 +160,11 @@ class Host:
         raise NotImplementedError
 
     @classmethod
+    def saved_runs(cls, job: "Job") -> set[str]:
+        """Return the folders in which the host saved headless runs, if it would offer them to the user."""
+        return set()
+
+    @classmethod
     def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:
         """Return the entry in the file of hooks for one of our events.
 

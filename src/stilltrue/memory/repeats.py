@@ -74,4 +74,6 @@ def _words(text: str) -> _Words:
 
 
 def _stems(words: list[str]) -> frozenset[str]:
-    return frozenset(_ENDING.sub("", word) for word in words if word not in _EMPHASIS)
+    stems = (_ENDING.sub("", word) for word in words if word not in _EMPHASIS)
+    # An ending may double the letter before it, as in "committing".
+    return frozenset(re.sub(r"([a-z])\1$", r"\1", stem) for stem in stems)

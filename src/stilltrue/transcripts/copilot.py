@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from stilltrue.base.fields import Json
 from stilltrue.hosts.copilot import Copilot
-from stilltrue.hosts.headless import mapping_at, read_if_there, text_at
+from stilltrue.hosts.headless import mapping_at, text_at
 from stilltrue.transcripts import parts, records
 from stilltrue.transcripts.folders import OwnFolders
 from stilltrue.transcripts.model import UNKNOWN_FORMAT, Entry, TranscriptError
@@ -18,7 +18,7 @@ _TRUSTED = re.compile(r"Folder (.+) has been added to trusted folders")
 
 
 def home() -> str:
-    return os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
+    return Copilot.home()
 
 
 def folder_of(path: str, own: OwnFolders) -> str:
@@ -28,7 +28,7 @@ def folder_of(path: str, own: OwnFolders) -> str:
         return ""
     if first.get("type") != "session.start":
         raise TranscriptError(UNKNOWN_FORMAT)
-    if folder := text_at(first, "data", "context", "cwd") or _workspace_folder(path):
+    if folder := text_at(first, "data", "context", "cwd") or Copilot.folder_of_session(os.path.dirname(path)):
         return folder
     # The oldest logs name their folder only if the user was asked to trust it.
     for event in events:
@@ -40,7 +40,7 @@ def folder_of(path: str, own: OwnFolders) -> str:
 
 
 def may_be_ours(path: str, own: OwnFolders) -> bool:
-    folder = _workspace_folder(path)
+    folder = Copilot.folder_of_session(os.path.dirname(path))
     return not folder or bool(own.root_of(folder))
 
 
@@ -87,9 +87,3 @@ def _ended(call: Entry, data: Json) -> Iterator[Entry]:
             yield from parts.prompt(output.partition(": ")[2])
     else:
         yield parts.ended(call, "failed", error)
-
-
-def _workspace_folder(path: str) -> str:
-    described = read_if_there(os.path.join(os.path.dirname(path), "workspace.yaml"))
-    found = re.search(r"(?m)^cwd: (.+)$", described)
-    return found[1].strip().strip("'\"") if found else ""

@@ -17,7 +17,8 @@ PATTERNS: tuple[str, ...] = ("tmp/*/chats/session-*.jsonl", "tmp/*/chats/session
 
 _STATUS = re.compile(r"(?m)^Exit Code: (-?\d+)$")
 _WRAPPING = re.compile(
-    r"(?m)^(?:</?untrusted_context>$|Output: |(?:Exit Code|Signal|Background PIDs|Process Group PGID|Directory): .*)"
+    r"(?m)^(?:</?untrusted_context>$|Output: "
+    r"|(?:Exit Code|Signal|Background PIDs|Process Group PGID|Directory): .*)"
 )
 _OUTCOMES: dict[str, Outcome] = {"success": "passed", "error": "failed", "cancelled": "rejected"}
 _FILES_FOLLOW = "--- Content from referenced files ---"

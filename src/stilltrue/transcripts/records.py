@@ -19,9 +19,8 @@ def lines(path: str) -> Iterator[Json]:
     for number, line in enumerate(_raw_lines(path), 1):
         if not line.strip():
             continue
-        record = _parsed(line)
-        if record is not None:
-            yield record
+        if found := _parsed(line):
+            yield from found
         elif line.endswith(b"\n") or not line.removeprefix(codecs.BOM_UTF8).startswith(b"{"):
             raise TranscriptError(f"line {number} is damaged; mend or delete that line")
 
@@ -32,10 +31,10 @@ def document(path: str) -> Json:
         data = file.read(MAX_RECORD_BYTES + 1)
     if len(data) > MAX_RECORD_BYTES:
         raise TranscriptError(f"it is too large, at over {MAX_RECORD_BYTES:,} bytes")
-    record = _parsed(data)
-    if record is None:
+    found = _parsed(data)
+    if len(found) != 1:
         raise TranscriptError("its JSON is damaged; mend it")
-    return record
+    return found[0]
 
 
 def _raw_lines(path: str) -> Iterator[bytes]:
@@ -66,11 +65,17 @@ def _lines_of(path: str, opener: Callable[[str, str], IO[Any]]) -> Iterator[byte
             yield line
 
 
-def _parsed(data: bytes) -> Json | None:
-    try:
-        record = json.loads(data.decode("utf-8-sig", errors="replace"))
-    except (ValueError, RecursionError):
-        return None
-    if not isinstance(record, dict):
-        raise TranscriptError(UNKNOWN_FORMAT)
-    return record
+def _parsed(data: bytes) -> list[Json]:
+    """Return nothing for damaged JSON. A host sometimes leaves out the line end between two records."""
+    text = data.decode("utf-8-sig", errors="replace").strip()
+    found: list[Json] = []
+    while text:
+        try:
+            record, end = json.JSONDecoder().raw_decode(text)
+        except (ValueError, RecursionError):
+            return []
+        if not isinstance(record, dict):
+            raise TranscriptError(UNKNOWN_FORMAT)
+        found.append(record)
+        text = text[end:].lstrip()
+    return found
