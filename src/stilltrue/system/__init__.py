@@ -72,6 +72,11 @@ def deadline(seconds: float, expire: Callable[[], None]) -> Iterator[None]:
         yield
 
 
+def is_users_own(file: os.stat_result) -> bool:
+    """Return whether the user owns a file. Without POSIX, no owner is known."""
+    return not IS_POSIX or file.st_uid == os.getuid()
+
+
 def account_home() -> str:
     """Return where the user's account has its home, whatever HOME says."""
     import pwd

@@ -83,7 +83,7 @@ def _own_files(reader: Reader) -> Iterator[tuple[str, os.stat_result]]:
         for name in glob.iglob(pattern, root_dir=home, recursive=True):
             with suppress(OSError):
                 info = os.stat(path := os.path.join(home, name))
-                if stat.S_ISREG(info.st_mode) and (not system.IS_POSIX or info.st_uid == os.getuid()):
+                if stat.S_ISREG(info.st_mode) and system.is_users_own(info):
                     yield path, info
 
 
