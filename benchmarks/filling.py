@@ -2,13 +2,13 @@
 
     python benchmarks/filling.py prepare RUN SESSIONS.jsonl CLONES
     python benchmarks/filling.py next RUN SESSION           # the model calls these two
-    python benchmarks/filling.py remember RUN SESSION JSON
+    python benchmarks/filling.py call RUN SESSION TOOL JSON
     python benchmarks/filling.py stored RUN                 # for the judge
     python benchmarks/filling.py score RUN JUDGED.jsonl
 
 Each session gets a clone at its commit, with an empty memory. `next` sends the recorded steps through the
 real hooks, and prints them with what the hooks said. It pauses at the end of each turn, before the stop hook,
-and again if that holds the agent up. So the model never sees a later prompt. `remember` calls the MCP tool.
+and again if that holds the agent up. So the model never sees a later prompt. `call` calls an MCP tool.
 No recorded command is run. CLONES has a clone of each repository, named OWNER+NAME.
 
 JUDGED.jsonl has a row for each session: {"session", "captured": [true or false for each labelled lesson],
@@ -109,12 +109,12 @@ def next_(run, session):
     (replay.folder / "place").write_text(json.dumps(replay.place))
 
 
-def remember(run, session, arguments):
+def call(run, session, name, arguments):
     from stilltrue.mcp import calls, memory
 
     replay, arguments = Replay(run, session), json.loads(arguments)
-    answer = calls.answer({"remember": memory.remember}, "remember", arguments, "claude")
-    print(answer.text + replay.tool("mcp__stilltrue__remember", arguments, answer.text, answer.failed))
+    answer = calls.answer({tool.name: tool for tool in memory.TOOLS}, name, arguments, "claude")
+    print(answer.text + replay.tool(f"mcp__stilltrue__{name}", arguments, answer.text, answer.failed))
 
 
 def memories(folder):
@@ -142,7 +142,7 @@ def score(run, judged):
 
 
 if __name__ == "__main__":
-    commands = {"prepare": prepare, "next": next_, "remember": remember, "stored": stored, "score": score}
+    commands = {"prepare": prepare, "next": next_, "call": call, "stored": stored, "score": score}
     if len(sys.argv) < 3 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](*sys.argv[2:])

@@ -80,8 +80,9 @@ def recall(
 
 @tool(
     "adds",
-    "Store one short, lasting fact: a requirement, constraint, decision, trap or check. "
-    "Name its identifiers and values. Not steps, copied code or secrets.",
+    "Store one short, settled fact that a later task would otherwise get wrong: a rule, decision, trap with "
+    "its fix, or check. Name its identifiers and values. Not theories, plans, what the code shows or "
+    "secrets. On a subject that you have stored, use update_memory.",
 )
 def remember(
     repository: Repository,
