@@ -133,7 +133,8 @@ class Tasks:
     def evidence(self, number: int, text: str = "", *, check: str = "", task: str = "") -> Task:
         """Say how a criterion is known to be met, or name the check whose passing shows it."""
         _require(text + check, "give the evidence, or the name of a check")
-        check = check and planning.required(self._tasks, check)
+        if check and check not in (run.name for run in self._tasks.get(task).state.reported):
+            checks.refuse_unknown(self._tasks, [check])
         return self._change(task, "evidence", "criterion", number, state="done", evidence=text, check=check)
 
     def drop(self, kind: str, number: int, *, reason: str, task: str = "") -> Task:

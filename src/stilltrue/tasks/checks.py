@@ -1,7 +1,7 @@
 """Runs a task's checks, and tells how their results stand for the code that is here now."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import groupby
 
@@ -26,10 +26,24 @@ def needed(state: State) -> list[str]:
     return list(dict.fromkeys((*state.require, *evidence)))
 
 
+def refuse_unknown(tasks: TaskStore, names: Iterable[str]) -> None:
+    """Raise an error for the first name that the config has no command for."""
+    for name in names:
+        if name not in tasks.checks:
+            from stilltrue import screen
+
+            known = ", ".join(tasks.checks) or "none"
+            raise InputError(
+                f"'{screen.mask(name)}' is not under 'checks' in {REPOSITORY_FILE}, which has {known}; "
+                "add a line 'NAME: COMMAND' there, or run 'stilltrue init' to have some proposed"
+            )
+
+
 def current_results(tasks: TaskStore, record: Record, work: TaskChanges) -> list[CheckResult]:
     state, found = record.state, []
     for name in needed(state):
-        runs = [run for run in record.results if run.name == name]
+        # With no command here, nothing says what another clone's result is a result of.
+        runs = [run for run in record.results if run.name == name and name in tasks.checks]
         codes = {each: work.code_without(each) for each in {run.leftovers for run in runs}}
         command = digests.of_parts(tasks.checks.get(name))
         same = [run for run in runs if (run.code, run.command) == (codes[run.leftovers], command)]
@@ -65,11 +79,7 @@ def run(
     tasks: TaskStore, record: Record, names: Sequence[str], echo: Callable[[str], object] | None
 ) -> list[CheckResult]:
     names = list(dict.fromkeys(names)) or needed(record.state)
-    for name in names:
-        if name not in tasks.checks:
-            known = f"; it has {', '.join(tasks.checks)}" if tasks.checks else ""
-            problem = f"'{name}' is not under 'checks' in {REPOSITORY_FILE}"
-            raise InputError(f"{problem}; add its command there{known}")
+    refuse_unknown(tasks, names)
     if not names:
         warn("the task requires no check; add one with 'stilltrue task edit --require NAME'")
         return []

@@ -12,7 +12,7 @@ from stilltrue.citations.concealing import concealed_in
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git import Checkout, refs
 from stilltrue.git.published import Published
-from stilltrue.tasks import checkpoints, commits, current, foreign, signals, snapshots, validation
+from stilltrue.tasks import checkpoints, checks, commits, current, foreign, signals, snapshots, validation
 from stilltrue.tasks.changes import HANDOFF, PLAN, TaskChanges, is_document, outside
 from stilltrue.tasks.model import DriftError, Exported, Signal
 from stilltrue.tasks.record import LISTS, MAX_GENERATIONS, STATES, Record, State, id_of, live
@@ -157,6 +157,9 @@ def load(tasks: TaskStore, path: str, expect: str | None) -> Record:
         change = _checked_plan(tasks, document, expect or "")
     elif expect:
         raise DriftError(f"{path} is a hand-off, and not the plan that was expected")
+    # A hand-off of ours only carries a stored task. One with no heads is another program's, and defines one.
+    if document.format == PLAN or not document.heads:
+        checks.refuse_unknown(tasks, checks.needed(document.state))
     with tasks.exclusively():
         record = copy(tasks, document)
         surface = "a plan" if document.format == PLAN else "a hand-off"

@@ -8,7 +8,7 @@ from stilltrue.base import globs
 from stilltrue.errors import InputError, warn
 from stilltrue.git import refs
 from stilltrue.github.links import Link
-from stilltrue.tasks import current, issues, snapshots, validation
+from stilltrue.tasks import checks, current, issues, snapshots, validation
 from stilltrue.tasks.record import LISTS, Entry, Record, State
 from stilltrue.tasks.store import TaskStore
 
@@ -87,6 +87,8 @@ def _cleaned(tasks: TaskStore, state: State, given: Mapping[str, Any]) -> dict[s
         if not known:
             raise InputError(f"there is no branch '{base}' here or on the remote; fetch it, or name another")
         change["base"] = known[0]
+    # A check that a synced task already requires may stay, although this config lacks it.
+    checks.refuse_unknown(tasks, [name for name in change.get("require", ()) if name not in state.require])
     _refuse_cycle(tasks, state.name, change.get("depends_on", ()))
     return change
 
@@ -108,16 +110,10 @@ def _scoped(tasks: TaskStore, glob: str) -> str:
     return glob
 
 
-def required(tasks: TaskStore, name: str) -> str:
-    if name not in tasks.checks:
-        warn(f"the check '{name}' cannot run until 'checks' in .stilltrue/config.yaml names its command")
-    return name
-
-
 _CLEANERS: dict[str, Callable[[TaskStore, str], str]] = {
     "scope": _scoped,
     "watch": _watched,
-    "require": required,
+    "require": lambda tasks, name: validation.name(name),
     "depends_on": lambda tasks, name: tasks.get(name).state.name,
 }
 

@@ -42,6 +42,7 @@ def _signal(inputs: DriftInputs, result: CheckResult) -> Signal:
     if result.source == "github":
         fix = "once GitHub has passed this code, read that with 'stilltrue task resume --pr URL'"
     elif result.name not in inputs.tasks.checks:
+        happened = "has no command here"
         fix = f"name its command under 'checks' in .stilltrue/config.yaml, and {fix}"
     elif result.state == "failed":
         fix = f"find the cause, mend it if it is in the task's work, and {fix}"
