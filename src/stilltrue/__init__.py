@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         Packet,
         Settled,
         Similar,
+        Skipped,
         Written,
     )
     from stilltrue.repository import Repository, open
@@ -133,6 +134,7 @@ __all__ = [
     "Settled",
     "Signal",
     "Similar",
+    "Skipped",
     "StateWrite",
     "Stats",
     "Step",
@@ -166,7 +168,7 @@ _NAMES_BY_MODULE = {
     "instructions.selection": "Instruction",
     "memory.model": "Memory Recalled Wording",
     "memory.results": "AuditEntry Change Confirmed Excerpt Imported MemoryStatus NearDuplicateError Packet "
-    "Settled Similar Written",
+    "Settled Similar Skipped Written",
     "repository": "Repository open",
     "sessions.model": "Session SessionEvent SessionJob",
     "sharing.model": "SetAside Synced",

@@ -87,6 +87,8 @@ class Config(NamedTuple):
     context: ContextSettings = ContextSettings()
     checks: Mapping[str, str] = MappingProxyType({})
     """Each check's shell command. Only the repository's file can name one."""
+    sharing_refused_by: str = ""
+    """The file that sets `share.auto` to false, if one does. Nobody is then asked to turn sharing on."""
 
 
 class Layer(NamedTuple):
@@ -123,6 +125,9 @@ def load(root: str, parse: Parse = yamltext.load) -> Config:
         personal_days=user.memory.get("expire_days", _EXPIRE_DAYS),
         context=ContextSettings(**{**user.context, **repository.context}),
         checks=repository.checks,
+        sharing_refused_by=next(
+            (layer.name for layer in (*policies, user, repository) if layer.share.get("auto") is False), ""
+        ),
     )
 
 

@@ -16,7 +16,9 @@ from stilltrue.memory import control, lifetime
 from stilltrue.memory.model import LASTING_KINDS, Memory, Progress
 from stilltrue.memory.results import MemoryStatus
 from stilltrue.memory.tiers import Tiers
+from stilltrue.notes import offers
 from stilltrue.repository import Repository, workspace_of
+from stilltrue.sharing import unread
 from stilltrue.sharing.model import SetAside, Synced
 from stilltrue.tasks.history import TooLittleHistoryError
 from stilltrue.workspace import Workspace, who
@@ -89,6 +91,8 @@ def gather(repository: Repository, progress: Progress | None = None) -> Overview
         collect("the task", _drift(repository, task))
     collect("the queues", _queues(repository))
     collect("the sessions", _sessions(repository))
+    collect("the hosts' notes", _host_notes(workspace))
+    collect("what is unshared", _unread(workspace))
     # Sharing is a choice, so a clone that has never made it is not pressed to.
     if is_shared:
         found.extend(_sharing(pending))
@@ -230,6 +234,27 @@ def _sessions(repository: Repository) -> Iterator[StatusItem]:
                 tuple(f"{each.name}  {each.reason}" for each in found),
                 f"stilltrue session {verb} {_argument([each.name for each in found], 'NAME')}",
             )
+
+
+def _host_notes(workspace: Workspace) -> Iterator[StatusItem]:
+    if waiting := offers.waiting(workspace):
+        # Their words are not shown, since an agent may be reading and nobody has accepted them.
+        files = dict.fromkeys(f"{offer.note.host}  {offer.note.file}" for offer in waiting)
+        yield StatusItem("host-notes", offers.summary(waiting), tuple(files), "stilltrue notes")
+
+
+def unread_memory(workspace: Workspace, *, ask: bool, keep: bool = True) -> str:
+    """Say where shared memory waits for this clone, unless memory or sharing has been turned off."""
+    settings = workspace.settings
+    if settings.sharing_refused_by or not Tiers.of(workspace).switch().on:
+        return ""
+    return unread.message(workspace.checkout, settings.share, workspace.journal, ask=ask, keep=keep)
+
+
+def _unread(workspace: Workspace) -> Iterator[StatusItem]:
+    if message := unread_memory(workspace, ask=False):
+        advice = "'stilltrue init --share' also turns sharing on, and '--no-share' ends this reminder"
+        yield StatusItem("unread", message, (advice,), unread.COMMAND)
 
 
 def _sharing(pending: Synced) -> Iterator[StatusItem]:

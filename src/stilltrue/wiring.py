@@ -18,13 +18,15 @@ from stilltrue.workspace import Wiring, Workspace
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from stilltrue.citations import Checker
     from stilltrue.gate.decide import Decider
+    from stilltrue.notes.proposer import Proposer
     from stilltrue.sharing.model import Part
 
 
 def open_workspace(checkout: Checkout, path: str, agent: str, settings: Config) -> Workspace:
     projections = (MemoryTables(), TaskTables(), QueueTables(), CheckpointTables(), SeriesTables())
-    wiring = Wiring(projections, _shared_parts, _tell_gate, _read_check)
+    wiring = Wiring(projections, _shared_parts, _tell_gate, _read_check, _proposer)
     return Workspace(checkout, path, agent, settings, wiring)
 
 
@@ -50,6 +52,12 @@ def _read_check(workspace: Workspace, judge: str) -> "Callable[[str], bool] | No
     if not enabled.has_gate(workspace.checkout):
         return None
     return decider(workspace).read_check(workspace.agent, judge)
+
+
+def _proposer(checkout: Checkout, checker: "Checker") -> "Proposer":
+    from stilltrue.notes.proposer import Proposer
+
+    return Proposer(checkout, checker)
 
 
 def _shared_parts(workspace: Workspace) -> "list[Part]":

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
-from stilltrue.citations import Citations
+from stilltrue.citations import Checker, Citations
 from stilltrue.config import Config
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
     class Closable(Protocol):
         def close(self) -> None: ...
+
+    class Proposer(Protocol):
+        def gone(self, text: str, folder: str = "") -> str: ...
+        def citations(self, text: str, folder: str = "") -> tuple[str, ...]: ...
 
     Resource = TypeVar("Resource", bound=Closable)
 
@@ -35,6 +39,7 @@ class Wiring:
         shared_parts: "Callable[[Workspace], list[Part]]",
         on_task_change: "Callable[[Workspace], None]",
         read_check: "Callable[[Workspace, str], Callable[[str], bool] | None]",
+        proposer: "Callable[[Checkout, Checker], Proposer]",
     ) -> None:
         self.projections = projections
         """The tables that the journal derives from its events."""
@@ -44,6 +49,8 @@ class Wiring:
         """This is called when another task becomes current, or a task's scope changes."""
         self.read_check = read_check
         """This asks the gate for what `Workspace.read_check` returns."""
+        self.proposer = proposer
+        """This makes what finds citations for the notes of an import."""
 
 
 class Workspace:

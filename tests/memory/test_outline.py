@@ -63,7 +63,7 @@ def test_a_list_in_a_block_of_code_is_skipped_aloud():
 
 
 def test_a_long_introduction_keeps_both_its_ends():
-    ((_, row, _),) = importing.read_rows(f"Never do these. {'Here is why. ' * 900}Not once:\n- A", "a.md")
+    row = importing.read_rows(f"Never do these. {'Here is why. ' * 900}Not once:\n- A", "a.md")[0].data
     assert row["text"].startswith("Never do these.") and row["text"].endswith("Not once: A")
     assert len(row["text"]) < 410
 

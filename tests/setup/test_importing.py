@@ -7,7 +7,7 @@ import pytest
 
 from stilltrue.citations import Citations
 from stilltrue.git import Checkout
-from stilltrue.setup.claude_notes import Proposer
+from stilltrue.notes.proposer import Proposer
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"
 

@@ -56,6 +56,15 @@ def test_a_shallow_clone_must_be_told_its_store_which_doctor_shows(repo, team, c
     assert shallow.sharing.sync().pulled == 1
 
 
+def test_a_clone_that_never_synced_is_told_what_the_store_holds(other, team, cli):
+    assert "PostgreSQL is set up for sharing" in cli("status").out
+    assert "never read" not in cli("doctor").out + cli("status").out
+    other.remember("One"), team.sync(other)
+    assert all("PostgreSQL has memory" in cli(command).out for command in ("doctor", "status"))
+    cli("sync", "--pull")
+    assert "never read" not in cli("doctor").out + cli("status").out
+
+
 def test_many_clients_create_the_tables_at_once(team, in_postgres):
     clones = [team.clone(f"clone{n}") for n in range(8)]
     for clone in clones:

@@ -142,7 +142,8 @@ def test_a_check_that_writes(shop, start, drift, command, signals):
 def test_a_command_comes_only_from_the_repositorys_config(shop, start, home, cli):
     (home / ".config/stilltrue").mkdir(parents=True)
     (home / ".config/stilltrue/config.yaml").write_text("checks: {'touch ran': 'touch ran'}")
-    start()
+    assert cli("task", "start", "pay", "--goal", "G", "--require", "touch ran").status == 2
+    cli("task", "start", "pay", "--goal", "G")
     ran = cli("task", "check", "touch ran")
     assert (ran.status, "config.yaml" in ran.err, (shop.path / "ran").exists()) == (2, True, False)
 

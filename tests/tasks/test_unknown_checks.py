@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -18,11 +19,11 @@ def test_a_task_cannot_name_a_check_that_does_not_exist(shop, start, cli):
 
 
 def test_a_plan_or_another_programs_hand_off_is_refused_and_ours_opens(shop, start, mate, tmp_path):
-    shop.configure("checks: {e2e: 'true'}")
+    shop.configure("checks: {e2e: 'true'}"), shop.commit()
     start(require="e2e")
-    plan, ours, theirs = (tmp_path / name for name in ("plan.json", "ours.json", "theirs.json"))
+    plan, ours, theirs = (str(tmp_path / name) for name in ("plan.json", "ours.json", "theirs.json"))
     shop.tasks.plan(plan), shop.tasks.handoff(ours)
-    theirs.write_text(json.dumps(json.loads(ours.read_text()) | {"heads": []}))
+    Path(theirs).write_text(json.dumps(json.loads(Path(ours).read_text()) | {"heads": []}))
     for refused in (plan, theirs):
         with pytest.raises(InputError, match=REFUSAL):
             mate.tasks.load(refused)

@@ -81,16 +81,20 @@ def learn_(parser: Parser) -> Run:
     return parser.with_repository(run)
 
 
+def offered_command(root: str) -> str:
+    """Return the command that `init` offers, or an empty string if there is nothing to learn from."""
+    with repository.open_for_caller(root, "") as opened:
+        host = opened.headless.host_to_learn_with()
+    return host and f"stilltrue learn --with {host}"
+
+
 def offer(root: str, *, may_ask: bool) -> None:
     """Tell a person who has just run `init` that there are sessions to learn from, if there are."""
-    with repository.open_for_caller(root, "") as opened:
-        if not (host := opened.headless.host_to_learn_with()):
-            return
-        command = f"stilltrue learn --with {host}"
+    if command := offered_command(root):
         printing.say(f"This repository has past sessions, from which '{command}' can propose memories.")
         if may_ask and _has_terminal() and printing.agrees("See what that would send?"):
             parser = Parser(commands.COMMANDS["learn"])
-            learn_(parser)(parser.read(["--with", host]))
+            learn_(parser)(parser.read(command.split()[2:]))
 
 
 def _learn(headless: Headless, args: Args) -> int:

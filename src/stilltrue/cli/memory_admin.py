@@ -80,7 +80,7 @@ def purge_(parser: Parser) -> Run:
 
 
 def import_(parser: Parser) -> Run:
-    parser.add_argument("file", metavar="FILE", help="the file, or - for standard input")
+    parser.add_argument("file", metavar="FILE", help="a file, a folder of Markdown, or - for standard input")
     parser.switch("--keep-both", "store an agent's memories although near-duplicates exist")
 
     def run(memory: Memories, args: Args) -> None:
@@ -97,9 +97,11 @@ def import_(parser: Parser) -> Run:
             "updated": result.updated,
             "already here": result.duplicates,
             "forgotten here": result.forgotten,
+            "skipped": len(result.skipped),
         }
         notes = "".join(f"; {count} {why}" for why, count in skipped.items() if count)
         print(f"Imported {plural(result.added, 'memory', 'memories')}{notes}.")
+        printing.lines(f"  skipped {file}:{line}: {reason}" for file, line, reason in result.skipped)
         printing.similar(result.similar[:_MAX_SIMILAR])
         if len(result.similar) > _MAX_SIMILAR:
             printing.say(f"{len(result.similar) - _MAX_SIMILAR} more are like others.")

@@ -3,25 +3,40 @@
 import os
 import sys
 from collections.abc import Sequence
+from itertools import groupby
 
 from stilltrue import hosts
 from stilltrue.base.textfile import escape_controls
+from stilltrue.base.words import plural
 from stilltrue.cli import learn, printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
+from stilltrue.config import REPOSITORY_FILE as CONFIG
 from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
-from stilltrue.setup import claude_notes, contracts, doctor, init, install
-from stilltrue.setup.claude_notes import Offer
+from stilltrue.notes.offers import Offer
+from stilltrue.notes.places import TITLES
+from stilltrue.setup import contracts, doctor, host_notes, init, install
+from stilltrue.setup.checks import Proposal
 from stilltrue.setup.edits import Change
+from stilltrue.sharing import unread
 
 _DRY_RUN = "say what would change, and change nothing"
-_SHOWN_CHARACTERS = 70
+_SHARE_QUESTION = (
+    f"Read it and turn sharing on? That sets 'share.auto' in {CONFIG}, "
+    "and hooks then send this clone's memories and tasks there too."
+)
+_IMPORT_ADVICE = "run 'stilltrue notes --import', or init with --import-notes or --import-claude"
 _STYLES: dict[str, printing.Style] = {"ok": "good", "problem": "bad"}
 
 
 def init_(parser: Parser) -> Run:
     parser.repeated("--host", "HOST", f"{', '.join(hosts.HOSTS)} (default: those in use)")
     parser.switch("--gate", "also write a starter contract, unless there is one")
+    sharing = parser.add_mutually_exclusive_group()
+    sharing.add_argument("--share", action="store_true", help="read the remote's memory, and turn sharing on")
+    sharing.add_argument("--no-share", action="store_true", help="stop saying that the remote has memory")
+    parser.switch("--checks", "add the proposed checks to the config, without asking")
+    parser.switch("--import-notes", "import the hosts' new notes on this project, without asking")
     parser.switch("--import-claude", "import Claude Code's notes on this project, without asking")
     parser.switch("--dry-run", _DRY_RUN)
     parser.json()
@@ -31,21 +46,58 @@ def init_(parser: Parser) -> Run:
         if args.gate and contracts.exists(checkout):
             printing.say(f"{CONTRACT} is already there, and stays as it is.")
         with progress.shown("Setting up"):
-            result = init.run(checkout, args.host or (), gate=args.gate, dry_run=args.dry_run)
-        if args.import_claude and not result.offers:
-            printing.say("Nothing to import: Claude Code has no new notes on this project, or memory is off.")
-        if args.import_claude and not args.dry_run:
-            result = result._replace(offers=claude_notes.accept(checkout, result.offers))
+            result = init.run(
+                checkout, args.host or (), gate=args.gate, share=args.share, dry_run=args.dry_run
+            )
+        changes = list(result.changes)
+        with init.accepting_starter(checkout, result, dry_run=args.dry_run):
+            if not args.json:
+                _print_result(result, args.dry_run)
+            # The team's memory comes first, so that notes which it already has are not offered.
+            sharing = _offer_sharing(checkout, result, args, changes)
+            checks = _offer_checks(checkout, result.checks, args, changes)
+            if len(changes) > len(result.changes) and contracts.is_pinned(checkout):
+                printing.say(f"The gate pins 'checks' and 'share' in {CONFIG}; run 'stilltrue gate accept'.")
+        offers = _offer_notes(checkout, args)
         if args.json:
-            _print_document(result)
-            return
-        _print_result(result, args.dry_run)
-        if any(offer.status == "proposed" for offer in result.offers):
-            if args.dry_run or not (sys.stdin.isatty() and sys.stderr.isatty()):
-                printing.say("To import the proposed notes, run init again with --import-claude.")
-            elif printing.agrees("Import the proposed notes?"):
-                _print_offers(claude_notes.accept(checkout, result.offers))
-        learn.offer(checkout.root, may_ask=not args.dry_run)
+            printing.document(
+                hosts=[{"host": host.name, "trust": host.trust} for host in result.hosts],
+                files=changes,
+                findings=result.findings,
+                sharing=sharing,
+                checks=checks,
+                notes=_note_rows(offers),
+                learn=learn.offered_command(checkout.root),
+            )
+        else:
+            learn.offer(checkout.root, may_ask=not args.dry_run)
+
+    return run
+
+
+def notes_(parser: Parser) -> Run:
+    answers = parser.add_mutually_exclusive_group()
+    answers.add_argument("--import", dest="accept", action="store_true", help="import them, without asking")
+    answers.add_argument("--decline", action="store_true", help="do not offer these again")
+    parser.switch("--all", "include the notes that were declined or skipped before")
+    parser.json()
+    parser.epilog = (
+        "It reads the notes of Claude Code, Gemini CLI and Codex on this project, and changes none."
+    )
+
+    def run(args: Args) -> None:
+        checkout = Checkout.find(os.curdir)
+        with progress.shown("Reading"):
+            offers = host_notes.find(checkout, again=TITLES if args.all else ())
+        if args.accept or args.decline:
+            offers = (host_notes.accept if args.accept else host_notes.decline)(checkout, offers)
+        if args.json:
+            printing.document(notes=_note_rows(offers))
+        elif offers:
+            _print_offers(offers)
+            _ask_about_notes(checkout, offers, _can_ask(), "run 'stilltrue notes --import'")
+        else:
+            printing.say("No host has new notes on this project, or memory is off.")
 
     return run
 
@@ -87,16 +139,131 @@ def doctor_(parser: Parser) -> Run:
     return run
 
 
-def _print_document(result: init.InitResult) -> None:
-    printing.document(
-        hosts=[{"host": host.name, "trust": host.trust} for host in result.hosts],
-        files=result.changes,
-        findings=result.findings,
-        notes=[
-            {"file": note.file, "line": note.line, "status": status, "citations": cites, "reason": reason}
-            for note, cites, status, reason in result.offers
-        ],
-    )
+def _can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _is_asking(args: Args) -> bool:
+    return not (args.dry_run or args.json) and _can_ask()
+
+
+def _offer_sharing(
+    checkout: Checkout, result: init.InitResult, args: Args, changes: list[Change]
+) -> dict[str, object]:
+    """Offer to share, add what that changes to `changes`, and return the outcome for `--json`."""
+    agreed, declined = args.share, args.no_share
+    if result.unread and not (agreed or declined or args.json):
+        printing.lines(("", f"{result.unread}."))
+        if result.is_sharing:
+            printing.say(
+                f"Sharing is on, so the next session reads it. To do so now, run '{unread.COMMAND}'."
+            )
+        elif _is_asking(args):
+            agreed = printing.agrees(_SHARE_QUESTION)
+            declined = not agreed
+        else:
+            printing.say(
+                f"To read it, run '{unread.COMMAND}'. To turn sharing on too, run init with --share."
+            )
+    status, pulled = "on" if result.is_sharing else "proposed" if result.unread else "off", 0
+    if agreed:
+        _note_changes(init.turn_sharing_on(checkout, dry_run=args.dry_run), changes, args)
+    if agreed and not args.dry_run:
+        with progress.shown("Pulling"):
+            status, pulled = "on", init.pull(checkout)
+        printing.say(
+            f"Pulled {plural(pulled, 'event')}. Hooks now sync at the start and end of each session."
+        )
+    elif declined and not args.dry_run:
+        init.decline_sharing(checkout)
+        status = "on" if result.is_sharing else "declined"
+        printing.say(f"This clone will not be reminded. '{unread.COMMAND}' reads shared memory at any time.")
+    return {
+        "status": status,
+        "unread": "" if agreed and not args.dry_run else result.unread,
+        "pulled": pulled,
+    }
+
+
+def _offer_checks(
+    checkout: Checkout, proposed: Sequence[Proposal], args: Args, changes: list[Change]
+) -> list[dict[str, object]]:
+    """Offer the checks, add what that changes to `changes`, and return their rows for `--json`."""
+    if not proposed:
+        if args.checks:
+            printing.say("Found no check to add in the project's scripts and CI.")
+        return []
+    if not args.json:
+        print("\nChecks that a task could require. None has been run:")
+        printing.lines(f"  {name:7} {command}  (from {source})" for name, command, source in proposed)
+    agreed = args.checks or (_is_asking(args) and printing.agrees(f"Add them to {CONFIG}?"))
+    if agreed:
+        _note_changes(init.add_checks(checkout, proposed, dry_run=args.dry_run), changes, args)
+    elif not args.json and not _is_asking(args):
+        printing.say("To add them, run init with --checks.")
+    status = "added" if agreed and not args.dry_run else "proposed"
+    return [{**each._asdict(), "status": status} for each in proposed]
+
+
+def _note_changes(new: Sequence[Change], changes: list[Change], args: Args) -> None:
+    """Report the config's change once, however many answers add to it."""
+    unseen = [change for change in new if change.path not in dict(changes)]
+    changes += unseen
+    if unseen and not args.json:
+        _print_changes(unseen, args.dry_run)
+
+
+def _offer_notes(checkout: Checkout, args: Args) -> list[Offer]:
+    with progress.shown("Reading notes"):
+        offers = host_notes.find(checkout, again=["claude"] if args.import_claude else ())
+    chosen = [
+        each for each in offers if args.import_notes or (args.import_claude and each.note.host == "claude")
+    ]
+    if (args.import_claude or args.import_notes) and not chosen:
+        whose = "no host has" if args.import_notes else "Claude Code has no"
+        printing.say(f"Nothing to import: {whose} new notes on this project, or memory is off.")
+    others = [each for each in offers if each not in chosen]
+    if chosen and not args.dry_run:
+        chosen = host_notes.accept(checkout, chosen)
+    if offers and not args.json:
+        _print_offers(chosen + others)
+        if others and not args.dry_run:
+            _ask_about_notes(checkout, others, _is_asking(args), _IMPORT_ADVICE)
+        elif any(each.status == "proposed" for each in others):
+            printing.say(f"To import the proposed notes, {_IMPORT_ADVICE}.")
+    return chosen + others
+
+
+def _ask_about_notes(checkout: Checkout, offers: Sequence[Offer], is_asking: bool, advice: str) -> None:
+    if not any(offer.status == "proposed" for offer in offers):
+        # Those that were skipped have now been seen.
+        host_notes.decline(checkout, offers)
+    elif not is_asking:
+        printing.say(f"To import the proposed notes, {advice}.")
+    elif printing.agrees(
+        "Import the proposed notes? Any that are not personal go wherever memory is shared."
+    ):
+        _print_offers(host_notes.accept(checkout, offers))
+    else:
+        host_notes.decline(checkout, offers)
+        printing.say("They will not be offered again. 'stilltrue notes --all' still shows them.")
+
+
+def _note_rows(offers: Sequence[Offer]) -> list[dict[str, object]]:
+    return [
+        {
+            "host": offer.note.host,
+            "file": offer.note.file,
+            "line": offer.note.line,
+            "text": offer.note.text,
+            "personal": offer.note.personal,
+            "status": offer.status,
+            "citations": offer.citations,
+            "replaces": offer.replaces,
+            "reason": offer.reason,
+        }
+        for offer in offers
+    ]
 
 
 def _print_result(result: init.InitResult, dry_run: bool) -> None:
@@ -111,7 +278,6 @@ def _print_result(result: init.InitResult, dry_run: bool) -> None:
         print(f"  {host.name:9}{host.trust}")
     print("\nIn the instruction files:" if result.findings else "\nLint found nothing in instruction files.")
     printing.lines(f"  {each.path}:{each.line}: {each.message}" for each in result.findings)
-    _print_offers(result.offers)
 
 
 def _print_changes(changes: Sequence[Change], dry_run: bool) -> None:
@@ -120,9 +286,14 @@ def _print_changes(changes: Sequence[Change], dry_run: bool) -> None:
 
 
 def _print_offers(offers: Sequence[Offer]) -> None:
-    if offers:
-        print("\nClaude Code's notes on this project:")
-    for note, citations, status, reason in offers:
-        backing = "personal" if note.personal else ", ".join(citations) or "uncited"
-        detail = reason or f"{' '.join(note.text.split())[:_SHOWN_CHARACTERS]} ({backing})"
-        print(escape_controls(f"  {status:9}{note.file}:{note.line}: {detail}"))
+    for host, own in groupby(offers, lambda offer: offer.note.host):
+        print(f"\n{TITLES[host]}'s notes on this project:")
+        printing.lines(f"  {each.status:9}{each.note.file}:{each.note.line}: {_detail(each)}" for each in own)
+
+
+def _detail(offer: Offer) -> str:
+    """Show a note whole, since the user is asked to vouch for it."""
+    backing = "personal" if offer.note.personal else ", ".join(offer.citations) or "uncited"
+    if offer.replaces:
+        backing += f"; replaces {offer.replaces[:8]}"
+    return offer.reason or f"{' '.join(offer.note.text.split())} ({backing})"

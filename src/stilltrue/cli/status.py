@@ -19,7 +19,8 @@ With --json, each entry of "attention" has a kind, message, details and command.
   memory      stale, conflict, unreviewed, withdrawn, unconfirmed, expiring, deleting, constraints, unfiled
   the gate    approval, contract
   work        drift, queue-errors, session-paused, session-crashed, session-damaged
-  sharing     unshared, set-aside (once this clone has synced)
+  hosts       host-notes
+  sharing     unread (until this clone has synced), unshared, set-aside (once it has)
   any part    unreadable"""
 
 

@@ -64,6 +64,11 @@ def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
         hook_log.note_given(hook, reply.window.number, reply.subagent, given)
         if hook.event == "session-start":
             hook_log.prune()
+    if hook.event == "session-start" and not hook.reset_by:
+        from stilltrue.notes import notice
+
+        if news := notice.due(workspace, hook.host):
+            reply.notice = f"{reply.notice}\n{MARK} {news}".lstrip()
 
     if hook.event != "stop":
         return Reply(context=reply.text, output=preview, notice=reply.notice)

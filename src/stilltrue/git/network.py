@@ -33,12 +33,22 @@ class Result(NamedTuple):
     """Git's complaint if it failed, and otherwise empty."""
 
 
-def run(checkout: Checkout, args: Sequence[str], options: Mapping[str, str], timeout: int) -> Result:
+def run(
+    checkout: Checkout,
+    args: Sequence[str],
+    options: Mapping[str, str],
+    timeout: int,
+    *,
+    may_prompt: bool = True,
+) -> Result:
     """Run git with `options` as settings. Unless a person is at a terminal, it may not prompt or run late."""
-    attended = os.isatty(0) and os.isatty(2)
+    attended = may_prompt and os.isatty(0) and os.isatty(2)
     settings = {"core.hooksPath": os.devnull, "fetch.writeCommitGraph": "false", **options}
     overrides = [part for name, value in settings.items() for part in ("-c", f"{name}={value}")]
     variables = {"LC_ALL": "C"} if attended else {"LC_ALL": "C", **_NO_PROMPTS}
+    if not may_prompt:
+        # An editor sets this to a program that opens a dialogue. Empty, it also overrides `core.askPass`.
+        variables["GIT_ASKPASS"] = ""
     # A new session has no terminal that ssh or gpg could open to prompt on.
     process = checkout.start([*overrides, *args], variables, detached=not attended)
     try:

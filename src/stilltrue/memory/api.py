@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING
 
-from stilltrue.base import globs, textfile
+from stilltrue.base import globs
 from stilltrue.errors import InputError
 from stilltrue.memory import lifetime, listing, model, recall, results
 from stilltrue.memory.model import Memory, Progress, Recalled
@@ -269,16 +269,12 @@ class Memories:
         keep_both: bool = False,
         progress: Progress | None = None,
     ) -> results.Imported:
-        """Add the memories in JSON Lines, an export or a Markdown list: all of them, or none."""
+        """Add the memories in JSON Lines, an export, or a Markdown file or folder: all of them, or none."""
         from stilltrue.memory import importing
 
-        if isinstance(source, str | os.PathLike):
-            name = os.fspath(source)
-            text = textfile.read(name, importing.MAX_BYTES)
-        else:
-            name = "the input"
-            text = textfile.strict(source.read(importing.MAX_BYTES + 1), importing.MAX_BYTES, name)
-        done = importing.run(self._writable(), text, name, keep_both, progress or (lambda done, total: None))
+        rows, skipped = importing.read(source, self._tiers.workspace.checkout)
+        done = importing.run(self._writable(), rows, keep_both, progress or (lambda done, total: None))
+        done = done._replace(skipped=(*skipped, *done.skipped))
         self._check_constraints()
         return done
 

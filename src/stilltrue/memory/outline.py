@@ -36,6 +36,10 @@ _CONTINUATION = re.compile(
 )
 
 
+class NoListError(InputError):
+    """The file has prose, and no list item."""
+
+
 class Item(NamedTuple):
     """This is a list item that is ready to be stored as a memory."""
 
@@ -88,7 +92,7 @@ def items(text: str, name: str, *, title: str = "", paragraphs: bool = False) ->
     skipped = sorted(reader.skipped)
     if skipped and not reader.blocks and not paragraphs:
         expected = "JSON Lines, or a Markdown list of '- note' lines"
-        raise InputError(f"{name}, line {skipped[0]}: expected {expected}")
+        raise NoListError(f"{name}, line {skipped[0]}: expected {expected}")
     if skipped:
         listed = ", ".join(map(str, skipped[:10]))
         more = f" and {len(skipped) - 10} more" if len(skipped) > 10 else ""

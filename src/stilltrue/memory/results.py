@@ -59,6 +59,14 @@ class Settled(NamedTuple):
     """What the evidence does not back, and what would be better to cite."""
 
 
+class Skipped(NamedTuple):
+    """This is a Markdown item, or a whole file of a folder, that an import left out."""
+
+    file: str
+    line: int
+    reason: str
+
+
 class Imported(NamedTuple):
     added: int
     updated: int
@@ -67,6 +75,7 @@ class Imported(NamedTuple):
     forgotten: int
     """How many exported memories were left out because they have been forgotten here."""
     similar: tuple[Similar, ...]
+    skipped: tuple[Skipped, ...] = ()
 
 
 class Change(NamedTuple):

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from stilltrue import repository
 from stilltrue.errors import InputError, warn
-from stilltrue.gate import api, contract_tests
+from stilltrue.gate import api, contract_tests, enabled
 from stilltrue.gate.contract import starter
 from stilltrue.gate.contract.model import FILE, Contract
 from stilltrue.gate.state import callers, pins
@@ -29,11 +29,20 @@ def accept_starter(checkout: Checkout) -> None:
     """A person who asks for the starter accepts it. An agent who does cannot."""
     with repository.open(checkout.root) as opened:
         workspace = repository.workspace_of(opened)
-        if callers.is_agent(workspace.agent):
+        # It may have been edited while `init` waited for an answer.
+        if callers.is_agent(workspace.agent) or Edits(checkout).read(FILE) != starter.text():
             warn(f"{FILE} can only restrict, until a person runs 'stilltrue gate accept'")
             return
         with closing(Store(checkout.state_folder)) as store:
             api.accept_starter(checkout, store, workspace.author)
+
+
+def is_pinned(checkout: Checkout) -> bool:
+    """Return whether a contract is pinned, in which case an edit of `checks` or `share` must be accepted."""
+    if not enabled.has_gate(checkout):
+        return False
+    with closing(Store(checkout.state_folder)) as store:
+        return pins.has_contract(pins.current(checkout, store))
 
 
 def problems(checkout: Checkout) -> Iterator[str]:

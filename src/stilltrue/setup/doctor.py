@@ -16,16 +16,18 @@ from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host
 from stilltrue.journal import Journal
 from stilltrue.memory.tables import MemoryTables
-from stilltrue.repository import Repository
+from stilltrue.notes import offers
+from stilltrue.repository import Repository, workspace_of
 from stilltrue.setup import contracts, hostfiles, init
 from stilltrue.setup.edits import Edits
-from stilltrue.sharing import branch, remotes
+from stilltrue.sharing import branch, remotes, unread
 from stilltrue.sharing.mirror import Mirror
+from stilltrue.status import unread_memory
 
 _MAX_SECONDS = 15
 _ABSENT = "not installed"
 
-Status = Literal["ok", "problem", "skipped"]
+Status = Literal["ok", "problem", "skipped", "notice"]
 _Result = tuple[Status, str]
 
 
@@ -33,7 +35,7 @@ class Check(NamedTuple):
     name: str
     status: Status
     message: str
-    """For a problem, this ends with what to do."""
+    """For a problem or a notice, this ends with what to do."""
 
 
 def examine(checkout: Checkout) -> list[Check]:
@@ -44,13 +46,14 @@ def examine(checkout: Checkout) -> list[Check]:
         with warnings.catch_warnings(action="ignore", category=StilltrueWarning):
             settings = config.load(checkout.root)
     except StilltrueError:
-        unknown = [Check(name, "skipped", "needs working settings") for name in ("store", "remote")]
+        unknown = [Check(name, "skipped", "needs working settings") for name in ("store", "remote", "notes")]
         return [*checks, *unknown, *_hosts(checkout, None)]
     with Repository(checkout.root, "", settings) as opened:
         return [
             *checks,
             _check("store", lambda: _store(checkout, opened)),
-            _check("remote", lambda: _remote(checkout, settings.share, opened)),
+            _check("remote", lambda: _with_unread(_remote(checkout, settings.share, opened), opened)),
+            _check("notes", lambda: _notes(opened)),
             *_hosts(checkout, opened),
         ]
 
@@ -114,7 +117,7 @@ def _store(checkout: Checkout, opened: Repository) -> _Result:
 
 
 def _remote(checkout: Checkout, share: config.ShareSettings, opened: Repository) -> _Result:
-    """A remote is asked only once the user has chosen to share."""
+    """A remote has to answer only once the user has chosen to share."""
     if remotes.postgres_url():
         store, pending = remotes.reach_postgres(checkout, share, _MAX_SECONDS), opened.sharing.pending()
         if pending.set_aside:
@@ -134,6 +137,24 @@ def _remote(checkout: Checkout, share: config.ShareSettings, opened: Repository)
     if pending.set_aside:
         return "problem", f"some lines on {share.branch} cannot be used; 'stilltrue status' lists them"
     return "ok", f"{share.remote} answers; unshared events: {pending.waiting}"
+
+
+def _with_unread(result: _Result, opened: Repository) -> _Result:
+    """Turn the remote's result into a notice if memory waits there. Leaving it there is no problem."""
+    status, text = result
+    if status == "problem" or not (message := unread_memory(workspace_of(opened), ask=True)):
+        return result
+    advice = f"{message}; '{unread.COMMAND}' reads it, and 'stilltrue init --share' turns sharing on"
+    return "notice", f"{text}; {advice}" if status == "ok" else advice
+
+
+def _notes(opened: Repository) -> _Result:
+    # A note that cannot be read is its host's affair, and no problem of this set-up.
+    with warnings.catch_warnings(action="ignore", category=StilltrueWarning):
+        waiting = offers.waiting(workspace_of(opened))
+    if not waiting:
+        return "ok", "no host has new notes on this project"
+    return "notice", f"{offers.summary(waiting)}; 'stilltrue notes' shows and imports them"
 
 
 def _journal(checkout: Checkout) -> "closing[Journal]":

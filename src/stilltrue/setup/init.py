@@ -1,37 +1,102 @@
-"""Runs `init`, which sets hosts up and then looks at what the repository already knows."""
+"""Runs `init`, which sets hosts up and then offers what the repository and its hosts already know."""
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from stilltrue import hosts, repository
+from stilltrue import config, hosts, repository, status
 from stilltrue.errors import InputError
+from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
 from stilltrue.hosts.host import Host
 from stilltrue.instructions.lint import Finding
-from stilltrue.setup import claude_notes, install
-from stilltrue.setup.edits import Change
+from stilltrue.setup import checks, configfile, contracts, install
+from stilltrue.setup.edits import Change, Edits
+from stilltrue.sharing import remotes, unread
+from stilltrue.sharing.branch import Branch
 
 
 class InitResult(NamedTuple):
     hosts: Sequence[type[Host]]
     changes: Sequence[Change]
     findings: Sequence[Finding]
-    offers: Sequence[claude_notes.Offer]
+    unread: str
+    """Where shared memory waits that this clone has never read, if any does."""
+    is_sharing: bool
+    checks: Sequence[checks.Proposal]
 
 
-def run(checkout: Checkout, names: Sequence[str], *, gate: bool, dry_run: bool) -> InitResult:
+def run(checkout: Checkout, names: Sequence[str], *, gate: bool, share: bool, dry_run: bool) -> InitResult:
+    """Set the hosts up, and find what to offer. With `share`, first refuse a clone that could not share."""
     chosen = hosts.named(names) if names else _hosts_in_use(checkout.root)
     # Whatever may refuse comes before the first write.
     with repository.open(checkout.root) as opened:
+        workspace = repository.workspace_of(opened)
+        settings = workspace.settings
+        if share:
+            _require_shareable(checkout, opened, settings)
         findings = opened.context.lint()
-    offers = claude_notes.offers(checkout)
-    return InitResult(chosen, install.install(checkout, chosen, gate=gate, dry_run=dry_run), findings, offers)
+        waiting = status.unread_memory(workspace, ask=True, keep=not dry_run)
+    proposed = checks.propose(checkout, settings.checks)
+    changes = install.install(checkout, chosen, gate=gate, dry_run=dry_run)
+    return InitResult(chosen, changes, findings, waiting, settings.share.auto, proposed)
+
+
+@contextmanager
+def accepting_starter(checkout: Checkout, result: InitResult, *, dry_run: bool) -> Iterator[None]:
+    """Pin a new starter contract when the block ends, so that the pin has the settings that it adds."""
+    try:
+        yield
+    finally:
+        if Change(CONTRACT, "create") in result.changes and not dry_run:
+            contracts.accept_starter(checkout)
+
+
+def add_checks(checkout: Checkout, proposed: Sequence[checks.Proposal], *, dry_run: bool) -> Sequence[Change]:
+    return _configure(checkout, "checks", {each.name: each.command for each in proposed}, dry_run)
+
+
+def turn_sharing_on(checkout: Checkout, *, dry_run: bool) -> Sequence[Change]:
+    """Have hooks sync from now on. This itself sends nothing."""
+    is_on = config.load(checkout.root).share.auto
+    changes = () if is_on else _configure(checkout, "share", {"auto": True}, dry_run)
+    if not dry_run:
+        unread.set_declined(checkout, False)
+    return changes
+
+
+def pull(checkout: Checkout) -> int:
+    with repository.open(checkout.root) as opened:
+        return opened.sharing.pull().pulled
+
+
+def decline_sharing(checkout: Checkout) -> None:
+    unread.set_declined(checkout, True)
 
 
 def is_on_this_machine(host: type[Host]) -> bool:
     return any(map(shutil.which, host.programs)) or os.path.isdir(os.path.expanduser(f"~/.{host.name}"))
+
+
+def _configure(
+    checkout: Checkout, section: str, values: Mapping[str, str | bool], dry_run: bool
+) -> Sequence[Change]:
+    edits = Edits(checkout)
+    configfile.add(edits, section, values)
+    if not dry_run:
+        edits.apply(())
+    return edits.changes()
+
+
+def _require_shareable(checkout: Checkout, opened: repository.Repository, settings: config.Config) -> None:
+    if settings.sharing_refused_by:
+        raise InputError(f"'share.auto' is false in {settings.sharing_refused_by}; change it there to share")
+    if not (memory := opened.memory.status()).enabled:
+        raise InputError(f"memory is off, because of {memory.decided_by}; leave out --share")
+    if not remotes.postgres_url():
+        Branch(checkout, settings.share)  # This refuses a remote or a branch that cannot be used.
 
 
 def _hosts_in_use(root: str) -> list[type[Host]]:

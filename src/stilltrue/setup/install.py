@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from stilltrue.base import files
 from stilltrue.errors import InputError, OutsideError, warn
-from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host
@@ -68,8 +67,6 @@ def install(
     if not dry_run:
         _save_originals(checkout, record)
         edits.apply(record.folders)
-        if Change(CONTRACT, "create") in edits.changes():
-            contracts.accept_starter(checkout)
     _warn_of_ignored(checkout, edits.changes())
     return edits.changes()
 

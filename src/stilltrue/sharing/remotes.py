@@ -29,7 +29,7 @@ class Remotes:
             kind = "postgres" if postgres_url() else "git"
         if kind == "git":
             return GitRemote(self._checkout, self._settings, self._journal, parts)
-        key = (postgres_url(), _store_name())
+        key = (postgres_url(), store_name())
         if key not in self._stores:
             self._stores.setdefault(key, _open_store(self._checkout, self._settings))
         from stilltrue.sharing.postgres.remote import PostgresRemote
@@ -56,7 +56,13 @@ def reach_postgres(checkout: Checkout, settings: ShareSettings, max_seconds: int
     return store.name
 
 
-def _store_name() -> str:
+def postgres_has_events(checkout: Checkout, settings: ShareSettings, seconds: int) -> bool:
+    store = _open_store(checkout, settings._replace(timeout_seconds=seconds))
+    with closing(store.server):
+        return store.server.retry(store.has_events)
+
+
+def store_name() -> str:
     return os.environ.get("STILLTRUE_POSTGRES_STORE", "").strip()
 
 
@@ -74,4 +80,4 @@ def _open_store(checkout: Checkout, settings: ShareSettings) -> "EventStore":
     from stilltrue.sharing.postgres.store import EventStore
 
     server = Server(postgres_url(), settings.timeout_seconds)
-    return EventStore(server, checkout, settings.remote, _store_name())
+    return EventStore(server, checkout, settings.remote, store_name())

@@ -159,6 +159,12 @@ class EventStore:
         with suppress(*MISSING):
             self._check_owner()
 
+    def has_events(self) -> bool:
+        with suppress(*MISSING):
+            self._check_owner()
+            return bool(self._rows("SELECT 1 FROM stilltrue.events WHERE store = %(store)s LIMIT 1"))
+        return False
+
     def since(self, position: str) -> Changes:
         """Return the changes after a position, or all rows if the log lacks it, as after a restore."""
         found = self._rows(_SINCE, number=_number(position)) if position else []

@@ -1,0 +1,203 @@
+"""Decides which of the hosts' notes to offer as memories, and which memory a rewritten note replaces."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from typing import Literal, NamedTuple
+
+from stilltrue import screen
+from stilltrue.base.words import plural
+from stilltrue.errors import InputError
+from stilltrue.memory import drafts, tables
+from stilltrue.memory.record import Content, Record
+from stilltrue.memory.tiers import Tiers
+from stilltrue.notes import ledger, places, reading
+from stilltrue.notes.ledger import Entry
+from stilltrue.notes.proposer import Proposer
+from stilltrue.notes.reading import Note
+from stilltrue.workspace import Workspace
+
+_REWORDED = 0.6
+"""The share of its words that a note keeps, in their order, if it is another wording of an earlier one."""
+
+
+class Offer(NamedTuple):
+    note: Note
+    key: str
+    """The note's key, which outlasts the text that a skipped note loses."""
+    citations: tuple[str, ...] = ()
+    status: Literal["proposed", "imported", "declined", "skipped"] = "proposed"
+    reason: str = ""
+    """Why it was skipped."""
+    replaces: str = ""
+    """The id of the memory that has an earlier wording of the note."""
+    memory: str = ""
+    """The id of the memory that has the note, once there is one."""
+
+    def skipped(self, reason: str) -> "Offer":
+        """Its text may be a secret, and is not shown."""
+        note = self.note._replace(text="", subject="", item=None)
+        return Offer(note, self.key, status="skipped", reason=screen.mask(reason))
+
+
+def find(workspace: Workspace, *, again: Collection[str] = (), cite: bool = True) -> list[Offer]:
+    """Return the notes that nobody has decided on, and those declined of the hosts in `again`.
+
+    Nothing is written. Without `cite` no citations are proposed, which saves parsing any code.
+    """
+    tiers, checkout = Tiers.of(workspace), workspace.checkout
+    notes = _current(workspace) if tiers.switch().on else []
+    if not notes:
+        return []
+    entries = ledger.load(checkout)
+    undecided = [
+        note
+        for note in notes
+        if note.key not in entries or (note.host in again and not entries[note.key].memory)
+    ]
+    new = [note for note in undecided if not _holding(tiers, note.text)]
+    earlier = _earlier_wordings(tiers, notes, new, entries)
+    with workspace.citations.checker() as checker:
+        proposer = Proposer(checkout, checker)
+        return [_offer(note, earlier.get(note.key), proposer, cite) for note in new]
+
+
+def waiting(workspace: Workspace) -> list[Offer]:
+    """Return the new and changed notes that could be imported."""
+    return [offer for offer in find(workspace, cite=False) if offer.status == "proposed"]
+
+
+def summary(offers: Sequence[Offer]) -> str:
+    hosts = " and ".join(dict.fromkeys(places.TITLES[offer.note.host] for offer in offers))
+    return f"{plural(len(offers), 'new or changed note')} on this project from {hosts}"
+
+
+def settle(workspace: Workspace, decided: Iterable[Offer]) -> None:
+    """Record these decisions, and the notes that are memories already, so that none is offered again."""
+    tiers, checkout = Tiers.of(workspace), workspace.checkout
+    notes = _current(workspace)
+    before = ledger.load(checkout)
+    entries, after = dict(before), _predecessors(notes)
+    for offer in decided:
+        if offer.status == "imported" and offer.replaces:
+            entries = {key: entry for key, entry in entries.items() if entry.memory != offer.replaces}
+        entries[offer.key] = Entry(offer.note.host, offer.note.file, after.get(offer.key, ""), offer.memory)
+    for note in notes:
+        if entry := entries.get(note.key):
+            entries[note.key] = entry._replace(file=note.file, after=after[note.key])
+        elif record := _holding(tiers, note.text):
+            entries[note.key] = Entry(note.host, note.file, after[note.key], record.id)
+    if entries != before:
+        ledger.save(checkout, entries)
+
+
+def _current(workspace: Workspace) -> list[Note]:
+    checkout = workspace.checkout
+    return [note for place in places.find(checkout) for note in reading.read(checkout, place)]
+
+
+def _offer(note: Note, earlier: Record | None, proposer: Proposer, cite: bool) -> Offer:
+    offer = Offer(note, note.key, replaces=earlier.id if earlier else "")
+    try:
+        drafts.checked(Content(note.text, subject=note.subject), cited=False)
+    except InputError as error:
+        return offer.skipped(str(error))
+    if earlier and _was_reworded(earlier, note.host):
+        return offer.skipped(f"it rewrites memory {earlier.id[:8]}, which someone has revised since")
+    if note.personal:
+        return offer
+    if reason := proposer.gone(note.text):
+        return offer.skipped(reason)
+    return offer._replace(citations=proposer.citations(note.text)) if cite else offer
+
+
+def _was_reworded(record: Record, host: str) -> bool:
+    """Return whether the wording in force is not one that was imported from the host."""
+    first = next(each for each in record.all_versions() if each.content.text == record.content.text)
+    return len({each.content.text for each in record.all_versions()}) > 1 and first.origin.agent != host
+
+
+def _records(tiers: Tiers, text: str) -> Iterator[Record]:
+    """Yield the memories that have this text, or had it before a revision."""
+    for store in tiers.stores(notes=False):
+        yield from store.records(store.with_key(tables.text_key(Content(text))))
+
+
+def _holding(tiers: Tiers, text: str) -> Record | None:
+    return next(_records(tiers, text), None)
+
+
+def _predecessors(notes: Sequence[Note]) -> dict[str, str]:
+    last: dict[tuple[str, str], str] = {}
+    found: dict[str, str] = {}
+    for note in notes:
+        found.setdefault(note.key, last.get((note.host, note.file), ""))
+        last[note.host, note.file] = note.key
+    return found
+
+
+def _earlier_wordings(
+    tiers: Tiers, notes: Sequence[Note], new: Sequence[Note], entries: Mapping[str, Entry]
+) -> dict[str, Record]:
+    """Pair new notes, by key, with the memories of notes that their host no longer has.
+
+    A pair has much the same words, or else stands at the same place in the same file.
+    """
+    after, texts = _predecessors(notes), {note.text for note in notes}
+    kept = {entry.memory for key, entry in entries.items() if key in after}
+    dropped = {
+        key: record
+        for key, entry in entries.items()
+        if entry.memory and entry.memory not in kept and (record := _stored(tiers, entry.memory))
+    }
+    pairs: dict[str, Record] = {}
+    scored = [
+        (_likeness(note, record), note.key, key)
+        for note in new
+        for key, record in dropped.items()
+        if entries[key].host == note.host
+    ]
+    became: dict[str, str] = {}
+    for score, note_key, key in sorted(scored, reverse=True):
+        if score >= _REWORDED and note_key not in pairs and key in dropped:
+            pairs[note_key], became[key] = dropped.pop(key), note_key
+    for note in new:
+        for key, record in dropped.items():
+            host, file, follows, _ = entries[key]
+            is_in_place = (host, file, became.get(follows, follows)) == (
+                note.host,
+                note.file,
+                after[note.key],
+            )
+            is_same_topic = record.content.subject == note.subject or (note.line == 1 and not follows)
+            if note.key not in pairs and is_in_place and is_same_topic:
+                pairs[note.key], became[key] = dropped.pop(key), note.key
+                break
+    for note in new:
+        if note.key not in pairs and (record := _copy_without_context(tiers, note, texts, pairs.values())):
+            pairs[note.key] = record
+    return pairs
+
+
+def _stored(tiers: Tiers, id: str) -> Record | None:
+    return next(filter(None, (store.get(id) for store in tiers.written_stores(notes=False))), None)
+
+
+def _likeness(note: Note, record: Record) -> float:
+    """Compare the note's own words, since all the items of a list start with the same context."""
+    context = note.text.partition(note.words)[0]
+    old, new = record.content.text.removeprefix(context).lower().split(), note.words.lower().split()
+    matcher = SequenceMatcher(None, old, new, autojunk=False)
+    return matcher.ratio() if matcher.quick_ratio() >= _REWORDED else 0
+
+
+def _copy_without_context(
+    tiers: Tiers, note: Note, texts: Collection[str], taken: Iterable[Record]
+) -> Record | None:
+    """Return a memory that has the note's words without their context, or with its box the other way."""
+    taken_ids = {record.id for record in taken}
+    for wording in note.item.other_wordings if note.item else ():
+        for record in _records(tiers, wording):
+            is_copy = (record.content.text, record.content.subject) == (wording, note.subject)
+            if is_copy and wording not in texts and record.id not in taken_ids:
+                return record
+    return None

@@ -1,0 +1,130 @@
+import json
+import re
+
+import pytest
+
+from stilltrue.notes import notice, reading
+from stilltrue.repository import open as open_repository
+from stilltrue.repository import workspace_of
+
+
+@pytest.fixture(autouse=True)
+def no_other_homes(monkeypatch):
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def save(home):
+    def write(name, text):
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(text)
+
+    return write
+
+
+@pytest.fixture
+def claude(repo, save):
+    folder = f".claude/projects/{re.sub('[^a-zA-Z0-9]', '-', str(repo.path))}/memory"
+    return lambda text, name="MEMORY.md": save(f"{folder}/{name}", text)
+
+
+@pytest.fixture
+def notes(cli):
+    return lambda *flags: [
+        (each["status"], each["text"]) for each in cli("notes", "--json", *flags).json["notes"]
+    ]
+
+
+@pytest.fixture
+def tiers(repo):
+    return lambda: {each.text: each.tier for each in repo.memory.list()}
+
+
+def test_a_later_note_is_offered_by_status_and_doctor_until_it_is_declined(cli, claude, notes):
+    claude("- Use pnpm\n")
+    assert "stilltrue notes" in cli("status").out
+    assert "1 new or changed note on this project from Claude Code" in cli("doctor").out
+    assert notes("--decline") == [("declined", "Use pnpm")]
+    assert (notes(), "stilltrue notes" in cli("status").out) == ([], False)
+    assert notes("--all", "--import") == [("imported", "Use pnpm")]
+
+
+def test_what_was_forgotten_or_revised_is_not_offered_again(repo, claude, notes):
+    claude("- Use pnpm\n- Deploys happen on Mondays at nine\n")
+    notes("--import")
+    first, second = repo.memory.list()
+    repo.memory.forget(first.id), repo.memory.revise(second.id, "Ask before a deploy")
+    assert notes("--all") == []
+    claude("- Use pnpm\n- Deploys happen on Mondays at ten\n")
+    assert (notes("--import"), repo.texts()) == ([("skipped", "")], {"Ask before a deploy"})
+
+
+def test_a_rewritten_note_replaces_its_earlier_wording(repo, claude, notes):
+    claude("- Use npm\n- The database is Postgres 14 here\n- Keep this\n- Dropped by the host\n")
+    claude("---\nname: Style\n---\nIndent with tabs", "style.md")
+    notes("--import")
+    claude("- Install with pnpm only\n- Keep this\n\n# Data\n- The database is Postgres 16 here\n")
+    claude("---\nname: Me\ntype: user\n---\nPrefers four spaces", "style.md")
+    notes("--import")
+    assert repo.texts() == {
+        "Install with pnpm only",
+        "Data: The database is Postgres 16 here",
+        "Keep this",
+        "Dropped by the host",
+        "Prefers four spaces",
+    }
+
+
+def test_geminis_private_notes_stay_personal(repo, save, notes, tiers):
+    save(".gemini/projects.json", json.dumps({"projects": {str(repo.path): "ours", "/other": "repo"}}))
+    for name in ("tmp/repo/memory/MEMORY.md", "GEMINI.md", "tmp/ours/memory/skills/a/SKILL.md"):
+        save(f".gemini/{name}", "- Not this\n")
+    save(".gemini/tmp/ours/memory/MEMORY.md", "- My port is 8123\n")
+    notes("--import")
+    assert tiers() == {"Only in the repository repo: My port is 8123": "personal"}
+
+
+def test_only_codexs_groups_on_this_repository_are_read(repo, make_repo, save, notes, tiers):
+    def group(cwd, lesson):
+        return (
+            f"# Task Group: Pay\nscope: all\napplies_to: cwd={cwd}; reuse_rule=safe\n\n## Task 1: Fix\n\n"
+            "### keywords\n\n- pay\n\n## User preferences\n\n- Wants short answers [Task 1]\n\n"
+            f"## Reusable knowledge\n\n- {lesson} [Task 1][Task 2]\n\n"
+        )
+
+    others = (
+        make_repo("repo2").path,
+        make_repo("repo/inner").path,
+        f"{repo.path} and cwd=/srv",
+        "any folder",
+    )
+    text = group(repo.path, "Use pnpm") + "".join(group(cwd, "Not this") for cwd in others)
+    save(".codex/memories/MEMORY.md", text)
+    notes("--import")
+    assert tiers() == {
+        "Use pnpm": "repository",
+        "Only in the repository repo: Wants short answers": "personal",
+    }
+
+
+def test_claudes_notes_on_the_user_and_on_every_project_stay_personal(claude, save, notes, tiers):
+    claude("# User preferences\n- Terse\n\n# User model\n- Has an id\n")
+    notes("--import")
+    save("all/a.md", "- Use yarn\n"), save(".claude/settings.json", '{"autoMemoryDirectory": "~/all"}')
+    notes("--import")
+    assert [text for text, tier in tiers().items() if tier != "personal"] == ["User model: Has an id"]
+    assert len(tiers()) == 3
+
+
+def test_the_user_is_told_once_and_unchanged_files_are_not_read(repo, claude, monkeypatch):
+    with open_repository(repo.path) as opened:
+        workspace = workspace_of(opened)
+        claude("- Use pnpm\n")
+        assert "'stilltrue notes'" in notice.due(workspace, "claude")
+        claude("- Use pnpm\n\n")
+        assert notice.due(workspace, "claude") == ""
+        claude("- Use pnpm\n- Ship on Mondays\n")
+        assert notice.due(workspace, "claude").startswith("2 new")
+        monkeypatch.delattr(reading, "read")
+        assert notice.due(workspace, "claude") == ""
