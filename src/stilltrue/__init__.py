@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from stilltrue.headless.model import Rechecked, RecheckError
     from stilltrue.instructions.lint.pages import Finding
     from stilltrue.instructions.selection import Instruction
+    from stilltrue.memory.clash import Clash
     from stilltrue.memory.model import Memory, Recalled, Wording
     from stilltrue.memory.results import (
         AuditEntry,
@@ -77,6 +78,7 @@ __all__ = [
     "Checkpoint",
     "Citation",
     "Claim",
+    "Clash",
     "Commit",
     "Confirmed",
     "Criterion",
@@ -166,6 +168,7 @@ _NAMES_BY_MODULE = {
     "headless.model": "RecheckError Rechecked",
     "instructions.lint.pages": "Finding",
     "instructions.selection": "Instruction",
+    "memory.clash": "Clash",
     "memory.model": "Memory Recalled Wording",
     "memory.results": "AuditEntry Change Confirmed Excerpt Imported MemoryStatus NearDuplicateError Packet "
     "Settled Similar Skipped Written",

@@ -12,8 +12,10 @@ from stilltrue.base.words import plural
 from stilltrue.context import brief
 from stilltrue.errors import StilltrueError
 from stilltrue.gate import enabled
-from stilltrue.memory import control, lifetime
+from stilltrue.memory import control, forgetting, lifetime
+from stilltrue.memory.groups import Group, Groups
 from stilltrue.memory.model import LASTING_KINDS, Memory, Progress
+from stilltrue.memory.relations import Relations
 from stilltrue.memory.results import MemoryStatus
 from stilltrue.memory.tiers import Tiers
 from stilltrue.notes import offers
@@ -84,7 +86,9 @@ def gather(repository: Repository, progress: Progress | None = None) -> Overview
 
     collect("the gate", _gate(repository))
     collect("memory", _constraints(workspace, memories))
-    collect("memory", _memories(memories))
+    collect("memory", _memories(workspace, memories))
+    if memories:
+        collect("memory", _groups(workspace))
     collect("memory", _facts(workspace, memories))
     collect("memory", _deletions(workspace, memories))
     if task:
@@ -110,10 +114,15 @@ def expiring(memories: Iterable[Memory]) -> list[Memory]:
     return [each for each in memories if each.served and each.expires and clock.parse(each.expires) < soon]
 
 
-def _memories(every: Sequence[Memory]) -> Iterator[StatusItem]:
+def _memories(workspace: Workspace, every: Sequence[Memory]) -> Iterator[StatusItem]:
     conflicting = [each for each in every if each.status == "conflict"]
     unreviewed = [each for each in every if each.status == "unreviewed"]
+    # A repeat that was merged needs no attention, as long as the memory that took its place stands.
+    standing = {each.id for each in every if each.status != "withdrawn"}
     withdrawn = [each for each in every if each.status == "withdrawn"]
+    withdrawn = [
+        each for each in withdrawn if forgetting.merged_into(Tiers.of(workspace), each.id) not in standing
+    ]
     unconfirmed = [each for each in every if each.status == "expired" and each.kind in LASTING_KINDS]
     for kind, found, what, command in (
         ("stale", [each for each in every if each.stale], "to recheck, as the cited code changed", "verify"),
@@ -122,7 +131,7 @@ def _memories(every: Sequence[Memory]) -> Iterator[StatusItem]:
         (
             "withdrawn",
             withdrawn,
-            "withdrawn by an agent or by deleting a fact, to restore or forget",
+            "withdrawn by an agent, by a recheck or by deleting a fact, to restore or forget",
             "restore {}",
         ),
         ("unconfirmed", unconfirmed, "by an agent no longer served, until a person confirms", "confirm {}"),
@@ -135,6 +144,31 @@ def _memories(every: Sequence[Memory]) -> Iterator[StatusItem]:
                 tuple(map(_id_and_text, found)),
                 f"stilltrue {command.format(_argument([each.id[:8] for each in found], 'ID'))}",
             )
+
+
+def _groups(workspace: Workspace) -> Iterator[StatusItem]:
+    with workspace.citations.checker() as checker:
+        groups = Groups(Tiers.of(workspace), checker)
+        every = groups.all()
+        if clashes := [_clash(groups.relations, each) for each in every if each.why == "clash"]:
+            message = (
+                f"{plural(len(clashes), 'clash', 'clashes')} between memories that may contradict each other"
+            )
+            yield StatusItem("clash", message, tuple(clashes), "stilltrue recheck")
+    if repeats := [_repeats(each) for each in every if each.why != "clash"]:
+        message = f"{plural(len(repeats), 'group')} of near-duplicates to merge"
+        yield StatusItem("repeats", message, tuple(repeats), "stilltrue recheck")
+
+
+def _clash(relations: Relations, group: Group) -> str:
+    dated = (f"{clock.iso(relations.age(each)[0])[:10]} {_id_and_text(each[2])}" for each in group.members)
+    return "newer: " + "; older: ".join(dated)
+
+
+def _repeats(group: Group) -> str:
+    best, *others = (memory for _, _, memory in group.members)
+    relation = "sent in place of" if group.why == "same" else "much like"
+    return f"{_id_and_text(best)} ({relation} {', '.join(each.id[:8] for each in others)})"
 
 
 def _constraints(workspace: Workspace, every: Sequence[Memory]) -> Iterator[StatusItem]:

@@ -229,3 +229,13 @@ def test_a_killed_run_takes_its_host_along_and_the_next_pays_only_for_the_rest(
     eventually(lambda: not any(map(is_running, hung["pids"])) and not os.path.exists(hung["folder"]))
     assert counts(cli(*WITH, "--json")) == {"true": 2}
     assert [call["keys"] for call in stand_in.calls] == [keys[:1], keys[1:2], keys[1:]]
+
+
+def test_a_host_settles_groups_and_what_it_may_not_do_is_left_as_unsure(repo, cli, stand_in):
+    repo.learn("Use npm"), repo.remember("Never squash commits", kind="constraint")
+    kept = [repo.learn("Use pnpm"), repo.learn("Always squash commits")]
+    keys = {each["memories"][0]: each["key"] for each in cli("recheck", "--json").json["groups"]}
+    stand_in.script({"says": lines(*({"key": keys[id], "verdict": "supersedes", "keep": id} for id in kept))})
+    done = cli(*WITH, "--json").json
+    assert (done["merged"], done["refused"], '"distinct"' in stand_in.calls[0]["prompt"]) == (1, 1, True)
+    assert (repo.served("npm"), cli("recheck", "--json").json["groups"]) == ([], [])

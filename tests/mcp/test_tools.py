@@ -255,3 +255,12 @@ def test_groups_are_chosen_by_name(cli, monkeypatch):
     ran = cli("mcp", "--tools", "everything")
     assert (ran.status, ran.out) == (2, "")
     assert "use memory" in ran.err
+
+
+def test_a_clash_is_flagged_on_write_and_settled_with_recheck(repo, id):
+    assert f"Clashes with the older {id}" in call("remember", text="Charges time out after 45 seconds")
+    (key,) = re.findall(r"key (group-\w+)", call("recheck"))
+    assert "judged supersedes" in call(
+        "recheck", verdicts=[{"key": key, "verdict": "supersedes", "keep": id}]
+    )
+    assert repo.served("charges") == [FACT]

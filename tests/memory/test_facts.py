@@ -179,7 +179,7 @@ def test_a_branch_cannot_declare_its_own_facts_reviewed(repo, team):
 
 def test_a_near_duplicate_of_a_fact_is_reported(repo):
     repo.write(FILE, "Card charges time out after 30 seconds")
-    (like,) = repo.memory.remember("Card charges time out after 45 seconds").similar
+    (like,) = repo.memory.remember("Card charges are timing out after 30 seconds").similar
     assert (like.why, like.text) == ("near-duplicate", "Card charges time out after 30 seconds")
 
 

@@ -92,7 +92,7 @@ def test_what_json_output_prints_can_be_imported(repo, make_repo, cli):
 @pytest.mark.parametrize("filler", [0, 100])
 def test_near_duplicates_are_reported_and_stop_an_agent(repo, filler):
     first = repo.remember("Card charges time out after 30 seconds")
-    rows = [f"Note{n}" for n in range(filler)] + ["Card charges time out after 45 seconds"]
+    rows = [f"Note{n}" for n in range(filler)] + ["Card charges are timing out after 30 seconds"]
     data = "".join(f"- {row}\n" for row in rows)
     with pytest.raises(InputError, match=f"line {filler + 1}: .*memory {first[:8]}"):
         load(repo.as_agent("claude"), data)

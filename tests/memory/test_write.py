@@ -97,9 +97,9 @@ def test_an_agent_must_choose_about_a_near_duplicate(repo):
     first = repo.remember("Card charges time out after 30 seconds")
     agent = repo.as_agent("claude")
     with pytest.raises(NearDuplicateError, match=f"revise {first[:8]}.*--keep-both"):
-        agent.remember("Card charges time out after 45 seconds")
+        agent.remember("Card charges are timing out after 30 seconds")
     assert len(repo.memory.list()) == 1
-    agent.remember("Card charges time out after 45 seconds", keep_both=True)
+    agent.remember("Card charges are timing out after 30 seconds", keep_both=True)
     assert len(repo.memory.list()) == 2
 
 

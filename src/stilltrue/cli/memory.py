@@ -300,4 +300,8 @@ def _print_written(written: Written, args: Args) -> None:
         printing.say(message)
     for line in written.advice:
         printing.say(line)
-    printing.similar(written.similar)
+    # A clash is in the entry above, with its dates.
+    shown = set() if args.json else {clash.id for clash in written.memory.clashes}
+    printing.similar(each for each in written.similar if each.other not in shown)
+    if written.memory.clashes:
+        printing.say("If only one is right, forget or revise the other; 'stilltrue recheck' settles it too.")

@@ -16,6 +16,11 @@ from stilltrue.memory.results import Similar
 
 Style = Literal["strong", "good", "notice", "bad"]
 _CODES = {"strong": 1, "good": 32, "notice": 33, "bad": 31}
+_RELATIONS = {
+    "near-duplicate": "is a near-duplicate of",
+    "clash": "clashes with",
+    "same subject": "may contradict (same subject)",
+}
 _ERASE_LINE = "\r\x1b[K"
 _has_transient_line = False
 
@@ -145,7 +150,5 @@ def _painted(entry: str, memory: Memory) -> str:
 
 def similar(found: Iterable[Similar]) -> None:
     for each in found:
-        relation = (
-            "is a near-duplicate of" if each.why == "near-duplicate" else f"may contradict ({each.why})"
-        )
+        relation = _RELATIONS[each.why]
         say(f"{each.id[:8]} {relation} {each.other[:8]}: {each.text[:100]}")

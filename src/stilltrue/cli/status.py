@@ -16,7 +16,8 @@ _ROWS, _COLUMNS, _MAX_DETAILS = 22, 104, 5
 _INDENT = "    "
 _EPILOG = """It uses no network. It exits 0 whatever needs attention, and 4 if a part cannot be read.
 With --json, each entry of "attention" has a kind, message, details and command. The kinds:
-  memory      stale, conflict, unreviewed, withdrawn, unconfirmed, expiring, deleting, constraints, unfiled
+  memory      stale, conflict, unreviewed, withdrawn, unconfirmed, expiring, deleting, constraints, unfiled,
+              clash, repeats
   the gate    approval, contract
   work        drift, queue-errors, session-paused, session-crashed, session-damaged
   hosts       host-notes

@@ -57,8 +57,8 @@ def fill(
     add_rules(pack, rules, share=0.5 if relevant else 1)
     add_memories(pack, candidates, relevant, within)
 
-    considered = [item for item in pack.items + pack.left_out if item.is_memory]
-    others = candidates.stored() - pack.unread - len(considered)
+    considered = [item.name for item in pack.items + pack.left_out if item.is_memory]
+    others = candidates.stored() - pack.unread - len(pack.repeats.union(considered))
     if others > 0:
         subject = "1 other memory is" if others == 1 else f"{others} other memories are"
         pack.note = f"{subject} stored; recall searches all.\n"
@@ -74,8 +74,11 @@ def add_constraints(
     every = candidates.constraints()
     found = filter(None, (candidates.verify(candidate, within) for candidate in every[:MAX_CANDIDATES]))
     for_other_paths = []
-    for memory in sorted(found, key=_constraint_order):
-        if memory.kind == "constraint" and (item := item_for(memory, every[0].why)):
+    for each in sorted(found, key=_constraint_order):
+        if each.kind != "constraint":
+            continue
+        memory = _one_wording(pack, candidates, each)
+        if memory and (item := item_for(memory, every[0].why)):
             if memory.scope and not globs.any_overlap(memory.scope, paths):
                 for_other_paths.append(item._replace(can_wait=True))
             else:
@@ -121,13 +124,33 @@ def add_memories(
         elif memory := candidates.verify(candidate, within):
             if memory.status == "expired":
                 lapsed.append((memory, candidate.why))
-            elif add_memory(pack, memory, candidate.why):
+            elif add_once(pack, candidates, memory, candidate.why):
                 misfits = 0
             else:
                 misfits += 1
     pack.unread += len(unread)
     for memory, why in lapsed:
-        add_memory(pack, memory, why)
+        add_once(pack, candidates, memory, why)
+
+
+def add_once(pack: Pack, candidates: Candidates, memory: Memory, why: str) -> bool:
+    """Do what `add_memory` does with a memory's best wording, unless the window or the pack has another."""
+    best = _one_wording(pack, candidates, memory)
+    return not best or add_memory(pack, best, why)
+
+
+def _one_wording(pack: Pack, candidates: Candidates, memory: Memory) -> Memory | None:
+    """Return the wording to send for a memory, with its clashes. Only a constraint stands in for one."""
+    wordings = candidates.wordings(memory)
+    if memory.kind == "constraint":
+        wordings = [each for each in wordings if each.kind == "constraint"]
+    sent = [each for each in wordings if pack.serves(each.id)]
+    best = memory if memory in sent else (sent or wordings)[0]
+    if best.id != memory.id:
+        pack.repeats.add(memory.id)
+        if sent:
+            return None
+    return candidates.with_clashes(best)
 
 
 def add_memory(pack: Pack, memory: Memory, why: str) -> bool:
@@ -213,6 +236,7 @@ def _format_memory(memory: Memory) -> str:
     text = "\nOr: ".join(side.text for side in memory.conflicts) or memory.text
     if memory.reason:
         text += f"\nWhy: {memory.reason}"
+    text = "\n".join((text, *(clash.describe() for clash in memory.clashes)))
     # Only a constraint is worded while stale. A person's binds whatever the code does; an agent's may not.
     if memory.stale and memory.agent:
         text = "\n".join((text, *_short_change(memory)))

@@ -38,6 +38,8 @@ _NOUNS = {
     "offer": ("stale memory", "stale memories", "'stilltrue recheck'"),
     "memory": ("memory", "memories", "recall"),
 }
+_NOT_SERVED = ("", STALE, "lapsed", "long")
+"""These are the states of a memory whose text a window does not hold as true."""
 _MAX_NAMED = 8
 _FOOTER_CHARACTERS = 60
 
@@ -90,6 +92,8 @@ class Pack:
         self.left_out: list[Item] = []
         self.unread = 0
         """How many memories may apply, and were not looked at because the pack was full."""
+        self.repeats: set[str] = set()
+        """The memories that were passed over because another says the same."""
         self.note = ""
         """A last line, which is dropped first if there is too little room."""
 
@@ -103,6 +107,11 @@ class Pack:
 
     def has_any_version(self, item: Item) -> bool:
         return item.key in self._keys or item.key in self._told
+
+    def serves(self, id: str) -> bool:
+        """Return whether the pack or the window gives a memory as true."""
+        told = self._told.get(Item("memory", id).key, "")
+        return told not in _NOT_SERVED or any(item.name == id and item.is_served for item in self.items)
 
     def has(self, item: Item) -> bool:
         """Return whether the pack or the window has this version."""

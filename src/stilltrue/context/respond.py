@@ -253,7 +253,7 @@ def _send_for_files(reply: ReplyBuilder, pack: Pack, found: Sequence[_AtPath], n
     for memory, path, why in found:
         if not memory.stale:
             if path in new:
-                brief.add_memory(pack, memory, why)
+                brief.add_once(pack, reply.candidates, memory, why)
         elif memory.kind == "constraint" and not reply.is_moving(memory):
             brief.add_memory(pack, memory, why)
     reply.send(pack)

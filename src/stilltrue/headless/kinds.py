@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import IO, NamedTuple, Protocol
 
 from stilltrue.headless import judging
-from stilltrue.memory import packets, settling
+from stilltrue.memory import group_packets, groups, merging, packets, settling
 from stilltrue.memory.api import Names, several
 from stilltrue.memory.results import Settled
 from stilltrue.memory.tiers import Tiers
@@ -64,7 +64,18 @@ MEMORIES = Kind(
     ),
     settle=lambda tiers, given, or_unsure: settling.settle(tiers, given, or_unsure=or_unsure),
 )
-KINDS = (MEMORIES,)
+GROUPS = Kind(
+    name="groups",
+    prefix=groups.PREFIX,
+    nouns=("group of memories", "groups of memories"),
+    instructions=group_packets.INSTRUCTIONS,
+    hint=group_packets.HINT,
+    listed=lambda tiers, wanted: group_packets.listed(
+        tiers, wanted.ids, answered=wanted.answered, judge=wanted.judge
+    ),
+    settle=merging.settle,
+)
+KINDS = (MEMORIES, GROUPS)
 """Where tokens or room run out, an earlier kind goes first."""
 Due = Mapping[str, Sequence[AnyPacket]]
 """The packets of each kind, by its name."""

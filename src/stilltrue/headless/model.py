@@ -12,7 +12,7 @@ TIMEOUT = "10m"
 
 
 class Rechecked(NamedTuple):
-    """This says what a run has done so far. Each packet is in one of the six counts."""
+    """This says what a run has done so far. Each packet is in one of the counts."""
 
     host: str
     true: int = 0
@@ -26,6 +26,9 @@ class Rechecked(NamedTuple):
     stopped: Literal["", "limit", "error"] = ""
     """Why the run ended before it had sent every packet."""
     verdicts: tuple[Settled, ...] = ()
+    merged: int = 0
+    """The groups of memories that were judged the same, or in which one superseded the others."""
+    distinct: int = 0
 
 
 class RecheckError(OutsideError):
@@ -40,9 +43,10 @@ class RecheckError(OutsideError):
 
 
 def summary(done: Rechecked) -> str:
+    groups = f"{done.merged} merged, {done.distinct} distinct, " if done.merged or done.distinct else ""
     return (
         f"{done.host}: {done.true} true, {done.revised} revised, {done.false} false, {done.unsure} unsure, "
-        f"{done.refused} refused, {done.left} left; {done.tokens:,} tokens."
+        f"{groups}{done.refused} refused, {done.left} left; {done.tokens:,} tokens."
     )
 
 

@@ -98,6 +98,8 @@ def _settle(
         revised=done.revised + counts["revised"],
         false=done.false + counts["false"],
         unsure=done.unsure + counts["unsure"],
+        merged=done.merged + counts["same"] + counts["supersedes"],
+        distinct=done.distinct + counts["distinct"],
         refused=done.refused + counts["refused"],
         left=done.left - len(given),
         verdicts=(*done.verdicts, *settled),

@@ -11,7 +11,7 @@ from stilltrue.errors import InputError
 from stilltrue.headless.kinds import KINDS as PACKET_KINDS
 from stilltrue.headless.kinds import Due
 from stilltrue.mcp.tool import Strings, tool
-from stilltrue.memory import display, forgetting
+from stilltrue.memory import display, forgetting, merging
 from stilltrue.memory.api import Memories
 from stilltrue.memory.listing import Filter
 from stilltrue.memory.model import KINDS, Memory, Recalled
@@ -30,9 +30,10 @@ _VERDICT = {
     "type": "object",
     "properties": {
         "key": _TEXT,
-        "verdict": {"enum": VERDICTS, **_TEXT},
+        "verdict": {"enum": list(dict.fromkeys((*VERDICTS, *merging.VERDICTS))), **_TEXT},
         "evidence": {"type": "array", "items": _TEXT},
         "text": _TEXT,
+        "keep": _TEXT,
     },
 }
 # The entries are checked when they are settled, so that a garbled one spoils no other.
@@ -148,12 +149,12 @@ def recheck(repository: Repository, ids: Strings = (), verdicts: _Verdicts = ())
     return "".join(map(_outcome, repository.rechecks.settle(verdicts)))
 
 
-@tool("reads", "Constraints, rules and memories to know before starting, or after losing context.")
+@tool("reads", "What to know before starting, or after losing context.")
 def brief(repository: Repository, query: str = "", paths: Strings = ()) -> str:
     return repository.context.brief(query, paths=paths).text or "Nothing is known yet.\n"
 
 
-@tool("reads", "Page or search a long tool output that stilltrue saved.")
+@tool("reads", "Page or search a saved tool output.")
 def read_output(
     repository: Repository,
     handle: str,
@@ -206,6 +207,8 @@ def _report(memory: Memories, outcome: str, written: Written) -> str:
     text += _advice(written.advice)
     for each in written.similar:
         text += f"Compare ({each.why}): {_describe_other(memory, each)}\n"
+    if written.memory.clashes:
+        text += "If only one is right, forget or revise the other (update_memory).\n"
     return text
 
 

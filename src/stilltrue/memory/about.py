@@ -12,6 +12,7 @@ from stilltrue.errors import InputError
 from stilltrue.memory import lifetime, recall
 from stilltrue.memory.model import Memory, Recalled
 from stilltrue.memory.record import Record
+from stilltrue.memory.relations import Relations
 from stilltrue.memory.status import to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
@@ -43,12 +44,16 @@ def about(
                         citing.append((store, record, memory))
                     elif _covers(paths, record, memory):
                         covering.append((store, record, memory))
+        found = citing + covering
+        relations = Relations(tiers, checker, session)
+        served: dict[str, recall.Found] = {}
+        for each in found:
+            if each[2].served and (best := relations.one_wording(each, served)):
+                served[best[2].id] = best
     lifetime.renew_session_notes(tiers, session, now)
-    found = citing + covering
-    served = [(store, record, memory) for store, record, memory in found if memory.served]
     withheld = [each for _, record, each in found if not each.served and recall.is_reportable(record, each)]
     unmerged = sum(memory.status == "unmerged" for _, _, memory in found)
-    return recall.serve(tiers, served, withheld, budget, now)._replace(unmerged=unmerged)
+    return recall.serve(tiers, list(served.values()), withheld, budget, now)._replace(unmerged=unmerged)
 
 
 def _ids_to_check(

@@ -120,9 +120,9 @@ class Memories:
 
     def near_duplicates(self) -> builtins.list[results.Similar]:
         """Return the pairs of memories that share most of their words. Nothing is renewed."""
-        from stilltrue.memory import similar
+        from stilltrue.memory import groups
 
-        return similar.near_duplicate_pairs(self._readable())
+        return groups.near_duplicates(self._readable())
 
     def verify(self, *, since: str | None = None, progress: Progress | None = None) -> builtins.list[Memory]:
         """Check every memory but session notes, or list only those that the branch made stale since a ref."""

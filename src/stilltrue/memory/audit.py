@@ -54,7 +54,10 @@ def written_and_wrong(tiers: Tiers, since: float) -> tuple[int, int]:
                 )
                 if REMEMBER in steps:
                     written += 1
-                if tombstones.FORGET in steps or WITHDRAW in steps or any(corrected):
+                was_withdrawn = WITHDRAW in steps and all(
+                    each.data.get("verdict") != "same" for each in events
+                )
+                if tombstones.FORGET in steps or was_withdrawn or any(corrected):
                     wrong += 1
     return written, wrong
 

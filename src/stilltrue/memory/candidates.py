@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue.base import clock
 from stilltrue.citations import Checker
@@ -13,8 +13,11 @@ from stilltrue.memory import lifetime, read_counts, recall, tables, terms
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Record
 from stilltrue.memory.status import anchors_of, is_unmerged, to_memory
-from stilltrue.memory.store import MemoryStore
+from stilltrue.memory.store import MemoryStore, links
 from stilltrue.memory.tiers import Tiers
+
+if TYPE_CHECKING:
+    from stilltrue.memory.relations import Relations
 
 MAX_CANDIDATES = 200
 MAX_MATCHES = 24
@@ -49,6 +52,7 @@ class Candidates:
         self._now = clock.now()
         self._verified: dict[str, recall.Found] = {}
         self._is_unmerged: dict[str, bool] = {}
+        self._is_linked: dict[str, bool] = {}
         self.tree = checker.tree
 
     @cached_property
@@ -84,14 +88,15 @@ class Candidates:
         """Return the memories that match a prompt closely enough to be sent unasked."""
         if not prompt.words and not prompt.names:
             return []
-        found = []
+        found: list[tuple[Candidate, set[str]]] = []
         for store in self._stores:
             ids = self._search(store, [*prompt.words, *prompt.names])
             indexed = store.words(ids)
+            others = len(ids) - 1 if len(ids) <= _MAX_FOR_RARE else len(set(store.wordings(ids).values())) - 1
             for id in ids:
-                if why := prompt.match_reason(indexed.get(id, ""), len(ids) - 1):
-                    found.append(Candidate(store, id, why))
-        return found
+                if why := prompt.match_reason(indexed.get(id, ""), others):
+                    found.append((Candidate(store, id, why), set(indexed[id].split())))
+        return _varied(found)
 
     def answering(self, query: str) -> list[Candidate]:
         """Return the memories that match a query. As someone asked, one shared word is enough."""
@@ -172,6 +177,18 @@ class Candidates:
     def verify_id(self, id: str) -> Memory | None:
         return next(filter(None, map(self.verify, self.of(id, ""))), None)
 
+    def wordings(self, memory: Memory) -> list[Memory]:
+        """Return what could be sent for a verified memory, itself included, with the best wording first."""
+        if not self._has_links(memory) or not (memory.served or memory.status == "expired"):
+            return [memory]
+        found = self._relations.wordings(self._verified[memory.id])
+        for each in found:
+            self._verified.setdefault(each[2].id, each)
+        return [each for _, _, each in found]
+
+    def with_clashes(self, memory: Memory) -> Memory:
+        return self._relations.with_clashes(self._verified[memory.id]) if self._has_links(memory) else memory
+
     def version(self, id: str) -> str:
         """Return an id for a verified memory's state, which each confirmation or revision changes."""
         return self._verified[id][1].versions[0].event.id
@@ -208,6 +225,18 @@ class Candidates:
         recall.renew([self._verified[id] for id in served if id not in unrenewed], self._now)
         lifetime.renew_session_notes(self._tiers, self._session, self._now)
 
+    def _has_links(self, memory: Memory) -> bool:
+        if memory.id not in self._is_linked:
+            home = self._verified[memory.id][0]
+            self._is_linked[memory.id] = bool(links(self._stores, home, memory.id, memory.text))
+        return self._is_linked[memory.id]
+
+    @cached_property
+    def _relations(self) -> "Relations":
+        from stilltrue.memory.relations import Relations  # Most memories have no repeat and no clash.
+
+        return Relations(self._tiers, self._checker, self._session)
+
     def _evidence(self, id: str) -> list[str]:
         """Return the files beside the cited ones that a verified memory rests on."""
         _, record, found = self._verified[id]
@@ -232,13 +261,14 @@ class Candidates:
     def _first(
         self, store: MemoryStore, fetch: Callable[[int], list[str]], count: int = MAX_MATCHES
     ) -> list[str]:
-        """Return the first ids of a query, and ask for more if some wait for a branch."""
+        """Return the first ids of a query, and ask for more if some wait for a branch or repeat another."""
         limit = count
         while True:
             ids = fetch(limit)
             merged = self._merged(store, ids)
-            if len(merged) >= count or len(ids) < limit:
-                return merged[:count]
+            different, repeats = _apart_from_repeats(store, merged)
+            if len(different) >= count or len(ids) < limit or len(merged) >= MAX_CANDIDATES:
+                return different[:count] + repeats[:count]
             limit *= 2
 
     def _merged(self, store: MemoryStore, ids: list[str]) -> list[str]:
@@ -264,6 +294,16 @@ class Candidates:
             yield from ((store, id, texts[id]) for id in ids if id in texts)
 
 
+def _apart_from_repeats(store: MemoryStore, ids: list[str]) -> tuple[list[str], list[str]]:
+    """Return the first memory of each wording, and the rest, which may still be about other places."""
+    if len(ids) < 2:
+        return ids, []
+    wordings = store.wordings(ids)
+    first = {wordings.get(id, id): id for id in reversed(ids)}
+    chosen = set(first.values())
+    return [id for id in ids if id in chosen], [id for id in ids if id not in chosen]
+
+
 def _files_now(memory: Memory) -> list[str]:
     return [path for citation in memory.citations for path in (citation.path, *citation.places)]
 
@@ -276,6 +316,8 @@ def _agent_may_confirm(record: Record, now: float) -> bool:
 
 MAX_TERMS = 32
 MAX_CHARACTERS = 4000
+_MAX_FOR_RARE = 3
+_MAX_ALIKE, _ALIKE = 2, 0.5
 _FILLER = frozenset(
     """
     actually add ahead alright anyway bad carry change code continue cool correct done else fine finish fix
@@ -325,10 +367,25 @@ class Prompt(NamedTuple):
         third = (min(len(strong), len(stems)) + 2) // 3
         needed = min(max(2, third), 4)
         # A prompt of one strong word can share no more, so there the word must be rare, and not a short one.
-        is_rare = len(strong) == 1 and other_matches < 3 and max(map(len, set(self.words) - _WEAK)) > 4
+        is_rare = (
+            len(strong) == 1 and other_matches < _MAX_FOR_RARE and max(map(len, set(self.words) - _WEAK)) > 4
+        )
         if shared & strong and (len(shared) >= needed or is_rare):
             return f"shares {len(shared)} {'word' if len(shared) == 1 else 'words'} with the prompt"
         return ""
+
+
+def _varied(found: Sequence[tuple[Candidate, set[str]]]) -> list[Candidate]:
+    """Put last each candidate that shares half its words with several before it, so that others get room."""
+    first: list[tuple[Candidate, set[str]]] = []
+    last = []
+    for candidate, words in found:
+        alike = [other for _, other in first if len(words & other) >= _ALIKE * len(words | other)]
+        if len(alike) < _MAX_ALIKE:
+            first.append((candidate, words))
+        else:
+            last.append(candidate)
+    return [candidate for candidate, _ in first] + last
 
 
 def _mentions(text: str, command: Sequence[str]) -> bool:

@@ -17,6 +17,7 @@ def entry(memory: Memory, *, diffs: bool = True) -> str:
     details = [*more, byline(memory)]
     for number, side in enumerate(memory.conflicts, 1):
         details.append(f"{number}. {side.text} ({who(side.author, side.agent)})")
+    details += [clash.describe() for clash in memory.clashes]
     for citation in memory.citations:
         details.append(cited(citation))
         if diffs and citation.diff:

@@ -51,7 +51,7 @@ def forget(
                 withdrawn.append(record)
         remains = _what_the_remote_keeps(tiers, store, erased)
         if not dry_run:
-            _withdraw(tiers, store, withdrawn)
+            withdraw(tiers, store, withdrawn)
             lifetime.erase(tiers, store, erased)
         if remains:
             warn(remains)
@@ -64,7 +64,7 @@ def restore(tiers: Tiers, id: str) -> None:
     tiers.workspace.require_person("restore a memory")
     store, record = tiers.find(id)
     if not record.withdrawn:
-        raise InputError(f"no agent has withdrawn {record.id[:8]}")
+        raise InputError(f"no agent has withdrawn {record.id[:8]}, and no recheck has retired it")
     if not record.is_deleted:
         store.journal.append([tiers.event(store, RESTORE, record, {})])
         return
@@ -79,6 +79,12 @@ def restore(tiers: Tiers, id: str) -> None:
         store.journal.append([event])
         record = store.get(record.id) or record
     store.journal.append([tiers.event(store, RESTORE, record, body)])
+
+
+def merged_into(tiers: Tiers, id: str) -> str:
+    """Return the id of the memory that a withdrawn one was found to repeat, if that is why it was."""
+    retirement = tiers.find(id)[1].retirement
+    return str(retirement.data["kept"]) if retirement and retirement.data.get("verdict") == "same" else ""
 
 
 def _last_in_file(tiers: Tiers, record: Record) -> files.Fact | None:
@@ -201,7 +207,7 @@ def _is_elsewhere(record: Record, version: Version, checker: Checker) -> bool:
     return found.is_elsewhere or found.version != version
 
 
-def _withdraw(tiers: Tiers, store: MemoryStore, records: Sequence[Record]) -> None:
+def withdraw(tiers: Tiers, store: MemoryStore, records: Sequence[Record], **cause: str) -> None:
     """Withdraw each version that is not withdrawn yet.
 
     The agent has seen only this work tree, so a version that fails here is still served where it holds.
@@ -217,6 +223,6 @@ def _withdraw(tiers: Tiers, store: MemoryStore, records: Sequence[Record]) -> No
             failing = (version.event.id for version in served if version.event.id not in everywhere)
             where_stale = [id for id in failing if id not in record.withdrawn]
             if everywhere or where_stale:
-                body = {"everywhere": everywhere, "where_stale": where_stale}
+                body = {"everywhere": everywhere, "where_stale": where_stale, **cause}
                 events.append(tiers.event(store, WITHDRAW, record, body))
     store.journal.append(events)

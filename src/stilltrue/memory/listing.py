@@ -8,6 +8,7 @@ from stilltrue.citations import CodeAnchor
 from stilltrue.citations.anchors import written
 from stilltrue.memory.model import Memory, Progress
 from stilltrue.memory.record import Origin, Record, Version
+from stilltrue.memory.relations import Relations
 from stilltrue.memory.results import Change, Excerpt
 from stilltrue.memory.status import anchors_of, resolve, to_memory
 from stilltrue.memory.store import MemoryStore
@@ -44,6 +45,7 @@ class Filter(NamedTuple):
 def check_one(tiers: Tiers, store: MemoryStore, record: Record, *, whole_diff: bool = False) -> Memory:
     with tiers.workspace.citations.checker() as checker:
         memory = to_memory(store, record, checker, clock.now())
+        memory = Relations(tiers, checker, memory.session).with_clashes((store, record, memory))
         if not whole_diff:
             return memory
         pairs = zip(anchors_of(resolve(record, checker).version, checker), memory.citations, strict=True)

@@ -1,9 +1,12 @@
 """Defines what the memory API returns. Releases may add fields, so read them by name and do not unpack."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from stilltrue.citations import Citation
+
+if TYPE_CHECKING:
+    from stilltrue.memory.clash import Clash
 
 KINDS = ("fact", "decision", "constraint", "check", "preference")
 LASTING_KINDS = ("constraint", "decision")
@@ -11,7 +14,7 @@ LASTING_KINDS = ("constraint", "decision")
 TIERS = ("promoted", "repository", "personal", "session")
 ACTIONS = (
     *"remember confirm revise verdict pin unpin promote withdraw restore".split(),
-    *"forget prune purge export recheck learn opt-out opt-in".split(),
+    *"forget prune purge export recheck group learn opt-out opt-in".split(),
 )
 
 Status = Literal[
@@ -63,6 +66,8 @@ class Memory(NamedTuple):
     """`false` or `unsure`, if a recheck said so of this version and the code as it is now."""
     branch: str = ""
     """The branch whose work it waits for, if it is `unmerged`."""
+    clashes: "tuple[Clash, ...]" = ()
+    """The memories that give the same thing another value. `list` and `verify` do not look for them."""
 
     @property
     def served(self) -> bool:

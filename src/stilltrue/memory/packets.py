@@ -70,7 +70,7 @@ def listed(tiers: Tiers, ids: Sequence[str], *, answered: bool, judge: str) -> l
                 packets.append(packet)
             elif ids and packet:
                 warn(f"{record.id[:8]} was judged {packet.verdict} on this code, and is left to a person")
-            elif ids:
+            elif ids and not _is_in_a_group(tiers, checker, record.id):
                 status = to_memory(store, record, checker, clock.now()).status
                 warn(f"{record.id[:8]} is {status}, and has nothing to recheck")
     return packets
@@ -86,6 +86,12 @@ def is_persons_rule(record: Record) -> bool:
 def code_start(rows: Sequence[str]) -> int:
     """Return where the code starts among a packet's rows. It comes last, and is set in."""
     return next((at for at, row in enumerate(rows) if row.startswith(" ")), len(rows))
+
+
+def _is_in_a_group(tiers: Tiers, checker: Checker, id: str) -> bool:
+    from stilltrue.memory.groups import Groups  # Hooks make packets, and do without this.
+
+    return any(memory.id == id for group in Groups(tiers, checker).all() for _, _, memory in group.members)
 
 
 def _named(tiers: Tiers, ids: Sequence[str]) -> list[tuple[MemoryStore, Record]]:

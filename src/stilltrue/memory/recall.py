@@ -28,11 +28,14 @@ def recall(
         raise InputError(f"the query is over the limit of {MAX_QUERY_CHARACTERS} characters; shorten it")
     if k < 1 or (budget is not None and budget < 1):
         raise InputError("k and the budget must be at least 1")
+    from stilltrue.memory.relations import Relations  # Hooks import this module, and never recall.
+
     now = clock.now()
-    served: list[Found] = []
+    served: dict[str, Found] = {}
     withheld: list[Memory] = []
     unmerged = 0
     with tiers.workspace.citations.checker() as checker:
+        relations = Relations(tiers, checker, session)
         for store, id in _ranked(tiers, query, paths, session):
             record = store.get(id)
             if not record or not tiers.is_listed(record, session):
@@ -43,7 +46,8 @@ def recall(
             if is_out_of_scope(found, paths):
                 continue
             if found.served:
-                served.append((store, record, found))
+                if best := relations.one_wording((store, record, found), served):
+                    served[best[2].id] = best
             elif found.status == "unmerged":
                 unmerged += 1
             elif len(withheld) < k and is_reportable(record, found):
@@ -51,7 +55,7 @@ def recall(
             if len(served) == k:
                 break
     lifetime.renew_session_notes(tiers, session, now)
-    return serve(tiers, served, withheld, budget, now)._replace(unmerged=unmerged)
+    return serve(tiers, list(served.values()), withheld, budget, now)._replace(unmerged=unmerged)
 
 
 def is_out_of_scope(found: Memory, paths: Collection[str]) -> bool:

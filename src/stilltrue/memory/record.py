@@ -130,6 +130,14 @@ class Record(NamedTuple):
         withdrawn = (f"{id}:{everywhere}" for id, everywhere in self.withdrawn.items())
         return sorted((*(version.event.id for version in self.versions), *withdrawn))
 
+    @property
+    def retirement(self) -> Event | None:
+        """Return the event by which a recheck withdrew it in favour of the memory in `kept`, if any."""
+        if self.versions[0].event.id not in self.withdrawn:
+            return None
+        last = next((event for event in reversed(self.events) if event.type == WITHDRAW), None)
+        return last if last and isinstance(last.data.get("kept"), str) else None
+
     def all_versions(self) -> list[Version]:
         """Return every version, oldest first, including the retired ones."""
         live = {version.event.id: version for version in self.versions}

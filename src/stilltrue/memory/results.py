@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 from stilltrue.errors import InputError
 from stilltrue.memory.model import Memory, Mode
 
+Why = Literal["near-duplicate", "clash", "same subject"]
+
 
 class Similar(NamedTuple):
     """This is a memory that was just written, and another that may repeat or contradict it."""
@@ -17,7 +19,7 @@ class Similar(NamedTuple):
     other: str
     text: str
     """The text of the other memory. If that is stale, an agent gets only a note that says so."""
-    why: Literal["near-duplicate", "same subject"]
+    why: Why
 
 
 class Written(NamedTuple):
@@ -114,7 +116,7 @@ class MemoryStatus(NamedTuple):
 
 
 class NearDuplicateError(InputError):
-    """An agent's new memory is much like one that exists. It must revise that one, or keep both."""
+    """An agent's new memory says only what one that exists does. It must revise that one, or keep both."""
 
     def __init__(self, similar: Similar) -> None:
         super().__init__(

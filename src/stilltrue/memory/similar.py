@@ -1,29 +1,24 @@
 """Finds a memory's duplicates, near-duplicates and likely contradictions."""
 
-import math
-import re
-from collections import Counter
-from collections.abc import Container, Mapping
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from stilltrue.citations import Checker
 from stilltrue.citations.anchors import written as cite_of
 from stilltrue.memory import tables, terms
 from stilltrue.memory.drafts import Draft
+from stilltrue.memory.likeness import MAX_COMPARED, alike
+from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Record
-from stilltrue.memory.results import Similar
-from stilltrue.memory.status import is_unmerged, resolve, versions_here
-from stilltrue.memory.store import MemoryStore
+from stilltrue.memory.relations import Found, Relations, are_disjoint
+from stilltrue.memory.results import Similar, Why
+from stilltrue.memory.status import resolve
+from stilltrue.memory.store import MemoryStore, links
 from stilltrue.memory.tiers import Tiers
 
-NEAR = 0.6
-"""The share of their words that two near-duplicates have in common."""
 MAX_REPORTED = 3
 _MAX_SAME_TEXT = 5
-_MAX_COMPARED = 20
 _MAX_SEARCHES = 50
-_ENDING = re.compile(r"(?<=...)(?:ing|ied|ies|ed|es|e|s|y)$")
 
 
 def find_same(
@@ -44,6 +39,8 @@ def find_same(
             # In review mode, another's memory must not stand in the way of writing one's own.
             if tables.text_key(version.content) != text or (store.review and not record.is_own(version)):
                 continue
+            if are_disjoint(version.content.scope, draft.content.scope):
+                continue
             if (
                 tables.sameness_key(version.content, version.anchors) == exact
                 or set(map(cite_of, version.anchors)) == cites
@@ -55,42 +52,76 @@ def find_same(
 
 def find_similar(
     tiers: Tiers, checker: Checker, store: MemoryStore, written: Mapping[str, Draft]
-) -> list[Similar]:
-    """Return, for each memory that was just written, a few earlier ones that may repeat or contradict it."""
-    near = _near_duplicates(store, written)
-    later = set(written)
+) -> tuple[list[Similar], list[Similar]]:
+    """Return, for each memory just written to a store, a few earlier ones that may repeat or contradict it.
+
+    The second list has those that plainly say all that the new one does.
+    """
+    facts = [each for each in tiers.stores() if each.tier == "promoted" and store.tier == "repository"]
+    compared = [*facts, store]
+    near = {each.tier: _near_duplicates(each, written) for each in compared}
+    every = tiers.stores()
+    views = {
+        session: Relations(tiers, checker, session)
+        for session in {d.content.session for d in written.values()}
+    }
+    later, most = set(written), MAX_REPORTED if len(written) == 1 else 1
     found: list[Similar] = []
-    for id, (content, _, _) in written.items():
-        others = {other: Similar(id, other, "", "near-duplicate") for other in near.get(id, ())}
-        if content.subject:
-            for other in store.with_key(tables.subject_key(content), _MAX_COMPARED):
-                # Notes that are imported together often share a heading, and that says nothing.
-                if other not in written:
-                    others.setdefault(other, Similar(id, other, "", "same subject"))
-        records = filter(None, (store.get(other) for other in others if other not in later))
-        standing = (record for record in records if record.versions[0].event.id not in record.withdrawn)
-        shown = (record for record in standing if tiers.may_inject(record, content.session))
-        shown = (record for record in shown if not is_unmerged(record, checker))
-        most = MAX_REPORTED if len(written) == 1 else 1
-        found += [others[each.id]._replace(text=_text_here(each, checker)) for each in islice(shown, most)]
+    repeated: list[Similar] = []
+    for id, draft in written.items():
+        others: list[tuple[MemoryStore, str, Why]] = [
+            (each, other, "near-duplicate") for each in compared for other in near[each.tier][id]
+        ]
+        if draft.content.subject:
+            key = tables.subject_key(draft.content)
+            same = ((each, other) for each in compared for other in each.with_key(key, MAX_COMPARED))
+            # Notes that are imported together often share a heading, and that says nothing.
+            others += [(each, other, "same subject") for each, other in same if other not in written]
+        relations = views[draft.content.session]
+        is_worth_checking = others or links(every, store, id, draft.content.text)
+        if is_worth_checking and (new := relations.check(store, id)):
+            stand_ins = [each for each in relations.stand_ins(new) if each[0] in compared]
+            stand_ins.sort(key=relations.rank, reverse=True)
+            like: dict[str, Similar] = {}
+            for other, why in _likely(relations, new, stand_ins, others):
+                if other.id not in later and other.id not in like:
+                    like[other.id] = _similar(tiers, id, other, why)
+                    if len(like) == most:
+                        break
+            found += like.values()
+            whole = (
+                each for _, _, each in stand_ins if each.id not in later and _loses_nothing(each, new[2])
+            )
+            repeated += [_similar(tiers, id, each, "near-duplicate") for each in islice(whole, 1)]
         later.remove(id)
-    return found
+    return found, repeated
 
 
-def near_duplicate_pairs(tiers: Tiers) -> list[Similar]:
-    """Return the near-duplicates among all the memories that the acting agent may see."""
-    stores = tiers.stores(notes=False)
-    texts = {id: text for store in reversed(stores) for id, text in store.texts().items()}
-    pairs = [(id, other) for id, others in alike(texts, texts).items() for other in others[:MAX_REPORTED]]
-    ids = list({id for pair in pairs for id in pair})
-    listed = {record.id for store in stores for record in store.records(ids) if tiers.is_listed(record, "")}
-    shown = (pair for pair in pairs if listed.issuperset(pair))
-    return [Similar(id, other, texts[other], "near-duplicate") for id, other in shown]
+def _likely(
+    relations: Relations, new: Found, stand_ins: list[Found], others: list[tuple[MemoryStore, str, Why]]
+) -> Iterator[tuple[Memory, Why]]:
+    """Yield what a new memory clashes with, then what it repeats, and then what it only resembles."""
+    yield from ((each, "clash") for _, _, each in relations.rivals(new, or_stale=True))
+    yield from ((each, "near-duplicate") for _, _, each in stand_ins)
+    for store, id, why in others:
+        other = relations.check(store, id)
+        if other and (why == "same subject" or not relations.are_distinct(new[2], other[2])):
+            yield other[2], why
 
 
-def _text_here(record: Record, checker: Checker) -> str:
-    """Return the newest wording, leaving out those that wait for another branch."""
-    return next(iter(versions_here(record, checker)), record.versions[0]).content.text
+def _loses_nothing(kept: Memory, new: Memory) -> bool:
+    """Return whether refusing a repeat would lose none of its citations, its reason or its strength."""
+    is_as_strong = new.kind in ("fact", kept.kind) or kept.kind == "constraint"
+    is_as_lasting = kept.pinned or not new.pinned
+    is_as_backed = bool(kept.citations or not new.citations) and bool(kept.reason or not new.reason)
+    return is_as_strong and is_as_lasting and is_as_backed
+
+
+def _similar(tiers: Tiers, id: str, other: Memory, why: Why) -> Similar:
+    """Return a likeness. An agent is not given the words of a stale memory."""
+    is_held = tiers.workspace.agent and any(each.status in ("changed", "missing") for each in other.citations)
+    text = "stale; look it up by its id to see it beside its change" if is_held else other.text
+    return Similar(id, other.id, text, why)
 
 
 def _near_duplicates(store: MemoryStore, written: Mapping[str, Draft]) -> dict[str, list[str]]:
@@ -98,36 +129,7 @@ def _near_duplicates(store: MemoryStore, written: Mapping[str, Draft]) -> dict[s
         earlier = store.texts()
     else:
         queries = (set(terms.of_text(draft.content.text)[:64]) for draft in written.values())
-        earlier = store.texts([id for query in queries for id, _ in store.search(query, _MAX_COMPARED)])
+        earlier = store.texts([id for query in queries for id, _ in store.search(query, MAX_COMPARED)])
     texts = {id: text for id, text in earlier.items() if id not in written}
     texts |= {id: draft.content.text for id, draft in written.items()}
     return alike(texts, written)
-
-
-def alike(texts: Mapping[str, str], wanted: Container[str]) -> dict[str, list[str]]:
-    """Return, for each wanted text, its near-duplicates among the texts before it."""
-    words = {id: frozenset(map(_stem, terms.of_text(text) or text.split())) for id, text in texts.items()}
-    counts = Counter(word for each in words.values() for word in each)
-
-    # Two sets that overlap this much must share one of their rarest words, so only those are indexed.
-    holders: dict[str, list[str]] = {}
-    near = {}
-    for id, own in words.items():
-        may_differ = len(own) - math.ceil(NEAR * len(own))
-        rarest = sorted(own, key=lambda word: (counts[word], word))[: may_differ + 1]
-        if id in wanted:
-            others = dict.fromkeys(o for word in rarest for o in holders.get(word, [])[-_MAX_COMPARED:])
-            near[id] = list(islice((o for o in others if _overlap(own, words[o]) >= NEAR), _MAX_COMPARED))
-        for word in rarest:
-            holders.setdefault(word, []).append(id)
-    return near
-
-
-def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
-    shared = len(one & other)
-    return shared / (len(one) + len(other) - shared)
-
-
-@lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
-    return _ENDING.sub("", word)

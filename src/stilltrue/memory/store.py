@@ -1,7 +1,7 @@
 """Queries the journal of one tier of memories. A tier that was never written to is empty."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from stilltrue.base import clock, digests, globs
@@ -11,6 +11,12 @@ from stilltrue.memory.record import Record, replay
 
 PATH_BOOST = 1.5
 _BATCH = 500
+_MAX_LINKS = 60
+_MAX_VALUES = 8
+"""A topic with more values than this is a list of like things, and its entries do not clash."""
+
+Link = tuple["MemoryStore", str, int, str, str, str]
+"""Another memory's store, id and wording, a topic that it shares, its value, and the first memory's value."""
 
 
 class MemoryStore(NamedTuple):
@@ -36,9 +42,20 @@ class MemoryStore(NamedTuple):
         record = replay(self.journal.events(id))
         if record and self.tier == "promoted":
             record = record._replace(file=record.versions[0].event.data["file"])
+        if record and record.withdrawn and self.was_retired_in_a_circle(record):
+            record = record._replace(withdrawn={})
         if record and self.amend:
             record = self.amend(record)
         return record.in_review_mode() if record and self.review else record
+
+    def was_retired_in_a_circle(self, record: Record) -> bool:
+        """Return whether clones retired memories in favour of each other. All then stand, or none would."""
+        seen: list[str] = []
+        each: Record | None = record
+        while each and each.id not in seen and (retirement := each.retirement):
+            seen.append(each.id)
+            each = replay(self.journal.events(retirement.data["kept"]))
+        return bool(seen and each and each.id == record.id)
 
     def find(self, id: str) -> Record | None:
         """Return what `get` does, without opening a journal that was never written to."""
@@ -215,6 +232,38 @@ class MemoryStore(NamedTuple):
             return dict(self.rows("SELECT id, text FROM memories"))
         return self._by_id("text FROM memories", ids)
 
+    def topics(self, id: str, text: str) -> dict[str, str]:
+        """Return the topics of one of a memory's wordings, each with its value."""
+        query = "SELECT topic, value FROM memories JOIN memory_topics USING (n) WHERE id = ? AND wording = ?"
+        return dict(self.rows(query, id, tables.wording_key(text)))
+
+    def sharing(self, topics: Mapping[str, str], id: str) -> list[tuple[str, int, str, str]]:
+        """Return the other memories that have the same wording, or give one of the topics another value."""
+        values = f"SELECT DISTINCT value FROM memory_topics WHERE topic = own.key LIMIT {_MAX_VALUES + 1}"
+        is_wording = f"own.key GLOB '{tables.WORDING}*'"
+        query = f"""SELECT m.id, wording, topic, t.value FROM json_each(?1) AS own
+            CROSS JOIN memory_topics AS t ON topic = own.key CROSS JOIN memories AS m USING (n)
+            WHERE ({is_wording} OR (SELECT count(*) FROM ({values})) <= {_MAX_VALUES})
+            AND ({is_wording} OR t.value != own.value) AND m.id != ?2
+            ORDER BY {is_wording}, n DESC LIMIT {_MAX_LINKS}"""
+        return self.rows(query, json.dumps(topics), id)
+
+    def wordings(self, ids: Collection[str]) -> dict[str, str]:
+        """Return for each memory the topic that stands for a wording of it."""
+        topic = f"SELECT topic FROM memory_topics WHERE n = m.n AND topic GLOB '{tables.WORDING}*'"
+        return self._by_id(f"({topic}) FROM memories AS m", ids)
+
+    def all_topics(self) -> list[tuple[str, str, str]]:
+        """Return each memory's id with each of its topics and the value."""
+        return self.rows("SELECT id, topic, value FROM memory_topics JOIN memories USING (n)")
+
+    def has_answers(self) -> bool:
+        return bool(self.rows("SELECT 1 FROM memory_answers LIMIT 1"))
+
+    def answer(self, mark: str) -> str:
+        """Return the verdict on a group's key or on a pair of wordings, if there is one."""
+        return "".join(row[0] for row in self.rows("SELECT verdict FROM memory_answers WHERE mark = ?", mark))
+
     def scrub(self) -> None:
         """Leave no trace of deleted text. The search index only marks rows as deleted until it is merged."""
         with self.journal.writing() as db:
@@ -227,6 +276,12 @@ class MemoryStore(NamedTuple):
 
     def _ids(self, rest: str, *values: object) -> list[str]:
         return [row[0] for row in self.rows(f"SELECT id FROM memories {rest}", *values)]
+
+
+def links(stores: Sequence[MemoryStore], home: MemoryStore, id: str, text: str) -> list[Link]:
+    """Return what leads from a memory to those that may repeat it or clash with it. Most have nothing."""
+    own = home.topics(id, text)
+    return [(store, *row, own[row[2]]) for store in stores for row in store.sharing(own, id)]
 
 
 def fact_verdicts_id(id: str) -> str:

@@ -2,11 +2,13 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
+from zlib import crc32
 
 from stilltrue.base import clock, digests
 from stilltrue.citations import Anchor, CodeAnchor
 from stilltrue.citations.anchors import places
 from stilltrue.journal import Event
+from stilltrue.journal.event import FORMAT
 from stilltrue.memory import terms, tombstones
 from stilltrue.memory.record import Content, Record, replay
 
@@ -18,6 +20,9 @@ _TABLES_BY_MEMORY = {
     "memory_keys": """TABLE memory_keys (
         key TEXT NOT NULL, n INTEGER NOT NULL, PRIMARY KEY (key, n)) WITHOUT ROWID""",
     "memory_places": "TABLE memory_places (n INTEGER NOT NULL, path TEXT NOT NULL, blob TEXT)",
+    "memory_topics": """TABLE memory_topics (
+        n INTEGER NOT NULL, wording INTEGER NOT NULL, topic TEXT NOT NULL, value TEXT NOT NULL,
+        PRIMARY KEY (n, wording, topic)) WITHOUT ROWID""",
     "memory_vectors": """TABLE memory_vectors (
         n INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL)""",
     "memory_search": "VIRTUAL TABLE memory_search USING fts5 (words, tokenize = 'porter unicode61')",
@@ -26,8 +31,12 @@ _OTHER_TABLES = {
     "memory_days": "TABLE memory_days (day INTEGER PRIMARY KEY, was_read INTEGER)",
     "memory_promotions": """TABLE memory_promotions (
         id TEXT NOT NULL, event TEXT NOT NULL, PRIMARY KEY (id, event)) WITHOUT ROWID""",
+    "memory_answers": "TABLE memory_answers (mark TEXT PRIMARY KEY, verdict TEXT NOT NULL) WITHOUT ROWID",
 }
-"""These hold the days on which someone worked, and each time that a memory was written to its file."""
+"""These hold the days on which someone worked, each promotion of a memory, and the verdicts on groups."""
+GROUP_VERDICT = "audit.group"
+WORDING = "="
+"""This starts the topic that stands for a whole wording."""
 NOTE_DAY = "INSERT OR IGNORE INTO memory_days (day) VALUES (?)"
 OWN_WORK = "own work"
 """This is the key of the memories that this clone has written for a branch's work."""
@@ -41,12 +50,13 @@ _INDEXES = (
     "memory_places_by_memory ON memory_places (n)",
     "memory_places_by_path ON memory_places (path, blob)",
     "memory_places_by_blob ON memory_places (blob)",
+    "memory_topics_by_topic ON memory_topics (topic, value)",
 )
 
 
 class MemoryTables:
     name = "memory"
-    version = 6
+    version = 7
 
     def __init__(self, *, keeps_tombstones: bool = True) -> None:
         self._keeps_tombstones = keeps_tombstones
@@ -63,6 +73,8 @@ class MemoryTables:
         first = events[0]
         if first.type == "audit.promote" and isinstance(promoted := first.data.get("memory"), str):
             db.execute("INSERT OR IGNORE INTO memory_promotions VALUES (?, ?)", (promoted, first.id))
+        if first.type == GROUP_VERDICT and first.format <= FORMAT:
+            db.executemany("REPLACE INTO memory_answers VALUES (?, ?)", _answers(first))
         times = (event.time for event in tombstones.known(events) if event.type != tombstones.PRUNE)
         db.executemany(NOTE_DAY, {(int(time // clock.DAY),) for time in times})
         record = replay(events)
@@ -91,6 +103,11 @@ def sameness_key(content: Content, anchors: Iterable[Anchor]) -> str:
         (a.path, a.scope, a.fingerprint.digest, a.copy) if isinstance(a, CodeAnchor) else a for a in anchors
     )
     return _key("same", text_key(content), *sorted(map(ascii, cited)))
+
+
+def wording_key(text: str) -> int:
+    """Return what tells the texts of one memory's versions apart."""
+    return crc32(text.encode(errors="replace"))
 
 
 def session_key(session: str) -> str:
@@ -153,6 +170,26 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
     db.executemany("INSERT INTO memory_places VALUES (?, ?, ?)", [(n, *each) for each in rows])
     words = " ".join((*terms.of_text("\n".join(texts), for_index=True), *sorted(names)))
     db.execute("INSERT INTO memory_search (rowid, words) VALUES (?, ?)", (n, words))
+    for text in {version.content.text for version in record.versions}:
+        _insert_topics(db, n, text)
+
+
+def _insert_topics(db: sqlite3.Connection, n: int | None, text: str) -> None:
+    from stilltrue.memory import sentences, topics  # Their patterns are slow to compile.
+
+    plain = sentences.plain(text)
+    wording, spelled_out = topics.of_wording(plain)
+    found = {WORDING + wording: spelled_out, **topics.of_statement(plain)}
+    rows = [(n, wording_key(text), topic, value) for topic, value in found.items()]
+    db.executemany("REPLACE INTO memory_topics VALUES (?, ?, ?, ?)", rows)
+
+
+def _answers(event: Event) -> list[tuple[str, str]]:
+    """Return the key of a group and the pairs that it told apart, each with the verdict."""
+    key, verdict, pairs = (event.data.get(name) for name in ("key", "verdict", "pairs"))
+    # An earlier release lets in unchecked whatever it does not know.
+    marks = [key, *pairs] if isinstance(pairs, list) and verdict == "distinct" else [key]
+    return [(mark, verdict) for mark in marks if isinstance(mark, str) and isinstance(verdict, str)]
 
 
 def _lifetime_columns(record: Record) -> tuple[float | None, int, float | None, bool]:

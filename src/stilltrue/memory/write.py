@@ -15,6 +15,7 @@ from stilltrue.memory import audit, drafts, lifetime, similar, tombstones
 from stilltrue.memory.drafts import Draft
 from stilltrue.memory.facts import files
 from stilltrue.memory.record import CONFIRM, PIN, REMEMBER, REVISE, Content, Record, Version, replay
+from stilltrue.memory.relations import Relations
 from stilltrue.memory.results import NearDuplicateError, Similar, Written
 from stilltrue.memory.status import (
     Resolution,
@@ -52,7 +53,8 @@ class Writer:
         with store.journal.writing():
             written = self._add_or_repeat(store, compared, draft, keep_both)
         lifetime.renew_session_notes(self.tiers, content.session, clock.now())
-        return written._replace(advice=tuple(self.checker.advice(draft.anchors, content.text)))
+        advice = tuple(self.checker.advice(draft.anchors, content.text))
+        return self._with_clashes(store, written)._replace(advice=advice)
 
     def confirm(self, store: MemoryStore, record: Record, cites: Sequence[str]) -> Written:
         record = _editable(record)
@@ -82,8 +84,9 @@ class Writer:
         found = resolve(record, self.checker)
         content = drafts.checked(current_content(record, found)._replace(**changes), cited=bool(cites))
         if self.tiers.store_for(content) != (self.tiers.repository if record.file else store):
-            advice = "forget this and remember it anew"
-            raise InputError(f"preferences are stored apart from other kinds; {advice}")
+            raise InputError(
+                "preferences are stored apart from other kinds; forget this and remember it anew"
+            )
         if cites is None:
             anchors = self._refreshed_anchors(record, found, content.text)
         else:
@@ -95,8 +98,9 @@ class Writer:
         links = self._early_revisions(record, found) or {"retires": [v.event.id for v in wrong]}
         event = self._event(store, REVISE, record, draft, **links)
         written = self._append(store, record, event)
-        like = self._find_similar(store, {record.id: draft})
-        return written._replace(similar=tuple(like), advice=tuple(self.checker.advice(anchors, content.text)))
+        like, _ = similar.find_similar(self.tiers, self.checker, store, {record.id: draft})
+        advice = tuple(self.checker.advice(anchors, content.text))
+        return self._with_clashes(store, written)._replace(similar=tuple(like), advice=advice)
 
     def resolve_conflict(self, store: MemoryStore, record: Record, choice: int) -> Written:
         found = resolve(record, self.checker)
@@ -144,11 +148,10 @@ class Writer:
         return events[0].record
 
     def check_similar(self, store: MemoryStore, added: Mapping[str, Draft], keep_both: bool) -> list[Similar]:
-        """Return what resembles new memories. An agent's near-duplicate raises, which undoes the write."""
-        found = self._find_similar(store, added) if added else []
-        near = [each for each in found if each.why == "near-duplicate"]
-        if near and self._workspace.agent and not keep_both:
-            raise NearDuplicateError(near[0])
+        """Return what resembles new memories. An agent's plain repeat raises, which undoes the write."""
+        found, repeated = similar.find_similar(self.tiers, self.checker, store, added) if added else ([], [])
+        if repeated and self._workspace.agent and not keep_both:
+            raise NearDuplicateError(repeated[0])
         return found
 
     def is_adopting(self, record: Record, found: Resolution) -> bool:
@@ -173,14 +176,12 @@ class Writer:
 
         return early.links(record, found.version, self.checker)
 
-    def _find_similar(self, store: MemoryStore, written: Mapping[str, Draft]) -> list[Similar]:
-        """Return what resembles memories just written. An agent is not given the words of a stale one."""
-        found = similar.find_similar(self.tiers, self.checker, store, written)
-        for at, each in enumerate(found):
-            record = store.get(each.other) if self._workspace.agent else None
-            if record and resolve(record, self.checker).status in ("changed", "missing"):
-                found[at] = each._replace(text="stale; look it up by its id to see it beside its change")
-        return found
+    def _with_clashes(self, store: MemoryStore, written: Written) -> Written:
+        memory = written.memory
+        home = self.tiers.facts.store if memory.file else store
+        relations = Relations(self.tiers, self.checker, memory.session)
+        found = relations.check(home, memory.id)
+        return written._replace(memory=relations.with_clashes((*found[:2], memory))) if found else written
 
     def _add_or_repeat(
         self, store: MemoryStore, compared: Sequence[MemoryStore], draft: Draft, keep_both: bool
@@ -189,7 +190,7 @@ class Writer:
             if existing := similar.find_same(self.tiers, self.checker, other, draft, ever=False):
                 return self._repeat(other, existing, draft)
         id = self.add(store, draft)
-        found = (each for other in compared for each in self.check_similar(other, {id: draft}, keep_both))
+        found = self.check_similar(store, {id: draft}, keep_both)
         return self._result(store, id)._replace(similar=tuple(found))
 
     def _repeat(self, store: MemoryStore, record: Record, draft: Draft) -> Written:

@@ -36,6 +36,9 @@ export function memoryDetail({ memory, file, code, history }, twins, { changed, 
       keep(memory, index + 1, changed, isOff)));
   const twin = (other) => h("div.card", h("div.head",
     h("span.grow.prose", other.text), badge(other.status), button("Show", () => goTo(other.id))));
+  const clash = (other) => h("div.card", h("div.head",
+    h("span.grow.prose", other.text), h("span.quiet", `${other.newer ? "newer" : "older"}, ${other.written.slice(0, 10)}`),
+    button("Show", () => goTo(other.id))));
   const step = (change) =>
     [ago(change.time), `${change.action} ${change.verdict}`.trim(), who(change), h(change.retired ? "del.prose" : "span.prose", change.text)];
   const isInDoubt = memory.kind === "constraint" && ["changed", "missing", "unavailable", "conflict"].includes(memory.status);
@@ -47,6 +50,7 @@ export function memoryDetail({ memory, file, code, history }, twins, { changed, 
     memory.verdict && h("p.quiet", `A recheck judged it ${memory.verdict} on this code.`),
     actions(memory, file, changed, isOff),
     memory.conflicts.length > 0 && section("Conflicting versions", memory.conflicts.map(side)),
+    memory.clashes.length > 0 && section("Clashes with", memory.clashes.map(clash)),
     section("Cited code", memory.citations.map((cited, index) => citation(cited, code[index])),
       !memory.citations.length && h("p.quiet", "None, so no change to the code can withhold it. Revise it to add a citation.")),
     twins.length > 0 && section("Near-duplicates", twins.map(twin)),
