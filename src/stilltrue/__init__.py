@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from stilltrue.headless.learning.model import Dropped, Learned, LearnError, LearnPlan, Proposal, Reviewed
     from stilltrue.headless.model import Rechecked, RecheckError
     from stilltrue.instructions.lint.pages import Finding
+    from stilltrue.instructions.recheck.edits import Edit
+    from stilltrue.instructions.recheck.packets import LinePacket
     from stilltrue.instructions.selection import Instruction
     from stilltrue.memory.clash import Clash
     from stilltrue.memory.model import Memory, Recalled, Wording
@@ -88,6 +90,7 @@ __all__ = [
     "Drift",
     "DriftError",
     "Dropped",
+    "Edit",
     "Erased",
     "Excerpt",
     "Exported",
@@ -109,6 +112,7 @@ __all__ = [
     "LearnPlan",
     "Learned",
     "LeaseLostError",
+    "LinePacket",
     "Logged",
     "Memory",
     "MemoryStatus",
@@ -167,6 +171,8 @@ _NAMES_BY_MODULE = {
     "headless.learning.model": "Dropped LearnError LearnPlan Learned Proposal Reviewed",
     "headless.model": "RecheckError Rechecked",
     "instructions.lint.pages": "Finding",
+    "instructions.recheck.edits": "Edit",
+    "instructions.recheck.packets": "LinePacket",
     "instructions.selection": "Instruction",
     "memory.clash": "Clash",
     "memory.model": "Memory Recalled Wording",

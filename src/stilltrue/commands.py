@@ -43,6 +43,8 @@ class Command(NamedTuple):
     """The file that it writes when it is given no `--output`."""
     paid_option: str = ""
     """The option with which it calls a model. The gate then asks a person, whatever the rules say."""
+    persons_option: str = ""
+    """The option that only a person may give."""
 
     @property
     def description(self) -> str:
@@ -77,9 +79,10 @@ TOPICS = {
     "Keeping it true": [
         Command("verify", "memory", HARMLESS, "check every memory; exit 1 if any is stale",
                 ["verify", "verify --since origin/main"]),
-        Command("recheck", "recheck", HARMLESS, "list stale memories, or have your agent judge them",
-                ["recheck --with claude", "recheck 3f9c --json", "recheck --apply verdicts.jsonl"],
-                paid_option="--with"),
+        Command("recheck", "recheck", HARMLESS, "list what may be stale, or have your agent judge it",
+                ["recheck --with claude", "recheck 3f9c --json", "recheck --apply verdicts.jsonl",
+                 "recheck --lines memory-bank", "recheck --edits"],
+                paid_option="--with", persons_option="--write"),
         Command("confirm", "memory", HARMLESS, "say that a memory is true of the code as it is now",
                 ["confirm 3f9c 81d3", "confirm 3f9c --cite src/billing.py::charge"]),
         Command("revise", "memory", HARMLESS, "change what a memory says or cites",

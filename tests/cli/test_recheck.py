@@ -27,7 +27,7 @@ def test_a_refused_verdict_exits_1_and_the_others_are_kept(repo, cli, make_stale
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(typed.encode())))
     ran = cli("recheck", "--apply", "-", "--json")
     assert (ran.status, ran.json["verdicts"][0]["memory"]) == (0, second.memory)
-    assert cli("recheck", "--json").json == {"items": []}
+    assert not any(cli("recheck", "--json").json.values())
     assert "(judged unsure)" in cli("recheck", "--answered").out
 
 

@@ -263,6 +263,13 @@ class Checker:
     def check(self, anchor: Anchor) -> Citation:
         return _check(anchor, self._files, self._hasty)
 
+    def at(self, commit: str) -> "Checker":
+        """Return a checker for a commit, which shares this one's cache and its search for words."""
+        files = self._files.at(commit)
+        if not files:
+            raise InputError(f"this clone lacks the commit {commit[:8]}; fetch it")
+        return Checker(files)
+
     def with_evidence(self, anchor: Anchor, sentence: str, commit: str) -> Anchor:
         """Return a stored anchor with evidence that fits its sentence. `commit` is where it was made."""
         if isinstance(anchor, CodeAnchor) and anchor.rules == anchors.EVIDENCE_RULES:

@@ -10,7 +10,7 @@ from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.errors import InputError
 from stilltrue.headless import model
-from stilltrue.headless.kinds import KINDS
+from stilltrue.headless.kinds import KINDS, LINES
 from stilltrue.headless.model import Rechecked, RecheckError
 from stilltrue.memory.results import Settled
 from stilltrue.repository import Repository
@@ -20,17 +20,35 @@ def recheck_(parser: Parser) -> Run:
     parser.add_argument(
         "ids", metavar="ID", nargs="*", help="only these memories (default: all that are due)"
     )
+    parser.add_argument(
+        "--lines",
+        metavar="PATH",
+        nargs="*",
+        action="extend",
+        help="only lines: of these files and folders, or else of every instruction file",
+    )
     parser.switch("--answered", "also list those that were judged false or unsure on this code")
     parser.option(
         "--apply", "FILE", "apply the verdicts in this JSON Lines file, or - for standard input", None
     )
+    parser.switch("--edits", "print the proposed edits to instruction files, as a diff for 'git apply'")
+    parser.switch("--write", "with --edits, make those edits")
     add_host_options(parser)
 
     def run(opened: Repository, args: Args) -> int:
         options = host_options(args)
+        chooses = args.ids or args.lines is not None or args.answered or options
+        if args.write and not args.edits:
+            parser.error("--write needs --edits; run that alone first, to see what it would change")
+        if args.edits:
+            if chooses or args.apply is not None:
+                parser.error("--edits goes with no ID, --lines, --answered, --apply or --with")
+            return _edits(opened, args)
         if args.apply is not None:
-            if args.ids or args.answered or options:
-                parser.error("--apply goes with no ID, --answered or --with, as the keys name the memories")
+            if chooses:
+                parser.error(
+                    "--apply goes with no ID, --lines, --answered or --with, as the keys say what is meant"
+                )
             return _apply(opened, args)
         if options:
             if args.answered:
@@ -66,7 +84,7 @@ def host_options(args: Args) -> dict[str, Any]:
 
 def _list(opened: Repository, args: Args) -> int:
     with progress.shown("Checking"):
-        due = opened.rechecks.packets(args.ids, answered=args.answered)
+        due = opened.rechecks.packets(args.ids, answered=args.answered, paths=args.lines)
     if args.json:
         printing.document(**due)
     elif kinds := [kind for kind in KINDS if due[kind.name]]:
@@ -91,6 +109,7 @@ def _apply(opened: Repository, args: Args) -> int:
     _print_verdicts(settled, args)
     message = f"Applied {plural(len(settled) - refused, 'verdict')}, and refused {refused or 'none'}."
     printing.outcome(args.json, message, verdicts=settled)
+    _show_new_edits(opened, settled, args)
     return 1 if refused else 0
 
 
@@ -109,14 +128,44 @@ def _ask_host(opened: Repository, args: Args, options: dict[str, Any]) -> int:
         shown, has_begun = len(done.verdicts), True
 
     try:
-        done = opened.headless.recheck(ids=args.ids, progress=show, **options)
+        done = opened.headless.recheck(ids=args.ids, paths=args.lines, progress=show, **options)
     except RecheckError as error:
         printing.outcome(args.json, model.summary(error.rechecked), error.rechecked)
         raise
     printing.outcome(args.json, model.summary(done) if has_begun else "Nothing needs a recheck.", done)
     if done.left:
         printing.say(model.what_is_left(done))
+    _show_new_edits(opened, done.verdicts, args)
     return 1 if done.left or done.refused else 0
+
+
+def _edits(opened: Repository, args: Args) -> int:
+    edits = opened.rechecks.edits()
+    diff = opened.rechecks.diff(edits)
+    if args.write:
+        opened.rechecks.write(edits)
+    if args.json:
+        printing.document(edits=edits, diff=diff.decode(errors="replace"), written=args.write)
+        return 0
+    sys.stdout.flush()
+    if sys.stdout.isatty():
+        printing.lines(row.decode(errors="replace") for row in diff.splitlines())
+    else:
+        sys.stdout.buffer.write(diff)  # Git needs the files' own bytes.
+    if not edits:
+        printing.say("No edit is proposed.")
+    elif args.write:
+        printing.say(f"Made {plural(len(edits), 'edit')}; review and commit the change.")
+    else:
+        printing.say(
+            f"Proposed {plural(len(edits), 'edit')}, which 'stilltrue recheck --edits --write' makes."
+        )
+    return 0
+
+
+def _show_new_edits(opened: Repository, settled: Sequence[Settled], args: Args) -> None:
+    if not args.json and any(each.advice and each.key.startswith(LINES.prefix) for each in settled):
+        _edits(opened, args)
 
 
 def _print_verdicts(settled: Sequence[Settled], args: Args) -> None:

@@ -42,6 +42,9 @@ def effects(run: Run, facts: Facts, contract: Contract, is_one_command: bool) ->
     is_trial_init = command.name == "init" and rest == ("--dry-run",)
     if not only_explains and not is_trial_init and (denial := deny_if_for_people(run.args)):
         return CommandEffects([denial])
+    if not only_explains and command.persons_option and command.persons_option in rest:
+        why = f"'stilltrue {command.name} {command.persons_option}' is for a person to run"
+        return CommandEffects([Verdict(DENY, protected.RULE, why)])
     if not only_explains and _may_spend(command, run):
         why = f"'stilltrue {command.name} {command.paid_option}' calls a model on the user's account"
         return CommandEffects([Verdict(ASK, RULE, why)], needs_rule=True)

@@ -25,13 +25,14 @@ class Headless:
         host: str,
         ids: str | Sequence[str] = (),
         *,
+        paths: str | Sequence[str] | None = None,
         model: str = "",
         max_tokens: int = MAX_TOKENS,
         batch: int = BATCH,
         timeout: str = TIMEOUT,
         progress: Callable[[Rechecked], object] | None = None,
     ) -> Rechecked:
-        """Have a host judge the memories that need a recheck, or those named, and apply its verdicts.
+        """Have a host judge what `Repository.rechecks.packets` lists, and apply its verdicts.
 
         `timeout` is for one batch. `progress` is called before the first batch, and after each. If the host
         fails, this raises RecheckError, and the batches before that are kept.
@@ -40,11 +41,11 @@ class Headless:
         _require_count("the size of a batch", batch)
         runner = self._runner(host, model, timeout)
         rechecks = Rechecks(self._workspace)
-        if not any(rechecks.packets(ids, judge=host).values()):
+        if not any(rechecks.packets(ids, judge=host, paths=paths).values()):
             return Rechecked(host)
         with runner.ready(self._unreadable(host)):
             # Another run may have settled some while this one waited for its turn.
-            packets = rechecks.packets(ids, judge=host)
+            packets = rechecks.packets(ids, judge=host, paths=paths)
             tiers = Tiers.of(self._workspace).for_judge(host)
             audit.log_action(tiers, tiers.repository, "recheck")
             report = progress or (lambda _: None)

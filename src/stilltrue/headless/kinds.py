@@ -7,7 +7,11 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import IO, NamedTuple, Protocol
 
-from stilltrue.headless import judging
+from stilltrue.errors import InputError
+from stilltrue.headless import judging, lines
+from stilltrue.instructions.recheck import edits
+from stilltrue.instructions.recheck import packets as line_packets
+from stilltrue.instructions.recheck.edits import Edit
 from stilltrue.memory import group_packets, groups, merging, packets, settling
 from stilltrue.memory.api import Names, several
 from stilltrue.memory.results import Settled
@@ -35,6 +39,8 @@ class Wanted(NamedTuple):
     """Whether to include those that have a verdict and wait for a person."""
     judge: str = ""
     """The agent that will read the packets, if that is not the one that is acting."""
+    paths: tuple[str, ...] = ()
+    """The files and folders that were named, from the root."""
 
 
 class Kind(NamedTuple):
@@ -75,7 +81,20 @@ GROUPS = Kind(
     ),
     settle=merging.settle,
 )
-KINDS = (MEMORIES, GROUPS)
+LINES = Kind(
+    name="lines",
+    prefix=line_packets.PREFIX,
+    nouns=("line", "lines"),
+    instructions=lines.INSTRUCTIONS,
+    hint=lines.HINT,
+    listed=lambda tiers, wanted: (
+        []
+        if wanted.ids
+        else lines.listed(tiers.workspace, wanted.paths, answered=wanted.answered, judge=wanted.judge)
+    ),
+    settle=lambda tiers, given, or_unsure: lines.settle(tiers.workspace, given, or_unsure),
+)
+KINDS = (MEMORIES, GROUPS, LINES)
 """Where tokens or room run out, an earlier kind goes first."""
 Due = Mapping[str, Sequence[AnyPacket]]
 """The packets of each kind, by its name."""
@@ -87,11 +106,30 @@ class Rechecks:
     def __init__(self, workspace: Workspace) -> None:
         self._tiers = Tiers.of(workspace)
 
-    def packets(self, ids: Names = (), *, answered: bool = False, judge: str = "") -> Due:
-        """Return the packets of each kind, as `recheck --json` names them. Nothing changes."""
+    def packets(
+        self,
+        ids: Names = (),
+        *,
+        answered: bool = False,
+        judge: str = "",
+        paths: Names | None = None,
+        quick: bool = False,
+    ) -> Due:
+        """Return the packets of each kind, as `recheck --json` names them. Nothing changes.
+
+        With `paths` there are only lines: of those files and folders, or if it is empty of instruction files.
+        Lines are slow to find, so with `quick` they are left out while anything else is due.
+        """
         self._tiers.require_on(for_people=True)
-        wanted = Wanted(several(ids), answered, judge.strip().lower())
-        return {kind.name: kind.listed(self._tiers, wanted) for kind in KINDS}
+        if ids and paths is not None:
+            raise InputError("name either memories or the paths of lines, and not both")
+        from_root = lines.from_root(self._tiers.workspace, several(paths or ()))
+        wanted = Wanted(several(ids), answered, judge.strip().lower(), from_root)
+        due: dict[str, Sequence[AnyPacket]] = {}
+        for kind in KINDS:
+            is_left_out = quick and any(due.values()) if kind is LINES else paths is not None
+            due[kind.name] = [] if is_left_out else kind.listed(self._tiers, wanted)
+        return due
 
     def settle(self, verdicts: Iterable[Mapping[str, object]], *, judge: str | None = None) -> list[Settled]:
         """Apply verdicts on packets of any kind, and return what became of each, in the order given."""
@@ -103,6 +141,20 @@ class Rechecks:
     ) -> list[Settled]:
         """Do what `settle` does with JSON Lines of verdicts. A refusal names its line."""
         return settling.settle_file(self._tiers.for_verdicts(judge), source, _settle)
+
+    def edits(self) -> list[Edit]:
+        """Return the proposed edits to instruction files that are neither made nor outdated."""
+        self._tiers.require_on(for_people=False)
+        return lines.proposed(self._tiers.workspace)
+
+    def diff(self, proposed: Sequence[Edit]) -> bytes:
+        """Return some edits as a unified diff, which `git apply` takes in the root."""
+        return edits.diff(self._tiers.workspace.checkout, proposed)
+
+    def write(self, proposed: Sequence[Edit]) -> None:
+        """Make some edits in the work tree."""
+        self._tiers.workspace.require_person("have stilltrue edit instruction files")
+        edits.write(self._tiers.workspace.checkout, proposed)
 
 
 def _settle(tiers: Tiers, given: Sequence[object]) -> list[Settled]:

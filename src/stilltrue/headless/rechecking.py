@@ -118,6 +118,5 @@ def _cited_from_root(runner: Runner, verdict: Json) -> Json:
 def _outcome(settled: Settled, verdict: Json) -> str:
     if settled.refused:
         return "refused"
-    return (
-        "revised" if settled.verdict == "false" and (verdict.get("text") or "").strip() else settled.verdict
-    )
+    has_text = (verdict.get("text") or "").strip() or str(verdict.get("remove")).lower() == "true"
+    return "revised" if settled.verdict == "false" and has_text else settled.verdict

@@ -34,6 +34,7 @@ _VERDICT = {
         "evidence": {"type": "array", "items": _TEXT},
         "text": _TEXT,
         "keep": _TEXT,
+        "remove": {"type": "boolean"},
     },
 }
 # The entries are checked when they are settled, so that a garbled one spoils no other.
@@ -142,10 +143,13 @@ def update_memory(
     return f"Forgot {done.erased[0][:8]}.\n"
 
 
-@tool("adds", "List stale memories, or settle them. evidence: new citations. text: rewords a false one.")
-def recheck(repository: Repository, ids: Strings = (), verdicts: _Verdicts = ()) -> str:
+@tool(
+    "adds",
+    "List stale memories and lines, or settle them. evidence: new citations. text: rewords a false one.",
+)
+def recheck(repository: Repository, ids: Strings = (), paths: Strings = (), verdicts: _Verdicts = ()) -> str:
     if not verdicts:
-        return _listed(repository.rechecks.packets(ids))
+        return _listed(repository.rechecks.packets(ids, paths=paths or None, quick=True))
     return "".join(map(_outcome, repository.rechecks.settle(verdicts)))
 
 

@@ -1,0 +1,97 @@
+"""Splits an instruction file into statements, and finds the commit that each was written for."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from stilltrue.git import Checkout
+from stilltrue.instructions.lint.pages import Page
+from stilltrue.instructions.mentions import Mention, Passage
+
+_MAX_LINES = 8
+_WRAPPED_CHARACTERS = 55
+"""A shorter line was ended on purpose, and not by wrapping."""
+_BLAMED = re.compile(rb"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", re.MULTILINE)
+_ENDS = re.compile(r"[.!?:。][*_)\"`]*\s*$")
+
+
+class Statement(NamedTuple):
+    """This is one line, or the few over which a sentence is wrapped."""
+
+    page: Page
+    start: int
+    end: int
+    text: str
+    """The lines as the file has them, with their indentation and list marker."""
+    passage: Passage
+
+    @property
+    def numbers(self) -> range:
+        return range(self.start, self.end + 1)
+
+    @property
+    def mentions(self) -> list[Mention]:
+        return [each.mention for each in self.page.sightings if self.start <= each.mention.line <= self.end]
+
+
+def of_page(page: Page, lines: list[str]) -> Iterator[Statement]:
+    """Yield the statements in order. `lines` are those of the whole file."""
+    for passage in page.passages:
+        start, last = passage.line, min(passage.line + passage.text.rstrip("\n").count("\n"), len(lines))
+        for end in range(start, last + 1):
+            may_go_on = end < last and passage.kind == "prose" and end - start + 1 < _MAX_LINES
+            if may_go_on and _is_wrapped(lines[end - 1], lines[end]):
+                continue
+            text = "\n".join(lines[start - 1 : end])
+            if text.strip() and page.silenced.isdisjoint(range(start, end + 1)):
+                yield Statement(page, start, end, text, passage)
+            start = end + 1
+
+
+def _is_wrapped(line: str, following: str) -> bool:
+    if _ENDS.search(line) or following.lstrip().startswith("**"):
+        return False
+    return len(line) >= _WRAPPED_CHARACTERS or following.lstrip()[:1].islower()
+
+
+class Dates:
+    """Tells which commit's code the statements of one file describe."""
+
+    def __init__(self, checkout: Checkout, path: str, head: str) -> None:
+        self._checkout, self._path, self._head = checkout, path, head
+
+    def written_at(self, statement: Statement) -> str:
+        """Return the commit, or an empty string if the statement is as new as the work tree."""
+        if not self._head:
+            return ""
+        commits = sorted({self._blame.get(number, "") for number in statement.numbers})
+        if "" in commits:
+            return self._last_saved_at
+        if len(commits) > 1:
+            # Whoever changed one of its lines last has read them all.
+            return self._checkout.text("merge-base", "--independent", *commits).split()[0]
+        return commits[0]
+
+    @cached_property
+    def _blame(self) -> dict[int, str]:
+        """Return the commit that last changed each line, other than its spaces, if that is committed."""
+        options = ("--incremental", "-w", "--no-textconv", "--ignore-revs-file=")
+        output = self._checkout.run("blame", *options, "--", self._path, ok=(0, 128))
+        return {
+            number: commit.decode()
+            for commit, first, count in _BLAMED.findall(output)
+            if commit.strip(b"0")
+            for number in range(int(first), int(first) + int(count))
+        }
+
+    @cached_property
+    def _last_saved_at(self) -> str:
+        """Return where the branch stood when the file was saved, if it has moved on since.
+
+        Nothing else dates a line that is not committed, as in a file that git ignores.
+        """
+        saved = int(os.path.getmtime(os.path.join(self._checkout.root, self._path)))
+        commit = self._checkout.text("rev-list", "-1", "--first-parent", f"--min-age={saved}", self._head)
+        return "" if commit == self._head else commit
