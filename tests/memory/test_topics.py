@@ -34,6 +34,9 @@ Uploads are limited to 10MB | Uploads are limited to 25 MB
 Payment retries stop at three | Payment retries stop at 5
 MAX_RETRIES is 3 | MAX_RETRIES = 5
 The staging host is db1.example.com | The staging host is db2.example.com
+Postgres 14 is used in staging | Staging runs on Postgres 16
+The build uses Node 18 | Builds run on Node.js 20
+Always use semicolons | Never use semicolons in this repo
 use npm | use pnpm
 Use `npm` to install dependencies | Install dependencies with pnpm, not npm
 Run `npm test` before pushing | Run `yarn test` before pushing
@@ -52,6 +55,7 @@ Staging runs on Postgres 14 | Production runs on Postgres 16
 Staging runs on Postgres 14 | Staging runs on Redis 7
 The staging replica is Postgres 14 | Staging runs on Postgres 16
 The API listens on port 8000 | The admin API listens on port 9000
+Deploy the app to region 1 | Deploy the app to region 2
 Port 80 is open | Port 443 is open
 Worker 1 handles mail | Worker 2 handles mail
 Worker 1 uses port 8001 | Worker 2 uses port 8002

@@ -70,6 +70,7 @@ _SYNONYMS = {
         "config configuration",
         "dependency dependencies deps",
         "postgres postgresql",
+        "node nodejs node.js",
         "production prod",
         "maximum max",
         "minimum min",

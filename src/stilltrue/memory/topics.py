@@ -22,6 +22,11 @@ _AFTERTHOUGHT = re.compile(
     r"|,? (?:because|since|so that)\b|, (?:so|as|not|never) "
 )
 _ASIDE = re.compile(r" \((?:(?:not|never|was) [^()]+|(?:[^() ]+ ){2,}[^()]+)\)")
+_EVERYWHERE = re.compile(
+    r"(?i) (?:(?:in|for) (?:this|the|our) (?:repo|repository|project|codebase)"
+    r"|for everything|everywhere)\b(?! \w)"
+)
+_PASSIVE = re.compile(r"(?i)^(\S+(?: v?\d[\d.]*)?) is used\b")
 _NEGATIONS = stems("not no avoid nicht nie niemals nunca jamais pas não mai non не никогда")
 _ALWAYS = stems("ever immer siempre toujours ne sempre всегда")
 _CONDITIONS = stems("if when unless until that which")
@@ -39,7 +44,8 @@ _KINDS_OF_PRODUCT = stems("database server engine runtime environment instance p
 _LABELS = stems("port version")
 _ORDINALS = stems(
     """issue pr step phase stage number no item line row column case test task ticket note rule part chapter
-    section sprint round level tier option table figure milestone wave batch week day adr rfc bug"""
+    section sprint round level tier option table figure milestone wave batch week day adr rfc bug
+    region zone shard worker slot replica partition"""
 ) | {"#", "\u7b2c"}
 _UNITS = {
     stem: (dimension, factor)
@@ -99,7 +105,8 @@ def of_wording(plain: str) -> tuple[str, str]:
 
 def of_statement(plain: str) -> dict[str, str]:
     """Return the topics to which a sentence gives a value, each with that value."""
-    statement = sentences.words(_AFTERTHOUGHT.split(_ASIDE.sub("", plain), 1)[0])
+    clause = _AFTERTHOUGHT.split(_ASIDE.sub("", plain), 1)[0]
+    statement = sentences.words(_EVERYWHERE.sub("", _PASSIVE.sub(r"use \1", clause)))
     if len(statement) > _MAX_WORDS:
         return {}
     return {_digest(topic): value for topic, value in (*_polarity(statement), *_values(statement))}

@@ -10,7 +10,7 @@ from functools import partial
 from stilltrue import repository
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
-from stilltrue.memory import similar
+from stilltrue.memory import likeness
 from stilltrue.memory.api import Memories
 from stilltrue.memory.results import NearDuplicateError, Written
 from stilltrue.notes import offers
@@ -86,4 +86,4 @@ def _say_the_same(text: str, other: str) -> bool:
     """Compare two texts without the context that they share, which does not make them alike."""
     while ": " in text and other.startswith(lead := text.partition(": ")[0] + ": "):
         text, other = text.removeprefix(lead), other.removeprefix(lead)
-    return bool(similar.alike({"other": other, "new": text}, {"new"})["new"])
+    return bool(likeness.alike({"other": other, "new": text}, {"new"})["new"])
