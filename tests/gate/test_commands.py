@@ -111,7 +111,7 @@ NEED_A_RULE = {
     "session delete",
 }
 FOR_PEOPLE = {
-    *("init", "uninstall", "hook", "purge", "restore", "opt-in", "opt-out", "ui"),
+    *("init", "uninstall", "hook", "purge", "restore", "opt-in", "opt-out", "ui", "notes", "learn"),
     *(f"gate {name}" for name in ("approve", "refuse", "accept", "token", "proxy")),
     *("task forget", "queue forget", "state forget", "series remove"),
 }
