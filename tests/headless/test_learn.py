@@ -160,6 +160,10 @@ def test_proposals_pass_the_checks_and_repeat_nothing(repo, past, headless, stan
         ("Use pnpm, not npm.", "Use npm, not pnpm", False),
         ("The test database runs on Postgres 14", "The test database runs on Postgres 16", False),
         ("Never push to main", "Push to main", False),
+        ("Niemals auf main pushen", "Immer auf main pushen", False),
+        ("Keep the configuration in the `etc` directory.", "Keep config inside the `etc` folder", True),
+        ("Run the tests with `--fast`", "Run the tests with `--slow`", False),
+        ("提交之前必须运行测试。日志用英文写。", "提交之前必须运行测试", True),
         ("Run the tests", "Run the tests with TZ=UTC, or the date tests fail", False),
     ],
 )

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from stilltrue.base import fields, files, sqlite
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git import Checkout
-from stilltrue.memory import repeats
 
 
 class Waiting(NamedTuple):
@@ -68,6 +67,7 @@ def clear(checkout: Checkout) -> None:
 
 def forget(checkout: Checkout, texts: Sequence[str]) -> None:
     """Erase the proposals that repeat a memory which was just erased, and never propose it again."""
+    from stilltrue.memory import repeats  # Its patterns are slow to compile.
 
     def is_erased(text: str) -> bool:
         return any(repeats.says(each, text) or repeats.says(text, each) for each in texts)

@@ -60,15 +60,21 @@ def _swaps_a_word(one: _Terms, other: _Terms) -> bool:
     return bool(own and others) and set(own).isdisjoint(others)
 
 
-def _terms(text: str) -> _Terms:
-    plain = sentences.plain(text)
+def key_words(plain: str) -> list[Word]:
+    """Return the words by which a text that `sentences.plain` has returned is compared."""
     words = [w for w in sentences.words(plain) if w.kind not in ("grammar", "sign") and w.stem not in _SMALL]
     # A Chinese character is too common to say anything alone, so it counts with the one after it.
-    in_order = [
-        word.stem + following.stem if _is_character(word) and _is_character(following) else word.stem
-        for word, following in pairwise([*words, Word("", "", "word")])
+    return [
+        word._replace(stem=word.stem + after.stem) if _is_character(word) and _is_character(after) else word
+        for word, after in pairwise([*words, Word("", "", "word")])
         if word.kind != "ending"
-    ] or text.split()
+    ]
+
+
+def _terms(text: str) -> _Terms:
+    plain = sentences.plain(text)
+    words = key_words(plain)
+    in_order = [word.stem for word in words] or text.split()
     named = [word for word in words if word.kind == "name"] + sentences.words(sentences.code(plain))
     return _Terms(
         in_order,

@@ -9,14 +9,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from stilltrue.base import digests
-from stilltrue.memory import terms
+from stilltrue.memory import likeness, sentences, topics
 
 _COVERED = 0.75
 """The share of a sentence's words that a passage must have."""
-_CLAUSE_END = re.compile(r"[.,;:!?](?:\s|$)|[()\n]| but | - ")
-_NEGATION = re.compile(r"(?i)\b(?:not|no|never|cannot|avoid|without|instead of|rather than|\w+n['\u2019]t)\b")
-_ENDING = re.compile(r"(?<=...)(?:ing|ied|ies|ed|es|e|s|y)$")
-_EMPHASIS = ("always", "ever")
+_CLAUSE_END = re.compile(r"[.,;:!?](?:\s|$)|[()\u3002]| but | - ")
+_NEGATIONS = topics.NEGATIONS | sentences.stems("without")
 
 
 class _Words(NamedTuple):
@@ -55,25 +53,22 @@ def _covers(known: _Words, wanted: _Words) -> bool:
 @lru_cache(maxsize=20_000)
 def _stretches(passage: str) -> tuple[_Words, ...]:
     """A long passage has many words by chance, so each sentence counts alone and with the next."""
-    sentences = re.split(r"(?<=[.!?])\s+", passage)
-    stretches = [*sentences, *map(" ".join, pairwise(sentences))]
-    if len(sentences) <= 5:
+    parts = re.split(r"(?<=[.!?])\s+|(?<=\u3002)", passage)
+    stretches = [*parts, *map(" ".join, pairwise(parts))]
+    if len(parts) <= 5:
         stretches.append(passage)
     return tuple(map(_words, stretches))
 
 
 @lru_cache(maxsize=20_000)
 def _words(text: str) -> _Words:
-    affirmed: list[str] = []
-    negated: list[str] = []
-    for clause in _CLAUSE_END.split(text):
-        before, *after = _NEGATION.split(clause)
-        affirmed += terms.of_text(before)
-        negated += terms.of_text(" ".join(after))
-    return _Words(_stems(affirmed), _stems(negated), _stems(affirmed + negated))
-
-
-def _stems(words: list[str]) -> frozenset[str]:
-    stems = (_ENDING.sub("", word) for word in words if word not in _EMPHASIS)
-    # An ending may double the letter before it, as in "committing".
-    return frozenset(re.sub(r"([a-z])\1$", r"\1", stem) for stem in stems)
+    affirmed: set[str] = set()
+    negated: set[str] = set()
+    for clause in _CLAUSE_END.split(sentences.plain(text)):
+        side = affirmed
+        for word in likeness.key_words(clause):
+            if word.stem in _NEGATIONS:
+                side = negated
+            elif word.stem not in topics.ALWAYS:
+                side.add(word.stem)
+    return _Words(frozenset(affirmed), frozenset(negated), frozenset(affirmed | negated))

@@ -27,8 +27,8 @@ _EVERYWHERE = re.compile(
     r"|for everything|everywhere)\b(?! \w)"
 )
 _PASSIVE = re.compile(r"(?i)^(\S+(?: v?\d[\d.]*)?) is used\b")
-_NEGATIONS = stems("not no avoid nicht nie niemals nunca jamais pas não mai non не никогда")
-_ALWAYS = stems("ever immer siempre toujours ne sempre всегда")
+NEGATIONS = stems("not no avoid nicht nie niemals nunca jamais pas não mai non не никогда")
+ALWAYS = stems("ever immer siempre toujours ne sempre всегда")
 _CONDITIONS = stems("if when unless until that which")
 _NOT_ALONE = stems("support also too can may work compatible add added fix fixed remove drop")
 """With one of these, a sentence is true of one value without being false of another."""
@@ -118,8 +118,8 @@ def _digest(parts: Sequence[str]) -> str:
 
 def _polarity(words: Sequence[Word]) -> Iterator[tuple[list[str], str]]:
     """Yield the statement without its negation, and whether it had one."""
-    negations = [at for at, word in enumerate(words) if word.stem in _NEGATIONS]
-    rest = [w.stem for w in words if w.kind != "grammar" and w.stem not in _NEGATIONS | _ALWAYS]
+    negations = [at for at, word in enumerate(words) if word.stem in NEGATIONS]
+    rest = [w.stem for w in words if w.kind != "grammar" and w.stem not in NEGATIONS | ALWAYS]
     # Two rules can cover the two sides of a condition.
     is_conditional = negations and any(word.stem in _CONDITIONS for word in words[: negations[0]])
     if len(rest) > 1 and len(negations) < 2 and not is_conditional:
@@ -128,7 +128,7 @@ def _polarity(words: Sequence[Word]) -> Iterator[tuple[list[str], str]]:
 
 def _values(words: Sequence[Word]) -> Iterator[tuple[list[str], str]]:
     """Yield, for each number, choice of a tool or setting, what the rest of the statement is about."""
-    if any(word.stem in _NEGATIONS or word.stem in _NOT_ALONE for word in words):
+    if any(word.stem in NEGATIONS or word.stem in _NOT_ALONE for word in words):
         return
     for at, word in enumerate(words):
         before, after = words[:at], words[at + 1 :]
