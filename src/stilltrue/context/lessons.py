@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from stilltrue.context.commands import Command
 
 STANDING = (
-    f"{MARK} When the user corrects you or states a rule or team habit, or a trap costs you time, store it "
-    "at once (the remember tool, or 'stilltrue remember') if an agent on an unrelated task will need it. "
-    "No theories, progress or details of this task.\n"
+    f"{MARK} When the user corrects you, states a rule or team habit, or settles a design, or a trap costs "
+    "you time, store it at once (the remember tool, or 'stilltrue remember') if a later task could get it "
+    "wrong. No theories or progress.\n"
 )
 # Work is counted in tool calls. A later prompt, or a failure that was overcome, stands for several.
 _SUBSTANTIAL, _PROMPT_WORK, _OVERCOME_WORK = 25, 5, 10
@@ -112,12 +112,12 @@ def _request(signs: Sequence[str], cites: Sequence[str], keeps_answer: bool) -> 
     # A headless run prints only the last message, and a question to the user must not be buried.
     ending = 'Then answer "done".' if keeps_answer else "Then give your last answer again, unchanged."
     lines = [
-        f"{MARK} Before you finish: did this session teach a rule, habit, decision or trap that an agent on "
-        "an unrelated task will need, and that the code and instruction files do not say?",
+        f"{MARK} Before you finish: did this session teach a rule, habit, decision or trap that a later task "
+        "could get wrong, and that the code and instruction files do not make plain?",
         *(f"- {sign}" for sign in signs),
         "Store at most three, with the remember tool or 'stilltrue remember TEXT --cite PATH::SYMBOL'. "
         f"Quote a trap's command or error. Cite code only if it backs the lesson{examples}. "
-        f"This task's details, theories and fixed bugs are not lessons, so often there is none. {ending}",
+        f"Progress, theories and fixed bugs are not lessons, and there may be none. {ending}",
     ]
     return "".join(f"{brief.escape(line)}\n" for line in lines)
 
