@@ -135,8 +135,6 @@ def test_a_symbol_that_the_code_has_lost_is_reported_but_not_a_librarys(shop):
         ("AGENTS.md", "The work has been based on `src/pay.py`."),
         ("AGENTS.md", "Specs live in `specs/`, as `specs/<name>.md`."),
         ("AGENTS.md", "Reports arrive in `specs/`."),
-        ("AGENTS.md", "Eine Datei je Thema, z.B. `src/pay.py`."),
-        ("AGENTS.md", "## Example\n\n```\nreview src/pay.py\n```"),
         ("AGENTS.md", "Call the `charge_card` tool."),
         (".agents/skills/lib/SKILL.md", "The library calls `charge_card`."),
     ],

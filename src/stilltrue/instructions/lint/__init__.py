@@ -1,14 +1,41 @@
 """Finds what has gone stale in instruction files. A check that is unsure says nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from stilltrue.citations import Citations
 from stilltrue.git import Checkout
-from stilltrue.instructions.lint import overlaps, paths, reach, symbols
-from stilltrue.instructions.lint.pages import Finding, chosen, pages
-from stilltrue.instructions.lint.present import History, Present
+from stilltrue.instructions.lint import (
+    claims,
+    counts,
+    dependencies,
+    features,
+    overlaps,
+    paths,
+    programs,
+    reach,
+    scripts,
+    signatures,
+    symbols,
+    trees,
+    values,
+)
+from stilltrue.instructions.lint.corpus import words_of
+from stilltrue.instructions.lint.history import History
+from stilltrue.instructions.lint.pages import Finding, Page, chosen, lines_of, pages
+from stilltrue.instructions.lint.present import Present
 
 __all__ = ["Finding", "checked", "findings"]
+
+_CHECKS = (
+    scripts.missing,
+    programs.missing,
+    dependencies.changed,
+    symbols.missing,
+    signatures.changed,
+    values.changed,
+    counts.changed,
+    features.missing,
+)
 
 
 def findings(checkout: Checkout, citations: Citations, wanted: Sequence[str] = ()) -> list[Finding]:
@@ -17,12 +44,11 @@ def findings(checkout: Checkout, citations: Citations, wanted: Sequence[str] = (
     `wanted` names files and folders from the root. With none, every instruction file is checked.
     """
     with citations.checker() as checker:
-        present, history = Present(checker.tree), History(checkout)
+        present = Present(checker.tree)
         known = pages(checkout, present.files)
         found = chosen(checkout, known, present.files, wanted)
         reported = {
-            *paths.missing(found, present, history),
-            *symbols.missing(found, present, history),
+            *_stale(found, present, History(checkout, present, found)),
             *reach.dead_globs(found, present),
             *reach.oversized(found),
             *overlaps.repeated(known, present),
@@ -30,6 +56,31 @@ def findings(checkout: Checkout, citations: Citations, wanted: Sequence[str] = (
         }
     silenced = {page.path: page.silenced for page in found}
     return sorted(each for each in reported if each.path in silenced and each.line not in silenced[each.path])
+
+
+def _stale(found: Sequence[Page], present: Present, history: History) -> Iterator[Finding]:
+    for page in found:
+        present.vocabulary |= words_of(page.source.body.encode(errors="replace"))
+    yield from paths.missing(found, present, history)
+    ours = [page for page in found if not page.is_skill or _knows_this_repository(page, present)]
+    yield from trees.missing(ours, present, history)
+    # What a sparse checkout leaves out may hold anything.
+    if present.is_sparse:
+        return
+    parts = ((page, passage) for page in ours for passage in page.passages if not claims.is_record(passage))
+    lines = [line for page, passage in parts for line in lines_of(page, passage)]
+    explained: set[tuple[str, int]] = set()
+    for check in _CHECKS:
+        # Two checks often see one change, and the earlier says it better.
+        new = [each for each in check(lines, present, history) if (each.path, each.line) not in explained]
+        explained |= {(each.path, each.line) for each in new}
+        yield from new
+
+
+def _knows_this_repository(page: Page, present: Present) -> bool:
+    """A skill that names none of our files is about some library, whose names ours may share by chance."""
+    named = (each.mention.path for each in page.sightings if "/" in each.mention.path)
+    return any(path in present.files for path in named)
 
 
 def checked(checkout: Checkout, citations: Citations, wanted: Sequence[str] = ()) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from stilltrue.instructions.mentions import Sighting, without_code
+from stilltrue.instructions.mentions import Passage, Sighting, without_code
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -16,6 +16,15 @@ _GONE = _any_of(
     r"no~longer used~to was were old legacy obsolete gone absent missing (?:does|do)(?:~not|n.t)~exist "
     r"there~(?:is|are)~no (?:has|have)~been completed"
 )
+_DENIED = _any_of(
+    r"removed deleted dropped retired renamed replaced superseded formerly former previously no~longer "
+    r"used~to was were gone (?:does|do)(?:~not|n.t)~exist there~(?:is|are)~no (?:has|have)~been"
+)
+_RECORD = re.compile(
+    r"(?i)\b(?:change ?log|(?:version|release|change) history|recent (?:changes|updates)|what.s new|removed"
+    r"|breaking changes|release notes|20\d\d-\d\d-\d\d)\b|^history$"
+)
+_NAMING = _any_of(r"naming named prefix(?:ed)? suffix(?:ed)? bad wrong incorrect")
 _MAKE = _any_of(
     r"creat(?:e|es|ing) generat(?:e|es|ing) add adding new writes? saves? outputs? produces? emits? "
     r"cop(?:y|ies) scaffolds? should could might may when whenever once consider put place store record "
@@ -40,8 +49,8 @@ _PLANS = _any_of(
     r"anti-?patterns? adding creating"
 )
 _PLACEHOLDER = re.compile(
-    r"(?:^|[^a-zA-Z])(?i:foo|bar|baz|xxx+|yyyy?|nnn+|xyz|my|your|some|example|sample|new|name|path/to)(?![a-z])"
-    r"|(?:Foo|Bar|Name|Xxx|XXX|Example)(?![a-z])|\.\.\.|(?:^|/)(?:file|filename|[a-zA-Z])\.|/[A-Z]/"
+    r"(?:^|[^a-zA-Z])(?i:foo|bar|baz|xxx+|yyyy?|nnn+|xyz|my|your|some|example|sample|new|name|specific|path/to)(?![a-z])"
+    r"|(?:Foo|Bar|Name|Here|Xxx|XXX|Example)(?![a-z])|\.\.\.|(?:^|[/_])(?:file|filename|[a-zA-Z])\.|/[A-Z]/"
 )
 _WRITE = _any_of(r"creates? generates? writes? saves? outputs? record log flag append remove delete")
 _FOR_EXAMPLE = re.compile(
@@ -52,13 +61,52 @@ _CASE = re.compile(r"(?i)(?:pascal|camel|snake|kebab)[-_ ]?case")
 _POINTER = re.compile(
     r"(?i)\b(?:see|read|run|refer to|(?:lives?|defined|located|implemented|is|are) (?:in|at))[\s:*]*$"
 )
-_RUNNER = re.compile(r"[\s$]*(?:(?:uv run |npx )?(?:python3?|node|bash|sh|tsx|ruby|php|pwsh) +)?")
+_RUNNER = re.compile(r"[\s$]*(?:(?:uv run |npx )?(?:python3?|node|bash|sh|tsx|ruby|php|pwsh|pytest) +)?")
 _SENTENCE_END = re.compile(r"(?<!\b\w\.\w)(?<!etc)[.!?。]\s")
 
 
-def denied(sighting: Sighting) -> bool:
-    """Return whether the text itself may be saying that the thing is gone."""
-    return bool(_GONE.search(_sentence(sighting)))
+def outdated(sighting: Sighting, *, held_then: bool) -> bool:
+    """Return whether the text misleads, given that the thing once existed and is now gone.
+
+    `held_then` says that it was still there when the line was written. A line that was written later may well
+    know that it is gone, so it gets the benefit of more doubts.
+    """
+    passage, sentence = sighting.passage, _sentence(sighting)
+    before = _sentence(sighting, whole=False)
+    if is_record(passage) or _DENIED.search(sentence) or _NAMING.search(before[-60:]):
+        return False
+    if _CASE.search(passage.text, max(0, sighting.start - 100), sighting.end + 40):
+        return False
+    if _AVOID.search(" ".join(before.split()[-3:])):
+        return False
+    lead = without_code(passage.lead[-200:])
+    return held_then or not (_GONE.search(f"{lead} {sentence}") or _AVOID.search(before) or "❌" in sentence)
+
+
+def is_about_here(sighting: Sighting) -> bool:
+    """Return whether it is said of this project as it is, and is no example, plan or warning."""
+    words = f"{without_code(sighting.passage.lead[-200:])} {_sentence(sighting)}"
+    is_hedged = any(each.search(words) for each in (_DENIED, _NOT_YET, _ELSEWHERE))
+    return not (
+        is_hedged or illustrative(sighting) or any(map(_PLANS.search, sighting.passage.headings[-2:]))
+    )
+
+
+def is_to_be_made(sighting: Sighting) -> bool:
+    return bool(_MAKE.search(_sentence(sighting, whole=False))) or is_placeholder(sighting.mention.path)
+
+
+def is_example(sighting: Sighting) -> bool:
+    return bool(_FOR_EXAMPLE.search(_sentence(sighting, whole=False)))
+
+
+def is_record(passage: Passage) -> bool:
+    """Return whether a passage tells of the past, as a changelog does."""
+    return any(map(_RECORD.search, passage.headings[1:] or passage.headings))
+
+
+def is_placeholder(name: str) -> bool:
+    return bool(_PLACEHOLDER.search(name))
 
 
 def illustrative(sighting: Sighting) -> bool:
@@ -83,6 +131,8 @@ def asserted(sighting: Sighting) -> bool:
     """Return whether the wording alone shows that the thing is meant to exist here and now."""
     passage, (_, path, symbol) = sighting.passage, sighting.mention
     if _PLACEHOLDER.search(path) or _PLACEHOLDER.search(symbol) or transient(sighting):
+        return False
+    if passage.text.startswith("[ ]"):
         return False
     sentence, before = _sentence(sighting), _sentence(sighting, whole=False)
     if sighting.form in ("link", "import"):

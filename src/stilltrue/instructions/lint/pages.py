@@ -8,7 +8,7 @@ from typing import NamedTuple
 from stilltrue.git import Checkout
 from stilltrue.instructions import sources
 from stilltrue.instructions.files import Files, within
-from stilltrue.instructions.mentions import Passage, Sighting, passages, sightings
+from stilltrue.instructions.mentions import Mention, Passage, Sighting, passages, sightings
 from stilltrue.instructions.selection import ProjectFiles
 from stilltrue.instructions.sources import Place, Source
 
@@ -18,13 +18,15 @@ class Finding(NamedTuple):
     line: int
     message: str
     kind: str
-    """It is `path`, `symbol`, `glob`, `duplicate`, `setting` or `size`."""
+    """It is `path`, `command`, `symbol`, `signature`, `value`, `dependency` or `glob` for what is stale, and
+    otherwise `duplicate`, `setting` or `size`."""
 
 
 # Instruction files in these speak of some other project.
 _FOREIGN = re.compile(
     r"(?:^|/)(?:node_modules|vendor|third[_-]party|_*(?:test[_-]?)?fixtures?_*|testdata|templates?|assets)/"
 )
+_MAX_LINE = 2000
 _MARKDOWN = (".md", ".mdc", ".mdx", ".markdown")
 # A changelog is right to name what is gone.
 _RECORD = re.compile(r"(?i)(?:^|/)(?:change(?:log|s)|history|news|release[-_]?notes)\.")
@@ -46,6 +48,37 @@ class Page(NamedTuple):
     @property
     def folder(self) -> str:
         return self.source.place.folder
+
+
+class Line(NamedTuple):
+    page: Page
+    number: int
+    text: str
+    passage: Passage
+    offset: int
+    """Where it starts in its passage."""
+
+    def sighting(self, start: int = 0, end: int = 0) -> Sighting:
+        """Return a part of the line in the form that `claims` judges."""
+        mention = Mention(self.number, "", self.text[start:end])
+        return Sighting(mention, "span", self.passage, self.offset + start, self.offset + max(end, start + 1))
+
+    def finding(self, message: str, kind: str) -> Finding:
+        return Finding(self.page.path, self.number, message, kind)
+
+    def code(self) -> list[tuple[int, str]]:
+        """Return each code span with its position, or all of a line that is in a block."""
+        if self.passage.fenced:
+            return [(0, self.text)]
+        return [(span.start(1), span[1]) for span in re.finditer(r"`+([^`]+)`+", self.text)]
+
+
+def lines_of(page: Page, passage: Passage) -> Iterator[Line]:
+    offset = 0
+    for number, text in enumerate(passage.text.split("\n"), passage.line):
+        if text.strip():
+            yield Line(page, number, text[:_MAX_LINE], passage, offset)
+        offset += len(text) + 1
 
 
 def pages(checkout: Checkout, paths: Iterable[str]) -> list[Page]:

@@ -1,14 +1,18 @@
 """Finds the paths that an instruction file names and the repository does not hold."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from stilltrue.instructions.files import parent, resolve, within
-from stilltrue.instructions.lint import claims
+from stilltrue.instructions.lint import claims, drawings, spellings
+from stilltrue.instructions.lint.corpus import PROSE, is_test
+from stilltrue.instructions.lint.history import History
 from stilltrue.instructions.lint.pages import Finding, Page
-from stilltrue.instructions.lint.present import PROSE, History, Listing, Present
-from stilltrue.instructions.mentions import Sighting, has_ending
+from stilltrue.instructions.lint.present import Listing, Present
+from stilltrue.instructions.mentions import Mention, Sighting, has_ending
+from stilltrue.instructions.sources import fits
 
 # What tools and people make on their own machines, whether or not git is told to ignore it.
 _LOCAL = re.compile(
@@ -17,6 +21,9 @@ _LOCAL = re.compile(
 )
 _SETTINGS = re.compile(r"(?:^|/)\.\w+/(?:settings|mcp|launch|config)\.\w+$")
 _COMMON_NAME = re.compile(r"(?:index|main|mod|page|route|types|utils|config|settings|__init__|[A-Z]+)\.")
+_MODULES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".py", ".rs", ".go", ".rb")
+_FOLDER = re.compile(r"(?<![^\s`(*])([\w.@/-]*(?:\w/|/[\w-]+))(?=[\s`):*]|$)")
+_CD = re.compile(r"\bcd +([\w./-]+)")
 _SKILL_PARTS = ("references/", "reference/", "scripts/", "assets/")
 
 
@@ -27,54 +34,113 @@ class _Suspect(NamedTuple):
     """The path without what makes it relative, and without any part that is a glob."""
     readings: list[str]
     """What it means from each folder that it may count from."""
+    placed: str
+    """What it means in the folder that its heading, its list or a `cd` names, if there is one."""
 
 
 def missing(pages: Sequence[Page], present: Present, history: History) -> Iterator[Finding]:
-    suspects = [each for page in pages for each in _suspects(page) if not _found(each, present)]
+    named = [_narrowed(each, history) for page in pages for each in _suspects(page, present, history)]
+    suspects = [each for each in named if not any(map(present.may_hold, each.readings))]
     ignored = present.ignored({path for each in suspects for path in each.readings})
     # Beside a page in an ignored folder everything is ignored, which then proves nothing.
     private = present.ignored({parent(page.path) for page in pages})
     ignored = {path for path in ignored if not any(within(path, folder) for folder in private)}
-    unproven = []
+    english = {page.path for page in pages if claims.readable(page.source.body)}
     for each in suspects:
         if not ignored.isdisjoint(each.readings) or _may_be_absent(each):
             continue
-        commit = history.written_at(each.page.path, each.sighting.mention.line)
-        if _was_there(each, history.listing(commit)):
-            what = f"no longer exists (it did at {commit[:8]})"
-            yield _finding(each, present, what, then=history.listing(commit))
-        elif _is_plainly_a_path(each) and claims.asserted(each.sighting):
-            unproven.append(each)
-    english = {page.path for page in pages if claims.readable(page.source.body)}
-    unproven = [each for each in unproven if each.page.path in english or each.sighting.form == "link"]
-    deleted = history.deleted({path for each in unproven if "/" in each.tail for path in each.readings})
-    for each in unproven:
-        if deleted & {*each.readings}:
-            yield _finding(each, present, "no longer exists")
-    unproven = [each for each in unproven if not deleted & {*each.readings} and _belongs_here(each, present)]
-    # A file that the code names may be one that it writes.
-    in_code = present.in_code({each.tail for each in unproven if each.sighting.form != "link"})
-    for each in unproven:
-        if each.sighting.form == "link" or each.tail not in in_code:
-            yield _finding(each, present, "does not exist")
+        if _found(each, present):
+            if was := _moved(each, present, history):
+                yield gone(each.page, each.sighting.mention, was, present, history)
+        elif was := _once(each, history):
+            if not is_read_if_there(was, present):
+                yield gone(each.page, each.sighting.mention, was, present, history)
+        elif (each.page.path in english or each.sighting.form == "link") and _never(each, present):
+            yield _absent(each, present)
+    yield from _emptied(pages, present, history)
 
 
-def _suspects(page: Page) -> Iterator[_Suspect]:
+def gone(page: Page, mention: Mention, was: str, present: Present, history: History) -> Finding:
+    """Return the finding for a mention of what was once at the path `was`."""
+    commit = history.written_at(page.path, mention.line)
+    then, name = history.listing(commit), was.rpartition("/")[2]
+    # A file that was already there beside it is not where it went.
+    namesakes = [path for path in present.ending_in(name) if _is_telling(name) and path not in then]
+    if place := history.moved_to(was):
+        more = f"; it was moved to {place}"
+    elif len(namesakes) == 1:
+        more = f"; is it now {namesakes[0]}?"
+    else:
+        more = f" (it did at {commit[:8]})" if was in then else ""
+    shown = was if was.endswith(f"/{mention.path.rstrip('/')}") else mention.path
+    return Finding(page.path, mention.line, f"{shown} no longer exists{more}", "path")
+
+
+def is_read_if_there(path: str, present: Present) -> bool:
+    """Return whether it is a file of settings or data that the program still looks for."""
+    name = path.rpartition("/")[2]
+    if not name.endswith((".json", ".yaml", ".yml", ".toml", ".ini")) or present.ending_in(name):
+        return False
+    return any(not is_test(hit.path) and hit.path.endswith(_MODULES) for hit in present.code.find(name))
+
+
+def is_local(path: str) -> bool:
+    return bool(_LOCAL.search(path))
+
+
+def _suspects(page: Page, present: Present, history: History) -> Iterator[_Suspect]:
     bases = dict.fromkeys((parent(page.path), parent(page.source.path), page.folder, ""))
-    for sighting in page.sightings:
+    drawn = {entry.line for passage in page.passages for entry in drawings.entries(passage)}
+    for sighting in (*page.sightings, *spellings.more_paths(page)):
         path = sighting.mention.path
+        if not path or (sighting.mention.line in drawn and not _is_in_comment(sighting)):
+            continue
         if "*" in path:
             path = parent(path.partition("*")[0])
         path = path.removeprefix("@/").removeprefix("@")
         readings = [found for base in bases if (found := resolve(base, path))]
         tail = re.sub(r"^(?:\.{0,2}/)+", "", path).rstrip("/")
-        if readings and tail:
-            yield _Suspect(page, sighting, tail, readings)
+        folder = _context(page, sighting, present, history) if tail else ""
+        placed = (resolve(folder, path) or "") if folder else ""
+        if (readings or placed) and tail:
+            yield _Suspect(page, sighting, tail, [*filter(None, [placed]), *readings], placed)
+
+
+def _narrowed(suspect: _Suspect, history: History) -> _Suspect:
+    """Take the head of an item to mean what its list's folder once held, whatever else has that name."""
+    is_listed = _is_head(suspect.sighting) and _FOLDER.match(
+        suspect.sighting.passage.lead.rpartition("\n")[2].lstrip("*`")
+    )
+    if is_listed and suspect.placed and suspect.placed in history.gone:
+        return suspect._replace(readings=[suspect.placed])
+    return suspect
+
+
+def _is_head(sighting: Sighting) -> bool:
+    return not sighting.passage.text[: sighting.start].strip("*| ")
+
+
+def _is_in_comment(sighting: Sighting) -> bool:
+    return bool(re.search(r"\s(?:#|//|←)", sighting.passage.text[: sighting.start].rpartition("\n")[2]))
+
+
+def _context(page: Page, sighting: Sighting, present: Present, history: History) -> str:
+    """Return the folder that the headings and list items above a mention lead to."""
+    passage = sighting.passage
+    above = "\n".join((*passage.headings, passage.lead[-1000:]))
+    before = passage.text[max(0, sighting.start - 1000) : sighting.start]
+    folder = ""
+    for name in (*_FOLDER.findall(above), *_CD.findall(before)):
+        tried = (resolve(base, name) for base in (folder, page.folder, ""))
+        known = [path for path in tried if path and (path in present.folders or path in history.gone.folders)]
+        known = known or [path for path in present.ending_in(name.strip("/")) if path in present.folders]
+        folder = known[0] if known else folder
+    return folder
 
 
 def _found(suspect: _Suspect, present: Present) -> bool:
     tail = suspect.tail
-    if any(map(present.may_hold, suspect.readings)) or present.ending_in(tail):
+    if present.ending_in(tail):
         return True
     # An import leaves out the ending, and TypeScript writes `.js` for `.ts`.
     stem = tail.removesuffix(".js") if has_ending(tail) else tail
@@ -82,41 +148,153 @@ def _found(suspect: _Suspect, present: Present) -> bool:
 
 
 def _may_be_absent(suspect: _Suspect) -> bool:
-    page, sighting, tail, _ = suspect
+    page, sighting, tail, *_ = suspect
     # Git keeps no empty folder, and one that holds `specs/<name>.md` is empty now and then.
     is_filled_later = any(f"{tail}/{mark}" in page.source.body for mark in "<{")
     is_made = sighting.form != "link" and has_ending(tail) and claims.transient(sighting)
-    return bool(_LOCAL.search(tail)) or is_filled_later or is_made or claims.denied(sighting)
+    return is_local(tail) or is_filled_later or is_made
 
 
-def _was_there(suspect: _Suspect, then: Listing) -> bool:
-    sighting = suspect.sighting
-    if sighting.form != "link" and claims.illustrative(sighting):
-        return False
-    # A string in sample code is data, whatever file had that name.
-    if sighting.passage.fenced and sighting.passage.text[: sighting.start].endswith(("'", '"')):
-        return False
-    if any(path in then.files for path in suspect.readings):
-        return True
-    if folder := next((path for path in suspect.readings if path in then.folders), None):
+def _moved(suspect: _Suspect, present: Present, history: History) -> str:
+    """Return the path that was meant, if what now bears its name is somewhere else and came later."""
+    page, sighting, tail, readings, placed = suspect
+    is_exact = "/" in tail or sighting.form == "link" or claims.is_run(sighting)
+    meant = [path for path in readings if path in history.gone and (is_exact or path == placed)]
+    if not meant or not (elsewhere := present.ending_in(tail)):
+        return ""
+    if (
+        meant[0] == placed
+        and not _is_head(sighting)
+        and any(within(path, parent(placed)) for path in elsewhere)
+    ):
+        return ""
+    then = history.listing(history.written_at(page.path, sighting.mention.line))
+    if readings == [placed]:
+        return placed if claims.outdated(sighting, held_then=placed in then) else ""
+    if meant[0] not in then or (meant[0] != placed and any(path in then for path in elsewhere)):
+        return ""
+    return meant[0] if claims.outdated(sighting, held_then=True) else ""
+
+
+def _once(suspect: _Suspect, history: History) -> str:
+    """Return the path that was meant, if history has it."""
+    page, sighting, tail, readings, _ = suspect
+    then = history.listing(history.written_at(page.path, sighting.mention.line))
+    for listing in (then, history.gone):
+        was = _meant(suspect, listing)
+        if was and claims.outdated(sighting, held_then=listing is then):
+            # A name such as `config.json` may mean any file, once it is clear that it did not mean that one.
+            is_vague = "/" not in tail and not suspect.placed and not _is_telling(tail)
+            is_foreign = page.is_skill and (was not in readings or "/" not in tail)
+            is_vague = is_vague or ("/" not in tail and not claims.asserted(sighting))
+            if listing is then or not (is_vague or is_foreign or claims.is_placeholder(tail)):
+                return was
+    return ""
+
+
+def _meant(suspect: _Suspect, then: Listing) -> str:
+    page, sighting, tail, readings, _ = suspect
+    # A short string in sample code is data, whatever file had that name.
+    is_quoted = sighting.passage.fenced and sighting.passage.text[: sighting.start].endswith(("'", '"'))
+    if is_quoted and "/" not in tail:
+        return ""
+    # An import leaves out the ending, and TypeScript writes `.js` for `.ts`.
+    stem = tail.removesuffix(".js")
+    tails = [tail, *(stem + ending for ending in _MODULES if "/" in tail and not has_ending(stem))]
+    matched = [path for each in tails for path in then.ending_in(each) if within(path, page.folder)]
+    # A short name that once matched some folder far away may never have meant it.
+    is_loose = "/" in tail or has_ending(tail) or sighting.mention.path == f"{tail}/"
+    was = next((path for path in readings if path in then), matched[0] if matched and is_loose else "")
+    if was in then.folders and not claims.pointed_at(sighting):
         # A folder of notes, such as an inbox, goes whenever it is emptied.
-        inside = (path for path in then.files if within(path, folder))
-        return claims.pointed_at(sighting) or not all(path.endswith((*PROSE, "keep")) for path in inside)
-    # A short name that once matched some file far away may never have meant it.
-    matched = [path for path in then.ending_in(suspect.tail) if within(path, suspect.page.folder)]
-    return len(matched) == 1 and not sighting.passage.fenced and has_ending(suspect.tail)
+        inside = [path for path in then.files if within(path, was)]
+        if len(inside) < 3 and all(path.endswith((*PROSE, "keep")) for path in inside):
+            return ""
+    return was
+
+
+def _never(suspect: _Suspect, present: Present) -> bool:
+    """Return whether the wording alone shows that a path is wrong."""
+    sighting = suspect.sighting
+    if sighting.form == "guess" or _SETTINGS.search(suspect.tail):
+        return False
+    if not claims.asserted(sighting):
+        is_meant = claims.is_about_here(sighting) and not claims.is_to_be_made(sighting)
+        return is_meant and not suspect.page.is_skill and _skips_a_folder(suspect, present)
+    is_ours = _is_plainly_a_path(suspect) and _belongs_here(suspect, present)
+    if not is_ours and not suspect.page.is_skill and not sighting.mention.path.startswith(("/", "@", "..")):
+        is_ours = _is_among_real_ones(suspect, present) or bool(_lookalike(suspect.tail, present))
+        is_ours = is_ours or _skips_a_folder(suspect, present)
+    # A file that the code names may be one that it writes.
+    written = suspect.tail if has_ending(suspect.tail) or "/" in suspect.tail else f"{suspect.tail}/"
+    return is_ours and (sighting.form == "link" or not present.code.has(written))
+
+
+def _skips_a_folder(suspect: _Suspect, present: Present) -> bool:
+    """Return whether it is `src/tools/` for what is at `src/app/tools/`."""
+    top, _, rest = suspect.tail.partition("/")
+    if (
+        not rest
+        or top not in present.folders
+        or suspect.sighting.form != "span"
+        or not _is_plainly_a_path(suspect)
+    ):
+        return False
+    # Within a package, `src/` is that package's own.
+    is_unique = present.ending_in(top) == [top]
+    return is_unique and sum(within(path, top) for path in present.ending_in(rest)) == 1
+
+
+def _is_among_real_ones(suspect: _Suspect, present: Present) -> bool:
+    """Return whether its line lists paths of this repository."""
+    page, sighting, tail, *_ = suspect
+    line, written, _ = sighting.mention
+    beside = [each.mention.path for each in page.sightings if each.mention.line == line and each.mention.path]
+    real = [path for path in beside if present.ending_in(path.removeprefix("./").rstrip("/"))]
+    is_plain = sighting.form == "span" and (written.endswith("/") or (has_ending(tail) and tail[0] != "."))
+    return is_plain and len(real) >= max(3, len(beside) * 0.6)
+
+
+def _lookalike(tail: str, present: Present) -> str:
+    """Return the file of which a path seems to be a misspelling."""
+    folder, _, name = tail.rpartition("/")
+    if len(name.partition(".")[0]) < 8 or not has_ending(name):
+        return ""
+    alike = (path for path in sorted(present.files) if path.rpartition("/")[2].startswith(name[:6]))
+    names = {path.rpartition("/")[2]: path for path in alike if parent(path).endswith(folder)}
+    names = {each: path for each, path in names.items() if each.rpartition(".")[2] == name.rpartition(".")[2]}
+    return next((names[each] for each in get_close_matches(name, names, 1, 0.8)), "")
+
+
+def _emptied(pages: Sequence[Page], present: Present, history: History) -> Iterator[Finding]:
+    """Yield the globs that matched files when they were written, and match none now."""
+    for page in pages:
+        for sighting in page.sightings:
+            line, glob, _ = sighting.mention
+            if "*" not in glob or "/" not in glob or glob.startswith("*"):
+                continue
+            if any(fits(f"**/{glob}", path) for path in present.files):
+                continue
+            then = history.listing(history.written_at(page.path, line))
+            was_there = any(fits(f"**/{glob}", path) for path in then.files - present.files)
+            if was_there and claims.outdated(sighting, held_then=True) and not present.ignored([glob]):
+                yield Finding(page.path, line, f"no file matches {glob} any more", "path")
+
+
+def _is_telling(name: str) -> bool:
+    return has_ending(name) and not _COMMON_NAME.match(name)
 
 
 def _is_plainly_a_path(suspect: _Suspect) -> bool:
     """Tell a plain path from one such as `api/users`, which may be a route, a package or a branch."""
     written = suspect.sighting.mention.path
     is_folder = "/" in suspect.tail and (written.endswith("/") or "/*" in written)
-    return (is_folder or has_ending(suspect.tail)) and not _SETTINGS.search(suspect.tail)
+    return is_folder or has_ending(suspect.tail)
 
 
 def _belongs_here(suspect: _Suspect, present: Present) -> bool:
     """Return whether it is a file of this repository, not of a package, a server or the user's project."""
-    page, sighting, tail, readings = suspect
+    page, sighting, tail, readings, placed = suspect
     written = sighting.mention.path
     if written.startswith(("/", "@")) or (sighting.form == "command" and not claims.is_run(sighting)):
         return False
@@ -128,6 +306,11 @@ def _belongs_here(suspect: _Suspect, present: Present) -> bool:
         return tail.startswith(_SKILL_PARTS) and own in present
     if sighting.form == "import":
         return page.source.place.expands_imports or "/" in tail
+    # The head of an item in a list of a folder's files.
+    if placed and has_ending(tail) and _is_head(sighting):
+        return True
+    if tail.endswith(".md") and sighting.form == "span" and claims.pointed_at(sighting):
+        return True
     below_first = len(tail) - len(tail.partition("/")[0])
     # A folder is often named before anything has been put in it.
     if not below_first or not (has_ending(tail) or claims.pointed_at(sighting)):
@@ -137,13 +320,11 @@ def _belongs_here(suspect: _Suspect, present: Present) -> bool:
     )
 
 
-def _finding(suspect: _Suspect, present: Present, what: str, then: Container[str] = ()) -> Finding:
+def _absent(suspect: _Suspect, present: Present) -> Finding:
     line, written, _ = suspect.sighting.mention
-    name = suspect.tail.rpartition("/")[2]
-    telling = has_ending(name) and not _COMMON_NAME.match(name)
-    # A file that was already there beside it is not where it went.
-    namesakes = [path for path in present.ending_in(name) if telling and path not in then]
-    if not then and (folders := set(suspect.tail.split("/")[:-1])):
-        namesakes = [path for path in namesakes if folders.intersection(path.split("/"))]
+    *folders, name = suspect.tail.split("/")
+    namesakes = present.ending_in(name) if _is_telling(name) else []
+    namesakes = [path for path in namesakes if not folders or {*folders}.intersection(path.split("/"))]
+    namesakes = namesakes or list(filter(None, [_lookalike(suspect.tail, present)]))
     hint = f"; is it now {namesakes[0]}?" if len(namesakes) == 1 else ""
-    return Finding(suspect.page.path, line, f"{written} {what}{hint}", "path")
+    return Finding(suspect.page.path, line, f"{written} does not exist{hint}", "path")

@@ -1,85 +1,232 @@
-"""Finds the symbols that an instruction file names and the code no longer holds."""
+"""Finds the names that an instruction file uses and the code no longer holds.
+
+A name may be that of a function, a type, an environment variable, a key, a tool or a route.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from difflib import get_close_matches
+from itertools import islice
 
 from stilltrue.instructions.files import within
 from stilltrue.instructions.lint import claims
-from stilltrue.instructions.lint.pages import Finding, Page
-from stilltrue.instructions.lint.present import PROSE, History, Present
-from stilltrue.instructions.mentions import Sighting
-
-_DATA = (".toml", ".lock", ".ini", ".cfg", ".yaml", ".yml", ".json")
-_DECLARES = "def|class|function|func|fn|fun|interface|type|struct|enum|trait|module|record"
-# A name that the code only used may be a library's, and then it has not gone anywhere.
-_DEFINITION = (
-    rf"^[\w\s()]*\b(?:{_DECLARES})[\s*]+(?:\([^)]*\)\s*|self\.)?NAME\b(?!\s*,)"
-    r"|^(?:(?:export|pub|const|let|var|val) )*NAME\s*(?::[^=]+)?=(?!=)"
-    r"|^\s*(?:public|private|protected|internal|static|async|#define)\s(?:[^=(]*\s)?NAME\b"
-    r"|^\s*NAME\([^()]*\)(?::[^=]+)?\s*\{\s*$"
+from stilltrue.instructions.lint.corpus import Hit, is_code, is_test, lines_with
+from stilltrue.instructions.lint.history import History
+from stilltrue.instructions.lint.names import (
+    COMPOUND,
+    FILE,
+    MEMBER,
+    Name,
+    definition,
+    key,
+    names,
+    quoted_type,
 )
+from stilltrue.instructions.lint.pages import Finding, Line
+from stilltrue.instructions.lint.present import Present
+from stilltrue.instructions.mentions import has_ending
+
+_MAX_HITS = 1000
+_MODULE = re.compile(r"""from (?:["'][@~.]/([\w/-]+)["']|([\w.]+) import)""")
 
 
-class _Suspect(NamedTuple):
-    page: Page
-    sighting: Sighting
-    word: str
+def missing(lines: Sequence[Line], present: Present, history: History) -> Iterator[Finding]:
+    named = [name for line in lines for name in {each.word: each for each in names(line)}.values()]
+    live = {word for word in {name.word for name in named} if _is_live(word, present)}
+    groups: dict[object, list[Name]] = {}
+    for name in named:
+        groups.setdefault(_group(name), []).append(name)
+    for name in named:
+        if name.word in live:
+            message = _displaced(name, present, history)
+        else:
+            message = _lost(name, present, history) or _misplaced(name, present)
+            message = message or _odd_one_out(name, groups[_group(name)], live, present)
+        if message:
+            yield name.line.finding(message, "symbol")
 
 
-def missing(pages: Sequence[Page], present: Present, history: History) -> Iterator[Finding]:
-    if present.is_sparse():
-        return
-    named = [
-        _Suspect(page, sighting, word)
-        for page in pages
-        if not page.is_skill or _knows_this_repository(page, present)
-        for sighting in page.sightings
-        if not sighting.passage.fenced
-        for word in re.findall(r"\w{3,}", sighting.mention.symbol)
-        if not present.endings(word)
-    ]
-    held = present.in_code({each.word for each in named}, whole_words=True)
-    by_commit: dict[str, list[_Suspect]] = {}
-    for each in named:
-        if each.word not in held and not claims.denied(each.sighting):
-            commit = history.written_at(each.page.path, each.sighting.mention.line)
-            by_commit.setdefault(commit, []).append(each)
-    reported = set()
-    for commit, suspects in by_commit.items():
-        then = history.lines_with(commit, {each.word for each in suspects})
-        for each in suspects:
-            place = (each.page.path, each.sighting.mention.line, each.sighting.start)
-            if place not in reported and (message := _verdict(each, then, commit, present)):
-                reported.add(place)
-                yield Finding(*place[:2], message, "symbol")
+def _is_live(word: str, present: Present) -> bool:
+    has = present.code.has
+    if word.startswith("/"):
+        # A route is often put together from a prefix and a rest, or follows the names of folders.
+        *_, last = ["", *(part for part in word.split("/") if re.fullmatch(r"[\w.-]+", part))]
+        return (
+            not last or last.lower() in present.names or any(map(has, (f"/{last}", f'"{last}"', f"'{last}'")))
+        )
+    is_plural = word.endswith("s") and word[0].isupper() and has(word[:-1])
+    return is_plural or word.lower() in present.names or has(word) or _is_derived(word, present)
 
 
-def _knows_this_repository(page: Page, present: Present) -> bool:
-    """A skill that names none of our files is about some library, whose names ours may share by chance."""
-    named = (each.mention.path for each in page.sightings if "/" in each.mention.path)
-    return any(path in present.files for path in named)
+def _is_derived(word: str, present: Present) -> bool:
+    """Return whether the code may make the name from another, as `APP_LOG_LEVEL` from `log_level`."""
+    has, parts = present.code.has, re.split("[-_]", word)
+    if "-" in word:
+        return has("_".join(parts)) or has("".join(map(str.capitalize, parts)))
+    if not word.isupper() or len(parts) < 2:
+        return False
+    for count in range(1, min(len(parts), 3)):
+        prefix, rest = "_".join(parts[:count]), "_".join(parts[count:]).strip("_")
+        quoted = (f"{quote}{prefix}{end}{quote}" for quote in "\"'" for end in ("", "_"))
+        if any(map(has, quoted)) and has(rest, any_case=True):
+            return True
+    return has(word.lower())
 
 
-def _could_mean(page: Page, word: str, path: str) -> bool:
-    """Return whether the page meant what that file defined, and not something else of the same name."""
-    if not within(path, page.folder) or path.endswith(_DATA) or f"`{word}` tool" in page.source.body:
+def _lost(name: Name, present: Present, history: History) -> str:
+    line, sighting, word, form = name
+    hits = [hit for hit in islice(history.lost.find(word), _MAX_HITS) if _could_mean(name, hit)]
+    defines, keys = definition(word), key(word)
+    homes = [hit for hit in hits if defines.search(hit.text)]
+    # In sample code, most names are a library's or made up.
+    if not homes and (form != "block" or word.isupper() or word.startswith("/") or name.is_member):
+        homes = [hit for hit in hits if keys.search(hit.text) and not is_test(hit.path)]
+    if not homes:
+        return ""
+    commit = history.written_at(line.page.path, line.number)
+    then = [hit for hit in homes[:20] if history.held(commit, hit)]
+    is_plain = not COMPOUND.search(word) and "-" not in word and "/" not in word
+    if not then and (
+        is_plain
+        or (name.is_member and not word.isupper())
+        or claims.is_placeholder(word)
+        or claims.illustrative(sighting)
+    ):
+        return ""
+    is_argument = re.search(r"\([^()]*$", name.before.rpartition("`")[2])
+    if (is_argument and not then and word[0].islower()) or not claims.outdated(
+        sighting, held_then=bool(then)
+    ):
+        return ""
+    home = min(then or homes, key=lambda hit: is_test(hit.path))
+    return f"{word} is no longer in the code (it was in {home.path}){_successor(word, home, present)}"
+
+
+def _could_mean(name: Name, hit: Hit) -> bool:
+    """Return whether the page meant what that line held, and not something else of the same name."""
+    page, word = name.line.page, name.word
+    if not within(hit.path, page.folder):
+        return False
+    if is_test(hit.path) and "test" not in f"{name.line.text} {name.line.passage.headings}".lower():
         return False
     # Skills speak of tools and libraries, which share plain names such as `read_file` with any code.
     is_plain = not word[0].isupper() and len(re.findall(r"[A-Z_]", word.strip("_"))) < 2
-    return not (page.is_skill and is_plain) or path.rpartition("/")[2].partition(".")[0] in page.source.body
+    is_a_tool = page.is_skill or (
+        f"`{word}` tool" in page.source.body and "mcp" not in page.source.body.lower()
+    )
+    return (
+        not (is_a_tool and is_plain)
+        or hit.path.rpartition("/")[2].partition(".")[0] + "." in page.source.body
+    )
 
 
-def _verdict(suspect: _Suspect, then: list[tuple[str, str]], commit: str, present: Present) -> str:
-    page, sighting, word = suspect
-    definition = re.compile(_DEFINITION.replace("NAME", word))
-    homes = [path for path, text in then if word in text and len(text) < 400 and definition.search(text)]
-    homes = [path for path in homes if _could_mean(page, word, path)]
-    if homes and not claims.illustrative(sighting):
-        return f"{word} is no longer in the code (at {commit[:8]} it was in {homes[0]})"
-    file = sighting.mention.path.removeprefix("./")
+def _successor(word: str, home: Hit, present: Present) -> str:
+    """Name what stands in the same words where the name stood, if that is one new name."""
+    before, _, after = home.text.strip().partition(word)
+    if len(before + after) < 10:
+        return ""
+    pattern = rf"(?m)^\s*{re.escape(before)}([\w/-]+){re.escape(after)}\s*$"
+    names = get_close_matches(word, re.findall(pattern, present.code.text(home.path)), 2, 0.6)
+    return f"; is it now {names[0]}?" if len(names) == 1 else ""
+
+
+def _misplaced(name: Name, present: Present) -> str:
+    """Judge a name that history does not know, by the file that the text puts it in."""
+    file = _placed_in(name)
+    return (
+        f"{name.word} is not in {file}, or anywhere else in the code"
+        if file and present.ending_in(file)
+        else ""
+    )
+
+
+def _placed_in(name: Name) -> str:
+    """Return the file that the text plainly puts a name in, as in "`charge()` in `pay.py`"."""
     # A skill's steps may add the symbol, and then speak of it.
-    is_placed = file and not page.is_skill and not file.endswith(PROSE) and present.ending_in(file)
-    if is_placed and claims.asserted(sighting):
-        return f"{word} is not in {file}, or anywhere else in the code"
+    for each in () if name.line.page.is_skill else name.line.page.sightings:
+        number, file, symbol = each.mention
+        if number == name.line.number and is_code(file) and name.word in re.findall(r"\w+", symbol):
+            return file.removeprefix("./") if claims.asserted(each) else ""
     return ""
+
+
+def _group(name: Name) -> object:
+    """The heads of a list's items belong together, and so do the other names of one line."""
+    line, passage = name.line, name.line.passage
+    if name.is_head:
+        return line.page.path, passage.headings, passage.lead
+    return line.page.path, line.number
+
+
+def _odd_one_out(name: Name, group: list[Name], live: set[str], present: Present) -> str:
+    """Judge a name that history does not know, by those beside it, which are the project's own."""
+    line, sighting, word, form = name
+    others = {each.word for each in group if each.form == "span" and COMPOUND.search(each.word)} - {word}
+    is_whole = re.search(rf"`{re.escape(word)}(?:\(.*?\))?`", line.text)
+    if form != "span" or line.page.is_skill or not is_whole or not COMPOUND.search(word):
+        return ""
+    if len(others & live) < max(2, len(others) * 0.75) or not claims.asserted(sighting):
+        return ""
+    # It may be the end of a longer name, or one that only a comment explains.
+    if present.code.contains(word):
+        return ""
+    own = [each for each in others if _style(each) == _style(word) and _is_defined(each, present)]
+    return f"{word} is nowhere in the code" if len(own) >= max(2, len(others) / 2) else ""
+
+
+def _style(word: str) -> tuple[bool, bool, bool]:
+    return word.isupper(), word[0].isupper(), "_" in word
+
+
+def _is_defined(word: str, present: Present) -> bool:
+    defines, keys = definition(word), key(word)
+    is_own = keys if word.islower() or word.isupper() else defines
+    return any(defines.search(hit.text) or is_own.search(hit.text) for hit in present.code.find(word))
+
+
+def _displaced(name: Name, present: Present, history: History) -> str:
+    """Judge a name that the code still holds, by the file or the type that the text puts it in."""
+    line, sighting, word, _ = name
+    qualifier = re.search(r"(?<![\w.])([A-Z]\w+)(?:\.|::|#)$", name.before)
+    owner = qualifier[1] if qualifier else quoted_type(line) if name.is_member else ""
+    files = _files_of_type(owner, word, present) if owner else _files_named(name, present)
+    if not files or any(any(lines_with(word, present.code.text(path))) for path in files):
+        return ""
+    if any(re.search(r"(?:export|import) \*|pub use .*\*", present.code.text(path)) for path in files):
+        return ""
+    commit, defines = history.written_at(line.page.path, line.number), definition(word)
+    for path in files:
+        then = list(lines_with(word, history.code_at(commit, path)))
+        had = any(map(defines.search, then)) or (owner and any(map(MEMBER.match, then)))
+        placed = _placed_in(name)
+        if (had or placed) and claims.outdated(sighting, held_then=True):
+            homes = {hit.path for hit in present.code.find(word) if defines.search(hit.text)}
+            where = f"; it is in {min(homes)}" if len(homes) == 1 else ""
+            if had or (where and is_code(path) and path.endswith(placed)):
+                return f"{word} is {'no longer' if had else 'not'} in {path}{where}"
+    return ""
+
+
+def _files_named(name: Name, present: Present) -> list[str]:
+    """Return the files that a name's line speaks of. The head of an item belongs to its list's file."""
+    passage = name.line.passage
+    written = list(filter(has_ending, FILE.findall(name.line.text)))
+    if module := _MODULE.search(name.line.text):
+        stem = module[1] or module[2].replace(".", "/")
+        written = [
+            stem + ending for ending in (".py", ".ts", ".tsx", ".js") if present.ending_in(stem + ending)
+        ]
+    if not written and name.is_head:
+        above = passage.lead.rpartition("\n")[2] or "".join(passage.headings[-1:])
+        written = list(filter(has_ending, FILE.findall(above[:1000])))
+    found = [path for each in written for path in present.ending_in(each.removeprefix("./"))]
+    return found if len(found) <= len(written) else []
+
+
+def _files_of_type(owner: str, member: str, present: Present) -> list[str]:
+    """Return the one file that has all of a type's members, if there is such a file."""
+    declares = re.compile(rf"\b(?:class|enum|interface|struct|impl|for) {owner}\b|\btype {owner} = \{{")
+    hits = [hit for hit in present.code.find(owner) if declares.search(hit.text) and not is_test(hit.path)]
+    inherits = re.compile(rf"{owner}(?:\((?!BaseModel|BaseSettings|Enum|str)| extends| ?: *\w)|\bpartial ")
+    paths = sorted({hit.path for hit in hits})
+    return paths if len(paths) == 1 and not any(inherits.search(hit.text) for hit in hits) else []
