@@ -34,6 +34,8 @@ def save_result(checkout: Checkout, loaded: Sequence[str]) -> None:
     paths = (path for page in known for path in (page.path, page.source.path))
     blobs = {path: tree.blob(path) for path in (*paths, *loaded, *asked_before)}
     watched = list(dict.fromkeys(_worth_watching(known, listing)))[:_MAX_WATCHED]
+    # This comes before the stamp, because git may refresh its index to answer.
+    uncommitted = checkout.changed_since(commit) if commit != "none" else []
     before = stale_lines.stamp(checkout, watched)
     result = {"commit": commit, "files": blobs, "watched": watched, "stamp": before, "lines": []}
 
@@ -57,7 +59,7 @@ def save_result(checkout: Checkout, loaded: Sequence[str]) -> None:
         ]
         # A line is also mended by putting back what it misses, or by undoing an edit.
         mending = [*(path for each in named for path in each), *(path for line in lines for path in line[3])]
-        mending += checkout.changed_since(commit) if found and commit != "none" else []
+        mending += uncommitted if found else []
         more = [path for path in dict.fromkeys(mending) if path not in watched][:_MAX_WATCHED]
         after = stale_lines.stamp(checkout, [*watched, *more])
         if stale_lines.stamp(checkout, watched) == before:
