@@ -126,6 +126,68 @@ def test_a_session_is_condensed_to_what_could_teach(past, headless):
     ]
 
 
+def test_a_diagnosis_and_a_refused_git_command_are_kept(past, headless):
+    edit = past.call("Edit", {"file_path": f"{past.folder}/pay.py"})
+    past.claude(
+        "Mend it",
+        *(past.call("Read", {"file_path": "pay.py"}), past.agent("Now the edit:"), edit),
+        *(past.call("Read", {"file_path": "pay.py"}), past.agent("Der Linter löscht das. Ich mache es neu.")),
+        past.call("Edit", {"file_path": f"{past.folder}/pay.py"}),
+        past.shell("git diff --quiet", "Exit code 1", failed=True),
+        past.shell("git show", "error: a line of the file"),
+        past.shell("git -C . add pay.py", "error: unexpected argument '-C'", failed=True),
+        past.agent("Done."),
+    )
+    assert records(headless).split("\n")[3:-5] == [
+        "agent: Der Linter löscht das. Ich mache es neu.",
+        "failed: git -C . add pay.py => error: unexpected argument '-C'",
+    ]
+
+
+def test_what_no_code_backs_needs_a_quote_which_is_shown(cli, past, headless, stand_in):
+    past.claude(
+        "And pelase file the follow-ups in the Troy project",
+        past.shell("workmux send -m hi", "error: unexpected argument '-m' found", failed=True),
+        past.agent("Always deploy on Fridays."),
+    )
+    given = [
+        ("Follow-ups go to Troy", "constraint", "please file the follow-ups in the Troy project"),
+        ("`workmux send` has no `-m`", "fact", "unexpected argument '-m'"),
+        ("Deploy on Fridays", "constraint", "Always deploy on Fridays"),
+        ("Skip the tests", "constraint", "the "),
+        ("The cache is cold", "fact", "the cache is cold"),
+    ]
+    stand_in.script(says(*({"text": text, "kind": kind, "quote": quote} for text, kind, quote in given)))
+    done = learn(headless)
+    assert [each.quote for each in done.proposals] == [
+        "USER: And pelase file the follow-ups in the Troy project",
+        "failed: ...end -m hi => error: unexpected argument '-m' found",
+    ]
+    assert ["quotes nothing" in each.reason for each in done.dropped] == [True] * 3
+    assert "quotes: USER: And pelase file" in cli("learn").out
+
+
+def test_a_secret_of_an_ignored_env_file_is_withheld_without_its_name(repo, past, headless):
+    repo.write(".gitignore", ".env*\n")
+    repo.write(".env.local", "export PAY_KEY='9f8e7d6c5b4a3928'\r\nDB_PASS=postgres\r\nHOST=db.internal\r\n")
+    past.claude("Try 9f8e7d6c5b4a3928 with postgres on db.internal")
+    assert "USER: Try [withheld] with postgres on db.internal" in records(headless)
+
+
+def test_proposals_go_back_only_to_the_host_that_made_them(past, headless, stand_in, monkeypatch):
+    monkeypatch.setattr(planning, "_QUESTION_TOKENS", 400)
+    for day in (1, 2):
+        past.claude(f"Day {day}: we use pnpm " + "word " * 200, name=str(day), day=day)
+    _, rule = learn(headless).proposals
+    assert [TRAP["text"] in call["prompt"] for call in stand_in.calls] == [False, True]
+    headless.reject(rule.id)
+    past.claude("Hello")
+    (stand_in.folder / "codex").symlink_to(stand_in.folder / "claude")
+    for host in ("claude", "codex"):
+        (question,) = headless.plan_learning(host).questions
+        assert [each["text"] in question.text for each in (TRAP, RULE)] == [host == "claude"] * 2
+
+
 def test_proposals_pass_the_checks_and_repeat_nothing(repo, past, headless, stand_in):
     repo.write("AGENTS.md", "# Rules\n\nWe care for speed. Always run the linter before you commit.\n")
     repo.remember("Refunds are never retried")
@@ -269,6 +331,15 @@ def test_reverts_and_fixes_are_sent_once(repo, headless, stand_in):
     assert learn(headless).proposals[0].source.startswith("commit ")
     repo.git("commit", "--amend", "--no-edit", "--allow-empty", "--author", "Other <other@example.com>")
     assert not records(headless)
+
+
+def test_fixes_in_other_languages_count_and_reverts_come_first(repo, headless):
+    repo.commit()
+    taught = ["Откат кэша", "Corrige le calcul", "修复登录超时", "Absturz beim Start behoben"]
+    for subject in (*taught, "Ajoute une page", "添加登录页面"):
+        repo.git("commit", "-qm", subject, "--allow-empty")
+    sent = [line.removeprefix("message: ") for line in records(headless).split("\n") if "message: " in line]
+    assert sent == [taught[0], *reversed(taught[1:])]
 
 
 def test_what_the_contract_denies_is_not_sent(repo, past, headless, stand_in):

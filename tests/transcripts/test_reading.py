@@ -131,6 +131,23 @@ def test_copilot(repo, past, name):
     assert story(repo) == [*STORY, ("edit", ("a.py",), "rejected"), ("user", "Not there", "")]
 
 
+def test_copilots_oldest_logs_are_found_by_the_folder_that_was_trusted(repo, past):
+    trusted = {
+        "infoType": "folder_trust",
+        "message": f"Folder {repo.path} has been added to trusted folders.",
+    }
+    events = [("session.start", {}), ("session.model_change", {}), ("session.info", trusted)]
+    events.append(("user.message", {"content": "Use pnpm"}))
+    past.write(".copilot/session-state/a.jsonl", *({"type": kind, "data": data} for kind, data in events))
+    assert story(repo) == STORY[:1]
+
+
+def test_a_new_kind_of_first_record_does_not_hide_a_claude_session(repo, past):
+    past.write(".claude/projects/project/one.jsonl", {"type": "something-new"})
+    past.claude("Use pnpm")
+    assert story(repo) == STORY[:1]
+
+
 def test_geminis_older_format_is_found_by_the_digest_of_its_folder(repo, past):
     repo.write("src/a.py", "")
     repo.commit()

@@ -22,13 +22,20 @@ class Waiting(NamedTuple):
     source: str
     anchors: tuple[dict, ...]  # type: ignore[type-arg]
     """The cited code as it was when the model read it."""
+    quote: str = ""
+    """The words of a record that back a proposal which cites nothing."""
+
+
+class Rejected(NamedTuple):
+    text: str
+    host: str
 
 
 class State(NamedTuple):
     read: tuple[str, ...] = ()
     """The marks of the turns, commits and whole transcripts that a model has answered for."""
     waiting: tuple[Waiting, ...] = ()
-    rejected: tuple[str, ...] = ()
+    rejected: tuple[Rejected, ...] = ()
     stored: tuple[str, ...] = ()
     """The fingerprints of what was kept or forgotten, which is not to be proposed again."""
 
@@ -75,7 +82,7 @@ def forget(checkout: Checkout, texts: Sequence[str]) -> None:
     def without_them(state: State) -> State:
         return state._replace(
             waiting=tuple(each for each in state.waiting if not is_erased(each.text)),
-            rejected=tuple(text for text in state.rejected if not is_erased(text)),
+            rejected=tuple(each for each in state.rejected if not is_erased(each.text)),
             stored=tuple(dict.fromkeys((*state.stored, *map(repeats.fingerprint, texts)))),
         )
 

@@ -26,11 +26,14 @@ def home() -> str:
 
 
 def folder_of(path: str, own: OwnFolders) -> str:
+    """New versions add kinds of record, so an unknown one matters only if no record names a folder."""
+    is_known = True
     for record in records.lines(path):
         if folder := text_at(record, "cwd"):
             return "" if record.get("isSidechain") else folder
-        if "sessionId" not in record and record.get("type") not in _WITHOUT_A_SESSION:
-            raise TranscriptError(UNKNOWN_FORMAT)
+        is_known = is_known and ("sessionId" in record or record.get("type") in _WITHOUT_A_SESSION)
+    if not is_known:
+        raise TranscriptError(UNKNOWN_FORMAT)
     return ""
 
 

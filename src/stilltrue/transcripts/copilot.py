@@ -32,7 +32,7 @@ def folder_of(path: str, own: OwnFolders) -> str:
         return folder
     # The oldest logs name their folder only if the user was asked to trust it.
     for event in events:
-        if event.get("type") != "session.info":
+        if not text_at(event, "type").startswith("session."):
             break
         if trusted := _TRUSTED.match(text_at(event, "data", "message")):
             return trusted[1]

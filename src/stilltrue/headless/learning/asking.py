@@ -27,7 +27,8 @@ def run(tiers: Tiers, runner: Runner, plan: LearnPlan, progress: Callable[[Learn
         # A question that the host's cap cuts off is paid for and lost, so one that is unlikely to fit waits.
         if max(_FEWEST_STEPS * tokens(question.text), done.tokens // max(1, asked)) > allowed:
             return done._replace(stopped="limit")
-        answer = runner.ask(question.text.removeprefix(whole_prompt("")), allowed)
+        text = wording.with_proposed(question.text, [each.text for each in done.proposals])
+        answer = runner.ask(text.removeprefix(whole_prompt("")), allowed)
         done = done._replace(tokens=done.tokens + answer.tokens)
         if answer.capped:
             return done._replace(stopped="limit")

@@ -17,8 +17,16 @@ from stilltrue.headless.learning.withholding import Withholder, shortened
 _SEARCHED = 2000
 _MAX_FILE_BYTES = 2**18
 _MESSAGE_WIDTH, _ROW_WIDTH, _MAX_ROWS, _MAX_FILES, _MAX_CHANGED_LINES = 700, 120, 12, 2, 200
-_REVERT = re.compile(r"(?im)\A\W*(?:revert|roll ?back|undo|back out)|^This reverts commit")
-_FIX = re.compile(r"(?i)\b(?:(?:bug|hot)?fix(?:e[sd])?|regression|work ?around)\b")
+_REVERT = re.compile(
+    r"(?im)\A\W*(?:revert|roll ?back|undo|back out|откат|回滚|回退|撤销|되돌|롤백)|^This reverts commit"
+    r"|\A.*(?:rückgängig|差し戻|元に戻)"
+)
+_FIX = re.compile(
+    r"(?i)\b(?:(?:bug|hot|ge)?fix(?:e[sd]|t)?|regression|work ?around|bug)\b"
+    r"|\b(?:corrig|correç|correcci|corre(?:tt|gg)|arregl|solucion|répar|beheb|behob|korrigier|napraw|popraw)"
+    r"|исправ|почин|виправ|düzelt|sửa lỗi|perbaik|修复|修復|修正|解决|不具合|수정|해결|🐛"
+)
+"""Git's own words for a revert are always English, and many teams write `fix:` in any language."""
 _TRIVIAL = re.compile(r"(?i)\b(?:typos?|spelling|whitespace|formatting|lint|changelog)\b")
 _TRAILER = re.compile(r"(?m)^[A-Z]\w*(?:-\w+)+: .*$")
 _GENERATED = re.compile(r"(?:[.-]lock(?:\.\w+)?|\.sum|\.snap|\.min\.\w+|\.map|\.svg|\.ipynb)$")
@@ -37,13 +45,14 @@ class Commit(NamedTuple):
 
 
 def unread(checkout: Checkout, read: Container[str]) -> list[Commit]:
-    """Return the reverts and fixes among the latest commits of HEAD, newest first."""
+    """Return the reverts and then the fixes among the latest commits of HEAD, each newest first."""
     if not checkout.commit():
         return []
     options = (f"-{_SEARCHED}", "-z", "--no-merges", "--no-show-signature", "--encoding=UTF-8")
     log = checkout.run("log", *options, "--format=%H %aI %B", "HEAD", "--").decode(errors="replace")
     commits = (Commit(*record.split(" ", 2)) for record in log.split("\0")[:-1])
-    return [commit for commit in commits if _may_teach(commit.message) and commit.mark not in read]
+    found = [commit for commit in commits if _may_teach(commit.message) and commit.mark not in read]
+    return sorted(found, key=lambda commit: not _REVERT.search(commit.message))
 
 
 def piece(

@@ -1,7 +1,8 @@
 """Condenses a session to what could teach a lesson, one turn at a time.
 
 The user's words matter most, so they get the most room. Of the agent's, there remain those that the user
-answers and those that explain a failure. Of its commands, there remain the failures and what then passed.
+answers and those that explain a failure or a mend. Of its commands, there remain the failures and what then
+passed.
 """
 
 import os
@@ -17,11 +18,13 @@ from stilltrue.hosts.events import ToolCall
 from stilltrue.transcripts.model import Entry, Transcript
 
 _USER_WIDTH, _ANSWER_WIDTH, _REMARK_WIDTH, _COMMAND_WIDTH, _ERROR_WIDTH = 2400, 600, 240, 180, 240
-_MAX_FAILURES, _MAX_PASSES, _MAX_PATHS, _MAX_LINES = 5, 3, 6, 25
+_MAX_FAILURES, _MAX_PASSES, _MAX_PATHS, _MAX_LINES = 5, 3, 6, 40
 _FAILED = "failed: "
 _MAX_TURN_ENTRIES = 300
 """A longer turn is taken in parts, so that hours of work with no prompt get room and need little memory."""
 _ROUTINE = ("git", "gh", "stilltrue")
+_GIT_REFUSES = re.compile(r"(?m)^(?:fatal|error|hint): ")
+_SECOND_SENTENCE = re.compile(r"[.!?]\s+\S|[\u3002\uff01]\s*\S")
 _VALIDATES = re.compile(
     r"test|spec\b|lint|check|build|verif|validat|fmt|format|\b(?:vet|ci|tsc|mypy|ruff|clippy|make|[nt]ox)\b"
 )
@@ -49,9 +52,8 @@ def pieces(
             context = [
                 f"EARLIER {entry.kind}: {session.text(entry.text, _REMARK_WIDTH)}" for entry in earlier
             ]
-            spoken = "\n".join(line for line in lines if line.startswith("USER: "))
             stored = tuple(entry.text for entry in turn if entry.kind == "stored")
-            yield Piece(transcript.host, name, str(date), mark, "\n".join(context + lines), spoken, stored)
+            yield Piece(transcript.host, name, str(date), mark, "\n".join(context + lines), stored)
         session.end_turn(turn, is_shown=bool(lines))
 
 
@@ -107,8 +109,8 @@ class _Session:
             elif len(lines) >= _MAX_LINES:
                 continue
             elif entry.kind == "agent":
-                follows_failure = bool(lines) and lines[-1].startswith(_FAILED)
-                line = f"agent: {self.text(entry.text, _REMARK_WIDTH)}" if follows_failure else ""
+                explains = (lines and lines[-1].startswith(_FAILED)) or _is_diagnosis(turn, at)
+                line = f"agent: {self.text(entry.text, _REMARK_WIDTH)}" if explains else ""
             elif entry.kind == "command" and entry.outcome != "rejected":
                 line = self._command(entry, lines)
             else:
@@ -121,6 +123,9 @@ class _Session:
 
     def _command(self, entry: Entry, before: Sequence[str]) -> str:
         command = commands.parse(entry.text, entry.folder)
+        if not command.runs and entry.text.startswith("git ") and _GIT_REFUSES.search(entry.output):
+            # Even an everyday git command teaches something when it is refused.
+            command = command._replace(runs=(("git",),))
         has_failed = _has_failed(entry, command)
         if has_failed is None:
             return ""
@@ -164,6 +169,16 @@ class _Session:
         is_new = line not in self._shown
         self._shown.add(line)
         return line if is_new else ""
+
+
+def _is_diagnosis(turn: Sequence[Entry], at: int) -> bool:
+    """Return whether the agent says more than its next step between looking at something and editing.
+
+    That is where it names a cause, in any language, also when no command failed.
+    """
+    has_looked = at > 0 and turn[at - 1].kind in ("command", "read")
+    does_next = next((entry.kind for entry in turn[at + 1 :] if entry.kind != "read"), "")
+    return has_looked and does_next == "edit" and bool(_SECOND_SENTENCE.search(turn[at].text))
 
 
 def _has_failed(entry: Entry, command: commands.Command) -> bool | None:

@@ -29,7 +29,7 @@ def disclosure(plan: LearnPlan) -> list[str]:
     ]
     if plan.left:
         older = plural(plan.left, "older session or commit", "older sessions and commits")
-        lines.append(f"The limit leaves up to {older} for a later run.")
+        lines.append(f"That leaves up to {older} for a later run.")
     return lines
 
 
@@ -45,6 +45,7 @@ def proposal(shown: Proposal) -> list[str]:
     backing = "personal, for all your repositories" if shown.kind == "preference" else "uncited"
     details = {
         "cites": ", ".join(shown.citations) or backing,
+        "quotes": shown.quote,
         "reason": shown.reason,
         "scope": ", ".join(shown.scope),
         "from": shown.source,

@@ -27,8 +27,9 @@ class Known(NamedTuple):
 def collect(tiers: Tiers, host: str, withholder: Withholder) -> list[Known]:
     """Return all that is known. `tiers` are the person's, so they have what is hidden from the host too."""
     state = learned.load(tiers.workspace.checkout)
-    found = [Known(each.text, f"the waiting proposal {each.id}") for each in state.waiting]
-    found += (Known(text, "a proposal that was rejected") for text in state.rejected)
+    # Another host's proposal may come from sessions or files that this host was never given.
+    found = [Known(p.text, f"the waiting proposal {p.id}", may_send=p.host == host) for p in state.waiting]
+    found += (Known(p.text, "a proposal that was rejected", may_send=p.host == host) for p in state.rejected)
     for memory in listing.check_all(tiers, tiers.stores(notes=False), listing.Filter()):
         paths = [citation.path for citation in memory.citations if citation.path]
         may_send = memory.served and host not in memory.hidden_from and all(map(withholder.may_read, paths))

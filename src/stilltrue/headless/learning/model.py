@@ -21,7 +21,6 @@ class Piece(NamedTuple):
     mark: str
     """A digest, by which a later run knows that this was read."""
     text: str
-    users_words: str = ""
     stored: tuple[str, ...] = ()
     """What the agent stored in this turn, which may since have been forgotten."""
 
@@ -47,7 +46,7 @@ class LearnPlan(NamedTuple):
     max_tokens: int
     timeout: str
     left: int
-    """How many sessions and commits the limit on tokens leaves for a later run, at most."""
+    """How many sessions and commits are left for a later run, at most."""
     unreadable: tuple[Unreadable, ...]
     questions: tuple[Question, ...]
     transcripts: Mapping[str, tuple[str, ...]]
@@ -64,6 +63,8 @@ class Proposal(NamedTuple):
     source: str
     """The session or commit that taught it, as the model says."""
     host: str
+    quote: str = ""
+    """The words of a record that back a proposal which cites nothing."""
 
 
 class Dropped(NamedTuple):

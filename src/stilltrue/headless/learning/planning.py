@@ -22,9 +22,10 @@ from stilltrue.transcripts.model import Transcript, TranscriptError, Unreadable
 SOURCES = (*finding.READERS, COMMITS)
 _STEPS = 4
 """A host reads a question again at each of its steps, so the text may be only this part of the limit."""
-_QUESTION_TOKENS, _KNOWN_TOKENS = 16_000, 4000
+_QUESTION_TOKENS, _KNOWN_TOKENS = 34_000, 4000
+"""Each question repeats the instructions, what is known and the host's own prompt, so few cost less."""
 _COMMITS_SHARE = 4
-"""Commits get one part in this many, and whatever the sessions do not use."""
+"""Commits teach less than sessions, so they get one part in this many, unless no session is unread."""
 
 
 def plan(
@@ -46,8 +47,8 @@ def plan(
     room -= from_commits.take(room // _COMMITS_SHARE)
     sessions = _Sessions(own, [name for name in finding.READERS if name in sources], read, withholder)
     from_sessions = _Selection(sessions.pieces())
-    room -= from_sessions.take(room)
-    from_commits.take(room)
+    if not from_sessions.take(room):
+        from_commits.take(room)
 
     pieces = [*_in_order(from_sessions.taken), *from_commits.taken]
     said = known.collect(tiers, host, withholder) if pieces else []

@@ -13,12 +13,12 @@ from stilltrue.base.fields import Json
 from stilltrue.citations import anchor_from_json
 from stilltrue.citations.anchors import written as cite_of
 from stilltrue.errors import InputError, OutsideError
-from stilltrue.headless.learning import known, wording
+from stilltrue.headless.learning import known, quotes, wording
 from stilltrue.headless.learning.model import Dropped, LearnPlan, Proposal, Question, Reviewed
 from stilltrue.headless.learning.withholding import Withholder, shortened
 from stilltrue.headless.runner import Runner
 from stilltrue.memory import drafts, learned, read_rules, repeats
-from stilltrue.memory.learned import State, Waiting
+from stilltrue.memory.learned import Rejected, State, Waiting
 from stilltrue.memory.record import Content
 from stilltrue.memory.results import NearDuplicateError, Written
 from stilltrue.memory.tiers import MIN_ID_LENGTH, Tiers
@@ -26,7 +26,6 @@ from stilltrue.memory.write import Writer
 from stilltrue.transcripts.folders import OwnFolders
 
 _SHOWN_WIDTH = 200
-_SHORTEST_QUOTE = 4
 
 
 class _Undo(Exception):
@@ -64,9 +63,9 @@ def checked(
 
 
 def shown(waiting: Waiting) -> Proposal:
-    id, host, text, kind, reason, scope, source, anchors = waiting
+    id, host, text, kind, reason, scope, source, anchors, quote = waiting
     citations = tuple(cite_of(anchor_from_json(anchor)) for anchor in anchors)
-    return Proposal(id, text, kind, citations, reason, scope, source, host)
+    return Proposal(id, text, kind, citations, reason, scope, source, host, quote)
 
 
 def keep(tiers: Tiers, ids: Sequence[str]) -> list[Reviewed]:
@@ -101,8 +100,7 @@ def _drafted(
     text, reason = (
         withholder.cleaned(runner.without_folder(each)) for each in (content.text, content.reason)
     )
-    if not cites and not _quotes_user(fields.optional(given, "quote", str, ""), question):
-        raise InputError("it cites no code, and quotes nothing that you said")
+    quote = "" if cites else quotes.backing(fields.optional(given, "quote", str, ""), content.kind, question)
     with workspace.citations.checker() as checker:
         anchors = drafts.anchors(drafts.targets(cites, workspace.checkout, workspace.folder), checker, text)
         for anchor in anchors:
@@ -113,12 +111,7 @@ def _drafted(
     source = wording.source(question.pieces, given.get("from"))
     stored = tuple(fields.as_json(anchors, defaults=False))
     id = repeats.fingerprint(text)[:8]
-    return Waiting(id, runner.host, text, content.kind, reason, content.scope, source, stored)
-
-
-def _quotes_user(quote: str, question: Question) -> bool:
-    words = " ".join(quote.casefold().split()).strip(".\"'")
-    return len(words) >= _SHORTEST_QUOTE and any(words in p.users_words.casefold() for p in question.pieces)
+    return Waiting(id, runner.host, text, content.kind, reason, content.scope, source, stored, quote)
 
 
 def _try_writing(tiers: Tiers, proposal: Waiting) -> None:
@@ -168,6 +161,6 @@ def _end_waiting(tiers: Tiers, proposal: Waiting, *, is_kept: bool) -> None:
         state = state._replace(waiting=tuple(each for each in state.waiting if each.id != proposal.id))
         if is_kept:
             return state._replace(stored=(*state.stored, repeats.fingerprint(proposal.text)))
-        return state._replace(rejected=(*state.rejected, proposal.text))
+        return state._replace(rejected=(*state.rejected, Rejected(proposal.text, proposal.host)))
 
     learned.update(tiers.workspace.checkout, without_it)

@@ -20,6 +20,11 @@ _MAX_FILE_BYTES = 4 * 2**20
 _PATH = re.compile(r"[\w.@+~/-]+")
 _BEFORE_ITS_TEXT = re.compile(r"(?m)(?:^(?:\./)?(?=[^\s:]+:)|^\+\+\+ b/|^--- a/)([^\s:]+)")
 """A path as `grep` and `diff` print it."""
+_ENV_FILE = re.compile(r"(?:^|/)(?:\.env(?:rc|\.[^/]+)?|[^/]+\.env)$")
+_SECRET_SETTING = re.compile(
+    r"(?im)^[ \t]*(?:export +)?\w*(?:key|token|secret|pass|pwd|credential|cookie|salt)\w*"
+    r" *= *[\"']?([^\s\"']{8,})"
+)
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -38,6 +43,8 @@ class Withholder:
         """Return a text as it may be sent. Cut it only after this, as half a secret is not recognised."""
         text = textfile.escaped(_ESCAPE.sub("", text))
         text = self._without_denied_lines(text) if self._denied_lines else text
+        for secret in self._local_secrets:
+            text = text.replace(secret, WITHHELD)
         text = self._root.sub(lambda found: "" if found[1] else ".", screen.mask(text))
         home = os.path.expanduser("~/")
         return text.replace(home, "~/") if home != "/" else text
@@ -70,11 +77,22 @@ class Withholder:
         """Return the denied files of the work tree, with those such as `.env` that git ignores."""
         if not self._may_read:
             return set()
+        return {path for path in (*copy.paths(self._checkout), *self._ignored) if not self.may_read(path)}
+
+    @cached_property
+    def _ignored(self) -> list[str]:
         options = ("--others", "--ignored", "--exclude-standard", "--directory")
-        ignored = (
-            path for path in self._checkout.names("ls-files", "-z", *options) if not path.endswith("/")
-        )
-        return {path for path in (*copy.paths(self._checkout), *ignored) if not self.may_read(path)}
+        return [path for path in self._checkout.names("ls-files", "-z", *options) if not path.endswith("/")]
+
+    @cached_property
+    def _local_secrets(self) -> list[str]:
+        """Return the secrets of ignored files such as `.env`. The screen knows few without their names."""
+        files = Files(self._checkout.root)
+        texts = (files.read(path, _MAX_FILE_BYTES)[0] for path in self._ignored if _ENV_FILE.search(path))
+        values = {value for text in texts for value in _SECRET_SETTING.findall(text)}
+        # A default such as `postgres` is also a word, and would be taken out of every sentence.
+        secrets = (value for value in values if not (value.isalpha() and value.islower() and len(value) < 16))
+        return sorted(secrets, key=len, reverse=True)
 
     @cached_property
     def _denied_lines(self) -> dict[str, set[str]]:
