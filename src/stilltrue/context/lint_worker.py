@@ -52,7 +52,7 @@ def save_result(checkout: Checkout, loaded: Sequence[str]) -> None:
             raise
         order = {page.path: at for at, page in enumerate(known)}
         found = sorted(found, key=lambda each: order.get(each.path, 0))[:_MAX_LINES]
-        named = [sorted(set(_paths_in(each.message))) for each in found]
+        named = [sorted(set(_paths_in(each.message, listing))) for each in found]
         lines = [
             (each.path, each.line, screen.mask(each.message), list(_meant(its_paths, listing)))
             for each, its_paths in zip(found, named, strict=True)
@@ -84,10 +84,10 @@ def _meant(written: Iterable[str], listing: Listing) -> Iterator[str]:
         yield from [tail] if tail and tail in listing else listing.ending_in(tail)[:_MAX_NAMESAKES]
 
 
-def _paths_in(message: str) -> Iterator[str]:
+def _paths_in(message: str, listing: Listing) -> Iterator[str]:
     for word in re.findall(r"[^\s`'\",;:]+", message):
         path = word.lstrip("(").rstrip(".)")
-        if ("." in path or "/" in path or path in _MANIFESTS) and ".." not in path:
+        if ("." in path or "/" in path or listing.ending_in(path)) and ".." not in path:
             yield path
 
 

@@ -97,7 +97,7 @@ class Questions:
         for each in sorted(every, key=lambda each: each.page.is_skill):
             notes = [note for number in each.numbers for note in linted.get((each.page.path, number), ())]
             # Lint has often said that a path is gone, in words of its own.
-            said = {note.note.partition(" ")[0].rstrip("/") for note in notes}
+            said = {note.note.partition(" ")[0].removeprefix("./").rstrip("/") for note in notes}
             raised = changed.get((each.page.path, each.start), ())
             if its_doubts := (*notes, *(one for one in raised if one.note.partition(" ")[0] not in said)):
                 question = Question(each, its_doubts, self._answer(each, its_doubts))
