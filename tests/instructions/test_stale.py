@@ -239,3 +239,9 @@ def test_a_manifest_in_a_merge_conflict_has_lost_nothing(repo):
         repo, {"package.json": package(scripts={"dev": "a"})}, {"package.json": "<<<<<<<"}, "`npm run dev`"
     )
     assert lint(repo) == []
+
+
+def test_what_sample_code_makes_for_itself_is_not_the_projects(repo):
+    before = {"app.js": "const cartTotal = 1\nload('data/cart.csv')\n", "data/cart.csv": "a"}
+    after = {"app.js": "load('data/cart.csv')\n", "data/cart.csv": None}
+    check(repo, before, after, "```js\nconst cartTotal = load('data/cart.csv')\nshow(cartTotal)\n```")

@@ -47,7 +47,7 @@ def missing(pages: Sequence[Page], present: Present, history: History) -> Iterat
     ignored = {path for path in ignored if not any(within(path, folder) for folder in private)}
     english = {page.path for page in pages if claims.readable(page.source.body)}
     for each in suspects:
-        if not ignored.isdisjoint(each.readings) or _may_be_absent(each):
+        if not ignored.isdisjoint(each.readings) or _may_be_absent(each) or _is_data(each, present):
             continue
         if _found(each, present):
             if was := _moved(each, present, history):
@@ -155,6 +155,13 @@ def _may_be_absent(suspect: _Suspect) -> bool:
     return is_local(tail) or is_filled_later or is_made
 
 
+def _is_data(suspect: _Suspect, present: Present) -> bool:
+    """Return whether it is a string in sample code that is short, or that the real code has too."""
+    passage, start = suspect.sighting.passage, suspect.sighting.start
+    is_quoted = passage.fenced and passage.text.endswith(("'", '"'), 0, start)
+    return is_quoted and ("/" not in suspect.tail or present.code.has(suspect.tail))
+
+
 def _moved(suspect: _Suspect, present: Present, history: History) -> str:
     """Return the path that was meant, if what now bears its name is somewhere else and came later."""
     page, sighting, tail, readings, placed = suspect
@@ -194,10 +201,6 @@ def _once(suspect: _Suspect, history: History) -> str:
 
 def _meant(suspect: _Suspect, then: Listing) -> str:
     page, sighting, tail, readings, _ = suspect
-    # A short string in sample code is data, whatever file had that name.
-    is_quoted = sighting.passage.fenced and sighting.passage.text[: sighting.start].endswith(("'", '"'))
-    if is_quoted and "/" not in tail:
-        return ""
     # An import leaves out the ending, and TypeScript writes `.js` for `.ts`.
     stem = tail.removesuffix(".js")
     tails = [tail, *(stem + ending for ending in _MODULES if "/" in tail and not has_ending(stem))]

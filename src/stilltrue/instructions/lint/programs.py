@@ -70,10 +70,11 @@ def _refused(command: Command, word: str, present: Present) -> str:
 def _is_unknown(command: Command, word: str, present: Present) -> bool:
     """Return whether the code has no trace of an option, which its parser does not add by itself."""
     is_handed_on = "--" in command.words or command.words[0].endswith(".sh") or command.line.page.is_skill
-    if not word.startswith("--") or is_handed_on or re.search("help|version|completion", word):
+    if not word.startswith("--") or is_handed_on or re.search(r"help|version|completion|option|flag", word):
         return False
     spellings = _spellings(word.removeprefix("--").removeprefix("no-"))
-    return not any(map(present.code.mentions, spellings)) and claims.is_about_here(command.sighting)
+    is_known = any(map(present.code.has, spellings)) or any(map(present.code.mentions, spellings))
+    return not is_known and claims.is_about_here(command.sighting)
 
 
 def _spellings(name: str) -> list[str]:

@@ -39,7 +39,7 @@ def _compared(line: Line, name: str, written: list[str], present: Present, histo
     if len(holders) > 60:
         return ""
     hits = (hit for hit in present.code.find(name) if hit.path in holders and pattern.match(hit.text))
-    now = {path: _signatures(pattern, present.code.text(path)) for path in {hit.path for hit in hits}}
+    now = {path: _signatures(name, pattern, present.code.text(path)) for path in {hit.path for hit in hits}}
     current = [each for signatures in now.values() for each in signatures]
     if not 0 < len(current) <= _MAX_DEFINITIONS:
         return ""
@@ -49,7 +49,7 @@ def _compared(line: Line, name: str, written: list[str], present: Present, histo
     if suits is _has_all and (line.passage.fenced or is_open or any(_has_all(written, e) for e in current)):
         return ""
     for path in sorted(now):
-        earlier = (each for text in history.versions(path) for each in _signatures(pattern, text))
+        earlier = (each for text in history.versions(path) for each in _signatures(name, pattern, text))
         if now[path] and any(suits(written, each) for each in earlier):
             return f"{name} now takes ({', '.join(map(_name, now[path][0]))}) in {path}"
     return ""
@@ -71,8 +71,11 @@ def _fits(written: list[str], parameters: list[str]) -> bool:
     return is_short or (len(required) <= len(written) and (is_open or len(written) <= len(parameters)))
 
 
-def _signatures(pattern: re.Pattern[str], text: str) -> list[list[str]]:
-    return [_arguments(text, found.end()) for found in pattern.finditer(text)]
+def _signatures(name: str, pattern: re.Pattern[str], text: str) -> list[list[str]]:
+    """Return the parameters of each definition. The name is much quicker to search for than the pattern."""
+    starts = dict.fromkeys(text.rfind("\n", 0, found.start()) + 1 for found in re.finditer(name, text))
+    matches = (pattern.match(text, start, start + _MAX_CHARACTERS) for start in starts)
+    return [_arguments(text, found.end()) for found in matches if found]
 
 
 def _arguments(text: str, start: int) -> list[str]:

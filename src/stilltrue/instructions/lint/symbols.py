@@ -75,6 +75,13 @@ def _is_derived(word: str, present: Present) -> bool:
 
 def _lost(name: Name, present: Present, history: History) -> str:
     line, sighting, word, form = name
+    # A sample's own variable is nothing of the project's.
+    if (
+        form == "block"
+        and word[0].islower()
+        and re.search(rf"(?<!export )(?:const|let|var) {re.escape(word)}\b", line.passage.text)
+    ):
+        return ""
     hits = [hit for hit in islice(history.lost.find(word), _MAX_HITS) if _could_mean(name, hit)]
     defines, keys = definition(word), key(word)
     homes = [hit for hit in hits if defines.search(hit.text)]

@@ -70,7 +70,7 @@ def _is_claimed(entry: Entry, path: str, present: Present) -> bool:
         and not is_deeper
         and not is_written
         and not claims.is_placeholder(path)
-        and not re.search(r"\[", name)
+        and not re.search(r"\[|[-_]0*\d\.", name)
     )
 
 

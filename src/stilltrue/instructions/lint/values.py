@@ -102,8 +102,9 @@ def _is_meant(setting: _Setting, value: str, about: set[str], near: str) -> bool
 def _new_value(hit: Hit, value: str, present: Present) -> str:
     """Return what stands in the value's place, if the file has just one line that starts the same."""
     before = hit.text.strip().rpartition(value)[0]
-    is_literal = value[0].isdigit() or before.endswith(('"', "'")) or value.lower() in ("true", "false")
-    if len(before) < 4 or not is_literal:
+    is_string = any(f"{quote}{value}{quote}" in hit.text for quote in "\"'")
+    is_literal = value[0].isdigit() or is_string or value.lower() in ("true", "false")
+    if len(before) < 4 or not is_literal or re.search(r"\d, *$", before):
         return ""
     same = (each.strip() for each in lines_with(before, present.code.text(hit.path)))
     rests = [each.removeprefix(before) for each in same if each.startswith(before)]
