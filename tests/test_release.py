@@ -71,6 +71,21 @@ def stored(repo, team):
     return {read: released(repo, *read.split()) for read in READS}
 
 
+def test_a_teammate_on_the_release_loses_nothing_by_a_merge_and_keeps_the_verdicts(repo, team, other, cli):
+    ids = [repo.remember(text) for text in ("Run the linter first", "Execute the linter first")]
+    repo.remember("Use npm"), repo.remember("Use pnpm")
+    clash, same = (each["key"] for each in cli("recheck", "--json").json["groups"])
+    verdicts = [{"key": clash, "verdict": "distinct"}, {"key": same, "verdict": "same", "keep": ids[0]}]
+    assert (
+        cli("recheck", "--apply", str(repo.write("v.jsonl", "\n".join(map(json.dumps, verdicts))))).status
+        == 0
+    )
+    team.sync(repo), released(other, "sync")
+    assert {each["id"] for each in released(other, "recall", "linter")["memories"]} == set(ids)
+    assert [other.memory.get(id).served for id in ids] == [True, False]
+    assert [each.clashes for each in other.memory.recall("npm pnpm").memories] == [(), ()]
+
+
 def test_its_store_and_its_branch_give_what_they_gave(repo, team, cli, stored):
     assert {read: as_released(cli(*read.split(), "--json").json, stored[read]) for read in READS} == stored
     assert repo.sharing.sync()[:5] == (0, 0, 0, False, ())

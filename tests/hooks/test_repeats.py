@@ -23,3 +23,24 @@ def test_a_file_brings_one_wording_and_its_clash(repo, claude):
     repo.remember("Charges time out after 45 seconds")
     said = claude.shell("cat src/pay.py")
     assert (said.count("30 seconds"), said.count("Clashes with the newer")) == (1, 1)
+
+
+def test_likely_repeats_go_after_a_distinct_memory_that_matches_less(repo, claude):
+    claude.start()
+    repo.learn("A migration that touches billing is reviewed by finance, who read its tests on Mondays only")
+    for verb, when in itertools.product(
+        ("Apply", "Finish", "Load", "Check", "Replay", "Do"),
+        ("first", "early", "up front", "ahead", "sooner"),
+    ):
+        repo.learn(f"{verb} the database migrations {when}, or tests fail", keep_both=True)
+    rows = [row for row in claude.prompt("migrations tests").splitlines() if row.startswith("- ")]
+    assert len(rows) > 3 and "finance" in rows[2]
+
+
+def test_a_hook_does_not_ask_git_for_the_date_of_a_fact(repo, claude, session, monkeypatch):
+    repo.remember("Staging runs on Postgres 16")
+    monkeypatch.setenv("GIT_AUTHOR_DATE", "2020-02-02T12:00:00Z")
+    repo.write(".stilltrue/facts/staging.md", "The staging database is Postgres 14"), repo.commit()
+    assert "says which is newer" in claude.prompt("staging postgres")
+    repo.served("postgres")
+    assert "2020-02-02" in session("codex").start()

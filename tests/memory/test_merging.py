@@ -101,6 +101,28 @@ def test_no_verdict_retires_a_promoted_fact_or_a_preference(repo):
     assert all(each.served for each in repo.memory.list())
 
 
+def test_a_merge_shows_nothing_to_an_agent_that_it_is_hidden_from(repo):
+    repo.remember(RULE, hidden_from="codex"), repo.remember(AGAIN)
+    assert groups(repo) == []
+    repo.remember(OLD, hidden_from="codex", reason="The vendor's contract")
+    assert "not hidden from the same" in judge(repo, "same", keep=repo.remember(NEW)).refused
+
+
+def test_a_rule_for_some_paths_does_not_retire_the_rule_for_all(repo):
+    repo.write("web/index.js", "\n")
+    wide, narrow = repo.learn("Use npm"), repo.learn("Use pnpm", scope="web/**")
+    assert "fewer paths" in judge(repo, "supersedes", keep=narrow).refused
+    assert not judge(repo, "supersedes", keep=wide).refused
+
+
+def test_what_is_only_alike_is_superseded_only_by_name(repo):
+    texts = ("Deploy the app to us-east-1", "Deploy the app to eu-west-1", "Deploy the app after review")
+    ids = [repo.learn(text) for text in texts]
+    assert "'only'" in judge(repo, "supersedes", keep=ids[1]).refused
+    assert not judge(repo, "supersedes", keep=ids[1], only=ids[:2]).refused
+    assert [repo.memory.get(id).served for id in ids] == [False, True, True]
+
+
 def test_a_branchs_memory_retires_nothing_of_the_default_branch_until_it_lands(repo):
     repo.commit(), repo.learn(OLD)
     repo.git("switch", "-qc", "upgrade"), repo.write("db.txt", "16\n"), repo.commit()

@@ -46,6 +46,28 @@ def test_a_repeat_is_refused_only_if_it_adds_nothing(repo, files, more):
     assert repo.as_agent("claude").remember(AGAIN, **more).similar[0].why == "near-duplicate"
 
 
+def test_a_repeat_with_another_reason_or_of_an_expired_memory_is_stored(repo, on_day):
+    repo.learn(RULE, reason="CI is slow"), repo.learn(AGAIN, reason="It also sorts the imports")
+    on_day(40)
+    repo.learn("Execute the linter before each commit")
+    assert repo.served("linter") == ["Execute the linter before each commit"]
+
+
+@pytest.mark.parametrize(("cite", "clashes"), [("pay.py", 1), ("pay.py:2", 1), ("pay.py::refund", 0)])
+def test_the_same_code_is_one_place_however_it_is_cited(repo, cite, clashes):
+    repo.write("pay.py", "def charge():\n    return 1\n\n\ndef refund():\n    return 2\n")
+    repo.learn(OLD, "pay.py::charge")
+    assert len(repo.memory.get(repo.learn(NEW, cite)).clashes) == clashes
+
+
+def test_the_writer_of_a_likely_repeat_is_shown_the_other(repo, cli):
+    first = "Leave design docs in docs/plans/ uncommitted unless asked. The user refused that commit."
+    repo.learn(first)
+    again = "Don't commit design documents written to docs/plans/; the user wants them local."
+    ran = cli("remember", again, "--agent", "claude")
+    assert (ran.status, first in ran.err, len(repo.served("design"))) == (0, True, 2)
+
+
 def test_a_wording_that_names_its_command_is_never_hidden_by_one_that_does_not(repo):
     repo.learn(RULE), repo.learn("Run `make lint` before committing")
     repo.learn("Run `just lint` before committing"), repo.learn(AGAIN, keep_both=True)

@@ -20,6 +20,7 @@ Always run the linter before committing | Be sure to execute `make lint` prior t
 Run the tests before you push | Before pushing, always run the test suite
 Never commit the .env file | Don't commit the `.env` file!
 Use pnpm to install dependencies | Install deps with pnpm
+Run the formatter before a push | You should run format checks before each push
 Use pnpm instead of npm | Always use pnpm, not npm
 コミットの前にテストを実行する | コミットの前に、テストを実行する。
 提交前运行 pytest | 提交前运行pytest。
@@ -37,6 +38,9 @@ The staging host is db1.example.com | The staging host is db2.example.com
 Postgres 14 is used in staging | Staging runs on Postgres 16
 The build uses Node 18 | Builds run on Node.js 20
 Always use semicolons | Never use semicolons in this repo
+Uploads go to the gateway. Max file size: 10 MB | Uploads go to the gateway. Max file size: 25 MB
+Hooks retry failed calls 3 times, then give up | Hooks retry failed calls 5 times, then give up
+Always update the release notes | Never update the release notes
 use npm | use pnpm
 Use `npm` to install dependencies | Install dependencies with pnpm, not npm
 Run `npm test` before pushing | Run `yarn test` before pushing
@@ -65,6 +69,15 @@ Do not use Node 16 | Do not use Node 18
 Charges time out after 60 seconds | Charges time out after 1 minute
 The cache holds 100 MB | The cache holds 30 seconds
 Use npm in the docs folder | Use pnpm in the web folder
+Do not run all tests | Do not run any tests
+Tokens are escaped | Tokens must be escaped
+Sign in with your account | Sign in with our account
+The proxy is blocked | The proxy blocks
+Follow plan A | Follow the plan
+Run the deploy script | Run the deploy task
+Write the release notes | Write the release
+Retry on status 502 | Retry on status 503
+Uploads go to the gateway. Max file size: 10 MB | Mail goes through the relay. Max size: 25 MB
 Never use npm | Never use yarn
 Never push to main | Never force push to main
 Run the migrations before the deploy | Run the deploy before the migrations
@@ -99,13 +112,20 @@ def test_sentences_are_related_only_where_that_is_plain(table, allowed):
     assert [(*pair, relation(*pair)) for pair in pairs(table) if relation(*pair) not in allowed] == []
 
 
-def test_shared_grammar_is_not_even_likeness():
-    unspaced = [
-        pair for pair in pairs(DISTINCT) if any(word in pair[0] for word in ("必要", "必须", "합니다"))
-    ]
-    assert [relation(*pair) for pair in unspaced] == ["distinct"] * 3
+ALIKE = """
+Ветка удаляется после мержа | После мержа ветка сразу удаляется
+コミット前にテストを実行する | コミットの前にはテストを実行してください
+Ejecuta las migraciones antes de los tests | Los tests fallan si no se ejecutan las migraciones
+Never edit src/generated; `make proto` overwrites it | To change src/generated, run `make proto`
+Deploy to region us-east-1 | Deploy to region eu-west-1
+"""
+UNLIKE = """
+Use npm | Use tabs
+Integration tests need Docker running | Tests must not hit the network; mock HTTP with respx
+テストを書いてください | ログを消さないでください
+"""
 
 
-def test_a_looser_rewording_in_any_language_is_left_to_a_judge():
-    assert relation("Ветка удаляется после мержа", "После мержа ветка сразу удаляется") == "alike"
-    assert relation("コミット前にテストを実行する", "コミットの前にはテストを実行してください") == "alike"
+def test_a_looser_rewording_or_a_changed_value_in_any_language_is_left_to_a_judge():
+    assert [pair for pair in pairs(ALIKE) if relation(*pair) != "alike"] == []
+    assert {relation(*pair) for pair in pairs(UNLIKE)} == {"distinct"}

@@ -17,7 +17,7 @@ from stilltrue.memory.results import Similar
 Style = Literal["strong", "good", "notice", "bad"]
 _CODES = {"strong": 1, "good": 32, "notice": 33, "bad": 31}
 _RELATIONS = {
-    "near-duplicate": "is a near-duplicate of",
+    "near-duplicate": "may be a near-duplicate of",
     "clash": "clashes with",
     "same subject": "may contradict (same subject)",
 }
@@ -151,4 +151,4 @@ def _painted(entry: str, memory: Memory) -> str:
 def similar(found: Iterable[Similar]) -> None:
     for each in found:
         relation = _RELATIONS[each.why]
-        say(f"{each.id[:8]} {relation} {each.other[:8]}: {each.text[:100]}")
+        say(f"{each.id[:8]} {relation} {each.other[:8]}: {each.text[:200]}")

@@ -45,7 +45,7 @@ def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
 
     # Only a stop, which comes once in a turn, can afford to search the repository again for missing code.
     with workspace.citations.checker(hasty=hook.event != "stop") as checker:
-        candidates = Candidates(Tiers.of(workspace), checker, hook.session)
+        candidates = Candidates(Tiers.of(workspace), checker, hook.session, asks_git=False)
 
         def build(state: HookState) -> ReplyBuilder:
             reply = ReplyBuilder(hook, state, workspace, candidates, hook_log.was_offered)

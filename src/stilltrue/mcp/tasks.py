@@ -56,7 +56,7 @@ def _start_as_command(name: str, scope: Sequence[str] = (), **_: object) -> Sequ
 
 @tool(
     "adds",
-    "Plan multi-step work, so that any agent can resume it.",
+    "Plan multi-step work that any agent can resume.",
     uses_network=True,
     as_command=_start_as_command,
 )
@@ -91,7 +91,7 @@ def _resume_as_command(name: str = "", pr: str = "") -> Sequence[str]:
 
 @tool(
     "adds",
-    "Where a task stands: next step, decisions, drift. Lists tasks if none is current.",
+    "Where a task stands: next step, decisions, drift.",
     uses_network=True,
     as_command=_resume_as_command,
 )

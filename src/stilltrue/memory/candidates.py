@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 MAX_CANDIDATES = 200
 MAX_MATCHES = 24
+_MAX_UNCROWDED = 4
+"""So few memories all fit in a pack, whatever their order."""
 MAX_NAMESAKES = 8
 NEWEST = 5
 RECENT = "is recent"
@@ -45,10 +47,11 @@ class Candidate(NamedTuple):
 class Candidates:
     """Finds and verifies candidates in one view of the work tree. Each list has the best candidate first."""
 
-    def __init__(self, tiers: Tiers, checker: Checker, session: str = "") -> None:
+    def __init__(self, tiers: Tiers, checker: Checker, session: str = "", *, asks_git: bool = True) -> None:
         self._tiers = tiers
         self._checker = checker
         self._session = session
+        self._asks_git = asks_git
         self._now = clock.now()
         self._verified: dict[str, recall.Found] = {}
         self._is_unmerged: dict[str, bool] = {}
@@ -67,7 +70,7 @@ class Candidates:
     def constraints(self) -> list[Candidate]:
         """Return the constraints, with the most trusted tier's first, and the oldest first in each tier."""
         found = ((store, self._merged(store, store.with_key("kind:constraint"))) for store in self._stores)
-        return [Candidate(store, id, IS_CONSTRAINT) for store, ids in found for id in reversed(ids)]
+        return _varied([Candidate(store, id, IS_CONSTRAINT) for store, ids in found for id in reversed(ids)])
 
     def lasting(self) -> list[Candidate]:
         """Return what is worth knowing whatever the work is. The kinds take turns, so each gets room."""
@@ -88,21 +91,20 @@ class Candidates:
         """Return the memories that match a prompt closely enough to be sent unasked."""
         if not prompt.words and not prompt.names:
             return []
-        found: list[tuple[Candidate, set[str]]] = []
+        found = []
         for store in self._stores:
-            ids = self._search(store, [*prompt.words, *prompt.names])
+            ids = self._search(store, [*prompt.words, *prompt.names], 2 * MAX_MATCHES)
             indexed = store.words(ids)
             others = len(ids) - 1 if len(ids) <= _MAX_FOR_RARE else len(set(store.wordings(ids).values())) - 1
-            for id in ids:
-                if why := prompt.match_reason(indexed.get(id, ""), others):
-                    found.append((Candidate(store, id, why), set(indexed[id].split())))
-        return _varied(found)
+            reasons = ((id, prompt.match_reason(indexed.get(id, ""), others)) for id in ids)
+            found += _varied([Candidate(store, id, why) for id, why in reasons if why])[:MAX_MATCHES]
+        return found
 
     def answering(self, query: str) -> list[Candidate]:
         """Return the memories that match a query. As someone asked, one shared word is enough."""
         wanted = [*terms.of_text(query), *terms.names_in(query)][: recall.MAX_TERMS]
         found = ((store, id) for store in self._stores for id in self._search(store, wanted))
-        return [Candidate(store, id, "matches the query") for store, id in found]
+        return _varied([Candidate(store, id, "matches the query") for store, id in found])
 
     def at(self, path: str) -> list[Candidate]:
         """Return the memories that cite or cover a path, or cite a file that may have been moved to it."""
@@ -235,7 +237,7 @@ class Candidates:
     def _relations(self) -> "Relations":
         from stilltrue.memory.relations import Relations  # Most memories have no repeat and no clash.
 
-        return Relations(self._tiers, self._checker, self._session)
+        return Relations(self._tiers, self._checker, self._session, asks_git=self._asks_git)
 
     def _evidence(self, id: str) -> list[str]:
         """Return the files beside the cited ones that a verified memory rests on."""
@@ -253,10 +255,10 @@ class Candidates:
     def _of_kind(self, kind: str) -> list[Candidate]:
         key = f"kind:{kind}"
         found = ((store, self._first(store, partial(store.with_key, key))) for store in self._stores)
-        return [Candidate(store, id, f"is a {kind}") for store, ids in found for id in ids]
+        return _varied([Candidate(store, id, f"is a {kind}") for store, ids in found for id in ids])
 
-    def _search(self, store: MemoryStore, wanted: Collection[str]) -> list[str]:
-        return self._first(store, lambda limit: [id for id, _ in store.search(wanted, limit)])
+    def _search(self, store: MemoryStore, wanted: Collection[str], count: int = MAX_MATCHES) -> list[str]:
+        return self._first(store, lambda limit: [id for id, _ in store.search(wanted, limit)], count)
 
     def _first(
         self, store: MemoryStore, fetch: Callable[[int], list[str]], count: int = MAX_MATCHES
@@ -294,6 +296,20 @@ class Candidates:
             yield from ((store, id, texts[id]) for id in ids if id in texts)
 
 
+def _varied(found: list[Candidate]) -> list[Candidate]:
+    """Put last each candidate that is much like several before it, so that likely repeats take no room."""
+    if len(found) <= _MAX_UNCROWDED:
+        return found
+    from stilltrue.memory import likeness
+
+    compared = found[: 2 * MAX_MATCHES]
+    indexed: dict[str, str] = {}
+    for store in {each.store for each in compared}:
+        indexed |= store.words([each.id for each in compared if each.store is store])
+    last = likeness.crowding([indexed.get(each.id, "") for each in compared])
+    return [each for at, each in enumerate(found) if at not in last] + [found[at] for at in sorted(last)]
+
+
 def _apart_from_repeats(store: MemoryStore, ids: list[str]) -> tuple[list[str], list[str]]:
     """Return the first memory of each wording, and the rest, which may still be about other places."""
     if len(ids) < 2:
@@ -317,7 +333,6 @@ def _agent_may_confirm(record: Record, now: float) -> bool:
 MAX_TERMS = 32
 MAX_CHARACTERS = 4000
 _MAX_FOR_RARE = 3
-_MAX_ALIKE, _ALIKE = 2, 0.5
 _FILLER = frozenset(
     """
     actually add ahead alright anyway bad carry change code continue cool correct done else fine finish fix
@@ -373,19 +388,6 @@ class Prompt(NamedTuple):
         if shared & strong and (len(shared) >= needed or is_rare):
             return f"shares {len(shared)} {'word' if len(shared) == 1 else 'words'} with the prompt"
         return ""
-
-
-def _varied(found: Sequence[tuple[Candidate, set[str]]]) -> list[Candidate]:
-    """Put last each candidate that shares half its words with several before it, so that others get room."""
-    first: list[tuple[Candidate, set[str]]] = []
-    last = []
-    for candidate, words in found:
-        alike = [other for _, other in first if len(words & other) >= _ALIKE * len(words | other)]
-        if len(alike) < _MAX_ALIKE:
-            first.append((candidate, words))
-        else:
-            last.append(candidate)
-    return [candidate for candidate, _ in first] + last
 
 
 def _mentions(text: str, command: Sequence[str]) -> bool:

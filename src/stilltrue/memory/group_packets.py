@@ -29,6 +29,7 @@ Answer with one line of JSON for each packet, and nothing else:
 - "distinct": they are about different things, or each says something that the others do not. All are kept.
 - "unsure": say this rather than guess, and a person decides.
 - If "same" or "supersedes" is true of only some of them, list their ids in "only".
+  The rest are asked about later. Packets that are only alike are often "distinct".
 """
 _HEADINGS = {
     "clash": "Stored memories that may contradict each other, newest first",

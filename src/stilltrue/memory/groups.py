@@ -92,7 +92,7 @@ class Groups:
         relations = self.relations
         led: dict[str, list[Found]] = {}
         for found in sorted(linked, key=relations.rank, reverse=True):
-            wordings = (each for each in relations.wordings(found) if _are_kept_together(found, each))
+            wordings = (each for each in relations.wordings(found) if _have_the_same_readers(found, each))
             leader = next((memory.id for _, _, memory in wordings if memory.id in led), found[2].id)
             led.setdefault(leader, []).append(found)
         return [self._group("same", members) for members in led.values() if len(members) > 1]
@@ -113,32 +113,37 @@ class Groups:
         return groups
 
     def _alike(self, spoken_for: set[str]) -> list[Group]:
-        """Put each memory with the best one that it is much like, so that no chain joins unlike ones."""
+        """Put each memory with a typical one that it is much like, so that no chain joins unlike ones."""
         relations = self.relations
-        neighbours: dict[str, dict[str, Found]] = {}
+        neighbours: dict[str, list[str]] = {}
         found: dict[str, Found] = {}
         for one, other in self.alike_pairs(spoken_for):
-            if one[2].served and other[2].served and other not in relations.rivals(one):
+            is_open = one[2].served and other[2].served and _have_the_same_readers(one, other)
+            if is_open and other not in relations.rivals(one):
                 for each, neighbour in ((one, other), (other, one)):
                     found[each[2].id] = each
-                    neighbours.setdefault(each[2].id, {})[neighbour[2].id] = neighbour
+                    neighbours.setdefault(each[2].id, []).append(neighbour[2].id)
         groups = []
-        for leader in sorted(found.values(), key=relations.rank, reverse=True):
-            if found.pop(leader[2].id, None):
-                others = [found.pop(id) for id in neighbours[leader[2].id] if id in found]
-                if others:
-                    others.sort(key=relations.rank, reverse=True)
-                    groups.append(self._group("alike", [leader, *others]))
+        for typical in sorted(found, key=lambda id: (len(neighbours[id]), id), reverse=True):
+            ids = [id for id in (typical, *neighbours[typical]) if id in found][:MAX_MEMBERS]
+            if typical in found and len(ids) > 1:
+                members = sorted((found.pop(id) for id in ids), key=relations.rank, reverse=True)
+                groups.append(self._group("alike", members))
         return groups
 
     def alike_pairs(self, without: set[str]) -> Iterator[tuple[Found, Found]]:
         """Yield each memory with each earlier one that is much like it, and is not known to be distinct."""
         texts = {id: text for store in reversed(self._stores) for id, text in store.texts().items()}
         texts = {id: text for id, text in texts.items() if id not in without}
-        for id, others in likeness.alike(texts, texts).items():
+        cited = {
+            id: paths for store in reversed(self._stores) for id, paths in store.files_by_memory().items()
+        }
+        for id, near in likeness.alike(texts, texts).items():
+            # Those that cite different files are distinct, and are told apart here before any code is read.
+            others = [each for each in near if not (id in cited and each in cited) or cited[id] & cited[each]]
             if others and (one := self._find(id)):
                 for other in filter(None, map(self._find, others)):
-                    if _are_kept_together(one, other) and not self.relations.are_distinct(one[2], other[2]):
+                    if not self.relations.are_distinct(one[2], other[2]):
                         yield one, other
 
     def _find(self, id: str) -> Found | None:
@@ -154,6 +159,7 @@ def near_duplicates(tiers: Tiers) -> list[Similar]:
     return [pair for each in pairs.values() for pair in each[:_MAX_PAIRS]]
 
 
-def _are_kept_together(one: Found, other: Found) -> bool:
-    """Return whether two memories could be merged. A preference and a repository's memory could not."""
-    return (one[0].tier == "personal") == (other[0].tier == "personal")
+def _have_the_same_readers(one: Found, other: Found) -> bool:
+    """Return whether two memories are for the same people and agents, as a merge needs them to be."""
+    is_one_tier = (one[0].tier == "personal") == (other[0].tier == "personal")
+    return is_one_tier and set(one[2].hidden_from) == set(other[2].hidden_from)

@@ -1,88 +1,74 @@
-"""Finds texts that are much alike, and so may say the same. Only a judge can tell whether they do."""
+"""Finds texts that are much alike, and so may say the same. Only a judge can tell whether they do.
 
-import math
+Nothing is refused or withheld for being alike, so the measure is generous, and the same in every language.
+"""
+
 from collections import Counter
-from collections.abc import Container, Mapping
-from itertools import islice, pairwise, takewhile
-from typing import NamedTuple
+from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
 
-from stilltrue.memory import sentences
-from stilltrue.memory.sentences import Word, stems
+from stilltrue.memory import terms
 
-NEAR = 0.6
-"""The share of their words that two near-duplicates have in common."""
-MAX_COMPARED = 20
-_SMALL = stems("in to of for with by as and or use run has have will was were")
-_TURNING = stems("not no without before after only except unless")
-"""One of these in only one of two sentences changes what it says."""
-
-
-class _Terms(NamedTuple):
-    in_order: list[str]
-    every: frozenset[str]
-    names: frozenset[str]
-    numbers: frozenset[str]
+NEAR = 0.45
+"""The share of their words that two alike texts have in common, out of the geometric mean of their sizes."""
+MAX_COMPARED = 25
+_MIN_SHARED = 2
+_MAX_LOOKED_UP = 8
+_STEM_LENGTH = 5
+_MAX_AHEAD = 2
 
 
 def alike(texts: Mapping[str, str], wanted: Container[str]) -> dict[str, list[str]]:
-    """Return, for each wanted text, its near-duplicates among the texts before it."""
-    terms = {id: _terms(text) for id, text in texts.items()}
-    counts = Counter(word for each in terms.values() for word in each.every)
-
-    # Two sets that overlap this much must share one of their rarest words, so only those are indexed.
+    """Return, for each wanted text, those before it that are much like it, with the closest first."""
+    words = {id: _stems(terms.of_text(text)) for id, text in texts.items()}
     holders: dict[str, list[str]] = {}
     near = {}
-    for id, own in terms.items():
-        may_differ = len(own.every) - math.ceil(NEAR * len(own.every))
-        rarest = sorted(own.every, key=lambda word: (counts[word], word))[: may_differ + 1]
+    for id, own in words.items():
         if id in wanted:
-            others = dict.fromkeys(o for word in rarest for o in holders.get(word, [])[-MAX_COMPARED:])
-            near[id] = list(islice((o for o in others if _are_alike(own, terms[o])), MAX_COMPARED))
-        for word in rarest:
+            closeness = {other: _closeness(own, words[other]) for other in _sharing_rare_words(own, holders)}
+            close = (other for other, share in closeness.items() if share >= NEAR)
+            near[id] = sorted(close, key=closeness.__getitem__, reverse=True)
+        for word in own:
             holders.setdefault(word, []).append(id)
     return near
 
 
-def _are_alike(one: _Terms, other: _Terms) -> bool:
-    if one.numbers != other.numbers or len(one.every & other.every) < NEAR * len(one.every | other.every):
-        return False
-    if (one.names - other.every and other.names - one.every) or (one.every ^ other.every) & _TURNING:
-        return False
-    return not _swaps_a_word(one, other)
+def crowding(indexed: Sequence[str]) -> set[int]:
+    """Return the places of the memories that are much like several before them, given their indexed words."""
+    ahead: list[frozenset[str]] = []
+    places = set()
+    for at, words in enumerate(indexed):
+        own = _stems(words.split())
+        if sum(_closeness(own, other) >= NEAR for other in ahead) < _MAX_AHEAD:
+            ahead.append(own)
+        else:
+            places.add(at)
+    return places
 
 
-def _swaps_a_word(one: _Terms, other: _Terms) -> bool:
-    """Return whether they differ in one place and each has words there, as sentences on like things do."""
-    own, others = one.in_order, other.in_order
-    for _ in ("start", "end"):
-        shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(own, others, strict=False)))
-        own, others = own[shared:][::-1], others[shared:][::-1]
-    return bool(own and others) and set(own).isdisjoint(others)
+def _sharing_rare_words(own: frozenset[str], holders: Mapping[str, list[str]]) -> list[str]:
+    """Return the few texts that are worth comparing with one, so that a large store costs little more."""
+    rarest = sorted((len(holders[word]), word) for word in own if word in holders)[:_MAX_LOOKED_UP]
+    shared = Counter(chain.from_iterable(holders[word][: -MAX_COMPARED - 1 : -1] for _, word in rarest))
+    return [id for id, count in shared.most_common(MAX_COMPARED) if count >= _MIN_SHARED]
 
 
-def key_words(plain: str) -> list[Word]:
-    """Return the words by which a text that `sentences.plain` has returned is compared."""
-    words = [w for w in sentences.words(plain) if w.kind not in ("grammar", "sign") and w.stem not in _SMALL]
-    # A Chinese character is too common to say anything alone, so it counts with the one after it.
-    return [
-        word._replace(stem=word.stem + after.stem) if _is_character(word) and _is_character(after) else word
-        for word, after in pairwise([*words, Word("", "", "word")])
-        if word.kind != "ending"
-    ]
+def _closeness(one: frozenset[str], other: frozenset[str]) -> float:
+    shared = len(one & other)
+    return shared / (len(one) * len(other)) ** 0.5 if shared >= _MIN_SHARED else 0
 
 
-def _terms(text: str) -> _Terms:
-    plain = sentences.plain(text)
-    words = key_words(plain)
-    in_order = [word.stem for word in words] or text.split()
-    named = [word for word in words if word.kind == "name"] + sentences.words(sentences.code(plain))
-    return _Terms(
-        in_order,
-        every=frozenset(in_order),
-        names=frozenset(word.stem for word in named).intersection(in_order),
-        numbers=frozenset(word.stem for word in words if word.kind == "number"),
-    )
+def _stems(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(filter(None, map(_stem, words)))
 
 
-def _is_character(word: Word) -> bool:
-    return word.kind == "unspaced" and len(word.stem) == 1
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    """Return a word's start, as most languages inflect at the end. Japanese does so in hiragana."""
+    if not word.isalpha():
+        return word
+    if "\u3041" <= word[-1] <= "\u309f" or "\u3041" <= word[0] <= "\u309f":
+        return ""
+    ending = next((each for each in ("ing", "ed", "es", "e", "s") if word[3:].endswith(each)), "")
+    return word.removesuffix(ending)[:_STEM_LENGTH]

@@ -15,7 +15,7 @@ from stilltrue.memory.group_packets import protection
 from stilltrue.memory.groups import PREFIX, Group, Groups
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import RESTORE, replay
-from stilltrue.memory.relations import Found, pair_mark
+from stilltrue.memory.relations import Found, pair_mark, reaches_as_far
 from stilltrue.memory.results import Settled
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import MIN_ID_LENGTH, Tiers
@@ -121,7 +121,13 @@ class _Merger:
         retired = [each for each in members if each is not kept]
         if answer.verdict == "supersedes" and group.why == "clash":
             retired = [each for each in retired if each in relations.rivals(kept)]
+        elif answer.verdict == "supersedes" and group.why == "alike" and len(retired) > 1 and not answer.only:
+            raise InputError(
+                "these are only alike, so list in 'only' the one to keep and those that it replaces"
+            )
         self._check_retirement(group, kept, retired)
+        for _, _, memory in retired:
+            self._check_reach(answer.verdict, kept[2], memory)
         advice = self._change(
             kept, [each[2] for each in retired] if answer.verdict == "same" else [], answer.text
         )
@@ -164,6 +170,15 @@ class _Merger:
                 raise InputError(
                     f"a preference and a repository's memory cannot replace each other; {advice}"
                 )
+
+    def _check_reach(self, verdict: str, kept: Memory, retired: Memory) -> None:
+        """Refuse a verdict that would show something to more agents, or leave some paths without a rule."""
+        ids = f"{kept.id[:8]} and {retired.id[:8]}"
+        if verdict == "same" and set(kept.hidden_from) != set(retired.hidden_from):
+            raise InputError(f"{ids} are not hidden from the same agents; forget or revise one of them")
+        if verdict == "supersedes" and self._tiers.workspace.agent and not reaches_as_far(kept, retired):
+            advice = "answer 'distinct' if it is an exception, or else 'unsure'"
+            raise InputError(f"{kept.id[:8]} applies to fewer paths than {retired.id[:8]}; {advice}")
 
     def _change(self, kept: Found, merged: Sequence[Memory], text: str) -> Sequence[str]:
         """Give the memory that is kept a new text, and all that those merged into it would take with them."""
@@ -232,7 +247,6 @@ def _combined(kept: Memory, merged: Sequence[Memory]) -> dict[str, object]:
     return {
         "kind": next((kind for kind in ("constraint", "decision", "check") if kind in kinds), kept.kind),
         "scope": tuple(scope) if all(each.scope for each in every) else (),
-        "hidden_from": tuple(name for name in kept.hidden_from if all(name in e.hidden_from for e in merged)),
         "subject": next((each.subject for each in every if each.subject), ""),
         "reason": "\n".join(dict.fromkeys(each.reason for each in every if each.reason)),
     }

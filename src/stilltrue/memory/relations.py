@@ -7,9 +7,10 @@ from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from stilltrue.base import clock, digests, globs
-from stilltrue.citations import Checker
+from stilltrue.citations import Checker, Citation
 from stilltrue.memory import tables
 from stilltrue.memory.clash import Clash
+from stilltrue.memory.facts import dates
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Record
 from stilltrue.memory.status import to_memory
@@ -39,10 +40,11 @@ class _Link(NamedTuple):
 class Relations:
     """Relates memories in one view of the work tree, among those that the acting agent may be sent."""
 
-    def __init__(self, tiers: Tiers, checker: Checker, session: str = "") -> None:
+    def __init__(self, tiers: Tiers, checker: Checker, session: str = "", *, asks_git: bool = True) -> None:
         self._tiers = tiers
         self._checker = checker
         self._session = session
+        self._asks_git = asks_git
         self._now = clock.now()
         self._stores = tiers.stores(notes=bool(session))
         self._answering = [store for store in self._stores if store.has_answers()]
@@ -71,7 +73,7 @@ class Relations:
         return [
             other
             for other in same
-            if _reaches_as_far(other[2], memory)
+            if reaches_as_far(other[2], memory)
             and (_cites(memory) <= _cites(other[2]) or (not other[2].citations and len(places) == 1))
         ]
 
@@ -107,7 +109,10 @@ class Relations:
         clashes = []
         for id, rival in list(named.items())[:MAX_CLASHES]:
             age = self.age(rival)
-            clashes.append(Clash(id, rival[2].text, clock.iso(age[0]), age > own, clock.iso(own[0])))
+            if age[0] and own[0]:
+                clashes.append(Clash(id, rival[2].text, clock.iso(age[0]), age > own, clock.iso(own[0])))
+            else:
+                clashes.append(Clash(id, rival[2].text, "", False, ""))
         return memory._replace(clashes=tuple(clashes))
 
     def rank(self, found: Found) -> _Rank:
@@ -155,11 +160,9 @@ class Relations:
         return [other for other in others.values() if not self.are_distinct(found[2], other[2])]
 
     def _filed(self, path: str) -> float:
-        """Return when a fact's file was last committed, which is now if it has edits that are not."""
-        checkout = self._tiers.workspace.checkout
-        if not checkout.commit() or checkout.text("status", "--porcelain", "--", path):
-            return self._now
-        return float(checkout.text("log", "-1", "--format=%at", "--", path).strip() or self._now)
+        """Return when a fact's file was written, or 0 if only git could tell and it may not be asked."""
+        checkout, blob = self._tiers.workspace.checkout, self._checker.tree.blob(path)
+        return dates.written(checkout, path, blob, asks_git=self._asks_git) or 0
 
 
 def pair_mark(one: Memory, other: Memory) -> str:
@@ -180,7 +183,8 @@ def _spells_out_as_much(link: _Link) -> bool:
     return own_runners in ("", runners) and (code == own_code or not (code and own_code))
 
 
-def _reaches_as_far(one: Memory, other: Memory) -> bool:
+def reaches_as_far(one: Memory, other: Memory) -> bool:
+    """Return whether one memory's scope takes in all of another's."""
     return not one.scope or (bool(other.scope) and all(_covers(one.scope, glob) for glob in other.scope))
 
 
@@ -191,12 +195,27 @@ def _covers(scope: Sequence[str], glob: str) -> bool:
 def _are_apart(one: Memory, other: Memory) -> bool:
     if one.subject and other.subject and one.subject.casefold().split() != other.subject.casefold().split():
         return True
-    if one.citations and other.citations and _cites(one).isdisjoint(_cites(other)):
+    if one.citations and other.citations and not _cite_one_place(one, other):
         return True
     if not one.scope and not other.scope:
         return False
     own, others = (each.scope or [c.path for c in each.citations if c.path] for each in (one, other))
     return are_disjoint(own, others)
+
+
+def _cite_one_place(one: Memory, other: Memory) -> bool:
+    """Return whether two memories cite the same code, be it as a file, as a symbol or as lines."""
+    return any(
+        a.cite == b.cite or (a.path == b.path and (a.path in (a.cite, b.cite) or _share_lines(a, b)))
+        for a in one.citations
+        for b in other.citations
+    )
+
+
+def _share_lines(one: Citation, other: Citation) -> bool:
+    if not (one.start and one.end and other.start and other.end):
+        return False
+    return one.start <= other.end and other.start <= one.end
 
 
 def _cites(memory: Memory) -> frozenset[str]:

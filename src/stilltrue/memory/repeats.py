@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from stilltrue.base import digests
-from stilltrue.memory import likeness, sentences, topics
+from stilltrue.memory import sentences, topics
 
 _COVERED = 0.75
 """The share of a sentence's words that a passage must have."""
@@ -66,7 +66,7 @@ def _words(text: str) -> _Words:
     negated: set[str] = set()
     for clause in _CLAUSE_END.split(sentences.plain(text)):
         side = affirmed
-        for word in likeness.key_words(clause):
+        for word in sentences.key_words(clause):
             if word.stem in _NEGATIONS:
                 side = negated
             elif word.stem not in topics.ALWAYS:

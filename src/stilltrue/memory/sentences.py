@@ -7,6 +7,7 @@ other language every word, ending and negation tells two sentences apart.
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 NOT = "not"
@@ -24,6 +25,8 @@ _TOKEN = re.compile(
     r"|(?P<sign>[^\s`\"'\u201c\u201d.,;:()\u3001\u3002\u300c\u300d\u2013\u2014]|(?<!\S)\.+(?![^\s`]))"
 )
 _RUN = r"(?:run|runs|running|execute|executes|invoke|invokes)"
+_ROUTINE = r"lint|format|type[ -]?check|spell[ -]?check"
+_OF_ROUTINE = r"(?:t?ers?|t?ing)?(?: (?:checks?|target|script|task))?(?![-./:\w])"
 _REWRITES = tuple(
     (re.compile(pattern, re.I), replacement)
     for pattern, replacement in (
@@ -36,13 +39,15 @@ _REWRITES = tuple(
         (r"n't\b", " not"),
         (r"\b(?:not (?:have|need) to|need not)\b", "needlessly"),
         (r"\bnot (always|all|every)\b", r"not-\1"),
-        (r"\b(?:have|has|need|needs) to\b", "must"),
+        (r"\b(?:have to|has to|needs? to|should|shall)\b", "must"),
+        # An order is the same without it, but "tokens must be escaped" is not "tokens are escaped".
+        (r"\b(?:you|we) must\b", ""),
         (r"\b(?:prior to|ahead of)\b", "before"),
         (r",? \b(?:instead of|rather than|and not|and never)\b", ", not"),
         (r"\b(?:times?|timed|timing)[ -]out\b", "timeout"),
-        (r"\blint(?:ers?|ing)?(?: checks?)?(?![-./:\w])", "lint"),
+        # A routine check goes by the name of its tool, of its activity, or of the target that runs it.
+        (rf"\b({_RUN} (?:the )?(?:{_ROUTINE})){_OF_ROUTINE}", r"\1"),
         (r"\btest suite\b", "tests"),
-        (rf"\b({_RUN} the [\w:\0-]+) (?:target|script|command|task)\b", r"\1"),
     )
 )
 _REORDERINGS = (
@@ -52,7 +57,7 @@ _REORDERINGS = (
 _RUNNER = re.compile(rf"(`|\b(?i:{_RUN}) )(make|(?<=`)just|(?<=`)task|(?:npm|pnpm|yarn|bun) run) (?=\w)")
 _GRAMMAR = frozenset(
     """
-    a an the is are be been do does must should shall always please you we our your it its this that
+    a an the is are be been do does always please you we our it its this that
     every each any all
     """.split()
 )
@@ -77,6 +82,7 @@ _SYNONYMS = {
     )
     for word in words.split()
 }
+_SMALL = "in to of for with by as and or use run has have will was were must your"
 _ENDING = re.compile(r"(?<=...)(?:ing|ied|ies|ed|es|e|(?<!s)s|y)$")
 
 
@@ -113,6 +119,21 @@ def words(text: str) -> list[Word]:
     return [_word(token[0], token.lastgroup) for token in _TOKEN.finditer(text)]
 
 
+def key_words(text: str) -> list[Word]:
+    """Return the words by which a text that `plain` has returned is compared."""
+    said = [w for w in words(text) if w.kind not in ("grammar", "sign") and w.stem not in stems(_SMALL)]
+    # A Chinese character is too common to say anything alone, so it counts with the one after it.
+    return [
+        word._replace(stem=word.stem + after.stem) if _is_character(word) and _is_character(after) else word
+        for word, after in pairwise([*said, Word("", "", "word")])
+        if word.kind != "ending"
+    ]
+
+
+def _is_character(word: Word) -> bool:
+    return word.kind == "unspaced" and len(word.stem) == 1
+
+
 def code(text: str) -> str:
     """Return what a text has between backticks, where a letter's case or a plural makes another name."""
     return " ".join(text.split("`")[1::2])
@@ -137,10 +158,14 @@ def _stem(word: str) -> str:
     if not word.isascii():
         return word
     stem = _ENDING.sub("", word)
+    if stem != word and stem in (NOT, "non"):
+        # A note is no negation.
+        return f"{stem}e"
     is_doubled = word.endswith(("ing", "ed")) and len(stem) > 3 and stem[-1] == stem[-2] not in "lsz"
     return stem[:-1] if is_doubled else stem
 
 
+@lru_cache
 def stems(listed: str) -> frozenset[str]:
     """Return the stems of some English words, which are set apart by spaces."""
     return frozenset(_stem(_SYNONYMS.get(word, word)) for word in listed.split())

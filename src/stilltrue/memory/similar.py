@@ -112,8 +112,8 @@ def _likely(
 def _loses_nothing(kept: Memory, new: Memory) -> bool:
     """Return whether refusing a repeat would lose none of its citations, its reason or its strength."""
     is_as_strong = new.kind in ("fact", kept.kind) or kept.kind == "constraint"
-    is_as_lasting = kept.pinned or not new.pinned
-    is_as_backed = bool(kept.citations or not new.citations) and bool(kept.reason or not new.reason)
+    is_as_lasting = kept.status != "expired" and (kept.pinned or not new.pinned)
+    is_as_backed = bool(kept.citations or not new.citations) and new.reason in kept.reason
     return is_as_strong and is_as_lasting and is_as_backed
 
 

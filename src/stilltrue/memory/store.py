@@ -257,6 +257,13 @@ class MemoryStore(NamedTuple):
         """Return each memory's id with each of its topics and the value."""
         return self.rows("SELECT id, topic, value FROM memory_topics JOIN memories USING (n)")
 
+    def files_by_memory(self) -> dict[str, set[str]]:
+        """Return the files that each memory cites, if it cites any."""
+        found: dict[str, set[str]] = {}
+        for id, path in self.rows("SELECT id, path FROM memory_places JOIN memories USING (n)"):
+            found.setdefault(id, set()).add(path)
+        return found
+
     def has_answers(self) -> bool:
         return bool(self.rows("SELECT 1 FROM memory_answers LIMIT 1"))
 

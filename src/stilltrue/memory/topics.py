@@ -15,6 +15,11 @@ from stilltrue.memory.sentences import NOT, Word, stems
 _MAX_WORDS = 30
 """A longer clause says too much for one value to be its point."""
 _MAX_WORDS_AFTER = 3
+_MIN_LEAD, _MIN_NOTE = 4, 8
+"""Notes that agree in this many words before a number, and in this many in all, are about one thing."""
+_MAX_NUMBERS = 4
+_SENTENCE_END = re.compile(r"[.!?] |\u3002")
+_QUANTIFIERS = ("all", "any", "each", "every", "always")
 
 # A reason, an aside or a rejected choice may follow the statement itself.
 _AFTERTHOUGHT = re.compile(
@@ -34,18 +39,18 @@ _NOT_ALONE = stems("support also too can may work compatible add added fix fixed
 """With one of these, a sentence is true of one value without being false of another."""
 _LINKS = stems(
     """is are be use uses run require requires need needs on in at to of with after every return returns
-    pin pinned pins target targets within than allow allows prefer"""
+    pin pinned pins target targets within than allow allows prefer must"""
 ) | {"=", "always", "now", "currently"}
 _FILLERS = stems(
     """run use require need listen serve set pin pinned target allow prefer now currently still here in to of
-    with for after as has have by default project repo codebase version value limit rate"""
+    with for after as has have by default project repo codebase version value limit rate must your"""
 ) | {"="}
 _KINDS_OF_PRODUCT = stems("database server engine runtime environment instance package manager runner")
 _LABELS = stems("port version")
 _ORDINALS = stems(
     """issue pr step phase stage number no item line row column case test task ticket note rule part chapter
     section sprint round level tier option table figure milestone wave batch week day adr rfc bug
-    region zone shard worker slot replica partition"""
+    status code error exit region zone shard worker slot replica partition"""
 ) | {"#", "\u7b2c"}
 _UNITS = {
     stem: (dimension, factor)
@@ -98,18 +103,44 @@ _CHOICES = {
 def of_wording(plain: str) -> tuple[str, str]:
     """Return the topic of a whole wording, and as its value the runners and the code that it spells out."""
     bare, runners = sentences.without_runners(plain)
-    said = [word.stem for word in sentences.words(bare) if word.kind != "grammar"] or [plain]
+    said = _said(sentences.words(bare)) or [plain]
     code = sentences.code(bare)
     return _digest(said), f"{runners}|{_digest([code]) if code else ''}"
+
+
+def _said(words: Sequence[Word]) -> list[str]:
+    """Return the words that tell one wording from another."""
+    said: list[str] = []
+    for word in words:
+        # "Do not run all tests" is not "do not run any tests", and "plan A" is not "a plan".
+        is_telling = (NOT in said and word.stem in _QUANTIFIERS) or (said and word.written == "A")
+        if word.kind != "grammar" or is_telling:
+            # What is blocked does not block.
+            is_participle = word.written.endswith("ed") and not word.stem.endswith("ed")
+            said.append(f"{word.stem}ed" if is_participle else word.stem)
+    return said
 
 
 def of_statement(plain: str) -> dict[str, str]:
     """Return the topics to which a sentence gives a value, each with that value."""
     clause = _AFTERTHOUGHT.split(_ASIDE.sub("", plain), 1)[0]
     statement = sentences.words(_EVERYWHERE.sub("", _PASSIVE.sub(r"use \1", clause)))
-    if len(statement) > _MAX_WORDS:
-        return {}
-    return {_digest(topic): value for topic, value in (*_polarity(statement), *_values(statement))}
+    found = [*_polarity(statement), *_values(statement)] if len(statement) <= _MAX_WORDS else []
+    return {_digest(topic): value for topic, value in (*found, *_numbers_in_a_note(plain))}
+
+
+def _numbers_in_a_note(plain: str) -> Iterator[tuple[list[str], str]]:
+    """Yield the numbers of a long note, each under all the other words up to the end of its sentence."""
+    before: list[Word] = []
+    for sentence in _SENTENCE_END.split(plain) if re.search(r"\d", plain) else ():
+        words = sentences.words(sentence)
+        is_exclusive = not any(word.stem in NEGATIONS or word.stem in _NOT_ALONE for word in words)
+        numbers = [at for at, word in enumerate(words) if word.kind == "number"] if is_exclusive else []
+        for at in numbers[:_MAX_NUMBERS]:
+            lead, rest = _content((*before, *words[:at])), _content(words[at + 1 :])
+            if len(lead) >= _MIN_LEAD and len(lead + rest) >= _MIN_NOTE and lead[-1] not in _ORDINALS:
+                yield ["note", *lead, "", *rest], words[at].stem.replace(",", "")
+        before += words
 
 
 def _digest(parts: Sequence[str]) -> str:
@@ -119,7 +150,7 @@ def _digest(parts: Sequence[str]) -> str:
 def _polarity(words: Sequence[Word]) -> Iterator[tuple[list[str], str]]:
     """Yield the statement without its negation, and whether it had one."""
     negations = [at for at, word in enumerate(words) if word.stem in NEGATIONS]
-    rest = [w.stem for w in words if w.kind != "grammar" and w.stem not in NEGATIONS | ALWAYS]
+    rest = [w.stem for w in words if w.kind != "grammar" and w.stem not in NEGATIONS | ALWAYS | {"must"}]
     # Two rules can cover the two sides of a condition.
     is_conditional = negations and any(word.stem in _CONDITIONS for word in words[: negations[0]])
     if len(rest) > 1 and len(negations) < 2 and not is_conditional:
