@@ -192,7 +192,18 @@ def _runs(token: str) -> frozenset[str]:
 
 def shared(words: frozenset[str], terms: Iterable[str]) -> frozenset[str]:
     """Return the terms that code with these words has."""
-    return frozenset(term for term in terms if not words.isdisjoint(_spellings(term)))
+    meanings = _by_spelling(tuple(terms))
+    return frozenset(term for word in words.intersection(meanings) for term in meanings[word])
+
+
+@lru_cache(maxsize=1000)
+def _by_spelling(terms: tuple[str, ...]) -> dict[str, list[str]]:
+    """Return the terms that each word can stand for. One sentence is put to thousands of statements."""
+    meanings: dict[str, list[str]] = {}
+    for term in terms:
+        for spelling in _spellings(term):
+            meanings.setdefault(spelling, []).append(term)
+    return meanings
 
 
 @lru_cache(maxsize=10_000)

@@ -159,14 +159,17 @@ class Statement:
                 found.setdefault(variable[0], []).append((statement, variable))
         return found
 
+    @cached_property
+    def member_names(self) -> frozenset[str]:
+        return frozenset(own_name(each.symbol.name) for each in self.children if each.symbol)
+
     def is_local(self, name: str) -> bool:
         """Return whether it is a function that has a variable of this name."""
         if not self.symbol or self.symbol.role != "function":
             return False
         if not (sets := self.writers.get(name)):
             return False
-        is_field = any(each.symbol and own_name(each.symbol.name) == name for each in self.home.children)
-        if is_field and all(each.kind == "expression_statement" for each, _ in sets):
+        if name in self.home.member_names and all(each.kind == "expression_statement" for each, _ in sets):
             return False  # Some languages set a field by its bare name.
         return any(
             len(variable) == 1 and (each.role == "parameter" or "=" in each.tokens) for each, variable in sets
