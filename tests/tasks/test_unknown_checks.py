@@ -32,6 +32,14 @@ def test_a_plan_or_another_programs_hand_off_is_refused_and_ours_opens(shop, sta
     assert mate.tasks.get().require == ("e2e",)
 
 
+def test_a_plan_loads_although_a_criterion_rests_on_a_check_from_elsewhere(shop, start, mate, tmp_path):
+    shop.configure("checks: {e2e: 'true'}")
+    start(criteria="Totals match"), shop.tasks.evidence(1, check="e2e")
+    shop.tasks.plan(plan := str(tmp_path / "plan.json"))
+    mate.tasks.load(plan)
+    assert [each.check for each in mate.tasks.get().criteria] == ["e2e"]
+
+
 def test_a_synced_task_opens_and_its_missing_check_never_passes(shop, start, mate, team):
     shop.configure("checks: {e2e: 'true'}")
     start(require="e2e"), shop.tasks.check()

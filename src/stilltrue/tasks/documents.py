@@ -159,7 +159,8 @@ def load(tasks: TaskStore, path: str, expect: str | None) -> Record:
         raise DriftError(f"{path} is a hand-off, and not the plan that was expected")
     # A hand-off of ours only carries a stored task. One with no heads is another program's, and defines one.
     if document.format == PLAN or not document.heads:
-        checks.refuse_unknown(tasks, checks.needed(document.state))
+        # A criterion's evidence may be one of GitHub's checks, whose results no document carries.
+        checks.refuse_unknown(tasks, document.state.require)
     with tasks.exclusively():
         record = copy(tasks, document)
         surface = "a plan" if document.format == PLAN else "a hand-off"
