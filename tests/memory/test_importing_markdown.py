@@ -49,13 +49,21 @@ def test_importing_again_adds_and_confirms_nothing(repo, bank):
     assert [each.served for each in repo.memory.list()] == [True, False]
 
 
-def test_an_error_in_one_file_imports_none(repo, bank):
-    repo.write("bank/a.md", "- Fine\n"), repo.write("bank/b.md", f"- Fine too\n- {'long ' * 900}\n")
-    with pytest.raises(InputError, match=r"b\.md, line 2"):
-        repo.memory.import_file(bank)
+def test_what_stops_a_file_is_skipped_and_named_in_a_folder(repo, bank):
+    secret = "postgres://app:" + "k3Zq9xTw7@db.internal/pay"
+    file = repo.write("bank/a.md", f"- Fine\n- Connect to {secret}\n")
+    repo.write("bank/b.md", f"- Fine too\n- {'long ' * 900}\n")
+    (bank / "c.md").write_bytes(b"- caf\xe9\n")
+    with pytest.raises(InputError, match=r"a\.md, line 2"):
+        repo.memory.import_file(file)
     with pytest.raises(InputError, match="no Markdown file"):
         repo.memory.import_file(repo.path / "src")
     assert repo.texts() == set()
+    skipped = repo.memory.import_file(bank).skipped
+    assert [(each.file[-4:], each.line) for each in skipped] == [("a.md", 2), ("b.md", 1), ("c.md", 1)]
+    assert "line 2: the text is over the limit" in skipped[1].reason
+    assert "k3Zq9xTw7" not in repr(skipped)
+    assert repo.texts() == {"Fine"}
 
 
 def test_a_shallow_clone_skips_a_file_that_its_folder_lacks(bank, team):

@@ -269,7 +269,7 @@ class Memories:
         keep_both: bool = False,
         progress: Progress | None = None,
     ) -> results.Imported:
-        """Add the memories in JSON Lines, an export, or a Markdown file or folder: all of them, or none."""
+        """Add all or none of the memories in a file, or those that can be stored from a Markdown folder."""
         from stilltrue.memory import importing
 
         rows, skipped = importing.read(source, self._tiers.workspace.checkout)

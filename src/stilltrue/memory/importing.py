@@ -1,4 +1,7 @@
-"""Imports JSON Lines or Markdown lists, all or nothing: every row is checked before the first is written."""
+"""Imports JSON Lines or Markdown lists, all or nothing: every row is checked before the first is written.
+
+A folder is rarely written to be imported, so there an item or file that is refused is skipped and named.
+"""
 
 import os
 import posixpath
@@ -75,7 +78,7 @@ def run(tiers: Tiers, rows: list[Row], keep_both: bool, progress: Progress) -> I
 
 
 def read(source: str | os.PathLike[str] | IO[bytes], checkout: Checkout) -> tuple[list[Row], list[Skipped]]:
-    """Return the rows of a stream, a file or a folder's Markdown files, and the files that have none."""
+    """Return the rows of a stream, a file or a folder's Markdown files, and what a folder's import skips."""
     if not isinstance(source, str | os.PathLike):
         name = "the input"
         return read_rows(textfile.strict(source.read(MAX_BYTES + 1), MAX_BYTES, name), name), []
@@ -85,9 +88,19 @@ def read(source: str | os.PathLike[str] | IO[bytes], checkout: Checkout) -> tupl
     rows, skipped = [], []
     for file in _markdown_files(path):
         try:
-            rows += read_rows(textfile.read(file, MAX_BYTES), file, _in_repository(file, checkout))
+            found = read_rows(textfile.read(file, MAX_BYTES), file, _in_repository(file, checkout))
         except outline.NoListError:
             skipped.append(Skipped(file, 1, "the file has no list items"))
+            continue
+        except InputError as error:
+            skipped.append(Skipped(file, 1, f"the whole file is left out: {error}"))
+            continue
+        for row in found:
+            try:
+                drafts.checked(drafts.content_of(row.data), cited=False)
+                rows.append(row)
+            except InputError as error:
+                skipped.append(Skipped(file, row.line, str(error)))
     return rows, skipped
 
 
