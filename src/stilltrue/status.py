@@ -273,7 +273,7 @@ def _sessions(repository: Repository) -> Iterator[StatusItem]:
 def _host_notes(workspace: Workspace) -> Iterator[StatusItem]:
     if waiting := offers.waiting(workspace):
         # Their words are not shown, since an agent may be reading and nobody has accepted them.
-        files = dict.fromkeys(f"{offer.note.host}  {offer.note.file}" for offer in waiting)
+        files = dict.fromkeys(f"{note.host}  {note.file}" for note in waiting)
         yield StatusItem("host-notes", offers.summary(waiting), tuple(files), "stilltrue notes")
 
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from stilltrue.notes import notice, reading
+from stilltrue.notes import notice, offers, reading
 from stilltrue.repository import open as open_repository
 from stilltrue.repository import workspace_of
 
@@ -115,6 +115,39 @@ def test_claudes_notes_on_the_user_and_on_every_project_stay_personal(claude, sa
     notes("--import")
     assert [text for text, tier in tiers().items() if tier != "personal"] == ["User model: Has an id"]
     assert len(tiers()) == 3
+
+
+def test_what_is_about_the_user_stays_personal_however_claude_filed_it(claude, notes, tiers):
+    claude("---\nmetadata:\n  type: user # about them\n---\nHas two children", "family.md")
+    claude("- On leave in May\n", "user_profile.md")
+    claude("---\ntype: feedback\n---\nThe user strongly prefers terse replies", "terse.md")
+    claude(
+        "- `family.md` is on the children\n- [Health](deleted.md) has migraines\n- Tired; see ./family.md\n"
+        "- The user is sent to /login\n\n## Workflow preferences\n- No emoji\n"
+    )
+    notes("--import")
+    only = "Only in the repository repo: "
+    assert tiers() == {
+        "The user is sent to /login": "repository",
+        "Has two children": "personal",
+        f"{only}On leave in May": "personal",
+        f"{only}The user strongly prefers terse replies": "personal",
+        f"{only}Tired; see ./family.md": "personal",
+        f"{only}Workflow preferences: No emoji": "personal",
+    }
+
+
+def test_a_personal_note_that_is_a_memory_already_is_not_offered(repo, claude, notes):
+    repo.remember("The user prefers tabs")
+    claude("- The user prefers tabs\n")
+    assert notes() == []
+
+
+def test_a_start_reads_no_code_or_history_for_the_notice(repo, claude, monkeypatch):
+    monkeypatch.delattr(offers, "Proposer")
+    claude("- See `src/old.py`\n")
+    with open_repository(repo.path) as opened:
+        assert notice.due(workspace_of(opened), "claude").startswith("1 new")
 
 
 def test_the_user_is_told_once_and_unchanged_files_are_not_read(repo, claude, monkeypatch):

@@ -1,6 +1,7 @@
 """Tells the user once, at a session's start, that a host has saved notes which could be imported.
 
-While the hosts' files keep their sizes and times, this reads none of them and loads no parser.
+While the hosts' files keep their sizes and times, this reads none of them and loads no parser. It never reads
+code or history, since a start that runs out of time loses its brief.
 """
 
 import json
@@ -38,9 +39,8 @@ def _due(workspace: Workspace, host: str) -> str:
 
     from stilltrue.notes import offers
 
-    offers.settle(workspace, ())
-    waiting = offers.waiting(workspace)
-    keys = [offer.key for offer in waiting]
+    waiting = offers.settle(workspace, ())
+    keys = [note.key for note in waiting]
     if set(keys) <= set(told):
         return ""
     files.write(record, json.dumps([stamp, keys]).encode())

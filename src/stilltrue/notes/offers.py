@@ -45,7 +45,7 @@ def find(workspace: Workspace, *, again: Collection[str] = (), cite: bool = True
     Nothing is written. Without `cite` no citations are proposed, which saves parsing any code.
     """
     tiers, checkout = Tiers.of(workspace), workspace.checkout
-    notes = _current(workspace) if tiers.switch().on else []
+    notes = _current(workspace)
     if not notes:
         return []
     entries = ledger.load(checkout)
@@ -54,25 +54,28 @@ def find(workspace: Workspace, *, again: Collection[str] = (), cite: bool = True
         for note in notes
         if note.key not in entries or (note.host in again and not entries[note.key].memory)
     ]
-    new = [note for note in undecided if not _holding(tiers, note.text)]
+    new = [note for note in undecided if not _holding(tiers, note)]
     earlier = _earlier_wordings(tiers, notes, new, entries)
     with workspace.citations.checker() as checker:
         proposer = Proposer(checkout, checker)
         return [_offer(note, earlier.get(note.key), proposer, cite) for note in new]
 
 
-def waiting(workspace: Workspace) -> list[Offer]:
+def waiting(workspace: Workspace) -> list[Note]:
     """Return the new and changed notes that could be imported."""
-    return [offer for offer in find(workspace, cite=False) if offer.status == "proposed"]
+    return [offer.note for offer in find(workspace, cite=False) if offer.status == "proposed"]
 
 
-def summary(offers: Sequence[Offer]) -> str:
-    hosts = " and ".join(dict.fromkeys(places.TITLES[offer.note.host] for offer in offers))
-    return f"{plural(len(offers), 'new or changed note')} on this project from {hosts}"
+def summary(notes: Sequence[Note]) -> str:
+    hosts = " and ".join(dict.fromkeys(places.TITLES[note.host] for note in notes))
+    return f"{plural(len(notes), 'new or changed note')} on this project from {hosts}"
 
 
-def settle(workspace: Workspace, decided: Iterable[Offer]) -> None:
-    """Record these decisions, and the notes that are memories already, so that none is offered again."""
+def settle(workspace: Workspace, decided: Iterable[Offer]) -> list[Note]:
+    """Record these decisions, and the notes that are memories already, so that none is offered again.
+
+    Return the notes that are left. No code or history is read, so some may turn out to be skipped.
+    """
     tiers, checkout = Tiers.of(workspace), workspace.checkout
     notes = _current(workspace)
     before = ledger.load(checkout)
@@ -84,15 +87,17 @@ def settle(workspace: Workspace, decided: Iterable[Offer]) -> None:
     for note in notes:
         if entry := entries.get(note.key):
             entries[note.key] = entry._replace(file=note.file, after=after[note.key])
-        elif record := _holding(tiers, note.text):
+        elif record := _holding(tiers, note):
             entries[note.key] = Entry(note.host, note.file, after[note.key], record.id)
     if entries != before:
         ledger.save(checkout, entries)
+    return [note for note in notes if note.key not in entries]
 
 
 def _current(workspace: Workspace) -> list[Note]:
     checkout = workspace.checkout
-    return [note for place in places.find(checkout) for note in reading.read(checkout, place)]
+    found = places.find(checkout) if Tiers.of(workspace).switch().on else []
+    return [note for place in found for note in reading.read(checkout, place)]
 
 
 def _offer(note: Note, earlier: Record | None, proposer: Proposer, cite: bool) -> Offer:
@@ -122,8 +127,9 @@ def _records(tiers: Tiers, text: str) -> Iterator[Record]:
         yield from store.records(store.with_key(tables.text_key(Content(text))))
 
 
-def _holding(tiers: Tiers, text: str) -> Record | None:
-    return next(_records(tiers, text), None)
+def _holding(tiers: Tiers, note: Note) -> Record | None:
+    texts = dict.fromkeys((note.text, note.text.removeprefix(note.added)))
+    return next((record for text in texts for record in _records(tiers, text)), None)
 
 
 def _predecessors(notes: Sequence[Note]) -> dict[str, str]:

@@ -15,10 +15,16 @@ from stilltrue.notes.places import Place
 
 _MAX_CODEX_BYTES = 16 * 2**20
 _LIST = re.compile(r"(?:[-*+]|\d+[.)])\s")
-_POINTER = re.compile(r"(?:\*\*)?\[[^\]]*\]\((?:\./)?([^)]+\.md)\)")
-_ABOUT_THE_USER = re.compile(
-    r"(?i)(?:^|: )\W*(?:(?:about (?:the )?)?user(?:'s)?(?: (?:preferences?|profile|context|info\w*))?"
-    r"|about me|personal(?: \w+)?)\W*:"
+_INDEX = "MEMORY.md"
+_LINK = re.compile(r"(?:\*\*)?\[[^\]]*\]\((?:\./)?([^)]+\.md)\)")
+_FILE_NAME = re.compile(r"[\w./-]+\.md\b")
+_USERS_FILE = re.compile(r"(?i)user(?:[_-](?:role|profile|background|info|pref\w*))?\.md|.*preferences\.md")
+_USERS_HEADING = re.compile(
+    r"(?i)(?:^|: )\W*(?:(?:about (?:the )?)?user(?:'s)?(?: (?:profile|context|info\w*|notes|background))?"
+    r"|about me|personal(?: \w+)?|(?:[\w'&]+ ){0,3}preferences?(?: (?:and|&) \w+)?)\W*:"
+)
+_ON_THE_USER = re.compile(
+    r"(?im)(?:^|[.:] )\W*(?:the )?user (?:(?:\w+ly )?(?:prefers|wants|likes|dislikes|hates)|is an?|is new)\b"
 )
 _CODEX_SECTIONS = ("User preferences", "Reusable knowledge", "Failures and how to do differently")
 
@@ -33,6 +39,8 @@ class Note(NamedTuple):
     """It is private or global, and must not reach a store that can be shared."""
     item: outline.Item | None = None
     """What it was made from, if its text has words from elsewhere in the file."""
+    added: str = ""
+    """The words that were put at the start of its text, to say where it applies."""
 
     @property
     def key(self) -> str:
@@ -47,28 +55,61 @@ class Note(NamedTuple):
 def read(checkout: Checkout, place: Place) -> Iterator[Note]:
     """Yield the notes in order. A file that cannot be read is left out with a warning."""
     names, roots = place.files(), places.roots(checkout)
+    found: list[Note] = []
     for name in names:
         try:
             path = os.path.join(place.folder, name)
             if place.host == "codex":
-                found = list(_codex_notes(name, textfile.read(path, _MAX_CODEX_BYTES, name), roots))
+                found += list(_codex_notes(name, textfile.read(path, _MAX_CODEX_BYTES, name), roots))
             else:
-                found = list(_notes(place.host, name, textfile.read(path, config.MAX_BYTES, name)))
+                found += list(_notes(place.host, name, textfile.read(path, config.MAX_BYTES, name)))
         except InputError as error:
             warn(f"skipping one of {places.TITLES[place.host]}'s notes: {error}")
+    # A line that names a personal file is apt to sum it up.
+    personal_files = {note.file for note in found if note.personal or _is_about_the_user(note)} - {_INDEX}
+    for note in (each._replace(subject=each.subject[: drafts.MAX_NAME_CHARACTERS]) for each in found):
+        if _is_pointer(note, place, names, checkout.root):
             continue
-        for note in found:
-            # An index only points to the other files.
-            if not ((pointer := _POINTER.match(note.words)) and pointer[1] in names):
-                yield _placed(note, place, os.path.basename(roots[0]))
+        if place.reach == "global" or (note.personal and place.host == "claude"):
+            yield note._replace(personal=True)
+        elif (
+            place.reach == "private"
+            or note.personal
+            or _is_about_the_user(note)
+            or not personal_files.isdisjoint(_files_named(note.text, place))
+        ):
+            # Preferences are served in every repository, so this one has to say where it applies.
+            added = f"Only in the repository {os.path.basename(roots[0])}: "
+            yield note._replace(text=added + note.text, personal=True, added=added)
+        else:
+            yield note
 
 
-def _placed(note: Note, place: Place, project: str) -> Note:
-    note = note._replace(subject=note.subject[: drafts.MAX_NAME_CHARACTERS])
-    if place.reach == "private" or (note.personal and place.host == "codex"):
-        # Preferences are served in every repository, so this one has to say where it applies.
-        return note._replace(text=f"Only in the repository {project}: {note.text}", personal=True)
-    return note._replace(personal=note.personal or place.reach == "global")
+def _is_about_the_user(note: Note) -> bool:
+    """Return whether a note's file name, headings or words say so. In doubt, it is kept from the team."""
+    return bool(
+        _USERS_FILE.fullmatch(os.path.basename(note.file))
+        or _USERS_HEADING.search(note.text.partition(note.words)[0])
+        or _ON_THE_USER.search(note.text)
+    )
+
+
+def _is_pointer(note: Note, place: Place, names: Sequence[str], root: str) -> bool:
+    """Return whether a note only sums up another of the host's files, as the lines of an index do."""
+    link = _LINK.match(note.words)
+    if link and link[1].removeprefix(place.folder + os.sep) in names:
+        return True
+    if note.file != _INDEX:
+        return False
+    if link:
+        # The host has deleted that file, so nothing says any longer whether it was personal.
+        return "/" not in link[1] and not os.path.exists(os.path.join(root, link[1]))
+    first = _FILE_NAME.match(note.words.lstrip("`*["))
+    return bool(first and _files_named(first[0], place)[0] in names)
+
+
+def _files_named(text: str, place: Place) -> list[str]:
+    return [name.removeprefix(place.folder + os.sep).removeprefix("./") for name in _FILE_NAME.findall(text)]
 
 
 def _notes(host: str, name: str, text: str) -> Iterator[Note]:
@@ -81,7 +122,7 @@ def _notes(host: str, name: str, text: str) -> Iterator[Note]:
         )
     )
     body = front.body_in_place() if front else text
-    is_personal = header.get("type", "").lower() == "user"
+    is_personal = bool(re.match(r"(?i)user\b", header.get("type", "")))
     note = Note(host, name, 1, body.strip(), header.get("name", ""), is_personal)
     title = header.get("description") or note.subject
     if front and len(note.text) <= drafts.MAX_CHARACTERS["text"]:
@@ -93,14 +134,7 @@ def _notes(host: str, name: str, text: str) -> Iterator[Note]:
             yield note
         return
     for item in outline.items(body, name, title=title, paragraphs=True):
-        context = item.text.partition(item.words)[0]
-        yield note._replace(
-            line=item.line,
-            text=item.text,
-            subject=item.subject or note.subject,
-            personal=is_personal or bool(_ABOUT_THE_USER.search(context)),
-            item=item,
-        )
+        yield note._replace(line=item.line, text=item.text, subject=item.subject or note.subject, item=item)
 
 
 def _codex_notes(name: str, text: str, roots: Sequence[str]) -> Iterator[Note]:

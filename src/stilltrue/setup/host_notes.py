@@ -46,8 +46,7 @@ def decline(checkout: Checkout, offered: Sequence[Offer]) -> list[Offer]:
 
 def _settle(checkout: Checkout, done: Sequence[Offer]) -> None:
     with repository.open(checkout.root, agent="") as opened:
-        if opened.memory.status().enabled:
-            offers.settle(repository.workspace_of(opened), done)
+        offers.settle(repository.workspace_of(opened), done)
 
 
 def _store(memory: Memories, offer: Offer) -> Offer:
