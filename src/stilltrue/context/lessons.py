@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from stilltrue.context.commands import Command
 
 STANDING = (
-    f"{MARK} When the user corrects you, states a rule or team habit, or settles a design, or a trap costs "
-    "you time, store it at once (the remember tool, or 'stilltrue remember') if a later task could get it "
-    "wrong. No theories or progress.\n"
+    f"{MARK} Store at once (remember tool, or 'stilltrue remember') what a later task could get wrong: each "
+    "correction or rule from the user, how the team works (even if said in passing), and each trap you work "
+    "round. No theories, progress or feature specs.\n"
 )
 # Work is counted in tool calls. A later prompt, or a failure that was overcome, stands for several.
 _SUBSTANTIAL, _PROMPT_WORK, _OVERCOME_WORK = 25, 5, 10
@@ -117,7 +117,7 @@ def _request(signs: Sequence[str], cites: Sequence[str], keeps_answer: bool) -> 
         *(f"- {sign}" for sign in signs),
         "Store at most three, with the remember tool or 'stilltrue remember TEXT --cite PATH::SYMBOL'. "
         f"Quote a trap's command or error. Cite code only if it backs the lesson{examples}. "
-        f"Progress, theories and fixed bugs are not lessons, and there may be none. {ending}",
+        f"Progress, theories and feature specs are not lessons, and there may be none. {ending}",
     ]
     return "".join(f"{brief.escape(line)}\n" for line in lines)
 
