@@ -4,10 +4,12 @@ Hooks and managed sessions start here, and everyone else starts with `stilltrue.
 import, so what it may not need is imported where it is used.
 """
 
+from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
 from stilltrue.config import Config
+from stilltrue.errors import OutsideError, warn
 from stilltrue.gate import enabled
 from stilltrue.git import Checkout
 from stilltrue.memory.tables import MemoryTables
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 
 def open_workspace(checkout: Checkout, path: str, agent: str, settings: Config) -> Workspace:
     projections = (MemoryTables(), TaskTables(), QueueTables(), CheckpointTables(), SeriesTables())
-    wiring = Wiring(projections, _shared_parts, _tell_gate, _read_check, _proposer)
+    wiring = Wiring(projections, _shared_parts, _tell_gate, _read_check, _proposer, _drop_excerpts)
     return Workspace(checkout, path, agent, settings, wiring)
 
 
@@ -58,6 +60,16 @@ def _proposer(checkout: Checkout, checker: "Checker") -> "Proposer":
     from stilltrue.notes.proposer import Proposer
 
     return Proposer(checkout, checker)
+
+
+def _drop_excerpts(checkout: Checkout) -> None:
+    from stilltrue.context.hook_log import HookLog
+
+    try:
+        with closing(HookLog(checkout.state_folder)) as hook_log:
+            hook_log.drop_excerpts()
+    except OutsideError as error:
+        warn(f"{error}; it may still hold the start of prompts, so delete it")
 
 
 def _shared_parts(workspace: Workspace) -> "list[Part]":

@@ -40,6 +40,7 @@ class Wiring:
         on_task_change: "Callable[[Workspace], None]",
         read_check: "Callable[[Workspace, str], Callable[[str], bool] | None]",
         proposer: "Callable[[Checkout, Checker], Proposer]",
+        drop_excerpts: "Callable[[Checkout], None]",
     ) -> None:
         self.projections = projections
         """The tables that the journal derives from its events."""
@@ -51,6 +52,8 @@ class Wiring:
         """This asks the gate for what `Workspace.read_check` returns."""
         self.proposer = proposer
         """This makes what finds citations for the notes of an import."""
+        self.drop_excerpts = drop_excerpts
+        """This drops what hooks have kept of sessions' prompts and commands."""
 
 
 class Workspace:

@@ -94,6 +94,12 @@ def test_which_pass_overcomes_a_failure(claude, failing, passing, counts):
         "make: *** [Makefile:3: test] Error 2",
         "--- FAIL: TestCharge (0.00s)",
         "Tests: 2 failed, 5 passed",
+        'npm error Missing script: "lint"',
+        "not ok 1 - adds",
+        "# fail 1",
+        "n.sh: 1: nosuch: not found",
+        "u.sh: line 2: NOPE: unbound variable",
+        "[lint:go] pay.go:975:2: declared and not used: card (typecheck)",
     ],
 )
 def test_a_pipe_does_not_hide_a_failure(error):
@@ -112,14 +118,67 @@ def test_a_pipe_does_not_hide_a_failure(error):
         "--- PASS: TestError: (0.00s)",
         "tests/a.py::test_FAIL_state PASSED",
         "pay.c:3:1: warning: unused variable",
+        "XFAIL test_ok.py::test_x",
+        "test_a (__main__.TestFailure.test_a) ... ok",
+        "ERROR    shop:pay.py:3 the card was declined\n==== 4 passed in 0.40s ====",
+        "# Subtest: throws TypeError: bad\nok 1 - gives 2 errors\n# pass 1\n# fail 0",
     ],
 )
 def test_a_pass_behind_a_pipe_is_no_failure(output):
     assert failures.has_failed(ToolCall(output=output, failed=False), hides_status=True) is False
 
 
-def test_a_filter_that_finds_nothing_says_nothing_of_the_command():
-    assert failures.has_failed(ToolCall(output="Exit code 1\n", failed=True), hides_status=True) is None
+@pytest.mark.parametrize(
+    ("output", "error"),
+    [
+        (
+            "___ ERROR at setup of test_f ___\nE       fixture 'db' not found\n1 error",
+            "E       fixture 'db' not found",
+        ),
+        ("  throw new ERR_X(name);\nError [ERR_X]: no package\nNode.js v20.2.0", "Error [ERR_X]: no package"),
+        ("\x1b[31merror\x1b[0m: no linker\nFAIL", "error: no linker"),
+        ("unknown flag: --stat\nFlags:\n  -w, --web  Open it", "unknown flag: --stat"),
+        ("Traceback (most recent call last):\n  raise Boom(text)\nBoom: no db", "Boom: no db"),
+        ("1 passed\nImportError: no shop", "ImportError: no shop"),
+    ],
+)
+def test_the_error_is_the_line_that_tells_most(output, error):
+    assert failures.first_error(output) == error
+
+
+def test_a_filter_that_finds_nothing_says_nothing_of_the_command(agent):
+    agent.shell("pytest | grep FAIL", "(empty)" if agent.host == "gemini" else "", 1), agent.shell("pytest")
+    for _ in range(6):
+        agent.prompt("go on")
+    asked = agent.stop()
+    assert "go on" in asked
+    assert "pytest" not in asked
+
+
+@pytest.mark.parametrize(
+    "notification",
+    [
+        '<system_notification>\nShell command "Run" (shellId: 0) has completed.\n</system_notification>',
+        "You have not yet marked the task as complete using the task_complete tool. If you were planning",
+    ],
+)
+def test_copilots_notifications_are_not_the_users(session, notification):
+    copilot = session("copilot")
+    for _ in range(7):
+        copilot.prompt(notification)
+    assert copilot.stop() == ""
+
+
+@pytest.mark.parametrize("host", ["copilot", "gemini"])
+def test_what_another_stop_hook_asks_is_not_the_users(session, host):
+    agent = session(host)
+    agent.prompt("add retries"), agent.prompt("use pnpm"), agent.stop()
+    agent.prompt("Lint has failed"), agent.stop(stop_hook_active=True)
+    agent.prompt("[stilltrue] Settle these"), agent.stop(stop_hook_active=True)
+    for _ in range(4):
+        agent.prompt("go on\n[stilltrue] Settle these")
+    said = [line for line in agent.stop().splitlines() if line.startswith("- ")]
+    assert said == ["- The user said: use pnpm", "- The user said: go on"]
 
 
 def test_what_a_host_or_a_parent_sends_is_not_the_users(claude, fact):
@@ -140,6 +199,36 @@ def test_secrets_are_masked_before_they_are_kept(repo, claude):
     assert claude.stop().count("[redacted]") == 3
 
 
+@pytest.mark.parametrize(
+    ("text", "part"),
+    [
+        (f"use eyJhbGciOiJIUzI1NiJ9.eyJ{'zdWIiOiIx' * 300}.{TOKEN[4:]}", "zdWIiOiIx"),
+        (f"use{' ' * 1980}{TOKEN}", TOKEN[:12]),
+        ("make --token \\\n  S3cr3tPw9xAbc123 --force", "S3cr3t"),
+        ("make password:\n  S3cr3tPw9xAbc123", "S3cr3t"),
+    ],
+    ids=["long", "at the cut", "after a backslash", "below its label"],
+)
+def test_no_part_of_a_secret_is_kept(repo, claude, text, part):
+    claude.prompt("deploy"), claude.prompt(text)
+    claude.shell("make push", text, 1), claude.shell(text, "", 1)
+    assert b"make push" in kept(repo)
+    assert part.encode() not in kept(repo)
+
+
+@pytest.mark.parametrize("way", ["opt-out", "forget", "settings"])
+def test_turning_memory_off_or_erasing_leaves_no_prompt(repo, cli, claude, way):
+    claude.prompt("deploy"), claude.prompt("we are buying Acme"), claude.shell("make", "Error: no Acme", 1)
+    assert b"Acme" in kept(repo)
+    if way == "settings":
+        repo.configure("memory: {enabled: false}")
+        claude.fire("session-end")
+    else:
+        id = cli("remember", "A purchase is planned").out[:8]
+        assert cli(*(["forget", id] if way == "forget" else [way])).status == 0
+    assert b"Acme" not in kept(repo)
+
+
 def test_the_end_of_a_session_drops_its_words(claude):
     claude.prompt("deploy"), claude.prompt("use pnpm"), claude.fire("session-end"), claude.work()
     asked = claude.stop()
@@ -154,12 +243,52 @@ def test_an_agent_that_a_stop_hook_kept_going_is_let_go(claude):
 
 
 @pytest.mark.parametrize(
-    ("output", "status", "is_asked"),
-    [("3c7c5e43  Use pnpm", 0, False), ("", 2, True), ("stilltrue: a.py does not exist", 0, True)],
+    ("command", "output", "status", "is_asked"),
+    [
+        ("uv run stilltrue remember x", "3c7c5e43  Read its usage: it is not stored", 0, False),
+        ("python -m stilltrue revise 3c7c x && make", "3c7c5e43  x\nmake: *** No targets", 2, False),
+        ("stilltrue import notes.md", "stilltrue: skipped line 3\nImported 2 memories.", 0, False),
+        ("stilltrue remember x >/dev/null", "", 0, False),
+        ("stilltrue remember x", "refused", 2, True),
+        ("stilltrue remember x 2>&1 | tail", "stilltrue: a.py does not exist", 0, True),
+        ("stilltrue remember x 2>&1 | tail", "bash: stilltrue: command not found", 0, True),
+        ("stilltrue remember --help", "usage: stilltrue remember", 0, True),
+    ],
 )
-def test_an_agent_that_stored_a_lesson_is_not_asked(claude, output, status, is_asked):
-    claude.shell("stilltrue remember 'Use pnpm' 2>&1 | tail", output or "refused", status), claude.work()
+def test_an_agent_that_stored_by_a_command_is_not_asked(claude, command, output, status, is_asked):
+    claude.shell(command, output, status)
+    for _ in range(6):
+        claude.prompt("go on")
     assert bool(claude.stop()) is is_asked
+
+
+@pytest.mark.parametrize(
+    ("tool", "output", "is_asked"),
+    [
+        ("remember", "Remembered:\n3c7c5e43  Use pnpm", False),
+        ("update_memory", "Revised:\n3c7c5e43  Use pnpm", False),
+        ("update_memory", "Confirmed:\n3c7c5e43  Use pnpm", True),
+        ("remember", "MCP tool 'remember' reported tool error: a.py does not exist", True),
+    ],
+)
+def test_an_agent_that_stored_by_a_tool_is_not_asked(session, tool, output, is_asked):
+    gemini = session("gemini")
+    gemini.fire("post-tool", tool_name=f"mcp_stilltrue_{tool}", tool_response={"llmContent": output})
+    for _ in range(6):
+        gemini.prompt("go on")
+    assert bool(gemini.stop()) is is_asked
+
+
+@pytest.mark.parametrize("budget", [200, 1500, 3000])
+def test_the_instruction_and_the_request_stay_within_the_windows_budget(repo, claude, budget):
+    repo.configure(f"context: {{window_tokens: {budget}}}")
+    said = claude.said("session-start")
+    for number in range(10):
+        claude.prompt(f"{number} " + "never do that " * 20)
+    asked = claude.stop()
+    assert "Before you finish" in asked
+    assert tokens(asked) <= 500
+    assert tokens(said) + tokens(asked) <= budget
 
 
 def test_lessons_can_be_turned_off(repo, claude):

@@ -1,5 +1,6 @@
 """Tells whether a command failed, also where a pipe hides its exit status, and with what error."""
 
+import re
 from itertools import pairwise
 
 from stilltrue.hosts.events import ToolCall
@@ -8,12 +9,20 @@ _END_CHARACTERS = 2000
 # These are plain strings, because compiling patterns for them would slow every hook after a command.
 _SIGNS = (
     *("Error:", "error:", "Error [", "error[", "error TS", "error CS", "Exception:", "Exception in thread"),
-    *("ERROR", "ERR!", "ERR_", "FAIL", "Failure", "(fail)", "fatal:", "panic:", "panicked at", ": *** "),
-    *("command not found", "No such file or directory", "Permission denied", "No module named"),
-    *("Cannot find module", "Segmentation fault", "Traceback (most"),
+    *("ERROR", "ERR!", "ERR_", "npm error ", "FAIL", "Failure", "(fail)", "fatal:", "panic:", "panicked at"),
+    *("command not found", ": not found", "o such file or directory", "Permission denied", "No module named"),
+    *("Cannot find module", "Segmentation fault", "Traceback (most", ": *** ", "undefined reference to"),
+    *("unbound variable", "CONFLICT ("),
 )
-_HEADINGS = ("Traceback (most", "FAILURES", "ERRORS")
-_COUNTED = ("fail", "error", "issue")
+# A run that has failed prints these, but they are not its error.
+_NOT_THE_ERROR = (
+    *("Traceback (most", "FAILURES", "ERRORS", "___ ERROR", "task failed", "failed]", "exited with code"),
+    *("ld returned", "throw new ", "Node.js v"),
+)
+_HINTS = ("unknown", "invalid", "cannot", "can't", "not found", "exclude")
+_PASSING = ("ok ", "PASS", "--- PASS", "(pass)", "=== RUN", "# Subtest", "✓", "✔")
+_HOSTS_LINES = ("Exit code ", "Exit Code: ", "<shellId", "Process Group PGID", "(empty)", "Shell cwd was ")
+_FAILED, _PASSED = ("fail", "error", "issue"), ("pass",)
 _MILD = ("warning", "note", "info", "hint")
 
 
@@ -21,47 +30,69 @@ def has_failed(call: ToolCall, *, hides_status: bool) -> bool | None:
     """Return whether a command failed, or None if that is not known."""
     if call.failed is not None and not hides_status:
         return call.failed
-    if any(map(_shows_failure, _lines(call.output))):
+    lines = _lines(call.output)
+    # Tests that pass may print errors, so up to the last count of passes only counts are believed.
+    tally = max((at for at, line in enumerate(lines) if _counts(line, _PASSED)), default=-1)
+    if any(_counts(line, _FAILED) for line in lines) or any(map(_shows_failure, lines[tally + 1 :])):
         return True
     if call.failed:
         # It may be the command after it that failed, as `| grep FAIL` does when all is well.
-        return True if _lines(call.output) else None
+        return True if lines else None
     return call.failed
 
 
 def first_error(output: str) -> str:
-    """Return the first line that names an error, or else the last line."""
-    lines = [line for line in _lines(output) if not any(each in line for each in _HEADINGS)]
-    return next(filter(_shows_failure, lines), lines[-1] if lines else "")
+    """Return the line that best names the error: the first that is surely one, or else the likeliest."""
+    # A word alone says little, and could be a line of a key.
+    worded = [line for line in _lines(output) if " " in line or line.endswith("Error")]
+    lines = [line for line in worded if not any(each in line for each in _NOT_THE_ERROR)]
+    likeliest = [
+        *(line for line in lines if _shows_failure(line) or line.startswith("E  ")),
+        *(line for line in lines if any(hint in line.lower() for hint in _HINTS)),
+        *(line for line in worded if _counts(line, _FAILED)),
+        *(line for line in worded if "failed" in line),
+        *reversed(lines),
+    ]
+    return likeliest[0] if likeliest else ""
+
+
+def ends(output: str) -> str:
+    """Return all that is read of an output: the whole lines at its two ends, without colours."""
+    if len(output) > 2 * _END_CHARACTERS:
+        # A line that is cut could hold part of a secret, which masking would not know.
+        head, tail = output[:_END_CHARACTERS], output[-_END_CHARACTERS:]
+        output = "\n".join((head.rpartition("\n")[0], tail.partition("\n")[2]))
+    return re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", output) if "\x1b" in output else output
 
 
 def _lines(output: str) -> list[str]:
-    """Return the lines at the two ends of an output, without the host's own line about the exit status."""
-    lines = output.split("\n")
-    if len(output) > 2 * _END_CHARACTERS:
-        # A line that is cut could hold part of a secret, which masking would not know.
-        lines = output[:_END_CHARACTERS].split("\n")[:-1] + output[-_END_CHARACTERS:].split("\n")[1:]
-    return [
-        line.strip() for line in lines if line.strip() and not line.startswith(("Exit code ", "<shellId"))
-    ]
+    """Return the lines at the ends of an output, without those that the host has added."""
+    lines = (line.strip() for line in ends(output).split("\n"))
+    return [line for line in lines if line and not line.startswith(_HOSTS_LINES)]
 
 
 def _shows_failure(line: str) -> bool:
-    if line.startswith(("ok ", "PASS", "--- PASS", "(pass)", "=== RUN", "✓", "✔")) or " PASSED" in line:
+    if line.startswith(_PASSING) or line.endswith("... ok") or " PASSED" in line or "XFAIL" in line:
         return False
-    return any(sign in line for sign in _SIGNS) or _counts_failures(line) or _is_diagnostic(line)
+    # Node ends a crash with its version.
+    is_failing = line.startswith(("not ok ", "Node.js v"))
+    return is_failing or any(sign in line for sign in _SIGNS) or _is_diagnostic(line)
 
 
-def _counts_failures(line: str) -> bool:
-    """Return whether a line has a count such as `2 failed` that is not zero."""
+def _counts(line: str, kinds: tuple[str, ...]) -> bool:
+    """Return whether a line has a count that is not zero, such as `2 failed`, or Node's `# fail 2`."""
     words = line.lower().replace("(", " ").split()
-    counts = [(word, count) for count, word in pairwise(words) if count.isdigit()]
-    return any(word.startswith(_COUNTED) and count.strip("0") for word, count in counts)
+    if len(words) == 3 and words[0] in ("#", "\N{INFORMATION SOURCE}"):
+        words.reverse()
+    counted = (word for count, word in pairwise(words) if count.isdigit() and count.strip("0"))
+    return not line.startswith(_PASSING) and any(word.startswith(kinds) for word in counted)
 
 
 def _is_diagnostic(line: str) -> bool:
     """Return whether a line reads `a.go:3:1: undefined: x`, as Go's compiler and linters write an error."""
-    place, _, message = line.removeprefix("vet: ").partition(": ")
+    if line.startswith(("[", "vet: ")):
+        line = line.partition(" ")[2]  # Task runners put the task's name first, as in `[lint] `.
+    place, _, message = line.partition(": ")
     path, *numbers = place.split(":")
     is_place = "." in path and " " not in path and len(numbers) == 2 and all(map(str.isdigit, numbers))
     return is_place and not message.lower().startswith(_MILD)

@@ -30,7 +30,8 @@ CREATE TABLE IF NOT EXISTS given (
 CREATE INDEX IF NOT EXISTS given_by_mark ON given (mark) WHERE mark != '';
 CREATE TABLE IF NOT EXISTS calls (time REAL, host TEXT, event TEXT, ms REAL, tokens INTEGER, error TEXT);
 """
-_FORMAT = sqlite.Format(version=1, tables=_TABLES, settings="PRAGMA synchronous = OFF", wait_seconds=5)
+_SETTINGS = "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON"
+_FORMAT = sqlite.Format(version=1, tables=_TABLES, settings=_SETTINGS, wait_seconds=5)
 _MAX_WINDOWS, _MAX_FILES, _RECENT_PATHS = 50, 300, 5
 
 
@@ -97,6 +98,8 @@ class HookState:
         self.work = 0
         """How much the session has done, counted in tool calls."""
         self.later_prompts: list[str] = []
+        self.last_prompt_kept = False
+        """Whether the last of those is the last that the host sent, and no stop has come since."""
         self.failures: list[tuple[list[int], str]] = []
         """For each command that failed, digests of the ways to run it again, and what it said."""
         self.overcome: list[str] = []
@@ -136,6 +139,10 @@ class HookState:
         for path in paths:
             self.written.pop(path, None)
             self.written[path] = False
+
+    def drop_excerpts(self) -> None:
+        """Drop the words that were kept of prompts and commands."""
+        self.later_prompts, self.failures, self.overcome = [], [], []
 
     def to_json(self) -> str:
         """Drop the oldest subagents and files beyond the limits, and return the stored form."""
@@ -192,6 +199,17 @@ class HookLog:
             db.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?)", row)
         return result
 
+    def drop_excerpts(self) -> None:
+        """Drop the words that were kept of every session's prompts and commands."""
+        if not os.path.exists(self._path):
+            return
+        with self._writing() as db:
+            for row, stored in self.rows("SELECT rowid, state FROM sessions"):
+                state = HookState(stored)
+                if state.later_prompts or state.failures or state.overcome:
+                    state.drop_excerpts()
+                    db.execute("UPDATE sessions SET state = ? WHERE rowid = ?", (state.to_json(), row))
+
     def _move_to_temporary_file(self) -> None:
         from stilltrue.system import temporary
 
@@ -228,7 +246,6 @@ class HookLog:
         oldest = clock.real() - DAYS * clock.DAY
         if any(time < oldest - clock.DAY for (time,) in self.rows("SELECT time FROM calls LIMIT 1")):
             with self._writing() as db:
-                db.execute("PRAGMA secure_delete = ON")
                 for table in ("sessions", "given", "calls"):
                     db.execute(f"DELETE FROM {table} WHERE time < ?", (oldest,))
 

@@ -30,7 +30,10 @@ _MAX_PROMPTS, _MAX_FAILURES, _MAX_OVERCOME, _MAX_SUGGESTED = 8, 20, 3, 2
 _PROMPT_WIDTH, _COMMAND_WIDTH, _ERROR_WIDTH = 160, 80, 120
 _MAX_REQUEST_TOKENS = 500
 _MASKED_CHARACTERS = 2000
-_REFUSALS = ("stilltrue: ", "not stored", "usage: ")
+_VISIBLE_ASCII = bytes(range(ord("!"), ord("~") + 1)).decode()
+_STORED_BY_TOOL = ("Remembered:\n", "Already remembered:\n", "Revised:\n")
+_STORED_BY_COMMAND = r'(?m)^([0-9a-f]{8}  |Imported \d|\{"id": )'
+_NOT_STORED_BY_COMMAND = ("stilltrue: ", "usage: ")
 
 
 def instruct(reply: ReplyBuilder) -> None:
@@ -41,10 +44,18 @@ def instruct(reply: ReplyBuilder) -> None:
 
 def note_prompt(state: HookState, prompt: str) -> None:
     """Keep the start of each prompt after the first, since any of them may be a correction or a rule."""
-    if state.prompted and not state.asked:
+    state.last_prompt_kept = state.prompted and not state.asked
+    if state.last_prompt_kept:
         state.work += _PROMPT_WORK
         state.later_prompts = [*state.later_prompts, _kept(prompt, _PROMPT_WIDTH)][-_MAX_PROMPTS:]
     state.prompted = True
+
+
+def take_back_prompt(state: HookState) -> None:
+    """Drop the last prompt, which has turned out to be the words of somebody's stop hook."""
+    if state.last_prompt_kept and state.later_prompts:
+        state.later_prompts.pop()
+        state.work -= _PROMPT_WORK
 
 
 def note_result(state: HookState, command: "Command", call: ToolCall) -> None:
@@ -60,27 +71,33 @@ def note_result(state: HookState, command: "Command", call: ToolCall) -> None:
     keys = [crc32(ascii((job, each)).encode()) for each in (target, "")]
     failed = failures.has_failed(call, hides_status=command.hides_status)
     if failed:
-        error = _kept(failures.first_error(call.output), _ERROR_WIDTH)
-        failure = f"`{_kept(call.command, _COMMAND_WIDTH)}` failed" + (f" ({error})" if error else "")
         # The first error is nearest to the cause.
         if all(keys != others for others, _ in state.failures):
+            # The lines are masked together, since one may label a secret on the next.
+            error = _kept(failures.first_error(_masked(failures.ends(call.output))), _ERROR_WIDTH)
+            failure = f"`{_kept(call.command, _COMMAND_WIDTH)}` failed" + (f" ({error})" if error else "")
             state.failures = [*state.failures, (keys, failure)][-_MAX_FAILURES:]
     elif failed is not None and (ended := [each for each in state.failures if keys[0] in each[0]]):
         state.failures = [each for each in state.failures if each not in ended]
         story = f"{ended[0][1]}; later `{_kept(call.command, _COMMAND_WIDTH)}` passed"
-        state.overcome = [*state.overcome, story][-_MAX_OVERCOME:]
+        state.overcome = list(dict.fromkeys([*state.overcome, story]))[-_MAX_OVERCOME:]
         state.work += _OVERCOME_WORK
 
 
 def note_write(state: HookState, call: ToolCall) -> None:
-    """Note a call of `remember`. Unless it was refused, the agent needs no asking."""
-    if not call.failed and not any(sign in call.output for sign in _REFUSALS):
+    """Note a call of ours that can store a memory. If it did, the agent needs no asking."""
+    if call.action == "own":
+        # Not every host says that a tool has failed.
+        has_stored = any(sign in call.output for sign in _STORED_BY_TOOL)
+    else:
+        from stilltrue.context import failures
+
+        # A command's output may be cut, redirected or mixed with another's.
+        is_refused = any(line.startswith(_NOT_STORED_BY_COMMAND) for line in call.output.split("\n"))
+        has_failed = is_refused or failures.has_failed(call, hides_status=True)
+        has_stored = not has_failed or bool(re.search(_STORED_BY_COMMAND, call.output))
+    if has_stored:
         _close(state)
-
-
-def drop(state: HookState) -> None:
-    """Drop the words that were kept of prompts and commands."""
-    state.later_prompts, state.failures, state.overcome = [], [], []
 
 
 def ask(reply: ReplyBuilder) -> None:
@@ -90,7 +107,8 @@ def ask(reply: ReplyBuilder) -> None:
         return
     written = [path for path in reversed(state.written) if tree.blob(path)]
     cites = [_citation(reply.workspace.checkout, path) for path in written[:_MAX_SUGGESTED]]
-    signs = [*state.overcome, *(f"The user said: {prompt}" for prompt in dict.fromkeys(state.later_prompts))]
+    prompts = filter(None, dict.fromkeys(state.later_prompts))
+    signs = [*state.overcome, *(f"The user said: {prompt}" for prompt in prompts)]
     room = min(reply.room(), _MAX_REQUEST_TOKENS)
     while signs and tokens(_request(signs, cites, reply.hook.keeps_answer)) > room:
         signs.pop()
@@ -103,7 +121,7 @@ def ask(reply: ReplyBuilder) -> None:
 def _close(state: HookState) -> None:
     """Collect and ask no more in this session."""
     state.asked = True
-    drop(state)
+    state.drop_excerpts()
 
 
 def _request(signs: Sequence[str], cites: Sequence[str], keeps_answer: bool) -> str:
@@ -124,9 +142,18 @@ def _request(signs: Sequence[str], cites: Sequence[str], keeps_answer: bool) -> 
 
 def _kept(text: str, width: int) -> str:
     """Return the start of a text on one line. It is masked before it is cut, which could hide a secret."""
+    start = text[:_MASKED_CHARACTERS]
+    if start != text:
+        # Masking would not know the part of a secret that this cut has left.
+        start = start.rstrip(_VISIBLE_ASCII)
+    return brief.clip(" ".join(_masked(start).split()), width)
+
+
+def _masked(text: str) -> str:
+    """Return a text without its secrets. An option's value may follow a backslash, on the next line."""
     from stilltrue import screen
 
-    return brief.clip(" ".join(screen.mask(text[:_MASKED_CHARACTERS]).split()), width)
+    return screen.mask(text.replace("\\\n", " "))
 
 
 def _citation(checkout: Checkout, path: str) -> str:

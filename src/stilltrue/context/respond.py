@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _MAX_TRAPS = 3
 _MAX_LOOKED_UP = 20
+_STORING = frozenset(("remember", "update_memory", "revise", "import"))
 _AtPath = tuple[Memory, str, str]
 """A memory, the file that brought it, and why."""
 
@@ -89,9 +90,7 @@ def _build_reply(reply: ReplyBuilder, task: "CurrentTask | None", command: "Comm
     elif hook.event == "stop" and not reply.subagent:
         on_stop(reply)
     elif hook.event == "session-end":
-        from stilltrue.context import lessons
-
-        lessons.drop(reply.state)
+        reply.state.drop_excerpts()
 
     if hook.accepts_context and reply.window.briefed and hook.event != "stop":
         _send_stale_lines(reply, command)
@@ -142,6 +141,10 @@ def on_prompt(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
     if text.startswith(MARK):
         # Hosts pass our own words back to this hook: a stop's request, or a subagent's brief.
         text = text.partition("\n\n")[2]
+    # Where several hooks hold up one stop, ours may follow another's.
+    text = text.partition(f"\n{MARK}")[0]
+    if not reply.subagent:
+        reply.state.last_prompt_kept = False
     if not text:
         return
     if not reply.subagent and reply.budgets.lessons:
@@ -199,6 +202,11 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
 def on_stop(reply: ReplyBuilder) -> None:
     """Ask the agent to store what it has learned, and to deal with the memories that its edits made stale."""
     state, tree = reply.state, reply.candidates.tree
+    if reply.hook.continued and reply.hook.continues_by_prompt:
+        from stilltrue.context import lessons
+
+        lessons.take_back_prompt(state)
+    state.last_prompt_kept = False
     if reply.hook.continued:
         return
     # A script or a formatter changes files without a hook being told which.
@@ -380,7 +388,7 @@ def _note_own_output(reply: ReplyBuilder, task: "CurrentTask | None", subcommand
     call, candidates = reply.hook.call, reply.candidates
     if task and f"Task {task.name}:" in call.output:
         reply.note(Item("task", task.name))
-    if "remember" in subcommands:
+    if not _STORING.isdisjoint(subcommands):
         from stilltrue.context import lessons
 
         lessons.note_write(reply.state, call)

@@ -77,6 +77,8 @@ def add_context(
             workspace = wiring.open_workspace(checkout, folder, agent, settings)
             opened.callback(workspace.close)
             if not Tiers.of(workspace).switch().on:
+                if host.event in ("session-start", "session-end"):
+                    hook_log.drop_excerpts()
                 return answer
             if not bad_payload:
                 reply = respond.answer(hook or host.read_event(), workspace, hook_log)

@@ -154,6 +154,7 @@ class Copilot(Host):
             session=self.text("parentAgentId", "parent_agent_id") or event.session,
             # Nothing fires after a compaction, so the brief goes out at the first chance after this.
             reset_by="compact" if self.event == "pre-compact" else event.reset_by,
+            continues_by_prompt=True,
             lost=("session-start", "pre-tool") if self.text("source") == "resume" else (),
         )
 

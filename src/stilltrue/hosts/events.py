@@ -41,6 +41,8 @@ class HookEvent(NamedTuple):
     call: ToolCall = ToolCall()
     continued: bool = False
     """Whether the agent must be let go at this stop, as it only ran on because a stop hook asked it to."""
+    continues_by_prompt: bool = False
+    """Whether the host passes what a stop hook asks to the prompt hook, as if the user had said it."""
     takes_rules: bool = True
     """Whether the session is to be given instruction files."""
     keeps_answer: bool = False

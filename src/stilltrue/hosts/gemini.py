@@ -126,6 +126,7 @@ class Gemini(Host):
         prompt = event.prompt
         return event._replace(
             prompt=prompt.partition("</hook_context>")[2] if prompt.startswith("<hook_context>") else prompt,
+            continues_by_prompt=True,
             accepts_context=event.accepts_context or event.reset_by == "clear" or self.tool == _SUBAGENT_TOOL,
         )
 

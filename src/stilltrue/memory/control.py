@@ -25,6 +25,7 @@ def set_opt_out(tiers: Tiers, *, out: bool, everywhere: bool) -> None:
     tiers.workspace.require_person("opt in or out")
     if out:
         learned.clear(tiers.workspace.checkout)
+        tiers.workspace.wiring.drop_excerpts(tiers.workspace.checkout)
     marker = tiers.opt_out_file(everywhere=everywhere)
     if os.path.exists(marker) == out:
         return

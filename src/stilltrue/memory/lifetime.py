@@ -97,6 +97,9 @@ def erase(tiers: Tiers, store: MemoryStore, ids: Sequence[str]) -> None:
             store.journal.append([tiers.tombstone(FORGET, store.journal.events(id)) for id in ids])
         scrub(tiers, store)
         learned.forget(tiers.workspace.checkout, texts)
+        if not tiers.workspace.agent:
+            # A prompt may have said the same in other words.
+            tiers.workspace.wiring.drop_excerpts(tiers.workspace.checkout)
 
 
 def scrub(tiers: Tiers, store: MemoryStore) -> None:
