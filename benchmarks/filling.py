@@ -28,6 +28,7 @@ from stilltrue.hooks import run as hooks
 
 CHECKPOINTS = "origin/entire/checkpoints/v1"
 PAGE_CHARACTERS = 24_000
+NEVER_RAN = ("Sibling tool call errored", "doesn't want to take this action")
 
 
 def rows(path):
@@ -75,7 +76,7 @@ class Replay:
             return self.hook("user-prompt", prompt=step.text)
         if step.kind == "compact":
             return self.hook("session-start", source="compact")
-        if step.kind == "tool" and not step.refused:
+        if step.kind == "tool" and not step.refused and not any(each in step.text for each in NEVER_RAN):
             return self.tool(step.tool, step.arguments, step.text, step.failed)
         return ""
 

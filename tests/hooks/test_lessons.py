@@ -55,6 +55,12 @@ def test_a_small_job_ends_in_silence(claude):
     assert claude.stop() == ""
 
 
+def test_one_word_answers_do_not_use_up_the_request(claude):
+    for word in ("start", "yes", "ok", "continue", "/commit", "yes", "thanks"):
+        claude.prompt(word)
+    assert claude.stop() == ""
+
+
 def test_a_long_job_is_asked_only_if_it_changed_something(claude):
     for _ in range(25):
         claude.said("post-tool", "post-tool-read")

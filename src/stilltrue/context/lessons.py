@@ -44,7 +44,8 @@ def instruct(reply: ReplyBuilder) -> None:
 
 def note_prompt(state: HookState, prompt: str) -> None:
     """Keep the start of each prompt after the first, since any of them may be a correction or a rule."""
-    state.last_prompt_kept = state.prompted and not state.asked
+    is_one_word = prompt.isascii() and len(prompt.split(maxsplit=1)) == 1
+    state.last_prompt_kept = state.prompted and not state.asked and not is_one_word
     if state.last_prompt_kept:
         state.work += _PROMPT_WORK
         state.later_prompts = [*state.later_prompts, _kept(prompt, _PROMPT_WIDTH)][-_MAX_PROMPTS:]
@@ -108,10 +109,10 @@ def ask(reply: ReplyBuilder) -> None:
     written = [path for path in reversed(state.written) if tree.blob(path)]
     cites = [_citation(reply.workspace.checkout, path) for path in written[:_MAX_SUGGESTED]]
     prompts = filter(None, dict.fromkeys(state.later_prompts))
-    signs = [*state.overcome, *(f"The user said: {prompt}" for prompt in prompts)]
+    signs = [*(f"The user said: {prompt}" for prompt in prompts), *state.overcome]
     room = min(reply.room(), _MAX_REQUEST_TOKENS)
     while signs and tokens(_request(signs, cites, reply.hook.keeps_answer)) > room:
-        signs.pop()
+        del signs[0]
     request = _request(signs, cites, reply.hook.keeps_answer)
     if tokens(request) <= room:
         reply.say(request, [Item("lessons", "", "follows substantial work", request)])
