@@ -42,9 +42,6 @@ def effects(run: Run, facts: Facts, contract: Contract, is_one_command: bool) ->
     is_trial_init = command.name == "init" and rest == ("--dry-run",)
     if not only_explains and not is_trial_init and (denial := deny_if_for_people(run.args)):
         return CommandEffects([denial])
-    if not only_explains and command.persons_option and command.persons_option in rest:
-        why = f"'stilltrue {command.name} {command.persons_option}' is for a person to run"
-        return CommandEffects([Verdict(DENY, protected.RULE, why)])
     if not only_explains and _may_spend(command, run):
         why = f"'stilltrue {command.name} {command.paid_option}' calls a model on the user's account"
         return CommandEffects([Verdict(ASK, RULE, why)], needs_rule=True)
@@ -72,6 +69,9 @@ def effects(run: Run, facts: Facts, contract: Contract, is_one_command: bool) ->
 def deny_if_for_people(args: Sequence[str | None]) -> Verdict | None:
     """Return a denial if the words that follow `stilltrue` name a command that only a person may run."""
     command = _command(args)
+    if command.persons_option and command.persons_option in args:
+        why = f"'stilltrue {command.name} {command.persons_option}' is for a person to run"
+        return Verdict(DENY, protected.RULE, why)
     if command.gate_class != commands.FOR_PEOPLE:
         return None
     return Verdict(DENY, protected.RULE, f"'stilltrue {command.name}' is for a person to run")
