@@ -194,6 +194,33 @@ def test_a_text_that_is_unsafe_or_unchanged_is_refused(rechecks, outdate):
     assert (due(rechecks), rechecks.edits()) == ([3], [])
 
 
+def test_a_line_keeps_the_invisible_characters_that_its_script_needs(rechecks, outdate):
+    word = " \u0645\u06cc\u200c\u0634\u0648\u062f"
+    (packet,) = outdate({"CLAUDE.md": LINE + word})
+    copied = packet.packet.partition("\n> ")[2].partition("\n")[0]
+    assert judge(rechecks, packet, "false", text=copied.replace("three", "five")) == ""
+    assert [each.new for each in rechecks.edits()] == [RIGHT + word]
+
+
+def test_no_edit_can_be_proposed_to_a_file_that_is_not_prose(outdate):
+    with pytest.warns(StilltrueWarning, match="no Markdown file"):
+        assert outdate({"deploy.sh": RULES}, paths="deploy.sh") == []
+
+
+def test_code_that_is_only_shown_must_be_readable_too(repo, rechecks):
+    hidden = "app/(shop)/our rates.py"
+    contract = f'default: deny\npolicy:\n  read: {{allow: ["**"], deny: ["{hidden}"]}}\n'
+    repo.write(hidden, "def daily_rate():\n    pass\n")
+    repo.commit()
+    repo.write(hidden, "")
+    repo.write("CLAUDE.md", "Rates come from `daily_rate()`.\n")
+    repo.write(".stilltrue/contract.yaml", contract)
+    repo.commit()
+    assert hidden in rechecks.packets()["lines"][0].packet
+    with pytest.warns(StilltrueWarning, match="is not sent"):
+        assert due(rechecks, judge="claude") == []
+
+
 def test_a_folder_is_taken_even_if_git_ignores_it(repo, cli, rechecks, monkeypatch):
     repo.write("pay.py", PAY)
     repo.write(".gitignore", "memory-bank\n")
@@ -212,13 +239,14 @@ def test_a_folder_is_taken_even_if_git_ignores_it(repo, cli, rechecks, monkeypat
 
 
 def test_the_contracts_read_rules_hold(repo, cli, rechecks, outdate):
-    contract = 'default: deny\npolicy:\n  read: {allow: ["**"], deny: [pay.py]}\n  shell: {allow: [ls]}\n'
+    contract = 'default: deny\npolicy:\n  read: {allow: ["**"], deny: [pay.py]}\n  shell: {allow: [wrap]}\n'
     (packet,) = outdate({"CLAUDE.md": RULES, ".stilltrue/contract.yaml": contract})
     with pytest.warns(StilltrueWarning, match="CLAUDE.md:3 is not sent"):
         assert due(rechecks, judge="claude") == []
         assert judge(rechecks, packet, "true")
-    call = json.dumps({"command": "stilltrue recheck --edits --write"})
-    assert "for a person" in cli("gate", "check", "shell", "--args", call, "--dry-run").out
+    for runner in ("", "wrap "):
+        call = json.dumps({"command": f"{runner}stilltrue recheck --edits --write"})
+        assert "for a person" in cli("gate", "check", "shell", "--args", call, "--dry-run").out
 
 
 @pytest.mark.slow

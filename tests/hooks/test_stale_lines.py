@@ -1,6 +1,7 @@
 """Hooks name the stale lines of the instruction files that an agent has loaded."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -18,6 +19,7 @@ GONE = "src/refund.py"
 def runs(monkeypatch):
     """Lints in this process, which is quicker, and counts the runs."""
     made = []
+    monkeypatch.setattr(os, "times", lambda: (0.1, 0, 0, 0))
 
     def run(checkout, due, lock, seconds):
         made.append(seconds)
@@ -110,6 +112,46 @@ def test_a_mended_line_is_not_named(repo, session, outdate, runs):
     assert not named(session().start())
 
 
+@pytest.mark.parametrize("path", ["src/pay.py", "src/new.py"])
+def test_an_unstaged_edit_anywhere_in_a_large_repository_mends_a_line(repo, session, runs, monkeypatch, path):
+    monkeypatch.setattr(lint_worker, "_MAX_WATCHED", 2)
+    repo.write("lib/rates.py", "def daily_rate():\n    pass\n")
+    repo.write("CLAUDE.md", "Rates come from `daily_rate()`.\n")
+    repo.commit()
+    repo.write("lib/rates.py", "")
+    repo.commit()
+    assert named(session().start()) == ["CLAUDE.md:1"]
+    repo.write(path, "def daily_rate():\n    pass\n")
+    assert not named(session().start())
+
+
+def test_a_line_that_is_mended_while_lint_runs_is_not_named(repo, claude, outdate, runs, monkeypatch):
+    outdate({"CLAUDE.md": RULES})
+    stale = lint_worker.lint.stale
+    monkeypatch.setattr(lint_worker.lint, "stale", lambda *given: (stale(*given), repo.write(GONE, ""))[0])
+    assert not named(claude.start() + claude.shell("ls"))
+
+
+def test_a_line_that_a_recheck_judged_true_is_not_named(repo, cli, session, outdate, runs):
+    outdate({"CLAUDE.md": RULES})
+    assert named(session().start())
+    (packet,) = cli("recheck", "--json").json["lines"]
+    repo.write(".git/verdicts", json.dumps({"key": packet["key"], "verdict": "true"}))
+    assert cli("recheck", "--apply", ".git/verdicts").status == 0
+    assert not named(session().start())
+
+
+def test_lint_is_not_waited_for_unless_quick_and_rests_if_slow(repo, session, outdate, runs, monkeypatch):
+    outdate({"CLAUDE.md": RULES})
+    for seconds in (1, 30, 30):
+        monkeypatch.setattr(os, "times", lambda seconds=seconds: (seconds, 0, 0, 0))
+        repo.write("src/pay.py", "#" * len(runs))
+        session().start()
+    assert runs == [stale_lines.WAIT_SECONDS, 0]
+    os.utime(repo.state / "lint.json", (0, 0))
+    assert named(session().start()) == ["CLAUDE.md:3"]
+
+
 def test_a_pull_in_the_session_is_told_without_holding_up_the_prompt(repo, claude, outdate, runs):
     outdate({"CLAUDE.md": RULES})
     repo.git("checkout", "-q", "HEAD^")
@@ -142,14 +184,14 @@ def test_only_a_few_are_named_and_a_damaged_result_is_made_again(repo, claude, o
     assert not named(claude.shell("cat CLAUDE.md"))
 
 
-def test_nothing_is_said_of_a_file_that_the_contract_keeps_from_the_agent(repo, claude, runs):
-    repo.write("src/rates.py", "def hidden_rate():\n    pass\n")
+@pytest.mark.parametrize("path", ["src/rates.py", "app/(shop)/our rates.py"])
+def test_nothing_is_said_of_a_file_that_the_contract_keeps_from_the_agent(repo, claude, runs, path):
+    repo.write(path, "def hidden_rate():\n    pass\n")
     repo.write("CLAUDE.md", "Rates come from `hidden_rate()`.\n\nSee `src/pay.py`.\n")
-    repo.write(
-        ".stilltrue/contract.yaml", 'default: deny\npolicy:\n  read: {allow: ["**"], deny: [src/rates.py]}\n'
-    )
+    rules = f'{{allow: ["**"], deny: ["{path}"]}}'
+    repo.write(".stilltrue/contract.yaml", f"default: deny\npolicy:\n  read: {rules}\n")
     repo.commit()
-    repo.write("src/rates.py", "")
+    repo.write(path, "")
     repo.remove("src/pay.py")
     assert len(repo.context.lint()) == 2
     assert named(claude.start()) == ["CLAUDE.md:3"]

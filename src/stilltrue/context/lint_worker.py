@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 
 from stilltrue import screen, system
-from stilltrue.base import files
+from stilltrue.base import digests, files
 from stilltrue.citations import Citations
 from stilltrue.context import stale_lines
 from stilltrue.context.stale_lines import Result
@@ -16,61 +16,90 @@ from stilltrue.git import Checkout, WorkTree, refs
 from stilltrue.instructions import lint
 from stilltrue.instructions.lint.pages import Page, pages
 from stilltrue.instructions.lint.present import Listing
+from stilltrue.instructions.recheck import verdicts
 
 MAX_SECONDS = 120
 _MAX_WATCHED = 150
-"""A start looks at each of these, so their number is its cost. A tiny repository is watched whole."""
+"""Where no line is stale, a start looks at no more paths than this. A tiny repository is watched whole."""
 _MAX_LINES = 200
 _MAX_NAMESAKES = 3
 _MANIFESTS = ("package.json", "Makefile", "justfile", "pyproject.toml", "Cargo.toml", "go.mod")
+_NOTHING: Result = {"commit": "", "files": {}, "watched": [], "stamp": 0, "lines": []}
+"""This result stands for no commit."""
 
 
 def save_result(checkout: Checkout, loaded: Sequence[str]) -> None:
     """Lint the work tree. `loaded` are the files that a hook asks about, which lint may not take."""
+    last = stale_lines.saved(checkout)
+    asked = [*loaded, *filter(WorkTree(checkout).blob, last.get("files", ()))]
+    # With this in its place, hooks do not go on checking the old result while they wait.
+    _write(checkout, _NOTHING, last.get("seconds", 0))
+
+    def give_up() -> None:
+        _write(checkout, _NOTHING, MAX_SECONDS)
+        system.end(os.getpid(), group=True, forcibly=True)
+
+    try:
+        with system.deadline(MAX_SECONDS, give_up):
+            result = _result(checkout, asked)
+    except Exception:
+        # A failure counts as slow, so that lint rests and is not started again by every hook.
+        _write(checkout, _NOTHING, max(_seconds_used(), stale_lines.SLOW_SECONDS))
+        raise
+    _write(checkout, result, _seconds_used())
+
+
+def _seconds_used() -> float:
+    """Time on the processor says how long the next run will take, however busy the machine was."""
+    return sum(os.times()[:4])
+
+
+def _result(checkout: Checkout, asked: Sequence[str]) -> Result:
+    """Return the stale lines, and what must stay as it is for them to be named.
+
+    Any edit may mend a line, so a result with lines watches everything. One without can only be late with
+    a line, so it watches what is cheap to look at.
+    """
     commit, tree = refs.head(checkout) or "none", WorkTree(checkout)
     listing = Listing(tree.paths())
     known = pages(checkout, listing.files)
-    asked_before = filter(tree.blob, stale_lines.saved(checkout).get("files", ()))
     paths = (path for page in known for path in (page.path, page.source.path))
-    blobs = {path: tree.blob(path) for path in (*paths, *loaded, *asked_before)}
-    watched = list(dict.fromkeys(_worth_watching(known, listing)))[:_MAX_WATCHED]
-    # This comes before the stamp, because git may refresh its index to answer.
-    uncommitted = checkout.changed_since(commit) if commit != "none" else []
-    before = stale_lines.stamp(checkout, watched)
-    result = {"commit": commit, "files": blobs, "watched": watched, "stamp": before, "lines": []}
+    blobs = {path: tree.blob(path) for path in (*paths, *asked)}
+    judged = os.path.relpath(verdicts.database(checkout), checkout.root)
+    everything = sorted({*listing.files, *listing.folders, judged})
+    likeliest = list(dict.fromkeys(_worth_watching(checkout, known, listing)))[:_MAX_WATCHED]
+    stamp_of_everything, stamp = (stale_lines.stamp(checkout, each) for each in (everything, likeliest))
 
-    def give_up() -> None:
-        # The empty result keeps every start from trying again on the same files.
-        _write(checkout, result, MAX_SECONDS)
-        system.end(os.getpid(), group=True, forcibly=True)
-
-    with system.deadline(MAX_SECONDS, give_up), closing(Citations(checkout)) as citations:
-        try:
-            found = lint.stale(checkout, citations)
-        except Exception:
-            _write(checkout, result, MAX_SECONDS)
-            raise
-        order = {page.path: at for at, page in enumerate(known)}
-        found = sorted(found, key=lambda each: order.get(each.path, 0))[:_MAX_LINES]
-        named = [sorted(set(_paths_in(each.message, listing))) for each in found]
-        lines = [
-            (each.path, each.line, screen.mask(each.message), list(_meant(its_paths, listing)))
-            for each, its_paths in zip(found, named, strict=True)
-        ]
-        # A line is also mended by putting back what it misses, or by undoing an edit.
-        mending = [*(path for each in named for path in each), *(path for line in lines for path in line[3])]
-        mending += uncommitted if found else []
-        more = [path for path in dict.fromkeys(mending) if path not in watched][:_MAX_WATCHED]
-        after = stale_lines.stamp(checkout, [*watched, *more])
-        if stale_lines.stamp(checkout, watched) == before:
-            result |= {"watched": [*watched, *more], "stamp": after, "lines": lines}
-        # Time on the processor says how long the next run will take, however busy the machine was.
-        _write(checkout, result, sum(os.times()[:4]))
+    found = _stale(checkout, known)
+    result = {"commit": commit, "files": blobs, "watched": likeliest, "stamp": stamp, "lines": []}
+    if not found:
+        return result
+    # What a line misses may come back in a folder that git ignores, or that is empty.
+    missed = sorted({path for each in found for path in _paths_in(each.message)}.difference(everything))
+    stamp = stale_lines.stamp(checkout, [*everything, *missed])
+    is_same_listing = set(WorkTree(checkout).paths()) == listing.files
+    if not is_same_listing or stale_lines.stamp(checkout, everything) != stamp_of_everything:
+        return _NOTHING
+    lines = [
+        (each.path, each.line, screen.mask(each.message), listing.named_in(each.message)) for each in found
+    ]
+    return result | {"watched": [*everything, *missed], "stamp": stamp, "lines": lines}
 
 
-def _worth_watching(known: Sequence[Page], listing: Listing) -> Iterator[str]:
-    """Yield the paths whose change, while it is not staged, may make a line stale. The likeliest go first."""
-    if len(listing.files) + len(listing.folders) <= _MAX_WATCHED:
+def _stale(checkout: Checkout, known: Sequence[Page]) -> list[lint.Finding]:
+    """Return the findings that no recheck has overruled, in the order in which hosts read the files."""
+    with closing(Citations(checkout)) as citations:
+        found = lint.stale(checkout, citations)
+    overruled = verdicts.overruled(checkout)
+    found = [each for each in found if (each.path, digests.of_parts(each.message)) not in overruled]
+    order = {page.path: at for at, page in enumerate(known)}
+    return sorted(found, key=lambda each: order.get(each.path, 0))[:_MAX_LINES]
+
+
+def _worth_watching(checkout: Checkout, known: Sequence[Page], listing: Listing) -> Iterator[str]:
+    """Yield the paths whose change may make a line stale. The likeliest go first."""
+    yield os.path.relpath(os.path.join(checkout.git_dir, "index"), checkout.root)
+    if len(listing.files) + len(listing.folders) < _MAX_WATCHED:
         yield from sorted(listing.files | listing.folders)
     yield from filter(listing.files.__contains__, _MANIFESTS)
     for page in known:
@@ -84,10 +113,10 @@ def _meant(written: Iterable[str], listing: Listing) -> Iterator[str]:
         yield from [tail] if tail and tail in listing else listing.ending_in(tail)[:_MAX_NAMESAKES]
 
 
-def _paths_in(message: str, listing: Listing) -> Iterator[str]:
+def _paths_in(message: str) -> Iterator[str]:
     for word in re.findall(r"[^\s`'\",;:]+", message):
         path = word.lstrip("(").rstrip(".)")
-        if ("." in path or "/" in path or listing.ending_in(path)) and ".." not in path:
+        if ("." in path or "/" in path) and ".." not in path:
             yield path
 
 

@@ -8,6 +8,7 @@ Hooks load this only when a window has loaded a file whose lines have not been l
 import json
 import os
 import sys
+import time
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import IO, Any
@@ -23,8 +24,12 @@ from stilltrue.git.checkout import read_git_file
 WAIT_SECONDS = 1.5
 """How long a hook waits for lint, where that is likely to be enough."""
 MAX_NAMED = 4
-_SMALL_INDEX_BYTES = 2**18
-"""Git's index has about this size at 2,500 files."""
+_QUICK_SECONDS = 0.75
+_SMALL_INDEX_BYTES = 2**14
+"""Git's index has about this size at 150 files, where lint is seldom quick any more."""
+SLOW_SECONDS = 5
+_REST = 20
+"""After a slow run, lint rests for this many times as long as it took."""
 _MAX_RUNS = 8
 """A window starts lint at most this often, however much its agent edits."""
 _MAX_CHARACTERS = 160
@@ -54,10 +59,11 @@ def send(reply: ReplyBuilder, read: Collection[str]) -> None:
     if not due:
         return
     # A file that was looked up at another commit can wait for a later hook, and the user's prompt should not.
-    may_wait = "" in window.loaded.values() or reply.hook.event == "session-start"
+    is_first_look = "" in window.loaded.values() and not window.lint_runs
+    may_wait = is_first_look or reply.hook.event == "session-start"
     window.loaded.update(dict.fromkeys(due, ""))
     if not _stands(result, reply, commit, due):
-        is_coming = _start_lint(reply, due, may_wait=may_wait and _is_quick(checkout, result))
+        is_coming = _start_lint(reply, due, result, may_wait=may_wait)
         result = saved(checkout)
         if not _stands(result, reply, commit, due):
             if not is_coming:
@@ -82,9 +88,8 @@ def saved(checkout: Checkout) -> Result:
 
 
 def stamp(checkout: Checkout, watched: Iterable[str]) -> int:
-    """Return a number that changes when git's index or any of these files and folders does."""
-    paths = (os.path.join(checkout.git_dir, "index"), *(f"{checkout.root}/{path}" for path in watched))
-    return crc32(ascii(list(map(_last_change, paths))).encode())
+    """Return a number that changes when any of these files and folders does. Paths start at the root."""
+    return crc32(ascii([_last_change(f"{checkout.root}/{path}") for path in watched]).encode())
 
 
 def _last_change(path: str) -> tuple[int, ...]:
@@ -121,23 +126,30 @@ def _is_instructions(reply: ReplyBuilder, path: str) -> bool:
 def _is_quick(checkout: Checkout, last: Result) -> bool:
     """Guess whether lint will be done in time, from its last run or else from the size of the repository."""
     if last:
-        return bool(last["seconds"] < WAIT_SECONDS)
+        return bool(last["seconds"] < _QUICK_SECONDS)
     index = os.path.join(checkout.git_dir, "index")
     return not os.path.exists(index) or os.path.getsize(index) < _SMALL_INDEX_BYTES
 
 
-def _start_lint(reply: ReplyBuilder, due: Sequence[str], *, may_wait: bool) -> bool:
+def _is_resting(checkout: Checkout, last: Result) -> bool:
+    """Return whether a slow run has ended so lately that another would keep a processor busy."""
+    if not last or last["seconds"] < SLOW_SECONDS:
+        return False
+    return bool(0 <= time.time() - os.path.getmtime(result_file(checkout)) < _REST * last["seconds"])
+
+
+def _start_lint(reply: ReplyBuilder, due: Sequence[str], last: Result, *, may_wait: bool) -> bool:
     """Start lint unless it is running, and return whether a later hook can hope for a result."""
     checkout = reply.workspace.checkout
-    if reply.window.lint_runs >= _MAX_RUNS:
-        return False
     try:
         os.makedirs(os.path.dirname(result_file(checkout)), mode=0o700, exist_ok=True)
         with open(f"{result_file(checkout)}.lock", "ab+") as lock:
             if system.IS_POSIX:
                 system.lock(lock, wait=False)
+            if reply.window.lint_runs >= _MAX_RUNS or _is_resting(checkout, last):
+                return False
             reply.window.lint_runs += 1
-            _run(checkout, due, lock, WAIT_SECONDS if may_wait else 0)
+            _run(checkout, due, lock, WAIT_SECONDS if may_wait and _is_quick(checkout, last) else 0)
     except BlockingIOError:
         return True
     except OSError:

@@ -28,6 +28,11 @@ class Listing:
         named = self._by_name.get(tail.rpartition("/")[2], ())
         return [path for path in named if path == tail or path.endswith(f"/{tail}")]
 
+    def named_in(self, text: str) -> list[str]:
+        """Return the files whose whole paths stand in a text, whatever spaces or brackets they have."""
+        found = sorted(path for path in self.files if path in text)
+        return [path for path in found if re.search(rf"(?<![\w-])(?<!\w/){re.escape(path)}(?![\w/-])", text)]
+
 
 class Present(Listing):
     def __init__(self, tree: Tree) -> None:

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import stat
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -40,8 +41,12 @@ def wording(old: str, proposed: str) -> str:
     screen.refuse("the text", proposed)
     if "[redacted]" in proposed and "[redacted]" not in old:
         raise InputError("the text would replace a masked value with '[redacted]'; give no text")
+    # Some scripts need invisible characters, which the packet has spelled out.
+    own_invisibles = {each for each in old if unicodedata.category(each) in ("Cf", "Zs")}
+    for each in own_invisibles:
+        proposed = proposed.replace(escape_controls(each), each)
     rows = proposed.splitlines()
-    if any(escape_controls(row) != row for row in rows):
+    if any(escape_controls(each) != each for each in set("".join(rows)) - own_invisibles):
         raise InputError("the text has a control character or an invisible one; take it out")
     if not old.lstrip().startswith(">") and all(row.startswith("> ") for row in rows):
         rows = [row[2:] for row in rows]  # A judge may copy the packet's own margin.

@@ -16,6 +16,7 @@ from stilltrue.instructions.files import Files
 from stilltrue.instructions.lint.pages import Page, chosen, pages
 from stilltrue.instructions.lint.present import Present
 from stilltrue.instructions.recheck import doubts, statements, verdicts
+from stilltrue.instructions.recheck.cites import is_code
 from stilltrue.instructions.recheck.doubts import Doubt
 from stilltrue.instructions.recheck.statements import Dates, Statement
 from stilltrue.instructions.recheck.verdicts import Judged
@@ -83,7 +84,11 @@ class Questions:
         What lint has found comes first, and otherwise the order is that in which hosts read the files.
         """
         listed = self._checker.tree.paths()
-        found = chosen(self._checkout, pages(self._checkout, listed), listed, wanted)
+        known = pages(self._checkout, listed)
+        # A judge must not get to propose edits to code, or to the contract, by naming the file.
+        instructions = {page.path for page in known}
+        found = chosen(self._checkout, known, listed, wanted)
+        found = [page for page in found if page.path in instructions or not is_code(page.path)]
         if wanted and not found:
             warn(f"found no Markdown file in {', '.join(each or '.' for each in wanted)}")
         found = [page for page in found if not self._may_read or self._may_read(page.path)]
@@ -119,7 +124,7 @@ class Questions:
         self._checker.results.put(cache.key("line file", _key_start(path)), path)
         change = self._change(question)
         if self._may_read:
-            shown = set(re.findall(r"[^\s:,;()`]+", change)).intersection(self._present.files)
+            shown = self._present.named_in(change)
             if denied := [each for each in (*self._rests_on(question), *shown) if not self._may_read(each)]:
                 why = f"as the contract does not let its judge read {denied[0]}"
                 warn(f"{path}:{statement.start} is not sent, {why}; a person must check it")

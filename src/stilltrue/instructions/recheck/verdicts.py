@@ -34,10 +34,17 @@ class Judged(NamedTuple):
 
 def load(checkout: Checkout) -> list[Judged]:
     """Return every verdict, the newest first."""
-    if not os.path.exists(_path(checkout)):
+    if not os.path.exists(database(checkout)):
         return []
     with _connection(checkout) as db:
         return [Judged(*row) for row in db.execute("SELECT * FROM verdicts ORDER BY rowid DESC")]
+
+
+def overruled(checkout: Checkout) -> set[tuple[str, str]]:
+    """Return the file and state of each doubt that was raised only about lines that were judged true."""
+    given = [(each.path, state, each.verdict) for each in load(checkout) for state in each.doubts.split()]
+    upheld = {(path, state) for path, state, verdict in given if verdict != "true"}
+    return {(path, state) for path, state, _ in given} - upheld
 
 
 def add(checkout: Checkout, judged: Judged) -> None:
@@ -46,13 +53,13 @@ def add(checkout: Checkout, judged: Judged) -> None:
         db.execute("DELETE FROM verdicts WHERE rowid < (SELECT max(rowid) FROM verdicts) - ?", (_MAX_KEPT,))
 
 
-def _path(checkout: Checkout) -> str:
+def database(checkout: Checkout) -> str:
     return os.path.join(checkout.state_folder, "lines.db")
 
 
 @contextmanager
 def _connection(checkout: Checkout) -> Iterator[sqlite3.Connection]:
-    path = _path(checkout)
+    path = database(checkout)
     try:
         with closing(sqlite.connect_or_create(path, _FORMAT)) as db:
             yield db
