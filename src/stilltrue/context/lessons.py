@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from stilltrue.context.commands import Command
 
 STANDING = (
-    f"{MARK} Store at once (remember tool, or 'stilltrue remember') what a later task could get wrong: each "
-    "correction or rule from the user, how the team works (even if said in passing), and each trap you work "
-    "round. No theories, progress or feature specs.\n"
+    f"{MARK} Store at once (remember tool, or 'stilltrue remember') what an unrelated task could get wrong: "
+    "the user's corrections and rules, how the team works (even if said in passing), and traps you work "
+    "round. Skip theories, progress and what code shows.\n"
 )
 # Work is counted in tool calls. A later prompt, or a failure that was overcome, stands for several.
 _SUBSTANTIAL, _PROMPT_WORK, _OVERCOME_WORK = 25, 5, 10
