@@ -121,6 +121,12 @@ def test_a_hook_loads_no_parser_and_starts_no_process(repo, claude, fact):
     assert not heavy & set(loaded.split())
 
 
+def test_no_record_on_a_hooks_path_has_an_annotation_that_must_be_compiled():
+    # The first call of `compile` costs a process over a millisecond.
+    script = "import typing; typing.compile = None; import stilltrue.context.respond, stilltrue.gate.decide"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
 def test_trouble_with_git_denies_nothing_where_there_is_no_contract(repo, team, claude):
     repo.write(".git/refs/remotes/origin/main", "1" * 40)
     assert claude.fire("pre-tool") == {}

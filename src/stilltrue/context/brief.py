@@ -139,6 +139,10 @@ def add_once(pack: Pack, candidates: Candidates, memory: Memory, why: str) -> bo
     return not best or add_memory(pack, best, why)
 
 
+def has_room(pack: Pack, memory: Memory) -> bool:
+    return len(_format_memory(memory)) <= pack.room
+
+
 def _one_wording(pack: Pack, candidates: Candidates, memory: Memory) -> Memory | None:
     """Return the wording to send for a memory, with its clashes. Only a constraint stands in for one."""
     wordings = candidates.wordings(memory)

@@ -260,7 +260,10 @@ def _send_for_files(reply: ReplyBuilder, pack: Pack, found: Sequence[_AtPath], n
     """Add the memories of the files that are `new`, and any stale constraints, and send the pack."""
     for memory, path, why in found:
         if not memory.stale:
-            if path in new:
+            # Once the pack is full, looking for other wordings of the rest would only cost time.
+            if path in new and pack.left_out and not brief.has_room(pack, memory):
+                brief.add_memory(pack, memory, why)
+            elif path in new:
                 brief.add_once(pack, reply.candidates, memory, why)
         elif memory.kind == "constraint" and not reply.is_moving(memory):
             brief.add_memory(pack, memory, why)

@@ -66,7 +66,7 @@ class Memory(NamedTuple):
     """`false` or `unsure`, if a recheck said so of this version and the code as it is now."""
     branch: str = ""
     """The branch whose work it waits for, if it is `unmerged`."""
-    clashes: "tuple[Clash, ...]" = ()
+    clashes: tuple["Clash", ...] = ()
     """The memories that give the same thing another value. `list` and `verify` do not look for them."""
 
     @property
