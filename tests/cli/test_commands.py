@@ -19,7 +19,8 @@ def test_the_fields_of_a_memory(cli, id):
     assert list(found) == ["memories", "withheld", "omitted", "unmerged"]
     assert " ".join(found["memories"][0]) == (
         "id text status citations kind subject reason scope hidden_from tier task session "
-        "author agent commit created expires pinned needs_person conflicts file reviewed verdict branch"
+        "author agent commit created expires pinned needs_person conflicts file reviewed verdict branch "
+        "clashes"
     )
     assert found["memories"][0]["citations"] == [
         {"cite": "a.py::A", "status": "valid", "path": "a.py", "start": 1, "end": 1}

@@ -47,8 +47,10 @@ def run(tiers: Tiers, rows: list[Row], keep_both: bool, progress: Progress) -> I
     _check_fields(rows)
     with tiers.workspace.citations.checker() as checker, ExitStack() as transactions:
         texts = {row.item.text for row in rows if row.item}
-        rows, skipped = _cite_items(tiers, checker, rows, progress)
-        prepared = _prepare(tiers, checker, rows, progress)
+        half = len(rows) // 2 if texts else 0
+        citing, preparing = _stage(progress, 0, half, len(rows)), _stage(progress, half, len(rows), len(rows))
+        rows, skipped = _cite_items(tiers, checker, rows, citing)
+        prepared = _prepare(tiers, checker, rows, preparing)
         writer = Writer(tiers, checker)
         stores = {tiers.store_for(each.content) for each in prepared}
         new: dict[MemoryStore, dict[str, Draft]] = {store: {} for store in stores}
@@ -135,6 +137,19 @@ def _in_repository(file: str, checkout: Checkout) -> str:
     return ""
 
 
+def _stage(progress: Progress, start: int, end: int, total: int) -> Progress:
+    """Return a function that reports one stage of the work as a part of the whole, so no count goes back."""
+    told = start
+
+    def report(done: int, count: int) -> None:
+        nonlocal told
+        if (reached := start + (end - start) * done // count) > told:
+            told = reached
+            progress(reached, total)
+
+    return report
+
+
 def _cite_items(
     tiers: Tiers, checker: Checker, rows: list[Row], progress: Progress
 ) -> tuple[list[Row], list[Skipped]]:
@@ -143,7 +158,7 @@ def _cite_items(
         return rows, []
     proposer = tiers.workspace.wiring.proposer(tiers.workspace.checkout, checker)
     kept, skipped = [], []
-    for done, row in enumerate(rows):
+    for done, row in enumerate(rows, 1):
         if not row.item:
             kept.append(row)
             continue
