@@ -1,6 +1,6 @@
 """How much of what real sessions taught ends up in memory, with a model in the agent's place.
 
-    python benchmarks/filling.py prepare RUN SESSIONS.jsonl CLONES
+    python benchmarks/filling.py prepare RUN benchmarks/filling/SET.jsonl CLONES
     python benchmarks/filling.py next RUN SESSION           # the model calls these two
     python benchmarks/filling.py call RUN SESSION TOOL JSON
     python benchmarks/filling.py stored RUN                 # for the judge
