@@ -207,7 +207,7 @@ def test_counts_and_line_numbers(repo):
     before = {f"rules/{name}.py": name for name in "abc"} | {"app.py": start + "a = 1\n" * 99}
     after = {"rules/d.py": "d", "app.py": "a = 1\n" * 199 + start}
     text = """\
-- `rules/` has 3 rules. !! rules/ now has 4 rules, not 3
+- `rules/` has 3 rules. !! rules/ now has 4 files, not 3
 - `app.py` (~100 lines) !! now has 200 lines
 - It starts at `app.py:1`. !! is now line 200
 - Keep `app.py` under 100 lines."""
@@ -245,3 +245,89 @@ def test_what_sample_code_makes_for_itself_is_not_the_projects(repo):
     before = {"app.js": "const cartTotal = 1\nload('data/cart.csv')\n", "data/cart.csv": "a"}
     after = {"app.js": "load('data/cart.csv')\n", "data/cart.csv": None}
     check(repo, before, after, "```js\nconst cartTotal = load('data/cart.csv')\nshow(cartTotal)\n```")
+
+
+def test_words_that_left_the_repository_or_the_place_that_a_line_speaks_of(repo):
+    workflow = ".github/workflows/ci.yml"
+    before = {
+        ".swiftlint.yml": "rules: []\n",
+        workflow: "- name: Build Docs\n  uses: acme/size-report\n",
+        ".gitignore": "scratch-notes/\n",
+        "utils/optimize/a.py": "a",
+        "utils/b.py": "client.fetchAll()\n",
+        ".claude/skills/fix-bug/SKILL.md": "Fix it.",
+        ".claude/skills/tidy-up/SKILL.md": "Tidy it.",
+    }
+    after = dict.fromkeys(before) | {workflow: "", ".gitignore": "", "utils/b.py": "'scratch-notes tidy-up'"}
+    del after[".claude/skills/fix-bug/SKILL.md"]
+    text = """\
+- SwiftLint checks the style. !! SwiftLint is no longer in the code (it was in .swiftlint.yml)
+- Sizes come from `size-report`. !! size-report is no longer in the code
+- Git keeps `scratch-notes` ignored. !! scratch-notes is no longer in .gitignore
+- `utils/` has the helpers for optimization. !! utils/optimize no longer exists
+- Build Docs before a release, and call the library's `fetchAll`.
+
+## Skills
+
+- **Fix Bug** fixes one.
+- **Tidy Up** tidies. !! .claude/skills/tidy-up no longer exists"""
+    check(repo, before, after, text)
+
+
+def test_numbers_beside_a_name_or_in_a_named_file(repo):
+    files = {
+        "Package.swift": ".tvOS(.v{}),\n",
+        "lint.yml": "version: v2.{}\n",
+        "Dockerfile": "FROM python:3.{}\n",
+    }
+    before, after = ({path: text.format(n) for path, text in files.items()} for n in (11, 12))
+    text = """\
+- It needs tvOS 11+. !! tvOS is now 12 in Package.swift, not 11
+- `lint.yml` runs the linter at v2.11. !! version is now 2.12 in lint.yml, not 2.11
+- `lint.yml` is new in v2.11.
+- Write for Python 3.11+, in 11 steps."""
+    check(repo, before, after, text)
+
+
+def test_counts_in_brackets_trees_and_words(repo):
+    before = {f"cases/{kind}/{name}/a.go": "" for kind in ("views", "tables") for name in "abc"}
+    after = {f"cases/views/{name}/a.go": name for name in "def"}
+    text = """\
+The project has 6 Go files. !! there are now 9 Go files, not 6
+
+## Cases (`cases/`)
+
+- `views/` (3) !! cases/views/ now has 6 folders, not 3
+- `tables/` (3)
+- `views/` has three cases. !! now has 6 folders, not 3
+- `views/` has 3+ cases, which run in three phases.
+
+```
+cases/
+├── tables/  # 3 tables
+└── views/   # 3 views !! now has 6 folders, not 3
+```"""
+    check(repo, before, after, text)
+
+
+def test_what_never_existed_and_is_plainly_the_projects_own(repo):
+    files = {f"src/shop/{name}/a.py": "class HTTPCart: ...\n" for name in ("pay", "tax", "web")}
+    files |= {"pyproject.toml": '[project]\nname = "shop"\n', "src/overlay/a.py": "", "config/a.go": "Store"}
+    text = """\
+- Use `HttpCart`. !! is it HTTPCart?
+- Set `SHOP_REGION`. !! SHOP_REGION is nowhere in the code
+- Ask `config.Service`. !! Service is not in config
+- Call `shop.pay.refund`. !! refund is not in src/shop/pay
+- Taxes are in `src/tax/`. !! src/tax/ does not exist
+- `config.Store`, `os.path.join` and `String.trimLeft` are fine.
+- `src/shop/`
+  - `pay/`
+  - `tax/`
+  - `web/`
+  - `overlay/` !! src/shop/overlay does not exist
+
+```python
+from shop.pay.a import HTTPCart, TaxFreeCart !! TaxFreeCart is nowhere in the code
+from pathlib import PurePath
+```"""
+    check(repo, files, {"a.txt": ""}, text)

@@ -8,7 +8,7 @@ from stilltrue.instructions.lint import (
     claims,
     counts,
     dependencies,
-    features,
+    figures,
     overlaps,
     paths,
     programs,
@@ -16,8 +16,10 @@ from stilltrue.instructions.lint import (
     scripts,
     signatures,
     symbols,
+    terms,
     trees,
     values,
+    vanished,
 )
 from stilltrue.instructions.lint.corpus import words_of
 from stilltrue.instructions.lint.history import History
@@ -34,7 +36,8 @@ _CHECKS = (
     signatures.changed,
     values.changed,
     counts.changed,
-    features.missing,
+    figures.changed,
+    vanished.missing,
 )
 
 
@@ -59,17 +62,18 @@ def findings(checkout: Checkout, citations: Citations, wanted: Sequence[str] = (
 
 
 def _stale(found: Sequence[Page], present: Present, history: History) -> Iterator[Finding]:
+    ours = [page for page in found if not page.is_skill or _knows_this_repository(page, present)]
+    parts = ((page, passage) for page in ours for passage in page.passages if not claims.is_record(passage))
+    lines = [line for page, passage in parts for line in lines_of(page, passage)]
+    present.vocabulary |= terms.vocabulary(line for line in lines if not line.page.is_skill)
     for page in found:
         present.vocabulary |= words_of(page.source.body.encode(errors="replace"))
-    yield from paths.missing(found, present, history)
-    ours = [page for page in found if not page.is_skill or _knows_this_repository(page, present)]
-    yield from trees.missing(ours, present, history)
+    dead = [*paths.missing(found, present, history), *trees.missing(ours, present, history)]
+    yield from dead
     # What a sparse checkout leaves out may hold anything.
     if present.is_sparse:
         return
-    parts = ((page, passage) for page in ours for passage in page.passages if not claims.is_record(passage))
-    lines = [line for page, passage in parts for line in lines_of(page, passage)]
-    explained: set[tuple[str, int]] = set()
+    explained = {(each.path, each.line) for each in dead}
     for check in _CHECKS:
         # Two checks often see one change, and the earlier says it better.
         new = [each for each in check(lines, present, history) if (each.path, each.line) not in explained]

@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from stilltrue.base.words import plural
-from stilltrue.instructions.files import join, within
+from stilltrue.instructions.files import within
 from stilltrue.instructions.lint import claims, requirements, shell
 from stilltrue.instructions.lint.corpus import is_test
 from stilltrue.instructions.lint.history import History
 from stilltrue.instructions.lint.pages import Finding, Line
 from stilltrue.instructions.lint.present import Present
 from stilltrue.instructions.lint.requirements import Requirement
-from stilltrue.instructions.lint.runners import table
 
 _NAME = r"@?[A-Za-z][\w@/.-]*\w"
 _VERSIONED = re.compile(
@@ -38,7 +36,6 @@ def changed(lines: Sequence[Line], present: Present, history: History) -> Iterat
     declared = _Declared(present, history)
     for line in lines:
         yield from _versions(line, declared)
-        yield from _denied(line, present)
         yield from _dropped(line, declared, present, history)
     yield from _managers(lines, present, history)
 
@@ -161,20 +158,6 @@ def _is_used(written: str, package: str, present: Present) -> bool:
     is_imported = any(imports.search(hit.text) for hit in present.code.find(package))
     is_common = len({hit.path for hit in hits if not is_test(hit.path)}) >= 2
     return written.lower() in present.names or is_set_up or is_imported or is_common
-
-
-def _denied(line: Line, present: Present) -> Iterator[Finding]:
-    """Check a claim that the project depends on nothing."""
-    found = re.search(
-        r"(?i)\b(?:is an?|has|with) (?:zero|no)[- ](?:runtime |external )?dependenc(?:y|ies)\b", line.text
-    )
-    # Further down, it is more likely to be said of one part.
-    if found and len(line.passage.headings) <= 2 and line.number < 20 and not line.page.is_skill:
-        path = join(line.page.folder, "package.json")
-        if needs := table(path, present.code.text(path), "dependencies"):
-            yield line.finding(
-                f"{path} lists {plural(len(needs), 'dependency', 'dependencies')}", "dependency"
-            )
 
 
 def _managers(lines: Sequence[Line], present: Present, history: History) -> Iterator[Finding]:

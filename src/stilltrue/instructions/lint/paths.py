@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from stilltrue.instructions.files import parent, resolve, within
+from stilltrue.instructions.files import join, parent, resolve, within
 from stilltrue.instructions.lint import claims, drawings, spellings
 from stilltrue.instructions.lint.corpus import PROSE, is_test
 from stilltrue.instructions.lint.history import History
@@ -17,13 +17,15 @@ from stilltrue.instructions.sources import fits
 # What tools and people make on their own machines, whether or not git is told to ignore it.
 _LOCAL = re.compile(
     r"(?:^|/)(?:node_modules|dist|build|out|target|tmp|temp|coverage|logs?|\.?venv|\.git|generated)(?:/|$)"
-    r"|(?:^|/)\.env|\.local\b"
+    r"|(?:^|/)Build$|(?:^|/)\.env|\.local\b"
 )
 _SETTINGS = re.compile(r"(?:^|/)\.\w+/(?:settings|mcp|launch|config)\.\w+$")
 _COMMON_NAME = re.compile(r"(?:index|main|mod|page|route|types|utils|config|settings|__init__|[A-Z]+)\.")
 _MODULES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".py", ".rs", ".go", ".rb")
 _FOLDER = re.compile(r"(?<![^\s`(*])([\w.@/-]*(?:\w/|/[\w-]+))(?=[\s`):*]|$)")
 _CD = re.compile(r"\bcd +([\w./-]+)")
+_LABEL = re.compile(r"[*| ]*+|\*\*[^*`]{1,40}\*\*[ :(-]*")
+_MAX_PATH = 300
 _SKILL_PARTS = ("references/", "reference/", "scripts/", "assets/")
 
 
@@ -40,6 +42,7 @@ class _Suspect(NamedTuple):
 
 def missing(pages: Sequence[Page], present: Present, history: History) -> Iterator[Finding]:
     named = [_narrowed(each, history) for page in pages for each in _suspects(page, present, history)]
+    odd = {(each.page.path, each.sighting.mention) for each in _odd_ones_out(named, present)}
     suspects = [each for each in named if not any(map(present.may_hold, each.readings))]
     ignored = present.ignored({path for each in suspects for path in each.readings})
     # Beside a page in an ignored folder everything is ignored, which then proves nothing.
@@ -49,13 +52,19 @@ def missing(pages: Sequence[Page], present: Present, history: History) -> Iterat
     for each in suspects:
         if not ignored.isdisjoint(each.readings) or _may_be_absent(each) or _is_data(each, present):
             continue
+        mention = each.sighting.mention
+        is_odd = (each.page.path, mention) in odd
         if _found(each, present):
             if was := _moved(each, present, history):
-                yield gone(each.page, each.sighting.mention, was, present, history)
+                yield gone(each.page, mention, was, present, history)
+            elif is_odd and _is_elsewhere(each, present):
+                yield Finding(each.page.path, mention.line, f"{each.placed} does not exist", "path")
         elif was := _once(each, history):
             if not is_read_if_there(was, present):
-                yield gone(each.page, each.sighting.mention, was, present, history)
-        elif (each.page.path in english or each.sighting.form == "link") and _never(each, present):
+                yield gone(each.page, mention, was, present, history)
+        elif (each.page.path in english or each.sighting.form == "link") and _never(
+            each, present, is_odd=is_odd
+        ):
             yield _absent(each, present)
     yield from _emptied(pages, present, history)
 
@@ -91,14 +100,19 @@ def is_local(path: str) -> bool:
 def _suspects(page: Page, present: Present, history: History) -> Iterator[_Suspect]:
     bases = dict.fromkeys((parent(page.path), parent(page.source.path), page.folder, ""))
     drawn = {entry.line for passage in page.passages for entry in drawings.entries(passage)}
-    for sighting in (*page.sightings, *spellings.more_paths(page)):
+    # The first mention on a line stands for any repeats there.
+    firsts = {each.mention: each for each in reversed((*page.sightings, *spellings.more_paths(page)))}
+    for sighting in reversed(firsts.values()):
         path = sighting.mention.path
-        if not path or (sighting.mention.line in drawn and not _is_in_comment(sighting)):
+        if not 0 < len(path) <= _MAX_PATH or (
+            sighting.mention.line in drawn and not _is_in_comment(sighting)
+        ):
             continue
         if "*" in path:
             path = parent(path.partition("*")[0])
+        aliased = [join(page.folder, "src")] if path.startswith("@/") else []
         path = path.removeprefix("@/").removeprefix("@")
-        readings = [found for base in bases if (found := resolve(base, path))]
+        readings = [found for base in (*bases, *aliased) if (found := resolve(base, path))]
         tail = re.sub(r"^(?:\.{0,2}/)+", "", path).rstrip("/")
         folder = _context(page, sighting, present, history) if tail else ""
         placed = (resolve(folder, path) or "") if folder else ""
@@ -117,7 +131,8 @@ def _narrowed(suspect: _Suspect, history: History) -> _Suspect:
 
 
 def _is_head(sighting: Sighting) -> bool:
-    return not sighting.passage.text[: sighting.start].strip("*| ")
+    """Return whether it starts an item or a row, after any label in bold."""
+    return bool(_LABEL.fullmatch(sighting.passage.text, 0, sighting.start))
 
 
 def _is_in_comment(sighting: Sighting) -> bool:
@@ -158,7 +173,9 @@ def _may_be_absent(suspect: _Suspect) -> bool:
 def _is_data(suspect: _Suspect, present: Present) -> bool:
     """Return whether it is a string in sample code that is short, or that the real code has too."""
     passage, start = suspect.sighting.passage, suspect.sighting.start
-    is_quoted = passage.fenced and passage.text.endswith(("'", '"'), 0, start)
+    if not passage.fenced:
+        return passage.text.endswith('`"', 0, start) and not has_ending(suspect.tail)
+    is_quoted = passage.text.endswith(("'", '"'), 0, start) and not passage.text.startswith("@/", start)
     return is_quoted and ("/" not in suspect.tail or present.code.has(suspect.tail))
 
 
@@ -216,18 +233,20 @@ def _meant(suspect: _Suspect, then: Listing) -> str:
     return was
 
 
-def _never(suspect: _Suspect, present: Present) -> bool:
-    """Return whether the wording alone shows that a path is wrong."""
-    sighting = suspect.sighting
-    if sighting.form == "guess" or _SETTINGS.search(suspect.tail):
+def _never(suspect: _Suspect, present: Present, *, is_odd: bool) -> bool:
+    """Return whether a path that history does not know is wrong, by its wording or by the paths around it."""
+    page, sighting, tail, *_ = suspect
+    if sighting.form == "guess" or _SETTINGS.search(tail):
         return False
-    if not claims.asserted(sighting):
-        is_meant = claims.is_about_here(sighting) and not claims.is_to_be_made(sighting)
-        return is_meant and not suspect.page.is_skill and _skips_a_folder(suspect, present)
-    is_ours = _is_plainly_a_path(suspect) and _belongs_here(suspect, present)
-    if not is_ours and not suspect.page.is_skill and not sighting.mention.path.startswith(("/", "@", "..")):
-        is_ours = _is_among_real_ones(suspect, present) or bool(_lookalike(suspect.tail, present))
-        is_ours = is_ours or _skips_a_folder(suspect, present)
+    is_asserted = claims.asserted(sighting)
+    is_ours = is_asserted and _is_plainly_a_path(suspect) and _belongs_here(suspect, present)
+    if not is_ours and not page.is_skill and not sighting.mention.path.startswith(("/", "@", "..")):
+        is_meant = claims.outdated(sighting, held_then=False) and not claims.is_to_be_made(sighting)
+        is_meant = is_meant and not claims.illustrative(sighting)
+        is_ours = is_meant and (
+            _skips_a_folder(suspect, present) or (is_odd and claims.is_about_here(sighting))
+        )
+        is_ours = is_ours or (is_asserted and bool(_lookalike(tail, present)))
     # A file that the code names may be one that it writes.
     written = suspect.tail if has_ending(suspect.tail) or "/" in suspect.tail else f"{suspect.tail}/"
     return is_ours and (sighting.form == "link" or not present.code.has(written))
@@ -244,25 +263,44 @@ def _skips_a_folder(suspect: _Suspect, present: Present) -> bool:
     ):
         return False
     # Within a package, `src/` is that package's own.
-    is_unique = present.ending_in(top) == [top]
+    is_unique = [path for path in present.ending_in(top) if path == top or not is_test(path)] == [top]
     return is_unique and sum(within(path, top) for path in present.ending_in(rest)) == 1
 
 
-def _is_among_real_ones(suspect: _Suspect, present: Present) -> bool:
-    """Return whether its line lists paths of this repository."""
-    page, sighting, tail, *_ = suspect
-    line, written, _ = sighting.mention
-    beside = [each.mention.path for each in page.sightings if each.mention.line == line and each.mention.path]
-    real = [path for path in beside if present.ending_in(path.removeprefix("./").rstrip("/"))]
-    is_plain = sighting.form == "span" and (written.endswith("/") or (has_ending(tail) and tail[0] != "."))
-    return is_plain and len(real) >= max(3, len(beside) * 0.6)
+def _odd_ones_out(named: list[_Suspect], present: Present) -> Iterator[_Suspect]:
+    """Yield the paths that are not there, of each line or list whose other paths are."""
+    groups: dict[object, list[_Suspect]] = {}
+    for each in named:
+        (line, written, _), passage = each.sighting.mention, each.sighting.passage
+        is_plain = written.endswith("/") or written.startswith("./") or has_ending(each.tail)
+        if each.sighting.form == "span" and is_plain and each.tail[0] != ".":
+            groups.setdefault((each.page.path, line), []).append(each)
+            if _is_head(each.sighting):
+                groups.setdefault((each.page.path, passage.headings, passage.lead), []).append(each)
+    for group in groups.values():
+        absent = [each for each in group if not any(path in present for path in each.readings)]
+        wrong = sum(bool(each.placed) or not _found(each, present) for each in absent)
+        if len(group) - wrong >= max(3, len(group) * 0.6):
+            yield from absent
+
+
+def _is_elsewhere(suspect: _Suspect, present: Present) -> bool:
+    """Return whether the head of an item is not in its list's folder, though something has its name."""
+    placed, sighting = suspect.placed, suspect.sighting
+    if not placed or not _is_head(sighting) or suspect.page.is_skill or not claims.is_about_here(sighting):
+        return False
+    folder = placed.removesuffix(suspect.tail).rstrip("/")
+    namesakes = present.ending_in(suspect.tail)
+    return bool(namesakes) and not any(within(path, folder) for path in namesakes)
 
 
 def _lookalike(tail: str, present: Present) -> str:
     """Return the file of which a path seems to be a misspelling."""
     folder, _, name = tail.rpartition("/")
-    if len(name.partition(".")[0]) < 8 or not has_ending(name):
+    if len(name.lstrip(".").partition(".")[0]) < 8 or not has_ending(name):
         return ""
+    if twins := [path for path in present.spelt_like(name) if parent(path).endswith(folder)]:
+        return twins[0]
     alike = (path for path in sorted(present.files) if path.rpartition("/")[2].startswith(name[:6]))
     names = {path.rpartition("/")[2]: path for path in alike if parent(path).endswith(folder)}
     names = {each: path for each, path in names.items() if each.rpartition(".")[2] == name.rpartition(".")[2]}

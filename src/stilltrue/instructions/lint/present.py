@@ -68,6 +68,10 @@ class Present(Listing):
         """Return what follows this stem in the names of files, such as `.ts` and `.test.ts`."""
         return self._endings.get(stem, set())
 
+    def spelt_like(self, name: str) -> list[str]:
+        """Return the files whose names differ from this only in case or separators, or as yml and yaml do."""
+        return self._by_spelling.get(_plain(name), [])
+
     def ignored(self, paths: Collection[str]) -> set[str]:
         """Return those that git ignores, whether as files or as folders: they are built, or local."""
         # Git refuses the whole list if one path lies beyond a symlink.
@@ -95,6 +99,20 @@ class Present(Listing):
         return {name.lstrip(".").partition(".")[0].lower() for name in self._by_name}
 
     @cached_property
+    def project_names(self) -> set[str]:
+        """What the manifests at the root call the project, in lower case."""
+        texts = map(self.text, ("package.json", "pyproject.toml", "Cargo.toml", "go.mod"))
+        pattern = re.compile(r"""(?m)^(?:\s*"?name"? ?[:=] ?["']|module )(?:\S*/)?(\w+)(?:["']|\s*$)""")
+        return {found[1].lower() for text in texts if (found := pattern.search(text))}
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name, paths in self._by_name.items():
+            found.setdefault(_plain(name), []).extend(paths)
+        return found
+
+    @cached_property
     def _endings(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}
         for name in {path.rpartition("/")[2] for path in self.files}:
@@ -111,3 +129,7 @@ class Present(Listing):
             elif b"\0" not in file.data[:8000]:
                 found[file.path] = file.data.removeprefix(b"\xef\xbb\xbf")
         return found
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[-_]", "", name.lower()).replace(".yaml", ".yml")

@@ -46,7 +46,8 @@ def missing(lines: Sequence[Line], present: Present, history: History) -> Iterat
         options = [found[0] for word in arguments if (found := re.match(r"--[a-z][\w-]+", word))]
         for word in (*subcommands, *options):
             message = _refused(command, word, present) or _gone(command, word, script, present, history)
-            if not message and not is_option_alone and _is_unknown(command, word, present):
+            is_own = not is_option_alone or word.lstrip("-").partition("-")[0] in own
+            if not message and is_own and _is_unknown(command, word, present):
                 message = f"the option {word} is nowhere in the code"
             if message:
                 yield command.line.finding(message, "command")

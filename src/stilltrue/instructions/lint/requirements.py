@@ -31,6 +31,7 @@ _READERS: dict[str, list[tuple[str, str]]] = {
         ("go", rf"^go {_VERSION}"),
         ("", rf"^(?:require |\t)(?P<name>[\w.-]+/\S+?)(?:/v\d+)? (?!.*// indirect){_VERSION}"),
     ],
+    r".*\.gemspec": [("", rf"""_dependency[( ]["'](?P<name>[\w-]+)["'](?:, ["']{_VERSION})?""")],
     r"Gemfile": [("", rf"""^ *gem ["'](?P<name>[\w-]+)["'](?:, ["']{_VERSION})?""")],
     r".*\.(?:csproj|props)": [
         ("", rf'Include="(?P<name>[\w.]+)" Version="{_VERSION}'),

@@ -26,7 +26,11 @@ def changed(lines: Sequence[Line], present: Present, history: History) -> Iterat
         for at, code in line.code():
             for call in _CALL.finditer(code):
                 written = _arguments(line.passage.text, line.offset + at + call.end())
-                message = _compared(line, call[1], written, present, history) if written else ""
+                # A method with a plain name, such as `reset`, is as likely to be a library's.
+                is_plain = code[: call.start()].endswith(".") and call[1].istitle()
+                message = (
+                    _compared(line, call[1], written, present, history) if written and not is_plain else ""
+                )
                 if message and claims.outdated(
                     line.sighting(at + call.start(), at + call.end()), held_then=True
                 ):

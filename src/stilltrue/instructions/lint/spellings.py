@@ -26,7 +26,8 @@ def more_paths(page: Page) -> Iterator[Sighting]:
 
 def _guesses(line: Line) -> Iterator[tuple[int, int, str]]:
     for found in _SLASHED.finditer(line.text):
-        yield *found.span(), found[0].rstrip(".").removeprefix("~/")
+        path = found[0] if "[" in found[0] else found[0].partition("]")[0]
+        yield *found.span(), path.rstrip(".").removeprefix("~/")
     for at, code in line.code():
         for found in _CD.finditer(code):
             yield at + found.start(), at + found.end(), f"{found[1]}/"

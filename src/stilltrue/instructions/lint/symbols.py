@@ -24,6 +24,7 @@ from stilltrue.instructions.lint.names import (
 )
 from stilltrue.instructions.lint.pages import Finding, Line
 from stilltrue.instructions.lint.present import Present
+from stilltrue.instructions.lint.terms import parts, spellings
 from stilltrue.instructions.mentions import has_ending
 
 _MAX_HITS = 1000
@@ -38,10 +39,11 @@ def missing(lines: Sequence[Line], present: Present, history: History) -> Iterat
         groups.setdefault(_group(name), []).append(name)
     for name in named:
         if name.word in live:
-            message = _displaced(name, present, history)
+            message = _displaced(name, present, history) or _not_in_package(name, present)
         else:
             message = _lost(name, present, history) or _misplaced(name, present)
             message = message or _odd_one_out(name, groups[_group(name)], live, present)
+            message = message or _own_but_absent(name, present) or _not_in_package(name, present)
         if message:
             yield name.line.finding(message, "symbol")
 
@@ -86,6 +88,9 @@ def _lost(name: Name, present: Present, history: History) -> str:
     defines, keys = definition(word), key(word)
     homes = [hit for hit in hits if defines.search(hit.text)]
     # In sample code, most names are a library's or made up.
+    # A model or a product with a number in its name goes on existing when the code stops using it.
+    if not homes and re.search(r"-\d", word) and "default" not in line.text.lower():
+        return ""
     if not homes and (form != "block" or word.isupper() or word.startswith("/") or name.is_member):
         homes = [hit for hit in hits if keys.search(hit.text) and not is_test(hit.path)]
     if not homes:
@@ -181,6 +186,53 @@ def _odd_one_out(name: Name, group: list[Name], live: set[str], present: Present
     return f"{word} is nowhere in the code" if len(own) >= max(2, len(others) / 2) else ""
 
 
+def _own_but_absent(name: Name, present: Present) -> str:
+    """Judge a name that history does not know, by what marks it as the project's own."""
+    line, sighting, word, form = name
+    if line.page.is_skill or word.startswith("/") or claims.is_placeholder(word):
+        return ""
+    is_imported = form == "block" and "import " in name.before and _imported_files(line, present)
+    if not is_imported and (form != "span" or len(parts(word)) < 2):
+        return ""
+    twins = {
+        found[0]
+        for hit in islice(present.code.find(word, any_case=True), 50)
+        if (found := re.search(rf"{re.escape(word[0])}(?i:{re.escape(word[1:])})\b", hit.text))
+        and definition(found[0]).search(hit.text)
+    }
+    owner = re.search(r"\b([A-Z]\w{2,})(?:\.|::|#)$", name.before[-100:])
+    first, *rest = parts(word) or [""]
+    # The code may put the project's prefix before a name.
+    is_prefixed = first in present.project_names and not present.code.has("_".join(rest), any_case=True)
+    is_own = is_imported or is_prefixed or (owner and _declarations(owner[1], present))
+    if len(twins) != 1 and (not is_own or any(map(present.code.mentions, spellings(word)))):
+        return ""
+    if claims.is_to_be_made(sighting) or not (is_imported or claims.is_about_here(sighting)):
+        return ""
+    return f"{word} is nowhere in the code" + (f"; is it {min(twins)}?" if len(twins) == 1 else "")
+
+
+def _not_in_package(name: Name, present: Present) -> str:
+    """Judge a name such as `config.Service` or `shop.pay.refund` by the package that it starts with."""
+    found = re.search(r"`\*?((?:[a-z]\w+\.)+)$", name.before[-200:])
+    if not found or name.line.page.is_skill or claims.is_placeholder(name.word):
+        return ""
+    package = found[1].rstrip(".").replace(".", "/")
+    folders = present.ending_in(package) + present.ending_in(f"{package}.py")
+    # In Python, one word before a dot is more often a variable than a package.
+    ending = ".py" if "/" in package else ".go" if name.word[0].isupper() else ""
+    if not folders or not ending or present.code.has(found[1] + name.word):
+        return ""
+    files = [
+        path for path in present.files if path.endswith(ending) and any(within(path, f) for f in folders)
+    ]
+    texts = (f"{path} {present.code.text(path)}" for path in files)
+    if not files or any("import *" in text or any(lines_with(name.word, text)) for text in texts):
+        return ""
+    is_meant = claims.outdated(name.sighting, held_then=False) and not claims.is_to_be_made(name.sighting)
+    return f"{name.word} is not in {folders[0]}" if is_meant else ""
+
+
 def _style(word: str) -> tuple[bool, bool, bool]:
     return word.isupper(), word[0].isupper(), "_" in word
 
@@ -197,6 +249,7 @@ def _displaced(name: Name, present: Present, history: History) -> str:
     qualifier = re.search(r"(?<![\w.])([A-Z]\w+)(?:\.|::|#)$", name.before)
     owner = qualifier[1] if qualifier else quoted_type(line) if name.is_member else ""
     files = _files_of_type(owner, word, present) if owner else _files_named(name, present)
+    files = list(filter(is_code, files))
     if not files or any(any(lines_with(word, present.code.text(path))) for path in files):
         return ""
     if any(re.search(r"(?:export|import) \*|pub use .*\*", present.code.text(path)) for path in files):
@@ -218,11 +271,8 @@ def _files_named(name: Name, present: Present) -> list[str]:
     """Return the files that a name's line speaks of. The head of an item belongs to its list's file."""
     passage = name.line.passage
     written = list(filter(has_ending, FILE.findall(name.line.text)))
-    if module := _MODULE.search(name.line.text):
-        stem = module[1] or module[2].replace(".", "/")
-        written = [
-            stem + ending for ending in (".py", ".ts", ".tsx", ".js") if present.ending_in(stem + ending)
-        ]
+    if _MODULE.search(name.line.text):
+        written = _imported_files(name.line, present)
     if not written and name.is_head:
         above = passage.lead.rpartition("\n")[2] or "".join(passage.headings[-1:])
         written = list(filter(has_ending, FILE.findall(above[:1000])))
@@ -230,10 +280,22 @@ def _files_named(name: Name, present: Present) -> list[str]:
     return found if len(found) <= len(written) else []
 
 
+def _imported_files(line: Line, present: Present) -> list[str]:
+    """Return the end of the path of the project's module that a line imports from."""
+    module = _MODULE.search(line.text)
+    stem = module[1] or module[2].replace(".", "/") if module else ""
+    endings = (".py", ".ts", ".tsx", ".js", "/__init__.py", "/index.ts", "/index.tsx", "/index.js")
+    return [stem + ending for ending in endings if stem and present.ending_in(stem + ending)]
+
+
 def _files_of_type(owner: str, member: str, present: Present) -> list[str]:
     """Return the one file that has all of a type's members, if there is such a file."""
-    declares = re.compile(rf"\b(?:class|enum|interface|struct|impl|for) {owner}\b|\btype {owner} = \{{")
-    hits = [hit for hit in present.code.find(owner) if declares.search(hit.text) and not is_test(hit.path)]
+    hits = _declarations(owner, present)
     inherits = re.compile(rf"{owner}(?:\((?!BaseModel|BaseSettings|Enum|str)| extends| ?: *\w)|\bpartial ")
     paths = sorted({hit.path for hit in hits})
     return paths if len(paths) == 1 and not any(inherits.search(hit.text) for hit in hits) else []
+
+
+def _declarations(owner: str, present: Present) -> list[Hit]:
+    declares = re.compile(rf"\b(?:class|enum|interface|struct|impl|for) {owner}\b|\btype {owner} = \{{")
+    return [hit for hit in present.code.find(owner) if declares.search(hit.text) and not is_test(hit.path)]

@@ -25,19 +25,18 @@ _KNOWN, _EXACT = 0.4, 0.6
 def missing(pages: Sequence[Page], present: Present, history: History) -> Iterator[Finding]:
     for page in pages:
         for passage in page.passages:
-            drawn = [each for each in drawings.entries(passage) if not _PATTERN.search("/".join(each.parts))]
-            if drawn and not claims.is_record(passage):
-                yield from _check(page, passage, _placed(page, drawn, present, history), present, history)
+            if not claims.is_record(passage) and (drawn := placed(page, passage, present, history)):
+                yield from _check(page, passage, drawn, present, history)
 
 
 def _check(
-    page: Page, passage: Passage, placed: dict[Entry, str], present: Present, history: History
+    page: Page, passage: Passage, drawn: dict[Entry, str], present: Present, history: History
 ) -> Iterator[Finding]:
-    absent = {entry: path for entry, path in placed.items() if not _is_there(path, present)}
+    absent = {entry: path for entry, path in drawn.items() if not _is_there(path, present)}
     ignored = present.ignored(absent.values())
     unknown = [path for path in absent.values() if path not in history.gone and path not in ignored]
     introduction = f"{passage.lead[-100:]} {' '.join(passage.headings[-1:])}"
-    is_exact = len(unknown) <= len(placed) * (1 - _EXACT) and not _HEDGE.search(introduction)
+    is_exact = len(unknown) <= len(drawn) * (1 - _EXACT) and not _HEDGE.search(introduction)
     hedged = [path for entry, path in absent.items() if _HEDGE.search(entry.comment)]
     for entry, path in absent.items():
         if path in ignored or paths.is_local(path) or _REMOVED.search(entry.comment):
@@ -74,16 +73,18 @@ def _is_claimed(entry: Entry, path: str, present: Present) -> bool:
     )
 
 
-def _placed(page: Page, drawn: list[Entry], present: Present, history: History) -> dict[Entry, str]:
+def placed(page: Page, passage: Passage, present: Present, history: History) -> dict[Entry, str]:
     """Return the path of each entry. One block may hold several trees, each from a folder of its own."""
-    then = history.listing(history.written_at(page.path, drawn[0].line))
-    listings = (present, then, history.gone)
-    placed = _best_reading(page, drawn, listings)
+    drawn = [each for each in drawings.entries(passage) if not _PATTERN.search("/".join(each.parts))]
+    if not drawn:
+        return {}
+    listings = (present, history.listing(history.written_at(page.path, drawn[0].line)), history.gone)
+    found = _best_reading(page, drawn, listings)
     for top in dict.fromkeys(each.parts[0] for each in drawn):
         tree = [each for each in drawn if each.parts[0] == top]
-        if not any(placed[each] in listing for each in tree if each in placed for listing in listings):
-            placed |= _best_reading(page, tree, listings)
-    return placed
+        if not any(found[each] in listing for each in tree if each in found for listing in listings):
+            found |= _best_reading(page, tree, listings)
+    return found
 
 
 def _best_reading(page: Page, drawn: list[Entry], listings: Sequence[Listing]) -> dict[Entry, str]:

@@ -22,12 +22,12 @@ _STATED = re.compile(
 _ASSIGNED = r"""(?:: \w+)?(?: = |["'], ["']?| (?:\|\||\?\?) ["']?)(\d[\d_]{0,15})["')]*[;,]?\s*$"""
 _COMPOUND = re.compile(r"_|[a-z][A-Z]")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_FILLERS = frozenset(
+FILLERS = frozenset(
     "the and for with from const let var self this int str string pub static final export default value use "
     "get set env number type name return true false none null not are".split()
 )
 # These values are never printed. The project's own version is mostly given as an example.
-_PASSED_OVER = re.compile(r"(?i)secret|passw|credential|(?:api|private)_?key|token(?!s)|__version__")
+PASSED_OVER = re.compile(r"(?i)secret|passw|credential|(?:api|private)_?key|token(?!s)|__version__")
 _UNITS = (60, 1024, 3600, 60_000, 86_400, 2**20)
 _MAX_HITS_IN_A_FILE = 30
 
@@ -64,13 +64,14 @@ class _Values:
         written, after = found[0].replace(",", ""), line.text[found.end() :]
         near = f"{line.text[max(0, found.start() - 70) : found.start()]} {after[:40]}"
         about = _parts(near) - _parts(written)
-        if not about or written in ("0", "1"):
+        # A lowest version stays right when one image or job moves to a later one.
+        if not about or written in ("0", "1") or ("." in written and after.startswith("+")):
             return ""
         is_seconds = written.isdigit() and re.match(r" ?(?:s\b|sec)", after)
         for value in (written, f"{written}000") if is_seconds else (written,):
             for hit, key, _ in (each for each in self._once(value) if _is_meant(each, value, about, near)):
                 new = _new_value(hit, value, self._present)
-                if not new or any(lines_with(new, line.text)) or _PASSED_OVER.search(hit.text):
+                if not new or any(lines_with(new, line.text)) or PASSED_OVER.search(hit.text):
                     continue
                 commit = self._history.written_at(line.page.path, line.number)
                 was_so = (_COMPOUND.search(key) and key in near) or self._history.held(commit, hit)
@@ -117,7 +118,7 @@ def _new_value(hit: Hit, value: str, present: Present) -> str:
 
 
 def _parts(text: str) -> set[str]:
-    words = (word for word in map(str.lower, _PART.findall(text)) if len(word) > 2 and word not in _FILLERS)
+    words = (word for word in map(str.lower, _PART.findall(text)) if len(word) > 2 and word not in FILLERS)
     return {re.sub(r"(?:ies|y|s|imum)$", "", word) for word in words}
 
 
@@ -127,7 +128,7 @@ def _contradicted(line: Line, found: re.Match[str], present: Present) -> str:
     if not stated or not found[0].isdigit() or line.page.is_skill or (line.passage.fenced and stated[2]):
         return ""
     key = stated[1] or stated[2]
-    if not _COMPOUND.search(key) or _PASSED_OVER.search(key):
+    if not _COMPOUND.search(key) or PASSED_OVER.search(key):
         return ""
     hits = [hit for hit in present.code.find(key) if not is_test(hit.path)]
     numbers = ((re.search(key + _ASSIGNED, hit.text), hit.path) for hit in hits)
