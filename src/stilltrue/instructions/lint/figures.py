@@ -70,9 +70,10 @@ class _Figures:
         keys = re.findall(r"[A-Za-z_][\w-]+", start)
         if len(now) != 1 or not keys or any(lines_with(min(now), line.text)):
             return ""
-        # A line that spells out the key means it, even if the number was already wrong when written.
+        # A line that gives the file and the key means them, even if it was already wrong when written.
         key = parts(keys[-1])
-        is_meant = len(key) > 1 and len(key[0]) > 1 and " ".join(key) in " ".join(parts(line.text))
+        is_meant = len(key) > 1 and " ".join(key) in " ".join(parts(line.text))
+        is_meant = is_meant and hit.path in self._places.of(line)
         if is_meant or self._history.held(self._history.written_at(line.page.path, line.number), hit):
             return f"{keys[-1]} is now {min(now)} in {hit.path}, not {number}"
         return ""

@@ -1,6 +1,7 @@
 """Tells which files and folders a line speaks of, by naming them or by what it is about."""
 
 import re
+from collections.abc import Callable
 from functools import cache, cached_property
 
 from stilltrue.instructions.files import join, within
@@ -11,7 +12,7 @@ from stilltrue.instructions.lint.pages import Line
 from stilltrue.instructions.lint.present import Present
 
 _PATH = re.compile(r"(?<![\w./-])[\w-]*+(?:/|\.(?=[\w/]))[\w./-]*|\b(?:Make|Docker|[Jj]ust|Gem|Rake)file\b")
-_TOPICS = {
+_TOPICS: dict[re.Pattern[str], Callable[[str], object]] = {
     re.compile(r"(?i)ignored\b|\bgitignore"): re.compile(r"(?:^|/)\.gitignore$").search,
     re.compile(r"\bCI\b|GitHub Actions"): re.compile(r"^\.github/(?:workflows|actions)/|^\.gitlab-ci").search,
     re.compile(r"(?i)\bdependenc|\bstack\b|\blibraries\b"): requirements.is_manifest,
@@ -51,7 +52,7 @@ class Places:
         return [files for topic, files in self._topics if files and topic.search(text)]
 
     def _find(self, text: str, folder: str) -> list[str]:
-        found = []
+        found: list[str] = []
         for written in _PATH.findall(text):
             if tail := written.removeprefix("./").rstrip(".").strip("/"):
                 exact = [path for path in (join(folder, tail), tail) if path in self._present]
