@@ -202,8 +202,9 @@ def test_dependencies_and_their_versions(repo):
     check(repo, before, after, text)
 
 
-def test_counts_and_line_numbers(repo):
-    start = "def start_the_server(): ...\n"
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_counts_and_line_numbers(repo, newline):
+    start = f"def start_the_server(): ...{newline}"
     before = {f"rules/{name}.py": name for name in "abc"} | {"app.py": start + "a = 1\n" * 99}
     after = {"rules/d.py": "d", "app.py": "a = 1\n" * 199 + start}
     text = """\

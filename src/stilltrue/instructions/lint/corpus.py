@@ -81,7 +81,8 @@ class Corpus:
     def text(self, path: str) -> str:
         """Return a file without its comments, or an empty string for one that is not code."""
         if path not in self._texts:
-            self._texts[path] = uncommented(path, self._files.get(path, b"").decode(errors="replace"))
+            text = self._files.get(path, b"").decode(errors="replace").replace("\r\n", "\n")
+            self._texts[path] = uncommented(path, text)
         return self._texts[path]
 
     def holders(self, text: str, *, any_case: bool = False) -> list[str]:
