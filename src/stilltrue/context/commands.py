@@ -15,6 +15,7 @@ MAX_FILES = 12
 _INTERPRETERS = set("bash dash sh zsh python python3 node ruby perl php".split())
 _SEARCHES = set("ag ack egrep fgrep grep rg".split())
 _PATTERN_FIRST = _SEARCHES | set("awk jq sed".split())
+_FILTERS = _PATTERN_FIRST | {"cut", "wc"}
 _SHOW_NO_CONTENT = "[ cd chmod du echo export find ls mkdir printf pwd stat test touch tree wc which".split()
 # These programs are too common to say anything about a session, so they bring no traps and teach no lessons.
 _EVERYDAY = {*_PATTERN_FIRST, *_SHOW_NO_CONTENT, *_INTERPRETERS}
@@ -45,6 +46,8 @@ class Command(NamedTuple):
     """This is the last operand of the last run, as it was typed."""
     hides_status: bool = False
     """Another command follows the last run, as `| tail` does, and gives its own exit status."""
+    lines_shown: float = float("inf")
+    """Output of this many lines may lack some of the last run's, as after `| head`. `| grep` gives 0."""
     searches: bool = False
     only_looks: bool = False
     """It shows or searches files, and can have changed none."""
@@ -64,7 +67,7 @@ def parse(text: str, folder: str) -> Command:
     read: list[str] = []
     runs: list[tuple[str, ...]] = []
     programs: list[str] = []
-    target, last_run = "", 0
+    target, last_run, lines_shown = "", 0, float("inf")
     for step in outline.steps:
         inputs = (file.path for file in step.files if file.redirect and not file.writes)
         read += [path for path in inputs if path and os.path.isfile(path)]
@@ -76,6 +79,9 @@ def parse(text: str, folder: str) -> Command:
             runs.append(run)
             last_run = len(programs)
             target = operands[-1].partition("::")[0] if operands and operands[-1] not in run else ""
+            lines_shown = 0 if "/dev/null" in text else float("inf")
+        else:
+            lines_shown = min(lines_shown, _lines_shown(program, words))
         if program == "git" and operands[:1] in (["mv"], ["rm"], ["grep"]):
             program = operands[0]
         programs.append(program)
@@ -87,11 +93,22 @@ def parse(text: str, folder: str) -> Command:
         runs=tuple(runs),
         target=target,
         hides_status=last_run < len(programs) - 1,
+        lines_shown=lines_shown,
         searches=not _SEARCHES.isdisjoint(programs),
         only_looks=not writes and (_VIEWERS | _SEARCHES | {"ls", "wc"}).issuperset(programs),
         only_shows_source=bool(read) and is_source and _VIEWERS.issuperset(programs),
         folder=last_folders[0] or "",
     )
+
+
+def _lines_shown(program: str, words: list[str]) -> float:
+    """Return how many lines of its input a command passes on, or 0 if it may drop any of them."""
+    if program in _FILTERS:
+        return 0
+    if program != "head":
+        return float("inf")
+    count = "".join(words[1:]).removeprefix("--lines").removeprefix("-n").lstrip("-=") or "10"
+    return int(count) if count.isdecimal() else 0
 
 
 def _operands_read(program: str, step: "Step") -> list[str]:

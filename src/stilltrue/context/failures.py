@@ -6,6 +6,7 @@ from itertools import pairwise
 from stilltrue.hosts.events import ToolCall
 
 _END_CHARACTERS = 2000
+_TRIMMED_LINES = 3
 # These are plain strings, because compiling patterns for them would slow every hook after a command.
 _SIGNS = (
     *("Error:", "error:", "Error [", "error[", "error TS", "error CS", "Exception:", "Exception in thread"),
@@ -26,8 +27,8 @@ _FAILED, _PASSED = ("fail", "error", "issue"), ("pass",)
 _MILD = ("warning", "note", "info", "hint")
 
 
-def has_failed(call: ToolCall, *, hides_status: bool) -> bool | None:
-    """Return whether a command failed, or None if that is not known."""
+def has_failed(call: ToolCall, *, hides_status: bool, lines_shown: float = float("inf")) -> bool | None:
+    """Return whether a command failed, or None if that is not known. The options are those of `Command`."""
     if call.failed is not None and not hides_status:
         return call.failed
     lines = _lines(call.output)
@@ -38,7 +39,8 @@ def has_failed(call: ToolCall, *, hides_status: bool) -> bool | None:
     if call.failed:
         # It may be the command after it that failed, as `| grep FAIL` does when all is well.
         return True if lines else None
-    return call.failed
+    # The error may be among the lines that `| head` or `| grep` dropped. Hosts trim blank lines at the ends.
+    return None if call.output.count("\n") + _TRIMMED_LINES >= lines_shown else call.failed
 
 
 def first_error(output: str) -> str:

@@ -70,7 +70,7 @@ def note_result(state: HookState, command: "Command", call: ToolCall) -> None:
     job = command.runs[-1][-1]
     target = "" if command.target in (".", "./...") else command.target
     keys = [crc32(ascii((job, each)).encode()) for each in (target, "")]
-    failed = failures.has_failed(call, hides_status=command.hides_status)
+    failed = failures.has_failed(call, hides_status=command.hides_status, lines_shown=command.lines_shown)
     if failed:
         # The first error is nearest to the cause.
         if all(keys != others for others, _ in state.failures):

@@ -188,7 +188,7 @@ def _has_failed(entry: Entry, command: commands.Command) -> bool | None:
     call = ToolCall("shell", entry.text, output=entry.output, failed=entry.outcome == "failed")
     # What git and gh print is often code or a log, in which an error is not their own.
     hides_status = command.hides_status and command.runs[-1][0] not in _ROUTINE
-    return failures.has_failed(call, hides_status=hides_status)
+    return failures.has_failed(call, hides_status=hides_status, lines_shown=command.lines_shown)
 
 
 def _validates(command: commands.Command) -> bool:
