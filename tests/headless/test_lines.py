@@ -260,3 +260,14 @@ def test_a_host_is_asked_about_memories_first(repo, cli, rechecks, stand_in, out
     assert [each["keys"] for each in stand_in.calls] == [[memory.key], [line.key]]
     assert f"+{RIGHT}" in ran.out and "1 revised" in ran.err
     assert (repo.path / "CLAUDE.md").read_text() == RULES
+
+
+@pytest.mark.parametrize("count", [1, -1], ids=["one", "all"])
+def test_lines_that_end_in_cr_alone_are_dated_and_edited(repo, rechecks, outdate, count):
+    rules = RULES.replace("\n", "\r", count)
+    outdate({"CLAUDE.md": rules.encode()})
+    repo.write("CLAUDE.md", f"{rules}- `charge()` tries up to five times.".encode()), repo.commit()
+    (packet,) = rechecks.packets()["lines"]
+    assert not judge(rechecks, packet, "false", text=RIGHT)
+    rechecks.write(rechecks.edits())
+    assert (repo.path / "CLAUDE.md").read_bytes().startswith(rules.replace(LINE, RIGHT).encode())

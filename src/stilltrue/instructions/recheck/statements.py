@@ -1,16 +1,19 @@
 """Splits an instruction file into statements, and finds the commit that each was written for."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from stilltrue.base import textfile
 from stilltrue.git import Checkout
 from stilltrue.instructions.lint.pages import Page
 from stilltrue.instructions.mentions import Mention, Passage
 
 _MAX_LINES = 8
+_MAX_VERSIONS = 200
 _WRAPPED_CHARACTERS = 55
 """A shorter line was ended on purpose, and not by wrapping."""
 _BLAMED = re.compile(rb"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", re.MULTILINE)
@@ -77,6 +80,10 @@ class Dates:
     @cached_property
     def _blame(self) -> dict[int, str]:
         """Return the commit that last changed each line, other than its spaces, if that is committed."""
+        with open(os.path.join(self._checkout.root, self._path), "rb") as file:
+            data = file.read()
+        if re.search("\r(?!\n)", data.decode(json.detect_encoding(data), "replace")):
+            return self._traced(_bare_lines(data))
         options = ("--incremental", "-w", "--no-textconv", "--ignore-revs-file=")
         output = self._checkout.run("blame", *options, "--", self._path, ok=(0, 128))
         return {
@@ -85,6 +92,19 @@ class Dates:
             if commit.strip(b"0")
             for number in range(int(first), int(first) + int(count))
         }
+
+    def _traced(self, lines: list[str]) -> dict[int, str]:
+        """Do what blame does, for a file with lines that end in CR alone, which git does not count."""
+        found: dict[int, str] = {}
+        unchanged = dict(enumerate(lines, 1))
+        options = (f"-{_MAX_VERSIONS}", "--first-parent", self._head)
+        for commit in self._checkout.text("rev-list", *options, "--", f":(literal){self._path}").split():
+            then = set(
+                _bare_lines(self._checkout.run("cat-file", "blob", f"{commit}:{self._path}", ok=(0, 128)))
+            )
+            unchanged = {number: line for number, line in unchanged.items() if line in then}
+            found |= dict.fromkeys(unchanged, commit)
+        return found
 
     @cached_property
     def _last_saved_at(self) -> str:
@@ -95,3 +115,7 @@ class Dates:
         saved = int(os.path.getmtime(os.path.join(self._checkout.root, self._path)))
         commit = self._checkout.text("rev-list", "-1", "--first-parent", f"--min-age={saved}", self._head)
         return "" if commit == self._head else commit
+
+
+def _bare_lines(data: bytes) -> list[str]:
+    return ["".join(line.split()) for line in textfile.lenient(data).split("\n")]
