@@ -156,7 +156,7 @@ def _groups(workspace: Workspace) -> Iterator[StatusItem]:
             )
             yield StatusItem("clash", message, tuple(clashes), "stilltrue recheck")
     if repeats := [_repeats(each) for each in every if each.why != "clash"]:
-        message = f"{plural(len(repeats), 'group')} of near-duplicates to merge"
+        message = f"{plural(len(repeats), 'group')} of near-duplicates, to merge or tell apart"
         yield StatusItem("repeats", message, tuple(repeats), "stilltrue recheck")
 
 

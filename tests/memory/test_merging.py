@@ -158,3 +158,29 @@ def test_a_garbled_verdict_is_refused_and_changes_nothing(repo, more, cause):
     repo.learn(OLD), repo.learn(NEW)
     assert cause in judge(repo, **more).refused
     assert len(repo.served("postgres")) == 2
+
+
+def test_a_merge_leaves_a_persons_fact_theirs_and_says_whose_reason_it_added(repo):
+    own = repo.remember(RULE)
+    repo.learn(AGAIN, reason="CI is slow")
+    assert "give no 'text'" in judge(repo, "same", text="Lint first").refused
+    assert not judge(repo, "same").refused
+    kept = repo.memory.get(own)
+    assert (kept.text, kept.agent, kept.reason) == (RULE, "", "CI is slow (added by claude)")
+    assert repo.served("linter") == [RULE]
+
+
+def test_a_merge_does_not_widen_a_persons_fact_to_an_agents_paths(repo):
+    repo.write("web/index.js", "\n")
+    own = repo.remember(RULE, scope="web/**")
+    repo.learn(AGAIN)
+    assert "only a person can add" in judge(repo, "same", keep=own).refused
+
+
+def test_the_items_of_a_list_are_not_alike_for_their_heading(repo):
+    lead = "Database query guide: Error recovery: When a query fails: "
+    for item in ("check the read-only mode first", "list the available schemas again"):
+        repo.remember(lead + item)
+    assert groups(repo) == []
+    repo.remember(f"{lead}list all the available schemas")
+    assert [len(group.memories) for group in groups(repo)] == [2]

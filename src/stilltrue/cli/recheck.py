@@ -93,7 +93,8 @@ def _list(opened: Repository, args: Args) -> int:
             for each in due[kind.name]:
                 judged = f" (judged {each.verdict})" if each.verdict else ""
                 printing.lines([f"Key: {each.key}{judged}", *each.packet.split("\n"), ""])
-        counts = " and ".join(plural(len(due[kind.name]), *kind.nouns) for kind in kinds)
+        *others, last = (plural(len(due[kind.name]), *kind.nouns) for kind in kinds)
+        counts = f"{', '.join(others)} and {last}" if others else last
         printing.say(
             f"{counts} to recheck. Run 'stilltrue recheck --with HOST', "
             """or give lines such as {"key": "KEY", "verdict": "true"} to 'stilltrue recheck --apply -'."""

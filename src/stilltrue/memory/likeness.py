@@ -17,6 +17,7 @@ _MIN_SHARED = 2
 _MAX_LOOKED_UP = 8
 _STEM_LENGTH = 5
 _MAX_AHEAD = 2
+_MIN_OWN_WORDS = 3
 
 
 def alike(texts: Mapping[str, str], wanted: Container[str]) -> dict[str, list[str]]:
@@ -28,6 +29,7 @@ def alike(texts: Mapping[str, str], wanted: Container[str]) -> dict[str, list[st
         if id in wanted:
             closeness = {other: _closeness(own, words[other]) for other in _sharing_rare_words(own, holders)}
             close = (other for other, share in closeness.items() if share >= NEAR)
+            close = (other for other in close if not _share_only_a_lead(texts[id], texts[other]))
             near[id] = sorted(close, key=closeness.__getitem__, reverse=True)
         for word in own:
             holders.setdefault(word, []).append(id)
@@ -45,6 +47,27 @@ def crowding(indexed: Sequence[str]) -> set[int]:
         else:
             places.add(at)
     return places
+
+
+def closeness(one: str, other: str) -> float:
+    """Return the share of their words that two texts have in common, which can be compared with `NEAR`."""
+    return _closeness(_stems(terms.of_text(one)), _stems(terms.of_text(other)))
+
+
+def without_shared_lead(one: str, other: str) -> tuple[str, str]:
+    """Return two texts without the headings that both start with, as the imported items of a list do."""
+    while ": " in one and other.startswith(lead := one.partition(": ")[0] + ": "):
+        one, other = one.removeprefix(lead), other.removeprefix(lead)
+    return one, other
+
+
+def _share_only_a_lead(one: str, other: str) -> bool:
+    """Return whether two texts go on to say different things. A few words after a colon are only a value."""
+    rests = without_shared_lead(one, other)
+    if rests[0] == one:
+        return False
+    own, others = (_stems(terms.of_text(each)) for each in rests)
+    return min(len(own), len(others)) >= _MIN_OWN_WORDS and _closeness(own, others) < NEAR
 
 
 def _sharing_rare_words(own: frozenset[str], holders: Mapping[str, list[str]]) -> list[str]:

@@ -195,7 +195,9 @@ class _Merger:
 
         advice: Sequence[str] = ()
         if changes:
-            advice = self._writer.revise(store, record, changes, cites if gains_cites else None).advice
+            new_cites = cites if gains_cites else None
+            keeps_author = not memory.agent and "text" not in changes
+            advice = self._writer.revise(store, record, changes, new_cites, keeps_author=keeps_author).advice
         elif gains_cites or (memory.agent and any(not each.agent for each in merged)):
             advice = self._writer.confirm(store, record, cites if gains_cites else ()).advice
         if record.file and (changes or gains_cites):
@@ -214,7 +216,14 @@ class _Merger:
             raise InputError(f"{memory.id[:8]} is {what}, and only a person can {change}")
         if memory.agent and (persons := [each for each in merged if not each.agent]):
             raise InputError(f"a person wrote {persons[0].id[:8]}, so keep that one")
-        if not memory.agent and "kind" in changes:
+        if memory.agent:
+            return
+        if "text" in changes and not (memory.citations or gains_cites):
+            raise InputError(f"a person wrote {memory.id[:8]} and it cites nothing, so give no 'text'")
+        of_people = _combined(memory, [each for each in merged if not each.agent])
+        if "scope" in changes and changes["scope"] != of_people["scope"]:
+            raise InputError(f"a person chose the paths of {memory.id[:8]}, and only a person can add others")
+        if "kind" in changes:
             raise InputError(
                 f"a person wrote {memory.id[:8]} as a {memory.kind}, and only a person can change that"
             )
@@ -248,5 +257,13 @@ def _combined(kept: Memory, merged: Sequence[Memory]) -> dict[str, object]:
         "kind": next((kind for kind in ("constraint", "decision", "check") if kind in kinds), kept.kind),
         "scope": tuple(scope) if all(each.scope for each in every) else (),
         "subject": next((each.subject for each in every if each.subject), ""),
-        "reason": "\n".join(dict.fromkeys(each.reason for each in every if each.reason)),
+        "reason": "\n".join(dict.fromkeys(filter(None, (_reason_for(kept, each) for each in every)))),
     }
+
+
+def _reason_for(kept: Memory, merged: Memory) -> str:
+    """Return the reason that a merged memory adds. An agent's must not pass for the words of a person."""
+    if merged is not kept and merged.reason in kept.reason:
+        return ""
+    is_added_by_agent = merged.agent and not kept.agent
+    return f"{merged.reason} (added by {merged.agent})" if is_added_by_agent else merged.reason

@@ -76,8 +76,12 @@ class Writer:
         cites: Sequence[str] | None,
         *,
         corrects: bool = True,
+        keeps_author: bool = False,
     ) -> Written:
-        """Add a version. Unless `corrects` is false, it retires an old wording whose citations still hold."""
+        """Add a version. Unless `corrects` is false, it retires an old wording whose citations still hold.
+
+        With `keeps_author`, which is for a version with the same text, the byline stays as it is.
+        """
         if not changes and cites is None:
             raise InputError("nothing to revise; give a new text, citation or other field")
         record = _editable(record)
@@ -96,7 +100,8 @@ class Writer:
         wrong = [*self._corrected(record, found.version, content), *found.conflicts] if is_correction else []
         draft = Draft(content, anchors)
         links = self._early_revisions(record, found) or {"retires": [v.event.id for v in wrong]}
-        event = self._event(store, REVISE, record, draft, **links)
+        confirms = found.version.event.id if keeps_author else ""
+        event = self._event(store, REVISE, record, draft, confirms=confirms, **links)
         written = self._append(store, record, event)
         like, _ = similar.find_similar(self.tiers, self.checker, store, {record.id: draft})
         advice = tuple(self.checker.advice(anchors, content.text))
