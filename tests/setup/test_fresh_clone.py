@@ -63,3 +63,12 @@ def test_a_setting_that_refuses_sharing_ends_the_reminder_and_the_flag(clone, in
     assert fresh.git("status", "--porcelain") == ""
     fresh.configure("share: {auto: false}")
     assert (is_told(), init("claude", flags=["--share"]).status) == (False, 2)
+
+
+def test_ctrl_d_at_the_offer_does_not_end_the_reminder(clone, init, is_told, monkeypatch):
+    clone()
+    monkeypatch.setattr(sys, "stdin", io.StringIO(""))
+    for stream in (sys.stdin, sys.stderr):
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    assert "[y/N]" in init("claude").err
+    assert is_told()

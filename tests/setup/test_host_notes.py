@@ -1,5 +1,7 @@
+import io
 import json
 import re
+import sys
 
 import pytest
 
@@ -161,3 +163,55 @@ def test_the_user_is_told_once_and_unchanged_files_are_not_read(repo, claude, mo
         assert notice.due(workspace, "claude").startswith("2 new")
         monkeypatch.delattr(reading, "read")
         assert notice.due(workspace, "claude") == ""
+
+
+@pytest.fixture
+def typing(monkeypatch):
+    def type_in(text):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(text))
+        for stream in (sys.stdin, sys.stderr):
+            monkeypatch.setattr(stream, "isatty", lambda: True)
+
+    return type_in
+
+
+def test_a_note_that_is_both_moved_and_reworded_replaces_its_memory(repo, claude, notes):
+    claude("# Local testing traps\n- Integration tests need Docker running\n- Dropped by the host\n")
+    claude("---\nname: Indentation\n---\nIndent with tabs", "style.md")
+    notes("--import")
+    claude(""), claude("", "style.md")
+    claude("# Setup\n- Start Docker before the integration tests\n- Releases are signed\n", "setup.md")
+    claude("---\nname: Indentation\n---\nFour spaces everywhere", "format.md")
+    notes("--import")
+    assert repo.texts() == {
+        "Setup: Start Docker before the integration tests",
+        "Setup: Releases are signed",
+        "Four spaces everywhere",
+        "Local testing traps: Dropped by the host",
+    }
+
+
+@pytest.mark.parametrize("answer", ["", "what?\n"])
+def test_no_answer_is_not_a_lasting_no(cli, claude, notes, typing, answer):
+    claude("- Use pnpm\n")
+    typing(answer)
+    assert "[y/N]" in cli("notes").err
+    assert notes() == [("proposed", "Use pnpm")]
+
+
+def test_the_user_sees_where_each_note_goes_and_can_keep_one_personal(cli, claude, notes, tiers, typing):
+    others = "- Use pnpm\n- Ship on Mondays\n- Logs are in JSON\n"
+    claude(f"- Der Nutzer ist neu in Rust\n{others}")
+    assert "shared   MEMORY.md:1: Der Nutzer" in cli("notes").out
+    assert cli("notes", "--import", "--personal=MEMORY.md:9").status == 2 and not tiers()
+    assert "personal MEMORY.md:1: Only in" in cli("notes", "--personal=MEMORY.md:1").out
+    typing("c\np\ns\nn\n")
+    assert "Imported 2 notes: 1 shared, 1 personal." in cli("notes").out
+    assert notes() == [("proposed", "Logs are in JSON")]
+    claude(f"- Der Nutzer ist ganz neu in Rust\n{others}")
+    notes("--import")
+    assert tiers() == {
+        "Only in the repository repo: Der Nutzer ist ganz neu in Rust": "personal",
+        "Use pnpm": "repository",
+        "Logs are in JSON": "repository",
+    }

@@ -80,9 +80,17 @@ def error(message: str) -> None:
     _message(f"stilltrue: {message}")
 
 
-def agrees(question: str) -> bool:
-    say(f"{question} [y/N]")
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+def answer(question: str) -> str | None:
+    """Return the answer in lower case, or None if the input has ended, as it does at Ctrl-D."""
+    say(question)
+    line = sys.stdin.readline()
+    return line.strip().lower() if line else None
+
+
+def agrees(question: str) -> bool | None:
+    """Return whether the user says yes, or None if they give no answer at all."""
+    given = answer(f"{question} [y/N]")
+    return None if given is None else given in ("y", "yes")
 
 
 def _message(message: str) -> None:

@@ -25,7 +25,15 @@ _SHARE_QUESTION = (
     f"Read it and turn sharing on? That sets 'share.auto' in {CONFIG}, "
     "and hooks then send this clone's memories and tasks there too."
 )
-_IMPORT_ADVICE = "run 'stilltrue notes --import', or init with --import-notes or --import-claude"
+_NOTES_QUESTION = (
+    "Import these notes? The shared ones go to your team whenever memory is synced. "
+    "Answer c to choose for each. [y/N]"
+)
+_IMPORT_ADVICE = (
+    "To import them, run 'stilltrue notes --import', or init with --import-notes or --import-claude. "
+    "To keep one from your team, give 'stilltrue notes' --personal FILE:LINE."
+)
+_DECLINED = "They will not be offered again. 'stilltrue notes --all' still shows them."
 _STYLES: dict[str, printing.Style] = {"ok": "good", "problem": "bad"}
 
 
@@ -79,6 +87,7 @@ def notes_(parser: Parser) -> Run:
     answers = parser.add_mutually_exclusive_group()
     answers.add_argument("--import", dest="accept", action="store_true", help="import them, without asking")
     answers.add_argument("--decline", action="store_true", help="do not offer these again")
+    parser.repeated("--personal", "FILE[:LINE]", "make these notes preferences, which are never shared")
     parser.switch("--all", "include the notes that were declined or skipped before")
     parser.json()
     parser.epilog = (
@@ -89,15 +98,21 @@ def notes_(parser: Parser) -> Run:
         checkout = Checkout.find(os.curdir)
         with progress.shown("Reading"):
             offers = host_notes.find(checkout, again=TITLES if args.all else ())
-        if args.accept or args.decline:
-            offers = (host_notes.accept if args.accept else host_notes.decline)(checkout, offers)
+        offers = host_notes.with_personal(checkout, offers, args.personal or ())
+        if args.decline:
+            offers = host_notes.decline(checkout, offers)
+        if not args.json:
+            _print_offers(offers)
+        if args.accept:
+            offers = _import_notes(checkout, offers, args.json)
         if args.json:
             printing.document(notes=_note_rows(offers))
-        elif offers:
-            _print_offers(offers)
-            _ask_about_notes(checkout, offers, _can_ask(), "run 'stilltrue notes --import'")
-        else:
-            printing.say("No host has new notes on this project, or memory is off.")
+        elif not offers:
+            printing.say(f"Nothing to import: {host_notes.why_none(checkout)}.")
+        elif args.decline:
+            printing.say(_DECLINED)
+        elif not args.accept:
+            _ask_about_notes(checkout, offers, _can_ask())
 
     return run
 
@@ -160,7 +175,7 @@ def _offer_sharing(
             )
         elif _is_asking(args):
             agreed = printing.agrees(_SHARE_QUESTION)
-            declined = not agreed
+            declined = agreed is False
         else:
             printing.say(
                 f"To read it, run '{unread.COMMAND}'. To turn sharing on too, run init with --share."
@@ -220,33 +235,68 @@ def _offer_notes(checkout: Checkout, args: Args) -> list[Offer]:
         each for each in offers if args.import_notes or (args.import_claude and each.note.host == "claude")
     ]
     if (args.import_claude or args.import_notes) and not chosen:
-        whose = "no host has" if args.import_notes else "Claude Code has no"
-        printing.say(f"Nothing to import: {whose} new notes on this project, or memory is off.")
+        why = "Claude Code has no new notes on this project" if offers else host_notes.why_none(checkout)
+        printing.say(f"Nothing to import: {why}.")
     others = [each for each in offers if each not in chosen]
+    if not args.json:
+        _print_offers(chosen)
     if chosen and not args.dry_run:
-        chosen = host_notes.accept(checkout, chosen)
-    if offers and not args.json:
-        _print_offers(chosen + others)
-        if others and not args.dry_run:
-            _ask_about_notes(checkout, others, _is_asking(args), _IMPORT_ADVICE)
+        chosen = _import_notes(checkout, chosen, args.json)
+    if others and not args.json:
+        _print_offers(others)
+        if not args.dry_run:
+            _ask_about_notes(checkout, others, _is_asking(args))
         elif any(each.status == "proposed" for each in others):
-            printing.say(f"To import the proposed notes, {_IMPORT_ADVICE}.")
+            printing.say(_IMPORT_ADVICE)
     return chosen + others
 
 
-def _ask_about_notes(checkout: Checkout, offers: Sequence[Offer], is_asking: bool, advice: str) -> None:
+def _ask_about_notes(checkout: Checkout, offers: Sequence[Offer], is_asking: bool) -> None:
     if not any(offer.status == "proposed" for offer in offers):
         # Those that were skipped have now been seen.
         host_notes.decline(checkout, offers)
     elif not is_asking:
-        printing.say(f"To import the proposed notes, {advice}.")
-    elif printing.agrees(
-        "Import the proposed notes? Any that are not personal go wherever memory is shared."
-    ):
-        _print_offers(host_notes.accept(checkout, offers))
-    else:
+        printing.say(_IMPORT_ADVICE)
+    elif (answer := printing.answer(_NOTES_QUESTION)) in ("y", "yes"):
+        _import_notes(checkout, offers)
+    elif answer == "c":
+        _import_notes(checkout, _chosen_one_by_one(checkout, offers))
+    elif answer in ("", "n", "no"):
         host_notes.decline(checkout, offers)
-        printing.say("They will not be offered again. 'stilltrue notes --all' still shows them.")
+        printing.say(_DECLINED)
+    else:
+        printing.say("Nothing was imported. 'stilltrue notes' offers them again.")
+
+
+def _chosen_one_by_one(checkout: Checkout, offers: Sequence[Offer]) -> list[Offer]:
+    """Return the notes that the user has decided on. The others are offered again."""
+    decided = [offer for offer in offers if offer.status != "proposed"]
+    for offer in (offer for offer in offers if offer.status == "proposed"):
+        printing.say(_detail(offer))
+        shared = "" if offer.note.personal else "[s]hared, "
+        answer = printing.answer(f"Import it? As {shared}[p]ersonal, [n]o, [l]ater")
+        if answer is None:
+            break
+        if answer in ("s", "shared") and shared:
+            decided.append(offer)
+        elif answer in ("p", "personal"):
+            decided.append(host_notes.as_personal(checkout, offer))
+        elif answer in ("n", "no"):
+            decided.append(offer._replace(status="declined"))
+    return decided
+
+
+def _import_notes(checkout: Checkout, shown: Sequence[Offer], as_json: bool = False) -> list[Offer]:
+    """Import notes that have been listed, and say only what the list did not."""
+    done = host_notes.accept(checkout, shown)
+    if done and not as_json:
+        imported = [each.note for each in done if each.status == "imported"]
+        personal = sum(note.personal for note in imported)
+        shared = len(imported) - personal
+        print(f"Imported {plural(len(imported), 'note')}: {shared} shared, {personal} personal.")
+        refused = (each for each, was in zip(done, shown, strict=True) if each.reason != was.reason)
+        printing.lines(map(_row, refused))
+    return done
 
 
 def _note_rows(offers: Sequence[Offer]) -> list[dict[str, object]]:
@@ -288,12 +338,19 @@ def _print_changes(changes: Sequence[Change], dry_run: bool) -> None:
 def _print_offers(offers: Sequence[Offer]) -> None:
     for host, own in groupby(offers, lambda offer: offer.note.host):
         print(f"\n{TITLES[host]}'s notes on this project:")
-        printing.lines(f"  {each.status:9}{each.note.file}:{each.note.line}: {_detail(each)}" for each in own)
+        printing.lines(map(_row, own))
+
+
+def _row(offer: Offer) -> str:
+    """Start with where a note would go, which the user has to see before it does."""
+    place = "personal" if offer.note.personal else "shared"
+    label = place if offer.status == "proposed" else offer.status
+    return f"  {label:9}{offer.note.file}:{offer.note.line}: {_detail(offer)}"
 
 
 def _detail(offer: Offer) -> str:
     """Show a note whole, since the user is asked to vouch for it."""
-    backing = "personal" if offer.note.personal else ", ".join(offer.citations) or "uncited"
+    backing = ", ".join(offer.citations) or "uncited"
     if offer.replaces:
         backing += f"; replaces {offer.replaces[:8]}"
     return offer.reason or f"{' '.join(offer.note.text.split())} ({backing})"

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 from stilltrue import screen
 from stilltrue.base.words import plural
 from stilltrue.errors import InputError
-from stilltrue.memory import drafts, tables
+from stilltrue.git import Checkout
+from stilltrue.memory import drafts, likeness, tables
 from stilltrue.memory.record import Content, Record
 from stilltrue.memory.tiers import Tiers
 from stilltrue.notes import ledger, places, reading
@@ -16,8 +17,8 @@ from stilltrue.notes.proposer import Proposer
 from stilltrue.notes.reading import Note
 from stilltrue.workspace import Workspace
 
-_REWORDED = 0.6
-"""The share of its words that a note keeps, in their order, if it is another wording of an earlier one."""
+_IN_ORDER = 0.6
+"""A note that keeps this share of another's words in their order is a rewording, however few they are."""
 
 
 class Offer(NamedTuple):
@@ -58,7 +59,7 @@ def find(workspace: Workspace, *, again: Collection[str] = (), cite: bool = True
     earlier = _earlier_wordings(tiers, notes, new, entries)
     with workspace.citations.checker() as checker:
         proposer = Proposer(checkout, checker)
-        return [_offer(note, earlier.get(note.key), proposer, cite) for note in new]
+        return [_offer(checkout, note, earlier.get(note.key), proposer, cite) for note in new]
 
 
 def waiting(workspace: Workspace) -> list[Note]:
@@ -100,8 +101,12 @@ def _current(workspace: Workspace) -> list[Note]:
     return [note for place in found for note in reading.read(checkout, place)]
 
 
-def _offer(note: Note, earlier: Record | None, proposer: Proposer, cite: bool) -> Offer:
-    offer = Offer(note, note.key, replaces=earlier.id if earlier else "")
+def _offer(checkout: Checkout, note: Note, earlier: Record | None, proposer: Proposer, cite: bool) -> Offer:
+    key = note.key
+    if earlier and earlier.content.kind == "preference" and not note.personal:
+        # What was kept from the team stays so, however its host rewords it.
+        note = reading.as_personal(checkout, note)
+    offer = Offer(note, key, replaces=earlier.id if earlier else "")
     try:
         drafts.checked(Content(note.text, subject=note.subject), cited=False)
     except InputError as error:
@@ -146,7 +151,7 @@ def _earlier_wordings(
 ) -> dict[str, Record]:
     """Pair new notes, by key, with the memories of notes that their host no longer has.
 
-    A pair has much the same words, or else stands at the same place in the same file.
+    A pair has much the same words, stands at the same place in the same file, or else is much alike.
     """
     after, texts = _predecessors(notes), {note.text for note in notes}
     kept = {entry.memory for key, entry in entries.items() if key in after}
@@ -164,7 +169,7 @@ def _earlier_wordings(
     ]
     became: dict[str, str] = {}
     for score, note_key, key in sorted(scored, reverse=True):
-        if score >= _REWORDED and note_key not in pairs and key in dropped:
+        if score >= _IN_ORDER and note_key not in pairs and key in dropped:
             pairs[note_key], became[key] = dropped.pop(key), note_key
     for note in new:
         for key, record in dropped.items():
@@ -178,6 +183,12 @@ def _earlier_wordings(
             if note.key not in pairs and is_in_place and is_same_topic:
                 pairs[note.key], became[key] = dropped.pop(key), note.key
                 break
+    # A note that has moved too is known only by its name, or by its words in any order.
+    left = [(note, key) for note in new if note.key not in pairs for key in dropped]
+    loose = [(_closeness(n, dropped[key]), n.key, key) for n, key in left if entries[key].host == n.host]
+    for score, note_key, key in sorted(loose, reverse=True):
+        if score >= likeness.NEAR and note_key not in pairs and key in dropped:
+            pairs[note_key] = dropped.pop(key)
     for note in new:
         if note.key not in pairs and (record := _copy_without_context(tiers, note, texts, pairs.values())):
             pairs[note.key] = record
@@ -189,11 +200,26 @@ def _stored(tiers: Tiers, id: str) -> Record | None:
 
 
 def _likeness(note: Note, record: Record) -> float:
-    """Compare the note's own words, since all the items of a list start with the same context."""
-    context = note.text.partition(note.words)[0]
-    old, new = record.content.text.removeprefix(context).lower().split(), note.words.lower().split()
+    old, new = _own_words(record, note).lower().split(), note.words.lower().split()
     matcher = SequenceMatcher(None, old, new, autojunk=False)
-    return matcher.ratio() if matcher.quick_ratio() >= _REWORDED else 0
+    return matcher.ratio() if matcher.quick_ratio() >= _IN_ORDER else 0
+
+
+def _closeness(note: Note, record: Record) -> float:
+    is_whole_file = note.line == 1 and not note.item
+    if is_whole_file and note.subject and note.subject == record.content.subject:
+        return 1
+    return likeness.closeness(note.words, _own_words(record, note))
+
+
+def _own_words(record: Record, note: Note) -> str:
+    """Return a memory's text without its headings, since all the items of a list start with the same."""
+    text, subject = record.content.text, record.content.subject
+    if (context := note.text.partition(note.words)[0]) and text.startswith(context):
+        return text.removeprefix(context)
+    if text.startswith(reading.ONLY_IN):
+        text = text.partition(": ")[2]
+    return (subject and text.partition(f"{subject}: ")[2]) or text
 
 
 def _copy_without_context(

@@ -13,6 +13,7 @@ from stilltrue.memory import drafts, outline
 from stilltrue.notes import places
 from stilltrue.notes.places import Place
 
+ONLY_IN = "Only in the repository "
 _MAX_CODEX_BYTES = 16 * 2**20
 _LIST = re.compile(r"(?:[-*+]|\d+[.)])\s")
 _INDEX = "MEMORY.md"
@@ -78,11 +79,19 @@ def read(checkout: Checkout, place: Place) -> Iterator[Note]:
             or _is_about_the_user(note)
             or not personal_files.isdisjoint(_files_named(note.text, place))
         ):
-            # Preferences are served in every repository, so this one has to say where it applies.
-            added = f"Only in the repository {os.path.basename(roots[0])}: "
-            yield note._replace(text=added + note.text, personal=True, added=added)
+            yield _only_in(roots[0], note)
         else:
             yield note
+
+
+def as_personal(checkout: Checkout, note: Note) -> Note:
+    return _only_in(places.roots(checkout)[0], note)
+
+
+def _only_in(root: str, note: Note) -> Note:
+    """Preferences are served in every repository, so one about this repository has to say so."""
+    added = f"{ONLY_IN}{os.path.basename(root)}: "
+    return note._replace(text=added + note.text, personal=True, added=added)
 
 
 def _is_about_the_user(note: Note) -> bool:

@@ -13,7 +13,8 @@ from stilltrue.git import Checkout
 from stilltrue.memory import likeness
 from stilltrue.memory.api import Memories
 from stilltrue.memory.results import NearDuplicateError, Written
-from stilltrue.notes import offers
+from stilltrue.memory.tiers import Tiers
+from stilltrue.notes import offers, reading
 from stilltrue.notes.offers import Offer
 
 
@@ -21,6 +22,31 @@ def find(checkout: Checkout, *, again: Collection[str] = ()) -> list[Offer]:
     """Return the notes to offer, with those that were declined or skipped of the hosts in `again`."""
     with repository.open(checkout.root, agent="") as opened:
         return offers.find(repository.workspace_of(opened), again=again)
+
+
+def as_personal(checkout: Checkout, offer: Offer) -> Offer:
+    """Return an offer as one of a preference, which is never shared."""
+    if offer.status != "proposed" or offer.note.personal:
+        return offer
+    return offer._replace(note=reading.as_personal(checkout, offer.note), citations=())
+
+
+def with_personal(checkout: Checkout, offered: Sequence[Offer], named: Collection[str]) -> list[Offer]:
+    """Return the offers, and make personal those that are named as FILE or FILE:LINE."""
+    names = [{each.note.file, f"{each.note.file}:{each.note.line}"} for each in offered]
+    if unknown := sorted(set(named).difference(*names)):
+        raise InputError(f"no new note is at {unknown[0]}; give FILE or FILE:LINE as 'stilltrue notes' does")
+    return [
+        each if its_names.isdisjoint(named) else as_personal(checkout, each)
+        for each, its_names in zip(offered, names, strict=True)
+    ]
+
+
+def why_none(checkout: Checkout) -> str:
+    """Return why no note is offered."""
+    with repository.open(checkout.root, agent="") as opened:
+        on, decided_by = Tiers.of(repository.workspace_of(opened)).switch()
+    return "no host has new notes on this project" if on else f"memory is off, because of {decided_by}"
 
 
 def accept(checkout: Checkout, offered: Sequence[Offer]) -> list[Offer]:
@@ -69,7 +95,7 @@ def _write(memory: Memories, offer: Offer) -> Written:
     if offer.replaces:
         if (memory.get(offer.replaces).tier == "personal") == note.personal:
             return memory.revise(offer.replaces, note.text, cite=offer.citations, subject=note.subject)
-        # Preferences are stored apart, so a note that has become one, or is one no longer, has to move.
+        # Preferences are stored apart, so a note that has become one has to move.
         written = remember(keep_both=True)
         memory.forget(offer.replaces)
         return written
@@ -83,6 +109,4 @@ def _write(memory: Memories, offer: Offer) -> Written:
 
 def _say_the_same(text: str, other: str) -> bool:
     """Compare two texts without the context that they share, which does not make them alike."""
-    while ": " in text and other.startswith(lead := text.partition(": ")[0] + ": "):
-        text, other = text.removeprefix(lead), other.removeprefix(lead)
-    return bool(likeness.alike({"other": other, "new": text}, {"new"})["new"])
+    return likeness.closeness(*likeness.without_shared_lead(text, other)) >= likeness.NEAR
