@@ -62,11 +62,11 @@ def _proposer(checkout: Checkout, checker: "Checker") -> "Proposer":
     return Proposer(checkout, checker)
 
 
-def _drop_excerpts(checkout: Checkout) -> None:
+def _drop_excerpts(state_folder: str) -> None:
     from stilltrue.context.hook_log import HookLog
 
     try:
-        with closing(HookLog(checkout.state_folder)) as hook_log:
+        with closing(HookLog(state_folder)) as hook_log:
             hook_log.drop_excerpts()
     except OutsideError as error:
         warn(f"{error}; it may still hold the start of prompts, so delete it")

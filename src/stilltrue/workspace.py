@@ -40,7 +40,7 @@ class Wiring:
         on_task_change: "Callable[[Workspace], None]",
         read_check: "Callable[[Workspace, str], Callable[[str], bool] | None]",
         proposer: "Callable[[Checkout, Checker], Proposer]",
-        drop_excerpts: "Callable[[Checkout], None]",
+        drop_excerpts: "Callable[[str], None]",
     ) -> None:
         self.projections = projections
         """The tables that the journal derives from its events."""

@@ -7,7 +7,9 @@ import sys
 import pytest
 
 import stilltrue
+from stilltrue.errors import StilltrueWarning
 from stilltrue.headless.learning import planning, proposals
+from stilltrue.hooks.run import run as run_hook
 from stilltrue.memory import repeats
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
@@ -221,6 +223,8 @@ def test_proposals_pass_the_checks_and_repeat_nothing(repo, past, headless, stan
         ("Use pnpm, not npm.", "Always use pnpm; never use npm", True),
         ("Use pnpm, not npm.", "Use npm, not pnpm", False),
         ("The test database runs on Postgres 14", "The test database runs on Postgres 16", False),
+        ("Install the frontend packages with npm", "Install the frontend packages with pnpm", False),
+        ("Deploy the pay service to staging first", "Deploy the pay service to production first", False),
         ("Never push to main", "Push to main", False),
         ("Niemals auf main pushen", "Immer auf main pushen", False),
         ("Keep the configuration in the `etc` directory.", "Keep config inside the `etc` folder", True),
@@ -359,3 +363,37 @@ def test_what_the_contract_denies_is_not_sent(repo, past, headless, stand_in):
     assert "heron" not in call["prompt"] and "repository/vault/rates.py" not in call["files"]
     assert all(each in call["prompt"] for each in ("We use pnpm", "I see [withheld] here", "failed: pytest"))
     assert "contract" in done.dropped[0].reason
+
+
+@pytest.mark.parametrize(
+    ("tool", "is_withheld"),
+    [("Agent", True), ("mcp__files__read", True), ("TodoWrite", False), ("mcp__stilltrue__recall", False)],
+)
+def test_under_a_contract_what_a_subagent_may_have_read_is_not_sent(repo, past, headless, tool, is_withheld):
+    past.claude("Look", past.call(tool, {"prompt": "Find it"}), past.agent("It is a heron"), "We use pnpm")
+    assert "heron" in records(headless)
+    repo.write(".stilltrue/contract.yaml", "policy: {read: {deny: [vault/**], default: allow}}\n")
+    sent = records(headless)
+    assert ("heron" not in sent, "We use pnpm" in sent) == (is_withheld, True)
+
+
+def test_a_wrong_citation_among_good_ones_is_left_out(past, headless, stand_in):
+    past.claude("Hello")
+    stand_in.script(says(TRAP | {"citations": ["pay.py::gone", "pay.py::charge"]}))
+    with pytest.warns(StilltrueWarning, match="is left out.*gone"):
+        (proposal,) = learn(headless).proposals
+    assert proposal.citations == ("pay.py::charge",)
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_opting_out_everywhere_erases_in_the_other_clones(repo, make_repo, past, headless, is_moved):
+    past.claude("Hello"), learn(headless)
+    if is_moved:
+        (repo.path.parent / "aside").mkdir()
+        repo.path.rename(repo.path.parent / "aside/moved")
+    make_repo("elsewhere").memory.opt_out(everywhere=True)
+    if is_moved:
+        (repo.path.parent / "aside/moved").rename(repo.path)
+        assert (repo.state / "learned.json").exists()
+        run_hook("claude", "session-start", json.dumps({"session_id": "a", "cwd": str(repo.path)}).encode())
+    assert not (repo.state / "learned.json").exists()

@@ -303,3 +303,29 @@ def test_lessons_can_be_turned_off(repo, claude):
     claude.prompt("deploy"), claude.prompt("use pnpm"), claude.work()
     assert claude.stop() == ""
     assert b"pnpm" not in kept(repo)
+
+
+@pytest.mark.parametrize(
+    ("after", "output", "has_passed"),
+    [
+        ("2>&1 | head -2", "ok  shop/a\nok  shop/b", False),
+        ("2>&1 | head", "ok  shop/a\n" * 10, False),
+        ("2>&1 | head -c 10", "ok  shop/a", False),
+        ("| grep ok | tail -20", "ok  shop/a", False),
+        (">/dev/null; echo $?", "1", False),
+        ("2>&1 | head -n 20", "ok  shop/a", True),
+        ("2>&1 | tail -1", "ok  shop/a", True),
+    ],
+)
+def test_no_pass_is_claimed_where_the_error_may_have_been_cut(claude, after, output, has_passed):
+    claude.shell("go test ./...", "FAIL shop/c", 1), claude.shell(f"go test ./... {after}", output)
+    for _ in range(6):
+        claude.prompt("go on")
+    assert ("` passed" in claude.stop()) is has_passed
+
+
+def test_opting_out_everywhere_leaves_no_prompt_in_another_clone(repo, make_repo, claude):
+    claude.prompt("deploy"), claude.prompt("we are buying Acme")
+    assert b"Acme" in kept(repo)
+    make_repo("elsewhere").memory.opt_out(everywhere=True)
+    assert b"Acme" not in kept(repo)

@@ -148,6 +148,10 @@ def on_prompt(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
     if not text:
         return
     if not reply.subagent and reply.budgets.lessons:
+        if not reply.state.prompted:
+            from stilltrue.memory import clones  # Only a session's first prompt pays for this.
+
+            clones.note(reply.workspace)
         lessons.note_prompt(reply.state, text)
     prompt = Prompt.of(text)
     matches = reply.candidates.matching(prompt)

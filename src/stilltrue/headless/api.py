@@ -10,7 +10,7 @@ from stilltrue.headless.learning import asking, offer, planning, proposals
 from stilltrue.headless.learning.model import Learned, LearnPlan, Proposal, Reviewed
 from stilltrue.headless.model import BATCH, MAX_TOKENS, TIMEOUT, Rechecked
 from stilltrue.headless.runner import Runner
-from stilltrue.memory import audit, learned
+from stilltrue.memory import audit, clones, learned
 from stilltrue.memory.api import several
 from stilltrue.memory.tiers import Tiers
 from stilltrue.workspace import Workspace
@@ -84,6 +84,7 @@ class Headless:
         runner = self._runner(plan.host, plan.model, plan.timeout)
         with runner.ready(self._unreadable(plan.host), masked=True):
             audit.log_action(tiers.for_judge(plan.host), tiers.repository, "learn")
+            clones.note(self._workspace)
             return asking.run(tiers, runner, plan, progress or (lambda _: None))
 
     def proposals(self, ids: str | Sequence[str] = ()) -> list[Proposal]:
@@ -108,7 +109,7 @@ class Headless:
     def reset_learning(self) -> None:
         """Erase the proposals, and the record of what was read and rejected. Memories stay."""
         self._workspace.require_person("run learn")
-        learned.clear(self._workspace.checkout)
+        learned.clear(self._workspace.checkout.state_folder)
 
     def host_to_learn_with(self) -> str:
         """Return an installed host if this repository has an unread session, and else an empty string."""

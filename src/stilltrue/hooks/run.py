@@ -76,9 +76,14 @@ def add_context(
             settings = config.load(checkout.root, parsed.load)
             workspace = wiring.open_workspace(checkout, folder, agent, settings)
             opened.callback(workspace.close)
-            if not Tiers.of(workspace).switch().on:
+            if not (tiers := Tiers.of(workspace)).switch().on:
                 if host.event in ("session-start", "session-end"):
                     hook_log.drop_excerpts()
+                    if os.path.exists(tiers.opt_out_file(everywhere=True)):
+                        from stilltrue.memory import learned
+
+                        # The opt-out cannot have found a clone that had been moved.
+                        learned.clear(checkout.state_folder)
                 return answer
             if not bad_payload:
                 reply = respond.answer(hook or host.read_event(), workspace, hook_log)

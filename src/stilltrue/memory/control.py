@@ -4,11 +4,12 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 
-from stilltrue.errors import OutsideError
-from stilltrue.memory import audit, learned, listing
+from stilltrue.errors import OutsideError, warn
+from stilltrue.memory import audit, clones, learned, listing
 from stilltrue.memory.model import Memory, Mode
 from stilltrue.memory.results import MemoryStatus
 from stilltrue.memory.tiers import Tiers
+from stilltrue.workspace import Workspace
 
 
 def status(tiers: Tiers, found: Iterable[Memory] | None = None) -> MemoryStatus:
@@ -24,8 +25,7 @@ def status(tiers: Tiers, found: Iterable[Memory] | None = None) -> MemoryStatus:
 def set_opt_out(tiers: Tiers, *, out: bool, everywhere: bool) -> None:
     tiers.workspace.require_person("opt in or out")
     if out:
-        learned.clear(tiers.workspace.checkout)
-        tiers.workspace.wiring.drop_excerpts(tiers.workspace.checkout)
+        _erase_words(tiers.workspace, everywhere=everywhere)
     marker = tiers.opt_out_file(everywhere=everywhere)
     if os.path.exists(marker) == out:
         return
@@ -39,3 +39,14 @@ def set_opt_out(tiers: Tiers, *, out: bool, everywhere: bool) -> None:
     except OSError as error:
         raise OutsideError(f"cannot change {marker}: {error.strerror}") from None
     audit.log_action(tiers, tiers.repository, "opt-out" if out else "opt-in")
+
+
+def _erase_words(workspace: Workspace, *, everywhere: bool) -> None:
+    """Erase what hooks and `learn` kept of sessions. A clone that cannot be written stops no other."""
+    others = clones.state_folders(workspace) if everywhere else []
+    for folder in dict.fromkeys((workspace.checkout.state_folder, *others)):
+        workspace.wiring.drop_excerpts(folder)
+        try:
+            learned.clear(folder)
+        except OutsideError as error:
+            warn(f"{error}; it may still quote your sessions, so delete it")

@@ -11,6 +11,8 @@ from stilltrue.base import fields, files, sqlite
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git import Checkout
 
+_NAME = "learned.json"
+
 
 class Waiting(NamedTuple):
     id: str
@@ -64,12 +66,13 @@ def update(checkout: Checkout, change: Callable[[State], State]) -> None:
         raise OutsideError(f"cannot write {path}: {error}") from None
 
 
-def clear(checkout: Checkout) -> None:
+def clear(state_folder: str) -> None:
+    path = os.path.join(state_folder, _NAME)
     try:
         with suppress(FileNotFoundError):
-            os.remove(_path(checkout))
+            os.remove(path)
     except OSError as error:
-        raise OutsideError(f"cannot delete {_path(checkout)}: {error.strerror}") from None
+        raise OutsideError(f"cannot delete {path}: {error.strerror}") from None
 
 
 def forget(checkout: Checkout, texts: Sequence[str]) -> None:
@@ -94,4 +97,4 @@ def forget(checkout: Checkout, texts: Sequence[str]) -> None:
 
 
 def _path(checkout: Checkout) -> str:
-    return os.path.join(checkout.state_folder, "learned.json")
+    return os.path.join(checkout.state_folder, _NAME)

@@ -99,7 +99,7 @@ def erase(tiers: Tiers, store: MemoryStore, ids: Sequence[str]) -> None:
         learned.forget(tiers.workspace.checkout, texts)
         if not tiers.workspace.agent:
             # A prompt may have said the same in other words.
-            tiers.workspace.wiring.drop_excerpts(tiers.workspace.checkout)
+            tiers.workspace.wiring.drop_excerpts(tiers.workspace.checkout.state_folder)
 
 
 def scrub(tiers: Tiers, store: MemoryStore) -> None:

@@ -1,6 +1,7 @@
 """Tells whether a passage, such as a paragraph of an instruction file, already says what a sentence does.
 
-It goes by words, so it misses a rewording. A changed number or a reversed rule is never a repeat.
+It goes by words, so it misses a rewording. A changed number, a swapped word or a reversed rule is never a
+repeat.
 """
 
 import re
@@ -21,6 +22,7 @@ class _Words(NamedTuple):
     affirmed: frozenset[str]
     negated: frozenset[str]
     all: frozenset[str]
+    in_order: tuple[str, ...]
 
 
 def says(passage: str, sentence: str) -> bool:
@@ -46,8 +48,16 @@ def _covers(known: _Words, wanted: _Words) -> bool:
     missing = wanted.all - known.all
     if len(missing) > (1 - _COVERED) * len(wanted.all) or any(re.search(r"\d", word) for word in missing):
         return False
+    if _places(wanted, missing) & _places(known, known.all - wanted.all):
+        return False
     pairs = ((known, wanted), (wanted, known))
     return not any((one.negated - one.affirmed) & (other.affirmed - other.negated) for one, other in pairs)
+
+
+def _places(words: _Words, some: frozenset[str]) -> set[tuple[str, str]]:
+    """Return the neighbours on both sides of some words. Two words with the same ones were swapped."""
+    padded = ("", *words.in_order, "")
+    return {(padded[at], padded[at + 2]) for at, word in enumerate(words.in_order) if word in some}
 
 
 @lru_cache(maxsize=20_000)
@@ -64,6 +74,7 @@ def _stretches(passage: str) -> tuple[_Words, ...]:
 def _words(text: str) -> _Words:
     affirmed: set[str] = set()
     negated: set[str] = set()
+    in_order = []
     for clause in _CLAUSE_END.split(sentences.plain(text)):
         side = affirmed
         for word in sentences.key_words(clause):
@@ -71,4 +82,5 @@ def _words(text: str) -> _Words:
                 side = negated
             elif word.stem not in topics.ALWAYS:
                 side.add(word.stem)
-    return _Words(frozenset(affirmed), frozenset(negated), frozenset(affirmed | negated))
+                in_order.append(word.stem)
+    return _Words(frozenset(affirmed), frozenset(negated), frozenset(in_order), tuple(in_order))

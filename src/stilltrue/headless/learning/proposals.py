@@ -10,9 +10,9 @@ from contextlib import suppress
 from stilltrue import screen
 from stilltrue.base import fields
 from stilltrue.base.fields import Json
-from stilltrue.citations import anchor_from_json
+from stilltrue.citations import Anchor, Checker, anchor_from_json
 from stilltrue.citations.anchors import written as cite_of
-from stilltrue.errors import InputError, OutsideError
+from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.headless.learning import known, quotes, wording
 from stilltrue.headless.learning.model import Dropped, LearnPlan, Proposal, Question, Reviewed
 from stilltrue.headless.learning.withholding import Withholder, shortened
@@ -24,8 +24,9 @@ from stilltrue.memory.results import NearDuplicateError, Written
 from stilltrue.memory.tiers import MIN_ID_LENGTH, Tiers
 from stilltrue.memory.write import Writer
 from stilltrue.transcripts.folders import OwnFolders
+from stilltrue.workspace import Workspace
 
-_SHOWN_WIDTH = 200
+_SHOWN_WIDTH, _NAMED_WIDTH = 200, 60
 
 
 class _Undo(Exception):
@@ -102,7 +103,7 @@ def _drafted(
     )
     quote = "" if cites else quotes.backing(fields.optional(given, "quote", str, ""), content.kind, question)
     with workspace.citations.checker() as checker:
-        anchors = drafts.anchors(drafts.targets(cites, workspace.checkout, workspace.folder), checker, text)
+        anchors = _resolved(workspace, checker, cites, text)
         for anchor in anchors:
             if not all(
                 map(withholder.may_read, filter(None, read_rules.paths_of(anchor, checker.check(anchor))))
@@ -112,6 +113,23 @@ def _drafted(
     stored = tuple(fields.as_json(anchors, defaults=False))
     id = repeats.fingerprint(text)[:8]
     return Waiting(id, runner.host, text, content.kind, reason, content.scope, source, stored, quote)
+
+
+def _resolved(workspace: Workspace, checker: Checker, cites: Sequence[str], text: str) -> list[Anchor]:
+    """Return the anchors of the citations that resolve. If all of them are wrong, raise the first error."""
+    anchors: list[Anchor] = []
+    errors = []
+    for cite in drafts.limit_entries("citations", cites):
+        try:
+            targets = drafts.targets([cite], workspace.checkout, workspace.folder)
+            anchors += drafts.anchors(targets, checker, text)
+        except InputError as error:
+            errors.append(error)
+    if errors and not anchors:
+        raise errors[0]
+    for each in errors:
+        warn(f"a citation of '{shortened(text, _NAMED_WIDTH)}' is left out: {screen.mask(str(each))}")
+    return list(dict.fromkeys(anchors))
 
 
 def _try_writing(tiers: Tiers, proposal: Waiting) -> None:

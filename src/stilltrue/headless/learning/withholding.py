@@ -25,6 +25,15 @@ _SECRET_SETTING = re.compile(
     r"(?im)^[ \t]*(?:export +)?\w*(?:key|token|secret|pass|pwd|credential|cookie|salt)\w*"
     r" *= *[\"']?([^\s\"']{8,})"
 )
+_READ_NO_FILES = frozenset(
+    """
+    AskUserQuestion EnterPlanMode ExitPlanMode TaskCreate TaskList TaskUpdate TodoWrite ToolSearch WebFetch
+    WebSearch ask_user enter_plan_mode exit_plan_mode google_web_search report_intent request_user_input
+    task_complete update_plan update_todo update_topic web_fetch web_search write_todos
+    """.split()
+)
+_OWN_TOOL = re.compile(r"(?:mcp_+)?stilltrue[-_]")
+"""Our own tools keep to the contract."""
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -57,9 +66,12 @@ class Withholder:
         return re.sub(r"^\.claude/worktrees/[^/]+/", "", inside)
 
     def touches_denied(self, entry: Entry) -> bool:
-        """Return whether a call read or wrote a denied file, or printed the name of one beside its text."""
+        """Return whether a call may have touched a denied file, or printed one's name beside its text."""
         if not self._may_read or entry.outcome == "rejected":
             return False
+        if entry.kind == "tool":
+            # A session does not record which files a subagent or an MCP server read for it.
+            return entry.text not in _READ_NO_FILES and not _OWN_TOOL.match(entry.text)
         paths = list(entry.paths)
         if entry.kind == "command":
             paths += (file.path for file in shell.effects(entry.text, entry.folder).files if file.path)

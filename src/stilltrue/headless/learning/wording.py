@@ -34,7 +34,7 @@ Answer with one JSON object, and nothing else:
 - "text" is one or two sentences that stand alone, with no name of a person, secret or absolute path.
 - "citations" name the least code that backs the text, so that it is doubted when that changes: PATH::SYMBOL,
   PATH:10-14, script:NAME (in package.json), make:TARGET, dep:NAME, or exists:PATH if all that matters is that
-  the file is there. Cite only what you saw in today's files, since one wrong citation loses the proposal.
+  the file is there. Cite only what you saw in today's files, since a wrong citation is dropped.
 - Only if no file bears on it, as with a habit or an outside tool, give no citation, and add "quote": a phrase
   copied exactly from one line of a record. For a constraint or a preference, it must be a USER line.
 - "from" is the record that taught it. You may add "reason", and "scope", a list of globs to which it applies.
