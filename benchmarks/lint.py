@@ -1,6 +1,6 @@
 """Score `lint` against instruction files whose stale statements were labelled beforehand.
 
-    python benchmarks/lint.py LABELS.jsonl CLONES
+    python benchmarks/lint.py benchmarks/lint/SET.jsonl CLONES
 
 The labels have one row {"repo", "commit", "path"} for each file, and one row {"repo", "path", "line",
 "lines", "kind", "was_true", "why"} for each stale statement. CLONES holds a clone of each repository, named
@@ -8,6 +8,9 @@ OWNER+NAME. A clone that is not cleanly at its commit is left alone, and a tempo
 
 A statement is found if a finding of staleness is on any of its lines. A finding that matches no label may
 still be real, so those are printed for a judge.
+
+To score `lint --with`, write its questions with --questions DIR, have a model that can read the repository
+put its answer to each NAME.txt in NAME.answer, and add those with --answers DIR.
 """
 
 import argparse
@@ -20,7 +23,9 @@ from contextlib import closing
 from pathlib import Path
 
 from stilltrue.citations import Citations
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, WorkTree
+from stilltrue.headless import linting
+from stilltrue.headless.model import Linted
 from stilltrue.instructions.lint import Finding, findings
 
 NOT_STALENESS = ("duplicate", "setting", "size")
@@ -31,8 +36,23 @@ def git(folder: Path, *args: str) -> str:
     return done.stdout.strip()
 
 
-def lint(clone: Path, commit: str, path: str) -> tuple[list[Finding], list[str]]:
+def with_host(checkout: Checkout, path: str, found: list[Finding], name: str, args) -> list[Finding]:
+    """Write the questions about a file, or add the findings of their answers."""
+    done, tree = Linted("model", tuple(found)), WorkTree(checkout)
+    for number, part in enumerate(linting.parts(checkout, [path])):
+        if args.questions:
+            (args.questions / f"{name}.{number}.txt").write_text(part.question())
+        if args.answers:
+            claims = linting.claims_in((args.answers / f"{name}.{number}.answer").read_text()) or []
+            done = linting.add(done, part, [linting.finding(tree, part, each, str) for each in claims])
+    if done.unbacked:
+        print(f"{name}: {done.unbacked} claims were dropped")
+    return list(done.findings)
+
+
+def lint(clone: Path, commit: str, path: str, args) -> tuple[list[Finding], list[str]]:
     """Return the findings of staleness in one file at a commit, and the file's lines."""
+    name = clone.name
     with tempfile.TemporaryDirectory() as scratch:
         if git(clone, "rev-parse", "HEAD") != commit or git(clone, "status", "--porcelain", "--", path):
             git(clone, "clone", "--quiet", "--shared", "--no-checkout", ".", scratch)
@@ -41,6 +61,7 @@ def lint(clone: Path, commit: str, path: str) -> tuple[list[Finding], list[str]]
         checkout = Checkout.find(str(clone))
         with closing(Citations(checkout)) as citations:
             found = findings(checkout, citations, [path])
+        found = with_host(checkout, path, found, name, args)
         lines = (clone / path).read_text(errors="replace").split("\n")
     return [each for each in found if each.kind not in NOT_STALENESS], lines
 
@@ -54,6 +75,8 @@ def main() -> None:
     parser.add_argument("labels", type=Path)
     parser.add_argument("clones", type=Path)
     parser.add_argument("--misses", action="store_true", help="also print the statements that were missed")
+    parser.add_argument("--questions", type=Path, metavar="DIR")
+    parser.add_argument("--answers", type=Path, metavar="DIR")
     args = parser.parse_args()
     rows = [json.loads(row) for row in args.labels.read_text().splitlines() if row.strip()]
     stated, caught, unmatched, missed, reported = Counter(), Counter(), [], [], 0
@@ -62,7 +85,7 @@ def main() -> None:
         clone = args.clones / repo.replace("/", "+")
         if not clone.is_dir():
             sys.exit(f"{clone} is missing; clone {repo} there")
-        found, lines = lint(clone, file["commit"], path)
+        found, lines = lint(clone, file["commit"], path, args)
         labels = [row for row in rows if "line" in row and (row["repo"], row["path"]) == (repo, path)]
         flagged, labelled, hits = {each.line for each in found}, set(), 0
         for label in labels:

@@ -113,7 +113,7 @@ TOPICS = {
                 ["rules src/pay.py --for claude"]),
         Command("lint", "instructions", HARMLESS,
                 "find what has gone stale in instruction files; exit 1 if any",
-                ["lint", "lint memory-bank docs/setup.md"]),
+                ["lint", "lint memory-bank docs/setup.md", "lint --with claude"], paid_option="--with"),
         Command("why", "context", HARMLESS, "show what a session was given, and the reason",
                 ["why", "why 7b1e"]),
         Command("stats", "context", HARMLESS,

@@ -176,3 +176,20 @@ def test_codex_reads_behind_a_shim_and_no_verdict_is_taken_if_it_cannot(host, re
     shim.write_text(f"#!/bin/sh\n{start}\n")
     run = recheck(host, *script)
     assert (run.status, "retries=2" in run.requests[1].latest) == (0, True), run.err
+
+
+def test_lint_keeps_a_finding_of_the_hosts_that_the_code_backs(host, repo):
+    repo.write("limits.py", "RETRIES = 5\n")
+    repo.write("AGENTS.md", "A charge is tried three times.\n")
+    host.prepare()
+    claim = {
+        "line": 1,
+        "words": "three",
+        "problem": "It is five",
+        "path": "limits.py",
+        "quote": "RETRIES = 5",
+    }
+    command = ["stilltrue", "lint", "AGENTS.md", "--with", host.name, f"--model={MODELS.get(host.name, '')}"]
+    run = host.started_by(command, Say(json.dumps({"stale": [claim]})))
+    assert (run.status, run.out) == (1, "AGENTS.md:1: It is five (see limits.py)\n"), run.err
+    assert "1: A charge is tried three times." in run.requests[0].text

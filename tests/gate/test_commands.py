@@ -144,6 +144,7 @@ def test_hosts_leave_every_tool_of_ours_to_its_server():
         ("folder restore --workflow a.md", "deny"),
         ("recheck --apply=.env", "deny"),
         ("recheck --with claude", "ask"),
+        ("lint --with claude", "ask"),
         ("recheck 3f9c --with=codex", "ask"),
         ("recheck $MORE", "ask"),
         ("recheck *", "ask"),

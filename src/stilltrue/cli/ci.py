@@ -6,7 +6,7 @@ from stilltrue.ci import report, steps
 from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.cli.folders import add_save_options, add_store_options, store_settings
-from stilltrue.cli.recheck import add_host_options, host_options
+from stilltrue.cli.host_options import add_host_options, host_options
 from stilltrue.repository import Repository
 
 
@@ -23,7 +23,7 @@ def memories_(parser: Parser) -> Run:
 
 
 def recheck_(parser: Parser) -> Run:
-    add_host_options(parser)
+    add_host_options(parser, batches=True)
     return _step(parser, lambda opened, args: steps.recheck(opened, host_options(args)))
 
 

@@ -4,11 +4,10 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from stilltrue import hosts
 from stilltrue.base.words import plural
 from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
-from stilltrue.errors import InputError
+from stilltrue.cli.host_options import add_host_options, host_options
 from stilltrue.headless import model
 from stilltrue.headless.kinds import KINDS, LINES
 from stilltrue.headless.model import Rechecked, RecheckError
@@ -33,7 +32,7 @@ def recheck_(parser: Parser) -> Run:
     )
     parser.switch("--edits", "print the proposed edits to instruction files, as a diff for 'git apply'")
     parser.switch("--write", "with --edits, make those edits")
-    add_host_options(parser)
+    add_host_options(parser, batches=True)
 
     def run(opened: Repository, args: Args) -> int:
         options = host_options(args)
@@ -57,29 +56,6 @@ def recheck_(parser: Parser) -> Run:
         return _list(opened, args)
 
     return parser.with_repository(run)
-
-
-def add_host_options(parser: Parser) -> None:
-    parser.add_argument(
-        "--with",
-        dest="host",
-        metavar="HOST",
-        choices=hosts.with_headless_runs(),
-        help=f"have this host judge them, on your login: {', '.join(hosts.with_headless_runs())}",
-    )
-    parser.option("--model", "NAME", "the host's model (default: the one that it is set to)", None)
-    parser.number("--max-tokens", f"stop at about this many tokens (default: {model.MAX_TOKENS})")
-    parser.number("--batch", f"how many packets to ask about at once (default: {model.BATCH})")
-    parser.option("--timeout", "TIME", f"how long one batch may take (default: {model.TIMEOUT})", None)
-
-
-def host_options(args: Args) -> dict[str, Any]:
-    """Return the options that were given for a run through a host. There are none without `--with`."""
-    names = ("host", "model", "max_tokens", "batch", "timeout")
-    given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
-    if given and not args.host:
-        raise InputError(f"--{next(iter(given)).replace('_', '-')} needs --with HOST")
-    return given
 
 
 def _list(opened: Repository, args: Args) -> int:

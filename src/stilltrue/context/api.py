@@ -69,20 +69,17 @@ class Context:
         """Return what is stale, at odds or repeated in instruction files, or in these files and folders."""
         from stilltrue.instructions import lint  # Its patterns would slow the start of every brief.
 
-        return lint.findings(self._workspace.checkout, self._workspace.citations, self._existing(paths))
+        return lint.findings(
+            self._workspace.checkout, self._workspace.citations, existing(self._workspace, paths)
+        )
 
     def lint_files(self, paths: Names = ()) -> list[str]:
         """Return the files that `lint` checks when it is given these paths."""
         from stilltrue.instructions import lint
 
-        return lint.checked(self._workspace.checkout, self._workspace.citations, self._existing(paths))
-
-    def _existing(self, paths: Names) -> list[str]:
-        from_root = [path.rstrip("/") for path in in_play(self._workspace, paths)]
-        for path in from_root:
-            if not os.path.exists(os.path.join(self._workspace.checkout.root, path)):
-                raise InputError(f"{path} does not exist; name a file or folder in this repository")
-        return from_root
+        return lint.checked(
+            self._workspace.checkout, self._workspace.citations, existing(self._workspace, paths)
+        )
 
     def output(self, handle: str, *, start: int = 1, lines: int = 200, search: str = "") -> str:
         """Return a page of a long tool output that a hook saved, or the lines of it that contain `search`."""
@@ -148,3 +145,12 @@ def _find_session(hook_log: HookLog, prefix: str) -> str:
     if prefix and len(sessions) > 1:
         raise InputError(f"'{prefix}' could be {' or '.join(sessions[:3])}; give more of the session's id")
     return sessions[0] if sessions else ""
+
+
+def existing(workspace: Workspace, paths: Names) -> list[str]:
+    """Return the files and folders that a caller named, from the root."""
+    from_root = [path.rstrip("/") for path in in_play(workspace, paths)]
+    for path in from_root:
+        if not os.path.exists(os.path.join(workspace.checkout.root, path)):
+            raise InputError(f"{path} does not exist; name a file or folder in this repository")
+    return from_root

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Sequence
 
 from stilltrue.base import clock
-from stilltrue.errors import InputError
-from stilltrue.headless import copy, rechecking
+from stilltrue.context.api import existing
+from stilltrue.errors import InputError, warn
+from stilltrue.git import WorkTree
+from stilltrue.headless import copy, linting, rechecking
 from stilltrue.headless.kinds import Rechecks
 from stilltrue.headless.learning import asking, offer, planning, proposals
 from stilltrue.headless.learning.model import Learned, LearnPlan, Proposal, Reviewed
-from stilltrue.headless.model import BATCH, MAX_TOKENS, TIMEOUT, Rechecked
+from stilltrue.headless.model import BATCH, MAX_LINT_TOKENS, MAX_TOKENS, TIMEOUT, Linted, Rechecked
 from stilltrue.headless.runner import Runner
+from stilltrue.instructions import lint
 from stilltrue.memory import audit, clones, learned
 from stilltrue.memory.api import several
 from stilltrue.memory.tiers import Tiers
@@ -50,6 +53,38 @@ class Headless:
             audit.log_action(tiers, tiers.repository, "recheck")
             report = progress or (lambda _: None)
             return rechecking.run(tiers, runner, packets, max_tokens=max_tokens, size=batch, progress=report)
+
+    def lint(
+        self,
+        host: str,
+        paths: str | Sequence[str] = (),
+        *,
+        model: str = "",
+        max_tokens: int = MAX_LINT_TOKENS,
+        timeout: str = TIMEOUT,
+        progress: Callable[[Linted], object] | None = None,
+    ) -> Linted:
+        """Return lint's findings, with those of a host that checks each statement against the code.
+
+        `timeout` is for one question, and `progress` is called before each. If the host fails, the result
+        has its `error`, and what was found before that.
+        """
+        _require_count("the limit on tokens", max_tokens)
+        workspace, runner = self._workspace, self._runner(host, model, timeout)
+        checkout, wanted = workspace.checkout, existing(workspace, paths)
+        due = linting.parts(checkout, wanted)
+        may_read = workspace.read_check(host)
+        denied = {part.page.path for part in due if may_read and not may_read(part.page.path)}
+        for path in sorted(denied):
+            warn(f"{path} is not sent, as the contract does not let {host} read it")
+        due = [part for part in due if part.page.path not in denied]
+        found = tuple(lint.findings(checkout, workspace.citations, wanted))
+        done = Linted(host, found, left=tuple(part.name for part in due))
+        if not due:
+            return done
+        with runner.ready(self._unreadable(host)):
+            report = progress or (lambda _: None)
+            return linting.run(WorkTree(checkout), runner, done, due, max_tokens=max_tokens, progress=report)
 
     def plan_learning(
         self,

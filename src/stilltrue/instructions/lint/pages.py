@@ -18,8 +18,8 @@ class Finding(NamedTuple):
     line: int
     message: str
     kind: str
-    """It is `path`, `command`, `symbol`, `signature`, `value`, `dependency` or `glob` for what is stale, and
-    otherwise `duplicate`, `setting` or `size`."""
+    """It is `path`, `command`, `symbol`, `signature`, `value`, `dependency`, `glob` or `judged` for what is
+    stale, and otherwise `duplicate`, `setting` or `size`."""
 
 
 # Instruction files in these speak of some other project.
