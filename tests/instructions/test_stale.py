@@ -332,3 +332,31 @@ from shop.pay.a import HTTPCart, TaxFreeCart !! TaxFreeCart is nowhere in the co
 from pathlib import PurePath
 ```"""
     check(repo, files, {"a.txt": ""}, text)
+
+
+def test_a_dependency_that_is_now_declared_in_another_form_is_not_dropped(repo):
+    before = {
+        "go.mod": "require (\n\tgithub.com/spf13/viper v1.2.0\n\tgithub.com/spf13/cobra v1.2.0\n)\n",
+        "build.gradle": "implementation 'com.squareup:okhttp:4.1'\n",
+        "app.csproj": '<PackageReference Include="Serilog" Version="3.0" />\n',
+        "requirements.in": "celery==5.0\n",
+    }
+    after = {
+        "go.mod": "require (\n\tgithub.com/spf13/viper v1.2.0 // indirect\n)\n",
+        "build.gradle": "implementation 'com.squareup:okhttp'\n",
+        "app.csproj": '<PackageReference Include="Serilog" />\n',
+        "requirements.in": "celery @ file:wheels/a.whl\n",
+    }
+    text = """\
+- Settings are read with Viper.
+- Commands are built with Cobra. !! cobra is no longer a dependency
+- Requests go through OkHttp.
+- Logs go through Serilog.
+- Jobs run in Celery."""
+    check(repo, before, after, text)
+
+
+def test_a_word_that_only_folds_to_a_number_is_not_one(repo):
+    check(
+        repo, {"rules/a.py": "a"}, {"rules/b.py": "b"}, "- `rules/` has F\u0130VE rules, or \u017fix files."
+    )

@@ -46,10 +46,18 @@ class _Declared:
 
     @cached_property
     def now(self) -> dict[str, list[Requirement]]:
+        return _by_name(each for manifest in self._manifests.items() for each in requirements.read(*manifest))
+
+    def still_lists(self, name: str) -> bool:
+        """Return whether a manifest has an old package in a form that is not read, such as `// indirect`."""
+        packages = "|".join({re.escape(each.name) for each in self.once[name]})
+        listed = re.compile(rf"(?i)(?<![\w-])(?:{packages})(?![\w-])")
+        return any(map(listed.search, self._manifests.values()))
+
+    @cached_property
+    def _manifests(self) -> dict[str, str]:
         paths = filter(requirements.is_manifest, sorted(self._present.files, key=lambda p: (len(p), p)))
-        return _by_name(
-            each for path in paths for each in requirements.read(path, self._present.code.text(path))
-        )
+        return {path: self._present.code.text(path) for path in paths}
 
     @cached_property
     def once(self) -> dict[str, list[Requirement]]:
@@ -135,7 +143,8 @@ def _dropped(line: Line, declared: _Declared, present: Present, history: History
                 continue
             was = declared.once[name][0]
             is_marked = written != written.lower() or any(found.start() in span for span in spans)
-            if (is_marked or "-" in written) and not _is_used(written, was.name, present):
+            is_name = is_marked or "-" in written
+            if is_name and not declared.still_lists(name) and not _is_used(written, was.name, present):
                 commit = history.written_at(line.page.path, line.number)
                 held_then = any(
                     each.name in history.code_at(commit, each.path) for each in declared.once[name]

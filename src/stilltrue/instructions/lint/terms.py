@@ -11,7 +11,7 @@ from stilltrue.instructions.lint.pages import Line
 from stilltrue.instructions.mentions import Sighting, has_ending
 
 _SPELT = "two three four five six seven eight nine ten eleven twelve".split()
-SPELT = f"(?i:{'|'.join(_SPELT)})"
+SPELT = f"(?ai:{'|'.join(_SPELT)})"
 _WORD = re.compile(r"(?<![\w-])-*_*[A-Za-z]\w*(?:[-.]\w+)*", re.ASCII)
 _PHRASE = re.compile(r"(?<![\w-])(?=([A-Z]\w+ [A-Z]\w+)(?![\w-]))", re.ASCII)
 _PART = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+")
