@@ -202,16 +202,45 @@ def test_no_answer_is_not_a_lasting_no(cli, claude, notes, typing, answer):
 def test_the_user_sees_where_each_note_goes_and_can_keep_one_personal(cli, claude, notes, tiers, typing):
     others = "- Use pnpm\n- Ship on Mondays\n- Logs are in JSON\n"
     claude(f"- Der Nutzer ist neu in Rust\n{others}")
-    assert "shared   MEMORY.md:1: Der Nutzer" in cli("notes").out
+    assert "unsure   MEMORY.md:1: Der Nutzer" in cli("notes").out
     assert cli("notes", "--import", "--personal=MEMORY.md:9").status == 2 and not tiers()
     assert "personal MEMORY.md:1: Only in" in cli("notes", "--personal=MEMORY.md:1").out
     typing("c\np\ns\nn\n")
     assert "Imported 2 notes: 1 shared, 1 personal." in cli("notes").out
     assert notes() == [("proposed", "Logs are in JSON")]
     claude(f"- Der Nutzer ist ganz neu in Rust\n{others}")
-    notes("--import")
+    notes("--import", "--shared=MEMORY.md")
     assert tiers() == {
         "Only in the repository repo: Der Nutzer ist ganz neu in Rust": "personal",
         "Use pnpm": "repository",
         "Logs are in JSON": "repository",
     }
+
+
+def test_the_hosts_marks_decide_in_any_language_and_the_rest_waits(cli, claude, notes, tiers, typing):
+    claude("Hat zwei Kinder", "user_familie.md")
+    claude("Ist im Mai nicht da", "private/urlaub.md")
+    claude("---\ntype: project\n---\nDer Nutzer wird zur Anmeldung geleitet", "user_login.md")
+    claude("Die Metriken sind in Grafana", "reference_metriken.md")
+    claude("---\ntype: feedback\n---\nPrefiere respuestas cortas", "estilo.md")
+    claude("- 喜欢简短的回答\n- 部署在周一进行\n")
+    claude("- Ask José about the café's menu\n- Run `de la`\n", "english.md")
+    assert "Left 3 unsure notes" in cli("init", "--import-notes").err
+    assert {text.rpartition(": ")[2]: tier for text, tier in tiers().items()} == {
+        "Hat zwei Kinder": "personal",
+        "Ist im Mai nicht da": "personal",
+        "Der Nutzer wird zur Anmeldung geleitet": "repository",
+        "Die Metriken sind in Grafana": "repository",
+        "Ask José about the café's menu": "repository",
+        "Run `de la`": "repository",
+    }
+    done = notes("--import", "--shared=MEMORY.md", "--personal=MEMORY.md:1")
+    assert [status for status, _ in done] == ["imported", "imported", "proposed"]
+    assert [tier for text, tier in tiers().items() if "喜欢" in text] == ["personal"]
+    assert tiers()["部署在周一进行"] == "repository"
+    typing("y\nn\n")
+    cli("notes")
+    assert notes() == [("proposed", "Prefiere respuestas cortas")]
+    typing("y\ny\n")
+    cli("notes")
+    assert tiers()["Prefiere respuestas cortas"] == "repository"

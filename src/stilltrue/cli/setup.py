@@ -33,6 +33,11 @@ _IMPORT_ADVICE = (
     "To import them, run 'stilltrue notes --import', or init with --import-notes or --import-claude. "
     "To keep one from your team, give 'stilltrue notes' --personal FILE:LINE."
 )
+_UNSURE_QUESTION = "The unsure ones are not in English, and may be about you. Share them with your team too?"
+_UNSURE_ADVICE = (
+    "A note that is not in English may be about you. Run 'stilltrue notes' to choose, "
+    "or 'stilltrue notes --import' with --shared or --personal FILE[:LINE]."
+)
 _DECLINED = "They will not be offered again. 'stilltrue notes --all' still shows them."
 _STYLES: dict[str, printing.Style] = {"ok": "good", "problem": "bad"}
 
@@ -88,6 +93,7 @@ def notes_(parser: Parser) -> Run:
     answers.add_argument("--import", dest="accept", action="store_true", help="import them, without asking")
     answers.add_argument("--decline", action="store_true", help="do not offer these again")
     parser.repeated("--personal", "FILE[:LINE]", "make these notes preferences, which are never shared")
+    parser.repeated("--shared", "FILE[:LINE]", "share these notes, which are listed as unsure")
     parser.switch("--all", "include the notes that were declined or skipped before")
     parser.json()
     parser.epilog = (
@@ -98,7 +104,7 @@ def notes_(parser: Parser) -> Run:
         checkout = Checkout.find(os.curdir)
         with progress.shown("Reading"):
             offers = host_notes.find(checkout, again=TITLES if args.all else ())
-        offers = host_notes.with_personal(checkout, offers, args.personal or ())
+        offers = host_notes.with_choices(checkout, offers, args.personal or (), args.shared or ())
         if args.decline:
             offers = host_notes.decline(checkout, offers)
         if not args.json:
@@ -258,6 +264,8 @@ def _ask_about_notes(checkout: Checkout, offers: Sequence[Offer], is_asking: boo
     elif not is_asking:
         printing.say(_IMPORT_ADVICE)
     elif (answer := printing.answer(_NOTES_QUESTION)) in ("y", "yes"):
+        if any(map(host_notes.is_unsure, offers)) and printing.agrees(_UNSURE_QUESTION):
+            offers = [host_notes.as_shared(offer) for offer in offers]
         _import_notes(checkout, offers)
     elif answer == "c":
         _import_notes(checkout, _chosen_one_by_one(checkout, offers))
@@ -278,7 +286,7 @@ def _chosen_one_by_one(checkout: Checkout, offers: Sequence[Offer]) -> list[Offe
         if answer is None:
             break
         if answer in ("s", "shared") and shared:
-            decided.append(offer)
+            decided.append(host_notes.as_shared(offer))
         elif answer in ("p", "personal"):
             decided.append(host_notes.as_personal(checkout, offer))
         elif answer in ("n", "no"):
@@ -296,6 +304,8 @@ def _import_notes(checkout: Checkout, shown: Sequence[Offer], as_json: bool = Fa
         print(f"Imported {plural(len(imported), 'note')}: {shared} shared, {personal} personal.")
         refused = (each for each, was in zip(done, shown, strict=True) if each.reason != was.reason)
         printing.lines(map(_row, refused))
+    if unsure := sum(map(host_notes.is_unsure, done)):
+        printing.say(f"Left {plural(unsure, 'unsure note')}. {_UNSURE_ADVICE}")
     return done
 
 
@@ -307,6 +317,7 @@ def _note_rows(offers: Sequence[Offer]) -> list[dict[str, object]]:
             "line": offer.note.line,
             "text": offer.note.text,
             "personal": offer.note.personal,
+            "unsure": offer.note.unsure,
             "status": offer.status,
             "citations": offer.citations,
             "replaces": offer.replaces,
@@ -343,7 +354,7 @@ def _print_offers(offers: Sequence[Offer]) -> None:
 
 def _row(offer: Offer) -> str:
     """Start with where a note would go, which the user has to see before it does."""
-    place = "personal" if offer.note.personal else "shared"
+    place = "personal" if offer.note.personal else "unsure" if offer.note.unsure else "shared"
     label = place if offer.status == "proposed" else offer.status
     return f"  {label:9}{offer.note.file}:{offer.note.line}: {_detail(offer)}"
 

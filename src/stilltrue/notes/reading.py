@@ -10,7 +10,7 @@ from stilltrue.base import digests, markdown, textfile
 from stilltrue.errors import InputError, warn
 from stilltrue.git import Checkout
 from stilltrue.memory import drafts, outline
-from stilltrue.notes import places
+from stilltrue.notes import language, places
 from stilltrue.notes.places import Place
 
 ONLY_IN = "Only in the repository "
@@ -20,6 +20,10 @@ _INDEX = "MEMORY.md"
 _LINK = re.compile(r"(?:\*\*)?\[[^\]]*\]\((?:\./)?([^)]+\.md)\)")
 _FILE_NAME = re.compile(r"[\w./-]+\.md\b")
 _USERS_FILE = re.compile(r"(?i)user(?:[_-](?:role|profile|background|info|pref\w*))?\.md|.*preferences\.md")
+# Claude Code starts a file's name with the note's type, which is English whatever the note's language.
+_USERS_PATH = re.compile(r"(?i)(?:^|/)(?:user[_/]|personal/|private/)")
+_PROJECTS_PATH = re.compile(r"(?i)(?:^|/)(?:(?:project|reference)[_/]|team/)")
+_PROJECT_TYPES = ("project", "reference")
 _USERS_HEADING = re.compile(
     r"(?i)(?:^|: )\W*(?:(?:about (?:the )?)?user(?:'s)?(?: (?:profile|context|info\w*|notes|background))?"
     r"|about me|personal(?: \w+)?|(?:[\w'&]+ ){0,3}preferences?(?: (?:and|&) \w+)?)\W*:"
@@ -42,6 +46,10 @@ class Note(NamedTuple):
     """What it was made from, if its text has words from elsewhere in the file."""
     added: str = ""
     """The words that were put at the start of its text, to say where it applies."""
+    type: str = ""
+    """What its host says it is, in front matter or by the section that it is in."""
+    unsure: bool = False
+    """Nothing tells whether it is personal, so only the user's word can share it."""
 
     @property
     def key(self) -> str:
@@ -66,6 +74,9 @@ def read(checkout: Checkout, place: Place) -> Iterator[Note]:
                 found += list(_notes(place.host, name, textfile.read(path, config.MAX_BYTES, name)))
         except InputError as error:
             warn(f"skipping one of {places.TITLES[place.host]}'s notes: {error}")
+    # A note of a few words shows its language only together with the rest of its file.
+    texts = ("\n".join(note.words for note in found if note.file == name) for name in names)
+    foreign_files = {name for name, text in zip(names, texts, strict=True) if language.is_foreign(text)}
     # A line that names a personal file is apt to sum it up.
     personal_files = {note.file for note in found if note.personal or _is_about_the_user(note)} - {_INDEX}
     for note in (each._replace(subject=each.subject[: drafts.MAX_NAME_CHARACTERS]) for each in found):
@@ -81,7 +92,8 @@ def read(checkout: Checkout, place: Place) -> Iterator[Note]:
         ):
             yield _only_in(roots[0], note)
         else:
-            yield note
+            is_foreign = note.file in foreign_files or language.is_foreign(note.words)
+            yield note._replace(unsure=is_foreign and not _is_marked_as_the_projects(note))
 
 
 def as_personal(checkout: Checkout, note: Note) -> Note:
@@ -91,13 +103,18 @@ def as_personal(checkout: Checkout, note: Note) -> Note:
 def _only_in(root: str, note: Note) -> Note:
     """Preferences are served in every repository, so one about this repository has to say so."""
     added = f"{ONLY_IN}{os.path.basename(root)}: "
-    return note._replace(text=added + note.text, personal=True, added=added)
+    return note._replace(text=added + note.text, personal=True, added=added, unsure=False)
+
+
+def _is_marked_as_the_projects(note: Note) -> bool:
+    return note.type in _PROJECT_TYPES if note.type else bool(_PROJECTS_PATH.search(note.file))
 
 
 def _is_about_the_user(note: Note) -> bool:
     """Return whether a note's file name, headings or words say so. In doubt, it is kept from the team."""
     return bool(
-        _USERS_FILE.fullmatch(os.path.basename(note.file))
+        (_USERS_PATH.search(note.file) and note.type not in _PROJECT_TYPES)
+        or _USERS_FILE.fullmatch(os.path.basename(note.file))
         or _USERS_HEADING.search(note.text.partition(note.words)[0])
         or _ON_THE_USER.search(note.text)
     )
@@ -131,8 +148,8 @@ def _notes(host: str, name: str, text: str) -> Iterator[Note]:
         )
     )
     body = front.body_in_place() if front else text
-    is_personal = bool(re.match(r"(?i)user\b", header.get("type", "")))
-    note = Note(host, name, 1, body.strip(), header.get("name", ""), is_personal)
+    its_type = re.split(r"\W", header.get("type", "").lower())[0]
+    note = Note(host, name, 1, body.strip(), header.get("name", ""), its_type == "user", type=its_type)
     title = header.get("description") or note.subject
     if front and len(note.text) <= drafts.MAX_CHARACTERS["text"]:
         # Only the front matter says what a bare list is a list of.
@@ -159,7 +176,8 @@ def _codex_notes(name: str, text: str, roots: Sequence[str]) -> Iterator[Note]:
             is_personal = heading[3:].strip() == _CODEX_SECTIONS[0]
             for item in outline.items(body, name, paragraphs=True):
                 if not item.words.startswith("Related skill"):
-                    yield Note("codex", name, line + item.line, item.text, group, is_personal, item)
+                    note = Note("codex", name, line + item.line, item.text, group, is_personal, item)
+                    yield note._replace(type="user" if is_personal else "project")
         line += section.count("\n")
 
 

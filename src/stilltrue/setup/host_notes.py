@@ -31,15 +31,29 @@ def as_personal(checkout: Checkout, offer: Offer) -> Offer:
     return offer._replace(note=reading.as_personal(checkout, offer.note), citations=())
 
 
-def with_personal(checkout: Checkout, offered: Sequence[Offer], named: Collection[str]) -> list[Offer]:
-    """Return the offers, and make personal those that are named as FILE or FILE:LINE."""
+def as_shared(offer: Offer) -> Offer:
+    """Return an offer as one that the user lets the team see. A personal note stays personal."""
+    return offer._replace(note=offer.note._replace(unsure=False))
+
+
+def is_unsure(offer: Offer) -> bool:
+    return offer.status == "proposed" and offer.note.unsure
+
+
+def with_choices(
+    checkout: Checkout, offered: Sequence[Offer], personal: Collection[str], shared: Collection[str]
+) -> list[Offer]:
+    """Return the offers, with those that are named as FILE or FILE:LINE made personal, or else shared."""
     names = [{each.note.file, f"{each.note.file}:{each.note.line}"} for each in offered]
-    if unknown := sorted(set(named).difference(*names)):
+    if unknown := sorted({*personal, *shared}.difference(*names)):
         raise InputError(f"no new note is at {unknown[0]}; give FILE or FILE:LINE as 'stilltrue notes' does")
-    return [
-        each if its_names.isdisjoint(named) else as_personal(checkout, each)
-        for each, its_names in zip(offered, names, strict=True)
-    ]
+    chosen = []
+    for offer, its_names in zip(offered, names, strict=True):
+        if not its_names.isdisjoint(personal):
+            chosen.append(as_personal(checkout, offer))
+        else:
+            chosen.append(offer if its_names.isdisjoint(shared) else as_shared(offer))
+    return chosen
 
 
 def why_none(checkout: Checkout) -> str:
@@ -50,7 +64,10 @@ def why_none(checkout: Checkout) -> str:
 
 
 def accept(checkout: Checkout, offered: Sequence[Offer]) -> list[Offer]:
-    """A model wrote the notes, so they get its standing and not that of the person who imports them."""
+    """Import the notes, except the unsure ones, which stay proposed.
+
+    A model wrote the notes, so they get its standing and not that of the person who imports them.
+    """
     done: list[Offer] = []
     with ExitStack() as stack:
         # What was stored before a failure is recorded too.
@@ -58,9 +75,8 @@ def accept(checkout: Checkout, offered: Sequence[Offer]) -> list[Offer]:
         hosts = {offer.note.host for offer in offered}
         opened = {host: stack.enter_context(repository.open(checkout.root, agent=host)) for host in hosts}
         for offer in offered:
-            done.append(
-                _store(opened[offer.note.host].memory, offer) if offer.status == "proposed" else offer
-            )
+            is_due = offer.status == "proposed" and not offer.note.unsure
+            done.append(_store(opened[offer.note.host].memory, offer) if is_due else offer)
     return done
 
 
@@ -72,7 +88,7 @@ def decline(checkout: Checkout, offered: Sequence[Offer]) -> list[Offer]:
 
 def _settle(checkout: Checkout, done: Sequence[Offer]) -> None:
     with repository.open(checkout.root, agent="") as opened:
-        offers.settle(repository.workspace_of(opened), done)
+        offers.settle(repository.workspace_of(opened), [each for each in done if each.status != "proposed"])
 
 
 def _store(memory: Memories, offer: Offer) -> Offer:
