@@ -25,7 +25,7 @@ from pathlib import Path
 from stilltrue.citations import Citations
 from stilltrue.git import Checkout, WorkTree
 from stilltrue.headless import linting
-from stilltrue.headless.model import Linted
+from stilltrue.headless.linting import Linted
 from stilltrue.instructions.lint import Finding, findings
 
 NOT_STALENESS = ("duplicate", "setting", "size")

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from stilltrue.gate.inventory import Capability, Inventory
     from stilltrue.gate.model import Verdict
     from stilltrue.headless.learning.model import Dropped, Learned, LearnError, LearnPlan, Proposal, Reviewed
-    from stilltrue.headless.model import Linted, Rechecked, RecheckError
+    from stilltrue.headless.linting import Linted
+    from stilltrue.headless.model import Rechecked, RecheckError
     from stilltrue.instructions.lint.pages import Finding
     from stilltrue.instructions.recheck.edits import Edit
     from stilltrue.instructions.recheck.packets import LinePacket
@@ -170,7 +171,8 @@ _NAMES_BY_MODULE = {
     "gate.inventory": "Capability Inventory",
     "gate.model": "Verdict",
     "headless.learning.model": "Dropped LearnError LearnPlan Learned Proposal Reviewed",
-    "headless.model": "Linted RecheckError Rechecked",
+    "headless.linting": "Linted",
+    "headless.model": "RecheckError Rechecked",
     "instructions.lint.pages": "Finding",
     "instructions.recheck.edits": "Edit",
     "instructions.recheck.packets": "LinePacket",

@@ -103,3 +103,21 @@ def test_what_the_contract_keeps_from_a_host_is_not_sent(repo, cli, stand_in):
     (call,) = stand_in.calls
     assert "margin" not in call["prompt"]
     assert "repository/private/AGENTS.md" not in call["files"]
+
+
+def test_an_ignored_file_is_sent_only_if_it_is_named_markdown(repo, cli, stand_in):
+    repo.write(".gitignore", "*.local.*\n")
+    repo.write("CLAUDE.local.md", "My sandbox is slow.\n")
+    repo.write("db.local.ini", "db = hunter2\n")
+    stand_in.script(says())
+    cli("lint", "--with", "claude")
+    assert "db.local.ini is not sent" in cli("lint", "db.local.ini", "CLAUDE.local.md", "--with=claude").err
+    sent = [("sandbox" in call["prompt"], "hunter2" in call["prompt"]) for call in stand_in.calls]
+    assert sent == [(False, False), (True, False)]
+
+
+def test_a_run_is_in_the_audit_trail_and_announces_only_what_it_asks(repo, cli, stand_in):
+    repo.write("src/AGENTS.md", "Amounts are cents.\n")
+    stand_in.script(says())
+    assert cli("lint", "--with=claude", "--max-tokens=1500").err.count("Asking") == len(stand_in.calls) == 1
+    assert "lint" in cli("audit", "--action=lint").out

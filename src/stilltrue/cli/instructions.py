@@ -12,7 +12,7 @@ from stilltrue.instructions import AGENTS, Instruction
 from stilltrue.repository import Repository
 
 if TYPE_CHECKING:
-    from stilltrue.headless.model import Linted
+    from stilltrue.headless.linting import Linted
     from stilltrue.instructions.lint import Finding
 
 
@@ -38,7 +38,7 @@ def rules_(parser: Parser) -> Run:
 
 
 def lint_(parser: Parser) -> Run:
-    # These bring in lint's patterns, which `rules` does without.
+    # `rules` does without these.
     from stilltrue.cli.host_options import add_host_options, host_options
     from stilltrue.headless.model import MAX_LINT_TOKENS
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 
 from stilltrue.base import clock
 from stilltrue.context.api import existing
-from stilltrue.errors import InputError, warn
+from stilltrue.errors import InputError
 from stilltrue.git import WorkTree
 from stilltrue.headless import copy, linting, rechecking
 from stilltrue.headless.kinds import Rechecks
 from stilltrue.headless.learning import asking, offer, planning, proposals
 from stilltrue.headless.learning.model import Learned, LearnPlan, Proposal, Reviewed
-from stilltrue.headless.model import BATCH, MAX_LINT_TOKENS, MAX_TOKENS, TIMEOUT, Linted, Rechecked
+from stilltrue.headless.linting import Linted
+from stilltrue.headless.model import BATCH, MAX_LINT_TOKENS, MAX_TOKENS, TIMEOUT, Rechecked
 from stilltrue.headless.runner import Runner
 from stilltrue.instructions import lint
 from stilltrue.memory import audit, clones, learned
@@ -72,19 +73,17 @@ class Headless:
         _require_count("the limit on tokens", max_tokens)
         workspace, runner = self._workspace, self._runner(host, model, timeout)
         checkout, wanted = workspace.checkout, existing(workspace, paths)
-        due = linting.parts(checkout, wanted)
-        may_read = workspace.read_check(host)
-        denied = {part.page.path for part in due if may_read and not may_read(part.page.path)}
-        for path in sorted(denied):
-            warn(f"{path} is not sent, as the contract does not let {host} read it")
-        due = [part for part in due if part.page.path not in denied]
+        tree = WorkTree(checkout)
+        due = linting.sendable(linting.parts(checkout, wanted), tree, host, workspace.read_check(host))
         found = tuple(lint.findings(checkout, workspace.citations, wanted))
         done = Linted(host, found, left=tuple(part.name for part in due))
         if not due:
             return done
         with runner.ready(self._unreadable(host)):
+            if (tiers := Tiers.of(workspace)).switch().on:
+                audit.log_action(tiers.for_judge(host), tiers.repository, "lint")
             report = progress or (lambda _: None)
-            return linting.run(WorkTree(checkout), runner, done, due, max_tokens=max_tokens, progress=report)
+            return linting.run(tree, runner, done, due, max_tokens=max_tokens, progress=report)
 
     def plan_learning(
         self,

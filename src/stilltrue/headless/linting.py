@@ -4,16 +4,16 @@ Lint's own checks cannot tell whether a line is right about behaviour, so that q
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from stilltrue import screen
 from stilltrue.base import textfile
 from stilltrue.context.pack import tokens
+from stilltrue.errors import warn
 from stilltrue.git import Checkout, WorkTree
-from stilltrue.headless.model import Linted
 from stilltrue.headless.runner import Runner
 from stilltrue.hosts.headless import objects_in, text_at
-from stilltrue.instructions.lint.pages import Finding, Page, chosen, pages
+from stilltrue.instructions.lint.pages import MARKDOWN, Finding, Page, chosen, pages
 
 INSTRUCTIONS = """\
 Below is a part of a file that tells coding agents about this repository, with its lines numbered.
@@ -38,6 +38,19 @@ _MAX_PROBLEM_CHARACTERS = 300
 _MAX_GARBLED = 3
 
 
+class Linted(NamedTuple):
+    host: str
+    findings: tuple[Finding, ...] = ()
+    """Those of lint's own checks, and the host's, whose kind is `judged`."""
+    unbacked: int = 0
+    """How many of the host's claims were dropped, as the files do not hold what they quote."""
+    left: tuple[str, ...] = ()
+    """The lines that the host has not checked, as `PATH:FIRST-LAST`."""
+    tokens: int = 0
+    stopped: Literal["", "limit", "error"] = ""
+    error: str = ""
+
+
 class Part(NamedTuple):
     """This is as much of a file as one question holds."""
 
@@ -59,6 +72,22 @@ def parts(checkout: Checkout, wanted: Sequence[str]) -> list[Part]:
     listed = WorkTree(checkout).paths()
     found = chosen(checkout, pages(checkout, listed), listed, wanted)
     return [part for page in found if wanted or not page.is_skill for part in _split(page)]
+
+
+def sendable(
+    due: Sequence[Part], tree: WorkTree, host: str, may_read: Callable[[str], bool] | None
+) -> list[Part]:
+    """Return the parts that the host may see, and warn of each file that it may not."""
+    withheld = set()
+    for path in dict.fromkeys(part.page.path for part in due):
+        if may_read and not may_read(path):
+            warn(f"{path} is not sent, as the contract does not let {host} read it")
+            withheld.add(path)
+        elif not path.endswith(MARKDOWN) and tree.ignored(path):
+            # A shell's `*` can name a file of settings, and masking does not know every secret.
+            warn(f"{path} is not sent, as git ignores it and it is not Markdown")
+            withheld.add(path)
+    return [part for part in due if part.page.path not in withheld]
 
 
 def _split(page: Page) -> Iterator[Part]:
@@ -88,11 +117,11 @@ def run(
     """Ask about each part in turn, and add to `done` the findings on lines that it does not have yet."""
     garbled = 0
     for asked, part in enumerate(due):
-        progress(done)
         allowed = max_tokens - done.tokens
         # A question that the host's cap cuts off is paid for and lost, so one that is unlikely to fit waits.
         if max(tokens(part.question()), done.tokens // max(1, asked)) > allowed:
             return done._replace(stopped="limit")
+        progress(done)
         answer = runner.ask(part.question(), allowed)
         done = done._replace(tokens=done.tokens + answer.tokens)
         if answer.capped or answer.error:

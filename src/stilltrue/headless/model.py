@@ -1,10 +1,9 @@
-"""Defines what a recheck or a lint through a host returns."""
+"""Defines what a recheck through a host returns, and the default limits of a run."""
 
 from typing import Literal, NamedTuple
 
 from stilltrue.base.words import plural
 from stilltrue.errors import OutsideError
-from stilltrue.instructions.lint import Finding
 from stilltrue.memory.results import Settled
 
 MAX_TOKENS = 300_000
@@ -31,19 +30,6 @@ class Rechecked(NamedTuple):
     merged: int = 0
     """The groups of memories that were judged the same, or in which one superseded the others."""
     distinct: int = 0
-
-
-class Linted(NamedTuple):
-    host: str
-    findings: tuple[Finding, ...] = ()
-    """Those of lint's own checks, and the host's, whose kind is `judged`."""
-    unbacked: int = 0
-    """How many of the host's claims were dropped, as the files do not hold what they quote."""
-    left: tuple[str, ...] = ()
-    """The lines that the host has not checked, as `PATH:FIRST-LAST`."""
-    tokens: int = 0
-    stopped: Literal["", "limit", "error"] = ""
-    error: str = ""
 
 
 class RecheckError(OutsideError):

@@ -14,7 +14,7 @@ LASTING_KINDS = ("constraint", "decision")
 TIERS = ("promoted", "repository", "personal", "session")
 ACTIONS = (
     *"remember confirm revise verdict pin unpin promote withdraw restore".split(),
-    *"forget prune purge export recheck group learn opt-out opt-in".split(),
+    *"forget prune purge export recheck group learn lint opt-out opt-in".split(),
 )
 
 Status = Literal[

@@ -27,7 +27,7 @@ _FOREIGN = re.compile(
     r"(?:^|/)(?:node_modules|vendor|third[_-]party|_*(?:test[_-]?)?fixtures?_*|testdata|templates?|assets)/"
 )
 _MAX_LINE = 2000
-_MARKDOWN = (".md", ".mdc", ".mdx", ".markdown")
+MARKDOWN = (".md", ".mdc", ".mdx", ".markdown")
 # A changelog is right to name what is gone.
 _RECORD = re.compile(r"(?i)(?:^|/)(?:change(?:log|s)|history|news|release[-_]?notes)\.")
 _SILENCER = re.compile(r"(?:<!--|#)\s*stilltrue:\s*ignore(-file)?\s*(?:-->|$|\s)")
@@ -103,7 +103,7 @@ def chosen(checkout: Checkout, known: list[Page], listed: Iterable[str], wanted:
     for path in wanted:
         if os.path.isdir(os.path.join(checkout.root, path)):
             # A folder of private notes may be one that git ignores.
-            inside = sorted(each for each in listed if within(each, path)) or files.below(path, _MARKDOWN)
+            inside = sorted(each for each in listed if within(each, path)) or files.below(path, MARKDOWN)
             paths += [each for each in inside if each in by_path or _is_document(each, path)]
         else:
             paths.append(path)
@@ -113,7 +113,7 @@ def chosen(checkout: Checkout, known: list[Page], listed: Iterable[str], wanted:
 
 def _is_document(path: str, folder: str) -> bool:
     below = path.removeprefix(folder)
-    return path.endswith(_MARKDOWN) and not _FOREIGN.search(below) and not _RECORD.search(below)
+    return path.endswith(MARKDOWN) and not _FOREIGN.search(below) and not _RECORD.search(below)
 
 
 def _document(files: Files, path: str) -> Page | None:
