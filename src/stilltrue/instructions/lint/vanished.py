@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from itertools import islice
-from os.path import commonprefix
 
 from stilltrue.instructions.files import parent, within
 from stilltrue.instructions.lint import claims
@@ -94,8 +93,8 @@ class _Words:
         word = "".join(parts(term.text))
         for name, path in (each for folder in folders for each in self._gone_from.get(folder, ())):
             # Prose says "optimization" of a package that is called `optimize`.
-            shared = commonprefix((word, name))  # noqa: RUF071 (These are words.)
-            if name != word and len(shared) < max(6, len(name) - 1, len(word) - 5):
+            stem = max(6, len(name) - 1, len(word) - 5)
+            if word[:stem] != name[:stem]:
                 continue
             inside = [each for each in self._present.files if within(each, parent(path))]
             stem = shared.removesuffix("s")
