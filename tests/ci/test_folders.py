@@ -6,6 +6,7 @@ import pytest
 WORKFLOW = "---\ntools:\n  repo-memory: {file-glob: '*.md'}\n  cache-memory: true\n---\n"
 
 
+@pytest.mark.slow
 def test_the_action_carries_a_branch_and_a_cache_to_another_runner(job):
     first, second = job(), job()
     for run in (first, second):
@@ -69,6 +70,7 @@ def test_a_cache_is_downloaded_once_and_does_not_replace_the_stored_one_after_a_
 
 
 @pytest.mark.parametrize(("value", "status"), [("false", 1), ("true", 0)])
+@pytest.mark.slow
 def test_an_emptied_cache_is_uploaded_only_on_purpose(job, value, status):
     run, inputs = job(), {"id": "c", "kind": "cache", "dir": "c", "delete-missing": value}
     run.clone.write("c/only", "x")

@@ -20,6 +20,7 @@ def later(job, planner):
     return run
 
 
+@pytest.mark.slow
 def test_the_action_carries_a_plan_to_a_later_job_which_leaves_evidence(planner, job):
     digest = planner.action(command="plan", task="-a $(b) c").outputs["digest"]
     run = later(job, planner)

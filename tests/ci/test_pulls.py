@@ -8,6 +8,7 @@ def task(team, repo):
     return repo.tasks.start("retry", goal="Retry charges", scope="pay.py")
 
 
+@pytest.mark.slow
 def test_the_action_annotates_a_stray_file_and_not_what_the_base_gained(task, repo, other, propose, job):
     url = propose({"pay.py": "TRIES = 3\n", "a,b.py": ""})
     repo.tasks.publish()

@@ -97,6 +97,7 @@ def test_a_pattern_that_must_occur(repo):
     assert now().status == "changed"
 
 
+@pytest.mark.slow
 def test_a_pattern_cannot_hang_a_read(repo):
     repo.write("a.txt", "fine\n")
     now = repo.cite("absent:*.txt::(a|aa)+$")

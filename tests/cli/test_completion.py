@@ -39,6 +39,7 @@ def test_a_real_shell_offers_stored_names_and_files(repo, shell):
     assert [each.rstrip(":\t") for each in offered(repo.path, "import no", shell)] == ["notes.md"]
 
 
+@pytest.mark.slow
 def test_commands_flags_values_and_stored_names(repo, cli):
     id = repo.remember("Alpha is one")
     cli("queue", "add", "sizes", "a")
@@ -70,6 +71,7 @@ def test_outside_a_repository_it_offers_no_names_and_says_nothing(home):
     assert offered(home, "show ") == []
 
 
+@pytest.mark.slow
 def test_a_flag_with_a_fixed_set_of_values_offers_them(repo):
     for words, value in (
         ("audit --action", "purge"),

@@ -81,6 +81,7 @@ def test_a_call_counts_once_under_two_contracts_and_for_many_programs(under):
     assert [decide("shell", command="ls") for _ in range(2)] == ["allow", "deny"]
 
 
+@pytest.mark.slow
 def test_twenty_racing_processes_neither_exceed_a_rate_nor_share_an_approval(repo, under):
     under("policy: {ping: {rate: {max: 5, per: 1h}}, pay: ask}")
     repo.gate.approve(repo.gate.check("pay").request)

@@ -77,6 +77,7 @@ def hook(run, event, **payload):
     return json.loads(answer or "{}")
 
 
+@pytest.mark.slow
 def test_it_is_found_set_up_checked_and_removed(run, repo):
     repo.write("QUILL.md", "Be brief.\n")
     assert "start Quill here" in run("init")
@@ -110,6 +111,7 @@ def test_its_agent_is_told_from_a_person(run):
     assert "quill" in run("remember", "Builds need Docker", "--json", QUILL_AGENT="1")
 
 
+@pytest.mark.slow
 def test_the_gate_knows_its_tools_and_protects_its_settings(run, home):
     run("init", "--host", "quill", "--gate")
 

@@ -35,6 +35,7 @@ def change(repo, statement):
         db.executescript(statement)
 
 
+@pytest.mark.slow
 def test_parallel_writers_on_a_new_journal_lose_nothing(repo):
     writers = [start_writer(repo, n, 10) for n in range(6)]
     acknowledged = {id for writer in writers for id in writer.communicate()[0].split()}
@@ -59,6 +60,7 @@ def test_threads_can_share_a_repository(repo):
         assert all(pool.map(work, range(30)))
 
 
+@pytest.mark.slow
 def test_a_killed_writer_loses_nothing_that_it_acknowledged(repo):
     dice, acknowledged = random.Random(1), set()
     for name in range(6):

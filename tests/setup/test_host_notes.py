@@ -209,7 +209,7 @@ def test_the_user_sees_where_each_note_goes_and_can_keep_one_personal(cli, claud
     assert "Imported 2 notes: 1 shared, 1 personal." in cli("notes").out
     assert notes() == [("proposed", "Logs are in JSON")]
     claude(f"- Der Nutzer ist ganz neu in Rust\n{others}")
-    notes("--import", "--shared=MEMORY.md")
+    notes("--import", "--team=MEMORY.md")
     assert tiers() == {
         "Only in the repository repo: Der Nutzer ist ganz neu in Rust": "personal",
         "Use pnpm": "repository",
@@ -234,7 +234,7 @@ def test_the_hosts_marks_decide_in_any_language_and_the_rest_waits(cli, claude, 
         "Ask José about the café's menu": "repository",
         "Run `de la`": "repository",
     }
-    done = notes("--import", "--shared=MEMORY.md", "--personal=MEMORY.md:1")
+    done = notes("--import", "--team=MEMORY.md", "--personal=MEMORY.md:1")
     assert [status for status, _ in done] == ["imported", "imported", "proposed"]
     assert [tier for text, tier in tiers().items() if "喜欢" in text] == ["personal"]
     assert tiers()["部署在周一进行"] == "repository"

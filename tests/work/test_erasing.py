@@ -11,6 +11,7 @@ def traces(repo, text):
     ]
 
 
+@pytest.mark.slow
 def test_an_item_leaves_no_trace_in_a_large_queue_and_the_others_keep_their_places(repo):
     queues = repo._open("").queues
     items = [

@@ -36,7 +36,7 @@ _IMPORT_ADVICE = (
 _UNSURE_QUESTION = "The unsure ones are not in English, and may be about you. Share them with your team too?"
 _UNSURE_ADVICE = (
     "A note that is not in English may be about you. Run 'stilltrue notes' to choose, "
-    "or 'stilltrue notes --import' with --shared or --personal FILE[:LINE]."
+    "or 'stilltrue notes --import' with --team or --personal FILE[:LINE]."
 )
 _DECLINED = "They will not be offered again. 'stilltrue notes --all' still shows them."
 _STYLES: dict[str, printing.Style] = {"ok": "good", "problem": "bad"}
@@ -93,7 +93,7 @@ def notes_(parser: Parser) -> Run:
     answers.add_argument("--import", dest="accept", action="store_true", help="import them, without asking")
     answers.add_argument("--decline", action="store_true", help="do not offer these again")
     parser.repeated("--personal", "FILE[:LINE]", "make these notes preferences, which are never shared")
-    parser.repeated("--shared", "FILE[:LINE]", "share these notes, which are listed as unsure")
+    parser.repeated("--team", "FILE[:LINE]", "share these notes, which are listed as unsure")
     parser.switch("--all", "include the notes that were declined or skipped before")
     parser.json()
     parser.epilog = (
@@ -104,7 +104,7 @@ def notes_(parser: Parser) -> Run:
         checkout = Checkout.find(os.curdir)
         with progress.shown("Reading"):
             offers = host_notes.find(checkout, again=TITLES if args.all else ())
-        offers = host_notes.with_choices(checkout, offers, args.personal or (), args.shared or ())
+        offers = host_notes.with_choices(checkout, offers, args.personal or (), args.team or ())
         if args.decline:
             offers = host_notes.decline(checkout, offers)
         if not args.json:

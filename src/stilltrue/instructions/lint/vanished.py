@@ -6,7 +6,8 @@ A word may have left the whole repository, or only the file or folder that the l
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
-from itertools import islice
+from itertools import islice, takewhile
+from operator import eq
 
 from stilltrue.instructions.files import parent, within
 from stilltrue.instructions.lint import claims
@@ -93,8 +94,8 @@ class _Words:
         word = "".join(parts(term.text))
         for name, path in (each for folder in folders for each in self._gone_from.get(folder, ())):
             # Prose says "optimization" of a package that is called `optimize`.
-            stem = max(6, len(name) - 1, len(word) - 5)
-            if word[:stem] != name[:stem]:
+            shared = "".join(a for a, _ in takewhile(lambda pair: eq(*pair), zip(word, name, strict=False)))
+            if name != word and len(shared) < max(6, len(name) - 1, len(word) - 5):
                 continue
             inside = [each for each in self._present.files if within(each, parent(path))]
             stem = shared.removesuffix("s")
