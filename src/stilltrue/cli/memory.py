@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stilltrue.base import textfile
 from stilltrue.base.words import plural
@@ -11,8 +11,10 @@ from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.memory.api import Memories
 from stilltrue.memory.model import KINDS, STATUSES, TIERS, Memory, Recalled
-from stilltrue.memory.results import Written
 from stilltrue.workspace import who
+
+if TYPE_CHECKING:
+    from stilltrue.memory.results import Written
 
 _CITATIONS = """citations:
   PATH  PATH:START-END  PATH::SYMBOL    a file, some lines, or a symbol, key or heading
@@ -221,17 +223,17 @@ def promote_(parser: Parser) -> Run:
 
 def pin_(parser: Parser) -> Run:
     parser.memory_id()
-    return parser.with_memory(lambda memory, args: _print_written(Written(memory.pin(args.id)), args))
+    return parser.with_memory(lambda memory, args: _print_changed(memory.pin(args.id), args))
 
 
 def unpin_(parser: Parser) -> Run:
     parser.memory_id()
-    return parser.with_memory(lambda memory, args: _print_written(Written(memory.unpin(args.id)), args))
+    return parser.with_memory(lambda memory, args: _print_changed(memory.unpin(args.id), args))
 
 
 def restore_(parser: Parser) -> Run:
     parser.memory_id()
-    return parser.with_memory(lambda memory, args: _print_written(Written(memory.restore(args.id)), args))
+    return parser.with_memory(lambda memory, args: _print_changed(memory.restore(args.id), args))
 
 
 def _serving_options(parser: Parser) -> None:
@@ -284,7 +286,13 @@ def _print_recalled(result: Recalled, as_json: bool) -> None:
         printing.say("Nothing is known about that.")
 
 
-def _print_written(written: Written, args: Args) -> None:
+def _print_changed(memory: Memory, args: Args) -> None:
+    from stilltrue.memory.results import Written
+
+    _print_written(Written(memory), args)
+
+
+def _print_written(written: "Written", args: Args) -> None:
     if args.json:
         printing.document(
             written.memory, duplicate=written.duplicate, similar=written.similar, advice=written.advice

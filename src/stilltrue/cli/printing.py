@@ -6,13 +6,15 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Literal, TextIO
+from typing import TYPE_CHECKING, Literal, TextIO
 
 from stilltrue.base import fields
 from stilltrue.base.textfile import escape_controls
 from stilltrue.memory import display
 from stilltrue.memory.model import Memory
-from stilltrue.memory.results import Similar
+
+if TYPE_CHECKING:
+    from stilltrue.memory.results import Similar
 
 Style = Literal["strong", "good", "notice", "bad"]
 _CODES = {"strong": 1, "good": 32, "notice": 33, "bad": 31}
@@ -156,7 +158,7 @@ def _painted(entry: str, memory: Memory) -> str:
     return "\n".join((f"{paint(id, 'strong')}  {label}{first}", *rest))
 
 
-def similar(found: Iterable[Similar]) -> None:
+def similar(found: Iterable["Similar"]) -> None:
     for each in found:
         relation = _RELATIONS[each.why]
         say(f"{each.id[:8]} {relation} {each.other[:8]}: {each.text[:200]}")

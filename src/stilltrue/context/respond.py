@@ -233,7 +233,9 @@ def _memories_at(reply: ReplyBuilder, paths: Iterable[str]) -> list[_AtPath]:
     candidates = reply.candidates
     found: list[_AtPath] = []
     for path in paths:
-        for candidate in candidates.at(path) + candidates.resting_on(path):
+        about = candidates.at(path) + candidates.resting_on(path)
+        candidates.read_ahead(about)
+        for candidate in about:
             if memory := candidates.verify(candidate):
                 found.append((memory, path, candidate.why))
                 _note_if_unshown(reply, memory, path)

@@ -8,15 +8,16 @@ from typing import IO, TYPE_CHECKING
 
 from stilltrue.base import globs
 from stilltrue.errors import InputError
-from stilltrue.memory import lifetime, listing, model, recall, results
+from stilltrue.memory import lifetime, model, recall
 from stilltrue.memory.model import Memory, Progress, Recalled
 from stilltrue.memory.record import Content
-from stilltrue.memory.results import Written
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 from stilltrue.workspace import Workspace
 
 if TYPE_CHECKING:
+    from stilltrue.memory import results
+    from stilltrue.memory.results import Written
     from stilltrue.memory.write import Writer
 
 Names = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -44,7 +45,7 @@ class Memories:
         session: str = "",
         pin: bool = False,
         keep_both: bool = False,
-    ) -> Written:
+    ) -> "Written":
         """Store a memory. With `session` it is a note for that session, and a `preference` is personal."""
         content = Content(
             text=text,
@@ -102,23 +103,31 @@ class Memories:
         scope = globs.clean(scope) if scope else ""
         if session and not tier:
             tier = "session"
+        from stilltrue.memory import listing
+
         wanted = listing.Filter(kind=kind, task=task, scope=scope, author=author, session=session)
         found = listing.check_all(self._readable(), self._stores(tier), wanted)
         return [memory for memory in found if status in ("", memory.status)]
 
     def get(self, id: str, *, whole_diff: bool = False) -> Memory:
         """Return one memory, without renewing it. Long diffs are cut, unless `whole_diff` is set."""
+        from stilltrue.memory import listing
+
         return listing.check_one(self._readable(), *self._tiers.find(id), whole_diff=whole_diff)
 
-    def history(self, id: str) -> builtins.list[results.Change]:
+    def history(self, id: str) -> "builtins.list[results.Change]":
         """Return every version of a memory, oldest first."""
+        from stilltrue.memory import listing
+
         return listing.history_here(self._tiers, *self._readable().find(id))
 
-    def cited_code(self, id: str) -> builtins.list[results.Excerpt]:
+    def cited_code(self, id: str) -> "builtins.list[results.Excerpt]":
         """Return one excerpt for each of `Memory.citations`."""
+        from stilltrue.memory import listing
+
         return listing.cited_code(self._tiers, self._readable().find(id)[1])
 
-    def near_duplicates(self) -> builtins.list[results.Similar]:
+    def near_duplicates(self) -> "builtins.list[results.Similar]":
         """Return the pairs of memories that share most of their words. Nothing is renewed."""
         from stilltrue.memory import groups
 
@@ -126,16 +135,18 @@ class Memories:
 
     def verify(self, *, since: str | None = None, progress: Progress | None = None) -> builtins.list[Memory]:
         """Check every memory but session notes, or list only those that the branch made stale since a ref."""
+        from stilltrue.memory import listing
+
         if since is not None:
             return listing.made_stale(self._readable(), since)
         return [*listing.check_all(self._readable(), self._stores(""), listing.Filter(), progress)]
 
-    def confirm(self, id: str, *, cite: Names = ()) -> Written:
+    def confirm(self, id: str, *, cite: Names = ()) -> "Written":
         """Say that a memory is true of the code as it is now. Earlier versions stay, for other branches."""
         with self._writer() as writer:
             return writer.confirm(*self._tiers.find(id), several(cite))
 
-    def confirm_many(self, ids: Names) -> results.Confirmed:
+    def confirm_many(self, ids: Names) -> "results.Confirmed":
         """Confirm each of several memories. One that is refused does not stop the others."""
         from stilltrue import screen
 
@@ -149,11 +160,13 @@ class Memories:
                         confirmed[record.id] = writer.confirm(store, record, ()).memory
                 except InputError as error:
                     refused[screen.mask(id)] = screen.mask(str(error))
-        return results.Confirmed(tuple(confirmed.values()), refused)
+        from stilltrue.memory.results import Confirmed
+
+        return Confirmed(tuple(confirmed.values()), refused)
 
     def packets(
         self, ids: Names = (), *, answered: bool = False, judge: str = ""
-    ) -> builtins.list[results.Packet]:
+    ) -> "builtins.list[results.Packet]":
         """Return a packet for each memory that is stale or has lapsed, or for those named. Nothing changes.
 
         With `answered`, those already judged false or unsure on this code are listed too. What is hidden
@@ -167,7 +180,7 @@ class Memories:
 
     def settle(
         self, verdicts: Iterable[Mapping[str, object]], *, judge: str | None = None
-    ) -> builtins.list[results.Settled]:
+    ) -> "builtins.list[results.Settled]":
         """Apply verdicts, each with a packet's `key`, a `verdict`, and perhaps `evidence` and a `text`.
 
         They are a model's, and are recorded under the name `judge`, or else the acting agent's, or `model`.
@@ -180,7 +193,7 @@ class Memories:
 
     def settle_file(
         self, source: str | os.PathLike[str] | IO[bytes], *, judge: str | None = None
-    ) -> builtins.list[results.Settled]:
+    ) -> "builtins.list[results.Settled]":
         """Do what `settle` does with JSON Lines of verdicts. A refusal names its line."""
         from stilltrue.memory import settling
 
@@ -197,7 +210,7 @@ class Memories:
         reason: str | None = None,
         scope: Names | None = None,
         hidden_from: Names | None = None,
-    ) -> Written:
+    ) -> "Written":
         """Add a version with the given fields replaced, citing the code as it is now."""
         changes: dict[str, object] = {"text": text, "kind": kind, "subject": subject, "reason": reason}
         for name, values in (("scope", scope), ("hidden_from", hidden_from)):
@@ -207,12 +220,12 @@ class Memories:
             written = writer.revise(*self._tiers.find(id), given, None if cite is None else several(cite))
         return self._check_if_constraint(written)
 
-    def resolve(self, id: str, choice: int) -> Written:
+    def resolve(self, id: str, choice: int) -> "Written":
         """End a conflict by keeping one of `Memory.conflicts`, counting from 1."""
         with self._writer() as writer:
             return writer.resolve_conflict(*self._tiers.find(id), choice)
 
-    def promote(self, id: str) -> Written:
+    def promote(self, id: str) -> "Written":
         """Write a memory as a file under `.stilltrue/facts`, to be reviewed in a pull request."""
         with self._writer() as writer:
             return writer.promote(*self._tiers.find(id))
@@ -240,7 +253,7 @@ class Memories:
         An agent only withdraws what others wrote, or what holds on another branch. A promoted memory is
         refused without `keep_file`, as its file would still be served.
         """
-        from stilltrue.memory import forgetting
+        from stilltrue.memory import forgetting, listing
 
         wanted = listing.Filter(task=task, scope=scope, author=author, session=session)
         return forgetting.forget(self._tiers, id, wanted, keep_file=keep_file, dry_run=dry_run).ids
@@ -268,7 +281,7 @@ class Memories:
         *,
         keep_both: bool = False,
         progress: Progress | None = None,
-    ) -> results.Imported:
+    ) -> "results.Imported":
         """Add all or none of the memories in a file, or those that can be stored from a Markdown folder."""
         from stilltrue.memory import importing
 
@@ -292,13 +305,13 @@ class Memories:
 
     def audit(
         self, *, id: str = "", action: str = "", author: str = "", since: str = "", until: str = ""
-    ) -> builtins.list[results.AuditEntry]:
+    ) -> "builtins.list[results.AuditEntry]":
         """Return who did what and when, oldest first. `since` and `until` are ISO 8601 dates or times."""
         from stilltrue.memory import audit
 
         return audit.entries(self._tiers, id, _choose("action", action, model.ACTIONS), author, since, until)
 
-    def status(self) -> results.MemoryStatus:
+    def status(self) -> "results.MemoryStatus":
         """Return whether memory is on, which setting decided that, and how many memories have each status."""
         from stilltrue.memory import control
 
@@ -316,7 +329,7 @@ class Memories:
 
         control.set_opt_out(self._tiers, out=False, everywhere=everywhere)
 
-    def _check_if_constraint(self, written: Written) -> Written:
+    def _check_if_constraint(self, written: "Written") -> "Written":
         if written.memory.kind == "constraint":
             self._check_constraints()
         return written

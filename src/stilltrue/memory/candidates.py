@@ -55,6 +55,7 @@ class Candidates:
         self._now = clock.now()
         self._verified: dict[str, recall.Found] = {}
         self._is_unmerged: dict[str, bool] = {}
+        self._read_ahead: dict[tuple[str, str], Record] = {}
         self._is_linked: dict[str, bool] = {}
         self.tree = checker.tree
 
@@ -152,9 +153,16 @@ class Candidates:
     def starting_with(self, prefix: str) -> list[Candidate]:
         return [Candidate(store, id, "") for store in self._stores for id in store.starting_with(prefix)]
 
+    def read_ahead(self, found: Sequence[Candidate]) -> None:
+        """Read in one transaction the records of candidates that are all about to be verified."""
+        for store in self._stores:
+            records = store.records([each.id for each in found if each.store.tier == store.tier])
+            self._read_ahead |= {(store.tier, record.id): record for record in records}
+
     def verify(self, candidate: Candidate, paths: Collection[str] = ()) -> Memory | None:
         """Check a candidate's citations. Return None if the agent may not have it, or it does not apply."""
-        record = candidate.store.get(candidate.id)
+        record = self._read_ahead.pop((candidate.store.tier, candidate.id), None)
+        record = record or candidate.store.get(candidate.id)
         if not record or not self._tiers.may_inject(record, self._session):
             return None
         is_expired = record.is_expired(candidate.store.days, self._now)

@@ -287,8 +287,9 @@ class MemoryStore(NamedTuple):
 
 def links(stores: Sequence[MemoryStore], home: MemoryStore, id: str, text: str) -> list[Link]:
     """Return what leads from a memory to those that may repeat it or clash with it. Most have nothing."""
-    own = home.topics(id, text)
-    return [(store, *row, own[row[2]]) for store in stores for row in store.sharing(own, id)]
+    with home.journal.reading():
+        own = home.topics(id, text)
+        return [(store, *row, own[row[2]]) for store in stores for row in store.sharing(own, id)]
 
 
 def fact_verdicts_id(id: str) -> str:
