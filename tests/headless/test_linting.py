@@ -85,6 +85,13 @@ def test_a_long_file_is_asked_about_in_parts_that_hold_each_line_once(repo, cli,
     assert [call["prompt"].count(": ## Part") for call in stand_in.calls] == [3, 3, 1]
 
 
+def test_a_long_line_is_sent_whole(repo, cli, stand_in):
+    repo.write("notes.md", f"{'Some words. ' * 1000}The end.\n")
+    stand_in.script(says())
+    cli("lint", "notes.md", "--with", "claude")
+    assert stand_in.calls[0]["prompt"].endswith("The end.")
+
+
 def test_no_host_is_started_unless_it_is_named_and_there_is_a_file(cli, stand_in):
     cli("lint")
     assert "Found no file" in cli("lint", "src", "--with", "claude").err

@@ -99,8 +99,8 @@ def _split(page: Page) -> Iterator[Part]:
             yield Part(page, lines)
             lines, size = {}, 0
         if text.strip() and number not in page.silenced:
-            lines[number] = text[:_PART_CHARACTERS]
-            size += len(lines[number])
+            lines[number] = text
+            size += len(text)
     if lines:
         yield Part(page, lines)
 
