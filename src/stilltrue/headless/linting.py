@@ -11,7 +11,7 @@ from stilltrue.base import textfile
 from stilltrue.context.pack import tokens
 from stilltrue.errors import warn
 from stilltrue.git import Checkout, WorkTree
-from stilltrue.headless.runner import Runner
+from stilltrue.headless.runner import Runner, is_likely_to_fit
 from stilltrue.hosts.headless import objects_in, text_at
 from stilltrue.instructions.lint.pages import MARKDOWN, Finding, Page, chosen, pages
 
@@ -117,12 +117,11 @@ def run(
     """Ask about each part in turn, and add to `done` the findings on lines that it does not have yet."""
     garbled = 0
     for asked, part in enumerate(due):
-        allowed = max_tokens - done.tokens
-        # A question that the host's cap cuts off is paid for and lost, so one that is unlikely to fit waits.
-        if max(tokens(part.question()), done.tokens // max(1, asked)) > allowed:
+        question, allowed = part.question(), max_tokens - done.tokens
+        if not is_likely_to_fit(tokens(question), allowed, spent=done.tokens, asked=asked):
             return done._replace(stopped="limit")
         progress(done)
-        answer = runner.ask(part.question(), allowed)
+        answer = runner.ask(question, allowed)
         done = done._replace(tokens=done.tokens + answer.tokens)
         if answer.capped or answer.error:
             return done._replace(stopped="limit" if answer.capped else "error", error=answer.error)

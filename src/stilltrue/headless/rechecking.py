@@ -11,7 +11,7 @@ from stilltrue.errors import InputError
 from stilltrue.headless import judging
 from stilltrue.headless.kinds import KINDS, AnyPacket, Due, Kind
 from stilltrue.headless.model import Rechecked, RecheckError
-from stilltrue.headless.runner import Runner
+from stilltrue.headless.runner import Runner, is_likely_to_fit
 from stilltrue.memory.results import Settled
 from stilltrue.memory.tiers import Tiers
 
@@ -31,19 +31,16 @@ def run(
 ) -> Rechecked:
     """Judge the packets. `tiers` are the stores as the host's agent writes them."""
     done = Rechecked(runner.host, left=sum(map(len, due.values())))
-    costs: list[int] = []
     garbled = 0
     progress(done)
     batches = [(kind, batch) for kind in KINDS for batch in _batches(due[kind.name], size)]
-    for kind, batch in batches:
+    for asked, (kind, batch) in enumerate(batches):
         prompt = judging.prompt(kind.instructions, {each.key: each.packet for each in batch})
         allowed = max_tokens - done.tokens
-        # A batch that the host's cap cuts off is paid for and lost, so one that is unlikely to fit waits.
-        if max(tokens(prompt), sum(costs) // max(1, len(costs))) > allowed:
+        if not is_likely_to_fit(tokens(prompt), allowed, spent=done.tokens, asked=asked):
             return done._replace(stopped="limit")
         answer = runner.ask(prompt, allowed)
-        costs.append(answer.tokens)
-        done = done._replace(tokens=sum(costs))
+        done = done._replace(tokens=done.tokens + answer.tokens)
         if answer.capped:
             return done._replace(stopped="limit")
         if answer.error:

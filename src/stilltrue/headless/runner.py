@@ -32,6 +32,14 @@ rm -rf -- "$1"
 """
 
 
+def is_likely_to_fit(least: int, allowed: int, *, spent: int, asked: int) -> bool:
+    """Return whether a question that costs at least this much, or the average so far, is within the limit.
+
+    A question that the host's cap cuts off is paid for and lost, so one that is unlikely to fit waits.
+    """
+    return max(least, spent // max(1, asked)) <= allowed
+
+
 def whole_prompt(prompt: str) -> str:
     """Return all that a host is sent when it is asked something."""
     return f"{WHERE}\n\n{prompt}"

@@ -85,7 +85,7 @@ _PLACE = re.compile(r"(?::|#)L?\d+(?:[-:,]L?\d+)*$")
 _NAME = r"[A-Za-z_]\w*(?:(?:\.|::|#|->)[A-Za-z_]\w*)*"
 _SYMBOL = re.compile(rf"({_NAME})(\([^()]*\))?|<([A-Z]\w+) ?/?>", re.ASCII)
 _IN_FILE = re.compile(rf"(.+?\.\w+)(?:::|:|#)({_NAME})(?:\(\))?", re.ASCII)
-_COMPOUND = re.compile(r"[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]|[A-Z]{2}[a-z]{2}")
+COMPOUND = re.compile(r"[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]|[A-Z]{2}[a-z]{2}")
 _SYMBOL_THEN_PATH = re.compile(
     r"[*\s]*(?:(?:function|method|class|helper|hook|constant|type|struct|component|interface|enum)\s+)?"
     r"(?:\(|\(?(?:(?:is\s+)?(?:defined|declared|lives)\s+)?(?:in|from)\s)\s*"
@@ -188,7 +188,7 @@ def _named(code: str) -> tuple[str, str]:
         return code, ""
     if symbol := _SYMBOL.fullmatch(code):
         name = symbol[1] or symbol[3]
-        if symbol[2] or symbol[3] or _COMPOUND.search(name) or re.fullmatch(r"[A-Z][a-z]+[.:#]+\w+", name):
+        if symbol[2] or symbol[3] or COMPOUND.search(name) or re.fullmatch(r"[A-Z][a-z]+[.:#]+\w+", name):
             return "", name
     return "", ""
 

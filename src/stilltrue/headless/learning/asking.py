@@ -6,7 +6,7 @@ from stilltrue import screen
 from stilltrue.context.pack import tokens
 from stilltrue.headless.learning import proposals, wording
 from stilltrue.headless.learning.model import Learned, LearnError, LearnPlan, Question
-from stilltrue.headless.runner import Runner, whole_prompt
+from stilltrue.headless.runner import Runner, is_likely_to_fit, whole_prompt
 from stilltrue.memory import learned
 from stilltrue.memory.tiers import Tiers
 
@@ -24,8 +24,8 @@ def run(tiers: Tiers, runner: Runner, plan: LearnPlan, progress: Callable[[Learn
     progress(done)
     for asked, question in enumerate(questions):
         allowed = plan.max_tokens - done.tokens
-        # A question that the host's cap cuts off is paid for and lost, so one that is unlikely to fit waits.
-        if max(_FEWEST_STEPS * tokens(question.text), done.tokens // max(1, asked)) > allowed:
+        least = _FEWEST_STEPS * tokens(question.text)
+        if not is_likely_to_fit(least, allowed, spent=done.tokens, asked=asked):
             return done._replace(stopped="limit")
         text = wording.with_proposed(question.text, [each.text for each in done.proposals])
         answer = runner.ask(text.removeprefix(whole_prompt("")), allowed)

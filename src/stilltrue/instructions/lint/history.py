@@ -9,6 +9,7 @@ from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from stilltrue.git import Checkout
+from stilltrue.git.blame import commits_by_line
 from stilltrue.instructions.files import decoded, within
 from stilltrue.instructions.lint.corpus import Corpus, Hit, is_code, uncommented
 from stilltrue.instructions.lint.pages import Page
@@ -21,7 +22,6 @@ _MAX_OLD_BYTES = 64 * 2**20
 _MAX_FILE_BYTES = 2**19
 _MAX_VERSIONS = 60
 _MAX_RENAME_SEARCHES = 40
-_BLAMED = re.compile(rb"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", re.MULTILINE)
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames")
 
 
@@ -127,14 +127,7 @@ class History:
 
     def _blame(self, path: str) -> dict[int, str]:
         if path not in self._blames and self._has_past:
-            options = ("--incremental", "-w", "--no-textconv", "--ignore-revs-file=")
-            output = self._checkout.run("blame", *options, "--", path, ok=(0, 128))
-            self._blames[path] = {
-                number: commit.decode()
-                for commit, first, count in _BLAMED.findall(output)
-                if commit.strip(b"0")
-                for number in range(int(first), int(first) + int(count))
-            }
+            self._blames[path] = commits_by_line(self._checkout, path)
         return self._blames.get(path, {})
 
     @cached_property

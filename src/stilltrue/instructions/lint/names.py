@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stilltrue.instructions.lint.pages import Line
-from stilltrue.instructions.mentions import Sighting, has_ending
+from stilltrue.instructions.mentions import COMPOUND, Sighting, has_ending
 
-COMPOUND = re.compile(r"[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]|[A-Z]{2}[a-z]{2}")
 MEMBER = re.compile(r"""\s*(?:pub |readonly |- )?["']?(\w+)["']?\??\s*[:=,]""")
 FILE = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
 

@@ -13,7 +13,6 @@ from stilltrue.instructions.lint import claims
 from stilltrue.instructions.lint.corpus import Hit, is_code, is_test, lines_with
 from stilltrue.instructions.lint.history import History
 from stilltrue.instructions.lint.names import (
-    COMPOUND,
     FILE,
     MEMBER,
     Name,
@@ -25,7 +24,7 @@ from stilltrue.instructions.lint.names import (
 from stilltrue.instructions.lint.pages import Finding, Line
 from stilltrue.instructions.lint.present import Present
 from stilltrue.instructions.lint.terms import parts, spellings
-from stilltrue.instructions.mentions import has_ending
+from stilltrue.instructions.mentions import COMPOUND, has_ending
 
 _MAX_HITS = 1000
 _MODULE = re.compile(r"""from (?:["'][@~.]/([\w/-]+)["']|([\w.]+) import)""")

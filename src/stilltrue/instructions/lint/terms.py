@@ -6,9 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from stilltrue.instructions.lint.corpus import words_of
-from stilltrue.instructions.lint.names import COMPOUND
 from stilltrue.instructions.lint.pages import Line
-from stilltrue.instructions.mentions import Sighting, has_ending
+from stilltrue.instructions.mentions import COMPOUND, Sighting, has_ending
 
 _SPELT = "two three four five six seven eight nine ten eleven twelve".split()
 SPELT = f"(?ai:{'|'.join(_SPELT)})"

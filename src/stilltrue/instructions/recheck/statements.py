@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from stilltrue.base import textfile
 from stilltrue.git import Checkout
+from stilltrue.git.blame import commits_by_line
 from stilltrue.instructions.lint.pages import Page
 from stilltrue.instructions.mentions import Mention, Passage
 
@@ -16,7 +17,6 @@ _MAX_LINES = 8
 _MAX_VERSIONS = 200
 _WRAPPED_CHARACTERS = 55
 """A shorter line was ended on purpose, and not by wrapping."""
-_BLAMED = re.compile(rb"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", re.MULTILINE)
 _ENDS = re.compile(r"[.!?:。][*_)\"`]*\s*$")
 
 
@@ -84,14 +84,7 @@ class Dates:
             data = file.read()
         if re.search("\r(?!\n)", data.decode(json.detect_encoding(data), "replace")):
             return self._traced(_bare_lines(data))
-        options = ("--incremental", "-w", "--no-textconv", "--ignore-revs-file=")
-        output = self._checkout.run("blame", *options, "--", self._path, ok=(0, 128))
-        return {
-            number: commit.decode()
-            for commit, first, count in _BLAMED.findall(output)
-            if commit.strip(b"0")
-            for number in range(int(first), int(first) + int(count))
-        }
+        return commits_by_line(self._checkout, self._path)
 
     def _traced(self, lines: list[str]) -> dict[int, str]:
         """Do what blame does, for a file with lines that end in CR alone, which git does not count."""
