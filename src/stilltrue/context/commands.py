@@ -54,6 +54,8 @@ class Command(NamedTuple):
     only_shows_source: bool = False
     folder: str = ""
     """It ends in this folder, after any `cd`. The folder is empty if it is not known."""
+    steps: tuple[tuple[list[str], list[str]], ...] = ()
+    """These are the words of each simple command, in order, with the files that it reads."""
 
 
 def parse(text: str, folder: str) -> Command:
@@ -67,6 +69,7 @@ def parse(text: str, folder: str) -> Command:
     read: list[str] = []
     runs: list[tuple[str, ...]] = []
     programs: list[str] = []
+    steps = []
     target, last_run, lines_shown = "", 0, float("inf")
     for step in outline.steps:
         inputs = (file.path for file in step.files if file.redirect and not file.writes)
@@ -85,7 +88,13 @@ def parse(text: str, folder: str) -> Command:
         if program == "git" and operands[:1] in (["mv"], ["rm"], ["grep"]):
             program = operands[0]
         programs.append(program)
-        read += _operands_read(program, step)
+        steps.append(
+            (
+                [arg.typed if arg.value is None else arg.value for arg in step.words],
+                _operands_read(program, step),
+            )
+        )
+        read += steps[-1][1]
     is_source = all("." in os.path.basename(path) and not path.endswith(_NOT_SOURCE) for path in read)
     return Command(
         read=tuple(read[:MAX_FILES]),
@@ -98,6 +107,7 @@ def parse(text: str, folder: str) -> Command:
         only_looks=not writes and (_VIEWERS | _SEARCHES | {"ls", "wc"}).issuperset(programs),
         only_shows_source=bool(read) and is_source and _VIEWERS.issuperset(programs),
         folder=last_folders[0] or "",
+        steps=tuple(steps),
     )
 
 

@@ -16,6 +16,7 @@ from stilltrue.context import brief
 from stilltrue.context.hook_log import HookLog, HookState
 from stilltrue.context.pack import MARK, Item, Pack
 from stilltrue.context.reply import ReplyBuilder
+from stilltrue.context.touches import files_opened, files_written, lines_touched
 from stilltrue.errors import OutsideError, StilltrueError, warn
 from stilltrue.git import Checkout, refs
 from stilltrue.hosts.events import HookEvent, Reply
@@ -170,7 +171,7 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     """Before or after a tool, send the known traps of its command or error, and what applies to its files."""
     hook, state, candidates = reply.hook, reply.state, reply.candidates
     written = reply.relative_files(files_written(hook, command))
-    paths = list(dict.fromkeys(written + reply.relative_files(_files_read(hook, command))))
+    paths = list(dict.fromkeys(written + reply.relative_files(lines_touched(hook, command))))
     changed = [path for path in paths if state.checked.get(path) != candidates.tree.blob(path)]
     reply.window.touch(paths)
     if hook.event == "post-tool":
@@ -318,7 +319,7 @@ def _send_stale_lines(reply: ReplyBuilder, command: "Command | None") -> None:
     hook, commits = reply.hook, set(reply.window.loaded.values())
     if hook.event == "pre-tool" and files_written(hook, command):
         return  # The edit may mend a line.
-    opened = command.read if command else _files_named(hook) if hook.call.action == "read" else []
+    opened = files_opened(hook, command)
     read = reply.relative_files(path for path in opened if path.endswith((".md", ".mdc", ".cursorrules")))
     may_have_pulled = commits and hook.event in ("session-start", "user-prompt")
     if (
@@ -341,31 +342,6 @@ def shell_command(hook: HookEvent) -> "Command | None":
     from stilltrue.context import commands
 
     return commands.parse(hook.call.command, os.path.join(hook.cwd, hook.call.folder))
-
-
-def files_written(hook: HookEvent, command: "Command | None") -> list[str]:
-    if command:
-        return list(command.written)
-    return _files_named(hook) if hook.call.action == "write" else []
-
-
-def _files_read(hook: HookEvent, command: "Command | None") -> list[str]:
-    """Return the files that a call reads, and those that a search has found."""
-    call = hook.call
-    if command:
-        read, searches, folder = list(command.read), command.searches, command.folder
-    else:
-        read = [] if call.action == "write" else _files_named(hook)
-        searches, folder = call.action == "search", os.path.join(hook.cwd, call.folder)
-    if searches and call.output:
-        from stilltrue.context import commands
-
-        read += commands.files_found(call.output, folder)
-    return read
-
-
-def _files_named(hook: HookEvent) -> list[str]:
-    return [os.path.join(hook.cwd, hook.call.folder, path) for path in hook.call.paths]
 
 
 def _traps(reply: ReplyBuilder, command: "Command") -> list[Candidate]:

@@ -1,5 +1,6 @@
 """Defines the records of what a hook is told and what it answers, which are the same for every host."""
 
+import sys
 from typing import Literal, NamedTuple
 
 EVENTS = (
@@ -8,6 +9,9 @@ EVENTS = (
 )
 
 Action = Literal["shell", "read", "write", "search", "own", "delegate", "other"]
+Lines = list[tuple[int, int]]
+"""Ranges that count from 1 and include both ends, in the file as it is on disk when the hook runs."""
+WHOLE = [(1, sys.maxsize)]
 
 
 class ToolCall(NamedTuple):
@@ -23,6 +27,8 @@ class ToolCall(NamedTuple):
     """Whether the call failed. It is None if the host does not say."""
     replaceable: bool = False
     """Whether the host can show the model something in place of the output, and has not cut it already."""
+    lines: tuple[tuple[int, int], ...] = ()
+    """The ranges of lines that the call reads, which count from 1 and include both ends."""
 
 
 class HookEvent(NamedTuple):

@@ -11,6 +11,7 @@ host must honour that for the gate to fail closed.
 """
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -263,9 +264,22 @@ class Host:
             call = ToolCall(action, text_of(arguments.get(self.command_key)), folder=text_of(folder))
         elif action == "other":
             call = ToolCall(action)
+        elif action == "read":
+            call = ToolCall(action, paths=self._paths(arguments), lines=(self.lines_read(),))
         else:
             call = ToolCall(action, paths=self._paths(arguments))
         return self.with_result(call) if self.event == "post-tool" else call
+
+    def lines_read(self) -> tuple[int, int]:
+        """Return the first and last line that a read tool is asked for."""
+        arguments = self.arguments
+        first = _count(arguments.get("offset")) or _count(arguments.get("start_line")) or 1
+        last = _count(arguments.get("end_line"))
+        if isinstance(span := arguments.get("view_range"), list) and len(span) == 2:
+            first, last = _count(span[0]) or 1, _count(span[1])
+        if limit := _count(arguments.get("limit")):
+            last = first + limit - 1
+        return first, last if last >= first else sys.maxsize
 
     def with_result(self, call: ToolCall) -> ToolCall:
         """Add the output of a call that has ended, whether it failed, and whether it can be replaced."""
@@ -308,6 +322,10 @@ class Host:
         headers = (line for line in patch.split("\n") if line.lstrip().startswith(_PATCH_HEADERS))
         paths += (line.partition(": ")[2].strip() for line in headers)
         return tuple(path for path in paths if path and isinstance(path, str))
+
+
+def _count(value: object) -> int:
+    return value if isinstance(value, int) and value > 0 else 0
 
 
 def text_of(result: Any) -> str:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from stilltrue import config, hosts, screen
 from stilltrue.base.fields import Json
-from stilltrue.context import respond
+from stilltrue.context import respond, touches
 from stilltrue.daemon.backend import Observer, Setup, Tool, Use
 from stilltrue.errors import OutsideError, StilltrueError, warn
 from stilltrue.gate import enabled
@@ -170,7 +170,7 @@ class Hooks:
         try:
             hook = host.read_event()
             failed = bool(denial or hook.call.failed)
-            changes = not failed and bool(respond.files_written(hook, respond.shell_command(hook)))
+            changes = not failed and bool(touches.files_written(hook, respond.shell_command(hook)))
             use = Use(host.tool, host.arguments, denial or hook.call.output, failed, changes)
             message = self._setup.observer.used(use)
         except Exception as error:
