@@ -58,7 +58,7 @@ def fill(
     add_memories(pack, candidates, relevant, within)
 
     considered = [item.name for item in pack.items + pack.left_out if item.is_memory]
-    others = candidates.stored() - pack.unread - len(pack.repeats.union(considered))
+    others = candidates.stored() - pack.unread - len({*pack.repeats, *considered})
     if others > 0:
         subject = "1 other memory is" if others == 1 else f"{others} other memories are"
         pack.note = f"{subject} stored; recall searches all.\n"
@@ -151,7 +151,7 @@ def _one_wording(pack: Pack, candidates: Candidates, memory: Memory) -> Memory |
     sent = [each for each in wordings if pack.serves(each.id)]
     best = memory if memory in sent else (sent or wordings)[0]
     if best.id != memory.id:
-        pack.repeats.add(memory.id)
+        pack.repeats[memory.id] = best.id
         if sent:
             return None
     return candidates.with_clashes(best)

@@ -10,6 +10,7 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
+from zlib import crc32
 
 from stilltrue.base import clock, digests, sqlite
 from stilltrue.base.textfile import escape_controls
@@ -33,6 +34,21 @@ CREATE TABLE IF NOT EXISTS calls (time REAL, host TEXT, event TEXT, ms REAL, tok
 _SETTINGS = "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON"
 _FORMAT = sqlite.Format(version=1, tables=_TABLES, settings=_SETTINGS, wait_seconds=5)
 _MAX_WINDOWS, _MAX_FILES, _RECENT_PATHS = 50, 300, 5
+_MAX_NEAR_MISSES = 100
+
+
+def word_mark(word: str) -> str:
+    """Return 12 bits of a digest, which can pick a word out of its memory, but not out of a language."""
+    return f"#{crc32(word.lower().encode(errors='replace')) & 0xFFF:03x}"
+
+
+def without_words(reason: str) -> str:
+    """Return a reason as the log may keep it, with a mark in place of each word in single quotes."""
+    start, *quotations = reason.split(" '")
+    for quotation in quotations:
+        words, _, rest = quotation.partition("'")
+        start += f" '{' '.join(map(word_mark, words.split()))}'{rest}"
+    return start
 
 
 class Window:
@@ -110,6 +126,8 @@ class HookState:
         """The signals that have been sent, and whether each has held up a stop."""
         self.rests_until = 0.0
         """Until this time, tool hooks do not look for drift."""
+        self.near_misses: dict[str, tuple[float, str, str, str]] = {}
+        """For each `WINDOW:ID` that nearly went, the last such time, subagent, event and reason."""
         data = json.loads(stored or "{}")
         for name, fields in data.pop("windows", {}).items():
             self.windows[name] = Window()
@@ -152,6 +170,8 @@ class HookState:
         for files in (self.checked, self.written, self.unshown):
             for path in list(files)[:-_MAX_FILES]:
                 del files[path]
+        for key in list(self.near_misses)[:-_MAX_NEAR_MISSES]:
+            del self.near_misses[key]
         return json.dumps(self, default=vars)
 
 
@@ -232,7 +252,8 @@ class HookLog:
         where = (clock.real(), hook.host, hook.session, window, subagent, hook.event)
         with self._writing() as db:
             for item in items:
-                name, reason = escape_controls(item.name), escape_controls(item.reason)
+                reason = without_words(item.reason) if item.is_memory else item.reason
+                name, reason = escape_controls(item.name), escape_controls(reason)
                 row = sqlite.bindable((*where, item.kind, name, reason, tokens(item.text), item.mark))
                 db.execute("INSERT INTO given VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 

@@ -92,14 +92,18 @@ class Pack:
         self.left_out: list[Item] = []
         self.unread = 0
         """How many memories may apply, and were not looked at because the pack was full."""
-        self.repeats: set[str] = set()
-        """The memories that were passed over because another says the same."""
+        self.repeats: dict[str, str] = {}
+        """The memories that were passed over because another says the same, each with that other's id."""
         self.note = ""
         """A last line, which is dropped first if there is too little room."""
 
     @property
     def room(self) -> int:
         return self._limit - len(self._body(self.items))
+
+    @property
+    def lacks_its_budget(self) -> bool:
+        return self._limit < self._budget
 
     def room_for(self, item: Item) -> int:
         """Return how many characters of text an item could have, once it has its heading."""

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from stilltrue.context.hook_log import HookState
+from stilltrue.base import clock
+from stilltrue.context.hook_log import HookState, without_words
 from stilltrue.context.pack import MARK, MAX_TOKENS, STALE, Item, Pack, tokens
 from stilltrue.errors import InputError
 from stilltrue.hosts.events import HookEvent
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from stilltrue.instructions import Instruction
 
 _USED_UP = f"{MARK} This context window's budget for notes is used up. Use recall for what is known.\n"
+_MAX_NEAR_MISSES = 5
 
 
 class ReplyBuilder:
@@ -41,6 +43,8 @@ class ReplyBuilder:
         self.notice = ""
         """What the user is shown."""
         self.items: list[Item] = []
+        self._crowded_out: dict[str, str] = {}
+        self._passed_over: dict[str, str] = {}
 
     def new_pack(self, budget: int) -> Pack:
         """Return an empty pack that fits the room left, and that skips what the window already holds."""
@@ -58,11 +62,39 @@ class ReplyBuilder:
     def send(self, pack: Pack, *, asked_for: bool = False) -> None:
         """Close a pack and add it to the reply. If the window had room for none of it, say so once."""
         self.say(pack.close(asked_for=asked_for), pack.items)
+        self._note_left_out(pack)
         notice = Item("notice", "", "the window's budget is used up", _USED_UP)
         is_full = self.room() < min(self.budgets.file_tokens, self.budgets.window_tokens // 10)
         notice_fits = self.window.tokens_spent() + tokens(_USED_UP) <= self.budgets.window_tokens
         if pack.left_out and not self.text and is_full and notice_fits and not pack.has(notice):
             self.say(_USED_UP, [notice])
+
+    def pass_over(self, id: str, reason: str) -> None:
+        """Record that a memory nearly went, and why it did not. Call this with the best memory first.
+
+        The reason follows the memory as its subject. It must have any word of the memory in single quotes,
+        as in "shares only 'timeout' with the prompt", so that the log can leave the word out.
+        """
+        self._passed_over.setdefault(id, reason)
+
+    def _note_left_out(self, pack: Pack) -> None:
+        is_used_up = pack.lacks_its_budget and self.room() < self.room_in_reply()
+        cause = "the window's budget was used up" if is_used_up else "there was no room in this answer"
+        for item in pack.left_out:
+            if item.is_memory:
+                self._crowded_out.setdefault(item.name, f"{item.reason}, but {cause}")
+        for id, other in pack.repeats.items():
+            self.pass_over(id, f"says the same as {other[:8]}")
+
+    def keep_near_misses(self) -> None:
+        """Put this hook's nearest misses in the session's state. Those that only lacked room are nearest."""
+        ids = dict.fromkeys((*self._crowded_out, *self._passed_over))
+        unsent = [id for id in ids if Item("memory", id).key not in self.window.sent]
+        for id in unsent[:_MAX_NEAR_MISSES]:
+            reason = without_words(self._crowded_out.get(id) or self._passed_over[id])
+            key = f"{self.window.number}:{id}"
+            self.state.near_misses.pop(key, None)
+            self.state.near_misses[key] = (clock.real(), self.subagent, self.hook.event, reason)
 
     def say(self, text: str, items: Sequence[Item]) -> None:
         """Add the text of these items to the reply, and charge it to the window."""
@@ -76,6 +108,7 @@ class ReplyBuilder:
     def note(self, item: Item) -> None:
         """Record that the window holds an item."""
         self.window.sent[item.key] = [self.hook.event, item.state]
+        self.state.near_misses.pop(f"{self.window.number}:{item.name}", None)
         if item.kind == "rule" and item.text.count("\n") > 1:  # One line only points to the file.
             self.window.loaded.setdefault(item.name, "")
         if item.is_served:

@@ -52,6 +52,7 @@ def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
         def build(state: HookState) -> ReplyBuilder:
             reply = ReplyBuilder(hook, state, workspace, candidates, hook_log.was_offered)
             _build_reply(reply, task, command)
+            reply.keep_near_misses()
             return reply
 
         reply = hook_log.update(hook.host, hook.session, build)
