@@ -139,6 +139,11 @@ class Candidates:
         found = self._with_text([phrase] if phrase else [])
         return [Candidate(store, id, why) for store, id, text in found if _mentions(text, command)]
 
+    def keyed(self, prefixes: Collection[str], why: str) -> list[tuple[Candidate, str, str]]:
+        """Return the memories that have a key with one of these prefixes, each with that key and its text."""
+        found = ((store, row) for store in self._stores for row in store.keyed(prefixes, 2 * MAX_MATCHES))
+        return [(Candidate(store, id, why), key, text) for store, (id, key, text) in found]
+
     def quoting(self, errors: Collection[str]) -> list[Candidate]:
         """Return the memories that quote one of these error lines."""
         pieces = _quotations(errors)

@@ -97,6 +97,14 @@ class MemoryStore(NamedTuple):
         query = "JOIN memory_keys AS k USING (n) WHERE key = ? ORDER BY k.n DESC LIMIT ?"
         return self._ids(query, key, limit)
 
+    def keyed(self, prefixes: Collection[str], limit: int) -> list[tuple[str, str, str]]:
+        """Return the id, key and text of the memories under each prefix, by falling key and newest first."""
+        under = """SELECT * FROM (SELECT n, key FROM memory_keys WHERE key >= ?{0} AND key < ?{0} || '~'
+            ORDER BY key DESC, n DESC LIMIT ?1)"""
+        each = " UNION ALL ".join(under.format(at + 2) for at in range(len(prefixes)))
+        query = f"SELECT id, key, text FROM ({each}) CROSS JOIN memories USING (n)"
+        return self.rows(query, limit, *prefixes) if prefixes else []
+
     def due(self, now: float, *, as_last_used: bool = False) -> list[str]:
         """Return the memories to delete, which expired before the last `grace_days` days of work."""
         days = self.days_worked(now)

@@ -56,7 +56,7 @@ _INDEXES = (
 
 class MemoryTables:
     name = "memory"
-    version = 8
+    version = 9
 
     def __init__(self, *, keeps_tombstones: bool = True) -> None:
         self._keeps_tombstones = keeps_tombstones
@@ -126,13 +126,18 @@ def symbol_key(name: str, path: str = "") -> str:
     return f"symbol:{name}:{path}"
 
 
+def occasion_key(occasion: str, sureness: int | str = "") -> str:
+    return f"occasion:{occasion}:{sureness}"
+
+
 def subject_key(content: Content) -> str:
     return _key("subject", *content.subject.casefold().split())
 
 
 def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
-    # A hook that only reads does without this import.
+    # A hook that only reads does without these imports.
     from stilltrue.citations.other_anchors import PatternAnchor
+    from stilltrue.memory import workflow
 
     newest = record.content
     row = (n, record.id, newest.text, newest.session, " ".join(record.state), *_lifetime_columns(record))
@@ -150,6 +155,8 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
             keys.add(f"kind:{content.kind}")
         if content.session:
             keys.add(session_key(content.session))
+        cited = [path for anchor in anchors for path, _ in places(anchor)]
+        keys |= {occasion_key(*each) for each in workflow.occasions_of(content, cited).items()}
         for anchor in anchors:
             if isinstance(anchor, PatternAnchor):
                 keys.add(f"glob:{anchor.glob}")
