@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from stilltrue.base import clock
 from stilltrue.citations import Checker
 from stilltrue.citations.anchors import evidence_paths, places
-from stilltrue.memory import lifetime, read_counts, recall, tables, terms
+from stilltrue.memory import function_words, lifetime, read_counts, recall, tables, terms
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Record
 from stilltrue.memory.status import anchors_of, is_unmerged, to_memory
@@ -103,7 +103,7 @@ class Candidates:
 
     def answering(self, query: str) -> list[Candidate]:
         """Return the memories that match a query. As someone asked, one shared word is enough."""
-        wanted = [*terms.of_text(query), *terms.names_in(query)][: recall.MAX_TERMS]
+        wanted = [*function_words.query_terms(query), *terms.names_in(query)][: recall.MAX_TERMS]
         found = ((store, id) for store in self._stores for id in self._search(store, wanted))
         return _varied([Candidate(store, id, "matches the query") for store, id in found])
 
@@ -375,7 +375,7 @@ class Prompt(NamedTuple):
         # What is asked stands before or after a pasted log.
         half = MAX_CHARACTERS // 2
         text = text if len(text) <= MAX_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
-        every = dict.fromkeys(terms.of_text(text))
+        every = dict.fromkeys(function_words.telling_terms(text))
         words = [word for word in every if word not in _FILLER and not word.isdigit()]
         if len(words) > MAX_TERMS:
             words = words[: MAX_TERMS // 2] + words[-MAX_TERMS // 2 :]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from stilltrue.base import clock, globs
 from stilltrue.errors import InputError
-from stilltrue.memory import display, lifetime, read_counts, terms
+from stilltrue.memory import display, function_words, lifetime, read_counts, terms
 from stilltrue.memory.model import Memory, Recalled
 from stilltrue.memory.record import Record
 from stilltrue.memory.status import to_memory
@@ -115,7 +115,7 @@ def _ranked(
     """Yield the matches of all tiers, best first."""
     from stilltrue.memory import semantic  # Hooks import this module, and never rank.
 
-    words = terms.of_text(query)[:MAX_TERMS]
+    words = function_words.query_terms(query)[:MAX_TERMS]
     wanted = [*words, *sorted(terms.names_in(query))[:MAX_TERMS]]
     stores = tiers.stores(notes=bool(session))
     embedding = semantic.embed_query(query, tiers) if words and stores else None

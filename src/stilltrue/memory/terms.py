@@ -17,7 +17,7 @@ _ENDINGS = "py|pyi|js|jsx|mjs|ts|tsx|go|rs|java|c|h|cc|cpp|cs|rb|php|sh|json|ya?
 # These are compiled on first use, since a hook that only looks up a file needs none of them.
 _WORD = rf"(\w+)(?:(\+\+|#)(?!\w)|\.({_ENDINGS})\b|('(?:t|s|d|m|ll|re|ve))\b)?"
 _PART = r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+"
-_UNSPACED = "([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff]+)"
+UNSPACED = "([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff]+)"
 _DEFINING = b"class const def enum fn func function interface private protected public static struct type"
 _MAX_DEFINITIONS = 200
 
@@ -64,7 +64,7 @@ def of_text(text: str, *, for_index: bool = False) -> list[str]:
 
     text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
     # The pieces alternate between spaced and unspaced scripts. The unspaced are cut into pairs.
-    for n, piece in enumerate(re.split(_UNSPACED, text)):
+    for n, piece in enumerate(re.split(UNSPACED, text)):
         if n % 2 == 0:
             terms += _spaced(piece)
         else:
