@@ -6,7 +6,7 @@ Start with `stilltrue.open(path)`. Everything outside `__all__` is private.
 TYPE_CHECKING = False  # Type checkers take this for `typing`'s, and it spares that import.
 if TYPE_CHECKING:
     from stilltrue.citations.anchors import Citation
-    from stilltrue.context.model import Brief, Given, HostUse, Stats
+    from stilltrue.context.model import Brief, Given, HostUse, NearMiss, Stats, Unused
     from stilltrue.errors import InputError, OutsideError, StilltrueError, StilltrueWarning
     from stilltrue.gate.api import Decided, GateStatus, Request
     from stilltrue.gate.contract_tests import Tried
@@ -119,6 +119,7 @@ __all__ = [
     "Memory",
     "MemoryStatus",
     "NearDuplicateError",
+    "NearMiss",
     "OutsideError",
     "Packet",
     "PartialSaveError",
@@ -153,6 +154,7 @@ __all__ = [
     "Trend",
     "Tried",
     "Unreadable",
+    "Unused",
     "Verdict",
     "VersionConflictError",
     "Window",
@@ -163,7 +165,7 @@ __all__ = [
 
 _NAMES_BY_MODULE = {
     "citations.anchors": "Citation",
-    "context.model": "Brief Given HostUse Stats",
+    "context.model": "Brief Given HostUse NearMiss Stats Unused",
     "errors": "InputError OutsideError StilltrueError StilltrueWarning",
     "gate.api": "Decided GateStatus Request",
     "gate.contract_tests": "Tried",

@@ -7,8 +7,11 @@ from itertools import groupby
 from stilltrue.base.words import plural
 from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
-from stilltrue.context.model import Given
+from stilltrue.context.brief import clip
+from stilltrue.context.model import Given, NearMiss, Unused
 from stilltrue.repository import Repository
+
+_TEXT_WIDTH, _MAX_UNUSED = 100, 10
 
 
 def brief_(parser: Parser) -> Run:
@@ -39,10 +42,12 @@ def why_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         given = repository.context.why(args.session)
+        # Another session may have become the latest meanwhile.
+        missed = repository.context.near_misses(given[0].session if given else args.session)
         if args.json:
-            printing.document(given=given)
+            printing.document(given=given, near_misses=missed)
         else:
-            printing.lines(_given_lines(given), empty="Hooks have given that session nothing.")
+            printing.lines(_why_lines(given, missed), empty="Hooks have given that session nothing.")
 
     return parser.with_repository(run)
 
@@ -65,6 +70,8 @@ def stats_(parser: Parser) -> Run:
         for use in stats.hosts:
             times = f"{use.median_ms:7} ms{use.slowest_ms:7} ms"
             print(f"{use.host:8}{use.calls:8}{use.tokens:9}{times}{use.errors:8}")
+        if stats.unused:
+            printing.lines(_unused_lines(stats.unused))
         for use in stats.hosts:
             if use.last_error:
                 printing.say(f"The last error on {use.host}: {use.last_error}")
@@ -87,14 +94,37 @@ def output_(parser: Parser) -> Run:
     return parser.with_repository(run)
 
 
-def _given_lines(given: Sequence[Given]) -> Iterator[str]:
-    windows = sorted(given, key=lambda each: (each.host, each.window))
+def _why_lines(given: Sequence[Given], missed: Sequence[NearMiss]) -> Iterator[str]:
+    every: list[Given | NearMiss] = [*given, *missed]
+    windows = sorted(every, key=lambda each: (each.host, each.window))
     for (host, window), group in groupby(windows, lambda each: (each.host, each.window)):
         items = list(group)
         whose = f", for subagent {items[0].subagent}" if items[0].subagent else ""
         yield f"{host} session {items[0].session}, window {window}{whose}"
         for each in items:
-            what = f"{each.kind} {each.name if each.kind in ('rule', 'line') else each.name[:8]}".strip()
-            yield f"  {each.time[11:19]} {each.event:14} {what}: {each.reason} ({each.tokens} tokens)"
-            if each.text:
-                yield f"{'':26}{each.text[:100]}"
+            if isinstance(each, Given):
+                what = f"{each.kind} {each.name if each.kind in ('rule', 'line') else each.name[:8]}".strip()
+                yield from _entry(each, f"{what}: {each.reason} ({each.tokens} tokens)")
+        if near := [each for each in items if isinstance(each, NearMiss)]:
+            yield "  Nearly sent:"
+            for miss in near:
+                yield from _entry(miss, f"memory {miss.id[:8]}: {miss.reason}")
+
+
+def _entry(each: Given | NearMiss, summary: str) -> Iterator[str]:
+    yield f"  {each.time[11:19]} {each.event:14} {summary}"
+    if each.text:
+        yield f"{'':26}{clip(each.text, _TEXT_WIDTH)}"
+
+
+def _unused_lines(unused: Sequence[Unused]) -> Iterator[str]:
+    yield ""
+    yield "Sent often, with no sign of being relied on. This is an estimate: an agent can heed a memory"
+    yield "without a trace, so read each before you act. Constraints and preferences are never listed."
+    for each in unused[:_MAX_UNUSED]:
+        yield f"{each.id[:8]}  {clip(each.text, _TEXT_WIDTH)}"
+        yield f"{'':10}Sent {each.sent} times in {each.sessions} sessions, for {each.tokens} tokens."
+        yield f"{'':10}Commonest reason: {each.reason}"
+        yield f"{'':10}You can {each.advice}."
+    if len(unused) > _MAX_UNUSED:
+        yield f"'stilltrue stats --json' has {len(unused) - _MAX_UNUSED} more."

@@ -10,7 +10,7 @@ from stilltrue import instructions
 from stilltrue.base import clock
 from stilltrue.context import brief, respond
 from stilltrue.context.hook_log import HookLog
-from stilltrue.context.model import Brief, Given, HostUse, Stats
+from stilltrue.context.model import Brief, Given, HostUse, NearMiss, Stats
 from stilltrue.context.pack import STALE, Pack
 from stilltrue.errors import InputError
 from stilltrue.hosts import HOSTS
@@ -23,8 +23,6 @@ from stilltrue.workspace import Workspace
 
 if TYPE_CHECKING:
     from stilltrue.instructions.lint import Finding
-
-_GIVEN_COLUMNS = [name for name in Given._fields if name != "text"]
 
 
 class Context:
@@ -91,26 +89,29 @@ class Context:
 
     def stats(self) -> Stats:
         """Return what memory has done in this clone lately, and what each host's hooks have cost."""
+        from stilltrue.context import unused
+
         days, folder = read_counts.DAYS, self._workspace.checkout.state_folder
         since = clock.real() - days * clock.DAY
         hosts = tuple(_use_by_host(folder, since))
         written, wrong = audit.written_and_wrong(self._tiers, since)
         served, withheld = read_counts.totals(folder)
-        return Stats(days=days, written=written, served=served, withheld=withheld, wrong=wrong, hosts=hosts)
+        found = tuple(unused.memories(self._tiers, since))
+        return Stats(days, written, served, withheld, wrong, hosts, found)
 
     def why(self, session: str = "") -> list[Given]:
         """Return what hooks gave a session, in order. Its id may be shortened, and defaults to the latest."""
+        from stilltrue.context import why
+
         self._tiers.require_on(for_people=False)
-        with closing(HookLog(self._workspace.checkout.state_folder)) as hook_log:
-            session = _find_session(hook_log, session)
-            query = f"SELECT {', '.join(_GIVEN_COLUMNS)} FROM given WHERE session = ? ORDER BY rowid"
-            rows = [dict(zip(_GIVEN_COLUMNS, row, strict=True)) for row in hook_log.rows(query, session)]
-        ids = sorted({row["name"] for row in rows if row["kind"] != "rule"})
-        records = (record for store in self._tiers.stores() for record in store.records(ids))
-        texts = {each.id: each.content.text for each in records if self._tiers.may_inject(each, session)}
-        for row in rows:
-            row.update(time=clock.iso(row["time"]), text=texts.get(row["name"], ""))
-        return [Given(**row) for row in rows]
+        return why.given(self._tiers, session)
+
+    def near_misses(self, session: str = "") -> list[NearMiss]:
+        """Return the memories that hooks nearly gave a session, in order. It is named as for `why`."""
+        from stilltrue.context import why
+
+        self._tiers.require_on(for_people=False)
+        return why.near_misses(self._tiers, session)
 
 
 def _use_by_host(state_folder: str, since: float) -> Iterator[HostUse]:
@@ -132,19 +133,6 @@ def _use_by_host(state_folder: str, since: float) -> Iterator[HostUse]:
             last_error=failures[-1] if failures else "",
             fired={event: clock.iso(time) for event, time in last_fired.items()},
         )
-
-
-def _find_session(hook_log: HookLog, prefix: str) -> str:
-    """Return the id of the one session that starts with `prefix`, or with no prefix that of the latest."""
-    query = "SELECT session FROM sessions WHERE substr(session, 1, ?) = ? ORDER BY time DESC"
-    sessions: list[str] = list(dict.fromkeys(row[0] for row in hook_log.rows(query, len(prefix), prefix)))
-    if prefix in sessions:
-        return prefix
-    if prefix and not sessions:
-        raise InputError(f"no hook has run in a session '{prefix[:40]}'; 'stilltrue why' shows the latest")
-    if prefix and len(sessions) > 1:
-        raise InputError(f"'{prefix}' could be {' or '.join(sessions[:3])}; give more of the session's id")
-    return sessions[0] if sessions else ""
 
 
 def existing(workspace: Workspace, paths: Names) -> list[str]:

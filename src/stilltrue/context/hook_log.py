@@ -128,6 +128,12 @@ class HookState:
         """Until this time, tool hooks do not look for drift."""
         self.near_misses: dict[str, tuple[float, str, str, str]] = {}
         """For each `WINDOW:ID` that nearly went, the last such time, subagent, event and reason."""
+        self.relied_on: list[str] = []
+        """The memories that the agent has named or looked up, or whose names or commands it has used."""
+        self.brought_by: dict[str, list[int]] = {}
+        """For each memory that a call brought, the places in its text of what that call already had."""
+        self.edited: dict[str, float] = {}
+        """When the agent last edited each file, newest last."""
         data = json.loads(stored or "{}")
         for name, fields in data.pop("windows", {}).items():
             self.windows[name] = Window()
@@ -167,7 +173,7 @@ class HookState:
         subagents = [name for name in self.windows if name]
         for name in subagents[:-_MAX_WINDOWS]:
             del self.windows[name]
-        for files in (self.checked, self.written, self.unshown):
+        for files in (self.checked, self.written, self.unshown, self.edited):
             for path in list(files)[:-_MAX_FILES]:
                 del files[path]
         for key in list(self.near_misses)[:-_MAX_NEAR_MISSES]:

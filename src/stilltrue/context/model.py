@@ -33,6 +33,39 @@ class Given(NamedTuple):
     tokens: int
 
 
+class NearMiss(NamedTuple):
+    """This is a memory that a hook nearly put before an agent, and that its window never got."""
+
+    time: str
+    host: str
+    session: str
+    window: int
+    subagent: str
+    event: str
+    id: str
+    text: str
+    """What the memory says now."""
+    reason: str
+    """Why it did not go, the last time that it nearly did."""
+
+
+class Unused(NamedTuple):
+    """This is a memory that hooks sent often, with no sign that it was relied on. That is an estimate."""
+
+    id: str
+    kind: str
+    text: str
+    sessions: int
+    sent: int
+    """How many times it was sent. A session can get it once in each window."""
+    tokens: int
+    """What all of those cost."""
+    reason: str
+    """The commonest reason for sending it."""
+    advice: str
+    """What a person can do about it."""
+
+
 class HostUse(NamedTuple):
     host: str
     calls: int
@@ -54,3 +87,5 @@ class Stats(NamedTuple):
     wrong: int
     """How many memories were corrected while their code was unchanged, or were forgotten."""
     hosts: tuple[HostUse, ...]
+    unused: tuple[Unused, ...]
+    """The memories that were sent often and seem never to have been relied on, the costliest first."""

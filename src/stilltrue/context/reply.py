@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 
 _USED_UP = f"{MARK} This context window's budget for notes is used up. Use recall for what is known.\n"
 _MAX_NEAR_MISSES = 5
+_MAX_SAID = 20_000
+_NAME_BYTES = b"-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
+_ONLY_NAMES = bytes(byte if byte in _NAME_BYTES else 32 for byte in range(256))
+_LOOKUPS = frozenset(("recall", "show"))
 
 
 class ReplyBuilder:
@@ -118,6 +122,33 @@ class ReplyBuilder:
         if item.state == STALE and not self.was_shown(item.name):
             self.state.unshown[item.name] = self.candidates.files(item.name)
 
+    def note_reliance(self, runs: Sequence[Sequence[str]], written: Iterable[str]) -> None:
+        """After a call or an answer, note the signs that the agent relies on what the window holds.
+
+        Only the outcome is kept, as even digests of the agent's words could give away a password.
+        """
+        hook, state = self.hook, self.state
+        for path in self.relative_files(written) if not hook.call.failed else ():
+            state.edited.pop(path, None)
+            state.edited[path] = clock.real()
+        ids = [id for id in self.window.relies_on if id not in state.relied_on]
+        said = set(_words(hook.said[:_MAX_SAID]))
+        ours = [run[-1] for run in runs if run[0] == "stilltrue"]
+        looks_up = not _LOOKUPS.isdisjoint([hook.call.command] if hook.call.action == "own" else ours)
+        named = hook.said + hook.call.output if looks_up else hook.said
+        just_sent = {item.name for item in self.items}
+        texts = self.candidates.texts(ids) if ids and said else {}  # A plain read says nothing.
+        for id in ids:
+            places = _places_used(texts[id], said, runs) if id in texts else set()
+            event, _ = self.window.sent.get(Item("memory", id).key, ("", ""))
+            if id[:8] in named and id not in just_sent:
+                state.relied_on.append(id)
+            elif id in just_sent or (event == "pre-tool" and id not in state.brought_by):
+                # The agent chose this call before it had the memory.
+                state.brought_by[id] = sorted(places)
+            elif places.difference(state.brought_by.get(id, ())):
+                state.relied_on.append(id)
+
     def was_shown(self, id: str) -> bool:
         """Return whether the session has seen this version of a stale memory beside its change."""
         return self.state.shown.get(id) == self.candidates.version(id)
@@ -161,3 +192,23 @@ class ReplyBuilder:
         with suppress(InputError, ValueError):
             return checkout.relative(path, checkout.root)
         return None
+
+
+def _words(text: str) -> list[str]:
+    """Return the runs of characters that a name in code may have. Compiling a pattern would slow a hook."""
+    return text.encode(errors="replace").translate(_ONLY_NAMES).decode().split()
+
+
+def _places_used(text: str, said: set[str], runs: Sequence[Sequence[str]]) -> set[int]:
+    """Return where a memory's text has the names in code that were said, and the commands that were run."""
+    words = _words(text)
+    used = [word for word in said.intersection(words) if _is_code(word) or f"`{word}`" in text]
+    used += (" ".join(_words(" ".join(run))) for run in runs if run[0] != "stilltrue")
+    plain = f" {' '.join(words)} "
+    return {plain.find(f" {each} ") for each in used} - {-1}
+
+
+def _is_code(word: str) -> bool:
+    """Return whether a word is like `max_size`, `maxSize`, `ENOSPC` or `--force`."""
+    has_inner_capital = word[1:] != word[1:].lower()
+    return len(word) > 4 and ("_" in word or has_inner_capital or word.startswith("--"))

@@ -98,6 +98,8 @@ def _build_reply(reply: ReplyBuilder, task: "CurrentTask | None", command: "Comm
         _send_stale_lines(reply, command)
     if task and _may_have_drifted(reply, task, command):
         task.send_drift(reply)
+    if hook.event in ("post-tool", "stop"):
+        reply.note_reliance(command.runs if command else (), files_written(hook, command))
 
 
 def on_new_window(reply: ReplyBuilder, task: "CurrentTask | None") -> None:

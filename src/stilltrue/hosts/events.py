@@ -45,6 +45,8 @@ class HookEvent(NamedTuple):
     """The events whose context the host dropped when it resumed the session."""
     prompt: str = ""
     call: ToolCall = ToolCall()
+    said: str = ""
+    """The agent's own words: what it gave to a tool that has ended, or its answer at a stop."""
     continued: bool = False
     """Whether the agent must be let go at this stop, as it only ran on because a stop hook asked it to."""
     continues_by_prompt: bool = False

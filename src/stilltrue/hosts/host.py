@@ -223,8 +223,25 @@ class Host:
             reset_by=resets.get(source, ""),
             prompt=self.text("prompt") if self.event == "user-prompt" else "",
             call=self.call() if self.event in ("pre-tool", "post-tool") else ToolCall(),
+            said=self._said() if self.event in ("post-tool", "stop") else "",
             continued=bool(self.payload.get("stop_hook_active")),
         )
+
+    def _said(self) -> str:
+        """Return an answer, or a call's arguments without paths and without the lines that an edit keeps."""
+        if self.event == "stop":
+            return text_of(self.payload.get("last_assistant_message") or self.payload.get("prompt_response"))
+        arguments = self.arguments
+        edits = arguments.get("edits")
+        lines: list[str] = []
+        for part in (arguments, *(edits if isinstance(edits, list) else ())):
+            if isinstance(part, dict):
+                kept = set(text_of(part.get("old_string") or part.get("old_str")).split("\n"))
+                values = (text_of(value) for key, value in part.items() if key not in self.path_keys)
+                lines += (line for value in values for line in value.split("\n") if line not in kept)
+        if "*** Begin Patch" in lines:
+            lines = [line for line in lines if line.startswith("+")]
+        return "\n".join(lines)
 
     def folder(self) -> str:
         """Return the folder in which the agent is working."""

@@ -158,6 +158,10 @@ class Candidates:
     def starting_with(self, prefix: str) -> list[Candidate]:
         return [Candidate(store, id, "") for store in self._stores for id in store.starting_with(prefix)]
 
+    def texts(self, ids: Collection[str]) -> dict[str, str]:
+        """Return what these memories say, without verifying them."""
+        return {id: text for store in self._stores for id, text in store.texts(ids).items()}
+
     def read_ahead(self, found: Sequence[Candidate]) -> None:
         """Read in one transaction the records of candidates that are all about to be verified."""
         for store in self._stores:

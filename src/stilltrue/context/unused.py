@@ -1,0 +1,126 @@
+"""Estimates which memories hooks keep sending and no agent relies on.
+
+A person may forget a memory on this advice, so one sign in one session keeps it off the list.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from stilltrue.base import globs
+from stilltrue.citations.anchors import evidence_paths, places
+from stilltrue.context.hook_log import HookLog, HookState
+from stilltrue.context.model import Unused
+from stilltrue.context.why import with_words
+from stilltrue.memory.record import CONFIRM, REVISE, Record
+from stilltrue.memory.tiers import Tiers
+
+MIN_SESSIONS = 3
+_OBEYED_UNSEEN = ("constraint", "preference")
+
+
+class _Sending(NamedTuple):
+    time: float
+    session: tuple[str, str]
+    """The host, and the session's id."""
+    reason: str
+    tokens: int
+
+
+def memories(tiers: Tiers, since: float) -> list[Unused]:
+    """Return the memories sent in several sessions since a time with no sign of use, the costliest first."""
+    if not tiers.switch().on:
+        return []
+    sendings, states = _read_log(tiers.workspace.checkout.state_folder, since)
+    often = sorted(id for id, each in sendings.items() if len(each) >= MIN_SESSIONS)
+    if not often:
+        return []
+    found = {}
+    for record in (record for store in tiers.stores(notes=False) for record in store.records(often)):
+        if record.content.kind in _OBEYED_UNSEEN or not tiers.may_inject(record, ""):
+            continue
+        sent = _since_reviewed(record, sendings[record.id])
+        if len({each.session for each in sent}) >= MIN_SESSIONS and not _has_sign(record, sent, states):
+            found[record.id] = _entry(record, sent)
+    return sorted(found.values(), key=lambda each: (-each.tokens, each.id))
+
+
+def _read_log(
+    folder: str, since: float
+) -> tuple[dict[str, list[_Sending]], dict[tuple[str, str], HookState]]:
+    """Return when each memory was sent as true, and the state of each session that was watched for signs."""
+    with closing(HookLog(folder)) as hook_log:
+        stored = hook_log.rows("SELECT host, session, state FROM sessions WHERE time >= ?", since)
+        columns = "name, time, host, session, reason, tokens"
+        query = f"SELECT {columns} FROM given WHERE kind = 'memory' AND time >= ? ORDER BY time"
+        rows = hook_log.rows(query, since)
+    # An earlier release noted no signs, so its sessions say nothing either way.
+    states = {(host, id): HookState(state) for host, id, state in stored if "relied_on" in json.loads(state)}
+    sendings = defaultdict(list)
+    for id, time, host, session, reason, tokens in rows:
+        if (host, session) in states:
+            sendings[id].append(_Sending(time, (host, session), reason, tokens))
+    return sendings, states
+
+
+def _since_reviewed(record: Record, sent: Sequence[_Sending]) -> list[_Sending]:
+    """Start the count again where a person has confirmed or revised the memory, as the advice asks."""
+    events = (event for event in record.events if event.type in (CONFIRM, REVISE))
+    reviewed = max((event.time for event in events if not event.data.get("agent")), default=0)
+    return [each for each in sent if int(each.time) > reviewed]  # An event's time is in whole seconds.
+
+
+def _has_sign(record: Record, sent: Sequence[_Sending], states: Mapping[tuple[str, str], HookState]) -> bool:
+    if any(event.type in (CONFIRM, REVISE) and event.time >= int(sent[0].time) for event in record.events):
+        return True
+    for sending in sent:
+        state = states[sending.session]
+        edited = [path for path, time in state.edited.items() if time > sending.time]
+        if record.id in state.relied_on or _is_about(record, edited):
+            return True
+    return False
+
+
+def _is_about(record: Record, paths: Sequence[str]) -> bool:
+    """Return whether a memory cites, rests on, covers or names one of these files."""
+    anchors = [anchor for version in record.versions for anchor in version.anchors]
+    files = {place.path for anchor in anchors for place in places(anchor)}
+    files.update(path for anchor in anchors for path in evidence_paths(anchor))
+    named = {word.strip("`'\"(),;:!?").rstrip(".`") for word in record.content.text.split()}
+    is_named = any(path in named or path.rpartition("/")[2] in named for path in paths)
+    return is_named or not files.isdisjoint(paths) or globs.any_overlap(record.content.scope, paths)
+
+
+def _entry(record: Record, sent: Sequence[_Sending]) -> Unused:
+    content = record.content
+    ((reason, _),) = Counter(each.reason for each in sent).most_common(1)
+    return Unused(
+        id=record.id,
+        kind=content.kind,
+        text=content.text,
+        sessions=len({each.session for each in sent}),
+        sent=len(sent),
+        tokens=sum(each.tokens for each in sent),
+        reason=with_words(reason, content),
+        advice=_advice(record, reason),
+    )
+
+
+def _advice(record: Record, reason: str) -> str:
+    """Say what would stop the memory from being sent for this reason."""
+    if record.file:
+        return f"narrow, reword or delete {record.file}"
+    revise = f"stilltrue revise {record.id[:8]}"
+    if reason == "is pinned":
+        mend = f"unpin it ('stilltrue unpin {record.id[:8]}')"
+    elif reason.startswith("applies to"):
+        mend = f"narrow its scope ('{revise} --scope GLOB')"
+    elif reason.startswith(("cites", "rests on")):
+        mend = f"cite less code ('{revise} --cite PATH::SYMBOL')"
+    elif reason == f"is a {record.content.kind}":
+        mend = f"make it a fact about some paths ('{revise} --kind fact --scope GLOB')"
+    else:
+        mend = f"give it more specific words ('{revise} TEXT')"
+    return f"{mend}, or forget it"
