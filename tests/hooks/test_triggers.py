@@ -102,7 +102,7 @@ def test_commands_that_do_not(claude, fact, command):
 
 
 def test_a_search_touches_the_few_files_that_it_shows(repo, session, fact):
-    many = "".join(f"{repo.write(f'f{n}.py', 'A').name}:1:A\n" for n in range(4))
+    many = "".join(f"{repo.write(f'f{n}.py', 'A').name}:1:A\n" for n in range(8))
     assert "thirty" in session().shell("rg timeout", "src/pay.py:2:    return call(card, timeout=30)\n")
     assert session().shell("rg timeout", f"{many}src/pay.py:2:x\n") == ""
 

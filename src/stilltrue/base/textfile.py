@@ -2,9 +2,12 @@
 
 import codecs
 import json
+import os
 import re
 
 from stilltrue.errors import InputError
+
+_MAX_SOURCE_BYTES = 4 * 2**20
 
 
 def read(path: str, max_bytes: int, name: str | None = None) -> str:
@@ -49,6 +52,21 @@ def source(data: bytes) -> str | None:
         return _decode(data)
     except UnicodeDecodeError:
         return None
+
+
+def source_at(path: str) -> str:
+    """Return the text of a file, or an empty string if it is missing, unreadable, binary or very large."""
+    try:
+        if not os.path.isfile(path) or os.path.getsize(path) > _MAX_SOURCE_BYTES:
+            return ""
+        with open(path, "rb") as file:
+            return source(file.read()) or ""
+    except OSError:
+        return ""
+
+
+def count_lines(text: str) -> int:
+    return text.removesuffix("\n").count("\n") + 1 if text else 0
 
 
 def is_valid(text: str) -> bool:

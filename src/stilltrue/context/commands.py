@@ -13,8 +13,8 @@ MAX_FILES = 12
 
 
 _INTERPRETERS = set("bash dash sh zsh python python3 node ruby perl php".split())
-_SEARCHES = set("ag ack egrep fgrep grep rg".split())
-_PATTERN_FIRST = _SEARCHES | set("awk jq sed".split())
+SEARCHES = set("ag ack egrep fgrep grep rg".split())
+_PATTERN_FIRST = SEARCHES | set("awk jq sed".split())
 _FILTERS = _PATTERN_FIRST | {"cut", "wc"}
 _SHOW_NO_CONTENT = "[ cd chmod du echo export find ls mkdir printf pwd stat test touch tree wc which".split()
 # These programs are too common to say anything about a session, so they bring no traps and teach no lessons.
@@ -30,8 +30,10 @@ _IN_NAMES = str.maketrans("", "", "-_.:")
 _VIEWERS = set("cat cd echo head nl sed tail".split())
 _NOT_SOURCE = (".log", ".out", ".txt", ".csv", ".tsv", ".json", ".jsonl", ".xml", ".lock", ".map", ".min.js")
 _MAX_GLOBBED_LEVELS = 2
-_MAX_FOUND = 3
 _ERROR_WORDS = "error|err!|exception|fail|fatal|panic|denied|refused|not found|cannot".split("|")
+
+
+Steps = tuple[tuple["Step", list[str]], ...]
 
 
 class Command(NamedTuple):
@@ -54,8 +56,10 @@ class Command(NamedTuple):
     only_shows_source: bool = False
     folder: str = ""
     """It ends in this folder, after any `cd`. The folder is empty if it is not known."""
-    steps: tuple[tuple[list[str], list[str]], ...] = ()
-    """These are the words of each simple command, in order, with the files that it reads."""
+    diffs: bool = False
+    """It runs `git diff`."""
+    steps: Steps = ()
+    """These are its simple commands in order, each with the files that it reads."""
 
 
 def parse(text: str, folder: str) -> Command:
@@ -69,7 +73,7 @@ def parse(text: str, folder: str) -> Command:
     read: list[str] = []
     runs: list[tuple[str, ...]] = []
     programs: list[str] = []
-    steps = []
+    steps, diffs = [], False
     target, last_run, lines_shown = "", 0, float("inf")
     for step in outline.steps:
         inputs = (file.path for file in step.files if file.redirect and not file.writes)
@@ -88,13 +92,10 @@ def parse(text: str, folder: str) -> Command:
         if program == "git" and operands[:1] in (["mv"], ["rm"], ["grep"]):
             program = operands[0]
         programs.append(program)
-        steps.append(
-            (
-                [arg.typed if arg.value is None else arg.value for arg in step.words],
-                _operands_read(program, step),
-            )
-        )
-        read += steps[-1][1]
+        diffs |= program == "git" and "diff" in operands[:3]
+        operands_read = _operands_read(program, step)
+        read += operands_read
+        steps.append((step, operands_read or [path for path in step.inputs if path in read]))
     is_source = all("." in os.path.basename(path) and not path.endswith(_NOT_SOURCE) for path in read)
     return Command(
         read=tuple(read[:MAX_FILES]),
@@ -103,10 +104,11 @@ def parse(text: str, folder: str) -> Command:
         target=target,
         hides_status=last_run < len(programs) - 1,
         lines_shown=lines_shown,
-        searches=not _SEARCHES.isdisjoint(programs),
-        only_looks=not writes and (_VIEWERS | _SEARCHES | {"ls", "wc"}).issuperset(programs),
+        searches=not SEARCHES.isdisjoint(programs),
+        only_looks=not writes and (_VIEWERS | SEARCHES | {"ls", "wc"}).issuperset(programs),
         only_shows_source=bool(read) and is_source and _VIEWERS.issuperset(programs),
         folder=last_folders[0] or "",
+        diffs=diffs,
         steps=tuple(steps),
     )
 
@@ -153,14 +155,6 @@ def _base_name(path: str) -> str:
 def _is_file(path: str) -> bool:
     """Return whether this file exists. A path is relative only where its folder is not known."""
     return os.path.isabs(path) and os.path.isfile(path)
-
-
-def files_found(output: str, folder: str) -> list[str]:
-    """Return the files that a search's output shows, unless they are too many to have been looked at."""
-    lines = output[: 10 * MAX_CHARACTERS].split("\n")
-    names = {line.removeprefix("File: ").partition(":")[0] for line in lines}
-    found = [path for name in sorted(names)[:200] if _is_file(path := os.path.join(folder, name))]
-    return found if len(found) <= _MAX_FOUND else []
 
 
 def _run_name(program: str, words: list[str]) -> tuple[str, ...]:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from stilltrue.base.fields import Json
-from stilltrue.hosts.events import Action, Reply, ToolCall
-from stilltrue.hosts.host import Host, Project, is_all_text, text_of
+from stilltrue.hosts.events import WHOLE, Action, Reply, ToolCall
+from stilltrue.hosts.host import Host, Project, is_all_text, text_of, whole_number
 
 if TYPE_CHECKING:
     from stilltrue.hosts.headless import Answer, Job, Launch
@@ -123,7 +123,11 @@ class Claude(Host):
             is_whole = not (result.get("persistedOutputPath") or result.get("isImage"))
             has_ended = not (result.get("interrupted") or result.get("backgroundTaskId"))
             return call._replace(output=output, failed=False if has_ended else None, replaceable=is_whole)
+        if isinstance(result, dict) and call.action in ("read", "write"):
+            call = _with_lines_reported(call, result)
         output = text_of(result)
+        if isinstance(result, dict) and call.action == "search":
+            output = output or text_of(result.get("filenames"))
         # Each built-in tool wants a result in its own shape, and Claude Code saves a longer one by itself.
         is_whole = self.tool.startswith("mcp__") and len(output) <= _MAX_WHOLE_MCP_RESULT
         return call._replace(output=output, replaceable=is_whole and is_all_text(result))
@@ -142,3 +146,20 @@ class Claude(Host):
 
     def _has_failed(self) -> bool:
         return self.payload.get("hook_event_name") == "PostToolUseFailure"
+
+
+def _with_lines_reported(call: ToolCall, result: Json) -> ToolCall:
+    """Add the lines that the result of a read says were shown, or the hunks in the result of an edit."""
+    file, hunks = result.get("file"), result.get("structuredPatch")
+    if isinstance(file, dict) and file.get("filePath") in call.paths and "numLines" in file:
+        first, count = max(1, whole_number(file.get("startLine"))), whole_number(file["numLines"])
+        if first == 1 and count == file.get("totalLines"):
+            return call._replace(lines=tuple(WHOLE))
+        return call._replace(lines=((first, first + count - 1),) if count > 0 else ())
+    if isinstance(hunks, list) and call.edits:
+        hunks = [hunk for hunk in hunks if isinstance(hunk, dict)]
+        rows = (
+            f"@@ -0 +{whole_number(hunk.get('newStart'))}\n{text_of(hunk.get('lines'))}" for hunk in hunks
+        )
+        return call._replace(patch="\n".join(rows))
+    return call

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 from stilltrue.base.fields import Json
 from stilltrue.hosts.claude import Claude
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
-from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, text_of, without_empty
+from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, text_of, whole_number, without_empty
 
 if TYPE_CHECKING:
     from stilltrue.hosts.headless import Answer, Job, Launch
 
 _ALREADY_CUT = "Output too large to read at once"
+_NOT_SHOWN, _READ_ON_FROM = "File too large to read at once", "[Output truncated. Use view_range=["
 _USAGE_FILE = "usage.json"
 _CREDITS_PER_DOLLAR, _FEWEST_CREDITS = 100, 30
 
@@ -177,6 +178,8 @@ class Copilot(Host):
             error = self.text("error")
             return call._replace(output=error, failed=True if error else None)
         output = text_of(result.get("textResultForLlm", result.get("text_result_for_llm")))
+        if call.action == "read":
+            call = _with_lines_shown(call, output)
         _, has_ended, status = output[-100:].rstrip().rpartition("with exit code ")
         return call._replace(
             output=output,
@@ -196,3 +199,14 @@ class Copilot(Host):
             return own_form
         # The payload imitates Claude Code's, so the decision is given in that form too.
         return {**own_form, "hookSpecificOutput": {"hookEventName": "PreToolUse", **own_form}}
+
+
+def _with_lines_shown(call: ToolCall, output: str) -> ToolCall:
+    """Take from a read the lines that Copilot says it has not shown, though it reports a success."""
+    if output.startswith(_NOT_SHOWN):
+        return call._replace(lines=())
+    last_row = output[-400:].rpartition("\n")[2]
+    if last_row.startswith(_READ_ON_FROM):
+        end = whole_number(last_row.removeprefix(_READ_ON_FROM).partition(",")[0])
+        return call._replace(lines=tuple((first, end - 1) for first, _ in call.lines if first < end))
+    return call

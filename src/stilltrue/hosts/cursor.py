@@ -10,7 +10,15 @@ from stilltrue.base import fields
 from stilltrue.base.fields import Json
 from stilltrue.hosts.claude import Claude
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
-from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, is_all_text, text_of, without_empty
+from stilltrue.hosts.host import (
+    TIMEOUT_SECONDS,
+    Host,
+    Project,
+    is_all_text,
+    text_of,
+    whole_number,
+    without_empty,
+)
 
 
 class Cursor(Host):
@@ -76,6 +84,13 @@ class Cursor(Host):
 
     def action_names(self) -> tuple[str, ...]:
         return self.tool.removeprefix("MCP:"), self.tool
+
+    def lines_asked_for(self, arguments: Json) -> tuple[int, int]:
+        """A negative offset counts back from the end of the file."""
+        offset, limit = whole_number(arguments.get("offset")), whole_number(arguments.get("limit"))
+        if offset >= 0:
+            return super().lines_asked_for(arguments)
+        return offset, min(-1, offset + limit - 1) if limit > 0 else -1
 
     def with_result(self, call: ToolCall) -> ToolCall:
         if "error_message" in self.payload:

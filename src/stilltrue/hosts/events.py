@@ -28,7 +28,11 @@ class ToolCall(NamedTuple):
     replaceable: bool = False
     """Whether the host can show the model something in place of the output, and has not cut it already."""
     lines: tuple[tuple[int, int], ...] = ()
-    """The ranges of lines that the call reads, which count from 1 and include both ends."""
+    """The ranges of lines that the call reads or writes. They count from 1, or back from -1 at the end."""
+    edits: tuple[tuple[str, str, bool], ...] = ()
+    """Each text that the call replaces, its replacement, and whether it is replaced wherever it stands."""
+    patch: str = ""
+    """The patch that the call applies, or the unified diff that its result reports."""
 
 
 class HookEvent(NamedTuple):

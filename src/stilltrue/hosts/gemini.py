@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from stilltrue.base.fields import Json
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
-from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, is_all_text, text_of
+from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, is_all_text, text_of, whole_number
 
 if TYPE_CHECKING:
     from stilltrue.hosts.headless import Answer, Job, Launch
@@ -62,6 +62,7 @@ class Gemini(Host):
     )
     own_tool_prefix = "mcp_stilltrue_"
     reworded_keys = ("instruction",)
+    default_read_lines = 2000
 
     # With -p, context from the start is put before the prompt, and a resumed session then drops both.
     # So the brief waits for the first prompt, with which it reaches the same request.
@@ -141,7 +142,16 @@ class Gemini(Host):
     def call(self) -> ToolCall:
         if self.tool == _SUBAGENT_TOOL:
             return ToolCall("delegate", text_of(self.arguments.get("prompt")))
-        return super().call()
+        call = super().call()
+        if call.action != "search":
+            return call
+        # A search names what it finds from where it looked.
+        place = os.path.join(self.folder(), text_of(self.arguments.get("dir_path")))
+        return call._replace(folder=os.path.dirname(place) if os.path.isfile(place) else place)
+
+    def lines_asked_for(self, arguments: Json) -> tuple[int, int]:
+        """Gemini's `start_line` counts from 1, but the `offset` of its earlier versions counts from 0."""
+        return super().lines_asked_for({**arguments, "offset": whole_number(arguments.get("offset")) + 1})
 
     def with_result(self, call: ToolCall) -> ToolCall:
         response = self.payload.get("tool_response")
@@ -154,6 +164,8 @@ class Gemini(Host):
                 call = call._replace(failed=True)
             elif "PGID: " in last_lines[-1]:
                 call = call._replace(failed=False)
+        elif isinstance(response, dict) and call.action in ("read", "write"):
+            call = _with_lines_reported(call, response)
         return call._replace(output=output, replaceable=is_all_text(result))
 
     def answer(self, reply: Reply) -> Json:
@@ -168,6 +180,20 @@ class Gemini(Host):
 
     def format_decision(self, decision: str, reason: str) -> Json:
         return {"decision": decision, "reason": reason}
+
+
+def _with_lines_reported(call: ToolCall, response: Json) -> ToolCall:
+    """Add the lines that the result of a read says were shown, or the diff in the result of an edit."""
+    display = response.get("returnDisplay")
+    if response.get("error"):
+        return call._replace(failed=True)
+    if isinstance(display, dict) and call.edits:
+        return call._replace(patch=text_of(display.get("fileDiff")))
+    if isinstance(display, str) and display.startswith("Read lines "):
+        first, _, last = display.split(" ")[2].partition("-")
+        is_range = 0 < whole_number(first) <= whole_number(last)
+        return call._replace(lines=((whole_number(first), whole_number(last)),) if is_range else ())
+    return call
 
 
 def _configured_names(settings_text: str) -> list[str]:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from stilltrue.base import fields
 from stilltrue.base.fields import Json
-from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
+from stilltrue.hosts.events import WHOLE, Action, HookEvent, Reply, ToolCall
 
 if TYPE_CHECKING:
     from stilltrue.hosts.headless import Answer, Job, Launch
@@ -135,6 +135,8 @@ class Host:
     """The arguments in which a shell tool names the folder to run in."""
     reworded_keys: tuple[str, ...] = ()
     """The arguments of a write that the model rewords on a retry, and that an approval must ignore."""
+    default_read_lines: int = 0
+    """How many lines a read tool shows if it is given no limit. Zero means all of them."""
 
     # Answers.
 
@@ -282,21 +284,23 @@ class Host:
         elif action == "other":
             call = ToolCall(action)
         elif action == "read":
-            call = ToolCall(action, paths=self._paths(arguments), lines=(self.lines_read(),))
+            call = ToolCall(action, paths=self._paths(arguments), lines=(self.lines_asked_for(arguments),))
+        elif action == "write":
+            call = self._with_change(ToolCall(action, paths=self._paths(arguments)), arguments)
         else:
             call = ToolCall(action, paths=self._paths(arguments))
         return self.with_result(call) if self.event == "post-tool" else call
 
-    def lines_read(self) -> tuple[int, int]:
-        """Return the first and last line that a read tool is asked for."""
-        arguments = self.arguments
-        first = _count(arguments.get("offset")) or _count(arguments.get("start_line")) or 1
-        last = _count(arguments.get("end_line"))
-        if isinstance(span := arguments.get("view_range"), list) and len(span) == 2:
-            first, last = _count(span[0]) or 1, _count(span[1])
-        if limit := _count(arguments.get("limit")):
-            last = first + limit - 1
-        return first, last if last >= first else sys.maxsize
+    def lines_asked_for(self, arguments: Json) -> tuple[int, int]:
+        """Return the first and the last line that a read tool's arguments ask for."""
+        span = arguments.get("view_range")
+        if not isinstance(span, list) or len(span) != 2:
+            span = [arguments.get("start_line", arguments.get("offset")), arguments.get("end_line")]
+        first, last = max(1, whole_number(span[0])), whole_number(span[1])
+        if last >= first:
+            return first, last
+        limit = max(0, whole_number(arguments.get("limit"))) or self.default_read_lines
+        return first, first + limit - 1 if limit else sys.maxsize
 
     def with_result(self, call: ToolCall) -> ToolCall:
         """Add the output of a call that has ended, whether it failed, and whether it can be replaced."""
@@ -329,20 +333,55 @@ class Host:
         """Return the payload's text under the first of these keys that has any."""
         return next(filter(None, (fields.optional(self.payload, key, str, "") for key in keys)), "")
 
+    def _with_change(self, call: ToolCall, arguments: Json) -> ToolCall:
+        """Add what a write tool's arguments say about the place of its change."""
+        if patch := self._patch(arguments):
+            return call._replace(patch=patch)
+        if "insert_line" in arguments:
+            above = max(0, whole_number(arguments["insert_line"]))
+            text = text_of(arguments.get("new_str", arguments.get("insert_text")))
+            if self.event == "post-tool":
+                return call._replace(lines=((above + 1, above + 1 + text.rstrip("\n").count("\n")),))
+            return call._replace(lines=((max(1, above), above + 1),))
+        listed = arguments.get("edits")
+        given = (
+            [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else [arguments]
+        )
+        edits = tuple(_edit(each) for each in given if "old_string" in each or "old_str" in each)
+        # An edit with no old text makes a new file.
+        makes_file = arguments.get("old_string") == ""
+        if makes_file or self.tool == "Delete" or arguments.keys() & {"content", "contents", "file_text"}:
+            return call._replace(lines=tuple(WHOLE))
+        return call._replace(edits=edits)
+
+    def _patch(self, arguments: Json) -> str:
+        text = text_of(arguments.get(self.command_key) or arguments.get("input"))
+        return text if "*** " in text else ""
+
     def _paths(self, arguments: Json) -> tuple[str, ...]:
         paths: list[object] = []
         for key in self.path_keys:
             value = arguments.get(key)
             paths += value if isinstance(value, list) else [value]
         # Several hosts take the patches that OpenAI's models write, which name each file in a header.
-        patch = text_of(arguments.get(self.command_key) or arguments.get("input"))
-        headers = (line for line in patch.split("\n") if line.lstrip().startswith(_PATCH_HEADERS))
+        headers = (
+            line for line in self._patch(arguments).split("\n") if line.lstrip().startswith(_PATCH_HEADERS)
+        )
         paths += (line.partition(": ")[2].strip() for line in headers)
         return tuple(path for path in paths if path and isinstance(path, str))
 
 
-def _count(value: object) -> int:
-    return value if isinstance(value, int) and value > 0 else 0
+def _edit(arguments: Json) -> tuple[str, str, bool]:
+    old = text_of(arguments.get("old_string", arguments.get("old_str")))
+    new = text_of(arguments.get("new_string", arguments.get("new_str")))
+    is_everywhere = arguments.get("replace_all") or arguments.get("allow_multiple")
+    return old, new, bool(is_everywhere) or whole_number(arguments.get("expected_replacements")) > 1
+
+
+def whole_number(value: object) -> int:
+    """Return an argument as a whole number, which a model may also write as text, or else 0."""
+    text = str(value).strip().removesuffix(".0") if isinstance(value, int | float | str) else ""
+    return int(text) if text.removeprefix("-").isdecimal() and len(text) < 15 else 0
 
 
 def text_of(result: Any) -> str:

@@ -16,6 +16,12 @@ class Step:
         self.words = words
         self.folder = folder
         self.files = files
+        self.program = (words[0].value or "").rpartition("/")[2] if words else ""
+        self.stdin = ""  # the text of its here-document
+        self.inputs: list[str] = []  # the files that its redirects read
+        self.outputs: list[str] = []  # the files that its redirects write
+        self.is_redirected = False  # its output goes to a file, or to nowhere
+        self.is_piped = False  # its output goes to a later step
 
 
 class Outline(Walk):
@@ -24,10 +30,18 @@ class Outline(Walk):
     def __init__(self, limit: int) -> None:
         super().__init__(limit)
         self.steps: list[Step] = []
+        self._piped: list[Node] = []
 
     def visit(self, node: Node, folders: Folders) -> Outcome:
+        if node.kind == "pipeline":
+            self._piped += node.children[:-1]
+        first_step = len(self.steps)
         # The folder that success leads to comes first.
-        return super().visit(node, folders[:1])
+        outcome = super().visit(node, folders[:1])
+        if any(node is stage for stage in self._piped):
+            for step in self.steps[first_step:]:
+                step.is_piped = True
+        return outcome
 
     def invoke(self, call: Invocation) -> Outcome:
         first_step, first_file = len(self.steps), len(self.found.files)
@@ -42,7 +56,14 @@ class Outline(Walk):
         # What `sh -c` runs is listed. What `find`, `git` or `eval` runs is part of their own step.
         if not (family == "shells" and call.program.endswith("sh") and call.stdin is None):
             del self.steps[first_step:]
-        self.steps.append(Step(call.words, call.folders[0], self.found.files[first_file:]))
+        step = Step(call.words, call.folders[0], self.found.files[first_file:])
+        step.stdin = (call.stdin and call.stdin.value) or ""
+        if self.steps and not self.steps[-1].words:
+            redirects = self.steps[-1]
+            step.inputs = [file.path for file in redirects.files if file.path and not file.writes]
+            step.outputs = [file.path for file in redirects.files if file.path and file.writes]
+            step.is_redirected = redirects.is_redirected
+        self.steps.append(step)
         return outcome
 
     def _expand(self, word: Word, folders: Folders) -> list[Arg]:
@@ -56,7 +77,12 @@ class Outline(Walk):
     def _redirect(self, node: Node, folders: Folders) -> Arg | None:
         first_file = len(self.found.files)
         stdin = super()._redirect(node, folders)
-        self.steps.append(Step([], folders[0], self.found.files[first_file:]))
+        step = Step([], folders[0], self.found.files[first_file:])
+        step.is_redirected = any(
+            descriptor in ("", "1") and ">" in operator and not operator.endswith("&")
+            for descriptor, operator, _ in node.redirects
+        )
+        self.steps.append(step)
         return stdin
 
     def _loop(self, node: Node, folders: Folders) -> Folders:
