@@ -1,6 +1,7 @@
 """Turns text into search terms. It splits identifiers and scripts without spaces, and SQLite stems them."""
 
 import re
+from itertools import groupby
 from zlib import crc32
 
 STOP_WORDS = frozenset(
@@ -16,8 +17,9 @@ STOP_WORDS = frozenset(
 _ENDINGS = "py|pyi|js|jsx|mjs|ts|tsx|go|rs|java|c|h|cc|cpp|cs|rb|php|sh|json|ya?ml|toml|md|txt"
 # These are compiled on first use, since a hook that only looks up a file needs none of them.
 _WORD = rf"(\w+)(?:(\+\+|#)(?!\w)|\.({_ENDINGS})\b|('(?:t|s|d|m|ll|re|ve))\b)?"
+_MARKED_LETTER = r"[\w\u064b-\u065f\u0900-\u0963\u0971-\u0df3]"
+"""Arabic and the scripts of India write vowels as marks, which are no letters but belong to a word."""
 _PART = r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+"
-UNSPACED = "([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff]+)"
 _DEFINING = b"class const def enum fn func function interface private protected public static struct type"
 _MAX_DEFINITIONS = 200
 
@@ -63,9 +65,8 @@ def of_text(text: str, *, for_index: bool = False) -> list[str]:
     import unicodedata
 
     text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
-    # The pieces alternate between spaced and unspaced scripts. The unspaced are cut into pairs.
-    for n, piece in enumerate(re.split(UNSPACED, text)):
-        if n % 2 == 0:
+    for piece in runs(text):
+        if not is_unspaced(piece[0]):
             terms += _spaced(piece)
         else:
             terms += [piece[at : at + 2] for at in range(len(piece) - 1)]
@@ -74,9 +75,29 @@ def of_text(text: str, *, for_index: bool = False) -> list[str]:
     return terms
 
 
+def runs(text: str) -> list[str]:
+    """Split a text wherever it changes between a script with spaces and one without."""
+    if text and not any(map(is_unspaced, set(text))):
+        return [text]
+    return ["".join(letters) for _, letters in groupby(text, is_unspaced)]
+
+
+def is_unspaced(letter: str) -> bool:
+    """Return whether a letter's script is cut into pairs. A pattern for this would take 2 ms to compile."""
+    return letter >= "\u0e00" and (
+        letter <= "\u0eff"
+        or "\u3040" <= letter <= "\u30ff"
+        or "\u3400" <= letter <= "\u9fff"
+        or "\uac00" <= letter <= "\ud7af"
+        or "\U00020000" <= letter <= "\U0002ffff"
+    )
+
+
 def _spaced(text: str) -> list[str]:
     terms = []
-    for word, sign, ending, contraction in re.findall(_WORD, text):
+    has_marks = not text.isascii() and any("\u064b" <= letter <= "\u0df3" for letter in set(text))
+    pattern = _WORD.replace(r"\w", _MARKED_LETTER, 1) if has_marks else _WORD
+    for word, sign, ending, contraction in re.findall(pattern, text):
         if contraction == "'t":
             continue
         if sign:

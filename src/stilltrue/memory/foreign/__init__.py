@@ -1,8 +1,8 @@
 """Tells which language each clause of a text is in, and drops that language's function words."""
 
-import re
 import unicodedata
 from collections.abc import Iterator, Mapping
+from functools import cache
 
 from stilltrue.memory import terms
 from stilltrue.memory.foreign import lists
@@ -50,18 +50,28 @@ def telling_terms(text: str, signs: Mapping[str, str], hints: Mapping[str, str])
     has_kana = any("\u3040" <= letter <= "\u30ff" for letter in letters)
     clauses = [(clause, is_pasted, *_prose_and_code(clause)) for clause, is_pasted in _clauses(text)]
     everywhere = _scores([word for _, _, prose, _ in clauses for word in prose], signs, hints)
-    shown = [_languages(prose, everywhere, signs, hints) for _, _, prose, _ in clauses]
+    possible = {language: signs[language] for language, score in everywhere.items() if score > 1}
+    shown = [_languages(prose, everywhere, possible, hints) for _, _, prose, _ in clauses]
     main = max(filter(None, shown), key=lambda languages: everywhere[languages[0]], default=[])
     found = []
     for (clause, is_pasted, prose, code), evident in zip(clauses, shown, strict=True):
         is_neutral = not is_pasted and not code and _ENGLISH.isdisjoint(prose)
         languages = evident or (main if is_neutral else [])
-        own = {word for language in languages for word in f"{signs[language]} {hints[language]}".split()}
+        if not languages and clause.isascii():
+            found += terms.of_text(clause)
+            continue
+        own = _word_set(" ".join(f"{signs[language]} {hints[language]}" for language in languages))
         names = set(terms.of_text(" ".join(code)))
-        for term in _content_terms(clause, has_kana):
-            is_latin = term[0] < "\u0370" or "\u1e00" <= term[0] <= "\u1eff"
-            if term in names or not _is_listed(term, languages if is_latin else by_script, own):
-                found.append(term)
+        for run in terms.runs(clause):
+            if terms.is_unspaced(run[0]):
+                from stilltrue.memory.foreign import unspaced
+
+                found += unspaced.content_terms(run, has_kana)
+                continue
+            for term in terms.of_text(run):
+                is_latin = term[0] < "\u0370" or "\u1e00" <= term[0] <= "\u1eff"
+                if term in names or not _is_listed(term, languages if is_latin else by_script, own):
+                    found.append(term)
     return found
 
 
@@ -87,6 +97,9 @@ def _prose_and_code(clause: str) -> tuple[list[str], list[str]]:
     prose, code = [], pieces[1::2]
     is_shouted = clause.isupper()
     for token in " ".join(pieces[::2]).split():
+        if token.isalpha() and token.islower():
+            prose.append(token)
+            continue
         word = token.strip(_PUNCTUATION)
         is_quoted = token.startswith("'") and token.rstrip(".,;:!?)").endswith("'")
         is_cased = word[1:] != word[1:].lower() and not is_shouted and "'" not in word
@@ -103,8 +116,8 @@ def _scores(words: list[str], signs: Mapping[str, str], hints: Mapping[str, str]
     joined = " ".join(words)
     letters, plain = set(joined), set(lists.unaccented(joined).split())
     return {
-        language: 2 * len(plain.intersection(signs[language].split()))
-        + len(plain.intersection(hints[language].split()))
+        language: 2 * len(plain & _word_set(signs[language]))
+        + len(plain & _word_set(hints[language]))
         + (not letters.isdisjoint(_LETTERS.get(language, "")))
         for language in signs
     }
@@ -114,31 +127,14 @@ def _languages(
     words: list[str], everywhere: Mapping[str, int], signs: Mapping[str, str], hints: Mapping[str, str]
 ) -> list[str]:
     """Return a clause's likeliest languages, or none if it may be English. The whole text breaks ties."""
-    possible = {language: signs[language] for language, score in everywhere.items() if score > 1}
-    scores = _scores(words, possible, hints)
+    scores = _scores(words, signs, hints) if words else {}
     best = max(((score, everywhere[language]) for language, score in scores.items()), default=(0, 0))
     if best[0] < 2 + 2 * sum(word in _ENGLISH for word in words):
         return []
     return [language for language, score in scores.items() if (score, everywhere[language]) == best]
 
 
-def _content_terms(clause: str, has_kana: bool) -> Iterator[str]:
-    """Yield a clause's terms, without the pairs of characters that touch an unspaced script's grammar."""
-    if max(clause, default="") < "\u0e00":
-        yield from terms.of_text(clause)
-        return
-    from stilltrue.memory.foreign import unspaced
-
-    for n, run in enumerate(re.split(terms.UNSPACED, clause)):
-        if n % 2 == 1:
-            yield from unspaced.content_terms(run, has_kana)
-        else:
-            yield from terms.of_text(run)
-
-
-def _is_listed(term: str, languages: list[str], own: set[str]) -> bool:
-    if not languages or re.match(terms.UNSPACED, term):
-        return False
+def _is_listed(term: str, languages: list[str], own: frozenset[str]) -> bool:
     # Arabic joins its word for "and" to the next word.
     plain = lists.unaccented(term).removeprefix("و") or term
     for language in languages:
@@ -149,3 +145,8 @@ def _is_listed(term: str, languages: list[str], own: set[str]) -> bool:
         elif plain in own or plain in lists.unaccented_function_words(language):
             return True
     return False
+
+
+@cache
+def _word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
