@@ -12,6 +12,7 @@ MAX_FILES_WITH_LINES = 8
 MAX_FILES_BY_NAME = 3
 _MAX_CHARACTERS = 100_000
 _MAX_NAME = 400
+_MAX_NAMES_TRIED = 5000
 _MIN_TELLING = 4
 """A shorter line, such as a closing bracket, counts only beside one that has been found."""
 _NUMBER_AFTER_NAME = re.compile(r"([:-])([0-9]{1,9})\1")
@@ -90,9 +91,9 @@ def _split(row: str, folders: Sequence[str], known: dict[str, str]) -> tuple[str
     """
     if row[:1].strip():
         for name, number, text in _readings(row):
-            if name not in known:
+            if name not in known and len(known) < _MAX_NAMES_TRIED:
                 known[name] = _file(name, folders)
-            if known[name]:
+            if known.get(name):
                 return known[name], number, text
     return "", 0, row
 

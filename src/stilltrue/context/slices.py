@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 SED_OPTIONS = "e|expression= f|file= i|I|in-place? l|line-length= n|quiet|silent"
 _BAT_OPTIONS = "r|line-range= l|language= H|highlight-line= style= color= paging= theme="
 _PASS_ALL = ("cat", "nl", "less", "more", "tee")
+_MAX_RANGES = 1000
 _Slice = Callable[["Step", int], list[range] | None]
 """Given how many lines a program reads, this returns which of them it prints, or None if that is unknown."""
 
@@ -66,7 +67,7 @@ def _printed(path: str, stages: Sequence["Step"]) -> tuple[tuple[int, int], ...]
         if stage.program in _PASS_ALL:
             continue
         wanted = _SLICES[stage.program](stage, sum(map(len, kept))) if stage.program in _SLICES else None
-        if wanted is None:
+        if wanted is None or len(wanted) * len(kept) > _MAX_RANGES:
             return None
         kept = [part for each in sorted(wanted, key=lambda each: each.start) for part in _take(kept, each)]
     return tuple((each[0], each[-1]) for each in kept)

@@ -339,7 +339,7 @@ class Host:
             return call._replace(patch=patch)
         if "insert_line" in arguments:
             above = max(0, whole_number(arguments["insert_line"]))
-            text = text_of(arguments.get("new_str", arguments.get("insert_text")))
+            text = _first_text(arguments, "new_str", "insert_text")
             if self.event == "post-tool":
                 return call._replace(lines=((above + 1, above + 1 + text.rstrip("\n").count("\n")),))
             return call._replace(lines=((max(1, above), above + 1),))
@@ -371,9 +371,13 @@ class Host:
         return tuple(path for path in paths if path and isinstance(path, str))
 
 
+def _first_text(arguments: Json, *keys: str) -> str:
+    return next((arguments[key] for key in keys if isinstance(arguments.get(key), str)), "")
+
+
 def _edit(arguments: Json) -> tuple[str, str, bool]:
-    old = text_of(arguments.get("old_string", arguments.get("old_str")))
-    new = text_of(arguments.get("new_string", arguments.get("new_str")))
+    old = _first_text(arguments, "old_string", "old_str")
+    new = _first_text(arguments, "new_string", "new_str")
     is_everywhere = arguments.get("replace_all") or arguments.get("allow_multiple")
     return old, new, bool(is_everywhere) or whole_number(arguments.get("expected_replacements")) > 1
 
