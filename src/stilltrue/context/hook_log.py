@@ -109,6 +109,8 @@ class HookState:
         """The stale memories that are known and have yet to be shown, each with the files that bring it."""
         self.just_read: list[str] = []
         """The files that brought stale memories before a tool ran, and so bring no more after it."""
+        self.creating: list[str] = []
+        """The files that a tool is about to create, on a host that takes no context then."""
         self.prompted = False
         """Whether the user has given a prompt, so that the next can be a correction."""
         self.work = 0

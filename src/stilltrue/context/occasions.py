@@ -1,12 +1,23 @@
 """Ranks the memories that are about an occasion, such as a commit, and reads which ones a prompt asks for."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from stilltrue.memory import occasions, tables
+from stilltrue.memory import occasions, tables, terms
 from stilltrue.memory.candidates import Candidate, Candidates
 from stilltrue.memory.occasions import LIKELY
 
 _VERIFYING = frozenset(("test", "lint", "types"))
+_INCLUDES = {
+    "test": ("some-tests",),
+    "new-source": ("code", "new-file"),
+    "new-test": ("code", "new-file"),
+    "new-doc": ("new-file",),
+}
+_WITH_MESSAGE = ("commit", "push")
+"""The words of these are prose, which shares a word with anything."""
+_USUAL = frozenset(
+    "test spec run src lib app doc add install save dev all fix check new file latest python build".split()
+)
 
 
 def ranked(
@@ -14,10 +25,10 @@ def ranked(
 ) -> list[Candidate]:
     """Return the memories that are about these occasions, best first. They have yet to be verified.
 
-    The `words` of the prompt, the command or the path break ties. With `checks_first`, which is for prompts,
-    testing and linting bring each memory of the kind `check` before the rest.
+    The `words` of the prompt break ties. With `checks_first`, testing and linting bring each memory of the
+    kind `check` before the rest.
     """
-    found = [each for _, each in scored(candidates, wanted, words)]
+    found = [each for _, each in scored(candidates, dict.fromkeys(wanted, 0), words)]
     if checks_first and not _VERIFYING.isdisjoint(wanted):
         checks = [each for each, _, _ in candidates.keyed(["kind:check"], "is a check")]
         order = {each.id: at for at, each in enumerate(found)}
@@ -26,26 +37,55 @@ def ranked(
     return found
 
 
-def scored(candidates: Candidates, wanted: Collection[str], words: str) -> list[tuple[float, Candidate]]:
-    """Return each memory that is at least likely to be about one of the occasions, with its score."""
-    own = set(occasions.parts(words))
+def scored(
+    candidates: Candidates, wanted: Mapping[str, int], words: str, runs: Collection[Sequence[str]] = ()
+) -> list[tuple[float, Candidate]]:
+    """Return the memories that are likely to be about one of the occasions, best first, with their scores.
+
+    Each occasion has a doubt, which is taken from how surely a memory is about it. A telling word that the
+    memory shares with the `words` makes up for one. Having one of the `runs` in it only ranks it higher.
+    """
+    doubts = {each: doubt for name, doubt in wanted.items() for each in _INCLUDES.get(name, ())} | {**wanted}
+    own = occasions.parts(words)
+    languages = _languages(own)
+    programs = {_stem(word) for run in runs for part in run for word in occasions.parts(part)}
+    telling = {_stem(word) for word in own if _is_telling(word)} - programs - _USUAL
+    phrases = [f" {' '.join(occasions.parts(' '.join(run)))} " for run in runs]
     best: dict[str, tuple[float, Candidate]] = {}
-    for candidate, key, text in candidates.keyed([tables.occasion_key(each) for each in wanted], ""):
+    for candidate, key, text in candidates.keyed([tables.occasion_key(each) for each in doubts], ""):
         _, occasion, sureness = key.split(":")
-        shared = len(own.intersection(occasions.parts(text)))
-        score = int(sureness) + shared / (shared + 2)
-        if score >= LIKELY and score > best.get(candidate.id, (0,))[0]:
+        its = occasions.parts(text)
+        shared = len(telling.intersection(map(_stem, its)))
+        score: float = int(sureness) - doubts[occasion] + (shared > 0 and occasion not in _WITH_MESSAGE)
+        if score < LIKELY or (languages and (named := _languages(its)) and languages.isdisjoint(named)):
+            continue
+        score += shared / (shared + 4) + any(each in f" {' '.join(its)} " for each in phrases) / 2
+        score -= doubts[occasion] / 4
+        if score > best.get(candidate.id, (0,))[0]:
             best[candidate.id] = score, candidate._replace(why=f"is about {occasions.DOING[occasion]}")
     return sorted(best.values(), key=lambda row: -row[0])
 
 
+def _languages(words: Sequence[str]) -> set[str]:
+    return {occasions.LANGUAGES[word] for word in words if word in occasions.LANGUAGES}
+
+
+def _is_telling(word: str) -> bool:
+    is_ending = f".{word}" in occasions.SOURCE or word in ("md", "rst", "txt", "json", "toml")
+    return len(word) > 1 and not word.isdigit() and word not in terms.STOP_WORDS and not is_ending
+
+
+def _stem(word: str) -> str:
+    return word.removesuffix("s")[:7] if len(word) > 3 else word
+
+
 # What a prompt asks for.
 
-_MAX_CHARACTERS = 8000
+_MAX_CHARACTERS = 20_000
 _POLITE = frozenset(
     """
     please pls can could would will you we i how do does should to let's lets now ok okay also just first next
-    finally go ahead want need i'd like help me what's what is the way best command time so great thanks
+    finally go ahead want need i'd like help me what's what is the way best command time so then and one
     """.split()
 )
 _VERBS = {
@@ -63,27 +103,39 @@ _VERBS = {
     "regenerate": "generate",
     "rebuild": "build",
 }
+_OBJECTS = frozenset(
+    "this that it these those them the a all my our what everything changes to with and now please up".split()
+)
+"""After one of those verbs, these show that it is one: "push this", but not "push notifications"."""
+_OTHER_OBJECTS = frozenset("transaction lock connection event message offset value item".split())
 _RUN = "run rerun re-run execute"
 _ADD = "add create write make generate"
+_VERSION = "1.0"
 _REQUESTS = (
-    (f"{_RUN} fix", "tests test suite specs", "test"),
-    (f"{_RUN} fix", "lint linter linters linting formatter formatting", "lint"),
-    (f"{_RUN} fix", "typecheck typechecker type-check typing", "types"),
+    (_RUN, "tests test suite specs", "test"),
+    ("fix", "tests suite specs failing flaky", "test"),
+    (f"{_RUN} fix", "lint linter linters linting formatter", "lint"),
+    (f"{_RUN} fix", "typecheck typechecker type-check checker mypy", "types"),
     ("format", "code everything files repo", "lint"),
     ("build rebuild", "docs documentation", "docs"),
     (f"{_RUN} fix", "build", "build"),
     ("build", "project wheel wheels sdist package image binary it", "build"),
     (f"{_ADD} {_RUN} apply squash", "migration migrations", "migration"),
     ("migrate", "database db schema", "migration"),
-    ("cut prepare prep make do tag ship create draft", "release version", "release"),
+    (
+        "add update upgrade bump remove drop pin install bring",
+        "dependency dependencies dep deps",
+        "dependency",
+    ),
+    ("cut prepare prep make tag ship create draft put", "release", "release"),
+    ("cut prepare prep tag ship put get release publish", f"{_VERSION} version", "release"),
     ("bump", "version", "release"),
-    ("open create make raise submit send prepare draft", "pr pull mr", "push"),
+    ("open create make raise submit send prepare draft put", "pr pull mr review", "push"),
     ("create make start cut", "branch", "branch"),
     ("make create write", "commit", "commit"),
-    ("add update remove drop pin install", "dependency dependencies dep deps lockfile", "dependency"),
     ("add update write", "changelog", "changelog"),
     ("add create write", "test tests", "new-test"),
-    ("add create write", "docs documentation page guide", "new-doc"),
+    ("add create write", "docs documentation guide", "new-doc"),
     ("add create", "module", "new-source"),
 )
 """Each row has verbs, the nouns that may follow within a few words, and the occasion that they ask for."""
@@ -91,31 +143,40 @@ _REQUESTS = (
 
 def of_prompt(text: str) -> list[str]:
     """Return the occasions that a prompt asks for. Only a request counts, and not a word in passing."""
-    found: list[str] = []
-    for verb, *rest in _requests(text):
-        near = rest[:5]
-        asked = [
-            each for verbs, nouns, each in _REQUESTS if verb in verbs.split() and {*near} & {*nouns.split()}
-        ]
-        if verb in _RUN.split():
-            asked += occasions.of_command(rest)
-        if not asked and verb in ("bump", "upgrade", "unpin"):
-            asked = ["dependency"]
-        found += asked[:1] or ([_VERBS[verb]] if verb in _VERBS else [])
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(each for verb, *rest in _clauses(text) for each in _asked(verb, rest)))
 
 
-def _requests(text: str) -> Iterator[list[str]]:
+def _asked(verb: str, rest: list[str]) -> list[str]:
+    near = [_VERSION if _is_version(word) else word for word in rest[:5]]
+    # In "add a flag to the tests", the tests are not what is added.
+    near = near[: next((at for at, word in enumerate(near) if word in ("to", "in", "of", "that")), 5)]
+    if verb in _RUN.split() and (found := occasions.of_command(occasions.unwrapped([verb, *rest]))):
+        return found
+    for verbs, nouns, occasion in _REQUESTS:
+        if verb in verbs.split() and not set(nouns.split()).isdisjoint(near):
+            return [occasion]
+    if verb in ("bump", "upgrade", "unpin") and rest:
+        is_of_project = rest[0] == "to" or _is_version(rest[0])
+        return ["release"] if is_of_project else [] if rest[0] == "the" else ["dependency"]
+    if verb in ("update", "pin") and any(map(_is_version, rest[1:4])):
+        return ["dependency"]
+    is_verb = not rest or (rest[0] in _OBJECTS and _OTHER_OBJECTS.isdisjoint(near))
+    return [_VERBS[verb]] if verb in _VERBS and is_verb else []
+
+
+def _is_version(word: str) -> bool:
+    return "." in word and word.removeprefix("v")[:1].isdigit()
+
+
+def _clauses(text: str) -> Iterator[list[str]]:
     """Yield the words of each clause from its verb on. Fenced, indented and quoted lines were pasted."""
-    prose = "\n".join(text[:_MAX_CHARACTERS].lower().split("```")[::2])
-    for line in prose.split("\n"):
-        if line.startswith(("  ", "\t", ">", "$")):
-            continue
-        for mark in (". ", ", ", "; ", "? ", "! ", " and ", " then ", " & "):
-            line = line.replace(mark, "\n")  # noqa: PLW2901
-        for clause in line.split("\n"):
-            words = [word for each in clause.split() if (word := each.strip("`\"'()?!,-*").removesuffix("."))]
-            while words and words[0] in _POLITE | {"then", "and"}:
-                del words[0]
-            if words:
-                yield words
+    lines = "\n".join(text[:_MAX_CHARACTERS].lower().replace("\u2019", "'").split("```")[::2]).split("\n")
+    prose = "\n".join(line for line in lines if not line.startswith(("  ", "\t", ">", "$")))
+    for mark in (". ", ", ", "; ", "? ", "! ", " and ", " then ", " & "):
+        prose = prose.replace(mark, "\n")
+    for clause in prose.split("\n"):
+        words = [word for each in clause.split()[:20] if (word := each.strip("`\"'()?!,*").removesuffix("."))]
+        while words and (words[0] in _POLITE or words[0] == "-"):
+            del words[0]
+        if words:
+            yield words

@@ -34,6 +34,12 @@ if TYPE_CHECKING:
 _MAX_TRAPS = 3
 _MAX_LOOKED_UP = 20
 _STORING = frozenset(("remember", "update_memory", "revise", "import"))
+_MIGRATIONS = ("/migrations/", "/db/migrate/", "/db/migration/", "/alembic/versions/")
+_CHANGELOGS = ("changelog.", "changes.", "history.", "news.")
+_MANIFESTS = """
+package.json pyproject.toml setup.py setup.cfg pipfile cargo.toml go.mod gemfile composer.json pom.xml
+build.gradle build.gradle.kts mix.exs pubspec.yaml
+""".split()
 _AtPath = tuple[Memory, str, str]
 """A memory, the file that brought it, and why."""
 
@@ -181,6 +187,7 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
         state.work += 1
         state.note_written(written + [path for path in changed if path in state.checked])
         _note_result(reply, task, command)
+    occasions = _occasions_of_files(reply, command, paths, written)
     if not hook.accepts_context:
         return
 
@@ -195,7 +202,8 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
         _send_stale(reply, paths)
 
     pack = reply.new_pack(reply.budgets.file_tokens)
-    relevant = _traps(reply, command) if command else []
+    _add_traps(reply, pack, command, occasions)
+    relevant: list[Candidate] = []
     for id in state.held:
         relevant += candidates.of(id, "matches the prompt")
     state.held = []
@@ -347,15 +355,53 @@ def shell_command(hook: HookEvent) -> "Command | None":
     return commands.parse(hook.call.command, os.path.join(hook.cwd, hook.call.folder))
 
 
-def _traps(reply: ReplyBuilder, command: "Command") -> list[Candidate]:
-    """Return the first few memories that quote a command's error, and the first few that mention it."""
-    from stilltrue.context import commands
+def _occasions_of_files(
+    reply: ReplyBuilder, command: "Command | None", paths: Sequence[str], written: Collection[str]
+) -> dict[str, str]:
+    """Return the occasion that each of a call's files is, or `new`. An ordinary one has none.
 
+    This is here so that a call with only ordinary files loads nothing more.
+    """
+    state, found = reply.state, {}
+    if reply.hook.event == "pre-tool" and not (
+        command and any("rm" in step[0][:2] for step in command.steps)
+    ):
+        created = [path for path in written if not reply.candidates.tree.exists(path)]
+        if not reply.hook.accepts_context:
+            state.creating = [*state.creating, *created][-_MAX_LOOKED_UP:]
+    else:
+        created = [path for path in written if path in state.creating]
+        state.creating = [path for path in state.creating if path not in created]
+    for path in paths:
+        name = path.rpartition("/")[2].lower()
+        if any(folder in f"/{path}" for folder in _MIGRATIONS):
+            found[path] = "migration" if path in written else "before migration"
+        elif path not in written:
+            if name.startswith(("deploy", "release", "publish")) and name.endswith((".sh", ".yml")):
+                found[path] = "before deploy" if name.startswith("deploy") else "before release"
+        elif name in _MANIFESTS:
+            found[path] = "before dependency"  # Many edits of a manifest are about something else.
+        elif "requirements" in path and name.endswith((".txt", ".in")):
+            found[path] = "dependency"
+        elif name.startswith(_CHANGELOGS) and name.endswith((".md", ".rst", ".txt")):
+            found[path] = "changelog"
+        elif path in created:
+            found[path] = "new"
+    return found
+
+
+def _add_traps(reply: ReplyBuilder, pack: Pack, command: "Command | None", files: Mapping[str, str]) -> None:
+    """Add the first few memories that quote a command's error, and those about what the call does."""
     call, candidates = reply.hook.call, reply.candidates
-    quoting = candidates.quoting(commands.errors(call.output, call.failed))
-    runs = (run for run in command.runs if run[0] != "stilltrue")
-    mentioning = [candidate for run in runs for candidate in candidates.mentioning(run)]
-    return quoting[:_MAX_TRAPS] + mentioning[:_MAX_TRAPS]
+    if command:
+        from stilltrue.context import commands
+
+        quoting = candidates.quoting(commands.errors(call.output, call.failed))
+        brief.add_memories(pack, candidates, quoting[:_MAX_TRAPS])
+    if files or (command and (command.runs or any(step[0][0] == "git" for step in command.steps))):
+        from stilltrue.context import traps
+
+        traps.add(reply, pack, command, files)
 
 
 def _note_result(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command | None") -> None:

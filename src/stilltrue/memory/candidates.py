@@ -133,11 +133,11 @@ class Candidates:
                     found.append(Candidate(store, id, f"cites {path}", moved_to=path))
         return found[:MAX_CANDIDATES]
 
-    def mentioning(self, command: Sequence[str]) -> list[Candidate]:
-        """Return the memories that mention a shell command."""
+    def mentioning(self, command: Sequence[str]) -> list[tuple[Candidate, str]]:
+        """Return the memories that mention a shell command, each with its text."""
         phrase, why = " ".join(terms.of_text(" ".join(command))), f"mentions `{' '.join(command)}`"
         found = self._with_text([phrase] if phrase else [])
-        return [Candidate(store, id, why) for store, id, text in found if _mentions(text, command)]
+        return [(Candidate(store, id, why), text) for store, id, text in found if _mentions(text, command)]
 
     def keyed(self, prefixes: Collection[str], why: str) -> list[tuple[Candidate, str, str]]:
         """Return the memories that have a key with one of these prefixes, each with that key and its text."""

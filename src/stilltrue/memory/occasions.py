@@ -5,9 +5,11 @@ Hooks load this before most commands, so it has no patterns.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 DOING = {
     "test": "running tests",
+    "some-tests": "running some of the tests",
     "lint": "linting or formatting",
     "types": "checking types",
     "build": "building",
@@ -22,6 +24,7 @@ DOING = {
     "release": "releasing",
     "changelog": "the changelog",
     "deploy": "deploying",
+    "code": "writing code",
     "new-source": "new source files",
     "new-test": "writing tests",
     "new-doc": "writing docs",
@@ -30,6 +33,12 @@ DOING = {
 """Each occasion, and the words that end "is about" in `stilltrue why`."""
 CLEARLY, LIKELY, PERHAPS = 3, 2, 1
 """How surely a memory is about an occasion. The last is not enough unless the call shares a word with it."""
+SOURCE = tuple(
+    """
+    .py .pyi .js .jsx .mjs .cjs .ts .tsx .vue .svelte .go .rs .java .kt .scala .c .h .cc .cpp .hpp .cs .rb
+    .php .swift .dart .ex .exs .lua .zig
+    """.split()
+)
 
 
 def _by_word(table: dict[str, str]) -> dict[str, str]:
@@ -38,12 +47,11 @@ def _by_word(table: dict[str, str]) -> dict[str, str]:
 
 TOOLS = _by_word(
     {
-        "test": """pytest py.test unittest nosetests jest vitest mocha ava karma playwright cypress rspec
+        "test": """pytest py.test unittest nosetests jest vitest mocha _mocha ava karma playwright cypress rspec
             phpunit pest ctest gotestsum bats nextest tox nox""",
         "lint": """ruff flake8 pylint black isort yapf eslint prettier biome oxlint stylelint xo dprint gofmt
             gofumpt goimports golangci-lint staticcheck rustfmt clippy rubocop standardrb shellcheck shfmt
-            clang-format clang-tidy ktlint phpcs php-cs-fixer markdownlint swiftlint""",
-        "lint types": "pre-commit prek",
+            clang-format clang-tidy ktlint phpcs php-cs-fixer markdownlint swiftlint pre-commit prek""",
         "types": "mypy pyright basedpyright pyre pytype tsc vue-tsc tsd phpstan psalm",
         "build": "webpack rollup esbuild tsup cmake ninja meson maturin cibuildwheel xcodebuild msbuild gcc",
         "docs": "sphinx-build sphinx-autobuild mkdocs docusaurus typedoc mdbook vitepress",
@@ -58,9 +66,9 @@ TOOLS = _by_word(
 """The programs that have one job, whatever their arguments."""
 _TASKS = _by_word(
     {
-        "test": "test tests spec specs e2e unit unittest runtests coverage cov nextest",
-        "lint": "lint linter linting fmt format formatting style clippy vet spotless checkstyle",
-        "types": "typecheck types typing type",
+        "test": "test tests spec specs e2e unit unittest runtests coverage cov nextest integration",
+        "lint": "lint linter linting fmt format formatting style pep8 clippy vet spotless checkstyle",
+        "types": "typecheck types typing pep484",
         "build": "build compile dist assemble package",
         "docs": "docs doc html",
         "generate": "generate gen codegen regen regenerate proto protos",
@@ -73,28 +81,19 @@ _TASKS = _by_word(
     }
 )
 """The words in the name of a script, a target or a subcommand that say what it does."""
-_INSTALLERS = _by_word(
+_INSTALLERS = frozenset(
+    "pip pip3 uv poetry pipenv pdm conda npm pnpm yarn bun deno cargo go bundle gem composer dotnet".split()
+)
+LANGUAGES = _by_word(
     {
-        "python": "pip pip3 uv poetry pipenv pdm conda",
-        "node": "npm pnpm yarn bun deno",
-        "rust": "cargo",
-        "go": "go",
-        "ruby": "bundle gem",
-        "php": "composer",
-        "dotnet": "dotnet",
+        "python": "python python3 py pip uv poetry pytest unittest tox nox ruff flake8 isort mypy pyright",
+        "node": "js jsx mjs cjs ts tsx typescript npm npx pnpm yarn bun jest vitest mocha eslint tsc",
+        "rust": "rust rs cargo rustfmt clippy",
+        "ruby": "ruby rb rspec rubocop rake rails",
+        "php": "php composer phpunit phpstan",
     }
 )
-ECOSYSTEMS = _INSTALLERS | _by_word(
-    {
-        "python": "pytest unittest tox nox ruff flake8 pylint black isort mypy pyright twine hatch py pyi",
-        "node": "npx jest vitest mocha ava karma cypress eslint biome tsc webpack js jsx mjs cjs ts tsx",
-        "rust": "rustfmt clippy rs",
-        "go": "gofmt golangci-lint gotestsum",
-        "ruby": "rspec rubocop rake rails rb",
-        "php": "phpunit phpstan",
-    }
-)
-"""The language that a program or a file's ending belongs to."""
+"""The language that a program or a file's ending belongs to. A rule for one does not hold for another."""
 RUNNERS = frozenset(
     """
     make gmake just task mise rake invoke inv hatch flit poe gradle gradlew mvn mvnw sbt bazel mix swift zig
@@ -103,17 +102,25 @@ RUNNERS = frozenset(
     """.split()
 ).union(_INSTALLERS)
 """The programs whose first operand says what they do."""
-_INTERPRETERS = frozenset("bash sh zsh python python3 node tsx ruby php".split())
+INTERPRETERS = frozenset("bash sh zsh python python3 node tsx ruby php".split())
+ALSO_WORDS = frozenset(
+    """
+    make just task go next mix bundle black pest goose karma ninja swift fly invoke flask docker gem hatch buf
+    rollup changeset alembic dart turbo sam vite rails
+    """.split()
+)
+"""In a sentence, these programs' names usually mean something else, or the project and not its command."""
+_NO_WRAPPERS = frozenset("man type whereis file pgrep pkill killall brew apt tldr hash".split())
 _LEADS_TO_TASK = frozenset("run run-script exec r compose pip mod db app workspace workspaces".split())
 _TAKES_VALUE = frozenset("-C -c -f -w -F -R --filter --prefix --cwd --dir --workspace --app --repo".split())
 _CHANGES_DEPENDENCIES = frozenset("add remove rm uninstall update upgrade up get require lock tidy".split())
 _SUBCOMMANDS = _by_word(
     {
         "commit": "git/commit jj/commit jj/describe hg/commit",
-        "push": "git/push gh/pr/create gh/pr/edit gh/pr/ready gh/pr/merge glab/mr/create gt/submit",
+        "push": "gh/pr/create gh/pr/edit gh/pr/ready gh/pr/merge glab/mr/create gt/submit",
         "branch": "git/worktree/add",
-        "release": "git/tag gh/release npm/version pnpm/version yarn/version poetry/version gem/push",
-        "test": "npm/t node/--test mvn/verify gradle/check gradlew/check",
+        "release": "gh/release/create npm/version pnpm/version yarn/version poetry/version gem/push",
+        "test": "npm/t mvn/verify gradle/check gradlew/check",
         "types": "cargo/check",
         "dependency": "pip/compile",
         "deploy": """docker/push kubectl/apply kubectl/diff kubectl/rollout helm/install helm/upgrade
@@ -128,48 +135,76 @@ def parts(text: str) -> list[str]:
     return text.lower().translate(_SEPARATORS).split()
 
 
-def of_command(words: Sequence[str]) -> list[str]:
-    """Return the occasions that one command is, given its words without any wrapper such as `uv run`."""
-    if not words or "--help" in words or words[1:2] == ("--version",):
-        return []
-    program = words[0].rpartition("/")[2]
-    operands = _operands(words)
-    for depth in (2, 1):
-        if found := _SUBCOMMANDS.get("/".join((program, *operands[:depth]))):
-            return [found]
-    if program == "git":
-        return ["branch"] if _makes_branch(words, operands) else []
-    if program in ("tox", "nox"):
-        return _of_task(" ".join(operands[:1])) or ["test"]
-    if program in TOOLS:
-        return TOOLS[program].split()
-    if program in RUNNERS:
-        return _of_runner(program, operands, words)
-    if program in _INTERPRETERS:
-        if "--test" in words:
-            return ["test"]
-        return of_command(operands) if operands and "-c" not in words and "-e" not in words else []
-    # The shell's own `test` and `type` have neither a folder nor an ending. `python -m build` has neither too.
-    is_script = "/" in words[0] or "." in program or program in ("build", "coverage", "setup.py")
-    return (
-        _of_task(" ".join((program, *(operands[:1] if program == "setup.py" else ())))) if is_script else []
-    )
+def is_test(path: str) -> bool:
+    return not {"test", "tests", "spec", "specs", "e2e"}.isdisjoint(parts(path))
 
 
-def _operands(words: Sequence[str]) -> list[str]:
-    pairs = zip(words, words[1:], strict=False)
+def operands(words: Sequence[str]) -> list[str]:
+    """Return the words of a command that are neither the program, nor options, nor their values."""
+    pairs = pairwise(words)
     return [word for before, word in pairs if not word.startswith(("-", "+")) and before not in _TAKES_VALUE]
 
 
-def _makes_branch(words: Sequence[str], operands: Sequence[str]) -> bool:
-    flags = {word.lower() for word in words[2:] if word.startswith("-")}
-    if operands[:1] == ["branch"]:
-        return len(operands) > 1 and flags <= {"-m"}
-    return operands[:1] in (["checkout"], ["switch"]) and not flags.isdisjoint(("-b", "-c", "--create"))
+def unwrapped(words: Sequence[str]) -> list[str]:
+    """Return the known command that an unknown wrapper or a container runs, or else the words as they are."""
+    program = words[0].rpartition("/")[2]
+    is_container = program in ("docker", "docker-compose", "podman") and {"run", "exec"} & {*words[1:4]}
+    if is_container or not (_is_known(program) or program in _NO_WRAPPERS):
+        for at in range(2, len(words)) if is_container else range(1, min(2, len(words))):
+            if _is_known(words[at]):
+                return list(words[at:])
+    return [program if program == "git" else words[0], *words[1:]]
 
 
-def _of_runner(program: str, operands: list[str], words: Sequence[str]) -> list[str]:
-    rest = [word for word in operands if "=" not in word[:-1] or program in _INSTALLERS]
+def _is_known(program: str) -> bool:
+    return program in TOOLS or program in RUNNERS or program in INTERPRETERS or program in ("git", "gh")
+
+
+def of_command(words: Sequence[str]) -> list[str]:
+    """Return the occasions that one command is, given its words without any wrapper such as `uv run`."""
+    if not words or "--help" in words or "--version" in words[1:2]:
+        return []
+    program, rest = words[0].rpartition("/")[2], operands(words)
+    for depth in (2, 1):
+        if found := _SUBCOMMANDS.get("/".join((program, *rest[:depth]))):
+            return [found]
+    if program == "git":
+        return _of_git(words, rest)
+    if program in ("tox", "nox"):
+        sessions = (name for each in rest[:2] for name in each.split(","))
+        return list(dict.fromkeys(each for name in sessions for each in _of_task(name) or ["test"])) or [
+            "test"
+        ]
+    if program in TOOLS:
+        return [TOOLS[program]]
+    if program in RUNNERS:
+        return _of_runner(program, rest, words)
+    if program in INTERPRETERS:
+        if "--test" in words:
+            return ["test"]
+        return of_command(rest) if "-c" not in words and "-e" not in words else []
+    if program == "setup.py":
+        return ["build"] if {"sdist", "bdist_wheel"}.intersection(rest) else _of_task("".join(rest[:1]))
+    # The shell's own `test` has neither a folder nor an ending. The other two are run by `python -m`.
+    is_script = "/" in words[0].lstrip("/") or "." in program or program in ("build", "coverage")
+    return _of_task(program) if is_script and not words[0].startswith("/tmp/") else []
+
+
+def _of_git(words: Sequence[str], rest: Sequence[str]) -> list[str]:
+    """Tell a command that makes a branch or a tag from one that lists them."""
+    subcommand = "".join(rest[:1])
+    flags = {word.lower() for word in words[words.index(subcommand) :] if word[:1] == "-"} if rest else set()
+    if subcommand == "tag":
+        return ["release"] if len(rest) > 1 and flags <= {"-a", "-s", "-m", "-f", "-am", "-sm"} else []
+    if subcommand == "push":
+        return ["release"] if "--tags" in flags else ["push"]
+    if subcommand == "branch":
+        return ["branch"] if len(rest) > 1 and flags <= {"-m"} else []
+    return ["branch"] if subcommand in ("checkout", "switch") and flags & {"-b", "-c", "--create"} else []
+
+
+def _of_runner(program: str, given: list[str], words: Sequence[str]) -> list[str]:
+    rest = [word for word in given if "=" not in word[:-1] or program in _INSTALLERS]
     if rest[:1] == ["workspace"]:
         rest = rest[2:]
     while rest and rest[0] in _LEADS_TO_TASK:
@@ -183,6 +218,8 @@ def _of_runner(program: str, operands: list[str], words: Sequence[str]) -> list[
         names_package = any(not each.startswith(".") and not each.endswith(".txt") for each in rest[1:])
         is_of_project = task == "sync" or {"-e", "--editable", "-E", "--with"}.intersection(words)
         return ["dependency" if names_package and not is_of_project else "install"]
+    if task == "doc" and program == "go":
+        return []
     if task in ("check", "ci", "verify", "validate"):
         return ["test", "lint"]
     if task in TOOLS or task in RUNNERS or "/" in task:
@@ -196,7 +233,8 @@ def _of_runner(program: str, operands: list[str], words: Sequence[str]) -> list[
 
 def _of_task(name: str) -> list[str]:
     """Return what a name such as `test:ci` or `build-docs` does. The more exact of two words decides."""
-    found = [each for part in parts(name) for each in (_TASKS.get(part) or TOOLS.get(part, "")).split()]
+    words = parts(name.replace("type-check", "typecheck"))
+    found = [each for word in words if (each := _TASKS.get(word) or TOOLS.get(word))]
     for exact in ("migration", "types", "deploy", "lint", "changelog", "docs"):
         if exact in found:
             return [exact]

@@ -1,0 +1,194 @@
+"""Tells which occasions a tool call is, or leads up to, and adds the few memories that are most about them.
+
+What a hook says before a tool runs reaches the model only with the tool's result. That is soon enough where
+the step is cheap to repeat, such as a test run or a new file. The rules for a step that is hard to take back
+also come at the one that usually goes before it.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from stilltrue.base import globs
+from stilltrue.context import brief
+from stilltrue.context.occasions import scored
+from stilltrue.context.pack import Item, Pack
+from stilltrue.context.reply import ReplyBuilder
+from stilltrue.errors import InputError
+from stilltrue.memory import occasions
+from stilltrue.memory.candidates import Candidate
+from stilltrue.memory.model import Memory
+
+if TYPE_CHECKING:
+    from stilltrue.context.commands import Command
+
+MAX_SENT = 3
+_MAX_IN_ALL = 6
+"""However often a command is repeated, only so many of its best memories are sent."""
+_MAX_VERIFIED = 16
+_MAX_PLAIN_MENTIONS = 3
+"""A name that more memories have is the project's subject, and counts only where it is quoted as code."""
+_DOUBT_OF_OTHER_TESTS = 2
+"""A run of some tests gets a memory about some tests only if the two share a word."""
+_ANSWERED = Item("occasion", "")
+"""The window notes this with the event at which it last answered a call."""
+_LEADS_TO = {
+    "git commit": "push",
+    **dict.fromkeys(("git describe", "git tag", "gh release", "npm pack", "cargo package"), "release"),
+    **dict.fromkeys(("build", "uv build", "poetry build", "hatch build"), "release"),
+    **dict.fromkeys(("npm outdated", "pnpm outdated", "pip index"), "dependency"),
+    "docker login": "deploy",
+}
+_PICKS_TESTS = frozenset("-k -m -g -t -run --grep --filter --testNamePattern".split())
+_OWN_FOLDERS = {
+    "test": "test tests spec specs e2e",
+    "docs": "doc docs",
+    "dependency": "requirements",
+    "migration": "migrations migrate versions",
+    "commit": "changelog changes",
+    "release": "github changelog changes",
+    "deploy": "deploy infra k8s helm terraform github",
+}
+"""A command for the whole repository is within a scope that has one of these words."""
+
+
+def add(reply: ReplyBuilder, pack: Pack, command: "Command | None", files: Mapping[str, str]) -> None:
+    """Add the memories that are about a call. `files` gives the occasion of each of its files that has one."""
+    # One call has two hooks, and the first that can speak does so for both.
+    if reply.hook.event == "post-tool" and reply.window.sent.get(_ANSWERED.key, [""])[0] == "pre-tool":
+        return
+    reply.note(_ANSWERED)
+
+    steps = _steps(command) if command else []
+    runs = [run for run in command.runs if run[0] != "stilltrue"] if command else []
+    wanted = _with_doubts(reply, _occasions(steps, files, has_written=bool(reply.state.written)))
+    named = _paths_named(reply, command, steps) if command else []
+    if "test" in wanted and _runs_some_tests(steps, named):
+        wanted["some-tests"] = _DOUBT_OF_OTHER_TESTS
+    words = [word for each in steps if occasions.of_command(each) for word in each]
+    found = scored(reply.candidates, wanted, " ".join((*words, *files)), runs)
+    found += _mentioning(reply, [run for run in runs if not occasions.of_command(run)])
+    found.sort(key=lambda row: -row[0])
+    _add_best(reply, pack, [each for _, each in found], [*files, *named], list(wanted))
+
+
+def _occasions(steps: Sequence[list[str]], files: Mapping[str, str], *, has_written: bool) -> list[str]:
+    """Return the occasions that a call is. One that it only leads up to starts with "before"."""
+    found = [_of_new_file(path) if each == "new" else each for path, each in files.items()]
+    for words in steps:
+        found += occasions.of_command(words)
+        name = " ".join((words[0], *occasions.operands(words)[:1]))
+        if name in _LEADS_TO:
+            found.append(f"before {_LEADS_TO[name]}")
+        elif name == "git add":
+            found.append("commit")
+        elif name in ("git status", "git diff") and has_written:
+            found.append("before commit")
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _with_doubts(reply: ReplyBuilder, found: Sequence[str]) -> dict[str, int]:
+    """Return each occasion with its doubt, and note that the window has met it.
+
+    The first time, what is likely to be about it will do. Later calls get only what clearly is, and so does
+    a step that leads up to it, which counts only once.
+    """
+    met = {key.partition(":")[2] for key in reply.window.sent if key.startswith("occasion:")}
+    ahead = {each.removeprefix("before "): each for each in found if each.startswith("before ")}
+    doubts = {name: 1 for name, each in ahead.items() if met.isdisjoint((name, each))}
+    for each in found:
+        reply.note(Item("occasion", each))
+    return doubts | {each: int(each in met) for each in found if each in occasions.DOING}
+
+
+def _steps(command: "Command") -> list[list[str]]:
+    """Return the words of each command that does more than look, and of any git command."""
+    programs = {"git", *(run[0] for run in command.runs)} - {"stilltrue"}
+    steps = (
+        words
+        for words, *_ in command.steps
+        if words[0].rpartition("/")[2] in programs or words[0].rpartition("/")[2] in occasions.INTERPRETERS
+    )
+    return [occasions.unwrapped(words) for words in steps]
+
+
+def _of_new_file(path: str) -> str:
+    if path.endswith((".md", ".mdx", ".rst", ".adoc")):
+        return "new-doc"
+    if path.endswith(occasions.SOURCE):
+        return "new-test" if occasions.is_test(path) else "new-source"
+    return "" if path.endswith((".log", ".out", ".txt", ".tmp", ".bak", ".diff", ".patch")) else "new-file"
+
+
+def _paths_named(reply: ReplyBuilder, command: "Command", steps: Sequence[list[str]]) -> list[str]:
+    """Return the files and folders that a command names, and the one that it runs in, unless it is the root."""
+    names = [word.partition("::")[0].removesuffix("...") for words in steps for word in words[1:40]]
+    checkout, found = reply.workspace.checkout, []
+    for name in (*filter(None, names), "."):
+        path = os.path.join(command.folder, name)
+        with suppress(InputError, ValueError):
+            if command.folder and os.path.exists(path):
+                relative = checkout.relative(path, checkout.root).rstrip("/")
+                if relative not in ("", "."):
+                    found.append(f"{relative}/" if os.path.isdir(path) else relative)
+    return found
+
+
+def _runs_some_tests(steps: Sequence[list[str]], named: Sequence[str]) -> bool:
+    picks = any(not _PICKS_TESTS.isdisjoint(words[1:]) for words in steps if words[0] != "git")
+    return picks or any(occasions.is_test(path) and "/" in path.rstrip("/") for path in named)
+
+
+def _mentioning(reply: ReplyBuilder, runs: Sequence[Sequence[str]]) -> list[tuple[float, Candidate]]:
+    """Score the memories that name a command which is no known occasion."""
+    found: list[tuple[float, Candidate]] = []
+    for run in dict.fromkeys(runs):
+        mentions = reply.candidates.mentioning(run)
+        for candidate, text in mentions:
+            is_code = any(f"{start}{run[0]}{end}" in text for start, end in ("``", "` ", "/`", ("", " -")))
+            if is_code or len(run) > 1 or len(mentions) <= _MAX_PLAIN_MENTIONS:
+                found.append((occasions.LIKELY + (1 if is_code else 0.5), candidate))
+    return found
+
+
+def _add_best(
+    reply: ReplyBuilder, pack: Pack, ranked: Sequence[Candidate], named: Sequence[str], wanted: Sequence[str]
+) -> None:
+    held = added = 0
+    unique: dict[str, Candidate] = {}
+    for candidate in ranked:
+        unique.setdefault(candidate.id, candidate)
+    for id, candidate in list(unique.items())[:_MAX_VERIFIED]:
+        if pack.has_any_version(Item("memory", id)):
+            held += 1
+        elif added >= MAX_SENT or held + added >= _MAX_IN_ALL:
+            reply.pass_over(id, f"{candidate.why}, but others were more so")
+            return
+        elif memory := reply.candidates.verify(candidate):
+            if _is_in_scope(reply, memory, named, wanted) and not _describes_program(memory, candidate):
+                before = len(pack.items)
+                brief.add_once(pack, reply.candidates, memory, candidate.why)
+                added += memory.served and len(pack.items) > before
+
+
+def _describes_program(memory: Memory, candidate: Candidate) -> bool:
+    """Return whether a memory has a command's name only because the code that it cites is that program's."""
+    cites_source = any(each.path.endswith(occasions.SOURCE) for each in memory.citations)
+    name = candidate.why.partition("`")[2].rstrip("`")
+    return bool(name) and cites_source and "." not in name and f"`{name}" not in memory.text
+
+
+def _is_in_scope(reply: ReplyBuilder, memory: Memory, named: Sequence[str], wanted: Sequence[str]) -> bool:
+    """Return whether a memory's scope covers what the call names or, for a command, what the session changed."""
+    if not memory.scope or globs.any_overlap(memory.scope, named):
+        return True
+    if reply.hook.call.action != "shell" or any(each.startswith("new-") for each in wanted):
+        return False
+    if globs.any_overlap(memory.scope, [*reply.state.written] or reply.window.paths):
+        return True
+    own = {word for each in wanted for word in _OWN_FOLDERS.get(each, "").split()}
+    return not named and any(
+        "/" not in glob.removeprefix("**/") or not own.isdisjoint(occasions.parts(glob))
+        for glob in memory.scope
+    )
