@@ -135,7 +135,7 @@ def test_a_file_that_was_crowded_out_gets_its_turn(repo, claude, fact):
         ("python3 scripts/seed.py --all", True),
         ("git status", False),
         ("uv run --with x pytest", True),
-        ("make", False),
+        ("make docs", False),
     ],
 )
 def test_a_trap_comes_with_its_command(repo, claude, command, comes):

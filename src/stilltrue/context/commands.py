@@ -58,6 +58,8 @@ class Command(NamedTuple):
     """It ends in this folder, after any `cd`. The folder is empty if it is not known."""
     diffs: bool = False
     """It runs `git diff`."""
+    programs: tuple[str, ...] = ()
+    """These are the names of all its programs, with `mv`, `rm` and `grep` in place of git's own."""
     steps: Steps = ()
     """These are its simple commands in order, each with the files that it reads."""
 
@@ -109,6 +111,7 @@ def parse(text: str, folder: str) -> Command:
         only_shows_source=bool(read) and is_source and _VIEWERS.issuperset(programs),
         folder=last_folders[0] or "",
         diffs=diffs,
+        programs=tuple(programs),
         steps=tuple(steps),
     )
 
@@ -164,8 +167,11 @@ def _run_name(program: str, words: list[str]) -> tuple[str, ...]:
         for before, word in pairwise(words)
         if not word.startswith("-") and before not in ("-C", "-c", "-e", "-f") and "=" not in word
     ]
+    path = words[0]
     if program in _INTERPRETERS and operands:
-        program, operands = _base_name(operands[0]), operands[1:]
+        path, program, operands = operands[0], _base_name(operands[0]), operands[1:]
+    if program == "test" and "/" in path and path not in ("/bin/test", "/usr/bin/test"):
+        return (program,)  # This is the project's script, and not the shell's command.
     run = [program]
     if program in _WITH_SUBCOMMANDS:
         run += operands[: 2 if operands[:1] in (["run"], ["compose"]) else 1]

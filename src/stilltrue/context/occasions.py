@@ -6,6 +6,9 @@ from stilltrue.memory import occasions, tables, terms
 from stilltrue.memory.candidates import Candidate, Candidates
 from stilltrue.memory.occasions import LIKELY
 
+OTHER_TESTS = 2
+"""This is the doubt about a trap of some tests at a run of some tests, which are probably others."""
+_MAX_FOR_RARE = 3
 _VERIFYING = frozenset(("test", "lint", "types"))
 _INCLUDES = {
     "test": ("some-tests",),
@@ -16,7 +19,7 @@ _INCLUDES = {
 _WITH_MESSAGE = ("commit", "push")
 """The words of these are prose, which shares a word with anything."""
 _USUAL = frozenset(
-    "test spec run src lib app doc add install save dev all fix check new file latest python build".split()
+    "test spec run src lib app doc script add install save dev all fix check new file latest build".split()
 )
 
 
@@ -42,28 +45,37 @@ def scored(
 ) -> list[tuple[float, Candidate]]:
     """Return the memories that are likely to be about one of the occasions, best first, with their scores.
 
-    Each occasion has a doubt, which is taken from how surely a memory is about it. A telling word that the
-    memory shares with the `words` makes up for one. Having one of the `runs` in it only ranks it higher.
+    Each occasion has a doubt, which is taken from how surely a memory is about it. There is none if the
+    memory shares a rare word with the `words`, such as a package's name. The `runs` only break ties.
     """
     doubts = {each: doubt for name, doubt in wanted.items() for each in _INCLUDES.get(name, ())} | {**wanted}
-    own = occasions.parts(words)
-    languages = _languages(own)
-    programs = {_stem(word) for run in runs for part in run for word in occasions.parts(part)}
-    telling = {_stem(word) for word in own if _is_telling(word)} - programs - _USUAL
+    found = candidates.keyed([tables.occasion_key(each) for each in doubts], "")
+    words_of = {candidate.id: occasions.parts(text) for candidate, _, text in found}
+    shared = _shared(words, runs, words_of) if found else {}
+    languages = _languages(occasions.parts(words))
     phrases = [f" {' '.join(occasions.parts(' '.join(run)))} " for run in runs]
     best: dict[str, tuple[float, Candidate]] = {}
-    for candidate, key, text in candidates.keyed([tables.occasion_key(each) for each in doubts], ""):
+    for candidate, key, _ in found:
         _, occasion, sureness = key.split(":")
-        its = occasions.parts(text)
-        shared = len(telling.intersection(map(_stem, its)))
-        score: float = int(sureness) - doubts[occasion] + (shared > 0 and occasion not in _WITH_MESSAGE)
+        its, count, doubt = words_of[candidate.id], shared[candidate.id], doubts[occasion]
+        is_named = count > 0 and occasion not in _WITH_MESSAGE
+        score: float = int(sureness) + ((doubt < OTHER_TESTS) if is_named else -doubt)
         if score < LIKELY or (languages and (named := _languages(its)) and languages.isdisjoint(named)):
             continue
-        score += shared / (shared + 4) + any(each in f" {' '.join(its)} " for each in phrases) / 2
-        score -= doubts[occasion] / 4
+        has_run = any(each in f" {' '.join(its)} " for each in phrases)
+        score += is_named + count / (count + 4) + has_run / 4 - doubt / 8
         if score > best.get(candidate.id, (0,))[0]:
             best[candidate.id] = score, candidate._replace(why=f"is about {occasions.DOING[occasion]}")
     return sorted(best.values(), key=lambda row: -row[0])
+
+
+def _shared(words: str, runs: Collection[Sequence[str]], words_of: Mapping[str, list[str]]) -> dict[str, int]:
+    """Count the words that each memory shares with a call, apart from those that say nothing about it."""
+    programs = {_stem(word) for run in runs for word in occasions.parts(" ".join(run))}
+    telling = {_stem(word) for word in occasions.parts(words) if _is_telling(word)} - programs - _USUAL
+    shared = {id: telling and telling.intersection(map(_stem, its)) for id, its in words_of.items()}
+    rare = {word for word in telling if sum(word in each for each in shared.values()) <= _MAX_FOR_RARE}
+    return {id: len(each & rare) for id, each in shared.items()}
 
 
 def _languages(words: Sequence[str]) -> set[str]:
@@ -72,7 +84,7 @@ def _languages(words: Sequence[str]) -> set[str]:
 
 def _is_telling(word: str) -> bool:
     is_ending = f".{word}" in occasions.SOURCE or word in ("md", "rst", "txt", "json", "toml")
-    return len(word) > 1 and not word.isdigit() and word not in terms.STOP_WORDS and not is_ending
+    return len(word) > 1 and not (word.isdigit() or is_ending or word in terms.STOP_WORDS or word == "python")
 
 
 def _stem(word: str) -> str:
@@ -158,7 +170,7 @@ def _asked(verb: str, rest: list[str]) -> list[str]:
     if verb in ("bump", "upgrade", "unpin") and rest:
         is_of_project = rest[0] == "to" or _is_version(rest[0])
         return ["release"] if is_of_project else [] if rest[0] == "the" else ["dependency"]
-    if verb in ("update", "pin") and any(map(_is_version, rest[1:4])):
+    if verb in ("update", "pin", "allow", "require") and any(map(_is_version, rest[1:4])):
         return ["dependency"]
     is_verb = not rest or (rest[0] in _OBJECTS and _OTHER_OBJECTS.isdisjoint(near))
     return [_VERBS[verb]] if verb in _VERBS and is_verb else []

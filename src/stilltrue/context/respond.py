@@ -363,9 +363,7 @@ def _occasions_of_files(
     This is here so that a call with only ordinary files loads nothing more.
     """
     state, found = reply.state, {}
-    if reply.hook.event == "pre-tool" and not (
-        command and any("rm" in step[0][:2] for step in command.steps)
-    ):
+    if reply.hook.event == "pre-tool" and not (command and "rm" in command.programs):
         created = [path for path in written if not reply.candidates.tree.exists(path)]
         if not reply.hook.accepts_context:
             state.creating = [*state.creating, *created][-_MAX_LOOKED_UP:]
@@ -374,7 +372,9 @@ def _occasions_of_files(
         state.creating = [path for path in state.creating if path not in created]
     for path in paths:
         name = path.rpartition("/")[2].lower()
-        if any(folder in f"/{path}" for folder in _MIGRATIONS):
+        # A tool for migrations has such a folder too, but its files are not numbered.
+        below = "".join(f"/{path}".partition(folder)[2] for folder in _MIGRATIONS)
+        if below and (path in created or name.endswith(".sql") or any(map(str.isdigit, below))):
             found[path] = "migration" if path in written else "before migration"
         elif path not in written:
             if name.startswith(("deploy", "release", "publish")) and name.endswith((".sh", ".yml")):
@@ -398,7 +398,7 @@ def _add_traps(reply: ReplyBuilder, pack: Pack, command: "Command | None", files
 
         quoting = candidates.quoting(commands.errors(call.output, call.failed))
         brief.add_memories(pack, candidates, quoting[:_MAX_TRAPS])
-    if files or (command and (command.runs or any(step[0][0] == "git" for step in command.steps))):
+    if files or (command and (command.runs or "git" in command.programs)):
         from stilltrue.context import traps
 
         traps.add(reply, pack, command, files)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from stilltrue.base import globs
 from stilltrue.context import brief
-from stilltrue.context.occasions import scored
+from stilltrue.context.occasions import OTHER_TESTS, scored
 from stilltrue.context.pack import Item, Pack
 from stilltrue.context.reply import ReplyBuilder
 from stilltrue.errors import InputError
@@ -29,8 +29,6 @@ _MAX_IN_ALL = 6
 _MAX_VERIFIED = 16
 _MAX_PLAIN_MENTIONS = 3
 """A name that more memories have is the project's subject, and counts only where it is quoted as code."""
-_DOUBT_OF_OTHER_TESTS = 2
-"""A run of some tests gets a memory about some tests only if the two share a word."""
 _ANSWERED = Item("occasion", "")
 """The window notes this with the event at which it last answered a call."""
 _LEADS_TO = {
@@ -40,7 +38,7 @@ _LEADS_TO = {
     **dict.fromkeys(("npm outdated", "pnpm outdated", "pip index"), "dependency"),
     "docker login": "deploy",
 }
-_PICKS_TESTS = frozenset("-k -m -g -t -run --grep --filter --testNamePattern".split())
+_PICKS_TESTS = frozenset("-k -m -g -t -run --grep --filter --testNamePattern unit integration e2e".split())
 _OWN_FOLDERS = {
     "test": "test tests spec specs e2e",
     "docs": "doc docs",
@@ -54,7 +52,7 @@ _OWN_FOLDERS = {
 
 
 def add(reply: ReplyBuilder, pack: Pack, command: "Command | None", files: Mapping[str, str]) -> None:
-    """Add the memories that are about a call. `files` gives the occasion of each of its files that has one."""
+    """Add the memories that are about a call. `files` has those of its files that are occasions."""
     # One call has two hooks, and the first that can speak does so for both.
     if reply.hook.event == "post-tool" and reply.window.sent.get(_ANSWERED.key, [""])[0] == "pre-tool":
         return
@@ -65,10 +63,12 @@ def add(reply: ReplyBuilder, pack: Pack, command: "Command | None", files: Mappi
     wanted = _with_doubts(reply, _occasions(steps, files, has_written=bool(reply.state.written)))
     named = _paths_named(reply, command, steps) if command else []
     if "test" in wanted and _runs_some_tests(steps, named):
-        wanted["some-tests"] = _DOUBT_OF_OTHER_TESTS
+        wanted["some-tests"] = OTHER_TESTS
     words = [word for each in steps if occasions.of_command(each) for word in each]
     found = scored(reply.candidates, wanted, " ".join((*words, *files)), runs)
-    found += _mentioning(reply, [run for run in runs if not occasions.of_command(run)])
+    # A memory that names a known command has been indexed by it.
+    known = {word.rpartition("/")[2] for word in words}
+    found += _mentioning(reply, [run for run in runs if not known.issuperset(run)])
     found.sort(key=lambda row: -row[0])
     _add_best(reply, pack, [each for _, each in found], [*files, *named], list(wanted))
 
@@ -104,13 +104,11 @@ def _with_doubts(reply: ReplyBuilder, found: Sequence[str]) -> dict[str, int]:
 
 def _steps(command: "Command") -> list[list[str]]:
     """Return the words of each command that does more than look, and of any git command."""
-    programs = {"git", *(run[0] for run in command.runs)} - {"stilltrue"}
+    programs = {"git", *occasions.INTERPRETERS, *(run[0] for run in command.runs)} - {"stilltrue"}
     steps = (
-        words
-        for words, *_ in command.steps
-        if words[0].rpartition("/")[2] in programs or words[0].rpartition("/")[2] in occasions.INTERPRETERS
+        [arg.typed if arg.value is None else arg.value for arg in step.words] for step, _ in command.steps
     )
-    return [occasions.unwrapped(words) for words in steps]
+    return [occasions.unwrapped(words) for words in steps if words[0].rpartition("/")[2] in programs]
 
 
 def _of_new_file(path: str) -> str:
@@ -122,7 +120,7 @@ def _of_new_file(path: str) -> str:
 
 
 def _paths_named(reply: ReplyBuilder, command: "Command", steps: Sequence[list[str]]) -> list[str]:
-    """Return the files and folders that a command names, and the one that it runs in, unless it is the root."""
+    """Return the files and folders that a command names or runs in, other than the root."""
     names = [word.partition("::")[0].removesuffix("...") for words in steps for word in words[1:40]]
     checkout, found = reply.workspace.checkout, []
     for name in (*filter(None, names), "."):
@@ -136,7 +134,8 @@ def _paths_named(reply: ReplyBuilder, command: "Command", steps: Sequence[list[s
 
 
 def _runs_some_tests(steps: Sequence[list[str]], named: Sequence[str]) -> bool:
-    picks = any(not _PICKS_TESTS.isdisjoint(words[1:]) for words in steps if words[0] != "git")
+    words = [word for each in steps if "test" in occasions.of_command(each) for word in each[1:]]
+    picks = not _PICKS_TESTS.isdisjoint((*words, *occasions.parts(" ".join(words))))
     return picks or any(occasions.is_test(path) and "/" in path.rstrip("/") for path in named)
 
 
@@ -146,7 +145,7 @@ def _mentioning(reply: ReplyBuilder, runs: Sequence[Sequence[str]]) -> list[tupl
     for run in dict.fromkeys(runs):
         mentions = reply.candidates.mentioning(run)
         for candidate, text in mentions:
-            is_code = any(f"{start}{run[0]}{end}" in text for start, end in ("``", "` ", "/`", ("", " -")))
+            is_code = any(form.format(run[0]) in text for form in ("`{}", "/{}", "{} -"))
             if is_code or len(run) > 1 or len(mentions) <= _MAX_PLAIN_MENTIONS:
                 found.append((occasions.LIKELY + (1 if is_code else 0.5), candidate))
     return found
@@ -155,6 +154,7 @@ def _mentioning(reply: ReplyBuilder, runs: Sequence[Sequence[str]]) -> list[tupl
 def _add_best(
     reply: ReplyBuilder, pack: Pack, ranked: Sequence[Candidate], named: Sequence[str], wanted: Sequence[str]
 ) -> None:
+    """Add the first few that hold and are in scope. Those in the window already count towards the most."""
     held = added = 0
     unique: dict[str, Candidate] = {}
     for candidate in ranked:
@@ -166,10 +166,13 @@ def _add_best(
             reply.pass_over(id, f"{candidate.why}, but others were more so")
             return
         elif memory := reply.candidates.verify(candidate):
-            if _is_in_scope(reply, memory, named, wanted) and not _describes_program(memory, candidate):
+            if not _is_in_scope(reply, memory, named, wanted):
+                reply.pass_over(id, f"{candidate.why}, but its scope is elsewhere")
+            elif not _describes_program(memory, candidate):
                 before = len(pack.items)
                 brief.add_once(pack, reply.candidates, memory, candidate.why)
-                added += memory.served and len(pack.items) > before
+                if len(pack.items) > before and not memory.stale:
+                    added += 1
 
 
 def _describes_program(memory: Memory, candidate: Candidate) -> bool:
@@ -180,7 +183,7 @@ def _describes_program(memory: Memory, candidate: Candidate) -> bool:
 
 
 def _is_in_scope(reply: ReplyBuilder, memory: Memory, named: Sequence[str], wanted: Sequence[str]) -> bool:
-    """Return whether a memory's scope covers what the call names or, for a command, what the session changed."""
+    """Return whether a memory's scope covers what the call names, or what its command works on."""
     if not memory.scope or globs.any_overlap(memory.scope, named):
         return True
     if reply.hook.call.action != "shell" or any(each.startswith("new-") for each in wanted):

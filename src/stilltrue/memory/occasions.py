@@ -47,16 +47,16 @@ def _by_word(table: dict[str, str]) -> dict[str, str]:
 
 TOOLS = _by_word(
     {
-        "test": """pytest py.test unittest nosetests jest vitest mocha _mocha ava karma playwright cypress rspec
-            phpunit pest ctest gotestsum bats nextest tox nox""",
+        "test": """pytest py.test unittest nosetests jest vitest mocha _mocha ava karma playwright cypress
+            rspec phpunit pest ctest gotestsum bats nextest tox nox""",
         "lint": """ruff flake8 pylint black isort yapf eslint prettier biome oxlint stylelint xo dprint gofmt
             gofumpt goimports golangci-lint staticcheck rustfmt clippy rubocop standardrb shellcheck shfmt
             clang-format clang-tidy ktlint phpcs php-cs-fixer markdownlint swiftlint pre-commit prek""",
         "types": "mypy pyright basedpyright pyre pytype tsc vue-tsc tsd phpstan psalm",
-        "build": "webpack rollup esbuild tsup cmake ninja meson maturin cibuildwheel xcodebuild msbuild gcc",
+        "build": "webpack rollup esbuild tsup cmake ninja meson maturin cibuildwheel xcodebuild msbuild",
         "docs": "sphinx-build sphinx-autobuild mkdocs docusaurus typedoc mdbook vitepress",
         "generate": "protoc buf sqlc mockgen mockery openapi-generator graphql-codegen cython bindgen",
-        "dependency": "pip-compile ncu",
+        "dependency": "pip-compile pip-compile-multi ncu",
         "migration": "alembic flyway liquibase goose dbmate drizzle-kit",
         "release": "twine goreleaser bumpversion bump2version bump-my-version semantic-release release-it",
         "changelog": "towncrier changeset scriv git-cliff",
@@ -171,10 +171,8 @@ def of_command(words: Sequence[str]) -> list[str]:
     if program == "git":
         return _of_git(words, rest)
     if program in ("tox", "nox"):
-        sessions = (name for each in rest[:2] for name in each.split(","))
-        return list(dict.fromkeys(each for name in sessions for each in _of_task(name) or ["test"])) or [
-            "test"
-        ]
+        given = operands(words[: words.index("--")] if "--" in words else words)
+        return list(dict.fromkeys(map(_of_environment, ",".join(given).split(","))))
     if program in TOOLS:
         return [TOOLS[program]]
     if program in RUNNERS:
@@ -190,6 +188,11 @@ def of_command(words: Sequence[str]) -> list[str]:
     return _of_task(program) if is_script and not words[0].startswith("/tmp/") else []
 
 
+def _of_environment(name: str) -> str:
+    """Return what an environment of tox or a session of nox does, which is mostly to run tests."""
+    return next((each for each in _of_task(name) if each != "dependency"), "test")
+
+
 def _of_git(words: Sequence[str], rest: Sequence[str]) -> list[str]:
     """Tell a command that makes a branch or a tag from one that lists them."""
     subcommand = "".join(rest[:1])
@@ -197,7 +200,10 @@ def _of_git(words: Sequence[str], rest: Sequence[str]) -> list[str]:
     if subcommand == "tag":
         return ["release"] if len(rest) > 1 and flags <= {"-a", "-s", "-m", "-f", "-am", "-sm"} else []
     if subcommand == "push":
-        return ["release"] if "--tags" in flags else ["push"]
+        is_of_tag = "--tags" in flags or (
+            rest[-1].removeprefix("v")[:1].isdigit() and rest[-1].count(".") > 1
+        )
+        return ["release"] if is_of_tag and not rest[-1].endswith("x") else ["push"]
     if subcommand == "branch":
         return ["branch"] if len(rest) > 1 and flags <= {"-m"} else []
     return ["branch"] if subcommand in ("checkout", "switch") and flags & {"-b", "-c", "--create"} else []
@@ -220,8 +226,6 @@ def _of_runner(program: str, given: list[str], words: Sequence[str]) -> list[str
         return ["dependency" if names_package and not is_of_project else "install"]
     if task == "doc" and program == "go":
         return []
-    if task in ("check", "ci", "verify", "validate"):
-        return ["test", "lint"]
     if task in TOOLS or task in RUNNERS or "/" in task:
         return of_command(rest) or _of_task(task)
     if program in ("make", "just", "rake", "gradle", "gradlew", "mvn", "mvnw"):
@@ -233,6 +237,8 @@ def _of_runner(program: str, given: list[str], words: Sequence[str]) -> list[str
 
 def _of_task(name: str) -> list[str]:
     """Return what a name such as `test:ci` or `build-docs` does. The more exact of two words decides."""
+    if name.removesuffix(".sh") in ("check", "ci", "verify", "validate"):
+        return ["test", "lint", "types"]
     words = parts(name.replace("type-check", "typecheck"))
     found = [each for word in words if (each := _TASKS.get(word) or TOOLS.get(word))]
     for exact in ("migration", "types", "deploy", "lint", "changelog", "docs"):

@@ -19,11 +19,11 @@ _SCRIPT_FOLDERS = ("./", "scripts/", "script/", "bin/", "tools/")
 _TOOLING = frozenset("scripts script tools bin ci hack noxfile setup tasks config build gulpfile".split())
 
 
-def is_product_code(path: str) -> bool:
+def _is_product_code(path: str) -> bool:
     """Return whether a file is source, and not a script or a setting by which the work is done."""
     first = path.partition("/")[0].partition(".")[0]
     is_tooling = not first or first in _TOOLING or ".config." in path or path.endswith("conftest.py")
-    return path.endswith(occasions.SOURCE) and not is_tooling and "migrations/" not in path
+    return path.endswith(occasions.SOURCE) and not is_tooling
 
 
 def occasions_of(content: Content, cited: Collection[str]) -> dict[str, int]:
@@ -42,7 +42,9 @@ def occasions_of(content: Content, cited: Collection[str]) -> dict[str, int]:
         found |= {each: PERHAPS for each in ("commit", "push", "changelog", "branch") if each in found}
     elif "changelog" in found or content.kind == "check":
         found |= {each: max(LIKELY, found.get(each, 0)) for each in ("commit", "push")}
-    if found.get("new-test", 0) > found.get("test", CLEARLY):
+        if subject == "changelog":
+            found["commit"] = CLEARLY
+    if found.get("new-test", 0) > max(PERHAPS, found.get("test", CLEARLY)):
         del found["test"]
     if content.kind == "check":
         return found
@@ -53,7 +55,7 @@ def occasions_of(content: Content, cited: Collection[str]) -> dict[str, int]:
     doubt = 0
     if cited and all(map(occasions.is_test, cited)):
         doubt = 1
-    elif cited and all(map(is_product_code, cited)):
+    elif cited and all(map(_is_product_code, cited)):
         doubt = 1 if content.kind == "constraint" or (run and _search(TROUBLE, plain)) else 2
     return {occasion: sureness - doubt for occasion, sureness in found.items() if sureness > doubt}
 

@@ -25,14 +25,16 @@ _NEW = r"(?:new|(?:add|adding|create|creating) (?:an?|another))"
 _TESTS = r"(?:tests?|specs|suites?|doctests|test_\w+|\S+[_.](?:test|spec)(?:\.\w+)?)"
 _PULL = r"(?:prs?|pull requests?|merge requests?)"
 _DEPENDENCY = r"(?:dependenc(?:y|ies)|deps?)"
+_NO_NAME = "(?:the|all|our|unit|if|when|run|running|an?|in|on|every|most|new|before|after|no)"
+_FLAKY = "flak(?:e?y|es?|iness)"
 TROUBLE = (
-    r"(?:flak[ey]\w*|hangs?|fails?|failing|failures?|times? out|slow|skipped|skips?|crash\w*|dies?|breaks?"
+    rf"(?:{_FLAKY}|hangs?|fails?|failing|failures?|times? out|slow|skipped|skips?|crash\w*|dies?|breaks?"
     r"|intermittent\w*|segfaults?|errors? out)"
 )
 SOME_TESTS = rf"""
     test_\w+…{TROUBLE}
     \w+[_.](?:test|spec)(?:\.\w+)?…{TROUBLE}
-    ^(?:the |some )?(?:(?!(?:the|all|our|unit|if|when|run|running|an?|in|on|every|most|new) )\S+ ){{1,9}}tests?
+    ^(?:the |some )?(?:"[\S ]+" |(?:(?!{_NO_NAME} )\S+ ){{1,4}})tests?(?!/)
     tests? (?:for|of|in|under) \S+…{TROUBLE}
     """
 """A memory about running tests that has one of these is about some of them only."""
@@ -45,10 +47,10 @@ PHRASES = {
         {_TESTS} (?:are |is |must be )?(?:only )?(?:run|runs)
         test (?:runs?|runner|database|db)
         (?<!new )(?<!no )(?:tests|specs|suite|test_\w+|the \S+ test) ~{TROUBLE}
-        flak[ey]\w*
+        {_FLAKY}
         """,
         rf"""
-        (?:tests|suite) (?:\w+ )?(?:needs?|requires?|takes?|assumes?|depends?|binds?|hits?|talks?|imports?)
+        (?:tests|suite) (?:also |all )?(?:need|require|take|assume|depend|bind|hit|talk|import)s?
         (?:tests|suite)…{TROUBLE}
         ^the (?:test )?suite
         coverage…(?:\d+ ?%|fails?|gate|threshold)
@@ -66,7 +68,7 @@ PHRASES = {
         """,
         "lint(?:s|ers?|ing)?|reformat\\w*|format (?:the )?code",
     ),
-    "types": Phrases("type", r"type[ -]?check(?:s|ers?|ing)?|type: ?ignore"),
+    "types": Phrases("type", r"type[ -]?check(?:ers?|ing)?|type: ?ignore"),
     "build": Phrases(
         "build built rebuil compil recompil packaging",
         rf"""
@@ -104,7 +106,7 @@ PHRASES = {
         "install ~(?:dependencies|deps|extras?|project|requirements)",
     ),
     "dependency": Phrases(
-        "dep lock requirements pin bump upgrad stay major third vendor",
+        "dep lock requirements pin bump upgrad stay capped vendor",
         rf"""
         (?:add\w*|new|bump\w*|upgrad\w+|updat\w+|pin\w*|chang\w+|remov\w+|no|zero) ~{_DEPENDENCY}
         {_DEPENDENCY} (?:bumps?|updates?|upgrades?|changes?)
@@ -115,9 +117,13 @@ PHRASES = {
         rf"""
         (?:runtime|dev|hard|required|third-party) {_DEPENDENCY}
         {_DEPENDENCY} ~{_RULE}
+        {_NEVER} ~{_DEPENDENCY}|(?:dev|peer|optional)dependencies
         requirements\S*\.(?:txt|in)
         """,
-        rf"{_DEPENDENCY}|pin(?:s|ned)?|bump\w*|upgrad\w+|stays? (?:on|at|below)|majors?|vendored",
+        rf"""
+        {_DEPENDENCY}|pin(?:s|ned)?|bump\w*|upgrad\w+|capped|vendored
+        stays? (?:on|at|below) v?[\d.x]+(?!%)
+        """,
         r"inject\w*",
     ),
     "migration": Phrases(
@@ -137,17 +143,18 @@ PHRASES = {
         branch (?:off|from)
         (?:create|start|cut) (?:an? |the )?(?:new |feature )?branch
         """,
-        "(?:feature|topic|fix|new|maintenance) branch(?:es)?|(?:targets?|go(?:es)? (?:to|on)) ~branch",
+        "(?:topic|fix|maintenance) branch(?:es)?|(?:targets?|go(?:es)? (?:to|on)) ~branch",
     ),
     "commit": Phrases(
-        "commit sign dco",
+        "commit sign dco stage git",
         rf"""
         commit (?:messages?|subjects?|titles?|bod(?:y|ies)|summar\w+|headers?|style|prefix\w*)
         conventional[ -]commits?|signed-off-by|dco
         {_WHEN}committing
         before (?:you |each |every |any |a )*commit
         (?:{_NEVER}|always) (?:be |get )?commit(?:ted)?
-        (?:same|separate|own) commit
+        (?:same|separate|own) commits?
+        {_NEVER} (?:stage|git add|check in)
         ^commits (?:{_RULE}|are|use|follow)
         (?:every|each) commit {_RULE}
         (?:keep|sign|squash) ~commits
@@ -189,12 +196,12 @@ PHRASES = {
         bump\w* ~_*version_*|version bumps?
         (?:publish|upload)\w* ~to (?:pypi|npm|crates)
         push\w* ~tag
+        {_NEVER} publish
         """,
-        rf"""
+        r"""
         (?:git|version|signed|annotated) tags?|tags (?:are|have|look)
         version (?:number |string )?(?:lives|is (?:kept|in|set|read|derived|defined|duplicated))
         release (?:branch|commit|notes|time)
-        {_NEVER} publish
         """,
         other_sense="locks?|mutex|semaphore|pool|subscribers?|broker",
     ),

@@ -1,0 +1,27 @@
+import pytest
+
+from stilltrue.context.occasions import of_prompt
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ("commit this and open a PR", "commit push"),
+        ("How do I run the tests?", "test"),
+        ("please run `uv run pytest -q`", "test"),
+        ("cut a release", "release"),
+        ("Get 2.1.0 ready to ship.", "release"),
+        ("bump lodash", "dependency"),
+        ("bump the timeout", ""),
+        ("add a migration", "migration"),
+        ("now add tests", "new-test"),
+        ("add a flag to the tests", ""),
+        ("push notifications arrive twice", ""),
+        ("release the lock sooner", ""),
+        ("fix the commit parser, and do not commit", ""),
+        ("why this?\n```\nrun the tests\n```\n    commit it", ""),
+        ("", ""),
+    ],
+)
+def test_only_a_request_is_an_occasion(prompt, expected):
+    assert of_prompt(prompt) == expected.split()

@@ -1,0 +1,126 @@
+"""Rules and traps with no citation come at the action that they are about."""
+
+import sys
+
+import pytest
+
+from stilltrue.context import occasions
+from stilltrue.memory.candidates import Candidates
+from stilltrue.memory.tiers import Tiers
+
+SUBJECTS = "Commit subjects are imperative"
+HEADER = "Every new module needs the licence header"
+FLAKY = "The timeout tests are flaky in a sandbox"
+
+
+def test_a_trap_comes_with_any_way_to_run_the_tests(repo, session):
+    repo.remember(FLAKY)
+    repo.remember("New tests use pytest fixtures")
+    for command in ("uv run pytest -q", "./scripts/test", "bash scripts/test", "mise run test:ci"):
+        said = session().shell(command)
+        assert FLAKY in said and "fixtures" not in said, command
+    assert session().shell("test -f x && echo pytest") == ""
+
+
+def test_a_trap_of_some_tests_does_not_come_with_others(repo, claude):
+    repo.remember(FLAKY)
+    repo.write("tests/test_urls.py", "")
+    repo.write("tests/test_timeouts.py", "")
+    assert claude.shell("pytest tests/test_urls.py") + claude.shell("pytest -k urls") == ""
+    assert FLAKY in claude.shell("pytest tests/test_timeouts.py")
+
+
+def test_a_rule_for_another_language_does_not_come(repo, claude):
+    repo.remember("Run vitest with --pool=forks")
+    assert claude.shell("pytest") == ""
+    assert "forks" in claude.shell("pnpm test")
+
+
+def test_the_rules_of_a_commit_come_before_it_and_those_of_a_push_with_it(repo, agent):
+    repo.remember(SUBJECTS)
+    repo.remember("Pull requests target the next branch")
+    assert agent.shell("git status") == ""
+    agent.edit("src/pay.py", "A = 1\n")
+    said = agent.shell("git diff --stat")
+    assert SUBJECTS in said and "Pull requests" not in said
+    assert "Pull requests" in agent.shell("git commit -am x")
+
+
+def test_staging_brings_the_rules_of_a_commit_and_why_says_so(repo, claude):
+    repo.remember(SUBJECTS)
+    assert SUBJECTS in claude.shell("git add -A")
+    assert "is about committing" in repo.run("why").stdout
+
+
+def test_a_call_brings_three_and_the_next_only_what_is_clearly_about_it(repo, agent):
+    for name in ("redis", "kafka", "minio", "vault"):
+        repo.remember(f"Start {name} before running the tests")
+    repo.remember("The suite takes ten minutes")
+    first = agent.shell("make test SERVICE=redis")
+    assert first.count("Start") == 3 and first.index("redis") < first.index("vault")
+    second = agent.shell("make test")
+    assert second.count("Start") == 1 and "ten minutes" not in first + second
+
+
+def test_a_package_that_a_command_names_brings_its_rule(repo, claude):
+    repo.remember("Bump qs together with body-parser")
+    assert claude.shell("npm install lodash") == ""
+    assert "body-parser" in claude.shell("npm install qs@latest")
+
+
+def test_scope_is_respected(repo, session):
+    repo.write("web/app.js", "")
+    repo.remember("Start the proxy before running the tests", scope=["web/**"])
+    assert session().shell("make test") == ""
+    assert "proxy" in session().shell("cd web && make test")
+
+
+def test_a_new_file_brings_its_rules_on_every_host(repo, agent):
+    repo.remember(HEADER)
+    assert agent.shell("echo A=1 >> src/pay.py; rm -f src/gone.py; date > out.log") == ""
+    arguments = {
+        "toolArgs" if agent.host == "copilot" else "tool_input": {"command": "echo A=1 > src/tax.py"}
+    }
+    said = agent.said("pre-tool", **arguments)
+    repo.write("src/tax.py", "A=1\n")
+    sample, result = agent.result("")
+    assert HEADER in said + agent.said("post-tool", sample, **arguments, **result)
+
+
+@pytest.mark.parametrize(
+    ("path", "rule"),
+    [
+        ("app/migrations/0002_age.py", "Migrations must be reversible"),
+        ("package.json", "No new dependencies"),
+    ],
+)
+def test_a_migration_and_a_manifest_bring_their_rules(repo, claude, path, rule):
+    repo.remember(rule)
+    assert rule in claude.edit(path, "{}\n")
+
+
+def test_an_ordinary_edit_loads_nothing_for_occasions(repo, claude, monkeypatch):
+    repo.remember(HEADER)
+    monkeypatch.setitem(sys.modules, "stilltrue.context.traps", None)
+    monkeypatch.delattr("stilltrue.context.traps", raising=False)
+    repo.remember("A charge is never retried", "src/pay.py")
+    said = claude.said("pre-tool", tool_name="Edit", tool_input={"file_path": "src/pay.py"})
+    assert "never retried" in said and HEADER not in said
+
+
+def test_the_projects_own_name_is_no_mention(repo, claude):
+    for text in ("greets by name", "keeps a cart", "rounds prices down", "speaks French"):
+        repo.remember(f"shopctl {text}")
+    repo.remember("`shopctl` needs SHOP_HOME")
+    said = claude.shell("shopctl list")
+    assert "SHOP_HOME" in said and "French" not in said
+
+
+def test_a_prompt_about_tests_gets_the_checks_first(repo):
+    trap = repo.remember(FLAKY)
+    check = repo.remember("Verify with ./all", kind="check")
+    with repo.workspace.citations.checker() as checker:
+        candidates = Candidates(Tiers.of(repo.workspace), checker)
+        found = occasions.ranked(candidates, ["test"], checks_first=True)
+        assert [each.id for each in found] == [check.id, trap.id]
+        assert occasions.ranked(candidates, ["commit"], checks_first=True)[0].why == "is about committing"
