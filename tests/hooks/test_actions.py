@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+import stilltrue
 from stilltrue.context import occasions
 from stilltrue.memory.candidates import Candidates
 from stilltrue.memory.tiers import Tiers
@@ -46,10 +47,10 @@ def test_the_rules_of_a_commit_come_before_it_and_those_of_a_push_with_it(repo, 
     assert "Pull requests" in agent.shell("git commit -am x")
 
 
-def test_staging_brings_the_rules_of_a_commit_and_why_says_so(repo, claude):
+def test_staging_brings_the_rules_of_a_commit_and_why_says_so(repo, claude, cli):
     repo.remember(SUBJECTS)
     assert SUBJECTS in claude.shell("git add -A")
-    assert "is about committing" in repo.run("why").stdout
+    assert "is about committing" in cli("why").out
 
 
 def test_a_call_brings_three_and_the_next_only_what_is_clearly_about_it(repo, agent):
@@ -119,8 +120,8 @@ def test_the_projects_own_name_is_no_mention(repo, claude):
 def test_a_prompt_about_tests_gets_the_checks_first(repo):
     trap = repo.remember(FLAKY)
     check = repo.remember("Verify with ./all", kind="check")
-    with repo.workspace.citations.checker() as checker:
-        candidates = Candidates(Tiers.of(repo.workspace), checker)
+    with stilltrue.open(repo.path) as opened, opened._workspace.citations.checker() as checker:
+        candidates = Candidates(Tiers.of(opened._workspace), checker)
         found = occasions.ranked(candidates, ["test"], checks_first=True)
-        assert [each.id for each in found] == [check.id, trap.id]
+        assert [each.id for each in found] == [check, trap]
         assert occasions.ranked(candidates, ["commit"], checks_first=True)[0].why == "is about committing"

@@ -9,6 +9,8 @@ from stilltrue.memory.occasions import LIKELY
 OTHER_TESTS = 2
 """This is the doubt about a trap of some tests at a run of some tests, which are probably others."""
 _MAX_FOR_RARE = 3
+_MAX_ASKED = 400
+"""The rest of a prompt was probably pasted, and would share a word with any memory."""
 _VERIFYING = frozenset(("test", "lint", "types"))
 _INCLUDES = {
     "test": ("some-tests",),
@@ -31,7 +33,7 @@ def ranked(
     The `words` of the prompt break ties. With `checks_first`, testing and linting bring each memory of the
     kind `check` before the rest.
     """
-    found = [each for _, each in scored(candidates, dict.fromkeys(wanted, 0), words)]
+    found = [each for _, each in scored(candidates, dict.fromkeys(wanted, 0), words[:_MAX_ASKED])]
     if checks_first and not _VERIFYING.isdisjoint(wanted):
         checks = [each for each, _, _ in candidates.keyed(["kind:check"], "is a check")]
         order = {each.id: at for at, each in enumerate(found)}
