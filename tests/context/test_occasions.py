@@ -9,6 +9,7 @@ from stilltrue.context.occasions import of_prompt
         ("commit this and open a PR", "commit push"),
         ("How do I run the tests?", "test"),
         ("please run `uv run pytest -q`", "test"),
+        ("mise run lint is showing errors", "lint"),
         ("cut a release", "release"),
         ("Get 2.1.0 ready to ship.", "release"),
         ("bump lodash", "dependency"),

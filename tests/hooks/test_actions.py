@@ -37,7 +37,8 @@ def test_a_rule_for_another_language_does_not_come(repo, claude):
     assert "forks" in claude.shell("pnpm test")
 
 
-def test_the_rules_of_a_commit_come_before_it_and_those_of_a_push_with_it(repo, agent):
+def test_the_rules_of_a_commit_come_before_it_and_those_of_a_push_with_it(repo, session):
+    agent = session("gemini")
     repo.remember(SUBJECTS)
     repo.remember("Pull requests target the next branch")
     assert agent.shell("git status") == ""
@@ -53,7 +54,9 @@ def test_staging_brings_the_rules_of_a_commit_and_why_says_so(repo, claude, cli)
     assert "is about committing" in cli("why").out
 
 
-def test_a_call_brings_three_and_the_next_only_what_is_clearly_about_it(repo, agent):
+@pytest.mark.parametrize("host", ["claude", "gemini"])
+def test_a_call_brings_three_and_the_next_only_what_is_clearly_about_it(repo, session, host):
+    agent = session(host)
     for name in ("redis", "kafka", "minio", "vault"):
         repo.remember(f"Start {name} before running the tests")
     repo.remember("The suite takes ten minutes")

@@ -118,9 +118,12 @@ _VERBS = {
     "rebuild": "build",
 }
 _OBJECTS = frozenset(
-    "this that it these those them the a all my our what everything changes to with and now please up".split()
+    """
+    this that it these those them the a all both my our what everything changes to with now please up directly
+    """.split()
 )
 """After one of those verbs, these show that it is one: "push this", but not "push notifications"."""
+_RUNNERS = ("npm", "pnpm", "yarn", "bun", "mise", "cargo", "gradle", "mvn")
 _OTHER_OBJECTS = frozenset("transaction lock connection event message offset value item".split())
 _RUN = "run rerun re-run execute"
 _ADD = "add create write make generate"
@@ -130,6 +133,7 @@ _REQUESTS = (
     ("fix", "tests suite specs failing flaky", "test"),
     (f"{_RUN} fix", "lint linter linters linting formatter", "lint"),
     (f"{_RUN} fix", "typecheck typechecker type-check checker mypy", "types"),
+    ("force", "push", "push"),
     ("format", "code everything files repo", "lint"),
     ("build rebuild", "docs documentation", "docs"),
     (f"{_RUN} fix", "build", "build"),
@@ -157,7 +161,15 @@ _REQUESTS = (
 
 def of_prompt(text: str) -> list[str]:
     """Return the occasions that a prompt asks for. Only a request counts, and not a word in passing."""
-    return list(dict.fromkeys(each for verb, *rest in _clauses(text) for each in _asked(verb, rest)))
+    clauses = list(_clauses(text))
+    found = [each for verb, *rest in clauses for each in _asked(verb, rest)]
+    if len(text) <= _MAX_ASKED:
+        # To say that "npm run lint fails" is to ask for it to be run.
+        for words in clauses:
+            starts = [at for at, word in enumerate(words) if word in _RUNNERS]
+            for at in starts:
+                found += occasions.of_command(words[at : at + (3 if "run" in words[at : at + 2] else 2)])[:1]
+    return list(dict.fromkeys(found))
 
 
 def _asked(verb: str, rest: list[str]) -> list[str]:
@@ -186,7 +198,7 @@ def _clauses(text: str) -> Iterator[list[str]]:
     """Yield the words of each clause from its verb on. Fenced, indented and quoted lines were pasted."""
     lines = "\n".join(text[:_MAX_CHARACTERS].lower().replace("\u2019", "'").split("```")[::2]).split("\n")
     prose = "\n".join(line for line in lines if not line.startswith(("  ", "\t", ">", "$")))
-    for mark in (". ", ", ", "; ", "? ", "! ", " and ", " then ", " & "):
+    for mark in (". ", ", ", "; ", "? ", "! ", " and ", " then ", " & ", " + "):
         prose = prose.replace(mark, "\n")
     for clause in prose.split("\n"):
         words = [word for each in clause.split()[:20] if (word := each.strip("`\"'()?!,*").removesuffix("."))]
