@@ -46,7 +46,10 @@ class Context:
             candidates = Candidates(self._tiers, checker)
             task = respond.current_task(workspace) if on else None
             add_task = task.add_short_form if task else None
-            brief.fill(pack, candidates, rules=rules, query=query, paths=from_root, add_task=add_task)
+            relevant = brief.about(candidates, query, from_root)
+            brief.fill(
+                pack, candidates, relevant, rules=rules, paths=from_root, add_task=add_task, within=from_root
+            )
         text = pack.close(asked_for=True)
         brief.count_and_renew(candidates, pack.items)
         too_long = [item for item in pack.items if item.kind == "long"]

@@ -8,7 +8,7 @@ from zlib import crc32
 from stilltrue.base import globs
 from stilltrue.base.textfile import escape_controls
 from stilltrue.context.pack import MAX_TOKENS, STALE, Item, Pack
-from stilltrue.memory.candidates import MAX_CANDIDATES, RECENT, Candidate, Candidates, Prompt
+from stilltrue.memory.candidates import MAX_CANDIDATES, Candidate, Candidates
 from stilltrue.memory.model import Memory
 from stilltrue.memory.tiers import Tiers
 from stilltrue.workspace import Workspace, who
@@ -30,27 +30,28 @@ _DOUBTS = {
 _WRAPPER = r"(?i)<(?=\s*/?\s*(?:system|hook[_-]|untrusted[_-]|persisted[_-]|user[_-]|instructions|\|))"
 
 
+def about(candidates: Candidates, query: str, paths: Sequence[str]) -> list[Candidate]:
+    """Return the memories about a query and paths, or with neither, those that hold for any job."""
+    if not (query or paths):
+        return candidates.lasting()
+    at_paths = (candidates.at(path) + candidates.resting_on(path) for path in paths)
+    return candidates.answering(query) + [each for found in at_paths for each in found]
+
+
 def fill(
     pack: Pack,
     candidates: Candidates,
+    relevant: Sequence[Candidate],
     *,
     rules: Sequence["Instruction"],
-    query: str,
     paths: Sequence[str],
     add_task: Callable[[Pack], None] | None,
-    for_window: bool = False,
+    within: Sequence[str] = (),
 ) -> None:
-    """Add the constraints, the task, the instruction files, and the memories about the query and paths.
+    """Add the constraints, the task, the instruction files, and the `relevant` memories.
 
-    A brief with no query or paths, or `for_window`, is not narrowed, and adds what is always relevant.
+    The `paths` are in play. Memories whose scope is away from the paths `within` are left out.
     """
-    relevant = candidates.matching(Prompt.of(query)) if for_window else candidates.answering(query)
-    for path in paths:
-        relevant += candidates.at(path) + candidates.resting_on(path)
-    if for_window or not (query or paths):
-        relevant += candidates.lasting()
-    within = () if for_window else paths
-
     add_constraints(pack, candidates, paths, within)
     if add_task:
         add_task(pack)
@@ -133,6 +134,23 @@ def add_memories(
         add_once(pack, candidates, memory, why)
 
 
+def best(
+    candidates: Candidates, relevant: Sequence[Candidate], most: int
+) -> tuple[list[Candidate], list[Candidate]]:
+    """Return the first few candidates that can be sent, and those after them.
+
+    Repeats and stale memories take no place, but one that the window already has does.
+    """
+    places: set[str] = set()
+    for at, candidate in enumerate(relevant[:MAX_CANDIDATES]):
+        if len(places) == most:
+            return list(relevant[:at]), list(relevant[at:])
+        memory = candidates.verify(candidate)
+        if memory and memory.served and memory.kind != "constraint":
+            places.add(candidates.wordings(memory)[0].id)
+    return list(relevant[:MAX_CANDIDATES]), []
+
+
 def add_once(pack: Pack, candidates: Candidates, memory: Memory, why: str) -> bool:
     """Do what `add_memory` does with a memory's best wording, unless the window or the pack has another."""
     best = _one_wording(pack, candidates, memory)
@@ -191,11 +209,10 @@ def item_for(memory: Memory, why: str) -> Item | None:
 
 
 def count_and_renew(candidates: Candidates, delivered: Sequence[Item]) -> None:
-    """Count and renew the memories that were delivered. One sent only for being recent is not renewed."""
+    """Count and renew the memories that were delivered."""
     served = [item.name for item in delivered if item.is_served]
     withheld = [item.name for item in delivered if item.state == STALE or item.kind == "lapsed"]
-    recent = {item.name for item in delivered if item.is_served and item.reason == RECENT}
-    candidates.used(served, withheld, unrenewed=recent)
+    candidates.used(served, withheld)
 
 
 def constraints_left_out(workspace: Workspace) -> list[str]:

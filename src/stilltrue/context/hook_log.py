@@ -69,6 +69,14 @@ class Window:
         """The files last touched, newest first."""
         self.loaded: dict[str, str] = {}
         """The instruction files that it holds, each with the commit at which its lines were looked up."""
+        self.topic: dict[str, float] | None = None
+        """How much each memory, by short id, has to do with the prompts. It is None until there is one."""
+        self.task_topic: tuple[int, dict[str, float]] = (0, {})
+        """A digest of the current task's words, and the same for those."""
+        self.earlier: list[str] = []
+        """The memories that the window before a compaction held."""
+        self.is_late = False
+        """Whether no start was seen, and the standing instruction has yet to be given."""
         self.lint_runs = 0
         self.ground = 0
         """This is a digest of what the current task relied on when last seen. Its name is a stored key."""
@@ -108,7 +116,7 @@ class HookState:
         self.unshown: dict[str, list[str]] = {}
         """The stale memories that are known and have yet to be shown, each with the files that bring it."""
         self.just_read: list[str] = []
-        """The files that brought stale memories before a tool ran, and so bring no more after it."""
+        """The files that were answered for before a tool ran, and so bring nothing more after it."""
         self.creating: list[str] = []
         """The files that a tool is about to create, on a host that takes no context then."""
         self.prompted = False
@@ -152,13 +160,20 @@ class HookState:
         window = former = self.windows.get(subagent)
         if not window or hook.reset_by or starts_delegating:
             number = max((each.number for each in self.windows.values()), default=0) + 1
-            # A subagent is owed a brief even if its start was missed.
-            window = self.windows[subagent] = Window(number, owed=bool(subagent or hook.reset_by))
+            # A window is owed a brief even if its start was missed.
+            window = self.windows[subagent] = Window(number, owed=True)
+            window.is_late = not (subagent or hook.reset_by or hook.event == "session-start")
+            if subagent and "" in self.windows:
+                window.topic = self.windows[""].topic
         if former and hook.reset_by == "compact":
             window.touch(former.paths)
+            window.topic, window.earlier = (
+                former.topic,
+                [*former.relies_on, *([] if former.briefed else former.earlier)],
+            )
         if hook.event == "session-start":
             window.forget(hook.lost)
-            window.owed = True
+            window.owed, window.is_late = True, False
         return subagent, window
 
     def note_written(self, paths: Iterable[str]) -> None:

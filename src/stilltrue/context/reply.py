@@ -1,7 +1,7 @@
 """Collects one hook's reply, keeps it within the window's budget, and notes what the window then holds."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ from stilltrue.base import clock
 from stilltrue.context.hook_log import HookState, without_words
 from stilltrue.context.pack import MARK, MAX_TOKENS, STALE, Item, Pack, tokens
 from stilltrue.errors import InputError
-from stilltrue.hosts.events import HookEvent
+from stilltrue.hosts.events import HookEvent, Lines
 from stilltrue.memory.candidates import Candidates
 from stilltrue.memory.model import Memory
 from stilltrue.workspace import Workspace
@@ -181,6 +181,18 @@ class ReplyBuilder:
             if each.text and host in each.loaded_by:
                 self.window.loaded.setdefault(each.path, "")
         return [each for each in instructions.merged(found) if host not in each.loaded_by]
+
+    def line_count(self, path: str) -> int:
+        file = self.candidates.tree.read(path)
+        return file.data.count(b"\n") + 1 if file else 0
+
+    def by_relative_path(self, touched: Mapping[str, Lines]) -> dict[str, Lines]:
+        """Return the lines of the files that `relative_files` keeps."""
+        found: dict[str, Lines] = {}
+        for path, lines in touched.items():
+            for relative in self.relative_files([path]):
+                found.setdefault(relative, []).extend(lines)
+        return found
 
     def relative_files(self, paths: Iterable[str]) -> list[str]:
         """Return the paths as the repository names them, without folders and without what is outside it."""

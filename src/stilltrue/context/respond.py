@@ -12,16 +12,17 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from stilltrue.context import brief
+from stilltrue.context import brief, places
 from stilltrue.context.hook_log import HookLog, HookState
 from stilltrue.context.pack import MARK, Item, Pack
+from stilltrue.context.places import AtPath
 from stilltrue.context.reply import ReplyBuilder
 from stilltrue.context.touches import files_opened, files_written, lines_touched
 from stilltrue.errors import OutsideError, StilltrueError, warn
 from stilltrue.git import Checkout, refs
 from stilltrue.hosts.events import HookEvent, Reply
 from stilltrue.memory import lifetime
-from stilltrue.memory.candidates import Candidate, Candidates, Prompt
+from stilltrue.memory.candidates import Candidate, Candidates
 from stilltrue.memory.model import Memory
 from stilltrue.memory.tiers import Tiers
 from stilltrue.tasks import tables
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from stilltrue.context.task import CurrentTask
 
 _MAX_TRAPS = 3
-_MAX_LOOKED_UP = 20
+_MAX_LOOKED_UP, _MAX_JUST_READ = 20, 50
 _STORING = frozenset(("remember", "update_memory", "revise", "import"))
 _MIGRATIONS = ("/migrations/", "/db/migrate/", "/db/migration/", "/alembic/versions/")
 _CHANGELOGS = ("changelog.", "changes.", "history.", "news.")
@@ -40,8 +41,6 @@ _MANIFESTS = """
 package.json pyproject.toml setup.py setup.cfg pipfile cargo.toml go.mod gemfile composer.json pom.xml
 build.gradle build.gradle.kts mix.exs pubspec.yaml
 """.split()
-_AtPath = tuple[Memory, str, str]
-"""A memory, the file that brought it, and why."""
 
 
 def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
@@ -57,6 +56,9 @@ def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
 
         def build(state: HookState) -> ReplyBuilder:
             reply = ReplyBuilder(hook, state, workspace, candidates, hook_log.was_offered)
+            if reply.window.is_late and not hook_log.is_keeping:
+                # With no record of what was sent, every call would look like the session's first.
+                reply.window.owed = reply.window.is_late = False
             _build_reply(reply, task, command)
             reply.keep_near_misses()
             return reply
@@ -102,6 +104,13 @@ def _build_reply(reply: ReplyBuilder, task: "CurrentTask | None", command: "Comm
 
     if hook.accepts_context and reply.window.briefed and hook.event != "stop":
         _send_stale_lines(reply, command)
+    # Until the agent has done something or been told something, the instruction would only be a distraction.
+    if (
+        reply.window.is_late
+        and hook.accepts_context
+        and (hook.event == "post-tool" or (hook.event == "user-prompt" and reply.text))
+    ):
+        _instruct(reply)
     if task and _may_have_drifted(reply, task, command):
         task.send_drift(reply)
     if hook.event in ("post-tool", "stop"):
@@ -110,7 +119,7 @@ def _build_reply(reply: ReplyBuilder, task: "CurrentTask | None", command: "Comm
 
 def on_new_window(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
     """Send the brief and the standing instruction. A resumed window is sent only what has changed."""
-    window, call = reply.window, reply.hook.call
+    window = reply.window
     pack = reply.new_pack(reply.budgets.start_tokens)
     if window.briefed:
         _add_corrections(reply, pack, _outdated(reply))
@@ -118,20 +127,14 @@ def on_new_window(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
         if task:
             task.add_short_form(pack)
     else:
+        add_task = task.add_short_form if task else None
+        rules = reply.rules(window.paths)
         brief.fill(
-            pack,
-            reply.candidates,
-            rules=reply.rules(window.paths),
-            query=call.command if call.action == "delegate" else "",
-            paths=window.paths,
-            add_task=task.add_short_form if task else None,
-            for_window=True,
+            pack, reply.candidates, _for_brief(reply), rules=rules, paths=window.paths, add_task=add_task
         )
-    reply.send(pack, asked_for=not window.briefed)
-    if not window.briefed and not reply.subagent and reply.budgets.lessons:
-        from stilltrue.context import lessons
-
-        lessons.instruct(reply)
+    reply.send(pack, asked_for=not (window.briefed or window.is_late))
+    if not (window.briefed or window.is_late or reply.subagent):
+        _instruct(reply)
     window.owed, window.briefed = False, True
 
     missed = pack.missed_constraints()
@@ -140,6 +143,29 @@ def on_new_window(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
         if not reply.was_offered(mark):
             reply.notice = f"{MARK} {brief.overflow_message(len(missed))}. 'stilltrue status' lists them."
             reply.items.append(Item("notice", "", "told the user that constraints were left out", mark=mark))
+
+
+def _for_brief(reply: ReplyBuilder) -> list[Candidate]:
+    """Return what matches a subagent's task, what a compaction took from the last files, and what lasts."""
+    window, call, candidates = reply.window, reply.hook.call, reply.candidates
+    relevant = _for_prompt(reply, call.command) if call.action == "delegate" else []
+    for path in window.paths if window.earlier else ():
+        relevant += [each for each in candidates.at(path) if each.id in window.earlier]
+    return relevant + candidates.lasting()
+
+
+def _instruct(reply: ReplyBuilder) -> None:
+    reply.window.is_late = False
+    if reply.budgets.lessons:
+        from stilltrue.context import lessons
+
+        lessons.instruct(reply)
+
+
+def _for_prompt(reply: ReplyBuilder, text: str) -> list[Candidate]:
+    from stilltrue.context import topic
+
+    return topic.of_prompt(reply, text)
 
 
 def on_prompt(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
@@ -163,11 +189,10 @@ def on_prompt(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
 
             clones.note(reply.workspace)
         lessons.note_prompt(reply.state, text)
-    prompt = Prompt.of(text)
-    matches = reply.candidates.matching(prompt)
+    matches = _for_prompt(reply, text)
     if not reply.hook.accepts_context:
         reply.state.held = [match.id for match in matches]
-    elif prompt.words or prompt.names:
+    else:
         pack = reply.new_pack(reply.budgets.prompt_tokens)
         if task and not pack.has_any_version(Item("task", task.name)):
             task.add_short_form(pack)
@@ -180,7 +205,11 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     """Before or after a tool, send the known traps of its command or error, and what applies to its files."""
     hook, state, candidates = reply.hook, reply.state, reply.candidates
     written = reply.relative_files(files_written(hook, command))
-    paths = list(dict.fromkeys(written + reply.relative_files(lines_touched(hook, command))))
+    touched = reply.by_relative_path(lines_touched(hook, command))
+    if hook.event == "pre-tool":
+        # A search, for one, has its turn once it is known what it showed.
+        touched = {path: lines for path, lines in touched.items() if lines or path in written}
+    paths = list(touched)
     changed = [path for path in paths if state.checked.get(path) != candidates.tree.blob(path)]
     reply.window.touch(paths)
     if hook.event == "post-tool":
@@ -191,12 +220,15 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     if not hook.accepts_context:
         return
 
-    new = [path for path in paths if Item("file", path).key not in reply.window.sent]
-    found = _memories_at(reply, dict.fromkeys(changed + new))
+    answered = state.just_read if hook.event == "post-tool" else []
+    due = [path for path in paths if path not in answered]
+    others = [path for path in state.just_read if path not in paths]
+    state.just_read = others if hook.event == "post-tool" else [*others, *paths][-_MAX_JUST_READ:]
+    new = [path for path in due if Item("file", path).key not in reply.window.sent]
+    found = _memories_at(reply, dict.fromkeys(changed + [path for path in due if touched[path]] + new))
     outdated = _outdated(reply, paths, found)
     if hook.event == "post-tool":
-        _send_stale(reply, [path for path in paths if path in written or path not in state.just_read])
-        state.just_read = [path for path in state.just_read if path not in paths]
+        _send_stale(reply, [path for path in paths if path in written or path in due])
     elif not written:
         # Before an edit nothing is put, since the edit would outdate its key.
         _send_stale(reply, paths)
@@ -212,7 +244,31 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
         brief.add_rules(pack, [rule for rule in reply.rules(new) if not rule.always], share=0.5)
     at_rest = {id: each for id, each in outdated.items() if not (each and reply.is_moving(each))}
     _add_corrections(reply, pack, at_rest)
-    _send_for_files(reply, pack, found, new)
+    holding = [row for row in found if row[1] in due and not row[0].stale and row[0].kind != "constraint"]
+    for memory, _, why in found:
+        if memory.kind == "constraint" and not reply.is_moving(memory):
+            brief.add_once(pack, candidates, memory, why)
+    for memory, _, why in places.choose(
+        reply, holding, touched, written, _topic(reply, task) if holding else None
+    ):
+        brief.add_once(pack, candidates, memory, why)
+    reply.send(pack)
+    if not any(item.kind in ("rule", "constraint") for item in pack.left_out):
+        for path in new:
+            reply.note(Item("file", path))
+
+
+def _topic(reply: ReplyBuilder, task: "CurrentTask | None") -> dict[str, float] | None:
+    """Return how much each memory has to do with the prompts or the task, or None if there are neither."""
+    window = reply.window
+    if not task or not (words := task.words()):
+        return window.topic
+    if window.task_topic[0] != (digest := crc32(ascii(words).encode())):
+        from stilltrue.context import topic
+
+        window.task_topic = digest, topic.of_task(reply, words)
+    of_task = window.task_topic[1]
+    return of_task | {id: max(weight, of_task.get(id, 0)) for id, weight in (window.topic or {}).items()}
 
 
 def on_stop(reply: ReplyBuilder) -> None:
@@ -240,10 +296,10 @@ def on_stop(reply: ReplyBuilder) -> None:
 # Memories and the files that they are about.
 
 
-def _memories_at(reply: ReplyBuilder, paths: Iterable[str]) -> list[_AtPath]:
+def _memories_at(reply: ReplyBuilder, paths: Iterable[str]) -> list[AtPath]:
     """Check the memories that are about these files, and note the stale ones as yet to be shown."""
     candidates = reply.candidates
-    found: list[_AtPath] = []
+    found: list[AtPath] = []
     for path in paths:
         about = candidates.at(path) + candidates.resting_on(path)
         candidates.read_ahead(about)
@@ -274,30 +330,8 @@ def _send_stale(reply: ReplyBuilder, paths: Collection[str]) -> None:
         stale.send(reply, ids, paths)
 
 
-def _send_for_files(reply: ReplyBuilder, pack: Pack, found: Sequence[_AtPath], new: Collection[str]) -> None:
-    """Add the memories of the files that are `new`, and any stale constraints, and send the pack."""
-    for memory, path, why in found:
-        if not memory.stale:
-            # Once the pack is full, looking for other wordings of the rest would only cost time.
-            if path in new and pack.left_out and not brief.has_room(pack, memory):
-                brief.add_memory(pack, memory, why)
-            elif path in new:
-                brief.add_once(pack, reply.candidates, memory, why)
-        elif memory.kind == "constraint" and not reply.is_moving(memory):
-            brief.add_memory(pack, memory, why)
-    reply.send(pack)
-
-    sent = {item.name for item in pack.items}
-    left_out = {item.name for item in pack.left_out}
-    for path in new:
-        ids = {memory.id for memory, its_path, _ in found if its_path == path}
-        # A file whose memories were all crowded out stays new, and gets its turn at the next touch.
-        if ids & sent or not ids & left_out:
-            reply.note(Item("file", path))
-
-
 def _outdated(
-    reply: ReplyBuilder, paths: Collection[str] | None = None, checked: Sequence[_AtPath] = ()
+    reply: ReplyBuilder, paths: Collection[str] | None = None, checked: Sequence[AtPath] = ()
 ) -> dict[str, Memory | None]:
     """Return, as they are now, the memories in the window whose versions or files have since changed.
 

@@ -25,9 +25,7 @@ def send(reply: ReplyBuilder, ids: Sequence[str], paths: Collection[str]) -> Non
     due = [memory for memory in _still_open(reply, ids) if not _waits_for_the_stop(reply, memory)]
     due.sort(key=lambda memory: (memory.kind != "constraint", memory.id not in reply.window.relies_on))
     touched = {each.id: next(p for p in reply.state.unshown[each.id] if p in paths) for each in due}
-    was_sent = _send(reply, [(memory, f"is stale, and is about {touched[memory.id]}") for memory in due])
-    if was_sent and reply.hook.event == "pre-tool":
-        reply.state.just_read = list(dict.fromkeys([*reply.state.just_read, *paths]))
+    _send(reply, [(memory, f"is stale, and is about {touched[memory.id]}") for memory in due])
 
 
 def follow_recheck(reply: ReplyBuilder) -> None:

@@ -42,6 +42,17 @@ class CurrentTask:
     def _branches(self) -> Branches:
         return Branches(self._tasks.checkout, self._record)
 
+    def words(self) -> str:
+        """Return the goal and the steps at hand, or nothing if the task is not being worked on here."""
+        state = self._record.state
+        if state.status == "done" or self._branches.is_likely_away:
+            return ""
+        steps = [step for _, step in live(state.steps)]
+        at_hand = [each for each in steps if each.state == "begun"] or [
+            s for s in steps if s.state == "open"
+        ][:1]
+        return "\n\n".join((state.goal, *(step.text for step in at_hand)))
+
     def add_short_form(self, pack: Pack) -> None:
         """Add the task's goal, and as much of its plan as fits in half of the room."""
         state = self._record.state

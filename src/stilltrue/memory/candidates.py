@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from stilltrue.base import clock
 from stilltrue.citations import Checker
 from stilltrue.citations.anchors import evidence_paths, places
-from stilltrue.memory import function_words, lifetime, read_counts, recall, tables, terms
+from stilltrue.memory import lifetime, read_counts, recall, tables, terms
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Record
 from stilltrue.memory.status import anchors_of, is_unmerged, to_memory
@@ -17,6 +17,8 @@ from stilltrue.memory.store import MemoryStore, links
 from stilltrue.memory.tiers import Tiers
 
 if TYPE_CHECKING:
+    from stilltrue.memory.matching import Match
+    from stilltrue.memory.prompts import Prompt
     from stilltrue.memory.relations import Relations
 
 MAX_CANDIDATES = 200
@@ -24,8 +26,6 @@ MAX_MATCHES = 24
 _MAX_UNCROWDED = 4
 """So few memories all fit in a pack, whatever their order."""
 MAX_NAMESAKES = 8
-NEWEST = 5
-RECENT = "is recent"
 IS_CONSTRAINT = "is a constraint"
 
 Basis = tuple[list[str], dict[str, str]]
@@ -71,7 +71,7 @@ class Candidates:
     def constraints(self) -> list[Candidate]:
         """Return the constraints, with the most trusted tier's first, and the oldest first in each tier."""
         found = ((store, self._merged(store, store.with_key("kind:constraint"))) for store in self._stores)
-        return _varied([Candidate(store, id, IS_CONSTRAINT) for store, ids in found for id in reversed(ids)])
+        return varied([Candidate(store, id, IS_CONSTRAINT) for store, ids in found for id in reversed(ids)])
 
     def lasting(self) -> list[Candidate]:
         """Return what is worth knowing whatever the work is. The kinds take turns, so each gets room."""
@@ -84,28 +84,32 @@ class Candidates:
             [Candidate(s, id, "is pinned") for s in pinnable for id in self._first(s, s.pinned)],
             *(self._of_kind(kind) for kind in ("preference", "check", "decision")),
         )
-        newest = [Candidate(s, id, RECENT) for s in shared for id in self._first(s, s.newest, NEWEST)]
-        found = [*filter(None, chain.from_iterable(zip_longest(*groups))), *newest]
+        found = filter(None, chain.from_iterable(zip_longest(*groups)))
         return [candidate._replace(is_topical=False) for candidate in found]
 
-    def matching(self, prompt: "Prompt") -> list[Candidate]:
-        """Return the memories that match a prompt closely enough to be sent unasked."""
-        if not prompt.words and not prompt.names:
-            return []
-        found = []
-        for store in self._stores:
-            ids = self._search(store, [*prompt.words, *prompt.names], 2 * MAX_MATCHES)
-            indexed = store.words(ids)
-            others = len(ids) - 1 if len(ids) <= _MAX_FOR_RARE else len(set(store.wordings(ids).values())) - 1
-            reasons = ((id, prompt.match_reason(indexed.get(id, ""), others)) for id in ids)
-            found += _varied([Candidate(store, id, why) for id, why in reasons if why])[:MAX_MATCHES]
-        return found
+    def matching(self, prompt: "Prompt") -> "list[Match]":
+        """Return the memories that share anything with a prompt, the most telling first."""
+        from stilltrue.memory.matching import matches
+
+        found = matches(self._stores, prompt)
+        here = set(
+            self._merged(
+                self._tiers.repository, [each.id for each in found if each.store.tier == "repository"]
+            )
+        )
+        return [each for each in found if each.store.tier != "repository" or each.id in here]
+
+    def cited_as(self, name: str) -> set[str]:
+        """Return the cited paths whose last part is this file name."""
+        return {path for store in self._stores for path in store.cited_as(name)}
 
     def answering(self, query: str) -> list[Candidate]:
         """Return the memories that match a query. As someone asked, one shared word is enough."""
+        from stilltrue.memory import function_words
+
         wanted = [*function_words.query_terms(query), *terms.names_in(query)][: recall.MAX_TERMS]
         found = ((store, id) for store in self._stores for id in self._search(store, wanted))
-        return _varied([Candidate(store, id, "matches the query") for store, id in found])
+        return varied([Candidate(store, id, "matches the query") for store, id in found])
 
     def at(self, path: str) -> list[Candidate]:
         """Return the memories that cite or cover a path, or cite a file that may have been moved to it."""
@@ -238,10 +242,10 @@ class Candidates:
             or any(self._now_at(path) != blob for path, blob in blobs.items())
         ]
 
-    def used(self, served: Collection[str], withheld: Collection[str], unrenewed: Collection[str]) -> None:
+    def used(self, served: Collection[str], withheld: Collection[str]) -> None:
         """Count what was delivered, and renew it."""
         read_counts.add(self._tiers.workspace.checkout.state_folder, len(served), len(withheld))
-        recall.renew([self._verified[id] for id in served if id not in unrenewed], self._now)
+        recall.renew([self._verified[id] for id in served], self._now)
         lifetime.renew_session_notes(self._tiers, self._session, self._now)
 
     def _has_links(self, memory: Memory) -> bool:
@@ -270,9 +274,9 @@ class Candidates:
         return self._checker.branches.current if path == _BRANCH else self.tree.blob(path)
 
     def _of_kind(self, kind: str) -> list[Candidate]:
-        key = f"kind:{kind}"
+        key = tables.general_key(kind)
         found = ((store, self._first(store, partial(store.with_key, key))) for store in self._stores)
-        return _varied([Candidate(store, id, f"is a {kind}") for store, ids in found for id in ids])
+        return varied([Candidate(store, id, f"is a {kind}") for store, ids in found for id in ids])
 
     def _search(self, store: MemoryStore, wanted: Collection[str], count: int = MAX_MATCHES) -> list[str]:
         return self._first(store, lambda limit: [id for id, _ in store.search(wanted, limit)], count)
@@ -313,7 +317,7 @@ class Candidates:
             yield from ((store, id, texts[id]) for id in ids if id in texts)
 
 
-def _varied(found: list[Candidate]) -> list[Candidate]:
+def varied(found: list[Candidate]) -> list[Candidate]:
     """Put last each candidate that is much like several before it, so that likely repeats take no room."""
     if len(found) <= _MAX_UNCROWDED:
         return found
@@ -345,66 +349,15 @@ def _agent_may_confirm(record: Record, now: float) -> bool:
     return not record.content.session and (record.deadline is None or now < record.deadline)
 
 
-# Whether a memory is about a prompt, a command or an error. This is strict, since nobody asked.
+# Whether a memory is about a command or an error. This is strict, since nobody asked.
 
 MAX_TERMS = 32
-MAX_CHARACTERS = 4000
-_MAX_FOR_RARE = 3
-_FILLER = frozenset(
-    """
-    actually add ahead alright anyway bad carry change code continue cool correct done else fine finish fix
-    get give go going good got great help hello hey hi keep know left let lets lgtm like look looks make need
-    new next nice nope now oh ok okay one perfect pls proceed really right run see show something sorry sound
-    sounds still sure tell thank thanks thing think try use want way well work works wrong y yeah yep yes yup
-    """.split()
-)
-_WEAK = frozenset(("check", "file", "resume", "retry", "start", "stop", "update", "wait"))
-"""These words count only beside others: "retry" alone says nothing, but "payment retry" does."""
 _COMMANDS_THAT_ARE_WORDS = frozenset("make just task bundle mix time watch open kill".split())
 _COMMON_ERRORS = (
     "no module named|command not found|no such file or directory|most recent call last|has no attribute|"
     "cannot find module|cannot import name|exit code|exit status|syntax error|build failed|tests failed"
 )
 """Many errors share these phrases, so they are no match. One string lets a part of a phrase be found too."""
-_ENDINGS = ("ies", "ied", "ing", "ed", "es", "s", "y", "e")
-
-
-class Prompt(NamedTuple):
-    words: tuple[str, ...]
-    names: frozenset[str]
-    """The terms for the paths and symbols that it names."""
-
-    @classmethod
-    def of(cls, text: str) -> "Prompt":
-        # What is asked stands before or after a pasted log.
-        half = MAX_CHARACTERS // 2
-        text = text if len(text) <= MAX_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
-        every = dict.fromkeys(function_words.telling_terms(text))
-        words = [word for word in every if word not in _FILLER and not word.isdigit()]
-        if len(words) > MAX_TERMS:
-            words = words[: MAX_TERMS // 2] + words[-MAX_TERMS // 2 :]
-        code = [word for word in text.split() if _looks_like_code(word)]
-        names = frozenset(terms.names_in(" ".join(code[:MAX_TERMS])))
-        return cls(() if _WEAK.issuperset(words) else tuple(words), names)
-
-    def match_reason(self, indexed: str, other_matches: int) -> str:
-        """Return why a memory with these indexed terms is worth sending unasked, or else an empty string."""
-        own = set(indexed.split())
-        if own & self.names:
-            return "cites what the prompt names"
-        stems = {_stem(word) for word in own}
-        strong = {_stem(word) for word in self.words if word not in _WEAK}
-        shared = {_stem(word) for word in self.words} & stems
-        # They must share a third of the shorter text, rounded up, but at least two words and at most four.
-        third = (min(len(strong), len(stems)) + 2) // 3
-        needed = min(max(2, third), 4)
-        # A prompt of one strong word can share no more, so there the word must be rare, and not a short one.
-        is_rare = (
-            len(strong) == 1 and other_matches < _MAX_FOR_RARE and max(map(len, set(self.words) - _WEAK)) > 4
-        )
-        if shared & strong and (len(shared) >= needed or is_rare):
-            return f"shares {len(shared)} {'word' if len(shared) == 1 else 'words'} with the prompt"
-        return ""
 
 
 def _mentions(text: str, command: Sequence[str]) -> bool:
@@ -444,20 +397,3 @@ def _pieces(line: str) -> Iterator[str]:
 def _words(text: str, keep_case: bool = False) -> list[str]:
     bare = (word.strip("`'\"()[]{}<>,.;:!?*") for word in (text if keep_case else text.lower()).split())
     return [word for word in bare if word]
-
-
-def _looks_like_code(word: str) -> bool:
-    inner = word.strip("'\"(),.;:!?")
-    is_camel = inner[1:] != inner[1:].lower() and not inner.isupper()
-    return is_camel or word.endswith("()") or any(mark in inner for mark in "`_./")
-
-
-def _stem(word: str) -> str:
-    """Stem a word roughly. This is only for counting, as the index's stemmer has already found the memory."""
-    for _ in range(2):
-        if word.endswith(_ENDINGS):
-            ending = next(ending for ending in _ENDINGS if word.endswith(ending))
-            word = word[: -len(ending)] if len(word) - len(ending) >= 3 else word
-    if len(word) > 3 and word[-1] == word[-2]:
-        word = word[:-1]
-    return word[:6]

@@ -84,9 +84,6 @@ class MemoryStore(NamedTuple):
     def size(self) -> int:
         return sum(row[0] for row in self.rows("SELECT count(*) FROM memories"))
 
-    def newest(self, limit: int) -> list[str]:
-        return self._ids("ORDER BY n DESC LIMIT ?", limit)
-
     def pinned(self, limit: int) -> list[str]:
         return self._ids("WHERE unpinned_use IS NULL ORDER BY n DESC LIMIT ?", limit)
 
@@ -220,6 +217,26 @@ class MemoryStore(NamedTuple):
         best = f"SELECT rowid AS n, {score} AS score FROM memory_search(?1) ORDER BY 2, 1 DESC LIMIT ?2"
         query = f"SELECT id, -score FROM ({best}) JOIN memories USING (n) ORDER BY score, n DESC"
         return self.rows(query, *values)
+
+    def holders(self, terms: Collection[str]) -> dict[str, list[int]]:
+        """Return the rows of the memories that have each term, for the terms that any has."""
+        query = """SELECT value, (SELECT json_group_array(rowid) FROM memory_search('"' || value || '"'))
+            FROM json_each(?)"""
+        found = self.rows(query, json.dumps(list(terms)))
+        return {term: json.loads(rows) for term, rows in found if rows != "[]"}
+
+    def by_row(self, rows: Sequence[int]) -> dict[int, tuple[str, bool]]:
+        """Return in order the id of the memory in each row, and whether it cites a file."""
+        query = """SELECT n, id, EXISTS (SELECT 1 FROM memory_places WHERE n = value)
+            FROM json_each(?) CROSS JOIN memories ON n = value"""
+        return {n: (id, bool(cites)) for n, id, cites in self.rows(query, json.dumps(rows))} if rows else {}
+
+    def cited_as(self, name: str) -> list[str]:
+        """Return the cited paths whose last part is this file name."""
+        query = "SELECT DISTINCT path FROM memory_keys CROSS JOIN memory_places USING (n) WHERE key = ?"
+        return [
+            path for (path,) in self.rows(query, tables.name_key(name)) if f"/{path}".endswith(f"/{name}")
+        ]
 
     def matched(self, id: str, terms: Collection[str]) -> int:
         """Count how many of the terms a memory has."""

@@ -56,7 +56,7 @@ _INDEXES = (
 
 class MemoryTables:
     name = "memory"
-    version = 10
+    version = 11
 
     def __init__(self, *, keeps_tombstones: bool = True) -> None:
         self._keeps_tombstones = keeps_tombstones
@@ -114,6 +114,11 @@ def session_key(session: str) -> str:
     return _key("session", session)
 
 
+def general_key(kind: str) -> str:
+    """Return the key of the memories of a kind that hold for any job, as they are tied to no place."""
+    return f"general:{kind}"
+
+
 def name_key(path: str) -> str:
     return f"name:{path.rpartition('/')[2]}"
 
@@ -153,6 +158,8 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
             keys.add(subject_key(content))
         if content.kind != "fact":
             keys.add(f"kind:{content.kind}")
+        if content.kind in ("preference", "check") or (content.kind == "decision" and not anchors):
+            keys |= set() if content.scope else {general_key(content.kind)}
         if content.session:
             keys.add(session_key(content.session))
         cited = [path for anchor in anchors for path, _ in places(anchor)]

@@ -1,6 +1,7 @@
 """Turns text into search terms. It splits identifiers and scripts without spaces, and SQLite stems them."""
 
 import re
+from collections.abc import Iterable
 from itertools import groupby
 from zlib import crc32
 
@@ -26,16 +27,24 @@ _MAX_DEFINITIONS = 200
 
 def of_place(path: str, symbol: str) -> set[str]:
     """Return one opaque term for each way of naming a cited place, so that no part of a name matches."""
-    names = {path, path.rpartition("/")[2], symbol, symbol.rpartition(".")[2]}
+    return of_names({path, path.rpartition("/")[2], symbol, symbol.rpartition(".")[2]})
+
+
+def of_names(names: Iterable[str]) -> set[str]:
+    """Return the opaque term of each path or symbol."""
     return {_opaque(name) for name in names if name and name.lower() not in STOP_WORDS}
+
+
+def of_file_name(name: str) -> str:
+    """Return the term by which a text that has this file's name is found, and not one that has its parts."""
+    return "".join(of_text(name)[-1:])
 
 
 def names_in(query: str) -> set[str]:
     """Return the opaque terms of the paths and symbols that a query may be naming."""
     words = re.findall(r"[\w./@+-]+", query.replace("\\", "/"))
     names = {word.removeprefix("./").rstrip("./") for word in words}
-    names |= {name.rpartition("/")[2] for name in names}
-    return {_opaque(name) for name in names if name and name.lower() not in STOP_WORDS}
+    return of_names(names | {name.rpartition("/")[2] for name in names})
 
 
 def defined_in(source: bytes) -> set[str]:

@@ -1,0 +1,82 @@
+"""Keeps what a window's work is about, and chooses the memories that a prompt brings.
+
+A topic is a weight for each memory that the prompts or the task have words in common with. So no word of a
+prompt is stored, and a later hook ranks by it without a search.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from stilltrue.context import brief, occasions
+from stilltrue.context.reply import ReplyBuilder
+from stilltrue.memory.candidates import Candidate, varied
+from stilltrue.memory.prompts import Prompt
+
+if TYPE_CHECKING:
+    from stilltrue.memory.matching import Match
+
+MAX_BY_WORDS, MAX_BY_OCCASION = 2, 2
+_LEAD = 0.2
+"""A memory is sent if its weight is this much above chance."""
+_LEAD_OF_CITED = 0.6
+"""A cited memory needs more, since it gets another turn when its lines are read."""
+_FOLLOW_UP_WORDS = 3
+_FADING = 0.6
+"""What is left of the topic's weights after a prompt that is no mere follow-up."""
+_MAX_KEPT = 120
+_MAX_QUOTED = 3
+
+
+def of_prompt(reply: ReplyBuilder, text: str) -> list[Candidate]:
+    """Add a prompt to the topic. Return the memories that share its words, and those on what it asks for."""
+    window, candidates = reply.window, reply.candidates
+    prompt = Prompt(text, candidates.cited_as)
+    matches = candidates.matching(prompt)
+    earlier = window.topic or {}
+    is_follow_up = window.topic is not None and not prompt.names and prompt.size <= _FOLLOW_UP_WORDS
+
+    def lead(match: "Match") -> float:
+        needed = _LEAD_OF_CITED if match.is_cited else _LEAD
+        if is_follow_up:
+            # "Now add tests" is about the tests of what went before.
+            return match.weight + earlier.get(match.id[:8], 0) / 2 - match.chance - needed - 0.3
+        return match.weight - match.chance - needed
+
+    ranked = sorted(matches, key=lead, reverse=True)
+    for match in [each for each in ranked if -0.6 < lead(each) < 0]:
+        reply.pass_over(match.id, _why(match, "only "))
+    close = [Candidate(each.store, each.id, _why(each)) for each in ranked if lead(each) >= 0]
+
+    kept = {id: weight * (1 if is_follow_up else _FADING) for id, weight in earlier.items()}
+    window.topic = weights(matches, kept)
+    asked = occasions.of_prompt(text)
+    about = occasions.ranked(candidates, asked, text, checks_first=True) if asked else []
+    return _first(reply, about, MAX_BY_OCCASION) + _first(reply, varied(close), MAX_BY_WORDS)
+
+
+def _first(reply: ReplyBuilder, ranked: list[Candidate], most: int) -> list[Candidate]:
+    first, rest = brief.best(reply.candidates, ranked, most)
+    for each in rest:
+        reply.pass_over(each.id, f"{each.why}, but others were closer")
+    return first
+
+
+def of_task(reply: ReplyBuilder, text: str) -> dict[str, float]:
+    return weights(reply.candidates.matching(Prompt(text, reply.candidates.cited_as)), {})
+
+
+def weights(matches: Sequence["Match"], earlier: dict[str, float]) -> dict[str, float]:
+    """Return the heaviest of the earlier weights and these, by short id. A long prompt's are scaled down."""
+    merged = dict(earlier)
+    for match in matches:
+        merged[match.id[:8]] = max(match.weight / max(1, match.chance), merged.get(match.id[:8], 0))
+    heaviest = sorted(merged, key=merged.__getitem__, reverse=True)[:_MAX_KEPT]
+    return {id: round(merged[id], 2) for id in heaviest}
+
+
+def _why(match: "Match", only: str = "") -> str:
+    if match.is_named:
+        return f"cites what the prompt names{', but shares little else with it' if only else ''}"
+    if only:
+        return f"shares only '{' '.join(match.words[:_MAX_QUOTED])}' with the prompt"
+    return f"shares {len(match.words)} {'word' if len(match.words) == 1 else 'words'} with the prompt"

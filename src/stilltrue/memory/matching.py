@@ -1,0 +1,115 @@
+"""Weighs how much of a prompt each memory shares. A word weighs more the fewer memories have it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from heapq import nlargest
+from math import log
+
+from stilltrue.memory.prompts import Prompt
+from stilltrue.memory.store import MemoryStore
+
+MAX_WEIGHED = 200
+_MAX_TERMS = 1000
+_ASSUMED_SIZE = 50
+"""A smaller store is weighed as if it had this many memories, since it cannot tell which words are rare."""
+_WEAK = frozenset(
+    """
+    back call case check empty end error example fail failed failing fails file files first line lines list
+    name open resume retry second set start stop time times turn update value wait write
+    """.split()
+)
+"""These words are common in any talk about code, however few memories have them."""
+_WEAK_SHARE, _PART_SHARE = 0.5, 0.3
+
+
+class Match:
+    def __init__(self, store: MemoryStore, id: str, weight: float, chance: float, words: list[str]) -> None:
+        self.store = store
+        self.id = id
+        self.weight = weight
+        """The weight of what it shares with the prompt. A word that only one memory has weighs 1."""
+        self.chance = chance
+        """The weight that an unrelated memory may well share with a prompt of this length."""
+        self.words = words
+        """The words that it shares, the rarest first. There are none if it only cites what is named."""
+        self.is_named = False
+        """Whether it cites a file or a symbol that the prompt names."""
+        self.is_cited = False
+
+
+def matches(stores: Sequence[MemoryStore], prompt: Prompt) -> list[Match]:
+    """Return the memories that share anything with a prompt, the most telling first."""
+    words = dict.fromkeys(word for passage in prompt.passages for word in passage)
+    wanted = [*sorted(prompt.names), *words][:_MAX_TERMS]
+    if not wanted:
+        return []
+    holders = [store.holders(wanted) for store in stores]
+    size = max(_ASSUMED_SIZE, sum(store.size() for store in stores))
+    counts = {term: sum(len(each.get(term, ())) for each in holders) for term in wanted}
+    weights = {term: _weight(term, count, size) for term, count in counts.items() if count}
+    found = [
+        m for store, each in zip(stores, holders, strict=True) for m in _in(store, prompt, each, weights)
+    ]
+    return sorted(found, key=lambda match: match.chance - match.weight)
+
+
+def _weight(term: str, count: int, size: int) -> float:
+    rarity = log((size + 1) / (count + 0.5)) / log((size + 1) / 1.5)
+    return rarity * _WEAK_SHARE if term in _WEAK else rarity
+
+
+def _in(
+    store: MemoryStore, prompt: Prompt, holders: Mapping[str, list[int]], weights: Mapping[str, float]
+) -> Iterator[Match]:
+    """Yield a store's matches, each weighed by the one passage of the prompt that suits it best."""
+    totals: dict[int, float] = defaultdict(float)
+    for term, rows in holders.items():
+        weight = weights[term]
+        for row in rows:
+            totals[row] += weight
+    # Of equals, the newest is first.
+    rows = nlargest(MAX_WEIGHED, sorted(totals, reverse=True), key=totals.__getitem__)
+    having = {term: set(rows).intersection(each) for term, each in holders.items()}
+
+    named: dict[int, float] = {}
+    for name in prompt.names & having.keys():
+        named |= {row: max(weights[name], named.get(row, 0)) for row in having[name]}
+    least_chance = _chance(len(prompt.passages[0]) if len(prompt.passages) == 1 else 1, len(prompt.passages))
+    best: dict[int, tuple[float, float, list[str]]] = {}
+    for passage in prompt.passages:
+        chance = _chance(len(passage), len(prompt.passages))
+        for row, words in _shared(passage, holders, having, weights).items():
+            weight = sum(weights[word] * _share(word, words, prompt) for word in words)
+            if row not in best or weight - chance > best[row][0] - best[row][1]:
+                best[row] = weight, chance, words
+
+    for row, (id, is_cited) in store.by_row(rows).items():
+        weight, chance, words = best.get(row, (0, least_chance, []))
+        match = Match(store, id, weight + named.get(row, 0), chance, words)
+        match.is_named, match.is_cited = row in named, is_cited
+        yield match
+
+
+def _shared(
+    passage: Sequence[str],
+    holders: Mapping[str, list[int]],
+    having: Mapping[str, set[int]],
+    weights: Mapping[str, float],
+) -> dict[int, list[str]]:
+    """Return the words of a passage that each memory has. Two forms of one word count once."""
+    forms = {(word[:4], len(holders[word]), holders[word][0]): word for word in passage if word in holders}
+    shared = defaultdict(list)
+    for word in sorted(forms.values(), key=weights.__getitem__, reverse=True):
+        for row in having[word]:
+            shared[row].append(word)
+    return shared
+
+
+def _share(word: str, shared: Sequence[str], prompt: Prompt) -> float:
+    """Return how much of its weight a word adds. The parts of `maxRetries` say little beside the whole."""
+    return _PART_SHARE if any(whole in shared for whole in prompt.wholes.get(word, ())) else 1
+
+
+def _chance(words: int, passages: int) -> float:
+    """Return what `Match.chance` is. The factors were fitted to `benchmarks/delivery/tuning.jsonl`."""
+    return 0.64 * log(words + 1) + 0.26 * log(max(1, passages))
