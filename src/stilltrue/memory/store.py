@@ -227,7 +227,7 @@ class MemoryStore(NamedTuple):
 
     def by_row(self, rows: Sequence[int]) -> dict[int, tuple[str, bool]]:
         """Return in order the id of the memory in each row, and whether it cites a file."""
-        query = """SELECT n, id, EXISTS (SELECT 1 FROM memory_places WHERE n = value)
+        query = """SELECT n, memories.id, EXISTS (SELECT 1 FROM memory_places WHERE n = value)
             FROM json_each(?) CROSS JOIN memories ON n = value"""
         return {n: (id, bool(cites)) for n, id, cites in self.rows(query, json.dumps(rows))} if rows else {}
 
