@@ -14,6 +14,18 @@ HEADER = "Every new module needs the licence header"
 FLAKY = "The timeout tests are flaky in a sandbox"
 
 
+@pytest.fixture
+def session(session):
+    """Each session has had its brief, which would otherwise come with its first call."""
+
+    def started(host="claude"):
+        each = session(host)
+        each.start()
+        return each
+
+    return started
+
+
 def test_a_trap_comes_with_any_way_to_run_the_tests(repo, session):
     repo.remember(FLAKY)
     repo.remember("New tests use pytest fixtures")
