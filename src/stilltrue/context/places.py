@@ -12,7 +12,7 @@ AtPath = tuple[Memory, str, str]
 
 MAX_CHOSEN = 3
 _ENOUGH = 0.5
-_BEHIND_BEST = 0.8
+_D=20
 _READ, _EDIT, _FILE, _NARROW = 0.0, 1.0, 0.0, 60
 
 
@@ -50,7 +50,7 @@ def choose(
     for score, (memory, path, why) in scored:
         if score < _ENOUGH:
             reply.pass_over(memory.id, f"{why}, but has too little to do with the prompts")
-        elif len(chosen) >= MAX_CHOSEN or score < scored[0][0] - _BEHIND_BEST:
+        elif len(chosen) >= MAX_CHOSEN:
             reply.pass_over(memory.id, f"{why}, but others were closer to the work")
         else:
             chosen.append((memory, path, why))
@@ -65,7 +65,7 @@ def _closeness(citation: Citation, lines: Lines, line_count: int) -> float:
     if not shared:
         return 0
     seen, focus = min(1, shared / (end - start + 1)), shared / max(size, shared)
-    return max(seen, min(focus, shared / 20)) * min(1, (_NARROW / size)) ** 0.5 if size else 0
+    return max(seen, min(focus, shared / _D)) * min(1, (_NARROW / size)) ** 0.5 if size else 0
 
 
 def _cites(citation: Citation) -> str:

@@ -15,10 +15,10 @@ from stilltrue.memory.prompts import Prompt
 if TYPE_CHECKING:
     from stilltrue.memory.matching import Match
 
-MAX_BY_WORDS, MAX_BY_OCCASION = 2, 2
-_LEAD = 0.2
+MAX_BY_WORDS, MAX_BY_OCCASION, MAX_CHECKS = 2, 3, 2
+_LEAD = 0.1
 """A memory is sent if its weight is this much above chance."""
-_LEAD_OF_CITED = 0.6
+_LEAD_OF_CITED = 0.3
 """A cited memory needs more, since it gets another turn when its lines are read."""
 _FOLLOW_UP_WORDS = 3
 _FADING = 0.6
@@ -51,7 +51,12 @@ def of_prompt(reply: ReplyBuilder, text: str) -> list[Candidate]:
     window.topic = weights(matches, kept)
     asked = occasions.of_prompt(text)
     about = occasions.ranked(candidates, asked, text, checks_first=True) if asked else []
-    return _first(reply, about, MAX_BY_OCCASION) + _first(reply, varied(close), MAX_BY_WORDS)
+    checks = [each for each in about if each.why == "is a check"]
+    return [
+        *_first(reply, checks, MAX_CHECKS),
+        *_first(reply, varied(close), MAX_BY_WORDS),
+        *_first(reply, about[len(checks) :], MAX_BY_OCCASION),
+    ]
 
 
 def _first(reply: ReplyBuilder, ranked: list[Candidate], most: int) -> list[Candidate]:
