@@ -61,7 +61,8 @@ def fill(
     considered = [item.name for item in pack.items + pack.left_out if item.is_memory]
     others = candidates.stored() - pack.unread - len({*pack.repeats, *considered})
     if others > 0:
-        subject = "1 other memory is" if others == 1 else f"{others} other memories are"
+        other = "other " if considered else ""
+        subject = f"1 {other}memory is" if others == 1 else f"{others} {other}memories are"
         pack.note = f"{subject} stored; recall searches all.\n"
 
 

@@ -146,7 +146,7 @@ class Pack:
             self.note = ""
         while self.items and len(self._text()) > self._limit:
             self.left_out.insert(0, self.items.pop())
-        if not self.items and not (asked_for and (self.left_out or self.unread)):
+        if not self.items and not (asked_for and (self.left_out or self.unread or self.note)):
             return ""
         texts = (self._text(), self._footer(), f"Left out: {len(self.left_out) + self.unread}\n", "")
         return next(text for text in texts if len(text) <= self._limit)

@@ -16,10 +16,13 @@ if TYPE_CHECKING:
     from stilltrue.memory.matching import Match
 
 MAX_BY_WORDS, MAX_BY_OCCASION, MAX_CHECKS = 2, 3, 2
-_LEAD = 0.1
+_LEAD = 0.15
 """A memory is sent if its weight is this much above chance."""
-_LEAD_OF_CITED = 0.3
+_LEAD_OF_CITED = 0.35
 """A cited memory needs more, since it gets another turn when its lines are read."""
+_LEAD_OF_FOLLOW_UP = 0.3
+"""After a follow-up a memory needs this much more, which its weight in the topic can make up."""
+_NEAR = 0.6
 _FOLLOW_UP_WORDS = 3
 _FADING = 0.6
 """What is left of the topic's weights after a prompt that is no mere follow-up."""
@@ -28,7 +31,7 @@ _MAX_QUOTED = 3
 
 
 def of_prompt(reply: ReplyBuilder, text: str) -> list[Candidate]:
-    """Add a prompt to the topic. Return the memories that share its words, and those on what it asks for."""
+    """Add a prompt to the topic. Return the memories that share its words or are on what it asks for."""
     window, candidates = reply.window, reply.candidates
     prompt = Prompt(text, candidates.cited_as)
     matches = candidates.matching(prompt)
@@ -36,19 +39,21 @@ def of_prompt(reply: ReplyBuilder, text: str) -> list[Candidate]:
     is_follow_up = window.topic is not None and not prompt.names and prompt.size <= _FOLLOW_UP_WORDS
 
     def lead(match: "Match") -> float:
-        needed = _LEAD_OF_CITED if match.is_cited else _LEAD
+        needed = _LEAD_OF_CITED if match.is_cited and not match.is_named else _LEAD
         if is_follow_up:
             # "Now add tests" is about the tests of what went before.
-            return match.weight + earlier.get(match.id[:8], 0) / 2 - match.chance - needed - 0.3
+            return (
+                match.weight + earlier.get(match.id[:8], 0) / 2 - match.chance - needed - _LEAD_OF_FOLLOW_UP
+            )
         return match.weight - match.chance - needed
 
     ranked = sorted(matches, key=lead, reverse=True)
-    for match in [each for each in ranked if -0.6 < lead(each) < 0]:
+    for match in [each for each in ranked if -_NEAR < lead(each) < 0]:
         reply.pass_over(match.id, _why(match, "only "))
     close = [Candidate(each.store, each.id, _why(each)) for each in ranked if lead(each) >= 0]
 
     kept = {id: weight * (1 if is_follow_up else _FADING) for id, weight in earlier.items()}
-    window.topic = weights(matches, kept)
+    window.topic = _weights(matches, kept)
     asked = occasions.of_prompt(text)
     about = occasions.ranked(candidates, asked, text, checks_first=True) if asked else []
     checks = [each for each in about if each.why == "is a check"]
@@ -67,10 +72,10 @@ def _first(reply: ReplyBuilder, ranked: list[Candidate], most: int) -> list[Cand
 
 
 def of_task(reply: ReplyBuilder, text: str) -> dict[str, float]:
-    return weights(reply.candidates.matching(Prompt(text, reply.candidates.cited_as)), {})
+    return _weights(reply.candidates.matching(Prompt(text, reply.candidates.cited_as)), {})
 
 
-def weights(matches: Sequence["Match"], earlier: dict[str, float]) -> dict[str, float]:
+def _weights(matches: Sequence["Match"], earlier: dict[str, float]) -> dict[str, float]:
     """Return the heaviest of the earlier weights and these, by short id. A long prompt's are scaled down."""
     merged = dict(earlier)
     for match in matches:

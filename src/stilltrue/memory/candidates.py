@@ -26,6 +26,8 @@ MAX_MATCHES = 24
 _MAX_UNCROWDED = 4
 """So few memories all fit in a pack, whatever their order."""
 MAX_NAMESAKES = 8
+_MAX_LASTING = {"preference": MAX_MATCHES, "check": 3, "decision": 6}
+"""A brief has only the newest of these kinds. The rest come when the work leads to them."""
 IS_CONSTRAINT = "is a constraint"
 
 Basis = tuple[list[str], dict[str, str]]
@@ -82,7 +84,7 @@ class Candidates:
         groups = (
             [Candidate(notes, id, "is a note of this session") for id in own],
             [Candidate(s, id, "is pinned") for s in pinnable for id in self._first(s, s.pinned)],
-            *(self._of_kind(kind) for kind in ("preference", "check", "decision")),
+            *(self._of_kind(kind)[:most] for kind, most in _MAX_LASTING.items()),
         )
         found = filter(None, chain.from_iterable(zip_longest(*groups)))
         return [candidate._replace(is_topical=False) for candidate in found]

@@ -74,17 +74,17 @@ def _in(
     named: dict[int, float] = {}
     for name in prompt.names & having.keys():
         named |= {row: max(weights[name], named.get(row, 0)) for row in having[name]}
-    least_chance = _chance(len(prompt.passages[0]) if len(prompt.passages) == 1 else 1, len(prompt.passages))
+    usual_chance = _chance(max(map(prompt.count, prompt.passages), default=1), len(prompt.passages))
     best: dict[int, tuple[float, float, list[str]]] = {}
     for passage in prompt.passages:
-        chance = _chance(len(passage), len(prompt.passages))
+        chance = _chance(prompt.count(passage), len(prompt.passages))
         for row, words in _shared(passage, holders, having, weights).items():
             weight = sum(weights[word] * _share(word, words, prompt) for word in words)
             if row not in best or weight - chance > best[row][0] - best[row][1]:
                 best[row] = weight, chance, words
 
     for row, (id, is_cited) in store.by_row(rows).items():
-        weight, chance, words = best.get(row, (0, least_chance, []))
+        weight, chance, words = best.get(row, (0, usual_chance, []))
         match = Match(store, id, weight + named.get(row, 0), chance, words)
         match.is_named, match.is_cited = row in named, is_cited
         yield match
@@ -112,4 +112,4 @@ def _share(word: str, shared: Sequence[str], prompt: Prompt) -> float:
 
 def _chance(words: int, passages: int) -> float:
     """Return what `Match.chance` is. The factors were fitted to `benchmarks/delivery/tuning.jsonl`."""
-    return 0.64 * log(words + 1) + 0.26 * log(max(1, passages))
+    return 0.64 * log(max(1, words) + 1) + 0.26 * log(max(1, passages))

@@ -4,7 +4,7 @@ A path counts only as a path, and a traceback only for its error and its innermo
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from stilltrue.memory import function_words, terms
 
@@ -17,8 +17,8 @@ _FILLER = frozenset(
     new next nice nope now oh ok okay one perfect pls proceed really right run see show something sorry sound
     sounds still sure tell thank thanks thing think try use want way well work works wrong y yeah yep yes yup
     already another anything around behind below comes even ever every everyone everything few gets getting
-    given goes gone instead makes maybe mean means never nothing off once ones only out per put rather say says
-    seems shows since someone things through under until up used uses using via whether whole within without
+    given goes gone instead makes maybe mean means never nothing off once ones only out per put rather say
+    says seems shows since someone things through under until up used uses using via whether whole within without
     """.split()
 )
 _INSTALLED = ("/node_modules/", "/site-packages/", "/dist-packages/", "/vendor/", "/gems/", "/pkg/mod/")
@@ -48,17 +48,15 @@ class Prompt:
             text = re.sub(_PATH, lambda found: self._name_file(found[0]), text)
         code = dict.fromkeys(word for word in text.split() if _looks_like_code(word))
         self.names |= terms.names_in(" ".join(code))
-        self.wholes: dict[str, set[str]] = {}
+        self.wholes = _wholes(code)
         """For each part of a compound name, the terms of the names that it is a part of."""
-        for *parts, whole in filter(
-            None, map(terms.of_text, re.findall(r"[\w]+(?:\.[a-z]{1,4}\b)?", " ".join(code)) if code else ())
-        ):
-            for part in parts:
-                if part in whole:
-                    self.wholes.setdefault(part, set()).add(whole)
         self.passages = list(_passages(text))
         """Its telling words, a few sentences at a time, so that a long paste cannot drown the request."""
-        self.size = sum(map(len, self.passages))
+        self.size = sum(map(self.count, self.passages))
+
+    def count(self, passage: Sequence[str]) -> int:
+        """Count the words of a passage, and each compound name as one."""
+        return sum(word not in self.wholes for word in passage)
 
     def _without_frames(self, lines: list[str]) -> Iterator[str]:
         """Yield the lines that are no part of a stack, and note the innermost frame that is ours."""
@@ -110,6 +108,19 @@ def _installed_part(path: str) -> str:
     """Return what follows the folder of installed packages in a path, if it has one."""
     ends = [at + len(folder) for folder in _INSTALLED if (at := f"/{path}".rfind(folder)) >= 0]
     return f"/{path}"[max(ends) :] if ends else ""
+
+
+def _wholes(code: Iterable[str]) -> dict[str, set[str]]:
+    wholes: dict[str, set[str]] = {}
+    for word in code:
+        found = terms.of_text(word)
+        for at, whole in enumerate(found):
+            # A compound's term follows those of its parts.
+            for part in reversed(found[:at]):
+                if part == whole or part not in whole:
+                    break
+                wholes.setdefault(part, set()).add(whole)
+    return wholes
 
 
 def _passages(text: str) -> Iterator[list[str]]:
