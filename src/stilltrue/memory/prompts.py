@@ -18,7 +18,8 @@ _FILLER = frozenset(
     sounds still sure tell thank thanks thing think try use want way well work works wrong y yeah yep yes yup
     already another anything around behind below comes even ever every everyone everything few gets getting
     given goes gone instead makes maybe mean means never nothing off once ones only out per put rather say
-    says seems shows since someone things through under until up used uses using via whether whole within without
+    says seems shows since someone things through under until up used uses using via whether whole within
+    without
     """.split()
 )
 _INSTALLED = ("/node_modules/", "/site-packages/", "/dist-packages/", "/vendor/", "/gems/", "/pkg/mod/")
