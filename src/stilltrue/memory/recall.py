@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from stilltrue.base import clock, globs
 from stilltrue.errors import InputError
-from stilltrue.memory import display, function_words, lifetime, read_counts, terms
+from stilltrue.memory import display, lifetime, read_counts, terms
 from stilltrue.memory.model import Memory, Recalled
 from stilltrue.memory.record import Record
 from stilltrue.memory.status import to_memory
@@ -114,6 +114,8 @@ def _ranked(
 ) -> Iterator[tuple[MemoryStore, str]]:
     """Yield the matches of all tiers, best first."""
     from stilltrue.memory import semantic  # Hooks import this module, and never rank.
+
+    from stilltrue.memory import function_words  # Hooks import this module, and never recall.
 
     words = function_words.query_terms(query)[:MAX_TERMS]
     wanted = [*words, *sorted(terms.names_in(query))[:MAX_TERMS]]
