@@ -35,12 +35,11 @@ if TYPE_CHECKING:
 _MAX_TRAPS = 3
 _MAX_LOOKED_UP, _MAX_JUST_READ = 20, 50
 _STORING = frozenset(("remember", "update_memory", "revise", "import"))
-_MIGRATIONS = ("/migrations/", "/db/migrate/", "/db/migration/", "/alembic/versions/")
-_CHANGELOGS = ("changelog.", "changes.", "history.", "news.")
-_MANIFESTS = """
-package.json pyproject.toml setup.py setup.cfg pipfile cargo.toml go.mod gemfile composer.json pom.xml
-build.gradle build.gradle.kts mix.exs pubspec.yaml
+_TELLING = """
+migrat alembic deploy release publish change history news requirements setup. pipfile gemfile go.mod pom.xml
+gradle mix.exs pubspec .json .toml
 """.split()
+"""An existing file is no occasion unless its path has one of these, so most calls need not load `traps`."""
 
 
 def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
@@ -392,36 +391,12 @@ def shell_command(hook: HookEvent) -> "Command | None":
 def _occasions_of_files(
     reply: ReplyBuilder, command: "Command | None", paths: Sequence[str], written: Collection[str]
 ) -> dict[str, str]:
-    """Return the occasion that each of a call's files is, or `new`. An ordinary one has none.
+    may_create = reply.state.creating or not all(map(reply.candidates.tree.exists, written))
+    if not (may_create or any(each in path.lower() for path in paths for each in _TELLING)):
+        return {}
+    from stilltrue.context import traps
 
-    This is here so that a call with only ordinary files loads nothing more.
-    """
-    state, found = reply.state, {}
-    if reply.hook.event == "pre-tool" and not (command and "rm" in command.programs):
-        created = [path for path in written if not reply.candidates.tree.exists(path)]
-        if not reply.hook.accepts_context:
-            state.creating = [*state.creating, *created][-_MAX_LOOKED_UP:]
-    else:
-        created = [path for path in written if path in state.creating]
-        state.creating = [path for path in state.creating if path not in created]
-    for path in paths:
-        name = path.rpartition("/")[2].lower()
-        # A tool for migrations has such a folder too, but its files are not numbered.
-        below = "".join(f"/{path}".partition(folder)[2] for folder in _MIGRATIONS)
-        if below and (path in created or name.endswith(".sql") or any(map(str.isdigit, below))):
-            found[path] = "migration" if path in written else "before migration"
-        elif path not in written:
-            if name.startswith(("deploy", "release", "publish")) and name.endswith((".sh", ".yml")):
-                found[path] = "before deploy" if name.startswith("deploy") else "before release"
-        elif name in _MANIFESTS:
-            found[path] = "before dependency"  # Many edits of a manifest are about something else.
-        elif "requirements" in path and name.endswith((".txt", ".in")):
-            found[path] = "dependency"
-        elif name.startswith(_CHANGELOGS) and name.endswith((".md", ".rst", ".txt")):
-            found[path] = "changelog"
-        elif path in created:
-            found[path] = "new"
-    return found
+    return traps.of_files(reply, command, paths, written)
 
 
 def _add_traps(reply: ReplyBuilder, pack: Pack, command: "Command | None", files: Mapping[str, str]) -> None:

@@ -6,7 +6,7 @@ also come at the one that usually goes before it.
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -49,6 +49,49 @@ _OWN_FOLDERS = {
     "deploy": "deploy infra k8s helm terraform github",
 }
 """A command for the whole repository is within a scope that has one of these words."""
+_MAX_CREATING = 20
+_MIGRATIONS = ("/migrations/", "/db/migrate/", "/db/migration/", "/alembic/versions/")
+_CHANGELOGS = ("changelog.", "changes.", "history.", "news.")
+_MANIFESTS = """
+package.json pyproject.toml setup.py setup.cfg pipfile cargo.toml go.mod gemfile composer.json pom.xml
+build.gradle build.gradle.kts mix.exs pubspec.yaml
+""".split()
+
+
+def of_files(
+    reply: ReplyBuilder, command: "Command | None", paths: Sequence[str], written: Collection[str]
+) -> dict[str, str]:
+    """Return the occasion that each of a call's files is. An ordinary one has none."""
+    state = reply.state
+    if reply.hook.event == "pre-tool" and not (command and "rm" in command.programs):
+        created = [path for path in written if not reply.candidates.tree.exists(path)]
+        if not reply.hook.accepts_context:
+            # After the call, which is when this host can be told, the files will no longer look new.
+            state.creating = [*state.creating, *created][-_MAX_CREATING:]
+    else:
+        created = [path for path in written if path in state.creating]
+        state.creating = [path for path in state.creating if path not in created]
+    found = {path: _of_file(path, is_written=path in written, is_new=path in created) for path in paths}
+    return {path: occasion for path, occasion in found.items() if occasion}
+
+
+def _of_file(path: str, *, is_written: bool, is_new: bool) -> str:
+    name = path.rpartition("/")[2].lower()
+    # A tool for migrations has such a folder too, but its files are not numbered.
+    below = "".join(f"/{path}".partition(folder)[2] for folder in _MIGRATIONS)
+    if below and (is_new or name.endswith(".sql") or any(map(str.isdigit, below))):
+        return "migration" if is_written else "before migration"
+    if not is_written:
+        if name.startswith(("deploy", "release", "publish")) and name.endswith((".sh", ".yml")):
+            return "before deploy" if name.startswith("deploy") else "before release"
+        return ""
+    if name in _MANIFESTS:
+        return "before dependency"  # Many edits of a manifest are about something else.
+    if "requirements" in path and name.endswith((".txt", ".in")):
+        return "dependency"
+    if name.startswith(_CHANGELOGS) and name.endswith((".md", ".rst", ".txt")):
+        return "changelog"
+    return _of_new_file(path) if is_new else ""
 
 
 def add(reply: ReplyBuilder, pack: Pack, command: "Command | None", files: Mapping[str, str]) -> None:
@@ -75,7 +118,7 @@ def add(reply: ReplyBuilder, pack: Pack, command: "Command | None", files: Mappi
 
 def _occasions(steps: Sequence[list[str]], files: Mapping[str, str], *, has_written: bool) -> list[str]:
     """Return the occasions that a call is. One that it only leads up to starts with "before"."""
-    found = [_of_new_file(path) if each == "new" else each for path, each in files.items()]
+    found = list(files.values())
     for words in steps:
         found += occasions.of_command(words)
         name = " ".join((words[0], *occasions.operands(words)[:1]))
@@ -85,7 +128,7 @@ def _occasions(steps: Sequence[list[str]], files: Mapping[str, str], *, has_writ
             found.append("commit")
         elif name in ("git status", "git diff") and has_written:
             found.append("before commit")
-    return list(dict.fromkeys(filter(None, found)))
+    return list(dict.fromkeys(found))
 
 
 def _with_doubts(reply: ReplyBuilder, found: Sequence[str]) -> dict[str, int]:
