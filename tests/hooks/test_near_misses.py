@@ -1,5 +1,7 @@
 """What `why` says of the memories that nearly went."""
 
+import shlex
+
 import pytest
 
 import stilltrue
@@ -29,13 +31,13 @@ def constraints(repo):
 
 
 def test_a_near_miss_is_shown_apart_and_once_with_its_last_reason(repo, claude, cli, fact, ranking):
-    for reason in ("is about something else", "shares only 'thirty' and 'charge' with the prompt"):
+    for reason in ("is about something else", "shares only 'thirty charge' with the prompt"):
         ranking[fact] = reason
         claude.prompt("hello there")
     report = cli("why", "--json").json
     assert fact not in [each["name"] for each in report["given"]]
     assert [(each["id"], each["event"], each["reason"]) for each in report["near_misses"]] == [
-        (fact, "user-prompt", "shares only 'thirty' and 'charges' with the prompt")
+        (fact, "user-prompt", "shares only 'thirty charges' with the prompt")
     ]
     assert "Card charges time out" in cli("why").out.partition("Nearly sent:")[2]
 
@@ -48,6 +50,32 @@ def test_the_log_holds_no_word_of_a_near_miss(repo, claude, cli, fact, ranking):
     assert repo.context.near_misses()[0].reason == "shares only '…' with the prompt"
     repo.memory.forget(fact)
     assert cli("why", "--json").json["near_misses"] == []
+
+
+def test_the_log_holds_no_command_that_a_memory_names(repo, claude):
+    trap = repo.remember("Run `./bin/frobnicate` in a terminal")
+    claude.shell("./bin/frobnicate")
+    assert [each.reason for each in repo.context.why() if each.name] == ["mentions `frobnicate`"]
+    repo.memory.forget(trap)
+    assert b"frobnicate" not in b"".join(path.read_bytes() for path in repo.state.glob("hooks.db*"))
+
+
+@pytest.mark.parametrize("path", ["the 'old' one.txt", "rock 'n roll.txt", "x mentions `y` '#abc'.txt"])
+def test_quotes_in_a_path_are_kept(repo, claude, path):
+    repo.write(path, "Opening hours\n")
+    repo.remember("The shop opens at nine", path)
+    claude.shell(f"cat {shlex.quote(path)}")
+    assert [each.reason for each in repo.context.why() if each.name] == [f"cites {path}"]
+
+
+def test_a_prompt_that_falls_short_is_explained_but_not_by_a_stale_memorys_words(repo, claude, fact):
+    claude.prompt("rename the thirty widgets")
+    with stilltrue.open(repo.path, agent="claude") as agent:
+        assert [each.reason for each in agent.context.near_misses()] == [
+            "shares only 'thirty' with the prompt"
+        ]
+        repo.write("src/pay.py", "def charge(card):\n    return None\n")
+        assert agent.context.near_misses() == []
 
 
 def test_only_a_later_sending_in_the_same_window_ends_a_near_miss(repo, claude, fact, ranking):
@@ -92,3 +120,12 @@ def test_a_repeat_names_the_memory_that_went_in_its_place(repo, team, other, cla
     (missed,) = repo.context.near_misses()
     (sent,) = ids - {missed.id}
     assert missed.reason == f"says the same as {sent[:8]}"
+
+
+def test_an_agent_is_not_shown_what_now_waits_for_review(repo, team, other, claude):
+    other.remember("The vault is in the cellar", kind="decision")
+    team.sync(other, repo)
+    assert "cellar" in claude.start()
+    repo.configure("memory:\n  mode: review\n")
+    with stilltrue.open(repo.path, agent="claude") as agent:
+        assert [each.text for each in agent.context.why() if each.name] == [""]

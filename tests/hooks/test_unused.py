@@ -6,6 +6,8 @@ from contextlib import closing
 
 import pytest
 
+import stilltrue
+
 TEXT = "Card charges need `make ledger` first, and RETRY_LIMIT bounds them, as NOTES.md says"
 
 
@@ -32,6 +34,15 @@ def edit(session, old, new):
     session.said("post-tool", "post-tool-edit", tool_input=arguments)
 
 
+def change(agent, path, old, new):
+    """Make an edit between its two hooks, and return what they say."""
+    file = agent.repo.path / path
+    call = {"tool_name": "Edit", "tool_input": {"file_path": str(file), "old_string": old, "new_string": new}}
+    before = agent.said("pre-tool", **call)
+    file.write_text(file.read_text().replace(old, new))
+    return before + agent.said("post-tool", "post-tool-edit", **call, tool_response={})
+
+
 def test_stats_list_the_costliest_first_with_what_to_do(repo, session, cli, note, rule):
     short = repo.remember("Refunds are instant", "src/pay.py::refund")
     repo.remember("Prefers short functions", kind="preference")
@@ -54,7 +65,8 @@ SIGNS = {
     "command": lambda agent, id: agent.shell("make ledger"),
     "name": lambda agent, id: edit(agent, "x = 1", "x = RETRY_LIMIT"),
     "answer": lambda agent, id: agent.stop(last_assistant_message="RETRY_LIMITが上限です"),
-    "cited file": lambda agent, id: agent.work(1),
+    "cited lines": lambda agent, id: change(agent, "src/pay.py", "timeout=30", "timeout=5"),
+    "nearby lines": lambda agent, id: change(agent, "src/pay.py", "def refund", "def repay"),
     "named file": lambda agent, id: agent.edit("docs/NOTES.md", "Notes\n"),
     "confirmation": lambda agent, id: agent.repo.as_agent("claude").confirm(id),
 }
@@ -74,6 +86,61 @@ def test_plain_words_kept_lines_listings_and_other_sessions_are_no_sign(repo, se
     readers[1].shell("stilltrue stats", f"{note[:8]}  {TEXT}")
     readers[2].shell("make docs", "RETRY_LIMIT")
     edit(session(), "x = 1", "x = RETRY_LIMIT")
+    assert unused(repo) == [note]
+
+
+def test_an_edit_far_from_the_cited_lines_is_no_sign(repo, session):
+    repo.write("src/far.py", "def near():\n    return 1\n" + "\n" * 20 + "LAST = 1\n")
+    note = repo.remember("In far.py the answer is one", "src/far.py::near")
+    for number in range(1, 4):
+        agent = session()
+        assert "answer is one" in agent.shell("cat src/far.py")
+        change(agent, "src/far.py", f"LAST = {number}", f"LAST = {number + 1}")
+    assert unused(repo) == [note]
+
+
+def test_the_edit_that_brought_a_memory_is_no_sign_but_the_next_is(repo, session):
+    habit = repo.remember("Amounts are whole cents", scope=["src/**"])
+    for number in range(30, 33):
+        agent = session()
+        assert "whole cents" in change(agent, "src/pay.py", f"={number}", f"={number + 1}")
+    assert unused(repo) == [habit]
+    change(agent, "src/pay.py", "undo", "reverse")
+    assert unused(repo) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "reason", "option"),
+    [
+        ("We keep amounts in cents", "decision", "is a decision", "--cite"),
+        ("Run the ledger audit", "check", "is a check", "--scope"),
+        ("The tests are flaky in a sandbox", "fact", "is about running tests", "--scope"),
+        ("`frobnicate` needs a terminal", "fact", "mentions `frobnicate`", "--scope"),
+        ("Vouchers and tariffs never stack", "fact", "shares 3 words with the prompt", "TEXT"),
+    ],
+)
+def test_taking_the_advice_stops_the_sending(repo, session, text, kind, reason, option):
+    def work():
+        agent = session()
+        return (
+            agent.start() + agent.prompt("do vouchers stack on tariffs?") + agent.shell("pytest; frobnicate")
+        )
+
+    id = repo.remember(text, kind=kind)
+    assert all(text in work() for _ in range(3))
+    (entry,) = repo.context.stats().unused
+    assert (entry.reason, f"revise {id[:8]} {option}" in entry.advice) == (reason, True)
+    changes = {"--cite": {"cite": ["src/pay.py::charge"]}, "--scope": {"scope": ["web/ui/**"]}}
+    repo.memory.revise(id, **changes.get(option, {"text": "A gift code excludes a rate plan"}))
+    work()
+    assert id not in [each.name for each in repo.context.why()]
+
+
+def test_an_agent_is_not_shown_the_words_of_a_stale_memory(repo, note, readers):
+    with stilltrue.open(repo.path, agent="claude") as agent:
+        assert (unused(agent), [each.text for each in agent.context.why() if each.name]) == ([note], [TEXT])
+        repo.write("src/pay.py", "def charge(card):\n    return None\n")
+        assert (unused(agent), [each.text for each in agent.context.why() if each.name]) == ([], [""])
     assert unused(repo) == [note]
 
 
@@ -99,7 +166,5 @@ def test_a_persons_revision_starts_the_count_again(repo, session, note, readers,
 
 def test_sessions_that_were_not_watched_for_signs_do_not_count(repo, readers):
     with closing(sqlite3.connect(repo.state / "hooks.db")) as db, db:
-        db.execute(
-            "UPDATE sessions SET state = json_remove(state, '$.relied_on', '$.edited', '$.near_misses')"
-        )
+        db.execute("UPDATE sessions SET state = json_remove(state, '$.relied_on', '$.near_misses')")
     assert (unused(repo), repo.context.near_misses()) == ([], [])

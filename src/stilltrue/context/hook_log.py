@@ -35,6 +35,8 @@ _SETTINGS = "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON"
 _FORMAT = sqlite.Format(version=1, tables=_TABLES, settings=_SETTINGS, wait_seconds=5)
 _MAX_WINDOWS, _MAX_FILES, _RECENT_PATHS = 50, 300, 5
 _MAX_NEAR_MISSES = 100
+_QUOTATIONS = (("shares only '", "' with "), ("mentions `", "`"))
+"""These stand before and after the words, in each reason that quotes a memory."""
 
 
 def word_mark(word: str) -> str:
@@ -43,12 +45,19 @@ def word_mark(word: str) -> str:
 
 
 def without_words(reason: str) -> str:
-    """Return a reason as the log may keep it, with a mark in place of each word in single quotes."""
-    start, *quotations = reason.split(" '")
-    for quotation in quotations:
-        words, _, rest = quotation.partition("'")
-        start += f" '{' '.join(map(word_mark, words.split()))}'{rest}"
-    return start
+    """Return a reason as the log may keep it, with a mark in place of each word that it quotes."""
+    start, words, end = split_at_quotation(reason)
+    return f"{start}{' '.join(map(word_mark, words))}{end}"
+
+
+def split_at_quotation(reason: str) -> tuple[str, list[str], str]:
+    """Return what precedes the words that a reason quotes from its memory, the words, and what follows."""
+    for opening, closing in _QUOTATIONS:
+        start, found, rest = reason.partition(opening)
+        if found and start in ("", "has lapsed, and "):  # Anywhere else it is part of a path.
+            words, _, end = rest.rpartition(closing)
+            return start + opening, words.split(), closing + end
+    return reason, [], ""
 
 
 class Window:
@@ -139,11 +148,9 @@ class HookState:
         self.near_misses: dict[str, tuple[float, str, str, str]] = {}
         """For each `WINDOW:ID` that nearly went, the last such time, subagent, event and reason."""
         self.relied_on: list[str] = []
-        """The memories that the agent has named or looked up, or whose names or commands it has used."""
+        """The memories that the agent has named or looked up, or whose code, names or commands it used."""
         self.brought_by: dict[str, list[int]] = {}
         """For each memory that a call brought, the places in its text of what that call already had."""
-        self.edited: dict[str, float] = {}
-        """When the agent last edited each file, newest last."""
         data = json.loads(stored or "{}")
         for name, fields in data.pop("windows", {}).items():
             self.windows[name] = Window()
@@ -190,7 +197,7 @@ class HookState:
         subagents = [name for name in self.windows if name]
         for name in subagents[:-_MAX_WINDOWS]:
             del self.windows[name]
-        for files in (self.checked, self.written, self.unshown, self.edited):
+        for files in (self.checked, self.written, self.unshown):
             for path in list(files)[:-_MAX_FILES]:
                 del files[path]
         for key in list(self.near_misses)[:-_MAX_NEAR_MISSES]:

@@ -28,7 +28,7 @@ class Given(NamedTuple):
     name: str
     """A memory's id or a file's path."""
     text: str
-    """What the memory says now, unless it has been forgotten."""
+    """What the memory says now, unless it has been forgotten or is withheld from the calling agent."""
     reason: str
     tokens: int
 

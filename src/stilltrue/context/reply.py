@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _USED_UP = f"{MARK} This context window's budget for notes is used up. Use recall for what is known.\n"
 _MAX_NEAR_MISSES = 5
 _MAX_SAID = 20_000
+_NEAR_LINES = 5
 _NAME_BYTES = b"-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
 _ONLY_NAMES = bytes(byte if byte in _NAME_BYTES else 32 for byte in range(256))
 _LOOKUPS = frozenset(("recall", "show"))
@@ -76,8 +77,8 @@ class ReplyBuilder:
     def pass_over(self, id: str, reason: str) -> None:
         """Record that a memory nearly went, and why it did not. Call this with the best memory first.
 
-        The reason follows the memory as its subject. It must have any word of the memory in single quotes,
-        as in "shares only 'timeout' with the prompt", so that the log can leave the word out.
+        The reason follows the memory as its subject. It may have words of the memory only in a form that
+        `hook_log.split_at_quotation` knows, so that the log can leave them out.
         """
         self._passed_over.setdefault(id, reason)
 
@@ -128,26 +129,37 @@ class ReplyBuilder:
         Only the outcome is kept, as even digests of the agent's words could give away a password.
         """
         hook, state = self.hook, self.state
-        for path in self.relative_files(written) if not hook.call.failed else ():
-            state.edited.pop(path, None)
-            state.edited[path] = clock.real()
+        edited = [] if hook.call.failed else self.relative_files(written)
         ids = [id for id in self.window.relies_on if id not in state.relied_on]
         said = set(_words(hook.said[:_MAX_SAID]))
         ours = [run[-1] for run in runs if run[0] == "stilltrue"]
+        commands = [" ".join(run) for run in runs if run[0] != "stilltrue"]
         looks_up = not _LOOKUPS.isdisjoint([hook.call.command] if hook.call.action == "own" else ours)
         named = hook.said + hook.call.output if looks_up else hook.said
         just_sent = {item.name for item in self.items}
-        texts = self.candidates.texts(ids) if ids and said else {}  # A plain read says nothing.
+        texts = self.candidates.texts(ids) if ids and (said or edited) else {}  # A plain read says nothing.
         for id in ids:
-            places = _places_used(texts[id], said, runs) if id in texts else set()
-            event, _ = self.window.sent.get(Item("memory", id).key, ("", ""))
+            # In a file that the memory cites, `note_edit` goes by the lines.
+            files = [os.path.basename(path) for path in edited if path not in self.window.relies_on[id][1]]
+            places = _places_used(texts[id], said, [*commands, *files]) if id in texts else set()
             if id[:8] in named and id not in just_sent:
                 state.relied_on.append(id)
-            elif id in just_sent or (event == "pre-tool" and id not in state.brought_by):
-                # The agent chose this call before it had the memory.
+            elif id in just_sent or self._came_with_this_call(id):
                 state.brought_by[id] = sorted(places)
             elif places.difference(state.brought_by.get(id, ())):
                 state.relied_on.append(id)
+
+    def note_edit(self, memory: Memory, path: str, lines: Lines) -> None:
+        """Note it as a sign of reliance if an edit of these lines was at a memory that the window holds."""
+        id = memory.id
+        is_watched = id in self.window.relies_on and id not in self.state.relied_on
+        if is_watched and not self._came_with_this_call(id) and _is_at(memory, path, lines):
+            self.state.relied_on.append(id)
+
+    def _came_with_this_call(self, id: str) -> bool:
+        """Return whether a memory was sent before this tool ran, when the call was already chosen."""
+        event, _ = self.window.sent.get(Item("memory", id).key, ("", ""))
+        return event == "pre-tool" and id not in self.state.brought_by
 
     def was_shown(self, id: str) -> bool:
         """Return whether the session has seen this version of a stale memory beside its change."""
@@ -211,11 +223,25 @@ def _words(text: str) -> list[str]:
     return text.encode(errors="replace").translate(_ONLY_NAMES).decode().split()
 
 
-def _places_used(text: str, said: set[str], runs: Sequence[Sequence[str]]) -> set[int]:
-    """Return where a memory's text has the names in code that were said, and the commands that were run."""
+def _is_at(memory: Memory, path: str, lines: Lines) -> bool:
+    """Return whether an edit outdated a memory or is near the lines that it cites in the file, if any."""
+    cited = [
+        (each.start, each.end or each.start) for each in memory.citations if each.path == path and each.start
+    ]
+    if memory.stale or not cited:
+        return True
+    return any(
+        first - _NEAR_LINES <= end and start <= last + _NEAR_LINES
+        for start, end in cited
+        for first, last in lines
+    )
+
+
+def _places_used(text: str, said: set[str], phrases: Sequence[str]) -> set[int]:
+    """Return where a memory's text has the names in code that were said, and these commands or files."""
     words = _words(text)
     used = [word for word in said.intersection(words) if _is_code(word) or f"`{word}`" in text]
-    used += (" ".join(_words(" ".join(run))) for run in runs if run[0] != "stilltrue")
+    used += (" ".join(_words(phrase)) for phrase in phrases)
     plain = f" {' '.join(words)} "
     return {plain.find(f" {each} ") for each in used} - {-1}
 

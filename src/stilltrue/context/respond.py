@@ -227,6 +227,9 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     found = _memories_at(reply, dict.fromkeys(changed + [path for path in due if touched[path]] + new))
     outdated = _outdated(reply, paths, found)
     if hook.event == "post-tool":
+        for memory, path, _ in found:
+            if path in written and not hook.call.failed:
+                reply.note_edit(memory, path, touched[path])
         _send_stale(reply, [path for path in paths if path in written or path in due])
     elif not written:
         # Before an edit nothing is put, since the edit would outdate its key.

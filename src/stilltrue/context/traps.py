@@ -206,7 +206,7 @@ def _add_best(
         if pack.has_any_version(Item("memory", id)):
             held += 1
         elif added >= MAX_SENT or held + added >= _MAX_IN_ALL:
-            reply.pass_over(id, f"{candidate.why}, but others were more so")
+            reply.pass_over(id, f"{candidate.why}, but others were closer to the call")
             return
         elif memory := reply.candidates.verify(candidate):
             if not _is_in_scope(reply, memory, named, wanted):

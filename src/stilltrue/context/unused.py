@@ -9,12 +9,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from stilltrue.base import globs
-from stilltrue.citations.anchors import evidence_paths, places
 from stilltrue.context.hook_log import HookLog, HookState
 from stilltrue.context.model import Unused
-from stilltrue.context.why import with_words
-from stilltrue.memory.record import CONFIRM, REVISE, Record
+from stilltrue.context.why import readable, with_words
+from stilltrue.memory.record import CONFIRM, REVISE, Content, Record
 from stilltrue.memory.tiers import Tiers
 
 MIN_SESSIONS = 3
@@ -37,13 +35,17 @@ def memories(tiers: Tiers, since: float) -> list[Unused]:
     often = sorted(id for id, each in sendings.items() if len(each) >= MIN_SESSIONS)
     if not often:
         return []
-    found = {}
+    found, contents = {}, readable(tiers, often, "")
     for record in (record for store in tiers.stores(notes=False) for record in store.records(often)):
-        if record.content.kind in _OBEYED_UNSEEN or not tiers.may_inject(record, ""):
+        if (
+            record.content.kind in _OBEYED_UNSEEN
+            or record.id not in contents
+            or not tiers.is_listed(record, "")
+        ):
             continue
         sent = _since_reviewed(record, sendings[record.id])
         if len({each.session for each in sent}) >= MIN_SESSIONS and not _has_sign(record, sent, states):
-            found[record.id] = _entry(record, sent)
+            found[record.id] = _entry(record, contents[record.id], sent)
     return sorted(found.values(), key=lambda each: (-each.tokens, each.id))
 
 
@@ -75,27 +77,14 @@ def _since_reviewed(record: Record, sent: Sequence[_Sending]) -> list[_Sending]:
 def _has_sign(record: Record, sent: Sequence[_Sending], states: Mapping[tuple[str, str], HookState]) -> bool:
     if any(event.type in (CONFIRM, REVISE) and event.time >= int(sent[0].time) for event in record.events):
         return True
-    for sending in sent:
-        state = states[sending.session]
-        edited = [path for path, time in state.edited.items() if time > sending.time]
-        if record.id in state.relied_on or _is_about(record, edited):
-            return True
-    return False
+    return any(record.id in states[each.session].relied_on for each in sent)
 
 
-def _is_about(record: Record, paths: Sequence[str]) -> bool:
-    """Return whether a memory cites, rests on, covers or names one of these files."""
-    anchors = [anchor for version in record.versions for anchor in version.anchors]
-    files = {place.path for anchor in anchors for place in places(anchor)}
-    files.update(path for anchor in anchors for path in evidence_paths(anchor))
-    named = {word.strip("`'\"(),;:!?").rstrip(".`") for word in record.content.text.split()}
-    is_named = any(path in named or path.rpartition("/")[2] in named for path in paths)
-    return is_named or not files.isdisjoint(paths) or globs.any_overlap(record.content.scope, paths)
-
-
-def _entry(record: Record, sent: Sequence[_Sending]) -> Unused:
-    content = record.content
-    ((reason, _),) = Counter(each.reason for each in sent).most_common(1)
+def _entry(record: Record, content: Content, sent: Sequence[_Sending]) -> Unused:
+    # Reasons that differ only in a path or a number have one cause, and so the same advice.
+    ((advice, _),) = Counter(_advice(record, each.reason) for each in sent).most_common(1)
+    reasons = Counter(each.reason for each in sent if _advice(record, each.reason) == advice)
+    ((reason, _),) = reasons.most_common(1)
     return Unused(
         id=record.id,
         kind=content.kind,
@@ -104,7 +93,7 @@ def _entry(record: Record, sent: Sequence[_Sending]) -> Unused:
         sent=len(sent),
         tokens=sum(each.tokens for each in sent),
         reason=with_words(reason, content),
-        advice=_advice(record, reason),
+        advice=advice,
     )
 
 
@@ -115,12 +104,13 @@ def _advice(record: Record, reason: str) -> str:
     revise = f"stilltrue revise {record.id[:8]}"
     if reason == "is pinned":
         mend = f"unpin it ('stilltrue unpin {record.id[:8]}')"
-    elif reason.startswith("applies to"):
-        mend = f"narrow its scope ('{revise} --scope GLOB')"
     elif reason.startswith(("cites", "rests on")):
         mend = f"cite less code ('{revise} --cite PATH::SYMBOL')"
-    elif reason == f"is a {record.content.kind}":
-        mend = f"make it a fact about some paths ('{revise} --kind fact --scope GLOB')"
+    elif reason == "is a decision":
+        mend = f"cite the code that it is about ('{revise} --cite PATH::SYMBOL')"
+    elif reason.startswith(("applies to", "is a check", "is about", "mentions")):
+        verb = "narrow its scope" if record.content.scope else "limit it to some paths"
+        mend = f"{verb} ('{revise} --scope GLOB')"
     else:
         mend = f"give it more specific words ('{revise} TEXT')"
     return f"{mend}, or forget it"

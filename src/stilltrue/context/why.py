@@ -1,14 +1,15 @@
 """Reads from the hooks' log what a session was given or nearly given, and adds the memories' words."""
 
-import re
 from collections.abc import Collection
 from contextlib import closing
 
 from stilltrue.base import clock
-from stilltrue.context.hook_log import HookLog, HookState, word_mark
+from stilltrue.context import brief
+from stilltrue.context.hook_log import HookLog, HookState, split_at_quotation, word_mark
 from stilltrue.context.model import Given, NearMiss
 from stilltrue.errors import InputError
 from stilltrue.memory import terms
+from stilltrue.memory.candidates import Candidates
 from stilltrue.memory.record import Content
 from stilltrue.memory.tiers import Tiers
 
@@ -22,7 +23,7 @@ def given(tiers: Tiers, prefix: str) -> list[Given]:
         session = _find_session(hook_log, prefix)
         query = f"SELECT {', '.join(_GIVEN_COLUMNS)} FROM given WHERE session = ? ORDER BY rowid"
         rows = [dict(zip(_GIVEN_COLUMNS, row, strict=True)) for row in hook_log.rows(query, session)]
-    contents = _contents(tiers, {row["name"] for row in rows if row["kind"] != "rule"}, session)
+    contents = readable(tiers, {row["name"] for row in rows if row["kind"] != "rule"}, session)
     for row in rows:
         content = contents.get(row["name"], Content(""))
         row.update(time=clock.iso(row["time"]), text=content.text, reason=with_words(row["reason"], content))
@@ -41,7 +42,7 @@ def near_misses(tiers: Tiers, prefix: str) -> list[NearMiss]:
             found.append(
                 NearMiss(clock.iso(time), host, session, int(window), subagent, event, id, "", reason)
             )
-    contents = _contents(tiers, {each.id for each in found}, session)
+    contents = readable(tiers, {each.id for each in found}, session)
     return [
         each._replace(text=content.text, reason=with_words(each.reason, content))
         for each in found
@@ -51,22 +52,35 @@ def near_misses(tiers: Tiers, prefix: str) -> list[NearMiss]:
 
 def with_words(reason: str, content: Content) -> str:
     """Put back the words that the log left out of a reason. One that the memory no longer has is "…"."""
-    if "'#" not in reason:
+    start, marks, end_of_reason = split_at_quotation(reason)
+    if not marks:
         return reason
     text = " ".join((content.text, content.subject, content.reason))
-    bare = (word.strip("`'\"()[],.;:!?") for word in text.split())
+    bare = (word.strip("`'\"()[]{}<>,.;:!?*").rpartition("/")[2] for word in text.split())
     words = list(dict.fromkeys((*terms.of_text(text), *filter(None, bare))))
     # A reason may quote a stem, or the prompt's form of a word.
     forms = [(word[:end], word) for word in words for end in range(_SHORTEST_STEM, len(word))]
     forms += [(word + ending, word) for word in words for ending in _ENDINGS]
     by_mark = {word_mark(form): word for form, word in forms}
     by_mark |= {word_mark(word): word for word in reversed(words)}
-    return re.sub(r"(?<=[' ])#[0-9a-f]{3}(?=[' ])", lambda mark: by_mark.get(mark[0], "…"), reason)
+    quoted = (by_mark.get(mark, "…") if mark.startswith("#") else mark for mark in marks)
+    return f"{start}{' '.join(quoted)}{end_of_reason}"
 
 
-def _contents(tiers: Tiers, ids: Collection[str], session: str) -> dict[str, Content]:
+def readable(tiers: Tiers, ids: Collection[str], session: str) -> dict[str, Content]:
+    """Return what these memories say. An agent gets only the words that a hook could send it now."""
     records = (record for store in tiers.stores() for record in store.records(sorted(ids)))
-    return {each.id: each.content for each in records if tiers.may_inject(each, session)}
+    contents = {each.id: each.content for each in records if tiers.may_inject(each, session)}
+    if not tiers.workspace.agent:
+        return contents
+    with tiers.workspace.citations.checker() as checker:
+        candidates = Candidates(tiers, checker, session)
+        memories = list(filter(None, map(candidates.verify_id, contents)))
+    return {
+        each.id: contents[each.id]._replace(text=each.text, subject=each.subject, reason=each.reason)
+        for each in memories
+        if (item := brief.item_for(each, "")) and item.text
+    }
 
 
 def _find_session(hook_log: HookLog, prefix: str) -> str:
