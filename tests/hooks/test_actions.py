@@ -115,6 +115,20 @@ def test_a_migration_and_a_manifest_bring_their_rules(repo, claude, path, rule):
     assert rule in claude.edit(path, "{}\n")
 
 
+def test_a_search_is_answered_while_a_read_of_its_file_is_under_way(repo, claude):
+    repo.write("src/tax.py", "def rate():\n    return 1\n" + "\n" * 200 + "def round_up():\n    return 2\n")
+    repo.remember("Rounding favours the customer", "src/tax.py::round_up")
+    claude.said("pre-tool", tool_name="Read", tool_input={"file_path": "src/tax.py", "offset": 1, "limit": 2})
+    assert "favours" in claude.shell("grep -n round_up src/tax.py", "203:def round_up():")
+
+
+def test_a_call_whose_first_hook_never_ran_is_answered_by_its_second(repo, claude):
+    repo.remember(FLAKY)
+    claude.said("pre-tool", tool_name="Bash", tool_input={"command": "git add -A"})
+    sample, result = claude.result("")
+    assert FLAKY in claude.said("post-tool", sample, tool_input={"command": "pytest"}, **result)
+
+
 def test_an_ordinary_edit_loads_nothing_for_occasions(repo, claude, monkeypatch):
     repo.remember(HEADER)
     monkeypatch.setitem(sys.modules, "stilltrue.context.traps", None)

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 _MAX_TRAPS = 3
 _MAX_LOOKED_UP, _MAX_JUST_READ = 20, 50
+_THE_COMMAND = ""
+"""Among the files of a call, this stands for its command."""
 _STORING = frozenset(("remember", "update_memory", "revise", "import"))
 _TELLING = """
 migrat alembic deploy release publish change history news requirements setup. pipfile gemfile go.mod pom.xml
@@ -219,10 +221,9 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     if not hook.accepts_context:
         return
 
-    answered = state.just_read if hook.event == "post-tool" else []
-    due = [path for path in paths if path not in answered]
-    others = [path for path in state.just_read if path not in paths]
-    state.just_read = others if hook.event == "post-tool" else [*others, *paths][-_MAX_JUST_READ:]
+    due = _unanswered(reply, [*paths, _THE_COMMAND] if command else paths)
+    is_command_due = _THE_COMMAND in due
+    due = [path for path in due if path in touched]
     new = [path for path in due if Item("file", path).key not in reply.window.sent]
     found = _memories_at(reply, dict.fromkeys(changed + [path for path in due if touched[path]] + new))
     outdated = _outdated(reply, paths, found)
@@ -236,7 +237,9 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
         _send_stale(reply, paths)
 
     pack = reply.new_pack(reply.budgets.file_tokens)
-    _add_traps(reply, pack, command, occasions)
+    _add_quoting(reply, pack, command)
+    files = {path: occasion for path, occasion in occasions.items() if path in due}
+    _add_traps(reply, pack, command if is_command_due else None, files)
     relevant: list[Candidate] = []
     for id in state.held:
         relevant += candidates.of(id, "matches the prompt")
@@ -258,6 +261,17 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     if not any(item.kind in ("rule", "constraint") for item in pack.left_out):
         for path in new:
             reply.note(Item("file", path))
+
+
+def _unanswered(reply: ReplyBuilder, parts: list[str]) -> list[str]:
+    """Return the parts of a call that its first hook has not answered. Other calls may come in between."""
+    state, call = reply.state, reply.hook.call
+    digest = crc32(ascii((reply.subagent, call.action, call.command)).encode())
+    marks = {f"{digest}:{part}": part for part in parts}
+    if reply.hook.event == "post-tool":
+        return [part for mark, part in marks.items() if mark not in state.just_read]
+    state.just_read = [*(mark for mark in state.just_read if mark not in marks), *marks][-_MAX_JUST_READ:]
+    return parts
 
 
 def _topic(reply: ReplyBuilder, task: "CurrentTask | None") -> dict[str, float] | None:
@@ -402,14 +416,18 @@ def _occasions_of_files(
     return traps.of_files(reply, command, paths, written)
 
 
-def _add_traps(reply: ReplyBuilder, pack: Pack, command: "Command | None", files: Mapping[str, str]) -> None:
-    """Add the first few memories that quote a command's error, and those about what the call does."""
+def _add_quoting(reply: ReplyBuilder, pack: Pack, command: "Command | None") -> None:
+    """Add the first few memories that quote a command's error."""
     call, candidates = reply.hook.call, reply.candidates
     if command:
         from stilltrue.context import commands
 
         quoting = candidates.quoting(commands.errors(call.output, call.failed))
         brief.add_memories(pack, candidates, quoting[:_MAX_TRAPS])
+
+
+def _add_traps(reply: ReplyBuilder, pack: Pack, command: "Command | None", files: Mapping[str, str]) -> None:
+    """Add the memories that are about what a call does."""
     if files or (command and (command.runs or "git" in command.programs)):
         from stilltrue.context import traps
 

@@ -29,8 +29,6 @@ _MAX_IN_ALL = 6
 _MAX_VERIFIED = 16
 _MAX_PLAIN_MENTIONS = 3
 """A name that more memories have is the project's subject, and counts only where it is quoted as code."""
-_ANSWERED = Item("occasion", "")
-"""The window notes this with the event at which it last answered a call."""
 _LEADS_TO = {
     "git commit": "push",
     **dict.fromkeys(("git describe", "git tag", "gh release", "npm pack", "cargo package"), "release"),
@@ -96,11 +94,6 @@ def _of_file(path: str, *, is_written: bool, is_new: bool) -> str:
 
 def add(reply: ReplyBuilder, pack: Pack, command: "Command | None", files: Mapping[str, str]) -> None:
     """Add the memories that are about a call. `files` has those of its files that are occasions."""
-    # One call has two hooks, and the first that can speak does so for both.
-    if reply.hook.event == "post-tool" and reply.window.sent.get(_ANSWERED.key, [""])[0] == "pre-tool":
-        return
-    reply.note(_ANSWERED)
-
     steps = _steps(command) if command else []
     runs = [run for run in command.runs if run[0] != "stilltrue"] if command else []
     wanted = _with_doubts(reply, _occasions(steps, files, has_written=bool(reply.state.written)))
