@@ -231,6 +231,8 @@ def test_a_command_that_shows_no_line_touches_only_the_file(here, command):
         ("grep -a check src/b-1-c.py", [(2, 2), (7, 7)]),
         ("sed -n '/def two/,/return/p' src/b-1-c.py", [(6, 8)]),
         ("cat -n src/b-1-c.py | grep -a return", [(3, 3), (8, 8)]),
+        ('for f in src/*.py; do echo "== $f"; tail -3 "$f"; done', [(6, 8)]),
+        ("cut -b1-80 src/b-1-c.py", [(1, 8)]),
     ],
 )
 def test_the_output_gives_the_lines_that_the_words_do_not(here, save, command, lines):
@@ -281,6 +283,18 @@ def test_a_diff_shows_the_hunks_that_stand_in_the_work_tree(repo):
     assert here.after("git diff --cached") == {"src/é a.py": [(18, 24)]}
     here.write("src/é a.py", CODE)
     assert here.after("git diff --cached") == {}
+
+
+def test_git_shows_lines_of_its_history(repo):
+    here = Folder(repo.path)
+    here.write("src/a.py", TEXT)
+    repo.commit()
+    here.write("src/a.py", TEXT.replace("value_20 ", "twenty "))
+    repo.commit()
+    assert here.after("git show") == here.after("git log -p -1 -- src/a.py") == {"src/a.py": [(17, 23)]}
+    assert here.after("git blame -L 19,21 src/a.py") == {"src/a.py": [(19, 21)]}
+    for name in ("src/a.py", "./a.py"):
+        assert here.after(f"cd src && git show HEAD:{name} | head -3") == {"src/a.py": [(1, 3)]}
 
 
 @pytest.mark.parametrize(

@@ -56,8 +56,6 @@ class Command(NamedTuple):
     only_shows_source: bool = False
     folder: str = ""
     """It ends in this folder, after any `cd`. The folder is empty if it is not known."""
-    diffs: bool = False
-    """It runs `git diff`."""
     programs: tuple[str, ...] = ()
     """These are the names of all its programs, with `mv`, `rm` and `grep` in place of git's own."""
     steps: Steps = ()
@@ -75,7 +73,7 @@ def parse(text: str, folder: str) -> Command:
     read: list[str] = []
     runs: list[tuple[str, ...]] = []
     programs: list[str] = []
-    steps, diffs = [], False
+    steps = []
     target, last_run, lines_shown = "", 0, float("inf")
     for step in outline.steps:
         inputs = (file.path for file in step.files if file.redirect and not file.writes)
@@ -94,7 +92,6 @@ def parse(text: str, folder: str) -> Command:
         if program == "git" and operands[:1] in (["mv"], ["rm"], ["grep"]):
             program = operands[0]
         programs.append(program)
-        diffs |= program == "git" and "diff" in operands[:3]
         operands_read = _operands_read(program, step)
         read += operands_read
         steps.append((step, operands_read or [path for path in step.inputs if path in read]))
@@ -110,7 +107,6 @@ def parse(text: str, folder: str) -> Command:
         only_looks=not writes and (_VIEWERS | SEARCHES | {"ls", "wc"}).issuperset(programs),
         only_shows_source=bool(read) and is_source and _VIEWERS.issuperset(programs),
         folder=last_folders[0] or "",
-        diffs=diffs,
         programs=tuple(programs),
         steps=tuple(steps),
     )
@@ -139,12 +135,25 @@ def _operands_read(program: str, step: "Step") -> list[str]:
     if program in _PATTERN_FIRST and not {"-e", "-f"}.intersection(words):
         names = names[1:]
     if words[:2] == ["git", "show"]:
-        names = [name.rpartition(":")[2] for name in names]
+        names = [_in_revision(name, step.folder or "") for name in names]
     if "/" in words[0]:
         names.insert(0, words[0])
     written = {file.path for file in step.files if file.writes}
     existing = _existing_files(names, step.folder or "")
     return [path for path in existing if os.path.normpath(path) not in written]
+
+
+def _in_revision(name: str, folder: str) -> str:
+    """Return the file of `REVISION:FILE`, which counts from the top unless it starts with `./` or `../`."""
+    _, colon, path = name.rpartition(":")
+    return os.path.join(top_of(folder), path) if colon and not path.startswith(("./", "../")) else path
+
+
+def top_of(folder: str) -> str:
+    """Return the top of the work tree that a folder is in, from which git names files."""
+    while folder != os.path.dirname(folder) and not os.path.exists(os.path.join(folder, ".git")):
+        folder = os.path.dirname(folder)
+    return folder
 
 
 def _operands(words: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from stilltrue.base import textfile
+from stilltrue.context.commands import top_of
 from stilltrue.hosts.events import ToolCall
 
 MAX_FILES_WITH_LINES = 8
@@ -16,7 +17,8 @@ _MAX_NAMES_TRIED = 5000
 _MIN_TELLING = 4
 """A shorter line, such as a closing bracket, counts only beside one that has been found."""
 _NUMBER_AFTER_NAME = re.compile(r"([:-])([0-9]{1,9})\1")
-_NUMBERED = re.compile(r" *L?([0-9]{1,9})[:\t-](.*)")
+_BLAME = r"\^?[0-9a-f]{7}[^()]{0,400}\(.{0,200}? (?=[0-9]+\))"
+_NUMBERED = re.compile(rf"(?:{_BLAME}| *L?)([0-9]{{1,9}})[:\t)-](.*)")
 
 
 def in_output(output: str, files: Sequence[str], folders: Sequence[str]) -> list[ToolCall]:
@@ -50,15 +52,11 @@ def in_output(output: str, files: Sequence[str], folders: Sequence[str]) -> list
 
 
 def in_diff(output: str, folder: str) -> list[ToolCall]:
-    """Return a read of the hunks of each file in the output of `git diff`, unless the files are too many."""
+    """Return a read of the hunks of each file in a diff that git made, unless the files are too many."""
     sections = "\n".join(["", *_rows(output)]).split("\ndiff --git ")[1:]
     if len(sections) > MAX_FILES_WITH_LINES:
         return []
-    # Git names a file from the top of the work tree.
-    top = folder
-    while top != os.path.dirname(top) and not os.path.exists(os.path.join(top, ".git")):
-        top = os.path.dirname(top)
-    reads = []
+    top, reads = top_of(folder), []
     for section in sections:
         name = section.partition("\n+++ ")[2].partition("\n")[0].rstrip("\t")
         if name.startswith('"'):

@@ -1,10 +1,13 @@
 """Chooses among the memories of a file, by the lines that a call touches and by the window's topic."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 
+from stilltrue.base import globs, textfile
 from stilltrue.citations import Citation
 from stilltrue.context.reply import ReplyBuilder
-from stilltrue.hosts.events import Lines
+from stilltrue.hosts.events import WHOLE, Lines
 from stilltrue.memory.model import Memory
 
 AtPath = tuple[Memory, str, str]
@@ -19,6 +22,80 @@ _FEW_LINES = 5
 """To see this many lines of a long symbol, and nothing else, is to look at that symbol."""
 
 
+class _Touch:
+    """This is what one call does with one file."""
+
+    def __init__(self, reply: ReplyBuilder, path: str, lines: Lines, is_edit: bool) -> None:
+        self._tree = reply.candidates.tree
+        self.path, self.lines, self.is_edit = path, lines, is_edit
+
+    def closeness(self, memory: Memory) -> float | None:
+        """Return how much the call alone speaks for a memory, or None if that cites only other lines."""
+        cited = [span for each in memory.citations for span in self._spans(each)]
+        if not cited:
+            # The memory's code may have left the file, or its pattern may occur in another.
+            is_elsewhere = all(each.start for each in memory.citations) and not self._is_in_scope(memory)
+            return -_ENOUGH if is_elsewhere else self._of_file
+        if not self.lines and not self.is_edit:
+            return -_ENOUGH
+        # An edit at an unknown place is as good as a read of the whole file.
+        if closeness := max(self._of_span(*span) for span in cited):
+            return closeness + _ENOUGH if self.is_edit and self.lines else closeness
+        return self._of_file if self._is_in_scope(memory) else None
+
+    def edits_code_of(self, memory: Memory) -> bool:
+        """Tell whether the call changes a memory's lines, and not just all of its file."""
+        if not self.is_edit or self.lines in ([], WHOLE):
+            return False
+        return any(self._of_span(*span) for each in memory.citations for span in self._spans(each))
+
+    @property
+    def _of_file(self) -> float:
+        if self.is_edit:
+            return _ENOUGH
+        return 0 if self.lines else -_ENOUGH
+
+    def _is_in_scope(self, memory: Memory) -> bool:
+        return globs.any_overlap(memory.scope, [self.path])
+
+    def _spans(self, citation: Citation) -> Lines:
+        """Return the lines that a citation has in this file. A dependency has those that name it."""
+        if citation.path != self.path:
+            return []
+        if citation.start:
+            return [(citation.start, citation.end or citation.start)]
+        if not citation.cite.startswith("dep:"):
+            return []
+        # Some ecosystems take `Foo_Bar` and `foo-bar` for the same name.
+        name = citation.symbol.lower().replace("_", "-")
+        return [(line, line) for line, names in enumerate(self._names, 1) if name in names]
+
+    def _of_span(self, start: int, end: int) -> float:
+        """Return from 0 to 1 how plainly the call is after these lines."""
+        shared = _count(self.lines or WHOLE, start, end)
+        if not shared or not self._shown:
+            return 0
+        of_citation = shared / (end - start + 1)
+        of_call = min(1, shared / max(self._shown, _FEW_LINES))
+        narrowness = min(1.0, float((_NARROW_LINES / self._shown) ** 0.5))
+        # However long a read is, it is after the code that fills it.
+        return max(max(of_citation, of_call) * narrowness, _ENOUGH if of_call >= _ENOUGH else 0)
+
+    @cached_property
+    def _text(self) -> str:
+        file = self._tree.read(self.path)
+        return (textfile.source(file.data) or "") if file else ""
+
+    @cached_property
+    def _shown(self) -> int:
+        return _count(self.lines or WHOLE, 1, textfile.count_lines(self._text))
+
+    @cached_property
+    def _names(self) -> list[list[str]]:
+        rows = self._text.lower().replace("_", "-").split("\n")
+        return [re.findall(r"@?\w[\w./-]*", row) for row in rows]
+
+
 def choose(
     reply: ReplyBuilder,
     found: Iterable[AtPath],
@@ -29,55 +106,43 @@ def choose(
     """Return the memories that are worth sending for a call, best first, and note the nearest of the rest.
 
     What the window already has keeps its place, so that reading the same lines again brings nothing more.
+    It makes way at an edit of its lines, which is the last chance for the others about them.
     With no `topic`, the lines alone decide.
     """
+    touches = {path: _Touch(reply, path, lines, path in written) for path, lines in touched.items()}
     scored, elsewhere = [], []
-    shown = {path: _count(lines, reply.line_count(path)) for path, lines in touched.items() if lines}
     for memory, path, why in found:
         weight = _ENOUGH if topic is None else topic.get(memory.id[:8], 0)
-        cited = [each for each in memory.citations if each.path == path and each.start]
-        if not touched[path]:
-            closeness = -_ENOUGH  # The call shows none of the file, or it is not known what.
-        elif not cited:
-            closeness = 0
-        elif not (closeness := max(_closeness(each, touched[path], shown[path]) for each in cited)):
-            if topic and weight >= _ENOUGH:
-                elsewhere.append((memory.id, f"cites {_place(cited[0])}, which the call did not touch"))
-            continue
-        if path in written:
-            closeness = max(0, closeness) + _ENOUGH
-        scored.append((closeness + weight, (memory, path, why)))
+        if (closeness := touches[path].closeness(memory)) is not None:
+            scored.append((closeness + weight, (memory, path, why)))
+        elif topic and weight >= _ENOUGH:
+            elsewhere.append((memory.id, f"cites {_place(memory, path)}, which the call did not touch"))
 
     chosen: dict[str, AtPath] = {}
     places: set[str] = set()
+    held: set[str] = set()
     for score, (memory, path, why) in sorted(scored, key=lambda row: (not row[1][0].served, -row[0])):
+        is_edited = touches[path].edits_code_of(memory)
         if score < _ENOUGH:
             reply.pass_over(memory.id, f"{why}, but has too little to do with the prompts")
-        elif len(places) == MAX_CHOSEN:
+        elif len(places - held if is_edited else places) >= MAX_CHOSEN:
             reply.pass_over(memory.id, f"{why}, but others were closer to the work")
         elif memory.served or memory.status == "expired":
             chosen.setdefault(memory.id, (memory, path, why))
-            places.add(reply.candidates.wordings(memory)[0].id)
+            wordings = reply.candidates.wordings(memory)
+            places.add(wordings[0].id)
+            if any(each.id in reply.window.relies_on for each in wordings):
+                held.add(wordings[0].id)
     for id, reason in elsewhere:
         reply.pass_over(id, reason)
     return list(chosen.values())
 
 
-def _closeness(citation: Citation, lines: Lines, shown: int) -> float:
-    """Return from 0 to 1 how plainly a call that shows these lines is after the cited ones."""
-    start = citation.start or 1
-    end = citation.end or start
-    shared = sum(max(0, min(end, last) - max(start, first) + 1) for first, last in lines)
-    if not shared or not shown:
-        return 0
-    of_citation = shared / (end - start + 1)
-    of_call = shared / max(shown, _FEW_LINES)
-    return min(1, max(of_citation, of_call)) * min(1.0, float((_NARROW_LINES / shown) ** 0.5))
+def _count(lines: Lines, start: int, end: int) -> int:
+    """Count the lines that lie from `start` to `end`."""
+    return sum(max(0, min(end, last) - max(start, first) + 1) for first, last in lines)
 
 
-def _count(lines: Lines, in_file: int) -> int:
-    return sum(max(0, min(last, in_file) - first + 1) for first, last in lines)
-
-
-def _place(citation: Citation) -> str:
-    return f"lines {citation.start}-{citation.end} of {citation.path}"
+def _place(memory: Memory, path: str) -> str:
+    citation = next(each for each in memory.citations if each.path == path)
+    return f"lines {citation.start}-{citation.end} of {path}" if citation.start else f"a part of {path}"

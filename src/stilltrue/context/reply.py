@@ -194,10 +194,6 @@ class ReplyBuilder:
                 self.window.loaded.setdefault(each.path, "")
         return [each for each in instructions.merged(found) if host not in each.loaded_by]
 
-    def line_count(self, path: str) -> int:
-        file = self.candidates.tree.read(path)
-        return file.data.count(b"\n") + 1 if file else 0
-
     def by_relative_path(self, touched: Mapping[str, Lines]) -> dict[str, Lines]:
         """Return the lines of the files that `relative_files` keeps."""
         found: dict[str, Lines] = {}

@@ -7,7 +7,7 @@ A hook pays for every import, so what only some events need is imported where it
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 from zlib import crc32
@@ -20,7 +20,7 @@ from stilltrue.context.reply import ReplyBuilder
 from stilltrue.context.touches import files_opened, files_written, lines_touched
 from stilltrue.errors import OutsideError, StilltrueError, warn
 from stilltrue.git import Checkout, refs
-from stilltrue.hosts.events import HookEvent, Reply
+from stilltrue.hosts.events import HookEvent, Lines, Reply
 from stilltrue.memory import lifetime
 from stilltrue.memory.candidates import Candidate, Candidates
 from stilltrue.memory.model import Memory
@@ -225,7 +225,8 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     is_command_due = _THE_COMMAND in due
     due = [path for path in due if path in touched]
     new = [path for path in due if Item("file", path).key not in reply.window.sent]
-    found = _memories_at(reply, dict.fromkeys(changed + [path for path in due if touched[path]] + new))
+    placed = [path for path in due if touched[path] or path in written]
+    found = _memories_at(reply, {path: touched[path] for path in changed + placed + new})
     outdated = _outdated(reply, paths, found)
     if hook.event == "post-tool":
         for memory, path, _ in found:
@@ -304,7 +305,7 @@ def on_stop(reply: ReplyBuilder) -> None:
 
         lessons.ask(reply)
     if unchecked := [path for path, is_checked in state.written.items() if not is_checked]:
-        _outdated(reply, unchecked, _memories_at(reply, unchecked))
+        _outdated(reply, unchecked, _memories_at(reply, {path: [] for path in unchecked}))
         _send_stale(reply, unchecked)
         state.written = dict.fromkeys(state.written, True)
 
@@ -312,12 +313,12 @@ def on_stop(reply: ReplyBuilder) -> None:
 # Memories and the files that they are about.
 
 
-def _memories_at(reply: ReplyBuilder, paths: Iterable[str]) -> list[AtPath]:
+def _memories_at(reply: ReplyBuilder, touched: Mapping[str, Lines]) -> list[AtPath]:
     """Check the memories that are about these files, and note the stale ones as yet to be shown."""
     candidates = reply.candidates
     found: list[AtPath] = []
-    for path in paths:
-        about = candidates.at(path) + candidates.resting_on(path)
+    for path, lines in touched.items():
+        about = candidates.at(path, lines) + candidates.resting_on(path)
         candidates.read_ahead(about)
         for candidate in about:
             if memory := candidates.verify(candidate):

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 SED_OPTIONS = "e|expression= f|file= i|I|in-place? l|line-length= n|quiet|silent"
 _BAT_OPTIONS = "r|line-range= l|language= H|highlight-line= style= color= paging= theme="
 _PASS_ALL = ("cat", "nl", "less", "more", "tee")
+_PASS_SOME = ("column", "cut", "done", "jq", "sort", "tac", "uniq", "yq")
+"""Their output may have lines of their files. The files of `done` are those that a loop goes through."""
 _MAX_RANGES = 1000
 _Slice = Callable[["Step", int], list[range] | None]
 """Given how many lines a program reads, this returns which of them it prints, or None if that is unknown."""
@@ -51,8 +53,8 @@ def reads(command: Command) -> tuple[list[ToolCall], list[str]]:
 
 def _shows_text(step: "Step") -> bool:
     if step.program == "git":
-        return any(arg.value in ("grep", "show") for arg in step.words)
-    return step.program in _PASS_ALL or step.program in _SLICES or step.program in SEARCHES
+        return any(arg.value in ("blame", "grep", "show") for arg in step.words)
+    return step.program in (*_PASS_ALL, *_PASS_SOME, *_SLICES, *SEARCHES)
 
 
 def _edits_in_place(step: "Step") -> bool:

@@ -94,11 +94,12 @@ def _parts_of_command(command: "Command", call: ToolCall, has_run: bool) -> list
         from stilltrue.context import shell_edits
 
         parts += shell_edits.writes(command, has_run, may_append=">>" in call.command)
-    if call.output and (unsure or command.searches or command.diffs):
+    has_diff = "diff --git " in call.output
+    if call.output and (unsure or command.searches or has_diff):
         from stilltrue.context import found
 
         parts += found.in_output(call.output, unsure, [command.folder] if command.searches else [])
-        if command.diffs:
+        if has_diff:
             parts += found.in_diff(call.output, command.folder)
     return parts
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue.base import clock
 from stilltrue.citations import Checker
-from stilltrue.citations.anchors import evidence_paths, places
+from stilltrue.citations.anchors import CodeAnchor, evidence_paths, places
 from stilltrue.memory import lifetime, read_counts, recall, tables, terms
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Record
@@ -113,8 +113,11 @@ class Candidates:
         found = ((store, id) for store in self._stores for id in self._search(store, wanted))
         return varied([Candidate(store, id, "matches the query") for store, id in found])
 
-    def at(self, path: str) -> list[Candidate]:
-        """Return the memories that cite or cover a path, or cite a file that may have been moved to it."""
+    def at(self, path: str, lines: Sequence[tuple[int, int]] = ()) -> list[Candidate]:
+        """Return the memories that cite or cover a path, or cite a file that may have been moved to it.
+
+        Of too many, those are kept that were written nearest to these `lines`.
+        """
         found = []
         for store in self._stores:
             citing = self._merged(store, store.citing([path]))
@@ -124,6 +127,10 @@ class Candidates:
                     found.append(Candidate(store, id, f"cites {path}", moved_to=path))
             covering = self._merged(store, store.covering([path]))
             found += [Candidate(store, id, f"applies to {path}") for id in covering]
+        if lines and len(found) > MAX_CANDIDATES:
+            self.read_ahead(found)
+            records = self._read_ahead
+            found.sort(key=lambda each: _distance(records.get((each.store.tier, each.id)), path, lines))
         return found[:MAX_CANDIDATES]
 
     def resting_on(self, path: str) -> list[Candidate]:
@@ -341,6 +348,14 @@ def _apart_from_repeats(store: MemoryStore, ids: list[str]) -> tuple[list[str], 
     first = {wordings.get(id, id): id for id in reversed(ids)}
     chosen = set(first.values())
     return [id for id in ids if id in chosen], [id for id in ids if id not in chosen]
+
+
+def _distance(record: Record | None, path: str, lines: Sequence[tuple[int, int]]) -> int:
+    """Return how far from these lines a memory's code stood when it was cited, or 0 if it has none here."""
+    anchors = (each for version in record.versions for each in version.anchors) if record else ()
+    here = [each for each in anchors if isinstance(each, CodeAnchor) and each.path == path]
+    gaps = (max(0, each.start - last, first - each.end) for each in here for first, last in lines)
+    return min(gaps, default=0)
 
 
 def _files_now(memory: Memory) -> list[str]:
