@@ -33,10 +33,11 @@ _MAX_QUOTED = 3
 def of_prompt(reply: ReplyBuilder, text: str) -> list[Candidate]:
     """Add a prompt to the topic. Return the memories that share its words or are on what it asks for."""
     window, candidates = reply.window, reply.candidates
-    prompt = Prompt(text, candidates.cited_as)
+    prompt = Prompt(text, candidates.tree, candidates.cited_as)
     matches = candidates.matching(prompt)
     earlier = window.topic or {}
-    is_follow_up = window.topic is not None and not prompt.names and prompt.size <= _FOLLOW_UP_WORDS
+    is_short = prompt.size <= _FOLLOW_UP_WORDS and not prompt.files and not prompt.symbols
+    is_follow_up = is_short and window.topic is not None
 
     def lead(match: "Match") -> float:
         needed = _LEAD_OF_CITED if match.is_cited and not match.is_named else _LEAD
@@ -72,7 +73,9 @@ def _first(reply: ReplyBuilder, ranked: list[Candidate], most: int) -> list[Cand
 
 
 def of_task(reply: ReplyBuilder, text: str) -> dict[str, float]:
-    return _weights(reply.candidates.matching(Prompt(text, reply.candidates.cited_as)), {})
+    """Return the topic of a task's goal and step."""
+    candidates = reply.candidates
+    return _weights(candidates.matching(Prompt(text, candidates.tree, candidates.cited_as)), {})
 
 
 def _weights(matches: Sequence["Match"], earlier: dict[str, float]) -> dict[str, float]:

@@ -9,7 +9,6 @@ from stilltrue.memory.prompts import Prompt
 from stilltrue.memory.store import MemoryStore
 
 MAX_WEIGHED = 200
-_MAX_TERMS = 1000
 _ASSUMED_SIZE = 50
 """A smaller store is weighed as if it had this many memories, since it cannot tell which words are rare."""
 _WEAK = frozenset(
@@ -20,6 +19,8 @@ _WEAK = frozenset(
 )
 """These words are common in any talk about code, however few memories have them."""
 _WEAK_SHARE, _PART_SHARE = 0.5, 0.3
+_PLAIN_PART, _LEAST_IF_PLAIN = 0.75, 0.6
+"""If a memory has this part of a prompt's words, each weighs at least this, however many others have it."""
 
 
 class Match:
@@ -39,14 +40,17 @@ class Match:
 
 def matches(stores: Sequence[MemoryStore], prompt: Prompt) -> list[Match]:
     """Return the memories that share anything with a prompt, the most telling first."""
-    words = dict.fromkeys(word for passage in prompt.passages for word in passage)
-    wanted = [*sorted(prompt.names), *words][:_MAX_TERMS]
-    if not wanted:
+    wanted = prompt.symbols.union(*prompt.passages)
+    if not wanted and not prompt.files:
         return []
-    holders = [store.holders(wanted) for store in stores]
+    # The index has one term for `index.js` in any folder, so files are looked up by their paths.
+    holders = [
+        store.holders(sorted(wanted)) | {f"/{path}": store.rows_citing(path) for path in prompt.files}
+        for store in stores
+    ]
     size = max(_ASSUMED_SIZE, sum(store.size() for store in stores))
-    counts = {term: sum(len(each.get(term, ())) for each in holders) for term in wanted}
-    weights = {term: _weight(term, count, size) for term, count in counts.items() if count}
+    counts = {term: sum(len(each.get(term, ())) for each in holders) for term in set().union(*holders)}
+    weights = {term: _weight(term, count, size) for term, count in counts.items()}
     found = [
         m for store, each in zip(stores, holders, strict=True) for m in _in(store, prompt, each, weights)
     ]
@@ -62,24 +66,24 @@ def _in(
     store: MemoryStore, prompt: Prompt, holders: Mapping[str, list[int]], weights: Mapping[str, float]
 ) -> Iterator[Match]:
     """Yield a store's matches, each weighed by the one passage of the prompt that suits it best."""
-    totals: dict[int, float] = defaultdict(float)
-    for term, rows in holders.items():
-        weight = weights[term]
-        for row in rows:
-            totals[row] += weight
-    # Of equals, the newest is first.
-    rows = nlargest(MAX_WEIGHED, sorted(totals, reverse=True), key=totals.__getitem__)
-    having = {term: set(rows).intersection(each) for term, each in holders.items()}
+    named: dict[int, float] = defaultdict(float)
+    for names in (prompt.symbols, {f"/{path}" for path in prompt.files}):
+        rarest_last = sorted(names & holders.keys(), key=weights.__getitem__)
+        for row, weight in {row: weights[name] for name in rarest_last for row in holders[name]}.items():
+            named[row] += weight
+    rows = _likeliest(prompt, holders, weights, named)
+    chosen = set(rows)
+    having = {term: chosen.intersection(each) for term, each in holders.items()}
 
-    named: dict[int, float] = {}
-    for name in prompt.names & having.keys():
-        named |= {row: max(weights[name], named.get(row, 0)) for row in having[name]}
-    usual_chance = _chance(max(map(prompt.count, prompt.passages), default=1), len(prompt.passages))
+    # Lines of a log that differ only in their ids are one chance to match, and not many.
+    tries = len({tuple(word for word in passage if word in weights) for passage in prompt.passages})
+    usual_chance = _chance(max(map(prompt.count, prompt.passages), default=1), tries)
     best: dict[int, tuple[float, float, list[str]]] = {}
     for passage in prompt.passages:
-        chance = _chance(prompt.count(passage), len(prompt.passages))
+        chance = _chance(prompt.count(passage), tries)
         for row, words in _shared(passage, holders, having, weights).items():
-            weight = sum(weights[word] * _share(word, words, prompt) for word in words)
+            least = _LEAST_IF_PLAIN if _is_plain(words, prompt) else 0
+            weight = sum(max(least, weights[word]) * _share(word, words, prompt) for word in words)
             if row not in best or weight - chance > best[row][0] - best[row][1]:
                 best[row] = weight, chance, words
 
@@ -88,6 +92,31 @@ def _in(
         match = Match(store, id, weight + named.get(row, 0), chance, words)
         match.is_named, match.is_cited = row in named, is_cited
         yield match
+
+
+def _likeliest(
+    prompt: Prompt, holders: Mapping[str, list[int]], weights: Mapping[str, float], named: Mapping[int, float]
+) -> list[int]:
+    """Return the rows that are worth weighing, with the newest of equals first."""
+    is_long = len(prompt.passages) > 1
+    best = dict(named)
+    for passage in prompt.passages:
+        totals: dict[int, float] = defaultdict(float)
+        for word in passage:
+            # To count the commonest words in every passage of a paste would take seconds.
+            if word in holders and not (is_long and len(holders[word]) > MAX_WEIGHED):
+                for row in holders[word]:
+                    totals[row] += weights[word]
+        for row, total in totals.items():
+            best[row] = max(best.get(row, 0), total + named.get(row, 0))
+    return nlargest(MAX_WEIGHED, sorted(best, reverse=True), key=best.__getitem__)
+
+
+def _is_plain(shared: Sequence[str], prompt: Prompt) -> bool:
+    """Return whether a memory has nearly all that a prompt says, which is more than one word."""
+    if len(shared) < _PLAIN_PART * prompt.size:
+        return False
+    return prompt.count([word for word in shared if word not in _WEAK]) > 1
 
 
 def _shared(

@@ -225,6 +225,9 @@ class MemoryStore(NamedTuple):
         found = self.rows(query, json.dumps(list(terms)))
         return {term: json.loads(rows) for term, rows in found if rows != "[]"}
 
+    def rows_citing(self, path: str) -> list[int]:
+        return [n for (n,) in self.rows("SELECT DISTINCT n FROM memory_places WHERE path = ?", path)]
+
     def by_row(self, rows: Sequence[int]) -> dict[int, tuple[str, bool]]:
         """Return in order the id of the memory in each row, and whether it cites a file."""
         query = """SELECT n, memories.id, EXISTS (SELECT 1 FROM memory_places WHERE n = value)

@@ -15,9 +15,9 @@ STOP_WORDS = frozenset(
     """.split()
 )
 # This list shapes the stored index, so it does not follow the table of languages.
-_ENDINGS = "py|pyi|js|jsx|mjs|ts|tsx|go|rs|java|c|h|cc|cpp|cs|rb|php|sh|json|ya?ml|toml|md|txt"
+ENDINGS = "py|pyi|js|jsx|mjs|ts|tsx|go|rs|java|c|h|cc|cpp|cs|rb|php|sh|json|yaml|yml|toml|md|txt"
 # These are compiled on first use, since a hook that only looks up a file needs none of them.
-_WORD = rf"(\w+)(?:(\+\+|#)(?!\w)|\.({_ENDINGS})\b|('(?:t|s|d|m|ll|re|ve))\b)?"
+_WORD = rf"(\w+)(?:(\+\+|#)(?!\w)|\.({ENDINGS})\b|('(?:t|s|d|m|ll|re|ve))\b)?"
 _MARKED_LETTER = r"[\w\u064b-\u065f\u0900-\u0963\u0971-\u0df3]"
 """Arabic and the scripts of India write vowels as marks, which are no letters but belong to a word."""
 _PART = r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+"
