@@ -96,6 +96,18 @@ def session(repo):
 
 
 @pytest.fixture
+def started(session):
+    """Makes a session that has had its brief, so that all it is told next is for the prompt or the call."""
+
+    def start(host="claude"):
+        agent = session(host)
+        agent.start()
+        return agent
+
+    return start
+
+
+@pytest.fixture
 def claude(session):
     return session()
 

@@ -29,27 +29,29 @@ def test_long_output_becomes_a_preview_that_leads_to_the_rest(agent, cli):
 
 
 def test_the_limit_is_20_kib_and_can_be_set(repo, agent):
+    agent.start()
     assert replaced(agent, LONG[:20_300]) == ""
     repo.configure("context: {output_kib: 10}")
     assert "saved as" in replaced(agent, LONG[:20_300])
 
 
-def test_what_the_host_has_cut_is_left_alone(repo, session):
+def test_what_the_host_has_cut_is_left_alone(repo, started):
     repo.configure("context: {output_kib: 10}")
-    assert replaced(session(), "", tool_response={"stdout": LONG, "persistedOutputPath": "/saved"}) == ""
-    assert replaced(session("codex"), f"Warning: truncated output (original token count: 9)\n{LONG}") == ""
-    assert replaced(session("copilot"), f"Output too large to read at once (29 KB).\n{LONG}") == ""
+    assert replaced(started(), "", tool_response={"stdout": LONG, "persistedOutputPath": "/saved"}) == ""
+    assert replaced(started("codex"), f"Warning: truncated output (original token count: 9)\n{LONG}") == ""
+    assert replaced(started("copilot"), f"Output too large to read at once (29 KB).\n{LONG}") == ""
 
 
-def test_a_file_that_was_asked_for_and_an_image_are_left_whole(session):
-    assert session("gemini").fire("post-tool", "post-tool-read", tool_response={"llmContent": LONG}) == {}
+def test_a_file_that_was_asked_for_and_an_image_are_left_whole(started):
+    assert started("gemini").fire("post-tool", "post-tool-read", tool_response={"llmContent": LONG}) == {}
     blocks = [{"type": "text", "text": LONG}, {"type": "image", "data": "AAAA"}]
-    assert session().fire("post-tool", "post-tool-mcp", tool_response=blocks) == {}
-    answer = session().fire("post-tool", "post-tool-mcp", tool_response=blocks[:1])
+    assert started().fire("post-tool", "post-tool-mcp", tool_response=blocks) == {}
+    answer = started().fire("post-tool", "post-tool-mcp", tool_response=blocks[:1])
     assert "saved as" in answer["hookSpecificOutput"]["updatedToolOutput"][0]["text"]
 
 
 def test_source_that_the_shell_shows_is_left_whole_but_a_log_is_not(repo, claude):
+    claude.start()
     repo.write("build.log", LONG)
     assert replaced(claude, LONG, tool_input={"command": "cd src && sed -n 1,2000p pay.py"}) == ""
     assert "saved as" in replaced(claude, LONG, tool_input={"command": "cat build.log"})
@@ -115,6 +117,7 @@ def test_cursor_is_asked_for_lessons_with_a_follow_up(cursor):
 
 
 def test_cursor_can_replace_only_mcp_output(cursor):
+    cursor("session-start")
     output = json.dumps({"content": [{"type": "text", "text": LONG}]})
     assert cursor("post-tool", tool_name="Shell", tool_output=json.dumps({"stdout": LONG})) == {}
     assert "saved as" in str(cursor("post-tool", tool_name="MCP:logs", tool_output=output))

@@ -5,22 +5,25 @@ CHANGED = "def charge(card):\n    return call(card, timeout=5)\n"
 
 def test_the_next_agent_to_touch_the_code_is_offered_it(repo, agent, fact):
     repo.write("src/pay.py", CHANGED)
-    assert fact[:8] in agent.start()
+    assert "thirty" not in agent.start()
     assert "timeout=5" in agent.shell("cat src/pay.py")
 
 
 def test_code_that_is_gone_waits_for_the_stop(repo, agent, fact):
+    agent.start()
     assert agent.edit("src/pay.py", "A = 1\n") == ""
     assert "the code is gone" in agent.stop()
     assert agent.stop() == ""
 
 
 def test_code_that_turns_up_elsewhere_is_never_offered(repo, claude, fact):
+    claude.start()
     code = (repo.path / "src/pay.py").read_text()
     assert claude.edit("src/pay.py", "A = 1\n") + claude.edit("src/cards.py", code) + claude.stop() == ""
 
 
 def test_a_change_made_by_a_command_counts(repo, claude, fact):
+    claude.start()
     repo.git("rm", "src/pay.py")
     assert claude.said("post-tool", tool_input={"command": "git rm src/pay.py"}) == ""
     assert "the file is gone" in claude.stop()

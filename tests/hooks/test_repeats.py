@@ -43,4 +43,4 @@ def test_a_hook_does_not_ask_git_for_the_date_of_a_fact(repo, claude, session, m
     repo.write(".stilltrue/facts/staging.md", "The staging database is Postgres 14"), repo.commit()
     assert "says which is newer" in claude.prompt("staging postgres")
     repo.served("postgres")
-    assert "2020-02-02" in session("codex").start()
+    assert "2020-02-02" in session("codex").prompt("staging postgres")

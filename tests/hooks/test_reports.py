@@ -4,13 +4,15 @@
 def test_why_shows_what_the_latest_session_was_given_and_the_reason(repo, session, cli, rule, fact):
     earlier, claude = session("codex"), session()
     earlier.shell("cat src/pay.py")
-    claude.prompt("why do card charges time out?")
+    claude.prompt("why do card charges time out?"), claude.shell("cat src/pay.py")
     claude.start("session-start-compact")
     given = cli("why", "--json").json["given"]
     assert [(each["window"], each["event"], each["kind"], each["reason"]) for each in given] == [
+        (1, "user-prompt", "constraint", "is a constraint"),
         (1, "user-prompt", "memory", "shares 4 words with the prompt"),
+        (1, "user-prompt", "instruction", "starts every session"),
         (2, "session-start", "constraint", "is a constraint"),
-        (2, "session-start", "memory", "is recent"),
+        (2, "session-start", "memory", "cites src/pay.py"),
         (2, "session-start", "instruction", "starts every session"),
     ]
     shown = cli("why", earlier.id[:8]).out

@@ -69,11 +69,11 @@ def test_it_comes_once_in_each_session_even_across_a_compaction(session, stale):
 
 
 @pytest.mark.parametrize("verdict", ["false", "unsure"])
-def test_a_verdict_ends_it_until_the_code_changes(repo, session, stale, verdict):
-    settle(repo, session().shell(READ), verdict)
-    assert session().shell(READ) == ""
+def test_a_verdict_ends_it_until_the_code_changes(repo, started, stale, verdict):
+    settle(repo, started().shell(READ), verdict)
+    assert started().shell(READ) == ""
     repo.write("src/pay.py", PAY.replace("30", "7"))
-    assert "timeout=7" in session().shell(READ)
+    assert "timeout=7" in started().shell(READ)
 
 
 @pytest.mark.slow
@@ -104,6 +104,7 @@ def test_a_packet_over_the_budget_is_cut_after_its_change_begins(repo, claude):
     def code(word):
         return "def big():\n" + "".join(f"    {word}({n}, 'some long argument')\n" for n in range(30))
 
+    claude.start()
     repo.configure("context: {recheck_tokens: 260}")
     repo.write("big.py", code("old"))
     id = repo.remember("It is big", "big.py::big")
@@ -146,6 +147,7 @@ def test_what_was_settled_and_edited_again_waits_for_the_stop(repo, claude, fact
 
 
 def test_packets_that_the_agent_listed_itself_are_not_put(cli, claude, stale):
+    claude.start()
     assert claude.shell("stilltrue recheck", cli("recheck").out) + claude.shell(READ) == ""
 
 
@@ -163,10 +165,10 @@ def resting(repo):
     return repo.remember("bill gives up after a TIMEOUT of 30", "bill.py::bill")
 
 
-def test_a_file_in_which_its_evidence_changed_brings_it(repo, session, resting):
-    assert session().shell("cat limits.py") + session().edit("limits.py", "TIMEOUT = 30\nOTHER = 2\n") == ""
-    said = session().edit("limits.py", "TIMEOUT = 5\nOTHER = 2\n")
-    assert ("TIMEOUT = 5" in said, keys(session().shell("cat limits.py"))) == (True, keys(said))
+def test_a_file_in_which_its_evidence_changed_brings_it(repo, started, resting):
+    assert started().shell("cat limits.py") + started().edit("limits.py", "TIMEOUT = 30\nOTHER = 2\n") == ""
+    said = started().edit("limits.py", "TIMEOUT = 5\nOTHER = 2\n")
+    assert ("TIMEOUT = 5" in said, keys(started().shell("cat limits.py"))) == (True, keys(said))
     assert settle(repo, said) == [""]
 
 
@@ -185,10 +187,12 @@ def test_what_waits_for_a_branch_is_never_mentioned(repo, claude):
     repo.learn("Never raise the timeout of a charge", "src/pay.py::charge", kind="constraint")
     repo.git("checkout", "-")
     assert {each.status for each in repo.memory.list()} == {"unmerged"}
-    assert claude.start() + claude.prompt("what timeout has a charge?") + claude.shell(READ) == ""
+    assert claude.start().splitlines()[1:] == ["2 memories are stored; recall searches all."]
+    assert claude.prompt("what timeout has a charge?") + claude.shell(READ) == ""
 
 
 def test_a_namesake_in_another_file_brings_nothing(repo, claude, stale):
+    claude.start()
     repo.write("src/battery.py", "def charge(cell):\n    return cell.fill()\n")
     assert claude.shell("cat src/battery.py") == ""
 

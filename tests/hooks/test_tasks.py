@@ -12,6 +12,7 @@ def task(repo, shop):
 
 
 def test_the_brief_has_a_short_form_after_the_constraints(repo, agent, rule, fact):
+    repo.memory.pin(fact)
     repo.tasks.step("done", 1), repo.tasks.decide("No floats"), repo.tasks.ask("Which currency?")
     for said in (agent.start(), repo.context.brief().text):
         parts = (
@@ -28,6 +29,7 @@ def test_the_brief_has_a_short_form_after_the_constraints(repo, agent, rule, fac
 
 
 def test_a_large_task_leaves_room_for_memories(repo, claude, fact):
+    repo.memory.pin(fact)
     repo.tasks.step("begin", 2)
     for n in range(30):
         repo.tasks.decide(f"Decision {n} " + "at length " * 20)
@@ -50,6 +52,7 @@ def test_new_drift_is_told_once_and_at_one_stop(repo, agent):
 
 
 def test_a_flood_of_drift_is_summed_up_once(repo, claude):
+    claude.start()
     for n in range(40):
         repo.write(f"docs/{n}.md", "x")
     said = claude.shell("make")
@@ -107,6 +110,7 @@ def test_straying_on_the_first_branch_is_told_at_once(repo, claude):
 
 @pytest.mark.parametrize("aside", ["commit -m Work", "stash"])
 def test_a_branch_that_interrupts_the_work_is_left_alone_until_it_has_some(repo, claude, aside):
+    claude.start()
     repo.write("src/begun.py", "A = 1\n"), repo.git("add", "-A"), repo.git(*aside.split())
     repo.git("switch", "-qc", "other")
     assert claude.edit("docs/a.md", "x") + claude.stop() == ""

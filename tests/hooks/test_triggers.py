@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.hooks.conftest import PAY
+
 
 def test_a_prompt_brings_what_matches(repo, agent, fact):
     repo.remember("Logs are written as JSON")
@@ -66,18 +68,14 @@ def test_so_does_a_hosts_own_reading_tool(repo, session, fact, host, key):
     "command",
     [
         "sed -n '1,5p' src/pay.py",
-        "rg -n timeout src/pay.py",
-        "cd src && head -3 'pay.py' | wc -l",
+        "cd src && head -3 'pay.py' | nl",
         "bash -lc 'cat ./src/pay.py'",
         "cat src/*.py",
-        "wc -l <src/pay.py",
-        "ls\ngrep -e timeout src/pay.py 2>&1",
+        "cat <src/pay.py",
         "echo $(cat src/pay.py)",
         "# let's look\ncat src/pay.py",
-        "for f in src/*.py; do cat $f; done",
         "cat src/{pay,db}.py",
         'cat "$PWD/src/pay.py"',
-        "git show HEAD:src/pay.py",
         "(cd src && ls) && cat src/pay.py",
     ],
 )
@@ -86,9 +84,26 @@ def test_commands_that_touch_a_file(claude, fact, command):
 
 
 @pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("rg -n timeout src/pay.py", "2:    return call(card, timeout=30)\n"),
+        ("ls\ngrep -e timeout src/pay.py 2>&1", "src\n    return call(card, timeout=30)\n"),
+        ("for f in src/*.py; do cat $f; done", PAY),
+        ("git show HEAD:src/pay.py", PAY),
+    ],
+)
+def test_commands_whose_output_tells_what_they_touch(claude, fact, command, output):
+    claude.start()
+    assert claude.shell(command) == ""
+    assert "thirty seconds" in claude.shell(command, output)
+
+
+@pytest.mark.parametrize(
     "command",
     [
         "ls src/pay.py",
+        "wc -l <src/pay.py",
+        "cd src && head -3 'pay.py' | wc -l",
         "echo 'cat src/pay.py'",
         "rg src/pay.py docs",
         "git add src/pay.py",
@@ -98,13 +113,14 @@ def test_commands_that_touch_a_file(claude, fact, command):
     ],
 )
 def test_commands_that_do_not(claude, fact, command):
+    claude.start()
     assert claude.shell(command) == ""
 
 
-def test_a_search_touches_the_few_files_that_it_shows(repo, session, fact):
+def test_a_search_touches_the_few_files_that_it_shows(repo, started, fact):
     many = "".join(f"{repo.write(f'f{n}.py', 'A').name}:1:A\n" for n in range(8))
-    assert "thirty" in session().shell("rg timeout", "src/pay.py:2:    return call(card, timeout=30)\n")
-    assert session().shell("rg timeout", f"{many}src/pay.py:2:x\n") == ""
+    assert "thirty" in started().shell("rg timeout", "src/pay.py:2:    return call(card, timeout=30)\n")
+    assert started().shell("rg timeout", f"{many}src/pay.py:2:    return call(card, timeout=30)\n") == ""
 
 
 def test_a_scope_and_a_moved_file_count(repo, claude, fact):
@@ -120,7 +136,8 @@ def test_a_file_that_was_crowded_out_gets_its_turn(repo, claude, fact):
     repo.write("busy.py", "A = 1\n")
     for n in range(9):
         repo.remember(f"Remark{n} " + "at some length " * 9, "busy.py")
-    assert "thirty seconds" in claude.shell("cat busy.py src/pay.py")
+    assert "thirty seconds" not in claude.shell("cat busy.py src/pay.py")
+    assert "thirty seconds" in claude.shell("cat src/pay.py")
     assert claude.shell("cat busy.py") == ""
 
 

@@ -55,8 +55,18 @@ LONG = ("post-tool", {"tool_input": {"command": "make"}, "tool_response": {"stdo
 def test_a_read_only_folder_delivers_each_thing_once(session, play, rule, fact, has_run):
     if has_run:
         session().start()
-    read, again, prompt, long, start = play("read-only", READ, READ, PROMPT, LONG, START)
-    assert ("thirty seconds" in read, again, prompt, long, rule in start) == (True, "", "", "", True)
+    start, read, *again = play("read-only", START, READ, READ, PROMPT, LONG, START)
+    assert (rule in start, "thirty seconds" in read, again) == (True, True, ["", "", "", ""])
+
+
+def test_a_read_only_folder_briefs_a_session_with_no_start_once(play, rule):
+    assert [rule in each for each in play("read-only", READ, READ, PROMPT)] == [True, False, False]
+
+
+def test_with_no_room_anywhere_no_call_is_taken_for_the_sessions_first(play, rule, fact):
+    prompt, read, long = play("full", PROMPT, READ, LONG)
+    assert ("thirty seconds" in prompt, "thirty seconds" in read, long) == (True, True, "")
+    assert (rule in prompt + read, "Store at once" in prompt + read) == (False, False)
 
 
 def test_a_session_carries_on_when_the_folder_becomes_read_only(claude, play, fact):

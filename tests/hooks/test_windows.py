@@ -8,16 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 
-def test_a_session_starts_with_the_brief(agent, rule, fact):
+def test_a_session_starts_with_the_brief(repo, agent, rule, fact):
+    repo.memory.pin(fact)
     said = agent.start()
     assert said.index(rule) < said.index("thirty seconds")
 
 
 def test_a_start_names_a_stale_memory_only_by_id(repo, agent, fact):
+    repo.memory.pin(fact)
     repo.write("src/pay.py", "def charge(card):\n    return call(card, timeout=5)\n")
-    said = agent.start() + agent.prompt("why do card charges time out?")
-    assert said.count(fact[:8]) == 1
-    assert "thirty" not in said
+    said = agent.start()
+    assert (said.count(fact[:8]), "thirty" in said) == (1, False)
+    assert agent.prompt("why do card charges time out?") == ""
 
 
 def test_an_empty_store_costs_no_tokens(agent):
@@ -49,9 +51,7 @@ def test_the_brief_comes_back_after_a_compaction_or_clear(session, rule, host, s
     assert rule in agent.start(sample)
 
 
-def test_after_a_compaction_the_files_in_play_come_back_too(repo, claude, fact):
-    for n in range(6):
-        repo.remember(f"Newer note {n}")
+def test_after_a_compaction_the_files_in_play_come_back_too(claude, fact):
     assert "thirty" not in claude.start()
     assert "thirty" in claude.shell("cat src/pay.py")
     assert "thirty" in claude.start("session-start-compact")
@@ -120,13 +120,12 @@ def test_geminis_subagent_is_briefed_after_its_task(repo, session, rule):
 def test_each_budget_holds_and_so_does_the_windows(repo, claude):
     names = [f"src/m{n}.py" for n in range(14)]
     lines = [
-        json.dumps(
-            {"text": f"Topic{n} remark{m} " + "about this " * 9, "citations": [name], "kind": "decision"}
-        )
+        json.dumps({"text": f"Topic{n} remark{m} " + "about this " * 36, "citations": [name]})
         for n, name in enumerate(names)
         if repo.write(name, f"A = {n}\n")
-        for m in range(12)
+        for m in range(4)
     ]
+    lines += [json.dumps({"text": f"Habit{n} " + "as ever " * 20, "kind": "preference"}) for n in range(20)]
     repo.memory.import_file(repo.write("../notes.jsonl", "\n".join(lines)))
     said = [claude.start(), claude.prompt("topic0 src/m0.py"), *(claude.shell(f"cat {n}") for n in names[1:])]
     assert 2800 < len(said[0]) <= 800 * 4
@@ -173,6 +172,7 @@ def test_an_id_alone_is_not_taken_for_the_memory(claude, fact):
     "next_chance",
     [
         lambda claude: claude.prompt("tidy the logging"),
+        lambda claude: claude.prompt("continue"),
         lambda claude: claude.start("session-start-resume"),
         lambda claude: claude.shell("cat src/pay.py"),
     ],
@@ -188,14 +188,15 @@ def test_an_id_alone_is_not_taken_for_the_memory(claude, fact):
 def test_a_window_is_told_once_when_what_it_holds_has_changed(repo, claude, fact, change, told, next_chance):
     claude.start(), claude.shell("cat src/pay.py")
     change(repo, fact)
-    assert claude.prompt("continue") == ""
+    assert claude.shell("ls") == ""
     said = next_chance(claude)
     assert (told in said, said.count(fact[:8])) == (True, 1)
     assert next_chance(claude) == ""
 
 
 def test_a_parent_hears_of_what_its_subagent_made_stale(repo, claude, fact):
-    claude.start(), claude.said("subagent-start", agent_id="a1")
+    assert "thirty" in claude.start() + claude.shell("cat src/pay.py")
+    claude.said("subagent-start", agent_id="a1")
     repo.write("src/pay.py", "def charge(card):\n    return 1\n")
     assert "return 1" in claude.shell("cat src/pay.py", agent_id="a1")
     assert f"'stilltrue show ID': {fact[:8]}" in claude.shell("cat src/pay.py")
@@ -206,7 +207,8 @@ def test_a_memory_too_long_for_a_touch_is_named_and_comes_whole_where_it_fits(re
     assert f"too long for here; read them with 'stilltrue show ID': {id[:8]}" in claude.shell(
         "cat src/pay.py"
     )
-    assert "to its end" in claude.start()
+    repo.configure("context: {prompt_tokens: 800}")
+    assert "to its end" in claude.prompt("look at src/pay.py")
 
 
 def test_a_host_gets_only_the_instruction_files_that_it_does_not_load(repo, session):
@@ -223,22 +225,24 @@ def test_a_memory_hidden_from_a_host_or_in_another_session_stays_away(repo, sess
     claude, codex = session(), session("codex")
     repo.remember("Only for others", kind="constraint", hidden_from="claude")
     repo.remember("Halfway through the rename", session=codex.id)
-    assert claude.start() == ""
+    assert claude.start().splitlines()[1:] == ["1 memory is stored; recall searches all."]
     assert "Only for others" in codex.start()
     assert "Halfway" in codex.start("session-start-compact")
 
 
-def test_what_is_delivered_is_renewed_unless_it_went_only_for_being_recent(repo, session, on_day):
+def test_what_is_delivered_is_renewed_and_nothing_else(repo, session, on_day):
     repo.remember("Never skip review", kind="constraint")
     repo.remember("The sky was grey")
+    repo.remember("Invoices are numbered by year")
     on_day(20)
-    assert "grey" in session().start()
+    claude = session()
+    assert "grey" not in claude.start() + claude.prompt("how are invoices numbered?")
     on_day(40)
     assert {memory.text: memory.status for memory in repo.memory.list()} == {
         "Never skip review": "uncited",
+        "Invoices are numbered by year": "uncited",
         "The sky was grey": "expired",
     }
-    assert "grey" not in session().start()
 
 
 def test_a_session_pulls_at_its_start_and_shares_at_its_end(repo, team, other, claude):
