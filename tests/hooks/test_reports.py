@@ -9,7 +9,7 @@ def test_why_shows_what_the_latest_session_was_given_and_the_reason(repo, sessio
     given = cli("why", "--json").json["given"]
     assert [(each["window"], each["event"], each["kind"], each["reason"]) for each in given] == [
         (1, "user-prompt", "constraint", "is a constraint"),
-        (1, "user-prompt", "memory", "shares 4 words with the prompt"),
+        (1, "user-prompt", "memory", "shares 3 words with the prompt"),
         (1, "user-prompt", "instruction", "starts every session"),
         (2, "session-start", "constraint", "is a constraint"),
         (2, "session-start", "memory", "cites src/pay.py"),

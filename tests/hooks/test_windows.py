@@ -7,11 +7,44 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from stilltrue.context.lessons import STANDING
+
 
 def test_a_session_starts_with_the_brief(repo, agent, rule, fact):
     repo.memory.pin(fact)
     said = agent.start()
     assert said.index(rule) < said.index("thirty seconds")
+
+
+def test_the_brief_has_only_what_holds_for_any_job(repo, claude, fact):
+    repo.remember("Logs are written as JSON")
+    repo.remember("Refunds go through the ledger", "src/pay.py::refund", kind="decision")
+    repo.remember("Money is never a float", kind="decision", scope="src/**")
+    repo.remember("We support two major versions", kind="decision")
+    repo.remember("Answer briefly", kind="preference")
+    repo.remember("Validate with make check", kind="check")
+    said = claude.start()
+    texts = sorted(row.partition("): ")[2] for row in said.splitlines() if row.startswith("- "))
+    assert texts == ["Answer briefly", "Validate with make check", "We support two major versions"]
+    assert said.endswith("4 other memories are stored; recall searches all.\n")
+
+
+@pytest.mark.parametrize("first", ["prompt", "shell"])
+def test_a_session_with_no_start_is_briefed_once_at_its_first_prompt_or_call(agent, rule, first):
+    said = getattr(agent, first)("ls")
+    assert (said.count(rule), said.count(STANDING)) == (1, 1)
+    assert agent.prompt("go on") + agent.shell("ls") + agent.start() == ""
+
+
+def test_with_no_start_and_nothing_to_say_the_instruction_waits_for_the_first_call(claude, fact):
+    assert claude.prompt("tidy the logging") == ""
+    assert [claude.shell("ls"), claude.shell("ls")] == [STANDING, ""]
+
+
+@pytest.mark.parametrize("sample", ["session-start", "session-start-resume"])
+def test_a_start_that_follows_the_first_prompt_does_not_lose_the_instruction(claude, sample):
+    said = claude.prompt("hello") + claude.said("session-start", sample) + claude.shell("ls")
+    assert said == STANDING
 
 
 def test_a_start_names_a_stale_memory_only_by_id(repo, agent, fact):

@@ -180,7 +180,8 @@ class HookState:
             )
         if hook.event == "session-start":
             window.forget(hook.lost)
-            window.owed, window.is_late = True, False
+            # A window that was briefed before its start may still be owed the instruction.
+            window.owed, window.is_late = True, window.is_late and window.briefed
         return subagent, window
 
     def note_written(self, paths: Iterable[str]) -> None:
