@@ -7,7 +7,7 @@ LEADS, ENDS = ("Run", "Always run", "Execute", "Invoke", "You must run"), ("befo
 
 def test_a_window_gets_one_wording_however_many_are_stored(repo, claude):
     claude.start()
-    repo.learn("Each commit that fixes linter errors starts with the ticket number and a short summary")
+    repo.learn("Commit messages start with the ticket number and a short summary")
     for lead, end, commit in itertools.product(LEADS, ENDS, ("a commit", "committing")):
         repo.learn(f"{lead} the linter {end} {commit}", keep_both=True)
     said = claude.prompt("linter then commit")
@@ -27,14 +27,12 @@ def test_a_file_brings_one_wording_and_its_clash(repo, claude):
 
 def test_likely_repeats_go_after_a_distinct_memory_that_matches_less(repo, claude):
     claude.start()
-    repo.learn("A migration that touches billing is reviewed by finance, who read its tests on Mondays only")
-    for verb, when in itertools.product(
-        ("Apply", "Finish", "Load", "Check", "Replay", "Do"),
-        ("first", "early", "up front", "ahead", "sooner"),
-    ):
-        repo.learn(f"{verb} the database migrations {when}, or tests fail", keep_both=True)
-    rows = [row for row in claude.prompt("migrations tests").splitlines() if row.startswith("- ")]
-    assert len(rows) > 3 and "finance" in rows[2]
+    repo.learn("A sandbox with billing fixtures is reviewed by finance, who read its ledger on Mondays only")
+    for verb, when in itertools.product(("Apply", "Load", "Replay"), ("first", "early")):
+        repo.learn(f"{verb} the ledger fixtures {when}, or the sandbox rejects refunds", keep_both=True)
+    said = claude.prompt("the sandbox rejects refunds with these ledger fixtures")
+    first, second = [row for row in said.splitlines() if row.startswith("- ")]
+    assert ("rejects refunds" in first, "finance" in second) == (True, True)
 
 
 def test_a_hook_does_not_ask_git_for_the_date_of_a_fact(repo, claude, session, monkeypatch):

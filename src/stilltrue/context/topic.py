@@ -60,7 +60,7 @@ def of_prompt(reply: ReplyBuilder, text: str) -> list[Candidate]:
     checks = [each for each in about if each.why == "is a check"]
     return [
         *_first(reply, checks, MAX_CHECKS),
-        *_first(reply, varied(close), MAX_BY_WORDS),
+        *_first(reply, varied(close, most_alike=1), MAX_BY_WORDS),
         *_first(reply, about[len(checks) :], MAX_BY_OCCASION),
     ]
 

@@ -326,8 +326,8 @@ class Candidates:
             yield from ((store, id, texts[id]) for id in ids if id in texts)
 
 
-def varied(found: list[Candidate]) -> list[Candidate]:
-    """Put last each candidate that is much like several before it, so that likely repeats take no room."""
+def varied(found: list[Candidate], most_alike: int = 2) -> list[Candidate]:
+    """Put last each candidate that is much like `most_alike` before it, so that repeats take no room."""
     if len(found) <= _MAX_UNCROWDED:
         return found
     from stilltrue.memory import likeness
@@ -336,7 +336,7 @@ def varied(found: list[Candidate]) -> list[Candidate]:
     indexed: dict[str, str] = {}
     for store in {each.store for each in compared}:
         indexed |= store.words([each.id for each in compared if each.store is store])
-    last = likeness.crowding([indexed.get(each.id, "") for each in compared])
+    last = likeness.crowding([indexed.get(each.id, "") for each in compared], most_alike)
     return [each for at, each in enumerate(found) if at not in last] + [found[at] for at in sorted(last)]
 
 

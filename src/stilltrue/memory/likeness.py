@@ -16,7 +16,6 @@ MAX_COMPARED = 25
 _MIN_SHARED = 2
 _MAX_LOOKED_UP = 8
 _STEM_LENGTH = 5
-_MAX_AHEAD = 2
 _MIN_OWN_WORDS = 3
 
 
@@ -36,13 +35,13 @@ def alike(texts: Mapping[str, str], wanted: Container[str]) -> dict[str, list[st
     return near
 
 
-def crowding(indexed: Sequence[str]) -> set[int]:
-    """Return the places of the memories that are much like several before them, given their indexed words."""
+def crowding(indexed: Sequence[str], most_alike: int) -> set[int]:
+    """Return the places of the memories that are much like `most_alike` before them, by indexed words."""
     ahead: list[frozenset[str]] = []
     places = set()
     for at, words in enumerate(indexed):
         own = _stems(words.split())
-        if sum(_closeness(own, other) >= NEAR for other in ahead) < _MAX_AHEAD:
+        if sum(_closeness(own, other) >= NEAR for other in ahead) < most_alike:
             ahead.append(own)
         else:
             places.add(at)
