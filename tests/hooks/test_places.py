@@ -100,3 +100,12 @@ def test_lines_are_counted_as_a_citation_counts_them(repo, busy):
     repo.write("src/mac.py", (function("first") + function("second")).replace("\n", "\r"))
     repo.remember("About apples", "src/mac.py::second")
     assert words_in(busy.shell("sed -n 11,19p src/mac.py")) == ["apples"]
+
+
+def test_a_single_hit_in_a_long_function_needs_the_topic(repo, busy):
+    repo.write("src/long.py", function("settle", 60))
+    repo.remember("Vouchers lapse at midnight, and apples never do", "src/long.py::settle")
+    search = "grep -n settle_30 src/long.py", "32:    x = settle_30(x)"
+    assert not words_in(busy.shell(*search))
+    assert not words_in(busy.prompt("Why does the report page show vouchers in the wrong colour?"))
+    assert words_in(busy.shell(*search)) == ["apples"]
