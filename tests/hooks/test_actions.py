@@ -4,11 +4,6 @@ import sys
 
 import pytest
 
-import stilltrue
-from stilltrue.context import occasions
-from stilltrue.memory.candidates import Candidates
-from stilltrue.memory.tiers import Tiers
-
 SUBJECTS = "Commit subjects are imperative"
 HEADER = "Every new module needs the licence header"
 FLAKY = "The timeout tests are flaky in a sandbox"
@@ -146,11 +141,31 @@ def test_the_projects_own_name_is_no_mention(repo, claude):
     assert "SHOP_HOME" in said and "French" not in said
 
 
-def test_a_prompt_about_tests_gets_the_checks_first(repo):
-    trap = repo.remember(FLAKY)
-    check = repo.remember("Verify with ./all", kind="check")
-    with stilltrue.open(repo.path) as opened, opened._workspace.citations.checker() as checker:
-        candidates = Candidates(Tiers.of(opened._workspace), checker)
-        found = occasions.ranked(candidates, ["test"], checks_first=True)
-        assert [each.id for each in found] == [check, trap]
-        assert occasions.ranked(candidates, ["commit"], checks_first=True)[0].why == "is about committing"
+def test_a_rule_comes_at_the_command_that_it_forbids(repo, session):
+    repo.remember("Always use pnpm, never npm")
+    for command in ("npm install", "cd . && npm ls", "npx jest", "yarn add qs"):
+        assert "pnpm" in session().shell(command), command
+    assert session().shell("cargo build") == ""
+
+
+def test_a_rule_for_an_addition_comes_when_a_prompt_asks_for_that_thing(repo, session):
+    repo.remember("A new setting needs an entry in the manual", scope=["docs/**"])
+    repo.remember("New endpoints must be rate limited")
+    said = session().prompt("Add a closeTimeout option to the client")
+    assert "manual" in said and "rate limited" not in said
+
+
+@pytest.mark.parametrize("prompt", ["How do I run the tests?", "how do I verify this", "make sure it passes"])
+def test_a_prompt_gets_the_checks_of_its_job_and_scope(repo, claude, prompt):
+    repo.remember("`./all` has to succeed", kind="check")
+    repo.remember("`mkdocs build --strict` has to succeed", kind="check")
+    repo.remember("`vitest --pool=forks` has to succeed", kind="check", scope=["web/**"])
+    said = claude.prompt(prompt)
+    assert "./all" in said and "mkdocs" not in said and "vitest" not in said.partition("./all")[0]
+
+
+def test_a_prompt_gets_no_rule_whose_scope_is_away_from_the_work(repo, session):
+    repo.write("web/app.js", "")
+    repo.remember("Start the proxy before running the suite", scope=["web/**"])
+    assert session().prompt("run the tests for src/pay.py") == ""
+    assert "proxy" in session().prompt("run the tests for web/app.js")

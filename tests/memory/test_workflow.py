@@ -26,6 +26,14 @@ def about(text, *cited):
         ("New tests use pytest fixtures", "new-test"),
         ("flake8 rejects long lines", "lint"),
         ("Vor dem Einchecken immer `make lint` ausführen", "lint"),
+        ("Every new option, event or error code must be described in ws.md", "add-option add-event"),
+        ("A new setting needs a default in defaults.py", "add-option"),
+        ("New or changed public parameters need a note", "add-parameter"),
+        ("When adding a storage backend, list it in setup.cfg", "add-backend"),
+        ("A new connection is opened for each request", ""),
+        ("Always use pnpm, never npm", "avoid-npm avoid-yarn avoid-bun"),
+        ("Don't use `git stash` here", "avoid-git-stash"),
+        ("Retries do not make it faster", ""),
         ("Never commit inside a loop, as each transaction takes a lock", ""),
         ("There is one shadow branch per base commit", ""),
         ("The connection is tested before each use, and a test failure closes it", ""),
@@ -36,6 +44,10 @@ def about(text, *cited):
 )
 def test_a_memory_is_about_an_occasion_by_its_words(text, expected):
     assert about(text) == set(expected.split())
+
+
+def test_endlessly_nested_runners_are_indexed():
+    assert about(f"`{'go ' * 499}`") == set()
 
 
 def test_what_cites_the_products_code_describes_the_product():

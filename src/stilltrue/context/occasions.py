@@ -1,45 +1,108 @@
-"""Ranks the memories that are about an occasion, such as a commit, and reads which ones a prompt asks for."""
+"""Ranks the memories that are about an occasion, such as a commit or what a prompt asks for."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
+from stilltrue.base import globs
+from stilltrue.context.reply import ReplyBuilder
 from stilltrue.memory import occasions, tables, terms
 from stilltrue.memory.candidates import Candidate, Candidates
+from stilltrue.memory.model import Memory
 from stilltrue.memory.occasions import LIKELY
 
 OTHER_TESTS = 2
 """This is the doubt about a trap of some tests at a run of some tests, which are probably others."""
 _MAX_FOR_RARE = 3
-_MAX_ASKED = 400
-"""The rest of a prompt was probably pasted, and would share a word with any memory."""
+MAX_VERIFIED = 16
+_ELSEWHERE, _UNKNOWN, _HERE = range(3)
 _VERIFYING = frozenset(("test", "lint", "types"))
 _INCLUDES = {
     "test": ("some-tests",),
     "new-source": ("code", "new-file"),
     "new-test": ("code", "new-file"),
     "new-doc": ("new-file",),
+    **dict.fromkeys(occasions.PUBLIC, (occasions.of_adding("api"), occasions.of_adding("feature"))),
 }
 _WITH_MESSAGE = ("commit", "push")
 """The words of these are prose, which shares a word with anything."""
 _USUAL = frozenset(
-    "test spec run src lib app doc script add install save dev all fix check new file latest build".split()
-)
-
-
-def ranked(
-    candidates: Candidates, wanted: Sequence[str], words: str = "", *, checks_first: bool = False
-) -> list[Candidate]:
-    """Return the memories that are about these occasions, best first. They have yet to be verified.
-
-    The `words` of the prompt break ties. With `checks_first`, testing and linting bring each memory of the
-    kind `check` before the rest.
     """
-    found = [each for _, each in scored(candidates, dict.fromkeys(wanted, 0), words[:_MAX_ASKED])]
-    if checks_first and not _VERIFYING.isdisjoint(wanted):
-        checks = [each for each, _, _ in candidates.keyed(["kind:check"], "is a check")]
-        order = {each.id: at for at, each in enumerate(found)}
-        checks.sort(key=lambda each: order.get(each.id, len(order)))
-        found = checks + [each for each in found if all(each.id != check.id for check in checks)]
-    return found
+    test spec run src lib app pkg cmd internal doc script add install save dev all fix check new file latest
+    build
+    """.split()
+)
+_OWN_FOLDERS = {
+    "test": "test tests spec specs e2e",
+    "new-test": "test tests spec specs e2e",
+    "docs": "doc docs",
+    "new-doc": "doc docs",
+    "dependency": "requirements",
+    "migration": "migrations migrate versions",
+    "commit": "changelog changes",
+    "release": "github changelog changes",
+    "deploy": "deploy infra k8s helm terraform github",
+}
+"""A command for the whole repository is within a scope that has one of these words."""
+
+
+def for_prompt(reply: ReplyBuilder, text: str) -> tuple[list[Candidate], list[Candidate]]:
+    """Return the checks that a prompt asks for, and the rules for what it asks, each with the best first."""
+    from stilltrue.context import requests  # The hooks of a tool do without its tables.
+
+    asked = requests.of_prompt(text)
+    if not asked:
+        return [], []
+    words, candidates = text[: requests.MAX_ASKED], reply.candidates
+    wanted = ["test" if each == requests.VERIFY else each for each in asked]
+    jobs = _VERIFYING if requests.VERIFY in asked else _VERIFYING.intersection(asked)
+    rules = [each for _, each in scored(candidates, dict.fromkeys(wanted, 0), words)]
+    checks = _checks(candidates, jobs, words) if jobs else []
+
+    named = [word.strip("`'\"(),:?!").rstrip(".") for word in words.split() if "/" in word]
+    paths = [path for path in named if candidates.tree.exists(path)] or [*reply.state.written]
+    fits = {
+        each.id: _fit(memory, words, paths or reply.window.paths, wanted, is_sure=bool(paths))
+        for each in (*checks[:MAX_VERIFIED], *rules[:MAX_VERIFIED])
+        if (memory := candidates.verify(each))
+    }
+    for each in (*checks, *rules):
+        if fits.get(each.id) == _ELSEWHERE:
+            reply.pass_over(each.id, f"{each.why}, but its scope is elsewhere")
+    checks, rules = ([each for each in found if fits.get(each.id)] for found in (checks, rules))
+    checks = [each for each in checks if fits[each.id] == _HERE] or checks
+    rules = [each for each in rules if all(each.id != check.id for check in checks)]
+    return checks, sorted(rules, key=lambda each: -fits[each.id])
+
+
+def _checks(candidates: Candidates, jobs: Collection[str], words: str) -> list[Candidate]:
+    """Return the checks that are for one of these jobs, and then those that name no job."""
+    every = {each.id: each for each, _, _ in candidates.keyed(["kind:check"], "is a check")}
+    if not every:
+        return []
+    wanted = dict.fromkeys(sorted(jobs), 0)
+    for_jobs = [every[each.id] for _, each in scored(candidates, wanted, words) if each.id in every]
+    others = [tables.occasion_key(each) for each in occasions.DOING if each not in _WITH_MESSAGE]
+    with_job = {each.id for each, _, _ in candidates.keyed(others, "")}
+    return for_jobs + [each for id, each in every.items() if id not in with_job]
+
+
+def _fit(memory: Memory, words: str, paths: Collection[str], wanted: Sequence[str], *, is_sure: bool) -> int:
+    """Return how well a memory's scope fits the work that a prompt asks for. The paths may be a guess."""
+    if not memory.scope or globs.any_overlap(memory.scope, paths) or is_for_all(memory.scope, wanted):
+        return _HERE
+    folders = set(occasions.parts(" ".join(memory.scope))) - _USUAL
+    if any(_is_telling(word) for word in folders.intersection(occasions.parts(words))):
+        return _HERE
+    # A rule for an addition is often scoped to the files that must change with it, such as the docs.
+    is_addition = any(each.startswith(occasions.ADDING) for each in wanted)
+    return _ELSEWHERE if is_sure and not is_addition else _UNKNOWN
+
+
+def is_for_all(scope: Collection[str], wanted: Sequence[str]) -> bool:
+    """Return whether a scope has the files of an occasion itself, such as `tests/**` for a test run."""
+    own = {word for each in wanted for word in _OWN_FOLDERS.get(each, "").split()}
+    return any(
+        "/" not in glob.removeprefix("**/") or not own.isdisjoint(occasions.parts(glob)) for glob in scope
+    )
 
 
 def scored(
@@ -65,9 +128,11 @@ def scored(
         if score < LIKELY or (languages and (named := _languages(its)) and languages.isdisjoint(named)):
             continue
         has_run = any(each in f" {' '.join(its)} " for each in phrases)
+        # That a command is the wrong one matters more than how to run it.
+        score += 2 * occasion.startswith(occasions.AVOIDED)
         score += is_named + count / (count + 4) + has_run / 4 - doubt / 8
         if score > best.get(candidate.id, (0,))[0]:
-            best[candidate.id] = score, candidate._replace(why=f"is about {occasions.DOING[occasion]}")
+            best[candidate.id] = score, candidate._replace(why=f"is about {occasions.described(occasion)}")
     return sorted(best.values(), key=lambda row: -row[0])
 
 
@@ -91,118 +156,3 @@ def _is_telling(word: str) -> bool:
 
 def _stem(word: str) -> str:
     return word.removesuffix("s")[:7] if len(word) > 3 else word
-
-
-# What a prompt asks for.
-
-_MAX_CHARACTERS = 20_000
-_POLITE = frozenset(
-    """
-    please pls can could would will you we i how do does should to let's lets now ok okay also just first next
-    finally go ahead want need i'd like help me what's what is the way best command time so then and one
-    """.split()
-)
-_VERBS = {
-    "commit": "commit",
-    "amend": "commit",
-    "push": "push",
-    "release": "release",
-    "publish": "release",
-    "deploy": "deploy",
-    "redeploy": "deploy",
-    "lint": "lint",
-    "reformat": "lint",
-    "typecheck": "types",
-    "type-check": "types",
-    "regenerate": "generate",
-    "rebuild": "build",
-}
-_OBJECTS = frozenset(
-    """
-    this that it these those them the a all both my our what everything changes to with now please up directly
-    """.split()
-)
-"""After one of those verbs, these show that it is one: "push this", but not "push notifications"."""
-_RUNNERS = ("npm", "pnpm", "yarn", "bun", "mise", "cargo", "gradle", "mvn")
-_OTHER_OBJECTS = frozenset("transaction lock connection event message offset value item".split())
-_RUN = "run rerun re-run execute"
-_ADD = "add create write make generate"
-_VERSION = "1.0"
-_REQUESTS = (
-    (_RUN, "tests test suite specs", "test"),
-    ("fix", "tests suite specs failing flaky", "test"),
-    (f"{_RUN} fix", "lint linter linters linting formatter", "lint"),
-    (f"{_RUN} fix", "typecheck typechecker type-check checker mypy", "types"),
-    ("force", "push", "push"),
-    ("format", "code everything files repo", "lint"),
-    ("build rebuild", "docs documentation", "docs"),
-    (f"{_RUN} fix", "build", "build"),
-    ("build", "project wheel wheels sdist package image binary it", "build"),
-    (f"{_ADD} {_RUN} apply squash", "migration migrations", "migration"),
-    ("migrate", "database db schema", "migration"),
-    (
-        "add update upgrade bump remove drop pin install bring",
-        "dependency dependencies dep deps",
-        "dependency",
-    ),
-    ("cut prepare prep make tag ship create draft put", "release", "release"),
-    ("cut prepare prep tag ship put get release publish", f"{_VERSION} version", "release"),
-    ("bump", "version", "release"),
-    ("open create make raise submit send prepare draft put", "pr pull mr review", "push"),
-    ("create make start cut", "branch", "branch"),
-    ("make create write", "commit", "commit"),
-    ("add update write", "changelog", "changelog"),
-    ("add create write", "test tests", "new-test"),
-    ("add create write", "docs documentation guide", "new-doc"),
-    ("add create", "module", "new-source"),
-)
-"""Each row has verbs, the nouns that may follow within a few words, and the occasion that they ask for."""
-
-
-def of_prompt(text: str) -> list[str]:
-    """Return the occasions that a prompt asks for. Only a request counts, and not a word in passing."""
-    clauses = list(_clauses(text))
-    found = [each for verb, *rest in clauses for each in _asked(verb, rest)]
-    if len(text) <= _MAX_ASKED:
-        # To say that "npm run lint fails" is to ask for it to be run.
-        for words in clauses:
-            starts = [at for at, word in enumerate(words) if word in _RUNNERS]
-            for at in starts:
-                found += occasions.of_command(words[at : at + (3 if "run" in words[at : at + 2] else 2)])[:1]
-    return list(dict.fromkeys(found))
-
-
-def _asked(verb: str, rest: list[str]) -> list[str]:
-    near = [_VERSION if _is_version(word) else word for word in rest[:5]]
-    # In "add a flag to the tests", the tests are not what is added.
-    near = near[: next((at for at, word in enumerate(near) if word in ("to", "in", "of", "that")), 5)]
-    if verb in _RUN.split() and (found := occasions.of_command(occasions.unwrapped([verb, *rest]))):
-        return found
-    for verbs, nouns, occasion in _REQUESTS:
-        if verb in verbs.split() and not set(nouns.split()).isdisjoint(near):
-            return [occasion]
-    if verb in ("bump", "upgrade", "unpin") and rest:
-        is_of_project = rest[0] == "to" or _is_version(rest[0])
-        return ["release"] if is_of_project else [] if rest[0] == "the" else ["dependency"]
-    if verb in ("update", "pin", "allow", "require") and any(map(_is_version, rest[1:4])):
-        return ["dependency"]
-    is_verb = not rest or (rest[0] in _OBJECTS and _OTHER_OBJECTS.isdisjoint(near))
-    return [_VERBS[verb]] if verb in _VERBS and is_verb else []
-
-
-def _is_version(word: str) -> bool:
-    return "." in word and word.removeprefix("v")[:1].isdigit()
-
-
-def _clauses(text: str) -> Iterator[list[str]]:
-    """Yield the words of each clause from its verb on. Fenced, indented and quoted lines were pasted."""
-    lines = "\n".join(text[:_MAX_CHARACTERS].lower().replace("\u2019", "'").split("```")[::2]).split("\n")
-    prose = "\n".join(line for line in lines if not line.startswith(("  ", "\t", ">", "$")))
-    for mark in (". ", ", ", "; ", "? ", "! ", " and ", " then ", " & ", " + "):
-        prose = prose.replace(mark, "\n")
-    for clause in prose.split("\n"):
-        words = [word for each in clause.split()[:20] if (word := each.strip("`\"'()?!,*").removesuffix("."))]
-        while words and (words[0] in _POLITE or words[0] == "-"):
-            del words[0]
-        if words:
-            yield words

@@ -55,13 +55,11 @@ def of_prompt(reply: ReplyBuilder, text: str) -> list[Candidate]:
 
     kept = {id: weight * (1 if is_follow_up else _FADING) for id, weight in earlier.items()}
     window.topic = _weights(matches, kept)
-    asked = occasions.of_prompt(text)
-    about = occasions.ranked(candidates, asked, text, checks_first=True) if asked else []
-    checks = [each for each in about if each.why == "is a check"]
+    checks, rules = occasions.for_prompt(reply, text)
     return [
         *_first(reply, checks, MAX_CHECKS),
         *_first(reply, varied(close, most_alike=1), MAX_BY_WORDS),
-        *_first(reply, about[len(checks) :], MAX_BY_OCCASION),
+        *_first(reply, rules, MAX_BY_OCCASION),
     ]
 
 

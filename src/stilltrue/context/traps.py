@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from stilltrue.base import globs
 from stilltrue.context import brief
-from stilltrue.context.occasions import OTHER_TESTS, scored
+from stilltrue.context.occasions import MAX_VERIFIED, OTHER_TESTS, is_for_all, scored
 from stilltrue.context.pack import Item, Pack
 from stilltrue.context.reply import ReplyBuilder
 from stilltrue.errors import InputError
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 MAX_SENT = 3
 _MAX_IN_ALL = 6
 """However often a command is repeated, only so many of its best memories are sent."""
-_MAX_VERIFIED = 16
 _MAX_PLAIN_MENTIONS = 3
 """A name that more memories have is the project's subject, and counts only where it is quoted as code."""
 _LEADS_TO = {
@@ -37,17 +36,7 @@ _LEADS_TO = {
     "docker login": "deploy",
 }
 _PICKS_TESTS = frozenset("-k -m -g -t -run --grep --filter --testNamePattern unit integration e2e".split())
-_OWN_FOLDERS = {
-    "test": "test tests spec specs e2e",
-    "docs": "doc docs",
-    "dependency": "requirements",
-    "migration": "migrations migrate versions",
-    "commit": "changelog changes",
-    "release": "github changelog changes",
-    "deploy": "deploy infra k8s helm terraform github",
-}
-"""A command for the whole repository is within a scope that has one of these words."""
-_MAX_CREATING = 20
+_MAX_CREATING, _MAX_STEPS = 20, 10
 _MIGRATIONS = ("/migrations/", "/db/migrate/", "/db/migration/", "/alembic/versions/")
 _CHANGELOGS = ("changelog.", "changes.", "history.", "news.")
 _MANIFESTS = """
@@ -101,7 +90,8 @@ def add(reply: ReplyBuilder, pack: Pack, command: "Command | None", files: Mappi
     if "test" in wanted and _runs_some_tests(steps, named):
         wanted["some-tests"] = OTHER_TESTS
     words = [word for each in steps if occasions.of_command(each) for word in each]
-    found = scored(reply.candidates, wanted, " ".join((*words, *files)), runs)
+    avoided = dict.fromkeys(_may_be_avoided(reply.hook.call.command, steps) if command else (), 0)
+    found = scored(reply.candidates, wanted | avoided, " ".join((*words, *files)), runs)
     # A memory that names a known command has been indexed by it.
     known = {word.rpartition("/")[2] for word in words}
     found += _mentioning(reply, [run for run in runs if not known.issuperset(run)])
@@ -122,6 +112,15 @@ def _occasions(steps: Sequence[list[str]], files: Mapping[str, str], *, has_writ
         elif name in ("git status", "git diff") and has_written:
             found.append("before commit")
     return list(dict.fromkeys(found))
+
+
+def _may_be_avoided(text: str, steps: Sequence[list[str]]) -> list[str]:
+    """Return the occasions under which a rule would forbid a command. Its steps lack a wrapper like `npx`."""
+    typed = [line.split()[:2] for line in text.split("&&")[:_MAX_STEPS]]
+    commands = [
+        [words[0], *occasions.operands(words)[:1]] for words in (*steps[:_MAX_STEPS], *typed) if words
+    ]
+    return [occasions.of_avoiding(words[:length]) for words in commands for length in (1, 2)]
 
 
 def _with_doubts(reply: ReplyBuilder, found: Sequence[str]) -> dict[str, int]:
@@ -195,7 +194,7 @@ def _add_best(
     unique: dict[str, Candidate] = {}
     for candidate in ranked:
         unique.setdefault(candidate.id, candidate)
-    for id, candidate in list(unique.items())[:_MAX_VERIFIED]:
+    for id, candidate in list(unique.items())[:MAX_VERIFIED]:
         if pack.has_any_version(Item("memory", id)):
             held += 1
         elif added >= MAX_SENT or held + added >= _MAX_IN_ALL:
@@ -226,8 +225,4 @@ def _is_in_scope(reply: ReplyBuilder, memory: Memory, named: Sequence[str], want
         return False
     if globs.any_overlap(memory.scope, [*reply.state.written] or reply.window.paths):
         return True
-    own = {word for each in wanted for word in _OWN_FOLDERS.get(each, "").split()}
-    return not named and any(
-        "/" not in glob.removeprefix("**/") or not own.isdisjoint(occasions.parts(glob))
-        for glob in memory.scope
-    )
+    return not named and is_for_all(memory.scope, wanted)

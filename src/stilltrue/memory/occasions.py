@@ -31,6 +31,8 @@ DOING = {
     "new-file": "new files",
 }
 """Each occasion, and the words that end "is about" in `stilltrue why`."""
+ADDING, AVOIDED = "add-", "avoid-"
+"""The other occasions start with one of these, and end in what is added or in a command that is ruled out."""
 CLEARLY, LIKELY, PERHAPS = 3, 2, 1
 """How surely a memory is about an occasion. The last is not enough unless the call shares a word with it."""
 SOURCE = tuple(
@@ -127,12 +129,57 @@ _SUBCOMMANDS = _by_word(
             terraform/plan terraform/apply tofu/plan tofu/apply pulumi/up pulumi/preview cdk/diff""",
     }
 )
+_SAME_THING = _by_word(
+    {
+        "option": "setting flag switch config",
+        "parameter": "param argument arg kwarg",
+        "method": "function",
+        "endpoint": "route",
+        "command": "subcommand",
+        "variable": "var",
+        "api": "export",
+    }
+)
+_NO_THING = frozenset(
+    """
+    code file test spec module dependency migration doc page branch commit release version one it them this
+    that thing change support work line way
+    """.split()
+)
+"""These say nothing about what is added, or have an occasion of their own."""
+PUBLIC = frozenset(ADDING + each for each in "option parameter method class endpoint command".split())
+"""To add one of these is also to add to the API, and to add a feature."""
+_MAX_WORDS = 100
+"""Runners can be nested without end, so only this much of a command is read."""
 _SEPARATORS = str.maketrans(dict.fromkeys("-_:./,=@\\`'\"()[]{}<>;!?*", " "))
 
 
 def parts(text: str) -> list[str]:
     """Return the words of a text, a name or a path, in lower case."""
     return text.lower().translate(_SEPARATORS).split()
+
+
+def of_adding(noun: str) -> str:
+    """Return the occasion of adding such a thing, which is the same for its plural and its synonyms."""
+    if noun.endswith("ies"):
+        noun = f"{noun[:-3]}y"
+    elif noun.endswith(("sses", "ches", "xes")):
+        noun = noun[:-2]
+    elif not noun.endswith("ss"):
+        noun = noun.removesuffix("s")
+    return ADDING + _SAME_THING.get(noun, noun) if noun.isalpha() and noun not in _NO_THING else ""
+
+
+def of_avoiding(words: Sequence[str]) -> str:
+    """Return the occasion of running a program, or a program and its subcommand, against a rule."""
+    program = {"pip3": "pip", "python3": "python", "npx": "npm"}.get(words[0], words[0])
+    return AVOIDED + "-".join(parts(" ".join((program, *words[1:2]))))
+
+
+def described(occasion: str) -> str:
+    if occasion.startswith(ADDING):
+        return "adding what the prompt asks for"
+    return "what to run in place of this command" if occasion.startswith(AVOIDED) else DOING[occasion]
 
 
 def is_test(path: str) -> bool:
@@ -149,14 +196,14 @@ def unwrapped(words: Sequence[str]) -> list[str]:
     """Return the known command that an unknown wrapper or a container runs, or else the words as they are."""
     program = words[0].rpartition("/")[2]
     is_container = program in ("docker", "docker-compose", "podman") and {"run", "exec"} & {*words[1:4]}
-    if is_container or not (_is_known(program) or program in _NO_WRAPPERS):
+    if is_container or not (is_known(program) or program in _NO_WRAPPERS):
         for at in range(2, len(words)) if is_container else range(1, min(2, len(words))):
-            if _is_known(words[at]):
+            if is_known(words[at]):
                 return list(words[at:])
     return [program if program == "git" else words[0], *words[1:]]
 
 
-def _is_known(program: str) -> bool:
+def is_known(program: str) -> bool:
     return program in TOOLS or program in RUNNERS or program in INTERPRETERS or program in ("git", "gh")
 
 
@@ -164,6 +211,7 @@ def of_command(words: Sequence[str]) -> list[str]:
     """Return the occasions that one command is, given its words without any wrapper such as `uv run`."""
     if not words or "--help" in words or "--version" in words[1:2]:
         return []
+    words = words[:_MAX_WORDS]
     program, rest = words[0].rpartition("/")[2], operands(words)
     for depth in (2, 1):
         if found := _SUBCOMMANDS.get("/".join((program, *rest[:depth]))):

@@ -56,7 +56,7 @@ _INDEXES = (
 
 class MemoryTables:
     name = "memory"
-    version = 11
+    version = 12
 
     def __init__(self, *, keeps_tombstones: bool = True) -> None:
         self._keeps_tombstones = keeps_tombstones

@@ -10,13 +10,20 @@ from functools import cache
 from stilltrue.memory import occasions
 from stilltrue.memory.occasions import CLEARLY, LIKELY, PERHAPS
 from stilltrue.memory.record import Content
-from stilltrue.memory.workflow_phrases import PHRASES, SOME_TESTS, TROUBLE
+from stilltrue.memory.workflow_phrases import ADDITIONS, PHRASES, SOME_TESTS, TROUBLE
 
 _MAX_CHARACTERS = 1500
 _OF_GIT = "git|commit (?:messages?|subjects?)|pypi|npm|version|pull requests?|prs?"
 _OF_RUNNING = rf"runs?|running|{TROUBLE}|needs?|requires?|rewrites?|reports?|before|after|pinned|--?[a-z]\S*"
 _SCRIPT_FOLDERS = ("./", "scripts/", "script/", "bin/", "tools/")
 _TOOLING = frozenset("scripts script tools bin ci hack noxfile setup tasks config build gulpfile".split())
+_ENDS_NAME = r" (?:to|for|in|on|of|that|which|with|from|so|if|when|using|touching) | \("
+_RIVALS = ("npm pnpm yarn bun", "pip uv poetry pipenv pdm")
+_RULED_OUT = (
+    r"(?<!\w)(?<!does )(?:never|not|don't|avoid|instead of|rather than) (?P<verb>(?:use|using|run|running|call) )?"
+    r"(?:bare |plain |raw )?(?P<commands>`?[\w-]+(?:(?:`?,? or |`?, |`?/| )`?[\w-]+){0,3})(?![\w-]|[:.]\w)"
+)
+_CHOSEN = r"(?:(?:^|[.;:] |always |only |we )use|(?:repo\w*|project) uses|package manager(?: is|:)) (\w+)"
 
 
 def _is_product_code(path: str) -> bool:
@@ -33,7 +40,8 @@ def occasions_of(content: Content, cited: Collection[str]) -> dict[str, int]:
     worded = sorted(_by_phrases(plain))
     run = list(_by_commands(text, plain))
     found: dict[str, int] = {}
-    for occasion, sureness in (*(row[1:] for row in worded), *run):
+    named = [(each, CLEARLY) for each in (*_added(plain), *_avoided(text.lower(), plain))]
+    for occasion, sureness in (*(row[1:] for row in worded), *run, *named):
         found[occasion] = max(sureness, found.get(occasion, 0))
 
     # A rule says first what it is about. The steps of a release are no rules for every commit.
@@ -74,6 +82,37 @@ def _by_phrases(plain: str) -> Iterator[tuple[int, str, int]]:
                 break
 
 
+def _added(plain: str) -> Iterator[str]:
+    """Yield the occasion of adding each thing that a rule is for, as in "a new option or event needs"."""
+    if not any(word in plain for word in ("new ", "add", "public ")):
+        return
+    for phrase in ADDITIONS:
+        for match in _compiled(phrase).finditer(plain):
+            things = re.split(_ENDS_NAME, match["things"])[0]
+            for thing in re.split(",? (?:or|and) |, |/", things):
+                if occasion := occasions.of_adding(thing.rpartition(" ")[2]):
+                    yield occasion
+
+
+def _avoided(text: str, plain: str) -> Iterator[str]:
+    """Yield the occasion of each command that a rule forbids, or whose rival it chooses."""
+    for match in re.finditer(_RULED_OUT, " ".join(text.replace("*", "").split())):
+        for command in re.split(",? or |, |/", match["commands"]):
+            program, *rest = command.replace("`", " ").split() or [""]
+            is_quoted = command.startswith("`")
+            is_word = program in occasions.ALSO_WORDS and not (is_quoted or match["verb"])
+            if is_word or not (occasions.is_known(program) or program == "npx"):
+                break
+            is_open = is_quoted and command.count("`") == 1
+            has_subcommand = is_open or program in ("git", "gh") or occasions.of_command([program, *rest[:1]])
+            takes_one = program not in occasions.TOOLS
+            yield occasions.of_avoiding([program, *rest] if has_subcommand and takes_one else [program])
+    for chosen in re.findall(_CHOSEN, plain.replace("*", "")):
+        for rivals in map(str.split, _RIVALS):
+            if chosen in rivals:
+                yield from (occasions.of_avoiding([each]) for each in rivals if each != chosen)
+
+
 def _search(phrases: str, plain: str) -> re.Match[str] | None:
     return _compiled(phrases).search(plain) if phrases else None
 
@@ -88,13 +127,14 @@ def _compiled(phrases: str) -> re.Pattern[str]:
 
 def _by_commands(text: str, plain: str) -> Iterator[tuple[str, int]]:
     """Yield the occasions of the commands in a text. A program's bare name says less than a whole command."""
+    is_of_running = _search(_OF_RUNNING, plain)
     for at, piece in enumerate(text.split("`")):
         is_quoted = at % 2 == 1
         words = [word.strip("'\"(),;:!?").removesuffix(".") for word in piece.split()]
         for start in range(len(words)):
             command = words[start:] if is_quoted and not start else _command_at(words, start)
             for occasion in occasions.of_command(command):
-                if (is_quoted and len(words) > 1) or _search(_OF_RUNNING, plain):
+                if (is_quoted and len(words) > 1) or is_of_running:
                     yield occasion, CLEARLY
                 else:
                     yield (

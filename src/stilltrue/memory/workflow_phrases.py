@@ -39,6 +39,18 @@ SOME_TESTS = rf"""
     """
 """A memory about running tests that has one of these is about some of them only."""
 
+_THINGS = r"(?P<things>(?:\S{1,40}(?<![.;:]) ){0,8}?[a-z]+)"
+_LISTED = "(?:added|registered|documented|listed|declared|opt-in)"
+ADDITIONS = (
+    rf"(?<!no )new {_THINGS} (?:also )?(?:{_RULE}|(?:is|are)(?:n't| not| {_LISTED}))",
+    rf"(?:^|when |whenever |after |if |to )(?:you |we )?(?:add|adding) (?:an?|another|new) {_THINGS}(?=[,:])",
+    rf"when adding (?:an?|another|new) {_THINGS}(?=\. |\.?\Z)",
+    rf"(?:^|when |after )adding (?:an?|another|new) {_THINGS} (?:to|means|needs|requires|takes)",
+    rf"(?:^|always )(?:document|register|list|declare|put) (?:every |each |any |all )?new {_THINGS} in",
+    r"(?:every|each|any|all) public (?P<things>api|method|function|class|option|parameter)(?:s|es)?",
+)
+"""A rule for adding something names the `things` in one of these ways."""
+
 PHRASES = {
     "test": Phrases(
         "test spec suite flak coverage doctest",
@@ -156,6 +168,8 @@ PHRASES = {
         (?:same|separate|own) commits?
         {_NEVER} (?:stage|git add|check in)
         ^commits (?:{_RULE}|are|use|follow)
+        ^(?:git )?commit(?:s|ting)?(?: guidelines| conventions| rules)?(?=:)
+        {_WHEN}(?:making|creating|writing) (?:an? )?commits?
         (?:every|each) commit {_RULE}
         (?:keep|sign|squash) ~commits
         commit per
@@ -249,6 +263,7 @@ PHRASES = {
         rf"""
         ^(?:\w+ )?tests? (?:must|should|never|may not|uses?|do not|don't)
         (?:^|use…|{_NEVER}…)in (?:\w+ )?tests
+        ^test(?:s|ing)? (?:conventions|patterns|style)(?=:)
         """,
         "tests",
     ),

@@ -1,6 +1,6 @@
 import pytest
 
-from stilltrue.context.occasions import of_prompt
+from stilltrue.context.requests import of_prompt
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,16 @@ from stilltrue.context.occasions import of_prompt
         ("bump the timeout", ""),
         ("add a migration", "migration"),
         ("now add tests", "new-test"),
-        ("add a flag to the tests", ""),
+        ("add a flag to the tests", "add-option"),
+        ("Add a deprecated= parameter to Option", "add-parameter"),
+        ("add `--json` to the list command", "add-option"),
+        ("Add an Azure storage backend for exports", "add-backend"),
+        ("the option is ignored", ""),
+        ("how do I verify this", "verify"),
+        ("make sure it passes", "verify"),
+        ("make sure that CI is green", "verify"),
+        ("verify the signature", ""),
+        ("make sure to pass the token", ""),
         ("push notifications arrive twice", ""),
         ("release the lock sooner", ""),
         ("fix the commit parser, and do not commit", ""),
