@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from stilltrue.context import respond, traps
+
 SUBJECTS = "Commit subjects are imperative"
 HEADER = "Every new module needs the licence header"
 FLAKY = "The timeout tests are flaky in a sandbox"
@@ -122,6 +124,11 @@ def test_a_call_whose_first_hook_never_ran_is_answered_by_its_second(repo, claud
     claude.said("pre-tool", tool_name="Bash", tool_input={"command": "git add -A"})
     sample, result = claude.result("")
     assert FLAKY in claude.said("post-tool", sample, tool_input={"command": "pytest"}, **result)
+
+
+def test_every_manifest_and_changelog_passes_the_quick_test_for_an_occasion():
+    for name in (*traps._MANIFESTS, *traps._CHANGELOGS, *traps._MIGRATIONS):
+        assert any(each in name for each in respond._TELLING), name
 
 
 def test_an_ordinary_edit_loads_nothing_for_occasions(repo, claude, monkeypatch):

@@ -83,6 +83,7 @@ def test_what_cites_the_products_code_describes_the_product():
         ("go generate ./...", "generate"),
         ("terraform plan", "deploy"),
         ("test -f x", ""),
+        ("go run /tmp/test-hook.go", ""),
         ("man pytest", ""),
         ("pytest --version", ""),
     ],

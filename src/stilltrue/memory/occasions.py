@@ -275,7 +275,7 @@ def _of_runner(program: str, given: list[str], words: Sequence[str]) -> list[str
     if task == "doc" and program == "go":
         return []
     if task in TOOLS or task in RUNNERS or "/" in task:
-        return of_command(rest) or _of_task(task)
+        return of_command(rest) or ([] if task.startswith("/tmp/") else _of_task(task))
     if program in ("make", "just", "rake", "gradle", "gradlew", "mvn", "mvnw"):
         return list(dict.fromkeys(each for target in rest[:3] for each in _of_task(target)))
     if task in ("generate", "g") and rest[1:2] == ["migration"]:

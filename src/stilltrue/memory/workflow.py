@@ -20,8 +20,9 @@ _TOOLING = frozenset("scripts script tools bin ci hack noxfile setup tasks confi
 _ENDS_NAME = r" (?:to|for|in|on|of|that|which|with|from|so|if|when|using|touching) | \("
 _RIVALS = ("npm pnpm yarn bun", "pip uv poetry pipenv pdm")
 _RULED_OUT = (
-    r"(?<!\w)(?<!does )(?:never|not|don't|avoid|instead of|rather than) (?P<verb>(?:use|using|run|running|call) )?"
-    r"(?:bare |plain |raw )?(?P<commands>`?[\w-]+(?:(?:`?,? or |`?, |`?/| )`?[\w-]+){0,3})(?![\w-]|[:.]\w)"
+    r"(?<!\w)(?<!does )(?:never|not|don't|avoid|instead of|rather than) "
+    r"(?P<verb>(?:use|using|run|running|call) )?(?:bare |plain |raw )?"
+    r"(?P<commands>`?[\w-]+(?:(?:`?,? or |`?, |`?/| )`?[\w-]+){0,3})(?![\w-]|[:.]\w)"
 )
 _CHOSEN = r"(?:(?:^|[.;:] |always |only |we )use|(?:repo\w*|project) uses|package manager(?: is|:)) (\w+)"
 
