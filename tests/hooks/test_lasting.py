@@ -32,7 +32,10 @@ def test_a_stale_constraint_comes_with_its_file_in_each_session(repo, session):
     repo.remember(RULE, "src/pay.py::charge", kind="constraint", scope="src")
     repo.write("src/pay.py", CHANGED)
     assert "binds you until" in session().shell("cat src/pay.py")
-    assert RULE in session().shell("cat src/pay.py")
+    repo.configure("context: {start_tokens: 30}")
+    claude = session()
+    assert RULE not in claude.start()
+    assert RULE in claude.shell("cat src/pay.py")
 
 
 def test_the_person_is_told_when_constraints_outgrow_the_brief(repo, cli, session):
@@ -47,8 +50,10 @@ def test_the_person_is_told_when_constraints_outgrow_the_brief(repo, cli, sessio
 
 
 def test_a_lapsed_memory_is_offered_when_its_topic_or_code_comes_up(repo, session, fact, on_day):
+    repo.learn("Validate with make check", kind="check")
+    assert "make check" in session().start()
     on_day(40)
-    assert "thirty seconds" not in session().start()
+    assert "make check" not in session().start()
     for said in (session().prompt("why do card charges time out?"), session().shell("cat src/pay.py")):
         assert "## Memories" not in said
         assert "thirty seconds" in said.partition("stilltrue confirm ID")[2]
