@@ -1,19 +1,22 @@
 """Chooses among the memories of a file, by the lines that a call touches and by the window's topic."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from stilltrue.base import globs, textfile
 from stilltrue.citations import Citation
 from stilltrue.context.reply import ReplyBuilder
 from stilltrue.hosts.events import WHOLE, Lines
+from stilltrue.memory.candidates import Candidate
 from stilltrue.memory.model import Memory
 
 AtPath = tuple[Memory, str, str]
 """A memory, the file that brought it, and why."""
 
 MAX_CHOSEN = 3
+_MAX_LIKELY = MAX_CHOSEN + 1
+"""One more is verified, to be named as a near miss."""
 _ENOUGH = 0.5
 """A memory is sent if its closeness to the lines and its weight in the topic add up to this."""
 _NARROW_LINES = 60
@@ -39,7 +42,7 @@ class _Touch:
         if not self.lines and not self.is_edit:
             return -_ENOUGH
         # An edit at an unknown place is as good as a read of the whole file.
-        if closeness := max(self._of_span(*span) for span in cited):
+        if closeness := max(self.of_span(*span) for span in cited):
             return closeness + _ENOUGH if self.is_edit and self.lines else closeness
         return self._of_file if self._is_in_scope(memory) else None
 
@@ -47,7 +50,7 @@ class _Touch:
         """Tell whether the call changes a memory's lines, and not just all of its file."""
         if not self.is_edit or self.lines in ([], WHOLE):
             return False
-        return any(self._of_span(*span) for each in memory.citations for span in self._spans(each))
+        return any(self.of_span(*span) for each in memory.citations for span in self._spans(each))
 
     @property
     def _of_file(self) -> float:
@@ -70,7 +73,7 @@ class _Touch:
         name = citation.symbol.lower().replace("_", "-")
         return [(line, line) for line, names in enumerate(self._names, 1) if name in names]
 
-    def _of_span(self, start: int, end: int) -> float:
+    def of_span(self, start: int, end: int) -> float:
         """Return from 0 to 1 how plainly the call is after these lines."""
         shared = _count(self.lines or WHOLE, start, end)
         if not shared or not self._shown:
@@ -96,6 +99,27 @@ class _Touch:
         return [re.findall(r"@?\w[\w./-]*", row) for row in rows]
 
 
+def verify_likely(
+    reply: ReplyBuilder,
+    unchanged: Sequence[tuple[Candidate, tuple[int, int]]],
+    path: str,
+    lines: Lines,
+    topic: Mapping[str, float] | None,
+) -> Iterator[AtPath]:
+    """Verify, of the memories whose lines are known without that, the few that `choose` could want."""
+    touch, candidates = _Touch(reply, path, lines, is_edit=False), reply.candidates
+    rows = [(touch.of_span(*span), _weight(each.id, topic), each) for each, span in unchanged]
+    rows.sort(key=lambda row: (not row[0], -row[0] - row[1]))
+    places: set[str] = set()
+    for closeness, weight, candidate in rows:
+        is_held = candidate.id in reply.window.relies_on
+        is_likely = len(places) < _MAX_LIKELY and (closeness or (topic and weight >= _ENOUGH))
+        if (is_likely or is_held) and (memory := candidates.verify(candidate)):
+            yield memory, path, candidate.why
+            if memory.served and not is_held:
+                places.add(candidates.wordings(memory)[0].id)
+
+
 def choose(
     reply: ReplyBuilder,
     found: Iterable[AtPath],
@@ -112,7 +136,7 @@ def choose(
     touches = {path: _Touch(reply, path, lines, path in written) for path, lines in touched.items()}
     scored, elsewhere = [], []
     for memory, path, why in found:
-        weight = _ENOUGH if topic is None else topic.get(memory.id[:8], 0)
+        weight = _weight(memory.id, topic)
         if (closeness := touches[path].closeness(memory)) is not None:
             scored.append((closeness + weight, (memory, path, why)))
         elif topic and weight >= _ENOUGH:
@@ -136,6 +160,10 @@ def choose(
     for id, reason in elsewhere:
         reply.pass_over(id, reason)
     return list(chosen.values())
+
+
+def _weight(id: str, topic: Mapping[str, float] | None) -> float:
+    return _ENOUGH if topic is None else topic.get(id[:8], 0)
 
 
 def _count(lines: Lines, start: int, end: int) -> int:

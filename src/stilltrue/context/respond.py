@@ -226,7 +226,7 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     due = [path for path in due if path in touched]
     new = [path for path in due if Item("file", path).key not in reply.window.sent]
     placed = [path for path in due if touched[path] or path in written]
-    found = _memories_at(reply, {path: touched[path] for path in changed + placed + new})
+    found = _memories_at(reply, task, {path: touched[path] for path in changed + placed + new})
     outdated = _outdated(reply, paths, found)
     if hook.event == "post-tool":
         for memory, path, _ in found:
@@ -305,7 +305,7 @@ def on_stop(reply: ReplyBuilder) -> None:
 
         lessons.ask(reply)
     if unchecked := [path for path, is_checked in state.written.items() if not is_checked]:
-        _outdated(reply, unchecked, _memories_at(reply, {path: [] for path in unchecked}))
+        _outdated(reply, unchecked, _memories_at(reply, None, {path: [] for path in unchecked}))
         _send_stale(reply, unchecked)
         state.written = dict.fromkeys(state.written, True)
 
@@ -313,17 +313,23 @@ def on_stop(reply: ReplyBuilder) -> None:
 # Memories and the files that they are about.
 
 
-def _memories_at(reply: ReplyBuilder, touched: Mapping[str, Lines]) -> list[AtPath]:
-    """Check the memories that are about these files, and note the stale ones as yet to be shown."""
+def _memories_at(
+    reply: ReplyBuilder, task: "CurrentTask | None", touched: Mapping[str, Lines]
+) -> list[AtPath]:
+    """Check the memories that may be stale in these files or are near the lines, and note the stale ones."""
     candidates = reply.candidates
     found: list[AtPath] = []
     for path, lines in touched.items():
         about = candidates.at(path, lines) + candidates.resting_on(path)
-        candidates.read_ahead(about)
-        for candidate in about:
+        spans = candidates.unchanged_in(path) if about else {}
+        doubtful = [each for each in about if (each.store.tier, each.id) not in spans]
+        candidates.read_ahead(doubtful)
+        for candidate in doubtful:
             if memory := candidates.verify(candidate):
                 found.append((memory, path, candidate.why))
                 _note_if_unshown(reply, memory, path)
+        if unchanged := [(each, span) for each in about if (span := spans.get((each.store.tier, each.id)))]:
+            found += places.verify_likely(reply, unchanged, path, lines, _topic(reply, task))
         reply.state.checked[path] = candidates.tree.blob(path)
     return sorted(found, key=lambda row: _priority(row[0]))
 

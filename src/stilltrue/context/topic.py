@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from stilltrue.memory.matching import Match
 
 MAX_BY_WORDS, MAX_BY_OCCASION, MAX_CHECKS = 2, 3, 2
-_LEAD = 0.15
+_LEAD = 0.25
 """A memory is sent if its weight is this much above chance."""
-_LEAD_OF_CITED = 0.35
+_LEAD_OF_CITED = 0.45
 """A cited memory needs more, since it gets another turn when its lines are read."""
 _LEAD_OF_FOLLOW_UP = 0.3
 """After a follow-up a memory needs this much more, which its weight in the topic can make up."""

@@ -133,6 +133,11 @@ class Candidates:
             found.sort(key=lambda each: _distance(records.get((each.store.tier, each.id)), path, lines))
         return found[:MAX_CANDIDATES]
 
+    def unchanged_in(self, path: str) -> dict[tuple[str, str], tuple[int, int]]:
+        """Return by tier and id the lines of the memories that no change to the code can have made stale."""
+        found = ((store.tier, store.unchanged_in(path, self.tree.blob(path))) for store in self._stores)
+        return {(tier, id): lines for tier, each in found for id, lines in each.items()}
+
     def resting_on(self, path: str) -> list[Candidate]:
         """Return the memories whose evidence in a file may differ, or whose symbol may now be there."""
         file = self.tree.read(path) if self._stores else None

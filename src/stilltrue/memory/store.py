@@ -171,6 +171,12 @@ class MemoryStore(NamedTuple):
             ON path = value OR path > value || '/' AND path < value || '0')"""
         return self._ids(query, json.dumps([path.rstrip("/") for path in paths])) if paths else []
 
+    def unchanged_in(self, path: str, blob: str) -> dict[str, tuple[int, int]]:
+        """Return the lines of each memory that rests only on this file, and was written for this content."""
+        query = """SELECT id, first_line, last_line FROM memory_places CROSS JOIN memories USING (n)
+            WHERE path = ? AND blob = ? AND first_line IS NOT NULL"""
+        return {id: (first, last) for id, first, last in self.rows(query, path, blob)}
+
     def citing_similar_files(self, path: str, blob: str, limit: int) -> list[tuple[str, str]]:
         """Return the memories that cite another file with the same content or name, each with that file."""
         query = """SELECT id, path FROM (

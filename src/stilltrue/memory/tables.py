@@ -6,7 +6,7 @@ from zlib import crc32
 
 from stilltrue.base import clock, digests
 from stilltrue.citations import Anchor, CodeAnchor
-from stilltrue.citations.anchors import places
+from stilltrue.citations.anchors import EVIDENCE_RULES, places
 from stilltrue.journal import Event
 from stilltrue.journal.event import FORMAT
 from stilltrue.memory import terms, tombstones
@@ -19,7 +19,8 @@ _TABLES_BY_MEMORY = {
         disposable INTEGER NOT NULL)""",
     "memory_keys": """TABLE memory_keys (
         key TEXT NOT NULL, n INTEGER NOT NULL, PRIMARY KEY (key, n)) WITHOUT ROWID""",
-    "memory_places": "TABLE memory_places (n INTEGER NOT NULL, path TEXT NOT NULL, blob TEXT)",
+    "memory_places": """TABLE memory_places (
+        n INTEGER NOT NULL, path TEXT NOT NULL, blob TEXT, first_line INTEGER, last_line INTEGER)""",
     "memory_topics": """TABLE memory_topics (
         n INTEGER NOT NULL, wording INTEGER NOT NULL, topic TEXT NOT NULL, value TEXT NOT NULL,
         PRIMARY KEY (n, wording, topic)) WITHOUT ROWID""",
@@ -56,7 +57,7 @@ _INDEXES = (
 
 class MemoryTables:
     name = "memory"
-    version = 12
+    version = 13
 
     def __init__(self, *, keeps_tombstones: bool = True) -> None:
         self._keeps_tombstones = keeps_tombstones
@@ -181,11 +182,24 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
     if any(version.event.mine and "work" in version.event.data for version in record.versions):
         keys.add(OWN_WORK)
     db.executemany("INSERT INTO memory_keys VALUES (?, ?)", [(key, n) for key in keys])
-    db.executemany("INSERT INTO memory_places VALUES (?, ?, ?)", [(n, *each) for each in rows])
+    lines = _lines_if_plain(record)
+    db.executemany("INSERT INTO memory_places VALUES (?, ?, ?, ?, ?)", [(n, *each, *lines) for each in rows])
     words = " ".join((*terms.of_text("\n".join(texts), for_index=True), *sorted(names)))
     db.execute("INSERT INTO memory_search (rowid, words) VALUES (?, ?)", (n, words))
     for text in {version.content.text for version in record.versions}:
         _insert_topics(db, n, text)
+
+
+def _lines_if_plain(record: Record) -> tuple[int | None, int | None]:
+    """Return the cited lines of a memory that is about those alone, and holds until their file changes."""
+    (_, content, anchors, _), *others = record.versions
+    if others or len(anchors) != 1 or content.scope or content.kind == "constraint":
+        return None, None
+    anchor = anchors[0]
+    if not isinstance(anchor, CodeAnchor) or anchor.kind == "file" or anchor.rules != EVIDENCE_RULES:
+        return None, None
+    is_alone = all(each.path == anchor.path for each in anchor.evidence)
+    return (anchor.start, anchor.end) if is_alone else (None, None)
 
 
 def _insert_topics(db: sqlite3.Connection, n: int | None, text: str) -> None:
