@@ -15,6 +15,7 @@ AtPath = tuple[Memory, str, str]
 """A memory, the file that brought it, and why."""
 
 MAX_CHOSEN = 3
+"""A call brings at most this many for each of its files."""
 _MAX_LIKELY = MAX_CHOSEN + 1
 """One more is verified, to be named as a near miss."""
 _ENOUGH = 0.5
@@ -143,10 +144,10 @@ def choose(
             elsewhere.append((memory.id, f"cites {_place(memory, path)}, which the call did not touch"))
 
     chosen: dict[str, AtPath] = {}
-    places: set[str] = set()
+    taken: dict[str, set[str]] = {path: set() for path in touched}
     held: set[str] = set()
     for score, (memory, path, why) in sorted(scored, key=lambda row: (not row[1][0].served, -row[0])):
-        is_edited = touches[path].edits_code_of(memory)
+        is_edited, places = touches[path].edits_code_of(memory), taken[path]
         if score < _ENOUGH:
             reply.pass_over(memory.id, f"{why}, but has too little to do with the prompts")
         elif len(places - held if is_edited else places) >= MAX_CHOSEN:

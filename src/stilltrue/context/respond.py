@@ -208,8 +208,9 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     written = reply.relative_files(files_written(hook, command))
     touched = reply.by_relative_path(lines_touched(hook, command))
     if hook.event == "pre-tool":
-        # A search, for one, has its turn once it is known what it showed.
-        touched = {path: lines for path, lines in touched.items() if lines or path in written}
+        # A search has its turn once it is known what it showed.
+        waits = bool(command and command.searches)
+        touched = {path: lines for path, lines in touched.items() if path in written or (lines and not waits)}
     paths = list(touched)
     changed = [path for path in paths if state.checked.get(path) != candidates.tree.blob(path)]
     reply.window.touch(paths)
