@@ -132,12 +132,11 @@ def test_a_scope_and_a_moved_file_count(repo, claude, fact):
     assert "billing/cards.py::charge): Card charges" in said
 
 
-def test_a_file_that_was_crowded_out_gets_its_turn(repo, claude, fact):
+def test_a_busy_file_does_not_crowd_out_another(repo, claude, fact):
     repo.write("busy.py", "A = 1\n")
     for n in range(9):
         repo.remember(f"Remark{n} " + "at some length " * 9, "busy.py")
-    assert "thirty seconds" not in claude.shell("cat busy.py src/pay.py")
-    assert "thirty seconds" in claude.shell("cat src/pay.py")
+    assert "thirty seconds" in claude.shell("cat busy.py src/pay.py")
     assert claude.shell("cat busy.py") == ""
 
 
