@@ -30,17 +30,6 @@ def make_host(repo, cli, home, host_cache):
     return lambda name: HOSTS[name](repo.path, home, host_cache)
 
 
-@pytest.fixture
-def bury(repo):
-    """Stores newer memories, which take the places of the earlier ones in the brief at the start."""
-
-    def store():
-        for bird in ("heron", "plover", "curlew", "dunlin", "avocet", "godwit"):
-            repo.remember(f"Codename {bird} is taken.")
-
-    return store
-
-
 @pytest.fixture(params=list(HOSTS))
 def host(request, make_host):
     """Each host in turn. For fewer: `@pytest.mark.parametrize("host", ["claude"], indirect=True)`."""

@@ -17,14 +17,13 @@ compacting = pytest.mark.parametrize("host", ["claude", "codex", "copilot"], ind
 
 
 @pytest.fixture(autouse=True)
-def ids(repo, make_host, bury):
+def ids(repo, make_host):
     """The constraint is in the brief. Only a prompt or a file can bring the other two."""
     stored = {
         CONSTRAINT: repo.remember(CONSTRAINT, kind="constraint"),
         PAY: repo.remember(PAY, "pay.py::charge"),
         MAIL: repo.remember(MAIL, "mail.py::send"),
     }
-    bury()
     return {text: id[:8] for text, id in stored.items()}
 
 
@@ -80,7 +79,7 @@ def test_a_subagent_is_briefed_and_its_files_bring_memories(host):
 def witness(repo):
     """A memory that only the first brief can hold, once `WITHDRAW` has made it stale."""
     repo.write("season.txt", "spring\n")
-    repo.remember(WITNESS, "season.txt")
+    repo.remember(WITNESS, "season.txt", pin=True)
 
 
 def assert_briefed_anew(before, after):

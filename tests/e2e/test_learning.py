@@ -13,11 +13,10 @@ NAMES = list(HOSTS)
 
 
 @pytest.mark.parametrize(("writer", "reader"), list(zip(NAMES, NAMES[1:] + NAMES[:1], strict=True)))
-def test_a_fact_stored_through_mcp_arrives_in_another_host(make_host, bury, writer, reader):
+def test_a_fact_stored_through_mcp_arrives_in_another_host(make_host, writer, reader):
     fact = "The gateway hangs up on a charge after thirty seconds."
     storing = Mcp("remember", {"text": fact, "citations": ["pay.py::charge"]})
     assert "Remembered:" in make_host(writer).run("Take a note", storing).requests[1].latest
-    bury()
 
     (request,) = make_host(reader).run("When does the gateway hang up on a charge?").requests
     assert request.text.count(fact) == 1

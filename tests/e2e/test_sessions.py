@@ -245,9 +245,8 @@ def test_with_no_gate_tools_run_unless_the_runtimes_own_settings_ask(session, re
     assert "needs a person" in asked.latest
 
 
-def test_memory_is_switched_on_start_and_resume_and_never_past_a_policy(session, repo, home, bury):
+def test_memory_is_switched_on_start_and_resume_and_never_past_a_policy(session, repo, home):
     repo.remember(FACT, "pay.py::charge")
-    bury()
     look = Read("pay.py"), Shell("stilltrue recall gateway")
 
     def is_off(requests):

@@ -40,6 +40,9 @@ class Claude(Host):
     def read(self, path):
         return Call("Read", {"file_path": path})
 
+    def read_lines(self, path, first, last):
+        return Call("Read", {"file_path": path, "offset": first, "limit": last - first + 1})
+
     def edit(self, path, old, new):
         return Call("Edit", {"file_path": path, "old_string": old, "new_string": new})
 

@@ -55,6 +55,9 @@ class Codex(Host):
     def read(self, path):
         return self.shell(f"cat {path}")
 
+    def read_lines(self, path, first, last):
+        return self.shell(f"sed -n '{first},{last}p' {path}")
+
     def edit(self, path, old, new):
         lines = [*(f"-{line}" for line in old.splitlines()), *(f"+{line}" for line in new.splitlines())]
         patch = ["*** Begin Patch", f"*** Update File: {path}", "@@", *lines, "*** End Patch"]

@@ -33,6 +33,9 @@ class Copilot(Host):
     def read(self, path):
         return Call("view", {"path": path})
 
+    def read_lines(self, path, first, last):
+        return Call("view", {"path": path, "view_range": [first, last]})
+
     def edit(self, path, old, new):
         return Call("edit", {"path": path, "old_str": old, "new_str": new})
 

@@ -34,6 +34,9 @@ class Gemini(Host):
     def read(self, path):
         return Call("read_file", {"file_path": path})
 
+    def read_lines(self, path, first, last):
+        return Call("read_file", {"file_path": path, "start_line": first, "end_line": last})
+
     def edit(self, path, old, new):
         change = {"file_path": path, "old_string": old, "new_string": new, "instruction": "Edit"}
         return Call("replace", change)

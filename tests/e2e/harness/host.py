@@ -98,8 +98,10 @@ class Host:
                 return [Reply(text)]
             case Shell(command):
                 return [Reply(call=self.shell(command))]
-            case Read(path):
+            case Read(path, None):
                 return [Reply(call=self.read(str(self.project / path)))]
+            case Read(path, (first, last)):
+                return [Reply(call=self.read_lines(str(self.project / path), first, last))]
             case Edit(path, old, new):
                 return [Reply(call=self.edit(str(self.project / path), old, new))]
             case Mcp(tool, arguments):

@@ -25,6 +25,8 @@ class Shell:
 @dataclass(frozen=True)
 class Read:
     path: str
+    lines: tuple[int, int] | None = None
+    """The first and the last line, if the read is not of the whole file."""
 
 
 @dataclass(frozen=True)
