@@ -34,7 +34,7 @@ def remember_(parser: Parser) -> Run:
     _content_options(parser)
     parser.option("--task", "TASK", "the task in which it was learned")
     parser.option("--session", "ID", "keep it as a note for this session only")
-    parser.switch("--pin", "exempt it from expiry")
+    parser.switch("--pin", "keep it from expiring, and put it in the brief")
     parser.switch("--keep-both", "store an agent's memory although a near-duplicate exists")
 
     def run(memory: Memories, args: Args) -> None:
