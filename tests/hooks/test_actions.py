@@ -176,3 +176,22 @@ def test_a_prompt_gets_no_rule_whose_scope_is_away_from_the_work(repo, session):
     repo.remember("Start the proxy before running the suite", scope=["web/**"])
     assert session().prompt("run the tests for src/pay.py") == ""
     assert "proxy" in session().prompt("run the tests for web/app.js")
+
+
+def test_an_uncited_rule_that_names_a_file_comes_at_its_edit(repo, session):
+    generated, release = "api/client.py is generated, so change the schema", "The version is in __init__.py"
+    repo.remember(generated)
+    repo.remember(release)
+
+    def said(tool, path):
+        repo.write(path, "A = 1\n")
+        call = {"file_path": str(repo.path / path), "old_string": "A = 1", "new_string": "A = 2"}
+        agent = session()
+        agent.prompt("tidy the imports")
+        return agent.said("pre-tool", "pre-tool-edit", tool_name=tool, tool_input=call)
+
+    assert generated in said("Edit", "src/api/client.py")
+    assert (
+        said("Read", "src/api/client.py") + said("Edit", "web/client.py") + said("Edit", "a/__init__.py")
+        == ""
+    )

@@ -36,6 +36,8 @@ class _Touch:
     def closeness(self, memory: Memory) -> float | None:
         """Return how much the call alone speaks for a memory, or None if that cites only other lines."""
         cited = [span for each in memory.citations for span in self._spans(each)]
+        if not memory.citations and self.is_edit:
+            return _ENOUGH  # It has the file in its scope, or names it.
         if not cited:
             # The memory's code may have left the file, or its pattern may occur in another.
             is_elsewhere = all(each.start for each in memory.citations) and not self._is_in_scope(memory)

@@ -15,7 +15,7 @@ from stilltrue.memory.prompts import Prompt
 if TYPE_CHECKING:
     from stilltrue.memory.matching import Match
 
-MAX_BY_WORDS, MAX_BY_OCCASION, MAX_CHECKS = 2, 3, 2
+MAX_BY_WORDS, MAX_BY_OCCASION, MAX_CHECKS = 2, 4, 2
 _LEAD = 0.25
 """A memory is sent if its weight is this much above chance."""
 _LEAD_OF_CITED = 0.45

@@ -114,7 +114,7 @@ class Candidates:
         return varied([Candidate(store, id, "matches the query") for store, id in found])
 
     def at(self, path: str, lines: Sequence[tuple[int, int]] = ()) -> list[Candidate]:
-        """Return the memories that cite or cover a path, or cite a file that may have been moved to it.
+        """Return the memories that cite, cover or name a path, or cite a file that may have moved to it.
 
         Of too many, those are kept that were written nearest to these `lines`.
         """
@@ -127,6 +127,7 @@ class Candidates:
                     found.append(Candidate(store, id, f"cites {path}", moved_to=path))
             covering = self._merged(store, store.covering([path]))
             found += [Candidate(store, id, f"applies to {path}") for id in covering]
+            found += [Candidate(store, id, f"names {path}") for id in self._merged(store, store.naming(path))]
         if lines and len(found) > MAX_CANDIDATES:
             self.read_ahead(found)
             records = self._read_ahead

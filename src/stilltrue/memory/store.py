@@ -208,6 +208,13 @@ class MemoryStore(NamedTuple):
         matching = [key for (key,) in keys if globs.any_overlap([key.removeprefix("glob:")], paths)]
         return [id for key in matching for id in self.with_key(key)]
 
+    def naming(self, path: str) -> list[str]:
+        """Return the memories with no citation or scope whose text has a path, or its last parts."""
+        parts = path.split("/")
+        keys = [tables.mention_key("/".join(parts[at:])) for at in range(len(parts))]
+        keyed = "SELECT n FROM memory_keys WHERE key IN (SELECT value FROM json_each(?))"
+        return self._ids(f"WHERE n IN ({keyed}) ORDER BY n DESC", json.dumps(keys))
+
     def search(
         self, terms: Collection[str], limit: int, boosted: Collection[str] = ()
     ) -> list[tuple[str, float]]:

@@ -57,7 +57,7 @@ _INDEXES = (
 
 class MemoryTables:
     name = "memory"
-    version = 13
+    version = 14
 
     def __init__(self, *, keeps_tombstones: bool = True) -> None:
         self._keeps_tombstones = keeps_tombstones
@@ -124,6 +124,11 @@ def name_key(path: str) -> str:
     return f"name:{path.rpartition('/')[2]}"
 
 
+def mention_key(path: str) -> str:
+    """Return the key of the memories that have no citation or scope, and name a file in this way."""
+    return f"mention:{path}"
+
+
 def evidence_key(path: str, blob: str = "") -> str:
     return f"evidence:{path}:{blob}"
 
@@ -161,6 +166,8 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
             keys.add(f"kind:{content.kind}")
         if content.kind in ("preference", "check") or (content.kind == "decision" and not anchors):
             keys |= set() if content.scope else {general_key(content.kind)}
+        if not anchors and not content.scope:
+            keys |= {mention_key(path) for path in terms.files_in(content.text)}
         if content.session:
             keys.add(session_key(content.session))
         cited = [path for anchor in anchors for path, _ in places(anchor)]

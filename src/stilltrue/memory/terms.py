@@ -23,6 +23,7 @@ _MARKED_LETTER = r"[\w\u064b-\u065f\u0900-\u0963\u0971-\u0df3]"
 _PART = r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+"
 _DEFINING = b"class const def enum fn func function interface private protected public static struct type"
 _MAX_DEFINITIONS = 200
+_IN_EVERY_FOLDER = ("__init__", "index", "main", "mod", "lib", "types", "utils")
 
 
 def of_place(path: str, symbol: str) -> set[str]:
@@ -45,6 +46,14 @@ def names_in(query: str) -> set[str]:
     words = re.findall(r"[\w./@+-]+", query.replace("\\", "/"))
     names = {word.removeprefix("./").rstrip("./") for word in words}
     return of_names(names | {name.rpartition("/")[2] for name in names})
+
+
+def files_in(text: str) -> set[str]:
+    """Return the files that a text names. A name that every folder may have needs its folder."""
+    found = {
+        path.removeprefix("./") for path in re.findall(rf"[\w./-]*\w\.(?:{ENDINGS}|rst|cfg|ini|lock)\b", text)
+    }
+    return {path for path in found if path.partition(".")[0] not in _IN_EVERY_FOLDER}
 
 
 def defined_in(source: bytes) -> set[str]:
