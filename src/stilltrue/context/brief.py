@@ -135,31 +135,10 @@ def add_memories(
         add_once(pack, candidates, memory, why)
 
 
-def best(
-    candidates: Candidates, relevant: Sequence[Candidate], most: int
-) -> tuple[list[Candidate], list[Candidate]]:
-    """Return the first few candidates that can be sent, and those after them.
-
-    Repeats and stale memories take no place, but one that the window already has does.
-    """
-    places: set[str] = set()
-    for at, candidate in enumerate(relevant[:MAX_CANDIDATES]):
-        if len(places) == most:
-            return list(relevant[:at]), list(relevant[at:])
-        memory = candidates.verify(candidate)
-        if memory and memory.served and memory.kind != "constraint":
-            places.add(candidates.wordings(memory)[0].id)
-    return list(relevant[:MAX_CANDIDATES]), []
-
-
 def add_once(pack: Pack, candidates: Candidates, memory: Memory, why: str) -> bool:
     """Do what `add_memory` does with a memory's best wording, unless the window or the pack has another."""
     best = _one_wording(pack, candidates, memory)
     return not best or add_memory(pack, best, why)
-
-
-def has_room(pack: Pack, memory: Memory) -> bool:
-    return len(_format_memory(memory)) <= pack.room
 
 
 def _one_wording(pack: Pack, candidates: Candidates, memory: Memory) -> Memory | None:

@@ -125,7 +125,7 @@ class HookState:
         self.unshown: dict[str, list[str]] = {}
         """The stale memories that are known and have yet to be shown, each with the files that bring it."""
         self.just_read: list[str] = []
-        """The files and commands, by call, that were answered before it ran and bring no more after it."""
+        """The files and commands, by call, that were answered before it ran, until it has run."""
         self.creating: list[str] = []
         """The files that a tool is about to create, on a host that takes no context then."""
         self.prompted = False

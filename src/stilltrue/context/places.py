@@ -55,6 +55,25 @@ class _Touch:
             return False
         return any(self.of_span(*span) for each in memory.citations for span in self._spans(each))
 
+    def make_room(self, ranked: list[AtPath]) -> None:
+        """If this file's best are all about more than the call shows, move a much closer one up among them.
+
+        Otherwise the memories of a whole file or class would have every place, whichever part of it is read.
+        """
+        own = [at for at, (memory, path, _) in enumerate(ranked) if path == self.path and memory.served]
+        if len(own) <= MAX_CHOSEN:
+            return
+        shortest = min(self._length(ranked[at][0]) for at in own[:MAX_CHOSEN])
+        closer = (at for at in own[MAX_CHOSEN:] if 2 * self._length(ranked[at][0]) < shortest)
+        if shortest > self._shown and (at := next(closer, 0)):
+            ranked.insert(own[MAX_CHOSEN - 1], ranked.pop(at))
+
+    def _length(self, memory: Memory) -> float:
+        """Return the length of a memory's shortest citation that the call touches. A scope has no end."""
+        spans = (span for each in memory.citations for span in self._spans(each))
+        lengths = (end - start + 1 for start, end in spans if self.of_span(start, end))
+        return min(lengths, default=float("inf"))
+
     @property
     def _of_file(self) -> float:
         if self.is_edit:
@@ -137,29 +156,35 @@ def choose(
     With no `topic`, the lines alone decide.
     """
     touches = {path: _Touch(reply, path, lines, path in written) for path, lines in touched.items()}
-    scored, elsewhere = [], []
+    scored, weak, elsewhere = [], [], []
     for memory, path, why in found:
-        weight = _weight(memory.id, topic)
-        if (closeness := touches[path].closeness(memory)) is not None:
+        weight, closeness = _weight(memory.id, topic), touches[path].closeness(memory)
+        if closeness is None:
+            if topic and weight >= _ENOUGH:
+                elsewhere.append((memory.id, f"cites {_place(memory, path)}, which the call did not touch"))
+        elif closeness + weight < _ENOUGH:
+            weak.append((closeness + weight, memory.id, f"{why}, but has too little to do with the prompts"))
+        elif memory.served or (memory.status == "expired" and not memory.verdict):
             scored.append((closeness + weight, (memory, path, why)))
-        elif topic and weight >= _ENOUGH:
-            elsewhere.append((memory.id, f"cites {_place(memory, path)}, which the call did not touch"))
 
+    ranked = [row for _, row in sorted(scored, key=lambda each: (not each[1][0].served, -each[0]))]
+    for touch in touches.values():
+        touch.make_room(ranked)
     chosen: dict[str, AtPath] = {}
     taken: dict[str, set[str]] = {path: set() for path in touched}
     held: set[str] = set()
-    for score, (memory, path, why) in sorted(scored, key=lambda row: (not row[1][0].served, -row[0])):
-        is_edited, places = touches[path].edits_code_of(memory), taken[path]
-        if score < _ENOUGH:
-            reply.pass_over(memory.id, f"{why}, but has too little to do with the prompts")
-        elif len(places - held if is_edited else places) >= MAX_CHOSEN:
+    for memory, path, why in ranked:
+        places = taken[path]
+        if len(places - held if touches[path].edits_code_of(memory) else places) >= MAX_CHOSEN:
             reply.pass_over(memory.id, f"{why}, but others were closer to the work")
-        elif memory.served or memory.status == "expired":
-            chosen.setdefault(memory.id, (memory, path, why))
-            wordings = reply.candidates.wordings(memory)
-            places.add(wordings[0].id)
-            if any(each.id in reply.window.relies_on for each in wordings):
-                held.add(wordings[0].id)
+            continue
+        chosen.setdefault(memory.id, (memory, path, why))
+        wordings = reply.candidates.wordings(memory)
+        places.add(wordings[0].id)
+        if any(each.id in reply.window.relies_on for each in wordings):
+            held.add(wordings[0].id)
+    for _, id, reason in sorted(weak, key=lambda row: -row[0]):
+        reply.pass_over(id, reason)
     for id, reason in elsewhere:
         reply.pass_over(id, reason)
     return list(chosen.values())

@@ -182,6 +182,7 @@ def on_prompt(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
     text = text.partition(f"\n{MARK}")[0]
     if not reply.subagent:
         reply.state.last_prompt_kept = False
+        reply.state.just_read = []  # These calls were refused or cancelled.
     if not text:
         return
     if not reply.subagent and reply.budgets.lessons:
@@ -233,13 +234,18 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
         for memory, path, _ in found:
             if path in written and not hook.call.failed:
                 reply.note_edit(memory, path, touched[path])
-        _send_stale(reply, [path for path in paths if path in written or path in due])
+        _send_stale(reply, [path for path in paths if written or path in due])
     elif not written:
         # Before an edit nothing is put, since the edit would outdate its key.
         _send_stale(reply, paths)
 
     pack = reply.new_pack(reply.budgets.file_tokens)
     _add_quoting(reply, pack, command)
+    at_rest = {id: each for id, each in outdated.items() if not (each and reply.is_moving(each))}
+    _add_corrections(reply, pack, at_rest)
+    for memory, _, why in found:
+        if memory.kind == "constraint" and not reply.is_moving(memory):
+            brief.add_once(pack, candidates, memory, why)
     files = {path: occasion for path, occasion in occasions.items() if path in due}
     _add_traps(reply, pack, command if is_command_due else None, files)
     relevant: list[Candidate] = []
@@ -249,16 +255,10 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     brief.add_memories(pack, candidates, relevant)
     if new:
         brief.add_rules(pack, [rule for rule in reply.rules(new) if not rule.always], share=0.5)
-    at_rest = {id: each for id, each in outdated.items() if not (each and reply.is_moving(each))}
-    _add_corrections(reply, pack, at_rest)
     holding = [row for row in found if row[1] in due and not row[0].stale and row[0].kind != "constraint"]
-    for memory, _, why in found:
-        if memory.kind == "constraint" and not reply.is_moving(memory):
+    if holding:
+        for memory, _, why in places.choose(reply, holding, touched, written, _topic(reply, task)):
             brief.add_once(pack, candidates, memory, why)
-    for memory, _, why in places.choose(
-        reply, holding, touched, written, _topic(reply, task) if holding else None
-    ):
-        brief.add_once(pack, candidates, memory, why)
     reply.send(pack)
     if not any(item.kind in ("rule", "constraint") for item in pack.left_out):
         for path in new:
@@ -270,10 +270,14 @@ def _unanswered(reply: ReplyBuilder, parts: list[str]) -> list[str]:
     state, call = reply.state, reply.hook.call
     digest = crc32(ascii((reply.subagent, call.action, call.command)).encode())
     marks = {f"{digest}:{part}": part for part in parts}
-    if reply.hook.event == "post-tool":
-        return [part for mark, part in marks.items() if mark not in state.just_read]
-    state.just_read = [*(mark for mark in state.just_read if mark not in marks), *marks][-_MAX_JUST_READ:]
-    return parts
+    if reply.hook.event == "pre-tool":
+        state.just_read = [*state.just_read, *marks][-_MAX_JUST_READ:]
+        return parts
+    # A mark serves one call. The next may have no first hook, as when the gate asks about it.
+    answered = [mark for mark in marks if mark in state.just_read]
+    for mark in answered:
+        state.just_read.remove(mark)
+    return [part for mark, part in marks.items() if mark not in answered]
 
 
 def _topic(reply: ReplyBuilder, task: "CurrentTask | None") -> dict[str, float] | None:

@@ -7,9 +7,9 @@ prompt is stored, and a later hook ranks by it without a search.
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from stilltrue.context import brief, occasions
+from stilltrue.context import occasions
 from stilltrue.context.reply import ReplyBuilder
-from stilltrue.memory.candidates import Candidate, varied
+from stilltrue.memory.candidates import Candidate
 from stilltrue.memory.prompts import Prompt
 
 if TYPE_CHECKING:
@@ -58,13 +58,13 @@ def of_prompt(reply: ReplyBuilder, text: str) -> list[Candidate]:
     checks, rules = occasions.for_prompt(reply, text)
     return [
         *_first(reply, checks, MAX_CHECKS),
-        *_first(reply, varied(close, most_alike=1), MAX_BY_WORDS),
+        *_first(reply, candidates.distinct(close, MAX_BY_WORDS), MAX_BY_WORDS),
         *_first(reply, rules, MAX_BY_OCCASION),
     ]
 
 
 def _first(reply: ReplyBuilder, ranked: list[Candidate], most: int) -> list[Candidate]:
-    first, rest = brief.best(reply.candidates, ranked, most)
+    first, rest = reply.candidates.best(ranked, most)
     for each in rest:
         reply.pass_over(each.id, f"{each.why}, but others were closer")
     return first

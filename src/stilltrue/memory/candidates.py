@@ -26,7 +26,7 @@ MAX_MATCHES = 24
 _MAX_UNCROWDED = 4
 """So few memories all fit in a pack, whatever their order."""
 MAX_NAMESAKES = 8
-_MAX_LASTING = {"preference": MAX_MATCHES, "check": 3, "decision": 6}
+_MAX_LASTING = {"check": 3, "decision": 6}
 """A brief has only the newest of these kinds. The rest come when the work leads to them."""
 IS_CONSTRAINT = "is a constraint"
 
@@ -59,6 +59,7 @@ class Candidates:
         self._is_unmerged: dict[str, bool] = {}
         self._read_ahead: dict[tuple[str, str], Record] = {}
         self._is_linked: dict[str, bool] = {}
+        self._places: dict[tuple[str, str], str] = {}
         self.tree = checker.tree
 
     @cached_property
@@ -84,7 +85,8 @@ class Candidates:
         groups = (
             [Candidate(notes, id, "is a note of this session") for id in own],
             [Candidate(s, id, "is pinned") for s in pinnable for id in self._first(s, s.pinned)],
-            *(self._of_kind(kind)[:most] for kind, most in _MAX_LASTING.items()),
+            self._of_kind("preference"),
+            *(self.best(self._of_kind(kind), most)[0] for kind, most in _MAX_LASTING.items()),
         )
         found = filter(None, chain.from_iterable(zip_longest(*groups)))
         return [candidate._replace(is_topical=False) for candidate in found]
@@ -93,13 +95,31 @@ class Candidates:
         """Return the memories that share anything with a prompt, the most telling first."""
         from stilltrue.memory.matching import matches
 
-        found = matches(self._stores, prompt)
-        here = set(
-            self._merged(
-                self._tiers.repository, [each.id for each in found if each.store.tier == "repository"]
-            )
-        )
+        found = matches(self._stores, prompt, promoted=self._tiers.facts.reviewed)
+        shared = [each.id for each in found if each.store.tier == "repository"]
+        here = set(self._merged(self._tiers.repository, shared))
         return [each for each in found if each.store.tier != "repository" or each.id in here]
+
+    def best(self, ranked: Sequence[Candidate], most: int) -> tuple[list[Candidate], list[Candidate]]:
+        """Return the candidates up to the first few that can be sent, and those after them.
+
+        Repeats and stale memories take no place, but one that the window already has does.
+        """
+        if len(ranked) > most:
+            taken: set[str] = set()
+            for at, candidate in enumerate(ranked[:MAX_CANDIDATES]):
+                if len(taken) == most:
+                    return list(ranked[:at]), list(ranked[at:])
+                if place := self._place(candidate):
+                    taken.add(place)
+        return list(ranked[:MAX_CANDIDATES]), []
+
+    def distinct(self, ranked: list[Candidate], most: int) -> list[Candidate]:
+        """Put last what is much like a better candidate, unless that is a leader that cannot be sent."""
+        if len(ranked) <= _MAX_UNCROWDED:
+            return ranked
+        unsendable = [each for each in self.best(ranked, most)[0] if not self._place(each)]
+        return unsendable + varied([each for each in ranked if each not in unsendable], most_alike=1)
 
     def cited_as(self, name: str) -> set[str]:
         """Return the cited paths whose last part is this file name."""
@@ -262,6 +282,15 @@ class Candidates:
         read_counts.add(self._tiers.workspace.checkout.state_folder, len(served), len(withheld))
         recall.renew([self._verified[id] for id in served], self._now)
         lifetime.renew_session_notes(self._tiers, self._session, self._now)
+
+    def _place(self, candidate: Candidate) -> str:
+        """Return the id of a candidate's best wording, or nothing if it is not one of the few to be sent."""
+        key = candidate.store.tier, candidate.id
+        if key not in self._places:
+            memory = self.verify(candidate)
+            counts = memory and memory.served and memory.kind != "constraint"
+            self._places[key] = self.wordings(memory)[0].id if memory and counts else ""
+        return self._places[key]
 
     def _has_links(self, memory: Memory) -> bool:
         if memory.id not in self._is_linked:

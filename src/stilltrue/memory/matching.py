@@ -1,7 +1,7 @@
 """Weighs how much of a prompt each memory shares. A word weighs more the fewer memories have it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from heapq import nlargest
 from math import log
 
@@ -38,8 +38,11 @@ class Match:
         self.is_cited = False
 
 
-def matches(stores: Sequence[MemoryStore], prompt: Prompt) -> list[Match]:
-    """Return the memories that share anything with a prompt, the most telling first."""
+def matches(stores: Sequence[MemoryStore], prompt: Prompt, promoted: Collection[str] = ()) -> list[Match]:
+    """Return the memories that share anything with a prompt, the most telling first.
+
+    Those that are `promoted` are in two stores, and count once towards how common a word is.
+    """
     wanted = prompt.symbols.union(*prompt.passages)
     if not wanted and not prompt.files:
         return []
@@ -48,9 +51,14 @@ def matches(stores: Sequence[MemoryStore], prompt: Prompt) -> list[Match]:
         store.holders(sorted(wanted)) | {f"/{path}": store.rows_citing(path) for path in prompt.files}
         for store in stores
     ]
-    size = max(_ASSUMED_SIZE, sum(store.size() for store in stores))
-    counts = {term: sum(len(each.get(term, ())) for each in holders) for term in set().union(*holders)}
-    weights = {term: _weight(term, count, size) for term, count in counts.items()}
+    size = 0
+    counts: dict[str, int] = defaultdict(int)
+    for store, each in zip(stores, holders, strict=True):
+        copies = store.rows_of(promoted) if store.tier == "repository" else set()
+        size += store.size() - len(copies)
+        for term, rows in each.items():
+            counts[term] += len(set(rows) - copies if copies else rows)
+    weights = {term: _weight(term, max(1, count), max(_ASSUMED_SIZE, size)) for term, count in counts.items()}
     found = [
         m for store, each in zip(stores, holders, strict=True) for m in _in(store, prompt, each, weights)
     ]

@@ -241,6 +241,10 @@ class MemoryStore(NamedTuple):
     def rows_citing(self, path: str) -> list[int]:
         return [n for (n,) in self.rows("SELECT DISTINCT n FROM memory_places WHERE path = ?", path)]
 
+    def rows_of(self, ids: Collection[str]) -> set[int]:
+        query = "SELECT n FROM json_each(?) CROSS JOIN memories ON memories.id = value"
+        return {n for (n,) in self.rows(query, json.dumps(list(ids)))} if ids else set()
+
     def by_row(self, rows: Sequence[int]) -> dict[int, tuple[str, bool]]:
         """Return in order the id of the memory in each row, and whether it cites a file."""
         query = """SELECT n, memories.id, EXISTS (SELECT 1 FROM memory_places WHERE n = value)
