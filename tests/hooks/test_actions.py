@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from stilltrue.context import respond, traps
+from stilltrue.context import calls, traps
 
 SUBJECTS = "Commit subjects are imperative"
 HEADER = "Every new module needs the licence header"
@@ -128,7 +128,7 @@ def test_a_call_whose_first_hook_never_ran_is_answered_by_its_second(repo, claud
 
 def test_every_manifest_and_changelog_passes_the_quick_test_for_an_occasion():
     for name in (*traps._MANIFESTS, *traps._CHANGELOGS, *traps._MIGRATIONS):
-        assert any(each in name for each in respond._TELLING), name
+        assert any(each in name for each in calls._TELLING), name
 
 
 def test_an_ordinary_edit_loads_nothing_for_occasions(repo, claude, monkeypatch):

@@ -50,6 +50,7 @@ class Context:
             brief.fill(
                 pack, candidates, relevant, rules=rules, paths=from_root, add_task=add_task, within=from_root
             )
+            brief.count_others(pack, candidates)
         text = pack.close(asked_for=True)
         brief.count_and_renew(candidates, pack.items)
         too_long = [item for item in pack.items if item.kind == "long"]

@@ -58,6 +58,9 @@ def fill(
     add_rules(pack, rules, share=0.5 if relevant else 1)
     add_memories(pack, candidates, relevant, within)
 
+
+def count_others(pack: Pack, candidates: Candidates) -> None:
+    """End a filled brief with the number of memories that it did not consider."""
     considered = [item.name for item in pack.items + pack.left_out if item.is_memory]
     others = candidates.stored() - pack.unread - len({*pack.repeats, *considered})
     if others > 0:

@@ -1,11 +1,12 @@
 """Collects one hook's reply, keeps it within the window's budget, and notes what the window then holds."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from stilltrue.base import clock
+from stilltrue.context import brief
 from stilltrue.context.hook_log import HookState, without_words
 from stilltrue.context.pack import MARK, MAX_TOKENS, STALE, Item, Pack, tokens
 from stilltrue.errors import InputError
@@ -50,6 +51,7 @@ class ReplyBuilder:
         self.items: list[Item] = []
         self._crowded_out: dict[str, str] = {}
         self._passed_over: dict[str, str] = {}
+        self._relative_paths: dict[str, str | None] = {}
 
     def new_pack(self, budget: int) -> Pack:
         """Return an empty pack that fits the room left, and that skips what the window already holds."""
@@ -161,6 +163,37 @@ class ReplyBuilder:
         event, _ = self.window.sent.get(Item("memory", id).key, ("", ""))
         return event == "pre-tool" and id not in self.state.brought_by
 
+    def outdated(
+        self, paths: Collection[str] | None = None, checked: Sequence[Memory] = ()
+    ) -> dict[str, Memory | None]:
+        """Return, as they are now, the memories in the window whose versions or files have since changed.
+
+        With `paths`, only those that rest on one of them are looked at. Those already `checked` are reused.
+        """
+        candidates, relied_on = self.candidates, self.window.relies_on
+        if paths is not None:
+            relied_on = {id: each for id, each in relied_on.items() if not each[1].keys().isdisjoint(paths)}
+        known = {memory.id: memory for memory in checked}
+        found = {id: known.get(id) or candidates.verify_id(id) for id in candidates.changed(relied_on)}
+        for memory in filter(None, found.values()):
+            self.note_if_unshown(memory)
+        return found
+
+    def add_corrections(self, pack: Pack, outdated: Mapping[str, Memory | None]) -> None:
+        """Add the memories in the window that have since been revised, forgotten or made stale."""
+        for id, memory in outdated.items():
+            item = brief.item_for(memory, "was given earlier, and has changed") if memory else None
+            if not item:
+                pack.add(Item("withdrawn", id, "was given earlier, and no longer stands"))
+            elif pack.has(item):
+                self.note(item)
+            else:
+                pack.add(item)
+
+    def note_if_unshown(self, memory: Memory, *paths: str) -> None:
+        if memory.stale and not memory.verdict and not self.was_shown(memory.id):
+            self.state.unshown[memory.id] = list(dict.fromkeys((*self.candidates.files(memory.id), *paths)))
+
     def was_shown(self, id: str) -> bool:
         """Return whether the session has seen this version of a stale memory beside its change."""
         return self.state.shown.get(id) == self.candidates.version(id)
@@ -208,10 +241,12 @@ class ReplyBuilder:
         return [path for path in relative if path is not None]
 
     def _relative(self, path: str) -> str | None:
-        checkout = self.workspace.checkout
-        with suppress(InputError, ValueError):
-            return checkout.relative(path, checkout.root)
-        return None
+        checkout, known = self.workspace.checkout, self._relative_paths
+        if path not in known:
+            known[path] = None
+            with suppress(InputError, ValueError):
+                known[path] = checkout.relative(path, checkout.root)
+        return known[path]
 
 
 def _words(text: str) -> list[str]:
