@@ -188,7 +188,7 @@ def test_an_uncited_rule_that_names_a_file_comes_at_its_edit(repo, session):
         call = {"file_path": str(repo.path / path), "old_string": "A = 1", "new_string": "A = 2"}
         agent = session()
         agent.prompt("tidy the imports")
-        return agent.said("pre-tool", "pre-tool-edit", tool_name=tool, tool_input=call)
+        return agent.said("pre-tool", tool_name=tool, tool_input=call)
 
     assert generated in said("Edit", "src/api/client.py")
     assert (
