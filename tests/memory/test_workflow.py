@@ -23,6 +23,7 @@ def about(text, *cited):
         ("Migrations must be reversible", "migration"),
         ("We add no runtime dependencies", "dependency"),
         ("Never deploy on a Friday", "deploy"),
+        ("Installing dependencies needs the VPN", "install dependency"),
         ("New tests use pytest fixtures", "new-test"),
         ("flake8 rejects long lines", "lint"),
         ("Vor dem Einchecken immer `make lint` ausführen", "lint"),

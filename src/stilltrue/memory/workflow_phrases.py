@@ -115,7 +115,7 @@ PHRASES = {
     "install": Phrases(
         "install venv virtualenv fresh",
         rf"editable install|{_WHEN}installing|fresh (?:clone|checkout|venv|virtualenv)",
-        "install ~(?:dependencies|deps|extras?|project|requirements)",
+        "install(?:ing)? ~(?:dependencies|deps|extras?|project|requirements)",
     ),
     "dependency": Phrases(
         "dep lock requirements pin bump upgrad stay capped vendor",
