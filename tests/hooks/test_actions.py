@@ -195,3 +195,29 @@ def test_an_uncited_rule_that_names_a_file_comes_at_its_edit(repo, session):
         said("Read", "src/api/client.py") + said("Edit", "web/client.py") + said("Edit", "a/__init__.py")
         == ""
     )
+
+
+@pytest.mark.parametrize(
+    ("scope", "comes"), [("src/ws/a.py", True), ("src/ws/**", True), ("src/**", False), ("big/**", False)]
+)
+def test_a_rule_for_a_few_files_comes_when_one_is_read(repo, session, scope, comes):
+    for path in ("src/ws/a.py", "src/ws/b.py", *(f"big/{n}.py" for n in range(7))):
+        repo.write(path, "A = 1\n")
+    repo.remember("Both backends must stay alike", scope=[scope])
+    agent = session()
+    agent.prompt("tidy the imports")
+    assert ("stay alike" in agent.shell("cat src/ws/a.py big/0.py")) == comes
+
+
+@pytest.mark.parametrize(
+    ("prompt", "rule"),
+    [
+        ("now cover it with a test", "New tests go in the file of their module"),
+        ("and put that in the changelog", "Changelog entries end with a link"),
+    ],
+)
+def test_a_follow_up_can_ask_for_an_action(repo, session, prompt, rule):
+    repo.remember(rule)
+    agent = session()
+    agent.prompt("tidy the imports")
+    assert rule in agent.prompt(prompt)

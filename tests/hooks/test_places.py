@@ -54,12 +54,12 @@ def test_edits_do_not_bring_ever_more_of_a_scope(repo, busy):
 
 
 def test_a_scope_holds_beyond_the_cited_lines(repo, busy):
-    repo.remember("About apples", "src/big.py::job0", scope=["src/**"])
+    repo.remember("About apples", "src/big.py::job0", scope=["**/*.py"])
     assert words_in(before_edit(busy, "src/big.py", "job9_3(x)")) == ["apples"]
 
 
 def test_an_append_after_a_read_brings_the_scope_and_no_code_from_elsewhere(repo, busy):
-    repo.remember("About apples", scope=["src/**"])
+    repo.remember("About apples", scope=["**/*.py"])
     repo.remember("Mind bridges", "src/big.py::job3")
     assert not words_in(busy.shell("head src/big.py"))
     assert words_in(busy.shell("echo 'x = 1' >> src/big.py")) == ["apples"]

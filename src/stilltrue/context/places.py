@@ -1,5 +1,6 @@
 """Chooses among the memories of a file, by the lines that a call touches and by the window's topic."""
 
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -22,6 +23,8 @@ _ENOUGH = 0.5
 """A memory is sent if its closeness to the lines and its weight in the topic add up to this."""
 _NARROW_LINES = 60
 """A read of up to this many lines is after whatever it shows. A longer one is less and less so."""
+_FEW_FILES = 6
+"""A rule for so few files is worth hearing at a read, before any edit has been chosen."""
 _FEW_LINES = 5
 """To see this many lines of a long symbol, and nothing else, is to look at that symbol."""
 
@@ -41,13 +44,13 @@ class _Touch:
         if not cited:
             # The memory's code may have left the file, or its pattern may occur in another.
             is_elsewhere = all(each.start for each in memory.citations) and not self._is_in_scope(memory)
-            return -_ENOUGH if is_elsewhere else self._of_file
+            return -_ENOUGH if is_elsewhere else self._of_file(memory)
         if not self.lines and not self.is_edit:
             return -_ENOUGH
         # An edit at an unknown place is as good as a read of the whole file.
         if closeness := max(self.of_span(*span) for span in cited):
             return closeness + _ENOUGH if self.is_edit and self.lines else closeness
-        return self._of_file if self._is_in_scope(memory) else None
+        return self._of_file(memory) if self._is_in_scope(memory) else None
 
     def edits_code_of(self, memory: Memory) -> bool:
         """Tell whether the call changes a memory's lines, and not just all of its file."""
@@ -74,11 +77,23 @@ class _Touch:
         lengths = (end - start + 1 for start, end in spans if self.of_span(start, end))
         return min(lengths, default=float("inf"))
 
-    @property
-    def _of_file(self) -> float:
-        if self.is_edit:
+    def _of_file(self, memory: Memory) -> float:
+        """Return how much the call speaks for a memory that is about no lines in particular."""
+        if self.is_edit or (self.lines and any(map(self._is_narrow, memory.scope))):
             return _ENOUGH
         return 0 if self.lines else -_ENOUGH
+
+    def _is_narrow(self, glob: str) -> bool:
+        """Return whether a scope is just this file, or its folder if that has only a few."""
+        folder = self.path.rpartition("/")[0]
+        if glob == self.path:
+            return True
+        if not folder or glob.rstrip("*/") != folder:
+            return False
+        try:
+            return len(os.listdir(os.path.join(self._tree.checkout.root, folder))) <= _FEW_FILES
+        except OSError:
+            return False
 
     def _is_in_scope(self, memory: Memory) -> bool:
         return globs.any_overlap(memory.scope, [self.path])

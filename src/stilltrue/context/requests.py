@@ -67,7 +67,7 @@ _REQUESTS = (
     ("create make start cut", "branch", "branch"),
     ("make create write", "commit", "commit"),
     ("add update write", "changelog", "changelog"),
-    ("add create write", "test tests", "new-test"),
+    ("add create write needs", "test tests", "new-test"),
     ("add create write", "docs documentation guide", "new-doc"),
     ("add create", "module", "new-source"),
 )
@@ -100,6 +100,10 @@ def _asked(verb: str, rest: list[str]) -> list[str]:
     near = near[: next((at for at, word in enumerate(near) if word in ("to", "in", "of", "that")), 5)]
     if verb in _RUN.split() and (found := occasions.of_command(occasions.unwrapped([verb, *rest]))):
         return found
+    if verb == "cover" and not {"test", "tests"}.isdisjoint(rest):
+        return ["new-test"]
+    if verb in ("add", "put", "note", "mention") and rest[-1:] == ["changelog"]:
+        return ["changelog"]
     if _asks_to_verify(verb, rest):
         return ["test" if verb == "test" else VERIFY]
     for verbs, nouns, occasion in _REQUESTS:
