@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from stilltrue.context import calls, traps
+from stilltrue.memory import terms
 
 SUBJECTS = "Commit subjects are imperative"
 HEADER = "Every new module needs the licence header"
@@ -198,15 +199,17 @@ def test_an_uncited_rule_that_names_a_file_comes_at_its_edit(repo, session):
 
 
 @pytest.mark.parametrize(
-    ("scope", "comes"), [("src/ws/a.py", True), ("src/ws/**", True), ("src/**", False), ("big/**", False)]
+    ("scope", "comes"),
+    [("src/ws/a.py", True), ("src/ws/**", True), ("src/**", False), ("big/**", False), ("app/**", False)],
 )
 def test_a_rule_for_a_few_files_comes_when_one_is_read(repo, session, scope, comes):
-    for path in ("src/ws/a.py", "src/ws/b.py", *(f"big/{n}.py" for n in range(7))):
+    many = [f"{folder}/{n}.py" for folder in ("big", "app/views", "src/ws/__pycache__") for n in range(7)]
+    for path in ("src/ws/a.py", "src/ws/b.py", "app/run.py", *many):
         repo.write(path, "A = 1\n")
     repo.remember("Both backends must stay alike", scope=[scope])
     agent = session()
     agent.prompt("tidy the imports")
-    assert ("stay alike" in agent.shell("cat src/ws/a.py big/0.py")) == comes
+    assert ("stay alike" in agent.shell("cat src/ws/a.py big/0.py app/run.py")) == comes
 
 
 @pytest.mark.parametrize(
@@ -221,3 +224,26 @@ def test_a_follow_up_can_ask_for_an_action(repo, session, prompt, rule):
     agent = session()
     agent.prompt("tidy the imports")
     assert rule in agent.prompt(prompt)
+
+
+def test_a_feature_that_has_to_do_with_the_changelog_is_no_entry_in_it(repo, session):
+    repo.remember("Changelog entries end with a link")
+    repo.remember("A new option needs a default")
+    agent = session()
+    agent.prompt("tidy the imports")
+    said = agent.prompt("add an option that prints the changelog")
+    assert "needs a default" in said
+    assert "end with a link" not in said
+
+
+@pytest.mark.parametrize(
+    ("text", "files"),
+    [
+        ("Use Node.js 22 with next.js, and call response.json() once", set()),
+        ("Edit setup.py.in for a .py file", set()),
+        ("Keep (ui/Node.js) like ./a.b.ts and `api\\client.py`.", {"ui/Node.js", "a.b.ts", "api/client.py"}),
+        pytest.param("a" * 200_000 + " is in tox.ini.", {"tox.ini"}, id="a long word"),
+    ],
+)
+def test_only_the_name_of_a_file_is_taken_for_one(text, files):
+    assert terms.files_in(text) == files

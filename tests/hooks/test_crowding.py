@@ -1,5 +1,6 @@
 """What cannot be sent takes the place of nothing that can, and what must arrive is not crowded out."""
 
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -118,3 +119,16 @@ def test_parallel_reads_of_a_file_are_each_answered_once(repo, started):
     assert not claude.said("post-tool", **read, tool_response=shown)
     assert not claude.said("post-tool", **read, tool_response=shown)
     assert "apples" in claude.said("post-tool", **read, tool_response=shown)
+
+
+@pytest.mark.parametrize("second", ["git diff src/big.py", "sed -n '/def job20/,/^$/p' src/big.py"])
+def test_known_lines_of_a_file_do_not_hide_those_that_only_the_output_tells(repo, started, second):
+    source = "".join(function(f"job{n}") for n in range(40))
+    repo.write("src/big.py", source.replace(function("job20"), ""))
+    repo.commit()
+    repo.write("src/big.py", source)
+    repo.remember("About apples", "src/big.py::job0")
+    repo.remember("Mind engines", "src/big.py::job20")
+    command = f"head src/big.py; {second}"
+    output = subprocess.check_output(["sh", "-c", command], cwd=repo.path, text=True)
+    assert sorted(words_in(started().shell(command, output))) == ["apples", "engines"]

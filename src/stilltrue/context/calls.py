@@ -38,8 +38,8 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     written = reply.relative_files(files_written(hook, command))
     touched = reply.by_relative_path(lines_touched(hook, command))
     if hook.event == "pre-tool":
-        # A search has its turn once it is known what it showed.
-        waits = bool(command and command.searches)
+        # A search or a diff has its turn once it is known what it showed.
+        waits = bool(command and (command.searches or "git" in command.programs))
         touched = {path: lines for path, lines in touched.items() if path in written or (lines and not waits)}
     paths = list(touched)
     changed = [path for path in paths if state.checked.get(path) != candidates.tree.blob(path)]

@@ -84,16 +84,18 @@ class _Touch:
         return 0 if self.lines else -_ENOUGH
 
     def _is_narrow(self, glob: str) -> bool:
-        """Return whether a scope is just this file, or its folder if that has only a few."""
+        """Return whether a scope is just this file, or its folder if only a few are in and below that."""
         folder = self.path.rpartition("/")[0]
         if glob == self.path:
             return True
         if not folder or glob.rstrip("*/") != folder:
             return False
-        try:
-            return len(os.listdir(os.path.join(self._tree.checkout.root, folder))) <= _FEW_FILES
-        except OSError:
-            return False
+        count = 0
+        for below, _, files in os.walk(os.path.join(self._tree.checkout.root, folder)):
+            count += 0 if below.endswith("__pycache__") else len(files)
+            if count > _FEW_FILES:
+                return False
+        return True
 
     def _is_in_scope(self, memory: Memory) -> bool:
         return globs.any_overlap(memory.scope, [self.path])

@@ -102,7 +102,8 @@ def _asked(verb: str, rest: list[str]) -> list[str]:
         return found
     if verb == "cover" and not {"test", "tests"}.isdisjoint(rest):
         return ["new-test"]
-    if verb in ("add", "put", "note", "mention") and rest[-1:] == ["changelog"]:
+    ends_in_changelog = rest[-1:] == ["changelog"] and not {"in", "into", "to"}.isdisjoint(rest[-3:])
+    if verb in ("add", "put", "note", "mention") and ends_in_changelog:
         return ["changelog"]
     if _asks_to_verify(verb, rest):
         return ["test" if verb == "test" else VERIFY]

@@ -90,6 +90,8 @@ def _parts_of_command(command: "Command", call: ToolCall, has_run: bool) -> list
         from stilltrue.context import slices
 
         parts, unsure = slices.reads(command)
+        if unsure and not has_run:
+            parts = []  # Only the output will tell all that the command shows.
     if command.written:
         from stilltrue.context import shell_edits
 

@@ -57,7 +57,7 @@ _INDEXES = (
 
 class MemoryTables:
     name = "memory"
-    version = 14
+    version = 15
 
     def __init__(self, *, keeps_tombstones: bool = True) -> None:
         self._keeps_tombstones = keeps_tombstones

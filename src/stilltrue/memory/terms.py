@@ -24,6 +24,8 @@ _PART = r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+"
 _DEFINING = b"class const def enum fn func function interface private protected public static struct type"
 _MAX_DEFINITIONS = 200
 _IN_EVERY_FOLDER = ("__init__", "index", "main", "mod", "lib", "types", "utils")
+_PRODUCTS = "alpine angular backbone chart d3 ember express nest next node nuxt p5 react three vue"
+"""With `.js`, each of these is the name of a product."""
 
 
 def of_place(path: str, symbol: str) -> set[str]:
@@ -50,10 +52,18 @@ def names_in(query: str) -> set[str]:
 
 def files_in(text: str) -> set[str]:
     """Return the files that a text names. A name that every folder may have needs its folder."""
-    found = {
-        path.removeprefix("./") for path in re.findall(rf"[\w./-]*\w\.(?:{ENDINGS}|rst|cfg|ini|lock)\b", text)
-    }
-    return {path for path in found if path.partition(".")[0] not in _IN_EVERY_FOLDER}
+    # The bracket is kept so that a call such as `response.json()` has no file's ending.
+    words = re.findall(r"[\w./-]+\(?", text.replace("\\", "/"))
+    paths = {word.removeprefix("./").rstrip(".-") for word in words if "." in word}
+    return set(filter(_is_file, paths))
+
+
+def _is_file(path: str) -> bool:
+    stem, _, ending = path.rpartition(".")
+    if not stem or ending not in f"{ENDINGS}|rst|cfg|ini|lock".split("|"):
+        return False
+    is_product = ending == "js" and stem.lower() in _PRODUCTS.split()
+    return not is_product and path.partition(".")[0] not in _IN_EVERY_FOLDER
 
 
 def defined_in(source: bytes) -> set[str]:
