@@ -16,10 +16,10 @@ No recorded command is run, and no edit is made.
 
 import argparse
 import json
+import re
 import shutil
 import uuid
 from collections import defaultdict
-from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -80,16 +80,23 @@ class Result(NamedTuple):
 
 
 def store(root, memories):
-    """Store the memories, and return those that were taken. At an old commit, some cite what is not there."""
-    stored = []
+    """Import the memories, and return those that were taken. At an old commit, some lack their code."""
+    stored, source = [each for each in memories if is_there(root, each)], root.parent / "memories.jsonl"
     with stilltrue.open(root, agent="") as opened:
-        for each in memories:
-            with suppress(stilltrue.InputError):
-                opened.memory.remember(
-                    each["text"], cite=each["citations"], kind=each["kind"], scope=each["scope"]
-                )
-                stored.append(each)
-    return stored
+        while True:
+            lines = (json.dumps({key: each[key] for key in each if key != "id"}) for each in stored)
+            source.write_text("\n".join(lines))
+            try:
+                opened.memory.import_file(source)
+                return stored
+            except stilltrue.InputError as error:
+                del stored[int(re.search(r", line (\d+):", str(error))[1]) - 1]
+
+
+def is_there(root, memory):
+    """Tell cheaply whether the cited files have the cited names, to spare most failed imports."""
+    places = ((root / cite.partition(":")[0], cite.partition("::")[2]) for cite in memory["citations"])
+    return all(file.is_file() and name.rpartition(".")[2] in file.read_text() for file, name in places)
 
 
 def play_prompt(root, case):
