@@ -17,6 +17,7 @@ COUNT, RUNS, MOST = 10_000, 21, 3.0
 COMMAND = Path(sys.executable).with_name("stilltrue")
 KINDS = {"constraint": 8, "decision": 200, "check": 20}
 LOG = "".join(f"test {n} of the suite has passed\n" for n in range(900))
+NO_START = "first touch in a session that had no start"
 
 
 def cpu(command: list[str | Path], root: Path, payload: object = None) -> float:
@@ -70,6 +71,7 @@ def main() -> bool:
         "stop": ("stop", {}),
     }
     rare = {
+        NO_START: usual["first touch of a file"],
         "after an edit of a file with 20 citations": ("post-tool", file("Edit", 2)),
         "saving 29 KB of output": ("post-tool", shell("make", LOG)),
     }
@@ -82,9 +84,10 @@ def main() -> bool:
             for _ in range(RUNS):
                 edited.write_text(f"{edited.read_text()}A{next(edits)} = 1\n")
                 # A new session each time, as nothing is sent twice into one.
-                hook = cpu(
-                    [COMMAND, "hook", "claude", event], root, payload | {"session_id": uuid.uuid4().hex}
-                )
+                session = {"session_id": uuid.uuid4().hex}
+                if name not in ("start", NO_START):
+                    cpu([COMMAND, "hook", "claude", "session-start"], root, session)
+                hook = cpu([COMMAND, "hook", "claude", event], root, payload | session)
                 runs.append(hook / cpu([sys.executable, "-c", "import json, sqlite3"], root))
             ratios[name] = statistics.median(runs)
             print(f"{name}: {ratios[name]:.1f}x", flush=True)

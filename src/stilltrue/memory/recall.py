@@ -113,10 +113,7 @@ def _ranked(
     tiers: Tiers, query: str, paths: Sequence[str], session: str
 ) -> Iterator[tuple[MemoryStore, str]]:
     """Yield the matches of all tiers, best first."""
-    from stilltrue.memory import (
-        function_words,  # Hooks import this module, and never recall.
-        semantic,  # Hooks import this module, and never rank.
-    )
+    from stilltrue.memory import function_words, semantic  # Hooks import this module, and never rank.
 
     words = function_words.query_terms(query)[:MAX_TERMS]
     wanted = [*words, *sorted(terms.names_in(query))[:MAX_TERMS]]
