@@ -6,8 +6,9 @@ import subprocess
 import pytest
 
 from stilltrue.context.respond import shell_command
-from stilltrue.context.touches import WHOLE, lines_touched
+from stilltrue.context.touches import lines_touched
 from stilltrue.hosts import HOSTS
+from stilltrue.hosts.events import WHOLE
 
 TEXT = "".join(f"value_{n} = {n}\n" for n in range(1, 41))
 CODE = "def one():\n    check()\n    return 1\n\n\ndef two():\n    check()\n    return 2\n"

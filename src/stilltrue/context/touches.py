@@ -14,8 +14,6 @@ from stilltrue.hosts.events import WHOLE, HookEvent, Lines, ToolCall
 if TYPE_CHECKING:
     from stilltrue.context.commands import Command
 
-__all__ = ["WHOLE", "Lines", "files_opened", "files_written", "lines_touched"]
-
 _MAX_PLACES = 100
 """No more edits, hunks or occurrences of one text than this are looked for in a file."""
 

@@ -74,7 +74,7 @@ class Candidates:
     def constraints(self) -> list[Candidate]:
         """Return the constraints, with the most trusted tier's first, and the oldest first in each tier."""
         found = ((store, self._merged(store, store.with_key("kind:constraint"))) for store in self._stores)
-        return varied([Candidate(store, id, IS_CONSTRAINT) for store, ids in found for id in reversed(ids)])
+        return _varied([Candidate(store, id, IS_CONSTRAINT) for store, ids in found for id in reversed(ids)])
 
     def lasting(self) -> list[Candidate]:
         """Return what is worth knowing whatever the work is. The kinds take turns, so each gets room."""
@@ -119,7 +119,7 @@ class Candidates:
         if len(ranked) <= _MAX_UNCROWDED:
             return ranked
         unsendable = [each for each in self.best(ranked, most)[0] if not self._place(each)]
-        return unsendable + varied([each for each in ranked if each not in unsendable], most_alike=1)
+        return unsendable + _varied([each for each in ranked if each not in unsendable], most_alike=1)
 
     def cited_as(self, name: str) -> set[str]:
         """Return the cited paths whose last part is this file name."""
@@ -131,7 +131,7 @@ class Candidates:
 
         wanted = [*function_words.query_terms(query), *terms.names_in(query)][: recall.MAX_TERMS]
         found = ((store, id) for store in self._stores for id in self._search(store, wanted))
-        return varied([Candidate(store, id, "matches the query") for store, id in found])
+        return _varied([Candidate(store, id, "matches the query") for store, id in found])
 
     def at(self, path: str, lines: Sequence[tuple[int, int]] = ()) -> list[Candidate]:
         """Return the memories that cite, cover or name a path, or cite a file that may have moved to it.
@@ -320,7 +320,7 @@ class Candidates:
     def _of_kind(self, kind: str) -> list[Candidate]:
         key = tables.general_key(kind)
         found = ((store, self._first(store, partial(store.with_key, key))) for store in self._stores)
-        return varied([Candidate(store, id, f"is a {kind}") for store, ids in found for id in ids])
+        return _varied([Candidate(store, id, f"is a {kind}") for store, ids in found for id in ids])
 
     def _search(self, store: MemoryStore, wanted: Collection[str], count: int = MAX_MATCHES) -> list[str]:
         return self._first(store, lambda limit: [id for id, _ in store.search(wanted, limit)], count)
@@ -361,7 +361,7 @@ class Candidates:
             yield from ((store, id, texts[id]) for id in ids if id in texts)
 
 
-def varied(found: list[Candidate], most_alike: int = 2) -> list[Candidate]:
+def _varied(found: list[Candidate], most_alike: int = 2) -> list[Candidate]:
     """Put last each candidate that is much like `most_alike` before it, so that repeats take no room."""
     if len(found) <= _MAX_UNCROWDED:
         return found

@@ -60,7 +60,9 @@ def matches(stores: Sequence[MemoryStore], prompt: Prompt, promoted: Collection[
             counts[term] += len(set(rows) - copies if copies else rows)
     weights = {term: _weight(term, max(1, count), max(_ASSUMED_SIZE, size)) for term, count in counts.items()}
     found = [
-        m for store, each in zip(stores, holders, strict=True) for m in _in(store, prompt, each, weights)
+        m
+        for store, each in zip(stores, holders, strict=True)
+        for m in _matches_in(store, prompt, each, weights)
     ]
     return sorted(found, key=lambda match: match.chance - match.weight)
 
@@ -70,7 +72,7 @@ def _weight(term: str, count: int, size: int) -> float:
     return rarity * _WEAK_SHARE if term in _WEAK else rarity
 
 
-def _in(
+def _matches_in(
     store: MemoryStore, prompt: Prompt, holders: Mapping[str, list[int]], weights: Mapping[str, float]
 ) -> Iterator[Match]:
     """Yield a store's matches, each weighed by the one passage of the prompt that suits it best."""

@@ -164,8 +164,9 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
             keys.add(subject_key(content))
         if content.kind != "fact":
             keys.add(f"kind:{content.kind}")
-        if content.kind in ("preference", "check") or (content.kind == "decision" and not anchors):
-            keys |= set() if content.scope else {general_key(content.kind)}
+        is_general = content.kind in ("preference", "check") or (content.kind == "decision" and not anchors)
+        if is_general and not content.scope:
+            keys.add(general_key(content.kind))
         if not anchors and not content.scope:
             keys |= {mention_key(path) for path in terms.files_in(content.text)}
         if content.session:
