@@ -168,3 +168,12 @@ def test_sessions_that_were_not_watched_for_signs_do_not_count(repo, readers):
     with closing(sqlite3.connect(repo.state / "hooks.db")) as db, db:
         db.execute("UPDATE sessions SET state = json_remove(state, '$.relied_on', '$.near_misses')")
     assert (unused(repo), repo.context.near_misses()) == ([], [])
+
+
+def test_a_memory_that_is_sent_for_naming_a_file_is_to_be_given_a_scope(repo, started):
+    id = repo.remember("Nobody likes src/pay.py")
+    edit = {"file_path": str(repo.path / "src/pay.py")}
+    for _ in range(3):
+        assert "Nobody likes" in started().said("post-tool", "post-tool-edit", tool_input=edit)
+    (entry,) = repo.context.stats().unused
+    assert (entry.reason, f"revise {id[:8]} --scope" in entry.advice) == ("names src/pay.py", True)

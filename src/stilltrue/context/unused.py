@@ -108,7 +108,7 @@ def _advice(record: Record, reason: str) -> str:
         mend = f"cite less code ('{revise} --cite PATH::SYMBOL')"
     elif reason == "is a decision":
         mend = f"cite the code that it is about ('{revise} --cite PATH::SYMBOL')"
-    elif reason.startswith(("applies to", "is a check", "is about", "mentions")):
+    elif reason.startswith(("applies to", "names", "is a check", "is about", "mentions")):
         verb = "narrow its scope" if record.content.scope else "limit it to some paths"
         mend = f"{verb} ('{revise} --scope GLOB')"
     else:
