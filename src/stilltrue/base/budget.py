@@ -1,0 +1,33 @@
+"""Bounds the work of one hook.
+
+Costly steps say beforehand what they will cost, so the same hook on the same files always stops at the same
+place, however busy the machine is. A cost is in hundredths of the time that Python takes to start.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_left: ContextVar[list[float] | None] = ContextVar("left", default=None)
+
+
+class Spent(BaseException):
+    """A step would cost more than is left. This is no `Exception`, so that no check takes it for a result."""
+
+
+def spend(cost: float) -> None:
+    """Pay for a step that is about to be taken, or raise `Spent`. Outside `limited`, everything is free."""
+    if (left := _left.get()) is not None:
+        if cost > left[0]:
+            raise Spent
+        left[0] -= cost
+
+
+@contextmanager
+def limited(most: float | None) -> Iterator[None]:
+    """Allow the steps in a block to cost this much in all, or with None, any amount."""
+    token = _left.set(None if most is None else [most])
+    try:
+        yield
+    finally:
+        _left.reset(token)
