@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from stilltrue.base import digests, files
+from stilltrue.base import digests, files, globs
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git.checkout import Checkout
 
@@ -88,6 +88,14 @@ class Tree(ABC):
             file = self.read(path, citable_bytes(path))
             self._blobs[path] = file.blob if file else ""
         return self._blobs[path]
+
+    def contents(self, glob: str = "**") -> dict[str, str]:
+        """Return what `blob` gives for each listed file that a glob matches. A narrower glob costs less."""
+        return {path: self.blob(path) for path in sorted(self.paths()) if globs.matches(glob, path)}
+
+    def state(self, glob: str = "**") -> str:
+        """Return a digest that changes whenever `contents` does."""
+        return digests.of_parts(self.contents(glob))
 
 
 class WorkTree(Tree):
@@ -238,6 +246,9 @@ class CommitTree(Tree):
 
     def too_large(self) -> list[str]:
         return list(self._large)
+
+    def contents(self, glob: str = "**") -> dict[str, str]:
+        return {path: blob for path, blob in sorted(self._files.items()) if globs.matches(glob, path)}
 
     def read(self, path: str, limit: int = MAX_FILE_BYTES) -> File | None:
         if path in self._large and self._large[path][1] <= limit:
