@@ -7,14 +7,12 @@ Hooks load this only when a window has loaded a file whose lines have not been l
 
 import json
 import os
-import sys
 import time
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from typing import IO, Any
+from typing import Any
 from zlib import crc32
 
-from stilltrue import system
 from stilltrue.context import brief
 from stilltrue.context.pack import MARK, Item, tokens
 from stilltrue.context.reply import ReplyBuilder
@@ -140,37 +138,22 @@ def _is_resting(checkout: Checkout, last: Result) -> bool:
 
 def _start_lint(reply: ReplyBuilder, due: Sequence[str], last: Result, *, may_wait: bool) -> bool:
     """Start lint unless it is running, and return whether a later hook can hope for a result."""
+    from stilltrue.context import later
+
     checkout = reply.workspace.checkout
     try:
         os.makedirs(os.path.dirname(result_file(checkout)), mode=0o700, exist_ok=True)
         with open(f"{result_file(checkout)}.lock", "ab+") as lock:
-            if system.IS_POSIX:
-                system.lock(lock, wait=False)
+            if not later.takes(lock):
+                return True
             if reply.window.lint_runs >= _MAX_RUNS or _is_resting(checkout, last):
                 return False
             reply.window.lint_runs += 1
-            _run(checkout, due, lock, WAIT_SECONDS if may_wait and _is_quick(checkout, last) else 0)
-    except BlockingIOError:
-        return True
+            worker = later.start(checkout, "stilltrue.context.lint_worker", due, lock)
+            worker.join(WAIT_SECONDS if may_wait and _is_quick(checkout, last) else 0)
     except OSError:
         return False
     return True
-
-
-def _run(checkout: Checkout, due: Sequence[str], lock: IO[bytes], seconds: float) -> None:
-    """Run the worker. It gets the lock as its input, and so holds it until it ends."""
-    import subprocess
-    import threading
-
-    # Without -P, a `stilltrue` folder in the repository would be imported in place of ours.
-    command = [sys.executable, "-P", "-m", "stilltrue.context.lint_worker", *due]
-    nowhere = subprocess.DEVNULL
-    process = subprocess.Popen(
-        command, cwd=checkout.root, stdin=lock, stdout=nowhere, stderr=nowhere, start_new_session=True
-    )
-    waiting = threading.Thread(target=process.wait, daemon=True)
-    waiting.start()
-    waiting.join(seconds)
 
 
 # Naming the lines.

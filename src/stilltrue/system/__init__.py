@@ -72,6 +72,12 @@ def deadline(seconds: float, expire: Callable[[], None]) -> Iterator[None]:
         yield
 
 
+def yield_processor() -> None:
+    """Let the user's own programs go first."""
+    with suppress(AttributeError, OSError):
+        os.nice(10)
+
+
 def is_users_own(file: os.stat_result) -> bool:
     """Return whether the user owns a file. Without POSIX, no owner is known."""
     return not IS_POSIX or file.st_uid == os.getuid()

@@ -1,0 +1,104 @@
+"""Leaves the work that is over a hook's budget to `later_worker.py`, which ends when none is left.
+
+A job is a file with its name and its words. The worker only fills caches, so a lost job costs nothing but
+time: the next hook that needs its result asks again. A hook loads this only when it has work to leave.
+"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import IO, TYPE_CHECKING
+
+from stilltrue import system
+from stilltrue.base import digests, files
+from stilltrue.git import Checkout
+
+if TYPE_CHECKING:
+    from threading import Thread
+
+_REST_SECONDS = 300
+"""A job that failed is not run again for this long."""
+_POLL_SECONDS = 0.02
+
+
+def ask(checkout: Checkout, job: str, *words: str) -> bool:
+    """Queue a job, start the worker unless it is running, and return whether the job will be done.
+
+    The words are stored, so they are ids and paths and never what anyone wrote.
+    """
+    data = json.dumps([job, *words]).encode()
+    path = os.path.join(folder(checkout), f"{job}-{digests.sha256(data)[:16]}.json")
+    with suppress(OSError):
+        if 0 <= time.time() - os.path.getmtime(f"{path}.failed") < _REST_SECONDS:
+            return False
+    try:
+        os.makedirs(folder(checkout), mode=0o700, exist_ok=True)
+        files.write(path, data)
+        with open_lock(checkout) as lock:
+            if takes(lock):
+                start(checkout, "stilltrue.context.later_worker", (), lock)
+    except OSError:
+        return False
+    return True
+
+
+def is_pending(checkout: Checkout, job: str) -> bool:
+    """Return whether a job of this kind is waiting or running, and has a worker."""
+    if not any(name.startswith(f"{job}-") for name in queued(checkout)):
+        return False
+    with suppress(OSError), open_lock(checkout) as lock:
+        return not system.IS_POSIX or not takes(lock)
+    return False
+
+
+def wait(checkout: Checkout, job: str, seconds: float) -> bool:
+    """Wait for the jobs of one kind, and return whether they ended in time."""
+    until = time.monotonic() + seconds
+    while is_pending(checkout, job):
+        if time.monotonic() >= until:
+            return False
+        time.sleep(_POLL_SECONDS)
+    return True
+
+
+def folder(checkout: Checkout) -> str:
+    return os.path.join(checkout.git_dir, "stilltrue", "later")
+
+
+def queued(checkout: Checkout) -> list[str]:
+    with suppress(OSError):
+        return [name for name in os.listdir(folder(checkout)) if name.endswith(".json")]
+    return []
+
+
+def open_lock(checkout: Checkout) -> IO[bytes]:
+    return open(os.path.join(folder(checkout), "lock"), "ab+")
+
+
+def takes(lock: IO[bytes]) -> bool:
+    """Take a worker's lock, or return False if another process has it. Without POSIX there are no locks."""
+    try:
+        if system.IS_POSIX:
+            system.lock(lock, wait=False)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def start(checkout: Checkout, module: str, words: Sequence[str], lock: IO[bytes]) -> "Thread":
+    """Start a worker, and return a thread that ends with it. It gets the lock as its input, and holds it."""
+    import subprocess
+    import threading
+
+    # Without -P, a `stilltrue` folder in the repository would be imported in place of ours.
+    command = [sys.executable, "-P", "-m", module, *words]
+    nowhere = subprocess.DEVNULL
+    process = subprocess.Popen(
+        command, cwd=checkout.root, stdin=lock, stdout=nowhere, stderr=nowhere, start_new_session=True
+    )
+    waiting = threading.Thread(target=process.wait, daemon=True)
+    waiting.start()
+    return waiting

@@ -1,0 +1,60 @@
+"""Does the jobs that hooks have left, in a process of its own, and ends when there are no more."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+
+from stilltrue import config, system, wiring
+from stilltrue.context import later
+from stilltrue.git import Checkout
+from stilltrue.workspace import Workspace
+
+MAX_SECONDS = 600
+"""A job that takes longer has failed. The longest is rebuilding the tables of a very large journal."""
+
+_JOBS: dict[str, Callable[[Workspace, Sequence[str]], None]] = {}
+"""The jobs by name, with the most urgent first."""
+
+
+def work(checkout: Checkout) -> None:
+    lock = sys.stdin.buffer
+    while later.takes(lock):
+        while names := later.queued(checkout):
+            _do(checkout, os.path.join(later.folder(checkout), min(names, key=_urgency)))
+        if system.IS_POSIX:
+            system.unlock(lock.fileno())
+        # A hook may have queued a job just now, and found the lock still taken.
+        if not later.queued(checkout):
+            return
+
+
+def _urgency(name: str) -> int:
+    job = name.partition("-")[0]
+    return list(_JOBS).index(job) if job in _JOBS else 0
+
+
+def _do(checkout: Checkout, path: str) -> None:
+    """Do one job. Until it ends well it counts as failed, so that one which kills the worker rests too."""
+    failed = f"{path}.failed"
+    with suppress(Exception), system.deadline(MAX_SECONDS, lambda: _give_up(path)):
+        with open(path, "rb") as file, open(failed, "wb"):
+            job, *words = json.load(file)
+        settings = config.load(checkout.root, config.parse_cache(checkout.state_folder).load)
+        with closing(wiring.open_workspace(checkout, checkout.root, "", settings)) as workspace:
+            _JOBS[job](workspace, words)
+        os.remove(failed)
+    with suppress(FileNotFoundError):
+        os.remove(path)
+
+
+def _give_up(path: str) -> None:
+    with suppress(OSError):
+        os.remove(path)
+    system.end(os.getpid(), group=True, forcibly=True)
+
+
+if __name__ == "__main__":
+    system.yield_processor()
+    work(Checkout.find("."))
