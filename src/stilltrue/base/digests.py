@@ -17,9 +17,10 @@ def sha256(data: bytes) -> str:
 
 
 def _hex(name: str, lean: str, data: bytes) -> str:
-    module: Any = sys.modules.get("hashlib")
+    wanted = lean if len(data) < _LARGE else "hashlib"
+    module: Any = sys.modules.get("hashlib") or sys.modules.get(wanted)
     try:
-        module = module or import_module(lean if len(data) < _LARGE else "hashlib")
+        module = module or import_module(wanted)
     except ImportError:
         module = import_module("hashlib")
     return str(getattr(module, name)(data, usedforsecurity=False).hexdigest())

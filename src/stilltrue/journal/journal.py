@@ -5,7 +5,6 @@ import os
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from itertools import groupby
 from typing import Any, NoReturn, Protocol
 
 from stilltrue.base import sqlite
@@ -91,7 +90,7 @@ class Journal:
 
     def events(self, record: str) -> list[Event]:
         with self.reading() as db:
-            return _read(db.execute("SELECT line, mine FROM events WHERE record = ?", (record,)))
+            return _events(db, record)
 
     def append(self, events: Iterable[Event], *, mine: bool = True) -> None:
         """Add events, skipping those that are already here, and drop the ones that they cover."""
@@ -101,7 +100,7 @@ class Journal:
                 if db.execute(database.INSERT, (event.id, event.record, mine, event.line())).rowcount:
                     records[event.record] = None
             for record in records:
-                self._project(db, self._projections, self.events(record))
+                self._project(db, self._projections, _events(db, record))
 
     def last_author(self) -> str:
         """Return who last wrote in this clone, which spares a read the cost of asking git."""
@@ -192,10 +191,9 @@ class Journal:
             part.reset(db)
             db.execute("REPLACE INTO projections VALUES (?, ?)", (part.name, part.version))
         # In the order in which the records arrived, as that is the order of the tables' rows.
-        query = "SELECT line, mine, record FROM events ORDER BY min(seq) OVER (PARTITION BY record)"
-        rows = db.execute(query).fetchall() if parts else []
-        for _, lines in groupby(rows, lambda row: row[2]):
-            self._project(db, parts, _read(lines))
+        query = "SELECT record FROM events GROUP BY record ORDER BY min(seq)"
+        for (record,) in db.execute(query).fetchall() if parts else []:
+            self._project(db, parts, _events(db, record))
 
     def _project(self, db: sqlite3.Connection, parts: Sequence[Projection], events: list[Event]) -> None:
         for part in parts:
@@ -222,6 +220,10 @@ class Journal:
     def _unwritable(self, error: Exception) -> UnwritableError:
         reason = sqlite.explained(self.path, error, "nothing was changed")
         return UnwritableError(f"cannot use {self.path}: {reason}")
+
+
+def _events(db: sqlite3.Connection, record: str) -> list[Event]:
+    return _read(db.execute("SELECT line, mine FROM events WHERE record = ?", (record,)))
 
 
 def _read(rows: Iterable[Sequence[Any]]) -> list[Event]:

@@ -50,6 +50,12 @@ _REWRITES = tuple(
         (r"\btest suite\b", "tests"),
     )
 )
+_MAY_BE_REWRITTEN = re.compile(
+    r"\*\*|!|important|remember|reminder|rule|sure to|n't|not|never|need|have to|has to|should|shall|must"
+    r"|prior|ahead|instead|rather| out|-out|lint|format|check|suite"
+)
+"""A text in lower case ASCII needs one of these for any rewrite to apply. Most have none."""
+_QUOTED = re.compile(r"`[^`]*`")
 _REORDERINGS = (
     (re.compile(r"(?i)^((?:before|after|when|if|in|on|for) [^,;]+), ([^,;]+?)\.?$"), r"\2 \1"),
     (re.compile(r"(?i)^(?:always |we )?use ([^\s,;]+) (?:to|for) ([^,;]+?)\.?$"), r"\2 with \1"),
@@ -98,10 +104,11 @@ def plain(text: str) -> str:
     """Return a text with its usual English turns of phrase put in one way."""
     text = " ".join(unicodedata.normalize("NFKC", text).replace("\u2019", "'").split())
     # Code is taken as it is written.
-    quoted = iter(re.findall(r"`[^`]*`", text))
-    prose = re.sub(r"`[^`]*`", "\0", text.replace("\0", ""))
-    for pattern, replacement in _REWRITES:
-        prose = pattern.sub(replacement, prose)
+    quoted = iter(_QUOTED.findall(text))
+    prose = _QUOTED.sub("\0", text.replace("\0", ""))
+    if not prose.isascii() or _MAY_BE_REWRITTEN.search(prose.lower()):
+        for pattern, replacement in _REWRITES:
+            prose = pattern.sub(replacement, prose)
     text = re.sub("\0", lambda _: next(quoted, ""), prose).strip()
     if ". " not in text:
         for pattern, replacement in _REORDERINGS:
@@ -114,9 +121,10 @@ def without_runners(text: str) -> tuple[str, str]:
     return _RUNNER.sub(r"\1", text), " ".join(runner for _, runner in _RUNNER.findall(text))
 
 
-def words(text: str) -> list[Word]:
-    """Return the words of a text that `plain` has returned."""
-    return [_word(token[0], token.lastgroup) for token in _TOKEN.finditer(text)]
+@lru_cache(maxsize=4)
+def words(text: str) -> tuple[Word, ...]:
+    """Return the words of a text that `plain` has returned. Each sort of topic asks for the same text."""
+    return tuple([_word(token[0], token.lastgroup) for token in _TOKEN.finditer(text)])
 
 
 def key_words(text: str) -> list[Word]:

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from zlib import crc32
 
 from stilltrue.base import clock, digests
@@ -94,6 +95,7 @@ class MemoryTables:
         return [event.id for event in events]
 
 
+@lru_cache(maxsize=4)
 def text_key(content: Content) -> str:
     return _key("text", " ".join(content.text.split()), content.session)
 
@@ -172,6 +174,7 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
         if content.session:
             keys.add(session_key(content.session))
         cited = [path for anchor in anchors for path, _ in places(anchor)]
+        keys.update(map(name_key, cited))
         keys |= {occasion_key(*each) for each in workflow.occasions_of(content, cited).items()}
         for anchor in anchors:
             if isinstance(anchor, PatternAnchor):
@@ -179,7 +182,6 @@ def _insert(db: sqlite3.Connection, record: Record, n: int | None) -> None:
             names.update(*(terms.of_place(*place) for place in places(anchor)))
             blob = anchor.blob if isinstance(anchor, CodeAnchor) else None
             rows |= {(path, blob) for path, _ in places(anchor)}
-            keys |= {name_key(path) for path, _ in places(anchor)}
             if isinstance(anchor, CodeAnchor):
                 others = (each for each in anchor.evidence if each.path != anchor.path)
                 keys |= {evidence_key(each.path, each.blob) for each in others if each.role != "path"}

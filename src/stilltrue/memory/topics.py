@@ -34,6 +34,7 @@ _EVERYWHERE = re.compile(
 _PASSIVE = re.compile(r"(?i)^(\S+(?: v?\d[\d.]*)?) is used\b")
 NEGATIONS = stems("not no avoid nicht nie niemals nunca jamais pas não mai non не никогда")
 ALWAYS = stems("ever immer siempre toujours ne sempre всегда")
+_OF_POLARITY = NEGATIONS | ALWAYS | {"must"}
 _CONDITIONS = stems("if when unless until that which")
 _NOT_ALONE = stems("support also too can may work compatible add added fix fixed remove drop")
 """With one of these, a sentence is true of one value without being false of another."""
@@ -150,7 +151,7 @@ def _digest(parts: Sequence[str]) -> str:
 def _polarity(words: Sequence[Word]) -> Iterator[tuple[list[str], str]]:
     """Yield the statement without its negation, and whether it had one."""
     negations = [at for at, word in enumerate(words) if word.stem in NEGATIONS]
-    rest = [w.stem for w in words if w.kind != "grammar" and w.stem not in NEGATIONS | ALWAYS | {"must"}]
+    rest = [w.stem for w in words if w.kind != "grammar" and w.stem not in _OF_POLARITY]
     # Two rules can cover the two sides of a condition.
     is_conditional = negations and any(word.stem in _CONDITIONS for word in words[: negations[0]])
     if len(rest) > 1 and len(negations) < 2 and not is_conditional:

@@ -5,7 +5,7 @@ The phrases are English, so in any other language a memory is known by its comma
 
 import re
 from collections.abc import Collection, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from stilltrue.memory import occasions
 from stilltrue.memory.occasions import CLEARLY, LIKELY, PERHAPS
@@ -13,6 +13,7 @@ from stilltrue.memory.record import Content
 from stilltrue.memory.workflow_phrases import ADDITIONS, PHRASES, SOME_TESTS, TROUBLE
 
 _MAX_CHARACTERS = 1500
+_STEMS = {occasion: tuple(phrases.stems.split()) for occasion, phrases in PHRASES.items()}
 _OF_GIT = "git|commit (?:messages?|subjects?)|pypi|npm|version|pull requests?|prs?"
 _OF_RUNNING = rf"runs?|running|{TROUBLE}|needs?|requires?|rewrites?|reports?|before|after|pinned|--?[a-z]\S*"
 _SCRIPT_FOLDERS = ("./", "scripts/", "script/", "bin/", "tools/")
@@ -71,16 +72,21 @@ def occasions_of(content: Content, cited: Collection[str]) -> dict[str, int]:
 
 def _by_phrases(plain: str) -> Iterator[tuple[int, str, int]]:
     """Yield where the text has a phrase of an occasion, that occasion, and how sure the phrase is."""
-    words = f" {' '.join(occasions.parts(plain))}"
-    for occasion, phrases in PHRASES.items():
-        if not any(f" {stem}" in words for stem in phrases.stems.split()):
-            continue
+    hinted = {occasion for word in occasions.parts(plain) for occasion in _hinted_by(word)}
+    for occasion in hinted:
+        phrases = PHRASES[occasion]
         levels = {CLEARLY: phrases.clearly, LIKELY: phrases.likely, PERHAPS: phrases.perhaps}
         for sureness, patterns in levels.items():
             if match := _search(patterns, plain):
                 if not _search(phrases.other_sense, plain) or _search(_OF_GIT, plain):
                     yield match.start(), occasion, sureness
                 break
+
+
+@lru_cache(maxsize=50_000)
+def _hinted_by(word: str) -> tuple[str, ...]:
+    """Return the occasions that have a stem with which a word starts."""
+    return tuple([occasion for occasion, stems in _STEMS.items() if word.startswith(stems)])
 
 
 def _added(plain: str) -> Iterator[str]:
@@ -128,14 +134,13 @@ def _compiled(phrases: str) -> re.Pattern[str]:
 
 def _by_commands(text: str, plain: str) -> Iterator[tuple[str, int]]:
     """Yield the occasions of the commands in a text. A program's bare name says less than a whole command."""
-    is_of_running = _search(_OF_RUNNING, plain)
     for at, piece in enumerate(text.split("`")):
         is_quoted = at % 2 == 1
         words = [word.strip("'\"(),;:!?").removesuffix(".") for word in piece.split()]
         for start in range(len(words)):
             command = words[start:] if is_quoted and not start else _command_at(words, start)
-            for occasion in occasions.of_command(command):
-                if (is_quoted and len(words) > 1) or is_of_running:
+            for occasion in occasions.of_command(command) if command else ():
+                if (is_quoted and len(words) > 1) or _search(_OF_RUNNING, plain):
                     yield occasion, CLEARLY
                 else:
                     yield (
