@@ -1,56 +1,139 @@
 """Finds the files of a tree that hold given words, so that a search for code parses only those."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from itertools import islice
+from typing import Any
 
-from stilltrue.base import textfile
+from stilltrue.base import digests, textfile
 from stilltrue.citations import languages
-from stilltrue.citations.anchors import WORD, hash_name, is_hash
+from stilltrue.citations.anchors import WORD, is_hash
+from stilltrue.citations.wordindex import WordIndex
 from stilltrue.git import Tree
 
-_MAX_KEPT_CHARACTERS = 48_000_000
+_MAX_KEPT_CHARACTERS = 2_000_000
 _MAX_LINE = 120
-_SCANS_BEFORE_INDEXING = 24
+_FOLDER_MODULES = ("__init__", "index", "mod", "lib")
+
+Question = list[Any]
+"""The name of a method of `WordSearch` and its arguments, in a form that can be cached."""
 
 
 class WordSearch:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._scans = 0
-        self._texts_by_path: dict[str, str] = {}
-        # These three are by family of languages.
-        self._kept_texts: dict[str, list[tuple[str, str]]] = {}
-        self._indexes: dict[str, dict[str, set[str]]] = {}
-        self._hashes_indexed: set[str] = set()
+        self._indexes: dict[str, WordIndex] = {}
+        self._texts: dict[str, str] = {}
+        self._characters = 0
+        self._asked: list[Question] | None = None
 
-    def holding(self, like: str, queries: Sequence[Sequence[str]]) -> list[set[str]]:
-        """Return, for each list of words, the files in the same language as `like` that have them all."""
-        if not queries:
-            return []
-        family = languages.format_of(like).family
-        has_hashes = any(is_hash(word) for words in queries for word in words)
-        # Scanning the files is quicker than indexing them, until there are many questions.
-        self._scans += 1
-        if self._scans <= _SCANS_BEFORE_INDEXING and not has_hashes:
-            return self._scan(family, queries)
-        index = self._index(family, has_hashes)
-        return [_look_up(index, words) for words in queries]
+    def prepare(self, paths: Iterable[str]) -> None:
+        """Get ready for many questions in the languages of these files. Processes forked later share this."""
+        for like in {languages.format_of(path).family: path for path in paths}.values():
+            self._index(like).fill_buckets()
+
+    def holding(self, like: str, queries: Sequence[Sequence[str]], most: int | None = None) -> list[set[str]]:
+        """Return, for each list of words, the files in the same language as `like` that have them all.
+
+        The search for a list ends as soon as it has found more than `most`.
+        """
+        return [set(self.first(like, words, most)) for words in queries]
+
+    def first(self, like: str, words: Sequence[str], most: int | None, unless: str = "") -> list[str]:
+        """Return what `holding` does for one list, in order, without the paths that `unless` is found in."""
+        self._note("first", like, words, most, unless)
+        parts = [part for word in words for part in ([word] if is_hash(word) else WORD.findall(word))]
+        found = self._index(like).holding(parts)
+        if unless:
+            is_unwanted = re.compile(unless).search
+            found = (path for path in found if not is_unwanted(path))
+        # The index does not know a name such as `valid?` as a whole.
+        if others := [word for word in words if word and word not in parts]:
+            found = (path for path in found if all(_has_word(self._text(path), word) for word in others))
+        return list(islice(found, None if most is None else most + 1))
+
+    def in_modules(self, like: str, word: str, modules: Sequence[str]) -> list[str]:
+        """Return, in order, the files in the language of `like` that have a word and one of these modules."""
+        self._note("in_modules", like, word, modules)
+        paths = {path for module in modules for path in self._paths_by_module.get(module, ())}
+        return sorted(path for path in paths if self.has(like, path, word))
 
     def named(self, name: str, words: Sequence[str] = ()) -> set[str]:
         """Return the files with this name, in any folder. Of several, keep those that have all the words."""
+        self._note("named", name, words)
         paths = self._paths_by_name.get(name, set())
-        return paths & self.holding(name, [words])[0] if len(paths) > 1 else paths
+        if len(paths) <= 1:
+            return paths
+        if any(map(is_hash, words)):
+            return paths.intersection(self._index(name).holding(words))
+        readable = (path for path in paths if self._contents.get(path))
+        return {path for path in readable if all(self.has(name, path, word) for word in words)}
 
-    def before_word(self, path: str, word: str) -> list[str]:
-        """Return what stands before a word on each short line of a file that has it."""
-        if path not in self._texts_by_path:
+    def has(self, like: str, path: str, word: str) -> bool:
+        """Return whether a file is in the language of `like` and has a word."""
+        index = self._index(like)
+        if WORD.fullmatch(word):
+            return index.has(path, word)
+        return all(index.has(path, part) for part in WORD.findall(word)) and _has_word(self._text(path), word)
+
+    def before_word(self, path: str, word: str) -> Iterator[str]:
+        """Yield what stands before a word on each short line of a file that has it."""
+        text, at = self._text(path), -1
+        while (at := text.find(word, at + 1)) >= 0:
+            before = text[max(at - _MAX_LINE, 0) : at].rpartition("\n")[2]
+            if len(before) < _MAX_LINE and not WORD.match(text, at + len(word)):
+                yield before
+
+    @contextmanager
+    def recording(self) -> Iterator[list[Question]]:
+        """Yield a list that gains each question that is asked in the block."""
+        outer = self._asked
+        asked = self._asked = []
+        try:
+            yield asked
+        finally:
+            self._asked = outer
+
+    def digest(self, questions: Iterable[Question]) -> str:
+        """Return a digest of the files that some questions find, and of their contents."""
+        methods: dict[str, Any] = {"first": self.first, "in_modules": self.in_modules, "named": self.named}
+        answers = []
+        for method, *arguments in questions:
+            paths = sorted(methods[method](*arguments))
+            most = arguments[2] if method == "first" else None
+            is_too_common = most is not None and len(paths) > most
+            answers.append(None if is_too_common else [(path, self._contents.get(path)) for path in paths])
+        return digests.of_parts(answers)
+
+    def _note(self, *question: object) -> None:
+        if self._asked is not None and list(question) not in self._asked:
+            self._asked.append(list(question))
+
+    def _index(self, like: str) -> WordIndex:
+        family = languages.format_of(like).family
+        if family not in self._indexes:
+            files = self._contents.items()
+            own = {path: blob for path, blob in files if languages.format_of(path).family == family}
+            self._indexes[family] = WordIndex(self._tree, own)
+        return self._indexes[family]
+
+    def _text(self, path: str) -> str:
+        """Return a file's text. The most recently used ones are kept."""
+        text = self._texts.pop(path, None)
+        if text is None:
             file = self._tree.read(path)
-            self._texts_by_path[path] = (textfile.source(file.data) or "") if file else ""
-        text = self._texts_by_path[path]
-        starts = (found.start() for found in re.finditer(rf"{re.escape(word)}(?!\w)", text))
-        before = (text[max(at - _MAX_LINE, 0) : at].rpartition("\n")[2] for at in starts)
-        return [each for each in before if len(each) < _MAX_LINE]
+            text = (textfile.source(file.data) or "") if file else ""
+            self._characters += len(text)
+            while self._texts and self._characters > _MAX_KEPT_CHARACTERS:
+                self._characters -= len(self._texts.pop(next(iter(self._texts))))
+        self._texts[path] = text
+        return text
+
+    @cached_property
+    def _contents(self) -> dict[str, str]:
+        return self._tree.contents()
 
     @cached_property
     def _paths_by_name(self) -> dict[str, set[str]]:
@@ -60,54 +143,22 @@ class WordSearch:
         return found
 
     @cached_property
-    def _paths_by_family(self) -> dict[str, list[str]]:
+    def _paths_by_module(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for path in self._tree.paths():
-            found.setdefault(languages.format_of(path).family, []).append(path)
+        for path in self._contents:
+            module = _folder_of(path) if path.lower().endswith(".go") else module_of(path)
+            found.setdefault(module, []).append(path)
         return found
 
-    def _scan(self, family: str, queries: Sequence[Sequence[str]]) -> list[set[str]]:
-        found: list[set[str]] = [set() for _ in queries]
-        for path, text in self._texts(family):
-            for words, paths in zip(queries, found, strict=True):
-                if all(word in text for word in words) and all(_has_word(text, word) for word in words):
-                    paths.add(path)
-        return found
 
-    def _index(self, family: str, with_hashes: bool) -> dict[str, set[str]]:
-        """Return the paths that hold each word. Every file holds the empty word."""
-        if family not in self._indexes:
-            index = self._indexes.setdefault(family, {})
-            for path, text in self._texts(family):
-                for word in {"", *WORD.findall(text)}:
-                    index.setdefault(word, set()).add(path)
-            self._kept_texts.pop(family, None)
-        index = self._indexes[family]
-        if with_hashes and family not in self._hashes_indexed:
-            self._hashes_indexed.add(family)
-            for word, paths in list(index.items()):
-                index.setdefault(hash_name(word), set()).update(paths)
-        return index
-
-    def _texts(self, family: str) -> Iterator[tuple[str, str]]:
-        """Yield each path with its text, and keep them for the next question unless they are too large."""
-        if family in self._kept_texts:
-            yield from self._kept_texts[family]
-            return
-        kept, characters = [], 0
-        for file in self._tree.read_all(self._paths_by_family.get(family, [])):
-            text = textfile.source(file.data) or ""
-            characters += len(text)
-            if characters <= _MAX_KEPT_CHARACTERS:
-                kept.append((file.path, text))
-            yield file.path, text
-        if characters <= _MAX_KEPT_CHARACTERS:
-            self._kept_texts[family] = kept
+def module_of(path: str) -> str:
+    """Return the name by which a file is imported. In Go, that of its folder is used in its place."""
+    stem = path.rpartition("/")[2].partition(".")[0]
+    return _folder_of(path) if stem in _FOLDER_MODULES else stem
 
 
-def _look_up(index: dict[str, set[str]], words: Sequence[str]) -> set[str]:
-    rarest, *others = sorted((index.get(word, set()) for word in words or ("",)), key=len)
-    return rarest.intersection(*others) if others else rarest
+def _folder_of(path: str) -> str:
+    return path.rpartition("/")[0].rpartition("/")[2]
 
 
 def _has_word(text: str, word: str) -> bool:

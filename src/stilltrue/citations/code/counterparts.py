@@ -115,13 +115,16 @@ class CounterpartFinder:
         if parts := WORD.findall(anchor.name):
             # A symbol may have left its class, or become private or public, on its way.
             name = _bare_name(anchor.symbol)
-            found = search.holding(anchor.path, [parts, [name], [f"_{name}"]] if name else [parts])
+            spellings = [parts, [name], [f"_{name}"]] if name else [parts]
+            found = search.holding(anchor.path, spellings, MAX_FILES_WHEN_CHECKING)
         elif not self._files.tree.exists(anchor.path):
             # An edit may have taken any one word away, so each half of them is looked for.
             own = anchor.probes[0].words if anchor.probes else ()
             queries = [*(probe.defines for probe in anchor.probes), own[0::2], own[1::2]]
             found = [search.named(basename(anchor.path))]
-            found += search.holding(anchor.path, [query for query in queries if query])
+            found += search.holding(
+                anchor.path, [query for query in queries if query], MAX_FILES_WHEN_CHECKING
+            )
         few = (paths for paths in found if len(paths) <= MAX_FILES_WHEN_CHECKING)
         return set().union(*few) - {anchor.path, *(twin.path for twin in anchor.twins)}
 

@@ -74,16 +74,21 @@ class MoveFinder:
                 ranked.setdefault((*likeness, len(self._neighbours(chosen))), []).append(chosen)
         return sorted(ranked[max(ranked)]) if ranked else []
 
-    def with_twins(self, probes: Sequence[Probe], extra: Probe | None = None) -> CodeAnchor:
+    def with_twins(
+        self, probes: Sequence[Probe], names: Sequence[str] = (), extra: Probe | None = None
+    ) -> CodeAnchor:
         """Return the anchor with its twins, and with those of the probes for which it is not too common.
 
-        The twins that `extra` finds are on no route today, but their neighbours may change.
+        A file that lacks one of the code's `names` has no twin, and is not parsed. The twins that `extra`
+        finds are on no route today, but their neighbours may change.
         """
         routes = self._routes([*probes, extra] if extra else probes, MAX_FILES_WHEN_CITING)
         extra_paths = routes.pop(extra, set()) if extra else set()
-        paths = {self._anchor.path}.union(*routes.values())
+        paths = set().union(*routes.values())
         if len(extra_paths) <= _MAX_EXTRA_FILES:
             paths |= extra_paths
+        cited, search = self._anchor.path, self._files.search
+        paths = {cited, *(path for path in paths if all(search.has(cited, path, name) for name in names))}
         others = [match for match in self._matches_in(paths) if match.place != self._cited]
         on_route = {probe: {match.place for match in others if self._is_on(probe, match)} for probe in routes}
         kept = {probe: places for probe, places in on_route.items() if len(places) <= MAX_TWINS}
@@ -96,7 +101,8 @@ class MoveFinder:
         """Find the files for each probe, leaving out the probes that have too many."""
         path, search = self._anchor.path, self._files.search
         by_words = [probe for probe in probes if probe.route != "filename"]
-        found = dict(zip(by_words, search.holding(path, [probe.words for probe in by_words]), strict=True))
+        holders = search.holding(path, [probe.words for probe in by_words], max_files)
+        found = dict(zip(by_words, holders, strict=True))
         for probe in probes:
             if probe.route == "filename":
                 found[probe] = search.named(basename(path), probe.words)
@@ -207,19 +213,31 @@ def add_probes(
         return finder.with_twins([Probe("filename"), Probe("code")] if is_binary else [Probe("filename")])
     own_words = _written_words(document, stream, range(*span))
     words = _longest(own_words)
+    names = _certain_names(anchor, document, stream, span, own_words)
     if span == stream.whole:
-        anchor = finder.with_twins([Probe("code", words), Probe("filename", words)])
+        anchor = finder.with_twins([Probe("code", words), Probe("filename", words)], names)
         return anchor._replace(probes=(*anchor.probes, *_file_probes(anchor, document, stream, words)))
 
     is_definition = any(symbol.role != "value" for symbol in stream.locate(span)[0])
     if route := _own_route(anchor, document, own_words, is_definition):
-        alone = finder.with_twins([Probe(route, words)])
+        alone = finder.with_twins([Probe(route, words)], names)
         # A statement that has been written twice can be written a third time.
         if alone.probes and (is_definition or not alone.twins):
             return alone
     probes = list(_neighbour_probes(anchor, document, stream, span, words))
     probes += _scope_probes(anchor, document, words) or _file_probes(anchor, document, stream, words)
-    return finder.with_twins(probes, extra=Probe("code", words))
+    return finder.with_twins(probes, names, extra=Probe("code", words))
+
+
+def _certain_names(
+    anchor: CodeAnchor, document: Document, stream: Stream, span: Span, written: list[str]
+) -> list[str]:
+    """Return the words that every copy of some code must have. Literals and keywords can be spelled anew."""
+    format = document.format
+    if anchor.view != "code" or format.is_data or format.is_text or format.shown:
+        return []
+    names = _distinctive(written).intersection(stream.tokens[span.first : span.last])
+    return sorted(filter(str.isidentifier, names), key=len, reverse=True)
 
 
 def _own_route(

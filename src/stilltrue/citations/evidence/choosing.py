@@ -96,7 +96,6 @@ def _names_with_terms(cited: list[Statement], claim: Claim, resolver: Resolver) 
     if not numbers and len(lacking) < 2:
         return []
     names = sorted(dict.fromkeys(used_in(cited)), key=lambda name: not name[-1].isupper())[:_MAX_NAMES_TRIED]
-    resolver.expect(name[-1] for name in names)
     found = []
     for definition in filter(None, map(resolver.resolve, names)):
         unit, role = definition.unit, definition.symbol.role

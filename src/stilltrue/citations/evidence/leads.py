@@ -46,7 +46,6 @@ def new_definitions(
                     )
     wanted = sorted(weights, key=lambda variable: -weights[variable])[:_MAX_LOOKED_UP]
     resolver = Resolver(document, check.citation.symbol, files)
-    resolver.expect(variable[-1] for variable in wanted)
     found = (each for each in map(resolver.resolve, wanted) if each and not each.unit.is_import)
     return [
         each

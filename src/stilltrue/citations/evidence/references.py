@@ -5,8 +5,9 @@ Between equal candidates none is chosen.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from posixpath import basename, dirname, join
 from typing import NamedTuple
 
@@ -18,13 +19,13 @@ from stilltrue.citations.evidence import statements
 from stilltrue.citations.evidence.statements import SELF, Statement, Variable
 from stilltrue.citations.files import Files
 from stilltrue.citations.parsing.stream import Lines, Stream, Symbol, own_name
+from stilltrue.citations.search import module_of
 
 _MAX_HOLDERS = 60
 _MAX_PARSED = 4
 _NOT_PRODUCT = re.compile(
     r"(?:^|[/_.-])(?:tests?|specs?|fixtures|examples?|dist|min)[/_.-]|Tests?\.\w+$|\.d\.ts$|\.pyi$"
 )
-_FOLDER_MODULES = ("__init__", "index", "mod", "lib")
 # What may stand before a name that is being defined: keywords, modifiers and types, and Go's receiver.
 _BEFORE_NAME = re.compile(
     r"\s*(?!(?:return|new|else|await|throw|yield|raise|if|import|from)\b)"
@@ -74,8 +75,7 @@ class Resolver:
         self._document = document
         self._scope = scope
         self._files = files
-        self._expected: list[str] = []
-        self._holders: dict[str, set[str]] = {}
+        self._is_product = not _NOT_PRODUCT.search(document.path)
 
     @cached_property
     def _imports(self) -> dict[str, _Import]:
@@ -88,18 +88,15 @@ class Resolver:
         stream = self._document.view("code")
         return {*self._imports, *(_supertypes(stream) if stream else ())}
 
-    def expect(self, names: Iterable[str]) -> None:
-        """Note names that may be asked for, so that one pass over the repository finds them all."""
-        self._expected += names
-
     def holders(self, name: str) -> list[str]:
-        """Return the files that have a word. Tests are left out, unless this file is one."""
-        if name not in self._holders:
-            wanted = [each for each in dict.fromkeys([name, *self._expected]) if each not in self._holders]
-            found = self._files.search.holding(self._document.path, [[each] for each in wanted])
-            self._holders.update(zip(wanted, found, strict=True))
-        is_product = not _NOT_PRODUCT.search(self._document.path)
-        return sorted(path for path in self._holders[name] if not (is_product and _NOT_PRODUCT.search(path)))
+        """Return the files that have a word, until they are too many. Tests count only for a test."""
+        unless = _NOT_PRODUCT.pattern if self._is_product else ""
+        return self._files.search.first(self._document.path, [name], _MAX_HOLDERS, unless)
+
+    def _imported_holders(self, name: str, imported: _Import) -> list[str]:
+        paths = self._files.search.in_modules(self._document.path, name, sorted(imported.words))
+        wanted = (path for path in paths if not (self._is_product and _NOT_PRODUCT.search(path)))
+        return [path for path in wanted if self._is_imported(path, imported)]
 
     def has_moved_on(self, variable: Variable, path: str, name: str) -> bool:
         """Return whether this file now defines a name itself, or imports another than `name` from `path`."""
@@ -130,8 +127,7 @@ class Resolver:
         *owner, name = variable
         if imported := self._imports.get(variable[0]):
             name = name if owner else imported.name
-            paths = self.holders(name)
-            modules = [path for path in paths if self._is_imported(path, imported)]
+            modules = self._imported_holders(name, imported)
             found = self._in_files(modules, owner, name)
             # What is imported from outside the repository must not be taken for a namesake inside it.
             folders = set(self._document.path.split("/")[:-1]) - {"com", "org", "java", "src"}
@@ -169,9 +165,9 @@ class Resolver:
         return not is_member or self._document.format.family not in ("python", "javascript", "php", "rust")
 
     def _in_files(self, paths: list[str], owner: list[str], name: str) -> Definition | None:
-        likely = [path for path in paths[:_MAX_HOLDERS] if self._may_define(path, name)]
-        likely.sort(key=self._nearness, reverse=True)
-        documents = filter(None, map(self._files.document, likely[:_MAX_PARSED]))
+        nearest_first = sorted(paths[:_MAX_HOLDERS], key=self._nearness, reverse=True)
+        likely = (path for path in nearest_first if self._may_define(path, name))
+        documents = filter(None, map(self._files.document, islice(likely, _MAX_PARSED)))
         found = [each for document in documents for each in _named(document, name) if not each.unit.is_import]
         if not owner:
             # A bare name reaches into a type only by inheritance, or if that is one of C's enumerations.
@@ -189,7 +185,7 @@ class Resolver:
 
     def _is_imported(self, path: str, imported: _Import) -> bool:
         """Return whether an import may be of a file, and not of a library that has the same name."""
-        family, module = self._document.format.family, _module(path)
+        family, module = self._document.format.family, module_of(path)
         if family == "go":
             return basename(dirname(path)) in imported.words
         if module not in imported.words or imported.is_relative:
@@ -208,7 +204,7 @@ class Resolver:
 
     def _nearness(self, path: str) -> tuple[bool, bool, bool]:
         own = self._document.path
-        return path == own, _module(path) in self._known, dirname(path) == dirname(own)
+        return path == own, module_of(path) in self._known, dirname(path) == dirname(own)
 
 
 @per_stream
@@ -266,8 +262,3 @@ def _only(found: list[Definition]) -> Definition | None:
         ]
         return (getters or found)[-1]
     return max(found, key=lambda each: each.symbol.span.last - each.symbol.span.first)
-
-
-def _module(path: str) -> str:
-    stem = basename(path).partition(".")[0]
-    return basename(dirname(path)) if stem in _FOLDER_MODULES else stem

@@ -83,6 +83,5 @@ def _used_now(check: EvidenceCheck, files: Files) -> list[Definition]:
         )
         names = list(dict.fromkeys(used_in(chosen)))[:_MAX_NAMES]
         resolver = Resolver(found.document, found.unit.symbol.name, files)
-        resolver.expect(name[-1] for name in names)
         used += [each for each in map(resolver.resolve, names) if each and each.symbol.role != "type"]
     return used

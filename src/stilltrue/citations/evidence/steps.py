@@ -49,7 +49,6 @@ class Steps:
         )
         wanted = list(dict.fromkeys([*self._named, *used]))[:_MAX_NAMES_TRIED]
         wanted += self._constants
-        self._resolver.expect(variable[-1] for variable in wanted)
         found: dict[tuple[str, ...], Ground] = {}
         for variable in self._with_constants(wanted):
             for ground in self._follow(variable):

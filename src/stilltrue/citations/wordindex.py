@@ -1,0 +1,154 @@
+"""Knows which words each of some files has, and keeps that in `words.db`, so a content is read only once.
+
+A word is kept as a 32-bit checksum, with no order and no text. Two words in a large repository may share
+one, which costs a needless look at a file. The database is open only while the index is being loaded, and
+the index is a few flat arrays, so processes that are forked afterwards share it.
+"""
+
+import json
+import os
+import sqlite3
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from zlib import crc32
+
+from stilltrue.base import budget, sqlite, textfile
+from stilltrue.citations.anchors import WORD, is_hash
+from stilltrue.git import Tree
+
+_FORMAT = sqlite.Format(
+    version=1,
+    tables="CREATE TABLE IF NOT EXISTS words (blob TEXT NOT NULL UNIQUE, checksums BLOB NOT NULL);",
+    settings="PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL",
+    wait_seconds=1,
+    is_private=True,
+)
+_SPARE_CONTENTS = 5000
+"""How many contents are kept besides those of the tree, for other branches and worktrees."""
+_SCANS_BEFORE_BUCKETS = 100
+_BUCKETS = 2**16
+"""A word's bucket is the part of its checksum that `hash_name` gives, so a hashed name has a bucket too."""
+_COST_PER_FILE = 0.05
+_COST_PER_BYTE = 0.00025
+_SPACE_BETWEEN_WORDS = bytes(byte if WORD.match(chr(byte)) else ord(" ") for byte in range(256))
+
+
+class WordIndex:
+    def __init__(self, tree: Tree, contents: Mapping[str, str]) -> None:
+        """Index these files of a tree, which are given with the ids of their contents."""
+        budget.spend(_COST_PER_FILE * len(contents))
+        self._checksums = _load(tree, contents)
+        self._paths = sorted(self._checksums)
+        self._buckets: list[array[int]] = []
+        self._scans = 0
+
+    def has(self, path: str, word: str) -> bool:
+        return _is_in(self._checksums.get(path, ()), _checksum(word))
+
+    def holding(self, words: Sequence[str]) -> Iterator[str]:
+        """Yield, in order, the files that have all the words. A word may be given as its `hash_name`."""
+        checksums = [_checksum(word) for word in words if not is_hash(word)]
+        hashed = [_bucket_of(word) for word in words if is_hash(word)]
+        # To look at every file is quicker than to fill the buckets, until there are many questions.
+        self._scans += 1
+        if hashed or self._scans > _SCANS_BEFORE_BUCKETS:
+            self.fill_buckets()
+        numbers: Iterable[int] = range(len(self._paths))
+        if self._buckets and words:
+            wanted = [*hashed, *(checksum % _BUCKETS for checksum in checksums)]
+            numbers = dict.fromkeys(min((self._buckets[each] for each in wanted), key=len))
+        else:
+            budget.spend(_COST_PER_FILE / 10 * len(self._paths))
+        for number in numbers:
+            path = self._paths[number]
+            own = self._checksums[path]
+            for checksum in checksums:
+                if not _is_in(own, checksum):
+                    break
+            else:
+                if all(_is_in(self._buckets[each], number) for each in hashed):
+                    yield path
+
+    def fill_buckets(self) -> None:
+        """List the files for each bucket, after which a question looks at few files."""
+        if self._buckets:
+            return
+        budget.spend(100 + 10 * _COST_PER_FILE * len(self._paths))
+        buckets = [array("I") for _ in range(_BUCKETS)]
+        for number, path in enumerate(self._paths):
+            for checksum in self._checksums[path]:
+                buckets[checksum % _BUCKETS].append(number)
+        self._buckets = buckets
+
+
+def _is_in(ordered: Sequence[int], value: int) -> bool:
+    at = bisect_left(ordered, value)
+    return at < len(ordered) and ordered[at] == value
+
+
+def _checksum(word: str) -> int:
+    return crc32(word.encode(errors="replace"))
+
+
+def _bucket_of(hashed: str) -> int:
+    """Return the bucket of a hashed word. It may have come from another clone, and be malformed."""
+    try:
+        return int(hashed[-4:], 16) % _BUCKETS
+    except ValueError:
+        return 0
+
+
+def _checksums_in(data: bytes) -> "array[int]":
+    if data.isascii() and b"\0" not in data:
+        found = map(crc32, set(data.translate(_SPACE_BETWEEN_WORDS).split()))
+        return array("I", sorted(found))
+    return array("I", sorted(map(_checksum, set(WORD.findall(textfile.source(data) or "")))))
+
+
+def _load(tree: Tree, contents: Mapping[str, str]) -> "dict[str, array[int]]":
+    """Return the checksums of each file that can be read. Only new contents are read."""
+    database = os.path.join(tree.checkout.state_folder, "words.db")
+    stored: dict[str, array[int]] = {}
+    with _disposable(database), closing(sqlite.connect_or_create(database, _FORMAT)) as db:
+        query = "SELECT blob, checksums FROM words WHERE blob IN (SELECT value FROM json_each(?))"
+        for blob, data in db.execute(query, (json.dumps([*contents.values()]),)):
+            stored[blob] = array("I", data)
+    found = {path: stored[blob] for path, blob in contents.items() if blob in stored}
+    new = {}
+    try:
+        for file in tree.read_all([path for path, blob in contents.items() if blob and path not in found]):
+            budget.spend(_COST_PER_BYTE * len(file.data))
+            # The file may have been saved again since the tree was listed, so its id is taken anew.
+            found[file.path] = new[file.blob] = _checksums_in(file.data)
+    finally:
+        if new:
+            _save(database, new, tree)
+    return found
+
+
+def _save(database: str, new: "Mapping[str, array[int]]", tree: Tree) -> None:
+    with (
+        _disposable(database),
+        closing(sqlite.connect_or_create(database, _FORMAT)) as db,
+        sqlite.writing(db),
+    ):
+        db.executemany("REPLACE INTO words VALUES (?, ?)", new.items())
+        present = tree.contents().values()
+        if db.execute("SELECT count(*) FROM words").fetchone()[0] > len(present) + _SPARE_CONTENTS:
+            query = """DELETE FROM words WHERE rowid IN (SELECT rowid FROM words
+                WHERE blob NOT IN (SELECT value FROM json_each(?)) ORDER BY rowid DESC LIMIT -1 OFFSET ?)"""
+            db.execute(query, (json.dumps([*present]), _SPARE_CONTENTS // 2))
+
+
+@contextmanager
+def _disposable(database: str) -> Iterator[None]:
+    """End a block if the database is busy, read-only or another release's, and delete it if it is damaged."""
+    try:
+        yield
+    except (sqlite3.OperationalError, sqlite.NewerFormatError, OSError):
+        pass
+    except (sqlite3.Error, TypeError, ValueError):
+        with suppress(OSError):
+            sqlite.remove(database)
