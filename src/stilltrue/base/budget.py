@@ -31,3 +31,7 @@ def limited(most: float | None) -> Iterator[None]:
         yield
     finally:
         _left.reset(token)
+
+
+def is_limited() -> bool:
+    return _left.get() is not None

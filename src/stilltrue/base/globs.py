@@ -36,6 +36,22 @@ def matches(glob: str, path: str) -> bool:
     return any(_fits(choice, parts) for choice in choices(glob))
 
 
+def likely(glob: str, paths: Collection[str]) -> list[str]:
+    """Return the paths that `matches` could accept. It rules out most others for a fraction of the cost."""
+    found = [path for path in paths if path.endswith("/")]
+    for start, end in _literal_ends(glob):
+        found += [path for path in paths if path.startswith(start) and end in f"{path}/"]
+    return list(dict.fromkeys(found))
+
+
+@lru_cache(maxsize=512)
+def _literal_ends(glob: str) -> set[tuple[str, str]]:
+    """Return how a path must start for each choice of a glob, and how one of its names must end."""
+    texts = ("/".join(steps) for steps in choices(glob))
+    pieces = (text.translate(str.maketrans("?[]", "***")).split("*") for text in texts)
+    return {(each[0].rstrip("/"), f"{each[-1].lstrip('/')}/") for each in pieces}
+
+
 def any_overlap(globs: Iterable[str], paths: Collection[str]) -> bool:
     """Return whether a glob matches one of the paths, or could match part of one. Folders end in "/"."""
     return any(matches(glob, path) for glob in globs for path in paths)

@@ -4,15 +4,22 @@ import _thread
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from stilltrue.base import digests, sqlite
+from stilltrue.base import budget, clock, digests, fields, sqlite
 
 RULES = 5
 """Raise this when a change to the checks would give another result for the same content."""
-MAX_ENTRIES = 200_000
+MAX_BYTES = 512 * 2**20
+"""Past this, the results that have gone unused for longest are dropped."""
+MAX_UNSAVED_BYTES = 2**20
+WAIT_SECONDS = 10.0
+"""How long to wait for other writers. A hook tries only once, as what it loses is worked out again later."""
+_ROW_BYTES = 100
+_DROPPED_AT_ONCE = 100
 _FORMAT = sqlite.Format(
     version=1,
     tables="CREATE TABLE IF NOT EXISTS results (key BLOB NOT NULL UNIQUE, value TEXT NOT NULL);",
@@ -27,46 +34,97 @@ def key(*inputs: object) -> bytes:
     return bytes.fromhex(digests.sha256(ascii((RULES, inputs)).encode())[:32])
 
 
+def lapsing(result: fields.Json, seconds: float) -> fields.Json:
+    """Mark a result that depends on the machine as well as on the content, so that it lasts only a while."""
+    return result | {"lasts": [clock.now(), seconds]}
+
+
+def has_lapsed(result: fields.Json) -> bool:
+    return "lasts" in result and not 0 <= clock.now() - result["lasts"][0] < result["lasts"][1]
+
+
 class ResultCache:
     def __init__(self, path: str) -> None:
         self._path = path
         self._lock = _thread.allocate_lock()  # A hook does not pay for importing `threading`.
         self._db: sqlite3.Connection | None = None
         self._unsaved: dict[bytes, str] = {}
+        self._unsaved_bytes = 0
+        self._renew_below: int | None = None
+        self._is_stuck = False
 
     def get(self, key: bytes) -> Any:
+        value = None
         with self._locked(ValueError):
             if key in self._unsaved:
                 return json.loads(self._unsaved[key])
-            if self._db or os.path.exists(self._path):
-                row = self._open().execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()
-                return json.loads(row[0]) if row else None
-        return None
+            query = "SELECT value, rowid FROM results WHERE key = ?"
+            if (self._db or os.path.exists(self._path)) and (
+                row := self._open().execute(query, (key,)).fetchone()
+            ):
+                value = json.loads(row[0])
+                if self._is_old(row[1]):
+                    self._hold(key, row[0])
+        self._save_if_many()
+        return value
 
     def put(self, key: bytes, value: object) -> None:
         with self._lock:
-            self._unsaved[key] = json.dumps(value)
+            self._hold(key, json.dumps(value))
+        self._save_if_many()
 
     def save(self) -> None:
         with self._locked():
-            entries, self._unsaved = self._unsaved, {}
-            if not entries:
-                return
-            with sqlite.writing(self._open()) as db:
-                db.executemany("REPLACE INTO results VALUES (?, ?)", entries.items())
-                oldest = "(SELECT max(rowid) FROM results) - ?"
-                db.execute(f"DELETE FROM results WHERE rowid < {oldest}", (MAX_ENTRIES,))
+            entries, self._unsaved, self._unsaved_bytes = self._unsaved, {}, 0
+            if entries:
+                self._in_turn(lambda db: _write(db, entries))
+                self._renew_below = None
 
     def clear(self) -> None:
         with self._locked():
-            self._unsaved = {}
+            self._unsaved, self._unsaved_bytes = {}, 0
             if os.path.exists(self._path):
-                self._open().executescript("DELETE FROM results; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+                script = "DELETE FROM results; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"
+                self._in_turn(lambda db: db.executescript(script))
 
     def close(self) -> None:
         if self._db:
             self._db.close()
         self._db = None
+
+    def _hold(self, key: bytes, text: str) -> None:
+        replaced = self._unsaved.get(key)
+        self._unsaved_bytes += len(text) + (_ROW_BYTES if replaced is None else -len(replaced))
+        self._unsaved[key] = text
+
+    def _save_if_many(self) -> None:
+        if self._unsaved_bytes >= MAX_UNSAVED_BYTES:
+            self.save()
+
+    def _is_old(self, rowid: int) -> bool:
+        """Return whether a result that is in use must be written again, so that it is not the next to go."""
+        if self._renew_below is None:
+            db = self._open()
+            middle = "SELECT ((SELECT min(rowid) FROM results) + (SELECT max(rowid) FROM results)) / 2"
+            is_filling = _used_bytes(db) > MAX_BYTES / 2
+            self._renew_below = (db.execute(middle).fetchone()[0] or 0) if is_filling else 0
+        return rowid < self._renew_below
+
+    def _in_turn(self, write: Callable[[sqlite3.Connection], object]) -> None:
+        """Write when no other process does. Many short waits are fairer than one that sleeps ever longer."""
+        deadline = time.monotonic() + (0 if self._is_stuck or budget.is_limited() else WAIT_SECONDS)
+        while True:
+            try:
+                write(self._open())
+                self._is_stuck = False
+                return
+            except sqlite3.OperationalError as error:
+                if not sqlite.is_busy(error):
+                    raise
+                if time.monotonic() >= deadline:
+                    self._is_stuck = not budget.is_limited()
+                    raise
+                time.sleep(0.001)
 
     def _open(self) -> sqlite3.Connection:
         self._db = self._db or sqlite.connect_or_create(self._path, _FORMAT)
@@ -85,3 +143,18 @@ class ResultCache:
                 self.close()
                 with suppress(OSError):
                     sqlite.remove(self._path)
+
+
+def _write(db: sqlite3.Connection, entries: dict[bytes, str]) -> None:
+    oldest = "SELECT rowid FROM results ORDER BY rowid LIMIT ?"
+    with sqlite.writing(db):
+        db.executemany("REPLACE INTO results VALUES (?, ?)", entries.items())
+        while _used_bytes(db) > MAX_BYTES:
+            if not db.execute(f"DELETE FROM results WHERE rowid IN ({oldest})", (_DROPPED_AT_ONCE,)).rowcount:
+                break
+
+
+def _used_bytes(db: sqlite3.Connection) -> int:
+    names = ("page_count", "freelist_count", "page_size")
+    pages, free, size = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in names)
+    return int((pages - free) * size)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from stilltrue.base import textfile
-from stilltrue.citations import manifests
+from stilltrue.citations import cache, manifests
 from stilltrue.citations.anchors import Citation, hash_value, is_hash, written
 from stilltrue.citations.files import Files
 from stilltrue.citations.following import Follower
@@ -107,7 +107,7 @@ def _choose(target: Target, follower: Follower, files: Files) -> tuple[str, list
 
 def _search_tree(follower: Follower, files: Files) -> list[str]:
     """Return the manifests in the root folder that name a dependency, or else those in other folders."""
-    paths = sorted(path for path in files.tree.paths() if manifests.kind_of(path) and textfile.is_valid(path))
+    paths = _all_manifests(files)
     in_root = follower.choose([path for path in paths if "/" not in path])
     if not all(map(_is_lock, in_root)):
         return in_root
@@ -118,6 +118,11 @@ def _search_tree(follower: Follower, files: Files) -> list[str]:
         starts = follower.choose(sorted({*members, *in_root}))
     central = follower.choose(in_root or list(filter(_is_lock, paths)))
     return central if len(starts) > MAX_MANIFESTS and central else starts
+
+
+def _all_manifests(files: Files) -> list[str]:
+    listed = files.tree.snapshot(manifests.GLOB).ids
+    return [path for path in listed if manifests.kind_of(path) and textfile.is_valid(path)]
 
 
 def _newcomers(starts: list[str], known: Sequence[Followed], follower: Follower, files: Files) -> list[str]:
@@ -193,22 +198,29 @@ def _check_declared(anchor: DependencyAnchor, files: Files) -> Citation:
     before = _restored(anchor.declared, now)
     added = _read_declared(anchor.name, _late_arrivals(anchor, files), files)
     # A lock file that git ignores is this clone's own.
-    now += [
-        each for each in added if _versions([each]) - _versions(before) and not files.tree.ignored(each.path)
-    ]
+    now += [each for each in added if _versions([each]) - _versions(before) and _is_shared(each.path, files)]
     if now == before:
         return found
     lost = set(paths) - {each.path for each in now}
     if any(not files.tree.blob(path) and files.tree.unavailable(path) for path in lost):
         return found._replace(status="unavailable", note="a manifest cannot be read in this checkout")
     if lost and not anchor.path:
-        listed = sorted(path for path in files.tree.paths() if textfile.is_valid(path))
-        now = _read_declared(anchor.name, listed, files)
+        now = _read_declared(anchor.name, _all_manifests(files), files)
         now = [each for each in now if "/" not in each.path] or now
         before = _restored(before, now)
         if _versions(now) == _versions(before):
             return found._replace(path=now[0].path)
     return _difference(found, anchor.name, before, now)
+
+
+def _is_shared(path: str, files: Files) -> bool:
+    """Return whether git does not ignore a manifest. That stands while the manifests that it lists do."""
+    tree = files.tree
+    key = cache.key("shared manifest", path, type(tree).__name__, tree.state(manifests.GLOB))
+    if (is_shared := files.results.get(key)) is None:
+        is_shared = not tree.ignored(path)
+        files.results.put(key, is_shared)
+    return bool(is_shared)
 
 
 def _late_arrivals(anchor: DependencyAnchor, files: Files) -> list[str]:

@@ -12,6 +12,7 @@ from stilltrue.git.trees import citable_bytes
 # A hook that finds its answers in the cache needs neither of these, so they are imported on first use.
 if TYPE_CHECKING:
     from stilltrue.citations.documents import Document
+    from stilltrue.citations.pattern_search import PatternSearch
     from stilltrue.citations.search import WordSearch
 
 _MAX_KEPT_CHARACTERS = 8_000_000
@@ -32,6 +33,12 @@ class Files:
         from stilltrue.citations.search import WordSearch
 
         return WordSearch(self.tree)
+
+    @cached_property
+    def patterns(self) -> "PatternSearch":
+        from stilltrue.citations.pattern_search import PatternSearch
+
+        return PatternSearch(self.results)
 
     def document(self, path: str) -> "Document | None":
         """Return a file, or None if it cannot be read. The most recently used ones are kept."""

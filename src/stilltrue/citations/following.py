@@ -73,8 +73,7 @@ class Follower:
             return blob
         if not tree.exists(path):
             return ""
-        large = tree.read(path, MAX_LOCK_BYTES)
-        return large.blob if large else "unreadable"
+        return tree.blob_within(path, MAX_LOCK_BYTES) or "unreadable"
 
     def _follow(self, start: str) -> tuple[Trail, set[str]]:
         """Return where a manifest leads, and the paths that this depends on."""

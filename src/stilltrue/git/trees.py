@@ -4,22 +4,34 @@ import os
 import re
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue.base import digests, files, globs
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git.checkout import Checkout
 
+# Most hooks look at single files, and do not pay for these.
+if TYPE_CHECKING:
+    from stilltrue.git.refreshing import Refresher
+    from stilltrue.git.snapshots import Snapshot
+    from stilltrue.git.stamps import Stamps
+
 MAX_FILE_BYTES = 4 * 2**20
 _MAX_NOTEBOOK_BYTES = 100 * 2**20
+_WORTH_A_STAMP = 2**18
+"""Hashing a file of this size costs more than looking up its stamp."""
 
 
 def citable_bytes(path: str) -> int:
     """Return how large a cited file may be. A few plots take a notebook over the limit for other files."""
-    return _MAX_NOTEBOOK_BYTES if path.lower().endswith(".ipynb") else MAX_FILE_BYTES
+    return _MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_FILE_BYTES
+
+
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
 
 
 class File(NamedTuple):
@@ -33,9 +45,13 @@ class File(NamedTuple):
 
 
 class Tree(ABC):
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: Checkout, prefix: str = "") -> None:
         self.checkout = checkout
+        self.prefix = prefix
+        """The folder and a slash, if this is a repository inside another. Globs count from the outermost."""
         self._blobs: dict[str, str] = {}
+        self._snapshots: dict[str, Snapshot] = {}
+        self._inner: dict[str, Tree | None] = {}
 
     @abstractmethod
     def paths(self) -> list[str]:
@@ -58,16 +74,14 @@ class Tree(ABC):
         """Return the paths in the same folder as `path`."""
 
     @abstractmethod
-    def repositories(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, "Tree | None"]]:
-        """Yield the folder and tree of each submodule or nested repository, with None if it is absent."""
+    def _take_snapshot(self, glob: str) -> "Snapshot": ...
+
+    @abstractmethod
+    def _open_repository(self, folder: str) -> "Tree | None": ...
 
     @abstractmethod
     def submodule_commits(self, folder: str) -> list[str]:
         """Return the commit that is recorded for a submodule, and that which is checked out if it differs."""
-
-    def too_large(self) -> list[str]:
-        """Return the files that `paths` leaves out for their size."""
-        return []
 
     def is_folder(self, path: str) -> bool:
         return bool(self.beside(f"{path}/."))
@@ -85,22 +99,43 @@ class Tree(ABC):
     def blob(self, path: str) -> str:
         """Return the id of a file's content, or an empty string if it cannot be read."""
         if path not in self._blobs:
-            file = self.read(path, citable_bytes(path))
-            self._blobs[path] = file.blob if file else ""
+            self._blobs[path] = self.blob_within(path, citable_bytes(path))
         return self._blobs[path]
+
+    def blob_within(self, path: str, limit: int) -> str:
+        """Return what `blob` would with another limit on size."""
+        file = self.read(path, limit)
+        return file.blob if file else ""
 
     def contents(self, glob: str = "**") -> dict[str, str]:
         """Return what `blob` gives for each listed file that a glob matches. A narrower glob costs less."""
-        return {path: self.blob(path) for path in sorted(self.paths()) if globs.matches(glob, path)}
+        from stilltrue.git.snapshots import is_content
+
+        return {path: id if is_content(id) else "" for path, id in self.snapshot(glob).ids.items()}
 
     def state(self, glob: str = "**") -> str:
         """Return a digest that changes whenever `contents` does."""
-        return digests.of_parts(self.contents(glob))
+        return self.snapshot(glob).state
+
+    def snapshot(self, glob: str) -> "Snapshot":
+        """Return the part of the tree that a glob matches. It is taken once in a pass."""
+        if glob not in self._snapshots:
+            self._snapshots[glob] = self._take_snapshot(glob)
+        return self._snapshots[glob]
+
+    def repository(self, folder: str) -> "Tree | None":
+        """Return the tree of a submodule or nested repository, or None if it is not checked out."""
+        if folder not in self._inner:
+            self._inner[folder] = self._open_repository(folder)
+        return self._inner[folder]
 
 
 class WorkTree(Tree):
-    def __init__(self, checkout: Checkout) -> None:
-        super().__init__(checkout)
+    def __init__(self, checkout: Checkout, prefix: str = "", outermost: Checkout | None = None) -> None:
+        super().__init__(checkout, prefix)
+        self._outermost = outermost or checkout
+        # A nested repository's settings may have come with a download, and this one names a program to run.
+        self._options = ("-c", "core.fsmonitor=false") if outermost else ()
         self._folders: dict[str, str | None] = {}
 
     def paths(self) -> list[str]:
@@ -128,27 +163,35 @@ class WorkTree(Tree):
         real = self._real(path)
         if real and os.path.exists(real):
             return os.path.isfile(real) and self.read(path) is None
-        return path in self._skipped or self._in_empty_submodule(path)
+        skipped = self._index_facts[0]
+        is_skipped = bool(path) and (f"\0{path}\0" in skipped or f"\0{path}/" in skipped)
+        return is_skipped or self._in_empty_submodule(path)
 
     def beside(self, path: str) -> list[str]:
         folder = path[: path.rfind("/") + 1]
         real = self._resolve(folder)
         return [folder + name for name in os.listdir(real)] if real and os.path.isdir(real) else []
 
-    def repositories(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, Tree | None]]:
-        # Git lists each as one entry, with a slash at its end if it is not tracked.
-        for path in filter(is_wanted, (each.rstrip("/") for each in self._listing)):
-            if inner := _checkout_at(self.checkout, path):
-                yield path, _NestedWorkTree(inner)
-            elif os.path.isdir(os.path.join(self.checkout.root, path)) and self.submodule_commits(path):
-                yield path, None
-
     def submodule_commits(self, folder: str) -> list[str]:
-        staged = self._list("--stage", "--", f":(literal){folder}")
-        commits = {row.split()[1] for row in staged if row[:6] == "160000" and row.endswith(f"\t{folder}")}
-        if commits and (inner := _checkout_at(self.checkout, folder)) and (head := inner.commit("HEAD")):
+        from stilltrue.git import refs
+
+        commits = set(self._index_facts[1].get(folder, ()))
+        if commits and (inner := _checkout_at(self.checkout, folder)) and (head := refs.head(inner)):
             commits.add(head)
         return sorted(commits)
+
+    def blob_within(self, path: str, limit: int) -> str:
+        if file := self.read(path, min(limit, _WORTH_A_STAMP)):
+            return file.blob
+        real = self._real(path)
+        if not real or not os.path.isfile(real):
+            return ""
+
+        def read() -> tuple[str, list[str]]:
+            file = self.read(path, limit)
+            return file.blob if file else "", [path]
+
+        return self._stamps.remembered(("blob", path, limit), read)
 
     def write(self, path: str, data: bytes) -> str:
         """Replace a file in one step, and return its path."""
@@ -176,24 +219,65 @@ class WorkTree(Tree):
             return False
         return bool(self.checkout.run("check-ignore", "--", f"./{path}", ok=(0, 1, 128)))
 
-    @cached_property
-    def _listing(self) -> dict[str, str]:
-        """Return each path, with the letter that `git ls-files -t` gives it."""
-        rows = self._list("-t", "--cached", "--others", "--exclude-standard")
-        return {row[2:]: row[0] for row in rows}
+    def _take_snapshot(self, glob: str) -> "Snapshot":
+        from stilltrue.git import snapshots
 
-    def _list(self, *options: str) -> list[str]:
-        return self.checkout.names("ls-files", "-z", *options)
+        saved = self._stamps.load(snapshots.name(glob))
+        found = snapshots.unchanged(saved, self._stamps.changed)
+        return found or self._refresher.refreshed(glob, self.prefix, saved)
+
+    def _open_repository(self, folder: str) -> Tree | None:
+        inner = _checkout_at(self.checkout, folder)
+        return WorkTree(inner, f"{self.prefix}{folder}/", self._outermost) if inner else None
+
+    def _identify(self, path: str) -> str:
+        """Return the id of a file's content as it is at this moment, or the reason why it has none."""
+        from stilltrue.git import snapshots
+
+        if file := self.read(path, citable_bytes(path)):
+            return file.blob
+        real = self._real(path)
+        if real and os.path.isfile(real):
+            with suppress(OSError):
+                if os.access(real, os.R_OK) and os.path.getsize(real) <= citable_bytes(path):
+                    return snapshots.FAILED
+            return f"{snapshots.UNREADABLE} {digests.sha1(self.head(path))}"
+        return snapshots.FOLDER if real and os.path.isdir(real) else snapshots.GONE
 
     @cached_property
-    def _skipped(self) -> set[str]:
-        """Return files that the sparse checkout leaves out, and their folders."""
-        paths = [path for path, tag in self._listing.items() if tag == "S"]
-        return {*paths, *(folder for path in paths for folder in folders_of(path))}
+    def _stamps(self) -> "Stamps":
+        from stilltrue.git.stamps import Stamps
+
+        folder = os.path.join(self._outermost.git_dir, "stilltrue", "snapshots")
+        return Stamps(self.checkout.root, folder, self.prefix)
+
+    @cached_property
+    def _refresher(self) -> "Refresher":
+        from stilltrue.git.refreshing import Refresher
+
+        return Refresher(self.checkout, self._stamps, self._options, self._identify)
+
+    @cached_property
+    def _listing(self) -> dict[str, None]:
+        options = ("-z", "--cached", "--others", "--exclude-standard")
+        return dict.fromkeys(self.checkout.names(*self._options, "ls-files", *options))
+
+    @cached_property
+    def _index_facts(self) -> tuple[str, dict[str, list[str]]]:
+        """Return the files that a sparse checkout leaves out, between NULs, and each submodule's commits."""
+
+        def read() -> tuple[tuple[str, dict[str, list[str]]], list[str]]:
+            from stilltrue.git.index import Index
+
+            index = Index(self.checkout, self._options, untracked=False)
+            facts = "\0".join(("", *index.skipped, "")), index.submodules
+            return facts, self._stamps.relative([os.path.join(self.checkout.git_dir, "index")])
+
+        return self._stamps.remembered("index", read)
 
     def _in_empty_submodule(self, path: str) -> bool:
         for folder in folders_of(path):
-            if folder in self._listing and (real := self._real(folder)) and os.path.isdir(real):
+            if folder in self._index_facts[1] and (real := self._real(folder)) and os.path.isdir(real):
                 return not os.listdir(real)
         return False
 
@@ -217,15 +301,9 @@ class WorkTree(Tree):
         return real if inside else None
 
 
-class _NestedWorkTree(WorkTree):
-    def _list(self, *options: str) -> list[str]:
-        # Its settings may have come with a download, and this one names a program for git to run.
-        return self.checkout.names("-c", "core.fsmonitor=false", "ls-files", "-z", *options)
-
-
 class CommitTree(Tree):
-    def __init__(self, checkout: Checkout, commit: str, folder: str = ".") -> None:
-        super().__init__(checkout)
+    def __init__(self, checkout: Checkout, commit: str, folder: str = ".", prefix: str = "") -> None:
+        super().__init__(checkout, prefix)
         self._names: set[str] = set()
         self._files: dict[str, str] = {}
         self._large: dict[str, tuple[str, int]] = {}
@@ -244,11 +322,15 @@ class CommitTree(Tree):
     def paths(self) -> list[str]:
         return list(self._files)
 
-    def too_large(self) -> list[str]:
-        return list(self._large)
+    def _take_snapshot(self, glob: str) -> "Snapshot":
+        from stilltrue.git import snapshots
 
-    def contents(self, glob: str = "**") -> dict[str, str]:
-        return {path: blob for path, blob in sorted(self._files.items()) if globs.matches(glob, path)}
+        ids = self._files | dict.fromkeys((f"{path}/" for path in self._submodules), snapshots.SUBMODULE)
+        for path, (blob, size) in self._large.items():
+            ids[path] = blob if size <= citable_bytes(path) else f"{snapshots.UNREADABLE} {blob}"
+        likely = globs.likely(glob, [self.prefix + path for path in ids])
+        paths = (path.removeprefix(self.prefix) for path in likely if globs.matches(glob, path))
+        return snapshots.Snapshot.of({path.removesuffix("/"): ids[path] for path in paths})
 
     def read(self, path: str, limit: int = MAX_FILE_BYTES) -> File | None:
         if path in self._large and self._large[path][1] <= limit:
@@ -262,10 +344,11 @@ class CommitTree(Tree):
             assert process.stdout
             return process.stdout.read(8000)
 
-    def repositories(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, Tree | None]]:
-        for path in filter(is_wanted, self._submodules):
-            inner, commit = _checkout_at(self.checkout, path), self._submodules[path]
-            yield path, CommitTree(inner, commit) if inner and inner.commit(commit) else None
+    def _open_repository(self, folder: str) -> Tree | None:
+        inner, commit = _checkout_at(self.checkout, folder), self._submodules[folder]
+        if not inner or not inner.commit(commit):
+            return None
+        return CommitTree(inner, commit, prefix=f"{self.prefix}{folder}/")
 
     def submodule_commits(self, folder: str) -> list[str]:
         return [self._submodules[folder]] if folder in self._submodules else []

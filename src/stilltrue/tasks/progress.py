@@ -79,10 +79,10 @@ def decide(
 def _check_pattern(forbid: str) -> None:
     import regex
 
-    from stilltrue.citations import pattern
+    from stilltrue.citations import regexes
 
     try:
-        if pattern.compiled(forbid).search(""):
+        if regexes.compiled(forbid).search(""):
             raise InputError("the forbidden pattern matches an empty line, and so would match any")
     except (regex.error, TimeoutError) as error:
         raise InputError(f"the forbidden pattern is not a usable regular expression: {error}") from None

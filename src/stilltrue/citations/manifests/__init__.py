@@ -64,6 +64,8 @@ KINDS = (
 )
 _BY_PATTERN = {pattern: kind for kind in KINDS for pattern in kind.patterns.split()}
 _ENDINGS = tuple(pattern.rpartition("*")[2].rpartition("]")[2] for pattern in _BY_PATTERN)
+GLOB = f"**/{{{','.join(_BY_PATTERN)}}}"
+"""This matches every manifest."""
 
 
 def kind_of(path: str) -> Kind | None:

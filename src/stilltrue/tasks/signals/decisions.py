@@ -60,10 +60,10 @@ def _forbidden(work: TaskChanges, decision: Entry, what: str, drop: str) -> Iter
     import regex
 
     from stilltrue import screen
-    from stilltrue.citations import pattern
+    from stilltrue.citations import regexes
 
     try:
-        hits = list(_added(work, pattern.compiled(decision.forbid)))
+        hits = list(_added(work, regexes.compiled(decision.forbid)))
     except (regex.error, TimeoutError):
         yield Signal("unknown", f"the pattern of {what}, is invalid or too slow", (decision.forbid,), drop)
         return
@@ -118,7 +118,7 @@ def _most(counts: Mapping[str, Counter[str]], versions: Iterable[str]) -> Counte
 
 
 def matches(pattern: "regex.Pattern[str]", data: bytes) -> list[tuple[int, str]]:
-    from stilltrue.citations.pattern import SECONDS_PER_FILE
+    from stilltrue.citations.regexes import SECONDS_PER_FILE
 
     text = textfile.source(data) or ""
     if not pattern.search(text, timeout=SECONDS_PER_FILE):

@@ -1,0 +1,222 @@
+"""Searches the files of a glob for a pattern, leaving out the contents in which it was searched for before.
+
+A search returns a *finding*, which is plain data for the cache. It has one of these:
+
+- `problem`: why the pattern cannot be searched for.
+- `path`, `line` and `text`: where it first occurs.
+- `searched` and `obstacle`: the folders that had text, and what could not be searched.
+
+It `is_unsettled` if a file was saved during the search. It must then not be cached.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from stilltrue.base import budget, digests, fields, globs, textfile
+from stilltrue.citations import cache
+from stilltrue.citations.other_anchors import PatternAnchor
+from stilltrue.git import CommitTree, Tree, snapshots
+from stilltrue.git.trees import citable_bytes, is_notebook
+
+RETRY_SECONDS = 300
+"""A pattern that ran out of time is tried again after this long, since the machine may have been slow."""
+MAX_KEPT_BYTES = 64 * 2**20
+_MAX_PATTERNS = 1000
+_MAX_LEDGERS = 64
+_IMPORT_COST = 100
+_BINARY = 1
+# These only keep a folder in git, and may stay behind when its files move.
+_PLACEHOLDERS = (".gitkeep", "/.keep")
+_NOT_TEXT = r"[\x00-\x08\x0e-\x1a\ufffd]"
+
+
+class _Ledger:
+    """Records which patterns have been searched for in which contents. The patterns of a glob share one."""
+
+    def __init__(self, saved: Any) -> None:
+        saved = saved if saved and len(saved["hits"]) < _MAX_PATTERNS else {"hits": {}, "contents": {}}
+        self.hits: dict[str, dict[str, fields.Json]] = saved["hits"]
+        """For each pattern, the contents in which it occurs or ran out of time."""
+        self.done = {name: int(bits, 16) for bits, names in saved["contents"].items() for name in names}
+        """For each content, one bit for `_BINARY` and then one for each pattern, in the order of `hits`."""
+
+    def bit(self, pattern: str) -> int:
+        self.hits.setdefault(pattern, {})
+        return 2 << list(self.hits).index(pattern)
+
+    def keep(self, names: set[str]) -> None:
+        self.done = {name: bits for name, bits in self.done.items() if name in names}
+        for hits in self.hits.values():
+            for name in hits.keys() - names:
+                del hits[name]
+
+    def as_json(self) -> fields.Json:
+        contents: dict[int, list[str]] = {}
+        for name, bits in self.done.items():
+            contents.setdefault(bits, []).append(name)
+        return {"hits": self.hits, "contents": {f"{bits:x}": names for bits, names in contents.items()}}
+
+
+class PatternSearch:
+    """Serves one pass. It keeps the text that it has read, up to a limit, for the next pattern."""
+
+    def __init__(self, results: cache.ResultCache) -> None:
+        self._results = results
+        self._ledgers: dict[bytes, tuple[_Ledger, dict[str, str]]] = {}
+        self._texts: dict[str, str | None] = {}
+        self._kept_bytes = 0
+
+    def in_file(self, anchor: PatternAnchor, tree: Tree, path: str) -> fields.Json:
+        if problem := _problem(anchor):
+            return {"problem": problem}
+        _, text, is_as_hashed = next(self._read(tree, {path: tree.blob(path)}))
+        found = _Matcher(anchor).find(path, text) if text is not None else {}
+        return _placed(found, path) | {"is_unsettled": not is_as_hashed}
+
+    def in_tree(self, anchor: PatternAnchor, tree: Tree) -> fields.Json:
+        ids = tree.snapshot(anchor.glob).ids
+        budget.spend(len(ids) / 200)
+        key = cache.key("patterns searched", anchor.glob, tree.prefix)
+        ledger, names = self._ledger(key, ids)
+        pattern = digests.of_parts(anchor.kind, anchor.pattern, anchor.only_sources)
+        if pattern not in ledger.hits and (problem := _problem(anchor)):
+            return {"problem": problem}
+        bit, hits = ledger.bit(pattern), ledger.hits[pattern]
+        for name in [name for name, hit in hits.items() if cache.has_lapsed(hit)]:
+            ledger.done[name] &= ~bit
+            del hits[name]
+        new, finding = {}, None
+        for path, name in names.items():
+            if not ledger.done.get(name, 0) & (bit | _BINARY):
+                new[path] = ids[path]
+            elif name in hits:
+                finding = _placed(hits[name], tree.prefix + path)
+                break
+        is_unsettled = False
+        try:
+            matcher = _Matcher(anchor) if new else None
+            for path, text, is_as_hashed in self._read(tree, new):
+                found = matcher.find(path, text) if matcher and text is not None else {}
+                is_unsettled |= not is_as_hashed
+                if is_as_hashed:
+                    if found:
+                        hits[names[path]] = found
+                    ledger.done[names[path]] = ledger.done.get(names[path], 0) | (
+                        _BINARY if text is None else bit
+                    )
+                if found:
+                    finding = _placed(found, tree.prefix + path)
+                    break
+        finally:
+            # What was searched before the budget ran out is kept.
+            if new:
+                self._results.put(key, ledger.as_json())
+        texts = (path for path, name in names.items() if ledger.done.get(name) != _BINARY)
+        return (finding or _nothing_found(anchor, tree, texts)) | {"is_unsettled": is_unsettled}
+
+    def _ledger(self, key: bytes, ids: dict[str, str]) -> tuple[_Ledger, dict[str, str]]:
+        """Return a glob's ledger and the name that each file's content has there, in the order of search."""
+        if key not in self._ledgers:
+            budget.spend(len(ids) / 50)
+            if len(self._ledgers) >= _MAX_LEDGERS:
+                del self._ledgers[next(iter(self._ledgers))]
+            paths = sorted((path for path, id in ids.items() if snapshots.is_content(id)), key=is_notebook)
+            names = {path: ids[path][:20] + (".ipynb" if is_notebook(path) else "") for path in paths}
+            ledger = _Ledger(self._results.get(key))
+            # Some contents that are gone are kept, as another branch or worktree may have them.
+            if len(ledger.done) > 2 * len(names) + 100:
+                ledger.keep(set(names.values()))
+            self._ledgers[key] = ledger, names
+        return self._ledgers[key]
+
+    def _read(self, tree: Tree, ids: dict[str, str]) -> Iterator[tuple[str, str | None, bool]]:
+        """Yield each path in order, with its text and whether that is the content which has the id."""
+        unread = [path for path, id in ids.items() if id not in self._texts]
+        is_fixed = isinstance(tree, CommitTree)
+        # A commit's files come from git in batches.
+        batched = {path for path in unread if is_fixed and not is_notebook(path)}
+        batch = tree.read_all(path for path in unread if path in batched)
+        for path, id in ids.items():
+            if path not in batched and id in self._texts:
+                yield path, self._texts[id], True
+                continue
+            file = next(batch) if path in batched else tree.read(path, citable_bytes(path))
+            text = _text(file.data) if file else None
+            is_as_hashed = bool(file and (is_fixed or file.blob == id))
+            # Each pattern goes through the files in the same order, so dropping the oldest would keep none.
+            if is_as_hashed and self._kept_bytes + sys.getsizeof(text) <= MAX_KEPT_BYTES:
+                self._texts[id] = text
+                self._kept_bytes += sys.getsizeof(text)
+            yield path, text, is_as_hashed
+
+
+class _Matcher:
+    def __init__(self, anchor: PatternAnchor) -> None:
+        _pay_for_regex()
+        from stilltrue.citations import regexes
+
+        self._anchor, self._pattern = anchor, regexes.compiled(anchor.pattern)
+
+    def find(self, path: str, text: str) -> fields.Json:
+        """Return the finding for one text, without its path. It is empty if the pattern does not occur."""
+        from stilltrue.citations import regexes
+
+        is_present = self._anchor.kind == "present"
+        with_outputs = is_present and not self._anchor.only_sources
+        try:
+            hit = regexes.first_hit(self._pattern, path, text, with_outputs=with_outputs)
+        except TimeoutError:
+            return cache.lapsing({"problem": regexes.TOO_SLOW}, RETRY_SECONDS)
+        if not hit:
+            return {}
+        if is_present:
+            return {"line": hit[0], "text": ""}
+        from stilltrue import screen
+
+        return {"line": hit[0], "text": screen.mask(hit[1]).strip()[:200]}
+
+
+def _pay_for_regex() -> None:
+    budget.spend(2 if "regex" in sys.modules else _IMPORT_COST)
+
+
+def _problem(anchor: PatternAnchor) -> str:
+    _pay_for_regex()
+    from stilltrue.citations import regexes
+
+    return regexes.problem_with(anchor.pattern)
+
+
+def _placed(found: fields.Json, path: str) -> fields.Json:
+    return found | {"path": path} if "line" in found else found
+
+
+def _nothing_found(anchor: PatternAnchor, tree: Tree, texts: Iterator[str]) -> fields.Json:
+    paths = [f"{tree.prefix}{path}/" for path in texts if not path.endswith(_PLACEHOLDERS)]
+    folders = {"", *anchor.folders, *globs.fixed_starts(anchor.glob)}
+    searched = [each for each in folders if any(not each or path.startswith(f"{each}/") for path in paths)]
+    for path, id in tree.snapshot(anchor.glob).ids.items():
+        if id.startswith((snapshots.SKIPPED, snapshots.UNREADABLE)) and _text(tree.head(path)) is not None:
+            obstacle = f"{tree.prefix}{path} is not checked out, or is too large to search"
+            return {"searched": searched, "obstacle": obstacle}
+    return {"searched": searched}
+
+
+def _text(data: bytes) -> str | None:
+    """Return the text in a file, or None if it is binary. Git takes any file with a NUL for binary."""
+    if (text := textfile.source(data)) is not None:
+        return text
+    start = data[:8000]
+    for encoding in (json.detect_encoding(start), "utf-8"):
+        sample = start.decode(encoding, "replace")
+        # Most bytes decode as UTF-16, but only text comes out as mostly ASCII or with a mark.
+        is_plausible = encoding == "utf-16" or len(sample.encode("ascii", "ignore")) > len(sample) / 2
+        if (
+            is_plausible
+            and len(re.findall(_NOT_TEXT, sample)) <= max(1, len(sample) // 100) < len(sample) / 8
+        ):
+            return data.decode(encoding, "replace").replace("\r\n", "\n")
+    return None

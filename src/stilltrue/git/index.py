@@ -1,0 +1,75 @@
+"""Asks git what it lists, what it ignores, and which files decide that. Nothing here reads a listed file."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+from stilltrue.base import budget
+from stilltrue.git.checkout import Checkout
+
+_SUBMODULE_MODE = "160000"
+
+
+class Index:
+    """This is the answer of one `git ls-files`."""
+
+    def __init__(self, checkout: Checkout, options: Sequence[str], *, untracked: bool) -> None:
+        with suppress(OSError):
+            budget.spend(os.path.getsize(os.path.join(checkout.git_dir, "index")) / 3000)
+        others = ("--others", "--exclude-standard") if untracked else ()
+        rows = checkout.names(*options, "ls-files", "-z", "-t", "--stage", *others)
+        budget.spend(len(rows) / 100)
+        self.paths: set[str] = set()
+        self.skipped: set[str] = set()
+        """The files that a sparse checkout leaves out."""
+        self.submodules: dict[str, list[str]] = {}
+        """The commits that are recorded for each submodule. It has several in a conflict."""
+        self.nested: set[str] = set()
+        """The repositories that are not tracked."""
+        for row in rows:
+            if row[0] == "?":
+                path = row[2:].removesuffix("/")
+                if row[-1] == "/":
+                    self.nested.add(path)
+            else:
+                details, _, path = row.partition("\t")
+                if row[0] == "S":
+                    self.skipped.add(path)
+                if row[2:8] == _SUBMODULE_MODE:
+                    self.submodules.setdefault(path, []).append(details.split()[2])
+            self.paths.add(path)
+
+
+def ignored(checkout: Checkout, options: Sequence[str], folders: Sequence[str]) -> set[str]:
+    """Return the folders in which git would add nothing, because a rule names the folder itself."""
+    names = os.fsencode("".join(f"./{folder}\0" for folder in folders))
+    found = checkout.run(*options, "check-ignore", "-z", "--stdin", "--no-index", stdin=names, ok=(0, 1, 128))
+    return {name[2:] for name in os.fsdecode(found).split("\0")[:-1]}
+
+
+def setting_files(checkout: Checkout) -> list[str]:
+    """Return the files outside the work tree that say what git ignores, whether they exist or not."""
+    home = os.path.expanduser("~")
+    own = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git")
+    paths = [
+        os.environ.get("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
+        os.environ.get("GIT_CONFIG_GLOBAL", os.path.join(home, ".gitconfig")),
+        os.path.join(own, "config"),
+        os.path.join(own, "ignore"),
+        os.path.join(checkout.common_dir, "config"),
+        os.path.join(checkout.common_dir, "info", "exclude"),
+        os.path.join(checkout.git_dir, "config.worktree"),
+    ]
+    rows = checkout.names("config", "-z", "--show-origin", "--list")
+    for origin, entry in zip(rows[::2], rows[1::2], strict=True):
+        file = origin.removeprefix("file:") if origin.startswith("file:") else ""
+        key, _, value = entry.partition("\n")
+        paths.append(file)
+        if key == "core.excludesfile":
+            paths.append(os.path.expanduser(value))
+        elif key.startswith("include") and key.endswith(".path"):
+            paths.append(os.path.join(os.path.dirname(file), os.path.expanduser(value)))
+        if key.startswith("includeif.onbranch:"):
+            paths.append(os.path.join(checkout.git_dir, "HEAD"))
+    real = {os.path.join(checkout.root, path) for path in paths if path and path != os.devnull}
+    return sorted(real)

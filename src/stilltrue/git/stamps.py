@@ -1,0 +1,123 @@
+"""Tells whether a file has changed without reading it, and keeps what was worked out from unchanged ones.
+
+A *stamp* is a hash of a file's inode, size, time of modification and time of change. No program can set the
+last of these back. Two changes within one tick of the file system's clock can share it, though, so a stamp
+counts only if the clock had moved on before the file was read. Git calls the other files "racily clean".
+"""
+
+import marshal
+import os
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from operator import attrgetter
+from typing import Any, TypeVar
+from zlib import crc32
+
+from stilltrue.base import budget, digests, files
+
+T = TypeVar("T")
+
+ABSENT = 0
+UNKNOWN = -1
+"""No file has this stamp, as `hash` never returns it."""
+COST = 0.025
+MAX_RECORDS = 2000
+MAX_BYTES = 128 * 2**20
+_VERSION = 1
+_SECOND = 10**9
+_COARSEST_TICK = 2 * _SECOND
+_FAR_AHEAD = 3600 * _SECOND
+_identity = attrgetter("st_ctime_ns", "st_mtime_ns", "st_ino", "st_size")
+
+
+class Stamps:
+    """Stamps the files below `root` for one pass, and keeps records in `folder`. Paths count from `root`."""
+
+    def __init__(self, root: str, folder: str, prefix: str = "") -> None:
+        self.root, self.folder = os.path.join(root, ""), folder
+        self._prefix = prefix
+        self._seen: dict[str, int] = {}
+
+    def changed(self, stamps: dict[str, int]) -> list[str]:
+        """Return the paths that no longer have these stamps. Each is looked at once in a pass."""
+        seen, root, stat = self._seen, self.root, os.stat
+        new = [path for path in stamps if path not in seen]
+        budget.spend(COST * len(new))
+        for path in new:
+            try:
+                seen[path] = hash(_identity(stat(root + path)))
+            except OSError:
+                seen[path] = ABSENT
+        return [path for path, stamp in stamps.items() if seen[path] != stamp]
+
+    def clock(self) -> Callable[[str], int]:
+        """Return a function that stamps a path, or gives `UNKNOWN` if it changed about now or later.
+
+        Call this before reading. The time is the file system's own, which may be coarse or on another host.
+        """
+        try:
+            os.makedirs(os.path.dirname(self.folder), mode=0o700, exist_ok=True)
+            os.makedirs(self.folder, exist_ok=True)
+            os.utime(self.folder)
+            now = os.stat(self.folder)
+        except OSError:
+            return lambda path: UNKNOWN
+
+        def stamp(path: str) -> int:
+            try:
+                info = os.stat(self.root + path)
+            except OSError:
+                return ABSENT
+            start = now.st_mtime_ns - (0 if info.st_dev == now.st_dev else _COARSEST_TICK)
+            end = start + _FAR_AHEAD
+            is_racy = start <= info.st_ctime_ns < end or start <= info.st_mtime_ns <= start + _COARSEST_TICK
+            return UNKNOWN if is_racy else hash(_identity(info))
+
+        return stamp
+
+    def remembered(self, name: object, work_out: Callable[[], tuple[T, Iterable[str]]]) -> T:
+        """Return a value that `work_out` gives with the paths that it rests on. An empty one is not kept."""
+        if (saved := self.load(name)) and not self.changed(saved[1]):
+            value: T = saved[0]
+            return value
+        stamp = self.clock()
+        value, paths = work_out()
+        if value:
+            self.save(name, (value, {path: stamp(path) for path in paths}))
+        return value
+
+    def relative(self, paths: Collection[str]) -> list[str]:
+        """Return absolute paths as they count from the root, since no record may hold an absolute one."""
+        return [os.path.relpath(path, self.root) for path in paths]
+
+    def load(self, name: object) -> Any:
+        """Return a record, or None if it is missing or damaged."""
+        with suppress(OSError, ValueError, EOFError), open(self._path(name), "rb", buffering=0) as file:
+            budget.spend(os.fstat(file.fileno()).st_size / 100_000)
+            data = memoryview(file.readall())
+            if data[:4] == crc32(data[4:]).to_bytes(4):
+                return marshal.loads(data[4:])
+        return None
+
+    def save(self, name: object, record: Any) -> None:
+        """Keep a record if possible. It appears whole, so of two processes either may win."""
+        # JSON would take several times as long to load, which every hook does.
+        path, data = self._path(name), marshal.dumps(record)
+        with suppress(OSError):
+            # Looking at all the records for each new one would make many of them cost their square.
+            is_due = (path.endswith("0") or len(data) > 2**20) and not os.path.exists(path)
+            files.write(path, crc32(data).to_bytes(4) + data)
+            if is_due:
+                self._prune()
+
+    def _path(self, name: object) -> str:
+        return os.path.join(self.folder, digests.of_parts(_VERSION, self._prefix, name))
+
+    def _prune(self) -> None:
+        with os.scandir(self.folder) as entries:
+            newest = sorted(entries, key=lambda entry: -entry.stat().st_mtime_ns)
+        size = 0
+        for count, entry in enumerate(newest):
+            size += entry.stat().st_size
+            if count and (count >= MAX_RECORDS or size > MAX_BYTES):
+                os.remove(entry.path)
