@@ -155,7 +155,8 @@ def test_the_state_holds_no_absolute_path_and_moves_with_the_clone(repo, make_re
     repo.write("a.py", "A = 1\n")
     repo.remember("Alpha is one", str(repo.path / "a.py"))
     repo.close()
-    assert os.fsencode(repo.path) not in b"".join(path.read_bytes() for path in repo.state.iterdir())
+    stored = [path.read_bytes() for path in repo.state.rglob("*") if path.is_file()]
+    assert os.fsencode(repo.path) not in b"".join(stored)
     moved = make_repo("moved 100% #1?", init=False)
     repo.path.rename(moved.path)
     assert moved.served("alpha") == ["Alpha is one"]
