@@ -51,14 +51,15 @@ class WordSearch:
             found = (path for path in found if not is_unwanted(path))
         # The index does not know a name such as `valid?` as a whole.
         if others := [word for word in words if word and word not in parts]:
-            found = (path for path in found if all(_has_word(self._text(path), word) for word in others))
+            found = (path for path in found if all(_has_word(self.text(path), word) for word in others))
         return list(islice(found, None if most is None else most + 1))
 
     def in_modules(self, like: str, word: str, modules: Sequence[str]) -> list[str]:
         """Return, in order, the files in the language of `like` that have a word and one of these modules."""
         self._note("in_modules", like, word, modules)
-        paths = {path for module in modules for path in self._paths_by_module.get(module, ())}
-        return sorted(path for path in paths if self.has(like, path, word))
+        family = languages.format_of(like).family
+        paths = {path for module in modules for path in self._paths_by_module.get((family, module), ())}
+        return sorted(path for path in paths if self._has(like, path, word))
 
     def named(self, name: str, words: Sequence[str] = ()) -> set[str]:
         """Return the files with this name, in any folder. Of several, keep those that have all the words."""
@@ -69,18 +70,23 @@ class WordSearch:
         if any(map(is_hash, words)):
             return paths.intersection(self._index(name).holding(words))
         readable = (path for path in paths if self._contents.get(path))
-        return {path for path in readable if all(self.has(name, path, word) for word in words)}
+        return {path for path in readable if all(self._has(name, path, word) for word in words)}
 
-    def has(self, like: str, path: str, word: str) -> bool:
-        """Return whether a file is in the language of `like` and has a word."""
-        index = self._index(like)
-        if WORD.fullmatch(word):
-            return index.has(path, word)
-        return all(index.has(path, part) for part in WORD.findall(word)) and _has_word(self._text(path), word)
+    def text(self, path: str) -> str:
+        """Return a file's text. The most recently used ones are kept."""
+        text = self._texts.pop(path, None)
+        if text is None:
+            file = self._tree.read(path)
+            text = (textfile.source(file.data) or "") if file else ""
+            self._characters += len(text)
+            while self._texts and self._characters > _MAX_KEPT_CHARACTERS:
+                self._characters -= len(self._texts.pop(next(iter(self._texts))))
+        self._texts[path] = text
+        return text
 
     def before_word(self, path: str, word: str) -> Iterator[str]:
         """Yield what stands before a word on each short line of a file that has it."""
-        text, at = self._text(path), -1
+        text, at = self.text(path), -1
         while (at := text.find(word, at + 1)) >= 0:
             before = text[max(at - _MAX_LINE, 0) : at].rpartition("\n")[2]
             if len(before) < _MAX_LINE and not WORD.match(text, at + len(word)):
@@ -111,25 +117,19 @@ class WordSearch:
         if self._asked is not None and list(question) not in self._asked:
             self._asked.append(list(question))
 
+    def _has(self, like: str, path: str, word: str) -> bool:
+        """Return whether a file is in the language of `like` and has a word."""
+        index = self._index(like)
+        if WORD.fullmatch(word):
+            return index.has(path, word)
+        return all(index.has(path, part) for part in WORD.findall(word)) and _has_word(self.text(path), word)
+
     def _index(self, like: str) -> WordIndex:
         family = languages.format_of(like).family
         if family not in self._indexes:
-            files = self._contents.items()
-            own = {path: blob for path, blob in files if languages.format_of(path).family == family}
+            own = {path: self._contents[path] for path in self._paths_by_family.get(family, ())}
             self._indexes[family] = WordIndex(self._tree, own)
         return self._indexes[family]
-
-    def _text(self, path: str) -> str:
-        """Return a file's text. The most recently used ones are kept."""
-        text = self._texts.pop(path, None)
-        if text is None:
-            file = self._tree.read(path)
-            text = (textfile.source(file.data) or "") if file else ""
-            self._characters += len(text)
-            while self._texts and self._characters > _MAX_KEPT_CHARACTERS:
-                self._characters -= len(self._texts.pop(next(iter(self._texts))))
-        self._texts[path] = text
-        return text
 
     @cached_property
     def _contents(self) -> dict[str, str]:
@@ -143,16 +143,25 @@ class WordSearch:
         return found
 
     @cached_property
-    def _paths_by_module(self) -> dict[str, list[str]]:
+    def _paths_by_family(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for path in self._contents:
-            module = _folder_of(path) if path.lower().endswith(".go") else module_of(path)
-            found.setdefault(module, []).append(path)
+            found.setdefault(languages.format_of(path).family, []).append(path)
+        return found
+
+    @cached_property
+    def _paths_by_module(self) -> dict[tuple[str, str], list[str]]:
+        """Return the paths by their family of languages and the name by which they are imported."""
+        found: dict[tuple[str, str], list[str]] = {}
+        for family, paths in self._paths_by_family.items():
+            for path in paths:
+                module = _folder_of(path) if family == "go" else module_of(path)
+                found.setdefault((family, module), []).append(path)
         return found
 
 
 def module_of(path: str) -> str:
-    """Return the name by which a file is imported. In Go, that of its folder is used in its place."""
+    """Return the name by which a file is imported, in a language where a file is a module."""
     stem = path.rpartition("/")[2].partition(".")[0]
     return _folder_of(path) if stem in _FOLDER_MODULES else stem
 

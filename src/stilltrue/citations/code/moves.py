@@ -11,7 +11,7 @@ from posixpath import basename
 from typing import Literal
 
 from stilltrue.citations.anchors import SIDES, WORD, CodeAnchor, Place, Probe, Side, hash_name, is_hash
-from stilltrue.citations.code import fingerprints
+from stilltrue.citations.code import fingerprints, phrases
 from stilltrue.citations.code.matches import Match, MatchFinder
 from stilltrue.citations.documents import Document
 from stilltrue.citations.files import Files
@@ -74,21 +74,18 @@ class MoveFinder:
                 ranked.setdefault((*likeness, len(self._neighbours(chosen))), []).append(chosen)
         return sorted(ranked[max(ranked)]) if ranked else []
 
-    def with_twins(
-        self, probes: Sequence[Probe], names: Sequence[str] = (), extra: Probe | None = None
-    ) -> CodeAnchor:
+    def with_twins(self, probes: Sequence[Probe], span: Span, extra: Probe | None = None) -> CodeAnchor:
         """Return the anchor with its twins, and with those of the probes for which it is not too common.
 
-        A file that lacks one of the code's `names` has no twin, and is not parsed. The twins that `extra`
-        finds are on no route today, but their neighbours may change.
+        `span` is the cited code. The twins that `extra` finds are on no route today, but their neighbours
+        may change.
         """
         routes = self._routes([*probes, extra] if extra else probes, MAX_FILES_WHEN_CITING)
         extra_paths = routes.pop(extra, set()) if extra else set()
         paths = set().union(*routes.values())
         if len(extra_paths) <= _MAX_EXTRA_FILES:
             paths |= extra_paths
-        cited, search = self._anchor.path, self._files.search
-        paths = {cited, *(path for path in paths if all(search.has(cited, path, name) for name in names))}
+        paths = {self._anchor.path, *self._may_have_copy(paths - {self._anchor.path}, span)}
         others = [match for match in self._matches_in(paths) if match.place != self._cited]
         on_route = {probe: {match.place for match in others if self._is_on(probe, match)} for probe in routes}
         kept = {probe: places for probe, places in on_route.items() if len(places) <= MAX_TWINS}
@@ -96,6 +93,15 @@ class MoveFinder:
         if len(twins) > MAX_TWINS:
             twins = set().union(*kept.values())
         return self._anchor._replace(probes=tuple(kept), twins=tuple(sorted(twins)))
+
+    def _may_have_copy(self, paths: set[str], span: Span) -> Iterable[str]:
+        """Return those of some files that are worth parsing for a copy of the cited code."""
+        if not paths or self._anchor.view != "code":
+            return paths
+        document = self._files.require(self._anchor.path)
+        stream = document.view("code")
+        wanted = phrases.of_code(document, stream, span) if stream else []
+        return [path for path in paths if phrases.are_in(self._files.search.text(path), wanted)]
 
     def _routes(self, probes: Sequence[Probe], max_files: int) -> Routes:
         """Find the files for each probe, leaving out the probes that have too many."""
@@ -210,34 +216,24 @@ def add_probes(
     finder = MoveFinder(anchor, files)
     if anchor.view == "bytes":
         is_binary = document.text is None
-        return finder.with_twins([Probe("filename"), Probe("code")] if is_binary else [Probe("filename")])
+        return finder.with_twins(
+            [Probe("filename"), Probe("code")] if is_binary else [Probe("filename")], span
+        )
     own_words = _written_words(document, stream, range(*span))
     words = _longest(own_words)
-    names = _certain_names(anchor, document, stream, span, own_words)
     if span == stream.whole:
-        anchor = finder.with_twins([Probe("code", words), Probe("filename", words)], names)
+        anchor = finder.with_twins([Probe("code", words), Probe("filename", words)], span)
         return anchor._replace(probes=(*anchor.probes, *_file_probes(anchor, document, stream, words)))
 
     is_definition = any(symbol.role != "value" for symbol in stream.locate(span)[0])
     if route := _own_route(anchor, document, own_words, is_definition):
-        alone = finder.with_twins([Probe(route, words)], names)
+        alone = finder.with_twins([Probe(route, words)], span)
         # A statement that has been written twice can be written a third time.
         if alone.probes and (is_definition or not alone.twins):
             return alone
     probes = list(_neighbour_probes(anchor, document, stream, span, words))
     probes += _scope_probes(anchor, document, words) or _file_probes(anchor, document, stream, words)
-    return finder.with_twins(probes, names, extra=Probe("code", words))
-
-
-def _certain_names(
-    anchor: CodeAnchor, document: Document, stream: Stream, span: Span, written: list[str]
-) -> list[str]:
-    """Return the words that every copy of some code must have. Literals and keywords can be spelled anew."""
-    format = document.format
-    if anchor.view != "code" or format.is_data or format.is_text or format.shown:
-        return []
-    names = _distinctive(written).intersection(stream.tokens[span.first : span.last])
-    return sorted(filter(str.isidentifier, names), key=len, reverse=True)
+    return finder.with_twins(probes, span, extra=Probe("code", words))
 
 
 def _own_route(
