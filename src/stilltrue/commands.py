@@ -3,7 +3,7 @@
 To add a command, give it a row here and a function in its module under `cli`, then regenerate the reference.
 """
 
-from typing import NamedTuple
+from stilltrue.base.records import NamedTuple
 
 # How the gate treats an agent's use of a command.
 FOR_PEOPLE = "for people"

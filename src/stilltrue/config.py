@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any
 
 from stilltrue.base import fields, textfile, yamltext
+from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, warn
 
 REPOSITORY_FILE = ".stilltrue/config.yaml"

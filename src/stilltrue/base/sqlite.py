@@ -5,9 +5,9 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import NamedTuple
 
 from stilltrue.base import textfile
+from stilltrue.base.records import NamedTuple
 from stilltrue.errors import OutsideError
 
 LONG_WAIT_SECONDS = 120

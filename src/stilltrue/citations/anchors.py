@@ -4,10 +4,11 @@ Fields are stored by name, and cache keys hold the `repr` of these records, so n
 """
 
 import re
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 from zlib import crc32
 
 from stilltrue.base import digests, fields
+from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError
 
 Status = Literal["valid", "changed", "missing", "unavailable"]

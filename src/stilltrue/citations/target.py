@@ -3,9 +3,9 @@
 import os
 import posixpath
 import re
-from typing import NamedTuple
 
 from stilltrue.base import globs
+from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout
 

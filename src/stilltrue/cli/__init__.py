@@ -54,6 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             printing.error(f"unexpected {type(error).__name__}; please report it with {_write_log()}")
         finally:
             printing.finish()
+            if argv is None:
+                # The process is about to end, and need not search all that it has loaded for cycles.
+                gc.freeze()
         return StilltrueError.exit_status
 
 

@@ -44,6 +44,8 @@ class Parser(argparse.ArgumentParser):
             # These may be another program's words, among which argparse would look for options of ours.
             self.set_defaults(after_dashes=words[words.index("--") + 1 :])
             words = words[: words.index("--")]
+        if not any(word.startswith(("-h", "--help")) for word in words):
+            self.usage = ""  # Only help shows it, and argparse would compose it on every run.
         return self.parse_intermixed_args(words)
 
     def format_help(self) -> str:

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from stilltrue.base.records import NamedTuple
 
 if TYPE_CHECKING:
     from stilltrue.shell.outline import Step

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import NamedTuple
 
+from stilltrue.base.records import NamedTuple
 from stilltrue.memory.candidates import IS_CONSTRAINT
 from stilltrue.memory.display import CHARACTERS_PER_TOKEN
 

@@ -8,9 +8,10 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 from stilltrue.base.fields import Json
+from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.gate import enabled, exactjson, model
 from stilltrue.gate.contract.model import FILE, Contract, Source

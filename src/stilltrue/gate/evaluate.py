@@ -18,8 +18,9 @@ into an allow or a deny once a person has answered. An error at any step denies.
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError
 from stilltrue.gate import model, protected
 from stilltrue.gate.contract import argument_types

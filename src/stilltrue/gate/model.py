@@ -1,9 +1,10 @@
 """Defines what the gate is asked, what it may know, and what it answers."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from stilltrue.base.fields import Json
+from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, StilltrueError
 from stilltrue.gate.contract.model import Limit, Source
 from stilltrue.git import Checkout

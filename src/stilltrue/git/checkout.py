@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from stilltrue.base import textfile
+from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, OutsideError
 
 if TYPE_CHECKING:

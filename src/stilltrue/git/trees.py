@@ -7,9 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from stilltrue.base import digests, files, globs
+from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git.checkout import Checkout
 

@@ -1,7 +1,9 @@
 """Defines the records of what a hook is told and what it answers, which are the same for every host."""
 
 import sys
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from stilltrue.base.records import NamedTuple
 
 EVENTS = (
     *("session-start", "subagent-start", "user-prompt", "pre-tool", "post-tool"),

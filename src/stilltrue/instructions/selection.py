@@ -6,8 +6,8 @@ Hooks do this on every tool call, so it reads only known places.
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
+from stilltrue.base.records import NamedTuple
 from stilltrue.git import Checkout
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host

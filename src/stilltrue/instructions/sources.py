@@ -1,9 +1,10 @@
 """Finds the instruction files of every host, and reads what their front matter means."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from stilltrue.base import globs
+from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host, Project

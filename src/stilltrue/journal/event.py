@@ -6,9 +6,9 @@ import os
 import re
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from stilltrue.base import clock, fields
+from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError
 
 FORMAT = 1

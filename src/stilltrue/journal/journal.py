@@ -72,8 +72,12 @@ class Journal:
         """Run a query. A journal that was never written to has no rows."""
         if not self.exists():
             return []
-        with self.reading() as db:
-            return db.execute(query, sqlite.bindable(values)).fetchall()
+        with self._turn:
+            if self._db and self._db.in_transaction:
+                return self._db.execute(query, sqlite.bindable(values)).fetchall()
+            # One statement has a consistent view without a transaction.
+            with self._connected(writing=False) as db:
+                return db.execute(query, sqlite.bindable(values)).fetchall()
 
     def has(self, id: str) -> bool:
         return bool(self.rows("SELECT 1 FROM events WHERE id = ?", id))

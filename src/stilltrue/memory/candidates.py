@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import chain, zip_longest
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from stilltrue.base import clock
+from stilltrue.base.records import NamedTuple
 from stilltrue.citations import Checker
 from stilltrue.citations.anchors import CodeAnchor, evidence_paths, places
 from stilltrue.memory import lifetime, read_counts, recall, tables, terms

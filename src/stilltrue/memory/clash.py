@@ -1,6 +1,6 @@
 """Defines a clash. Hooks seldom meet one and each record costs start-up time, so it is not in `model.py`."""
 
-from typing import NamedTuple
+from stilltrue.base.records import NamedTuple
 
 _MAX_QUOTED = 160
 

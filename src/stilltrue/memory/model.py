@@ -1,8 +1,9 @@
 """Defines what the memory API returns. Releases may add fields, so read them by name and do not unpack."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
+from stilltrue.base.records import NamedTuple
 from stilltrue.citations import Citation
 
 if TYPE_CHECKING:

@@ -1,9 +1,9 @@
 """Replays a memory's events into its versions and its lifetime. It does no I/O and reads no clock."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from stilltrue.base import clock, fields
+from stilltrue.base.records import NamedTuple
 from stilltrue.citations import Anchor, anchor_from_json
 from stilltrue.config import MAX_DAYS
 from stilltrue.git.refs import MAIN_BRANCHES, Branches

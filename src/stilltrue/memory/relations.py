@@ -4,9 +4,9 @@ The topics are stored when a memory is written, so this looks only at the few me
 """
 
 from collections.abc import Container, Iterable, Sequence
-from typing import NamedTuple
 
 from stilltrue.base import clock, digests, globs
+from stilltrue.base.records import NamedTuple
 from stilltrue.citations import Checker, Citation
 from stilltrue.memory import tables
 from stilltrue.memory.clash import Clash

@@ -1,9 +1,9 @@
 """Works out which version of a memory applies in a work tree, and its status. This is never stored."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from stilltrue.base import clock
+from stilltrue.base.records import NamedTuple
 from stilltrue.citations import Anchor, Checker, Citation
 from stilltrue.citations.anchors import places, written
 from stilltrue.journal import Event

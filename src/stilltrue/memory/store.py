@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from stilltrue.base import clock, digests, globs
+from stilltrue.base.records import NamedTuple
 from stilltrue.journal import Event, Journal
 from stilltrue.memory import tables
 from stilltrue.memory.record import Record, replay

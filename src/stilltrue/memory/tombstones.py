@@ -1,9 +1,9 @@
 """Decides whether a memory has ended, and which of its events are covered by later ones and can go."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from stilltrue.base import clock, fields
+from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError
 from stilltrue.journal import Event
 from stilltrue.journal.event import FORMAT

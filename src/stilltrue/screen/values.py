@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+
+from stilltrue.base.records import NamedTuple
 
 Match = re.Match[str]
 

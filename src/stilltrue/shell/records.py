@@ -2,7 +2,8 @@
 
 import os
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+
+from stilltrue.base.records import NamedTuple
 
 # The folders that the shell may be in. None is one that cannot be known.
 Folders = tuple[str | None, ...]

@@ -1,7 +1,6 @@
 """Defines a checked contract, in which every short form is spelled out and every number is exact text."""
 
-from typing import NamedTuple
-
+from stilltrue.base.records import NamedTuple
 from stilltrue.gate.enabled import CONTRACT
 
 FILE = CONTRACT

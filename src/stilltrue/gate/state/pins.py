@@ -11,11 +11,12 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from stilltrue import config
 from stilltrue.base import digests, fields, textfile
 from stilltrue.base.fields import Json
+from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.gate.contract.model import FILE, Contract, Source
 from stilltrue.gate.state.store import Store

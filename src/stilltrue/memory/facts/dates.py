@@ -1,8 +1,7 @@
 """Tells when a fact's file was last committed, and keeps the answer for hooks, which do not ask git."""
 
-from typing import NamedTuple
-
 from stilltrue.base import clock
+from stilltrue.base.records import NamedTuple
 from stilltrue.git import Checkout, statefiles
 
 _STATE = "fact-dates"

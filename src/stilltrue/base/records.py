@@ -1,0 +1,71 @@
+"""Gives hooks a `NamedTuple` that is quick to define.
+
+The one in `typing` compiles a constructor for each class. A hook defines fifty classes and makes few records,
+so that took a tenth of its time. The records made here behave alike, but are a little slower to make with
+keywords or defaults. Code that no hook loads uses the one in `typing`.
+"""
+
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+__all__ = ["NamedTuple"]
+
+
+class _Record(tuple[Any, ...]):
+    __slots__ = ()
+    _fields: ClassVar[tuple[str, ...]]
+    _field_defaults: ClassVar[dict[str, Any]]
+
+    def __new__(cls, /, *values: Any, **named: Any) -> Self:
+        if named or len(values) != len(cls._fields):
+            rest = cls._fields[len(values) :]
+            try:
+                values += tuple([named.pop(n) if n in named else cls._field_defaults[n] for n in rest])
+            except KeyError as absent:
+                raise TypeError(f"{cls.__name__} needs a value for {absent}") from None
+            if named or len(values) > len(cls._fields):
+                raise TypeError(f"{cls.__name__} takes one value for each of {', '.join(cls._fields)}")
+        return tuple.__new__(cls, values)
+
+    @classmethod
+    def _make(cls, values: Any) -> Self:
+        return cls(*values)
+
+    def _asdict(self) -> dict[str, Any]:
+        return dict(zip(self._fields, self, strict=True))
+
+    def _replace(self, /, **changes: Any) -> Self:
+        changed = tuple.__new__(type(self), map(changes.pop, self._fields, self))
+        if changes:
+            raise TypeError(f"{type(self).__name__} has no field '{min(changes)}'")
+        return changed
+
+    __replace__ = _replace
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return tuple(self)
+
+    def __repr__(self) -> str:
+        fields = ", ".join([f"{name}={value!r}" for name, value in zip(self._fields, self, strict=True)])
+        return f"{type(self).__name__}({fields})"
+
+
+def _define(name: str, body: dict[str, Any]) -> type:
+    record: Any = type(name, (_Record,), {**body, "__slots__": ()})
+    record._fields = record.__match_args__ = tuple(record.__annotations__)
+    record._field_defaults = {field: body[field] for field in record._fields if field in body}
+    for at, field in enumerate(record._fields):
+        setattr(record, field, property(itemgetter(at)))
+    return record  # type: ignore[no-any-return]
+
+
+if TYPE_CHECKING:
+    from typing import NamedTuple
+else:
+
+    class _Definer(type):
+        def __new__(cls, name: str, bases: tuple[type, ...], body: dict[str, Any]) -> type:
+            return _define(name, body) if bases else super().__new__(cls, name, bases, body)
+
+    class NamedTuple(metaclass=_Definer):
+        """A class that names this as its base becomes a tuple with a field for each of its annotations."""
