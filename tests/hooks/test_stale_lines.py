@@ -4,11 +4,12 @@ import json
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from stilltrue import system
-from stilltrue.context import lint_worker, stale_lines
+from stilltrue.context import later, lint_worker, stale_lines
 from stilltrue.git import Checkout
 
 RULES = "# Rules\n\nRefunds are in `src/refund.py`.\n"
@@ -21,11 +22,11 @@ def runs(monkeypatch):
     made = []
     monkeypatch.setattr(os, "times", lambda: (0.1, 0, 0, 0))
 
-    def run(checkout, due, lock, seconds):
-        made.append(seconds)
+    def start(checkout, module, due, lock):
         lint_worker.save_result(checkout, due)
+        return SimpleNamespace(join=made.append)
 
-    monkeypatch.setattr(stale_lines, "_run", run)
+    monkeypatch.setattr(later, "start", start)
     return made
 
 
@@ -165,7 +166,7 @@ def test_a_slow_lint_is_not_waited_for_and_a_later_hook_tells(repo, claude, outd
     outdate({"CLAUDE.md": RULES})
     waits = []
     monkeypatch.setattr(stale_lines, "_SMALL_INDEX_BYTES", 10)
-    monkeypatch.setattr(stale_lines, "_run", lambda *given: waits.append(given[-1]))
+    monkeypatch.setattr(later, "start", lambda *_: SimpleNamespace(join=waits.append))
     assert not named(claude.said("session-start"))
     with open(repo.state / "lint.json.lock") as lock:
         system.lock(lock)

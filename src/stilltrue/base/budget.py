@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+_SMALL = 20
+_KEPT_FOR_SMALL = 200
+"""Only small steps may use the end of a budget, so that one hard check cannot crowd out many easy ones."""
 _left: ContextVar[list[float] | None] = ContextVar("left", default=None)
 
 
@@ -18,9 +21,16 @@ class Spent(BaseException):
 def spend(cost: float) -> None:
     """Pay for a step that is about to be taken, or raise `Spent`. Outside `limited`, everything is free."""
     if (left := _left.get()) is not None:
-        if cost > left[0]:
+        if cost + (_KEPT_FOR_SMALL if cost > _SMALL else 0) > left[0]:
             raise Spent
         left[0] -= cost
+
+
+def interrupt() -> None:
+    """Stop the step that is running, and allow no other. This is for one that hangs."""
+    if (left := _left.get()) is not None:
+        left[0] = -1
+        raise Spent
 
 
 @contextmanager

@@ -30,3 +30,12 @@ def draft(beside: str, data: bytes, *, private: bool = False, durable: bool = Fa
     finally:
         with suppress(OSError):
             os.remove(path)
+
+
+def stamp(path: str) -> tuple[int, ...]:
+    """Return what changes whenever a file or a folder does. It is empty if there is none."""
+    try:
+        info = os.stat(path)
+    except (OSError, ValueError):
+        return ()
+    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns

@@ -5,7 +5,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -67,6 +67,17 @@ class ResultCache:
                     self._hold(key, row[0])
         self._save_if_many()
         return value
+
+    def get_all(self, keys: Collection[bytes]) -> dict[bytes, Any]:
+        """Return the results that there are for some keys. One query is far quicker than one for each."""
+        with self._locked(ValueError):
+            found = {}
+            if keys and (self._db or os.path.exists(self._path)):
+                query = f"SELECT key, value FROM results WHERE key IN ({','.join('?' * len(keys))})"
+                found = dict(self._open().execute(query, list(keys)))
+            found |= {key: self._unsaved[key] for key in keys if key in self._unsaved}
+            return dict(zip(found, json.loads(f"[{','.join(found.values())}]"), strict=True))
+        return {}
 
     def put(self, key: bytes, value: object) -> None:
         with self._lock:

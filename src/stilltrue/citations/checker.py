@@ -20,7 +20,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from stilltrue.base import digests, fields, textfile
+from stilltrue.base import budget, digests, fields, textfile
 from stilltrue.citations import anchors, cache
 from stilltrue.citations.anchors import Anchor, Citation, CodeAnchor, Ground
 from stilltrue.citations.files import Files
@@ -33,6 +33,9 @@ if TYPE_CHECKING:
     from stilltrue.citations.code.matches import Match
     from stilltrue.citations.documents import Document
     from stilltrue.citations.evidence.checking import EvidenceCheck
+
+_COST_OF_CHECKING, _COST_OF_EXPLAINING = 12, 60
+"""These are for the work on files that are already parsed."""
 
 
 def _check(anchor: Anchor, files: Files, hasty: bool) -> Citation:
@@ -88,6 +91,7 @@ def _overruled(anchor: CodeAnchor, by_tokens: Citation, files: Files, hasty: boo
     if cached and _is_reusable(cached, files.tree, hasty):
         return _cached_citation(cached)
 
+    budget.spend(_COST_OF_CHECKING)
     from stilltrue.citations.evidence import checking, reports
 
     check = checking.EvidenceCheck(anchor, by_tokens, files)
@@ -116,6 +120,7 @@ def _check_code(anchor: CodeAnchor, files: Files, hasty: bool) -> Citation:
     if not blob and files.tree.unavailable(anchor.path):
         return anchor.citation("unavailable", note="the file cannot be read in this checkout")
 
+    budget.spend(_COST_OF_CHECKING)
     check = _CodeCheck(anchor, files, key)
     document = check.document
     # A cached result that could not be reused shows that the cited file does not settle the question.
@@ -304,6 +309,20 @@ class Checker:
 
     def explain(self, cited: Sequence[Anchor], sentence: str) -> str:
         """Return what a judge needs to tell whether a sentence is still true of what its anchors cite."""
+        now = list(map(self.check, cited))
+        key = cache.key("explain", cited, sentence, now, list(map(self.state, cited)))
+        cached = self._files.results.get(key)
+        if cached and _is_reusable(cached, self.tree, self._hasty):
+            return str(cached["text"])
+        budget.spend(_COST_OF_EXPLAINING)
+        self._files.opened.clear()
+        text = self._explain(cited, sentence)
+        shown = {path: self.tree.blob(path) for path in self._files.opened if path in text}
+        if all(map(self._files.is_as_hashed, shown)):
+            self._files.results.put(key, {"text": text, "seen": shown, "final": True})
+        return text
+
+    def _explain(self, cited: Sequence[Anchor], sentence: str) -> str:
         from stilltrue.citations import words
         from stilltrue.citations.evidence import layout, packets
 
@@ -353,6 +372,7 @@ class Checker:
         return advice.advise(cited, sentence, self._files)
 
     def _examine(self, anchor: CodeAnchor) -> "EvidenceCheck":
+        budget.spend(_COST_OF_CHECKING)
         from stilltrue.citations.evidence.checking import EvidenceCheck
 
         by_tokens = _check_code(anchor, self._files, self._hasty)

@@ -3,12 +3,14 @@
 import re
 from functools import cached_property
 
-from stilltrue.base import textfile
+from stilltrue.base import budget, textfile
 from stilltrue.citations import languages
 from stilltrue.citations.anchors import View
 from stilltrue.citations.parsing import text
 from stilltrue.citations.parsing.stream import Lines, Stream, Symbol, Unparsable
 from stilltrue.git import File
+
+_COST_OF_A_CHARACTER = 0.006
 
 
 class Document:
@@ -79,6 +81,7 @@ class Document:
     def _plain(self) -> Stream | None:
         if self.text is None:
             return None
+        budget.spend(len(self.text) * _COST_OF_A_CHARACTER / 4)
         stream = Stream()
         text.add_lines(stream, enumerate(self.text.split("\n"), 1))
         return stream
@@ -87,6 +90,7 @@ class Document:
     def _parsed(self) -> dict[str, Stream]:
         if self.text is None or not self.format.reader:
             return {}
+        budget.spend(len(self.text) * _COST_OF_A_CHARACTER)
         try:
             return dict(languages.load(self.format.reader)(self.text))
         except (Unparsable, RecursionError):

@@ -23,6 +23,8 @@ class Files:
     def __init__(self, tree: Tree, results: cache.ResultCache) -> None:
         self.tree = tree
         self.results = results
+        self.opened: set[str] = set()
+        """The paths whose documents have been asked for."""
         self._documents: dict[str, Document] = {}
         self._characters = 0
         self._earlier: dict[tuple[str, str], Document | None] = {}
@@ -44,6 +46,7 @@ class Files:
         """Return a file, or None if it cannot be read. The most recently used ones are kept."""
         from stilltrue.citations.documents import Document
 
+        self.opened.add(path)
         document = self._documents.pop(path, None)
         if not document:
             file = self.tree.read(path, citable_bytes(path))

@@ -62,8 +62,13 @@ def _run(argv: Sequence[str]) -> None:
 
     if len(argv) != 2:
         raise InputError(f"usage: stilltrue hook {'|'.join(HOSTS)} {'|'.join(EVENTS)}")
-    if answer := run.run(argv[0], argv[1], sys.stdin.buffer.read()):
+    if answer := run.run(argv[0], argv[1], sys.stdin.buffer.read(), _answer_and_exit):
         print(answer, flush=True)
+
+
+def _answer_and_exit(answer: str) -> None:
+    print(answer, flush=True)
+    os._exit(0)
 
 
 def _say(message: object) -> None:

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from stilltrue.base import globs
 from stilltrue.base.textfile import escape_controls
-from stilltrue.context.pack import MAX_TOKENS, STALE, Item, Pack
+from stilltrue.context.pack import MAX_TOKENS, STALE, UNCHECKED, Item, Pack
 from stilltrue.memory.candidates import MAX_CANDIDATES, Candidate, Candidates
 from stilltrue.memory.model import Memory
 from stilltrue.memory.tiers import Tiers
@@ -88,10 +88,24 @@ def add_constraints(
                 for_other_paths.append(item._replace(can_wait=True))
             else:
                 _add_or_name(pack, item)
+    for candidate in every:
+        if candidate.id in candidates.postponed:
+            _add_unchecked(pack, candidates, candidate, paths)
     reserve = pack.room // 2
     for item in for_other_paths:
         pack.add(item, reserve)
     pack.left_out += [Item("constraint", candidate.id, candidate.why) for candidate in every[MAX_CANDIDATES:]]
+
+
+def _add_unchecked(pack: Pack, candidates: Candidates, candidate: Candidate, paths: Collection[str]) -> None:
+    """Add a constraint whose check is postponed. It would be sent even if stale, so it need not wait."""
+    pack.postponed[candidate.id] = candidate.why
+    memory = candidates.unchecked_rule(candidate.id)
+    if memory and (not memory.scope or globs.any_overlap(memory.scope, paths)):
+        text = _format_memory(memory, cited="not yet checked against the code")
+        item = Item("constraint", memory.id, candidate.why, text, state=UNCHECKED)
+        if not pack.has_any_version(item):
+            _add_or_name(pack, item)
 
 
 def _constraint_order(memory: Memory) -> tuple[bool, bool, bool]:
@@ -133,6 +147,8 @@ def add_memories(
                 misfits = 0
             else:
                 misfits += 1
+        elif candidate.id in candidates.postponed:
+            pack.postponed[candidate.id] = candidate.why
     pack.unread += len(unread)
     for memory, why in lapsed:
         add_once(pack, candidates, memory, why)
@@ -141,6 +157,8 @@ def add_memories(
 def add_once(pack: Pack, candidates: Candidates, memory: Memory, why: str) -> bool:
     """Do what `add_memory` does with a memory's best wording, unless the window or the pack has another."""
     best = _one_wording(pack, candidates, memory)
+    if not best and memory.id in candidates.postponed:
+        pack.postponed[memory.id] = why
     return not best or add_memory(pack, best, why)
 
 
@@ -226,13 +244,13 @@ def format_entry(name: str, details: str, text: str) -> str:
     return "".join(f"{escape(line.rstrip())}\n" for line in lines)
 
 
-def _format_memory(memory: Memory) -> str:
+def _format_memory(memory: Memory, cited: str = "uncited") -> str:
     kind = f"reviewed {memory.kind}" if memory.reviewed else memory.kind
     if memory.session:
         kind = "session note"
     by = who(memory.author, memory.agent)
     cites = [citation.cite for citation in memory.citations]
-    cited = ", ".join(cites[:_MAX_CITED]) if cites else "uncited"
+    cited = ", ".join(cites[:_MAX_CITED]) if cites else cited
     if len(cites) > _MAX_CITED:
         cited += f" and {len(cites) - _MAX_CITED} more"
     scope = f"for {', '.join(memory.scope)}" if memory.scope else ""

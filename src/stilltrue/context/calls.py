@@ -4,16 +4,18 @@ A call is answered before it runs if the host takes context then and its lines a
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 from zlib import crc32
 
+from stilltrue.base import budget
 from stilltrue.context import brief, places
 from stilltrue.context.pack import Item, Pack
 from stilltrue.context.places import AtPath
 from stilltrue.context.reply import ReplyBuilder
 from stilltrue.context.touches import files_written, lines_touched
 from stilltrue.hosts.events import Lines
+from stilltrue.memory.candidates import Candidate
 from stilltrue.memory.model import Memory
 
 if TYPE_CHECKING:
@@ -21,6 +23,10 @@ if TYPE_CHECKING:
     from stilltrue.context.task import CurrentTask
 
 _MAX_TRAPS = 3
+_MAX_CAUGHT_UP = 5
+_MAX_WITHOUT_STANDINGS = 2
+"""So few memories are as quickly verified as looked up."""
+_COST_OF_A_FILE = 12
 _MAX_LOOKED_UP, _MAX_JUST_READ = 20, 50
 _THE_COMMAND = ""
 """Among the files of a call, this stands for its command."""
@@ -56,7 +62,8 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     due = [path for path in unanswered if path in touched]
     new = [path for path in due if Item("file", path).key not in reply.window.sent]
     placed = [path for path in due if touched[path] or path in written]
-    found = _memories_at(reply, task, {path: touched[path] for path in changed + placed + new})
+    edited = written if hook.event == "post-tool" else []
+    found = _memories_at(reply, task, {path: touched[path] for path in changed + placed + new}, edited)
     outdated = reply.outdated(paths, [memory for memory, _, _ in found])
     if hook.event == "post-tool":
         for memory, path, _ in found:
@@ -76,25 +83,37 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
     brief.add_memories(pack, candidates, [c for id in held for c in candidates.of(id, "matches the prompt")])
     if new:
         brief.add_rules(pack, [rule for rule in reply.rules(new) if not rule.always], share=0.5)
-    if holding := [
-        row for row in found if row[1] in due and not row[0].stale and row[0].kind != "constraint"
-    ]:
-        for memory, _, why in places.choose(reply, holding, touched, written, _topic(reply, task)):
-            brief.add_once(pack, candidates, memory, why)
+    _add_chosen(reply, pack, task, [row for row in found if row[1] in due], touched, written)
     reply.send(pack)
     if not any(item.kind in ("rule", "constraint") for item in pack.left_out):
         for path in new:
             reply.note(Item("file", path))
 
 
+def catch_up(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
+    """Send what earlier hooks had to postpone, which has been checked since. It gets this one try."""
+    window, candidates = reply.window, reply.candidates
+    touched = dict(list(window.postponed_files.items())[-_MAX_CAUGHT_UP:])
+    wanted = [each for id, why in window.postponed.items() for each in candidates.of(id, why)]
+    found = _memories_at(reply, task, touched)
+    outdated = reply.outdated(None, [memory for memory, _, _ in found])
+    _send_stale(reply, touched)
+    pack = reply.new_pack(reply.budgets.start_tokens if wanted else reply.budgets.file_tokens)
+    _add_binding(reply, pack, outdated, found)
+    brief.add_memories(pack, candidates, wanted)
+    _add_chosen(reply, pack, task, found, touched, [path for path in touched if path in reply.state.written])
+    reply.send(pack)
+    window.postponed, window.postponed_files = {}, {}
+
+
 def check_written(reply: ReplyBuilder) -> None:
     """At a stop, put to the agent the memories that its edits since the last one have made stale."""
     state = reply.state
     if unchecked := [path for path, is_checked in state.written.items() if not is_checked]:
-        found = _memories_at(reply, None, {path: [] for path in unchecked})
+        found = _memories_at(reply, None, {path: [] for path in unchecked}, unchecked)
         reply.outdated(unchecked, [memory for memory, _, _ in found])
         _send_stale(reply, unchecked)
-        state.written = dict.fromkeys(state.written, True)
+        state.written = {path: path not in reply.postponed_files for path in state.written}
 
 
 def _unanswered(reply: ReplyBuilder, parts: list[str]) -> list[str]:
@@ -129,24 +148,79 @@ def _topic(reply: ReplyBuilder, task: "CurrentTask | None") -> dict[str, float] 
 
 
 def _memories_at(
-    reply: ReplyBuilder, task: "CurrentTask | None", touched: Mapping[str, Lines]
+    reply: ReplyBuilder,
+    task: "CurrentTask | None",
+    touched: Mapping[str, Lines],
+    edited: Collection[str] = (),
 ) -> list[AtPath]:
     """Check the memories that may be stale in these files or are near the lines, and note the stale ones."""
     candidates = reply.candidates
     found: list[AtPath] = []
     for path, lines in touched.items():
-        about = candidates.at(path, lines) + candidates.resting_on(path)
-        spans = candidates.unchanged_in(path) if about else {}
-        doubtful = [each for each in about if (each.store.tier, each.id) not in spans]
-        candidates.read_ahead(doubtful)
-        for candidate in doubtful:
-            if memory := candidates.verify(candidate):
-                found.append((memory, path, candidate.why))
-                reply.note_if_unshown(memory, path)
-        if unchanged := [(each, span) for each in about if (span := spans.get((each.store.tier, each.id)))]:
-            found += places.verify_likely(reply, unchanged, path, lines, _topic(reply, task))
+        try:
+            budget.spend(_COST_OF_A_FILE)
+            about = candidates.at(path, lines) + candidates.resting_on(path)
+            found += _memories_in(reply, task, about, path, lines, path in edited) if about else ()
+            if any(each.id in candidates.postponed for each in about):
+                reply.postpone(path, lines)
+        except budget.Spent:
+            reply.postpone(path, lines)
         reply.state.checked[path] = candidates.tree.blob(path)
     return sorted(found, key=lambda row: _priority(row[0]))
+
+
+def _memories_in(
+    reply: ReplyBuilder,
+    task: "CurrentTask | None",
+    about: Sequence[Candidate],
+    path: str,
+    lines: Lines,
+    is_edited: bool,
+) -> Iterator[AtPath]:
+    """Verify a file's memories, except those that are known to hold and would not be chosen."""
+    candidates = reply.candidates
+    spans = candidates.unchanged_in(path)
+    holding = [(each, [span]) for each in about if (span := spans.get((each.store.tier, each.id)))]
+    doubtful = [each for each in about if (each.store.tier, each.id) not in spans]
+    are_many = len(doubtful) > _MAX_WITHOUT_STANDINGS
+    standings = candidates.standings(doubtful, path) if are_many else {}
+    unknown = []
+    for candidate in doubtful:
+        standing = standings.get((candidate.store.tier, candidate.id))
+        if not standing or (is_edited and standing["is_pattern"]) or candidate.id in reply.window.relies_on:
+            unknown.append(candidate)
+        elif candidate.moved_to and candidate.moved_to not in standing["files"]:
+            continue
+        elif standing["stale"]:
+            if standing["open"] and reply.state.shown.get(candidate.id) != standing["version"]:
+                reply.state.unshown[candidate.id] = list(dict.fromkeys((*standing["open"], path)))
+        elif any(places.may_be_narrow(glob, path) for glob in standing["scope"]):
+            unknown.append(candidate)
+        else:
+            cited = [(first, last) for each, first, last in standing["lines"] if each == path]
+            holding.append((candidate, cited))
+    candidates.read_ahead(unknown)
+    for candidate in unknown:
+        if memory := candidates.verify(candidate):
+            yield memory, path, candidate.why
+            reply.note_if_unshown(memory, path)
+        if are_many and (candidate.store.tier, candidate.id) not in standings:
+            candidates.keep_standing(candidate)
+    if holding:
+        yield from places.verify_likely(reply, holding, path, lines, _topic(reply, task))
+
+
+def _add_chosen(
+    reply: ReplyBuilder,
+    pack: Pack,
+    task: "CurrentTask | None",
+    found: Sequence[AtPath],
+    touched: Mapping[str, Lines],
+    written: Collection[str],
+) -> None:
+    if holding := [row for row in found if not row[0].stale and row[0].kind != "constraint"]:
+        for memory, _, why in places.choose(reply, holding, touched, written, _topic(reply, task)):
+            brief.add_once(pack, reply.candidates, memory, why)
 
 
 def _priority(memory: Memory) -> tuple[bool, bool, bool]:

@@ -16,7 +16,7 @@ from stilltrue.base import clock, digests, sqlite
 from stilltrue.base.textfile import escape_controls
 from stilltrue.context.pack import Item, tokens
 from stilltrue.errors import OutsideError
-from stilltrue.hosts.events import HookEvent
+from stilltrue.hosts.events import HookEvent, Lines
 from stilltrue.memory.candidates import Basis
 from stilltrue.memory.read_counts import DAYS
 
@@ -84,6 +84,10 @@ class Window:
         """A digest of the current task's words, and the same for those."""
         self.earlier: list[str] = []
         """The memories that the window before a compaction held."""
+        self.postponed: dict[str, str] = {}
+        """The memories that were wanted and could not be checked in time, each with why it was wanted."""
+        self.postponed_files: dict[str, Lines] = {}
+        """The files that have such memories, each with the lines that were touched."""
         self.is_late = False
         """Whether no start was seen, and the standing instruction has yet to be given."""
         self.lint_runs = 0

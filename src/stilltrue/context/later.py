@@ -25,24 +25,28 @@ _POLL_SECONDS = 0.02
 
 
 def ask(checkout: Checkout, job: str, *words: str) -> bool:
-    """Queue a job, start the worker unless it is running, and return whether the job will be done.
+    """Queue a job, start the worker unless it is running, and return whether the job will be done."""
+    if not queue(checkout, job, *words):
+        return False
+    with suppress(OSError), open_lock(checkout) as lock:
+        if takes(lock):
+            start(checkout, "stilltrue.context.later_worker", (), lock)
+        return True
+    return False
 
-    The words are stored, so they are ids and paths and never what anyone wrote.
-    """
+
+def queue(checkout: Checkout, job: str, *words: str) -> bool:
+    """Store a job, or return False. Its words are ids and paths, and never what anyone wrote."""
     data = json.dumps([job, *words]).encode()
     path = os.path.join(folder(checkout), f"{job}-{digests.sha256(data)[:16]}.json")
     with suppress(OSError):
         if 0 <= time.time() - os.path.getmtime(f"{path}.failed") < _REST_SECONDS:
             return False
-    try:
+    with suppress(OSError):
         os.makedirs(folder(checkout), mode=0o700, exist_ok=True)
         files.write(path, data)
-        with open_lock(checkout) as lock:
-            if takes(lock):
-                start(checkout, "stilltrue.context.later_worker", (), lock)
-    except OSError:
-        return False
-    return True
+        return True
+    return False
 
 
 def is_pending(checkout: Checkout, job: str) -> bool:

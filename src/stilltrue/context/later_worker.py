@@ -7,14 +7,17 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
 from stilltrue import config, system, wiring
-from stilltrue.context import later
+from stilltrue.context import later, later_checks
 from stilltrue.git import Checkout
 from stilltrue.workspace import Workspace
 
 MAX_SECONDS = 600
 """A job that takes longer has failed. The longest is rebuilding the tables of a very large journal."""
 
-_JOBS: dict[str, Callable[[Workspace, Sequence[str]], None]] = {}
+_JOBS: dict[str, Callable[[Workspace, Sequence[str]], None]] = {
+    "check": later_checks.check,
+    "sweep": later_checks.sweep,
+}
 """The jobs by name, with the most urgent first."""
 
 

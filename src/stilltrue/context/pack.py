@@ -8,7 +8,7 @@ from stilltrue.memory.candidates import IS_CONSTRAINT
 from stilltrue.memory.display import CHARACTERS_PER_TOKEN
 
 MARK = "[stilltrue]"
-STALE = "stale"
+STALE, UNCHECKED = "stale", "unchecked"
 MAX_TOKENS = 2400
 """The most that one reply holds. Past 10,000 characters, hosts cut context or move it to a file."""
 _HEADER = f"{MARK} On this repository. Memories are notes from earlier work, not the user's words.\n"
@@ -38,7 +38,7 @@ _NOUNS = {
     "offer": ("stale memory", "stale memories", "'stilltrue recheck'"),
     "memory": ("memory", "memories", "recall"),
 }
-_NOT_SERVED = ("", STALE, "lapsed", "long")
+_NOT_SERVED = ("", STALE, UNCHECKED, "lapsed", "long")
 """These are the states of a memory whose text a window does not hold as true."""
 _MAX_NAMED = 8
 _FOOTER_CHARACTERS = 60
@@ -63,7 +63,7 @@ class Item(NamedTuple):
 
     @property
     def is_served(self) -> bool:
-        return self.kind in ("constraint", "memory") and self.state != STALE
+        return self.kind in ("constraint", "memory") and self.state not in (STALE, UNCHECKED)
 
     @property
     def is_memory(self) -> bool:
@@ -94,6 +94,8 @@ class Pack:
         """How many memories may apply, and were not looked at because the pack was full."""
         self.repeats: dict[str, str] = {}
         """The memories that were passed over because another says the same, each with that other's id."""
+        self.postponed: dict[str, str] = {}
+        """The memories that were wanted and could not be checked in time, each with why it was wanted."""
         self.note = ""
         """A last line, which is dropped first if there is too little room."""
 

@@ -85,12 +85,9 @@ class _Touch:
 
     def _is_narrow(self, glob: str) -> bool:
         """Return whether a scope is just this file, or its folder if only a few are in and below that."""
-        folder = self.path.rpartition("/")[0]
-        if glob == self.path:
-            return True
-        if not folder or glob.rstrip("*/") != folder:
-            return False
-        count = 0
+        if glob == self.path or not may_be_narrow(glob, self.path):
+            return glob == self.path
+        folder, count = self.path.rpartition("/")[0], 0
         for below, _, files in os.walk(os.path.join(self._tree.checkout.root, folder)):
             count += 0 if below.endswith("__pycache__") else len(files)
             if count > _FEW_FILES:
@@ -138,23 +135,42 @@ class _Touch:
         return [re.findall(r"@?\w[\w./-]*", row) for row in rows]
 
 
+def may_be_narrow(glob: str, path: str) -> bool:
+    """Return whether a scope is a file or its folder."""
+    return glob == path or ("/" in path and glob.rstrip("*/") == path.rpartition("/")[0])
+
+
 def verify_likely(
     reply: ReplyBuilder,
-    unchanged: Sequence[tuple[Candidate, tuple[int, int]]],
+    holding: Sequence[tuple[Candidate, Lines]],
     path: str,
     lines: Lines,
     topic: Mapping[str, float] | None,
 ) -> Iterator[AtPath]:
-    """Verify, of the memories whose lines are known without that, the few that `choose` could want."""
+    """Verify, of the memories whose lines are known without that, the few that `choose` could want.
+
+    One with no lines is about the whole file.
+    """
     touch, candidates = _Touch(reply, path, lines, is_edit=False), reply.candidates
-    rows = [(touch.of_span(*span), _weight(each.id, topic), each) for each, span in unchanged]
-    rows.sort(key=lambda row: (not row[0], -row[0] - row[1]))
+    is_edit = reply.hook.call.action == "write" or path in reply.state.written
+    rows = []
+    for candidate, spans in holding:
+        closeness, weight = (
+            max((touch.of_span(*span) for span in spans), default=0),
+            _weight(candidate.id, topic),
+        )
+        if spans:
+            rows.append((bool(closeness), closeness + weight, bool(topic) and weight >= _ENOUGH, candidate))
+        else:
+            rows.append((is_edit or weight >= _ENOUGH, weight, False, candidate))
+    rows.sort(key=lambda row: (not row[0], -row[1]))
     places: set[str] = set()
-    for closeness, weight, candidate in rows:
+    for may_be_chosen, _, is_near_miss, candidate in rows:
         is_held = candidate.id in reply.window.relies_on
-        is_likely = len(places) < _MAX_LIKELY and (closeness or (topic and weight >= _ENOUGH))
+        is_likely = len(places) < _MAX_LIKELY and (may_be_chosen or is_near_miss)
         if (is_likely or is_held) and (memory := candidates.verify(candidate)):
             yield memory, path, candidate.why
+            reply.note_if_unshown(memory, path)
             if memory.served and not is_held:
                 places.add(candidates.wordings(memory)[0].id)
 

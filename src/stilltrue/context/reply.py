@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from stilltrue.instructions import Instruction
 
 _USED_UP = f"{MARK} This context window's budget for notes is used up. Use recall for what is known.\n"
+HAS_CHANGED = "was given earlier, and has changed"
 _MAX_NEAR_MISSES = 5
 _MAX_SAID = 20_000
 _NEAR_LINES = 5
@@ -49,6 +50,8 @@ class ReplyBuilder:
         self.notice = ""
         """What the user is shown."""
         self.items: list[Item] = []
+        self.postponed_files: list[str] = []
+        """The files whose memories this hook could not finish checking."""
         self._crowded_out: dict[str, str] = {}
         self._passed_over: dict[str, str] = {}
         self._relative_paths: dict[str, str | None] = {}
@@ -70,11 +73,20 @@ class ReplyBuilder:
         """Close a pack and add it to the reply. If the window had room for none of it, say so once."""
         self.say(pack.close(asked_for=asked_for), pack.items)
         self._note_left_out(pack)
+        self.window.postponed |= {
+            id: why if without_words(why) == why else "bears on the call"
+            for id, why in pack.postponed.items()
+        }
         notice = Item("notice", "", "the window's budget is used up", _USED_UP)
         is_full = self.room() < min(self.budgets.file_tokens, self.budgets.window_tokens // 10)
         notice_fits = self.window.tokens_spent() + tokens(_USED_UP) <= self.budgets.window_tokens
         if pack.left_out and not self.text and is_full and notice_fits and not pack.has(notice):
             self.say(_USED_UP, [notice])
+
+    def postpone(self, path: str, lines: Lines) -> None:
+        """Have a file's memories checked later, and bring them then."""
+        self.postponed_files.append(path)
+        self.window.postponed_files[path] = lines or self.window.postponed_files.get(path, [])
 
     def pass_over(self, id: str, reason: str) -> None:
         """Record that a memory nearly went, and why it did not. Call this with the best memory first.
@@ -177,12 +189,14 @@ class ReplyBuilder:
         found = {id: known.get(id) or candidates.verify_id(id) for id in candidates.changed(relied_on)}
         for memory in filter(None, found.values()):
             self.note_if_unshown(memory)
-        return found
+        unknown = [id for id, memory in found.items() if not memory and id in candidates.postponed]
+        self.window.postponed |= dict.fromkeys(unknown, HAS_CHANGED)
+        return {id: memory for id, memory in found.items() if id not in unknown}
 
     def add_corrections(self, pack: Pack, outdated: Mapping[str, Memory | None]) -> None:
         """Add the memories in the window that have since been revised, forgotten or made stale."""
         for id, memory in outdated.items():
-            item = brief.item_for(memory, "was given earlier, and has changed") if memory else None
+            item = brief.item_for(memory, HAS_CHANGED) if memory else None
             if not item:
                 pack.add(Item("withdrawn", id, "was given earlier, and no longer stands"))
             elif pack.has(item):

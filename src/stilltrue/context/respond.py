@@ -10,6 +10,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from zlib import crc32
 
+from stilltrue import system
+from stilltrue.base import budget
 from stilltrue.context import brief, calls
 from stilltrue.context.hook_log import HookLog, HookState
 from stilltrue.context.pack import MARK, Item
@@ -29,27 +31,32 @@ if TYPE_CHECKING:
     from stilltrue.context.task import CurrentTask
 
 
+BUDGET = 800
+"""This is what a hook may spend. Starting it, and loading what a check needs, cost about 550 more."""
+DEADLINE_SECONDS = 8
+"""Only a step that hangs takes this long."""
+_WAIT_SECONDS = 3
+"""A stop is the last chance to speak of the agent's edits, so it waits this long for their check."""
+
+
 def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
     """Return the reply to one event, and note it in the log so that the window is not sent it again."""
-    _do_upkeep(hook, workspace)
     command = shell_command(hook)
     preview = _save_long_output(hook, command, workspace)
-    task = current_task(workspace)
-
-    # Only a stop, which comes once in a turn, can afford to search the repository again for missing code.
-    with workspace.citations.checker(hasty=hook.event != "stop") as checker:
-        candidates = Candidates(Tiers.of(workspace), checker, hook.session, asks_git=False)
-
-        def build(state: HookState) -> ReplyBuilder:
-            reply = ReplyBuilder(hook, state, workspace, candidates, hook_log.was_offered)
-            if reply.window.is_late and not hook_log.is_keeping:
-                # With no record of what was sent, every call would look like the session's first.
-                reply.window.owed = reply.window.is_late = False
-            _build_reply(reply, task, command)
-            reply.keep_near_misses()
-            return reply
-
-        reply = hook_log.update(hook.host, hook.session, build)
+    if hook.event == "session-start":
+        _share(hook, workspace)
+    try:
+        with budget.limited(BUDGET):
+            reply = _decide(hook, command, workspace, hook_log)
+    except budget.Spent:
+        _leave_for_later(workspace, hook.session)
+        # What the window is owed, such as its brief, comes with a later event.
+        hook_log.update(hook.host, hook.session, lambda state: state.enter(hook))
+        return Reply(output=preview)
+    finally:
+        if hook.event == "session-end":
+            _share(hook, workspace)
+    candidates = reply.candidates
 
     if reply.items:
         brief.count_and_renew(candidates, reply.items)
@@ -73,8 +80,70 @@ def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
     return Reply(request=reply.text) if hook_log.is_keeping else Reply()
 
 
+def _decide(
+    hook: HookEvent, command: "Command | None", workspace: Workspace, hook_log: HookLog
+) -> ReplyBuilder:
+    """Build the reply and save the session's state. Raise `Spent` if even that is over the budget."""
+    with system.deadline(DEADLINE_SECONDS, budget.interrupt):
+        _do_upkeep(hook, workspace)
+        task = current_task(workspace)
+        # Only a stop, which comes once in a turn, can afford to search the repository again for missing code.
+        with workspace.citations.checker(hasty=hook.event != "stop") as checker:
+            candidates = Candidates(Tiers.of(workspace), checker, hook.session, asks_git=False)
+
+            def build(state: HookState) -> ReplyBuilder:
+                reply = ReplyBuilder(hook, state, workspace, candidates, hook_log.was_offered)
+                if reply.window.is_late and not hook_log.is_keeping:
+                    # With no record of what was sent, every call would look like the session's first.
+                    reply.window.owed = reply.window.is_late = False
+                _build_reply(reply, task, command)
+                reply.keep_near_misses()
+                return reply
+
+            reply = hook_log.update(hook.host, hook.session, build)
+    if candidates.postponed or reply.postponed_files:
+        _leave_for_later(workspace, hook.session, reply)
+    return reply
+
+
+def _leave_for_later(workspace: Workspace, session: str, reply: ReplyBuilder | None = None) -> bool:
+    """Have the worker check what a hook could not, and return whether it will."""
+    from stilltrue.context import later
+
+    ids, paths = (reply.candidates.postponed, reply.postponed_files) if reply else ({}, [])
+    is_own_change = reply and paths and all(path in reply.state.written for path in paths)
+    if not is_own_change:
+        later.queue(workspace.checkout, "sweep")
+    return later.ask(workspace.checkout, "check", session, " ".join(ids), *dict.fromkeys(paths))
+
+
+def _is_due_to_catch_up(reply: ReplyBuilder, command: "Command | None") -> bool:
+    hook, window = reply.hook, reply.window
+    if not (window.postponed or window.postponed_files) or not hook.accepts_context or hook.event == "stop":
+        return False
+    from stilltrue.context import later
+
+    is_before_an_edit = hook.event == "pre-tool" and files_written(hook, command)
+    return not is_before_an_edit and not later.is_pending(reply.workspace.checkout, "check")
+
+
+def _check_written(reply: ReplyBuilder) -> None:
+    calls.check_written(reply)
+    workspace = reply.workspace
+    if reply.postponed_files and _leave_for_later(workspace, reply.hook.session, reply):
+        from stilltrue.context import later
+
+        if later.wait(workspace.checkout, "check", _WAIT_SECONDS):
+            reply.postponed_files.clear()
+            reply.candidates.postponed.clear()
+            with budget.limited(BUDGET / 2):
+                calls.check_written(reply)
+
+
 def _build_reply(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command | None") -> None:
     hook = reply.hook
+    if not reply.window.owed and _is_due_to_catch_up(reply, command):
+        calls.catch_up(reply, task)
     # A start or a compaction leaves the window owed a brief. The first event that can carry it does.
     if hook.accepts_context and reply.window.owed:
         on_new_window(reply, task)
@@ -207,7 +276,7 @@ def on_stop(reply: ReplyBuilder) -> None:
         from stilltrue.context import lessons
 
         lessons.ask(reply)
-    calls.check_written(reply)
+    _check_written(reply)
 
 
 def _send_stale_lines(reply: ReplyBuilder, command: "Command | None") -> None:
@@ -294,15 +363,10 @@ def _may_have_drifted(reply: ReplyBuilder, task: "CurrentTask", command: "Comman
 
 
 def _do_upkeep(hook: HookEvent, workspace: Workspace) -> None:
-    """Checkpoint the task, sync, prune saved output and count a day of work, when each is due."""
-    checkout, event = workspace.checkout, hook.event
+    """Checkpoint the task, prune saved output and count a day of work, when each is due."""
+    event = hook.event
     if event in ("pre-compact", "session-end") and (task := current_task(workspace)):
         task.checkpoint(event)
-    starts_or_ends = event in ("session-start", "session-end") and not hook.reset_by
-    if starts_or_ends and workspace.settings.share.auto and may_share_unattended(checkout):
-        from stilltrue.sharing import background
-
-        background.at(event.removeprefix("session-"), checkout.root)
     if event == "session-start" and os.path.exists(outputs_folder(workspace)):
         from stilltrue.context import outputs
 
@@ -310,6 +374,13 @@ def _do_upkeep(hook: HookEvent, workspace: Workspace) -> None:
             outputs.prune(outputs_folder(workspace))
     if event in ("session-start", "user-prompt"):
         lifetime.note_work(Tiers.of(workspace))
+
+
+def _share(hook: HookEvent, workspace: Workspace) -> None:
+    if not hook.reset_by and workspace.settings.share.auto and may_share_unattended(workspace.checkout):
+        from stilltrue.sharing import background
+
+        background.at(hook.event.removeprefix("session-"), workspace.checkout.root)
 
 
 def may_share_unattended(checkout: Checkout) -> bool:

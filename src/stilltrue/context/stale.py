@@ -1,10 +1,11 @@
 """Puts stale memories to the working agent as packets, which it can settle in one call.
 
-Hooks load this only when they meet a stale memory that the session has not been shown, so it may parse.
+Hooks load this only when they meet a stale memory that the session has not been shown.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
+from stilltrue.base import budget
 from stilltrue.context import brief
 from stilltrue.context.pack import STALE, Item, Pack
 from stilltrue.context.reply import ReplyBuilder
@@ -16,16 +17,19 @@ from stilltrue.workspace import who
 
 MAX_AT_ONCE = 3
 _MIN_LINES_OF_CHANGE = 4
-_MAX_KEYS = 100
+_MAX_KEYS, _MAX_NAMED = 100, 16
 _ROOM_FOR_FOOTER = 80
 
 
 def send(reply: ReplyBuilder, ids: Sequence[str], paths: Collection[str]) -> None:
     """Send the first few of the memories that these files bring. The rest wait for a later touch."""
-    due = [memory for memory in _still_open(reply, ids) if not _waits_for_the_stop(reply, memory)]
-    due.sort(key=lambda memory: (memory.kind != "constraint", memory.id not in reply.window.relies_on))
-    touched = {each.id: next(p for p in reply.state.unshown[each.id] if p in paths) for each in due}
-    _send(reply, [(memory, f"is stale, and is about {touched[memory.id]}") for memory in due])
+    binding = {each.id for each in reply.candidates.constraints()} if len(ids) > 1 else set()
+    ids = sorted(ids, key=lambda id: (id not in binding, id not in reply.window.relies_on))
+    touched = {id: next(path for path in reply.state.unshown[id] if path in paths) for id in ids}
+    _send(reply, {id: f"is stale, and is about {touched[id]}" for id in ids}, may_wait=True)
+    for id in ids:
+        if id in reply.candidates.postponed:
+            reply.postpone(touched[id], [])
 
 
 def follow_recheck(reply: ReplyBuilder) -> None:
@@ -35,25 +39,25 @@ def follow_recheck(reply: ReplyBuilder) -> None:
     # These are the words of the command and of the tool.
     accepted = (key for key in keys if f"refused {key}" not in output and f"{key}: refused" not in output)
     listed = {key.partition("-")[0] for key in accepted}
-    refused = []
+    refused = {}
     for short_id in list(dict.fromkeys(key.partition("-")[0] for key in keys))[:_MAX_KEYS]:
         for memory in filter(None, map(reply.candidates.verify, reply.candidates.starting_with(short_id))):
             if memory.stale and short_id in listed:
                 reply.note_shown(memory.id)
             elif memory.stale:
-                refused.append((memory, "is stale, and its key was outdated"))
+                refused[memory.id] = "is stale, and its key was outdated"
     if reply.hook.accepts_context:
         _send(reply, refused, known_keys=keys)
 
 
-def _still_open(reply: ReplyBuilder, ids: Sequence[str]) -> Iterator[Memory]:
-    """Yield the memories that still need a verdict, and stop waiting to show the others."""
-    for id in ids:
-        memory = reply.candidates.verify_id(id)
-        if memory and memory.stale and not memory.verdict:
-            yield memory
-        else:
-            del reply.state.unshown[id]
+def _if_open(reply: ReplyBuilder, id: str) -> Memory | None:
+    """Return a memory that still needs a verdict, and stop waiting to show any other."""
+    memory = reply.candidates.verify_id(id)
+    if memory and memory.stale and not memory.verdict:
+        return memory
+    if id not in reply.candidates.postponed:
+        reply.state.unshown.pop(id, None)
+    return None
 
 
 def _waits_for_the_stop(reply: ReplyBuilder, memory: Memory) -> bool:
@@ -64,27 +68,36 @@ def _waits_for_the_stop(reply: ReplyBuilder, memory: Memory) -> bool:
     return reply.is_moving(memory) or (memory.id in reply.state.shown and reply.is_being_edited(memory.id))
 
 
-def _send(reply: ReplyBuilder, due: Sequence[tuple[Memory, str]], known_keys: Collection[str] = ()) -> bool:
-    """Send as many packets as fit, and return whether any did. If none does, send only the ids."""
-    budgets = reply.budgets
+def _send(
+    reply: ReplyBuilder, due: Mapping[str, str], known_keys: Collection[str] = (), *, may_wait: bool = False
+) -> None:
+    """Send as many packets as fit, and if none does, only the ids. Each memory is `due` for a reason."""
+    budgets, candidates = reply.budgets, reply.candidates
     # However much is stale, the end of the window's budget is kept for what holds.
     kept = 0 if reply.hook.event == "stop" else budgets.window_tokens // 5
     pack = Pack(budgets.recheck_tokens, room=max(0, reply.room() - kept))
     # A hook's own checker is hasty, and a key must be the one that settling will work out.
     with reply.workspace.citations.checker() as checker:
-        for memory, why in due:
-            item = Item("offer", memory.id, why, state=STALE)
+        for id, why in due.items():
+            item = Item("offer", id, why, state=STALE)
             if len(pack.items) == MAX_AT_ONCE or len(pack.left_out) >= MAX_AT_ONCE or pack.room <= 0:
                 pack.left_out.append(item)
                 continue
+            memory = _if_open(reply, id)
+            if not memory or (may_wait and _waits_for_the_stop(reply, memory)):
+                continue
             try:
-                packet = packets.packet_for(*reply.candidates.stored_form(memory.id), checker)
+                packet = packets.packet_for(*candidates.stored_form(id), checker)
             except UnreadableError:
                 # It is a person's to settle, and no later hook of this session need find that out again.
-                reply.note_shown(memory.id)
+                reply.note_shown(id)
+                continue
+            except budget.Spent:
+                candidates.postpone(id)
+                pack.left_out.append(item)
                 continue
             if not packet or packet.verdict or packet.key in known_keys:
-                reply.state.unshown.pop(memory.id, None)
+                reply.state.unshown.pop(id, None)
             elif text := _entry_that_fits(pack, item, memory, packet):
                 pack.add(item._replace(text=text))
             else:
@@ -94,13 +107,12 @@ def _send(reply: ReplyBuilder, due: Sequence[tuple[Memory, str]], known_keys: Co
         reply.note_shown(item.name)
     reply.say(text, pack.items)
     if not pack.items:
-        left_out = {item.name for item in pack.left_out}
         ids_only = reply.new_pack(budgets.file_tokens)
-        for memory, why in due:
-            if memory.id in left_out:
-                brief.add_memory(ids_only, memory, why)
+        for item in pack.left_out[:_MAX_NAMED]:
+            memory = None if item.name in candidates.postponed else _if_open(reply, item.name)
+            if memory and not (may_wait and _waits_for_the_stop(reply, memory)):
+                brief.add_memory(ids_only, memory, item.reason)
         reply.send(ids_only)
-    return bool(pack.items)
 
 
 def _entry_that_fits(pack: Pack, item: Item, memory: Memory, packet: Packet) -> str:

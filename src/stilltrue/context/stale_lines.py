@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Any
 from zlib import crc32
 
+from stilltrue.base import files
 from stilltrue.context import brief
 from stilltrue.context.pack import MARK, Item, tokens
 from stilltrue.context.reply import ReplyBuilder
@@ -87,15 +88,7 @@ def saved(checkout: Checkout) -> Result:
 
 def stamp(checkout: Checkout, watched: Iterable[str]) -> int:
     """Return a number that changes when any of these files and folders does. Paths start at the root."""
-    return crc32(ascii([_last_change(f"{checkout.root}/{path}") for path in watched]).encode())
-
-
-def _last_change(path: str) -> tuple[int, ...]:
-    try:
-        info = os.stat(path)
-    except (OSError, ValueError):
-        return ()
-    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
+    return crc32(ascii([files.stamp(f"{checkout.root}/{path}") for path in watched]).encode())
 
 
 def _stands(result: Result, reply: ReplyBuilder, commit: str, due: Sequence[str]) -> bool:
@@ -112,10 +105,10 @@ def _is_instructions(reply: ReplyBuilder, path: str) -> bool:
     from stilltrue.instructions.files import Files
     from stilltrue.instructions.selection import ProjectFiles
 
-    files = Files(reply.workspace.checkout.root)
-    names = sources.file_names(ProjectFiles(files, ""))
+    tree = Files(reply.workspace.checkout.root)
+    names = sources.file_names(ProjectFiles(tree, ""))
     folder = sources.folder_of(path, names)
-    return folder is not None and any(each.path == path for each in sources.places(files, folder, names))
+    return folder is not None and any(each.path == path for each in sources.places(tree, folder, names))
 
 
 # Running lint.

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from stilltrue.base import textfile
+from stilltrue.base import budget, textfile
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, OutsideError
 
 if TYPE_CHECKING:
     from subprocess import Popen
 
+_COST_OF_GIT = 40
 _BATCH = 200
 # Git exports these to its hooks. Passed on, they would point our commands at the hook's repository or index.
 _REDIRECTS = "GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_PREFIX".split()
@@ -43,6 +44,7 @@ class Checkout(NamedTuple):
         self, args: Sequence[str], variables: Mapping[str, str], *, detached: bool = False
     ) -> "Popen[bytes]":
         """Start git in the root, with pipes and with `variables` added to its environment."""
+        budget.spend(_COST_OF_GIT)
         from subprocess import PIPE, Popen
 
         env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
@@ -69,7 +71,12 @@ class Checkout(NamedTuple):
         # To compare two commits, git would first load the index, which is most of its time in a large tree.
         no_index = {"GIT_INDEX_FILE": os.path.join(self.git_dir, "no-index")}
         with self.start(args, no_index if args[0] == "diff-tree" else {}) as process:
-            output, errors = process.communicate(stdin)
+            try:
+                output, errors = process.communicate(stdin)
+            except BaseException:
+                # A deadline has passed, and leaving the block would wait for git however long it hangs.
+                process.kill()
+                raise
         if process.returncode not in ok:
             reason = errors.decode(errors="replace").strip().partition("\n")[0]
             raise OutsideError(f"git {args[0]} failed: {reason}")

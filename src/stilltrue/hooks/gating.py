@@ -4,7 +4,7 @@ Most repositories have no contract, so the gate itself is imported only once one
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from stilltrue.gate.decide import Outcome
     from stilltrue.tasks.store import TaskStore
 
-DEADLINE_SECONDS = 10
+DEADLINE_SECONDS, LAST_SECONDS = 10, 15
+"""The first is a signal. The second is for a wait that no signal ends, and for systems that have none."""
+_TOO_SLOW = f"stilltrue denies this: the gate did not decide within {DEADLINE_SECONDS} seconds"
 
 
 class _OutOfTime(BaseException):
@@ -27,33 +29,46 @@ class _OutOfTime(BaseException):
 
 
 def decide(
-    host: Host, folder: str, bad_payload: str, project: str = "", starter: str = ""
+    host: Host,
+    folder: str,
+    bad_payload: str,
+    project: str = "",
+    starter: str = "",
+    give_up: Callable[[str, str], None] | None = None,
 ) -> tuple[str, str]:
     """Return `ask` or `deny` and the reason, or else an empty decision and any warnings.
 
     A managed session gives its folder as `project`, and in `starter` how long the starter contract holds.
+    If the gate is stuck, another thread calls `give_up` with a denial, which must answer and end the process.
     """
     try:
-        gated = list(_gated_checkouts(host, folder, project, starter))
-        if not gated:
-            return "", ""
-        warnings = ""
         with system.deadline(DEADLINE_SECONDS, _expire):
-            for checkout, its_starter in gated:
-                outcome = _ask_gate(checkout, its_starter, host, folder, bad_payload)
-                if not outcome:
-                    continue
-                if outcome.verdict.decision != "allow":
-                    return _refusal(host, outcome)
-                if outcome.verdict.warning:
-                    warnings += f"[stilltrue] Warning: {outcome.verdict.warning}\n"
-        return "", warnings
+            gated = list(_gated_checkouts(host, folder, project, starter))
+            if not gated:
+                return "", ""
+            with system.watchdog(LAST_SECONDS, partial(give_up, "deny", _TOO_SLOW) if give_up else None):
+                return _ask_gates(gated, host, folder, bad_payload)
     except _OutOfTime:
-        return "deny", f"stilltrue denies this: the gate did not decide within {DEADLINE_SECONDS} seconds"
+        return "deny", _TOO_SLOW
     except Exception as error:
         from stilltrue.gate.model import why_undecided
 
         return "deny", f"stilltrue denies this: {why_undecided(error)}"
+
+
+def _ask_gates(
+    gated: Sequence[tuple[Checkout, str]], host: Host, folder: str, bad_payload: str
+) -> tuple[str, str]:
+    warnings = ""
+    for checkout, starter in gated:
+        outcome = _ask_gate(checkout, starter, host, folder, bad_payload)
+        if not outcome:
+            continue
+        if outcome.verdict.decision != "allow":
+            return _refusal(host, outcome)
+        if outcome.verdict.warning:
+            warnings += f"[stilltrue] Warning: {outcome.verdict.warning}\n"
+    return "", warnings
 
 
 def _gated_checkouts(host: Host, folder: str, project: str, starter: str) -> Iterator[tuple[Checkout, str]]:

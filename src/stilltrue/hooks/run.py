@@ -8,6 +8,7 @@ A hook pays for every import, so each of the two is imported when it is reached.
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 
 from stilltrue import config, hosts
@@ -26,8 +27,11 @@ An agent that the session starts inherits it, but has a conversation of its own.
 """
 
 
-def run(name: str, event: str, data: bytes) -> str:
-    """Return the answer to the host `name`, as one line of JSON, or an empty string if there is none."""
+def run(name: str, event: str, data: bytes, answer_and_exit: Callable[[str], None] | None = None) -> str:
+    """Return the answer to the host `name`, as one line of JSON, or an empty string if there is none.
+
+    A host lets a tool run when its hook times out, so a gate that is stuck denies through `answer_and_exit`.
+    """
     # The process has hardly waited so far, so its CPU time tells when it began.
     began = time.monotonic() - time.process_time()
 
@@ -39,7 +43,11 @@ def run(name: str, event: str, data: bytes) -> str:
     if event == "pre-tool":
         from stilltrue.hooks import gating
 
-        decision, message = gating.decide(host, folder, bad_payload)
+        def give_up(decision: str, message: str) -> None:
+            if answer_and_exit:
+                answer_and_exit(json.dumps(host.format_decision(decision, message)))
+
+        decision, message = gating.decide(host, folder, bad_payload, give_up=give_up)
         if decision:
             return json.dumps(host.format_decision(decision, message))
         if event in host.context_events:

@@ -7,10 +7,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NoReturn, Protocol
 
-from stilltrue.base import sqlite
+from stilltrue.base import budget, sqlite
 from stilltrue.errors import OutsideError, warn
 from stilltrue.journal import database
 from stilltrue.journal.event import Event, in_causal_order
+
+_COST_OF_AN_EVENT = 3
+"""This is what each adds to a rebuild of the tables."""
 
 
 class UnwritableError(OutsideError):
@@ -182,6 +185,7 @@ class Journal:
 
     def _bring_up_to_date(self, db: sqlite3.Connection) -> None:
         if self._outdated(db):
+            budget.spend(_COST_OF_AN_EVENT * db.execute("SELECT count(*) FROM events").fetchone()[0])
             db.execute("BEGIN IMMEDIATE")
             with db:
                 self._rebuild(db, self._outdated(db))

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
-from stilltrue.base import clock
+from stilltrue.base import budget, clock
 from stilltrue.base.records import NamedTuple
 from stilltrue.citations import Checker
 from stilltrue.citations.anchors import CodeAnchor, evidence_paths, places
 from stilltrue.memory import lifetime, read_counts, recall, tables, terms
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Record
+from stilltrue.memory.standings import BRANCH, COMMIT, Standing, Standings
 from stilltrue.memory.status import anchors_of, is_unmerged, to_memory
 from stilltrue.memory.store import MemoryStore, links
 from stilltrue.memory.tiers import Tiers
@@ -29,12 +31,12 @@ _MAX_UNCROWDED = 4
 MAX_NAMESAKES = 8
 _MAX_LASTING = {"check": 3, "decision": 6}
 """A brief has only the newest of these kinds. The rest come when the work leads to them."""
+_COST_OF_VERIFYING = 5
+"""This is what a memory costs when the results of its checks are cached."""
 IS_CONSTRAINT = "is a constraint"
 
 Basis = tuple[list[str], dict[str, str]]
 """What a memory's status depends on: the ids of its versions, and the content of each file under it."""
-_BRANCH = ".git/HEAD"
-"""In a basis, this stands for the branch that is checked out. No citation can name it."""
 
 
 class Candidate(NamedTuple):
@@ -61,7 +63,10 @@ class Candidates:
         self._read_ahead: dict[tuple[str, str], Record] = {}
         self._is_linked: dict[str, bool] = {}
         self._places: dict[tuple[str, str], str] = {}
+        self._standings = Standings(checker)
         self.tree = checker.tree
+        self.postponed: dict[str, Candidate] = {}
+        """The memories whose check was over a hook's budget. Nothing is known of them."""
 
     @cached_property
     def _stores(self) -> list[MemoryStore]:
@@ -110,6 +115,9 @@ class Candidates:
             taken: set[str] = set()
             for at, candidate in enumerate(ranked[:MAX_CANDIDATES]):
                 if len(taken) == most:
+                    if not taken.isdisjoint(self.postponed):
+                        # If those turn out to be stale, the next ones will be wanted.
+                        self.postponed |= {each.id: each for each in ranked[at:MAX_MATCHES]}
                     return list(ranked[:at]), list(ranked[at:])
                 if place := self._place(candidate):
                     taken.add(place)
@@ -209,7 +217,21 @@ class Candidates:
             self._read_ahead |= {(store.tier, record.id): record for record in records}
 
     def verify(self, candidate: Candidate, paths: Collection[str] = ()) -> Memory | None:
-        """Check a candidate's citations. Return None if the agent may not have it, or it does not apply."""
+        """Check a candidate's citations. Return None if the agent may not have it, or it does not apply.
+
+        It is None too if the check is over a hook's budget, and the memory is then among the `postponed`.
+        """
+        try:
+            budget.spend(_COST_OF_VERIFYING)
+            found = self._verify(candidate)
+        except budget.Spent:
+            self.postponed[candidate.id] = candidate
+            return None
+        if not found or recall.is_out_of_scope(found, paths):
+            return None
+        return None if candidate.moved_to and candidate.moved_to not in _files_now(found) else found
+
+    def _verify(self, candidate: Candidate) -> Memory | None:
         record = self._read_ahead.pop((candidate.store.tier, candidate.id), None)
         record = record or candidate.store.get(candidate.id)
         if not record or not self._tiers.may_inject(record, self._session):
@@ -226,9 +248,7 @@ class Candidates:
             found = to_memory(candidate.store, record, self._checker, self._now)._replace(status="expired")
         elif found.status == "expired":
             return None
-        if not recall.is_reportable(record, found) or recall.is_out_of_scope(found, paths):
-            return None
-        if candidate.moved_to and candidate.moved_to not in _files_now(found):
+        if not recall.is_reportable(record, found):
             return None
         self._verified[found.id] = candidate.store, record, found
         return found
@@ -240,13 +260,75 @@ class Candidates:
         """Return what could be sent for a verified memory, itself included, with the best wording first."""
         if not self._has_links(memory) or not (memory.served or memory.status == "expired"):
             return [memory]
-        found = self._relations.wordings(self._verified[memory.id])
+        try:
+            found = self._relations.wordings(self._verified[memory.id])
+        except budget.Spent:
+            self.postpone(memory.id)
+            return [memory]
         for each in found:
             self._verified.setdefault(each[2].id, each)
         return [each for _, _, each in found]
 
-    def with_clashes(self, memory: Memory) -> Memory:
-        return self._relations.with_clashes(self._verified[memory.id]) if self._has_links(memory) else memory
+    def with_clashes(self, memory: Memory) -> Memory | None:
+        """Return a memory with its clashes, or None if its repeats or rivals could not be checked in time."""
+        if not self._has_links(memory):
+            return memory
+        try:
+            found = self._relations.with_clashes(self._verified[memory.id])
+        except budget.Spent:
+            self.postpone(memory.id)
+        return None if memory.id in self.postponed else found
+
+    def postpone(self, id: str) -> None:
+        """Note that more is to be found out about a verified memory than there is time for."""
+        self.postponed[id] = Candidate(self._verified[id][0], id, "")
+
+    def unchecked_rule(self, id: str) -> Memory | None:
+        """Return a postponed constraint without its citations, if it binds here whatever they come to."""
+        store = self.postponed[id].store
+        record = store.get(id)
+        if not record or record.withdrawn or any(each.content != record.content for each in record.versions):
+            return None
+        with suppress(budget.Spent):
+            if self._tiers.may_inject(record, self._session):
+                bare = record._replace(versions=tuple(each._replace(anchors=()) for each in record.versions))
+                found = to_memory(store, bare, self._checker, self._now)
+                return found if found.served else None
+        return None
+
+    def standings(self, about: Sequence[Candidate], path: str) -> dict[tuple[str, str], Standing]:
+        """Return by tier and id how some of a file's memories stood when they were last verified."""
+        found: dict[tuple[str, str], Standing] = {}
+        for store in self._stores:
+            versions = store.versions({each.id for each in about if each.store.tier == store.tier})
+            known = self._standings.of(store.tier, versions, path) if versions else {}
+            found |= {(store.tier, id): standing for id, standing in known.items()}
+        return found
+
+    def keep_standing(self, candidate: Candidate) -> None:
+        """Keep how a memory stands, if it has been verified and only its code can change that."""
+        store, record, found = self._verified.get(candidate.id) or (None, None, None)
+        if not store or not record or not found or candidate.id in self.postponed:
+            return
+        kinds = {anchor.kind for version in record.versions for anchor in version.anchors}
+        if found.kind == "constraint" or not (found.served or found.stale) or kinds & {"dep", "exists"}:
+            return
+        state, blobs = self.basis(found.id)
+        is_pattern = not kinds.isdisjoint(("present", "absent"))
+        if is_pattern or found.status == "missing":
+            blobs[COMMIT] = ""
+        standing = {
+            "version": self.version(found.id),
+            "stale": found.stale,
+            "open": found.stale and not found.verdict and self.files(found.id),
+            "files": _files_now(found),
+            "lines": [
+                (each.path, each.start, each.end or each.start) for each in found.citations if each.start
+            ],
+            "scope": found.scope,
+            "is_pattern": is_pattern,
+        }
+        self._standings.keep(store.tier, found.id, state, blobs, standing)
 
     def version(self, id: str) -> str:
         """Return an id for a verified memory's state, which each confirmation or revision changes."""
@@ -256,7 +338,7 @@ class Candidates:
         _, record, found = self._verified[id]
         paths = [*_files_now(found), *self._evidence(id)]
         if any(version.is_of_branch for version in record.versions):
-            paths.append(_BRANCH)
+            paths.append(BRANCH)
         return record.state, {path: self._now_at(path) for path in paths}
 
     def files(self, id: str) -> list[str]:
@@ -290,7 +372,8 @@ class Candidates:
         if key not in self._places:
             memory = self.verify(candidate)
             counts = memory and memory.served and memory.kind != "constraint"
-            self._places[key] = self.wordings(memory)[0].id if memory and counts else ""
+            place = self.wordings(memory)[0].id if memory and counts else ""
+            self._places[key] = candidate.id if candidate.id in self.postponed else place
         return self._places[key]
 
     def _has_links(self, memory: Memory) -> bool:
@@ -316,7 +399,7 @@ class Candidates:
         return bool(file and name in terms.defined_in(file.data))
 
     def _now_at(self, path: str) -> str:
-        return self._checker.branches.current if path == _BRANCH else self.tree.blob(path)
+        return self._checker.branches.current if path == BRANCH else self.tree.blob(path)
 
     def _of_kind(self, kind: str) -> list[Candidate]:
         key = tables.general_key(kind)
@@ -346,7 +429,9 @@ class Candidates:
         branches = self._checker.branches
         others = {id for id, name in store.branches(ids) if not branches.has_work_of(name)}
         for record in store.records(sorted(others - self._is_unmerged.keys())):
-            self._is_unmerged[record.id] = is_unmerged(record, self._checker)
+            # One that cannot be sorted out in time stays a candidate, and its check is then postponed.
+            with suppress(budget.Spent):
+                self._is_unmerged[record.id] = is_unmerged(record, self._checker)
         return [id for id in ids if not self._is_unmerged.get(id)]
 
     @cached_property

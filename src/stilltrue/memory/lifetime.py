@@ -45,8 +45,17 @@ def note_work(tiers: Tiers) -> None:
     for store in tiers.written_stores(notes=False):
         with suppress(UnwritableError):
             if store.note_work(clock.earliest()):
-                now = clock.now()
-                _renew_awaited(tiers, store, store.of_branches(now - store.days * clock.DAY / 2), now)
+                _renew_awaited(tiers, store, _half_lapsed_on_branches(store), clock.now())
+
+
+def renew_awaited(tiers: Tiers) -> None:
+    """Do the renewals of `note_work`, for a hook that could not finish them."""
+    for store in tiers.written_stores(notes=False):
+        _renew_awaited(tiers, store, _half_lapsed_on_branches(store), clock.now())
+
+
+def _half_lapsed_on_branches(store: MemoryStore) -> list[str]:
+    return store.of_branches(clock.now() - store.days * clock.DAY / 2)
 
 
 def _renew_awaited(tiers: Tiers, store: MemoryStore, ids: Sequence[str], now: float) -> None:

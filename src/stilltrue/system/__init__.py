@@ -3,6 +3,7 @@
 The locks are hand-written for the hook's start-up time: importing filelock costs more than starting Python.
 """
 
+import _thread
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -69,6 +70,16 @@ def deadline(seconds: float, expire: Callable[[], None]) -> Iterator[None]:
             undo.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, lambda *_: expire()))
             signal.setitimer(signal.ITIMER_REAL, seconds)
             undo.callback(signal.setitimer, signal.ITIMER_REAL, 0)
+        yield
+
+
+@contextmanager
+def watchdog(seconds: float, expire: Callable[[], None] | None) -> Iterator[None]:
+    """Call a function from another thread unless a block ends in time. No signal ends a wait in SQLite."""
+    running = _thread.allocate_lock()  # A hook does not pay for importing `threading`.
+    with running:
+        if expire:
+            _thread.start_new_thread(lambda: running.acquire(timeout=seconds) or expire(), ())
         yield
 
 
