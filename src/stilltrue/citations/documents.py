@@ -7,7 +7,7 @@ from stilltrue.base import budget, textfile
 from stilltrue.citations import languages
 from stilltrue.citations.anchors import View
 from stilltrue.citations.parsing import text
-from stilltrue.citations.parsing.stream import Lines, Stream, Symbol, Unparsable
+from stilltrue.citations.parsing.stream import Lines, Stream, Symbol, Unparsable, Views
 from stilltrue.git import File
 
 _COST_OF_A_CHARACTER = 0.006
@@ -41,13 +41,18 @@ class Document:
         """Return an excerpt with secrets masked. The whole file is screened, as half a key looks safe."""
         return "\n".join(self._screened_lines[lines.start - 1 : lines.end])
 
+    def has_secret_on(self, lines: Lines) -> bool:
+        return self._screened_lines is not self.lines and self.excerpt(lines) != self.screened(lines)
+
     def view(self, name: View) -> Stream | None:
         """Return the file's tokens in one view, or None if it cannot be read in that way."""
         if name == "bytes":
             stream = Stream()
             stream.add(self.blob, 1)
             return stream
-        return self._plain if name == "text" else self._parsed.get(name)
+        if name == "comments":
+            return self._comments
+        return self._plain if name == "text" else self._parsed.streams.get(name)
 
     @property
     def symbol_view(self) -> View:
@@ -75,7 +80,8 @@ class Document:
     def _screened_lines(self) -> list[str]:
         from stilltrue import screen
 
-        return screen.mask(self.shown).split("\n")
+        masked = screen.mask(self.shown)
+        return self.lines if masked == self.shown else masked.split("\n")
 
     @cached_property
     def _plain(self) -> Stream | None:
@@ -87,14 +93,20 @@ class Document:
         return stream
 
     @cached_property
-    def _parsed(self) -> dict[str, Stream]:
+    def _comments(self) -> Stream | None:
+        views = self._parsed
+        return views.streams.get("comments") if views.comments is None else text.comments(views.comments)
+
+    @cached_property
+    def _parsed(self) -> Views:
         if self.text is None or not self.format.reader:
-            return {}
+            return Views({})
         budget.spend(len(self.text) * _COST_OF_A_CHARACTER)
         try:
-            return dict(languages.load(self.format.reader)(self.text))
+            views: Views = languages.load(self.format.reader)(self.text)
+            return views
         except (Unparsable, RecursionError):
-            return {}
+            return Views({})
 
 
 def _with_dots(name: str) -> str:

@@ -4,7 +4,7 @@ A *term* is a word of the sentence, or the words of one identifier in it with sp
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 from math import prod
@@ -157,10 +157,11 @@ def claim_of(sentence: str) -> Claim:
 def _joined(tokens: list[str]) -> Iterator[str]:
     for one, other in pairwise(token.lower() for token in tokens):
         if f"{one}{other}".isalpha() and min(len(one), len(other)) > 1:
-            for first in (one, re.sub("[sd]$", "", one)):
+            for first in (one, one[:-1]) if one[-1] in "sd" else (one,):
                 yield from stems(first + other)
 
 
+@lru_cache(maxsize=10_000)
 def term_of(word: str) -> str:
     plain = word.lower()
     if plain in _NUMBER_WORDS:
@@ -192,24 +193,43 @@ def _runs(token: str) -> frozenset[str]:
 
 def shared(words: frozenset[str], terms: Iterable[str]) -> frozenset[str]:
     """Return the terms that code with these words has."""
-    meanings = _by_spelling(tuple(terms))
-    return frozenset(term for word in words.intersection(meanings) for term in meanings[word])
+    spellings, meanings = _by_spelling(tuple(terms))
+    found = words & spellings
+    return frozenset([term for word in found for term in meanings[word]]) if found else found
+
+
+def spellings_of(terms: Iterable[str]) -> frozenset[str]:
+    """Return the words of which code needs one to share any of some terms."""
+    return _by_spelling(tuple(terms))[0]
+
+
+def having_any(terms: Iterable[str]) -> Callable[[str], bool]:
+    """Return a test of whether a token has one of some terms. It first looks for their letters."""
+    spellings = spellings_of(terms)
+    stems = {spelling.partition(" ")[0] for spelling in spellings}
+
+    def has_any(token: str) -> bool:
+        if token.isascii() and not any(map(token.lower().__contains__, stems)):
+            return False
+        return not spellings.isdisjoint(_runs(token))
+
+    return has_any
 
 
 @lru_cache(maxsize=1000)
-def _by_spelling(terms: tuple[str, ...]) -> dict[str, list[str]]:
-    """Return the terms that each word can stand for. One sentence is put to thousands of statements."""
+def _by_spelling(terms: tuple[str, ...]) -> tuple[frozenset[str], dict[str, list[str]]]:
+    """Return the words for some terms, and the terms of each. One sentence meets thousands of statements."""
     meanings: dict[str, list[str]] = {}
     for term in terms:
         for spelling in _spellings(term):
             meanings.setdefault(spelling, []).append(term)
-    return meanings
+    return frozenset(meanings), meanings
 
 
 @lru_cache(maxsize=10_000)
 def _spellings(term: str) -> tuple[str, ...]:
     """Return the ways in which code may write a term. It shortens words, as in `conn` for `connect`."""
-    return (term, *(short for short in _SHORT_FORMS if term.startswith(short) and term.isalpha()))
+    return (term, *filter(term.startswith, _SHORT_FORMS)) if term.isalpha() else (term,)
 
 
 def is_exact(term: str) -> bool:

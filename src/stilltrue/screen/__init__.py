@@ -13,6 +13,7 @@ _HINTS = tuple((hint, index) for index, rule in enumerate(_RULES) for hint in ru
 _PERSONAL_KINDS = frozenset(rule.kind for rule in personal.RULES)
 _REACH = 600
 """How far a match can run past the line of its hint. Only a private key can be longer."""
+_LETTERS_AS_ZEROS = bytes.maketrans(b"abcdefghijklmnopqrstuvwxyz", b"0" * 26)
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 
@@ -69,15 +70,24 @@ def _findings(text: str) -> list[tuple[int, int, str]]:
 def _scan(text: str) -> list[tuple[int, int, str]]:
     shape = text.encode("ascii", "replace").lower().translate(_ZEROS).decode()
     hints: dict[int, list[str]] = {}
+    vocabulary = characters.vocabulary(shape)
     for hint, index in _HINTS:
-        if hint in shape:
+        if (vocabulary is None or characters.key_of(hint) in vocabulary) and hint in shape:
             hints.setdefault(index, []).append(hint)
     found, is_secret = [], bytearray(len(text))
     for index, present in hints.items():
         kind, _, source, check = _RULES[index]
+        if kind == "a private key":
+            stretches = [(0, len(text))]
+        elif _RULES[index] is secrets.LAST_RESORT:
+            stretches = _with_long_words(shape)
+        else:
+            stretches = _near(shape, present)
+        if not stretches:
+            continue
         pattern = compiled(source, re.ASCII)
         group = pattern.groupindex.get("value", 0)
-        for start, end in [(0, len(text))] if kind == "a private key" else _near(shape, present):
+        for start, end in stretches:
             for match in pattern.finditer(text, start, end):
                 first, last = match.span(group)
                 # Several rules match most secrets, and the checks are what takes the time.
@@ -85,7 +95,7 @@ def _scan(text: str) -> list[tuple[int, int, str]]:
                     found.append((first, last, kind))
                     if kind not in _PERSONAL_KINDS:
                         is_secret[first:last] = b"\1" * (last - first)
-    found += labelled.find(text, is_secret)
+    found += labelled.find(text, is_secret, vocabulary if text.isascii() else None)
     if found and any(hint in shape for hint in personal.KEY_HINTS):
         published = [each.span() for each in compiled(personal.KEYS, re.ASCII).finditer(text)]
         found = [each for each in found if not _is_within(each[0], each[1], published)]
@@ -101,6 +111,16 @@ def _near(shape: str, hints: list[str]) -> list[tuple[int, int]]:
         else:
             stretches.append((start, end))
     return stretches
+
+
+def _with_long_words(shape: str) -> list[tuple[int, int]]:
+    """Return the lines that have 16 letters and digits in a row, as every random-looking token does."""
+    runs, lines = shape.encode().translate(_LETTERS_AS_ZEROS), []
+    at = runs.find(b"0" * 16)
+    while at >= 0:
+        lines.append((shape.rfind("\n", 0, at) + 1, _line_end(shape, at)))
+        at = runs.find(b"0" * 16, lines[-1][1])
+    return lines
 
 
 def _lines_with(shape: str, hint: str) -> Iterator[tuple[int, int]]:

@@ -1,5 +1,23 @@
 """Reads accented, full-width and invisible characters as the plain ones that they stand for."""
 
+from functools import cache
+
+_LONG_TEXT = 2000
+_ONLY_LETTERS = bytes(byte if ord("a") <= byte <= ord("z") else ord(" ") for byte in range(256))
+
+
+def vocabulary(lowered: str) -> str | None:
+    """Return each run of letters in a long ASCII text once. Hints are quicker to rule out in that."""
+    if len(lowered) < _LONG_TEXT:
+        return None
+    return b" ".join(set(lowered.encode().translate(_ONLY_LETTERS).split())).decode()
+
+
+@cache
+def key_of(hint: str) -> str:
+    """Return letters that are in the vocabulary of every text that has a hint."""
+    return max(hint.encode().translate(_ONLY_LETTERS).split(), key=len, default=b"").decode()
+
 
 def replaced(text: str, changes: dict[str, str]) -> str:
     """Replace characters. For the few that usually change, this is much quicker than `str.translate`."""

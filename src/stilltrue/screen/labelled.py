@@ -92,12 +92,16 @@ _PIECE = (
 )
 
 
-def find(text: str, is_secret: bytearray) -> Iterator[tuple[int, int, str]]:
+def find(text: str, is_secret: bytearray, vocabulary: str | None) -> Iterator[tuple[int, int, str]]:
     """Search a text that has been through `characters.plain`. `is_secret` marks what other rules found."""
     lowered = text.lower()
     present = None if text.isascii() else set(lowered)
     for label, sort, is_english in _labels(text.isascii()):
-        at = lowered.find(label) if present is None or label[0] in present else -1
+        if (present and label[0] not in present) or (
+            vocabulary and characters.key_of(label) not in vocabulary
+        ):
+            continue
+        at = lowered.find(label)
         while at >= 0:
             end = at + len(label)
             is_settled = is_english and 1 in is_secret[end : end + 5]

@@ -6,6 +6,7 @@ import pytest
 
 from stilltrue.citations.checker import Checker
 from stilltrue.citations.documents import Document
+from stilltrue.citations.parsing.stream import Views
 from stilltrue.git import File
 
 TRAIN = "%matplotlib inline\nfiles = !ls\ndef train():\n    !nvidia-smi\n    return fit(lr=0.1, name='a')\n"
@@ -126,7 +127,7 @@ def test_a_notebook_that_was_cited_as_plain_text_stops_counting_its_outputs(repo
     last = line_of(notebook(), "lr=")
     make = Checker.make
     with monkeypatch.context() as patch:
-        patch.setattr(Document, "_parsed", {})
+        patch.setattr(Document, "_parsed", Views({}))
         patch.setattr(Checker, "make", lambda self, target, sentence="": make(self, target))
         patch.setattr(Checker, "with_evidence", lambda self, anchor, *_: anchor)
         cited = [repo.cite("n.ipynb"), repo.cite(f"n.ipynb:{last - 12}-{last}")]

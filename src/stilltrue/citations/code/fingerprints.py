@@ -4,8 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
+from typing import TypeVar
 from zlib import crc32
 
 from stilltrue.citations.anchors import CodeAnchor, Fingerprint, Side
@@ -19,12 +18,12 @@ T = TypeVar("T")
 
 def per_stream(compute: Callable[[Stream], T]) -> Callable[[Stream], T]:
     """Keep a function's result for as long as its stream lives."""
-    known: WeakKeyDictionary[Stream, T] = WeakKeyDictionary()
 
     def cached(stream: Stream) -> T:
-        if stream not in known:
-            known[stream] = compute(stream)
-        return known[stream]
+        if compute not in stream.derived:
+            stream.derived[compute] = compute(stream)
+        known: T = stream.derived[compute]
+        return known
 
     return cached
 
@@ -35,14 +34,17 @@ def take(stream: Stream, span: Span, *, pin_edges: bool) -> Fingerprint:
     lead = 1 if pin_edges and span.first > 0 and tokens[span.first] != ITEM else 0
     trail = 1 if pin_edges and span.last < len(tokens) and tokens[span.last - 1] != END_ITEM else 0
     run = tokens[span.first - lead : span.last + trail]
-    _, rarest = min((len(stream.positions[t]), at) for at, t in enumerate(run) if t not in MARKERS)
+    distinct = [token for token in dict.fromkeys(run) if token not in MARKERS]
+    counts = list(map(len, map(stream.positions.__getitem__, distinct)))
+    rarest = run.index(distinct[counts.index(min(counts))])
     digest, landmark = _run_digest(stream, span, run), _token_hash(run[rarest])
     return Fingerprint(digest, length=len(run), landmark=landmark, offset=rarest, lead=lead, trail=trail)
 
 
 def find(stream: Stream, fingerprint: Fingerprint) -> list[Span]:
     """Return the spans that have a fingerprint, in order. Only those around its landmark are hashed."""
-    landmarks = _positions_by_hash(stream).get(fingerprint.landmark, ())
+    alike = _tokens_by_hash(stream).get(fingerprint.landmark, ())
+    landmarks = (at for token in alike for at in stream.positions[token])
     firsts = sorted(at - fingerprint.offset for at in landmarks if at >= fingerprint.offset)
     spans = (Span(at + fingerprint.lead, at + fingerprint.length - fingerprint.trail) for at in firsts)
     return [span for span in spans if _has_fingerprint(stream, span, fingerprint)]
@@ -93,52 +95,72 @@ def enclosing(stream: Stream, span: Span, name: str) -> range:
 
 def branch(stream: Stream, span: Span) -> int:
     """Return a hash of the conditions and other headers above an item, or 0 if the span starts none."""
-    item = _items(stream).get(span.first)
-    return item.branch if item else 0
+    if not _starts_item(stream, span.first):
+        return 0
+    tokens, after, arguments = stream.tokens, stream.after, _arguments(stream)
+    headers = at = 0
+    while at < span.first:
+        # An argument is part of its header. An earlier statement is not.
+        if tokens[at] == ITEM and at < after[at] <= span.first and at not in arguments:
+            at = after[at]
+            continue
+        if tokens[at] not in MARKERS:
+            headers = crc32(tokens[at].encode("utf-8", "surrogatepass"), headers)
+        at += 1
+    return headers & 0xFFFFFF
 
 
 def items_in(stream: Stream, branch: int) -> list[Span]:
     """Return the items that stand under the same headers."""
-    return [Span(first, item.last) for first, item in _items(stream).items() if item.branch == branch]
+    return _items_by_branch(stream).get(branch, [])
+
+
+def _starts_item(stream: Stream, at: int) -> bool:
+    return 0 <= at < len(stream.tokens) and stream.tokens[at] == ITEM
 
 
 def _run_digest(stream: Stream, span: Span, run: list[str]) -> str:
     # The statement `a = 1` and the argument in `f(a=1)` have the same tokens.
-    item = _items(stream).get(span.first)
-    return _digest([*run, "("] if item and item.is_argument else run)
-
-
-class _Item(NamedTuple):
-    last: int
-    branch: int
-    is_argument: bool
+    return _digest([*run, "("] if span.first in _arguments(stream) else run)
 
 
 @per_stream
-def _items(stream: Stream) -> dict[int, _Item]:
-    """Return each item by its first position."""
-    found, opened = {}, []
-    headers, latest = 0, ""
-    for at, token in enumerate(stream.tokens):
-        if token in OPENERS:
-            opened.append((at, headers, latest))
-            latest = ""
-        elif token not in CLOSERS:
-            headers, latest = crc32(token.encode("utf-8", "surrogatepass"), headers), token
-        elif opened:
-            first, outer, latest = opened.pop()
-            if token == END_ITEM:
-                found[first] = _Item(last=at + 1, branch=outer & 0xFFFFFF, is_argument=latest == "(")
-                # An argument is part of its header. An earlier statement is not.
-                headers = headers if latest == "(" else outer
+def _arguments(stream: Stream) -> set[int]:
+    """Return the first positions of the items that follow a `(`, with only other items or groups between."""
+    tokens, found = stream.tokens, set()
+    for bracket in stream.positions.get("(", ()):
+        at = bracket + 1
+        while at < len(tokens) and tokens[at] in OPENERS and stream.after[at]:
+            if tokens[at] == ITEM:
+                found.add(at)
+            at = stream.after[at]
     return found
 
 
 @per_stream
-def _positions_by_hash(stream: Stream) -> dict[int, list[int]]:
-    found: dict[int, list[int]] = {}
-    for token, positions in stream.positions.items():
-        found.setdefault(_token_hash(token), []).extend(positions)
+def _items_by_branch(stream: Stream) -> dict[int, list[Span]]:
+    """Do in one pass what `branch` does for one item."""
+    found: dict[int, list[Span]] = {}
+    headers, opened, arguments = 0, [], _arguments(stream)
+    for at, token in enumerate(stream.tokens):
+        if token in OPENERS:
+            opened.append((at, headers))
+        elif token not in CLOSERS:
+            headers = crc32(token.encode("utf-8", "surrogatepass"), headers)
+        elif opened:
+            first, outer = opened.pop()
+            if token == END_ITEM:
+                found.setdefault(outer & 0xFFFFFF, []).append(Span(first, at + 1))
+                headers = headers if first in arguments else outer
+    return found
+
+
+@per_stream
+def _tokens_by_hash(stream: Stream) -> dict[int, tuple[str, ...]]:
+    found: dict[int, tuple[str, ...]] = {}
+    for token in stream.positions:
+        hashed = _token_hash(token)
+        found[hashed] = (*found[hashed], token) if hashed in found else (token,)
     return found
 
 

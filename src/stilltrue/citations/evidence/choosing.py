@@ -48,7 +48,8 @@ def choose(anchor: CodeAnchor, document: Document, claim: Claim, resolver: Resol
     named = (each for each in references.definitions(document, name) if each.lines.overlaps(lines))
     unit = next((each.unit for each in named), statements.tree_of(stream))
     is_part = anchor.kind == "lines" and not anchor.symbol
-    cited = [each for each in unit.walk() if not is_part or each.is_on(lines)]
+    near = unit.around(range(*stream.span(lines) or (0, 0))) if is_part else unit.walk()
+    cited = [each for each in near if not is_part or each.is_on(lines)]
     if not cited or (is_part and len(cited) > _MAX_SEEDS):
         return None
     terms = telling_terms(claim, list(unit.walk()) if unit.parent else cited)
@@ -96,14 +97,16 @@ def _names_with_terms(cited: list[Statement], claim: Claim, resolver: Resolver) 
     if not numbers and len(lacking) < 2:
         return []
     names = sorted(dict.fromkeys(used_in(cited)), key=lambda name: not name[-1].isupper())[:_MAX_NAMES_TRIED]
-    found = []
+    found, wanted = [], tuple(lacking)
     for definition in filter(None, map(resolver.resolve, names)):
         unit, role = definition.unit, definition.symbol.role
         has_number = role == "value" and any(
             words.has_number(" ".join(unit.tokens), each) for each in numbers
         )
-        has_words = role == "function" and any(
-            len(words.shared(each.words, lacking)) > 1 for each in unit.walk() if not each.has_prose
+        has_words = (
+            role == "function"
+            and len(words.shared(unit.possible_words, wanted)) > 1
+            and any(len(words.shared(each.words, wanted)) > 1 and not each.has_prose for each in unit.walk())
         )
         if has_number or has_words:
             found.append(own_name(definition.symbol.name))
@@ -113,12 +116,17 @@ def _names_with_terms(cited: list[Statement], claim: Claim, resolver: Resolver) 
 def telling_terms(claim: Claim, among: list[Statement]) -> tuple[str, ...]:
     """Return the terms that tell some statements from the others. One that many of them have does not."""
     most = max(_ALWAYS_TELLING, _COMMON_SHARE * len(among))
-    joined = statements.words_in(among).intersection(claim.joined)
-    terms = dict.fromkeys([*claim.terms, *sorted(joined)])
-    found = [words.shared(each.words, terms) for each in among]
-    return tuple(
-        term for term in terms if term == words.RESULT or sum(term in each for each in found) <= most
-    )
+    wanted = frozenset(claim.joined)
+    joined = {word for each in among for word in each.words & wanted}
+    terms = tuple(dict.fromkeys([*claim.terms, *sorted(joined)]))
+    spellings = words.spellings_of(terms)
+    found = [
+        term
+        for each in among
+        if not spellings.isdisjoint(each.words)
+        for term in words.shared(each.words, terms)
+    ]
+    return tuple(term for term in terms if term == words.RESULT or found.count(term) <= most)
 
 
 def _counts_types(claim: Claim, among: list[Statement], chosen: list[Statement]) -> bool:
@@ -141,9 +149,4 @@ def _counts_types(claim: Claim, among: list[Statement], chosen: list[Statement])
 def used_in(chosen: Iterable[Statement]) -> Iterator[Variable]:
     """Yield the names that some statements read, and that are not their function's own variables."""
     for statement in sorted(chosen, key=lambda each: each.span):
-        for variable in statement.reads:
-            for length in range(len(variable), 0, -1):
-                name = variable[:length]
-                is_local = length == 1 and statement.home.is_local(name[0])
-                if name[-1][:1] not in ("", '"') and not words.is_keyword(name[-1]) and not is_local:
-                    yield name
+        yield from statement.outer_names

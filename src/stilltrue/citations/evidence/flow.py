@@ -4,7 +4,7 @@ Each function takes the *core* of a slice. No types are known, so variables are 
 """
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from stilltrue.citations import words
 from stilltrue.citations.anchors import Ground
@@ -16,16 +16,10 @@ _LOOP = re.compile(r"for|while|do_|loop|switch")
 _JUMPS = ("break", "continue", "next")
 
 
-def sets_field(statement: Statement, names: Container[str]) -> bool:
-    """Return whether a statement gives a field its first value, in its type's body or constructor."""
-    home = statement.home.symbol
-    if not home or home.role != "function":
-        symbol = statement.symbol
-        return bool(symbol and symbol.role == "value" and own_name(symbol.name) in names)
-    scope, _, name = home.name.rpartition(".")
-    if name not in ("__init__", "__post_init__", "constructor", "initialize", "__construct", own_name(scope)):
-        return False
-    return statement.role != "parameter" and any(variable[-1] in names for variable in statement.writes)
+def setting_fields(unit: Statement, names: Iterable[str]) -> list[Statement]:
+    """Return the statements that give some fields their first values, in a type's body or constructor."""
+    wanted = set(names)
+    return [each for each in unit.field_setters if not wanted.isdisjoint(each.fields_set)]
 
 
 def earlier_members(core: list[Statement]) -> Iterator[Statement]:
@@ -111,7 +105,7 @@ def overwriting(core: list[Statement], ground: Ground) -> Iterator[Statement]:
         if each.symbol and each.home.owner is each.home and not each.is_definition:
             fields.setdefault(each.home, []).append(own_name(each.symbol.name))
     for owner, names in fields.items():
-        yield from (each for each in owner.walk() if sets_field(each, names))
+        yield from setting_fields(owner, names)
     yield from _handing_over(core)
     tables = {each.parent for each in core if each.role == "row" and each.parent}
     for home, assigned in _assignments([*core, *tables]).items():

@@ -235,7 +235,9 @@ def _binds(tokens: list[str], name: str) -> bool:
 @per_stream
 def _supertypes(stream: Stream) -> set[str]:
     """Return the words in the headers of a file's types."""
-    types = (each for each in statements.tree_of(stream).walk() if each.symbol and each.symbol.role == "type")
+    types = (
+        each for each in statements.tree_of(stream).definitions if each.symbol and each.symbol.role == "type"
+    )
     return {token for each in types for token in each.tokens}
 
 

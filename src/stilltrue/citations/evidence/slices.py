@@ -43,15 +43,16 @@ class Slice(NamedTuple):
 
 def take(unit: Statement, ground: Ground) -> Slice | None:
     """Return the statements that a ground means in a symbol, or None if its cited lines are not there."""
-    region = list(unit.walk())
     if ground.role == "mention":
-        found = [each for each in region if words.shared(each.words, ground.terms) and not each.is_import]
+        near = unit.having(words.having_any(ground.terms))
+        found = [each for each in near if words.shared(each.words, ground.terms) and not each.is_import]
         return Slice(found, set(found), [], _digest(sorted(each.tokens for each in found)))
     if ground.role == "field":
-        core = [each for each in region if flow.sets_field(each, ground.terms)]
+        core = flow.setting_fields(unit, ground.terms)
         kept = {*core, *(each for each in flow.feeding(core) if each.role == "parameter")}
         return Slice(core, kept, [], _digest(Writer(unit, ground, kept, set()).tokens()))
 
+    region = list(unit.walk())
     seeds = _find_seeds(region, ground.seeds)
     if ground.seeds and not seeds:
         return None
@@ -85,9 +86,11 @@ def _digest(value: object) -> str:
 
 def seed_of(statement: Statement) -> str:
     """Return a hash that finds a statement again. It tells apart equal ones under different conditions."""
-    parent = statement.parent
-    above = [] if not parent or parent.is_definition or parent.symbol else parent.tokens[: statement.branch]
-    return digests.of_parts(above, statement.tokens)[:6]
+    if not statement.seed:
+        parent = statement.parent
+        above = [] if not parent or parent.symbol else parent.tokens[: statement.branch]
+        statement.seed = digests.of_parts(above, statement.tokens)[:6]
+    return statement.seed
 
 
 def _find_seeds(statements: list[Statement], wanted: tuple[str, ...]) -> list[Statement]:
@@ -111,7 +114,10 @@ def with_terms(statements: Iterable[Statement], terms: tuple[str, ...], least: i
 
     One word alone is not enough where other code has that word together with more.
     """
-    matched = {each: found for each in statements if (found := words.shared(each.words, terms))}
+    spellings = words.spellings_of(terms)
+    matched = {
+        each: words.shared(each.words, terms) for each in statements if not spellings.isdisjoint(each.words)
+    }
     # A message may repeat the whole sentence, and does not take the place of the code that it is about.
     in_company = {
         term for each, found in matched.items() if len(found) > 1 and not each.has_prose for term in found
@@ -187,12 +193,12 @@ def _shapes(region: list[Statement], ground: Ground) -> list[tuple[object, ...]]
 
 def _imports_of(unit: Statement, used: set[str]) -> list[Statement]:
     *_, root = unit, *unit.ancestors()
-    return [each for each in root.imports if any(used.intersection(part.tokens) for part in each.walk())]
+    return [each for each in root.imports if not used.isdisjoint(each.all_tokens)]
 
 
 def _libraries(imports: list[Statement], used: set[str], ground: Ground) -> list[str]:
     """Return the sentence's words that say where the names that are used come from."""
-    tokens = {token for each in imports for part in each.walk() for token in part.tokens}
+    tokens = {token for each in imports for token in each.all_tokens}
     return sorted(words.words_of(tokens - used).intersection(ground.terms) - words.words_of(used))
 
 

@@ -4,21 +4,20 @@ A parameter, a member and a row of a table are statements too. Type annotations 
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import takewhile
-from typing import Literal
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import compress, count
+from typing import TYPE_CHECKING, Literal
 
 from stilltrue.citations import words
 from stilltrue.citations.code.fingerprints import per_stream
 from stilltrue.citations.documents import Document
 from stilltrue.citations.parsing.stream import (
-    CLOSERS,
     END_GROUP,
     GROUP,
     ITEM,
     MARKERS,
-    OPENERS,
     Lines,
     Span,
     Stream,
@@ -41,7 +40,8 @@ _TYPE_BEFORE_NAME = frozenset(
 _PARAMETERS = re.compile(r"parameters$|parameter_list$")
 _CLOSURE = re.compile(r"lambda|arrow_function|function_expression|func_literal|closure|do_block")
 _ENUM = re.compile(r"^enum(?!_body_declarations)\w*(?:body|list)$|^const_declaration$")
-_ASSIGNS = re.compile(r"(?:[-+*/%&|^:.]|<<|>>|\*\*|//|\|\||&&|\?\?)?=|\+\+|--")
+_ASSIGNS = frozenset("= -= += *= /= %= &= |= ^= := .= <<= >>= **= //= ||= &&= ??= ++ --".split())
+_BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _ALTERS_COLLECTION = re.compile(
     r"add|append|clear|delete|discard|extend|insert|pop|push|put|remove|reverse|set$|setdefault|shift|sort"
     r"|splice|unshift|update"
@@ -49,7 +49,9 @@ _ALTERS_COLLECTION = re.compile(
 _NAME = re.compile(r"[@$#]?[^\W\d][\w$]*")
 _DOTS = (".", "->", "?.", "::")
 _EXITS = frozenset("return raise throw goto assert break continue next".split())
+_LEAVING = frozenset(("return", "raise", "throw", "?"))
 _EXITING_CALLS = frozenset("panic bail ensure exit abort die Exit Fatal Fatalf".split())
+_CONSTRUCTORS = ("__init__", "__post_init__", "constructor", "initialize", "__construct")
 _LOGGING = ("log", "logger", "console", "warn")
 _IMPORTS = frozenset("import from use using #include require require_relative".split())
 
@@ -59,42 +61,80 @@ Variable = tuple[str, ...]
 """A name, with the fields and constant keys after it, as in `("self", "limit")`."""
 
 
+if TYPE_CHECKING:
+    from functools import cached_property
+else:
+
+    class cached_property:
+        """This does without the lock that Python 3.11 takes, which costs more than most of these values."""
+
+        def __init__(self, compute: Callable[["Statement"], object]) -> None:
+            self._compute = compute
+
+        def __get__(self, statement: "Statement", owner: type) -> object:
+            value = self._compute(statement)
+            setattr(statement, self._compute.__name__, value)
+            return value
+
+
+class _Arranged:
+    """This stands for an attribute of a statement until the builder has set it."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, statement: "Statement", owner: type) -> object:
+        statement._builder.fill(statement)
+        return getattr(statement, self._name)
+
+
 class Statement:
-    def __init__(self, span: Span, all_lines: Lines, kind: str, role: Role, symbol: Symbol | None) -> None:
+    """What is inside a statement is arranged when it is first asked for, since most of a file never is."""
+
+    pieces: "list[str | Statement]"
+    """Its own tokens and the statements inside it, in order."""
+    children: "list[Statement]"
+    tokens: list[str]
+    """Its own tokens, without markers."""
+    types: list[str]
+    """The tokens of its annotations."""
+    lines: set[int]
+    """The lines of its own tokens."""
+    inner_exit: str
+    """A token such as `return` or Rust's `?` among its own, if that can leave its function."""
+
+    seed = ""
+    """`slices.seed_of` keeps its result here."""
+
+    def __init__(self, builder: "_Builder", span: Span, kind: str, role: Role, symbol: Symbol | None) -> None:
+        self._builder = builder
         self.span = span
-        self.all_lines = all_lines
         self.kind = kind
         self.role = role
         self.symbol = symbol
+        self.is_definition = symbol is not None and symbol.role != "value"
         self.parent: Statement | None = None
-        self.pieces: list[str | Statement] = []
-        """Its own tokens and the statements inside it, in order."""
-        self.types: list[str] = []
-        """The tokens of its annotations."""
-        self.lines: set[int] = set()
-        """The lines of its own tokens."""
         self.branch = 0
         """Statements in one block of their parent have the same number."""
         self.is_in_closure = False
         """It is in a nameless function among its parent's own tokens, so a `return` leaves only that."""
-        self.inner_exit = ""
-        """A token such as `return` or Rust's `?` among its own, if that can leave its function."""
 
-    @cached_property
-    def children(self) -> list["Statement"]:
-        return [piece for piece in self.pieces if isinstance(piece, Statement)]
+    if not TYPE_CHECKING:
+        pieces, children, tokens, types, lines, inner_exit = (_Arranged() for _ in range(6))
 
-    @cached_property
-    def tokens(self) -> list[str]:
-        return [piece for piece in self.pieces if isinstance(piece, str) and piece not in MARKERS]
+    @property
+    def all_lines(self) -> Lines:
+        stream = self._builder.stream
+        return stream.lines(self.span) if self.parent else Lines(1, max(stream.ends, default=1))
 
     @cached_property
     def words(self) -> frozenset[str]:
         return words.words_of(self.tokens)
 
-    @property
-    def is_definition(self) -> bool:
-        return self.symbol is not None and self.symbol.role != "value"
+    @cached_property
+    def possible_words(self) -> frozenset[str]:
+        """Return all the words within its span, which is quicker than arranging it to see who has them."""
+        return words.words_of(set(self._builder.stream.tokens[slice(*self.span)]))
 
     @property
     def is_exit(self) -> bool:
@@ -148,7 +188,17 @@ class Statement:
 
     @cached_property
     def imports(self) -> list["Statement"]:
-        return [each for each in self.walk() if each.is_import]
+        stream = self._builder.stream
+        kinds = {kind for kind in set(stream.kinds.values()) if "import" in kind}
+        signs = [at for at, kind in stream.kinds.items() if kind in kinds]
+        signs += compress(count(), map(_IMPORTS.__contains__, stream.tokens))
+        return [each for each in self.around(signs) if each.is_import]
+
+    @cached_property
+    def definitions(self) -> list["Statement"]:
+        """Return it and the statements inside it, in order, if they have a symbol."""
+        firsts = (symbol.span.first for symbol in self._builder.stream.symbols)
+        return [each for each in self.around(firsts) if each.symbol]
 
     @cached_property
     def writers(self) -> dict[str, list[tuple["Statement", Variable]]]:
@@ -178,7 +228,10 @@ class Statement:
     def with_blocks(self) -> Iterator["Statement"]:
         """Yield it and the blocks round it, up to its home."""
         yield self
-        yield from takewhile(lambda each: each is not self.home, self.ancestors())
+        block = self.parent
+        while block and block is not self.home:
+            yield block
+            block = block.parent
 
     @cached_property
     def home(self) -> "Statement":
@@ -194,13 +247,61 @@ class Statement:
         outer = (self, *self.ancestors())
         return next((each for each in outer if each.symbol and each.symbol.role == "type"), None)
 
-    def walk(self) -> Iterator["Statement"]:
-        """Yield it and every statement inside it, in order."""
+    def walk(self) -> "Sequence[Statement]":
+        """Return it and every statement inside it, in order."""
+        return self._all if self.children else (self,)
+
+    @cached_property
+    def _all(self) -> list["Statement"]:
+        found, waiting = [], [self]
+        while waiting:
+            statement = waiting.pop()
+            found.append(statement)
+            waiting += statement.children[::-1]
+        return found
+
+    @cached_property
+    def all_tokens(self) -> frozenset[str]:
+        """Return its own tokens and those of every statement inside it."""
+        return frozenset().union(*(each.tokens for each in self.walk()))
+
+    @cached_property
+    def fields_set(self) -> list[str]:
+        """Return the fields to which it gives a first value, in its type's body or constructor."""
+        home = self.home.symbol
+        if not home or home.role != "function":
+            return [own_name(self.symbol.name)] if self.symbol and self.symbol.role == "value" else []
+        if self.role == "parameter" or not _is_constructor(home):
+            return []
+        return [variable[-1] for variable in self.writes]
+
+    @cached_property
+    def field_setters(self) -> list["Statement"]:
+        """Return those of `walk` that give a field its first value, without arranging other methods."""
+        candidates = {self, *self.definitions}
+        for function in {self.home, *self.definitions}:
+            if function.symbol and _is_constructor(function.symbol):
+                candidates.update((self if function is self.home else function).walk())
+        return sorted((each for each in candidates if each.fields_set), key=lambda each: each.span.first)
+
+    def around(self, positions: Iterable[int]) -> Iterator["Statement"]:
+        """Yield what `walk` does, but only those statements inside it that hold one of some positions."""
+        ordered = sorted([*positions, self.span.last])
         waiting = [self]
         while waiting:
             statement = waiting.pop()
             yield statement
-            waiting += reversed(statement.children)
+            first, last = statement.span
+            if ordered[bisect_left(ordered, first + bool(statement.parent))] < last:
+                inside = reversed(statement.children)
+                waiting += [
+                    each for each in inside if ordered[bisect_left(ordered, each.span[0])] < each.span[1]
+                ]
+
+    def having(self, is_wanted: Callable[[str], bool]) -> Iterator["Statement"]:
+        """Yield it and the statements inside it that hold a wanted token, however deep."""
+        positions = self._builder.stream.positions
+        return self.around(at for token in filter(is_wanted, positions) for at in positions[token])
 
     def ancestors(self) -> Iterator["Statement"]:
         statement = self.parent
@@ -225,6 +326,18 @@ class Statement:
         return found
 
     @cached_property
+    def outer_names(self) -> list[Variable]:
+        """Return the names that it reads and the starts of those, but not its function's own variables."""
+        names = (variable[:length] for variable in self.reads for length in range(len(variable), 0, -1))
+        return [
+            name
+            for name in names
+            if name[-1][:1] not in ("", '"')
+            and not words.is_keyword(name[-1])
+            and not (len(name) == 1 and self.home.is_local(name[0]))
+        ]
+
+    @cached_property
     def writes(self) -> list[Variable]:
         """Return the variables that it may set or alter."""
         tokens = self.tokens
@@ -232,8 +345,8 @@ class Statement:
             return []
         depth = 0
         for at, token in enumerate(tokens):
-            depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
-            if not depth and _ASSIGNS.fullmatch(token):
+            depth += _BRACKETS.get(token, 0)
+            if not depth and token in _ASSIGNS:
                 return self._targets(tokens[:at] or tokens)
         if self.role == "parameter" or tokens[:1] in (["del"], ["delete"]):
             return self._targets(tokens)
@@ -253,38 +366,43 @@ class Statement:
         return found[-1:] if self.kind in _TYPE_BEFORE_NAME else found
 
 
+@lru_cache(maxsize=50_000)
+def _is_name(token: str) -> bool:
+    return bool(_NAME.fullmatch(token))
+
+
+def _is_constructor(symbol: Symbol) -> bool:
+    scope, _, name = symbol.name.rpartition(".")
+    return symbol.role == "function" and (name in _CONSTRUCTORS or name == own_name(scope))
+
+
 def _variables(tokens: list[str], outermost: bool = False) -> list[Variable]:
     """Return the variables in some tokens. With `outermost`, leave out those that are only an index."""
     found: list[Variable] = []
-    depth, last = 0, -2
+    depth, last, before = 0, -2, ""
     for at, token in enumerate(tokens):
-        before = tokens[at - 1] if at else ""
-        depth += (token == "[" and at > 0 and last >= at - 2) - (token == "]" and depth > 0)
-        is_field = before in _DOTS and _NAME.fullmatch(token)
-        if last == at - 2 and found and (is_field or (before == "[" and token.startswith('"'))):
+        if token == "[":
+            depth += at > 0 and last >= at - 2
+        elif token == "]":
+            depth -= depth > 0
+        elif _is_name(token):
+            if before in _DOTS and last == at - 2 and found:
+                found[-1] += (token,)
+                last = at
+            elif not (outermost and depth):
+                found.append(("", token) if before in _DOTS else (token,))
+                last = at
+        elif before == "[" and last == at - 2 and found and token.startswith('"'):
             found[-1] += (token,)
             last = at
-        elif _NAME.fullmatch(token) and not (outermost and depth):
-            found.append(("", token) if is_field else (token,))
-            last = at
+        before = token
     return found
-
-
-class _Node:
-    """This is the part of a stream between an opening marker and its end."""
-
-    def __init__(self, first: int, kind: str) -> None:
-        self.first = self.last = first
-        self.kind = kind
-        self.parts: list[int | _Node] = []
 
 
 @per_stream
 def tree_of(stream: Stream) -> Statement:
     """Return the statement that stands for a whole file."""
-    root = Statement(stream.whole, Lines(1, max(stream.ends, default=1)), "", "statement", None)
-    _Builder(stream).fill(root, _nest(stream))
-    return root
+    return Statement(_Builder(stream), stream.whole, "", "statement", None)
 
 
 def in_file(document: Document | None) -> list[Statement]:
@@ -297,116 +415,141 @@ def words_in(statements: Iterable[Statement]) -> frozenset[str]:
     return frozenset().union(*(each.words for each in statements))
 
 
-def _nest(stream: Stream) -> _Node:
-    opened = [_Node(-1, "")]
-    for at, token in enumerate(stream.tokens):
-        if token in OPENERS:
-            node = _Node(at, stream.kinds.get(at, ""))
-            opened[-1].parts.append(node)
-            opened.append(node)
-        elif token not in CLOSERS:
-            opened[-1].parts.append(at)
-        elif len(opened) > 1:
-            opened.pop().last = at + 1
-    return opened[0]
-
-
 class _Builder:
     def __init__(self, stream: Stream) -> None:
-        self._stream = stream
-        self._symbols = {symbol.span: symbol for symbol in reversed(stream.symbols)}
+        self.stream = stream
+        self._symbols: dict[tuple[int, int], Symbol] = {
+            symbol.span: symbol for symbol in reversed(stream.symbols)
+        }
 
-    def fill(self, statement: Statement, node: _Node) -> None:
-        pieces = self._pieces(statement, node)
+    def fill(self, statement: Statement) -> None:
+        """Arrange a statement's own tokens, and mark out the statements directly inside it."""
+        statement.types, statement.lines, statement.inner_exit = [], set(), ""
+        first, last = statement.span
+        if statement.parent:
+            first, last = first + 1, last - 1
+        pieces = self._pieces(statement, first, last, statement.kind, in_closure=False)
         statement.pieces = pieces[1:-1] if _is_one_group(pieces) else pieces
-        branch = 0
+        statement.children, statement.tokens = children, tokens = [], []
         for piece in statement.pieces:
             if isinstance(piece, Statement):
-                piece.parent, piece.branch = statement, branch
+                piece.parent, piece.branch = statement, len(tokens)
+                children.append(piece)
             elif piece not in MARKERS:
-                branch += 1
+                tokens.append(piece)
 
-    def _pieces(self, owner: Statement, node: _Node, in_closure: bool = False) -> list[str | Statement]:
-        stream = self._stream
-        found: list[list[str | Statement]] = []
-        in_closure = in_closure or bool(_CLOSURE.search(node.kind))
-        is_body = is_body_type(node.kind)
-        rows = [part for part in node.parts if isinstance(part, _Node) and stream.tokens[part.first] == ITEM]
-        skip_to = 0
-        pieces: list[str | Statement]
-        for part in node.parts:
-            first = part if isinstance(part, int) else part.first
-            if first < skip_to:
+    def _pieces(
+        self, owner: Statement, first: int, last: int, kind: str, in_closure: bool
+    ) -> list[str | Statement]:
+        """Return the pieces of the node whose markers enclose the positions `first:last`."""
+        stream = self.stream
+        tokens, after, annotations = stream.tokens, stream.after, stream.annotations
+        in_closure = in_closure or _is_closure(kind)
+        is_body = is_body_type(kind)
+        found: list[str | Statement] = []
+        sizes: list[int] = []  # How many of those each part of the node has given.
+        is_table = None
+        skip_to, following = 0, first
+        while following < last:
+            at, token = following, tokens[following]
+            following = after[at] or at + 1
+            if at < skip_to:
                 continue
-            if first in stream.annotations:
-                skip_to = stream.annotations[first]
-                owner.types += stream.content(Span(first, skip_to))
-                if found[-1:] in ([[":"]], [["->"]]):
-                    found.pop()
+            if at in annotations:
+                skip_to = annotations[at]
+                owner.types += stream.content(Span(at, skip_to))
+                if sizes[-1:] == [1] and found[-1] in (":", "->"):
+                    del found[-1], sizes[-1]
                 continue
-            if isinstance(part, int):
-                if is_body and stream.tokens[part] in ("{", "}"):
+            if token not in MARKERS:
+                if is_body and token in ("{", "}"):
                     continue
-                pieces = [stream.tokens[part]]
-                if not in_closure and _leaves(stream.tokens[part], node.kind):
-                    owner.inner_exit = stream.tokens[part]
-                owner.lines.update(range(stream.starts[part], stream.ends[part] + 1))
-            elif is_body_type(part.kind):
+                if token in _LEAVING and not in_closure and _leaves(token, kind):
+                    owner.inner_exit = token
+                if (line := stream.starts[at]) == stream.ends[at]:
+                    owner.lines.add(line)
+                else:
+                    owner.lines.update(range(line, stream.ends[at] + 1))
+                found.append(token)
+                sizes.append(1)
+                continue
+            own_kind = stream.kinds.get(at, "")
+            if is_body_type(own_kind):
                 # Braces round a block make no difference.
-                pieces = self._pieces(owner, part, in_closure)
+                pieces = self._pieces(owner, at + 1, following - 1, own_kind, in_closure)
                 pieces = pieces[1:-1] if _is_one_group(pieces) else pieces
-            elif role := self._role(part, node, len(rows)):
-                span = Span(part.first, part.last)
-                statement = Statement(span, stream.lines(span), part.kind, role, self._symbols.get(span))
-                statement.is_in_closure = in_closure
-                self.fill(statement, part)
-                pieces = [statement]
             else:
-                pieces = self._pieces(owner, part, in_closure)
+                symbol = self._symbols.get((at, following))
+                role: Role | None = "statement" if symbol and symbol.role != "value" else None
+                if token == ITEM and not (role := self._role(at, own_kind, kind, symbol)):
+                    if is_table is None:
+                        is_table = self._is_table(first, last)
+                    role = "row" if is_table else None
+                if role:
+                    statement = Statement(self, Span(at, following), own_kind, role, symbol)
+                    statement.is_in_closure = in_closure
+                    pieces = [statement]
+                else:
+                    pieces = self._pieces(owner, at + 1, following - 1, own_kind, in_closure)
             if pieces:
-                found.append(pieces)
-        flat: list[str | Statement] = [piece for pieces in found for piece in pieces]
-        return [GROUP, *flat, END_GROUP] if len(found) > 1 and not is_body else flat
+                found += pieces
+                sizes.append(len(pieces))
+        return [GROUP, *found, END_GROUP] if len(sizes) > 1 and not is_body else found
 
-    def _role(self, node: _Node, parent: _Node, rows: int) -> Role | None:
-        """Return the role of a node that is a statement of its own."""
-        stream = self._stream
-        symbol = self._symbols.get(Span(node.first, node.last))
-        if stream.tokens[node.first] != ITEM:
-            return "statement" if symbol and symbol.role != "value" else None
-        if _ENUM.search(parent.kind) and node.kind != "enum_body_declarations":
-            return "statement" if symbol and symbol.role == "function" else "member"
-        if _PARAMETERS.search(parent.kind):
-            return "parameter"
-        if (
-            node.first in stream.statements
-            or _STATEMENT.search(node.kind)
-            or (symbol and symbol.role != "value")
-        ):
+    def _role(self, first: int, kind: str, parent: str, symbol: Symbol | None) -> Role | None:
+        """Return the role of an item that is a statement of its own, however few its neighbours are."""
+        role = _role_by_kind(kind, parent)
+        if role == "member" and symbol and symbol.role == "function":
+            return "statement"
+        if role:
+            return role
+        if first in self.stream.statements or (symbol and symbol.role != "value"):
             return "statement"
         # The keys of a data file are symbols too, and have no kinds.
-        is_keyed = node.kind in _KEYED or (symbol and not node.kind)
-        return "row" if is_keyed or rows >= MIN_TABLE_ROWS else None
+        return "row" if kind in _KEYED or (symbol and not kind) else None
+
+    def _is_table(self, at: int, last: int) -> bool:
+        rows = 0
+        while at < last and rows < MIN_TABLE_ROWS:
+            rows += self.stream.tokens[at] == ITEM
+            at = self.stream.after[at] or at + 1
+        return rows == MIN_TABLE_ROWS
+
+
+@cache
+def _role_by_kind(kind: str, parent: str) -> Role | None:
+    if _ENUM.search(parent) and kind != "enum_body_declarations":
+        return "member"
+    if _PARAMETERS.search(parent):
+        return "parameter"
+    return "statement" if _STATEMENT.search(kind) else None
+
+
+@cache
+def _is_closure(kind: str) -> bool:
+    return bool(_CLOSURE.search(kind))
 
 
 def _leaves(token: str, kind: str) -> bool:
-    return token in ("return", "raise", "throw") or (
-        token == "?" and kind in ("try_expression", "expression_statement")
-    )
+    return token != "?" or kind in ("try_expression", "expression_statement")
 
 
 def _is_one_group(pieces: list[str | Statement]) -> bool:
-    depth = 0
-    for at, piece in enumerate(pieces):
-        depth += (piece == GROUP) - (piece == END_GROUP)
+    if not pieces or pieces[0] != GROUP or pieces[-1] != END_GROUP:
+        return False
+    # The first group ends at the first closing marker that has no more opening ones before it than closing.
+    at = depth = 0
+    while True:
+        end = pieces.index(END_GROUP, at)
+        depth += pieces[at:end].count(GROUP) - 1
+        at = end + 1
         if not depth:
-            return at > 0 and at == len(pieces) - 1
-    return False
+            return at == len(pieces)
 
 
 def holding(root: Statement, span: Span) -> Statement:
     """Return the innermost statement that holds a span."""
-    for child in root.children:
-        if child.span.first <= span.first and span.last <= child.span.last:
-            return holding(child, span)
+    at = bisect_right(root.children, span.first, key=lambda child: child.span.first)
+    if at and span.last <= root.children[at - 1].span.last:
+        return holding(root.children[at - 1], span)
     return root

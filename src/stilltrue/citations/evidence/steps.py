@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from stilltrue import screen
 from stilltrue.base import textfile
@@ -183,12 +184,18 @@ class Steps:
                     yield completed
 
 
+@lru_cache(maxsize=4000)
+def _is_secret(text: str) -> bool:
+    """Screen a name or a short definition. Many citations lead to the same few."""
+    return bool(screen.find(text))
+
+
 def _completed(ground: Ground, document: Document, unit: Statement, taken: Slice | None) -> Ground | None:
     """Complete a ground, unless it holds a secret. Even a digest would let a guess at that be confirmed."""
     lines = sorted({line for each in (taken.kept if taken else ()) for line in each.lines})
-    if not textfile.is_valid(document.path) or screen.find(f"{ground.path}\n{ground.symbol}"):
+    if not textfile.is_valid(document.path) or _is_secret(f"{ground.path}\n{ground.symbol}"):
         return None
-    if any(document.excerpt(Lines(at, at)) != document.screened(Lines(at, at)) for at in lines):
+    if any(document.has_secret_on(Lines(at, at)) for at in lines):
         return None
     ground = ground._replace(blob=document.blob, digest=taken.digest if taken else "")
     if ground.role not in ("constant", "callee"):
@@ -196,6 +203,6 @@ def _completed(ground: Ground, document: Document, unit: Statement, taken: Slice
     whole = unit.all_lines
     text = document.excerpt(whole)
     is_kept = (
-        len(text) <= MAX_SNIPPET_CHARACTERS and text == document.screened(whole) and not screen.find(text)
+        len(text) <= MAX_SNIPPET_CHARACTERS and not document.has_secret_on(whole) and not _is_secret(text)
     )
     return ground._replace(snippet=text) if is_kept else ground

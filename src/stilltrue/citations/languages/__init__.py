@@ -2,7 +2,7 @@
 
 To add a language:
 
-1. Write its reader: a callable from a file's text to token streams, by the name of their view (`View` in
+1. Write its reader: a callable from a file's text to `Views`, which has token streams by name (`View` in
    `anchors.py`). It must give `code`, and raises `Unparsable` for text that it cannot read.
    - With a tree-sitter grammar, fill in a `parsing.syntax.Language`, which documents its fields, and pin
      the grammar in `pyproject.toml`. `java.py` is a short example. To see a grammar's types of node,

@@ -7,14 +7,14 @@ from tree_sitter import Node
 
 from stilltrue.citations.parsing import data
 from stilltrue.citations.parsing.data import Value, children
-from stilltrue.citations.parsing.stream import Stream
+from stilltrue.citations.parsing.stream import Views
 from stilltrue.citations.parsing.trees import source_of
 
 _COMMENT = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
 _TRAILING_COMMA = re.compile(rf"""("(?:[^"\\]|\\.)*+"?|{_COMMENT})|,(?=(?:\s|(?>{_COMMENT}))*+[]}}])""")
 
 
-def read(text: str) -> dict[str, Stream]:
+def read(text: str) -> Views:
     text = _TRAILING_COMMA.sub(r"\1", text)
     return data.read("tree_sitter_json", text, lambda root: [_value(node) for node in children(root)])
 

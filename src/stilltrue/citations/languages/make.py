@@ -3,7 +3,7 @@
 import re
 
 from stilltrue.citations.parsing import text as plain_text
-from stilltrue.citations.parsing.stream import Stream
+from stilltrue.citations.parsing.stream import Stream, Views
 
 _VARIABLE = re.compile(r"(?:(?:export|override)\s+)?([\w.-]+)\s*(?:[:?+!]|::)?=")
 _RULE = re.compile(r"@?([^\s:=][^:=]*?)(?:\s+\w+=\S+)*\s*:(?!=)")
@@ -14,7 +14,7 @@ _TRAILING_COMMENT = re.compile(r"""^([^\s#"'][^#"';(]*)\s#.*""")
 Block = list[tuple[int, str]]
 
 
-def read(text: str) -> dict[str, Stream]:
+def read(text: str) -> Views:
     blocks, comments = _blocks(text)
     stream = Stream()
     for block in blocks:
@@ -26,7 +26,7 @@ def read(text: str) -> dict[str, Stream]:
         elif rule := _RULE.match(head):
             for target in rule[1].split():
                 stream.define(target, "function" if len(block) > 1 else "mention", first)
-    return {"code": stream, "comments": plain_text.comments(comments)}
+    return Views({"code": stream}, comments)
 
 
 def _blocks(text: str) -> tuple[list[Block], Block]:

@@ -8,7 +8,7 @@ from markdown_it.token import Token
 
 from stilltrue.base import markdown
 from stilltrue.citations.parsing import text as plain_text
-from stilltrue.citations.parsing.stream import ITEM, MAX_SECONDS, Stream, Unparsable, qualify
+from stilltrue.citations.parsing.stream import ITEM, MAX_SECONDS, Stream, Unparsable, Views, qualify
 
 _ITEMS = frozenset(("paragraph", "heading", "list_item", "blockquote", "tr"))
 # The parser replaces NUL, so no text can pass for one of these marks.
@@ -17,7 +17,7 @@ _MARKS = {"em": "\0*", "strong": "\0**", "s": "\0~"}
 _WORD = re.compile(r"[\u3000-\u9fff\uff00-\uffef]|[^ \t\u3000-\u9fff\uff00-\uffef]+")
 
 
-def read(text: str) -> dict[str, Stream]:
+def read(text: str) -> Views:
     stream = Stream()
     # Stored fingerprints were made with this reading, in which a mark with a space after it is a rule.
     if front := markdown.front_matter(text, exact=True):
@@ -59,7 +59,7 @@ def read(text: str) -> dict[str, Stream]:
                     stream.add(word, line)
         _add_block(stream, token, line)
     end_sections("h1")
-    return {"code": stream}
+    return Views({"code": stream})
 
 
 def spellings(name: str) -> list[str]:

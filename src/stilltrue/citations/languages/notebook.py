@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from stilltrue.citations.parsing import text as plain_text
-from stilltrue.citations.parsing.stream import ITEM, Span, Stream, Unparsable
+from stilltrue.citations.parsing.stream import ITEM, Span, Stream, Unparsable, Views
 
 _DECODER = json.JSONDecoder()
 _GAP = re.compile(r"[\s,:]*")
@@ -42,7 +42,7 @@ class _Cell(NamedTuple):
         return found
 
 
-def read(text: str) -> dict[str, Stream]:
+def read(text: str) -> Views:
     cells, language = _parse(text)
     code, comments = Stream(), Stream()
     for cell in cells:
@@ -50,11 +50,11 @@ def read(text: str) -> dict[str, Stream]:
         if cell.kind != "code":
             _add_prose(code, lines)
         elif language == "python" and (views := _as_python(lines)):
-            _append(code, views["code"], lines)
-            _append(comments, views["comments"], lines)
+            _append(code, views.streams["code"], lines)
+            _append(comments, plain_text.comments(views.comments or ()), lines)
         else:
             plain_text.add_lines(code, lines)
-    return {"code": code, "comments": comments}
+    return Views({"code": code, "comments": comments})
 
 
 def sources(text: str) -> str:
@@ -133,7 +133,7 @@ def _string(text: str, at: int) -> str:
     return value.encode(errors="replace").decode()
 
 
-def _as_python(lines: list[_Piece]) -> dict[str, Stream] | None:
+def _as_python(lines: list[_Piece]) -> Views | None:
     """Read a cell as Python, with each of IPython's magics as a call, or return None if it is not Python."""
     from stilltrue.citations.languages.python import PYTHON
 
@@ -146,7 +146,7 @@ def _as_python(lines: list[_Piece]) -> dict[str, Stream] | None:
             views = PYTHON("\n".join(attempt) + "\n")
         except Unparsable:
             return None
-        if not views["code"].errors:
+        if not views.streams["code"].errors:
             return views
     return None
 

@@ -24,6 +24,10 @@ def _guard(text: str) -> None:
 
 
 def _string(node: Node, parts: list[Part]) -> list[Part]:
+    if node.child_count == 3 and (written := source_of(node))[0] in "'\"" and "\\" not in written:
+        start, content, end = node.children
+        if content.type == "string_content":
+            return ['"' + written[content.start_byte - start.start_byte : content.end_byte - end.end_byte]]
     strings = [node] if node.type == "string" else [p for p in parts if isinstance(p, Node) and p.is_named]
     pieces: list[Part] = []
     text, kinds = "", set()
@@ -97,6 +101,8 @@ def _changes_meaning(parentheses: Node, content: Node) -> bool:
 
 def _block(node: Node, parts: list[Part]) -> list[Part]:
     """Mark a statement that is out of line with the others, which the grammar accepts and Python does not."""
+    if len({part.start_point[1] if isinstance(part, Node) else None for part in parts}) == 1:
+        return parts
     kept = parts[:1]
     for before, part in pairwise(parts):
         if isinstance(before, Node) and isinstance(part, Node) and part.start_point[0] > before.end_point[0]:
@@ -115,10 +121,11 @@ def _class(node: Node, parts: list[Part]) -> list[Part]:
 def _is_docstring(block: Node, first: Node) -> bool:
     if first.type != "expression_statement" or first.child_count != 1:
         return False
+    if first.children[0].type not in ("string", "concatenated_string"):
+        return False
     owner = block.parent
     documented = owner is None or owner.type in ("function_definition", "class_definition")
-    is_text = first.children[0].type in ("string", "concatenated_string")
-    return documented and is_text and bool(re.match(r"[rRuU]?['\"]", source_of(first)))
+    return documented and bool(re.match(r"[rRuU]?['\"]", source_of(first)))
 
 
 def _annotates(node: Node, parent: str) -> bool:

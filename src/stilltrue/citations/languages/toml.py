@@ -6,11 +6,11 @@ from tree_sitter import Node
 
 from stilltrue.citations.parsing import data
 from stilltrue.citations.parsing.data import Value, children
-from stilltrue.citations.parsing.stream import MAX_DEPTH, Stream, Unparsable
+from stilltrue.citations.parsing.stream import MAX_DEPTH, Unparsable, Views
 from stilltrue.citations.parsing.trees import source_of
 
 
-def read(text: str) -> dict[str, Stream]:
+def read(text: str) -> Views:
     return data.read("tree_sitter_toml", text, lambda root: [_value(root)])
 
 

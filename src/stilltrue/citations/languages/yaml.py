@@ -7,7 +7,7 @@ from tree_sitter import Node
 from stilltrue.base import yamltext
 from stilltrue.citations.parsing import data
 from stilltrue.citations.parsing.data import Value, children
-from stilltrue.citations.parsing.stream import Stream, Unparsable
+from stilltrue.citations.parsing.stream import Unparsable, Views
 from stilltrue.citations.parsing.text import remove_margin
 from stilltrue.citations.parsing.trees import source_in, source_of
 
@@ -19,7 +19,7 @@ _TYPED_IN_1_1 = re.compile(
 _TOO_DEEP = re.compile(r"(?m)^(?:[ \t]|[?:-][ \t]){110}")
 
 
-def read(text: str) -> dict[str, Stream]:
+def read(text: str) -> Views:
     if _TOO_DEEP.search(text):
         raise Unparsable
     return data.read("tree_sitter_yaml", text, lambda root: [_value(node, {}) for node in children(root)])

@@ -6,8 +6,8 @@ from functools import cached_property
 from tree_sitter import Node
 
 from stilltrue.base import digests
-from stilltrue.citations.parsing import text, trees
-from stilltrue.citations.parsing.stream import ITEM, MAX_DEPTH, Stream, Unparsable, qualify
+from stilltrue.citations.parsing import trees
+from stilltrue.citations.parsing.stream import ITEM, MAX_DEPTH, Stream, Unparsable, Views, qualify
 
 
 class Value:
@@ -44,7 +44,7 @@ def children(node: Node) -> list[Node]:
     return [child for child in node.named_children if child.type != "comment"]
 
 
-def read(grammar: str, source: str, values: Callable[[Node], list[Value]]) -> dict[str, Stream]:
+def read(grammar: str, source: str, values: Callable[[Node], list[Value]]) -> Views:
     """Return the views of a data file. `values` turns its syntax tree into one value for each document."""
     root = trees.parse(grammar, source.encode() + b"\n")
     comments, waiting = [], [(root, 0)]
@@ -65,7 +65,7 @@ def read(grammar: str, source: str, values: Callable[[Node], list[Value]]) -> di
             stream.add(ITEM, document.start)
             _add(stream, document, "", sort=name == "keys")
             stream.close()
-    return {**views, "comments": text.comments(comments)}
+    return Views(views, comments)
 
 
 def _add(stream: Stream, value: Value, scope: str, sort: bool) -> None:

@@ -4,10 +4,12 @@ Structure is kept as markers among the tokens. An *item* is something that stand
 an element of a list, a key with its value. A *group* is any other nesting, such as `a + b` in `(a + b) * c`.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Literal, NamedTuple
+from itertools import accumulate
+from typing import Any, Literal, NamedTuple
 
 # Decoded text never holds a lone surrogate, so no token can pass for a marker.
 ITEM, END_ITEM, GROUP, END_GROUP = "\ud800", "\ud801", "\ud802", "\ud803"
@@ -62,6 +64,8 @@ class Stream:
         """The positions at which the children of a block or a body start."""
         self.annotations: dict[int, int] = {}
         """The end of each type annotation, by its start."""
+        self.derived: dict[object, Any] = {}
+        """What `per_stream` functions have made of it."""
 
     def add(self, token: str, start: int, end: int | None = None) -> None:
         self.tokens.append(token)
@@ -96,11 +100,17 @@ class Stream:
 
     def span(self, lines: Lines) -> Span | None:
         """Return the tokens on some lines, with the markers that open the first and close the last."""
-        touched = [self._by_line[n] for n in range(lines.start, lines.end + 1) if n in self._by_line]
-        if not touched:
+        tokens, (latest_ends, earliest_starts) = self.tokens, self._line_bounds
+        near = range(bisect_left(latest_ends, lines.start), bisect_right(earliest_starts, lines.end))
+
+        def is_on_lines(at: int) -> bool:
+            start, end = max(self.starts[at], lines.start), min(self.ends[at], lines.end)
+            return start <= end and tokens[at] not in MARKERS
+
+        first = next(filter(is_on_lines, near), None)
+        if first is None:
             return None
-        tokens = self.tokens
-        first, last = min(span.first for span in touched), max(span.last for span in touched)
+        last = next(filter(is_on_lines, reversed(near))) + 1
         while first and tokens[first] != ITEM and tokens[first - 1] in OPENERS:
             first -= 1
         # Whatever opened in the span and ends with it is closed too, so that an addition to it is a change.
@@ -156,22 +166,33 @@ class Stream:
 
     @cached_property
     def positions(self) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = {}
+        found: defaultdict[str, list[int]] = defaultdict(list)
         for at, token in enumerate(self.tokens):
             if token not in MARKERS:
-                found.setdefault(token, []).append(at)
+                found[token].append(at)
+        return dict(found)
+
+    @cached_property
+    def after(self) -> list[int]:
+        """Return, at the position of each opening marker, the position after its closing one."""
+        found, opened = [0] * len(self.tokens), []
+        for at, token in enumerate(self.tokens):
+            if token in OPENERS:
+                opened.append(at)
+            elif token in CLOSERS and opened:
+                found[opened.pop()] = at + 1
         return found
 
     @cached_property
-    def _by_line(self) -> dict[int, Span]:
-        firsts: dict[int, int] = {}
-        lasts: dict[int, int] = {}
-        for at, token in enumerate(self.tokens):
-            if token not in MARKERS:
-                for line in range(self.starts[at], self.ends[at] + 1):
-                    firsts.setdefault(line, at)
-                    lasts[line] = at + 1
-        return {line: Span(first, lasts[line]) for line, first in firsts.items()}
+    def _line_bounds(self) -> tuple[list[int], list[int]]:
+        """Return for each position the last line up to it, and the first line from it on.
+
+        Both are in order, and so can be searched, even where tokens are not, as round a heredoc.
+        """
+        starts, ends = self.starts, self.ends
+        if starts == sorted(starts) and ends == sorted(ends):
+            return ends, starts
+        return list(accumulate(ends, max)), list(accumulate(reversed(starts), min))[::-1]
 
     @cached_property
     def _by_last_name(self) -> dict[str, list[Symbol]]:
@@ -191,6 +212,18 @@ class Stream:
                 parent = parents[parent]
             parents.append(parent)
         return ordered, [symbol.span.first for symbol in ordered], parents
+
+
+Comments = list[tuple[int, str]]
+"""The first line and the text of each comment."""
+
+
+class Views:
+    """This is what a reader makes of a file. Few citations need the comments, so those are left as text."""
+
+    def __init__(self, streams: dict[str, Stream], comments: Comments | None = None) -> None:
+        self.streams = streams
+        self.comments = comments
 
 
 def qualify(scope: str, name: str) -> str:

@@ -7,15 +7,12 @@ differs from `a + b * c`, and JavaScript keeps its fingerprint when its file bec
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
-from itertools import accumulate
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tree_sitter import Node
 
-from stilltrue.citations.parsing import text as plain_text
 from stilltrue.citations.parsing.stream import (
     CLOSERS,
     END_GROUP,
@@ -23,10 +20,12 @@ from stilltrue.citations.parsing.stream import (
     GROUP,
     ITEM,
     MAX_DEPTH,
+    Comments,
     Lines,
     Role,
     Stream,
     Unparsable,
+    Views,
     qualify,
 )
 from stilltrue.citations.parsing.trees import parse, source_of
@@ -85,11 +84,12 @@ class Language(NamedTuple):
     guard: Callable[[str], None] = lambda text: None
     """Raises `Unparsable` for text that would crash the grammar."""
 
-    def __call__(self, text: str) -> dict[str, Stream]:
+    def __call__(self, text: str) -> Views:
         self.guard(text)
         reader = _Reader(self, text)
-        reader.visit(parse(self.grammar, reader.source), _Context(scope="", local=False, depth=0))
-        return {"code": reader.stream, "comments": plain_text.comments(reader.comments)}
+        root = parse(self.grammar, reader.source)
+        reader.visit(root, reader.kind_of(root), scope=("", False), depth=0)
+        return Views({"code": reader.stream}, reader.comments)
 
 
 def types(names: str) -> frozenset[str]:
@@ -112,6 +112,8 @@ def named(role: Role, node_types: str, field: str = "name") -> dict[str, Define]
 def dotted(name: Node | None) -> str:
     """Spell a name such as `a::b<T>::c` as `a.b.c`."""
     plain, removed = "".join(source_of(name).split()), 1
+    if plain.isidentifier():
+        return plain
     while removed:
         plain, removed = _TYPE_ARGUMENTS.subn("", plain)
     return re.sub(r"::|\\", ".", plain).strip("'\".")
@@ -132,6 +134,8 @@ def keep_separators(node: Node, parts: list[Part]) -> list[Part]:
 
 def keep_lone_comma(node: Node, parts: list[Part]) -> list[Part]:
     """Keep the comma that makes one element a tuple."""
+    if node.child_count == 1:
+        return parts
     elements = [part for part in parts if isinstance(part, Node) and part.is_named]
     return [*parts, ","] if len(elements) == 1 and "," in map(type_of, node.children) else parts
 
@@ -213,102 +217,189 @@ def double_quoted(single_quoted: str, special: str) -> str:
     return '"' + re.sub(rf'([\\"]|{special})', r"\\\1", body) + '"'
 
 
-class _Context(NamedTuple):
-    scope: str
-    local: bool
-    """The node is inside a function, where values are not symbols."""
-    depth: int
+class _Kind:
+    """This is all that a language says about one type of node, so that a node costs one look-up."""
+
+    def __init__(self, language: Language, node: Node) -> None:
+        name = self.name = node.type
+        self.is_named = node.is_named
+        self.rewrite = language.rewrites.get(name)
+        self.define = language.defines.get(name)
+        self.annotates = language.annotations.get(name)
+        self.is_block = name in language.blocks
+        self.is_list = name in language.lists
+        self.is_wrapper = name in language.wrappers
+        self.is_closure = name in language.closures
+        self.is_prefix = name in language.prefixes
+        self.is_suffix = name in language.suffixes
+        self.is_structured = name not in language.unstructured
+        self.is_body = self.is_block or is_body_type(name)
+        self.is_statement = name.endswith(("_statement", "_declaration"))
+        self.is_opaque = not self.rewrite and bool(_LITERAL.search(name))
+        self.is_comment = "comment" in name
+        self.may_not_count = self.is_comment or name in language.separators
+        self.bracket_step = _BRACKET_STEPS.get(name, 0)
+        self.has_rules = any(
+            (self.rewrite, self.define, self.annotates, self.is_prefix, self.is_suffix, self.is_statement)
+        ) or (self.is_block or self.is_list)
+
+
+_Scope = tuple[str, bool]
+"""The qualified name of the symbol that a node is in, and whether values there are local, so no symbols."""
+_KINDS: dict[str, dict[int, _Kind]] = {}
+"""The types of node that have been met, by their grammar and their number in it."""
 
 
 class _Reader:
+    """Walks a syntax tree. This is most of the cost of a citation, so the common cases are written out."""
+
     def __init__(self, language: Language, text: str) -> None:
         self.language = language
         # Some grammars report an error when the last line is not ended.
         self.source = text.encode() + b"\n"
-        self.line_starts = [0, *accumulate(len(line) + 1 for line in self.source.split(b"\n"))]
+        self.line_of: list[int] = []
+        """The line of each byte."""
+        for number, line in enumerate(self.source.split(b"\n"), 1):
+            self.line_of += [number] * (len(line) + 1)
         self.stream = Stream()
-        self.comments: list[tuple[int, str]] = []
+        self.comments: Comments = []
+        self.kinds = _KINDS.setdefault(language.grammar, {})
+        # Equal tokens share one string, which saves both decoding and memory.
+        self.words: dict[bytes, str] = {}
+        self.signs: dict[bytes, str] = {}
 
-    def visit(self, node: Node, context: _Context, item: bool = False, wrapped: bool = False) -> Definitions:
+    def kind_of(self, node: Node) -> _Kind:
+        return self.kinds.get(node.kind_id) or self.kinds.setdefault(node.kind_id, _Kind(self.language, node))
+
+    def visit(
+        self, node: Node, kind: _Kind, scope: _Scope, depth: int, item: bool = False, wrapped: bool = False
+    ) -> Definitions:
         """Add a node's tokens. If it is `wrapped`, return what it defines for the wrapper to name."""
-        language, stream, kind = self.language, self.stream, node.type
-        if context.depth > MAX_DEPTH:
+        if depth > MAX_DEPTH:
             raise Unparsable
-        first = len(stream.tokens)
         parts = self._parts(node, kind)
         if not parts:
             return []
-        defined, inner = self._enter(node, kind, context)
-        is_block = kind in language.blocks
-        is_item = not is_block and (item or (not wrapped and kind.endswith(("_statement", "_declaration"))))
-        is_group = not is_block and not is_item and (len(parts) > 1 or kind in language.lists)
-        if is_item or is_group:
-            stream.kinds[first] = kind
-            stream.add(ITEM if is_item else GROUP, self._line(node.start_byte))
+        stream = self.stream
+        tokens, starts, ends = stream.tokens, stream.starts, stream.ends
+        first = len(tokens)
+        defined: Definitions = []
+        if kind.define or kind.is_closure:
+            defined, scope = self._enter(node, kind, scope)
+        is_item = not kind.is_block and (item or (kind.is_statement and not wrapped))
+        is_marked = is_item or (not kind.is_block and (len(parts) > 1 or kind.is_list))
+        if is_marked:
+            stream.kinds[first] = kind.name
+            line = self.line_of[node.start_byte]
+            tokens.append(ITEM if is_item else GROUP)
+            starts.append(line)
+            ends.append(line)
 
         # An only child shares this node's markers, so its own children are added directly.
         inside = node
-        while is_item and len(parts) == 1 and kind not in language.lists:
-            if isinstance(parts[0], str) or parts[0].type in language.blocks:
+        while is_item and len(parts) == 1 and not kind.is_list:
+            if isinstance(parts[0], str) or (only := self.kind_of(parts[0])).is_block:
                 break
-            inside = parts[0]
-            kind = inside.type
+            inside, kind, depth = parts[0], only, depth + 1
             parts = self._parts(inside, kind)
-            more, inner = self._enter(inside, kind, inner)
-            defined += more
-        defined += self._children(inside, kind, parts, inner)
+            if kind.define or kind.is_closure:
+                more, scope = self._enter(inside, kind, scope)
+                defined += more
+        self._children(inside, kind, parts, scope, depth + 1, defined)
 
-        if is_item or is_group:
-            stream.close(END_ITEM if is_item else END_GROUP, self._last_line(node))
-        if wrapped and not is_item:
+        if is_marked:
+            # A last `)` or `;` may leave no token, and still its line counts. That of a comment does not.
+            line, last = ends[-1], node.end_byte - 1
+            if self.line_of[last] > line and self.source[last] in b");":
+                line = self.line_of[last]
+            tokens.append(END_ITEM if is_item else END_GROUP)
+            starts.append(line)
+            ends.append(line)
+        if not defined or (wrapped and not is_item):
             return defined
         for name, role in defined:
             stream.define(name, role, first)
         return []
 
-    def _children(self, node: Node, kind: str, parts: Sequence[Part], context: _Context) -> Definitions:
-        language, stream, defined = self.language, self.stream, []
-        all_items, wraps = kind in language.blocks or kind in language.lists, kind in language.wrappers
-        is_body = kind in language.blocks or is_body_type(kind)
-        brackets, lines = 0, None
+    def _children(
+        self, node: Node, kind: _Kind, parts: Sequence[Part], scope: _Scope, depth: int, defined: Definitions
+    ) -> None:
+        """Add the parts of a node, and add to `defined` what they leave for it to name."""
+        stream, source, line_of, kinds = self.stream, self.source, self.line_of, self.kinds
+        tokens, starts, ends = stream.tokens, stream.starts, stream.ends
+        all_items = kind.is_block or kind.is_list
+        is_sound = depth <= MAX_DEPTH and not node.has_error
+        brackets, at, lines = 0, -1, None
         prefixed = None  # This is where an item began with a prefix, for as long as that item is open.
-        for at, part in enumerate(parts):
-            if isinstance(part, str):
+        for part in parts:
+            at += 1
+            if type(part) is str:
                 lines = lines or self._lines_of_run(node, parts, at)
                 stream.add(part, *lines)
                 continue
-            lines, first = None, len(stream.tokens)
-            if is_body and part.is_named:
-                stream.statements.add(first)
-            if not part.is_named and not part.child_count:
-                if kind not in language.unstructured:
-                    brackets += _BRACKET_STEPS.get(part.type, 0)
-                # C lets white space into `# define`.
-                if token := b"".join(self.source[part.start_byte : part.end_byte].split()):
-                    stream.add(token.decode(errors="replace"), self._line(part.start_byte))
-            elif part.type in language.suffixes:
-                self._append(part, context)
-            elif part.type in language.prefixes and (all_items or brackets):
+            if TYPE_CHECKING:
+                assert isinstance(part, Node)
+            lines = None
+            own = kinds.get(part.kind_id) or self.kind_of(part)
+            if own.is_named:
+                if kind.is_body:
+                    stream.statements.add(len(tokens))
+                if is_sound and not own.has_rules and prefixed is None and not part.child_count:
+                    # This is what `visit` would do for a mere name or number.
+                    start, end = part.start_byte, part.end_byte
+                    if end > start:
+                        written, line, last = source[start:end], line_of[start], line_of[end - 1]
+                        token = self.words.get(written) or self._word(written)
+                        if all_items or brackets > 0:
+                            stream.kinds[len(tokens)] = own.name
+                            tokens += (ITEM, token, END_ITEM)
+                            starts += (line, line, last)
+                            ends += (line, last, last)
+                        else:
+                            tokens.append(token)
+                            starts.append(line)
+                            ends.append(last)
+                    continue
+            first = len(tokens)
+            if not own.is_named and not part.child_count:
+                if own.bracket_step and kind.is_structured:
+                    brackets += own.bracket_step
+                start = part.start_byte
+                written = source[start : part.end_byte]
+                if token := self.signs.get(written) or self._sign(written):
+                    line = line_of[start]
+                    tokens.append(token)
+                    starts.append(line)
+                    ends.append(line)
+            elif own.is_suffix:
+                self._append(part, scope, depth)
+            elif own.is_prefix and (all_items or brackets):
                 if prefixed is None:
-                    prefixed = len(stream.tokens)
-                    stream.add(ITEM, self._line(part.start_byte))
-                self.visit(part, context, wrapped=True)
+                    prefixed = first
+                    stream.add(ITEM, line_of[part.start_byte])
+                self.visit(part, own, scope, depth, wrapped=True)
             elif prefixed is not None:
-                names = self.visit(part, context, wrapped=True)
+                names = self.visit(part, own, scope, depth, wrapped=True)
                 stream.close()
                 for name, role in names:
                     stream.define(name, role, prefixed)
                 prefixed = None
-            else:
-                defined += self.visit(part, context, item=all_items or brackets > 0, wrapped=wraps)
-            if (annotates := language.annotations.get(part.type)) and annotates(part, kind):
+            elif names := self.visit(part, own, scope, depth, all_items or brackets > 0, kind.is_wrapper):
+                defined += names
+            if own.annotates and own.annotates(part, kind.name):
                 # A prefix may have opened the item that it belongs to, which is no part of the annotation.
-                stream.annotations[first + 1 if prefixed == first else first] = len(stream.tokens)
+                stream.annotations[first + 1 if prefixed == first else first] = len(tokens)
         if prefixed is not None:
             stream.close()
-        return defined
 
-    def _append(self, suffix: Node, context: _Context) -> None:
+    def _word(self, written: bytes) -> str:
+        return self.words.setdefault(written, written.decode(errors="replace"))
+
+    def _sign(self, written: bytes) -> str:
+        # C lets white space into `# define`.
+        return self.signs.setdefault(written, b"".join(written.split()).decode(errors="replace"))
+
+    def _append(self, suffix: Node, scope: _Scope, depth: int) -> None:
         """Add a node inside whatever has just been closed, and so to the symbols that end there."""
         stream, end = self.stream, len(self.stream.tokens)
         ended, closers = [], []
@@ -316,54 +407,59 @@ class _Reader:
             ended.append(stream.symbols.pop())
         while stream.tokens and stream.tokens[-1] in CLOSERS:
             closers.append(stream.pop())
-        self.visit(suffix, context)
+        self.visit(suffix, self.kind_of(suffix), scope, depth)
         for marker in reversed(closers):
             stream.close(marker)
         for name, role, span in reversed(ended):
             stream.define(name, role, span.first)
 
-    def _enter(self, node: Node, kind: str, context: _Context) -> tuple[Definitions, _Context]:
-        """Return what a node defines, and the context for its children."""
-        scope, local, depth = context
-        define = self.language.defines.get(kind)
-        found = [(qualify(scope, n), role) for n, role in define(node) if n] if define else []
-        if local:
-            found = [(name, role) for name, role in found if role in ("function", "type")]
+    def _enter(self, node: Node, kind: _Kind, scope: _Scope) -> tuple[Definitions, _Scope]:
+        """Return what a node defines, and the scope of its children."""
+        outer, is_local = scope
+        found: Definitions = []
+        for name, role in kind.define(node) if kind.define else ():
+            if name:
+                qualified = qualify(outer, name)
+                if not is_local or role in ("function", "type"):
+                    found.append((qualified, role))
         if found:
-            scope, role = found[0]
-            local = role == "function"
-        return found, _Context(scope, local or kind in self.language.closures, depth + 1)
+            outer, role = found[0]
+            is_local = role == "function"
+        return found, (outer, is_local or kind.is_closure)
 
-    def _parts(self, node: Node, kind: str) -> Sequence[Part]:
-        rewrite, separators = self.language.rewrites.get(kind), self.language.separators
-        parts: list[Part] = []
-        if node.has_error and self._note_errors(node) and kind not in self.language.blocks:
-            # The rules assume a sound node. In any other, everything counts.
-            rewrite, separators, parts = None, frozenset(), [_ERROR]
-        if node.child_count and (rewrite or not _is_literal(kind)):
-            parts += self._code(node, kind, separators)
-        elif node.end_byte > node.start_byte:
-            parts.append(self.source[node.start_byte : node.end_byte].decode(errors="replace"))
-        return rewrite(node, parts) if rewrite and parts else parts
-
-    def _code(self, node: Node, kind: str, separators: frozenset[str]) -> list[Part]:
+    def _parts(self, node: Node, kind: _Kind) -> Sequence[Part]:
         """Return the children that count, and any text that the grammar hides between them."""
-        language, source = self.language, self.source
+        source, kinds, rewrite = self.source, self.kinds, kind.rewrite
         parts: list[Part] = []
-        at, may_be_docstring = node.start_byte, kind in language.blocks
-        for child in node.children:
-            if source[at : child.start_byte].strip():
-                parts += _hidden_text(source[at : child.start_byte])
-            at, child_kind = child.end_byte, child.type
-            if "comment" in child_kind and not source_of(child).startswith(language.directives):
-                self.comments.append((self._line(child.start_byte), source_of(child)))
-            elif may_be_docstring and language.is_docstring(node, child):
-                self.comments.append((self._line(child.start_byte), source_of(child)))
+        has_error, is_faulty, is_opaque = node.has_error, False, kind.is_opaque
+        if has_error and self._note_errors(node) and not kind.is_block:
+            # The rules assume a sound node. In any other, everything counts.
+            rewrite, is_faulty, is_opaque, parts = None, True, bool(_LITERAL.search(kind.name)), [_ERROR]
+        at, end = node.start_byte, node.end_byte
+        if is_opaque or not (children := node.children):
+            if end > at:
+                parts.append(self._word(source[at:end]))
+            return rewrite(node, parts) if rewrite and parts else parts
+        may_be_docstring = kind.is_block
+        for child in children:
+            start = child.start_byte
+            if start > at and not source[at:start].isspace():
+                parts += _hidden_text(source[at:start])
+            at = child.end_byte
+            own = kinds.get(child.kind_id) or self.kind_of(child)
+            if not (own.may_not_count or may_be_docstring or has_error):
+                parts.append(child)
+            elif own.is_comment and not source_of(child).startswith(self.language.directives):
+                self.comments.append((self.line_of[start], source_of(child)))
+            elif may_be_docstring and self.language.is_docstring(node, child):
+                self.comments.append((self.line_of[start], source_of(child)))
                 may_be_docstring = False
-            elif child_kind not in separators and not child.is_missing:
+            elif (is_faulty or own.name not in self.language.separators) and not child.is_missing:
                 parts.append(child)
                 may_be_docstring = False
-        return parts + _hidden_text(source[at : node.end_byte]) if at < node.end_byte else parts
+        if at < end:
+            parts += _hidden_text(source[at:end])
+        return rewrite(node, parts) if rewrite and parts else parts
 
     def _note_errors(self, node: Node) -> bool:
         """Record the errors that are a node's own, and say whether there are any."""
@@ -373,25 +469,21 @@ class _Reader:
         self.stream.errors += [Lines(self._line(each.start_byte), self._line(each.end_byte)) for each in own]
         return bool(own) or any(child.is_error for child in faulty)
 
-    def _lines_of_run(self, node: Node, parts: Sequence[Part], first: int) -> Lines:
+    def _lines_of_run(self, node: Node, parts: Sequence[Part], first: int) -> tuple[int, int]:
         """Return the lines of tokens that a rule made: those of the text between the nodes on either side."""
         if len(parts) == 1:
-            return Lines(self._line(node.start_byte), self._line(node.end_byte - 1))
+            return self.line_of[node.start_byte], self._line(node.end_byte - 1)
         before = parts[first - 1] if first else None
         start = before.end_byte if isinstance(before, Node) else node.start_byte
         later = (parts[at] for at in range(first, len(parts)))
         end = next((part.start_byte for part in later if isinstance(part, Node)), node.end_byte)
         text = self.source[start:end]
         if not text.strip():
-            return Lines(self._line(start), self._line(start))
-        return Lines(self._line(end - len(text.lstrip())), self._line(start + len(text.rstrip()) - 1))
+            return self._line(start), self._line(start)
+        return self._line(end - len(text.lstrip())), self._line(start + len(text.rstrip()) - 1)
 
     def _line(self, offset: int) -> int:
-        return bisect_right(self.line_starts, offset)
-
-    def _last_line(self, node: Node) -> int:
-        """Return the line of a last `)` or `;`, which may leave no token, or else 0 to leave out comments."""
-        return self._line(node.end_byte - 1) if self.source[node.end_byte - 1] in b");" else 0
+        return self.line_of[offset] if offset >= 0 else 0
 
 
 def _hidden_text(gap: bytes) -> list[Part]:
@@ -403,8 +495,3 @@ def _hidden_text(gap: bytes) -> list[Part]:
 def is_body_type(kind: str) -> bool:
     """Return whether the children of this type of node are statements or members, in any grammar."""
     return bool(_BODY.search(kind))
-
-
-@cache
-def _is_literal(kind: str) -> bool:
-    return bool(_LITERAL.search(kind))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from stilltrue.citations.parsing.stream import ITEM, Stream
+from stilltrue.citations.parsing.stream import END_ITEM, ITEM, Stream
 
 # Without a grammar there is no pairing quotes, so all from a line's first to its last is one word.
 _WORD = re.compile(r"""(?:[^\s"'`]+|["'`](?:.*["'`])?)+""")
@@ -12,16 +12,23 @@ _COMMENT_MARKS = re.compile(r"""^(?:[rRuU]?(?:"{3}|'{3})|/\*+!?|//+!?|#+|\*+(?!/
 
 def add_lines(stream: Stream, lines: Iterable[tuple[int, str]]) -> None:
     """Add each line as an item that holds those indented under it. Other spacing counts only in quotes."""
+    tokens, starts, ends = stream.tokens, stream.starts, stream.ends
     indents: list[int] = []
     for number, line in lines:
-        if words := _WORD.findall(line):
+        has_quotes = '"' in line or "'" in line or "`" in line
+        if words := _WORD.findall(line) if has_quotes else line.split():
             indent = len(line[: -len(line.lstrip())].expandtabs())
             while indents and indents[-1] >= indent:
                 indents.pop()
-                stream.close()
+                tokens.append(END_ITEM)
+                starts.append(ends[-1])
+                ends.append(ends[-1])
             indents.append(indent)
-            for token in (ITEM, *words):
-                stream.add(token, number)
+            tokens.append(ITEM)
+            tokens += words
+            numbers = [number] * (len(words) + 1)
+            starts += numbers
+            ends += numbers
     for _ in indents:
         stream.close()
 
