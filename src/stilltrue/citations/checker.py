@@ -7,7 +7,7 @@ The file reads in the order of a check, and the first step that has an answer en
 3. The cache. Up to here no parser is loaded and no process starts, which is what keeps hooks fast.
 4. The cited place, where the same tokens may still stand.
 5. The rest of the file, where they may stand edited.
-6. A move elsewhere, edited or not.
+6. A move elsewhere, edited or not: of the whole file, by git's renames, or else by a search for words.
 7. The verdict, with its diff.
 8. The evidence, which can overrule that verdict either way. It is checked in the `evidence` package.
 
@@ -17,6 +17,7 @@ The file reads in the order of a check, and the first step that has an answer en
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING
 from zlib import crc32
 
@@ -27,13 +28,17 @@ from stilltrue.citations.files import Files
 from stilltrue.citations.target import Target
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout, CommitTree, Tree, WorkTree, refs
+from stilltrue.git.checkout import read_git_file
 
 if TYPE_CHECKING:
     from stilltrue.citations.code.counterparts import Counterpart
     from stilltrue.citations.code.matches import Match
     from stilltrue.citations.documents import Document
     from stilltrue.citations.evidence.checking import EvidenceCheck
+    from stilltrue.citations.search import Question
 
+_MAX_WATCHED = 8
+"""A hasty check notices edits to the files that a failed search looked in, if they are no more than this."""
 _COST_OF_CHECKING, _COST_OF_EXPLAINING = 12, 60
 """These are for the work on files that are already parsed."""
 
@@ -77,29 +82,36 @@ def _check_evidence(anchor: CodeAnchor, files: Files, hasty: bool) -> Citation:
     gone = [each.path for each in anchor.evidence if each.role == "path" and not tree.exists(each.path)]
     if blobs == stored and not gone:
         return anchor.citation("valid")
+    key = cache.key(anchor, tree.blob(anchor.path))
+    seen = [key, blobs, gone]
     # Where the evidence holds, it is beside the point whether the very same tokens have turned up elsewhere.
-    found = _overruled(anchor, _check_code(anchor, files, hasty=True), files, hasty, [blobs, gone])
+    last_known = _check_code(anchor, files, hasty=True, key=key)
+    found = _overruled(anchor, last_known, files, hasty, seen)
     if hasty or found.status == "valid":
         return found
-    return _overruled(anchor, _check_code(anchor, files, hasty), files, hasty, [blobs, gone])
+    by_tokens = _check_code(anchor, files, hasty, key)
+    return found if by_tokens == last_known else _overruled(anchor, by_tokens, files, hasty, seen)
 
 
 def _overruled(anchor: CodeAnchor, by_tokens: Citation, files: Files, hasty: bool, seen: object) -> Citation:
     """Step 8: check the evidence, unless that has been done for the same content."""
-    key = cache.key(anchor, by_tokens, files.tree.blob(by_tokens.path), seen)
+    if by_tokens.status == "missing" and not files.tree.blob(anchor.path):
+        return by_tokens
+    key = cache.key(by_tokens, files.tree.blob(by_tokens.path), seen)
     cached = files.results.get(key)
-    if cached and _is_reusable(cached, files.tree, hasty):
+    if cached and _stands(cached, key, files, hasty):
         return _cached_citation(cached)
 
     budget.spend(_COST_OF_CHECKING)
     from stilltrue.citations.evidence import checking, reports
 
-    check = checking.EvidenceCheck(anchor, by_tokens, files)
+    with files.search.recording() as asked:
+        check = checking.EvidenceCheck(anchor, by_tokens, files)
     found = reports.verdict(anchor, check, files)
     paths = [anchor.path, *anchors.evidence_paths(anchor), *check.paths]
     if found.status != "unavailable" and all(map(files.is_as_hashed, paths)):
         blobs = {path: files.tree.blob(path) for path in check.paths}
-        files.results.put(key, {"citation": found, "seen": blobs, "final": check.is_final})
+        files.results.put(key, _result(found, blobs, [] if check.is_final else asked, files))
     return found
 
 
@@ -108,14 +120,14 @@ def _cached_citation(cached: fields.Json) -> Citation:
     return found._replace(places=tuple(found.places))
 
 
-def _check_code(anchor: CodeAnchor, files: Files, hasty: bool) -> Citation:
+def _check_code(anchor: CodeAnchor, files: Files, hasty: bool, key: bytes = b"") -> Citation:
     """Steps 2 and 3: answer from the file's hash or the cache if possible, and otherwise parse."""
     blob = files.tree.blob(anchor.path)
     if blob == anchor.blob:
         return anchor.citation("valid")
-    key = cache.key(anchor, blob)
+    key = key or cache.key(anchor, blob)
     cached = files.results.get(key)
-    if cached and _is_reusable(cached, files.tree, hasty):
+    if cached and _stands(cached, key, files, hasty):
         return _cached_citation(cached)
     if not blob and files.tree.unavailable(anchor.path):
         return anchor.citation("unavailable", note="the file cannot be read in this checkout")
@@ -126,19 +138,38 @@ def _check_code(anchor: CodeAnchor, files: Files, hasty: bool) -> Citation:
     # A cached result that could not be reused shows that the cited file does not settle the question.
     if document and not cached and (found := check.cited_place(document) or check.rest_of_file(document)):
         if document.blob == blob:  # The file may have been saved again since it was hashed.
-            files.results.put(key, {"citation": found, "seen": {}, "final": True})
+            files.results.put(key, _result(found, {}, [], files))
         return found
-    return check.elsewhere(cached)
+    return check.elsewhere()
 
 
-def _is_reusable(cached: fields.Json, tree: Tree, hasty: bool) -> bool:
-    """Return whether a cached result stands.
+def _result(found: Citation, seen: dict[str, str], asked: list["Question"], files: Files) -> fields.Json:
+    """Return what to cache. `seen` has the hashes of the other files that a citation's status rests on.
 
-    `seen` has the hashes of the other files that it rests on. Unless it is `final`, any new file could
-    change it too, so only a hasty check reuses it.
+    `asked` is the questions of a search that failed, to which a new or edited file could be an answer.
     """
-    if not cached["final"] and not hasty:
+    result: fields.Json = {"citation": found, "seen": seen}
+    if asked:
+        result |= {"asked": asked, "answers": files.search.digest(asked), "tree": files.tree.state()}
+    return result
+
+
+def _stands(cached: fields.Json, key: bytes, files: Files, hasty: bool) -> bool:
+    """Return whether a cached result stands. A hasty check takes it that a failed search would fail again.
+
+    If the tree has changed, that search's questions are put to the word index, which reads only what is new.
+    """
+    if not _is_reusable(cached, files.tree):
         return False
+    if hasty or "asked" not in cached or cached["tree"] == files.tree.state():
+        return True
+    if files.search.digest(cached["asked"]) != cached["answers"]:
+        return False
+    files.results.put(key, cached | {"tree": files.tree.state()})
+    return True
+
+
+def _is_reusable(cached: fields.Json, tree: Tree) -> bool:
     return all(tree.blob(path) == blob for path, blob in cached["seen"].items())
 
 
@@ -189,22 +220,40 @@ class _CodeCheck:
             return self._changed(near)
         return None
 
-    def elsewhere(self, cached: fields.Json | None) -> Citation:
-        """Step 6: search the files that could hold the code, unless the last search saw the same ones."""
-        tree = self.files.tree
-        routes = self.moves.routes()
-        edited_paths = self.counterparts.candidate_paths()
-        twins = {twin.path for twin in self.anchor.twins}
-        seen = {path: tree.blob(path) for path in edited_paths.union(twins, *routes.values())}
-        if cached and cached["seen"] == seen:
-            return _cached_citation(cached)
-        found = self._moved(self.moves.follow(routes)) or self._moved_and_edited(edited_paths) or self._gone()
+    def elsewhere(self) -> Citation:
+        """Step 6: look where the cited file has gone, and then in the files that could hold the code."""
+        files = self.files
+        with files.search.recording() as asked:
+            found, looked_in = self._with_its_file() or self._by_search()
+        watched = [found.path, *(twin.path for twin in self.anchor.twins)]
         # A move stands for as long as both files and the twins do, so reading it again needs no search.
-        final = found.status == "valid"
-        if final:
-            seen = {path: tree.blob(path) for path in (found.path, *twins)}
-        self.files.results.put(self.key, {"citation": found, "seen": seen, "final": final})
+        if found.status == "valid":
+            asked = []
+        elif len(looked_in) <= _MAX_WATCHED:
+            watched += looked_in
+        if all(map(files.is_as_hashed, [self.anchor.path, *watched, *looked_in])):
+            seen = {path: files.tree.blob(path) for path in watched}
+            files.results.put(self.key, _result(found, seen, asked, files))
         return found
+
+    def _with_its_file(self) -> tuple[Citation, set[str]] | None:
+        """Follow code whose file has moved unchanged: since it was cited, or after edits in its old place."""
+        if path := self.moves.whole_file():
+            note = f"moved from {anchors.written(self.anchor)}"
+            return self.anchor.citation("valid", path, note=note), {path}
+        path, is_exact = self.moves.renamed_file()
+        found = self._moved(self.moves.follow(self.moves.routes_to(path))) if is_exact else None
+        return (found, {path}) if found and found.status == "valid" else None
+
+    def _by_search(self) -> tuple[Citation, set[str]]:
+        """Return what a search for words finds, and the files that it looked in."""
+        routes = self.moves.routes()
+        looked_in: set[str] = set().union(*routes.values())
+        if found := self._moved(self.moves.follow(routes)):
+            return found, looked_in
+        renamed, _ = self.moves.renamed_file()
+        paths = self.counterparts.candidate_paths().union([renamed] if renamed else [])
+        return self._moved_and_edited(paths, renamed) or self._gone(), looked_in | paths
 
     def _moved(self, best: list["Match"]) -> Citation | None:
         """Accept a move to one place. Between equal places none is chosen."""
@@ -216,10 +265,11 @@ class _CodeCheck:
         note = f"the code may have moved to {places}, and neither is the likelier"
         return self.anchor.citation("missing", note=note)
 
-    def _moved_and_edited(self, paths: set[str]) -> Citation | None:
+    def _moved_and_edited(self, paths: set[str], renamed: str) -> Citation | None:
         """Look for a less clear edit in the cited file, and then for an edited copy in other files."""
         found = self.counterparts.nearby(self.document) if self.document else None
         found = found or self.counterparts.in_other_files(paths) or self.counterparts.by_content(paths)
+        found = found or self.counterparts.in_renamed_file(renamed)
         return self._changed(found) if found else None
 
     # Step 7: the verdicts.
@@ -291,6 +341,10 @@ class Checker:
             return anchors.anchor_from_json(cached)
         if self._hasty:
             return anchor
+        # An attempt that failed can succeed once the citation holds again, or git has more commits.
+        failure = cache.key(key, self.check(anchor).status, self._history)
+        if self._files.results.get(failure):
+            return anchor
         from stilltrue.citations.evidence import upgrading
 
         upgraded: Anchor | None
@@ -303,23 +357,31 @@ class Checker:
             evidence = upgrading.evidence(anchor, self.check(anchor), sentence, commit, self._files)
             upgraded = None if evidence is None else _with(anchor, evidence, sentence)
         if not upgraded:
+            self._files.results.put(failure, True)
             return anchor
         self._files.results.put(key, fields.as_json(upgraded, defaults=False))
         return upgraded
+
+    @cached_property
+    def _history(self) -> str:
+        """Return a digest that changes when this clone gains commits by a commit or a fetch."""
+        checkout = self.tree.checkout
+        fetched = read_git_file(checkout.git_dir, "FETCH_HEAD"), read_git_file(checkout.common_dir, "shallow")
+        return digests.of_parts(self.branches.head, fetched)
 
     def explain(self, cited: Sequence[Anchor], sentence: str) -> str:
         """Return what a judge needs to tell whether a sentence is still true of what its anchors cite."""
         now = list(map(self.check, cited))
         key = cache.key("explain", cited, sentence, now, list(map(self.state, cited)))
         cached = self._files.results.get(key)
-        if cached and _is_reusable(cached, self.tree, self._hasty):
+        if cached and _is_reusable(cached, self.tree):
             return str(cached["text"])
         budget.spend(_COST_OF_EXPLAINING)
         self._files.opened.clear()
         text = self._explain(cited, sentence)
         shown = {path: self.tree.blob(path) for path in self._files.opened if path in text}
         if all(map(self._files.is_as_hashed, shown)):
-            self._files.results.put(key, {"text": text, "seen": shown, "final": True})
+            self._files.results.put(key, {"text": text, "seen": shown})
         return text
 
     def _explain(self, cited: Sequence[Anchor], sentence: str) -> str:
@@ -353,14 +415,12 @@ class Checker:
         paths = sorted({anchor.path, found.path, *found.places, *anchors.evidence_paths(anchor)})
         key = cache.key("state", anchor, found, list(map(self.tree.blob, paths)))
         cached = self._files.results.get(key)
-        if cached and _is_reusable(cached, self.tree, self._hasty):
+        if cached and _is_reusable(cached, self.tree):
             return str(cached["state"])
         from stilltrue.citations.evidence import reports
 
         state, read = reports.state(anchor, self._examine(anchor), self._files)
-        self._files.results.put(
-            key, {"state": state, "seen": {path: self.tree.blob(path) for path in read}, "final": True}
-        )
+        self._files.results.put(key, {"state": state, "seen": {path: self.tree.blob(path) for path in read}})
         return state
 
     def advice(self, cited: Sequence[Anchor], sentence: str) -> list[str]:

@@ -13,6 +13,7 @@ from stilltrue.git.trees import citable_bytes
 if TYPE_CHECKING:
     from stilltrue.citations.documents import Document
     from stilltrue.citations.pattern_search import PatternSearch
+    from stilltrue.citations.renames import RenamedFiles
     from stilltrue.citations.search import WordSearch
 
 _MAX_KEPT_CHARACTERS = 8_000_000
@@ -35,6 +36,12 @@ class Files:
         from stilltrue.citations.search import WordSearch
 
         return WordSearch(self.tree)
+
+    @cached_property
+    def renames(self) -> "RenamedFiles":
+        from stilltrue.citations.renames import RenamedFiles
+
+        return RenamedFiles(self.tree, self.results)
 
     @cached_property
     def patterns(self) -> "PatternSearch":

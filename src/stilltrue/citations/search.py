@@ -138,7 +138,7 @@ class WordSearch:
     @cached_property
     def _paths_by_name(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}
-        for path in self._tree.paths():
+        for path in self._contents:
             found.setdefault(path.rpartition("/")[2], set()).add(path)
         return found
 

@@ -305,6 +305,7 @@ class WorkTree(Tree):
 class CommitTree(Tree):
     def __init__(self, checkout: Checkout, commit: str, folder: str = ".", prefix: str = "") -> None:
         super().__init__(checkout, prefix)
+        self.commit = commit
         self._names: set[str] = set()
         self._files: dict[str, str] = {}
         self._large: dict[str, tuple[str, int]] = {}

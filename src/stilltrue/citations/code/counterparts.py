@@ -136,6 +136,13 @@ class CounterpartFinder:
             return None
         return found[0]
 
+    def in_renamed_file(self, path: str) -> Counterpart | None:
+        """Return the code with the cited name or place in the file that git takes the cited one to be."""
+        document = self._files.document(path) if path else None
+        if not document or MatchFinder(self._anchor).find(document):
+            return None
+        return self.by_name(document) or self.nearby(document)
+
     def diff(self, counterpart: Counterpart | None) -> str:
         """Return a short diff from the cited text to a counterpart, or to nothing."""
         anchor = self._anchor

@@ -10,6 +10,7 @@ from itertools import takewhile
 from posixpath import basename
 from typing import Literal
 
+from stilltrue.citations import languages
 from stilltrue.citations.anchors import SIDES, WORD, CodeAnchor, Place, Probe, Side, hash_name, is_hash
 from stilltrue.citations.code import fingerprints, phrases
 from stilltrue.citations.code.matches import Match, MatchFinder
@@ -50,6 +51,37 @@ class MoveFinder:
 
     def routes(self) -> Routes:
         return self._routes(self._anchor.probes, MAX_FILES_WHEN_CHECKING)
+
+    def whole_file(self) -> str:
+        """Return the path to which the cited file has moved just as it was cited. Nothing is parsed."""
+        anchor, tree = self._anchor, self._files.tree
+        if not anchor.probes or is_hash(anchor.symbol) or is_hash(anchor.scope) or tree.exists(anchor.path):
+            return ""
+        path = self._files.renames.only_holder(anchor.blob)
+        if not self._may_be_new_path(path) or languages.format_of(path) != languages.format_of(anchor.path):
+            return ""
+        if all(probe.route == "filename" for probe in anchor.probes) and basename(path) != basename(
+            anchor.path
+        ):
+            return ""
+        # A twin whose file is gone too may be what we are looking at.
+        place, gone = Place(path, anchor.scope), (twin for twin in anchor.twins if not tree.exists(twin.path))
+        return "" if any(_likeness(place, twin) >= _likeness(place, self._cited) for twin in gone) else path
+
+    def renamed_file(self) -> tuple[str, bool]:
+        """Return what git takes the cited file to be renamed to, and whether it is more than a likeness."""
+        path, is_exact = self._files.renames.by_git(self._anchor.path)
+        return (path, is_exact) if self._may_be_new_path(path) else ("", False)
+
+    def routes_to(self, path: str) -> Routes:
+        """Return the routes that lead to one file, with no search."""
+        has_same_name = basename(path) == basename(self._anchor.path)
+        return {probe: {path} for probe in self._anchor.probes if probe.route != "filename" or has_same_name}
+
+    def _may_be_new_path(self, path: str) -> bool:
+        """Return whether a file is in the cited one's language, and did not have the code already."""
+        is_alike = languages.format_of(path).family == languages.format_of(self._anchor.path).family
+        return bool(path) and is_alike and all(twin.path != path for twin in self._anchor.twins)
 
     def follow(self, routes: Routes) -> list[Match]:
         """Return the best places that the code may have moved to. More than one means that they are equal."""

@@ -4,6 +4,7 @@ This comes after the check of the cited tokens, and can overrule it either way.
 """
 
 from collections.abc import Iterator
+from posixpath import dirname, join, normpath, relpath
 from typing import NamedTuple
 
 from stilltrue.citations import anchors
@@ -83,10 +84,33 @@ class EvidenceCheck:
         """Every piece of evidence that was looked at and is still there, changed or not."""
         self.scripts: list[str] = []
         """The digests of what a cited command runs now."""
-        if self.ground and by_tokens.status != "unavailable":
+        if self.ground and by_tokens.status != "unavailable" and not self._has_only_moved():
             self._check_cited(self.ground, by_tokens)
         self.found += filter(None, [self.cited])
-        self.changes = list(self._changes())
+        # Once the cited code is missing, no other change alters the verdict.
+        self.changes = list(self._changes()) if thorough or self.citation.status != "missing" else []
+
+    def _has_only_moved(self) -> bool:
+        """Return whether every file of the evidence is as it was, so that none need be parsed."""
+        if self._thorough or self.citation.status != "valid":
+            return False
+        if self._files.tree.blob(self.citation.path) != self._anchor.blob:
+            return False
+        return all(self._unchanged_file(ground) for ground in self._anchor.evidence if ground.blob)
+
+    def _unchanged_file(self, ground: Ground) -> str:
+        """Return a ground's file if it is as it was: in its place, or moved along with the cited file."""
+        tree, cited, now = self._files.tree, self._anchor.path, self.citation.path
+        if tree.blob(ground.path) == ground.blob:
+            return ground.path
+        if now == cited or ground.named or tree.exists(ground.path):
+            return ""
+        beside = normpath(join(dirname(now), relpath(f"/{ground.path}", f"/{dirname(cited)}")))
+        path = now if ground.path == cited else beside
+        if tree.blob(path) != ground.blob:
+            return ""
+        self.paths.add(path)
+        return path
 
     def _check_cited(self, ground: Ground, by_tokens: Citation) -> None:
         anchor, files = self._anchor, self._files
@@ -146,15 +170,17 @@ class EvidenceCheck:
             if document and ground.via and ground.symbol
             else None
         )
+        unchanged = self._unchanged_file(ground)
+        path = unchanged or ground.path
         has_moved_on = (
-            resolver and is_edited and resolver.has_moved_on(variable, ground.path, own_name(ground.symbol))
+            resolver and is_edited and resolver.has_moved_on(variable, path, own_name(ground.symbol))
         )
-        if not has_moved_on and not self._thorough and files.tree.blob(ground.path) == ground.blob:
+        if not has_moved_on and not self._thorough and unchanged:
             return None
         if files.tree.ignored(ground.path):
             is_same = files.tree.blob(ground.path) == ground.blob
             return None if is_same else Change(ground, f"it rests on {ground.path}, which git now ignores")
-        found = None if has_moved_on else find(ground, files.document(ground.path), ground.symbol)
+        found = None if has_moved_on else find(ground, files.document(path), ground.symbol)
         if not found and ground.role == "mention" and ground.path == self._anchor.path:
             found = find(ground, document, "")
         elif ground.role == "field" and self.cited and (owner := self.cited.unit.owner) and owner.symbol:

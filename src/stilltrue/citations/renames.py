@@ -1,0 +1,72 @@
+"""Says where a file that is gone may be now. This is worked out once for all citations, and cached.
+
+It only tells a check where to look. Whether code has moved there is still decided by `code/moves.py`.
+"""
+
+from functools import cached_property, reduce
+
+from stilltrue.citations import cache
+from stilltrue.git import Checkout, CommitTree, Tree, refs, renames
+
+MAX_COMMITS = 300
+"""How far back a first look goes. Later ones add the new commits to what is known."""
+_MAX_RENAMES = 20_000
+
+
+class RenamedFiles:
+    def __init__(self, tree: Tree, results: cache.ResultCache) -> None:
+        self._tree = tree
+        self._results = results
+
+    def only_holder(self, blob: str) -> str:
+        """Return the file that has a content, or an empty string if none or several have it."""
+        return self._holders.get(blob, "")
+
+    def by_git(self, path: str) -> tuple[str, bool]:
+        """Return what git takes a file to be renamed to, and whether no rename changed its content."""
+        if self._tree.exists(path):
+            return "", False
+        new_path, is_exact = self._all.get(path, ("", False))
+        return (new_path, is_exact) if new_path and self._tree.blob(new_path) else ("", False)
+
+    @cached_property
+    def _holders(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for path, blob in self._tree.contents().items():
+            found[blob] = "" if blob in found else path
+        return found
+
+    @cached_property
+    def _all(self) -> renames.Renames:
+        tree = self._tree
+        if isinstance(tree, CommitTree):
+            return self._committed(tree.commit)
+        head = refs.head(tree.checkout)
+        key = cache.key("uncommitted renames", head, tree.state())
+        steps = self._results.get(key)
+        if steps is None:
+            steps = [*renames.staged(self._offline, head)] if head else []
+            steps.append(renames.unstaged(tree.checkout, tree.contents()))
+            self._results.put(key, steps)
+        return reduce(renames.joined, steps, self._committed(head) if head else {})
+
+    def _committed(self, commit: str) -> renames.Renames:
+        known: renames.Renames | None = self._results.get(cache.key("renames", commit))
+        if known is not None:
+            return known
+        commits = renames.ancestry(self._offline, commit, MAX_COMMITS)
+        for at, ancestor in enumerate(commits):
+            if (known := self._results.get(cache.key("renames", ancestor))) is not None:
+                commits = commits[: at + 1]
+                break
+        found = reduce(renames.joined, renames.committed(self._offline, commits), known or {})
+        found = dict(list(found.items())[-_MAX_RENAMES:])
+        if commits:
+            self._results.put(cache.key("renames", commits[0]), found)
+        return found
+
+    @cached_property
+    def _offline(self) -> Checkout:
+        from stilltrue.git.offline import Offline  # This loads `subprocess`, which cached answers do without.
+
+        return Offline(*self._tree.checkout)
