@@ -27,7 +27,7 @@ from typing import NamedTuple
 import corpus
 import recordings
 from filling import CHECKPOINTS, NEVER_RAN, git, rows
-from truth_releases import release
+from releases import release
 
 import stilltrue
 from stilltrue.hooks import run as hooks

@@ -9,16 +9,13 @@ import time
 from pathlib import Path
 
 import corpus
+from corpus import git
+from measuring import COMMAND
 
 import stilltrue
 
-FILES, MEMORIES, RUNS = 50_000, 1000, 15
-COMMAND = Path(sys.executable).with_name("stilltrue")
-
-
-def git(root: Path, *args: str) -> None:
-    identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "gc.auto=0")
-    subprocess.run(["git", *identity, *args], cwd=root, check=True, stdout=subprocess.DEVNULL)
+FILES, RUNS = 50_000, 15
+SIZE = corpus.SMALL._replace(memories=1000)
 
 
 def cost(root: Path, *command: str | Path) -> tuple[float, float]:
@@ -31,7 +28,7 @@ def cost(root: Path, *command: str | Path) -> tuple[float, float]:
     return 1000 * wall, 1000 * (sum(after[:2]) - sum(before[:2]))
 
 
-def fill(root: Path) -> None:
+def fill(root: Path, source: Path) -> None:
     """A task under way: a check, two decisions, five commits, a merge, a base that has moved, and edits."""
 
     def edit(folder: int, count: int) -> None:
@@ -39,23 +36,21 @@ def fill(root: Path) -> None:
             with (root / f"lib/{folder // 25}/{folder}/f{n}.py").open("a") as file:
                 file.write(f"B = {os.urandom(2)!r}\n")
 
-    for n in range(FILES - MEMORIES // corpus.PER_FILE):
+    # Git only looks at the size and time of an unchanged file, so short ones can make up the number.
+    for n in range(FILES - len(corpus.sources(SIZE, "old"))):
         path = root / f"lib/{n // 2500}/{n // 100}/f{n % 100}.py"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"A = {n}\n")
     (root / ".stilltrue").mkdir()
     (root / ".stilltrue/config.yaml").write_text("checks: {unit: 'true'}\n")
-    source = corpus.import_file(root, corpus.write(root, MEMORIES))
-    (
-        git(root, "checkout", "-qb", "main"),
-        git(root, "commit", "-qm", "Start"),
-        git(root, "checkout", "-qb", "work"),
-    )
+    corpus.commit(root, "start")
+    git(root, "checkout", "-qb", "work")
     with stilltrue.open(root) as repository:
         repository.memory.import_file(source)
         tasks = repository.tasks
-        tasks.start("work", goal="Measure", scope="lib/0/**", watch="src/part1.py", require="unit")
-        tasks.decide("No floats", forbid=r"float\("), tasks.decide("Stays", cite="src/part0.py::task_0_0")
+        tasks.start("work", goal="Measure", scope="lib/0/**", watch="sphinx/config.py", require="unit")
+        tasks.decide("No floats", forbid=r"float\(")
+        tasks.decide("Stays", cite="sphinx/application.py::Sphinx.build")
         for folder in range(5):
             edit(folder, 4), git(root, "commit", "-qam", "Work")
         for is_merged in (True, False):
@@ -73,8 +68,8 @@ def fill(root: Path) -> None:
 
 def main() -> bool:
     commands = (("git", "status"), (COMMAND, "recall", corpus.QUERIES[0]), (COMMAND, "drift", "--final"))
-    with corpus.scratch() as root:
-        fill(root)
+    with corpus.repository(SIZE) as (root, source):
+        fill(root, source)
         rounds = [[cost(root, *command) for command in commands] for _ in range(RUNS)]
     ratios = []
     for at, name in enumerate(("wall", "CPU")):

@@ -1,98 +1,253 @@
-"""CPU time of each hook over 10,000 memories, as a multiple of `python -c "import json, sqlite3"`."""
+"""Every hook on real releases, on the usual day and on the worst ones. Exits 0 if the targets hold."""
 
-import itertools
+import argparse
 import json
-import resource
+import re
 import statistics
-import subprocess
 import sys
+import time
 import uuid
 from pathlib import Path
+from typing import NamedTuple
 
 import corpus
+import hook_calls
+import measuring
+from hook_calls import PROMPT, READ, START, STOP, Call, Edit
+from measuring import COMMAND, Cost, duration, times
 
-import stilltrue
-
-COUNT, RUNS, MOST = 10_000, 21, 3.0
-COMMAND = Path(sys.executable).with_name("stilltrue")
-KINDS = {"constraint": 8, "decision": 200, "check": 20}
-LOG = "".join(f"test {n} of the suite has passed\n" for n in range(900))
-NO_START = "first touch in a session that had no start"
-
-
-def cpu(command: list[str | Path], root: Path, payload: object = None) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run(
-        command, cwd=root, input=json.dumps(payload).encode(), capture_output=True, check=True
-    )
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if done.stderr:
-        sys.exit(done.stderr.decode())
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+MOST_USUAL, MOST_FIRST, MOST_AGAIN = 3.0, 15.0, 3.5
+BIG_FILE = "sphinx/ext/autodoc/__init__.py"
+OTHER_FILES = ("sphinx/ext/autodoc/importer.py", "sphinx/application.py", "sphinx/builders/__init__.py")
+UNCITED_FILE = "sphinx/ext/uncited.py"
+OUT_OF_SCOPE = "sphinx/errors.py"
+SETTLING_SECONDS = 2.1
+"""After this long no file is too new for a cache to trust."""
+SETTINGS = {
+    ".stilltrue/config.yaml": "memory:\n  expire_days: 60\nchecks:\n  unit: 'true'\n",
+    ".stilltrue/contract.yaml": "default: allow\npolicy:\n  shell:\n    deny: [rm -rf]\n    default: allow\n",
+}
 
 
-def fill(root: Path) -> None:
-    """With settings, instruction files and every kind of memory, as a repository in use has."""
-    source = corpus.import_file(root, corpus.write(root, COUNT))
-    rows = [json.loads(line) for line in source.read_text().splitlines()]
-    kinds = (kind for kind, count in KINDS.items() for _ in range(count))
-    for row, kind in zip(rows[::37], kinds, strict=False):
-        row["kind"] = kind
-    source.write_text("\n".join(map(json.dumps, rows)))
-    with stilltrue.open(root) as repository:
-        repository.memory.import_file(source)
-    files = {
-        ".stilltrue/config.yaml": "memory:\n  expire_days: 60\n",
-        "AGENTS.md": "\n".join(corpus.sentences()[:60]),
-        **{f".cursor/rules/r{n}.mdc": f"---\nglobs: src/part{n}*.py\n---\nRule {n}.\n" for n in range(5)},
+class Day(NamedTuple):
+    """The hooks have seen the tag `seen`. Then come the tag `now`, any edit, and any untracked files."""
+
+    title: str
+    seen: str = "old"
+    now: str = "old"
+    file: str = BIG_FILE
+    edits: bool = False
+    task: bool = False
+    untracked: str = ""
+    """Whether untracked files come `before` the task starts or `after`."""
+
+
+DAYS = {
+    "usual": Day("The usual day"),
+    "later": Day("The later release", now="later"),
+    "moved": Day("A folder moved and one deleted", seen="later", now="moved"),
+    "cited": Day("An edit of a big cited file", edits=True),
+    "uncited": Day("An edit of an uncited file", file=UNCITED_FILE, edits=True),
+    "task": Day("A task, and an edit out of its scope", edits=True, task=True),
+    "untracked": Day("The same, begun among untracked files", edits=True, task=True, untracked="before"),
+    "generated": Day("The same, as those files appear", edits=True, task=True, untracked="after"),
+}
+
+
+class Timing(NamedTuple):
+    ratio: float
+    wall: float
+    memories: int
+    """How many memories the answer had or named."""
+
+    def __str__(self) -> str:
+        return f"{times(self.ratio)}, {duration(self.wall)}"
+
+
+class Result(NamedTuple):
+    day: str
+    hook: str
+    first: Timing
+    again: Timing
+    background: Cost
+    """The total for all of the calls."""
+    said: str
+    """The last answer."""
+
+
+class Agent:
+    """Calls hooks in one repository, as Claude Code does."""
+
+    def __init__(self, root: Path, rounds: int, untracked: int) -> None:
+        self.root, self.rounds, self.untracked = root, rounds, untracked
+        exported = measuring.run(root, COMMAND, "export").output.splitlines()
+        self.ids = {json.loads(line)["id"][:8] for line in exported}
+
+    def send(self, call: Call, session: str) -> measuring.Run:
+        payload = json.dumps(call.payload | {"session_id": session, "cwd": str(self.root)})
+        done = measuring.run(self.root, COMMAND, "hook", "claude", call.event, stdin=payload)
+        if done.errors:
+            sys.exit(f"The {call.event} hook said: {done.errors}")
+        return done
+
+    def calls(self, edit: Edit, tag: str) -> dict[str, Call]:
+        return hook_calls.calls(self.root, edit, [path_at(tag, path) for path in OTHER_FILES])
+
+    def lead_up(self, calls: dict[str, Call], hook: str, session: str) -> list[measuring.Run]:
+        """Send what comes before a hook in a session. A stop looks only at files that were touched."""
+        earlier = {START: (), STOP: (START, READ)}.get(hook, (START,))
+        return [self.send(calls[name], session) for name in earlier]
+
+    def measure(self, name: str) -> list[Result]:
+        """Have each hook be the first to meet the day's change, and then call it in new sessions."""
+        day, results = DAYS[name], []
+        sessions = self.begin(day)
+        measuring.save_state(self.root, "morning")
+        if day.now != day.seen:
+            corpus.switch(self.root, day.now)
+        if day.untracked == "after":
+            self.write_untracked()
+        edit = Edit.of(self.root / path_at(day.now, day.file))
+        if day.task:
+            with (self.root / OUT_OF_SCOPE).open("a") as file:
+                file.write("RETRIES = 3\n")
+        for hook, session in sessions.items():
+            measuring.restore_state(self.root, "morning")
+            if day.edits:
+                edit.path.write_text(edit.after)
+            result = self.time(name, self.calls(edit, day.now), hook, session)
+            print(f"{name}, {hook.lower()}: {detail(result)}", file=sys.stderr)
+            results.append(result)
+        return results
+
+    def begin(self, day: Day) -> dict[str, str]:
+        """Bring the caches up to date with what came before the change. Return a session for each hook."""
+        corpus.switch(self.root, day.seen)
+        corpus.git(self.root, "clean", "-fdq")
+        measuring.restore_state(self.root, "imported")
+        if day.untracked == "before":
+            self.write_untracked()
+        time.sleep(SETTLING_SECONDS)
+        corpus.git(self.root, "status")
+        if day.task:
+            plan = ("--goal", "Filter the members that autodoc shows", "--step", "Change the filter")
+            limits = ("--scope", "sphinx/ext/**", "--watch", OUT_OF_SCOPE, "--require", "unit")
+            measuring.run(self.root, COMMAND, "task", "start", "members", *plan, *limits)
+        calls = self.calls(Edit.of(self.root / day.file), day.seen)
+        for call in calls.values():
+            self.send(call, uuid.uuid4().hex)
+        sessions = {hook: uuid.uuid4().hex for hook in calls}
+        for hook, session in sessions.items():
+            self.lead_up(calls, hook, session)
+        return sessions
+
+    def time(self, day: str, calls: dict[str, Call], hook: str, session: str) -> Result:
+        runs, untimed, units = [self.send(calls[hook], session)], [], [measuring.yardstick(self.root, 1)]
+        for _ in range(self.rounds * (3 if day == "usual" else 1)):
+            # Nothing is sent twice into one session, so a repeat in the same one would time no work.
+            session = uuid.uuid4().hex
+            untimed += self.lead_up(calls, hook, session)
+            runs.append(self.send(calls[hook], session))
+            units.append(measuring.yardstick(self.root, 1))
+        unit = statistics.median(units)
+        first, *later = (Timing(run.cost.cpu / unit, run.cost.wall, self.count(run.output)) for run in runs)
+        again = Timing(*map(statistics.median_high, zip(*later, strict=True)))
+        background = Cost(*map(sum, zip(*(run.background for run in runs + untimed), strict=True)))
+        return Result(day, hook, first, again, background, runs[-1].output)
+
+    def count(self, answer: str) -> int:
+        return len(self.ids.intersection(re.findall(r"\b[0-9a-f]{8}\b", answer.replace("\\n", " "))))
+
+    def write_untracked(self) -> None:
+        for n in range(self.untracked):
+            path = self.root / f"build/html/{n // 100}/page{n}.html"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"<p>Page {n}</p>\n" * 50)
+
+
+def path_at(tag: str, path: str) -> str:
+    return path.replace(f"{corpus.MOVED_FROM}/", f"{corpus.MOVED_TO}/") if tag == "moved" else path
+
+
+def extra_files() -> dict[str, str]:
+    """Return settings and instruction files, as a repository in use has, and a file that nothing cites."""
+    sphinx = corpus.PROJECTS[0]
+    lines = [f"- {corpus.sentence(each)}.\n" for each in corpus.sample((sphinx,), 65)]
+    folders = ("builders", "domains", "ext", "util", "writers")
+    rules = {
+        f".cursor/rules/{folder}.mdc": f"---\nglobs: sphinx/{folder}/**\n---\n{lines.pop()}"
+        for folder in folders
     }
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
+    return SETTINGS | rules | {"AGENTS.md": "".join(lines), UNCITED_FILE: Path(argparse.__file__).read_text()}
 
 
-def main() -> bool:
-    def shell(command: str, output: str = "") -> dict[str, object]:
-        return {"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": {"stdout": output}}
+def background(cost: Cost) -> str:
+    return f"{duration(cost.cpu)}, {duration(cost.wall)}" if cost.cpu else "none"
 
-    def file(tool: str, n: int) -> dict[str, object]:
-        return {"tool_name": tool, "tool_input": {"file_path": f"src/part{n}.py"}}
 
-    usual = {
-        "start": ("session-start", {}),
-        "prompt": ("user-prompt", {"prompt": corpus.QUERIES[2]}),
-        "before a command": ("pre-tool", shell("cd src && pytest -q | tail")),
-        "first touch of a file": ("pre-tool", shell("sed -n 1,40p src/part1.py")),
-        "after a read": ("post-tool", file("Read", 1)),
-        "after an error": (
-            "post-tool",
-            shell("make", "ValueError: cannot read the file: invalid header value"),
-        ),
-        "stop": ("stop", {}),
-    }
-    rare = {
-        NO_START: usual["first touch of a file"],
-        "after an edit of a file with 20 citations": ("post-tool", file("Edit", 2)),
-        "saving 29 KB of output": ("post-tool", shell("make", LOG)),
-    }
-    ratios, edits = {}, itertools.count()
-    with corpus.scratch() as root:
-        fill(root)
-        edited = root / "src/part2.py"
-        for name, (event, payload) in (usual | rare).items():
-            runs = []
-            for _ in range(RUNS):
-                edited.write_text(f"{edited.read_text()}A{next(edits)} = 1\n")
-                # A new session each time, as nothing is sent twice into one.
-                session = {"session_id": uuid.uuid4().hex}
-                if name not in ("start", NO_START):
-                    cpu([COMMAND, "hook", "claude", "session-start"], root, session)
-                hook = cpu([COMMAND, "hook", "claude", event], root, payload | session)
-                runs.append(hook / cpu([sys.executable, "-c", "import json, sqlite3"], root))
-            ratios[name] = statistics.median(runs)
-            print(f"{name}: {ratios[name]:.1f}x", flush=True)
-    return all(ratios[name] <= MOST for name in usual)
+def detail(result: Result) -> str:
+    first, again = result.first, result.again
+    sent = f"{first.memories} and then {again.memories} memories, {len(result.said)} characters"
+    return f"{first}; then {again}; {sent}; background {background(result.background)}"
+
+
+def print_tables(results: list[Result]) -> None:
+    def slowest(some: list[Result]) -> list[str]:
+        timings = ([each.first for each in some], [each.again for each in some])
+        return [str(max(each)) if each else "" for each in timings]
+
+    rows = []
+    for hook in dict.fromkeys(each.hook for each in results):
+        usual = "".join(str(each.again) for each in results if each.hook == hook and each.day == "usual")
+        worst = slowest([each for each in results if each.hook == hook and each.day != "usual"])
+        rows.append([hook, usual, *worst])
+    measuring.print_table(["CPU and wall time", "Usual day", "Worst day, first", "Worst day, again"], rows)
+
+    rows = []
+    for day in dict.fromkeys(each.day for each in results):
+        some = [each for each in results if each.day == day]
+        sent = (
+            f"{sum(each.first.memories for each in some)}, then {sum(each.again.memories for each in some)}"
+        )
+        rows.append(
+            [DAYS[day].title, *slowest(some), sent, background(max(each.background for each in some))]
+        )
+    measuring.print_table(["Day", "Slowest first", "Slowest again", "Memories", "Most in background"], rows)
+
+
+def misses(result: Result) -> list[str]:
+    day, found = DAYS[result.day], []
+    most = MOST_USUAL if result.day == "usual" else MOST_AGAIN
+    if result.first.ratio > MOST_FIRST:
+        found.append(f"{times(result.first.ratio)} at first, and the limit is {times(MOST_FIRST)}")
+    if result.again.ratio > most:
+        found.append(f"{times(result.again.ratio)} again, and the limit is {times(most)}")
+    # A hook must not be fast by saying nothing.
+    is_due = result.hook in (START, PROMPT) or (result.hook == READ and day.file == BIG_FILE)
+    if is_due and not result.again.memories:
+        found.append("no memory was delivered")
+    if day.task and result.hook == STOP and "scope" not in result.said:
+        found.append("the edit out of scope was not reported")
+    return [f"{result.day}, {result.hook.lower()}: {each}" for each in found]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    sizes = parser.add_mutually_exclusive_group()
+    sizes.add_argument("--quick", action="store_true", help="use 200 memories and 500 untracked files")
+    sizes.add_argument("--large", action="store_true", help="use 20,000 memories, and not 2,000")
+    parser.add_argument("--day", action="append", choices=DAYS, help="measure only this day; can be repeated")
+    options = parser.parse_args()
+    size = corpus.QUICK if options.quick else corpus.LARGE if options.large else corpus.SMALL
+    measuring.prepare()
+    with corpus.repository(size, extra_files()) as (root, source):
+        measuring.run(root, COMMAND, "import", source)
+        measuring.save_state(root, "imported")
+        agent = Agent(root, 1, 500) if options.quick else Agent(root, 5, 20_000)
+        results = [result for day in options.day or DAYS for result in agent.measure(day)]
+    print_tables(results)
+    measuring.finish([miss for result in results for miss in misses(result)])
 
 
 if __name__ == "__main__":
-    sys.exit(not main())
+    main()

@@ -1,5 +1,6 @@
 """Warm, validated recall over 1,000 memories, beside memcite. Needs `pip install memcite==1.0.1`."""
 
+import json
 import statistics
 import sys
 import time
@@ -11,16 +12,20 @@ import stilltrue
 
 COUNT, RESULTS, ROUNDS = 1000, 5, 100
 # memcite wants every word of a query in a memory, so these are ones for which both find enough.
-QUERIES = ("socket", "encoding", "error", "header", "list return")
+QUERIES = ("document", "schema", "error", "task", "list return")
 
 
 def main() -> bool:
-    with corpus.scratch() as root, stilltrue.open(root) as repository:
-        rows = corpus.write(root, COUNT)
-        repository.memory.import_file(corpus.import_file(root, rows))
-        peer = Memory(root)
-        for text, path, start, end in rows:
-            peer.add(text, evidence=FileRef(path, lines=(start, end)))
+    cited = corpus.sample(corpus.SMALL.projects, COUNT)
+    with corpus.repository(corpus.SMALL) as (root, source), stilltrue.open(root) as repository:
+        # Lines are the only citation that both can make.
+        peer, rows = Memory(root), []
+        for each in cited:
+            text = corpus.sentence(each)
+            peer.add(text, evidence=FileRef(each.path, lines=(each.start, each.end)))
+            rows.append({"text": text, "citations": [f"{each.path}:{each.start}-{each.end}"]})
+        source.write_text("\n".join(map(json.dumps, rows)))
+        repository.memory.import_file(source)
         recalls = {
             "stilltrue": lambda query: repository.memory.recall(query, k=RESULTS).memories,
             "memcite": lambda query: peer.query(query, limit=RESULTS).memories,

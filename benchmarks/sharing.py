@@ -1,6 +1,5 @@
 """Racing clones, one new event beside plain git, and how a first sync grows. Exits 0 if the targets hold."""
 
-import os
 import statistics
 import subprocess
 import sys
@@ -9,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import corpus
+from measuring import COMMAND
 
 CLONES, ROUNDS = 16, 21
-SIZES = (10_000, 100_000)
+SIZES = (corpus.SMALL, corpus.LARGE)
 MAX_RATIO = 3.0
 MAX_GROWTH = 1.3
-COMMAND = str(Path(sys.executable).with_name("stilltrue"))
 
 
 def timed(folder: Path, *commands: tuple[str | Path, ...]) -> float:
@@ -25,8 +24,6 @@ def timed(folder: Path, *commands: tuple[str | Path, ...]) -> float:
 
 
 def publish(root: Path) -> None:
-    identity = "[user]\nname = Benchmark\nemail = benchmark@example.com\n"
-    Path(os.environ["HOME"], ".gitconfig").write_text(identity)
     timed(
         root,
         ("git", "commit", "--allow-empty", "-m", "Start"),
@@ -74,17 +71,16 @@ def one_event(root: Path) -> bool:
 def main() -> bool:
     holds, seconds = race(), []
     for size in SIZES:
-        with corpus.scratch() as root:
-            source = corpus.import_file(root, corpus.write(root, size))
+        with corpus.repository(size) as (root, source):
             publish(root)
             timed(root, (COMMAND, "import", source), (COMMAND, "sync"))
             fresh = clone(root, "fresh")
             seconds.append(timed(fresh, (COMMAND, "sync")))
-            print(f"{size} events: a fresh clone's first sync took {seconds[-1]:.1f} s")
-            holds = count(fresh) == size and holds
+            print(f"{size.memories} events: a fresh clone's first sync took {seconds[-1]:.1f} s")
+            holds = count(fresh) == size.memories and holds
             if size == SIZES[-1]:
                 holds = one_event(root) and holds
-    growth = (seconds[1] / SIZES[1]) / (seconds[0] / SIZES[0])
+    growth = (seconds[1] / SIZES[1].memories) / (seconds[0] / SIZES[0].memories)
     print(f"first sync: {growth:.2f}x for each event")
     return holds and growth <= MAX_GROWTH
 

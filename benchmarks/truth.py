@@ -29,7 +29,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
 
-from truth_releases import release
+from releases import release
 
 import stilltrue
 

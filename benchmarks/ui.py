@@ -3,15 +3,13 @@
 import shutil
 import statistics
 import subprocess
-import sys
-from pathlib import Path
 
 import corpus
+from measuring import COMMAND
 from playwright.sync_api import Page, sync_playwright
 
-COUNT = 10_000
+SIZE = corpus.LARGE._replace(memories=10_000)
 ROUNDS = 5
-COMMAND = str(Path(sys.executable).with_name("stilltrue"))
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 READY = "main:not(:has([aria-busy]))"
 # Each step does something, and then waits for a selector.
@@ -42,8 +40,7 @@ def measure(page: Page) -> None:
 
 
 def main() -> None:
-    with corpus.scratch() as root, sync_playwright() as playwright:
-        source = corpus.import_file(root, corpus.write(root, COUNT))
+    with corpus.repository(SIZE) as (root, source), sync_playwright() as playwright:
         subprocess.run([COMMAND, "import", source], cwd=root, check=True, capture_output=True)
         with subprocess.Popen([COMMAND, "ui"], cwd=root, stdout=subprocess.PIPE, text=True) as server:
             try:
