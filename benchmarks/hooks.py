@@ -118,6 +118,7 @@ class Agent:
             result = self.time(name, self.calls(edit, day.now), hook, session)
             print(f"{name}, {hook.lower()}: {detail(result)}", file=sys.stderr)
             results.append(result)
+            self.require_no_errors()
         return results
 
     def begin(self, day: Day) -> dict[str, str]:
@@ -154,6 +155,12 @@ class Agent:
         again = Timing(*map(statistics.median_high, zip(*later, strict=True)))
         background = Cost(*map(sum, zip(*(run.background for run in runs + untimed), strict=True)))
         return Result(day, hook, first, again, background, runs[-1].output)
+
+    def require_no_errors(self) -> None:
+        """A hook that fails only logs its error, and would pass for a fast one."""
+        for host in json.loads(measuring.run(self.root, COMMAND, "stats", "--json").output)["hosts"]:
+            if host["errors"]:
+                sys.exit(f"A hook failed: {host['last_error']}")
 
     def count(self, answer: str) -> int:
         return len(self.ids.intersection(re.findall(r"\b[0-9a-f]{8}\b", answer.replace("\\n", " "))))
@@ -206,12 +213,9 @@ def print_tables(results: list[Result]) -> None:
     rows = []
     for day in dict.fromkeys(each.day for each in results):
         some = [each for each in results if each.day == day]
-        sent = (
-            f"{sum(each.first.memories for each in some)}, then {sum(each.again.memories for each in some)}"
-        )
-        rows.append(
-            [DAYS[day].title, *slowest(some), sent, background(max(each.background for each in some))]
-        )
+        first, again = sum(each.first.memories for each in some), sum(each.again.memories for each in some)
+        most = max(each.background for each in some)
+        rows.append([DAYS[day].title, *slowest(some), f"{first}, then {again}", background(most)])
     measuring.print_table(["Day", "Slowest first", "Slowest again", "Memories", "Most in background"], rows)
 
 
