@@ -227,7 +227,7 @@ def test_readers_that_race_with_edits_leave_a_right_snapshot(project):
 def test_any_series_of_changes_gives_what_git_lists(repo, seed):
     chance = random.Random(seed)
     names = ("a", "b", "a.py", "[id]", "d\udce9j\u00e0.py", ":x", "c.log")
-    some = ("**", "*.py", "a/**", "{a,b}/*/*.py", "[id]/**/a", "?/b")
+    some = ("**", "*.py", "a/**", "{a,b}/*/*.py", "[id]/**/a", "?/b", "b/b/a/**", "{:x,a/b}/*.py")
 
     def path():
         return repo.path.joinpath(*chance.choices(names, k=chance.randint(1, 3)))
@@ -257,5 +257,5 @@ def test_any_series_of_changes_gives_what_git_lists(repo, seed):
             chance.choice(steps)()
         except (OSError, RuntimeError):
             continue
-        for glob in chance.sample(some, 3):
+        for glob in chance.sample(some, 4):
             check(repo, glob)

@@ -151,7 +151,7 @@ def test_forgetting_leaves_no_trace_of_the_text(repo):
     repo.memory.revise(id, "The zanzibar flag is off")
     assert repo.memory.forget(id) == [id]
     assert repo.served("zanzibar") == []
-    stored = b"".join(path.read_bytes() for path in repo.state.iterdir())
+    stored = b"".join(path.read_bytes() for path in repo.state.rglob("*") if path.is_file())
     assert b"anzibar" not in stored
     assert b"uokka" not in stored
 
@@ -181,7 +181,7 @@ def test_a_preference_follows_the_user_and_stays_out_of_the_repository(repo, mak
     assert make_repo("other").served("replies") == ["I like terse replies"]
     assert "terse" not in "".join(repo.memory.export())
     assert "terse" in "".join(repo.memory.export(tier="personal"))
-    assert b"terse" not in b"".join(path.read_bytes() for path in repo.state.iterdir())
+    assert b"terse" not in b"".join(path.read_bytes() for path in repo.state.rglob("*") if path.is_file())
 
 
 def test_a_note_belongs_to_its_session_and_ends_with_it(repo):
@@ -250,4 +250,4 @@ def test_forgetting_erases_the_snippet_from_cached_diffs(repo):
     repo.write("a.py", "A = 2\n")
     assert "zanzibar" in repo.memory.get(id).citations[0].diff
     repo.memory.forget(id)
-    assert b"zanzibar" not in b"".join(path.read_bytes() for path in repo.state.iterdir())
+    assert b"zanzibar" not in b"".join(path.read_bytes() for path in repo.state.rglob("*") if path.is_file())

@@ -88,7 +88,7 @@ def test_forgetting_beats_a_concurrent_confirmation_and_the_text_leaves_the_tip(
     team.sync(other)
     assert repo.texts() == other.texts() == set()
     assert "zanzibar" not in store.text()
-    assert b"anzibar" not in b"".join(path.read_bytes() for path in other.state.iterdir())
+    assert b"anzibar" not in b"".join(path.read_bytes() for path in other.state.rglob("*") if path.is_file())
 
 
 def test_purging_empties_the_history_and_an_old_clone_does_not_bring_it_back(repo, other, team, store):

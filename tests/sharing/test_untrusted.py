@@ -57,7 +57,9 @@ def test_a_bad_line_is_set_aside_and_the_rest_loads(other, team, sample, case):
         other.sharing.sync()
     assert other.texts() == {"Charges time out", "Sound"}
     assert TOKEN not in str(warned[0].message)
-    assert TOKEN.encode() not in b"".join(path.read_bytes() for path in other.state.iterdir())
+    assert TOKEN.encode() not in b"".join(
+        path.read_bytes() for path in other.state.rglob("*") if path.is_file()
+    )
     assert len(other.sharing.sync().set_aside) == 1
 
 

@@ -28,36 +28,66 @@ _MAX_PATTERNS = 1000
 _MAX_LEDGERS = 64
 _IMPORT_COST = 100
 _BINARY = 1
+_OUT_OF_REACH = (snapshots.SKIPPED, snapshots.UNREADABLE)
 # These only keep a folder in git, and may stay behind when its files move.
 _PLACEHOLDERS = (".gitkeep", "/.keep")
 _NOT_TEXT = r"[\x00-\x08\x0e-\x1a\ufffd]"
 
 
 class _Ledger:
-    """Records which patterns have been searched for in which contents. The patterns of a glob share one."""
+    """Records which patterns have been searched for in which contents. The patterns of a glob share one.
 
-    def __init__(self, saved: Any) -> None:
+    A content goes by a short name, and has one bit for `_BINARY` and then one for each pattern in `hits`.
+    """
+
+    def __init__(self, saved: Any, ids: dict[str, str]) -> None:
         saved = saved if saved and len(saved["hits"]) < _MAX_PATTERNS else {"hits": {}, "contents": {}}
         self.hits: dict[str, dict[str, fields.Json]] = saved["hits"]
         """For each pattern, the contents in which it occurs or ran out of time."""
-        self.done = {name: int(bits, 16) for bits, names in saved["contents"].items() for name in names}
-        """For each content, one bit for `_BINARY` and then one for each pattern, in the order of `hits`."""
+        self.names = {path: _name(path, id) for path, id in ids.items() if snapshots.is_content(id)}
+        self.unread = [path for path, id in ids.items() if id.startswith(_OUT_OF_REACH)]
+        self.paths = {name: path for path, name in reversed(self.names.items())}
+        """The first file that has each content."""
+        self._groups = {int(bits, 16): set(names) for bits, names in saved["contents"].items()}
+        # Some contents that are gone are kept, as another branch or worktree may have them.
+        if sum(map(len, self._groups.values())) > 2 * len(self.paths) + 100:
+            for names in self._groups.values():
+                names.intersection_update(self.paths)
+            for hits in self.hits.values():
+                for name in hits.keys() - self.paths.keys():
+                    del hits[name]
+        self._bits = {name: bits for bits, names in self._groups.items() for name in names}
+        self._groups[0] = self.paths.keys() - self._bits.keys()
 
     def bit(self, pattern: str) -> int:
         self.hits.setdefault(pattern, {})
         return 2 << list(self.hits).index(pattern)
 
-    def keep(self, names: set[str]) -> None:
-        self.done = {name: bits for name, bits in self.done.items() if name in names}
-        for hits in self.hits.values():
-            for name in hits.keys() - names:
-                del hits[name]
+    def to_visit(self, pattern: str) -> list[str]:
+        """Return the files that are new to a pattern or hold a hit, in the order of search."""
+        done = self.bit(pattern) | _BINARY
+        names = set(self.hits[pattern]).union(
+            *(each for bits, each in self._groups.items() if not bits & done)
+        )
+        return sorted(sorted(self.paths[name] for name in names if name in self.paths), key=is_notebook)
+
+    def mark(self, name: str, bit: int) -> None:
+        before = self._bits.get(name, 0)
+        self._groups[before].discard(name)
+        self._bits[name] = before | bit
+        self._groups.setdefault(before | bit, set()).add(name)
+
+    def texts(self) -> Iterator[str]:
+        return (path for path, name in self.names.items() if self._bits.get(name) != _BINARY)
 
     def as_json(self) -> fields.Json:
-        contents: dict[int, list[str]] = {}
-        for name, bits in self.done.items():
-            contents.setdefault(bits, []).append(name)
-        return {"hits": self.hits, "contents": {f"{bits:x}": names for bits, names in contents.items()}}
+        contents = {f"{bits:x}": list(names) for bits, names in self._groups.items() if bits and names}
+        return {"hits": self.hits, "contents": contents}
+
+
+def _name(path: str, id: str) -> str:
+    """Return a content's name. A notebook is searched in another way than the same bytes in another file."""
+    return id[:20] + (".ipynb" if is_notebook(path) else "")
 
 
 class PatternSearch:
@@ -65,7 +95,7 @@ class PatternSearch:
 
     def __init__(self, results: cache.ResultCache) -> None:
         self._results = results
-        self._ledgers: dict[bytes, tuple[_Ledger, dict[str, str]]] = {}
+        self._ledgers: dict[bytes, _Ledger] = {}
         self._texts: dict[str, str | None] = {}
         self._kept_bytes = 0
 
@@ -78,58 +108,55 @@ class PatternSearch:
 
     def in_tree(self, anchor: PatternAnchor, tree: Tree) -> fields.Json:
         ids = tree.snapshot(anchor.glob).ids
-        budget.spend(len(ids) / 200)
+        budget.spend(len(ids) / 1000)
         key = cache.key("patterns searched", anchor.glob, tree.prefix)
-        ledger, names = self._ledger(key, ids)
+        ledger = self._ledger(key, ids)
         pattern = digests.of_parts(anchor.kind, anchor.pattern, anchor.only_sources)
         if pattern not in ledger.hits and (problem := _problem(anchor)):
             return {"problem": problem}
-        bit, hits = ledger.bit(pattern), ledger.hits[pattern]
-        for name in [name for name, hit in hits.items() if cache.has_lapsed(hit)]:
-            ledger.done[name] &= ~bit
-            del hits[name]
-        new, finding = {}, None
-        for path, name in names.items():
-            if not ledger.done.get(name, 0) & (bit | _BINARY):
-                new[path] = ids[path]
-            elif name in hits:
-                finding = _placed(hits[name], tree.prefix + path)
+        new: dict[str, str] = {}
+        finding: fields.Json = {}
+        for path in ledger.to_visit(pattern):
+            hit = ledger.hits[pattern].get(ledger.names[path])
+            if hit and not cache.has_lapsed(hit):
+                finding = _placed(hit, tree.prefix + path)
                 break
+            new[path] = ids[path]
         is_unsettled = False
-        try:
-            matcher = _Matcher(anchor) if new else None
-            for path, text, is_as_hashed in self._read(tree, new):
-                found = matcher.find(path, text) if matcher and text is not None else {}
-                is_unsettled |= not is_as_hashed
-                if is_as_hashed:
-                    if found:
-                        hits[names[path]] = found
-                    ledger.done[names[path]] = ledger.done.get(names[path], 0) | (
-                        _BINARY if text is None else bit
-                    )
-                if found:
-                    finding = _placed(found, tree.prefix + path)
-                    break
-        finally:
-            # What was searched before the budget ran out is kept.
-            if new:
+        if new:
+            try:
+                found, is_unsettled = self._search(anchor, tree, new, ledger, pattern)
+            finally:
+                # What was searched before the budget ran out is kept.
                 self._results.put(key, ledger.as_json())
-        texts = (path for path, name in names.items() if ledger.done.get(name) != _BINARY)
-        return (finding or _nothing_found(anchor, tree, texts)) | {"is_unsettled": is_unsettled}
+            finding = found or finding
+        return (finding or _nothing_found(anchor, tree, ledger)) | {"is_unsettled": is_unsettled}
 
-    def _ledger(self, key: bytes, ids: dict[str, str]) -> tuple[_Ledger, dict[str, str]]:
-        """Return a glob's ledger and the name that each file's content has there, in the order of search."""
+    def _search(
+        self, anchor: PatternAnchor, tree: Tree, ids: dict[str, str], ledger: _Ledger, pattern: str
+    ) -> tuple[fields.Json, bool]:
+        """Enter files in the ledger up to the first finding. Return that, and whether it is unsettled."""
+        matcher, bit, hits = _Matcher(anchor), ledger.bit(pattern), ledger.hits[pattern]
+        is_unsettled = False
+        for path, text, is_as_hashed in self._read(tree, ids):
+            found = {} if text is None else matcher.find(path, text)
+            is_unsettled |= not is_as_hashed
+            if is_as_hashed:
+                name = ledger.names[path]
+                hits.pop(name, None)
+                if found:
+                    hits[name] = found
+                ledger.mark(name, _BINARY if text is None else bit)
+            if found:
+                return _placed(found, tree.prefix + path), is_unsettled
+        return {}, is_unsettled
+
+    def _ledger(self, key: bytes, ids: dict[str, str]) -> _Ledger:
         if key not in self._ledgers:
             budget.spend(len(ids) / 50)
             if len(self._ledgers) >= _MAX_LEDGERS:
                 del self._ledgers[next(iter(self._ledgers))]
-            paths = sorted((path for path, id in ids.items() if snapshots.is_content(id)), key=is_notebook)
-            names = {path: ids[path][:20] + (".ipynb" if is_notebook(path) else "") for path in paths}
-            ledger = _Ledger(self._results.get(key))
-            # Some contents that are gone are kept, as another branch or worktree may have them.
-            if len(ledger.done) > 2 * len(names) + 100:
-                ledger.keep(set(names.values()))
-            self._ledgers[key] = ledger, names
+            self._ledgers[key] = _Ledger(self._results.get(key), ids)
         return self._ledgers[key]
 
     def _read(self, tree: Tree, ids: dict[str, str]) -> Iterator[tuple[str, str | None, bool]]:
@@ -159,17 +186,16 @@ class _Matcher:
         from stilltrue.citations import regexes
 
         self._anchor, self._pattern = anchor, regexes.compiled(anchor.pattern)
+        self._regexes = regexes
 
     def find(self, path: str, text: str) -> fields.Json:
         """Return the finding for one text, without its path. It is empty if the pattern does not occur."""
-        from stilltrue.citations import regexes
-
         is_present = self._anchor.kind == "present"
         with_outputs = is_present and not self._anchor.only_sources
         try:
-            hit = regexes.first_hit(self._pattern, path, text, with_outputs=with_outputs)
+            hit = self._regexes.first_hit(self._pattern, path, text, with_outputs=with_outputs)
         except TimeoutError:
-            return cache.lapsing({"problem": regexes.TOO_SLOW}, RETRY_SECONDS)
+            return cache.lapsing({"problem": self._regexes.TOO_SLOW}, RETRY_SECONDS)
         if not hit:
             return {}
         if is_present:
@@ -194,12 +220,14 @@ def _placed(found: fields.Json, path: str) -> fields.Json:
     return found | {"path": path} if "line" in found else found
 
 
-def _nothing_found(anchor: PatternAnchor, tree: Tree, texts: Iterator[str]) -> fields.Json:
-    paths = [f"{tree.prefix}{path}/" for path in texts if not path.endswith(_PLACEHOLDERS)]
-    folders = {"", *anchor.folders, *globs.fixed_starts(anchor.glob)}
-    searched = [each for each in folders if any(not each or path.startswith(f"{each}/") for path in paths)]
-    for path, id in tree.snapshot(anchor.glob).ids.items():
-        if id.startswith((snapshots.SKIPPED, snapshots.UNREADABLE)) and _text(tree.head(path)) is not None:
+def _nothing_found(anchor: PatternAnchor, tree: Tree, ledger: _Ledger) -> fields.Json:
+    def has_text(folder: str) -> bool:
+        paths = (tree.prefix + path for path in ledger.texts() if not path.endswith(_PLACEHOLDERS))
+        return any(not folder or f"{path}/".startswith(f"{folder}/") for path in paths)
+
+    searched = list(filter(has_text, {"", *anchor.folders, *globs.fixed_starts(anchor.glob)}))
+    for path in ledger.unread:
+        if _text(tree.head(path)) is not None:
             obstacle = f"{tree.prefix}{path} is not checked out, or is too large to search"
             return {"searched": searched, "obstacle": obstacle}
     return {"searched": searched}

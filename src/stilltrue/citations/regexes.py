@@ -65,6 +65,8 @@ def first_hit(
 
 def _search(pattern: regex.Pattern[str], text: str) -> regex.Match[str] | None:
     """Search a text within the budget. Only trying tells what a pattern costs, so a short try comes first."""
+    if not budget.is_limited():
+        return pattern.search(text, timeout=SECONDS_PER_FILE)
     usual = _USUAL_SECONDS + _USUAL_SECONDS_PER_CHARACTER * len(text)
     budget.spend(usual * _COST_PER_SECOND)
     began = time.thread_time()

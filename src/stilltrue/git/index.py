@@ -13,11 +13,17 @@ _SUBMODULE_MODE = "160000"
 class Index:
     """This is the answer of one `git ls-files`."""
 
-    def __init__(self, checkout: Checkout, options: Sequence[str], *, untracked: bool) -> None:
+    def __init__(
+        self, checkout: Checkout, options: Sequence[str], within: Sequence[str] = (), *, untracked: bool
+    ) -> None:
+        """List the paths `within`, which hold no wildcard, or else the whole tree."""
         with suppress(OSError):
-            budget.spend(os.path.getsize(os.path.join(checkout.git_dir, "index")) / 3000)
+            budget.spend(
+                os.path.getsize(os.path.join(checkout.git_dir, "index")) / (30_000 if within else 3000)
+            )
         others = ("--others", "--exclude-standard") if untracked else ()
-        rows = checkout.names(*options, "ls-files", "-z", "-t", "--stage", *others)
+        starts = [f"./{path}" for path in within]
+        rows = checkout.names(*options, "ls-files", "-z", "-t", "--stage", *others, "--", *starts)
         budget.spend(len(rows) / 100)
         self.paths: set[str] = set()
         self.skipped: set[str] = set()

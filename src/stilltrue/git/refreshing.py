@@ -18,6 +18,7 @@ from stilltrue.git.stamps import COST, UNKNOWN, Stamps
 
 _FOLDER_COST = 0.2
 _MATCH_COST = 0.05
+_MAX_PARTS = 2
 
 
 class Refresher:
@@ -30,7 +31,7 @@ class Refresher:
         self._identify = identify
         # All that is learned from here on is at least as new as this clock.
         self._stamp = stamps.clock()
-        self._index: index.Index | None = None
+        self._indexes: dict[tuple[str, ...], index.Index] = {}
         self._ignored: dict[str, bool] = {}
         self._read: dict[str, tuple[int, str]] = {}
 
@@ -65,7 +66,7 @@ class Refresher:
         return True
 
     def _list(self, record: "_Record") -> None:
-        self._index = listed = self._index or index.Index(self._checkout, self._options, untracked=True)
+        listed = self._index(record)
         inner = {*listed.submodules, *listed.nested}
         rules = [*self._setting_files(), *self._walk(record, listed.paths, inner)]
         record.rules = {path: self._stamp(path) for path in rules}
@@ -78,6 +79,27 @@ class Refresher:
         record.ids = {path: record.ids.get(path, snapshots.GONE) for path in paths}
         record.skipped = listed.skipped.intersection(paths)
         record.submodules = listed.submodules.keys() & paths
+
+    def _index(self, record: "_Record") -> index.Index:
+        """Return what git lists where a glob can match. For many globs, one list of everything costs less."""
+        within = tuple(sorted({self._plain_start(steps) for steps in globs.choices(record.glob)}))
+        if "" in within or record.prefix or () in self._indexes or len(self._indexes) >= _MAX_PARTS:
+            within = within if within in self._indexes else ()
+        if within not in self._indexes:
+            self._indexes[within] = index.Index(self._checkout, self._options, within, untracked=True)
+        return self._indexes[within]
+
+    def _plain_start(self, steps: list[str]) -> str:
+        """Return the path that a glob's first steps name, but none inside what could be a repository."""
+        start = ""
+        for step in steps:
+            is_plain = step.isprintable() and step.strip(".") and not set(step) & set("*?[\\")
+            if not is_plain or not os.path.lexists(path := f"{self._stamps.root}{start}{step}"):
+                break
+            start += f"{step}/"
+            if os.path.islink(path) or os.path.lexists(f"{path}/.git"):
+                break
+        return start.removesuffix("/")
 
     def _setting_files(self) -> list[str]:
         def find() -> tuple[list[str], list[str]]:
@@ -147,7 +169,7 @@ class _Record:
     """This is all that is saved for a glob."""
 
     def __init__(self, glob: str, prefix: str, saved: Any) -> None:
-        self._glob, self._prefix = glob, prefix
+        self.glob, self.prefix = glob, prefix
         self.rules: dict[str, int] = saved["rules"] if saved else {}
         self.folders: dict[str, int] = saved["folders"] if saved else {}
         self.files: dict[str, int] = saved["files"] if saved else {}
@@ -161,10 +183,10 @@ class _Record:
 
     def matching(self, paths: set[str]) -> list[str]:
         """Return the paths that the glob matches. Those of the last snapshot need no second look."""
-        known, start = paths & self._known, len(self._prefix)
-        likely = globs.likely(self._glob, [self._prefix + path for path in paths - known])
+        known, start = paths & self._known, len(self.prefix)
+        likely = globs.likely(self.glob, [self.prefix + path for path in paths - known])
         budget.spend(_MATCH_COST * len(likely))
-        return [*known, *(path[start:] for path in likely if globs.matches(self._glob, path))]
+        return [*known, *(path[start:] for path in likely if globs.matches(self.glob, path))]
 
     def snapshot(self) -> Snapshot:
         """Return the snapshot, with what the index adds about the paths that have no content."""

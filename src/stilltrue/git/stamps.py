@@ -20,7 +20,7 @@ T = TypeVar("T")
 ABSENT = 0
 UNKNOWN = -1
 """No file has this stamp, as `hash` never returns it."""
-COST = 0.025
+COST = 0.03
 MAX_RECORDS = 2000
 MAX_BYTES = 128 * 2**20
 _VERSION = 1
