@@ -14,7 +14,7 @@ from stilltrue.errors import StilltrueError
 from stilltrue.gate import enabled
 from stilltrue.memory import control, forgetting, lifetime
 from stilltrue.memory.groups import Group, Groups
-from stilltrue.memory.model import LASTING_KINDS, Memory, Progress
+from stilltrue.memory.model import LASTING_KINDS, Memory
 from stilltrue.memory.relations import Relations
 from stilltrue.memory.results import MemoryStatus
 from stilltrue.memory.tiers import Tiers
@@ -51,7 +51,7 @@ class Overview(NamedTuple):
     attention: tuple[StatusItem, ...]
 
 
-def gather(repository: Repository, progress: Progress | None = None) -> Overview:
+def gather(repository: Repository) -> Overview:
     """Return the overview. A part that cannot be read becomes an item of its own."""
     workspace = workspace_of(repository)
     broken: dict[str, StatusItem] = {}
@@ -69,7 +69,7 @@ def gather(repository: Repository, progress: Progress | None = None) -> Overview
 
     def read_memory() -> tuple[list[Memory], MemoryStatus | None]:
         tiers = Tiers.of(workspace)
-        every = repository.memory.verify(progress=progress) if tiers.switch().on else []
+        every = repository.memory.verify() if tiers.switch().on else []
         return every, control.status(tiers, every)
 
     found: list[StatusItem] = []

@@ -8,6 +8,7 @@ import threading
 
 import pytest
 
+from stilltrue.base.progress import report
 from stilltrue.cli import main, printing, progress
 from stilltrue.commands import COMMANDS, GROUPS
 
@@ -51,12 +52,14 @@ def test_status_fits_the_width_of_the_terminal(repo, on_terminal):
 def test_colour_can_be_turned_off(stale, on_terminal, variables):
     shown, _ = on_terminal("verify", **variables)
     assert "[changed]" in shown and not re.search(COLOUR, shown)
-    assert (ERASE in shown) == ("NO_COLOR" in variables)
+    assert (ERASE in on_terminal("lint", **variables)[0]) == ("NO_COLOR" in variables)
 
 
 def test_progress_is_erased_and_stays_out_of_the_results(stale, on_terminal):
+    shown, _ = on_terminal("lint", streams=["stderr"])
+    assert shown.startswith(f"{ERASE}Linting") and "Linting" not in shown.rpartition(ERASE)[2]
     shown, results = on_terminal("verify", streams=["stderr"])
-    assert shown.startswith(f"{ERASE}Verifying") and f"{ERASE}1 memory" in shown
+    assert shown.rpartition(ERASE)[2].startswith("1 memory")
     assert "[changed]" in results and "\x1b" not in results
 
 
@@ -65,8 +68,8 @@ def test_progress_gives_the_count(monkeypatch):
     monkeypatch.setattr(printing, "is_terminal", lambda _: True)
     monkeypatch.setattr(printing, "transient", lambda line: "3/1,000" in line and counted.set())
     monkeypatch.setattr(progress, "_is_busy", lambda: True)
-    with progress.shown("Working") as advance:
-        advance(3, 1000)
+    with progress.shown("Working"):
+        report(3, 1000)
         assert counted.wait(60)
 
 

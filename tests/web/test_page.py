@@ -1,10 +1,12 @@
 """The page, in Chromium. `visit` fails any test in which a request leaves the origin."""
 
 import json
+import threading
 
 import pytest
 
 import stilltrue
+from stilltrue.memory import listing
 from tests.web.serving import VIEWS, go, settle
 
 pytestmark = pytest.mark.browser
@@ -230,3 +232,20 @@ def test_help_and_themes(visit):
     assert page.evaluate(background) != light
     press(page, "t"), page.reload(), settle(page)
     assert page.evaluate(background) == light
+
+
+def test_a_long_check_shows_how_far_it_is(repo, visit, monkeypatch):
+    repo.remember("Alpha is one")
+    repo.remember("Tests need a database")
+    page, seen, check = visit(), threading.Event(), listing.to_memory
+
+    def slowly(store, record, *rest):
+        assert record.content.text == "Alpha is one" or seen.wait(30)
+        return check(store, record, *rest)
+
+    monkeypatch.setattr(listing, "to_memory", slowly)
+    page.keyboard.press(".")
+    page.wait_for_selector(".loading:has-text('Checking memories… 1 of 2')")
+    seen.set()
+    settle(page)
+    assert not page.query_selector(".loading")

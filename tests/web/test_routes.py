@@ -1,5 +1,7 @@
 """What the page is told, and what it can do."""
 
+from stilltrue.memory import listing
+
 CODE = "def charge(card):\n    return call(card, timeout=30)\n"
 
 
@@ -84,3 +86,12 @@ def test_the_queue_starts_with_what_a_model_left_to_a_person(repo, site, on_day)
     reworded = repo.memory.get(ids[3])
     assert (reworded.text, reworded.status, reworded.agent) == ("Never charge at once", "valid", "")
     assert site.call("question", id=ids[3]) is None
+
+
+def test_the_count_of_a_running_check_can_be_asked_for(repo, site, monkeypatch):
+    repo.remember("Alpha is one")
+    repo.remember("Tests need a database")
+    counts, check = [], listing.to_memory
+    monkeypatch.setattr(listing, "to_memory", lambda *a: counts.append(site.call("progress")) or check(*a))
+    assert len(site.call("memories")) == 2
+    assert [*counts, site.call("progress")] == [None, [1, 2], None]

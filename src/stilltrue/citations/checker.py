@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from stilltrue.citations.documents import Document
     from stilltrue.citations.evidence.checking import EvidenceCheck
     from stilltrue.citations.search import Question
+    from stilltrue.citations.shelf import Shelf
 
 _MAX_WATCHED = 8
 """A hasty check notices edits to the files that a failed search looked in, if they are no more than this."""
@@ -314,8 +315,17 @@ class Checker:
         self.tree = files.tree
         self.results = files.results
         self.branches = refs.Branches(files.tree.checkout)
+        self.answers: Sequence[tuple[Anchor, Citation]] = ()
+        """What a long pass has found already for the memory at hand, perhaps in another process."""
+
+    def share_parses(self, shelf: "Shelf | None" = None) -> "Shelf":
+        """Share parsed files with other processes through a shelf, and return that."""
+        return self._files.kept.share(shelf)
 
     def check(self, anchor: Anchor) -> Citation:
+        for checked, found in self.answers:
+            if checked == anchor:
+                return found
         return _check(anchor, self._files, self._hasty)
 
     def at(self, commit: str) -> "Checker":

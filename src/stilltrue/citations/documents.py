@@ -1,6 +1,7 @@
 """Reads one file into the token streams in which citations are compared."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 
 from stilltrue.base import budget, textfile
@@ -12,9 +13,13 @@ from stilltrue.git import File
 
 _COST_OF_A_CHARACTER = 0.006
 
+Recall = Callable[["Document", Callable[[], Views]], Views]
+"""This is given a file and its parser, and may know the result without calling that."""
+
 
 class Document:
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: File, recall: Recall | None = None) -> None:
+        self._recall = recall
         self.path = file.path
         self.blob = file.blob
         self.text = textfile.source(file.data)
@@ -101,6 +106,10 @@ class Document:
     def _parsed(self) -> Views:
         if self.text is None or not self.format.reader:
             return Views({})
+        return self._recall(self, self._parse) if self._recall else self._parse()
+
+    def _parse(self) -> Views:
+        assert self.text is not None
         budget.spend(len(self.text) * _COST_OF_A_CHARACTER)
         try:
             views: Views = languages.load(self.format.reader)(self.text)

@@ -9,14 +9,14 @@ from stilltrue.errors import InputError
 from stilltrue.git import CommitTree, File, Tree
 from stilltrue.git.trees import citable_bytes
 
-# A hook that finds its answers in the cache needs neither of these, so they are imported on first use.
+# A hook that finds its answers in the cache needs none of these, so they are imported on first use.
 if TYPE_CHECKING:
     from stilltrue.citations.documents import Document
+    from stilltrue.citations.kept import KeptDocuments
     from stilltrue.citations.pattern_search import PatternSearch
     from stilltrue.citations.renames import RenamedFiles
     from stilltrue.citations.search import WordSearch
 
-_MAX_KEPT_CHARACTERS = 8_000_000
 _MAX_EARLIER = 16
 
 
@@ -26,8 +26,7 @@ class Files:
         self.results = results
         self.opened: set[str] = set()
         """The paths whose documents have been asked for."""
-        self._documents: dict[str, Document] = {}
-        self._characters = 0
+        self._blobs_read: dict[str, set[str]] = {}
         self._earlier: dict[tuple[str, str], Document | None] = {}
         self._commit: tuple[str, Files | None] | None = None
 
@@ -49,27 +48,26 @@ class Files:
 
         return PatternSearch(self.results)
 
+    @cached_property
+    def kept(self) -> "KeptDocuments":
+        from stilltrue.citations.kept import KeptDocuments
+
+        return KeptDocuments()
+
     def document(self, path: str) -> "Document | None":
         """Return a file, or None if it cannot be read. The most recently used ones are kept."""
-        from stilltrue.citations.documents import Document
-
         self.opened.add(path)
-        document = self._documents.pop(path, None)
-        if not document:
-            file = self.tree.read(path, citable_bytes(path))
-            if not file:
-                return None
-            document = Document(file)
-            self._characters += len(document.text or "")
-            while self._documents and self._characters > _MAX_KEPT_CHARACTERS:
-                oldest = self._documents.pop(next(iter(self._documents)))
-                self._characters -= len(oldest.text or "")
-        self._documents[path] = document
+        if document := self.kept.get(path):
+            return document
+        if not (file := self.tree.read(path, citable_bytes(path))):
+            return None
+        document = self.kept.add(file)
+        self._blobs_read.setdefault(path, set()).add(document.blob)
         return document
 
     def is_as_hashed(self, path: str) -> bool:
         """Return whether a file that was read is the one that was hashed. It may have been saved between."""
-        return path not in self._documents or self._documents[path].blob == self.tree.blob(path)
+        return all(blob == self.tree.blob(path) for blob in self._blobs_read.get(path, ()))
 
     def require(self, path: str) -> "Document":
         """Return the file that a new citation names, or raise an error that says why it cannot be cited."""
@@ -89,15 +87,13 @@ class Files:
 
     def earlier(self, path: str, blob: str) -> "Document | None":
         """Return a version of a file by the id of its content, if git has it."""
-        from stilltrue.citations.documents import Document
-
         if blob == self.tree.blob(path):
             return self.document(path)
         if (path, blob) not in self._earlier:
             data = self.tree.checkout.run("cat-file", "blob", blob, ok=(0, 128)) if blob else b""
             if len(self._earlier) >= _MAX_EARLIER:
                 del self._earlier[next(iter(self._earlier))]
-            self._earlier[path, blob] = Document(File(path, data)) if data else None
+            self._earlier[path, blob] = self.kept.passing(File(path, data)) if data else None
         return self._earlier[path, blob]
 
     def at(self, commit: str) -> "Files | None":

@@ -88,8 +88,12 @@ def list_(parser: Parser) -> Run:
     parser.memory_filters()
 
     def run(memory: Memories, args: Args) -> None:
+        # At the top of the file, this import would slow a recall.
+        from stilltrue.cli import progress
+
         filters = ("status", "kind", "tier", "task", "scope", "author", "session")
-        found = memory.list(**{name: getattr(args, name) for name in filters})
+        with progress.shown("Checking", at_once=False):
+            found = memory.list(**{name: getattr(args, name) for name in filters})
         if args.json:
             printing.document(memories=found)
         else:
@@ -144,8 +148,8 @@ def verify_(parser: Parser) -> Run:
         # At the top of the file, this import would slow a recall.
         from stilltrue.cli import progress
 
-        with progress.shown("Verifying") as advance:
-            found = memory.verify(since=args.since, progress=advance)
+        with progress.shown("Verifying", at_once=False):
+            found = memory.verify(since=args.since)
         stale = any(each.stale for each in found)
         if args.json:
             printing.document(memories=found)

@@ -88,8 +88,8 @@ def import_(parser: Parser) -> Run:
         if args.file == "-" and sys.stdin.isatty():
             # Read first, or the progress line would erase what someone is typing.
             source = io.BytesIO(sys.stdin.buffer.read())
-        with progress.shown("Importing") as advance:
-            result = memory.import_file(source, keep_both=args.keep_both, progress=advance)
+        with progress.shown("Importing", at_once=False):
+            result = memory.import_file(source, keep_both=args.keep_both)
         if args.json:
             printing.document(result)
             return
@@ -156,7 +156,8 @@ def _switch_memory(parser: Parser, *, on: bool) -> Run:
     def run(memory: Memories, args: Args) -> None:
         switch = memory.opt_in if on else memory.opt_out
         switch(everywhere=args.everywhere)
-        status = memory.status()
+        with progress.shown("Checking", at_once=False):
+            status = memory.status()
         if args.json:
             printing.document(status)
         printing.say(f"Memory is {'on' if status.enabled else 'off'}, by {status.decided_by}.")

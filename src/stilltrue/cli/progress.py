@@ -3,36 +3,44 @@
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
+from stilltrue.base.progress import watched
 from stilltrue.cli import printing
 
 _TICK_SECONDS, _SAMPLE_SECONDS = 0.2, 0.02
 
 
 @contextmanager
-def shown(doing: str) -> Iterator[Callable[[int, int], None]]:
-    """Show that `doing` is going on. Yield a function to call with how many are done, and of how many."""
+def shown(doing: str, *, at_once: bool = True) -> Iterator[None]:
+    """Show that `doing` is going on, with the count that the work reports.
+
+    Without `at_once`, nothing is shown for work that takes only a moment.
+    """
     if not printing.is_terminal(sys.stderr):
-        yield lambda done, total: None
+        yield
         return
-    count, started, ended = "", time.monotonic(), threading.Event()
+    count, drawn, started, ended = "", "", time.monotonic(), threading.Event()
 
     def advance(done: int, total: int) -> None:
         nonlocal count
         count = f" {done:,}/{total:,}"
 
     def tick() -> None:
+        nonlocal drawn
         while not ended.wait(_TICK_SECONDS):
-            if _is_busy():
+            if count != drawn or _is_busy():
+                drawn = count
                 printing.transient(f"{doing}...{count} ({time.monotonic() - started:.0f} s)")
 
     ticker = threading.Thread(target=tick, daemon=True)
-    printing.transient(f"{doing}... ")
+    if at_once:
+        printing.transient(f"{doing}... ")
     ticker.start()
     try:
-        yield advance
+        with watched(advance):
+            yield
     finally:
         ended.set()
         ticker.join()

@@ -59,7 +59,7 @@ def recheck_(parser: Parser) -> Run:
 
 
 def _list(opened: Repository, args: Args) -> int:
-    with progress.shown("Checking"):
+    with progress.shown("Checking", at_once=False):
         due = opened.rechecks.packets(args.ids, answered=args.answered, paths=args.lines)
     if args.json:
         printing.document(**due)

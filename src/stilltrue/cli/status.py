@@ -30,8 +30,8 @@ def status_(parser: Parser) -> Run:
     parser.epilog = _EPILOG
 
     def run(repository: Repository, args: Args) -> int:
-        with progress.shown("Checking") as advance:
-            found = gather(repository, advance)
+        with progress.shown("Checking", at_once=False):
+            found = gather(repository)
         if args.json:
             printing.document(found)
         else:

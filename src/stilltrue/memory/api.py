@@ -135,11 +135,13 @@ class Memories:
 
     def verify(self, *, since: str | None = None, progress: Progress | None = None) -> builtins.list[Memory]:
         """Check every memory but session notes, or list only those that the branch made stale since a ref."""
+        from stilltrue.base.progress import watched
         from stilltrue.memory import listing
 
-        if since is not None:
-            return listing.made_stale(self._readable(), since)
-        return [*listing.check_all(self._readable(), self._stores(""), listing.Filter(), progress)]
+        with watched(progress):
+            if since is not None:
+                return listing.made_stale(self._readable(), since)
+            return [*listing.check_all(self._readable(), self._stores(""), listing.Filter())]
 
     def confirm(self, id: str, *, cite: Names = ()) -> "Written":
         """Say that a memory is true of the code as it is now. Earlier versions stay, for other branches."""
@@ -283,11 +285,11 @@ class Memories:
         progress: Progress | None = None,
     ) -> "results.Imported":
         """Add all or none of the memories in a file, or those that can be stored from a Markdown folder."""
+        from stilltrue.base.progress import watched
         from stilltrue.memory import importing
 
-        rows, skipped = importing.read(source, self._tiers.workspace.checkout)
-        done = importing.run(self._writable(), rows, keep_both, progress or (lambda done, total: None))
-        done = done._replace(skipped=(*skipped, *done.skipped))
+        with watched(progress):
+            done = importing.run(self._writable(), source, keep_both)
         self._check_constraints()
         return done
 

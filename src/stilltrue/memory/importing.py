@@ -5,20 +5,22 @@ A folder is rarely written to be imported, so there an item or file that is refu
 
 import os
 import posixpath
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from difflib import get_close_matches
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeVar
 
 from stilltrue import screen
-from stilltrue.base import fields, strictjson, textfile
-from stilltrue.citations import Checker, Citation, Target
+from stilltrue.base import fields, progress, strictjson, textfile
+from stilltrue.base.spool import Spool
+from stilltrue.citations import Anchor, Checker, Citation, Target, workers
 from stilltrue.errors import InputError, warn
 from stilltrue.git import Checkout
 from stilltrue.journal import Event
-from stilltrue.memory import drafts, exports, outline, similar, tables
+from stilltrue.memory import ahead, drafts, exports, outline, similar, tables
 from stilltrue.memory.drafts import Draft
-from stilltrue.memory.model import Memory, Progress
+from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Content, Record, replay
 from stilltrue.memory.results import Imported, NearDuplicateError, Skipped
 from stilltrue.memory.status import resolve
@@ -32,6 +34,8 @@ _MARKDOWN = (".md", ".markdown", ".mdc")
 _STALE = ("changed", "missing")
 _KNOWN_FIELDS = frozenset((*Memory._fields, "events", "duplicate", "similar", "advice"))
 
+T = TypeVar("T")
+
 
 class Row(NamedTuple):
     file: str
@@ -43,54 +47,93 @@ class Row(NamedTuple):
     """Where the item's file is in the repository. The paths that it names may count from its folder."""
 
 
-def run(tiers: Tiers, rows: list[Row], keep_both: bool, progress: Progress) -> Imported:
-    _check_fields(rows)
-    with tiers.workspace.citations.checker() as checker, ExitStack() as transactions:
-        texts = {row.item.text for row in rows if row.item}
-        half = len(rows) // 2 if texts else 0
-        citing, preparing = _stage(progress, 0, half, len(rows)), _stage(progress, half, len(rows), len(rows))
-        rows, skipped = _cite_items(tiers, checker, rows, citing)
-        prepared = _prepare(tiers, checker, rows, preparing)
+class _Place(NamedTuple):
+    file: str
+    line: int
+
+
+class _Checked(NamedTuple):
+    """This is a row that lacks only what takes parsing."""
+
+    place: _Place
+    content: Content
+    targets: Sequence[Target] = ()
+    pinned: bool = False
+    stored: Sequence[Anchor] = ()
+    """An export comes with its anchors."""
+
+
+class _Ready(NamedTuple):
+    place: _Place
+    memory: Draft | Record
+    item: outline.Item | None
+
+
+def run(tiers: Tiers, source: str | os.PathLike[str] | IO[bytes], keep_both: bool) -> Imported:
+    """Import a stream, a file or a folder. The rows wait in temporary files, as there may be very many."""
+    skipped: list[Skipped] = []
+    with Spool[Row]() as rows, Spool[_Ready]() as ready, tiers.workspace.citations.checker() as checker:
+        texts = set()
+        for row in _read(source, tiers.workspace.checkout, skipped):
+            rows.add(row)
+            if row.item:
+                texts.add(row.item.text)
+        _check_fields(rows)
+        stages = _Stages(len(rows), (2 if texts else 0, 4, 1))
+        cited = _cite_items(tiers, checker, stages.counted(0, rows, len(rows)), skipped) if texts else rows
+        order, contents = _prepare(tiers, checker, cited, ready, stages)
         writer = Writer(tiers, checker)
-        stores = {tiers.store_for(each.content) for each in prepared}
-        new: dict[MemoryStore, dict[str, Draft]] = {store: {} for store in stores}
-        for store in sorted(stores, key=lambda store: store.tier):
-            transactions.enter_context(store.journal.writing())
-        outcomes = dict.fromkeys(("added", "updated", "duplicates", "forgotten"), 0)
-        origins: dict[str, Row] = {}
-        for row, each in zip(rows, prepared, strict=True):
-            store = tiers.store_for(each.content)
-            with _naming_line(row):
-                if row.item and isinstance(each, Draft):
-                    outcome, added = _store_item(writer, store, each, row.item, texts)
-                else:
-                    outcome, added = _store_row(writer, store, each)
-            outcomes[outcome] += 1
-            new[store] |= added
-            origins |= dict.fromkeys(added, row)
-        try:
-            alike = [each for store in stores for each in writer.check_similar(store, new[store], keep_both)]
-        except NearDuplicateError as error:
-            row, like = origins[error.similar.id], f"memory {error.similar.other[:8]}"
-            if other := origins.get(error.similar.other):
-                like = f"line {other.line}" if other.file == row.file else f"{other.file}, line {other.line}"
-            problem = f"it says nearly the same as {like}; drop it, or pass --keep-both"
-            raise InputError(f"{row.file}, line {row.line}: {problem}") from None
-    return Imported(**outcomes, similar=tuple(alike), skipped=tuple(skipped))
+        _check_neighbours(writer, contents, map(ready.__getitem__, order) if texts else (), texts)
+        stores = sorted({tiers.store_for(each) for each in contents}, key=lambda store: store.tier)
+        with ExitStack() as transactions:
+            for store in stores:
+                transactions.enter_context(store.journal.writing())
+            in_order = stages.counted(2, map(ready.__getitem__, order), len(order))
+            return _store(writer, stores, in_order, texts, keep_both)._replace(skipped=tuple(skipped))
 
 
-def read(source: str | os.PathLike[str] | IO[bytes], checkout: Checkout) -> tuple[list[Row], list[Skipped]]:
-    """Return the rows of a stream, a file or a folder's Markdown files, and what a folder's import skips."""
+def _store(
+    writer: Writer, stores: list[MemoryStore], rows: Iterable[_Ready], texts: set[str], keep_both: bool
+) -> Imported:
+    new: dict[str, dict[str, Content]] = {store.tier: {} for store in stores}
+    outcomes = dict.fromkeys(("added", "updated", "duplicates", "forgotten"), 0)
+    origins: dict[str, _Place] = {}
+    for place, memory, item in rows:
+        store = writer.tiers.store_for(memory.content)
+        with _naming_line(place):
+            if item and isinstance(memory, Draft):
+                outcome, added = _store_item(writer, store, memory, item, texts)
+            else:
+                outcome, added = _store_row(writer, store, memory)
+        outcomes[outcome] += 1
+        new[store.tier] |= added
+        origins |= dict.fromkeys(added, place)
+    try:
+        alike = [each for store in stores for each in writer.check_similar(store, new[store.tier], keep_both)]
+    except NearDuplicateError as error:
+        place, like = origins[error.similar.id], f"memory {error.similar.other[:8]}"
+        if other := origins.get(error.similar.other):
+            like = f"line {other.line}" if other.file == place.file else f"{other.file}, line {other.line}"
+        problem = f"it says nearly the same as {like}; drop it, or pass --keep-both"
+        raise InputError(f"{place.file}, line {place.line}: {problem}") from None
+    return Imported(**outcomes, similar=tuple(alike), skipped=())
+
+
+def _read(
+    source: str | os.PathLike[str] | IO[bytes], checkout: Checkout, skipped: list[Skipped]
+) -> Iterator[Row]:
+    """Yield the rows of a stream, a file or a folder's Markdown files, and note what a folder's skips."""
     if not isinstance(source, str | os.PathLike):
         name = "the input"
-        return read_rows(textfile.strict(source.read(MAX_BYTES + 1), MAX_BYTES, name), name), []
+        yield from read_rows(textfile.strict(source.read(MAX_BYTES + 1), MAX_BYTES, name), name)
+        return
     path = os.fspath(source)
     if not os.path.isdir(path):
-        return read_rows(textfile.read(path, MAX_BYTES), path, _in_repository(path, checkout)), []
-    rows, skipped = [], []
+        yield from read_rows(textfile.read(path, MAX_BYTES), path, _in_repository(path, checkout))
+        return
     for file in _markdown_files(path):
         try:
-            found = read_rows(textfile.read(file, MAX_BYTES), file, _in_repository(file, checkout))
+            found = list(read_rows(textfile.read(file, MAX_BYTES), file, _in_repository(file, checkout)))
         except outline.NoListError:
             skipped.append(Skipped(file, 1, "the file has no list items"))
             continue
@@ -100,16 +143,16 @@ def read(source: str | os.PathLike[str] | IO[bytes], checkout: Checkout) -> tupl
         for row in found:
             try:
                 drafts.checked(drafts.content_of(row.data), cited=False)
-                rows.append(row)
             except InputError as error:
                 skipped.append(Skipped(file, row.line, str(error)))
-    return rows, skipped
+            else:
+                yield row
 
 
-def read_rows(text: str, name: str, path: str = "") -> list[Row]:
+def read_rows(text: str, name: str, path: str = "") -> Iterable[Row]:
     """Read JSON Lines or a Markdown list. The file's name says which it is, or else its first character."""
     if _is_json(text, name.lower()):
-        return list(_json_rows(text, name))
+        return _json_rows(text, name)
     items = outline.items(text, name)
     return [Row(name, item.line, {"text": item.text, "subject": item.subject}, item, path) for item in items]
 
@@ -137,32 +180,27 @@ def _in_repository(file: str, checkout: Checkout) -> str:
     return ""
 
 
-def _stage(progress: Progress, start: int, end: int, total: int) -> Progress:
-    """Return a function that reports one stage of the work as a part of the whole, so no count goes back."""
-    told = start
+class _Stages:
+    """Reports the stages of an import as parts of one count of its rows, which never goes back."""
 
-    def report(done: int, count: int) -> None:
-        nonlocal told
-        if (reached := start + (end - start) * done // count) > told:
-            told = reached
-            progress(reached, total)
+    def __init__(self, total: int, weights: Sequence[int]) -> None:
+        self._total, self._weights, self._told = total, weights, 0
 
-    return report
+    def counted(self, stage: int, items: Iterable[T], count: int) -> Iterator[T]:
+        before, own = sum(self._weights[:stage]), self._weights[stage]
+        for done, item in enumerate(items, 1):
+            yield item
+            reached = self._total * (before * count + own * done) // (sum(self._weights) * count)
+            if reached > self._told:
+                self._told = reached
+                progress.report(reached, self._total)
 
 
-def _cite_items(
-    tiers: Tiers, checker: Checker, rows: list[Row], progress: Progress
-) -> tuple[list[Row], list[Skipped]]:
+def _cite_items(tiers: Tiers, checker: Checker, rows: Iterable[Row], skipped: list[Skipped]) -> Iterator[Row]:
     """Give new Markdown items the citations that their words suggest, and set aside those on dead paths."""
-    if not any(row.item for row in rows):
-        return rows, []
     proposer = tiers.workspace.wiring.proposer(tiers.workspace.checkout, checker)
-    kept, skipped = [], []
-    for done, row in enumerate(rows, 1):
-        if not row.item:
-            kept.append(row)
-            continue
-        text, folder = row.item.text, posixpath.dirname(row.path)
+    for row in rows:
+        text, folder = row.data["text"], posixpath.dirname(row.path)
         stored = _with_text(tiers, tiers.repository, text)
         if reason := proposer.gone(text, folder):
             if stored:
@@ -171,9 +209,7 @@ def _cite_items(
         else:
             # Cited whole, the item's own file would make it stale at the next edit of any other item.
             cites = [] if stored else [each for each in proposer.citations(text, folder) if each != row.path]
-            kept.append(row._replace(data={**row.data, "citations": cites}))
-        progress(done, len(rows))
-    return kept, skipped
+            yield row._replace(data={**row.data, "citations": cites})
 
 
 def _with_text(tiers: Tiers, store: MemoryStore, text: str) -> Record | None:
@@ -196,9 +232,9 @@ def _is_json(text: str, name: str) -> bool:
 
 def _json_rows(text: str, name: str) -> Iterator[Row]:
     advice = "write one JSON object on each line"
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(re.finditer(r"(?m)^.*", text), 1):
         # Files that were joined end to end have a byte order mark in the middle.
-        bare = line.strip().strip("\ufeff\x1a")
+        bare = line[0].strip().strip("\ufeff\x1a")
         if not bare:
             continue
         if bare.startswith("["):
@@ -216,34 +252,72 @@ def _json_rows(text: str, name: str) -> Iterator[Row]:
             yield Row(name, number, data)
 
 
-def _prepare(tiers: Tiers, checker: Checker, rows: list[Row], progress: Progress) -> list[Draft | Record]:
-    """Check each row, and return a record for it if it is an export, or else a draft."""
-    checkout = tiers.workspace.checkout
-    prepared: dict[int, Draft | Record] = {}
-    waiting: list[tuple[list[Target], int, Content, bool]] = []
-    for at, given in enumerate(rows):
-        row = given.data
-        with _naming_line(given):
-            if row.get("events") is not None:
-                prepared[at] = exports.restore(row)
-                continue
-            cites, pinned = _cites(row), fields.optional(row, "pinned", bool, False)
-            fields.required(row, "text", str)
-            content = drafts.checked(drafts.content_of(row), cited=bool(cites), pinned=pinned)
-            tier = tiers.store_for(content).tier
-            if fields.optional(row, "tier", str, tier) != tier:
-                advice = "set 'kind' to preference, or a 'session'"
-                raise InputError(f"'tier' follows from the other fields; {advice}")
-            waiting.append((drafts.targets(cites, checkout, checkout.root), at, content, pinned))
-    # Rows are taken in the order of their cited files, so that each file is parsed once.
-    for targets, at, content, pinned in sorted(waiting, key=lambda each: [t.path for t in each[0]]):
-        with _naming_line(rows[at]):
-            prepared[at] = Draft(content, drafts.anchors(targets, checker, content.text), pinned)
-        progress(len(prepared), len(rows))
-    return [prepared[at] for at in range(len(rows))]
+def _prepare(
+    tiers: Tiers, checker: Checker, rows: Iterable[Row], ready: Spool[_Ready], stages: _Stages
+) -> tuple[list[int], list[Content]]:
+    """Check each row and add it to `ready`. Return the position there and the content of each, in order."""
+    with Spool[_Checked]() as checked:
+        order, contents, paths, items = [], [], [], {}
+        for at, row in enumerate(rows):
+            each, record = _check_row(tiers, row)
+            checked.add(each)
+            order.append(ready.add(_Ready(each.place, record, None)) if record else -1)
+            contents.append(each.content)
+            paths.append("\0".join(getattr(cited, "path", "") for cited in (*each.targets, *each.stored)))
+            if row.item:
+                items[at] = row.item
+        # Rows are taken in the order of their cited files, so that each file is parsed once.
+        by_file = sorted(range(len(paths)), key=paths.__getitem__)
+        batches = workers.batches((paths[at].partition("\0")[0], checked[at]) for at in by_file)
+        with closing(workers.spread(checker, _cite, batches, len(by_file))) as made:
+            for (place, draft), at in zip(stages.counted(1, made, len(by_file)), by_file, strict=True):
+                if order[at] < 0:
+                    order[at] = ready.add(_Ready(place, draft, items.pop(at, None)))
+    return order, contents
 
 
-def _store_row(writer: Writer, store: MemoryStore, each: Draft | Record) -> tuple[str, dict[str, Draft]]:
+def _check_row(tiers: Tiers, row: Row) -> tuple[_Checked, Record | None]:
+    """Return a row's checked fields, and its record if it is an export."""
+    place, data, checkout = _Place(row.file, row.line), row.data, tiers.workspace.checkout
+    with _naming_line(place):
+        if data.get("events") is not None:
+            record = exports.restore(data)
+            return _Checked(place, record.content, stored=record.versions[0].anchors), record
+        cites, pinned = _cites(data), fields.optional(data, "pinned", bool, False)
+        fields.required(data, "text", str)
+        content = drafts.checked(drafts.content_of(data), cited=bool(cites), pinned=pinned)
+        tier = tiers.store_for(content).tier
+        if fields.optional(data, "tier", str, tier) != tier:
+            advice = "set 'kind' to preference, or a 'session'"
+            raise InputError(f"'tier' follows from the other fields; {advice}")
+        return _Checked(place, content, drafts.targets(cites, checkout, checkout.root), pinned), None
+
+
+def _cite(checker: Checker, row: _Checked) -> tuple[_Place, Draft]:
+    """Make a row's anchors. Those of an export are checked, so that it is cached before they are compared."""
+    for anchor in row.stored:
+        checker.check(anchor)
+    with _naming_line(row.place):
+        anchors = drafts.anchors(row.targets, checker, row.content.text)
+    return row.place, Draft(row.content, anchors, row.pinned)
+
+
+def _check_neighbours(
+    writer: Writer, contents: Sequence[Content], items: Iterable[_Ready], texts: set[str]
+) -> None:
+    """Do the parsing that storing will need for earlier memories, while others can still write."""
+    tiers, checker = writer.tiers, writer.checker
+    for store in tiers.stores():
+        if store.size():
+            ahead.fill_cache(checker, store, similar.neighbours(store, contents))
+    for _, memory, item in items if tiers.repository.size() else ():
+        assert item
+        for record in _copies(tiers, tiers.repository, memory.content, item, texts):
+            if resolve(record, checker).status not in _STALE:
+                writer.rehearse_revision(record, memory.content.text)
+
+
+def _store_row(writer: Writer, store: MemoryStore, each: Draft | Record) -> tuple[str, dict[str, Content]]:
     """Store one row. Return its outcome, and the new memory by its id if there is one."""
     tiers = writer.tiers
     if isinstance(each, Record) and (stored := store.journal.events(each.id)):
@@ -254,8 +328,8 @@ def _store_row(writer: Writer, store: MemoryStore, each: Draft | Record) -> tupl
             _adopt(writer, store, existing, draft)
         return "duplicates", {}
     if isinstance(each, Record):
-        return _restore(tiers, store, each, []), {each.id: draft}
-    return "added", {writer.add(store, draft, is_imported=True): draft}
+        return _restore(tiers, store, each, []), {each.id: draft.content}
+    return "added", {writer.add(store, draft, is_imported=True): draft.content}
 
 
 def _adopt(writer: Writer, store: MemoryStore, record: Record, draft: Draft) -> None:
@@ -266,16 +340,23 @@ def _adopt(writer: Writer, store: MemoryStore, record: Record, draft: Draft) -> 
         store.journal.append([writer.confirmation(store, record, found, draft.anchors)])
 
 
+def _copies(
+    tiers: Tiers, store: MemoryStore, content: Content, item: outline.Item, texts: set[str]
+) -> list[Record]:
+    """Return the memories that were imported from another wording of an item, which no other item has."""
+    keys = (tables.text_key(Content(wording)) for wording in item.other_wordings if wording not in texts)
+    found = store.records(list(dict.fromkeys(id for key in keys for id in store.with_key(key))))
+    visible = filter(tiers.is_visible, found)
+    return [record for record in visible if record.all_versions()[0].content.subject == content.subject]
+
+
 def _store_item(
     writer: Writer, store: MemoryStore, draft: Draft, item: outline.Item, texts: set[str]
-) -> tuple[str, dict[str, Draft]]:
+) -> tuple[str, dict[str, Content]]:
     """Store a list item. A stored copy that lacks the item's context, or is ticked otherwise, is revised."""
     content = draft.content
     wordings = [wording for wording in item.other_wordings if wording not in texts]
-    keys = (tables.text_key(Content(wording)) for wording in wordings)
-    found = store.records(list(dict.fromkeys(id for key in keys for id in store.with_key(key))))
-    visible = filter(writer.tiers.is_visible, found)
-    copies = [record for record in visible if record.all_versions()[0].content.subject == content.subject]
+    copies = _copies(writer.tiers, store, content, item, texts)
     if outdated := [record for record in copies if record.content.text in wordings]:
         # A revision would cite the code as it is now, and an import confirms nothing.
         holding = [each for each in outdated if resolve(each, writer.checker).status not in _STALE]
@@ -290,7 +371,7 @@ def _store_item(
         return "duplicates", {}
     id = writer.add(store, draft, is_imported=True)
     # The items of a list share their context, which does not make them alike.
-    return "added", {id: draft._replace(content=content._replace(text=item.words))}
+    return "added", {id: content._replace(text=item.words)}
 
 
 def _restore(tiers: Tiers, store: MemoryStore, record: Record, stored: Sequence[Event]) -> str:
@@ -313,11 +394,11 @@ def _cites(row: fields.Json) -> list[str]:
     if given in (None, ""):
         return []
     entries = given if isinstance(given, list) else [given]
-    cites = [_cite(each) if isinstance(each, dict) else each for each in entries]
+    cites = [_written_cite(each) if isinstance(each, dict) else each for each in entries]
     return list(fields.list_of({"citations": cites}, "citations", str))
 
 
-def _cite(entry: fields.Json) -> str:
+def _written_cite(entry: fields.Json) -> str:
     if entry.keys() - set(Citation._fields):
         raise InputError(
             "a citation takes 'path' with 'start' and 'end' or with 'symbol', and no other field"
@@ -332,11 +413,15 @@ def _cite(entry: fields.Json) -> str:
     return f"{path}::{symbol}" if symbol else path
 
 
-def _check_fields(rows: list[Row]) -> None:
+def _check_fields(rows: Iterable[Row]) -> None:
     """Refuse a misspelt field, since a misspelt `citations` would make a memory that nothing checks."""
-    unknown = {key: row for row in reversed(rows) for key in row.data if key not in _KNOWN_FIELDS}
-    for key, row in unknown.items():
-        name, line, shown = row.file, row.line, screen.mask(key)[:40]
+    unknown: dict[str, _Place] = {}
+    for row in rows:
+        for key in row.data:
+            if key not in _KNOWN_FIELDS:
+                unknown.setdefault(key, _Place(row.file, row.line))
+    for key, (name, line) in unknown.items():
+        shown = screen.mask(key)[:40]
         if key.lower().startswith("cit"):
             meant = ["citations"]
         else:
@@ -347,8 +432,8 @@ def _check_fields(rows: list[Row]) -> None:
 
 
 @contextmanager
-def _naming_line(row: Row) -> Iterator[None]:
+def _naming_line(place: _Place) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{row.file}, line {row.line}: {error}") from None
+        raise InputError(f"{place.file}, line {place.line}: {error}") from None

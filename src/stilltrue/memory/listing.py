@@ -6,7 +6,8 @@ from typing import NamedTuple
 from stilltrue.base import clock, globs
 from stilltrue.citations import CodeAnchor
 from stilltrue.citations.anchors import written
-from stilltrue.memory.model import Memory, Progress
+from stilltrue.memory import ahead
+from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Origin, Record, Version
 from stilltrue.memory.relations import Relations
 from stilltrue.memory.results import Change, Excerpt
@@ -53,20 +54,19 @@ def check_one(tiers: Tiers, store: MemoryStore, record: Record, *, whole_diff: b
         return memory._replace(citations=tuple(whole))
 
 
-def check_all(
-    tiers: Tiers, stores: Sequence[MemoryStore], wanted: Filter, progress: Progress | None = None
-) -> Iterator[Memory]:
+def check_all(tiers: Tiers, stores: Sequence[MemoryStore], wanted: Filter) -> Iterator[Memory]:
     """Check and yield the wanted memories of each tier, oldest first."""
+
+    def is_wanted(record: Record) -> bool:
+        return tiers.is_listed(record) and any(map(wanted.passes, record.versions))
+
     now = clock.now()
-    with tiers.workspace.citations.checker() as checker:
-        for store in stores:
-            ids, found = store.ids_by_path(), {}
-            for record in store.records(ids):
-                if tiers.is_listed(record) and any(map(wanted.passes, record.versions)):
-                    found[record.id] = to_memory(store, record, checker, now)
-                    if progress:
-                        progress(len(found), len(ids))
-            yield from (found[id] for id in store.all_ids() if id in found)
+    found: dict[str, dict[str, Memory]] = {store.tier: {} for store in stores}
+    with tiers.workspace.citations.checker() as checker, ahead.records(checker, stores, is_wanted) as records:
+        for store, record in records:
+            found[store.tier][record.id] = to_memory(store, record, checker, now)
+    for store in stores:
+        yield from filter(None, map(found[store.tier].get, store.all_ids()))
 
 
 def made_stale(tiers: Tiers, ref: str) -> list[Memory]:

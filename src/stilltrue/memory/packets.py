@@ -1,7 +1,8 @@
 """Chooses the memories that need a recheck, and makes the packet that a judge reads for each."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 from stilltrue.base import clock
@@ -57,8 +58,11 @@ def listed(tiers: Tiers, ids: Sequence[str], *, answered: bool, judge: str) -> l
     """Return the packets of the memories named, or else of the repository's memories and promoted facts."""
     packets, judge = [], judge.strip().lower()
     rules = partial(tiers.workspace.read_check, judge)
-    with tiers.workspace.citations.checker() as checker:
-        for store, record in _named(tiers, ids) if ids else of_repository(tiers):
+    with (
+        tiers.workspace.citations.checker() as checker,
+        nullcontext(_named(tiers, ids)) if ids else of_repository(tiers, checker) as records,
+    ):
+        for store, record in records:
             if judge in record.content.hidden_from:
                 continue
             try:
@@ -98,11 +102,14 @@ def _named(tiers: Tiers, ids: Sequence[str]) -> list[tuple[MemoryStore, Record]]
     return list({record.id: (store, record) for store, record in map(tiers.find, ids)}.values())
 
 
-def of_repository(tiers: Tiers) -> Iterator[tuple[MemoryStore, Record]]:
-    """Yield memories grouped by file. Preferences are left out, since no code can tell whether they hold."""
-    for store in tiers.stores(notes=False):
-        if store.tier != "personal":
-            yield from ((store, each) for each in store.records(store.ids_by_path()) if tiers.is_listed(each))
+def of_repository(
+    tiers: Tiers, checker: Checker
+) -> AbstractContextManager[Iterable[tuple[MemoryStore, Record]]]:
+    """Give memories grouped by file. Preferences are left out, since no code can tell whether they hold."""
+    from stilltrue.memory import ahead  # Hooks make packets, and do without this.
+
+    stores = [store for store in tiers.stores(notes=False) if store.tier != "personal"]
+    return ahead.records(checker, stores, tiers.is_listed)
 
 
 def _text(record: Record, memory: Memory, anchors: Sequence[Anchor], checker: Checker) -> str:

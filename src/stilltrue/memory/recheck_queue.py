@@ -31,8 +31,8 @@ def waiting(tiers: Tiers) -> list[str]:
     """
     tiers.require_on(for_people=True)
     found, now = [], clock.now()
-    with tiers.workspace.citations.checker() as checker:
-        for store, record in packets.of_repository(tiers):
+    with tiers.workspace.citations.checker() as checker, packets.of_repository(tiers, checker) as records:
+        for store, record in records:
             memory = to_memory(store, record, checker, now)
             if not memory.stale and memory.status != "expired":
                 continue

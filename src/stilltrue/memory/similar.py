@@ -1,6 +1,6 @@
 """Finds a memory's duplicates, near-duplicates and likely contradictions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from stilltrue.citations import Checker
@@ -9,7 +9,7 @@ from stilltrue.memory import tables, terms
 from stilltrue.memory.drafts import Draft
 from stilltrue.memory.likeness import MAX_COMPARED, alike
 from stilltrue.memory.model import Memory
-from stilltrue.memory.record import Record
+from stilltrue.memory.record import Content, Record
 from stilltrue.memory.relations import Found, Relations, are_disjoint
 from stilltrue.memory.results import Similar, Why
 from stilltrue.memory.status import resolve
@@ -19,6 +19,8 @@ from stilltrue.memory.tiers import Tiers
 MAX_REPORTED = 3
 _MAX_SAME_TEXT = 5
 _MAX_SEARCHES = 50
+_KEPT_FOR = 250
+"""The memories that were compared are kept for so many new ones."""
 
 
 def find_same(
@@ -51,7 +53,7 @@ def find_same(
 
 
 def find_similar(
-    tiers: Tiers, checker: Checker, store: MemoryStore, written: Mapping[str, Draft]
+    tiers: Tiers, checker: Checker, store: MemoryStore, written: Mapping[str, Content]
 ) -> tuple[list[Similar], list[Similar]]:
     """Return, for each memory just written to a store, a few earlier ones that may repeat or contradict it.
 
@@ -61,24 +63,25 @@ def find_similar(
     compared = [*facts, store]
     near = {each.tier: _near_duplicates(each, written) for each in compared}
     every = tiers.stores()
-    views = {
-        session: Relations(tiers, checker, session)
-        for session in {d.content.session for d in written.values()}
-    }
+    views: dict[str, Relations] = {}
     later, most = set(written), MAX_REPORTED if len(written) == 1 else 1
     found: list[Similar] = []
     repeated: list[Similar] = []
-    for id, draft in written.items():
+    for done, (id, content) in enumerate(written.items()):
         others: list[tuple[MemoryStore, str, Why]] = [
             (each, other, "near-duplicate") for each in compared for other in near[each.tier][id]
         ]
-        if draft.content.subject:
-            key = tables.subject_key(draft.content)
+        if content.subject:
+            key = tables.subject_key(content)
             same = ((each, other) for each in compared for other in each.with_key(key, MAX_COMPARED))
             # Notes that are imported together often share a heading, and that says nothing.
             others += [(each, other, "same subject") for each, other in same if other not in written]
-        relations = views[draft.content.session]
-        is_worth_checking = others or links(every, store, id, draft.content.text)
+        if done % _KEPT_FOR == 0:
+            views.clear()
+        if content.session not in views:
+            views[content.session] = Relations(tiers, checker, content.session)
+        relations = views[content.session]
+        is_worth_checking = others or links(every, store, id, content.text)
         if is_worth_checking and (new := relations.check(store, id)):
             stand_ins = [each for each in relations.stand_ins(new) if each[0] in compared]
             stand_ins.sort(key=relations.rank, reverse=True)
@@ -95,6 +98,19 @@ def find_similar(
             repeated += [_similar(tiers, id, each, "near-duplicate") for each in islice(whole, 1)]
         later.remove(id)
     return found, repeated
+
+
+def neighbours(store: MemoryStore, contents: Sequence[Content]) -> set[str]:
+    """Return the stored memories that `find_same` and `find_similar` may check, when these are written."""
+    unwritten = {f"new {at}": content for at, content in enumerate(contents)}
+    found = {id for ids in _near_duplicates(store, unwritten).values() for id in ids}
+    with store.journal.reading():
+        for content in contents:
+            found.update(store.with_key(tables.text_key(content)))
+            found.update(row[0] for row in store.sharing(tables.topics_of(content.text), ""))
+            if content.subject:
+                found.update(store.with_key(tables.subject_key(content), MAX_COMPARED))
+    return found - unwritten.keys()
 
 
 def _likely(
@@ -124,12 +140,12 @@ def _similar(tiers: Tiers, id: str, other: Memory, why: Why) -> Similar:
     return Similar(id, other.id, text, why)
 
 
-def _near_duplicates(store: MemoryStore, written: Mapping[str, Draft]) -> dict[str, list[str]]:
+def _near_duplicates(store: MemoryStore, written: Mapping[str, Content]) -> dict[str, list[str]]:
     if len(written) > _MAX_SEARCHES:
         earlier = store.texts()
     else:
-        queries = (set(terms.of_text(draft.content.text)[:64]) for draft in written.values())
+        queries = (set(terms.of_text(content.text)[:64]) for content in written.values())
         earlier = store.texts([id for query in queries for id, _ in store.search(query, MAX_COMPARED)])
     texts = {id: text for id, text in earlier.items() if id not in written}
-    texts |= {id: draft.content.text for id, draft in written.items()}
+    texts |= {id: content.text for id, content in written.items()}
     return alike(texts, written)

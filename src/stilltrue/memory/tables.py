@@ -212,13 +212,17 @@ def _lines_if_plain(record: Record) -> tuple[int | None, int | None]:
     return (anchor.start, anchor.end) if is_alone else (None, None)
 
 
-def _insert_topics(db: sqlite3.Connection, n: int | None, text: str) -> None:
+def topics_of(text: str) -> dict[str, str]:
+    """Return the topics that a wording is indexed under, each with its value."""
     from stilltrue.memory import sentences, topics  # Their patterns are slow to compile.
 
     plain = sentences.plain(text)
     wording, spelled_out = topics.of_wording(plain)
-    found = {WORDING + wording: spelled_out, **topics.of_statement(plain)}
-    rows = [(n, wording_key(text), topic, value) for topic, value in found.items()]
+    return {WORDING + wording: spelled_out, **topics.of_statement(plain)}
+
+
+def _insert_topics(db: sqlite3.Connection, n: int | None, text: str) -> None:
+    rows = [(n, wording_key(text), topic, value) for topic, value in topics_of(text).items()]
     db.executemany("REPLACE INTO memory_topics VALUES (?, ?, ?, ?)", rows)
 
 

@@ -1,6 +1,7 @@
 """Writes memories: remembering, confirming, revising, resolving a conflict, and promoting to a file."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -103,9 +104,14 @@ class Writer:
         confirms = found.version.event.id if keeps_author else ""
         event = self._event(store, REVISE, record, draft, confirms=confirms, **links)
         written = self._append(store, record, event)
-        like, _ = similar.find_similar(self.tiers, self.checker, store, {record.id: draft})
+        like, _ = similar.find_similar(self.tiers, self.checker, store, {record.id: content})
         advice = tuple(self.checker.advice(anchors, content.text))
         return self._with_clashes(store, written)._replace(similar=tuple(like), advice=advice)
+
+    def rehearse_revision(self, record: Record, text: str) -> None:
+        """Parse what a revision to this text would, and write nothing. A refusal is left to the revision."""
+        with suppress(InputError):
+            self._refreshed_anchors(record, resolve(record, self.checker), text)
 
     def resolve_conflict(self, store: MemoryStore, record: Record, choice: int) -> Written:
         found = resolve(record, self.checker)
@@ -152,7 +158,9 @@ class Writer:
         store.journal.append(events)
         return events[0].record
 
-    def check_similar(self, store: MemoryStore, added: Mapping[str, Draft], keep_both: bool) -> list[Similar]:
+    def check_similar(
+        self, store: MemoryStore, added: Mapping[str, Content], keep_both: bool
+    ) -> list[Similar]:
         """Return what resembles new memories. An agent's plain repeat raises, which undoes the write."""
         found, repeated = similar.find_similar(self.tiers, self.checker, store, added) if added else ([], [])
         if repeated and self._workspace.agent and not keep_both:
@@ -195,7 +203,7 @@ class Writer:
             if existing := similar.find_same(self.tiers, self.checker, other, draft, ever=False):
                 return self._repeat(other, existing, draft)
         id = self.add(store, draft)
-        found = self.check_similar(store, {id: draft}, keep_both)
+        found = self.check_similar(store, {id: draft.content}, keep_both)
         return self._result(store, id)._replace(similar=tuple(found))
 
     def _repeat(self, store: MemoryStore, record: Record, draft: Draft) -> Written:

@@ -101,3 +101,19 @@ def account_home() -> str:
     with suppress(KeyError):
         return pwd.getpwuid(os.getuid()).pw_dir
     return ""
+
+
+def read_at(file: int, start: int, length: int) -> bytes:
+    """Read part of a file. With POSIX, this does not disturb other processes that have the descriptor."""
+    if IS_POSIX:
+        return os.pread(file, length, start)
+    os.lseek(file, start, os.SEEK_SET)
+    return os.read(file, length)
+
+
+def append_only(file: int) -> None:
+    """With POSIX, make each write go whole to the end of a file, whichever process makes it."""
+    if IS_POSIX:
+        import fcntl
+
+        fcntl.fcntl(file, fcntl.F_SETFL, fcntl.fcntl(file, fcntl.F_GETFL) | os.O_APPEND)

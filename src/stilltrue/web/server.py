@@ -22,7 +22,7 @@ from pydantic import ValidationError
 
 import stilltrue
 from stilltrue import acting, screen, system
-from stilltrue.base import signatures
+from stilltrue.base import progress, signatures
 from stilltrue.errors import InputError, StilltrueError, StilltrueWarning
 from stilltrue.web.routes import ROUTES, Route
 
@@ -65,6 +65,8 @@ class Site(NamedTuple):
     port: int
     token: str
     assets: Mapping[str, Asset]
+    counts: dict[int, tuple[int, int]]
+    """How many memories each running call has checked, and of how many. The oldest call comes first."""
 
     @property
     def hosts(self) -> set[str]:
@@ -102,9 +104,7 @@ class Handler(BaseHTTPRequestHandler):
             body = self._body()
             self._check_source()
             self._check_caller()
-            if not (route := ROUTES.get(self.path.removeprefix("/api/"))):
-                raise _RefusedError(HTTPStatus.NOT_FOUND, "there is no such route")
-            answer = call_route(self._site.root, route, body)
+            answer = self._answer(self.path.removeprefix("/api/"), body)
         except _RefusedError as error:
             self.send_error(error.status, str(error))
         except StilltrueError as error:
@@ -129,6 +129,18 @@ class Handler(BaseHTTPRequestHandler):
 
     def version_string(self) -> str:
         return "stilltrue"
+
+    def _answer(self, name: str, body: bytes) -> bytes:
+        counts, call = self._site.counts, threading.get_ident()
+        if name == "progress":
+            return _reply(next(iter(counts.copy().values()), None), [])
+        if not (route := ROUTES.get(name)):
+            raise _RefusedError(HTTPStatus.NOT_FOUND, "there is no such route")
+        try:
+            with progress.watched(lambda done, total: counts.update({call: (done, total)})):
+                return call_route(self._site.root, route, body)
+        finally:
+            counts.pop(call, None)
 
     def _check_source(self) -> None:
         """Refuse another origin, and another host name, which is how DNS rebinding would reach us."""
@@ -176,6 +188,10 @@ def call_route(root: str, route: Route, body: bytes) -> bytes:
     # It is opened for each call, so that a change to the settings applies without a restart.
     with stilltrue.open(root) as repository:
         result = route(repository, **arguments)
+    return _reply(result, notices)
+
+
+def _reply(result: object, notices: list[str]) -> bytes:
     reply = {"result": _as_json(result), "notices": list(dict.fromkeys(notices))}
     return json.dumps(reply, separators=(",", ":")).encode()
 
@@ -248,7 +264,7 @@ class Server(socketserver.ThreadingTCPServer):
             super().__init__((ADDRESS, port), lambda *connection: Handler(self.site, *connection))
         except OSError as error:
             raise InputError(f"cannot listen on port {port} ({error.strerror}); try another --port") from None
-        self.site = Site(root, self.server_address[1], secrets.token_urlsafe(32), load_assets())
+        self.site = Site(root, self.server_address[1], secrets.token_urlsafe(32), load_assets(), {})
 
     @property
     def link(self) -> str:

@@ -23,7 +23,9 @@ const VIEWS = {
   gate: ["Gate log", gateLog],
   recheck: ["Recheck", recheck],
 };
+const CHECKING_VIEWS = ["memories", "recheck"];
 const POLL_MILLISECONDS = 4000;
+const PROGRESS_MILLISECONDS = 400;
 const main = document.querySelector("main");
 const waiting = h("span.count");
 const toRecheck = h("span.count");
@@ -49,8 +51,10 @@ async function navigate() {
       label, COUNTS[each], h("kbd", { "aria-hidden": "true" }, index + 1)));
   fill(document.querySelector("nav"), links);
   document.title = `${title} · stilltrue`;
-  const place = h("div.view", { "aria-busy": "true" }, bar(title), h("p.loading", "Loading…"));
+  const loading = h("p.loading", "Loading…");
+  const place = h("div.view", { "aria-busy": "true" }, bar(title), loading);
   fill(main, place);
+  if (CHECKING_VIEWS.includes(name)) showProgress(loading);
   poll();
   try {
     await view(place, id);
@@ -62,6 +66,15 @@ async function navigate() {
     (place.querySelector(".split:not(.bare) .list, .page[tabindex]") ?? main).focus();
   }
   recount();
+}
+
+/** Says how far the check of the memories is, until the view takes the place of this line. */
+async function showProgress(line) {
+  await new Promise((resolve) => setTimeout(resolve, PROGRESS_MILLISECONDS));
+  if (!line.isConnected) return;
+  const count = await call("progress").catch(() => null);
+  if (count) fill(line, `Checking memories… ${count.map((each) => each.toLocaleString("en")).join(" of ")}`);
+  showProgress(line);
 }
 
 function reload() {

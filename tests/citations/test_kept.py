@@ -1,0 +1,82 @@
+"""A long pass keeps few files, and still parses each once."""
+
+import gc
+import os
+import weakref
+from collections import Counter
+
+import pytest
+
+from stilltrue.citations import kept
+from stilltrue.citations.cache import ResultCache
+from stilltrue.citations.documents import Document
+from stilltrue.citations.evidence import statements
+from stilltrue.citations.files import Files
+from stilltrue.citations.shelf import Shelf
+from stilltrue.git import Checkout, File, WorkTree
+
+PATHS = [f"m{n}.py" for n in range(4)]
+
+
+@pytest.fixture
+def parses(monkeypatch):
+    counts, parse = Counter(), Document._parse
+    monkeypatch.setattr(Document, "_parse", lambda self: counts.update([self.path]) or parse(self))
+    return counts
+
+
+@pytest.fixture
+def files(repo, monkeypatch):
+    monkeypatch.setattr(kept, "MAX_BYTES", 1000)
+    monkeypatch.setattr(gc, "collect", lambda: None)
+    for n, path in enumerate(PATHS):
+        repo.write(path, f"# Number {n}.\ndef f{n}(x: int):\n    return x + {n}\n")
+    return Files(WorkTree(Checkout.find(str(repo.path))), ResultCache(str(repo.state / "unused.db")))
+
+
+def read(document):
+    code = document.view("code")
+    own = [each.tokens for each in statements.in_file(document)]
+    return code.tokens, code.starts, code.symbols, code.annotations, own, document.view("comments").tokens
+
+
+def test_a_file_that_was_put_away_is_freed_and_comes_back_the_same_without_a_parse(files, parses):
+    oldest = weakref.ref(files.document(PATHS[0]))
+    first = [read(files.document(path)) for path in PATHS]
+    assert oldest() is None
+    assert [read(files.document(path)) for path in PATHS] == first
+    assert parses == dict.fromkeys(PATHS, 1)
+
+
+def test_a_file_that_is_saved_while_it_is_put_away_is_parsed_again_and_known_to_differ(repo, files):
+    files.tree.blob(PATHS[0])
+    for path in PATHS:
+        read(files.document(path))
+    repo.write(PATHS[0], "def other(): pass\n")
+    assert files.document(PATHS[0]).symbols("other")
+    for path in PATHS[1:]:
+        read(files.document(path))
+    assert not files.is_as_hashed(PATHS[0]) and files.is_as_hashed(PATHS[1])
+
+
+def test_a_shelf_is_shared_by_content_and_language_and_has_no_name():
+    one = Shelf()
+    other = Shelf(os.dup(one.descriptor))
+    document = Document(File("a.py", b"x = 1\n"))
+    assert other.get(document) is None
+    one.put(document, document._parsed)
+    assert (
+        other.get(Document(File("b.py", b"x = 1\n"))).streams["code"].tokens == document.view("code").tokens
+    )
+    assert other.get(Document(File("a.js", b"x = 1\n"))) is None
+    assert os.fstat(one.descriptor).st_nlink == 0
+
+
+def test_an_entry_that_was_cut_short_is_never_used():
+    shelf = Shelf()
+    first, second = Document(File("a.py", b"x = 1\n")), Document(File("b.py", b"y = 2\n"))
+    shelf.put(first, first._parsed)
+    os.ftruncate(shelf.descriptor, os.fstat(shelf.descriptor).st_size - 5)
+    assert shelf.get(first) is None
+    shelf.put(second, second._parsed)
+    assert shelf.get(first) is None
