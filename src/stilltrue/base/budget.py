@@ -34,6 +34,14 @@ def interrupt() -> None:
 
 
 @contextmanager
+def unmetered() -> Iterator[None]:
+    """Let a step that cannot be left for later cost any amount. It can still be interrupted if it hangs."""
+    spend(0)
+    with limited(float("inf")):
+        yield
+
+
+@contextmanager
 def limited(most: float | None) -> Iterator[None]:
     """Allow the steps in a block to cost this much in all, or with None, any amount."""
     token = _left.set(None if most is None else [most])

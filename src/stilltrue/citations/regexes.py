@@ -57,13 +57,13 @@ def first_hit(
                 return lines[hit[0] - 1]
             if not with_outputs:
                 return None
-    if not text or not (found := _search(pattern, text)):
+    if not text or not (found := search(pattern, text)):
         return None
     line = text.count("\n", 0, found.end() - len(found[0].lstrip())) + 1
     return line, text.split("\n")[line - 1]
 
 
-def _search(pattern: regex.Pattern[str], text: str) -> regex.Match[str] | None:
+def search(pattern: regex.Pattern[str], text: str) -> regex.Match[str] | None:
     """Search a text within the budget. Only trying tells what a pattern costs, so a short try comes first."""
     if not budget.is_limited():
         return pattern.search(text, timeout=SECONDS_PER_FILE)

@@ -91,6 +91,8 @@ class Window:
         self.is_late = False
         """Whether no start was seen, and the standing instruction has yet to be given."""
         self.lint_runs = 0
+        self.awaits_drift = False
+        """Whether a look for drift was left to the worker, and its result has yet to be told."""
         self.ground = 0
         """This is a digest of what the current task relied on when last seen. Its name is a stored key."""
 
@@ -147,8 +149,6 @@ class HookState:
         """Whether the agent has been asked for its lessons, or has stored one unasked."""
         self.drift: dict[str, bool] = {}
         """The signals that have been sent, and whether each has held up a stop."""
-        self.rests_until = 0.0
-        """Until this time, tool hooks do not look for drift."""
         self.near_misses: dict[str, tuple[float, str, str, str]] = {}
         """For each `WINDOW:ID` that nearly went, the last such time, subagent, event and reason."""
         self.relied_on: list[str] = []

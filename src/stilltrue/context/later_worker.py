@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
 from stilltrue import config, system, wiring
-from stilltrue.context import later, later_checks
+from stilltrue.context import later, later_checks, looking
 from stilltrue.git import Checkout
 from stilltrue.workspace import Workspace
 
@@ -17,6 +17,8 @@ MAX_SECONDS = 600
 _JOBS: dict[str, Callable[[Workspace, Sequence[str]], None]] = {
     "check": later_checks.check,
     "sweep": later_checks.sweep,
+    "drift": looking.look_later,
+    "checkpoint": looking.checkpoint_later,
 }
 """The jobs by name, with the most urgent first."""
 

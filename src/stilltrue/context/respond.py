@@ -166,8 +166,8 @@ def _build_reply(reply: ReplyBuilder, task: "CurrentTask | None", command: "Comm
         and (hook.event == "post-tool" or (hook.event == "user-prompt" and reply.text))
     ):
         _instruct(reply)
-    if task and _may_have_drifted(reply, task, command):
-        task.send_drift(reply)
+    if task:
+        task.send_drift(reply, command)
     if hook.event in ("post-tool", "stop"):
         reply.note_reliance(command.runs if command else (), files_written(hook, command))
 
@@ -348,18 +348,6 @@ def current_task(workspace: Workspace) -> "CurrentTask | None":
     tasks = TaskStore(workspace)
     record = tasks.find(name)
     return CurrentTask(tasks, record) if record else None
-
-
-def _may_have_drifted(reply: ReplyBuilder, task: "CurrentTask", command: "Command | None") -> bool:
-    """Return whether this event gives cause to look for drift, which is slow because it runs git."""
-    hook = reply.hook
-    if hook.event == "stop":
-        return not (hook.continued or reply.subagent)
-    if not hook.accepts_context:
-        return False
-    if hook.event == "post-tool":
-        return not command.only_looks if command else hook.call.action == "write"
-    return hook.event in ("session-start", "user-prompt") and task.inputs_have_changed(reply)
 
 
 def _do_upkeep(hook: HookEvent, workspace: Workspace) -> None:

@@ -28,7 +28,7 @@ def goal(workspace: Workspace) -> str:
 
 def checkpoint(workspace: Workspace, note: str) -> None:
     if record := _current(workspace):
-        checkpoints.take(TaskStore(workspace), record, note, always=False)
+        checkpoints.take_if_due(TaskStore(workspace), record, note)
 
 
 def drift(workspace: Workspace) -> tuple[Signal, ...]:

@@ -1,4 +1,4 @@
-"""Finds how the work tree differs from a commit. The tree is scanned once, and nothing is written."""
+"""Finds how the work tree differs from a commit. The tree is scanned once, and git is left as it is."""
 
 import hashlib
 import os
@@ -6,10 +6,15 @@ import stat
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, partial
 
+from stilltrue.base import budget
+from stilltrue.git import freshness, refs
 from stilltrue.git.checkout import Checkout
+from stilltrue.git.filecache import FileCache
 from stilltrue.git.trees import folders_of, tree_entries
 
 _BATCH = 500
+_COST_OF_INDEX_ENTRY, _COST_OF_TRACKED_FILE, _COST_OF_CHANGE = 0.003, 0.03, 0.4
+_COST_OF_A_BYTE = 1 / 20_000
 _FOLDER, _LINK, _SUBMODULE = "40000", "120000", "160000"
 
 Content = str
@@ -19,10 +24,12 @@ Diff = dict[str, tuple[Content, Content]]
 
 
 class Changes:
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: Checkout, only: Collection[str] = ()) -> None:
+        """With `only`, every other path in the work tree is taken to be as it is in HEAD."""
         self._checkout = checkout
+        self.only = only
         self._between: dict[tuple[str, str], Diff] = {}
-        self.head = checkout.commit()
+        self.head = refs.head(checkout)
 
     @cached_property
     def uncommitted(self) -> Diff:
@@ -30,7 +37,14 @@ class Changes:
         options = ("-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=untracked")
         before: dict[str, Content] = {}
         modes: dict[str, str] = {}
-        for row in self._checkout.names("status", "--porcelain=v2", *options):
+        per_file = _COST_OF_INDEX_ENTRY if self.only else _COST_OF_TRACKED_FILE
+        budget.spend(freshness.index_size(self._checkout) * per_file)
+        # This is charged by the files that git found last time, the best guess at what it will find now.
+        known = None if self.only else FileCache(self._checkout, "blobs", self._filters())
+        literal = (f":(literal){path}" for path in self.only)
+        rows = self._checkout.names("status", "--porcelain=v2", *options, "--", *literal)
+        budget.spend(len(rows) * _COST_OF_CHANGE)
+        for row in rows:
             if row[0] == "?":
                 path = row[2:].rstrip("/")
                 if row.endswith("/") and self._is_worktree(path):
@@ -43,7 +57,7 @@ class Changes:
             elif row[0] == "u":
                 *_, mode, _, mode_now, _, blob, _, path = row.split(" ", 10)
                 before[path], modes[path] = _content(mode, blob), mode_now
-        now = dict(self._contents(modes))
+        now = dict(self._contents(modes, known))
         return {path: (old, now.get(path, "")) for path, old in before.items() if old != now.get(path, "")}
 
     def since(self, commit: str) -> Diff:
@@ -61,6 +75,7 @@ class Changes:
             empty = "" if old and new else self._checkout.text("hash-object", "-t", "tree", "--stdin")
             trees = (old or empty, new or empty)
             rows = self._checkout.names("diff-tree", "-r", "-z", "--no-renames", *trees, "--")
+            budget.spend(len(rows) / 2 * _COST_OF_CHANGE)
             self._between[old, new] = _by_path(rows)
         return self._between[old, new]
 
@@ -111,21 +126,40 @@ class Changes:
             is_folder = id == self._hash(b"tree", data)
             yield {name: f"{mode} {oid}" for mode, name, oid in tree_entries(data, id)} if is_folder else {}
 
-    def _contents(self, modes: Mapping[str, str]) -> Iterator[tuple[str, Content]]:
-        files = [path for path, mode in modes.items() if mode.startswith("100")]
+    def _blobs(self, files: list[str]) -> Iterator[tuple[str, str]]:
+        budget.spend(sum(map(self._size, files)) * _COST_OF_A_BYTE)
         for first in range(0, len(files), _BATCH):
             batch = files[first : first + _BATCH]
-            blobs = self._checkout.text("hash-object", "--", *batch).split()
-            yield from ((path, f"{modes[path]} {blob}") for path, blob in zip(batch, blobs, strict=True))
+            yield from zip(batch, self._checkout.text("hash-object", "--", *batch).split(), strict=True)
+
+    def _contents(
+        self, modes: Mapping[str, str], known: FileCache | None = None
+    ) -> Iterator[tuple[str, Content]]:
+        files = [path for path, mode in modes.items() if mode.startswith("100")]
+        blobs = known.values(files, self._blobs).items() if known else self._blobs(files)
+        yield from ((path, f"{modes[path]} {blob}") for path, blob in blobs)
         for path, mode in modes.items():
-            real = os.path.join(self._checkout.root, path)
             if mode == _LINK:
+                real = os.path.join(self._checkout.root, path)
                 target = os.fsencode(os.readlink(real)) if os.path.islink(real) else b""
                 yield path, f"{mode} {self._hash(b'blob', target)}"
             elif mode == _SUBMODULE:
-                inner = Changes(Checkout.find(real))
+                inner = Changes(Checkout.find(os.path.join(self._checkout.root, path)))
                 is_clean = inner.head and not inner.uncommitted
                 yield path, f"{mode} {inner.head if is_clean else inner.tree_id()}"
+
+    def _filters(self) -> int:
+        """Return a stamp of the settings by which git converts a file before it hashes it."""
+        checkout = self._checkout
+        of_clone = freshness.of(checkout.common_dir, ("config", "info/attributes"))
+        of_user = freshness.of(os.path.expanduser("~"), (".gitconfig", ".config/git/config"))
+        return hash((of_clone, of_user, freshness.of(checkout.root, (".gitattributes",))))
+
+    def _size(self, path: str) -> int:
+        try:
+            return os.path.getsize(os.path.join(self._checkout.root, path))
+        except OSError:
+            return 0
 
     def _is_worktree(self, path: str) -> bool:
         """Return whether a folder is another worktree of this repository, as hosts make for parallel work."""
@@ -134,7 +168,7 @@ class Changes:
 
     def _mode(self, path: str) -> str:
         try:
-            mode = os.lstat(os.path.join(self._checkout.root, path)).st_mode
+            mode = os.lstat(f"{self._checkout.root}/{path}").st_mode
         except OSError:
             return ""
         if stat.S_ISREG(mode):

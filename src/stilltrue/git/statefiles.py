@@ -5,15 +5,20 @@ import os
 from contextlib import suppress
 from typing import TypeVar
 
-from stilltrue.base import fields, files
+from stilltrue.base import budget, fields, files
 from stilltrue.errors import InputError
 from stilltrue.git.checkout import Checkout
 
 T = TypeVar("T")
 
+_SMALL_BYTES = 2**18
+_COST_OF_A_BYTE = 1 / 2000
+
 
 def load(checkout: Checkout, name: str, kind: type[T]) -> T | None:
     with suppress(OSError, ValueError, InputError), open(_path(checkout, name), "rb") as file:
+        if (size := os.fstat(file.fileno()).st_size) > _SMALL_BYTES:
+            budget.spend(size * _COST_OF_A_BYTE)
         return fields.record(kind, json.load(file))
     return None
 
@@ -24,6 +29,11 @@ def save(checkout: Checkout, name: str, record: object) -> None:
     with suppress(OSError):
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         files.write(path, json.dumps(fields.as_json(record, defaults=False)).encode())
+
+
+def remove(checkout: Checkout, name: str) -> None:
+    with suppress(OSError):
+        os.remove(_path(checkout, name))
 
 
 def _path(checkout: Checkout, name: str) -> str:

@@ -4,13 +4,16 @@ import math
 import re
 from collections.abc import Collection
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue.base import globs
 from stilltrue.git import Checkout, reflog, refs
 from stilltrue.tasks import arrival
 from stilltrue.tasks.arrival import Place
 from stilltrue.tasks.record import Record
+
+if TYPE_CHECKING:
+    from stilltrue.git.changes import Changes
 
 _MAX_COMMITS = 200
 
@@ -32,7 +35,8 @@ class Branches:
     One that was started on the base branch takes only the first that is made from there.
     """
 
-    def __init__(self, checkout: Checkout, record: Record) -> None:
+    def __init__(self, checkout: Checkout, record: Record, changes: "Changes | None" = None) -> None:
+        self._known_changes = changes
         self._checkout = checkout
         self._record = record
         self._state = record.state
@@ -61,14 +65,27 @@ class Branches:
         """
         if self.is_away:
             return True
-        if not self._is_guess(self.here):
+        if not self.is_in_doubt:
             return False
-        from stilltrue.git.changes import Changes
-
-        paths = {*Changes(self._checkout).uncommitted, *self._paths_added_by(self.here)}
+        paths = {*self._changes.uncommitted, *self._added_here}
         if earlier := self._arrival.earlier():
             paths -= {edit.path for edit in earlier.edits if self._is_outside([edit.path])}
         return self._is_outside(paths)
+
+    @cached_property
+    def is_in_doubt(self) -> bool:
+        """Return whether this branch is only guessed to be the task's, and has no commit in its scope."""
+        return self._is_guess(self.here) and (not self._added_here or self._is_outside(self._added_here))
+
+    @cached_property
+    def _added_here(self) -> list[str]:
+        return self._paths_added_by(self.here)
+
+    @property
+    def _changes(self) -> "Changes":
+        from stilltrue.git.changes import Changes
+
+        return self._known_changes or Changes(self._checkout)
 
     @property
     def is_likely_away(self) -> bool:

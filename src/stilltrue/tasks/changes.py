@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
-from stilltrue.base import globs
+from stilltrue.base import budget, globs
 from stilltrue.git import Checkout, WorkTree, lines
 from stilltrue.git.changes import Changes
+from stilltrue.git.filecache import FileCache
 from stilltrue.tasks.branches import Branches
 from stilltrue.tasks.foreign import Foreign
 from stilltrue.tasks.history import History, Version, log, versions_in
@@ -16,16 +17,20 @@ from stilltrue.tasks.record import Record
 PLAN_FILE, HANDOFF_FILE = "plan.json", "context-handoff.json"
 PLAN, HANDOFF = "stilltrue.plan", "stilltrue.handoff"
 _OUTBOX = ".stilltrue/outbox"
+_COST_OF_A_BYTE = 1 / 50_000
 
 
 class TaskChanges:
-    def __init__(self, checkout: Checkout, record: Record, *, final: bool = False) -> None:
+    def __init__(
+        self, checkout: Checkout, record: Record, *, final: bool = False, only: Collection[str] = ()
+    ) -> None:
+        """With `only`, the rest of the work tree is not looked at, and must not be asked about."""
         self._final = final
         self.checkout = checkout
         self.state = record.state
         self.tree = WorkTree(checkout)
-        self.changes = Changes(checkout)
-        self.branches = Branches(checkout, record)
+        self.changes = Changes(checkout, only)
+        self.branches = Branches(checkout, record, self.changes)
         self.foreign = Foreign(checkout, record, self.changes, self.branches)
 
     @cached_property
@@ -170,7 +175,24 @@ class TaskChanges:
         return self.is_document(path)
 
     def is_document(self, path: str) -> bool:
-        file = self.tree.read(path) if path.endswith(".json") else None
+        if not path.endswith(".json"):
+            return False
+        return bool(self._documents[path]) if path in self._documents else self._reads_as_document(path)
+
+    @cached_property
+    def _documents(self) -> dict[str, str]:
+        """Map each uncommitted JSON file to whether it is a document, since there can be thousands."""
+        paths = [path for path in self.changes.uncommitted if path.endswith(".json")]
+        if self.changes.only or not paths:
+            return {}
+        return FileCache(self.checkout, "documents").values(
+            paths,
+            lambda missing: ((path, "yes" if self._reads_as_document(path) else "") for path in missing),
+        )
+
+    def _reads_as_document(self, path: str) -> bool:
+        file = self.tree.read(path)
+        budget.spend(len(file.data) * _COST_OF_A_BYTE if file else 0)
         return bool(file and is_document(file.data))
 
 

@@ -1,25 +1,54 @@
 """Records where the work stood in git, which also tells other clones which commits are the task's."""
 
-from stilltrue.base import clock, fields
+from contextlib import suppress
+
+from stilltrue.base import budget, clock, fields
 from stilltrue.errors import InputError
 from stilltrue.git import refs
-from stilltrue.tasks.branches import Branches
 from stilltrue.tasks.record import CHECKPOINT, Hop, Record
 from stilltrue.tasks.store import TaskStore
 
 _MAX_COMMITS = 1000
 
 
-def take(tasks: TaskStore, record: Record, note: str, *, always: bool = True) -> Record:
-    """Take a checkpoint. Unless `always`, skip it if nothing has happened, or on another branch."""
+def take(tasks: TaskStore, record: Record, note: str) -> Record:
+    head = refs.head(tasks.checkout)
+    return tasks.write("checkpoint", record, commit=head, note=note, **references(tasks, record))
+
+
+def take_if_due(tasks: TaskStore, record: Record, note: str) -> bool:
+    """Take a checkpoint unless nothing has happened, or this may be another branch.
+
+    Return False if the budget ran out and `finish` has the rest to do. Where it is plain that the branch is
+    the task's, the checkpoint is stored all the same, and only its references are missing.
+    """
     head = refs.head(tasks.checkout)
     has_moved = head != commit_of(record)
-    if not always and not has_moved and record.events[-1].type == CHECKPOINT:
-        return record
-    if not always and Branches(tasks.checkout, record).may_be_away:
-        return record
-    change = references(tasks, record) if has_moved or always else {}
-    return tasks.write("checkpoint", record, commit=head, note=note, **change)
+    if not has_moved and record.events[-1].type == CHECKPOINT:
+        return True
+    from stilltrue.tasks.branches import Branches
+
+    change = None
+    try:
+        if Branches(tasks.checkout, record).may_be_away:
+            return True
+        with suppress(budget.Spent):
+            change = references(tasks, record) if has_moved else {}
+        with budget.unmetered():
+            tasks.write("checkpoint", record, commit=head, note=note, **(change or {}))
+    except budget.Spent:
+        return False
+    return change is not None
+
+
+def finish(tasks: TaskStore, record: Record, note: str) -> None:
+    """Store what `take_if_due` could not."""
+    from stilltrue.tasks.branches import Branches
+
+    take_if_due(tasks, record, note)
+    record = tasks.get(record.state.name)
+    if not Branches(tasks.checkout, record).may_be_away and (change := references(tasks, record)):
+        tasks.write("commits", record, **change)
 
 
 def commit_of(record: Record) -> str:

@@ -36,8 +36,8 @@ class Foreign:
 
     def note(self) -> Earlier:
         """Add what merges and the files' times show to what is noted, since later work would hide it."""
-        noted, edits = self._arrival.earlier(), arrival.edits_in(self._changes.uncommitted)
-        spans = self._branches.absences
+        noted, spans = self._arrival.earlier(), self._branches.absences
+        edits = arrival.edits_in(self._changes.uncommitted) if spans or not noted else []
         found = [edit for edit in edits if edit.new and self._was_made_in(spans, edit)] if spans else []
         if not noted:
             before = [(0.0, arrival.began(self._record))]
@@ -46,7 +46,7 @@ class Foreign:
         earlier = earlier._replace(edits=tuple(dict.fromkeys((*earlier.edits, *self._merged()))))
         if earlier == noted and set(found) <= set(earlier.edits):
             return earlier
-        if tables.current(self._checkout) == self._record.state.name:
+        if tables.current(self._checkout) == self._record.state.name and not self._changes.only:
             return self._arrival.add(earlier, found)
         return earlier._replace(edits=(*earlier.edits, *found))
 

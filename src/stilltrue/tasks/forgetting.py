@@ -6,6 +6,7 @@ from glob import escape, glob
 
 from stilltrue.base import clock, digests
 from stilltrue.errors import warn
+from stilltrue.git import statefiles
 from stilltrue.journal import Event
 from stilltrue.tasks import foreign, tables, validation
 from stilltrue.tasks.record import LISTS, START, Record, id_of, identity, live
@@ -102,6 +103,7 @@ def _leave_erased(tasks: TaskStore) -> bool:
     others = glob(os.path.join(escape(checkout.common_dir), "worktrees", "*"))
     for git_dir in (checkout.common_dir, *others):
         worktree = checkout._replace(git_dir=git_dir)
+        statefiles.remove(worktree, tables.LAST_LOOK)
         name = tables.current(worktree)
         if name and tasks.generation(name) and not tasks.find(name):
             if os.path.samefile(git_dir, checkout.git_dir):

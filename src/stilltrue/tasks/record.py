@@ -150,6 +150,10 @@ def live(entries: Sequence[Entry]) -> list[tuple[int, Entry]]:
     return [(number, entry) for number, entry in enumerate(entries, 1) if entry.state != "dropped"]
 
 
+def is_every_step_done(state: State) -> bool:
+    return {step.state for _, step in live(state.steps)} == {"done"}
+
+
 def is_known(event: Event) -> bool:
     return event.format <= FORMAT and event.type.startswith("task.")
 

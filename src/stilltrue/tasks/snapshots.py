@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from stilltrue.base import clock, digests, globs, textfile
+from stilltrue.base import budget, clock, digests, globs, textfile
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout, refs
 from stilltrue.tasks.record import Seen, Snapshot, State, live
 from stilltrue.tasks.store import TaskStore
+
+_COST_OF_A_FILE, _COST_OF_A_BYTE = 1, 1 / 20_000
 
 
 def take(tasks: TaskStore, state: State, commit: str, issue: str) -> Snapshot:
@@ -71,6 +73,21 @@ def matching(checkout: Checkout, patterns: Sequence[str]) -> Iterable[str]:
     return [*files, *(textfile.escaped(path) for path in listed if globs.any_overlap(rest, [path]))]
 
 
+def contents(checkout: Checkout, paths: Iterable[str], list_name: str = "watched") -> dict[str, str]:
+    """Return `content` for each path, without reading again what has not changed since this list was read."""
+    if not (paths := list(paths)):
+        return {}
+    from stilltrue.git.filecache import FileCache
+
+    def of_files(missing: list[str]) -> Iterable[tuple[str, str]]:
+        # A folder's stamp says nothing of what is in its files, and no digest means that reading failed.
+        files = (path for path in missing if os.path.isfile(os.path.join(checkout.root, path)))
+        return ((path, digest) for path in files if (digest := content(checkout, path)))
+
+    known = FileCache(checkout, list_name).values(paths, of_files)
+    return {path: known.get(path) or content(checkout, path) for path in paths}
+
+
 def content(checkout: Checkout, path: str) -> str:
     """Return a digest that is the same whichever line ends a checkout has. Empty if there is no such file."""
     with suppress(OSError, InputError, ValueError):
@@ -80,6 +97,7 @@ def content(checkout: Checkout, path: str) -> str:
 
             return Changes(Checkout.find(real)).tree_id()[:24]
         if os.path.isfile(real):
+            budget.spend(_COST_OF_A_FILE + os.path.getsize(real) * _COST_OF_A_BYTE)
             import hashlib
 
             found = hashlib.sha256()

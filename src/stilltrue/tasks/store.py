@@ -8,7 +8,6 @@ from stilltrue.base import clock, fields
 from stilltrue.errors import InputError
 from stilltrue.journal import Event
 from stilltrue.tasks import tables
-from stilltrue.tasks.branches import Branches
 from stilltrue.tasks.record import CHECK, LISTS, SETS, Record, State, id_of, replay
 from stilltrue.work import tombstones
 from stilltrue.workspace import Workspace, who
@@ -83,6 +82,8 @@ class TaskStore:
             seen = Record(State(seen), generation=self.generation(seen))
         self._journal.append([self.event(action, seen, change)])
         if action not in _AUTOMATIC and seen.state.name == tables.current(self.checkout):
+            from stilltrue.tasks.branches import Branches
+
             Branches(self.checkout, seen).confirm()
         if "scope" in change and action == "edit":
             self.workspace.wiring.on_task_change(self.workspace)

@@ -11,6 +11,8 @@ from stilltrue.journal import Event
 from stilltrue.work import tombstones
 
 KEPT_CHECKS = 50
+LAST_LOOK = "look"
+"""This state file has the drift that hooks last found in a worktree, and so some of the task's words."""
 
 
 class TaskTables:

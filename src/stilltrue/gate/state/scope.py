@@ -134,11 +134,12 @@ class Scope:
         from stilltrue.tasks import snapshots
 
         snapshot, checkout = self.task.snapshot, self._checkout
-        moved = [path for path, was in snapshot.files if snapshots.content(checkout, path) != was]
+        now = snapshots.contents(checkout, dict(snapshot.files))
+        moved = [path for path, was in snapshot.files if now[path] != was]
         if moved:
             from stilltrue.tasks.changes import TaskChanges
 
-            work = TaskChanges(checkout, self._record)
+            work = TaskChanges(checkout, self._record, only=moved)
             moved = [path for path in moved if not work.is_as_written(path)]
         moved += (name for name, was in snapshot.dependencies if snapshots.output(self._tasks(), name) != was)
         if not moved or not self._applies(self.task.name):

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
-from stilltrue.base import textfile
+from stilltrue.base import budget, textfile
 from stilltrue.citations import anchor_from_json
 from stilltrue.git import lines
+from stilltrue.git.filecache import FileCache
 from stilltrue.tasks import adrs
 from stilltrue.tasks.changes import TaskChanges
 from stilltrue.tasks.model import Signal
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     import regex
 
 _MAX_HITS = 10
+_COST_OF_A_BYTE = 1 / 20_000
 
 
 def signals(inputs: DriftInputs) -> Iterator[Signal]:
@@ -63,7 +66,11 @@ def _forbidden(work: TaskChanges, decision: Entry, what: str, drop: str) -> Iter
     from stilltrue.citations import regexes
 
     try:
-        hits = list(_added(work, regexes.compiled(decision.forbid)))
+        pattern = regexes.compiled(decision.forbid)
+        present = (path for path, change in work.changed.items() if change != "deleted")
+        known = FileCache(work.checkout, "forbidden", decision.forbid)
+        results = known.values(present, partial(_search, work, pattern))
+        hits = list(_added(work, pattern, [path for path in work.changed if results.get(path)]))
     except (regex.error, TimeoutError):
         yield Signal("unknown", f"the pattern of {what}, is invalid or too slow", (decision.forbid,), drop)
         return
@@ -73,14 +80,26 @@ def _forbidden(work: TaskChanges, decision: Entry, what: str, drop: str) -> Iter
         fix = f"{take_back('added that')}. Or {drop}"
         yield Signal("decision", f"{path} contradicts {what}", evidence, fix, path, found[0][0])
     for path, change in work.changed.items():
-        if change != "deleted" and b"\0" not in work.tree.head(path) and work.tree.unavailable(path):
+        if change != "deleted" and path not in results and work.tree.unavailable(path):
             message = f"{path} is too large to search for {what}"
             yield Signal("unchecked", message, (), "search it yourself", path)
 
 
-def _added(work: TaskChanges, pattern: "regex.Pattern[str]") -> Iterator[tuple[str, int, str]]:
+def _search(work: TaskChanges, pattern: "regex.Pattern[str]", paths: list[str]) -> Iterator[tuple[str, str]]:
+    """Yield whether each file matches, and nothing for a file of text that cannot be read."""
+    for path in paths:
+        if file := work.tree.read(path):
+            budget.spend(len(file.data) * _COST_OF_A_BYTE)
+            yield path, "yes" if matches(pattern, file.data) else ""
+        elif b"\0" in work.tree.head(path):
+            yield path, ""
+
+
+def _added(
+    work: TaskChanges, pattern: "regex.Pattern[str]", paths: list[str]
+) -> Iterator[tuple[str, int, str]]:
     """Yield the matching lines that the task added. One that it moved, indented or merged in is not new."""
-    hits = {file.path: matches(pattern, file.data) for file in work.tree.read_all(work.changed)}
+    hits = {file.path: matches(pattern, file.data) for file in work.tree.read_all(paths)}
     if not any(hits.values()):
         return
     before = _versions_before(work)
@@ -118,10 +137,10 @@ def _most(counts: Mapping[str, Counter[str]], versions: Iterable[str]) -> Counte
 
 
 def matches(pattern: "regex.Pattern[str]", data: bytes) -> list[tuple[int, str]]:
-    from stilltrue.citations.regexes import SECONDS_PER_FILE
+    from stilltrue.citations.regexes import SECONDS_PER_FILE, search
 
     text = textfile.source(data) or ""
-    if not pattern.search(text, timeout=SECONDS_PER_FILE):
+    if not search(pattern, text):
         return []
     rows = enumerate(text.split("\n"), 1)
     return [(number, line.strip()) for number, line in rows if pattern.search(line, timeout=SECONDS_PER_FILE)]

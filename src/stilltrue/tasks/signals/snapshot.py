@@ -19,8 +19,8 @@ def signals(inputs: DriftInputs) -> Iterator[Signal]:
 def _files(inputs: DriftInputs) -> Iterator[Signal]:
     state, checkout = inputs.record.state, inputs.tasks.checkout
     seen = dict.fromkeys(snapshots.matching(checkout, state.watch), "") | dict(state.snapshot.files)
-    for path, was in sorted(seen.items()):
-        now = snapshots.content(checkout, path)
+    for path, now in snapshots.contents(checkout, sorted(seen)).items():
+        was = seen[path]
         if now == was or inputs.work.is_as_written(path):
             continue
         if not now and inputs.work.tree.unavailable(path):
