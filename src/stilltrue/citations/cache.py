@@ -11,7 +11,7 @@ from typing import Any
 
 from stilltrue.base import budget, clock, digests, fields, sqlite
 
-RULES = 6
+RULES = 7
 """Raise this when a change to the checks would give another result for the same content."""
 MAX_BYTES = 512 * 2**20
 """Past this, the results that have gone unused for longest are dropped."""

@@ -151,7 +151,7 @@ def _result(found: Citation, seen: dict[str, str], asked: list["Question"], file
     """
     result: fields.Json = {"citation": found, "seen": seen}
     if asked:
-        result |= {"asked": asked, "answers": files.search.digest(asked), "tree": files.tree.state()}
+        result |= {"asked": asked, "answers": files.search.digest(asked), "trees": files.search.states(asked)}
     return result
 
 
@@ -162,11 +162,11 @@ def _stands(cached: fields.Json, key: bytes, files: Files, hasty: bool) -> bool:
     """
     if not _is_reusable(cached, files.tree):
         return False
-    if hasty or "asked" not in cached or cached["tree"] == files.tree.state():
+    if hasty or all(files.tree.state(glob) == state for glob, state in cached.get("trees", {}).items()):
         return True
     if files.search.digest(cached["asked"]) != cached["answers"]:
         return False
-    files.results.put(key, cached | {"tree": files.tree.state()})
+    files.results.put(key, cached | {"trees": files.search.states(cached["asked"])})
     return True
 
 

@@ -5,7 +5,7 @@ It only tells a check where to look. Whether code has moved there is still decid
 
 from functools import cached_property, reduce
 
-from stilltrue.citations import cache
+from stilltrue.citations import cache, languages
 from stilltrue.git import Checkout, CommitTree, Tree, refs, renames
 
 MAX_COMMITS = 300
@@ -17,36 +17,40 @@ class RenamedFiles:
     def __init__(self, tree: Tree, results: cache.ResultCache) -> None:
         self._tree = tree
         self._results = results
+        # These two are by the glob of a family of languages, since code is followed only within one.
+        self._holders: dict[str, dict[str, str]] = {}
+        self._renames: dict[str, renames.Renames] = {}
 
-    def only_holder(self, blob: str) -> str:
-        """Return the file that has a content, or an empty string if none or several have it."""
-        return self._holders.get(blob, "")
+    def only_holder(self, like: str, blob: str) -> str:
+        """Return the one file in the language of `like` that has a content, or else an empty string."""
+        glob = languages.glob_like(like)
+        if glob not in self._holders:
+            found: dict[str, str] = {}
+            for path, content in self._tree.contents(glob).items():
+                found[content] = "" if content in found else path
+            self._holders[glob] = found
+        return self._holders[glob].get(blob, "")
 
     def by_git(self, path: str) -> tuple[str, bool]:
         """Return what git takes a file to be renamed to, and whether no rename changed its content."""
         if self._tree.exists(path):
             return "", False
-        new_path, is_exact = self._all.get(path, ("", False))
+        glob = languages.glob_like(path)
+        if glob not in self._renames:
+            self._renames[glob] = self._all(glob)
+        new_path, is_exact = self._renames[glob].get(path, ("", False))
         return (new_path, is_exact) if new_path and self._tree.blob(new_path) else ("", False)
 
-    @cached_property
-    def _holders(self) -> dict[str, str]:
-        found: dict[str, str] = {}
-        for path, blob in self._tree.contents().items():
-            found[blob] = "" if blob in found else path
-        return found
-
-    @cached_property
-    def _all(self) -> renames.Renames:
+    def _all(self, glob: str) -> renames.Renames:
         tree = self._tree
         if isinstance(tree, CommitTree):
             return self._committed(tree.commit)
         head = refs.head(tree.checkout)
-        key = cache.key("uncommitted renames", head, tree.state())
+        key = cache.key("uncommitted renames", head, glob, tree.state(glob))
         steps = self._results.get(key)
         if steps is None:
             steps = [*renames.staged(self._offline, head)] if head else []
-            steps.append(renames.unstaged(tree.checkout, tree.contents()))
+            steps.append(renames.unstaged(tree.checkout, tree.contents(glob)))
             self._results.put(key, steps)
         return reduce(renames.joined, steps, self._committed(head) if head else {})
 

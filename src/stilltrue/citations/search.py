@@ -18,21 +18,21 @@ _MAX_LINE = 120
 _FOLDER_MODULES = ("__init__", "index", "mod", "lib")
 
 Question = list[Any]
-"""The name of a method of `WordSearch` and its arguments, in a form that can be cached."""
+"""The name of a method of `WordSearch` and its arguments, of which the first gives the language."""
 
 
 class WordSearch:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._indexes: dict[str, WordIndex] = {}
+        self._languages: dict[tuple[str, str], _Language] = {}
         self._texts: dict[str, str] = {}
         self._characters = 0
         self._asked: list[Question] | None = None
 
     def prepare(self, paths: Iterable[str]) -> None:
         """Get ready for many questions in the languages of these files. Processes forked later share this."""
-        for like in {languages.format_of(path).family: path for path in paths}.values():
-            self._index(like).fill_buckets()
+        for language in set(map(self._language, paths)):
+            language.index.fill_buckets()
 
     def holding(self, like: str, queries: Sequence[Sequence[str]], most: int | None = None) -> list[set[str]]:
         """Return, for each list of words, the files in the same language as `like` that have them all.
@@ -45,7 +45,7 @@ class WordSearch:
         """Return what `holding` does for one list, in order, without the paths that `unless` is found in."""
         self._note("first", like, words, most, unless)
         parts = [part for word in words for part in ([word] if is_hash(word) else WORD.findall(word))]
-        found = self._index(like).holding(parts)
+        found = self._language(like).index.holding(parts)
         if unless:
             is_unwanted = re.compile(unless).search
             found = (path for path in found if not is_unwanted(path))
@@ -57,19 +57,19 @@ class WordSearch:
     def in_modules(self, like: str, word: str, modules: Sequence[str]) -> list[str]:
         """Return, in order, the files in the language of `like` that have a word and one of these modules."""
         self._note("in_modules", like, word, modules)
-        family = languages.format_of(like).family
-        paths = {path for module in modules for path in self._paths_by_module.get((family, module), ())}
+        by_module = self._language(like).by_module
+        paths = {path for module in modules for path in by_module.get(module, ())}
         return sorted(path for path in paths if self._has(like, path, word))
 
     def named(self, name: str, words: Sequence[str] = ()) -> set[str]:
         """Return the files with this name, in any folder. Of several, keep those that have all the words."""
         self._note("named", name, words)
-        paths = self._paths_by_name.get(name, set())
+        paths = self._language(name).by_name.get(name, set())
         if len(paths) <= 1:
             return paths
         if any(map(is_hash, words)):
-            return paths.intersection(self._index(name).holding(words))
-        readable = (path for path in paths if self._contents.get(path))
+            return paths.intersection(self._language(name).index.holding(words))
+        readable = (path for path in paths if self._language(name).contents[path])
         return {path for path in readable if all(self._has(name, path, word) for word in words)}
 
     def text(self, path: str) -> str:
@@ -110,8 +110,13 @@ class WordSearch:
             paths = sorted(methods[method](*arguments))
             most = arguments[2] if method == "first" else None
             is_too_common = most is not None and len(paths) > most
-            answers.append(None if is_too_common else [(path, self._contents.get(path)) for path in paths])
+            contents = self._language(arguments[0]).contents
+            answers.append(None if is_too_common else [(path, contents[path]) for path in paths])
         return digests.of_parts(answers)
+
+    def states(self, questions: Iterable[Question]) -> dict[str, str]:
+        """Return the globs of all the files that could answer some questions, each with its state."""
+        return {glob: self._tree.state(glob) for glob in {languages.glob_like(each[1]) for each in questions}}
 
     def _note(self, *question: object) -> None:
         if self._asked is not None and list(question) not in self._asked:
@@ -119,44 +124,43 @@ class WordSearch:
 
     def _has(self, like: str, path: str, word: str) -> bool:
         """Return whether a file is in the language of `like` and has a word."""
-        index = self._index(like)
+        index = self._language(like).index
         if WORD.fullmatch(word):
             return index.has(path, word)
         return all(index.has(path, part) for part in WORD.findall(word)) and _has_word(self.text(path), word)
 
-    def _index(self, like: str) -> WordIndex:
-        family = languages.format_of(like).family
-        if family not in self._indexes:
-            own = {path: self._contents[path] for path in self._paths_by_family.get(family, ())}
-            self._indexes[family] = WordIndex(self._tree, own)
-        return self._indexes[family]
+    def _language(self, like: str) -> "_Language":
+        key = languages.format_of(like).family, languages.glob_like(like)
+        if key not in self._languages:
+            self._languages[key] = _Language(self._tree, *key)
+        return self._languages[key]
+
+
+class _Language:
+    """Holds the files of one family of languages."""
+
+    def __init__(self, tree: Tree, family: str, glob: str) -> None:
+        self._tree, self._family = tree, family
+        files = tree.contents(glob).items()
+        self.contents = {path: blob for path, blob in files if languages.format_of(path).family == family}
 
     @cached_property
-    def _contents(self) -> dict[str, str]:
-        return self._tree.contents()
+    def index(self) -> WordIndex:
+        return WordIndex(self._tree, self._family, self.contents)
 
     @cached_property
-    def _paths_by_name(self) -> dict[str, set[str]]:
+    def by_name(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}
-        for path in self._contents:
+        for path in self.contents:
             found.setdefault(path.rpartition("/")[2], set()).add(path)
         return found
 
     @cached_property
-    def _paths_by_family(self) -> dict[str, list[str]]:
+    def by_module(self) -> dict[str, list[str]]:
+        """Return the paths by the name with which they are imported."""
         found: dict[str, list[str]] = {}
-        for path in self._contents:
-            found.setdefault(languages.format_of(path).family, []).append(path)
-        return found
-
-    @cached_property
-    def _paths_by_module(self) -> dict[tuple[str, str], list[str]]:
-        """Return the paths by their family of languages and the name by which they are imported."""
-        found: dict[tuple[str, str], list[str]] = {}
-        for family, paths in self._paths_by_family.items():
-            for path in paths:
-                module = _folder_of(path) if family == "go" else module_of(path)
-                found.setdefault((family, module), []).append(path)
+        for path in self.contents:
+            found.setdefault(_folder_of(path) if self._family == "go" else module_of(path), []).append(path)
         return found
 
 

@@ -1,4 +1,4 @@
-"""Knows which words each of some files has, and keeps that in `words.db`, so a content is read only once.
+"""Knows which words each of some files has, and keeps that in `wordindex.db`, so a content is read once.
 
 A word is kept as a 32-bit checksum, with no order and no text. Two words in a large repository may share
 one, which costs a needless look at a file. The database is open only while the index is being loaded, and
@@ -20,13 +20,14 @@ from stilltrue.git import Tree
 
 _FORMAT = sqlite.Format(
     version=1,
-    tables="CREATE TABLE IF NOT EXISTS words (blob TEXT NOT NULL UNIQUE, checksums BLOB NOT NULL);",
+    tables="""CREATE TABLE IF NOT EXISTS contents (
+        family TEXT NOT NULL, blob TEXT NOT NULL, checksums BLOB NOT NULL, UNIQUE (family, blob));""",
     settings="PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL",
     wait_seconds=1,
     is_private=True,
 )
-_SPARE_CONTENTS = 5000
-"""How many contents are kept besides those of the tree, for other branches and worktrees."""
+_SPARE_CONTENTS = 3000
+"""How many contents of a family are kept besides those of the tree, for other branches and worktrees."""
 _SCANS_BEFORE_BUCKETS = 100
 _BUCKETS = 2**16
 """A word's bucket is the part of its checksum that `hash_name` gives, so a hashed name has a bucket too."""
@@ -36,10 +37,10 @@ _SPACE_BETWEEN_WORDS = bytes(byte if WORD.match(chr(byte)) else ord(" ") for byt
 
 
 class WordIndex:
-    def __init__(self, tree: Tree, contents: Mapping[str, str]) -> None:
-        """Index these files of a tree, which are given with the ids of their contents."""
+    def __init__(self, tree: Tree, family: str, contents: Mapping[str, str]) -> None:
+        """Index a tree's files in one family of languages, which are given with the ids of their contents."""
         budget.spend(_COST_PER_FILE * len(contents))
-        self._checksums = _load(tree, contents)
+        self._checksums = _load(tree, family, contents)
         self._paths = sorted(self._checksums)
         self._buckets: list[array[int]] = []
         self._scans = 0
@@ -107,13 +108,14 @@ def _checksums_in(data: bytes) -> "array[int]":
     return array("I", sorted(map(_checksum, set(WORD.findall(textfile.source(data) or "")))))
 
 
-def _load(tree: Tree, contents: Mapping[str, str]) -> "dict[str, array[int]]":
+def _load(tree: Tree, family: str, contents: Mapping[str, str]) -> "dict[str, array[int]]":
     """Return the checksums of each file that can be read. Only new contents are read."""
-    database = os.path.join(tree.checkout.state_folder, "words.db")
+    database = os.path.join(tree.checkout.state_folder, "wordindex.db")
     stored: dict[str, array[int]] = {}
     with _disposable(database), closing(sqlite.connect_or_create(database, _FORMAT)) as db:
-        query = "SELECT blob, checksums FROM words WHERE blob IN (SELECT value FROM json_each(?))"
-        for blob, data in db.execute(query, (json.dumps([*contents.values()]),)):
+        query = """SELECT blob, checksums FROM contents
+            WHERE family = ? AND blob IN (SELECT value FROM json_each(?))"""
+        for blob, data in db.execute(query, (family, json.dumps([*contents.values()]))):
             stored[blob] = array("I", data)
     found = {path: stored[blob] for path, blob in contents.items() if blob in stored}
     new = {}
@@ -124,22 +126,23 @@ def _load(tree: Tree, contents: Mapping[str, str]) -> "dict[str, array[int]]":
             found[file.path] = new[file.blob] = _checksums_in(file.data)
     finally:
         if new:
-            _save(database, new, tree)
+            _save(database, family, new, [*contents.values()])
     return found
 
 
-def _save(database: str, new: "Mapping[str, array[int]]", tree: Tree) -> None:
+def _save(database: str, family: str, new: "Mapping[str, array[int]]", present: list[str]) -> None:
     with (
         _disposable(database),
         closing(sqlite.connect_or_create(database, _FORMAT)) as db,
         sqlite.writing(db),
     ):
-        db.executemany("REPLACE INTO words VALUES (?, ?)", new.items())
-        present = tree.contents().values()
-        if db.execute("SELECT count(*) FROM words").fetchone()[0] > len(present) + _SPARE_CONTENTS:
-            query = """DELETE FROM words WHERE rowid IN (SELECT rowid FROM words
-                WHERE blob NOT IN (SELECT value FROM json_each(?)) ORDER BY rowid DESC LIMIT -1 OFFSET ?)"""
-            db.execute(query, (json.dumps([*present]), _SPARE_CONTENTS // 2))
+        db.executemany("REPLACE INTO contents VALUES (?, ?, ?)", [(family, *each) for each in new.items()])
+        oldest = """SELECT rowid FROM contents
+            WHERE family = ? AND blob NOT IN (SELECT value FROM json_each(?))
+            ORDER BY rowid DESC LIMIT -1 OFFSET ?"""
+        db.execute(
+            f"DELETE FROM contents WHERE rowid IN ({oldest})", (family, json.dumps(present), _SPARE_CONTENTS)
+        )
 
 
 @contextmanager

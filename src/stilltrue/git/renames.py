@@ -41,10 +41,10 @@ def staged(checkout: Checkout, commit: str) -> Iterator[Renames]:
 
 
 def unstaged(checkout: Checkout, contents: Mapping[str, str]) -> Renames:
-    """Return the files that left the index's place for them, and whose content is now at a new path."""
+    """Return the renames that the index does not know of, among files that are given with their contents."""
     rows = (row.partition("\t") for row in checkout.names("ls-files", "-z", "--stage"))
     index = {path: details.split()[1] for details, _, path in rows}
-    gone = {path: blob for path, blob in index.items() if not contents.get(path)}
+    gone = {path: blob for path, blob in index.items() if contents.get(path) == ""}
     added = [(blob, path) for path, blob in contents.items() if blob and path not in index]
     counts, new_paths = Counter([*gone.values(), *(blob for blob, _ in added)]), dict(added)
     return {path: (new_paths.get(blob, "") if counts[blob] == 2 else "", True) for path, blob in gone.items()}

@@ -124,6 +124,9 @@ class Tree(ABC):
             self._snapshots[glob] = self._take_snapshot(glob)
         return self._snapshots[glob]
 
+    def has_snapshot(self, glob: str) -> bool:
+        return glob in self._snapshots
+
     def repository(self, folder: str) -> "Tree | None":
         """Return the tree of a submodule or nested repository, or None if it is not checked out."""
         if folder not in self._inner:

@@ -34,15 +34,22 @@ def recall(
     served: dict[str, Found] = {}
     withheld: list[Memory] = []
     unmerged = 0
+    stale = None
     with tiers.workspace.citations.checker() as checker:
         relations = Relations(tiers, checker, session)
         for store, id in _ranked(tiers, query, paths, session):
+            if len(withheld) == k and not stale:
+                from stilltrue.memory.known_stale import KnownStale  # Most recalls meet few that are stale.
+
+                stale = KnownStale(checker, query)
+            if stale and stale.has(store, id):
+                continue
             record = store.get(id)
             if not record or not tiers.is_listed(record, session):
                 continue
             if len(withheld) == k and record.is_expired(store.days, now):
                 continue
-            found = to_memory(store, record, checker, now)
+            found = to_memory(store, record, checker, now, diffs=len(withheld) < k)
             if is_out_of_scope(found, paths):
                 continue
             if found.served:
@@ -52,8 +59,12 @@ def recall(
                 unmerged += 1
             elif len(withheld) < k and is_reportable(record, found):
                 withheld.append(found)
+            elif stale:
+                stale.add(store, record)
             if len(served) == k:
                 break
+        if stale:
+            stale.save()
     lifetime.renew_session_notes(tiers, session, now)
     return serve(tiers, list(served.values()), withheld, budget, now)._replace(unmerged=unmerged)
 

@@ -6,6 +6,7 @@ from stilltrue.citations import languages, wordindex
 from stilltrue.citations.anchors import hash_name
 from stilltrue.citations.search import WordSearch
 from stilltrue.git import Checkout, WorkTree, renames
+from stilltrue.memory.store import MemoryStore
 from tests.citations.code.test_moves import CHARGE, PAY, REFUND, where
 
 
@@ -132,10 +133,10 @@ def test_the_index_holds_no_text_and_outlives_damage(repo, work):
     queries = [["password"], ["naïve", hash_name("password")], ["password?"], ["pass"], []]
     expected = [{"a.py", "b.py"}, {"a.py"}, {"b.py"}, set(), {"a.py", "b.py"}]
     assert search(repo).holding("x.py", queries) == expected
-    assert not any(b"hunter2" in file.read_bytes() for file in repo.state.glob("words.db*"))
+    assert not any(b"hunter2" in file.read_bytes() for file in repo.state.glob("wordindex.db*"))
     work()
     assert search(repo).holding("x.py", queries) == expected and "indexed" not in work()
-    (repo.state / "words.db").write_bytes(b"damaged" * 1000)
+    (repo.state / "wordindex.db").write_bytes(b"damaged" * 1000)
     assert search(repo).holding("x.py", queries) == expected
 
 
@@ -149,3 +150,25 @@ def test_only_files_that_could_hold_a_twin_are_parsed_for_one(repo, work):
     assert twin in parsed and shuffled not in parsed
     repo.remove("pay.py")
     assert now().status != "valid"
+
+
+def test_recall_passes_over_what_it_found_stale_until_that_could_hold(repo, monkeypatch):
+    code = {n: f"def charge_{n}(card):\n    return gateway.submit(card, amount_{n})\n" for n in range(4)}
+    for n in code:
+        repo.write(f"pay{n}.py", code[n])
+    ids = [repo.remember(f"Payment rule {name}", f"pay{n}.py") for n, name in enumerate("wxyz")]
+    for n in code:
+        repo.remove(f"pay{n}.py")
+    first = repo.memory.recall("payment", k=1)
+    passed_over = [n for n in code if ids[n] != first.withheld[0].id]
+    loaded, get = [], MemoryStore.get
+    monkeypatch.setattr(MemoryStore, "get", lambda store, id: loaded.append(id) or get(store, id))
+    assert repo.memory.recall("payment", k=1) == first and loaded == [first.withheld[0].id]
+
+    repo.write("back.py", code[passed_over[0]])
+    assert [each.id for each in repo.memory.recall("payment", k=1).memories] == [ids[passed_over[0]]]
+    repo.remove("back.py")
+    repo.write("notes.txt", "Payments are final.\n")
+    assert repo.served("payment", k=1) == []
+    repo.memory.confirm(ids[passed_over[1]], cite=["notes.txt"])
+    assert [each.id for each in repo.memory.recall("payment", k=1).memories] == [ids[passed_over[1]]]

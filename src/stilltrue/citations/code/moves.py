@@ -57,7 +57,7 @@ class MoveFinder:
         anchor, tree = self._anchor, self._files.tree
         if not anchor.probes or is_hash(anchor.symbol) or is_hash(anchor.scope) or tree.exists(anchor.path):
             return ""
-        path = self._files.renames.only_holder(anchor.blob)
+        path = self._files.renames.only_holder(anchor.path, anchor.blob)
         if not self._may_be_new_path(path) or languages.format_of(path) != languages.format_of(anchor.path):
             return ""
         if all(probe.route == "filename" for probe in anchor.probes) and basename(path) != basename(

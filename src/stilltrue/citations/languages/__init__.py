@@ -19,6 +19,7 @@ Stored fingerprints are digests of a reader's tokens, so those must not change o
 """
 
 import re
+from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -87,6 +88,21 @@ def format_of(path: str, text: str = "") -> Format:
             if word in _BY_INTERPRETER:
                 return _BY_INTERPRETER[word]
     return _PLAIN_TEXT
+
+
+def glob_like(path: str) -> str:
+    """Return a glob for the files in the family of a path. It may match a few others too."""
+    ending = path.rpartition("/")[2].rpartition(".")[2]
+    family = format_of(path).family
+    is_usual = "." in path.rpartition("/")[2] and ending in (ending.lower(), ending.upper())
+    return _glob_of(family) if family not in ("", "make") and (is_usual or ending.endswith("file")) else "**"
+
+
+@cache
+def _glob_of(family: str) -> str:
+    endings = [ending for each in _FORMATS if each.family == family for ending in each.endings.split()]
+    spelled = ("file" if each.endswith("file") else f".{each},.{each.upper()}" for each in endings)
+    return f"**/*{{{','.join(dict.fromkeys(spelled))}}}"
 
 
 def load(name: str) -> Any:
