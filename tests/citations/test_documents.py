@@ -5,7 +5,6 @@ import sys
 import pytest
 
 from stilltrue.citations.documents import Document
-from stilltrue.citations.parsing import trees
 from stilltrue.citations.parsing.stream import MARKERS, Lines
 from stilltrue.git import File
 
@@ -54,13 +53,6 @@ def test_random_bytes_are_read_or_left_as_text(ending):
     for alphabet in (range(1, 256), b"(){}[]<>\"'`$#/\\*:;,= \nab-"):
         document = Document(File(f"a.{ending}", bytes(chance.choices(alphabet, k=1000))))
         assert document.view("code") or document.view("text")
-
-
-def test_a_parse_that_takes_too_long_leaves_the_file_as_text(monkeypatch):
-    text = "a = 1\n" * 6000
-    assert read("a.py", text).view("code")
-    monkeypatch.setattr(trees, "MAX_SECONDS", 0)
-    assert not read("a.py", text).view("code")
 
 
 @pytest.mark.parametrize(

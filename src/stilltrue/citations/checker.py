@@ -15,6 +15,7 @@ The file reads in the order of a check, and the first step that has an answer en
 """
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -96,7 +97,9 @@ def _check_evidence(anchor: CodeAnchor, files: Files, hasty: bool) -> Citation:
 
 def _overruled(anchor: CodeAnchor, by_tokens: Citation, files: Files, hasty: bool, seen: object) -> Citation:
     """Step 8: check the evidence, unless that has been done for the same content."""
-    if by_tokens.status == "missing" and not files.tree.blob(anchor.path):
+    if by_tokens.status == "unavailable" or (
+        by_tokens.status == "missing" and not files.tree.blob(anchor.path)
+    ):
         return by_tokens
     key = cache.key(by_tokens, files.tree.blob(by_tokens.path), seen)
     cached = files.results.get(key)
@@ -195,6 +198,9 @@ class _CodeCheck:
     def cited_place(self, document: "Document") -> Citation | None:
         """Step 4: look for the same code in the cited scope, on whatever lines it stands."""
         anchor = self.anchor
+        if anchor.view in ("code", "keys", "comments") and document.refusal:
+            # The same lines as plain text would not show that the code round them means the same.
+            return anchor.citation("unavailable", note=f"the file is not parsed, because {document.refusal}")
         copies = self.matches.in_cited_scope(document)
         if match := self.matches.pick(copies):
             return self._unless_replaced(match, document)
@@ -519,6 +525,9 @@ class Citations:
         try:
             yield Checker(Files(tree, self._results), hasty)
         finally:
+            # Unless something was parsed, there is no process to end, and no import to pay for.
+            if capped := sys.modules.get("stilltrue.citations.parsing.capped"):
+                capped.stop()
             self._results.save()
 
     def forget_results(self) -> None:

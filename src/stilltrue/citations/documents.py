@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 from stilltrue.base import budget, textfile
-from stilltrue.citations import languages
+from stilltrue.citations import cache, languages
 from stilltrue.citations.anchors import View
-from stilltrue.citations.parsing import text
-from stilltrue.citations.parsing.stream import Lines, Stream, Symbol, Unparsable, Views
+from stilltrue.citations.parsing import capped, text
+from stilltrue.citations.parsing.stream import Lines, Stream, Symbol, TooCostly, Unparsable, Views
 from stilltrue.git import File
 
 _COST_OF_A_CHARACTER = 0.006
@@ -18,18 +19,31 @@ Recall = Callable[["Document", Callable[[], Views]], Views]
 
 
 class Document:
-    def __init__(self, file: File, recall: Recall | None = None) -> None:
+    def __init__(
+        self, file: File, recall: Recall | None = None, results: cache.ResultCache | None = None
+    ) -> None:
         self._recall = recall
         self.path = file.path
         self.blob = file.blob
         self.text = textfile.source(file.data)
         self.format = languages.format_of(file.path, self.text or "")
+        self._results = results
+        """Where it is noted that the file passes the cap on parsing, so that it is not tried again."""
 
     @cached_property
     def shown(self) -> str:
         """Return the text that excerpts come from. That of a notebook has none of its outputs."""
-        text = self.text or ""
-        return str(languages.load(self.format.shown)(text)) if text and self.format.shown else text
+        if not self.text or not self.format.shown:
+            return self.text or ""
+        try:
+            return str(self._run(self.format.shown))
+        except Unparsable:
+            return ""
+
+    @property
+    def refusal(self) -> str:
+        """Return the limit on memory or time that keeps the file from being parsed, if one does."""
+        return self._parsed.refusal
 
     @cached_property
     def lines(self) -> list[str]:
@@ -93,6 +107,8 @@ class Document:
         if self.text is None:
             return None
         budget.spend(len(self.text) * _COST_OF_A_CHARACTER / 4)
+        if text.is_too_wordy(self.text):
+            return None
         stream = Stream()
         text.add_lines(stream, enumerate(self.text.split("\n"), 1))
         return stream
@@ -100,7 +116,10 @@ class Document:
     @cached_property
     def _comments(self) -> Stream | None:
         views = self._parsed
-        return views.streams.get("comments") if views.comments is None else text.comments(views.comments)
+        if views.comments is None:
+            return views.streams.get("comments")
+        is_too_wordy = text.is_too_wordy("\n".join(comment for _, comment in views.comments))
+        return None if is_too_wordy else text.comments(views.comments)
 
     @cached_property
     def _parsed(self) -> Views:
@@ -112,10 +131,25 @@ class Document:
         assert self.text is not None
         budget.spend(len(self.text) * _COST_OF_A_CHARACTER)
         try:
-            views: Views = languages.load(self.format.reader)(self.text)
+            views: Views = self._run(self.format.reader)
             return views
+        except TooCostly as error:
+            return Views({}, refusal=str(error))
         except (Unparsable, RecursionError):
             return Views({})
+
+    def _run(self, function: str) -> Any:
+        """Apply one of its language's functions to the text, unless that has passed the cap before."""
+        key = cache.key("too costly", function, self.blob, capped.MAX_MEGABYTES, capped.MAX_SECONDS)
+        if self._results and (cause := self._results.get(key)):
+            raise TooCostly(cause)
+        try:
+            return capped.run(function, self.text or "")
+        except TooCostly as error:
+            if self._results:
+                self._results.put(key, str(error))
+                self._results.save()  # The pass may yet be cut short.
+            raise
 
 
 def _with_dots(name: str) -> str:

@@ -52,7 +52,7 @@ class Files:
     def kept(self) -> "KeptDocuments":
         from stilltrue.citations.kept import KeptDocuments
 
-        return KeptDocuments()
+        return KeptDocuments(self.results)
 
     def document(self, path: str) -> "Document | None":
         """Return a file, or None if it cannot be read. The most recently used ones are kept."""

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from stilltrue.citations.cache import ResultCache
 from stilltrue.citations.documents import Document
 from stilltrue.citations.parsing.stream import Views
 from stilltrue.git import File
@@ -45,7 +46,8 @@ class Parses:
 
 
 class KeptDocuments:
-    def __init__(self) -> None:
+    def __init__(self, results: ResultCache) -> None:
+        self._results = results
         self._parses = Parses()
         self._documents: dict[str, Document] = {}
         """The one that was used last comes last."""
@@ -60,14 +62,14 @@ class KeptDocuments:
         return document
 
     def add(self, file: File) -> Document:
-        document = self._documents[file.path] = Document(file, self._parses.views)
+        document = self._documents[file.path] = Document(file, self._parses.views, self._results)
         self._weigh(file.path, len(document.text or "") * _BYTES_PER_CHARACTER)
         self._make_room()
         return document
 
     def passing(self, file: File) -> Document:
         """Return a file that the caller keeps. It is parsed only if no process has shelved it."""
-        return Document(file, self._parses.views)
+        return Document(file, self._parses.views, self._results)
 
     def share(self, shelf: "Shelf | None" = None) -> "Shelf":
         """Put every parse on a shelf from now on, for other processes. Return that shelf."""

@@ -47,12 +47,12 @@ def first_hit(
 ) -> tuple[int, str] | None:
     """Return the number and the text of the first line on which a pattern occurs, or raise `TimeoutError`."""
     if is_notebook(path):
-        from stilltrue.citations.languages import notebook
+        from stilltrue.citations.parsing import capped
         from stilltrue.citations.parsing.stream import Unparsable
 
         budget.spend(len(text) / 1000)
         with suppress(Unparsable):
-            lines = notebook.searchable(text)
+            lines: list[tuple[int, str]] = capped.run("notebook:searchable", text)
             if hit := first_hit(pattern, "", "\n".join(line for _, line in lines), with_outputs=False):
                 return lines[hit[0] - 1]
             if not with_outputs:

@@ -84,6 +84,8 @@ def find_symbols(document: Document, name: str, *, overloads: bool = False) -> l
     stream, found = document.view(document.symbol_view), document.symbols(name)
     if not stream:
         cause = "does not parse" if document.format.reader else "is not in a language whose symbols are known"
+        if document.refusal:
+            cause = f"is not parsed, because {document.refusal}"
         raise InputError(f"{document.path} {cause}; cite lines, as in {document.path}:1-5")
     if not found:
         names = {own_name(symbol.name): symbol.name for symbol in stream.symbols}
@@ -130,6 +132,8 @@ def _select(target: Target, document: Document) -> tuple[View, Stream, Span, Lin
         span = stream and stream.span(lines)
         if stream and span and not (document.format.indented and stream.has_error_on(lines)):
             return view, stream, span if target.lines else stream.whole, lines, ""
+    if not document.view("text"):
+        raise InputError(f"{document.path} has over a million words and lines; cite the whole file")
     raise InputError(f"lines {lines.start}-{lines.end} of {document.path} are blank; cite lines with content")
 
 

@@ -192,6 +192,8 @@ class EvidenceCheck:
         what = _describe(ground, self.citation.path)
         if not found:
             self.is_final = False
+            if (holder := files.document(ground.path)) and holder.refusal:
+                return Change(ground, f"{what} cannot be checked, because {holder.refusal}")
             return Change(
                 ground, f"{what} is gone" if not has_moved_on else f"{what} is no longer the one used"
             )

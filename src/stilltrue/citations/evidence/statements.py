@@ -22,9 +22,9 @@ from stilltrue.citations.parsing.stream import (
     Span,
     Stream,
     Symbol,
+    is_body_type,
     own_name,
 )
-from stilltrue.citations.parsing.syntax import is_body_type
 
 SELF = ("self", "this", "cls", "$this", "super")
 MIN_TABLE_ROWS = 5

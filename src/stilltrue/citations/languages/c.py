@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from stilltrue.citations.parsing import syntax
 from stilltrue.citations.parsing.syntax import Definitions, Language, Part, code_in, named, type_of, types
-from stilltrue.citations.parsing.trees import limit_open_angles, source_of
+from stilltrue.citations.parsing.trees import source_of
 
 _MACRO_TOKEN = re.compile(
     r"""//.*|(\w*"(?:\\.|[^"\\])*"?|\w*'(?:\\.|[^'\\])*'?|[\w.]+|[-+<>=!&|#:*/%^]=|->|([-+<>&|#:])\2|\S)"""
@@ -70,4 +70,4 @@ C = Language(
     wrappers=types("template_declaration"),
     closures=types("compound_statement"),
 )
-CPP = C._replace(grammar="tree_sitter_cpp", guard=limit_open_angles)
+CPP = C._replace(grammar="tree_sitter_cpp")

@@ -5,7 +5,7 @@ from tree_sitter import Node
 from stilltrue.citations.parsing import syntax
 from stilltrue.citations.parsing.syntax import Language, Part, named, types
 from stilltrue.citations.parsing.text import remove_margin
-from stilltrue.citations.parsing.trees import limit_open_angles, source_of
+from stilltrue.citations.parsing.trees import source_of
 
 
 def _raw_string(node: Node, parts: list[Part]) -> list[Part]:
@@ -34,5 +34,4 @@ CSHARP = Language(
     lists=types("file_scoped_namespace_declaration"),
     wrappers=types("field_declaration event_field_declaration variable_declaration"),
     closures=types("lambda_expression block"),
-    guard=limit_open_angles,
 )

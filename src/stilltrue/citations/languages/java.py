@@ -5,7 +5,7 @@ from textwrap import dedent
 from tree_sitter import Node
 
 from stilltrue.citations.parsing.syntax import Language, Part, drop_parentheses, join_sum, named, types
-from stilltrue.citations.parsing.trees import limit_open_angles, source_of
+from stilltrue.citations.parsing.trees import source_of
 
 
 def _string(node: Node, parts: list[Part]) -> list[Part]:
@@ -37,5 +37,4 @@ JAVA = Language(
     wrappers=types("field_declaration constant_declaration"),
     closures=types("lambda_expression block"),
     annotations=dict.fromkeys(("marker_annotation", "annotation"), _is_for_checkers),
-    guard=limit_open_angles,
 )

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from stilltrue.citations.parsing import syntax
 from stilltrue.citations.parsing.syntax import Definitions, Language, Part, code_in, named, type_of, types
-from stilltrue.citations.parsing.trees import limit_open_angles, source_of
+from stilltrue.citations.parsing.trees import source_of
 
 _FUNCTIONS = types("function_expression arrow_function generator_function")
 _KEYED = types(
@@ -164,7 +164,6 @@ _TYPED = JAVASCRIPT._replace(
     annotations=dict.fromkeys(
         types("type_annotation type_predicate_annotation type_parameters type_arguments"), _annotates
     ),
-    guard=limit_open_angles,
 )
 TYPESCRIPT = _TYPED._replace(grammar="tree_sitter_typescript:language_typescript")
 TSX = _TYPED._replace(grammar="tree_sitter_typescript:language_tsx")

@@ -1,14 +1,12 @@
 """Reads Markdown. A heading names its section. Wrapping, bullet style and emphasis style do not count."""
 
 import re
-import time
-from functools import partial
 
 from markdown_it.token import Token
 
 from stilltrue.base import markdown
 from stilltrue.citations.parsing import text as plain_text
-from stilltrue.citations.parsing.stream import ITEM, MAX_SECONDS, Stream, Unparsable, Views, qualify
+from stilltrue.citations.parsing.stream import ITEM, Stream, Unparsable, Views, qualify
 
 _ITEMS = frozenset(("paragraph", "heading", "list_item", "blockquote", "tr"))
 # The parser replaces NUL, so no text can pass for one of these marks.
@@ -25,7 +23,6 @@ def read(text: str) -> Views:
         text = front.body_in_place()
     parser = markdown.parser()
     parser.options["inline_definitions"] = True
-    parser.inline.ruler.before("link", "deadline", partial(_watch_clock, time.thread_time() + MAX_SECONDS))
     tokens = parser.enable(["table", "strikethrough"]).parse(text)
     if markdown.is_cut_short(tokens):
         raise Unparsable
@@ -71,13 +68,6 @@ def spellings(name: str) -> list[str]:
 def _slug(heading: str) -> str:
     """Spell a heading as the fragment of a link to it."""
     return "-".join(re.sub(r"[^\w\s-]", "", heading.lower()).split())
-
-
-def _watch_clock(deadline: float, state: object, silent: bool) -> bool:
-    """Stop the parser at a deadline, as every open bracket starts a long search for a link."""
-    if time.thread_time() >= deadline:
-        raise Unparsable
-    return False
 
 
 def _title(inline: Token) -> str:

@@ -75,7 +75,7 @@ def sources(text: str) -> str:
 
 def searchable(text: str) -> list[tuple[int, str]]:
     """Return each line of the sources with its line in the file. Raise `Unparsable` for a broken file."""
-    return [line for cell in _parse(text)[0] for line in cell.lines()]
+    return [(line, source) for cell in _parse(text)[0] for line, source in cell.lines()]
 
 
 def _parse(text: str) -> tuple[list[_Cell], str]:

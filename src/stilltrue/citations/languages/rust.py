@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from stilltrue.citations.parsing import syntax
 from stilltrue.citations.parsing.syntax import Definitions, Language, Part, named, type_of, types, without
-from stilltrue.citations.parsing.trees import limit_open_angles, source_of
+from stilltrue.citations.parsing.trees import source_of
 
 _JUMPS = types("return_expression break_expression continue_expression")
 
@@ -87,5 +87,4 @@ RUST = Language(
     unstructured=types("token_tree token_tree_pattern"),
     prefixes=types("attribute_item"),
     annotations={"attribute_item": _is_for_compiler},
-    guard=limit_open_angles,
 )

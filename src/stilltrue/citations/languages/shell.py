@@ -6,15 +6,9 @@ from itertools import pairwise
 from tree_sitter import Node
 
 from stilltrue.citations.parsing.syntax import Language, Part, code_in, named, type_of, types, without
-from stilltrue.citations.parsing.trees import limit_ambiguity, source_in, source_of
+from stilltrue.citations.parsing.trees import source_in, source_of
 
 _BREAKABLE = types("[[ ]] && ||")
-
-
-def _guard(text: str) -> None:
-    """Refuse very long pipelines, because the grammar keeps a reading open for every stage."""
-    commands = re.sub(r"\|\s++", "|", text.replace("\\\n", "").replace("||", "")).split("\n")
-    limit_ambiguity(command.count("|") for command in commands)
 
 
 def _quoted(node: Node, parts: list[Part]) -> list[Part]:
@@ -98,5 +92,4 @@ SHELL = Language(
     wrappers=types("declaration_command"),
     closures=types("command"),
     directives=("#!/",),
-    guard=_guard,
 )

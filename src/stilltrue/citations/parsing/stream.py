@@ -17,8 +17,9 @@ OPENERS = frozenset((ITEM, GROUP))
 CLOSERS = frozenset((END_ITEM, END_GROUP))
 MARKERS = OPENERS | CLOSERS
 MAX_DEPTH = 300
-MAX_SECONDS = 10
+MAX_TOKENS = 1_500_000
 _MAX_SCOPE_CHARACTERS = 1000
+_BODIES = ("block", "_body", "compound_statement", "declaration_list", "do_group")
 
 Role = Literal["function", "type", "value", "mention"]
 """A mention, such as a prototype or a Rust `impl`, gives way to a definition of the same name."""
@@ -26,6 +27,10 @@ Role = Literal["function", "type", "value", "mention"]
 
 class Unparsable(Exception):
     """The file can only be read as plain text."""
+
+
+class TooCostly(Unparsable):
+    """The file may be sound, but it passes a limit on memory or time. The message says which."""
 
 
 class Lines(NamedTuple):
@@ -225,9 +230,40 @@ Comments = list[tuple[int, str]]
 class Views:
     """This is what a reader makes of a file. Few citations need the comments, so those are left as text."""
 
-    def __init__(self, streams: dict[str, Stream], comments: Comments | None = None) -> None:
+    def __init__(
+        self, streams: dict[str, Stream], comments: Comments | None = None, refusal: str = ""
+    ) -> None:
         self.streams = streams
         self.comments = comments
+        self.refusal = refusal
+        """The limit that kept the file from being read, if one did."""
+
+    def pack(self) -> tuple[object, ...]:
+        """Return it as the plain data that `marshal` can carry."""
+        streams = {}
+        for name, each in self.streams.items():
+            symbols = [(symbol.name, symbol.role, *symbol.span) for symbol in each.symbols]
+            notes = each.kinds, each.statements, each.annotations
+            streams[name] = each.tokens, each.starts, each.ends, symbols, list(map(tuple, each.errors)), notes
+        return streams, self.comments, self.refusal
+
+    @staticmethod
+    def unpack(packed: Any) -> "Views":
+        views = Views({}, *packed[1:])
+        for name, fields in packed[0].items():
+            stream = views.streams[name] = Stream()
+            stream.tokens, stream.starts, stream.ends, symbols, errors, notes = fields
+            stream.symbols = [
+                Symbol(symbol, role, Span(first, last)) for symbol, role, first, last in symbols
+            ]
+            stream.errors = [Lines(*each) for each in errors]
+            stream.kinds, stream.statements, stream.annotations = notes
+        return views
+
+
+def is_body_type(kind: str) -> bool:
+    """Return whether the children of this type of node are statements or members, in any grammar."""
+    return kind.endswith(_BODIES) and not kind.endswith("parameter_declaration_list")
 
 
 def qualify(scope: str, name: str) -> str:

@@ -8,7 +8,6 @@ differs from `a + b * c`, and JavaScript keeps its fingerprint when its file bec
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from tree_sitter import Node
@@ -26,6 +25,7 @@ from stilltrue.citations.parsing.stream import (
     Stream,
     Unparsable,
     Views,
+    is_body_type,
     qualify,
 )
 from stilltrue.citations.parsing.trees import parse, source_of
@@ -38,7 +38,6 @@ Define = Callable[[Node], Definitions]
 """Takes a node, and returns the names that it defines, without their scope."""
 
 _LITERAL = re.compile(r"string|heredoc_body|nowdoc_body|char|rune|regex|template_literal_type")
-_BODY = re.compile(r"(?:block|_body|compound_statement|(?<!parameter_)declaration_list|do_group)$")
 _BRACKET_STEPS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _CONTINUATION = re.compile(rb"(?<=\s)\\\n|\\\n(?=\s)")
 _ERROR = "\ufffd"
@@ -489,9 +488,3 @@ class _Reader:
 def _hidden_text(gap: bytes) -> list[Part]:
     text = _CONTINUATION.sub(b"", gap).strip()
     return [text.decode(errors="replace")] if text else []
-
-
-@cache
-def is_body_type(kind: str) -> bool:
-    """Return whether the children of this type of node are statements or members, in any grammar."""
-    return bool(_BODY.search(kind))

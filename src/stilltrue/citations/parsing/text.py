@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 from stilltrue.citations.parsing.stream import END_ITEM, ITEM, Stream
 
+MAX_WORDS = 1_000_000
 # Without a grammar there is no pairing quotes, so all from a line's first to its last is one word.
 _WORD = re.compile(r"""(?:[^\s"'`]+|["'`](?:.*["'`])?)+""")
 _COMMENT_MARKS = re.compile(r"""^(?:[rRuU]?(?:"{3}|'{3})|/\*+!?|//+!?|#+|\*+(?!/))|(?:\*{1,9}/|"{3}|'{3})$""")
@@ -31,6 +33,11 @@ def add_lines(stream: Stream, lines: Iterable[tuple[int, str]]) -> None:
             ends += numbers
     for _ in indents:
         stream.close()
+
+
+def is_too_wordy(text: str) -> bool:
+    """Return whether a stream of a text's words would fill the memory. Lines count too, for their markers."""
+    return len(text) > MAX_WORDS and any(islice(re.finditer(r"\S+|\n", text), MAX_WORDS, None))
 
 
 def comments(found: Iterable[tuple[int, str]]) -> Stream:
