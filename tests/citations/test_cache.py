@@ -1,6 +1,9 @@
 """The cache of results stays bounded, keeps what is in use, and loses nothing to other writers."""
 
+import os
 import sqlite3
+import subprocess
+import sys
 import threading
 from contextlib import closing
 
@@ -65,3 +68,29 @@ def test_a_command_waits_for_another_writer_and_a_hook_does_not(path):
             results.save()
             release.join()
     assert stored(path, "before", "hook", "command") == [1, None, 3]
+
+
+def run(path, code, *before):
+    start = "import sys; from stilltrue.citations.cache import *; results = ResultCache(sys.argv[1])\n"
+    return subprocess.Popen([*before, sys.executable, "-c", start + code, path])
+
+
+@pytest.mark.slow
+def test_processes_that_create_and_fill_the_cache_at_once_lose_nothing(path):
+    code = "for n in range(4000): results.put(key(({}, n)), 'x' * 1000)\nresults.save()"
+    writers = [run(path, code.format(number)) for number in range(6)]
+    assert [each.wait() for each in writers] == [0] * 6
+    assert all(stored(path, *((number, n) for number in range(6) for n in range(4000))))
+
+
+@pytest.mark.slow
+def test_a_cache_that_cannot_be_written_is_still_read(path, tmp_path):
+    run(path, "results.put(key('kept'), 1); results.save(); results.close()").wait()
+    os.chmod(path, 0o400)
+    tmp_path.chmod(0o500)
+    # Root ignores permissions unless it gives up the right to.
+    limited = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    code = "results.put(key('new'), 2); results.save(); assert results.get(key('kept')) == 1"
+    assert run(path, code, *limited).wait() == 0
+    tmp_path.chmod(0o700)
+    assert stored(path, "kept", "new") == [1, None]

@@ -36,7 +36,7 @@ def key(*inputs: object) -> bytes:
 
 def lapsing(result: fields.Json, seconds: float) -> fields.Json:
     """Mark a result that depends on the machine as well as on the content, so that it lasts only a while."""
-    return result | {"lasts": [clock.now(), seconds]}
+    return {**result, "lasts": [clock.now(), seconds]}
 
 
 def has_lapsed(result: fields.Json) -> bool:
@@ -47,7 +47,7 @@ class ResultCache:
     def __init__(self, path: str) -> None:
         self._path = path
         self._lock = _thread.allocate_lock()  # A hook does not pay for importing `threading`.
-        self._db: sqlite3.Connection | None = None
+        self._db: sqlite.Connection | None = None
         self._unsaved: dict[bytes, str] = {}
         self._unsaved_bytes = 0
         self._renew_below: int | None = None
@@ -59,9 +59,8 @@ class ResultCache:
             if key in self._unsaved:
                 return json.loads(self._unsaved[key])
             query = "SELECT value, rowid FROM results WHERE key = ?"
-            if (self._db or os.path.exists(self._path)) and (
-                row := self._open().execute(query, (key,)).fetchone()
-            ):
+            is_there = self._db or os.path.exists(self._path)
+            if is_there and (row := self._open().execute(query, (key,)).fetchone()) and self._is_steady():
                 value = json.loads(row[0])
                 if self._is_old(row[1]):
                     self._hold(key, row[0])
@@ -137,9 +136,29 @@ class ResultCache:
                     raise
                 time.sleep(0.001)
 
-    def _open(self) -> sqlite3.Connection:
-        self._db = self._db or sqlite.connect_or_create(self._path, _FORMAT)
+    def _open(self) -> sqlite.Connection:
+        try:
+            self._db = self._db or sqlite.connect_or_create(self._path, _FORMAT)
+        except sqlite3.OperationalError as error:
+            # Where no log can be made beside it, as in a sandbox, the file alone can still be read.
+            if not sqlite.is_read_only(error) or os.path.exists(f"{self._path}-wal"):
+                raise
+            stamp = self._stamp()
+            self._db = sqlite.connect(self._path, _FORMAT, frozen=True)
+            self._db.frozen_at = stamp
         return self._db
+
+    def _is_steady(self) -> bool:
+        """Return whether what was just read can be trusted. A file that is read with no lock may be torn."""
+        frozen_at = self._open().frozen_at
+        if frozen_at is None or frozen_at == self._stamp():
+            return True
+        self.close()
+        return False
+
+    def _stamp(self) -> object:
+        info = os.stat(self._path)
+        return info.st_ino, info.st_size, info.st_ctime_ns
 
     @contextmanager
     def _locked(self, *more_errors: type[Exception]) -> Iterator[None]:

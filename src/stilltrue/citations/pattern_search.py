@@ -104,7 +104,7 @@ class PatternSearch:
             return {"problem": problem}
         _, text, is_as_hashed = next(self._read(tree, {path: tree.blob(path)}))
         found = _Matcher(anchor).find(path, text) if text is not None else {}
-        return _placed(found, path) | {"is_unsettled": not is_as_hashed}
+        return {**_placed(found, path), "is_unsettled": not is_as_hashed}
 
     def in_tree(self, anchor: PatternAnchor, tree: Tree) -> fields.Json:
         ids = tree.snapshot(anchor.glob).ids
@@ -130,7 +130,7 @@ class PatternSearch:
                 # What was searched before the budget ran out is kept.
                 self._results.put(key, ledger.as_json())
             finding = found or finding
-        return (finding or _nothing_found(anchor, tree, ledger)) | {"is_unsettled": is_unsettled}
+        return {**(finding or _nothing_found(anchor, tree, ledger)), "is_unsettled": is_unsettled}
 
     def _search(
         self, anchor: PatternAnchor, tree: Tree, ids: dict[str, str], ledger: _Ledger, pattern: str
@@ -217,7 +217,7 @@ def _problem(anchor: PatternAnchor) -> str:
 
 
 def _placed(found: fields.Json, path: str) -> fields.Json:
-    return found | {"path": path} if "line" in found else found
+    return {**found, "path": path} if "line" in found else found
 
 
 def _nothing_found(anchor: PatternAnchor, tree: Tree, ledger: _Ledger) -> fields.Json:

@@ -115,7 +115,8 @@ class Refresher:
         budget.spend(2 * COST * len(record.folders))
         stamps, entries = record.folders, record.entries
         record.folders, record.entries = {}, {}
-        rules, waiting, doubtful = [], [""], []
+        rules, waiting = [], [""]
+        doubtful: list[str] = []
         while waiting:
             folder = waiting.pop()
             if folder in entries and UNKNOWN != stamps[folder] == self._stamp(folder):

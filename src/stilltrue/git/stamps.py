@@ -7,6 +7,7 @@ counts only if the clock had moved on before the file was read. Git calls the ot
 
 import marshal
 import os
+import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from operator import attrgetter
@@ -59,18 +60,21 @@ class Stamps:
             os.makedirs(os.path.dirname(self.folder), mode=0o700, exist_ok=True)
             os.makedirs(self.folder, exist_ok=True)
             os.utime(self.folder)
-            now = os.stat(self.folder)
+            probe = os.stat(self.folder)
+            now, device = probe.st_mtime_ns, probe.st_dev
         except OSError:
-            return lambda path: UNKNOWN
+            now, device = time.time_ns(), -1
 
         def stamp(path: str) -> int:
             try:
                 info = os.stat(self.root + path)
             except OSError:
                 return ABSENT
-            start = now.st_mtime_ns - (0 if info.st_dev == now.st_dev else _COARSEST_TICK)
-            end = start + _FAR_AHEAD
-            is_racy = start <= info.st_ctime_ns < end or start <= info.st_mtime_ns <= start + _COARSEST_TICK
+            start = now - (0 if info.st_dev == device else _COARSEST_TICK)
+            # A time far ahead comes from a clock that has since been set back, and no change will repeat it.
+            is_racy = start <= info.st_ctime_ns < now + _FAR_AHEAD
+            # Some file systems give the time of creation in place of that of change.
+            is_racy |= start <= info.st_mtime_ns <= now + _COARSEST_TICK
             return UNKNOWN if is_racy else hash(_identity(info))
 
         return stamp
