@@ -48,6 +48,22 @@ def test_a_file_that_was_put_away_is_freed_and_comes_back_the_same_without_a_par
     assert parses == dict.fromkeys(PATHS, 1)
 
 
+def test_a_file_that_a_check_still_holds_is_never_read_a_second_time(files):
+    held = files.document(PATHS[0])
+    for path in PATHS:
+        read(files.document(path))
+    assert files.document(PATHS[0]) is held
+
+
+def test_statements_are_freed_without_the_collector(files):
+    statement = weakref.ref(statements.in_file(files.document(PATHS[0]))[-1])
+    read(files.document(PATHS[1]))
+    files.document(PATHS[1])
+    assert statement()
+    files.release()
+    assert not statement()
+
+
 def test_a_file_that_is_saved_while_it_is_put_away_is_parsed_again_and_known_to_differ(repo, files):
     files.tree.blob(PATHS[0])
     for path in PATHS:

@@ -36,8 +36,8 @@ if TYPE_CHECKING:
     from stilltrue.citations.code.matches import Match
     from stilltrue.citations.documents import Document
     from stilltrue.citations.evidence.checking import EvidenceCheck
+    from stilltrue.citations.kept import KeptDocuments
     from stilltrue.citations.search import Question
-    from stilltrue.citations.shelf import Shelf
 
 _MAX_WATCHED = 8
 """A hasty check notices edits to the files that a failed search looked in, if they are no more than this."""
@@ -324,14 +324,15 @@ class Checker:
         self.answers: Sequence[tuple[Anchor, Citation]] = ()
         """What a long pass has found already for the memory at hand, perhaps in another process."""
 
-    def share_parses(self, shelf: "Shelf | None" = None) -> "Shelf":
-        """Share parsed files with other processes through a shelf, and return that."""
-        return self._files.kept.share(shelf)
+    @property
+    def kept(self) -> "KeptDocuments":
+        return self._files.kept
 
     def check(self, anchor: Anchor) -> Citation:
         for checked, found in self.answers:
             if checked == anchor:
                 return found
+        self._files.release()
         return _check(anchor, self._files, self._hasty)
 
     def at(self, commit: str) -> "Checker":
@@ -460,6 +461,7 @@ class Checker:
 
         `sentence` is what the citation is to back, and chooses the evidence.
         """
+        self._files.release()
         if not textfile.is_valid(target.path):
             raise InputError(f"the name {textfile.escaped(target.path)} is not UTF-8; rename it to cite it")
         if target.kind == "exists":

@@ -65,6 +65,11 @@ class Files:
         self._blobs_read.setdefault(path, set()).add(document.blob)
         return document
 
+    def release(self) -> None:
+        """Free the files that are no longer kept. No check may be under way."""
+        if self._blobs_read:
+            self.kept.release()
+
     def is_as_hashed(self, path: str) -> bool:
         """Return whether a file that was read is the one that was hashed. It may have been saved between."""
         return all(blob == self.tree.blob(path) for blob in self._blobs_read.get(path, ()))
@@ -103,6 +108,7 @@ class Files:
             if commit.isalnum() and checkout.commit(commit):
                 then = Files(CommitTree(checkout, commit), self.results)
                 then.search = self.search
+                then.kept.max_bytes //= 4
             self._commit = commit, then
         return self._commit[1]
 

@@ -1,8 +1,10 @@
 """Keeps the files that a pass has used most recently, within a bound on the memory that they take."""
 
 import gc
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from stilltrue.citations.cache import ResultCache
 from stilltrue.citations.documents import Document
@@ -12,9 +14,9 @@ from stilltrue.git import File
 if TYPE_CHECKING:
     from stilltrue.citations.shelf import Shelf
 
-MAX_BYTES = 64 * 2**20
+MAX_BYTES = 96 * 2**20
 """The largest file is allowed on top of this, or it would be put away between each two of its citations."""
-# These are measured on Python, Go and TypeScript, with the indexes and statements that checks build.
+# These are measured on real code, with the indexes and statements that checks build.
 _BYTES_PER_CHARACTER, _BYTES_PER_TOKEN = 10, 150
 
 
@@ -26,13 +28,17 @@ class Parses:
         """A short pass never needs one."""
         self.is_shared = False
         """Whether other processes read the shelf, so that each parse goes there at once."""
+        self.seconds_waited = 0.0
+        """Parsers run in another process, so their time is not among this one's."""
         self.unweighed: list[tuple[str, str, Views]] = []
         """The path, the content's id and the views of each file that was parsed since the last weighing."""
 
     def views(self, document: Document, parse: Callable[[], Views]) -> Views:
         found = self.shelf.get(document) if self.shelf else None
         if found is None:
+            before = time.monotonic() - time.thread_time()
             found = parse()
+            self.seconds_waited += time.monotonic() - time.thread_time() - before
             if self.is_shared:
                 self.open_shelf().put(document, found)
         self.unweighed.append((document.path, document.blob, found))
@@ -48,36 +54,55 @@ class Parses:
 class KeptDocuments:
     def __init__(self, results: ResultCache) -> None:
         self._results = results
-        self._parses = Parses()
+        self.max_bytes = MAX_BYTES
+        self.parses = Parses()
         self._documents: dict[str, Document] = {}
         """The one that was used last comes last."""
+        self._in_use: WeakValueDictionary[str, Document] = WeakValueDictionary()
+        """Those that were put away while a check holds them. It must never meet two copies of one file."""
         self._views: dict[str, Views] = {}
         self._weights: dict[str, int] = {}
-        self._total = self._largest = self._uncollected = 0
+        self._total = self._largest = self._unreleased_bytes = 0
+        self._unreleased: list[Views] = []
 
     def get(self, path: str) -> Document | None:
         if document := self._documents.pop(path, None):
             self._documents[path] = document
             self._make_room()
-        return document
+            return document
+        return self._in_use.get(path)
 
     def add(self, file: File) -> Document:
-        document = self._documents[file.path] = Document(file, self._parses.views, self._results)
+        document = self._documents[file.path] = Document(file, self.parses.views, self._results)
         self._weigh(file.path, len(document.text or "") * _BYTES_PER_CHARACTER)
         self._make_room()
         return document
 
     def passing(self, file: File) -> Document:
         """Return a file that the caller keeps. It is parsed only if no process has shelved it."""
-        return Document(file, self._parses.views, self._results)
+        return Document(file, self.parses.views, self._results)
+
+    def release(self) -> None:
+        """Free the files that were put away. Call this between checks, when no statement is in use.
+
+        Statements refer to each other in circles. Left to the collector, they would stay for long, and
+        running it often would take a sixth of an import's time.
+        """
+        if self._unreleased:
+            from stilltrue.citations.evidence import statements
+
+            for views in self._unreleased:
+                for stream in views.streams.values():
+                    statements.take_apart(stream)
+            self._unreleased, self._unreleased_bytes = [], 0
 
     def share(self, shelf: "Shelf | None" = None) -> "Shelf":
         """Put every parse on a shelf from now on, for other processes. Return that shelf."""
-        self._parses.shelf, self._parses.is_shared = shelf or self._parses.open_shelf(), True
+        self.parses.shelf, self.parses.is_shared = shelf or self.parses.open_shelf(), True
         self._weigh_parses()
         for path, views in self._views.items():
-            self._parses.shelf.put(self._documents[path], views)
-        return self._parses.shelf
+            self.parses.shelf.put(self._documents[path], views)
+        return self.parses.shelf
 
     def _weigh(self, path: str, more: int) -> None:
         self._weights[path] = self._weights.get(path, 0) + more
@@ -85,24 +110,26 @@ class KeptDocuments:
         self._largest = max(self._largest, self._weights[path])
 
     def _weigh_parses(self) -> None:
-        while self._parses.unweighed:
-            path, blob, views = self._parses.unweighed.pop()
+        while self.parses.unweighed:
+            path, blob, views = self.parses.unweighed.pop()
             if path in self._documents and self._documents[path].blob == blob and path not in self._views:
                 self._views[path] = views
                 self._weigh(path, sum(len(each.tokens) for each in views.streams.values()) * _BYTES_PER_TOKEN)
 
     def _make_room(self) -> None:
         self._weigh_parses()
-        while self._total > MAX_BYTES + self._largest:
+        while self._total > self.max_bytes + self._largest:
             self._put_away(next(iter(self._documents)))
-        if self._uncollected > MAX_BYTES // 2:
-            # Statements refer to their parents, and the collector might not get to them for a long time.
-            self._uncollected = 0
+        if self._unreleased_bytes > self.max_bytes + self._largest:
+            # One check has gone through many files, and may still be using some.
+            self._unreleased, self._unreleased_bytes = [], 0
             gc.collect()
 
     def _put_away(self, path: str) -> None:
         document, weight = self._documents.pop(path), self._weights.pop(path)
         self._total -= weight
+        self._in_use[path] = document
         if (views := self._views.pop(path, None)) is not None:
-            self._parses.open_shelf().put(document, views)
-            self._uncollected += weight
+            self.parses.open_shelf().put(document, views)
+            self._unreleased.append(views)
+            self._unreleased_bytes += weight

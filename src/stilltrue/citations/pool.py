@@ -28,6 +28,9 @@ Results = list[Any] | None
 """None stands for a batch that the caller must do again, to meet the error or the warning itself."""
 
 _QUEUED_PER_WORKER = 3
+_BYTES_FOR_WORKERS = 270 * 2**20
+"""The caller takes about 200 MB, and all the processes together are to stay within 500."""
+_BYTES_BESIDES_FILES, _MIN_BYTES_FOR_FILES = 75 * 2**20, 24 * 2**20
 
 
 class Pool:
@@ -36,6 +39,7 @@ class Pool:
         self._queue: SimpleQueue[tuple[Work, Sequence[Any], Future[Results]] | None] = SimpleQueue()
         self._workers: list[tuple[subprocess.Popen[bytes], threading.Thread]] = []
         self._unstarted = count
+        self._bytes_for_files = max(_BYTES_FOR_WORKERS // count - _BYTES_BESIDES_FILES, _MIN_BYTES_FOR_FILES)
         self._has_lost_one = False
 
     def start(self, work: Work, batch: Sequence[Any]) -> "Future[Results]":
@@ -55,24 +59,23 @@ class Pool:
             future.set_result(None)
         return future
 
-    def close(self) -> None:
+    def close(self, *, is_done: bool) -> None:
+        """End the workers and wait for them. Unless all their work `is_done`, they are killed."""
         has_lost_one = self._has_lost_one
         for process, _ in self._workers:
             self._queue.put(None)
-            if system.IS_POSIX:
+            if not is_done:
                 system.end(process.pid, group=True, forcibly=True)
-            else:
-                process.kill()
         for process, thread in self._workers:
             thread.join()
             with suppress(OSError), process:
-                pass
+                process.wait()
         if has_lost_one:
             warn("a worker process ended early, perhaps for lack of memory; its work was done without it")
 
     def _start_worker(self) -> None:
         self._checker.results.save()
-        shelf = self._checker.share_parses().descriptor if system.IS_POSIX else None
+        shelf = self._checker.kept.share().descriptor if system.IS_POSIX else None
         # The caller may have found this package by a path of its own, but the folder it is in never counts.
         path = os.pathsep.join(each for each in sys.path if os.path.isabs(each))
         process = subprocess.Popen(
@@ -90,7 +93,7 @@ class Pool:
 
     def _feed(self, to_worker: IO[bytes], from_worker: IO[bytes], shelf: int | None) -> None:
         with suppress(OSError):
-            _send((self._checker.tree.checkout, shelf), to_worker)
+            _send((self._checker.tree.checkout, shelf, self._bytes_for_files), to_worker)
         while job := self._queue.get():
             work, batch, future = job
             try:
@@ -100,6 +103,8 @@ class Pool:
             except Exception:
                 self._has_lost_one = True
                 future.set_result(None)
+        with suppress(OSError):
+            _send(None, to_worker)
 
 
 def _send(value: object, pipe: IO[bytes]) -> None:
@@ -113,14 +118,16 @@ def _serve() -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     messages: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_receive, args=(messages,), daemon=True).start()
-    checkout, shelf = messages.get()
+    checkout, shelf, bytes_for_files = messages.get()
     with closing(Citations(checkout)) as citations, citations.checker() as checker:
+        checker.kept.max_bytes = min(checker.kept.max_bytes, bytes_for_files)
         if shelf is not None:
-            checker.share_parses(Shelf(shelf))
-        while True:
-            results = _attempt(checker, *messages.get())
+            checker.kept.share(Shelf(shelf))
+        while job := messages.get():
+            results = _attempt(checker, *job)
             checker.results.save()
             _send(results, answers)
+    os._exit(0)  # Freeing all that it holds would only keep the caller waiting.
 
 
 def _receive(messages: "SimpleQueue[Any]") -> None:

@@ -5,8 +5,8 @@ however the pass ends. The file is only ever added to. Each process finds what t
 reading on from where it last stopped. Losing an entry only costs a parse.
 """
 
+import marshal
 import os
-import pickle
 import struct
 import tempfile
 import weakref
@@ -38,14 +38,13 @@ class Shelf:
                 start, length, checksum = entry
                 data = self._read(start, length)
                 if zlib.crc32(data) == checksum:
-                    views: Views = pickle.loads(zlib.decompress(data))
-                    return views
+                    return Views.unpack(marshal.loads(zlib.decompress(data)))
         return None
 
     def put(self, document: Document, views: Views) -> None:
         with suppress(OSError):
             if self.descriptor is not None and not self._find(document) and self._known_bytes < MAX_BYTES:
-                data = zlib.compress(pickle.dumps(views, pickle.HIGHEST_PROTOCOL), 1)
+                data = zlib.compress(marshal.dumps(views.pack()), 1)
                 os.lseek(self.descriptor, 0, os.SEEK_END)
                 os.write(self.descriptor, _HEADER.pack(_key(document), len(data), zlib.crc32(data)) + data)
 

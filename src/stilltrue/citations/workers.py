@@ -22,12 +22,11 @@ if TYPE_CHECKING:
     from stilltrue.citations.pool import Pool
 
 VARIABLE = "STILLTRUE_PROCESSES"
-MAX_BYTES = 450 * 2**20
-"""All the processes together are to stay within this."""
+MAX_PROCESSES = 4
+"""More would not fit in 500 MB."""
 _TRIAL_SECONDS = 2.0
-_SECONDS_PER_PROCESS = 5.0
+_SECONDS_PER_PROCESS = 8.0
 """A worker spends up to a second on what the caller had done already, so it must have this much to do."""
-_TYPICAL_BYTES = 140 * 2**20
 _MIN_BATCH, _MAX_BATCH = 32, 256
 _MAX_WAITING = 48
 _SAVE_EVERY = 50
@@ -57,12 +56,15 @@ def spread(
 
     `work` must be a function at the top of a module, and `checker` one of the work tree.
     """
-    pace = _Pace(total)
+    pace = _Pace(checker, total)
     pool: Pool | None = None
     waiting: deque[tuple[Sequence[Item], Future[Any]]] = deque()
 
-    def results(batch: Sequence[Item], future: "Future[list[Result] | None]") -> Iterable[Result]:
-        return future.result() or (work(checker, item) for item in batch)
+    def next_results() -> Iterable[Result]:
+        batch, future = waiting[0]
+        found = future.result()
+        waiting.popleft()
+        return found or (work(checker, item) for item in batch)
 
     try:
         for number, batch in enumerate(given, 1):
@@ -71,17 +73,17 @@ def spread(
             if pool:
                 waiting.append((batch, pool.start(work, batch)))
                 while waiting and (waiting[0][1].done() or len(waiting) > _MAX_WAITING):
-                    yield from results(*waiting.popleft())
+                    yield from next_results()
             else:
                 yield from (work(checker, item) for item in batch)
                 pace.advance(len(batch))
             if number % _SAVE_EVERY == 0:
                 checker.results.save()
         while waiting:
-            yield from results(*waiting.popleft())
+            yield from next_results()
     finally:
         if pool:
-            pool.close()
+            pool.close(is_done=not waiting)
 
 
 def _open_pool(checker: Checker, workers: int) -> "Pool":
@@ -93,13 +95,17 @@ def _open_pool(checker: Checker, workers: int) -> "Pool":
 class _Pace:
     """Measures the caller's own work in processor time, so that a busy machine does not look like more."""
 
-    def __init__(self, total: int) -> None:
+    def __init__(self, checker: Checker, total: int) -> None:
+        self._checker = checker
         self._total = total
         self._chosen = _chosen_count()
-        self._marks = [(0, time.thread_time())]
+        self._marks = [(0, self._seconds())]
 
     def advance(self, count: int) -> None:
-        self._marks.append((self._marks[-1][0] + count, time.thread_time()))
+        self._marks.append((self._marks[-1][0] + count, self._seconds()))
+
+    def _seconds(self) -> float:
+        return time.thread_time() + self._checker.kept.parses.seconds_waited
 
     def processes(self) -> int:
         """Return how many processes should do the rest."""
@@ -116,11 +122,7 @@ class _Pace:
         done_before, then = self._marks[len(self._marks) // 2]
         seconds_left = (now - then) / max(done - done_before, 1) * (self._total - done)
         worthwhile = int(seconds_left / _SECONDS_PER_PROCESS)
-        if worthwhile < 2:
-            return 1
-        # A worker comes to hold about what the caller does.
-        fitting = MAX_BYTES // max(processors.resident_bytes(), _TYPICAL_BYTES)
-        return min(worthwhile, processors.available(), max(fitting, 1))
+        return min(worthwhile, processors.available(), MAX_PROCESSES) if worthwhile > 1 else 1
 
 
 def _chosen_count() -> int:

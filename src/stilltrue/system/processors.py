@@ -1,8 +1,7 @@
-"""Says how many processors this process may really use, and how much memory it has taken."""
+"""Says how many processors this process may really use, and ties a worker to its parent."""
 
 import math
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -16,17 +15,6 @@ def available(root: Path = Path("/")) -> int:
     """Count the processors, within this process's affinity and the quotas of its control groups."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(min([count, *map(math.ceil, _quotas(root))]), 1)
-
-
-def resident_bytes() -> int:
-    """Return the memory that this process holds, or else has held at most, or 0 where that is not known."""
-    with suppress(OSError):
-        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-    if not system.IS_POSIX:
-        return 0
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def end_with_parent() -> None:

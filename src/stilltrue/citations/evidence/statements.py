@@ -405,6 +405,16 @@ def tree_of(stream: Stream) -> Statement:
     return Statement(_Builder(stream), stream.whole, "", "statement", None)
 
 
+def take_apart(stream: Stream) -> None:
+    """Free what was derived from a stream, without the collector. Its statements are useless afterwards."""
+    waiting = [each for each in stream.derived.values() if isinstance(each, Statement)]
+    stream.derived.clear()
+    while waiting:
+        attributes = vars(waiting.pop())
+        waiting += attributes.get("children", ())
+        attributes.clear()
+
+
 def in_file(document: Document | None) -> list[Statement]:
     """Return every statement of a file, in order, or none if it is not code."""
     stream = document.view("code") if document else None

@@ -72,10 +72,6 @@ class Stream:
         self.derived: dict[object, Any] = {}
         """What `per_stream` functions have made of it."""
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave out of a pickle what can be derived again."""
-        return {name: vars(self)[name] for name in vars(Stream())} | {"derived": {}}
-
     def add(self, token: str, start: int, end: int | None = None) -> None:
         self.tokens.append(token)
         self.starts.append(start)
