@@ -199,6 +199,13 @@ def test_what_was_read_before_the_budget_ran_out_is_kept(project, work, monkeypa
     assert len(work) == 1 and contents == plainly(project, "**")
 
 
+def test_a_hook_cannot_read_a_large_tree_at_once(project):
+    for number in range(12):
+        project.write(f"data/{number}", bytes(4_000_000))
+    with budget.limited(1200), pytest.raises(budget.Spent):
+        tree_of(project).state("data/**")
+
+
 def test_old_records_are_dropped(project, monkeypatch):
     monkeypatch.setattr(stamps, "MAX_RECORDS", 5)
     store = stamps.Stamps(str(project.path), str(project.state / "snapshots"))

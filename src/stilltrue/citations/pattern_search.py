@@ -170,7 +170,7 @@ class PatternSearch:
             if path not in batched and id in self._texts:
                 yield path, self._texts[id], True
                 continue
-            file = next(batch) if path in batched else tree.read(path, citable_bytes(path))
+            file = next(batch) if path in batched else tree.read_at_cost(path, citable_bytes(path))
             text = _text(file.data) if file else None
             is_as_hashed = bool(file and (is_fixed or file.blob == id))
             # Each pattern goes through the files in the same order, so dropping the oldest would keep none.

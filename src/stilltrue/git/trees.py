@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from stilltrue.base import digests, files, globs
+from stilltrue.base import budget, digests, files, globs
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git.checkout import Checkout
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 MAX_FILE_BYTES = 4 * 2**20
 _MAX_NOTEBOOK_BYTES = 100 * 2**20
+_COST_OF_A_FILE = 0.3
+_COST_OF_A_BYTE = 1 / 40_000
 _WORTH_A_STAMP = 2**18
 """Hashing a file of this size costs more than looking up its stamp."""
 
@@ -93,6 +95,13 @@ class Tree(ABC):
 
     def ignored(self, path: str) -> bool:
         return False
+
+    def read_at_cost(self, path: str, limit: int) -> File | None:
+        """Read one of many files, or a large one, and charge the budget for that and for hashing it."""
+        budget.spend(_COST_OF_A_FILE)
+        file = self.read(path, limit)
+        budget.spend(_COST_OF_A_BYTE * len(file.data) if file else 0)
+        return file
 
     def read_all(self, paths: Iterable[str]) -> Iterator[File]:
         return filter(None, map(self.read, paths))
@@ -192,7 +201,7 @@ class WorkTree(Tree):
             return ""
 
         def read() -> tuple[str, list[str]]:
-            file = self.read(path, limit)
+            file = self.read_at_cost(path, limit)
             return file.blob if file else "", [path]
 
         return self._stamps.remembered(("blob", path, limit), read)
@@ -238,7 +247,7 @@ class WorkTree(Tree):
         """Return the id of a file's content as it is at this moment, or the reason why it has none."""
         from stilltrue.git import snapshots
 
-        if file := self.read(path, citable_bytes(path)):
+        if file := self.read_at_cost(path, citable_bytes(path)):
             return file.blob
         real = self._real(path)
         if real and os.path.isfile(real):
