@@ -258,7 +258,9 @@ class _CodeCheck:
         looked_in: set[str] = set().union(*routes.values())
         if found := self._moved(self.moves.follow(routes)):
             return found, looked_in
-        renamed, _ = self.moves.renamed_file()
+        renamed, is_exact = self.moves.renamed_file()
+        if is_exact and (named := self.counterparts.in_renamed_file(renamed, by_name=True)):
+            return self._changed(named), looked_in | {renamed}
         paths = self.counterparts.candidate_paths().union([renamed] if renamed else [])
         return self._moved_and_edited(paths, renamed) or self._gone(), looked_in | paths
 

@@ -29,11 +29,6 @@ class WordSearch:
         self._characters = 0
         self._asked: list[Question] | None = None
 
-    def prepare(self, paths: Iterable[str]) -> None:
-        """Get ready for many questions in the languages of these files. Processes forked later share this."""
-        for language in set(map(self._language, paths)):
-            language.index.fill_buckets()
-
     def holding(self, like: str, queries: Sequence[Sequence[str]], most: int | None = None) -> list[set[str]]:
         """Return, for each list of words, the files in the same language as `like` that have them all.
 

@@ -1,8 +1,7 @@
 """Knows which words each of some files has, and keeps that in `wordindex.db`, so a content is read once.
 
 A word is kept as a 32-bit checksum, with no order and no text. Two words in a large repository may share
-one, which costs a needless look at a file. The database is open only while the index is being loaded, and
-the index is a few flat arrays, so processes that are forked afterwards share it.
+one, which costs a needless look at a file. In memory the index is a few flat arrays of numbers.
 """
 
 import json
@@ -55,7 +54,7 @@ class WordIndex:
         # To look at every file is quicker than to fill the buckets, until there are many questions.
         self._scans += 1
         if hashed or self._scans > _SCANS_BEFORE_BUCKETS:
-            self.fill_buckets()
+            self._fill_buckets()
         numbers: Iterable[int] = range(len(self._paths))
         if self._buckets and words:
             wanted = [*hashed, *(checksum % _BUCKETS for checksum in checksums)]
@@ -72,7 +71,7 @@ class WordIndex:
                 if all(_is_in(self._buckets[each], number) for each in hashed):
                     yield path
 
-    def fill_buckets(self) -> None:
+    def _fill_buckets(self) -> None:
         """List the files for each bucket, after which a question looks at few files."""
         if self._buckets:
             return

@@ -150,6 +150,7 @@ class WorkTree(Tree):
         # A nested repository's settings may have come with a download, and this one names a program to run.
         self._options = ("-c", "core.fsmonitor=false") if outermost else ()
         self._folders: dict[str, str | None] = {}
+        self._ignored: dict[str, bool] = {}
 
     def paths(self) -> list[str]:
         return list(self._listing)
@@ -230,7 +231,9 @@ class WorkTree(Tree):
     def ignored(self, path: str) -> bool:
         if path in self._listing:
             return False
-        return bool(self.checkout.run("check-ignore", "--", f"./{path}", ok=(0, 1, 128)))
+        if path not in self._ignored:
+            self._ignored[path] = bool(self.checkout.run("check-ignore", "--", f"./{path}", ok=(0, 1, 128)))
+        return self._ignored[path]
 
     def _take_snapshot(self, glob: str) -> "Snapshot":
         from stilltrue.git import snapshots

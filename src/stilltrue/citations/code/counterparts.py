@@ -136,12 +136,12 @@ class CounterpartFinder:
             return None
         return found[0]
 
-    def in_renamed_file(self, path: str) -> Counterpart | None:
-        """Return the code with the cited name or place in the file that git takes the cited one to be."""
+    def in_renamed_file(self, path: str, *, by_name: bool = False) -> Counterpart | None:
+        """Return the code with the cited name, or else place, in what git takes for the cited file."""
         document = self._files.document(path) if path else None
         if not document or MatchFinder(self._anchor).find(document):
             return None
-        return self.by_name(document) or self.nearby(document)
+        return self.by_name(document) or (None if by_name else self.nearby(document))
 
     def diff(self, counterpart: Counterpart | None) -> str:
         """Return a short diff from the cited text to a counterpart, or to nothing."""

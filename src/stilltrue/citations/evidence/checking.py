@@ -96,19 +96,18 @@ class EvidenceCheck:
             return False
         if self._files.tree.blob(self.citation.path) != self._anchor.blob:
             return False
-        return all(self._unchanged_file(ground) for ground in self._anchor.evidence if ground.blob)
+        grounds = (ground for ground in self._anchor.evidence if ground.blob)
+        return all(self._files.tree.blob(self._file_of(ground)) == ground.blob for ground in grounds)
 
-    def _unchanged_file(self, ground: Ground) -> str:
-        """Return a ground's file if it is as it was: in its place, or moved along with the cited file."""
-        tree, cited, now = self._files.tree, self._anchor.path, self.citation.path
-        if tree.blob(ground.path) == ground.blob:
+    def _file_of(self, ground: Ground) -> str:
+        """Return the path of a ground's file, which is a new one if it moved along with the cited file."""
+        files, cited, now = self._files, self._anchor.path, self.citation.path
+        if now == cited or ground.named or files.tree.exists(ground.path):
             return ground.path
-        if now == cited or ground.named or tree.exists(ground.path):
-            return ""
         beside = normpath(join(dirname(now), relpath(f"/{ground.path}", f"/{dirname(cited)}")))
         path = now if ground.path == cited else beside
-        if tree.blob(path) != ground.blob:
-            return ""
+        if files.tree.blob(path) != ground.blob and files.renames.by_git(ground.path) != (path, True):
+            return ground.path
         self.paths.add(path)
         return path
 
@@ -170,16 +169,15 @@ class EvidenceCheck:
             if document and ground.via and ground.symbol
             else None
         )
-        unchanged = self._unchanged_file(ground)
-        path = unchanged or ground.path
+        path = self._file_of(ground)
         has_moved_on = (
             resolver and is_edited and resolver.has_moved_on(variable, path, own_name(ground.symbol))
         )
-        if not has_moved_on and not self._thorough and unchanged:
+        if not has_moved_on and not self._thorough and files.tree.blob(path) == ground.blob:
             return None
-        if files.tree.ignored(ground.path):
-            is_same = files.tree.blob(ground.path) == ground.blob
-            return None if is_same else Change(ground, f"it rests on {ground.path}, which git now ignores")
+        if files.tree.ignored(path):
+            is_same = files.tree.blob(path) == ground.blob
+            return None if is_same else Change(ground, f"it rests on {path}, which git now ignores")
         found = None if has_moved_on else find(ground, files.document(path), ground.symbol)
         if not found and ground.role == "mention" and ground.path == self._anchor.path:
             found = find(ground, document, "")
