@@ -4,6 +4,7 @@ The shared journal and the folder stores both write through this. Each lays out 
 loop of fetching, deciding and pushing.
 """
 
+import glob
 import os
 import tempfile
 from collections.abc import Collection, Mapping
@@ -20,7 +21,9 @@ _MAX_FETCHES = 3
 _OBJECT_TYPES = {TREE_MODE: "tree", "160000": "commit"}
 _FALLBACK_IDENTITY = {"user.name": "stilltrue", "user.email": "stilltrue@localhost"}
 # These keep the user's settings from making a fetch or a push touch anything but the ref that it names.
-_FETCH_OPTIONS = "--no-tags --no-write-fetch-head --no-auto-gc --no-recurse-submodules --refmap=".split()
+_FETCH_OPTIONS = (
+    "--no-tags --no-prune-tags --no-write-fetch-head --no-auto-gc --no-recurse-submodules --refmap=".split()
+)
 _PUSH_OPTIONS = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no")
 
 
@@ -49,14 +52,15 @@ class RemoteBranch:
         self._checkout, self._config, self._timeout = checkout, config, timeout
         self._remote, self._ref, self._local_ref = remote, ref, local_ref
 
-    def fetch(self, verb: str, *, shallow: bool = False) -> bool:
+    def fetch(self, verb: str, *, shallow: bool = False, also: str = "") -> bool:
         """Move the local ref to the branch's tip, and return whether the remote has the branch.
 
         `verb` names the action in an error. With `shallow`, a shallow clone may get the tip and no history.
+        `also` is a folder of refs that only we write, which the same request makes equal to the remote's.
         """
         # The git of a run that was killed may still be fetching, and get to the ref first.
         for _ in range(_MAX_FETCHES):
-            if not network.is_race(problem := self._try_fetch(shallow)):
+            if not network.is_race(problem := self._try_fetch(shallow, also)):
                 break
         if "couldn't find remote ref" in problem:
             return False
@@ -119,17 +123,29 @@ class RemoteBranch:
         url = self._config.get(f"remote.{self._remote}.pushurl") or self._config[f"remote.{self._remote}.url"]
         return self._explain(problem, url.removeprefix("file://"))
 
+    def set_refs(self, targets: Mapping[str, str]) -> bool:
+        """Point other refs of the remote at objects, or delete those given none. Return whether it worked."""
+        refspecs = (f"{oid}:{ref}" for ref, oid in targets.items())
+        return not self.run("push", "-q", *_PUSH_OPTIONS, self._remote, *refspecs).problem
+
     def run(self, *args: str) -> network.Result:
         """Run a git command that may contact the remote, which is never treated as a mirror."""
         return network.run(self._checkout, args, {f"remote.{self._remote}.mirror": "false"}, self._timeout)
 
-    def _try_fetch(self, shallow: bool) -> str:
+    def _try_fetch(self, shallow: bool, also: str) -> str:
         # Only we write this ref, one process at a time, so a lock on it was left by one that was killed.
-        with suppress(FileNotFoundError):
-            os.remove(os.path.join(self._checkout.common_dir, f"{self._local_ref}.lock"))
+        folder = self._checkout.common_dir
+        for lock in (
+            f"{self._local_ref}.lock",
+            *(glob.glob(f"{also}/*.lock", root_dir=folder) if also else ()),
+        ):
+            with suppress(FileNotFoundError):
+                os.remove(os.path.join(folder, lock))
         depth = ["--depth=1"] if shallow and self._can_limit_depth() else []
-        refspec = f"+{self._ref}:{self._local_ref}"
-        return self.run("fetch", "-q", "--no-filter", *_FETCH_OPTIONS, *depth, self._remote, refspec).problem
+        what = [self._remote, f"+{self._ref}:{self._local_ref}"]
+        if also:
+            what = ["--prune", *what, f"+{also}/*:{also}/*"]
+        return self.run("fetch", "-q", "--no-filter", *_FETCH_OPTIONS, *depth, *what).problem
 
     def _can_limit_depth(self) -> bool:
         shallow = os.path.join(self._checkout.common_dir, "shallow")

@@ -58,6 +58,16 @@ def tips(checkout: Checkout, name: str) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
+def names_in(checkout: Checkout, folder: str) -> list[str]:
+    """Return the names in a folder of refs. This starts git only if there may be some."""
+    path = os.path.join(checkout.common_dir, folder)
+    has_files = os.path.isdir(path) and os.listdir(path)
+    if has_files or _has_reftable(checkout) or folder in read_git_file(checkout.common_dir, "packed-refs"):
+        listed = checkout.text("for-each-ref", "--format=%(refname)", folder).split()
+        return [ref.removeprefix(f"{folder}/") for ref in listed]
+    return []
+
+
 def remote(checkout: Checkout) -> str:
     """Return `origin` if the clone has it, or else the first remote's name or an empty string."""
     remotes = _remotes(checkout)

@@ -1,9 +1,10 @@
-"""Shares the journal through a git branch. A push is a compare-and-swap, and its loser tries again."""
+"""Shares the journal through a git branch. A push is a compare-and-swap, and its loser gets in line."""
 
 import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from itertools import groupby
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from stilltrue.sharing.exchange import Exchange
 from stilltrue.sharing.mirror import Mirror, TipFile
 from stilltrue.sharing.model import Decide, Part, Synced
 from stilltrue.sharing.outgoing import Outgoing
+from stilltrue.sharing.turns import TICKETS, Line
 
 FOLDER = "events"
 LOCAL_REF = "refs/stilltrue-tip"
@@ -63,16 +65,25 @@ class GitRemote:
             return self._mirror.report(self._load(self._branch.fetch()))
 
     def sync(self, decide: Decide = tuple, *, erase_history: bool = False) -> Synced:
-        with self._journal.lock("sync"):
+        with self._journal.lock("sync"), closing(self._branch.line()) as line:
             deadline = time.monotonic() + self._settings.timeout_seconds
             pulled, tries, futile, previous = 0, 0, 0, None
             while True:
                 started = time.monotonic()
                 tip = self._branch.fetch()
-                pulled += self._load(tip)
+                pause = line.pause(time.monotonic() - started)
+                # Reading on near the front of the line leaves little to read in our turn.
+                if not pause or line.is_near_front():
+                    pulled += self._load(tip)
+                if pause:
+                    time.sleep(max(started + pause - time.monotonic(), 0))
+                    deadline += time.monotonic() - started
+                    continue
                 for part in self._parts:
                     part.tidy()
                 decided = decide()
+                if line.is_busy() and (decided or self._mirror.waiting()) and line.join():
+                    continue
                 pushed, problem = self._try_push(tip, decided, erase_history)
                 if not problem:
                     return self._mirror.report(pulled)._replace(pushed=pushed)
@@ -85,7 +96,8 @@ class GitRemote:
                 if not is_race or futile == network.MAX_FUTILE_PUSHES or time.monotonic() > deadline:
                     raise network.failure(f"push to {self._settings.remote}", problem)
                 previous = tip.commit
-                network.back_off(time.monotonic() - started, tries)
+                if not line.join():
+                    network.back_off(time.monotonic() - started, tries)
 
     def _load(self, tip: Tip) -> int:
         """Store what is new at the tip, and return how many events that added."""
@@ -157,7 +169,7 @@ class Branch:
         self._git = RemoteBranch(checkout, config, remote, ref, LOCAL_REF, settings.timeout_seconds)
 
     def fetch(self) -> Tip:
-        if not self._git.fetch("pull", shallow=True):
+        if not self._git.fetch("pull", shallow=True, also=TICKETS):
             return Tip()
         names = (f"{LOCAL_REF}^{{commit}}", f"{LOCAL_REF}^{{tree}}", f"{LOCAL_REF}:{FOLDER}")
         (commit, _), (_, top), (_, folder) = self._checkout.objects(names)
@@ -168,6 +180,9 @@ class Branch:
         if root and self._settings.branch != ShareSettings().branch and not self._is_ours(root, has_events):
             raise InputError(f"{self._settings.ref} is not a memory branch; set share.branch to a new name")
         return Tip(commit, root, _parse_tree(folder, commit) if has_events else {})
+
+    def line(self) -> Line:
+        return Line(self._checkout, self._git, README)
 
     def tips_now(self, remembered: Mapping[str, str]) -> list[str]:
         """Ask the remote where some branches stand, given by name with the commit that this clone last saw.
