@@ -1,21 +1,25 @@
-"""Workers, each a process with its own clone, drain one queue. Exits 0 if no item is claimed twice or missed.
+"""Workers, each a process with its own clone, drain one queue, and so does a plain loop on the same server.
 
 Needs the `postgres` extra and PostgreSQL's server programs. It starts a server of its own, with the default
-durability, and crashes and restarts it when half of the items are done.
+durability, and crashes and restarts it when half of the items are done. Exits 0 if no item is claimed twice
+or missed, the history is whole, batches reach a twentieth of the plain loop's rate, and no worker starves.
 """
 
 import argparse
+import json
 import multiprocessing
 import os
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 
@@ -27,26 +31,29 @@ from tests.sharing.cluster import Cluster
 URL = "STILLTRUE_POSTGRES_URL"
 CLAIM = """UPDATE plain SET state = 'claimed' WHERE n = ANY(ARRAY(
     SELECT n FROM plain WHERE state = 'todo' ORDER BY n LIMIT %s FOR UPDATE SKIP LOCKED)) RETURNING n"""
+TARGET = 20
 Worker = Callable[[str, int], Iterator[list[str]]]
 shared: dict[str, Any] = {}
 
 
-def patiently(call: Callable[[], Any]) -> Any:
-    """A worker can lose git's races until its time is up. Through PostgreSQL that fails the benchmark."""
-    while True:
-        try:
-            return call()
-        except stilltrue.OutsideError as error:
-            if URL in os.environ or "cannot push" not in str(error):
-                raise
-            print(f"  trying again after: {error}", flush=True)
+class Load(NamedTuple):
+    workers: int
+    items: int
+    batch: int
+
+
+class Drained(NamedTuple):
+    rate: float
+    is_sound: bool
+    fewest: int
+    """The items of the worker that got the fewest."""
 
 
 def with_stilltrue(clone: str, batch: int) -> Iterator[list[str]]:
     with stilltrue.open(clone) as repository:
         queues = repository.queues
-        while claims := patiently(partial(queues.claim, "work", batch, lease="1h", shared=True)):
-            patiently(partial(queues.done, *claims))
+        while claims := queues.claim("work", batch, lease="1h", shared=True):
+            queues.done(*claims)
             yield [claim.item for claim in claims]
 
 
@@ -67,35 +74,37 @@ def work(worker: Worker, place: str, batch: int) -> tuple[list[str], float, floa
     claimed, began = [], time.time()
     last = began
     for items in worker(place, batch):
-        claimed, last = claimed + items, time.time()
+        claimed += items
+        last = time.time()
         with shared["done"].get_lock():
             shared["done"].value += len(items)
     return claimed, began, last
 
 
-def drain(name: str, worker: Worker, places: list[str], items: int, batch: int, crash: Any = None) -> bool:
+def drain(name: str, worker: Worker, places: list[str], load: Load, crash: Any = None) -> Drained:
     context = multiprocessing.get_context("spawn")
     start, done = context.Barrier(len(places)), context.Value("i")
     with ProcessPoolExecutor(len(places), context, join, (start, done)) as pool:
-        running = [pool.submit(work, worker, place, batch) for place in places]
+        running = [pool.submit(work, worker, place, load.batch) for place in places]
         if crash:
-            while done.value < items // 2 and not all(each.done() for each in running):
+            while done.value < load.items // 2 and not all(each.done() for each in running):
                 time.sleep(0.02)
             name += f", server crashed after {done.value:,}"
             crash.stop(crash=True)
             crash.start()
         taken, began, ended = zip(*(each.result() for each in running), strict=True)
     claimed, seconds = [item for each in taken for item in each], max(ended) - min(began)
-    twice, missed = len(claimed) - len(set(claimed)), items - len(set(claimed))
+    twice, missed = len(claimed) - len(set(claimed)), load.items - len(set(claimed))
+    shares = sorted(map(len, taken))
     print(
-        f"{name}: {items:,} items in {seconds:.1f} s, {items / seconds:,.0f} a second; {twice} claimed "
-        f"twice, {missed} missed; {sum(map(bool, taken))} workers got some; load {os.getloadavg()[0]:.0f}",
+        f"{name}: {load.items:,} items in {seconds:.1f} s, {load.items / seconds:,.0f} a second; {twice} "
+        f"claimed twice, {missed} missed; load {os.getloadavg()[0]:.0f}\n  each worker's share: {shares}",
         flush=True,
     )
-    return not twice and not missed
+    return Drained(load.items / seconds, not twice and not missed, shares[0])
 
 
-def through_remote(name: str, folder: Path, options: Any, items: int, crash: Any = None) -> bool:
+def through_remote(name: str, folder: Path, load: Load, crash: Any = None) -> Drained:
     def git(*args: str) -> None:
         subprocess.run(["git", *args], cwd=folder, check=True, capture_output=True)
 
@@ -103,32 +112,59 @@ def through_remote(name: str, folder: Path, options: Any, items: int, crash: Any
     git("init", "first")
     git("-C", "first", "commit", "--allow-empty", "-m", folder.name)
     git("clone", "--bare", "first", "origin.git")
-    *clones, observer = [str(folder / f"clone{n}") for n in range(options.workers + 1)]
-    for clone in (*clones, observer):
+    *clones, adder, observer = [str(folder / f"clone{n}") for n in range(load.workers + 2)]
+    for clone in (*clones, adder, observer):
         git("clone", (folder / "origin.git").as_uri(), clone)
-    with stilltrue.open(observer) as repository:
-        repository.queues.add("work", [f"item-{n}" for n in range(items)], shared=True)
-        holds = drain(name, with_stilltrue, clones, items, options.batch, crash)
-        recorded = repository.queues.report("work", shared=True).done
-    print(f"  recorded as done, in a clone that did no work: {recorded:,}", flush=True)
-    return holds and recorded == items
+    items = [f"item-{n}" for n in range(load.items)]
+    with stilltrue.open(adder) as repository:
+        repository.queues.add("work", items, shared=True)
+    # A server's files are on its disk, and its recovery should not be timed writing those of this set-up.
+    os.sync()
+    drained = drain(name, with_stilltrue, clones, load, crash)
+    return drained._replace(is_sound=is_history_whole(observer, items) and drained.is_sound)
 
 
-def plainly(url: str, options: Any) -> bool:
+def is_history_whole(fresh_clone: str, items: list[str]) -> bool:
+    with stilltrue.open(fresh_clone) as repository:
+        repository.sharing.sync()
+        done = repository.queues.report("work").done
+    with closing(sqlite3.connect(Path(fresh_clone, ".git/stilltrue/journal.db"))) as journal:
+        events = [json.loads(line) for (line,) in journal.execute("SELECT line FROM events")]
+    found = Counter((event["type"], event.get("item")) for event in events)
+    once = sum(found["queue.claim", item] == found["queue.done", item] == 1 for item in items)
+    print(f"  in a fresh clone: {done:,} done, {once:,} with one claim and one completion", flush=True)
+    return done == once == len(items)
+
+
+def plainly(url: str, load: Load) -> Drained:
     with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("DROP TABLE IF EXISTS plain")
         connection.execute("CREATE TABLE plain (n int PRIMARY KEY, state text DEFAULT 'todo')")
         connection.execute("CREATE INDEX ON plain (n) WHERE state = 'todo'")
-        connection.execute("INSERT INTO plain SELECT generate_series(0, %s - 1)", [options.items])
+        connection.execute("INSERT INTO plain SELECT generate_series(0, %s - 1)", [load.items])
         connection.execute("ANALYZE plain")
-    return drain("SKIP LOCKED", with_skip_locked, [url] * options.workers, options.items, options.batch)
+    return drain("SKIP LOCKED, with no crash", with_skip_locked, [url] * load.workers, load)
+
+
+def compare(folder: Path, cluster: Cluster, load: Load) -> tuple[float, bool]:
+    """Returns how many times faster the plain loop is, and whether both were sound."""
+    print(f"Batches of {load.batch}", flush=True)
+    ours = through_remote("PostgreSQL", folder, load, cluster)
+    plain = plainly(cluster.url(), load)
+    print(f"ratio: 1/{plain.rate / ours.rate:.1f} of the plain loop's rate\n", flush=True)
+    return plain.rate / ours.rate, ours.is_sound and plain.is_sound
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("workers", 16), ("items", 10_000), ("batch", 100)):
+    for name, default in (("workers", 16), ("items", 10_000), ("batch", 100), ("single-items", 2000)):
         parser.add_argument(f"--{name}", type=int, default=default)
+    parts = ("batches", "singles", "git")
+    parser.add_argument("--only", choices=parts, help="run one of the three parts")
     options = parser.parse_args()
-    print(f"{options.workers} workers, batches of {options.batch}, {os.cpu_count()} cores", flush=True)
+    load, chosen = Load(options.workers, options.items, options.batch), options.only or parts
+    print(f"{load.workers} workers, {os.cpu_count()} cores", flush=True)
+    holds = []
     with tempfile.TemporaryDirectory() as name, Cluster() as cluster:
         folder = Path(name)
         for variable in [
@@ -137,9 +173,15 @@ def main() -> int:
             del os.environ[variable]
         (folder / ".gitconfig").write_text("[user]\nname = Benchmark\nemail = benchmark@example.com\n")
         os.environ.update({"HOME": name, URL: cluster.url()})
-        holds = [through_remote("PostgreSQL", folder / "postgres", options, options.items, cluster)]
-        holds.append(plainly(os.environ.pop(URL), options))
-        holds.append(through_remote("git", folder / "git", options, options.items))
+        if "batches" in chosen:
+            ratio, is_sound = compare(folder / "batches", cluster, load)
+            holds += [is_sound, ratio <= TARGET]
+        if "singles" in chosen:
+            holds.append(compare(folder / "singles", cluster, Load(load.workers, options.single_items, 1))[1])
+        del os.environ[URL]
+        if "git" in chosen:
+            drained = through_remote(f"git, batches of {load.batch}", folder / "git", load)
+            holds += [drained.is_sound, drained.fewest > 0]
     return 0 if all(holds) else 1
 
 

@@ -79,8 +79,7 @@ def _shared_parts(workspace: Workspace) -> "list[Part]":
     from stilltrue.tasks.store import TaskStore
     from stilltrue.tasks.sync import SharedTasks
     from stilltrue.work.erasing import SharedRecords
-    from stilltrue.work.queues import api as queues
-    from stilltrue.work.queues import events as queue_events
+    from stilltrue.work.queues.api import SharedQueues
     from stilltrue.work.series import events as series_events
     from stilltrue.work.series import removing as series_removing
     from stilltrue.work.state import api as state
@@ -89,7 +88,7 @@ def _shared_parts(workspace: Workspace) -> "list[Part]":
     return [
         SharedMemory(Tiers.of(workspace)),
         SharedTasks(TaskStore(workspace)),
-        SharedRecords(queue_events.admit, partial(queues.arrived, workspace)),
+        SharedQueues(workspace),
         SharedRecords(state_events.check, partial(state.arrived, workspace)),
         SharedRecords(series_events.admit, partial(series_removing.arrived, workspace)),
     ]

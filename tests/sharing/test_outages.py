@@ -66,6 +66,19 @@ def test_a_claim_whose_commit_is_cut_off_goes_to_one_worker(repo, other, lose_co
     assert [claim.item, taken[0].item] == (["a", "b"] if arrives else ["b", "a"])
 
 
+@pytest.mark.parametrize("arrives", [True, False])
+def test_a_completion_whose_commit_is_cut_off_by_a_crash_is_stored_once(
+    repo, in_postgres, cluster, lose_commit, arrives
+):
+    queues = repo._open("").queues
+    queues.add("work", ["a"], shared=True)
+    claims = queues.claim("work", shared=True)
+    lose_commit(arrives=arrives, then=lambda: (cluster.stop(crash=True), cluster.start()))
+    queues.done(*claims)
+    assert (queues.status("work").done, in_postgres.text().count("queue.done")) == (("a",), 1)
+    assert repo.sharing.sync()[:3] == (0, 0, 0)
+
+
 def test_a_commit_that_cannot_be_confirmed_says_so_and_loses_nothing(repo, team, cluster, lose_commit):
     team.sync(repo)
     repo.configure("share: {timeout_seconds: 1}")

@@ -46,7 +46,7 @@ def claim_(parser: Parser) -> Run:
         elif claims:
             printing.lines(map(display.claim, claims))
         else:
-            found = queues.report(args.name)
+            found = queues.remaining(args.name, shared=args.shared)
             printing.say(f"Nothing to claim. {display.counts(found)}")
             if not found.total:
                 _say_no_queue(args.name)

@@ -46,7 +46,7 @@ def claim_items(
 ) -> str:
     claims = repository.queues.claim(name, count, lease=lease, shared=shared)
     if not claims:
-        return f"Nothing to claim. {display.counts(repository.queues.report(name))}\n"
+        return f"Nothing to claim. {display.counts(repository.queues.remaining(name, shared=shared))}\n"
     return _NOTE + "".join(f"{json.dumps({'item': each.item, 'token': each.token})}\n" for each in claims)
 
 

@@ -124,7 +124,7 @@ def _remote(checkout: Checkout, share: config.ShareSettings, opened: Repository)
             return "problem", "some rows in PostgreSQL cannot be used; 'stilltrue status' lists them"
         return "ok", f"PostgreSQL answers for the store {store}; unshared events: {pending.waiting}"
     with _journal(checkout) as journal:
-        has_synced = Mirror(journal).exists()
+        has_synced = Mirror(journal).has_pulled()
     if share == config.ShareSettings() and not has_synced:
         return "skipped", "memory is not shared; 'stilltrue sync' shares it"
     branch.Branch(checkout, share)  # Refuses a remote or a branch that cannot be used.

@@ -1,6 +1,7 @@
 """Holds what both remotes do: store what was pulled, and plan which events and files to push."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from stilltrue.base import clock, sqlite
@@ -102,10 +103,16 @@ class Exchange:
     ) -> None:
         """Record our own change to the tip, given each new file's id and content."""
         files = {name: TipFile(oid, len(data)) for name, (oid, data) in added.items()}
+        with self.recording(decided):
+            self._store(files, self.contents((name, data) for name, (_, data) in added.items()), removed)
+
+    @contextmanager
+    def recording(self, decided: Sequence[Event]) -> Iterator[None]:
+        """Store events that have reached the remote, in one transaction with a change to the mirror."""
         try:
             with self._journal.writing():
                 self._journal.append(decided)
-                self._store(files, self.contents((name, data) for name, (_, data) in added.items()), removed)
+                yield
         except UnwritableError as error:
             if not decided:
                 raise

@@ -90,6 +90,11 @@ def parse(line: bytes) -> dict[str, Any]:
     return row if isinstance(row, dict) else {}
 
 
+def parse_row(data: bytes) -> dict[str, Any]:
+    """Like `parse`, for a file of one line, as a row in PostgreSQL is."""
+    return next((parse(line) for _, line in numbered(data)), {})
+
+
 def id_at(row: dict[str, Any], key: str) -> str:
     """Return an id from a row that has not been checked, or an empty string if it cannot be one."""
     value = row.get(key)

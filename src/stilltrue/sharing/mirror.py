@@ -5,7 +5,8 @@ the events that it lost are simply waiting again. There is one mirror, of whiche
 and a pull from another replaces it. A row in PostgreSQL counts as a file.
 """
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from stilltrue.journal import Event, Journal
@@ -26,6 +27,11 @@ _SCHEMA = (
         for change, row in (("INSERT", "new"), ("DELETE", "old"))
     ),
 )
+POSITION, VISITED = "position", "visited"
+"""These name empty files whose oids are changes in PostgreSQL. A pull from git removes them.
+
+All rows are known as of the first. Some are known as of the second, which a step that did not pull has left.
+"""
 _IN_JOURNAL = "EXISTS (SELECT 1 FROM events WHERE id = doubt.id)"
 _AT_TIP = "EXISTS (SELECT 1 FROM tip_events WHERE id = doubt.id)"
 
@@ -40,8 +46,15 @@ class Mirror:
         self._journal = journal
 
     def exists(self) -> bool:
-        """Return whether this clone has ever pulled."""
+        """Return whether this clone has ever exchanged events with a remote."""
         return bool(self._journal.rows("SELECT 1 FROM sqlite_master WHERE name = 'tip_files'"))
+
+    def has_pulled(self) -> bool:
+        """Return whether this clone has ever read the whole of a remote."""
+        return self.exists() and self.lacking([POSITION, VISITED]) != [POSITION]
+
+    def is_empty(self) -> bool:
+        return not self._journal.rows("SELECT 1 FROM tip_events LIMIT 1")
 
     def create(self) -> None:
         if not self.exists():
@@ -58,6 +71,25 @@ class Mirror:
         """Return a file's object id, or an empty string if the file is not known."""
         rows = self._journal.rows("SELECT oid FROM tip_files WHERE name = ?", _encode(name))
         return str(rows[0][0]) if rows else ""
+
+    def lacking(self, names: Iterable[str]) -> list[str]:
+        """Return those of these files, whose names are plain text, that are not known."""
+        query = """SELECT value FROM json_each(?)
+            WHERE NOT EXISTS (SELECT 1 FROM tip_files WHERE name = CAST(value AS BLOB))"""
+        return [name for (name,) in self._journal.rows(query, json.dumps(list(names)))]
+
+    def files_of(self, id: str) -> list[str]:
+        """Return the names of the files that hold an event."""
+        query = "SELECT name FROM tip_events JOIN tip_files ON n = file WHERE id = ?"
+        return [_decode(name) for (name,) in self._journal.rows(query, id)]
+
+    def put_own(self, files: Sequence[tuple[str, int, str]]) -> None:
+        """Record new files, each given by its name, its size and the id of the one event that it holds."""
+        rows = [(_encode(name), size, id) for name, size, id in files]
+        with self._journal.writing() as db:
+            db.executemany("INSERT INTO tip_files VALUES (NULL, ?, '', ?)", (row[:2] for row in rows))
+            query = "INSERT INTO tip_events SELECT ?2, n FROM tip_files WHERE name = ?1"
+            db.executemany(query, ((name, id) for name, _, id in rows))
 
     def put(self, name: str, file: TipFile, ids: Iterable[str], problems: Iterable[Problem]) -> None:
         with self._journal.writing() as db:

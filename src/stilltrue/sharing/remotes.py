@@ -66,9 +66,7 @@ def store_name() -> str:
     return os.environ.get("STILLTRUE_POSTGRES_STORE", "").strip()
 
 
-def _open_store(checkout: Checkout, settings: ShareSettings) -> "EventStore":
-    if not postgres_url():
-        raise InputError("STILLTRUE_POSTGRES_URL is not set; set it to postgresql://USER@HOST/DATABASE")
+def require_driver() -> None:
     try:
         import psycopg  # noqa: F401
     except ImportError:
@@ -76,6 +74,12 @@ def _open_store(checkout: Checkout, settings: ShareSettings) -> "EventStore":
             "STILLTRUE_POSTGRES_URL is set, but psycopg cannot be loaded; "
             "install stilltrue with its 'postgres' extra, or unset the variable to use git"
         ) from None
+
+
+def _open_store(checkout: Checkout, settings: ShareSettings) -> "EventStore":
+    if not postgres_url():
+        raise InputError("STILLTRUE_POSTGRES_URL is not set; set it to postgresql://USER@HOST/DATABASE")
+    require_driver()
     from stilltrue.sharing.postgres.server import Server
     from stilltrue.sharing.postgres.store import EventStore
 

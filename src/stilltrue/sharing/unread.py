@@ -31,7 +31,7 @@ def message(checkout: Checkout, share: ShareSettings, journal: Journal, *, ask: 
     With `ask`, a remote is contacted where git's own refs cannot tell. With `keep`, its answer is stored.
     """
     known = _load(checkout)
-    if known.is_declined or Mirror(journal).exists():
+    if known.is_declined or Mirror(journal).has_pulled():
         return ""
     is_postgres = bool(remotes.postgres_url())
     waiting = f"{'PostgreSQL' if is_postgres else share.remote} has memory that this clone has never read"

@@ -30,13 +30,46 @@ class BusyError(Exception):
     """Other clients held the store's lock for too long, so the step is worth another try."""
 
 
+class _Watch:
+    """Ends a query that takes too long. A frozen server keeps its socket open, so only this side can."""
+
+    def __init__(self) -> None:
+        self._deadlines: dict[psycopg.Connection[Any], float] = {}
+        self._lock, self._is_running = threading.Lock(), False
+
+    @contextmanager
+    def limit(self, connection: psycopg.Connection[Any], seconds: float) -> Iterator[None]:
+        with self._lock:
+            self._deadlines[connection] = time.monotonic() + seconds
+            # One thread serves a run of queries, since starting it costs more than most of them.
+            if not self._is_running:
+                threading.Thread(target=self._run, daemon=True).start()
+                self._is_running = True
+        try:
+            yield
+        finally:
+            with self._lock:
+                del self._deadlines[connection]
+
+    def _run(self) -> None:
+        while True:
+            time.sleep(_IDLE_SECONDS)
+            with self._lock:
+                for connection, deadline in self._deadlines.items():
+                    if time.monotonic() > deadline:
+                        _disconnect(connection)
+                if not self._deadlines:
+                    self._is_running = False
+                    return
+
+
 class Server:
     def __init__(self, url: str, timeout: int) -> None:
         self.timeout = timeout
         self._options = {**_DEFAULTS, "connect_timeout": min(timeout, 10), **_parse(url)}
         self._connection: psycopg.Connection[Any] | None = None
         self._spare: psycopg.Connection[Any] | None = None
-        self._process = os.getpid()
+        self._process, self._watch = os.getpid(), _Watch()
 
     def close(self) -> None:
         # After a fork the socket is still the parent's.
@@ -87,15 +120,9 @@ class Server:
     def _execute(
         self, connection: psycopg.Connection[Any], query: str, values: Mapping[str, object] | None
     ) -> list[Any]:
-        # A server that has frozen keeps its socket open, so only this side can end the wait.
-        alarm = threading.Timer(self.timeout + 1, _disconnect, [connection])
-        alarm.daemon = True
-        alarm.start()
-        try:
+        with self._watch.limit(connection, self.timeout + 1):
             cursor = connection.execute(query, values)
-            return cursor.fetchall() if cursor.description else []
-        finally:
-            alarm.cancel()
+            return cursor.fetchall() if cursor.rownumber is not None else []
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -114,7 +141,7 @@ class Server:
     def _connect(self) -> psycopg.Connection[Any]:
         if self._process != os.getpid():
             self.close()
-            self._process = os.getpid()
+            self._process, self._watch = os.getpid(), _Watch()
         # A broken connection stays until `retry` closes it, so no step goes on outside its transaction.
         if not self._connection:
             self._connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)

@@ -14,6 +14,7 @@ from stilltrue.journal.event import MAX_BYTES
 from stilltrue.sharing.postgres.server import BusyError, Server
 
 MISSING = (errors.UndefinedTable, errors.InvalidSchemaName, errors.UndefinedFunction)
+FORBIDDEN = (errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction)
 KEPT_CHANGES = 100_000
 """A clone that is further behind reads the whole store."""
 
@@ -162,38 +163,38 @@ class EventStore:
     def has_events(self) -> bool:
         with suppress(*MISSING):
             self._check_owner()
-            return bool(self._rows("SELECT 1 FROM stilltrue.events WHERE store = %(store)s LIMIT 1"))
+            return bool(self.rows("SELECT 1 FROM stilltrue.events WHERE store = %(store)s LIMIT 1"))
         return False
 
     def since(self, position: str) -> Changes:
         """Return the changes after a position, or all rows if the log lacks it, as after a restore."""
-        found = self._rows(_SINCE, number=_number(position)) if position else []
+        found = self.rows(_SINCE, number=change_number(position)) if position else []
         if found and found[0][0] == position:
             self._check_owner()
             return Changes(found[-1][0], {n: line for _, n, line in found if n is not None}, is_whole=False)
-        (latest, _, _), *found = self._rows(_ALL)
+        (latest, _, _), *found = self.rows(_ALL)
         self._is_ours = not self._first_commit
         self._check_owner()
         return Changes(latest or "", {n: line for _, n, line in found})
 
     def read(self, numbers: Sequence[int]) -> dict[int, bytes]:
         query = f"SELECT n, {_LINE} FROM stilltrue.events WHERE store = %(store)s AND n = ANY(%(numbers)s)"
-        return dict(self._rows(query, numbers=list(numbers))) if numbers else {}
+        return dict(self.rows(query, numbers=list(numbers))) if numbers else {}
 
     def pruned(self, ids: Sequence[str]) -> list[bytes]:
         query = f"SELECT {_LINE} FROM stilltrue.pruned WHERE store = %(store)s AND id = ANY(%(ids)s)"
-        return [line for (line,) in self._rows(query, ids=list(ids))]
+        return [line for (line,) in self.rows(query, ids=list(ids))]
 
     def has(self, position: str) -> bool:
         query = f"SELECT {_POSITION} FROM stilltrue.changes WHERE store = %(store)s AND number = %(number)s"
-        return self._rows(query, number=_number(position)) == [(position,)]
+        return self.rows(query, number=change_number(position)) == [(position,)]
 
     def position(self) -> str:
-        rows = self._rows(_LATEST)
+        rows = self.rows(_LATEST)
         return str(rows[0][0]) if rows else ""
 
     @contextmanager
-    def turn(self, meanwhile: Callable[[], None] = lambda: None) -> Iterator[None]:
+    def turn(self, meanwhile: Callable[[], None] | None = None) -> Iterator[None]:
         """Run a transaction that holds the store's lock, which clients get in the order that they asked.
 
         `meanwhile` is called while waiting. The lock ends with the transaction, or with the connection.
@@ -203,7 +204,8 @@ class EventStore:
             query = "SELECT stilltrue.take_turn(%(store)s, %(wait)s, %(hold)s)"
             wait_ms = min(server.timeout, 3600) * 1000
             values = {"store": self.name, "wait": wait_ms, "hold": hold_ms(server)}
-            if not server.wait_for(query, values, meanwhile)[0][0]:
+            answer = server.wait_for(query, values, meanwhile) if meanwhile else server.rows(query, values)
+            if not answer[0][0]:
                 raise BusyError("other clients kept the store busy")
             yield
 
@@ -211,13 +213,13 @@ class EventStore:
         """Delete rows and add lines, and return the new rows. Call this inside `turn`."""
         if not self._is_ours:
             query = "INSERT INTO stilltrue.stores VALUES (%(store)s, %(first)s) ON CONFLICT DO NOTHING"
-            self._rows(query, first=self._first_commit)
+            self.rows(query, first=self._first_commit)
         if removed:
             query = "DELETE FROM stilltrue.events WHERE store = %(store)s AND n = ANY(%(numbers)s)"
-            self._rows(query, numbers=list(removed))
+            self.rows(query, numbers=list(removed))
         query = """INSERT INTO stilltrue.events (store, line)
             SELECT %(store)s, unnest(%(lines)b::bytea[]) RETURNING n, line"""
-        return dict(self._rows(query, lines=list(added))) if added else {}
+        return dict(self.rows(query, lines=list(added))) if added else {}
 
     def keep_pruned(self, events: Sequence[Pruned]) -> None:
         if events:
@@ -225,25 +227,25 @@ class EventStore:
             query = """INSERT INTO stilltrue.pruned SELECT %(store)s, *
                 FROM unnest(%(ids)s::text[], %(records)s::text[], %(lines)b::bytea[])
                 ON CONFLICT DO NOTHING"""
-            self._rows(query, ids=ids, records=records, lines=lines)
+            self.rows(query, ids=ids, records=records, lines=lines)
 
     def pruned_records(self, among: Sequence[str]) -> set[str]:
         query = "SELECT record FROM stilltrue.pruned WHERE store = %(store)s AND record = ANY(%(of)s)"
-        return {record for (record,) in self._rows(query, of=list(among))} if among else set()
+        return {record for (record,) in self.rows(query, of=list(among))} if among else set()
 
     def erase_pruned(self, records: Sequence[str] | None) -> None:
         """Delete the pruned events of these records, or of all if `records` is None."""
         query = "DELETE FROM stilltrue.pruned WHERE store = %(store)s"
         if records is None:
-            self._rows(query)
+            self.rows(query)
         elif records:
-            self._rows(f"{query} AND record = ANY(%(records)s)", records=list(records))
+            self.rows(f"{query} AND record = ANY(%(records)s)", records=list(records))
 
     def _check_owner(self) -> None:
         if self._is_ours:
             return
         query = "SELECT first_commit FROM stilltrue.stores WHERE store = %(store)s"
-        for (owner,) in self._rows(query):
+        for (owner,) in self.rows(query):
             if owner != self._first_commit:
                 raise InputError(
                     f"the store '{self.name}' belongs to a repository with another first commit; "
@@ -251,11 +253,12 @@ class EventStore:
                 )
             self._is_ours = True
 
-    def _rows(self, query: str, **values: object) -> list[Any]:
+    def rows(self, query: str, **values: object) -> list[Any]:
+        """Run a query, in which `%(store)s` is this store's name."""
         return self.server.rows(query, {"store": self.name, **values})
 
 
-def _number(position: str) -> int:
+def change_number(position: str) -> int:
     return int(position.partition(" ")[0])
 
 

@@ -5,6 +5,8 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
 from stilltrue import screen, system
 from stilltrue.base import clock
@@ -13,12 +15,14 @@ from stilltrue.journal import Event, intake
 from stilltrue.work import erasing, transactions
 from stilltrue.work.erasing import Erased, Erasure, Marks
 from stilltrue.work.queues import events, leases, rows
-from stilltrue.work.queues.events import DONE, EXTEND, FAIL, RELEASE
+from stilltrue.work.queues.events import DONE, EXTEND, FAIL, KIND, RELEASE
 from stilltrue.work.queues.leases import Change
 from stilltrue.work.queues.model import Claim, LeaseLostError, QueueReport, QueueRun, QueueStatus
 from stilltrue.workspace import Workspace
 
-KIND = "queue"
+if TYPE_CHECKING:
+    from stilltrue.sharing.postgres.remote import PostgresRemote
+
 _SHARED_BATCH = 10
 _EVENT_CHARACTERS = 32_000
 
@@ -26,8 +30,8 @@ _EVENT_CHARACTERS = 32_000
 class Queues:
     """Work is at least once, and completion is recorded once.
 
-    With `shared`, a call pulls first and decides through the remote. A shared claim's token says that it
-    is one, so it is also extended and ended there.
+    With `shared`, a call decides through the remote. A shared claim's token says that it is one, so it is
+    also extended and ended there. A call pulls first, except that PostgreSQL decides leases without a pull.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -114,6 +118,11 @@ class Queues:
             return QueueReport(name, 0, 0, 0, 0, ())
         with self._workspace.journal.reading() as db:
             return rows.report(db, name)
+
+    def remaining(self, name: str, *, shared: bool = False) -> QueueReport:
+        """Report the queue after a claim, without the pull that `report` would need for a shared one."""
+        _check(name)
+        return leases.report(self._workspace, name, shared=shared, pull=False)
 
     def run(
         self,
@@ -210,7 +219,20 @@ def _batches(items: list[str]) -> Iterator[list[str]]:
         yield batch
 
 
-def arrived(workspace: Workspace, new: Sequence[Event]) -> None:
+class SharedQueues(erasing.SharedRecords):
+    """Takes part in a sync for the queues, and keeps their index in PostgreSQL."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(events.admit, partial(_arrived, workspace))
+        self._journal = workspace.journal
+
+    def index(self, remote: "PostgresRemote", decided: Sequence[Event]) -> None:
+        from stilltrue.work.queues import indexing  # It needs the `postgres` extra.
+
+        indexing.update(self._journal, remote, decided)
+
+
+def _arrived(workspace: Workspace, new: Sequence[Event]) -> None:
     """Erase from adds that the eraser never saw the items that they held before the erasure."""
     if erasing.has_mark(new, KIND):
         queues = {queue for (queue,) in workspace.journal.rows("SELECT DISTINCT queue FROM queue_adds")}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from stilltrue import screen
@@ -11,6 +12,7 @@ from stilltrue.journal import Event
 from stilltrue.journal.event import FORMAT
 from stilltrue.work.transactions import check_name, check_number, passes
 
+KIND = "queue"
 ADD, CLAIM, EXTEND, RELEASE = "queue.add", "queue.claim", "queue.extend", "queue.release"
 DONE, FAIL, RETRY = "queue.done", "queue.fail", "queue.retry"
 _TYPES = (ADD, CLAIM, EXTEND, RELEASE, DONE, FAIL, RETRY)
@@ -81,8 +83,11 @@ def admit(event: Event) -> None:
 
 def usable(events: Sequence[Event]) -> list[Event]:
     """Return the sound events, each under its plain type."""
-    sound = (event for event in events if is_known(event) and passes(check, event))
-    return [event._replace(type=event.type.removesuffix(AGAIN)) for event in sound]
+    return [plain(event) for event in events if is_known(event) and passes(check, event)]
+
+
+def plain(event: Event) -> Event:
+    return event._replace(type=event.type.removesuffix(AGAIN)) if event.type.endswith(AGAIN) else event
 
 
 def is_known(event: Event) -> bool:
@@ -108,47 +113,57 @@ class ItemState(NamedTuple):
     number: int = 0
 
 
+_UNTOUCHED = ItemState()
+
+
 def token_of(claim: Event) -> str:
     """Return a claim's token. It says if it is shared, so a clone without the claim asks the remote."""
     return f"{claim.data['number']}-{claim.id[-10:]}{SHARED if claim.data.get('shared') else ''}"
 
 
 def replay(events: Sequence[Event]) -> ItemState:
-    def of(type: str) -> list[Event]:
-        return [event for event in events if event.type == type]
-
-    forgiven = max((event.data["number"] for event in of(RETRY)), default=0)
-    claims = sorted(of(CLAIM), key=lambda each: (each.data["number"], bool(each.data.get("shared")), each.id))
+    if not events:
+        return _UNTOUCHED
+    claims, done, beats, forgiven = [], [], [], 0
+    released: set[str] = set()
+    failures: dict[str, Event] = {}
+    for event in sorted(events, key=attrgetter("id")):
+        if event.type == CLAIM:
+            claims.append(event)
+        elif event.type == DONE:
+            done.append(event.data["claim"])
+        elif event.type == EXTEND:
+            beats.append(event.data)
+        elif event.type == RELEASE:
+            released.add(event.data["claim"])
+        elif event.type == FAIL:
+            failures[event.data["claim"]] = event
+        elif event.type == RETRY:
+            forgiven = max(forgiven, event.data["number"])
+    claims.sort(key=lambda claim: (claim.data["number"], bool(claim.data.get("shared"))))
     number = max(forgiven, claims[-1].data["number"] if claims else 0)
-    if done := of(DONE):
-        first = min(done, key=lambda event: event.id).data["claim"]
-        return ItemState("done", token="".join(token_of(c) for c in claims if c.id == first), number=number)
+    if done:
+        return ItemState("done", token="".join(token_of(c) for c in claims if c.id == done[0]), number=number)
     claims = [claim for claim in claims if claim.data["number"] > forgiven]
     if not claims:
         return ItemState(number=number)
-    released = {event.data["claim"] for event in of(RELEASE)}
-    failures = {event.data["claim"]: event for event in sorted(of(FAIL), key=lambda event: event.id)}
-    failed = [failures[claim.id] for claim in claims if claim.id in failures]
-    top = claims[-1]
-    state = ItemState(
-        attempts=sum(claim.id not in released for claim in claims),
-        token=token_of(top),
-        error=(failed[-1].data.get("error") or "") if failed else "",
-        failed=f"{int(failed[-1].id[:11], 16) * 10**6 + 999_999:016x}" if failed else "",
-        claim=top.id,
-        number=number,
-    )
-    if top.id in released:
-        return state
-    if top.id in failures:
-        return state._replace(state="error" if top.data.get("last") else "todo")
-    shared = top.data.get("shared")
-    beats = [e for e in of(EXTEND) if e.data["claim"] == top.id and e.data.get("shared") == shared]
-    return state._replace(
-        state="last" if top.data.get("last") else "claimed",
-        until=max(each.data["until"] for each in (top, *beats)),
-        shared=bool(shared),
-        worker=top.data.get("worker") or "",
+    top, error, failed = claims[-1], "", ""
+    attempts = 0
+    for claim in claims:
+        attempts += claim.id not in released
+        if failure := failures.get(claim.id):
+            error = failure.data.get("error") or ""
+            failed = f"{int(failure.id[:11], 16) * 10**6 + 999_999:016x}"
+    if top.id in released or top.id in failures:
+        state = "error" if top.id not in released and top.data.get("last") else "todo"
+        return ItemState(state, 0, False, attempts, token_of(top), "", error, failed, top.id, number)
+    until, shared, worker = top.data["until"], top.data.get("shared"), top.data.get("worker") or ""
+    for beat in beats:
+        if beat["claim"] == top.id and beat.get("shared") == shared:
+            until = max(until, beat["until"])
+    state = "last" if top.data.get("last") else "claimed"
+    return ItemState(
+        state, until, bool(shared), attempts, token_of(top), worker, error, failed, top.id, number
     )
 
 

@@ -1,8 +1,8 @@
 """Takes, extends and ends leases. Each change is decided against the item's events as they are now."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue import screen
 from stilltrue.base import clock
@@ -11,12 +11,17 @@ from stilltrue.journal import Event, intake
 from stilltrue.work import transactions
 from stilltrue.work.queues import events, rows
 from stilltrue.work.queues.events import CLAIM, DONE, EXTEND, FAIL, RETRY
-from stilltrue.work.queues.model import Claim
+from stilltrue.work.queues.model import Claim, QueueReport
 from stilltrue.work.queues.rows import ItemEvents
 from stilltrue.work.transactions import passes
 from stilltrue.workspace import Workspace
 
+if TYPE_CHECKING:
+    from stilltrue.work.queues.fleet import Fleet
+
 MAX_CLAIMS = 10_000
+_Seen = Mapping[tuple[str, str], ItemEvents]
+"""The events of some items, by queue and text."""
 
 
 class Terms(NamedTuple):
@@ -52,21 +57,28 @@ def claim(
     Those start now, so one that merely waits in a batch never goes to the errors for another one's crash.
     """
 
-    def decide() -> tuple[list[Event], list[Claim]]:
-        with workspace.journal.reading() as db:
-            free = rows.free(db, queue, count)
+    def take(free: _Seen) -> tuple[list[Event], list[Claim]]:
         made, claims, until = [], [], _until(terms.seconds, terms.shared)
-        for index, (item, attempts) in enumerate(free):
-            is_last = attempts + 1 >= terms.attempts
-            if (attempts or is_last) and index >= at_once:
+        shown = clock.iso(until)
+        for index, ((_, item), seen) in enumerate(free.items()):
+            now = seen.now
+            is_last = now.attempts + 1 >= terms.attempts
+            if (now.attempts or is_last) and index >= at_once:
                 continue
-            seen = events_of(workspace, queue, item)
-            number = events.replay(seen.events).number + 1
             lease = {"until": until, "shared": terms.shared, "last": is_last, "worker": terms.worker}
-            made.append(_event(workspace, CLAIM, queue, item, seen, number=number, **lease))
-            claims.append(Claim(queue, item, events.token_of(made[-1]), attempts + 1, clock.iso(until)))
+            made.append(_event(workspace, CLAIM, queue, item, seen, number=now.number + 1, **lease))
+            claims.append(Claim(queue, item, events.token_of(made[-1]), now.attempts + 1, shown))
         return made, claims
 
+    def decide() -> tuple[list[Event], list[Claim]]:
+        with workspace.journal.reading() as db:
+            return take(
+                {(queue, item): rows.events_of(db, queue, item) for item in rows.free(db, queue, count)}
+            )
+
+    fleet = _fleet(workspace, terms.shared)
+    if fleet and (claims := fleet.on_free(queue, count, take)) is not None:
+        return claims
     return transactions.exclusively(workspace, decide, shared=terms.shared)
 
 
@@ -76,8 +88,51 @@ def change(workspace: Workspace, changes: Sequence[Change]) -> list[Claim]:
     once = {each.claim[:3]: each for each in changes}.values()
     for shared in (False, True):
         if some := [each for each in once if is_shared(each.claim) == shared]:
-            lost += transactions.exclusively(workspace, partial(_decide, workspace, some), shared=shared)
+            lost += _change(workspace, some, shared)
     return lost
+
+
+def _change(workspace: Workspace, changes: Sequence[Change], shared: bool) -> list[Claim]:
+    items = [(each.claim.queue, each.claim.item) for each in changes]
+    for _, item in items:
+        events.check_item("the item", item)
+
+    def decide() -> tuple[list[Event], list[Claim]]:
+        return _decide(workspace, changes, {item: _known(workspace, *item) for item in items})
+
+    fleet = _fleet(workspace, shared)
+    if fleet and (lost := fleet.on_named(items, partial(_decide, workspace, changes))) is not None:
+        return lost
+    return transactions.exclusively(workspace, decide, shared=shared)
+
+
+def report(workspace: Workspace, queue: str, *, shared: bool, pull: bool) -> QueueReport:
+    """Count a queue for one of its workers, whose journal has only a part of it if PostgreSQL decides.
+
+    Through git the last step has pulled, so a pull is needed only if there was none.
+    """
+    if fleet := _fleet(workspace, shared):
+        if found := fleet.report(queue):
+            return found
+        workspace.remote().sync()
+    elif not transactions.has_journal(workspace, pull=shared and pull):
+        return QueueReport(queue, 0, 0, 0, 0, ())
+    with workspace.journal.reading() as db:
+        return rows.report(db, queue)
+
+
+def _fleet(workspace: Workspace, shared: bool) -> "Fleet | None":
+    """Return what decides a step without a pull, if the remote can."""
+    if not shared:
+        return None
+    from stilltrue.sharing import remotes
+
+    if not remotes.postgres_url():
+        return None
+    remotes.require_driver()
+    from stilltrue.work.queues.fleet import Fleet
+
+    return workspace.resource(Fleet)
 
 
 def retry(workspace: Workspace, queue: str, items: Sequence[str], *, shared: bool) -> int:
@@ -87,7 +142,7 @@ def retry(workspace: Workspace, queue: str, items: Sequence[str], *, shared: boo
         made = []
         for item in chosen:
             seen = _known(workspace, queue, item)
-            now = events.replay(seen.events)
+            now = seen.now
             if now.state != "done" and now.attempts:
                 made.append(_event(workspace, RETRY, queue, item, seen, number=now.number))
         return made, len(made)
@@ -97,14 +152,14 @@ def retry(workspace: Workspace, queue: str, items: Sequence[str], *, shared: boo
 
 def is_newest(workspace: Workspace, claim: Claim) -> bool:
     """Return whether nobody has claimed the item since, though this claim may have ended."""
-    return events.replay(events_of(workspace, claim.queue, claim.item).events).token == claim.token
+    return events_of(workspace, claim.queue, claim.item).now.token == claim.token
 
 
-def _decide(workspace: Workspace, changes: Sequence[Change]) -> tuple[list[Event], list[Claim]]:
+def _decide(workspace: Workspace, changes: Sequence[Change], known: _Seen) -> tuple[list[Event], list[Claim]]:
     made, lost = [], []
     for type, claim, error, length in changes:
-        seen = _known(workspace, claim.queue, claim.item)
-        now = events.replay(seen.events)
+        seen = known[claim.queue, claim.item]
+        now = seen.now
         write = partial(_event, workspace, type, claim.queue, claim.item, claim=now.claim)
         if now.token != claim.token or not now.token:
             lost.append(claim)

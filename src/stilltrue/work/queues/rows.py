@@ -8,9 +8,10 @@ from stilltrue.base import clock
 from stilltrue.errors import InputError
 from stilltrue.journal import Event, Journal
 from stilltrue.work import tombstones
-from stilltrue.work.queues.events import ADD, needless_heartbeats, record_of, replay, usable
+from stilltrue.work.queues.events import ADD, ItemState, needless_heartbeats, record_of, replay, usable
 from stilltrue.work.queues.model import Claim, FailedItem, QueueReport, QueueStatus
 
+EXPIRED = "the lease expired"
 _COLUMNS = ("state", "until", "shared", "attempts", "token", "worker", "error", "failed")
 _ADD = """INSERT INTO queue_items (queue, item, added) VALUES (?, ?, ?)
     ON CONFLICT (queue, item) DO UPDATE SET added = min(added, excluded.added),
@@ -21,13 +22,14 @@ _TURNS = "FROM queue_items INDEXED BY queue_turns WHERE queue = :queue"
 _EXPIRED = "until <= max(:real, :now) AND until <= CASE WHEN shared THEN :real ELSE :now END"
 _SHOWN = f"""CASE WHEN state NOT IN ('claimed', 'last') THEN state WHEN NOT ({_EXPIRED}) THEN 'claimed'
     WHEN state = 'last' THEN 'error' ELSE 'todo' END"""
-_ERRORS = f"""SELECT item, CASE state WHEN 'last' THEN 'the lease expired' ELSE error END, attempts {_TURNS}
+_ERRORS = f"""SELECT item, CASE state WHEN 'last' THEN '{EXPIRED}' ELSE error END, attempts {_TURNS}
     AND state IN ('error', 'last') AND {_SHOWN} = 'error' ORDER BY added, item"""
 
 
 class ItemEvents(NamedTuple):
     generation: int
     events: list[Event]
+    now: ItemState
 
 
 def update(db: sqlite3.Connection, events: Sequence[Event]) -> list[str]:
@@ -49,11 +51,17 @@ def update(db: sqlite3.Connection, events: Sequence[Event]) -> list[str]:
     return needless_heartbeats(others)
 
 
+def place(added: str) -> tuple[str, int]:
+    """Return the record of an item's add, and its offset there. The record is empty if no add is known."""
+    return ("", 0) if added == "~" else (added[:-5], int(added[-5:], 16))
+
+
 def events_of(db: sqlite3.Connection, queue: str, item: str) -> ItemEvents:
     generation = 0
     while tombstones.is_erased(found := tombstones.stored(db, record_of(queue, item, generation))):
         generation += 1
-    return ItemEvents(generation, usable(found))
+    own = usable(found)
+    return ItemEvents(generation, own, replay(own))
 
 
 def _put(db: sqlite3.Connection, queue: str, item: str, events: Sequence[Event]) -> None:
@@ -86,13 +94,13 @@ def has(db: sqlite3.Connection, queue: str, item: str) -> bool:
     return bool(db.execute(query, (queue, item)).fetchone())
 
 
-def free(db: sqlite3.Connection, queue: str, count: int) -> list[tuple[str, int]]:
-    """Return the next items to claim, with their attempts so far. Expired leases come first."""
+def free(db: sqlite3.Connection, queue: str, count: int) -> list[str]:
+    """Return the next items to claim. Expired leases come first."""
     values = {**_values(queue), "count": count}
-    found: list[tuple[str, int]] = []
+    found: list[str] = []
     for which in (f"state = 'claimed' AND {_EXPIRED}", "state = 'todo'"):
         order = "ORDER BY until, max(added, failed), item LIMIT :count"
-        found += db.execute(f"SELECT item, attempts {_TURNS} AND {which} {order}", values)
+        found += (item for (item,) in db.execute(f"SELECT item {_TURNS} AND {which} {order}", values))
     return found[:count]
 
 

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.shell.programs.wrappers import program_index
+from stilltrue.work import transactions
 from stilltrue.work.queues import leases, processes, rows
 from stilltrue.work.queues.events import DONE, EXTEND, FAIL, RELEASE
 from stilltrue.work.queues.leases import Change, Terms
-from stilltrue.work.queues.model import Claim, QueueReport, QueueRun
+from stilltrue.work.queues.model import Claim, QueueRun
 from stilltrue.work.queues.processes import Children, Echo
 from stilltrue.workspace import Workspace
 
@@ -123,10 +124,8 @@ class _Run:
         self._started = self._done = self._failed = self._lost = 0
 
     def work(self, progress: Callable[[QueueRun], object]) -> QueueRun:
-        if self._terms.shared:
-            self._workspace.remote().pull()
         self._fail_items_of_dead_workers()
-        found = self._report()
+        found = leases.report(self._workspace, self._plan.queue, shared=self._terms.shared, pull=True)
         try:
             while not self._signals:
                 self._turn()
@@ -137,7 +136,9 @@ class _Run:
             self._wait(0)
         finally:
             self._clear_up()
-        report = self._report()
+        # A run that was told to stop does not wait for the remote only to count.
+        shared = self._terms.shared and not self._signals
+        report = leases.report(self._workspace, self._plan.queue, shared=shared, pull=False)
         return QueueRun(self._done, self._failed, self._lost, report, self._bound() if report.todo else "")
 
     def _turn(self) -> None:
@@ -250,8 +251,10 @@ class _Run:
 
     def _fail_items_of_dead_workers(self) -> bool:
         """Return whether any were freed. It costs each an attempt, as it may be what killed the worker."""
-        freed = False
-        for worker in processes.dead_workers(self._workspace):
+        freed, dead = False, processes.dead_workers(self._workspace)
+        # One may have died between its claim and its note of that.
+        transactions.has_journal(self._workspace, pull=self._terms.shared and bool(dead))
+        for worker in dead:
             held = rows.held_by(self._workspace.journal, worker)
             # A run without `shared` never calls the remote.
             ours = [claim for claim in held if self._terms.shared or not leases.is_shared(claim)]
@@ -260,7 +263,3 @@ class _Run:
                 processes.forget_worker(self._workspace, worker)
             freed = freed or bool(ours)
         return freed
-
-    def _report(self) -> QueueReport:
-        with self._workspace.journal.reading() as db:
-            return rows.report(db, self._plan.queue)
