@@ -178,8 +178,9 @@ def path_at(tag: str, path: str) -> str:
 
 def extra_files() -> dict[str, str]:
     """Return settings and instruction files, as a repository in use has, and a file that nothing cites."""
-    sphinx = corpus.PROJECTS[0]
-    lines = [f"- {corpus.sentence(each)}.\n" for each in corpus.sample((sphinx,), 65)]
+    found = corpus.sample(corpus.PROJECTS[:1], 45)
+    # A few lines name code, so that lint has something to find after the later release.
+    lines = [f"- {corpus.sentence(each) if n < 5 else each.summary}.\n" for n, each in enumerate(found)]
     folders = ("builders", "domains", "ext", "util", "writers")
     rules = {
         f".cursor/rules/{folder}.mdc": f"---\nglobs: sphinx/{folder}/**\n---\n{lines.pop()}"
