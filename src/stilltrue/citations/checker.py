@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 
 _MAX_WATCHED = 8
 """A hasty check notices edits to the files that a failed search looked in, if they are no more than this."""
+_MAX_RECENT = 32
+"""One memory's anchors are asked about several times in a row."""
 _COST_OF_CHECKING, _COST_OF_EXPLAINING = 12, 60
 """These are for the work on files that are already parsed."""
 
@@ -320,6 +322,7 @@ class Checker:
     def __init__(self, files: Files, hasty: bool = False) -> None:
         self._files = files
         self._hasty = hasty
+        self._recent: dict[Anchor, Citation] = {}
         self.tree = files.tree
         self.results = files.results
         self.branches = refs.Branches(files.tree.checkout)
@@ -334,8 +337,12 @@ class Checker:
         for checked, found in self.answers:
             if checked == anchor:
                 return found
-        self._files.release()
-        return _check(anchor, self._files, self._hasty)
+        if anchor not in self._recent:
+            if len(self._recent) >= _MAX_RECENT:
+                self._recent.clear()
+            self._files.release()
+            self._recent[anchor] = _check(anchor, self._files, self._hasty)
+        return self._recent[anchor]
 
     def at(self, commit: str) -> "Checker":
         """Return a checker for a commit, which shares this one's cache and its search for words."""

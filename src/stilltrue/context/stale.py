@@ -79,8 +79,9 @@ def _send(
     # A hook's own checker is hasty, and a key must be the one that settling will work out.
     with reply.workspace.citations.checker() as checker:
         for id, why in due.items():
-            item = Item("offer", id, why, state=STALE)
-            if len(pack.items) == MAX_AT_ONCE or len(pack.left_out) >= MAX_AT_ONCE or pack.room <= 0:
+            item, most_misfits = Item("offer", id, why, state=STALE), 1 if pack.items else MAX_AT_ONCE
+            # Even a cached packet is not free, so none is tried after one that lacked room.
+            if len(pack.items) == MAX_AT_ONCE or len(pack.left_out) >= most_misfits or pack.room <= 0:
                 pack.left_out.append(item)
                 continue
             memory = _if_open(reply, id)

@@ -19,7 +19,10 @@ MAX_BY_WORDS, MAX_BY_OCCASION, MAX_CHECKS = 2, 4, 2
 _LEAD = 0.25
 """A memory is sent if its weight is this much above chance."""
 _LEAD_OF_CITED = 0.45
-"""A cited memory needs more, since it gets another turn when its lines are read."""
+"""A cited memory needs more, since it gets another turn when its lines are read.
+
+That is unless it cites, or has in its text, a name in code that the prompt has.
+"""
 _LEAD_OF_FOLLOW_UP = 0.3
 """After a follow-up a memory needs this much more, which its weight in the topic can make up."""
 _NEAR = 0.6
@@ -39,8 +42,11 @@ def of_prompt(reply: ReplyBuilder, text: str) -> list[Candidate]:
     is_short = prompt.size <= _FOLLOW_UP_WORDS and not prompt.files and not prompt.symbols
     is_follow_up = is_short and window.topic is not None
 
+    names = set[str]().union(*prompt.wholes.values())
+
     def lead(match: "Match") -> float:
-        needed = _LEAD_OF_CITED if match.is_cited and not match.is_named else _LEAD
+        is_named = match.is_named or not names.isdisjoint(match.words)
+        needed = _LEAD_OF_CITED if match.is_cited and not is_named else _LEAD
         if is_follow_up:
             # "Now add tests" is about the tests of what went before.
             return (

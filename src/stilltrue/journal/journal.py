@@ -85,6 +85,10 @@ class Journal:
     def has(self, id: str) -> bool:
         return bool(self.rows("SELECT 1 FROM events WHERE id = ?", id))
 
+    def last_change(self) -> int:
+        """Return a number that grows with every event that is added."""
+        return sum(row[0] or 0 for row in self.rows("SELECT max(seq) FROM events"))
+
     def line_of(self, id: str) -> str:
         """Return an event as it is stored, or an empty string."""
         return "".join(row[0] for row in self.rows("SELECT line FROM events WHERE id = ?", id))

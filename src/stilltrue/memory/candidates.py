@@ -170,15 +170,11 @@ class Candidates:
 
     def resting_on(self, path: str) -> list[Candidate]:
         """Return the memories whose evidence in a file may differ, or whose symbol may now be there."""
-        file = self.tree.read(path) if self._stores else None
-        names = terms.defined_in(file.data) if file else ()
         found = []
         for store in self._stores:
             ids = self._merged(store, store.resting_on(path, self.tree.blob(path), MAX_CANDIDATES))
             found += [Candidate(store, id, f"rests on {path}", moved_to=path) for id in ids]
-            for id, name, cited in store.citing_symbols(names, MAX_NAMESAKES):
-                if cited != path and not self._still_defines(cited, name):
-                    found.append(Candidate(store, id, f"cites {path}", moved_to=path))
+            found += [Candidate(store, id, f"cites {path}", moved_to=path) for id in self._moved(store, path)]
         return found[:MAX_CANDIDATES]
 
     def mentioning(self, command: Sequence[str]) -> list[tuple[Candidate, str]]:
@@ -394,9 +390,22 @@ class Candidates:
         version = next(each for each in record.versions if each.content.text == found.text)
         return [path for anchor in anchors_of(version, self._checker) for path in evidence_paths(anchor)]
 
-    def _still_defines(self, path: str, name: str) -> bool:
+    def _moved(self, store: MemoryStore, path: str) -> list[str]:
+        """Return the memories that cite a symbol which this file defines, and which their own no longer does."""
+        state = [self.tree.blob(path), store.journal.last_change()]
+        if (known := self._standings.of_file(store.tier, path, state)) is not None:
+            return known
         file = self.tree.read(path)
-        return bool(file and name in terms.defined_in(file.data))
+        namesakes = store.citing_symbols(terms.defined_in(file.data), MAX_NAMESAKES) if file else []
+        homes = {cited: self.tree.read(cited) for _, _, cited in namesakes if cited != path}
+        ids = [
+            id
+            for id, name, cited in namesakes
+            if cited != path and not ((home := homes[cited]) and terms.defines(home.data, name))
+        ]
+        if len(homes) > _MAX_UNCROWDED:
+            self._standings.keep_for_file(store.tier, path, state, list(homes), ids)
+        return ids
 
     def _now_at(self, path: str) -> str:
         return self._checker.branches.current if path == BRANCH else self.tree.blob(path)

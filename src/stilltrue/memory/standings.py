@@ -46,8 +46,17 @@ class Standings:
         """Keep a standing for as long as the memory's `state` lasts, and the files with these `blobs`."""
         self._checker.results.put(self._key(tier, id), [state, blobs, self._stamp(blobs), standing])
 
+    def of_file(self, tier: str, path: str, state: list[object]) -> list[str] | None:
+        """Return the ids of the memories that may have moved to a file, unless nothing is known of that."""
+        known = self._checker.results.get(self._key(tier, f"/{path}"))
+        return list(known[3]) if known and known[0] == state and known[2] == self._stamp(known[1]) else None
+
+    def keep_for_file(self, tier: str, path: str, state: list[object], homes: list[str], ids: list[str]) -> None:
+        """Keep those ids for as long as a `state` lasts, and the files that they could have come from."""
+        self._checker.results.put(self._key(tier, f"/{path}"), [state, homes, self._stamp(homes), ids])
+
     def _key(self, tier: str, id: str) -> bytes:
-        return f"standing {self._worktree} {tier} {id}".encode()
+        return f"standing {self._worktree} {tier} {id}".encode(errors="replace")
 
     def _stamp(self, paths: Iterable[str]) -> int:
         for path in paths:

@@ -80,6 +80,16 @@ def defined_in(source: bytes) -> set[str]:
     return {name.decode(errors="replace") for name in names}
 
 
+def defines(source: bytes, name: str) -> bool:
+    """Return whether `defined_in` has a name. The usual ways to write a definition are quickly found."""
+    word, before = name.encode(errors="replace"), 0
+    while (at := source.find(word + b"(", before)) >= 0:
+        before = at + len(word)
+        if source.endswith((b"def ", b"fn ", b"func ", b"function ", b"class "), 0, at):
+            return True
+    return word in source and name in defined_in(source)
+
+
 def _opaque(name: str) -> str:
     plain = name.lower().replace("_", "").encode(errors="replace")
     return f"0{crc32(plain):08x}{crc32(plain[::-1]):08x}0"
