@@ -17,6 +17,7 @@ from stilltrue.context.touches import files_written, lines_touched
 from stilltrue.hosts.events import Lines
 from stilltrue.memory.candidates import Candidate
 from stilltrue.memory.model import Memory
+from stilltrue.memory.standings import PATTERNS
 
 if TYPE_CHECKING:
     from stilltrue.context.commands import Command
@@ -180,14 +181,18 @@ def _memories_in(
     """Verify a file's memories, except those that are known to hold and would not be chosen."""
     candidates = reply.candidates
     spans = candidates.unchanged_in(path)
-    holding = [(each, [span]) for each in about if (span := spans.get((each.store.tier, each.id)))]
+    holding = [(each, [span], False) for each in about if (span := spans.get((each.store.tier, each.id)))]
     doubtful = [each for each in about if (each.store.tier, each.id) not in spans]
     are_many = len(doubtful) > _MAX_WITHOUT_STANDINGS
     standings = candidates.standings(doubtful, path) if are_many else {}
     unknown = []
     for candidate in doubtful:
         standing = standings.get((candidate.store.tier, candidate.id))
-        if not standing or (is_edited and standing["is_pattern"]) or candidate.id in reply.window.relies_on:
+        if (
+            not standing
+            or (is_edited and PATTERNS.intersection(standing["kinds"]))
+            or candidate.id in reply.window.relies_on
+        ):
             unknown.append(candidate)
         elif candidate.moved_to and candidate.moved_to not in standing["files"]:
             continue
@@ -198,7 +203,7 @@ def _memories_in(
             unknown.append(candidate)
         else:
             cited = [(first, last) for each, first, last in standing["lines"] if each == path]
-            holding.append((candidate, cited))
+            holding.append((candidate, cited, "absent" in standing["kinds"]))
     candidates.read_ahead(unknown)
     for candidate in unknown:
         if memory := candidates.verify(candidate):

@@ -142,23 +142,21 @@ def may_be_narrow(glob: str, path: str) -> bool:
 
 def verify_likely(
     reply: ReplyBuilder,
-    holding: Sequence[tuple[Candidate, Lines]],
+    holding: Sequence[tuple[Candidate, Lines, bool]],
     path: str,
     lines: Lines,
     topic: Mapping[str, float] | None,
 ) -> Iterator[AtPath]:
     """Verify, of the memories whose lines are known without that, the few that `choose` could want.
 
-    One with no lines is about the whole file.
+    One with no lines is about the whole file. Each comes with whether it bans a pattern.
     """
     touch, candidates = _Touch(reply, path, lines, is_edit=False), reply.candidates
     is_edit = reply.hook.call.action == "write" or path in reply.state.written
     rows = []
-    for candidate, spans in holding:
-        closeness, weight = (
-            max((touch.of_span(*span) for span in spans), default=0),
-            _weight(candidate.id, topic),
-        )
+    for candidate, spans, is_ban in holding:
+        closeness = max((touch.of_span(*span) for span in spans), default=0)
+        weight = _weight(candidate.id, topic, is_ban)
         if spans:
             rows.append((bool(closeness), closeness + weight, bool(topic) and weight >= _ENOUGH, candidate))
         else:
@@ -191,7 +189,8 @@ def choose(
     touches = {path: _Touch(reply, path, lines, path in written) for path, lines in touched.items()}
     scored, weak, elsewhere = [], [], []
     for memory, path, why in found:
-        weight, closeness = _weight(memory.id, topic), touches[path].closeness(memory)
+        is_ban = any(each.cite.startswith("absent:") for each in memory.citations)
+        weight, closeness = _weight(memory.id, topic, is_ban), touches[path].closeness(memory)
         if closeness is None:
             if topic and weight >= _ENOUGH:
                 elsewhere.append((memory.id, f"cites {_place(memory, path)}, which the call did not touch"))
@@ -223,8 +222,11 @@ def choose(
     return list(chosen.values())
 
 
-def _weight(id: str, topic: Mapping[str, float] | None) -> float:
-    return _ENOUGH if topic is None else topic.get(id[:8], 0)
+def _weight(id: str, topic: Mapping[str, float] | None, is_ban: bool = False) -> float:
+    """With no topic, every memory may be wanted, except that a ban on a pattern can wait for an edit."""
+    if topic is None:
+        return 0 if is_ban else _ENOUGH
+    return topic.get(id[:8], 0)
 
 
 def _count(lines: Lines, start: int, end: int) -> int:

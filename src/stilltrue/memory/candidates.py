@@ -14,7 +14,7 @@ from stilltrue.citations.anchors import CodeAnchor, evidence_paths, places
 from stilltrue.memory import lifetime, read_counts, recall, tables, terms
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Record
-from stilltrue.memory.standings import BRANCH, COMMIT, Standing, Standings
+from stilltrue.memory.standings import BRANCH, COMMIT, PATTERNS, Standing, Standings
 from stilltrue.memory.status import anchors_of, is_unmerged, to_memory
 from stilltrue.memory.store import MemoryStore, links
 from stilltrue.memory.tiers import Tiers
@@ -151,9 +151,9 @@ class Candidates:
         for store in self._stores:
             citing = self._merged(store, store.citing([path]))
             found += [Candidate(store, id, f"cites {path}") for id in reversed(citing)]
-            for id, former in store.citing_similar_files(path, self.tree.blob(path), MAX_CANDIDATES):
-                if not self.tree.exists(former):
-                    found.append(Candidate(store, id, f"cites {path}", moved_to=path))
+            similar = store.citing_similar_files(path, self.tree.blob(path), MAX_CANDIDATES)
+            gone = {former for former in {former for _, former in similar} if not self.tree.exists(former)}
+            found += [Candidate(store, id, f"cites {path}", path) for id, former in similar if former in gone]
             covering = self._merged(store, store.covering([path]))
             found += [Candidate(store, id, f"applies to {path}") for id in covering]
             found += [Candidate(store, id, f"names {path}") for id in self._merged(store, store.naming(path))]
@@ -310,8 +310,7 @@ class Candidates:
         if found.kind == "constraint" or not (found.served or found.stale) or kinds & {"dep", "exists"}:
             return
         state, blobs = self.basis(found.id)
-        is_pattern = not kinds.isdisjoint(("present", "absent"))
-        if is_pattern or found.status == "missing":
+        if kinds & PATTERNS or found.status == "missing":
             blobs[COMMIT] = ""
         standing = {
             "version": self.version(found.id),
@@ -322,7 +321,7 @@ class Candidates:
                 (each.path, each.start, each.end or each.start) for each in found.citations if each.start
             ],
             "scope": found.scope,
-            "is_pattern": is_pattern,
+            "kinds": sorted(kinds),
         }
         self._standings.keep(store.tier, found.id, state, blobs, standing)
 

@@ -18,8 +18,10 @@ Standing = dict[str, Any]
 - `version` is the id of the memory's state, and `stale` is whether its code has changed.
 - `open` has the files that bring a stale one to an agent, unless it has had its verdict.
 - `files` are where its code is now, and `lines` has the path, first line and last line of each citation.
-- `scope` has its globs, and `is_pattern` is whether an edit of any file may break it.
+- `scope` has its globs, and `kinds` the kinds of its citations.
 """
+PATTERNS = frozenset(("present", "absent"))
+"""An edit of any file in its glob may break a citation of these kinds."""
 BRANCH, COMMIT = ".git/HEAD", ".git/commit"
 """Among the paths that a status rests on, these stand for what is checked out. No citation can name them."""
 
@@ -51,7 +53,9 @@ class Standings:
         known = self._checker.results.get(self._key(tier, f"/{path}"))
         return list(known[3]) if known and known[0] == state and known[2] == self._stamp(known[1]) else None
 
-    def keep_for_file(self, tier: str, path: str, state: list[object], homes: list[str], ids: list[str]) -> None:
+    def keep_for_file(
+        self, tier: str, path: str, state: list[object], homes: list[str], ids: list[str]
+    ) -> None:
         """Keep those ids for as long as a `state` lasts, and the files that they could have come from."""
         self._checker.results.put(self._key(tier, f"/{path}"), [state, homes, self._stamp(homes), ids])
 
