@@ -26,13 +26,17 @@ _JOBS: dict[str, Callable[[Workspace, Sequence[str]], None]] = {
 def work(checkout: Checkout) -> None:
     lock = sys.stdin.buffer
     while later.takes(lock):
-        while names := later.queued(checkout):
-            _do(checkout, os.path.join(later.folder(checkout), min(names, key=_urgency)))
+        do_all(checkout)
         if system.IS_POSIX:
             system.unlock(lock.fileno())
         # A hook may have queued a job just now, and found the lock still taken.
         if not later.queued(checkout):
             return
+
+
+def do_all(checkout: Checkout) -> None:
+    while names := later.queued(checkout):
+        _do(checkout, os.path.join(later.folder(checkout), min(names, key=_urgency)))
 
 
 def _urgency(name: str) -> int:

@@ -390,7 +390,7 @@ class Candidates:
         return [path for anchor in anchors_of(version, self._checker) for path in evidence_paths(anchor)]
 
     def _moved(self, store: MemoryStore, path: str) -> list[str]:
-        """Return the memories that cite a symbol which this file defines, and which their own no longer does."""
+        """Return the memories that cite a symbol which this file defines, and their own no longer does."""
         state = [self.tree.blob(path), store.journal.last_change()]
         if (known := self._standings.of_file(store.tier, path, state)) is not None:
             return known

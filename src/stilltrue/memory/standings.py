@@ -10,7 +10,7 @@ from typing import Any
 from zlib import crc32
 
 from stilltrue.base import files
-from stilltrue.citations import Checker
+from stilltrue.citations import Checker, cache
 
 Standing = dict[str, Any]
 """It is not a record, because a hook would pay for the class. It has these keys:
@@ -20,6 +20,8 @@ Standing = dict[str, Any]
 - `files` are where its code is now, and `lines` has the path, first line and last line of each citation.
 - `scope` has its globs, and `kinds` the kinds of its citations.
 """
+_FORM = 1
+"""Raise this when the keys of a standing change."""
 PATTERNS = frozenset(("present", "absent"))
 """An edit of any file in its glob may break a citation of these kinds."""
 BRANCH, COMMIT = ".git/HEAD", ".git/commit"
@@ -60,7 +62,7 @@ class Standings:
         self._checker.results.put(self._key(tier, f"/{path}"), [state, homes, self._stamp(homes), ids])
 
     def _key(self, tier: str, id: str) -> bytes:
-        return f"standing {self._worktree} {tier} {id}".encode(errors="replace")
+        return f"standing {_FORM} {cache.RULES} {self._worktree} {tier} {id}".encode(errors="replace")
 
     def _stamp(self, paths: Iterable[str]) -> int:
         for path in paths:
