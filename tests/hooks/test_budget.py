@@ -232,5 +232,7 @@ print("The gate's own wait ended first.")"""
     with closing(sqlite3.connect(repo.state / "gate.db")) as db:
         db.execute("BEGIN EXCLUSIVE")
         payload = json.dumps(claude.payload("pre-tool"))
-        done = subprocess.run([sys.executable, "-c", program], input=payload, capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-c", program], input=payload, capture_output=True, text=True, check=True
+        )
     assert json.loads(done.stdout)["hookSpecificOutput"]["permissionDecision"] == "deny"
