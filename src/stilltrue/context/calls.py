@@ -48,6 +48,7 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
         # A search or a diff has its turn once it is known what it showed.
         waits = bool(command and (command.searches or "git" in command.programs))
         touched = {path: lines for path, lines in touched.items() if path in written or (lines and not waits)}
+    touched = {path: lines for path, lines in touched.items() if _can_hash(reply, path, lines)}
     paths = list(touched)
     changed = [path for path in paths if state.checked.get(path) != candidates.tree.blob(path)]
     reply.window.touch(paths)
@@ -117,6 +118,16 @@ def check_written(reply: ReplyBuilder) -> None:
         state.written = {path: path not in reply.postponed_files for path in state.written}
 
 
+def _can_hash(reply: ReplyBuilder, path: str, lines: Lines) -> bool:
+    """Hash a file, or postpone one that is too large for that."""
+    try:
+        reply.candidates.tree.blob(path)
+    except budget.Spent:
+        reply.postpone(path, lines)
+        return False
+    return True
+
+
 def _unanswered(reply: ReplyBuilder, parts: list[str]) -> list[str]:
     """Return the parts of a call that its first hook has not answered. Other calls may come in between."""
     state, call = reply.state, reply.hook.call
@@ -159,6 +170,7 @@ def _memories_at(
     found: list[AtPath] = []
     for path, lines in touched.items():
         try:
+            reply.state.checked[path] = candidates.tree.blob(path)
             budget.spend(_COST_OF_A_FILE)
             about = candidates.at(path, lines) + candidates.resting_on(path)
             found += _memories_in(reply, task, about, path, lines, path in edited) if about else ()
@@ -166,7 +178,6 @@ def _memories_at(
                 reply.postpone(path, lines)
         except budget.Spent:
             reply.postpone(path, lines)
-        reply.state.checked[path] = candidates.tree.blob(path)
     return sorted(found, key=lambda row: _priority(row[0]))
 
 

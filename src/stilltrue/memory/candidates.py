@@ -352,7 +352,7 @@ class Candidates:
             id
             for id, (versions, blobs) in dependencies.items()
             if not any(each.get(id) == versions for each in current)
-            or any(self._now_at(path) != blob for path, blob in blobs.items())
+            or self._may_differ(blobs)
         ]
 
     def used(self, served: Collection[str], withheld: Collection[str]) -> None:
@@ -405,6 +405,11 @@ class Candidates:
         if len(homes) > _MAX_UNCROWDED:
             self._standings.keep_for_file(store.tier, path, state, list(homes), ids)
         return ids
+
+    def _may_differ(self, blobs: Mapping[str, str]) -> bool:
+        with suppress(budget.Spent):
+            return any(self._now_at(path) != blob for path, blob in blobs.items())
+        return True
 
     def _now_at(self, path: str) -> str:
         return self._checker.branches.current if path == BRANCH else self.tree.blob(path)
