@@ -11,9 +11,9 @@ import pytest
 
 from stilltrue.base import budget
 from stilltrue.citations.documents import Document
-from stilltrue.context import later, later_worker, respond
+from stilltrue.context import later, respond
 from stilltrue.git import Checkout
-from stilltrue.hooks import gating
+from stilltrue.hooks import gating, worker
 from tests.hooks.conftest import PAY
 
 FACT = "Card charges time out after thirty seconds"
@@ -37,7 +37,7 @@ def finish(monkeypatch, checkout):
 
     def do_all():
         with budget.limited(None):
-            later_worker.do_all(checkout)
+            worker.do_all(checkout)
         assert not [name for name in os.listdir(later.folder(checkout)) if name.endswith(".failed")]
 
     return do_all
@@ -161,7 +161,7 @@ def test_a_busy_files_memories_are_chosen_by_how_they_last_stood(repo, started, 
 def test_a_job_that_failed_rests(checkout, monkeypatch):
     monkeypatch.setattr(later, "start", lambda *_: None)
     assert later.ask(checkout, "check", "too few words")
-    later_worker.do_all(checkout)
+    worker.do_all(checkout)
     assert not later.queued(checkout)
     assert not later.ask(checkout, "check", "too few words")
 

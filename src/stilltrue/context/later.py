@@ -1,4 +1,4 @@
-"""Leaves the work that is over a hook's budget to `later_worker.py`, which ends when none is left.
+"""Leaves the work that is over a hook's budget to `hooks/worker.py`, which ends when none is left.
 
 A job is a file with its name and its words. The worker only fills caches, so a lost job costs nothing but
 time: the next hook that needs its result asks again. A hook loads this only when it has work to leave.
@@ -19,6 +19,8 @@ from stilltrue.git import Checkout
 if TYPE_CHECKING:
     from threading import Thread
 
+FAILED = ".failed"
+"""This ends the name of the file that marks a job as failed."""
 _REST_SECONDS = 300
 """A job that failed is not run again for this long."""
 _POLL_SECONDS = 0.02
@@ -30,7 +32,7 @@ def ask(checkout: Checkout, job: str, *words: str) -> bool:
         return False
     with suppress(OSError), open_lock(checkout) as lock:
         if takes(lock):
-            start(checkout, "stilltrue.context.later_worker", (), lock)
+            start(checkout, "stilltrue.hooks.worker", (), lock)
         return True
     return False
 
@@ -39,13 +41,20 @@ def queue(checkout: Checkout, job: str, *words: str) -> bool:
     """Store a job, or return False. Its words are ids and paths, and never what anyone wrote."""
     data = json.dumps([job, *words]).encode()
     path = os.path.join(folder(checkout), f"{job}-{digests.sha256(data)[:16]}.json")
-    with suppress(OSError):
-        if 0 <= time.time() - os.path.getmtime(f"{path}.failed") < _REST_SECONDS:
-            return False
+    if os.path.exists(path):
+        return True
+    if is_resting(path):
+        return False
     with suppress(OSError):
         os.makedirs(folder(checkout), mode=0o700, exist_ok=True)
         files.write(path, data)
         return True
+    return False
+
+
+def is_resting(job_file: str) -> bool:
+    with suppress(OSError):
+        return abs(time.time() - os.path.getmtime(job_file + FAILED)) < _REST_SECONDS
     return False
 
 

@@ -1,6 +1,7 @@
-"""Checks memories for the hooks, which then find the results cached. These are jobs of `later_worker.py`."""
+"""Checks memories for the hooks, which then find the results cached. These are jobs of `hooks/worker.py`."""
 
 import os
+import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from zlib import crc32
@@ -46,7 +47,7 @@ def sweep(workspace: Workspace, _: Sequence[str]) -> None:
         with budget.limited(_BUDGET_OF_SWEEP):
             for at, path in enumerate(paths[done:_MAX_SWEPT], done):
                 if any(not name.startswith("sweep-") for name in later.queued(checkout)):
-                    later.queue(checkout, "sweep", checker.branches.head, str(at))
+                    later.queue(checkout, "sweep", str(time.time_ns()))
                     checker.results.put(key, at)
                     return
                 _verify(candidates, candidates.at(path))

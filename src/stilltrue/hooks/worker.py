@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from pathlib import Path
 
 from stilltrue import config, system, wiring
 from stilltrue.context import later, later_checks, looking
@@ -15,10 +16,10 @@ MAX_SECONDS = 600
 """A job that takes longer has failed. The longest is rebuilding the tables of a very large journal."""
 
 _JOBS: dict[str, Callable[[Workspace, Sequence[str]], None]] = {
-    "check": later_checks.check,
-    "sweep": later_checks.sweep,
     "drift": looking.look_later,
     "checkpoint": looking.checkpoint_later,
+    "check": later_checks.check,
+    "sweep": later_checks.sweep,
 }
 """The jobs by name, with the most urgent first."""
 
@@ -35,6 +36,7 @@ def work(checkout: Checkout) -> None:
 
 
 def do_all(checkout: Checkout) -> None:
+    _forget_old_failures(checkout)
     while names := later.queued(checkout):
         _do(checkout, os.path.join(later.folder(checkout), min(names, key=_urgency)))
 
@@ -46,16 +48,22 @@ def _urgency(name: str) -> int:
 
 def _do(checkout: Checkout, path: str) -> None:
     """Do one job. Until it ends well it counts as failed, so that one which kills the worker rests too."""
-    failed = f"{path}.failed"
-    with suppress(Exception), system.deadline(MAX_SECONDS, lambda: _give_up(path)):
-        with open(path, "rb") as file, open(failed, "wb"):
-            job, *words = json.load(file)
-        settings = config.load(checkout.root, config.parse_cache(checkout.state_folder).load)
-        with closing(wiring.open_workspace(checkout, checkout.root, "", settings)) as workspace:
-            _JOBS[job](workspace, words)
-        os.remove(failed)
+    if not later.is_resting(path):
+        with suppress(Exception), system.deadline(MAX_SECONDS, lambda: _give_up(path)):
+            with open(path, "rb") as file, open(path + later.FAILED, "wb"):
+                job, *words = json.load(file)
+            settings = config.load(checkout.root, config.parse_cache(checkout.state_folder).load)
+            with closing(wiring.open_workspace(checkout, checkout.root, "", settings)) as workspace:
+                _JOBS[job](workspace, words)
+            os.remove(path + later.FAILED)
     with suppress(FileNotFoundError):
         os.remove(path)
+
+
+def _forget_old_failures(checkout: Checkout) -> None:
+    for mark in Path(later.folder(checkout)).glob(f"*{later.FAILED}"):
+        if not later.is_resting(str(mark).removesuffix(later.FAILED)):
+            mark.unlink(missing_ok=True)
 
 
 def _give_up(path: str) -> None:
