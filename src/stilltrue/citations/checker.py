@@ -154,7 +154,7 @@ def _result(found: Citation, seen: dict[str, str], asked: list["Question"], file
 
     `asked` is the questions of a search that failed, to which a new or edited file could be an answer.
     """
-    result: fields.Json = {"citation": found, "seen": seen}
+    result: dict[str, object] = {"citation": found, "seen": seen}
     if asked:
         result |= {"asked": asked, "answers": files.search.digest(asked), "trees": files.search.states(asked)}
     return result
@@ -171,7 +171,7 @@ def _stands(cached: fields.Json, key: bytes, files: Files, hasty: bool) -> bool:
         return True
     if files.search.digest(cached["asked"]) != cached["answers"]:
         return False
-    files.results.put(key, cached | {"trees": files.search.states(cached["asked"])})
+    files.results.put(key, {**cached, "trees": files.search.states(cached["asked"])})
     return True
 
 
@@ -343,6 +343,10 @@ class Checker:
             self._files.release()
             self._recent[anchor] = _check(anchor, self._files, self._hasty)
         return self._recent[anchor]
+
+    def former_paths(self, path: str) -> list[str]:
+        """Return the other names that git says a file has had, once a check has looked for a lost file."""
+        return list(self.results.get(cache.key("former paths", path)) or ())
 
     def at(self, commit: str) -> "Checker":
         """Return a checker for a commit, which shares this one's cache and its search for words."""

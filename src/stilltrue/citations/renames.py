@@ -4,6 +4,7 @@ It only tells a check where to look. Whether code has moved there is still decid
 """
 
 from functools import cached_property, reduce
+from posixpath import basename
 
 from stilltrue.citations import cache, languages
 from stilltrue.git import Checkout, CommitTree, Tree, refs, renames
@@ -48,11 +49,25 @@ class RenamedFiles:
         head = refs.head(tree.checkout)
         key = cache.key("uncommitted renames", head, glob, tree.state(glob))
         steps = self._results.get(key)
-        if steps is None:
+        is_new = steps is None
+        if is_new:
             steps = [*renames.staged(self._offline, head)] if head else []
             steps.append(renames.unstaged(tree.checkout, tree.contents(glob)))
+        found = reduce(renames.joined, steps, self._committed(head) if head else {})
+        if is_new:
+            self._note_former_paths(found, tree.contents(glob))
             self._results.put(key, steps)
-        return reduce(renames.joined, steps, self._committed(head) if head else {})
+        return found
+
+    def _note_former_paths(self, found: renames.Renames, contents: dict[str, str]) -> None:
+        """Keep what `Checker.former_paths` reads. A file that kept its name is found by that."""
+        former: dict[str, list[str]] = {}
+        for path, (new_path, _) in found.items():
+            if new_path in contents and basename(path) != basename(new_path):
+                former.setdefault(new_path, []).append(path)
+        for new_path, paths in former.items():
+            if self._results.get(key := cache.key("former paths", new_path)) != paths:
+                self._results.put(key, paths)
 
     def _committed(self, commit: str) -> renames.Renames:
         known: renames.Renames | None = self._results.get(cache.key("renames", commit))

@@ -58,7 +58,8 @@ class WordIndex:
         numbers: Iterable[int] = range(len(self._paths))
         if self._buckets and words:
             wanted = [*hashed, *(checksum % _BUCKETS for checksum in checksums)]
-            numbers = dict.fromkeys(min((self._buckets[each] for each in wanted), key=len))
+            smallest = min(wanted, key=lambda each: len(self._buckets[each]))
+            numbers = dict.fromkeys(self._buckets[smallest])
         else:
             budget.spend(_COST_PER_FILE / 10 * len(self._paths))
         for number in numbers:

@@ -1,10 +1,13 @@
 """What a search reads and parses, what is kept of it, and what it takes from git."""
 
+from contextlib import closing
+
 import pytest
 
-from stilltrue.citations import languages, wordindex
+from stilltrue.citations import Citations, languages, wordindex
 from stilltrue.citations.anchors import hash_name
 from stilltrue.citations.search import WordSearch
+from stilltrue.citations.target import Target
 from stilltrue.git import Checkout, WorkTree, renames
 from stilltrue.memory.store import MemoryStore
 from tests.citations.code.test_moves import CHARGE, PAY, REFUND, where
@@ -107,6 +110,44 @@ def test_a_similar_file_gives_the_diff_and_never_the_verdict(repo):
     repo.write("cards.py", (repo.path / "cards.py").read_text().replace(CHARGE, "def charge():\n    pass\n"))
     repo.commit()
     assert where(now) == ("changed", "cards.py") and "+    pass" in now().diff
+    with closing(Citations(Checkout.find(str(repo.path)))) as citations, citations.checker() as checker:
+        assert checker.former_paths("cards.py") == ["pay.py"]
+
+
+def test_a_shallow_clone_falls_back_to_the_search(repo, make_repo):
+    repo.write("pay.py", PAY)
+    with closing(Citations(Checkout.find(str(repo.path)))) as citations, citations.checker() as checker:
+        anchor = checker.make(Target("symbol", "pay.py", "charge"))
+    repo.write("pay.py", PAY.replace("cancel", "void"))
+    repo.commit()
+    repo.git("mv", "pay.py", "cards.py")
+    repo.commit()
+    clone = make_repo("clone", init=False)
+    repo.git("clone", "-q", "--depth=1", repo.path.as_uri(), str(clone.path))
+    with closing(Citations(Checkout.find(str(clone.path)))) as citations, citations.checker() as checker:
+        assert checker.check(anchor)[:2] == ("cards.py::charge", "valid")
+
+
+def test_an_old_anchor_whose_code_is_not_at_hand_is_not_looked_for_again(repo, work, monkeypatch):
+    repo.write("pay.py", PAY)
+    with closing(Citations(Checkout.find(str(repo.path)))) as citations:
+        with citations.checker() as checker:
+            anchor = checker.make(Target("symbol", "pay.py", "charge"))
+
+        def read():
+            with citations.checker() as checker:
+                return checker.with_evidence(anchor, "A charge has 3 retries", "0" * 40), checker.state(
+                    anchor
+                )
+
+        repo.remove("pay.py")
+        first = read()
+        work()
+        with monkeypatch.context() as patch:
+            patch.setattr(Checkout, "commit", None)
+            assert read() == first and first[0] == anchor and work() == {}
+        repo.write("pay.py", PAY)
+        assert read()[0].evidence
 
 
 def test_git_is_not_believed_about_files_that_are_alike(repo):
