@@ -1,11 +1,11 @@
 """Finds the files of a tree that hold given words, so that a search for code parses only those."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from stilltrue.base import digests, textfile
 from stilltrue.citations import languages
@@ -14,9 +14,11 @@ from stilltrue.citations.wordindex import WordIndex
 from stilltrue.git import Tree
 
 _MAX_KEPT_CHARACTERS = 2_000_000
+_MAX_ANSWERS = 20_000
 _MAX_LINE = 120
 _FOLDER_MODULES = ("__init__", "index", "mod", "lib")
 
+T = TypeVar("T")
 Question = list[Any]
 """The name of a method of `WordSearch` and its arguments, of which the first gives the language."""
 
@@ -28,6 +30,7 @@ class WordSearch:
         self._texts: dict[str, str] = {}
         self._characters = 0
         self._asked: list[Question] | None = None
+        self._answers: dict[object, Any] = {}
 
     def holding(self, like: str, queries: Sequence[Sequence[str]], most: int | None = None) -> list[set[str]]:
         """Return, for each list of words, the files in the same language as `like` that have them all.
@@ -39,6 +42,19 @@ class WordSearch:
     def first(self, like: str, words: Sequence[str], most: int | None, unless: str = "") -> list[str]:
         """Return what `holding` does for one list, in order, without the paths that `unless` is found in."""
         self._note("first", like, words, most, unless)
+        question = self._language(like), tuple(words), most, unless
+        return list(self._once(question, lambda: self._first(like, words, most, unless)))
+
+    def _once(self, question: object, answer: Callable[[], T]) -> T:
+        """Remember the latest answers, as many citations lead to the same names."""
+        if question not in self._answers:
+            if len(self._answers) >= _MAX_ANSWERS:
+                self._answers.clear()
+            self._answers[question] = answer()
+        known: T = self._answers[question]
+        return known
+
+    def _first(self, like: str, words: Sequence[str], most: int | None, unless: str) -> list[str]:
         parts = [part for word in words for part in ([word] if is_hash(word) else WORD.findall(word))]
         found = self._language(like).index.holding(parts)
         if unless:
@@ -79,7 +95,11 @@ class WordSearch:
         self._texts[path] = text
         return text
 
-    def before_word(self, path: str, word: str) -> Iterator[str]:
+    def has_after(self, path: str, word: str, fits: Callable[[str], bool]) -> bool:
+        """Return whether a short line of a file has a word after something that `fits`."""
+        return self._once((path, word, fits), lambda: any(map(fits, self._before_word(path, word))))
+
+    def _before_word(self, path: str, word: str) -> Iterator[str]:
         """Yield what stands before a word on each short line of a file that has it."""
         text, at = self.text(path), -1
         while (at := text.find(word, at + 1)) >= 0:
@@ -159,6 +179,7 @@ class _Language:
         return found
 
 
+@lru_cache(maxsize=20_000)
 def module_of(path: str) -> str:
     """Return the name by which a file is imported, in a language where a file is a module."""
     stem = path.rpartition("/")[2].partition(".")[0]

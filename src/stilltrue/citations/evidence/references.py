@@ -75,6 +75,7 @@ class Resolver:
         self._document = document
         self._scope = scope
         self._files = files
+        self._resolved: dict[tuple[Variable, bool], Definition | None] = {}
         self._is_product = not _NOT_PRODUCT.search(document.path)
 
     @cached_property
@@ -121,6 +122,11 @@ class Resolver:
 
     def resolve(self, variable: Variable, *, anywhere: bool = False) -> Definition | None:
         """Return what a name means in this file. With `anywhere`, the file need not be able to reach it."""
+        if (variable, anywhere) not in self._resolved:
+            self._resolved[variable, anywhere] = self._resolve(variable, anywhere)
+        return self._resolved[variable, anywhere]
+
+    def _resolve(self, variable: Variable, anywhere: bool) -> Definition | None:
         found = self.in_own_file(variable)
         if found and not found.unit.is_import and not (len(variable) == 1 and self._is_shadowed(variable[0])):
             return found
@@ -199,12 +205,15 @@ class Resolver:
 
     def _may_define(self, path: str, name: str) -> bool:
         """Return whether a file is worth parsing for a definition."""
-        lines = self._files.search.before_word(path, name)
-        return any(_BEFORE_NAME.fullmatch(re.split("[{;]", before)[-1]) for before in lines)
+        return self._files.search.has_after(path, name, _leads_to_definition)
 
     def _nearness(self, path: str) -> tuple[bool, bool, bool]:
         own = self._document.path
-        return path == own, module_of(path) in self._known, dirname(path) == dirname(own)
+        return path == own, module_of(path) in self._known, path.rpartition("/")[0] == own.rpartition("/")[0]
+
+
+def _leads_to_definition(before: str) -> bool:
+    return bool(_BEFORE_NAME.fullmatch(re.split("[{;]", before)[-1]))
 
 
 @per_stream
