@@ -28,9 +28,9 @@ Results = list[Any] | None
 """None stands for a batch that the caller must do again, to meet the error or the warning itself."""
 
 _QUEUED_PER_WORKER = 3
-_BYTES_FOR_WORKERS = 270 * 2**20
-"""The caller takes about 200 MB, and all the processes together are to stay within 500."""
-_BYTES_BESIDES_FILES, _MIN_BYTES_FOR_FILES = 75 * 2**20, 24 * 2**20
+_MEGABYTES_FOR_ALL, _MEGABYTES_BESIDES_FILES = 420, 100
+"""With the results that the caller collects, all the processes together then stay within 500 MB."""
+_MIN_MEGABYTES_FOR_FILES, _MAX_MEGABYTES_FOR_FILES = 24, 80
 
 
 class Pool:
@@ -39,7 +39,8 @@ class Pool:
         self._queue: SimpleQueue[tuple[Work, Sequence[Any], Future[Results]] | None] = SimpleQueue()
         self._workers: list[tuple[subprocess.Popen[bytes], threading.Thread]] = []
         self._unstarted = count
-        self._bytes_for_files = max(_BYTES_FOR_WORKERS // count - _BYTES_BESIDES_FILES, _MIN_BYTES_FOR_FILES)
+        share = min(_MEGABYTES_FOR_ALL // (count + 1) - _MEGABYTES_BESIDES_FILES, _MAX_MEGABYTES_FOR_FILES)
+        checker.kept.max_bytes = min(max(share, _MIN_MEGABYTES_FOR_FILES) << 20, checker.kept.max_bytes)
         self._has_lost_one = False
 
     def start(self, work: Work, batch: Sequence[Any]) -> "Future[Results]":
@@ -93,7 +94,7 @@ class Pool:
 
     def _feed(self, to_worker: IO[bytes], from_worker: IO[bytes], shelf: int | None) -> None:
         with suppress(OSError):
-            _send((self._checker.tree.checkout, shelf, self._bytes_for_files), to_worker)
+            _send((self._checker.tree.checkout, shelf, self._checker.kept.max_bytes), to_worker)
         while job := self._queue.get():
             work, batch, future = job
             try:
@@ -120,7 +121,7 @@ def _serve() -> None:
     threading.Thread(target=_receive, args=(messages,), daemon=True).start()
     checkout, shelf, bytes_for_files = messages.get()
     with closing(Citations(checkout)) as citations, citations.checker() as checker:
-        checker.kept.max_bytes = min(checker.kept.max_bytes, bytes_for_files)
+        checker.kept.max_bytes = bytes_for_files
         if shelf is not None:
             checker.kept.share(Shelf(shelf))
         while job := messages.get():

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from stilltrue.citations.pool import Pool
 
 VARIABLE = "STILLTRUE_PROCESSES"
-MAX_PROCESSES = 4
+MAX_PROCESSES = 3
 """More would not fit in 500 MB."""
 _TRIAL_SECONDS = 2.0
 _SECONDS_PER_PROCESS = 8.0
