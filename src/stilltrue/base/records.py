@@ -52,7 +52,7 @@ class _Record(tuple[Any, ...]):
 
 def _define(name: str, body: dict[str, Any]) -> type:
     record: Any = type(name, (_Record,), {**body, "__slots__": ()})
-    record._fields = record.__match_args__ = tuple(record.__annotations__)
+    record._fields = record.__match_args__ = tuple(record.__annotations__)  # type: ignore[misc]
     record._field_defaults = {field: body[field] for field in record._fields if field in body}
     for at, field in enumerate(record._fields):
         setattr(record, field, property(itemgetter(at)))

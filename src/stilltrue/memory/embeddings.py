@@ -12,7 +12,8 @@ from tokenizers import Tokenizer
 
 from stilltrue.errors import OutsideError, warn
 from stilltrue.journal import UnwritableError
-from stilltrue.memory.store import PATH_BOOST, MemoryStore
+from stilltrue.memory.ranking import PATH_BOOST
+from stilltrue.memory.store import MemoryStore
 
 Vectors = NDArray[np.float32]
 

@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from heapq import nlargest
+from functools import cache
 from math import log
 
 from stilltrue.memory.prompts import Prompt
 from stilltrue.memory.store import MemoryStore
 
 MAX_WEIGHED = 200
+_MAX_LOOKED_UP = 150_000
+"""Of a long paste, the commonest words are left out if more memories than this have its words in all."""
+_MAX_COUNTED = 100_000
+"""Once the passages of a paste have led to this many memories, the rest go by their rare words alone."""
 _ASSUMED_SIZE = 50
 """A smaller store is weighed as if it had this many memories, since it cannot tell which words are rare."""
 _WEAK = frozenset(
@@ -21,6 +25,7 @@ _WEAK = frozenset(
 _WEAK_SHARE, _PART_SHARE = 0.5, 0.3
 _PLAIN_PART, _LEAST_IF_PLAIN = 0.75, 0.6
 """If a memory has this part of a prompt's words, each weighs at least this, however many others have it."""
+_PASSAGES_OF_PASTE, _LEAST_OF_REQUEST = 20, 5
 
 
 class Match:
@@ -46,11 +51,7 @@ def matches(stores: Sequence[MemoryStore], prompt: Prompt, promoted: Collection[
     wanted = prompt.symbols.union(*prompt.passages)
     if not wanted and not prompt.files:
         return []
-    # The index has one term for `index.js` in any folder, so files are looked up by their paths.
-    holders = [
-        store.holders(sorted(wanted)) | {f"/{path}": store.rows_citing(path) for path in prompt.files}
-        for store in stores
-    ]
+    holders = [_holders(store, prompt, wanted) for store in stores]
     size = 0
     counts: dict[str, int] = defaultdict(int)
     for store, each in zip(stores, holders, strict=True):
@@ -67,6 +68,19 @@ def matches(stores: Sequence[MemoryStore], prompt: Prompt, promoted: Collection[
     return sorted(found, key=lambda match: match.chance - match.weight)
 
 
+def _holders(store: MemoryStore, prompt: Prompt, wanted: set[str]) -> dict[str, list[int]]:
+    """Return the rows that have each word, symbol or file of a prompt. Its two ends are looked up whole."""
+    sure = prompt.symbols.union(*prompt.passages[:1], *prompt.passages[-1:])
+    counts = store.counts(wanted - sure)
+    room = _MAX_LOOKED_UP
+    rare = [
+        term for term in sorted(sorted(counts), key=counts.__getitem__) if (room := room - counts[term]) >= 0
+    ]
+    # The index has one term for `index.js` in any folder, so files are looked up by their paths.
+    files = {f"/{path}": store.rows_citing(path) for path in prompt.files}
+    return store.holders([*sorted(sure), *rare]) | files
+
+
 def _weight(term: str, count: int, size: int) -> float:
     rarity = log((size + 1) / (count + 0.5)) / log((size + 1) / 1.5)
     return rarity * _WEAK_SHARE if term in _WEAK else rarity
@@ -81,19 +95,31 @@ def _matches_in(
         rarest_last = sorted(names & holders.keys(), key=weights.__getitem__)
         for row, weight in {row: weights[name] for name in rarest_last for row in holders[name]}.items():
             named[row] += weight
-    rows = _likeliest(prompt, holders, weights, named)
+    # Lines of a log that differ only in their ids are one chance to match, and not many.
+    known = [tuple(word for word in passage if word in weights) for passage in prompt.passages]
+    sizes = list(map(prompt.count, prompt.passages))
+    tries = len(set(known))
+    usual_chance = _chance(max(sizes, default=1), tries)
+    chances: dict[tuple[str, ...], float] = {}
+    for passage, size in zip(known, sizes, strict=True):
+        chances[passage] = min(_chance(size, tries), chances.get(passage, usual_chance))
+
+    rows = _likeliest(chances, holders, weights, named, usual_chance)
     chosen = set(rows)
     having = {term: chosen.intersection(each) for term, each in holders.items()}
 
-    # Lines of a log that differ only in their ids are one chance to match, and not many.
-    tries = len({tuple(word for word in passage if word in weights) for passage in prompt.passages})
-    usual_chance = _chance(max(map(prompt.count, prompt.passages), default=1), tries)
+    @cache
+    def weigh(request_size: int, *words: str) -> float:
+        least = _LEAST_IF_PLAIN if _is_plain(words, request_size, prompt) else 0
+        return sum(max(least, weights[word]) * _share(word, words, prompt) for word in words)
+
+    # What stands before or after a paste is the request, and the paste does not count among its words.
+    is_paste = len(known) > _PASSAGES_OF_PASTE
+    requests = {known[at]: sizes[at] for at in (0, -1) if is_paste and sizes[at] >= _LEAST_OF_REQUEST}
     best: dict[int, tuple[float, float, list[str]]] = {}
-    for passage in prompt.passages:
-        chance = _chance(prompt.count(passage), tries)
+    for passage, chance in chances.items():
         for row, words in _shared(passage, holders, having, weights).items():
-            least = _LEAST_IF_PLAIN if _is_plain(words, prompt) else 0
-            weight = sum(max(least, weights[word]) * _share(word, words, prompt) for word in words)
+            weight = weigh(requests.get(passage, prompt.size), *words)
             if row not in best or weight - chance > best[row][0] - best[row][1]:
                 best[row] = weight, chance, words
 
@@ -105,26 +131,56 @@ def _matches_in(
 
 
 def _likeliest(
-    prompt: Prompt, holders: Mapping[str, list[int]], weights: Mapping[str, float], named: Mapping[int, float]
+    chances: Mapping[tuple[str, ...], float],
+    holders: Mapping[str, list[int]],
+    weights: Mapping[str, float],
+    named: Mapping[int, float],
+    usual_chance: float,
 ) -> list[int]:
     """Return the rows that are worth weighing, with the newest of equals first."""
-    is_long = len(prompt.passages) > 1
-    best = dict(named)
-    for passage in prompt.passages:
-        totals: dict[int, float] = defaultdict(float)
-        for word in passage:
-            # To count the commonest words in every passage of a paste would take seconds.
-            if word in holders and not (is_long and len(holders[word]) > MAX_WEIGHED):
-                for row in holders[word]:
-                    totals[row] += weights[word]
-        for row, total in totals.items():
-            best[row] = max(best.get(row, 0), total + named.get(row, 0))
-    return nlargest(MAX_WEIGHED, sorted(best, reverse=True), key=best.__getitem__)
+    best = {row: weight - usual_chance for row, weight in named.items()}
+    room = _MAX_COUNTED
+    # A request is usually at one end of a paste, or shorter than the passages of the paste.
+    passages = list(chances)
+    ends = [*passages[:1], *passages[1:][-1:]]
+    for passage in (*ends, *sorted(passages[1:-1], key=chances.__getitem__)):
+        words = [word for word in passage if word in holders]
+        if room < 0 and passage not in ends:
+            words = [word for word in words if len(holders[word]) <= MAX_WEIGHED]
+        room -= sum(len(holders[word]) for word in words)
+        for row, total in _totals(words, holders, weights, named).items():
+            lead = total + named.get(row, 0) - chances[passage]
+            if row not in best or lead > best[row]:
+                best[row] = lead
+    return sorted(sorted(best, reverse=True), key=best.__getitem__, reverse=True)[:MAX_WEIGHED]
 
 
-def _is_plain(shared: Sequence[str], prompt: Prompt) -> bool:
-    """Return whether a memory has nearly all that a prompt says, which is more than one word."""
-    if len(shared) < _PLAIN_PART * prompt.size:
+def _totals(
+    words: Sequence[str],
+    holders: Mapping[str, list[int]],
+    weights: Mapping[str, float],
+    named: Collection[int],
+) -> dict[int, float]:
+    """Add up the weight of the words that each row has. Only the heaviest rows are sure to be there."""
+    totals: dict[int, float] = defaultdict(float)
+    words = sorted(words, key=weights.__getitem__, reverse=True)
+    for at, word in enumerate(words):
+        rows: Collection[int] = holders[word]
+        weight = weights[word]
+        if len(rows) > MAX_WEIGHED < len(totals):
+            needed = sorted(totals.values())[-MAX_WEIGHED] - sum(weights[each] for each in words[at:])
+            if needed > 0:
+                kept = (each for each in totals.items() if each[1] >= needed or each[0] in named)
+                totals = defaultdict(float, kept)
+                rows = {*totals, *named}.intersection(rows)
+        for row in rows:
+            totals[row] += weight
+    return totals
+
+
+def _is_plain(shared: Sequence[str], request_size: int, prompt: Prompt) -> bool:
+    """Return whether a memory has nearly all that a request says, which is more than one word."""
+    if len(shared) < _PLAIN_PART * request_size:
         return False
     return prompt.count([word for word in shared if word not in _WEAK]) > 1
 

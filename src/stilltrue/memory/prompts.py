@@ -12,6 +12,7 @@ from stilltrue.git.trees import Tree
 from stilltrue.memory import function_words, terms
 
 MAX_CHARACTERS = 200_000
+_MAX_FRAMES = 200
 _MAX_NAME = 300
 """A longer word is data, such as base64."""
 _MAX_PARAGRAPH = 2000
@@ -46,7 +47,12 @@ class Prompt:
         """The cited files that it names."""
         self.symbols: set[str] = set()
         """The terms for the symbols that it names."""
-        text = self._without_paths(self._without_frames(_normalized(text, tree.checkout.root)))
+        text = self._without_frames(_normalized(text, tree.checkout.root))
+        if len(text) > _MAX_PARAGRAPH:
+            from stilltrue.memory import pastes
+
+            text = pastes.abridged(text)
+        text = self._without_paths(text)
         code = dict.fromkeys(word for word in text.split() if _looks_like_code(word))
         self.symbols |= terms.names_in(" ".join(code))
         self.wholes = _wholes(code)
@@ -65,7 +71,7 @@ class Prompt:
         from stilltrue.memory import tracebacks
 
         text, frames = tracebacks.split(text)
-        for path, symbol in frames:
+        for path, symbol in list(dict.fromkeys(frames))[:_MAX_FRAMES]:
             if self._note_file(path):
                 self.symbols |= terms.of_names([symbol])
                 break

@@ -10,7 +10,6 @@ from stilltrue.journal import Event, Journal
 from stilltrue.memory import tables
 from stilltrue.memory.record import Record, replay
 
-PATH_BOOST = 1.5
 _BATCH = 500
 _MAX_LINKS = 60
 _MAX_VALUES = 8
@@ -83,7 +82,7 @@ class MemoryStore(NamedTuple):
         return self._ids("AS m ORDER BY (SELECT min(path) FROM memory_places WHERE n = m.n), n")
 
     def size(self) -> int:
-        return sum(row[0] for row in self.rows("SELECT count(*) FROM memories"))
+        return sum(row[0] for row in self.rows("SELECT count FROM memory_count"))
 
     def pinned(self, limit: int) -> list[str]:
         return self._ids("WHERE unpinned_use IS NULL ORDER BY n DESC LIMIT ?", limit)
@@ -219,18 +218,24 @@ class MemoryStore(NamedTuple):
     def search(
         self, terms: Collection[str], limit: int, boosted: Collection[str] = ()
     ) -> list[tuple[str, float]]:
-        """Return the best matches for any of the terms, with their BM25 scores."""
-        if not terms:
+        """Return the best matches for any of the terms, with their BM25 scores. A limit of -1 is none."""
+        from stilltrue.memory import ranking  # Most hooks never search.
+
+        if not terms or not self.journal.exists():
             return []
-        values: list[object] = [" OR ".join(f'"{term}"' for term in terms), limit]
-        score = "bm25(memory_search)"
-        if boosted:
-            in_play = "SELECT n FROM memories WHERE id IN (SELECT value FROM json_each(?3))"
-            score += f" * iif(+rowid IN ({in_play}), {PATH_BOOST}, 1)"
-            values.append(json.dumps(list(boosted)))
-        best = f"SELECT rowid AS n, {score} AS score FROM memory_search(?1) ORDER BY 2, 1 DESC LIMIT ?2"
-        query = f"SELECT id, -score FROM ({best}) JOIN memories USING (n) ORDER BY score, n DESC"
-        return self.rows(query, *values)
+        with self.journal.reading():
+            counts = self.counts(set(terms))
+            best = dict(ranking.best(self.journal, terms, counts, self.size(), limit, self.rows_of(boosted)))
+            query = "SELECT n, memories.id FROM json_each(?) CROSS JOIN memories ON n = value"
+            return [(id, best[n]) for n, id in self.rows(query, json.dumps(list(best)))]
+
+    def counts(self, terms: Collection[str]) -> dict[str, int]:
+        """Count the memories that have each term, for the terms that any has."""
+        query = (
+            """SELECT value, (SELECT count(*) FROM memory_search('"' || value || '"')) FROM json_each(?)"""
+        )
+        found = self.rows(query, json.dumps(list(terms))) if terms else []
+        return {term: count for term, count in found if count}
 
     def holders(self, terms: Collection[str]) -> dict[str, list[int]]:
         """Return the rows of the memories that have each term, for the terms that any has."""

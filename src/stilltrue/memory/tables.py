@@ -30,12 +30,13 @@ _TABLES_BY_MEMORY = {
     "memory_search": "VIRTUAL TABLE memory_search USING fts5 (words, tokenize = 'porter unicode61')",
 }
 _OTHER_TABLES = {
+    "memory_count": "TABLE memory_count AS SELECT 0 AS count",
     "memory_days": "TABLE memory_days (day INTEGER PRIMARY KEY, was_read INTEGER)",
     "memory_promotions": """TABLE memory_promotions (
         id TEXT NOT NULL, event TEXT NOT NULL, PRIMARY KEY (id, event)) WITHOUT ROWID""",
     "memory_answers": "TABLE memory_answers (mark TEXT PRIMARY KEY, verdict TEXT NOT NULL) WITHOUT ROWID",
 }
-"""These hold the days on which someone worked, each promotion of a memory, and the verdicts on groups."""
+"""These hold the number of memories, the days of work, each promotion, and the verdicts on groups."""
 GROUP_VERDICT = "audit.group"
 WORDING = "="
 """This starts the topic that stands for a whole wording."""
@@ -58,7 +59,7 @@ _INDEXES = (
 
 class MemoryTables:
     name = "memory"
-    version = 15
+    version = 16
 
     def __init__(self, *, keeps_tombstones: bool = True) -> None:
         self._keeps_tombstones = keeps_tombstones
@@ -90,6 +91,8 @@ class MemoryTables:
                     db.execute(f"DELETE FROM {table} WHERE {column} = ?", (row[0],))
             if record:
                 _insert(db, record, row[0] if row else None)
+            if bool(record) != bool(row):
+                db.execute("UPDATE memory_count SET count = count + ?", (1 if record else -1,))
         if record or self._keeps_tombstones:
             return tombstones.covered(events)
         return [event.id for event in events]
