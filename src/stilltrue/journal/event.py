@@ -13,6 +13,7 @@ from stilltrue.errors import InputError
 
 FORMAT = 1
 MAX_BYTES = 512 * 2**10
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _AWKWARD = "[\x85\u2028\u2029\ud800-\udfff]"
 
 
@@ -70,7 +71,7 @@ class Event(NamedTuple):
         )
 
     def line(self) -> str:
-        line = json.dumps(self.data, ensure_ascii=False, separators=(",", ":"))
+        line = _ENCODER.encode(self.data)
         # Some readers take these for line ends, and a lone surrogate cannot be written at all.
         return line if line.isascii() else re.sub(_AWKWARD, lambda found: f"\\u{ord(found[0]):04x}", line)
 

@@ -78,7 +78,9 @@ class MemoryTables:
             db.execute("INSERT OR IGNORE INTO memory_promotions VALUES (?, ?)", (promoted, first.id))
         if first.type == GROUP_VERDICT and first.format <= FORMAT:
             db.executemany("REPLACE INTO memory_answers VALUES (?, ?)", _answers(first))
-        times = (event.time for event in tombstones.known(events) if event.type != tombstones.PRUNE)
+        if not (known := tombstones.known(events)) and self._keeps_tombstones:
+            return ()
+        times = (event.time for event in known if event.type != tombstones.PRUNE)
         db.executemany(NOTE_DAY, {(int(time // clock.DAY),) for time in times})
         record = replay(events)
         row = db.execute("SELECT n, versions FROM memories WHERE id = ?", (first.record,)).fetchone()

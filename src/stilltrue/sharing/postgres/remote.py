@@ -103,7 +103,7 @@ class PostgresRemote:
 
     def add(self, events: Sequence[Event], covered: Sequence[int]) -> tuple[list[int], str]:
         """In a visit, add events and delete the rows that they cover. Return their rows and the position."""
-        added = dict(sorted(self._store.replace(covered, self._outgoing.lines(events)).items()))
+        added = self._store.replace(covered, self._outgoing.lines(events))
         self._unconfirmed = _Written(self._store.position(), events, added, {*map(_file_name, covered)})
         return list(added), self._unconfirmed.position
 

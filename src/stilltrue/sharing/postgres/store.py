@@ -210,7 +210,7 @@ class EventStore:
             yield
 
     def replace(self, removed: Sequence[int], added: Sequence[bytes]) -> dict[int, bytes]:
-        """Delete rows and add lines, and return the new rows. Call this inside `turn`."""
+        """Delete rows and add lines, and return the new rows in their order. Call this inside `turn`."""
         if not self._is_ours:
             query = "INSERT INTO stilltrue.stores VALUES (%(store)s, %(first)s) ON CONFLICT DO NOTHING"
             self.rows(query, first=self._first_commit)
@@ -218,8 +218,9 @@ class EventStore:
             query = "DELETE FROM stilltrue.events WHERE store = %(store)s AND n = ANY(%(numbers)s)"
             self.rows(query, numbers=list(removed))
         query = """INSERT INTO stilltrue.events (store, line)
-            SELECT %(store)s, unnest(%(lines)b::bytea[]) RETURNING n, line"""
-        return dict(self.rows(query, lines=list(added))) if added else {}
+            SELECT %(store)s, unnest(%(lines)b::bytea[]) RETURNING n"""
+        numbers = sorted(n for (n,) in self.rows(query, lines=list(added))) if added else []
+        return dict(zip(numbers, added, strict=True))
 
     def keep_pruned(self, events: Sequence[Pruned]) -> None:
         if events:
