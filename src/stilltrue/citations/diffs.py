@@ -1,8 +1,8 @@
 """Compares two versions of some lines, and cuts the result down to the rows that matter most."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from difflib import SequenceMatcher
-from typing import NamedTuple
+
+from stilltrue.base.records import NamedTuple
 
 MAX_LINES = 16
 MAX_WIDTH = 160
@@ -35,6 +35,8 @@ def lines_of(text: str, start: int = 1) -> list[Line]:
 
 
 def compare(old: Sequence[Line], new: Sequence[Line]) -> list[Row]:
+    from difflib import SequenceMatcher  # A hook that finds the code unchanged does not pay for it.
+
     matcher = SequenceMatcher(None, [line.key for line in old], [line.key for line in new])
     rows: list[Row] = []
     for action, old_start, old_end, start, end in matcher.get_opcodes():

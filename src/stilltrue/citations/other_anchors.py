@@ -3,7 +3,9 @@
 Most hooks meet none of them and each record costs start-up time, so this is imported only where one is met.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from stilltrue.base.records import NamedTuple
 
 
 class ExistsAnchor(NamedTuple):

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 from math import prod
-from typing import NamedTuple
 
+from stilltrue.base.lazyregex import lazy
+from stilltrue.base.records import NamedTuple
 from stilltrue.citations.anchors import Closed
 
-_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|0x[0-9a-f]+|\d+(?:\.\d+)*|[^\W\d_]+")
-_TOKEN = re.compile(r"\d+(?:\.\d+)+|[\w$]+")
-_CODE_TOKEN = re.compile(r"\d+(?:\.\d+)+|[\w$]+(?:-[A-Za-z]+)*")
+_PART = lazy(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|0x[0-9a-f]+|\d+(?:\.\d+)*|[^\W\d_]+")
+_TOKEN = lazy(r"\d+(?:\.\d+)+|[\w$]+")
+_CODE_TOKEN = lazy(r"\d+(?:\.\d+)+|[\w$]+(?:-[A-Za-z]+)*")
 _SHORT_FORMS = tuple(
     """
     addr alloc app arg attr auth buf cap cert char col config conn cred cur db dec def del desc dest dir doc
@@ -22,13 +23,11 @@ _SHORT_FORMS = tuple(
     ref repo req res sec sig sock spec str sync temp val var ver
     """.split()
 )
-_ENDING = re.compile(r"(?<=...)(?:ations?|ating|ated|ates?|ions?|ing|ied|ies|ed|es|e|(?<!s)s|ly|y)$")
-_DOUBLED = re.compile(r"(?<=..)([b-df-hj-np-rt-z])\1$")
-_IDENTIFIER = re.compile(
-    r"`([\w$.]+)(?:\(\))?`|(?<![\w$/.-])([A-Za-z_$][\w$]*(?:(?:\.|::)[A-Za-z_$][\w$]*)*)(\()?"
-)
-_LOOKS_LIKE_CODE = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|\w\w(?:\.|::)\w\w")
-_PATH = re.compile(r"(?<![\w@:/.-])(?:\./)?([\w@.-]+(?:/[\w@.-]+)*/?)")
+_ENDING = lazy(r"(?<=...)(?:ations?|ating|ated|ates?|ions?|ing|ied|ies|ed|es|e|(?<!s)s|ly|y)$")
+_DOUBLED = lazy(r"(?<=..)([b-df-hj-np-rt-z])\1$")
+_IDENTIFIER = lazy(r"`([\w$.]+)(?:\(\))?`|(?<![\w$/.-])([A-Za-z_$][\w$]*(?:(?:\.|::)[A-Za-z_$][\w$]*)*)(\()?")
+_LOOKS_LIKE_CODE = lazy(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|\w\w(?:\.|::)\w\w")
+_PATH = lazy(r"(?<![\w@:/.-])(?:\./)?([\w@.-]+(?:/[\w@.-]+)*/?)")
 _NUMBER_WORDS = {
     **{
         word: str(at)
@@ -42,13 +41,13 @@ _NUMBER_WORDS = {
     "ninety": "90",
     "hundred": "100",
 }
-_DENIAL = re.compile(
+_DENIAL = lazy(
     r"(?i)\b(?:no|not|never|without|any\w*|neither|nor|cannot|ignor\w+|whatever|regardless|lacks?"
     r"|\w+n['\u2019]t)\b"
 )
-_COMPLETE = re.compile(r"(?i)\b(?:only|all|exactly|latest|newest|alone|nothing|any other)\b")
-_MODULE = re.compile(r"(\w+)`? (?:module|package|file|folder|directory)\b|\b(?:module|package) `?(\w+)")
-_ORDER = re.compile(
+_COMPLETE = lazy(r"(?i)\b(?:only|all|exactly|latest|newest|alone|nothing|any other)\b")
+_MODULE = lazy(r"(\w+)`? (?:module|package|file|folder|directory)\b|\b(?:module|package) `?(\w+)")
+_ORDER = lazy(
     r"(?i)\b(?:first|second|third|fourth|last|outermost|innermost|order|position\w*|just"
     r"|(?:two|three|four|five|six|seven|eight|nine|ten) (?!seconds|minutes|hours|days|times)\w+)\b"
 )
@@ -61,7 +60,7 @@ _TYPE_NAMES = {
 }
 _EVERYDAY_TYPE_WORDS = frozenset((*_TYPE_NAMES, "type", "types", "null", "optional", "required", "accepts"))
 """These speak of types only where the code is annotated to match."""
-_TYPE_WORDS = re.compile(
+_TYPE_WORDS = lazy(
     r"(?i)(?<![-\w])(?<!content )(?<!media )(?<!mime )(?<!query )(?!number of)"
     r"(?:typed|typing|annotat\w+|hints?|signature(?= is| of)"
     rf"|nullable|generics?|mypy|pyright|{'|'.join(sorted(_EVERYDAY_TYPE_WORDS))})\b(?!-)"

@@ -3,9 +3,8 @@
 from collections import Counter
 from functools import cached_property
 from posixpath import basename
-from textwrap import dedent
-from typing import NamedTuple
 
+from stilltrue.base.records import NamedTuple
 from stilltrue.citations import diffs, languages
 from stilltrue.citations.anchors import WORD, CodeAnchor, Place
 from stilltrue.citations.code import accessors, fingerprints
@@ -171,6 +170,8 @@ class CounterpartFinder:
     @cached_property
     def _cited_code(self) -> Stream | None:
         """Return the tokens of the cited text, read as a file of its own."""
+        from textwrap import dedent  # A hook that finds the code unchanged does not pay for it.
+
         document = Document(File(self._anchor.path, dedent(self.cited_text).encode()))
         return document.view("code") if self._anchor.view == "code" else None
 

@@ -1,12 +1,12 @@
 """Takes fingerprints of runs of tokens and of their surroundings, and finds those runs again."""
 
-import hashlib
 import re
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TypeVar
 from zlib import crc32
 
+from stilltrue.base import digests
 from stilltrue.citations.anchors import CodeAnchor, Fingerprint, Side
 from stilltrue.citations.parsing.stream import CLOSERS, END_ITEM, ITEM, MARKERS, OPENERS, Span, Stream
 
@@ -170,4 +170,4 @@ def _token_hash(token: str) -> int:
 
 
 def _digest(tokens: Iterable[str]) -> str:
-    return hashlib.sha256("\udfff".join(tokens).encode("utf-8", "surrogatepass")).hexdigest()[:24]
+    return digests.sha256("\udfff".join(tokens).encode("utf-8", "surrogatepass"))[:24]

@@ -1,8 +1,8 @@
 """Finds the places in one file where cited code stands unchanged, and tells which is the cited one."""
 
 import re
-from typing import NamedTuple
 
+from stilltrue.base.records import NamedTuple
 from stilltrue.citations.anchors import CodeAnchor, Place, Side
 from stilltrue.citations.code import fingerprints
 from stilltrue.citations.documents import Document

@@ -4,10 +4,10 @@ A *phrase* is a few names that follow each other in the code. A copy has them in
 punctuation between, unless a comment or a string comes first, after which anything may follow.
 """
 
-import re
 from collections.abc import Sequence
 from itertools import groupby
 
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations.anchors import WORD
 from stilltrue.citations.documents import Document
 from stilltrue.citations.parsing.stream import Span, Stream
@@ -18,8 +18,8 @@ _NAMES_IN_PHRASE = 3
 _MAX_PHRASES = 24
 # A reader may add, drop or respell these words, so they say nothing. Short ones include prefixes of strings.
 _UNCERTAIN = r"(?i:\w\w?|false|function|null|return|then|true)\b"
-_IS_UNCERTAIN = re.compile(_UNCERTAIN).fullmatch
-_NEXT = re.compile(rf"""(?:(?!//|/\*|=begin|<!--)[^\w#"'`]|{_UNCERTAIN})*+(\w*)""")
+_IS_UNCERTAIN = lazy(_UNCERTAIN).fullmatch
+_NEXT = lazy(rf"""(?:(?!//|/\*|=begin|<!--)[^\w#"'`]|{_UNCERTAIN})*+(\w*)""")
 """This finds the next name, which is empty if a comment, a string or the end of the file comes first."""
 
 

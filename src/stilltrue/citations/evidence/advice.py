@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations import anchors, words
 from stilltrue.citations.anchors import Anchor, CodeAnchor, Ground
 from stilltrue.citations.documents import Document
@@ -18,7 +19,7 @@ WIDE_LINES = 60
 _MAX_UNBACKED = 3
 _MAX_BLOCK = 15
 # A value is a number, a quoted text, or a word with a digit in it such as `small-1`.
-_VALUE = re.compile(
+_VALUE = lazy(
     r"""(?<![\w.,/#-])(?<!RFC )(?<!PEP )(?<!ISO )(?!(?<=in )(?:19|20)\d\d\b)"""
     r"""(\d+(?:[.,]\d+)*(?![-/\dx]|\.\d)|[a-z]+-\d[\w.-]*\w|[a-z]+-\d)|"([^"]{1,60})\""""
 )

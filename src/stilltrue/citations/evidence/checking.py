@@ -5,13 +5,13 @@ This comes after the check of the cited tokens, and can overrule it either way.
 
 from collections.abc import Iterator
 from posixpath import dirname, join, normpath, relpath
-from typing import NamedTuple
 
+from stilltrue.base.records import NamedTuple
 from stilltrue.citations import anchors
 from stilltrue.citations.anchors import Citation, CodeAnchor, Ground
 from stilltrue.citations.code import accessors
 from stilltrue.citations.documents import Document
-from stilltrue.citations.evidence import commands, places, references, slices, statements
+from stilltrue.citations.evidence import places, references, slices, statements
 from stilltrue.citations.evidence.references import Resolver
 from stilltrue.citations.evidence.slices import Slice
 from stilltrue.citations.evidence.statements import Statement
@@ -204,6 +204,8 @@ class EvidenceCheck:
         before = {each.path: each for each in self._anchor.evidence if each.role == "script"}
         if not before or self.citation.status == "missing":
             return
+        from stilltrue.citations.evidence import commands  # Few hooks need the readers of scripts.
+
         now = {
             each.path: each
             for each in commands.grounds(self.citation.path, self.citation.symbol, self._files)

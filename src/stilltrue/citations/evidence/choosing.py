@@ -1,8 +1,8 @@
 """Decides how the statements of the cited code are to be chosen for a sentence."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
+from stilltrue.base.records import NamedTuple
 from stilltrue.citations import words
 from stilltrue.citations.anchors import CodeAnchor, Ground
 from stilltrue.citations.documents import Document

@@ -1,13 +1,13 @@
 """Sets each piece of evidence beside what it has become, as rows for a diff or a packet."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from stilltrue.base.records import NamedTuple
 from stilltrue.citations import diffs, words
 from stilltrue.citations.anchors import CodeAnchor, Ground
 from stilltrue.citations.diffs import Line, Row
 from stilltrue.citations.documents import Document
-from stilltrue.citations.evidence import checking, commands
+from stilltrue.citations.evidence import checking
 from stilltrue.citations.evidence.checking import Change, EvidenceCheck, Found
 from stilltrue.citations.files import Files
 from stilltrue.citations.parsing.stream import END_ITEM, ITEM, MARKERS, Lines
@@ -147,6 +147,8 @@ def step_section(change: Change, files: Files) -> Section:
 
 
 def _commands(document: Document | None, ground: Ground) -> Side | None:
+    from stilltrue.citations.evidence import commands  # Few hooks need the readers of scripts.
+
     numbers = commands.lines_of(document, ground.terms) if document else []
     return Side(document, numbers, set(numbers)) if document else None
 

@@ -3,16 +3,16 @@
 Each function takes the *core* of a slice. No types are known, so variables are compared by name.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations import words
 from stilltrue.citations.anchors import Ground
 from stilltrue.citations.evidence.statements import SELF, Statement, Variable
 from stilltrue.citations.parsing.stream import own_name
 
-CASE = re.compile(r"case|_default$|_arm$|switch_block_statement_group|switch_rule|switch_section|^when$")
-_LOOP = re.compile(r"for|while|do_|loop|switch")
+CASE = lazy(r"case|_default$|_arm$|switch_block_statement_group|switch_rule|switch_section|^when$")
+_LOOP = lazy(r"for|while|do_|loop|switch")
 _JUMPS = ("break", "continue", "next")
 
 

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
+from stilltrue.base.lazyregex import lazy
+from stilltrue.base.records import NamedTuple
 from stilltrue.base.words import plural
 from stilltrue.citations import diffs, words
 from stilltrue.citations.diffs import Row
@@ -14,8 +15,8 @@ MAX_CHARACTERS = 1950
 _FILLED_CHARACTERS = 900
 _MIN_WEIGHT = 2.6
 """A lighter row is shown only while the packet is short."""
-_ONLY_BRACKETS = re.compile(r"[\s)\]{};,]*")
-_PRAGMA = re.compile(r"\s+(?:#|//) ?(?:type:|noqa|pragma|pylint|eslint).*")
+_ONLY_BRACKETS = lazy(r"[\s)\]{};,]*")
+_PRAGMA = lazy(r"\s+(?:#|//) ?(?:type:|noqa|pragma|pylint|eslint).*")
 
 
 class Part(NamedTuple):

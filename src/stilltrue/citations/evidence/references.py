@@ -11,6 +11,7 @@ from itertools import islice
 from posixpath import basename, dirname, join
 from typing import NamedTuple
 
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations import words
 from stilltrue.citations.code import accessors
 from stilltrue.citations.code.fingerprints import per_stream
@@ -23,11 +24,11 @@ from stilltrue.citations.search import module_of
 
 _MAX_HOLDERS = 60
 _MAX_PARSED = 4
-_NOT_PRODUCT = re.compile(
+_NOT_PRODUCT = lazy(
     r"(?:^|[/_.-])(?:tests?|specs?|fixtures|examples?|dist|min)[/_.-]|Tests?\.\w+$|\.d\.ts$|\.pyi$"
 )
 # What may stand before a name that is being defined: keywords, modifiers and types, and Go's receiver.
-_BEFORE_NAME = re.compile(
+_BEFORE_NAME = lazy(
     r"\s*(?!(?:return|new|else|await|throw|yield|raise|if|import|from)\b)"
     r"(?:func \([^()]*\) |pub\(\w+\) )?(?:[\w*&<>\[\],.?@:$# \t]*[ \t*&.:])?"
 )

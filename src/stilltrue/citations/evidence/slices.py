@@ -10,12 +10,12 @@ Digests are stored, so any change to the choice, here or in `flow.py` or `writin
 new `EVIDENCE_RULES`.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from stilltrue.base import digests
+from stilltrue.base.lazyregex import lazy
+from stilltrue.base.records import NamedTuple
 from stilltrue.citations import words
 from stilltrue.citations.anchors import Ground
 from stilltrue.citations.evidence import flow
@@ -27,7 +27,7 @@ _SHORT_BLOCK = 5
 _SMALL_MAPPING = 6
 _TERMS_NEAR_LINES = 3
 """Code that was not cited needs this many of the sentence's words in one statement to count."""
-_SWITCH = re.compile(r"(?:if|when|condition|enabled|disabled|continue-on-error|allow_failure):")
+_SWITCH = lazy(r"(?:if|when|condition|enabled|disabled|continue-on-error|allow_failure):")
 
 
 class Slice(NamedTuple):

@@ -3,13 +3,13 @@
 A parameter, a member and a row of a table are statements too. Type annotations are set aside.
 """
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import compress, count
 from typing import TYPE_CHECKING, Literal
 
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations import words
 from stilltrue.citations.code.fingerprints import per_stream
 from stilltrue.citations.documents import Document
@@ -28,7 +28,7 @@ from stilltrue.citations.parsing.stream import (
 
 SELF = ("self", "this", "cls", "$this", "super")
 MIN_TABLE_ROWS = 5
-_STATEMENT = re.compile(r"(?:statement|declaration|definition|_case|_default|preproc_\w+)$")
+_STATEMENT = lazy(r"(?:statement|declaration|definition|_case|_default|preproc_\w+)$")
 _KEYED = ("pair", "keyed_element", "field_initializer", "initializer_pair")
 _TYPE_AFTER_NAME = ("let_declaration", "static_item", "const_item", "parameter")
 _TYPE_BEFORE_NAME = frozenset(
@@ -37,16 +37,16 @@ _TYPE_BEFORE_NAME = frozenset(
     formal_parameter parameter parameter_declaration public_field_definition property_declaration
     """.split()
 )
-_PARAMETERS = re.compile(r"parameters$|parameter_list$")
-_CLOSURE = re.compile(r"lambda|arrow_function|function_expression|func_literal|closure|do_block")
-_ENUM = re.compile(r"^enum(?!_body_declarations)\w*(?:body|list)$|^const_declaration$")
+_PARAMETERS = lazy(r"parameters$|parameter_list$")
+_CLOSURE = lazy(r"lambda|arrow_function|function_expression|func_literal|closure|do_block")
+_ENUM = lazy(r"^enum(?!_body_declarations)\w*(?:body|list)$|^const_declaration$")
 _ASSIGNS = frozenset("= -= += *= /= %= &= |= ^= := .= <<= >>= **= //= ||= &&= ??= ++ --".split())
 _BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
-_ALTERS_COLLECTION = re.compile(
+_ALTERS_COLLECTION = lazy(
     r"add|append|clear|delete|discard|extend|insert|pop|push|put|remove|reverse|set$|setdefault|shift|sort"
     r"|splice|unshift|update"
 )
-_NAME = re.compile(r"[@$#]?[^\W\d][\w$]*")
+_NAME = lazy(r"[@$#]?[^\W\d][\w$]*")
 _DOTS = (".", "->", "?.", "::")
 _EXITS = frozenset("return raise throw goto assert break continue next".split())
 _LEAVING = frozenset(("return", "raise", "throw", "?"))

@@ -1,11 +1,11 @@
 """Finds what is one step from the chosen statements: the callees, constants and fields that they use."""
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from stilltrue import screen
 from stilltrue.base import textfile
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations import words
 from stilltrue.citations.anchors import Ground
 from stilltrue.citations.documents import Document
@@ -24,7 +24,7 @@ _SHORT_CALLEE = 6
 """A callee of so few statements counts whole."""
 _MAX_NAMES_TRIED = 40
 _MAX_FILES_MENTIONING = 8
-_LITERAL = re.compile(r"[\d\"']|(?:[A-Z][A-Z\d_]+|[Tt]rue|[Ff]alse|None|null|nil|undefined|\[)$")
+_LITERAL = lazy(r"[\d\"']|(?:[A-Z][A-Z\d_]+|[Tt]rue|[Ff]alse|None|null|nil|undefined|\[)$")
 
 
 class Steps:

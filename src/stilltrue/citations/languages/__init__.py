@@ -21,7 +21,9 @@ Stored fingerprints are digests of a reader's tokens, so those must not change o
 import re
 from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
+
+from stilltrue.base.records import NamedTuple
 
 
 class Format(NamedTuple):

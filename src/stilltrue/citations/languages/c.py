@@ -1,14 +1,13 @@
 """Reads C and C++."""
 
-import re
-
 from tree_sitter import Node
 
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations.parsing import syntax
 from stilltrue.citations.parsing.syntax import Definitions, Language, Part, code_in, named, type_of, types
 from stilltrue.citations.parsing.trees import source_of
 
-_MACRO_TOKEN = re.compile(
+_MACRO_TOKEN = lazy(
     r"""//.*|(\w*"(?:\\.|[^"\\])*"?|\w*'(?:\\.|[^'\\])*'?|[\w.]+|[-+<>=!&|#:*/%^]=|->|([-+<>&|#:])\2|\S)"""
 )
 

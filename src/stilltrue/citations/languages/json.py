@@ -1,17 +1,17 @@
 """Reads JSON, with the comments and trailing commas that configuration files allow."""
 
 import json
-import re
 
 from tree_sitter import Node
 
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations.parsing import data
 from stilltrue.citations.parsing.data import Value, children
 from stilltrue.citations.parsing.stream import Views
 from stilltrue.citations.parsing.trees import source_of
 
 _COMMENT = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
-_TRAILING_COMMA = re.compile(rf"""("(?:[^"\\]|\\.)*+"?|{_COMMENT})|,(?=(?:\s|(?>{_COMMENT}))*+[]}}])""")
+_TRAILING_COMMA = lazy(rf"""("(?:[^"\\]|\\.)*+"?|{_COMMENT})|,(?=(?:\s|(?>{_COMMENT}))*+[]}}])""")
 
 
 def read(text: str) -> Views:

@@ -2,14 +2,15 @@
 
 import re
 
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations.parsing import text as plain_text
 from stilltrue.citations.parsing.stream import Stream, Views
 
-_VARIABLE = re.compile(r"(?:(?:export|override)\s+)?([\w.-]+)\s*(?:[:?+!]|::)?=")
-_RULE = re.compile(r"@?([^\s:=][^:=]*?)(?:\s+\w+=\S+)*\s*:(?!=)")
-_CONDITIONAL = re.compile(r" *(?:ifn?eq|ifn?def|else|endif)\b")
-_DEFINE = re.compile(r"(?:(?:export|override)\s+)?define\s+([\w.-]+)")
-_TRAILING_COMMENT = re.compile(r"""^([^\s#"'][^#"';(]*)\s#.*""")
+_VARIABLE = lazy(r"(?:(?:export|override)\s+)?([\w.-]+)\s*(?:[:?+!]|::)?=")
+_RULE = lazy(r"@?([^\s:=][^:=]*?)(?:\s+\w+=\S+)*\s*:(?!=)")
+_CONDITIONAL = lazy(r" *(?:ifn?eq|ifn?def|else|endif)\b")
+_DEFINE = lazy(r"(?:(?:export|override)\s+)?define\s+([\w.-]+)")
+_TRAILING_COMMENT = lazy(r"""^([^\s#"'][^#"';(]*)\s#.*""")
 
 Block = list[tuple[int, str]]
 

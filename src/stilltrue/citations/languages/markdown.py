@@ -5,6 +5,7 @@ import re
 from markdown_it.token import Token
 
 from stilltrue.base import markdown
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations.parsing import text as plain_text
 from stilltrue.citations.parsing.stream import ITEM, Stream, Unparsable, Views, qualify
 
@@ -12,7 +13,7 @@ _ITEMS = frozenset(("paragraph", "heading", "list_item", "blockquote", "tr"))
 # The parser replaces NUL, so no text can pass for one of these marks.
 _MARKS = {"em": "\0*", "strong": "\0**", "s": "\0~"}
 # Chinese and Japanese may be wrapped between any two characters.
-_WORD = re.compile(r"[\u3000-\u9fff\uff00-\uffef]|[^ \t\u3000-\u9fff\uff00-\uffef]+")
+_WORD = lazy(r"[\u3000-\u9fff\uff00-\uffef]|[^ \t\u3000-\u9fff\uff00-\uffef]+")
 
 
 def read(text: str) -> Views:

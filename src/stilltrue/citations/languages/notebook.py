@@ -9,12 +9,13 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations.parsing import text as plain_text
 from stilltrue.citations.parsing.stream import ITEM, Span, Stream, Unparsable, Views
 
 _DECODER = json.JSONDecoder()
-_GAP = re.compile(r"[\s,:]*")
-_MAGIC = re.compile(r"([ \t]*(?:[\w.]+(?:, *[\w.]+)* *= *)?)((?:%%?\w|!(?!=)|\?).*|[\w.]+\?\??)\s*")
+_GAP = lazy(r"[\s,:]*")
+_MAGIC = lazy(r"([ \t]*(?:[\w.]+(?:, *[\w.]+)* *= *)?)((?:%%?\w|!(?!=)|\?).*|[\w.]+\?\??)\s*")
 # The bodies of other cell magics are in some other language.
 _PYTHON_MAGICS = ("time", "timeit", "capture", "prun", "debug", "python", "python3")
 

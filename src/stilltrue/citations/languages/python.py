@@ -5,13 +5,14 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations.parsing import syntax
 from stilltrue.citations.parsing.stream import Unparsable
 from stilltrue.citations.parsing.syntax import Definitions, Language, Part, drop_parentheses, named, type_of
 from stilltrue.citations.parsing.trees import source_of
 
-_ESCAPE = re.compile(r"\\(?:[\n\\'\"abfnrtv]|([0-7]{1,3})|x[0-9a-fA-F]{2})")
-_UNICODE_ESCAPE = re.compile(
+_ESCAPE = lazy(r"\\(?:[\n\\'\"abfnrtv]|([0-7]{1,3})|x[0-9a-fA-F]{2})")
+_UNICODE_ESCAPE = lazy(
     _ESCAPE.pattern + r"|\\u[0-9a-fA-F]{4}|\\U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|\\N\{[-A-Za-z0-9 ]+\}"
 )
 _MAX_INDENTS = 200

@@ -4,13 +4,14 @@ import re
 
 from tree_sitter import Node
 
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations.parsing import syntax
 from stilltrue.citations.parsing.stream import Unparsable
 from stilltrue.citations.parsing.syntax import Definitions, Language, Part, named, types, without
 from stilltrue.citations.parsing.text import remove_margin
 from stilltrue.citations.parsing.trees import source_in, source_of
 
-_HEREDOC_OPENING = re.compile(r"""<<[~-]?(?:\w+|["'`][^"'`]*)""")
+_HEREDOC_OPENING = lazy(r"""<<[~-]?(?:\w+|["'`][^"'`]*)""")
 _MAX_LABEL_CHARACTERS = 250
 
 

@@ -5,6 +5,7 @@ import re
 from tree_sitter import Node
 
 from stilltrue.base import yamltext
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations.parsing import data
 from stilltrue.citations.parsing.data import Value, children
 from stilltrue.citations.parsing.stream import Unparsable, Views
@@ -12,11 +13,9 @@ from stilltrue.citations.parsing.text import remove_margin
 from stilltrue.citations.parsing.trees import source_in, source_of
 
 # YAML 1.1 parsers are still common, and read these as booleans or numbers unless they are quoted.
-_TYPED_IN_1_1 = re.compile(
-    r"(?i)yes|no|on|off|[-+]?[\d_:.]+|[-+]?0[bx][\da-f_]+|\d{4}-\d\d?-\d\d?(?:[t ]\d.*)?"
-)
+_TYPED_IN_1_1 = lazy(r"(?i)yes|no|on|off|[-+]?[\d_:.]+|[-+]?0[bx][\da-f_]+|\d{4}-\d\d?-\d\d?(?:[t ]\d.*)?")
 # The grammar overruns a buffer at about 250 levels, and two levels can start in one column.
-_TOO_DEEP = re.compile(r"(?m)^(?:[ \t]|[?:-][ \t]){110}")
+_TOO_DEEP = lazy(r"(?m)^(?:[ \t]|[?:-][ \t]){110}")
 
 
 def read(text: str) -> Views:

@@ -8,10 +8,12 @@ differs from `a + b * c`, and JavaScript keeps its fingerprint when its file bec
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
+from stilltrue.base.lazyregex import lazy
+from stilltrue.base.records import NamedTuple
 from stilltrue.citations.parsing.stream import (
     CLOSERS,
     END_GROUP,
@@ -37,12 +39,12 @@ Definitions = list[tuple[str, Role]]
 Define = Callable[[Node], Definitions]
 """Takes a node, and returns the names that it defines, without their scope."""
 
-_LITERAL = re.compile(r"string|heredoc_body|nowdoc_body|char|rune|regex|template_literal_type")
+_LITERAL = lazy(r"string|heredoc_body|nowdoc_body|char|rune|regex|template_literal_type")
 _BRACKET_STEPS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
-_CONTINUATION = re.compile(rb"(?<=\s)\\\n|\\\n(?=\s)")
+_CONTINUATION = lazy(rb"(?<=\s)\\\n|\\\n(?=\s)")
 _ERROR = "\ufffd"
-_TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?<!operator)<[^<>]*>")
-_OPEN_ENDED_ESCAPE = re.compile(r'\\(?:x[0-9a-fA-F]*|[0-7]{1,2})"$')
+_TYPE_ARGUMENTS = lazy(r"(?<=\w)(?<!operator)<[^<>]*>")
+_OPEN_ENDED_ESCAPE = lazy(r'\\(?:x[0-9a-fA-F]*|[0-7]{1,2})"$')
 
 
 class Language(NamedTuple):

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
+from stilltrue.base.lazyregex import lazy
 from stilltrue.citations.parsing.stream import END_ITEM, ITEM, Stream
 
 MAX_WORDS = 1_000_000
 # Without a grammar there is no pairing quotes, so all from a line's first to its last is one word.
-_WORD = re.compile(r"""(?:[^\s"'`]+|["'`](?:.*["'`])?)+""")
-_COMMENT_MARKS = re.compile(r"""^(?:[rRuU]?(?:"{3}|'{3})|/\*+!?|//+!?|#+|\*+(?!/))|(?:\*{1,9}/|"{3}|'{3})$""")
+_WORD = lazy(r"""(?:[^\s"'`]+|["'`](?:.*["'`])?)+""")
+_COMMENT_MARKS = lazy(r"""^(?:[rRuU]?(?:"{3}|'{3})|/\*+!?|//+!?|#+|\*+(?!/))|(?:\*{1,9}/|"{3}|'{3})$""")
 
 
 def add_lines(stream: Stream, lines: Iterable[tuple[int, str]]) -> None:
