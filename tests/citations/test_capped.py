@@ -9,6 +9,7 @@ import pytest
 
 from stilltrue.base import budget
 from stilltrue.citations.documents import Document
+from stilltrue.citations.evidence import statements
 from stilltrue.citations.parsing import capped, text
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import File
@@ -56,12 +57,14 @@ def test_a_runaway_file_is_text_and_the_next_file_is_parsed():
     assert read(PADDING + SOUND).lines_of("wait") == (2, 4)
 
 
+@pytest.mark.slow
 def test_the_cap_holds_in_threads():
     with ThreadPoolExecutor(2) as pool:
         found = pool.map(lambda source: bool(read(source).view("code")), [RUNAWAY, PADDING + SOUND])
         assert list(found) == [False, True]
 
 
+@pytest.mark.slow
 def test_memory_is_measured_where_the_system_enforces_no_limit(monkeypatch):
     monkeypatch.setattr(confined, "IS_LINUX", False)
     monkeypatch.setattr(confined, "_START", confined._START.replace("int(sys.argv[2])", "2**30"))
@@ -123,3 +126,13 @@ def test_a_file_of_too_many_words_is_cited_by_its_bytes(repo, monkeypatch):
     whole = repo.cite("a.txt")
     repo.write("a.txt", "a\n" * 7)
     assert whole().status == "changed"
+
+
+def test_code_of_too_many_tokens_counts_whole(repo, monkeypatch):
+    source = "def pay():\n    wait(30)\n" + "".join(f"    step_{letter}()\n" for letter in "abcdefgh")
+    repo.write("a.py", source)
+    narrowed = repo.cite("a.py::pay", "Paying waits 30 seconds")
+    monkeypatch.setattr(statements, "MAX_TOKENS", 10)
+    whole = repo.cite("a.py::pay", "The pause in a payment is a wait of 30")
+    repo.write("a.py", source.replace("step_h", "step_z"))
+    assert (narrowed().status, whole().status) == ("valid", "changed")

@@ -16,6 +16,9 @@ _COST_OF_A_CHARACTER = 0.006
 
 Recall = Callable[["Document", Callable[[], Views]], Views]
 """This is given a file and its parser, and may know the result without calling that."""
+_MAX_REMEMBERED = 20_000
+_without_secrets: set[tuple[str, str]] = set()
+"""The contents that were screened and had nothing to mask. A long pass opens many files more than once."""
 
 
 class Document:
@@ -99,8 +102,15 @@ class Document:
     def _screened_lines(self) -> list[str]:
         from stilltrue import screen
 
-        masked = screen.mask(self.shown)
-        return self.lines if masked == self.shown else masked.split("\n")
+        key = self.blob, self.format.shown
+        if key not in _without_secrets:
+            masked = screen.mask(self.shown)
+            if masked != self.shown:
+                return masked.split("\n")
+            if len(_without_secrets) >= _MAX_REMEMBERED:
+                _without_secrets.clear()
+            _without_secrets.add(key)
+        return self.lines
 
     @cached_property
     def _plain(self) -> Stream | None:

@@ -45,7 +45,8 @@ def find(stream: Stream, fingerprint: Fingerprint) -> list[Span]:
     """Return the spans that have a fingerprint, in order. Only those around its landmark are hashed."""
     alike = _tokens_by_hash(stream).get(fingerprint.landmark, ())
     landmarks = (at for token in alike for at in stream.positions[token])
-    firsts = sorted(at - fingerprint.offset for at in landmarks if at >= fingerprint.offset)
+    room = len(stream.tokens) - fingerprint.length
+    firsts = sorted(at - fingerprint.offset for at in landmarks if 0 <= at - fingerprint.offset <= room)
     spans = (Span(at + fingerprint.lead, at + fingerprint.length - fingerprint.trail) for at in firsts)
     return [span for span in spans if _has_fingerprint(stream, span, fingerprint)]
 

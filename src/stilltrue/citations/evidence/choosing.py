@@ -47,6 +47,8 @@ def choose(anchor: CodeAnchor, document: Document, claim: Claim, resolver: Resol
     lines, name = Lines(anchor.start, anchor.end), anchor.symbol or anchor.scope
     named = (each for each in references.definitions(document, name) if each.lines.overlaps(lines))
     unit = next((each.unit for each in named), statements.tree_of(stream))
+    if unit.span.last - unit.span.first > statements.MAX_TOKENS:
+        return None
     is_part = anchor.kind == "lines" and not anchor.symbol
     near = unit.around(range(*stream.span(lines) or (0, 0))) if is_part else unit.walk()
     cited = [each for each in near if not is_part or each.is_on(lines)]

@@ -28,6 +28,8 @@ from stilltrue.citations.parsing.stream import (
 
 SELF = ("self", "this", "cls", "$this", "super")
 MIN_TABLE_ROWS = 5
+MAX_TOKENS = 300_000
+"""More code than this is not arranged all at once, as a statement takes over a kilobyte."""
 _STATEMENT = lazy(r"(?:statement|declaration|definition|_case|_default|preproc_\w+)$")
 _KEYED = ("pair", "keyed_element", "field_initializer", "initializer_pair")
 _TYPE_AFTER_NAME = ("let_declaration", "static_item", "const_item", "parameter")
@@ -416,9 +418,9 @@ def take_apart(stream: Stream) -> None:
 
 
 def in_file(document: Document | None) -> list[Statement]:
-    """Return every statement of a file, in order, or none if it is not code."""
+    """Return every statement of a file, in order, or none if it is not code or has too many."""
     stream = document.view("code") if document else None
-    return list(tree_of(stream).walk())[1:] if stream else []
+    return list(tree_of(stream).walk())[1:] if stream and len(stream.tokens) <= MAX_TOKENS else []
 
 
 def words_in(statements: Iterable[Statement]) -> frozenset[str]:
@@ -440,7 +442,8 @@ class _Builder:
             first, last = first + 1, last - 1
         pieces = self._pieces(statement, first, last, statement.kind, in_closure=False)
         statement.pieces = pieces[1:-1] if _is_one_group(pieces) else pieces
-        statement.children, statement.tokens = children, tokens = [], []
+        statement.children, statement.tokens = [], []
+        children, tokens = statement.children, statement.tokens
         for piece in statement.pieces:
             if isinstance(piece, Statement):
                 piece.parent, piece.branch = statement, len(tokens)

@@ -234,7 +234,7 @@ class Views:
         self.refusal = refusal
         """The limit that kept the file from being read, if one did."""
 
-    def pack(self) -> tuple[object, ...]:
+    def pack(self) -> tuple[Any, ...]:
         """Return it as the plain data that `marshal` can carry."""
         streams = {}
         for name, each in self.streams.items():
