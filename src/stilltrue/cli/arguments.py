@@ -73,7 +73,7 @@ class Parser(argparse.ArgumentParser):
         self.switch("--json", COMMON_OPTIONS["--json"])
 
     def shared(self) -> None:
-        self.switch("--shared", "pull first, and decide through the remote")
+        self.switch("--shared", "read and decide through the remote")
 
     def memory_id(self) -> None:
         self.add_argument("id", metavar="ID", help="the memory's id, or the start of it")
