@@ -49,6 +49,9 @@ def in_python(path: str, source: bytes) -> Iterator[Definition]:
                 summary = first_sentence(ast.get_docstring(node) or "")
                 yield Definition(path, prefix + node.name, node.lineno, node.end_lineno, summary, True)
                 yield from inside(node, f"{prefix}{node.name}.")
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                # This has no summary, but it makes a function of the same name ambiguous.
+                yield Definition(path, prefix + node.id, node.lineno, node.end_lineno, "", False)
             elif not isinstance(node, ast.expr):
                 yield from inside(node, prefix)
 

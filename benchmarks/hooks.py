@@ -19,7 +19,7 @@ from measuring import COMMAND, Cost, duration, times
 MOST_USUAL, MOST_FIRST, MOST_AGAIN = 3.0, 15.0, 3.5
 BIG_FILE = "sphinx/ext/autodoc/__init__.py"
 OTHER_FILES = ("sphinx/ext/autodoc/importer.py", "sphinx/application.py", "sphinx/builders/__init__.py")
-UNCITED_FILE = "sphinx/ext/uncited.py"
+UNCITED_FILE = "tools/arguments.py"
 OUT_OF_SCOPE = "sphinx/errors.py"
 SETTLING_SECONDS = 2.1
 """After this long no file is too new for a cache to trust."""

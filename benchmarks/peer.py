@@ -12,7 +12,7 @@ import stilltrue
 
 COUNT, RESULTS, ROUNDS = 1000, 5, 100
 # memcite wants every word of a query in a memory, so these are ones for which both find enough.
-QUERIES = ("document", "schema", "error", "task", "list return")
+QUERIES = ("document", "schema", "error", "task", "module")
 
 
 def main() -> bool:
