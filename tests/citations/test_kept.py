@@ -55,6 +55,15 @@ def test_a_file_that_a_check_still_holds_is_never_read_a_second_time(files):
     assert files.document(PATHS[0]) is held
 
 
+def test_earlier_versions_are_put_away_too(repo, files, parses):
+    repo.commit()
+    blob = repo.git("rev-parse", f"HEAD:{PATHS[0]}").strip()
+    repo.write(PATHS[0], "def other(): pass\n")
+    earlier, first = weakref.ref(files.earlier(PATHS[0], blob)), read(files.earlier(PATHS[0], blob))
+    assert first not in [read(files.document(path)) for path in PATHS] and earlier() is None
+    assert read(files.earlier(PATHS[0], blob)) == first and parses[PATHS[0]] == 2
+
+
 def test_statements_are_freed_without_the_collector(files):
     statement = weakref.ref(statements.in_file(files.document(PATHS[0]))[-1])
     read(files.document(PATHS[1]))

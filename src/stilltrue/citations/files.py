@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from stilltrue.citations.renames import RenamedFiles
     from stilltrue.citations.search import WordSearch
 
-_MAX_EARLIER = 16
-
 
 class Files:
     def __init__(self, tree: Tree, results: cache.ResultCache) -> None:
@@ -27,7 +25,7 @@ class Files:
         self.opened: set[str] = set()
         """The paths whose documents have been asked for."""
         self._blobs_read: dict[str, set[str]] = {}
-        self._earlier: dict[tuple[str, str], Document | None] = {}
+        self._lost_blobs: set[str] = set()
         self._commit: tuple[str, Files | None] | None = None
 
     @cached_property
@@ -67,7 +65,7 @@ class Files:
 
     def release(self) -> None:
         """Free the files that are no longer kept. No check may be under way."""
-        if self._blobs_read:
+        if "kept" in vars(self):
             self.kept.release()
 
     def is_as_hashed(self, path: str) -> bool:
@@ -94,12 +92,14 @@ class Files:
         """Return a version of a file by the id of its content, if git has it."""
         if blob == self.tree.blob(path):
             return self.document(path)
-        if (path, blob) not in self._earlier:
-            data = self.tree.checkout.run("cat-file", "blob", blob, ok=(0, 128)) if blob else b""
-            if len(self._earlier) >= _MAX_EARLIER:
-                del self._earlier[next(iter(self._earlier))]
-            self._earlier[path, blob] = self.kept.passing(File(path, data)) if data else None
-        return self._earlier[path, blob]
+        if not blob or blob in self._lost_blobs:
+            return None
+        if document := self.kept.get(path, blob):
+            return document
+        if data := self.tree.checkout.run("cat-file", "blob", blob, ok=(0, 128)):
+            return self.kept.add(File(path, data), blob)
+        self._lost_blobs.add(blob)
+        return None
 
     def at(self, commit: str) -> "Files | None":
         """Return the files of a commit, if git has it. Words are searched for here, which is quicker."""

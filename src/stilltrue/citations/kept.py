@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
@@ -19,6 +20,9 @@ MAX_BYTES = 96 * 2**20
 # These are measured on real code, with the indexes and statements that checks build.
 _BYTES_PER_CHARACTER, _BYTES_PER_TOKEN = 10, 150
 
+Key = tuple[str, str]
+"""A path, and for an earlier version of its file, the id of that content."""
+
 
 class Parses:
     """Stands between files and their readers. It holds no file, so that files can refer to it."""
@@ -30,10 +34,10 @@ class Parses:
         """Whether other processes read the shelf, so that each parse goes there at once."""
         self.seconds_waited = 0.0
         """Parsers run in another process, so their time is not among this one's."""
-        self.unweighed: list[tuple[str, str, Views]] = []
-        """The path, the content's id and the views of each file that was parsed since the last weighing."""
+        self.unweighed: list[tuple[Key, Views]] = []
+        """The files that were parsed since the last weighing."""
 
-    def views(self, document: Document, parse: Callable[[], Views]) -> Views:
+    def views(self, key: Key, document: Document, parse: Callable[[], Views]) -> Views:
         found = self.shelf.get(document) if self.shelf else None
         if found is None:
             before = time.monotonic() - time.thread_time()
@@ -41,7 +45,7 @@ class Parses:
             self.seconds_waited += time.monotonic() - time.thread_time() - before
             if self.is_shared:
                 self.open_shelf().put(document, found)
-        self.unweighed.append((document.path, document.blob, found))
+        self.unweighed.append((key, found))
         return found
 
     def open_shelf(self) -> "Shelf":
@@ -56,31 +60,30 @@ class KeptDocuments:
         self._results = results
         self.max_bytes = MAX_BYTES
         self.parses = Parses()
-        self._documents: dict[str, Document] = {}
+        self._documents: dict[Key, Document] = {}
         """The one that was used last comes last."""
-        self._in_use: WeakValueDictionary[str, Document] = WeakValueDictionary()
+        self._in_use: WeakValueDictionary[Key, Document] = WeakValueDictionary()
         """Those that were put away while a check holds them. It must never meet two copies of one file."""
-        self._views: dict[str, Views] = {}
-        self._weights: dict[str, int] = {}
+        self._views: dict[Key, Views] = {}
+        self._weights: dict[Key, int] = {}
         self._total = self._largest = self._unreleased_bytes = 0
         self._unreleased: list[Views] = []
 
-    def get(self, path: str) -> Document | None:
-        if document := self._documents.pop(path, None):
-            self._documents[path] = document
+    def get(self, path: str, earlier: str = "") -> Document | None:
+        """Return a file as it is in the tree, or by the id of its `earlier` content, if it is still here."""
+        key = path, earlier
+        if document := self._documents.pop(key, None):
+            self._documents[key] = document
             self._make_room()
             return document
-        return self._in_use.get(path)
+        return self._in_use.get(key)
 
-    def add(self, file: File) -> Document:
-        document = self._documents[file.path] = Document(file, self.parses.views, self._results)
-        self._weigh(file.path, len(document.text or "") * _BYTES_PER_CHARACTER)
+    def add(self, file: File, earlier: str = "") -> Document:
+        key = file.path, earlier
+        document = self._documents[key] = Document(file, partial(self.parses.views, key), self._results)
+        self._weigh(key, len(document.text or "") * _BYTES_PER_CHARACTER)
         self._make_room()
         return document
-
-    def passing(self, file: File) -> Document:
-        """Return a file that the caller keeps. It is parsed only if no process has shelved it."""
-        return Document(file, self.parses.views, self._results)
 
     def release(self) -> None:
         """Free the files that were put away. Call this between checks, when no statement is in use.
@@ -100,21 +103,21 @@ class KeptDocuments:
         """Put every parse on a shelf from now on, for other processes. Return that shelf."""
         self.parses.shelf, self.parses.is_shared = shelf or self.parses.open_shelf(), True
         self._weigh_parses()
-        for path, views in self._views.items():
-            self.parses.shelf.put(self._documents[path], views)
+        for key, views in self._views.items():
+            self.parses.shelf.put(self._documents[key], views)
         return self.parses.shelf
 
-    def _weigh(self, path: str, more: int) -> None:
-        self._weights[path] = self._weights.get(path, 0) + more
+    def _weigh(self, key: Key, more: int) -> None:
+        self._weights[key] = self._weights.get(key, 0) + more
         self._total += more
-        self._largest = max(self._largest, self._weights[path])
+        self._largest = max(self._largest, self._weights[key])
 
     def _weigh_parses(self) -> None:
         while self.parses.unweighed:
-            path, blob, views = self.parses.unweighed.pop()
-            if path in self._documents and self._documents[path].blob == blob and path not in self._views:
-                self._views[path] = views
-                self._weigh(path, sum(len(each.tokens) for each in views.streams.values()) * _BYTES_PER_TOKEN)
+            key, views = self.parses.unweighed.pop()
+            if key in self._documents:
+                self._views[key] = views
+                self._weigh(key, sum(len(each.tokens) for each in views.streams.values()) * _BYTES_PER_TOKEN)
 
     def _make_room(self) -> None:
         self._weigh_parses()
@@ -125,11 +128,11 @@ class KeptDocuments:
             self._unreleased, self._unreleased_bytes = [], 0
             gc.collect()
 
-    def _put_away(self, path: str) -> None:
-        document, weight = self._documents.pop(path), self._weights.pop(path)
+    def _put_away(self, key: Key) -> None:
+        document, weight = self._documents.pop(key), self._weights.pop(key)
         self._total -= weight
-        self._in_use[path] = document
-        if (views := self._views.pop(path, None)) is not None:
+        self._in_use[key] = document
+        if (views := self._views.pop(key, None)) is not None:
             self.parses.open_shelf().put(document, views)
             self._unreleased.append(views)
             self._unreleased_bytes += weight

@@ -351,8 +351,7 @@ class Candidates:
         return [
             id
             for id, (versions, blobs) in dependencies.items()
-            if not any(each.get(id) == versions for each in current)
-            or self._may_differ(blobs)
+            if not any(each.get(id) == versions for each in current) or self._may_differ(blobs)
         ]
 
     def used(self, served: Collection[str], withheld: Collection[str]) -> None:
