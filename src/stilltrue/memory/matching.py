@@ -13,6 +13,7 @@ _MAX_LOOKED_UP = 150_000
 """Of a long paste, the commonest words are left out if more memories than this have its words in all."""
 _MAX_COUNTED = 100_000
 """Once the passages of a paste have led to this many memories, the rest go by their rare words alone."""
+_ROUNDING = 1e-9
 _ASSUMED_SIZE = 50
 """A smaller store is weighed as if it had this many memories, since it cannot tell which words are rare."""
 _WEAK = frozenset(
@@ -162,19 +163,22 @@ def _totals(
     named: Collection[int],
 ) -> dict[int, float]:
     """Add up the weight of the words that each row has. Only the heaviest rows are sure to be there."""
-    totals: dict[int, float] = defaultdict(float)
+    totals: dict[int, float] = {}
     words = sorted(words, key=weights.__getitem__, reverse=True)
+    takes_new_rows = True
     for at, word in enumerate(words):
-        rows: Collection[int] = holders[word]
-        weight = weights[word]
-        if len(rows) > MAX_WEIGHED < len(totals):
-            needed = sorted(totals.values())[-MAX_WEIGHED] - sum(weights[each] for each in words[at:])
-            if needed > 0:
-                kept = (each for each in totals.items() if each[1] >= needed or each[0] in named)
-                totals = defaultdict(float, kept)
-                rows = {*totals, *named}.intersection(rows)
-        for row in rows:
-            totals[row] += weight
+        added = {row: totals[row] + weights[word] for row in totals.keys() & holders[word]}
+        if takes_new_rows:
+            totals |= dict.fromkeys(holders[word], weights[word])
+        elif named:
+            totals |= {row: weights[word] for row in holders[word] if row in named}
+        totals |= added
+        if len(totals) > MAX_WEIGHED:
+            needed = sorted(totals.values())[-MAX_WEIGHED] - sum(weights[each] for each in words[at + 1 :])
+            if needed > _ROUNDING:
+                takes_new_rows = False
+                needed -= _ROUNDING
+                totals = {row: total for row, total in totals.items() if total >= needed or row in named}
     return totals
 
 

@@ -8,6 +8,7 @@ _BYTES_FOR_A_SENTENCE = 16
 """Each line and sentence is read by itself, which takes as long as this many more bytes would."""
 _END_BYTES = 2000
 _MAX_LINE = 500
+_MAX_LINES = 10_000
 _WORD_BYTES = bytes(byte for byte in range(256) if byte > 127 or chr(byte).isalnum())
 _LINES_OF_A_KIND = 5
 """Lines of a log have the same spaces and punctuation. Past this many of a kind, they come last."""
@@ -18,6 +19,7 @@ def abridged(text: str) -> str:
     if _size(text) <= MAX_BYTES:
         return text
     lines = list(_lines(text))
+    del lines[_MAX_LINES // 2 : -_MAX_LINES // 2]
     sizes = list(map(_size, lines))
     total, before = sum(sizes), 0
     seen: Counter[bytes] = Counter()
