@@ -132,7 +132,7 @@ class Agent:
         corpus.git(self.root, "status")
         if day.task:
             plan = ("--goal", "Filter the members that autodoc shows", "--step", "Change the filter")
-            limits = ("--scope", "sphinx/ext/**", "--watch", OUT_OF_SCOPE, "--require", "unit")
+            limits = ("--scope", "sphinx/ext/**", "--watch", "sphinx/config.py", "--require", "unit")
             measuring.run(self.root, COMMAND, "task", "start", "members", *plan, *limits)
         calls = self.calls(Edit.of(self.root / day.file), day.seen)
         for call in calls.values():
