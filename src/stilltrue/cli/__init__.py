@@ -14,6 +14,10 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. An expected failure is one line; any other leaves a log."""
     words = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        from stilltrue.cli import finder
+
+        finder.install()
     if list(words[:1]) == ["hook"] and not {"-h", "--help"}.intersection(words):
         from stilltrue.cli import hook
 

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Iterable
 
 from stilltrue.base import textfile
 
@@ -32,6 +33,11 @@ class Files:
             except OSError:
                 self._names[folder] = frozenset()
         return self._names[folder]
+
+    def has_any(self, folder: str, names: Iterable[str]) -> bool:
+        """Return whether a folder may have one of some names. To list a folder of thousands is slower."""
+        real = self.real(folder)
+        return real is not None and any(os.path.lexists(self._root + join(real, name)) for name in names)
 
     def below(self, folder: str, endings: tuple[str, ...]) -> list[str]:
         """Return the files with these endings in a folder of rules, and in its subfolders."""

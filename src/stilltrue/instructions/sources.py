@@ -106,6 +106,9 @@ def file_names(project: Project) -> dict[str, type[Host]]:
 
 def places(files: Files, folder: str, names: Mapping[str, type[Host]]) -> Iterator[Place]:
     """Yield the instruction files that apply to one folder. `names` comes from `file_names`."""
+    homes = (*(host.rules_folder for host in _RULE_OWNERS.values()), *names, *_SKILL_HOMES)
+    if folder and not files.has_any(folder, {home.partition("/")[0] for home in homes}):
+        return
     here = files.names(folder) - ({".github"} if folder else set())
     for kind, host in _RULE_OWNERS.items():
         if host.rules_folder.split("/")[0] in here:
