@@ -75,8 +75,9 @@ def spread(
                 while waiting and (waiting[0][1].done() or len(waiting) > _MAX_WAITING):
                     yield from next_results()
             else:
+                before = pace.seconds()
                 yield from (work(checker, item) for item in batch)
-                pace.advance(len(batch))
+                pace.advance(len(batch), pace.seconds() - before)
             if number % _SAVE_EVERY == 0:
                 checker.results.save()
         while waiting:
@@ -99,22 +100,24 @@ class _Pace:
         self._checker = checker
         self._total = total
         self._chosen = _chosen_count()
-        self._marks = [(0, self._seconds())]
+        self._marks = [(0, 0.0)]
 
-    def advance(self, count: int) -> None:
-        self._marks.append((self._marks[-1][0] + count, self._seconds()))
+    def advance(self, count: int, seconds: float) -> None:
+        """Note what a batch took, without the time to make it, which no worker could save."""
+        done, spent = self._marks[-1]
+        self._marks.append((done + count, spent + seconds))
 
-    def _seconds(self) -> float:
+    def seconds(self) -> float:
         return time.thread_time() + self._checker.kept.parses.seconds_waited
 
     def processes(self) -> int:
         """Return how many processes should do the rest."""
-        (done, now), (_, start) = self._marks[-1], self._marks[0]
+        done, now = self._marks[-1]
         if not done or not _can_start_python():
             return 1
         if self._chosen:
             return self._chosen
-        if now - start < _TRIAL_SECONDS:
+        if now < _TRIAL_SECONDS:
             return 1
         from stilltrue.system import processors
 
