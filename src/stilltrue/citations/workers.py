@@ -10,7 +10,7 @@ import os
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from stilltrue.citations.checker import Checker
@@ -51,7 +51,7 @@ def batches(items: Iterable[tuple[str, Item]]) -> Iterator[list[Item]]:
 
 def spread(
     checker: Checker, work: Callable[[Checker, Item], Result], given: Iterable[Sequence[Item]], total: int
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield `work(checker, item)` for the `total` items of some batches, in order. Close it if left early.
 
     `work` must be a function at the top of a module, and `checker` one of the work tree.
