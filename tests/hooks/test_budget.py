@@ -59,11 +59,15 @@ def test_a_step_is_paid_for_beforehand_and_the_end_is_kept_for_small_ones():
     with budget.limited(300):
         with pytest.raises(budget.Spent):
             budget.spend(150)
-        for _ in range(15):
-            budget.spend(20)
+        for _ in range(30):
+            budget.spend(10)
         with pytest.raises(budget.Spent):
             budget.spend(1)
     budget.spend(10**9)
+    with budget.limited(1000, until=0):
+        budget.spend(10)
+        with pytest.raises(budget.Spent):
+            budget.spend(11)
 
 
 def test_a_file_that_cannot_be_checked_in_time_brings_its_memory_with_a_later_call(

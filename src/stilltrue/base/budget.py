@@ -1,17 +1,20 @@
 """Bounds the work of one hook.
 
-Costly steps say beforehand what they will cost, so the same hook on the same files always stops at the same
-place, however busy the machine is. A cost is in hundredths of the time that Python takes to start.
+Costly steps say beforehand what they will cost, so the same hook on the same files stops at the same place,
+however busy the machine is. A cost is in hundredths of the time that Python takes to start. Where steps prove
+far costlier than they said, the time on the processor ends the budget.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_SMALL = 20
-_KEPT_FOR_SMALL = 200
+_SMALL = 10
+_KEPT_FOR_SMALL = 100
 """Only small steps may use the end of a budget, so that one hard check cannot crowd out many easy ones."""
 _left: ContextVar[list[float] | None] = ContextVar("left", default=None)
+"""This has what is left to spend, and the time on the processor at which only small steps go on."""
 
 
 class Spent(BaseException):
@@ -21,7 +24,9 @@ class Spent(BaseException):
 def spend(cost: float) -> None:
     """Pay for a step that is about to be taken, or raise `Spent`. Outside `limited`, everything is free."""
     if (left := _left.get()) is not None:
-        if cost + (_KEPT_FOR_SMALL if cost > _SMALL else 0) > left[0]:
+        if cost > left[0] or (
+            cost > _SMALL and (cost + _KEPT_FOR_SMALL > left[0] or time.process_time() > left[1])
+        ):
             raise Spent
         left[0] -= cost
 
@@ -42,9 +47,12 @@ def unmetered() -> Iterator[None]:
 
 
 @contextmanager
-def limited(most: float | None) -> Iterator[None]:
-    """Allow the steps in a block to cost this much in all, or with None, any amount."""
-    token = _left.set(None if most is None else [most])
+def limited(most: float | None, until: float = float("inf")) -> Iterator[None]:
+    """Allow the steps in a block to cost this much in all, or with None, any amount.
+
+    Once the process has used the processor for `until` seconds, only small steps are taken.
+    """
+    token = _left.set(None if most is None else [most, until])
     try:
         yield
     finally:

@@ -27,7 +27,7 @@ _MAX_TRAPS = 3
 _MAX_CAUGHT_UP = 5
 _MAX_WITHOUT_STANDINGS = 2
 """So few memories are as quickly verified as looked up."""
-_COST_OF_A_FILE = 12
+_COST_OF_A_FILE = 10
 _MAX_LOOKED_UP, _MAX_JUST_READ = 20, 50
 _THE_COMMAND = ""
 """Among the files of a call, this stands for its command."""

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from zlib import crc32
 
-from stilltrue.base import budget
 from stilltrue.citations import Checker, cache
 from stilltrue.context import later
 from stilltrue.memory import lifetime, packets
@@ -14,8 +13,8 @@ from stilltrue.memory.candidates import Candidate, Candidates
 from stilltrue.memory.tiers import Tiers
 from stilltrue.workspace import Workspace
 
-_BUDGET_OF_SWEEP, _MAX_SWEPT = 30_000, 1000
-"""A sweep is only a guess at what will be wanted, so it stops after a few seconds."""
+_MAX_PACKETS = 4
+"""A touch brings only the first few packets. The hook that needs more asks for them."""
 
 
 def check(workspace: Workspace, words: Sequence[str]) -> None:
@@ -26,35 +25,36 @@ def check(workspace: Workspace, words: Sequence[str]) -> None:
     with workspace.citations.checker() as checker:
         candidates = Candidates(tiers, checker, session)
         # The hook may have got no further than opening the stores, and its brief is then still to come.
-        wanted = candidates.constraints() + candidates.lasting()
-        wanted += [each for id in ids.split() for each in candidates.of(id, "")]
-        wanted += [each for path in paths for each in candidates.at(path) + candidates.resting_on(path)]
-        stale = _verify(candidates, wanted)
-        checker.results.save()
-        _make_packets(candidates, checker, stale)
+        _verify(candidates, candidates.constraints() + candidates.lasting())
+        groups = [candidates.at(path) + candidates.resting_on(path) for path in paths]
+        groups.append([each for id in ids.split() for each in candidates.of(id, "")])
+        for group in groups:
+            for id in _verify(candidates, group)[:_MAX_PACKETS]:
+                packets.packet_for(*candidates.stored_form(id), checker)
+            checker.results.save()
 
 
-def sweep(workspace: Workspace, _: Sequence[str]) -> None:
+def sweep(workspace: Workspace, _: Sequence[str], until: float) -> None:
     """Check the memories of the files that have changed, before any hook asks. Those with most go first.
 
-    This is done once for a commit. It gives way to any other job, and then goes on where it was.
+    This is done once for a commit, and goes on where it last stopped. It ends at the time `until`, and gives
+    way to any other job.
     """
     tiers, checkout = Tiers.of(workspace), workspace.checkout
     with workspace.citations.checker() as checker:
-        key = cache.key("sweep", crc32(os.fsencode(checkout.git_dir)), checker.branches.head)
-        candidates, done = Candidates(tiers, checker), checker.results.get(key) or 0
-        paths = _changed_files(tiers, checker) if done < _MAX_SWEPT else []
-        with budget.limited(_BUDGET_OF_SWEEP):
-            for at, path in enumerate(paths[done:_MAX_SWEPT], done):
-                if any(not name.startswith("sweep-") for name in later.queued(checkout)):
-                    later.queue(checkout, "sweep", str(time.time_ns()))
-                    checker.results.put(key, at)
-                    return
-                _verify(candidates, candidates.at(path))
-                checker.results.save()
-                if candidates.postponed:
-                    break
-        checker.results.put(key, _MAX_SWEPT)
+        key = cache.key("swept", crc32(os.fsencode(checkout.git_dir)), checker.branches.head)
+        done, count = checker.results.get(key) or (0, 1)
+        if done >= count or time.monotonic() > until:
+            return
+        candidates, paths = Candidates(tiers, checker), _changed_files(tiers, checker)
+        while done < len(paths) and time.monotonic() < until:
+            if any(not name.startswith("sweep-") for name in later.queued(checkout)):
+                later.queue(checkout, "sweep", str(time.time_ns()))
+                break
+            _verify(candidates, candidates.at(paths[done]))
+            checker.results.save()
+            done += 1
+        checker.results.put(key, (done, len(paths)))
 
 
 def _changed_files(tiers: Tiers, checker: Checker) -> list[str]:
@@ -68,16 +68,12 @@ def _changed_files(tiers: Tiers, checker: Checker) -> list[str]:
 
 def _verify(candidates: Candidates, wanted: Iterable[Candidate]) -> list[str]:
     """Find out all that a hook could want to know of some memories, and return the ids of the stale ones."""
-    stale = []
-    for candidate in {(each.store.tier, each.id): each._replace(moved_to="") for each in wanted}.values():
-        if memory := candidates.verify(candidate):
-            candidates.keep_standing(candidate)
+    stale = {}
+    for candidate in wanted:
+        memory = candidates.verify(candidate)
+        candidates.keep_standing(candidate)
+        if memory:
             candidates.with_clashes(candidates.wordings(memory)[0])
-            stale += [memory.id] if memory.stale and not memory.verdict else []
-    return stale
-
-
-def _make_packets(candidates: Candidates, checker: Checker, ids: Sequence[str]) -> None:
-    for id in ids:
-        packets.packet_for(*candidates.stored_form(id), checker)
-        checker.results.save()
+            if memory.stale and not memory.verdict:
+                stale[memory.id] = True
+    return list(stale)

@@ -6,6 +6,7 @@ A hook pays for every import, so what only some events need is imported where it
 """
 
 import os
+import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 from zlib import crc32
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
 
 BUDGET = 800
 """This is what a hook may spend. Starting it, and loading what a check needs, cost about 550 more."""
+_TIMES_THE_START = 4
+"""Getting this far takes twice as long as starting Python, which tells how fast the machine is."""
 DEADLINE_SECONDS = 8
 """Only a step that hangs takes this long."""
 _WAIT_SECONDS = 3
@@ -46,7 +49,7 @@ def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
     if hook.event == "session-start":
         _share(hook, workspace)
     try:
-        with budget.limited(BUDGET):
+        with budget.limited(BUDGET, until=_TIMES_THE_START * time.process_time()):
             reply = _decide(hook, command, workspace, hook_log)
     except budget.Spent:
         _leave_for_later(workspace, hook.session)

@@ -3,8 +3,10 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 from stilltrue import config, system, wiring
@@ -12,16 +14,18 @@ from stilltrue.context import later, later_checks, looking
 from stilltrue.git import Checkout
 from stilltrue.workspace import Workspace
 
+SECONDS_TO_SWEEP = 5
+"""A sweep is only a guess at what will be wanted, so it stops once the worker has run for this long."""
 MAX_SECONDS = 600
 """A job that takes longer has failed. The longest is rebuilding the tables of a very large journal."""
 
-_JOBS: dict[str, Callable[[Workspace, Sequence[str]], None]] = {
+Job = Callable[[Workspace, Sequence[str]], None]
+_JOBS: dict[str, Job] = {
     "drift": looking.look_later,
     "checkpoint": looking.checkpoint_later,
     "check": later_checks.check,
-    "sweep": later_checks.sweep,
 }
-"""The jobs by name, with the most urgent first."""
+"""The jobs by name, with the most urgent first. The sweep comes after them all."""
 
 
 def work(checkout: Checkout) -> None:
@@ -37,16 +41,14 @@ def work(checkout: Checkout) -> None:
 
 def do_all(checkout: Checkout) -> None:
     _forget_old_failures(checkout)
+    jobs = _JOBS | {"sweep": partial(later_checks.sweep, until=time.monotonic() + SECONDS_TO_SWEEP)}
+    order = {job: at for at, job in enumerate(jobs)}
     while names := later.queued(checkout):
-        _do(checkout, os.path.join(later.folder(checkout), min(names, key=_urgency)))
+        name = min(names, key=lambda name: order.get(name.partition("-")[0], 0))
+        _do(checkout, os.path.join(later.folder(checkout), name), jobs)
 
 
-def _urgency(name: str) -> int:
-    job = name.partition("-")[0]
-    return list(_JOBS).index(job) if job in _JOBS else 0
-
-
-def _do(checkout: Checkout, path: str) -> None:
+def _do(checkout: Checkout, path: str, jobs: Mapping[str, Job]) -> None:
     """Do one job. Until it ends well it counts as failed, so that one which kills the worker rests too."""
     if not later.is_resting(path):
         with suppress(Exception), system.deadline(MAX_SECONDS, lambda: _give_up(path)):
@@ -54,7 +56,7 @@ def _do(checkout: Checkout, path: str) -> None:
                 job, *words = json.load(file)
             settings = config.load(checkout.root, config.parse_cache(checkout.state_folder).load)
             with closing(wiring.open_workspace(checkout, checkout.root, "", settings)) as workspace:
-                _JOBS[job](workspace, words)
+                jobs[job](workspace, words)
             os.remove(path + later.FAILED)
     with suppress(FileNotFoundError):
         os.remove(path)
