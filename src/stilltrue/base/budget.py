@@ -5,11 +5,13 @@ however busy the machine is. A cost is in hundredths of the time that Python tak
 far costlier than they said, the time on the processor ends the budget.
 """
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+_ANY = float("inf")
 _SMALL = 10
 _KEPT_FOR_SMALL = 100
 """Only small steps may use the end of a budget, so that one hard check cannot crowd out many easy ones."""
@@ -24,11 +26,14 @@ class Spent(BaseException):
 def spend(cost: float) -> None:
     """Pay for a step that is about to be taken, or raise `Spent`. Outside `limited`, everything is free."""
     if (left := _left.get()) is not None:
-        if cost > left[0] or (
-            cost > _SMALL and (cost + _KEPT_FOR_SMALL > left[0] or time.process_time() > left[1])
-        ):
+        if cost > left[0] or (cost > _SMALL and (cost + _KEPT_FOR_SMALL > left[0] or used() > left[1])):
             raise Spent
         left[0] -= cost
+
+
+def used() -> float:
+    """Return the time on the processor of this process, and of the git processes that it has run."""
+    return time.process_time() + sum(os.times()[2:4])
 
 
 def interrupt() -> None:
@@ -42,16 +47,19 @@ def interrupt() -> None:
 def unmetered() -> Iterator[None]:
     """Let a step that cannot be left for later cost any amount. It can still be interrupted if it hangs."""
     spend(0)
-    with limited(float("inf")):
+    with limited(_ANY, _ANY):
         yield
 
 
 @contextmanager
-def limited(most: float | None, until: float = float("inf")) -> Iterator[None]:
+def limited(most: float | None, until: float | None = None) -> Iterator[None]:
     """Allow the steps in a block to cost this much in all, or with None, any amount.
 
-    Once the process has used the processor for `until` seconds, only small steps are taken.
+    Once the process has used the processor for `until` seconds, only small steps are taken. That holds in
+    the blocks inside this one too.
     """
+    if until is None:
+        until = outer[1] if (outer := _left.get()) else _ANY
     token = _left.set(None if most is None else [most, until])
     try:
         yield

@@ -49,7 +49,7 @@ def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
     if hook.event == "session-start":
         _share(hook, workspace)
     try:
-        with budget.limited(BUDGET, until=_TIMES_THE_START * time.process_time()):
+        with budget.limited(BUDGET, budget.used() + _TIMES_THE_START * time.process_time()):
             reply = _decide(hook, command, workspace, hook_log)
     except budget.Spent:
         _leave_for_later(workspace, hook.session)

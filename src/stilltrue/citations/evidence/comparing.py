@@ -33,8 +33,10 @@ class Side(NamedTuple):
             left_out.update(range(first - 1 if stream.tokens[first - 1] in (":", "->") else first, last))
         keys: dict[int, list[str]] = {}
         depths: dict[int, int] = {}
-        depth = 0
-        for at, token in enumerate(stream.tokens):
+        near = stream.near(Lines(min(texts, default=0), max(texts, default=0)))
+        before = stream.tokens[: near.start]
+        depth = before.count(ITEM) - before.count(END_ITEM)
+        for at, token in zip(near, stream.tokens[near.start : near.stop], strict=True):
             depth += {ITEM: 1, END_ITEM: -1}.get(token, 0)
             if token not in MARKERS and at not in left_out and stream.starts[at] in texts:
                 keys.setdefault(stream.starts[at], []).append(token)

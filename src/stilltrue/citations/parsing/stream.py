@@ -103,10 +103,14 @@ class Stream:
     def has_error_on(self, lines: Lines) -> bool:
         return any(map(lines.overlaps, self.errors))
 
+    def near(self, lines: Lines) -> range:
+        """Return a run of positions that takes in every token on some lines."""
+        latest_ends, earliest_starts = self._line_bounds
+        return range(bisect_left(latest_ends, lines.start), bisect_right(earliest_starts, lines.end))
+
     def span(self, lines: Lines) -> Span | None:
         """Return the tokens on some lines, with the markers that open the first and close the last."""
-        tokens, (latest_ends, earliest_starts) = self.tokens, self._line_bounds
-        near = range(bisect_left(latest_ends, lines.start), bisect_right(earliest_starts, lines.end))
+        tokens, near = self.tokens, self.near(lines)
 
         def is_on_lines(at: int) -> bool:
             start, end = max(self.starts[at], lines.start), min(self.ends[at], lines.end)
