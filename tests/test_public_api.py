@@ -1,6 +1,8 @@
 """`public_api.txt` is what was promised. A line may gain a keyword or a field, and may never lose one."""
 
 import inspect
+import pickle
+import typing
 from pathlib import Path
 
 import stilltrue
@@ -38,6 +40,15 @@ def test_every_public_name_is_ours():
     assert {getattr(stilltrue, name).__module__.partition(".")[0] for name in stilltrue.__all__} == {
         "stilltrue"
     }
+
+
+def test_every_public_record_can_be_inspected_and_pickled():
+    for record in (getattr(stilltrue, name) for name in stilltrue.__all__):
+        if fields := getattr(record, "_fields", ()):
+            assert tuple(typing.get_type_hints(record)) == fields
+            assert tuple(inspect.signature(record).parameters) == fields
+            again = pickle.loads(pickle.dumps(record(*fields)))
+            assert (type(again), again._asdict()) == (record, {field: field for field in fields})
 
 
 def test_the_api_is_what_was_promised(repo):

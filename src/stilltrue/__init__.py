@@ -20,8 +20,7 @@ if TYPE_CHECKING:
     from stilltrue.instructions.recheck.edits import Edit
     from stilltrue.instructions.recheck.packets import LinePacket
     from stilltrue.instructions.selection import Instruction
-    from stilltrue.memory.clash import Clash
-    from stilltrue.memory.model import Memory, Recalled, Wording
+    from stilltrue.memory.model import Clash, Memory, Recalled, Wording
     from stilltrue.memory.results import (
         AuditEntry,
         Change,
@@ -179,8 +178,7 @@ _NAMES_BY_MODULE = {
     "instructions.recheck.edits": "Edit",
     "instructions.recheck.packets": "LinePacket",
     "instructions.selection": "Instruction",
-    "memory.clash": "Clash",
-    "memory.model": "Memory Recalled Wording",
+    "memory.model": "Clash Memory Recalled Wording",
     "memory.results": "AuditEntry Change Confirmed Excerpt Imported MemoryStatus NearDuplicateError Packet "
     "Settled Similar Skipped Written",
     "repository": "Repository open",

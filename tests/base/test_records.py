@@ -1,4 +1,5 @@
 import copy
+import inspect
 import pickle
 import typing
 
@@ -41,9 +42,11 @@ def test_a_record_is_what_the_standard_library_would_make(values, named):
 
 
 def test_the_class_has_all_that_a_standard_one_has():
-    assert set(dir(Standard)) - set(dir(Ours)) <= {"__orig_bases__"}
+    assert set(dir(Standard)) - set(dir(Ours)) <= {"__orig_bases__", "__classdictcell__"}
     for name in ("_fields", "_field_defaults", "__annotations__", "__match_args__", "__module__"):
         assert getattr(Ours, name) == getattr(Standard, name)
+    assert typing.get_type_hints(Ours) == typing.get_type_hints(Standard)
+    assert inspect.signature(Ours) == inspect.signature(Standard)
     assert Ours.__doc__ == "This has a docstring."
 
 

@@ -11,10 +11,26 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 __all__ = ["NamedTuple"]
 
 
+class _Signature:
+    """Shows the fields as the constructor's parameters, to `help` and to whatever else inspects it."""
+
+    def __get__(self, _: object, record: "type[_Record]") -> object:
+        from inspect import Parameter, Signature, get_annotations
+
+        kind, defaults = Parameter.POSITIONAL_OR_KEYWORD, record._field_defaults
+        parameters = [
+            Parameter(name, kind, default=defaults.get(name, Parameter.empty), annotation=hint)
+            for name, hint in get_annotations(record).items()
+        ]
+        return Signature(parameters)
+
+
 class _Record(tuple[Any, ...]):
     __slots__ = ()
-    _fields: ClassVar[tuple[str, ...]]
-    _field_defaults: ClassVar[dict[str, Any]]
+    __signature__ = _Signature()
+    if TYPE_CHECKING:  # Otherwise these would be among the type hints of every record.
+        _fields: ClassVar[tuple[str, ...]]
+        _field_defaults: ClassVar[dict[str, Any]]
 
     def __new__(cls, /, *values: Any, **named: Any) -> Self:
         if named or len(values) != len(cls._fields):

@@ -1,13 +1,10 @@
 """Defines what the memory API returns. Releases may add fields, so read them by name and do not unpack."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 from stilltrue.base.records import NamedTuple
 from stilltrue.citations import Citation
-
-if TYPE_CHECKING:
-    from stilltrue.memory.clash import Clash
 
 KINDS = ("fact", "decision", "constraint", "check", "preference")
 LASTING_KINDS = ("constraint", "decision")
@@ -26,12 +23,38 @@ STATUSES: tuple[str, ...] = get_args(Status)
 Mode = Literal["open", "review"]
 Progress = Callable[[int, int], object]
 """A function that is called with how many are done and how many there are."""
+_MAX_QUOTED = 160
 
 
 class Wording(NamedTuple):
     text: str
     author: str
     agent: str
+
+
+class Clash(NamedTuple):
+    """This is another memory that gives the same thing another value."""
+
+    id: str
+    text: str
+    written: str
+    """When its wording was first written. A hook leaves both dates empty if it would have to ask git."""
+    newer: bool
+    """Whether that was later than `own_written`."""
+    own_written: str
+    """When the wording of the memory that has this clash was first written."""
+
+    def describe(self) -> str:
+        """Say which of the two is newer, with both dates, and how the other is worded."""
+        text = " ".join(self.text.split())
+        quoted = text if len(text) <= _MAX_QUOTED else f"{text[: _MAX_QUOTED - 1]}…"
+        if not self.written:
+            return (
+                f"Clashes with {self.id[:8]} ('stilltrue show {self.id[:8]}' says which is newer): {quoted}"
+            )
+        which = "newer" if self.newer else "older"
+        dates = f"{self.written[:10]}; this one is from {self.own_written[:10]}"
+        return f"Clashes with the {which} {self.id[:8]} ({dates}): {quoted}"
 
 
 class Memory(NamedTuple):
@@ -67,7 +90,7 @@ class Memory(NamedTuple):
     """`false` or `unsure`, if a recheck said so of this version and the code as it is now."""
     branch: str = ""
     """The branch whose work it waits for, if it is `unmerged`."""
-    clashes: tuple["Clash", ...] = ()
+    clashes: tuple[Clash, ...] = ()
     """The memories that give the same thing another value. `list` and `verify` do not look for them."""
 
     @property

@@ -9,9 +9,8 @@ from stilltrue.base import clock, digests, globs
 from stilltrue.base.records import NamedTuple
 from stilltrue.citations import Checker, Citation
 from stilltrue.memory import tables
-from stilltrue.memory.clash import Clash
 from stilltrue.memory.facts import dates
-from stilltrue.memory.model import Memory
+from stilltrue.memory.model import Clash, Memory
 from stilltrue.memory.record import Record
 from stilltrue.memory.status import to_memory
 from stilltrue.memory.store import MemoryStore, links
