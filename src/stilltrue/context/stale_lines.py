@@ -115,11 +115,10 @@ def _is_instructions(reply: ReplyBuilder, path: str) -> bool:
 
 
 def _is_quick(checkout: Checkout, last: Result) -> bool:
-    """Guess whether lint will be done in time, from its last run or else from the size of the repository."""
-    if last:
-        return bool(last["seconds"] < _QUICK_SECONDS)
+    """Guess whether lint will be done in time, from the size of the repository and from its last run."""
     index = os.path.join(checkout.git_dir, "index")
-    return not os.path.exists(index) or os.path.getsize(index) < _SMALL_INDEX_BYTES
+    is_small = not os.path.exists(index) or os.path.getsize(index) < _SMALL_INDEX_BYTES
+    return is_small and (not last or bool(last["seconds"] < _QUICK_SECONDS))
 
 
 def _is_resting(checkout: Checkout, last: Result) -> bool:

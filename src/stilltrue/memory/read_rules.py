@@ -35,8 +35,9 @@ def check_packet(
         return
     paths = [path for anchor in anchors for path in paths_of(anchor, checker.check(anchor))]
     # A packet may add code that is newly used, under a title that starts with its path.
-    titled = {row[1 : end.start()] for row in code for end in re.finditer(r"[:,]| \(|$", row)}
-    if path := unreadable(rules, checker, [*paths, *titled.intersection(checker.tree.paths())]):
+    titles = (row for row in code if not row.startswith("  "))
+    titled = {row[1 : end.start()] for row in titles for end in re.finditer(r"[:,]| \(|$", row)}
+    if path := unreadable(rules, checker, [*paths, *filter(checker.tree.exists, sorted(titled))]):
         why = f"as the contract does not let its judge read {path}"
         raise UnreadableError(f"{id[:8]} is not sent, {why}; a person must confirm or revise it")
 
