@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from stilltrue import system
+from stilltrue.base import budget
 from stilltrue.context import later, lint_worker, stale_lines
 from stilltrue.git import Checkout
 
@@ -23,7 +24,8 @@ def runs(monkeypatch):
     monkeypatch.setattr(os, "times", lambda: (0.1, 0, 0, 0))
 
     def start(checkout, module, due, lock):
-        lint_worker.save_result(checkout, due)
+        with budget.limited(None):
+            lint_worker.save_result(checkout, due)
         return SimpleNamespace(join=made.append)
 
     monkeypatch.setattr(later, "start", start)
