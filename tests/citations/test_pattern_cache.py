@@ -73,14 +73,11 @@ def test_a_file_that_is_saved_during_a_check_leaves_no_wrong_result(repo, search
     repo.write("src/b.py", "import banned0\n")
     with fresh(repo) as files:
         files.tree.state("src/**")
-        files.tree.blob("src/b.py")
         repo.write("src/b.py", "import b\n")
         pattern.check(RULES[0], files)
-        pattern.occurs_in(RULES[0], "src/b.py", files)
     repo.write("src/b.py", "import banned0\n")
     with fresh(repo) as files:
         assert pattern.check(RULES[0], files).status == "changed"
-        assert pattern.occurs_in(RULES[0], "src/b.py", files)
 
 
 def test_a_search_goes_on_where_the_budget_stopped_it(repo, searched, monkeypatch):
@@ -110,16 +107,6 @@ def test_a_slow_pattern_is_left_by_a_hook_and_tried_again_only_after_a_while(rep
     assert statuses(repo, slow) == ["unavailable"]
     monkeypatch.setenv("STILLTRUE_NOW", clock.iso(clock.real() + pattern_search.RETRY_SECONDS + 2))
     assert statuses(repo, slow) == ["valid"]
-
-
-def test_one_file_is_searched_once_and_without_a_list_of_the_tree(repo, searched, work):  # noqa: F811
-    repo.write("src/b.py", b"\xef\xbb\xbfimport banned0\r\n")
-    repo.write("other.py", "import banned0\n")
-    for _ in range(2):
-        with fresh(repo) as files:
-            paths = ("src/a.py", "src/b.py", "src/gone.py", "other.py")
-            assert [path for path in paths if pattern.occurs_in(RULES[0], path, files)] == ["src/b.py"]
-    assert searched == ["src/a.py", "src/b.py"] and "git" not in work
 
 
 def test_a_path_or_dependency_that_is_gone_starts_git_only_once(repo, work):  # noqa: F811

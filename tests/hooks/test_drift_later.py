@@ -9,7 +9,7 @@ import pytest
 from stilltrue import config, wiring
 from stilltrue.base import budget
 from stilltrue.context import drift, later, looking, looks, respond
-from stilltrue.git import Checkout, freshness
+from stilltrue.git import Checkout, stamps
 
 JOBS = {"drift": looking.look_later, "checkpoint": looking.checkpoint_later}
 
@@ -17,7 +17,7 @@ JOBS = {"drift": looking.look_later, "checkpoint": looking.checkpoint_later}
 @pytest.fixture(autouse=True)
 def task(repo, shop, monkeypatch):
     # A test is quicker than the clock's tick, within which no file counts as unchanged.
-    monkeypatch.setattr(freshness, "_TICK", 0)
+    monkeypatch.setattr(stamps, "_TICK", 0)
     repo.write(".gitignore", "build/\n"), repo.commit()
     repo.tasks.start("pay", goal="Store cents", steps=["Type"], scope="src")
 

@@ -1,8 +1,13 @@
-"""Replaces a file in one step, so that no reader ever sees half of it."""
+"""Replaces a file in one step, so that no reader ever sees half of it, and tells when one has changed."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from operator import attrgetter
+from stat import S_ISLNK
+
+signs = attrgetter("st_ctime_ns", "st_mtime_ns", "st_ino", "st_size", "st_mode")
+"""Return the numbers that show a change. Unlike that of text, their hash is the same in every process."""
 
 
 def write(path: str, data: bytes, *, private: bool = False) -> None:
@@ -32,10 +37,18 @@ def draft(beside: str, data: bytes, *, private: bool = False, durable: bool = Fa
             os.remove(path)
 
 
-def stamp(path: str) -> tuple[int, ...]:
-    """Return what changes whenever a file or a folder does. It is empty if there is none."""
-    try:
-        info = os.stat(path)
-    except (OSError, ValueError):
-        return ()
-    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
+def stamp(folder: str, paths: Iterable[str]) -> int:
+    """Return a number that changes when any of some paths in a folder does, or what a link there leads to.
+
+    The paths need not exist. Two changes in one tick of the clock can share a stamp: see `git/stamps.py`.
+    """
+    found, folder = 0, os.path.join(folder, "")
+    for path in paths:
+        try:
+            info = os.lstat(folder + path)
+            found = hash((found, signs(info)))
+            if S_ISLNK(info.st_mode):
+                found = hash((found, signs(os.stat(folder + path))))
+        except (OSError, ValueError):
+            found = hash((found,))
+    return found

@@ -4,7 +4,7 @@ What a search found in a repository is cached by the state of the glob's files. 
 file is all that a check loads. Otherwise `pattern_search.py` looks at the files that are new to the pattern.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from stilltrue.base import fields, globs
 from stilltrue.citations import cache
@@ -36,17 +36,6 @@ def check(anchor: PatternAnchor, files: Files) -> Citation:
     return _check(anchor, files)[0]
 
 
-def occurs_in(anchor: PatternAnchor, path: str, files: Files) -> bool:
-    """Return whether the glob matches a file and the pattern occurs in it. The tree is not listed.
-
-    So the file may be one that git ignores. Where the pattern cannot be searched for, the answer is False.
-    """
-    if not globs.matches(anchor.glob, path) or not (blob := files.tree.blob(path)):
-        return False
-    key = cache.key("pattern in a file", anchor, blob, is_notebook(path))
-    return "path" in _cached(key, files, lambda: files.patterns.in_file(anchor, files.tree, path))
-
-
 def _check(anchor: PatternAnchor, files: Files) -> tuple[Citation, set[str]]:
     """Return the citation, and the folders in which text was searched. The root is the empty string."""
     found = Citation(written(anchor), "valid", anchor.glob)
@@ -74,7 +63,12 @@ def _findings(anchor: PatternAnchor, tree: Tree, files: Files) -> Iterator[field
     """Yield what a search finds in a tree, and then in each repository inside it."""
     snapshot = tree.snapshot(anchor.glob)
     key = cache.key("pattern", anchor, tree.prefix, snapshot.state)
-    yield _cached(key, files, lambda: files.patterns.in_tree(anchor, tree))
+    finding: fields.Json | None = files.results.get(key)
+    if finding is None or cache.has_lapsed(finding):
+        finding = files.patterns.in_tree(anchor, tree)
+        if not finding.get("is_unsettled"):
+            files.results.put(key, finding)
+    yield finding
     for folder, kind in snapshot.repositories.items():
         place = tree.prefix + folder
         if inner := tree.repository(folder):
@@ -85,15 +79,6 @@ def _findings(anchor: PatternAnchor, tree: Tree, files: Files) -> Iterator[field
         elif kind == snapshots.SUBMODULE:
             advice = "run 'git submodule update --init --recursive', or narrow the glob"
             yield {"obstacle": f"the submodule {place} is not checked out; {advice}"}
-
-
-def _cached(key: bytes, files: Files, search: Callable[[], fields.Json]) -> fields.Json:
-    finding: fields.Json | None = files.results.get(key)
-    if finding is None or cache.has_lapsed(finding):
-        finding = search()
-        if not finding.get("is_unsettled"):
-            files.results.put(key, finding)
-    return finding
 
 
 def _occurrence(anchor: PatternAnchor, path: str, line: int, text: str) -> Citation:

@@ -99,13 +99,6 @@ class PatternSearch:
         self._texts: dict[str, str | None] = {}
         self._kept_bytes = 0
 
-    def in_file(self, anchor: PatternAnchor, tree: Tree, path: str) -> fields.Json:
-        if problem := _problem(anchor):
-            return {"problem": problem}
-        _, text, is_as_hashed = next(self._read(tree, {path: tree.blob(path)}))
-        found = _Matcher(anchor).find(path, text) if text is not None else {}
-        return {**_placed(found, path), "is_unsettled": not is_as_hashed}
-
     def in_tree(self, anchor: PatternAnchor, tree: Tree) -> fields.Json:
         ids = tree.snapshot(anchor.glob).ids
         budget.spend(len(ids) / 1000)

@@ -15,7 +15,7 @@ from stilltrue.context.looks import Finding, Look
 from stilltrue.context.pack import Item, Pack
 from stilltrue.context.reply import ReplyBuilder
 from stilltrue.errors import InputError
-from stilltrue.git import freshness
+from stilltrue.git import stamps
 from stilltrue.tasks.record import Record, is_every_step_done
 from stilltrue.tasks.store import TaskStore
 
@@ -87,7 +87,7 @@ class Drift:
         """Return a look that holds for the whole tree as it is now, if the budget allows one."""
         if (look := self._usable) and look.has_same_tree(self._checkout):
             return look
-        if (self._last and not self._last.paths) or freshness.index_size(self._checkout) > looks.MAX_PATHS:
+        if (self._last and not self._last.paths) or self._checkout.index_size() > looks.MAX_PATHS:
             return None
         with suppress(budget.Spent):
             budget.spend(_COST_OF_IMPORTS)
@@ -135,7 +135,7 @@ class Drift:
         look, root = self._usable, self._checkout.root
         if not (look and paths and look.is_since(0)):
             return False
-        return not any(freshness.has_changed(os.path.join(root, path), look.began) for path in paths)
+        return not any(stamps.has_changed(os.path.join(root, path), look.began) for path in paths)
 
     def _of_files(self, reply: ReplyBuilder, written: Sequence[str]) -> list[Finding]:
         """Return the scope drift of the files that a call named, which takes no look at the whole tree."""

@@ -68,7 +68,7 @@ def _result(checkout: Checkout, asked: Sequence[str]) -> Result:
     judged = os.path.relpath(verdicts.database(checkout), checkout.root)
     everything = sorted({*listing.files, *listing.folders, judged})
     likeliest = list(dict.fromkeys(_worth_watching(checkout, known, listing)))[:_MAX_WATCHED]
-    stamp_of_everything, stamp = (stale_lines.stamp(checkout, each) for each in (everything, likeliest))
+    stamp_of_everything, stamp = (files.stamp(checkout.root, each) for each in (everything, likeliest))
 
     found = _stale(checkout, known)
     result = {"commit": commit, "files": blobs, "watched": likeliest, "stamp": stamp, "lines": []}
@@ -76,9 +76,9 @@ def _result(checkout: Checkout, asked: Sequence[str]) -> Result:
         return result
     # What a line misses may come back in a folder that git ignores, or that is empty.
     missed = sorted({path for each in found for path in _paths_in(each.message)}.difference(everything))
-    stamp = stale_lines.stamp(checkout, [*everything, *missed])
+    stamp = files.stamp(checkout.root, [*everything, *missed])
     is_same_listing = set(WorkTree(checkout).paths()) == listing.files
-    if not is_same_listing or stale_lines.stamp(checkout, everything) != stamp_of_everything:
+    if not is_same_listing or files.stamp(checkout.root, everything) != stamp_of_everything:
         return _NOTHING
     lines = [
         (each.path, each.line, screen.mask(each.message), listing.named_in(each.message)) for each in found

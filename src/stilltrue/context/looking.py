@@ -8,7 +8,7 @@ from stilltrue.base import budget
 from stilltrue.context import brief, looks
 from stilltrue.context.looks import Finding, Look
 from stilltrue.errors import StilltrueError
-from stilltrue.git import freshness, statefiles, survey
+from stilltrue.git import stamps, statefiles, survey
 from stilltrue.tasks import checkpoints, signals, standing, tables
 from stilltrue.tasks.changes import TaskChanges
 from stilltrue.tasks.model import Signal
@@ -78,7 +78,7 @@ def _look(tasks: TaskStore, record: Record, began: int, paths: list[str] | None,
     if paths:
         budget.spend(len(paths) * _COST_OF_A_PATH)
         paths = sorted({*paths, *_named_files(state)})
-        look = look._replace(paths="\0".join(paths), stamp=freshness.settled(checkout.root, paths, began))
+        look = look._replace(paths="\0".join(paths), stamp=stamps.settled(checkout.root, paths, began))
     inputs = DriftInputs.at(tasks, record, final=final, offline=True)
     branches = inputs.work.branches
     if branches.is_likely_away:
@@ -114,7 +114,7 @@ def _finding(task: str, signal: Signal, fix: str) -> Finding:
 def _stamped(root: str, finding: Finding, began: int) -> Finding:
     if not finding.path:
         return finding
-    return finding._replace(stamp=freshness.settled(root, looks.files_behind(finding.path), began))
+    return finding._replace(stamp=stamps.settled(root, looks.files_behind(finding.path), began))
 
 
 def _name(task: str, signal: Signal) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from stilltrue.base import digests, files
-from stilltrue.git import Checkout, freshness, statefiles
+from stilltrue.git import Checkout, statefiles
 from stilltrue.git.checkout import read_git_file
 from stilltrue.git.trees import folders_of
 from stilltrue.tasks import snapshots
@@ -56,7 +56,7 @@ class Look(NamedTuple):
         return moment <= self.began <= time.time_ns()
 
     def has_same_tree(self, checkout: Checkout) -> bool:
-        return bool(self.stamp) and freshness.of(checkout.root, self.paths.split("\0")) == self.stamp
+        return bool(self.stamp) and files.stamp(checkout.root, self.paths.split("\0")) == self.stamp
 
 
 def last(checkout: Checkout) -> Look | None:
@@ -72,11 +72,11 @@ def key(tasks: TaskStore, record: Record, standing_key: str) -> str:
         [(snapshots.output(tasks, name), bool(tasks.find(name))) for name in record.state.depends_on],
         sorted(tasks.checks.items()),
         tasks.workspace.agent,
-        freshness.of(checkout.git_dir, ("index", "stilltrue/written.json")),
-        freshness.of(checkout.common_dir, ("info/exclude",)),
-        freshness.of(checkout.root, _SETTINGS),
-        freshness.of(settings, ("git/ignore", "git/config")),
-        freshness.of(os.path.expanduser("~"), (".gitconfig",)),
+        files.stamp(checkout.git_dir, ("index", "stilltrue/written.json")),
+        files.stamp(checkout.common_dir, ("info/exclude",)),
+        files.stamp(checkout.root, _SETTINGS),
+        files.stamp(settings, ("git/ignore", "git/config")),
+        files.stamp(os.path.expanduser("~"), (".gitconfig",)),
     )
 
 
@@ -99,7 +99,7 @@ def still_holds(checkout: Checkout, finding: Finding, *, is_latest: bool) -> boo
     # An edit of another file can turn added or missing code into code that has only moved.
     if finding.kind == "decision" and not is_latest:
         return False
-    return not finding.path or freshness.of(checkout.root, files_behind(finding.path)) == finding.stamp
+    return not finding.path or files.stamp(checkout.root, files_behind(finding.path)) == finding.stamp
 
 
 def note_change(checkout: Checkout) -> int:

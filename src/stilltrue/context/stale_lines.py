@@ -8,7 +8,7 @@ Hooks load this only when a window has loaded a file whose lines have not been l
 import json
 import os
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 from zlib import crc32
@@ -86,16 +86,11 @@ def saved(checkout: Checkout) -> Result:
     return {}
 
 
-def stamp(checkout: Checkout, watched: Iterable[str]) -> int:
-    """Return a number that changes when any of these files and folders does. Paths start at the root."""
-    return crc32(ascii([files.stamp(f"{checkout.root}/{path}") for path in watched]).encode())
-
-
 def _stands(result: Result, reply: ReplyBuilder, commit: str, due: Sequence[str]) -> bool:
     return (
         result.get("commit") == commit
         and all(result["files"].get(path) == reply.candidates.tree.blob(path) for path in due)
-        and result["stamp"] == stamp(reply.workspace.checkout, result["watched"])
+        and result["stamp"] == files.stamp(reply.workspace.checkout.root, result["watched"])
     )
 
 

@@ -6,8 +6,8 @@ import stat
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, partial
 
-from stilltrue.base import budget
-from stilltrue.git import freshness, refs
+from stilltrue.base import budget, files
+from stilltrue.git import refs
 from stilltrue.git.checkout import Checkout
 from stilltrue.git.filecache import FileCache
 from stilltrue.git.trees import folders_of, tree_entries
@@ -38,7 +38,7 @@ class Changes:
         before: dict[str, Content] = {}
         modes: dict[str, str] = {}
         per_file = _COST_OF_INDEX_ENTRY if self.only else _COST_OF_TRACKED_FILE
-        budget.spend(freshness.index_size(self._checkout) * per_file)
+        budget.spend(self._checkout.index_size() * per_file)
         # This is charged by the files that git found last time, the best guess at what it will find now.
         known = None if self.only else FileCache(self._checkout, "blobs", self._filters())
         literal = (f":(literal){path}" for path in self.only)
@@ -126,17 +126,17 @@ class Changes:
             is_folder = id == self._hash(b"tree", data)
             yield {name: f"{mode} {oid}" for mode, name, oid in tree_entries(data, id)} if is_folder else {}
 
-    def _blobs(self, files: list[str]) -> Iterator[tuple[str, str]]:
-        budget.spend(sum(map(self._size, files)) * _COST_OF_A_BYTE)
-        for first in range(0, len(files), _BATCH):
-            batch = files[first : first + _BATCH]
+    def _blobs(self, paths: list[str]) -> Iterator[tuple[str, str]]:
+        budget.spend(sum(map(self._size, paths)) * _COST_OF_A_BYTE)
+        for first in range(0, len(paths), _BATCH):
+            batch = paths[first : first + _BATCH]
             yield from zip(batch, self._checkout.text("hash-object", "--", *batch).split(), strict=True)
 
     def _contents(
         self, modes: Mapping[str, str], known: FileCache | None = None
     ) -> Iterator[tuple[str, Content]]:
-        files = [path for path, mode in modes.items() if mode.startswith("100")]
-        blobs = known.values(files, self._blobs).items() if known else self._blobs(files)
+        paths = [path for path, mode in modes.items() if mode.startswith("100")]
+        blobs = known.values(paths, self._blobs).items() if known else self._blobs(paths)
         yield from ((path, f"{modes[path]} {blob}") for path, blob in blobs)
         for path, mode in modes.items():
             if mode == _LINK:
@@ -151,9 +151,9 @@ class Changes:
     def _filters(self) -> int:
         """Return a stamp of the settings by which git converts a file before it hashes it."""
         checkout = self._checkout
-        of_clone = freshness.of(checkout.common_dir, ("config", "info/attributes"))
-        of_user = freshness.of(os.path.expanduser("~"), (".gitconfig", ".config/git/config"))
-        return hash((of_clone, of_user, freshness.of(checkout.root, (".gitattributes",))))
+        of_clone = files.stamp(checkout.common_dir, ("config", "info/attributes"))
+        of_user = files.stamp(os.path.expanduser("~"), (".gitconfig", ".config/git/config"))
+        return hash((of_clone, of_user, files.stamp(checkout.root, (".gitattributes",))))
 
     def _size(self, path: str) -> int:
         try:

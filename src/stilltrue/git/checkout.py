@@ -40,6 +40,17 @@ class Checkout(NamedTuple):
     def state_folder(self) -> str:
         return os.path.join(self.common_dir, "stilltrue")
 
+    def index_size(self) -> int:
+        """Return how many files git tracks, from the header of its index."""
+        names = ["index"]
+        with suppress(OSError):
+            names += (name for name in os.listdir(self.git_dir) if name.startswith("sharedindex."))
+        counts = [0]
+        for name in names:
+            with suppress(OSError), open(os.path.join(self.git_dir, name), "rb", buffering=0) as file:
+                counts.append(int.from_bytes(file.read(12)[8:]))
+        return max(counts)
+
     def start(
         self, args: Sequence[str], variables: Mapping[str, str], *, detached: bool = False
     ) -> "Popen[bytes]":

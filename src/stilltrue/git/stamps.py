@@ -1,8 +1,8 @@
 """Tells whether a file has changed without reading it, and keeps what was worked out from unchanged ones.
 
-A *stamp* is a hash of a file's inode, size, time of modification and time of change. No program can set the
-last of these back. Two changes within one tick of the file system's clock can share it, though, so a stamp
-counts only if the clock had moved on before the file was read. Git calls the other files "racily clean".
+A *stamp* is a hash of a file's inode, size, mode, time of modification and time of change. No program can set
+the last of these back. Two changes within one tick of the file system's clock can share it, though, so a
+stamp counts only if the clock had moved on before the file was read. Git calls other files "racily clean".
 """
 
 import marshal
@@ -10,7 +10,6 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from operator import attrgetter
 from typing import Any, TypeVar
 from zlib import crc32
 
@@ -26,9 +25,34 @@ MAX_RECORDS = 2000
 MAX_BYTES = 128 * 2**20
 _VERSION = 1
 _SECOND = 10**9
-_COARSEST_TICK = 2 * _SECOND
+_TICK, _COARSEST_TICK = _SECOND // 50, 2 * _SECOND
 _FAR_AHEAD = 3600 * _SECOND
-_identity = attrgetter("st_ctime_ns", "st_mtime_ns", "st_ino", "st_size")
+
+
+def settled(folder: str, paths: Collection[str], since: int) -> int:
+    """Return `files.stamp`, or 0 if any path may have changed since a time in nanoseconds."""
+    found = files.stamp(folder, paths)
+    return 0 if any(has_changed(os.path.join(folder, path), since) for path in paths) else found
+
+
+def has_changed(path: str, since: int) -> bool:
+    """Return whether a path may have changed since a time. One that is not there goes by its folder."""
+    while True:
+        try:
+            info = os.lstat(path)
+        except (OSError, ValueError):
+            path = os.path.dirname(path)
+        else:
+            tick = _TICK if info.st_ctime_ns % _SECOND else _COARSEST_TICK
+            return _is_newer(info, since - tick, time.time_ns())
+
+
+def _is_newer(info: os.stat_result, since: int, now: int) -> bool:
+    """Some file systems give the time of creation in place of that of change, so the other time counts too.
+
+    An archive can bring a time of modification that lies in the future, and that says nothing.
+    """
+    return info.st_ctime_ns >= since or since <= info.st_mtime_ns <= now + _COARSEST_TICK
 
 
 class Stamps:
@@ -41,12 +65,12 @@ class Stamps:
 
     def changed(self, stamps: dict[str, int]) -> list[str]:
         """Return the paths that no longer have these stamps. Each is looked at once in a pass."""
-        seen, root, stat = self._seen, self.root, os.stat
+        seen, root, stat, signs = self._seen, self.root, os.stat, files.signs
         new = [path for path in stamps if path not in seen]
         budget.spend(COST * len(new))
         for path in new:
             try:
-                seen[path] = hash(_identity(stat(root + path)))
+                seen[path] = hash(signs(stat(root + path)))
             except OSError:
                 seen[path] = ABSENT
         return [path for path, stamp in stamps.items() if seen[path] != stamp]
@@ -72,10 +96,8 @@ class Stamps:
                 return ABSENT
             start = now - (0 if info.st_dev == device else _COARSEST_TICK)
             # A time far ahead comes from a clock that has since been set back, and no change will repeat it.
-            is_racy = start <= info.st_ctime_ns < now + _FAR_AHEAD
-            # Some file systems give the time of creation in place of that of change.
-            is_racy |= start <= info.st_mtime_ns <= now + _COARSEST_TICK
-            return UNKNOWN if is_racy else hash(_identity(info))
+            is_racy = _is_newer(info, start, now) and info.st_ctime_ns < now + _FAR_AHEAD
+            return UNKNOWN if is_racy else hash(files.signs(info))
 
         return stamp
 

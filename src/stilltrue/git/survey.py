@@ -4,7 +4,7 @@ import os
 from itertools import islice
 
 from stilltrue.errors import InputError
-from stilltrue.git import freshness, index
+from stilltrue.git import index
 from stilltrue.git.checkout import Checkout
 from stilltrue.git.trees import folders_of
 
@@ -22,7 +22,7 @@ def paths(checkout: Checkout, most: int) -> list[str] | None:
 
 
 def _paths(checkout: Checkout, most: int) -> set[str]:
-    _require_room(freshness.index_size(checkout), most)
+    _require_room(checkout.index_size(), most)
     # With `--directory`, git names an untracked folder, even an empty one, and does not go into it.
     options = ("-z", "--cached", "--others", "--directory", "--exclude-standard")
     level = [path.rstrip("/") for path in checkout.names(*_OPTIONS, "ls-files", *options)]

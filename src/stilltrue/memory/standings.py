@@ -73,4 +73,4 @@ class Standings:
     def _now_at(self, path: str) -> object:
         if path in (BRANCH, COMMIT):
             return self._checker.branches.current if path == BRANCH else self._checker.branches.head
-        return files.stamp(f"{self._checker.tree.checkout.root}/{path}")
+        return files.stamp(self._checker.tree.checkout.root, (path,))

@@ -3,8 +3,8 @@
 import os
 from typing import NamedTuple
 
-from stilltrue.base import budget, digests
-from stilltrue.git import Checkout, freshness, refs, statefiles
+from stilltrue.base import budget, digests, files
+from stilltrue.git import Checkout, refs, statefiles
 from stilltrue.tasks.record import Record, id_of
 
 _NAME = "standing"
@@ -48,6 +48,6 @@ def key(checkout: Checkout, record: Record) -> str:
         refs.branch(checkout),
         refs.head(checkout),
         [refs.tips(checkout, name) for name in (state.base, state.branch)],
-        freshness.of(checkout.git_dir, (*_OF_WORKTREE, place)),
-        freshness.of(checkout.common_dir, _OF_CLONE),
+        files.stamp(checkout.git_dir, (*_OF_WORKTREE, place)),
+        files.stamp(checkout.common_dir, _OF_CLONE),
     )
