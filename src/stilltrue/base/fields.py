@@ -9,6 +9,7 @@ T = TypeVar("T")
 Json = Mapping[str, Any]
 
 NAMES = {str: "text", int: "a whole number", bool: "true or false", list: "a list", dict: "a mapping"}
+_PLAIN = frozenset((str, int, bool))
 
 
 def optional(data: Json, key: str, kind: type[T], default: T) -> T:
@@ -31,7 +32,7 @@ def list_of(data: Json, key: str, kind: type[T]) -> tuple[T, ...]:
     value = data.get(key)
     if value is None:
         return ()
-    values = value if isinstance(value, list | tuple) else (value,)
+    values = value if isinstance(value, (list, tuple)) else (value,)
     for item in values:
         if type(item) is not kind:
             raise InputError(f"each entry of '{key}' must be {NAMES[kind]}")
@@ -60,7 +61,7 @@ def _checked(shape: Any, value: Any, key: str) -> Any:
             absent = next(name for name in shape._fields if name not in given)
             raise InputError(f"'{absent}' is missing") from None
     origin = getattr(shape, "__origin__", None)
-    if origin is tuple and isinstance(value, list | tuple):
+    if origin is tuple and isinstance(value, (list, tuple)):
         each = shape.__args__[0]
         return tuple([item if type(item) is each else _checked(each, item, key) for item in value])
     if origin is Literal and value in shape.__args__:
@@ -72,11 +73,14 @@ def as_json(value: Any, *, defaults: bool = True) -> Any:
     """Do the reverse of `record`. Fields that have their default value can be left out."""
     if names := getattr(value, "_fields", None):
         usual = {} if defaults else value._field_defaults
-        pairs = zip(names, value, strict=True)
         return {
-            n: as_json(item, defaults=defaults) for n, item in pairs if n not in usual or item != usual[n]
+            name: item if type(item) in _PLAIN else as_json(item, defaults=defaults)
+            for name, item in zip(names, value, strict=True)
+            if name not in usual or item != usual[name]
         }
-    return [as_json(item, defaults=defaults) for item in value] if isinstance(value, tuple | list) else value
+    if isinstance(value, (tuple, list)):
+        return [item if type(item) in _PLAIN else as_json(item, defaults=defaults) for item in value]
+    return value
 
 
 def as_object(record: object = (), **more: object) -> dict[str, Any]:

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 __all__ = ["NamedTuple"]
 
+_ABSENT = object()
+
 
 class _Signature:
     """Shows the fields as the constructor's parameters, to `help` and to whatever else inspects it."""
@@ -31,16 +33,17 @@ class _Record(tuple[Any, ...]):
     if TYPE_CHECKING:  # Otherwise these would be among the type hints of every record.
         _fields: ClassVar[tuple[str, ...]]
         _field_defaults: ClassVar[dict[str, Any]]
+        _fallbacks: ClassVar[tuple[Any, ...]]
+        """The default of each field, or `_ABSENT`."""
 
     def __new__(cls, /, *values: Any, **named: Any) -> Self:
         if named or len(values) != len(cls._fields):
-            rest = cls._fields[len(values) :]
-            try:
-                values += tuple([named.pop(n) if n in named else cls._field_defaults[n] for n in rest])
-            except KeyError as absent:
-                raise TypeError(f"{cls.__name__} needs a value for {absent}") from None
-            if named or len(values) > len(cls._fields):
-                raise TypeError(f"{cls.__name__} takes one value for each of {', '.join(cls._fields)}")
+            given, names = len(values), cls._fields
+            values += tuple(map(named.pop, names[given:], cls._fallbacks[given:]))
+            if _ABSENT in values[given : len(names) - len(cls._field_defaults)]:
+                raise TypeError(f"{cls.__name__} needs a value for '{names[values.index(_ABSENT)]}'")
+            if named or given > len(names):
+                raise TypeError(f"{cls.__name__} takes one value for each of {', '.join(names)}")
         return tuple.__new__(cls, values)
 
     @classmethod
@@ -70,6 +73,7 @@ def _define(name: str, body: dict[str, Any]) -> type:
     record: Any = type(name, (_Record,), {**body, "__slots__": ()})
     record._fields = record.__match_args__ = tuple(record.__annotations__)  # type: ignore[misc]
     record._field_defaults = {field: body[field] for field in record._fields if field in body}
+    record._fallbacks = tuple([body.get(field, _ABSENT) for field in record._fields])
     for at, field in enumerate(record._fields):
         setattr(record, field, property(itemgetter(at)))
     return record  # type: ignore[no-any-return]
