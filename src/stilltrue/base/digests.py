@@ -5,7 +5,8 @@ from importlib import import_module
 from typing import Any
 
 _LARGE = 2**18
-"""Past this many bytes, OpenSSL is so much faster that loading it pays."""
+"""Past this many bytes at once, or twice as many in all, OpenSSL is so much faster that loading it pays."""
+_bytes_hashed = 0
 
 
 def sha1(data: bytes) -> str:
@@ -17,7 +18,9 @@ def sha256(data: bytes) -> str:
 
 
 def _hex(name: str, lean: str, data: bytes) -> str:
-    wanted = lean if len(data) < _LARGE else "hashlib"
+    global _bytes_hashed  # noqa: PLW0603
+    _bytes_hashed += len(data)
+    wanted = lean if len(data) < _LARGE and _bytes_hashed < 2 * _LARGE else "hashlib"
     module: Any = sys.modules.get("hashlib") or sys.modules.get(wanted)
     try:
         module = module or import_module(wanted)
