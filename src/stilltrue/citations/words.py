@@ -24,7 +24,7 @@ _SHORT_FORMS = tuple(
     """.split()
 )
 _ENDING = lazy(r"(?<=...)(?:ations?|ating|ated|ates?|ions?|ing|ied|ies|ed|es|e|(?<!s)s|ly|y)$")
-_DOUBLED = lazy(r"(?<=..)([b-df-hj-np-rt-z])\1$")
+_DOUBLED = "bcdfghjklmnpqrtuvwxyz"
 _IDENTIFIER = lazy(r"`([\w$.]+)(?:\(\))?`|(?<![\w$/.-])([A-Za-z_$][\w$]*(?:(?:\.|::)[A-Za-z_$][\w$]*)*)(\()?")
 _LOOKS_LIKE_CODE = lazy(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|\w\w(?:\.|::)\w\w")
 _PATH = lazy(r"(?<![\w@:/.-])(?:\./)?([\w@.-]+(?:/[\w@.-]+)*/?)")
@@ -173,7 +173,13 @@ def term_of(word: str) -> str:
 @lru_cache(maxsize=100_000)
 def stems(token: str) -> tuple[str, ...]:
     """Return the words in a token of code, without their endings."""
-    return tuple(_DOUBLED.sub(r"\1", _ENDING.sub("", part.lower())) for part in _PART.findall(token[:2000]))
+    return tuple(map(_stem, _PART.findall(token[:2000])))
+
+
+@lru_cache(maxsize=20_000)
+def _stem(word: str) -> str:
+    stem = _ENDING.sub("", word.lower())
+    return stem[:-1] if len(stem) > 3 and stem[-1] == stem[-2] in _DOUBLED else stem
 
 
 def words_of(tokens: Iterable[str]) -> frozenset[str]:
@@ -186,7 +192,9 @@ def _runs(token: str) -> frozenset[str]:
     found: set[str] = set()
     for name in _CODE_TOKEN.findall(token[:2000]):
         parts = stems(name)[:8]
-        found.update(" ".join(parts[at:end]) for end in range(len(parts) + 1) for at in range(end))
+        found.update(parts)
+        if len(parts) > 1:
+            found.update([" ".join(parts[at:end]) for end in range(len(parts) + 1) for at in range(end - 1)])
     return frozenset(found)
 
 

@@ -5,8 +5,7 @@ Between equal candidates none is chosen.
 """
 
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from posixpath import basename, dirname, join
 from typing import NamedTuple
@@ -19,7 +18,7 @@ from stilltrue.citations.documents import Document
 from stilltrue.citations.evidence import statements
 from stilltrue.citations.evidence.statements import SELF, Statement, Variable
 from stilltrue.citations.files import Files
-from stilltrue.citations.parsing.stream import Lines, Stream, Symbol, own_name
+from stilltrue.citations.parsing.stream import Lines, Span, Stream, Symbol, own_name
 from stilltrue.citations.search import module_of
 
 _MAX_HOLDERS = 60
@@ -41,11 +40,20 @@ class Definition(NamedTuple):
 
     @property
     def unit(self) -> Statement:
-        return statements.holding(statements.tree_of(self.stream), self.symbol.span)
+        known, span = _units(self.stream), self.symbol.span
+        if span not in known:
+            known[span] = statements.holding(statements.tree_of(self.stream), span)
+        return known[span]
 
     @property
     def lines(self) -> Lines:
         return self.stream.lines(self.symbol.span)
+
+
+@per_stream
+def _units(stream: Stream) -> dict[Span, Statement]:
+    """Return the statements that have been looked up, by the spans of their symbols."""
+    return {}
 
 
 def definitions(document: Document | None, name: str) -> list[Definition]:
@@ -88,7 +96,7 @@ class Resolver:
     def _known(self) -> set[str]:
         """Return the names of the modules and types that this file has to do with."""
         stream = self._document.view("code")
-        return {*self._imports, *(_supertypes(stream) if stream else ())}
+        return _known_names(stream) if stream else set()
 
     def holders(self, name: str) -> list[str]:
         """Return the files that have a word, until they are too many. Tests count only for a test."""
@@ -118,8 +126,9 @@ class Resolver:
         stream = self._document.view("code")
         if not own or _owner(own) or not stream or not self._document.format.redefines:
             return False
-        later = (each for each in statements.tree_of(stream).children if each.span > own.symbol.span)
-        return any(each.is_import and _binds(stream.content(each.span), name) for each in later)
+        root = statements.tree_of(stream)
+        later = (each for each in root.imports if each.parent is root and each.span > own.symbol.span)
+        return any(_binds(stream.content(each.span), name) for each in later)
 
     def resolve(self, variable: Variable, *, anywhere: bool = False) -> Definition | None:
         """Return what a name means in this file. With `anywhere`, the file need not be able to reach it."""
@@ -142,11 +151,12 @@ class Resolver:
                 return found
         elif owner and owner[-1] not in SELF and not owner[-1][:1].isupper() and len(words.stems(name)) < 2:
             return None  # A method such as `get` could be any object's.
-        elif not owner and not anywhere and self._imports_all_it_uses():
+        elif not owner and not anywhere and self._imports_all_it_uses:
             return None  # It is built in.
         paths = self.holders(name)
         return self._in_files(paths, owner, name) if len(paths) <= _MAX_HOLDERS else None
 
+    @cached_property
     def _imports_all_it_uses(self) -> bool:
         if self._document.format.family == "python":
             return "import *" not in (self._document.text or "")
@@ -154,7 +164,8 @@ class Resolver:
 
     def in_own_file(self, variable: Variable) -> Definition | None:
         *owner, name = variable
-        found = list(_named(self._document, name))
+        if not (found := _named(self._document, name)):
+            return None
         if owner and owner[-1] not in SELF:
             return _only([each for each in found if _owner(each) == owner[-1]])
         scope = self._scope
@@ -213,6 +224,7 @@ class Resolver:
         return path == own, module_of(path) in self._known, path.rpartition("/")[0] == own.rpartition("/")[0]
 
 
+@lru_cache(maxsize=10_000)
 def _leads_to_definition(before: str) -> bool:
     return bool(_BEFORE_NAME.fullmatch(re.split("[{;]", before)[-1]))
 
@@ -243,21 +255,19 @@ def _binds(tokens: list[str], name: str) -> bool:
 
 
 @per_stream
-def _supertypes(stream: Stream) -> set[str]:
-    """Return the words in the headers of a file's types."""
+def _known_names(stream: Stream) -> set[str]:
+    """Return the words in a file's imports, and in the headers of its types."""
     types = (
         each for each in statements.tree_of(stream).definitions if each.symbol and each.symbol.role == "type"
     )
-    return {token for each in types for token in each.tokens}
+    return {*_imports(stream), *(token for each in types for token in each.tokens)}
 
 
-def _named(document: Document, name: str) -> Iterator[Definition]:
-    if stream := document.view("code"):
-        yield from (
-            Definition(document, stream, each)
-            for each in stream.with_own_name(name)
-            if each.role != "mention"
-        )
+def _named(document: Document, name: str) -> list[Definition]:
+    stream = document.view("code")
+    if not stream or not (symbols := stream.with_own_name(name)):
+        return []
+    return [Definition(document, stream, each) for each in symbols if each.role != "mention"]
 
 
 def _owner(definition: Definition) -> str:
@@ -266,7 +276,9 @@ def _owner(definition: Definition) -> str:
 
 def _only(found: list[Definition]) -> Definition | None:
     """Return the definition if there is one name in one file. Of overloads, take the longest."""
-    if len({(each.document.path, each.symbol.name) for each in found}) != 1:
+    if len(found) < 2:
+        return found[0] if found else None
+    if len({(each.document.path, each.symbol.name) for each in found}) > 1:
         return None
     if found[0].document.format.redefines:
         getters = [

@@ -59,6 +59,9 @@ def take(unit: Statement, ground: Ground) -> Slice | None:
     if seeds:
         region = region[region.index(seeds[0]) : region.index(seeds[-1]) + 1]
     core = _core(unit, region, ground)
+    if not core and ground.role != "cited":
+        # Most callees have none of the words, and then nothing can be added either.
+        return Slice([], set(), seeds, _digest([[], _shapes(region, ground)]), [])
     kept = {
         *core,
         *flow.earlier_members(core),
@@ -142,6 +145,8 @@ def _core(unit: Statement, region: list[Statement], ground: Ground) -> list[Stat
             if each is not unit and _is_mere_overload(each, ground.terms)
         }
         chosen -= {inner for each in overloads for inner in each.walk()}
+    if not chosen and not ground.seeds:
+        return []
     everything = list(unit.walk())
     if ground.seeds:
         # A copy of a cited statement counts too, or it could pass for the one that is gone.

@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import compress, count
+from operator import attrgetter
 from typing import TYPE_CHECKING, Literal
 
 from stilltrue.base.lazyregex import lazy
@@ -458,7 +459,7 @@ class _Builder:
         stream = self.stream
         tokens, after, annotations = stream.tokens, stream.after, stream.annotations
         in_closure = in_closure or _is_closure(kind)
-        is_body = is_body_type(kind)
+        is_body = _is_body(kind)
         found: list[str | Statement] = []
         sizes: list[int] = []  # How many of those each part of the node has given.
         is_table = None
@@ -487,7 +488,7 @@ class _Builder:
                 sizes.append(1)
                 continue
             own_kind = stream.kinds.get(at, "")
-            if is_body_type(own_kind):
+            if _is_body(own_kind):
                 # Braces round a block make no difference.
                 pieces = self._pieces(owner, at + 1, following - 1, own_kind, in_closure)
                 pieces = pieces[1:-1] if _is_one_group(pieces) else pieces
@@ -538,6 +539,9 @@ def _role_by_kind(kind: str, parent: str) -> Role | None:
     return "statement" if _STATEMENT.search(kind) else None
 
 
+_is_body = cache(is_body_type)
+
+
 @cache
 def _is_closure(kind: str) -> bool:
     return bool(_CLOSURE.search(kind))
@@ -562,7 +566,7 @@ def _is_one_group(pieces: list[str | Statement]) -> bool:
 
 def holding(root: Statement, span: Span) -> Statement:
     """Return the innermost statement that holds a span."""
-    at = bisect_right(root.children, span.first, key=lambda child: child.span.first)
+    at = bisect_right(root.children, span.first, key=attrgetter("span.first"))
     if at and span.last <= root.children[at - 1].span.last:
         return holding(root.children[at - 1], span)
     return root

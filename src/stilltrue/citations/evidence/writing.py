@@ -41,11 +41,10 @@ class Writer:
         for piece in pieces:
             if isinstance(piece, Statement):
                 tokens += next(ordered) if piece in inside else ()
-            elif (
-                piece != name
-                and not self._is_aside(statement, piece)
-                and (piece not in MARKERS or not statement.is_definition)
-            ):
+            elif piece in MARKERS:
+                if not statement.is_definition:
+                    tokens.append(piece)
+            elif piece != name and not (" " in piece and self._is_aside(statement, piece)):
                 tokens.append(piece)
         return [*tokens, *(statement.types if self._ground.typed else ()), END_ITEM]
 
