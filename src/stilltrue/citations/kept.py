@@ -1,7 +1,6 @@
 """Keeps the files that a pass has used most recently, within a bound on the memory that they take."""
 
 import gc
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -32,17 +31,16 @@ class Parses:
         """A short pass never needs one."""
         self.is_shared = False
         """Whether other processes read the shelf, so that each parse goes there at once."""
-        self.seconds_waited = 0.0
-        """Parsers run in another process, so their time is not among this one's."""
+        self.characters = 0
+        """How much text has been parsed."""
         self.unweighed: list[tuple[Key, Views]] = []
         """The files that were parsed since the last weighing."""
 
     def views(self, key: Key, document: Document, parse: Callable[[], Views]) -> Views:
         found = self.shelf.get(document) if self.shelf else None
         if found is None:
-            before = time.monotonic() - time.thread_time()
             found = parse()
-            self.seconds_waited += time.monotonic() - time.thread_time() - before
+            self.characters += len(document.text or "")
             if self.is_shared:
                 self.open_shelf().put(document, found)
         self.unweighed.append((key, found))

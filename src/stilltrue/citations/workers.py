@@ -24,9 +24,11 @@ if TYPE_CHECKING:
 VARIABLE = "STILLTRUE_PROCESSES"
 MAX_PROCESSES = 3
 """More would not fit in 500 MB."""
-_TRIAL_SECONDS = 2.0
-_SECONDS_PER_PROCESS = 8.0
-"""A worker spends up to a second on what the caller had done already, so it must have this much to do."""
+_TRIAL_SECONDS = 4.0
+_SECONDS_PER_PROCESS = 10.0
+"""A worker spends up to five seconds on files and indexes that the caller has too, which it must repay."""
+_SECONDS_PER_CHARACTER = 0.000_000_6
+"""Parsers run in another process, so their time is not among this one's, and has to be estimated."""
 _MIN_BATCH, _MAX_BATCH = 32, 256
 _MAX_WAITING = 48
 _SAVE_EVERY = 50
@@ -108,7 +110,7 @@ class _Pace:
         self._marks.append((done + count, spent + seconds))
 
     def seconds(self) -> float:
-        return time.thread_time() + self._checker.kept.parses.seconds_waited
+        return time.thread_time() + self._checker.kept.parses.characters * _SECONDS_PER_CHARACTER
 
     def processes(self) -> int:
         """Return how many processes should do the rest."""
