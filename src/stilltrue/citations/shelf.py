@@ -1,4 +1,4 @@
-"""Keeps parsed files in a compact form for one pass, so that none of its processes parses a file again.
+"""Keeps parsed files for one pass, so that none of its processes parses a file again.
 
 They are in a temporary file that has no name and that only the user can read, so nothing is left of it
 however the pass ends. The file is only ever added to. Each process finds what the others have added by
@@ -38,13 +38,13 @@ class Shelf:
                 start, length, checksum = entry
                 data = self._read(start, length)
                 if zlib.crc32(data) == checksum:
-                    return Views.unpack(marshal.loads(zlib.decompress(data)))
+                    return Views.unpack(marshal.loads(data))
         return None
 
     def put(self, document: Document, views: Views) -> None:
         with suppress(OSError):
             if self.descriptor is not None and not self._find(document) and self._known_bytes < MAX_BYTES:
-                data = zlib.compress(marshal.dumps(views.pack()), 1)
+                data = marshal.dumps(views.pack())
                 os.lseek(self.descriptor, 0, os.SEEK_END)
                 os.write(self.descriptor, _HEADER.pack(_key(document), len(data), zlib.crc32(data)) + data)
 

@@ -1,5 +1,6 @@
 """Defines the commands that forget, purge, import, export and audit memory, and that opt out of it."""
 
+import gc
 import io
 import json
 import sys
@@ -88,6 +89,8 @@ def import_(parser: Parser) -> Run:
         if args.file == "-" and sys.stdin.isatty():
             # Read first, or the progress line would erase what someone is typing.
             source = io.BytesIO(sys.stdin.buffer.read())
+        # An import frees its own cycles, so a search for more would only walk the files that it keeps.
+        gc.set_threshold(1_000_000)
         with progress.shown("Importing", at_once=False):
             result = memory.import_file(source, keep_both=args.keep_both)
         if args.json:

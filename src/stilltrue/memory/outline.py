@@ -7,14 +7,15 @@ negations would hold for every language, so each note starts with all of those w
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
-
-from markdown_it.token import Token
+from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue import screen
 from stilltrue.base import markdown
 from stilltrue.errors import InputError, warn
 from stilltrue.memory.drafts import MAX_CHARACTERS
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 MAX_MARKDOWN_CHARACTERS = 4 * 2**20
 _MAX_ELEMENTS = 10
@@ -127,7 +128,7 @@ class _Reader:
         self._item_leads: dict[int, str] = {}
         """For each nesting level, an item such as "Never:" whose children were not indented enough."""
 
-    def read(self, tokens: Sequence[Token]) -> None:
+    def read(self, tokens: "Sequence[Token]") -> None:
         for at, token in enumerate(tokens):
             line = token.map[0] + 1 if token.map else 0
             if token.type == "list_item_open":
@@ -158,7 +159,7 @@ class _Reader:
         headings = (self._headings[level] for level in sorted(self._headings))
         return tuple(filter(None, (*headings, *(label for _, label, _ in self._tags))))
 
-    def _take_item_lead(self, tokens: Sequence[Token], at: int) -> None:
+    def _take_item_lead(self, tokens: "Sequence[Token]", at: int) -> None:
         """Make an item that ends in a colon and has no children a lead-in, up to the next such item."""
         level = tokens[at].level
         # Only the end of one list and the start of the next may stand between the two items.
@@ -194,7 +195,7 @@ class _Reader:
         for each in (self._open_items, self.blocks, self._last_list):
             each.append(block)
 
-    def _in_item(self, token: Token, line: int, is_before_item: bool) -> None:
+    def _in_item(self, token: "Token", line: int, is_before_item: bool) -> None:
         if token.type != "inline":
             if not re.fullmatch(r"(?s)\s*<!--(?:(?!-->).)*-->\s*", token.content):
                 self._open_items[-1].parts.append(token.content)
