@@ -16,6 +16,15 @@ def test_a_write_replaces_the_file_and_not_what_is_linked_to_it(folder):
     assert (folder / "a").stat().st_mode & 0o777 == 0o600
 
 
+def test_a_stamp_changes_with_what_a_link_leads_to(folder):
+    (folder / "link").symlink_to("a")
+    seen = {files.stamp(str(folder), ["link"])}
+    for text in ("one", "three"):
+        (folder / "a").write_text(text)
+        seen.add(files.stamp(str(folder), ["link"]))
+    assert len(seen) == 3 and files.stamp(str(folder), ["link"]) in seen
+
+
 def test_a_write_that_fails_leaves_no_draft(folder):
     (folder / "a").mkdir()
     with pytest.raises(IsADirectoryError):

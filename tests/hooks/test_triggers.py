@@ -132,6 +132,17 @@ def test_a_scope_and_a_moved_file_count(repo, claude, fact):
     assert "billing/cards.py::charge): Card charges" in said
 
 
+def test_a_file_that_was_edited_and_then_renamed_counts(repo, claude):
+    repo.write("limits.py", "refuse_unless(card.balance > MINIMUM_BALANCE, reason, ledger)\n")
+    repo.commit()
+    id = repo.remember("A poor card is refused", "limits.py:1")
+    repo.write("limits.py", (repo.path / "limits.py").read_text() + "LATER = 1\n")
+    repo.commit()
+    repo.git("mv", "limits.py", "rules.py")
+    assert repo.memory.get(id).citations[0].path == "rules.py"
+    assert "A poor card is refused" in claude.shell("cat rules.py")
+
+
 def test_a_busy_file_does_not_crowd_out_another(repo, claude, fact):
     repo.write("busy.py", "A = 1\n")
     for n in range(9):

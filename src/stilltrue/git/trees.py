@@ -24,7 +24,7 @@ MAX_FILE_BYTES = 4 * 2**20
 _MAX_NOTEBOOK_BYTES = 100 * 2**20
 _COST_OF_A_FILE = 0.3
 _COST_OF_A_BYTE = 1 / 40_000
-_WORTH_A_STAMP = 2**18
+_WORTH_A_STAMP = 2**15
 """Hashing a file of this size costs more than looking up its stamp."""
 
 

@@ -147,11 +147,12 @@ class Candidates:
 
         Of too many, those are kept that were written nearest to these `lines`.
         """
-        found = []
+        found, former_paths = [], self._checker.former_paths(path)
         for store in self._stores:
             citing = self._merged(store, store.citing([path]))
             found += [Candidate(store, id, f"cites {path}") for id in reversed(citing)]
             similar = store.citing_similar_files(path, self.tree.blob(path), MAX_CANDIDATES)
+            similar += [(id, former) for former in former_paths for id in store.citing([former])]
             gone = {former for former in {former for _, former in similar} if not self.tree.exists(former)}
             found += [Candidate(store, id, f"cites {path}", path) for id, former in similar if former in gone]
             covering = self._merged(store, store.covering([path]))
