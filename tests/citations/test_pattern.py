@@ -45,6 +45,21 @@ def test_a_pattern_is_seen_in_a_nested_repository_without_running_its_programs(r
     assert not (nested.path / "ran").exists()
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "password =\r\n  'Zq9xk3Jd8Hs0Lp2Vw5Y'\r\n",
+        f"-----BEGIN RSA {'PRIVATE'} KEY-----\n{'MIIEowIBAAKCAQEA' * 4}\nZq9xk3Jd8Hs0Lp2Vw5Y=\n",
+    ],
+)
+def test_a_line_that_is_part_of_a_secret_is_neither_shown_nor_cached(repo, text):
+    repo.write("src/settings.txt", "")
+    now = repo.cite("absent:src/**::Zq9")
+    repo.write("src/settings.txt", text)
+    assert now().status == "changed" and "[redacted]" in now().diff
+    assert not any(b"Hs0Lp2" in path.read_bytes() for path in repo.state.glob("checks.db*"))
+
+
 def test_a_glob_does_not_outlive_one_of_its_folders(repo):
     for path in ("src/a.py", "src/.gitkeep", "lib/a.py"):
         repo.write(path, "")

@@ -81,6 +81,12 @@ def test_what_was_done_while_another_task_was_current(shop, start, drift):
     assert drift() == ["scope stray.md"]
 
 
+def test_a_forbidden_line_that_is_part_of_a_secret_is_masked(shop, start):
+    start(), shop.tasks.decide("No such key", forbid="Zq9")
+    shop.write("src/pay.py", "password =\n  'Zq9xk3Jd8Hs0Lp2Vw5Y'\n")
+    assert [each.evidence for each in shop.tasks.drift().signals] == [("src/pay.py:2: '[redacted]'",)]
+
+
 def test_a_forbidden_line_that_was_there_first_even_if_it_is_moved(shop, start, drift):
     shop.write("src/draft.py", "a = float(1)\n"), shop.write("src/pay.py", "b = float(2)\n")
     start(), shop.tasks.decide("No floats", forbid=FLOAT)

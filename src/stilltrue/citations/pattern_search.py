@@ -195,7 +195,7 @@ class _Matcher:
             return {"line": hit[0], "text": ""}
         from stilltrue import screen
 
-        return {"line": hit[0], "text": screen.mask(hit[1]).strip()[:200]}
+        return {"line": hit[0], "text": screen.masked_line(hit[1], hit[2]).strip()[:200]}
 
 
 def _pay_for_regex() -> None:

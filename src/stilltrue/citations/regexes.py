@@ -44,8 +44,11 @@ def problem_with(pattern: str) -> str:
 
 def first_hit(
     pattern: regex.Pattern[str], path: str, text: str, *, with_outputs: bool
-) -> tuple[int, str] | None:
-    """Return the number and the text of the first line on which a pattern occurs, or raise `TimeoutError`."""
+) -> tuple[int, str, int] | None:
+    """Return the first line on which a pattern occurs, or raise `TimeoutError`.
+
+    That is its number in the file, the text that was searched, and its number there. A notebook's differ.
+    """
     if is_notebook(path):
         from stilltrue.citations.parsing import capped
         from stilltrue.citations.parsing.stream import Unparsable
@@ -54,13 +57,13 @@ def first_hit(
         with suppress(Unparsable):
             lines: list[tuple[int, str]] = capped.run("notebook:searchable", text)
             if hit := first_hit(pattern, "", "\n".join(line for _, line in lines), with_outputs=False):
-                return lines[hit[0] - 1]
+                return lines[hit[0] - 1][0], hit[1], hit[2]
             if not with_outputs:
                 return None
     if not text or not (found := search(pattern, text)):
         return None
     line = text.count("\n", 0, found.end() - len(found[0].lstrip())) + 1
-    return line, text.split("\n")[line - 1]
+    return line, text, line
 
 
 def search(pattern: regex.Pattern[str], text: str) -> regex.Match[str] | None:

@@ -6,7 +6,7 @@ enough of them to report, it need not load the others. This can only leave a mem
 
 import os
 
-from stilltrue.citations import Checker, CodeAnchor, anchors, cache, languages
+from stilltrue.citations import Checker, CodeAnchor, anchors, cache
 from stilltrue.memory import status
 from stilltrue.memory.record import Record
 from stilltrue.memory.store import MemoryStore
@@ -39,6 +39,10 @@ class KnownStale:
 
     def save(self) -> None:
         """Keep what was added, if the pass has already had to learn the state of the files that decide it."""
+        if not self._found:
+            return
+        from stilltrue.citations import languages  # A query that is asked again adds nothing.
+
         saved = self._saved or {"trees": {}, "exists": {}, "versions": {}}
         tree, is_new = self._checker.tree, False
         for store, record in self._found:

@@ -13,6 +13,8 @@ _HINTS = tuple((hint, index) for index, rule in enumerate(_RULES) for hint in ru
 _PERSONAL_KINDS = frozenset(rule.kind for rule in personal.RULES)
 _REACH = 600
 """How far a match can run past the line of its hint. Only a private key can be longer."""
+_NEAR = 16_000
+"""The longest private key has fewer characters than this."""
 _LETTERS_AS_ZEROS = bytes.maketrans(b"abcdefghijklmnopqrstuvwxyz", b"0" * 26)
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
@@ -47,6 +49,14 @@ def mask(text: str, *, personal: bool = True) -> str:
             parts.append(re.sub(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+", "[redacted]", hidden))
             done = end
     return "".join(parts) + text[done:]
+
+
+def masked_line(text: str, number: int) -> str:
+    """Return one line of a text, masked. Those near it are screened too, as part of a key looks safe."""
+    lines = text.split("\n")
+    line = "".join(lines[number - 1 : number])
+    before, after = "\n".join(["", *lines[: number - 1]])[-_NEAR:], "\n".join(lines[number:])[:_NEAR]
+    return mask(f"{before}\n{line}\n{after}").split("\n")[before.count("\n") + 1]
 
 
 def _findings(text: str) -> list[tuple[int, int, str]]:

@@ -75,10 +75,12 @@ def _forbidden(work: TaskChanges, decision: Entry, what: str, drop: str) -> Iter
         yield Signal("unknown", f"the pattern of {what}, is invalid or too slow", (decision.forbid,), drop)
         return
     for path in list(dict.fromkeys(path for path, _, _ in hits))[:_MAX_HITS]:
-        found = [(number, line) for at, number, line in hits if at == path]
-        evidence = tuple(f"{path}:{number}: {screen.mask(line)[:200]}" for number, line in found[:_MAX_HITS])
+        found = [number for at, number, _ in hits if at == path][:_MAX_HITS]
+        file = work.tree.read(path)
+        text = (textfile.source(file.data) or "") if file else ""
+        evidence = tuple(f"{path}:{at}: {screen.masked_line(text, at).strip()[:200]}" for at in found)
         fix = f"{take_back('added that')}. Or {drop}"
-        yield Signal("decision", f"{path} contradicts {what}", evidence, fix, path, found[0][0])
+        yield Signal("decision", f"{path} contradicts {what}", evidence, fix, path, found[0])
     for path, change in work.changed.items():
         if change != "deleted" and path not in results and work.tree.unavailable(path):
             message = f"{path} is too large to search for {what}"
