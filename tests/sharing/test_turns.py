@@ -89,6 +89,13 @@ def test_a_remote_that_refuses_tickets_still_serves_a_loser(other, team, queues,
     assert [claim.item for claim in queues.claim("q", shared=True)] == ["b"]
 
 
+def test_a_remote_that_never_deletes_tickets_is_given_no_more(team, queues):
+    left = [plant(team, 5000), plant(team)]
+    team.hook("update", 'case "$3" in *[!0]*) ;; *) exit 1;; esac')
+    assert len(queues.claim("q", shared=True)) == 1
+    assert tickets(team) == left
+
+
 def test_fetching_tickets_prunes_no_tag_or_branch(repo, team, queues):
     repo.git("config", "fetch.pruneTags", "true"), repo.git("config", "fetch.prune", "true")
     repo.git("tag", "local"), repo.git("update-ref", "refs/remotes/origin/gone", "HEAD")

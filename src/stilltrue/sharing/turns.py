@@ -33,6 +33,7 @@ class Line:
         """Tickets point at a file with this `content`, which the branch has too, so they carry nothing."""
         self._checkout, self._branch, self._content = checkout, branch, content
         self._tickets: list[str] = []
+        self._stale: list[str] = []
         self._ahead: list[str] = []
         self._taken: list[str] = []
         self._ours, self._is_refused = "", False
@@ -42,6 +43,7 @@ class Line:
         """Look at the tickets that were just fetched, and return how long to wait before the next fetch."""
         names = refs.names_in(self._checkout, TICKETS)
         self._tickets = sorted(name for name in names if _is_recent(name))
+        self._stale = [name for name in names if name not in self._tickets]
         if self._ours not in names:
             self._ours = ""
         self._ahead = [name for name in self._tickets if name < self._ours]
@@ -53,8 +55,7 @@ class Line:
         pause = fetch_seconds + min(fetch_seconds * place**2, _MAX_PAUSE_SECONDS)
         # Those nearer the front run out of patience first, and so remove only the dead.
         if now - self._moved_at > PATIENCE_SECONDS + _FETCHES_IN_A_TURN * fetch_seconds + place * pause / 2:
-            stale = [name for name in names if not _is_recent(name)]
-            self._branch.set_refs({f"{TICKETS}/{name}": "" for name in (*self._ahead, *stale)})
+            self._delete(self._ahead)
             return 0
         return pause
 
@@ -67,6 +68,10 @@ class Line:
     def join(self) -> bool:
         """Take a ticket. Return False if we have one already, or the remote accepts none."""
         if self._ours or self._is_refused or len(self._taken) == _MAX_TICKETS:
+            return False
+        # Where tickets cannot be deleted, each new one would hold up the next writer, for ever.
+        if self._stale and not self._delete(self._stale):
+            self._is_refused = True
             return False
         # A clock that is behind must not jump the line.
         number = max([int(clock.real() * 1000), *(_number(name) + 1 for name in self._tickets)])
@@ -81,7 +86,10 @@ class Line:
     def close(self) -> None:
         if self._taken:
             with suppress(OutsideError):
-                self._branch.set_refs({f"{TICKETS}/{name}": "" for name in self._taken})
+                self._delete(self._taken)
+
+    def _delete(self, names: list[str]) -> bool:
+        return self._branch.set_refs({f"{TICKETS}/{name}": "" for name in names})
 
 
 def _is_recent(name: str) -> bool:
