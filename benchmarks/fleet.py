@@ -90,8 +90,10 @@ def drain(name: str, worker: Worker, places: list[str], load: Load, crash: Any =
             while done.value < load.items // 2 and not all(each.done() for each in running):
                 time.sleep(0.02)
             name += f", server crashed after {done.value:,}"
+            stopped = time.monotonic()
             crash.stop(crash=True)
             crash.start()
+            name += f" and away for {time.monotonic() - stopped:.1f} s of the time"
         taken, began, ended = zip(*(each.result() for each in running), strict=True)
     claimed, seconds = [item for each in taken for item in each], max(ended) - min(began)
     twice, missed = len(claimed) - len(set(claimed)), load.items - len(set(claimed))
@@ -118,7 +120,10 @@ def through_remote(name: str, folder: Path, load: Load, crash: Any = None) -> Dr
     items = [f"item-{n}" for n in range(load.items)]
     with stilltrue.open(adder) as repository:
         repository.queues.add("work", items, shared=True)
-    # A server's files are on its disk, and its recovery should not be timed writing those of this set-up.
+    # The server's recovery should not be timed replaying and writing this set-up.
+    if crash:
+        with psycopg.connect(crash.url(), autocommit=True) as connection:
+            connection.execute("CHECKPOINT")
     os.sync()
     drained = drain(name, with_stilltrue, clones, load, crash)
     return drained._replace(is_sound=is_history_whole(observer, items) and drained.is_sound)
@@ -150,7 +155,8 @@ def compare(folder: Path, cluster: Cluster, load: Load) -> tuple[float, bool]:
     """Returns how many times faster the plain loop is, and whether both were sound."""
     print(f"Batches of {load.batch}", flush=True)
     ours = through_remote("PostgreSQL", folder, load, cluster)
-    plain = plainly(cluster.url(), load)
+    # The plain loop is over in a moment, so one run of it is mostly noise.
+    plain = sorted(plainly(cluster.url(), load) for _ in range(3))[1]
     print(f"ratio: 1/{plain.rate / ours.rate:.1f} of the plain loop's rate\n", flush=True)
     return plain.rate / ours.rate, ours.is_sound and plain.is_sound
 

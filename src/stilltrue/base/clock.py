@@ -4,6 +4,7 @@ import os
 import re
 import time
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from stilltrue.errors import InputError
 
@@ -38,6 +39,7 @@ def latest_plausible() -> float:
     return max(real(), now()) + MAX_SKEW
 
 
+@lru_cache(64)
 def parse(text: str) -> float:
     """A time with no zone is UTC, so that it means the same on every machine."""
     moment = datetime.fromisoformat(text)
@@ -63,4 +65,10 @@ def required_duration(what: str, text: str) -> int:
 
 
 def iso(seconds: float) -> str:
-    return datetime.fromtimestamp(int(seconds), UTC).isoformat().replace("+00:00", "Z")
+    return _iso(int(seconds))
+
+
+# The events of a batch have the same time.
+@lru_cache(64)
+def _iso(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")

@@ -37,10 +37,12 @@ class Event(NamedTuple):
     ) -> "Event":
         # The id starts with the time so that, of two concurrent events, the later usually wins the tie.
         id = f"{time.time_ns() // 10**6:011x}{os.urandom(7).hex()}"
-        heads = sorted({event.id for event in seen} - {parent for event in seen for parent in event.parents})
+        heads = [event.id for event in seen]
+        if heads:
+            heads = sorted(set(heads).difference(*[event.parents for event in seen]))
         header = {"id": id, "format": FORMAT, "type": type, "record": record, "parents": heads}
         data = {**header, "time": clock.iso(at), "author": author, **body}
-        return cls(id, FORMAT, type, record, tuple(heads), int(at), author, data)
+        return cls(id, FORMAT, type, record, tuple(heads), int(at), author, data, False)
 
     @classmethod
     def from_json(cls, data: fields.Json) -> "Event":

@@ -73,11 +73,11 @@ class Journal:
 
     def rows(self, query: str, *values: object) -> list[Any]:
         """Run a query. A journal that was never written to has no rows."""
-        if not self.exists():
-            return []
         with self._turn:
             if self._db and self._db.in_transaction:
                 return self._db.execute(query, sqlite.bindable(values)).fetchall()
+            if not self.exists():
+                return []
             # One statement has a consistent view without a transaction.
             with self._connected(writing=False) as db:
                 return db.execute(query, sqlite.bindable(values)).fetchall()

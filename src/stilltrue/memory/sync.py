@@ -33,7 +33,12 @@ class SharedMemory:
         return tombstones.is_erased(self._store.journal.events(record))
 
     def lacks(self, record: str) -> set[str]:
-        return tombstones.needed_again(self._store.journal.events(record))
+        journal = self._store.journal
+        # Every record of a pull is asked about, and few have been pruned.
+        query = "SELECT 1 FROM events WHERE record = ? AND instr(line, ?)"
+        if not journal.rows(query, record, tombstones.PRUNE):
+            return set()
+        return tombstones.needed_again(journal.events(record))
 
     def arrived(self, events: Sequence[Event]) -> None:
         if any(event.type in FINAL for event in events):

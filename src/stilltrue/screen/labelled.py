@@ -96,7 +96,10 @@ def find(text: str, is_secret: bytearray, vocabulary: str | None) -> Iterator[tu
     """Search a text that has been through `characters.plain`. `is_secret` marks what other rules found."""
     lowered = text.lower()
     present = None if text.isascii() else set(lowered)
-    for label, sort, is_english in _labels(text.isascii()):
+    labels = _labels(text.isascii())
+    if not present and not vocabulary:
+        labels = [each for each in labels if each[0] in lowered]
+    for label, sort, is_english in labels:
         if (present and label[0] not in present) or (
             vocabulary and characters.key_of(label) not in vocabulary
         ):

@@ -169,6 +169,8 @@ def replay(events: Sequence[Event]) -> ItemState:
 
 def needless_heartbeats(events: Sequence[Event]) -> list[str]:
     """Return the ids of all but the one heartbeat of each claim that reaches furthest."""
-    beats = sorted((e for e in events if e.type == EXTEND), key=lambda e: (e.data["until"], e.id))
+    if len(beats := [event for event in events if event.type == EXTEND]) < 2:
+        return []
+    beats.sort(key=lambda beat: (beat.data["until"], beat.id))
     kept = {beat.data["claim"]: beat.id for beat in beats}
     return [beat.id for beat in beats if kept[beat.data["claim"]] != beat.id]
