@@ -249,11 +249,11 @@ def _gate(repository: Repository) -> Iterator[StatusItem]:
 
 
 def _queues(repository: Repository) -> Iterator[StatusItem]:
-    if failing := [each for each in repository.queues.list() if each.errors]:
+    if failing := [each for each in repository.queues.stored() if each.errors]:
         yield StatusItem(
             "queue-errors",
             f"{plural(len(failing), 'queue')} with errors",
-            tuple(f"{q.queue}  {len(q.errors)} of {q.total} failed: {q.errors[0].error}" for q in failing),
+            tuple(f"{q.queue}  {len(q.errors)} failed: {q.errors[0].error}" for q in failing),
             f"stilltrue queue retry {_argument([each.queue for each in failing], 'NAME')}",
         )
 

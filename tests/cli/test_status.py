@@ -86,7 +86,7 @@ def test_a_broken_part_does_not_hide_the_rest(repo, cli, monkeypatch):
     def broken(_):
         raise OutsideError("the disk failed")
 
-    monkeypatch.setattr(Queues, "list", broken)
+    monkeypatch.setattr(Queues, "stored", broken)
     ran = cli("status")
     assert ran.status == 4
     for text in ("Cannot read the gate", "the disk failed", "Alpha is one"):

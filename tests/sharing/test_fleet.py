@@ -61,6 +61,35 @@ def test_the_commands_and_a_run_pull_nothing(repo, other, cli):
     assert "never read" in cli("status").out
 
 
+def test_a_worker_counts_the_whole_queue_without_the_flag(repo, cli):
+    assert cli("queue", "run", "q", "--shared", "--limit", "1", "--", "true", "{}").status == 0
+    report = cli("queue", "report", "q", "--json")
+    assert (report.status, report.json["done"], report.json["total"]) == (1, 1, 3)
+
+
+@pytest.mark.parametrize(
+    "is_drained",
+    [
+        lambda queues: not queues.status("q").todo,
+        lambda queues: not queues.report("q").todo,
+        lambda queues: not queues.remaining("q").todo,
+        lambda queues: not queues.list()[0].todo,
+        lambda queues: not queues.claim("q"),
+    ],
+)
+def test_a_claim_that_finds_nothing_leaves_no_stale_count(repo, other, is_drained):
+    repo.sharing.pull()
+    assert (len(claimed(other, 9)), claimed(repo)) == (3, [])
+    assert is_drained(of(repo))
+
+
+def test_a_part_of_a_queue_is_not_counted_as_the_whole_without_the_server(repo, cli, monkeypatch):
+    of(repo).done(*of(repo).claim("q", shared=True))
+    monkeypatch.delenv("STILLTRUE_POSTGRES_URL")
+    report = cli("queue", "report", "q")
+    assert (report.status, "only a part" in report.err, cli("status").err) == (2, True, "")
+
+
 def test_a_run_frees_the_items_of_a_worker_that_died_before_it_noted_them(repo, other):
     from stilltrue.work.queues import leases
 

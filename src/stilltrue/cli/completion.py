@@ -41,7 +41,7 @@ _VALUES: dict[tuple[str, str], Iterable[str]] = {
 _STORED: dict[tuple[str, str], _Lister] = {
     ("", "id"): lambda opened: {each.id[:8]: each.text for each in opened.memory.list()},
     ("gate", "id"): lambda opened: {each.id: each.reason for each in opened.gate.requests()},
-    ("queue", "name"): lambda opened: {each.queue: "" for each in opened.queues.list()},
+    ("queue", "name"): lambda opened: {each.queue: "" for each in opened.queues.stored()},
     ("state", "key"): lambda opened: {each.key: "" for each in opened.state.list()},
     ("series", "name"): lambda opened: dict.fromkeys(opened.series.list(), ""),
     ("session", "name"): lambda opened: {

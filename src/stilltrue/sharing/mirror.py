@@ -53,6 +53,10 @@ class Mirror:
         """Return whether this clone has ever read the whole of a remote."""
         return self.exists() and self.lacking([POSITION, VISITED]) != [POSITION]
 
+    def is_partial(self) -> bool:
+        """Return whether a step has gone past changes in PostgreSQL without pulling them."""
+        return self.exists() and bool(self.oid(VISITED))
+
     def is_empty(self) -> bool:
         return not self._journal.rows("SELECT 1 FROM tip_events LIMIT 1")
 

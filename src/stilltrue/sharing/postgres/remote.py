@@ -69,12 +69,13 @@ class PostgresRemote:
 
         return self._run(attempt)
 
-    def visit(self, step: Callable[[], bool], prepare: Callable[[], object]) -> bool:
+    def visit(self, step: Callable[[str], bool], prepare: Callable[[], object]) -> bool:
         """Take a turn without a pull, for a step that reads what it needs with `fetch`, and may `add` once.
 
         Return False, with nothing written, if the step does, or if only a sync will do: this clone has
         something to push, or the store has lost what it saw there. After a failure the step is run again.
-        `prepare` runs just before the turn, for work that need not keep other clients waiting.
+        It is given the store's position. `prepare` runs just before the turn, for work that need not keep
+        other clients waiting.
         """
 
         def attempt() -> bool:
@@ -84,11 +85,16 @@ class PostgresRemote:
                         return False
                     prepare()
                     with self._store.turn():
-                        if not self._is_mirror_sound() or not step():
+                        self._store.check_owner()
+                        seen = self._latest_seen()
+                        position, has_seen = self._store.position_with(seen)
+                        if (seen and not has_seen) or not step(position):
                             return False
                 except (*store.MISSING, *store.FORBIDDEN):
                     self._unconfirmed = None
                     return False
+                if not self._unconfirmed and position != seen:
+                    self._mirror.put(VISITED, TipFile(position, 0), (), ())
             if self._unconfirmed:
                 self._record_visit(self._unconfirmed)
             return True
@@ -137,12 +143,6 @@ class PostgresRemote:
             return self._mirror.is_empty() and not self._mirror.waiting()
         push = self._exchange.plan(set())
         return not push.events and not push.kept
-
-    def _is_mirror_sound(self) -> bool:
-        """Return whether the store is ours, and still has the last change that this clone saw."""
-        self._store.check_owner()
-        latest = self._latest_seen()
-        return not latest or self._store.has(latest)
 
     def _latest_seen(self) -> str:
         positions = filter(None, map(self._mirror.oid, (POSITION, VISITED)))

@@ -116,6 +116,7 @@ def hold_ms(server: Server) -> int:
 _LINE = f"substring(line FOR {MAX_BYTES + 1})"
 _POSITION = "number || ' ' || token"
 _LATEST = f"SELECT {_POSITION} FROM stilltrue.changes WHERE store = %(store)s ORDER BY number DESC LIMIT 1"
+_AT = f"SELECT {_POSITION} FROM stilltrue.changes WHERE store = %(store)s AND number = %(number)s"
 # Each of these is one statement, so that it sees one moment.
 _ALL = f"""SELECT ({_LATEST}), NULL, NULL
     UNION ALL SELECT NULL, n, {_LINE} FROM stilltrue.events WHERE store = %(store)s ORDER BY 2 NULLS FIRST"""
@@ -186,8 +187,12 @@ class EventStore:
         return [line for (line,) in self.rows(query, ids=list(ids))]
 
     def has(self, position: str) -> bool:
-        query = f"SELECT {_POSITION} FROM stilltrue.changes WHERE store = %(store)s AND number = %(number)s"
-        return self.rows(query, number=change_number(position)) == [(position,)]
+        return self.position_with(position)[1]
+
+    def position_with(self, earlier: str) -> tuple[str, bool]:
+        """Return the store's position, and whether it still has an earlier one."""
+        ((latest, found),) = self.rows(f"SELECT ({_LATEST}), ({_AT})", number=change_number(earlier or "0"))
+        return latest or "", found == earlier
 
     def position(self) -> str:
         rows = self.rows(_LATEST)

@@ -12,6 +12,7 @@ from stilltrue import screen, system
 from stilltrue.base import clock
 from stilltrue.errors import InputError
 from stilltrue.journal import Event, intake
+from stilltrue.sharing.mirror import Mirror
 from stilltrue.work import erasing, transactions
 from stilltrue.work.erasing import Erased, Erasure, Marks
 from stilltrue.work.queues import events, leases, rows
@@ -50,7 +51,7 @@ class Queues:
         _check(name)
         transactions.check_number("the count", count, leases.MAX_CLAIMS)
         terms = leases.terms(lease, attempts, shared)
-        is_known = shared or self._workspace.journal.exists()
+        is_known = shared or self._has_journal(pull=False)
         return leases.claim(self._workspace, name, count, terms) if is_known else []
 
     def done(self, *claims: Claim) -> None:
@@ -73,6 +74,8 @@ class Queues:
     def retry(self, name: str, *items: str, shared: bool = False) -> int:
         """Start the errors afresh, or else the named items, ending any lease. What is done stays done."""
         _check(name)
+        if not shared:
+            self._has_journal(pull=False)
         return leases.retry(self._workspace, name, items, shared=shared)
 
     def forget(
@@ -107,14 +110,14 @@ class Queues:
 
     def status(self, name: str, *, shared: bool = False) -> QueueStatus:
         _check(name)
-        if not transactions.has_journal(self._workspace, pull=shared):
+        if not self._has_journal(shared):
             return QueueStatus((), (), (), ())
         with self._workspace.journal.reading() as db:
             return rows.status(db, name)
 
     def report(self, name: str, *, shared: bool = False) -> QueueReport:
         _check(name)
-        if not transactions.has_journal(self._workspace, pull=shared):
+        if not self._has_journal(shared):
             return QueueReport(name, 0, 0, 0, 0, ())
         with self._workspace.journal.reading() as db:
             return rows.report(db, name)
@@ -122,7 +125,7 @@ class Queues:
     def remaining(self, name: str, *, shared: bool = False) -> QueueReport:
         """Report the queue after a claim, without the pull that `report` would need for a shared one."""
         _check(name)
-        return leases.report(self._workspace, name, shared=shared, pull=False)
+        return leases.report(self._workspace, name, shared=True, pull=False) if shared else self.report(name)
 
     def run(
         self,
@@ -157,6 +160,8 @@ class Queues:
         if time_budget is not None:
             budget = clock.required_duration("the time budget", str(time_budget))
         terms = leases.terms(lease, attempts, shared)
+        if not shared:
+            self._has_journal(pull=False)
         most = limit or math.inf
         plan = running.Plan(name, command, terms, jobs=jobs, batch=batch, limit=most, budget=budget)
         return running.run(self._workspace, plan, progress or (lambda _: None), echo)
@@ -170,9 +175,29 @@ class Queues:
             raise LeaseLostError(lost)
 
     def list(self, *, shared: bool = False) -> builtins.list[QueueReport]:
-        transactions.has_journal(self._workspace, pull=shared)
-        names = self._workspace.journal.rows("SELECT DISTINCT queue FROM queue_items ORDER BY 1")
-        return [self.report(name) for (name,) in names]
+        self._has_journal(shared)
+        return self.stored()
+
+    def stored(self) -> builtins.list[QueueReport]:
+        """Like `list`, but never call a remote. In a PostgreSQL worker's clone, items may be missing."""
+        if not self._workspace.journal.exists():
+            return []
+        with self._workspace.journal.reading() as db:
+            names = db.execute("SELECT DISTINCT queue FROM queue_items ORDER BY 1").fetchall()
+            return [rows.report(db, name) for (name,) in names]
+
+    def _has_journal(self, pull: bool) -> bool:
+        """Pull if asked, or if leases were decided without a pull, since counts would then be wrong."""
+        if not pull and Mirror(self._workspace.journal).is_partial():
+            from stilltrue.sharing import remotes
+
+            if not remotes.postgres_url():
+                raise InputError(
+                    "this clone has only a part of the queues that it shares through PostgreSQL; set "
+                    "STILLTRUE_POSTGRES_URL, or run 'stilltrue sync' if they have moved to git"
+                )
+            pull = True
+        return transactions.has_journal(self._workspace, pull=pull)
 
 
 def _check(name: str) -> None:

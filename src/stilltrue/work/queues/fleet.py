@@ -107,10 +107,10 @@ class Fleet:
         remote, answer = self._workspace.remote("postgres"), None
         assert isinstance(remote, PostgresRemote)
 
-        def attempt() -> bool:
+        def attempt(position: str) -> bool:
             nonlocal answer
-            turn = _Turn(remote, self._sources)
-            if not indexing.is_current(remote.store, turn.index, turn.position):
+            turn = _Turn(remote, position, self._sources)
+            if not indexing.is_current(remote.store, turn.index, position):
                 return False
             try:
                 answer = step(turn)
@@ -126,9 +126,9 @@ class Fleet:
 
 
 class _Turn:
-    def __init__(self, remote: PostgresRemote, sources: dict[int, dict[str, Any]]) -> None:
-        self._remote, self._sources = remote, sources
-        self.index, self.position = Index(remote.store), remote.store.position()
+    def __init__(self, remote: PostgresRemote, position: str, sources: dict[int, dict[str, Any]]) -> None:
+        self._remote, self._position, self._sources = remote, position, sources
+        self.index = Index(remote.store)
 
     def items(self, queue: str, entries: Sequence[Entry]) -> dict[_Item, Entry]:
         """Find the text of each entry's item. It must match the entry's digest, and pass the screen."""
@@ -152,7 +152,7 @@ class _Turn:
 
     def fetch(self, entries: Mapping[_Item, Entry]) -> bool:
         """Store those of the items' events that the journal lacks, and return whether there were any."""
-        return self._remote.fetch((n for entry in entries.values() for n in entry.rows), self.position)
+        return self._remote.fetch((n for entry in entries.values() for n in entry.rows), self._position)
 
     def store(self, entries: Mapping[_Item, Entry], decision: _Decision[_T]) -> _T:
         """Add a decision's events to the log, and take them into the index."""
