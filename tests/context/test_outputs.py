@@ -104,12 +104,23 @@ def test_search_finds_a_word_where_a_long_line_is_divided(save):
 @pytest.mark.parametrize("count", [2000, 20_000])
 def test_secrets_are_masked_in_the_preview_the_pages_and_the_file(save, count):
     saved = save(log(count, at1=f"using {TOKEN}", at1000=f"error: {TOKEN} was refused") + KEY)
-    assert "1000: error: [redacted] was refused" in saved.preview
-    assert TOKEN not in saved.file.read_text()
+    assert "error: [redacted] was refused" in saved.preview
+    assert ("1000: error" in saved.preview) == (count == 2000)
+    assert not any(TOKEN in file.read_text() for file in saved.folder.glob("*.txt"))
     assert "no line" in saved.read(search=TOKEN[:12])
     for text in (saved.preview, saved.read(), saved.read(start=count + 20), saved.file.read_text()):
         assert TOKEN[4:16] not in text
         assert KEY_LINE[:16] not in text
+
+
+@pytest.mark.parametrize("shift", [0, 50, 100])
+def test_the_preview_of_output_that_is_masked_later_has_no_part_of_a_key(monkeypatch, tmp_path, shift):
+    monkeypatch.setattr(outputs, "_keep_later", lambda *_: None)
+    keys = KEY.replace("-----END", f"{KEY_LINE}error\n-----END") * 20
+    middle = f"error: {TOKEN} in the middle\n{log(1500)}{keys}"
+    preview = outputs.save(str(tmp_path), log(5000) + middle + log(5000) + keys + log(1000 + shift))
+    assert "error: [redacted] in the middle" in preview
+    assert KEY_LINE[:16] not in preview and TOKEN[4:16] not in preview
 
 
 def test_output_that_was_saved_in_clear_is_masked_by_pruning_and_keeps_its_age(save):
@@ -198,6 +209,7 @@ def test_the_least_recently_used_output_makes_room(save, monkeypatch, limit, val
 
 def test_an_enormous_output_keeps_both_ends_and_says_so(save, monkeypatch):
     monkeypatch.setattr(outputs, "MAX_CHARACTERS", 100_000)
+    monkeypatch.setattr(outputs, "MAX_MASKED_AT_ONCE", 10**7)
     saved = save(log(20_000))
     assert saved.file.stat().st_size < 100_000
     assert "step 20000 went" in saved.preview

@@ -2,16 +2,18 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing, contextmanager
 
 import pytest
 
 from stilltrue.base import budget
 from stilltrue.citations.documents import Document
-from stilltrue.context import later, respond
+from stilltrue.context import later, later_checks, respond, task
 from stilltrue.git import Checkout
 from stilltrue.hooks import gating, worker
 from tests.hooks.conftest import PAY
@@ -34,6 +36,7 @@ def finish(monkeypatch, checkout):
     monkeypatch.setattr("stilltrue.citations.checker._COST_OF_CHECKING", 100)
     monkeypatch.setattr(later, "start", lambda *_: None)
     monkeypatch.setattr(later, "is_pending", lambda checkout, job: bool(later.queued(checkout)))
+    monkeypatch.setattr(later, "wait", lambda *_: False)
 
     def do_all():
         with budget.limited(None):
@@ -58,7 +61,7 @@ def nothing_costly(monkeypatch):
 def test_a_step_is_paid_for_beforehand_and_the_end_is_kept_for_small_ones():
     with budget.limited(300):
         with pytest.raises(budget.Spent):
-            budget.spend(150)
+            budget.spend(250)
         for _ in range(30):
             budget.spend(10)
         with pytest.raises(budget.Spent):
@@ -138,13 +141,154 @@ def test_the_worker_goes_on_to_the_other_changed_files(repo, fact, started, fini
         assert "within three days" in read(agent, "src/ship.py")
 
 
-def test_tables_that_another_release_built_are_rebuilt_by_the_worker(repo, rule, claude, finish, monkeypatch):
-    monkeypatch.setattr("stilltrue.journal.journal._COST_OF_AN_EVENT", 1000)
-    with closing(sqlite3.connect(repo.state / "journal.db")) as db, db:
-        db.execute("UPDATE projections SET version = 0")
+def test_tables_that_another_release_built_are_rebuilt_by_the_worker(rule, claude, finish, outdate):
+    outdate()
     assert claude.said("session-start") == ""
     finish()
     assert rule in claude.prompt("Go on")
+
+
+@pytest.fixture
+def outdate(repo, monkeypatch):
+    """Returns a function that makes the tables another release's, and too large for a hook to rebuild."""
+
+    def outdate_tables():
+        monkeypatch.setattr("stilltrue.journal.journal._COST_OF_AN_EVENT", 1000)
+        with closing(sqlite3.connect(repo.state / "journal.db")) as db, db:
+            db.execute("UPDATE projections SET version = 0")
+
+    return outdate_tables
+
+
+@pytest.mark.parametrize("has_worker", [True, False])
+def test_a_start_has_its_brief_once_the_tables_are_rebuilt(
+    rule, claude, finish, outdate, monkeypatch, has_worker
+):
+    outdate()
+    monkeypatch.setattr(later, "wait", lambda *_: finish() or True)
+    if not has_worker:
+        monkeypatch.setattr(later, "ask", lambda *_: False)
+    assert rule in claude.said("session-start")
+
+
+def test_an_edit_its_drift_and_a_checkpoint_outlast_a_rebuild(
+    repo, fact, started, finish, outdate, monkeypatch
+):
+    repo.tasks.start("pay", goal="Store cents", scope="docs")
+    agent = started()
+    outdate()
+    assert agent.edit("src/pay.py", BROKEN) == ""
+    assert "not been checked for drift" in agent.stop() and agent.stop() == ""
+    agent.fire("session-end")
+    finish()
+    monkeypatch.setattr(respond, "BUDGET", 10_000)
+    said = agent.stop()
+    assert "timeout=45" in said and "## Drift" in said
+    assert "at the end of a run" in str(repo.tasks.log("pay"))
+
+
+def test_a_checkpoint_that_waits_for_the_journal_is_left_to_the_worker(repo, claude, monkeypatch):
+    repo.tasks.start("pay", goal="Store cents")
+    monkeypatch.setattr(task, "_SECONDS_FOR_A_CHECKPOINT", 0.05)
+    asked = threading.Event()
+    with closing(sqlite3.connect(repo.state / "journal.db", check_same_thread=False)) as db:
+        db.execute("BEGIN IMMEDIATE")
+        monkeypatch.setattr(later, "ask", lambda _, job, *__: asked.set() or db.rollback())
+        claude.fire("session-end")
+    assert asked.is_set()
+
+
+def test_a_scoped_constraint_comes_unchecked_before_an_edit(repo, started, finish):
+    text = "Never charge without a timeout"
+    repo.remember(text, "src/pay.py::charge", kind="constraint", scope=["src/**"])
+    repo.write("src/pay.py", REFORMATTED)
+    said = started().said("pre-tool", tool_input={"command": "sed -i s/30/45/ src/pay.py"})
+    assert "not yet checked" in said and text in said
+
+
+@pytest.mark.filterwarnings("ignore:.*not fit")
+def test_constraints_that_cannot_fit_are_not_checked(repo, claude, finish, checkout, monkeypatch):
+    repo.write(".stilltrue/config.yaml", "context:\n  start_tokens: 200\n")
+    for n in range(45):
+        repo.remember(f"Never let service{n} call ledger{n}", kind="constraint")
+    said = claude.start()
+    assert f"{45 - said.count('Never let')} constraints" in said and "not yet" not in said
+    assert not later.queued(checkout)
+
+
+def test_every_postponed_file_has_its_turn(repo, started, finish, monkeypatch):
+    names = "apple birch cedar daisy elder fennel ginger".split()
+    for name in names:
+        repo.write(f"src/{name}.py", f"def {name}(x):\n    return x + 1\n")
+        repo.remember(f"The {name} grows by one", f"src/{name}.py::{name}")
+    agent = started()
+    with monkeypatch.context() as patched:
+        patched.setattr("stilltrue.context.calls._COST_OF_A_FILE", 1000)
+        assert agent.shell("head " + " ".join(f"src/{name}.py" for name in names)) == ""
+    finish()
+    said = agent.shell("true") + agent.shell("true")
+    assert [said.count(f"The {name} grows") for name in names] == [1] * len(names)
+
+
+def test_a_catch_up_that_comes_before_the_worker_loses_nothing(repo, fact, started, finish, checkout):
+    agent = started()
+    repo.write("src/pay.py", REFORMATTED)
+    read(agent)
+    shutil.rmtree(later.folder(checkout))
+    assert agent.said("pre-tool") == ""
+    finish()
+    assert FACT in agent.shell("true")
+
+
+def test_the_worker_is_not_asked_on_and_on_for_what_it_cannot_make_cheap(
+    repo, fact, started, finish, checkout, monkeypatch
+):
+    agent, runs = started(), []
+    repo.write("src/pay.py", REFORMATTED)
+    monkeypatch.setitem(worker._JOBS, "check", lambda *_: runs.append(1))
+    monkeypatch.setattr(later_checks, "sweep", lambda *_, **__: None)
+    for _ in range(6):
+        assert agent.shell("sed -n 1,4p src/pay.py") == ""
+        finish()
+    assert len(runs) <= 3 and not later.queued(checkout)
+
+
+@pytest.mark.filterwarnings("ignore:skipping")
+def test_many_facts_are_loaded_by_the_worker_and_a_bad_one_does_not_have_them_loaded_again(
+    repo, claude, session, finish, checkout, monkeypatch
+):
+    monkeypatch.setattr("stilltrue.memory.facts.index._FEW", 1)
+    monkeypatch.setattr("stilltrue.memory.facts.index._COST_OF_LOADING", 1000)
+    repo.write(".stilltrue/facts/good.md", "---\nkind: constraint\n---\nNever deploy on Fridays\n")
+    repo.write(".stilltrue/facts/bad.md", "---\nkind: [\n---\nBroken\n")
+    assert claude.said("session-start") == ""
+    finish()
+    assert "Fridays" in session().start() and not later.queued(checkout)
+    repo.write(".stilltrue/facts/good.md", "---\nkind: constraint\n---\nNever deploy on Mondays\n")
+    assert session().start() == ""
+    finish()
+    assert "Mondays" in session().start()
+
+
+def test_a_worker_does_not_bring_back_a_deleted_repository(
+    repo, fact, started, finish, checkout, monkeypatch
+):
+    repo.write("src/pay.py", REFORMATTED)
+    read(started())
+    verify = later_checks._verify
+    monkeypatch.setattr(
+        later_checks, "_verify", lambda *given: shutil.rmtree(repo.path, True) or verify(*given)
+    )
+    worker.do_all(checkout)
+    assert not repo.path.exists()
+
+
+def test_an_interruption_ends_the_blocks_around_it_and_those_after_it():
+    with budget.limited(1000):
+        with pytest.raises(budget.Spent), budget.unmetered():
+            budget.interrupt()
+        with pytest.raises(budget.Spent), budget.limited(1000):
+            budget.spend(1)
 
 
 def test_a_busy_files_memories_are_chosen_by_how_they_last_stood(repo, started, monkeypatch):
@@ -213,6 +357,18 @@ def test_a_git_that_hangs_is_ended_and_the_hook_answers(repo, fact, rule, claude
     pid_file = hanging_git()
     said = claude.prompt("Why do card charges time out after thirty seconds?")
     assert rule in said and FACT not in said
+    assert has_ended(pid_file)
+
+
+def test_a_stop_with_a_git_that_hangs_waits_for_nothing_more(repo, claude, hanging_git, monkeypatch):
+    repo.tasks.start("pay", goal="Store cents", scope="docs")
+    repo.git("switch", "-qc", "work")
+    monkeypatch.setattr(respond, "DEADLINE_SECONDS", 0.3)
+    monkeypatch.setattr(later, "start", lambda *_: None)
+    monkeypatch.setattr(later, "is_pending", lambda *_: True)
+    monkeypatch.setattr(later, "_POLL_SECONDS", None)
+    pid_file = hanging_git()
+    assert "not been checked for drift" in claude.stop()
     assert has_ended(pid_file)
 
 

@@ -12,6 +12,7 @@ from stilltrue import system
 from stilltrue.base import budget
 from stilltrue.context import later, lint_worker, stale_lines
 from stilltrue.git import Checkout
+from stilltrue.hooks import worker
 
 RULES = "# Rules\n\nRefunds are in `src/refund.py`.\n"
 GONE = "src/refund.py"
@@ -198,3 +199,17 @@ def test_nothing_is_said_of_a_file_that_the_contract_keeps_from_the_agent(repo, 
     repo.remove("src/pay.py")
     assert len(repo.context.lint()) == 2
     assert named(claude.start()) == ["CLAUDE.md:3"]
+
+
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_a_large_tree_is_stamped_by_the_worker(repo, session, outdate, runs, monkeypatch, is_mended):
+    outdate({"CLAUDE.md": RULES})
+    assert named(session().start())
+    monkeypatch.setattr(stale_lines, "MAX_STAMPED", 1)
+    monkeypatch.setattr(later, "ask", later.queue)
+    if is_mended:
+        repo.write(GONE, "def refund():\n    pass\n")
+    claude = session()
+    assert not named(claude.start())
+    worker.do_all(Checkout.find(str(repo.path)))
+    assert named(claude.prompt("Go on")) == ([] if is_mended else ["CLAUDE.md:3"])

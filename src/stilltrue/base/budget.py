@@ -37,7 +37,7 @@ def used() -> float:
 
 
 def interrupt() -> None:
-    """Stop the step that is running, and allow no other. This is for one that hangs."""
+    """Stop the step that is running, which hangs, and allow no other in this block or those around it."""
     if (left := _left.get()) is not None:
         left[0] = -1
         raise Spent
@@ -58,13 +58,20 @@ def limited(most: float | None, until: float | None = None) -> Iterator[None]:
     Once the process has used the processor for `until` seconds, only small steps are taken. That holds in
     the blocks inside this one too.
     """
-    if until is None:
-        until = outer[1] if (outer := _left.get()) else _ANY
-    token = _left.set(None if most is None else [most, until])
+    outer = _left.get() or [0, _ANY]
+    inner = None if most is None else [-1 if outer[0] < 0 else most, outer[1] if until is None else until]
+    token = _left.set(inner)
     try:
         yield
     finally:
+        if inner and inner[0] < 0:
+            outer[0] = -1
         _left.reset(token)
+
+
+def is_interrupted() -> bool:
+    left = _left.get()
+    return left is not None and left[0] < 0
 
 
 def is_limited() -> bool:

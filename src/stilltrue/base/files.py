@@ -52,3 +52,10 @@ def stamp(folder: str, paths: Iterable[str]) -> int:
         except (OSError, ValueError):
             found = hash((found,))
     return found
+
+
+def make_folders(*folders: str) -> None:
+    """Make private folders, the outermost first, and none above them. A deleted repository must stay so."""
+    for folder in folders:
+        with suppress(FileExistsError):
+            os.mkdir(folder, 0o700)

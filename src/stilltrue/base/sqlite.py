@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
-from stilltrue.base import textfile
+from stilltrue.base import files, textfile
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import OutsideError
 
@@ -91,7 +91,7 @@ def connect(path: str, format: Format, *, frozen: bool = False, exclusive: bool 
 
 def connect_or_create(path: str, format: Format) -> Connection:
     """Open a database, and give it its tables if it has none. They must say `IF NOT EXISTS`."""
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    files.make_folders(os.path.dirname(path))
     if format.is_private and not os.path.exists(path):
         _create_private(path)
     with ExitStack() as on_failure:
@@ -142,7 +142,7 @@ def writing(db: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
 @contextmanager
 def lock(path: str) -> Iterator[None]:
     """Take turns with other processes. SQLite's own file lock is portable, and dies with its process."""
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    files.make_folders(os.path.dirname(path))
     name = f"{path}.lock"
     if os.path.isfile(name) and os.path.getsize(name):
         os.truncate(name, 0)
@@ -195,9 +195,9 @@ def is_full(folder: str) -> bool:
     import tempfile
 
     try:
-        with ExitStack() as files:
+        with ExitStack() as opened:
             for _ in range(4):
-                files.enter_context(tempfile.TemporaryFile(dir=folder)).write(os.urandom(2**16))
+                opened.enter_context(tempfile.TemporaryFile(dir=folder)).write(os.urandom(2**16))
     except OSError as error:
         return _lacks_room(error)
     return False

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from stilltrue.base import globs
+from stilltrue.base import budget, globs
 from stilltrue.base.textfile import escape_controls
 from stilltrue.context.pack import MAX_TOKENS, STALE, UNCHECKED, Item, Pack
 from stilltrue.memory.candidates import MAX_CANDIDATES, Candidate, Candidates
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _MAX_MISFITS = 3
 """After this many memories in a row have not fitted, the rest are counted and not checked."""
+_FEW_CONSTRAINTS = 20
 _MAX_CITED = 2
 _DIFF_LINES, _DIFF_WIDTH, _MAX_CHARACTERS = 2, 100, 240
 _DOUBTS = {
@@ -77,7 +78,7 @@ def add_constraints(
     Those whose scope has none of `paths` get only half of the room left, as touching their files brings them.
     """
     every = candidates.constraints()
-    found = filter(None, (candidates.verify(candidate, within) for candidate in every[:MAX_CANDIDATES]))
+    found, unread = _enough_constraints(pack, candidates, every[:MAX_CANDIDATES], paths, within)
     for_other_paths = []
     for each in sorted(found, key=_constraint_order):
         if each.kind != "constraint":
@@ -90,14 +91,43 @@ def add_constraints(
                 _add_or_name(pack, item)
     for candidate in every:
         if candidate.id in candidates.postponed:
-            _add_unchecked(pack, candidates, candidate, paths)
+            add_unchecked(pack, candidates, candidate, paths)
     reserve = pack.room // 2
     for item in for_other_paths:
         pack.add(item, reserve)
+    pack.left_out += unread
     pack.left_out += [Item("constraint", candidate.id, candidate.why) for candidate in every[MAX_CANDIDATES:]]
 
 
-def _add_unchecked(pack: Pack, candidates: Candidates, candidate: Candidate, paths: Collection[str]) -> None:
+def _enough_constraints(
+    pack: Pack,
+    candidates: Candidates,
+    every: Sequence[Candidate],
+    paths: Collection[str],
+    within: Collection[str],
+) -> tuple[list[Memory], list[Item]]:
+    """Verify the constraints, and return them. A hook stops once it has more than fit, and names the rest."""
+    if len(every) <= _FEW_CONSTRAINTS or not budget.is_limited():
+        return [memory for each in every if (memory := candidates.verify(each, within))], []
+    scopes = candidates.scopes(every)
+    elsewhere = {id for id, scope in scopes.items() if scope and not globs.any_overlap(scope, paths)}
+    ranked = [each for each in every if each.id in scopes]
+    ranked.sort(key=lambda each: (each.id in elsewhere, bool(scopes[each.id])))
+    found, unread, wordings, room = [], [], set(), pack.room
+    for candidate in ranked:
+        item = Item("constraint", candidate.id, candidate.why, can_wait=candidate.id in elsewhere)
+        if room < 0 and not pack.has_any_version(item):
+            unread.append(item)
+        elif memory := candidates.verify(candidate, within):
+            found.append(memory)
+            if memory.served and memory.text not in wordings and not pack.has_any_version(item):
+                wordings.add(memory.text)
+                # One that is too long to fit takes no room from the others.
+                room -= min(len(_format_memory(memory)), _MAX_CHARACTERS)
+    return found, unread
+
+
+def add_unchecked(pack: Pack, candidates: Candidates, candidate: Candidate, paths: Collection[str]) -> None:
     """Add a constraint whose check is postponed. It would be sent even if stale, so it need not wait."""
     pack.postponed[candidate.id] = candidate.why
     memory = candidates.unchecked_rule(candidate.id)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from stilltrue.context.task import CurrentTask
 
 _MAX_TRAPS = 3
-_MAX_CAUGHT_UP = 5
+_MAX_CAUGHT_UP, _MAX_WAITING, _MAX_TRIES = 5, 40, 2
 _MAX_WITHOUT_STANDINGS = 2
 """So few memories are as quickly verified as looked up."""
 _COST_OF_A_FILE = 10
@@ -78,7 +78,7 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
 
     pack = reply.new_pack(reply.budgets.file_tokens)
     _add_quoting(reply, pack, command)
-    _add_binding(reply, pack, outdated, found)
+    _add_binding(reply, pack, outdated, found, paths)
     files = {path: occasion for path, occasion in occasions.items() if path in due}
     _add_traps(reply, pack, command if _THE_COMMAND in unanswered else None, files)
     held, state.held = state.held, []
@@ -93,19 +93,28 @@ def on_tool(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command |
 
 
 def catch_up(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
-    """Send what earlier hooks had to postpone, which has been checked since. It gets this one try."""
+    """Send what earlier hooks had to postpone, a few files at a time, now that the worker is idle.
+
+    A hook that ran beside this one may not have asked the worker yet, so what fails gets a second try.
+    """
     window, candidates = reply.window, reply.candidates
-    touched = dict(list(window.postponed_files.items())[-_MAX_CAUGHT_UP:])
+    waiting = list(window.postponed_files.items())[-_MAX_WAITING:]
+    touched, rest = dict(waiting[-_MAX_CAUGHT_UP:]), dict(waiting[:-_MAX_CAUGHT_UP])
     wanted = [each for id, why in window.postponed.items() for each in candidates.of(id, why)]
+    window.postponed, window.postponed_files = {}, dict(rest)
     found = _memories_at(reply, task, touched)
     outdated = reply.outdated(None, [memory for memory, _, _ in found])
     _send_stale(reply, touched)
     pack = reply.new_pack(reply.budgets.start_tokens if wanted else reply.budgets.file_tokens)
-    _add_binding(reply, pack, outdated, found)
+    _add_binding(reply, pack, outdated, found, touched)
     brief.add_memories(pack, candidates, wanted)
     _add_chosen(reply, pack, task, found, touched, [path for path in touched if path in reply.state.written])
     reply.send(pack)
-    window.postponed, window.postponed_files = {}, {}
+    window.catch_ups = window.catch_ups + 1 if window.postponed or reply.postponed_files else 0
+    if window.catch_ups >= _MAX_TRIES:
+        window.given_up = list(dict.fromkeys((*window.given_up, *candidates.postponed)))
+        window.postponed, window.postponed_files, window.catch_ups = {}, rest, 0
+        reply.postponed_files.clear()
 
 
 def check_written(reply: ReplyBuilder) -> None:
@@ -174,7 +183,8 @@ def _memories_at(
             budget.spend(_COST_OF_A_FILE)
             about = candidates.at(path, lines) + candidates.resting_on(path)
             found += _memories_in(reply, task, about, path, lines, path in edited) if about else ()
-            if any(each.id in candidates.postponed for each in about):
+            unchecked = {each.id for each in about if each.id in candidates.postponed}
+            if unchecked.difference(() if path in edited else reply.window.given_up):
                 reply.postpone(path, lines)
         except budget.Spent:
             reply.postpone(path, lines)
@@ -254,7 +264,11 @@ def _send_stale(reply: ReplyBuilder, paths: Collection[str]) -> None:
 
 
 def _add_binding(
-    reply: ReplyBuilder, pack: Pack, outdated: Mapping[str, Memory | None], found: Sequence[AtPath]
+    reply: ReplyBuilder,
+    pack: Pack,
+    outdated: Mapping[str, Memory | None],
+    found: Sequence[AtPath],
+    paths: Collection[str],
 ) -> None:
     """Add the corrections and the constraints, except those whose code the agent may be moving."""
     at_rest = {id: each for id, each in outdated.items() if not (each and reply.is_moving(each))}
@@ -262,6 +276,10 @@ def _add_binding(
     for memory, _, why in found:
         if memory.kind == "constraint" and not reply.is_moving(memory):
             brief.add_once(pack, reply.candidates, memory, why)
+    if paths and (postponed := reply.candidates.postponed):
+        for rule in reply.candidates.constraints():
+            if (candidate := postponed.get(rule.id)) and not candidate.moved_to:
+                brief.add_unchecked(pack, reply.candidates, candidate, paths)
 
 
 # What a call does, and what came of it.

@@ -88,9 +88,15 @@ class Window:
         """The memories that were wanted and could not be checked in time, each with why it was wanted."""
         self.postponed_files: dict[str, Lines] = {}
         """The files that have such memories, each with the lines that were touched."""
+        self.catch_ups = 0
+        """How many hooks in a row have tried what was postponed, and had to postpone some of it again."""
+        self.given_up: list[str] = []
+        """The memories that the worker has not made cheap. Only an edit or a new turn asks it again."""
         self.is_late = False
         """Whether no start was seen, and the standing instruction has yet to be given."""
         self.lint_runs = 0
+        self.stamp_asked = (0, 0)
+        """When the worker was asked whether lint's result stands, and the session's `work` at that time."""
         self.awaits_drift = False
         """Whether a look for drift was left to the worker, and its result has yet to be told."""
         self.ground = 0

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import IO, TYPE_CHECKING
 
 from stilltrue import system
-from stilltrue.base import digests, files
+from stilltrue.base import budget, digests, files
 from stilltrue.git import Checkout
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def queue(checkout: Checkout, job: str, *words: str) -> bool:
     if is_resting(path):
         return False
     with suppress(OSError):
-        os.makedirs(folder(checkout), mode=0o700, exist_ok=True)
+        files.make_folders(os.path.dirname(folder(checkout)), folder(checkout))
         files.write(path, data)
         return True
     return False
@@ -68,17 +68,24 @@ def is_pending(checkout: Checkout, job: str) -> bool:
 
 
 def wait(checkout: Checkout, job: str, seconds: float) -> bool:
-    """Wait for the jobs of one kind, and return whether they ended in time."""
+    """Wait for the jobs of one kind, and return whether they ended in time. A hook's deadline ends it too."""
     until = time.monotonic() + seconds
-    while is_pending(checkout, job):
-        if time.monotonic() >= until:
-            return False
-        time.sleep(_POLL_SECONDS)
-    return True
+    with suppress(budget.Spent):
+        while is_pending(checkout, job):
+            if time.monotonic() >= until or budget.is_interrupted():
+                return False
+            time.sleep(_POLL_SECONDS)
+        return True
+    return False
 
 
 def folder(checkout: Checkout) -> str:
     return os.path.join(checkout.git_dir, "stilltrue", "later")
+
+
+def is_deleted(checkout: Checkout) -> bool:
+    """Return whether the queue has gone, as it does with its repository. A long job then ends."""
+    return not os.path.isdir(folder(checkout))
 
 
 def queued(checkout: Checkout) -> list[str]:

@@ -29,6 +29,8 @@ def check(workspace: Workspace, words: Sequence[str]) -> None:
         groups = [candidates.at(path) + candidates.resting_on(path) for path in paths]
         groups.append([each for id in ids.split() for each in candidates.of(id, "")])
         for group in groups:
+            if later.is_deleted(workspace.checkout):
+                return
             for id in _verify(candidates, group)[:_MAX_PACKETS]:
                 packets.packet_for(*candidates.stored_form(id), checker)
             checker.results.save()
@@ -47,7 +49,7 @@ def sweep(workspace: Workspace, _: Sequence[str], until: float) -> None:
         if done >= count or time.monotonic() > until:
             return
         candidates, paths = Candidates(tiers, checker), _changed_files(tiers, checker)
-        while done < len(paths) and time.monotonic() < until:
+        while done < len(paths) and time.monotonic() < until and not later.is_deleted(checkout):
             if any(not name.startswith("sweep-") for name in later.queued(checkout)):
                 later.queue(checkout, "sweep", str(time.time_ns()))
                 break

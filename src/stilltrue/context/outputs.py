@@ -2,12 +2,13 @@
 
 import os
 import re
+import sys
 import time
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from stilltrue import screen
+from stilltrue import screen, system
 from stilltrue.base import clock, files
 from stilltrue.base.textfile import escape_controls
 from stilltrue.errors import InputError
@@ -16,6 +17,10 @@ IDLE_DAYS = 7
 MAX_FILES = 500
 MAX_FOLDER_BYTES = 100 * 2**20
 MAX_CHARACTERS = 8_000_000
+MAX_MASKED_AT_ONCE = 200_000
+"""A hook leaves longer output to another process, and masks only the parts that it shows."""
+_PART, _SEARCHED = 40_000, 2_000_000
+_SAVING = ".saving"
 LINE_CHARACTERS = 500
 """A longer line counts as several, so that a line number can reach every part of it."""
 PAGE_CHARACTERS = 8000
@@ -35,13 +40,51 @@ _ERROR = (
 
 def save(folder: str, text: str) -> str:
     """Keep the text, and return the preview that stands for it."""
-    text = _masked(text)
     handle = os.urandom(4).hex()
-    os.makedirs(os.path.dirname(os.path.abspath(folder)), mode=0o700, exist_ok=True)
-    os.makedirs(folder, mode=0o700, exist_ok=True)
+    files.make_folders(os.path.dirname(os.path.abspath(folder)), folder)
+    if len(text) <= MAX_MASKED_AT_ONCE or not system.IS_POSIX:
+        text = _keep(folder, handle, text)
+        starts = _line_starts(text)
+        size = f"{len(text):,} characters, {len(starts):,} lines"
+        return _preview(handle, size, text, _errors(text, starts), text)
+    _keep_later(folder, handle, text)
+    head, tail = _masked_part(text, 0, _PART), _masked_part(text, len(text) - _PART, len(text))
+    return _preview(handle, f"{len(text):,} characters", head, _some_errors(text, head, tail), tail)
+
+
+def _keep(folder: str, handle: str, text: str) -> str:
+    """Mask a text, write it, and return what was written."""
+    text = _masked(text)
     files.write(os.path.join(folder, f"{handle}.txt"), text.encode(errors="replace"), private=True)
     prune(folder)
-    return _preview(handle, text)
+    return text
+
+
+def _keep_later(folder: str, handle: str, text: str) -> None:
+    """Have another process keep a text. It comes through a pipe, since nothing may be on disk in clear.
+
+    The process holds the lock on an empty file until it is done, and a reader waits for that.
+    """
+    import subprocess
+    import threading
+
+    # Without -P, a `stilltrue` folder in the repository would be imported in place of ours.
+    command = [sys.executable, "-P", "-m", __name__, folder, handle, str(len(text))]
+    nowhere = subprocess.DEVNULL
+    with open(os.path.join(folder, handle + _SAVING), "wb") as lock:
+        system.lock(lock)
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=nowhere,
+            stderr=nowhere,
+            pass_fds=[lock.fileno()],
+            start_new_session=True,
+        )
+    threading.Thread(target=process.wait, daemon=True).start()
+    assert process.stdin
+    with process.stdin as pipe:
+        pipe.write(text.encode(errors="replace"))
 
 
 def read(folder: str, handle: str, *, start: int = 1, lines: int = 200, search: str = "") -> str:
@@ -113,6 +156,12 @@ def _masked(text: str) -> str:
     return f"{head}\n[stilltrue: about {left_out:,} characters here were not saved]\n{tail}"
 
 
+def _masked_part(text: str, start: int, end: int) -> str:
+    """Return part of a text with its secrets masked, and without a margin wherever it was cut."""
+    part = _masked(text[start:end])
+    return part[_MARGIN if start > 0 else 0 : -_MARGIN if end < len(text) else None]
+
+
 def _text_of(path: str) -> str:
     with open(path, "rb") as file:
         text = file.read().decode(errors="replace")
@@ -128,6 +177,8 @@ def _load(folder: str, handle: str) -> str:
     handle, *others = sorted({name[:8] for name in names if name.startswith(handle)}) or [handle]
     if others:
         raise InputError(f"that could be {' or '.join((handle, *others[:2]))}; give more of the handle")
+    with suppress(OSError), open(os.path.join(folder, handle + _SAVING), "rb") as lock:
+        system.lock(lock, shared=True)
     # A sandbox may let us read here and not write, and then pruning has left a file in clear.
     for suffix in (".unmasked", ".txt"):
         path = os.path.join(folder, handle + suffix)
@@ -143,18 +194,17 @@ def _load(folder: str, handle: str) -> str:
     )
 
 
-def _preview(handle: str, text: str) -> str:
-    starts = _line_starts(text)
-    head = _escaped_lines(text[:_MARGIN])[:_HEAD]
-    tail = _escaped_lines(text[-_MARGIN:].rstrip("\n"))[-_TAIL:]
+def _preview(handle: str, size: str, start: str, errors: str, end: str) -> str:
+    head = _escaped_lines(start[:_MARGIN])[:_HEAD]
+    tail = _escaped_lines(end[-_MARGIN:].rstrip("\n"))[-_TAIL:]
     # Both ends are cut to whole lines, unless that would leave little.
     if head.rfind("\n") > _HEAD // 2:
         head = head[: head.rfind("\n")]
     if tail.find("\n") < _TAIL // 2:
         tail = tail[tail.find("\n") + 1 :]
     return (
-        f"[stilltrue: long output saved as {handle}: {len(text):,} characters, {len(starts):,} lines]\n"
-        f"{head}\n{_errors(text, starts)}[stilltrue: the end]\n{tail}\n"
+        f"[stilltrue: long output saved as {handle}: {size}]\n"
+        f"{head}\n{errors}[stilltrue: the end]\n{tail}\n"
         f"[stilltrue: for the rest, use the read_output tool, or run 'stilltrue output {handle} "
         f"--start N --lines N' or 'stilltrue output {handle} --search TEXT']\n"
     )
@@ -170,6 +220,17 @@ def _errors(text: str, starts: list[int]) -> str:
     shown = hits[:_FIRST_ERRORS] + hits[_FIRST_ERRORS:][-_LAST_ERRORS:]
     rows = [f"{number}: {_around(text, at, _EXCERPT)}\n" for number, at in shown]
     return f"[stilltrue: {len(shown)} of {len(hits):,} lines with errors]\n{''.join(rows)}" if hits else ""
+
+
+def _some_errors(text: str, head: str, tail: str) -> str:
+    """Return such a section for a text that is not masked yet: from its masked ends, and its first error."""
+    parts = [head, tail]
+    if first := re.compile(_ERROR).search(text, _PART - _MARGIN, min(len(text) - _PART + _MARGIN, _SEARCHED)):
+        parts.insert(1, _masked_part(text, max(0, first.start() - _PART), first.start() + _PART))
+    lines = (_around(part, hit.start(), _EXCERPT) for part in parts for hit in re.finditer(_ERROR, part))
+    rows = [f"{line}\n" for line in dict.fromkeys(lines)]
+    shown = rows[:_FIRST_ERRORS] + rows[_FIRST_ERRORS:][-_LAST_ERRORS:]
+    return f"[stilltrue: some lines with errors; search for more]\n{''.join(shown)}" if shown else ""
 
 
 def _line_starts(text: str) -> list[int]:
@@ -211,3 +272,16 @@ def _first_page(rows: Iterable[str], max_rows: int) -> list[str]:
             break
         page.append(row)
     return page
+
+
+def _keep_input(folder: str, handle: str, length: str) -> None:
+    """Keep the text that `_keep_later` sends, unless it was cut short, which could hide what a secret is."""
+    try:
+        if len(text := sys.stdin.buffer.read().decode(errors="replace")) == int(length):
+            _keep(folder, handle, text)
+    finally:
+        os.remove(os.path.join(folder, handle + _SAVING))
+
+
+if __name__ == "__main__":
+    _keep_input(*sys.argv[1:])

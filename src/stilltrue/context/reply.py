@@ -76,6 +76,7 @@ class ReplyBuilder:
         self.window.postponed |= {
             id: why if without_words(why) == why else "bears on the call"
             for id, why in pack.postponed.items()
+            if id not in self.window.given_up
         }
         notice = Item("notice", "", "the window's budget is used up", _USED_UP)
         is_full = self.room() < min(self.budgets.file_tokens, self.budgets.window_tokens // 10)
@@ -190,7 +191,7 @@ class ReplyBuilder:
         for memory in filter(None, found.values()):
             self.note_if_unshown(memory)
         unknown = [id for id, memory in found.items() if not memory and id in candidates.postponed]
-        self.window.postponed |= dict.fromkeys(unknown, HAS_CHANGED)
+        self.window.postponed |= {id: HAS_CHANGED for id in unknown if id not in self.window.given_up}
         return {id: memory for id, memory in found.items() if id not in unknown}
 
     def add_corrections(self, pack: Pack, outdated: Mapping[str, Memory | None]) -> None:

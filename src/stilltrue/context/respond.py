@@ -7,7 +7,7 @@ A hook pays for every import, so what only some events need is imported where it
 
 import os
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING
 from zlib import crc32
 
@@ -36,10 +36,14 @@ BUDGET = 800
 """This is what a hook may spend. Starting it, and loading what a check needs, cost about 550 more."""
 _TIMES_THE_START = 4
 """Getting this far takes twice as long as starting Python, which tells how fast the machine is."""
-DEADLINE_SECONDS = 8
-"""Only a step that hangs takes this long."""
+DEADLINE_SECONDS, _SECONDS_AT_THE_END = 5, 2
+"""Only a step that hangs takes this long. Codex allows the end of a session three seconds."""
+_WAITING = ("session-start", "subagent-start", "stop")
 _WAIT_SECONDS = 3
-"""A stop is the last chance to speak of the agent's edits, so it waits this long for their check."""
+"""A stop is the last chance to speak of the agent's edits, so it waits this long for their check.
+
+So does a start for its stores, since the agent may act before any other hook can bring the constraints.
+"""
 
 
 def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
@@ -49,13 +53,11 @@ def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
     if hook.event == "session-start":
         _share(hook, workspace)
     try:
-        with budget.limited(BUDGET, budget.used() + _TIMES_THE_START * time.process_time()):
-            reply = _decide(hook, command, workspace, hook_log)
+        reply = _decide_if_possible(hook, command, workspace, hook_log)
     except budget.Spent:
-        _leave_for_later(workspace, hook.session)
-        # What the window is owed, such as its brief, comes with a later event.
-        hook_log.update(hook.host, hook.session, lambda state: state.enter(hook))
-        return Reply(output=preview)
+        from stilltrue.context import overrun
+
+        return Reply(output=preview, request=overrun.leave_all(hook, command, workspace, hook_log))
     finally:
         if hook.event == "session-end":
             _share(hook, workspace)
@@ -74,8 +76,9 @@ def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
     if hook.event == "session-start" and not hook.reset_by:
         from stilltrue.notes import notice
 
-        if news := notice.due(workspace, hook.host):
-            reply.notice = f"{reply.notice}\n{MARK} {news}".lstrip()
+        with suppress(budget.Spent), budget.unmetered(), _deadline(hook):
+            if news := notice.due(workspace, hook.host):
+                reply.notice = f"{reply.notice}\n{MARK} {news}".lstrip()
 
     if hook.event != "stop":
         return Reply(context=reply.text, output=preview, notice=reply.notice)
@@ -83,28 +86,51 @@ def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
     return Reply(request=reply.text) if hook_log.is_keeping else Reply()
 
 
+def _deadline(hook: HookEvent) -> AbstractContextManager[None]:
+    seconds = _SECONDS_AT_THE_END if hook.event == "session-end" else DEADLINE_SECONDS
+    return system.deadline(seconds, budget.interrupt)
+
+
+def _decide_if_possible(
+    hook: HookEvent, command: "Command | None", workspace: Workspace, hook_log: HookLog
+) -> ReplyBuilder:
+    """Decide within the budget, and once more if the stores had first to be brought up to date."""
+    seconds = _TIMES_THE_START * time.process_time()
+    with budget.unmetered(), _deadline(hook):
+        with suppress(budget.Spent), budget.limited(BUDGET, budget.used() + seconds):
+            return _decide(hook, command, workspace, hook_log)
+        from stilltrue.context import later
+
+        if not _leave_for_later(workspace, hook.session):
+            # With no worker, as where git's folder is read-only, no later hook would fare better.
+            Tiers.of(workspace).stores()
+        elif hook.event not in _WAITING or not later.wait(workspace.checkout, "check", _WAIT_SECONDS):
+            raise budget.Spent
+        with budget.limited(BUDGET, budget.used() + seconds):
+            return _decide(hook, command, workspace, hook_log)
+
+
 def _decide(
     hook: HookEvent, command: "Command | None", workspace: Workspace, hook_log: HookLog
 ) -> ReplyBuilder:
     """Build the reply and save the session's state. Raise `Spent` if even that is over the budget."""
-    with system.deadline(DEADLINE_SECONDS, budget.interrupt):
-        _do_upkeep(hook, workspace)
-        task = current_task(workspace)
-        # Only a stop, which comes once in a turn, can afford to search the repository again for missing code.
-        with workspace.citations.checker(hasty=hook.event != "stop") as checker:
-            candidates = Candidates(Tiers.of(workspace), checker, hook.session, asks_git=False)
+    _do_upkeep(hook, workspace)
+    task = current_task(workspace)
+    # Only a stop, which comes once in a turn, can afford to search the repository again for missing code.
+    with workspace.citations.checker(hasty=hook.event != "stop") as checker:
+        candidates = Candidates(Tiers.of(workspace), checker, hook.session, asks_git=False)
 
-            def build(state: HookState) -> ReplyBuilder:
-                reply = ReplyBuilder(hook, state, workspace, candidates, hook_log.was_offered)
-                if reply.window.is_late and not hook_log.is_keeping:
-                    # With no record of what was sent, every call would look like the session's first.
-                    reply.window.owed = reply.window.is_late = False
-                _build_reply(reply, task, command)
-                reply.keep_near_misses()
-                return reply
+        def build(state: HookState) -> ReplyBuilder:
+            reply = ReplyBuilder(hook, state, workspace, candidates, hook_log.was_offered)
+            if reply.window.is_late and not hook_log.is_keeping:
+                # With no record of what was sent, every call would look like the session's first.
+                reply.window.owed = reply.window.is_late = False
+            _build_reply(reply, task, command)
+            reply.keep_near_misses()
+            return reply
 
-            reply = hook_log.update(hook.host, hook.session, build)
-    if candidates.postponed or reply.postponed_files:
+        reply = hook_log.update(hook.host, hook.session, build)
+    if reply.postponed_files or candidates.postponed.keys() - reply.window.given_up:
         _leave_for_later(workspace, hook.session, reply)
     return reply
 
@@ -243,6 +269,7 @@ def on_prompt(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
     if not reply.subagent:
         reply.state.last_prompt_kept = False
         reply.state.just_read = []  # These calls were refused or cancelled.
+        reply.window.given_up = []
     if not text:
         return
     if not reply.subagent and reply.budgets.lessons:
@@ -265,7 +292,7 @@ def on_prompt(reply: ReplyBuilder, task: "CurrentTask | None") -> None:
 
 def on_stop(reply: ReplyBuilder) -> None:
     """Ask the agent to store what it has learned, and to deal with the memories that its edits made stale."""
-    state, tree = reply.state, reply.candidates.tree
+    state, candidates = reply.state, reply.candidates
     if reply.hook.continued and reply.hook.continues_by_prompt:
         from stilltrue.context import lessons
 
@@ -274,7 +301,7 @@ def on_stop(reply: ReplyBuilder) -> None:
     if reply.hook.continued:
         return
     # A script or a formatter changes files without a hook being told which.
-    state.note_written(path for path, blob in state.checked.items() if tree.blob(path) != blob)
+    state.note_written(path for path, blob in state.checked.items() if candidates.may_differ({path: blob}))
     if not state.asked and reply.budgets.lessons:
         from stilltrue.context import lessons
 
@@ -297,7 +324,8 @@ def _send_stale_lines(reply: ReplyBuilder, command: "Command | None") -> None:
     ):
         from stilltrue.context import stale_lines
 
-        stale_lines.send(reply, read)
+        with suppress(budget.Spent):
+            stale_lines.send(reply, read)
 
 
 # What a tool call does.
@@ -368,7 +396,12 @@ def _do_upkeep(hook: HookEvent, workspace: Workspace) -> None:
 
 
 def _share(hook: HookEvent, workspace: Workspace) -> None:
-    if not hook.reset_by and workspace.settings.share.auto and may_share_unattended(workspace.checkout):
+    if hook.reset_by or not workspace.settings.share.auto:
+        return
+    may_share = False
+    with suppress(budget.Spent), budget.unmetered(), _deadline(hook):
+        may_share = may_share_unattended(workspace.checkout)
+    if may_share:
         from stilltrue.sharing import background
 
         background.at(hook.event.removeprefix("session-"), workspace.checkout.root)

@@ -19,6 +19,7 @@ from stilltrue.context.pack import MARK, Item, tokens
 from stilltrue.context.reply import ReplyBuilder
 from stilltrue.git import Checkout, refs
 from stilltrue.git.checkout import read_git_file
+from stilltrue.workspace import Workspace
 
 WAIT_SECONDS = 1.5
 """How long a hook waits for lint, where that is likely to be enough."""
@@ -31,6 +32,9 @@ _REST = 20
 """After a slow run, lint rests for this many times as long as it took."""
 _MAX_RUNS = 8
 """A window starts lint at most this often, however much its agent edits."""
+MAX_STAMPED = 2000
+"""A hook looks at this many paths itself, and leaves more to the worker."""
+_STAMP, _STAMP_NANOSECONDS = ".stamp", 60 * 10**9
 _MAX_CHARACTERS = 160
 _FIELDS = {"version": int, "commit": str, "seconds": float, "files": dict, "watched": list, "stamp": int}
 VERSION = 1
@@ -61,6 +65,10 @@ def send(reply: ReplyBuilder, read: Collection[str]) -> None:
     is_first_look = "" in window.loaded.values() and not window.lint_runs
     may_wait = is_first_look or reply.hook.event == "session-start"
     window.loaded.update(dict.fromkeys(due, ""))
+    if _awaits_stamp(reply, result, commit):
+        if window.lint_runs > _MAX_RUNS:
+            window.loaded.update(dict.fromkeys(due, commit))
+        return
     if not _stands(result, reply, commit, due):
         is_coming = _start_lint(reply, due, result, may_wait=may_wait)
         result = saved(checkout)
@@ -90,8 +98,44 @@ def _stands(result: Result, reply: ReplyBuilder, commit: str, due: Sequence[str]
     return (
         result.get("commit") == commit
         and all(result["files"].get(path) == reply.candidates.tree.blob(path) for path in due)
-        and result["stamp"] == files.stamp(reply.workspace.checkout.root, result["watched"])
+        and result["stamp"] == _stamp(reply.workspace.checkout, result["watched"])
     )
+
+
+def _stamp(checkout: Checkout, watched: Sequence[str]) -> int:
+    return _last_stamp(checkout)[1] if len(watched) > MAX_STAMPED else files.stamp(checkout.root, watched)
+
+
+def _last_stamp(checkout: Checkout) -> tuple[int, int]:
+    """Return when the worker last stamped what the result watches, and the stamp."""
+    with suppress(ValueError):
+        taken, stamp = map(int, read_git_file(result_file(checkout) + _STAMP).split())
+        return taken, stamp
+    return 0, 0
+
+
+def _awaits_stamp(reply: ReplyBuilder, result: Result, commit: str) -> bool:
+    """Have the worker stamp a large tree, unless it has just done so and no tool has run since."""
+    if result.get("commit") != commit or len(result["watched"]) <= MAX_STAMPED:
+        return False
+    window, checkout, now = reply.window, reply.workspace.checkout, time.time_ns()
+    asked, work = window.stamp_asked
+    if work == reply.state.work and 0 <= now - asked < _STAMP_NANOSECONDS:
+        return _last_stamp(checkout)[0] < asked
+    from stilltrue.context import later
+
+    window.lint_runs += 1
+    window.stamp_asked = now, reply.state.work
+    if window.lint_runs <= _MAX_RUNS:
+        later.ask(checkout, "stamp", str(now))
+    return True
+
+
+def stamp_later(workspace: Workspace, _: Sequence[str]) -> None:
+    """Do the worker's job."""
+    checkout, taken = workspace.checkout, time.time_ns()
+    stamp = files.stamp(checkout.root, saved(checkout).get("watched", ()))
+    files.write(result_file(checkout) + _STAMP, f"{taken} {stamp}".encode())
 
 
 def _is_instructions(reply: ReplyBuilder, path: str) -> bool:
@@ -129,7 +173,7 @@ def _start_lint(reply: ReplyBuilder, due: Sequence[str], last: Result, *, may_wa
 
     checkout = reply.workspace.checkout
     try:
-        os.makedirs(os.path.dirname(result_file(checkout)), mode=0o700, exist_ok=True)
+        files.make_folders(os.path.dirname(result_file(checkout)))
         with open(f"{result_file(checkout)}.lock", "ab+") as lock:
             if not later.takes(lock):
                 return True

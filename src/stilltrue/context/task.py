@@ -6,10 +6,11 @@ Hooks load this only if there is a current task, and load `drift.py` only when t
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 from zlib import crc32
 
+from stilltrue import system
 from stilltrue.base import budget
 from stilltrue.context import brief
 from stilltrue.context.pack import Item, Pack
@@ -20,11 +21,15 @@ from stilltrue.git import refs
 from stilltrue.tasks import snapshots, standing
 from stilltrue.tasks.record import Record, State, live
 from stilltrue.tasks.store import TaskStore
+from stilltrue.workspace import Workspace
 
 if TYPE_CHECKING:
     from stilltrue.context.commands import Command
     from stilltrue.context.drift import Drift
 
+CHECKPOINTS = {"pre-compact": "before a compaction", "session-end": "at the end of a run"}
+"""These are the events that take a checkpoint, each with its note."""
+_SECONDS_FOR_A_CHECKPOINT = 1.5
 _AWAY = "away"
 _SHARE_OF_PACK = 0.5
 _MAX_WATCHED_FILES = 50
@@ -148,15 +153,13 @@ class CurrentTask:
         """Take a checkpoint. What is over the budget is left to the worker."""
         from stilltrue.tasks import checkpoints
 
-        tasks, note = self._tasks, "before a compaction" if event == "pre-compact" else "at the end of a run"
-        # A busy or read-only journal must not cost the window its brief.
-        with suppress(OutsideError):
+        tasks, note = self._tasks, CHECKPOINTS[event]
+        leave = partial(leave_checkpoint, tasks.workspace, self.name, event)
+        # A busy or read-only journal must not cost the window its brief. A host may end a hook that waits.
+        with suppress(OutsideError), system.watchdog(_SECONDS_FOR_A_CHECKPOINT, leave):
             if self._standing.way_back or checkpoints.take_if_due(tasks, self._record, note):
                 return
-            from stilltrue.context import later
-
-            words = tasks.workspace.agent, self.name, note, str(time.time_ns())
-            if not later.ask(tasks.checkout, "checkpoint", *words):
+            if not leave():
                 with suppress(budget.Spent), budget.unmetered():
                     checkpoints.finish(tasks, tasks.get(self.name), note)
 
@@ -168,6 +171,14 @@ class CurrentTask:
 
     def _step_states(self) -> list[str]:
         return [step.state for _, step in live(self._record.state.steps)]
+
+
+def leave_checkpoint(workspace: Workspace, name: str, event: str) -> bool:
+    """Have the worker take a task's checkpoint, and return whether it will."""
+    from stilltrue.context import later
+
+    words = workspace.agent, name, CHECKPOINTS[event], str(time.time_ns())
+    return later.ask(workspace.checkout, "checkpoint", *words)
 
 
 def _plan_lines(state: State) -> Iterator[str]:

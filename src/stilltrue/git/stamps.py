@@ -81,8 +81,7 @@ class Stamps:
         Call this before reading. The time is the file system's own, which may be coarse or on another host.
         """
         try:
-            os.makedirs(os.path.dirname(self.folder), mode=0o700, exist_ok=True)
-            os.makedirs(self.folder, exist_ok=True)
+            files.make_folders(os.path.dirname(self.folder), self.folder)
             os.utime(self.folder)
             probe = os.stat(self.folder)
             now, device = probe.st_mtime_ns, probe.st_dev

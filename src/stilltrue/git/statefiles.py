@@ -27,7 +27,7 @@ def save(checkout: Checkout, name: str, record: object) -> None:
     """Write a record if possible. These only prevent false alarms, so a read-only `.git` is no error."""
     path = _path(checkout, name)
     with suppress(OSError):
-        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        files.make_folders(os.path.dirname(path))
         files.write(path, json.dumps(fields.as_json(record, defaults=False)).encode())
 
 

@@ -207,6 +207,14 @@ class WorkTree(Tree):
 
         return self._stamps.remembered(("blob", path, limit), read)
 
+    def blobs_of(self, paths: list[str]) -> list[str]:
+        """Return the id of each file's content, or an empty string. None is read until one has changed."""
+
+        def read() -> tuple[list[str], list[str]]:
+            return [file.blob if file else "" for file in map(self.read, paths)], paths
+
+        return self._stamps.remembered(("blobs", paths), read)
+
     def write(self, path: str, data: bytes) -> str:
         """Replace a file in one step, and return its path."""
         real = self._real(path)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from stilltrue import config, system, wiring
-from stilltrue.context import later, later_checks, looking
+from stilltrue.context import later, later_checks, looking, stale_lines
 from stilltrue.git import Checkout
 from stilltrue.workspace import Workspace
 
@@ -24,6 +24,7 @@ _JOBS: dict[str, Job] = {
     "drift": looking.look_later,
     "checkpoint": looking.checkpoint_later,
     "check": later_checks.check,
+    "stamp": stale_lines.stamp_later,
 }
 """The jobs by name, with the most urgent first. The sweep comes after them all."""
 

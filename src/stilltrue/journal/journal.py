@@ -37,8 +37,10 @@ class Projection(Protocol):
 class Journal:
     """The first write creates its SQLite file. Threads take turns, and processes use SQLite's locks."""
 
-    def __init__(self, path: str, projections: Sequence[Projection]) -> None:
+    def __init__(self, path: str, projections: Sequence[Projection], *, is_in_git: bool = True) -> None:
+        """A journal in git's folder never makes the folders above its own, which may have been deleted."""
         self.path = path
+        self._is_in_git = is_in_git
         self._projections = projections
         self._turn = _thread.RLock()
         self._db: sqlite.Connection | None = None
@@ -169,6 +171,8 @@ class Journal:
             self._bring_up_to_date(self._db)
             return self._db
         if not self.exists():
+            if not self._is_in_git:
+                os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
             sqlite.create(self.path, database.FORMAT)
         self._identity = database.identity(self.path)
         self._db = db = database.connect(self.path)

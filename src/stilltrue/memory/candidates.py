@@ -213,6 +213,12 @@ class Candidates:
             records = store.records([each.id for each in found if each.store.tier == store.tier])
             self._read_ahead |= {(store.tier, record.id): record for record in records}
 
+    def scopes(self, found: Sequence[Candidate]) -> dict[str, tuple[str, ...]]:
+        """Return the scope of each of these that the agent may have, without verifying them."""
+        self.read_ahead(found)
+        records = filter(None, (self._read_ahead.get((each.store.tier, each.id)) for each in found))
+        return {r.id: r.content.scope for r in records if self._tiers.may_inject(r, self._session)}
+
     def verify(self, candidate: Candidate, paths: Collection[str] = ()) -> Memory | None:
         """Check a candidate's citations. Return None if the agent may not have it, or it does not apply.
 
@@ -352,7 +358,7 @@ class Candidates:
         return [
             id
             for id, (versions, blobs) in dependencies.items()
-            if not any(each.get(id) == versions for each in current) or self._may_differ(blobs)
+            if not any(each.get(id) == versions for each in current) or self.may_differ(blobs)
         ]
 
     def used(self, served: Collection[str], withheld: Collection[str]) -> None:
@@ -406,7 +412,8 @@ class Candidates:
             self._standings.keep_for_file(store.tier, path, state, list(homes), ids)
         return ids
 
-    def _may_differ(self, blobs: Mapping[str, str]) -> bool:
+    def may_differ(self, blobs: Mapping[str, str]) -> bool:
+        """Return whether any of these files has other content now, or is too costly to read."""
         with suppress(budget.Spent):
             return any(self._now_at(path) != blob for path, blob in blobs.items())
         return True

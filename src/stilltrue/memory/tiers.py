@@ -30,7 +30,9 @@ class Tiers:
         checkout, settings = workspace.checkout, workspace.settings
         self.settings = settings.memory
         # Preferences and notes have journals of their own, so that sharing the repository's cannot leak them.
-        personal = Journal(os.path.join(settings.data_folder, "personal.db"), [MemoryTables()])
+        personal = Journal(
+            os.path.join(settings.data_folder, "personal.db"), [MemoryTables()], is_in_git=False
+        )
         notes_path = os.path.join(checkout.state_folder, "sessions.db")
         notes = Journal(notes_path, [MemoryTables(keeps_tombstones=False)])
         days, own_days = self.settings.expire_days, settings.personal_days

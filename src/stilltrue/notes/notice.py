@@ -34,7 +34,7 @@ def _due(workspace: Workspace, host: str) -> str:
     if seen == stamp:
         return ""
     # Saved first, so that notes which fail or take too long do not hold up every start.
-    os.makedirs(checkout.state_folder, mode=0o700, exist_ok=True)
+    files.make_folders(checkout.state_folder)
     files.write(record, json.dumps([stamp, told]).encode())
 
     from stilltrue.notes import offers

@@ -74,7 +74,7 @@ def deadline(seconds: float, expire: Callable[[], None]) -> Iterator[None]:
 
 
 @contextmanager
-def watchdog(seconds: float, expire: Callable[[], None] | None) -> Iterator[None]:
+def watchdog(seconds: float, expire: Callable[[], object] | None) -> Iterator[None]:
     """Call a function from another thread unless a block ends in time. No signal ends a wait in SQLite."""
     running = _thread.allocate_lock()  # A hook does not pay for importing `threading`.
     with running:

@@ -55,7 +55,7 @@ def make_current(checkout: Checkout, name: str) -> None:
     if current(checkout) == name:
         return
     try:
-        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        files.make_folders(os.path.dirname(path))
         files.write(path, f"{name}\n".encode())
     except OSError as error:
         advice = "allow writes there, or pass --task"

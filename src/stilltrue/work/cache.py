@@ -296,8 +296,7 @@ def _taking_turns(path: str) -> Iterator[None]:
 
 
 def _take(path: str) -> int | None:
-    os.makedirs(os.path.dirname(os.path.dirname(path)), mode=0o700, exist_ok=True)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+    files.make_folders(os.path.dirname(os.path.dirname(path)), os.path.dirname(path))
     deadline = time.monotonic() + MAX_WAIT_SECONDS
     while time.monotonic() < deadline:
         lock, is_ours = os.open(path, os.O_RDWR | os.O_CREAT | system.AS_IT_IS, 0o600), False

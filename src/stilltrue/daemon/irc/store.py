@@ -50,7 +50,9 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         try:
-            self._db = self._db or sqlite.connect_or_create(self._path, _FORMAT)
+            if not self._db:
+                os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
+                self._db = sqlite.connect_or_create(self._path, _FORMAT)
             with sqlite.writing(self._db) as db:
                 yield db
         except (sqlite3.Error, OSError) as error:

@@ -1,8 +1,10 @@
 """Keeps a worktree's store of promoted facts in step with its files. The store is only a cache of them."""
 
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 
-from stilltrue.base import digests
+from stilltrue.base import budget, digests
 from stilltrue.git import File, WorkTree, refs
 from stilltrue.journal import Journal, UnwritableError, database
 from stilltrue.memory.facts import FOLDER, STATE
@@ -11,8 +13,11 @@ from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tables import MemoryTables
 from stilltrue.workspace import Workspace
 
-_RULES = 2
+_RULES = 3
 """Raise this when the same files would be loaded differently."""
+_FEW = 10
+"""So few files are as quickly read as stamped, and a hook can afford to load them again."""
+_COST_OF_LOADING = 6
 
 
 class Facts:
@@ -34,18 +39,14 @@ class Facts:
         if not paths:
             self.reviewed = {}
             return
-        files = {path: tree.read(path) for path in paths}
         default = refs.default_commit(workspace.checkout)
-        blobs = [(path, file.blob if file else None) for path, file in files.items()]
-        inputs = [_RULES, default, workspace.settings.memory.review.on, *blobs]
-        signature = digests.sha256(ascii(inputs).encode())
         try:
-            self._reload_if_changed(files, default, signature)
+            self._reload_if_changed(tree, paths, default)
         except UnwritableError:
             # A sandbox may forbid writing under `.git`, and the facts must be read all the same.
             self.store.journal.close()
             self.store = self._open_store(database.IN_MEMORY)
-            self._reload_if_changed(files, default, signature)
+            self._reload_if_changed(tree, paths, default)
 
     def get(self, id: str) -> Record | None:
         """Return a fact as it was at the last refresh."""
@@ -80,17 +81,37 @@ class Facts:
             bool(filed.edges) and not is_before and filed.edges != (record.all_versions()[0].origin.commit,)
         )
 
-    def _reload_if_changed(self, files: dict[str, File | None], default: str, signature: str) -> None:
-        journal = self.store.journal
+    def _reload_if_changed(self, tree: WorkTree, paths: list[str], default: str) -> None:
+        journal, is_small = self.store.journal, len(paths) <= _FEW
+        blobs = _blobs(map(tree.read, paths)) if is_small else tree.blobs_of(paths)
         state = journal.events(STATE)
-        if not state or state[0].data["signature"] != signature:
-            from stilltrue.memory.facts import loading  # Hooks skip this unless a fact has changed.
-
-            with journal.writing():
-                loading.Loader(self._workspace, self.store, default, files).reload(files, signature)
-                state = journal.events(STATE)
-            self.just_loaded = list(state[0].data["reviewed"])
+        if not state or state[0].data["signature"] != self._signature(default, paths, blobs):
+            self._reload(tree, paths, default)
+            return
         self.reviewed, self.once_reviewed = state[0].data["reviewed"], state[0].data["once_reviewed"]
+        if commit := state[0].data["unsettled_at"]:
+            # What could not be loaded is withheld meanwhile, so a hook need not try again until a commit.
+            if not budget.is_limited() or commit != (refs.head(self._workspace.checkout) or "none"):
+                self._reload(tree, paths, default)
+            elif is_small:
+                with suppress(budget.Spent):
+                    self._reload(tree, paths, default)
+
+    def _reload(self, tree: WorkTree, paths: list[str], default: str) -> None:
+        budget.spend(len(paths) * _COST_OF_LOADING)
+        from stilltrue.memory.facts import loading  # Hooks skip this unless a fact has changed.
+
+        files = {path: tree.read(path) for path in paths}
+        signature = self._signature(default, paths, _blobs(files.values()))
+        with self.store.journal.writing():
+            loading.Loader(self._workspace, self.store, default, files).reload(files, signature)
+            state = self.store.journal.events(STATE)[0].data
+        self.reviewed, self.once_reviewed = state["reviewed"], state["once_reviewed"]
+        self.just_loaded = list(self.reviewed)
+
+    def _signature(self, default: str, paths: list[str], blobs: list[str]) -> str:
+        inputs = [_RULES, default, self._workspace.settings.memory.review.on, paths, blobs]
+        return digests.sha256(ascii(inputs).encode())
 
     def _open_store(self, path: str) -> MemoryStore:
         cache, shared = Journal(path, [MemoryTables()]), self._workspace.journal
@@ -103,6 +124,10 @@ class Facts:
             verdicts=shared,
             read_rules=self._workspace.read_check,
         )
+
+
+def _blobs(files: Iterable[File | None]) -> list[str]:
+    return [file.blob if file else "" for file in files]
 
 
 def _is_fact(path: str) -> bool:

@@ -8,7 +8,7 @@ from stilltrue.base import clock, digests, textfile
 from stilltrue.citations import Anchor, CodeAnchor, Target
 from stilltrue.citations.other_anchors import UnpinnedAnchor
 from stilltrue.errors import InputError, warn
-from stilltrue.git import CommitTree, File
+from stilltrue.git import CommitTree, File, refs
 from stilltrue.journal import Event, intake
 from stilltrue.memory import drafts
 from stilltrue.memory.facts import FOLDER, STATE, claims, history
@@ -49,7 +49,8 @@ class Loader:
                 warn(screen.mask(f"skipping {path}: {error}"))
                 self._may_cache = False
         body: dict[str, object] = {
-            "signature": signature if self._may_cache else "",
+            "signature": signature,
+            "unsettled_at": "" if self._may_cache else refs.head(checkout) or "none",
             "reviewed": self._reviewed,
         }
         body["once_reviewed"] = self._once_reviewed()
