@@ -24,8 +24,9 @@ if TYPE_CHECKING:
 VARIABLE = "STILLTRUE_PROCESSES"
 MAX_PROCESSES = 3
 """More would not fit in 500 MB."""
-_TRIAL_SECONDS = 4.0
-_SECONDS_PER_PROCESS = 10.0
+_TRIAL_SECONDS = 8.0
+"""Until then, much of the time goes into files that everything uses, and the rest looks longer than it is."""
+_SECONDS_PER_PROCESS = 8.0
 """A worker spends up to five seconds on files and indexes that the caller has too, which it must repay."""
 _SECONDS_PER_CHARACTER = 0.000_000_6
 """Parsers run in another process, so their time is not among this one's, and has to be estimated."""
