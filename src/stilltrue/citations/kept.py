@@ -35,14 +35,25 @@ class Parses:
         """How much text has been parsed."""
         self.unweighed: list[tuple[Key, Views]] = []
         """The files that were parsed since the last weighing."""
+        self.refused: set[str] = set()
+        """The paths of the files that passed the cap on parsing."""
+        self._by_content: WeakValueDictionary[tuple[object, str], Views] = WeakValueDictionary()
 
     def views(self, key: Key, document: Document, parse: Callable[[], Views]) -> Views:
-        found = self.shelf.get(document) if self.shelf else None
+        content = document.format, document.blob
+        if copy := self._by_content.get(content):
+            # The tokens are shared. What is derived from them is not, as it is freed with its file.
+            found: Views | None = Views.unpack(copy.pack())
+        else:
+            found = self.shelf.get(document) if self.shelf else None
         if found is None:
             found = parse()
             self.characters += len(document.text or "")
             if self.is_shared:
                 self.open_shelf().put(document, found)
+        if found.refusal:
+            self.refused.add(document.path)
+        self._by_content[content] = found
         self.unweighed.append((key, found))
         return found
 

@@ -68,20 +68,28 @@ class WordSearch:
     def in_modules(self, like: str, word: str, modules: Sequence[str]) -> list[str]:
         """Return, in order, the files in the language of `like` that have a word and one of these modules."""
         self._note("in_modules", like, word, modules)
-        by_module = self._language(like).by_module
-        paths = {path for module in modules for path in by_module.get(module, ())}
-        return sorted(path for path in paths if self._has(like, path, word))
+        language = self._language(like)
+
+        def in_module(module: str) -> list[str]:
+            paths = language.by_module[module]
+            return self._once((language, module, word), lambda: self._having(language, paths, word))
+
+        known = (module for module in modules if module in language.by_module)
+        return sorted({path for module in known for path in in_module(module)})
 
     def named(self, name: str, words: Sequence[str] = ()) -> set[str]:
         """Return the files with this name, in any folder. Of several, keep those that have all the words."""
         self._note("named", name, words)
-        paths = self._language(name).by_name.get(name, set())
+        language = self._language(name)
+        paths = language.by_name.get(name, set())
         if len(paths) <= 1:
             return paths
         if any(map(is_hash, words)):
-            return paths.intersection(self._language(name).index.holding(words))
-        readable = (path for path in paths if self._language(name).contents[path])
-        return {path for path in readable if all(self._has(name, path, word) for word in words)}
+            return paths.intersection(language.index.holding(words))
+        found = list(filter(language.contents.get, paths))
+        for word in words:
+            found = self._having(language, found, word)
+        return set(found)
 
     def text(self, path: str) -> str:
         """Return a file's text. The most recently used ones are kept."""
@@ -137,12 +145,11 @@ class WordSearch:
         if self._asked is not None and list(question) not in self._asked:
             self._asked.append(list(question))
 
-    def _has(self, like: str, path: str, word: str) -> bool:
-        """Return whether a file is in the language of `like` and has a word."""
-        index = self._language(like).index
-        if WORD.fullmatch(word):
-            return index.has(path, word)
-        return all(index.has(path, part) for part in WORD.findall(word)) and _has_word(self.text(path), word)
+    def _having(self, language: "_Language", paths: list[str], word: str) -> list[str]:
+        """Return those of some files that have a word."""
+        for part in WORD.findall(word):
+            paths = language.index.having(paths, part)
+        return paths if WORD.fullmatch(word) else [each for each in paths if _has_word(self.text(each), word)]
 
     def _language(self, like: str) -> "_Language":
         key = languages.format_of(like).family, languages.glob_like(like)

@@ -44,8 +44,10 @@ class WordIndex:
         self._buckets: list[array[int]] = []
         self._scans = 0
 
-    def has(self, path: str, word: str) -> bool:
-        return _is_in(self._checksums.get(path, ()), _checksum(word))
+    def having(self, paths: Iterable[str], word: str) -> list[str]:
+        """Return those of some files that have a word."""
+        checksum = _checksum(word)
+        return [path for path in paths if _is_in(self._checksums.get(path, ()), checksum)]
 
     def holding(self, words: Sequence[str]) -> Iterator[str]:
         """Yield, in order, the files that have all the words. A word may be given as its `hash_name`."""

@@ -15,6 +15,7 @@ from stilltrue import screen
 from stilltrue.base import fields, progress, strictjson, textfile
 from stilltrue.base.spool import Spool
 from stilltrue.citations import Anchor, Checker, Citation, Target, workers
+from stilltrue.citations.order import by_file
 from stilltrue.errors import InputError, warn
 from stilltrue.git import Checkout
 from stilltrue.journal import Event
@@ -263,14 +264,13 @@ def _prepare(
             checked.add(each)
             order.append(ready.add(_Ready(each.place, record, None)) if record else -1)
             contents.append(each.content)
-            paths.append("\0".join(getattr(cited, "path", "") for cited in (*each.targets, *each.stored)))
+            paths.append(next((getattr(cited, "path", "") for cited in (*each.targets, *each.stored)), ""))
             if row.item:
                 items[at] = row.item
-        # Rows are taken in the order of their cited files, so that each file is parsed once.
-        by_file = sorted(range(len(paths)), key=paths.__getitem__)
-        batches = workers.batches((paths[at].partition("\0")[0], checked[at]) for at in by_file)
-        with closing(workers.spread(checker, _cite, batches, len(by_file))) as made:
-            for (place, draft), at in zip(stages.counted(1, made, len(by_file)), by_file, strict=True):
+        turns = by_file(checker.tree, paths)
+        batches = workers.batches((file, checked[at]) for file, at in turns)
+        with closing(workers.spread(checker, _cite, batches, len(turns))) as made:
+            for (place, draft), (_, at) in zip(stages.counted(1, made, len(turns)), turns, strict=True):
                 if order[at] < 0:
                     order[at] = ready.add(_Ready(place, draft, items.pop(at, None)))
     return order, contents

@@ -77,9 +77,10 @@ class MemoryStore(NamedTuple):
         """Return all ids, oldest first."""
         return self._ids("ORDER BY n")
 
-    def ids_by_path(self) -> list[str]:
-        """Return all ids, grouped by cited file so that each file is parsed once."""
-        return self._ids("AS m ORDER BY (SELECT min(path) FROM memory_places WHERE n = m.n), n")
+    def first_paths(self) -> list[tuple[str, str]]:
+        """Return each memory's id with the first file that it cites, or an empty string, oldest first."""
+        path = "SELECT coalesce(min(path), '') FROM memory_places WHERE n = m.n"
+        return self.rows(f"SELECT id, ({path}) FROM memories AS m ORDER BY n")
 
     def size(self) -> int:
         return sum(row[0] for row in self.rows("SELECT count FROM memory_count"))

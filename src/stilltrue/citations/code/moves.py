@@ -131,9 +131,13 @@ class MoveFinder:
         if not paths or self._anchor.view != "code":
             return paths
         document = self._files.require(self._anchor.path)
-        stream = document.view("code")
-        wanted = phrases.of_code(document, stream, span) if stream else []
-        return [path for path in paths if phrases.are_in(self._files.search.text(path), wanted)]
+        stream, text = document.view("code"), self._files.search.text
+        if not stream:
+            return paths
+        written = document.excerpt(stream.lines(span))
+        unsure = [path for path in paths if written not in text(path)]
+        wanted = phrases.of_code(document, stream, span) if unsure else []
+        return paths.difference(path for path in unsure if not phrases.are_in(text(path), wanted))
 
     def _routes(self, probes: Sequence[Probe], max_files: int) -> Routes:
         """Find the files for each probe, leaving out the probes that have too many."""

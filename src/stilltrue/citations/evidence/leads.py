@@ -109,7 +109,7 @@ def other_changes(
         if word not in old and len(words.stems(word)) > 1
     ]
     names = list(dict.fromkeys(fresh))[:_MAX_LOOKED_UP]
-    holders = files.search.holding(document.path, [[name] for name in names])
+    holders = files.search.holding(document.path, [[name] for name in names], _MAX_NEW_NAMES)
     rare = {name: paths for name, paths in zip(names, holders, strict=True) if len(paths) <= _MAX_NEW_NAMES}
     paths = dict.fromkeys([document.path, *(path for each in rare.values() for path in sorted(each))])
     shown = {row.text.strip() for row, _ in rows}

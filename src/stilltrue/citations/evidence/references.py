@@ -185,21 +185,33 @@ class Resolver:
     def _in_files(self, paths: list[str], owner: list[str], name: str) -> Definition | None:
         nearest_first = sorted(paths[:_MAX_HOLDERS], key=self._nearness, reverse=True)
         likely = (path for path in nearest_first if self._may_define(path, name))
-        documents = filter(None, map(self._files.document, islice(likely, _MAX_PARSED)))
-        found = [each for document in documents for each in _named(document, name) if not each.unit.is_import]
-        if not owner:
-            # A bare name reaches into a type only by inheritance, or if that is one of C's enumerations.
-            found = [
-                each
-                for each in found
-                if _owner(each) in ("", "exports", *self._known) or each.unit.role == "member"
-            ]
-        elif owned := [each for each in found if _owner(each) == owner[-1]]:
-            found = owned
-        elif owner[-1] in SELF:
+        found: list[Definition] = []
+        best: list[Definition] = []
+        for path in islice(likely, _MAX_PARSED):
+            if best and self._nearness(path) < self._nearness(best[0].document.path):
+                break
+            if document := self._files.document(path):
+                found += [each for each in _named(document, name) if not each.unit.is_import]
+            # No later file could settle a tie between the best, and copies of a package make many ties.
+            best = self._nearest(self._fitting(found, owner))
+            if len({each.document.path for each in best}) > 1:
+                return None
+        if best or not owner:
+            return _only(best)
+        if owner[-1] in SELF:
             found = [each for each in found if _owner(each) in self._known]
+        return _only(self._nearest(found))
+
+    def _fitting(self, found: list[Definition], owner: list[str]) -> list[Definition]:
+        if owner:
+            return [each for each in found if _owner(each) == owner[-1]]
+        # A bare name reaches into a type only by inheritance, or if that is one of C's enumerations.
+        reached = ("", "exports", *self._known)
+        return [each for each in found if _owner(each) in reached or each.unit.role == "member"]
+
+    def _nearest(self, found: list[Definition]) -> list[Definition]:
         nearest = max((self._nearness(each.document.path) for each in found), default=None)
-        return _only([each for each in found if self._nearness(each.document.path) == nearest])
+        return [each for each in found if self._nearness(each.document.path) == nearest]
 
     def _is_imported(self, path: str, imported: _Import) -> bool:
         """Return whether an import may be of a file, and not of a library that has the same name."""

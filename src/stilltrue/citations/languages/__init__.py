@@ -19,7 +19,7 @@ Stored fingerprints are digests of a reader's tokens, so those must not change o
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -92,6 +92,7 @@ def format_of(path: str, text: str = "") -> Format:
     return _PLAIN_TEXT
 
 
+@lru_cache(maxsize=1000)
 def glob_like(path: str) -> str:
     """Return a glob for the files in the family of a path. It may match a few others too."""
     ending = path.rpartition("/")[2].rpartition(".")[2]
