@@ -4,7 +4,9 @@ import json
 
 import pytest
 
-from stilltrue.citations.manifests import follow
+from stilltrue import InputError
+from stilltrue.citations import following
+from stilltrue.citations.manifests import follow, formats
 from stilltrue.citations.manifests.project import Project, Unfollowable
 
 
@@ -299,3 +301,18 @@ def test_no_credentials_are_kept(files):
     url = "https://me:" + "hunter2@example.com/a?token=" + "hunter2"
     found = str(followed({path: text.replace("URL", url) for path, text in files.items()}, next(iter(files))))
     assert "example.com/a" in found and "hunter2" not in found
+
+
+def test_a_lock_file_that_would_fill_the_memory_is_not_read(repo, monkeypatch):
+    monkeypatch.setattr(following, "MAX_ENTRIES", 100)
+    repo.write("package.json", json.dumps({"dependencies": {"a": "^1"}}))
+    repo.write("package-lock.json", json.dumps({"packages": {}, "more": [[]] * 60}))
+    with pytest.raises(InputError, match=r"package-lock\.json has over 100 lines or entries"):
+        repo.cite("dep:a")
+
+
+def test_toml_of_too_many_tables_is_refused_and_dots_in_values_do_not_count(monkeypatch):
+    monkeypatch.setattr(formats, "MAX_TOML_TABLES", 5)
+    assert formats.load_toml("a = '1.2.3.4.5.6.7' # .......\nb = \"[[[[[[\"")["b"] == "[" * 6
+    with pytest.raises(ValueError, match="too many tables"):
+        formats.load_toml("[a.b.c]\n[d.e.f]")

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 MAX_LOCK_BYTES = 64 * 2**20
 """The lock file of a large workspace is often over the limit for other files."""
+MAX_ENTRIES = 4_000_000
+"""No cap on memory holds while a manifest is read, and its parser takes about 100 bytes for each entry."""
+_STARTS_OF_ENTRIES = (b",", b":", b"=", b"[", b"{", b"<", b"- ")
 
 
 class Trail(NamedTuple):
@@ -106,7 +109,7 @@ class Follower:
         return Project(self._read, lambda: filter(textfile.is_valid, tree.paths()), tree.submodule_commits)
 
     def _read(self, path: str) -> str | None:
-        from stilltrue.citations.manifests.project import Unreadable
+        from stilltrue.citations.manifests.project import Malformed, Unreadable
 
         tree = self._files.tree
         file = tree.read(path, MAX_LOCK_BYTES)
@@ -116,7 +119,13 @@ class Follower:
             return None
         if not file:
             raise Unreadable(path)
+        if len(file.data) > MAX_ENTRIES and _count_entries(file.data) > MAX_ENTRIES:
+            raise Malformed(path, f"has over {MAX_ENTRIES:,} lines or entries")
         return textfile.source(file.data) or ""
+
+
+def _count_entries(data: bytes) -> int:
+    return max(data.count(b"\n"), data.count(b"\r"), sum(map(data.count, _STARTS_OF_ENTRIES)))
 
 
 def _letters(text: str) -> str:

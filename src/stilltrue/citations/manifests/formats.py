@@ -10,6 +10,9 @@ from stilltrue.base import yamltext
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
+MAX_TOML_TABLES = 400_000
+"""The parser takes nearly a kilobyte for each table, list and part of a dotted key."""
+
 
 def load_toml(text: str) -> dict[str, Any]:
     import tomllib
@@ -17,6 +20,10 @@ def load_toml(text: str) -> dict[str, Any]:
     # The parser takes quadratic time and memory over the parts of one key.
     if re.search(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}""", text):
         raise ValueError("a key is nested too deeply")
+    if len(text) > MAX_TOML_TABLES:
+        bare = re.sub(r"""#.*|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?""", "", text)
+        if sum(map(bare.count, ".[")) > MAX_TOML_TABLES:
+            raise ValueError("it has too many tables")
     return tomllib.loads(text)
 
 

@@ -76,7 +76,8 @@ class _Build:
 
     def _imported(self, path: str, target: str) -> str:
         target = self.variables.expand(path, _from_root(path, target)).value.replace("\\", "/")
-        if "OfFileAbove" in target and (name := re.search(r"[\w.-]+\.(?:props|targets)", target)):
+        name = re.search(r"(?<![\w.-])[\w.-]+\.(?:props|targets)", target)
+        if name and "OfFileAbove" in target:
             return next(
                 (each for each in above(path, name[0]) if each != path and self._project.has(each)), ""
             )

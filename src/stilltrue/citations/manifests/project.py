@@ -28,8 +28,8 @@ class Unfollowable(Exception):
 
 
 class Malformed(Unfollowable):
-    def __init__(self, path: str) -> None:
-        super().__init__(f"{path} is malformed")
+    def __init__(self, path: str, problem: str = "is malformed") -> None:
+        super().__init__(f"{path} {problem}")
         self.path = path
 
 
