@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from stilltrue.base import budget
+from stilltrue.base import budget, clock
+from stilltrue.citations import cache
 from stilltrue.citations.documents import Document
 from stilltrue.citations.evidence import statements
 from stilltrue.citations.parsing import capped, text
@@ -109,10 +110,34 @@ def test_a_file_over_the_cap_is_withheld_and_tried_once(repo, started):
 def test_a_kill_from_outside_is_not_blamed_on_the_file(started):
     assert read(PADDING + SOUND).view("code")
     os.kill(started[0], signal.SIGKILL)
+    assert read(PADDING + SOUND).view("code") and len(started) == 2
+
+
+def test_a_parser_that_is_killed_each_time_is_an_error_and_no_verdict(monkeypatch):
     document = read(PADDING + SOUND)
-    with pytest.raises(OutsideError, match="try again"):
+    with monkeypatch.context() as patch, pytest.raises(OutsideError, match="try again"):
+        patch.setattr(confined, "_limit_memory", lambda _: os.kill(os.getpid(), signal.SIGKILL))
+        patch.setattr(confined, "_START", "import os; os.kill(os.getpid(), 9)")
         document.view("code")
     assert document.view("code")
+
+
+@pytest.mark.parametrize("cite", ["a.c::wait", "exists:a.c::wait"])
+@pytest.mark.parametrize("text", ["", "The wait is 30"])
+def test_a_parse_that_failed_on_a_bad_day_is_tried_again(repo, monkeypatch, cite, text):
+    def give_up(*_):
+        raise confined.OutOfTime
+
+    repo.write("a.c", SOUND)
+    now = repo.cite(cite, text)
+    repo.write("a.c", PADDING + SOUND)
+    with monkeypatch.context() as patch:
+        patch.setattr(capped._process, "call", give_up)
+        assert now().status == "unavailable"
+    assert now().status == "unavailable"
+    later = clock.now() + cache.REFUSAL_SECONDS + 1
+    monkeypatch.setattr(clock, "now", lambda: later)
+    assert now().status == "valid"
 
 
 def test_a_file_of_too_many_words_is_cited_by_its_bytes(repo, monkeypatch):

@@ -81,7 +81,16 @@ def test_a_file_that_is_saved_while_it_is_put_away_is_parsed_again_and_known_to_
     assert files.document(PATHS[0]).symbols("other")
     for path in PATHS[1:]:
         read(files.document(path))
-    assert not files.is_as_hashed(PATHS[0]) and files.is_as_hashed(PATHS[1])
+    files.keep(b"edited", {"a": 1}, PATHS[:2])
+    files.keep(b"unedited", {"a": 1}, PATHS[1:])
+    assert not files.results.get(b"edited") and files.results.get(b"unedited")
+
+
+def test_a_copy_of_a_file_needs_no_parse_and_has_statements_of_its_own(repo, files, parses):
+    repo.write("copy.py", (repo.path / PATHS[0]).read_text())
+    original = files.document(PATHS[0])
+    assert read(original) == read(copy := files.document("copy.py")) and parses == {PATHS[0]: 1}
+    assert statements.in_file(copy)[0] is not statements.in_file(original)[0]
 
 
 def test_a_shelf_is_shared_by_content_and_language_and_has_no_name():

@@ -16,6 +16,8 @@ RULES = 7
 MAX_BYTES = 512 * 2**20
 """Past this, the results that have gone unused for longest are dropped."""
 MAX_UNSAVED_BYTES = 2**20
+REFUSAL_SECONDS = 3600
+"""How long a file counts as over the cap on parsing. The machine may have been slow or short of memory."""
 WAIT_SECONDS = 10.0
 """How long to wait for other writers. A hook tries only once, as what it loses is worked out again later."""
 _ROW_BYTES = 100

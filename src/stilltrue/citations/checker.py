@@ -114,10 +114,10 @@ def _overruled(anchor: CodeAnchor, by_tokens: Citation, files: Files, hasty: boo
     with files.search.recording() as asked:
         check = checking.EvidenceCheck(anchor, by_tokens, files)
     found = reports.verdict(anchor, check, files)
-    paths = [anchor.path, *anchors.evidence_paths(anchor), *check.paths]
-    if found.status != "unavailable" and all(map(files.is_as_hashed, paths)):
+    if found.status != "unavailable":
         blobs = {path: files.tree.blob(path) for path in check.paths}
-        files.results.put(key, _result(found, blobs, [] if check.is_final else asked, files))
+        paths = [anchor.path, *anchors.evidence_paths(anchor), *check.paths]
+        files.keep(key, _result(found, blobs, [] if check.is_final else asked, files), paths)
     return found
 
 
@@ -133,6 +133,8 @@ def _check_code(anchor: CodeAnchor, files: Files, hasty: bool, key: bytes = b"")
         return anchor.citation("valid")
     key = key or cache.key(anchor, blob)
     cached = files.results.get(key)
+    if cached and cache.has_lapsed(cached):
+        cached = None
     if cached and _stands(cached, key, files, hasty):
         return _cached_citation(cached)
     if not blob and files.tree.unavailable(anchor.path):
@@ -143,8 +145,7 @@ def _check_code(anchor: CodeAnchor, files: Files, hasty: bool, key: bytes = b"")
     document = check.document
     # A cached result that could not be reused shows that the cited file does not settle the question.
     if document and not cached and (found := check.cited_place(document) or check.rest_of_file(document)):
-        if document.blob == blob:  # The file may have been saved again since it was hashed.
-            files.results.put(key, _result(found, {}, [], files))
+        files.keep(key, _result(found, {}, [], files), [anchor.path])
         return found
     return check.elsewhere()
 
@@ -176,7 +177,8 @@ def _stands(cached: fields.Json, key: bytes, files: Files, hasty: bool) -> bool:
 
 
 def _is_reusable(cached: fields.Json, tree: Tree) -> bool:
-    return all(tree.blob(path) == blob for path, blob in cached["seen"].items())
+    is_same = all(tree.blob(path) == blob for path, blob in cached["seen"].items())
+    return is_same and not cache.has_lapsed(cached)
 
 
 class _CodeCheck:
@@ -240,9 +242,8 @@ class _CodeCheck:
             asked = []
         elif len(looked_in) <= _MAX_WATCHED:
             watched += looked_in
-        if all(map(files.is_as_hashed, [self.anchor.path, *watched, *looked_in])):
-            seen = {path: files.tree.blob(path) for path in watched}
-            files.results.put(self.key, _result(found, seen, asked, files))
+        seen = {path: files.tree.blob(path) for path in watched}
+        files.keep(self.key, _result(found, seen, asked, files), [self.anchor.path, *watched, *looked_in])
         return found
 
     def _with_its_file(self) -> tuple[Citation, set[str]] | None:
@@ -410,8 +411,7 @@ class Checker:
         self._files.opened.clear()
         text = self._explain(cited, sentence)
         shown = {path: self.tree.blob(path) for path in self._files.opened if path in text}
-        if all(map(self._files.is_as_hashed, shown)):
-            self._files.results.put(key, {"text": text, "seen": shown})
+        self._files.keep(key, {"text": text, "seen": shown}, shown)
         return text
 
     def _explain(self, cited: Sequence[Anchor], sentence: str) -> str:
@@ -450,7 +450,7 @@ class Checker:
         from stilltrue.citations.evidence import reports
 
         state, read = reports.state(anchor, self._examine(anchor), self._files)
-        self._files.results.put(key, {"state": state, "seen": {path: self.tree.blob(path) for path in read}})
+        self._files.keep(key, {"state": state, "seen": {path: self.tree.blob(path) for path in read}}, read)
         return state
 
     def advice(self, cited: Sequence[Anchor], sentence: str) -> list[str]:

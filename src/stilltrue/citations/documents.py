@@ -31,7 +31,7 @@ class Document:
         self.text = textfile.source(file.data)
         self.format = languages.format_of(file.path, self.text or "")
         self._results = results
-        """Where it is noted that the file passes the cap on parsing, so that it is not tried again."""
+        """Where it is noted that the file passes the cap on parsing, so that it is not tried again soon."""
 
     @cached_property
     def shown(self) -> str:
@@ -149,15 +149,15 @@ class Document:
             return Views({})
 
     def _run(self, function: str) -> Any:
-        """Apply one of its language's functions to the text, unless that has passed the cap before."""
-        key = cache.key("too costly", function, self.blob, capped.MAX_MEGABYTES, capped.MAX_SECONDS)
-        if self._results and (cause := self._results.get(key)):
-            raise TooCostly(cause)
+        """Apply one of its language's functions to the text, unless that has lately passed the cap."""
+        key = cache.key("refusal", function, self.blob, capped.MAX_MEGABYTES, capped.MAX_SECONDS)
+        if self._results and (known := self._results.get(key)) and not cache.has_lapsed(known):
+            raise TooCostly(known["cause"])
         try:
             return capped.run(function, self.text or "")
         except TooCostly as error:
             if self._results:
-                self._results.put(key, str(error))
+                self._results.put(key, cache.lapsing({"cause": str(error)}, cache.REFUSAL_SECONDS))
                 self._results.save()  # The pass may yet be cut short.
             raise
 

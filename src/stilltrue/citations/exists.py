@@ -24,9 +24,11 @@ def check(anchor: ExistsAnchor, files: Files) -> Citation:
     if not symbol and files.tree.exists(path):
         return found
     if symbol and files.tree.blob(path):
-        lines = files.cached_answer(path, anchor, lambda document: document.lines_of(symbol))
-        if lines:
-            return found._replace(start=lines[0], end=lines[1])
+        answer = files.cached_answer(path, anchor, lambda each: each.lines_of(symbol) or each.refusal)
+        if answer and isinstance(answer, str):
+            return found._replace(status="unavailable", note=f"the file is not parsed, because {answer}")
+        if answer:
+            return found._replace(start=answer[0], end=answer[1])
         return found._replace(status="missing", note=f"{symbol} is no longer in this file")
     if files.tree.unavailable(path):
         return found._replace(status="unavailable", note="it cannot be read in this checkout")

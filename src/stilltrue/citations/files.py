@@ -1,9 +1,10 @@
 """Gives one pass of checks the files of a tree, parsing each at most once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from stilltrue.base import fields
 from stilltrue.citations import cache
 from stilltrue.errors import InputError
 from stilltrue.git import CommitTree, File, Tree
@@ -68,9 +69,15 @@ class Files:
         if "kept" in vars(self):
             self.kept.release()
 
-    def is_as_hashed(self, path: str) -> bool:
+    def _is_as_hashed(self, path: str) -> bool:
         """Return whether a file that was read is the one that was hashed. It may have been saved between."""
         return all(blob == self.tree.blob(path) for blob in self._blobs_read.get(path, ()))
+
+    def keep(self, key: bytes, result: fields.Json, paths: Collection[str]) -> None:
+        """Cache a result that rests on some files. If one passed the cap on parsing, it soon lapses."""
+        if all(map(self._is_as_hashed, paths)):
+            is_lasting = "kept" not in vars(self) or self.kept.parses.refused.isdisjoint(paths)
+            self.results.put(key, result if is_lasting else cache.lapsing(result, cache.REFUSAL_SECONDS))
 
     def require(self, path: str) -> "Document":
         """Return the file that a new citation names, or raise an error that says why it cannot be cited."""
@@ -114,8 +121,12 @@ class Files:
 
     def cached_answer(self, path: str, question: object, answer: Callable[["Document"], Any]) -> Any:
         """Answer a question about a file, from the cache if it has been answered for the same content."""
-        known = self.results.get(cache.key(question, path, self.tree.blob(path)))
-        if known is None and (document := self.document(path)):
-            known = [answer(document)]  # The list tells an answer of None from no answer.
-            self.results.put(cache.key(question, path, document.blob), known)
-        return known[0] if known else None
+        key = cache.key("answer", question, path, self.tree.blob(path))
+        known = self.results.get(key)
+        if not known or cache.has_lapsed(known):
+            document = self.document(path)
+            if not document:
+                return None
+            known = {"answer": answer(document)}
+            self.keep(key, known, [path])
+        return known["answer"]

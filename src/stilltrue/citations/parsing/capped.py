@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from stilltrue.base import budget
 from stilltrue.citations import languages
 from stilltrue.citations.parsing.stream import MAX_TOKENS, TooCostly, Unparsable, Views
+from stilltrue.errors import OutsideError
 
 if TYPE_CHECKING:
     from stilltrue.system.confined import Confined
@@ -88,17 +89,23 @@ class _Process:
         self._running: Confined | None = None
 
     def call(self, function: str, text: str, megabytes: int, seconds: float) -> Any:
+        with self.lock:
+            try:
+                return self._call(function, text, megabytes, seconds)
+            except OutsideError:  # It was killed from outside, which should not end a long import.
+                return self._call(function, text, megabytes, seconds)
+
+    def _call(self, function: str, text: str, megabytes: int, seconds: float) -> Any:
         from stilltrue.system.confined import Confined
 
-        with self.lock:
-            if len(text) > _LARGE:
-                self.close()
-            running, self._running = self._running or Confined(f"{__name__}:answer", megabytes << 20), None
-            result = running.call(seconds, function, text)
-            self._running = running
-            if len(text) > _LARGE:
-                self.close()
-            return result
+        if len(text) > _LARGE:
+            self.close()
+        running, self._running = self._running or Confined(f"{__name__}:answer", megabytes << 20), None
+        result = running.call(seconds, function, text)
+        self._running = running
+        if len(text) > _LARGE:
+            self.close()
+        return result
 
     def close(self) -> None:
         running, self._running = self._running, None

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from stilltrue.base import digests
 from stilltrue.citations.parsing import trees
-from stilltrue.citations.parsing.stream import ITEM, MAX_DEPTH, Stream, Unparsable, Views, qualify
+from stilltrue.citations.parsing.stream import ITEM, MAX_DEPTH, Comments, Stream, Unparsable, Views, qualify
 
 
 class Value:
@@ -46,6 +46,18 @@ def children(node: Node) -> list[Node]:
 
 def read(grammar: str, source: str, values: Callable[[Node], list[Value]]) -> Views:
     """Return the views of a data file. `values` turns its syntax tree into one value for each document."""
+    documents, comments = _parse(grammar, source, values)
+    views = {"code": Stream(), "keys": Stream()}
+    for name, stream in views.items():
+        for document in documents:
+            stream.add(ITEM, document.start)
+            _add(stream, document, "", sort=name == "keys")
+            stream.close()
+    return Views(views, comments)
+
+
+def _parse(grammar: str, source: str, values: Callable[[Node], list[Value]]) -> tuple[list[Value], Comments]:
+    """The syntax tree ends with this call, since that of a large lock file leaves no room for the streams."""
     root = trees.parse(grammar, source.encode() + b"\n")
     comments, waiting = [], [(root, 0)]
     while waiting:
@@ -56,16 +68,9 @@ def read(grammar: str, source: str, values: Callable[[Node], list[Value]]) -> Vi
             comments.append((node.start_point[0] + 1, trees.source_of(node)))
         waiting += [(child, depth + 1) for child in node.children]
     try:
-        documents = values(root)
+        return values(root), comments
     except ValueError:
         raise Unparsable from None
-    views = {"code": Stream(), "keys": Stream()}
-    for name, stream in views.items():
-        for document in documents:
-            stream.add(ITEM, document.start)
-            _add(stream, document, "", sort=name == "keys")
-            stream.close()
-    return Views(views, comments)
 
 
 def _add(stream: Stream, value: Value, scope: str, sort: bool) -> None:

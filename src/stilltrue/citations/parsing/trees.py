@@ -9,16 +9,9 @@ from types import ModuleType
 import tree_sitter
 from tree_sitter import Node
 
-from stilltrue.citations.parsing.stream import TooCostly
-
-_MAX_NODES = 1_000_000
-
 
 def parse(grammar: str, source: bytes) -> Node:
-    root = tree_sitter.Parser(_grammar(grammar)).parse(source).root_node
-    if root.descendant_count > _MAX_NODES:
-        raise TooCostly("it has over a million syntax nodes")
-    return root
+    return tree_sitter.Parser(_grammar(grammar)).parse(source).root_node
 
 
 def source_of(node: Node | None) -> str:
