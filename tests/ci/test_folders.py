@@ -33,6 +33,7 @@ def test_each_save_of_a_cache_has_a_new_key_under_the_prefix_that_restore_looks_
     assert run.ci("locate", "--workflow=w.md").status == 2
 
 
+@pytest.mark.slow
 def test_the_action_can_change_how_many_files_one_save_takes(job):
     run = job()
     for name in "ab":

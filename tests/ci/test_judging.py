@@ -27,6 +27,7 @@ def test_after_a_merge_the_team_pays_once(repo, merged, job, stand_in):
     assert [repo.memory.get(each.memory).status for each in merged] == ["valid", "valid"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("second", "limit", "status", "result", "words"),
     [({"fails": "Overloaded"}, "9000", 4, "error", "Overloaded"), ({}, "1500", 0, "due", "1 packet left")],

@@ -1,3 +1,7 @@
+import pytest
+
+
+@pytest.mark.slow
 def test_only_what_a_pull_request_makes_stale_is_annotated(team, repo, propose, job):
     repo.write("never-committed.py", "X = 1\n")
     repo.remember("Stale on main too", "never-committed.py")
@@ -11,6 +15,7 @@ def test_only_what_a_pull_request_makes_stale_is_annotated(team, repo, propose, 
     assert "on main too" in job().ci("memories").log
 
 
+@pytest.mark.slow
 def test_the_digest_lists_what_needs_rechecking(team, repo, other, job, on_day):
     run = job()
     assert run.ci("recheck").outputs == {"result": "ok"}

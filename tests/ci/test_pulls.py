@@ -32,6 +32,7 @@ def test_checks_on_github_are_shown_and_do_not_hold_it_up(task, repo, fake_githu
     assert "drift: failed on GitHub" in step.summary
 
 
+@pytest.mark.slow
 def test_deleting_the_section_does_not_escape_a_shared_task(task, repo, fake_github, propose, job):
     url = propose({"stray.py": ""})
     repo.tasks.publish()

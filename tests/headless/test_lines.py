@@ -117,6 +117,7 @@ def test_a_shallow_clone_says_what_it_cannot_see(repo, outdate, tmp_path):
         assert due(opened.rechecks) == [3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_committed", [True, False])
 def test_true_stands_until_the_code_changes_again(repo, rechecks, outdate, is_committed):
     (packet,) = outdate()
@@ -132,6 +133,7 @@ def test_true_stands_until_the_code_changes_again(repo, rechecks, outdate, is_co
     assert "has changed" in judge(rechecks, packet, "false")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "encoding", "ending", "last"),
     [
@@ -160,6 +162,7 @@ def test_git_applies_the_diff_and_no_other_byte_changes(
     assert rechecks.edits() == due(rechecks) == []
 
 
+@pytest.mark.slow
 def test_an_edit_is_kept_until_it_is_outdated_and_only_a_person_makes_it(repo, cli, rechecks, outdate):
     (packet,) = outdate({"CLAUDE.md": "@docs/rules.md\n", "docs/rules.md": RULES})
     repo.write("verdicts", json.dumps({"key": packet.key, "verdict": "false", "remove": True}))
@@ -262,6 +265,7 @@ def test_a_host_is_asked_about_memories_first(repo, cli, rechecks, stand_in, out
     assert (repo.path / "CLAUDE.md").read_text() == RULES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, -1], ids=["one", "all"])
 def test_lines_that_end_in_cr_alone_are_dated_and_edited(repo, rechecks, outdate, count):
     rules = RULES.replace("\n", "\r", count)

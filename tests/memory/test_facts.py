@@ -44,6 +44,7 @@ def test_a_promoted_fact_is_a_small_file_that_any_clone_checks_with_no_sync(repo
     assert [each.id for each in clone.memory.verify(since="HEAD")] == [id]
 
 
+@pytest.mark.slow
 def test_a_fact_outranks_the_journal_once_it_is_on_the_default_branch(repo, other, team):
     id = repo.remember("Charges time out", "pay.py::charge")
     repo.remember("Charges")
@@ -73,6 +74,7 @@ def test_a_proposed_fact_keeps_its_memory_from_expiring(repo, on_day):
     ]
 
 
+@pytest.mark.slow
 def test_a_fact_written_by_hand_is_checked_against_the_code_it_was_committed_with(repo, team):
     repo.write(FILE, BY_HAND)
     merge(repo)
@@ -232,6 +234,7 @@ def test_a_revision_made_where_the_file_is_absent_is_not_lost_to_it(repo, cli, p
     assert cli("status", "--json").json["attention"] == []
 
 
+@pytest.mark.slow
 def test_a_teammates_revision_is_offered_and_does_not_outrank_the_reviewed_file(
     repo, team, other, cli, promoted
 ):

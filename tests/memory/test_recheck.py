@@ -263,6 +263,7 @@ def test_what_is_private_hidden_or_withdrawn_is_not_offered(repo, on_day):
     assert [each.memory for each in repo.memory.packets([note, preference])] == [note, preference]
 
 
+@pytest.mark.slow
 def test_verdicts_travel_so_that_a_team_pays_once(repo, team, other):
     ids = [repo.remember(text, "pay.py::charge") for text in ("One", "Two", "Three")]
     team.sync(repo, other)
@@ -293,6 +294,7 @@ def disagree(repo, team, other, id, *, plainly=False):
     team.sync(repo, other, repo)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plainly", [False, True])
 def test_a_true_does_not_beat_a_false_that_it_did_not_know_of(repo, team, other, plainly):
     id = repo.remember(SENTENCE, "pay.py::charge")
@@ -327,6 +329,7 @@ def test_what_had_lapsed_stays_so_when_judges_disagree(repo, team, other, on_day
     assert repo.memory.confirm(id).memory.served
 
 
+@pytest.mark.slow
 def test_a_promoted_fact_that_judges_disagree_on_waits_for_a_person(repo, team):
     id = repo.remember(SENTENCE, "pay.py::charge")
     repo.memory.promote(id)
@@ -389,6 +392,7 @@ def test_in_review_mode_only_what_may_be_served_is_offered(repo, team, other, on
     assert [each.memory for each in repo.memory.packets()] == [own]
 
 
+@pytest.mark.slow
 def test_a_promoted_fact_is_judged_once_and_true_changes_its_file(repo, team):
     id = repo.remember(SENTENCE, "pay.py::charge")
     path = repo.memory.promote(id).memory.file

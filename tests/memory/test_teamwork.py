@@ -15,6 +15,7 @@ def conflict(repo, other, team):
     return id
 
 
+@pytest.mark.slow
 def test_two_concurrent_revisions_that_both_hold_are_a_conflict(repo, other, conflict, cli):
     found = repo.memory.get(conflict)
     assert found == other.memory.get(conflict)
@@ -27,17 +28,20 @@ def test_two_concurrent_revisions_that_both_hold_are_a_conflict(repo, other, con
         repo.memory.confirm(conflict)
 
 
+@pytest.mark.slow
 def test_choosing_a_side_ends_the_conflict_everywhere(repo, other, team, conflict, cli):
     assert [cli("resolve", conflict, choice).status for choice in (3, 2, 1)] == [2, 0, 2]
     team.sync(repo, other)
     assert other.served("charges") == ["Charges time out in seconds"]
 
 
+@pytest.mark.slow
 def test_a_new_wording_ends_it_too(repo, conflict):
     repo.memory.revise(conflict, "Charges time out eventually")
     assert [change.retired for change in repo.memory.history(conflict)] == [True, True, True, False]
 
 
+@pytest.mark.slow
 def test_concurrent_revisions_for_different_code_or_that_agree_are_no_conflict(repo, other, team):
     id = repo.remember("Charges take 30", "pay.py::charge")
     team.sync(repo, other)

@@ -3,6 +3,7 @@ import pytest
 from stilltrue import StilltrueWarning
 
 
+@pytest.mark.slow
 def test_an_agent_leaves_its_events_on_its_own_branch_for_a_later_run(repo, other, team):
     repo.remember("Already shared")
     team.sync(repo)

@@ -18,6 +18,7 @@ def plan(shop, start):
     return shop.tasks.plan(shop.path.parent / "plan.json")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_later", [False, True])
 def test_a_fresh_shallow_runner_executes_a_plan(team, plan, lands, drift, is_later):
     if is_later:
@@ -29,6 +30,7 @@ def test_a_fresh_shallow_runner_executes_a_plan(team, plan, lands, drift, is_lat
     assert drift(runner) == ["scope stray.md"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "kind"), [("spec.md", "snapshot"), ("src/new.py", "snapshot"), ("pay.py", "decision")]
 )

@@ -63,6 +63,7 @@ def test_another_kernel_is_compared_as_text():
     assert tokens(notebook("x <- 'a'", language="R")) != tokens(notebook('x <- "a"', language="R"))
 
 
+@pytest.mark.slow
 def test_citations_outlast_a_run_and_never_hold_its_outputs(repo):
     repo.write("n.ipynb", notebook())
     repo.commit()
@@ -101,6 +102,7 @@ def test_a_broken_notebook_has_no_code_and_shows_nothing(text):
     assert document.view("code") is None and not document.screened(document.whole).strip()
 
 
+@pytest.mark.slow
 def test_outputs_may_take_a_notebook_over_the_limit_for_other_files(repo):
     large = notebook().replace("patient-0", "iVBOR" * 2**19)
     repo.write("n.ipynb", notebook())
@@ -119,6 +121,7 @@ def test_what_was_present_in_the_sources_is_not_kept_alive_by_an_output(repo):
     assert (in_source().status, in_output().status) == ("changed", "valid")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("committed", ["before", "after", "never"])
 def test_a_notebook_that_was_cited_as_plain_text_stops_counting_its_outputs(repo, monkeypatch, committed):
     repo.write("n.ipynb", notebook() if committed == "before" else "{}")
