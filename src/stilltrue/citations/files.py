@@ -90,7 +90,9 @@ class Files:
             raise InputError(f"{path or '.'} is {cause}; cite that it is there with exists:{path}")
         if self.tree.unavailable(path):
             raise InputError(f"{path} is not checked out here; check it out to cite it")
-        meant = sorted(self.search.named(path.rpartition("/")[2]) - {path})
+        ending = "/" + path.rpartition("/")[2]
+        namesakes = [each for each in self.tree.paths() if f"/{each}".endswith(ending)]
+        meant = sorted(filter(self.tree.exists, namesakes))
         if 0 < len(meant) < 4:
             raise InputError(f"{path} does not exist; did you mean {' or '.join(meant)}?")
         raise InputError(f"{path} does not exist; cite PATH, PATH:START-END or PATH::SYMBOL")

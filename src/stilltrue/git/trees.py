@@ -297,7 +297,9 @@ class WorkTree(Tree):
             facts = "\0".join(("", *index.skipped, "")), index.submodules
             return facts, self._stamps.relative([os.path.join(self.checkout.git_dir, "index")])
 
-        return self._stamps.remembered("index", read)
+        # A mistyped path leads here, and must not leave a state folder in a repository that had none.
+        has_state = os.path.isdir(self._outermost.state_folder)
+        return self._stamps.remembered("index", read) if has_state else read()[0]
 
     def _in_empty_submodule(self, path: str) -> bool:
         for folder in folders_of(path):
