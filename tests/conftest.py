@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import subprocess
+import time
 from datetime import UTC, datetime, timedelta
 from zlib import crc32
 
@@ -12,6 +13,7 @@ import pytest
 import stilltrue
 from stilltrue import acting, config
 from stilltrue.cli import main
+from stilltrue.context import later
 
 pytest_plugins = ["tests.github.fixtures", "tests.headless.fixtures", "tests.transcripts.fixtures"]
 HOST_FOLDERS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME")
@@ -93,6 +95,15 @@ class Repo:
         while self._opened:
             self._opened.popitem()[1].close()
 
+    def wait_for_workers(self):
+        """Wait for what hooks left running in the background, so that nothing outlives its test."""
+        until = time.monotonic() + 60
+        for path in filter(os.path.isfile, (self.state / "later/lock", self.state / "lint.json.lock")):
+            with open(path, "rb") as lock:
+                while not later.takes(lock):
+                    assert time.monotonic() < until, f"a worker still holds {path}"
+                    time.sleep(0.02)
+
     @property
     def state(self):
         return self.path / ".git/stilltrue"
@@ -155,6 +166,7 @@ def make_repo(tmp_path):
     yield make
     for each in made:
         each.close()
+        each.wait_for_workers()
 
 
 @pytest.fixture
