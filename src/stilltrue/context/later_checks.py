@@ -29,8 +29,6 @@ def check(workspace: Workspace, words: Sequence[str]) -> None:
         groups = [candidates.at(path) + candidates.resting_on(path) for path in paths]
         groups.append([each for id in ids.split() for each in candidates.of(id, "")])
         for group in groups:
-            if later.is_deleted(workspace.checkout):
-                return
             for id in _verify(candidates, group)[:_MAX_PACKETS]:
                 packets.packet_for(*candidates.stored_form(id), checker)
             checker.results.save()
@@ -72,6 +70,8 @@ def _verify(candidates: Candidates, wanted: Iterable[Candidate]) -> list[str]:
     """Find out all that a hook could want to know of some memories, and return the ids of the stale ones."""
     stale = {}
     for candidate in wanted:
+        if later.is_deleted(candidates.tree.checkout):
+            return []
         memory = candidates.verify(candidate)
         candidates.keep_standing(candidate)
         if memory:
