@@ -344,7 +344,8 @@ def _written_words(document: Document, stream: Stream, positions: Iterable[int])
     if not real:
         return []
     written = set(WORD.findall(document.screened(stream.lines(Span(min(real), max(real) + 1)))))
-    return [word for at in real for word in WORD.findall(stream.tokens[at]) if word in written]
+    found = WORD.findall(" ".join([stream.tokens[at] for at in real]))
+    return [word for word in found if word in written]
 
 
 def _longest(words: Iterable[str]) -> tuple[str, ...]:

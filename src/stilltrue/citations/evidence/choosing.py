@@ -101,26 +101,30 @@ def _names_with_terms(cited: list[Statement], claim: Claim, resolver: Resolver) 
     names = sorted(dict.fromkeys(used_in(cited)), key=lambda name: not name[-1].isupper())[:_MAX_NAMES_TRIED]
     found, wanted = [], tuple(lacking)
     for definition in filter(None, map(resolver.resolve, names)):
-        unit, role = definition.unit, definition.symbol.role
+        role = definition.symbol.role
         has_number = role == "value" and any(
-            words.has_number(" ".join(unit.tokens), each) for each in numbers
+            words.has_number(" ".join(definition.unit.tokens), each) for each in numbers
         )
-        has_words = (
-            role == "function"
-            and len(words.shared(unit.possible_words, wanted)) > 1
-            and any(len(words.shared(each.words, wanted)) > 1 and not each.has_prose for each in unit.walk())
-        )
-        if has_number or has_words:
+        if has_number or (role == "function" and _has_two_of(definition.unit, wanted)):
             found.append(own_name(definition.symbol.name))
     return [name for name in dict.fromkeys(found) if words.term_of(name)]
+
+
+def _has_two_of(function: Statement, terms: tuple[str, ...]) -> bool:
+    """Return whether one of a function's statements has two of some terms, and is no message."""
+    if len(words.shared(function.possible_words, terms)) < 2:
+        return False
+    return any(len(words.shared(each.words, terms)) > 1 and not each.has_prose for each in function.walk())
 
 
 def telling_terms(claim: Claim, among: list[Statement]) -> tuple[str, ...]:
     """Return the terms that tell some statements from the others. One that many of them have does not."""
     most = max(_ALWAYS_TELLING, _COMMON_SHARE * len(among))
     wanted = frozenset(claim.joined)
-    joined = {word for each in among for word in each.words & wanted}
+    joined = {word for each in among if not wanted.isdisjoint(each.words) for word in each.words & wanted}
     terms = tuple(dict.fromkeys([*claim.terms, *sorted(joined)]))
+    if len(among) <= most:
+        return terms
     spellings = words.spellings_of(terms)
     found = [
         term

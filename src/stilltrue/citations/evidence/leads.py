@@ -46,7 +46,7 @@ def new_definitions(
                     )
     wanted = sorted(weights, key=lambda variable: -weights[variable])[:_MAX_LOOKED_UP]
     resolver = Resolver(document, check.citation.symbol, files)
-    found = (each for each in map(resolver.resolve, wanted) if each and not each.unit.is_import)
+    found = (each for each in map(resolver.resolve, wanted) if each and not each.is_import)
     return [
         each
         for each in found

@@ -46,6 +46,11 @@ class Definition(NamedTuple):
         return known[span]
 
     @property
+    def is_import(self) -> bool:
+        """Return whether it only names an import. A function or type never does, so it is not arranged."""
+        return self.symbol.role == "value" and self.unit.is_import
+
+    @property
     def lines(self) -> Lines:
         return self.stream.lines(self.symbol.span)
 
@@ -113,7 +118,7 @@ class Resolver:
         if path == self._document.path:
             return len(variable) == 1 and self._is_shadowed(name)
         own = self.in_own_file(variable)
-        if own and not own.unit.is_import and not self._is_shadowed(variable[0]):
+        if own and not own.is_import and not self._is_shadowed(variable[0]):
             return True
         imported = self._imports.get(variable[0])
         if not imported:
@@ -138,7 +143,7 @@ class Resolver:
 
     def _resolve(self, variable: Variable, anywhere: bool) -> Definition | None:
         found = self.in_own_file(variable)
-        if found and not found.unit.is_import and not (len(variable) == 1 and self._is_shadowed(variable[0])):
+        if found and not found.is_import and not (len(variable) == 1 and self._is_shadowed(variable[0])):
             return found
         *owner, name = variable
         if imported := self._imports.get(variable[0]):
@@ -191,7 +196,7 @@ class Resolver:
             if best and self._nearness(path) < self._nearness(best[0].document.path):
                 break
             if document := self._files.document(path):
-                found += [each for each in _named(document, name) if not each.unit.is_import]
+                found += [each for each in _named(document, name) if not each.is_import]
             # No later file could settle a tie between the best, and copies of a package make many ties.
             best = self._nearest(self._fitting(found, owner))
             if len({each.document.path for each in best}) > 1:

@@ -523,10 +523,10 @@ class _Builder:
         return "row" if kind in _KEYED or (symbol and not kind) else None
 
     def _is_table(self, at: int, last: int) -> bool:
-        rows = 0
+        tokens, after, rows = self.stream.tokens, self.stream.after, 0
         while at < last and rows < MIN_TABLE_ROWS:
-            rows += self.stream.tokens[at] == ITEM
-            at = self.stream.after[at] or at + 1
+            rows += tokens[at] == ITEM
+            at = after[at] or at + 1
         return rows == MIN_TABLE_ROWS
 
 

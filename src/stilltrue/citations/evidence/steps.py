@@ -116,27 +116,28 @@ class Steps:
             via=".".join(variable),
             named=variable in self._named,
         )
+        is_enumeration = symbol.role != "value" and self._uses_unnamed_member(variable, unit)
+        if symbol.role == "value" and not unit.has_value:
+            return None
+        if symbol.role != "value" and not is_enumeration and not self._is_used_itself(variable, definition):
+            return _completed(ground, definition.document, unit, None) if ground.named else None
         inside = list(unit.walk())
         terms = tuple(term for term in telling_terms(claim, inside) if term != words.RESULT)
         is_near = self._is_in_sentence(variable) or variable in self._in_hits or variable in self._constants
         if symbol.role == "value":
-            if not unit.has_value:
-                return None
             if definition.document is self._cited.document and len(inside) == 1:
                 self._note_constants(inside)
             is_narrowed = len(inside) > _SHORT_CALLEE or slices.with_terms(inside[1:], terms)
             ground = ground._replace(
                 role="constant", whole=is_near and (not is_narrowed or bool(claim.closed))
             )
-        elif self._uses_unnamed_member(variable, unit):
+        elif is_enumeration:
             ground = ground._replace(role="constant", whole=True)
-        elif self._is_used_itself(variable, definition):
+        else:
             is_short = is_near and len(inside) <= _SHORT_CALLEE
             whole = is_short or bool(ground.named and claim.closed)
             least = 1 if whole else self._terms_needed(variable, definition)
             ground = ground._replace(role="callee", whole=whole, least=least)
-        else:
-            return _completed(ground, definition.document, unit, None) if ground.named else None
         ground = ground._replace(
             terms=() if ground.whole and ground.role == "constant" else terms,
             ordered=claim.ordered and ground.role == "constant",
