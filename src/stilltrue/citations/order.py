@@ -18,7 +18,7 @@ def by_file(tree: Tree, paths: Sequence[str]) -> list[tuple[str, int]]:
     namesakes: dict[str, list[str]] = {}
     for path in set(paths):
         namesakes.setdefault(basename(path), []).append(path)
-    first = {}
+    first: dict[str, str] = {}
     for each in namesakes.values():
         for copies in _by_size(tree, each) if len(each) > 1 else [each]:
             first |= dict.fromkeys(copies, min(copies))
