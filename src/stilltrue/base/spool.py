@@ -3,7 +3,8 @@
 import pickle
 from array import array
 from collections.abc import Iterator
-from tempfile import SpooledTemporaryFile, gettempdir
+from contextlib import suppress
+from tempfile import SpooledTemporaryFile
 from typing import Generic, Self, TypeVar
 
 from stilltrue.errors import OutsideError
@@ -24,7 +25,8 @@ class Spool(Generic[T]):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
+        with suppress(OSError):  # Closing tries again to write what `add` could not.
+            self._file.close()
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
@@ -44,7 +46,7 @@ class Spool(Generic[T]):
             self._file.write(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
             self._file.flush()
         except OSError as error:
-            advice = "make room there, or set TMPDIR to another folder"
-            raise OutsideError(f"cannot write in {gettempdir()}: {error.strerror}; {advice}") from None
+            advice = "make room for it, or set TMPDIR to another folder"
+            raise OutsideError(f"cannot write a temporary file: {error.strerror}; {advice}") from None
         self._offsets.append(self._file.tell())
         return len(self) - 1
