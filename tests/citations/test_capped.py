@@ -72,6 +72,13 @@ def test_memory_is_measured_where_the_system_enforces_no_limit(monkeypatch):
     assert "over 40 MB of memory" in read(RUNAWAY).refusal
 
 
+@pytest.mark.slow
+def test_a_large_process_does_not_fork_its_parser(monkeypatch):
+    monkeypatch.setattr(confined, "_MAX_BYTES_TO_FORK", 2**20)
+    monkeypatch.delattr(os, "fork")
+    assert read(PADDING + SOUND).view("code")
+
+
 def test_the_other_process_gives_the_same_streams(monkeypatch):
     def streams(harmless):
         monkeypatch.setattr(capped, "HARMLESS_BYTES", harmless)

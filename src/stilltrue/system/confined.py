@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 _signal = import_module("_signal")  # A hook does not pay for the enumerations that `signal` builds.
 _HEADER_BYTES = 8
 _WATCH_SECONDS = 0.05
+_MAX_BYTES_TO_FORK = 64 * 2**20
+"""As its parent works on, a fork ends up with a copy of all the memory that they shared."""
 _OUT_OF_MEMORY, _FAILED = 70, 71
 _START = (
     "import sys; sys.path[:] = sys.argv[3:]; "
@@ -50,7 +52,7 @@ class Confined:
         self._status: int | None = None
         try:
             # A fork is far cheaper than a fresh interpreter, and is safe only while there is one thread.
-            if IS_LINUX and _count_threads() == 1:
+            if IS_LINUX and _count_threads() == 1 and _own_bytes()[1] < _MAX_BYTES_TO_FORK:
                 self._fork(function)
             else:
                 self._spawn(function)
@@ -158,6 +160,13 @@ def _count_threads() -> int:
     return 0
 
 
+def _own_bytes() -> list[int]:
+    """Return the size of this process on Linux: its address space, and what of that is in memory."""
+    with suppress(OSError), open("/proc/self/statm", "rb") as file:
+        return [int(pages) * os.sysconf("SC_PAGESIZE") for pages in file.read().split()[:2]]
+    return [0, 0]
+
+
 def _let_go_of_parent(keep: tuple[int, int]) -> None:
     """Make a fork hold none of its parent's files or locks, and run none of its handlers or finalisers."""
     gc.freeze()
@@ -212,9 +221,7 @@ def _limit_memory(more: int) -> None:
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if IS_LINUX:
-        now = 0
-        with suppress(OSError), open("/proc/self/statm", "rb") as file:
-            now = int(file.read().split()[0]) * resource.getpagesize()
+        now = _own_bytes()[0]
         soft, hard = resource.getrlimit(resource.RLIMIT_AS)
         if soft == resource.RLIM_INFINITY or soft > now + more:
             resource.setrlimit(resource.RLIMIT_AS, (now + more, hard))
