@@ -138,9 +138,7 @@ class Groups:
         cited = {
             id: paths for store in reversed(self._stores) for id, paths in store.files_by_memory().items()
         }
-        for id, near in likeness.alike(texts, texts).items():
-            # Those that cite different files are distinct, and are told apart here before any code is read.
-            others = [each for each in near if not (id in cited and each in cited) or cited[id] & cited[each]]
+        for id, others in likeness.unless_apart(likeness.alike(texts, texts), cited).items():
             if others and (one := self._find(id)):
                 for other in filter(None, map(self._find, others)):
                     if not self.relations.are_distinct(one[2], other[2]):

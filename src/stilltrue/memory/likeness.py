@@ -35,6 +35,14 @@ def alike(texts: Mapping[str, str], wanted: Container[str]) -> dict[str, list[st
     return near
 
 
+def unless_apart(near: Mapping[str, list[str]], cited: Mapping[str, set[str]]) -> dict[str, list[str]]:
+    """Leave out the pairs that cite different files. They are distinct, so neither needs to be read."""
+    return {
+        id: [each for each in others if not (id in cited and each in cited) or cited[id] & cited[each]]
+        for id, others in near.items()
+    }
+
+
 def crowding(indexed: Sequence[str], most_alike: int) -> set[int]:
     """Return the places of the memories that are much like `most_alike` before them, by indexed words."""
     ahead: list[frozenset[str]] = []

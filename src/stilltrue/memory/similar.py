@@ -7,7 +7,7 @@ from stilltrue.citations import Checker
 from stilltrue.citations.anchors import written as cite_of
 from stilltrue.memory import tables, terms
 from stilltrue.memory.drafts import Draft
-from stilltrue.memory.likeness import MAX_COMPARED, alike
+from stilltrue.memory.likeness import MAX_COMPARED, alike, unless_apart
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Content, Record
 from stilltrue.memory.relations import Found, Relations, are_disjoint
@@ -62,6 +62,10 @@ def find_similar(
     facts = [each for each in tiers.stores() if each.tier == "promoted" and store.tier == "repository"]
     compared = [*facts, store]
     near = {each.tier: _near_duplicates(each, written) for each in compared}
+    if len(written) > _MAX_SEARCHES:
+        # An earlier memory is always read, since its code may have moved.
+        cited = {id: paths for id, paths in store.files_by_memory().items() if id in written}
+        near[store.tier] = unless_apart(near[store.tier], cited)
     every = tiers.stores()
     views: dict[str, Relations] = {}
     later, most = set(written), MAX_REPORTED if len(written) == 1 else 1
