@@ -114,3 +114,10 @@ def test_an_entry_that_was_cut_short_is_never_used():
     assert shelf.get(first) is None
     shelf.put(second, second._parsed)
     assert shelf.get(first) is None
+
+
+def test_a_file_that_has_no_statements_is_freed_as_soon_as_it_is_put_away(files):
+    stream = weakref.ref(files.document(PATHS[0]).view("code"))
+    files.document(PATHS[1]).view("code")
+    files.document(PATHS[1])
+    assert not stream()

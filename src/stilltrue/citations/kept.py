@@ -4,11 +4,11 @@ import gc
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 from stilltrue.citations.cache import ResultCache
 from stilltrue.citations.documents import Document
-from stilltrue.citations.parsing.stream import Views
+from stilltrue.citations.parsing.stream import Stream, Views
 from stilltrue.git import File
 
 if TYPE_CHECKING:
@@ -76,7 +76,8 @@ class KeptDocuments:
         self._views: dict[Key, Views] = {}
         self._weights: dict[Key, int] = {}
         self._total = self._largest = self._unreleased_bytes = 0
-        self._unreleased: list[Views] = []
+        self._unreleased: WeakSet[Stream] = WeakSet()
+        """Those that were put away and live on, as their statements refer to them. The others go at once."""
 
     def get(self, path: str, earlier: str = "") -> Document | None:
         """Return a file as it is in the tree, or by the id of its `earlier` content, if it is still here."""
@@ -103,10 +104,10 @@ class KeptDocuments:
         if self._unreleased:
             from stilltrue.citations.evidence import statements
 
-            for views in self._unreleased:
-                for stream in views.streams.values():
-                    statements.take_apart(stream)
-            self._unreleased, self._unreleased_bytes = [], 0
+            for stream in self._unreleased:
+                statements.take_apart(stream)
+            self._unreleased.clear()
+        self._unreleased_bytes = 0
 
     def share(self, shelf: "Shelf | None" = None) -> "Shelf":
         """Put every parse on a shelf from now on, for other processes. Return that shelf."""
@@ -131,17 +132,22 @@ class KeptDocuments:
     def _make_room(self) -> None:
         self._weigh_parses()
         while self._total > self.max_bytes + self._largest:
-            self._put_away(next(iter(self._documents)))
+            count, weight = len(self._unreleased), self._put_away(next(iter(self._documents)))
+            if len(self._unreleased) > count:
+                self._unreleased_bytes += weight
         if self._unreleased_bytes > self.max_bytes + self._largest:
             # One check has gone through many files, and may still be using some.
-            self._unreleased, self._unreleased_bytes = [], 0
+            self._unreleased_bytes = 0
             gc.collect()
 
-    def _put_away(self, key: Key) -> None:
+    def _put_away(self, key: Key) -> int:
+        """Return the weight of the file."""
         document, weight = self._documents.pop(key), self._weights.pop(key)
         self._total -= weight
+        if weight == self._largest:
+            self._largest = max(self._weights.values(), default=0)
         self._in_use[key] = document
         if (views := self._views.pop(key, None)) is not None:
             self.parses.open_shelf().put(document, views)
-            self._unreleased.append(views)
-            self._unreleased_bytes += weight
+            self._unreleased.update(views.streams.values())
+        return weight
