@@ -15,6 +15,14 @@ def remote(request):
     return request.getfixturevalue(request.param)
 
 
+# The `slow` tests need nothing more than the plain ones, so that mark must not reach PostgreSQL's cases.
+slow_in_git = pytest.mark.parametrize(
+    "remote",
+    [pytest.param("in_git", marks=pytest.mark.slow), pytest.param("in_postgres", marks=pytest.mark.postgres)],
+    indirect=True,
+)
+
+
 def api(clone, agent=""):
     return clone._open(agent)
 
@@ -75,7 +83,7 @@ def test_text_leaves_both_journals_and_the_tip_though_a_clone_went_on_offline(re
     assert is_settled(repo, other)
 
 
-@pytest.mark.slow
+@slow_in_git
 def test_every_name_can_be_used_again_and_erased_again(repo, other, team, remote):
     slip_everywhere(repo)
     for _ in range(2):
@@ -187,7 +195,7 @@ def test_removing_one_of_two_equal_points_does_not_advise_running_it_again(repo,
     assert "--purge" in series.remove("s", value=5).remains[0]
 
 
-@pytest.mark.slow
+@slow_in_git
 def test_purge_works_after_an_ordinary_forget(repo, other, team, remote):
     slip_everywhere(repo), team.sync(repo, other)
     erase_everywhere(repo), repo.sharing.sync()
