@@ -18,6 +18,8 @@ MAX_BYTES = 96 * 2**20
 """The largest file is allowed on top of this, or it would be put away between each two of its citations."""
 # These are measured on real code, with the indexes and statements that checks build.
 _BYTES_PER_CHARACTER, _BYTES_PER_TOKEN = 10, 150
+_BYTES_BETWEEN_COLLECTIONS = 400 * 2**20
+"""A few circles outlive `release`, so the collector runs each time that so much has been put away."""
 
 Key = tuple[str, str]
 """A path, and for an earlier version of its file, the id of that content."""
@@ -75,7 +77,7 @@ class KeptDocuments:
         """Those that were put away while a check holds them. It must never meet two copies of one file."""
         self._views: dict[Key, Views] = {}
         self._weights: dict[Key, int] = {}
-        self._total = self._largest = self._unreleased_bytes = 0
+        self._total = self._largest = self._unreleased_bytes = self._uncollected_bytes = 0
         self._unreleased: WeakSet[Stream] = WeakSet()
         """Those that were put away and live on, as their statements refer to them. The others go at once."""
 
@@ -108,6 +110,9 @@ class KeptDocuments:
                 statements.take_apart(stream)
             self._unreleased.clear()
         self._unreleased_bytes = 0
+        if self._uncollected_bytes > _BYTES_BETWEEN_COLLECTIONS:
+            self._uncollected_bytes = 0
+            gc.collect()
 
     def share(self, shelf: "Shelf | None" = None) -> "Shelf":
         """Put every parse on a shelf from now on, for other processes. Return that shelf."""
@@ -144,6 +149,7 @@ class KeptDocuments:
         """Return the weight of the file."""
         document, weight = self._documents.pop(key), self._weights.pop(key)
         self._total -= weight
+        self._uncollected_bytes += weight
         if weight == self._largest:
             self._largest = max(self._weights.values(), default=0)
         self._in_use[key] = document

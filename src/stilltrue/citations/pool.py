@@ -28,7 +28,7 @@ Results = list[Any] | None
 """None stands for a batch that the caller must do again, to meet the error or the warning itself."""
 
 _QUEUED_PER_WORKER = 3
-_MEGABYTES_FOR_ALL, _MEGABYTES_BESIDES_FILES = 420, 100
+_MEGABYTES_FOR_ALL, _MEGABYTES_BESIDES_FILES = 420, 160
 """With the results that the caller collects, all the processes together then stay within 500 MB."""
 _MIN_MEGABYTES_FOR_FILES, _MAX_MEGABYTES_FOR_FILES = 24, 80
 

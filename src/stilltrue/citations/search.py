@@ -14,7 +14,7 @@ from stilltrue.citations.wordindex import WordIndex
 from stilltrue.git import Tree
 
 _MAX_KEPT_CHARACTERS = 2_000_000
-_MAX_ANSWERS = 20_000
+_MAX_ANSWERS = 10_000
 _MAX_LINE = 120
 _FOLDER_MODULES = ("__init__", "index", "mod", "lib")
 

@@ -170,7 +170,7 @@ def term_of(word: str) -> str:
     return " ".join(stems(word))
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=15_000)
 def stems(token: str) -> tuple[str, ...]:
     """Return the words in a token of code, without their endings."""
     return tuple(map(_stem, _PART.findall(token[:2000])))
@@ -187,7 +187,7 @@ def words_of(tokens: Iterable[str]) -> frozenset[str]:
     return frozenset().union(*map(_runs, tokens))
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=15_000)
 def _runs(token: str) -> frozenset[str]:
     found: set[str] = set()
     for name in _CODE_TOKEN.findall(token[:2000]):

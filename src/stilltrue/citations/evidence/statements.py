@@ -369,7 +369,7 @@ class Statement:
         return found[-1:] if self.kind in _TYPE_BEFORE_NAME else found
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=15_000)
 def _is_name(token: str) -> bool:
     return bool(_NAME.fullmatch(token))
 
