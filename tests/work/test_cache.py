@@ -2,6 +2,7 @@ import io
 import json
 import os
 import runpy
+import shutil
 import signal
 import subprocess
 import sys
@@ -209,3 +210,10 @@ def test_put_reads_standard_input(cli, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"piped\n")))
     cli("cache", "set", "k", "-")
     assert cli("cache", "get", "k").out == "piped\n"
+
+
+def test_a_result_does_not_bring_back_a_deleted_repository(cache, repo):
+    shutil.rmtree(repo.path)
+    with pytest.warns(StilltrueWarning, match="not cached"):
+        assert cache.call("answer", lambda: 42) == 42
+    assert not repo.path.exists()

@@ -20,12 +20,13 @@ from stilltrue.workspace import Workspace
 T = TypeVar("T")
 PRESETS = {"repository": "24h", "contributors": "12h", "issues": "1h", "workflow-runs": "30m"}
 _USUAL_TTL = "1h"
+_VARIABLE = "STILLTRUE_CACHE_FOLDER"
 
 
 def cache_folder(workspace: Workspace, id: str = "default") -> str:
     """Return the folder of a cache store. Losing it is never an error, and in CI `actions/cache` keeps it."""
     usual = os.path.join(workspace.checkout.state_folder, "cache-memory")
-    base = os.environ.get("STILLTRUE_CACHE_FOLDER") or usual
+    base = os.environ.get(_VARIABLE) or usual
     return os.path.abspath(base) + ("" if id == "default" else f"-{id}")
 
 
@@ -72,7 +73,11 @@ class Entries:
         if not self._is_folder():
             with suppress(FileNotFoundError, IsADirectoryError):
                 os.remove(self._folder)
-            os.makedirs(os.path.dirname(os.path.dirname(self._folder)), mode=0o700, exist_ok=True)
+            above = os.path.dirname(os.path.dirname(self._folder))
+            if os.environ.get(_VARIABLE):
+                os.makedirs(above, mode=0o700, exist_ok=True)
+            else:
+                files.make_folders(above)
             os.makedirs(self._folder, exist_ok=True)
         self._make_room(len(value) + _HEAD_BYTES, now)
         path = os.path.join(self._folder, f"{name}.json")
