@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, stamps
 from stilltrue.git.changes import Changes
 
 NAMES = ("a", "a.b", "a b", "é\n", "-x")
@@ -30,3 +30,17 @@ def test_the_id_of_the_work_tree_is_the_one_that_git_gives_it(repo, seed):
         ours = Changes(Checkout.find(str(repo.path))).tree_id()
         repo.commit()
         assert ours == repo.git("rev-parse", "HEAD^{tree}").strip()
+
+
+def test_a_kept_hash_ends_with_an_edit_of_nested_attributes(repo, monkeypatch):
+    monkeypatch.setattr(stamps, "_is_newer", lambda *_: False)
+    (repo.path / "web/css").mkdir(parents=True)
+    (repo.path / "web/css/a.txt").write_bytes(b"one\r\ntwo\r\n")
+    found = []
+    for rule in (None, "*.txt text\n", "*.txt -text\n"):
+        if rule:
+            (repo.path / "web/.gitattributes").write_text(rule)
+        _, content = Changes(Checkout.find(str(repo.path))).uncommitted["web/css/a.txt"]
+        found.append(content)
+        assert content.split()[1] == repo.git("hash-object", "web/css/a.txt").strip()
+    assert found[0] == found[2] != found[1]

@@ -57,6 +57,9 @@ class Changes:
             elif row[0] == "u":
                 *_, mode, _, mode_now, _, blob, _, path = row.split(" ", 10)
                 before[path], modes[path] = _content(mode, blob), mode_now
+        if known and (nested := self._nested_attributes(modes)):
+            stamp = files.stamp(self._checkout.root, nested)
+            known = FileCache(self._checkout, "blobs", self._filters(), stamp)
         now = dict(self._contents(modes, known))
         return {path: (old, now.get(path, "")) for path, old in before.items() if old != now.get(path, "")}
 
@@ -152,8 +155,16 @@ class Changes:
         """Return a stamp of the settings by which git converts a file before it hashes it."""
         checkout = self._checkout
         of_clone = files.stamp(checkout.common_dir, ("config", "info/attributes"))
-        of_user = files.stamp(os.path.expanduser("~"), (".gitconfig", ".config/git/config"))
+        home = os.path.expanduser("~")
+        settings = os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config")
+        of_user = files.stamp(home, (".gitconfig",)), files.stamp(settings, ("git/config", "git/attributes"))
         return hash((of_clone, of_user, files.stamp(checkout.root, (".gitattributes",))))
+
+    def _nested_attributes(self, paths: Collection[str]) -> list[str]:
+        """Return the attribute files below the root that apply to any of these paths."""
+        folders = {folder for path in paths for folder in folders_of(path) if folder}
+        names = (f"{folder}/.gitattributes" for folder in sorted(folders))
+        return [name for name in names if os.path.lexists(os.path.join(self._checkout.root, name))]
 
     def _size(self, path: str) -> int:
         try:
