@@ -214,3 +214,10 @@ def test_an_enormous_output_keeps_both_ends_and_says_so(save, monkeypatch):
     assert saved.file.stat().st_size < 100_000
     assert "step 20000 went" in saved.preview
     assert "were not saved" in saved.read(search="stilltrue")
+
+
+def test_the_preview_of_very_long_output_has_its_ends_however_many_colours_it_has(save):
+    dots = "\x1b[32m.\x1b[0m" * 79 + "\n"
+    preview = save(f"collected all\n{dots * 400}FAILED case 7\n1 failed in 9s\n").preview
+    for part in ("collected all", "FAILED case 7", "1 failed in 9s"):
+        assert part in preview

@@ -40,7 +40,7 @@ _ERROR = (
 
 def save(folder: str, text: str) -> str:
     """Keep the text, and return the preview that stands for it."""
-    handle = os.urandom(4).hex()
+    handle, text = os.urandom(4).hex(), _plain(text)
     files.make_folders(os.path.dirname(os.path.abspath(folder)), folder)
     if len(text) <= MAX_MASKED_AT_ONCE or not system.IS_POSIX:
         text = _keep(folder, handle, text)
@@ -145,9 +145,13 @@ def _mask_file(path: str, used: float) -> None:
     os.unlink(path)
 
 
+def _plain(text: str) -> str:
+    """Take out the colours, which could split a secret or a search, or fill the parts that are shown."""
+    return re.sub(_COLOUR, "", text).replace("\r\n", "\n").replace("\r", "\n")
+
+
 def _masked(text: str) -> str:
-    """Mask the secrets and cut to the limit. Colours go first, as they could split a secret or a search."""
-    text = re.sub(_COLOUR, "", text).replace("\r\n", "\n").replace("\r", "\n")
+    """Mask the secrets in plain text, and cut it to the limit."""
     if len(text) <= MAX_CHARACTERS:
         return screen.mask(text)
     half = MAX_CHARACTERS // 2
