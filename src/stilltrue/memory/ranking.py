@@ -1,7 +1,8 @@
 """Finds the best matches in the search index, without scoring every memory that has a common word.
 
 Counting a memory costs SQLite a thirtieth of scoring it. So the terms are counted, and the memories are
-scored by their rarest term, until the terms that are left could not add up to a place among the best.
+scored by their rarest term, until the terms that are left are unlikely to add up to a place among the best.
+That is an estimate, so the result can differ from that of scoring them all.
 """
 
 import json
