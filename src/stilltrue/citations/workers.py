@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from stilltrue.citations.pool import Pool
 
 VARIABLE = "STILLTRUE_PROCESSES"
-MAX_PROCESSES = 3
+MAX_PROCESSES = 2
 """More would not fit in 500 MB."""
 _TRIAL_SECONDS = 8.0
 """Until then, much of the time goes into files that everything uses, and the rest looks longer than it is."""
