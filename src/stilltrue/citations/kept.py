@@ -14,7 +14,7 @@ from stilltrue.git import File
 if TYPE_CHECKING:
     from stilltrue.citations.shelf import Shelf
 
-MAX_BYTES = 96 * 2**20
+MAX_BYTES = 72 * 2**20
 """The largest file is allowed on top of this, or it would be put away between each two of its citations."""
 # These are measured on real code, with the indexes and statements that checks build.
 _BYTES_PER_CHARACTER, _BYTES_PER_TOKEN = 10, 150

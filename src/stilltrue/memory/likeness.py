@@ -4,7 +4,7 @@ Nothing is refused or withheld for being alike, so the measure is generous, and 
 """
 
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 
@@ -21,14 +21,16 @@ _MIN_OWN_WORDS = 3
 
 def alike(texts: Mapping[str, str], wanted: Container[str]) -> dict[str, list[str]]:
     """Return, for each wanted text, those before it that are much like it, with the closest first."""
-    words = {id: _stems(terms.of_text(text)) for id, text in texts.items()}
+    words: dict[str, tuple[str, ...]] = {}  # For 100,000 texts, sets would take 150 MB more.
     holders: dict[str, list[str]] = {}
     near = {}
-    for id, own in words.items():
+    for id, text in texts.items():
+        own = _stems(terms.of_text(text))
+        words[id] = tuple(own)
         if id in wanted:
             closeness = {other: _closeness(own, words[other]) for other in _sharing_rare_words(own, holders)}
             close = (other for other, share in closeness.items() if share >= NEAR)
-            close = (other for other in close if not _share_only_a_lead(texts[id], texts[other]))
+            close = (other for other in close if not _share_only_a_lead(text, texts[other]))
             near[id] = sorted(close, key=closeness.__getitem__, reverse=True)
         for word in own:
             holders.setdefault(word, []).append(id)
@@ -84,8 +86,8 @@ def _sharing_rare_words(own: frozenset[str], holders: Mapping[str, list[str]]) -
     return [id for id, count in shared.most_common(MAX_COMPARED) if count >= _MIN_SHARED]
 
 
-def _closeness(one: frozenset[str], other: frozenset[str]) -> float:
-    shared = len(one & other)
+def _closeness(one: frozenset[str], other: Collection[str]) -> float:
+    shared = len(one.intersection(other))
     return shared / (len(one) * len(other)) ** 0.5 if shared >= _MIN_SHARED else 0
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from stilltrue.base import clock, globs
+from stilltrue.base.spool import Spool
 from stilltrue.citations import CodeAnchor
 from stilltrue.citations.anchors import written
 from stilltrue.memory import ahead
@@ -61,12 +62,18 @@ def check_all(tiers: Tiers, stores: Sequence[MemoryStore], wanted: Filter) -> It
         return tiers.is_listed(record) and any(map(wanted.passes, record.versions))
 
     now = clock.now()
-    found: dict[str, dict[str, Memory]] = {store.tier: {} for store in stores}
-    with tiers.workspace.citations.checker() as checker, ahead.records(checker, stores, is_wanted) as records:
-        for store, record in records:
-            found[store.tier][record.id] = to_memory(store, record, checker, now)
-    for store in stores:
-        yield from filter(None, map(found[store.tier].get, store.all_ids()))
+    places: dict[str, dict[str, int]] = {store.tier: {} for store in stores}
+    # The results wait in a spool until the parsed files and the workers have gone.
+    with Spool[Memory]() as found:
+        with (
+            tiers.workspace.citations.checker() as checker,
+            ahead.records(checker, stores, is_wanted) as each,
+        ):
+            for store, record in each:
+                places[store.tier][record.id] = found.add(to_memory(store, record, checker, now))
+        for store in stores:
+            own = places[store.tier]
+            yield from (found[own[id]] for id in store.all_ids() if id in own)
 
 
 def made_stale(tiers: Tiers, ref: str) -> list[Memory]:

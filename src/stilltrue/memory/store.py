@@ -63,8 +63,10 @@ class MemoryStore(NamedTuple):
 
     def records(self, ids: Sequence[str]) -> Iterator[Record]:
         for first in range(0, len(ids), _BATCH):
-            with self.journal.reading():
+            with self.journal.reading() as db:
                 batch = [self.get(id) for id in ids[first : first + _BATCH]]
+                if first:
+                    db.execute("PRAGMA shrink_memory")  # A long pass reads each page once.
             yield from filter(None, batch)
 
     def judged(self, record: Record) -> Sequence[Event]:
