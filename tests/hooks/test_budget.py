@@ -129,6 +129,18 @@ def test_a_stop_waits_for_the_check_of_the_agents_edits(repo, fact, started, fin
     assert "timeout=45" in agent.stop()
 
 
+def test_a_stop_does_not_wait_for_a_change_that_it_is_the_first_to_meet(
+    repo, fact, started, finish, monkeypatch
+):
+    agent = started()
+    read(agent)
+    repo.write("src/pay.py", BROKEN)
+    monkeypatch.setattr(later, "wait", lambda *_: pytest.fail("the stop waited"))
+    assert agent.stop() == ""
+    finish()
+    assert "timeout=45" in agent.prompt("Go on")
+
+
 def test_the_worker_goes_on_to_the_other_changed_files(repo, fact, started, finish, monkeypatch):
     repo.write("src/ship.py", "def ship(box):\n    return send(box, days=3)\n")
     repo.remember("Boxes are sent within three days", "src/ship.py::ship")

@@ -105,6 +105,12 @@ def test_a_stop_waits_only_after_a_change(repo, claude, large, worker, monkeypat
     assert claude.stop() == ""
 
 
+def test_a_stop_tells_what_the_latest_look_found_without_another(repo, claude, large, worker, monkeypatch):
+    repo.write("a.md", "x"), claude.shell("make"), worker()
+    monkeypatch.setattr(later, "wait", lambda *_: pytest.fail("the stop waited"))
+    assert "a.md was added" in claude.stop()
+
+
 def test_a_look_that_is_too_slow_for_the_stop_is_neither_lost_nor_called_clean(
     repo, claude, large, worker, monkeypatch
 ):

@@ -63,7 +63,8 @@ class Drift:
     def at_stop(self, reply: ReplyBuilder) -> None:
         if look := self._exact:
             self._send_whole(reply, look)
-        elif self._is_quiet(reply):
+        elif self._is_up_to_date(reply):
+            self._send_what_holds(reply, [])
             # Someone else may have changed something, which the next turn is then told.
             self._ask(looks.note_change(self._checkout))
             reply.window.awaits_drift = True
@@ -120,15 +121,13 @@ class Drift:
         # With the time among its words, this is not taken for a job that is already under way.
         return later.ask(self._checkout, _JOB, self._tasks.workspace.agent, str(now))
 
-    def _is_quiet(self, reply: ReplyBuilder) -> bool:
-        """Return whether a large tree was looked at after the agent's last change, with nothing to tell."""
+    def _is_up_to_date(self, reply: ReplyBuilder) -> bool:
+        """Return whether a large tree was looked at since the agent's last change, and its news holds."""
         look = self._usable
         if not look or look.paths or not look.is_since(looks.last_change(self._checkout)):
             return False
-        if all(reply.state.drift.get(each.name) for each in self._findings(look)):
-            self._forget_cleared(reply, look)
-            return True
-        return False
+        untold = (each for each in self._findings(look) if not reply.state.drift.get(each.name))
+        return all(looks.still_holds(self._checkout, each, is_latest=True) for each in untold)
 
     def _has_seen(self, paths: Sequence[str]) -> bool:
         """Return whether these files are as they were when the last look began."""

@@ -156,17 +156,13 @@ def _is_due_to_catch_up(reply: ReplyBuilder, command: "Command | None") -> bool:
     return not is_before_an_edit and not later.is_pending(reply.workspace.checkout, "check")
 
 
-def _check_written(reply: ReplyBuilder) -> None:
-    calls.check_written(reply)
-    workspace = reply.workspace
-    if reply.postponed_files and _leave_for_later(workspace, reply.hook.session, reply):
+def _await_check_of_edits(reply: ReplyBuilder) -> None:
+    """Wait for the worker if it is still at an edit of the agent's. A stop waits for no new work."""
+    postponed = (path for window in reply.state.windows.values() for path in window.postponed_files)
+    if any(reply.state.written.get(path) is False for path in postponed):
         from stilltrue.context import later
 
-        if later.wait(workspace.checkout, "check", _WAIT_SECONDS):
-            reply.postponed_files.clear()
-            reply.candidates.postponed.clear()
-            with budget.limited(BUDGET / 2):
-                calls.check_written(reply)
+        later.wait(reply.workspace.checkout, "check", _WAIT_SECONDS)
 
 
 def _build_reply(reply: ReplyBuilder, task: "CurrentTask | None", command: "Command | None") -> None:
@@ -300,13 +296,14 @@ def on_stop(reply: ReplyBuilder) -> None:
     state.last_prompt_kept = False
     if reply.hook.continued:
         return
+    _await_check_of_edits(reply)
     # A script or a formatter changes files without a hook being told which.
     state.note_written(path for path, blob in state.checked.items() if candidates.may_differ({path: blob}))
     if not state.asked and reply.budgets.lessons:
         from stilltrue.context import lessons
 
         lessons.ask(reply)
-    _check_written(reply)
+    calls.check_written(reply)
 
 
 def _send_stale_lines(reply: ReplyBuilder, command: "Command | None") -> None:
