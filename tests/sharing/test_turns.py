@@ -101,3 +101,10 @@ def test_fetching_tickets_prunes_no_tag_or_branch(repo, team, queues):
     repo.git("tag", "local"), repo.git("update-ref", "refs/remotes/origin/gone", "HEAD")
     repo.sharing.pull()
     assert len(repo.git("for-each-ref", "refs/tags/local", "refs/remotes/origin/gone").splitlines()) == 2
+
+
+def test_a_ticket_that_cannot_be_fetched_does_not_fail_the_pull(team, queues):
+    # This is how a ref looks to a fetch when it is deleted while the remote lists it.
+    ref = plant(team)
+    (team.origin.path / ref).write_text(f"{'1' * 40}\n")
+    assert queues.status("q", shared=True).todo == tuple("abcd")

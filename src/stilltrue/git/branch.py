@@ -18,6 +18,7 @@ from stilltrue.git.checkout import Checkout
 
 FILE_MODE, TREE_MODE = "100644", "40000"
 _MAX_FETCHES = 3
+_VANISHED = ("not our ref", "did not send all necessary objects", "bad object")
 _OBJECT_TYPES = {TREE_MODE: "tree", "160000": "commit"}
 _FALLBACK_IDENTITY = {"user.name": "stilltrue", "user.email": "stilltrue@localhost"}
 # These keep the user's settings from making a fetch or a push touch anything but the ref that it names.
@@ -60,7 +61,11 @@ class RemoteBranch:
         """
         # The git of a run that was killed may still be fetching, and get to the ref first.
         for _ in range(_MAX_FETCHES):
-            if not network.is_race(problem := self._try_fetch(shallow, also)):
+            problem = self._try_fetch(shallow, also)
+            if also and any(sign in problem for sign in (also, *_VANISHED)):
+                # One of those refs went while the remote was listing them, and the branch matters more.
+                problem = self._try_fetch(shallow, "")
+            if not network.is_race(problem):
                 break
         if "couldn't find remote ref" in problem:
             return False
