@@ -16,7 +16,7 @@ The file reads in the order of a check, and the first step that has an answer en
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -327,23 +327,22 @@ class Checker:
         self.tree = files.tree
         self.results = files.results
         self.branches = refs.Branches(files.tree.checkout)
-        self.answers: Sequence[tuple[Anchor, Citation]] = ()
-        """What a long pass has found already for the memory at hand, perhaps in another process."""
 
     @property
     def kept(self) -> "KeptDocuments":
         return self._files.kept
 
     def check(self, anchor: Anchor) -> Citation:
-        for checked, found in self.answers:
-            if checked == anchor:
-                return found
         if anchor not in self._recent:
             if len(self._recent) >= _MAX_RECENT:
                 self._recent.clear()
             self._files.release()
             self._recent[anchor] = _check(anchor, self._files, self._hasty)
         return self._recent[anchor]
+
+    def accept(self, found: Iterable[tuple[Anchor, Citation]]) -> None:
+        """Take the results for the next memory of a long pass, which another process may have found."""
+        self._recent = dict(found)
 
     def former_paths(self, path: str) -> list[str]:
         """Return the other names that git says a file has had, once a check has looked for a lost file."""

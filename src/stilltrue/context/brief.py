@@ -132,7 +132,7 @@ def add_unchecked(pack: Pack, candidates: Candidates, candidate: Candidate, path
     pack.postponed[candidate.id] = candidate.why
     memory = candidates.unchecked_rule(candidate.id)
     if memory and (not memory.scope or globs.any_overlap(memory.scope, paths)):
-        text = _format_memory(memory, cited="not yet checked against the code")
+        text = _format_memory(memory, if_uncited="not yet checked against the code")
         item = Item("constraint", memory.id, candidate.why, text, state=UNCHECKED)
         if not pack.has_any_version(item):
             _add_or_name(pack, item)
@@ -274,13 +274,13 @@ def format_entry(name: str, details: str, text: str) -> str:
     return "".join(f"{escape(line.rstrip())}\n" for line in lines)
 
 
-def _format_memory(memory: Memory, cited: str = "uncited") -> str:
+def _format_memory(memory: Memory, if_uncited: str = "uncited") -> str:
     kind = f"reviewed {memory.kind}" if memory.reviewed else memory.kind
     if memory.session:
         kind = "session note"
     by = who(memory.author, memory.agent)
     cites = [citation.cite for citation in memory.citations]
-    cited = ", ".join(cites[:_MAX_CITED]) if cites else cited
+    cited = ", ".join(cites[:_MAX_CITED]) if cites else if_uncited
     if len(cites) > _MAX_CITED:
         cited += f" and {len(cites) - _MAX_CITED} more"
     scope = f"for {', '.join(memory.scope)}" if memory.scope else ""

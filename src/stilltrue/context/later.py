@@ -1,12 +1,11 @@
 """Leaves the work that is over a hook's budget to `hooks/worker.py`, which ends when none is left.
 
-A job is a file with its name and its words. The worker only fills caches, so a lost job costs nothing but
-time: the next hook that needs its result asks again. A hook loads this only when it has work to leave.
+A job is a file with its name and its words. All but a checkpoint only fill caches, and the next hook that
+needs such a result asks again if its job was lost. A hook loads this only when it has work to leave.
 """
 
 import json
 import os
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -110,15 +109,6 @@ def takes(lock: IO[bytes]) -> bool:
 
 def start(checkout: Checkout, module: str, words: Sequence[str], lock: IO[bytes]) -> "Thread":
     """Start a worker, and return a thread that ends with it. It gets the lock as its input, and holds it."""
-    import subprocess
-    import threading
+    from stilltrue.system import detached
 
-    # Without -P, a `stilltrue` folder in the repository would be imported in place of ours.
-    command = [sys.executable, "-P", "-m", module, *words]
-    nowhere = subprocess.DEVNULL
-    process = subprocess.Popen(
-        command, cwd=checkout.root, stdin=lock, stdout=nowhere, stderr=nowhere, start_new_session=True
-    )
-    waiting = threading.Thread(target=process.wait, daemon=True)
-    waiting.start()
-    return waiting
+    return detached.start(module, words, folder=checkout.root, stdin=lock)[1]

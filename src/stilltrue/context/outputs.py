@@ -65,23 +65,14 @@ def _keep_later(folder: str, handle: str, text: str) -> None:
 
     The process holds the lock on an empty file until it is done, and a reader waits for that.
     """
-    import subprocess
-    import threading
+    from subprocess import PIPE
 
-    # Without -P, a `stilltrue` folder in the repository would be imported in place of ours.
-    command = [sys.executable, "-P", "-m", __name__, folder, handle, str(len(text))]
-    nowhere = subprocess.DEVNULL
+    from stilltrue.system import detached
+
     with open(os.path.join(folder, handle + _SAVING), "wb") as lock:
         system.lock(lock)
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=nowhere,
-            stderr=nowhere,
-            pass_fds=[lock.fileno()],
-            start_new_session=True,
-        )
-    threading.Thread(target=process.wait, daemon=True).start()
+        words = folder, handle, str(len(text))
+        process, _ = detached.start(__name__, words, stdin=PIPE, inherited=[lock.fileno()])
     assert process.stdin
     with process.stdin as pipe:
         pipe.write(text.encode(errors="replace"))

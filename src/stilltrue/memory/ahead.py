@@ -48,7 +48,7 @@ def _records(
         for done, found in enumerate(answers, 1):
             store, record = waiting.popleft()
             if record:
-                checker.answers = found
+                checker.accept(found)
                 yield store, record
             progress.report(done, total)
 

@@ -310,9 +310,9 @@ class Candidates:
 
     def keep_standing(self, candidate: Candidate) -> None:
         """Keep how a memory stands, if it has been verified and only its code can change that."""
-        store, record, found = self._verified.get(candidate.id) or (None, None, None)
-        if not store or not record or not found or candidate.id in self.postponed:
+        if candidate.id not in self._verified or candidate.id in self.postponed:
             return
+        store, record, found = self._verified[candidate.id]
         kinds = {anchor.kind for version in record.versions for anchor in version.anchors}
         if found.kind == "constraint" or not (found.served or found.stale) or kinds & {"dep", "exists"}:
             return
