@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -221,3 +222,10 @@ def test_the_preview_of_very_long_output_has_its_ends_however_many_colours_it_ha
     preview = save(f"collected all\n{dots * 400}FAILED case 7\n1 failed in 9s\n").preview
     for part in ("collected all", "FAILED case 7", "1 failed in 9s"):
         assert part in preview
+
+
+def test_very_long_output_gets_no_preview_where_the_disk_has_no_room_for_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=4096))
+    with pytest.raises(OSError, match="no room"):
+        outputs.save(str(tmp_path / "outputs"), "x" * (outputs.MAX_MASKED_AT_ONCE + 1))
+    assert not list((tmp_path / "outputs").iterdir())

@@ -21,6 +21,7 @@ MAX_MASKED_AT_ONCE = 200_000
 """A hook leaves longer output to another process, and masks only the parts that it shows."""
 _PART, _SEARCHED = 40_000, 2_000_000
 _SAVING = ".saving"
+_MAX_BYTES_PER_CHARACTER = 4
 LINE_CHARACTERS = 500
 """A longer line counts as several, so that a line number can reach every part of it."""
 PAGE_CHARACTERS = 8000
@@ -65,10 +66,14 @@ def _keep_later(folder: str, handle: str, text: str) -> None:
 
     The process holds the lock on an empty file until it is done, and a reader waits for that.
     """
+    from shutil import disk_usage
     from subprocess import PIPE
 
     from stilltrue.system import detached
 
+    # Once the preview has replaced the output, it is too late to learn that there is no room for it.
+    if disk_usage(folder).free < _MAX_BYTES_PER_CHARACTER * min(len(text), MAX_CHARACTERS):
+        raise OSError("there is no room for the output")
     with open(os.path.join(folder, handle + _SAVING), "wb") as lock:
         system.lock(lock)
         words = folder, handle, str(len(text))
