@@ -27,3 +27,13 @@ def under(repo):
 @pytest.fixture
 def coding():
     return CODING
+
+
+@pytest.fixture
+def starter(repo):
+    """Commits the starter contract, and returns a function that gives its verdict on a shell command."""
+    from stilltrue.gate.contract import starter
+
+    repo.write(".stilltrue/contract.yaml", starter.text())
+    repo.commit()
+    return lambda command: repo.gate.check("shell", {"command": command}, dry_run=True)

@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 
 from stilltrue import InputError
 from stilltrue.base import yamltext
-from stilltrue.gate.contract import argument_types, yaml_node
+from stilltrue.gate.contract import argument_types, model, yaml_node
 from stilltrue.gate.contract import load as loading
 
 ROOT = Path(__file__).parents[2]
@@ -39,6 +39,8 @@ policy:
 EVERY_SECTION = """
 mode: observe
 scope: warn
+trust: common-tools
+guards: {ask: [history], deny: secrets, except: [git rebase]}
 registries: {sites: {file: sites.txt}}
 records: {balance: {command: ./balance}}
 roles: {payer: {default: ask, policy: {read: allow}}}
@@ -92,6 +94,8 @@ def test_the_schema_describes_exactly_the_keys_that_the_loader_knows(monkeypatch
     assert {frozenset(keys) for keys in closed_objects(SCHEMA)} == known
     assert all("description" in each for keys in closed_objects(SCHEMA) for each in keys.values())
     assert SCHEMA["$defs"]["type"]["enum"] == list(argument_types.TYPES)
+    assert SCHEMA["$defs"]["guard"]["enum"] == list(model.GUARDS)
+    assert SCHEMA["$defs"]["trusted"]["enum"] == list(model.TRUSTED)
 
 
 @pytest.mark.parametrize(
@@ -100,6 +104,8 @@ def test_the_schema_describes_exactly_the_keys_that_the_loader_knows(monkeypatch
         "{}",
         "defaults: allow",
         "default: maybe",
+        "trust: [everything]",
+        "guards: {ask: [lost_work]}",
         "policy: {pay: {max_amount_usd: }}",
         "policy: {pay: {max_amount_usd: lots}}",
         "policy: {pay: {allow: [x]}}",

@@ -8,7 +8,8 @@ from stilltrue.gate.contract import load
 from stilltrue.gate.contract.model import FILE, Contract
 from stilltrue.gate.decide import Decider
 from stilltrue.gate.evaluate import evaluate
-from stilltrue.gate.model import DENY, Call, Verdict, strictest
+from stilltrue.gate.model import DENY, Call, Verdict
+from stilltrue.gate.reasons import standing
 from stilltrue.gate.state import log, pins
 from stilltrue.git import Checkout, WorkTree
 
@@ -46,7 +47,7 @@ def run(decider: Decider) -> list[Tried]:
         # As in a hook, a rule may know an MCP tool by its name without the server's.
         call = Call(action, arguments, decider.checkout.root, aliases=tuple(action.split(".", 1)[1:]))
         try:
-            verdict = strictest(evaluate(call, contract, facts, agent).verdicts)
+            verdict = standing(evaluate(call, contract, facts, agent).verdicts)
         except InputError as error:
             verdict = Verdict(DENY, "error", str(error))
         passed = verdict.decision == expect

@@ -16,11 +16,12 @@ from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.gate import enabled, exactjson, model
 from stilltrue.gate.contract.model import FILE, Contract, Source
 from stilltrue.gate.evaluate import STARTER_NAME, Evaluation, combine, evaluate_all
-from stilltrue.gate.model import ALLOW, ASK, DENY, Call, Caller, Facts, Verdict, strictest
+from stilltrue.gate.model import ALLOW, ASK, DENY, Call, Caller, Facts, Verdict
 from stilltrue.gate.state import callers, log, pins
 from stilltrue.gate.state.scope import UNTIL_SCOPE_ACCEPTED, Scope
 from stilltrue.gate.state.store import Store
 from stilltrue.git import Checkout
+from stilltrue.hosts import HOSTS
 
 if TYPE_CHECKING:
     from stilltrue.tasks.store import TaskStore
@@ -46,8 +47,14 @@ class Outcome(NamedTuple):
 
 
 class Decider:
-    def __init__(self, checkout: Checkout, tasks: "Callable[[], TaskStore]", starter: str = "") -> None:
-        """`starter` is for a managed session, and says until when the starter contract holds."""
+    def __init__(
+        self, checkout: Checkout, tasks: "Callable[[], TaskStore]", starter: str = "", session: str = ""
+    ) -> None:
+        """`starter` is for a managed session, and says until when the starter contract holds.
+
+        `session` is the id that a hook was given. In an agent's shell, it comes from the host's variable.
+        """
+        self.session = session or _session_of_shell()
         self._starter = starter or os.environ.get(enabled.STARTER, "")
         self._tasks = tasks
         self.checkout = checkout
@@ -136,6 +143,7 @@ class Decider:
             resolve=resolve,
             checks=checks,
             shares_as_pinned=lambda: pins.shares_as_pinned(self.checkout, pin),
+            session=self.session,
         )
 
     def _commit(
@@ -150,7 +158,7 @@ class Decider:
                 from stilltrue.gate.state import limits
 
                 for at, each in enumerate(evaluations):
-                    if strictest(each.verdicts).decision != DENY:
+                    if all(verdict.decision != DENY for verdict in each.verdicts):
                         exceeded = limits.exceeded(db, each.limits, now)
                         evaluations[at] = each._replace(verdicts=(*each.verdicts, *exceeded))
             verdict, if_enforced = combine(evaluations)
@@ -250,6 +258,11 @@ class Decider:
                 name, globs = scope.hold(enforced=_enforces_scope(contracts))
                 if scope.task and (name, globs) != (scope.task.name, list(scope.task.scope)):
                     warn(f"the gate holds writes to {', '.join(globs)} {UNTIL_SCOPE_ACCEPTED}")
+
+
+def _session_of_shell() -> str:
+    names = (name for host in HOSTS.values() for name in host.session_variables)
+    return next(filter(None, map(os.environ.get, names)), "")
 
 
 def _is_trusted(in_force: pins.InForce, needs: Trust) -> bool:

@@ -2,14 +2,14 @@
 
 `evaluate` puts a call through every check that applies, in this order, and collects their verdicts:
 
-- a shell command: each program that it runs, each file that it touches, each URL that it fetches, and
-  whatever in it was not understood;
+- a shell command: each program that it runs, each file that it touches, each URL that it fetches,
+  whatever in it was not understood, and the guards that the contract names;
 - a write, which a shell command may make too: the protected paths, the contract's lists, the task's scope;
 - a read or a fetch: the contract's lists;
 - any other tool: the protected paths that it names, and the contract's rules for its arguments.
 
 `evaluate_all` does that for each contract in force, and `combine` picks the verdict that stands: deny over
-ask over allow, and of equals the first.
+ask over allow, and of equals the gravest.
 
 The verdicts that need the database come from `decide.py`. Before this, it denies a call that is too large
 or has no usable contract. After this, it adds a verdict for each limit that is exceeded, and turns an ask
@@ -18,22 +18,22 @@ into an allow or a deny once a person has answered. An error at any step denies.
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError
-from stilltrue.gate import model, protected
+from stilltrue.gate import model, protected, reasons
 from stilltrue.gate.contract import argument_types
 from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.model import ALLOW, ASK, DENY, SUBJECTS, Call, Facts, LimitedCall, Verdict, strictest
+from stilltrue.gate.model import ALLOW, ASK, DENY, NOT_UNDERSTOOD, SUBJECTS, Call, Facts, LimitedCall, Verdict
 from stilltrue.gate.rules import RuleMatcher, shorten
 
 # The code that reads shell commands is imported where it is used, so that a file edit does not wait for it.
 if TYPE_CHECKING:
-    from stilltrue.shell import File, Run
+    from stilltrue.shell import Effects, File, Run
 
 STARTER_NAME = "the starter contract, which holds a session until a person accepts another"
-_NOT_UNDERSTOOD = "not understood"
 _DIFFERS_IN_POWERSHELL = frozenset("\\`$(){}@,<*%!^#")
 _MAX_DEPTH = 4
 
@@ -101,7 +101,7 @@ def combine(evaluations: Sequence[Evaluation]) -> tuple[Verdict, Verdict]:
 
     A contract in `observe` mode stops nothing, except a change to a protected path.
     """
-    if_enforced = strictest(verdict for each in evaluations for verdict in each.verdicts)
+    if_enforced = reasons.standing(verdict for each in evaluations for verdict in each.verdicts)
     binding = [
         verdict
         for each in evaluations
@@ -109,7 +109,7 @@ def combine(evaluations: Sequence[Evaluation]) -> tuple[Verdict, Verdict]:
         if not each.contract.observes or (verdict.decision == DENY and verdict.rule == protected.RULE)
     ]
     if binding:
-        verdict = strictest(binding)
+        verdict = reasons.standing(binding)
     elif if_enforced.decision == ALLOW:
         verdict = if_enforced
     else:
@@ -162,13 +162,36 @@ def _check_command(call: Call, command: str, context: _Context) -> _Findings:
     if rules.named("fetch"):
         for url in effects.urls:
             if url is None:
-                yield Verdict(ASK, _NOT_UNDERSTOOD, "it fetches a URL that is not known until it runs")
+                yield Verdict(ASK, NOT_UNDERSTOOD, "it fetches a URL that is not known until it runs")
             else:
                 yield from _check_path_or_url(Call("fetch", {"url": url}, call.folder), context)
     for why in effects.unknown:
         yield _not_understood(why, context)
+    if context.contract.guards.ask or context.contract.guards.deny:
+        yield from _check_guards(command, call.folder, effects, context)
     yield from rules.check_arguments(call)
     yield Verdict(ALLOW, "shell", "it runs nothing that needs a rule")
+
+
+def _check_guards(text: str, folder: str, effects: "Effects", context: _Context) -> _Findings:
+    from stilltrue import shell
+    from stilltrue.gate import guards
+
+    named = context.contract.guards
+    decisions = dict.fromkeys(named.ask, ASK) | dict.fromkeys(named.deny, DENY)
+    runs = tuple(run for run in effects.runs if not any(shell.allows(rule, run) for rule in named.excepted))
+    is_unreadable = partial(_is_unreadable, context=context)
+    command = guards.Command(text, folder, effects._replace(runs=runs), context.facts, is_unreadable)
+    for each in guards.objections(command, decisions):
+        if each.guard in decisions:
+            yield Verdict(decisions[each.guard], f"guards.{each.guard}", each.reason, safer=each.safer)
+
+
+def _is_unreadable(path: str, context: _Context) -> bool:
+    if not context.rules.named("read"):
+        return False
+    findings = _check_lists("read", path, context, whole_tree=False)
+    return any(isinstance(each, Verdict) and each.decision != ALLOW for each in findings)
 
 
 def _check_program(call: Call, run: "Run", context: _Context) -> _Findings:
@@ -183,6 +206,12 @@ def _check_program(call: Call, run: "Run", context: _Context) -> _Findings:
         own = own_commands.effects(run, context.facts, context.contract, context.is_one_command)
         yield from _check_own_command(own.steps, own.gated_call, context._replace(depth=context.depth + 1))
         needs_rule = needs_rule and (own.needs_rule or bool(run.doubt))
+    if needs_rule and context.contract.trust:
+        from stilltrue.gate import trust
+
+        if kind := trust.kind_of(run, context.contract.trust, context.facts):
+            yield Verdict(ALLOW, f"trust.{kind}", f"{shorten(run.text)} is trusted under {kind}")
+            needs_rule = False
     has_unknown_words = None in run.args or any(arg.pattern for arg in run.details)
 
     def matches(entry: str, restricts: bool) -> bool:
@@ -225,7 +254,7 @@ def _check_file(file: "File", context: _Context) -> _Findings:
     elif file.path is None:
         if any(each.lists.deny or each.lists.ask for each in context.rules.named("read")):
             why = "it reads a path that is not known until it runs, and some are denied"
-            yield Verdict(ASK, _NOT_UNDERSTOOD, why)
+            yield Verdict(ASK, NOT_UNDERSTOOD, why)
     elif file.writes:
         yield from _check_write(file.path, context, is_own_action=file.redirect, whole_tree=file.whole_tree)
     elif context.rules.named("read"):
@@ -272,4 +301,4 @@ def _check_path_or_url(call: Call, context: _Context) -> _Findings:
 def _not_understood(why: str, context: _Context) -> Verdict:
     """What is not understood is never allowed: it is denied if the shell's default is, and else asked."""
     default = context.rules.default(context.rules.named("shell"), "").decision
-    return Verdict(DENY if default == DENY else ASK, _NOT_UNDERSTOOD, why)
+    return Verdict(DENY if default == DENY else ASK, NOT_UNDERSTOOD, why)

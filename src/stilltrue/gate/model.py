@@ -18,6 +18,8 @@ OWN_TOOL = "through an MCP tool of stilltrue"
 """The detail of a shell call that stands for one of our MCP tools, so that no shell is run."""
 POWERSHELL = "in PowerShell"
 """The detail of a shell call that is not for bash."""
+NOT_UNDERSTOOD = "not understood"
+"""The rule of a verdict on a part of a command whose effect cannot be known."""
 
 
 class Call(NamedTuple):
@@ -73,6 +75,8 @@ class Facts(NamedTuple):
     """Gives each check's command, and the checks that a named or the current task needs, if there is one."""
     shares_as_pinned: Callable[[], bool]
     """Tells whether `share` in the config is as it was pinned."""
+    session: str = ""
+    """The id of the agent's session in its host, if that is known."""
 
 
 class Verdict(NamedTuple):
@@ -84,6 +88,8 @@ class Verdict(NamedTuple):
     """The id of the request that a person must approve, or that they did."""
     warning: str = ""
     """What the agent should know about an action that is allowed all the same."""
+    safer: str = ""
+    """A safer way to the same end, if one is known. The reason ends with it too."""
 
 
 SCOPE_CHANGE = Verdict(ASK, "scope", "widening, switching or ending the task needs a person")
@@ -92,11 +98,6 @@ LimitedCall = tuple[Limit, Call]
 """A limit, and a call that counts towards it."""
 Matches = Callable[[str, bool], bool]
 """Tells whether an entry matches a value. The flag is for one that restricts, which matches when in doubt."""
-
-
-def strictest(verdicts: Iterable[Verdict]) -> Verdict:
-    """Return the strictest verdict, and of equally strict ones the first."""
-    return max(verdicts, key=lambda verdict: DECISIONS.index(verdict.decision))
 
 
 def why_undecided(error: Exception) -> str:

@@ -112,7 +112,8 @@ def _ask_gate(
     from stilltrue.hooks import actions
 
     with ExitStack() as opened:
-        decider = Decider(checkout, partial(_open_tasks, checkout, opened), starter)
+        session = host.text(*host.session_keys)
+        decider = Decider(checkout, partial(_open_tasks, checkout, opened), starter, session)
         opened.callback(decider.close)
         with suppress(StilltrueError):
             if decider.is_lifted():
@@ -134,7 +135,8 @@ def _refusal(host: Host, outcome: "Outcome") -> tuple[str, str]:
     verdict = outcome.verdict
     why = f"{verdict.reason} (rule: {verdict.rule})"
     if verdict.decision == "deny":
-        return "deny", f"stilltrue denies this: {why}. Do not work around it; tell the user if it is needed."
+        other = "Take the safer way, or" if verdict.safer else "Do not work around it;"
+        return "deny", f"stilltrue denies this: {why}. {other} tell the user if it is needed."
     decision = "ask" if host.can_ask and outcome.host_may_ask else "deny"
     how = f"After a person runs 'stilltrue gate approve {verdict.request}', a retry passes."
     return decision, f"stilltrue needs a person for this: {why}. {how}"

@@ -7,8 +7,8 @@ A hook imports this for every shell call. So no regular expression is compiled o
 known about a program is loaded only when that program is met.
 """
 
-from stilltrue.shell.records import Effects, File, Run
+from stilltrue.shell.records import Effects, File, Run, Selection
 from stilltrue.shell.rules import allows, check_rule, match
 from stilltrue.shell.walk import effects, is_followed
 
-__all__ = ["Effects", "File", "Run", "allows", "check_rule", "effects", "is_followed", "match"]
+__all__ = ["Effects", "File", "Run", "Selection", "allows", "check_rule", "effects", "is_followed", "match"]

@@ -77,6 +77,31 @@ class Run(NamedTuple):
     doubt: str  # why no rule may allow it
     path: str  # the program as typed, if that has a slash
     details: tuple[Arg, ...]  # all that is known of each argument
+    stdin: Arg | None = None  # the text that it is fed, if it is fed any; a pipe's is seldom known
+    stdin_file: str = ""  # the absolute path of the one file that it is fed, if that is known
+    variables: tuple[tuple[str, str | None], ...] = ()  # those that the command line has set for it
+
+
+class Selection(NamedTuple):
+    """Says which of the files below a folder a command reaches. In doubt, it takes more."""
+
+    names: tuple[str, ...] = ()  # globs for a file's name, of which one must match if there are any
+    skips: tuple[str, ...] = ()  # globs for the names of files and folders that are left out
+    ignored: bool = True  # it reaches the files that git ignores
+    untracked: bool = True  # it reaches those that git neither tracks nor ignores
+    hidden: bool = True  # it reaches names that begin with a dot
+    depth: int | None = None  # how many levels down it goes, where 1 is the folder's own entries
+
+    def takes(self, relative_path: str) -> bool:
+        """Return whether a path below the folder is reached, as far as its name says."""
+        parts = relative_path.split("/")
+        if self.depth is not None and len(parts) > self.depth:
+            return False
+        if not self.hidden and any(part.startswith(".") for part in parts):
+            return False
+        if any(fnmatchcase(part, glob) for part in parts for glob in self.skips):
+            return False
+        return not self.names or any(fnmatchcase(parts[-1], glob) for glob in self.names)
 
 
 class File(NamedTuple):
@@ -84,6 +109,7 @@ class File(NamedTuple):
     writes: bool
     redirect: bool
     whole_tree: bool
+    selection: Selection | None = None  # with `whole_tree`, the part of the tree, if not all
 
 
 class Effects(NamedTuple):

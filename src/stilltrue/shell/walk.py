@@ -126,6 +126,7 @@ class Invocation:
                 doubt=doubt,
                 path=self.name if "/" in self.name else "",
                 details=tuple(self.args),
+                stdin=self.stdin,
             )
             self.found.runs.append(run)
 

@@ -14,8 +14,8 @@ from stilltrue.gate.contract.model import FILE, Argument, Contract, Limit, ListE
 from stilltrue.gate.contract.yaml_node import YamlNode, located
 from stilltrue.gate.model import ALLOW, DECISIONS, SUBJECTS
 
-_KEYS = """agent_id role default mode scope policy roles agents registries records credentials sandbox
-    approvals notify tests""".split()
+_KEYS = """agent_id role default mode scope trust guards policy roles agents registries records credentials
+    sandbox approvals notify tests""".split()
 _LISTS = (*DECISIONS, "default")
 _BOUNDS = ("min", "max", "ask_above")
 _SHORT_FORMS = ("max_amount_usd", "require_human_above_usd", "allowed_vendors")
@@ -81,6 +81,8 @@ def _contract(top: dict[str, YamlNode], read: Callable[[str], str]) -> Contract:
         default=_decision(top) or usual.default,
         observes="mode" in top and top["mode"].choice("enforce", "observe") == "observe",
         scope=top["scope"].choice("off", "warn", "ask", "deny") if "scope" in top else usual.scope,
+        trust=tuple(each.choice(*model.TRUSTED) for each in _listed(top, "trust")),
+        guards=_guards(section("guards", "ask", "deny", "except")),
         rules=tuple(rules),
         parties=tuple(parties),
         registries=sources,
@@ -107,6 +109,16 @@ def _items(keys: Mapping[str, YamlNode], key: str) -> Iterable[tuple[str, YamlNo
 
 def _decision(keys: Mapping[str, YamlNode]) -> str:
     return keys["default"].choice(*DECISIONS) if "default" in keys else ""
+
+
+def _guards(keys: Mapping[str, YamlNode]) -> model.Guards:
+    for each in _listed(keys, "except"):
+        _check(each, shell.check_rule)
+    return model.Guards(
+        ask=tuple(each.choice(*model.GUARDS) for each in _listed(keys, "ask")),
+        deny=tuple(each.choice(*model.GUARDS) for each in _listed(keys, "deny")),
+        excepted=tuple(each.text() for each in _listed(keys, "except")),
+    )
 
 
 def _source(name: str, node: YamlNode, *kinds: str, beside: tuple[str, ...] = ()) -> Source:

@@ -4,6 +4,13 @@ from stilltrue.base.records import NamedTuple
 from stilltrue.gate.enabled import CONTRACT
 
 FILE = CONTRACT
+GUARDS = (
+    *("lost-work", "databases", "cloud", "containers", "secrets", "publishing", "history", "system"),
+    *("skipped-checks", "inline-code", "runners"),
+)
+"""The names of the guards, from the gravest."""
+TRUSTED = ("common-tools", "project-scripts", "inline-code")
+"""The kinds of program that a contract can trust."""
 
 
 class ListEntry(NamedTuple):
@@ -89,6 +96,13 @@ class Credential(NamedTuple):
     """Shell rules. Every program in a command line must match one."""
 
 
+class Guards(NamedTuple):
+    ask: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    excepted: tuple[str, ...] = ()
+    """Shell rules for the commands that no guard judges."""
+
+
 class Contract(NamedTuple):
     agent_id: str = ""
     role: str = ""
@@ -96,6 +110,8 @@ class Contract(NamedTuple):
     observes: bool = False
     scope: str = "ask"
     """`off`, `warn`, `ask` or `deny`, for a write that the current task does not cover."""
+    trust: tuple[str, ...] = ()
+    guards: Guards = Guards()
     rules: tuple[Rules, ...] = ()
     parties: tuple[Party, ...] = ()
     registries: tuple[Source, ...] = ()

@@ -5,6 +5,14 @@
 default: ask # for any program, URL or tool that is not named below
 scope: ask # for a write outside the current task's scope
 
+trust: [common-tools, project-scripts, inline-code]
+
+guards:
+  ask: [
+    lost-work, databases, cloud, containers, secrets, publishing, history, system, skipped-checks, inline-code,
+    runners,
+  ]
+
 policy:
   shell:
     allow: [

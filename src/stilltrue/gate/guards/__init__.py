@@ -1,0 +1,39 @@
+"""Holds the guards, which are the rules that ship with stilltrue and stop what cannot be undone.
+
+A contract names the guards that it wants, and says whether each asks or denies. `objections` tests cheaply
+whether a guard could have anything to say, and only then imports it, because a hook pays for every import.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import TYPE_CHECKING
+
+from stilltrue.base.records import NamedTuple
+from stilltrue.gate.model import Facts
+
+if TYPE_CHECKING:
+    from stilltrue.shell import Effects
+
+
+class Command(NamedTuple):
+    """This is a shell command as the guards see it."""
+
+    text: str
+    folder: str
+    effects: "Effects"
+    """What it would do, without the runs that the contract excepts from the guards."""
+    facts: Facts
+    is_unreadable: Callable[[str], bool]
+    """Tells whether the contract denies, or asks about, a read of this absolute path."""
+
+
+class Objection(NamedTuple):
+    guard: str
+    reason: str
+    """What would be lost or would leave the machine, as a clause that names the command."""
+    safer: str = ""
+    """Another way to the same end, as a clause that follows "Safer:"."""
+
+
+def objections(command: Command, wanted: Collection[str]) -> Iterator[Objection]:
+    """Yield what the wanted guards have against a command. Those of other guards may come too."""
+    yield from ()

@@ -1,0 +1,17 @@
+"""Says which programs need no rule of their own, under the kinds that a contract lists in `trust`.
+
+Trust only takes the place of an `allow` rule. The contract's other rules and its guards still apply.
+"""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from stilltrue.gate.model import Facts
+
+if TYPE_CHECKING:
+    from stilltrue.shell import Run
+
+
+def kind_of(run: "Run", trusted: Collection[str], facts: Facts) -> str:
+    """Return the trusted kind that covers a run, or an empty string."""
+    return ""
