@@ -1,7 +1,7 @@
 """Lists, in order, the commands that a command line most likely runs. It is a guess, unfit for the gate."""
 
 from stilltrue.shell.parser import MANY_WORDS, PROCESS_SUBSTITUTION, Node, Word
-from stilltrue.shell.records import Arg, File, Folders
+from stilltrue.shell.records import Arg, File, Folders, Input
 from stilltrue.shell.walk import Invocation, Outcome, Walk, family_of
 
 
@@ -74,7 +74,7 @@ class Outline(Walk):
             del self.steps[first_step:]
         return args
 
-    def _redirect(self, node: Node, folders: Folders) -> Arg | None:
+    def _redirect(self, node: Node, folders: Folders) -> Input | None:
         first_file = len(self.found.files)
         stdin = super()._redirect(node, folders)
         step = Step([], folders[0], self.found.files[first_file:])

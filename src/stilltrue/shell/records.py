@@ -2,6 +2,7 @@
 
 import os
 from fnmatch import fnmatchcase
+from typing import Any
 
 from stilltrue.base.records import NamedTuple
 
@@ -60,6 +61,26 @@ class Arg:
         if self.value is None:
             return Arg(None, self.start[length:], self.splits)
         return Arg(self.value[length:])
+
+
+class Input(Arg):
+    """This is what a command is fed on its standard input."""
+
+    def __init__(self, value: str | None, sketch: str = "", file: str = "", producer: Any = None) -> None:
+        super().__init__(value, sketch=sketch)
+        self.file = file  # the absolute path of the one file that it comes from
+        self.producer = producer  # the Invocation that prints it
+
+    @classmethod
+    def from_paths(cls, paths: list[str | None]) -> "Input":
+        """Return the contents of a file that may have any of these paths."""
+        if len(paths) > 1:  # after a `cd` that may fail, only one of them is usually there
+            paths = [path for path in paths if path is None or os.path.lexists(path)]
+        return cls(None, file=(paths[0] or "") if len(paths) == 1 else "")
+
+    def shared(self) -> "Input":
+        """Return this as one of several commands sees it, when another may have read a part."""
+        return Input(None, self.value or self.sketch, self.file, self.producer)
 
 
 ANYTHING = Arg(None, splits=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from stilltrue.shell import records
 from stilltrue.shell.expansion import expand, expand_text
 from stilltrue.shell.parser import MAX_DEPTH, Node, Parser, Word, assigned_name, is_name
-from stilltrue.shell.records import ANYTHING, GAP, Arg, Effects, Folders, Run, path_doubt, union
+from stilltrue.shell.records import ANYTHING, GAP, Arg, Effects, Folders, Input, Run, path_doubt, union
 
 if TYPE_CHECKING:
     from stilltrue.shell.options import Options
@@ -104,7 +104,8 @@ class Invocation:
         self.program = self.name.rpartition("/")[2]
         self.folders = folders
         self.text = text
-        self.stdin: Arg | None = None
+        self.stdin = walk.stdin
+        self.variables = dict(walk.exported)  # those that the command line has set for it
         self.doubt = ""
         self.inherited_doubt = walk.doubt
         self.needs_rule = self.program not in (":", "true", "false")
@@ -127,6 +128,8 @@ class Invocation:
                 path=self.name if "/" in self.name else "",
                 details=tuple(self.args),
                 stdin=self.stdin,
+                stdin_file=self.stdin.file if self.stdin else "",
+                variables=tuple(self.variables.items()),
             )
             self.found.runs.append(run)
 
@@ -164,7 +167,7 @@ class Invocation:
         """Record that it runs another command, which is `covered` if this one's rule answers for it."""
         if words:
             inner = Invocation(self.walk, words, folders or self.folders, self.text)
-            inner.stdin = self.stdin
+            inner.stdin, inner.variables = self.stdin, dict(self.variables)
             self.inner.append((inner, covered, same_shell))
 
     def runs_script(self, *words: Arg, covered: bool = False, same_shell: bool = False) -> None:
@@ -193,6 +196,9 @@ class Walk:
         self.traps: list[str] = []
         self.visited: Folders = ()  # every folder that a `cd` has led to
         self.covered = False  # inside a command that a runner's own rule answers for
+        self.stdin: Input | None = None  # what the commands that are being visited are fed
+        self.exported: dict[str, str | None] = {}
+        self._last_call: Invocation | None = None
 
     def read(self, command: str, folder: str) -> Folders:
         """Gather a command line's effects in `found`, and return the folders that it may end in."""
@@ -253,15 +259,15 @@ class Walk:
                 call.record()
                 return self.visit(node.children[0], folders)
             case "redirected":
-                self._redirect(node, folders)
+                outside, stdin = self.stdin, self._redirect(node, folders)
+                self.stdin = stdin and stdin.shared()
                 succeeded, failed = self.visit(node.children[0], folders)
+                self.stdin = outside
                 return succeeded, union(failed, folders if node.redirects else ())
             case "subshell":
                 self.visit(node.children[0], folders)
             case "pipeline":
-                # zsh, and bash with lastpipe, run the last stage in the shell itself.
-                outcomes = [self.visit(stage, folders) for stage in node.children]
-                folders = union(folders, *outcomes[-1])
+                folders = self._pipeline(node, folders)
             case "branches":
                 folders = self._branches(node, folders)
             case "loop":
@@ -296,6 +302,27 @@ class Walk:
                 succeeded = union(succeeded, also_succeeded)
         return succeeded, failed
 
+    def _pipeline(self, node: Node, folders: Folders) -> Folders:
+        outside = self.stdin
+        for stage in node.children[:-1]:
+            self.visit(stage, folders)
+            self.stdin = self._printed_by(stage)
+        # zsh, and bash with lastpipe, run the last stage in the shell itself.
+        outcome = self.visit(node.children[-1], folders)
+        self.stdin = outside
+        return union(folders, *outcome)
+
+    def _printed_by(self, node: Node) -> Input:
+        """Return what the node that was just visited prints."""
+        from stilltrue.shell import streams
+
+        moves_output = any(
+            ">" in operator and descriptor != "2" for descriptor, operator, _ in node.redirects
+        )
+        if node.kind != "simple" or moves_output or not self._last_call:
+            return Input(None)
+        return streams.printed_by(self._last_call)
+
     def _branches(self, node: Node, folders: Folders) -> Folders:
         for child in node.children:
             folders = union(folders, *self.visit(child, folders))
@@ -329,25 +356,30 @@ class Walk:
         return args
 
     def _simple(self, node: Node, folders: Folders) -> Outcome:
+        fed = self.stdin
+        if fed and any(word.inner for word in (*node.words, *node.assignments)):
+            self.stdin = fed.shared()
         args = [arg for word in node.words for arg in self._expand(word, folders)]
         call = Invocation(self, args, folders, node.text)
         for word in node.assignments:
             self._expand(word, folders)
+            value = expand_text(word).value
+            call.variables[assigned_name(word)] = value and value.partition("=")[2]
             call.distrust(self._assign_word(word, lasts=not args))
         call.stdin = self._redirect(node, folders)
-        if not args:
-            return folders, folders
-        succeeded, failed = self.invoke(call)
+        self.stdin = call.stdin and call.stdin.shared()
+        succeeded, failed = self.invoke(call) if args else (folders, folders)
+        self.stdin, self._last_call = fed, call
         return succeeded, union(failed, folders if node.redirects else ())
 
-    def _redirect(self, node: Node, folders: Folders) -> Arg | None:
-        """Record the files that redirects open, and return standard input if the command spells it out."""
-        stdin = None
+    def _redirect(self, node: Node, folders: Folders) -> Input | None:
+        """Record the files that redirects open, and return the standard input that they leave."""
+        stdin = self.stdin
         for descriptor, operator, word in node.redirects:
             targets = self._expand(word, folders)
             is_text = operator.startswith("<<")
             if descriptor.strip("0") == "" and (descriptor or operator.startswith("<")):
-                stdin = expand_text(word) if is_text else None
+                stdin = self._input(operator, word, targets, folders)
             number = (word.literal or "").removesuffix("-")
             if is_text or (operator.endswith("&") and number.isascii() and number.isdigit()):
                 continue
@@ -357,6 +389,16 @@ class Walk:
                 if ">" in operator:
                     self.found.add_file(target, folders, writes=True, redirect=True)
         return stdin
+
+    def _input(self, operator: str, word: Word, targets: list[Arg], folders: Folders) -> Input | None:
+        if operator.startswith("<<"):
+            text = expand_text(word)
+            return Input(text.value, text.sketch)
+        if operator != "<" or len(targets) != 1:
+            return Input(None)
+        if targets[0].value == "/dev/null":
+            return None
+        return Input.from_paths(self.found.paths(targets[0], folders))
 
     # Simple commands, and the commands that they run
 
@@ -410,7 +452,12 @@ class Walk:
             was_covered, doubt = self.covered, self.doubt
             self.covered, self.doubt = was_covered or covered, doubt or call.doubt
             if isinstance(inner, Node):
+                exported, stdin = self.exported, self.stdin
+                is_the_script = call.stdin and inner.text == (call.stdin.value or call.stdin.sketch)
+                self.stdin = call.stdin.shared() if call.stdin and not is_the_script else None
+                self.exported = dict(call.variables)
                 outcome = self.visit_nested(inner, call.folders)
+                self.exported, self.stdin = (exported | self.exported if same_shell else exported), stdin
             else:
                 self.depth += 1
                 inner.inherited_doubt = self.doubt

@@ -53,6 +53,9 @@ def _declare(call: Invocation) -> None:
             _assign(call, name.removesuffix("+"), None if arg.value is None else value)
         else:
             _assign(call, arg.value, None)
+        if equals and (call.program == "export" or options.has("x")):
+            is_known = arg.value is not None and not name.endswith("+")
+            call.walk.exported[name.removesuffix("+")] = value if is_known else None
         if value.startswith("(") or (options.has("a", "A") and arg.value is None and not arg.splits):
             call.found.not_understood(f"{call.program} would expand a quoted array a second time")
 

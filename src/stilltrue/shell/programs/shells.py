@@ -79,7 +79,7 @@ def _shell(call: Invocation) -> None:
         _script_text(call, rest[-1] if rest else Arg(None))
     elif rest and "s" not in letters:
         _script_file(call, rest[-1])
-    elif call.stdin is None:
+    elif call.stdin is None or not (call.stdin.value is not None or call.stdin.sketch):
         call.found.not_understood(f"{call.program} reads its commands from a pipe or a file")
     else:
         _script_text(call, call.stdin)

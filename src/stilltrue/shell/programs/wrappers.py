@@ -110,6 +110,7 @@ def _take_assignments(call: Invocation, options: Options, words: list[Arg]) -> l
         if arg.splits:
             call.found.not_understood(f"an unquoted expansion hides which command {call.program} runs")
         if equals:
+            call.variables[name] = None if arg.value is None else value
             call.distrust(call.walk.assign(name, [None if arg.value is None else value], lasts=False))
     return []
 
