@@ -27,6 +27,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _ANSWERS = {"approve": "approved", "refuse": "refused"}
 _OUTCOMES = {
     ("gate approve", "person"): "approved",
+    ("gate approve", "host"): "approved",
     ("gate refuse", "person"): "refused",
     ("gate expire", "expiry"): "expired",
 }

@@ -10,9 +10,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from stilltrue import config, system
-from stilltrue.errors import InputError, StilltrueError
+from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.gate import enabled
 from stilltrue.git import Checkout
+from stilltrue.hooks import host_answers
 from stilltrue.hosts.host import Host
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def decide(
             if not gated:
                 return "", ""
             with system.watchdog(LAST_SECONDS, partial(give_up, "deny", _TOO_SLOW) if give_up else None):
-                return _ask_gates(gated, host, folder, bad_payload)
+                return _ask_gates(gated, host, folder, bad_payload, can_ask=host.can_ask and not project)
     except _OutOfTime:
         return "deny", _TOO_SLOW
     except Exception as error:
@@ -56,16 +57,41 @@ def decide(
         return "deny", f"stilltrue denies this: {why_undecided(error)}"
 
 
+def after_tool(host: Host, folder: str, project: str = "") -> None:
+    """Tell each gate that a tool has run. This fails open, because nothing is left to stop.
+
+    It follows every tool call, so a step must tell cheaply that it has nothing to do.
+    """
+    try:
+        for checkout in _checkouts(host, folder, project):
+            if os.path.lexists(os.path.join(checkout.state_folder, enabled.DATABASE)):
+                _tell_gate(checkout, host, folder)
+    except Exception as error:
+        from stilltrue.gate.model import why_undecided
+
+        warn(f"the gate could not take note of this call: {why_undecided(error)}")
+
+
+def _tell_gate(checkout: Checkout, host: Host, folder: str) -> None:
+    if host.can_ask:
+        host_answers.note_run(checkout, host)
+
+
 def _ask_gates(
-    gated: Sequence[tuple[Checkout, str]], host: Host, folder: str, bad_payload: str
+    gated: Sequence[tuple[Checkout, str]], host: Host, folder: str, bad_payload: str, *, can_ask: bool
 ) -> tuple[str, str]:
     warnings = ""
     for checkout, starter in gated:
+        if can_ask:
+            host_answers.forget(checkout, host)
         outcome = _ask_gate(checkout, starter, host, folder, bad_payload)
         if not outcome:
             continue
         if outcome.verdict.decision != "allow":
-            return _refusal(host, outcome)
+            decision, message = _refusal(outcome, can_ask)
+            if decision == "ask":
+                host_answers.expect(checkout, host, outcome.verdict.request)
+            return decision, message
         if outcome.verdict.warning:
             warnings += f"[stilltrue] Warning: {outcome.verdict.warning}\n"
     return "", warnings
@@ -130,14 +156,14 @@ def _ask_gate(
         return decider.decide(call, caller) if call else None
 
 
-def _refusal(host: Host, outcome: "Outcome") -> tuple[str, str]:
+def _refusal(outcome: "Outcome", can_ask: bool) -> tuple[str, str]:
     """Word a verdict that does not allow the call. Where the host cannot ask a person, it is denied."""
     verdict = outcome.verdict
     why = f"{verdict.reason} (rule: {verdict.rule})"
     if verdict.decision == "deny":
         other = "Take the safer way, or" if verdict.safer else "Do not work around it;"
         return "deny", f"stilltrue denies this: {why}. {other} tell the user if it is needed."
-    decision = "ask" if host.can_ask and outcome.host_may_ask else "deny"
+    decision = "ask" if can_ask and outcome.host_may_ask else "deny"
     how = f"After a person runs 'stilltrue gate approve {verdict.request}', a retry passes."
     return decision, f"stilltrue needs a person for this: {why}. {how}"
 

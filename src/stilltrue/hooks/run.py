@@ -1,7 +1,7 @@
 """Runs one hook, from the host's payload to the answer in the host's form.
 
-Before a tool runs, `gating.py` asks the gate, which fails closed. Unless that stops the call,
-`context/respond.py` then decides what to tell the agent. It fails open: an error there is only logged.
+Before a tool runs, `gating.py` asks the gate, which fails closed, and afterwards it tells the gate. Unless
+the call is stopped, `context/respond.py` then decides what to tell the agent. An error there is only logged.
 A hook pays for every import, so each of the two is imported when it is reached.
 """
 
@@ -52,6 +52,10 @@ def run(name: str, event: str, data: bytes, answer_and_exit: Callable[[str], Non
             return json.dumps(host.format_decision(decision, message))
         if event in host.context_events:
             warning = message
+    elif event == "post-tool" and not bad_payload:
+        from stilltrue.hooks import gating
+
+        gating.after_tool(host, folder)
 
     try:
         return add_context(host, folder, bad_payload, warning, began)

@@ -172,6 +172,11 @@ class Copilot(Host):
         splits = [(self.tool[:at], self.tool[at + 1 :]) for at, char in enumerate(self.tool) if char == "-"]
         return (*(f"{server}.{tool}" for server, tool in splits), *(tool for _, tool in splits), self.tool)
 
+    def has_run(self) -> bool:
+        result = self.payload.get("toolResult", self.payload.get("tool_result"))
+        kind = result.get("resultType", result.get("result_type")) if isinstance(result, dict) else ""
+        return kind not in ("denied", "rejected")
+
     def with_result(self, call: ToolCall) -> ToolCall:
         result = self.payload.get("toolResult", self.payload.get("tool_result"))
         if not isinstance(result, dict):

@@ -291,6 +291,10 @@ class Host:
             call = ToolCall(action, paths=self._paths(arguments))
         return self.with_result(call) if self.event == "post-tool" else call
 
+    def has_run(self) -> bool:
+        """Tell whether the tool of a post-tool event was started, even if it then failed."""
+        return True
+
     def lines_asked_for(self, arguments: Json) -> tuple[int, int]:
         """Return the first and the last line that a read tool's arguments ask for."""
         span = arguments.get("view_range")

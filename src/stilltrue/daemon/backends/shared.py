@@ -5,7 +5,7 @@ import json
 import sys
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
 from stilltrue import config, hosts, screen
@@ -117,6 +117,7 @@ class Hooks:
             if denial:
                 return dict(host.format_decision("deny", f"{denial}\n{self._report(host, denial)}".strip()))
         elif event == "post-tool":
+            self._tell_gate(host)
             message = self._report(host)
         answer = await self._add_context(host, message)
         if event == "stop" and answer:
@@ -164,6 +165,10 @@ class Hooks:
             warn(run.error_message(error))
             return _FAILED, ""
         return (message, "") if decision else ("", message)
+
+    def _tell_gate(self, host: Host) -> None:
+        with suppress(StilltrueError, OSError):
+            gating.after_tool(host, self._folder(host), self._setup.folder)
 
     def _report(self, host: Host, denial: str = "") -> str:
         """Tell the session's observer of a tool call, and return its advice to the agent, if any."""

@@ -7,6 +7,7 @@ import sqlite3
 from stilltrue.gate import exactjson
 from stilltrue.gate.model import ALLOW, DENY, Call, Caller, Verdict
 from stilltrue.gate.state import log
+from stilltrue.gate.state.store import Store
 
 _KEPT_SECONDS = 30 * 86_400
 
@@ -38,3 +39,11 @@ def answer(
         row = (id, digest, "waiting", now, now + seconds, caller.name, log.mask_text(call.action), *shown)
         db.execute(f"INSERT INTO requests VALUES ({'?, ' * 10}?)", (*row, *log.mask_reason(asked)[1:3]))
     return asked._replace(request=id), not state
+
+
+def close_as_approved_in_host(store: Store, id: str, host: str) -> None:
+    """Close a request whose call has run. That leaves no approval behind, so it permits nothing."""
+    with store.writing() as db:
+        change = "UPDATE requests SET state = 'used' WHERE id = ? AND state NOT IN ('used', 'refused')"
+        if db.execute(change, (id,)).rowcount:
+            log.add_answer(store, "gate approve", Verdict(ALLOW, "host", f"approved in the host, {host}", id))
