@@ -102,7 +102,7 @@ class Makefiles:
 
     def uses(self, top: str, path: str, name: str) -> Uses:
         """Return what a target or a variable names directly, when `top` is the makefile that is run."""
-        makefile = self._makefile(top)
+        makefile = self.makefile(top)
         rules = [text for there, text in makefile.rules.get(name, ()) if there == path]
         assignments = [text for there, text in makefile.variables.get(name, ()) if there == path]
         whole = "\n".join((*rules, *assignments, *self._conditions(path, name)))
@@ -132,14 +132,18 @@ class Makefiles:
 
     def called(self, call: Call) -> list[tuple[str, str, str]]:
         """Return the path and name of each rule that a call runs, with the makefile that it starts from."""
+        top = self.top(call)
+        if not top:
+            return []
+        makefile = self.makefile(top)
+        goals = [goal for goal in call.names if not goal.isdigit()] or [makefile.default_goal()]
+        return [(path, name, top) for goal in goals for path, name in makefile.rules_for(goal)]
+
+    def top(self, call: Call) -> str:
+        """Return the makefile that a call starts from, or an empty string."""
         names = [call.file] if call.file else NAMES[3:] if call.runner == "just" else NAMES[:3]
         listed = self._files.tree.beside(posixpath.join(call.folder, call.file or "."))
-        for top in (inside(call.folder, name) for name in names):
-            if top in listed:
-                makefile = self._makefile(top)
-                goals = [goal for goal in call.names if not goal.isdigit()] or [makefile.default_goal()]
-                return [(path, name, top) for goal in goals for path, name in makefile.rules_for(goal)]
-        return []
+        return next((top for top in (inside(call.folder, name) for name in names) if top in listed), "")
 
     def top_of(self, path: str) -> str:
         """Return the nearest makefile that includes a file, or else the file itself."""
@@ -147,7 +151,7 @@ class Makefiles:
             return path
         nearby = (each for folder in (*folders_of(path), "") for each in self._listed(folder))
         tops = (top for top in nearby if posixpath.basename(top) in NAMES)
-        return next((top for top in tops if path in self._makefile(top).includers), path)
+        return next((top for top in tops if path in self.makefile(top).includers), path)
 
     def _listed(self, folder: str) -> list[str]:
         return sorted(self._files.tree.beside(posixpath.join(folder, ".")))
@@ -156,7 +160,7 @@ class Makefiles:
         document = self._files.document(path)
         return [document.lines[number - 1] for number in conditions_of(document, name)] if document else []
 
-    def _makefile(self, top: str) -> Makefile:
+    def makefile(self, top: str) -> Makefile:
         if top not in self._read:
             self._read[top] = Makefile(top, self._files)
         return self._read[top]

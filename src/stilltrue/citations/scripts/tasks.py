@@ -49,7 +49,7 @@ class Scripts:
             names += [f"scripts.pre{name}", f"scripts.post{name}"]
         if prefix == "tool.pdm.scripts.":
             names += [f"{prefix}pre_{name}", f"{prefix}post_{name}", f"{prefix}_"]
-        for key, value in self._values(path, symbol):
+        for key, value in self.values(path, symbol):
             keys = key.removeprefix(symbol).split(".")
             if _PROSE_KEYS.intersection(keys):
                 continue
@@ -92,7 +92,7 @@ class Scripts:
                 return found + members
             for path in members:
                 folder, pattern = posixpath.dirname(path), selector.strip("{}")
-                names = [value for _, value in self._values(path, "name")]
+                names = [value for _, value in self.values(path, "name")]
                 names += [name.rpartition("/")[2] for name in names]
                 wanted = inside(call.folder, pattern)
                 is_in_folder = fnmatchcase(folder, wanted) or folder.startswith(f"{wanted}/")
@@ -109,7 +109,7 @@ class Scripts:
         paths = (path for path in self._files.tree.paths() if posixpath.basename(path) == "package.json")
         return sorted(path for path in paths if "node_modules" not in path.split("/"))
 
-    def _values(self, path: str, symbol: str) -> Iterator[tuple[str, str]]:
+    def values(self, path: str, symbol: str) -> Iterator[tuple[str, str]]:
         """Yield each string under a key, with its own full key."""
         stream = self._stream(path)
         for each in stream.symbols:

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 from stilltrue.base import yamltext
 from stilltrue.citations.files import Files
-from stilltrue.citations.scripts import commands, makefiles, programs, tasks
-from stilltrue.setup.checks import runners
-from stilltrue.setup.checks.values import table_in
+from stilltrue.citations.scripts import commands, makefiles, programs, runners, tasks
+from stilltrue.citations.scripts.values import table_in
 
 _MAX_STEPS = 2000
 

@@ -4,9 +4,9 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from stilltrue.citations.scripts.values import strings_in, table_in
 from stilltrue.setup.checks import tools
 from stilltrue.setup.checks.project import Candidate, Project
-from stilltrue.setup.checks.values import strings_in, table_in
 
 _ON_A_CHANGE = ("pull_request", "merge_group", "workflow_call", "push")
 _NEEDS_THE_RUNNER = re.compile(r"[$`<>|;\\]|&(?!&)(?<!&&)|(?:^| )/")

@@ -1,4 +1,4 @@
-"""Reads what the tasks of mise, tox and nox run. `citations.scripts` reads those of the other runners."""
+"""Reads what the tasks of mise, tox and nox run."""
 
 import ast
 import configparser
@@ -9,7 +9,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from stilltrue.setup.checks.values import strings_in, table_in
+from stilltrue.citations.scripts.values import strings_in, table_in
 
 
 class Runner(NamedTuple):
