@@ -1,7 +1,7 @@
 """Decides whether a rule, such as `git push --force`, covers a run, however its options are given."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Literal
 
@@ -17,16 +17,32 @@ if TYPE_CHECKING:
 Match = Literal["yes", "maybe", "no"]
 
 
+class _Wildcard(Arg):
+    """This is a word of a rule, such as `deploy*`, that stands for every word of that form."""
+
+    def after(self, length: int) -> Arg:
+        return _Wildcard(self.known_text[length:], pattern=self.pattern[length:])
+
+
 def check_rule(rule: str) -> None:
-    """Raise InputError unless the rule is one simple command of literal words."""
+    """Raise InputError unless the rule is one simple command, of literal words and wildcards."""
     words = _rule_words(rule)
     if mistake := next(_typing_mistakes(rule), ""):
         raise InputError(f"The shell rule {rule!r} {mistake}.")
-    if any(word.pattern and word.pattern != "/*" for word in words):
+    if words[0].pattern == "*":
+        raise InputError(f"The shell rule {rule!r} names no program. To cover every one, set a `default`.")
+    if set(words[0].pattern.rpartition("/")[0]) & set("*?["):
+        raise InputError(f"The shell rule {rule!r} has a wildcard in a program's folder. Name the folder.")
+    if words[-1].pattern == "*":
         raise InputError(
-            f"The shell rule {rule!r} has a wildcard, which would match only itself. "
+            f"The shell rule {rule!r} ends with a wildcard that adds nothing. "
             "Leave it out, as a rule covers any further arguments, or quote it."
         )
+    for word in words:
+        if word.pattern.startswith("-") and set(word.pattern.partition("=")[0]) & set("*?["):
+            raise InputError(
+                f"The shell rule {rule!r} has a wildcard in an option's name. Write a rule for each option."
+            )
 
 
 def _typing_mistakes(rule: str) -> Iterator[str]:
@@ -45,7 +61,7 @@ def _typing_mistakes(rule: str) -> Iterator[str]:
 def match(rule: str, run: Run) -> Match:
     """Match an ask or deny rule. It is "maybe" where an argument that is not understood could decide."""
     program, *wanted = _rule_words(rule)
-    if _base_name(program.value or "") != _base_name(run.program):
+    if not _fits(_base_name(program.pattern or program.known_text), _base_name(run.program), program):
         return "no"
     if not wanted:
         return "yes"
@@ -56,6 +72,11 @@ def allows(rule: str, run: Run) -> bool:
     """Match an allow rule, which needs a certain match and nothing that puts the run in doubt."""
     program, *wanted = _rule_words(rule)
     path = program.value or ""
+    if isinstance(program, _Wildcard):
+        folder, slash, name = program.pattern.rpartition("/")
+        if not fnmatchcase(run.program, name):
+            return False
+        path = folder + slash + run.program
     if path.rpartition("/")[2] != run.program:
         return False
     if path_doubt(path):
@@ -67,9 +88,28 @@ def allows(rule: str, run: Run) -> bool:
         return False
     if any(f"--no-{arg.value[2:]}" in run.args for arg in wanted if arg.value and arg.value[:2] == "--"):
         return False
-    if tuple(arg.value for arg in wanted) == run.args[: len(wanted)]:
+    if _begin_alike(wanted, run.details):
         return True
     return _is_certain(run.program, wanted, list(run.details))
+
+
+def _begin_alike(wanted: Sequence[Arg], args: Sequence[Arg]) -> bool:
+    return len(args) >= len(wanted) and all(map(_is_certainly, wanted, args))
+
+
+def _is_certainly(wanted: Arg | None, arg: Arg | None) -> bool:
+    """A wildcard allows no option, no word that the shell would expand, and no path that climbs out."""
+    if not isinstance(wanted, _Wildcard) or arg is None:
+        return (wanted and wanted.value) == (arg and arg.value)
+    if arg.value is None or arg.pattern or ".." in arg.value.split("/"):
+        return False
+    return arg.value.startswith("-") == wanted.pattern.startswith("-") and fnmatchcase(
+        arg.value, wanted.pattern
+    )
+
+
+def _fits(wanted: str, text: str, word: Arg) -> bool:
+    return fnmatchcase(text, wanted) if isinstance(word, _Wildcard) else text == wanted
 
 
 def _base_name(path: str) -> str:
@@ -87,8 +127,12 @@ def _rule_words(rule: str) -> list[Arg]:
         expanded = [expand(word, {}) for word in command.words]
         words = [args[0] for args in expanded if len(args) == 1 and args[0].value is not None]
         is_simple = command.kind == "simple" and not command.assignments and not command.redirects
-        if is_simple and words and len(words) == len(expanded) and words[0].value and not words[0].pattern:
-            return words
+        if is_simple and words and len(words) == len(expanded) and words[0].value:
+            # In `rm -rf /*`, people mean those very characters.
+            return [
+                _Wildcard(word.value, pattern=word.pattern) if word.pattern not in ("", "/*") else word
+                for word in words
+            ]
     raise InputError(
         f"The shell rule {rule!r} is not one simple command of literal words. "
         "Give a program and its arguments, such as `git push --force`, with one rule for each command."
@@ -118,16 +162,17 @@ def _is_certain(program: str, wanted: list[Arg], args: list[Arg]) -> bool:
     """Return whether a run's arguments certainly hold those that an allow rule wants."""
     rule, run = _read_options(program, wanted, widen=False), _read_options(program, args, widen=False)
     count = len(rule.operands)
-    if [arg.value for arg in rule.operands] != [arg.value for arg in run.operands[:count]]:
+    if not _begin_alike(rule.operands, run.operands):
         return False
     if count and not _reaches_operands(program, rule, run, args):
         return False
     # An unlisted option has no other spelling, and its letter may be part of another option's value.
-    typed = [arg.value for arg in args]
-    if rule.unlisted and not all(arg.value in typed for arg in wanted):
+    if rule.unlisted and not all(any(_is_certainly(word, arg) for arg in args) for word in wanted):
         return False
-    given = [(name, value and value.value) for name, value in run.given]
-    return all((name, value and value.value) in given for name, value in rule.given)
+    return all(
+        any(name == given and _is_certainly(value, its_value) for given, its_value in run.given)
+        for name, value in rule.given
+    )
 
 
 def _reaches_operands(program: str, rule: "Options", run: "Options", args: list[Arg]) -> bool:
@@ -202,6 +247,8 @@ def _has_option(run: "Options", name: str, value: Arg | None) -> Match:
 
 
 def _same_value(wanted: Arg, arg: Arg) -> Match:
+    if isinstance(wanted, _Wildcard):
+        return _fits_wildcard(wanted.pattern, arg)
     text = wanted.value or ""
     if arg.value is None:
         return "maybe" if arg.splits or text.startswith(arg.start) else "no"
@@ -210,6 +257,21 @@ def _same_value(wanted: Arg, arg: Arg) -> Match:
     if arg.pattern:
         return "maybe" if "[" in arg.pattern or fnmatchcase(text, arg.pattern) else "no"
     return "no"
+
+
+def _fits_wildcard(pattern: str, arg: Arg) -> Match:
+    if arg.value and any(fnmatchcase(form, pattern) for form in (arg.value, os.path.normpath(arg.value))):
+        return "yes"
+    if arg.value is not None and not arg.pattern:
+        return "no"
+    if arg.value is None and pattern.endswith("*") and fnmatchcase(arg.start, pattern):
+        return "yes"
+    ours, theirs = _fixed_start(pattern), _fixed_start(arg.pattern or arg.start)
+    return "maybe" if arg.splits or ours.startswith(theirs) or theirs.startswith(ours) else "no"
+
+
+def _fixed_start(pattern: str) -> str:
+    return pattern.replace("?", "*").replace("[", "*").partition("*")[0]
 
 
 def _has_goal(goal: Arg, run: "Options") -> Match:
