@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from stilltrue.shell import File, effects
+from stilltrue.shell.records import Loss
 
 
 @pytest.fixture
@@ -100,8 +101,8 @@ def test_reads(project: Path, command: str, paths: str) -> None:
 
 def test_a_redirect_is_told_from_an_operand() -> None:
     assert effects("tee a > b", "/p").files == (
-        File("/p/b", True, True, False),
-        File("/p/a", True, False, False),
+        File("/p/b", True, True, False, loss=Loss("replaces", command="tee a > b")),
+        File("/p/a", True, False, False, loss=Loss("replaces", command="tee a > b")),
     )
 
 

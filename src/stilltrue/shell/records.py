@@ -125,12 +125,27 @@ class Selection(NamedTuple):
         return not self.names or any(fnmatchcase(parts[-1], glob) for glob in self.names)
 
 
+class Loss(NamedTuple):
+    """Says how a write destroys what is at its path. An edit, an append or a change of mode does not."""
+
+    # It `deletes` the path or `replaces` the file. It `moves` the path to `other`, `copies` `other` over it,
+    # `mirrors` `other` by copying and deleting, or `unpacks` the archive `other` there. With `git`, only the
+    # subcommand and the repository can tell.
+    kind: str
+    other: str | None = ""  # an absolute path, or None if it is not known
+    command: str = ""  # the text of the simple command, which a compound command's redirect does not have
+
+
+DELETES, REPLACES = Loss("deletes"), Loss("replaces")
+
+
 class File(NamedTuple):
     path: str | None  # absolute, or None if it is not known
     writes: bool
     redirect: bool
     whole_tree: bool
     selection: Selection | None = None  # with `whole_tree`, the part of the tree, if not all
+    loss: Loss | None = None
 
 
 class Effects(NamedTuple):
@@ -184,14 +199,20 @@ class Findings:
         self.unknown.append(what)
 
     def add_file(
-        self, arg: Arg, folders: Folders, writes: bool, redirect: bool = False, tree: bool = False
+        self,
+        arg: Arg,
+        folders: Folders,
+        writes: bool,
+        redirect: bool = False,
+        tree: bool = False,
+        loss: Loss | None = None,
     ) -> None:
         if arg is PIPE or arg.value in ("", "/dev/fd/0", "/dev/fd/1", "/dev/fd/2", *_STREAMS):
             return
         for path in self.paths(arg, folders):
             if path and path.startswith(("/dev/tcp/", "/dev/udp/")):
                 self.not_understood(f"{path} opens a network connection")
-            self.files.append(File(path, writes=writes, redirect=redirect, whole_tree=tree))
+            self.files.append(File(path, writes=writes, redirect=redirect, whole_tree=tree, loss=loss))
 
     def paths(self, arg: Arg, folders: Folders) -> list[str | None]:
         """Return every absolute path that an argument may name. None stands for one that is not known."""

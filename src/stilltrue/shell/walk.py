@@ -150,9 +150,12 @@ class Invocation:
             if arg.value != "-":
                 self.found.add_file(arg, folders or self.folders, writes=False, tree=tree)
 
-    def writes(self, *args: Arg, tree: bool = False, folders: Folders = ()) -> None:
+    def writes(
+        self, *args: Arg, tree: bool = False, folders: Folders = (), loss: records.Loss | None = None
+    ) -> None:
+        loss = loss and loss._replace(command=self.text)
         for arg in args:
-            self.found.add_file(arg, folders or self.folders, writes=True, tree=tree)
+            self.found.add_file(arg, folders or self.folders, writes=True, tree=tree, loss=loss)
 
     def folders_after(self, *targets: Arg) -> Folders:
         """Return the folders reached by going to each target in turn."""
@@ -387,7 +390,9 @@ class Walk:
                 if operator.startswith("<"):
                     self.found.add_file(target, folders, writes=False, redirect=True)
                 if ">" in operator:
-                    self.found.add_file(target, folders, writes=True, redirect=True)
+                    keeps = operator.endswith((">>", "<>"))
+                    loss = None if keeps else records.REPLACES._replace(command=node.text)
+                    self.found.add_file(target, folders, writes=True, redirect=True, loss=loss)
         return stdin
 
     def _input(self, operator: str, word: Word, targets: list[Arg], folders: Folders) -> Input | None:

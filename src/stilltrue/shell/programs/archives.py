@@ -1,14 +1,14 @@
 """Follows the programs that pack, unpack and mirror trees of files."""
 
 from stilltrue.shell.options import Options
-from stilltrue.shell.programs.writers import copy_to
-from stilltrue.shell.records import Arg
+from stilltrue.shell.programs.writers import copy_to, move_to
+from stilltrue.shell.records import DELETES, REPLACES, Arg, Loss
 from stilltrue.shell.walk import Invocation
 
 _TAR = """x|extract|get c|create r|append u|update A|concatenate delete t|list f|file= C|directory=
     T|files-from= X|exclude-from= exclude= strip-components= P|absolute-names O|to-stdout remove-files
     I|use-compress-program= to-command= checkpoint? checkpoint-action= F|info-script|new-volume-script=
-    rsh-command= rmt-command="""
+    rsh-command= rmt-command= k|keep-old-files|skip-old-files"""
 _RSYNC = """e|rsh= rsync-path= exclude= include= f|filter= exclude-from= files-from= log-file= n|dry-run
     remove-source-files chmod= port= timeout="""
 
@@ -34,23 +34,35 @@ def _tar(call: Invocation) -> None:
     counts = range(1, min(len(moves), 8) + 1)
     places = [call.folders_after(*moves[:count]) for count in counts] or [call.folders]
     if options.has("c", "r", "u", "A", "delete"):
-        call.writes(*archives)
+        call.writes(*archives, loss=REPLACES if options.has("c") else None)
         for folders in places:
-            for operand in options.operands:
-                call.found.add_file(operand, folders, writes=options.has("remove-files"), tree=True)
+            if options.has("remove-files"):
+                loss = Loss("moves", _only_path(call, archives))
+                call.writes(*options.operands, tree=True, folders=folders, loss=loss)
+            else:
+                call.reads(*options.operands, tree=True, folders=folders)
         return
     call.reads(*archives)
     if options.has("x") and not options.has("O"):
         target = Arg(None if options.has("P") or len(moves) > 8 else ".")
+        archive = None if options.has("strip-components", "transform") else _only_path(call, archives)
+        loss = None if options.has("k") else Loss("unpacks", archive)
         for folders in places:
-            call.writes(target, tree=True, folders=folders)
+            call.writes(target, tree=True, folders=folders, loss=loss)
+
+
+def _only_path(call: Invocation, args: list[Arg]) -> str | None:
+    paths = [path for arg in args for path in call.found.paths(arg, call.folders)]
+    return paths[0] if len(paths) == 1 else None
 
 
 def _unzip(call: Invocation) -> None:
     options = Options("d= P=", call.args)
     call.reads(*options.operands[:1])
     if not options.has("l", "t", "p", "v", "Z"):
-        call.writes(*(options.values("d") or [Arg(".")]), tree=True)
+        archive = None if options.has("j") else _only_path(call, options.operands[:1])
+        loss = Loss("unpacks", archive) if options.has("o") else None  # without -o, it asks
+        call.writes(*(options.values("d") or [Arg(".")]), tree=True, loss=loss)
 
 
 def _zip(call: Invocation) -> None:
@@ -58,13 +70,14 @@ def _zip(call: Invocation) -> None:
     call.distrust_options(options, "T", "unzip-command")
     call.writes(*options.operands[:1], *options.values("O"))
     if options.has("m"):
-        call.writes(*options.operands[1:], tree=options.has("r"))
+        loss = Loss("moves", _only_path(call, options.operands[:1]))
+        call.writes(*options.operands[1:], tree=options.has("r"), loss=loss)
     else:
         call.reads(*options.operands[1:], tree=options.has("r"))
 
 
 def _gzip(call: Invocation) -> None:
-    options = Options("c|stdout l|list t|test d|decompress r|recursive S|suffix=", call.args)
+    options = Options("c|stdout l|list t|test d|decompress r|recursive f|force S|suffix=", call.args)
     call.reads(*options.operands)
     if options.has("c", "l", "t"):
         return
@@ -72,7 +85,8 @@ def _gzip(call: Invocation) -> None:
     unpacks = call.program == "gunzip" or options.has("d")
     for operand in options.operands:
         for path in call.found.paths(operand, call.folders):
-            call.writes(Arg(path and (path.removesuffix(".gz") if unpacks else path + ".gz")))
+            result = path and (path.removesuffix(".gz") if unpacks else path + ".gz")
+            call.writes(Arg(result), loss=REPLACES if options.has("f") else None)
 
 
 def _rsync_or_scp(call: Invocation) -> None:
@@ -86,11 +100,17 @@ def _rsync_or_scp(call: Invocation) -> None:
     sources = options.operands[:-1]
     local = [source for source in sources if not _is_remote(source)]
     call.reads(*local, tree=True)
-    if options.has("remove-source-files"):
-        call.writes(*local, tree=True)
+    is_dry = call.program == "rsync" and options.has("n")
+    if options.has("remove-source-files") and local:
+        if _is_remote(options.operands[-1]):
+            call.writes(*local, tree=True, loss=DELETES)
+        else:
+            move_to(call, local, options.operands[-1], into=True)
     if sources and not _is_remote(target := options.operands[-1]):
         contents = local != sources or any((source.value or "").endswith("/") for source in sources)
-        copy_to(call, sources, target, tree=True, exact=contents)
+        deletes = any(name == "del" or name.startswith("delete") for name, _ in options.given)
+        kind = "" if is_dry else "mirrors" if deletes else "copies"
+        copy_to(call, sources, target, tree=True, exact=contents, kind=kind)
 
 
 def _is_remote(arg: Arg) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import Arg
+from stilltrue.shell.records import DELETES, REPLACES, Arg
 from stilltrue.shell.walk import Invocation
 
 _ADDRESS = r"(?:[0-9]+(?:~[0-9]+)?|\+[0-9]+|\$|/(?:[^/\\\n]|\\.)*+/I?)"
@@ -14,7 +14,12 @@ _PLAIN_SED = rf"""[\s;]*+(?:{_ADDRESS}(?:,{_ADDRESS})?)?[ !]*+(?:
 _SQLITE_SIDE_EFFECTS = (
     r"(?im)^[ \t]*+\.(?!tab|sch|mode|head|dump|ind)|attach|vacuum|writefile|readfile|load_ext|edit\(|^--?init"
 )
-_PATCH_HEADERS = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
+_PATCH_HEADERS = {
+    "*** Add File": REPLACES,
+    "*** Update File": None,
+    "*** Delete File": DELETES,
+    "*** Move to": REPLACES,
+}
 
 
 def follow(call: Invocation) -> None:
@@ -92,8 +97,9 @@ def _apply_patch(call: Invocation) -> None:
         call.writes(Arg(None))
         return
     for line in text.split("\n"):
-        if line.strip().startswith(_PATCH_HEADERS):
-            call.writes(Arg(line.partition(":")[2].strip()))
+        header, _, path = line.strip().partition(":")
+        if header in _PATCH_HEADERS:
+            call.writes(Arg(path.strip()), loss=_PATCH_HEADERS[header])
 
 
 def _sqlite(call: Invocation) -> None:

@@ -1,7 +1,7 @@
 """Follows find, which can run commands and delete what it finds."""
 
 from stilltrue.shell.programs.wrappers import replace_marker
-from stilltrue.shell.records import Arg
+from stilltrue.shell.records import DELETES, Arg
 from stilltrue.shell.walk import Invocation
 
 _TAKE_A_VALUE = """-name -iname -path -ipath -wholename -regex -iregex -lname -type -maxdepth -mindepth -newer
@@ -24,7 +24,7 @@ def follow(call: Invocation) -> None:
             hidden |= any(word.value is None for word in words[:-1])
             _exec(call, words, roots, changes_folder=arg.value.endswith("dir"))
         elif arg.value == "-delete":
-            call.writes(*roots, tree=True)
+            call.writes(*roots, tree=True, loss=DELETES)
         elif arg.value in ("-fprint", "-fprint0", "-fprintf", "-fls") and rest:
             call.writes(rest.pop())
         elif arg.value in _TAKE_A_VALUE.split() and rest:

@@ -4,7 +4,7 @@ import os
 
 from stilltrue.shell.option_tables import GIT, GIT_COMMANDS
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import Arg
+from stilltrue.shell.records import REPLACES, Arg, Loss
 from stilltrue.shell.walk import Invocation
 
 _PLAIN_SETTINGS = ("user.name", "user.email", "color.", "advice.", "core.quotepath", "init.defaultbranch")
@@ -37,9 +37,10 @@ def follow(call: Invocation) -> None:
         paths = call.found.paths(_pathspec(changed[0]), folders)
         if not any(path is None or os.path.lexists(path) for path in paths):
             changed = changed[1:]
-    call.writes(*map(_pathspec, changed), tree=True, folders=folders)
+    call.writes(*map(_pathspec, changed), tree=True, folders=folders, loss=Loss("git"))
     output_options = ("output", "o") if command in ("archive", "format-patch") else ("output",)
-    call.writes(*options.values(*output_options), tree=command == "format-patch", folders=folders)
+    outputs = options.values(*output_options)
+    call.writes(*outputs, tree=command == "format-patch", folders=folders, loss=REPLACES)
     if command == "config" and _changes_settings(options):
         call.writes(*options.values("f"), folders=folders)
     elif command == "diff" and options.has("no-index"):

@@ -2,7 +2,7 @@
 
 from stilltrue.shell.option_tables import PROGRAMS
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import Arg
+from stilltrue.shell.records import REPLACES, Arg
 from stilltrue.shell.walk import Invocation
 
 _CURL_REROUTES = """K x preproxy socks4 socks5 socks5-hostname doh-url resolve connect-to unix-socket
@@ -59,7 +59,7 @@ def _curl(call: Invocation, options: Options) -> None:
     if options.has("O", "remote-name-all"):
         saved += [Arg(None)] if options.has("J") else [_remote_name(url) for url in urls]
     for target in saved:
-        call.writes(target, folders=call.folders_after(*options.values("output-dir")[-1:]))
+        call.writes(target, folders=call.folders_after(*options.values("output-dir")[-1:]), loss=REPLACES)
     call.writes(*_output_files(options, "c", "D", "trace", "trace-ascii", "stderr"))
     if any("%output{" in (arg.value or "") for arg in options.values("w")):
         call.writes(Arg(None))
@@ -83,7 +83,8 @@ def _wget(call: Invocation, options: Options) -> None:
     if options.has("e", "config", "use-askpass"):
         call.distrust("an option gives wget settings that may run another program")
     call.reads(*options.values("i", "post-file", "body-file", "load-cookies"))
-    call.writes(*_output_files(options, "O", "o", "a", "save-cookies"))
+    call.writes(*_output_files(options, "O", "o"), loss=REPLACES)
+    call.writes(*_output_files(options, "a", "save-cookies"))
     if not options.has("O", "spider"):
         tree = options.has("r", "m", "p", "i", "content-disposition")
         targets = [Arg(".")] if tree else [_remote_name(url) for url in options.operands]

@@ -4,13 +4,14 @@ import os
 
 from stilltrue.shell.option_tables import PROGRAMS
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import Arg
+from stilltrue.shell.records import DELETES, REPLACES, Arg, Loss
 from stilltrue.shell.walk import Invocation
 
 _OPTION_SPECS = {
     **PROGRAMS,
     "touch": "d|date= r|reference= t=",
     "mkdir": "m|mode=",
+    "tee": "a|append",
     "truncate": "s|size= r|reference=",
     "shred": "n|iterations= s|size= random-source=",
 }
@@ -34,7 +35,13 @@ def follow(call: Invocation) -> None:
             paths = (path for arg in options.operands for path in call.found.paths(arg, call.folders))
             call.writes(*(Arg(path) for path in paths if not (path and os.path.isdir(path))))
         case "rm":
-            call.writes(*options.operands, tree=options.has("r") or options.may_hide_options)
+            call.writes(*options.operands, tree=options.has("r") or options.may_hide_options, loss=DELETES)
+        case "unlink" | "shred":
+            call.writes(*options.operands, loss=DELETES)
+        case "tee" if not options.has("a"):
+            call.writes(*options.operands, loss=REPLACES)
+        case "truncate" if not any(size.known_text.startswith(("+", ">")) for size in options.values("s")):
+            call.writes(*options.operands, loss=REPLACES)
         case _:
             call.writes(*options.operands)
 
@@ -45,7 +52,7 @@ def _dd(call: Invocation) -> None:
         if text.startswith("if="):
             call.reads(arg.after(3))
         if text.startswith("of="):
-            call.writes(arg.after(3))
+            call.writes(arg.after(3), loss=None if Arg("oflag=append") in call.args else REPLACES)
         elif arg.splits or (arg.value is None and "=" not in text):
             call.writes(Arg(None))
 
@@ -63,15 +70,28 @@ def _transfer(call: Invocation, options: Options) -> None:
     tree = program in ("mv", "ln") or options.has("r", "a")
     if program != "ln":
         call.reads(*sources, tree=tree and _may_be_folder(call, sources))
-    if program in ("mv", "ln") or (program == "cp" and options.has("l", "s")):
+    if program == "ln" or (program == "cp" and options.has("l", "s")):
         # What a link points to can be written through it.
         for source in sources:
             call.writes(source, tree=tree and _may_be_folder(call, [source]))
+    overwrites = not options.has("n", "b", "backup") and (program != "ln" or options.has("f"))
     for target in targets:
         if program == "ln" and options.has("s") and not options.has("r"):
             _link_targets(call, sources, target)
         into = options.has("t") or len(sources) > 1
-        copy_to(call, sources, target, tree, into, exact=options.has("T"), parents=options.has("parents"))
+        if program == "mv":
+            move_to(call, sources, target, into)
+        exact, parents = options.has("T"), options.has("parents")
+        copy_to(call, sources, target, tree, into, exact, parents, "copies" if overwrites else "")
+
+
+def move_to(call: Invocation, sources: list[Arg], target: Arg, into: bool = False) -> None:
+    """Record that the sources leave for a target, which ends in a slash if it has to be a folder."""
+    slash = "/" if into or (target.value or "").endswith("/") else ""
+    for path in call.found.paths(target, call.folders):
+        loss = Loss("moves", path and path + slash)
+        for source in sources:
+            call.writes(source, tree=_may_be_folder(call, [source]), loss=loss)
 
 
 def _link_targets(call: Invocation, sources: list[Arg], link: Arg) -> None:
@@ -94,27 +114,30 @@ def copy_to(
     into: bool = False,
     exact: bool = False,
     parents: bool = False,
+    kind: str = "copies",
 ) -> None:
     """Record what is written when the sources go to a target that may be a folder.
 
     `into` says that the target must be a folder, and `exact` that it is replaced even if it is one.
+    `kind` is that of the loss, and is empty if nothing is overwritten.
     """
     tree = tree and _may_be_folder(call, sources)
     into = into or (target.value or "").endswith("/")
+    origins = [(source, origin) for source in sources for origin in call.found.paths(source, call.folders)]
     for path in call.found.paths(target, call.folders):
         is_folder = path is not None and not exact and os.path.isdir(path)
         if not is_folder:
-            call.writes(Arg(path), tree=tree)
+            only = origins[0][1] if len(origins) == 1 else None
+            call.writes(Arg(path), tree=tree, loss=Loss(kind, only) if kind else None)
         # A folder that is not there yet may be made earlier in the same command.
         if path is not None and (is_folder or (into and not exact)):
-            for source in sources:
-                for name in _names(call, source, parents):
-                    call.writes(Arg(None if name is None else f"{path}/{name}"), tree=tree)
+            for source, origin in origins:
+                name, loss = _name(source, origin, parents), Loss(kind, origin) if kind else None
+                call.writes(Arg(None if name is None else f"{path}/{name}"), tree=tree, loss=loss)
 
 
-def _names(call: Invocation, source: Arg, parents: bool) -> list[str | None]:
-    """Return the names that a source takes inside the target folder."""
+def _name(source: Arg, path: str | None, parents: bool) -> str | None:
+    """Return the name that a source at this path takes inside the target folder."""
     if not source.pattern:
-        return [source.value if parents else source.value and os.path.basename(source.value.rstrip("/"))]
-    paths = call.found.paths(source, call.folders)
-    return [None if parents or path is None else os.path.basename(path) for path in paths]
+        return source.value if parents else source.value and os.path.basename(source.value.rstrip("/"))
+    return None if parents or path is None else os.path.basename(path)
