@@ -31,7 +31,7 @@ from stilltrue.gate.rules import RuleMatcher, shorten
 
 # The code that reads shell commands is imported where it is used, so that a file edit does not wait for it.
 if TYPE_CHECKING:
-    from stilltrue.shell import Effects, File, Run
+    from stilltrue.shell import Effects, File, Run, Selection
 
 STARTER_NAME = "the starter contract, which holds a session until a person accepts another"
 _DIFFERS_IN_POWERSHELL = frozenset("\\`$(){}@,<*%!^#")
@@ -256,16 +256,32 @@ def _check_file(file: "File", context: _Context) -> _Findings:
             why = "it reads a path that is not known until it runs, and some are denied"
             yield Verdict(ASK, NOT_UNDERSTOOD, why)
     elif file.writes:
-        yield from _check_write(file.path, context, is_own_action=file.redirect, whole_tree=file.whole_tree)
+        yield from _check_write(
+            file.path,
+            context,
+            is_own_action=file.redirect,
+            whole_tree=file.whole_tree,
+            selection=file.selection,
+        )
     elif context.rules.named("read"):
         yield from _check_lists("read", file.path, context, whole_tree=file.whole_tree)
 
 
-def _check_write(path: str, context: _Context, *, is_own_action: bool, whole_tree: bool = False) -> _Findings:
+def _check_write(
+    path: str,
+    context: _Context,
+    *,
+    is_own_action: bool,
+    whole_tree: bool = False,
+    selection: "Selection | None" = None,
+) -> _Findings:
     """A program's operand is no action of its own, so it needs a rule only if the contract names `write`."""
-    yield from context.protected_paths.write(path, whole_tree=whole_tree)
+    if selection:
+        yield from context.protected_paths.write_some(path, selection)
+    else:
+        yield from context.protected_paths.write(path, whole_tree=whole_tree)
     if is_own_action or context.rules.named("write"):
-        yield from _check_lists("write", path, context, whole_tree=whole_tree)
+        yield from _check_lists("write", path, context, whole_tree=whole_tree, selection=selection)
     if context.contract.scope == "off":
         return
     for problem in context.facts.scope_problems(path):
@@ -275,13 +291,17 @@ def _check_write(path: str, context: _Context, *, is_own_action: bool, whole_tre
             yield Verdict(ALLOW, "scope", problem, warning=problem)
 
 
-def _check_lists(action: str, path: str, context: _Context, *, whole_tree: bool) -> _Findings:
+def _check_lists(
+    action: str, path: str, context: _Context, *, whole_tree: bool, selection: "Selection | None" = None
+) -> _Findings:
     """Check an absolute path against the contract's lists for `read` or `write`."""
     root = context.facts.checkout.root
     call = Call(action, {"path": path}, root)
     shown = os.path.normpath(path).removeprefix(os.path.join(root, ""))
     yield from context.rules.limits(call)
     matches = argument_types.path_matcher(path, root, whole_tree=whole_tree)
+    if selection:
+        matches = argument_types.selection_matcher(path, root, selection)
     yield from context.rules.check_subject(call, shown, matches)
 
 

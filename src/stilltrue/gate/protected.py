@@ -3,12 +3,16 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from stilltrue.gate import worktrees
 from stilltrue.gate.contract.argument_types import LONGEST_PATH, is_path
 from stilltrue.gate.model import ASK, DENY, Verdict, name_words
 from stilltrue.git import Checkout
 from stilltrue.hosts import HOSTS
+
+if TYPE_CHECKING:
+    from stilltrue.shell import Selection
 
 RULE = "protected"
 # These are protected wherever they are, so that other worktrees and the user's own settings are covered.
@@ -56,6 +60,34 @@ class Protected:
         elif whole_tree and any(place.startswith(form) for form in forms for place in self._places):
             yield Verdict(ASK, RULE, f"that would change all of {path}, the gate's own files included")
 
+    def write_some(self, folder: str, selection: "Selection") -> Iterator[Verdict]:
+        """Judge a write to those files below a folder that a command such as find selects."""
+        if self.covers(folder, as_folder=False):
+            yield self._refusal(folder)
+            return
+        real = os.path.realpath(folder)
+        parts = [
+            os.path.relpath(each, real)
+            for each in self._real_places
+            if each.startswith(os.path.join(real, ""))
+        ]
+        # The folder may be another worktree, or a home.
+        parts += (*ENDINGS, *FOLDERS, *(path.partition("/")[2] for path in (*ENDINGS, *HOOK_FOLDERS)))
+        if any(selection._replace(paths=()).takes(os.path.basename(each)) for each in ENDINGS):
+            deeper = selection.on_disk(real) or []
+            parts += (path for path in deeper if f"/{_plain(path)}".endswith(_FILE_ENDS))
+        for part in dict.fromkeys(filter(None, parts)):
+            if not selection.ignored and ".git" in part.split("/"):
+                continue
+            taken = selection.on_disk(real, part)
+            for path in [part] if taken is None else taken:
+                if not path.endswith(".DS_Store") and self.covers(os.path.join(real, path)):
+                    why = (
+                        f"that may change {os.path.join(folder, path)}, one of the gate's own files or git's"
+                    )
+                    yield Verdict(ASK, RULE, why, safer="name a folder or a pattern that leaves it out")
+                    return
+
     def mentioned(self, action: str, arguments: object, folder: str) -> Iterator[Verdict]:
         """A tool that the gate does not know may write any path that it names, unless it only looks."""
         words = set(name_words(action.rpartition(".")[2]))
@@ -75,6 +107,10 @@ class Protected:
 
     @cached_property
     def _places(self) -> list[str]:
+        return [_plain(each) for each in self._real_places]
+
+    @cached_property
+    def _real_places(self) -> list[str]:
         """Return where the protected paths really are, for those that are links or have been moved."""
         checkout = self._checkout
         homes = filter(None, map(os.environ.get, ("XDG_CONFIG_HOME", "XDG_DATA_HOME")))
@@ -82,7 +118,7 @@ class Protected:
         places += (os.path.join(checkout.root, each) for each in self._files)
         places += (os.path.join(home, "stilltrue") for home in homes)
         places += filter(os.path.lexists, (os.path.join(checkout.root, each) for each in ENDINGS))
-        return [_plain(os.path.realpath(each)) for each in places]
+        return [os.path.realpath(each) for each in places]
 
 
 def _plain(path: str) -> str:

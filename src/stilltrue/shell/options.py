@@ -50,7 +50,7 @@ class Options:
                 self.operands.append(arg)
                 if stop_at_operand:
                     break
-            self.may_hide_options |= arg.splits or arg.pattern.startswith("-")
+            self.may_hide_options |= (arg.splits and arg.may_be_option) or arg.pattern.startswith("-")
         self.operands += reversed(self._rest)
 
     def _long(self, arg: Arg, text: str) -> None:
@@ -94,5 +94,5 @@ class Options:
     def _next(self) -> Arg | None:
         if not self._rest:
             return None
-        self.may_hide_options |= self._rest[-1].splits
+        self.may_hide_options |= self._rest[-1].splits and self._rest[-1].may_be_option
         return self._rest.pop()

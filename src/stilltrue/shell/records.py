@@ -1,8 +1,8 @@
 """Defines the effects of a shell command, which are its runs, files and URLs, and collects them."""
 
 import os
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import Any
 
 from stilltrue.base.records import NamedTuple
 
@@ -14,6 +14,7 @@ MAX_WORK = 600_000  # in characters read; a command, an argument or a file count
 _MAX_PATH = 4096
 _MAX_GLOB_ENTRIES = 5000
 _MAX_GLOB_LENGTH = 512
+_MAX_WALK_ENTRIES = 50_000
 _STREAMS = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/zero", "/dev/urandom")
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
 GAP = "${unknown}"  # stands for a part of an argument that is not known
@@ -23,17 +24,24 @@ class Arg:
     """This is an argument, with as much as is known of it before the command runs."""
 
     def __init__(
-        self, value: str | None, start: str = "", splits: bool = False, pattern: str = "", sketch: str = ""
+        self,
+        value: str | None,
+        start: str = "",
+        splits: bool = False,
+        pattern: str = "",
+        sketch: str = "",
+        listings: "tuple[Listing, ...]" = (),
     ) -> None:
         self.value = value  # None if it is known only when the command runs
         self.start = start  # how an unknown value begins
         self.splits = splits  # it may become any number of arguments
         self.pattern = pattern  # the glob, with quoted characters escaped
         self.sketch = sketch  # an unknown value, with GAP for each part that is not known
+        self.listings = listings  # an unknown value is the name of one of these files
         self.typed = value or ""  # the word that it came from, before expansion; no part of its identity
 
     def _key(self) -> tuple[object, ...]:
-        return self.value, self.start, self.splits, self.pattern, self.sketch
+        return self.value, self.start, self.splits, self.pattern, self.sketch, self.listings
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Arg) and self._key() == other._key()
@@ -53,7 +61,7 @@ class Arg:
     def may_be_option(self) -> bool:
         """Return whether this could turn out to be an option that cannot be seen."""
         if self.value is None:
-            return self.splits or self.start[:1] in ("", "-")
+            return not self.listings and (self.splits or self.start[:1] in ("", "-"))
         return self.pattern.startswith("-")
 
     def after(self, length: int) -> "Arg":
@@ -66,10 +74,12 @@ class Arg:
 class Input(Arg):
     """This is what a command is fed on its standard input."""
 
-    def __init__(self, value: str | None, sketch: str = "", file: str = "", producer: Any = None) -> None:
+    def __init__(
+        self, value: str | None, sketch: str = "", file: str = "", producer: "Producer | None" = None
+    ) -> None:
         super().__init__(value, sketch=sketch)
         self.file = file  # the absolute path of the one file that it comes from
-        self.producer = producer  # the Invocation that prints it
+        self.producer = producer  # the command that prints it
 
     @classmethod
     def from_paths(cls, paths: list[str | None]) -> "Input":
@@ -81,6 +91,16 @@ class Input(Arg):
     def shared(self) -> "Input":
         """Return this as one of several commands sees it, when another may have read a part."""
         return Input(None, self.value or self.sketch, self.file, self.producer)
+
+
+class Producer(NamedTuple):
+    """This is a command, in no doubt, whose output goes to a pipe or a substitution."""
+
+    program: str
+    args: list[Arg]
+    folders: Folders
+    stdin: Input | None
+    found: "Findings"
 
 
 ANYTHING = Arg(None, splits=True)
@@ -112,17 +132,82 @@ class Selection(NamedTuple):
     untracked: bool = True  # it reaches those that git neither tracks nor ignores
     hidden: bool = True  # it reaches names that begin with a dot
     depth: int | None = None  # how many levels down it goes, where 1 is the folder's own entries
+    files: bool = True  # False if it picks only folders
+    contents: bool = False  # all that is below a folder that it picks is reached too
+    other_names: tuple[str, ...] = ()  # globs that a name must not match; what is below it may be picked
+    prefix: str = ""  # what the command calls the folder, which begins the paths that these two match
+    paths: tuple[str, ...] = ()  # globs, with `*` for slashes too, of which one must match if there are any
+    other_paths: tuple[str, ...] = ()  # globs of that kind that must not match
 
     def takes(self, relative_path: str) -> bool:
-        """Return whether a path below the folder is reached, as far as its name says."""
+        """Return whether a file below the folder is reached, as far as its path says."""
         parts = relative_path.split("/")
+        if self.files and self.picks(parts):
+            return True
+        return self.contents and any(self.picks(parts[:count]) for count in range(1, len(parts)))
+
+    def enters(self, relative_folder: str) -> bool:
+        """Return whether anything below this folder can be reached, so that a walk has to go there."""
+        parts = relative_folder.split("/")
+        if self.contents and any(self.picks(parts[: index + 1]) for index in range(len(parts))):
+            return True
+        inside = f"{self.prefix}/{relative_folder}/"
+        is_left_out = any(glob.endswith("*") and fnmatchcase(inside, glob) for glob in self.other_paths)
+        return not is_left_out and self._comes_to(parts) and len(parts) != self.depth
+
+    def picks(self, parts: list[str]) -> bool:
+        """Return whether the file or folder with this path, cut at its slashes, passes the tests."""
+        name, path = parts[-1], "/".join([self.prefix, *parts])
+        return (
+            (not self.names or _matches(name, self.names))
+            and (not self.paths or _matches(path, self.paths))
+            and not (_matches(name, self.other_names) or _matches(path, self.other_paths))
+            and self._comes_to(parts)
+        )
+
+    def _comes_to(self, parts: list[str]) -> bool:
         if self.depth is not None and len(parts) > self.depth:
             return False
-        if not self.hidden and any(part.startswith(".") for part in parts):
-            return False
-        if any(fnmatchcase(part, glob) for part in parts for glob in self.skips):
-            return False
-        return not self.names or any(fnmatchcase(parts[-1], glob) for glob in self.names)
+        return not any(_matches(part, self.skips) or (part[:1] == "." and not self.hidden) for part in parts)
+
+    def on_disk(self, folder: str, below: str = "") -> list[str] | None:
+        """Return the relative paths of the files that it takes, or None if there are too many to look at.
+
+        With `below`, it looks only in that part of the folder. It does not know what git ignores.
+        """
+        taken, waiting, seen = [], [below], 0
+        while waiting:
+            current = waiting.pop()
+            try:
+                with os.scandir(os.path.join(folder, current)) as entries:
+                    for entry in entries:
+                        seen += 1
+                        if seen > _MAX_WALK_ENTRIES:
+                            return None
+                        path = f"{current}/{entry.name}" if current else entry.name
+                        if not entry.is_dir(follow_symlinks=False):
+                            taken += [path] if self.takes(path) else []
+                        elif self.enters(path):
+                            waiting.append(path)
+            except NotADirectoryError:
+                taken += [current] if self.takes(current) else []
+            except OSError:  # the command cannot look there either
+                continue
+        return taken
+
+
+def _matches(text: str, globs: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(text, glob) for glob in globs)
+
+
+class Listing(NamedTuple):
+    """These are the files that a command such as find names. Each name begins with the root's."""
+
+    root: Arg
+    selection: Selection
+    folders: bool  # some may be folders
+    itself: bool  # the root may be one of them
+    is_split: bool = False  # a name with a blank in it falls apart on its way
 
 
 class Loss(NamedTuple):
@@ -209,10 +294,45 @@ class Findings:
     ) -> None:
         if arg is PIPE or arg.value in ("", "/dev/fd/0", "/dev/fd/1", "/dev/fd/2", *_STREAMS):
             return
+        if arg.listings:
+            file = File(None, writes=writes, redirect=redirect, whole_tree=tree, loss=loss)
+            self.files += [each for listing in arg.listings for each in self._listed(listing, folders, file)]
+            return
         for path in self.paths(arg, folders):
             if path and path.startswith(("/dev/tcp/", "/dev/udp/")):
                 self.not_understood(f"{path} opens a network connection")
             self.files.append(File(path, writes=writes, redirect=redirect, whole_tree=tree, loss=loss))
+
+    def _listed(self, listing: Listing, folders: Folders, file: File) -> Iterator[File]:
+        """Yield what a command reaches if it does to each listed name what `file` says."""
+        selection = listing.selection._replace(contents=file.whole_tree and listing.folders)
+        for path in self.paths(listing.root, folders):
+            if path is None or (listing.is_split and self._falls_apart(listing, path, file.writes)):
+                yield file
+            if path is None:
+                continue
+            if os.path.isfile(path) or selection.depth == 0:
+                if listing.itself:
+                    yield file._replace(path=path, whole_tree=selection.contents and not os.path.isfile(path))
+            elif (listing.itself and selection.contents) or selection._replace(contents=False) == Selection():
+                yield file._replace(path=path, whole_tree=True)
+            else:
+                yield file._replace(path=path, whole_tree=True, selection=selection)
+
+    def _falls_apart(self, listing: Listing, path: str, writes: bool) -> bool:
+        """Return whether a name may be cut in two, as `src copy.bak` makes `xargs rm -r` remove `src`."""
+        names = [listing.root.known_text]
+        if writes and listing.root.pattern:
+            names.append(os.path.basename(path))
+        if writes and listing.selection.depth != 0:
+            self.spend(MAX_WORK // 20)
+            # What is ignored is most of a large tree, so a listing without it is not looked through.
+            found = listing.selection._replace(contents=listing.folders and not listing.selection.files)
+            taken = found.on_disk(path) if found.ignored else []
+            if taken is None:
+                return True
+            names += taken
+        return any(" " in name or "\t" in name or "\n" in name for name in names)
 
     def paths(self, arg: Arg, folders: Folders) -> list[str | None]:
         """Return every absolute path that an argument may name. None stands for one that is not known."""

@@ -1,19 +1,12 @@
 """Works out what a command prints, which a pipe feeds to the next one, as far as the command line says."""
 
-from typing import TYPE_CHECKING
-
-from stilltrue.shell.records import GAP, Arg, Input
-
-if TYPE_CHECKING:
-    from stilltrue.shell.walk import Invocation
+from stilltrue.shell.records import GAP, Arg, Input, Producer
 
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}
 
 
-def printed_by(call: "Invocation") -> Input:
-    """Return what a simple command that has been followed prints."""
-    if call.doubt or call.inherited_doubt or "/" in call.name:
-        return Input(None)
+def printed_by(call: Producer) -> Input:
+    """Return what a simple command prints."""
     if call.program == "echo":
         return _echo(call.args)
     if call.program == "printf" and call.args:

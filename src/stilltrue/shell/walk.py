@@ -133,6 +133,14 @@ class Invocation:
             )
             self.found.runs.append(run)
 
+    def producer(self) -> records.Producer | None:
+        """Return this command, once it has been followed, as the source of its output."""
+        if self.doubt or self.inherited_doubt or path_doubt(self.name):
+            return None
+        if self.program == "xargs" and self.inner and isinstance(inner := self.inner[0][0], Invocation):
+            return inner.producer() if inner.program in ("grep", "rg", "ls") else None
+        return records.Producer(self.program, self.args, self.folders, self.stdin, self.found)
+
     def distrust(self, why: str) -> None:
         """Put this command in doubt, so that no rule allows it. The first reason is kept."""
         self.doubt = self.doubt or why
@@ -322,9 +330,10 @@ class Walk:
         moves_output = any(
             ">" in operator and descriptor != "2" for descriptor, operator, _ in node.redirects
         )
-        if node.kind != "simple" or moves_output or not self._last_call:
+        producer = self._last_call and self._last_call.producer()
+        if node.kind != "simple" or moves_output or not producer:
             return Input(None)
-        return streams.printed_by(self._last_call)
+        return streams.printed_by(producer)
 
     def _branches(self, node: Node, folders: Folders) -> Folders:
         for child in node.children:

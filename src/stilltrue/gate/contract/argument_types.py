@@ -1,6 +1,7 @@
 """Says what an argument of each type must look like, and when an entry of a list matches it."""
 
 import os
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from stilltrue.base import globs
@@ -10,6 +11,8 @@ from stilltrue.gate.model import Matches
 
 if TYPE_CHECKING:
     from decimal import Decimal
+
+    from stilltrue.shell import Selection
 
 DESTINATIONS = ("host", "url", "email", "links")
 NUMBERS = ("number", "integer")
@@ -100,6 +103,32 @@ def path_matcher(path: str, root: str, *, whole_tree: bool = False) -> Matches:
         return here
     there = _path_matcher(real, spelled, worktree.root, whole_tree)
     return lambda entry, restricts: there(entry, restricts) or here(entry, restricts)
+
+
+def selection_matcher(folder: str, root: str, selection: "Selection") -> Matches:
+    """What restricts must match the folder, or a file below it that is selected and there now."""
+    itself, tree = path_matcher(folder, root), path_matcher(folder, root, whole_tree=True)
+    on_disk = cache(lambda below: selection.on_disk(folder, below))
+
+    def matches(entry: str, restricts: bool) -> bool:
+        if itself(entry, restricts) or not restricts:
+            return itself(entry, restricts)
+        glob = os.path.expanduser(entry)
+        for start in globs.fixed_starts(glob):
+            below = os.path.relpath(os.path.join(root, start), folder)
+            if set(below.split("/")) <= {".", ".."} or "[" in below:
+                below = ""
+            elif below.startswith("../"):
+                continue
+            taken = on_disk(below)
+            if taken is None:
+                return tree(entry, restricts)
+            paths = (_folded(os.path.join(folder, each)) for each in taken)
+            if any(_takes_in(_folded(glob), each, _folded(root), anywhere=True) for each in paths):
+                return True
+        return False
+
+    return matches
 
 
 def _path_matcher(real: str, spelled: str, root: str, whole_tree: bool) -> Matches:

@@ -37,7 +37,7 @@ def _run(call: Invocation, name: str, args: list[Arg]) -> None:
     if any(arg.may_be_option for arg in args[:dashes]):
         call.found.not_understood(f"the options of 'stilltrue {name}' hide which command it runs")
     words = args[dashes + 1 :]
-    call.runs(replace_marker(words, "{}") if name == "queue run" else words)
+    call.runs(replace_marker(words, "{}", Arg(None)) if name == "queue run" else words)
 
 
 def _folder(call: Invocation, options: Options, saves: bool) -> None:

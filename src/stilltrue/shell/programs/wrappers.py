@@ -117,26 +117,34 @@ def _take_assignments(call: Invocation, options: Options, words: list[Arg]) -> l
 
 def _xargs_command(call: Invocation, options: Options, words: list[Arg]) -> list[Arg]:
     """Return the command that xargs builds from these words and its input."""
+    from stilltrue.shell import listings
+
     call.reads(*options.values("a"))
-    call.stdin = None
+    stdin, call.stdin = None if options.has("a") else call.stdin, None
+    is_whole = options.has("0") or options.values("d") == [Arg("\\n")]
+    if options.has("d") and not is_whole:
+        stdin = None
+    appended = listings.argument(stdin, splits=True, at_blanks=not is_whole)
     if not options.has("I", "i"):
-        return [*words, ANYTHING]
+        return [*words, appended]
     marker = (options.values("I", "i") or [Arg("{}")])[-1].value
-    if marker is None:
+    if not marker:
         return [ANYTHING]
-    words = [words[0] if words[0].value != marker else Arg(None), *replace_marker(words[1:], marker)]
+    line = listings.argument(stdin, splits=False, at_blanks=False)
+    words = [words[0] if words[0].value != marker else Arg(None), *replace_marker(words[1:], marker, line)]
     # These cancel the marker if they follow it, and the input is appended after all.
-    return [*words, ANYTHING] if options.has("L", "l", "n") else words
+    return [*words, appended] if options.has("L", "l", "n") else words
 
 
-def replace_marker(words: list[Arg], marker: str, start: str = "") -> list[Arg]:
-    """Return the words, with an unknown value that begins with `start` in place of the marker."""
-    return [_replace_in_word(arg, marker, start) for arg in words]
+def replace_marker(words: list[Arg], marker: str, name: Arg) -> list[Arg]:
+    """Return the words, with the unknown `name` in place of the marker."""
+    return [_replace_in_word(arg, marker, name) for arg in words]
 
 
-def _replace_in_word(arg: Arg, marker: str, start: str) -> Arg:
+def _replace_in_word(arg: Arg, marker: str, name: Arg) -> Arg:
     if not arg.value or marker not in arg.value:
         return arg
-    replaced = Arg(None, start=arg.value.partition(marker)[0] + start, sketch=arg.value.replace(marker, GAP))
+    start, sketch = arg.value.partition(marker)[0] + name.start, arg.value.replace(marker, GAP)
+    replaced = Arg(None, start, sketch=sketch, listings=name.listings if arg.value == marker else ())
     replaced.typed = arg.typed
     return replaced
