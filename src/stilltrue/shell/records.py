@@ -231,6 +231,7 @@ class File(NamedTuple):
     whole_tree: bool
     selection: Selection | None = None  # with `whole_tree`, the part of the tree, if not all
     loss: Loss | None = None
+    reader: Run | None = None  # the command that reads it, unless a redirect does
 
 
 class Effects(NamedTuple):
@@ -333,6 +334,13 @@ class Findings:
                 return True
             names += taken
         return any(" " in name or "\t" in name or "\n" in name for name in names)
+
+    def name_reader(self, first_file: int, folder_count: int) -> None:
+        """Record that the last run reads the files from this one on. Of several folders, none is its own."""
+        for at, file in enumerate(self.files[first_file:], first_file):
+            if not (file.writes or file.redirect or file.reader) and self.runs:
+                run = self.runs[-1]
+                self.files[at] = file._replace(reader=run if folder_count == 1 else run._replace(folder=None))
 
     def paths(self, arg: Arg, folders: Folders) -> list[str | None]:
         """Return every absolute path that an argument may name. None stands for one that is not known."""

@@ -424,8 +424,10 @@ class Walk:
             return anywhere, anywhere
         redefined = self._follow_redefinition(call)
         self._check_globbed_options(call)
+        first_file = len(self.found.files)
         self._follow_program(call)
         call.record()
+        self.found.name_reader(first_file, len(call.folders))
         self._follow_inner(call)
         if "/" in call.name:
             return call.folders, call.folders

@@ -1,0 +1,50 @@
+"""Tells from the name of a variable or a file whether it may hold a secret."""
+
+from stilltrue.gate.model import name_words
+
+DOUBTFUL_FILES = (
+    "**/{.env.*,.env-*,.env_*,*.env,.envrc,.envrc.*,.flaskenv,.secrets,secrets.*,*.secrets.*,credentials.*}",
+    "**/{.npmrc,.yarnrc,.yarnrc.yml,.bunfig.toml,pip.conf,.gemrc,auth.json,nuget.config,gradle.properties}",
+    "**/{*.tfvars,*.tfvars.json,*.pem,local.settings.json,wp-config.php,.my.cnf,.sentryclirc}",
+    "**/{.bashrc,.bash_profile,.profile,.zshrc,.zshenv,.zprofile,.m2/settings.xml,.bundle/config}",
+)
+"""These files often hold secrets, and often do not, so their content decides."""
+_SAMPLE_WORDS = frozenset("example examples sample template tmpl tpl dist defaults schema".split())
+_CODE_ENDINGS = frozenset("py pyi pyc js mjs cjs jsx ts tsx go rs rb java kt cs swift c h ex md html".split())
+
+_SECRET_ENDINGS = (
+    *("secret", "secrets", "token", "password", "passwd", "passphrase", "credential", "credentials"),
+    *("apikey", "privatekey", "secretkey"),
+)
+_SECRET_WORDS = frozenset("auth bearer cookie creds dsn jwt pat".split())
+_SECRET_WITH_OTHERS = frozenset("key pass pw pwd salt webhook".split())
+_PLAIN_KEYS = frozenset("public pub publishable cache sort primary partition issue project".split())
+_ABOUT_A_SECRET = frozenset(
+    """file path dir home id name names user username count length len size limit max min type mode method
+    sock enabled required set ttl expiry timeout prefix helper store provider url uri endpoint rate""".split()
+)
+_CONNECTED = frozenset(
+    """database db postgres postgresql pg mysql mariadb mongo mongodb redis amqp rabbitmq broker jdbc smtp
+    direct sqlalchemy datasource connection conn cloudinary webhook""".split()
+)
+
+
+def is_secret_variable(name: str) -> bool:
+    """Return whether a variable's name says that it holds a secret, or an address with a password in it."""
+    words = name_words(name)
+    if not words:
+        return False
+    if words[-1] in ("url", "uri", "string", "str") and not _CONNECTED.isdisjoint(words):
+        return True
+    if words[-1] in _ABOUT_A_SECRET or words[0] in ("has", "is", "use", "max", "num"):
+        return False
+    if any(word in _SECRET_WORDS or word.endswith(_SECRET_ENDINGS) for word in words):
+        return True
+    is_qualified = len(words) > 1 or name == "KEY"
+    return is_qualified and not _SECRET_WITH_OTHERS.isdisjoint(words) and _PLAIN_KEYS.isdisjoint(words)
+
+
+def is_sample_or_code(path: str) -> bool:
+    """Return whether a file is named as a template for secrets, or as code that handles them."""
+    words = name_words(path.rpartition("/")[2]) or [""]
+    return words[-1] in _CODE_ENDINGS or not _SAMPLE_WORDS.isdisjoint(words)
