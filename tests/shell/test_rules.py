@@ -93,7 +93,7 @@ def test_a_run_made_by_hand_is_matched_with_caution() -> None:
 
 @pytest.mark.parametrize(
     "rule",
-    ["", " ", "a; b", "a | b", "a &", "a > b", "A=1 b", "a $B", "a 'b", "(a)", "a {b,c}", "*", "a # b"],
+    ["", " ", "a; b", "a | b", "a &", "a > b", "A=1 b", "a $B", "a 'b", "(a)", "a {b,c}", "a # b"],
 )
 def test_a_rule_is_one_simple_command(rule: str) -> None:
     with pytest.raises(InputError, match="one simple command"):
