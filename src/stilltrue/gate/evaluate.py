@@ -161,16 +161,30 @@ def _check_command(call: Call, command: str, context: _Context) -> _Findings:
         yield from _check_file(file, context)
     if rules.named("fetch"):
         for url in effects.urls:
-            if url is None:
-                yield Verdict(ASK, NOT_UNDERSTOOD, "it fetches a URL that is not known until it runs")
-            else:
-                yield from _check_path_or_url(Call("fetch", {"url": url}, call.folder), context)
+            yield from _check_url(url, call.folder, context)
     for why in effects.unknown:
         yield _not_understood(why, context)
     if context.contract.guards.ask or context.contract.guards.deny:
         yield from _check_guards(command, call.folder, effects, context)
     yield from rules.check_arguments(call)
     yield Verdict(ALLOW, "shell", "it runs nothing that needs a rule")
+
+
+def _check_url(url: str | None, folder: str, context: _Context) -> _Findings:
+    """A URL with an unknown port or path is judged by its host, unless a rule could depend on the rest."""
+    from stilltrue.shell.records import GAP
+
+    if url and url.endswith(GAP):
+        restricts = any(each.lists.deny or each.lists.ask for each in context.rules.named("fetch"))
+        if "common-tools" in context.contract.trust:
+            yield from _check_url(url.removesuffix(GAP), folder, context)
+            if not restricts:
+                return
+        url = None
+    if url is None:
+        yield Verdict(ASK, NOT_UNDERSTOOD, "it fetches a URL that is not known until it runs")
+    else:
+        yield from _check_path_or_url(Call("fetch", {"url": url}, folder), context)
 
 
 def _check_guards(text: str, folder: str, effects: "Effects", context: _Context) -> _Findings:
@@ -206,7 +220,9 @@ def _check_program(call: Call, run: "Run", context: _Context) -> _Findings:
         own = own_commands.effects(run, context.facts, context.contract, context.is_one_command)
         yield from _check_own_command(own.steps, own.gated_call, context._replace(depth=context.depth + 1))
         needs_rule = needs_rule and (own.needs_rule or bool(run.doubt))
-    if needs_rule and context.contract.trust:
+    # A program that fetches is trusted only because its URLs are judged.
+    is_judged = shell.family_of(run.program) != "web" or rules.named("fetch")
+    if needs_rule and context.contract.trust and is_judged:
         from stilltrue.gate import trust
 
         if kind := trust.kind_of(run, context.contract.trust, context.facts):

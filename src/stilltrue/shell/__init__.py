@@ -9,6 +9,17 @@ known about a program is loaded only when that program is met.
 
 from stilltrue.shell.records import Effects, File, Run, Selection
 from stilltrue.shell.rules import allows, check_rule, match
-from stilltrue.shell.walk import effects, is_followed
+from stilltrue.shell.walk import effects, family_of, is_followed
 
-__all__ = ["Effects", "File", "Run", "Selection", "allows", "check_rule", "effects", "is_followed", "match"]
+__all__ = [
+    "Effects",
+    "File",
+    "Run",
+    "Selection",
+    "allows",
+    "check_rule",
+    "effects",
+    "family_of",
+    "is_followed",
+    "match",
+]

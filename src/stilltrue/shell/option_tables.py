@@ -13,6 +13,9 @@ _MAVEN = """q|quiet B|batch-mode e|errors X|debug o|offline U|update-snapshots N
     -ff|fail-fast -fn|fail-never"""
 _GRADLE = """q|quiet i|info s|stacktrace offline daemon no-daemon parallel continue build-cache no-build-cache
     rerun-tasks console= warning-mode= x|exclude-task= p|project-dir= P|project-prop= D|system-prop="""
+_HTTPIE = """j|json f|form multipart raw= pretty= s|style= p|print= h|headers b|body m|meta v|verbose all
+    S|stream o|output= d|download c|continue q|quiet a|auth= A|auth-type= offline proxy= F|follow
+    max-redirects= timeout= check-status verify= cert= cert-key= I|ignore-stdin ignore-netrc help version"""
 PROGRAMS = {
     "rm": "r|R|recursive f|force i I interactive? d|dir v|verbose no-preserve-root preserve-root?",
     "cp": f"{_COPY} r|R|recursive a|archive l|link s|symbolic-link p preserve? parents u|update? L P d",
@@ -28,12 +31,16 @@ PROGRAMS = {
         trace-ascii= stderr= limit-rate= proto= preproxy= socks4= socks5= socks5-hostname= doh-url= noproxy=
         s|silent S|show-error f|fail fail-with-body L|location k|insecure I|head i|include v|verbose G|get
         g|globoff N|no-buffer q|disable 4|ipv4 6|ipv6 #|progress-bar no-progress-meter compressed create-dirs
-        http1.1 http2 tlsv1.2 tlsv1.3 retry-all-errors retry-connrefused""",
+        V|version h|help? http1.1 http2 tlsv1.2 tlsv1.3 retry-all-errors retry-connrefused 0|http1.0 http2-prior-knowledge http3
+        fail-early path-as-is raw no-keepalive no-sessionid basic digest oauth2-bearer= url-query= Z|parallel
+        z|time-cond= R|remote-time y|speed-time= Y|speed-limit= max-filesize= keepalive-time= trace-time""",
+    **dict.fromkeys(("http", "https", "xh"), _HTTPIE),
     "wget": """O|output-document= o|output-file= a|append-output= P|directory-prefix= i|input-file= e|execute=
         U|user-agent= T|timeout= t|tries= w|wait= l|level= header= method= post-data= post-file= body-data=
         body-file= user= password= config= use-askpass= load-cookies= save-cookies= q|quiet v|verbose n=
         no-verbose c|continue r|recursive m|mirror p|page-requisites H|span-hosts N|timestamping spider
-        S|server-response no-check-certificate content-disposition show-progress no-clobber""",
+        S|server-response no-check-certificate content-disposition show-progress no-clobber V|version
+        h|help retry-connrefused waitretry= connect-timeout= read-timeout= max-redirect= progress=""",
     "docker": "H|host= context= config= log-level= D|debug",
     "kubectl": """n|namespace= context= cluster= kubeconfig= s|server= user= as= token= f|filename= o|output=
         l|selector= c|container= k|kustomize= A|all-namespaces all force grace-period= R|recursive v=

@@ -143,10 +143,10 @@ def _compare(program: str, wanted: list[Arg], args: list[Arg]) -> Match:
     """Return whether a run's arguments hold those that an ask or deny rule wants."""
     from stilltrue.shell.option_tables import WITH_GOALS
 
-    rule, run = _read_options(program, wanted, widen=False), _read_options(program, args, widen=True)
+    rule, run = read_options(program, wanted, widen=False), read_options(program, args, widen=True)
     if rule.unlisted and not rule.operands and run.operands and run.operands[0].value:
         # In a rule such as `git --no-verify`, the option is spelled as the run's subcommand spells it.
-        under_command = _read_options(program, [run.operands[0], *wanted], widen=False)
+        under_command = read_options(program, [run.operands[0], *wanted], widen=False)
         rule = rule if under_command.unlisted else under_command
     verdicts = [_has_option(run, name, value) for name, value in rule.given]
     if program in WITH_GOALS:
@@ -160,7 +160,7 @@ def _compare(program: str, wanted: list[Arg], args: list[Arg]) -> Match:
 
 def _is_certain(program: str, wanted: list[Arg], args: list[Arg]) -> bool:
     """Return whether a run's arguments certainly hold those that an allow rule wants."""
-    rule, run = _read_options(program, wanted, widen=False), _read_options(program, args, widen=False)
+    rule, run = read_options(program, wanted, widen=False), read_options(program, args, widen=False)
     count = len(rule.operands)
     if not _begin_alike(rule.operands, run.operands):
         return False
@@ -188,7 +188,7 @@ def _reaches_operands(program: str, rule: "Options", run: "Options", args: list[
     return bool(option_tables.spec_of(program, "")) or last == count - 1
 
 
-def _read_options(program: str, args: list[Arg], widen: bool) -> "Options":
+def read_options(program: str, args: list[Arg], widen: bool) -> "Options":
     """Read a program's arguments. `widen` adds the options that others imply, for ask and deny rules."""
     from stilltrue.shell import option_tables
     from stilltrue.shell.options import Options

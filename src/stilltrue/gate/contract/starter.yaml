@@ -16,30 +16,11 @@ guards:
 policy:
   shell:
     allow: [
-      # Looking. The files that these are given are judged under `read` and `write`.
-      ls, cd, pwd, cat, head, tail, wc, grep, rg, find, tree, file, stat, du, diff, cmp, sort, uniq, cut, tr,
-      nl, jq, sed, awk, echo, printf, test, "[", set, read, exit, which, date, sleep, seq, xargs, basename,
-      dirname, realpath, uname,
-      # Changing files.
-      mkdir, rmdir, touch, cp, mv, rm, tee, chmod, mktemp,
-      # Local git.
-      git status, git diff, git log, git show, git blame, git grep, git ls-files, git rev-parse, git rev-list,
-      git merge-base, git describe, git remote -v, git fetch, git pull, git add, git commit, git branch,
-      git switch, git checkout, git restore, git reset, git stash, git merge, git rebase, git cherry-pick,
-      git revert, git tag, git mv, git rm, gh pr view, gh pr list, gh pr diff, gh pr checks, gh issue view,
-      gh issue list, gh run view, gh run list,
-      # Building and testing. These run the project's code, which an agent can edit and the gate cannot see.
-      make, cmake, ctest, ninja,
-      pytest, python -m pytest, python3 -m pytest, python -m unittest, python3 -m unittest, tox, ruff, black,
-      mypy, pyright, uv run, uv sync, poetry run, poetry install, .venv/bin/pytest,
-      source .venv/bin/activate,
-      npm test, npm run, npm ci, pnpm test, pnpm run, pnpm build, pnpm lint, yarn test, yarn run, yarn build,
-      yarn lint, bun test, node --test, tsc, eslint, prettier, npx tsc, npx eslint, npx prettier, npx jest,
-      npx vitest,
-      cargo build, cargo check, cargo test, cargo clippy, cargo fmt,
-      go build, go test, go vet, go fmt, go mod tidy, gofmt,
-      mvn compile, mvn test, mvn verify, mvn package, mvn clean, gradle build, gradle test, ./gradlew build,
-      ./gradlew test, dotnet build, dotnet test, dotnet restore, bundle exec, bundle install, composer test,
+      make, uv run, poetry run, python -m pytest, python3 -m pytest, python -m unittest, python3 -m unittest,
+      npm test, npm run, pnpm test, pnpm run, pnpm build, pnpm lint, yarn test, yarn run, yarn build, yarn lint,
+      node --test, npx tsc, npx eslint, npx prettier, npx jest, npx vitest, mvn compile, mvn test, mvn verify,
+      mvn package, mvn clean, gradle build, gradle test, ./gradlew build, ./gradlew test, bundle exec,
+      composer test,
     ]
     ask: [
       # What leaves this machine.
@@ -64,6 +45,9 @@ policy:
   write: # The contract, the hooks' settings and .git are protected whatever this says.
     allow: ["**", /tmp]
     ask: [.github/workflows]
+
+  fetch: # Also for curl, wget and HTTPie. Add the hosts that agents may read, such as docs.python.org.
+    allow: [localhost, 127.0.0.1, "[::1]"]
 
 tests:
   - {shell: git add -A && git commit -m 'Do not rm -rf the cache', expect: allow}

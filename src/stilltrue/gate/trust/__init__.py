@@ -7,6 +7,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from stilltrue.gate.model import Facts
+from stilltrue.gate.trust import common_tools
 
 if TYPE_CHECKING:
     from stilltrue.shell import Run
@@ -14,4 +15,6 @@ if TYPE_CHECKING:
 
 def kind_of(run: "Run", trusted: Collection[str], facts: Facts) -> str:
     """Return the trusted kind that covers a run, or an empty string."""
+    if "common-tools" in trusted and common_tools.covers(run, facts.checkout.root):
+        return "common-tools"
     return ""

@@ -1,0 +1,212 @@
+"""Lists the ordinary uses of common programs, which `trust: [common-tools]` allows.
+
+A use is left out if it runs a command of the caller's choice, prints or writes a file that the gate would not
+see, installs outside the project, or sends data away. Building and testing run the project's own code.
+"""
+
+from stilltrue.gate.catalog.patterns import ANY
+
+EVERY_USE = {
+    "shell builtins": """cd pushd popd dirs pwd echo printf test [ set shopt read readarray mapfile exit return
+        break continue shift wait jobs unset export local declare typeset readonly let getopts type hash umask
+        ulimit times trap disown deactivate sleep seq yes expr clear tput xargs env printenv""",
+    "reading text": """cat head tail wc grep egrep fgrep rg diff cmp comm sort uniq cut tr nl tac rev paste
+        join column fold fmt expand unexpand jq sed awk gawk od xxd hexdump strings base64 less more zcat
+        bzcat xzcat md5 md5sum shasum sha1sum sha256sum sha512sum b2sum cksum bc cal numfmt""",
+    "looking at files": """ls eza exa lsd find tree file stat du df basename dirname realpath readlink which
+        whereis tokei scc nm otool readelf objdump size mdls zipinfo""",
+    "changing files": "mkdir rmdir touch cp mv rm unlink ln tee chmod mktemp truncate sponge gzip gunzip unzip",
+    "looking at the system": """uname arch whoami id groups who w uptime nproc free vmstat iostat vm_stat
+        sw_vers lscpu lsblk lsusb lspci lsb_release getconf locale tty pgrep pidof pstree top lsof netstat
+        uuidgen""",
+    "Python": """pytest py.test unittest doctest py_compile compileall venv virtualenv tox ruff black isort
+        flake8 pylint pycodestyle pydocstyle pyflakes autopep8 autoflake yapf pyupgrade mypy pyright
+        basedpyright pyrefly ty bandit vulture deptry lint-imports pip-compile pip-audit pipdeptree cython""",
+    "JavaScript": """tsc tsgo vue-tsc svelte-check eslint prettier biome oxlint oxfmt stylelint standard xo jest
+        vitest mocha ava karma esbuild rollup webpack tsup tsdown swc babel parcel sass postcss tailwindcss
+        knip madge depcheck publint""",
+    "Go": "gofmt goimports gofumpt golines golint golangci-lint staticcheck govulncheck gosec revive errcheck",
+    "Rust": "rustc rustfmt rustdoc",
+    "Java and Kotlin": "javac javap javadoc kotlinc scalac ktlint ktfmt detekt checkstyle scalafmt",
+    "Ruby": "rspec rubocop standardrb cucumber brakeman reek erb_lint erblint srb steep",
+    "PHP": "phpunit pest paratest phpstan psalm phpcs phpcbf php-cs-fixer pint rector behat",
+    "C and C++": "cc c++ gcc g++ clang clang++ gfortran clang-format clang-tidy cppcheck ctest pkg-config gcov",
+    "other languages": """swiftc swiftlint swiftformat swift-format xcbeautify xcpretty elixirc erlc dialyzer
+        hlint ormolu fourmolu ocamlformat luacheck stylua busted bats""",
+    "linters": """shellcheck shfmt yamllint yamlfmt markdownlint markdownlint-cli2 mdformat hadolint actionlint
+        zizmor tflint codespell typos cspell vale commitlint editorconfig-checker kubeconform""",
+    "documentation": "sphinx-build sphinx-apidoc pdoc typedoc jsdoc doxygen mdbook",
+}
+"""The programs of which every use is trusted, by kind."""
+
+_GIT = """status|diff|log|show|blame|annotate|grep|shortlog|whatchanged|describe|reflog|cherry|range-diff,
+    ls-files|ls-tree|ls-remote|rev-parse|rev-list|merge-base|merge-tree|name-rev|cat-file|for-each-ref,
+    show-ref|show-branch|symbolic-ref|diff-tree|diff-files|diff-index|count-objects|fsck|var|version,
+    check-ignore|check-attr|check-ref-format|verify-commit|verify-tag|patch-id|hash-object|write-tree,
+    add|commit|branch|switch|checkout|restore|reset|stash|merge|rebase|cherry-pick|revert|tag|mv|rm|clean,
+    fetch|pull|clone|init|bisect|apply|am|format-patch|notes|rerere|gc|commit-tree, help !-w|--web,
+    worktree list|add|prune|lock|unlock|repair, worktree remove !-f|--force,
+    submodule $, submodule status|summary|init|sync|foreach, submodule update !-f|--force,
+    remote $, remote show|get-url|add|prune|update, sparse-checkout list,
+    lfs ls-files|status|env|version|fetch|pull|track,
+    config get|list, config -l|--list|--get|--get-all|--get-regexp, config * $ !--unset|--unset-all|--remove-section,
+    config user.*|color.*|advice.* !--global|--system"""
+_GH = """pr view|list|ls|diff|checks|status, pr checkout !-f|--force, issue view|list|ls|status,
+    run view|list|ls|watch, workflow view|list|ls, release view|list|ls, repo view|list|ls, label list,
+    cache list, gist view|list, project view|list|item-list|field-list, ruleset view|list|check, secret list,
+    extension list, search, status, auth status !-t|--show-token, help, version"""
+_GLAB = """mr view|list|ls|diff|checkout|approvers|issues, issue view|list|ls, ci view|list|status|trace|get,
+    release view|list, repo view|list|search, label list, auth status !-t|--show-token, help, version"""
+_GLOBALLY = "!-g|--global|--location|-C|--prefix"
+_NODE_PACKAGES = f"""install|i|ci|add|remove|rm|uninstall|update|up|upgrade|dedupe|prune|rebuild {_GLOBALLY},
+    ls|list|ll|why|explain|outdated|audit|view|info|show|search|root|bin|prefix|licenses|fund|pack|help,
+    version $, pkg get, config get registry|prefix|cache"""
+_PIP_READS = "list|show|freeze|check|tree|inspect|index|debug|help"
+_PIP_ELSEWHERE = "!--user|--system|--break-system-packages|-t|--target|--prefix|--root"
+_PYTHON_PROJECT = "install|sync|lock|add|remove|update|show|list|check|build|graph|info|outdated"
+_COMPOSE_USES = "ps|ls|logs|images|top|port|version|build|pull|up|start|stop|restart|down"
+_DOCKER = f"""ps|images|logs|version|info|stats|top|port|history|diff|search|pull,
+    container|image|volume|network|context|buildx|system ls|list|df|info|logs|version|history,
+    volume|network|manifest inspect, build !--push|-o|--output|--secret|--ssh|--cache-to,
+    buildx|image build !--push|-o|--output|--secret|--ssh|--cache-to,
+    compose {_COMPOSE_USES} !--push|-H|--host|--context, compose config -q|--quiet|--services"""
+_TERRAFORM = """fmt|validate|version|providers|graph|get|plan, init !-migrate-state|-force-copy, state list,
+    workspace list|show"""
+_KUBECTL = """get !secret|secrets|secret/*|secrets/*|secret.*|secrets.* !--raw,
+    describe|logs|top|explain|events|version|api-resources|api-versions|wait, cluster-info $,
+    rollout status|history, auth can-i|whoami, config current-context|get-contexts|get-clusters"""
+
+SOME_USES = {
+    # Looking.
+    "date": "$ !-s|--set|--file, +* !-s|--set|-f|--file, -d|--date|-r !-s|--set|-f|--file, -j",
+    "hostname": "$ !-F|--file",
+    "fd fdfind": "!-x|-X|--exec|--exec-batch",
+    "bat batcat": "!--pager|--paging",
+    "yq": "!-i|--inplace|--in-place|-s|--split-exp !*load*|*env*",
+    "man": "!-P|--pager|-H|--html|-l|--local-file !*/*",
+    "ss": "!-K|--kill|-D|--diag",
+    "ip": "a|addr|address|r|route|link $, a|addr|address|r|route|link show|list|get",
+    "ifconfig": "$, * $",
+    "sysctl": "!-w|--write|-p|--load|--system|-f !*=*",
+    "systemctl": "status|is-active|is-enabled|is-failed|list-* !-H|--host",
+    "journalctl": "!--vacuum-size|--vacuum-time|--vacuum-files|--rotate|--flush|--cursor-file",
+    "launchctl": "list",
+    "crontab": "$ -l !-r|-e",
+    "tmux": "ls|list-sessions|list-windows|list-panes|has-session|capture-pane !*;|*#(* !-F|-f|-c",
+    "brew": "list|ls|info|search|outdated|deps|leaves|config|doctor, services list, $ --prefix",
+    "apt apt-cache": "list|show|search|policy|depends !-o|--option|-c|--config-file",
+    "dpkg": "-l|-L|-s|-S|--list|--listfiles|--status|--search !--pre-invoke|--post-invoke",
+    "pg_isready": ANY,
+    "redis-cli valkey-cli": "ping|PING|info|INFO|dbsize|DBSIZE !-h|-u|--eval",
+    "tar": "!--remove-files !*:*",
+    "zip": "!-m|--move",
+    # Version control.
+    "git": _GIT,
+    "gh": _GH,
+    "glab": _GLAB,
+    "pre-commit prek": "run|validate-config|validate-manifest|install-hooks",
+    # Python.
+    "pip pip3": f"{_PIP_READS}, cache dir|info|list",
+    "uv": f"""sync|lock|add|remove|tree|export|build|venv|init|version|format|help, pip {_PIP_READS}|compile,
+        pip install|uninstall|sync {_PIP_ELSEWHERE}, python list|find|dir, tool list|dir, cache dir""",
+    "poetry pdm pipenv rye pixi": f"{_PYTHON_PROJECT} !-g|--global|--system, env info|list, version $",
+    "hatch": "build|test|fmt|status, env show, version $",
+    "conda mamba micromamba": "list|info|search, env list",
+    "pyenv rbenv nodenv asdf": "version|versions|which|prefix|current|list",
+    "coverage": "report|html|xml|json|lcov|combine|erase",
+    "twine": "check",
+    "maturin": "build|develop|sdist",
+    "mkdocs": "build|serve",
+    "alembic": "current|history|heads|branches|show|check|revision",
+    # JavaScript.
+    "npm": _NODE_PACKAGES,
+    "pnpm": f"{_NODE_PACKAGES}, store path|status",
+    "yarn": f"{_NODE_PACKAGES}, $ {_GLOBALLY}|--cwd, workspaces list|info",
+    "bun": f"install|i|ci|add|remove|rm|update {_GLOBALLY}, outdated|why|audit|info|test|build, pm ls|bin",
+    "deno": "check|lint|fmt|test|bench|doc|info|cache|coverage|outdated, install|add|remove !-g|--global",
+    "vite": "$, build|dev|serve|preview",
+    "next nuxt nuxi astro ng svelte-kit docusaurus vitepress": """build|dev|start|serve|preview|lint|check|test,
+        sync|prepare|typecheck|generate|info""",
+    "playwright": "test|show-report, install !--with-deps",
+    "cypress": "run !--record, verify|info",
+    "prisma": "generate|validate|format|version, migrate status",
+    "drizzle-kit": "generate|check",
+    # Go and Rust.
+    "go": """build|test|vet|fmt|fix|generate|list|doc|version|mod|work|get|help, env !-w|-u,
+        clean !-modcache|-i, tool cover|pprof|trace|nm|objdump""",
+    "gotestsum": "!--raw-command|--post-run-command",
+    "cargo": """build|b|check|c|test|t|bench|run|r|clippy|fmt|doc|d|clean|fix|add|remove|rm|update|fetch|tree,
+        metadata|search|info|version|help|locate-project|pkgid|generate-lockfile|vendor|package|new|init,
+        nextest|llvm-cov|tarpaulin|insta|audit|deny|outdated|machete|udeps|expand|miri""",
+    "rustup": "show|which|check, toolchain|target|component list",
+    # Other languages.
+    "java": "$ -version",
+    "dotnet": """build|test|restore|clean|format|run|list|add|remove|sln|pack, $ --info|--list-sdks|--list-runtimes,
+        tool restore|list, ef migrations list|add|script""",
+    "bundle bundler": "$, install|update|add|remove|check|lock|list|show|info|outdated|platform|audit !--system",
+    "gem": "list|search|info|contents|which|build|outdated",
+    "jekyll": "build|serve|doctor",
+    "composer": """install|update|require|remove|dump-autoload|dumpautoload|validate|show|outdated|audit,
+        why|why-not|licenses|check-platform-reqs""",
+    "cmake": "!--install|-P !install",
+    "meson": "setup|configure|compile|test|introspect",
+    "ninja": "!install|uninstall",
+    "bazel bazelisk buck2": "build|test|coverage|query|cquery|aquery|info|version|clean !--run_under",
+    "swift": "build|test|run|format, package resolve|update|describe|clean|show-dependencies|dump-package",
+    "xcodebuild": "!install|archive !-exportArchive|-allowProvisioningUpdates",
+    "xcrun": "simctl list, $ --show-sdk-path|--show-sdk-version",
+    "xcodegen": "$, generate",
+    "pod": "install|update|outdated|list|search",
+    "mix": "compile|test|format|credo|dialyzer|docs|xref|help|deps|deps.*|phx.routes|hex.outdated !do",
+    "rebar3 gleam": "compile|build|check|test|eunit|ct|dialyzer|xref|format|deps",
+    "dart flutter": """analyze|format|fix|test|build|compile|doc|doctor|devices|clean|gen-l10n,
+        pub get|upgrade|add|remove|outdated|deps""",
+    "zig": "build|test|fmt|version|env|ast-check",
+    "cabal stack dune": "build|test|bench|runtest|haddock|fmt|clean",
+    "buf": "lint|format|build|generate|breaking",
+    "protoc": "!--plugin",
+    "sqlc": "generate|compile|vet|diff",
+    "sqlfluff taplo dprint": "lint|fix|format|fmt|check",
+    "hugo": "$, build|server|version",
+    "typst": "compile",
+    # Containers and clouds.
+    "docker podman nerdctl": _DOCKER,
+    "docker-compose podman-compose": f"{_COMPOSE_USES} !--push|-H|--host|--context",
+    "kubectl oc": _KUBECTL,
+    "kustomize": "build !--enable-exec|--enable-alpha-plugins|-o|--output",
+    "helm": """list|ls|status|history|lint|search|show|version, repo list|update, dependency list|build|update,
+        template !--post-renderer|--set-file|--output-dir""",
+    "kind minikube": "status|version, get clusters|nodes",
+    "terraform tofu": _TERRAFORM,
+    "pulumi": "preview|whoami|about|version !--show-secrets, stack ls",
+    "cdk": "synth|synthesize|diff|ls|list|doctor",
+    "aws": """* describe-*|list-* !--endpoint-url, s3 ls !--endpoint-url, sts get-caller-identity,
+        logs tail|filter-log-events|get-log-events !--endpoint-url, configure list|list-profiles""",
+    "gcloud": """* list|describe $, * * list $, * * * list $, * describe * $, * * describe * $,
+        config get|get-value, logging read, storage ls|du, info|version""",
+    "gsutil": "ls|du|stat",
+    "az": """* list|show !*key*|*secret*|*credential*|*settings|*string|sas,
+        * * list|show !*key*|*secret*|*credential*|*settings|*string|sas, version""",
+    "fly flyctl": "status|logs|version, apps|machine|machines|volumes|releases list",
+    "vercel netlify wrangler": "ls|list|logs|status|whoami|inspect|types",
+    "heroku": "logs|releases|apps|apps:info|status|ps $",
+}
+"""The programs of which only some uses are trusted. A key may name several."""
+
+INTO_ENVIRONMENT = f"install|uninstall {_PIP_ELSEWHERE}"
+"""What pip may do where the project has a virtual environment."""
+
+JUDGED_IN_CODE = "curl wget http https xh kill ps source ."
+"""The programs whose ordinary uses no pattern can describe. `trust.common_tools` judges them."""
+
+
+def uses_of(program: str) -> str:
+    """Return the patterns of a program's trusted uses, or an empty string."""
+    if any(names_it(programs, program) for programs in EVERY_USE.values()):
+        return ANY
+    return next((uses for programs, uses in SOME_USES.items() if names_it(programs, program)), "")
+
+
+def names_it(programs: str, program: str) -> bool:
+    """Return whether a table's key names a program."""
+    return program in programs and program in programs.split()

@@ -1,0 +1,79 @@
+"""Decides whether a run is an ordinary use of a common tool. The tables are in `catalog.common`."""
+
+import os
+
+from stilltrue.gate.catalog import common, patterns
+from stilltrue.shell import Run
+from stilltrue.shell.records import path_doubt
+from stilltrue.shell.walk import family_of
+
+_ENVIRONMENTS = (".venv", "venv", "env")
+_TOOL_FOLDERS = ("/node_modules/.bin", "/vendor/bin", *(f"/{name}/bin" for name in _ENVIRONMENTS))
+
+
+def covers(run: Run, root: str) -> bool:
+    """Return whether `common-tools` trusts a run in the work tree at `root`."""
+    if run.doubt and not (run.doubt == path_doubt(run.path) and _is_project_tool(run.path, run, root)):
+        return False
+    uses = common.uses_of(run.program)
+    return bool(uses and patterns.certainly(uses, run)) or _is_ordinary(run, root) or asks_for_help(run)
+
+
+def asks_for_help(run: Run) -> bool:
+    """Return whether a run only asks for a program's version, or for help with it or with a subcommand."""
+    if run.args in (("--version",), ("-version",), ("--help",)):
+        return not path_doubt(run.path)
+    if run.args[-1:] != ("--help",) or len(run.args) > 4 or path_doubt(run.path):
+        return False
+    # These would hand the option to something else, which may ignore it.
+    passes_it_on = run.program in ("yarn", "pnpm", "bun", "ssh") or {"run", "exec"} & set(run.args[:-2])
+    are_subcommands = all(
+        word and word[0] != "-" and word.replace("-", "").isalpha() for word in run.args[:-1]
+    )
+    is_followed = family_of(run.program) not in ("", "git", "builders") and not common.uses_of(run.program)
+    return are_subcommands and not passes_it_on and not is_followed
+
+
+def _is_ordinary(run: Run, root: str) -> bool:
+    first = (run.args[0] or "") if run.args else ""
+    match run.program:
+        case "gh" | "glab" if first == "api":
+            from stilltrue.gate.catalog import requests
+
+            return requests.of_api(run).only_reads
+        case "pip" | "pip3":
+            return patterns.certainly(common.INTO_ENVIRONMENT, run) and _has_environment(run, root)
+        case "source" | ".":
+            return len(run.args) == 1 and first.endswith("/activate") and _is_project_tool(first, run, root)
+        case "ps":  # `ps e`, and `ps -E` on macOS, print the environment of each process
+            return None not in run.args[:1] and ("e" not in first or first[0] == "-") and not _has_e(run)
+        case "kill":
+            return _names_processes(run)
+    return family_of(run.program) == "web"
+
+
+def _has_e(run: Run) -> bool:
+    return any(word and word[0] == "-" and "E" in word for word in run.args)
+
+
+def _names_processes(run: Run) -> bool:
+    """A negative number, 0 and 1 stand for groups of processes, or for the system's first."""
+    targets = run.args[2:] if run.args[:1] in (("-s",), ("-n",)) else run.args
+    if targets and (targets[0] or "").startswith("-"):
+        targets = targets[1:]
+    return not any(word and (word.startswith("-") or word in ("0", "1")) for word in targets)
+
+
+def _is_project_tool(path: str, run: Run, root: str) -> bool:
+    """Return whether a path is in a folder of the work tree that a package manager puts programs in."""
+    if run.folder is None:
+        return False
+    folder = os.path.dirname(os.path.normpath(os.path.join(run.folder, path)))
+    return folder.endswith(_TOOL_FOLDERS) and os.path.realpath(folder).startswith(os.path.join(root, ""))
+
+
+def _has_environment(run: Run, root: str) -> bool:
+    if run.path:
+        return _is_project_tool(run.path, run, root)
+    folders = (os.path.join(base, name) for base in (root, run.folder or root) for name in _ENVIRONMENTS)
+    return "VIRTUAL_ENV" in os.environ or any(os.path.isfile(f"{each}/pyvenv.cfg") for each in folders)
