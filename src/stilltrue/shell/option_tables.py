@@ -31,9 +31,10 @@ PROGRAMS = {
         trace-ascii= stderr= limit-rate= proto= preproxy= socks4= socks5= socks5-hostname= doh-url= noproxy=
         s|silent S|show-error f|fail fail-with-body L|location k|insecure I|head i|include v|verbose G|get
         g|globoff N|no-buffer q|disable 4|ipv4 6|ipv6 #|progress-bar no-progress-meter compressed create-dirs
-        V|version h|help? http1.1 http2 tlsv1.2 tlsv1.3 retry-all-errors retry-connrefused 0|http1.0 http2-prior-knowledge http3
-        fail-early path-as-is raw no-keepalive no-sessionid basic digest oauth2-bearer= url-query= Z|parallel
-        z|time-cond= R|remote-time y|speed-time= Y|speed-limit= max-filesize= keepalive-time= trace-time""",
+        V|version h|help? http1.1 http2 tlsv1.2 tlsv1.3 retry-all-errors retry-connrefused 0|http1.0
+        http2-prior-knowledge http3 fail-early path-as-is raw no-keepalive no-sessionid basic digest
+        oauth2-bearer= url-query= Z|parallel z|time-cond= R|remote-time y|speed-time= Y|speed-limit=
+        max-filesize= keepalive-time= trace-time""",
     **dict.fromkeys(("http", "https", "xh"), _HTTPIE),
     "wget": """O|output-document= o|output-file= a|append-output= P|directory-prefix= i|input-file= e|execute=
         U|user-agent= T|timeout= t|tries= w|wait= l|level= header= method= post-data= post-file= body-data=

@@ -7,34 +7,37 @@ see, installs outside the project, or sends data away. Building and testing run 
 from stilltrue.gate.catalog.patterns import ANY
 
 EVERY_USE = {
-    "shell builtins": """cd pushd popd dirs pwd echo printf test [ set shopt read readarray mapfile exit return
-        break continue shift wait jobs unset export local declare typeset readonly let getopts type hash umask
-        ulimit times trap disown deactivate sleep seq yes expr clear tput xargs env printenv""",
+    "shell builtins": """cd pushd popd dirs pwd echo printf test [ set shopt read readarray mapfile exit
+        return break continue shift wait jobs unset export local declare typeset readonly let getopts type
+        hash umask ulimit times trap disown deactivate sleep seq yes expr clear tput xargs env printenv""",
     "reading text": """cat head tail wc grep egrep fgrep rg diff cmp comm sort uniq cut tr nl tac rev paste
         join column fold fmt expand unexpand jq sed awk gawk od xxd hexdump strings base64 less more zcat
         bzcat xzcat md5 md5sum shasum sha1sum sha256sum sha512sum b2sum cksum bc cal numfmt""",
     "looking at files": """ls eza exa lsd find tree file stat du df basename dirname realpath readlink which
         whereis tokei scc nm otool readelf objdump size mdls zipinfo""",
-    "changing files": "mkdir rmdir touch cp mv rm unlink ln tee chmod mktemp truncate sponge gzip gunzip unzip",
+    "changing files": """mkdir rmdir touch cp mv rm unlink ln tee chmod mktemp truncate sponge gzip gunzip
+        unzip""",
     "looking at the system": """uname arch whoami id groups who w uptime nproc free vmstat iostat vm_stat
         sw_vers lscpu lsblk lsusb lspci lsb_release getconf locale tty pgrep pidof pstree top lsof netstat
         uuidgen""",
     "Python": """pytest py.test unittest doctest py_compile compileall venv virtualenv tox ruff black isort
         flake8 pylint pycodestyle pydocstyle pyflakes autopep8 autoflake yapf pyupgrade mypy pyright
         basedpyright pyrefly ty bandit vulture deptry lint-imports pip-compile pip-audit pipdeptree cython""",
-    "JavaScript": """tsc tsgo vue-tsc svelte-check eslint prettier biome oxlint oxfmt stylelint standard xo jest
-        vitest mocha ava karma esbuild rollup webpack tsup tsdown swc babel parcel sass postcss tailwindcss
-        knip madge depcheck publint""",
-    "Go": "gofmt goimports gofumpt golines golint golangci-lint staticcheck govulncheck gosec revive errcheck",
+    "JavaScript": """tsc tsgo vue-tsc svelte-check eslint prettier biome oxlint oxfmt stylelint standard xo
+        jest vitest mocha ava karma esbuild rollup webpack tsup tsdown swc babel parcel sass postcss
+        tailwindcss knip madge depcheck publint""",
+    "Go": """gofmt goimports gofumpt golines golint golangci-lint staticcheck govulncheck gosec revive
+        errcheck""",
     "Rust": "rustc rustfmt rustdoc",
     "Java and Kotlin": "javac javap javadoc kotlinc scalac ktlint ktfmt detekt checkstyle scalafmt",
     "Ruby": "rspec rubocop standardrb cucumber brakeman reek erb_lint erblint srb steep",
     "PHP": "phpunit pest paratest phpstan psalm phpcs phpcbf php-cs-fixer pint rector behat",
-    "C and C++": "cc c++ gcc g++ clang clang++ gfortran clang-format clang-tidy cppcheck ctest pkg-config gcov",
+    "C and C++": """cc c++ gcc g++ clang clang++ gfortran clang-format clang-tidy cppcheck ctest pkg-config
+        gcov""",
     "other languages": """swiftc swiftlint swiftformat swift-format xcbeautify xcpretty elixirc erlc dialyzer
         hlint ormolu fourmolu ocamlformat luacheck stylua busted bats""",
-    "linters": """shellcheck shfmt yamllint yamlfmt markdownlint markdownlint-cli2 mdformat hadolint actionlint
-        zizmor tflint codespell typos cspell vale commitlint editorconfig-checker kubeconform""",
+    "linters": """shellcheck shfmt yamllint yamlfmt markdownlint markdownlint-cli2 mdformat hadolint
+        actionlint zizmor tflint codespell typos cspell vale commitlint editorconfig-checker kubeconform""",
     "documentation": "sphinx-build sphinx-apidoc pdoc typedoc jsdoc doxygen mdbook",
 }
 """The programs of which every use is trusted, by kind."""
@@ -44,13 +47,12 @@ _GIT = """status|diff|log|show|blame|annotate|grep|shortlog|whatchanged|describe
     show-ref|show-branch|symbolic-ref|diff-tree|diff-files|diff-index|count-objects|fsck|var|version,
     check-ignore|check-attr|check-ref-format|verify-commit|verify-tag|patch-id|hash-object|write-tree,
     add|commit|branch|switch|checkout|restore|reset|stash|merge|rebase|cherry-pick|revert|tag|mv|rm|clean,
-    fetch|pull|clone|init|bisect|apply|am|format-patch|notes|rerere|gc|commit-tree, help !-w|--web,
-    worktree list|add|prune|lock|unlock|repair, worktree remove !-f|--force,
-    submodule $, submodule status|summary|init|sync|foreach, submodule update !-f|--force,
-    remote $, remote show|get-url|add|prune|update, sparse-checkout list,
-    lfs ls-files|status|env|version|fetch|pull|track,
-    config get|list, config -l|--list|--get|--get-all|--get-regexp, config * $ !--unset|--unset-all|--remove-section,
-    config user.*|color.*|advice.* !--global|--system"""
+    fetch|pull|clone|init|bisect|apply|am|format-patch|notes|rerere|gc|commit-tree, help !-w|--web, worktree
+    list|add|prune|lock|unlock|repair, worktree remove !-f|--force, submodule $, submodule
+    status|summary|init|sync|foreach, submodule update !-f|--force, remote $, remote
+    show|get-url|add|prune|update, sparse-checkout list, lfs ls-files|status|env|version|fetch|pull|track,
+    config get|list, config -l|--list|--get|--get-all|--get-regexp, config * $
+    !--unset|--unset-all|--remove-section, config user.*|color.*|advice.* !--global|--system"""
 _GH = """pr view|list|ls|diff|checks|status, pr checkout !-f|--force, issue view|list|ls|status,
     run view|list|ls|watch, workflow view|list|ls, release view|list|ls, repo view|list|ls, label list,
     cache list, gist view|list, project view|list|item-list|field-list, ruleset view|list|check, secret list,
@@ -125,8 +127,8 @@ SOME_USES = {
     "bun": f"install|i|ci|add|remove|rm|update {_GLOBALLY}, outdated|why|audit|info|test|build, pm ls|bin",
     "deno": "check|lint|fmt|test|bench|doc|info|cache|coverage|outdated, install|add|remove !-g|--global",
     "vite": "$, build|dev|serve|preview",
-    "next nuxt nuxi astro ng svelte-kit docusaurus vitepress": """build|dev|start|serve|preview|lint|check|test,
-        sync|prepare|typecheck|generate|info""",
+    "next nuxt nuxi astro ng svelte-kit docusaurus vitepress": """build|dev|start|serve|preview,
+        lint|check|test|sync|prepare|typecheck|generate|info""",
     "playwright": "test|show-report, install !--with-deps",
     "cypress": "run !--record, verify|info",
     "prisma": "generate|validate|format|version, migrate status",
@@ -141,9 +143,10 @@ SOME_USES = {
     "rustup": "show|which|check, toolchain|target|component list",
     # Other languages.
     "java": "$ -version",
-    "dotnet": """build|test|restore|clean|format|run|list|add|remove|sln|pack, $ --info|--list-sdks|--list-runtimes,
-        tool restore|list, ef migrations list|add|script""",
-    "bundle bundler": "$, install|update|add|remove|check|lock|list|show|info|outdated|platform|audit !--system",
+    "dotnet": """build|test|restore|clean|format|run|list|add|remove|sln|pack,
+        $ --info|--list-sdks|--list-runtimes, tool restore|list, ef migrations list|add|script""",
+    "bundle bundler": """$,
+        install|update|add|remove|check|lock|list|show|info|outdated|platform|audit !--system""",
     "gem": "list|search|info|contents|which|build|outdated",
     "jekyll": "build|serve|doctor",
     "composer": """install|update|require|remove|dump-autoload|dumpautoload|validate|show|outdated|audit,
@@ -174,8 +177,8 @@ SOME_USES = {
     "docker-compose podman-compose": f"{_COMPOSE_USES} !--push|-H|--host|--context",
     "kubectl oc": _KUBECTL,
     "kustomize": "build !--enable-exec|--enable-alpha-plugins|-o|--output",
-    "helm": """list|ls|status|history|lint|search|show|version, repo list|update, dependency list|build|update,
-        template !--post-renderer|--set-file|--output-dir""",
+    "helm": """list|ls|status|history|lint|search|show|version, repo list|update,
+        dependency list|build|update, template !--post-renderer|--set-file|--output-dir""",
     "kind minikube": "status|version, get clusters|nodes",
     "terraform tofu": _TERRAFORM,
     "pulumi": "preview|whoami|about|version !--show-secrets, stack ls",

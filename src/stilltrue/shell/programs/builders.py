@@ -11,6 +11,7 @@ _OUTPUTS = {
     **dict.fromkeys(("tree", "cc", "gcc", "g++", "clang", "clang++", "rustc"), ("-o",)),
     **dict.fromkeys(("ruff", "eslint"), ("-o", "--output-file")),
 }
+_GO_RUNS = ("-exec", "-toolexec", "--exec", "--toolexec")
 
 
 def follow(call: Invocation) -> None:
@@ -19,6 +20,10 @@ def follow(call: Invocation) -> None:
         call.distrust(f"that makes {call.program} run any command")
     elif call.program == "sponge":
         call.writes(*(arg for arg in call.args if arg.value != "-a"))
+    elif call.program == "yq":
+        call.reads(*(arg for arg in call.args if not arg.known_text.startswith("-")))
+    elif call.program == "go" and any(arg.known_text.startswith(_GO_RUNS) for arg in call.args):
+        call.distrust("an option makes go run another program")
     for option in _OUTPUTS.get(call.program, ()):
         call.writes(*_option_values(call.args, option), tree=option == "--basetemp")  # pytest empties it
 
