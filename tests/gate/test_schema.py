@@ -51,7 +51,7 @@ policy:
     args: {amount: {at_most: balance, max: "0.10"}, note: string}
     total: [{of: amount, max: 100, per: 1d, over: ask}]
 credentials: {bank: {env: BANK_KEY, as: key, actions: pay}}
-sandbox: {network: true}
+sandbox: {network: listed, hosts: [packages.example.com, "localhost:3000"]}
 approvals: {expire: 10m}
 notify: {webhook: $HOOK}
 tests: {action: pay, args: {amount: 1}, agent: bot, expect: deny}

@@ -80,7 +80,7 @@ def evaluate_all(
     """Evaluate a call under each contract in force. `contracts` are keyed by what a reason calls each."""
     evaluations = []
     for name, contract in contracts.items():
-        for agent in _agents_to_try(contract, caller):
+        for agent in agents_to_try(contract, caller):
             evaluation = evaluate(call, contract, facts, agent)
             if len(contracts) > 1 or name == STARTER_NAME:
                 named = (each._replace(reason=f"{each.reason}, by {name}") for each in evaluation.verdicts)
@@ -89,7 +89,7 @@ def evaluate_all(
     return evaluations
 
 
-def _agents_to_try(contract: Contract, caller: model.Caller) -> list[str]:
+def agents_to_try(contract: Contract, caller: model.Caller) -> list[str]:
     """A name that is only claimed must pass both as that agent and as an unnamed one."""
     if not any(party.agent == caller.name for party in contract.parties if party.agent):
         return [""]

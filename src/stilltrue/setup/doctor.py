@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from stilltrue import config, screen
 from stilltrue.errors import StilltrueError, StilltrueWarning
 from stilltrue.gate import enabled
+from stilltrue.gate.enforce import sandbox
 from stilltrue.git import Checkout, network
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host
@@ -42,6 +43,7 @@ def examine(checkout: Checkout) -> list[Check]:
     checks = [_check("command", _command), _check("settings", lambda: _settings(checkout))]
     if enabled.has_gate(checkout):
         checks.append(_check("gate", lambda: _gate(checkout)))
+        checks.append(_check("sandbox", lambda: _sandbox(checkout)))
     try:
         with warnings.catch_warnings(action="ignore", category=StilltrueWarning):
             settings = config.load(checkout.root)
@@ -101,6 +103,12 @@ def _gate(checkout: Checkout) -> _Result:
         if problems
         else ("ok", f"the contract loads; hooked in {', '.join(gated)}")
     )
+
+
+def _sandbox(checkout: Checkout) -> _Result:
+    """Only `gate exec` needs one, so a lack is no problem."""
+    is_whole, message = sandbox.describe(checkout)
+    return "ok" if is_whole else "skipped", message
 
 
 def _store(checkout: Checkout, opened: Repository) -> _Result:

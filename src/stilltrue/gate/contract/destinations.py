@@ -55,6 +55,13 @@ def check_entry(kind: str, entry: str) -> None:
         raise InputError(f"it {error}") from None
 
 
+def endpoint(entry: str, *, restricts: bool) -> tuple[str, str, bool]:
+    """Return an entry's host, its port if it is for only one, and whether it is for only some paths."""
+    place = _place(entry, is_entry=True)
+    port = place.port or ("" if restricts else _PORTS.get(place.scheme, ""))
+    return place.host, port, bool(place.path.strip("/"))
+
+
 def _place(text: str, *, is_entry: bool = False) -> _Place:
     found = re.fullmatch(_URL, text) if text.isprintable() else None
     if not found:
@@ -95,12 +102,12 @@ def _ipv6(host: str) -> str:
     return str(address.ipv4_mapped or f"[{address}]")
 
 
-def _is_host(entry: str, host: str) -> bool:
+def is_host(entry: str, host: str) -> bool:
     return entry in (host, "*") or (entry.startswith("*.") and host.endswith(entry[1:]))
 
 
 def _leads_to(entry: _Place, place: _Place, restricts: bool) -> bool:
-    if not _is_host(entry.host, place.host):
+    if not is_host(entry.host, place.host):
         return False
     port = entry.port or ("" if restricts else _PORTS.get(entry.scheme, ""))
     if port and port != (place.port or _PORTS.get(place.scheme)):
@@ -121,4 +128,4 @@ def _leads_to(entry: _Place, place: _Place, restricts: bool) -> bool:
 
 def _is_addressed(entry: str, name: str, host: str) -> bool:
     wanted, _, domain = entry.lower().rpartition("@")
-    return wanted in ("", "*", name) and _is_host(_host(domain, is_entry=True), host)
+    return wanted in ("", "*", name) and is_host(_host(domain, is_entry=True), host)

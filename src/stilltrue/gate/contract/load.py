@@ -73,7 +73,7 @@ def _contract(top: dict[str, YamlNode], read: Callable[[str], str]) -> Contract:
         if "role" in agent and parties[-1].role not in roles:
             agent["role"].fail("is not one of 'roles'")
     list(_examples(top))
-    sandbox, approvals = section("sandbox", "network"), section("approvals", "expire")
+    sandbox, approvals = section("sandbox", "network", "hosts"), section("approvals", "expire")
     notify, usual = section("notify", "command", "webhook"), Contract()
     return Contract(
         agent_id=_name(top, "agent_id"),
@@ -88,7 +88,7 @@ def _contract(top: dict[str, YamlNode], read: Callable[[str], str]) -> Contract:
         registries=sources,
         records=records,
         credentials=tuple(_credential(name, node) for name, node in section("credentials").items()),
-        network="network" in sandbox and sandbox["network"].switch(),
+        sandbox=reader.sandbox(sandbox),
         approval_seconds=approvals["expire"].seconds() if "expire" in approvals else usual.approval_seconds,
         notify_command=notify["command"].text() if "command" in notify else "",
         notify_webhook=_webhook(notify["webhook"]) if "webhook" in notify else "",
@@ -184,6 +184,15 @@ class _PolicyReader:
         if not node:
             return []
         return [self._rules(name, each)._replace(role=role, agent=agent) for name, each in node.items()]
+
+    def sandbox(self, keys: Mapping[str, YamlNode]) -> model.Sandbox:
+        given = keys["network"].value if "network" in keys else False
+        if not isinstance(given, bool) and given != "listed":
+            keys["network"].fail("must be true, false or listed")
+        if "hosts" in keys and given != "listed":
+            keys["hosts"].fail("needs 'network: listed' beside it")
+        hosts = tuple(self._entry(each, ALLOW, "host") for each in _listed(keys, "hosts"))
+        return model.Sandbox({True: "all", False: "none"}.get(given, "listed"), hosts)
 
     def _rules(self, action: str, node: YamlNode) -> Rules:
         if meant := _MISTAKEN.get(action.lower() if action not in SUBJECTS else ""):

@@ -103,6 +103,13 @@ class Guards(NamedTuple):
     """Shell rules for the commands that no guard judges."""
 
 
+class Sandbox(NamedTuple):
+    network: str = "none"
+    """`none`, `listed` or `all`."""
+    hosts: tuple[ListEntry, ...] = ()
+    """What a `listed` network reaches besides the hosts that `fetch` allows."""
+
+
 class Contract(NamedTuple):
     agent_id: str = ""
     role: str = ""
@@ -117,7 +124,7 @@ class Contract(NamedTuple):
     registries: tuple[Source, ...] = ()
     records: tuple[Source, ...] = ()
     credentials: tuple[Credential, ...] = ()
-    network: bool = False
+    sandbox: Sandbox = Sandbox()
     approval_seconds: int = 3600
     notify_command: str = ""
     notify_webhook: str = ""

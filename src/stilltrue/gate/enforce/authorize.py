@@ -65,6 +65,13 @@ class Authorizer:
         except StilltrueError as error:
             self.deny(call, "error", str(error))
 
+    def caller(self, call: Call) -> Caller:
+        """Return who makes the call. If that cannot be told, the call is denied."""
+        try:
+            return self._identify()
+        except StilltrueError as error:
+            self.deny(call, "caller", str(error))
+
     def deny(self, call: Call, rule: str, reason: str) -> NoReturn:
         try:
             caller = self._identify()
@@ -74,10 +81,7 @@ class Authorizer:
 
     def decide(self, call: Call, wanted: Sequence[Credential]) -> Allowed:
         """Raises StoppedError. A call that passes only because a contract observes gets no credential."""
-        try:
-            caller = self._identify()
-        except StilltrueError as error:
-            self.deny(call, "caller", str(error))
+        caller = self.caller(call)
         outcome = self.decider.decide(call, caller, needs="pinned")
         if outcome.verdict.decision == DENY:
             raise DeniedError(outcome.verdict)

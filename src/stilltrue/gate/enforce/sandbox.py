@@ -1,4 +1,4 @@
-"""Runs an allowed shell command in bubblewrap."""
+"""Runs an allowed shell command in the sandbox: bubblewrap on Linux, and srt for listed hosts and macOS."""
 
 import os
 import shlex
@@ -9,20 +9,29 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import NamedTuple
 
 from stilltrue import system
-from stilltrue.errors import InputError, OutsideError
-from stilltrue.gate.enforce import credentials, mounts, processes
+from stilltrue.errors import InputError, OutsideError, warn
+from stilltrue.gate.enforce import bubblewrap, caches, confinement, credentials, processes, srt, toolchains
 from stilltrue.gate.enforce.authorize import Authorizer
 from stilltrue.gate.enforce.masking import Mask
+from stilltrue.gate.enforce.paths import is_within
 from stilltrue.gate.model import Call
+from stilltrue.git import Checkout
 
-_KEPT_VARIABLES = """HOME USER LOGNAME LANG LANGUAGE LC_ALL LC_CTYPE TZ TERM NO_COLOR CI VIRTUAL_ENV
-    PYENV_ROOT PYENV_VERSION JAVA_HOME""".split()
-# A new session has no controlling terminal, so nothing can be typed into the user's.
-_ISOLATION = ("--unshare-all", "--new-session", "--die-with-parent", "--cap-drop", "ALL")
+_KEPT_VARIABLES = "HOME USER LOGNAME LANG LANGUAGE LC_ALL LC_CTYPE TZ TERM NO_COLOR CI".split()
 _PROBE_SECONDS = 20
+
+
+class _Tools(NamedTuple):
+    path: str
+    """PATH without the folders that an agent writes."""
+    untrusted: tuple[str, ...]
+    bash: str
+    bwrap: str
 
 
 def run(authorizer: Authorizer, command: str | Sequence[str], folder: str) -> int:
@@ -30,38 +39,122 @@ def run(authorizer: Authorizer, command: str | Sequence[str], folder: str) -> in
     line = words[0] if len(words) == 1 else shlex.join(words)
     if not line.strip() or "\0" in line:
         raise InputError("give a command, as in 'stilltrue gate exec -- pytest -q'")
-    checkout, call = authorizer.decider.checkout, Call("shell", {"command": line}, folder)
-    # A program that an agent has put in the work tree must not pass for bwrap, or for one that gets a secret.
-    trusted = os.pathsep.join(
+    decider, call = authorizer.decider, Call("shell", {"command": line}, folder)
+    checkout, tools, contracts = decider.checkout, _tools(decider.checkout), authorizer.contracts(call)
+    facts, wanted = decider.facts({}, decider.scope()), credentials.for_command(contracts, line, folder)
+    refused: list[str] = []
+    with ExitStack() as stack:
+        asked = stack.enter_context(confinement.prepared(contracts, authorizer.caller(call), facts))
+        scratch = stack.enter_context(_scratch())
+        # A cache holds settings too, so one that other commands have written could redirect a secret.
+        cache = (not wanted and caches.folder(checkout)) or scratch
+        confined = asked._replace(writable=(*asked.writable, scratch, cache))
+        kept = ({*_KEPT_VARIABLES, *toolchains.VARIABLES} & os.environ.keys()) - credentials.variables(
+            contracts
+        )
+        environment = {name: os.environ[name] for name in kept} | caches.variables(cache, checkout.root)
+        environment["PATH"] = os.pathsep.join(os.get_exec_path())
+        if not system.IS_LINUX:
+            environment["HOME"] = _home(scratch, confined.readable)
+        # Bash runs even a list of words, as it is the line that was judged.
+        commands = [[tools.bash, "--norc", "-c", "--", each] for each in (":", line)]
+        probe, argv = stack.enter_context(_wrapping(tools, confined, commands, scratch, refused))
+        _probe(probe, folder, environment)
+        secrets = authorizer.secrets(authorizer.decide(call, wanted))
+        environment |= {"PATH": tools.path, **secrets} if secrets else {}
+        caches.detach(asked.writable)
+        status = _execute(argv, folder, environment, mask := Mask(secrets.values()))
+    for message in (*map(asked.egress.why_refused, refused), *(asked.notes if status else ())):
+        warn(mask.data(message.encode(errors="replace")).decode(errors="replace"))
+    return status
+
+
+def describe(checkout: Checkout) -> tuple[bool, str]:
+    """Return whether the whole sandbox is installed, and what there is or how to get it."""
+    try:
+        tools = _tools(checkout)
+    except OutsideError as error:
+        return False, str(error)
+    try:
+        engine = srt.find(tools.path, tools.untrusted)
+    except OutsideError as error:
+        there = "bubblewrap, which cannot reach listed hosts" if system.IS_LINUX else "there is none"
+        return False, f"{there}, as {error}"
+    return True, f"bubblewrap and srt {engine.version}" if system.IS_LINUX else f"srt {engine.version}"
+
+
+def _tools(checkout: Checkout) -> _Tools:
+    """A program that an agent has put in a work tree must not pass for an engine, or get a secret."""
+    main, name = os.path.split(checkout.common_dir)
+    untrusted = (checkout.root, main) if name == ".git" else (checkout.root,)
+    path = os.pathsep.join(
         each
         for each in filter(os.path.isabs, os.get_exec_path())
-        if not any(mounts.is_within(form, checkout.root) for form in (each, os.path.realpath(each)))
+        if not any(is_within(form, *untrusted) for form in (each, os.path.realpath(each)))
     )
-    bwrap, bash = (shutil.which(name, path=trusted) for name in ("bwrap", "bash"))
-    if not system.IS_LINUX or not bwrap or not bash:
-        raise OutsideError("there is no sandbox here, so nothing ran; it needs Linux, bubblewrap and bash")
-    contracts = authorizer.contracts(call)
-    with mounts.placeholder_folders(checkout, mounts.SEALED):
-        governed = mounts.governing(checkout.root, contracts)
-        network = ["--share-net"] if contracts and all(each.network for each in contracts) else []
-        options = mounts.options(checkout, contracts, governed)
-        # Bash runs even a list of words, as it is the line that was judged.
-        shell = [bwrap, *_ISOLATION, *network, *options, "--chdir", folder, "--", bash, "--norc", "-c", "--"]
-        kept = (set(_KEPT_VARIABLES) & os.environ.keys()) - credentials.variables(contracts)
-        environment = {name: os.environ[name] for name in kept}
-        environment["PATH"] = os.pathsep.join(os.get_exec_path())
-        _probe([*shell, ":"], environment)
-        wanted = credentials.for_command(contracts, line, folder)
-        secrets = authorizer.secrets(authorizer.decide(call, wanted))
-        environment |= {"PATH": trusted, **secrets} if secrets else {}
-        with mounts.undoing_changes(checkout.root, governed):
-            return _execute([*shell, line], environment, Mask(secrets.values()))
+    bwrap, bash = (shutil.which(name, path=path) or "" for name in ("bwrap", "bash"))
+    if not system.IS_POSIX or not bash:
+        raise OutsideError("there is no sandbox here; it needs Linux, macOS or WSL, and bash")
+    if system.IS_LINUX and not bwrap:
+        raise OutsideError("there is no sandbox here; install the package bubblewrap")
+    return _Tools(path, untrusted, bash, bwrap)
 
 
-def _probe(argv: list[str], environment: dict[str, str]) -> None:
+@contextmanager
+def _wrapping(
+    tools: _Tools,
+    confined: confinement.Confinement,
+    commands: list[list[str]],
+    scratch: str,
+    refused: list[str],
+) -> Iterator[list[list[str]]]:
+    """Yield each command as it runs confined, by the engine that the confinement needs."""
+    engine = None
+    if not system.IS_LINUX or confined.egress.network == "listed":
+        try:
+            engine = srt.find(tools.path, (*tools.untrusted, *confined.writable))
+        except OutsideError as error:
+            # With no host to reach, srt would only add the names of those that it refuses.
+            if not system.IS_LINUX or confined.egress.allowed:
+                need = "the contract's listed hosts need" if system.IS_LINUX else "the sandbox needs"
+                raise OutsideError(f"nothing ran, as {need} srt, and {error}") from None
+    if not engine:
+        yield [[tools.bwrap, *bubblewrap.options(confined), "--", *each] for each in commands]
+        return
+    with srt.wrapping(engine, confined, commands, "/tmp" if system.IS_LINUX else scratch, refused) as wrapped:
+        yield [[tools.bwrap, *each[1:]] for each in wrapped] if system.IS_LINUX else wrapped
+
+
+def _scratch() -> "tempfile.TemporaryDirectory[str]":
+    """Return a folder for one run. It is in /tmp, which other sandboxes do not see."""
+    return tempfile.TemporaryDirectory(
+        prefix="stilltrue-", dir=os.path.realpath("/tmp"), ignore_cleanup_errors=True
+    )
+
+
+def _home(scratch: str, readable: Sequence[str]) -> str:
+    """Make a home folder with links to the toolchains. macOS can refuse the real one, and cannot empty it."""
+    home, own = os.path.join(scratch, "home"), os.path.expanduser("~")
+    os.mkdir(home)
+    for path in sorted(each for each in readable if is_within(each, own)):
+        link = os.path.join(home, os.path.relpath(path, own))
+        if os.path.realpath(link) == link:
+            os.makedirs(os.path.dirname(link), exist_ok=True)
+            with suppress(FileExistsError):
+                os.symlink(path, link)
+    return home
+
+
+def _probe(argv: list[str], folder: str, environment: dict[str, str]) -> None:
     try:
         tried = subprocess.run(
-            argv, env=environment, input=b"", capture_output=True, timeout=_PROBE_SECONDS, check=False
+            argv,
+            cwd=folder,
+            env=environment,
+            input=b"",
+            capture_output=True,
+            timeout=_PROBE_SECONDS,
+            check=False,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise OutsideError(f"the sandbox does not start, so nothing ran: {type(error).__name__}") from None
@@ -70,14 +163,17 @@ def _probe(argv: list[str], environment: dict[str, str]) -> None:
         raise OutsideError(f"the sandbox does not work here, so nothing ran: {why}")
 
 
-def _execute(argv: list[str], environment: dict[str, str], mask: Mask) -> int:
+def _execute(argv: list[str], folder: str, environment: dict[str, str], mask: Mask) -> int:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.flush()
     piped = subprocess.PIPE if mask.secrets else None
     with (
         _input() as stdin,
-        subprocess.Popen(argv, env=environment, stdin=stdin, stdout=piped, stderr=piped) as process,
-        processes.on_termination(process.kill),
+        subprocess.Popen(
+            argv, cwd=folder, env=environment, stdin=stdin, stdout=piped, stderr=piped, start_new_session=True
+        ) as process,
+        # On macOS, only this ends what the command has left running.
+        processes.on_termination(end := partial(system.end, process.pid, group=True, forcibly=True)),
     ):
         copiers = [
             threading.Thread(target=processes.copy_masked, args=(source, target, lambda: mask))
@@ -89,7 +185,7 @@ def _execute(argv: list[str], environment: dict[str, str], mask: Mask) -> int:
                 each.start()
             status = process.wait()
         finally:
-            process.kill()
+            end()
             for each in copiers:
                 each.join()
     return status if status >= 0 else 128 - status

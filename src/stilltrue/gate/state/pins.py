@@ -27,7 +27,7 @@ PINNED, _LOCAL = "pinned", "local"
 ACCEPTED = "accepted by a person"
 FIRST_SEEN = "as first seen"
 """An origin that older stores have. Such a pin is examined before it is used."""
-FORM = 2
+FORM = 3
 """Raise this when `Contract` changes, and stored ones are read again from their text."""
 TERMS = ("files", "checks", "share")
 """The parts of a version that a person reviews."""
