@@ -366,7 +366,7 @@ def test_on_macos_the_engine_is_given_the_whole_confinement(inside, repo, home, 
 
     def settings(*given):
         seen["settings"] = translate(*given)
-        return dict(seen["settings"])
+        return seen["settings"]
 
     def execute(argv, _folder, environment, _mask):
         seen.update(argv=argv, rustup=os.path.realpath(f"{environment['HOME']}/.rustup"))

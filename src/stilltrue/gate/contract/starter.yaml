@@ -13,6 +13,9 @@ guards:
     runners,
   ]
 
+sandbox: # `stilltrue gate exec` reaches what `fetch` allows. Add `hosts: [...]` for your package registries.
+  network: listed
+
 policy:
   shell:
     allow: [

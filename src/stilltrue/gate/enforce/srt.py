@@ -102,7 +102,7 @@ def _node_version(program: str) -> str:
 def settings(confinement: Confinement, temporary: str) -> Json:
     """Translate a confinement for the engine. `temporary` is the command's own folder for such files."""
     egress = confinement.egress
-    network: Json = {
+    network: dict[str, object] = {
         "allowedDomains": [str(each) for each in egress.allowed if each.host != "*"],
         "deniedDomains": [str(each) for each in egress.closed],
     }
@@ -156,14 +156,16 @@ def wrapping(
     wait = _WAIT_FOR_RELAY if system.IS_LINUX else ""
     request = {
         "library": os.path.join(engine.package, "dist", "index.js"),
-        "settings": settings(confinement, temporary),
+        "settings": {
+            **settings(confinement, temporary),
+            "socatPath": shutil.which("socat", path=engine.path),
+        },
         "anyName": [""]
         if egress.network == "all"
         else [each.port for each in egress.allowed if each.host == "*"],
         "shell": bash,
         "commands": [wait + shlex.join([*start, *each]) for each in commands],
     }
-    request["settings"]["socatPath"] = shutil.which("socat", path=engine.path) if system.IS_LINUX else None
     # A socket's path must be short.
     with tempfile.TemporaryDirectory(prefix="stilltrue-", dir=os.path.realpath("/tmp")) as sockets:
         environment = {name: os.environ[name] for name in ("HOME", *_UPSTREAM) if name in os.environ}
