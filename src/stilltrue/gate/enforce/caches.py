@@ -7,6 +7,7 @@ import stat
 from collections.abc import Iterable
 from contextlib import suppress
 
+from stilltrue import system
 from stilltrue.errors import OutsideError
 from stilltrue.gate.enforce.matching import INSTALLED
 from stilltrue.git import Checkout
@@ -55,7 +56,10 @@ def variables(cache: str, root: str) -> dict[str, str]:
     found["MAVEN_OPTS"] = (
         f"-Dmaven.repo.local={cache}/maven/repository -Daether.connector.http.useSystemProperties=true"
     )
-    if os.path.exists(os.path.join(root, "pnpm-lock.yaml")):
+    if system.IS_LINUX:
+        found["UV_LINK_MODE"] = "copy"  # No link leads from one mount to another, and uv would warn.
+    names = os.listdir(root)
+    if "pnpm-lock.yaml" in names or ("package-lock.json" not in names and shutil.which("pnpm")):
         # Before version 11, pnpm reads this name, and npm warns about it.
         found["npm_config_store_dir"] = found["pnpm_config_store_dir"]
     if os.path.isdir(os.path.join(root, ".yarn", "cache")):
@@ -88,7 +92,7 @@ def _copy_if_linked(name: str, folder: int) -> None:
         return
 
     def opener(path: str, flags: int) -> int:
-        return os.open(path, flags | os.O_NOFOLLOW, 0o600, dir_fd=folder)
+        return os.open(path, flags | system.AS_IT_IS, 0o600, dir_fd=folder)
 
     twin = f".stilltrue-{os.urandom(8).hex()}"
     try:
