@@ -57,17 +57,21 @@ class _Context(NamedTuple):
     facts: Facts
     rules: RuleMatcher
     protected_paths: protected.Protected
+    followed: dict[tuple[str, str], bool]
+    """The commands that the guard `runners` has found in tasks and behind wrappers."""
     depth: int = 0
     """How many stilltrue commands have led to this call, as `task check` leads to a check's command."""
     is_one_command: bool = True
     """False once a line has several stilltrue commands, as one of them may change what the next does."""
+    loads_env: bool = False
+    """True in the body of a task, which may load `.env` as a test may."""
 
 
 def evaluate(call: Call, contract: Contract, facts: Facts, agent: str = "") -> Evaluation:
     """Return what a contract says of an agent's call. Raises StilltrueError if a look-up fails."""
     contract_files = [*facts.pin["files"], *(each.file for each in contract.registries if each.file)]
     rules = RuleMatcher(contract, agent, facts)
-    context = _Context(contract, facts, rules, protected.Protected(facts.checkout, contract_files))
+    context = _Context(contract, facts, rules, protected.Protected(facts.checkout, contract_files), {})
     findings = list(_check_call(call, context))
     verdicts = tuple(each for each in findings if isinstance(each, Verdict))
     limits = tuple(each for each in findings if not isinstance(each, Verdict))
@@ -196,9 +200,24 @@ def _check_guards(text: str, folder: str, effects: "Effects", context: _Context)
     runs = tuple(run for run in effects.runs if not any(shell.allows(rule, run) for rule in named.excepted))
     is_unreadable = partial(_is_unreadable, context=context)
     command = guards.Command(text, folder, effects._replace(runs=runs), context.facts, is_unreadable)
-    for each in guards.objections(command, decisions):
-        if each.guard in decisions:
-            yield Verdict(decisions[each.guard], f"guards.{each.guard}", each.reason, safer=each.safer)
+    verdicts = [
+        Verdict(decisions[each.guard], f"guards.{each.guard}", each.reason, safer=each.safer)
+        for each in guards.objections(command, decisions)
+        if each.guard in decisions
+    ]
+    yield from verdicts
+    if "runners" in decisions and any(map(guards.may_run_more, runs)):
+        from stilltrue.gate.guards import runners
+
+        judge = runners.Judge(decisions["runners"], partial(_judge_inner, context=context), context.followed)
+        yield from runners.verdicts(command, judge, verdicts)
+
+
+def _judge_inner(command: str, folder: str, loads_env: bool, context: _Context) -> list[Verdict]:
+    """Judge a command that a task or a wrapper runs. Only the outer call counts towards limits."""
+    call = Call("shell", {"command": command}, folder)
+    findings = _check_command(call, command, context._replace(loads_env=loads_env))
+    return [each for each in findings if isinstance(each, Verdict)]
 
 
 def _is_unreadable(path: str, context: _Context) -> bool:
@@ -213,6 +232,10 @@ def _check_program(call: Call, run: "Run", context: _Context) -> _Findings:
     from stilltrue.gate import bypasses
     from stilltrue.shell.records import path_doubt
 
+    if (run.runner or run.path) and "project-scripts" in context.contract.trust:
+        from stilltrue.gate.trust import project_scripts
+
+        run = project_scripts.standing_alone(run, context.facts.checkout.root)
     rules, needs_rule = context.rules, run.needs_rule
     if run.program == "stilltrue":
         from stilltrue.gate import own_commands
@@ -311,6 +334,8 @@ def _check_lists(
     action: str, path: str, context: _Context, *, whole_tree: bool, selection: "Selection | None" = None
 ) -> _Findings:
     """Check an absolute path against the contract's lists for `read` or `write`."""
+    if action == "read" and context.loads_env and os.path.basename(path).startswith(".env"):
+        return
     root = context.facts.checkout.root
     call = Call(action, {"path": path}, root)
     shown = os.path.normpath(path).removeprefix(os.path.join(root, ""))

@@ -47,6 +47,7 @@ _INTERPRETERS = {
         ("node", "nodejs", "ts-node", "vite-node", "esno", "jiti", "babel-node", "zx"),
         _Interpreter("javascript", _NODE),
     ),
+    "coverage": _Interpreter("python", "m= source= include= omit= rcfile= data-file=", ("run",)),
     "tsx": _Interpreter("javascript", _NODE, ("", "watch")),
     "bun": _Interpreter("javascript", _BUN, ("", "run")),
     "deno": _Interpreter("javascript", _DENO, ("", "run", "serve", "eval")),

@@ -121,6 +121,7 @@ class Run(NamedTuple):
     stdin: Arg | None = None  # the text that it is fed, if it is fed any; a pipe's is seldom known
     stdin_file: str = ""  # the absolute path of the one file that it is fed, if that is known
     variables: tuple[tuple[str, str | None], ...] = ()  # those that the command line has set for it
+    runner: "Run | None" = None  # what starts it, as `uv run` does, if it needs no rule for that reason alone
 
 
 class Selection(NamedTuple):

@@ -72,6 +72,11 @@ def allows(rule: str, run: Run) -> bool:
     """Match an allow rule, which needs a certain match and nothing that puts the run in doubt."""
     program, *wanted = _rule_words(rule)
     path = program.value or ""
+    # A rule such as `npx wrangler dev` allows the command that it spells out, and `npx` alone does not.
+    if run.runner and run.program in rule and allows(rule, run.runner):
+        named = (_base_name(word.known_text).partition("@")[0] for word in (program, *wanted))
+        if run.program.lower() in named:
+            return True
     if isinstance(program, _Wildcard):
         folder, slash, name = program.pattern.rpartition("/")
         if not fnmatchcase(run.program, name):

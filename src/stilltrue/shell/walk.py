@@ -25,7 +25,8 @@ _FAMILIES = {
     "shells": "sh bash zsh dash ksh ash eval trap source . su watch",
     "wrappers": "time timeout env nice nohup command builtin exec stdbuf sudo doas xargs busybox setsid "
     "ionice flock chroot strace taskset noglob caffeinate",
-    "runners": "uv uvx npx bunx npm pnpm yarn poetry pipenv pdm hatch pipx bundle conda python",
+    "runners": "uv uvx npx bunx npm pnpm yarn poetry pipenv pdm hatch pipx bundle conda python pnpx bun "
+    "rye pixi composer mise mamba micromamba rbenv pyenv nodenv asdf",
     "readers": "cat head tail wc less more nl tac od xxd hexdump strings base64 cut diff cmp file stat "
     "md5sum sha1sum sha256sum grep egrep fgrep rg jq sort uniq comm rev paste join column fold fmt expand "
     "unexpand zcat bzcat xzcat bat batcat md5 shasum sha512sum b2sum cksum",
@@ -111,12 +112,14 @@ class Invocation:
         self.inherited_doubt = walk.doubt
         self.needs_rule = self.program not in (":", "true", "false")
         self.outcome: Outcome = folders, folders
+        self.run: Run | None = None  # what was last recorded for it
         # The commands that it runs, each with `covered` and `same_shell`.
         self.inner: list[tuple[Invocation | Node, bool, bool]] = []
 
     def record(self) -> None:
         """Add a Run for each folder that this may run in."""
         doubt = self.doubt or self.inherited_doubt or path_doubt(self.name)
+        needs_rule = self.needs_rule or bool(doubt)
         for folder in self.folders:
             self.found.spend(40 + len(self.args))
             run = Run(
@@ -124,15 +127,17 @@ class Invocation:
                 args=tuple(arg.value for arg in self.args),
                 folder=folder,
                 text=self.text,
-                needs_rule=(self.needs_rule or bool(doubt)) and not self.walk.covered,
+                needs_rule=needs_rule and not self.walk.runner,
                 doubt=doubt,
                 path=self.name if "/" in self.name else "",
                 details=tuple(self.args),
                 stdin=self.stdin,
                 stdin_file=self.stdin.file if self.stdin else "",
                 variables=tuple(self.variables.items()),
+                runner=self.walk.runner if needs_rule else None,
             )
             self.found.runs.append(run)
+            self.run = run
 
     def producer(self) -> records.Producer | None:
         """Return this command, once it has been followed, as the source of its output."""
@@ -207,7 +212,7 @@ class Walk:
         self.aliases: dict[str, str] = {}
         self.traps: list[str] = []
         self.visited: Folders = ()  # every folder that a `cd` has led to
-        self.covered = False  # inside a command that a runner's own rule answers for
+        self.runner: Run | None = None  # the one whose own rule answers for the commands that are visited
         self.stdin: Input | None = None  # what the commands that are being visited are fed
         self.exported: dict[str, str | None] = {}
         self._last_call: Invocation | None = None
@@ -466,8 +471,8 @@ class Walk:
             if self.depth >= MAX_DEPTH:
                 self.found.not_understood(f"it is nested more than {MAX_DEPTH} deep")
                 return
-            was_covered, doubt = self.covered, self.doubt
-            self.covered, self.doubt = was_covered or covered, doubt or call.doubt
+            runner, doubt = self.runner, self.doubt
+            self.runner, self.doubt = call.run if covered else runner, doubt or call.doubt
             if isinstance(inner, Node):
                 exported, stdin = self.exported, self.stdin
                 is_the_script = call.stdin and inner.text == (call.stdin.value or call.stdin.sketch)
@@ -480,7 +485,7 @@ class Walk:
                 inner.inherited_doubt = self.doubt
                 outcome = self.invoke(inner)
                 self.depth -= 1
-            self.covered = was_covered
+            self.runner = runner
             if same_shell:
                 call.outcome = outcome
             else:

@@ -85,6 +85,10 @@ class Tasks:
                 return None
         return list(found.values())
 
+    def packages(self) -> list[str]:
+        """Return the path of every package.json that may belong to a workspace."""
+        return self._scripts.packages
+
     def _called(self, call: Call) -> Iterator[tuple[Task, list[str]]]:
         """Yield each task that a call names, with the names of those that it needs."""
         if call.runner not in _OTHER_READERS:
@@ -136,6 +140,9 @@ class Tasks:
             return []
         makefile = self._makefiles.makefile(top)
         goals = list(call.names) or [makefile.default_goal()]
+        heads = [text.partition(":")[0] for _, text in makefile.rules.get(goals[0], ())]
+        if makefile.is_just and any(" " in head.strip() for head in heads):
+            del goals[1:]  # These are its arguments.
         found: dict[str, Task] = {}
         for goal in goals:
             for _, name in makefile.rules_for(goal):
@@ -169,7 +176,7 @@ class Tasks:
             if "=" not in after:
                 needs += re.findall(r"[^\s|:]+", values.expand(after))
             lines = (values.expand(line) for line in (inline, *recipe) if line is inline or line[:1] == "\t")
-            commands += [re.sub(r"(?m)^[ \t@+-]+", "", line) for line in lines]
+            commands += [re.sub(r"(?m)^[ \t@+-]+|(?<= ) *\t[ \t]*", "", line) for line in lines]
         kept = tuple(each for each in commands if each.strip() and (each[0] != "#" or "\n" in each))
         runner = "just" if makefile.is_just else "make"
         return Task(runner, goal, makefile.rules[name][0][0], posixpath.dirname(top), kept), needs

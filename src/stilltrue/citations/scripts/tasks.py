@@ -84,7 +84,7 @@ class Scripts:
         above = [*folders_of(f"{call.folder}/."), ""]
         root = next((folder for folder in above if self._is_workspace(folder)), call.folder)
         own = posixpath.join(root, "package.json")
-        members = [path for path in self._packages if path != own and path.startswith(own[:-12])]
+        members = [path for path in self.packages if path != own and path.startswith(own[:-12])]
         found = [own] if "/" in call.members else []
         for selector in call.members:
             # A choice by dependencies, by changes or by exclusion could take in any package.
@@ -105,7 +105,7 @@ class Scripts:
         return bool(has_list or self._files.tree.blob(posixpath.join(folder, "pnpm-workspace.yaml")))
 
     @cached_property
-    def _packages(self) -> list[str]:
+    def packages(self) -> list[str]:
         paths = (path for path in self._files.tree.paths() if posixpath.basename(path) == "package.json")
         return sorted(path for path in paths if "node_modules" not in path.split("/"))
 

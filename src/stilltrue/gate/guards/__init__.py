@@ -11,7 +11,7 @@ from stilltrue.base.records import NamedTuple
 from stilltrue.gate.model import Facts
 
 if TYPE_CHECKING:
-    from stilltrue.shell import Effects
+    from stilltrue.shell import Effects, Run
 
 
 class Command(NamedTuple):
@@ -37,3 +37,17 @@ class Objection(NamedTuple):
 def objections(command: Command, wanted: Collection[str]) -> Iterator[Objection]:
     """Yield what the wanted guards have against a command. Those of other guards may come too."""
     yield from ()
+
+
+def may_run_more(run: "Run") -> bool:
+    """Return False for a run that is plainly no task, script or wrapper, which `runners` need not see."""
+    from stilltrue.shell.walk import family_of
+
+    family = family_of(run.program)
+    if run.path or family in ("runners", "shells") or run.program in ("go", "tox", "perl"):
+        return True
+    if family:
+        return False
+    from stilltrue.gate.catalog import common, patterns
+
+    return common.uses_of(run.program) != patterns.ANY

@@ -1,6 +1,6 @@
 """Says whether the name of a task, script or subcommand tells of something irreversible or outward."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from stilltrue.gate.model import name_words
 
@@ -43,6 +43,8 @@ _BUILDING = frozenset(
     "snapshot link unit".split()
 )
 _LOCAL = frozenset(("local", "locally"))
+_TAKE_ANY_WORD = "search find grep query explain describe view read edit add new init echo completion".split()
+_FLAGS = ("--", "-v", "-q", "-y", "-f", "--verbose", "--quiet", "--debug", "--yes", "--force")
 _JOINING = ("and", "then")
 _ONLY_LOOKING = ("--help", "--dry-run", "--dryrun", "--dry_run", "--dry-run=true", "-DdryRun=true")
 _PLAIN_FILE_NAMES = ("main", "index", "run", "cli", "all", "prod", "production", "staging")
@@ -72,9 +74,30 @@ def risk_of_script(path: str, args: Iterable[str | None] = ()) -> str:
     is_test = stem.endswith(("_test", "_spec")) and endings not in ([], ["sh"])
     if is_test or _TEST_FOLDERS.intersection((*folders, *endings)):
         return ""
-    if folders and stem.strip("_") in _PLAIN_FILE_NAMES:
+    if folders and stem.strip("_") in _PLAIN_FILE_NAMES and folders[-2:] != ["target", "release"]:
         stem = f"{folders[-1]} {stem}"
     return risk(" ".join((stem, *endings[:-1])), args)
+
+
+def risky_subcommand(name: str, args: Sequence[str | None]) -> tuple[str, str]:
+    """Return the words that lead a script's arguments and what they tell, if they are risky."""
+    words: list[str] = []
+    for before, word in zip(("", *args), args, strict=False):
+        if not word or word.startswith("-") or (before and before[0] == "-" and _takes_a_value(before)):
+            continue
+        if len(words) == 2 or not word.replace(":", "").replace("-", "").replace("_", "").isalnum():
+            break
+        words.append(word)
+    starts = (*name_words(name)[:1], *name_words(" ".join(words))[:1])
+    if not words or words[0] in _TAKE_ANY_WORD or _HARMLESS_FIRST.intersection(starts):
+        return "", ""
+    # The name counts too, as in `db.sh reset` and `build.sh release`.
+    why = risk(" ".join((name, *words)), args) or (risk(words[0], args) == LOSES_DATA and LOSES_DATA)
+    return (words[0] if risk(words[0]) else " ".join(words), why) if why else ("", "")
+
+
+def _takes_a_value(option: str) -> bool:
+    return "=" not in option and option not in _FLAGS
 
 
 def only_looks(args: Iterable[str | None]) -> bool:

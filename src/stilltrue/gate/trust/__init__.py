@@ -17,4 +17,9 @@ def kind_of(run: "Run", trusted: Collection[str], facts: Facts) -> str:
     """Return the trusted kind that covers a run, or an empty string."""
     if "common-tools" in trusted and common_tools.covers(run, facts.checkout.root):
         return "common-tools"
+    if "project-scripts" in trusted:
+        from stilltrue.gate.trust import project_scripts
+
+        if project_scripts.covers(run, facts.checkout.root):
+            return "project-scripts"
     return ""

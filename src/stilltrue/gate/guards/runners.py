@@ -1,0 +1,220 @@
+"""Judges what a task, a script or an unknown wrapper would run: by its body and by its name."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+
+from stilltrue import shell
+from stilltrue.base.records import NamedTuple
+from stilltrue.gate import task_bodies
+from stilltrue.gate.guards import Command, names
+from stilltrue.gate.model import ALLOW, DECISIONS, Verdict
+from stilltrue.gate.rules import shorten
+from stilltrue.gate.trust.project_scripts import is_in_project, is_tool
+from stilltrue.shell import Run, interpreters
+from stilltrue.shell.records import GAP, Arg
+from stilltrue.shell.task_calls import RUNNERS, TaskCall, task_call
+
+RULE = "guards.runners"
+_UNREAD = ("trust.project-scripts", "trust.inline-code")
+_MAX_COMMANDS = 500
+_MAX_NESTING = 12
+_PRINTERS = ("cat", "head", "tail", "less", "more", "bat")
+# We know these, but not in the uses in which they run another command.
+_WRAPPERS = """xcrun coverage direnv nix nix-shell devbox op doppler infisical dotenv dotenvx sops aws-vault
+    railway rustup stack cabal""".split()
+# After a wrapper, these are its own words far more often than they are programs.
+_COMMON_WORDS = ". source exec eval command test set env time watch export read wait type help local".split()
+_TAKE_A_COMMAND = ("-c", "--command", "--run", "--exec", "-x")
+
+
+class Judge(NamedTuple):
+    """This puts the commands that the guard finds through the contract."""
+
+    decision: str
+    """What the contract says to do about this guard's own objections."""
+    verdicts: Callable[[str, str, bool], list[Verdict]]
+    """Takes a command, its folder, and whether it may load `.env`."""
+    followed: dict[tuple[str, str], bool]
+    """The commands that were judged for this call, each with whether that is still under way."""
+
+
+def verdicts(command: Command, judge: Judge, others: Sequence[Verdict]) -> Iterator[Verdict]:
+    """Yield what stops a command's tasks, scripts and wrappers. `others` are the other guards' verdicts."""
+    for run in command.effects.runs:
+        source = interpreters.source_of(run)
+        call = None if source else task_call(run)
+        if call:
+            stops, name, why = _of_tasks(call, run, command, judge)
+        else:
+            name, why = _risky_script(run, source, command.facts.checkout.root)
+            stops = [
+                stop for text in _wrapped(run, source) for stop in _of_wrapped(text, run, command, judge)
+            ]
+        yield from stops
+        causes = [*stops, *(each for each in others if shorten(run.text) in each.reason)]
+        if why and not any(
+            DECISIONS.index(each.decision) >= DECISIONS.index(judge.decision) for each in causes
+        ):
+            reason = f"{shorten(run.text)} runs '{name}', whose name says that it {why}"
+            yield Verdict(
+                judge.decision, RULE, reason, safer="read what it does, and try its dry run if it has one"
+            )
+
+
+def _of_tasks(call: TaskCall, run: Run, command: Command, judge: Judge) -> tuple[list[Verdict], str, str]:
+    """Return what stops the tasks' bodies, and the first risky name with what it tells."""
+    if call.only_looks:
+        return [], "", ""
+    bodies = task_bodies.run_by(call, run.folder or command.folder, command.facts.checkout)
+    if bodies is None:
+        return [_too_much(run, judge)], "", ""
+    found: list[tuple[str, Verdict]] = []
+    for body in bodies:
+        is_named = body.name in call.names or body is bodies[0]
+        for line in body.commands:
+            text = line.replace(task_bodies.ARGUMENTS, _arguments(call) if is_named else "").strip()
+            loads_env = text.partition(" ")[0] not in _PRINTERS or ">" in text or "xargs" in text
+            found += ((text, each) for each in _judged(text, body.folder, loads_env, run, judge))
+    stops = [_attributed(each, text, run) for text, each in found if _stops(each)]
+    first = call.names[0] if call.names else None
+    if first and not bodies and call.may_be_program and (is_tool(first) or "/" in first or call.args):
+        return _of_wrapped(_spelled([Arg(first), *call.args]), run, command, judge), *_risky_task(
+            call, bodies
+        )
+    name, why = _risky_task(call, bodies)
+    # `make release` is often only a build. It is, if the contract would allow each command outright.
+    is_plain = found and all(each.decision == ALLOW and each.rule not in _UNREAD for _, each in found)
+    if is_plain and (why == names.RELEASES or name == "reset"):
+        runs = (each for body in bodies for line in body.commands for each in shell.effects(line, "/").runs)
+        why = "" if all(is_tool(each.program) and not interpreters.source_of(each) for each in runs) else why
+    return stops, name, why
+
+
+def _risky_task(call: TaskCall, bodies: list[task_bodies.Body]) -> tuple[str, str]:
+    args = [each.value for each in call.args]
+    asked = call.names[:1] if call.runner == "just" and bodies else call.names
+    # Make's prerequisites may be files, whose names say nothing of what is done.
+    needed = (each.name for each in bodies if call.runner != "make" or not set(each.name) & set("./"))
+    for name in filter(None, asked):
+        if why := names.risk(name, args):
+            return name, why
+    for name in needed:
+        if name not in asked and (why := names.risk(name, args)):
+            return name, why
+    return names.risky_subcommand(asked[0] or "", args) if asked else ("", "")
+
+
+def _risky_script(run: Run, source: interpreters.Source | None, root: str) -> tuple[str, str]:
+    """Return the name of a project's script, or its subcommand, if that is risky, with what it tells."""
+    args: Sequence[str | None] = run.args
+    if source and source.kind in (interpreters.FILE, interpreters.MODULE):
+        if run.args[:1] in (("-n",), ("-c",), ("-l",), ("--check",)):  # It only checks the syntax.
+            return "", ""
+        path, args = source.code.known_text, [each.value for each in source.args]
+        if source.kind == interpreters.MODULE:
+            path = "" if is_tool(path) else path.replace(".", "/")
+    elif run.path and run.doubt:
+        is_installed = os.path.dirname(run.path).endswith(("/.bin", "env/bin", "vendor/bin"))
+        path = "" if is_installed and is_tool(run.program) else run.path
+    elif run.runner and not is_tool(run.program) and not interpreters.language_of(run.runner.program):
+        path = run.program
+    else:
+        path = ""
+    if not path:
+        return "", ""
+    if path.startswith("/") and is_in_project(path, "/", root):
+        path = os.path.relpath(path, root)
+    name = os.path.basename(path.rstrip("/"))
+    why = names.risk_of_script(path, args)
+    return (name, why) if why else names.risky_subcommand(name.partition(".")[0], args)
+
+
+def _wrapped(run: Run, source: interpreters.Source | None) -> list[str]:
+    """Return the commands that a program which we do not know, or a shell script, seems to be given."""
+    if source and source.kind == interpreters.FILE and source.language == "shell":
+        words = list(source.args)
+    elif run.program in _WRAPPERS or not is_tool(run.program):
+        words = list(run.details)
+    else:
+        return []
+    if run.program in ("concurrently", "conc"):
+        scripts = (each.value for each in words if each.value and not each.value.startswith("-"))
+        return [f"npm run {each[4:]}" if each.startswith("npm:") else each for each in scripts]
+    for at, word in enumerate(words):
+        text, rest = word.known_text, words[at + 1 :]
+        if text == "--" and rest:
+            return [_spelled(rest)]
+        if text in _TAKE_A_COMMAND and rest and " " in rest[0].known_text:
+            return [rest[0].value or rest[0].sketch]
+        # In `--type task --labels release`, a runner's name is only the value of an option.
+        ends_options = Arg("--") in rest or (text in RUNNERS and (not rest or rest[0].known_text[:2] == "--"))
+        is_value = at and words[at - 1].known_text.startswith("-") and ends_options
+        if word.value and text not in _COMMON_WORDS and not is_value and is_tool(_program_in(text)):
+            return [_spelled(words[at:])]
+    return []
+
+
+def _program_in(word: str) -> str:
+    """A path is taken for a program only in a folder of programs, or if it is a build tool's wrapper."""
+    folder, _, name = word.rpartition("/")
+    return name if not folder or folder.endswith("bin") or (folder == "." and name in RUNNERS) else ""
+
+
+def _of_wrapped(text: str, run: Run, command: Command, judge: Judge) -> list[Verdict]:
+    found = _judged(text, run.folder or command.folder, False, run, judge)
+    return [_attributed(each, text, run) for each in found if _stops(each)]
+
+
+def _judged(text: str, folder: str, loads_env: bool, run: Run, judge: Judge) -> list[Verdict]:
+    key = (text, os.path.normpath(folder))
+    if key in judge.followed:
+        return []
+    if len(judge.followed) >= _MAX_COMMANDS or sum(judge.followed.values()) >= _MAX_NESTING:
+        return [_too_much(run, judge)]
+    judge.followed[key] = True
+    found = judge.verdicts(*key, loads_env)
+    judge.followed[key] = False
+    return found
+
+
+def _too_much(run: Run, judge: Judge) -> Verdict:
+    reason = f"{shorten(run.text)} leads to more tasks and commands than can be read in time"
+    return Verdict(judge.decision, RULE, reason, safer="run its parts one at a time")
+
+
+def _stops(verdict: Verdict) -> bool:
+    """Only guards, rules and protected paths hold in a body. The rest is as trusted as a test."""
+    is_listed = verdict.rule.endswith((".ask", ".deny"))
+    return verdict.decision != ALLOW and (is_listed or verdict.rule.startswith(("guards.", "protected")))
+
+
+def _attributed(verdict: Verdict, text: str, run: Run) -> Verdict:
+    """Return a verdict on an inner command, with a reason that begins with the command that was typed."""
+    outer, reason = shorten(run.text), verdict.reason.removeprefix("shell ")
+    quoted, is_quoted, rest = reason.partition("` ")
+    if reason.startswith(outer):
+        return verdict
+    if reason.startswith("`") and is_quoted:
+        return verdict._replace(reason=f"{outer} runs {quoted}`, which {rest}")
+    return verdict._replace(reason=f"{outer} runs {shorten(text)}, where {reason}")
+
+
+def _arguments(call: TaskCall) -> str:
+    if call.runner == "just":  # It puts in the bare text, and a parameter that is left out has a default.
+        return " ".join(each.value or GAP for each in call.args) or GAP
+    return _spelled(call.args)
+
+
+def _spelled(words: Sequence[Arg]) -> str:
+    """Return the shell's text for some words."""
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: Arg) -> str:
+    if word.value is None:
+        return (_quoted(Arg(word.start)) if word.start else "") + (GAP if word.splits else f'"{GAP}"')
+    if word.value and all(
+        each.isalnum() or each in ("@%+=:,./_-*?" if word.pattern else "@%+=:,./_-") for each in word.value
+    ):
+        return word.value
+    return "'" + word.value.replace("'", "'\\''") + "'"
