@@ -155,7 +155,7 @@ def _check_command(call: Call, command: str, context: _Context) -> _Findings:
     if [run.program for run in effects.runs].count("stilltrue") > 1:
         context = context._replace(is_one_command=False)
     yield from rules.limits(call)
-    if not rules.applying_to(call) and call.detail != model.OWN_TOOL:
+    if not (rules.applying_to(call) or context.contract.trust) and call.detail != model.OWN_TOOL:
         yield rules.default([], "shell")
     if call.detail == model.POWERSHELL and _DIFFERS_IN_POWERSHELL.intersection(command):
         yield _not_understood("PowerShell is understood only where it reads as bash does", context)

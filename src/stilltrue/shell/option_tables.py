@@ -16,6 +16,7 @@ _GRADLE = """q|quiet i|info s|stacktrace offline daemon no-daemon parallel conti
 _HTTPIE = """j|json f|form multipart raw= pretty= s|style= p|print= h|headers b|body m|meta v|verbose all
     S|stream o|output= d|download c|continue q|quiet a|auth= A|auth-type= offline proxy= F|follow
     max-redirects= timeout= check-status verify= cert= cert-key= I|ignore-stdin ignore-netrc help version"""
+_COMPOSE = "f|file= p|project-name= env-file= project-directory= v|volumes d|detach"
 PROGRAMS = {
     "rm": "r|R|recursive f|force i I interactive? d|dir v|verbose no-preserve-root preserve-root?",
     "cp": f"{_COPY} r|R|recursive a|archive l|link s|symbolic-link p preserve? parents u|update? L P d",
@@ -43,6 +44,7 @@ PROGRAMS = {
         S|server-response no-check-certificate content-disposition show-progress no-clobber V|version
         h|help retry-connrefused waitretry= connect-timeout= read-timeout= max-redirect= progress=""",
     "docker": "H|host= context= config= log-level= D|debug",
+    "docker-compose": _COMPOSE,
     "kubectl": """n|namespace= context= cluster= kubeconfig= s|server= user= as= token= f|filename= o|output=
         l|selector= c|container= k|kustomize= A|all-namespaces all force grace-period= R|recursive v=
         i|stdin t|tty w|watch""",
@@ -68,7 +70,7 @@ _SUBCOMMANDS = {
     "docker run": _CONTAINER,
     "docker exec": _CONTAINER,
     "docker build": "f|file= t|tag= build-arg=",
-    "docker compose": "f|file= p|project-name= v|volumes d|detach",
+    "docker compose": _COMPOSE,
     "docker": "f|force a|all v|volumes q|quiet filter= format=",
 }
 
@@ -94,10 +96,13 @@ GIT_COMMANDS = {
     "mv": "f|force k n|dry-run v|verbose",
     "stash": "m|message= u|include-untracked a|all k|keep-index q|quiet",
     "merge": "m|message= s|strategy= X|strategy-option= no-ff ff-only squash abort no-verify",
-    "rebase": "i|interactive x|exec= onto= s|strategy= f|force-rebase abort continue no-verify",
+    "rebase": "i|interactive x|exec= onto= s|strategy= f|force-rebase abort continue skip no-verify",
     "fetch": _FETCH,
     "pull": f"{_FETCH} r|rebase? ff-only",
-    "clone": "u|upload-pack= c|config= template= b|branch= o|origin= depth= q|quiet",
+    "clone": """u|upload-pack= c|config= template= b|branch= o|origin= depth= q|quiet filter= j|jobs=
+        reference= separate-git-dir= bare mirror single-branch recursive|recurse-submodules?""",
+    "worktree": "b= B= f|force d|detach q|quiet reason=",
+    "init": "b|initial-branch= template= separate-git-dir= q|quiet bare",
     "ls-remote": "upload-pack|exec=",
     "archive": "o|output= exec= remote= format= prefix=",
     "grep": "O|open-files-in-pager? e= f= A= B= C=",

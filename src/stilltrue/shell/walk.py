@@ -37,7 +37,7 @@ _FAMILIES = {
     "git": "git",
     "web": "curl wget http https xh",
     "own": "stilltrue",
-    "builders": "pytest tree go cc gcc g++ clang clang++ rustc ruff eslint cmake tox sponge yq",
+    "builders": "pytest tree go cc gcc g++ clang clang++ rustc ruff eslint cmake tox sponge yq gh",
 }
 _FAMILY_OF = {program: family for family, programs in _FAMILIES.items() for program in programs.split()}
 

@@ -4,7 +4,9 @@ A use is left out if it runs a command of the caller's choice, prints or writes 
 see, installs outside the project, or sends data away. Building and testing run the project's own code.
 """
 
-from stilltrue.gate.catalog.patterns import ANY
+from stilltrue.gate.catalog.patterns import ANY, names_it
+from stilltrue.shell import Run, family_of
+from stilltrue.shell.records import path_doubt
 
 EVERY_USE = {
     "shell builtins": """cd pushd popd dirs pwd echo printf test [ set shopt read readarray mapfile exit
@@ -80,7 +82,7 @@ _KUBECTL = """get !secret|secrets|secret/*|secrets/*|secret.*|secrets.* !--raw,
 
 SOME_USES = {
     # Looking.
-    "date": "$ !-s|--set|--file, +* !-s|--set|-f|--file, -d|--date|-r !-s|--set|-f|--file, -j",
+    "date": "$ !-s|--set|-f|--file, +* !-s|--set|-f|--file, -d|--date|-r !-s|--set|-f|--file, -j",
     "hostname": "$ !-F|--file",
     "fd fdfind": "!-x|-X|--exec|--exec-batch",
     "bat batcat": "!--pager|--paging",
@@ -119,7 +121,9 @@ SOME_USES = {
     "twine": "check",
     "maturin": "build|develop|sdist",
     "mkdocs": "build|serve",
-    "alembic": "current|history|heads|branches|show|check|revision",
+    "alembic": "current|history|heads|branches|show|check|revision|upgrade|merge",
+    "django-admin django": "test|check|*migrations|migrate|sqlmigrate|makemessages|runserver",
+    "flask": "run|routes, db migrate|upgrade|current|history|heads",
     # JavaScript.
     "npm": _NODE_PACKAGES,
     "pnpm": f"{_NODE_PACKAGES}, store path|status",
@@ -131,7 +135,8 @@ SOME_USES = {
         lint|check|test|sync|prepare|typecheck|generate|info""",
     "playwright": "test|show-report, install !--with-deps",
     "cypress": "run !--record, verify|info",
-    "prisma": "generate|validate|format|version, migrate status",
+    "prisma": "generate|validate|format|version, migrate status|dev|diff",
+    "knex sequelize sequelize-cli typeorm": "*:make|*:generate|*:status|*:show|migrate:latest|db:migrate",
     "drizzle-kit": "generate|check",
     # Go and Rust.
     "go": """build|test|vet|fmt|fix|generate|list|doc|version|mod|work|get|help, env !-w|-u,
@@ -147,6 +152,8 @@ SOME_USES = {
         $ --info|--list-sdks|--list-runtimes, tool restore|list, ef migrations list|add|script""",
     "bundle bundler": """$,
         install|update|add|remove|check|lock|list|show|info|outdated|platform|audit !--system""",
+    "rails": """test*|spec|routes|about|stats|notes|generate|g|server|s|zeitwerk:check|assets:precompile,
+        db:migrate|db:migrate:status|db:create|db:prepare|db:version|db:test:prepare|db:schema:dump""",
     "gem": "list|search|info|contents|which|build|outdated",
     "jekyll": "build|serve|doctor",
     "composer": """install|update|require|remove|dump-autoload|dumpautoload|validate|show|outdated|audit,
@@ -160,7 +167,8 @@ SOME_USES = {
     "xcrun": "simctl list, $ --show-sdk-path|--show-sdk-version",
     "xcodegen": "$, generate",
     "pod": "install|update|outdated|list|search",
-    "mix": "compile|test|format|credo|dialyzer|docs|xref|help|deps|deps.*|phx.routes|hex.outdated !do",
+    "mix": """compile|test|format|credo|dialyzer|docs|xref|help|deps|deps.*|phx.routes|hex.outdated,
+        ecto.create|ecto.migrate|ecto.migrations|ecto.gen.*|phx.gen.*|phx.server""",
     "rebar3 gleam": "compile|build|check|test|eunit|ct|dialyzer|xref|format|deps",
     "dart flutter": """analyze|format|fix|test|build|compile|doc|doctor|devices|clean|gen-l10n,
         pub get|upgrade|add|remove|outdated|deps""",
@@ -191,7 +199,7 @@ SOME_USES = {
     "az": """* list|show !*key*|*secret*|*credential*|*settings|*string|sas,
         * * list|show !*key*|*secret*|*credential*|*settings|*string|sas, version""",
     "fly flyctl": "status|logs|version, apps|machine|machines|volumes|releases list",
-    "vercel netlify wrangler": "ls|list|logs|status|whoami|inspect|types",
+    "vercel netlify wrangler": "ls|list|logs|status|whoami|inspect|types|build",
     "heroku": "logs|releases|apps|apps:info|status|ps $",
 }
 """The programs of which only some uses are trusted. A key may name several."""
@@ -199,7 +207,7 @@ SOME_USES = {
 INTO_ENVIRONMENT = f"install|uninstall {_PIP_ELSEWHERE}"
 """What pip may do where the project has a virtual environment."""
 
-JUDGED_IN_CODE = "curl wget http https xh kill ps source ."
+JUDGED_IN_CODE = "curl wget http https xh kill ps source . sqlite3"
 """The programs whose ordinary uses no pattern can describe. `trust.common_tools` judges them."""
 
 
@@ -210,6 +218,23 @@ def uses_of(program: str) -> str:
     return next((uses for programs, uses in SOME_USES.items() if names_it(programs, program)), "")
 
 
-def names_it(programs: str, program: str) -> bool:
-    """Return whether a table's key names a program."""
-    return program in programs and program in programs.split()
+def asks_for_help(run: Run) -> bool:
+    """Return whether a run only asks for a program's version, or for help with it or with a subcommand."""
+    if run.args in (("--version",), ("-version",), ("--help",)):
+        return not path_doubt(run.path)
+    if run.args[-1:] != ("--help",) or len(run.args) > 4 or path_doubt(run.path):
+        return False
+    # These would hand the option to something else, which may ignore it.
+    passes_it_on = run.program in ("yarn", "pnpm", "bun", "ssh") or {"run", "exec"} & set(run.args[:-2])
+    are_subcommands = all(
+        word and word[0] != "-" and word.replace("-", "").isalpha() for word in run.args[:-1]
+    )
+    is_followed = family_of(run.program) not in ("", "git", "builders") and not uses_of(run.program)
+    return are_subcommands and not passes_it_on and not is_followed
+
+
+def needs_no_guard(run: Run) -> bool:
+    """Return whether no guard's table can match a run, so that a hook need not load them."""
+    if run.program == "git":
+        return run.args[:1] in (("status",), ("diff",), ("log",), ("show",), ("add",))
+    return run.program != "chmod" and uses_of(run.program) == ANY

@@ -24,6 +24,18 @@ ANY = "..."
 _SELECTORS = ("--profile", "--region", "--project", "--subscription", "--namespace", "--kube-context")
 
 
+def names_it(programs: str, program: str) -> bool:
+    """Return whether a table's key names a program."""
+    return program in programs and program in programs.split()
+
+
+def ends_many(run: Run) -> bool:
+    """Return whether `kill` is given -1, 0 or 1, which stand for all processes, its group and the first."""
+    has_signal = bool(run.args) and (run.args[0] or "").startswith("-")
+    targets = run.args[2 if run.args[:1] in (("-s",), ("-n",)) else int(has_signal) :]
+    return any(word in ("-1", "0", "1") for word in targets)
+
+
 def certainly(patterns: str, run: Run) -> bool:
     """Return whether a run fits one of the patterns, whatever its unknown words turn out to be."""
     return patterns == ANY or _fits_any(patterns, run, strict=True)

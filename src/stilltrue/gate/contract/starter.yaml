@@ -26,15 +26,13 @@ policy:
       composer test,
     ]
     ask: [
-      # What leaves this machine.
-      git push, npm publish, pnpm publish, yarn publish, cargo publish, uv publish, poetry publish,
-      twine upload, gem push, docker push, npm run deploy, npm run release, make deploy, make release,
-      make publish, mvn deploy, gradle publish, gradlew publish,
+      git push, npm run deploy, npm run release, make deploy, make release, make publish, gradle publish,
+      gradlew publish,
       # What loses work.
       rm -r, find -delete, git reset --hard, git checkout --force, git clean, git branch -D, git stash drop,
       git stash clear, git stash --include-untracked, git stash --all,
     ]
-    deny: [git push --force, git push --force-with-lease, rm -rf, sudo, doas, su]
+    deny: [git push --force, rm -rf, sudo, doas, su]
 
   read:
     allow: ["/**"]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
 from stilltrue.base.records import NamedTuple
+from stilltrue.gate.catalog import common
 from stilltrue.gate.model import Facts
 
 if TYPE_CHECKING:
@@ -36,7 +37,11 @@ class Objection(NamedTuple):
 
 def objections(command: Command, wanted: Collection[str]) -> Iterator[Objection]:
     """Yield what the wanted guards have against a command. Those of other guards may come too."""
-    yield from ()
+    if not all(map(common.needs_no_guard, command.effects.runs)):
+        from stilltrue.gate.catalog import records, tables
+
+        line = records.Line(command.text, command.effects, command.facts.checkout, command.is_unreadable)
+        yield from (Objection(*each) for each in tables.objections(line, wanted))
 
 
 def may_run_more(run: "Run") -> bool:
@@ -48,6 +53,6 @@ def may_run_more(run: "Run") -> bool:
         return True
     if family:
         return False
-    from stilltrue.gate.catalog import common, patterns
+    from stilltrue.gate.catalog import patterns
 
     return common.uses_of(run.program) != patterns.ANY

@@ -16,22 +16,9 @@ def covers(run: Run, root: str) -> bool:
     if run.doubt and not (run.doubt == path_doubt(run.path) and _is_project_tool(run.path, run, root)):
         return False
     uses = common.uses_of(run.program)
-    return bool(uses and patterns.certainly(uses, run)) or _is_ordinary(run, root) or asks_for_help(run)
-
-
-def asks_for_help(run: Run) -> bool:
-    """Return whether a run only asks for a program's version, or for help with it or with a subcommand."""
-    if run.args in (("--version",), ("-version",), ("--help",)):
-        return not path_doubt(run.path)
-    if run.args[-1:] != ("--help",) or len(run.args) > 4 or path_doubt(run.path):
-        return False
-    # These would hand the option to something else, which may ignore it.
-    passes_it_on = run.program in ("yarn", "pnpm", "bun", "ssh") or {"run", "exec"} & set(run.args[:-2])
-    are_subcommands = all(
-        word and word[0] != "-" and word.replace("-", "").isalpha() for word in run.args[:-1]
+    return (
+        bool(uses and patterns.certainly(uses, run)) or _is_ordinary(run, root) or common.asks_for_help(run)
     )
-    is_followed = family_of(run.program) not in ("", "git", "builders") and not common.uses_of(run.program)
-    return are_subcommands and not passes_it_on and not is_followed
 
 
 def _is_ordinary(run: Run, root: str) -> bool:
@@ -48,20 +35,16 @@ def _is_ordinary(run: Run, root: str) -> bool:
         case "ps":  # `ps e`, and `ps -E` on macOS, print the environment of each process
             return None not in run.args[:1] and ("e" not in first or first[0] == "-") and not _has_e(run)
         case "kill":
-            return _names_processes(run)
+            return not patterns.ends_many(run)
+        case "sqlite3":
+            from stilltrue.gate.catalog import databases, statements
+
+            return statements.only_queries(run, databases.SQLITE_OPTIONS)
     return family_of(run.program) == "web"
 
 
 def _has_e(run: Run) -> bool:
     return any(word and word[0] == "-" and "E" in word for word in run.args)
-
-
-def _names_processes(run: Run) -> bool:
-    """A negative number, 0 and 1 stand for groups of processes, or for the system's first."""
-    targets = run.args[2:] if run.args[:1] in (("-s",), ("-n",)) else run.args
-    if targets and (targets[0] or "").startswith("-"):
-        targets = targets[1:]
-    return not any(word and (word.startswith("-") or word in ("0", "1")) for word in targets)
 
 
 def _is_project_tool(path: str, run: Run, root: str) -> bool:

@@ -11,6 +11,7 @@ _OUTPUTS = {
     **dict.fromkeys(("tree", "cc", "gcc", "g++", "clang", "clang++", "rustc"), ("-o",)),
     **dict.fromkeys(("ruff", "eslint"), ("-o", "--output-file")),
 }
+_GH_SENDS = ("--body-file", "--notes-file", "--input", "-F")
 _GO_RUNS = ("-exec", "-toolexec", "--exec", "--toolexec")
 
 
@@ -24,6 +25,9 @@ def follow(call: Invocation) -> None:
         call.reads(*(arg for arg in call.args if not arg.known_text.startswith("-")))
     elif call.program == "go" and any(arg.known_text.startswith(_GO_RUNS) for arg in call.args):
         call.distrust("an option makes go run another program")
+    elif call.program == "gh":
+        sent = (arg for option in _GH_SENDS for arg in _option_values(call.args, option))
+        call.reads(*(arg for arg in sent if "=" not in arg.known_text))
     for option in _OUTPUTS.get(call.program, ()):
         call.writes(*_option_values(call.args, option), tree=option == "--basetemp")  # pytest empties it
 

@@ -41,12 +41,23 @@ def follow(call: Invocation) -> None:
     output_options = ("output", "o") if command in ("archive", "format-patch") else ("output",)
     outputs = options.values(*output_options)
     call.writes(*outputs, tree=command == "format-patch", folders=folders, loss=REPLACES)
+    call.writes(*_new_folders(command, options), folders=folders)
     if command == "config" and _changes_settings(options):
         call.writes(*options.values("f"), folders=folders)
     elif command == "diff" and options.has("no-index"):
         call.reads(*options.operands, folders=folders)
     elif command in ("commit", "tag"):
         call.reads(*options.values("F"), folders=folders)
+
+
+def _new_folders(command: str, options: Options) -> list[Arg]:
+    """Return the folders that a repository or a work tree is made in."""
+    adds_worktree = command == "worktree" and options.operands[:1] == [Arg("add")]
+    if command == "clone" and len(options.operands) == 1:
+        source = options.operands[0].value
+        return [Arg(source and os.path.basename(source.rstrip("/")).removesuffix(".git"))]
+    named = options.operands[:1] if command == "init" else options.operands[1:2]
+    return named + options.values("separate-git-dir") if adds_worktree or command in ("clone", "init") else []
 
 
 def _check_setting(call: Invocation, setting: Arg) -> None:

@@ -143,7 +143,7 @@ def _httpie(call: Invocation, options: Options) -> None:
     if call.program == "https":
         urls = [Arg(f"https://{url.value}") if url.value and "://" not in url.value else url for url in urls]
     _fetches(call, urls, options.may_hide_options or options.has("proxy"))
-    call.writes(*options.values("o"))
+    call.writes(*options.values("o"), loss=REPLACES)
     if options.has("d") and not options.has("o"):
         call.writes(Arg(None))  # the server may choose the name
     call.reads(*options.values("cert", "cert-key"))

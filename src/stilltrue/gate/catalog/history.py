@@ -1,0 +1,70 @@
+"""Lists the git commands that rewrite history, or remove the means of getting it back."""
+
+import os
+from collections.abc import Iterator
+
+from stilltrue.base import textfile
+from stilltrue.gate.catalog.patterns import ANY, possibly
+from stilltrue.gate.catalog.records import Harm, Line, Table
+from stilltrue.shell import Run, rules
+
+_OVERWRITES = "overwrites commits on the remote that others may have"
+_REWRITES = ("rewrites every commit that it touches", "try it in a fresh clone")
+_MOVES = ("moves a branch or tag by force, and may leave its commits unreachable", "use a new name")
+
+RULES: Table = {
+    "git": {
+        "push -f|--force !-n": (_OVERWRITES, "push to a new branch, or use --force-with-lease"),
+        "push --force-with-lease !-n": (_OVERWRITES, "push to a new branch, or add a commit on top"),
+        "push -d|--delete|--prune !-n": (
+            "deletes branches or tags on the remote",
+            "leave them, or let a person delete them",
+        ),
+        "filter-branch, filter-repo !--analyze, lfs migrate import|export": _REWRITES,
+        "reflog expire|delete|drop !-n, gc --prune, prune !-n": (
+            "deletes the records by which lost commits are recovered",
+            "run plain `git gc`, which keeps the recent ones",
+        ),
+        "update-ref, symbolic-ref -d|--delete": (
+            "moves or deletes a ref with none of git's checks",
+            "use `git branch` or `git tag`",
+        ),
+        "fetch -f|--force * *:* !*refs/remotes/*, fetch * +* !*refs/remotes/*": _MOVES,
+        "tag -d|--delete, fetch -P|--prune-tags": ("deletes tags, which have no reflog", "add a new tag"),
+        "rebase --skip": (
+            "drops the commit that is being applied",
+            "resolve the conflict and run `git rebase --continue`, or run `git rebase --abort`",
+        ),
+    },
+    "git-filter-repo bfg": {ANY: _REWRITES},
+}
+_FORCED_MOVES = "branch -f !-d, tag -f, checkout|worktree -B, switch -C"
+
+
+def harms(run: Run, line: Line) -> Iterator[Harm]:
+    if run.program == "git" and possibly(_FORCED_MOVES, run) and not _replaces_nothing(run, line):
+        yield _MOVES
+
+
+def _replaces_nothing(run: Run, line: Line) -> bool:
+    """Return whether the branch or tag that is forced is certainly new, as in `git checkout -B new`."""
+    checkout = line.checkout
+    options = rules.read_options("git", list(run.details), True)
+    subcommand, *operands = options.operands
+    renames = subcommand.value == "branch" and options.has("m", "c")
+    names = options.values("B", "C") or (operands[-1:] if renames else operands[:1])
+    is_here = run.folder == checkout.root and run.args[0] == subcommand.value != "worktree"
+    if not (is_here and names and names[0].value) or options.unlisted:
+        return False
+    ref = f"refs/{'tags' if subcommand.value == 'tag' else 'heads'}/{names[0].value}"
+    if renames and len(operands) == 1 and _text(f"{checkout.git_dir}/HEAD").split() == ["ref:", ref]:
+        return True
+    is_loose = any(os.path.lexists(os.path.join(checkout.common_dir, name)) for name in (ref, "reftable"))
+    return not is_loose and f" {ref}\n" not in _text(f"{checkout.common_dir}/packed-refs")
+
+
+def _text(path: str) -> str:
+    if not os.path.exists(path):
+        return ""
+    with open(path, "rb") as file:
+        return textfile.lenient(file.read())
