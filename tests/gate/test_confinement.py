@@ -256,6 +256,7 @@ def test_the_starters_lists_confine_a_script(inside, repo, tmp_path):
     )
     assert shown.splitlines() == works
     assert not (repo.path / ".github/workflows").exists()
+    assert inside(contract, "false", status=1) == ""
 
 
 @tools

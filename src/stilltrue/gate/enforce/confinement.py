@@ -119,13 +119,15 @@ def _outside(
     writes: Sequence[Access], checkout: Checkout, hidden: Sequence[str], lent: Sequence[str]
 ) -> tuple[list[str], list[str]]:
     """Return the safe paths outside the work tree that `write` allows, and notes on the others."""
-    root, temporary = checkout.root, paths.real([*_TEMPORARY, os.environ.get("TMPDIR", ""), "/var/folders"])
+    root, temporary = checkout.root, paths.real([*_TEMPORARY, os.environ.get("TMPDIR", "")])
     homes = [each for each in hidden if each not in temporary]
     run_outside = [*_SYSTEM, *lent, *os.get_exec_path(), sys.prefix, __file__, checkout.common_dir, root]
     run_outside = paths.real(run_outside)
     safe, notes = [], []
     for path in matching.literal((entry for each in writes for entry in each.allowed), root):
-        if is_within(path, root) or os.path.realpath(path) in temporary or is_within(path, "/dev"):
+        # The sandbox has temporary folders of its own, and a contract may name those of another system.
+        is_temporary = path in temporary or path.removeprefix("/private") in (*_TEMPORARY, "/var/folders")
+        if is_temporary or is_within(path, root, "/dev"):
             continue
         is_settings = any(path.startswith((f"{home}/.", f"{home}/Library")) for home in homes)
         if (
