@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from stilltrue.gate.enforce.authorize import ApprovalNeededError, DeniedError
     from stilltrue.gate.inventory import Capability, Inventory
     from stilltrue.gate.model import Verdict
+    from stilltrue.gate.personal.proposals import ProposedRule
+    from stilltrue.gate.state.personal_rules import PersonalRule
     from stilltrue.headless.learning.model import Dropped, Learned, LearnError, LearnPlan, Proposal, Reviewed
     from stilltrue.headless.linting import Linted
     from stilltrue.headless.model import Rechecked, RecheckError
@@ -122,8 +124,10 @@ __all__ = [
     "OutsideError",
     "Packet",
     "PartialSaveError",
+    "PersonalRule",
     "Point",
     "Proposal",
+    "ProposedRule",
     "Question",
     "QueueReport",
     "QueueRun",
@@ -171,6 +175,8 @@ _NAMES_BY_MODULE = {
     "gate.enforce.authorize": "ApprovalNeededError DeniedError",
     "gate.inventory": "Capability Inventory",
     "gate.model": "Verdict",
+    "gate.personal.proposals": "ProposedRule",
+    "gate.state.personal_rules": "PersonalRule",
     "headless.learning.model": "Dropped LearnError LearnPlan Learned Proposal Reviewed",
     "headless.linting": "Linted",
     "headless.model": "RecheckError Rechecked",

@@ -63,7 +63,8 @@ def test_a_flag_is_a_switch_everywhere_or_nowhere_and_every_argument_is_explaine
             assert argument.help, (command, argument.dest)
             for flag in argument.option_strings:
                 is_switch[flag].add(argument.nargs == 0)
-    assert [flag for flag, kinds in is_switch.items() if len(kinds) > 1] == []
+    # `gate approve --session` is a switch, because the request knows its session.
+    assert [flag for flag, kinds in is_switch.items() if len(kinds) > 1] == ["--session"]
 
 
 def test_a_command_that_does_not_exist_leads_to_the_one_that_was_meant(cli):

@@ -38,7 +38,7 @@ def test_only_what_is_allowed_or_approved_happens_and_the_model_is_told_why(gate
     assert "def charge" in (repo.path / "pay.py").read_text()
     assert "policy.shell.deny" in denied
     assert "policy.write.deny" in edited
-    assert f"stilltrue gate approve {request.id}" in asked
+    assert request.id in asked
 
     assert cli("gate", "approve", request.id).status == 0
     run = gated.run("Try again", Shell("touch asked"), Shell("mv asked approved"), Shell("touch asked"))

@@ -112,7 +112,7 @@ NEED_A_RULE = {
 }
 FOR_PEOPLE = {
     *("init", "uninstall", "hook", "purge", "restore", "opt-in", "opt-out", "ui", "notes", "learn"),
-    *(f"gate {name}" for name in ("approve", "refuse", "accept", "token", "proxy")),
+    *(f"gate {name}" for name in ("approve", "refuse", "rules", "revoke", "accept", "token", "proxy")),
     *("task forget", "queue forget", "state forget", "series remove"),
 }
 

@@ -48,7 +48,7 @@ def test_each_host_is_told_no_in_its_own_form_and_yes_by_silence(agent):
 def test_a_host_that_cannot_ask_is_denied_and_its_retry_passes_once_approved(repo, agent):
     decision, reason = gate_answer(agent, {"command": "git push"})
     assert decision == ("ask" if agent.host in ("claude", "copilot") else "deny")
-    repo.gate.approve(re.search(r"gate approve (\w+)", reason)[1])
+    repo.gate.approve(re.search(r"(?:gate approve|request) (\w+)", reason)[1])
     assert [gate_answer(agent, {"command": "git push", "description": "Again"})[0] for _ in range(2)] == [
         None,
         decision,

@@ -47,3 +47,14 @@ def test_a_damaged_database_does_not_fail_the_hook_after_a_tool(repo, claude):
     (repo.path / ".git/stilltrue/gate.db").write_text("damaged" * 1000)
     with pytest.warns(StilltrueWarning, match="could not take note"):
         fire(claude, "post-tool", "git push")
+
+
+def test_a_yes_in_the_host_can_be_made_to_last_for_that_session(repo, claude):
+    reason = fire(claude, "pre-tool", "tool show 1")["hookSpecificOutput"]["permissionDecisionReason"]
+    fire(claude, "post-tool", "tool show 1")
+    (request,) = repo.gate.requests(waiting=False)
+    assert reason.endswith(f"`shell tool show` from now on: 'stilltrue gate approve {request.id} --always'.")
+    repo.gate.approve(request.id, session=True)
+    assert fire(claude, "pre-tool", "tool show 2") == {}
+    assert fire(claude, "pre-tool", "tool show 2", session_id="another")
+    assert "gate approve" not in str(fire(claude, "pre-tool", "git push"))

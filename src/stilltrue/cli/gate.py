@@ -3,10 +3,13 @@
 import json
 
 from stilltrue.base.textfile import escape_controls
+from stilltrue.base.words import plural
 from stilltrue.cli import printing
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.gate.api import Decided, GateStatus, Request
+from stilltrue.gate.contract.model import FILE
 from stilltrue.gate.model import DECISIONS, Verdict
+from stilltrue.gate.state.personal_rules import PersonalRule
 from stilltrue.repository import Repository
 
 _EXIT_STATUSES = {"allow": 0, "deny": 1, "ask": 3}
@@ -68,9 +71,45 @@ def requests_(parser: Parser) -> Run:
 
 def approve_(parser: Parser) -> Run:
     parser.add_argument("id", metavar="ID", help="the request's id, or the start of it")
-    return parser.with_repository(
-        lambda opened, args: _print_request(opened.gate.approve(args.id), args.json)
-    )
+    parser.switch("--always", "also add the narrowest rule that covers it, for you in this clone")
+    parser.switch("--session", "also add that rule, but only for the session that asked")
+
+    def run(repository: Repository, args: Args) -> None:
+        request = repository.gate.approve(args.id, always=args.always, session=args.session)
+        _print_request(request, args.json)
+        if (args.always or args.session) and not args.json:
+            printing.lines(f"Added {_rule_line(each)}" for each in request.lasting)
+            printing.say(
+                "'stilltrue gate rules' lists your rules, and 'stilltrue gate revoke ID' removes one."
+            )
+
+    return parser.with_repository(run)
+
+
+def rules_(parser: Parser) -> Run:
+    def run(repository: Repository, args: Args) -> None:
+        rules = repository.gate.rules()
+        if args.json:
+            printing.document(rules=rules)
+            return
+        rows = (f"{_rule_line(each)}; {plural(each.uses, 'use')}" for each in rules)
+        printing.lines(rows, empty="You have no rules. 'stilltrue gate approve ID --always' adds one.")
+        _print_proposals(repository)
+
+    return parser.with_repository(run)
+
+
+def revoke_(parser: Parser) -> Run:
+    parser.add_argument("ids", metavar="ID", nargs="+", help="a rule's id, or the start of it")
+
+    def run(repository: Repository, args: Args) -> None:
+        rules = repository.gate.revoke(*args.ids)
+        if args.json:
+            printing.document(revoked=rules)
+        else:
+            printing.lines(f"Revoked {each.id}  {each.text}" for each in rules)
+
+    return parser.with_repository(run)
 
 
 def refuse_(parser: Parser) -> Run:
@@ -82,7 +121,7 @@ def status_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> None:
         status = repository.gate.status()
         if args.json:
-            printing.document(status)
+            printing.document(status, proposals=repository.gate.proposals())
             return
         print(f"The contract is pinned: {status.pinned}." if status.pinned else "No contract is pinned.")
         if status.unaccepted:
@@ -96,6 +135,7 @@ def status_(parser: Parser) -> Run:
             )
         if status.waiting:
             print(f"Requests waiting: {status.waiting}; see 'stilltrue gate requests'.")
+        _print_proposals(repository)
 
     return parser.with_repository(run)
 
@@ -173,7 +213,7 @@ def inventory_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> None:
         inventory = repository.gate.inventory()
         if args.json:
-            printing.document(inventory)
+            printing.document(inventory, proposals=repository.gate.proposals())
         elif args.draft:
             printing.lines(inventory.draft.split("\n")[:-1], empty="There is nothing to draft.")
         else:
@@ -181,6 +221,7 @@ def inventory_(parser: Parser) -> Run:
                 use = f"{seen} seen" if seen else "offered"
                 rule = "" if has_rule else "no rule"
                 print(escape_controls(f"{radius:13}{use:>10}  {rule:9}{action} {subject}".rstrip()))
+            _print_proposals(repository)
             if inventory.draft:
                 printing.say("'stilltrue gate inventory --draft' drafts the missing rules.")
 
@@ -222,8 +263,27 @@ def _print_request(request: Request, as_json: bool = False) -> None:
         request.detail,
         f"{request.reason} ({request.rule})",
     )
-    for line in (*filter(None, lines), f"until {request.expires}"):
+    offered = (f"--always would allow: {_rule_text(each)}" for each in request.lasting if not each.id)
+    for line in (*filter(None, lines), *offered, f"until {request.expires}"):
         print(f"{'':10}{escape_controls(line)}")
+
+
+def _rule_text(rule: PersonalRule) -> str:
+    return f"{rule.text} (as {rule.agent})" if rule.agent else rule.text
+
+
+def _rule_line(rule: PersonalRule) -> str:
+    lasts = f"in session {rule.session[:8]}, until {rule.expires} at most" if rule.session else "always"
+    return f"{rule.id}  {_rule_text(rule)}  {lasts}"
+
+
+def _print_proposals(repository: Repository) -> None:
+    if not (proposals := repository.gate.proposals()):
+        return
+    print(f"\nYou keep approving these. To allow them for everyone, add them to {FILE}:")
+    for key in dict.fromkeys(each.key for each in proposals):
+        print(f"  # under {key}")
+        printing.lines(f"  {each.line}  # {each.why}" for each in proposals if each.key == key)
 
 
 def _print_differences(status: GateStatus, title: str) -> None:

@@ -7,13 +7,15 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
+from stilltrue import acting
 from stilltrue.base import clock, strictjson
 from stilltrue.base.fields import Json
 from stilltrue.errors import InputError, OutsideError, StilltrueError, warn
 from stilltrue.gate import contract_tests, enabled, exactjson
 from stilltrue.gate.decide import Decider
 from stilltrue.gate.model import ALLOW, DECISIONS, DENY, Call, Caller, Verdict
-from stilltrue.gate.state import callers, log, pins
+from stilltrue.gate.state import callers, log, personal_rules, pins
+from stilltrue.gate.state.personal_rules import Offer, PersonalRule
 from stilltrue.gate.state.store import DamagedError, Store
 from stilltrue.git import Checkout, WorkTree
 from stilltrue.workspace import Workspace
@@ -22,9 +24,12 @@ from stilltrue.workspace import Workspace
 if TYPE_CHECKING:
     from stilltrue.gate.enforce.authorize import Authorizer
     from stilltrue.gate.inventory import Inventory
+    from stilltrue.gate.personal.proposals import ProposedRule
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_Record = TypeVar("_Record", "Request", PersonalRule)
 _ANSWERS = {"approve": "approved", "refuse": "refused"}
+_NO_OFFER = Offer(why_not="no rule was worked out when it was asked about")
 _OUTCOMES = {
     ("gate approve", "person"): "approved",
     ("gate approve", "host"): "approved",
@@ -46,6 +51,12 @@ class Request(NamedTuple):
     """What else it is bound to, such as the text that is to be written."""
     rule: str
     reason: str
+    lasting: tuple[PersonalRule, ...] = ()
+    """The rules that an approval for always or for the session would add, or that it has just added."""
+    why_only_once: str = ""
+    """Why there are no such rules."""
+    session: str = ""
+    """The host's session that asked, if that is known."""
 
 
 class Decided(NamedTuple):
@@ -136,21 +147,64 @@ class Gate:
         self._decider.functions[name] = function
 
     def requests(self, *, waiting: bool = True) -> list[Request]:
-        found = []
-        for row in self._store.rows(f"SELECT {', '.join(Request._fields)} FROM requests ORDER BY time"):
-            stored = dict(zip(Request._fields, row, strict=True))
+        found, offers = [], personal_rules.offers(self._store)
+        columns = [name for name in Request._fields if name not in Request._field_defaults]
+        for row in self._store.rows(f"SELECT {', '.join(columns)} FROM requests ORDER BY time"):
+            stored = dict(zip(columns, row, strict=True))
             if stored["state"] in ("waiting", "approved") and stored["expires"] <= time.time():
                 stored["state"] = "expired"
             stored |= {key: clock.iso(stored[key]) for key in ("time", "expires")}
             stored["arguments"] = _loaded(stored["arguments"])
-            found.append(Request(**stored))
+            rules, why_not, session = offers.get(stored["id"], _NO_OFFER)
+            found.append(Request(**stored, lasting=rules, why_only_once=why_not, session=session))
         return [each for each in found if not waiting or each.state == "waiting"]
 
-    def approve(self, id: str) -> Request:
-        return self._answer(id, "approve")
+    def approve(self, id: str, *, always: bool = False, session: bool = False) -> Request:
+        """Let a call pass once or, with `always` or `session`, add the rules in its `lasting` as well.
+
+        Where there is no safe rule to add, this raises InputError and approves nothing.
+        """
+        person, request = self._person(), self._request(id)
+        if not always and not session:
+            return self._answer(request, "approve", person)
+        _require_lasting(request, always, session)
+        with self._store.writing():
+            # One that was answered in the host, or has expired, can still be made lasting.
+            with suppress(InputError):
+                request = self._answer(request, "approve", person)
+            added = personal_rules.add(
+                self._store, request.lasting, request.id, request.session if session else ""
+            )
+            self._note_rules(person, "rule", added)
+        return request._replace(lasting=tuple(added))
 
     def refuse(self, id: str) -> Request:
-        return self._answer(id, "refuse")
+        """Deny a call until its request expires. This takes back an unused approval, with its rules."""
+        person, request = self._person(), self._request(id)
+        with self._store.writing():
+            request = self._answer(request, "refuse", person)
+            self._revoke(person, [each for each in self.rules() if each.request == request.id])
+        return request
+
+    def rules(self) -> list[PersonalRule]:
+        """Return the rules that approvals for always or for a session have added, oldest first."""
+        self._person()
+        return personal_rules.listed(self._store)
+
+    def revoke(self, *ids: str) -> list[PersonalRule]:
+        """Remove personal rules, and return them. If one of the ids is wrong, none is removed."""
+        person, rules = self._person(), self.rules()
+        found = list(dict.fromkeys(_by_id(rules, id, "rule") for id in ids))
+        self._revoke(person, found)
+        return found
+
+    def proposals(self) -> "list[ProposedRule]":
+        """Return what the contract could say so that people need not keep approving. An agent gets none."""
+        if self._is_agent() or not self._store.exists():
+            return []
+        from stilltrue.gate.personal import proposals
+
+        return proposals.gather(self._decider)
 
     def status(self) -> GateStatus:
         decider, checkout = self._decider, self._decider.checkout
@@ -244,14 +298,21 @@ class Gate:
 
         return Authorizer(self._decider, self._caller)
 
-    def _answer(self, id: str, action: str) -> Request:
-        """An approval can be taken back by a refusal, until it is used."""
-        person, requests = self._person(), self.requests(waiting=False)
-        found = [each for each in requests if len(id) >= 4 and each.id.startswith(id.lower())]
-        if len(found) != 1:
-            which = "several requests have" if found else "no request has"
-            raise InputError(f"{which} the id {id[:16]}; see 'stilltrue gate requests'")
-        request = found[0]
+    def _request(self, id: str) -> Request:
+        return _by_id(self.requests(waiting=False), id, "request")
+
+    def _revoke(self, person: str, rules: Sequence[PersonalRule]) -> None:
+        if rules:
+            with self._store.writing():
+                personal_rules.remove(self._store, rules)
+                self._note_rules(person, "revoke", rules)
+
+    def _note_rules(self, person: str, action: str, rules: Sequence[PersonalRule]) -> None:
+        for each in rules:
+            about = {"id": each.id, "allows": each.text, "agent": each.agent, "session": each.session}
+            _note(self._store, person, action, {name: value for name, value in about.items() if value})
+
+    def _answer(self, request: Request, action: str, person: str) -> Request:
         with self._store.writing() as db:
             change = "UPDATE requests SET state = ? WHERE id = ? AND state != 'used' AND expires > ?"
             if not db.execute(change, (_ANSWERS[action], request.id, time.time())).rowcount:
@@ -264,10 +325,34 @@ class Gate:
         name = self._workspace.agent
         return Caller(name, True) if self._is_named_in_code and name else callers.identify(self._store, name)
 
+    def _is_agent(self) -> bool:
+        """Code in an agent's shell is the agent's, even if it opens the repository as nobody."""
+        return callers.is_agent(self._workspace.agent or acting.agent())
+
     def _person(self) -> str:
-        if callers.is_agent(self._workspace.agent):
+        if self._is_agent():
             raise InputError("only a person can do that, and this process is an agent's")
         return self._workspace.author
+
+
+def _by_id(records: Sequence[_Record], id: str, noun: str) -> _Record:
+    found = [each for each in records if len(id) >= 4 and each.id.startswith(id.lower())]
+    if len(found) != 1:
+        which = f"several {noun}s have" if found else f"no {noun} has"
+        raise InputError(f"{which} the id {id[:16]}; see 'stilltrue gate {noun}s'")
+    return found[0]
+
+
+def _require_lasting(request: Request, always: bool, session: bool) -> None:
+    if always and session:
+        raise InputError("an approval lasts either always or for the session; choose one")
+    once = f"Nothing was approved; 'stilltrue gate approve {request.id}' lets it pass once"
+    if request.state in ("used", "expired"):
+        once = "Nothing was approved; the next such call can be approved once"
+    if not request.lasting:
+        raise InputError(f"there is no safe rule to add: {request.why_only_once}. {once}")
+    if session and not request.session:
+        raise InputError(f"the session that asked is not known. {once}, and --always from now on")
 
 
 def _mapping(arguments: object) -> Mapping[str, Any]:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal
 from stilltrue.base.fields import Json
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, StilltrueError, warn
-from stilltrue.gate import enabled, exactjson, model
+from stilltrue.gate import enabled, exactjson, model, reasons
 from stilltrue.gate.contract.model import FILE, Contract, Source
 from stilltrue.gate.evaluate import STARTER_NAME, Evaluation, combine, evaluate_all
 from stilltrue.gate.model import ALLOW, ASK, DENY, Call, Caller, Facts, Verdict
@@ -24,6 +24,7 @@ from stilltrue.git import Checkout
 from stilltrue.hosts import HOSTS
 
 if TYPE_CHECKING:
+    from stilltrue.gate.personal.coverage import Coverage
     from stilltrue.tasks.store import TaskStore
 
 
@@ -44,6 +45,8 @@ class Outcome(NamedTuple):
     """False if the gate must learn the answer, because a yes counts towards a limit or moves the scope."""
     only_observed: bool = False
     """The call is allowed only because the contract that would stop it is in `observe` mode."""
+    lasting: tuple[str, ...] = ()
+    """The rules that a person could add so that such a call is not asked about again."""
 
 
 class Decider:
@@ -80,10 +83,14 @@ class Decider:
             else:
                 scope = self.scope()
                 scope.hold(enforced=_enforces_scope(in_force.contracts))
-                evaluations = evaluate_all(call, in_force.named, self.facts(in_force.pin, scope), caller)
+                facts, personal = self.facts(in_force.pin, scope), None
+                evaluations = evaluate_all(call, in_force.named, facts, caller)
+                if combine(evaluations)[0].decision == ASK:
+                    personal = self._apply_personal_rules(call, evaluations, facts, needs)
+                    evaluations = personal.evaluations
                 if (needs == "any" or dry_run) and self._can_go_unrecorded(call, evaluations):
                     return self._answer_unrecorded(call, caller, evaluations, in_force.pin, dry_run)
-                return self._commit(call, caller, evaluations, in_force.pin, dry_run)
+                return self._commit(call, caller, evaluations, personal, in_force.pin, dry_run)
         except Exception as error:
             denial = Verdict(DENY, "error", model.why_undecided(error))
         return Outcome(self.refuse(call, caller, denial, dry_run=dry_run))
@@ -146,8 +153,26 @@ class Decider:
             session=self.session,
         )
 
+    def _apply_personal_rules(
+        self, call: Call, evaluations: list[Evaluation], facts: Facts, needs: Trust
+    ) -> "Coverage":
+        from stilltrue.gate.personal import coverage
+        from stilltrue.gate.state import personal_rules
+
+        if needs == "pinned":
+            why = "the decorator, the proxy and the sandbox go by the contract alone"
+            return coverage.Coverage(evaluations, offer=personal_rules.Offer(why_not=why))
+        rules = [each for each in personal_rules.listed(self.store) if each.session in ("", self.session)]
+        return coverage.apply(call, evaluations, facts, rules)
+
     def _commit(
-        self, call: Call, caller: Caller, evaluations: list[Evaluation], pin: Json, dry_run: bool
+        self,
+        call: Call,
+        caller: Caller,
+        evaluations: list[Evaluation],
+        personal: "Coverage | None",
+        pin: Json,
+        dry_run: bool,
     ) -> Outcome:
         """Apply the totals, approvals, scope and log to an evaluated call, in one transaction."""
         limited = [limit for each in evaluations for limit in each.limits]
@@ -173,6 +198,9 @@ class Decider:
                 seconds = min(each.contract.approval_seconds for each in evaluations)
                 root = self.checkout.root
                 verdict, should_notify = approvals.answer(db, call, caller, verdict, now, seconds, root)
+            lasting: tuple[str, ...] = ()
+            if personal:
+                verdict, lasting = self._record_personal(call, caller, verdict, personal, now)
             if verdict.decision == ALLOW and limited:
                 limits.add(db, limited, now)
             if verdict.decision == ALLOW and changes_scope:
@@ -184,7 +212,25 @@ class Decider:
         if should_notify:
             self.notify(pin, entry)
         host_may_ask = not (limited or changes_scope)
-        return Outcome(log.mask_reason(verdict), host_may_ask, only_observed)
+        return Outcome(log.mask_reason(verdict), host_may_ask, only_observed, lasting)
+
+    def _record_personal(
+        self, call: Call, caller: Caller, verdict: Verdict, personal: "Coverage", now: float
+    ) -> tuple[Verdict, tuple[str, ...]]:
+        """Record what a person's rules did or could do. Returns the verdict, and the rules on offer."""
+        from stilltrue.gate.state import approvals, personal_rules
+
+        offer = personal.offer._replace(session=self.session)
+        if verdict.decision == ASK:
+            if not reasons.is_default(verdict) and not offer.why_not:
+                offer = offer._replace(rules=(), why_not="it is over one of the contract's limits")
+            personal_rules.keep_offer(self.store, verdict.request, offer)
+            return verdict, tuple(dict.fromkeys(each.text for each in offer.rules))
+        if verdict.decision == ALLOW and not verdict.request:
+            verdict = approvals.settle(self.store, call, caller, verdict, now)
+        if verdict.decision == ALLOW:
+            personal_rules.count_use(self.store, personal.used)
+        return verdict, ()
 
     def _can_go_unrecorded(self, call: Call, evaluations: list[Evaluation]) -> bool:
         """Where git's folder is read-only, a verdict that no later one depends on stands unlogged."""

@@ -12,8 +12,8 @@
 ask over allow, and of equals the gravest.
 
 The verdicts that need the database come from `decide.py`. Before this, it denies a call that is too large
-or has no usable contract. After this, it adds a verdict for each limit that is exceeded, and turns an ask
-into an allow or a deny once a person has answered. An error at any step denies.
+or has no usable contract. After this, it applies the person's own rules, adds a verdict for each limit that
+is exceeded, and turns an ask into an allow or a deny once a person has answered. Any error denies.
 """
 
 import os
@@ -26,7 +26,18 @@ from stilltrue.errors import InputError
 from stilltrue.gate import model, protected, reasons
 from stilltrue.gate.contract import argument_types
 from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.model import ALLOW, ASK, DENY, NOT_UNDERSTOOD, SUBJECTS, Call, Facts, LimitedCall, Verdict
+from stilltrue.gate.model import (
+    ALLOW,
+    ASK,
+    DENY,
+    NOT_UNDERSTOOD,
+    SUBJECTS,
+    Call,
+    Facts,
+    LimitedCall,
+    Uncovered,
+    Verdict,
+)
 from stilltrue.gate.rules import RuleMatcher, shorten
 
 # The code that reads shell commands is imported where it is used, so that a file edit does not wait for it.
@@ -37,8 +48,8 @@ STARTER_NAME = "the starter contract, which holds a session until a person accep
 _DIFFERS_IN_POWERSHELL = frozenset("\\`$(){}@,<*%!^#")
 _MAX_DEPTH = 4
 
-_Findings = Iterator[Verdict | LimitedCall]
-"""What each check yields: its verdicts, and the limits that the call counts towards."""
+_Findings = Iterator[Verdict | Uncovered | LimitedCall]
+"""What each check yields: its verdicts, what each default was about, and the limits that apply."""
 
 
 class Evaluation(NamedTuple):
@@ -50,6 +61,9 @@ class Evaluation(NamedTuple):
     """The limits that the call counts towards if it goes ahead."""
     changes_scope: bool
     """The call would widen, switch or end the task."""
+    agent: str
+    uncovered: Mapping[int, Uncovered]
+    """What each default was about, by its place among the verdicts."""
 
 
 class _Context(NamedTuple):
@@ -72,10 +86,17 @@ def evaluate(call: Call, contract: Contract, facts: Facts, agent: str = "") -> E
     contract_files = [*facts.pin["files"], *(each.file for each in contract.registries if each.file)]
     rules = RuleMatcher(contract, agent, facts)
     context = _Context(contract, facts, rules, protected.Protected(facts.checkout, contract_files), {})
-    findings = list(_check_call(call, context))
-    verdicts = tuple(each for each in findings if isinstance(each, Verdict))
-    limits = tuple(each for each in findings if not isinstance(each, Verdict))
-    return Evaluation(contract, verdicts, limits, changes_scope=model.SCOPE_CHANGE in verdicts)
+    verdicts: list[Verdict] = []
+    limits, uncovered = [], {}
+    for finding in _check_call(call, context):
+        if isinstance(finding, Verdict):
+            verdicts.append(finding)
+        elif isinstance(finding, Uncovered):
+            uncovered[len(verdicts) - 1] = finding
+        else:
+            limits.append(finding)
+    changes_scope = model.SCOPE_CHANGE in verdicts
+    return Evaluation(contract, tuple(verdicts), tuple(limits), changes_scope, agent, uncovered)
 
 
 def evaluate_all(
@@ -157,6 +178,7 @@ def _check_command(call: Call, command: str, context: _Context) -> _Findings:
     yield from rules.limits(call)
     if not (rules.applying_to(call) or context.contract.trust) and call.detail != model.OWN_TOOL:
         yield rules.default([], "shell")
+        yield Uncovered(call)
     if call.detail == model.POWERSHELL and _DIFFERS_IN_POWERSHELL.intersection(command):
         yield _not_understood("PowerShell is understood only where it reads as bash does", context)
     for run in effects.runs:
@@ -260,7 +282,7 @@ def _check_program(call: Call, run: "Run", context: _Context) -> _Findings:
         # With every word known, the doubt is only over an option's value, as in `aws --profile p s3 rm`.
         return match == "yes" or (match == "maybe" and not has_unknown_words)
 
-    yield from rules.check_subject(call, run.text, matches, needs_rule=needs_rule)
+    yield from rules.check_subject(call, run.text, matches, needs_rule=needs_rule, run=run)
     if has_unknown_words:
         for each in rules.named("shell"):
             for entry in rules.expand((*each.lists.deny, *each.lists.ask), call):

@@ -117,7 +117,8 @@ def _tool(name: str, annotations: dict[str, object], rules: RuleMatcher) -> Capa
 
 def _logged(store: Store, root: str) -> Iterator[tuple[Call, int]]:
     query = """SELECT action, arguments, count(*) FROM log
-        WHERE rule NOT IN ('person', 'expiry') AND (action, rule) != ('unknown', 'error') GROUP BY 1, 2"""
+        WHERE rule NOT IN ('person', 'host', 'expiry') AND (action, rule) != ('unknown', 'error')
+        GROUP BY 1, 2"""
     for action, text, times in store.rows(query):
         arguments = json.loads(text)
         yield Call(action, arguments, root), times

@@ -1,13 +1,16 @@
 """Defines what the gate is asked, what it may know, and what it answers."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stilltrue.base.fields import Json
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, StilltrueError
 from stilltrue.gate.contract.model import Limit, Source
 from stilltrue.git import Checkout
+
+if TYPE_CHECKING:
+    from stilltrue.shell import Run
 
 ALLOW, ASK, DENY = "allow", "ask", "deny"
 DECISIONS = (ALLOW, ASK, DENY)
@@ -90,6 +93,14 @@ class Verdict(NamedTuple):
     """What the agent should know about an action that is allowed all the same."""
     safer: str = ""
     """A safer way to the same end, if one is known. The reason ends with it too."""
+
+
+class Uncovered(NamedTuple):
+    """This follows a default's verdict, and says what it was about, so that a person can allow that."""
+
+    call: Call
+    run: "Run | None" = None
+    """The program, if it is about one in a shell command."""
 
 
 SCOPE_CHANGE = Verdict(ASK, "scope", "widening, switching or ending the task needs a person")

@@ -3,13 +3,27 @@
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stilltrue.errors import InputError
 from stilltrue.gate.contract import argument_types
 from stilltrue.gate.contract.model import Argument, Contract, ListEntry, Lists, Rules, Source
-from stilltrue.gate.model import ALLOW, ASK, DENY, SUBJECTS, Call, Facts, LimitedCall, Matches, Verdict
+from stilltrue.gate.model import (
+    ALLOW,
+    ASK,
+    DENY,
+    SUBJECTS,
+    Call,
+    Facts,
+    LimitedCall,
+    Matches,
+    Uncovered,
+    Verdict,
+)
 from stilltrue.gate.state import log
+
+if TYPE_CHECKING:
+    from stilltrue.shell import Run
 
 _SHOWN_CHARACTERS = 80
 
@@ -44,7 +58,7 @@ class RuleMatcher:
     def limits(self, call: Call) -> list[LimitedCall]:
         return [(limit, call) for each in self.applying_to(call) for limit in each.limits]
 
-    def check_tool(self, call: Call) -> Iterator[Verdict]:
+    def check_tool(self, call: Call) -> Iterator[Verdict | Uncovered]:
         """Check an action other than shell, read, write and fetch."""
         rules = self.applying_to(call)
         yield from self.check_arguments(call)
@@ -52,10 +66,13 @@ class RuleMatcher:
             yield Verdict(ALLOW, rules[0].rule, f"{call.action} is within its rules")
         elif not any(each.always for each in rules):
             yield self.default(rules, call.action)
+            # A default that is set for this very tool is the contract's rule for it.
+            if not any(each.lists.default and "*" not in each.action for each in rules):
+                yield Uncovered(call)
 
     def check_subject(
-        self, call: Call, shown: str, matches: Matches, *, needs_rule: bool = True
-    ) -> Iterator[Verdict]:
+        self, call: Call, shown: str, matches: Matches, *, needs_rule: bool = True, run: "Run | None" = None
+    ) -> Iterator[Verdict | Uncovered]:
         """Check one program, path or URL against the lists. With `needs_rule`, no match means the default."""
         rules, what = self.applying_to(call), f"{call.action} {shorten(shown)}"
         yield from self.check_arguments(call)
@@ -65,6 +82,8 @@ class RuleMatcher:
             overdue = "".join(self._overdue_review(each.lists, matches, call) for each in rules)
             verdict = self.default(rules, what)
             yield verdict._replace(reason=verdict.reason + overdue)
+            if not overdue:
+                yield Uncovered(call, run)
 
     def check_arguments(self, call: Call) -> Iterator[Verdict]:
         """Check what holds for the call as a whole: a fixed decision, and the rules for its arguments."""

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 DEADLINE_SECONDS, LAST_SECONDS = 10, 15
 """The first is a signal. The second is for a wait that no signal ends, and for systems that have none."""
 _TOO_SLOW = f"stilltrue denies this: the gate did not decide within {DEADLINE_SECONDS} seconds"
+_RULES_SHOWN = 3
 
 
 class _OutOfTime(BaseException):
@@ -163,9 +164,19 @@ def _refusal(outcome: "Outcome", can_ask: bool) -> tuple[str, str]:
     if verdict.decision == "deny":
         other = "Take the safer way, or" if verdict.safer else "Do not work around it;"
         return "deny", f"stilltrue denies this: {why}. {other} tell the user if it is needed."
-    decision = "ask" if can_ask and outcome.host_may_ask else "deny"
-    how = f"After a person runs 'stilltrue gate approve {verdict.request}', a retry passes."
-    return decision, f"stilltrue needs a person for this: {why}. {how}"
+    needs, approve = f"stilltrue needs a person for this: {why}.", f"stilltrue gate approve {verdict.request}"
+    rules = ", ".join(f"`{each}`" for each in outcome.lasting[:_RULES_SHOWN])
+    if len(outcome.lasting) > _RULES_SHOWN:
+        rules += f" and {len(outcome.lasting) - _RULES_SHOWN} more"
+    if can_ask and outcome.host_may_ask:
+        how = (
+            f"To allow {rules} from now on: '{approve} --always'."
+            if rules
+            else f"(request {verdict.request})"
+        )
+        return "ask", f"{needs} {how}"
+    always = f" With --always, that allows {rules} from now on." if rules else ""
+    return "deny", f"{needs} After a person runs '{approve}', a retry passes.{always}"
 
 
 def _open_tasks(checkout: Checkout, opened: ExitStack) -> "TaskStore":

@@ -119,12 +119,24 @@ def requests(repository: Repository) -> object:
     return [_with_text_arguments(request) for request in repository.gate.requests(waiting=False)]
 
 
-def approve(repository: Repository, id: str) -> object:
-    return _with_text_arguments(repository.gate.approve(id))
+def approve(repository: Repository, id: str, always: bool = False, session: bool = False) -> object:
+    return _with_text_arguments(repository.gate.approve(id, always=always, session=session))
 
 
 def refuse(repository: Repository, id: str) -> object:
     return _with_text_arguments(repository.gate.refuse(id))
+
+
+def rules(repository: Repository) -> object:
+    return repository.gate.rules()
+
+
+def revoke(repository: Repository, id: str) -> object:
+    return repository.gate.revoke(id)
+
+
+def proposals(repository: Repository) -> object:
+    return repository.gate.proposals()
 
 
 def queues(repository: Repository) -> object:
@@ -186,6 +198,7 @@ ROUTES: dict[str, Route] = {
         *(overview, why_off, memories, near_duplicates, memory),
         *(confirm, revise, resolve, promote, forget, restore),
         *(to_recheck, question, whole_diff, settle),
-        *(tasks, task, drift, requests, approve, refuse, queues, trends, audit, gate_log),
+        *(tasks, task, drift, requests, approve, refuse, rules, revoke, proposals),
+        *(queues, trends, audit, gate_log),
     )
 }

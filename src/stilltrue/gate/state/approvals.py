@@ -10,6 +10,7 @@ from stilltrue.gate.state import log
 from stilltrue.gate.state.store import Store
 
 _KEPT_SECONDS = 30 * 86_400
+_OPEN_REQUEST = "SELECT id, state FROM requests WHERE digest = ? AND expires > ? AND state != 'used'"
 
 
 def binding(call: Call, caller: Caller) -> str:
@@ -22,8 +23,7 @@ def answer(
 ) -> tuple[Verdict, bool]:
     """Return the verdict, and whether it made a new request. The caller holds the database's lock."""
     digest = binding(call, caller)
-    query = "SELECT id, state FROM requests WHERE digest = ? AND expires > ? AND state != 'used'"
-    id, state = db.execute(query, (digest, now)).fetchone() or ("", "")
+    id, state = db.execute(_OPEN_REQUEST, (digest, now)).fetchone() or ("", "")
     if state == "approved":
         db.execute("UPDATE requests SET state = 'used' WHERE id = ?", (id,))
         return Verdict(ALLOW, asked.rule, f"a person approved this: {asked.reason}", id), False
@@ -39,6 +39,16 @@ def answer(
         row = (id, digest, "waiting", now, now + seconds, caller.name, log.mask_text(call.action), *shown)
         db.execute(f"INSERT INTO requests VALUES ({'?, ' * 10}?)", (*row, *log.mask_reason(asked)[1:3]))
     return asked._replace(request=id), not state
+
+
+def settle(store: Store, call: Call, caller: Caller, allowed: Verdict, now: float) -> Verdict:
+    """Close any request for a call that a personal rule allows. A refusal of that very call still holds."""
+    with store.writing() as db:
+        id, state = db.execute(_OPEN_REQUEST, (binding(call, caller), now)).fetchone() or ("", "")
+        if state == "refused":
+            return Verdict(DENY, "person", "a person refused this very call", id)
+        db.execute("UPDATE requests SET state = 'used' WHERE id = ?", (id,))
+    return allowed._replace(request=id)
 
 
 def close_as_approved_in_host(store: Store, id: str, host: str) -> None:

@@ -10,7 +10,7 @@ const HELP = {
   ],
   Memories: [["c", "Confirm"], ["e", "Revise"], ["p", "Promote"], ["f", "Forget"]],
   Recheck: [["c", "Still true"], ["e", "Reword"], ["x", "False"], ["s", "Skip"], ["d", "Whole diff"]],
-  Approvals: [["a", "Approve"], ["r", "Refuse"]],
+  Approvals: [["a", "Approve once"], ["s", "For this session"], ["w", "Always"], ["r", "Refuse"], ["u", "Your rules"]],
   Dialogs: [["Ctrl Enter", "Go ahead"], ["Esc", "Cancel"]],
 };
 

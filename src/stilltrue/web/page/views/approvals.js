@@ -7,6 +7,7 @@ import { ago } from "../format.js";
 import { split } from "../split.js";
 import { toast } from "../toast.js";
 import { badge, bar, button, empty, facts, section } from "../widgets.js";
+import { ruleText, showRules } from "./rules.js";
 
 /** The call as the gate recorded it, with nothing in it that cannot be seen. */
 function action(request) {
@@ -23,15 +24,29 @@ export async function approvals(place, first) {
   const summary = h("span.quiet");
   let states;
 
-  async function answer(route, { id }) {
-    toast(`Request ${id} is ${(await call(route, { id })).state}.`);
-    await refresh();
+  const rulesButton = button("Your rules", () => showRules(countProposals), { key: "u" });
+  const proposed = h("span.quiet");
+
+  async function countProposals() {
+    const { length } = await call("proposals");
+    fill(proposed, length > 0 && `${length} proposed for the contract`);
+  }
+
+  async function answer(route, { id }, lasts = {}) {
+    const { state, lasting } = await call(route, { id, ...lasts });
+    const added = lasting.filter((each) => each.id).map(ruleText);
+    toast(added.length ? `You now allow ${added.join(", ")}.` : `Request ${id} is ${state}.`);
+    await Promise.all([refresh(), countProposals()]);
     dispatchEvent(new Event("answered"));
   }
 
   async function detail(request) {
     const isOpen = ["waiting", "approved", "refused"].includes(request.state) && Date.parse(request.expires) > Date.now();
     const approve = () => ask("Let this run once?", action(request), "Approve", () => answer("approve", request));
+    const rules = () => h("div.card", request.lasting.map((each) => h("div.argument", h("div.value", exact(ruleText(each))))));
+    const lasting = (label, title, lasts, key) => button(label, () =>
+      ask(title, [action(request), section("This adds", rules())], label, () => answer("approve", request, lasts)), { key });
+    const canLast = request.lasting.length > 0;
     return [
       h("div.line.quiet", badge(request.state), h("span.mono", request.id)),
       h("h2", request.caller || "An unnamed caller", " asks to call ", request.action),
@@ -39,10 +54,14 @@ export async function approvals(place, first) {
       section("Why it was held", facts({
         Rule: h("span.mono", request.rule), Reason: request.reason, Asked: ago(request.time), Expires: isOpen && ago(request.expires),
       })),
-      isOpen && h("div.actions",
-        request.state !== "approved" && button("Approve", approve, { key: "a", style: "primary" }),
-        request.state !== "refused" && button("Refuse", () => answer("refuse", request), { key: "r" })),
-      isOpen && h("p.quiet", "An approval is for this caller and these arguments, and is used once, when the agent tries again."),
+      canLast && section("A lasting approval would allow", rules()),
+      (isOpen || canLast) && h("div.actions",
+        isOpen && request.state !== "approved" && button("Approve once", approve, { key: "a", style: "primary" }),
+        canLast && request.session && lasting("Approve for this session", "Allow such calls in this session?", { session: true }, "s"),
+        canLast && lasting("Approve always", "Allow such calls from now on?", { always: true }, "w"),
+        isOpen && request.state !== "refused" && button("Refuse", () => answer("refuse", request), { key: "r" })),
+      isOpen && h("p.quiet", "Approving once is for this caller and these arguments, and is used when the agent tries again.",
+        !canLast && [" It cannot be made to last: ", exact(request.why_only_once), "."]),
     ];
   }
 
@@ -61,12 +80,12 @@ export async function approvals(place, first) {
     if (before?.size === states.size && all.every((each) => before.get(each.id) === each.state)) return;
     // A request that only arrives must not scroll away the action that is being read.
     const afresh = all.some((each) => before?.has(each.id) && before.get(each.id) !== each.state);
-    if (!before) fill(place, bar("Approvals", summary), view.element);
+    if (!before) fill(place, bar("Approvals", summary, rulesButton, proposed), view.element);
     view.show([...waiting, ...all.filter((each) => each.state !== "waiting").reverse()],
       empty("Nothing waits for you", "When the contract says to ask, the agent's call is held and appears here. To set the gate up:",
         "stilltrue init --gate"), { afresh });
   }
 
-  await refresh();
+  await Promise.all([refresh(), countProposals()]);
   place.addEventListener("tick", () => refresh().catch((error) => fill(summary, h("span.bad", error.message))));
 }
