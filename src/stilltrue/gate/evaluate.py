@@ -169,10 +169,22 @@ def _check_call(call: Call, context: _Context) -> _Findings:
         yield from _check_call(other, context)
 
 
-def _check_command(call: Call, command: str, context: _Context) -> _Findings:
+def _effects(command: str, folder: str, contract: Contract) -> "Effects":
     from stilltrue import shell
 
-    rules, effects = context.rules, shell.effects(command, call.folder)
+    effects = shell.effects(command, folder)
+    if "inline-code" in (*contract.trust, *contract.guards.ask, *contract.guards.deny):
+        from stilltrue.shell import interpreters
+
+        if any(map(interpreters.may_have_inline_code, effects.runs)):
+            from stilltrue.gate import inline
+
+            return inline.with_files(effects)
+    return effects
+
+
+def _check_command(call: Call, command: str, context: _Context) -> _Findings:
+    rules, effects = context.rules, _effects(command, call.folder, context.contract)
     if [run.program for run in effects.runs].count("stilltrue") > 1:
         context = context._replace(is_one_command=False)
     yield from rules.limits(call)

@@ -65,6 +65,7 @@ _INTERPRETERS = {
     "dart": _Interpreter("dart", "", ("run",)),
     **dict.fromkeys(("sh", "bash", "zsh", "dash", "ksh", "ash", "source", "."), _SHELL),
 }
+_CONSOLES = ("manage.py", "django-admin", "flask", "rails", "artisan")
 _BUILDS_THE_PROJECT = ("cargo", "dotnet", "swift")
 _SCRIPT_ENDINGS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 
@@ -73,6 +74,11 @@ def language_of(program: str) -> str:
     """Return the language that a program interprets, or an empty string."""
     found = _interpreter(program)
     return found.language if found else ""
+
+
+def may_have_inline_code(run: Run) -> bool:
+    """Return whether a run is of an interpreter or a framework's console. It is a cheap first test."""
+    return run.program in _CONSOLES or language_of(run.program) not in ("", "shell", "go", "rust")
 
 
 def source_of(run: Run) -> Source | None:

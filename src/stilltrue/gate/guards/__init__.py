@@ -4,35 +4,13 @@ A contract names the guards that it wants, and says whether each asks or denies.
 whether a guard could have anything to say, and only then imports it, because a hook pays for every import.
 """
 
-from collections.abc import Callable, Collection, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterator
 
-from stilltrue.base.records import NamedTuple
 from stilltrue.gate.catalog import common
-from stilltrue.gate.model import Facts
+from stilltrue.gate.guards.model import Command, Objection
+from stilltrue.shell import Run, family_of, interpreters
 
-if TYPE_CHECKING:
-    from stilltrue.shell import Effects, Run
-
-
-class Command(NamedTuple):
-    """This is a shell command as the guards see it."""
-
-    text: str
-    folder: str
-    effects: "Effects"
-    """What it would do, without the runs that the contract excepts from the guards."""
-    facts: Facts
-    is_unreadable: Callable[[str], bool]
-    """Tells whether the contract denies, or asks about, a read of this absolute path."""
-
-
-class Objection(NamedTuple):
-    guard: str
-    reason: str
-    """What would be lost or would leave the machine, as a clause that names the command."""
-    safer: str = ""
-    """Another way to the same end, as a clause that follows "Safer:"."""
+__all__ = ["Command", "Objection", "may_run_more", "objections"]
 
 
 def objections(command: Command, wanted: Collection[str]) -> Iterator[Objection]:
@@ -42,12 +20,14 @@ def objections(command: Command, wanted: Collection[str]) -> Iterator[Objection]
 
         line = records.Line(command.text, command.effects, command.facts.checkout, command.is_unreadable)
         yield from (Objection(*each) for each in tables.objections(line, wanted))
+    if "inline-code" in wanted and any(map(interpreters.may_have_inline_code, command.effects.runs)):
+        from stilltrue.gate.guards import inline_code
+
+        yield from inline_code.objections(command.effects.runs)
 
 
-def may_run_more(run: "Run") -> bool:
+def may_run_more(run: Run) -> bool:
     """Return False for a run that is plainly no task, script or wrapper, which `runners` need not see."""
-    from stilltrue.shell.walk import family_of
-
     family = family_of(run.program)
     if run.path or family in ("runners", "shells") or run.program in ("go", "tox", "perl"):
         return True

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from stilltrue.gate.model import Facts
 from stilltrue.gate.trust import common_tools
+from stilltrue.shell import interpreters
 
 if TYPE_CHECKING:
     from stilltrue.shell import Run
@@ -22,4 +23,9 @@ def kind_of(run: "Run", trusted: Collection[str], facts: Facts) -> str:
 
         if project_scripts.covers(run, facts.checkout.root):
             return "project-scripts"
+    if "inline-code" in trusted and interpreters.may_have_inline_code(run):
+        from stilltrue.gate import inline
+
+        if inline.is_harmless(run):
+            return "inline-code"
     return ""

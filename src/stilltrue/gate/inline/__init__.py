@@ -1,0 +1,94 @@
+"""Reads the code that a command hands to an interpreter, as in `python -c` or a heredoc.
+
+Such code is read for accidents. An agent that means harm can put the same code in a script, which is trusted.
+"""
+
+import os
+from functools import lru_cache
+
+from stilltrue.gate.inline.reading import UNREADABLE, Reading
+from stilltrue.shell import interpreters
+from stilltrue.shell.records import Arg, Effects, Findings, Loss, Run, path_doubt
+
+_LANGUAGES = ("python", "javascript", "ruby", "perl", "php")
+_ENVIRONMENTS = ("bin/", "Scripts/")
+_MAX_CHARACTERS = 100_000
+_MAX_TEXTS = 200
+# The consoles of frameworks, by their program or script: the language, the subcommands and the code's option.
+_CONSOLES = {
+    **dict.fromkeys(
+        ("manage.py", "django-admin", "flask"), ("python", ("shell", "shell_plus"), "c|command=")
+    ),
+    "rails": ("ruby", ("runner", "r", "console", "c"), "e|environment="),
+    "artisan": ("php", ("tinker",), "c|execute="),
+}
+
+
+def read(run: Run) -> Reading | None:
+    """Return what a run's inline code does, or None if it has none in a language that is read."""
+    found = _code_of(run)
+    return _read(*found) if found else None
+
+
+def is_harmless(run: Run) -> bool:
+    """Return whether a run is of an installed interpreter, with inline code that raises no objection."""
+    reading = read(run)
+    is_installed = not path_doubt(run.path) or run.path.endswith(_ENVIRONMENTS, 0, -len(run.program))
+    return bool(reading and not reading.acts and is_installed)
+
+
+def with_files(effects: Effects) -> Effects:
+    """Add the files that inline code names to a command's effects, so that they are judged as any others."""
+    found = Findings()
+    for run in effects.runs:
+        if not (reading := read(run)):
+            continue
+        opened = {*reading.reads, *(text for text in reading.texts[:_MAX_TEXTS] if _is_file(text, run))}
+        for path in sorted(opened):
+            found.add_file(Arg(os.path.expanduser(path)), (run.folder,), writes=False)
+        for path, replaces in reading.writes:
+            # Code that reads a file and writes it back edits it.
+            loss = Loss("replaces", command=run.text) if replaces and path not in opened else None
+            found.add_file(Arg(os.path.expanduser(path)), (run.folder,), writes=True, loss=loss)
+    return effects._replace(files=(*effects.files, *found.files))
+
+
+def _is_file(text: str, run: Run) -> bool:
+    return text.startswith("~/") or os.path.isfile(os.path.join(run.folder or "/", text))
+
+
+def _code_of(run: Run) -> tuple[str, str | None] | None:
+    """Return the language, and the code with a mark for each part that is not known."""
+    name, args, source = run.program, run.details, interpreters.source_of(run)
+    if source and source.kind in (interpreters.INLINE, interpreters.STDIN):
+        return (source.language, _text(source.code)) if source.language in _LANGUAGES else None
+    if source:
+        name, args = source.code.known_text.rpartition("/")[2], source.args
+    language, subcommands, spec = _CONSOLES.get(name, ("", (), ""))
+    if not args or args[0].value not in subcommands:
+        return None
+    from stilltrue.shell.options import Options
+
+    options = Options(spec, args[1:])
+    given = [each for each in options.operands if not each.known_text.endswith((".rb", ".php", "-"))]
+    code = next(iter(options.values("c") or given), None if run.stdin_file else run.stdin)
+    return (language, _text(code)) if code else None
+
+
+def _text(code: Arg) -> str | None:
+    return code.sketch or None if code.value is None else code.value
+
+
+@lru_cache(maxsize=16)
+def _read(language: str, code: str | None) -> Reading:
+    if code is None:
+        return Reading(acts=((UNREADABLE, "is not known until it runs"),))
+    if len(code) > _MAX_CHARACTERS:
+        return Reading(acts=((UNREADABLE, "is too long to read"),))
+    if language == "python":
+        from stilltrue.gate.inline import python
+
+        return python.read(code)
+    from stilltrue.gate.inline import others
+
+    return others.read(language, code)
