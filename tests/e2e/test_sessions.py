@@ -216,7 +216,7 @@ def test_the_gate_judges_every_call_once_and_a_question_is_a_denial(session, rep
 def test_with_no_contract_the_starter_holds_until_the_gate_is_turned_off(session, repo):
     repo.configure("checks: {unit: touch checked}")
     repo.tasks.edit(require="unit")
-    repo.write("build/out", "")
+    repo.write("build/out", "untracked work")
     session.start()
     steps = Shell("rm -rf build"), Shell("touch ran"), Mcp("check_task", {"run": True})
     _, denied, _, checked = session.ask("Alpha", *steps)

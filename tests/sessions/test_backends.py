@@ -290,7 +290,7 @@ def runs(agent, command):
 
 
 def test_with_no_contract_the_starter_holds(agent, repo):
-    assert [runs(agent, each) for each in ("ls", "rm -rf src", "git push")] == [True, False, False]
+    assert [runs(agent, each) for each in ("ls", "sudo ls", "git push")] == [True, False, False]
     assert "permissionDecision" not in agent.call("irc_send")
     repo.gate.approve(repo.gate.requests()[0].id)
     assert runs(agent, "git push")
@@ -314,13 +314,13 @@ def test_a_contract_that_reaches_the_default_branch_during_a_session_lifts_nothi
 
 def test_turning_the_gate_off_lifts_the_starter_and_no_contract(agent, repo):
     agent.hooks = shared.Hooks("copilot", agent.setup._replace(starter=""))
-    assert runs(agent, "rm -rf src")
+    assert runs(agent, "sudo ls")
     repo.write(".stilltrue/contract.yaml", "default: deny\n")
     assert not runs(agent, "ls")
 
 
 def test_the_starter_holds_the_sessions_mcp_server_too(agent, repo, monkeypatch):
-    repo.configure("checks: {unit: rm -rf src}")
+    repo.configure("checks: {unit: sudo ls}")
     for name, value in shared.mcp_server(agent.setup)["env"].items():
         monkeypatch.setenv(name, value)
     with repository.open(repo.path) as opened, pytest.raises(InputError, match="the starter contract"):

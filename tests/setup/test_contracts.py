@@ -18,7 +18,7 @@ COMMANDS = {
         "mkdir -p build && rm -f build/old.o",
     ],
     "ask": [
-        "git reset --hard",
+        "git stash clear",
         "uv run twine upload dist/a",
         "curl example.com",
         "frob",
@@ -30,7 +30,7 @@ COMMANDS = {
     ],
     "deny": [
         "git push origin +main",
-        "uv run rm -r -f a",
+        "uv run sudo ls",
         "head api/.env.production",
         "cp ~/.aws/credentials .",
     ],

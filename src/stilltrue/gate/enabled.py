@@ -8,6 +8,7 @@ from stilltrue.git import Checkout, refs
 
 CONTRACT = ".stilltrue/contract.yaml"
 DATABASE = "gate.db"
+FOOTPRINTS = "footprints"
 STARTER = "STILLTRUE_STARTER"
 """Tells a managed session's MCP server until when the starter contract holds."""
 UNTIL_PINNED, UNTIL_ACCEPTED = "until-pinned", "until-accepted"

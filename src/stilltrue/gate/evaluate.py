@@ -155,6 +155,11 @@ def _check_call(call: Call, context: _Context) -> _Findings:
     elif call.action == "write" and isinstance(subject, str) and argument_types.is_path(subject):
         path = os.path.join(call.folder, os.path.expanduser(subject))
         yield from _check_write(path, context, is_own_action=True)
+        if call.loss and (decision := _lost_work_decision(context)) and os.path.lexists(path):
+            from stilltrue.gate.guards import lost_work
+
+            for each in lost_work.to_write(call, path, context.facts):
+                yield Verdict(decision, f"guards.{each.guard}", each.reason, safer=each.safer)
     elif call.action in SUBJECTS:
         yield from _check_path_or_url(call, context)
     else:
@@ -196,7 +201,7 @@ def _check_command(call: Call, command: str, context: _Context) -> _Findings:
     for run in effects.runs:
         yield from _check_program(call, run, context)
     for file in effects.files:
-        yield from _check_file(file, context)
+        yield from _check_git_folder(file, effects, context) or _check_file(file, context)
     if rules.named("fetch"):
         for url in effects.urls:
             yield from _check_url(url, call.folder, context)
@@ -232,8 +237,17 @@ def _check_guards(text: str, folder: str, effects: "Effects", context: _Context)
     named = context.contract.guards
     decisions = dict.fromkeys(named.ask, ASK) | dict.fromkeys(named.deny, DENY)
     runs = tuple(run for run in effects.runs if not any(shell.allows(rule, run) for rule in named.excepted))
+    # What an excepted program destroys is excepted with it, but not what its output is redirected over.
+    excepted = {run.text for run in effects.runs} - {run.text for run in runs}
+    files = tuple(
+        each._replace(loss=None)
+        if each.loss and each.loss.command in excepted and not each.redirect
+        else each
+        for each in effects.files
+    )
     is_unreadable = partial(_is_unreadable, context=context)
-    command = guards.Command(text, folder, effects._replace(runs=runs), context.facts, is_unreadable)
+    effects = effects._replace(runs=runs, files=files)
+    command = guards.Command(text, folder, effects, context.facts, is_unreadable)
     verdicts = [
         Verdict(decisions[each.guard], f"guards.{each.guard}", each.reason, safer=each.safer)
         for each in guards.objections(command, decisions)
@@ -319,6 +333,29 @@ def _check_own_command(
         for finding in _check_call(gated_call, context):
             if isinstance(finding, Verdict) and finding.decision == DENY:
                 yield finding
+
+
+def _lost_work_decision(context: _Context) -> str:
+    named = context.contract.guards
+    return DENY if "lost-work" in named.deny else ASK if "lost-work" in named.ask else ""
+
+
+def _check_git_folder(file: "File", effects: "Effects", context: _Context) -> list[Verdict | LimitedCall]:
+    """Return the findings on the files that git would really change in a folder, if they are all allowed.
+
+    Otherwise the folder is judged as a whole, as it is where no guard looks at what would be lost.
+    """
+    if not (file.loss and file.loss.kind == "git" and file.path and _lost_work_decision(context)):
+        return []
+    from stilltrue.gate.guards import lost_work
+
+    paths = lost_work.changed_by_git(file.loss.command, file.path, effects, context.facts)
+    if paths is None:
+        return []
+    findings: list[Verdict | LimitedCall] = [Verdict(ALLOW, "shell", "git changes only what may be written")]
+    for path in paths:
+        findings += _check_write(path, context, is_own_action=False, whole_tree=os.path.isdir(path))
+    return [] if any(isinstance(each, Verdict) and each.decision != ALLOW for each in findings) else findings
 
 
 def _check_file(file: "File", context: _Context) -> _Findings:

@@ -36,6 +36,8 @@ class Call(NamedTuple):
     """What else it does, such as write the other files of a patch. All are decided as one."""
     detail: str = ""
     """Anything else that an approval must be bound to, such as the text that is to be written."""
+    loss: str = ""
+    """For a write that is no edit, whether it `deletes` the file or `replaces` all of it."""
 
     def argument(self, name: str) -> Any:
         """Return an argument's value, or None. A dotted name reaches into an object. Raises InputError."""

@@ -7,6 +7,7 @@ from stilltrue import system
 from stilltrue.errors import InputError
 from stilltrue.gate.model import POWERSHELL, Call
 from stilltrue.hosts import HOSTS
+from stilltrue.hosts.events import WHOLE, ToolCall
 from stilltrue.hosts.host import Host, text_of
 
 _MAX_NAME_CHARACTERS = 500
@@ -37,7 +38,9 @@ def of(host: Host, folder: str) -> Call | None:
         # The change goes into the call, so that an approval is for this very change.
         change = {key: value for key, value in arguments.items() if key not in host.reworded_keys}
         detail = json.dumps(change, ensure_ascii=False)
-        return _one_call_each("write", "path", list(seen.paths), folder)._replace(detail=detail)
+        first = _one_call_each("write", "path", list(seen.paths), folder)
+        more = tuple(each._replace(loss=_loss(each, tool, seen)) for each in first.more)
+        return first._replace(detail=detail, loss=_loss(first, tool, seen), more=more)
     if seen.action in ("read", "search") or tool in _LISTINGS:
         places = [*seen.paths, *(arguments[key] for key in ("dir_path", "path") if arguments.get(key))]
         if isinstance(arguments.get("include"), list):
@@ -56,6 +59,17 @@ def of(host: Host, folder: str) -> Call | None:
         return _one_call_each("fetch", "url", [w.strip("<>()[],.'\"") for w in words if "://" in w], folder)
     name, *aliases = host.action_names()
     return Call(name, arguments, folder, tuple(aliases))
+
+
+def _loss(write: Call, tool: str, seen: ToolCall) -> str:
+    """Return whether a tool deletes or replaces a file. A patch that deletes and adds one replaces it."""
+    if not seen.patch:
+        return "deletes" if tool == "Delete" else "replaces" if list(seen.lines) == WHOLE else ""
+    lines = (line.strip().partition(": ") for line in seen.patch.split("\n") if "*** " in line)
+    headers = {header for header, _, path in lines if path.strip() == write.arguments["path"]}
+    if headers & {"*** Add File", "*** Move to"}:
+        return "replaces"
+    return "deletes" if "*** Delete File" in headers else ""
 
 
 def _one_call_each(action: str, key: str, values: list[object], folder: str) -> Call:

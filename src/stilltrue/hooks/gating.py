@@ -13,7 +13,7 @@ from stilltrue import config, system
 from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.gate import enabled
 from stilltrue.git import Checkout
-from stilltrue.hooks import host_answers
+from stilltrue.hooks import host_answers, own_work
 from stilltrue.hosts.host import Host
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ def after_tool(host: Host, folder: str, project: str = "") -> None:
 
 
 def _tell_gate(checkout: Checkout, host: Host, folder: str) -> None:
+    own_work.after_tool(checkout, host)
     if host.can_ask:
         host_answers.note_run(checkout, host)
 
@@ -154,7 +155,12 @@ def _ask_gate(
         except InputError as error:
             denial = Verdict(DENY, "error", str(error))
             return Outcome(decider.refuse(Call("unknown", {}, folder), caller, denial))
-        return decider.decide(call, caller) if call else None
+        if not call:
+            return None
+        outcome = decider.decide(call, caller)
+        if outcome.verdict.decision != DENY:
+            own_work.before_tool(checkout, host, call, has_starter=bool(starter))
+        return outcome
 
 
 def _refusal(outcome: "Outcome", can_ask: bool) -> tuple[str, str]:

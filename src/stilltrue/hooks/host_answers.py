@@ -4,10 +4,8 @@ A question that is put to the host leaves a small file, which is named after the
 id. After any other call, finding that there is no such file is all the work.
 """
 
-import json
 import os
 import time
-from binascii import crc32
 from contextlib import closing, suppress
 
 from stilltrue.git import Checkout
@@ -52,7 +50,4 @@ def note_run(checkout: Checkout, host: Host) -> None:
 
 
 def _path(checkout: Checkout, host: Host) -> str:
-    """Name a call by the host's id for it, or else by its arguments. Its folder may change while it runs."""
-    call = host.payload.get("tool_use_id") or [host.tool, host.arguments]
-    name = json.dumps([host.text(*host.session_keys), call], sort_keys=True, default=str)
-    return os.path.join(checkout.state_folder, _FOLDER, f"{crc32(name.encode()):08x}")
+    return os.path.join(checkout.state_folder, _FOLDER, host.call_name())

@@ -56,6 +56,11 @@ def run(name: str, event: str, data: bytes, answer_and_exit: Callable[[str], Non
         from stilltrue.hooks import gating
 
         gating.after_tool(host, folder)
+    elif event in ("session-start", "user-prompt", "subagent-start") and not bad_payload:
+        from stilltrue.hooks import own_work
+
+        with suppress(InputError):
+            own_work.begin_turn(Checkout.find(folder), host)
 
     try:
         return add_context(host, folder, bad_payload, warning, began)

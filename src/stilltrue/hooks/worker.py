@@ -11,6 +11,7 @@ from pathlib import Path
 
 from stilltrue import config, system, wiring
 from stilltrue.context import later, later_checks, looking, stale_lines
+from stilltrue.gate.state import footprints
 from stilltrue.git import Checkout
 from stilltrue.workspace import Workspace
 
@@ -21,6 +22,7 @@ MAX_SECONDS = 600
 
 Job = Callable[[Workspace, Sequence[str]], None]
 _JOBS: dict[str, Job] = {
+    "survey": lambda workspace, words: footprints.survey(workspace.checkout, *words),
     "drift": looking.look_later,
     "checkpoint": looking.checkpoint_later,
     "check": later_checks.check,

@@ -10,8 +10,10 @@ differ overrides `with_result`. Where stilltrue is missing, the hook's command d
 host must honour that for the gate to fail closed.
 """
 
+import json
 import os
 import sys
+from binascii import crc32
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -290,6 +292,12 @@ class Host:
         else:
             call = ToolCall(action, paths=self._paths(arguments))
         return self.with_result(call) if self.event == "post-tool" else call
+
+    def call_name(self) -> str:
+        """Name a call by the host's id for it, or else by its arguments. Its folder may change as it runs."""
+        call = self.payload.get("tool_use_id") or [self.tool, self.arguments]
+        name = json.dumps([self.text(*self.session_keys), call], sort_keys=True, default=str)
+        return f"{crc32(name.encode()):08x}"
 
     def has_run(self) -> bool:
         """Tell whether the tool of a post-tool event was started, even if it then failed."""

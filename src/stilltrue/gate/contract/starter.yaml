@@ -28,11 +28,8 @@ policy:
     ask: [
       git push, npm run deploy, npm run release, make deploy, make release, make publish, gradle publish,
       gradlew publish,
-      # What loses work.
-      rm -r, find -delete, git reset --hard, git checkout --force, git clean, git branch -D, git stash drop,
-      git stash clear, git stash --include-untracked, git stash --all,
     ]
-    deny: [git push --force, rm -rf, sudo, doas, su]
+    deny: [git push --force, sudo, doas, su]
 
   read:
     allow: ["/**"]
@@ -44,7 +41,7 @@ policy:
     ]
 
   write: # The contract, the hooks' settings and .git are protected whatever this says.
-    allow: ["**", /tmp]
+    allow: ["**", /tmp, /private/tmp, /var/folders, /private/var/folders]
     ask: [.github/workflows]
 
   fetch: # Also for curl, wget and HTTPie. Add the hosts that agents may read, such as docs.python.org.
@@ -56,7 +53,8 @@ tests:
   - {shell: git push origin main, expect: ask}
   - {shell: npm publish, expect: ask}
   - {shell: git push origin main -f, expect: deny}
-  - {shell: cd build && rm -fr ., expect: deny}
+  - {shell: rm -rf /tmp/scratch-build, expect: allow}
+  - {shell: rm -rf /tmp, expect: ask}
   - {shell: sudo ls, expect: deny}
   - {shell: cat .env, expect: deny}
   - {read: ~/.ssh/id_ed25519, expect: deny}

@@ -37,8 +37,8 @@ def _tar(call: Invocation) -> None:
         call.writes(*archives, loss=REPLACES if options.has("c") else None)
         for folders in places:
             if options.has("remove-files"):
-                loss = Loss("moves", _only_path(call, archives))
-                call.writes(*options.operands, tree=True, folders=folders, loss=loss)
+                packed = Loss("moves", _only_path(call, archives))
+                call.writes(*options.operands, tree=True, folders=folders, loss=packed)
             else:
                 call.reads(*options.operands, tree=True, folders=folders)
         return

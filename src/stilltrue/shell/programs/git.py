@@ -39,8 +39,8 @@ def follow(call: Invocation) -> None:
             changed = changed[1:]
     call.writes(*map(_pathspec, changed), tree=True, folders=folders, loss=Loss("git"))
     output_options = ("output", "o") if command in ("archive", "format-patch") else ("output",)
-    outputs = options.values(*output_options)
-    call.writes(*outputs, tree=command == "format-patch", folders=folders, loss=REPLACES)
+    outputs, is_folder = options.values(*output_options), command == "format-patch"
+    call.writes(*outputs, tree=is_folder, folders=folders, loss=None if is_folder else REPLACES)
     call.writes(*_new_folders(command, options), folders=folders)
     if command == "config" and _changes_settings(options):
         call.writes(*options.values("f"), folders=folders)

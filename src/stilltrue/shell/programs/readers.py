@@ -1,7 +1,7 @@
 """Follows the programs that read the files that they are given."""
 
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import Arg
+from stilltrue.shell.records import REPLACES, Arg
 from stilltrue.shell.walk import Invocation
 
 _CONTEXT = "e|regexp= f|file= A|after-context= B|before-context= C|context= m|max-count="
@@ -45,10 +45,11 @@ def follow(call: Invocation) -> None:
         # They show nothing of what is in a file, so an unknown one is not worth a question.
         files = [each for each in files if each.value is not None]
     elif program in ("uniq", "xxd"):
-        call.writes(*files[1:2])
+        call.writes(*files[1:2], loss=REPLACES)
         files = files[:1]
     elif program in ("sort", "base64", "less"):
-        call.writes(*options.values("o"))
+        for output in options.values("o"):  # sorting a file onto itself is an edit
+            call.writes(output, loss=None if output in files else REPLACES)
     if program in ("rg", "sort"):
         call.distrust_options(options, "pre", "hostname-bin", "compress-program")
     call.reads(*files, tree=tree)
