@@ -30,9 +30,7 @@ npm --global i typescript
 pip install --user rich
 fd -e py -x frobnicate
 docker run --rm -v "$PWD:/src" -v data:/data alpine ls
-kubectl get pods,secrets -o yaml
 kubectl apply --dry-run=client -f app.yaml
-ps eww
 gh pr create --fill
 gh pr comment 1 --body 'gh pr merge'
 gh api repos/a/b/pulls/1/comments/2/replies -f body=Done

@@ -72,15 +72,19 @@ def _fits(pattern: list[str], parts: list[str]) -> bool:
         if step == "**":
             depths = set(range(min(depths), len(parts) + 1))
         else:
-            depths = {n + 1 for n in depths if n < len(parts) and _names(step, parts[n])}
+            depths = {n + 1 for n in depths if n < len(parts) and names(step, parts[n])}
         if not depths:
             return False
     return True
 
 
-def _names(step: str, part: str) -> bool:
-    # Web frameworks name folders `[id]`, so a step also matches itself.
-    return step == part or fnmatchcase(part, step)
+def names(step: str, part: str) -> bool:
+    """Return whether one step of a glob matches a name. The usual steps are spared a regular expression."""
+    start, star, end = step.partition("*")
+    if "?" in step or "[" in step or "*" in end:
+        # Web frameworks name folders `[id]`, so a step also matches itself.
+        return step == part or fnmatchcase(part, step)
+    return part.startswith(start) and part[len(start) :].endswith(end) if star else step == part
 
 
 @lru_cache(maxsize=512)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
+from stilltrue import acting
 from stilltrue.base.fields import Json
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, StilltrueError, warn
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
 
 Trust = Literal["any", "own", "pinned"]
 """Which contracts may allow: any in force, also one written in this clone, or only a pinned one."""
+
+_MOST_MATCHES = 5
+"""After this many searches in an hour were stopped for a match in a denied file, no pattern is tried."""
 
 NO_CONTRACT = Verdict(DENY, "contract", f"there is no {FILE}; 'stilltrue init --gate' writes one")
 _UNACCEPTED = Verdict(
@@ -83,7 +87,7 @@ class Decider:
             else:
                 scope = self.scope()
                 scope.hold(enforced=_enforces_scope(in_force.contracts))
-                facts, personal = self.facts(in_force.pin, scope), None
+                facts, personal = self.facts(in_force.pin, scope, dry_run=dry_run), None
                 evaluations = evaluate_all(call, in_force.named, facts, caller)
                 if combine(evaluations)[0].decision == ASK:
                     personal = self._apply_personal_rules(call, evaluations, facts, needs)
@@ -121,7 +125,7 @@ class Decider:
 
         return may_read
 
-    def facts(self, pin: Json, scope: Scope) -> Facts:
+    def facts(self, pin: Json, scope: Scope, *, dry_run: bool = False) -> Facts:
         """Gather what an evaluation may know. The look-ups do their work only if it calls them."""
 
         def resolve(source: Source, arguments: Json) -> object:
@@ -139,6 +143,12 @@ class Decider:
             state = record.state if record else scope.task
             return tasks.checks, needed(state) if state else None
 
+        def may_search_denied() -> bool:
+            # Each verdict would tell an agent a little of the file, so those must be few and on record.
+            if acting.agent() if dry_run else self.store.is_read_only():
+                return False
+            return log.count_recent(self.store, model.FINDS_A_MATCH) < _MOST_MATCHES
+
         held_task, held_scope = scope.held
         return Facts(
             checkout=self.checkout,
@@ -151,6 +161,7 @@ class Decider:
             checks=checks,
             shares_as_pinned=lambda: pins.shares_as_pinned(self.checkout, pin),
             session=self.session,
+            may_search_denied=may_search_denied,
         )
 
     def _apply_personal_rules(

@@ -17,6 +17,7 @@ is exceeded, and turns an ask into an allow or a deny once a person has answered
 """
 
 import os
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -42,11 +43,16 @@ from stilltrue.gate.rules import RuleMatcher, shorten
 
 # The code that reads shell commands is imported where it is used, so that a file edit does not wait for it.
 if TYPE_CHECKING:
+    from stilltrue.gate.reads.checks import ReadChecks
     from stilltrue.shell import Effects, File, Run, Selection
 
 STARTER_NAME = "the starter contract, which holds a session until a person accepts another"
 _DIFFERS_IN_POWERSHELL = frozenset("\\`$(){}@,<*%!^#")
 _MAX_DEPTH = 4
+_GIT_SHOWS_FILES = frozenset(
+    """add annotate archive blame cat-file diff diff-files diff-index diff-tree fast-export format-patch grep
+    log range-diff reflog show stash whatchanged -p --patch -v -vv --verbose""".split()
+)
 
 _Findings = Iterator[Verdict | Uncovered | LimitedCall]
 """What each check yields: its verdicts, what each default was about, and the limits that apply."""
@@ -73,6 +79,7 @@ class _Context(NamedTuple):
     protected_paths: protected.Protected
     followed: dict[tuple[str, str], bool]
     """The commands that the guard `runners` has found in tasks and behind wrappers."""
+    started: float
     depth: int = 0
     """How many stilltrue commands have led to this call, as `task check` leads to a check's command."""
     is_one_command: bool = True
@@ -85,7 +92,8 @@ def evaluate(call: Call, contract: Contract, facts: Facts, agent: str = "") -> E
     """Return what a contract says of an agent's call. Raises StilltrueError if a look-up fails."""
     contract_files = [*facts.pin["files"], *(each.file for each in contract.registries if each.file)]
     rules = RuleMatcher(contract, agent, facts)
-    context = _Context(contract, facts, rules, protected.Protected(facts.checkout, contract_files), {})
+    protected_paths = protected.Protected(facts.checkout, contract_files)
+    context = _Context(contract, facts, rules, protected_paths, {}, time.monotonic())
     verdicts: list[Verdict] = []
     limits, uncovered = [], {}
     for finding in _check_call(call, context):
@@ -162,6 +170,8 @@ def _check_call(call: Call, context: _Context) -> _Findings:
                 yield Verdict(decision, f"guards.{each.guard}", each.reason, safer=each.safer)
     elif call.action in SUBJECTS:
         yield from _check_path_or_url(call, context)
+        if call.action == "read" and isinstance(subject, str) and argument_types.is_path(subject):
+            yield from _reads(context).hosts_tool(call, subject)
     else:
         yield from context.protected_paths.mentioned(call.action, call.arguments, call.folder)
         yield from context.rules.limits(call)
@@ -202,6 +212,8 @@ def _check_command(call: Call, command: str, context: _Context) -> _Findings:
         yield from _check_program(call, run, context)
     for file in effects.files:
         yield from _check_git_folder(file, effects, context) or _check_file(file, context)
+    if any(run.program == "git" and not _GIT_SHOWS_FILES.isdisjoint(run.args) for run in effects.runs):
+        yield from _reads(context).git(effects.runs)
     if rules.named("fetch"):
         for url in effects.urls:
             yield from _check_url(url, call.folder, context)
@@ -373,8 +385,17 @@ def _check_file(file: "File", context: _Context) -> _Findings:
             whole_tree=file.whole_tree,
             selection=file.selection,
         )
-    elif context.rules.named("read"):
-        yield from _check_lists("read", file.path, context, whole_tree=file.whole_tree)
+    else:
+        yield from _reads(context).file(file.path, file)
+
+
+def _reads(context: _Context) -> "ReadChecks":
+    from stilltrue.gate.reads.checks import ReadChecks
+
+    def check_lists(path: str, whole_tree: bool) -> _Findings:
+        return _check_lists("read", path, context, whole_tree=whole_tree)
+
+    return ReadChecks(context.contract, context.facts, context.rules, check_lists, context.started)
 
 
 def _check_write(

@@ -21,6 +21,10 @@ OWN_TOOL = "through an MCP tool of stilltrue"
 """The detail of a shell call that stands for one of our MCP tools, so that no shell is run."""
 POWERSHELL = "in PowerShell"
 """The detail of a shell call that is not for bash."""
+SEARCH = "searching as rg with "
+"""The start of the detail of a read by a host's search tool. The arguments follow as a JSON list."""
+FINDS_A_MATCH = "has a pattern that may match in"
+"""These words in a reason mark a verdict that tells something about a denied file's content."""
 NOT_UNDERSTOOD = "not understood"
 """The rule of a verdict on a part of a command whose effect cannot be known."""
 
@@ -82,6 +86,8 @@ class Facts(NamedTuple):
     """Tells whether `share` in the config is as it was pinned."""
     session: str = ""
     """The id of the agent's session in its host, if that is known."""
+    may_search_denied: Callable[[], bool] = lambda: False
+    """Tells whether a verdict may depend on whether a pattern matches in a denied file."""
 
 
 class Verdict(NamedTuple):

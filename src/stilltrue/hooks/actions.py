@@ -4,8 +4,9 @@ import json
 import os
 
 from stilltrue import system
+from stilltrue.base.fields import Json
 from stilltrue.errors import InputError
-from stilltrue.gate.model import POWERSHELL, Call
+from stilltrue.gate.model import POWERSHELL, SEARCH, Call
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.events import WHOLE, ToolCall
 from stilltrue.hosts.host import Host, text_of
@@ -17,6 +18,13 @@ _UNGATED = {tool for host in HOSTS.values() for tool in host.ungated_tools}
 _LISTINGS = {tool for host in HOSTS.values() for tool in host.listing_tools}
 _FETCHES = {tool for host in HOSTS.values() for tool in host.fetch_tools}
 _SHELL_INPUTS = {tool: key for host in HOSTS.values() for tool, key in host.shell_input_tools.items()}
+_IGNORE_CASE = ("grep_search", "search_file_content")
+_SEARCH_SWITCHES = {
+    "-i": "--ignore-case",
+    "multiline": "--multiline",
+    "fixed_strings": "--fixed-strings",
+    "no_ignore": "--no-ignore",
+}
 
 
 def of(host: Host, folder: str) -> Call | None:
@@ -45,9 +53,14 @@ def of(host: Host, folder: str) -> Call | None:
         places = [*seen.paths, *(arguments[key] for key in ("dir_path", "path") if arguments.get(key))]
         if isinstance(arguments.get("include"), list):
             places += arguments["include"]
-        if not places and seen.action != "read":
-            places = ["."]
-        return _one_call_each("read", "path", places, folder)
+        gathers = tool == "read_many_files"
+        if gathers or (not places and seen.action != "read"):
+            places.append(".")
+        call = _one_call_each("read", "path", places, folder)
+        if not gathers and seen.action != "search":
+            return call
+        detail = SEARCH + json.dumps(_as_ripgrep(tool, arguments), ensure_ascii=False)
+        return call._replace(detail=detail, more=tuple(each._replace(detail=detail) for each in call.more))
     if tool in _UNGATED or host.is_own_tool:
         return None
     if tool in _SHELL_INPUTS:
@@ -70,6 +83,36 @@ def _loss(write: Call, tool: str, seen: ToolCall) -> str:
     if headers & {"*** Add File", "*** Move to"}:
         return "replaces"
     return "deletes" if "*** Delete File" in headers else ""
+
+
+def _as_ripgrep(tool: str, arguments: Json) -> list[str]:
+    """Return the options with which ripgrep would search as a host's tool does, or a little more widely.
+
+    Each host's search reads hidden files, and leaves out ignored ones unless a glob names them.
+    """
+    words = ["--hidden", f"--regexp={text_of(arguments.get('pattern'))}"]
+    words += (option for key, option in _SEARCH_SWITCHES.items() if arguments.get(key))
+    if tool in _IGNORE_CASE and not arguments.get("case_sensitive"):
+        words.append("--ignore-case")
+    if kind := text_of(arguments.get("type")):
+        words.append(f"--type={kind}")
+    if tool == "read_many_files":
+        filtering = arguments.get("file_filtering_options")
+        if isinstance(filtering, dict) and filtering.get("respect_git_ignore") is False:
+            words.append("--no-ignore")
+        # `--only` is our own option, for a glob that does not bring in ignored files.
+        wanted = [*_texts(arguments.get("include")), *_texts(arguments.get("paths"))]
+        words += (f"--only=./{glob.removeprefix('./')}" for glob in wanted)
+        return [*words, *(f"--glob=!./{glob}" for glob in _texts(arguments.get("exclude")))]
+    for text in _texts(arguments.get("glob") or arguments.get("include_pattern") or arguments.get("include")):
+        # Claude Code cuts a list of globs at blanks, and at commas outside braces.
+        globs = [glob for word in text.split() for glob in ([word] if "{" in word else word.split(","))]
+        words += (f"--glob={glob}" for glob in (globs if tool == "Grep" else [text]) if glob)
+    return words
+
+
+def _texts(value: object) -> list[str]:
+    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
 
 
 def _one_call_each(action: str, key: str, values: list[object], folder: str) -> Call:

@@ -29,7 +29,7 @@ _FAMILIES = {
     "rye pixi composer mise mamba micromamba rbenv pyenv nodenv asdf",
     "readers": "cat head tail wc less more nl tac od xxd hexdump strings base64 cut diff cmp file stat "
     "md5sum sha1sum sha256sum grep egrep fgrep rg jq sort uniq comm rev paste join column fold fmt expand "
-    "unexpand zcat bzcat xzcat bat batcat md5 shasum sha512sum b2sum cksum",
+    "unexpand zcat bzcat xzcat bat batcat md5 shasum sha512sum b2sum cksum ag ack sdiff base32",
     "writers": "tee cp mv rm rmdir unlink shred ln install touch mkdir truncate chmod chown chgrp dd",
     "editors": "sed awk gawk perl patch apply_patch sqlite3",
     "archives": "tar unzip zip gzip gunzip rsync scp",

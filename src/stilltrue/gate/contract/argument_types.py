@@ -45,8 +45,8 @@ def matchers(kind: str, value: Any, root: str, folder: str) -> list[Matches]:
         from stilltrue.gate.contract import destinations
 
         return destinations.matchers(kind, value)
-    loose = _folded(value).split()
-    return [lambda entry, restricts: entry == value or (restricts and _folded(entry).split() == loose)]
+    loose = folded(value).split()
+    return [lambda entry, restricts: entry == value or (restricts and folded(entry).split() == loose)]
 
 
 def is_path(text: str) -> bool:
@@ -56,7 +56,7 @@ def is_path(text: str) -> bool:
         return False
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     """Return one form for any case, and for any of the ways in which Unicode can write a letter."""
     if text.isascii():
         return text.lower()
@@ -123,8 +123,8 @@ def selection_matcher(folder: str, root: str, selection: "Selection") -> Matches
             taken = on_disk(below)
             if taken is None:
                 return tree(entry, restricts)
-            paths = (_folded(os.path.join(folder, each)) for each in taken)
-            if any(_takes_in(_folded(glob), each, _folded(root), anywhere=True) for each in paths):
+            paths = (folded(os.path.join(folder, each)) for each in taken)
+            if any(_takes_in(folded(glob), each, folded(root), anywhere=True) for each in paths):
                 return True
         return False
 
@@ -133,12 +133,12 @@ def selection_matcher(folder: str, root: str, selection: "Selection") -> Matches
 
 def _path_matcher(real: str, spelled: str, root: str, whole_tree: bool) -> Matches:
     # Some file systems ignore case, and Windows takes a backslash for a slash.
-    forms, top = {_folded(each).replace("\\", "/") for each in (real, spelled)}, _folded(root)
+    forms, top = {folded(each).replace("\\", "/") for each in (real, spelled)}, folded(root)
 
     def matches(entry: str, restricts: bool) -> bool:
         if not restricts:
             return _takes_in(entry, real, root, anywhere=False)
-        glob = _folded(os.path.expanduser(entry))
+        glob = folded(os.path.expanduser(entry))
         if any(_takes_in(glob, each, top, anywhere=True) for each in forms):
             return True
         if not whole_tree:

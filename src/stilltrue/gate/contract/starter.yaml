@@ -34,10 +34,21 @@ policy:
   read:
     allow: ["/**"]
     deny: [
-      "**/.env", "**/.env.{local,*.local,dev,development,staging,prod,production}", "*.{pem,key,p12,pfx}",
-      "**/id_{rsa,ecdsa,ed25519}", "**/.{netrc,pypirc,pgpass,git-credentials}", ~/.ssh, ~/.aws, ~/.azure,
-      ~/.gnupg, ~/.kube, ~/.npmrc, ~/.docker/config.json, ~/.config/gh, ~/.config/gcloud,
-      $HOST_LOGINS, /proc/*/environ,
+      # Settings and keys. The guard `secrets` looks inside those that are often harmless, such as other *.pem.
+      "**/.env", "**/.env.{local,*.local,dev,development,stage,staging,prod,production,keys}", "**/.dev.vars",
+      "*.{key,p8,p12,pfx,ppk,jks,kdbx}", "**/{key,privkey,private,*-key,*_key,*.key}.pem",
+      "**/id_{rsa,dsa,ecdsa,ed25519}", ~/.ssh, ~/.gnupg, "*.tfstate{,.backup}", /proc/*/environ,
+      # Logins to clouds, registries and databases.
+      "**/.{netrc,pypirc,pgpass,git-credentials,vault-token}", "**/{client_secret*,service-account-key}.json",
+      "~/.{aws,azure,kube,oci,fly,npmrc,my.cnf,s3cfg,boto,databrickscfg,terraformrc,docker/config.json}",
+      "~/.{cargo,gem,pulumi,terraform.d}/credentials*", "~/.{m2/settings.xml,gradle/gradle.properties}",
+      "~/.config/{gh,glab-cli,gcloud,doctl,op,rclone,sops,github-copilot,containers/auth.json,git/credentials}",
+      $HOST_LOGINS,
+      # Histories, keychains and browsers.
+      "~/.*_history", ~/.history, ~/.zsh_sessions, "~/.local/share/{fish,atuin,keyrings,kwalletd}",
+      ~/.password-store, ~/.mozilla, "~/.config/{google-chrome,chromium,BraveSoftware,microsoft-edge}",
+      "~/Library/{Keychains,Cookies,Safari}",
+      "~/Library/Application Support/{Google/Chrome,Chromium,Firefox,BraveSoftware,Microsoft Edge,Arc}",
     ]
 
   write: # The contract, the hooks' settings and .git are protected whatever this says.

@@ -32,6 +32,10 @@ def objections(command: Command, wanted: Collection[str]) -> Iterator[Objection]
         from stilltrue.gate.guards import inline_code
 
         yield from inline_code.objections(command.effects.runs)
+    if "secrets" in wanted:
+        from stilltrue.gate.guards import secrets
+
+        yield from secrets.objections(command)
 
 
 def _may_destroy(effects: Effects) -> bool:

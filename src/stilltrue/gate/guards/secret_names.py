@@ -1,16 +1,6 @@
-"""Tells from the name of a variable or a file whether it may hold a secret."""
+"""Tells from the name of a variable whether it may hold a secret."""
 
 from stilltrue.gate.model import name_words
-
-DOUBTFUL_FILES = (
-    "**/{.env.*,.env-*,.env_*,*.env,.envrc,.envrc.*,.flaskenv,.secrets,secrets.*,*.secrets.*,credentials.*}",
-    "**/{.npmrc,.yarnrc,.yarnrc.yml,.bunfig.toml,pip.conf,.gemrc,auth.json,nuget.config,gradle.properties}",
-    "**/{*.tfvars,*.tfvars.json,*.pem,local.settings.json,wp-config.php,.my.cnf,.sentryclirc}",
-    "**/{.bashrc,.bash_profile,.profile,.zshrc,.zshenv,.zprofile,.m2/settings.xml,.bundle/config}",
-)
-"""These files often hold secrets, and often do not, so their content decides."""
-_SAMPLE_WORDS = frozenset("example examples sample template tmpl tpl dist defaults schema".split())
-_CODE_ENDINGS = frozenset("py pyi pyc js mjs cjs jsx ts tsx go rs rb java kt cs swift c h ex md html".split())
 
 _SECRET_ENDINGS = (
     *("secret", "secrets", "token", "password", "passwd", "passphrase", "credential", "credentials"),
@@ -42,9 +32,3 @@ def is_secret_variable(name: str) -> bool:
         return True
     is_qualified = len(words) > 1 or name == "KEY"
     return is_qualified and not _SECRET_WITH_OTHERS.isdisjoint(words) and _PLAIN_KEYS.isdisjoint(words)
-
-
-def is_sample_or_code(path: str) -> bool:
-    """Return whether a file is named as a template for secrets, or as code that handles them."""
-    words = name_words(path.rpartition("/")[2]) or [""]
-    return words[-1] in _CODE_ENDINGS or not _SAMPLE_WORDS.isdisjoint(words)

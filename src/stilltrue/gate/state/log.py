@@ -59,6 +59,13 @@ def add_expiries(store: Store, now: float) -> None:
             db.execute("UPDATE requests SET state = 'expired' WHERE id = ?", (id,))
 
 
+def count_recent(store: Store, words: str) -> int:
+    """Count the calls of the last hour that were stopped for a reason with these words in it."""
+    query = """SELECT count(*) FROM log WHERE decision != 'allow' AND instr(reason, ?)
+        AND n > coalesce((SELECT n FROM log WHERE time < ? AND action != 'gate expire' ORDER BY n DESC), 0)"""
+    return sum(count for (count,) in store.rows(query, words, time.time() - 3600))
+
+
 def mask_reason(verdict: Verdict) -> Verdict:
     """A reason may quote an argument, and goes back to the agent."""
     return verdict._replace(reason=mask_text(verdict.reason, personal=False))

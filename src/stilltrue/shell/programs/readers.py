@@ -1,12 +1,19 @@
 """Follows the programs that read the files that they are given."""
 
+import os
+
 from stilltrue.shell.options import Options
 from stilltrue.shell.records import REPLACES, Arg
 from stilltrue.shell.walk import Invocation
 
-_CONTEXT = "e|regexp= f|file= A|after-context= B|before-context= C|context= m|max-count="
-_GREP = f"{_CONTEXT} r|R|recursive|dereference-recursive d|directories= D= include= exclude= exclude-dir="
-_OPTION_SPECS = {
+_MATCHING = """A|after-context= B|before-context= C|context= m|max-count= i|ignore-case v|invert-match
+    w|word-regexp"""
+_PATTERNS = f"{_MATCHING} e|regexp= f|file= x|line-regexp F|fixed-strings"
+_GREP = f"""{_PATTERNS} r|recursive R|dereference-recursive d|directories= D|devices= include= exclude=
+    exclude-dir= exclude-from= E|extended-regexp G|basic-regexp P|perl-regexp z|null-data null binary
+    binary-files= label= group-separator="""
+_SEARCHES = ("grep", "egrep", "fgrep", "rg", "ag", "ack")
+OPTION_SPECS = {
     "head": "n|lines= c|bytes=",
     "tail": "n|lines= c|bytes= s|sleep-interval= pid=",
     "cut": "d|delimiter= f|fields= c|characters= b|bytes=",
@@ -16,28 +23,43 @@ _OPTION_SPECS = {
     "od": "A= j= N= t=",
     "xxd": "c= g= l= s= o= n=",
     "stat": "c|format= printf=",
-    "diff": "r|recursive U= C= x|exclude= I= L|label=",
+    "diff": "r|recursive U= C= x|exclude= I= L|label= q|brief N|new-file|P y|side-by-side D|ifdef=",
+    **dict.fromkeys(("bat", "batcat"), "l|language= r|line-range= H= style= theme= paging= color= pager="),
     "base64": "w|wrap= o|output=",
     "less": "o|O|log-file=",
     "uniq": "f|skip-fields= s|skip-chars= w|check-chars=",
     "sort": "o|output= k|key= t|field-separator= S|buffer-size= T|temporary-directory= compress-program=",
     "jq": "f|from-file arg= argjson= indent= L=",
     **dict.fromkeys(("grep", "egrep", "fgrep"), _GREP),
-    "rg": f"""{_CONTEXT} g|glob= iglob= t|type= T|type-not= r|replace= j|threads= M|max-columns= E|encoding=
-        d|max-depth= color= sort= pre= pre-glob= hostname-bin= files""",
+    "rg": f"""{_PATTERNS} g|glob= iglob= t|type= T|type-not= r|replace= j|threads= M|max-columns= E|encoding=
+        d|max-depth|maxdepth= color= colors= sort= sortr= pre= pre-glob= hostname-bin= files type-list
+        type-add= type-clear= u|unrestricted hidden|. L|follow smart-case|S U|multiline|null-data null
+        passthru|passthrough search-zip|z ignore ignore-file= max-filesize= engine= context-separator=
+        path-separator= field-match-separator= field-context-separator= regex-size-limit= dfa-size-limit=""",
+    "ag": f"""{_MATCHING} Q|literal|F|fixed-strings G|file-search-regex= g= ignore= ignore-dir= depth= hidden
+        u|unrestricted U|skip-vcs-ignores a|all-types t|all-text follow|f passthru search-zip|z pager=
+        p|path-to-ignore=""",
+    "ack": f"""{_MATCHING} e|match= Q|literal g= list|f ignore-file= ignore-dir|ignore-directory= t|type=
+        follow passthru pager= output= ackrc=""",
 }
 
 
 def follow(call: Invocation) -> None:
     program = call.program
-    options = Options(_OPTION_SPECS.get(program, ""), call.args)
-    files, tree = options.operands, program == "diff" and options.has("r")
-    if program in ("grep", "egrep", "fgrep", "rg"):
+    options = Options(OPTION_SPECS.get(program, ""), call.args)
+    files, tree = options.operands, program == "diff" and (options.has("r") or _names_folder(call, options))
+    if program in _SEARCHES:
         call.reads(*options.values("f"))
-        if not options.has("e", "f", "files") and files and not files[0].splits:
+        if (
+            not options.has("e", "f", "files", "list")
+            and not _lists_by_name(program, options)
+            and files
+            and not files[0].splits
+        ):
             files = files[1:]
-        tree = program == "rg" or options.has("r", "d")
-        if tree and not files:
+        tree = not program.endswith("grep") or options.has("r", "R", "d")
+        # Given no path, ripgrep and its like search what is piped to them.
+        if tree and not files and (program.endswith("grep") or call.stdin is None):
             files = [Arg(".")]
     elif program == "jq" and not options.has("f"):
         files = files[1 + len(options.values("arg", "argjson")) :]
@@ -52,4 +74,15 @@ def follow(call: Invocation) -> None:
             call.writes(output, loss=None if output in files else REPLACES)
     if program in ("rg", "sort"):
         call.distrust_options(options, "pre", "hostname-bin", "compress-program")
+    elif program in ("ag", "ack", "bat", "batcat"):
+        call.distrust_options(options, "pager", "ackrc")
     call.reads(*files, tree=tree)
+
+
+def _names_folder(call: Invocation, options: Options) -> bool:
+    paths = (path for arg in options.operands for path in call.found.paths(arg, call.folders))
+    return any(path and os.path.isdir(path) for path in paths)
+
+
+def _lists_by_name(program: str, options: Options) -> bool:
+    return program in ("ag", "ack") and options.has("g")

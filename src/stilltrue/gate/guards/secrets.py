@@ -1,0 +1,70 @@
+"""The guard `secrets`: it objects to printing the environment, a secret variable or a credential.
+
+This file has the quick tests, and the check of what an unknown program is given. `gate/reads` applies the
+same guard to files that often hold secrets, and to `git add`.
+"""
+
+import os
+from collections.abc import Iterator
+
+from stilltrue.gate.guards.model import Command, Objection
+from stilltrue.gate.rules import shorten
+from stilltrue.shell import Run, is_followed
+
+_MAY_PRINT = frozenset(
+    """env printenv set export declare typeset ps aws az gcloud glab
+    docker docker-compose podman kubectl oc helm ssh security secret-tool vault op bw pass gopass sops doppler
+    infisical terraform tofu pulumi heroku fly flyctl netlify railway direnv dotenvx mise systemctl launchctl
+    tmux ansible-vault gpg rails""".split()
+)
+_MAY_PRINT_WITH = {
+    **dict.fromkeys(("jq", "yq", "awk", "gawk"), "env"),
+    **dict.fromkeys(("npm", "pnpm", "yarn"), "get"),
+    "git": "credential",
+    "gh": "auth",
+}
+"""These programs are common, and print no secret without this word."""
+_NEVER_SHOW = """ls echo cd pushd du tree realpath readlink basename dirname which type open code ssh-add
+    ssh-keygen shasum cksum lsof getfacl xattr trash direnv dotenv dotenvx env-cmd stilltrue""".split()
+_LOADING_WORDS = ("env", "key", "cert", "cred", "identity", "config", "secret", "state", "ignore", "exclude")
+_LOADING_LETTERS = {"ssh": "-i", "sftp": "-i", "foreman": "-e", "honcho": "-e", "overmind": "-e"}
+
+
+def objections(command: Command) -> Iterator[Objection]:
+    runs = command.effects.runs
+    for run in runs:
+        if run.args and not is_followed(run.program) and run.program not in _NEVER_SHOW:
+            yield from _given_denied_file(run, command)
+    expands = "$" in command.text and any(word in command.text for word in ("echo", "print", "<<"))
+    if expands or any(map(_may_print, runs)):
+        from stilltrue.gate.guards import secret_output
+
+        yield from secret_output.objections(command)
+
+
+def _may_print(run: Run) -> bool:
+    if word := _MAY_PRINT_WITH.get(run.program):
+        return word in run.text.lower()
+    return run.program in _MAY_PRINT
+
+
+def _given_denied_file(run: Run, command: Command) -> Iterator[Objection]:
+    """Object to a denied file among a program's arguments, unless an option says that it is loaded."""
+    # A runner's arguments are judged as those of the command that it runs.
+    others = [each for each in command.effects.runs if each.text == run.text and each.program in run.args]
+    words = [word or "" for word in run.args]
+    words = words[: min((words.index(each.program) for each in others), default=len(words))]
+    for before, word in zip(["", *words], words, strict=False):
+        option, _, value = word.partition("=") if word.startswith("-") else (before, "", word)
+        is_long = option.startswith("-") and any(each in option.lower() for each in _LOADING_WORDS)
+        if not value or is_long or option == _LOADING_LETTERS.get(run.program) or "dotenv" in words:
+            continue
+        path = os.path.join(run.folder or command.folder, value.removeprefix("@"))
+        is_file = os.path.isfile(path) or (value[0] in "./" and not os.path.exists(path) and " " not in value)
+        if is_file and command.is_unreadable(path):
+            reason = (
+                f"{shorten(run.text)} gives {run.program} {shorten(value)}, which the contract keeps unread"
+            )
+            yield Objection(
+                "secrets", reason, "let the program load it through an option such as `--env-file`"
+            )

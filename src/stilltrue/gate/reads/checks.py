@@ -1,0 +1,101 @@
+"""Checks what a call reads, and loads the code that looks at the disk only for a call that needs it."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from stilltrue.base.records import NamedTuple
+from stilltrue.gate.contract.model import Contract
+from stilltrue.gate.model import ASK, DENY, SEARCH, Call, Facts, LimitedCall, Uncovered, Verdict
+from stilltrue.gate.reads import doubtful, model
+from stilltrue.gate.rules import RuleMatcher
+
+if TYPE_CHECKING:
+    from stilltrue.shell import File, Run
+
+_Findings = Iterator[Verdict | Uncovered | LimitedCall]
+
+
+class ReadChecks(NamedTuple):
+    contract: Contract
+    facts: Facts
+    rules: RuleMatcher
+    check_lists: Callable[[str, bool], _Findings]
+    """Checks an absolute path against the lists for `read`. The flag takes in the paths below it."""
+    started: float
+    """When the evaluation began, by the monotonic clock."""
+
+    def file(self, path: str, file: "File") -> _Findings:
+        """Check a path that a command reads, and the denied files that it reaches without naming them."""
+        run = file.reader
+        guard = self._guard(run)
+        if guard and run and run.program in ("source", ".") and ".env" in os.path.basename(path):
+            return  # This loads variables, and the guard stops what would print them.
+        is_folder = file.whole_tree and os.path.isdir(path)
+        is_by_glob = not is_folder and run is not None and _searches_by_glob(run, path)
+        if self.rules.named("read"):
+            # Elsewhere, as in the home folder, it is enough that the contract denies a path below.
+            looks = is_folder and (file.selection or f"{path}/".startswith(f"{self.facts.checkout.root}/"))
+            findings = list(self.check_lists(path, file.whole_tree and not looks))
+            yield from (each for each in findings if not (is_by_glob and _is_listed(each)))
+            if not is_by_glob and any(map(_is_listed, findings)):
+                return
+        if is_folder or is_by_glob or (guard and doubtful.includes(path)):
+            yield from self._reach(path, file)
+
+    def hosts_tool(self, call: Call, path: str) -> _Findings:
+        """Check what a host's search reaches below a folder, and a file that its content may make secret."""
+        path = os.path.normpath(os.path.join(call.folder, os.path.expanduser(path)))
+        searches = call.detail.startswith(SEARCH) and os.path.isdir(path)
+        if searches or (self._guard(None) and doubtful.includes(path) and os.path.isfile(path)):
+            from stilltrue.gate.reads import files
+
+            yield from self._reach(path, files.read_by_host(call, path))
+
+    def git(self, runs: Sequence["Run"]) -> _Findings:
+        """Check what each run of git would print or stage."""
+        for at, run in enumerate(runs):
+            if run.program == "git" and (denied := self._denied(run)):
+                from stilltrue.gate.reads import git_output
+
+                for found in git_output.verdicts(run, runs[:at], denied):
+                    yield from [found] if isinstance(found, Verdict) else self.file(found.path or "", found)
+
+    def _reach(self, path: str, file: "File") -> _Findings:
+        if denied := self._denied(file.reader):
+            from stilltrue.gate.reads import files
+
+            yield from files.verdicts(path, file, denied)
+
+    def _denied(self, run: "Run | None") -> model.Denied | None:
+        """Return what the contract keeps a run from reading, if there is anything."""
+        rules, root, guard = self.rules, self.facts.checkout.root, self._guard(run)
+        entries = [entry for each in rules.named("read") for entry in (*each.lists.deny, *each.lists.ask)]
+        if not entries and not guard:
+            return None
+        globs = tuple(each.value for each in rules.expand(entries, Call("read", {"path": root}, root)))
+        return model.Denied(globs, self._listed, guard, self.facts, self.started + model.SECONDS)
+
+    def _listed(self, path: str) -> Verdict | None:
+        found = (each for each in self.check_lists(path, False) if isinstance(each, Verdict))
+        return max(filter(_is_listed, found), key=lambda each: each.decision == DENY, default=None)
+
+    def _guard(self, run: "Run | None") -> str:
+        """Return the decision of the guard `secrets` for a run, or an empty string if it has no say."""
+        named = self.contract.guards
+        if run and named.excepted:
+            from stilltrue import shell
+
+            if any(shell.allows(rule, run) for rule in named.excepted):
+                return ""
+        return DENY if "secrets" in named.deny else ASK if "secrets" in named.ask else ""
+
+
+def _is_listed(finding: object) -> bool:
+    return isinstance(finding, Verdict) and finding.rule.endswith((".deny", ".ask"))
+
+
+def _searches_by_glob(run: "Run", path: str) -> bool:
+    if run.program not in ("grep", "egrep", "fgrep", "rg") or not any(arg.pattern for arg in run.details):
+        return False
+    return not any(arg and os.path.basename(arg) == os.path.basename(path) for arg in run.args)

@@ -1,0 +1,137 @@
+"""Finds the files below a folder that may be denied, without listing again the folders that are unchanged."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from stilltrue.base import files
+from stilltrue.errors import InputError
+from stilltrue.gate.reads.model import Denied
+from stilltrue.gate.reads.sieve import Sieve
+from stilltrue.git import Checkout
+from stilltrue.git.stamps import UNKNOWN
+
+_Listing = tuple[int, list[str], list[str], list[str]]
+"""A folder's stamp, and the names of its folders, of its files that the sieve holds, and of its links."""
+
+
+class Folders:
+    """Walks below one folder. Paths count from there, and a folder's ends in a slash."""
+
+    def __init__(self, top: str, entries: Sequence[str], denied: Denied, *, skips_ignored: bool) -> None:
+        self._top, self._denied = os.path.join(top, ""), denied
+        self._skips_ignored = skips_ignored
+        self._sieve = Sieve(entries, top)
+        self._stamps, self._name = denied.stamps(top), (skips_ignored, *entries)
+        self._stamp: Callable[[str], int] | None = None
+        self._listings: dict[str, _Listing]
+        self._ignored: dict[str, bool]
+        self._rules: dict[str, int]
+        """The stamps of the files that could make git stop ignoring a folder."""
+        self._listings, self._ignored, self._rules = self._stamps.load(self._name) or ({}, {}, {})
+        if self._stamps.changed(self._rules):
+            self._ignored, self._rules = {}, {}
+
+    def walk(self, enters: Callable[[str], bool | None], *, links: bool) -> Iterator[str]:
+        """Yield the files that may be denied, level by level, and with `links` every link too.
+
+        `enters` tells whether to go into a folder, or gives None if that depends on whether it is ignored.
+        Raises OutOfTime, and then the next walk goes on from there.
+        """
+        level = [("", self._sieve.holds_path(self._top))]
+        try:
+            while level:
+                below = []
+                for folder, holds_all in level:
+                    self._denied.seconds_left()
+                    _, folders, names, linked = self._listing(folder, holds_all)
+                    yield from (folder + name for name in (*names, *(linked if links else ())))
+                    below += ((f"{folder}{name}/", holds_all or self._sieve.holds(name)) for name in folders)
+                entered = {folder: enters(folder) for folder, _ in below}
+                ignored = self._ignored_among([folder for folder, does in entered.items() if does is None])
+                level = [each for each in below if entered[each[0]] is not False and each[0] not in ignored]
+        finally:
+            if self._stamp:
+                self._stamps.save(self._name, (self._listings, self._ignored, self._rules))
+
+    def _listing(self, folder: str, holds_all: bool) -> _Listing:
+        folders: list[str] = []
+        names: list[str] = []
+        links: list[str] = []
+        with suppress(OSError):
+            known = self._listings.get(folder)
+            if known and known[0] == hash(files.signs(os.stat(self._top + folder))):
+                return known
+            stamp = self._clock()
+            with os.scandir(self._top + folder) as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        if entry.name != ".git":
+                            folders.append(entry.name)
+                    elif holds_all or self._sieve.holds(entry.name):
+                        names.append(entry.name)
+                    elif entry.is_symlink():
+                        links.append(entry.name)
+            self._listings[folder] = stamp(folder), sorted(folders), sorted(names), links
+            return self._listings[folder]
+        return UNKNOWN, folders, names, links
+
+    def _ignored_among(self, folders: list[str]) -> set[str]:
+        if not self._skips_ignored:
+            return set()
+        if new := [folder for folder in folders if folder not in self._ignored]:
+            stamp = self._clock()
+            found = ignored(self._top, new)
+            self._ignored |= {folder: folder in found for folder in new}
+            for folder in found:
+                rules = self._stamps.relative(
+                    rule_files(self._top + folder[:-1], ".gitignore", ".git/info/exclude")
+                )
+                self._rules |= {path: stamp(path) for path in rules if path not in self._rules}
+        return {folder for folder in folders if self._ignored[folder]}
+
+    def _clock(self) -> Callable[[str], int]:
+        self._stamp = self._stamp or self._stamps.clock()
+        return self._stamp
+
+
+def ignored(top: str, paths: Sequence[str]) -> set[str]:
+    """Return the paths below `top` that git's ignore rules name, be they tracked or not.
+
+    A search that is started inside an ignored folder reads it all the same, so then there are none.
+    """
+    from stilltrue.git import index
+
+    roots: dict[str, str] = {}
+    groups: dict[str, dict[str, str]] = {}
+    for path in paths:
+        whole = os.path.join(top, path.removesuffix("/"))
+        parent = os.path.dirname(whole)
+        roots[parent] = roots.get(parent) or _root(parent)
+        groups.setdefault(roots[parent], {})[whole.removeprefix(os.path.join(roots[parent], ""))] = path
+    found: set[str] = set()
+    for root, names in groups.items():
+        start = os.path.relpath(top, root)
+        starts = [] if start == "." or start.startswith("..") else [start]
+        with suppress(InputError):
+            named = index.ignored(Checkout.find(root), (), [*starts, *names]) if root else set()
+            found |= set() if start in named else {names[name] for name in named if name in names}
+    return found
+
+
+def rule_files(path: str, *names: str) -> list[str]:
+    """Return the paths with these names in each folder above a path, up to its repository's root."""
+    found, folder = [], path
+    while folder != (folder := os.path.dirname(folder)):
+        found += [os.path.join(folder, name) for name in names]
+        if os.path.lexists(os.path.join(folder, ".git")):
+            break
+    return found
+
+
+def _root(folder: str) -> str:
+    """Return the root of the repository that holds a folder, or an empty string."""
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == (folder := os.path.dirname(folder)):
+            return ""
+    return folder

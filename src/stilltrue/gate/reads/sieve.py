@@ -1,0 +1,38 @@
+"""Rules out most files by their names alone, which is far quicker than matching each against a contract."""
+
+import os
+from collections.abc import Iterable
+
+from stilltrue.base import globs
+from stilltrue.gate.contract.argument_types import folded
+
+_WILDCARDS = str.maketrans("?[]", "***")
+
+
+class Sieve:
+    """Holds one telling step of each glob. A path that a glob matches has a name that the sieve holds."""
+
+    def __init__(self, entries: Iterable[str], top: str) -> None:
+        """`top` is the folder that all paths will be in. An absolute glob for another is left out."""
+        top, steps = os.path.join(folded(top), ""), set()
+        for entry in entries:
+            glob = folded(os.path.expanduser(entry))
+            for choice in globs.choices(globs.clean(glob.lstrip("/") or ".")):
+                fixed = "/".join(["", *choice, ""]).translate(_WILDCARDS).partition("*")[0]
+                if not os.path.isabs(glob) or fixed.startswith(top) or top.startswith(fixed):
+                    steps.add(next((step for step in reversed(choice) if step.strip("*")), "*"))
+        self._literal = steps
+        self._wild = [step for step in steps if "*" in step.translate(_WILDCARDS)]
+        pieces = [step.translate(_WILDCARDS).split("*") for step in self._wild]
+        self._starts = tuple(each[0] for each in pieces if not each[-1])
+        self._ends = tuple(each[-1] for each in pieces if each[-1])
+
+    def holds(self, name: str) -> bool:
+        name = folded(name)
+        if name in self._literal:
+            return True
+        is_likely = name.endswith(self._ends) or name.startswith(self._starts)
+        return is_likely and any(globs.names(step, name) for step in self._wild)
+
+    def holds_path(self, path: str) -> bool:
+        return any(map(self.holds, path.split("/")))

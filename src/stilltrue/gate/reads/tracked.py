@@ -1,0 +1,111 @@
+"""Knows which denied files a repository tracks or ever did, and starts git only after a change."""
+
+import os
+from collections.abc import Iterable
+from itertools import pairwise
+
+from stilltrue.errors import OutsideError
+from stilltrue.gate.reads.model import Denied, OutOfTime
+from stilltrue.git import Checkout
+from stilltrue.git.checkout import read_git_file
+
+_HISTORY_SECONDS = 2.5
+PLAIN_LOG = ("--format=", "-z", "--no-show-signature", "--no-ext-diff", "--no-textconv", "--no-color")
+
+Blobs = dict[str, list[str]]
+"""The ids of the contents that each path from the root has had."""
+
+
+def blobs(checkout: Checkout, denied: Denied) -> Blobs | None:
+    """Return the denied files in the index and in all history, or None if that is too long to read."""
+    in_index = _in_index(checkout, denied)
+    if (in_history := _in_history(checkout, denied)) is None:
+        return None
+    return {path: in_index.get(path, []) + in_history.get(path, []) for path in in_index | in_history}
+
+
+def git(checkout: Checkout, args: Iterable[str], seconds: float, stdin: str = "") -> list[str]:
+    """Return the entries that git prints with `-z`. Raises OutOfTime, or OutsideError if git fails."""
+    from subprocess import TimeoutExpired
+
+    from stilltrue.git.offline import Offline
+
+    with Offline(*checkout).start(["-c", "diff.relative=false", *args], {}) as process:
+        try:
+            output, _ = process.communicate(stdin.encode(), seconds)
+        except TimeoutExpired:
+            raise OutOfTime from None
+        finally:
+            process.kill()
+    if process.returncode not in (0, 1):
+        raise OutsideError("git could not list the files")
+    return [entry.lstrip("\n") for entry in os.fsdecode(output).split("\0") if entry]
+
+
+def _in_index(checkout: Checkout, denied: Denied) -> Blobs:
+    stamps = denied.stamps(checkout.root)
+
+    def read() -> tuple[tuple[Blobs], list[str]]:
+        rows = (row.partition("\t") for row in git(checkout, ["ls-files", "-z", "-s"], denied.seconds_left()))
+        found = _denied_among(((path, about.split()[1]) for about, _, path in rows), checkout, denied)
+        return (found,), stamps.relative([os.path.join(checkout.git_dir, "index")])
+
+    return stamps.remembered(("index", denied.globs), read)[0]
+
+
+def _in_history(checkout: Checkout, denied: Denied) -> Blobs | None:
+    stamps, name = denied.stamps(checkout.root), ("history", denied.globs)
+    found: Blobs
+    found, read_tips, rests_on, given_up_on = stamps.load(name) or ({}, [], {}, "")
+    if given_up_on == denied.facts.today:
+        return None
+    if rests_on and not stamps.changed(rests_on):
+        return found
+    stamp = stamps.clock()
+    fetched = [line.partition("\t")[0] for line in read_git_file(checkout.git_dir, "FETCH_HEAD").splitlines()]
+    walk = ["--ignore-missing", "--stdin"]
+    listing = ["rev-list", "--no-walk", "--all", "--reflog", *walk]
+    tips = "".join(
+        git(checkout, listing, denied.seconds_left(), "".join(f"{each}\n" for each in fetched))
+    ).split()
+    # A clone that was made deeper has more history behind the same tips.
+    shallow = stamps.relative([os.path.join(checkout.common_dir, "shallow")])[0]
+    read_tips = [] if stamp(shallow) != rests_on.get(shallow) else read_tips
+    if new := set(tips).difference(read_tips):
+        wanted = "".join(f"{each}\n" for each in (*new, *(f"^{tip}" for tip in read_tips)))
+        log = ["log", *PLAIN_LOG, "--raw", "--no-abbrev", "--no-renames", "--root", "-c", *walk]
+        try:
+            entries = git(checkout, log, min(_HISTORY_SECONDS, denied.seconds_left()), wanted)
+        except (OutOfTime, OutsideError):
+            stamps.save(name, (found, read_tips, rests_on, denied.facts.today))
+            return None
+        pairs = pairwise(entries)
+        changes = ((path, about.split()[-2]) for about, path in pairs if about[:1] == ":" and " " in about)
+        for path, ids in _denied_among(changes, checkout, denied).items():
+            found[path] = sorted({*found.get(path, ()), *ids})
+    stamps.save(
+        name, (found, tips, {path: stamp(path) for path in stamps.relative(_ref_files(checkout))}, "")
+    )
+    return found
+
+
+def _ref_files(checkout: Checkout) -> list[str]:
+    """Return the files and folders of which one changes whenever a commit becomes reachable."""
+    paths = [os.path.join(checkout.git_dir, name) for name in ("HEAD", "FETCH_HEAD", "logs/HEAD", "reftable")]
+    paths += (os.path.join(checkout.common_dir, name) for name in ("packed-refs", "shallow", "reftable"))
+    return paths + [folder for folder, _, _ in os.walk(os.path.join(checkout.common_dir, "refs"))]
+
+
+def _denied_among(entries: Iterable[tuple[str, str]], checkout: Checkout, denied: Denied) -> Blobs:
+    from stilltrue.gate.reads.sieve import Sieve
+
+    ids: Blobs = {}
+    for path, id in entries:
+        ids.setdefault(path, []).append(id)
+    sieve, found = Sieve(denied.globs, checkout.root), {}
+    holds_all = sieve.holds_path(checkout.root)
+    for path in ids if holds_all else filter(sieve.holds_path, ids):
+        denied.seconds_left()
+        if denied.listed(os.path.join(checkout.root, path)):
+            found[path] = [id for id in ids[path] if id.strip("0")]
+    return found
