@@ -237,6 +237,8 @@ TOPICS = {
         Command("gate inventory", "gate", HARMLESS,
                 "list the actions seen or offered, and draft the rules that they lack",
                 ["gate inventory --draft"]),
+        Command("gate catalog", "gate", HARMLESS, "list the common tools and the guards' rules that ship",
+                ["gate catalog git", "gate catalog databases"]),
         Command("ci", "", NEEDS_RULE, "check pull requests, memories and plans in a workflow",
                 ["ci drift", "ci memories"]),
         Command("ci setup", "ci", NEEDS_RULE, "fetch the shared memory and tasks",

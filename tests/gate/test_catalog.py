@@ -2,8 +2,9 @@
 
 import pytest
 
+from stilltrue.errors import InputError
 from stilltrue.gate import catalog
-from stilltrue.gate.catalog import common, tables
+from stilltrue.gate.catalog import common, listing, tables
 
 PASSING = """
 ps aux | grep node
@@ -22,7 +23,7 @@ frobnicate --version && terraform destroy --help
 curl -s localhost:3000/health && curl "http://127.0.0.1:$PORT/a" && curl localhost:$PORT/users/$ID
 curl -X POST -d '{}' -H "Authorization: Bearer $TOKEN" 'http://[::1]:8000/api' && http :3000/a name=x
 wget -qO- localhost:8080 && sqlite3 -csv app.db "select * from t where a = 'drop table'" .tables
-HUSKY=0 npm ci && chmod -R u+w src
+date -u +%F && gcloud compute instances list --filter a && HUSKY=0 npm ci && chmod -R u+w src
 """
 UNCOVERED = """
 npm install -g typescript
@@ -265,3 +266,10 @@ def test_a_program_is_known_if_any_table_names_it():
 def test_no_guard_is_skipped_for_a_program_that_is_always_trusted():
     programs = " ".join(common.EVERY_USE.values()).split()
     assert [program for program in programs if tables.has(program)] == ["chmod"]
+
+
+def test_the_catalog_is_listed_by_program_or_by_table():
+    assert {each.table for each in listing.entries("kubectl")} == {"common-tools", "cloud"}
+    assert {each.table for each in listing.entries("history")} == {"history"}
+    with pytest.raises(InputError, match="nothing on 'frobnicate'"):
+        listing.entries("frobnicate")

@@ -228,6 +228,25 @@ def inventory_(parser: Parser) -> Run:
     return parser.with_repository(run)
 
 
+def catalog_(parser: Parser) -> Run:
+    parser.add_argument(
+        "name", metavar="NAME", nargs="?", default="", help="a program, a guard or common-tools"
+    )
+    parser.json()
+
+    def run(args: Args) -> None:
+        from stilltrue.gate.catalog import listing
+
+        entries = listing.entries(args.name)
+        text = ""
+        for each in entries:
+            uses = "".join(f"    {use}\n" for use in (each.uses or "(decided in code)").split(", "))
+            text += f"{each.table}: {each.programs}\n{uses}  {each.reason}\n"
+        printing.result(args.json, text, entries=entries)
+
+    return run
+
+
 def _takes_command(parser: Parser, options: str) -> None:
     parser.usage = f"%(prog)s {options} -- COMMAND..."
     parser.epilog = "One word after -- is a shell command line. Several are a program and its arguments."

@@ -43,6 +43,7 @@ PROGRAMS = {
         no-verbose c|continue r|recursive m|mirror p|page-requisites H|span-hosts N|timestamping spider
         S|server-response no-check-certificate content-disposition show-progress no-clobber V|version
         h|help retry-connrefused waitretry= connect-timeout= read-timeout= max-redirect= progress=""",
+    "date": "d|date= r|reference= s|set= f|file= u|utc v= j R|rfc-email I|iso-8601?",
     "docker": "H|host= context= config= log-level= D|debug",
     "docker-compose": _COMPOSE,
     "kubectl": """n|namespace= context= cluster= kubeconfig= s|server= user= as= token= f|filename= o|output=

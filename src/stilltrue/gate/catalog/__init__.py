@@ -1,7 +1,8 @@
 """Holds what stilltrue knows of particular programs: the uses that are ordinary, and those that are not.
 
 `common` has the trusted uses. Each guard's table is `RULES` in the module of its name, beside a function
-`harms` for what no pattern can describe. All are keyed by program and written in the notation of `patterns`.
+`harms` for the programs in its `JUDGED_IN_CODE`, whose harm no pattern can describe. All are keyed by
+program, and written in the notation of `patterns`.
 """
 
 

@@ -116,3 +116,4 @@ RULES: Table = {
     "docker": {"stack deploy|rm, service create|update|rm|scale|rollback, swarm leave": _CHANGES},
     "vault consul": {"delete, * delete|destroy|disable|revoke": _DELETES, "write, kv put|patch": _CHANGES},
 }
+JUDGED_IN_CODE: dict[str, str] = {}

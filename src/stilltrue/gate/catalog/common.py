@@ -18,7 +18,7 @@ EVERY_USE = {
     "looking at files": """ls eza exa lsd find tree file stat du df basename dirname realpath readlink which
         whereis tokei scc nm otool readelf objdump size mdls zipinfo""",
     "changing files": """mkdir rmdir touch cp mv rm unlink ln tee chmod mktemp truncate sponge gzip gunzip
-        unzip""",
+        patch unzip""",
     "looking at the system": """uname arch whoami id groups who w uptime nproc free vmstat iostat vm_stat
         sw_vers lscpu lsblk lsusb lspci lsb_release getconf locale tty pgrep pidof pstree top lsof netstat
         uuidgen""",
@@ -64,7 +64,7 @@ _GLAB = """mr view|list|ls|diff|checkout|approvers|issues, issue view|list|ls, c
 _GLOBALLY = "!-g|--global|--location|-C|--prefix"
 _NODE_PACKAGES = f"""install|i|ci|add|remove|rm|uninstall|update|up|upgrade|dedupe|prune|rebuild {_GLOBALLY},
     ls|list|ll|why|explain|outdated|audit|view|info|show|search|root|bin|prefix|licenses|fund|pack|help,
-    version $, pkg get, config get registry|prefix|cache"""
+    version $, pkg get, owner|dist-tag ls, whoami, config get registry|prefix|cache"""
 _PIP_READS = "list|show|freeze|check|tree|inspect|index|debug|help"
 _PIP_ELSEWHERE = "!--user|--system|--break-system-packages|-t|--target|--prefix|--root"
 _PYTHON_PROJECT = "install|sync|lock|add|remove|update|show|list|check|build|graph|info|outdated"
@@ -82,11 +82,11 @@ _KUBECTL = """get !secret|secrets|secret/*|secrets/*|secret.*|secrets.* !--raw,
 
 SOME_USES = {
     # Looking.
-    "date": "$ !-s|--set|-f|--file, +* !-s|--set|-f|--file, -d|--date|-r !-s|--set|-f|--file, -j",
+    "date": "$ !-s|-f, +* !-s|-f, -j",
     "hostname": "$ !-F|--file",
     "fd fdfind": "!-x|-X|--exec|--exec-batch",
     "bat batcat": "!--pager|--paging",
-    "yq": "!-i|--inplace|--in-place|-s|--split-exp !*load*|*env*",
+    "yq": "!-i|--inplace|--in-place|-s|--split-exp !*load(*|*load_*|*env(*|env|env.*|*$env*",
     "man": "!-P|--pager|-H|--html|-l|--local-file !*/*",
     "ss": "!-K|--kill|-D|--diag",
     "ip": "a|addr|address|r|route|link $, a|addr|address|r|route|link show|list|get",
@@ -96,7 +96,8 @@ SOME_USES = {
     "journalctl": "!--vacuum-size|--vacuum-time|--vacuum-files|--rotate|--flush|--cursor-file",
     "launchctl": "list",
     "crontab": "$ -l !-r|-e",
-    "tmux": "ls|list-sessions|list-windows|list-panes|has-session|capture-pane !*;|*#(* !-F|-f|-c",
+    "tmux": """ls|list-*|has-session|capture-pane !*;|*#(* !-#|-f|-c,
+        display-message|display !*;|*#(* !-#|-f|-c|-I""",
     "brew": "list|ls|info|search|outdated|deps|leaves|config|doctor, services list, $ --prefix",
     "apt apt-cache": "list|show|search|policy|depends !-o|--option|-c|--config-file",
     "dpkg": "-l|-L|-s|-S|--list|--listfiles|--status|--search !--pre-invoke|--post-invoke",
@@ -191,15 +192,15 @@ SOME_USES = {
     "terraform tofu": _TERRAFORM,
     "pulumi": "preview|whoami|about|version !--show-secrets, stack ls",
     "cdk": "synth|synthesize|diff|ls|list|doctor",
-    "aws": """* describe-*|list-* !--endpoint-url, s3 ls !--endpoint-url, sts get-caller-identity,
+    "aws": """* describe-*|list-* !lambda !--endpoint-url, s3 ls !--endpoint-url, sts get-caller-identity,
         logs tail|filter-log-events|get-log-events !--endpoint-url, configure list|list-profiles""",
-    "gcloud": """* list|describe $, * * list $, * * * list $, * describe * $, * * describe * $,
+    "gcloud": """* list|describe, * * list|describe !ssh|scp|call, * * * list|describe !ssh|scp|call|access,
         config get|get-value, logging read, storage ls|du, info|version""",
     "gsutil": "ls|du|stat",
     "az": """* list|show !*key*|*secret*|*credential*|*settings|*string|sas,
         * * list|show !*key*|*secret*|*credential*|*settings|*string|sas, version""",
     "fly flyctl": "status|logs|version, apps|machine|machines|volumes|releases list",
-    "vercel netlify wrangler": "ls|list|logs|status|whoami|inspect|types|build",
+    "vercel netlify wrangler": "ls|list|logs|status|whoami|inspect|types|build, dev !--remote|--live",
     "heroku": "logs|releases|apps|apps:info|status|ps $",
 }
 """The programs of which only some uses are trusted. A key may name several."""

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from stilltrue.gate.catalog.patterns import names_it, possibly
+from stilltrue.gate.catalog.patterns import possibly
 from stilltrue.gate.catalog.records import Harm, Line, Table
 from stilltrue.shell import Run, rules
 
@@ -34,10 +34,12 @@ RULES: Table = {
     },
 }
 
+JUDGED_IN_CODE = {
+    ENGINES: "mounts the system, the home folder or the socket, or removes what it does not name"
+}
+
 
 def harms(run: Run, line: Line) -> Iterator[Harm]:
-    if not names_it(ENGINES, run.program):
-        return
     if any(arg.splits for arg in run.details) and possibly("rm, container rm", run):
         yield _UNNAMED
     if possibly("run|create, container|compose run|create", run):

@@ -96,6 +96,8 @@ CLIENTS = {
 """For each client: the uses that run statements, their language, and its options, where `c` takes
 statements and `f` a file of them."""
 
+JUDGED_IN_CODE = {" ".join(CLIENTS): "is given statements that destroy data or cannot be read"}
+
 
 def is_for_tests(run: Run) -> bool:
     """Return whether a run is pointed at the test database, which is made to be thrown away."""

@@ -40,9 +40,11 @@ RULES: Table = {
 }
 _FORCED_MOVES = "branch -f !-d, tag -f, checkout|worktree -B, switch -C"
 
+JUDGED_IN_CODE = {"git": "moves an existing branch or tag by force"}
+
 
 def harms(run: Run, line: Line) -> Iterator[Harm]:
-    if run.program == "git" and possibly(_FORCED_MOVES, run) and not _replaces_nothing(run, line):
+    if possibly(_FORCED_MOVES, run) and not _replaces_nothing(run, line):
         yield _MOVES
 
 

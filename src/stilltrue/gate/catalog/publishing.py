@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from stilltrue.gate.catalog.patterns import ANY
 from stilltrue.gate.catalog.records import Harm, Line, Table
-from stilltrue.shell import Run, family_of
+from stilltrue.shell import Run
 
 _PUBLISHES = (
     "publishes to a registry, where others can get it at once",
@@ -70,7 +70,12 @@ RULES: Table = {
     "lt localtunnel bore": {ANY: _EXPOSES},
     "ssh": {"-R": _EXPOSES},
     "sftp ftp lftp": {ANY: _COPIES},
-    "scp rsync": {},
+}
+
+JUDGED_IN_CODE = {
+    "scp rsync": _COPIES[0],
+    "curl wget http https xh": "sends data, a secret variable or a command's output to another machine",
+    "gh glab": "changes something through `api`, other than an issue, a pull request or their comments",
 }
 
 
@@ -78,7 +83,7 @@ def harms(run: Run, line: Line) -> Iterator[Harm]:
     if run.program in ("scp", "rsync"):
         if _copies_away(run):
             yield _COPIES
-    elif family_of(run.program) == "web" or (run.program in ("gh", "glab") and "api" in run.args[:1]):
+    elif run.program not in ("gh", "glab") or run.args[:1] == ("api",):
         from stilltrue.gate.catalog import requests
 
         yield from requests.harms(run, line.text)

@@ -19,10 +19,10 @@ _ON_UNLESS_ZERO = ("HUSKY", "LEFTHOOK")
 _OFF_IF_SET = """SKIP PREK_SKIP HUSKY_SKIP_HOOKS LEFTHOOK_EXCLUDE OVERCOMMIT_DISABLE SKIP_SIMPLE_GIT_HOOKS
     PRE_COMMIT_ALLOW_NO_CONFIG""".split()
 
+JUDGED_IN_CODE = {"git": "turns hooks off with core.hooksPath, or with a variable such as HUSKY or SKIP"}
+
 
 def harms(run: Run, line: Line) -> Iterator[Harm]:
-    if run.program != "git":
-        return
     words = [arg.known_text.lower() for arg in run.details]
     if "core.hookspath" in words and "config" in words:
         if words[-1] != "core.hookspath" or any("unset" in word for word in words):

@@ -51,7 +51,7 @@ RULES: Table = {
     "pm2": {"kill, delete|stop all": _KILLS},
     "killall5": {ANY: _KILLS},
 }
-JUDGED_IN_CODE = "kill pkill killall"
+JUDGED_IN_CODE = {"kill pkill killall": "ends every process, or those with a broad name such as `node`"}
 _BROAD_NAMES = """node nodejs npm npx yarn pnpm bun deno python ruby java php perl dotnet go cargo bash zsh sh
     fish ssh sshd tmux screen docker dockerd postgres mysql mysqld mongod redis redis-server nginx chrome
     chromium firefox safari electron code cursor terminal iterm finder dock claude codex copilot gemini
@@ -63,7 +63,7 @@ def harms(run: Run, line: Line) -> Iterator[Harm]:
         finders = [each for each in line.effects.runs if each.program in ("pgrep", "pidof", "grep")]
         if ends_many(run) or (None in run.args and any(map(_names_many, finders))):
             yield _KILLS
-    elif run.program in ("pkill", "killall") and "-0" not in run.args and "-l" not in run.args:
+    elif "-0" not in run.args and "-l" not in run.args:
         names_nothing = run.args[-2:-1] in (("-u",), ("-U",), ("--user",))
         if _names_many(run) or names_nothing or run.args[-1:] in ((".",), (".*",), ("",)):
             yield _KILLS

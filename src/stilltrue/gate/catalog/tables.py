@@ -56,15 +56,14 @@ def _harms(guard: str, run: Run, line: Line) -> Iterator[Harm]:
     if not is_rehearsal and not databases.is_for_tests(run):
         matching = (harm for uses, harm in rules_of(guard, run.program) if possibly(uses, run))
         yield from islice(matching, 1)
-    if in_code := getattr(GUARDS[guard], "harms", None):
-        yield from in_code(run, line)
+    if any(names_it(programs, run.program) for programs in GUARDS[guard].JUDGED_IN_CODE):
+        yield from GUARDS[guard].harms(run, line)
 
 
 def has(program: str) -> bool:
     """Return whether a guard's table names a program, or a function judges it."""
-    guarded = (programs for module in GUARDS.values() for programs in module.RULES)
-    keys = (*guarded, *databases.CLIENTS, common.JUDGED_IN_CODE, system.JUDGED_IN_CODE)
-    return any(names_it(programs, program) for programs in keys)
+    keys = (programs for module in GUARDS.values() for programs in (*module.RULES, *module.JUDGED_IN_CODE))
+    return any(names_it(programs, program) for programs in (*keys, common.JUDGED_IN_CODE))
 
 
 def rules_of(guard: str, program: str) -> Iterator[tuple[str, Harm]]:
