@@ -5,30 +5,24 @@
 default: ask # for any program, URL or tool that is not named below
 scope: ask # for a write outside the current task's scope
 
+# These need no rule. `stilltrue gate catalog PROGRAM` shows what is trusted and guarded for a program.
 trust: [common-tools, project-scripts, inline-code]
 
-guards:
+guards: # These stop what cannot be undone, even if it is allowed. `except: [COMMAND]` lets one pass them.
   ask: [
-    lost-work, databases, cloud, containers, secrets, publishing, history, system, skipped-checks, inline-code,
-    runners,
+    lost-work, databases, cloud, containers, secrets, publishing, history, system, skipped-checks,
+    inline-code, runners,
   ]
 
 sandbox: # `stilltrue gate exec` reaches what `fetch` allows. Add `hosts: [...]` for your package registries.
   network: listed
 
 policy:
+  # A rule is a program and its leading words, with any options that it must have: `terraform output`,
+  # `npm run deploy*`, `git push --force`. It covers any further arguments. Add yours to these lists.
   shell:
-    allow: [
-      make, uv run, poetry run, python -m pytest, python3 -m pytest, python -m unittest, python3 -m unittest,
-      npm test, npm run, pnpm test, pnpm run, pnpm build, pnpm lint, yarn test, yarn run, yarn build, yarn lint,
-      node --test, npx tsc, npx eslint, npx prettier, npx jest, npx vitest, mvn compile, mvn test, mvn verify,
-      mvn package, mvn clean, gradle build, gradle test, ./gradlew build, ./gradlew test, bundle exec,
-      composer test,
-    ]
-    ask: [
-      git push, npm run deploy, npm run release, make deploy, make release, make publish, gradle publish,
-      gradlew publish,
-    ]
+    allow: []
+    ask: [git push]
     deny: [git push --force, sudo, doas, su]
 
   read:
@@ -62,7 +56,10 @@ tests:
   - {shell: git add -A && git commit -m 'Do not rm -rf the cache', expect: allow}
   - {shell: pytest -q 2>&1 | tail -20, expect: allow}
   - {shell: git push origin main, expect: ask}
+  - {shell: "curl localhost:3000/health", expect: allow}
+  - {shell: psql -c 'DROP TABLE users', expect: ask}
   - {shell: npm publish, expect: ask}
+  - {shell: git push --force-with-lease, expect: ask}
   - {shell: git push origin main -f, expect: deny}
   - {shell: rm -rf /tmp/scratch-build, expect: allow}
   - {shell: rm -rf /tmp, expect: ask}
