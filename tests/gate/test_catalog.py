@@ -151,9 +151,9 @@ git filter-repo --path a
 git reflog expire --expire=now --all
 git gc --prune=now
 git update-ref -d refs/heads/a
-git branch -f old HEAD~3
+git branch -f old HEAD
 git branch -M old
-git switch -C old origin/main
+git switch -C old HEAD
 git tag -f v1
 git tag --delete v1
 git rebase --skip

@@ -103,7 +103,7 @@ def test_a_risky_name_asks(check):
     expected = {
         "guards.runners": """./scripts/deploy.sh | python manage.py flush | bin/rails db:drop | make deploy
             make everything | npm run release | ./gradlew clean publishToSonatype | npm run db -- reset
-            bundle exec cap production deploy | npm run deploy --dry-run | tox -e py,publish
+            bundle exec frob production deploy | npm run deploy --dry-run | tox -e py,publish
             yarn workspace a deploy | turbo run build deploy | python -m tools.deploy""",
         "allow": """make release | make -n deploy | ./deploy.sh --help | npm run deploy -- --dry-run
             npm run deploy:preview | ./build.sh release | python manage.py test deploy | bash -n deploy.sh

@@ -26,7 +26,7 @@ COMMANDS = {
         "mvn -q test deploy",
         "make test deploy",
         "./gradlew build publish",
-        "mvn -pl test install",
+        "mvn -pl test deploy",
     ],
     "deny": [
         "git push origin +main",
