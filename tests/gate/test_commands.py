@@ -244,7 +244,7 @@ def test_a_tasks_checks_are_judged_as_the_commands_that_they_are(repo, under):
         ("cat $HOME/.aws/credentials", "deny"),
         ('cd "${HOME}" && cp .aws/credentials a', "deny"),
         ("HOME=/tmp; cat $HOME/a", "ask"),
-        ("f=a; cat $f", "ask"),
+        ("read f; cat $f", "ask"),
         ("echo a | xargs cat", "ask"),
     ],
 )

@@ -50,7 +50,7 @@ def reached(command: str, project: Path, writes: bool) -> set[str]:
         ("(cd src); sh -c 'cd src'; cd src & ls > a", "a"),
         ("eval 'cd src' && ls > a", "src/a"),
         ("if :; then cd src; fi; ls > a", "a src/a"),
-        ("f() { ls > a; }; cd src && f", "a src/a"),
+        ("f() { ls > a; }; cd src && f", "src/a"),
         ("trap 'ls > a' EXIT; cd src", "a src/a"),
         ("cd $A && ls > a", "?"),
         ("cd - && ls > a", "?"),

@@ -184,10 +184,10 @@ def _check_call(call: Call, context: _Context) -> _Findings:
         yield from _check_call(other, context)
 
 
-def _effects(command: str, folder: str, contract: Contract) -> "Effects":
+def _effects(command: str, folder: str, contract: Contract, root: str) -> "Effects":
     from stilltrue import shell
 
-    effects = shell.effects(command, folder)
+    effects = shell.effects(command, folder, root if "project-scripts" in contract.trust else "")
     if "inline-code" in (*contract.trust, *contract.guards.ask, *contract.guards.deny):
         from stilltrue.shell import interpreters
 
@@ -199,7 +199,10 @@ def _effects(command: str, folder: str, contract: Contract) -> "Effects":
 
 
 def _check_command(call: Call, command: str, context: _Context) -> _Findings:
-    rules, effects = context.rules, _effects(command, call.folder, context.contract)
+    rules, effects = (
+        context.rules,
+        _effects(command, call.folder, context.contract, context.facts.checkout.root),
+    )
     if [run.program for run in effects.runs].count("stilltrue") > 1:
         context = context._replace(is_one_command=False)
     yield from rules.limits(call)

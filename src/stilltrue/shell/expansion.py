@@ -2,66 +2,110 @@
 
 import os
 import re
+from collections.abc import Callable
 
 from stilltrue.shell import parser
 from stilltrue.shell.parser import EXPANSIONS, MANY_WORDS, ONE_WORD, PLAIN, QUOTED, Parts, Word
-from stilltrue.shell.records import ANYTHING, GAP, PIPE, Arg
+from stilltrue.shell.records import ANYTHING, PIPE, Arg
 
 _MAX_BRACE_WORDS = 256
 _MAX_BRACE_LENGTH = 1024
 _MAX_BRACES = 16
+_MAX_VALUE_PARTS = 64
+
+# Gives the value of an expansion as it was typed, such as `$name` or `$(pwd)`.
+Lookup = Callable[[str], Arg]
 
 
-def expand(word: Word, variables: dict[str, str | None], home_is_known: bool = True) -> list[Arg]:
-    """Return the arguments that a word becomes, given the variables whose values are known."""
+def expand(word: Word, lookup: Lookup | None = None, home_is_known: bool = True) -> list[Arg]:
+    """Return the arguments that a word becomes."""
     if word.parts == [parser.PROCESS_SUBSTITUTION]:
         return [PIPE]
-    choices = _expand_braces([_substitute(part, variables) for part in word.parts])
+    choices = _expand_braces(word.parts)
     if choices is None:
         return [ANYTHING]
-    args = [_argument(_expand_tilde(parts, home_is_known)) for parts in choices]
+    args = [arg for parts in choices for arg in _arguments(_expand_tilde(parts, home_is_known), lookup)]
     typed = word.unexpanded
     for arg in args:
         arg.typed = typed
     return args
 
 
-def expand_text(word: Word) -> Arg:
+def expand_text(word: Word, lookup: Lookup | None = None) -> Arg:
     """Return the text of a here-document or here-string, in which braces, `~` and globs mean nothing."""
-    return _argument([(QUOTED if kind == PLAIN else kind, text) for kind, text in word.parts])
+    (text,) = _arguments([(QUOTED, ""), *map(_quoted, word.parts)], lookup)
+    return text
 
 
-def _substitute(part: tuple[int, str], variables: dict[str, str | None]) -> tuple[int, str]:
-    """Replace `$name` or `${name}` with its value, if that is known and would stay one plain word."""
-    kind, text = part
-    if kind not in EXPANSIONS or not text.startswith("$"):
-        return part
-    value = variables.get(text[2:-1] if text.startswith("${") else text[1:])
-    if value and (kind == ONE_WORD or not set(value) & set(" \t\n*?[")):
-        return QUOTED, value
-    return part
+def expand_assignment(word: Word, lookup: Lookup, home_is_known: bool) -> Arg:
+    """Return a word such as `name=value` as one argument, since the shell does not split it."""
+    parts: Parts = []
+    for kind, text in _expand_tilde(word.parts, home_is_known):
+        if kind != PLAIN or ":~" not in text:
+            parts.append(_quoted((kind, text)))
+        elif home_is_known and text.count(":~") == text.count(":~/"):
+            parts.append((QUOTED, text.replace(":~/", ":" + os.path.expanduser("~/"))))
+        else:
+            parts += [(QUOTED, text.partition("~")[0]), (ONE_WORD, "~")]
+    name, equals, rest = parts[0][1].partition("=")
+    whole = _whole_value([(QUOTED, rest), *parts[1:]], lookup) if equals else None
+    arg = Arg(None, name + equals, listings=whole.listings) if whole else _arguments(parts, lookup)[0]
+    arg.typed = word.unexpanded
+    return arg
 
 
-def _argument(parts: Parts) -> Arg:
-    is_glob = _is_glob("".join(text for kind, text in parts if kind == PLAIN))
-    for index, (kind, _) in enumerate(parts):
-        if kind in EXPANSIONS:
-            start = "".join(text for _, text in parts[:index])
-            splits = any(kind == MANY_WORDS for kind, _ in parts)
-            sketch = "".join(GAP if kind in EXPANSIONS else text for kind, text in parts)
-            return Arg(None, start="" if _is_glob(start) else start, splits=splits, sketch=sketch)
-    value = "".join(text for _, text in parts)
-    if not is_glob:
-        return Arg(value)
-    return Arg(value, pattern="".join(text if kind == PLAIN else _escape_glob(text) for kind, text in parts))
+def _quoted(part: tuple[int, str]) -> tuple[int, str]:
+    return {PLAIN: QUOTED, MANY_WORDS: ONE_WORD}.get(part[0], part[0]), part[1]
 
 
-def _is_glob(text: str) -> bool:
-    return "*" in text or "?" in text or "]" in text.partition("[")[2]
+def _whole_value(parts: Parts, lookup: Lookup) -> Arg | None:
+    """Return the value of a word that is one expansion, if it is of a kind that cannot be joined to text."""
+    filled = [part for part in parts if part[1]]
+    if len(filled) != 1 or filled[0][0] not in EXPANSIONS:
+        return None
+    value = lookup(filled[0][1])
+    is_split = filled[0][0] == MANY_WORDS
+    if value.listings:
+        listings = tuple(each._replace(is_split=each.is_split or is_split) for each in value.listings)
+        return Arg(None, splits=is_split, listings=listings)
+    return Arg.of_parts(value.parts, splits=True) if value.splits and value.example and is_split else None
 
 
-def _escape_glob(text: str) -> str:
-    return "".join(f"[{char}]" if char in "*?[" else char for char in text)
+def _arguments(parts: Parts, lookup: Lookup | None) -> list[Arg]:
+    """Put the known values in, and split the word where an unquoted one has blanks."""
+    if lookup is None:
+        return [Arg.of_parts(parts)]
+    if whole := _whole_value(parts, lookup):
+        return [whole]
+    words: list[Parts] = [[]]
+    for index, (kind, text) in enumerate(parts):
+        value = lookup(text) if kind in EXPANSIONS and not _name_goes_on(parts, index) else None
+        if value is None or not _can_be_put_in(value, kind):
+            words[-1].append((kind, text))
+            continue
+        for inner_kind, inner in value.parts or [(QUOTED, value.known_text)]:
+            if kind == ONE_WORD or inner_kind not in (PLAIN, QUOTED, *EXPANSIONS):
+                words[-1].append(_quoted((inner_kind, inner)))
+            elif inner_kind in EXPANSIONS:
+                words[-1].append((MANY_WORDS, inner))
+            else:
+                first, *others = inner.replace("\t", " ").replace("\n", " ").split(" ")
+                words[-1] += [(PLAIN, first)] if first else []
+                words += [[(PLAIN, other)] if other else [] for other in others]
+    return [Arg.of_parts(word) for word in words if word]
+
+
+def _name_goes_on(parts: Parts, index: int) -> bool:
+    """Return whether braces have made a longer name of a variable, as in `$a{b,c}`."""
+    (kind, text), (next_kind, following) = parts[index], [*parts[index + 1 : index + 2], (QUOTED, "")][0]
+    is_bare = kind == MANY_WORDS and parser.is_name(text[1:])
+    return is_bare and next_kind == PLAIN and bool(following) and parser.is_name("_" + following[0])
+
+
+def _can_be_put_in(value: Arg, kind: int) -> bool:
+    if value.value is None:
+        return 0 < len(value.parts) <= _MAX_VALUE_PARTS and not (value.splits and value.example)
+    return not value.pattern and (kind == ONE_WORD or "\\" not in value.value)
 
 
 def _expand_tilde(parts: Parts, home_is_known: bool) -> Parts:

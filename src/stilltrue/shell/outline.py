@@ -2,6 +2,7 @@
 
 from stilltrue.shell.parser import MANY_WORDS, PROCESS_SUBSTITUTION, Node, Word
 from stilltrue.shell.records import Arg, File, Folders, Input
+from stilltrue.shell.variables import State
 from stilltrue.shell.walk import Invocation, Outcome, Walk, family_of
 
 
@@ -66,9 +67,16 @@ class Outline(Walk):
         self.steps.append(step)
         return outcome
 
-    def _expand(self, word: Word, folders: Folders) -> list[Arg]:
+    def _ways(self, text: str) -> list[State]:
+        return [self.values.state]
+
+    def _define(self, node: Node, folders: Folders) -> None:
+        self.visit(node.children[0], folders)
+        self.functions[node.text] = node.children[0]
+
+    def _expand(self, word: Word, folders: Folders, assigns: bool = False) -> list[Arg]:
         first_step = len(self.steps)
-        args = super()._expand(word, folders)
+        args = super()._expand(word, folders, assigns)
         # A substitution in quotes or a here-document only makes text, such as a commit message.
         if PROCESS_SUBSTITUTION not in word.parts and all(kind != MANY_WORDS for kind, _ in word.parts):
             del self.steps[first_step:]
@@ -88,7 +96,7 @@ class Outline(Walk):
     def _loop(self, node: Node, folders: Folders) -> Folders:
         reached = self._branches(node, folders)
         # A word with a substitution is left out, as expanding it again would list its commands twice.
-        words = [word for word in node.children[0].words if not word.inner]
+        words = [word for word in node.children[0].words if not word.inner and word.text != '"$@"']
         args = [arg for word in words for arg in self._expand(word, folders)]
         self.steps.append(Step([Arg("done"), *args], folders[0], []))
         return reached

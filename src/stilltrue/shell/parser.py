@@ -23,6 +23,10 @@ QUOTED = 1
 ESCAPED = 2  # a `$` or a backquote after a backslash, inside double quotes
 ONE_WORD = 3  # an expansion that stays one word
 MANY_WORDS = 4  # an expansion that may be split
+# These come of expanding. Each is not known, but has no blank and is no option.
+FRESH = 5  # a name that is made up when the command runs; its text is an example
+NUMBER = 6
+NAME = 7  # such as a branch's, which may be empty or have a slash
 EXPANSIONS = (ONE_WORD, MANY_WORDS)
 PROCESS_SUBSTITUTION = (ONE_WORD, "<()")
 Parts = list[tuple[int, str]]
@@ -372,7 +376,7 @@ class Parser:
         return node
 
     def _if(self) -> Node:
-        node = Node("branches")
+        node = Node("if")
         while not node.children or self._take_keyword("elif"):
             node.children += [self._closed_block("then"), self._block("elif", "else", "fi")]
         if self._take_keyword("else"):
@@ -385,9 +389,11 @@ class Parser:
         if self._take("(("):
             header = self._double_parentheses()
         else:
-            header = Node("sets", text=self._word().text)
+            header = Node("for", text=self._word().text)
             self._skip(lines=True)
-            if self._take_keyword("in"):
+            if not self._take_keyword("in"):
+                header.words.append(Parser('"$@"')._word())
+            else:
                 while self._at_word():
                     header.words.append(self._word())
         self._skip()
@@ -537,6 +543,10 @@ class Parser:
                 word.parts.append((QUOTED if quoted else PLAIN, "$"))
                 return
         text = self.text[start : self.at]
+        if is_name(text[1:]) and self._sees("\\\n"):  # the name may go on in the next line
+            text += "\\\n"
+        if text.startswith(("$(", "`")) and word.inner and word.inner[-1].kind == "subshell":
+            word.inner[-1].text = text
         is_list = "@" in text and not text.startswith(("$(", "`"))
         word.parts.append((ONE_WORD if quoted and not is_list else MANY_WORDS, text))
 

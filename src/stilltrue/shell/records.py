@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from stilltrue.base.records import NamedTuple
+from stilltrue.shell.parser import ESCAPED, EXPANSIONS, MANY_WORDS, NAME, NUMBER, PLAIN, QUOTED, Parts
 
 # The folders that the shell may be in. None is one that cannot be known.
 Folders = tuple[str | None, ...]
@@ -16,7 +17,7 @@ _MAX_GLOB_ENTRIES = 5000
 _MAX_GLOB_LENGTH = 512
 _MAX_WALK_ENTRIES = 50_000
 _STREAMS = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/zero", "/dev/urandom")
-_SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
+SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
 GAP = "${unknown}"  # stands for a part of an argument that is not known
 
 
@@ -39,9 +40,33 @@ class Arg:
         self.sketch = sketch  # an unknown value, with GAP for each part that is not known
         self.listings = listings  # an unknown value is the name of one of these files
         self.typed = value or ""  # the word that it came from, before expansion; no part of its identity
+        self.parts: Parts = []  # those that an unknown value is made of
+        self.example: Arg | None = None  # a path like the unknown one, with a glob for those that it may be
+
+    @staticmethod
+    def of_parts(parts: Parts, splits: bool = False) -> "Arg":
+        """Return the argument that an expanded word is."""
+        kinds = {kind for kind, _ in parts}
+        text = "".join(text for _, text in parts)
+        is_glob = _is_glob("".join(text for kind, text in parts if kind == PLAIN))
+        pattern = "".join(map(_as_glob, parts)) if is_glob or NUMBER in kinds else ""
+        if kinds <= {PLAIN, QUOTED, ESCAPED}:
+            return Arg(text, pattern=pattern)
+        sketch = "".join(text if kind in (PLAIN, QUOTED, ESCAPED) else GAP for kind, text in parts)
+        start = sketch.partition(GAP)[0]
+        splits = splits or MANY_WORDS in kinds or kinds == {NAME}
+        arg = Arg(None, start="" if _is_glob(start) else start, splits=splits, sketch=sketch)
+        arg.parts = parts
+        if not kinds & {*EXPANSIONS, NAME}:
+            arg.example = Arg(text, pattern=pattern)
+        return arg
+
+    @staticmethod
+    def number() -> "Arg":
+        return Arg.of_parts([(NUMBER, "0")])
 
     def _key(self) -> tuple[object, ...]:
-        return self.value, self.start, self.splits, self.pattern, self.sketch, self.listings
+        return self.value, self.start, self.splits, self.pattern, self.sketch, self.listings, self.example
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Arg) and self._key() == other._key()
@@ -61,14 +86,49 @@ class Arg:
     def may_be_option(self) -> bool:
         """Return whether this could turn out to be an option that cannot be seen."""
         if self.value is None:
-            return not self.listings and (self.splits or self.start[:1] in ("", "-"))
+            return not self.is_operand and (self.splits or self.start[:1] in ("", "-"))
         return self.pattern.startswith("-")
+
+    @property
+    def is_operand(self) -> bool:
+        """Return whether an unknown value is of a kind that gives no option, however it is split."""
+        kinds = [kind for kind, text in self.parts if text]
+        if self.example:
+            return not self.example.known_text.startswith(("-", "*", "?", "["))
+        is_name = kinds[:1] == [NAME] and not self.sketch.startswith(GAP + "-")
+        return bool(self.listings) or (is_name and not set(kinds) & set(EXPANSIONS))
+
+    @property
+    def is_number(self) -> bool:
+        return (self.example or self).known_text.isdecimal() and bool(self.example or self.value)
+
+    def assigned(self) -> "Arg":
+        """Return the value in `name=value`."""
+        if self.value is not None:
+            return Arg(self.value.partition("=")[2])
+        for index, (kind, text) in enumerate(self.parts):
+            if kind in (PLAIN, QUOTED) and "=" in text:
+                return Arg.of_parts([(QUOTED, text.partition("=")[2]), *self.parts[index + 1 :]])
+        return Arg(None, listings=self.listings)
 
     def after(self, length: int) -> "Arg":
         """Return what follows the first `length` characters, such as the value in `--name=value`."""
         if self.value is None:
-            return Arg(None, self.start[length:], self.splits)
+            rest = Arg(None, self.start[length:], self.splits)
+            rest.example = self.example and self.example.after(length)
+            return rest
         return Arg(self.value[length:])
+
+
+def _is_glob(text: str) -> bool:
+    return "*" in text or "?" in text or "]" in text.partition("[")[2]
+
+
+def _as_glob(part: tuple[int, str]) -> str:
+    kind, text = part
+    if kind in (PLAIN, NUMBER):
+        return text if kind == PLAIN else "[0-9]*"
+    return "".join(f"[{char}]" if char in "*?[" else char for char in text)
 
 
 class Input(Arg):
@@ -101,8 +161,10 @@ class Producer(NamedTuple):
     folders: Folders
     stdin: Input | None
     found: "Findings"
+    sets_variables: bool  # the line has changed a variable that says where tools keep their files
 
 
+UNKNOWN = Arg(None)
 ANYTHING = Arg(None, splits=True)
 PIPE = Arg(None, "/dev/fd/")  # a process substitution
 
@@ -244,7 +306,7 @@ class Effects(NamedTuple):
 
 def path_doubt(path: str) -> str:
     """Return why no rule may allow a program that is given by this path, or an empty string."""
-    if "/" not in path or path.rpartition("/")[0] in _SYSTEM_FOLDERS:
+    if "/" not in path or path.rpartition("/")[0] in SYSTEM_FOLDERS:
         return ""
     return f"{path} is outside the system's program folders"
 
@@ -281,6 +343,10 @@ class Findings:
         self._work += work
         if self._work > MAX_WORK:
             raise TooMuchWork
+
+    @property
+    def is_half_spent(self) -> bool:
+        return self._work > MAX_WORK // 2
 
     def not_understood(self, what: str) -> None:
         self.unknown.append(what)
@@ -346,6 +412,7 @@ class Findings:
     def paths(self, arg: Arg, folders: Folders) -> list[str | None]:
         """Return every absolute path that an argument may name. None stands for one that is not known."""
         paths: list[str | None] = []
+        arg = arg.example or arg
         if (arg.value or "").startswith("/"):
             folders = ("/",)
         for folder in folders:

@@ -129,7 +129,7 @@ def _rule_words(rule: str) -> list[Arg]:
     commands = parser.script().children
     if len(commands) == 1 and not parser.problems and commands[0].text == rule.strip():
         command = commands[0]
-        expanded = [expand(word, {}) for word in command.words]
+        expanded = [expand(word) for word in command.words]
         words = [args[0] for args in expanded if len(args) == 1 and args[0].value is not None]
         is_simple = command.kind == "simple" and not command.assignments and not command.redirects
         if is_simple and words and len(words) == len(expanded) and words[0].value:

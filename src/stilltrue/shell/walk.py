@@ -1,14 +1,25 @@
 """Follows a syntax tree as the shell would, taking every branch, to find a command's effects."""
 
 import os
-import re
 import sys
 from typing import TYPE_CHECKING
 
 from stilltrue.shell import records
-from stilltrue.shell.expansion import expand, expand_text
-from stilltrue.shell.parser import MAX_DEPTH, Node, Parser, Word, assigned_name, is_name
-from stilltrue.shell.records import ANYTHING, GAP, Arg, Effects, Folders, Input, Run, path_doubt, union
+from stilltrue.shell.expansion import Lookup, expand, expand_assignment, expand_text
+from stilltrue.shell.parser import MAX_DEPTH, Node, Parser, Word, assigned_name
+from stilltrue.shell.records import (
+    ANYTHING,
+    GAP,
+    UNKNOWN,
+    Arg,
+    Effects,
+    Folders,
+    Input,
+    Run,
+    path_doubt,
+    union,
+)
+from stilltrue.shell.variables import ARGUMENTS, YES, Arguments, Mark, State, Variables
 
 if TYPE_CHECKING:
     from stilltrue.shell.options import Options
@@ -21,7 +32,7 @@ Outcome = tuple[Folders, Folders]
 # Each family is a module of `programs` with a function `follow`. It is loaded when it is first needed.
 _FAMILIES = {
     "builtins": "export declare typeset local readonly read readarray mapfile unset printf getopts wait let "
-    "test [ alias hash enable set shopt fc compgen complete bind jobs",
+    "test [ alias hash enable set shopt fc compgen complete bind jobs shift",
     "shells": "sh bash zsh dash ksh ash eval trap source . su watch",
     "wrappers": "time timeout env nice nohup command builtin exec stdbuf sudo doas xargs busybox setsid "
     "ionice flock chroot strace taskset noglob caffeinate",
@@ -41,32 +52,18 @@ _FAMILIES = {
 }
 _FAMILY_OF = {program: family for family, programs in _FAMILIES.items() for program in programs.split()}
 
-# Variables that change what a program does.
-_RISKY_VARIABLES = """
-    PATH HOME IFS SHELL SHELLOPTS BASHOPTS CDPATH GLOBIGNORE EXECIGNORE PS0 PS1 PS2 PS4 PROMPT_COMMAND
-    ZDOTDIR FPATH path POSIXLY_CORRECT EDITOR VISUAL BROWSER LESS LESSOPEN LESSCLOSE GCONV_PATH CC CXX
-    MAKEFLAGS MAKEFILES PYTHONPATH PYTHONHOME PYTHONSTARTUP PYTHONUSERBASE PYTHONBREAKPOINT PYTHONWARNINGS
-    PYTHONPYCACHEPREFIX PYTEST_ADDOPTS PYTEST_PLUGINS NODE_OPTIONS NODE_PATH PERL5OPT PERL5LIB PERLLIB PERL5DB
-    RUBYOPT RUBYLIB JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS CLASSPATH GOFLAGS RUSTC RUSTFLAGS
-    TAR_OPTIONS RIPGREP_CONFIG_PATH CURL_HOME WGETRC RSYNC_RSH KUBECONFIG DOCKER_HOST DOCKER_CONFIG
-""".split()
-_RISKY_PREFIXES = ("LD_", "DYLD_", "BASH_", "GIT_", "XDG_", "NPM_CONFIG_", "npm_config_", "STILLTRUE_")
-_RISKY_SUFFIXES = ("PAGER", "_EDITOR", "ASKPASS", "_WRAPPER", "_RUNNER", "_PROXY", "_proxy")
-_HARMLESS_PREFIXES = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_TERMINAL_PROMPT", "GIT_OPTIONAL_LOCKS")
-# The shell fills these with text that the command chooses.
-_ALWAYS_TEXT = ("_", "REPLY", "OPTARG", "MAPFILE", "PWD", "OLDPWD", "DIRSTACK", "FUNCNAME")
-# Assigning to these evaluates the value as arithmetic.
-_INTEGERS = ("RANDOM", "SRANDOM", "OPTIND", "HISTCMD", "SECONDS")
-_LENGTH_EXPANSION = r"\$\{#\w++(\[[@*]\])?\}"
+_DECLARES = ("export", "declare", "typeset", "local", "readonly")
+_OTHER_BUILTINS = ("cd", "pushd", "popd", "exit", "return", "break", "continue", "type", "umask", "ulimit")
+_MOVES_TOOLS = ("TMPDIR", "HOME", "GOPATH", "GOMODCACHE")
 
 
-def effects(command: str, folder: str) -> Effects:
+def effects(command: str, folder: str, project: str = "") -> Effects:
     """Return what `command` would run, touch and fetch if bash ran it in `folder`. Nothing is run.
 
     Beyond `MAX_LENGTH` characters, `MAX_DEPTH` levels or `MAX_WORK` (some 5,000 simple commands), the rest
-    is reported as unknown.
+    is reported as unknown. `project` is a folder whose programs are trusted, so that `PATH` may lead there.
     """
-    walk = Walk()
+    walk = Walk(project=project)
     walk.read(command, folder)
     return walk.found.without_repeats()
 
@@ -82,16 +79,8 @@ def is_followed(program: str) -> bool:
     return family_of(program) not in ("", "runners", "builders") and program != "perl"
 
 
-def variable_doubt(name: str, value: str | None) -> str:
-    """Return why setting this variable puts a run in doubt, or an empty string."""
-    if name.endswith(("PAGER", "EDITOR")) and value in ("", "cat", "true", ":"):
-        return ""
-    if name == "PYTHONPATH" and value is not None and not re.search(r"(^|:)[/~]|\.\.", value):
-        return ""
-    listed = name in _RISKY_VARIABLES or name.startswith(_RISKY_PREFIXES) or name.endswith(_RISKY_SUFFIXES)
-    if listed and not name.startswith(_HARMLESS_PREFIXES):
-        return f"setting {name} can change what a program runs"
-    return ""
+def _nothing_known(expansion: str) -> Arg:
+    return UNKNOWN
 
 
 class Invocation:
@@ -107,7 +96,8 @@ class Invocation:
         self.folders = folders
         self.text = text
         self.stdin = walk.stdin
-        self.variables = dict(walk.exported)  # those that the command line has set for it
+        self.variables = walk.exported()  # those that the command line has set for it
+        self.environment: State = {}  # those that a shell certainly has, if this starts one
         self.doubt = ""
         self.inherited_doubt = walk.doubt
         self.needs_rule = self.program not in (":", "true", "false")
@@ -145,7 +135,8 @@ class Invocation:
             return None
         if self.program == "xargs" and self.inner and isinstance(inner := self.inner[0][0], Invocation):
             return inner.producer() if inner.program in ("grep", "rg", "ls") else None
-        return records.Producer(self.program, self.args, self.folders, self.stdin, self.found)
+        sets_variables = any(name in self.walk.assigned for name in _MOVES_TOOLS)
+        return records.Producer(self.program, self.args, self.folders, self.stdin, self.found, sets_variables)
 
     def distrust(self, why: str) -> None:
         """Put this command in doubt, so that no rule allows it. The first reason is kept."""
@@ -195,27 +186,26 @@ class Invocation:
         self.inner.append((Node("script", text=text), covered, same_shell))
 
 
-class Walk:
+class Walk(Variables):
     """This is the state of the shell while a command line is followed.
 
-    Only the folder is followed exactly. Once a variable or a name is in doubt, it stays so.
+    The folder and the values of variables are followed through each branch. A doubt, once raised, stays.
     """
 
-    def __init__(self, limit: int | None = None) -> None:
+    def __init__(self, limit: int | None = None, project: str = "") -> None:
+        super().__init__(project)
         self._limit = limit  # on the characters that the parser reads
-        self.found = records.Findings()
         self.depth = 0
-        self.doubt = ""  # about everything that runs from here on
-        self.assigned: set[str] = set()
-        self.text_variables: set[str] = set()  # variables that may hold something other than a number
         self.functions: dict[str, Node] = {}
         self.aliases: dict[str, str] = {}
-        self.traps: list[str] = []
+        self.traps: list[tuple[str, Mark]] = []
+        self.calling: list[str] = []  # the functions that are being followed
+        self._last_lookup: Lookup = _nothing_known  # that of the word that was last expanded
+        self._uncalled: list[Node] = []  # the bodies of functions that have not been visited
         self.visited: Folders = ()  # every folder that a `cd` has led to
         self.runner: Run | None = None  # the one whose own rule answers for the commands that are visited
         self.stdin: Input | None = None  # what the commands that are being visited are fed
-        self.exported: dict[str, str | None] = {}
-        self._last_call: Invocation | None = None
+        self._printer: Invocation | None = None  # the one command that prints for the node just visited
 
     def read(self, command: str, folder: str) -> Folders:
         """Gather a command line's effects in `found`, and return the folders that it may end in."""
@@ -242,8 +232,14 @@ class Walk:
         return self.visit(node, folders)
 
     def _fire_traps(self, start: Folders) -> None:
-        for trap in tuple(self.traps):
+        """Visit what may run at any later time, which is each trap and each function that was not called."""
+        for trap, mark in tuple(self.traps):
+            self.values.widen(mark)
+            self.values.state.pop(ARGUMENTS, None)
             self._script(trap, union(start, self.visited))
+        while self._uncalled:
+            self.values.state = {}
+            self.visit_nested(self._uncalled.pop(), union(start, self.visited))
 
     def visit_nested(self, node: Node, folders: Folders) -> Outcome:
         """Visit a script or a function's body, whose depth the parser has not counted."""
@@ -257,10 +253,17 @@ class Walk:
 
     def visit(self, node: Node, folders: Folders) -> Outcome:
         """Record the effects of a node when the shell is in any of these folders."""
-        self.found.spend(20)
+        self.found.spend(20 + len(self.values.state))
+        outcome = self._visit(node, folders)
+        has_one_printer = node.kind in ("simple", "pipeline", "subshell", "script")
+        if not (has_one_printer or (node.kind == "list" and len(node.children) == 1)):
+            self._printer = None
+        return outcome
+
+    def _visit(self, node: Node, folders: Folders) -> Outcome:
         match node.kind:
             case "simple":
-                return self._simple(node, folders)
+                return self._each_way(node, folders)
             case "list":
                 return self._list(node, folders)
             case "chain":
@@ -278,11 +281,16 @@ class Walk:
             case "redirected":
                 outside, stdin = self.stdin, self._redirect(node, folders)
                 self.stdin = stdin and stdin.shared()
+                mark = self.values.mark()
                 succeeded, failed = self.visit(node.children[0], folders)
                 self.stdin = outside
+                if node.redirects:  # if one fails, nothing is run
+                    self.values.widen(mark)
                 return succeeded, union(failed, folders if node.redirects else ())
             case "subshell":
-                self.visit(node.children[0], folders)
+                self._apart(node.children[0], folders)
+            case "if":
+                folders = self._if(node, folders)
             case "pipeline":
                 folders = self._pipeline(node, folders)
             case "branches":
@@ -290,16 +298,24 @@ class Walk:
             case "loop":
                 folders = self._loop(node, folders)
             case "function":
-                self.visit(node.children[0], folders)
-                self.functions[node.text] = node.children[0]
-            case "arithmetic" | "sets":
-                self._branches(node, folders)
-                args = [arg for word in node.words for arg in self._expand(word, folders)]
-                if node.kind == "sets":
-                    self.assign(node.text, [arg.value for arg in args] or [None])
-                else:
-                    self.evaluate_arithmetic(node.text)
+                self._define(node, folders)
+            case "for":
+                self._for(node, folders)
+            case "sets":
+                self.assign(node.text, [UNKNOWN])
+            case "arithmetic":
+                text, lookup = node.text, self._lookup(node.children, folders)
+                for child in node.children:
+                    if child.kind == "subshell" and child.text and lookup(child.text).is_number:
+                        text = text.replace(child.text, "0")
+                self.evaluate_arithmetic(text)
         return folders, folders
+
+    def _apart(self, node: Node, folders: Folders) -> None:
+        """Visit what runs in a subshell, whose variables are its own."""
+        state = dict(self.values.state)
+        self.visit(node, folders)
+        self.values.state = state
 
     def _list(self, node: Node, folders: Folders) -> Outcome:
         outcome = folders, folders
@@ -310,85 +326,227 @@ class Walk:
 
     def _chain(self, node: Node, folders: Folders) -> Outcome:
         succeeded, failed = self.visit(node.children[0], folders)
+        mark, previous = self.values.mark(), "&&"
         for link in node.children[1:]:
+            if "||" in (link.kind, previous):  # not all that comes before it has run
+                self.values.widen(mark)
+                mark = self.values.mark()
+            previous = link.kind
             if link.kind == "&&":
                 succeeded, also_failed = self.visit(link.children[0], succeeded or folders)
                 failed = union(failed, also_failed)
             else:
                 also_succeeded, failed = self.visit(link.children[0], failed or folders)
                 succeeded = union(succeeded, also_succeeded)
+        self.values.widen(mark)
         return succeeded, failed
 
     def _pipeline(self, node: Node, folders: Folders) -> Folders:
         outside = self.stdin
         for stage in node.children[:-1]:
-            self.visit(stage, folders)
-            self.stdin = self._printed_by(stage)
+            self._apart(stage, folders)
+            self.stdin = self._printed()
         # zsh, and bash with lastpipe, run the last stage in the shell itself.
+        mark = self.values.mark()
         outcome = self.visit(node.children[-1], folders)
+        self.values.widen(mark)
         self.stdin = outside
         return union(folders, *outcome)
 
-    def _printed_by(self, node: Node) -> Input:
+    def _printed(self) -> Input:
         """Return what the node that was just visited prints."""
         from stilltrue.shell import streams
 
-        moves_output = any(
-            ">" in operator and descriptor != "2" for descriptor, operator, _ in node.redirects
-        )
-        producer = self._last_call and self._last_call.producer()
-        if node.kind != "simple" or moves_output or not producer:
-            return Input(None)
-        return streams.printed_by(producer)
+        producer = self._printer and self._printer.producer()
+        return streams.printed_by(producer) if producer else Input(None)
+
+    def _if(self, node: Node, folders: Folders) -> Folders:
+        """The children are each condition and its body, and then the body of any `else`."""
+        ends: list[State] = []
+        for index, child in enumerate(node.children):
+            before = dict(self.values.state)
+            folders = union(folders, *self.visit(child, folders))
+            if index % 2:
+                ends.append(self.values.state)
+                self.values.state = before
+        self.values.merge([*ends, self.values.state])
+        return folders
 
     def _branches(self, node: Node, folders: Folders) -> Folders:
+        """Visit children of which any may be left out."""
         for child in node.children:
+            mark = self.values.mark()
             folders = union(folders, *self.visit(child, folders))
+            self.values.widen(mark)
         return folders
 
     def _loop(self, node: Node, folders: Folders) -> Folders:
-        """Visit a loop until a turn changes nothing. A folder that keeps changing is unknown."""
-        start = folders
+        """Visit a loop until a turn changes nothing. A folder or a value that keeps changing is unknown."""
+        start, turns = folders, 0
         while True:
-            before = self._state()
-            after = self._branches(node, folders)
+            before, mark, after = self._state(), self.values.mark(), folders
+            for child in node.children:
+                after = union(after, *self.visit(child, after))
+            self.values.widen(mark)
+            turns += 1
+            changed = [
+                name for name in self.values.set_since(mark) if mark[0].get(name) != self.values.choices(name)
+            ]
+            if turns > 2:
+                self.values.unsteady.update(changed)
+                self.values.forget(*changed)
             moved = after != folders and None not in folders
             if moved and folders != start:
                 after = union(after, (None,))
-            if not moved and before == self._state():
+            if not moved and not changed and before == self._state():
                 return after
             folders = after
 
     def _state(self) -> tuple[object, ...]:
         return self.doubt, *map(len, (self.text_variables, self.assigned, self.functions, self.aliases))
 
-    def _expand(self, word: Word, folders: Folders) -> list[Arg]:
-        for node in word.inner:
-            self.visit(node, folders)
-        known = {"HOME": os.environ.get("HOME"), "PWD": folders[0] if len(folders) == 1 else None}
-        variables = {name: value for name, value in known.items() if name not in self.assigned}
-        args = expand(word, variables, home_is_known="HOME" not in self.assigned)
-        self.found.spend(len(args) * (10 + len(word.text)))
+    def _for(self, header: Node, folders: Folders) -> None:
+        """Give the variable of a `for` loop each value that it takes."""
+        values: list[Arg] = []
+        args, mark = list[Arg](), self.values.mark()
+        for way in self._ways(" ".join(word.text for word in header.words)):
+            self.values.state = dict(way)
+            args += (arg for word in header.words for arg in self._expand(word, folders))
+        self.values.widen(mark)
+        for arg in args:
+            if arg.pattern:
+                for folder in folders:
+                    names = self.found.glob(arg.pattern, folder) if folder else [None]
+                    values += map(Arg, names or [arg.value])
+            elif arg.example:
+                values.append(Arg.of_parts(arg.parts))
+            else:
+                values.append(Arg(None, listings=arg.listings) if arg.splits else arg)
+        self.assign(header.text, values or [UNKNOWN])
+
+    def _define(self, node: Node, folders: Folders) -> None:
+        """Note a function. One that hides a command, or has had another body, is in doubt when called."""
+        name, body = node.text, node.children[0]
+        paths = (os.path.join(folder, name) for folder in os.get_exec_path())
+        hides = family_of(name) or name in _OTHER_BUILTINS or any(map(os.path.exists, paths))
+        earlier = self.functions.get(name)
+        if hides or earlier not in (None, body):
+            self.values.unsteady.add(f"{name}()")
+            for each in filter(None, (earlier, body)):
+                mark, self.values.state = self.values.mark(), {}
+                self.visit_nested(each, folders)
+                self.values.unsteady.update(self.values.set_since(mark))
+                self.values.state = mark[0]
+                self.values.forget(*self.values.set_since(mark))
+        elif earlier is None:
+            self._uncalled.append(body)
+        self.functions[name] = body
+        self.values.set(f"{name}()", [YES])
+
+    # Words
+
+    def _lookup(self, inner: list[Node], folders: Folders) -> Lookup:
+        """Visit what expanding a word runs or sets, and return what gives the values of its expansions."""
+        printed: dict[str, Arg] = {}
+        if inner:
+            mark = self.values.mark()
+            for node in inner:
+                self.visit(node, folders)
+                if node.kind == "subshell" and node.text:
+                    from stilltrue.shell import substitutions
+
+                    value = substitutions.of_output(self._printed())
+                    printed[node.text] = value if printed.get(node.text, value) == value else UNKNOWN
+                if node.kind != "subshell":
+                    self.values.widen(mark)
+        return lambda text: printed.get(text) or self.value_of(text, folders)
+
+    def _expand(self, word: Word, folders: Folders, assigns: bool = False) -> list[Arg]:
+        lookup = self._lookup(word.inner, folders)
+        arguments = self.values.only(ARGUMENTS)
+        if word.text == '"$@"' and isinstance(arguments, Arguments):
+            return arguments.words
+        if self.splits_oddly:
+            lookup = _nothing_known
+        self._last_lookup, home_is_known = lookup, "HOME" not in self.assigned
+        args = (
+            [expand_assignment(word, lookup, home_is_known)]
+            if assigns
+            else expand(word, lookup, home_is_known)
+        )
+        self.found.spend(sum(10 + max(len(word.text), len(arg.value or arg.sketch)) for arg in args))
         if args and args[0] is ANYTHING:  # brace expansion gave up, perhaps after making many words
             self.found.spend(5000)
         return args
+
+    def _each_way(self, node: Node, folders: Folders) -> Outcome:
+        """Visit a simple command once for each value of its variables, and each folder if it names that."""
+        text = node.text + "".join(text for _, _, word in node.redirects for _, text in word.parts)
+        if ("$" not in text and "`" not in text) or self.found.is_half_spent:
+            return self._simple(node, folders)
+        states = self._ways(text)
+        names_folder = "PWD" in text or "pwd" in text or "--show-toplevel" in text
+        places = [(folder,) for folder in folders] if names_folder else [folders]
+        if len(states) * len(places) == 1:
+            return self._simple(node, folders)
+        outcomes, ends = [], []
+        for state in states:
+            for place in places:
+                self.values.state = dict(state)
+                outcomes.append(self._simple(node, place))
+                ends.append(self.values.state)
+        self.values.merge(ends)
+        self._printer = None
+        return union(*(each[0] for each in outcomes)), union(*(each[1] for each in outcomes))
+
+    def _ways(self, text: str) -> list[State]:
+        return self.values.combinations(text)
 
     def _simple(self, node: Node, folders: Folders) -> Outcome:
         fed = self.stdin
         if fed and any(word.inner for word in (*node.words, *node.assignments)):
             self.stdin = fed.shared()
-        args = [arg for word in node.words for arg in self._expand(word, folders)]
+        declares = bool(node.words) and node.words[0].text in _DECLARES
+        args: list[Arg] = []
+        for word in node.words:
+            assigns = declares and bool(assigned_name(word)) and "{" not in word.text.replace("${", "")
+            args += self._expand(word, folders, assigns)
         call = Invocation(self, args, folders, node.text)
+        mark = self.values.mark()
         for word in node.assignments:
-            self._expand(word, folders)
-            value = expand_text(word).value
-            call.variables[assigned_name(word)] = value and value.partition("=")[2]
-            call.distrust(self._assign_word(word, lasts=not args))
-        call.stdin = self._redirect(node, folders)
+            self._assign_word(word, call)
+        call.environment |= self.environment()
+        if node.assignments and node.redirects:  # shells differ in whether a redirect sees the assignments
+            assigned = dict(self.values.state)
+            self.values.widen(mark)
+            call.stdin = self._redirect(node, folders)
+            self.values.state = assigned
+        else:
+            call.stdin = self._redirect(node, folders)
         self.stdin = call.stdin and call.stdin.shared()
         succeeded, failed = self.invoke(call) if args else (folders, folders)
-        self.stdin, self._last_call = fed, call
+        if args and (node.redirects or "/" in call.name) and call.program != "read":
+            self.values.widen(mark)
+        for name in map(assigned_name, node.assignments if args else ()):  # only some commands keep them
+            self.values.set(name, (*mark[0].get(name, (UNKNOWN,)), *self.values.choices(name)))
+        moves_output = any(
+            ">" in operator and descriptor != "2" for descriptor, operator, _ in node.redirects
+        )
+        self.stdin, self._printer = fed, None if moves_output or call.name in self.functions else call
         return succeeded, union(failed, folders if node.redirects else ())
+
+    def _assign_word(self, word: Word, call: Invocation) -> None:
+        """Follow an assignment that stands alone or before a command."""
+        name, target = assigned_name(word), word.text.partition("=")[0]
+        (arg,) = self._expand(word, call.folders, assigns=True)
+        value = arg.assigned() if target == name else UNKNOWN
+        if "[" in target:
+            self.evaluate_arithmetic(target[len(name) :])
+        if name == "IFS" and call.words and call.name not in ("eval", *self.functions):
+            return  # as in `IFS= read`, where it reaches no other command
+        call.distrust(self.assign(name, [value], lasts=not call.words, folders=call.folders))
+        call.variables[name] = value.value
+        call.environment |= {name: (value,), f"export {name}": (YES,)}
 
     def _redirect(self, node: Node, folders: Folders) -> Input | None:
         """Record the files that redirects open, and return the standard input that they leave."""
@@ -412,10 +570,12 @@ class Walk:
 
     def _input(self, operator: str, word: Word, targets: list[Arg], folders: Folders) -> Input | None:
         if operator.startswith("<<"):
-            text = expand_text(word)
+            text = expand_text(word, self._last_lookup)
             return Input(text.value, text.sketch)
         if operator != "<" or len(targets) != 1:
             return Input(None)
+        if targets[0] is records.PIPE and word.text.startswith("<"):
+            return self._printed()
         if targets[0].value == "/dev/null":
             return None
         return Input.from_paths(self.found.paths(targets[0], folders))
@@ -428,6 +588,9 @@ class Walk:
             self._invoke_unknown(call)
             anywhere = union(call.folders, (None,))
             return anywhere, anywhere
+        if call.name in self.functions and self.values.only(f"{call.name}()") == YES and not call.doubt:
+            reached = self._call_function(call)
+            return reached, reached
         redefined = self._follow_redefinition(call)
         self._check_globbed_options(call)
         first_file = len(self.found.files)
@@ -473,13 +636,16 @@ class Walk:
                 return
             runner, doubt = self.runner, self.doubt
             self.runner, self.doubt = call.run if covered else runner, doubt or call.doubt
+            state = dict(self.values.state)
             if isinstance(inner, Node):
-                exported, stdin = self.exported, self.stdin
+                passed, stdin = self.passed, self.stdin
                 is_the_script = call.stdin and inner.text == (call.stdin.value or call.stdin.sketch)
                 self.stdin = call.stdin.shared() if call.stdin and not is_the_script else None
-                self.exported = dict(call.variables)
+                self.passed = call.variables
+                if not same_shell:
+                    self.values.state = dict(call.environment)
                 outcome = self.visit_nested(inner, call.folders)
-                self.exported, self.stdin = (exported | self.exported if same_shell else exported), stdin
+                self.passed, self.stdin = passed, stdin
             else:
                 self.depth += 1
                 inner.inherited_doubt = self.doubt
@@ -489,17 +655,34 @@ class Walk:
             if same_shell:
                 call.outcome = outcome
             else:
-                self.doubt = doubt
+                self.doubt, self.values.state = doubt, state
+
+    def _call_function(self, call: Invocation) -> Folders:
+        """Follow a function's body with the call's arguments, and return where it may leave the shell."""
+        # Set aside while it is followed, so that a function that calls itself is read once.
+        body, passed, mark = self.functions.pop(call.name), self.passed, self.values.mark()
+        if body in self._uncalled:
+            self._uncalled.remove(body)
+        self.calling.append(call.name)
+        self.passed, self.values.state[ARGUMENTS] = call.variables, (Arguments(call.args),)
+        reached = union(call.folders, *self.visit_nested(body, call.folders))
+        self.calling.pop()
+        self.functions.setdefault(call.name, body)
+        # It may return at any point, and then its local variables are gone.
+        self.values.widen(mark)
+        for name in self.values.set_since(mark):
+            self.values.set(name, self.values.choices(name))
+        self.passed, self.values.state[ARGUMENTS] = passed, mark[0].get(ARGUMENTS, (UNKNOWN,))
+        return reached
 
     def _follow_redefinition(self, call: Invocation) -> Folders:
         """Follow a function or alias of this name, and return where it may leave the shell."""
         reached: Folders = ()
         if call.name in self.functions:
             call.distrust(f"{call.name} is redefined as a function")
-            # Set aside while it is followed, so that a function that calls itself is read once.
-            body = self.functions.pop(call.name)
-            reached = union(call.folders, *self.visit_nested(body, call.folders))
-            self.functions.setdefault(call.name, body)
+            reached = self._call_function(call)
+        elif call.name in self.calling and "/" not in call.name:
+            self.found.not_understood(f"the function {call.name} calls itself")
         if call.name in self.aliases:
             import shlex
 
@@ -529,73 +712,28 @@ class Walk:
             operands = [Arg(os.path.expanduser("~"))]
         target = operands[0] if len(operands) == 1 and call.program != "popd" else Arg(None)
         name = target.value or ""
-        if name.startswith(("-", "+")):
+        if name.startswith(("-", "+")) or (target.example and target.example.pattern):
             target = Arg(None)
         reached = call.folders_after(target)
+        way_back = "cd -" if call.program == "cd" else "popd"
+        if (name == "-" and call.program == "cd" and "OLDPWD" not in self.assigned) or (
+            call.program == "popd" and not call.args
+        ):
+            reached = union(tuple(each.value for each in self.values.choices(way_back)))
         if ".." in name.split("/") and not target.pattern:
             # Unless told otherwise, cd takes `..` from the text and not from where a link leads.
             logical = tuple(each and os.path.normpath(os.path.join(each, name)) for each in call.folders)
             reached = union(logical, reached)
         searches = os.environ.get("CDPATH") or "CDPATH" in self.assigned
-        if searches and not name.startswith(("/", "./", "../")):
+        if searches and not target.known_text.startswith(("/", "./", "../")):
             reached = union(reached, (None,))
         self.visited = union(self.visited, reached)
         call.outcome = reached, call.folders
-
-    # Variables
-
-    def distrust(self, why: str) -> None:
-        """Put every later command in doubt, so that no rule allows it."""
-        self.doubt = self.doubt or why
-
-    def assign(self, name: str, values: list[str | None], lasts: bool = True) -> str:
-        """Record that a variable takes one of these values, and return the doubt that this raises."""
-        if not is_name(name):
-            self.found.not_understood("a variable's name is an expansion or has a subscript")
-            return ""
-        self.assigned.add(name)
-        if not all(value is not None and (value.isdigit() or not value) for value in values):
-            self.text_variables.add(name)
-            if name in _INTEGERS:
-                self.evaluate_arithmetic(name)
-        doubt = max(variable_doubt(name, value) for value in values)
-        if lasts:
-            self.distrust(doubt)
-        return doubt
-
-    def _assign_word(self, word: Word, lasts: bool) -> str:
-        name = assigned_name(word)
-        target, _, typed = word.text.partition("=")
-        if "[" in target:
-            self.evaluate_arithmetic(target[len(name) :])
-        value = word.literal and word.literal.partition("=")[2]
-        if typed.startswith("$((") and typed.endswith("))") and len(word.parts) == 2:
-            value = "0" if word.inner and word.inner[0].kind == "arithmetic" else None
-        if name == "IFS" and not lasts:  # as in `IFS= read`, where it reaches no other command
-            return ""
-        return self.assign(name, [None if target.endswith("+") else value], lasts)
-
-    def evaluate_arithmetic(self, expression: str) -> None:
-        """Record what an arithmetic expression sets, and whether it can run commands.
-
-        Bash evaluates a variable's text in turn, and runs any substitution in a subscript there.
-        """
-        expression = re.sub(_LENGTH_EXPANSION, "0", expression)
-        names = re.findall(r"[A-Za-z_]\w*", expression)
-        if "\\" in expression or self.expands_text(expression) or self._any_holds_text(names):
-            self.found.not_understood("arithmetic on text that is not known to be a number can run commands")
-        if re.search(r"(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--", expression):
-            for name in set(names):
-                self.assign(name, ["0"])
-
-    def expands_text(self, source: str) -> bool:
-        """Return whether an expansion in this source may yield text of the command's own choosing."""
-        source = re.sub(_LENGTH_EXPANSION, "0", source.replace("\\\n", ""))
-        if re.search(r"`|\$\((?!\()|\$\{?[0-9@*']|\$\{\w++[^}]", source):
-            return True
-        return self._any_holds_text(re.findall(r"\$\{?(\w+)", source))
-
-    def _any_holds_text(self, names: list[str]) -> bool:
-        return any(
-            name in self.text_variables or name in _ALWAYS_TEXT or name.startswith("BASH_") for name in names
+        # A change to a folder that is there, or that the line makes, is taken to leave a way back.
+        written = [file.path for file in self.found.files if file.writes and not file.loss]
+        is_there = all(
+            each and (os.path.isdir(each) or each in written or target.example) for each in reached
         )
+        for way in dict.fromkeys(("cd -", way_back)):
+            is_known = is_there and (way, call.program) != ("popd", "popd")
+            self.values.set(way, map(Arg, call.folders) if is_known else [UNKNOWN])

@@ -2,7 +2,8 @@
 
 from stilltrue.shell.options import Options
 from stilltrue.shell.parser import is_name
-from stilltrue.shell.records import Arg
+from stilltrue.shell.records import UNKNOWN, Arg
+from stilltrue.shell.variables import ARGUMENTS, YES, Arguments
 from stilltrue.shell.walk import Invocation
 
 _SETTERS = {  # the spec, and the option whose value names a variable
@@ -14,7 +15,17 @@ _SETTERS = {  # the spec, and the option whose value names a variable
     "printf": ("v=", "v"),
     "wait": ("p=", "p"),
 }
-_PLAIN_SETTINGS = ("errexit", "nounset", "pipefail", "xtrace", "verbose", "noclobber", "nullglob", "failglob")
+_PLAIN_SETTINGS = (
+    "errexit",
+    "nounset",
+    "pipefail",
+    "xtrace",
+    "verbose",
+    "noclobber",
+    "nullglob",
+    "failglob",
+    "allexport",
+)
 
 
 def follow(call: Invocation) -> None:
@@ -26,6 +37,8 @@ def follow(call: Invocation) -> None:
         case "let":
             for arg in call.args:
                 call.walk.evaluate_arithmetic("$1" if arg.value is None else arg.value)
+        case "shift":
+            _shift(call)
         case "alias":
             _alias(call)
         case "set" | "shopt":
@@ -38,26 +51,43 @@ def follow(call: Invocation) -> None:
             call.found.not_understood(f"{call.program} can run commands or change what a name means")
 
 
-def _assign(call: Invocation, name: str | None, value: str | None) -> None:
-    call.distrust(call.walk.assign(name or "", [value]))
+def _assign(call: Invocation, name: str | None, value: Arg) -> None:
+    call.distrust(call.walk.assign(name or "", [value], folders=call.folders))
 
 
 def _declare(call: Invocation) -> None:
-    options = Options("", call.args, stop_at_operand=True)
+    options, values = Options("", call.args, stop_at_operand=True), call.walk.values
     if options.has("n", "i"):
         call.found.not_understood(f"{call.program} makes a variable whose value is evaluated")
     call.needs_rule = bool(options.given) or not options.operands
+    is_plain = set(options.unlisted) <= {"x", "r"} and (call.program != "local" or bool(call.walk.calling))
     for arg in options.operands:
         name, equals, value = arg.known_text.partition("=")
+        is_known = is_plain and not (name.endswith("+") or arg.splits or arg.pattern)
+        name = name.removesuffix("+") if equals or arg.value else ""
         if equals:
-            _assign(call, name.removesuffix("+"), None if arg.value is None else value)
-        else:
-            _assign(call, arg.value, None)
-        if equals and (call.program == "export" or options.has("x")):
-            is_known = arg.value is not None and not name.endswith("+")
-            call.walk.exported[name.removesuffix("+")] = value if is_known else None
+            _assign(call, name, arg.assigned() if is_known else UNKNOWN)
+        elif not (is_known and call.program in ("export", "readonly") and name in values.state):
+            _assign(call, name, UNKNOWN)
+        if call.program == "export" or options.has("x"):
+            values.set(f"export {name}", [YES if is_plain else UNKNOWN])
+        if not is_plain or call.program == "readonly" or options.has("r"):
+            values.unsteady.add(name)
         if value.startswith("(") or (options.has("a", "A") and arg.value is None and not arg.splits):
             call.found.not_understood(f"{call.program} would expand a quoted array a second time")
+
+
+def _shift(call: Invocation) -> None:
+    arguments = call.walk.values.only(ARGUMENTS)
+    first = arguments.words[:1] if isinstance(arguments, Arguments) else []
+    if (
+        isinstance(arguments, Arguments)
+        and not call.args
+        and not any(arg.splits or arg.pattern for arg in first)
+    ):
+        call.walk.values.set(ARGUMENTS, [Arguments(arguments.words[1:])])
+    else:
+        call.walk.values.forget(ARGUMENTS)
 
 
 def _set_from_input(call: Invocation) -> None:
@@ -72,8 +102,21 @@ def _set_from_input(call: Invocation) -> None:
         names.append(Arg(None))
     if options.has("C"):
         call.found.not_understood(f"{call.program} -C runs a command")
+    value = UNKNOWN
+    reads_one_name = set(options.unlisted) <= {"r"} and not options.has("a", "n", "N", "t", "u")
+    if (
+        call.program == "read"
+        and len(names) == 1
+        and reads_one_name
+        and options.values("d") in ([], [Arg("")])
+    ):
+        from stilltrue.shell import listings
+
+        value = listings.argument(call.stdin, splits=False, at_blanks=False)
     for name in names:
-        _assign(call, name.value, None)
+        if call.program == "unset":
+            call.walk.values.forget(f"export {name.value}", f"{name.value}()")
+        _assign(call, name.value, value)
 
 
 def _test(call: Invocation) -> None:
@@ -81,10 +124,12 @@ def _test(call: Invocation) -> None:
     call.needs_rule = False
     may_evaluate = any(
         (option.value == "-v" and not is_name(operand.value or ""))
-        or (option.value is None and (operand.value is None or "[" in operand.value))
+        or (
+            option.value is None and not option.is_operand and (operand.value is None or "[" in operand.value)
+        )
         for option, operand in zip(call.args, call.args[1:], strict=False)
     )
-    if not may_evaluate and any(arg.splits for arg in call.args):
+    if not may_evaluate and any(arg.splits and arg.may_be_option for arg in call.args):
         may_evaluate = call.walk.expands_text(call.text)
     if may_evaluate:
         why = f"`{call.program}` may be given -v with a subscript, which can run commands"
@@ -104,8 +149,11 @@ def _alias(call: Invocation) -> None:
 def _settings(call: Invocation) -> None:
     for arg in call.args:
         text = arg.value or "?"
+        if (text[0] not in "-+" and text not in _PLAIN_SETTINGS) or text in ("-", "--"):
+            call.walk.values.forget(ARGUMENTS)
         if text == "--":
             return
-        is_plain = text[0] in "-+" and set(text[1:]) <= set("euxvoCEsq")
+        call.walk.exports_all |= text == "allexport" or (text[0] == "-" and "a" in text)
+        is_plain = text[0] in "-+" and set(text[1:]) <= set("aeuxvoCEsq")
         if not is_plain and text not in _PLAIN_SETTINGS:
             call.walk.distrust(f"{call.program} changes how later commands are read")

@@ -34,7 +34,7 @@ def _sed(call: Invocation) -> None:
         files = files[1:]
     if not options.has("e", "f"):
         scripts, files = files[:1], files[1:]
-    if options.has("f") or not all(_is_plain_sed(script.value) for script in scripts):
+    if options.has("f") or not all(_is_plain_sed((script.example or script).value) for script in scripts):
         call.distrust("the sed script may run a program or open other files")
     call.reads(*files, *options.values("f"))
     if options.has("i"):

@@ -3,6 +3,7 @@
 from stilltrue.shell.options import Options
 from stilltrue.shell.parser import Node
 from stilltrue.shell.records import Arg, union
+from stilltrue.shell.variables import ARGUMENTS, Arguments
 from stilltrue.shell.walk import Invocation
 
 _PLAIN_LONG = ("--login", "--noprofile", "--norc", "--posix", "--verbose")
@@ -22,6 +23,8 @@ def follow(call: Invocation) -> None:
         case "source" | ".":
             if operands := Options("", call.args, stop_at_operand=True).operands:
                 _script_file(call, operands[0], same_shell=True)
+                if not operands[0].known_text.endswith("bin/activate"):  # a script may set any variable
+                    call.walk.values.forget(*(name for name in call.walk.values.state if " " not in name))
         case "su":
             for script in Options("c|command= s|shell= g|group=", call.args).values("c"):
                 call.runs_script(script)
@@ -38,11 +41,17 @@ def follow(call: Invocation) -> None:
 def _trap(call: Invocation) -> None:
     operands = Options("", call.args, stop_at_operand=True).operands
     if operands and (len(operands) > 1 or operands[0].splits) and operands[0].value != "-":
-        call.runs_script(operands[0])
-        if text := operands[0].value:
+        text, values = (operands[0].example or operands[0]).value, call.walk.values
+        if text is None or operands[0].pattern:
+            call.runs_script(operands[0])
+        elif text:
             # It may fire between any two commands, and then changes the shell for those that follow.
-            call.walk.traps.append(text)
+            mark = values.mark()
+            call.walk.traps.append((text, mark))
             reached = union(*call.walk.visit_nested(Node("script", text=text), call.folders))
+            values.state = dict(mark[0])
+            values.unsteady.update(values.set_since(mark))
+            values.forget(*values.set_since(mark))
             if set(reached) - set(call.folders):
                 anywhere = union(call.folders, reached, (None,))
                 call.outcome = anywhere, anywhere
@@ -51,7 +60,7 @@ def _trap(call: Invocation) -> None:
 def _script_file(call: Invocation, script: Arg, same_shell: bool = False) -> None:
     if script.value in ("/dev/stdin", "/dev/fd/0"):
         call.runs_script(call.stdin or Arg(None), same_shell=same_shell)
-    elif script.value is None or script.value.startswith(("/dev/", "/proc/")):
+    elif (path := (script.example or script).value) is None or path.startswith(("/dev/", "/proc/")):
         call.runs_script(Arg(None))
     else:
         call.reads(script)
@@ -75,7 +84,10 @@ def _shell(call: Invocation) -> None:
         values = [rest.pop().value for _ in range(min(value_count, len(rest)))]
         if not is_plain or any(value not in _PLAIN_SETTINGS for value in values):
             call.distrust(f"{call.program} {text} changes how commands are read")
+    call.walk.may_be_zsh |= call.program == "zsh"
     if "c" in letters:
+        if len(rest) > 1 and not (rest[-2].splits or rest[-2].pattern):  # that word is the script's name
+            call.environment[ARGUMENTS] = (Arguments(rest[:-2][::-1]),)
         _script_text(call, rest[-1] if rest else Arg(None))
     elif rest and "s" not in letters:
         _script_file(call, rest[-1])

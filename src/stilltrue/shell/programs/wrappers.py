@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from stilltrue.shell.options import Options
 from stilltrue.shell.records import ANYTHING, GAP, Arg
-from stilltrue.shell.walk import Invocation, family_of, variable_doubt
+from stilltrue.shell.settings import variable_doubt
+from stilltrue.shell.walk import Invocation, family_of
 
 _OPTION_SPECS = {
     "time": "p|portability v|verbose q|quiet a|append l f|format= o|output=",
@@ -99,7 +100,7 @@ def _take_assignments(call: Invocation, options: Options, words: list[Arg]) -> l
     """Take the leading `NAME=value` arguments, and return the command."""
     if call.program == "env":
         for removed in options.values("u"):
-            call.distrust(variable_doubt(removed.value or "PATH", None))
+            call.distrust(variable_doubt(removed.value or "PATH", Arg(None)))
         for text in options.values("S"):
             call.found.not_understood("env -S splits its text by rules of its own")
             words = [*(Arg(word.strip("'\"")) for word in (text.value or "").split()), *words]
@@ -110,8 +111,10 @@ def _take_assignments(call: Invocation, options: Options, words: list[Arg]) -> l
         if arg.splits:
             call.found.not_understood(f"an unquoted expansion hides which command {call.program} runs")
         if equals:
+            earlier = call.walk.values.choices(name)
             call.variables[name] = None if arg.value is None else value
-            call.distrust(call.walk.assign(name, [None if arg.value is None else value], lasts=False))
+            call.distrust(call.walk.assign(name, [arg.assigned()], lasts=False, folders=call.folders))
+            call.walk.values.set(name, earlier)
     return []
 
 

@@ -1,0 +1,84 @@
+"""Says which variables change what a program runs, and which values of them are harmless."""
+
+import os
+import re
+
+from stilltrue.shell.records import SYSTEM_FOLDERS, Arg, Folders
+
+_RISKY = """
+    PATH HOME IFS SHELL SHELLOPTS BASHOPTS CDPATH GLOBIGNORE EXECIGNORE PS0 PS1 PS2 PS4 PROMPT_COMMAND
+    ZDOTDIR FPATH path POSIXLY_CORRECT EDITOR VISUAL BROWSER LESS LESSOPEN LESSCLOSE GCONV_PATH CC CXX
+    MAKEFLAGS MAKEFILES PYTHONPATH PYTHONHOME PYTHONSTARTUP PYTHONUSERBASE PYTHONBREAKPOINT PYTHONWARNINGS
+    PYTHONPYCACHEPREFIX PYTEST_ADDOPTS PYTEST_PLUGINS NODE_OPTIONS NODE_PATH PERL5OPT PERL5LIB PERLLIB PERL5DB
+    RUBYOPT RUBYLIB JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS CLASSPATH GOFLAGS RUSTC RUSTFLAGS
+    TAR_OPTIONS RIPGREP_CONFIG_PATH CURL_HOME WGETRC RSYNC_RSH KUBECONFIG DOCKER_HOST DOCKER_CONFIG
+""".split()
+_RISKY_PREFIXES = ("LD_", "DYLD_", "BASH_", "GIT_", "XDG_", "NPM_CONFIG_", "npm_config_", "STILLTRUE_")
+_RISKY_SUFFIXES = ("PAGER", "_EDITOR", "ASKPASS", "_WRAPPER", "_RUNNER", "_PROXY", "_proxy")
+_HARMLESS_PREFIXES = (
+    *("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_TERMINAL_PROMPT", "GIT_OPTIONAL_LOCKS", "GIT_MERGE_AUTOEDIT"),
+    *("GIT_LFS_SKIP_SMUDGE", "GIT_CONFIG_NOSYSTEM", "XDG_CACHE_HOME"),
+)
+_JAVA = r"-Xm[sx]\w+|-Xss\w+|-Dfile\.encoding=[\w-]+"
+_HARMLESS_WORDS = {  # a value that has only such words is harmless
+    "NODE_OPTIONS": r"--(max[-_](old|semi)[-_]space[-_]size=\d+|no-(warnings|deprecation)|trace-(warnings|"
+    r"deprecation|uncaught)|enable-source-maps|experimental-(vm-modules|strip-types)|openssl-legacy-provider)",
+    "GOFLAGS": r"-(mod|count|tags|buildvcs|p|timeout)=[\w,]+|-(v|race|trimpath)",
+    "RUSTFLAGS": r"-[ADW]([\w:-]*)|[a-z][\w:-]*",
+    "MAKEFLAGS": r"-j\d*|\d+|-s",
+    "PYTEST_ADDOPTS": r"-[qvxs]+|--(tb|maxfail|color)=\w+",
+    "PYTHONWARNINGS": r"(ignore|default|error|always|once)(::\w+)?",
+    "PYTHONBREAKPOINT": "0",
+    "RUBYOPT": r"-W[\w:-]*",
+    "GIT_TRACE": "[012]",
+    "GIT_CONFIG_GLOBAL": "/dev/null",
+    "CC": r"cc|(gcc|clang)(-\d+)?",
+    "CXX": r"(c|g|clang)\+\+(-\d+)?",
+    **dict.fromkeys(("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS"), _JAVA),
+}
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "CLASSPATH")
+# Installers put programs in these.
+_TOOL_FOLDERS = "~/.local/bin ~/.cargo/bin ~/go/bin ~/.bun/bin ~/.deno/bin ~/.dotnet/tools /usr/local/go/bin"
+
+
+def variable_doubt(name: str, value: Arg, folders: Folders = (), project: str = "") -> str:
+    """Return why setting this variable puts a run in doubt, or an empty string.
+
+    `project` is a folder whose programs are trusted, if there is one.
+    """
+    listed = name in _RISKY or name.startswith(_RISKY_PREFIXES) or name.endswith(_RISKY_SUFFIXES)
+    if not listed or name.startswith(_HARMLESS_PREFIXES) or _is_harmless(name, value.value):
+        return ""
+    if project and name in _SEARCH_PATHS and _has_trusted_folders(name, value, folders, project):
+        return ""
+    return f"setting {name} can change what a program runs"
+
+
+def _is_harmless(name: str, text: str | None) -> bool:
+    if text is None:
+        return False
+    if name.endswith(("PAGER", "EDITOR")):
+        return text in ("", "cat", "true", ":", "/bin/cat", "/bin/true", "/usr/bin/true")
+    if name == "PYTHONPATH":
+        return not (text.startswith(("/", "~")) or any(mark in text for mark in (":/", ":~", "..")))
+    return name in _HARMLESS_WORDS and all(re.fullmatch(_HARMLESS_WORDS[name], word) for word in text.split())
+
+
+def _has_trusted_folders(name: str, value: Arg, folders: Folders, project: str) -> bool:
+    """Return whether a search path has only what it had, and folders of the project or of tools."""
+    text = "".join(text for _, text in value.parts) if value.value is None else value.value
+    for earlier in (f"${{{name}:+:${name}}}", f"${{{name}:+${name}:}}"):
+        text = text.replace(earlier, f":${name}:")
+    usual = [*SYSTEM_FOLDERS, *map(os.path.expanduser, _TOOL_FOLDERS.split())] if name == "PATH" else []
+    usual += os.environ.get(name, "").split(":")
+    inside = os.path.join(os.path.realpath(project), "")
+    for entry in text.split(":"):
+        if entry in (f"${name}", f"${{{name}}}", f"${{{name}:-}}") or (entry[:1] == "/" and entry in usual):
+            continue
+        starts = ("/",) if entry.startswith("/") else folders or (None,)
+        if set(entry) & set("$`~<(") or None in starts:
+            return False
+        paths = (os.path.realpath(os.path.join(start or "", entry)) for start in starts)
+        if not all(os.path.join(path, "").startswith(inside) for path in paths):
+            return False
+    return bool(text)
