@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shlex
 import shutil
 import subprocess
@@ -12,7 +13,7 @@ import pytest
 import tree_sitter
 import tree_sitter_bash
 
-from stilltrue.shell import allows, effects, match, walk
+from stilltrue.shell import Effects, Run, allows, effects, match, walk
 
 # bash really runs these, so they hold no slash, tilde or endless loop, and no program but the stubs.
 STUBS = ("p1", "p2", "p3")
@@ -121,8 +122,8 @@ def test_every_command_that_tree_sitter_sees_is_reported() -> None:
             assert seen <= {run.program.encode() for run in found.runs}, command
 
 
-def unreported(command: str, scratch: Path) -> list[object]:
-    """What bash ran or wrote that `effects` did not report."""
+def read_and_run(command: str, scratch: Path) -> tuple[Effects, list[list[str]]]:
+    """The effects of a command, and the calls of the stubs that bash then made."""
     work, log = scratch / "work", scratch / "log"
     shutil.rmtree(work, ignore_errors=True)
     (work / "sub").mkdir(parents=True)
@@ -138,9 +139,15 @@ def unreported(command: str, scratch: Path) -> list[object]:
         timeout=10,
         check=False,
     )
+    return found, [record.split("\x1f") for record in log.read_text().split("\x1e")[:-1]]
+
+
+def unreported(command: str, scratch: Path) -> list[object]:
+    """What bash ran or wrote that `effects` did not report."""
+    work = scratch / "work"
+    found, calls = read_and_run(command, scratch)
     missed: list[object] = []
-    for record in log.read_text().split("\x1e")[:-1]:
-        program, *args = record.split("\x1f")
+    for program, *args in calls:
         runs = [run for run in found.runs if run.program == program]
         vague = any(arg.value is None or arg.pattern for run in runs for arg in run.details)
         if not any(vague or run.doubt or list(run.args) == args for run in runs):
@@ -175,6 +182,115 @@ def test_bash_runs_and_writes_nothing_that_was_not_reported(scratch: Path) -> No
             compared += 1
             assert unreported(command, scratch) == [], command
     assert compared > 150
+
+
+VALUES = [
+    "a",
+    "'b c'",
+    "''",
+    "d.e",
+    "$x",
+    '"$y"',
+    "${x}f",
+    "$1",
+    "$(echo g  $y)",
+    "${x%.e}",
+    "${y:-h}",
+    "$((1 + 1))",
+]
+USES = [
+    "$x",
+    '"$x"',
+    "i$y",
+    '"$x$y"',
+    '"$@"',
+    "$1",
+    "${x}{j,k}",
+    "$x{j,k}",
+    '"${y#b}"',
+    "${x/./l}",
+    '"$(pwd)"',
+]
+SETTERS = [
+    *(
+        "x=V",
+        "y=V",
+        "x=V y=V",
+        "export x=V",
+        "export y",
+        "x=V p2",
+        "x=V :",
+        "x+=V",
+        "unset x",
+        "read y <<< V",
+    ),
+    *("local x=V", "declare -u x", "readonly y", "shift", "set -- V", "break", "continue", "return", "false"),
+    *("cd sub", "cd -", ": ${x:=m}", "printf -v x n", "x[1]=o", "((y = 3))", "env x=V p2", "export -n x"),
+]
+FLOWS = [
+    *(
+        "A; B",
+        "A; B",
+        "A; B; C",
+        "A && B",
+        "A || B",
+        "{ A; } && { B; } || { C; }",
+        "{ A; } | { B; }",
+        "(A); B",
+    ),
+    *("if A; then B; fi", "if A; then B; else C; fi", "for x in V V; do A; B; done", "for y; do A; done"),
+    *(
+        "f() { A; }; B; f V V",
+        "case V in a) A;; *) B;; esac",
+        "eval Q; B",
+        "bash -c Q bash V",
+        "x=V bash -c Q",
+    ),
+    *("trap Q EXIT; B", "p2 $(A); B", "{ A; } < missing; B", "while ((n++ < 2)); do A; B; done"),
+]
+
+
+def with_values(rng: random.Random, depth: int = 3) -> str:
+    if depth == 0:
+        use = f"p1 {rng.randrange(10**6)} {rng.choice(USES)}"
+        form = rng.choice([use, f"{rng.choice(SETTERS)}; {use}", rng.choice(SETTERS)])
+    else:
+        form = rng.choice(FLOWS)
+
+    def fill(found: re.Match[str]) -> str:
+        if found[0] == "V":
+            return rng.choice(VALUES)
+        inner = with_values(rng, rng.randrange(depth))
+        return shlex.quote(inner) if found[0] == "Q" else inner
+
+    return re.sub(r"\b[ABCQV]\b", fill, form)
+
+
+def may_be(run: Run, args: list[str]) -> bool:
+    """Return whether these arguments agree with all that is claimed of a run's."""
+    unknown = {True: "(\x1f.*)?", False: "\x1f{}[^\x1f]*"}
+    pattern = "".join(
+        unknown[arg.splits].format(re.escape(arg.start))
+        if arg.value is None
+        else "\x1f" + re.escape(arg.value)
+        for arg in run.details
+    )
+    return bool(re.fullmatch(pattern, "".join(f"\x1f{arg}" for arg in args), re.DOTALL))
+
+
+@pytest.mark.fuzz
+def test_bash_gives_no_argument_a_value_other_than_those_claimed(scratch: Path) -> None:
+    rng, known = random.Random(4), 0
+    for _ in range(600):
+        command = f"x=p y=q.e; {with_values(rng)}; p1 0 $x $y"
+        if effects(command, str(scratch)).unknown:
+            continue
+        found, calls = read_and_run(command, scratch)
+        for program, *args in calls:
+            runs = [run for run in found.runs if run.program == program and may_be(run, args)]
+            assert runs, (command, args)
+            known += program == "p1" and all(None not in run.args for run in runs)
+    assert known > 400
 
 
 def test_an_ordinary_command_loads_no_rare_module() -> None:

@@ -427,6 +427,7 @@ class Walk(Variables):
     def _define(self, node: Node, folders: Folders) -> None:
         """Note a function. One that hides a command, or has had another body, is in doubt when called."""
         name, body = node.text, node.children[0]
+        self.found.spend(1000)
         paths = (os.path.join(folder, name) for folder in os.get_exec_path())
         hides = family_of(name) or name in _OTHER_BUILTINS or any(map(os.path.exists, paths))
         earlier = self.functions.get(name)
