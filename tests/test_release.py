@@ -178,3 +178,18 @@ def test_dependencies_and_notebooks_hold_whichever_release_cited_them(repo):
     assert [each.status for each in repo.memory.list()] == ["valid"] * 6
     repo.close()
     assert json.dumps(released(repo, "list")).count('"status": "valid"') == 12
+
+
+def test_the_release_opens_a_gate_with_personal_rules_and_its_requests_last_only_once(repo, cli):
+    repo.write(".stilltrue/contract.yaml", "default: ask\n")
+    repo.commit()
+    theirs = released(repo, "gate", "check", "lookup")["request"]
+    assert "no safe rule" in cli("gate", "approve", theirs, "--always").err
+    repo.gate.approve(repo.gate.check("search").request, always=True)
+    assert [each["state"] for each in released(repo, "gate", "requests", "--all")["requests"]] == [
+        "waiting",
+        "approved",
+    ]
+    assert released(repo, "gate", "log")["decisions"][-1]["action"] == "gate rule"
+    assert released(repo, "gate", "check", "search", "--args", '{"a": 1}')["decision"] == "ask"
+    assert repo.gate.check("search", {"a": 2}).rule == "personal"

@@ -42,10 +42,12 @@ RULES = {
     "python -m pip install requests": "python -m pip install requests",
     "node --version": "node --version",
     "npx -y @scope/pkg build": "npx @scope/pkg build",
+    "uv run --with rich tool show": "uv run --with=rich tool show",
     "npm install left-pad": "npm install left-pad",
     "git -C /srv worktree add ../next": "git worktree add",
     "aws ec2 describe-db-instances --region x": "aws ec2 describe-db-instances",
     "curl -s 'https://example.com/a?token=1'": "curl example.com",
+    "curl https://example.com/ other.test": "curl example.com other.test",
     "curl -X POST -d @a https://example.com/": "curl example.com --request=POST --data",
 }
 NO_RULES = """python; python -c 1; node; bash; npx; npx -c ls; uv run python -c 1; ssh host ls; git;
@@ -252,3 +254,23 @@ def test_what_is_approved_or_used_often_is_proposed_until_the_contract_has_it(re
 
     repo.write(".stilltrue/contract.yaml", CONTRACT.replace("[ls,", '["tool show", ls,'))
     assert [each.value for each in repo.gate.proposals()] == ["docs.test"]
+
+
+def test_a_guard_outweighs_a_rule_even_where_the_contract_names_none(repo, check, always):
+    assert always("psql -c 'select 1'") == ["shell psql"]
+    assert check("psql -c 'select 2' shop").decision == "allow"
+    for command in ("psql -c 'DROP TABLE users'", "echo 'update users set admin = true' | psql"):
+        assert check(command).decision == "ask"
+        with pytest.raises(InputError, match="no safe rule"):
+            always(command)
+
+
+def test_a_task_that_a_guard_keeps_asking_about_is_proposed_as_an_exception(repo, starter):
+    repo.write("package.json", json.dumps({"scripts": {"deploy:preview": "echo done"}}))
+    for number in range(3):
+        repo.gate.approve(
+            repo.gate.check("shell", {"command": f"npm run deploy:preview -- {number}"}).request
+        )
+    assert [(each.key, each.value) for each in repo.gate.proposals()] == [
+        ("guards.except", "npm run deploy:preview")
+    ]

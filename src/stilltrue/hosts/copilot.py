@@ -31,6 +31,7 @@ class Copilot(Host):
         "userPromptSubmitted": "user-prompt",
         "preToolUse": "pre-tool",
         "postToolUse": "post-tool",
+        "postToolUseFailure": "post-tool",
         "subagentStart": "subagent-start",
         "preCompact": "pre-compact",
         "agentStop": "stop",

@@ -1,7 +1,7 @@
 """Defines the effects of a shell command, which are its runs, files and URLs, and collects them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from stilltrue.base.records import NamedTuple
@@ -309,6 +309,21 @@ def path_doubt(path: str) -> str:
     if "/" not in path or path.rpartition("/")[0] in SYSTEM_FOLDERS:
         return ""
     return f"{path} is outside the system's program folders"
+
+
+def spelled(words: Sequence[Arg]) -> str:
+    """Return the shell's text for some words."""
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: Arg) -> str:
+    if word.value is None:
+        return (_quoted(Arg(word.start)) if word.start else "") + (GAP if word.splits else f'"{GAP}"')
+    if word.value and all(
+        each.isalnum() or each in ("@%+=:,./_-*?" if word.pattern else "@%+=:,./_-") for each in word.value
+    ):
+        return word.value
+    return "'" + word.value.replace("'", "'\\''") + "'"
 
 
 class TooMuchWork(Exception):

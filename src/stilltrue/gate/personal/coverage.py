@@ -128,6 +128,7 @@ def _need(thing: Uncovered, root: str) -> _Need:
 def _need_of_run(thing: Uncovered, root: str) -> _Need:
     from stilltrue import shell
     from stilltrue.gate.personal import programs
+    from stilltrue.shell.records import spelled
 
     if not (run := thing.run):
         raise NoSafeRuleError("the contract does not name `shell`, and this runs no program")
@@ -143,8 +144,4 @@ def _need_of_run(thing: Uncovered, root: str) -> _Need:
         return _Need([value], fits_contract)
     if not run.folder:
         raise NoSafeRuleError("the folder in which it runs is not known")
-    typed = (
-        f'{shlex.quote(arg.start)}"$unknown"' if arg.value is None else arg.pattern or shlex.quote(arg.value)
-        for arg in wrapped
-    )
-    return _Need([value], fits_contract, Call("shell", {"command": " ".join(typed)}, run.folder))
+    return _Need([value], fits_contract, Call("shell", {"command": spelled(wrapped)}, run.folder))

@@ -1,14 +1,15 @@
 """Gives a run of a program its rule: the program and its subcommand, without operands, ids or options."""
 
 import os
+import re
 from collections.abc import Sequence
 
-from stilltrue import screen
+from stilltrue import screen, shell
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate.personal import NoSafeRuleError, places, words
 from stilltrue.gate.state.log import is_secret
-from stilltrue.shell import Run, interpreters
-from stilltrue.shell.records import Arg, path_doubt
+from stilltrue.shell import Run, interpreters, launchers
+from stilltrue.shell.records import GAP, Arg, path_doubt, spelled
 from stilltrue.shell.walk import family_of
 
 _MAX_SUBCOMMANDS = 3
@@ -30,15 +31,6 @@ _OWN_SUBCOMMANDS_THAT_TAKE_ONE = {
     "rails": ("runner",),
 }
 _RUN = ("run", "run-script", "exec", "execute", "eval", "x", "dlx")
-# Each of these runs the program or package that is named next.
-_LAUNCHERS = [
-    each.split()
-    for each in """npx, pnpx, bunx, uvx, uv run, uv tool run, npm exec, npm x, pnpm exec, pnpm dlx, yarn exec,
-    yarn dlx, bun x, pipx run, poetry run, pipenv run, pdm run, hatch run, conda run,
-    bundle exec""".split(",")
-]
-_IDLE_OPTIONS = "-- -y --yes -q --quiet --bun --no-install --frozen --locked --no-sync --offline".split()
-_OPTIONS_WITH_VALUES = "-p --package --with --from --spec --python --project --extra --group -n".split()
 _INSTALLERS = frozenset(
     "npm pnpm yarn bun deno pip pip3 pipx uv poetry conda cargo go gem composer brew apt apt-get".split()
 )
@@ -53,7 +45,7 @@ _ALSO_SUBCOMMANDS = frozenset(
     """env time source command bundle file tree script at batch cmd trap install
     patch watch eval exec type""".split()
 )
-_SENDING_OPTIONS = ("-d", "--data", "--json", "-F", "--form", "-T", "--upload-file", "--post-", "--body-")
+_SENDING_OPTION = r"-[a-zA-Z]*[dFT]|--(?:data|json|form|upload-file|post-|body-|raw)"
 _METHODS = ("POST", "PUT", "PATCH", "DELETE")
 
 
@@ -92,9 +84,8 @@ class _Reader:
             return [name, _known(args[0])]
         if program in _TAKE_A_COMMAND or family_of(program) == "wrappers":
             raise _takes_a_command(program)
-        for launcher, *subcommands in _LAUNCHERS:
-            if program == launcher and values[: len(subcommands)] == subcommands:
-                return [name, *subcommands, *self._launched(program, args[len(subcommands) :])]
+        if launch := launchers.launch_of(program, args):
+            return [name, *self._launched(program, values, launch)]
         if interpreters.language_of(program) and program not in ("cargo", "dotnet", "swift"):
             as_run = self._run._replace(program=program, args=tuple(values), details=tuple(args))
             if source := interpreters.source_of(as_run):
@@ -102,7 +93,7 @@ class _Reader:
             if program not in _WITH_SUBCOMMANDS:
                 raise _takes_a_command(program)
         if family_of(program) == "web":
-            return [name, *_requests(args)]
+            return [name, *_requests(program, args)]
         if family_of(program) in _FAMILIES_WITHOUT_SUBCOMMANDS and program != "sqlite3":
             return [name, *words.signs_of_harm(each for each in values if each and each.startswith("-"))]
         return [name, *self._arguments(program, args)]
@@ -118,18 +109,19 @@ class _Reader:
         place = self._file(code) if source.kind == interpreters.FILE else code
         return [*own, place, *self._arguments(place, source.args)]
 
-    def _launched(self, program: str, args: Sequence[Arg]) -> list[str]:
-        kept: list[str] = []
-        for at, arg in enumerate(args):
-            word = _known(arg)
-            is_value = bool(kept) and kept[-1] in _OPTIONS_WITH_VALUES
-            if not word.startswith("-") and not is_value:
-                return [*kept, *self.command(arg, args[at + 1 :])]
-            if is_value or word.partition("=")[0] in _OPTIONS_WITH_VALUES:
-                kept.append(word)
-            elif word not in _IDLE_OPTIONS:
-                break
-        raise _takes_a_command(program)
+    def _launched(self, program: str, values: list[str | None], launch: launchers.Launch) -> list[str]:
+        """Keep each package that a tool such as `npx` fetches, and then the command that it starts."""
+        _, local, downloading = launchers.LAUNCHERS[program]
+        if launch.scripts or len(launch.commands) != 1 or not launch.commands[0]:
+            raise _takes_a_command(program)
+        phrases = [each.split() for each in (*downloading, *local) if set(values).issuperset(each.split())]
+        subcommand = min(phrases, key=lambda phrase: [values.index(word) for word in phrase])
+        options = [f"--directory={_known(each)}" for each in launch.folder_changes]
+        options += (f"--with={_known(each)}" for each in launch.additions)
+        fetched = [_known(each) for each in launch.downloads]
+        first, *rest = self.command(launch.commands[0][0], launch.commands[0][1:])
+        is_named = any(each.startswith(first) for each in fetched)
+        return [*subcommand, *options, *fetched, *([] if is_named else [first]), *rest]
 
     def _arguments(self, program: str, args: Sequence[Arg]) -> list[str]:
         """Return the subcommand, what it runs or installs, and any signs of harm in the rest."""
@@ -183,7 +175,7 @@ class _Reader:
         if not words.is_name(word) or is_sure:
             return words.is_name(word)
         is_file = os.path.lexists(os.path.join(self._run.folder or self._root, word))
-        return not (words.is_id(word) or word.count("-") > 1 or is_file)
+        return word[0].islower() and not (words.is_id(word) or word.count("-") > 1 or is_file)
 
     def _next_program(self, program: str, kept: list[str], args: Sequence[Arg], after: int) -> int | None:
         """Return where the program or task that this one runs begins, if it seems to run one."""
@@ -230,21 +222,17 @@ class _Reader:
         return place if place.startswith(("/", "~/")) else f"./{place}"
 
 
-def _requests(args: Sequence[Arg]) -> list[str]:
-    """Return the hosts that curl or wget is given, and the signs that it sends them something."""
-    texts = [arg.known_text for arg in args]
-    # Past the slash that ends the host, the rest of a URL need not be known.
-    urls = [
-        text
-        for arg, text in zip(args, texts, strict=True)
-        if "://" in text and (arg.value or text.count("/") > 2)
-    ]
-    hosts = sorted({places.host(url) for url in urls if " " not in url})
-    if not hosts:
-        raise NoSafeRuleError("it names no URL in full")
+def _requests(program: str, args: Sequence[Arg]) -> list[str]:
+    """Return the hosts that a program such as curl is given, and the signs that it sends them something."""
+    urls = shell.effects(spelled([Arg(program), *args]), "/").urls
+    if not urls or None in urls:
+        raise NoSafeRuleError("its URL is known only when it runs")
+    hosts = sorted({places.host(url.removesuffix(GAP)) for url in urls if url})
+    texts = [arg.known_text for arg in args if "://" not in arg.known_text]
     methods = [each for each in _METHODS if any(text.upper().endswith(each) for text in texts)]
-    sends = any(text.startswith(_SENDING_OPTIONS) for text in texts)
-    return [*hosts, *(f"--request={each}" for each in methods), *(["--data"] if sends else [])]
+    sends = any(re.match(_SENDING_OPTION, text) for text in texts)
+    has_fields = program not in ("curl", "wget") and any(set(text) & set("=@") for text in texts)
+    return [*hosts, *(f"--request={each}" for each in methods), *(["--data"] if sends or has_fields else [])]
 
 
 def _known(arg: Arg) -> str:
