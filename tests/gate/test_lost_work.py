@@ -271,10 +271,13 @@ def test_other_work_trees_count_wherever_they_are(repo, dirty, tmp_path):
     repo.git("clone", ".", "dist/nested")
     repo.git("worktree", "add", str(tree))
     repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(clone), "module")
+    repo.commit()
     (tree / ".env").write_text((repo.path / ".env").read_text())
     commands = f"""rm -rf {tmp_path}/scratch
         rm -rf dist
         git worktree remove --force {tree}
+        git reset --hard --recurse-submodules
+        git rm -f module
         git submodule deinit -f module"""
     assert wrong(dirty, passes=commands) == []
     for folder in (clone, tree, repo.path / "dist/nested", repo.path / "module"):

@@ -252,11 +252,14 @@ class Line:
         if commit:
             yield from _in_the_way(git, commit, pathspecs)
         elif source != "":  # it may be fetched first, and may have any file
-            yield from self._look.paths(
-                git.path(each.path) for each in changes if each.code == unsaved.UNTRACKED
-            )
+            untracked = (git.path(each.path) for each in changes if each.code == unsaved.UNTRACKED)
+            if any(self._look.paths(untracked)):
+                yield _unknown(source)
         elif index:
             yield from self._look.paths(git.path(each.path) for each in changes if each.code == "D.")
+        if git.has("recurse-submodules"):
+            found = _in_submodules(git, pathspecs or [_WHOLE_TREE])
+            yield from (each for each in found if each.kind in (CHANGED, STAGED))
         yield from self._unpacked
 
     def _reset(self, git: Git) -> Risks:
@@ -388,7 +391,7 @@ class Line:
             if not count and not self._stashes:
                 yield _unknown("stash@{0}")
             while self._stashes:
-                yield from self._stashes.pop()[1]
+                yield from _new_stash(git, self._stashes.pop()[1])
             for number in range(self._dropped, count):
                 yield from _only_in_stash(git, number)
         elif verb in ("pop", "apply", "drop"):
@@ -415,7 +418,8 @@ class Line:
             text, held = self._stashes.pop(at)
             if verb == "apply":
                 self._stashes.insert(at, (text, []))
-            yield from held if verb == "drop" else []
+            elif verb == "drop":
+                yield from _new_stash(git, held)
         elif verb == "apply":
             self._applied[int(digits) - len(self._stashes) + self._dropped] = git.text
         else:
@@ -464,9 +468,18 @@ def _only_in_stash(git: Git, number: int) -> Risks:
             on_refs = ("--branches", "--tags", "--remotes", "-1", "--since=3.months", f"--find-object={new}")
             if missing or not look.git(checkout, "log", "--format=%h", *on_refs, "--", f":(literal){path}"):
                 missing[path] = new
-    if missing:
-        more = ", ..." if len(missing) > 3 else ""
-        yield Risk(STASH, f"{name} ({', '.join(list(missing)[:3])}{more})")
+    yield from _stash_of(name, list(missing))
+
+
+def _new_stash(git: Git, held: list[Risk]) -> Risks:
+    return _stash_of(
+        "the stash that it makes", [os.path.relpath(each.name, git.checkout.root) for each in held]
+    )
+
+
+def _stash_of(name: str, paths: list[str]) -> Risks:
+    if paths:
+        yield Risk(STASH, f"{name} ({', '.join(paths[:3])}{', ...' if paths[3:] else ''})")
 
 
 def _clean(git: Git) -> Risks:
@@ -476,6 +489,8 @@ def _clean(git: Git) -> Risks:
 def _rm(git: Git) -> Risks:
     if git.has("f"):
         yield from git.look.tracked(git.checkout, git.changes(git.pathspecs()), files=not git.has("cached"))
+        if not git.has("cached"):
+            yield from _in_submodules(git, git.pathspecs())
 
 
 def _mv(git: Git) -> Risks:
@@ -488,14 +503,18 @@ def _mv(git: Git) -> Risks:
 
 
 def _submodule(git: Git) -> Risks:
-    verb = git.words[0] if git.words else ""
-    if verb == "deinit" or (verb == "update" and git.has("f")):
-        listed = git.ask("ls-files", "-z", "--stage", "--full-name", "--", *git.pathspecs(1)).split("\0")
-        roots = [git.path(line.partition("\t")[2]) for line in listed if line.startswith("160000")]
-        for risk in git.look.paths(root for root in roots if os.path.lexists(os.path.join(root, ".git"))):
-            is_tracked = risk.kind in (CHANGED, STAGED)
-            if is_tracked if verb == "update" else git.has("f") or risk.kind == IGNORED:
-                yield risk
+    if git.words[:1] == ["deinit"]:
+        yield from (
+            each for each in _in_submodules(git, git.pathspecs(1)) if git.has("f") or each.kind == IGNORED
+        )
+    elif git.words[:1] == ["update"] and git.has("f"):
+        yield from (each for each in _in_submodules(git, git.pathspecs(1)) if each.kind in (CHANGED, STAGED))
+
+
+def _in_submodules(git: Git, pathspecs: Sequence[str]) -> Risks:
+    listed = git.ask("ls-files", "-z", "--stage", "--full-name", "--", *pathspecs).split("\0")
+    roots = (git.path(line.partition("\t")[2]) for line in listed if line.startswith("160000"))
+    return git.look.paths(root for root in roots if os.path.lexists(os.path.join(root, ".git")))
 
 
 def _checkout_index(git: Git) -> Risks:

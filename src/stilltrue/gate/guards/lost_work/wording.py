@@ -12,7 +12,7 @@ from stilltrue.gate.state.footprints import GUARD
 
 _MOST_NAMED = 3
 # For each kind, with the gravest first: what is lost, and the safer way.
-_COPY = "keep it under another name first, with `mv {first} {first}.old`"
+_COPY = "leave {first} as it is, only add to it with `>>`, or ask the user to copy it first"
 _KINDS = {
     look.IGNORED: ("{names}, which git ignores and no build makes again", _COPY),
     look.OUTSIDE: ("{names}, which no repository holds", _COPY),
