@@ -54,6 +54,7 @@ def edit(agent, name, text):
     call(agent, arguments, lambda: agent.repo.write(name, text), "Edit")
 
 
+@pytest.mark.slow
 def test_a_scratch_file_is_the_sessions_until_someone_else_changes_it(repo, agent, session):
     run(agent, "echo one > scratch.txt")
     run(agent, "echo two > scratch.txt")

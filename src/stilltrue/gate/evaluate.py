@@ -54,7 +54,8 @@ _GIT_SHOWS_FILES = frozenset(
     log range-diff reflog show stash whatchanged -p --patch -v -vv --verbose""".split()
 )
 
-_Findings = Iterator[Verdict | Uncovered | LimitedCall]
+_Finding = Verdict | Uncovered | LimitedCall
+_Findings = Iterator[_Finding]
 """What each check yields: its verdicts, what each default was about, and the limits that apply."""
 
 
@@ -355,7 +356,7 @@ def _lost_work_decision(context: _Context) -> str:
     return DENY if "lost-work" in named.deny else ASK if "lost-work" in named.ask else ""
 
 
-def _check_git_folder(file: "File", effects: "Effects", context: _Context) -> list[Verdict | LimitedCall]:
+def _check_git_folder(file: "File", effects: "Effects", context: _Context) -> list[_Finding]:
     """Return the findings on the files that git would really change in a folder, if they are all allowed.
 
     Otherwise the folder is judged as a whole, as it is where no guard looks at what would be lost.
@@ -367,7 +368,7 @@ def _check_git_folder(file: "File", effects: "Effects", context: _Context) -> li
     paths = lost_work.changed_by_git(file.loss.command, file.path, effects, context.facts)
     if paths is None:
         return []
-    findings: list[Verdict | LimitedCall] = [Verdict(ALLOW, "shell", "git changes only what may be written")]
+    findings: list[_Finding] = [Verdict(ALLOW, "shell", "git changes only what may be written")]
     for path in paths:
         findings += _check_write(path, context, is_own_action=False, whole_tree=os.path.isdir(path))
     return [] if any(isinstance(each, Verdict) and each.decision != ALLOW for each in findings) else findings
