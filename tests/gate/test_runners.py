@@ -103,11 +103,14 @@ def test_a_risky_name_asks(check):
     expected = {
         "guards.runners": """./scripts/deploy.sh | python manage.py flush | bin/rails db:drop | make deploy
             make everything | npm run release | ./gradlew clean publishToSonatype | npm run db -- reset
-            bundle exec frob production deploy | npm run deploy --dry-run | tox -e py,publish
-            yarn workspace a deploy | turbo run build deploy | python -m tools.deploy""",
+            bundle exec cap production deploy | npm run deploy --dry-run | tox -e py,publish
+            yarn workspace a deploy | turbo run build deploy | python -m tools.deploy
+            gradle :app:publish | nx run app:deploy | rails db:create db:drop | mix do compile + hex.publish
+            cross-env A=1 ./deploy.sh | make deploy/prod""",
         "allow": """make release | make -n deploy | ./deploy.sh --help | npm run deploy -- --dry-run
             npm run deploy:preview | ./build.sh release | python manage.py test deploy | bash -n deploy.sh
-            ./x --mode release | target/release/cli""",
+            ./x --mode release | target/release/cli | gradle :deploy-api:test | nx run deploy-api:build
+            rails generate model Release | make bin/deploy deploy.o""",
     }
     assert wrong(check, expected) == {}
 

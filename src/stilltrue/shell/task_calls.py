@@ -106,9 +106,7 @@ RUNNERS = {
     ),
     **dict.fromkeys(("invoke", "inv", "mage", "gulp", "grunt"), _Runner("", "looks|l|list", "", "", True)),
     "rake": _Runner("", _RAKE, "", "", runs_several=True),
-    "rails": _Runner(
-        "", "e|environment= looks|T|h|help", "", "runner r console c dbconsole db destroy d", True
-    ),
+    "rails": _Runner("", "e|environment= looks|T|h|help", "", "runner r console c dbconsole db destroy d"),
     **dict.fromkeys(("gradle", "gradlew"), _Runner("", _GRADLE, "", "", runs_several=True)),
     **dict.fromkeys(("mvn", "mvnw"), _Runner("", _MAVEN, "", "exec:exec", runs_several=True)),
     **dict.fromkeys(("sbt", "mill", "ant"), _Runner("", "", "", "eval", runs_several=True)),
@@ -116,6 +114,7 @@ RUNNERS = {
     "mix": _Runner("", "escapes|e|eval", "do", "eval cmd archive.install escript.install local.hex hex.user"),
 }
 _NPM_SHORTHANDS = {"test": "test", "t": "test", "tst": "test", "start": "start", "stop": "stop"}
+_AFTER_A_PROJECT = {"gradle": ":", "gradlew": ":", "nx": ":", "turbo": "#"}  # as in `:deploy-api:test`
 _TAKE_VARIABLES = ("make", "just", "task", "")
 _RUN_PROGRAMS_TOO = ("pnpm", "yarn", "bun")
 
@@ -168,13 +167,19 @@ def _read(program: str, runner: _Runner, options: "Options", members: list[str])
             variables.append((name, word.after(len(name) + 1).value))
         words = [word for word in words if word not in assignments]
     listed = [name for each in options.values("task") for name in each.known_text.split(",")]
-    count = len(words) if runner.runs_several or listed or program == "nox" else 1
+    count = len(words) if runner.runs_several or listed else 1
     names = [*listed, *(word.value for word in words[:count] if not word.known_text.isdigit())]
     args = [*words[1 if program == "just" else count :], *passed]
     if args[:1] == [Arg("--")]:
         args = args[1:]
-    if program == "mise":
-        names += [after.value for before, after in pairwise(args) if before.value == ":::"]
+    if program in ("mise", "mix"):
+        names += [after.value for before, after in pairwise(args) if before.value in (":::", "+")]
+    elif program == "rails":  # In `db:drop db:create` each is a task, and in `g model Release` one is.
+        names += [each.value for each in args if ":" in each.known_text and ":" in (names[0] or "")]
+    elif not listed and (mark := _AFTER_A_PROJECT.get(program)):
+        if program in ("turbo", "nx"):
+            members += [name.partition(mark)[0] for name in names if name and mark in name]
+        names = [name and name.split(mark, -1 if "gradle" in program else 1)[-1] for name in names]
     members += [each.value or "*" for each in options.values("filter")]
     if program == "pnpm" and options.has("w"):
         members.append("/")

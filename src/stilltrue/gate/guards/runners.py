@@ -18,6 +18,7 @@ RULE = "guards.runners"
 _UNREAD = ("trust.project-scripts", "trust.inline-code")
 _MAX_COMMANDS = 500
 _MAX_NESTING = 12
+_OUTPUTS = ("bin/", "build/", "dist/", "out/", "target/", "./", "/")
 _PRINTERS = ("cat", "head", "tail", "less", "more", "bat")
 # We know these, but not in the uses in which they run another command.
 _WRAPPERS = """xcrun coverage direnv nix nix-shell devbox op doppler infisical dotenv dotenvx sops aws-vault
@@ -93,13 +94,12 @@ def _of_tasks(call: TaskCall, run: Run, command: Command, judge: Judge) -> tuple
 def _risky_task(call: TaskCall, bodies: list[task_bodies.Body]) -> tuple[str, str]:
     args = [each.value for each in call.args]
     asked = call.names[:1] if call.runner == "just" and bodies else call.names
-    # Make's prerequisites may be files, whose names say nothing of what is done.
-    needed = (each.name for each in bodies if call.runner != "make" or not set(each.name) & set("./"))
-    for name in filter(None, asked):
-        if why := names.risk(name, args):
-            return name, why
-    for name in needed:
-        if name not in asked and (why := names.risk(name, args)):
+    for name in filter(None, (*asked, *(each.name for each in bodies))):
+        # Make's goals may be files, whose names say nothing of what is done.
+        is_file = call.runner == "make" and (
+            os.path.splitext(name)[1][1:].isalpha() or name.startswith(_OUTPUTS)
+        )
+        if not is_file and (why := names.risk(name, args)):
             return name, why
     return names.risky_subcommand(asked[0] or "", args) if asked else ("", "")
 
@@ -143,6 +143,10 @@ def _wrapped(run: Run, source: interpreters.Source | None) -> list[str]:
     for at, word in enumerate(words):
         text, rest = word.known_text, words[at + 1 :]
         if text == "--" and rest:
+            return [_spelled(rest)]
+        if (
+            text.partition("=")[0].isupper() and rest and rest[0].known_text.startswith("./")
+        ):  # as after `cross-env`
             return [_spelled(rest)]
         if text in _TAKE_A_COMMAND and rest and " " in rest[0].known_text:
             return [rest[0].value or rest[0].sketch]
