@@ -81,13 +81,14 @@ def test_scripts_and_tasks_of_the_project_need_no_rule(check, repo):
         "allow": """./new.sh | bin/test a | python3 -u a/b.py | python -m a.b | bash -e x.sh | go run ./cmd/x
             bun a.ts | ./gradlew build | npm test | pnpm lint | bun --filter x test | make -j 4 build | just x
             uv run mine | uv run a.py | bundle exec mine | mise exec node@22 -- mine | .venv/bin/pytest -q
-            .venv/bin/python a.py | npx @a/declared | npx tsx a.ts | npx wrangler dev | pnpm docker up""",
+            .venv/bin/python a.py | npx @a/declared | npx tsx a.ts | npx wrangler dev | pnpm docker up
+            java -jar build/a.jar""",
         "default": """../x.sh | out/x | python /opt/x.py | python -c 1 | .venv/bin/python -c 1 | uv run -
             python -m smtplib | deno run https://example.com/a.ts | go run example.com/a@v1 | npm login
             pnpm add -g x | make -C /opt | make --eval x build | make SHELL=x build | rake -e 1
             uv run curl example.com | uv run /opt/x | npx stranger | uvx --from stranger pytest
             npx tsx@npm:stranger a.ts | uv tool run stranger | pnpm curl example.com
-            npx wrangler login""",
+            npx wrangler login | python -m http.server""",
         "policy.shell.ask": ".venv/bin/twine upload x | uv run git push | python -m twine upload x",
     }
     assert wrong(check, expected) == {}
@@ -103,7 +104,7 @@ def test_a_risky_name_asks(check):
     expected = {
         "guards.runners": """./scripts/deploy.sh | python manage.py flush | bin/rails db:drop | make deploy
             make everything | npm run release | ./gradlew clean publishToSonatype | npm run db -- reset
-            bundle exec cap production deploy | npm run deploy --dry-run | tox -e py,publish
+            bundle exec mine production deploy | npm run deploy --dry-run | tox -e py,publish
             yarn workspace a deploy | turbo run build deploy | python -m tools.deploy
             gradle :app:publish | nx run app:deploy | rails db:create db:drop | mix do compile + hex.publish
             cross-env A=1 ./deploy.sh | make deploy/prod""",
@@ -167,3 +168,12 @@ def test_allowing_a_wrapper_does_not_allow_what_is_stopped(check):
             wrap --type task --label deploy""",
     }
     assert wrong(check, expected) == {}
+
+
+def test_the_starter_trusts_tasks_and_words_one_cause_once(starter):
+    for command in ("npm test", "make", "uv run pytest", "python3 -m venv .venv && .venv/bin/pip install -e ."):
+        assert starter(command).decision == "allow", command
+    for command in ("make deploy", "bin/rails db:drop", "make --eval x", "uv run ssh host"):
+        verdict = starter(command)
+        assert verdict.decision == "ask"
+        assert verdict.reason.count(command) == 1

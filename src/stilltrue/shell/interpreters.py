@@ -62,6 +62,7 @@ _INTERPRETERS = {
     "cargo": _Interpreter("rust", _CARGO, ("run", "r")),
     "dotnet": _Interpreter("csharp", "project= c|configuration= f|framework= launch-profile=", ("run",)),
     "swift": _Interpreter("swift", "package-path= c|configuration=", ("run",)),
+    "java": _Interpreter("java", "f|-jar= -cp|-classpath|class-path= D? X? version|-version|h|help"),
     "dart": _Interpreter("dart", "", ("run",)),
     **dict.fromkeys(("sh", "bash", "zsh", "dash", "ksh", "ash", "source", "."), _SHELL),
 }
@@ -78,7 +79,7 @@ def language_of(program: str) -> str:
 
 def may_have_inline_code(run: Run) -> bool:
     """Return whether a run is of an interpreter or a framework's console. It is a cheap first test."""
-    return run.program in _CONSOLES or language_of(run.program) not in ("", "shell", "go", "rust")
+    return run.program in _CONSOLES or language_of(run.program) not in ("", "shell", "go", "rust", "java")
 
 
 def source_of(run: Run) -> Source | None:
@@ -122,6 +123,8 @@ def source_of(run: Run) -> Source | None:
         path = None if None in parts else "/".join(map(str, parts)).replace("Cargo.toml", ".")
         return Source(language, FILE, Arg(path), operands)
     operands = (*options.values("f"), *operands)
+    if not operands and run.program in ("bun", "java"):  # They only print their usage.
+        return None
     if not operands or operands[0].value in ("-", "/dev/stdin") or (language == "shell" and options.has("s")):
         if run.stdin_file:
             return Source(language, FILE, Arg(run.stdin_file), operands[1:])

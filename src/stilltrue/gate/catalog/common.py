@@ -117,6 +117,7 @@ SOME_USES = {
     "poetry pdm pipenv rye pixi": f"{_PYTHON_PROJECT} !-g|--global|--system, env info|list, version $",
     "hatch": "build|test|fmt|status, env show, version $",
     "conda mamba micromamba": "list|info|search, env list",
+    "mise": "ls|list|current|which|where|doctor|version, tasks $, tasks ls|info|deps",
     "pyenv rbenv nodenv asdf": "version|versions|which|prefix|current|list",
     "coverage": "report|html|xml|json|lcov|combine|erase",
     "twine": "check",

@@ -144,9 +144,8 @@ def _wrapped(run: Run, source: interpreters.Source | None) -> list[str]:
         text, rest = word.known_text, words[at + 1 :]
         if text == "--" and rest:
             return [_spelled(rest)]
-        if (
-            text.partition("=")[0].isupper() and rest and rest[0].known_text.startswith("./")
-        ):  # as after `cross-env`
+        sets_variable = "=" in text and text.partition("=")[0].isupper()
+        if sets_variable and rest and rest[0].known_text.startswith("./"):
             return [_spelled(rest)]
         if text in _TAKE_A_COMMAND and rest and " " in rest[0].known_text:
             return [rest[0].value or rest[0].sketch]

@@ -58,5 +58,7 @@ def _is_project_tool(path: str, run: Run, root: str) -> bool:
 def _has_environment(run: Run, root: str) -> bool:
     if run.path:
         return _is_project_tool(run.path, run, root)
+    if run.runner and _has_environment(run.runner, root):  # as in `.venv/bin/python -m pip`
+        return True
     folders = (os.path.join(base, name) for base in (root, run.folder or root) for name in _ENVIRONMENTS)
     return "VIRTUAL_ENV" in os.environ or any(os.path.isfile(f"{each}/pyvenv.cfg") for each in folders)

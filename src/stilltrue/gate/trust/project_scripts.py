@@ -14,7 +14,8 @@ _TOOL_FOLDERS = ("/node_modules/.bin", "/vendor/bin", "venv/bin", "/env/bin")
 # No table has a rule for these, but they are nobody's own program.
 _REACH_OUT = "ssh sftp ftp nc ncat socat telnet mail sendmail open xdg-open osascript pkill killall".split()
 # The rest of the standard library's commands serve files, connect somewhere or run code that they are given.
-_PLAIN_MODULES = "json ast dis tokenize tabnanny pydoc platform site sysconfig cProfile profile trace".split()
+_PLAIN_MODULES = """unittest doctest venv py_compile compileall json ast dis tokenize tabnanny platform site
+    sysconfig""".split()
 _DEPENDENCY_TABLES = ("dependencies", "devDependencies", "optionalDependencies")
 _PYTHON_MANIFESTS = ("pyproject.toml", "requirements.txt", "requirements-dev.txt", "Pipfile")
 _MAX_MANIFEST_BYTES = 2**20
@@ -59,7 +60,7 @@ def covers(run: Run, root: str) -> bool:
         return is_in_project(source.code.value, run.folder, root) and not _preloads_from_outside(run)
     if source and source.kind == interpreters.MODULE:
         top = source.code.known_text.partition(".")[0]
-        return bool(top) and (top not in sys.stdlib_module_names or top in _PLAIN_MODULES or is_tool(top))
+        return bool(top) and (top not in sys.stdlib_module_names or top in _PLAIN_MODULES)
     if run.program == "node" and "--test" in run.args and not source:
         return True
     call = None if source else task_calls.task_call(run)
