@@ -170,8 +170,14 @@ def test_allowing_a_wrapper_does_not_allow_what_is_stopped(check):
     assert wrong(check, expected) == {}
 
 
-def test_the_starter_trusts_tasks_and_words_one_cause_once(starter):
-    for command in ("npm test", "make", "uv run pytest", "python3 -m venv .venv && .venv/bin/pip install -e ."):
+def test_the_starter_trusts_tasks_and_words_one_cause_once(starter, repo):
+    repo.write("Makefile", "tool:\n\tOS=$$(uname -s | tr A-Z a-z); curl -o tool https://example.com/$$OS\n")
+    for command in (
+        "npm test",
+        "make",
+        "uv run pytest",
+        "python3 -m venv .venv && .venv/bin/pip install -e .",
+    ):
         assert starter(command).decision == "allow", command
     for command in ("make deploy", "bin/rails db:drop", "make --eval x", "uv run ssh host"):
         verdict = starter(command)

@@ -229,7 +229,7 @@ class _MakeValues:
     def _value(self, name: str, depth: int) -> str:
         function, _, operands = name.partition(" ")
         if function == "shell":
-            return f"$({self.expand(operands, depth)})"
+            return "." if operands == "pwd" else f"$({self.expand(operands, depth)})"
         if function == "call":
             macro, *given = (self.expand(each, depth) for each in operands.split(","))
             inner = _MakeValues(

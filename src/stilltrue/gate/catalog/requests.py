@@ -14,6 +14,7 @@ from stilltrue.shell.records import Arg
 
 _API = """X|method= f|raw-field= F|field= H|header= input= q|jq= t|template= p|preview= cache= hostname=
     output= i|include paginate slurp silent verbose"""
+_NAMES_THE_PLATFORM = r"\$\((?:uname|arch|go env GO(?:OS|ARCH))\b(?:[^;&`$()']|'[^']*')*+\)"
 _READING = ("GET", "HEAD", "OPTIONS")
 _EVERYDAY_ENDPOINT = r"""(?x) /(issues|pulls|merge_requests) (/[^/]+)? /?$
     | /(issues|pulls|merge_requests)/(.+/)?
@@ -121,7 +122,8 @@ def _parts(run: Run, options: Options) -> tuple[str, list[Arg], list[Arg]]:
 
 def _private_part(arg: Arg, line: str) -> str:
     """Describe what a word takes from a secret variable, a command or a file, or return an empty string."""
-    typed = arg.typed or (line if arg.value is None else "")
+    line = re.sub(_NAMES_THE_PLATFORM, "", line)
+    typed = re.sub(_NAMES_THE_PLATFORM, "", arg.typed) if arg.typed else line if arg.value is None else ""
     if arg.known_text.startswith("@"):
         return "the contents of a file"
     if arg.value is None and ("$(" in typed.replace("$((", "") or "`" in typed):

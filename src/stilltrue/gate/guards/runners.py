@@ -19,7 +19,7 @@ _UNREAD = ("trust.project-scripts", "trust.inline-code")
 _MAX_COMMANDS = 500
 _MAX_NESTING = 12
 _OUTPUTS = ("bin/", "build/", "dist/", "out/", "target/", "./", "/")
-_PRINTERS = ("cat", "head", "tail", "less", "more", "bat")
+_PRINTERS = ("cat ", "head ", "tail ", "less ", "more ", "bat ", "grep -r", "grep -R")
 # We know these, but not in the uses in which they run another command.
 _WRAPPERS = """xcrun coverage direnv nix nix-shell devbox op doppler infisical dotenv dotenvx sops aws-vault
     railway rustup stack cabal""".split()
@@ -74,7 +74,7 @@ def _of_tasks(call: TaskCall, run: Run, command: Command, judge: Judge) -> tuple
         is_named = body.name in call.names or body is bodies[0]
         for line in body.commands:
             text = line.replace(task_bodies.ARGUMENTS, _arguments(call) if is_named else "").strip()
-            loads_env = text.partition(" ")[0] not in _PRINTERS or ">" in text or "xargs" in text
+            loads_env = not text.startswith(_PRINTERS) or ">" in text or "xargs" in text
             found += ((text, each) for each in _judged(text, body.folder, loads_env, run, judge))
     stops = [_attributed(each, text, run) for text, each in found if _stops(each)]
     first = call.names[0] if call.names else None
