@@ -95,3 +95,9 @@ def test_a_tool_has_the_worse_radius_of_its_name_and_its_annotations():
         ("WebSearch", {}, "outward"),
     ]
     assert [(name, hints, inventory.of_tool(name, hints)) for name, hints, _ in cases] == cases
+
+
+def test_a_trusted_program_lacks_no_rule(repo, under):
+    under("default: ask\ntrust: [common-tools]")("shell", command="ls; unheard-of")
+    found = {each.subject: each.has_rule for each in repo.gate.inventory().actions if each.action == "shell"}
+    assert found == {"ls": True, "unheard-of": False}

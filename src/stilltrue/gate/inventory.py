@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from stilltrue import shell
 from stilltrue.errors import InputError
-from stilltrue.gate import contract_tests
+from stilltrue.gate import contract_tests, trust
 from stilltrue.gate.contract import argument_types
 from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.decide import Decider
@@ -58,6 +58,7 @@ _OPTIONS_WITH_VALUES = ("-C", "-c", "-R", "-n", "--repo", "--prefix", "--namespa
 _TYPES = ("string", "number", "integer", "boolean")
 # Names come from agents and servers, and one that is a glob would cover more than was seen.
 _PLAIN = re.compile(r"[\w./~@:+-]+(?: [\w./@:+-]+)*", re.ASCII)
+_TrustedAs = Callable[[shell.Run], str]
 
 
 class Capability(NamedTuple):
@@ -88,8 +89,9 @@ def take(decider: Decider) -> Inventory:
     facts = decider.facts(pins.current(decider.checkout, decider.store), decider.scope())
     rules = RuleMatcher(shared, "", facts)
     found = {(each.action, ""): each for each in _offered(decider.store, rules)}
+    trusted_as = partial(trust.kind_of, trusted=contract.trust, facts=facts)
     for call, times in _logged(decider.store, root):
-        for each in _seen(call, rules):
+        for each in _seen(call, rules, trusted_as):
             known = found.get((each.action, each.subject), each)
             has_rule = known.has_rule and each.has_rule
             found[each.action, each.subject] = known._replace(seen=known.seen + times, has_rule=has_rule)
@@ -128,7 +130,7 @@ def _logged(store: Store, root: str) -> Iterator[tuple[Call, int]]:
                     yield from ((Call(name, member(more, name), root), times) for name in more)
 
 
-def _seen(call: Call, rules: RuleMatcher) -> Iterator[Capability]:
+def _seen(call: Call, rules: RuleMatcher, trusted_as: _TrustedAs) -> Iterator[Capability]:
     if call.action not in SUBJECTS:
         yield _tool(call.action, {}, rules)
         return
@@ -136,7 +138,7 @@ def _seen(call: Call, rules: RuleMatcher) -> Iterator[Capability]:
     if not isinstance(value, str):
         return
     if call.action == "shell":
-        yield from _commands(call, value, rules)
+        yield from _commands(call, value, rules, trusted_as)
         return
     # What is no path or URL was denied as such, and no rule could cover it.
     with suppress(InputError, ValueError):
@@ -146,19 +148,18 @@ def _seen(call: Call, rules: RuleMatcher) -> Iterator[Capability]:
         yield Capability(call.action, subject, _OF_BUILT_INS[call.action], 0, has_rule, {})
 
 
-def _commands(call: Call, command: str, rules: RuleMatcher) -> Iterator[Capability]:
+def _commands(call: Call, command: str, rules: RuleMatcher, trusted_as: _TrustedAs) -> Iterator[Capability]:
     effects = shell.effects(command, call.folder)
     for run in {(run.program, run.args): run for run in effects.runs}.values():
         # Our own subcommands are judged by what they run and write.
         if run.needs_rule and run.program != "stilltrue":
-            yield Capability(
-                "shell", *_of_command(run), 0, _is_covered(call, partial(_names, run), rules), {}
-            )
+            has_rule = _is_covered(call, partial(_names, run), rules) or bool(trusted_as(run))
+            yield Capability("shell", *_of_command(run), 0, has_rule, {})
     for file in effects.files:
         if file.redirect and file.writes:
-            yield from _seen(Call("write", {"path": file.path}, call.folder), rules)
+            yield from _seen(Call("write", {"path": file.path}, call.folder), rules, trusted_as)
     for url in effects.urls:
-        yield from _seen(Call("fetch", {"url": url}, call.folder), rules)
+        yield from _seen(Call("fetch", {"url": url}, call.folder), rules, trusted_as)
 
 
 def _names(run: shell.Run, entry: str, restricts: bool) -> bool:

@@ -11,7 +11,7 @@ from stilltrue.gate.model import ALLOW, DECISIONS, Verdict
 from stilltrue.gate.rules import shorten
 from stilltrue.gate.trust.project_scripts import is_in_project, is_tool
 from stilltrue.shell import Run, interpreters
-from stilltrue.shell.records import GAP, Arg
+from stilltrue.shell.records import GAP, Arg, spelled
 from stilltrue.shell.task_calls import RUNNERS, TaskCall, task_call
 
 RULE = "guards.runners"
@@ -79,9 +79,7 @@ def _of_tasks(call: TaskCall, run: Run, command: Command, judge: Judge) -> tuple
     stops = [_attributed(each, text, run) for text, each in found if _stops(each)]
     first = call.names[0] if call.names else None
     if first and not bodies and call.may_be_program and (is_tool(first) or "/" in first or call.args):
-        return _of_wrapped(_spelled([Arg(first), *call.args]), run, command, judge), *_risky_task(
-            call, bodies
-        )
+        return _of_wrapped(spelled([Arg(first), *call.args]), run, command, judge), *_risky_task(call, bodies)
     name, why = _risky_task(call, bodies)
     # `make release` is often only a build. It is, if the contract would allow each command outright.
     is_plain = found and all(each.decision == ALLOW and each.rule not in _UNREAD for _, each in found)
@@ -143,17 +141,17 @@ def _wrapped(run: Run, source: interpreters.Source | None) -> list[str]:
     for at, word in enumerate(words):
         text, rest = word.known_text, words[at + 1 :]
         if text == "--" and rest:
-            return [_spelled(rest)]
+            return [spelled(rest)]
         sets_variable = "=" in text and text.partition("=")[0].isupper()
         if sets_variable and rest and rest[0].known_text.startswith("./"):
-            return [_spelled(rest)]
+            return [spelled(rest)]
         if text in _TAKE_A_COMMAND and rest and " " in rest[0].known_text:
             return [rest[0].value or rest[0].sketch]
         # In `--type task --labels release`, a runner's name is only the value of an option.
         ends_options = Arg("--") in rest or (text in RUNNERS and (not rest or rest[0].known_text[:2] == "--"))
         is_value = at and words[at - 1].known_text.startswith("-") and ends_options
         if word.value and text not in _COMMON_WORDS and not is_value and is_tool(_program_in(text)):
-            return [_spelled(words[at:])]
+            return [spelled(words[at:])]
     return []
 
 
@@ -205,19 +203,4 @@ def _attributed(verdict: Verdict, text: str, run: Run) -> Verdict:
 def _arguments(call: TaskCall) -> str:
     if call.runner == "just":  # It puts in the bare text, and a parameter that is left out has a default.
         return " ".join(each.value or GAP for each in call.args) or GAP
-    return _spelled(call.args)
-
-
-def _spelled(words: Sequence[Arg]) -> str:
-    """Return the shell's text for some words."""
-    return " ".join(map(_quoted, words))
-
-
-def _quoted(word: Arg) -> str:
-    if word.value is None:
-        return (_quoted(Arg(word.start)) if word.start else "") + (GAP if word.splits else f'"{GAP}"')
-    if word.value and all(
-        each.isalnum() or each in ("@%+=:,./_-*?" if word.pattern else "@%+=:,./_-") for each in word.value
-    ):
-        return word.value
-    return "'" + word.value.replace("'", "'\\''") + "'"
+    return spelled(call.args)

@@ -106,6 +106,8 @@ class _Reader:
         if source.kind == interpreters.MODULE:
             return [*own, *self.command(source.code, source.args)]
         code = _known(source.code)
+        if os.path.basename(code).startswith(".env"):
+            raise NoSafeRuleError(f"{code} is where secrets are kept")
         place = self._file(code) if source.kind == interpreters.FILE else code
         return [*own, place, *self._arguments(place, source.args)]
 
