@@ -9,6 +9,8 @@ def test_protected_paths_and_the_write_lists_heed_the_selection(repo, under):
         "find . -name '*.pyc' -delete": "allow",
         "find . -name __pycache__ -type d -exec rm -r {} +": "allow",
         "git ls-files '*.py' | xargs sed -i s/a/b/": "allow",
+        "grep -rl --include='*.yaml' old_name . | xargs sed -i s/a/b/": "allow",
+        "grep -rl --include='*.yaml' policy . | xargs sed -i s/a/b/": "ask",
         "find . -name '*.txt' -delete": "deny",
         "find src -name 'go.*' | xargs rm": "deny",
         "find .git -name '*.pyc' -delete": "deny",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from stilltrue.shell import effects
+from stilltrue.shell import effects, match
 
 
 @pytest.fixture
@@ -48,6 +48,8 @@ def test_the_files_that_values_name(project: Path) -> None:
         "d=$(mktemp -d); trap 'rm -r $d' EXIT; touch $d/a": "tmp/tmp.XXXXXXXXXX tmp/tmp.XXXXXXXXXX/a",
         "x=a; trap 'rm $x' EXIT; x=b": "a b",
         'touch "$(mktemp src/nXXX.md)" ${TMPDIR:-/tmp}/$$': "src/nXXX.md tmp/00000",
+        "find src -name '*.py' -exec cp {} . ';'": "c.py",
+        "d=$(mktemp -d); cp $d/x src": "src/x",
         "rm log-$(date +%s)": "log-17",
         'cd src && touch "$(git rev-parse --show-toplevel)/a" $(pwd)/b': "a src/b",
         "touch $(dirname src/c.py)/$(basename src/c.py .py)": "src/c",
@@ -71,13 +73,30 @@ def test_a_here_document_in_a_substitution_is_known_text() -> None:
     assert runs[-1].args == ("commit", "-m", "Fix $it\n\nWhy.")
 
 
+@pytest.mark.parametrize(
+    ("command", "rule", "answer"),
+    [
+        ("git log -n $N", "git push", "no"),
+        ("git -C $D log", "git push", "maybe"),
+        ("git stash -m $M list", "git stash drop", "maybe"),
+        ("make test -j $(nproc)", "make deploy", "no"),
+        ("make test -j $N", "make deploy", "maybe"),
+        ('git push origin "$(git branch --show-current)"', "git push --force", "no"),
+        ('git push origin "$B"', "git push --force", "maybe"),
+    ],
+)
+def test_an_unknown_word_matters_only_where_it_could_match(command: str, rule: str, answer: str) -> None:
+    assert match(rule, effects(command, "/p").runs[-1]) == answer
+
+
 def test_which_settings_put_a_run_in_doubt(project: Path) -> None:
     table = {
         'PATH="$PWD/node_modules/.bin:$PATH" p': False,
         "export PATH=~/.cargo/bin:$PATH; p": False,
         "export PYTHONPATH=$PYTHONPATH:$(pwd); p": False,
         "NODE_OPTIONS=--max-old-space-size=4096 GIT_SEQUENCE_EDITOR=: p": False,
-        "set -a; p": False,
+        "set -a; unset PYTHONPATH; p": False,
+        "unset PATH; p": True,
         "PATH=/tmp:$PATH p": True,
         "cd /tmp && PATH=bin:$PATH p": True,
         "PATH=$PWD/../bin:$PATH p": True,

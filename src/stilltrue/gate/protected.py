@@ -29,6 +29,7 @@ _FILE_ENDS = tuple(f"/{path.casefold()}" for path in ENDINGS)
 _PARENT_ENDS = tuple({f"/{os.path.dirname(path).casefold()}" for path in (*ENDINGS, *HOOK_FOLDERS)} - {"/"})
 _LOOKS = {"get", "list", "read", "search", "find", "view", "show", "stat", "describe", "tree", "diff", "log"}
 _CHANGES = {"replace", "write", "edit", "delete", "remove", "move", "create", "update", "set", "apply", "and"}
+_LARGEST_SEARCHED = 100_000
 _PROSE = ("title", "body", "message", "query", "description")
 
 
@@ -81,7 +82,9 @@ class Protected:
                 continue
             taken = selection.on_disk(real, part)
             for path in [part] if taken is None else taken:
-                if not path.endswith(".DS_Store") and self.covers(os.path.join(real, path)):
+                if path.endswith(".DS_Store") or _lacks(os.path.join(real, path), selection.text):
+                    continue
+                if self.covers(os.path.join(real, path)):
                     why = (
                         f"that may change {os.path.join(folder, path)}, one of the gate's own files or git's"
                     )
@@ -119,6 +122,17 @@ class Protected:
         places += (os.path.join(home, "stilltrue") for home in homes)
         places += filter(os.path.lexists, (os.path.join(checkout.root, each) for each in ENDINGS))
         return [os.path.realpath(each) for each in places]
+
+
+def _lacks(path: str, text: str) -> bool:
+    """Return whether a file is sure not to hold a text. A large one is not read."""
+    try:
+        if not text or not os.path.isfile(path) or os.path.getsize(path) > _LARGEST_SEARCHED:
+            return False
+        with open(path, "rb") as file:
+            return text.encode() not in file.read()
+    except OSError:
+        return False
 
 
 def _plain(path: str) -> str:

@@ -5,11 +5,11 @@ import re
 
 from stilltrue.shell.find_expression import Search, in_any_case
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import Arg, Input, Listing, Producer, Selection
+from stilltrue.shell.records import MAX_WORK, Arg, Findings, Folders, Input, Listing, Producer, Selection
 
 # With any option that is not listed here, a program may print something other than whole names.
 _SEARCH = "e|regexp= i|ignore-case F|fixed-strings w|word-regexp x|line-regexp v|invert-match P|perl-regexp"
-_GREP = f"""{_SEARCH} E|extended-regexp l|L|files-with-matches|files-without-match r|recursive I s Z|z|null
+_GREP = f"""{_SEARCH} E|extended-regexp l|files-with-matches L|files-without-match r|recursive I s Z|z|null
     include= exclude= exclude-dir="""
 _OPTION_SPECS = {
     "head": "n|lines= 0 1 2 3 4 5 6 7 8 9",
@@ -18,13 +18,14 @@ _OPTION_SPECS = {
     "uniq": "",
     "ls": "1 a A d t r S",
     **dict.fromkeys(("grep", "egrep", "fgrep"), _GREP),
-    "rg": f"""{_SEARCH} l|files-with-matches|files-without-match files 0|null g|glob= t|type= T|type-not= S s
+    "rg": f"""{_SEARCH} l|files-with-matches files 0|null g|glob= t|type= T|type-not= S s
         U .|hidden u|no-ignore sort= no-messages""",
     "fd": "e|extension= t|type= H|hidden I|no-ignore u 0|print0 g|glob E|exclude= d|max-depth= F i s",
     "git ls-files": "z c|cached m|modified d|deleted o|others i|ignored exclude-standard x|exclude=",
     "git diff": "z name-only cached|staged diff-filter= relative no-renames",
-    "git grep": f"{_SEARCH} E l|L|name-only|files-with-matches z I cached",
+    "git grep": f"{_SEARCH} E l|name-only|files-with-matches L z I cached",
 }
+_MAX_SPELLED_OUT = 200
 _TRACKED = Selection(ignored=False, untracked=False)
 
 
@@ -33,6 +34,28 @@ def argument(stdin: Input | None, *, splits: bool, at_blanks: bool) -> Arg:
     listings = _listed(stdin.producer) if stdin and stdin.producer else ()
     listings = tuple(each._replace(is_split=each.is_split or at_blanks) for each in listings)
     return Arg(None, splits=splits, listings=listings)
+
+
+def spelled_out(arg: Arg, found: Findings, folders: Folders) -> list[Arg]:
+    """Return the files that a listed name may be now, if they are few and no folders, or else itself."""
+    names: list[str] = []
+    for listing in arg.listings:
+        selection = listing.selection._replace(contents=listing.folders)
+        for root in found.paths(listing.root, folders):
+            if root and os.path.isfile(root):
+                names.append(root)
+                continue
+            if root is None or not selection.ignored or (listing.itself and listing.folders):
+                return [arg]
+            found.spend(MAX_WORK // 20)
+            taken = selection.on_disk(root)
+            if taken is None or not all(
+                selection.files and selection.picks(each.split("/")) for each in taken
+            ):
+                return [arg]
+            names += (os.path.join(root, each) for each in taken)
+    falls_apart = any(each.is_split for each in arg.listings) and any(len(name.split()) > 1 for name in names)
+    return [Arg(name) for name in names] if 0 < len(names) <= _MAX_SPELLED_OUT and not falls_apart else [arg]
 
 
 def _listed(call: Producer) -> tuple[Listing, ...]:
@@ -49,14 +72,23 @@ def _listed(call: Producer) -> tuple[Listing, ...]:
         return ()
     if program in ("head", "tail", "sort", "uniq"):
         return () if options.operands else _fed(call)
-    if program.endswith(("grep", "rg")) and not options.has("l", "files"):
+    if program.endswith(("grep", "rg")) and not options.has("l", "L", "files"):
         return _filtered(call, options) if program != "git grep" else ()
     # A name that begins with a dash would be read as an option.
     if any(folder is None or call.found.glob("-*", folder) for folder in call.folders):
         return ()
-    if program.startswith("git"):
-        return _git(program, options)
-    return _ls(call, options) if program == "ls" else _search(program, options)
+    if program == "ls":
+        return _ls(call, options)
+    listings = _git(program, options) if program.startswith("git") else _search(program, options)
+    text = _sought(options) if options.has("l") and program != "rg" else ""
+    return tuple(each._replace(selection=each.selection._replace(text=text)) for each in listings)
+
+
+def _sought(options: Options) -> str:
+    """Return the text that every file which a search lists must hold, if its pattern is plain words."""
+    text = options.operands[0].value or "" if options.operands else ""
+    is_plain = re.fullmatch(r"[\w -]+", text, re.ASCII) and not options.has("e", "i", "v", "L", "cached")
+    return text if is_plain and not options.operands[0].pattern else ""
 
 
 def _fed(call: Producer) -> tuple[Listing, ...]:

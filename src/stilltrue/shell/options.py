@@ -18,6 +18,7 @@ class Options:
         self.operands: list[Arg] = []
         self.unlisted: list[str] = []  # options that the spec does not have
         self.perhaps_values: set[int] = set()  # operands that follow an unlisted option
+        self.hidden_operands: set[int] = set()  # where an unknown value of an option may split into more
         self.dashes: int | None = None  # how many operands come before `--`
         self.may_hide_options = False  # an argument that is not known may hold more of them
         self._names = {
@@ -36,7 +37,7 @@ class Options:
 
     def _read(self, stop_at_operand: bool) -> None:
         while self._rest:
-            arg = self._rest.pop()
+            arg, earlier = self._rest.pop(), len(self.given)
             text = arg.known_text
             if arg.value == "--":
                 self.dashes = len(self.operands)
@@ -50,6 +51,8 @@ class Options:
                 self.operands.append(arg)
                 if stop_at_operand:
                     break
+            if any(value and value.splits for _, value in self.given[earlier:]):
+                self.hidden_operands.add(len(self.operands))
             self.may_hide_options |= (arg.splits and arg.may_be_option) or arg.pattern.startswith("-")
         self.operands += reversed(self._rest)
 

@@ -201,6 +201,7 @@ class Selection(NamedTuple):
     prefix: str = ""  # what the command calls the folder, which begins the paths that these two match
     paths: tuple[str, ...] = ()  # globs, with `*` for slashes too, of which one must match if there are any
     other_paths: tuple[str, ...] = ()  # globs of that kind that must not match
+    text: str = ""  # what a file must hold, if a search has listed it; `takes` does not look
 
     def takes(self, relative_path: str) -> bool:
         """Return whether a file below the folder is reached, as far as its path says."""

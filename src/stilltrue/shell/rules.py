@@ -206,6 +206,7 @@ def read_options(program: str, args: list[Arg], widen: bool) -> "Options":
         options = Options(option_tables.GIT_COMMANDS.get(command, ""), head.operands[1:])
         options.operands.insert(0, head.operands[0])
         options.perhaps_values = {index + 1 for index in options.perhaps_values} | head.perhaps_values
+        options.hidden_operands = {index + 1 for index in options.hidden_operands} | head.hidden_operands
         options.given += [(f"git {name}", value) for name, value in head.given]
         options.may_hide_options |= head.may_hide_options or bool(head.operands[0].pattern)
     else:
@@ -255,6 +256,8 @@ def _same_value(wanted: Arg, arg: Arg) -> Match:
     if isinstance(wanted, _Wildcard):
         return _fits_wildcard(wanted.pattern, arg)
     text = wanted.value or ""
+    if arg.is_number and arg.value is None:
+        return "maybe" if text.lstrip("-").isdecimal() else "no"
     if arg.value is None:
         return "maybe" if arg.splits or text.startswith(arg.start) else "no"
     if arg.value == text or (arg.value and os.path.normpath(arg.value) == os.path.normpath(text)):
@@ -267,7 +270,7 @@ def _same_value(wanted: Arg, arg: Arg) -> Match:
 def _fits_wildcard(pattern: str, arg: Arg) -> Match:
     if arg.value and any(fnmatchcase(form, pattern) for form in (arg.value, os.path.normpath(arg.value))):
         return "yes"
-    if arg.value is not None and not arg.pattern:
+    if (arg.value is not None and not arg.pattern) or (arg.is_number and pattern[0].isalpha()):
         return "no"
     if arg.value is None and pattern.endswith("*") and fnmatchcase(arg.start, pattern):
         return "yes"
@@ -283,11 +286,7 @@ def _has_goal(goal: Arg, run: "Options") -> Match:
     verdicts = {_same_value(goal, arg) for arg in run.operands}
     if "yes" in verdicts:
         return "yes"
-    return "maybe" if "maybe" in verdicts or _hides_operands(run) else "no"
-
-
-def _hides_operands(run: "Options") -> bool:
-    return any(value.splits for _, value in run.given if value)
+    return "maybe" if "maybe" in verdicts or run.hidden_operands else "no"
 
 
 def _starts_with(wanted: list[Arg], run: "Options") -> Match:
@@ -297,11 +296,11 @@ def _starts_with(wanted: list[Arg], run: "Options") -> Match:
         return "yes"
     reached = {0}  # how many of the wanted operands may have been met
     for index, arg in enumerate(run.operands):
-        if arg.splits:
+        if arg.splits or index in run.hidden_operands:
             return "maybe" if reached else "no"
         met = {count + 1 for count in reached if _same_value(wanted[count], arg) != "no"}
         may_vanish = arg.may_be_option or index in run.perhaps_values
         reached = met | reached if may_vanish else met
         if len(wanted) in reached:
             return "maybe"
-    return "maybe" if _hides_operands(run) else "no"
+    return "maybe" if reached and run.hidden_operands else "no"

@@ -16,6 +16,10 @@ _NAMING_OPTIONS = {  # with no others, these subcommands of git print one commit
     "symbolic-ref": "short q|quiet",
     "describe": "tags always abbrev? dirty",
 }
+_COUNTS = (
+    *("wc -l", "wc -c", "wc -w", "id -u", "id -g", "nproc"),
+    *("sysctl -n hw.ncpu", "sysctl -n hw.logicalcpu", "getconf _NPROCESSORS_ONLN"),
+)
 _GO_FOLDERS = {"GOPATH": "", "GOMODCACHE": "/pkg/mod"}
 _MAX_SEQUENCE = 20
 _MAX_TRIMMED = 1000
@@ -104,10 +108,31 @@ def _seq(call: Producer) -> Arg:
 
 
 def _count(call: Producer) -> Arg:
-    """Follow the programs that print one number."""
-    words = [arg.value for arg in call.args]
-    is_count = words in {"wc": (["-l"], ["-c"], ["-w"]), "id": (["-u"], ["-g"]), "nproc": ([],)}[call.program]
-    return Arg.number() if is_count else UNKNOWN
+    """Follow the commands that print one number."""
+    if call.program != "grep":
+        return (
+            Arg.number()
+            if " ".join([call.program, *(str(arg.value) for arg in call.args)]) in _COUNTS
+            else UNKNOWN
+        )
+    options = Options("c|count i v w x E F", call.args)
+    is_one_file = len(options.operands) < 3 and not any(arg.splits or arg.pattern for arg in options.operands)
+    return (
+        Arg.number()
+        if options.has("c") and is_one_file and not (options.unlisted or options.may_hide_options)
+        else UNKNOWN
+    )
+
+
+def _uuid(call: Producer) -> Arg:
+    return Arg.of_parts([(FRESH, "00000000-0000-0000-0000-000000000000")]) if not call.args else UNKNOWN
+
+
+def _which(call: Producer) -> Arg:
+    """Return where the gate finds a program. It is only an example, as the shell may have another PATH."""
+    name = call.args[0].value if len(call.args) == 1 and not call.args[0].pattern else None
+    paths = [os.path.join(folder, name) for folder in os.get_exec_path()] if name and "/" not in name else []
+    return next((Arg.of_parts([(FRESH, path)]) for path in paths if os.path.isfile(path)), UNKNOWN)
 
 
 def _git(call: Producer) -> Arg:
@@ -155,7 +180,9 @@ def _go(call: Producer) -> Arg:
 
 _PROGRAMS = {
     **dict.fromkeys(("dirname", "basename"), _path_part),
-    **dict.fromkeys(("wc", "id", "nproc"), _count),
+    **dict.fromkeys(("wc", "id", "nproc", "sysctl", "getconf", "grep"), _count),
+    "uuidgen": _uuid,
+    "which": _which,
     "pwd": _pwd,
     "mktemp": _mktemp,
     "date": _date,

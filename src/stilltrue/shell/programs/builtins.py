@@ -114,9 +114,9 @@ def _set_from_input(call: Invocation) -> None:
 
         value = listings.argument(call.stdin, splits=False, at_blanks=False)
     for name in names:
-        if call.program == "unset":
-            call.walk.values.forget(f"export {name.value}", f"{name.value}()")
-        _assign(call, name.value, value)
+        _assign(call, name.value, Arg("") if call.program == "unset" else value)
+        if call.program == "unset":  # it may uncover a variable that a local one hid
+            call.walk.values.forget(name.known_text, f"export {name.value}", f"{name.value}()")
 
 
 def _test(call: Invocation) -> None:

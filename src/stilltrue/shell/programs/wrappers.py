@@ -100,7 +100,7 @@ def _take_assignments(call: Invocation, options: Options, words: list[Arg]) -> l
     """Take the leading `NAME=value` arguments, and return the command."""
     if call.program == "env":
         for removed in options.values("u"):
-            call.distrust(variable_doubt(removed.value or "PATH", Arg(None)))
+            call.distrust(variable_doubt(removed.value or "PATH", Arg("")))
         for text in options.values("S"):
             call.found.not_understood("env -S splits its text by rules of its own")
             words = [*(Arg(word.strip("'\"")) for word in (text.value or "").split()), *words]

@@ -67,6 +67,10 @@ def _transfer(call: Invocation, options: Options) -> None:
         sources, targets = sources[:-1], sources[-1:]
         if targets and targets[0].pattern:  # all but its last match are sources
             sources = [*sources, *targets]
+    if any(source.listings for source in sources) and not options.has("parents"):
+        from stilltrue.shell.listings import spelled_out
+
+        sources = [each for source in sources for each in spelled_out(source, call.found, call.folders)]
     tree = program in ("mv", "ln") or options.has("r", "a")
     if program != "ln":
         call.reads(*sources, tree=tree and _may_be_folder(call, sources))
@@ -138,6 +142,7 @@ def copy_to(
 
 def _name(source: Arg, path: str | None, parents: bool) -> str | None:
     """Return the name that a source at this path takes inside the target folder."""
+    source = source.example or source
     if not source.pattern:
         return source.value if parents else source.value and os.path.basename(source.value.rstrip("/"))
     return None if parents or path is None else os.path.basename(path)
