@@ -88,7 +88,8 @@ def _loss(write: Call, tool: str, seen: ToolCall) -> str:
 def _as_ripgrep(tool: str, arguments: Json) -> list[str]:
     """Return the options with which ripgrep would search as a host's tool does, or a little more widely.
 
-    Each host's search reads hidden files, and leaves out ignored ones unless a glob names them.
+    They leave out ignored files unless a glob names them. They read hidden ones, as does Gemini's where it
+    finds no ripgrep.
     """
     words = ["--hidden", f"--regexp={text_of(arguments.get('pattern'))}"]
     words += (option for key, option in _SEARCH_SWITCHES.items() if arguments.get(key))

@@ -185,7 +185,8 @@ class _Command:
         try:
             paths = [os.path.join(root, path) for path in by_hash] or self._ask_git()
         except OutsideError:
-            paths = None
+            # The command will fail too, unless an earlier one in the line brings the commit that it names.
+            paths = None if blobs else []
         if paths is not None:
             if found := denied.among(self._sifted(paths)):
                 action = FINDS_A_MATCH if self._searches else "would show"
