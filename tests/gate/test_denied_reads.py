@@ -67,6 +67,9 @@ def test_a_search_is_stopped_only_if_it_would_show_a_denied_file(repo, lists):
         find . -type f | xargs grep nothing
         find . -type f | xargs wc -l
         git ls-files | xargs cat
+        grep -rl read . | xargs cat
+        rg --files -g 'src/*.py' | xargs cat
+        zip -r /tmp/a.zip . -x .env '*.key' 'vault/*'
         diff -r . src
         tar czf /tmp/a.tgz --exclude=.env --exclude='*.key' --exclude=./vault .
         cp -r build /tmp/copy
@@ -94,12 +97,16 @@ def test_a_search_is_stopped_only_if_it_would_show_a_denied_file(repo, lists):
         rg -uuS api_key
         rg -g '.env*' API_KEY
         rg -u BUILT
+        rg --iglob '*.KEY' -g '!*.key' TOP
         rg BUILT build
         rg -t md Takeover
         ag -u API_KEY
         ack API_KEY
         find . -type f -exec cat {} +
         find . -type f | xargs rg API_KEY
+        rg -uu --files-without-match nothing | xargs cat
+        grep -rL nothing . | xargs cat
+        grep -rl API_KEY . | xargs cat
         diff -rN src .
         tar czf /tmp/a.tgz build
         tar czf /tmp/a.tgz build --exclude='*.key'

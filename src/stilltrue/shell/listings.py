@@ -143,7 +143,8 @@ def _search(program: str, options: Options) -> tuple[Listing, ...]:
         # A glob overrides what is ignored or hidden, and a type what is hidden.
         globs = [arg for arg in options.values("g") if not arg.known_text.startswith("!")]
         hidden = bool(globs) or options.has(".", "u", "t")
-        selection = Selection(_plain_globs(globs), ignored=bool(globs) or options.has("u"), hidden=hidden)
+        ends = [arg if "{" in arg.known_text else arg.after(arg.known_text.rfind("/") + 1) for arg in globs]
+        selection = Selection(_plain_globs(ends), ignored=bool(globs) or options.has("u"), hidden=hidden)
     elif options.has("r"):
         # Beside --exclude, a file that matches neither may be searched.
         selection = Selection(() if options.has("exclude") else _plain_globs(options.values("include")))

@@ -61,7 +61,8 @@ def _given_denied_file(run: Run, command: Command) -> Iterator[Objection]:
             continue
         path = os.path.join(run.folder or command.folder, value.removeprefix("@"))
         is_file = os.path.isfile(path) or (value[0] in "./" and not os.path.exists(path) and " " not in value)
-        if is_file and command.is_unreadable(path):
+        is_judged = any(file.path == os.path.normpath(path) for file in command.effects.files if file.reader)
+        if is_file and not is_judged and command.is_unreadable(path):
             reason = (
                 f"{shorten(run.text)} gives {run.program} {shorten(value)}, which the contract keeps unread"
             )

@@ -40,6 +40,8 @@ class ReadChecks(NamedTuple):
             yield from (each for each in findings if not (is_by_glob and _is_listed(each)))
             if not is_by_glob and any(map(_is_listed, findings)):
                 return
+        if file.selection and file.selection.text:
+            return  # The search that picks the files is stopped if a denied one is among them.
         if is_folder or is_by_glob or (guard and doubtful.includes(path)):
             yield from self._reach(path, file)
 

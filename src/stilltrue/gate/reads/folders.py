@@ -21,13 +21,15 @@ class Folders:
     def __init__(self, top: str, entries: Sequence[str], denied: Denied, *, skips_ignored: bool) -> None:
         self._top, self._denied = os.path.join(top, ""), denied
         self._skips_ignored = skips_ignored
+        # Git's own folder changes all the time, and would keep the cache from ever being warm.
+        self._enters_git = any(".git/" in f"{entry}/" for entry in entries)
         self._sieve = Sieve(entries, top)
         self._stamps, self._name = denied.stamps(top), (skips_ignored, *entries)
         self._stamp: Callable[[str], int] | None = None
         self._listings: dict[str, _Listing]
         self._ignored: dict[str, bool]
         self._rules: dict[str, int]
-        """The stamps of the files that could make git stop ignoring a folder."""
+        """The stamps of the files that decide which folders git ignores."""
         self._listings, self._ignored, self._rules = self._stamps.load(self._name) or ({}, {}, {})
         if self._stamps.changed(self._rules):
             self._ignored, self._rules = {}, {}
@@ -66,7 +68,7 @@ class Folders:
             with os.scandir(self._top + folder) as entries:
                 for entry in entries:
                     if entry.is_dir(follow_symlinks=False):
-                        if entry.name != ".git":
+                        if entry.name != ".git" or self._enters_git:
                             folders.append(entry.name)
                     elif holds_all or self._sieve.holds(entry.name):
                         names.append(entry.name)
@@ -83,7 +85,7 @@ class Folders:
             stamp = self._clock()
             found = ignored(self._top, new)
             self._ignored |= {folder: folder in found for folder in new}
-            for folder in found:
+            for folder in ("any/", *found):  # The first stands for any name in the top folder.
                 rules = self._stamps.relative(
                     rule_files(self._top + folder[:-1], ".gitignore", ".git/info/exclude")
                 )

@@ -104,10 +104,9 @@ def _ripgrep(run: Run) -> Reading:
     usual = [Arg(line.strip()) for line in os.fsdecode(settings or b"").splitlines() if line[:1] not in "#"]
     options = Options(readers.OPTION_SPECS["rg"] + " only=", [*usual, *run.details])
     filters = []
-    for name, value in options.given:
-        if name in ("g", "iglob") and value:
-            glob = "*" if value.value is None else value.value
-            filters += (Filter(each, not glob.startswith("!")) for each in _choices(glob.removeprefix("!")))
+    for value in (*options.values("g"), *options.values("iglob")):  # ripgrep applies them in this order.
+        glob = "*" if value.value is None else value.value
+        filters += (Filter(each, not glob.startswith("!")) for each in _choices(glob.removeprefix("!")))
     unrestricted = sum(name == "u" for name, _ in options.given)
     heeds_ignores = not unrestricted and not any(name.startswith("no-ignore") for name, _ in options.given)
     types = [] if options.has("type-add") else [glob for each in options.values("t") for glob in _type(each)]

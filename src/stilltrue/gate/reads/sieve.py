@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import cache
 
 from stilltrue.base import globs
 from stilltrue.gate.contract.argument_types import folded
@@ -26,6 +27,7 @@ class Sieve:
         pieces = [step.translate(_WILDCARDS).split("*") for step in self._wild]
         self._starts = tuple(each[0] for each in pieces if not each[-1])
         self._ends = tuple(each[-1] for each in pieces if each[-1])
+        self._holds_once = cache(self.holds)
 
     def holds(self, name: str) -> bool:
         name = folded(name)
@@ -35,4 +37,4 @@ class Sieve:
         return is_likely and any(globs.names(step, name) for step in self._wild)
 
     def holds_path(self, path: str) -> bool:
-        return any(map(self.holds, path.split("/")))
+        return any(map(self._holds_once, path.split("/")))

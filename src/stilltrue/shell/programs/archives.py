@@ -1,5 +1,7 @@
 """Follows the programs that pack, unpack and mirror trees of files."""
 
+from itertools import takewhile
+
 from stilltrue.shell.options import Options
 from stilltrue.shell.programs.writers import copy_to, move_to
 from stilltrue.shell.records import DELETES, REPLACES, Arg, Loss
@@ -73,7 +75,10 @@ def _zip(call: Invocation) -> None:
         loss = Loss("moves", _only_path(call, options.operands[:1]))
         call.writes(*options.operands[1:], tree=options.has("r"), loss=loss)
     else:
-        call.reads(*options.operands[1:], tree=options.has("r"))
+        rest = call.args[call.args.index(Arg("-x")) + 1 :] if Arg("-x") in call.args else []
+        left_out = list(takewhile(lambda arg: not arg.may_be_option and arg.known_text[:1] != "-", rest))
+        paths = [arg for arg in options.operands[1:] if not any(arg is each for each in left_out)]
+        call.reads(*paths, tree=options.has("r"))
 
 
 def _gzip(call: Invocation) -> None:
