@@ -43,7 +43,7 @@ class Folders:
         level = [("", self._sieve.holds_path(self._top))]
         try:
             while level:
-                below = []
+                below: list[tuple[str, bool]] = []
                 for folder, holds_all in level:
                     self._denied.seconds_left()
                     _, folders, names, linked = self._listing(folder, holds_all)

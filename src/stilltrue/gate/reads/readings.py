@@ -103,7 +103,7 @@ def _ripgrep(run: Run) -> Reading:
     settings = content(os.environ.get("RIPGREP_CONFIG_PATH", "")) if "--no-config" not in run.args else None
     usual = [Arg(line.strip()) for line in os.fsdecode(settings or b"").splitlines() if line[:1] not in "#"]
     options = Options(readers.OPTION_SPECS["rg"] + " only=", [*usual, *run.details])
-    filters = []
+    filters: list[Filter] = []
     for value in (*options.values("g"), *options.values("iglob")):  # ripgrep applies them in this order.
         glob = "*" if value.value is None else value.value
         filters += (Filter(each, not glob.startswith("!")) for each in _choices(glob.removeprefix("!")))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
 
 from stilltrue.errors import OutsideError
 from stilltrue.gate.reads.model import Denied, OutOfTime
@@ -56,7 +57,10 @@ def _in_index(checkout: Checkout, denied: Denied) -> Blobs:
 def _in_history(checkout: Checkout, denied: Denied) -> Blobs | None:
     stamps, name = denied.stamps(checkout.root), ("history", denied.globs)
     found: Blobs
-    found, read_tips, rests_on, given_up_on = stamps.load(name) or ({}, [], {}, "")
+    read_tips: list[str]
+    rests_on: dict[str, int]
+    saved: Any = stamps.load(name) or ({}, [], {}, "")
+    found, read_tips, rests_on, given_up_on = saved
     if given_up_on == denied.facts.today:
         return None
     if rests_on and not stamps.changed(rests_on):
