@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any
 
 from stilltrue.errors import OutsideError
 from stilltrue.gate.reads.model import Denied, OutOfTime
@@ -56,10 +55,7 @@ def _in_index(checkout: Checkout, denied: Denied) -> Blobs:
 
 def _in_history(checkout: Checkout, denied: Denied) -> Blobs | None:
     stamps, name = denied.stamps(checkout.root), ("history", denied.globs)
-    found: Blobs
-    read_tips: list[str]
-    rests_on: dict[str, int]
-    saved: Any = stamps.load(name) or ({}, [], {}, "")
+    saved: tuple[Blobs, list[str], dict[str, int], str] = stamps.load(name) or ({}, [], {}, "")
     found, read_tips, rests_on, given_up_on = saved
     if given_up_on == denied.facts.today:
         return None
