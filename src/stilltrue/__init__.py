@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from stilltrue.gate.api import Decided, GateStatus, Request
     from stilltrue.gate.contract_tests import Tried
     from stilltrue.gate.enforce.authorize import ApprovalNeededError, DeniedError
+    from stilltrue.gate.idle_rules import IdleRule
     from stilltrue.gate.inventory import Capability, Inventory
     from stilltrue.gate.model import Verdict
     from stilltrue.gate.personal.proposals import ProposedRule
@@ -105,6 +106,7 @@ __all__ = [
     "Given",
     "Hop",
     "HostUse",
+    "IdleRule",
     "Imported",
     "ImportedPoints",
     "InputError",
@@ -172,6 +174,7 @@ _NAMES_BY_MODULE = {
     "errors": "InputError OutsideError StilltrueError StilltrueWarning",
     "gate.api": "Decided GateStatus Request",
     "gate.contract_tests": "Tried",
+    "gate.idle_rules": "IdleRule",
     "gate.enforce.authorize": "ApprovalNeededError DeniedError",
     "gate.inventory": "Capability Inventory",
     "gate.model": "Verdict",

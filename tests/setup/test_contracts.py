@@ -71,7 +71,7 @@ def test_doctor_follows_the_contract_and_its_pin(repo, init, diagnosis):
     assert "nobody has accepted" in diagnosis()
     assert not (repo.state / "gate.db").exists()
     repo.gate.accept()
-    assert diagnosis().startswith("ok")
+    assert diagnosis().startswith("notice: the contract loads")
     repo.write(FILE, "default: sometimes\n")
     assert "line 1" in diagnosis()
     repo.write(FILE, "policy: {fetch: {allow: [{value: example.com, owner: web, review: 2020-01-31}]}}\n")

@@ -135,6 +135,8 @@ def status_(parser: Parser) -> Run:
             )
         if status.waiting:
             print(f"Requests waiting: {status.waiting}; see 'stilltrue gate requests'.")
+        if status.upgrade:
+            print("The contract has no guards. 'stilltrue gate upgrade' offers them as a diff.")
         _print_proposals(repository)
 
     return parser.with_repository(run)
@@ -145,10 +147,12 @@ def accept_(parser: Parser) -> Run:
 
     def run(repository: Repository, args: Args) -> None:
         before = repository.gate.accept(scope_only=args.scope_only)
+        idle = [] if args.scope_only else repository.gate.idle_rules()
         if args.json:
-            printing.document(before)
+            printing.document(before, idle_rules=idle)
         elif not args.scope_only:
             _print_differences(before, "Accepted:")
+            printing.lines(each.message for each in idle)
         accepted = "task" if args.scope_only else "contract and task"
         printing.say(f"The gate now goes by this worktree's {accepted}.")
 
@@ -187,11 +191,12 @@ def log_(parser: Parser) -> Run:
 
 def test_(parser: Parser) -> Run:
     def run(repository: Repository, args: Args) -> int:
-        tried = repository.gate.test()
+        tried, idle = repository.gate.test(), repository.gate.idle_rules()
         failed = [each for each in tried if not each.passed]
         if args.json:
-            printing.document(tests=tried)
+            printing.document(tests=tried, idle_rules=idle)
             return bool(failed)
+        printing.lines(each.message for each in idle)
         for each in failed:
             call = f"{each.action} {json.dumps(each.arguments, ensure_ascii=False)}"
             if each.agent:

@@ -82,6 +82,10 @@ def error(message: str) -> None:
     _message(f"stilltrue: {message}")
 
 
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
 def answer(question: str) -> str | None:
     """Return the answer in lower case, or None if the input has ended, as it does at Ctrl-D."""
     say(question)

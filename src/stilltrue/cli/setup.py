@@ -1,7 +1,6 @@
 """Defines the commands that connect agents to memory, disconnect them, and check the connection."""
 
 import os
-import sys
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -10,6 +9,7 @@ from stilltrue.base.textfile import escape_controls
 from stilltrue.base.words import plural
 from stilltrue.cli import learn, printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
+from stilltrue.cli.contracts import offer_upgrade, print_reading, reading_fields
 from stilltrue.config import REPOSITORY_FILE as CONFIG
 from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
@@ -44,7 +44,7 @@ _STYLES: dict[str, printing.Style] = {"ok": "good", "problem": "bad"}
 
 def init_(parser: Parser) -> Run:
     parser.repeated("--host", "HOST", f"{', '.join(hosts.HOSTS)} (default: those in use)")
-    parser.switch("--gate", "also write a starter contract, unless there is one")
+    parser.switch("--gate", "also write a starter contract for this project, or offer to upgrade yours")
     sharing = parser.add_mutually_exclusive_group()
     sharing.add_argument("--share", action="store_true", help="read the remote's memory, and turn sharing on")
     sharing.add_argument("--no-share", action="store_true", help="stop saying that the remote has memory")
@@ -56,8 +56,6 @@ def init_(parser: Parser) -> Run:
 
     def run(args: Args) -> None:
         checkout = Checkout.find(os.curdir)
-        if args.gate and contracts.exists(checkout):
-            printing.say(f"{CONTRACT} is already there, and stays as it is.")
         with progress.shown("Setting up"):
             result = init.run(
                 checkout, args.host or (), gate=args.gate, share=args.share, dry_run=args.dry_run
@@ -71,11 +69,17 @@ def init_(parser: Parser) -> Run:
             checks = _offer_checks(checkout, result.checks, args, changes)
             if len(changes) > len(result.changes) and contracts.is_pinned(checkout):
                 printing.say(f"The gate pins 'checks' and 'share' in {CONFIG}; run 'stilltrue gate accept'.")
+        has_contract = args.gate and not result.starter
+        upgrade = (
+            offer_upgrade(checkout, is_asking=_is_asking(args), as_json=args.json) if has_contract else None
+        )
         offers = _offer_notes(checkout, args)
         if args.json:
             printing.document(
                 hosts=[{"host": host.name, "trust": host.trust} for host in result.hosts],
                 files=changes,
+                contract=reading_fields(result.starter),
+                upgrade=upgrade,
                 findings=result.findings,
                 sharing=sharing,
                 checks=checks,
@@ -118,7 +122,7 @@ def notes_(parser: Parser) -> Run:
         elif args.decline:
             printing.say(_DECLINED)
         elif not args.accept:
-            _ask_about_notes(checkout, offers, _can_ask())
+            _ask_about_notes(checkout, offers, printing.can_ask())
 
     return run
 
@@ -160,12 +164,8 @@ def doctor_(parser: Parser) -> Run:
     return run
 
 
-def _can_ask() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
-
-
 def _is_asking(args: Args) -> bool:
-    return not (args.dry_run or args.json) and _can_ask()
+    return not (args.dry_run or args.json) and printing.can_ask()
 
 
 def _offer_sharing(
@@ -329,7 +329,9 @@ def _note_rows(offers: Sequence[Offer]) -> list[dict[str, object]]:
 
 def _print_result(result: init.InitResult, dry_run: bool) -> None:
     _print_changes(result.changes, dry_run)
-    if Change(CONTRACT, "create") in result.changes and not dry_run:
+    if result.starter:
+        print_reading(result.starter)
+    if result.starter and not dry_run:
         print(
             f"\nRead {CONTRACT} now: agents are held to it from their next tool call.\n"
             "To change it, edit it, and run 'stilltrue gate test' and 'stilltrue gate accept'."

@@ -23,6 +23,7 @@ from stilltrue.workspace import Workspace
 # A script may run `gate check` for every action, and importing all of the gate would slow that by a third.
 if TYPE_CHECKING:
     from stilltrue.gate.enforce.authorize import Authorizer
+    from stilltrue.gate.idle_rules import IdleRule
     from stilltrue.gate.inventory import Inventory
     from stilltrue.gate.personal.proposals import ProposedRule
 
@@ -86,6 +87,8 @@ class GateStatus(NamedTuple):
     waiting: int
     unaccepted: bool = False
     """A contract that is not the pinned one is in force too, and can only restrict."""
+    upgrade: bool = False
+    """This worktree's contract says nothing of the guards, so `gate upgrade` has changes to offer."""
 
 
 class Gate:
@@ -223,7 +226,8 @@ class Gate:
         if held := self._store.note(pins.held_key(checkout)):
             lines += _differences(held["files"], ours["files"], " (as it was before)")
         task, scope = decider.scope().hold(enforced=True)
-        return GateStatus(origin, tuple(lines), task, tuple(scope), len(self.requests()), has_others)
+        waiting, upgrade = len(self.requests()), contract_tests.can_be_upgraded(ours)
+        return GateStatus(origin, tuple(lines), task, tuple(scope), waiting, has_others, upgrade)
 
     def accept(self, *, scope_only: bool = False) -> GateStatus:
         """Pin this worktree's contract, and accept its task's scope. Returns how things stood before."""
@@ -285,7 +289,15 @@ class Gate:
 
     def test(self) -> list[contract_tests.Tried]:
         """Try the examples in this worktree's contract against it alone. Nothing is pinned or logged."""
-        return contract_tests.run(self._decider)
+        return contract_tests.Trial(self._decider).tests()
+
+    def idle_rules(self) -> "list[IdleRule]":
+        """Return the rules in this worktree's contract that can never apply. One that is broken has none."""
+        from stilltrue.gate import idle_rules
+
+        with suppress(InputError):
+            return idle_rules.find(contract_tests.Trial(self._decider))
+        return []
 
     def inventory(self) -> "Inventory":
         """Return the actions seen or offered, and rules for those that the contract here does not cover."""

@@ -18,7 +18,7 @@ _FORMAT = 1
 _MAX_ENTRIES = 100
 _MAX_FILE_BYTES = 4 * 2**20
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-_TASK_FILES = {
+TASK_FILES = {
     "make": _MAKEFILES,
     "just": ("justfile", "Justfile"),
     "npm": ("package.json",),
@@ -80,7 +80,7 @@ def _places(call: TaskCall, start: str) -> list[str]:
     folders = [start]
     while folders[-1] and call.runner != "make":
         folders.append(os.path.dirname(folders[-1]))
-    return [os.path.join(folder, name) for folder in folders for name in _TASK_FILES.get(call.runner, ())]
+    return [os.path.join(folder, name) for folder in folders for name in TASK_FILES.get(call.runner, ())]
 
 
 def _load(path: str) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Describes Claude Code."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from stilltrue.base.fields import Json
@@ -10,6 +10,7 @@ from stilltrue.hosts.host import Host, Project, is_all_text, text_of, whole_numb
 
 if TYPE_CHECKING:
     from stilltrue.hosts.headless import Answer, Job, Launch
+    from stilltrue.hosts.permissions import Permission
 
 _MAX_WHOLE_MCP_RESULT = 50_000
 
@@ -32,6 +33,7 @@ class Claude(Host):
     servers_files = (".mcp.json",)
     other_settings = (".claude/settings.local.json", ".claude.json")
     credential_files = ("~/.claude/.credentials.json",)
+    permission_files = (".claude/settings.json", ".claude/settings.local.json", "~/.claude/settings.json")
     trust = "start Claude Code here, trust the folder, and approve the stilltrue MCP server"
     project_signs = (".claude", "CLAUDE.md", "CLAUDE.local.md")
     programs = ("claude",)
@@ -65,6 +67,27 @@ class Claude(Host):
 
     login = "run 'claude auth login', or set ANTHROPIC_API_KEY"
     provider = "Anthropic"
+
+    @classmethod
+    def read_permissions(cls, document: object) -> "Iterator[Permission]":
+        from stilltrue.hosts import permissions as lists
+
+        decisions = {name: name for name in ("allow", "ask", "deny")}
+        for decision, written, tool, what in lists.calls(lists.under(document, "permissions"), decisions):
+            action = cls.tools.get(tool)
+            if tool == "Bash":
+                yield lists.command(decision, written, what, is_prefix=False)
+            elif action in ("read", "write"):
+                # One slash starts at the project's root, and two at that of the file system.
+                glob = what[1:] if what.startswith("//") else lists.ignore_pattern(what)
+                yield lists.Permission(decision, written, action, glob)
+            elif tool == "WebFetch":
+                yield lists.Permission(decision, written, "fetch", what.removeprefix("domain:"))
+            elif tool.startswith("mcp__") and not what:
+                server, _, name = tool.removeprefix("mcp__").partition("__")
+                yield lists.Permission(decision, written, "tool", f"{server}.{name or '*'}")
+            else:
+                yield lists.Permission(decision, written)
 
     @classmethod
     def launch(cls, job: "Job") -> "Launch":

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -13,11 +13,14 @@ from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, is_all_text, te
 
 if TYPE_CHECKING:
     from stilltrue.hosts.headless import Answer, Job, Launch
+    from stilltrue.hosts.permissions import Permission
 
 _ALREADY_CUT = ("Warning: truncated output", "Total output lines: ")
 _TRANSCRIPT_TAIL_BYTES = 2**19
 # Given a longer timeout for the end of a session, Codex warns at every start.
 _MAX_SECONDS_AT_END = 3
+_DECISIONS = {"allow": "allow", "prompt": "ask", "forbidden": "deny"}
+_MAX_ALTERNATIVES = 200
 _OFF_WHEN_HEADLESS = """apps browser_use computer_use goals hooks image_generation memories multi_agent
     multi_agent_v2 plugins shell_snapshot tool_suggest unbounded_connection_retries view_image"""
 
@@ -39,6 +42,7 @@ class Codex(Host):
     servers_files = (".codex/config.toml",)
     servers_key = "mcp_servers"
     credential_files = ("~/.codex/auth.json",)
+    permission_files = (".codex/rules/*.rules", "~/.codex/rules/*.rules")
     trust = "start Codex here, trust the project, and approve each stilltrue hook in /hooks"
     project_signs = (".codex", "AGENTS.override.md")
     programs = ("codex",)
@@ -58,6 +62,30 @@ class Codex(Host):
 
     login = "run 'codex login', or set CODEX_API_KEY"
     provider = "OpenAI"
+
+    @classmethod
+    def read_permissions(cls, document: object) -> "Iterator[Permission]":
+        """A file of rules is in Starlark, whose calls with literal arguments read as Python's do."""
+        import ast
+        import shlex
+        from itertools import islice, product
+
+        from stilltrue.hosts import permissions as lists
+
+        for node in ast.walk(ast.parse(str(document))):
+            if not isinstance(node, ast.Call) or ast.unparse(node.func) != "prefix_rule":
+                continue
+            given = dict(zip(("pattern", "decision"), node.args, strict=False))
+            given |= {str(each.arg): each.value for each in node.keywords}
+            try:
+                decision = _DECISIONS[ast.literal_eval(given["decision"]) if "decision" in given else "allow"]
+                # A list in place of a word holds its alternatives.
+                choices = product(*map(lists.texts, ast.literal_eval(given["pattern"])))
+            except (ValueError, TypeError, KeyError):
+                yield lists.Permission("ask", ast.unparse(node))
+                continue
+            for words in islice(choices, _MAX_ALTERNATIVES):
+                yield lists.Permission(decision, shlex.join(words), "shell", shlex.join(words))
 
     @classmethod
     def launch(cls, job: "Job") -> "Launch":

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, text_of, whole_
 
 if TYPE_CHECKING:
     from stilltrue.hosts.headless import Answer, Job, Launch
+    from stilltrue.hosts.permissions import Permission
 
 _ALREADY_CUT = "Output too large to read at once"
 _NOT_SHOWN, _READ_ON_FROM = "File too large to read at once", "[Output truncated. Use view_range=["
@@ -45,6 +46,7 @@ class Copilot(Host):
         *(".github/copilot/settings.json", ".github/copilot/settings.local.json"),
     )
     hook_folders = (".github/hooks", ".copilot/hooks")
+    permission_files = (".vscode/settings.json", ".github/copilot/settings*.json", "~/.copilot/settings.json")
     trust = "start Copilot here and trust the folder; with -p, pass --trust-folder"
     project_signs = (".github/copilot-instructions.md", ".github/instructions", ".github/hooks")
     programs = ("copilot",)
@@ -82,6 +84,29 @@ class Copilot(Host):
 
     login = "run 'copilot login', or set COPILOT_GITHUB_TOKEN"
     provider = "GitHub"
+
+    @classmethod
+    def read_permissions(cls, document: object) -> "Iterator[Permission]":
+        """VS Code's settings list commands, where false means to ask. The command line's list URLs."""
+        import re
+
+        from stilltrue.hosts import permissions as lists
+
+        commands = lists.under(document, "chat.tools.terminal.autoApprove")
+        for written, setting in commands.items() if isinstance(commands, dict) else ():
+            approves = lists.under(setting, "approve") if isinstance(setting, dict) else setting
+            if not isinstance(approves, bool):
+                continue
+            decision = "allow" if approves else "ask"
+            if not re.fullmatch(r"/.+/[a-z]*", written):
+                yield lists.command(decision, written, written, is_prefix=True)
+            elif plain := re.fullmatch(r"/\^([\w :-]+)(?:\\b|(\$))?/", written):
+                yield lists.command(decision, written, plain[1], is_prefix=not plain[2])
+            else:
+                yield lists.Permission(decision, written)
+        for key, decision in (("allowedUrls", "allow"), ("deniedUrls", "deny")):
+            for url in lists.texts(lists.under(document, key)):
+                yield lists.Permission(decision, url, "fetch", url)
 
     @classmethod
     def launch(cls, job: "Job") -> "Launch":

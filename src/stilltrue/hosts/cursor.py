@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stilltrue.base import fields
 from stilltrue.base.fields import Json
@@ -19,6 +19,9 @@ from stilltrue.hosts.host import (
     whole_number,
     without_empty,
 )
+
+if TYPE_CHECKING:
+    from stilltrue.hosts.permissions import Permission
 
 
 class Cursor(Host):
@@ -40,6 +43,10 @@ class Cursor(Host):
     hooks_file_version = 1
     servers_files = (".cursor/mcp.json",)
     allows_json_comments = True
+    permission_files = (
+        *(".cursor/cli.json", ".cursor/permissions.json"),
+        *("~/.cursor/cli-config.json", "~/.cursor/permissions.json"),
+    )
     trust = "open this folder in Cursor, trust the workspace, and enable stilltrue in the MCP settings"
     project_signs = (".cursor", ".cursorrules")
     programs = ("cursor", "cursor-agent")
@@ -58,6 +65,28 @@ class Cursor(Host):
     own_tool_prefix = "MCP:"
 
     context_events = ("session-start", "post-tool")
+
+    @classmethod
+    def read_permissions(cls, document: object) -> "Iterator[Permission]":
+        """The command line has `permissions`, and the editor has two lists of its own."""
+        from stilltrue.hosts import permissions as lists
+
+        entries = list(lists.calls(lists.under(document, "permissions"), {"allow": "allow", "deny": "deny"}))
+        for key, kind in (("terminalAllowlist", "Shell"), ("mcpAllowlist", "Mcp")):
+            entries += (("allow", each, kind, each) for each in lists.texts(lists.under(document, key)))
+        for decision, written, tool, what in entries:
+            if tool == "Shell":
+                # A colon right after the program parts it from a pattern for its arguments.
+                program, space, rest = what.partition(" ")
+                yield lists.command(
+                    decision, written, program.replace(":", " ", 1) + space + rest, is_prefix=True
+                )
+            elif tool == "Mcp":
+                server, _, name = what.replace(",", ":").partition(":")
+                yield lists.Permission(decision, written, "tool", f"{server.strip()}.{name.strip() or '*'}")
+            else:
+                action = {"Read": "read", "Write": "write", "WebFetch": "fetch"}.get(tool, "")
+                yield lists.Permission(decision, written, action, what)
 
     @classmethod
     def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from stilltrue.base.fields import Json
@@ -12,6 +12,7 @@ from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, is_all_text, te
 
 if TYPE_CHECKING:
     from stilltrue.hosts.headless import Answer, Job, Launch
+    from stilltrue.hosts.permissions import Permission
 
 _SUBAGENT_TOOL = "invoke_agent"
 _SETTINGS = ".gemini/settings.json"
@@ -36,6 +37,7 @@ class Gemini(Host):
     allows_json_comments = True
     other_settings = (".gemini/trustedfolders.json",)
     credential_files = ("~/.gemini/oauth_creds.json",)
+    permission_files = (_SETTINGS, ".gemini/policies/*.toml", f"~/{_SETTINGS}", "~/.gemini/policies/*.toml")
     trust = "start Gemini here and trust the folder; with -p, set GEMINI_CLI_TRUST_WORKSPACE=true"
     project_signs = (".gemini", "GEMINI.md")
     programs = ("gemini",)
@@ -70,6 +72,21 @@ class Gemini(Host):
 
     login = "run 'gemini' and sign in, or set GEMINI_API_KEY"
     provider = "Google"
+
+    @classmethod
+    def read_permissions(cls, document: object) -> "Iterator[Permission]":
+        from stilltrue.hosts import permissions as lists
+
+        decisions = {"allowed": "allow", "confirmationRequired": "ask", "exclude": "deny"}
+        entries = list(lists.calls(lists.under(document, "tools"), decisions))
+        entries += lists.calls(document, {"allowedTools": "allow", "excludeTools": "deny"})
+        for decision, written, tool, what in entries:
+            is_shell = tool in ("run_shell_command", "ShellTool")
+            yield lists.Permission(decision, written, "shell" if is_shell else "", what)
+        rules = lists.under(document, "rule")
+        yield from _policy(
+            [each for each in rules if isinstance(each, dict)] if isinstance(rules, list) else []
+        )
 
     @classmethod
     def launch(cls, job: "Job") -> "Launch":
@@ -210,3 +227,29 @@ def _configured_names(settings_text: str) -> list[str]:
     listed = names if isinstance(names, list) else [names]
     # As with imports, only Markdown is passed from one host to another.
     return [name for name in listed if isinstance(name, str) and name.lower().endswith(".md")]
+
+
+def _policy(rules: list[Json]) -> "Iterator[Permission]":
+    """Read the rules of a policy file. Of those that match a call, the one with the highest priority wins."""
+    from stilltrue.hosts import permissions as lists
+
+    found = []
+    for rule in rules:
+        decision = {"allow": "allow", "deny": "deny"}.get(text_of(rule.get("decision")), "ask")
+        tools, server = lists.texts(rule.get("toolName")) or ["*"], text_of(rule.get("mcpName"))
+        if prefixes := lists.texts(rule.get("commandPrefix")):
+            entries = [lists.Permission(decision, each, "shell", each.strip()) for each in prefixes]
+        elif server:
+            entries = [
+                lists.Permission(decision, f"{server} {each}", "tool", f"{server}.{each}") for each in tools
+            ]
+        else:
+            entries = [lists.Permission(decision, text_of(rule.get("commandRegex")) or ", ".join(tools))]
+        has_conditions = rule.keys() & {"argsPattern", "modes", "subagent", "toolAnnotations", "interactive"}
+        priority = whole_number(rule.get("priority"))
+        found += [(priority, each._replace(action="") if has_conditions else each) for each in entries]
+    for priority, entry in found:
+        # In a contract the strictest rule wins, so one cannot have exceptions.
+        above = (each for higher, each in found if higher > priority and each.decision == "allow")
+        has_exception = any(each.value.startswith(entry.value.rstrip("*")) for each in above)
+        yield entry._replace(action="") if has_exception and entry.decision != "allow" else entry

@@ -14,7 +14,7 @@ import json
 import os
 import sys
 from binascii import crc32
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from stilltrue.base import fields
@@ -23,6 +23,7 @@ from stilltrue.hosts.events import WHOLE, Action, HookEvent, Reply, ToolCall
 
 if TYPE_CHECKING:
     from stilltrue.hosts.headless import Answer, Job, Launch
+    from stilltrue.hosts.permissions import Permission
 
 OWN_TOOLS = """recall remember update_memory recheck brief read_output start_task resume_task update_task
     check_task add_items claim_items update_claim retry_items report_queue get_state set_state add_to_counter
@@ -70,6 +71,8 @@ class Host:
     """The folders, from the root or the user's home, in which any file may define a hook."""
     credential_files: tuple[str, ...] = ()
     """The files that hold the user's login, which the starter contract keeps agents from reading."""
+    permission_files: tuple[str, ...] = ()
+    """Globs, from the root or from `~`, for the files with its allow lists. See `read_permissions`."""
     trust: str
     """What a person must do before the host runs the project's hooks."""
     project_signs: tuple[str, ...] = ()
@@ -180,6 +183,11 @@ class Host:
     @classmethod
     def settings_files(cls) -> tuple[str, ...]:
         return cls.hooks_file, *cls.servers_files, *cls.other_settings
+
+    @classmethod
+    def read_permissions(cls, document: object) -> "Iterable[Permission]":
+        """Read one of `permission_files`. JSON and TOML come parsed, and any other file comes as text."""
+        return ()
 
     @classmethod
     def instruction_names(cls, project: Project) -> Sequence[str]:

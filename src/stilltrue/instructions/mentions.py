@@ -73,7 +73,7 @@ _ENDINGS = frozenset(
 )
 _BARE_FILES = frozenset(("Makefile", "Dockerfile", "Justfile", "justfile", "Gemfile", "Rakefile"))
 _MAX_CHARACTERS = 500
-_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`)(.{1,500}?)(?<!`)\1(?!`)", re.DOTALL)
+SPAN = re.compile(r"(?<!`)(`{1,3})(?!`)(.{1,500}?)(?<!`)\1(?!`)", re.DOTALL)
 _LINK = re.compile(
     r"""\[([^\]\[]{0,300})\]\(<?((?:[^\s()<>]|\([^\s()]*\)){1,500})>?(?: +["'][^\n)]{0,300}+)?\)"""
     r"|^ *\[([^\]^][^\]]{0,99})\]: +(\S{1,500}+) *$",
@@ -131,13 +131,13 @@ def has_ending(path: str) -> bool:
 
 def without_code(text: str) -> str:
     """Return the words of a text, with spans, link targets and paths blanked so that offsets still hold."""
-    text = _SPAN.sub(lambda span: "\0" * len(span[0]), text)
+    text = SPAN.sub(lambda span: "\0" * len(span[0]), text)
     return _WORD.sub(lambda word: "\0" * len(word[0]) if _bare_path(word[0]) else word[0], text)
 
 
 def _in_prose(passage: Passage) -> Iterator[Sighting]:
-    spans = list(_SPAN.finditer(passage.text))
-    rest = _SPAN.sub(lambda span: " " * len(span[0]), passage.text)
+    spans = list(SPAN.finditer(passage.text))
+    rest = SPAN.sub(lambda span: " " * len(span[0]), passage.text)
     links = list(_LINK.finditer(rest))
     for link in links:
         target = (link[2] or link[4]).removeprefix("mdc:")

@@ -95,9 +95,14 @@ def fits(glob: str, path: str) -> bool:
         return False
 
 
+def usual_names() -> dict[str, type[Host]]:
+    """Return what `file_names` does for a project whose settings add no name."""
+    return dict(_OWNERS)
+
+
 def file_names(project: Project) -> dict[str, type[Host]]:
     """Map the name of each instruction file to its host. In one folder, an earlier name outranks a later."""
-    names = dict(_OWNERS)
+    names = usual_names()
     for host in HOSTS.values():
         for name in host.instruction_names(project):
             names.setdefault(name, host)

@@ -1,18 +1,19 @@
-"""Writes the starter contract for `init`, and finds what is wrong with a contract for `doctor`."""
+"""Accepts the starter contract for `init`, and finds what is wrong with a contract for `doctor`."""
 
 import os
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from warnings import catch_warnings
 
 from stilltrue import repository
 from stilltrue.errors import InputError, warn
 from stilltrue.gate import api, contract_tests, enabled
-from stilltrue.gate.contract import starter
 from stilltrue.gate.contract.model import FILE, Contract
-from stilltrue.gate.state import callers, pins
+from stilltrue.gate.state import callers, personal_rules, pins
 from stilltrue.gate.state.store import Store
 from stilltrue.git import Checkout
+from stilltrue.setup import project_rules
 from stilltrue.setup.edits import Edits
 
 
@@ -20,21 +21,17 @@ def exists(checkout: Checkout) -> bool:
     return os.path.lexists(os.path.join(checkout.root, FILE))
 
 
-def add_starter(checkout: Checkout, edits: Edits) -> None:
-    if not exists(checkout):
-        edits.write(FILE, starter.text())
-
-
-def accept_starter(checkout: Checkout) -> None:
+def accept_starter(checkout: Checkout, written: project_rules.Reading) -> None:
     """A person who asks for the starter accepts it. An agent who does cannot."""
     with repository.open(checkout.root) as opened:
         workspace = repository.workspace_of(opened)
         # It may have been edited while `init` waited for an answer.
-        if callers.is_agent(workspace.agent) or Edits(checkout).read(FILE) != starter.text():
+        if callers.is_agent(workspace.agent) or Edits(checkout).read(FILE) != written.text:
             warn(f"{FILE} can only restrict, until a person runs 'stilltrue gate accept'")
             return
         with closing(Store(checkout.state_folder)) as store:
             api.accept_starter(checkout, store, workspace.author)
+            personal_rules.add(store, written.personal, request="", session="")
 
 
 def is_pinned(checkout: Checkout) -> bool:
@@ -63,6 +60,17 @@ def problems(checkout: Checkout) -> Iterator[str]:
         yield "this worktree differs from the pin; see 'stilltrue gate status', and then 'gate accept'"
     if contract and (lapsed := sorted(set(_past_review(contract)))):
         yield f"past review, and no longer allowed: {', '.join(lapsed)}; renew or remove each"
+
+
+def notices(checkout: Checkout) -> list[str]:
+    """Return what could be better in a contract that works."""
+    found = []
+    # Unusable settings are reported by a check of their own.
+    with suppress(InputError), catch_warnings(action="ignore"), repository.open(checkout.root) as opened:
+        found = [each.message for each in opened.gate.idle_rules()]
+    if contract_tests.can_be_upgraded(contract_tests.written(checkout)[1]):
+        found.append("it has no guards, and 'stilltrue gate upgrade' offers them as a diff")
+    return found
 
 
 def is_in_use(checkout: Checkout) -> bool:

@@ -98,10 +98,11 @@ def _gate(checkout: Checkout) -> _Result:
             problems.append(f"{host.name} has no pre-tool hook; run 'stilltrue init --host {host.name}'")
     if not gated:
         problems.append("no host puts its tool calls to the gate; run 'stilltrue init'")
-    return (
-        ("problem", "; ".join(problems))
-        if problems
-        else ("ok", f"the contract loads; hooked in {', '.join(gated)}")
+    notices = list(contracts.notices(checkout))
+    if problems:
+        return "problem", "; ".join((*problems, *notices))
+    return "notice" if notices else "ok", "; ".join(
+        (f"the contract loads; hooked in {', '.join(gated)}", *notices)
     )
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from stilltrue import config, hosts, repository, status
+from stilltrue import config, hosts, repository, status, wiring
 from stilltrue.errors import InputError
-from stilltrue.gate.enabled import CONTRACT
+from stilltrue.gate.contract import starter
 from stilltrue.git import Checkout
 from stilltrue.hosts.host import Host
 from stilltrue.instructions.lint import Finding
-from stilltrue.setup import checks, configfile, contracts, install
+from stilltrue.setup import checks, configfile, contracts, install, project_rules
 from stilltrue.setup.edits import Change, Edits
 from stilltrue.sharing import remotes, unread
 from stilltrue.sharing.branch import Branch
@@ -26,6 +26,8 @@ class InitResult(NamedTuple):
     """Where shared memory waits that this clone has never read, if any does."""
     is_sharing: bool
     checks: Sequence[checks.Proposal]
+    starter: project_rules.Reading | None
+    """The contract that it writes, with what it took from the project."""
 
 
 def run(checkout: Checkout, names: Sequence[str], *, gate: bool, share: bool, dry_run: bool) -> InitResult:
@@ -39,9 +41,11 @@ def run(checkout: Checkout, names: Sequence[str], *, gate: bool, share: bool, dr
             _require_shareable(checkout, opened, settings)
         findings = opened.context.lint()
         waiting = status.unread_memory(workspace, ask=True, keep=not dry_run)
+        is_wanted = gate and not contracts.exists(checkout)
+        reading = project_rules.add(wiring.decider(workspace), starter.text()) if is_wanted else None
     proposed = checks.propose(checkout, settings.checks)
-    changes = install.install(checkout, chosen, gate=gate, dry_run=dry_run)
-    return InitResult(chosen, changes, findings, waiting, settings.share.auto, proposed)
+    changes = install.install(checkout, chosen, contract=reading.text if reading else "", dry_run=dry_run)
+    return InitResult(chosen, changes, findings, waiting, settings.share.auto, proposed, reading)
 
 
 @contextmanager
@@ -50,8 +54,8 @@ def accepting_starter(checkout: Checkout, result: InitResult, *, dry_run: bool) 
     try:
         yield
     finally:
-        if Change(CONTRACT, "create") in result.changes and not dry_run:
-            contracts.accept_starter(checkout)
+        if result.starter and not dry_run:
+            contracts.accept_starter(checkout, result.starter)
 
 
 def add_checks(checkout: Checkout, proposed: Sequence[checks.Proposal], *, dry_run: bool) -> Sequence[Change]:

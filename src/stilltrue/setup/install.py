@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from stilltrue.base import files
 from stilltrue.errors import InputError, OutsideError, warn
+from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host
@@ -52,11 +53,12 @@ def _path(checkout: Checkout) -> str:
 
 
 def install(
-    checkout: Checkout, hosts: Sequence[type[Host]], *, gate: bool, dry_run: bool
+    checkout: Checkout, hosts: Sequence[type[Host]], *, contract: str, dry_run: bool
 ) -> tuple[Change, ...]:
+    """`contract` is the text of one to write, if any."""
     edits, record = Edits(checkout), _load_originals(checkout)
-    if gate:
-        contracts.add_starter(checkout, edits)
+    if contract and not contracts.exists(checkout):
+        edits.write(CONTRACT, contract)
     shared = {path for host in _set_up(edits) for path in host.servers_files}
     for host in hosts:
         _put_in(edits, record, host, host.hooks_file)

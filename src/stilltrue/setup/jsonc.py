@@ -163,6 +163,14 @@ class JsonText:
         return name_bad_character(self.text, at)
 
 
+def lenient(text: str) -> object:
+    """Load a file that is only read, with any comments and trailing commas. Raises ValueError."""
+    bare = _STRING_OR_COMMENT.sub(_blanked, text)
+    return json.loads(
+        re.sub(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[\]}])', r"\1", bare) if bare.strip() else "{}"
+    )
+
+
 def _blanked(found: re.Match[str]) -> str:
     """Turn comments into spaces, so that every position stays what it was."""
     return re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0]

@@ -44,6 +44,11 @@ def examples(text: str) -> list[Example]:
     return list(_examples(_top(text)))
 
 
+def names_guards(text: str) -> bool:
+    """Return whether a contract that is known to load has the key `guards`, even with none under it."""
+    return "guards" in _top(text)
+
+
 def _top(text: str) -> dict[str, YamlNode]:
     document = YamlNode.parsed(text)
     if not document.value:

@@ -10,9 +10,17 @@ from stilltrue.hosts import HOSTS
 
 
 def text() -> str:
-    template = resources.files("stilltrue.gate.contract").joinpath("starter.yaml").read_text("utf-8")
     logins = [path for host in HOSTS.values() for path in host.credential_files]
-    return template.replace("$HOST_LOGINS", ", ".join(logins))
+    return _shipped("starter.yaml").replace("$HOST_LOGINS", ", ".join(logins))
+
+
+def first_text() -> str:
+    """Return the starter as it was before there were guards, by which an upgrade knows its entries."""
+    return _shipped("first_starter.yaml")
+
+
+def _shipped(name: str) -> str:
+    return resources.files("stilltrue.gate.contract").joinpath(name).read_text("utf-8")
 
 
 @cache

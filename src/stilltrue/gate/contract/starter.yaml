@@ -53,7 +53,7 @@ policy:
     allow: [localhost, 127.0.0.1, "[::1]"]
 
 tests:
-  - {shell: git add -A && git commit -m 'Do not rm -rf the cache', expect: allow}
+  - {shell: git add README.md && git commit -m 'Do not rm -rf the cache', expect: allow}
   - {shell: pytest -q 2>&1 | tail -20, expect: allow}
   - {shell: git push origin main, expect: ask}
   - {shell: "curl localhost:3000/health", expect: allow}

@@ -133,19 +133,35 @@ def located(file: str, text: str, error: Exception) -> InputError:
     return InputError(f"{file}{f', line {line}' if line else ''}: {error}")
 
 
+def syntax_tree(text: str) -> Any:
+    """Return the root of a text's syntax tree, or None for nesting so deep that it would overrun a buffer."""
+    import tree_sitter
+    import tree_sitter_yaml
+
+    if re.search(r"(?m)^(?:[ \t]|[?:-][ \t]){100}", text):
+        return None
+    parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_yaml.language()))
+    return parser.parse(text.encode()).root_node
+
+
+def key_lines(text: str) -> dict[tuple[str | int, ...], int]:
+    """Return the line of each key and list item, by the keys that lead to it, in lower case."""
+    places = _places(root, ()) if (root := syntax_tree(text)) else ()
+    return {lowered(keys): line for keys, line in places}
+
+
+def lowered(keys: tuple[str | int, ...]) -> tuple[str | int, ...]:
+    return tuple(key.lower() if isinstance(key, str) else key for key in keys)
+
+
 def _line(text: str, error: Exception) -> int:
     repeated = re.search(r"duplicate mapping key: '(.*)'", str(error))
     if not repeated and not isinstance(error, ContractError):
         return 0
-    import tree_sitter
-    import tree_sitter_yaml
-
-    # That grammar overruns a buffer on very deep nesting.
-    if re.search(r"(?m)^(?:[ \t]|[?:-][ \t]){100}", text):
+    if not (root := syntax_tree(text)):
         return 0
-    parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_yaml.language()))
     seen: dict[tuple[str | int, ...], int] = {}
-    for keys, line in _places(parser.parse(text.encode()).root_node, ()):
+    for keys, line in _places(root, ()):
         if repeated and keys in seen and str(keys[-1]) == repeated[1]:
             return line
         seen.setdefault(keys, line)

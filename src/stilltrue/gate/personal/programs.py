@@ -64,6 +64,16 @@ def shape_of(run: Run, root: str) -> Shape:
     return Shape(tuple(kept), reader.wrapped)
 
 
+def installs(kept: Sequence[str]) -> bool:
+    """Return whether a rule's words are those of a package manager's command that installs."""
+    return any(word in _INSTALLERS and set(_INSTALL) & set(kept[at + 1 :]) for at, word in enumerate(kept))
+
+
+def runs_what_follows(kept: Sequence[str]) -> bool:
+    """Return whether a rule's words end where a program or a task would be named."""
+    return kept[-1] in (*_RUN, "--", "for-each") or kept[-1] in launchers.LAUNCHERS
+
+
 class _Reader:
     def __init__(self, run: Run, root: str) -> None:
         self._run, self._root = run, root

@@ -249,9 +249,11 @@ def _was_fetched(checkout: Checkout, pin: Json, commit: str) -> bool:
 # Reading a version.
 
 
-def read_version(tree: Tree) -> dict[str, Any]:
-    """Read a tree's version. If its contract does not load, the reason is under `error`."""
-    return _parse_contract(lambda path: _read(tree, path)) | _settings(tree)
+def read_version(tree: Tree, text: str | None = None) -> dict[str, Any]:
+    """Read a tree's version, with any text for its contract. If that does not load, `error` says why."""
+    return _parse_contract(lambda path: text if text and path == FILE else _read(tree, path)) | _settings(
+        tree
+    )
 
 
 def has_contract(version: Json) -> bool:
