@@ -23,8 +23,9 @@ def test_no_other_module_uses_it():
         for path in SOURCE.rglob("*.py")
         if path.parent.name != "system" and POSIX_ONLY.search(path.read_text())
     }
-    # It runs as a script, which cannot count on importing the package.
-    assert users == {"gate/notify_worker.py"}
+    # One runs as a script, which cannot count on importing the package.
+    # The other only lists such names, to find them in an agent's code.
+    assert users == {"gate/notify_worker.py", "gate/inline/python.py"}
 
 
 def test_every_part_loads_without_it(repo):

@@ -213,7 +213,7 @@ def test_a_name_from_outside_the_process_needs_a_token(repo, monkeypatch):
 
 def test_the_example_in_the_manual(repo, monkeypatch, capsys):
     page = (Path(__file__).parents[2] / "docs/gate-ways-in.md").read_text()
-    repo.write(FILE, "".join(re.findall(r"```yaml\n(.*?)```", page, re.S)))
+    repo.write(FILE, "".join(re.findall(r"```yaml\n(.*?)```", page.partition("## Credentials")[2], re.S)))
     repo.gate.accept()
     monkeypatch.chdir(repo.path), monkeypatch.setenv("BANK_KEY", SECRET)
     exec(re.findall(r"```python\n(.*?)```", page, re.S)[0], names := {})

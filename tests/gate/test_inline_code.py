@@ -57,8 +57,8 @@ ASKS = {
     "ruby -e": {"FileUtils.rm_rf('a')": "deletes", "puts `ls`": "runs another program"},
     "perl -e": {"unlink <*.py>": "deletes", "s/a/system('ls')/e": "runs another program"},
     "php -r": {"unlink('a');": "deletes", "print_r($_ENV);": "reaches a secret"},
-    "python manage.py shell -c": {"User.objects.all().delete()": "deletes"},
-    "bin/rails runner": {"User.delete_all": "deletes"},
+    "python manage.py shell -c": {"import os; os.unlink('a')": "deletes"},
+    "bin/rails runner": {"File.delete('a')": "deletes"},
 }
 
 

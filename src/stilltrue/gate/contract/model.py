@@ -102,6 +102,10 @@ class Guards(NamedTuple):
     excepted: tuple[str, ...] = ()
     """Shell rules for the commands that no guard judges."""
 
+    def decision(self, guard: str) -> str:
+        """Return `deny` or `ask`, or an empty string for a guard that is not named."""
+        return "deny" if guard in self.deny else "ask" if guard in self.ask else ""
+
 
 class Sandbox(NamedTuple):
     network: str = "none"

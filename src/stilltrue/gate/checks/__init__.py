@@ -1,0 +1,1 @@
+"""Holds the checks that `evaluate.py` puts a call through. Each yields its findings, and records nothing."""

@@ -1,0 +1,179 @@
+"""Checks a shell command: its programs, files and URLs, what was not understood, and then the guards."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from stilltrue import shell
+from stilltrue.gate import bypasses, model
+from stilltrue.gate.checks import files
+from stilltrue.gate.checks.context import Context, Findings, not_understood
+from stilltrue.gate.contract.model import Contract
+from stilltrue.gate.model import (
+    ALLOW,
+    ASK,
+    DENY,
+    NOT_UNDERSTOOD,
+    Call,
+    LimitedCall,
+    Uncovered,
+    Verdict,
+)
+from stilltrue.gate.rules import shorten
+from stilltrue.shell import Effects, Run
+from stilltrue.shell.records import GAP, path_doubt
+
+_DIFFERS_IN_POWERSHELL = frozenset("\\`$(){}@,<*%!^#")
+_GIT_SHOWS_FILES = frozenset(
+    """add annotate archive blame cat-file diff diff-files diff-index diff-tree fast-export format-patch grep
+    log range-diff reflog show stash whatchanged -p --patch -v -vv --verbose""".split()
+)
+
+_Finding = Verdict | Uncovered | LimitedCall
+
+
+def check_command(call: Call, command: str, context: Context) -> Findings:
+    rules = context.rules
+    effects = _effects(command, call.folder, context.contract, context.facts.checkout.root)
+    if [run.program for run in effects.runs].count("stilltrue") > 1:
+        context = context._replace(is_one_command=False)
+    yield from rules.limits(call)
+    if not (rules.applying_to(call) or context.contract.trust) and call.detail != model.OWN_TOOL:
+        yield rules.default([], "shell")
+        yield Uncovered(call)
+    if call.detail == model.POWERSHELL and _DIFFERS_IN_POWERSHELL.intersection(command):
+        yield not_understood("PowerShell is understood only where it reads as bash does", context)
+    for run in effects.runs:
+        yield from _check_program(call, run, context)
+    for file in effects.files:
+        yield from files.check_git_folder(file, effects, context) or files.check_file(file, context)
+    if any(run.program == "git" and not _GIT_SHOWS_FILES.isdisjoint(run.args) for run in effects.runs):
+        yield from files.reads(context).git(effects.runs)
+    if rules.named("fetch"):
+        for url in effects.urls:
+            yield from _check_url(url, call.folder, context)
+    for why in effects.unknown:
+        yield not_understood(why, context)
+    if context.contract.guards.ask or context.contract.guards.deny:
+        yield from _check_guards(command, call.folder, effects, context)
+    yield from rules.check_arguments(call)
+    yield Verdict(ALLOW, "shell", "it runs nothing that needs a rule")
+
+
+def _effects(command: str, folder: str, contract: Contract, root: str) -> Effects:
+    effects = shell.effects(command, folder, root if "project-scripts" in contract.trust else "")
+    if "inline-code" in (*contract.trust, *contract.guards.ask, *contract.guards.deny):
+        from stilltrue.shell import interpreters
+
+        if any(map(interpreters.may_have_inline_code, effects.runs)):
+            from stilltrue.gate import inline
+
+            return inline.with_files(effects)
+    return effects
+
+
+def _check_program(call: Call, run: Run, context: Context) -> Findings:
+    if (run.runner or run.path) and "project-scripts" in context.contract.trust:
+        from stilltrue.gate.trust import project_scripts
+
+        run = project_scripts.standing_alone(run, context.facts.checkout.root)
+    rules, needs_rule = context.rules, run.needs_rule
+    if run.program == "stilltrue":
+        from stilltrue.gate import own_commands
+
+        own = own_commands.effects(run, context.facts, context.contract, context.is_one_command)
+        yield from _check_own_command(own.steps, own.gated_call, context._replace(depth=context.depth + 1))
+        needs_rule = needs_rule and (own.needs_rule or bool(run.doubt))
+    # A program that fetches is trusted only because its URLs are judged.
+    is_judged = shell.family_of(run.program) != "web" or rules.named("fetch")
+    if needs_rule and context.contract.trust and is_judged:
+        from stilltrue.gate import trust
+
+        if kind := trust.kind_of(run, context.contract.trust, context.facts):
+            yield Verdict(ALLOW, f"trust.{kind}", f"{shorten(run.text)} is trusted under {kind}")
+            needs_rule = False
+    has_unknown_words = None in run.args or any(arg.pattern for arg in run.details)
+
+    def matches(entry: str, restricts: bool) -> bool:
+        if not restricts:
+            return shell.allows(entry, run)
+        match = shell.match(entry, run)
+        # With every word known, the doubt is only over an option's value, as in `aws --profile p s3 rm`.
+        return match == "yes" or (match == "maybe" and not has_unknown_words)
+
+    yield from rules.check_subject(call, run.text, matches, needs_rule=needs_rule, run=run)
+    if has_unknown_words:
+        for each in rules.named("shell"):
+            for entry in rules.expand((*each.lists.deny, *each.lists.ask), call):
+                if shell.match(entry.value, run) == "maybe":
+                    yield Verdict(ASK, each.rule, f"{shorten(run.text)} may turn out to be '{entry.value}'")
+    if run.doubt and run.doubt != path_doubt(run.path):
+        yield not_understood(run.doubt, context)
+    yield from bypasses.verdicts(run, context.protected_paths)
+
+
+def _check_own_command(
+    steps: Sequence[Verdict | Call], gated_call: Call | None, context: Context
+) -> Findings:
+    """Check a stilltrue command by the calls that it would make."""
+    for step in steps:
+        if isinstance(step, Call):
+            yield from context.check(step, context)
+        else:
+            yield step
+    if gated_call:
+        # It puts this call to the gate itself, so asking or counting here would do either twice.
+        for finding in context.check(gated_call, context):
+            if isinstance(finding, Verdict) and finding.decision == DENY:
+                yield finding
+
+
+def _check_url(url: str | None, folder: str, context: Context) -> Findings:
+    """A URL with an unknown port or path is judged by its host, unless a rule could depend on the rest."""
+    if url and url.endswith(GAP):
+        restricts = any(each.lists.deny or each.lists.ask for each in context.rules.named("fetch"))
+        if "common-tools" in context.contract.trust:
+            yield from _check_url(url.removesuffix(GAP), folder, context)
+            if not restricts:
+                return
+        url = None
+    if url is None:
+        yield Verdict(ASK, NOT_UNDERSTOOD, "it fetches a URL that is not known until it runs")
+    else:
+        yield from files.check_path_or_url(Call("fetch", {"url": url}, folder), context)
+
+
+def _check_guards(text: str, folder: str, effects: Effects, context: Context) -> Findings:
+    from stilltrue.gate import guards
+
+    named = context.contract.guards
+    decisions = dict.fromkeys(named.ask, ASK) | dict.fromkeys(named.deny, DENY)
+    runs = tuple(run for run in effects.runs if not any(shell.allows(rule, run) for rule in named.excepted))
+    # What an excepted program destroys is excepted with it, but not what its output is redirected over.
+    excepted = {run.text for run in effects.runs} - {run.text for run in runs}
+    touched = tuple(
+        each._replace(loss=None)
+        if each.loss and each.loss.command in excepted and not each.redirect
+        else each
+        for each in effects.files
+    )
+    is_unreadable = partial(files.is_unreadable, context=context)
+    effects = effects._replace(runs=runs, files=touched)
+    command = guards.Command(text, folder, effects, context.facts, is_unreadable)
+    verdicts = [
+        Verdict(decisions[each.guard], f"guards.{each.guard}", each.reason, safer=each.safer)
+        for each in guards.objections(command, decisions)
+        if each.guard in decisions
+    ]
+    yield from verdicts
+    if "runners" in decisions and any(map(guards.may_run_more, runs)):
+        from stilltrue.gate.guards import runners
+
+        judge = runners.Judge(decisions["runners"], partial(_judge_inner, context=context), context.followed)
+        yield from runners.verdicts(command, judge, verdicts)
+
+
+def _judge_inner(command: str, folder: str, loads_env: bool, context: Context) -> list[Verdict]:
+    """Judge a command that a task or a wrapper runs. Only the outer call counts towards limits."""
+    call = Call("shell", {"command": command}, folder)
+    findings = check_command(call, command, context._replace(loads_env=loads_env))
+    return [each for each in findings if isinstance(each, Verdict)]

@@ -1,0 +1,130 @@
+"""Checks a read, a write or a fetch, whether a tool of the host makes it or a shell command does."""
+
+import os
+from typing import TYPE_CHECKING
+
+from stilltrue.errors import InputError
+from stilltrue.gate.checks.context import Context, Finding, Findings, not_understood
+from stilltrue.gate.contract import argument_types
+from stilltrue.gate.model import (
+    ALLOW,
+    ASK,
+    DENY,
+    NOT_UNDERSTOOD,
+    SUBJECTS,
+    Call,
+    Verdict,
+)
+
+if TYPE_CHECKING:
+    from stilltrue.gate.reads.checks import ReadChecks
+    from stilltrue.shell import Effects, File, Selection
+
+
+def check_file(file: "File", context: Context) -> Findings:
+    """Check a file that a shell command reads or writes."""
+    if file.path is None and file.writes:
+        yield not_understood("it writes to a path that is not known until it runs", context)
+    elif file.path is None:
+        if any(each.lists.deny or each.lists.ask for each in context.rules.named("read")):
+            why = "it reads a path that is not known until it runs, and some are denied"
+            yield Verdict(ASK, NOT_UNDERSTOOD, why)
+    elif file.writes:
+        yield from check_write(
+            file.path,
+            context,
+            is_own_action=file.redirect,
+            whole_tree=file.whole_tree,
+            selection=file.selection,
+        )
+    else:
+        yield from reads(context).file(file.path, file)
+
+
+def check_git_folder(file: "File", effects: "Effects", context: Context) -> list[Finding]:
+    """Return the findings on the files that git would really change in a folder, if they are all allowed.
+
+    Otherwise the folder is judged as a whole, as it is where no guard looks at what would be lost.
+    """
+    if not (
+        file.loss and file.loss.kind == "git" and file.path and context.contract.guards.decision("lost-work")
+    ):
+        return []
+    from stilltrue.gate.guards import lost_work
+
+    paths = lost_work.changed_by_git(file.loss.command, file.path, effects, context.facts)
+    if paths is None:
+        return []
+    findings: list[Finding] = [Verdict(ALLOW, "shell", "git changes only what may be written")]
+    for path in paths:
+        findings += check_write(path, context, is_own_action=False, whole_tree=os.path.isdir(path))
+    return [] if any(isinstance(each, Verdict) and each.decision != ALLOW for each in findings) else findings
+
+
+def check_write(
+    path: str,
+    context: Context,
+    *,
+    is_own_action: bool,
+    whole_tree: bool = False,
+    selection: "Selection | None" = None,
+) -> Findings:
+    """A program's operand is no action of its own, so it needs a rule only if the contract names `write`."""
+    if selection:
+        yield from context.protected_paths.write_some(path, selection)
+    else:
+        yield from context.protected_paths.write(path, whole_tree=whole_tree)
+    if is_own_action or context.rules.named("write"):
+        yield from _check_lists("write", path, context, whole_tree=whole_tree, selection=selection)
+    if context.contract.scope == "off":
+        return
+    for problem in context.facts.scope_problems(path):
+        if context.contract.enforces_scope:
+            yield Verdict(context.contract.scope, "scope", problem)
+        else:
+            yield Verdict(ALLOW, "scope", problem, warning=problem)
+
+
+def _check_lists(
+    action: str, path: str, context: Context, *, whole_tree: bool, selection: "Selection | None" = None
+) -> Findings:
+    """Check an absolute path against the contract's lists for `read` or `write`."""
+    if action == "read" and context.loads_env and os.path.basename(path).startswith(".env"):
+        return
+    root = context.facts.checkout.root
+    call = Call(action, {"path": path}, root)
+    shown = os.path.normpath(path).removeprefix(os.path.join(root, ""))
+    yield from context.rules.limits(call)
+    matches = argument_types.path_matcher(path, root, whole_tree=whole_tree)
+    if selection:
+        matches = argument_types.selection_matcher(path, root, selection)
+    yield from context.rules.check_subject(call, shown, matches)
+
+
+def check_path_or_url(call: Call, context: Context) -> Findings:
+    """Check a read or a fetch against the contract's lists. A value that is no path or URL is denied."""
+    name = SUBJECTS[call.action]
+    value = call.arguments.get(name)
+    try:
+        (matches,) = argument_types.matchers(name, value, context.facts.checkout.root, call.folder)
+    except InputError as error:
+        yield Verdict(DENY, "arguments", f"'{name}' {error}")
+        return
+    yield from context.rules.limits(call)
+    yield from context.rules.check_subject(call, str(value), matches)
+
+
+def is_unreadable(path: str, context: Context) -> bool:
+    if not context.rules.named("read"):
+        return False
+    findings = _check_lists("read", path, context, whole_tree=False)
+    return any(isinstance(each, Verdict) and each.decision != ALLOW for each in findings)
+
+
+def reads(context: Context) -> "ReadChecks":
+    from stilltrue.gate.reads.checks import ReadChecks
+
+    def check_lists(path: str, whole_tree: bool) -> Findings:
+        return _check_lists("read", path, context, whole_tree=whole_tree)
+
+    return ReadChecks(context.contract, context.facts, context.rules, check_lists, context.started)
