@@ -58,7 +58,7 @@ ASKS = {
     "perl -e": {"unlink <*.py>": "deletes", "s/a/system('ls')/e": "runs another program"},
     "php -r": {"unlink('a');": "deletes", "print_r($_ENV);": "reaches a secret"},
     "python manage.py shell -c": {"import os; os.unlink('a')": "deletes"},
-    "bin/rails runner": {"File.delete('a')": "deletes"},
+    "bin/rails runner": {"puts ENV.to_h": "reaches a secret"},
 }
 
 
