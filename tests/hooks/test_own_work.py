@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from stilltrue.gate.state import footprints
+
 CONTRACT = "default: allow\nguards: {ask: [lost-work]}\npolicy: {shell: allow}\n"
 
 
@@ -84,26 +86,56 @@ def test_edits_may_be_undone_only_in_a_file_that_was_clean(repo, claude):
 @pytest.mark.slow
 def test_what_a_program_wrote_is_the_sessions_unless_it_held_the_users_work(repo, claude):
     repo.write("notes.md", "the user's\n")
-    claude.start()
-    repo.wait_for_workers()
     run(claude, "echo notes.md made.txt test.db src/pay.py | ./tool")
     assert not stops(claude, "rm made.txt test.db && git checkout src")
     assert stops(claude, "rm notes.md")
     repo.write("made.txt", "the user's\n")
-    claude.start("session-start-resume")
-    repo.wait_for_workers()
     run(claude, "echo made.txt src/pay.py | ./tool")
     assert not stops(claude, "rm test.db && git checkout src")
     assert stops(claude, "rm made.txt")
 
 
 @pytest.mark.slow
-def test_with_no_survey_only_a_new_folder_is_known_to_be_a_programs(repo, claude, tmp_path):
+def test_of_a_long_call_only_new_output_is_the_sessions(repo, claude, tmp_path, monkeypatch):
+    monkeypatch.setattr(footprints, "_LONGEST_REWRITE", 0)
     repo.write("notes.md", "the user's\n")
-    run(claude, "echo notes.md made/a | ./tool")
+    run(claude, "echo notes.md made/a src/pay.py | ./tool made")
     run(claude, f"git init -q {tmp_path}/try && git -C {tmp_path}/try commit -q --allow-empty -m Try")
     assert not stops(claude, f"rm -rf made {tmp_path}/try")
     assert stops(claude, "rm notes.md")
+    assert stops(claude, "git checkout src")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["pytest src/pay.py", "ruff format . && make test", "npm run build"])
+def test_what_the_user_saves_during_tests_or_a_build_stays_theirs(repo, claude, command):
+    def meanwhile():
+        for name in ("src/pay.py", "notes.md", "new/idea.md", ".env"):
+            repo.write(name, "the user's\n")
+        repo.write("test.db", "SQLite format 3\0")
+        repo.write("shots.db/a.txt", "in a new folder that git ignores\n")
+
+    call(claude, {"command": command}, meanwhile)
+    for discard in ("git checkout src", "rm notes.md", "rm -r new", "rm .env"):
+        assert stops(claude, discard)
+    assert not stops(claude, "rm -r test.db shots.db")
+
+
+@pytest.mark.slow
+def test_a_formatter_does_not_take_over_what_the_user_saved_just_before(repo, claude):
+    run(claude, "echo made.txt | ./tool")
+    repo.write("src/pay.py", "the user's\n")
+    run(claude, "echo src/pay.py | ./tool")
+    assert stops(claude, "git checkout src")
+
+
+@pytest.mark.slow
+def test_an_edit_may_be_undone_where_git_converts_line_endings(repo, claude):
+    repo.write(".gitattributes", "*.txt text eol=crlf\n")
+    (repo.path / "a.txt").write_bytes(b"one\r\n")
+    repo.commit()
+    edit(claude, "a.txt", "two\r\n")
+    assert not stops(claude, "git checkout a.txt")
 
 
 @pytest.mark.slow
@@ -111,8 +143,6 @@ def test_renaming_or_unstashing_does_not_make_work_the_sessions(repo, claude):
     repo.write("notes.md", "the user's\n")
     repo.write("src/pay.py", "the user's\n")
     repo.git("stash")
-    claude.start()
-    repo.wait_for_workers()
     run(claude, "mv notes.md old.md && git stash pop")
     run(claude, "mv old.md older.md")
     run(claude, "sed -i.bak s/the/a/ older.md")
@@ -125,8 +155,6 @@ def test_renaming_or_unstashing_does_not_make_work_the_sessions(repo, claude):
 
 @pytest.mark.slow
 def test_a_change_by_another_during_a_call_is_not_the_sessions(repo, claude, session):
-    claude.start()
-    repo.wait_for_workers()
     call(claude, {"command": "sleep 5"}, lambda: repo.write("notes.md", "the user's\n"))
     call(claude, {"command": "pytest"}, lambda: edit(session(), "theirs.md", "another session's\n"))
     assert stops(claude, "rm notes.md")

@@ -15,30 +15,27 @@ if TYPE_CHECKING:
     from stilltrue.gate.model import Call
 
 
-def begin_turn(checkout: Checkout, host: Host) -> None:
-    """Have the worker note what is uncommitted, or let a subagent share its parent's record."""
-    if not (session := host.text(*host.session_keys)) or not _is_guarded(checkout):
-        return
-    from stilltrue.gate.state import footprints
+def begin_subagent(checkout: Checkout, host: Host) -> None:
+    """Let a subagent that has an id of its own share its parent's record."""
+    session, parent = host.text(*host.session_keys), host.read_event().session
+    if session and parent != session and _is_guarded(checkout):
+        from stilltrue.gate.state import footprints
 
-    with suppress(OSError):
-        if (parent := host.read_event().session) != session:
+        with suppress(OSError):
             footprints.share(checkout, parent, session)
-        elif host.event != "subagent-start":
-            from stilltrue.context import later
-
-            footprints.begin_turn(checkout, session)
-            if not later.ask(checkout, "survey", session):
-                footprints.end_survey(checkout, session)
 
 
 def before_tool(checkout: Checkout, host: Host, call: "Call", has_starter: bool) -> None:
     session = host.text(*host.session_keys)
     if session and call.action in ("shell", "write") and (has_starter or _is_guarded(checkout)):
-        from stilltrue.gate.state import footprints
+        from stilltrue.gate.state import reach
 
-        with suppress(OSError, ValueError):
-            footprints.begin_call(checkout, session, host.call_name(), call)
+        found = reach.of(call)
+        if found.written or found.makes_output:
+            from stilltrue.gate.state import footprints
+
+            with suppress(OSError, ValueError):
+                footprints.begin_call(checkout, session, host.call_name(), found)
 
 
 def after_tool(checkout: Checkout, host: Host) -> None:

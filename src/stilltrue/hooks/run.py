@@ -60,7 +60,7 @@ def run(name: str, event: str, data: bytes, answer_and_exit: Callable[[str], Non
         from stilltrue.hooks import own_work
 
         with suppress(InputError):
-            own_work.begin_turn(Checkout.find(folder), host)
+            own_work.begin_subagent(Checkout.find(folder), host)
 
     try:
         return add_context(host, folder, bad_payload, warning, began)

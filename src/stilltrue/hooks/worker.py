@@ -11,7 +11,6 @@ from pathlib import Path
 
 from stilltrue import config, system, wiring
 from stilltrue.context import later, later_checks, looking, stale_lines
-from stilltrue.gate.state import footprints
 from stilltrue.git import Checkout
 from stilltrue.workspace import Workspace
 
@@ -22,7 +21,6 @@ MAX_SECONDS = 600
 
 Job = Callable[[Workspace, Sequence[str]], None]
 _JOBS: dict[str, Job] = {
-    "survey": lambda workspace, words: footprints.survey(workspace.checkout, *words),
     "drift": looking.look_later,
     "checkpoint": looking.checkpoint_later,
     "check": later_checks.check,

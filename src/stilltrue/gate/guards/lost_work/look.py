@@ -48,7 +48,7 @@ def checkout_of(path: str) -> Checkout | None:
 
 
 def content(path: str) -> str:
-    return footprints.blob(path, _MOST_COMPARED)
+    return next(iter(footprints.blobs(path, _MOST_COMPARED)), "")
 
 
 def is_same(path: str, other: str) -> bool:
@@ -130,10 +130,10 @@ class Look:
         options = ("--format=%h %s", "--no-show-signature", "--max-count=1000")
         return self.git(checkout, "log", *options, *revisions, "--").splitlines()
 
-    def _is_unsaved(self, path: str, saved: Collection[str] = ()) -> bool:
+    def _is_unsaved(self, path: str, saved: Collection[str] = (), is_ignored: bool = False) -> bool:
         if not _has_content(path) or not os.path.isfile(path) or (saved and content(path) in saved):
             return False
-        return not self.session.made_file(path, saved)
+        return not self.session.made_file(path, saved, is_ignored)
 
     def _inside(self, checkout: Checkout, paths: list[str], selection: Selection, top: str) -> Iterator[Risk]:
         """Yield the risks at some paths in one work tree. The selection counts from `top`."""
@@ -196,7 +196,8 @@ class Look:
             if not _is_folder(path):
                 if _takes(selection, top, path) and not rebuildable.is_output(root, relative, ignored):
                     in_main = os.path.join(os.path.dirname(checkout.common_dir), relative)
-                    if self._is_unsaved(path) and (in_main == path or not is_same(path, in_main)):
+                    is_copy = in_main != path and is_same(path, in_main)
+                    if not is_copy and self._is_unsaved(path, is_ignored=True):
                         yield Risk(IGNORED, path)
             elif not _enters(selection, top, path):
                 continue

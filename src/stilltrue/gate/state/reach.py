@@ -1,0 +1,100 @@
+"""Says which files a tool call may change, so that other changes during it are not put down to it."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from stilltrue.base.records import NamedTuple
+from stilltrue.gate.model import Call
+
+if TYPE_CHECKING:
+    from stilltrue.shell import Run
+
+_ONLY_LOOK = """ls cd pwd echo printf sleep date which du df ps tr seq basename dirname realpath uname true
+    false exit test [ set export""".split()
+_GIT_REWRITES = "am apply cherry-pick clone init merge mv pull rebase restore revert stash".split()
+_TEST_WORDS = """test tests spec e2e pytest unittest jest vitest mocha rspec phpunit ctest tox nox
+    playwright""".split()
+_REWRITE_WORDS = """fmt format fix write gen generate codegen add install uninstall remove update upgrade tidy
+    lock sync init new create makemigrations black isort autopep8 yapf gofmt gofumpt goimports rustfmt
+    prettier autocorrect rubocop swiftformat ktlint spotlessapply shfmt protoc commit""".split()
+_ELSEWHERE = "gh glab curl wget docker kubectl helm aws gcloud az stilltrue".split()
+"""What these create or update is not in the work tree."""
+_INTERPRETERS = "python node tsx ts-node ruby perl php sh bash zsh".split()
+_LEADING_WORDS = 4
+_TESTS, _BUILDS, _REWRITES = "tests", "builds", "rewrites"
+
+
+class Reach(NamedTuple):
+    written: Sequence[str] = ()
+    offered: Sequence[str] = ()
+    """The words that a program is given which name nothing yet, and so may be where it puts its result."""
+    moves: Sequence[tuple[str, str]] = ()
+    makes_output: bool = False
+    """It may create files that it does not name, as a build or a test suite does."""
+    rewrites: bool = False
+    """It may also change any file that is there, as a formatter or a script does."""
+
+
+def of(call: Call) -> Reach:
+    if call.action == "write":
+        given = (os.path.expanduser(each.arguments["path"]) for each in (call, *call.more))
+        return Reach(written=[os.path.join(call.folder, each) for each in given])
+    from stilltrue import shell
+
+    effects = shell.effects(call.arguments["command"], call.folder)
+    stashing = [run.args for run in effects.runs if run.program == "git" and "stash" in run.args]
+    if stashing and all({"pop", "apply", "branch"} & set(args) for args in stashing):
+        return Reach()  # what comes back from a stash that an earlier call made may be anyone's
+    writes = [file for file in effects.files if file.writes]
+    losses = [(file.path, file.loss) for file in writes if file.path and file.loss]
+    leaving = {path for path, loss in losses if loss.kind == "moves"}
+    moves = [(loss.other, path) for path, loss in losses if loss.other and loss.other in leaving]
+    programs = [run for run in effects.runs if _writes_unnamed_files(run)]
+    offered = []
+    for run in programs:
+        words = [word.rpartition("=")[2] for word in run.args if word and "\n" not in word]
+        paths = [os.path.join(run.folder, word) for word in words if run.folder and word[:1] not in "-"]
+        offered += [path for path in paths if not os.path.lexists(path)]
+        if run.program == "git" and len(paths) == 3 and words[0] == "mv":
+            moves.append((paths[1], paths[2]))
+    kinds = set(map(_kind, programs))
+    kept = (file for file in writes if not file.loss or file.loss.kind != "deletes")
+    if any(file.whole_tree or not file.path for file in kept):
+        kinds.add(_REWRITES)
+    # People go on editing while tests run, so a line with tests rewrites nothing, whatever else is in it.
+    rewrites = _REWRITES in kinds and _TESTS not in kinds
+    return Reach([file.path for file in writes if file.path], offered, moves, bool(kinds), rewrites)
+
+
+def _writes_unnamed_files(run: "Run") -> bool:
+    from stilltrue import shell
+
+    if run.program == "git":
+        takes_files = "checkout" in run.args and "--" in run.args[2:]
+        return takes_files or any(word in _GIT_REWRITES for word in run.args[:_LEADING_WORDS])
+    if run.program in _INTERPRETERS:
+        return run.needs_rule
+    return run.program not in _ONLY_LOOK and not shell.is_followed(run.program)
+
+
+def _kind(run: "Run") -> str:
+    """Go by the first telling word, so that `black tests` rewrites and `pytest -k format` does not."""
+    from stilltrue import shell
+    from stilltrue.gate.catalog import common
+
+    if run.program == "git":
+        return _REWRITES
+    if run.program in _ELSEWHERE:
+        return _BUILDS
+    for text in (run.path or run.program, *run.args[:_LEADING_WORDS]):
+        if text and len(text.split()) == 1:
+            for word in "".join(each if each.isalnum() else " " for each in text.lower()).split():
+                if word in _TEST_WORDS or word in _REWRITE_WORDS:
+                    return _TESTS if word in _TEST_WORDS else _REWRITES
+    is_script = (
+        run.program.rstrip("0123456789.") in _INTERPRETERS
+        or (run.program in ("go", "cargo", "deno") and run.args[:1] == ("run",))
+        or not (shell.family_of(run.program) or common.uses_of(run.program))
+    )
+    return _REWRITES if is_script else _BUILDS
