@@ -13,7 +13,8 @@ import pytest
 import tree_sitter
 import tree_sitter_bash
 
-from stilltrue.shell import Effects, Run, allows, effects, match, walk
+from stilltrue.shell import Effects, Run, allows, effects, match
+from stilltrue.shell.programs import _FAMILY_OF
 
 # bash really runs these, so they hold no slash, tilde or endless loop, and no program but the stubs.
 STUBS = ("p1", "p2", "p3")
@@ -67,7 +68,7 @@ def damaged(rng: random.Random, command: str) -> str:
 @pytest.mark.fuzz
 def test_no_input_raises(tmp_path: Path) -> None:
     rng = random.Random(1)
-    programs = [*sorted(walk._FAMILY_OF), "cd", "popd", "exit"]
+    programs = [*sorted(_FAMILY_OF), "cd", "popd", "exit"]
     words = [
         *WORDS,
         *DAMAGE,

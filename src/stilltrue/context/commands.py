@@ -126,7 +126,7 @@ def _lines_shown(program: str, words: list[str]) -> float:
 
 def _operands_read(program: str, step: "Step") -> list[str]:
     """Return the existing files that a command names and does not write, if it may show them."""
-    from stilltrue.shell.walk import family_of
+    from stilltrue.shell.programs import family_of
 
     words = [arg.typed if arg.value is None else arg.value for arg in step.words]
     if program in _SHOW_NO_CONTENT or family_of(program) == "writers" or words[:2] == ["git", "add"]:

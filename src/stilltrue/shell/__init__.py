@@ -7,9 +7,11 @@ A hook imports this for every shell call. So no regular expression is compiled o
 known about a program is loaded only when that program is met.
 """
 
-from stilltrue.shell.records import Effects, File, Run, Selection
+from stilltrue.shell.programs import family_of, is_followed
+from stilltrue.shell.records import Effects, File, Run
 from stilltrue.shell.rules import allows, check_rule, match
-from stilltrue.shell.walk import effects, family_of, is_followed
+from stilltrue.shell.selection import Selection
+from stilltrue.shell.walk import effects
 
 __all__ = [
     "Effects",

@@ -3,7 +3,8 @@
 import os
 from fnmatch import fnmatchcase
 
-from stilltrue.shell.records import Arg, Listing, Selection
+from stilltrue.shell.records import Arg, Listing
+from stilltrue.shell.selection import Selection
 
 _TAKE_A_VALUE = """-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -type -xtype
     -maxdepth -mindepth -newer -anewer -cnewer -mtime -mmin -atime -amin -ctime -cmin -size -perm -user -group

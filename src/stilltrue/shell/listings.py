@@ -4,8 +4,10 @@ import os
 import re
 
 from stilltrue.shell.find_expression import Search, in_any_case
+from stilltrue.shell.findings import MAX_WORK, Findings
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import MAX_WORK, Arg, Findings, Folders, Input, Listing, Producer, Selection
+from stilltrue.shell.records import Arg, Folders, Input, Listing, Producer
+from stilltrue.shell.selection import Selection
 
 # With any option that is not listed here, a program may print something other than whole names.
 _SEARCH = "e|regexp= i|ignore-case F|fixed-strings w|word-regexp x|line-regexp v|invert-match P|perl-regexp"

@@ -1,9 +1,11 @@
 """Lists, in order, the commands that a command line most likely runs. It is a guess, unfit for the gate."""
 
+from stilltrue.shell.invocation import Invocation, Outcome
 from stilltrue.shell.parser import MANY_WORDS, PROCESS_SUBSTITUTION, Node, Word
+from stilltrue.shell.programs import family_of
 from stilltrue.shell.records import Arg, File, Folders, Input
 from stilltrue.shell.variables import State
-from stilltrue.shell.walk import Invocation, Outcome, Walk, family_of
+from stilltrue.shell.walk import Walk
 
 
 class Step:

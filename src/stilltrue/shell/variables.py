@@ -4,8 +4,10 @@ import os
 import re
 from collections.abc import Iterable
 
+from stilltrue.shell.findings import Findings
 from stilltrue.shell.parser import FRESH, NAME, is_name
-from stilltrue.shell.records import UNKNOWN, Arg, Findings, Folders, Listing, Selection
+from stilltrue.shell.records import UNKNOWN, Arg, Folders, Listing
+from stilltrue.shell.selection import Selection
 
 YES = Arg("yes")
 ARGUMENTS = "@"  # the name under which `$1`, `$2` and the rest are kept

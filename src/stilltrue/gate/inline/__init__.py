@@ -8,7 +8,8 @@ from functools import lru_cache
 
 from stilltrue.gate.inline.reading import UNREADABLE, Reading
 from stilltrue.shell import interpreters
-from stilltrue.shell.records import Arg, Effects, Findings, Loss, Run, path_doubt
+from stilltrue.shell.findings import Findings
+from stilltrue.shell.records import Arg, Effects, Loss, Run, path_doubt
 
 _LANGUAGES = ("python", "javascript", "ruby", "perl", "php")
 _ENVIRONMENTS = ("bin/", "Scripts/")

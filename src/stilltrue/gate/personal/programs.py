@@ -9,8 +9,8 @@ from stilltrue.base.records import NamedTuple
 from stilltrue.gate.personal import NoSafeRuleError, places, words
 from stilltrue.gate.state.log import is_secret
 from stilltrue.shell import Run, interpreters, launchers
+from stilltrue.shell.programs import family_of
 from stilltrue.shell.records import GAP, Arg, path_doubt, spelled
-from stilltrue.shell.walk import family_of
 
 _MAX_SUBCOMMANDS = 3
 _MAX_PROGRAMS = 8

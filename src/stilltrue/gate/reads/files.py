@@ -13,7 +13,8 @@ from stilltrue.gate.reads.model import Denied
 from stilltrue.gate.reads.readings import Reading
 from stilltrue.gate.rules import shorten
 from stilltrue.git import Checkout
-from stilltrue.shell.records import Arg, File, Run, Selection
+from stilltrue.shell.records import Arg, File, Run
+from stilltrue.shell.selection import Selection
 
 _NOT_OURS = frozenset(
     "node_modules site-packages vendor test tests __tests__ testdata fixtures __fixtures__ spec".split()

@@ -4,8 +4,8 @@ import os
 
 from stilltrue.gate.catalog import common, patterns
 from stilltrue.shell import Run
+from stilltrue.shell.programs import family_of
 from stilltrue.shell.records import path_doubt
-from stilltrue.shell.walk import family_of
 
 _ENVIRONMENTS = (".venv", "venv", "env")
 _TOOL_FOLDERS = ("/node_modules/.bin", "/vendor/bin", *(f"/{name}/bin" for name in _ENVIRONMENTS))

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from stilltrue.gate import catalog
 from stilltrue.gate.trust import common_tools
 from stilltrue.shell import Run, interpreters, launchers, task_calls
+from stilltrue.shell.programs import family_of, is_followed
 from stilltrue.shell.records import Arg, path_doubt
-from stilltrue.shell.walk import family_of, is_followed
 
 _TOOL_FOLDERS = ("/node_modules/.bin", "/vendor/bin", "venv/bin", "/env/bin")
 # No table has a rule for these, but they are nobody's own program.

@@ -2,10 +2,10 @@
 
 from itertools import takewhile
 
+from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.options import Options
 from stilltrue.shell.programs.writers import copy_to, move_to
 from stilltrue.shell.records import DELETES, REPLACES, Arg, Loss
-from stilltrue.shell.walk import Invocation
 
 _TAR = """x|extract|get c|create r|append u|update A|concatenate delete t|list f|file= C|directory=
     T|files-from= X|exclude-from= exclude= strip-components= P|absolute-names O|to-stdout remove-files

@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
+from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.records import Arg
-from stilltrue.shell.walk import Invocation
 
 _OUTPUTS = {
     "pytest": ("--junitxml", "--junit-xml", "--log-file", "--debug", "--basetemp"),

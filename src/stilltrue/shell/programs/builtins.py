@@ -1,10 +1,10 @@
 """Follows the builtins that set variables or change how later commands are read."""
 
+from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.options import Options
 from stilltrue.shell.parser import is_name
 from stilltrue.shell.records import UNKNOWN, Arg
 from stilltrue.shell.variables import ARGUMENTS, YES, Arguments
-from stilltrue.shell.walk import Invocation
 
 _SETTERS = {  # the spec, and the option whose value names a variable
     "read": ("a= d= i= n= N= p= t= u=", "a"),

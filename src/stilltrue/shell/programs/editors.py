@@ -2,9 +2,9 @@
 
 import re
 
+from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.options import Options
 from stilltrue.shell.records import DELETES, REPLACES, Arg
-from stilltrue.shell.walk import Invocation
 
 _ADDRESS = r"(?:[0-9]+(?:~[0-9]+)?|\+[0-9]+|\$|/(?:[^/\\\n]|\\.)*+/I?)"
 # One sed command that neither runs a program nor opens a file.

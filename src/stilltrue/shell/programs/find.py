@@ -1,9 +1,9 @@
 """Follows find, which can run commands and delete what it finds."""
 
 from stilltrue.shell.find_expression import RUNS, Search, Term
+from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.programs.wrappers import replace_marker
 from stilltrue.shell.records import DELETES, Arg
-from stilltrue.shell.walk import Invocation
 
 _WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
 

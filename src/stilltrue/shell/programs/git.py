@@ -2,10 +2,10 @@
 
 import os
 
+from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.option_tables import GIT, GIT_COMMANDS
 from stilltrue.shell.options import Options
 from stilltrue.shell.records import REPLACES, Arg, Loss
-from stilltrue.shell.walk import Invocation
 
 _PLAIN_SETTINGS = ("user.name", "user.email", "color.", "advice.", "core.quotepath", "init.defaultbranch")
 _RUNNING_OPTIONS = {

@@ -1,9 +1,9 @@
 """Follows the stilltrue commands that run another command or are given files. The gate judges the rest."""
 
+from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.options import Options
 from stilltrue.shell.programs.wrappers import replace_marker
 from stilltrue.shell.records import Arg
-from stilltrue.shell.walk import Invocation
 
 # A switch is listed so that the word after it counts as an operand.
 _OPTION_SPEC = """dir= workflow= file= irc= column= date-column= dates= decimal= agent= branch= kind= issue=

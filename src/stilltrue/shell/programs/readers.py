@@ -2,9 +2,9 @@
 
 import os
 
+from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.options import Options
 from stilltrue.shell.records import REPLACES, Arg
-from stilltrue.shell.walk import Invocation
 
 _MATCHING = """A|after-context= B|before-context= C|context= m|max-count= i|ignore-case v|invert-match
     w|word-regexp"""

@@ -3,9 +3,9 @@
 A rule that allows the tool allows the command too, but deny rules still reach the command.
 """
 
+from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.launchers import LAUNCHERS, launch_of
 from stilltrue.shell.records import Arg
-from stilltrue.shell.walk import Invocation
 
 
 def follow(call: Invocation) -> None:

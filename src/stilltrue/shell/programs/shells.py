@@ -1,10 +1,10 @@
 """Follows the programs that run text as shell commands."""
 
+from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.options import Options
 from stilltrue.shell.parser import Node
 from stilltrue.shell.records import Arg, union
 from stilltrue.shell.variables import ARGUMENTS, Arguments
-from stilltrue.shell.walk import Invocation
 
 _PLAIN_LONG = ("--login", "--noprofile", "--norc", "--posix", "--verbose")
 # To dash, `((rm x))` is a subshell and `[[ a || rm x ]]` is two commands.

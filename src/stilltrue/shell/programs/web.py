@@ -1,9 +1,9 @@
 """Follows curl, wget and HTTPie: what they fetch, send and save."""
 
+from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.option_tables import PROGRAMS
 from stilltrue.shell.options import Options
 from stilltrue.shell.records import GAP, REPLACES, Arg
-from stilltrue.shell.walk import Invocation
 
 _CURL_REROUTES = """K x preproxy socks4 socks5 socks5-hostname doh-url resolve connect-to unix-socket
     abstract-unix-socket""".split()

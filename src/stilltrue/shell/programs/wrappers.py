@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.options import Options
+from stilltrue.shell.programs import family_of
 from stilltrue.shell.records import ANYTHING, GAP, Arg
 from stilltrue.shell.settings import variable_doubt
-from stilltrue.shell.walk import Invocation, family_of
 
 _OPTION_SPECS = {
     "time": "p|portability v|verbose q|quiet a|append l f|format= o|output=",

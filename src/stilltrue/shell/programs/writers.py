@@ -2,10 +2,10 @@
 
 import os
 
+from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.option_tables import PROGRAMS
 from stilltrue.shell.options import Options
 from stilltrue.shell.records import DELETES, REPLACES, Arg, Loss
-from stilltrue.shell.walk import Invocation
 
 _OPTION_SPECS = {
     **PROGRAMS,

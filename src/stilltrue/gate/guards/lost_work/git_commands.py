@@ -22,9 +22,10 @@ from stilltrue.gate.guards.lost_work.writes import comes_first
 from stilltrue.gate.guards.model import Command
 from stilltrue.git import Checkout, refs, unsaved
 from stilltrue.git.checkout import read_git_file
+from stilltrue.shell.findings import Findings
 from stilltrue.shell.option_tables import GIT
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import Arg, Findings, Run
+from stilltrue.shell.records import Arg, Run
 
 _FROM_FILE = "pathspec-from-file="
 _SPECS = {

@@ -17,7 +17,7 @@ from stilltrue.gate.state.authorship import Authorship
 from stilltrue.git import Checkout, unsaved
 from stilltrue.git.checkout import read_git_file
 from stilltrue.git.unsaved import Change
-from stilltrue.shell.records import Selection
+from stilltrue.shell.selection import Selection
 
 CHANGED, STAGED, UNTRACKED, IGNORED, OUTSIDE = "changed", "staged", "untracked", "ignored", "outside"
 COMMITS, STASH, REPOSITORY, SHARED, UNKNOWN = "commits", "stash", "repository", "shared", "unknown"

@@ -9,7 +9,8 @@ from stilltrue.gate.guards.lost_work import rebuildable
 from stilltrue.gate.guards.lost_work.look import SHARED, Look, Risk, checkout_of, is_same
 from stilltrue.gate.guards.lost_work.rebuildable import is_within
 from stilltrue.gate.guards.model import Command
-from stilltrue.shell.records import Loss, Selection
+from stilltrue.shell.records import Loss
+from stilltrue.shell.selection import Selection
 
 
 class Write:
