@@ -93,6 +93,10 @@ def test_programs_that_destroy_files(repo, dirty):
         ln -sf clean.py notes.md
         truncate -s 0 src/app.py
         rsync -a --delete lib/ src/
+        rsync -a --delete --exclude other.py lib/ src/
+        rsync -a --delete --delete-excluded --exclude app.py lib/ src/
+        ls *.md | xargs -I{} sh -c 'echo {}; rm "{}"'
+        all=(clean.py); all+=(*.md); cd lib; cd ..; rm "${all[@]}"
         tar xf over.tar -C src
         cat over.tar | tar x -C src
         curl -o notes.md https://example.com
@@ -118,6 +122,10 @@ def test_programs_that_destroy_files(repo, dirty):
         cp -r lib/. src
         rsync -a lib/ src/
         rsync -an --delete lib/ src/
+        rsync -a --delete --exclude 'app.*' lib/ src/
+        rsync -a --delete --exclude=/app.py lib/ src/
+        find lib -name '*.py' -exec sh -c 'echo {}; rm {}' \\;
+        some=(clean.py lib/*); for f in "${some[@]}"; do rm "$f"; done
         tar xf beside.tar -C src
         mv lib /tmp/old
         mv notes.md src/
@@ -233,6 +241,31 @@ def test_commits_that_would_be_on_no_ref(repo, verdict):
 
 
 @pytest.mark.slow
+def test_a_branch_may_go_once_its_changes_are_on_another(repo, verdict):
+    def change(name, old, new):
+        repo.write(name, (repo.path / name).read_text().replace(old, new))
+        repo.commit()
+
+    repo.write("long.txt", "a\nb\nc\nd\ne\n")
+    repo.commit()
+    for branch, name, old in (("squashed", "long.txt", "a"), ("rebased", "clean.py", "clean")):
+        repo.git("switch", "-c", branch, "main")
+        change(name, old, "first")
+        change(name, "first", "second")
+    repo.git("switch", "main")
+    change("long.txt", "c", "moved on")
+    repo.git("merge", "--squash", "squashed")
+    repo.commit()
+    repo.git("cherry-pick", "main..rebased")
+    change("long.txt", "second", "changed since")
+    assert wrong(verdict, passes="git branch -D squashed rebased") == []
+    repo.git("switch", "squashed")
+    change("long.txt", "d\ne", "d\n e")
+    repo.git("switch", "main")
+    assert wrong(verdict, "git branch -D squashed") == []
+
+
+@pytest.mark.slow
 def test_a_stash_may_be_dropped_once_its_changes_are_elsewhere(repo, verdict):
     repo.write("clean.py", "stashed\n")
     repo.write("new.py", "untracked\n")
@@ -313,3 +346,15 @@ def test_looking_runs_no_monitor_and_leaves_the_index_alone(repo, verdict):
     assert verdict("git reset --hard").decision == "allow"
     assert not (repo.path / ".git/ran").exists()
     assert (repo.path / ".git/index").stat().st_ctime_ns == index
+
+
+def test_a_name_is_followed_into_a_script_only_if_the_shell_would_not_read_it(repo, starter):
+    command = "find src -name '*.py' | xargs -I{} sh -c 'echo {}; wc -l {}'"
+    assert starter(command).decision == "allow"
+    repo.write("src/a;b.py", "x")
+    assert starter(command).decision == "ask"
+
+
+def test_an_unknown_pattern_passes_where_it_cannot_make_ripgrep_run_a_program(starter):
+    commands = ('rg -n "$NAME"', 'rg -- "$NAME" src', 'rg "$NAME" src', "rg $NAME")
+    assert [starter(each).decision for each in commands] == ["allow", "allow", "ask", "ask"]

@@ -122,6 +122,16 @@ def test_what_the_user_saves_during_tests_or_a_build_stays_theirs(repo, claude, 
 
 
 @pytest.mark.slow
+def test_work_keeps_its_owner_through_a_stash(repo, claude):
+    repo.write("notes.md", "the user's\n")
+    run(claude, "echo src/pay.py | ./tool")
+    run(claude, "git stash -u")
+    run(claude, "git stash pop")
+    assert not stops(claude, "git checkout src")
+    assert stops(claude, "rm notes.md")
+
+
+@pytest.mark.slow
 def test_a_formatter_does_not_take_over_what_the_user_saved_just_before(repo, claude):
     run(claude, "echo made.txt | ./tool")
     repo.write("src/pay.py", "the user's\n")

@@ -92,7 +92,7 @@ def test_text_is_not_a_command(command: str) -> None:
         'eval "rm -rf $X"',
         'bash -c "cd $X; rm -rf y"',
         "bash <<EOF\nrm -rf $X\nEOF",
-        "ls | xargs -I{} sh -c 'rm -rf {}'",
+        "cat list | xargs -I{} sh -c 'rm -rf {}'",
         "$SUDO rm -rf x",
         '"$BIN/rm" -rf x',
         "env -S 'rm -rf x'",

@@ -107,7 +107,7 @@ class Invocation:
         if options.has(*names):
             self.distrust(f"an option {effect}")
         elif options.may_hide_options:
-            self.distrust(f"an unknown argument may be an option that {effect}")
+            self.distrust(f"an unknown argument may be an option that {effect}, unless `--` precedes it")
 
     def reads(self, *args: Arg, tree: bool = False, folders: Folders = ()) -> None:
         for arg in args:

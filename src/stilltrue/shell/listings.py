@@ -60,6 +60,22 @@ def spelled_out(arg: Arg, found: Findings, folders: Folders) -> list[Arg]:
     return [Arg(name) for name in names] if 0 < len(names) <= _MAX_SPELLED_OUT and not falls_apart else [arg]
 
 
+def has_plain_names(arg: Arg, found: Findings, folders: Folders) -> bool:
+    """Return whether a listed name can be pasted into a script, as none holds anything that a shell reads."""
+    if any(file.writes for file in found.files):  # it may make a name that is not there yet
+        return False
+    for listing in arg.listings:
+        for root in found.paths(listing.root, folders):
+            found.spend(MAX_WORK // 20)
+            selection = listing.selection._replace(contents=listing.folders and not listing.selection.files)
+            if root is None or (names := selection.on_disk(root)) is None:
+                return False
+            given = root if listing.root.pattern else listing.root.known_text
+            if not all(re.fullmatch(r"[\w./@+,=-]*", name) for name in (given, *names)):
+                return False
+    return bool(arg.listings)
+
+
 def _listed(call: Producer) -> tuple[Listing, ...]:
     """Return the files whose names a command prints, or nothing if it may print anything else."""
     program, args = call.program.replace("fdfind", "fd"), call.args

@@ -50,6 +50,7 @@ class Word:
     def __init__(self) -> None:
         self.parts: Parts = []
         self.inner: list[Node] = []  # what expanding it runs or sets
+        self.items: list[Word] | None = None  # those of an array that it assigns
         self.text = ""
         self.heredoc_texts: list[str] = []  # the operators and bodies of here-documents in its substitutions
 
@@ -353,8 +354,10 @@ class Parser:
         """Add the `(…)` of `name=(…)` to its word."""
         self._take("(")
         self._skip(lines=True)
+        word.items = []
         while self._at_word():
             item = self._word()
+            word.items.append(item)
             if item.text.startswith("["):
                 self._report("an array is given with subscripts")
             word.inner += item.inner

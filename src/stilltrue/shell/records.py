@@ -213,9 +213,12 @@ class Loss(NamedTuple):
     kind: str
     other: str | None = ""  # an absolute path, or None if it is not known
     command: str = ""  # the text of the simple command, which a compound command's redirect does not have
+    skips: tuple[
+        str, ...
+    ] = ()  # globs for names that are left alone, or for paths from the top with a `/` first
 
 
-DELETES, REPLACES = Loss("deletes"), Loss("replaces")
+DELETES, REPLACES, COPIES = Loss("deletes"), Loss("replaces"), Loss("copies")
 
 
 class File(NamedTuple):

@@ -28,7 +28,7 @@ Mark = tuple[State, int]
 
 
 class Arguments(Arg):
-    """These are the arguments of a function or a script, as one value."""
+    """These are the arguments of a function or a script, or the items of an array, as one value."""
 
     def __init__(self, words: list[Arg]) -> None:
         super().__init__(None)

@@ -253,12 +253,16 @@ class Walk(Calls):
 
     def _for(self, header: Node, folders: Folders) -> None:
         """Give the variable of a `for` loop each value that it takes."""
-        values: list[Arg] = []
         args, mark = list[Arg](), self.values.mark()
         for way in self._ways(" ".join(word.text for word in header.words)):
             self.values.state = dict(way)
             args += (arg for word in header.words for arg in self._expand(word, folders))
         self.values.widen(mark)
+        self.assign(header.text, self._items(args, folders) or [UNKNOWN])
+
+    def _items(self, args: list[Arg], folders: Folders) -> list[Arg]:
+        """Return the values that these arguments give now, each as one word."""
+        values: list[Arg] = []
         for arg in args:
             if arg.pattern:
                 for folder in folders:
@@ -268,7 +272,7 @@ class Walk(Calls):
                 values.append(Arg.of_parts(arg.parts))
             else:
                 values.append(Arg(None, listings=arg.listings) if arg.splits else arg)
-        self.assign(header.text, values or [UNKNOWN])
+        return values
 
     def _define(self, node: Node, folders: Folders) -> None:
         """Note a function. One that hides a command, or has had another body, is in doubt when called."""
@@ -310,9 +314,11 @@ class Walk(Calls):
 
     def _expand(self, word: Word, folders: Folders, assigns: bool = False) -> list[Arg]:
         lookup = self._lookup(word.inner, folders)
-        arguments = self.values.only(ARGUMENTS)
-        if word.text == '"$@"' and isinstance(arguments, Arguments):
-            return arguments.words
+        if "@" in word.text:
+            is_array = word.text.startswith('"${') and word.text.endswith('[@]}"')
+            name = word.text[3:-5] if is_array else ARGUMENTS if word.text == '"$@"' else ""
+            if isinstance(arguments := self.values.only(name), Arguments):
+                return arguments.words
         if self.splits_oddly:
             lookup = _nothing_known
         self._last_lookup, home_is_known = lookup, "HOME" not in self.assigned
@@ -385,8 +391,11 @@ class Walk(Calls):
     def _assign_word(self, word: Word, call: Invocation) -> None:
         """Follow an assignment that stands alone or before a command."""
         name, target = assigned_name(word), word.text.partition("=")[0]
-        (arg,) = self._expand(word, call.folders, assigns=True)
-        value = arg.assigned() if target == name else UNKNOWN
+        if word.items is not None and not call.words:
+            value = self._array(target, word.items, call.folders)
+        else:
+            (arg,) = self._expand(word, call.folders, assigns=True)
+            value = arg.assigned() if target == name else UNKNOWN
         if "[" in target:
             self.evaluate_arithmetic(target[len(name) :])
         if name == "IFS" and call.words and call.name not in ("eval", *self.functions):
@@ -394,6 +403,15 @@ class Walk(Calls):
         call.distrust(self.assign(name, [value], lasts=not call.words, folders=call.folders))
         call.variables[name] = value.value
         call.environment |= {name: (value,), f"export {name}": (YES,)}
+
+    def _array(self, target: str, items: list[Word], folders: Folders) -> Arg:
+        """Return the value that `name=(…)` or `name+=(…)` leaves."""
+        earlier = self.values.only(target[:-1]) if target.endswith("+") else Arguments([])
+        args = [arg for item in items for arg in self._expand(item, folders)]
+        if not isinstance(earlier, Arguments) or "[" in target:
+            return UNKNOWN
+        words = [each for arg in args for each in (self._items([arg], folders) if arg.pattern else [arg])]
+        return Arguments([*earlier.words, *words])
 
     def _redirect(self, node: Node, folders: Folders) -> Input | None:
         """Record the files that redirects open, and return the standard input that they leave."""

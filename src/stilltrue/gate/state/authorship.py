@@ -81,11 +81,12 @@ class Authorship:
         return False
 
     def _first_written(self, name: str, blobs: list[str], until: float = float("inf")) -> int:
-        """Return when the session last gave a file this content. A later change of mode hides nothing."""
-        for call in reversed(self._calls):
-            changed, after = call["after"].get(name, (0, ()))
-            if any(blob in after for blob in blobs) and call["ended"] <= until:
-                return int(changed)
+        """Return when a file is known to have got this content. A later change of mode hides nothing."""
+        for part in ("after", "stashed"):
+            for call in reversed(self._calls):
+                changed, known = call[part].get(name, (0, ()))
+                if any(blob in known for blob in blobs) and call["ended"] <= until:
+                    return int(changed)
         return 0
 
     def _call_behind(self, name: str, changed: int) -> Json | None:
@@ -148,7 +149,7 @@ def _read(path: str) -> list[Json]:
                 record = json.loads(line)
             except ValueError:
                 record = None
-            if isinstance(record, dict) and "survey" in record:
+            if isinstance(record, dict) and "stashed" in record:
                 records.append(record)
             else:
                 records.clear()

@@ -77,13 +77,17 @@ def begin_call(checkout: Checkout, session: str, name: str, reach: "Reach") -> N
     if not os.path.lexists(path):
         _drop_idle_sessions(checkout)
         _write(path, "", mode="ab")
+    survey = _survey(checkout) if reach.rewrites or reach.stashes else None
+    stashed = survey["uncommitted"] if survey and reach.stashes else ()
     record = {
         "before": _states(checkout, [*reach.written, *reach.offered]),
         "moved": {
             key(checkout, os.path.realpath(to)): key(checkout, os.path.realpath(at)) for at, to in reach.moves
         },
         "makes_output": reach.makes_output,
-        "survey": _survey(checkout) if reach.rewrites else None,
+        "survey": survey if reach.rewrites else None,
+        # By these, a file that comes back from the stash is known again.
+        "stashed": _states(checkout, (os.path.join(checkout.root, each) for each in stashed)),
     }
     _write(f"{path}.{name}", json.dumps(record))
 

@@ -34,6 +34,7 @@ class Reach(NamedTuple):
     """It may create files that it does not name, as a build or a test suite does."""
     rewrites: bool = False
     """It may also change any file that is there, as a formatter or a script does."""
+    stashes: bool = False
 
 
 def of(call: Call) -> Reach:
@@ -64,7 +65,9 @@ def of(call: Call) -> Reach:
         kinds.add(_REWRITES)
     # People go on editing while tests run, so a line with tests rewrites nothing, whatever else is in it.
     rewrites = _REWRITES in kinds and _TESTS not in kinds
-    return Reach([file.path for file in writes if file.path], offered, moves, bool(kinds), rewrites)
+    return Reach(
+        [file.path for file in writes if file.path], offered, moves, bool(kinds), rewrites, bool(stashing)
+    )
 
 
 def _writes_unnamed_files(run: "Run") -> bool:

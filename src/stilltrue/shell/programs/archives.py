@@ -114,8 +114,21 @@ def _rsync_or_scp(call: Invocation) -> None:
     if sources and not _is_remote(target := options.operands[-1]):
         contents = local != sources or any((source.value or "").endswith("/") for source in sources)
         deletes = any(name == "del" or name.startswith("delete") for name, _ in options.given)
-        kind = "" if is_dry else "mirrors" if deletes else "copies"
-        copy_to(call, sources, target, tree=True, exact=contents, kind=kind)
+        loss = Loss("mirrors" if deletes else "copies", skips=_excluded(options, contents))
+        is_harmless = is_dry or (options.has("ignore-existing") and not deletes)
+        copy_to(call, sources, target, tree=True, exact=contents, loss=None if is_harmless else loss)
+
+
+def _excluded(options: Options, is_from_top: bool) -> tuple[str, ...]:
+    """Return the names and plain paths that rsync is sure to leave alone."""
+    if options.has("include", "include-from", "f", "F", "delete-excluded"):
+        return ()
+    globs = ((arg.value or "").rstrip("/") for arg in options.values("exclude"))
+    return tuple(
+        glob if "/" not in glob else "/" + glob.lstrip("/")
+        for glob in globs
+        if glob and ("/" not in glob or (is_from_top and not set(glob) & set("*?[")))
+    )
 
 
 def _is_remote(arg: Arg) -> bool:

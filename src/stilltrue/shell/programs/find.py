@@ -2,7 +2,7 @@
 
 from stilltrue.shell.find_expression import RUNS, Search, Term
 from stilltrue.shell.invocation import Invocation
-from stilltrue.shell.programs.wrappers import replace_marker
+from stilltrue.shell.programs.wrappers import name_as_argument, replace_marker
 from stilltrue.shell.records import DELETES, Arg
 
 _WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
@@ -32,4 +32,5 @@ def _exec(call: Invocation, action: Term, search: Search) -> None:
         roots = [(each, path) for each in listings for path in call.found.paths(each.root, call.folders)]
         listings = tuple(each._replace(root=Arg(path)) for each, path in roots)
     call.stdin = None
-    call.runs(replace_marker(action.words, "{}", Arg(None, start, listings=listings)), folders)
+    name = Arg(None, start, listings=listings)
+    call.runs(replace_marker(name_as_argument(call, action.words, "{}", name), "{}", name), folders)

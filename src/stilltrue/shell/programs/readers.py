@@ -73,6 +73,10 @@ def follow(call: Invocation) -> None:
         for output in options.values("o"):  # sorting a file onto itself is an edit
             call.writes(output, loss=None if output in files else REPLACES)
     if program in ("rg", "sort"):
+        # If the only word that could be the pattern is an option, ripgrep has no pattern and runs nothing.
+        unknown = [arg for arg in call.args if arg.value is None or arg.pattern]
+        if program == "rg" and not options.has("e", "f", "files") and len(unknown) == 1:
+            options.may_hide_options &= options.operands != unknown or unknown[0].splits
         call.distrust_options(options, "pre", "hostname-bin", "compress-program")
     elif program in ("ag", "ack", "bat", "batcat"):
         call.distrust_options(options, "pager", "ackrc")

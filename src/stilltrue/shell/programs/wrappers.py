@@ -135,9 +135,26 @@ def _xargs_command(call: Invocation, options: Options, words: list[Arg]) -> list
     if not marker:
         return [ANYTHING]
     line = listings.argument(stdin, splits=False, at_blanks=False)
+    words = name_as_argument(call, words, marker, line)
     words = [words[0] if words[0].value != marker else Arg(None), *replace_marker(words[1:], marker, line)]
     # These cancel the marker if they follow it, and the input is appended after all.
     return [*words, appended] if options.has("L", "l", "n") else words
+
+
+def name_as_argument(call: Invocation, words: list[Arg], marker: str, name: Arg) -> list[Arg]:
+    """Turn `sh -c 'wc {}'` into `sh -c 'wc $1' sh {}`, where that is the same for every listed name."""
+    from stilltrue.shell import listings
+
+    if len(words) != 3 or family_of(words[0].known_text) != "shells" or words[1].value != "-c":
+        return words
+    script = words[2].value or ""
+    # `$1` would mean something else in single quotes, a here-document or a function, or after a shift.
+    is_plain = f"${marker}" not in script and not re.search(
+        r"['\\`]|<<|\(\)|\$[{]?[0-9@*#{]|\b(shift|set|function|eval)\b", script
+    )
+    if marker in script and is_plain and listings.has_plain_names(name, call.found, call.folders):
+        return [*words[:2], Arg(script.replace(marker, "${1}")), words[0], Arg(marker)]
+    return words
 
 
 def replace_marker(words: list[Arg], marker: str, name: Arg) -> list[Arg]:

@@ -5,7 +5,7 @@ import os
 from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.option_tables import PROGRAMS
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import DELETES, REPLACES, Arg, Loss
+from stilltrue.shell.records import COPIES, DELETES, REPLACES, Arg, Loss
 
 _OPTION_SPECS = {
     **PROGRAMS,
@@ -86,7 +86,7 @@ def _transfer(call: Invocation, options: Options) -> None:
         if program == "mv":
             move_to(call, sources, target, into)
         exact, parents = options.has("T"), options.has("parents")
-        copy_to(call, sources, target, tree, into, exact, parents, "copies" if overwrites else "")
+        copy_to(call, sources, target, tree, into, exact, parents, COPIES if overwrites else None)
 
 
 def move_to(call: Invocation, sources: list[Arg], target: Arg, into: bool = False) -> None:
@@ -118,12 +118,12 @@ def copy_to(
     into: bool = False,
     exact: bool = False,
     parents: bool = False,
-    kind: str = "copies",
+    loss: Loss | None = COPIES,
 ) -> None:
     """Record what is written when the sources go to a target that may be a folder.
 
     `into` says that the target must be a folder, and `exact` that it is replaced even if it is one.
-    `kind` is that of the loss, and is empty if nothing is overwritten.
+    `loss` lacks only its source, and is None if nothing is overwritten.
     """
     tree = tree and _may_be_folder(call, sources)
     into = into or (target.value or "").endswith("/")
@@ -132,12 +132,12 @@ def copy_to(
         is_folder = path is not None and not exact and os.path.isdir(path)
         if not is_folder:
             only = origins[0][1] if len(origins) == 1 else None
-            call.writes(Arg(path), tree=tree, loss=Loss(kind, only) if kind else None)
+            call.writes(Arg(path), tree=tree, loss=loss and loss._replace(other=only))
         # A folder that is not there yet may be made earlier in the same command.
         if path is not None and (is_folder or (into and not exact)):
             for source, origin in origins:
-                name, loss = _name(source, origin, parents), Loss(kind, origin) if kind else None
-                call.writes(Arg(None if name is None else f"{path}/{name}"), tree=tree, loss=loss)
+                name, lost = _name(source, origin, parents), loss and loss._replace(other=origin)
+                call.writes(Arg(None if name is None else f"{path}/{name}"), tree=tree, loss=lost)
 
 
 def _name(source: Arg, path: str | None, parents: bool) -> str | None:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from stilltrue.base.records import NamedTuple
+from stilltrue.gate.guards.lost_work import merged
 from stilltrue.gate.guards.lost_work.look import (
     CHANGED,
     COMMITS,
@@ -318,11 +319,13 @@ class Line:
         return git.commit(revision)
 
     def _orphans(self, git: Git, tip: str, *kept: str) -> Risks:
-        """Yield the commits up to `tip` that would be on no branch, tag or remote."""
+        """Yield the commits up to `tip` that would be on no branch, tag or remote, nor their changes."""
         earlier = (commit for text, commit, _ in self._kept if comes_first(self._command, text, git.text))
         others = [f"--exclude={name}" for name in self._gone if name] + ["--branches", "--tags", "--remotes"]
-        commits = self._look.commits(git.checkout, tip, "--not", *others, *filter(None, (*kept, *earlier)))
-        return (Risk(COMMITS, each) for each in commits)
+        others += filter(None, (*kept, *earlier))
+        commits = self._look.commits(git.checkout, tip, "--not", *others)
+        if commits and not merged.is_merged(git.ask, tip, others):
+            yield from (Risk(COMMITS, each) for each in commits)
 
     def _move_branch(self, git: Git, name: str | None, start: str | None) -> Risks:
         commit, tip = self._resolve(git, start), git.commit(name and f"refs/heads/{name}")

@@ -17,12 +17,8 @@ class Write:
     """This is a write that destroys, with its paths resolved as the program will resolve them."""
 
     def __init__(self, path: str, loss: Loss, whole_tree: bool, selection: Selection | None) -> None:
-        self.kind, self.command, self.whole_tree, self.selection = (
-            loss.kind,
-            loss.command,
-            whole_tree,
-            selection,
-        )
+        self.kind, self.command, self._skips = loss.kind, loss.command, loss.skips
+        self.whole_tree, self.selection = whole_tree, selection
         folder, name = os.path.split(path)
         # Deleting or moving a link leaves its target alone, unless a slash follows its name.
         keeps_link = self.kind in ("deletes", "moves") and f"{name}/" not in loss.command
@@ -30,6 +26,16 @@ class Write:
         self.other = os.path.realpath(loss.other) if loss.other else ""
         if self.kind == "moves" and loss.other and (loss.other.endswith("/") or os.path.isdir(loss.other)):
             self.other = os.path.join(self.other, name)
+
+    def skips(self, path: str) -> bool:
+        """Return whether the program is told to leave this path below its target alone."""
+        below = path.removeprefix(self.path) if is_within(path, self.path) else ""
+        return any(
+            is_within(below, glob)
+            if "/" in glob
+            else any(fnmatchcase(each, glob) for each in below.split("/")[1:])
+            for glob in self._skips
+        )
 
 
 def comes_first(command: Command, first: str, second: str) -> bool:
@@ -70,7 +76,8 @@ class Writes:
                 return
             else:
                 whole += self._destroyed(write)
-        yield from self._look.paths(whole)
+        found = self._look.paths(whole)
+        yield from (risk for risk in found if not any(write.skips(risk.name) for write in writes))
 
     def has_saved(self, path: str, command: str) -> bool:
         """Return whether the line copies or moves a file away before this simple command runs."""
@@ -98,9 +105,9 @@ class Writes:
         elif write.kind in ("deletes", "replaces") and write.whole_tree:
             yield path
         elif write.kind == "mirrors":
-            yield from self._differing(path, other, over=path) if os.path.isdir(other) else [path]
+            yield from self._differing(write, path, other, over=path) if os.path.isdir(other) else [path]
         elif write.kind == "copies" and os.path.isdir(other):
-            yield from self._differing(path, other, over=other)
+            yield from self._differing(write, path, other, over=other)
         elif write.kind == "unpacks" and (members := self._members(other)) is not None:
             yield from filter(os.path.isfile, (os.path.realpath(f"{path}/{each}") for each in members))
         elif (
@@ -110,13 +117,15 @@ class Writes:
         ):
             yield path  # what arrives is not there to be seen yet
 
-    def _differing(self, target: str, source: str, over: str) -> Iterator[str]:
+    def _differing(self, write: Write, target: str, source: str, over: str) -> Iterator[str]:
         """Yield what in the target is not as in the source, among the names that the folder `over` has."""
         for name in os.listdir(over):
             self._look.check_time()
             here, there = os.path.join(target, name), os.path.join(source, name)
+            if write.skips(here):
+                continue
             if os.path.isdir(here) and os.path.isdir(there) and not os.path.islink(here):
-                yield from self._differing(here, there, os.path.join(over, name))
+                yield from self._differing(write, here, there, os.path.join(over, name))
             elif os.path.lexists(here) and not is_same(here, there):
                 yield here
 
