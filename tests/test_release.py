@@ -193,3 +193,20 @@ def test_the_release_opens_a_gate_with_personal_rules_and_its_requests_last_only
     assert released(repo, "gate", "log")["decisions"][-1]["action"] == "gate rule"
     assert released(repo, "gate", "check", "search", "--args", '{"a": 1}')["decision"] == "ask"
     assert repo.gate.check("search", {"a": 2}).rule == "personal"
+
+
+def test_the_release_goes_by_a_pin_that_was_made_here_and_the_other_way_round(repo):
+    def both(action):
+        return released(repo, "gate", "check", action)["decision"], repo.gate.check(action).decision
+
+    repo.gate.status()
+    released(repo, "gate", "status")
+    repo.write(".stilltrue/contract.yaml", "default: ask\npolicy: {one: allow}\n")
+    repo.gate.accept()
+    repo.write(".stilltrue/contract.yaml", "default: allow\n")
+    assert (both("one"), both("two")) == (("allow", "allow"), ("ask", "ask"))
+    repo.write(".stilltrue/contract.yaml", "default: ask\nguards: {ask: [cloud]}\n")
+    repo.gate.accept()
+    repo.write(".stilltrue/contract.yaml", "default: ask\npolicy: {two: allow}\n")
+    released(repo, "gate", "accept")
+    assert (both("one"), both("two")) == (("ask", "ask"), ("allow", "allow"))

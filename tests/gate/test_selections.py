@@ -7,7 +7,7 @@ def test_protected_paths_and_the_write_lists_heed_the_selection(repo, under):
         repo.write(name, "x")
     table = {
         "find . -name '*.pyc' -delete": "allow",
-        "find . -name __pycache__ -type d -exec rm -r {} +": "allow",
+        "find . -name __pycache__ -type d -exec chmod -R u+w {} +": "allow",
         "git ls-files '*.py' | xargs sed -i s/a/b/": "allow",
         "grep -rl --include='*.yaml' old_name . | xargs sed -i s/a/b/": "allow",
         "grep -rl --include='*.yaml' policy . | xargs sed -i s/a/b/": "ask",
@@ -17,6 +17,6 @@ def test_protected_paths_and_the_write_lists_heed_the_selection(repo, under):
         "find . -name contract.yaml -delete": "ask",
         "find copy -name '*.yaml' -delete": "ask",
         "find . -name HEAD -delete": "ask",
-        "find . -name .git -exec rm -r {} +": "ask",
+        "find . -name .git -exec chmod -R u+w {} +": "ask",
     }
     assert {command: decide("shell", command=command) for command in table} == table

@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from stilltrue.gate.contract import starter
 from stilltrue.setup import project_rules
 
@@ -30,6 +32,14 @@ bash -c "$JOB"
 gadget deploy
 npm install -g gadget
 gh issue create --title x
+gh pr merge --squash
+gh pr lock 7
+git push
+git push -u origin HEAD
+svn commit
+tracker issue create
+gadget notify team
+tracker issue list
 curl https://example.com/x
 cat <<END
 words within
@@ -66,7 +76,7 @@ def test_what_instructions_prescribe_is_taken_and_nothing_else(repo, init):
     repo.write("CLAUDE.local.md", "Run `mine list`.\n")
     repo.write("package.json", json.dumps({"scripts": {"test": "vitest", "ship": "npm publish"}}))
     contract = read(init)
-    taken = ("lintall check", "tickets show", "tickets list", "gadget build")
+    taken = ("lintall check", "tickets show", "tickets list", "gadget build", "tracker issue list")
     assert rules(contract) == {f"allow shell {each}" for each in taken}
     why = {each["written"]: each["why"] for each in contract["found"]}
     assert "AGENTS.md warns of" in why["gadget sync"]
@@ -92,6 +102,7 @@ def test_the_lists_of_every_host_carry_over_without_what_is_wide(repo, init):
         "Edit(/gen/**)",
         "mcp__pay",
         "Bash(sudo:*)",
+        *("Bash(set)", "Bash(*prod*)", "Read(!vault.example)"),
     ]
     files = {
         ".claude/settings.json": "\ufeff" + json.dumps({"permissions": {"allow": allow, "deny": deny}}),
@@ -130,6 +141,7 @@ def test_nothing_personal_reaches_the_contract(repo, init, tree):
         "Bash(gadget build:*)",
         "Bash(gadget show acme)",
         "Bash(/home/someone/bin/x:*)",
+        "Bash(gadget deploy)",
         "mcp__diary__read",
     ]
     allow += [f"Bash(gadget login --token {TOKEN}:*)", "WebFetch(domain:intranet.example)"]
@@ -139,16 +151,14 @@ def test_nothing_personal_reaches_the_contract(repo, init, tree):
     (Path.home() / ".codex/rules/default.rules").write_text('prefix_rule(pattern=["hobby", "list"])')
     before = tree()
     shown = init("claude", flags=["--gate", "--dry-run"]).out
-    assert "allow    shell gadget build" in shown and "yours    fetch intranet.example" in shown
+    assert "yours    shell gadget build" in shown and "yours    fetch intranet.example" in shown
     assert TOKEN not in shown and tree() == before and not (repo.path / ".git/stilltrue/gate.db").exists()
-    assert rules(read(init)) == {"allow shell gadget build", "deny shell gadget burn"}
-    text = (repo.path / FILE).read_text()
-    assert not [
-        each for each in ("acme", "someone", TOKEN, "intranet", "taxes", "diary", "hobby") if each in text
-    ]
-    assert [decision(repo, each) for each in ("gadget show acme", "hobby list")] == ["allow", "allow"]
+    assert rules(read(init)) == set() and (repo.path / FILE).read_text() == starter.text()
+    commands = ("gadget build -v", "gadget show acme", "hobby list", "gadget deploy")
+    assert [decision(repo, each) for each in commands] == ["allow", "allow", "allow", "ask"]
 
 
+@pytest.mark.slow
 def test_only_so_many_rules_are_taken_and_an_empty_project_gets_the_starter(repo, init):
     assert read(init) == {"tasks": [], "found": []}
     assert (repo.path / FILE).read_text() == starter.text()

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from stilltrue.gate.contract import starter
 
 FILE = ".stilltrue/contract.yaml"
@@ -17,6 +19,7 @@ def decisions(repo, *commands):
     return [repo.gate.check("shell", {"command": each}, dry_run=True).decision for each in commands]
 
 
+@pytest.mark.slow
 def test_the_first_starter_is_offered_todays_and_only_a_person_takes_it(repo, cli, init, monkeypatch):
     repo.write(FILE, starter.first_text())
     assert "\n+guards:" in init("claude", flags=["--gate"]).out
@@ -48,6 +51,29 @@ def test_an_edited_starter_keeps_the_users_rules_tests_comments_and_line_ends(re
     )
     assert decisions(repo, *commands) == ["allow", "deny", "ask", "ask", "ask", "allow"]
     assert all(each.passed for each in repo.gate.test())
+
+
+def test_an_old_question_stays_where_the_users_own_rule_would_allow_the_command(repo, cli):
+    upgraded(repo, cli, starter.first_text().replace("cmake, ctest,", "cmake, ctest, git,"))
+    assert decisions(repo, "git push origin topic", "git gc") == ["ask", "allow"]
+
+
+def test_what_an_anchor_keeps_out_is_said_and_loosens_nothing(repo, cli):
+    repo.write("AGENTS.md", "Run `gadget build`.\n")
+    repo.write(FILE, "default: ask\npolicy:\n  shell: {allow: &ours [ls]}\n")
+    (found,) = json.loads(cli("gate", "upgrade", "--json").out)["contract"]["found"]
+    assert found["outcome"] == "left out" and "anchor" in found["why"]
+    text = starter.first_text().replace("ctest, ", "").replace("    ask: [\n", "    ask: &ours [\n")
+    assert "trust:" not in upgraded(repo, cli, text)
+    assert decisions(repo, "ctest") == ["ask"]
+
+
+def test_without_the_guards_a_sweep_is_still_asked_about(repo):
+    repo.write("src/a.py", "")
+    repo.write(FILE, "default: ask\npolicy:\n  shell: {allow: [find, xargs, rm, cat]}\n")
+    sweeps = ("find src -type f | xargs rm", "find src -name '*.py' -exec rm {} +", "rm $(find src -type f)")
+    assert decisions(repo, *sweeps) == ["ask"] * 3
+    assert decisions(repo, "find src -type f -delete", "find src -type f | xargs cat") == ["allow"] * 2
 
 
 def test_a_strict_contract_gets_the_guards_and_is_not_loosened(repo, cli):

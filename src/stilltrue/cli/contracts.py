@@ -18,10 +18,10 @@ from stilltrue.setup.project_rules.choosing import COVERED, LEFT_OUT, PERSONAL, 
 _MOST_SHOWN = 12
 _LONGEST = 70
 _TEAMMATES = (
-    "Before you commit it, teammates need this release of stilltrue: "
+    "Before you commit it, teammates and hooks need this release of stilltrue: "
     "an older one denies every call under a contract with a key that it does not know."
 )
-_ACCEPTING = "Then 'stilltrue gate accept' pins it. Until that, both versions apply, and the stricter wins."
+_ACCEPTING = "'stilltrue gate accept' pins it. Until then, both versions apply, and the stricter wins."
 
 
 def upgrade_(parser: Parser) -> Run:
@@ -72,7 +72,7 @@ def print_reading(reading: Reading) -> None:
     for source in dict.fromkeys(each.source for each in reading.found):
         printing.lines(_source_lines(source, [each for each in reading.found if each.source == source]))
     if reading.personal:
-        print("The rules marked 'yours' go with 'stilltrue gate rules', and stay out of the contract.")
+        print("The rules marked 'yours' stay out of the contract. 'stilltrue gate rules' lists them.")
 
 
 def _source_lines(source: str, found: Sequence[Found]) -> Iterator[str]:
@@ -116,7 +116,7 @@ def _settle(
     elif offer.failing:
         printing.say("It cannot be written until its tests pass. Correct them, and run this again.")
     else:
-        printing.say(f"It stays as it is until a person runs 'stilltrue gate upgrade --write'. {_ACCEPTING}")
+        printing.say("It stays as it is until a person runs 'stilltrue gate upgrade --write'.")
     return fields.as_object(
         status="written" if agreed else "proposed",
         diff=offer.diff,

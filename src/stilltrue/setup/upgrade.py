@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import unified_diff
+from fnmatch import fnmatchcase
+from itertools import product
 from typing import NamedTuple
 
 from stilltrue import repository, wiring
@@ -87,11 +89,13 @@ def _candidates(decider: Decider, now: Trial, text: str) -> Iterator[tuple[proje
     """Yield the contracts to offer, from the one that has most of the starter's changes."""
     note = f"{_ONLY_GUARDS}, since it is strict."
     if not _is_strict(now.contract):
-        with suppress(InputError):
+        note = f"{_ONLY_GUARDS}, since its tests rule out the rest."
+        try:
             upgraded = _Upgrade(decider, now, text).in_full()
             yield project_rules.add(decider, upgraded), ""
             yield project_rules.Reading(upgraded, (), ()), "Its tests rule out what the project names."
-        note = f"{_ONLY_GUARDS}, since its tests rule out the rest."
+        except InputError as error:
+            note = f"{_ONLY_GUARDS}, since the rest cannot be written: {error}."
     yield project_rules.Reading(_Upgrade(decider, now, text).restricting(), (), ()), note
 
 
@@ -116,6 +120,16 @@ def _values(contract: Contract, action: str, decision: str) -> list[str]:
     return ["" if each.owner or each.review else each.value for each in entries]
 
 
+def _would_allow(contract: Contract, command: str) -> bool:
+    """Return whether a default or a rule, for any caller, may allow what a stricter entry now stops."""
+    shell = [each for each in contract.rules if each.action in ("shell", "*")]
+    defaults = [contract.default, *(each.default for each in contract.parties)]
+    defaults += (each for rules in shell for each in (rules.lists.default, rules.always))
+    allowed = (entry.value.split() for rules in shell for entry in rules.lists.allow)
+    words = command.split()
+    return ALLOW in defaults or any(all(map(fnmatchcase, words, each)) for each in allowed)
+
+
 class _Upgrade:
     """Makes in a user's contract the changes that lead from the first starter to today's."""
 
@@ -129,7 +143,8 @@ class _Upgrade:
         """Return the contract with the guards, and with the new denials if it denies any reads."""
         self._add_key("guards")
         if _lists(self._now.contract, "read").deny:
-            self._add_new("read", DENY)
+            with suppress(InputError):
+                self._add_new("read", DENY)
         return self._edited.text
 
     def in_full(self) -> str:
@@ -141,10 +156,11 @@ class _Upgrade:
             return self._edited.text
         self._add_key("sandbox")
         self._keep_asking()
-        self._remove_replaced()
+        self._remove_replaced(ALLOW)
+        self._remove_replaced(ASK, DENY)
         for action in SUBJECTS:
             for decision in DECISIONS:
-                if (action, decision) != ("read", DENY) and (decision != ALLOW or self._is_as_open(action)):
+                if decision != ALLOW or self._is_as_open(action):
                     self._add_new(action, decision)
         self._renew_tests()
         return self._edited.text
@@ -168,7 +184,8 @@ class _Upgrade:
             self._edited.put((), self._starter.source((key,)), before="policy")
 
     def _add_new(self, action: str, decision: str) -> None:
-        known = {*_values(self._old, action, decision), *_values(self._now.contract, action, decision)}
+        so_far = Trial(self._decider, self._edited.text).contract
+        known = {*_values(self._old, action, decision), *_values(so_far, action, decision)}
         new = [quoted(each) for each in _values(self._new, action, decision) if each not in known]
         self._edited.add(("policy", action, decision), new)
 
@@ -187,21 +204,19 @@ class _Upgrade:
             ("policy", "shell", ASK), kept, "These were not allowed here, and `trust` would allow them."
         )
 
-    def _remove_replaced(self) -> None:
-        """Take out the first starter's entries that today's lacks, unless a user's test needs one."""
+    def _remove_replaced(self, *decisions: str) -> None:
+        """Take out the first starter's entries that today's lacks, unless a user's test or rule needs one."""
         theirs = [_gist(each) for each in load.examples(starter.first_text())]
         tests = [each for each in self._now.tests() if each.passed and _gist(each) not in theirs]
         comments = {line.strip() for line in starter.first_text().split("\n")}
-        for action in SUBJECTS:
-            for decision in DECISIONS:
-                gone = set(_values(self._old, action, decision)) - set(_values(self._new, action, decision))
-                gone -= {each for each in gone for test in tests if self._rests_on(test, each, decision)}
-                places = [
-                    at
-                    for at, each in enumerate(_values(self._now.contract, action, decision))
-                    if each in gone
-                ]
-                self._edited.remove(("policy", action, decision), places, comments)
+        contract = Trial(self._decider, self._edited.text).contract
+        for action, decision in product(SUBJECTS, decisions):
+            gone = set(_values(self._old, action, decision)) - set(_values(self._new, action, decision))
+            gone -= {each for each in gone for test in tests if self._rests_on(test, each, decision)}
+            if action == "shell" and decision != ALLOW:
+                gone = {each for each in gone if not _would_allow(contract, each)}
+            places = [at for at, each in enumerate(_values(contract, action, decision)) if each in gone]
+            self._edited.remove(("policy", action, decision), places, comments)
 
     def _rests_on(self, test: Tried, entry: str, decision: str) -> bool:
         return decision != ALLOW and f"matches '{entry}' under {decision}" in test.verdict.reason

@@ -60,7 +60,7 @@ class Findings:
         if arg is PIPE or arg.value in ("", "/dev/fd/0", "/dev/fd/1", "/dev/fd/2", *_STREAMS):
             return
         if arg.listings:
-            file = File(None, writes=writes, redirect=redirect, whole_tree=tree, loss=loss)
+            file = File(None, writes=writes, redirect=redirect, whole_tree=tree, loss=loss, is_listed=True)
             self.files += [each for listing in arg.listings for each in self._listed(listing, folders, file)]
             return
         for path in self.paths(arg, folders):

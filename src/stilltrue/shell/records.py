@@ -229,6 +229,7 @@ class File(NamedTuple):
     selection: Selection | None = None  # with `whole_tree`, the part of the tree, if not all
     loss: Loss | None = None
     reader: Run | None = None  # the command that reads it, unless a redirect does
+    is_listed: bool = False  # another command gives its name, as in `find … | xargs rm`
 
 
 class Effects(NamedTuple):

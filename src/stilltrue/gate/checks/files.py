@@ -30,6 +30,8 @@ def check_file(file: "File", context: Context) -> Findings:
             why = "it reads a path that is not known until it runs, and some are denied"
             yield Verdict(ASK, NOT_UNDERSTOOD, why)
     elif file.writes:
+        if _is_unguarded_sweep(file, context):
+            yield not_understood("it destroys files that are not known until it runs", context)
         yield from check_write(
             file.path,
             context,
@@ -39,6 +41,16 @@ def check_file(file: "File", context: Context) -> Findings:
         )
     else:
         yield from reads(context).file(file.path, file)
+
+
+def _is_unguarded_sweep(file: "File", context: Context) -> bool:
+    """Return whether a command destroys whatever another lists, while no guard looks at what that is.
+
+    `find -delete` is left to the rules, which can name it. None can name `find … | xargs rm`.
+    """
+    if not file.is_listed or not file.loss or "-delete" in file.loss.command.split():
+        return False
+    return not context.contract.guards.decision("lost-work")
 
 
 def check_git_folder(file: "File", effects: "Effects", context: Context) -> list[Finding]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from stilltrue.base import yamltext
+from stilltrue.errors import InputError
 from stilltrue.gate.contract import yaml_node
 
 Keys = tuple[str, ...]
@@ -22,7 +23,10 @@ def quoted(text: str) -> str:
 
 
 class ContractText:
-    """A value that has an anchor, or is an alias, is shared with another place. No edit touches one."""
+    """A value that has an anchor, or is an alias, is shared with another place.
+
+    Nothing is taken out of one, and an attempt to add to one raises InputError.
+    """
 
     def __init__(self, text: str) -> None:
         self._newline = "\r\n" if "\r\n" in text else "\n"
@@ -48,7 +52,7 @@ class ContractText:
         """Add a key and its value, given as YAML, to a mapping. It goes last, or before another key."""
         mapping = self._value(keys)
         if mapping is None or not mapping.type.endswith("_mapping"):
-            return
+            raise _not_editable(keys)
         if mapping.type == "flow_mapping":
             pair = json.dumps(yamltext.load(source), ensure_ascii=False)[1:-1]
             self._append_in_brackets(mapping, pair)
@@ -82,6 +86,8 @@ class ContractText:
             self._insert_lines(self._line_after(found), [" " * found.start_point[1] + each for each in lines])
         elif found is not None and found.type == "flow_sequence":
             self._add_in_brackets(keys, items, remark)
+        else:
+            raise _not_editable(keys)
 
     def remove(self, keys: Keys, places: Collection[int], comments: Collection[str] = ()) -> None:
         """Take items out of a list by their places, and those of these comments that then head no item."""
@@ -174,6 +180,10 @@ class ContractText:
 
     def _set(self, data: bytes) -> None:
         self._data, self._root = data, yaml_node.syntax_tree(data.decode())
+
+
+def _not_editable(keys: Keys) -> InputError:
+    return InputError(f"{'.'.join(keys) or 'the contract'} has a YAML anchor or alias, or is no plain list")
 
 
 def _members(node: Any) -> list[Any]:

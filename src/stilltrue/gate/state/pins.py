@@ -199,7 +199,7 @@ def _first_pin(checkout: Checkout, commit: str) -> Json:
     # With no remote, no fetch would ever replace a contract that does not load.
     if has_contract(theirs) and (refs.remote(checkout) or not theirs["error"]):
         return _as_pin(checkout, theirs, _default_origin(checkout), _terms(theirs))
-    return {**theirs, **nothing, "origin": ""}
+    return {**theirs, **nothing, "origin": "", "reviewed": None, "remote": [], "is_provisional": True}
 
 
 def _if_once_on_default_branch(checkout: Checkout, pin: Json, commit: str) -> Json | None:
@@ -217,8 +217,12 @@ def _default_origin(checkout: Checkout) -> str:
 
 
 def _as_pin(checkout: Checkout, version: Json, origin: str, reviewed: object) -> dict[str, Any]:
-    """`reviewed` is what the remote had at the time, so that only a change there moves the pin again."""
-    return {**version, "origin": origin, "reviewed": reviewed, "remote": _fetch_settings(checkout)}
+    """`reviewed` is what the remote had at the time, so that only a change there moves the pin again.
+
+    Every release that opens this clone reads the same pin, so it has each key of format version 1.
+    """
+    remote = _fetch_settings(checkout)
+    return {**version, "origin": origin, "reviewed": reviewed, "remote": remote, "is_provisional": False}
 
 
 def _terms(version: Json) -> list[object]:
@@ -251,9 +255,8 @@ def _was_fetched(checkout: Checkout, pin: Json, commit: str) -> bool:
 
 def read_version(tree: Tree, text: str | None = None) -> dict[str, Any]:
     """Read a tree's version, with any text for its contract. If that does not load, `error` says why."""
-    return _parse_contract(lambda path: text if text and path == FILE else _read(tree, path)) | _settings(
-        tree
-    )
+    parsed = _parse_contract(lambda path: text if text and path == FILE else _read(tree, path))
+    return parsed | _settings(tree)
 
 
 def has_contract(version: Json) -> bool:

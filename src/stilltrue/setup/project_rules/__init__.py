@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from stilltrue import screen
+from stilltrue.errors import InputError
 from stilltrue.gate import idle_rules
 from stilltrue.gate.contract import load, starter
 from stilltrue.gate.contract.editing import ContractText, quoted
@@ -49,7 +50,9 @@ def add(decider: Decider, text: str) -> Reading:
         (lambda trial: choosing.commands(trial, commands, forbidden), MAX_FROM_INSTRUCTIONS),
     ]
     for choose, most in steps:
-        chosen = _once_each(_capped(choose(Trial(decider, text)), most), checkout.root)
+        chosen = _capped(choose(Trial(decider, text)), most)
+        chosen = [_if_writable(text, each) if each.outcome == TAKEN else each for each in chosen]
+        chosen = _once_each(chosen, checkout.root)
         if taken := [each for each in chosen if each.outcome == TAKEN]:
             text = _with_rules(text, taken)
             # What could have no rule of its own may now be covered by another's.
@@ -93,6 +96,14 @@ def _once_each(found: list[Found], root: str) -> list[Found]:
         else each
         for each in distinct.values()
     ]
+
+
+def _if_writable(text: str, found: Found) -> Found:
+    try:
+        _with_rules(text, [found])
+    except InputError as error:
+        return found._replace(outcome=LEFT_OUT, why=f"{error}; add it by hand")
+    return found
 
 
 def _with_rules(text: str, taken: Sequence[Found]) -> str:

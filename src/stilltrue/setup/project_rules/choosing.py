@@ -11,12 +11,12 @@ from stilltrue.errors import InputError
 from stilltrue.gate import idle_rules, reasons
 from stilltrue.gate.contract import argument_types
 from stilltrue.gate.contract_tests import Trial
-from stilltrue.gate.model import ALLOW, ASK, DECISIONS, SUBJECTS, Call
+from stilltrue.gate.model import ALLOW, ASK, DECISIONS, SUBJECTS, Call, name_words
 from stilltrue.gate.personal import NoSafeRuleError, coverage, programs, words
 from stilltrue.gate.state.personal_rules import PersonalRule
 from stilltrue.gate.trust.project_scripts import is_tool
 from stilltrue.hosts.permissions import Permission
-from stilltrue.setup.project_rules.host_lists import LOCAL, SHARED, Entry
+from stilltrue.setup.project_rules.host_lists import Entry
 from stilltrue.setup.project_rules.prescribed import Command
 from stilltrue.setup.project_rules.tasks import gravest
 from stilltrue.shell import launchers
@@ -25,12 +25,18 @@ from stilltrue.shell.records import Arg
 TAKEN, PERSONAL, COVERED, LEFT_OUT = "taken", "personal", "covered", "left out"
 _ONLY_YOURS = "it is from your own settings, where the host goes on applying it"
 _MAX_CHARACTERS = 200
-# A tool that stilltrue knows is trusted already for what it changes in the project.
-_CHANGING = frozenset(
-    """add approve archive assign cancel clone close comment config configure copy cp create disable edit
-    enable fork import invoke login logout mv new put ready rename reopen reply rerun restart review scale
-    set start stop sync trigger unset update upgrade write""".split()
+# These words tell of other people, or of a service, in whatever program they stand.
+_OUTWARD = frozenset(
+    """announce approve assign chat comment commit email invite land login logout mail message mr notify pr
+    reply request review share ship sms tunnel tweet""".split()
 )
+# After a noun, as in `issue create`, these are how a service's client changes things there.
+_CHANGING = frozenset(
+    "add archive cancel close create disable edit enable import new rename reopen set update".split()
+)
+# The local uses of a tool that stilltrue knows are trusted already, so only these can have been missed.
+_LOOKING = frozenset("check describe diff lint list ls show status validate view".split())
+_EXTENDED_BY_PROJECTS = ("cargo",)
 
 
 class Found(NamedTuple):
@@ -46,14 +52,15 @@ class Found(NamedTuple):
 
 
 def restriction(trial: Trial, entry: Entry) -> Found:
-    """Carry an ask or deny entry over. That of a person's own file must name nothing outside the project."""
+    """Carry an ask or deny entry over., if it is the team's."""
     found = _as_found(entry)
     try:
         _require_usable(entry.permission)
         _require_lists(trial, found.action)
         if _is_restricted(trial, found):
             return found._replace(outcome=COVERED)
-        if entry.reach != SHARED and not (entry.reach == LOCAL and _is_impersonal(entry.permission)):
+        _require_same_reach(entry.permission)
+        if not entry.is_shared:
             raise InputError(_ONLY_YOURS)
         if re.search(r"/(?:Users|home)/[^/*]", found.rule):
             raise InputError("it names somebody's home folder")
@@ -76,9 +83,9 @@ def allowance(trial: Trial, entry: Entry) -> Iterator[Found]:
             call = trial.call(permission.action, {SUBJECTS[permission.action]: example})
         if not (needed := _needed(trial, call)):
             yield found._replace(outcome=COVERED)
-        elif is_exact and "*" not in permission.value and entry.reach == SHARED:
+        elif is_exact and "*" not in permission.value and entry.is_shared:
             yield from _for_contract(found, needed)
-        elif entry.reach == SHARED or (entry.reach == LOCAL and not is_exact and _is_impersonal(permission)):
+        elif entry.is_shared:
             _require_narrow(trial, permission, needed)
             _require_lists(trial, found.action)
             yield found
@@ -87,6 +94,8 @@ def allowance(trial: Trial, entry: Entry) -> Iterator[Found]:
                 _require_narrow(trial, permission, needed)
             if "*" in permission.value or (permission.action == "fetch" and "/" in permission.value):
                 raise InputError(_ONLY_YOURS)
+            for each in (each for each in needed if each.action == "shell"):
+                _require_harmless(shlex.split(each.value))
             for each in needed:
                 yield found._replace(outcome=PERSONAL, action=each.action, rule=each.value)
     except InputError as error:
@@ -110,7 +119,7 @@ def _command(trial: Trial, prescribed: Command, forbidden: Sequence[Command]) ->
             for other in (other for other in forbidden if program in other.text):
                 if any(shell.allows(each.rule, run) for run in shell.effects(other.text, root).runs):
                     raise InputError(f"its rule would cover `{other.text}`, which {other.source} warns of")
-            _require_local(shlex.split(each.rule))
+            _require_local(each.rule, root)
             _require_narrow_command(each.rule, root)
     except InputError as error:
         yield found._replace(outcome=LEFT_OUT, why=str(error))
@@ -154,6 +163,16 @@ def _require_usable(permission: Permission) -> None:
         raise InputError("it cannot be written as a rule") from None
 
 
+def _require_same_reach(permission: Permission) -> None:
+    """Refuse an ask or deny entry that would stop far more or far less as a rule than it does in its host."""
+    if permission.action == "shell" and not permission.is_prefix and " " not in permission.value:
+        raise InputError("it is for the program with no arguments, and a rule would stop every use")
+    if permission.action == "shell" and permission.value.startswith("*"):
+        raise InputError("it matches anywhere in a command, and a rule starts with the program")
+    if permission.value.removeprefix("**/").startswith("!"):
+        raise InputError("it is an exception, which a list cannot have")
+
+
 def _require_lists(trial: Trial, action: str) -> None:
     """An action's first rule would have the gate judge the files and URLs of commands, which it did not."""
     own = (each for each in trial.contract.rules if not (each.role or each.agent or each.always))
@@ -183,16 +202,6 @@ def _is_restricted(trial: Trial, found: Found) -> bool:
     return False
 
 
-def _is_impersonal(permission: Permission) -> bool:
-    """Return whether an entry has only a program, subcommands and options, or a path in the project."""
-    if permission.action != "shell":
-        return permission.action in ("read", "write") and not permission.value.startswith(("/", "~"))
-    program, *rest = (each.lstrip("-").rstrip("*:") for each in permission.value.split())
-    operands = [each for each in permission.value.split()[1:] if not each.startswith("-")]
-    has_operand = len(operands) > 1 and not words.is_verb(operands[-1])
-    return all(map(words.is_name, (program, *rest))) and not has_operand and not any(map(words.is_id, rest))
-
-
 def _needed(trial: Trial, call: Call) -> Sequence[PersonalRule]:
     """Return the rules that a call lacks. Raises InputError unless it is allowed or merely unknown."""
     verdict = trial.verdict(call)
@@ -213,17 +222,30 @@ def _for_contract(found: Found, needed: Sequence[PersonalRule]) -> list[Found]:
             raise InputError(f"it would also {each.text}")
         _require_presentable(each.value)
         kept = shlex.split(each.value)
+        if any(word.startswith(("/", "~")) for word in kept):
+            raise InputError("it names a path outside the project")
         if not each.fits_contract or (len(kept) == 1 and is_tool(kept[0])):
-            raise InputError(f"a rule for `{each.value}` would be too wide, or is for one machine")
+            raise InputError(f"a rule for `{each.value}` would be too wide, or would not match it")
         _require_harmless(kept)
     return [found._replace(rule=each.value) for each in needed]
 
 
-def _require_local(kept: Sequence[str]) -> None:
+def _require_local(rule: str, root: str) -> None:
+    """That a text mentions a command is no leave to change anything elsewhere. Raises InputError."""
+    kept = shlex.split(rule)
     launch = launchers.launch_of(kept[0], [Arg(each) for each in kept[1:]])
     if programs.installs(kept) or (launch and (launch.downloads or launch.additions)):
         raise InputError("it installs or downloads a package")
-    if any(map(is_tool, kept)) and _CHANGING.intersection(kept):
+    runs = shell.effects(rule, root).runs
+    program, named = (
+        (runs[-1].program, name_words(" ".join(filter(None, runs[-1].args)))) if runs else ("", [])
+    )
+    only_looks = not _LOOKING.isdisjoint(named[-1:])
+    is_known = is_tool(program) and program not in _EXTENDED_BY_PROJECTS
+    is_outward = not _OUTWARD.isdisjoint((*name_words(program), *named)) or not _CHANGING.isdisjoint(
+        named[1:]
+    )
+    if (is_known or is_outward) and not only_looks:
         raise InputError("it may change something outside the project")
 
 

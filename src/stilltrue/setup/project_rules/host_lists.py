@@ -14,14 +14,13 @@ from stilltrue.hosts import HOSTS
 from stilltrue.hosts.permissions import Permission
 from stilltrue.setup import jsonc
 
-SHARED, LOCAL, USER = "shared", "local", "user"
 _MAX_ENTRIES = 1000
 
 
 class Entry(NamedTuple):
     source: str
-    reach: str
-    """The file is `shared` with the team, `local` to this clone, or the `user`'s own for every project."""
+    is_shared: bool
+    """The file is the team's. Nothing from a person's own may enter the contract, which is committed."""
     permission: Permission
 
 
@@ -30,9 +29,8 @@ def read(checkout: Checkout) -> tuple[list[Entry], list[tuple[str, str]]]:
     entries, unread, shared = list[Entry](), [], set(WorkTree(checkout).paths())
     for host in HOSTS.values():
         for source, path in (each for pattern in host.permission_files for each in _files(pattern, checkout)):
-            is_shared = source in shared and ".local." not in source
-            is_inside = os.path.realpath(path).startswith(os.path.join(checkout.root, ""))
-            reach = USER if source.startswith("~") or not is_inside else SHARED if is_shared else LOCAL
+            real = os.path.relpath(os.path.realpath(path), checkout.root)
+            is_shared = all(each in shared and ".local." not in each for each in (source, real))
             try:
                 with warnings.catch_warnings(action="ignore"):
                     found = list(host.read_permissions(_document(path)))
@@ -40,10 +38,10 @@ def read(checkout: Checkout) -> tuple[list[Entry], list[tuple[str, str]]]:
                 unread.append((source, f"it cannot be read: {getattr(error, 'strerror', '') or error}"))
                 continue
             found.sort(key=lambda each: each.decision == "allow")
-            entries += (Entry(source, reach, each) for each in found[:_MAX_ENTRIES])
+            entries += (Entry(source, is_shared, each) for each in found[:_MAX_ENTRIES])
             if len(found) > _MAX_ENTRIES:
                 unread.append((source, f"only its first {_MAX_ENTRIES:,} entries are read"))
-    return sorted(entries, key=lambda each: (SHARED, LOCAL, USER).index(each.reach)), unread
+    return sorted(entries, key=lambda each: not each.is_shared), unread
 
 
 def _files(pattern: str, checkout: Checkout) -> list[tuple[str, str]]:
