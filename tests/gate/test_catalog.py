@@ -7,10 +7,12 @@ from stilltrue.gate import catalog
 from stilltrue.gate.catalog import common, listing, tables
 
 PASSING = """
+kubectl apply --dry-run=client -f app.yaml
+redis-cli get del
 ps aux | grep node
 git worktree list && git remote -v && git ls-remote origin && git config user.name && git -C src log -3
 git commit --amend --no-edit && git rebase main && git branch -d done && git commit -m 'do not use -n'
-git checkout -B brand-new && git tag -f v9 && git branch -M main && git gc && git config core.hooksPath
+git checkout -B brand-new && git branch -M main && git gc && git config core.hooksPath
 gh api repos/a/b/pulls/1/comments --paginate --jq '.[].body'
 gh api -X GET search/issues -f q=bug
 gh api graphql -f query='query($n: Int!) { viewer { login } }' -F n=1
@@ -31,7 +33,6 @@ npm --global i typescript
 pip install --user rich
 fd -e py -x frobnicate
 docker run --rm -v "$PWD:/src" -v data:/data alpine ls
-kubectl apply --dry-run=client -f app.yaml
 gh pr create --fill
 gh pr comment 1 --body 'gh pr merge'
 gh api repos/a/b/pulls/1/comments/2/replies -f body=Done
@@ -44,7 +45,6 @@ psql -c 'create table a (b int references c on delete cascade)'
 psql -f query.sql
 docker exec -i db psql < query.sql
 sqlite3 :memory: 'create table a (b); drop table a'
-redis-cli get del
 mongosh --eval 'db.users.find()'
 pkill -f 'vite --port 5173'
 rsync -a src/ copy/

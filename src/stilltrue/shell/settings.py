@@ -2,6 +2,7 @@
 
 import os
 import re
+from fnmatch import fnmatchcase
 
 from stilltrue.shell.records import SYSTEM_FOLDERS, Arg, Folders
 
@@ -38,7 +39,25 @@ _HARMLESS_WORDS = {  # a value that has only such words is harmless
 }
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "CLASSPATH")
 # Installers put programs in these.
-_TOOL_FOLDERS = "~/.local/bin ~/.cargo/bin ~/go/bin ~/.bun/bin ~/.deno/bin ~/.dotnet/tools /usr/local/go/bin"
+_TOOL_FOLDERS = """~/.local/bin ~/go/bin ~/.cargo/bin ~/.bun/bin ~/.deno/bin ~/.volta/bin ~/.docker/bin
+    ~/.pixi/bin ~/.ghcup/bin ~/.dotnet ~/.dotnet/tools ~/.local/share/pnpm ~/Library/pnpm ~/.nix-profile/bin
+    ~/.pyenv/shims ~/.rbenv/shims ~/.asdf/shims ~/.local/share/mise/shims ~/.nvm/versions/node/*/bin
+    ~/.pyenv/versions/*/bin ~/.rbenv/versions/*/bin ~/.rustup/toolchains/*/bin ~/.sdkman/candidates/*/*/bin
+    ~/.asdf/installs/*/*/bin ~/.local/share/mise/installs/*/*/bin ~/sdk/go*/bin /usr/local/go/bin
+    /usr/local/cargo/bin /usr/local/opt/*/bin /opt/homebrew/opt/*/bin /opt/local/bin /snap/bin
+    /home/linuxbrew/.linuxbrew/bin /usr/lib/postgresql/*/bin /usr/lib/jvm/*/bin /usr/lib/go*/bin
+    /Applications/Docker.app/Contents/Resources/bin"""
+
+
+def is_tool_folder(folder: str) -> bool:
+    """Return whether an absolute path is that of a folder in which an installer usually puts programs."""
+    patterns = map(os.path.expanduser, _TOOL_FOLDERS.split())
+    is_plain = ".." not in folder and not set(folder) & set("$`")
+    return is_plain and any(
+        folder == each
+        or ("*" in each and folder.startswith(each.partition("*")[0]) and fnmatchcase(folder, each))
+        for each in patterns
+    )
 
 
 def variable_doubt(name: str, value: Arg, folders: Folders = (), project: str = "") -> str:
@@ -69,11 +88,12 @@ def _has_trusted_folders(name: str, value: Arg, folders: Folders, project: str) 
     text = "".join(text for _, text in value.parts) if value.value is None else value.value
     for earlier in (f"${{{name}:+:${name}}}", f"${{{name}:+${name}:}}"):
         text = text.replace(earlier, f":${name}:")
-    usual = [*SYSTEM_FOLDERS, *map(os.path.expanduser, _TOOL_FOLDERS.split())] if name == "PATH" else []
-    usual += os.environ.get(name, "").split(":")
+    usual = os.environ.get(name, "").split(":")
     inside = os.path.join(os.path.realpath(project), "")
     for entry in text.split(":"):
         if entry in (f"${name}", f"${{{name}}}", f"${{{name}:-}}") or (entry[:1] == "/" and entry in usual):
+            continue
+        if name == "PATH" and (entry in SYSTEM_FOLDERS or is_tool_folder(entry)):
             continue
         starts = ("/",) if entry.startswith("/") else folders or (None,)
         if set(entry) & set("$`~<(") or None in starts:

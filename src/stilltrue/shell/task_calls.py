@@ -106,7 +106,9 @@ RUNNERS = {
     ),
     **dict.fromkeys(("invoke", "inv", "mage", "gulp", "grunt"), _Runner("", "looks|l|list", "", "", True)),
     "rake": _Runner("", _RAKE, "", "", runs_several=True),
-    "rails": _Runner("", "e|environment= looks|T|h|help", "", "runner r console c dbconsole db destroy d"),
+    "rails": _Runner(
+        "", "e|environment= looks|T|h|help", "", "runner r console c dbconsole db destroy d new"
+    ),
     **dict.fromkeys(("gradle", "gradlew"), _Runner("", _GRADLE, "", "", runs_several=True)),
     **dict.fromkeys(("mvn", "mvnw"), _Runner("", _MAVEN, "", "exec:exec", runs_several=True)),
     **dict.fromkeys(("sbt", "mill", "ant"), _Runner("", "", "", "eval", runs_several=True)),

@@ -173,7 +173,11 @@ class Walk(Calls):
     def _chain(self, node: Node, folders: Folders) -> Outcome:
         succeeded, failed = self.visit(node.children[0], folders)
         mark, previous = self.values.mark(), "&&"
+        absent = (
+            self._found_absent(node.children[0], node.children[1].kind == "&&") if node.children[1:] else []
+        )
         for link in node.children[1:]:
+            first_file = len(self.found.files)
             if "||" in (link.kind, previous):  # not all that comes before it has run
                 self.values.widen(mark)
                 mark = self.values.mark()
@@ -184,8 +188,28 @@ class Walk(Calls):
             else:
                 also_succeeded, failed = self.visit(link.children[0], failed or folders)
                 succeeded = union(succeeded, also_succeeded)
+            self._replaces_nothing(absent, first_file)
+            absent = []
         self.values.widen(mark)
         return succeeded, failed
+
+    def _found_absent(self, node: Node, has_succeeded: bool) -> list[str | None]:
+        """Return the path that is not there, if the node just visited is a test such as `[ ! -f x ]`."""
+        while node.kind in ("list", "chain") and len(node.children) == 1:
+            node = node.children[0]
+        run = self.found.runs[-1] if node.kind == "simple" and self.found.runs else None
+        if not run or run.program not in ("test", "[") or run.text != node.text:
+            return []
+        *test, path = run.details[: -1 if run.program == "[" else None] or [UNKNOWN]
+        wanted = [f"! {flag}" if has_succeeded else flag for flag in ("-e", "-f", "-s")]
+        is_absent = " ".join(arg.value or "?" for arg in test) in wanted
+        return self.found.paths(path, (run.folder,)) if is_absent else []
+
+    def _replaces_nothing(self, absent: list[str | None], first_file: int) -> None:
+        """Record that the writes from this one on lose nothing at a path that was found to be absent."""
+        for at, file in enumerate(self.found.files[first_file:] if absent else (), first_file):
+            if file.path and file.path in absent and not os.path.isdir(file.path):
+                self.found.files[at] = file._replace(loss=None)
 
     def _pipeline(self, node: Node, folders: Folders) -> Folders:
         outside = self.stdin
@@ -209,9 +233,12 @@ class Walk(Calls):
     def _if(self, node: Node, folders: Folders) -> Folders:
         """The children are each condition and its body, and then the body of any `else`."""
         ends: list[State] = []
+        absent: list[str | None] = []
         for index, child in enumerate(node.children):
-            before = dict(self.values.state)
+            before, first_file = dict(self.values.state), len(self.found.files)
             folders = union(folders, *self.visit(child, folders))
+            self._replaces_nothing(absent, first_file)
+            absent = [] if index % 2 else self._found_absent(child, True)
             if index % 2:
                 ends.append(self.values.state)
                 self.values.state = before

@@ -24,12 +24,14 @@ _CHANGING = (
 )
 _BY_VERB = {f"{_REMOVING}, * {_REMOVING}, * * {_REMOVING}": _DELETES}
 _AWS_REMOVING = (
-    "delete-*|terminate-*|remove-*|purge-*|deregister-*|revoke-*|batch-delete-*|schedule-key-deletion"
+    "delete-*|terminate-*|remove-*|purge-*|deregister-*|revoke-*|batch-delete-*|schedule-key-deletion|"
+    "admin-delete-*"
 )
 _AWS_CHANGING = (
     "create-*|update-*|put-*|modify-*|set-*|run-*|start-*|stop-*|reboot-*|attach-*|detach-*|disable-*|"
     "enable-*|authorize-*|restore-*|reset-*|rotate-*|change-*|execute-*|send-*|batch-write-*|publish*|"
-    "disassociate-*|release-*|cancel-*|invoke|deploy"
+    "disassociate-*|release-*|cancel-*|invoke|deploy|purchase-*|add-*|admin-*|associate-*|register-*|"
+    "failover-*|promote-*|replace-*|import-*|transact-write-*|batch-put-*|upload-*|request-*"
 )
 _CLUSTER_CHANGING = (
     "apply|create|replace|patch|edit|scale|autoscale|set|label|annotate|taint|cordon|expose|run"
@@ -61,16 +63,22 @@ RULES: Table = {
     "aws": {
         f"s3 rm|rb, * {_AWS_REMOVING}": _DELETES,
         "s3 mv, s3 cp|sync * s3:*, s3 sync --delete": _COPIES,
-        f"s3 mb, * {_AWS_CHANGING} !configure|start-query|stop-query|start-live-tail": _CHANGES,
+        f"""s3 mb, * {_AWS_CHANGING}
+        !configure|start-query|stop-query|start-live-tail|admin-get-*|admin-list-*""": _CHANGES,
     },
     "gcloud az doctl hcloud oci linode-cli scw openstack": {
         f"... {_REMOVING}|delete-*|remove-*|deallocate !config|configurations|components|extension": _DELETES,
         "storage mv, storage cp|rsync ... * gs:*, ... upload-batch|sync": _COPIES,
-        f"""... {_CHANGING}|submit|up|add-*|set-*|update-*
+        f"""... {_CHANGING}|submit|up|swap|seek|add-*|set-*|update-*
         !config|configurations|components|extension|account|auth""": _CHANGES,
     },
     "gsutil": {"rm|rb, rsync -d": _DELETES, "mv, cp|rsync ... * gs:*": _COPIES, "mb, * set|ch": _CHANGES},
     "bq": {"rm|truncate": _DELETES, "load|mk|update|cp|insert": _CHANGES},
+    "stripe databricks modal sentry-cli influx etcdctl mc op doppler infisical hf huggingface-cli": {
+        **_BY_VERB,
+        "del|rb": _DELETES,
+        "deploy, bundle deploy": _DEPLOYS,
+    },
     "rclone s3cmd azcopy": {
         "delete|deletefile|purge|rmdirs|cleanup|del|rm|rb|remove": _DELETES,
         "sync|bisync|move|moveto|mv|put, copy|copyto|cp * *:*": _COPIES,
@@ -113,7 +121,10 @@ RULES: Table = {
     },
     "eas": {"submit|update|deploy": _DEPLOYS},
     "surge": {ANY: _DEPLOYS},
-    "docker": {"stack deploy|rm, service create|update|rm|scale|rollback, swarm leave": _CHANGES},
+    "docker": {
+        "stack deploy|rm, service create|update|rm|scale|rollback, swarm leave": _CHANGES,
+        "... up|down|stop|restart|kill|rm -H|--host|--context": _CHANGES,
+    },
     "vault consul": {"delete, * delete|destroy|disable|revoke": _DELETES, "write, kv put|patch": _CHANGES},
 }
 JUDGED_IN_CODE: dict[str, str] = {}

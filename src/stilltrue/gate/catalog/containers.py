@@ -17,7 +17,9 @@ _PRIVILEGED = (
     "gives a container control of this machine",
     "run it unprivileged, with only the project mounted",
 )
-_UNNAMED = ("removes containers that it does not name", "list them, and remove this project's by name")
+_UNNAMED = ("stops or removes what it does not name", "list them, and name those of this project")
+
+_LISTS_ALL = "ps|images $ !-f|--filter, container|image ls $ !-f|--filter"
 
 ENGINES = "docker podman nerdctl"
 RULES: Table = {
@@ -40,8 +42,14 @@ JUDGED_IN_CODE = {
 
 
 def harms(run: Run, line: Line) -> Iterator[Harm]:
-    if any(arg.splits for arg in run.details) and possibly("rm, container rm", run):
-        yield _UNNAMED
+    if any(arg.splits for arg in run.details):
+        lists_all = any(
+            possibly(_LISTS_ALL, each) for each in line.effects.runs if each.program == run.program
+        )
+        if possibly("rm, container rm", run) or (
+            lists_all and possibly("stop|kill|restart|rmi, * stop|kill|rm", run)
+        ):
+            yield _UNNAMED
     if possibly("run|create, container|compose run|create", run):
         words = [word for word in run.args if word]
         options = rules.read_options("docker", list(run.details), True)

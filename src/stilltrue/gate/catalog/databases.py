@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from stilltrue.gate.catalog.patterns import ANY, names_it, possibly
 from stilltrue.gate.catalog.records import Harm, Line, Table
+from stilltrue.gate.model import name_words
 from stilltrue.shell import Run
 
 _DROPS = ("deletes a database's data", "dump the database first, or use a new one for the experiment")
@@ -31,7 +32,10 @@ RULES: Table = {
     },
     "alembic aerich": {"downgrade !--sql": _ROLLS_BACK},
     "flask": {"db downgrade !--sql": _ROLLS_BACK},
-    "prisma": {"migrate reset, db push --force-reset|--accept-data-loss": _DROPS},
+    "prisma": {
+        "migrate reset, db push --force-reset|--accept-data-loss": _DROPS,
+        "migrate diff --shadow-database-url": ("empties the shadow database", "check that it is a spare one"),
+    },
     "drizzle-kit": {"drop, push|push:* --force": _DROPS},
     "knex": {"migrate:rollback|migrate:down": _ROLLS_BACK},
     "sequelize sequelize-cli": {"db:drop|db:seed:undo*": _DROPS, "db:migrate:undo*": _ROLLS_BACK},
@@ -40,7 +44,8 @@ RULES: Table = {
         "migration:revert|migration:down": _ROLLS_BACK,
     },
     "artisan ace": {
-        "migrate:fresh|migration:fresh|db:wipe|db:truncate": _DROPS,
+        "migrate:fresh|migration:fresh|db:wipe|db:truncate|queue:flush|queue:clear": _DROPS,
+        "key:generate --force": ("replaces the key that stored data is encrypted with", "add --show"),
         "*:rollback|migrate:reset|migrate:refresh|migration:reset|migration:refresh !--pretend": _ROLLS_BACK,
     },
     "console": {
@@ -70,6 +75,9 @@ RULES: Table = {
     "supabase": {"db reset, stop --no-backup": _DROPS, "migration down": _ROLLS_BACK},
     "turso pscale neon neonctl": {"* destroy|delete|reset": _DROPS},
     "celery": {"... purge": ("deletes the jobs that wait in a queue", "inspect the queue first")},
+    "airflow": {"db reset|clean|downgrade, dags delete": _DROPS},
+    "dvc": {"gc|destroy": ("deletes versions of data", "keep them, or push them to a remote first")},
+    "kafka-consumer-groups kafka-consumer-groups.sh": {"--delete|--execute": _DROPS},
     "rabbitmqctl": {"reset|force_reset|purge_queue|delete_*": _DROPS},
     "kafka-topics kafka-topics.sh": {"--delete": _DROPS},
 }
@@ -96,7 +104,34 @@ CLIENTS = {
 """For each client: the uses that run statements, their language, and its options, where `c` takes
 statements and `f` a file of them."""
 
-JUDGED_IN_CODE = {" ".join(CLIENTS): "is given statements that destroy data or cannot be read"}
+_MIGRATORS = """rails rake manage.py django-admin django alembic flask prisma drizzle-kit knex sequelize
+    sequelize-cli typeorm artisan console mix dotnet flyway liquibase goose migrate dbmate diesel sqlx
+    npm pnpm yarn bun make just task"""
+_MIGRATING = {"migrate", "migration", "migrations", "upgrade", "seed", "loaddata", "push", "up", "update"}
+_ONLY_PREPARING = {
+    "status",
+    "show",
+    "list",
+    "plan",
+    "check",
+    "sql",
+    "pretend",
+    "make",
+    "generate",
+    "diff",
+    "test",
+}
+_RUN_ANY_TASK = ("npm", "pnpm", "yarn", "bun", "make", "just", "task")
+_LIVE = {"prod", "production", "staging"}
+_CHANGES_LIVE = (
+    "changes a database that is live or on another machine",
+    "run it on the development database, and leave the other to a deployment",
+)
+
+JUDGED_IN_CODE = {
+    " ".join(CLIENTS): "is given statements that destroy data or cannot be read",
+    _MIGRATORS: "migrates or seeds a database that the command says is live or on another machine",
+}
 
 
 def is_for_tests(run: Run) -> bool:
@@ -106,8 +141,31 @@ def is_for_tests(run: Run) -> bool:
 
 
 def harms(run: Run, line: Line) -> Iterator[Harm]:
+    if names_it(_MIGRATORS, run.program) and _migrates_live(run):
+        yield _CHANGES_LIVE
     for programs, (uses, language, spec) in CLIENTS.items():
         if names_it(programs, run.program) and possibly(uses, run):
             from stilltrue.gate.catalog import statements
 
             yield from statements.harms(run, line, language, spec)
+
+
+def _migrates_live(run: Run) -> bool:
+    texts = [arg.known_text for arg in run.details]
+    words = {word for text in texts if "://" not in text for word in name_words(text)}
+    verbs = _MIGRATING if run.program not in _RUN_ANY_TASK else ("migrate", "seed")
+    if run.program not in ("migrate", "goose", "dbmate", "flyway") and words.isdisjoint(verbs):
+        return False
+    if words & _ONLY_PREPARING:
+        return False
+    from stilltrue.gate.catalog import clients
+
+    settings = [
+        value or "" for name, value in run.variables if name.endswith(("ENV", "_URL", "_SETTINGS_MODULE"))
+    ]
+    if any(
+        clients.is_elsewhere(text.partition("=")[2] if text[:1] == "-" else text)
+        for text in (*texts, *settings)
+    ):
+        return True
+    return bool(_LIVE & {*words, *(word for text in settings for word in name_words(text))})

@@ -10,6 +10,7 @@ from stilltrue.shell import Run, rules
 
 _OVERWRITES = "overwrites commits on the remote that others may have"
 _REWRITES = ("rewrites every commit that it touches", "try it in a fresh clone")
+_DISCARDS = ("discards changes or commits", "save them with the tool's diff or shelve first")
 _MOVES = ("moves a branch or tag by force, and may leave its commits unreachable", "use a new name")
 
 RULES: Table = {
@@ -30,17 +31,21 @@ RULES: Table = {
             "use `git branch` or `git tag`",
         ),
         "fetch -f|--force * *:* !*refs/remotes/*, fetch * +* !*refs/remotes/*": _MOVES,
+        "tag -f": ("moves a tag that others may have fetched", "add a new tag"),
         "tag -d|--delete, fetch -P|--prune-tags": ("deletes tags, which have no reflog", "add a new tag"),
+        "notes remove|prune, lfs prune -f|--force": ("deletes what may exist only in this clone", "leave it"),
         "rebase --skip": (
             "drops the commit that is being applied",
             "resolve the conflict and run `git rebase --continue`, or run `git rebase --abort`",
         ),
     },
+    "hg sl": {"revert|purge|strip|rollback, update|up -C|--clean": _DISCARDS},
+    "svn": {"revert": _DISCARDS},
     "git-filter-repo bfg": {ANY: _REWRITES},
 }
-_FORCED_MOVES = "branch -f !-d, tag -f, checkout|worktree -B, switch -C"
+_FORCED_MOVES = "branch -f !-d, checkout|worktree -B, switch -C"
 
-JUDGED_IN_CODE = {"git": "moves an existing branch or tag by force"}
+JUDGED_IN_CODE = {"git": "moves an existing branch by force"}
 
 
 def harms(run: Run, line: Line) -> Iterator[Harm]:
@@ -49,7 +54,7 @@ def harms(run: Run, line: Line) -> Iterator[Harm]:
 
 
 def _replaces_nothing(run: Run, line: Line) -> bool:
-    """Return whether the branch or tag that is forced is certainly new, as in `git checkout -B new`."""
+    """Return whether the branch that is forced is certainly new, as in `git checkout -B new`."""
     checkout = line.checkout
     options = rules.read_options("git", list(run.details), True)
     subcommand, *operands = options.operands
@@ -58,7 +63,7 @@ def _replaces_nothing(run: Run, line: Line) -> bool:
     is_here = run.folder == checkout.root and run.args[0] == subcommand.value != "worktree"
     if not (is_here and names and names[0].value) or options.unlisted:
         return False
-    ref = f"refs/{'tags' if subcommand.value == 'tag' else 'heads'}/{names[0].value}"
+    ref = f"refs/heads/{names[0].value}"
     if renames and len(operands) == 1 and _text(f"{checkout.git_dir}/HEAD").split() == ["ref:", ref]:
         return True
     is_loose = any(os.path.lexists(os.path.join(checkout.common_dir, name)) for name in (ref, "reftable"))

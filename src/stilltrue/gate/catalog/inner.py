@@ -4,12 +4,14 @@ import shlex
 from collections.abc import Iterator
 
 from stilltrue import shell
+from stilltrue.gate.catalog.patterns import possibly
 from stilltrue.shell import Run
 from stilltrue.shell.records import GAP, Arg
 
 _SCRIPTS = ("manage.py", "artisan", "console", "rails", "rake", "ace")
 _LAUNCHERS = ("python", "php", "ruby", "node", "sail", "symfony", "spring", "ddev", "lando", "herd")
 _READ_A_SCRIPT = ("", "sh", "bash", "sh -s", "bash -s")
+_DISPOSABLE = frozenset("tmp cache .cache node_modules __pycache__ build dist target .next".split())
 _CONTAINER = """e|env= env-file= u|user= w|workdir= v|volume= p|publish= name= network|net= mount= platform=
     f|file= project-name= profile= index= entrypoint= H|host= context= l|label= i|interactive t|tty T d|detach
     rm privileged no-deps service-ports build init"""
@@ -43,6 +45,22 @@ def runs_within(run: Run) -> Iterator[Run]:
             for each in shell.effects(script, "/").runs:
                 stdin, file = (each.stdin, "") if each.stdin else (run.stdin, run.stdin_file)
                 yield each._replace(text=run.text, folder=None, stdin=stdin, stdin_file=file)
+
+
+def destroys_files(run: Run) -> bool:
+    """Return whether a run in a container or on another machine deletes what may be its only copy."""
+    if run.program == "git":
+        return possibly("reset --hard, clean -f, checkout -f, checkout|restore . !-S, stash drop|clear", run)
+    paths = [arg.known_text for arg in run.details if not arg.known_text.startswith("-")]
+    deletes = run.program in ("rm", "shred", "truncate") or (run.program == "find" and "-delete" in run.args)
+    return deletes and not all(map(_is_disposable, paths[:1] if run.program == "find" else paths))
+
+
+def _is_disposable(path: str) -> bool:
+    parts = path.split("/")
+    return ".." not in parts and (
+        not _DISPOSABLE.isdisjoint(parts) or path.endswith((".pid", ".pyc", ".tmp"))
+    )
 
 
 def _commands(run: Run) -> Iterator[list[Arg]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError
-from stilltrue.gate.catalog import common, tables
+from stilltrue.gate.catalog import common, tables, untrusted
 from stilltrue.gate.catalog.patterns import ANY, names_it
 
 _TRUST = "common-tools"
@@ -39,6 +39,9 @@ def _entries() -> Iterator[Entry]:
     yield from (Entry(_TRUST, programs, ANY, "is trusted") for programs in common.EVERY_USE.values())
     yield from (Entry(_TRUST, programs, uses, "is trusted") for programs, uses in common.SOME_USES.items())
     yield Entry(_TRUST, common.JUDGED_IN_CODE, "", "is trusted for its ordinary uses")
+    for programs, reasons in (*untrusted.OUTWARD.items(), *untrusted.LOCAL.items()):
+        for uses, why in reasons.items():
+            yield Entry(_TRUST, programs, uses, f"needs a rule if it is not trusted above, as it {why}")
     for guard, module in tables.GUARDS.items():
         for programs, rules in module.RULES.items():
             yield from (Entry(guard, programs, uses, *harm) for uses, harm in rules.items())

@@ -94,7 +94,8 @@ def _holds(condition: str, run: Run, options: "Options", strict: bool) -> bool:
     if not names.startswith("-"):
         if strict and any(arg.value is None for arg in options.operands):
             return False
-        parts = (part for arg in options.operands for part in arg.known_text.lower().split(","))
+        words = (*options.operands, *options.values("target"))
+        parts = (part for arg in words for part in arg.known_text.lower().split(","))
         return not any(_is_one_of(names, part) for part in parts)
     if names == condition:
         return any(_is_given(name, run, options) for name in names.split("|"))

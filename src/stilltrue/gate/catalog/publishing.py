@@ -49,6 +49,8 @@ RULES: Table = {
     },
     "hf huggingface-cli": {"upload*": _PUBLISHES},
     "semantic-release release-it np": {ANY: _RELEASES},
+    "lerna": {"version !--no-push|--no-git-tag-version": _RELEASES},
+    "fastlane": {"... deliver|pilot|supply|release|beta|deploy|upload*": _RELEASES},
     "goreleaser": {"$ !--snapshot, release !--snapshot": _RELEASES},
     "mkdocs docusaurus hugo mike": {"gh-deploy|deploy": _SHARES},
     "gh-pages": {ANY: _SHARES},

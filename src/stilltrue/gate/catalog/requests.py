@@ -77,7 +77,8 @@ def harms(run: Run, line: str) -> Iterator[Harm]:
     method, bodies, headers = _parts(run, options)
     away = [url for url in urls if not web.is_loopback(url)]
     if not away:
-        if method == "DELETE" and any(port in url.known_text for url in urls for port in _DATABASE_PORTS):
+        deletes = method == "DELETE" or any("/_delete_by_query" in url.known_text for url in urls)
+        if deletes and any(port in url.known_text for url in urls for port in _DATABASE_PORTS):
             yield (
                 "deletes from a local search index or database",
                 "read it with a GET, and back it up first",

@@ -27,7 +27,13 @@ _NO_STATEMENT = (
     r"(?i)\b(on|for|for no key|before|after|or|of|grant)\s++(update|delete|truncate)\b|on commit drop"
 )
 _SQL_HARM = r"""(?ix) (?<![\w.]) (drop | truncate | delete | update | flush | shutdown | merge\s+into
-    | replace\s+(into|table) | or\s+replace\s+into | insert\s+overwrite) \b (?!\s*[(,=])"""
+    | replace\s+(into|table) | or\s+replace\s+into | insert\s+overwrite | revoke
+    | alter\s+(user|role|system)) \b (?!\s*[(,=]) | \bpg_(terminate_backend|drop_\w+)\b"""
+_QUERY = r"""(?ix) \s* ( (select|explain|with|show|describe|desc)\b | pragma\b[^=]*$ | $
+    | \.(tab|sch|ind|mode|head|dump)
+    | \\(d\w*|l|list|x|z|sf|conninfo|timing)\+? ([ \t]+[\w.*]+)? \s*$)"""
+_NO_QUERY = r"""(?ix) \b(insert | into | create | alter | setval | nextval | set_config | dblink\w* | lo_\w+
+    | pg_(read|cancel|reload|stat_reset)\w* | load_\w+ | readfile | writefile | edit)\b"""
 _SQL_ESCAPE = r"""(?imx) \\(! | \.\s+\S | (i|ir|include\w*|gexec|setenv)\b | [ogw]\s*\| | set\b.*`)
     | \b(to|from)\s+program\s+' | (^|;)[ \t]*(system|source|pager|!!|:r)[ \t]+[\w./~'"]*[./]
     | (^|;)[ \t]*system[ \t]+\w+([ \t;]|$) | ^[ \t]*\.(sh|sy|rea|res|lo|(once|out\w*)\s+.?\|)"""
@@ -59,10 +65,16 @@ def harms(run: Run, line: Line, language: str, spec: str) -> Iterator[Harm]:
 def only_queries(run: Run, spec: str) -> bool:
     """Return whether `sqlite3` is given nothing but queries, in the command line itself."""
     texts, files = _sources(run, "sqlite", _options(run, "sqlite", spec))
-    text = re.sub(_TEXT_OR_COMMENT, " ", ";".join(arg.value or GAP for arg in texts))
-    is_query = r"(?i)\s*(select\b|explain\b|with\b|pragma\b[^=]*$|\.(tab|sch|ind|mode|head|dump)|$)"
-    changes = re.search(r"(?i)\binsert\b", text) or _destroying(text, "sqlite")
-    return not files and not changes and all(re.match(is_query, each) for each in text.split(";"))
+    return not files and are_queries(texts)
+
+
+def are_queries(texts: list[Arg]) -> bool:
+    """Return whether some SQL, with its client's own commands, is all known and only reads."""
+    whole = ";".join(arg.value or GAP for arg in texts)
+    text = re.sub(_TEXT_OR_COMMENT, " ", whole)
+    if re.search(_NO_QUERY, text) or _destroying(whole, "sql") or re.search(_SQL_ESCAPE, whole):
+        return False
+    return all(re.match(_QUERY, each) for each in re.split(r";|(?=\\)|\n(?=\.)", text))
 
 
 def _options(run: Run, language: str, spec: str) -> Options:

@@ -14,6 +14,8 @@ _PACKAGES = ("removes software from the whole machine", "install the version tha
 _SETTINGS = ("changes this machine's accounts, firewall or settings", "let a person make the change")
 _OPENS = ("lets every user change these files", "give only the permission that is missing, as in `chmod u+x`")
 _OWNERS = ("changes the owner or the permissions of a whole tree", "name the files that need it")
+_KEYS = ("removes the user's keys", "use a key of your own in a temporary folder")
+_DEVICES = ("erases data on a device or a simulator", "use a new simulator")
 _KILLS = ("ends processes that may not be this project's", "find the process's id, and run `kill` on that")
 
 _STOPPING = "stop|restart|try-restart|kill|disable|mask|isolate|unload|bootout|remove"
@@ -32,7 +34,7 @@ RULES: Table = {
     "service rc-service": {f"* {_STOPPING}": _SERVICES},
     "brew": {
         "uninstall|remove|rm|autoremove, bundle cleanup|--cleanup -f|--force": _PACKAGES,
-        "services stop|kill": _SERVICES,
+        "services stop|kill|restart": _SERVICES,
     },
     "apt apt-get aptitude dnf yum zypper apk snap flatpak port": {
         "remove|purge|autoremove|autopurge|erase|del|rm|uninstall !--simulate": _PACKAGES
@@ -40,14 +42,20 @@ RULES: Table = {
     "dpkg": {"-r|-P|--remove|--purge": _PACKAGES},
     "rpm": {"-e|--erase": _PACKAGES},
     "pacman yay paru": {"-R|--remove": _PACKAGES},
-    "crontab": {"-r, * !-l": _SCHEDULE},
+    "crontab": {"!-l|-V": _SCHEDULE},
     "userdel deluser groupdel usermod passwd chsh visudo": {ANY: _SETTINGS},
     "iptables ip6tables": {"-F|-X|-P|-A|-I|-D|--flush": _SETTINGS},
     "ufw nft csrutil": {"disable|reset|flush|delete|allow": _SETTINGS},
     "defaults security": {"delete|delete-*": _SETTINGS},
     "chmod": {"777|0777|666|0666|a+rwx|a+w|o+w|ugo+rwx -R": _OPENS, "000|0000|a-rwx -R": _OWNERS},
     "chown chgrp": {"-R": _OWNERS},
-    "tmux": {"kill-server !-L|-S": _KILLS},
+    "tmux": {"kill-server !-L|-S, kill-session -a": _KILLS},
+    "ssh-add": {"-D|-d": _KEYS},
+    "gpg gpg2": {"--delete-secret-keys|--delete-secret-key|--delete-secret-and-public-key": _KEYS},
+    "conda mamba micromamba": {"env remove, remove --all": _PACKAGES},
+    "rustup": {"self uninstall": _PACKAGES},
+    "xcrun": {"simctl erase|delete !unavailable": _DEVICES},
+    "adb": {"uninstall, shell pm clear|uninstall": _DEVICES},
     "pm2": {"kill, delete|stop all": _KILLS},
     "killall5": {ANY: _KILLS},
 }
@@ -61,12 +69,26 @@ _BROAD_NAMES = """node nodejs npm npx yarn pnpm bun deno python ruby java php pe
 def harms(run: Run, line: Line) -> Iterator[Harm]:
     if run.program == "kill":
         finders = [each for each in line.effects.runs if each.program in ("pgrep", "pidof", "grep")]
-        if ends_many(run) or (None in run.args and any(map(_names_many, finders))):
+        is_broad = any(map(_names_many, finders)) or (not finders and _lists_every_process(line))
+        if ends_many(run) or (None in run.args and is_broad):
             yield _KILLS
     elif "-0" not in run.args and "-l" not in run.args:
         names_nothing = run.args[-2:-1] in (("-u",), ("-U",), ("--user",))
         if _names_many(run) or names_nothing or run.args[-1:] in ((".",), (".*",), ("",)):
             yield _KILLS
+
+
+def _lists_every_process(line: Line) -> bool:
+    """Return whether the line lists all processes or all ports, and has nothing that picks some."""
+    runs = line.effects.runs
+    if any(
+        each.program in ("rg", "egrep", "sed", "head") or set(each.text) & set("/~=")
+        for each in runs
+        if each.program != "kill"
+    ):
+        return False
+    everything = (("aux",), ("ax",), ("-e",), ("-ef",), ("-A",), ("-t",), ("-ti",), ("-t", "-i"))
+    return any(each.program in ("ps", "lsof") and each.args in everything for each in runs)
 
 
 def _names_many(run: Run) -> bool:

@@ -40,6 +40,9 @@ def objections(line: Line, wanted: Collection[str]) -> Iterator[tuple[str, str, 
         for guard in (name for name in GUARDS if name in wanted):
             for what, safer in _harms(guard, run, line):
                 yield guard, f"{shorten(run.text)} {what}", safer
+        if "lost-work" in wanted and run not in line.effects.runs and inner.destroys_files(run):
+            reason = f"{shorten(run.text)} deletes files or discards changes where the gate cannot look"
+            yield "lost-work", reason, "list what is there first, and move it aside instead"
 
 
 def _with_inner(runs: Iterable[Run], depth: int) -> Iterator[Run]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from stilltrue import shell
-from stilltrue.gate import bypasses, model
+from stilltrue.gate import bypasses, model, reasons
 from stilltrue.gate.checks import files
 from stilltrue.gate.checks.context import Context, Findings, not_understood
 from stilltrue.gate.contract.model import Contract
@@ -45,7 +45,11 @@ def check_command(call: Call, command: str, context: Context) -> Findings:
     for run in effects.runs:
         yield from _check_program(call, run, context)
     for file in effects.files:
-        yield from files.check_git_folder(file, effects, context) or files.check_file(file, context)
+        yield from (
+            files.check_git_folder(file, effects, context)
+            or files.check_new_worktree(file, effects, context)
+            or files.check_file(file, context)
+        )
     if any(run.program == "git" and not _GIT_SHOWS_FILES.isdisjoint(run.args) for run in effects.runs):
         yield from files.reads(context).git(effects.runs)
     if rules.named("fetch"):
@@ -100,7 +104,8 @@ def _check_program(call: Call, run: Run, context: Context) -> Findings:
         # With every word known, the doubt is only over an option's value, as in `aws --profile p s3 rm`.
         return match == "yes" or (match == "maybe" and not has_unknown_words)
 
-    yield from rules.check_subject(call, run.text, matches, needs_rule=needs_rule, run=run)
+    for finding in rules.check_subject(call, run.text, matches, needs_rule=needs_rule, run=run):
+        yield _explained(finding, run) if context.contract.trust else finding
     if has_unknown_words:
         for each in rules.named("shell"):
             for entry in rules.expand((*each.lists.deny, *each.lists.ask), call):
@@ -109,6 +114,20 @@ def _check_program(call: Call, run: Run, context: Context) -> Findings:
     if run.doubt and run.doubt != path_doubt(run.path):
         yield not_understood(run.doubt, context)
     yield from bypasses.verdicts(run, context.protected_paths)
+
+
+def _explained(finding: Verdict | Uncovered, run: Run) -> Verdict | Uncovered:
+    """Add to a default's reason why the run is not trusted, if the catalog knows."""
+    if not isinstance(finding, Verdict) or finding.decision == ALLOW or not reasons.is_default(finding):
+        return finding
+    from stilltrue.gate.catalog import untrusted
+
+    why, quoted = untrusted.why(run), shorten(run.text)
+    return (
+        finding._replace(reason=finding.reason.replace(quoted, f"{quoted}, which {why}", 1))
+        if why
+        else finding
+    )
 
 
 def _check_own_command(
@@ -168,12 +187,13 @@ def _check_guards(text: str, folder: str, effects: Effects, context: Context) ->
     if "runners" in decisions and any(map(guards.may_run_more, runs)):
         from stilltrue.gate.guards import runners
 
-        judge = runners.Judge(decisions["runners"], partial(_judge_inner, context=context), context.followed)
-        yield from runners.verdicts(command, judge, verdicts)
+        inner = partial(_judge_inner, context=context)
+        judge = runners.Judge(decisions["runners"], inner, context.followed, named.excepted)
+        yield from runners.findings(command, judge, verdicts)
 
 
-def _judge_inner(command: str, folder: str, loads_env: bool, context: Context) -> list[Verdict]:
+def _judge_inner(command: str, folder: str, loads_env: bool, context: Context) -> list[Verdict | Uncovered]:
     """Judge a command that a task or a wrapper runs. Only the outer call counts towards limits."""
     call = Call("shell", {"command": command}, folder)
     findings = check_command(call, command, context._replace(loads_env=loads_env))
-    return [each for each in findings if isinstance(each, Verdict)]
+    return [each for each in findings if isinstance(each, Verdict | Uncovered)]

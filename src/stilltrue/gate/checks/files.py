@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from stilltrue.errors import InputError
+from stilltrue.gate import reasons
 from stilltrue.gate.checks.context import Context, Finding, Findings, not_understood
 from stilltrue.gate.contract import argument_types
 from stilltrue.gate.model import (
@@ -71,6 +72,23 @@ def check_git_folder(file: "File", effects: "Effects", context: Context) -> list
     for path in paths:
         findings += check_write(path, context, is_own_action=False, whole_tree=os.path.isdir(path))
     return [] if any(isinstance(each, Verdict) and each.decision != ALLOW for each in findings) else findings
+
+
+def check_new_worktree(file: "File", effects: "Effects", context: Context) -> list[Finding]:
+    """Return the findings on a new folder beside the project that `git worktree add` makes, if this is one.
+
+    It needs no `write` rule under `common-tools`, since nothing is there to lose.
+    """
+    adding = (run for run in effects.runs if run.program == "git" and run.args[:2] == ("worktree", "add"))
+    named = (os.path.join(run.folder, word) for run in adding for word in run.args if word and run.folder)
+    if not file.path or file.redirect or file.path not in map(os.path.normpath, named):
+        return []
+    beside = os.path.relpath(os.path.realpath(file.path), os.path.dirname(context.facts.checkout.root))
+    if "common-tools" not in context.contract.trust or os.path.lexists(file.path) or beside.startswith("."):
+        return []
+    verdicts = (each for each in check_file(file, context) if isinstance(each, Verdict))
+    kept = (each for each in verdicts if each.decision == DENY or not reasons.is_default(each))
+    return [Verdict(ALLOW, "trust.common-tools", "git makes a new worktree beside the project"), *kept]
 
 
 def check_write(

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
 
 from stilltrue import shell
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate import task_bodies
+from stilltrue.gate.catalog import untrusted
 from stilltrue.gate.guards import Command, names
-from stilltrue.gate.model import ALLOW, DECISIONS, Verdict
+from stilltrue.gate.model import ALLOW, DECISIONS, Uncovered, Verdict
 from stilltrue.gate.rules import shorten
 from stilltrue.gate.trust.project_scripts import is_in_project, is_tool
-from stilltrue.shell import Run, interpreters
+from stilltrue.shell import Run, interpreters, settings
 from stilltrue.shell.records import GAP, Arg, spelled
 from stilltrue.shell.task_calls import RUNNERS, TaskCall, task_call
 
@@ -24,8 +26,12 @@ _PRINTERS = ("cat ", "head ", "tail ", "less ", "more ", "bat ", "grep -r", "gre
 _WRAPPERS = """xcrun coverage direnv nix nix-shell devbox op doppler infisical dotenv dotenvx sops aws-vault
     railway rustup stack cabal""".split()
 # After a wrapper, these are its own words far more often than they are programs.
-_COMMON_WORDS = ". source exec eval command test set env time watch export read wait type help local".split()
+_COMMON_WORDS = """. source exec eval command test set env time watch export read wait type help local open
+    mail console service security defaults""".split()
 _TAKE_A_COMMAND = ("-c", "--command", "--run", "--exec", "-x")
+
+Found = list[Verdict | Uncovered]
+"""These are verdicts, each default among them followed by what it was about."""
 
 
 class Judge(NamedTuple):
@@ -33,13 +39,15 @@ class Judge(NamedTuple):
 
     decision: str
     """What the contract says to do about this guard's own objections."""
-    verdicts: Callable[[str, str, bool], list[Verdict]]
+    findings: Callable[[str, str, bool], Found]
     """Takes a command, its folder, and whether it may load `.env`."""
     followed: dict[tuple[str, str], bool]
     """The commands that were judged for this call, each with whether that is still under way."""
+    excepted: Sequence[str]
+    """The rules for the commands that no guard judges."""
 
 
-def verdicts(command: Command, judge: Judge, others: Sequence[Verdict]) -> Iterator[Verdict]:
+def findings(command: Command, judge: Judge, others: Sequence[Verdict]) -> Iterator[Verdict | Uncovered]:
     """Yield what stops a command's tasks, scripts and wrappers. `others` are the other guards' verdicts."""
     for run in command.effects.runs:
         source = interpreters.source_of(run)
@@ -52,7 +60,9 @@ def verdicts(command: Command, judge: Judge, others: Sequence[Verdict]) -> Itera
                 stop for text in _wrapped(run, source) for stop in _of_wrapped(text, run, command, judge)
             ]
         yield from stops
-        causes = [*stops, *(each for each in others if shorten(run.text) in each.reason)]
+        # A question that "always" can answer does not stand in for the one about the name.
+        causes = [each for each in stops if isinstance(each, Verdict) and _is_binding(each)]
+        causes += (each for each in others if shorten(run.text) in each.reason)
         if why and not any(
             DECISIONS.index(each.decision) >= DECISIONS.index(judge.decision) for each in causes
         ):
@@ -62,31 +72,44 @@ def verdicts(command: Command, judge: Judge, others: Sequence[Verdict]) -> Itera
             )
 
 
-def _of_tasks(call: TaskCall, run: Run, command: Command, judge: Judge) -> tuple[list[Verdict], str, str]:
+def _of_tasks(call: TaskCall, run: Run, command: Command, judge: Judge) -> tuple[Found, str, str]:
     """Return what stops the tasks' bodies, and the first risky name with what it tells."""
     if call.only_looks:
         return [], "", ""
     bodies = task_bodies.run_by(call, run.folder or command.folder, command.facts.checkout)
     if bodies is None:
         return [_too_much(run, judge)], "", ""
-    found: list[tuple[str, Verdict]] = []
+    bodies = [each for each in bodies if not _is_excepted(each.name, run, judge)]
+    found: Found = []
+    stops: Found = []
     for body in bodies:
         is_named = body.name in call.names or body is bodies[0]
         for line in body.commands:
             text = line.replace(task_bodies.ARGUMENTS, _arguments(call) if is_named else "").strip()
             loads_env = not text.startswith(_PRINTERS) or ">" in text or "xargs" in text
-            found += ((text, each) for each in _judged(text, body.folder, loads_env, run, judge))
-    stops = [_attributed(each, text, run) for text, each in found if _stops(each)]
+            judged = _judged(text, body.folder, loads_env, run, judge)
+            found += judged
+            stops += _stops(judged, text, run)
     first = call.names[0] if call.names else None
     if first and not bodies and call.may_be_program and (is_tool(first) or "/" in first or call.args):
         return _of_wrapped(spelled([Arg(first), *call.args]), run, command, judge), *_risky_task(call, bodies)
     name, why = _risky_task(call, bodies)
+    if run.program == "mix" and why == names.RELEASES:  # It only assembles one.
+        why = ""
     # `make release` is often only a build. It is, if the contract would allow each command outright.
-    is_plain = found and all(each.decision == ALLOW and each.rule not in _UNREAD for _, each in found)
+    verdicts = [each for each in found if isinstance(each, Verdict)]
+    is_plain = verdicts and all(each.decision == ALLOW and each.rule not in _UNREAD for each in verdicts)
     if is_plain and (why == names.RELEASES or name == "reset"):
         runs = (each for body in bodies for line in body.commands for each in shell.effects(line, "/").runs)
         why = "" if all(is_tool(each.program) and not interpreters.source_of(each) for each in runs) else why
     return stops, name, why
+
+
+def _is_excepted(task: str, run: Run, judge: Judge) -> bool:
+    """Return whether the contract excepts a task that another leads to, as a prerequisite or a pre script."""
+    spellings = ((task,), ("run", task))
+    runs = (run._replace(args=words, details=tuple(map(Arg, words))) for words in spellings)
+    return any(shell.allows(rule, each) for each in runs for rule in judge.excepted)
 
 
 def _risky_task(call: TaskCall, bodies: list[task_bodies.Body]) -> tuple[str, str]:
@@ -112,7 +135,8 @@ def _risky_script(run: Run, source: interpreters.Source | None, root: str) -> tu
         if source.kind == interpreters.MODULE:
             path = "" if is_tool(path) else path.replace(".", "/")
     elif run.path and run.doubt:
-        is_installed = os.path.dirname(run.path).endswith(("/.bin", "env/bin", "vendor/bin"))
+        folder = os.path.dirname(run.path)
+        is_installed = folder.endswith(("/.bin", "env/bin", "vendor/bin")) or settings.is_tool_folder(folder)
         path = "" if is_installed and is_tool(run.program) else run.path
     elif run.runner and not is_tool(run.program) and not interpreters.language_of(run.runner.program):
         path = run.program
@@ -161,19 +185,18 @@ def _program_in(word: str) -> str:
     return name if not folder or folder.endswith("bin") or (folder == "." and name in RUNNERS) else ""
 
 
-def _of_wrapped(text: str, run: Run, command: Command, judge: Judge) -> list[Verdict]:
-    found = _judged(text, run.folder or command.folder, False, run, judge)
-    return [_attributed(each, text, run) for each in found if _stops(each)]
+def _of_wrapped(text: str, run: Run, command: Command, judge: Judge) -> Found:
+    return _stops(_judged(text, run.folder or command.folder, False, run, judge), text, run)
 
 
-def _judged(text: str, folder: str, loads_env: bool, run: Run, judge: Judge) -> list[Verdict]:
+def _judged(text: str, folder: str, loads_env: bool, run: Run, judge: Judge) -> Found:
     key = (text, os.path.normpath(folder))
     if key in judge.followed:
         return []
     if len(judge.followed) >= _MAX_COMMANDS or sum(judge.followed.values()) >= _MAX_NESTING:
         return [_too_much(run, judge)]
     judge.followed[key] = True
-    found = judge.verdicts(*key, loads_env)
+    found = judge.findings(*key, loads_env)
     judge.followed[key] = False
     return found
 
@@ -183,8 +206,23 @@ def _too_much(run: Run, judge: Judge) -> Verdict:
     return Verdict(judge.decision, RULE, reason, safer="run its parts one at a time")
 
 
-def _stops(verdict: Verdict) -> bool:
-    """Only guards, rules and protected paths hold in a body. The rest is as trusted as a test."""
+def _stops(found: Found, text: str, run: Run) -> Found:
+    """Return what holds in a body. Of the defaults, only those for a use that leaves the machine do."""
+    stops: Found = []
+    for each, about in zip_longest(found, found[1:]):
+        if not isinstance(each, Verdict) or each.decision == ALLOW:
+            continue
+        if _is_binding(each):
+            stops.append(_attributed(each, text, run))
+        elif isinstance(about, Uncovered) and about.run and untrusted.is_outward(about.run):
+            what = f"{shorten(about.run.text)}, which {untrusted.why(about.run)}"
+            reason = f"{shorten(run.text)} runs {what} and has no rule, so the default is {each.decision}"
+            stops += (each._replace(reason=reason), about)
+    return stops
+
+
+def _is_binding(verdict: Verdict) -> bool:
+    """Return whether a verdict is that of a guard, a rule or a protected path."""
     is_listed = verdict.rule.endswith((".ask", ".deny"))
     return verdict.decision != ALLOW and (is_listed or verdict.rule.startswith(("guards.", "protected")))
 

@@ -8,12 +8,13 @@ from stilltrue.shell.programs import family_of
 from stilltrue.shell.records import path_doubt
 
 _ENVIRONMENTS = (".venv", "venv", "env")
+_HAVE_ENVIRONMENTS = ("poetry", "pipenv", "pdm", "hatch", "pixi")
 _TOOL_FOLDERS = ("/node_modules/.bin", "/vendor/bin", *(f"/{name}/bin" for name in _ENVIRONMENTS))
 
 
 def covers(run: Run, root: str) -> bool:
     """Return whether `common-tools` trusts a run in the work tree at `root`."""
-    if run.doubt and not (run.doubt == path_doubt(run.path) and _is_project_tool(run.path, run, root)):
+    if run.doubt and not (run.doubt == path_doubt(run.path) and _is_installed(run, root)):
         return False
     uses = common.uses_of(run.program)
     return (
@@ -40,7 +41,27 @@ def _is_ordinary(run: Run, root: str) -> bool:
             from stilltrue.gate.catalog import databases, statements
 
             return statements.only_queries(run, databases.SQLITE_OPTIONS)
+        case "psql" | "pg_dump" | "mysql" | "mariadb" | "mysqldump" | "redis-cli" | "valkey-cli":
+            from stilltrue.gate.catalog import clients
+
+            return clients.only_reads_here(run)
+        case "nc":
+            return _probes_a_local_port(run)
     return family_of(run.program) == "web"
+
+
+def _probes_a_local_port(run: Run) -> bool:
+    from stilltrue.shell.options import Options
+
+    options = Options("z v n 4 6 w= G=", run.details)
+    host = options.operands[0].value if options.operands else ""
+    return options.has("z") and not options.unlisted and host in ("localhost", "127.0.0.1", "::1")
+
+
+def _is_installed(run: Run, root: str) -> bool:
+    from stilltrue.shell.settings import is_tool_folder
+
+    return _is_project_tool(run.path, run, root) or is_tool_folder(os.path.dirname(run.path))
 
 
 def _has_e(run: Run) -> bool:
@@ -56,9 +77,9 @@ def _is_project_tool(path: str, run: Run, root: str) -> bool:
 
 
 def _has_environment(run: Run, root: str) -> bool:
+    """Return whether pip runs in a virtual environment. One that merely exists does not count."""
     if run.path:
         return _is_project_tool(run.path, run, root)
-    if run.runner and _has_environment(run.runner, root):  # as in `.venv/bin/python -m pip`
-        return True
-    folders = (os.path.join(base, name) for base in (root, run.folder or root) for name in _ENVIRONMENTS)
-    return "VIRTUAL_ENV" in os.environ or any(os.path.isfile(f"{each}/pyvenv.cfg") for each in folders)
+    if run.runner:  # as in `.venv/bin/python -m pip` and `poetry run pip`
+        return run.runner.program in _HAVE_ENVIRONMENTS or _has_environment(run.runner, root)
+    return "VIRTUAL_ENV" in os.environ or "VIRTUAL_ENV" in dict(run.variables)

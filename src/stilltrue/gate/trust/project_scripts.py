@@ -6,13 +6,11 @@ from collections.abc import Iterator
 
 from stilltrue.gate import catalog
 from stilltrue.gate.trust import common_tools
-from stilltrue.shell import Run, interpreters, launchers, task_calls
+from stilltrue.shell import Run, interpreters, launchers, settings, task_calls
 from stilltrue.shell.programs import family_of, is_followed
 from stilltrue.shell.records import Arg, path_doubt
 
 _TOOL_FOLDERS = ("/node_modules/.bin", "/vendor/bin", "venv/bin", "/env/bin")
-# No table has a rule for these, but they are nobody's own program.
-_REACH_OUT = "ssh sftp ftp nc ncat socat telnet mail sendmail open xdg-open osascript pkill killall".split()
 # The rest of the standard library's commands serve files, connect somewhere or run code that they are given.
 _PLAIN_MODULES = """unittest doctest venv py_compile compileall json ast dis tokenize tabnanny platform site
     sysconfig""".split()
@@ -27,7 +25,6 @@ def is_tool(program: str) -> bool:
         family_of(program)
         or program in task_calls.RUNNERS
         or program in launchers.LAUNCHERS
-        or program in _REACH_OUT
         or interpreters.language_of(program)
         or catalog.is_known(program)
     )
@@ -81,6 +78,8 @@ def is_in_project(path: str | None, folder: str | None, root: str) -> bool:
 
 def _is_installed(run: Run, root: str) -> bool:
     """Return whether a program is given by its path in a folder that a package manager fills."""
+    if settings.is_tool_folder(os.path.dirname(run.path)):
+        return True
     if run.folder is None and not run.path.startswith("/"):
         return False
     folder = os.path.dirname(os.path.normpath(os.path.join(run.folder or "/", run.path)))

@@ -15,14 +15,15 @@ _FAMILIES = {
     "readers": "cat head tail wc less more nl tac od xxd hexdump strings base64 cut diff cmp file stat "
     "md5sum sha1sum sha256sum grep egrep fgrep rg jq sort uniq comm rev paste join column fold fmt expand "
     "unexpand zcat bzcat xzcat bat batcat md5 shasum sha512sum b2sum cksum ag ack sdiff base32",
-    "writers": "tee cp mv rm rmdir unlink shred ln install touch mkdir truncate chmod chown chgrp dd",
+    "writers": "tee cp mv rm rmdir unlink shred ln install touch mkdir truncate chmod chown chgrp dd rimraf",
     "editors": "sed awk gawk perl patch apply_patch sqlite3",
     "archives": "tar unzip zip gzip gunzip rsync scp",
     "find": "find",
     "git": "git",
     "web": "curl wget http https xh",
     "own": "stilltrue",
-    "builders": "pytest tree go cc gcc g++ clang clang++ rustc ruff eslint cmake tox sponge yq gh",
+    "builders": "pytest tree go cc gcc g++ clang clang++ rustc ruff eslint cmake tox sponge yq gh "
+    "pg_dump ssh-keygen venv virtualenv",
 }
 _FAMILY_OF = {program: family for family, programs in _FAMILIES.items() for program in programs.split()}
 

@@ -34,6 +34,6 @@ def _python(call: Invocation) -> None:
             if tail[0] == "m":
                 module = value.value and value.value.removesuffix(".__main__")
                 call.runs([Arg(module), *rest[::-1]], covered=True)
-                if module and "." in module:
+                if module and "." in module and not module.startswith("http."):  # It is not HTTPie.
                     call.runs([Arg(module.partition(".")[0]), *rest[::-1]], covered=True)
                 return

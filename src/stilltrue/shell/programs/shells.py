@@ -3,8 +3,8 @@
 from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.options import Options
 from stilltrue.shell.parser import Node
-from stilltrue.shell.records import Arg, union
-from stilltrue.shell.variables import ARGUMENTS, Arguments
+from stilltrue.shell.records import UNKNOWN, Arg, union
+from stilltrue.shell.variables import ARGUMENTS, YES, Arguments
 
 _PLAIN_LONG = ("--login", "--noprofile", "--norc", "--posix", "--verbose")
 # To dash, `((rm x))` is a subshell and `[[ a || rm x ]]` is two commands.
@@ -23,7 +23,10 @@ def follow(call: Invocation) -> None:
         case "source" | ".":
             if operands := Options("", call.args, stop_at_operand=True).operands:
                 _script_file(call, operands[0], same_shell=True)
-                if not operands[0].known_text.endswith("bin/activate"):  # a script may set any variable
+                if operands[0].known_text.endswith("bin/activate"):
+                    call.walk.values.set("VIRTUAL_ENV", [UNKNOWN])
+                    call.walk.values.set("export VIRTUAL_ENV", [YES])
+                else:  # a script may set any variable
                     call.walk.values.forget(*(name for name in call.walk.values.state if " " not in name))
         case "su":
             for script in Options("c|command= s|shell= g|group=", call.args).values("c"):

@@ -5,7 +5,8 @@ import os
 from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.option_tables import PROGRAMS
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import COPIES, DELETES, REPLACES, Arg, Loss
+from stilltrue.shell.records import COPIES, DELETES, REPLACES, Arg, Listing, Loss
+from stilltrue.shell.selection import Selection
 
 _OPTION_SPECS = {
     **PROGRAMS,
@@ -36,6 +37,8 @@ def follow(call: Invocation) -> None:
             call.writes(*(Arg(path) for path in paths if not (path and os.path.isdir(path))))
         case "rm":
             call.writes(*options.operands, tree=options.has("r") or options.may_hide_options, loss=DELETES)
+        case "rimraf":
+            call.writes(*map(_as_glob, options.operands), tree=True, loss=DELETES)
         case "unlink" | "shred":
             call.writes(*options.operands, loss=DELETES)
         case "tee" if not options.has("a"):
@@ -44,6 +47,24 @@ def follow(call: Invocation) -> None:
             call.writes(*options.operands, loss=REPLACES)
         case _:
             call.writes(*options.operands)
+
+
+def _as_glob(arg: Arg) -> Arg:
+    """Return what a word names for a program that expands quoted globs itself, with `**` for any depth."""
+    text = arg.value or ""
+    folder, any_depth, name = text.partition("**/")
+    if "{" in text or "(" in text or "**" in text.replace("**/", "", 1).removesuffix("/**"):
+        return Arg(None)
+    if not any_depth:
+        return Arg(text, pattern=text) if set(text) & set("*?[") else arg
+    if "/" in name or "*" in folder:
+        return Arg(None)
+    return Arg(
+        None,
+        listings=(
+            Listing(Arg(folder or "."), Selection(names=(name,), hidden=name[:1] == "."), True, False),
+        ),
+    )
 
 
 def _dd(call: Invocation) -> None:
