@@ -3,9 +3,11 @@
 import io
 import json
 import os
+import re
 import select
 import shutil
 import signal
+import ssl
 import subprocess
 import sys
 import tarfile
@@ -18,9 +20,10 @@ from pathlib import Path
 import pytest
 
 from stilltrue import system
+from stilltrue.cli import main
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.gate.contract import load, starter
-from stilltrue.gate.enforce import egress, sandbox, srt
+from stilltrue.gate.enforce import confinement, egress, sandbox, srt
 from stilltrue.gate.model import Caller, Facts
 from stilltrue.git import Checkout
 from stilltrue.setup import doctor
@@ -74,8 +77,10 @@ def serve():
         def log_message(self, *_):
             pass
 
-    def serve():
+    def serve(tls=None):
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.files, server.asked, server.port = {}, [], server.server_port
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         started.append(server)
@@ -170,6 +175,83 @@ def test_a_listed_destination_is_reached_and_another_is_refused_by_name(inside, 
 
 
 @tools
+def test_https_is_reached_with_the_certificates_that_the_user_trusts(inside, serve, home, monkeypatch):
+    key, certificate = home / "site.key", home / "company.crt"
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+    subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    (home / "both.crt").write_text(certificate.read_text() + key.read_text())
+    monkeypatch.setenv("CURL_CA_BUNDLE", str(certificate)), monkeypatch.setenv("PIP_CERT", f"{home}/both.crt")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    server, other = serve(tls), serve(tls)
+    script = "".join(f"curl -fs https://localhost:{each.port}/\n" for each in (server, other))
+    shown = inside(
+        listed(f"localhost:{server.port}"), script + succeeding("cat ~/both.crt", "printenv PIP_CERT")
+    )
+    assert [server.asked, other.asked] == [["/"], []]
+    assert shown.startswith(f"hello\nthe sandbox refused a connection to localhost:{other.port};")
+
+
+def test_the_example_in_the_manual_and_the_note_on_loopback():
+    page = (HERE / "../../docs/gate-ways-in.md").read_text().partition("### The network")[2]
+    found = reach(re.findall(r"```yaml\n(.*?)```", page, re.S)[0])
+    assert names(found.allowed) == ["docs.example.com", "localhost:8080", "packages.example.com"]
+    assert names(found.closed) == ["*.internal.example.com"]
+    assert not found.notes_on("curl localhost:8080")
+    assert '"127.0.0.1:PORT" to sandbox.hosts' in found.notes_on("curl 127.0.0.1:8080")[0]
+
+
+@tools
+def test_srt_is_found_behind_a_version_managers_shim(tmp_path):
+    shims, real = tmp_path / "shims", tmp_path / "real"
+    shims.mkdir(), real.mkdir()
+    (real / "srt").symlink_to(ENGINE[1] / "srt"), (shims / "socat").symlink_to(shutil.which("socat"))
+    (shims / "node").write_text(f'#!/bin/sh\n[ "$1" = -p ] && echo {real}/node || echo v24.0.0')
+    (shims / "node").chmod(0o755), (shims / "srt").touch(0o755)
+    assert srt.find(str(shims), ()).version == srt.VERSION
+
+
+@tools
+def test_git_works_where_a_tracked_file_is_unreadable(inside, repo):
+    contract = "policy: {read: {deny: ['*.key', vault]}}"
+    repo.write("tests/[a].key", "text"), repo.write("vault/a", "text"), repo.write("a.py", "one\n")
+    inside(contract, script := "git diff --name-only && git status --short")
+    repo.commit(), repo.write("a.py", "two\n")
+    assert inside(contract, script) == "a.py\n M a.py\n"
+    assert {line[0] for line in repo.git("ls-files", "-v").splitlines()} == {"H"}
+
+
+@tools
+def test_denied_files_above_the_work_tree_and_in_the_main_one_are_unreadable(
+    inside, repo, tmp_path, monkeypatch, capfd
+):
+    monkeypatch.setattr(confinement, "_hidden", list)  # As for a project outside the home folder and /tmp.
+    inside("policy: {read: {deny: ['**/.env']}}", "")
+    repo.commit(), repo.git("worktree", "add", "-q", str(tmp_path / "linked"))
+    repo.write("app/.env", "text"), (tmp_path / ".env").write_text("text")
+    (tmp_path / "linked/run.sh").write_text(succeeding("cat ../.env", f"cat {repo.path}/app/.env", "ls .."))
+    monkeypatch.chdir(tmp_path / "linked")
+    assert main(["gate", "exec", "--", "sh run.sh"]) == 0
+    assert capfd.readouterr().out == "ls ..\n"
+
+
+@tools
+def test_what_the_user_writes_meanwhile_where_the_command_cannot_is_kept(inside, repo):
+    inside("policy: {write: {deny: ['*.md']}}", "")
+    repo.write("run.sh", "echo ready; read _; mkdir .codex; echo x > .codex/hooks.json")
+    own = (".claude/settings.local.json", ".stilltrue/config.yaml", ".claude/notes.md")
+    command = [sys.executable, "-m", "stilltrue", "gate", "exec", "--", "sh run.sh"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        for name in own:
+            repo.write(name, "{}")
+        os.rmdir(".codex")  # As `git clean -d` does, which takes the mount with it.
+        process.communicate(b"\n", timeout=60)
+    assert all(map(os.path.exists, own))
+    assert not os.path.exists(".codex/hooks.json") and list(repo.path.glob(".codex/hooks.json.refused-*"))
+
+
+@tools
 def test_any_name_is_not_this_machine_and_the_sandbox_has_its_own_loopback(inside, serve):
     server = serve()
     own = "import socket as s; a = s.create_server(('127.0.0.1', 0)); s.create_connection(a.getsockname())"
@@ -221,12 +303,17 @@ def test_without_srt_only_what_bubblewrap_can_give_runs(inside, repo, tmp_path, 
     shutil.copytree(package, repo.path / "planted")
     (folder / "srt").symlink_to(repo.path / "planted/dist/cli.js")
     monkeypatch.setenv("PATH", str(folder))
-    assert inside(listed(), "echo ran") == "ran\n"
+    assert inside(starter.text().replace("default: ask", "default: allow", 1), "echo ran") == "ran\n"
+    assert srt.INSTALL in inside(listed(), "exit 1", status=1)
     with pytest.raises(OutsideError, match=f"srt is not on PATH.*npm install -g {srt.PACKAGE}@{srt.VERSION}"):
         inside(listed("a.test"), "echo > ran")
     (folder / "srt").unlink(), (folder / "srt").symlink_to(package / "dist/cli.js")
     with pytest.raises(OutsideError, match="srt does not start"):
         inside(listed("a.test"), "echo > ran")
+    (package / "package.json").write_text(json.dumps({"name": srt.PACKAGE, "version": "9.0.0"}))
+    with pytest.raises(OutsideError, match=f"this is srt 9.0.0, and '{srt.INSTALL}' gets the one that works"):
+        inside(listed("a.test"), "echo > ran")
+    assert inside(listed(), "echo ran") == "ran\n"
     (package / "package.json").write_text(json.dumps({"name": srt.PACKAGE, "version": "0.0.9"}))
     with pytest.raises(OutsideError, match=r"srt 0\.0\.9 is too old"):
         inside(listed("a.test"), "echo > ran")
@@ -243,10 +330,14 @@ def test_doctor_names_the_pinned_engine(inside, repo):
 
 @tools
 def test_the_starters_lists_confine_a_script(inside, repo, tmp_path):
-    secrets = (".env", "app/[id]/.env", "deep/er/.env.production", "tls/Site.PEM", "shared/real")
-    public = (".env.example", ".venv/lib/site-packages/certifi/cacert.pem")
+    secrets = (".env", "app/[id]/.env", "deep/er/.env.production", "tls/Site.KEY", "shared/real")
+    public = (".env.example", "node_modules/psl/.env", ".venv/site-packages/tornado/test.key")
+    repo.write("node_modules/psl/package.json", "{}")
+    repo.write(".venv/site-packages/tornado-6.dist-info/RECORD", "tornado/test.key,,\r\n")
+    secrets += ("node_modules/.env", "node_modules/psl/late.key", ".venv/site-packages/tornado/mine.key")
     for name in (*secrets, *public):
         repo.write(name, "text")
+    os.utime("node_modules/psl/late.key", (later := os.stat(".env").st_mtime + 600, later))
     (repo.path / "app/.env").symlink_to("../shared/real")
     works = [*(f'grep text "{each}"' for each in public), "touch src.py /tmp/x", "mkdir .github/other"]
     fails = [*(f'grep text "{each}"' for each in secrets), "mv .env x", "ln .env y", "echo > .env"]
@@ -257,6 +348,8 @@ def test_the_starters_lists_confine_a_script(inside, repo, tmp_path):
     assert shown.splitlines() == works
     assert not (repo.path / ".github/workflows").exists()
     assert inside(contract, "false", status=1) == ""
+    named = "policy: {read: {deny: ['**/node_modules/psl/.env']}}"
+    assert inside(named, succeeding("cat node_modules/psl/.env")) == ""
 
 
 @tools
@@ -285,6 +378,8 @@ def test_with_a_stricter_default_only_what_is_allowed_is_read_and_written(inside
     works = ["cat src/a.py notes/a.md", "touch dist/x src/new.py"]
     fails = ["cat notes/b.txt", "cat plans/c.txt", "cat src/private/b.py", "touch x", "touch out/a.md"]
     assert inside(policy, succeeding(*works, *fails, "touch src/private/c")).splitlines() == works
+    inside("policy: {write: {allow: ['unused/**'], default: deny}}", "test -w unused")
+    assert not os.path.exists("unused")
     assert inside("policy: {write: deny}", succeeding("touch x", "touch src/x")) == ""
     with pytest.raises(OutsideError, match="registry 'live' closes to read"):
         inside("registries: {live: {function: live}}\npolicy: {read: {deny: [from_live]}}", "")
@@ -374,7 +469,7 @@ def test_on_macos_the_engine_is_given_the_whole_confinement(inside, repo, home, 
         return 0
 
     monkeypatch.setattr(srt, "settings", settings)
-    monkeypatch.setattr(sandbox, "_probe", lambda *_: None)
+    monkeypatch.setattr(sandbox, "_probe", lambda *_, **__: None)
     monkeypatch.setattr(sandbox, "_execute", execute)
     repo.write(".env", ""), repo.write("app/[id]/.env", "")
     policy = "policy: {read: {deny: ['**/.env']}, write: {ask: [prod.yaml]}, fetch: {allow: [localhost]}}"

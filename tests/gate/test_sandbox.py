@@ -8,6 +8,8 @@ import pytest
 
 from stilltrue import StilltrueWarning
 from stilltrue.cli import main
+from stilltrue.gate.enforce import sandbox
+from stilltrue.git import Checkout
 
 FILE, SECRET = ".stilltrue/contract.yaml", "plum-tart-9-ripe"
 CONTRACT = """
@@ -69,6 +71,7 @@ def test_with_no_working_sandbox_nothing_is_decided(run, repo, tmp_path, monkeyp
     assert run("date")[0] == 4
     program(folder / "bwrap", "echo no namespaces >&2; exit 1")
     assert run("date")[0] == 4
+    assert sandbox.describe(Checkout.find(".")) == (False, "the sandbox does not work here: no namespaces")
     assert repo.gate.log() == before
     assert repo.gate.requests(waiting=False)[0].state == "approved"
 

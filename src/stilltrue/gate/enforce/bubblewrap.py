@@ -30,6 +30,7 @@ def _mounts(confinement: Confinement) -> Iterator[str]:
     mounts: dict[str, tuple[str, ...]] = {each: ("--ro-bind", each) for each in (*readable, *fixed)}
     mounts |= {each: ("--bind", each) for each in (*writable, *held) if not is_within(each, *fixed)}
     mounts |= dict.fromkeys(unreadable, ("--ro-bind", os.devnull))
+    mounts |= {path: ("--ro-bind", stand_in) for path, stand_in in confinement.replaced}
     emptied = list(filter(os.path.isdir, unreadable))
     mounts |= dict.fromkeys((*hidden, *emptied), ("--tmpfs",))
     yield from ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")

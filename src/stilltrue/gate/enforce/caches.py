@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from stilltrue import system
 from stilltrue.errors import OutsideError
-from stilltrue.gate.enforce.matching import INSTALLED
+from stilltrue.gate.enforce import installed
 from stilltrue.git import Checkout
 
 _FOLDERS = {
@@ -75,7 +75,7 @@ def detach(trees: Iterable[str]) -> None:
     for tree in filter(os.path.isdir, trees):
         for path, folders, files, descriptor in os.fwalk(tree):
             folders[:] = [each for each in folders if each != ".git"]
-            if not set(INSTALLED).isdisjoint(path.split("/")):
+            if not set(installed.FOLDERS).isdisjoint(path.split("/")):
                 for name in files:
                     try:
                         _copy_if_linked(name, descriptor)

@@ -2,15 +2,24 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import reduce
 from typing import NamedTuple
 
 from stilltrue import system
 from stilltrue.errors import OutsideError
 from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.enforce import credentials, egress, lists, matching, paths, protecting, toolchains
+from stilltrue.gate.enforce import (
+    certificates,
+    credentials,
+    egress,
+    lists,
+    matching,
+    paths,
+    protecting,
+    toolchains,
+)
 from stilltrue.gate.enforce.lists import Access
 from stilltrue.gate.enforce.paths import is_within
 from stilltrue.gate.model import Caller, Facts
@@ -36,6 +45,12 @@ class Confinement(NamedTuple):
     egress: egress.Egress
     notes: tuple[str, ...] = ()
     """Where this is stricter than the contract in a way that would surprise."""
+    replaced: tuple[tuple[str, str], ...] = ()
+    """Files, each with another that bubblewrap shows in its place."""
+
+    def shows(self, path: str) -> bool:
+        is_there = is_within(path, *self.readable, *self.writable) or not is_within(path, *self.hidden)
+        return is_there and not is_within(path, *self.unreadable)
 
 
 @contextmanager
@@ -51,36 +66,37 @@ def prepared(contracts: Sequence[Contract], caller: Caller, facts: Facts) -> Ite
         for each in (*toolchains.needed(hidden, root), *paths.real(["/etc/resolv.conf"]))
         if is_within(each, *hidden)
     ]
+    bundles = [each for each in certificates.public_files() if is_within(each, *hidden)]
     # To close all that is in a folder, and all that could be put there, is to close the folder.
     unwritable = [f"{entry}*" if entry.endswith("/*") else entry for each in writes for entry in each.closed]
-    with protecting.placeholder_folders(checkout, _placeholders(unwritable, root)), ExitStack() as undoing:
+    with protecting.placeholder_folders(checkout, _placeholders(writes, unwritable, root)):
         outside, notes = _outside(writes, checkout, hidden, lent)
         writable = reduce(paths.shared, (_writable(each, root, outside) for each in writes), [root, *outside])
         trees = [root, *(each for each in writable if not is_within(each, root))]
-        shown = [*lent, *trees, *paths.real([checkout.git_dir, checkout.common_dir])]
+        shown = [*lent, *bundles, *trees, *paths.real([checkout.git_dir, checkout.common_dir])]
 
         def is_seen(path: str) -> bool:
             return is_within(path, *shown) or not is_within(path, *hidden)
 
-        def closed(entries: Sequence[str]) -> list[str]:
-            return matching.closed(entries, root, trees, is_seen)
+        def closed_to_writing() -> list[str]:
+            return matching.closed(unwritable, root, trees, is_seen)
 
-        secret = paths.real(closed([entry for each in reads for entry in each.closed]))
+        denied, near = [entry for each in reads for entry in each.closed], _neighbours(checkout, is_seen)
+        secret = paths.real(matching.closed(denied, root, [*trees, *bundles], is_seen))
+        beside = matching.closed(denied, root, near, is_seen) if near else []
+        secret += (each for each in paths.real(beside) if not is_within(root, each))
         secret = paths.outermost([*secret, *_unlisted(reads, root), *_credential_files(contracts, root)])
         if is_within(root, *secret):
             raise OutsideError("the contract's read rules close the whole work tree, so nothing ran")
-        fixed = [*closed(unwritable), *matching.literal(unwritable, root)]
+        fixed = [*closed_to_writing(), *matching.literal(unwritable, root)]
         fixed += (each for each in (checkout.git_dir, checkout.common_dir) if not is_within(root, each))
         fixed += (path for tree in trees for path in protecting.governing(tree, contracts))
-        for tree in trees:
-            undoing.enter_context(protecting.undoing_changes(tree, [p for p in fixed if is_within(p, tree)]))
-        undoing.callback(lambda: _set_aside(set(closed(unwritable)).difference(fixed), writable))
         locked = paths.outermost(map(os.path.realpath, fixed))
 
         def unless_secret(found: Iterable[str]) -> tuple[str, ...]:
             return tuple(each for each in found if not is_within(os.path.realpath(each), *secret))
 
-        yield Confinement(
+        confinement = Confinement(
             hidden=unless_secret(paths.real([checkout.state_folder])) + tuple(hidden),
             readable=unless_secret(shown),
             writable=unless_secret(each for each in writable if not is_within(each, *locked)),
@@ -89,6 +105,8 @@ def prepared(contracts: Sequence[Contract], caller: Caller, facts: Facts) -> Ite
             egress=egress.work_out(contracts, caller, facts),
             notes=tuple(notes),
         )
+        with protecting.undoing_changes(trees, writable, fixed, closed_to_writing):
+            yield confinement
 
 
 def _binding(action: str, contracts: Sequence[Contract], caller: Caller, facts: Facts) -> list[Access]:
@@ -109,10 +127,23 @@ def _hidden() -> list[str]:
     return sorted({each for each in paths.real(folders) if each != "/" and os.path.isdir(each)})
 
 
-def _placeholders(unwritable: Sequence[str], root: str) -> list[str]:
-    folders = (path for path, is_folder in matching.literal(unwritable, root).items() if is_folder)
+def _neighbours(checkout: Checkout, is_seen: Callable[[str], bool]) -> list[str]:
+    """Return the main worktree and the files above this one, where programs look for settings like `.env`."""
+    main, name = os.path.split(checkout.common_dir)
+    found = [main] if name == ".git" and main != checkout.root else []
+    for folder in filter(is_seen, paths.above(checkout.root, "/")):
+        with suppress(OSError), os.scandir(folder) as entries:
+            found += (each.path for each in entries if each.is_file())
+    return list(filter(is_seen, found))
+
+
+def _placeholders(writes: Sequence[Access], unwritable: Sequence[str], root: str) -> list[str]:
+    # Nothing can be made in a read-only folder, so an output folder has to be there first.
+    limited = (each for each in writes if not each.is_open and not each.is_shut)
+    entries = [*unwritable, *(entry for each in limited for entry in each.allowed if entry.endswith("/**"))]
+    folders = (path for path, is_folder in matching.literal(entries, root).items() if is_folder)
     sealed = (os.path.join(root, each) for each in protecting.SEALED)
-    return [*sealed, *(each for each in folders if is_within(each, root))]
+    return [*sealed, *(each for each in folders if each != root and is_within(each, root))]
 
 
 def _outside(
@@ -149,11 +180,6 @@ def _writable(access: Access, root: str, outside: Sequence[str]) -> list[str]:
     named = matching.literal(access.allowed, root)
     if access.is_open:
         return [root, *outside]
-    # Nothing can be made in a read-only folder, so an output folder has to be there first.
-    for path in matching.literal((each for each in access.allowed if each.endswith("/**")), root):
-        if is_within(os.path.realpath(path), root):
-            with suppress(OSError):
-                os.makedirs(path, exist_ok=True)
     return [*matching.allowed(access.allowed, root), *paths.shared(outside, named)]
 
 
@@ -172,9 +198,3 @@ def _unlisted(reads: Sequence[Access], root: str) -> Iterator[str]:
 def _credential_files(contracts: Sequence[Contract], root: str) -> list[str]:
     sources = (each.source for each in credentials.named(contracts) if each.source.file)
     return [each for each in paths.real(credentials.path(s, root) for s in sources) if os.path.isfile(each)]
-
-
-def _set_aside(appeared: Iterable[str], writable: Sequence[str]) -> None:
-    for path in appeared:
-        if tree := next((each for each in writable if is_within(os.path.dirname(path), each)), ""):
-            protecting.set_aside(tree, path)

@@ -9,6 +9,8 @@ from stilltrue.gate.contract.model import FILE, Contract
 from stilltrue.gate.enforce import lists
 from stilltrue.gate.model import Caller, Facts
 
+LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+
 
 class Endpoint(NamedTuple):
     host: str
@@ -51,6 +53,15 @@ class Egress(NamedTuple):
         entry = wanted.host if port in ("80", "443") and not wanted.is_loopback else wanted
         how = f"a person adds \"{entry}\" to sandbox.hosts in {FILE} and runs 'stilltrue gate accept'"
         return f"{start}; to allow it, {how}"
+
+    def notes_on(self, line: str) -> list[str]:
+        """Return what may explain why a command line failed. No proxy sees a connection to loopback."""
+        listed = {each.host for each in self.allowed}
+        names = [each for each in LOOPBACK if each in line and each not in listed]
+        if not names or self.network != "listed":
+            return []
+        how = f'a person adds "{names[0]}:PORT" to sandbox.hosts in {FILE}'
+        return [f"{names[0]} is the sandbox's own; to let a command reach a server on this machine, {how}"]
 
 
 def work_out(contracts: Sequence[Contract], caller: Caller, facts: Facts) -> Egress:

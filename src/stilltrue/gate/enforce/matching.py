@@ -9,10 +9,9 @@ from itertools import takewhile
 
 from stilltrue.base import globs
 from stilltrue.gate.contract import argument_types
+from stilltrue.gate.enforce import installed
 from stilltrue.gate.enforce.paths import is_within, outermost
 
-INSTALLED = ("node_modules", "site-packages")
-"""Folders of installed packages. Theirs are public keys and certificates, which they need to work."""
 _KERNEL = ("/proc", "/dev")
 
 
@@ -22,19 +21,26 @@ def closed(
     """Return the outermost paths that `deny` or `ask` entries match.
 
     The trees are searched, and any other folder that an entry names and that `is_seen` in the sandbox.
+    What came with an installed package is matched only by an entry that names the folder of packages.
     """
     patterns = [steps for entry in entries for steps in _patterns(entry, root)]
     named = {path for steps in patterns for path in _named(steps) if not is_within(path, *_KERNEL)}
     deep = (path for steps in patterns if "**" in steps for path in _named(steps))
     searched = {*trees, *(each for each in deep if each != "/" and each in named and is_seen(each))}
 
+    packages = installed.Packages()
+    for_packages = [entry for entry in entries if any(name in entry for name in installed.FOLDERS)]
+
     def matches(path: str) -> bool:
+        if not (applying := for_packages if path not in named and packages.brought(path) else entries):
+            return False
         matcher = argument_types.path_matcher(path, root)
-        return any(matcher(entry, True) for entry in entries)
+        return any(matcher(entry, True) for entry in applying)
 
     found = {each for each in {*named, *trees} if matches(each)}
     if patterns:
-        found.update(path for top in searched - found for path in _search(top, patterns, matches))
+        skipped = () if any("**" in steps for steps in patterns) else installed.FOLDERS
+        found.update(path for top in searched - found for path in _search(top, patterns, matches, skipped))
     return outermost(found)
 
 
@@ -50,7 +56,7 @@ def allowed(entries: Sequence[str], root: str) -> list[str]:
     patterns = [steps for entry in entries for steps in _patterns(entry, root)]
     named = (path for steps in patterns for path in _named(steps) if path == os.path.realpath(path))
     found = [each for each in named if is_within(each, root) and matches(each)]
-    return outermost([*found, *_search(root, patterns, matches)]) if patterns else []
+    return outermost([*found, *_search(root, patterns, matches, installed.FOLDERS)]) if patterns else []
 
 
 def literal(entries: Iterable[str], root: str) -> dict[str, bool]:
@@ -88,7 +94,9 @@ def _named(steps: Sequence[str]) -> set[str]:
     return found
 
 
-def _search(top: str, patterns: Sequence[Sequence[str]], matches: Callable[[str], bool]) -> Iterator[str]:
+def _search(
+    top: str, patterns: Sequence[Sequence[str]], matches: Callable[[str], bool], skipped: Sequence[str]
+) -> Iterator[str]:
     """Yield the outermost matches below a folder. Only a name that could end a pattern is worth the test."""
     last = {steps[-1] for steps in patterns if steps}
     ends = re.compile("|".join(f"{translate(each)}|{re.escape(each)}$" for each in last), re.IGNORECASE)
@@ -96,4 +104,4 @@ def _search(top: str, patterns: Sequence[Sequence[str]], matches: Callable[[str]
         likely = (name for name in (*folders, *files) if ends.match(name) or not name.isascii())
         found = {name for name in likely if matches(os.path.join(folder, name))}
         yield from (os.path.join(folder, name) for name in found)
-        folders[:] = [each for each in folders if each not in found and each not in (*INSTALLED, ".git")]
+        folders[:] = [each for each in folders if each not in found and each not in (*skipped, ".git")]

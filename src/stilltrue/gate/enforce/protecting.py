@@ -1,8 +1,8 @@
 """Lists the paths that no sandboxed command may change, and protects those that no mount can."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 
 from stilltrue import system
 from stilltrue.errors import warn
@@ -32,7 +32,7 @@ def governing(root: str, contracts: Sequence[Contract]) -> list[str]:
 
 @contextmanager
 def placeholder_folders(checkout: Checkout, folders: Sequence[str]) -> Iterator[None]:
-    """Create any of these folders that is missing, so that it can be mounted read-only. Git ignores it.
+    """Create any of these folders that is missing, so that it can be mounted. Git ignores it.
 
     Removing one would undo its mount in every sandbox, so that is left to the last that ends.
     """
@@ -61,21 +61,44 @@ def placeholder_folders(checkout: Checkout, folders: Sequence[str]) -> Iterator[
 
 
 @contextmanager
-def undoing_changes(root: str, paths: Sequence[str]) -> Iterator[None]:
-    """Afterwards, set aside whatever took a vacant name or a link's place, and put the link back."""
-    links = {each: os.readlink(each) for each in _links(root, paths)}
-    vacant = [each for each in paths if not os.path.lexists(each)]
-    vacant += (os.path.realpath(each) for each in links if not os.path.exists(each))
-    try:
-        yield
-    finally:
-        for path, target in sorted(links.items()):
-            if not os.path.islink(path) or os.readlink(path) != target:
-                set_aside(root, path)
-                with suppress(OSError):
-                    os.symlink(target, path)
-        for path in vacant:
-            set_aside(root, path)
+def undoing_changes(
+    trees: Sequence[str], writable: Sequence[str], fixed: Sequence[str], matches: Callable[[], list[str]]
+) -> Iterator[None]:
+    """Afterwards, set aside new `matches` and what took a vacant name or a link's place.
+
+    What appears where the command cannot write is the user's own, and is left alone.
+    """
+    links = {each: os.readlink(each) for tree in trees for each in _links(tree, fixed)}
+    vacant = {os.path.realpath(each) for each in fixed if not os.path.exists(each)}
+    locked = {each for each in map(os.path.realpath, fixed) if os.path.isdir(each)}
+    with ExitStack() as closing:
+        # A folder that is removed from outside loses its mount. While it is open, no other gets its number.
+        held = {}
+        for folder in locked.intersection(up for each in (*links, *vacant) for up in above(each, "/")):
+            with suppress(OSError):
+                held[folder] = os.open(folder, os.O_RDONLY)
+                closing.callback(os.close, held[folder])
+        try:
+            yield
+        finally:
+            locked -= {folder for folder, opened in held.items() if not _is_still(folder, opened)}
+
+            def could_write(path: str) -> bool:
+                return is_within(os.path.dirname(path), *writable) and not is_within(path, *locked)
+
+            for path in filter(could_write, sorted(links)):
+                if not os.path.islink(path) or os.readlink(path) != links[path]:
+                    _set_aside(trees, path)
+                    with suppress(OSError):
+                        os.symlink(links[path], path)
+            for path in filter(could_write, sorted(vacant | set(matches()).difference(fixed))):
+                _set_aside(trees, path)
+
+
+def _is_still(folder: str, opened: int) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(os.lstat(folder), os.fstat(opened))
+    return False
 
 
 def _links(root: str, paths: Iterable[str]) -> set[str]:
@@ -92,7 +115,8 @@ def _links(root: str, paths: Iterable[str]) -> set[str]:
     return found
 
 
-def set_aside(root: str, path: str) -> None:
+def _set_aside(trees: Sequence[str], path: str) -> None:
+    root = next(each for each in trees if is_within(path, each))
     # The command may have made a link of a folder on the way, and nothing outside is ours to move.
     while not f"{os.path.realpath(os.path.dirname(path))}/".startswith(f"{root}/"):
         if not os.path.lexists(path) or not path.startswith(f"{root}/"):
@@ -103,5 +127,7 @@ def set_aside(root: str, path: str) -> None:
         # It may also have taken away the permission that this needs.
         with suppress(OSError):
             os.chmod(os.path.dirname(path), os.stat(os.path.dirname(path)).st_mode | 0o700)
-        os.rename(path, aside)
-        warn(f"only a person may write {os.path.relpath(path, root)}; it is now {os.path.basename(aside)}")
+        with suppress(FileNotFoundError):  # Another sandbox may have just done it.
+            os.rename(path, aside)
+            where = f"it is now {os.path.basename(aside)}, so rename it back if it is yours"
+            warn(f"only a person may write {os.path.relpath(path, root)}; {where}")

@@ -8,21 +8,34 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import NamedTuple
 
 from stilltrue import system
 from stilltrue.errors import InputError, OutsideError, warn
-from stilltrue.gate.enforce import bubblewrap, caches, confinement, credentials, processes, srt, toolchains
+from stilltrue.gate.enforce import (
+    bubblewrap,
+    caches,
+    certificates,
+    confinement,
+    credentials,
+    git_index,
+    processes,
+    srt,
+    toolchains,
+)
 from stilltrue.gate.enforce.authorize import Authorizer
+from stilltrue.gate.enforce.egress import Egress
 from stilltrue.gate.enforce.masking import Mask
 from stilltrue.gate.enforce.paths import is_within
 from stilltrue.gate.model import Call
 from stilltrue.git import Checkout
 
 _KEPT_VARIABLES = "HOME USER LOGNAME LANG LANGUAGE LC_ALL LC_CTYPE TZ TERM NO_COLOR CI".split()
+# A look for a newer version would be refused, and be reported as a host to add.
+_QUIET = {"npm_config_update_notifier": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 _PROBE_SECONDS = 20
 
 
@@ -49,22 +62,22 @@ def run(authorizer: Authorizer, command: str | Sequence[str], folder: str) -> in
         # A cache holds settings too, so one that other commands have written could redirect a secret.
         cache = (not wanted and caches.folder(checkout)) or scratch
         confined = asked._replace(writable=(*asked.writable, scratch, cache))
-        kept = ({*_KEPT_VARIABLES, *toolchains.VARIABLES} & os.environ.keys()) - credentials.variables(
-            contracts
-        )
-        environment = {name: os.environ[name] for name in kept} | caches.variables(cache, checkout.root)
-        environment["PATH"] = os.pathsep.join(os.get_exec_path())
-        if not system.IS_LINUX:
+        environment = _environment(confined, credentials.variables(contracts))
+        environment |= caches.variables(cache, checkout.root)
+        if system.IS_LINUX:
+            confined = confined._replace(replaced=git_index.stand_in(checkout, asked.unreadable, scratch))
+        else:
             environment["HOME"] = _home(scratch, confined.readable)
         # Bash runs even a list of words, as it is the line that was judged.
         commands = [[tools.bash, "--norc", "-c", "--", each] for each in (":", line)]
-        probe, argv = stack.enter_context(_wrapping(tools, confined, commands, scratch, refused))
-        _probe(probe, folder, environment)
+        probe = partial(_probe, folder=folder, environment=environment)
+        argv, lacks = stack.enter_context(_wrapping(tools, confined, commands, scratch, refused, probe))
         secrets = authorizer.secrets(authorizer.decide(call, wanted))
         environment |= {"PATH": tools.path, **secrets} if secrets else {}
         caches.detach(asked.writable)
         status = _execute(argv, folder, environment, mask := Mask(secrets.values()))
-    for message in (*map(asked.egress.why_refused, refused), *(asked.notes if status else ())):
+    notes = (*asked.notes, *asked.egress.notes_on(line), *lacks) if status else ()
+    for message in (*map(asked.egress.why_refused, refused), *notes):
         warn(mask.data(message.encode(errors="replace")).decode(errors="replace"))
     return status
 
@@ -73,6 +86,9 @@ def describe(checkout: Checkout) -> tuple[bool, str]:
     """Return whether the whole sandbox is installed, and what there is or how to get it."""
     try:
         tools = _tools(checkout)
+        if system.IS_LINUX:
+            empty = confinement.Confinement((), (), (), (), (), Egress())
+            _probe([tools.bwrap, *bubblewrap.options(empty), "--", tools.bash, "-c", ":"], "/", {})
     except OutsideError as error:
         return False, str(error)
     try:
@@ -80,7 +96,8 @@ def describe(checkout: Checkout) -> tuple[bool, str]:
     except OutsideError as error:
         there = "bubblewrap, which cannot reach listed hosts" if system.IS_LINUX else "there is none"
         return False, f"{there}, as {error}"
-    return True, f"bubblewrap and srt {engine.version}" if system.IS_LINUX else f"srt {engine.version}"
+    there = f"bubblewrap and srt {engine.version}" if system.IS_LINUX else f"srt {engine.version}"
+    return True, there if engine.version == srt.VERSION else f"{there}; only {srt.VERSION} is tested"
 
 
 def _tools(checkout: Checkout) -> _Tools:
@@ -100,6 +117,15 @@ def _tools(checkout: Checkout) -> _Tools:
     return _Tools(path, untrusted, bash, bwrap)
 
 
+def _environment(confined: confinement.Confinement, secret: set[str]) -> dict[str, str]:
+    kept = {
+        name: os.environ[name] for name in (*_KEPT_VARIABLES, *toolchains.VARIABLES) if name in os.environ
+    }
+    kept |= {name: path for name, path in certificates.variables().items() if confined.shows(path)}
+    kept = {name: value for name, value in kept.items() if name not in secret}
+    return kept | _QUIET | {"PATH": os.pathsep.join(os.get_exec_path())}
+
+
 @contextmanager
 def _wrapping(
     tools: _Tools,
@@ -107,22 +133,36 @@ def _wrapping(
     commands: list[list[str]],
     scratch: str,
     refused: list[str],
-) -> Iterator[list[list[str]]]:
-    """Yield each command as it runs confined, by the engine that the confinement needs."""
-    engine = None
+    probe: Callable[[list[str]], None],
+) -> Iterator[tuple[list[str], list[str]]]:
+    """Try the first command in the engine that is needed. Yield the second, and notes on what is lacking."""
+    lacks = []
     if not system.IS_LINUX or confined.egress.network == "listed":
-        try:
-            engine = srt.find(tools.path, (*tools.untrusted, *confined.writable))
-        except OutsideError as error:
-            # With no host to reach, srt would only add the names of those that it refuses.
-            if not system.IS_LINUX or confined.egress.allowed:
-                need = "the contract's listed hosts need" if system.IS_LINUX else "the sandbox needs"
-                raise OutsideError(f"nothing ran, as {need} srt, and {error}") from None
-    if not engine:
-        yield [[tools.bwrap, *bubblewrap.options(confined), "--", *each] for each in commands]
-        return
-    with srt.wrapping(engine, confined, commands, "/tmp" if system.IS_LINUX else scratch, refused) as wrapped:
-        yield [[tools.bwrap, *each[1:]] for each in wrapped] if system.IS_LINUX else wrapped
+        with ExitStack() as stack:
+            engine = None
+            try:
+                engine = srt.find(tools.path, (*tools.untrusted, *confined.writable))
+                launcher, temporary = (tools.bwrap, "/tmp") if system.IS_LINUX else ("/usr/bin/env", scratch)
+                wrapped = stack.enter_context(srt.wrapping(engine, confined, commands, temporary, refused))
+                first, second = ([launcher, *each[1:]] for each in wrapped)
+                probe(first)
+            except OutsideError as error:
+                problem = str(error)
+                if engine and engine.version != srt.VERSION:
+                    problem += f"; this is srt {engine.version}, and '{srt.INSTALL}' gets the one that works"
+                # With no host to reach, srt would only add the names of those that it refuses.
+                if not system.IS_LINUX or confined.egress.allowed:
+                    need = "the contract's listed hosts need" if system.IS_LINUX else "the sandbox needs"
+                    raise OutsideError(f"nothing ran, as {need} srt, and {problem}") from None
+                lacks.append(
+                    f"if the command needs a network, that takes sandbox.hosts and srt, and {problem}"
+                )
+            else:
+                yield second, []
+                return
+    first, second = ([tools.bwrap, *bubblewrap.options(confined), "--", *each] for each in commands)
+    probe(first)
+    yield second, lacks
 
 
 def _scratch() -> "tempfile.TemporaryDirectory[str]":
@@ -157,10 +197,10 @@ def _probe(argv: list[str], folder: str, environment: dict[str, str]) -> None:
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise OutsideError(f"the sandbox does not start, so nothing ran: {type(error).__name__}") from None
+        raise OutsideError(f"the sandbox does not start: {type(error).__name__}") from None
     if tried.returncode:
         why = tried.stderr.decode(errors="replace").strip()[:300]
-        raise OutsideError(f"the sandbox does not work here, so nothing ran: {why}")
+        raise OutsideError(f"the sandbox does not work here: {why}")
 
 
 def _execute(argv: list[str], folder: str, environment: dict[str, str], mask: Mask) -> int:

@@ -11,7 +11,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -20,9 +20,11 @@ from stilltrue.base.fields import Json
 from stilltrue.errors import OutsideError
 from stilltrue.gate.enforce import bubblewrap
 from stilltrue.gate.enforce.confinement import Confinement
+from stilltrue.gate.enforce.egress import LOOPBACK
 from stilltrue.gate.enforce.paths import is_within
 
 PACKAGE, VERSION, NODE = "@anthropic-ai/sandbox-runtime", "0.0.84", "22.12"
+INSTALL = f"npm install -g {PACKAGE}@{VERSION}"
 _HELPER = os.path.join(os.path.dirname(__file__), "srt_helper.mjs")
 _UPSTREAM = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
 _WRITABLE_BY_DEFAULT = ("/tmp/claude", "/private/tmp/claude", "~/.npm/_logs", "~/.claude/debug")
@@ -42,32 +44,37 @@ class Engine(NamedTuple):
 
 
 def find(path: str, untrusted: Sequence[str]) -> Engine:
-    """Return the first srt and Node on a PATH that are new enough, or raise an error that says what to do."""
+    """Return a Node and an srt on a PATH that are new enough, or raise an error that says what to do."""
 
-    def programs(name: str) -> Iterator[str]:
-        found = filter(None, (shutil.which(name, path=each) for each in path.split(os.pathsep)))
+    def programs(name: str, *more: str) -> Iterator[str]:
+        found = filter(None, (shutil.which(name, path=each) for each in (*path.split(os.pathsep), *more)))
         return (each for each in found if not is_within(os.path.realpath(each), *untrusted))
 
-    def first(name: str, least: str, version_of: Callable[[str], str]) -> tuple[str, str]:
-        problem = f"{name} is not on PATH outside the work tree"
-        for program in programs(name):
-            if version := version_of(program):
-                if _numbers(version) >= _numbers(least):
-                    return program, version
-                problem = f"{name} {version} is too old"
-        raise _missing(problem)
-
-    srt, version = first("srt", VERSION, _package_version)
-    node, _ = first("node", NODE, _node_version)
+    node, _ = _first("node", NODE, ((each, _ask_node(each, "--version")) for each in programs("node")))
+    found = {each: _package_version(each) for each in programs("srt")}
+    if found and not any(found.values()):
+        # A version manager puts only a shim on PATH, and the package beside the real Node.
+        beside = os.path.dirname(_ask_node(node, "-p", "process.execPath") or node)
+        found = {each: _package_version(each) for each in programs("srt", beside)}
+    srt, version = _first("srt", VERSION, sorted(found.items(), key=lambda each: each[1] != VERSION))
     if system.IS_LINUX and not any(programs("socat")):
         raise _missing("socat is not on PATH")
     return Engine(node, _package(srt), version, path)
 
 
+def _first(name: str, least: str, versions: Iterable[tuple[str, str]]) -> tuple[str, str]:
+    problem = f"{name} is not on PATH outside the work tree"
+    for program, version in versions:
+        if _numbers(version) >= _numbers(least):
+            return program, version
+        if version:
+            problem = f"{name} {version} is too old"
+    raise _missing(problem)
+
+
 def _missing(problem: str) -> OutsideError:
     more = ", and the packages bubblewrap and socat," if system.IS_LINUX else ""
-    how = f"install Node {NODE} or later{more} and run 'npm install -g {PACKAGE}@{VERSION}'"
-    return OutsideError(f"{problem}; {how}")
+    return OutsideError(f"{problem}; install Node {NODE} or later{more} and run '{INSTALL}'")
 
 
 def _numbers(version: str) -> list[int]:
@@ -89,11 +96,11 @@ def _package_version(program: str) -> str:
     return ""
 
 
-def _node_version(program: str) -> str:
+def _ask_node(program: str, *options: str) -> str:
     with suppress(OSError, subprocess.SubprocessError):
         # Run in the work tree, a version manager would take its choice of Node from a file there.
         asked = subprocess.run(
-            [program, "--version"], cwd="/", input=b"", capture_output=True, timeout=_SECONDS, check=True
+            [program, *options], cwd="/", input=b"", capture_output=True, timeout=_SECONDS, check=True
         )
         return asked.stdout.decode(errors="replace").strip().removeprefix("v")
     return ""
@@ -132,7 +139,7 @@ def _closed(paths: Sequence[str]) -> list[str]:
 
 def _opened(paths: Sequence[str]) -> list[str]:
     if odd := next((each for each in paths if re.search(r"[][*?]", each)), ""):
-        raise OutsideError(f"srt would take {odd} for a glob, so nothing ran; rename it")
+        raise OutsideError(f"srt would take {odd} for a glob; rename it")
     return list(dict.fromkeys(map(os.path.realpath, paths)))
 
 
@@ -151,7 +158,7 @@ def wrapping(
     egress, bash = confinement.egress, shutil.which("bash", path=engine.path)
     # By default the engine has clients go around its proxy to loopback and to private addresses.
     listed = {each.host for each in egress.allowed}
-    direct = ",".join(each.strip("[]") for each in ("localhost", "127.0.0.1", "[::1]") if each not in listed)
+    direct = ",".join(each.strip("[]") for each in LOOPBACK if each not in listed)
     start = ["exec", "/usr/bin/env", f"NO_PROXY={direct}", f"no_proxy={direct}", f"TMPDIR={temporary}"]
     wait = _WAIT_FOR_RELAY if system.IS_LINUX else ""
     request = {
@@ -176,7 +183,7 @@ def wrapping(
                 lent = (*confinement.readable, sockets, os.path.join(engine.package, "vendor"))
                 yield [_with_options(each, confinement._replace(readable=lent)) for each in wrapped]
             else:
-                yield [["/usr/bin/env", *each[1:]] for each in wrapped]
+                yield wrapped
 
 
 @contextmanager
@@ -205,7 +212,7 @@ def _helper(
                 helper.stdin.flush()
                 answer = json.loads(helper.stdout.readline())
             if "error" in answer:
-                raise OutsideError(f"srt does not start, so nothing ran: {answer['error'][:300]}")
+                raise OutsideError(f"srt does not start: {answer['error'][:300]}")
             yield [shlex.split(each) for each in answer["wrapped"]]
             with system.watchdog(_SECONDS, end):
                 helper.stdin.close()
@@ -220,5 +227,5 @@ def _with_options(wrapped: list[str], confinement: Confinement) -> list[str]:
     """Put our options where the engine's command for bubblewrap mounts the whole file system."""
     places = [at for at in range(len(wrapped)) if wrapped[at : at + 3] == ["--bind", "/", "/"]]
     if len(places) != 1 or "--unshare-net" not in wrapped:
-        raise _missing("this version of srt is not understood, so nothing ran")
+        raise OutsideError("the command that srt gives for bubblewrap is not understood")
     return [*wrapped[: places[0]], *bubblewrap.options(confinement), *wrapped[places[0] + 3 :]]
