@@ -14,7 +14,7 @@ guards: # These stop what cannot be undone, even if it is allowed. `except: [COM
     inline-code, runners,
   ]
 
-sandbox: # `stilltrue gate exec` reaches what `fetch` allows. Add `hosts: [...]` for your package registries.
+sandbox: # `gate exec` reaches remote hosts that `fetch` allows. Add registries and local ports as `hosts`.
   network: listed
 
 policy:
