@@ -36,6 +36,26 @@ def matches(glob: str, path: str) -> bool:
     return any(_fits(choice, parts) for choice in choices(glob))
 
 
+def may_match(glob: str, path: str) -> bool:
+    """Return False for most paths that a glob does not match, without cleaning or expanding the glob."""
+    if not path or path.endswith("/"):
+        return True
+    needed, one_of = _literal_pieces(glob)
+    return all(map(path.__contains__, needed)) and any(map(path.__contains__, one_of))
+
+
+@lru_cache(maxsize=512)
+def _literal_pieces(glob: str) -> tuple[list[str], list[str]]:
+    """Return the texts that a matching path must all have, and those of which its first braces need one."""
+    plain = glob.strip().partition("[")[0].replace("\\", "/").replace("?", "/").replace("*", "/")
+    head, _, rest = plain.partition("{")
+    options, closed, _ = rest.partition("}")
+    needed = [piece for piece in head.split("/") if piece not in ("", ".")]
+    if not closed or "{" in options:
+        return needed, [""]
+    return needed, [max(option.split("/"), key=len).strip(".") for option in options.split(",")]
+
+
 def likely(glob: str, paths: Collection[str]) -> list[str]:
     """Return the paths that `matches` could accept. It rules out most others for a fraction of the cost."""
     found = [path for path in paths if path.endswith("/")]

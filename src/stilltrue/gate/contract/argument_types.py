@@ -138,9 +138,10 @@ def _path_matcher(real: str, spelled: str, root: str, whole_tree: bool) -> Match
     def matches(entry: str, restricts: bool) -> bool:
         if not restricts:
             return _takes_in(entry, real, root, anywhere=False)
-        glob = folded(os.path.expanduser(entry))
-        if any(_takes_in(glob, each, top, anywhere=True) for each in forms):
-            return True
+        glob = folded(os.path.expanduser(entry) if entry.startswith("~") else entry)
+        for each in forms:
+            if _takes_in(glob, each, top, anywhere=True):
+                return True
         if not whole_tree:
             return False
         fixed = os.path.join(top, glob).partition("*")[0]
@@ -150,9 +151,13 @@ def _path_matcher(real: str, spelled: str, root: str, whole_tree: bool) -> Match
 
 
 def _takes_in(entry: str, path: str, root: str, *, anywhere: bool) -> bool:
-    glob = os.path.expanduser(entry)
+    glob = os.path.expanduser(entry) if entry.startswith("~") else entry
     if os.path.isabs(glob):
-        return globs.matches(globs.clean(f"./{glob}"), path.lstrip("/"))
-    if f"{path}/".startswith(os.path.join(root, "")):
-        return globs.matches(globs.clean(glob), path[len(root) :].lstrip("/") or ".")
-    return anywhere and glob.startswith("*") and globs.matches(globs.clean(glob), path.lstrip("/"))
+        glob, path = f"./{glob}", path.lstrip("/")
+    elif f"{path}/".startswith(f"{root.removesuffix(os.sep)}{os.sep}"):
+        path = path[len(root) :].lstrip("/") or "."
+    elif anywhere and glob.startswith("*"):
+        path = path.lstrip("/")
+    else:
+        return False
+    return globs.may_match(glob, path) and globs.matches(globs.clean(glob), path)
