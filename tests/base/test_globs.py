@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from stilltrue import InputError
@@ -26,3 +28,15 @@ def test_matching(glob, matching, other):
 def test_refusals(glob):
     with pytest.raises(InputError):
         globs.clean(glob)
+
+
+def test_the_quick_test_rules_out_no_path_that_a_glob_matches():
+    pieces = ["a", ".", "/", "*", "**/", "?", "[ab]", "{a,b/c}", "{,.}", "{a,{b,c}}", "{./,*c}", "}", "\\"]
+    paths = ["", ".", "a", "b", "c", "a/", ".a", "aa", "a.c", "a/a", "a/c", "b/c", "b/c/a", "a/b/c", "[ab]"]
+    ruled_out = 0
+    for glob in map("".join, product(pieces, repeat=3)):
+        for path in paths:
+            if not globs.may_match(glob, path) and ".." not in glob:
+                assert not globs.matches(globs.clean(f"./{glob}"), path), (glob, path)
+                ruled_out += 1
+    assert ruled_out > 5000

@@ -16,7 +16,9 @@ def standing(verdicts: Iterable[Verdict]) -> Verdict:
     if first.decision == ALLOW:
         return first
     objections = [first, *(each for each in others if each.decision != ALLOW)]
-    reasons = list(dict.fromkeys(each.reason for each in objections if not _adds_nothing(each, objections)))
+    said = "\0".join({each.reason for each in objections if not is_default(each)})
+    told = (each for each in objections if each is first or not _adds_nothing(each, said))
+    reasons = list(dict.fromkeys(each.reason for each in told))
     reason = "; also, ".join(reasons[:_MOST_REASONS])
     if len(reasons) > _MOST_REASONS:
         reason += f"; and {len(reasons) - _MOST_REASONS} more"
@@ -36,9 +38,9 @@ def _rank(verdict: Verdict) -> int:
     return _GRAVEST_FIRST.index(rule if rule in _GRAVEST_FIRST else "")
 
 
-def _adds_nothing(verdict: Verdict, objections: list[Verdict]) -> bool:
+def _adds_nothing(verdict: Verdict, said: str) -> bool:
     """That no rule covers a command is not worth saying beside an objection that quotes the same command."""
-    if verdict is objections[0] or not is_default(verdict):
+    if not is_default(verdict):
         return False
     quoted = "`" + verdict.reason.partition("`")[2].rpartition("`")[0] + "`"
-    return any(quoted in each.reason for each in objections if not is_default(each))
+    return quoted in said

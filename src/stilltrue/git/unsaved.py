@@ -32,6 +32,8 @@ def ask(checkout: Checkout, until: float, *args: str, stdin: str = "", may_fail:
     """
     from subprocess import TimeoutExpired
 
+    if time.monotonic() > until:
+        raise TimeoutError
     with checkout.start((*_OPTIONS, *args), _VARIABLES) as process:
         try:
             output, errors = process.communicate(os.fsencode(stdin), max(0, until - time.monotonic()))

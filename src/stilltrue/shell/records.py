@@ -231,6 +231,10 @@ class File(NamedTuple):
     reader: Run | None = None  # the command that reads it, unless a redirect does
     is_listed: bool = False  # another command gives its name, as in `find … | xargs rm`
 
+    def __hash__(self) -> int:
+        """Leave out the reader's words, which a command with many files would hash once for each."""
+        return hash((self.path, self.selection, self.loss, self.reader and self.reader.text))
+
 
 class Effects(NamedTuple):
     runs: tuple[Run, ...]

@@ -1,7 +1,7 @@
 """Says what an argument of each type must look like, and when an entry of a list matches it."""
 
 import os
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from stilltrue.base import globs
@@ -138,7 +138,7 @@ def _path_matcher(real: str, spelled: str, root: str, whole_tree: bool) -> Match
     def matches(entry: str, restricts: bool) -> bool:
         if not restricts:
             return _takes_in(entry, real, root, anywhere=False)
-        glob = folded(os.path.expanduser(entry) if entry.startswith("~") else entry)
+        glob = folded(_expanded(entry))
         for each in forms:
             if _takes_in(glob, each, top, anywhere=True):
                 return True
@@ -150,8 +150,18 @@ def _path_matcher(real: str, spelled: str, root: str, whole_tree: bool) -> Match
     return matches
 
 
+def _expanded(entry: str) -> str:
+    """Put in the home folder. Every path meets every entry, so the result is kept."""
+    return _with_home(entry, os.environ.get("HOME")) if entry.startswith("~") else entry
+
+
+@lru_cache(maxsize=512)
+def _with_home(entry: str, _home: str | None) -> str:
+    return os.path.expanduser(entry)
+
+
 def _takes_in(entry: str, path: str, root: str, *, anywhere: bool) -> bool:
-    glob = os.path.expanduser(entry) if entry.startswith("~") else entry
+    glob = _expanded(entry)
     if os.path.isabs(glob):
         glob, path = f"./{glob}", path.lstrip("/")
     elif f"{path}/".startswith(f"{root.removesuffix(os.sep)}{os.sep}"):
