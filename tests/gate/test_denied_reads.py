@@ -90,6 +90,9 @@ def test_a_search_is_stopped_only_if_it_would_show_a_denied_file(repo, lists):
         grep -r --exclude-dir=.env API_KEY .
         grep -rn --include='.env*' API_KEY .
         grep nothing .env
+        git config -f .env --list
+        git blame --contents .env src/app.py
+        diff --from-file=.env src/app.py
         grep TOP *
         cat *
         cd src && grep -r Takeover ..
@@ -147,6 +150,24 @@ def test_the_cache_follows_files_links_and_ignore_rules(repo, lists, tmp_path):
     assert (lists("grep -r LINKED src").decision, lists("grep -R LINKED src").decision) == ("allow", "deny")
 
 
+def test_a_search_passes_through_packages_and_certificates(repo, lists):
+    contract = "default: allow\npolicy:\n  read: {deny: ['*.{pem,key}', vault/**%s]}\n"
+    repo.write(".stilltrue/contract.yaml", contract % "")
+    for folder in ("node_modules/a", ".venv/lib/site-packages/a", "vendor/a", "vault/node_modules"):
+        repo.write(f"{folder}/test.key", f"{folder[:5]}\n")
+    repo.write("vendor/modules.txt", "")
+    repo.write("own/vendor/a.key", "OWN\n")
+    repo.write("ca.pem", "-----BEGIN CERTIFICATE-----\nPUBLIC\n")
+    repo.write("both.pem", "-----BEGIN CERTIFICATE-----\nBOTH\n-----BEGIN PRIVATE KEY-----\n")
+    passing = (
+        "grep -r -e node_ -e .venv -e vendo -e PUBLIC .\ngrep -r node_ node_modules/a\ntar cf /tmp/a .venv"
+    )
+    stopped = "grep -r vault .\ngrep -r OWN .\ngrep -r BOTH .\ncat ca.pem\ncat node_modules/a/test.key"
+    assert wrong(lists, passing, stopped) == {}
+    repo.write(".stilltrue/contract.yaml", contract % ", '**/node_modules/**/*.key'")
+    assert lists("grep -r node_ .").decision == "deny"
+
+
 def test_a_look_that_runs_out_of_time_asks(lists, monkeypatch):
     monkeypatch.setattr(model, "SECONDS", 0)
     assert {lists(each)[:2] for each in ("grep -r nothing .", "git diff")} == {("ask", "not understood")}
@@ -161,7 +182,8 @@ def test_verdicts_are_no_quiet_way_to_guess_a_secret(repo, lists, monkeypatch):
     def search(pattern):
         return repo.gate.check("shell", {"command": f"grep -rq {pattern}"}).decision
 
-    assert [search("KEY=x"), *(search(f"KEY={SECRET[:n]}") for n in range(5))] == ["allow", *["deny"] * 5]
+    assert {search("API_KEY") for _ in range(5)} == {"deny"}  # A setting's name is no guess at its value.
+    assert [search("KEY=x"), *(search(f"KEY={SECRET[:n]}") for n in range(1, 6))] == ["allow", *["deny"] * 5]
     assert (search("KEY=x"), search("KEY=x --exclude=.env")) == ("deny", "allow")
 
 

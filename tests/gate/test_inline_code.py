@@ -51,6 +51,7 @@ ASKS = {
         "require('node:child_process')": "runs another program",
         "fetch('https://example.com')": "reaches the network",
         "console.log(process.env)": "reaches a secret",
+        "console.log(require('dotenv').config())": "reaches a secret",
         "console.log(process.env['NPM_TOKEN'])": "NPM_TOKEN",
     },
     "bun -e": {"await Bun.$`ls`": "runs another program"},
@@ -93,6 +94,36 @@ def test_the_files_that_it_names_are_judged_as_any_others(starter, repo):
         "import pathlib; p = pathlib.Path.home() / '.ssh' / 'a'; print(p.read_text())": "policy.read.deny",
         "open('.stilltrue/' 'config.yaml', 'a')": "protected",
         "open('/etc/hosts', 'a')": "default",
+        "import glob; [print(open(f).read()) for f in glob.glob('.env*')]": "policy.read.deny",
+        "import os; print(open(os.getcwd() + '/.env').read())": "policy.read.deny",
+        "import os, dotenv; os.path.exists('.env') and dotenv.load_dotenv('.env')": "trust.inline-code",
     }.items():
         assert starter(f"python3 - <<'EOF'\n{code}\nEOF").rule == rule, code
     assert starter("node -p \"fs.readFileSync('.env', 'utf8')\"").rule == "policy.read.deny"
+    assert starter("node -p \"fs.existsSync('.env')\"").decision == "allow"
+
+
+def test_a_script_in_a_temporary_folder_is_read_as_inline_code(starter, tmp_path, monkeypatch):
+    folder = tmp_path / "scratch"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    texts = {"a.py": "\ufeffprint(1)\r\n", "b.py": "import os; os.remove('a')", "c.py": "import b"}
+    for name, text in (texts | {"d.js": "require('./e.js')", "e.js": "console.log(1)"}).items():
+        (folder / name).write_text(text)
+    wanted = {
+        "python @/a.py": "allow",
+        "node @/e.js": "allow",
+        "cat > @/new.py <<'E'\nprint(1)\nE\npython @/new.py": "allow",
+        "python @/b.py": "guards.inline-code",
+        "cat > @/a.py <<'E'\nimport os; os.remove('a')\nE\npython @/a.py": "guards.inline-code",
+        "python @/b.py; cat > @/b.py <<'E'\nprint(1)\nE": "default",
+        "cp @/b.py @/a.py && python @/a.py": "default",
+        "python @/c.py": "default",
+        "node @/d.js": "default",
+        "python @/absent.py": "default",
+    }
+    verdicts = {command: starter(command.replace("@", str(folder))) for command in wanted}
+    rules = {
+        command: "allow" if each.decision == "allow" else each.rule for command, each in verdicts.items()
+    }
+    assert rules == wanted

@@ -155,3 +155,55 @@ def test_the_starter_denies_whole_kinds_and_leaves_their_templates(repo, starter
     readable = ".env.example .env.local.sample src/credentials.py docs/history.md"
     decisions = {path: starter(f"cat {path}").decision for path in f"{denied} {readable}".split()}
     assert decisions == dict.fromkeys(denied.split(), "deny") | dict.fromkeys(readable.split(), "allow")
+
+
+def test_a_denied_file_may_be_used_in_ways_that_show_no_value(repo, starter, tmp_path):
+    repo.write(".env", f"\ufeff# Local\r\nPORT=3000\r\nexport API_KEY='{TOKEN}'")
+    repo.write(".env.local", 'KEY="first\nsecond"\n')
+    repo.write(".env.dev", f"# {TOKEN}\n")
+    repo.git("worktree", "add", str(tmp_path / "other"))
+    wanted = {
+        "allow": rf"""
+            stat tls.key; wc -l .env; sha256sum .env; cmp -s .env .env.dev; diff -q .env .env.dev
+            grep -q API_KEY .env && grep -c '^PORT=.' .env && grep -q '^KEY=' .env.local
+            cut -d= -f1 .env; sed 's/=.*/=<set>/' .env; grep -o '^[A-Z_]*' .env
+            source .env && echo $PORT
+            cp .env {tmp_path}/other/
+            cd {tmp_path}/other && cp {repo.path}/.env .env
+            cat ~/.zshrc
+        """,
+        "ask": """
+            export $(cat .env | xargs) && npm test
+            sed -i s/3000/3001/ .env
+            cp .env public/
+            cp ~/.ssh/id_rsa .
+        """,
+        "deny": """
+            cmp -l .env README.md
+            sha256sum -c .env
+            grep -q ghp_Z .env
+            grep -q '^API_KEY=g' .env
+            grep -q ^sec .env.local
+            cut -d= -f2 .env
+            cut -d= -f1 .env.local
+            cut -d= -f1 .env.dev
+            cut -d= -f1 tls.key
+            sed 's/=.+//' .env
+            awk -F= '/ghp/ {print $1}' .env
+            cp .env notes
+            export $(cat .env | xargs); cat .env
+        """,
+    }
+    decisions = {line.strip(): each for each, text in wanted.items() for line in text.strip().split("\n")}
+    assert {command: starter(command).decision for command in decisions} == decisions
+    for name, count in ((".env", 3), (".env.local", 2)):
+        offered = starter(f"cat {name}").safer.split("`")[1::2]
+        assert [starter(each).decision for each in offered] == ["allow"] * count
+
+
+def test_a_token_in_the_address_of_a_remote(repo, wrong):
+    commands = "git remote -v\ngit config --list\ngit config remote.origin.url\ncat .git/config"
+    repo.git("remote", "add", "origin", "ssh://git@example.com/a.git")
+    assert wrong(commands, "env") == {}
+    repo.git("remote", "set-url", "origin", f"https://{TOKEN}@example.com/a.git")
+    assert wrong("git remote\ngit config user.name", commands) == {}

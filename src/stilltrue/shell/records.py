@@ -192,6 +192,7 @@ class Run(NamedTuple):
     stdin_file: str = ""  # the absolute path of the one file that it is fed, if that is known
     variables: tuple[tuple[str, str | None], ...] = ()  # those that the command line has set for it
     runner: "Run | None" = None  # what starts it, as `uv run` does, if it needs no rule for that reason alone
+    script: str | None = None  # the text of the temporary script that it runs, once the gate has read that
 
 
 class Listing(NamedTuple):

@@ -32,7 +32,7 @@ _Finding = Verdict | Uncovered | LimitedCall
 
 
 def check_command(call: Call, command: str, context: Context) -> Findings:
-    rules = context.rules
+    rules, context = context.rules, context._replace(line=command)
     effects = _effects(command, call.folder, context.contract, context.facts.checkout.root)
     if [run.program for run in effects.runs].count("stilltrue") > 1:
         context = context._replace(is_one_command=False)
@@ -71,7 +71,7 @@ def _effects(command: str, folder: str, contract: Contract, root: str) -> Effect
         if any(map(interpreters.may_have_inline_code, effects.runs)):
             from stilltrue.gate import inline
 
-            return inline.with_files(effects)
+            return inline.followed(effects)
     return effects
 
 

@@ -29,6 +29,8 @@ class Context(NamedTuple):
     """False once a line has several stilltrue commands, as one of them may change what the next does."""
     loads_env: bool = False
     """True in the body of a task, which may load `.env` as a test may."""
+    line: str = ""
+    """The shell command that is being checked."""
 
 
 def not_understood(why: str, context: Context) -> Verdict:

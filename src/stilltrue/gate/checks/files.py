@@ -157,4 +157,6 @@ def reads(context: Context) -> "ReadChecks":
     def check_lists(path: str, whole_tree: bool) -> Findings:
         return _check_lists("read", path, context, whole_tree=whole_tree)
 
-    return ReadChecks(context.contract, context.facts, context.rules, check_lists, context.started)
+    return ReadChecks(
+        context.contract, context.facts, context.rules, check_lists, context.started, context.line
+    )

@@ -17,6 +17,12 @@ _CONNECTED = frozenset(
     """database db postgres postgresql pg mysql mariadb mongo mongodb redis amqp rabbitmq broker jdbc smtp
     direct sqlalchemy datasource connection conn cloudinary webhook""".split()
 )
+_PLAIN_ENDINGS = frozenset("port host hostname env environment debug level mode model region".split())
+
+
+def is_plain_variable(name: str) -> bool:
+    """Return whether a variable's name says that it holds no secret, wherever it comes from."""
+    return not _PLAIN_ENDINGS.isdisjoint(name_words(name)[-1:]) and not is_secret_variable(name)
 
 
 def is_secret_variable(name: str) -> bool:

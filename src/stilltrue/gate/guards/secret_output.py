@@ -8,7 +8,8 @@ from itertools import pairwise
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate.guards import secret_sources
 from stilltrue.gate.guards.model import Command, Objection
-from stilltrue.gate.guards.secret_names import is_secret_variable
+from stilltrue.gate.guards.secret_names import is_plain_variable, is_secret_variable
+from stilltrue.gate.reads import settings
 from stilltrue.gate.rules import shorten
 from stilltrue.shell.parser import EXPANSIONS, MAX_DEPTH, Node, Parser, Word, assigned_name
 
@@ -68,7 +69,7 @@ class _Line:
         if words[:1] == ["set"] and len(words) > 1:
             self._is_traced = "xtrace" in words or any(word[:1] == "-" and "x" in word for word in words)
         if (path := self._loaded.get(node.text)) and self._command.is_unreadable(path):
-            self._holders |= _names_in(path)
+            self._holders |= {name for name in settings.names_in(path) if not is_plain_variable(name)}
             if self._is_traced:
                 yield _objection(node, "what it loads, as tracing is on")
         yield from self._judge_variables(node, stages, programs)
@@ -193,16 +194,10 @@ def _hides_values(node: Node, *, is_listing: bool) -> bool:
         return True
     if not is_listing:
         return False
-    if program == "cut":
-        return joined in ("-d=-f1", "-f1-d=")
-    if program == "awk":
-        return bool(re.fullmatch(r'-F=(/[^/]*/)? *\{ *print \$1( *,? *"[^"]*")? *;? *\}', joined))
-    if program == "sed":
-        return len(operands) == 1 and bool(re.fullmatch(r"s(.)=\.[*+]\$?\1[^&\\;]*\1[gp]?", operands[0]))
+    if settings.keeps_only_names(program, words):
+        return True
     if program not in _SEARCHES or not operands or set(letters) - set("iEFPewon") or "--" in joined:
         return False
-    if "o" in letters and operands in (["^[^=]*"], ["^[^=]+"]):
-        return True
     return all(_is_plain(name) for each in operands for name in _alternatives(each))
 
 
@@ -220,12 +215,4 @@ def _is_plain(pattern: str) -> bool:
         return False
     if any(name in each.upper() and is_secret_variable(each) for each in os.environ):
         return False
-    return pattern.endswith("=") or name.startswith(tuple(_PLAIN_NAMES))
-
-
-def _names_in(path: str) -> set[str]:
-    """Return the variables that a file of settings defines."""
-    from stilltrue.gate.reads import model
-
-    text = (model.content(path) or b"").decode("utf-8-sig", "replace")
-    return set(re.findall(r"(?m)^[ \t]*(?:export +)?(\w+)=", text))
+    return pattern.endswith("=") or is_plain_variable(name) or name.startswith(tuple(_PLAIN_NAMES))

@@ -35,6 +35,8 @@ def objections(command: Command) -> Iterator[Objection]:
     for run in runs:
         if run.args and not is_followed(run.program) and run.program not in _NEVER_SHOW:
             yield from _given_denied_file(run, command)
+        elif run.program == "git" and _shows_remotes(run):
+            yield from _token_in_remote(run, command)
     expands = "$" in command.text and any(word in command.text for word in ("echo", "print", "<<"))
     if expands or any(map(_may_print, runs)):
         from stilltrue.gate.guards import secret_output
@@ -46,6 +48,24 @@ def _may_print(run: Run) -> bool:
     if word := _MAY_PRINT_WITH.get(run.program):
         return word in run.text.lower()
     return run.program in _MAY_PRINT
+
+
+def _shows_remotes(run: Run) -> bool:
+    words = {word or "" for word in run.args}
+    if "remote" in words:
+        return not words.isdisjoint(("-v", "--verbose", "get-url", "show"))
+    asks_for_one = (run.args[-1] or "").endswith("url") if "config" in words else False
+    return asks_for_one or ("config" in words and not words.isdisjoint(("-l", "--list", "list")))
+
+
+def _token_in_remote(run: Run, command: Command) -> Iterator[Objection]:
+    from stilltrue.gate.reads import model
+
+    settings = model.content(os.path.join(command.facts.checkout.common_dir, "config")) or b""
+    addresses = [word for word in os.fsdecode(settings).split() if "@" in word.partition("://")[2]]
+    if addresses and model.holds_secret("\n".join(addresses)):
+        reason = f"{shorten(run.text)} would print the token in a remote's address"
+        yield Objection("secrets", reason, "list the remotes' names with `git remote`")
 
 
 def _given_denied_file(run: Run, command: Command) -> Iterator[Objection]:

@@ -13,6 +13,7 @@ from stilltrue.shell.records import Arg, Effects, Loss, Run, path_doubt
 
 _LANGUAGES = ("python", "javascript", "ruby", "perl", "php")
 _ENVIRONMENTS = ("bin/", "Scripts/")
+_TEMPORARY = ("/tmp/", "/private/", "/var/folders/")
 _MAX_CHARACTERS = 100_000
 _MAX_TEXTS = 200
 # The consoles of frameworks, by their program or script: the language, the subcommands and the code's option.
@@ -38,24 +39,48 @@ def is_harmless(run: Run) -> bool:
     return bool(reading and not reading.acts and is_installed)
 
 
-def with_files(effects: Effects) -> Effects:
-    """Add the files that inline code names to a command's effects, so that they are judged as any others."""
-    found = Findings()
-    for run in effects.runs:
+def followed(effects: Effects) -> Effects:
+    """Add to a command's effects the text of its temporary scripts, and the files that its code names."""
+    found, runs = Findings(), tuple(_with_script(run, effects) for run in effects.runs)
+    for run in runs:
         if not (reading := read(run)):
             continue
-        opened = {*reading.reads, *(text for text in reading.texts[:_MAX_TEXTS] if _is_file(text, run))}
+        opened = {
+            *reading.reads,
+            *(path for text in reading.texts[:_MAX_TEXTS] for path in _files(text, run)),
+        }
         for path in sorted(opened):
             found.add_file(Arg(os.path.expanduser(path)), (run.folder,), writes=False)
         for path, replaces in reading.writes:
             # Code that reads a file and writes it back edits it.
             loss = Loss("replaces", command=run.text) if replaces and path not in opened else None
             found.add_file(Arg(os.path.expanduser(path)), (run.folder,), writes=True, loss=loss)
-    return effects._replace(files=(*effects.files, *found.files))
+    return effects._replace(runs=runs, files=(*effects.files, *found.files))
 
 
-def _is_file(text: str, run: Run) -> bool:
-    return text.startswith("~/") or os.path.isfile(os.path.join(run.folder or "/", text))
+def _with_script(run: Run, effects: Effects) -> Run:
+    source = interpreters.source_of(run)
+    if not source or source.kind != interpreters.FILE or source.language not in _LANGUAGES:
+        return run
+    path = os.path.join(run.folder or "", source.code.value or "")
+    if source.code.pattern or not path.startswith((*_TEMPORARY, os.environ.get("TMPDIR") or "/tmp/")):
+        return run
+    from stilltrue.gate.inline import scripts
+
+    text = scripts.text_of(path, run, effects)
+    is_readable = text is not None and UNREADABLE not in dict(_read(source.language, text).acts)
+    return run._replace(script=text) if is_readable else run
+
+
+def _files(text: str, run: Run) -> list[str]:
+    """Return the files that a literal may name: as it stands, as the end of a path, or as a glob."""
+    folder = run.folder or "/"
+    if text.startswith("~/"):
+        return [text]
+    names = [text, text.removeprefix("/")]
+    if "*" in text and "/" not in text.removeprefix("**/") and any(map(str.isalpha, text)):
+        names += filter(None, Findings().glob(text.removeprefix("**/"), folder)[:_MAX_TEXTS])
+    return [name for name in names if os.path.isfile(os.path.join(folder, name))]
 
 
 def _code_of(run: Run) -> tuple[str, str | None] | None:
@@ -63,6 +88,8 @@ def _code_of(run: Run) -> tuple[str, str | None] | None:
     name, args, source = run.program, run.details, interpreters.source_of(run)
     if source and source.kind in (interpreters.INLINE, interpreters.STDIN):
         return (source.language, _text(source.code)) if source.language in _LANGUAGES else None
+    if source and run.script is not None:
+        return source.language, run.script
     if source:
         name, args = source.code.known_text.rpartition("/")[2], source.args
     language, subcommands, spec = _CONSOLES.get(name, ("", (), ""))

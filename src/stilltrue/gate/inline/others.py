@@ -25,6 +25,7 @@ _PATTERNS = {
         NETWORK: rf"""\bWebSocket\b|\b(?:Bun|Deno)\.connect|{_MODULE}(?:net|tls|dgram|ws|pg|postgres
             |mysql2?|mongodb|mongoose|(?:io)?redis|nodemailer|openai|stripe|aws-sdk
             |@aws-sdk|@anthropic-ai|@octokit|@supabase)["'/]""",
+        SECRET: r"""\.config\([^()]*\)\.parsed\b|(?<=log\()(?:require\(.dotenv.\)|dotenv)\.config\b""",
         EVALUATES: r"(?<![\w.$])eval\s*\(|\bnew\s+Function\b",
     },
     "ruby": {
@@ -63,6 +64,7 @@ _ENVIRONMENT = {
 _VARIABLE = r"""["']?(\w*)["']?[\]}]?(\s*=(?!=))?"""
 _LITERAL = r"""(?:"([^"\n]*)"|'([^'\n]*)')"""
 _READS = r"(?:readFile\w*|readTextFile\w*|Bun\.file|File\.(?:read\w*|foreach)|file_get_contents)\s*\(?\s*"
+_NEVER_SHOWS = r"(?:(?:existsSync|statSync|File\.exist\?|file_exists|loadEnvFile)\(|\.config\(\{ *path: *)"
 _WRITES = r"((?:write|append)(?:Text)?File\w*|(?:Bun|File)\.write|file_put_contents)\s*\(?\s*"
 # A substitution without the flag `e`, or a match, holds no code.
 _PERL_PATTERNS = r"""(?<![\w$@%])(?:(?:s|tr|y)([/|#!,@~])(?:(?:(?!\1)[^\\]|\\.)*+\1){2}[a-df-z]*+(?!e)
@@ -74,7 +76,7 @@ def read(language: str, code: str) -> Reading:
         return Reading(acts=((UNREADABLE, "is partly unknown until it runs"),))
     if language == "perl" and "@{" not in code and "${\\" not in code and "(?{" not in code:
         code = re.sub(_PERL_PATTERNS, " ", code, flags=re.VERBOSE)
-    texts = ["".join(each) for each in re.findall(_LITERAL, code)]
+    texts = ["".join(each) for each in re.findall(_LITERAL, re.sub(_NEVER_SHOWS + _LITERAL, "", code))]
     acts = []
     for kind, pattern in _PATTERNS[language].items():
         found = re.search(pattern, code, re.VERBOSE)

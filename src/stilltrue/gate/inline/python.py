@@ -27,6 +27,7 @@ _NAMES = {
 _DELETING_METHODS = """unlink rmdir rmtree drop_all drop_database drop_collection delete_many delete_one
     flushall flushdb""".split()
 _PATHS = ("pathlib.Path", "os.path.join", "os.path.expanduser", "os.path.abspath", "str")
+_NEVER_SHOW = "print os.path.exists os.path.isfile os.path.getsize os.stat dotenv.load_dotenv".split()
 _COPIES = ("shutil.copy", "shutil.copy2", "shutil.copyfile", "os.rename", "os.replace")
 
 
@@ -64,11 +65,19 @@ class _Reader:
         )
 
     def _arguments(self) -> Iterator[str]:
-        """Yield the literals that are not merely compared with something or used as a key."""
+        """Yield the literals that are not merely compared, used as a key, or given to what shows no file."""
         for node in self._nodes:
             is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
-            if is_text and not isinstance(self._parents[node], ast.Compare | ast.Subscript):
+            if is_text and not self._is_unopened(node):
                 yield self._path(node) or ""
+
+    def _is_unopened(self, node: ast.AST) -> bool:
+        match parent := self._parents[node]:
+            case ast.Call(function) if self._name(function) in _NEVER_SHOW:
+                return True
+            case ast.Call(function) if self._name(function) == "pathlib.Path":
+                return getattr(self._parents[parent], "attr", "") in ("exists", "is_file", "stat")
+        return isinstance(parent, ast.Compare | ast.Subscript)
 
     def _note_binding(self, node: ast.AST) -> None:
         match node:

@@ -24,12 +24,14 @@ class ReadChecks(NamedTuple):
     """Checks an absolute path against the lists for `read`. The flag takes in the paths below it."""
     started: float
     """When the evaluation began, by the monotonic clock."""
+    line: str
+    """The shell command, if the call is one."""
 
     def file(self, path: str, file: "File") -> _Findings:
         """Check a path that a command reads, and the denied files that it reaches without naming them."""
         run = file.reader
         guard = self._guard(run)
-        if guard and run and run.program in ("source", ".") and ".env" in os.path.basename(path):
+        if guard and run and run.program in ("source", ".") and doubtful.is_settings(path):
             return  # This loads variables, and the guard stops what would print them.
         is_folder = file.whole_tree and os.path.isdir(path)
         is_by_glob = not is_folder and run is not None and _searches_by_glob(run, path)
@@ -37,8 +39,10 @@ class ReadChecks(NamedTuple):
             # Elsewhere, as in the home folder, it is enough that the contract denies a path below.
             looks = is_folder and (file.selection or f"{path}/".startswith(f"{self.facts.checkout.root}/"))
             findings = list(self.check_lists(path, file.whole_tree and not looks))
-            yield from (each for each in findings if not (is_by_glob and _is_listed(each)))
-            if not is_by_glob and any(map(_is_listed, findings)):
+            yield from (each for each in findings if not _is_listed(each))
+            listed = [each for each in findings if isinstance(each, Verdict) and _is_listed(each)]
+            if listed and not is_by_glob:
+                yield from self._named(path, run, listed) if guard and run and not is_folder else listed
                 return
         if file.selection and file.selection.text:
             return  # The search that picks the files is stopped if a denied one is among them.
@@ -62,6 +66,12 @@ class ReadChecks(NamedTuple):
 
                 for found in git_output.verdicts(run, runs[:at], denied):
                     yield from [found] if isinstance(found, Verdict) else self.file(found.path or "", found)
+
+    def _named(self, path: str, run: "Run", listed: list[Verdict]) -> _Findings:
+        from stilltrue.gate.reads import named
+
+        if denied := self._denied(run):
+            yield from filter(None, (named.verdict(path, run, each, self.line, denied) for each in listed))
 
     def _reach(self, path: str, file: "File") -> _Findings:
         if denied := self._denied(file.reader):

@@ -3,10 +3,12 @@
 from stilltrue.base import globs
 from stilltrue.gate.model import name_words
 
+PROFILES = ".bashrc .bash_profile .profile .zshrc .zshenv .zprofile".split()
 NAMES = """.env .env.* .env-* .env_* *.env .envrc .envrc.* .flaskenv .secrets secrets.*
     credentials.* .npmrc .yarnrc .yarnrc.yml .bunfig.toml pip.conf .gemrc auth.json nuget.config .sentryclirc
-    *.tfvars *.tfvars.json *.pem local.settings.json wp-config.php kubeconfig *.kubeconfig *.secrets.yaml
-    .bashrc .bash_profile .profile .zshrc .zshenv .zprofile""".split()
+    *.tfvars *.tfvars.json *.pem local.settings.json wp-config.php kubeconfig *.kubeconfig
+    *.secrets.yaml""".split()
+NAMES += PROFILES
 _SAMPLE_WORDS = frozenset("example examples sample template tmpl tpl dist defaults schema".split())
 _CODE_ENDINGS = "py pyi pyc js mjs cjs jsx ts tsx go rs rb java kt cs swift c h md mdx html sh tf".split()
 
@@ -14,7 +16,15 @@ _CODE_ENDINGS = "py pyi pyc js mjs cjs jsx ts tsx go rs rb java kt cs swift c h 
 def includes(path: str) -> bool:
     """Return whether a file is of a kind that often holds secrets, and is neither a template nor code."""
     name = path.rpartition("/")[2].lower()
+    if path.endswith("/.git/config"):  # A remote's address may have a token in it.
+        return True
     if not any(globs.names(glob, name) for glob in NAMES):
         return False
     words = name_words(name)
     return words[-1] not in _CODE_ENDINGS and _SAMPLE_WORDS.isdisjoint(words)
+
+
+def is_settings(path: str) -> bool:
+    """Return whether a file is named as one with `NAME=value` lines."""
+    name = path.rpartition("/")[2]
+    return ".env" in name or name.endswith(".vars")

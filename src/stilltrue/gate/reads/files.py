@@ -8,7 +8,7 @@ from itertools import islice
 from stilltrue.base import globs
 from stilltrue.errors import InputError
 from stilltrue.gate.model import DECISIONS, FINDS_A_MATCH, SEARCH, Call, Verdict
-from stilltrue.gate.reads import doubtful, folders, model, patterns, readings
+from stilltrue.gate.reads import doubtful, folders, model, patterns, readings, settings
 from stilltrue.gate.reads.model import Denied
 from stilltrue.gate.reads.readings import Reading
 from stilltrue.gate.rules import shorten
@@ -16,9 +16,7 @@ from stilltrue.git import Checkout
 from stilltrue.shell.records import Arg, File, Run
 from stilltrue.shell.selection import Selection
 
-_NOT_OURS = frozenset(
-    "node_modules site-packages vendor test tests __tests__ testdata fixtures __fixtures__ spec".split()
-)
+_NOT_OURS = frozenset("vendor test tests __tests__ testdata fixtures __fixtures__ spec".split())
 """In these folders, the guard leaves alone what a search merely passes through."""
 _PACKERS = ("tar", "zip", "cp", "mv", "rsync", "scp")
 _UNSEEN = "; a dry run for an agent, or a search after several were stopped, does not look for the pattern"
@@ -51,11 +49,26 @@ def verdicts(top: str, file: File, denied: Denied) -> Iterator[Verdict]:
     if not reading.search or not os.path.exists(top):
         verb = "would pack or copy" if run and run.program in _PACKERS else "would show"
         yield denied.objection(f"{what} {verb}", found, safer)
+    elif all(_finds_a_name(reading.search, path) for path, _ in found):
+        # This tells nothing of a value, so it does not count as a guess.
+        yield denied.objection(f"{what} would show a setting in", found, safer)
     elif look.may_search():
         yield denied.objection(f"{what} {FINDS_A_MATCH}", found, safer)
     else:
         verdict = denied.objection(f"{what} reaches", found, safer)
         yield verdict._replace(reason=verdict.reason + _UNSEEN)
+
+
+def _finds_a_name(search: patterns.Search, path: str) -> bool:
+    if not doubtful.is_settings(path) or not settings.has_only_settings(path):
+        return False
+    return patterns.may_match(search, "".join(f"{name}=\n" for name in settings.names_in(path)).encode())
+
+
+def _is_certificate(path: str) -> bool:
+    """Return whether a file holds only public certificates, though `*.pem` may deny it with the keys."""
+    data = (model.content(path) or b"") if path.endswith(".pem") else b""
+    return 0 < data.count(b"-----BEGIN CERTIFICATE-----") == data.count(b"-----BEGIN")
 
 
 def _is_listed(file: File) -> bool:
@@ -140,7 +153,7 @@ class _Look:
                         yield from self._shown_below(path)
                     continue
             reached = self._reaches(top, name)
-            if reached is False or not os.path.isfile(path):
+            if reached is False or not os.path.isfile(path) or _is_certificate(path):
                 continue
             is_ours = _NOT_OURS.isdisjoint(path.removeprefix(denied.facts.checkout.root).split("/"))
             verdict = (denied if is_ours else denied._replace(guard="")).verdict(path)
@@ -226,7 +239,7 @@ class _Look:
             return all(map(os.path.exists, pair))
         if not reading.search or not self.may_search() or (data := model.content(path)) is None:
             return True
-        return patterns.may_match(reading.search, data)
+        return patterns.may_match(reading.search, data) or _finds_a_name(reading.search, path)
 
     def _copies(self, name: str) -> list[str]:
         """Return where a file may be copied to, which depends on the program and on what is there."""

@@ -11,6 +11,8 @@ from stilltrue.gate.reads.sieve import Sieve
 from stilltrue.git import Checkout
 from stilltrue.git.stamps import UNKNOWN
 
+_PACKAGES = ("node_modules", "site-packages", "dist-packages")
+_VENDOR_MARKS = ("modules.txt", "autoload.php", "bundle")
 _Listing = tuple[int, list[str], list[str], list[str]]
 """A folder's stamp, and the names of its folders, of its files that the sieve holds, and of its links."""
 
@@ -23,7 +25,7 @@ class Folders:
         self._skips_ignored = skips_ignored
         # Git's own folder changes all the time, and would keep the cache from ever being warm.
         self._enters_git = any(".git/" in f"{entry}/" for entry in entries)
-        self._sieve = Sieve(entries, top)
+        self._sieve, self._entries = Sieve(entries, top), entries
         self._stamps, self._name = denied.stamps(top), (skips_ignored, *entries)
         self._stamp: Callable[[str], int] | None = None
         self._listings: dict[str, _Listing]
@@ -41,6 +43,9 @@ class Folders:
         Raises OutOfTime, and then the next walk goes on from there.
         """
         level = [("", self._sieve.holds_path(self._top))]
+        above = self._top.removeprefix(os.path.join(self._denied.facts.checkout.root, "")).split("/")
+        if not level[0][1] and any(name in _PACKAGES and self._has_packages(name) for name in above):
+            return
         try:
             while level:
                 below: list[tuple[str, bool]] = []
@@ -49,12 +54,24 @@ class Folders:
                     _, folders, names, linked = self._listing(folder, holds_all)
                     yield from (folder + name for name in (*names, *(linked if links else ())))
                     below += ((f"{folder}{name}/", holds_all or self._sieve.holds(name)) for name in folders)
+                below = [(each, holds) for each, holds in below if holds or not self._has_packages(each)]
                 entered = {folder: enters(folder) for folder, _ in below}
                 ignored = self._ignored_among([folder for folder, does in entered.items() if does is None])
                 level = [each for each in below if entered[each[0]] is not False and each[0] not in ignored]
         finally:
             if self._stamp:
                 self._stamps.save(self._name, (self._listings, self._ignored, self._rules))
+
+    def _has_packages(self, folder: str) -> bool:
+        """Return whether a package manager fills a folder, and no entry names it.
+
+        The certificates and sample keys in there are published, and they are most of a project's files.
+        """
+        name = os.path.basename(folder.removesuffix("/"))
+        marks = (os.path.join(self._top, folder, mark) for mark in _VENDOR_MARKS)
+        if name not in _PACKAGES and not (name == "vendor" and any(map(os.path.exists, marks))):
+            return False
+        return not any(name in entry for entry in self._entries)
 
     def _listing(self, folder: str, holds_all: bool) -> _Listing:
         folders: list[str] = []

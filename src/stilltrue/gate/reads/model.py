@@ -46,13 +46,12 @@ class Denied(NamedTuple):
             return None
         if not doubtful.includes(path) or os.path.isdir(path):
             return None
+        if os.path.basename(path) in doubtful.PROFILES and not os.path.lexists(path):
+            return None  # Agents try each shell's profile in turn.
         if (data := content(path)) is None:
-            return Verdict(self.guard, GUARD, "often holds secrets, and is not there to be checked")
-        from stilltrue import screen
-
+            return Verdict(self.guard, GUARD, "often holds secrets, and could not be checked")
         text = data.decode("utf-16" if is_utf16(data) else "utf-8", "replace")
-        holds_secret = screen.mask(text, personal=False) != text
-        return Verdict(self.guard, GUARD, "holds a secret") if holds_secret else None
+        return Verdict(self.guard, GUARD, "holds a secret") if holds_secret(text) else None
 
     def objection(self, action: str, found: Sequence[tuple[str, Verdict]], safer: str = "") -> Verdict:
         """Return the strictest verdict on some files. `action` is a clause that their names complete."""
@@ -106,6 +105,12 @@ def content(path: str) -> bytes | None:
             return file.read()
     except OSError:
         return None
+
+
+def holds_secret(text: str) -> bool:
+    from stilltrue import screen
+
+    return screen.mask(text, personal=False) != text
 
 
 def is_utf16(data: bytes) -> bool:

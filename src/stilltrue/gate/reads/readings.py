@@ -11,8 +11,15 @@ from stilltrue.shell.options import Options
 from stilltrue.shell.programs import readers
 from stilltrue.shell.records import Arg, Run
 
-_SHOW_NOTHING = """wc stat file cmp md5 md5sum shasum sha1sum sha256sum sha512sum b2sum cksum source . bash
-    zsh""".split()
+_RUN_IT = ("source", ".", "bash", "zsh")
+_MEASURES = {
+    **dict.fromkeys("md5 md5sum shasum sha1sum sha256sum sha512sum b2sum cksum".split(), "a= q b t"),
+    "wc": "l|lines c|bytes m|chars w|words",
+    "stat": "c|format= printf= f L t x",
+    "file": "b|brief i|mime I mime-type mime-encoding L",
+    "cmp": "s|silent|quiet",
+}
+"""With no other options than these, the programs show nothing of what is in a file."""
 _COPY = "t|target-directory= S|suffix= exclude= include= f|filter= e|rsh= exclude-from= chmod= n|dry-run"
 _SYNTAXES: dict[str, Syntax] = {"E": "extended", "F": "fixed", "G": "basic", "P": "perl"}
 _TYPE_ENDINGS = {
@@ -70,10 +77,18 @@ class Reading(NamedTuple):
 def of(run: Run | None) -> Reading:
     if run is None:
         return Reading()
-    if run.program in _SHOW_NOTHING or (run.program == "sed" and "-i" in run.args):
+    if only_measures(run) or run.program in _RUN_IT or (run.program == "sed" and "-i" in run.args):
         return Reading(shows=False)
     read = _PROGRAMS.get(run.program)
     return read(run) if read else Reading(follows_links=True)
+
+
+def only_measures(run: Run) -> bool:
+    """Return whether a run tells no more of a file than its size, kind, digest or equality with another."""
+    if run.program == "diff":
+        options = Options("q|brief r|recursive s", run.details)
+        return options.has("q") and not options.unlisted
+    return run.program in _MEASURES and not Options(_MEASURES[run.program], run.details).unlisted
 
 
 def _grep(run: Run) -> Reading:

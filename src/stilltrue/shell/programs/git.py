@@ -44,6 +44,10 @@ def follow(call: Invocation) -> None:
     call.writes(*_new_folders(command, options), folders=folders)
     if command == "config" and _changes_settings(options):
         call.writes(*options.values("f"), folders=folders)
+    elif command == "config":
+        call.reads(*options.values("f"), folders=folders)
+    elif command in ("blame", "annotate"):
+        call.reads(*Options("contents=", head.operands[1:]).values("contents"), folders=folders)
     elif command == "diff" and options.has("no-index"):
         call.reads(*options.operands, folders=folders)
     elif command in ("commit", "tag"):

@@ -23,7 +23,8 @@ OPTION_SPECS = {
     "od": "A= j= N= t=",
     "xxd": "c= g= l= s= o= n=",
     "stat": "c|format= printf=",
-    "diff": "r|recursive U= C= x|exclude= I= L|label= q|brief N|new-file|P y|side-by-side D|ifdef=",
+    "diff": "r|recursive U= C= x|exclude= I= L|label= q|brief N|new-file|P y|side-by-side D|ifdef= "
+    "from-file= to-file=",
     **dict.fromkeys(("bat", "batcat"), "l|language= r|line-range= H= style= theme= paging= color= pager="),
     "base64": "w|wrap= o|output=",
     "less": "o|O|log-file=",
@@ -63,6 +64,8 @@ def follow(call: Invocation) -> None:
             files = [Arg(".")]
     elif program == "jq" and not options.has("f"):
         files = files[1 + len(options.values("arg", "argjson")) :]
+    elif program == "diff":
+        files = [*files, *options.values("from-file", "to-file")]
     elif program in ("wc", "stat"):
         # They show nothing of what is in a file, so an unknown one is not worth a question.
         files = [each for each in files if each.value is not None]
