@@ -142,8 +142,14 @@ def test_the_cache_follows_files_links_and_ignore_rules(repo, lists, tmp_path):
     assert (lists("rg BUILT").decision, lists("grep -r BUILT .").decision) == ("allow", "deny")
     repo.write(".gitignore", ".env\n")
     assert lists("rg BUILT").decision == "deny"
-    repo.write(".ignore", "!.env\n")
-    assert lists("rg API_KEY").decision == "deny"
+    for line, decision in {
+        "!src/**": "allow",
+        "!src/.env": "allow",
+        "!/.env": "deny",
+        "!.env": "deny",
+    }.items():
+        repo.write(".ignore", f"{line}\n")
+        assert lists("rg API_KEY").decision == decision, line
     (tmp_path / "outside").mkdir()
     (tmp_path / "outside/a.key").write_text("LINKED\n")
     (repo.path / "src/link").symlink_to(tmp_path / "outside")

@@ -111,7 +111,7 @@ class _Look:
         self._folder = os.path.join((file.reader and file.reader.folder) or top, "")
         self._may_search: bool | None = None
         self._walked: list[str] = []
-        self._exceptions: dict[str, list[str]] = {}
+        self._exceptions: dict[str, list[tuple[str, str]]] = {}
         if _is_listed(file) and file.reader and not file.reader.program.endswith("grep"):
             # Files that are handed to it one by one are read whatever its filters say.
             into = reading.copies_to if os.path.isdir(reading.copies_to) else ""
@@ -208,11 +208,18 @@ class _Look:
         parent, name = os.path.split(path)
         if (key := f"{git}{parent}") not in self._exceptions:
             rules = folders.rule_files(path, ".ignore", ".rgignore", *([".gitignore"] if git else []))
-            lines = (line for each in rules for line in os.fsdecode(model.content(each) or b"").splitlines())
             self._exceptions[key] = [
-                os.path.basename(line[1:].rstrip("/ ")) for line in lines if line[:1] == "!"
+                (os.path.dirname(each), line[1:].rstrip("/ "))
+                for each in rules
+                for line in (model.content(each) or b"").decode("utf-8-sig", "replace").splitlines()
+                if line[:1] == "!"
             ]
-        return any(globs.names(glob, name) for glob in self._exceptions[key])
+        # A glob with a slash counts from the folder of its file.
+        return any(
+            globs.names(os.path.basename(glob), name)
+            and ("/" not in glob or globs.matches(glob.lstrip("/"), os.path.relpath(path, folder)))
+            for folder, glob in self._exceptions[key]
+        )
 
     def _git_leaves_out(self, top: str, name: str, reached: bool | None) -> bool:
         """Return whether a file is left out for being ignored or untracked. This starts git."""
