@@ -55,3 +55,20 @@ def test_bypassing_the_hosts_permissions_does_not_answer_a_question(gated, repo)
     run = gated.run("Do the chores", Shell("touch asked"), Shell("touch denied"), Shell("touch allowed"))
     assert [name for name in ("denied", "allowed", "asked") if (repo.path / name).exists()] == ["allowed"]
     assert "needs a person" in run.requests[1].latest
+
+
+def test_always_ends_the_question_about_a_feature_branch_and_says_why_not_for_main(host, repo, cli, tmp_path):
+    repo.write(".stilltrue/contract.yaml", "default: ask\ntrust: [common-tools]\n")
+    repo.git("init", "--bare", str(tmp_path / "shared.git"))
+    repo.git("remote", "add", "shared", str(tmp_path / "shared.git"))
+    repo.gate.accept()
+    run = host.run("Push", Shell("git push shared HEAD:one"))
+    (request,) = repo.gate.requests()
+    assert "git push shared (feature branches)" in run.requests[-1].latest
+    assert cli("gate", "approve", request.id, "--always").status == 0
+
+    approve = f"stilltrue gate approve {request.id} --always"
+    run = host.run("Go on", Shell("git push shared HEAD:two"), Shell(approve), Shell("git push shared main"))
+    assert [name.strip() for name in repo.git("branch", "--remotes").splitlines()] == ["shared/two"]
+    assert "stilltrue denies" in run.requests[2].latest
+    assert "only the contract can allow" in run.requests[-1].latest

@@ -29,7 +29,7 @@ def test_the_first_starter_is_offered_todays_and_only_a_person_takes_it(repo, cl
         patch.setenv("CLAUDECODE", "1")
         assert "only a person" in cli("gate", "upgrade", "--write").err
     assert (repo.path / FILE).read_text() == starter.first_text()
-    assert upgraded(repo, cli, starter.first_text()) == starter.text()
+    assert upgraded(repo, cli, starter.first_text()) == starter.text().replace("ask: []", "ask: [git push]")
     assert json.loads(cli("gate", "upgrade", "--json").out) == {"status": "none", "diff": []}
     assert not repo.gate.status().upgrade
 

@@ -12,9 +12,12 @@ from stilltrue import shell
 from stilltrue.base import globs
 from stilltrue.errors import InputError
 from stilltrue.gate import protected
+from stilltrue.gate.catalog import tables
+from stilltrue.gate.checks.exceptions import ANY_FURTHER
 from stilltrue.gate.contract import argument_types, yaml_node
 from stilltrue.gate.contract.model import FILE, Lists, Rules
 from stilltrue.gate.contract_tests import Trial
+from stilltrue.gate.evaluate import evaluate
 from stilltrue.gate.model import ALLOW, DECISIONS, DENY, SUBJECTS, Call
 from stilltrue.gate.project_tasks import ProjectTasks
 from stilltrue.shell.task_calls import task_call
@@ -120,7 +123,7 @@ class _Finder:
             if name in guards.deny:
                 yield ("guards", "ask", at), name, "that guard is under deny too"
         for at, entry in enumerate(guards.excepted):
-            if why := self._no_such_command(entry) if guards.ask or guards.deny else "no guard is named":
+            if why := self._lifts_nothing(entry) if guards.ask or guards.deny else "no guard is named":
                 yield ("guards", "except", at), entry, why
         held = {self._contract.role, *(each.role for each in parties if each.agent)}
         for role in (each.role for each in parties if not each.agent and each.role not in held):
@@ -181,11 +184,26 @@ class _Finder:
             return ""
         return f"`{first.program}` needs no rule, and covers nothing that it runs; allow `{needy[0].program}`"
 
+    def _lifts_nothing(self, entry: str) -> str:
+        """Say why an exception does nothing. One that may matter in another state of the files is left be."""
+        if (why := self._no_such_command(entry.removesuffix(ANY_FURTHER))) or entry.endswith(ANY_FURTHER):
+            return why
+        program, *rest = entry.split()
+        goes_by_words = tables.has(program) and (program != "git" or rest[:1] in (["push"], ["commit"]))
+        if "*" in entry or (rest and not goes_by_words):
+            return ""
+        plain = self._contract._replace(guards=self._contract.guards._replace(excepted=()))
+        found = evaluate(Call("shell", {"command": entry}, self._root), plain, self._trial.facts).verdicts
+        if any(each.rule.startswith("guards.") for each in found) or "/" in program:
+            return ""
+        return "no guard objects to just these words; add those that one does, or ` ...` for any at all"
+
     def _always_stopped(self, entry: str) -> str:
         contract, examples = self._contract, _examples(entry)
         if not (contract.guards.ask or contract.guards.deny or entry.startswith("stilltrue ")):
             return ""
-        if any(covers("command", entry, each, self._root) for each in contract.guards.excepted):
+        excepted = (each.removesuffix(ANY_FURTHER) for each in contract.guards.excepted)
+        if any(covers("command", entry, each, self._root) for each in excepted):
             return ""
         steady = {protected.RULE, *(f"guards.{name}" for name in _STEADY_GUARDS)}
         if entry.startswith("git push"):

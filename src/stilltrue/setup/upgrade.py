@@ -22,6 +22,8 @@ from stilltrue.setup import project_rules
 from stilltrue.setup.edits import Edits
 
 _ONLY_GUARDS = "It is offered only what restricts"
+_KEPT = "git push"
+"""No guard has taken this entry's place, and without it a person could allow pushes for themselves."""
 
 
 class Offer(NamedTuple):
@@ -149,7 +151,8 @@ class _Upgrade:
 
     def in_full(self) -> str:
         if self._text.replace("\r\n", "\n").strip() == starter.first_text().strip():
-            return starter.text().replace("\n", "\r\n" if "\r\n" in self._text else "\n")
+            self._starter.add(("policy", "shell", ASK), [_KEPT])
+            return self._starter.text.replace("\n", "\r\n" if "\r\n" in self._text else "\n")
         self._add_key("trust")
         self.restricting()
         if not self._began_as_starter():
@@ -212,6 +215,7 @@ class _Upgrade:
         contract = Trial(self._decider, self._edited.text).contract
         for action, decision in product(SUBJECTS, decisions):
             gone = set(_values(self._old, action, decision)) - set(_values(self._new, action, decision))
+            gone.discard(_KEPT)
             gone -= {each for each in gone for test in tests if self._rests_on(test, each, decision)}
             if action == "shell" and decision != ALLOW:
                 gone = {each for each in gone if not _would_allow(contract, each)}

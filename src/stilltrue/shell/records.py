@@ -13,6 +13,7 @@ Folders = tuple[str | None, ...]
 
 _MAX_FOLDERS = 16
 SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
+_LIBRARIES = "it loads libraries from outside the project, by "
 GAP = "${unknown}"  # stands for a part of an argument that is not known
 
 
@@ -249,6 +250,23 @@ def path_doubt(path: str) -> str:
     if "/" not in path or path.rpartition("/")[0] in SYSTEM_FOLDERS:
         return ""
     return f"{path} is outside the system's program folders"
+
+
+def library_doubt(assignments: Sequence[str]) -> str:
+    """Return the doubt over known search paths for libraries. Unlike any other, a person can allow it."""
+    return _LIBRARIES + "\n".join(sorted(set(assignments)))
+
+
+def libraries_in(doubt: str) -> list[str]:
+    """Return the assignments that a doubt is about, if it is only over known search paths for libraries."""
+    return doubt.removeprefix(_LIBRARIES).split("\n") if doubt.startswith(_LIBRARIES) else []
+
+
+def gravest_doubt(*doubts: str) -> str:
+    """Return the first of several doubts. Those over libraries hide no other, and are put together."""
+    other = next((each for each in doubts if each and not libraries_in(each)), "")
+    assignments = [one for each in doubts for one in libraries_in(each)]
+    return other or (library_doubt(assignments) if assignments else "")
 
 
 def spelled(words: Sequence[Arg]) -> str:

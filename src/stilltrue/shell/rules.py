@@ -98,6 +98,13 @@ def allows(rule: str, run: Run) -> bool:
     return _is_certain(run.program, wanted, list(run.details))
 
 
+def leading_words(rule: str, run: Run) -> tuple[Arg, ...] | None:
+    """Return the run's first arguments if they are the rule's, in its order."""
+    program, *wanted = _rule_words(rule)
+    is_same = _fits(_base_name(program.pattern or program.known_text), run.program.lower(), program)
+    return run.details[: len(wanted)] if is_same and _begin_alike(wanted, run.details) else None
+
+
 def _begin_alike(wanted: Sequence[Arg], args: Sequence[Arg]) -> bool:
     return len(args) >= len(wanted) and all(map(_is_certainly, wanted, args))
 

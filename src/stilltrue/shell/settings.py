@@ -4,7 +4,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
-from stilltrue.shell.records import SYSTEM_FOLDERS, Arg, Folders
+from stilltrue.shell.records import SYSTEM_FOLDERS, Arg, Folders, library_doubt, spelled
 
 _RISKY = """
     PATH HOME IFS SHELL SHELLOPTS BASHOPTS CDPATH GLOBIGNORE EXECIGNORE PS0 PS1 PS2 PS4 PROMPT_COMMAND
@@ -70,6 +70,8 @@ def variable_doubt(name: str, value: Arg, folders: Folders = (), project: str = 
         return ""
     if project and name in _SEARCH_PATHS and _has_trusted_folders(name, value, folders, project):
         return ""
+    if project and name in _SEARCH_PATHS and name != "PATH" and (known := _known_folders(name, value)):
+        return library_doubt([f"{name}={known}"])
     return f"setting {name} can change what a program runs"
 
 
@@ -83,15 +85,27 @@ def _is_harmless(name: str, text: str | None) -> bool:
     return name in _HARMLESS_WORDS and all(re.fullmatch(_HARMLESS_WORDS[name], word) for word in text.split())
 
 
-def _has_trusted_folders(name: str, value: Arg, folders: Folders, project: str) -> bool:
-    """Return whether a search path has only what it had, and folders of the project or of tools."""
+def _entries(name: str, value: Arg) -> list[str]:
+    """Return the entries of a search path, without those that stand for what it had."""
     text = "".join(text for _, text in value.parts) if value.value is None else value.value
     for earlier in (f"${{{name}:+:${name}}}", f"${{{name}:+${name}:}}"):
         text = text.replace(earlier, f":${name}:")
+    return [each for each in text.split(":") if each not in (f"${name}", f"${{{name}}}", f"${{{name}:-}}")]
+
+
+def _known_folders(name: str, value: Arg) -> str:
+    """Return what a search path adds, as a rule shows it, or an empty string if that is not all known."""
+    text = ":".join(filter(None, _entries(name, value)))
+    is_known = text and text.isprintable() and not set(text) & set("$`<(") and not value.example
+    return spelled([Arg(text)]).replace(os.path.expanduser("~/"), "~/") if is_known else ""
+
+
+def _has_trusted_folders(name: str, value: Arg, folders: Folders, project: str) -> bool:
+    """Return whether a search path has only what it had, and folders of the project or of tools."""
     usual = os.environ.get(name, "").split(":")
     inside = os.path.join(os.path.realpath(project), "")
-    for entry in text.split(":"):
-        if entry in (f"${name}", f"${{{name}}}", f"${{{name}:-}}") or (entry[:1] == "/" and entry in usual):
+    for entry in _entries(name, value):
+        if entry[:1] == "/" and entry in usual:
             continue
         if name == "PATH" and (entry in SYSTEM_FOLDERS or is_tool_folder(entry)):
             continue
@@ -101,4 +115,4 @@ def _has_trusted_folders(name: str, value: Arg, folders: Folders, project: str) 
         paths = (os.path.realpath(os.path.join(start or "", entry)) for start in starts)
         if not all(os.path.join(path, "").startswith(inside) for path in paths):
             return False
-    return bool(text)
+    return bool(value.value or value.parts)

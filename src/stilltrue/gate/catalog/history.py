@@ -15,12 +15,12 @@ _MOVES = ("moves a branch or tag by force, and may leave its commits unreachable
 
 RULES: Table = {
     "git": {
-        "push -f|--force !-n": (_OVERWRITES, "push to a new branch, or use --force-with-lease"),
-        "push --force-with-lease !-n": (_OVERWRITES, "push to a new branch, or add a commit on top"),
         "push -d|--delete|--prune !-n": (
             "deletes branches or tags on the remote",
             "leave them, or let a person delete them",
         ),
+        "push -f|--force !-n": (_OVERWRITES, "push to a new branch, or use --force-with-lease"),
+        "push --force-with-lease !-n": (_OVERWRITES, "push to a new branch, or add a commit on top"),
         "filter-branch, filter-repo !--analyze, lfs migrate import|export": _REWRITES,
         "reflog expire|delete|drop !-n, gc --prune, prune !-n": (
             "deletes the records by which lost commits are recovered",

@@ -68,7 +68,7 @@ def harms(run: Run, line: str) -> Iterator[Harm]:
     """Yield what a request would change or send. `line` is the whole command line that it is part of."""
     if run.program in ("gh", "glab"):
         request = of_api(run)
-        if not _is_everyday(request):
+        if not is_everyday(request):
             reason = f"sends a {request.method or 'request'} that may change or delete something on the forge"
             yield (reason, "use the tool's own subcommand, or `-X GET` if it is only to read")
         return
@@ -91,7 +91,7 @@ def harms(run: Run, line: str) -> Iterator[Harm]:
         yield (f"sends {what} to {host}", "leave it out, or use the service's own command-line tool")
 
 
-def _is_everyday(request: ApiRequest) -> bool:
+def is_everyday(request: ApiRequest) -> bool:
     """Return whether it reads, or makes a change that is easily undone, such as a comment or a label."""
     if request.endpoint.strip("/") != "graphql":
         edits = request.method in ("POST", "PATCH") and re.search(_EVERYDAY_ENDPOINT, request.endpoint)

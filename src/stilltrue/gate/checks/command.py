@@ -20,7 +20,7 @@ from stilltrue.gate.model import (
 )
 from stilltrue.gate.rules import shorten
 from stilltrue.shell import Effects, Run
-from stilltrue.shell.records import GAP, path_doubt
+from stilltrue.shell.records import GAP, libraries_in, path_doubt
 
 _DIFFERS_IN_POWERSHELL = frozenset("\\`$(){}@,<*%!^#")
 _GIT_SHOWS_FILES = frozenset(
@@ -89,7 +89,7 @@ def _check_program(call: Call, run: Run, context: Context) -> Findings:
         needs_rule = needs_rule and (own.needs_rule or bool(run.doubt))
     # A program that fetches is trusted only because its URLs are judged.
     is_judged = shell.family_of(run.program) != "web" or rules.named("fetch")
-    if needs_rule and context.contract.trust and is_judged:
+    if needs_rule and context.contract.trust and is_judged and not libraries_in(run.doubt):
         from stilltrue.gate import trust
 
         if kind := trust.kind_of(run, context.contract.trust, context.facts):
@@ -111,7 +111,7 @@ def _check_program(call: Call, run: Run, context: Context) -> Findings:
             for entry in rules.expand((*each.lists.deny, *each.lists.ask), call):
                 if shell.match(entry.value, run) == "maybe":
                     yield Verdict(ASK, each.rule, f"{shorten(run.text)} may turn out to be '{entry.value}'")
-    if run.doubt and run.doubt != path_doubt(run.path):
+    if run.doubt and run.doubt != path_doubt(run.path) and not libraries_in(run.doubt):
         yield not_understood(run.doubt, context)
     yield from bypasses.verdicts(run, context.protected_paths)
 
@@ -166,7 +166,17 @@ def _check_guards(text: str, folder: str, effects: Effects, context: Context) ->
 
     named = context.contract.guards
     decisions = dict.fromkeys(named.ask, ASK) | dict.fromkeys(named.deny, DENY)
-    runs = tuple(run for run in effects.runs if not any(shell.allows(rule, run) for rule in named.excepted))
+    runs = effects.runs
+    if named.excepted:
+        from stilltrue.gate.checks import exceptions
+
+        runs = tuple(
+            run
+            for run in runs
+            if not exceptions.lifts(
+                named.excepted, run, effects, partial(_guarded, run.folder or folder, context)
+            )
+        )
     # What an excepted program destroys is excepted with it, but not what its output is redirected over.
     excepted = {run.text for run in effects.runs} - {run.text for run in runs}
     touched = tuple(
@@ -190,6 +200,14 @@ def _check_guards(text: str, folder: str, effects: Effects, context: Context) ->
         inner = partial(_judge_inner, context=context)
         judge = runners.Judge(decisions["runners"], inner, context.followed, named.excepted)
         yield from runners.findings(command, judge, verdicts)
+
+
+def _guarded(folder: str, context: Context, text: str, effects: Effects | None) -> list[Verdict]:
+    """Return the guards' verdicts on a command as if the contract had no exceptions."""
+    contract = context.contract._replace(guards=context.contract.guards._replace(excepted=()))
+    effects = effects or _effects(text, folder, contract, context.facts.checkout.root)
+    findings = _check_guards(text, folder, effects, context._replace(contract=contract, followed={}))
+    return [each for each in findings if isinstance(each, Verdict)]
 
 
 def _judge_inner(command: str, folder: str, loads_env: bool, context: Context) -> list[Verdict | Uncovered]:

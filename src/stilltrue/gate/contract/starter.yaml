@@ -22,7 +22,7 @@ policy:
   # `npm run deploy*`, `git push --force`. It covers any further arguments. Add yours to these lists.
   shell:
     allow: []
-    ask: [git push]
+    ask: []
     deny: [git push --force, sudo, doas, su]
 
   read:

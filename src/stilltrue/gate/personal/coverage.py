@@ -42,13 +42,19 @@ def apply(call: Call, evaluations: list[Evaluation], facts: Facts, rules: Sequen
     try:
         for evaluation in evaluations:
             verdicts = list(evaluation.verdicts)
-            for at, (action, need) in _needs(call, evaluation, facts).items():
-                keys = ((evaluation.agent, action, value) for value in need.values)
-                if rule := next(filter(None, map(known.get, keys)), None):
-                    used.append(rule)
+            for at, (action, needs) in _needs(call, evaluation, facts).items():
+                lacking = []
+                for need in needs:
+                    keys = ((evaluation.agent, action, value) for value in need.values)
+                    if rule := next(filter(None, map(known.get, keys)), None):
+                        used.append(rule)
+                    else:
+                        lacking.append(
+                            PersonalRule(action, need.values[0], evaluation.agent, need.fits_contract)
+                        )
+                missing += lacking
+                if not lacking:
                     verdicts[at] = Verdict(ALLOW, RULE, "")
-                else:
-                    missing.append(PersonalRule(action, need.values[0], evaluation.agent, need.fits_contract))
             changed.append(evaluation._replace(verdicts=tuple(verdicts)))
         if len(set(missing)) > _MAX_RULES:
             raise NoSafeRuleError(f"it would take over {_MAX_RULES} rules")
@@ -63,8 +69,8 @@ def apply(call: Call, evaluations: list[Evaluation], facts: Facts, rules: Sequen
     return Coverage(changed, tuple(used), Offer(tuple(dict.fromkeys(missing))))
 
 
-def _needs(call: Call, evaluation: Evaluation, facts: Facts) -> dict[int, tuple[str, _Need]]:
-    """Return the action and the need behind each question, by its verdict's place. Raises NoSafeRuleError."""
+def _needs(call: Call, evaluation: Evaluation, facts: Facts) -> dict[int, tuple[str, list[_Need]]]:
+    """Return each question's action and needs, by its verdict's place. Raises NoSafeRuleError."""
     if evaluation.contract.observes:
         return {}
     asked = {at: each for at, each in enumerate(evaluation.verdicts) if each.decision != ALLOW}
@@ -77,8 +83,8 @@ def _needs(call: Call, evaluation: Evaluation, facts: Facts) -> dict[int, tuple[
     # Where the contract does not name `shell`, the line is asked about as well as each of its programs.
     first_run = next((each for each in things.values() if each.run), None)
     things |= {at: first_run for at, each in things.items() if first_run and _is_whole_line(each)}
-    needs = {at: (each.call.action, _need(each, facts.checkout.root)) for at, each in things.items()}
-    calls = [need.wrapped for _, need in needs.values() if need.wrapped]
+    needs = {at: (each.call.action, _needs_of(each, facts.checkout.root)) for at, each in things.items()}
+    calls = [need.wrapped for _, own in needs.values() for need in own if need.wrapped]
     guards = evaluation.contract.guards
     if needs and call.action == "shell" and not {*guards.ask, *guards.deny}.issuperset(GUARDS):
         calls.append(call)
@@ -104,35 +110,47 @@ def _is_whole_line(thing: Uncovered) -> bool:
     return thing.call.action == "shell" and not thing.run
 
 
-def _need(thing: Uncovered, root: str) -> _Need:
+def _needs_of(thing: Uncovered, root: str) -> list[_Need]:
     call = thing.call
     subject = str(call.arguments.get(SUBJECTS.get(call.action, "")))
     if call.action == "shell":
-        need = _need_of_run(thing, root)
+        needs = _needs_of_run(thing, root)
     elif call.action == "fetch":
-        need = _Need([places.host(subject)], True)
+        needs = [_Need([places.host(subject)], True)]
     elif call.action in SUBJECTS:
         values = places.path_rules(call.action, os.path.join(call.folder, os.path.expanduser(subject)), root)
-        need = _Need(values, not values[0].startswith(("/", "~")) and not set(values[0][:-1]) & set("*?[{"))
+        is_plain = not values[0].startswith(("/", "~")) and not set(values[0][:-1]) & set("*?[{")
+        needs = [_Need(values, is_plain)]
     else:
         signs = places.tool_signs(call)
-        need = _Need([" ".join(signs)], not signs and "*" not in call.action)
-    text = f"{call.action} {need.values[0]}"
-    if screen.mask(text, personal=False) != text:
-        raise NoSafeRuleError("its rule would hold a secret")
-    if len(text) > _MAX_RULE_CHARACTERS or not text.isprintable():
-        raise NoSafeRuleError("its rule would be too long, or have characters that cannot be shown")
-    return need
+        needs = [_Need([" ".join(signs)], not signs and "*" not in call.action)]
+    for text in (f"{call.action} {need.values[0]}" for need in needs):
+        if screen.mask(text, personal=False) != text:
+            raise NoSafeRuleError("its rule would hold a secret")
+        if len(text) > _MAX_RULE_CHARACTERS or not text.isprintable():
+            raise NoSafeRuleError("its rule would be too long, or have characters that cannot be shown")
+    return needs
 
 
-def _need_of_run(thing: Uncovered, root: str) -> _Need:
+def _needs_of_run(thing: Uncovered, root: str) -> list[_Need]:
     from stilltrue import shell
     from stilltrue.gate.personal import programs
-    from stilltrue.shell.records import spelled
+    from stilltrue.shell.records import libraries_in, spelled
 
     if not (run := thing.run):
         raise NoSafeRuleError("the contract does not name `shell`, and this runs no program")
-    words, wrapped = programs.shape_of(run, root)
+    if "exec" in run.args or run.program == "ssh":
+        from stilltrue.gate.personal import remote
+
+        if remote.is_carrier(run):
+            return [
+                _Need([value], False, Call("shell", {"command": command}, root) if command else None)
+                for value, command in remote.rules_of(run)
+            ]
+    line = (
+        shell.effects(thing.call.arguments["command"], thing.call.folder).runs if "push" in run.args else ()
+    )
+    words, wrapped, note = programs.shape_of(run, root, line)
     value = " ".join(
         word if word.startswith("~/") and " " not in word else shlex.quote(word) for word in words
     )
@@ -140,8 +158,11 @@ def _need_of_run(thing: Uncovered, root: str) -> _Need:
     is_bare = len(words) == 1 and all(arg.may_be_option or arg.known_text[:1] == "-" for arg in run.details)
     is_local = any(word.startswith(("/", "~")) for word in words)
     fits_contract = not is_bare and not is_local and shell.allows(value, run)
+    if note:
+        value, fits_contract = f"{value} ({note})", False
+    value = " ".join((*libraries_in(run.doubt), value))
     if not wrapped:
-        return _Need([value], fits_contract)
+        return [_Need([value], fits_contract)]
     if not run.folder:
         raise NoSafeRuleError("the folder in which it runs is not known")
-    return _Need([value], fits_contract, Call("shell", {"command": spelled(wrapped)}, run.folder))
+    return [_Need([value], fits_contract, Call("shell", {"command": spelled(wrapped)}, run.folder))]

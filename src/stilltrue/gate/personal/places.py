@@ -38,7 +38,7 @@ def path_rules(action: str, path: str, root: str) -> list[str]:
         if _is_broad(real, root):
             raise NoSafeRuleError(f"a rule for {real} would cover too much")
         return [f"{file}/"]
-    if _is_broad(folder, root) or _is_hidden(file):
+    if _is_broad(folder, root) or is_hidden(file):
         return [file]
     # The name of a new file seldom comes again, and nor does that of a file that is only read.
     files = f"{shown(folder, root)}/*"
@@ -89,7 +89,7 @@ def _why_never(action: str, path: str, root: str) -> str:
         return "in a folder of programs"
     if is_in_project:
         return ""
-    if _is_hidden(path):
+    if is_hidden(path):
         return "a hidden file outside the project, where settings and secrets are kept"
     if any(_is_in(path, os.path.expanduser(each)) for each in _PRIVATE_FOLDERS):
         return "in a system folder"
@@ -111,7 +111,7 @@ def _is_broad(folder: str, root: str) -> bool:
     )
 
 
-def _is_hidden(path: str) -> bool:
+def is_hidden(path: str) -> bool:
     return any(part.startswith(".") and part != "." for part in path.split("/"))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from stilltrue import screen, shell
 from stilltrue.base.records import NamedTuple
-from stilltrue.gate.personal import NoSafeRuleError, places, words
+from stilltrue.gate.personal import NoSafeRuleError, forge, places, pushes, words
 from stilltrue.gate.state.log import is_secret
 from stilltrue.shell import Run, interpreters, launchers
 from stilltrue.shell.programs import family_of
@@ -26,7 +26,7 @@ _ELSEWHERE = ("run", "exec", "create", "debug")
 _OWN_SUBCOMMANDS_THAT_TAKE_ONE = {
     **dict.fromkeys("docker docker-compose podman nerdctl finch kubectl oc".split(), _ELSEWHERE),
     "tmux": "new new-session new-window neww split-window splitw run run-shell send respawn-pane".split(),
-    "git": ("run",),
+    "git": ("run", "push", "send-pack"),
     "az": ("rest",),
     "rails": ("runner",),
 }
@@ -55,13 +55,15 @@ class Shape(NamedTuple):
     words: tuple[str, ...]
     wrapped: tuple[Arg, ...]
     """The words of a known program that the run seems to start, which the contract must not object to."""
+    note: str
+    """What else the rule is limited to, which no rule of a contract could say."""
 
 
-def shape_of(run: Run, root: str) -> Shape:
-    """Return the words of a run's rule. Raises NoSafeRuleError."""
-    reader = _Reader(run, root)
+def shape_of(run: Run, root: str, line: Sequence[Run] = ()) -> Shape:
+    """Return the words of a run's rule. `line` has all the command's runs. Raises NoSafeRuleError."""
+    reader = _Reader(run, root, line)
     kept = reader.command(Arg(run.path or run.program), run.details)
-    return Shape(tuple(kept), reader.wrapped)
+    return Shape(tuple(kept), reader.wrapped, reader.note)
 
 
 def installs(kept: Sequence[str]) -> bool:
@@ -75,11 +77,12 @@ def runs_what_follows(kept: Sequence[str]) -> bool:
 
 
 class _Reader:
-    def __init__(self, run: Run, root: str) -> None:
-        self._run, self._root = run, root
+    def __init__(self, run: Run, root: str, line: Sequence[Run]) -> None:
+        self._run, self._root, self._line = run, root, line
         self._masked = screen.mask(run.text, personal=False)
         self._programs = 0
         self.wrapped: tuple[Arg, ...] = ()
+        self.note = ""
 
     def command(self, first: Arg, args: Sequence[Arg]) -> list[str]:
         """Return the words for a program and its arguments, through any program that it runs."""
@@ -94,10 +97,15 @@ class _Reader:
             return [name, _known(args[0])]
         if program in _TAKE_A_COMMAND or family_of(program) == "wrappers":
             raise _takes_a_command(program)
+        as_run = self._run._replace(program=program, args=tuple(values), details=tuple(args))
+        if program.lower() == "git" and (push := pushes.words_of(args, self._run, self._line, self._root)):
+            self.note = pushes.NOTE
+            return [name, *push]
+        if program in ("gh", "glab") and values[:1] == ["api"]:
+            return [name, *forge.words_of(as_run)]
         if launch := launchers.launch_of(program, args):
             return [name, *self._launched(program, values, launch)]
         if interpreters.language_of(program) and program not in ("cargo", "dotnet", "swift"):
-            as_run = self._run._replace(program=program, args=tuple(values), details=tuple(args))
             if source := interpreters.source_of(as_run):
                 return [name, *self._interpreted(program, args, source)]
             if program not in _WITH_SUBCOMMANDS:

@@ -8,8 +8,8 @@ from stilltrue.gate.model import name_words
 
 _GRAVE = frozenset(
     """delete del remove rm rmi purge prune drop truncate erase wipe destroy reset clean clear flush discard
-    kill terminate revoke uninstall overwrite force rollback revert restore deploy publish push upload send
-    post submit release merge apply migrate pay refund transfer prod production""".split()
+    vacuum kill terminate revoke uninstall overwrite force rollback revert restore deploy publish push upload
+    send post submit release merge apply migrate pay refund transfer prod production""".split()
 )
 _VERBS = _GRAVE | frozenset(
     """add api approve archive assign attach blame build call cancel capture cat check checkout click clone

@@ -96,9 +96,9 @@ class ReadChecks(NamedTuple):
         """Return the decision of the guard `secrets` for a run, or an empty string if it has no say."""
         named = self.contract.guards
         if run and named.excepted:
-            from stilltrue import shell
+            from stilltrue.gate.checks import exceptions
 
-            if any(shell.allows(rule, run) for rule in named.excepted):
+            if exceptions.lifts_outright(named.excepted, run):
                 return ""
         return DENY if "secrets" in named.deny else ASK if "secrets" in named.ask else ""
 

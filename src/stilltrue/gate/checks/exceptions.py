@@ -1,0 +1,47 @@
+"""Says which runs an entry of `guards.except` takes away from the guards.
+
+An entry lifts what the guards have against its own words. What further arguments or input add is still
+judged, unless the entry ends with `...`.
+"""
+
+from collections.abc import Callable, Sequence
+
+from stilltrue import shell
+from stilltrue.gate.model import Verdict
+from stilltrue.shell import Effects, Run
+from stilltrue.shell.records import Arg, spelled
+from stilltrue.shell.rules import leading_words
+
+ANY_FURTHER = " ..."
+Guarded = Callable[[str, Effects | None], list[Verdict]]
+"""Gives the guards' verdicts on a command with no exception. It takes the effects, if they are known."""
+
+
+def lifts_outright(entries: Sequence[str], run: Run) -> bool:
+    """Return whether an entry is for any further arguments, or the run has nothing but its words."""
+    for entry in entries:
+        if shell.allows(entry.removesuffix(ANY_FURTHER), run):
+            is_exact = leading_words(entry, run) == run.details and not run.stdin and not run.variables
+            if is_exact or entry.endswith(ANY_FURTHER):
+                return True
+    return False
+
+
+def lifts(entries: Sequence[str], run: Run, effects: Effects, guarded: Guarded) -> bool:
+    """Return whether the guards have nothing against a run but what they have against an entry."""
+    if lifts_outright(entries, run):
+        return True
+    for entry in (each for each in entries if shell.allows(each, run)):
+        leading = leading_words(entry, run)
+        bare = entry if leading is None else spelled([Arg(run.path or run.program), *leading])
+        files = tuple(each for each in effects.files if each.loss and each.loss.command == run.text)
+        found = guarded(run.text, effects._replace(runs=(run,), files=files))
+        meant = set(map(_harm, guarded(bare, None)))
+        if meant and meant.issuperset(map(_harm, found)):
+            return True
+    return False
+
+
+def _harm(verdict: Verdict) -> tuple[str, ...]:
+    """Return what an objection says, without the commands that it quotes."""
+    return verdict.rule, verdict.safer, *verdict.reason.split("`")[::2]
