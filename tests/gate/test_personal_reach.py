@@ -52,7 +52,8 @@ def test_a_rule_for_pushes_covers_only_feature_branches_on_that_remote(repo, sta
         ),
         *("git tag a && git push origin a", "git -C .. push", "git submodule foreach git push origin topic"),
     ]
-    assert passing(starter, others) == []
+    repo.write("Makefile", "sync:\n\tgit checkout main\n\tgit push\n")
+    assert passing(starter, [*others, "make sync"]) == []
     repo.git("config", "push.default", "upstream")
     repo.git("config", "branch.topic.merge", "refs/heads/main")
     assert passing(starter, ["git push", "git push origin topic"]) == []

@@ -51,7 +51,8 @@ RULES = {
     "curl -X POST -d @a https://example.com/": "curl example.com --request=POST --data",
 }
 NO_RULES = """python; python -c 1; node; bash; npx; npx -c ls; uv run python -c 1; ssh host ls; git;
-    gh api -X DELETE a; docker run image; docker compose -f a.yml run web; kubectl exec pod; tmux send-keys ls;
+    gh api -XPUT a; docker run image; docker compose -f a.yml run web; kubectl exec pod;
+    tmux send-keys ls;
     git submodule foreach ls; tool $word; tool run "$task"; wrap python -c 1; wrap git; wrap 'rm -r src';
     wrap -n 5 ssh host; source ../other/.env; curl "$url" """
 

@@ -28,4 +28,12 @@ def test_a_rule_ends_in_default_only_where_nothing_else_objects(under, repo):
 
 def test_a_long_list_of_reasons_is_cut(under, repo):
     under()
-    assert repo.gate.check("shell", {"command": "a; b; c; d; e; f"}).reason.endswith("; and 2 more")
+    assert repo.gate.check("shell", {"command": "a; b; c; d; e; f"}).reason == (
+        "no rule covers shell `a`, shell `b`, shell `c` and 3 more, and the default is ask"
+    )
+    assert standing(Verdict("ask", "scope", each) for each in "abcdef").reason.endswith("d; and 2 more")
+
+
+def test_a_command_is_quoted_once_and_on_one_line(starter):
+    reason = starter("git push --force-with-lease --no-verify origin 'a\nb'").reason
+    assert (reason.count("git push"), "; also, it skips" in reason, "\n" in reason) == (1, True, False)

@@ -287,7 +287,9 @@ def _print_request(request: Request, as_json: bool = False) -> None:
         request.detail,
         f"{request.reason} ({request.rule})",
     )
-    offered = (f"--always would allow: {_rule_text(each)}" for each in request.lasting if not each.id)
+    offered = [f"--always would allow: {_rule_text(each)}" for each in request.lasting if not each.id]
+    if request.why_only_once and request.rule.endswith("default"):
+        offered.append(f"only once: {request.why_only_once}")
     for line in (*filter(None, lines), *offered, f"until {request.expires}"):
         print(f"{'':10}{escape_controls(line)}")
 

@@ -51,6 +51,8 @@ class Outcome(NamedTuple):
     """The call is allowed only because the contract that would stop it is in `observe` mode."""
     lasting: tuple[str, ...] = ()
     """The rules that a person could add so that such a call is not asked about again."""
+    why_only_once: str = ""
+    """Why there are none, where the only objection is that no rule covers the call."""
 
 
 class Decider:
@@ -223,7 +225,8 @@ class Decider:
         if should_notify:
             self.notify(pin, entry)
         host_may_ask = not (limited or changes_scope)
-        return Outcome(log.mask_reason(verdict), host_may_ask, only_observed, lasting)
+        why_not = personal.offer.why_not if personal and reasons.is_default(verdict) else ""
+        return Outcome(log.mask_reason(verdict), host_may_ask, only_observed, lasting, why_not)
 
     def _record_personal(
         self, call: Call, caller: Caller, verdict: Verdict, personal: "Coverage", now: float

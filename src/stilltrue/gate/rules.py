@@ -204,9 +204,9 @@ class RuleMatcher:
 
 def shorten(text: str) -> str:
     """Quote a text for a reason. A long one is masked first, as a secret that is cut is not recognised."""
-    if len(text) <= _SHOWN_CHARACTERS:
-        return f"`{text}`"
-    return f"`{log.mask_text(text[:1000], personal=False)[:_SHOWN_CHARACTERS]}…`"
+    if len(text) > _SHOWN_CHARACTERS:
+        text = log.mask_text(text[:1000], personal=False)[:_SHOWN_CHARACTERS] + "…"
+    return "`" + text.replace("\n", "\\n") + "`"
 
 
 def _allows_by_naming(rules: Rules) -> bool:

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 DEADLINE_SECONDS, LAST_SECONDS = 10, 15
 """The first is a signal. The second is for a wait that no signal ends, and for systems that have none."""
 _TOO_SLOW = f"stilltrue denies this: the gate did not decide within {DEADLINE_SECONDS} seconds"
-_RULES_SHOWN = 3
 
 
 class _OutOfTime(BaseException):
@@ -165,15 +164,17 @@ def _ask_gate(
 
 def _refusal(outcome: "Outcome", can_ask: bool) -> tuple[str, str]:
     """Word a verdict that does not allow the call. Where the host cannot ask a person, it is denied."""
+    from stilltrue.gate.reasons import some_of
+
     verdict = outcome.verdict
     why = f"{verdict.reason} (rule: {verdict.rule})"
     if verdict.decision == "deny":
         other = "Take the safer way, or" if verdict.safer else "Do not work around it;"
         return "deny", f"stilltrue denies this: {why}. {other} tell the user if it is needed."
     needs, approve = f"stilltrue needs a person for this: {why}.", f"stilltrue gate approve {verdict.request}"
-    rules = ", ".join(f"`{each}`" for each in outcome.lasting[:_RULES_SHOWN])
-    if len(outcome.lasting) > _RULES_SHOWN:
-        rules += f" and {len(outcome.lasting) - _RULES_SHOWN} more"
+    rules = some_of([f"`{each}`" for each in outcome.lasting])
+    if outcome.why_only_once:
+        needs += f" An approval holds only once: {outcome.why_only_once}."
     if can_ask and outcome.host_may_ask:
         how = (
             f"To allow {rules} from now on: '{approve} --always'."

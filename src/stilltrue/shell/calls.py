@@ -11,6 +11,7 @@ from stilltrue.shell.records import (
     UNKNOWN,
     Arg,
     Folders,
+    gravest_doubt,
     union,
 )
 from stilltrue.shell.variables import ARGUMENTS, YES, Arguments
@@ -48,8 +49,9 @@ class Calls(Shell):
 
     def _invoke_unknown(self, call: Invocation) -> None:
         """Follow a command with an unknown program, so that deny rules reach `$SUDO rm` and `$BIN/rm`."""
-        self.found.not_understood(f"the program in `{call.text[:80]}` is known only when it runs")
-        call.distrust("its program is known only when it runs")
+        why = f"the program in `{call.text[:80]}` is known only when it runs"
+        self.found.not_understood(why)
+        call.distrust(why)
         first = call.words[0]
         _, slash, name = (first.value or first.sketch).rpartition("/")
         if slash and name and GAP not in name and not set(name) & set("*?["):
@@ -76,7 +78,7 @@ class Calls(Shell):
                 self.found.not_understood(f"it is nested more than {MAX_DEPTH} deep")
                 return
             runner, doubt = self.runner, self.doubt
-            self.runner, self.doubt = call.run if covered else runner, doubt or call.doubt
+            self.runner, self.doubt = call.run if covered else runner, gravest_doubt(doubt, call.doubt)
             state = dict(self.values.state)
             if isinstance(inner, Node):
                 passed, stdin = self.passed, self.stdin

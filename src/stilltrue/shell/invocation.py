@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from stilltrue.shell import records
 from stilltrue.shell.parser import Node
+from stilltrue.shell.programs import family_of
 from stilltrue.shell.records import (
     Arg,
     Folders,
@@ -21,6 +22,12 @@ if TYPE_CHECKING:
 Outcome = tuple[Folders, Folders]
 
 _MOVES_TOOLS = ("TMPDIR", "HOME", "GOPATH", "GOMODCACHE")
+
+
+def _loads_no_libraries(name: str) -> bool:
+    """Return whether a program is a builtin or a system tool, which ignores `PYTHONPATH` and its kin."""
+    is_plain = family_of(name) in ("builtins", "wrappers", "readers", "writers", "archives", "find")
+    return is_plain or name in "cd pushd popd exit echo ls pwd sleep true false sed awk".split()
 
 
 class Shell(Variables):
@@ -67,7 +74,9 @@ class Invocation:
 
     def record(self) -> None:
         """Add a Run for each folder that this may run in."""
-        doubt = self.doubt or self.inherited_doubt or path_doubt(self.name)
+        doubt = records.gravest_doubt(self.doubt, self.inherited_doubt)
+        if not doubt or (records.libraries_in(doubt) and _loads_no_libraries(self.name)):
+            doubt = path_doubt(self.name)
         needs_rule = self.needs_rule or bool(doubt)
         for folder in self.folders:
             self.found.spend(40 + len(self.args))
@@ -99,7 +108,7 @@ class Invocation:
 
     def distrust(self, why: str) -> None:
         """Put this command in doubt, so that no rule allows it. The first reason is kept."""
-        self.doubt = self.doubt or why
+        self.doubt = records.gravest_doubt(self.doubt, why)
 
     def distrust_options(self, options: "Options", *names: str) -> None:
         """Put this command in doubt if it may have one of these options, which run another program."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from stilltrue.shell.findings import Findings
 from stilltrue.shell.parser import FRESH, NAME, is_name
-from stilltrue.shell.records import UNKNOWN, Arg, Folders, Listing
+from stilltrue.shell.records import UNKNOWN, Arg, Folders, Listing, gravest_doubt
 from stilltrue.shell.selection import Selection
 
 YES = Arg("yes")
@@ -140,7 +140,7 @@ class Variables:
 
     def distrust(self, why: str) -> None:
         """Put every later command in doubt, so that no rule allows it."""
-        self.doubt = self.doubt or why
+        self.doubt = gravest_doubt(self.doubt, why)
 
     def exported(self) -> dict[str, str | None]:
         """Return the variables that the command line has set for the next command."""
@@ -169,7 +169,7 @@ class Variables:
         if name == "path" and not self.may_be_zsh:  # there it is another name of PATH
             return ""
         self.splits_oddly |= name == "IFS"
-        doubt = max(variable_doubt(name, value, folders, self._project) for value in values)
+        doubt = gravest_doubt(*(variable_doubt(name, value, folders, self._project) for value in values))
         if lasts:
             self.distrust(doubt)
         return doubt

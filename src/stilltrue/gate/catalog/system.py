@@ -8,10 +8,10 @@ from stilltrue.shell import Run
 
 _DISKS = ("erases or repartitions a disk", "work on an image file, or let a person do this")
 _STOPS = ("stops or restarts the machine or the session", "let a person do it when their work is saved")
-_SERVICES = ("stops or changes a service of this machine", "run your own copy on another port")
+_SERVICES = ("stops or changes a system service", "run your own copy on another port")
 _SCHEDULE = ("replaces or deletes all of the user's scheduled jobs", "print the line for a person to add")
 _PACKAGES = ("removes software from the whole machine", "install the version that you need in the project")
-_SETTINGS = ("changes this machine's accounts, firewall or settings", "let a person make the change")
+_SETTINGS = ("changes a machine's accounts, firewall or settings", "let a person make the change")
 _OPENS = ("lets every user change these files", "give only the permission that is missing, as in `chmod u+x`")
 _OWNERS = ("changes the owner or the permissions of a whole tree", "name the files that need it")
 _KEYS = ("removes the user's keys", "use a key of your own in a temporary folder")

@@ -195,10 +195,12 @@ def _check_guards(text: str, folder: str, effects: Effects, context: Context) ->
     ]
     yield from verdicts
     if "runners" in decisions and any(map(guards.may_run_more, runs)):
+        from stilltrue.gate.checks import exceptions
         from stilltrue.gate.guards import runners
 
         inner = partial(_judge_inner, context=context)
-        judge = runners.Judge(decisions["runners"], inner, context.followed, named.excepted)
+        is_excepted = partial(exceptions.lifts_outright, named.excepted)
+        judge = runners.Judge(decisions["runners"], inner, context.followed, is_excepted)
         yield from runners.findings(command, judge, verdicts)
 
 

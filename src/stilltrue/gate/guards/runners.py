@@ -43,8 +43,8 @@ class Judge(NamedTuple):
     """Takes a command, its folder, and whether it may load `.env`."""
     followed: dict[tuple[str, str], bool]
     """The commands that were judged for this call, each with whether that is still under way."""
-    excepted: Sequence[str]
-    """The rules for the commands that no guard judges."""
+    is_excepted: Callable[[Run], bool]
+    """Tells whether the contract takes a command away from the guards."""
 
 
 def findings(command: Command, judge: Judge, others: Sequence[Verdict]) -> Iterator[Verdict | Uncovered]:
@@ -108,8 +108,11 @@ def _of_tasks(call: TaskCall, run: Run, command: Command, judge: Judge) -> tuple
 def _is_excepted(task: str, run: Run, judge: Judge) -> bool:
     """Return whether the contract excepts a task that another leads to, as a prerequisite or a pre script."""
     spellings = ((task,), ("run", task))
-    runs = (run._replace(args=words, details=tuple(map(Arg, words))) for words in spellings)
-    return any(shell.allows(rule, each) for each in runs for rule in judge.excepted)
+    runs = (
+        run._replace(args=words, details=tuple(map(Arg, words)), variables=(), stdin=None)
+        for words in spellings
+    )
+    return any(map(judge.is_excepted, runs))
 
 
 def _risky_task(call: TaskCall, bodies: list[task_bodies.Body]) -> tuple[str, str]:

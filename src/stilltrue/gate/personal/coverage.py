@@ -76,14 +76,17 @@ def _needs(call: Call, evaluation: Evaluation, facts: Facts) -> dict[int, tuple[
     asked = {at: each for at, each in enumerate(evaluation.verdicts) if each.decision != ALLOW}
     for at, verdict in asked.items():
         if at not in evaluation.uncovered or verdict.decision != ASK:
-            raise NoSafeRuleError(
-                f"your rules are only for what no rule covers, and this is under '{verdict.rule}'"
-            )
+            why = f"your rules are only for what no rule covers, and this is under '{verdict.rule}'"
+            if verdict.rule.startswith("guards."):
+                why += "; the contract can list a command under guards.except"
+            raise NoSafeRuleError(why)
     things = {at: evaluation.uncovered[at] for at in asked}
     # Where the contract does not name `shell`, the line is asked about as well as each of its programs.
     first_run = next((each for each in things.values() if each.run), None)
     things |= {at: first_run for at, each in things.items() if first_run and _is_whole_line(each)}
-    needs = {at: (each.call.action, _needs_of(each, facts.checkout.root)) for at, each in things.items()}
+    needs = {
+        at: (each.call.action, _needs_of(each, call, facts.checkout.root)) for at, each in things.items()
+    }
     calls = [need.wrapped for _, own in needs.values() for need in own if need.wrapped]
     guards = evaluation.contract.guards
     if needs and call.action == "shell" and not {*guards.ask, *guards.deny}.issuperset(GUARDS):
@@ -110,11 +113,11 @@ def _is_whole_line(thing: Uncovered) -> bool:
     return thing.call.action == "shell" and not thing.run
 
 
-def _needs_of(thing: Uncovered, root: str) -> list[_Need]:
+def _needs_of(thing: Uncovered, whole: Call, root: str) -> list[_Need]:
     call = thing.call
     subject = str(call.arguments.get(SUBJECTS.get(call.action, "")))
     if call.action == "shell":
-        needs = _needs_of_run(thing, root)
+        needs = _needs_of_run(thing, whole, root)
     elif call.action == "fetch":
         needs = [_Need([places.host(subject)], True)]
     elif call.action in SUBJECTS:
@@ -132,7 +135,8 @@ def _needs_of(thing: Uncovered, root: str) -> list[_Need]:
     return needs
 
 
-def _needs_of_run(thing: Uncovered, root: str) -> list[_Need]:
+def _needs_of_run(thing: Uncovered, call: Call, root: str) -> list[_Need]:
+    """`call` is the one that was made, which may lead to this run through a task or a wrapper."""
     from stilltrue import shell
     from stilltrue.gate.personal import programs
     from stilltrue.shell.records import libraries_in, spelled
@@ -147,9 +151,12 @@ def _needs_of_run(thing: Uncovered, root: str) -> list[_Need]:
                 _Need([value], False, Call("shell", {"command": command}, root) if command else None)
                 for value, command in remote.rules_of(run)
             ]
-    line = (
-        shell.effects(thing.call.arguments["command"], thing.call.folder).runs if "push" in run.args else ()
-    )
+    line: Sequence[shell.Run] = ()
+    if "push" in run.args:
+        typed = str(call.arguments.get("command"))
+        if run.text not in typed and run.program == "git":
+            raise NoSafeRuleError("a task makes this push, and may switch branches first")
+        line = shell.effects(typed, call.folder).runs
     words, wrapped, note = programs.shape_of(run, root, line)
     value = " ".join(
         word if word.startswith("~/") and " " not in word else shlex.quote(word) for word in words

@@ -102,7 +102,7 @@ def _may_change_target(push: Run, line: Sequence[Run], uses_head: bool) -> Itera
 
     Git's own commands count wherever they stand, since a loop may come round to the push again.
     """
-    earlier = list(takewhile(lambda each: each.text != push.text, line))
+    earlier = list(takewhile(lambda each: push.text not in each.text, line))
     for run in line:
         words = [run.program, *(arg or "" for arg in run.args)]
         if "git" in words:
@@ -120,7 +120,4 @@ def _may_change_target(push: Run, line: Sequence[Run], uses_head: bool) -> Itera
 
 
 def _no_rule(why: str) -> NoSafeRuleError:
-    return NoSafeRuleError(
-        f"{why}, and your own rules push only feature branches; the contract can allow this under "
-        "policy.shell.allow"
-    )
+    return NoSafeRuleError(f"{why}; only the contract can allow that for good, under policy.shell.allow")
