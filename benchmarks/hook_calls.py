@@ -75,5 +75,17 @@ def calls(root: Path, edit: Edit, others: list[str]) -> dict[str, Call]:
     }
 
 
+def everyday_calls(root: Path, edit: Edit) -> dict[str, Call]:
+    """Return the calls that agents make most, which are timed under the starter contract."""
+    name = edit.path.relative_to(root)
+    commands = (
+        *("ls", f"cat {name}", f"sed -n 1,40p {name}", "rg -n autodoc sphinx", "git status", "git diff"),
+        *("git add -A", "git commit -m 'Filter members'", "pytest -q", "npm test", "python setup.py"),
+    )
+    search = {"tool_name": "Grep", "tool_input": {"pattern": "autodoc", "path": str(root)}}
+    before = {f"Before `{command}`": Call("pre-tool", shell(command)) for command in commands}
+    return {"Before a search": Call("pre-tool", search), **before}
+
+
 def shell(command: str) -> dict[str, object]:
     return {"tool_name": "Bash", "tool_input": {"command": command}}

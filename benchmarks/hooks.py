@@ -16,6 +16,8 @@ import measuring
 from hook_calls import PROMPT, READ, START, STOP, Call, Edit
 from measuring import COMMAND, Cost, duration, times
 
+from stilltrue.gate.contract import starter
+
 MOST_USUAL, MOST_FIRST, MOST_AGAIN = 3.0, 15.0, 3.5
 BIG_FILE = "sphinx/ext/autodoc/__init__.py"
 OTHER_FILES = ("sphinx/ext/autodoc/importer.py", "sphinx/application.py", "sphinx/builders/__init__.py")
@@ -23,9 +25,10 @@ UNCITED_FILE = "tools/arguments.py"
 OUT_OF_SCOPE = "sphinx/errors.py"
 SETTLING_SECONDS = 2.1
 """After this long no file is too new for a cache to trust."""
+CONTRACT = ".stilltrue/contract.yaml"
 SETTINGS = {
     ".stilltrue/config.yaml": "memory:\n  expire_days: 60\nchecks:\n  unit: 'true'\n",
-    ".stilltrue/contract.yaml": "default: allow\npolicy:\n  shell:\n    deny: [rm -rf]\n    default: allow\n",
+    CONTRACT: "default: allow\npolicy:\n  shell:\n    deny: [rm -rf]\n    default: allow\n",
 }
 
 
@@ -40,10 +43,13 @@ class Day(NamedTuple):
     task: bool = False
     untracked: str = ""
     """Whether untracked files come `before` the task starts or `after`."""
+    starter: bool = False
+    """Whether the starter contract holds, and the everyday commands are timed too."""
 
 
 DAYS = {
     "usual": Day("The usual day"),
+    "starter": Day("The usual day, under the starter contract", starter=True),
     "later": Day("The later release", now="later"),
     "moved": Day("A folder moved and one deleted", seen="later", now="moved"),
     "cited": Day("An edit of a big cited file", edits=True),
@@ -90,8 +96,9 @@ class Agent:
             sys.exit(f"The {call.event} hook said: {done.errors}")
         return done
 
-    def calls(self, edit: Edit, tag: str) -> dict[str, Call]:
-        return hook_calls.calls(self.root, edit, [path_at(tag, path) for path in OTHER_FILES])
+    def calls(self, edit: Edit, tag: str, day: Day) -> dict[str, Call]:
+        calls = hook_calls.calls(self.root, edit, [path_at(tag, path) for path in OTHER_FILES])
+        return calls | hook_calls.everyday_calls(self.root, edit) if day.starter else calls
 
     def lead_up(self, calls: dict[str, Call], hook: str, session: str) -> list[measuring.Run]:
         """Send what comes before a hook in a session. A stop looks only at files that were touched."""
@@ -115,7 +122,7 @@ class Agent:
             measuring.restore_state(self.root, "morning")
             if day.edits:
                 edit.path.write_text(edit.after)
-            result = self.time(name, self.calls(edit, day.now), hook, session)
+            result = self.time(name, self.calls(edit, day.now, day), hook, session)
             print(f"{name}, {hook.lower()}: {detail(result)}", file=sys.stderr)
             results.append(result)
             self.require_no_errors()
@@ -126,6 +133,9 @@ class Agent:
         corpus.switch(self.root, day.seen)
         corpus.git(self.root, "clean", "-fdq")
         measuring.restore_state(self.root, "imported")
+        if day.starter:
+            (self.root / CONTRACT).write_text(starter.text())
+            corpus.git(self.root, "commit", "-qam", "Use the starter contract")
         if day.untracked == "before":
             self.write_untracked()
         time.sleep(SETTLING_SECONDS)
@@ -134,7 +144,7 @@ class Agent:
             plan = ("--goal", "Filter the members that autodoc shows", "--step", "Change the filter")
             limits = ("--scope", "sphinx/ext/**", "--watch", "sphinx/config.py", "--require", "unit")
             measuring.run(self.root, COMMAND, "task", "start", "members", *plan, *limits)
-        calls = self.calls(Edit.of(self.root / day.file), day.seen)
+        calls = self.calls(Edit.of(self.root / day.file), day.seen, day)
         for call in calls.values():
             self.send(call, uuid.uuid4().hex)
         sessions = {hook: uuid.uuid4().hex for hook in calls}
@@ -222,7 +232,7 @@ def print_tables(results: list[Result]) -> None:
 
 def misses(result: Result) -> list[str]:
     day, found = DAYS[result.day], []
-    most = MOST_USUAL if result.day == "usual" else MOST_AGAIN
+    most = MOST_USUAL if result.day == "usual" or day.starter else MOST_AGAIN
     if result.first.ratio > MOST_FIRST:
         found.append(f"{times(result.first.ratio)} at first, and the limit is {times(MOST_FIRST)}")
     if result.again.ratio > most:

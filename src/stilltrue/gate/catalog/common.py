@@ -239,6 +239,9 @@ JUDGED_IN_CODE = """curl wget http https xh kill ps source . nc sqlite3 psql pg_
     redis-cli valkey-cli"""
 """The programs whose ordinary uses no pattern can describe. `trust.common_tools` judges them."""
 
+FRAMEWORK_SCRIPTS = ("manage.py", "artisan", "console", "rails", "rake", "ace")
+"""The scripts that the guards' tables name as programs."""
+
 
 def uses_of(program: str) -> str:
     """Return the patterns of a program's trusted uses, or an empty string."""
@@ -264,6 +267,13 @@ def asks_for_help(run: Run) -> bool:
 
 def needs_no_guard(run: Run) -> bool:
     """Return whether no guard's table can match a run, so that a hook need not load them."""
+    words = [arg.known_text for arg in run.details]
+    if run.program in ("python", "python3", "node"):
+        return not any(word.endswith(FRAMEWORK_SCRIPTS) for word in words)
+    if run.program == "git" and run.args[:2] in (("commit", "-m"), ("commit", "-am")):
+        return len(words) == 3 and not run.variables and not run.details[2].splits
     if run.program == "git":
         return run.args[:1] in (("status",), ("diff",), ("log",), ("show",), ("add",))
+    if run.program in ("npm", "pnpm", "yarn", "cargo"):
+        return run.args == ("test",)
     return run.program != "chmod" and uses_of(run.program) == ANY

@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Iterator
 
 from stilltrue import shell
+from stilltrue.gate.catalog.common import FRAMEWORK_SCRIPTS
 from stilltrue.gate.catalog.patterns import possibly
 from stilltrue.shell import Run
 from stilltrue.shell.records import GAP, Arg
 
-_SCRIPTS = ("manage.py", "artisan", "console", "rails", "rake", "ace")
 _LAUNCHERS = ("python", "php", "ruby", "node", "sail", "symfony", "spring", "ddev", "lando", "herd")
 _READ_A_SCRIPT = ("", "sh", "bash", "sh -s", "bash -s")
 _DISPOSABLE = frozenset("tmp cache .cache node_modules __pycache__ build dist target .next".split())
@@ -33,7 +33,7 @@ def runs_within(run: Run) -> Iterator[Run]:
     """Yield the runs that a run leads to and that the shell's reader does not follow. Each has its text."""
     if run.program.rstrip("0123456789.") in _LAUNCHERS:
         for at, word in enumerate(run.args[:5], start=1):
-            if (name := (word or "").rpartition("/")[2]) in _SCRIPTS:
+            if (name := (word or "").rpartition("/")[2]) in FRAMEWORK_SCRIPTS:
                 yield run._replace(program=name, args=run.args[at:], details=run.details[at:], path="")
     if run.program in _CARRIERS:
         for words in _commands(run):

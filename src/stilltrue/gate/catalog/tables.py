@@ -1,6 +1,7 @@
 """Gathers the tables of the guards that go by a program's name, and looks a program up in them."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 
 from stilltrue.gate.catalog import (
@@ -36,11 +37,12 @@ _DRY_RUNS = ("--dry-run", "--dryrun", "--dry-run=client", "--dry-run=server", "-
 
 def objections(line: Line, wanted: Collection[str]) -> Iterator[tuple[str, str, str]]:
     """Yield the guard, the reason and a safer way, for each harm that a command line may do."""
+    outer = set(line.effects.runs)
     for run in _with_inner(line.effects.runs, _MAX_DEPTH):
         for guard in (name for name in GUARDS if name in wanted):
             for what, safer in _harms(guard, run, line):
                 yield guard, f"{shorten(run.text)} {what}", safer
-        if "lost-work" in wanted and run not in line.effects.runs and inner.destroys_files(run):
+        if "lost-work" in wanted and run not in outer and inner.destroys_files(run):
             reason = f"{shorten(run.text)} deletes files or discards changes where the gate cannot look"
             yield "lost-work", reason, "list what is there first, and move it aside instead"
 
@@ -63,6 +65,7 @@ def _harms(guard: str, run: Run, line: Line) -> Iterator[Harm]:
         yield from GUARDS[guard].harms(run, line)
 
 
+@lru_cache(maxsize=1024)
 def has(program: str) -> bool:
     """Return whether a guard's table names a program, or a function judges it."""
     keys = (programs for module in GUARDS.values() for programs in (*module.RULES, *module.JUDGED_IN_CODE))

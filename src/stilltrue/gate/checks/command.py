@@ -44,10 +44,11 @@ def check_command(call: Call, command: str, context: Context) -> Findings:
         yield not_understood("PowerShell is understood only where it reads as bash does", context)
     for run in effects.runs:
         yield from _check_program(call, run, context)
+    adds_worktree = any(run.args[:2] == ("worktree", "add") for run in effects.runs)
     for file in effects.files:
         yield from (
             files.check_git_folder(file, effects, context)
-            or files.check_new_worktree(file, effects, context)
+            or (adds_worktree and files.check_new_worktree(file, effects, context))
             or files.check_file(file, context)
         )
     if any(run.program == "git" and not _GIT_SHOWS_FILES.isdisjoint(run.args) for run in effects.runs):

@@ -32,9 +32,12 @@ _LOADING_LETTERS = {"ssh": "-i", "sftp": "-i", "foreman": "-e", "honcho": "-e", 
 
 def objections(command: Command) -> Iterator[Objection]:
     runs = command.effects.runs
+    programs: dict[str, list[str]] = {}
+    for run in runs:
+        programs.setdefault(run.text, []).append(run.program)
     for run in runs:
         if run.args and not is_followed(run.program) and run.program not in _NEVER_SHOW:
-            yield from _given_denied_file(run, command)
+            yield from _given_denied_file(run, programs[run.text], command)
         elif run.program == "git" and _shows_remotes(run):
             yield from _token_in_remote(run, command)
     expands = "$" in command.text and any(word in command.text for word in ("echo", "print", "<<"))
@@ -68,12 +71,11 @@ def _token_in_remote(run: Run, command: Command) -> Iterator[Objection]:
         yield Objection("secrets", reason, "list the remotes' names with `git remote`")
 
 
-def _given_denied_file(run: Run, command: Command) -> Iterator[Objection]:
+def _given_denied_file(run: Run, programs: list[str], command: Command) -> Iterator[Objection]:
     """Object to a denied file among a program's arguments, unless an option says that it is loaded."""
     # A runner's arguments are judged as those of the command that it runs.
-    others = [each for each in command.effects.runs if each.text == run.text and each.program in run.args]
     words = [word or "" for word in run.args]
-    words = words[: min((words.index(each.program) for each in others), default=len(words))]
+    words = words[: min((words.index(each) for each in programs if each in run.args), default=len(words))]
     for before, word in zip(["", *words], words, strict=False):
         option, _, value = word.partition("=") if word.startswith("-") else (before, "", word)
         is_long = option.startswith("-") and any(each in option.lower() for each in _LOADING_WORDS)
@@ -81,8 +83,8 @@ def _given_denied_file(run: Run, command: Command) -> Iterator[Objection]:
             continue
         path = os.path.join(run.folder or command.folder, value.removeprefix("@"))
         is_file = os.path.isfile(path) or (value[0] in "./" and not os.path.exists(path) and " " not in value)
-        is_judged = any(file.path == os.path.normpath(path) for file in command.effects.files if file.reader)
-        if is_file and not is_judged and command.is_unreadable(path):
+        judged = (file.path for file in command.effects.files if file.reader)
+        if is_file and os.path.normpath(path) not in judged and command.is_unreadable(path):
             reason = (
                 f"{shorten(run.text)} gives {run.program} {shorten(value)}, which the contract keeps unread"
             )

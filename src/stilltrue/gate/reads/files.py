@@ -137,6 +137,7 @@ class _Look:
 
     def _shown_below(self, top: str) -> Iterator[tuple[str, Verdict]]:
         reading, denied, real = self._reading, self._denied, os.path.join(os.path.realpath(top), "")
+        denied.seconds_left()
         self._walked.append(real)
         entries = (*denied.globs, *(doubtful.NAMES if denied.guard else ()))
         # What git tracks can lie in an ignored folder, so only a search's own rules spare the walk.
