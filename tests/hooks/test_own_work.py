@@ -132,6 +132,19 @@ def test_work_keeps_its_owner_through_a_stash(repo, claude):
 
 
 @pytest.mark.slow
+def test_the_only_copy_of_the_users_work_stays_theirs(repo, claude):
+    for name in (".env", "drafts/a.md", "src/pay.py"):
+        repo.write(name, "the user's\n")
+    run(claude, "cp .env env.bak && echo new > .env")
+    run(claude, "cp -r drafts old && rm -r drafts")
+    run(claude, "sort src/pay.py > t && mv t src/pay.py && ./tool < /dev/null")
+    for discard in ("rm env.bak", "rm -r old", "git checkout src"):
+        assert stops(claude, discard)
+    run(claude, "sort tool > t && mv t tool && cp env.bak spare")
+    assert not stops(claude, "git checkout tool && rm spare")
+
+
+@pytest.mark.slow
 def test_a_formatter_does_not_take_over_what_the_user_saved_just_before(repo, claude):
     run(claude, "echo made.txt | ./tool")
     repo.write("src/pay.py", "the user's\n")

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from stilltrue.gate.model import Call
 
 
-def begin_subagent(checkout: Checkout, host: Host) -> None:
+def begin_subagent(checkout: Checkout, host: Host, has_starter: bool = False) -> None:
     """Let a subagent that has an id of its own share its parent's record."""
     session, parent = host.text(*host.session_keys), host.read_event().session
-    if session and parent != session and _is_guarded(checkout):
+    if session and parent != session and (has_starter or _is_guarded(checkout)):
         from stilltrue.gate.state import footprints
 
         with suppress(OSError):

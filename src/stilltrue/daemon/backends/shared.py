@@ -14,7 +14,8 @@ from stilltrue.context import respond, touches
 from stilltrue.daemon.backend import Observer, Setup, Tool, Use
 from stilltrue.errors import OutsideError, StilltrueError, warn
 from stilltrue.gate import enabled
-from stilltrue.hooks import gating, run
+from stilltrue.git import Checkout
+from stilltrue.hooks import gating, own_work, run
 from stilltrue.hosts.events import EVENTS, HookEvent, Reply
 from stilltrue.hosts.host import Host
 from stilltrue.sessions.model import INSIDE
@@ -119,6 +120,9 @@ class Hooks:
         elif event == "post-tool":
             self._tell_gate(host)
             message = self._report(host)
+        elif event == "subagent-start":
+            with suppress(StilltrueError, OSError):
+                own_work.begin_subagent(Checkout.find(self._folder(host)), host, bool(self._setup.starter))
         answer = await self._add_context(host, message)
         if event == "stop" and answer:
             self.answers.held_up()

@@ -45,25 +45,30 @@ class Authorship:
         return False
 
     def _leads_back(self, path: str, changed: int, saved: Collection[str], is_ignored: bool = False) -> bool:
-        name = footprints.key(self._checkout, path)
-        while call := self._call_behind(name, changed):
-            name = call["moved"].get(name, name)
-            if name in call["before"]:
-                earlier, blobs = call["before"][name]
-                if any(blob in saved for blob in blobs):
-                    return True
-                earlier = self._first_written(name, blobs, call["began"]) or earlier
-            elif (earlier := self._in_survey(call["survey"], name)) is None:
-                return not saved and self._is_output(path, call, is_ignored or bool(call["survey"]))
-            if not earlier:
-                # A file that came from elsewhere by a rename is older than its path.
-                return bool(saved) or not os.path.lexists(path) or self._created(path)
-            if earlier >= changed:
+        """Follow a file's changes back, and those of each file that was moved or copied onto it."""
+        waiting = {(footprints.key(self._checkout, path), changed)}
+        while waiting:
+            latest, changed = waiting.pop()
+            if not (call := self._call_behind(latest, changed)):
                 return False
-            changed = earlier
-        return False
+            for name in _with_sources(latest, call["moved"]):
+                if name in call["before"]:
+                    earlier, blobs = call["before"][name]
+                    if any(blob in saved for blob in blobs):
+                        continue
+                    earlier = self._first_written(name, blobs, call["began"]) or earlier
+                elif (earlier := self._in_survey(call["survey"], name)) is None:
+                    if not saved and name == latest and self._is_output(path, call, is_ignored):
+                        continue
+                    return False
+                if earlier and earlier < changed:
+                    waiting.add((name, earlier))
+                # A file that came from elsewhere by a rename is older than its path.
+                elif earlier or not (saved or not os.path.lexists(path) or self._created(path)):
+                    return False
+        return True
 
-    def _is_output(self, path: str, call: Json, takes_any_folder: bool) -> bool:
+    def _is_output(self, path: str, call: Json, is_ignored: bool) -> bool:
         """Return whether a call created a file that a person is unlikely to have saved in that time.
 
         An editor often saves by making a new file, so the file's own age is not enough.
@@ -75,7 +80,7 @@ class Authorship:
                 return True
         folder = os.path.dirname(path)
         while call["began"] <= _born(folder) <= call["ended"]:
-            if takes_any_folder or footprints.key(self._checkout, folder) in call["before"]:
+            if is_ignored or call["survey"] or footprints.key(self._checkout, folder) in call["before"]:
                 return True
             folder = os.path.dirname(folder)
         return False
@@ -123,6 +128,15 @@ class Authorship:
             if is_other and not entry.is_symlink() and entry.stat().st_ctime_ns >= self._calls[0]["began"]:
                 calls += _read(entry.path)
         return calls
+
+
+def _with_sources(name: str, moved: dict[str, str]) -> list[str]:
+    """Return a name, and those that its content may have had earlier in a call."""
+    names, unused = [name], dict(moved)
+    for each in names:
+        for target in [target for target in unused if f"{each}/".startswith(f"{target}/")]:
+            names.append(unused.pop(target) + each.removeprefix(target))
+    return names
 
 
 def _born(path: str) -> int:

@@ -110,7 +110,10 @@ def end_call(checkout: Checkout, session: str, name: str, milliseconds: int = 0)
     def has_changed(name: str, was: int) -> bool:
         return _changed_at(os.path.join(checkout.common_dir, name)) != was
 
-    before = {name: was for name, was in record["before"].items() if has_changed(name, was[0])}
+    moved = record["moved"].values()  # a file may come and go within the call
+    before = {
+        name: was for name, was in record["before"].items() if name in moved or has_changed(name, was[0])
+    }
     after = _states(checkout, (os.path.join(checkout.common_dir, name) for name in before))
     if survey := record["survey"] if was_short else None:
         # A file that has not changed is never traced to this call, so its entry is not needed.

@@ -49,8 +49,13 @@ def of(call: Call) -> Reach:
         return Reach()  # what comes back from a stash that an earlier call made may be anyone's
     writes = [file for file in effects.files if file.writes]
     losses = [(file.path, file.loss) for file in writes if file.path and file.loss]
-    leaving = {path for path, loss in losses if loss.kind == "moves"}
-    moves = [(loss.other, path) for path, loss in losses if loss.other and loss.other in leaving]
+    # A copy takes the place of its source if the line also moves, deletes or overwrites that.
+    leaving = {path for path, _ in losses}
+    moves = [
+        (loss.other, path)
+        for path, loss in losses
+        if loss.kind == "copies" and loss.other and loss.other in leaving
+    ]
     programs = [run for run in effects.runs if _writes_unnamed_files(run)]
     offered = []
     for run in programs:
