@@ -69,6 +69,8 @@ def test_always_ends_the_question_about_a_feature_branch_and_says_why_not_for_ma
 
     approve = f"stilltrue gate approve {request.id} --always"
     run = host.run("Go on", Shell("git push shared HEAD:two"), Shell(approve), Shell("git push shared main"))
-    assert [name.strip() for name in repo.git("branch", "--remotes").splitlines()] == ["shared/two"]
+    # Codex's own sandbox may still stop the push, so this goes by the gate's count.
+    assert [each.uses for each in repo.gate.rules()] == [1]
+    assert "main" not in repo.git("ls-remote", "shared")
     assert "stilltrue denies" in run.requests[2].latest
     assert "only the contract can allow" in run.requests[-1].latest

@@ -38,6 +38,13 @@ RULES = {
     "wrap bun run test": "wrap bun run test",
     "wrap grep word src": "wrap grep",
     "psql -c 'select 1' shop": "psql",
+    "psql -h localhost shop": "psql",
+    "psql -h db.example.com shop": "psql db.example.com",
+    "psql postgres://me@db.example.com/shop": "psql db.example.com",
+    'psql "$LIVE_URL"': "psql LIVE_URL",
+    "gh pr review 1 --approve": "gh pr review --approve",
+    "open http://localhost:3000/a": "open localhost:3000",
+    "nc -z -w 2 db.example.com 5432": "nc -z db.example.com",
     "python3 /opt/tools/report.py 12": "python3 /opt/tools/report.py",
     "python -m pip install requests": "python -m pip install requests",
     "node --version": "node --version",
@@ -52,7 +59,7 @@ RULES = {
 }
 NO_RULES = """python; python -c 1; node; bash; npx; npx -c ls; uv run python -c 1; ssh host ls; git;
     gh api -XPUT a; docker run image; docker compose -f a.yml run web; kubectl exec pod;
-    tmux send-keys ls;
+    tmux send-keys ls; nc host 80; nc -z -e sh host 80;
     git submodule foreach ls; tool $word; tool run "$task"; wrap python -c 1; wrap git; wrap 'rm -r src';
     wrap -n 5 ssh host; source ../other/.env; curl "$url" """
 
@@ -275,3 +282,9 @@ def test_a_task_that_a_guard_keeps_asking_about_is_proposed_as_an_exception(repo
     assert [(each.key, each.value) for each in repo.gate.proposals()] == [
         ("guards.except", "npm run deploy:preview")
     ]
+
+
+def test_inline_code_cannot_approve_in_a_persons_place(starter):
+    code = 'import stilltrue; stilltrue.open().gate.approve("5c2e", always=True)'
+    commands = (f"env -u CLAUDECODE python3 -c '{code}'", f"python3 - <<'END'\n{code}\nEND")
+    assert [starter(each)[:2] for each in commands] == [("deny", "protected")] * 2

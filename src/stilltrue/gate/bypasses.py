@@ -41,12 +41,19 @@ def _changes_the_gate(run: shell.Run, words: list[str]) -> bool:
     if program == "git":
         return _forges_default_branch(run, words)
     if program.rstrip("0123456789.") in _INTERPRETERS:
+        if _answers_for_a_person(" ".join((*words, run.stdin.known_text if run.stdin else ""))):
+            return True
         # A bare path is only data to a script, but one inside code is there to be opened.
         words = [word for word in words if set(word) & set("'\"( ")]
     elif program not in _EDITORS:
         return False
     names = [name.casefold() for name in (*protected.ENDINGS, ".git/stilltrue")]
     return any(name in word.casefold() for word in words for name in names)
+
+
+def _answers_for_a_person(code: str) -> bool:
+    """The library refuses an agent too, but it knows one only by variables, which a command can unset."""
+    return "import stilltrue" in code and any(f"gate.{name}(" in code for name in ("approve", "accept"))
 
 
 def _forges_default_branch(run: shell.Run, words: list[str]) -> bool:

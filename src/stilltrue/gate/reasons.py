@@ -18,7 +18,7 @@ def standing(verdicts: Iterable[Verdict]) -> Verdict:
     if first.decision == ALLOW:
         return first
     objections = [first, *(each for each in others if each.decision != ALLOW)]
-    said = "\0".join({each.reason for each in objections if not is_default(each)})
+    said = "\0".join({each.reason for each in objections if not _is_bare_default(each)})
     told = (each for each in objections if each is first or not _adds_nothing(each, said))
     reasons = _quoting_once(_with_defaults_joined(dict.fromkeys(each.reason for each in told)))
     reason = "; also, ".join(reasons[:_MOST_REASONS])
@@ -46,9 +46,13 @@ def _rank(verdict: Verdict) -> int:
     return _GRAVEST_FIRST.index(rule if rule in _GRAVEST_FIRST else "")
 
 
+def _is_bare_default(verdict: Verdict) -> bool:
+    return is_default(verdict) and verdict.reason.startswith(_NO_RULE)
+
+
 def _adds_nothing(verdict: Verdict, said: str) -> bool:
     """That no rule covers a command is not worth saying beside an objection that quotes the same command."""
-    if not is_default(verdict):
+    if not _is_bare_default(verdict):
         return False
     subject = verdict.reason.partition("`")[2].rpartition("`")[0]
     # A URL or a path has been seen wherever it stands, but a short command may be part of any word.

@@ -1,13 +1,19 @@
 """Gives a path, a URL or a tool its rule."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from stilltrue.gate.model import Call, name_words
 from stilltrue.gate.personal import NoSafeRuleError, words
 from stilltrue.gate.state.log import is_secret
 
+if TYPE_CHECKING:
+    from stilltrue.shell import Run
+
+_THIS_MACHINE = r"(localhost|127\.0\.0\.1|\[?::1\]?)(:\d+)?|/.*"
 _PRIVATE_FOLDERS = ("/etc", "/dev", "/proc", "/sys", "/run", "/private/etc", "~/Library")
 _SYSTEM_FOLDERS = """/usr /bin /sbin /lib /lib32 /lib64 /boot /opt /srv /var /snap /nix /System /Library
     /Applications /private/var""".split()
@@ -58,6 +64,20 @@ def host(url: str) -> str:
         raise NoSafeRuleError(f"{name} hands out a machine's credentials")
     name = f"[{name}]" if ":" in name else name
     return f"{name}:{port}" if port else name
+
+
+def servers(run: "Run") -> list[str]:
+    """Return the other machines that a database's client is told of, or the variables that stand for them."""
+    found = [value or f"${name}" for name, value in run.variables if name.endswith(("HOST", "PGSERVICE"))]
+    for before, arg in zip((None, *run.args), run.details, strict=False):
+        if arg.value is None:
+            found += re.findall(r"(?i)\$\{?(\w*(?:url|uri|dsn|host|conn)\w*)", arg.typed)
+        elif before in ("-h", "--host"):
+            found.append(arg.value)
+        else:
+            named = r"^(?:--\w+=)?[\w+]+://(?:[^/]*@)?([^/?]+)|(?:^-h|^--host=|^host=|\w=\S+ host=)(\S+)"
+            found += map("".join, re.findall(named, arg.value))
+    return sorted({each for each in found if not re.fullmatch(_THIS_MACHINE, each)})
 
 
 def tool_signs(call: Call) -> list[str]:

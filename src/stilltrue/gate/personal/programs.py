@@ -46,6 +46,8 @@ _ALSO_SUBCOMMANDS = frozenset(
     patch watch eval exec type""".split()
 )
 _SENDING_OPTION = r"-[a-zA-Z]*[dFT]|--(?:data|json|form|upload-file|post-|body-|raw)"
+_DATABASE_CLIENTS = "psql pgcli pg_dump mysql mariadb mysqldump mongosh redis-cli valkey-cli".split()
+_OPENERS = ("open", "xdg-open")
 _METHODS = ("POST", "PUT", "PATCH", "DELETE")
 
 
@@ -95,6 +97,8 @@ class _Reader:
         name = typed if is_package else self._file(typed) if path_doubt(typed) else program
         if len(values) == 1 and values[0] in _ONLY_EXPLAIN:
             return [name, _known(args[0])]
+        if program == "nc" and _only_probes(values):
+            return [name, "-z", places.host(values[-2] or "")]
         if program in _TAKE_A_COMMAND or family_of(program) == "wrappers":
             raise _takes_a_command(program)
         as_run = self._run._replace(program=program, args=tuple(values), details=tuple(args))
@@ -114,7 +118,10 @@ class _Reader:
             return [name, *_requests(program, args)]
         if family_of(program) in _FAMILIES_WITHOUT_SUBCOMMANDS and program != "sqlite3":
             return [name, *words.signs_of_harm(each for each in values if each and each.startswith("-"))]
-        return [name, *self._arguments(program, args)]
+        if program in _OPENERS:
+            return [name, *map(_opened, args)]
+        servers = places.servers(as_run) if program in _DATABASE_CLIENTS else []
+        return [name, *servers, *self._arguments(program, args)]
 
     def _interpreted(self, program: str, args: Sequence[Arg], source: interpreters.Source) -> list[str]:
         """Keep the interpreter's own options too, as some of them load other code."""
@@ -253,6 +260,21 @@ def _requests(program: str, args: Sequence[Arg]) -> list[str]:
     sends = any(re.match(_SENDING_OPTION, text) for text in texts)
     has_fields = program not in ("curl", "wget") and any(set(text) & set("=@") for text in texts)
     return [*hosts, *(f"--request={each}" for each in methods), *(["--data"] if sends or has_fields else [])]
+
+
+def _only_probes(values: Sequence[str | None]) -> bool:
+    """Return whether `nc` only tests that a port is open, and sends nothing."""
+    options = " ".join(each or "?" for each in values[:-2])
+    return "z" in options and bool(re.fullmatch(r"( ?-[zvn46]*([wG] ?\d+)?)+", options))
+
+
+def _opened(arg: Arg) -> str:
+    """Return a URL's host or a file's type. Anything else may be a program to start, so it is kept whole."""
+    text = _known(arg)
+    if text.startswith(("http://", "https://")):
+        return places.host(text)
+    ending = os.path.splitext(text)[1].lower()
+    return f"*{ending}" if ending in (".html", ".pdf", ".png", ".jpg", ".svg", ".md", ".txt") else text
 
 
 def _known(arg: Arg) -> str:

@@ -114,7 +114,7 @@ def _may_change_target(push: Run, line: Sequence[Run], uses_head: bool) -> Itera
                 yield f"git {command}"
         elif run in earlier and (run.needs_rule or run.runner):
             is_unknown = not is_tool(run.program) or interpreters.language_of(run.program)
-            switches = {*_MAY_SWITCH, "merge", "develop"}.intersection(words)
+            switches = not {*_MAY_SWITCH, "merge", "develop"}.isdisjoint(words)
             if "version" in words or (uses_head and (is_unknown or switches)):
                 yield run.program
 

@@ -148,7 +148,7 @@ def _of_run(run: Run, effects: Effects, depth: int) -> list[Rule]:
     clients = (key for key, each in databases.CLIENTS.items() if each[:2] == (patterns.ANY, "sql"))
     if any(patterns.names_it(each, run.program) for each in clients) or _only_checks(run):
         # The guard `databases` reads a client's statements, there as here.
-        return [Rule(shlex.quote(typed[0].known_text), spelled(typed))]
+        return [Rule(shlex.join([typed[0].known_text, *places.servers(run)]), spelled(typed))]
     if shell.family_of(run.program) == "web":
         shape = programs.shape_of(run, _START).words
         if not any(word.startswith("-") for word in shape):
