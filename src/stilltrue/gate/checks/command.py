@@ -188,7 +188,7 @@ def _check_guards(text: str, folder: str, effects: Effects, context: Context) ->
     )
     is_unreadable = partial(files.is_unreadable, context=context)
     effects = effects._replace(runs=runs, files=touched)
-    command = guards.Command(text, folder, effects, context.facts, is_unreadable)
+    command = guards.Command(text, folder, effects, context.facts, is_unreadable, context.started)
     verdicts = [
         Verdict(decisions[each.guard], f"guards.{each.guard}", each.reason, safer=each.safer)
         for each in guards.objections(command, decisions)

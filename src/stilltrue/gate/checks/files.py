@@ -65,7 +65,7 @@ def check_git_folder(file: "File", effects: "Effects", context: Context) -> list
         return []
     from stilltrue.gate.guards import lost_work
 
-    paths = lost_work.changed_by_git(file.loss.command, file.path, effects, context.facts)
+    paths = lost_work.changed_by_git(file.loss.command, file.path, effects, context.facts, context.started)
     if paths is None:
         return []
     findings: list[Finding] = [Verdict(ALLOW, "shell", "git changes only what may be written")]

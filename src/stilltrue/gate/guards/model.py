@@ -20,6 +20,8 @@ class Command(NamedTuple):
     facts: Facts
     is_unreadable: Callable[[str], bool]
     """Tells whether the contract denies, or asks about, a read of this absolute path."""
+    started: float
+    """When the evaluation began, by the monotonic clock."""
 
 
 class Objection(NamedTuple):

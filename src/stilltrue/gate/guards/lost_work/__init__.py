@@ -26,7 +26,7 @@ _MOST_CHANGED = 1000
 
 
 def objections(command: Command) -> Iterator[Objection]:
-    look = Look(command.facts)
+    look = Look(command.facts, command.started)
     writes, lines = Writes(command, look), dict["Checkout", "Line"]()
 
     def unsaved(risks: Iterable[Risk], text: str) -> Iterator[Risk]:
@@ -66,13 +66,16 @@ def to_write(call: Call, path: str, facts: Facts) -> Iterator[Objection]:
         )
 
 
-def changed_by_git(text: str, folder: str, effects: "Effects", facts: Facts) -> list[str] | None:
+def changed_by_git(
+    text: str, folder: str, effects: "Effects", facts: Facts, started: float
+) -> list[str] | None:
     """Return what the git command with this text would change in a folder, or None if that is unknown."""
     from stilltrue.gate.guards.lost_work import git_commands
 
+    look = Look(facts, started)
     runs = [run for run in effects.runs if run.text == text and run.program == "git"]
     with suppress(OSError, OutsideError):
-        git = git_commands.parse(runs[0], Look(facts)) if len(runs) == 1 and os.path.isdir(folder) else None
+        git = git_commands.parse(runs[0], look) if len(runs) == 1 and os.path.isdir(folder) else None
         paths = git_commands.changed_paths(git) if isinstance(git, git_commands.Git) else None
         if paths is not None and len(paths) <= _MOST_CHANGED:
             return paths

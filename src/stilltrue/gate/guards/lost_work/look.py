@@ -21,7 +21,8 @@ from stilltrue.shell.selection import Selection
 
 CHANGED, STAGED, UNTRACKED, IGNORED, OUTSIDE = "changed", "staged", "untracked", "ignored", "outside"
 COMMITS, STASH, REPOSITORY, SHARED, UNKNOWN = "commits", "stash", "repository", "shared", "unknown"
-_SECONDS = 4
+_SECONDS, _SECONDS_IN_ALL = 4, 6
+"""How long a look may take, and how long after the evaluation began it ends. The gate denies after 10."""
 _BATCH = 200
 _MOST_COMPARED = 16 * 2**20
 _LEVELS_IN_OUTPUT = 2
@@ -59,9 +60,9 @@ def is_same(path: str, other: str) -> bool:
 class Look:
     """This is one decision's look. Each method raises TimeoutError once its time is up."""
 
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: Facts, started: float = float("inf")) -> None:
         self._facts = facts
-        self._until = time.monotonic() + _SECONDS
+        self._until = min(time.monotonic() + _SECONDS, started + _SECONDS_IN_ALL)
 
     @cached_property
     def session(self) -> Authorship:
