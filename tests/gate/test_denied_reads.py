@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from stilltrue.gate.model import Caller
-from stilltrue.gate.reads import model, patterns
+from stilltrue.gate.reads import denied_files, searches
 from stilltrue.git import Checkout
 from stilltrue.hooks import actions
 from stilltrue.hosts import HOSTS
@@ -175,7 +175,7 @@ def test_a_search_passes_through_packages_and_certificates(repo, lists):
 
 
 def test_a_look_that_runs_out_of_time_asks(lists, monkeypatch):
-    monkeypatch.setattr(model, "SECONDS", 0)
+    monkeypatch.setattr(denied_files, "SECONDS", 0)
     assert {lists(each)[:2] for each in ("grep -r nothing .", "git diff")} == {("ask", "not understood")}
 
 
@@ -244,13 +244,13 @@ def test_a_pattern_is_ruled_out_only_where_grep_finds_nothing(tmp_path):
     }
     for expected, table in ((True, found), (False, missing)):
         for syntax, pattern in ((name, each) for name in table for each in table[name]):
-            assert patterns.may_match(patterns.Search((pattern,), syntax), sample.read_bytes()) is expected, (
+            assert searches.may_match(searches.Search((pattern,), syntax), sample.read_bytes()) is expected, (
                 pattern
             )
     for syntax, option in (("basic", "-G"), ("extended", "-E"), ("fixed", "-F")):
         grep = ["grep", "-q", option, *(f"--regexp={each}" for each in missing[syntax]), sample]
         assert subprocess.run(grep, check=False).returncode == 1
-    assert patterns.may_match(patterns.Search(("KEY",), "perl"), "KEY=1".encode("utf-16"))
+    assert searches.may_match(searches.Search(("KEY",), "perl"), "KEY=1".encode("utf-16"))
 
 
 def test_git_needs_no_process_while_no_denied_file_was_ever_tracked(repo, lists, monkeypatch):

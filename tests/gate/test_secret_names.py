@@ -1,4 +1,4 @@
-from stilltrue.gate.guards.secret_names import is_secret_variable
+from stilltrue.gate.secret_names import is_secret_variable
 
 
 def test_a_name_says_whether_a_variable_is_secret():

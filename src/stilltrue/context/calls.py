@@ -16,8 +16,8 @@ from stilltrue.context.reply import ReplyBuilder
 from stilltrue.context.touches import files_written, lines_touched
 from stilltrue.hosts.events import Lines
 from stilltrue.memory.candidates import Candidate
+from stilltrue.memory.last_checks import PATTERNS
 from stilltrue.memory.model import Memory
-from stilltrue.memory.standings import PATTERNS
 
 if TYPE_CHECKING:
     from stilltrue.context.commands import Command

@@ -12,9 +12,9 @@ from stilltrue.base.records import NamedTuple
 from stilltrue.citations import Checker
 from stilltrue.citations.anchors import CodeAnchor, evidence_paths, places
 from stilltrue.memory import lifetime, read_counts, recall, tables, terms
+from stilltrue.memory.last_checks import BRANCH, COMMIT, PATTERNS, Standing, Standings
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Record
-from stilltrue.memory.standings import BRANCH, COMMIT, PATTERNS, Standing, Standings
 from stilltrue.memory.status import anchors_of, is_unmerged, to_memory
 from stilltrue.memory.store import MemoryStore, links
 from stilltrue.memory.tiers import Tiers

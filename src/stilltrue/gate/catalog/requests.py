@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate.catalog.records import Harm
-from stilltrue.gate.guards.secret_names import is_secret_variable
+from stilltrue.gate.secret_names import is_secret_variable
 from stilltrue.shell import Run
 from stilltrue.shell.option_tables import PROGRAMS
 from stilltrue.shell.options import Options

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator
 
+from stilltrue.base.paths import above, is_within
 from stilltrue.errors import OutsideError
 from stilltrue.gate.enforce.confinement import Confinement
-from stilltrue.gate.enforce.paths import above, is_within
 
 # A new session has no controlling terminal, so nothing can be typed into the user's.
 _ISOLATION = ("--unshare-all", "--new-session", "--die-with-parent", "--cap-drop", "ALL")

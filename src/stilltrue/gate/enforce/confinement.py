@@ -8,20 +8,20 @@ from functools import reduce
 from typing import NamedTuple
 
 from stilltrue import system
+from stilltrue.base import paths
+from stilltrue.base.paths import is_within
 from stilltrue.errors import OutsideError
 from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.enforce import (
+    access_lists,
     certificates,
     credentials,
     egress,
-    lists,
     matching,
-    paths,
     protecting,
     toolchains,
 )
-from stilltrue.gate.enforce.lists import Access
-from stilltrue.gate.enforce.paths import is_within
+from stilltrue.gate.enforce.access_lists import Access
 from stilltrue.gate.model import Caller, Facts
 from stilltrue.git import Checkout
 
@@ -111,7 +111,9 @@ def prepared(contracts: Sequence[Contract], caller: Caller, facts: Facts) -> Ite
 
 def _binding(action: str, contracts: Sequence[Contract], caller: Caller, facts: Facts) -> list[Access]:
     """Return what each contract says of reading or writing. One that only observes stops nothing."""
-    found = [a for each in contracts if not each.observes for a in lists.of(action, each, caller, facts)]
+    found = [
+        a for each in contracts if not each.observes for a in access_lists.of(action, each, caller, facts)
+    ]
     if name := next((name for each in found for name in each.unlisted), ""):
         raise OutsideError(
             f"the sandbox cannot tell which paths the registry '{name}' closes to {action}, so nothing ran; "

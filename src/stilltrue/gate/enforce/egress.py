@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stilltrue.gate.contract import destinations
 from stilltrue.gate.contract.model import FILE, Contract
-from stilltrue.gate.enforce import lists
+from stilltrue.gate.enforce import access_lists
 from stilltrue.gate.model import Caller, Facts
 
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
@@ -73,8 +73,8 @@ def work_out(contracts: Sequence[Contract], caller: Caller, facts: Facts) -> Egr
         return Egress("all")
     allowed, closed = [], set()
     for contract in (each for each in contracts if each.sandbox.network == "listed"):
-        own = _opened(lists.values(contract.sandbox.hosts, contract, facts.today))
-        for access in lists.of("fetch", contract, caller, facts):
+        own = _opened(access_lists.values(contract.sandbox.hosts, contract, facts.today))
+        for access in access_lists.of("fetch", contract, caller, facts):
             fetched = _opened(() if access.is_shut else access.allowed)
             # Leave to fetch from loopback is no leave for a build to reach every service on this machine.
             allowed.append(own | {each for each in fetched if each.port or not each.is_loopback})

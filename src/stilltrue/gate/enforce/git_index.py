@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Sequence
 
-from stilltrue.gate.enforce.paths import is_within
+from stilltrue.base.paths import is_within
 from stilltrue.git import Checkout
 
 

@@ -9,7 +9,7 @@ import glob
 import os
 from contextlib import suppress
 
-from stilltrue.gate.enforce.paths import above
+from stilltrue.base.paths import above
 
 FOLDERS = ("node_modules", "site-packages")
 _UNPACKING_SECONDS = 60

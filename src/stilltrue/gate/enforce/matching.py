@@ -8,9 +8,9 @@ from fnmatch import translate
 from itertools import takewhile
 
 from stilltrue.base import globs
+from stilltrue.base.paths import is_within, outermost
 from stilltrue.gate.contract import argument_types
 from stilltrue.gate.enforce import installed
-from stilltrue.gate.enforce.paths import is_within, outermost
 
 _KERNEL = ("/proc", "/dev")
 

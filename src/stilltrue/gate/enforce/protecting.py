@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from stilltrue import system
+from stilltrue.base.paths import above, is_within
 from stilltrue.errors import warn
 from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.enforce.paths import above, is_within
 from stilltrue.gate.protected import ENDINGS, FOLDERS, HOOK_FOLDERS
 from stilltrue.git import Checkout
 

@@ -14,6 +14,7 @@ from functools import partial
 from typing import NamedTuple
 
 from stilltrue import system
+from stilltrue.base.paths import is_within
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.gate.enforce import (
     bubblewrap,
@@ -29,7 +30,6 @@ from stilltrue.gate.enforce import (
 from stilltrue.gate.enforce.authorize import Authorizer
 from stilltrue.gate.enforce.egress import Egress
 from stilltrue.gate.enforce.masking import Mask
-from stilltrue.gate.enforce.paths import is_within
 from stilltrue.gate.model import Call
 from stilltrue.git import Checkout
 

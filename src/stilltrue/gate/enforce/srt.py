@@ -17,11 +17,11 @@ from typing import NamedTuple
 
 from stilltrue import system
 from stilltrue.base.fields import Json
+from stilltrue.base.paths import is_within
 from stilltrue.errors import OutsideError
 from stilltrue.gate.enforce import bubblewrap
 from stilltrue.gate.enforce.confinement import Confinement
 from stilltrue.gate.enforce.egress import LOOPBACK
-from stilltrue.gate.enforce.paths import is_within
 
 PACKAGE, VERSION, NODE = "@anthropic-ai/sandbox-runtime", "0.0.84", "22.12"
 INSTALL = f"npm install -g {PACKAGE}@{VERSION}"

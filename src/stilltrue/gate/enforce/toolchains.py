@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from stilltrue.gate.enforce.paths import is_within
+from stilltrue.base.paths import is_within
 
 _HOMES = ("JAVA_HOME", "GOROOT", "VIRTUAL_ENV")
 _STORES = ("RUSTUP_HOME", "UV_PYTHON_INSTALL_DIR")

@@ -6,9 +6,9 @@ from itertools import zip_longest
 
 from stilltrue import shell
 from stilltrue.base.records import NamedTuple
-from stilltrue.gate import task_bodies
+from stilltrue.gate import risky_names, task_bodies
 from stilltrue.gate.catalog import untrusted
-from stilltrue.gate.guards import Command, names
+from stilltrue.gate.guards import Command
 from stilltrue.gate.model import ALLOW, DECISIONS, Uncovered, Verdict
 from stilltrue.gate.rules import shorten
 from stilltrue.gate.trust.project_scripts import is_in_project, is_tool
@@ -94,12 +94,12 @@ def _of_tasks(call: TaskCall, run: Run, command: Command, judge: Judge) -> tuple
     if first and not bodies and call.may_be_program and (is_tool(first) or "/" in first or call.args):
         return _of_wrapped(spelled([Arg(first), *call.args]), run, command, judge), *_risky_task(call, bodies)
     name, why = _risky_task(call, bodies)
-    if run.program == "mix" and why == names.RELEASES:  # It only assembles one.
+    if run.program == "mix" and why == risky_names.RELEASES:  # It only assembles one.
         why = ""
     # `make release` is often only a build. It is, if the contract would allow each command outright.
     verdicts = [each for each in found if isinstance(each, Verdict)]
     is_plain = verdicts and all(each.decision == ALLOW and each.rule not in _UNREAD for each in verdicts)
-    if is_plain and (why == names.RELEASES or name == "reset"):
+    if is_plain and (why == risky_names.RELEASES or name == "reset"):
         runs = (each for body in bodies for line in body.commands for each in shell.effects(line, "/").runs)
         why = "" if all(is_tool(each.program) and not interpreters.source_of(each) for each in runs) else why
     return stops, name, why
@@ -123,9 +123,9 @@ def _risky_task(call: TaskCall, bodies: list[task_bodies.Body]) -> tuple[str, st
         is_file = call.runner == "make" and (
             os.path.splitext(name)[1][1:].isalpha() or name.startswith(_OUTPUTS)
         )
-        if not is_file and (why := names.risk(name, args)):
+        if not is_file and (why := risky_names.risk(name, args)):
             return name, why
-    return names.risky_subcommand(asked[0] or "", args) if asked else ("", "")
+    return risky_names.risky_subcommand(asked[0] or "", args) if asked else ("", "")
 
 
 def _risky_script(run: Run, source: interpreters.Source | None, root: str) -> tuple[str, str]:
@@ -150,8 +150,8 @@ def _risky_script(run: Run, source: interpreters.Source | None, root: str) -> tu
     if path.startswith("/") and is_in_project(path, "/", root):
         path = os.path.relpath(path, root)
     name = os.path.basename(path.rstrip("/"))
-    why = names.risk_of_script(path, args)
-    return (name, why) if why else names.risky_subcommand(name.partition(".")[0], args)
+    why = risky_names.risk_of_script(path, args)
+    return (name, why) if why else risky_names.risky_subcommand(name.partition(".")[0], args)
 
 
 def _wrapped(run: Run, source: interpreters.Source | None) -> list[str]:

@@ -8,9 +8,9 @@ from itertools import pairwise
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate.guards import secret_sources
 from stilltrue.gate.guards.model import Command, Objection
-from stilltrue.gate.guards.secret_names import is_plain_variable, is_secret_variable
-from stilltrue.gate.reads import settings
+from stilltrue.gate.reads import env_files
 from stilltrue.gate.rules import shorten
+from stilltrue.gate.secret_names import is_plain_variable, is_secret_variable
 from stilltrue.shell.parser import EXPANSIONS, MAX_DEPTH, Node, Parser, Word, assigned_name
 
 _PRINTERS = ("echo", "printf", "print")
@@ -69,7 +69,7 @@ class _Line:
         if words[:1] == ["set"] and len(words) > 1:
             self._is_traced = "xtrace" in words or any(word[:1] == "-" and "x" in word for word in words)
         if (path := self._loaded.get(node.text)) and self._command.is_unreadable(path):
-            self._holders |= {name for name in settings.names_in(path) if not is_plain_variable(name)}
+            self._holders |= {name for name in env_files.names_in(path) if not is_plain_variable(name)}
             if self._is_traced:
                 yield _objection(node, "what it loads, as tracing is on")
         yield from self._judge_variables(node, stages, programs)
@@ -194,7 +194,7 @@ def _hides_values(node: Node, *, is_listing: bool) -> bool:
         return True
     if not is_listing:
         return False
-    if settings.keeps_only_names(program, words):
+    if env_files.keeps_only_names(program, words):
         return True
     if program not in _SEARCHES or not operands or set(letters) - set("iEFPewon") or "--" in joined:
         return False

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from stilltrue import shell
-from stilltrue.gate.guards.secret_names import is_secret_variable
+from stilltrue.gate.secret_names import is_secret_variable
 from stilltrue.shell import Run
 from stilltrue.shell.options import Options
 

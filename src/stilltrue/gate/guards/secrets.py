@@ -62,11 +62,11 @@ def _shows_remotes(run: Run) -> bool:
 
 
 def _token_in_remote(run: Run, command: Command) -> Iterator[Objection]:
-    from stilltrue.gate.reads import model
+    from stilltrue.gate.reads import denied_files
 
-    settings = model.content(os.path.join(command.facts.checkout.common_dir, "config")) or b""
+    settings = denied_files.content(os.path.join(command.facts.checkout.common_dir, "config")) or b""
     addresses = [word for word in os.fsdecode(settings).split() if "@" in word.partition("://")[2]]
-    if addresses and model.holds_secret("\n".join(addresses)):
+    if addresses and denied_files.holds_secret("\n".join(addresses)):
         reason = f"{shorten(run.text)} would print the token in a remote's address"
         yield Objection("secrets", reason, "list the remotes' names with `git remote`")
 

@@ -117,6 +117,6 @@ def _read(language: str, code: str | None) -> Reading:
         from stilltrue.gate.inline import python
 
         return python.read(code)
-    from stilltrue.gate.inline import others
+    from stilltrue.gate.inline import by_patterns
 
-    return others.read(language, code)
+    return by_patterns.read(language, code)

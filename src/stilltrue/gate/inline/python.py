@@ -5,9 +5,9 @@ import os
 import warnings
 from collections.abc import Iterator
 
-from stilltrue.gate.guards.secret_names import is_secret_variable
 from stilltrue.gate.inline import reading
 from stilltrue.gate.inline.reading import DELETES, EVALUATES, NETWORK, SECRET, SPAWNS, UNREADABLE, Reading
+from stilltrue.gate.secret_names import is_secret_variable
 from stilltrue.shell.records import GAP
 
 _HTTP = "urllib.request urllib2 urllib3 http.client requests httpx aiohttp pycurl"

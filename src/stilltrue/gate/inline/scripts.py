@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from stilltrue.gate.guards.lost_work.rebuildable import temporary_root
-from stilltrue.gate.reads.model import content
+from stilltrue.gate.reads.denied_files import content
 from stilltrue.shell.records import Effects, File, Run
 
 _IMPORTS = r"(?m)^\s*(?:from|import)\s+([\w., ]+)"

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 
 from stilltrue import shell
 from stilltrue.base.records import NamedTuple
+from stilltrue.gate import risky_names
 from stilltrue.gate.catalog import common, databases, patterns
-from stilltrue.gate.guards import names
 from stilltrue.gate.model import name_words
 from stilltrue.gate.personal import NoSafeRuleError, places, programs, words
 from stilltrue.gate.reads import doubtful
@@ -190,7 +190,7 @@ def _require_repeatable(run: Run) -> None:
     signs = [each for each in words.signs_of_harm([run.program, *texts]) if each not in ("-f", "-y")]
     signs += (each for each in texts if run.program == "git" and each in _DISCARDING)
     scripts = (run.path, source.code.known_text if source else "")
-    signs += (each for each in scripts if each and names.risk_of_script(each))
+    signs += (each for each in scripts if each and risky_names.risk_of_script(each))
     if signs:
         raise NoSafeRuleError(f"`{signs[0]}` there may do something that cannot be undone")
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from stilltrue.gate.guards import names
+from stilltrue.gate import risky_names
 from stilltrue.gate.model import name_words
 
 _GRAVE = frozenset(
@@ -78,4 +78,4 @@ def _signs(word: str) -> Iterator[str]:
 def _is_grave(word: str) -> bool:
     if not is_name(word) or word.count("-") > 2:
         return False
-    return bool(_GRAVE.intersection(name_words(word)) or names.risk(word))
+    return bool(_GRAVE.intersection(name_words(word)) or risky_names.risk(word))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.model import ASK, DENY, SEARCH, Call, Facts, LimitedCall, Uncovered, Verdict
-from stilltrue.gate.reads import doubtful, model
+from stilltrue.gate.reads import denied_files, doubtful
 from stilltrue.gate.rules import RuleMatcher
 
 if TYPE_CHECKING:
@@ -79,14 +79,16 @@ class ReadChecks(NamedTuple):
 
             yield from files.verdicts(path, file, denied)
 
-    def _denied(self, run: "Run | None") -> model.Denied | None:
+    def _denied(self, run: "Run | None") -> denied_files.Denied | None:
         """Return what the contract keeps a run from reading, if there is anything."""
         rules, root, guard = self.rules, self.facts.checkout.root, self._guard(run)
         entries = [entry for each in rules.named("read") for entry in (*each.lists.deny, *each.lists.ask)]
         if not entries and not guard:
             return None
         globs = tuple(each.value for each in rules.expand(entries, Call("read", {"path": root}, root)))
-        return model.Denied(globs, self._listed, guard, self.facts, self.started + model.SECONDS)
+        return denied_files.Denied(
+            globs, self._listed, guard, self.facts, self.started + denied_files.SECONDS
+        )
 
     def _listed(self, path: str) -> Verdict | None:
         found = (each for each in self.check_lists(path, False) if isinstance(each, Verdict))

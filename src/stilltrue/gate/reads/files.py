@@ -8,9 +8,9 @@ from itertools import islice
 from stilltrue.base import globs
 from stilltrue.errors import InputError
 from stilltrue.gate.model import DECISIONS, FINDS_A_MATCH, SEARCH, Call, Verdict
-from stilltrue.gate.reads import doubtful, folders, model, patterns, readings, settings
-from stilltrue.gate.reads.model import Denied
-from stilltrue.gate.reads.readings import Reading
+from stilltrue.gate.reads import denied_files, doubtful, env_files, folders, reader_options, searches
+from stilltrue.gate.reads.denied_files import Denied
+from stilltrue.gate.reads.reader_options import Reading
 from stilltrue.gate.rules import shorten
 from stilltrue.git import Checkout
 from stilltrue.shell.records import Arg, File, Run
@@ -33,15 +33,15 @@ def read_by_host(call: Call, path: str) -> File:
 
 def verdicts(top: str, file: File, denied: Denied) -> Iterator[Verdict]:
     """Judge a read of the file or the folder at `top`. A reader with no text is a host's own tool."""
-    run, reading = file.reader, readings.of(file.reader)
+    run, reading = file.reader, reader_options.of(file.reader)
     if not reading.shows:
         return
     what = shorten(run.text) if run and run.text else "the search" if run else "that"
     look = _Look(top, file, reading, denied)
     try:
-        found = list(islice(look.shown(), model.MOST_FILES))
-    except model.OutOfTime:
-        yield model.too_much(what, "name a smaller folder, or leave out the large ones")
+        found = list(islice(look.shown(), denied_files.MOST_FILES))
+    except denied_files.OutOfTime:
+        yield denied_files.too_much(what, "name a smaller folder, or leave out the large ones")
         return
     if not found:
         return
@@ -59,15 +59,15 @@ def verdicts(top: str, file: File, denied: Denied) -> Iterator[Verdict]:
         yield verdict._replace(reason=verdict.reason + _UNSEEN)
 
 
-def _finds_a_name(search: patterns.Search, path: str) -> bool:
-    if not doubtful.is_settings(path) or not settings.has_only_settings(path):
+def _finds_a_name(search: searches.Search, path: str) -> bool:
+    if not doubtful.is_settings(path) or not env_files.has_only_settings(path):
         return False
-    return patterns.may_match(search, "".join(f"{name}=\n" for name in settings.names_in(path)).encode())
+    return searches.may_match(search, "".join(f"{name}=\n" for name in env_files.names_in(path)).encode())
 
 
 def _is_certificate(path: str) -> bool:
     """Return whether a file holds only public certificates, though `*.pem` may deny it with the keys."""
-    data = (model.content(path) or b"") if path.endswith(".pem") else b""
+    data = (denied_files.content(path) or b"") if path.endswith(".pem") else b""
     return 0 < data.count(b"-----BEGIN CERTIFICATE-----") == data.count(b"-----BEGIN")
 
 
@@ -212,7 +212,7 @@ class _Look:
             self._exceptions[key] = [
                 (os.path.dirname(each), line[1:].rstrip("/ "))
                 for each in rules
-                for line in (model.content(each) or b"").decode("utf-8-sig", "replace").splitlines()
+                for line in (denied_files.content(each) or b"").decode("utf-8-sig", "replace").splitlines()
                 if line[:1] == "!"
             ]
         # A glob with a slash counts from the folder of its file.
@@ -245,9 +245,9 @@ class _Look:
         if reading.compares and name:
             pair = [os.path.join(folder, name) for folder in reading.compares]
             return all(map(os.path.exists, pair))
-        if not reading.search or not self.may_search() or (data := model.content(path)) is None:
+        if not reading.search or not self.may_search() or (data := denied_files.content(path)) is None:
             return True
-        return patterns.may_match(reading.search, data) or _finds_a_name(reading.search, path)
+        return searches.may_match(reading.search, data) or _finds_a_name(reading.search, path)
 
     def _copies(self, name: str) -> list[str]:
         """Return where a file may be copied to, which depends on the program and on what is there."""
@@ -258,7 +258,7 @@ class _Look:
         return [inside if os.path.isdir(target) else target]
 
     def _is_as_safe(self, copy: str, verdict: Verdict) -> bool:
-        if verdict.rule == model.GUARD and doubtful.includes(copy):
+        if verdict.rule == denied_files.GUARD and doubtful.includes(copy):
             return True
         there = self._denied.listed(copy)
         return there is not None and DECISIONS.index(there.decision) >= DECISIONS.index(verdict.decision)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from stilltrue.base import files
 from stilltrue.errors import InputError
-from stilltrue.gate.reads.model import Denied
+from stilltrue.gate.reads.denied_files import Denied
 from stilltrue.gate.reads.sieve import Sieve
 from stilltrue.git import Checkout
 from stilltrue.git.stamps import UNKNOWN

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.gate.model import ASK, FINDS_A_MATCH, Verdict
-from stilltrue.gate.reads import doubtful, model, tracked
-from stilltrue.gate.reads.model import Denied
+from stilltrue.gate.reads import denied_files, doubtful, tracked
+from stilltrue.gate.reads.denied_files import Denied
 from stilltrue.gate.rules import shorten
 from stilltrue.git import Checkout
 from stilltrue.shell.option_tables import GIT
@@ -97,8 +97,8 @@ def verdicts(run: Run, earlier: Sequence[Run], denied: Denied) -> Iterator[Verdi
     )
     try:
         yield from command.verdicts()
-    except model.OutOfTime:
-        yield model.too_much(shorten(run.text), "name fewer commits or paths, or use `--stat`")
+    except denied_files.OutOfTime:
+        yield denied_files.too_much(shorten(run.text), "name fewer commits or paths, or use `--stat`")
 
 
 class _Command:
@@ -194,7 +194,7 @@ class _Command:
         elif found := denied.among(os.path.join(root, path) for path in blobs or ()):
             yield denied.objection(f"{self._what} may show", found, self._safer(found))._replace(decision=ASK)
         elif blobs is None:
-            raise model.OutOfTime
+            raise denied_files.OutOfTime
 
     def _ask_git(self) -> list[str] | None:
         """Return the absolute paths of the files that the command shows, or None if that cannot be told."""
@@ -303,7 +303,7 @@ class _Command:
         if found := denied.among(self._sifted([*map(self._absolute, new), *missing])):
             safer = "keep it in `.gitignore`, and add the other files without `--force`"
             verdict = denied.objection(f"{self._what} would stage for a commit", found, safer)
-            yield verdict._replace(decision=denied.guard, rule=model.GUARD)
+            yield verdict._replace(decision=denied.guard, rule=denied_files.GUARD)
 
 
 def _is_object_path(word: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from stilltrue.errors import OutsideError
-from stilltrue.gate.reads.model import Denied, OutOfTime
+from stilltrue.gate.reads.denied_files import Denied, OutOfTime
 from stilltrue.git import Checkout
 from stilltrue.git.checkout import read_git_file
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from stilltrue.base import globs
 from stilltrue.base.records import NamedTuple
-from stilltrue.gate.reads.model import content
-from stilltrue.gate.reads.patterns import Search, Syntax
+from stilltrue.gate.reads.denied_files import content
+from stilltrue.gate.reads.searches import Search, Syntax
 from stilltrue.shell.options import Options
 from stilltrue.shell.programs import readers
 from stilltrue.shell.records import Arg, Run

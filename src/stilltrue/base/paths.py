@@ -1,4 +1,4 @@
-"""Compares absolute paths, for the sandbox."""
+"""Says how absolute paths lie to each other. It goes by their text, so resolve links first."""
 
 import os
 from collections.abc import Iterable, Iterator

@@ -6,9 +6,9 @@ load. So a string is searched as if it were code, which can only add a question.
 
 import re
 
-from stilltrue.gate.guards.secret_names import is_secret_variable
 from stilltrue.gate.inline import reading
 from stilltrue.gate.inline.reading import DELETES, EVALUATES, NETWORK, SECRET, SPAWNS, UNREADABLE, Reading
+from stilltrue.gate.secret_names import is_secret_variable
 from stilltrue.shell.records import GAP
 
 _HTTP = "http"

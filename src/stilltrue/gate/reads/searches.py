@@ -8,7 +8,7 @@ import re
 from typing import Literal
 
 from stilltrue.base.records import NamedTuple
-from stilltrue.gate.reads.model import is_utf16
+from stilltrue.gate.reads.denied_files import is_utf16
 
 Syntax = Literal["fixed", "basic", "extended", "perl"]
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from stilltrue.gate.reads import model
+from stilltrue.gate.reads import denied_files
 
 _SEARCHES = ("grep", "egrep", "rg")
 _SETTING = r"[ \t]*(?:export +)?([A-Za-z_]\w*) *="
@@ -25,7 +25,7 @@ def has_only_settings(path: str) -> bool:
     comments = [line for line in lines if line.startswith("#")]
     if not all(line.startswith("#") or _is_whole_setting(line) for line in lines):
         return False
-    return not model.holds_secret("\n".join(line.partition("=")[0] for line in comments))
+    return not denied_files.holds_secret("\n".join(line.partition("=")[0] for line in comments))
 
 
 def keeps_only_names(program: str, words: Sequence[str]) -> bool:
@@ -67,5 +67,5 @@ def _is_whole_setting(line: str) -> bool:
 
 
 def _text(path: str) -> str | None:
-    data = model.content(path)
+    data = denied_files.content(path)
     return None if data is None else data.decode("utf-8-sig", "replace")
