@@ -5,7 +5,8 @@ import tarfile
 
 import pytest
 
-from stilltrue.gate.guards.lost_work import look, rebuildable
+from stilltrue.base.paths import temporary_root
+from stilltrue.gate.guards.lost_work import look
 
 CONTRACT = "default: allow\nguards: {ask: [lost-work], except: [rm kept.md]}\npolicy: {shell: allow}\n"
 IGNORED = ".env\n*.db\nnode_modules/\ndist/\n*.log\nuploads/\n/data/\ncustom/\n"
@@ -329,7 +330,7 @@ def test_temporary_folders_are_free_but_not_as_a_whole(verdict, tmp_path, monkey
     asks = f"rm ~/report.pdf\nmv ~/report.pdf {temp}\nrm -rf {temp}\nrm -rf {temp}/*\ncd {temp} && rm -r *"
     passes = f"rm -rf {temp}/scr*\nrm -r {temp}/scratch/*\necho > ~/new\nmv ~/report.pdf ~/old.pdf"
     assert wrong(verdict, asks, passes) == []
-    assert rebuildable.temporary_root("/private/var/folders/ab/cd/T/x") == "/private/var/folders/ab/cd/T"
+    assert temporary_root("/private/var/folders/ab/cd/T/x") == "/private/var/folders/ab/cd/T"
 
 
 def test_a_look_that_runs_out_of_time_asks(verdict, monkeypatch):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from stilltrue import shell
+from stilltrue.base.paths import is_within
 from stilltrue.errors import InputError
 from stilltrue.gate import contract_tests, trust
 from stilltrue.gate.contract import argument_types
@@ -184,7 +185,7 @@ def _folder(path: str, root: str) -> str:
     full = os.path.normpath(os.path.join(root, os.path.expanduser(path)))
     folder = full if os.path.isdir(full) else os.path.dirname(full)
     tops = {root: "", os.path.expanduser("~"): "~/", os.sep: "/"}
-    top = next((each for each in tops if os.path.join(folder, "").startswith(os.path.join(each, ""))), os.sep)
+    top = next((each for each in tops if is_within(folder, each)), os.sep)
     name = os.path.relpath(full, top) if folder == top else f"{os.path.relpath(folder, top)}/"
     return tops[top] + name.replace(os.sep, "/")
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from stilltrue.gate import worktrees
 from stilltrue.gate.contract.argument_types import LONGEST_PATH, is_path
 from stilltrue.gate.model import ASK, DENY, Verdict, name_words
 from stilltrue.git import Checkout
+from stilltrue.git.checkout import other_worktree
 from stilltrue.hosts import HOSTS
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Protected:
         if len(path) > LONGEST_PATH and len(path := os.path.normpath(path)) > LONGEST_PATH:
             return False
         real = os.path.realpath(path)
-        there = worktrees.other(real, self._checkout.root)
+        there = other_worktree(real, self._checkout.root)
         places = [*self._places, *(_plain(f"{there.root}/{each}") for each in self._files if there)]
         return any(
             form.endswith(_FILE_ENDS)

@@ -9,8 +9,10 @@ from contextlib import suppress
 from typing import Any
 
 from stilltrue.base import digests, files
+from stilltrue.base.paths import is_within, upwards
 from stilltrue.base.records import NamedTuple
 from stilltrue.git import Checkout
+from stilltrue.git.checkout import other_worktree
 from stilltrue.shell.task_calls import TaskCall
 
 _FORMAT = 1
@@ -45,10 +47,8 @@ class Body(NamedTuple):
 def run_by(call: TaskCall, folder: str, checkout: Checkout) -> list[Body] | None:
     """Return the tasks that a call in a folder runs, as far as they can be found. None means too many."""
     folder = os.path.realpath(os.path.join(folder, call.folder or "."))
-    if not f"{folder}/".startswith(os.path.join(checkout.root, "")):
-        from stilltrue.gate import worktrees
-
-        if not (other := worktrees.other(folder, checkout.root)):
+    if not is_within(folder, checkout.root):
+        if not (other := other_worktree(folder, checkout.root)):
             return []
         checkout = other
     root = checkout.root
@@ -77,9 +77,7 @@ def _places(call: TaskCall, start: str) -> list[str]:
     """Return the paths at which the runner looks for its file, the nearest first."""
     if call.runner in ("make", "just") and call.file:
         return [os.path.normpath(os.path.join(start, call.file))]
-    folders = [start]
-    while folders[-1] and call.runner != "make":
-        folders.append(os.path.dirname(folders[-1]))
+    folders = [start] if call.runner == "make" else upwards(start)
     return [os.path.join(folder, name) for folder in folders for name in TASK_FILES.get(call.runner, ())]
 
 

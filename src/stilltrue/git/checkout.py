@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from stilltrue.base import budget, textfile
+from stilltrue.base.paths import is_within, upwards
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, OutsideError
 
@@ -77,19 +78,31 @@ class Checkout(NamedTuple):
             advice = "; install it and put it on PATH" if is_missing else ""
             raise OutsideError(f"cannot run git: {error.strerror}{advice}") from None
 
+    def finish(
+        self, args: Sequence[str], variables: Mapping[str, str], stdin: bytes, seconds: float | None = None
+    ) -> tuple[int, bytes, str]:
+        """Run git, and return its exit status, its output and the first line of its errors.
+
+        Raises TimeoutError if it takes more than `seconds`.
+        """
+        with self.start(args, variables) as process:
+            from subprocess import TimeoutExpired  # A hook that cannot afford git never gets here.
+
+            try:
+                output, errors = process.communicate(stdin, seconds)
+            except TimeoutExpired:
+                raise TimeoutError from None
+            finally:
+                # If a deadline has passed, leaving the block would wait for git however long it hangs.
+                process.kill()
+        return process.returncode, output, errors.decode(errors="replace").strip().partition("\n")[0]
+
     def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         """Run git and return its output. Raise OutsideError unless its exit status is in `ok`."""
         # To compare two commits, git would first load the index, which is most of its time in a large tree.
         no_index = {"GIT_INDEX_FILE": os.path.join(self.git_dir, "no-index")}
-        with self.start(args, no_index if args[0] == "diff-tree" else {}) as process:
-            try:
-                output, errors = process.communicate(stdin)
-            except BaseException:
-                # A deadline has passed, and leaving the block would wait for git however long it hangs.
-                process.kill()
-                raise
-        if process.returncode not in ok:
-            reason = errors.decode(errors="replace").strip().partition("\n")[0]
+        status, output, reason = self.finish(args, no_index if args[0] == "diff-tree" else {}, stdin)
+        if status not in ok:
             raise OutsideError(f"git {args[0]} failed: {reason}")
         return output
 
@@ -178,12 +191,35 @@ class Checkout(NamedTuple):
             spellings += [textfile.unescaped(path), path.replace("\\", "/")]
         tried = [os.path.join(base, spelling) for spelling in spellings for base in (folder, self.root)]
         real = os.path.realpath(next(filter(os.path.lexists, tried), tried[0]))
-        if real != self.root and not real.startswith(os.path.join(self.root, "")):
+        if not is_within(real, self.root):
             raise InputError(f"{path} leads outside the repository; name a path inside it")
         inside = real[len(self.root) :].replace(os.sep, "/").lstrip("/")
         if ".git" in inside.lower().split("/"):
             raise InputError(f"{path} is inside git's own folder; name a path in the work tree")
         return inside
+
+
+def has_dot_git(folder: str) -> bool:
+    """Return whether a folder looks like the top of a work tree, whether or not git could use it."""
+    return os.path.lexists(os.path.join(folder, ".git"))
+
+
+def top_of(folder: str) -> str:
+    """Return the nearest folder with a `.git`, from this one upwards, or an empty string."""
+    return next(filter(has_dot_git, upwards(folder)), "")
+
+
+def other_worktree(path: str, root: str) -> Checkout | None:
+    """Return the worktree of the same clone that holds a real path, unless that is the one at `root`."""
+    for folder in upwards(path):
+        if folder in (root, "/"):
+            break
+        if has_dot_git(folder):
+            with suppress(InputError):
+                found = Checkout.find(folder)
+                if found.root != root and found.common_dir == Checkout.find(root).common_dir:
+                    return found
+    return None
 
 
 def read_git_file(folder: str, *names: str) -> str:

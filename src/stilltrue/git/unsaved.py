@@ -30,21 +30,12 @@ def ask(checkout: Checkout, until: float, *args: str, stdin: str = "", may_fail:
 
     Raises TimeoutError once the monotonic clock is past `until`.
     """
-    from subprocess import TimeoutExpired
-
-    if time.monotonic() > until:
+    if (seconds := until - time.monotonic()) < 0:
         raise TimeoutError
-    with checkout.start((*_OPTIONS, *args), _VARIABLES) as process:
-        try:
-            output, errors = process.communicate(os.fsencode(stdin), max(0, until - time.monotonic()))
-        except TimeoutExpired:
-            raise TimeoutError from None
-        finally:
-            process.kill()
-    if process.returncode and not may_fail:
-        reason = errors.decode(errors="replace").strip().partition("\n")[0]
+    status, output, reason = checkout.finish((*_OPTIONS, *args), _VARIABLES, os.fsencode(stdin), seconds)
+    if status and not may_fail:
         raise OutsideError(f"git failed: {reason}")
-    return None if process.returncode else os.fsdecode(output)
+    return None if status else os.fsdecode(output)
 
 
 def changes(

@@ -4,6 +4,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
+from stilltrue.base.paths import upwards
 from stilltrue.shell.options import Options
 from stilltrue.shell.parser import FRESH, NAME, NUMBER, QUOTED, Parts
 from stilltrue.shell.records import UNKNOWN, Arg, Input, Producer
@@ -161,12 +162,8 @@ def _top(call: Producer) -> Arg:
     folder = call.folders[0] if len(call.folders) == 1 else None
     if makes_one or folder is None or not os.path.isdir(folder) or ".git" in folder.split("/"):
         return UNKNOWN
-    folder = os.path.realpath(folder)
-    while not os.path.exists(os.path.join(folder, ".git")):
-        if folder == "/":
-            return UNKNOWN
-        folder = os.path.dirname(folder)
-    return Arg(folder)
+    tops = (each for each in upwards(os.path.realpath(folder)) if os.path.exists(os.path.join(each, ".git")))
+    return next(map(Arg, tops), UNKNOWN)
 
 
 def _go(call: Producer) -> Arg:

@@ -3,6 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
+from stilltrue.base.paths import without
 from stilltrue.errors import InputError
 from stilltrue.gate import reasons
 from stilltrue.gate.checks.context import Context, Finding, Findings, not_understood
@@ -123,7 +124,7 @@ def _check_lists(
         return
     root = context.facts.checkout.root
     call = Call(action, {"path": path}, root)
-    shown = os.path.normpath(path).removeprefix(os.path.join(root, ""))
+    shown = without(root, os.path.normpath(path))
     yield from context.rules.limits(call)
     matches = argument_types.path_matcher(path, root, whole_tree=whole_tree)
     if selection:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from stilltrue.base import globs
 from stilltrue.errors import InputError
-from stilltrue.gate import worktrees
 from stilltrue.gate.model import Matches
+from stilltrue.git.checkout import other_worktree
 
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -99,7 +99,7 @@ def path_matcher(path: str, root: str, *, whole_tree: bool = False) -> Matches:
     """What allows must match where the path really leads. What restricts may also match how it is spelled."""
     real, spelled = os.path.realpath(path), os.path.normpath(path)
     here = _path_matcher(real, spelled, root, whole_tree)
-    if not (worktree := worktrees.other(real, root)):
+    if not (worktree := other_worktree(real, root)):
         return here
     there = _path_matcher(real, spelled, worktree.root, whole_tree)
     return lambda entry, restricts: there(entry, restricts) or here(entry, restricts)

@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 
-from stilltrue.gate.guards.lost_work.rebuildable import temporary_root
+from stilltrue.base.paths import is_within, temporary_root
 from stilltrue.gate.reads.denied_files import content
+from stilltrue.git.checkout import top_of
 from stilltrue.shell.records import Effects, File, Run
 
 _IMPORTS = r"(?m)^\s*(?:from|import)\s+([\w., ]+)"
@@ -16,7 +17,7 @@ _LOADS_A_FILE = r"""\brequire_relative\b|\b(?:require|import|from|include|load|d
 def text_of(path: str, run: Run, effects: Effects) -> str | None:
     """Return what a run will find in a script, or None if that is not known or is not all of its code."""
     real = os.path.realpath(path)
-    if not temporary_root(real) or _is_in_a_repository(real):
+    if not temporary_root(real) or top_of(os.path.dirname(real)):
         return None
     if writes := [file for file in effects.files if file.writes and _may_change(file, real)]:
         text = _written(writes, effects.runs[: effects.runs.index(run)])
@@ -32,7 +33,7 @@ def _may_change(file: File, path: str) -> bool:
     if file.path is None:
         return True
     written = os.path.realpath(file.path)
-    return written == path or (file.whole_tree and path.startswith(os.path.join(written, "")))
+    return written == path or (file.whole_tree and is_within(path, written))
 
 
 def _written(writes: Sequence[File], earlier: Sequence[Run]) -> str | None:
@@ -44,13 +45,6 @@ def _written(writes: Sequence[File], earlier: Sequence[Run]) -> str | None:
         run.stdin for run in earlier if (run.program, run.args, run.text) == ("cat", (), file.loss.command)
     ]
     return fed[0].value if len(fed) == 1 and fed[0] else None
-
-
-def _is_in_a_repository(path: str) -> bool:
-    while path != (path := os.path.dirname(path)):
-        if os.path.lexists(os.path.join(path, ".git")):
-            return True
-    return False
 
 
 def _loads_more(text: str, folder: str, effects: Effects) -> bool:

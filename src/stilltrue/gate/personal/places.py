@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from stilltrue.base.paths import is_within
 from stilltrue.gate.model import Call, name_words
 from stilltrue.gate.personal import NoSafeRuleError, words
 from stilltrue.gate.state.log import is_secret
+from stilltrue.git.checkout import has_dot_git
 
 if TYPE_CHECKING:
     from stilltrue.shell import Run
@@ -124,7 +126,7 @@ def _why_never(action: str, path: str, root: str) -> str:
 def _is_broad(folder: str, root: str) -> bool:
     """Return whether a folder holds things of all kinds, as home, `~/Documents` and a project's root do."""
     home = _home()
-    if _is_in(root, folder) or _is_in(home, folder) or os.path.lexists(os.path.join(folder, ".git")):
+    if _is_in(root, folder) or _is_in(home, folder) or has_dot_git(folder):
         return True
     return not _is_in(folder, root) and (
         os.path.dirname(folder) in (home, "/") or folder in _TEMPORARY_FOLDERS
@@ -136,8 +138,8 @@ def is_hidden(path: str) -> bool:
 
 
 def _is_in(path: str, folder: str) -> bool:
-    """Some file systems ignore case, but one that does not has few names that differ only in that."""
-    return f"{path}/".casefold().startswith(os.path.join(os.path.realpath(folder), "").casefold())
+    """Return whether a path is within a folder. Case is ignored, as some file systems ignore it."""
+    return is_within(path.casefold(), os.path.realpath(folder).casefold())
 
 
 def _home() -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from stilltrue.base.paths import is_within
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.model import ASK, DENY, SEARCH, Call, Facts, LimitedCall, Uncovered, Verdict
@@ -37,7 +38,7 @@ class ReadChecks(NamedTuple):
         is_by_glob = not is_folder and run is not None and _searches_by_glob(run, path)
         if self.rules.named("read"):
             # Elsewhere, as in the home folder, it is enough that the contract denies a path below.
-            looks = is_folder and (file.selection or f"{path}/".startswith(f"{self.facts.checkout.root}/"))
+            looks = is_folder and (file.selection or is_within(path, self.facts.checkout.root))
             findings = list(self.check_lists(path, file.whole_tree and not looks))
             yield from (each for each in findings if not _is_listed(each))
             listed = [each for each in findings if isinstance(each, Verdict) and _is_listed(each)]

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from stilltrue.base.paths import without
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate.model import ASK, DECISIONS, NOT_UNDERSTOOD, Facts, Verdict
 from stilltrue.gate.reads import doubtful
@@ -63,7 +64,7 @@ class Denied(NamedTuple):
         return Verdict(verdict.decision, verdict.rule, reason, safer=safer)
 
     def shown(self, path: str) -> str:
-        return shorten(path.removeprefix(os.path.join(self.facts.checkout.root, "")))
+        return shorten(without(self.facts.checkout.root, path))
 
     def stamps(self, root: str) -> "Stamps":
         """Return the cache for what is learned about the files below a folder."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from stilltrue.base import globs
+from stilltrue.base.paths import is_within
 from stilltrue.errors import InputError
 from stilltrue.gate.model import DECISIONS, FINDS_A_MATCH, SEARCH, Call, Verdict
 from stilltrue.gate.reads import denied_files, doubtful, env_files, folders, reader_options, searches
@@ -149,7 +150,7 @@ class _Look:
             if os.path.islink(path) and links:
                 target = os.path.realpath(path)
                 if os.path.isdir(target):
-                    is_new = reading.follows_links and not f"{target}/".startswith(tuple(self._walked))
+                    is_new = reading.follows_links and not is_within(target, *self._walked)
                     if is_new and self._reaches(top, f"{name}/") is not False:
                         yield from self._shown_below(path)
                     continue

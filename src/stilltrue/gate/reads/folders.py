@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from stilltrue.base import files
+from stilltrue.base.paths import upwards, without
 from stilltrue.errors import InputError
 from stilltrue.gate.reads.denied_files import Denied
 from stilltrue.gate.reads.sieve import Sieve
 from stilltrue.git import Checkout
+from stilltrue.git.checkout import has_dot_git, top_of
 from stilltrue.git.stamps import UNKNOWN
 
 _PACKAGES = ("node_modules", "site-packages", "dist-packages")
@@ -43,7 +45,7 @@ class Folders:
         Raises OutOfTime, and then the next walk goes on from there.
         """
         level = [("", self._sieve.holds_path(self._top))]
-        above = self._top.removeprefix(os.path.join(self._denied.facts.checkout.root, "")).split("/")
+        above = without(self._denied.facts.checkout.root, self._top).split("/")
         if not level[0][1] and any(name in _PACKAGES and self._has_packages(name) for name in above):
             return
         try:
@@ -126,8 +128,8 @@ def ignored(top: str, paths: Sequence[str]) -> set[str]:
     for path in paths:
         whole = os.path.join(top, path.removesuffix("/"))
         parent = os.path.dirname(whole)
-        roots[parent] = roots.get(parent) or _root(parent)
-        groups.setdefault(roots[parent], {})[whole.removeprefix(os.path.join(roots[parent], ""))] = path
+        roots[parent] = roots.get(parent) or top_of(parent)
+        groups.setdefault(roots[parent], {})[without(roots[parent], whole)] = path
     found: set[str] = set()
     for root, names in groups.items():
         start = os.path.relpath(top, root)
@@ -140,17 +142,9 @@ def ignored(top: str, paths: Sequence[str]) -> set[str]:
 
 def rule_files(path: str, *names: str) -> list[str]:
     """Return the paths with these names in each folder above a path, up to its repository's root."""
-    found, folder = [], path
-    while folder != (folder := os.path.dirname(folder)):
+    found = []
+    for folder in upwards(os.path.dirname(path)):
         found += [os.path.join(folder, name) for name in names]
-        if os.path.lexists(os.path.join(folder, ".git")):
+        if has_dot_git(folder):
             break
     return found
-
-
-def _root(folder: str) -> str:
-    """Return the root of the repository that holds a folder, or an empty string."""
-    while not os.path.lexists(os.path.join(folder, ".git")):
-        if folder == (folder := os.path.dirname(folder)):
-            return ""
-    return folder

@@ -7,6 +7,7 @@ paths. Only options that are known to select are passed on, so that question wri
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
+from stilltrue.base.paths import is_within
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.gate.model import ASK, FINDS_A_MATCH, Verdict
 from stilltrue.gate.reads import denied_files, doubtful, tracked
@@ -147,8 +148,7 @@ class _Command:
 
     def _compared_outside(self) -> list[str]:
         paths = [self._absolute(each) for each in (*self._words.operands, *self._words.paths)]
-        root = os.path.join(self._checkout.root, "")
-        is_outside = len(paths) == 2 and not all(f"{path}/".startswith(root) for path in paths)
+        is_outside = len(paths) == 2 and not all(is_within(path, self._checkout.root) for path in paths)
         return paths if is_outside or self._words.has("--no-index") else []
 
     def _absolute(self, path: str) -> str:

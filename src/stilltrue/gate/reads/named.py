@@ -5,11 +5,12 @@ Such a command need not show the file. It may measure it, list its settings' nam
 
 import os
 
-from stilltrue.gate import worktrees
+from stilltrue.base.paths import is_within
 from stilltrue.gate.model import DENY, Verdict
 from stilltrue.gate.reads import denied_files, doubtful, env_files, reader_options
 from stilltrue.gate.reads.denied_files import Denied
 from stilltrue.gate.rules import shorten
+from stilltrue.git.checkout import other_worktree
 from stilltrue.shell.records import Run
 
 _LOADERS = ("export $(", "env $(", 'eval "$(', "eval $(")
@@ -73,6 +74,6 @@ def _copying(path: str, target: str, run: Run, listed: Verdict, denied: Denied) 
 def _work_tree(path: str, root: str) -> str:
     """Return the root of this clone's worktree that holds a path, or an empty string."""
     folder = os.path.realpath(os.path.dirname(path))
-    if other := worktrees.other(folder, root):
+    if other := other_worktree(folder, root):
         return other.root
-    return root if f"{folder}/".startswith(f"{root}/") else ""
+    return root if is_within(folder, root) else ""

@@ -26,18 +26,14 @@ def blobs(checkout: Checkout, denied: Denied) -> Blobs | None:
 
 def git(checkout: Checkout, args: Iterable[str], seconds: float, stdin: str = "") -> list[str]:
     """Return the entries that git prints with `-z`. Raises OutOfTime, or OutsideError if git fails."""
-    from subprocess import TimeoutExpired
-
     from stilltrue.git.offline import Offline
 
-    with Offline(*checkout).start(["-c", "diff.relative=false", *args], {}) as process:
-        try:
-            output, _ = process.communicate(stdin.encode(), seconds)
-        except TimeoutExpired:
-            raise OutOfTime from None
-        finally:
-            process.kill()
-    if process.returncode not in (0, 1):
+    words = ["-c", "diff.relative=false", *args]
+    try:
+        status, output, _ = Offline(*checkout).finish(words, {}, stdin.encode(), seconds)
+    except TimeoutError:
+        raise OutOfTime from None
+    if status not in (0, 1):
         raise OutsideError("git could not list the files")
     return [entry.lstrip("\n") for entry in os.fsdecode(output).split("\0") if entry]
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from stilltrue.base.fields import Json
+from stilltrue.base.paths import is_within
 from stilltrue.gate.state import footprints
 from stilltrue.git import Checkout
 
@@ -134,7 +135,7 @@ def _with_sources(name: str, moved: dict[str, str]) -> list[str]:
     """Return a name, and those that its content may have had earlier in a call."""
     names, unused = [name], dict(moved)
     for each in names:
-        for target in [target for target in unused if f"{each}/".startswith(f"{target}/")]:
+        for target in [target for target in unused if is_within(each, target)]:
             names.append(unused.pop(target) + each.removeprefix(target))
     return names
 

@@ -9,10 +9,10 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from stilltrue.base import globs
-from stilltrue.gate import worktrees
 from stilltrue.gate.model import Call
 from stilltrue.gate.state.store import Store
 from stilltrue.git import Checkout
+from stilltrue.git.checkout import other_worktree
 from stilltrue.tasks import tables
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ class Scope:
     def problems(self, path: str) -> Iterator[str]:
         """Yield why a write is not covered by the task. A path in another worktree is for that one's task."""
         real, root = os.path.realpath(path), os.path.join(self._checkout.root, "")
-        if worktree := worktrees.other(real, self._checkout.root):
+        if worktree := other_worktree(real, self._checkout.root):
             there = Scope(worktree, self._store, self._tasks)
             there.hold(enforced=self._enforced)
             yield from there.problems(real)

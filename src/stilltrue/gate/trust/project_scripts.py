@@ -4,8 +4,10 @@ import os
 import sys
 from collections.abc import Iterator
 
+from stilltrue.base.paths import is_within, upwards
 from stilltrue.gate import catalog
 from stilltrue.gate.trust import common_tools
+from stilltrue.git.checkout import has_dot_git, other_worktree
 from stilltrue.shell import Run, interpreters, launchers, settings, task_calls
 from stilltrue.shell.programs import family_of, is_followed
 from stilltrue.shell.records import Arg, path_doubt
@@ -69,11 +71,9 @@ def is_in_project(path: str | None, folder: str | None, root: str) -> bool:
     if path is None or "://" in path or (folder is None and not path.startswith("/")):
         return False
     real = os.path.realpath(os.path.join(folder or "/", path))
-    if f"{real}/".startswith(os.path.join(root, "")):
+    if is_within(real, root):
         return "/.git/" not in real[len(root) :]
-    from stilltrue.gate import worktrees
-
-    return bool(worktrees.other(real, root))
+    return bool(other_worktree(real, root))
 
 
 def _is_installed(run: Run, root: str) -> bool:
@@ -133,19 +133,21 @@ def _is_at_hand(package: Arg, folder: str, root: str) -> bool:
     if is_tool(name) or name in _package_keys(folder, root, *_DEPENDENCY_TABLES):
         return True
     places = ("node_modules/.bin", "node_modules", ".venv/bin")
-    if any(os.path.lexists(f"{each}/{place}/{name}") for each in _upwards(folder, root) for place in places):
+    if any(
+        os.path.lexists(f"{each}/{place}/{name}") for each in _up_to_top(folder, root) for place in places
+    ):
         return True
     import re
 
     requirement = re.compile(rf"""(?im)(?:^|["']){re.escape(name)}(?:\[[\w,-]*\])? *(?:[<>=~!;"']|\r?$)""")
-    paths = (f"{each}/{file}" for each in _upwards(folder, root) for file in _PYTHON_MANIFESTS)
+    paths = (f"{each}/{file}" for each in _up_to_top(folder, root) for file in _PYTHON_MANIFESTS)
     return any(requirement.search(_text(path)) for path in paths)
 
 
 def _package_keys(folder: str, root: str, *tables: str) -> Iterator[str]:
     import json
 
-    for each in _upwards(folder, root):
+    for each in _up_to_top(folder, root):
         try:
             manifest = json.loads(_text(f"{each}/package.json"))
             yield from (key for table in tables for key in manifest.get(table) or ())
@@ -153,13 +155,12 @@ def _package_keys(folder: str, root: str, *tables: str) -> Iterator[str]:
             continue
 
 
-def _upwards(folder: str, root: str) -> Iterator[str]:
+def _up_to_top(folder: str, root: str) -> Iterator[str]:
     """Yield a folder and those above it, as far as the top of its work tree."""
-    folder = os.path.normpath(folder)
-    yield folder
-    while folder not in (root, "/") and not os.path.lexists(f"{folder}/.git"):
-        folder = os.path.dirname(folder)
-        yield folder
+    for each in upwards(os.path.normpath(folder)):
+        yield each
+        if each == root or has_dot_git(each):
+            return
 
 
 def _text(path: str) -> str:

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 
 from stilltrue import system
 from stilltrue.base import files
+from stilltrue.base.paths import is_within
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout, WorkTree, written
 from stilltrue.git.branch import is_unsafe_name
@@ -126,15 +127,15 @@ def locate(checkout: Checkout, path: str, *, confined: bool) -> Folder:
     while above != os.path.dirname(above):
         parent = os.path.dirname(above)
         # Links higher up are the system's own, such as /tmp on macOS.
-        is_untrusted = _within(os.path.realpath(parent), checkout.root) or _within(above, GH_AW)
+        is_untrusted = is_within(os.path.realpath(parent), checkout.root) or is_within(above, GH_AW)
         if (above == path or is_untrusted) and os.path.islink(above):
             raise InputError(f"{above} is a symlink; name a real folder")
         above = parent
     if os.path.exists(real) and not os.path.isdir(real):
         raise InputError(f"{path} is a file; name a folder")
-    if _within(checkout.root, real) or _within(checkout.common_dir, real):
+    if is_within(checkout.root, real) or is_within(checkout.common_dir, real):
         raise InputError(f"{path} holds the repository; give the store a folder of its own")
-    if _within(real, checkout.common_dir) or ".git" in real.lower().split(os.sep):
+    if is_within(real, checkout.common_dir) or ".git" in real.lower().split(os.sep):
         raise InputError(f"{path} is inside git's own folder; name another")
     if confined:
         _check_confined(checkout, real)
@@ -142,25 +143,25 @@ def locate(checkout: Checkout, path: str, *, confined: bool) -> Folder:
 
 
 def _check_confined(checkout: Checkout, real: str) -> None:
-    if not _within(real, checkout.root):
+    if not is_within(real, checkout.root):
         raise InputError("the folder is outside the work tree; name one inside it")
     inside = os.path.relpath(real, checkout.root).replace(os.sep, "/")
     held = (name for _, folders, names in os.walk(real) for name in (*folders, *names))
     linked = (os.path.realpath(os.path.join(checkout.root, name)) for name in _SETTINGS)
-    overlaps = any(_within(real, each) or _within(each, real) for each in linked)
+    overlaps = any(is_within(real, each) or is_within(each, real) for each in linked)
     if overlaps or _is_setting(inside) or any(map(_is_setting, held)):
         raise InputError(f"{inside} is or holds settings of git, stilltrue or an agent's host; name another")
     refuse_tracked(checkout, real)
 
 
 def refuse_tracked(checkout: Checkout, real: str) -> None:
-    if _within(real, checkout.root) and checkout.run("ls-files", "--", f":(literal){real}"):
+    if is_within(real, checkout.root) and checkout.run("ls-files", "--", f":(literal){real}"):
         raise InputError(f"{real} holds tracked files; give the store a folder of its own")
 
 
 def recording(checkout: Checkout, folder: Folder, names: Iterable[str]) -> AbstractContextManager[None]:
     """Record the block's writes to these files as stilltrue's own, so that no task is blamed for them."""
-    if not _within(folder.path, checkout.root) or _within(folder.path, checkout.common_dir):
+    if not is_within(folder.path, checkout.root) or is_within(folder.path, checkout.common_dir):
         return nullcontext()
     inside = os.path.relpath(folder.path, checkout.root).replace(os.sep, "/")
     paths = []
@@ -175,7 +176,3 @@ def recording(checkout: Checkout, folder: Folder, names: Iterable[str]) -> Abstr
 
 def _is_setting(name: str) -> bool:
     return any(part.rstrip(". ") in _SETTINGS for part in name.casefold().split("/"))
-
-
-def _within(path: str, folder: str) -> bool:
-    return os.path.join(path, "").startswith(os.path.join(folder, ""))

@@ -22,7 +22,7 @@ from stilltrue.gate.guards.lost_work.look import (
 from stilltrue.gate.guards.lost_work.writes import comes_first
 from stilltrue.gate.guards.model import Command
 from stilltrue.git import Checkout, refs, unsaved
-from stilltrue.git.checkout import read_git_file
+from stilltrue.git.checkout import has_dot_git, read_git_file
 from stilltrue.shell.findings import Findings
 from stilltrue.shell.option_tables import GIT
 from stilltrue.shell.options import Options
@@ -518,7 +518,7 @@ def _submodule(git: Git) -> Risks:
 def _in_submodules(git: Git, pathspecs: Sequence[str]) -> Risks:
     listed = git.ask("ls-files", "-z", "--stage", "--full-name", "--", *pathspecs).split("\0")
     roots = (git.path(line.partition("\t")[2]) for line in listed if line.startswith("160000"))
-    return git.look.paths(root for root in roots if os.path.lexists(os.path.join(root, ".git")))
+    return git.look.paths(filter(has_dot_git, roots))
 
 
 def _checkout_index(git: Git) -> Risks:

@@ -7,15 +7,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from stilltrue.base.paths import is_within, temporary_root
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError
 from stilltrue.gate.guards.lost_work import rebuildable
-from stilltrue.gate.guards.lost_work.rebuildable import is_within
 from stilltrue.gate.model import Facts
 from stilltrue.gate.state import footprints
 from stilltrue.gate.state.authorship import Authorship
 from stilltrue.git import Checkout, unsaved
-from stilltrue.git.checkout import read_git_file
+from stilltrue.git.checkout import has_dot_git, read_git_file
 from stilltrue.git.unsaved import Change
 from stilltrue.shell.selection import Selection
 
@@ -202,7 +202,7 @@ class Look:
                         yield Risk(IGNORED, path)
             elif not _enters(selection, top, path):
                 continue
-            elif os.path.lexists(os.path.join(path, ".git")):
+            elif has_dot_git(path):
                 yield from self._nested(path, selection, top)
             elif rebuildable.is_output(root, relative + "/", ignored):
                 yield from self._repositories(path, selection, top, _LEVELS_IN_OUTPUT)
@@ -210,7 +210,7 @@ class Look:
                 waiting += (entry.path for entry in _entries(path))
 
     def _outside(self, top: str, selection: Selection) -> Iterator[Risk]:
-        if temporary := rebuildable.temporary_root(top):
+        if temporary := temporary_root(top):
             if top == temporary and not {*selection.names, *selection.paths} - {"*"}:
                 yield Risk(SHARED, top)
             else:
@@ -224,7 +224,7 @@ class Look:
                 is_disk = os.path.lexists(path) and stat.S_ISBLK(os.lstat(path).st_mode)
                 if _takes(selection, top, path) and (is_disk or self._is_unsaved(path)):
                     yield Risk(OUTSIDE, path)
-            elif os.path.lexists(os.path.join(path, ".git")):
+            elif has_dot_git(path):
                 yield from self._nested(path, selection, top)
             elif _enters(selection, top, path):
                 waiting += (entry.path for entry in _entries(path))
@@ -234,7 +234,7 @@ class Look:
         self.check_time()
         for entry in _entries(folder) if levels else ():
             if entry.is_dir(follow_symlinks=False) and _enters(selection, top, entry.path):
-                if os.path.lexists(os.path.join(entry.path, ".git")):
+                if has_dot_git(entry.path):
                     yield from self._nested(entry.path, selection, top)
                 elif entry.name not in ("node_modules", "site-packages"):
                     yield from self._repositories(entry.path, selection, top, levels - 1)

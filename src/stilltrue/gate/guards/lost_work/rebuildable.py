@@ -1,4 +1,4 @@
-"""Tells build output, caches and temporary folders from what cannot be made again, by names and markers."""
+"""Tells build output and caches from what cannot be made again, by names and markers."""
 
 import os
 from fnmatch import fnmatchcase
@@ -32,8 +32,6 @@ _PRECIOUS = """.env* *.env *.db *.sqlite* *.duckdb *.rdb *.sql *.dump *.pem *.ke
     uploads""".split()
 _SOURCES = {".js": (".ts", ".tsx", ".coffee"), ".css": (".scss", ".sass", ".less"), ".pdf": (".tex",)}
 _PROGRAM_SIGNS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
-_TEMPORARY = ("/tmp", "/private/tmp")
-_TEMPORARY_ON_MACOS = ("/var/folders/", "/private/var/folders/")
 
 
 def is_generated(root: str, relative: str) -> bool:
@@ -68,23 +66,6 @@ def is_output(root: str, relative: str, ignored: str) -> bool:
     if name.endswith(tuple(_OUTPUT_ENDINGS)) or any(fnmatchcase(name, glob) for glob in _OUTPUT_FILES):
         return True
     return bool(name) and _is_compiled(os.path.join(root, relative))
-
-
-def temporary_root(path: str) -> str:
-    """Return the temporary folder that holds a real path or is that path, or else an empty string."""
-    roots = [*_TEMPORARY, os.path.realpath(os.environ.get("TMPDIR") or "/tmp")]
-    for prefix in _TEMPORARY_ON_MACOS:
-        if f"{path}/".startswith(prefix):  # a user's own is three levels down
-            roots.append("/".join(path.split("/")[: prefix.count("/") + 3]))
-    home = os.path.realpath(os.path.expanduser("~"))
-    for root in sorted(roots, key=len, reverse=True):
-        if is_within(path, root):
-            return "" if is_within(path, home) and is_within(home, root) else root
-    return ""
-
-
-def is_within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(os.path.join(folder, ""))
 
 
 def _is_output_folder(name: str) -> bool:

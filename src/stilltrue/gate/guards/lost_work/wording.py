@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Sequence
 
+from stilltrue.base.paths import without
 from stilltrue.base.words import plural
 from stilltrue.gate.guards.lost_work import look
 from stilltrue.gate.guards.lost_work.look import Risk
@@ -65,5 +66,5 @@ def _values(names: list[str], is_cut: bool) -> dict[str, str]:
 
 
 def _shown(name: str, folder: str) -> str:
-    name = name.removeprefix(os.path.join(os.path.realpath(folder), ""))
+    name = without(os.path.realpath(folder), name)
     return name if name.isprintable() else ascii(name)

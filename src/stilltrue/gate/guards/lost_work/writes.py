@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
+from stilltrue.base.paths import is_within, temporary_root
 from stilltrue.gate.guards.lost_work import rebuildable
 from stilltrue.gate.guards.lost_work.look import SHARED, Look, Risk, checkout_of, is_same
-from stilltrue.gate.guards.lost_work.rebuildable import is_within
 from stilltrue.gate.guards.model import Command
 from stilltrue.shell.records import Loss
 from stilltrue.shell.selection import Selection
@@ -110,11 +110,7 @@ class Writes:
             yield from self._differing(write, path, other, over=other)
         elif write.kind == "unpacks" and (members := self._members(other)) is not None:
             yield from filter(os.path.isfile, (os.path.realpath(f"{path}/{each}") for each in members))
-        elif (
-            write.kind in ("copies", "unpacks")
-            and write.whole_tree
-            and rebuildable.temporary_root(path) != path
-        ):
+        elif write.kind in ("copies", "unpacks") and write.whole_tree and temporary_root(path) != path:
             yield path  # what arrives is not there to be seen yet
 
     def _differing(self, write: Write, target: str, source: str, over: str) -> Iterator[str]:
@@ -172,8 +168,7 @@ class Writes:
             return False
         home, there = checkout_of(os.path.dirname(source)), checkout_of(os.path.dirname(target))
         if not there:
-            is_temporary = rebuildable.temporary_root
-            return not home and (not is_temporary(target) or bool(is_temporary(source)))
+            return not home and (not temporary_root(target) or bool(temporary_root(source)))
         if home and home.common_dir != there.common_dir:
             return False
         relative = os.path.relpath(target, there.root) + ("/" if os.path.isdir(source) else "")
@@ -185,7 +180,7 @@ class Writes:
     def _empties_temporary_folder(self, write: Write) -> bool:
         """Return whether the path comes from a glob such as `/tmp/*`, which takes others' files too."""
         folder, name = os.path.split(write.path)
-        if "*" not in self._command.text or rebuildable.temporary_root(folder) != folder:
+        if "*" not in self._command.text or temporary_root(folder) != folder:
             return False
         runs = (run for run in self._command.effects.runs if run.text == write.command)
         globs = (
