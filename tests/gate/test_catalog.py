@@ -44,7 +44,7 @@ psql "$DATABASE_URL" -c "select updated_at, 'delete from a' from t where id = $I
 psql -c 'create table a (b int references c on delete cascade)'
 psql -f query.sql
 docker exec -i db psql < query.sql
-sqlite3 :memory: 'create table a (b); drop table a'
+sqlite3 app.db 'create table a (b)'
 mongosh --eval 'db.users.find()'
 pkill -f 'vite --port 5173'
 rsync -a src/ copy/

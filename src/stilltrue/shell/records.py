@@ -232,6 +232,7 @@ class File(NamedTuple):
     loss: Loss | None = None
     reader: Run | None = None  # the command that reads it, unless a redirect does
     is_listed: bool = False  # another command gives its name, as in `find … | xargs rm`
+    keeps_content: bool = False  # only its mode or owner changes
 
     def __hash__(self) -> int:
         """Leave out the reader's words, which a command with many files would hash once for each."""

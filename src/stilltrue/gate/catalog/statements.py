@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 
 from stilltrue.base import textfile
+from stilltrue.base.paths import temporary_root
 from stilltrue.errors import InputError
 from stilltrue.gate.catalog.records import Harm, Line
 from stilltrue.gate.rules import shorten
+from stilltrue.git.checkout import top_of
 from stilltrue.shell import Run
 from stilltrue.shell.options import Options
 from stilltrue.shell.records import GAP, Arg
@@ -51,7 +53,7 @@ def harms(run: Run, line: Line, language: str, spec: str) -> Iterator[Harm]:
     """Yield what is wrong with the statements in a run's arguments, input and files."""
     options = _options(run, language, spec)
     texts, files = _sources(run, language, options)
-    is_scratch = language == "sqlite" and _is_scratch(options)
+    is_scratch = language == "sqlite" and _is_scratch(run, options)
     statements = [_known(arg) for arg in texts] + [_read(arg, run, line) for arg in files]
     for text in statements:
         if text is None:
@@ -62,10 +64,11 @@ def harms(run: Run, line: Line, language: str, spec: str) -> Iterator[Harm]:
             yield (f"deletes or overwrites stored data with {shorten(found)}", _SAFER)
 
 
-def only_queries(run: Run, spec: str) -> bool:
-    """Return whether `sqlite3` is given nothing but queries, in the command line itself."""
-    texts, files = _sources(run, "sqlite", _options(run, "sqlite", spec))
-    return not files and are_queries(texts)
+def is_harmless(run: Run, spec: str) -> bool:
+    """Return whether `sqlite3` is given only queries or a scratch database, in the command line itself."""
+    options = _options(run, "sqlite", spec)
+    texts, files = _sources(run, "sqlite", options)
+    return not files and (are_queries(texts) or _is_scratch(run, options))
 
 
 def are_queries(texts: list[Arg]) -> bool:
@@ -132,9 +135,13 @@ def _read(file: Arg, run: Run, line: Line) -> str | None:
         return None
 
 
-def _is_scratch(options: Options) -> bool:
-    name = options.operands[0].value if options.operands else ":memory:"
-    return name == ":memory:"
+def _is_scratch(run: Run, options: Options) -> bool:
+    """Return whether a database is in memory, or in a temporary folder and in no repository."""
+    name = options.operands[0] if options.operands else Arg(":memory:")
+    if not name.value or name.pattern or ":" in name.value or not run.folder:
+        return name.value == ":memory:"
+    path = os.path.realpath(os.path.join(run.folder, name.value))
+    return bool(temporary_root(path)) and not top_of(os.path.dirname(path))
 
 
 def _destroying(text: str, language: str) -> str:

@@ -43,7 +43,9 @@ def check_command(call: Call, command: str, context: Context) -> Findings:
     if call.detail == model.POWERSHELL and _DIFFERS_IN_POWERSHELL.intersection(command):
         yield not_understood("PowerShell is understood only where it reads as bash does", context)
     for run in effects.runs:
-        yield from _check_program(call, run, context)
+        if inner := _check_temporary_script(run, effects, context):
+            yield from inner
+        yield from _check_program(call, run._replace(needs_rule=False, doubt="") if inner else run, context)
     adds_worktree = any(run.args[:2] == ("worktree", "add") for run in effects.runs)
     for file in effects.files:
         yield from (
@@ -74,6 +76,28 @@ def _effects(command: str, folder: str, contract: Contract, root: str) -> Effect
 
             return inline.followed(effects)
     return effects
+
+
+def _check_temporary_script(run: Run, effects: Effects, context: Context) -> list[_Finding]:
+    """Return the findings on the commands in a run's temporary shell script, if that can be read."""
+    may_be_one = run.program in ("sh", "bash") or (run.doubt and "bin/" not in run.path)
+    if not (run.needs_rule and may_be_one and "inline-code" in context.contract.trust) or context.script:
+        return []
+    from stilltrue.gate.inline import scripts
+
+    path, command = scripts.shell_command(run, effects) or ("", "")
+    if not path or files.is_unreadable(path, context):
+        return []
+    inside = context._replace(script=path, is_one_command=False)
+    findings = check_command(Call("shell", {"command": command}, run.folder or ""), command, inside)
+    return [
+        each._replace(reason=f"in {path}, {each.reason}")
+        if isinstance(each, Verdict) and each.decision != ALLOW and not reasons.is_default(each)
+        else each
+        for each in findings
+        # The outer command has been counted already.
+        if isinstance(each, Verdict | Uncovered) or each[1].action != "shell"
+    ]
 
 
 def _check_program(call: Call, run: Run, context: Context) -> Findings:

@@ -31,6 +31,8 @@ class Context(NamedTuple):
     """True in the body of a task, which may load `.env` as a test may."""
     line: str = ""
     """The shell command that is being checked."""
+    script: str = ""
+    """The temporary script that holds that command. A script that it runs in its turn is not read."""
 
 
 def not_understood(why: str, context: Context) -> Verdict:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from stilltrue.base.paths import without
 from stilltrue.errors import InputError
-from stilltrue.gate import reasons
+from stilltrue.gate import protected, reasons
 from stilltrue.gate.checks.context import Context, Finding, Findings, not_understood
 from stilltrue.gate.contract import argument_types
 from stilltrue.gate.model import (
@@ -17,6 +17,7 @@ from stilltrue.gate.model import (
     Call,
     Verdict,
 )
+from stilltrue.gate.rules import shorten
 
 if TYPE_CHECKING:
     from stilltrue.gate.reads.checks import ReadChecks
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
 def check_file(file: "File", context: Context) -> Findings:
     """Check a file that a shell command reads or writes."""
     if file.path is None and file.writes:
-        yield not_understood("it writes to a path that is not known until it runs", context)
+        verdict = not_understood("it writes to a path that is not known until it runs", context)
+        yield verdict._replace(safer="spell the path out, or make a patch or list in a call of its own")
     elif file.path is None:
         if any(each.lists.deny or each.lists.ask for each in context.rules.named("read")):
             why = "it reads a path that is not known until it runs, and some are denied"
@@ -56,9 +58,9 @@ def _is_unguarded_sweep(file: "File", context: Context) -> bool:
 
 
 def check_git_folder(file: "File", effects: "Effects", context: Context) -> list[Finding]:
-    """Return the findings on the files that git would really change in a folder, if they are all allowed.
+    """Return the findings on the files that git would really change in a folder.
 
-    Otherwise the folder is judged as a whole, as it is where no guard looks at what would be lost.
+    With none, the folder is judged as a whole, as it is where no guard looks at what would be lost.
     """
     if not (
         file.loss and file.loss.kind == "git" and file.path and context.contract.guards.decision("lost-work")
@@ -67,12 +69,20 @@ def check_git_folder(file: "File", effects: "Effects", context: Context) -> list
     from stilltrue.gate.guards import lost_work
 
     paths = lost_work.changed_by_git(file.loss.command, file.path, effects, context.facts, context.started)
-    if paths is None:
+    if paths is None or context.protected_paths.covers(file.path):
         return []
     findings: list[Finding] = [Verdict(ALLOW, "shell", "git changes only what may be written")]
     for path in paths:
         findings += check_write(path, context, is_own_action=False, whole_tree=os.path.isdir(path))
-    return [] if any(isinstance(each, Verdict) and each.decision != ALLOW for each in findings) else findings
+    refused = [each for each in findings if isinstance(each, Verdict) and each.rule == protected.RULE]
+    if not refused:
+        return findings
+    # The command does not name them, so a person may well want it to go ahead.
+    root = context.facts.checkout.root
+    names = reasons.some_of([without(root, path) for path in paths if context.protected_paths.covers(path)])
+    why = f"{shorten(file.loss.command)} would change the gate's own files ({names or file.path})"
+    asked = Verdict(ASK, protected.RULE, why, safer="name only the paths that it should change")
+    return [asked, *(each for each in findings if each not in refused)]
 
 
 def check_new_worktree(file: "File", effects: "Effects", context: Context) -> list[Finding]:

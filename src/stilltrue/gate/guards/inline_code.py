@@ -4,7 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from stilltrue.gate import inline
 from stilltrue.gate.guards.model import Objection
-from stilltrue.gate.inline.reading import DELETES, EVALUATES, NETWORK, SECRET, SPAWNS, UNREADABLE
+from stilltrue.gate.inline.reading import (
+    DELETES,
+    EVALUATES,
+    NETWORK,
+    SECRET,
+    SPAWNS,
+    UNREADABLE,
+    destructive_sql,
+)
 from stilltrue.gate.rules import shorten
 from stilltrue.shell import Run
 
@@ -16,6 +24,7 @@ _SAFER = {
     EVALUATES: "write the code out",
     UNREADABLE: "write the code out, and pass values as arguments",
 }
+_SAFER_SQL = "give the statement to the database's own client, as `sqlite3` passes on a temporary file"
 
 
 def objections(runs: Iterable[Run]) -> Iterator[Objection]:
@@ -26,4 +35,6 @@ def objections(runs: Iterable[Run]) -> Iterator[Objection]:
             acts = " and ".join(
                 f"{kind} with {shorten(found[kind])}" if kind else found[kind] for kind in kinds
             )
-            yield Objection("inline-code", f"the code in {shorten(run.text)} {acts}", _SAFER[kinds[0]])
+            is_sql = kinds[0] == DELETES and destructive_sql([found[DELETES]])
+            safer = _SAFER_SQL if is_sql else _SAFER[kinds[0]]
+            yield Objection("inline-code", f"the code in {shorten(run.text)} {acts}", safer)

@@ -2,13 +2,15 @@
 
 import os
 import re
-from collections.abc import Sequence
+from itertools import dropwhile
 
-from stilltrue.base.paths import is_within, temporary_root
-from stilltrue.gate.reads.denied_files import content
+from stilltrue.base.paths import temporary_root
 from stilltrue.git.checkout import top_of
-from stilltrue.shell.records import Effects, File, Run
+from stilltrue.shell import contents
+from stilltrue.shell.records import Arg, Effects, Run, path_doubt, spelled
 
+_SHELLS = ("sh", "bash")
+_SHEBANG = r"#! ?(/usr)?/bin/(env )?(ba)?sh( -[euvx]+)?\n"
 _IMPORTS = r"(?m)^\s*(?:from|import)\s+([\w., ]+)"
 _LOADS_A_FILE = r"""\brequire_relative\b|\b(?:require|import|from|include|load|do)(?:_once)?\s*\(?\s*
     (?:["'`](?:\.\.?/|/)(?![^"'`]*\.json["'`])|__DIR__)"""
@@ -17,34 +19,33 @@ _LOADS_A_FILE = r"""\brequire_relative\b|\b(?:require|import|from|include|load|d
 def text_of(path: str, run: Run, effects: Effects) -> str | None:
     """Return what a run will find in a script, or None if that is not known or is not all of its code."""
     real = os.path.realpath(path)
-    if not temporary_root(real) or top_of(os.path.dirname(real)):
-        return None
-    if writes := [file for file in effects.files if file.writes and _may_change(file, real)]:
-        text = _written(writes, effects.runs[: effects.runs.index(run)])
-    else:
-        data = content(real)
-        text = None if data is None else data.decode("utf-8-sig", "replace")
+    text = _temporary_text(real, run, effects)
     return None if text is None or _loads_more(text, os.path.dirname(real), effects) else text
 
 
-def _may_change(file: File, path: str) -> bool:
-    if file.loss and file.loss.kind == "deletes":
-        return False
-    if file.path is None:
-        return True
-    written = os.path.realpath(file.path)
-    return written == path or (file.whole_tree and is_within(path, written))
-
-
-def _written(writes: Sequence[File], earlier: Sequence[Run]) -> str | None:
-    """Return the heredoc with which an earlier `cat` replaces the script, if nothing else writes to it."""
-    file, *others = writes
-    if others or not file.path or not file.redirect or not file.loss:
+def shell_command(run: Run, effects: Effects) -> tuple[str, str] | None:
+    """Return the path of a run's temporary shell script, and a command that does what the run does."""
+    words = [Arg(run.path), *run.details]
+    if run.program in _SHELLS and not run.doubt:
+        words = list(dropwhile(lambda arg: re.fullmatch("-[euvx]+", arg.value or ""), run.details))
+    if not words or not words[0].value or words[0].pattern or not run.folder or run.stdin:
         return None
-    fed = [
-        run.stdin for run in earlier if (run.program, run.args, run.text) == ("cat", (), file.loss.command)
-    ]
-    return fed[0].value if len(fed) == 1 and fed[0] else None
+    path = os.path.join(run.folder, words[0].value)
+    text = _temporary_text(os.path.realpath(path), run, effects)
+    if text is None or run.doubt != path_doubt(run.path):
+        return None
+    if run.program not in _SHELLS and not re.match(_SHEBANG, text):
+        return None
+    start = [f"export {name}={spelled([Arg(value)])}" for name, value in run.variables]
+    if words[1:]:
+        text = f"the_script() {{\n{text}\n}}\nthe_script {spelled(words[1:])}"
+    return path, "\n".join([*start, text])
+
+
+def _temporary_text(path: str, run: Run, effects: Effects) -> str | None:
+    if not temporary_root(path) or top_of(os.path.dirname(path)):
+        return None
+    return contents.text_of(path, effects.files, effects.runs[: effects.runs.index(run)])
 
 
 def _loads_more(text: str, folder: str, effects: Effects) -> bool:

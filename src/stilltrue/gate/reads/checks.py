@@ -65,7 +65,9 @@ class ReadChecks(NamedTuple):
             if run.program == "git" and (denied := self._denied(run)):
                 from stilltrue.gate.reads import git_output
 
-                for found in git_output.verdicts(run, runs[:at], denied):
+                # A run that the line repeats is listed once, and may have no pipe the second time.
+                following = runs[at + 1] if runs[at + 1 :] and self.line.count(run.text) == 1 else None
+                for found in git_output.verdicts(run, runs[:at], denied, following):
                     yield from [found] if isinstance(found, Verdict) else self.file(found.path or "", found)
 
     def _named(self, path: str, run: "Run", listed: list[Verdict]) -> _Findings:

@@ -16,7 +16,7 @@ from stilltrue.gate.rules import shorten
 from stilltrue.git import Checkout
 from stilltrue.shell.option_tables import GIT
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import Arg, File, Run
+from stilltrue.shell.records import Arg, File, Input, Run
 
 _PATCHES = """-p -u -U -c -L --patch --unified --cc --dd --patch-with-stat --patch-with-raw --binary --check
     --word-diff --color-words --remerge-diff --diff-merges""".split()
@@ -84,7 +84,9 @@ class _Words:
         return any(name not in names for name, _ in self.options)
 
 
-def verdicts(run: Run, earlier: Sequence[Run], denied: Denied) -> Iterator[Verdict | File]:
+def verdicts(
+    run: Run, earlier: Sequence[Run], denied: Denied, following: Run | None
+) -> Iterator[Verdict | File]:
     """Judge a run of git. The folders that it compares outside any repository are yielded as reads."""
     head = Options(GIT, run.details, stop_at_operand=True)
     if not head.operands or not head.operands[0].value:
@@ -93,6 +95,8 @@ def verdicts(run: Run, earlier: Sequence[Run], denied: Denied) -> Iterator[Verdi
         run.folder or denied.facts.checkout.root, *(each.known_text for each in head.values("C"))
     )
     command = _Command(run, head.operands[0].value, head.operands[1:], os.path.realpath(folder), denied)
+    if lines := _lines_kept(run, following):
+        command.stops_after(lines)
     command.follows_a_change = any(
         each.program == "git" and not {"add", "commit", "stash"}.isdisjoint(each.args) for each in earlier
     )
@@ -100,6 +104,17 @@ def verdicts(run: Run, earlier: Sequence[Run], denied: Denied) -> Iterator[Verdi
         yield from command.verdicts()
     except denied_files.OutOfTime:
         yield denied_files.too_much(shorten(run.text), "name fewer commits or paths, or use `--stat`")
+
+
+def _lines_kept(run: Run, following: Run | None) -> str:
+    """Return how many lines are kept of a run's output, if that goes straight into `head`."""
+    if not following or following.program != "head" or following.doubt or None in following.args:
+        return ""
+    producer = following.stdin.producer if isinstance(following.stdin, Input) else None
+    if not producer or (producer.program, tuple(producer.args)) != ("git", run.details):
+        return ""
+    count = "".join(map(str, following.args or ["-10"])).removeprefix("-").removeprefix("n")
+    return count if count.isdecimal() else ""
 
 
 class _Command:
@@ -113,6 +128,11 @@ class _Command:
             self._checkout = Checkout.find(folder)
         except InputError:
             self._checkout = denied.facts.checkout
+
+    def stops_after(self, lines: str) -> None:
+        """Each commit of a log takes a line at least, so no more commits than that are seen."""
+        if self._name == "log" and not self._words.has(*_COUNTS, "--reverse", "--format", "--pretty"):
+            self._words.options.append(("-n", [f"-{lines}"]))
 
     def verdicts(self) -> Iterator[Verdict | File]:
         words, denied = self._words, self._denied
@@ -177,7 +197,12 @@ class _Command:
         reads_untracked = self._name == "grep" and words.has(
             "--untracked", "--no-index", "--recurse-submodules"
         )
-        blobs = None if reads_untracked else tracked.blobs(self._checkout, denied)
+        blobs = None if reads_untracked else tracked.blobs(self._checkout, denied, briefly=True)
+        if blobs is None and not reads_untracked:
+            if (shown := self._shown_without_history()) is not None:
+                yield from self._showing(shown)
+                return
+            blobs = tracked.blobs(self._checkout, denied)
         if blobs == {}:
             return
         hashes = tuple(word for word in words.operands if len(word) >= 4)
@@ -187,14 +212,36 @@ class _Command:
         except OutsideError:
             # The command will fail too, unless an earlier one in the line brings the commit that it names.
             paths = None if blobs else []
-        if paths is not None:
-            if found := denied.among(self._sifted(paths)):
-                action = FINDS_A_MATCH if self._searches else "would show"
-                yield denied.objection(f"{self._what} {action}", found, "" if by_hash else self._safer(found))
+        if paths is not None and (blobs is not None or not self._names_a_blob()):
+            yield from self._showing(paths, has_safer_way=not by_hash)
         elif found := denied.among(os.path.join(root, path) for path in blobs or ()):
             yield denied.objection(f"{self._what} may show", found, self._safer(found))._replace(decision=ASK)
         elif blobs is None:
             raise denied_files.OutOfTime
+
+    def _showing(self, paths: list[str], has_safer_way: bool = True) -> Iterator[Verdict]:
+        if found := self._denied.among(self._sifted(paths)):
+            action = FINDS_A_MATCH if self._searches else "would show"
+            safer = self._safer(found) if has_safer_way else ""
+            yield self._denied.objection(f"{self._what} {action}", found, safer)
+
+    def _shown_without_history(self) -> list[str] | None:
+        """Return what a command shows, if git can tell that without going through a long history."""
+        is_endless = self._name in _LOGS and not self._words.has(*_COUNTS[:2], "--since", "--after")
+        if is_endless and not any(".." in each for each in self._words.operands):
+            return None
+        try:
+            return None if self._names_a_blob() else self._ask_git()
+        except OutsideError:
+            return None
+
+    def _names_a_blob(self) -> bool:
+        """Return whether it gives a file's content by its id, so that only the history knows its path."""
+        ids = [each for each in self._words.operands if len(each) >= 4 and not each.strip("0123456789abcdef")]
+        asked = ["cat-file", "--batch-check=%(objecttype)"]
+        lines = "".join(f"{each}\n" for each in ids)
+        types = tracked.git(self._checkout, asked, self._denied.seconds_left(), lines) if ids else []
+        return "blob" in "".join(types).split()
 
     def _ask_git(self) -> list[str] | None:
         """Return the absolute paths of the files that the command shows, or None if that cannot be told."""

@@ -9,17 +9,17 @@ from stilltrue.gate.reads.denied_files import Denied, OutOfTime
 from stilltrue.git import Checkout
 from stilltrue.git.checkout import read_git_file
 
-_HISTORY_SECONDS = 2.5
+_HISTORY_SECONDS, _BRIEF_SECONDS = 2.5, 0.2
 PLAIN_LOG = ("--format=", "-z", "--no-show-signature", "--no-ext-diff", "--no-textconv", "--no-color")
 
 Blobs = dict[str, list[str]]
 """The ids of the contents that each path from the root has had."""
 
 
-def blobs(checkout: Checkout, denied: Denied) -> Blobs | None:
+def blobs(checkout: Checkout, denied: Denied, briefly: bool = False) -> Blobs | None:
     """Return the denied files in the index and in all history, or None if that is too long to read."""
     in_index = _in_index(checkout, denied)
-    if (in_history := _in_history(checkout, denied)) is None:
+    if (in_history := _in_history(checkout, denied, briefly)) is None:
         return None
     return {path: in_index.get(path, []) + in_history.get(path, []) for path in in_index | in_history}
 
@@ -49,11 +49,12 @@ def _in_index(checkout: Checkout, denied: Denied) -> Blobs:
     return stamps.remembered(("index", denied.globs), read)[0]
 
 
-def _in_history(checkout: Checkout, denied: Denied) -> Blobs | None:
+def _in_history(checkout: Checkout, denied: Denied, briefly: bool) -> Blobs | None:
     stamps, name = denied.stamps(checkout.root), ("history", denied.globs)
     saved: tuple[Blobs, list[str], dict[str, int], str] = stamps.load(name) or ({}, [], {}, "")
     found, read_tips, rests_on, given_up_on = saved
-    if given_up_on == denied.facts.today:
+    attempt = f"{denied.facts.today} briefly" if briefly else denied.facts.today
+    if given_up_on in (denied.facts.today, attempt):
         return None
     if rests_on and not stamps.changed(rests_on):
         return found
@@ -71,9 +72,10 @@ def _in_history(checkout: Checkout, denied: Denied) -> Blobs | None:
         wanted = "".join(f"{each}\n" for each in (*new, *(f"^{tip}" for tip in read_tips)))
         log = ["log", *PLAIN_LOG, "--raw", "--no-abbrev", "--no-renames", "--root", "-c", *walk]
         try:
-            entries = git(checkout, log, min(_HISTORY_SECONDS, denied.seconds_left()), wanted)
+            seconds = _BRIEF_SECONDS if briefly else _HISTORY_SECONDS
+            entries = git(checkout, log, min(seconds, denied.seconds_left()), wanted)
         except (OutOfTime, OutsideError):
-            stamps.save(name, (found, read_tips, rests_on, denied.facts.today))
+            stamps.save(name, (found, read_tips, rests_on, attempt))
             return None
         pairs = pairwise(entries)
         changes = ((path, about.split()[-2]) for about, path in pairs if about[:1] == ":" and " " in about)

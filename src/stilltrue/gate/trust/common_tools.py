@@ -40,7 +40,7 @@ def _is_ordinary(run: Run, root: str) -> bool:
         case "sqlite3":
             from stilltrue.gate.catalog import databases, statements
 
-            return statements.only_queries(run, databases.SQLITE_OPTIONS)
+            return statements.is_harmless(run, databases.SQLITE_OPTIONS)
         case "psql" | "pg_dump" | "mysql" | "mariadb" | "mysqldump" | "redis-cli" | "valkey-cli":
             from stilltrue.gate.catalog import clients
 

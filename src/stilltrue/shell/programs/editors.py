@@ -86,9 +86,15 @@ def _patch(call: Invocation) -> None:
     call.reads(*options.values("i"), *options.operands[1:])
     if options.has("dry-run"):
         return
-    targets = options.values("o") or options.operands[:1] or [Arg(None)]
-    for target in [*targets, *options.values("r")]:
-        call.writes(target, folders=call.folders_after(*options.values("d")))
+    targets = options.values("o") or options.operands[:1]
+    if not targets:
+        from stilltrue.shell import patches
+
+        given = options.values("i")
+        if options.may_hide_options or (given and options.has("d") and given[0].known_text[:1] != "/"):
+            given = [Arg(None)]
+        targets = patches.changed(call, given, next(reversed(options.values("p")), None))
+    call.writes(*targets, *options.values("r"), folders=call.folders_after(*options.values("d")))
 
 
 def _apply_patch(call: Invocation) -> None:

@@ -2,10 +2,11 @@
 
 import os
 
+from stilltrue.base.paths import upwards
 from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.option_tables import GIT, GIT_COMMANDS
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import REPLACES, Arg, Loss
+from stilltrue.shell.records import REPLACES, Arg, Folders, Loss, union
 
 _PLAIN_SETTINGS = ("user.name", "user.email", "color.", "advice.", "core.quotepath", "init.defaultbranch")
 _RUNNING_OPTIONS = {
@@ -17,6 +18,7 @@ _RUNNING_OPTIONS = {
     "grep": ("O",),
     "difftool": ("x", "t"),
 }
+_APPLY = "p= C= directory= include= exclude= whitespace= check stat numstat summary apply"
 
 
 def follow(call: Invocation) -> None:
@@ -38,6 +40,8 @@ def follow(call: Invocation) -> None:
         if not any(path is None or os.path.lexists(path) for path in paths):
             changed = changed[1:]
     call.writes(*map(_pathspec, changed), tree=True, folders=folders, loss=Loss("git"))
+    if command == "apply":
+        _apply(call, Options(_APPLY, head.operands[1:]), folders)
     output_options = ("output", "o") if command in ("archive", "format-patch") else ("output",)
     outputs, is_folder = options.values(*output_options), command == "format-patch"
     call.writes(*outputs, tree=is_folder, folders=folders, loss=None if is_folder else REPLACES)
@@ -52,6 +56,27 @@ def follow(call: Invocation) -> None:
         call.reads(*options.operands, folders=folders)
     elif command in ("commit", "tag"):
         call.reads(*options.values("F"), folders=folders)
+
+
+def _apply(call: Invocation, options: Options, folders: Folders) -> None:
+    if options.has("check", "stat", "numstat", "summary") and not options.has("apply"):
+        return
+    from stilltrue.shell import patches
+
+    given = [
+        Arg(path)
+        for arg in options.operands
+        for path in (["-"] if arg.value == "-" else call.found.paths(arg, folders))
+    ]
+    names = patches.changed(call, given, (Arg("1"), *options.values("p"))[-1])
+    for prefix in options.values("directory")[-1:]:
+        names = [Arg(prefix.value and name.value and f"{prefix.value}/{name.value}") for name in names]
+    # The names in git's own patches count from the top of the work tree, and others from the folder.
+    tops = (
+        next((top for top in upwards(each) if os.path.lexists(f"{top}/.git")), each)
+        for each in filter(None, folders)
+    )
+    call.writes(*names, folders=union(folders, tuple(tops)))
 
 
 def _new_folders(command: str, options: Options) -> list[Arg]:
@@ -105,7 +130,7 @@ def _changes_settings(options: Options) -> bool:
 
 def _changed_paths(command: str, options: Options) -> list[Arg]:
     """Return the paths in the work tree that a subcommand is told to change."""
-    if options.has("pathspec-from-file") or (command == "apply" and not options.has("check", "stat")):
+    if options.has("pathspec-from-file"):
         return [Arg(None)]
     if command == "restore" and options.has("S") and not options.has("W"):
         return []

@@ -29,7 +29,11 @@ def follow(call: Invocation) -> None:
             files = options.operands
             if files and not has_mode and not files[0].splits:
                 files = files[1:]
+            first = len(call.found.files)
             call.writes(*files, tree=options.has("R") or options.may_hide_options)
+            call.found.files[first:] = [
+                each._replace(keeps_content=True) for each in call.found.files[first:]
+            ]
         case "dd":
             _dd(call)
         case "mkdir":

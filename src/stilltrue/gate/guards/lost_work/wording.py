@@ -13,7 +13,7 @@ from stilltrue.gate.state.footprints import GUARD
 
 _MOST_NAMED = 3
 # For each kind, with the gravest first: what is lost, and the safer way.
-_COPY = "leave {first} as it is, only add to it with `>>`, or ask the user to copy it first"
+_COPY = "leave {them} alone, or ask the user to copy {them} first"
 _KINDS = {
     look.IGNORED: ("{names}, which git ignores and no build makes again", _COPY),
     look.OUTSIDE: ("{names}, which no repository holds", _COPY),
@@ -52,15 +52,19 @@ def objection(subject: str, risks: Sequence[Risk], folder: str, is_cut: bool) ->
 
 
 def _values(names: list[str], is_cut: bool) -> dict[str, str]:
-    *others, last = names[:_MOST_NAMED]
+    # A long way to a folder outside the project is spelled out once.
+    is_outside = len(names) > 1 and all(map(os.path.isabs, names))
+    folder = os.path.commonpath(names).rstrip("/") if is_outside else ""
+    *others, last = (without(folder, name) if folder else name for name in names[:_MOST_NAMED])
     if len(names) > _MOST_NAMED:
         others, last = [*others, last], f"{'at least ' if is_cut else ''}{len(names) - _MOST_NAMED} more"
+    listed = f"{', '.join(others)} and {last}" if others else last
     return {
-        "names": f"{', '.join(others)} and {last}" if others else last,
+        "names": f"{listed} in {folder}" if folder else listed,
         "files": "file" if len(names) == 1 else "files",
         "commits": plural(len(names), "commit"),
         "paths": f" -- {shlex.join(names)}" if len(names) <= _MOST_NAMED else "",
-        "first": shlex.quote(names[0]),
+        "them": "it" if len(names) == 1 else "them",
         "id": names[0].partition(" ")[0],
     }
 
