@@ -70,8 +70,10 @@ def covers(kind: str, stricter: str, entry: str, root: str) -> bool:
         examples = [shell.effects(each, root).runs for each in _examples(entry)]
         return all(any(shell.match(stricter, run) == "yes" for run in runs) for runs in examples or [()])
     examples_of = {"path": _paths, "url": _urls, "host": _examples}.get(kind)
+    if not examples_of and kind != "string":
+        return False
     try:
-        values = examples_of(entry) if examples_of else [entry] if kind == "string" else []
+        values = examples_of(entry) if examples_of else [entry]
         matchers = [each for value in values for each in argument_types.matchers(kind, value, root, root)]
     except InputError:
         return False
@@ -229,8 +231,11 @@ class _Finder:
 
 
 def _place(rules: Rules) -> Place:
-    party = ("agents", rules.agent) if rules.agent else ("roles", rules.role) if rules.role else ()
-    return (*party, "policy", rules.action)
+    if rules.agent:
+        return ("agents", rules.agent, "policy", rules.action)
+    if rules.role:
+        return ("roles", rules.role, "policy", rules.action)
+    return ("policy", rules.action)
 
 
 def _entries(place: Place, lists: Lists) -> Iterator[tuple[Place, str, str]]:

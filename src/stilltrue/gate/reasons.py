@@ -33,6 +33,11 @@ def is_default(verdict: Verdict) -> bool:
     return verdict.rule.rpartition(".")[2] == "default"
 
 
+def is_listed(verdict: Verdict) -> bool:
+    """Return whether a verdict comes from a contract's `ask` or `deny` list."""
+    return verdict.rule.endswith((".ask", ".deny"))
+
+
 def some_of(things: Sequence[str]) -> str:
     """List the first few things, and count the rest."""
     more = f" and {len(things) - _MOST_LISTED} more" if len(things) > _MOST_LISTED else ""

@@ -92,8 +92,12 @@ def risky_subcommand(name: str, args: Sequence[str | None]) -> tuple[str, str]:
     if not words or words[0] in _TAKE_ANY_WORD or _HARMLESS_FIRST.intersection(starts):
         return "", ""
     # The name counts too, as in `db.sh reset` and `build.sh release`.
-    why = risk(" ".join((name, *words)), args) or (risk(words[0], args) == LOSES_DATA and LOSES_DATA)
-    return (words[0] if risk(words[0]) else " ".join(words), why) if why else ("", "")
+    why = risk(" ".join((name, *words)), args)
+    if not why and risk(words[0], args) == LOSES_DATA:
+        why = LOSES_DATA
+    if not why:
+        return "", ""
+    return words[0] if risk(words[0]) else " ".join(words), why
 
 
 def _takes_a_value(option: str) -> bool:

@@ -99,3 +99,13 @@ class Options:
             return None
         self.may_hide_options |= self._rest[-1].splits and self._rest[-1].may_be_option
         return self._rest.pop()
+
+
+def with_dashes(name: str) -> str:
+    """Return an option as it is typed, such as `-f` or `--force`."""
+    return f"-{name}" if len(name) == 1 else f"--{name}"
+
+
+def short_letters(words: Sequence[str]) -> str:
+    """Return the letters of all the short options among some words, for a program that has no spec."""
+    return "".join(word[1:] for word in words if word.startswith("-") and not word.startswith("--"))

@@ -13,6 +13,8 @@ Folders = tuple[str | None, ...]
 
 _MAX_FOLDERS = 16
 SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+LOOPBACK_IN_URLS = ("localhost", "127.0.0.1", "[::1]")
 _LIBRARIES = "it loads libraries from outside the project, by "
 GAP = "${unknown}"  # stands for a part of an argument that is not known
 
@@ -122,8 +124,10 @@ def _is_glob(text: str) -> bool:
 
 def _as_glob(part: tuple[int, str]) -> str:
     kind, text = part
-    if kind in (PLAIN, NUMBER):
-        return text if kind == PLAIN else "[0-9]*"
+    if kind == PLAIN:
+        return text
+    if kind == NUMBER:
+        return "[0-9]*"
     return "".join(f"[{char}]" if char in "*?[" else char for char in text)
 
 
@@ -163,7 +167,7 @@ if TYPE_CHECKING:
 
 
 class Producer(NamedTuple):
-    """This is a command, in no doubt, whose output goes to a pipe or a substitution."""
+    """This is a command whose output goes to a pipe or a substitution, and whose program is certain."""
 
     program: str
     args: list[Arg]
@@ -215,9 +219,8 @@ class Loss(NamedTuple):
     kind: str
     other: str | None = ""  # an absolute path, or None if it is not known
     command: str = ""  # the text of the simple command, which a compound command's redirect does not have
-    skips: tuple[
-        str, ...
-    ] = ()  # globs for names that are left alone, or for paths from the top with a `/` first
+    # These are globs for names that are left alone, or for paths from the top if they begin with a slash.
+    skips: tuple[str, ...] = ()
 
 
 DELETES, REPLACES, COPIES = Loss("deletes"), Loss("replaces"), Loss("copies")
@@ -278,9 +281,8 @@ def spelled(words: Sequence[Arg]) -> str:
 def _quoted(word: Arg) -> str:
     if word.value is None:
         return (_quoted(Arg(word.start)) if word.start else "") + (GAP if word.splits else f'"{GAP}"')
-    if word.value and all(
-        each.isalnum() or each in ("@%+=:,./_-*?" if word.pattern else "@%+=:,./_-") for each in word.value
-    ):
+    plain = "@%+=:,./_-*?" if word.pattern else "@%+=:,./_-"
+    if word.value and all(each.isalnum() or each in plain for each in word.value):
         return word.value
     return "'" + word.value.replace("'", "'\\''") + "'"
 

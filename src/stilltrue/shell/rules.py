@@ -115,9 +115,8 @@ def _is_certainly(wanted: Arg | None, arg: Arg | None) -> bool:
         return (wanted and wanted.value) == (arg and arg.value)
     if arg.value is None or arg.pattern or ".." in arg.value.split("/"):
         return False
-    return arg.value.startswith("-") == wanted.pattern.startswith("-") and fnmatchcase(
-        arg.value, wanted.pattern
-    )
+    is_same_kind = arg.value.startswith("-") == wanted.pattern.startswith("-")
+    return is_same_kind and fnmatchcase(arg.value, wanted.pattern)
 
 
 def _fits(wanted: str, text: str, word: Arg) -> bool:

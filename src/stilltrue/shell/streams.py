@@ -19,7 +19,9 @@ def printed_by(call: Producer) -> Input:
 
 
 def _sketch(arg: Arg) -> str:
-    return arg.sketch or GAP if arg.value is None or arg.pattern else arg.value
+    if arg.value is None or arg.pattern:
+        return arg.sketch or GAP
+    return arg.value
 
 
 def _text(sketch: str, is_certain: bool) -> Input:

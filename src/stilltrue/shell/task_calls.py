@@ -137,9 +137,8 @@ def task_call(run: Run) -> TaskCall | None:
     first = options.operands[0].value if options.operands else ""
     while run.program == "yarn" and first in ("workspace", "workspaces") and len(options.operands) > 2:
         members.append(options.operands[1].known_text if first == "workspace" else "*")
-        options = Options(
-            runner.spec, options.operands[1 if options.operands[1].value == "run" else 2 :], True
-        )
+        start = 1 if options.operands[1].value == "run" else 2
+        options = Options(runner.spec, options.operands[start:], stop_at_operand=True)
         first = options.operands[0].value if options.operands else ""
     has_verb = first in runner.verbs.split()
     if has_verb and stops:

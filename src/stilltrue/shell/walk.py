@@ -342,8 +342,9 @@ class Walk(Calls):
     def _expand(self, word: Word, folders: Folders, assigns: bool = False) -> list[Arg]:
         lookup = self._lookup(word.inner, folders)
         if "@" in word.text:
-            is_array = word.text.startswith('"${') and word.text.endswith('[@]}"')
-            name = word.text[3:-5] if is_array else ARGUMENTS if word.text == '"$@"' else ""
+            name = ARGUMENTS if word.text == '"$@"' else ""
+            if word.text.startswith('"${') and word.text.endswith('[@]}"'):
+                name = word.text.removeprefix('"${').removesuffix('[@]}"')
             if isinstance(arguments := self.values.only(name), Arguments):
                 return arguments.words
         if self.splits_oddly:

@@ -7,7 +7,7 @@ from stilltrue.gate.catalog import statements
 from stilltrue.shell import Run
 from stilltrue.shell.options import Options
 from stilltrue.shell.programs import web
-from stilltrue.shell.records import Arg
+from stilltrue.shell.records import LOOPBACK, Arg
 
 _POSTGRES = "h|host= p|port= U|username= d|dbname= w|no-password"
 _MYSQL = "h|host= P|port= u|user= p|password? D|database= S|socket= protocol="
@@ -57,7 +57,7 @@ def is_elsewhere(address: str) -> bool:
 
 
 def _is_this_machine(host: Arg) -> bool:
-    return host.value in ("localhost", "127.0.0.1", "::1") or bool(re.fullmatch("/[^,]*", host.value or ""))
+    return host.value in LOOPBACK or bool(re.fullmatch("/[^,]*", host.value or ""))
 
 
 def _is_local_database(name: Arg) -> bool:

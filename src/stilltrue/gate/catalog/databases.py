@@ -108,19 +108,7 @@ _MIGRATORS = """rails rake manage.py django-admin django alembic flask prisma dr
     sequelize-cli typeorm artisan console mix dotnet flyway liquibase goose migrate dbmate diesel sqlx
     npm pnpm yarn bun make just task"""
 _MIGRATING = {"migrate", "migration", "migrations", "upgrade", "seed", "loaddata", "push", "up", "update"}
-_ONLY_PREPARING = {
-    "status",
-    "show",
-    "list",
-    "plan",
-    "check",
-    "sql",
-    "pretend",
-    "make",
-    "generate",
-    "diff",
-    "test",
-}
+_ONLY_PREPARING = frozenset("status show list plan check sql pretend make generate diff test".split())
 _RUN_ANY_TASK = ("npm", "pnpm", "yarn", "bun", "make", "just", "task")
 _LIVE = {"prod", "production", "staging"}
 _CHANGES_LIVE = (

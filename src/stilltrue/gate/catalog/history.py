@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator
 
-from stilltrue.base import textfile
 from stilltrue.gate.catalog.patterns import ANY, possibly
 from stilltrue.gate.catalog.records import Harm, Line, Table
+from stilltrue.git.checkout import read_git_file
 from stilltrue.shell import Run, rules
 
 _OVERWRITES = "overwrites commits on the remote that others may have"
@@ -64,14 +64,7 @@ def _replaces_nothing(run: Run, line: Line) -> bool:
     if not (is_here and names and names[0].value) or options.unlisted:
         return False
     ref = f"refs/heads/{names[0].value}"
-    if renames and len(operands) == 1 and _text(f"{checkout.git_dir}/HEAD").split() == ["ref:", ref]:
+    if renames and len(operands) == 1 and read_git_file(checkout.git_dir, "HEAD").split() == ["ref:", ref]:
         return True
     is_loose = any(os.path.lexists(os.path.join(checkout.common_dir, name)) for name in (ref, "reftable"))
-    return not is_loose and f" {ref}\n" not in _text(f"{checkout.common_dir}/packed-refs")
-
-
-def _text(path: str) -> str:
-    if not os.path.exists(path):
-        return ""
-    with open(path, "rb") as file:
-        return textfile.lenient(file.read())
+    return not is_loose and ref not in read_git_file(checkout.common_dir, "packed-refs").split()

@@ -7,6 +7,7 @@ from stilltrue import shell
 from stilltrue.gate.catalog.common import FRAMEWORK_SCRIPTS
 from stilltrue.gate.catalog.patterns import possibly
 from stilltrue.shell import Run
+from stilltrue.shell.options import Options
 from stilltrue.shell.records import GAP, Arg
 
 _LAUNCHERS = ("python", "php", "ruby", "node", "sail", "symfony", "spring", "ddev", "lando", "herd")
@@ -65,8 +66,6 @@ def _is_disposable(path: str) -> bool:
 
 def _commands(run: Run) -> Iterator[list[Arg]]:
     """Yield the words that may be the command. After an unlisted option it may begin a word later."""
-    from stilltrue.shell.options import Options
-
     spec, markers, places = _CARRIERS[run.program]
     words = list(run.details)
     if markers:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from stilltrue.gate.catalog.patterns import ANY
 from stilltrue.gate.catalog.records import Harm, Line, Table
 from stilltrue.shell import Run
+from stilltrue.shell.options import Options
 
 _PUBLISHES = (
     "publishes to a registry, where others can get it at once",
@@ -92,8 +93,6 @@ def harms(run: Run, line: Line) -> Iterator[Harm]:
 
 
 def _copies_away(run: Run) -> bool:
-    from stilltrue.shell.options import Options
-
     options = Options("e|rsh= n|dry-run exclude= include= f|filter= i? list-only", run.details)
     if run.program == "rsync" and options.has("n", "list-only"):
         return False

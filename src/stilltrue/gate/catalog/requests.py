@@ -123,13 +123,15 @@ def _parts(run: Run, options: Options) -> tuple[str, list[Arg], list[Arg]]:
 
 def _private_part(arg: Arg, line: str) -> str:
     """Describe what a word takes from a secret variable, a command or a file, or return an empty string."""
-    line = re.sub(_NAMES_THE_PLATFORM, "", line)
-    typed = re.sub(_NAMES_THE_PLATFORM, "", arg.typed) if arg.typed else line if arg.value is None else ""
     if arg.known_text.startswith("@"):
         return "the contents of a file"
-    if arg.value is None and ("$(" in typed.replace("$((", "") or "`" in typed):
+    if arg.value is not None:
+        return ""
+    line = re.sub(_NAMES_THE_PLATFORM, "", line)
+    typed = re.sub(_NAMES_THE_PLATFORM, "", arg.typed) if arg.typed else line
+    if "$(" in typed.replace("$((", "") or "`" in typed:
         return "the output of a command"
-    for name in re.findall(r"\$\{?(\w+)", typed if arg.value is None else ""):
+    for name in re.findall(r"\$\{?(\w+)", typed):
         if is_secret_variable(name):
             return f"the secret in ${name}"
         if re.search(rf"""\b{name}="?(\$\((?!\()|`)""", line):

@@ -6,20 +6,11 @@ from functools import partial
 from stilltrue import shell
 from stilltrue.gate import bypasses, model, reasons
 from stilltrue.gate.checks import files
-from stilltrue.gate.checks.context import Context, Findings, not_understood
+from stilltrue.gate.checks.context import Context, Finding, Findings, not_understood
 from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.model import (
-    ALLOW,
-    ASK,
-    DENY,
-    NOT_UNDERSTOOD,
-    Call,
-    LimitedCall,
-    Uncovered,
-    Verdict,
-)
+from stilltrue.gate.model import ALLOW, ASK, DENY, NOT_UNDERSTOOD, Call, Uncovered, Verdict
 from stilltrue.gate.rules import shorten
-from stilltrue.shell import Effects, Run
+from stilltrue.shell import Effects, Run, interpreters
 from stilltrue.shell.records import GAP, libraries_in, path_doubt
 
 _DIFFERS_IN_POWERSHELL = frozenset("\\`$(){}@,<*%!^#")
@@ -27,8 +18,6 @@ _GIT_SHOWS_FILES = frozenset(
     """add annotate archive blame cat-file diff diff-files diff-index diff-tree fast-export format-patch grep
     log range-diff reflog show stash whatchanged -p --patch -v -vv --verbose""".split()
 )
-
-_Finding = Verdict | Uncovered | LimitedCall
 
 
 def check_command(call: Call, command: str, context: Context) -> Findings:
@@ -68,17 +57,15 @@ def check_command(call: Call, command: str, context: Context) -> Findings:
 
 def _effects(command: str, folder: str, contract: Contract, root: str) -> Effects:
     effects = shell.effects(command, folder, root if "project-scripts" in contract.trust else "")
-    if "inline-code" in (*contract.trust, *contract.guards.ask, *contract.guards.deny):
-        from stilltrue.shell import interpreters
+    reads_code = "inline-code" in contract.trust or contract.guards.decision("inline-code")
+    if reads_code and any(map(interpreters.may_have_inline_code, effects.runs)):
+        from stilltrue.gate import inline
 
-        if any(map(interpreters.may_have_inline_code, effects.runs)):
-            from stilltrue.gate import inline
-
-            return inline.followed(effects)
+        return inline.followed(effects)
     return effects
 
 
-def _check_temporary_script(run: Run, effects: Effects, context: Context) -> list[_Finding]:
+def _check_temporary_script(run: Run, effects: Effects, context: Context) -> list[Finding]:
     """Return the findings on the commands in a run's temporary shell script, if that can be read."""
     may_be_one = run.program in ("sh", "bash") or (run.doubt and "bin/" not in run.path)
     if not (run.needs_rule and may_be_one and "inline-code" in context.contract.trust) or context.script:
@@ -148,11 +135,9 @@ def _explained(finding: Verdict | Uncovered, run: Run) -> Verdict | Uncovered:
     from stilltrue.gate.catalog import untrusted
 
     why, quoted = untrusted.why(run), shorten(run.text)
-    return (
-        finding._replace(reason=finding.reason.replace(quoted, f"{quoted}, which {why}", 1))
-        if why
-        else finding
-    )
+    if not why:
+        return finding
+    return finding._replace(reason=finding.reason.replace(quoted, f"{quoted}, which {why}", 1))
 
 
 def _check_own_command(

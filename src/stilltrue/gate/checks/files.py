@@ -8,15 +8,7 @@ from stilltrue.errors import InputError
 from stilltrue.gate import protected, reasons
 from stilltrue.gate.checks.context import Context, Finding, Findings, not_understood
 from stilltrue.gate.contract import argument_types
-from stilltrue.gate.model import (
-    ALLOW,
-    ASK,
-    DENY,
-    NOT_UNDERSTOOD,
-    SUBJECTS,
-    Call,
-    Verdict,
-)
+from stilltrue.gate.model import ALLOW, ASK, DENY, NOT_UNDERSTOOD, SUBJECTS, Call, Verdict
 from stilltrue.gate.rules import shorten
 
 if TYPE_CHECKING:
@@ -62,9 +54,8 @@ def check_git_folder(file: "File", effects: "Effects", context: Context) -> list
 
     With none, the folder is judged as a whole, as it is where no guard looks at what would be lost.
     """
-    if not (
-        file.loss and file.loss.kind == "git" and file.path and context.contract.guards.decision("lost-work")
-    ):
+    is_guarded = context.contract.guards.decision("lost-work")
+    if not (is_guarded and file.path and file.loss and file.loss.kind == "git"):
         return []
     from stilltrue.gate.guards import lost_work
 

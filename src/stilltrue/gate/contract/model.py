@@ -104,7 +104,9 @@ class Guards(NamedTuple):
 
     def decision(self, guard: str) -> str:
         """Return `deny` or `ask`, or an empty string for a guard that is not named."""
-        return "deny" if guard in self.deny else "ask" if guard in self.ask else ""
+        if guard in self.deny:
+            return "deny"
+        return "ask" if guard in self.ask else ""
 
 
 class Sandbox(NamedTuple):

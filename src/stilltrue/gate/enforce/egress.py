@@ -8,8 +8,7 @@ from stilltrue.gate.contract import destinations
 from stilltrue.gate.contract.model import FILE, Contract
 from stilltrue.gate.enforce import access_lists
 from stilltrue.gate.model import Caller, Facts
-
-LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+from stilltrue.shell.records import LOOPBACK_IN_URLS
 
 
 class Endpoint(NamedTuple):
@@ -57,7 +56,7 @@ class Egress(NamedTuple):
     def notes_on(self, line: str) -> list[str]:
         """Return what may explain why a command line failed. No proxy sees a connection to loopback."""
         listed = {each.host for each in self.allowed}
-        names = [each for each in LOOPBACK if each in line and each not in listed]
+        names = [each for each in LOOPBACK_IN_URLS if each in line and each not in listed]
         if not names or self.network != "listed":
             return []
         how = f'a person adds "{names[0]}:PORT" to sandbox.hosts in {FILE}'

@@ -21,7 +21,7 @@ from stilltrue.base.paths import is_within
 from stilltrue.errors import OutsideError
 from stilltrue.gate.enforce import bubblewrap
 from stilltrue.gate.enforce.confinement import Confinement
-from stilltrue.gate.enforce.egress import LOOPBACK
+from stilltrue.shell.records import LOOPBACK_IN_URLS
 
 PACKAGE, VERSION, NODE = "@anthropic-ai/sandbox-runtime", "0.0.84", "22.12"
 INSTALL = f"npm install -g {PACKAGE}@{VERSION}"
@@ -158,7 +158,7 @@ def wrapping(
     egress, bash = confinement.egress, shutil.which("bash", path=engine.path)
     # By default the engine has clients go around its proxy to loopback and to private addresses.
     listed = {each.host for each in egress.allowed}
-    direct = ",".join(each.strip("[]") for each in LOOPBACK if each not in listed)
+    direct = ",".join(each.strip("[]") for each in LOOPBACK_IN_URLS if each not in listed)
     start = ["exec", "/usr/bin/env", f"NO_PROXY={direct}", f"no_proxy={direct}", f"TMPDIR={temporary}"]
     wait = _WAIT_FOR_RELAY if system.IS_LINUX else ""
     request = {

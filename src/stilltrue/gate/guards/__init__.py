@@ -7,7 +7,7 @@ whether a guard could have anything to say, and only then imports it, because a 
 import os
 from collections.abc import Collection, Iterator
 
-from stilltrue.gate.catalog import common
+from stilltrue.gate.catalog import common, patterns
 from stilltrue.gate.guards.model import Command, Objection
 from stilltrue.shell import Effects, Run, family_of, interpreters
 
@@ -56,6 +56,4 @@ def may_run_more(run: Run) -> bool:
         return True
     if family:
         return False
-    from stilltrue.gate.catalog import patterns
-
     return common.uses_of(run.program) != patterns.ANY

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from stilltrue import shell
 from stilltrue.base.records import NamedTuple
-from stilltrue.gate import risky_names, task_bodies
+from stilltrue.gate import reasons, risky_names, task_bodies
 from stilltrue.gate.catalog import untrusted
 from stilltrue.gate.guards import Command
 from stilltrue.gate.model import ALLOW, DECISIONS, Uncovered, Verdict
@@ -63,9 +63,8 @@ def findings(command: Command, judge: Judge, others: Sequence[Verdict]) -> Itera
         # A question that "always" can answer does not stand in for the one about the name.
         causes = [each for each in stops if isinstance(each, Verdict) and _is_binding(each)]
         causes += (each for each in others if shorten(run.text) in each.reason)
-        if why and not any(
-            DECISIONS.index(each.decision) >= DECISIONS.index(judge.decision) for each in causes
-        ):
+        is_covered = any(DECISIONS.index(each.decision) >= DECISIONS.index(judge.decision) for each in causes)
+        if why and not is_covered:
             reason = f"{shorten(run.text)} runs '{name}', whose name says that it {why}"
             yield Verdict(
                 judge.decision, RULE, reason, safer="read what it does, and try its dry run if it has one"
@@ -183,7 +182,7 @@ def _wrapped(run: Run, source: interpreters.Source | None) -> list[str]:
 
 
 def _program_in(word: str) -> str:
-    """A path is taken for a program only in a folder of programs, or if it is a build tool's wrapper."""
+    """Return the program that a word names. A path names one only in a `bin` folder, or as `./gradlew`."""
     folder, _, name = word.rpartition("/")
     return name if not folder or folder.endswith("bin") or (folder == "." and name in RUNNERS) else ""
 
@@ -210,7 +209,7 @@ def _too_much(run: Run, judge: Judge) -> Verdict:
 
 
 def _stops(found: Found, text: str, run: Run) -> Found:
-    """Return what holds in a body. Of the defaults, only those for a use that leaves the machine do."""
+    """Return the findings on an inner command that stop the outer one. A default does if it is outward."""
     stops: Found = []
     for each, about in zip_longest(found, found[1:]):
         if not isinstance(each, Verdict) or each.decision == ALLOW:
@@ -226,8 +225,8 @@ def _stops(found: Found, text: str, run: Run) -> Found:
 
 def _is_binding(verdict: Verdict) -> bool:
     """Return whether a verdict is that of a guard, a rule or a protected path."""
-    is_listed = verdict.rule.endswith((".ask", ".deny"))
-    return verdict.decision != ALLOW and (is_listed or verdict.rule.startswith(("guards.", "protected")))
+    is_built_in = verdict.rule.startswith(("guards.", "protected"))
+    return verdict.decision != ALLOW and (is_built_in or reasons.is_listed(verdict))
 
 
 def _attributed(verdict: Verdict, text: str, run: Run) -> Verdict:

@@ -11,6 +11,7 @@ from stilltrue.gate.guards.model import Command, Objection
 from stilltrue.gate.reads import env_files
 from stilltrue.gate.rules import shorten
 from stilltrue.gate.secret_names import is_plain_variable, is_secret_variable
+from stilltrue.shell.options import short_letters
 from stilltrue.shell.parser import EXPANSIONS, MAX_DEPTH, Node, Parser, Word, assigned_name
 
 _PRINTERS = ("echo", "printf", "print")
@@ -73,7 +74,9 @@ class _Line:
             if self._is_traced:
                 yield _objection(node, "what it loads, as tracing is on")
         yield from self._judge_variables(node, stages, programs)
-        for run in self._command.effects.runs if programs else ():
+        if not programs:
+            return
+        for run in self._command.effects.runs:
             what = secret_sources.printed_by(run) if run.text == node.text else ""
             if what and self._comes_out(node, stages, is_listing=what == secret_sources.ENVIRONMENT):
                 yield _objection(node, what)
@@ -184,7 +187,7 @@ def _output_file(node: Node) -> str | None:
 def _hides_values(node: Node, *, is_listing: bool) -> bool:
     """Return whether a filter only counts what it is fed, or leaves no secret of `NAME=value` lines."""
     program, words = _program(node), _literals(node)[1:]
-    letters = "".join(word[1:] for word in words if word.startswith("-") and not word.startswith("--"))
+    letters = short_letters(words)
     operands, joined = [word for word in words if not word.startswith("-")], "".join(words)
     if program in _COUNTERS:
         return True

@@ -7,7 +7,7 @@ from itertools import pairwise
 from stilltrue import shell
 from stilltrue.gate.secret_names import is_secret_variable
 from stilltrue.shell import Run
-from stilltrue.shell.options import Options
+from stilltrue.shell.options import Options, short_letters
 
 ENVIRONMENT, CREDENTIAL = "the environment, secrets included", "a credential"
 
@@ -79,7 +79,7 @@ def printed_by(run: Run) -> str:
 
 def _printed_here(program: str, words: Sequence[str]) -> str:
     operands = [word for word in words if not word.startswith("-")]
-    letters = "".join(word[1:] for word in words if word.startswith("-") and not word.startswith("--"))
+    letters = short_letters(words)
     if program == "env":
         unset = {after for word, after in pairwise(words) if word in ("-u", "--unset")}
         is_bare = all("=" in word or word in unset for word in operands)

@@ -1,7 +1,7 @@
-"""The guard `secrets`: it objects to printing the environment, a secret variable or a credential.
+"""Objects to printing the environment, a secret variable or a credential.
 
 This file has the quick tests, and the check of what an unknown program is given. `gate/reads` applies the
-same guard to files that often hold secrets, and to `git add`.
+same guard, `secrets`, to files that often hold secrets, and to `git add`.
 """
 
 import os

@@ -104,7 +104,7 @@ def _code_of(run: Run) -> tuple[str, str | None] | None:
 
 
 def _text(code: Arg) -> str | None:
-    return code.sketch or None if code.value is None else code.value
+    return code.value if code.value is not None else (code.sketch or None)
 
 
 @lru_cache(maxsize=16)

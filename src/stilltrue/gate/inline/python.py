@@ -28,6 +28,7 @@ _DELETING_METHODS = """unlink rmdir rmtree drop_all drop_database drop_collectio
     flushall flushdb""".split()
 _PATHS = ("pathlib.Path", "os.path.join", "os.path.expanduser", "os.path.abspath", "str")
 _NEVER_SHOW = "print os.path.exists os.path.isfile os.path.getsize os.stat dotenv.load_dotenv".split()
+_INSPECTING = ("print", "dir", "help", "hasattr")
 _COPIES = ("shutil.copy", "shutil.copy2", "shutil.copyfile", "os.rename", "os.replace")
 
 
@@ -90,10 +91,10 @@ class _Reader:
                 self._imported |= {each.asname or each.name: f"{module}.{each.name}" for each in names}
             case ast.Name(name, ast.Store()):
                 parent = self._parents[node]
-                is_only_value = isinstance(parent, ast.Assign) and name not in self._values
-                self._values[name] = (
-                    parent.value if isinstance(parent, ast.Assign) and is_only_value else None
-                )
+                if isinstance(parent, ast.Assign) and name not in self._values:
+                    self._values[name] = parent.value
+                else:
+                    self._values[name] = None
 
     def _name(self, node: ast.AST) -> str:
         """Return the dotted name of what an expression refers to, if that is imported or built in."""
@@ -131,7 +132,8 @@ class _Reader:
             yield from self._variables(node, name)
         elif (kind := _kind_of(name)) and not self._is_only_looked_at(node, name):
             is_local = _is_among(name, _HTTP) and reading.stays_on_this_machine(self._texts)
-            yield from () if is_local else [(kind, name)]
+            if not is_local:
+                yield kind, name
 
     def _is_only_looked_at(self, node: ast.AST, name: str) -> bool:
         """Printing a module or its version, or catching its error, does nothing."""
@@ -139,12 +141,7 @@ class _Reader:
         if (last.startswith("__") and "." in name) or last.isupper() or last.endswith(("Error", "Exception")):
             return True
         is_argument = isinstance(parent, ast.Call) and parent.func is not node
-        return is_argument and self._name(getattr(parent, "func", node)) in (
-            "print",
-            "dir",
-            "help",
-            "hasattr",
-        )
+        return is_argument and self._name(getattr(parent, "func", node)) in _INSPECTING
 
     def _variables(self, node: ast.AST, name: str) -> Iterator[tuple[str, str]]:
         match self._parents[node]:

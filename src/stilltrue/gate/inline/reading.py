@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 
 from stilltrue.base.records import NamedTuple
-from stilltrue.shell.records import GAP
+from stilltrue.shell.records import GAP, LOOPBACK_IN_URLS
 
 DELETES, SPAWNS, NETWORK = "deletes", "runs another program", "reaches the network"
 SECRET, EVALUATES, UNREADABLE = "reaches a secret", "runs code that it builds", ""
-_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _DESTRUCTIVE_SQL = ("drop table", "drop database", "drop schema", "delete from", "truncate ", "update ")
 
 
@@ -29,7 +28,7 @@ def stays_on_this_machine(texts: Iterable[str]) -> bool:
     """Return whether these literals have a URL, and none but those of this machine."""
     places = [text.partition("://")[2].partition("/")[0] for text in texts if "://" in text]
     hosts = [place if place.endswith("]") else place.rpartition(":")[0] or place for place in places]
-    return bool(places) and "@" not in "".join(places) and all(host in _LOOPBACK for host in hosts)
+    return bool(places) and "@" not in "".join(places) and all(host in LOOPBACK_IN_URLS for host in hosts)
 
 
 def destructive_sql(texts: Iterable[str]) -> str:

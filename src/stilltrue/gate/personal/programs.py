@@ -93,8 +93,11 @@ class _Reader:
             raise NoSafeRuleError("it runs too many programs through each other")
         typed = _known(first)
         program, values = typed.rpartition("/")[2], [arg.value for arg in args]
-        is_package = typed.startswith("@") or ":" in typed
-        name = typed if is_package else self._file(typed) if path_doubt(typed) else program
+        name = program
+        if typed.startswith("@") or ":" in typed:  # It is a package.
+            name = typed
+        elif path_doubt(typed):
+            name = self._file(typed)
         if len(values) == 1 and values[0] in _ONLY_EXPLAIN:
             return [name, _known(args[0])]
         if program == "nc" and _only_probes(values):
@@ -198,7 +201,7 @@ class _Reader:
         return chosen
 
     def _is_subcommand(self, word: str, *, is_sure: bool) -> bool:
-        """A first word is one whatever its look, as `ec2` is. A later one may be an operand."""
+        """Return whether a word is a subcommand. With `is_sure` any name is, even one such as `ec2`."""
         if not words.is_name(word) or is_sure:
             return words.is_name(word)
         is_file = os.path.lexists(os.path.join(self._run.folder or self._root, word))
@@ -212,9 +215,9 @@ class _Reader:
                 return None
             after = values.index("--", after)
         rest = [at for at in range(after, len(args)) if not args[at].known_text.startswith("-")]
-        for at in rest if self._may_wrap(program) else ():
+        for at in rest:
             first, *more = args[at].known_text.split() or [""]
-            if self._is_program(first):
+            if self._may_wrap(program) and self._is_program(first):
                 if more:
                     raise _takes_a_command(" ".join((program, *kept)))
                 return at

@@ -9,7 +9,7 @@ from stilltrue.gate.personal import NoSafeRuleError
 from stilltrue.gate.trust.project_scripts import is_tool
 from stilltrue.git import Checkout, refs
 from stilltrue.shell import Run, interpreters
-from stilltrue.shell.options import Options
+from stilltrue.shell.options import Options, with_dashes
 from stilltrue.shell.records import Arg
 
 NOTE = "feature branches"
@@ -34,7 +34,7 @@ def words_of(args: Sequence[Arg], run: Run, line: Sequence[Run], root: str) -> l
         return None
     options = Options(f"{_OPTIONS} force-with-lease? no-verify", head.operands[1:])
     if other := [*(name for name, _ in head.given if name not in ("C", "no-pager")), *options.unlisted]:
-        raise _no_rule(f"it has the option {'--'[: len(other[0])]}{other[0]}")
+        raise _no_rule(f"it has the option {with_dashes(other[0])}")
     if any(arg.value is None or arg.pattern for arg in args):
         raise _no_rule("its target is known only when it runs")
     checkout = _checkout(run.folder, head.values("C"), root)

@@ -18,7 +18,7 @@ from stilltrue.gate.personal import NoSafeRuleError, places, programs, words
 from stilltrue.gate.reads import doubtful
 from stilltrue.gate.trust import common_tools
 from stilltrue.shell import Effects, File, Run, interpreters
-from stilltrue.shell.options import Options
+from stilltrue.shell.options import Options, with_dashes
 from stilltrue.shell.records import Arg, path_doubt, spelled
 from stilltrue.shell.settings import variable_doubt
 
@@ -106,7 +106,7 @@ def _place_and_command(run: Run) -> tuple[str, str]:
     before = Options(spec, run.details[start:], stop_at_operand=True)
     after = Options(spec if spec != _ENGINE else "", before.operands[1:], stop_at_operand=True)
     if unlisted := [*before.unlisted, *after.unlisted]:
-        raise NoSafeRuleError(f"the option {'--'[: len(unlisted[0])]}{unlisted[0]} may change what it does")
+        raise NoSafeRuleError(f"the option {with_dashes(unlisted[0])} may change what it does")
     kept = [run.program, *(arg.known_text for arg in run.details[:start])]
     for name, arg in (*before.given, *after.given):
         text = arg.known_text if arg else ""
@@ -116,7 +116,7 @@ def _place_and_command(run: Run) -> tuple[str, str]:
         if name == "o" and not re.match(_SSH_SETTINGS, text):
             raise NoSafeRuleError(f"the setting {variable} may change where it connects or what it runs")
         if name not in (*_PLAIN_FLAGS, "o", "env"):
-            kept += [f"{'--'[: len(name)]}{name}", text]
+            kept += [with_dashes(name), text]
     place = shlex.join([*kept, *(arg.known_text for arg in before.operands[:1])])
     rest = after.operands
     return place, " ".join(arg.known_text for arg in rest) if run.program == "ssh" else spelled(rest)

@@ -20,16 +20,7 @@ _VERBS = _GRAVE | frozenset(
     resume run save scan search serve set shell show ssh start stats status stop switch sync test type unlock
     unset up update upgrade use validate verify version view wait watch write x""".split()
 )
-_GRAVE_OPTIONS = (
-    "-y",
-    "--yes",
-    "--hard",
-    "--no-verify",
-    "--auto-approve",
-    "-auto-approve",
-    "--admin",
-    "--approve",
-)
+_GRAVE_OPTIONS = "-y --yes --hard --no-verify --auto-approve -auto-approve --admin --approve".split()
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(?:[-:_][A-Za-z0-9]+)*")
 _MAX_NAME_CHARACTERS = 40
 _STATEMENT_START = re.compile(r"(?:^|[;&|])\s*([a-z]+|[A-Z]+)\s")

@@ -1,34 +1,34 @@
 """Checks what a call reads, and loads the code that looks at the disk only for a call that needs it."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from stilltrue.base.paths import is_within
 from stilltrue.base.records import NamedTuple
+from stilltrue.gate import reasons
+from stilltrue.gate.checks.context import Findings
 from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.model import ASK, DENY, SEARCH, Call, Facts, LimitedCall, Uncovered, Verdict
+from stilltrue.gate.model import DENY, SEARCH, Call, Facts, Verdict
 from stilltrue.gate.reads import denied_files, doubtful
 from stilltrue.gate.rules import RuleMatcher
 
 if TYPE_CHECKING:
     from stilltrue.shell import File, Run
 
-_Findings = Iterator[Verdict | Uncovered | LimitedCall]
-
 
 class ReadChecks(NamedTuple):
     contract: Contract
     facts: Facts
     rules: RuleMatcher
-    check_lists: Callable[[str, bool], _Findings]
+    check_lists: Callable[[str, bool], Findings]
     """Checks an absolute path against the lists for `read`. The flag takes in the paths below it."""
     started: float
     """When the evaluation began, by the monotonic clock."""
     line: str
     """The shell command, if the call is one."""
 
-    def file(self, path: str, file: "File") -> _Findings:
+    def file(self, path: str, file: "File") -> Findings:
         """Check a path that a command reads, and the denied files that it reaches without naming them."""
         run = file.reader
         guard = self._guard(run)
@@ -43,14 +43,17 @@ class ReadChecks(NamedTuple):
             yield from (each for each in findings if not _is_listed(each))
             listed = [each for each in findings if isinstance(each, Verdict) and _is_listed(each)]
             if listed and not is_by_glob:
-                yield from self._named(path, run, listed) if guard and run and not is_folder else listed
+                if guard and run and not is_folder:
+                    yield from self._named(path, run, listed)
+                else:
+                    yield from listed
                 return
         if file.selection and file.selection.text:
             return  # The search that picks the files is stopped if a denied one is among them.
         if is_folder or is_by_glob or (guard and doubtful.includes(path)):
             yield from self._reach(path, file)
 
-    def hosts_tool(self, call: Call, path: str) -> _Findings:
+    def hosts_tool(self, call: Call, path: str) -> Findings:
         """Check what a host's search reaches below a folder, and a file that its content may make secret."""
         path = os.path.normpath(os.path.join(call.folder, os.path.expanduser(path)))
         searches = call.detail.startswith(SEARCH) and os.path.isdir(path)
@@ -59,7 +62,7 @@ class ReadChecks(NamedTuple):
 
             yield from self._reach(path, files.read_by_host(call, path))
 
-    def git(self, runs: Sequence["Run"]) -> _Findings:
+    def git(self, runs: Sequence["Run"]) -> Findings:
         """Check what each run of git would print or stage."""
         for at, run in enumerate(runs):
             if run.program == "git" and (denied := self._denied(run)):
@@ -68,15 +71,18 @@ class ReadChecks(NamedTuple):
                 # A run that the line repeats is listed once, and may have no pipe the second time.
                 following = runs[at + 1] if runs[at + 1 :] and self.line.count(run.text) == 1 else None
                 for found in git_output.verdicts(run, runs[:at], denied, following):
-                    yield from [found] if isinstance(found, Verdict) else self.file(found.path or "", found)
+                    if isinstance(found, Verdict):
+                        yield found
+                    else:
+                        yield from self.file(found.path or "", found)
 
-    def _named(self, path: str, run: "Run", listed: list[Verdict]) -> _Findings:
+    def _named(self, path: str, run: "Run", listed: list[Verdict]) -> Findings:
         from stilltrue.gate.reads import named
 
         if denied := self._denied(run):
             yield from filter(None, (named.verdict(path, run, each, self.line, denied) for each in listed))
 
-    def _reach(self, path: str, file: "File") -> _Findings:
+    def _reach(self, path: str, file: "File") -> Findings:
         if denied := self._denied(file.reader):
             from stilltrue.gate.reads import files
 
@@ -105,11 +111,11 @@ class ReadChecks(NamedTuple):
 
             if exceptions.lifts_outright(named.excepted, run):
                 return ""
-        return DENY if "secrets" in named.deny else ASK if "secrets" in named.ask else ""
+        return named.decision("secrets")
 
 
 def _is_listed(finding: object) -> bool:
-    return isinstance(finding, Verdict) and finding.rule.endswith((".deny", ".ask"))
+    return isinstance(finding, Verdict) and reasons.is_listed(finding)
 
 
 def _searches_by_glob(run: "Run", path: str) -> bool:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 GUARD = "guards.secrets"
 SECONDS = 4
-"""How long the looks for one command may take. The gate denies by itself after 10."""
+"""How long the search for denied files may take for one command. The gate denies by itself after 10."""
 MOST_FILES = 20
 """A look ends once it has found this many."""
 _NAMED_FILES = 3
@@ -75,7 +75,7 @@ class Denied(NamedTuple):
         return Stamps(root, folder, prefix=f"denied below {os.path.relpath(root, checkout.root)}")
 
     def seconds_left(self) -> float:
-        """Raises OutOfTime if there are none."""
+        """Return the seconds until the deadline. Raises OutOfTime once it has passed."""
         if (left := self.deadline - time.monotonic()) <= 0:
             raise OutOfTime
         return left

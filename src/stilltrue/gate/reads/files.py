@@ -37,7 +37,9 @@ def verdicts(top: str, file: File, denied: Denied) -> Iterator[Verdict]:
     run, reading = file.reader, reader_options.of(file.reader)
     if not reading.shows:
         return
-    what = shorten(run.text) if run and run.text else "the search" if run else "that"
+    what = "that"
+    if run:
+        what = shorten(run.text) if run.text else "the search"
     look = _Look(top, file, reading, denied)
     try:
         found = list(islice(look.shown(), denied_files.MOST_FILES))
@@ -77,30 +79,27 @@ def _is_listed(file: File) -> bool:
     return bool(file.selection or (file.reader and any(arg.listings for arg in file.reader.details)))
 
 
+def _ignores_filters(file: File) -> bool:
+    """Return whether files are handed one by one to a program other than grep, which then reads them all."""
+    return _is_listed(file) and file.reader is not None and not file.reader.program.endswith("grep")
+
+
 def _safer(file: File, reading: Reading, paths: Sequence[str]) -> str:
     names = list(dict.fromkeys(map(os.path.basename, paths)))
     if file.reader and not file.reader.text:
         glob = names[0] if len(names) == 1 else "{" + ",".join(names) + "}"
         return f"search a narrower folder, or give the glob `!{glob}`"
     if not reading.leaves_out and not _is_listed(file):
-        return (
-            "name the files that are needed, or copy with `rsync -a" + _options(" --exclude={}", names) + "`"
-        )
-    if not reading.leaves_out or (
-        _is_listed(file) and file.reader and not file.reader.program.endswith("grep")
-    ):
-        return (
-            "leave that out where the files are listed, as with find's `"
-            + _options("! -name {} ", names)
-            + "`"
-        )
-    return "add `" + _options(f"{reading.leaves_out} ", names) + "` before the paths"
+        return f"name the files that are needed, or copy with `rsync -a {_options('--exclude={}', names)}`"
+    if not reading.leaves_out or _ignores_filters(file):
+        return f"leave that out where the files are listed, as with find's `{_options('! -name {}', names)}`"
+    return f"add `{_options(reading.leaves_out, names)}` before the paths"
 
 
 def _options(form: str, names: Sequence[str]) -> str:
     # A question mark matches any character that would need quotes.
     plain = ("".join(char if char.isalnum() or char in "._-" else "?" for char in name) for name in names)
-    return "".join(form.format(name) for name in plain).rstrip()
+    return " ".join(map(form.format, plain))
 
 
 class _Look:
@@ -113,8 +112,7 @@ class _Look:
         self._may_search: bool | None = None
         self._walked: list[str] = []
         self._exceptions: dict[str, list[tuple[str, str]]] = {}
-        if _is_listed(file) and file.reader and not file.reader.program.endswith("grep"):
-            # Files that are handed to it one by one are read whatever its filters say.
+        if _ignores_filters(file):
             into = reading.copies_to if os.path.isdir(reading.copies_to) else ""
             self._reading = Reading(
                 search=reading.search, copies_to=into, follows_links=reading.follows_links
@@ -168,9 +166,8 @@ class _Look:
         name = name.removesuffix("/")
         if reading.depth is not None and name.count("/") + is_folder >= reading.depth:
             return False
-        if (selection := self._file.selection) and not (selection.enters if is_folder else selection.takes)(
-            name
-        ):
+        selection = self._file.selection
+        if selection and not (selection.enters(name) if is_folder else selection.takes(name)):
             return False
         if is_folder and reading.ignored and reading.hidden and not reading.filters:
             return True

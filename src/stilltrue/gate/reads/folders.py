@@ -136,7 +136,8 @@ def ignored(top: str, paths: Sequence[str]) -> set[str]:
         starts = [] if start == "." or start.startswith("..") else [start]
         with suppress(InputError):
             named = index.ignored(Checkout.find(root), (), [*starts, *names]) if root else set()
-            found |= set() if start in named else {names[name] for name in named if name in names}
+            if start not in named:
+                found |= {names[name] for name in named if name in names}
     return found
 
 

@@ -156,9 +156,9 @@ class _Command:
             ranges = (given[-1] for name, given in words.options if name == "-L")
             yield from (self._absolute(each.rpartition(":")[2]) for each in ranges)
         elif self._name in ("show", "diff", "grep", "cat-file") and not self._asks_about_an_object():
-            for word in filter(
-                _is_object_path, words.operands[self._name == "grep" and not words.has("-e") :]
-            ):
+            starts_with_pattern = self._name == "grep" and not words.has("-e")
+            operands = words.operands[1:] if starts_with_pattern else words.operands
+            for word in filter(_is_object_path, operands):
                 path = word[3:] if word[:1] == word[2:3] == ":" else word.partition(":")[2]
                 start = self._folder if path.startswith(("./", "../")) else self._checkout.root
                 yield os.path.normpath(os.path.join(start, path))
@@ -272,7 +272,7 @@ class _Command:
         if name == "stash":
             return ["diff"], ["HEAD"]
         if name == "reflog":
-            return ["log", "-g"], operands[operands[:1] == ["show"] :]
+            return ["log", "-g"], operands[1:] if operands[:1] == ["show"] else operands
         if name == "format-patch" and len(operands) == 1 and not self._words.has("-n", "--root"):
             return ["log"], [operands[0] if ".." in operands[0] else f"{operands[0]}.."]
         if name in _PLUMBING:
@@ -288,7 +288,8 @@ class _Command:
         if not words.has_other_than(*kept, *_COUNTS, *_PATCHES, *_SUMMARIES, *_COSMETIC, "--stdout", "-o"):
             kept += _COUNTS
         more = ["-m"] if words.has("--remerge-diff", "--diff-merges", "--dd") else []
-        more += ["--include-untracked"] if self._name == "stash" and words.has("-u") else []
+        if self._name == "stash" and words.has("-u"):
+            more.append("--include-untracked")
         return [*words.only(*kept), *more]
 
     def _grep_selection(self) -> list[str]:

@@ -22,6 +22,7 @@ _MEASURES = {
 """With no other options than these, the programs show nothing of what is in a file."""
 _COPY = "t|target-directory= S|suffix= exclude= include= f|filter= e|rsh= exclude-from= chmod= n|dry-run"
 _SYNTAXES: dict[str, Syntax] = {"E": "extended", "F": "fixed", "G": "basic", "P": "perl"}
+_GREPS: dict[str, Syntax] = {"grep": "basic", "egrep": "extended", "fgrep": "fixed"}
 _TYPE_ENDINGS = {
     "py python": "py pyi",
     "js": "js jsx mjs cjs vue",
@@ -93,12 +94,12 @@ def only_measures(run: Run) -> bool:
 
 def _grep(run: Run) -> Reading:
     options = Options(readers.OPTION_SPECS["grep"], run.details)
-    usual: Syntax = "extended" if run.program == "egrep" else "fixed" if run.program == "fgrep" else "basic"
+    usual = _GREPS[run.program]
     syntax = next((_SYNTAXES[name] for name, _ in reversed(options.given) if name in _SYNTAXES), usual)
     filters = []
     for name, value in options.given:
         if name == "include":
-            filters.append(Filter(value.value or "*" if value else "*", takes=True))
+            filters.append(Filter((value and value.value) or "*", takes=True))
         elif name in ("exclude", "exclude-dir") and value and value.value:
             glob = value.value.rstrip("/")
             if "/" not in glob and "{" not in glob:
@@ -243,7 +244,7 @@ def _absolute(run: Run, arg: Arg) -> str:
 
 
 _PROGRAMS = {
-    **dict.fromkeys(("grep", "egrep", "fgrep"), _grep),
+    **dict.fromkeys(_GREPS, _grep),
     **dict.fromkeys(("cp", "mv", "rsync"), _copy),
     **dict.fromkeys(("ag", "ack"), _ag_or_ack),
     "rg": _ripgrep,

@@ -65,9 +65,11 @@ def _finds(pattern: str, search: Search, text: str, flags: re.RegexFlag) -> bool
     if search.syntax == "perl" and pattern.startswith("(?i)"):
         pattern, search = pattern[4:], search._replace(ignores_case=True)
     flags |= re.MULTILINE | re.DOTALL | (re.IGNORECASE if search.ignores_case else re.NOFLAG)
-    edges = (
-        ("^", r"\r?$") if search.whole_lines else (r"(?<!\w)", r"(?!\w)") if search.whole_words else ("", "")
-    )
+    edges = ("", "")
+    if search.whole_lines:
+        edges = ("^", r"\r?$")
+    elif search.whole_words:
+        edges = (r"(?<!\w)", r"(?!\w)")
     tokens = [*map(re.escape, pattern)] if search.syntax == "fixed" else _tokens(pattern, search.syntax)
     lines = {text} if search.spans_lines else set(text.split("\n"))
     tokens.reverse()

@@ -11,7 +11,7 @@ _WILDCARDS = str.maketrans("?[]", "***")
 
 
 class Sieve:
-    """Holds one telling step of each glob. A path that a glob matches has a name that the sieve holds."""
+    """Keeps the last part of each glob that is not only stars. Any path that matches has such a part."""
 
     def __init__(self, entries: Iterable[str], top: str) -> None:
         """`top` is the folder that all paths will be in. An absolute glob for another is left out."""

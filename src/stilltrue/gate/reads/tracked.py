@@ -101,8 +101,8 @@ def _denied_among(entries: Iterable[tuple[str, str]], checkout: Checkout, denied
     for path, id in entries:
         ids.setdefault(path, []).append(id)
     sieve, found = Sieve(denied.globs, checkout.root), {}
-    holds_all = sieve.holds_path(checkout.root)
-    for path in ids if holds_all else filter(sieve.holds_path, ids):
+    likely = ids if sieve.holds_path(checkout.root) else filter(sieve.holds_path, ids)
+    for path in likely:
         denied.seconds_left()
         if denied.listed(os.path.join(checkout.root, path)):
             found[path] = [id for id in ids[path] if id.strip("0")]

@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from stilltrue.base import files
+from stilltrue.base import digests, files
 from stilltrue.errors import OutsideError
 from stilltrue.gate import enabled
 from stilltrue.git import Checkout
@@ -55,8 +55,6 @@ def blobs(path: str, most: int = _MOST_HASHED) -> list[str]:
     with suppress(OSError):
         info = os.lstat(path)
         if stat.S_ISREG(info.st_mode) and info.st_size <= most:
-            from stilltrue.base import digests
-
             with open(path, "rb") as file:
                 data = file.read()
             versions = dict.fromkeys((data, data.replace(b"\r\n", b"\n")))

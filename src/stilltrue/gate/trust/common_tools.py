@@ -5,7 +5,7 @@ import os
 from stilltrue.gate.catalog import common, patterns
 from stilltrue.shell import Run
 from stilltrue.shell.programs import family_of
-from stilltrue.shell.records import path_doubt
+from stilltrue.shell.records import LOOPBACK, path_doubt
 
 _ENVIRONMENTS = (".venv", "venv", "env")
 _HAVE_ENVIRONMENTS = ("poetry", "pipenv", "pdm", "hatch", "pixi")
@@ -55,7 +55,7 @@ def _probes_a_local_port(run: Run) -> bool:
 
     options = Options("z v n 4 6 w= G=", run.details)
     host = options.operands[0].value if options.operands else ""
-    return options.has("z") and not options.unlisted and host in ("localhost", "127.0.0.1", "::1")
+    return options.has("z") and not options.unlisted and host in LOOPBACK
 
 
 def _is_installed(run: Run, root: str) -> bool:

@@ -1,6 +1,8 @@
 """Decides what `trust: [project-scripts]` covers: scripts in the work tree, tasks, and what runners start."""
 
+import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 
@@ -137,16 +139,12 @@ def _is_at_hand(package: Arg, folder: str, root: str) -> bool:
         os.path.lexists(f"{each}/{place}/{name}") for each in _up_to_top(folder, root) for place in places
     ):
         return True
-    import re
-
     requirement = re.compile(rf"""(?im)(?:^|["']){re.escape(name)}(?:\[[\w,-]*\])? *(?:[<>=~!;"']|\r?$)""")
     paths = (f"{each}/{file}" for each in _up_to_top(folder, root) for file in _PYTHON_MANIFESTS)
     return any(requirement.search(_text(path)) for path in paths)
 
 
 def _package_keys(folder: str, root: str, *tables: str) -> Iterator[str]:
-    import json
-
     for each in _up_to_top(folder, root):
         try:
             manifest = json.loads(_text(f"{each}/package.json"))

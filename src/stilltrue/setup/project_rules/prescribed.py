@@ -77,7 +77,9 @@ def _sources(checkout: Checkout) -> Iterator[sources.Source]:
     for folder in sorted(each for each in folders if each is not None and not is_test(f"{each}/")):
         for place in sources.places(files, folder, names):
             source = sources.load(files, place) if place.path in paths and place.kind != "skill" else None
-            for each in (source, *sources.imports(files, source)) if source else ():
+            if not source:
+                continue
+            for each in (source, *sources.imports(files, source)):
                 if each.path in paths and (real := files.real(each.path)) in paths and real not in seen:
                     seen.add(real)
                     yield each

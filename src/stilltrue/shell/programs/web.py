@@ -3,11 +3,11 @@
 from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.option_tables import PROGRAMS
 from stilltrue.shell.options import Options
-from stilltrue.shell.records import GAP, REPLACES, Arg
+from stilltrue.shell.records import GAP, LOOPBACK_IN_URLS, REPLACES, Arg
 
 _CURL_REROUTES = """K x preproxy socks4 socks5 socks5-hostname doh-url resolve connect-to unix-socket
     abstract-unix-socket""".split()
-_LOOPBACK = ("localhost", "127.0.0.1", "[::1]", "0.0.0.0")
+_LOOPBACK = (*LOOPBACK_IN_URLS, "0.0.0.0")
 
 
 def follow(call: Invocation) -> None:

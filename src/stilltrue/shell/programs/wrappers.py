@@ -124,9 +124,9 @@ def _xargs_command(call: Invocation, options: Options, words: list[Arg]) -> list
     from stilltrue.shell import listings
 
     call.reads(*options.values("a"))
-    stdin, call.stdin = None if options.has("a") else call.stdin, None
+    stdin, call.stdin = call.stdin, None
     is_whole = options.has("0") or options.values("d") == [Arg("\\n")]
-    if options.has("d") and not is_whole:
+    if options.has("a") or (options.has("d") and not is_whole):
         stdin = None
     appended = listings.argument(stdin, splits=True, at_blanks=not is_whole)
     if not options.has("I", "i"):

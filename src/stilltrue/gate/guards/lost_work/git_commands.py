@@ -16,8 +16,8 @@ from stilltrue.gate.guards.lost_work.look import (
     UNTRACKED,
     Look,
     Risk,
+    blob_id,
     checkout_of,
-    content,
 )
 from stilltrue.gate.guards.lost_work.writes import comes_first
 from stilltrue.gate.guards.model import Command
@@ -49,6 +49,7 @@ _SPECS = {
     **dict.fromkeys(("merge", "rebase", "cherry-pick", "revert", "am"), "abort skip squash m|message= s= X="),
 }
 _STASH_VERBS = ("push", "save", "pop", "apply", "drop", "clear", "list", "show", "branch", "create", "store")
+_FORCING = frozenset("--hard -f --force -D -B -C drop clear --abort --skip".split())
 _WHOLE_TREE = ":/"
 _MOST_SEARCHED = 20
 
@@ -104,9 +105,8 @@ class Git:
 
     def differences(self, commit: str, pathspecs: Sequence[str] = ()) -> dict[str, str]:
         """Return the paths that differ, with A if the commit lacks one and D if the index does."""
-        listed = self.ask("diff-index", "--cached", "-z", "--name-status", commit, "--", *pathspecs).split(
-            "\0"
-        )
+        output = self.ask("diff-index", "--cached", "-z", "--name-status", commit, "--", *pathspecs)
+        listed = output.split("\0")
         return dict(zip(listed[1::2], listed[::2], strict=False))
 
     def source_and_paths(self) -> tuple[str | None, list[str]]:
@@ -149,9 +149,7 @@ def parse(run: Run, look: Look) -> "Git | Risk | None":
     for step in (*head.values("C"), *head.values("work-tree")):
         folder = Findings().paths(step, (folder,))[0]
     if folder is None:
-        forces = {"--hard", "-f", "--force", "-D", "-B", "-C", "drop", "clear", "--abort", "--skip"} & set(
-            run.args
-        )
+        forces = _FORCING.intersection(run.args)
         return Risk(UNKNOWN, "its folder is known only when it runs") if forces else None
     folder = os.path.realpath(folder)
     checkout = checkout_of(folder) if os.path.isdir(folder) else None
@@ -345,9 +343,9 @@ class Line:
             self._gone += filter(None, words)
             # A branch that the line has only just made keeps nothing once it is deleted.
             self._kept = [each for each in self._kept if each.branch not in words]
-            for name in words if forced else ():
-                tip = git.commit(name and (name if name.startswith("@{") else f"refs/heads/{name}"))
-                yield from self._orphans(git, tip) if tip else [_unknown(name)]
+            if forced:
+                for name in words:
+                    yield from self._delete_branch(git, name)
         elif git.has("m", "M", "c", "C"):
             if forced:
                 yield from self._move_branch(git, words[-1], words[0] if len(words) > 1 else "")
@@ -357,6 +355,12 @@ class Line:
                 yield from self._move_branch(git, words[0], start)
             if forced or not git.commit(f"refs/heads/{words[0]}"):
                 self._kept.append(_Kept(git.text, self._resolve(git, start), words[0] or ""))
+
+    def _delete_branch(self, git: Git, name: str | None) -> Risks:
+        if name and (tip := git.commit(name if name.startswith("@{") else f"refs/heads/{name}")):
+            yield from self._orphans(git, tip)
+        else:
+            yield _unknown(name)
 
     def _publish(self, git: Git) -> list[Risk]:
         """Note the commits that a new tag or a push will keep."""
@@ -410,13 +414,14 @@ class Line:
                 *self._look.tracked(git.checkout, changes),
                 *self._look.paths(git.path(each.path) for each in taken),
             ]
-            # Only a person's answers tell what a stash of some of the changes takes.
+            # What a partial stash holds is not known, so it gets a text that no command has.
             self._stashes.append(("\0" if git.has("p", "S") else git.text, held))
 
     def _take_stash(self, git: Git, verb: str | None, name: str | None) -> Risks:
         digits = (name or "").removeprefix("stash@{").removesuffix("}")
         if not (digits.isascii() and digits.isdigit()):
-            yield from [_unknown(name)] if verb == "drop" else []
+            if verb == "drop":
+                yield _unknown(name)
         elif int(digits) < len(self._stashes):
             at = len(self._stashes) - 1 - int(digits)
             text, held = self._stashes.pop(at)
@@ -428,7 +433,8 @@ class Line:
             self._applied[int(digits) - len(self._stashes) + self._dropped] = git.text
         else:
             number = int(digits) - len(self._stashes) + self._dropped
-            self._dropped += digits == "0"
+            if digits == "0":
+                self._dropped += 1
             if verb == "pop":
                 self._unpacked.append(Risk(STASH, f"stash@{{{number}}}"))
             elif f"{self._applied.get(number)} && {git.text}" not in self._command.text:
@@ -456,14 +462,15 @@ def _only_in_stash(git: Git, number: int) -> Risks:
         return
     # A stash is a commit of the work tree. Its other parents hold the index and the untracked files.
     parts: list[tuple[str, ...]] = [(f"{name}^1", name), (f"{name}^1", f"{name}^2")]
-    parts += [("--root", "--no-commit-id", f"{name}^3")] if git.commit(f"{name}^3") else []
+    if git.commit(f"{name}^3"):
+        parts.append(("--root", "--no-commit-id", f"{name}^3"))
     missing: dict[str, str] = {}
     for part in parts:
         fields = look.git(checkout, "diff-tree", "-r", "-z", "--diff-filter=d", *part).split("\0")
         for facts, path in zip(fields[::2], fields[1::2], strict=False):
             old, new = facts.split()[2:4]
             real = git.path(path)
-            if new == content(real) or look.session.made_content(real, new, {old} if old.strip("0") else ()):
+            if new == blob_id(real) or look.session.made_content(real, new, {old} if old.strip("0") else ()):
                 continue
             if len(missing) < _MOST_SEARCHED:
                 patch = look.git(checkout, "diff-tree", "-p", "--binary", *part, "--", f":(literal){path}")

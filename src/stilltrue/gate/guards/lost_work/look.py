@@ -48,17 +48,18 @@ def checkout_of(path: str) -> Checkout | None:
     return None
 
 
-def content(path: str) -> str:
+def blob_id(path: str) -> str:
+    """Return the id that git would give a file, or an empty string if it is large or no plain file."""
     return next(iter(footprints.blobs(path, _MOST_COMPARED)), "")
 
 
 def is_same(path: str, other: str) -> bool:
-    blob = content(path) if os.path.isfile(other) else ""
-    return bool(blob) and blob == content(other)
+    blob = blob_id(path) if os.path.isfile(other) else ""
+    return bool(blob) and blob == blob_id(other)
 
 
 class Look:
-    """This is one decision's look. Each method raises TimeoutError once its time is up."""
+    """Examines files and repositories for one decision. Each method raises TimeoutError once time is up."""
 
     def __init__(self, facts: Facts, started: float = float("inf")) -> None:
         self._facts = facts
@@ -132,7 +133,7 @@ class Look:
         return self.git(checkout, "log", *options, *revisions, "--").splitlines()
 
     def _is_unsaved(self, path: str, saved: Collection[str] = (), is_ignored: bool = False) -> bool:
-        if not _has_content(path) or not os.path.isfile(path) or (saved and content(path) in saved):
+        if not _has_content(path) or not os.path.isfile(path) or (saved and blob_id(path) in saved):
             return False
         return not self.session.made_file(path, saved, is_ignored)
 
@@ -180,7 +181,8 @@ class Look:
         if is_within(checkout.common_dir, checkout.root):
             tips += ["--branches", "--glob=refs/stas[h]"]
             # A clone of one tag has no remote branch.
-            kept += [] if has_committed or not self.git(checkout, "remote") else ["--tags"]
+            if not has_committed and self.git(checkout, "remote"):
+                kept.append("--tags")
         else:
             kept += ["--branches", "--tags"]
         if tips and self.commits(checkout, "--ignore-missing", *tips, "--not", *kept):
@@ -232,7 +234,9 @@ class Look:
     def _repositories(self, folder: str, selection: Selection, top: str, levels: int) -> Iterator[Risk]:
         """Yield the risks in the repositories up to so many levels down. Below zero is any number."""
         self.check_time()
-        for entry in _entries(folder) if levels else ():
+        if levels == 0:
+            return
+        for entry in _entries(folder):
             if entry.is_dir(follow_symlinks=False) and _enters(selection, top, entry.path):
                 if has_dot_git(entry.path):
                     yield from self._nested(entry.path, selection, top)

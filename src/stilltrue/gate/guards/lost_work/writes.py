@@ -30,12 +30,10 @@ class Write:
     def skips(self, path: str) -> bool:
         """Return whether the program is told to leave this path below its target alone."""
         below = path.removeprefix(self.path) if is_within(path, self.path) else ""
-        return any(
-            is_within(below, glob)
-            if "/" in glob
-            else any(fnmatchcase(each, glob) for each in below.split("/")[1:])
-            for glob in self._skips
-        )
+        folders = [glob for glob in self._skips if "/" in glob]
+        globs = [glob for glob in self._skips if "/" not in glob]
+        names = below.split("/")[1:]
+        return is_within(below, *folders) or any(fnmatchcase(name, glob) for name in names for glob in globs)
 
 
 def comes_first(command: Command, first: str, second: str) -> bool:
@@ -105,7 +103,10 @@ class Writes:
         elif write.kind in ("deletes", "replaces") and write.whole_tree:
             yield path
         elif write.kind == "mirrors":
-            yield from self._differing(write, path, other, over=path) if os.path.isdir(other) else [path]
+            if os.path.isdir(other):
+                yield from self._differing(write, path, other, over=path)
+            else:
+                yield path
         elif write.kind == "copies" and os.path.isdir(other):
             yield from self._differing(write, path, other, over=other)
         elif write.kind == "unpacks" and (members := self._members(other)) is not None:
