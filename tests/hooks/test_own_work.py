@@ -208,3 +208,24 @@ def test_a_contract_without_the_guard_keeps_no_record(repo, claude):
     claude.start()
     run(claude, "echo one > scratch.txt")
     assert not (repo.state / "footprints").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("command", "changed"),
+    [
+        ("uv run ruff format", "src/pay.py"),
+        ("npx prettier --write src", "src/pay.py"),
+        ("uv add a", "uv.lock"),
+    ],
+)
+def test_a_formatter_or_an_install_owns_only_the_files_that_it_takes(repo, claude, command, changed):
+    def meanwhile():
+        repo.write(changed, "the tool's\n")
+        for name in ("tool", "new/idea.md"):
+            repo.write(name, "the user's\n")
+
+    call(claude, {"command": command}, meanwhile)
+    assert not stops(claude, f"rm {changed}")
+    assert stops(claude, "git checkout tool")
+    assert stops(claude, "rm -r new")

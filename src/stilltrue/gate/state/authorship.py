@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import Collection
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from stilltrue.base.fields import Json
@@ -81,7 +82,8 @@ class Authorship:
                 return True
         folder = os.path.dirname(path)
         while call["began"] <= _born(folder) <= call["ended"]:
-            if is_ignored or call["survey"] or footprints.key(self._checkout, folder) in call["before"]:
+            may_be_anywhere = call["survey"] and not call["survey"].get("only")
+            if is_ignored or may_be_anywhere or footprints.key(self._checkout, folder) in call["before"]:
                 return True
             folder = os.path.dirname(folder)
         return False
@@ -103,7 +105,8 @@ class Authorship:
 
     def _in_survey(self, survey: Json | None, name: str) -> int | None:
         """Return when an uncommitted file had last changed, zero for any other, or None if it went unseen."""
-        if not survey:
+        path = os.path.normpath(os.path.join(self._checkout.common_dir, name))
+        if not survey or not any(fnmatchcase(path, glob) for glob in survey.get("only") or ["*"]):
             return None
         inside = os.path.relpath(
             *(os.path.join(self._checkout.common_dir, each) for each in (name, survey["root"]))

@@ -83,7 +83,7 @@ def begin_call(checkout: Checkout, session: str, name: str, reach: "Reach") -> N
             key(checkout, os.path.realpath(to)): key(checkout, os.path.realpath(at)) for at, to in reach.moves
         },
         "makes_output": reach.makes_output,
-        "survey": survey if reach.rewrites else None,
+        "survey": survey | {"only": reach.only} if survey and reach.rewrites else None,
         # By these, a file that comes back from the stash is known again.
         "stashed": _states(checkout, (os.path.join(checkout.root, each) for each in stashed)),
     }

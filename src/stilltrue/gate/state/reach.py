@@ -21,6 +21,19 @@ _REWRITE_WORDS = """fmt format fix write gen generate codegen add install uninst
 _ELSEWHERE = "gh glab curl wget docker kubectl helm aws gcloud az stilltrue".split()
 """What these create or update is not in the work tree."""
 _INTERPRETERS = "python node tsx ts-node ruby perl php sh bash zsh".split()
+_FORMATTERS = {
+    "black isort autopep8 yapf ruff": "*.py *.pyi *.ipynb",
+    "gofmt gofumpt goimports go:fmt": "*.go",
+    "rustfmt cargo:fmt": "*.rs",
+    "prettier eslint biome rubocop shfmt swiftformat ktlint clang-format": "*",
+}
+"""Each comes with the files that it changes."""
+_WITH_SUBCOMMAND = ("ruff", "go", "cargo", "biome")
+_FLAGS = "-w --write --fix -i -l -q --quiet -a -A -s --unsafe-fixes".split()
+_INSTALLERS = "npm pnpm yarn bun uv pip pip3 poetry pdm pipenv cargo bundle".split()
+_INSTALLING = "add install uninstall remove update upgrade lock sync".split()
+_MANIFESTS = """package.json *.lock *.lockb *-lock.* npm-shrinkwrap.json pnpm-workspace.yaml .pnp.* .yarn/*
+    .husky/_/* pyproject.toml Pipfile Cargo.toml Gemfile vendor/* generated/*""".split()
 _LEADING_WORDS = 4
 _TESTS, _BUILDS, _REWRITES = "tests", "builds", "rewrites"
 
@@ -35,6 +48,8 @@ class Reach(NamedTuple):
     rewrites: bool = False
     """It may also change any file that is there, as a formatter or a script does."""
     stashes: bool = False
+    only: Sequence[str] = ()
+    """Globs for the real paths of the files that it rewrites, unless that may be any."""
 
 
 def of(call: Call) -> Reach:
@@ -65,14 +80,41 @@ def of(call: Call) -> Reach:
         if run.program == "git" and len(paths) == 3 and words[0] == "mv":
             moves.append((paths[1], paths[2]))
     kinds = set(map(_kind, programs))
+    runners = {run.runner for run in effects.runs}
+    scopes = [_scope(run) for run in programs if _kind(run) == _REWRITES and run not in runners]
     kept = (file for file in writes if not file.loss or file.loss.kind != "deletes")
-    if any(file.whole_tree or not file.path for file in kept):
+    for file in (each for each in kept if each.whole_tree or not each.path):
         kinds.add(_REWRITES)
+        scopes.append(_below(file.path, ["*"]) if file.path else [])
+    only = [glob for scope in scopes for glob in scope] if all(scopes) else []
     # People go on editing while tests run, so a line with tests rewrites nothing, whatever else is in it.
     rewrites = _REWRITES in kinds and _TESTS not in kinds
-    return Reach(
-        [file.path for file in writes if file.path], offered, moves, bool(kinds), rewrites, bool(stashing)
-    )
+    written = [file.path for file in writes if file.path]
+    return Reach(written, offered, moves, bool(kinds), rewrites, bool(stashing), only)
+
+
+def _scope(run: "Run") -> list[str]:
+    """Return globs for the files that a formatter or an install changes, or none if that may be any."""
+    first = run.args[0] if run.args else ""
+    if run.program in _INSTALLERS and first in _INSTALLING:
+        return [f"*/{name}" for name in _MANIFESTS]
+    named = (run.program, f"{run.program}:{first}")
+    names = next((names for key, names in _FORMATTERS.items() if set(named) & set(key.split())), "")
+    if not names:
+        return []
+    words = [word or "" for word in run.args]
+    # Where a word may be an option's value, or names nothing, the other words may not be all that it takes.
+    options = [word for word in words if word.startswith("-") and "=" not in word and word not in _FLAGS]
+    operands = [word for word in words[run.program in _WITH_SUBCOMMAND :] if not word.startswith("-")]
+    paths = [os.path.join(run.folder or "", word) for word in operands]
+    if not paths or options or "" in words or not run.folder or not all(map(os.path.exists, paths)):
+        return names.split()
+    return [glob for path in paths for glob in _below(path, names.split())]
+
+
+def _below(path: str, names: Sequence[str]) -> list[str]:
+    real = "".join(f"[{char}]" if char in "*?[" else char for char in os.path.realpath(path))
+    return [real, *(f"{real}/{name}" for name in names)]
 
 
 def _writes_unnamed_files(run: "Run") -> bool:
