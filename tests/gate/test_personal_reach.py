@@ -122,3 +122,10 @@ def test_a_known_library_path_is_part_of_the_rule_and_hides_no_other_doubt(start
     others += ["PYTHONPATH=~/lib git -c core.pager=a log", "PYTHONPATH=~/lib python3 -c 1"]
     assert passing(starter, covered + others) == covered
     assert starter("BASH_ENV=/a tool").rule == "not understood"
+
+
+def test_a_rule_for_a_client_in_a_container_covers_no_other_server(repo, starter, always):
+    repo.gate.accept()
+    always("docker exec db psql -c 'select 1'")
+    commands = [f"docker exec -e {each} db psql -l" for each in ("PGUSER=app", "PGHOST=db.example.com")]
+    assert passing(starter, commands) == commands[:1]

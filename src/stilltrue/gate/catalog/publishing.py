@@ -25,6 +25,12 @@ _TRIGGERS = ("starts a workflow, which may deploy or publish", "run its steps lo
 _MAILS = ("sends mail", "write the message to a file for a person to send")
 _EXPOSES = ("opens this machine to the network", "test against localhost")
 _COPIES = ("copies files to another machine", "copy them to a local folder, or add rsync's --dry-run")
+_SERVERS = {
+    "http.server": ("address|b|bind=", "--bind 127.0.0.1"),
+    "http-server": ("address|a=", "-a 127.0.0.1"),
+    "php": ("address|S= t= d= c=", "-S 127.0.0.1:PORT"),
+}
+_LOOPBACK = ("127.", "localhost", "::1", "[::1]")
 
 RULES: Table = {
     "npm pnpm yarn bun": {
@@ -77,8 +83,9 @@ RULES: Table = {
 
 JUDGED_IN_CODE = {
     "scp rsync": _COPIES[0],
+    "http.server http-server php": "serves a folder on another address than loopback",
     "curl wget http https xh": "sends data, a secret variable or a command's output to another machine",
-    "gh glab": "changes something through `api`, other than an issue, a pull request or their comments",
+    "gh glab": "sends a secret variable, or changes more through `api` than issues and pull requests",
 }
 
 
@@ -86,10 +93,46 @@ def harms(run: Run, line: Line) -> Iterator[Harm]:
     if run.program in ("scp", "rsync"):
         if _copies_away(run):
             yield _COPIES
+    elif run.program in _SERVERS:
+        yield from _serving(run)
+    elif run.program in ("gh", "glab") and (name := _posted_secret(run)):
+        yield f"sends the secret in ${name} to the forge", "put text that names a variable in single quotes"
     elif run.program not in ("gh", "glab") or run.args[:1] == ("api",):
         from stilltrue.gate.catalog import requests
 
         yield from requests.harms(run, line.text)
+
+
+def _posted_secret(run: Run) -> str:
+    """Return a secret variable that the shell puts into an argument other than a login's header."""
+    if None not in run.args:
+        return ""
+    import re
+
+    from stilltrue.gate.secret_names import is_secret_variable
+    from stilltrue.shell.parser import EXPANSIONS
+
+    args = (
+        arg
+        for arg in run.details
+        if not arg.known_text.lower().startswith(("authorization", "private-token"))
+    )
+    found = (
+        re.match(r"\$\{?(\w++)(?!:?\+)", text)
+        for arg in args
+        for kind, text in arg.parts
+        if kind in EXPANSIONS
+    )
+    return next((each[1] for each in found if each and is_secret_variable(each[1])), "")
+
+
+def _serving(run: Run) -> Iterator[Harm]:
+    from stilltrue.shell.options import Options
+
+    spec, safer = _SERVERS[run.program]
+    given = Options(spec, run.details, stop_at_operand=run.program == "php").values("address")
+    if (given or run.program != "php") and not (given and given[-1].known_text.startswith(_LOOPBACK)):
+        yield "lets the whole network read a folder's files", f"give it `{safer}`"
 
 
 def _copies_away(run: Run) -> bool:

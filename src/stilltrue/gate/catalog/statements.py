@@ -30,12 +30,15 @@ _NO_STATEMENT = (
 )
 _SQL_HARM = r"""(?ix) (?<![\w.]) (drop | truncate | delete | update | flush | shutdown | merge\s+into
     | replace\s+(into|table) | or\s+replace\s+into | insert\s+overwrite | revoke
-    | alter\s+(user|role|system)) \b (?!\s*[(,=]) | \bpg_(terminate_backend|drop_\w+)\b"""
+    | alter\s+(user|role|system)) \b (?!\s*[(,=]) | \bpg_(terminate_backend|drop_\w+)\b
+    | \b(select|call|perform) \s+ (\*\s+from\s+)? (\w+\.)?
+      (drop|delete|truncate|purge|reset|wipe)_\w+ \s*\("""
 _QUERY = r"""(?ix) \s* ( (select|explain|with|show|describe|desc)\b | pragma\b[^=]*$ | $
     | \.(tab|sch|ind|mode|head|dump)
     | \\(d\w*|l|list|x|z|sf|conninfo|timing)\+? ([ \t]+[\w.*]+)? \s*$)"""
 _NO_QUERY = r"""(?ix) \b(insert | into | create | alter | setval | nextval | set_config | dblink\w* | lo_\w+
-    | pg_(read|cancel|reload|stat_reset)\w* | load_\w+ | readfile | writefile | edit)\b"""
+    | pg_(read|cancel|reload|stat_reset)\w* | load_\w+ | readfile | writefile | edit
+    | pg_(shadow|authid|user_mappings?))\b"""
 _SQL_ESCAPE = r"""(?imx) \\(! | \.\s+\S | (i|ir|include\w*|gexec|setenv)\b | [ogw]\s*\| | set\b.*`)
     | \b(to|from)\s+program\s+' | (^|;)[ \t]*(system|source|pager|!!|:r)[ \t]+[\w./~'"]*[./]
     | (^|;)[ \t]*system[ \t]+\w+([ \t;]|$) | ^[ \t]*\.(sh|sy|rea|res|lo|(once|out\w*)\s+.?\|)"""

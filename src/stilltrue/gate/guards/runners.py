@@ -28,6 +28,8 @@ _WRAPPERS = """xcrun coverage direnv nix nix-shell devbox op doppler infisical d
 # After a wrapper, these are its own words far more often than they are programs.
 _COMMON_WORDS = """. source exec eval command test set env time watch export read wait type help local open
     mail console service security defaults""".split()
+_INSTALLING = ("install", "uninstall", "install-strip", "install/strip", "reinstall")
+_UNKNOWN_TARGET = "writes to a path that is not known until it runs"
 _TAKE_A_COMMAND = ("-c", "--command", "--run", "--exec", "-x")
 
 Found = list[Verdict | Uncovered]
@@ -79,6 +81,10 @@ def _of_tasks(call: TaskCall, run: Run, command: Command, judge: Judge) -> tuple
     if bodies is None:
         return [_too_much(run, judge)], "", ""
     bodies = [each for each in bodies if not _is_excepted(each.name, run, judge)]
+    goal = next((name for name in call.names if name and name in _INSTALLING), "")
+    installs = call.runner == "make" and bool(goal)
+    if installs and not any(each.commands for each in bodies):
+        return [], goal, "may change what is installed outside the project, and its recipe cannot be read"
     found: Found = []
     stops: Found = []
     for body in bodies:
@@ -88,7 +94,7 @@ def _of_tasks(call: TaskCall, run: Run, command: Command, judge: Judge) -> tuple
             loads_env = not text.startswith(_PRINTERS) or ">" in text or "xargs" in text
             judged = _judged(text, body.folder, loads_env, run, judge)
             found += judged
-            stops += _stops(judged, text, run)
+            stops += _stops(judged, text, run, installs)
     first = call.names[0] if call.names else None
     if first and not bodies and call.may_be_program and (is_tool(first) or "/" in first or call.args):
         return _of_wrapped(spelled([Arg(first), *call.args]), run, command, judge), *_risky_task(call, bodies)
@@ -208,8 +214,11 @@ def _too_much(run: Run, judge: Judge) -> Verdict:
     return Verdict(judge.decision, RULE, reason, safer="run its parts one at a time")
 
 
-def _stops(found: Found, text: str, run: Run) -> Found:
-    """Return the findings on an inner command that stop the outer one. A default does if it is outward."""
+def _stops(found: Found, text: str, run: Run, installs: bool = False) -> Found:
+    """Return the findings on an inner command that stop the outer one. A default does if it is outward.
+
+    In a task that `installs`, so does one for what leaves the project.
+    """
     stops: Found = []
     for each, about in zip_longest(found, found[1:]):
         if not isinstance(each, Verdict) or each.decision == ALLOW:
@@ -220,7 +229,17 @@ def _stops(found: Found, text: str, run: Run) -> Found:
             what = f"{shorten(about.run.text)}, which {untrusted.why(about.run)}"
             reason = f"{shorten(run.text)} runs {what} and has no rule, so the default is {each.decision}"
             stops += (each._replace(reason=reason), about)
+        elif installs and isinstance(about, Uncovered) and _leaves_project(about):
+            stops += (_attributed(each, text, run), about)
+        elif installs and each.reason.endswith(_UNKNOWN_TARGET):
+            stops.append(_attributed(each, text, run))
     return stops
+
+
+def _leaves_project(thing: Uncovered) -> bool:
+    if not (run := thing.run):
+        return thing.call.action == "write"
+    return bool(untrusted.why(run)) or run.program == "cmake"
 
 
 def _is_binding(verdict: Verdict) -> bool:

@@ -59,6 +59,7 @@ _SECRET_WORDS = frozenset(
     """shadow gshadow environ env secret secrets credential credentials token tokens password passwords
     private privkey key keys auth wireguard""".split()
 )
+_SERVER_WORDS = frozenset("host hostaddr service url uri dsn".split())
 _DISCARDING = "checkout restore switch stash mv worktree branch".split()
 _AS_ANOTHER_USER = ("sudo", "doas")
 
@@ -115,7 +116,10 @@ def _place_and_command(run: Run) -> tuple[str, str]:
             raise NoSafeRuleError(why)
         if name == "o" and not re.match(_SSH_SETTINGS, text):
             raise NoSafeRuleError(f"the setting {variable} may change where it connects or what it runs")
-        if name not in (*_PLAIN_FLAGS, "o", "env"):
+        names_a_server = name == "env" and not _SERVER_WORDS.isdisjoint(
+            name_words(variable.removeprefix("PG"))
+        )
+        if names_a_server or name not in (*_PLAIN_FLAGS, "o", "env"):
             kept += [with_dashes(name), text]
     place = shlex.join([*kept, *(arg.known_text for arg in before.operands[:1])])
     rest = after.operands
