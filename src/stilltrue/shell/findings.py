@@ -99,6 +99,10 @@ class Findings:
             names += taken
         return any(" " in name or "\t" in name or "\n" in name for name in names)
 
+    def name_origin(self, first_file: int, origin: str | None) -> None:
+        """Record where the content of the files from this one on comes from."""
+        self.files[first_file:] = (each._replace(origin=origin or "") for each in self.files[first_file:])
+
     def name_reader(self, first_file: int, folder_count: int) -> None:
         """Record that the last run reads the files from this one on. Of several folders, none is its own."""
         for at, file in enumerate(self.files[first_file:], first_file):

@@ -214,8 +214,8 @@ class Loss(NamedTuple):
     """Says how a write destroys what is at its path. An edit, an append or a change of mode does not."""
 
     # It `deletes` the path or `replaces` the file. It `moves` the path to `other`, `copies` `other` over it,
-    # `mirrors` `other` by copying and deleting, or `unpacks` the archive `other` there. With `git`, only the
-    # subcommand and the repository can tell.
+    # `mirrors` `other` by copying and deleting, or `unpacks` the archive `other` there. A tool `builds` its
+    # output in place of a file or a whole folder. With `git`, only the subcommand and repository can tell.
     kind: str
     other: str | None = ""  # an absolute path, or None if it is not known
     command: str = ""  # the text of the simple command, which a compound command's redirect does not have
@@ -223,7 +223,7 @@ class Loss(NamedTuple):
     skips: tuple[str, ...] = ()
 
 
-DELETES, REPLACES, COPIES = Loss("deletes"), Loss("replaces"), Loss("copies")
+DELETES, REPLACES, COPIES, BUILDS = Loss("deletes"), Loss("replaces"), Loss("copies"), Loss("builds")
 
 
 class File(NamedTuple):
@@ -236,6 +236,7 @@ class File(NamedTuple):
     reader: Run | None = None  # the command that reads it, unless a redirect does
     is_listed: bool = False  # another command gives its name, as in `find … | xargs rm`
     keeps_content: bool = False  # only its mode or owner changes
+    origin: str = ""  # the absolute path that a write copies, moves or links to here
 
     def __hash__(self) -> int:
         """Leave out the reader's words, which a command with many files would hash once for each."""

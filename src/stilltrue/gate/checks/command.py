@@ -42,6 +42,8 @@ def check_command(call: Call, command: str, context: Context) -> Findings:
             or (adds_worktree and files.check_new_worktree(file, effects, context))
             or files.check_file(file, context)
         )
+    if any(file.origin for file in effects.files):
+        yield from files.reads(context).through_copies(effects.files)
     if any(run.program == "git" and not _GIT_SHOWS_FILES.isdisjoint(run.args) for run in effects.runs):
         yield from files.reads(context).git(effects.runs)
     if rules.named("fetch"):

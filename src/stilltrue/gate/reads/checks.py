@@ -53,6 +53,15 @@ class ReadChecks(NamedTuple):
         if is_folder or is_by_glob or (guard and doubtful.includes(path)):
             yield from self._reach(path, file)
 
+    def through_copies(self, files: Sequence["File"]) -> Findings:
+        """Check what a command reads from the copies and links that it has just made."""
+        from stilltrue.gate.reads import copies
+
+        for file, is_below in copies.origins(files):
+            for each in (self._reach if is_below else self.file)(file.path or "", file):
+                if isinstance(each, Verdict) and (reasons.is_listed(each) or each.rule == denied_files.GUARD):
+                    yield each
+
     def hosts_tool(self, call: Call, path: str) -> Findings:
         """Check what a host's search reaches below a folder, and a file that its content may make secret."""
         path = os.path.normpath(os.path.join(call.folder, os.path.expanduser(path)))

@@ -52,6 +52,8 @@ class Denied(NamedTuple):
         if (data := content(path)) is None:
             return Verdict(self.guard, GUARD, "often holds secrets, and could not be checked")
         text = data.decode("utf-16" if is_utf16(data) else "utf-8", "replace")
+        if doubtful.is_gits(path) and not _may_hold_login(text):
+            return None  # Every search of a work tree comes here, and the screen is slow to load.
         return Verdict(self.guard, GUARD, "holds a secret") if holds_secret(text) else None
 
     def objection(self, action: str, found: Sequence[tuple[str, Verdict]], safer: str = "") -> Verdict:
@@ -106,6 +108,11 @@ def content(path: str) -> bytes | None:
             return file.read()
     except OSError:
         return None
+
+
+def _may_hold_login(settings: str) -> bool:
+    has_user = any("@" in word.partition("://")[2] for word in settings.split())
+    return has_user or any(word in settings.lower() for word in ("header", "token", "pass", "secret"))
 
 
 def holds_secret(text: str) -> bool:

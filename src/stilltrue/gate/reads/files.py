@@ -85,7 +85,9 @@ def _ignores_filters(file: File) -> bool:
 
 
 def _safer(file: File, reading: Reading, paths: Sequence[str]) -> str:
-    names = list(dict.fromkeys(map(os.path.basename, paths)))
+    names = list(
+        dict.fromkeys(".git" if doubtful.is_gits(each) else os.path.basename(each) for each in paths)
+    )
     if file.reader and not file.reader.text:
         glob = names[0] if len(names) == 1 else "{" + ",".join(names) + "}"
         return f"search a narrower folder, or give the glob `!{glob}`"
@@ -93,7 +95,10 @@ def _safer(file: File, reading: Reading, paths: Sequence[str]) -> str:
         return f"name the files that are needed, or copy with `rsync -a {_options('--exclude={}', names)}`"
     if not reading.leaves_out or _ignores_filters(file):
         return f"leave that out where the files are listed, as with find's `{_options('! -name {}', names)}`"
-    return f"add `{_options(reading.leaves_out, names)}` before the paths"
+    options = _options(reading.leaves_out, names).split()
+    if file.reader and file.reader.program.endswith("grep"):
+        options = ["--exclude-dir=.git" if each == "--exclude=.git" else each for each in options]
+    return f"add `{' '.join(options)}` before the paths"
 
 
 def _options(form: str, names: Sequence[str]) -> str:
@@ -152,6 +157,11 @@ class _Look:
                     if is_new and self._reaches(top, f"{name}/") is not False:
                         yield from self._shown_below(path)
                     continue
+            if (
+                name.endswith(doubtful.GIT_SETTINGS)
+                and self._reaches(top, name.removesuffix("config")) is False
+            ):
+                continue
             reached = self._reaches(top, name)
             if reached is False or not os.path.isfile(path) or _is_certificate(path):
                 continue

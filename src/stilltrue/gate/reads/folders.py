@@ -7,6 +7,7 @@ from contextlib import suppress
 from stilltrue.base import files
 from stilltrue.base.paths import upwards, without
 from stilltrue.errors import InputError
+from stilltrue.gate.reads import doubtful
 from stilltrue.gate.reads.denied_files import Denied
 from stilltrue.gate.reads.sieve import Sieve
 from stilltrue.git import Checkout
@@ -89,7 +90,9 @@ class Folders:
                     if entry.is_dir(follow_symlinks=False):
                         if entry.name != ".git" or self._enters_git:
                             folders.append(entry.name)
-                    elif holds_all or self._sieve.holds(entry.name):
+                        if entry.name == ".git":
+                            names.append(doubtful.GIT_SETTINGS)
+                    elif holds_all or self._sieve.holds(entry.name) or doubtful.is_gits(entry.path):
                         names.append(entry.name)
                     elif entry.is_symlink():
                         links.append(entry.name)

@@ -102,6 +102,7 @@ def verdicts(
     )
     try:
         yield from command.verdicts()
+        yield from command.after_stashing(earlier)
     except denied_files.OutOfTime:
         yield denied_files.too_much(shorten(run.text), "name fewer commits or paths, or use `--stat`")
 
@@ -185,6 +186,8 @@ class _Command:
             return False
         if name in ("diff", "show", "range-diff") and self._shows_changes():
             return True
+        if name == "stash" and words.operands[:1] != ["list"]:  # Here, `-u` is for untracked files.
+            return words.has(*(set(_PATCHES) - {"-u"}), *_PICKAXES) or not words.is_known
         if name in (*_LOGS, *_PLUMBING, "stash", "diff", "show"):
             return not words.has("-L") and (words.has(*_PATCHES, *_PICKAXES) or not words.is_known)
         if name == "cat-file":
@@ -329,6 +332,35 @@ class _Command:
         start = "" if self._words.paths else "-- "
         stat = ", or use `--stat`" if self._name in ("diff", "show", "log") and not self._searches else ""
         return f"add `{start}{pathspecs}` at the end{stat}"
+
+    def after_stashing(self, earlier: Sequence[Run]) -> Iterator[Verdict]:
+        """Judge showing the untracked files that an earlier command in the line puts in a stash."""
+        words = self._words
+        stashes = [
+            _Words("stash", each.details)
+            for each in earlier
+            if each.program == "git" and "stash" in each.args
+        ]
+        takes_ignored = any(each.has("-a", "--all") for each in stashes)
+        if not takes_ignored and not any(each.has("-u", "--include-untracked") for each in stashes):
+            return
+        if self._name == "stash":
+            shows_untracked = words.has("-u", "--include-untracked", "--only-untracked")
+            is_showing = words.operands[:1] == ["show"]
+            reaches = is_showing and (
+                shows_untracked or "stash.showincludeuntracked" in self._checkout.config()
+            )
+        else:
+            sign = "stash" if self._name in _LOGS else "^3"
+            reaches = words.has("--all", "--reflog") or any(sign in each for each in words.operands)
+        if reaches and self._shows_unnamed():
+            ignoring = () if takes_ignored else ("--exclude-standard",)
+            try:
+                new = self._git("ls-files", "-z", "-o", *ignoring, "--", *(words.paths or [":/"]))
+            except OutsideError:  # The command will fail too.
+                return
+            if found := self._denied.among(self._sifted(map(self._absolute, new))):
+                yield self._denied.objection(f"{self._what} would show", found, self._safer(found))
 
     # What it stages
 

@@ -32,6 +32,7 @@ def _tar(call: Invocation) -> None:
     options = Options(_TAR, args)
     call.distrust_options(options, "I", "to-command", "checkpoint-action", "F", "rsh-command", "rmt-command")
     archives = [arg for arg in options.values("f") if arg.value != "-"]
+    call.reads(*options.values("T"))  # An error quotes each name in it that is no file's.
     moves = options.values("C")
     counts = range(1, min(len(moves), 8) + 1)
     places = [call.folders_after(*moves[:count]) for count in counts] or [call.folders]
@@ -102,6 +103,7 @@ def _rsync_or_scp(call: Invocation) -> None:
         options = Options("P= i= l= c= J= o= F= S= D=", call.args)
         call.distrust_options(options, "o", "F", "S", "D")
     call.writes(*options.values("log-file"))
+    call.reads(*(each for each in options.values("files-from") if not _is_remote(each)))
     sources = options.operands[:-1]
     local = [source for source in sources if not _is_remote(source)]
     call.reads(*local, tree=True)

@@ -3,16 +3,30 @@
 from itertools import pairwise
 
 from stilltrue.shell.invocation import Invocation
-from stilltrue.shell.records import DELETES, REPLACES, Arg
+from stilltrue.shell.records import BUILDS, DELETES, REPLACES, Arg
 
 _OUTPUTS = {
     "pytest": ("--junitxml", "--junit-xml", "--log-file", "--debug"),
     "go": ("-o", "-coverprofile"),
-    **dict.fromkeys(("cc", "gcc", "g++", "clang", "clang++", "rustc"), ("-o",)),
+    **dict.fromkeys(("cc", "gcc", "g++", "clang", "clang++", "c++", "gfortran", "rustc", "swiftc"), ("-o",)),
+    "tsc": ("--outFile",),
+    "esbuild": ("--outfile",),
+    "rollup": ("-o", "--file"),
+    "babel": ("-o", "--out-file"),
+    "tailwindcss": ("-o", "--output"),
     **dict.fromkeys(("ruff", "eslint"), ("-o", "--output-file")),
 }
 _REPLACED = {"tree": ("-o",), "pg_dump": ("-f", "--file")}
 _EMPTIED = {"pytest": ("--basetemp",)}
+_REBUILT = {
+    **dict.fromkeys(("vite", "astro"), ("--outDir",)),
+    **dict.fromkeys(("tsup", "tsdown"), ("-d", "--out-dir")),
+    "mkdocs": ("-d", "--site-dir"),
+    "jekyll": ("-d", "--destination"),
+}
+"""These empty the folder before they build in it."""
+_KEEPS_FOLDER = ("preview", "--emptyOutDir=false", "--no-emptyOutDir", "--no-clean", "--dirty")
+_ENVIRONMENT = "clear|c p|python= prompt= directory= project= index= index-url|i= link-mode= cache-dir="
 _GH_SENDS = ("--body-file", "--notes-file", "--input", "-F")
 _GO_RUNS = ("-exec", "-toolexec", "--exec", "--toolexec")
 
@@ -30,11 +44,21 @@ def follow(call: Invocation) -> None:
     elif call.program == "gh":
         sent = (arg for option in _GH_SENDS for arg in _option_values(call.args, option))
         call.reads(*(arg for arg in sent if "=" not in arg.known_text))
-    elif call.program in ("venv", "virtualenv") and "--clear" in values:
-        call.writes(*(arg for arg in call.args if arg.known_text[:1] != "-"), tree=True, loss=DELETES)
+    elif call.program == "du":
+        call.reads(*_option_values(call.args, "--files0-from"))
+    elif call.program in ("venv", "virtualenv", "uv"):
+        from stilltrue.shell.options import Options
+
+        options = Options(_ENVIRONMENT, call.args[1:] if call.program == "uv" else call.args)
+        if options.has("clear"):
+            folders = call.folders_after(*options.values("directory"))
+            call.writes(*options.operands, tree=True, folders=folders, loss=DELETES)
+    elif call.program in _REBUILT and set(_KEEPS_FOLDER).isdisjoint(values):
+        outputs = (arg for name in _REBUILT[call.program] for arg in _option_values(call.args, name))
+        call.writes(*outputs, tree=True, loss=BUILDS)
     elif call.program == "ssh-keygen" and {"-t", "-N"} & {*values} and "-p" not in values:
         call.writes(*_option_values(call.args, "-f"), loss=REPLACES)
-    for table, loss in ((_OUTPUTS, None), (_REPLACED, REPLACES), (_EMPTIED, DELETES)):
+    for table, loss in ((_OUTPUTS, BUILDS), (_REPLACED, REPLACES), (_EMPTIED, DELETES)):
         for option in table.get(call.program, ()):
             call.writes(*_option_values(call.args, option), tree=loss is DELETES, loss=loss)
 

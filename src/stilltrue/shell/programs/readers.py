@@ -22,6 +22,7 @@ OPTION_SPECS = {
     "column": "s|separator= o|output-separator= c= N=",
     "od": "A= j= N= t=",
     "xxd": "c= g= l= s= o= n=",
+    "wc": "files0-from=",
     "stat": "c|format= printf=",
     "diff": "r|recursive U= C= x|exclude= I= L|label= q|brief N|new-file|P y|side-by-side D|ifdef= "
     "from-file= to-file=",
@@ -29,7 +30,8 @@ OPTION_SPECS = {
     "base64": "w|wrap= o|output=",
     "less": "o|O|log-file=",
     "uniq": "f|skip-fields= s|skip-chars= w|check-chars=",
-    "sort": "o|output= k|key= t|field-separator= S|buffer-size= T|temporary-directory= compress-program=",
+    "sort": "o|output= k|key= t|field-separator= S|buffer-size= T|temporary-directory= compress-program= "
+    "files0-from=",
     "jq": "f|from-file arg= argjson= indent= L=",
     **dict.fromkeys(("grep", "egrep", "fgrep"), _GREP),
     "rg": f"""{_PATTERNS} g|glob= iglob= t|type= T|type-not= r|replace= j|threads= M|max-columns= E|encoding=
@@ -48,6 +50,7 @@ OPTION_SPECS = {
 def follow(call: Invocation) -> None:
     program = call.program
     options = Options(OPTION_SPECS.get(program, ""), call.args)
+    call.reads(*options.values("files0-from"))  # An error quotes each name in it that is no file's.
     files, tree = options.operands, program == "diff" and (options.has("r") or _names_folder(call, options))
     if program in _SEARCHES:
         call.reads(*options.values("f"))

@@ -11,6 +11,10 @@ from stilltrue.shell.records import Arg
 def follow(call: Invocation) -> None:
     if call.program not in LAUNCHERS:
         _python(call)
+    elif call.program == "uv" and call.args[:1] == [Arg("venv")]:
+        from stilltrue.shell.programs import builders
+
+        builders.follow(call)
     elif launch := launch_of(call.program, call.args):
         for script in launch.scripts:
             call.runs_script(script, covered=True)

@@ -105,13 +105,15 @@ def _transfer(call: Invocation, options: Options) -> None:
             call.writes(source, tree=tree and _may_be_folder(call, [source]))
     overwrites = not options.has("n", "b", "backup") and (program != "ln" or options.has("f"))
     for target in targets:
-        if program == "ln" and options.has("s") and not options.has("r"):
+        if is_symbolic := program == "ln" and options.has("s") and not options.has("r"):
             _link_targets(call, sources, target)
         into = options.has("t") or len(sources) > 1
         if program == "mv":
             move_to(call, sources, target, into)
         exact, parents = options.has("T"), options.has("parents")
-        copy_to(call, sources, target, tree, into, exact, parents, COPIES if overwrites else None)
+        copy_to(
+            call, sources, target, tree, into, exact, parents, COPIES if overwrites else None, is_symbolic
+        )
 
 
 def move_to(call: Invocation, sources: list[Arg], target: Arg, into: bool = False) -> None:
@@ -144,6 +146,7 @@ def copy_to(
     exact: bool = False,
     parents: bool = False,
     loss: Loss | None = COPIES,
+    is_symbolic: bool = False,
 ) -> None:
     """Record what is written when the sources go to a target that may be a folder.
 
@@ -153,16 +156,24 @@ def copy_to(
     tree = tree and _may_be_folder(call, sources)
     into = into or (target.value or "").endswith("/")
     origins = [(source, origin) for source in sources for origin in call.found.paths(source, call.folders)]
+
+    def write(path: str | None, source: Arg | None, origin: str | None) -> None:
+        first = len(call.found.files)
+        call.writes(Arg(path), tree=tree, loss=loss and loss._replace(other=origin))
+        if is_symbolic and path and source and source.value and not source.pattern:
+            origin = os.path.normpath(os.path.join(os.path.dirname(path), source.value))
+        call.found.name_origin(first, origin)
+
     for path in call.found.paths(target, call.folders):
         is_folder = path is not None and not exact and os.path.isdir(path)
         if not is_folder:
-            only = origins[0][1] if len(origins) == 1 else None
-            call.writes(Arg(path), tree=tree, loss=loss and loss._replace(other=only))
+            is_copy = len(origins) == 1 and (tree or exact or not into)
+            write(path, *(origins[0] if is_copy else (None, None)))
         # A folder that is not there yet may be made earlier in the same command.
         if path is not None and (is_folder or (into and not exact)):
             for source, origin in origins:
-                name, lost = _name(source, origin, parents), loss and loss._replace(other=origin)
-                call.writes(Arg(None if name is None else f"{path}/{name}"), tree=tree, loss=lost)
+                name = _name(source, origin, parents)
+                write(None if name is None else f"{path}/{name}", source, origin)
 
 
 def _name(source: Arg, path: str | None, parents: bool) -> str | None:

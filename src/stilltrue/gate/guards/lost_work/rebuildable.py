@@ -27,6 +27,8 @@ _OUTPUT_ENDINGS = """.log .tmp .temp .pid .cache .out .a .so .dylib .dll .exe .o
     coverage.xml coverage.json coverage.html junit.xml lcov.info compile_commands.json .pb.go
     _pb2.py""".split()
 _OUTPUT_FILES = (".coverage.*", "*.log.[0-9]*", "*.generated.*", "*.gen.*", "*.g.dart", "*_gen.go")
+_REPORT_ENDINGS = (".xml", ".json", ".sarif", ".html", ".txt")
+_REPORT_WORDS = ("report", "result", "junit", "lint", "cover", "test")
 _PRECIOUS = """.env* *.env *.db *.sqlite* *.duckdb *.rdb *.sql *.dump *.pem *.key *.p12 *.pfx *.jks *.keystore
     *.tfstate* *.tfvars *.local *.local.* local.* *secret* *credential* config.* *.config.* settings.*
     uploads""".split()
@@ -66,6 +68,13 @@ def is_output(root: str, relative: str, ignored: str) -> bool:
     if name.endswith(tuple(_OUTPUT_ENDINGS)) or any(fnmatchcase(name, glob) for glob in _OUTPUT_FILES):
         return True
     return bool(name) and _is_compiled(os.path.join(root, relative))
+
+
+def is_product(path: str) -> bool:
+    """Return whether a file that a tool is told to write looks like the result of its last run."""
+    name = os.path.basename(path).lower()
+    is_report = name.endswith(_REPORT_ENDINGS) and any(word in name for word in _REPORT_WORDS)
+    return is_report or name.endswith((*_OUTPUT_ENDINGS, ".o")) or _is_compiled(path)
 
 
 def _is_output_folder(name: str) -> bool:

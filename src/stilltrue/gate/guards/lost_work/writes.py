@@ -97,10 +97,13 @@ class Writes:
         if write.kind == "moves":
             if not self._is_kept(path, other, write.command):
                 yield path
+        elif write.kind == "builds" and not os.path.isdir(path):
+            if not rebuildable.is_product(path):
+                yield path
         elif not os.path.isdir(path):
             if write.kind != "copies" or not (is_same(path, other) or self._is_edit(write)):
                 yield path
-        elif write.kind in ("deletes", "replaces") and write.whole_tree:
+        elif write.kind in ("deletes", "replaces", "builds") and write.whole_tree:
             yield path
         elif write.kind == "mirrors":
             if os.path.isdir(other):
