@@ -128,6 +128,10 @@ def _check_program(call: Call, run: Run, context: Context) -> Findings:
     if run.doubt and run.doubt != path_doubt(run.path) and not libraries_in(run.doubt):
         yield not_understood(run.doubt, context)
     yield from bypasses.verdicts(run, context.protected_paths)
+    if run.program == "git" and "stash" in run.args:
+        from stilltrue.gate.checks import stashed_hooks
+
+        yield from stashed_hooks.verdicts(run, context.facts.checkout)
 
 
 def _explained(finding: Verdict | Uncovered, run: Run) -> Verdict | Uncovered:
