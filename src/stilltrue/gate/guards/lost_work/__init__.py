@@ -36,9 +36,9 @@ def objections(command: Command) -> Iterator[Objection]:
                 yield risk
 
     def of_git(run: "Run") -> Iterator[Risk]:
-        from stilltrue.gate.guards.lost_work import git_commands
+        from stilltrue.gate.guards.lost_work import git_commands, git_run
 
-        git = git_commands.parse(run, look)
+        git = git_run.parse(run, look)
         if isinstance(git, Risk):
             yield git
         elif git:
@@ -70,13 +70,13 @@ def changed_by_git(
     text: str, folder: str, effects: "Effects", facts: Facts, started: float
 ) -> list[str] | None:
     """Return what the git command with this text would change in a folder, or None if that is unknown."""
-    from stilltrue.gate.guards.lost_work import git_commands
+    from stilltrue.gate.guards.lost_work import git_run
 
     look = Look(facts, started)
     runs = [run for run in effects.runs if run.text == text and run.program == "git"]
     with suppress(OSError, OutsideError):
-        git = git_commands.parse(runs[0], look) if len(runs) == 1 and os.path.isdir(folder) else None
-        paths = git_commands.changed_paths(git) if isinstance(git, git_commands.Git) else None
+        git = git_run.parse(runs[0], look) if len(runs) == 1 and os.path.isdir(folder) else None
+        paths = git_run.changed_paths(git) if isinstance(git, git_run.Git) else None
         if paths is not None and len(paths) <= _MOST_CHANGED:
             return paths
     return None

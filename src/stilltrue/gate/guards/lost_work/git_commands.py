@@ -1,11 +1,11 @@
 """Finds what git's subcommands would lose: changes, untracked files, stashes and commits."""
 
-import codecs
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate.guards.lost_work import merged
+from stilltrue.gate.guards.lost_work.git_run import WHOLE_TREE, Git
 from stilltrue.gate.guards.lost_work.look import (
     CHANGED,
     COMMITS,
@@ -17,40 +17,13 @@ from stilltrue.gate.guards.lost_work.look import (
     Look,
     Risk,
     blob_id,
-    checkout_of,
 )
 from stilltrue.gate.guards.lost_work.writes import comes_first
 from stilltrue.gate.guards.model import Command
 from stilltrue.git import Checkout, refs, unsaved
 from stilltrue.git.checkout import has_dot_git, read_git_file
-from stilltrue.shell.findings import Findings
-from stilltrue.shell.option_tables import GIT
-from stilltrue.shell.options import Options
-from stilltrue.shell.records import Arg, Run
 
-_FROM_FILE = "pathspec-from-file="
-_SPECS = {
-    "checkout": f"f|force b= B= orphan= d|detach p|patch t|track? conflict= overlay no-overlay {_FROM_FILE}",
-    "switch": "f|force|discard-changes b|c|create= B|C|force-create= orphan= d|detach t|track? conflict=",
-    "restore": f"s|source= S|staged W|worktree p|patch overlay conflict= {_FROM_FILE}",
-    "reset": f"hard soft mixed merge keep p|patch {_FROM_FILE}",
-    "clean": "f|force d x X n|dry-run e|exclude=",
-    "rm": f"f|force cached n|dry-run {_FROM_FILE}",
-    "mv": "f|force n|dry-run",
-    "stash": f"m|message= u|include-untracked a|all p|patch S|staged {_FROM_FILE}",
-    "branch": "d|delete D f|force m|move M c|copy C r|remotes l|list u|set-upstream-to= contains= merged?",
-    "tag": "d|delete l|list m|message= F|file=",
-    "worktree": "f|force b= B= reason=",
-    "submodule": "f|force all",
-    "read-tree": "u m reset empty n|dry-run prefix= index-output=",
-    "checkout-index": "f|force a|all stdin prefix= temp",
-    "apply": "R|reverse check stat numstat cached p= directory= include= exclude=",
-    "push": "d|delete n|dry-run o|push-option=",
-    **dict.fromkeys(("merge", "rebase", "cherry-pick", "revert", "am"), "abort skip squash m|message= s= X="),
-}
 _STASH_VERBS = ("push", "save", "pop", "apply", "drop", "clear", "list", "show", "branch", "create", "store")
-_FORCING = frozenset("--hard -f --force -D -B -C drop clear --abort --skip".split())
-_WHOLE_TREE = ":/"
 _MOST_SEARCHED = 20
 
 Risks = Iterator[Risk]
@@ -62,113 +35,6 @@ class _Kept(NamedTuple):
     command: str
     commit: str
     branch: str = ""
-
-
-class Git:
-    """This is one run of git, in a work tree that exists."""
-
-    def __init__(
-        self, look: Look, run: Run, name: str, args: Sequence[Arg], folder: str, checkout: Checkout
-    ) -> None:
-        self.look, self.text, self.name, self.folder, self.checkout = look, run.text, name, folder, checkout
-        self.options = Options(_SPECS[name], args)
-        self.has = self.options.has
-        self.words = [arg.value for arg in self.options.operands]
-
-    def ask(self, *args: str) -> str:
-        return self.look.git(self.checkout, "-C", self.folder, *args)
-
-    def commit(self, revision: str | None) -> str:
-        """Return the id of the commit that a revision names now, or an empty string."""
-        name = "@{-1}" if revision == "-" else revision
-        # With `^{commit}` at its end, git could read a name such as `stash@{0}^3` as a date.
-        args = ("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^0")
-        return (self.look.attempt(self.checkout, *args) or "").strip() if name else ""
-
-    def value(self, *names: str) -> str | None:
-        """Return an option's value, which is empty if it is not given and None if it is not known."""
-        values = self.options.values(*names)
-        return values[-1].value if values else ""
-
-    def pathspecs(self, first: int = 0) -> list[str]:
-        """Return the operands as git will get them. One that is not known may be anything."""
-        found: list[str | None] = [None] if self.has("pathspec-from-file", "stdin") else []
-        for arg in self.options.operands[first:]:
-            found += Findings().paths(arg, (self.folder,)) if arg.pattern else [arg.value]
-        return [each or _WHOLE_TREE for each in found]
-
-    def changes(self, pathspecs: Sequence[str] = (), ignored: bool = False) -> list[unsaved.Change]:
-        return self.look.changes(self.checkout, pathspecs, self.folder, ignored)
-
-    def path(self, from_root: str) -> str:
-        return os.path.normpath(os.path.join(self.checkout.root, from_root))
-
-    def differences(self, commit: str, pathspecs: Sequence[str] = ()) -> dict[str, str]:
-        """Return the paths that differ, with A if the commit lacks one and D if the index does."""
-        output = self.ask("diff-index", "--cached", "-z", "--name-status", commit, "--", *pathspecs)
-        listed = output.split("\0")
-        return dict(zip(listed[1::2], listed[::2], strict=False))
-
-    def source_and_paths(self) -> tuple[str | None, list[str]]:
-        """Return the revision that checkout, restore or reset is given, if any, and the pathspecs."""
-        if self.name == "restore":
-            return self.value("s"), self.pathspecs()
-        if not self.words or self.options.dashes == 0:
-            return "", self.pathspecs()
-        first, is_alone = self.words[0], len(self.words) == 1
-        if (
-            self.name == "switch"
-            or self.options.dashes
-            or self.has("b", "B", "hard", "soft", "merge", "keep")
-        ):
-            return first, self.pathspecs(1)
-        is_path = (
-            first is None
-            or bool(set(first) & set("*?[:"))
-            or os.path.lexists(os.path.join(self.folder, first))
-        )
-        if (is_path or not is_alone) and not self.commit(first):
-            return "", self.pathspecs()
-        return first, self.pathspecs(1)
-
-    def removed_by_clean(self) -> list[str]:
-        flags = [f"-{name}" for name, _ in self.options.given if name in ("f", "d", "x", "X")]
-        flags += [f"--exclude={arg.value}" for arg in self.options.values("e") if arg.value]
-        lines = self.ask("clean", "-n", *flags, "--", *self.pathspecs()).split("\n")
-        names = (line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove "))
-        return [os.path.normpath(os.path.join(self.folder, _unquoted(name))) for name in names]
-
-
-def parse(run: Run, look: Look) -> "Git | Risk | None":
-    """Return a run of a subcommand that bears on losses, or a risk if its repository is not known."""
-    head = Options(GIT, run.details, stop_at_operand=True)
-    name = head.operands[0].value if run.program == "git" and head.operands else None
-    if name not in _SPECS or Arg("--help") in head.operands or Arg("-h") in head.operands:
-        return None
-    folder = run.folder
-    for step in (*head.values("C"), *head.values("work-tree")):
-        folder = Findings().paths(step, (folder,))[0]
-    if folder is None:
-        forces = _FORCING.intersection(run.args)
-        return Risk(UNKNOWN, "its folder is known only when it runs") if forces else None
-    folder = os.path.realpath(folder)
-    checkout = checkout_of(folder) if os.path.isdir(folder) else None
-    return Git(look, run, name, head.operands[1:], folder, checkout) if checkout else None
-
-
-def changed_paths(git: Git) -> list[str] | None:
-    """Return the files that clean, checkout or restore would really change, or None if that is not known."""
-    if git.name == "clean":
-        return git.removed_by_clean()
-    if git.name not in ("checkout", "restore"):
-        return None
-    source, pathspecs = git.source_and_paths()
-    names = [each.path for each in git.changes(pathspecs) if each.code != unsaved.UNTRACKED]
-    if source != "":
-        if not (commit := git.commit(source)):
-            return None
-        names += git.differences(commit, pathspecs)
-    return [git.path(name) for name in names]
 
 
 class Line:
@@ -258,7 +124,7 @@ class Line:
         elif index:
             yield from self._look.paths(git.path(each.path) for each in changes if each.code == "D.")
         if git.has("recurse-submodules"):
-            found = _in_submodules(git, pathspecs or [_WHOLE_TREE])
+            found = _in_submodules(git, pathspecs or [WHOLE_TREE])
             yield from (each for each in found if each.kind in (CHANGED, STAGED))
         yield from self._unpacked
 
@@ -546,9 +412,3 @@ def _apply(git: Git) -> Risks:
     yield from git.look.tracked(
         git.checkout, changes, files=not git.has("cached"), index=git.has("index", "cached")
     )
-
-
-def _unquoted(name: str) -> str:
-    if not name.startswith('"'):
-        return name
-    return os.fsdecode(codecs.decode(os.fsencode(name[1:-1]), "unicode_escape").encode("latin-1"))
