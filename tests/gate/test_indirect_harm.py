@@ -96,3 +96,11 @@ def test_what_leaves_the_project_by_an_install_a_server_or_a_comment(repo, start
         "guards.databases": "psql -c 'select drop_all_tables()'",
     }
     assert wrong(starter, expected) == {}
+
+
+def test_a_relative_link_is_read_from_the_folder_that_holds_it(starter, repo):
+    (repo.path / "current").symlink_to("src")
+    assert starter("ln -s ../README.md src/README.md").decision == "allow"
+    assert starter("mkdir docs && ln -s ../src docs/").decision == "allow"
+    assert starter("ln -s ../.stilltrue/contract.yaml src/c").rule == "protected"
+    assert starter("ln -sfn .stilltrue current").rule == "protected"

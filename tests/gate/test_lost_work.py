@@ -92,6 +92,7 @@ def test_programs_that_destroy_files(repo, dirty):
         dd if=clean.py of=notes.md
         install clean.py notes.md
         ln -sf clean.py notes.md
+        ln -sfn clean.py notes.md
         truncate -s 0 src/app.py
         rsync -a --delete lib/ src/
         rsync -a --delete --exclude other.py lib/ src/

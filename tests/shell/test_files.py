@@ -62,7 +62,7 @@ def reached(command: str, project: Path, writes: bool) -> set[str]:
         ("cp -t src *.py", "src/a.py src/b.py"),
         ("cp -r src new", "new/**"),
         ("mv a.py c.py", "a.py c.py"),
-        ("ln -s b.py c.py", "b.py b.py/** c.py"),
+        ("ln -s b.py c.py", "b.py/** c.py"),
         ("chmod -R 700 src; chmod -x a.py", "src/** a.py"),
         ("truncate -s 0 x; dd if=a of=y; sort -o z a", "x y z"),
         ("sed -i.bak -e s/a/b/ x; sed s/a/b/ y; perl -pi -e s/a/b/ z", "x z"),

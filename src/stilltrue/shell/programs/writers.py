@@ -99,14 +99,17 @@ def _transfer(call: Invocation, options: Options) -> None:
     tree = program in ("mv", "ln") or options.has("r", "a")
     if program != "ln":
         call.reads(*sources, tree=tree and _may_be_folder(call, sources))
-    if program == "ln" or (program == "cp" and options.has("l", "s")):
+    is_symbolic = program == "ln" and options.has("s") and not options.has("r")
+    if (program == "ln" and not is_symbolic) or (program == "cp" and options.has("l", "s")):
         # What a link points to can be written through it.
         for source in sources:
             call.writes(source, tree=tree and _may_be_folder(call, [source]))
-    overwrites = not options.has("n", "b", "backup") and (program != "ln" or options.has("f"))
+    # To ln, `-n` says that a link to a folder is replaced, and not that files are spared.
+    is_forced = options.has("f") if program == "ln" else not options.has("n")
+    overwrites = is_forced and not options.has("b", "backup")
     for target in targets:
-        if is_symbolic := program == "ln" and options.has("s") and not options.has("r"):
-            _link_targets(call, sources, target)
+        if is_symbolic:
+            _link_targets(call, sources, target, options)
         into = options.has("t") or len(sources) > 1
         if program == "mv":
             move_to(call, sources, target, into)
@@ -125,10 +128,18 @@ def move_to(call: Invocation, sources: list[Arg], target: Arg, into: bool = Fals
             call.writes(source, tree=_may_be_folder(call, [source]), loss=loss)
 
 
-def _link_targets(call: Invocation, sources: list[Arg], link: Arg) -> None:
+def _link_targets(call: Invocation, sources: list[Arg], link: Arg, options: Options) -> None:
     """Record what a symbolic link points to as written. A relative one is read from the link's folder."""
+
+    def is_folder(path: str) -> bool:
+        if options.has("t") or link.known_text.endswith("/"):
+            return True
+        return os.path.isdir(path) and not (
+            options.has("n", "h", "no-dereference", "T") and os.path.islink(path)
+        )
+
     paths = call.found.paths(link, call.folders)
-    link_folders = tuple(path and (path if os.path.isdir(path) else os.path.dirname(path)) for path in paths)
+    link_folders = tuple(path and (path if is_folder(path) else os.path.dirname(path)) for path in paths)
     call.writes(*sources, tree=True, folders=link_folders)
 
 
