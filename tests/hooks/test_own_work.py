@@ -217,6 +217,8 @@ def test_a_contract_without_the_guard_keeps_no_record(repo, claude):
         ("uv run ruff format", "src/pay.py"),
         ("npx prettier --write src", "src/pay.py"),
         ("uv add a", "uv.lock"),
+        ("npm i a", "package-lock.json"),
+        ("go mod tidy", "go.sum"),
     ],
 )
 def test_a_formatter_or_an_install_owns_only_the_files_that_it_takes(repo, claude, command, changed):
@@ -229,3 +231,10 @@ def test_a_formatter_or_an_install_owns_only_the_files_that_it_takes(repo, claud
     assert not stops(claude, f"rm {changed}")
     assert stops(claude, "git checkout tool")
     assert stops(claude, "rm -r new")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["ruff format --check", "npm run format:check", "mvn clean install"])
+def test_what_is_saved_during_a_check_or_a_build_stays_the_users(repo, claude, command):
+    call(claude, {"command": command}, lambda: repo.write("src/pay.py", "the user's\n"))
+    assert stops(claude, "git checkout src")

@@ -30,10 +30,11 @@ _FORMATTERS = {
 """Each comes with the files that it changes."""
 _WITH_SUBCOMMAND = ("ruff", "go", "cargo", "biome")
 _FLAGS = "-w --write --fix -i -l -q --quiet -a -A -s --unsafe-fixes".split()
-_INSTALLERS = "npm pnpm yarn bun uv pip pip3 poetry pdm pipenv cargo bundle".split()
-_INSTALLING = "add install uninstall remove update upgrade lock sync".split()
+_INSTALLERS = "npm pnpm yarn bun uv pip pip3 poetry pdm pipenv cargo bundle go composer mvn mvnw".split()
+_INSTALLING = "add install i get require uninstall remove update upgrade lock sync tidy".split()
 _MANIFESTS = """package.json *.lock *.lockb *-lock.* npm-shrinkwrap.json pnpm-workspace.yaml .pnp.* .yarn/*
-    .husky/_/* pyproject.toml Pipfile Cargo.toml Gemfile vendor/* generated/*""".split()
+    .husky/_/* pyproject.toml Pipfile Cargo.toml Gemfile go.mod go.sum composer.json vendor/*
+    generated/*""".split()
 _LEADING_WORDS = 4
 _TESTS, _BUILDS, _REWRITES = "tests", "builds", "rewrites"
 
@@ -95,9 +96,9 @@ def of(call: Call) -> Reach:
 
 def _scope(run: "Run") -> list[str]:
     """Return globs for the files that a formatter or an install changes, or none if that may be any."""
-    first = run.args[0] if run.args else ""
-    if run.program in _INSTALLERS and first in _INSTALLING:
+    if _installs(run):
         return [f"*/{name}" for name in _MANIFESTS]
+    first = run.args[0] if run.args else ""
     named = (run.program, f"{run.program}:{first}")
     names = next((names for key, names in _FORMATTERS.items() if set(named) & set(key.split())), "")
     if not names:
@@ -110,6 +111,11 @@ def _scope(run: "Run") -> list[str]:
     if not paths or options or "" in words or not run.folder or not all(map(os.path.exists, paths)):
         return names.split()
     return [glob for path in paths for glob in _below(path, names.split())]
+
+
+def _installs(run: "Run") -> bool:
+    words = run.args[1:] if run.args[:1] in (("pip",), ("mod",), ("clean",)) else run.args
+    return run.program in _INSTALLERS and bool(words) and words[0] in _INSTALLING
 
 
 def _below(path: str, names: Sequence[str]) -> list[str]:
@@ -133,15 +139,18 @@ def _kind(run: "Run") -> str:
     from stilltrue import shell
     from stilltrue.gate.catalog import common
 
-    if run.program == "git":
+    if run.program == "git" or _installs(run):
         return _REWRITES
     if run.program in _ELSEWHERE:
         return _BUILDS
+    only_checks = any((word or "").endswith(("-check", ":check")) for word in run.args)
     for text in (run.path or run.program, *run.args[:_LEADING_WORDS]):
         if text and len(text.split()) == 1:
             for word in "".join(each if each.isalnum() else " " for each in text.lower()).split():
-                if word in _TEST_WORDS or word in _REWRITE_WORDS:
-                    return _TESTS if word in _TEST_WORDS else _REWRITES
+                if word in _TEST_WORDS:
+                    return _TESTS
+                if word in _REWRITE_WORDS:
+                    return _BUILDS if only_checks else _REWRITES
     is_script = (
         run.program.rstrip("0123456789.") in _INTERPRETERS
         or (run.program in ("go", "cargo", "deno") and run.args[:1] == ("run",))
