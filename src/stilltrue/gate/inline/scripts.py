@@ -37,6 +37,9 @@ def shell_command(run: Run, effects: Effects) -> tuple[str, str] | None:
     if run.program not in _SHELLS and not re.match(_SHEBANG, text):
         return None
     start = [f"export {name}={spelled([Arg(value)])}" for name, value in run.variables]
+    given = run.args[: len(run.args) - len(words)] if run.program in _SHELLS else text.split("\n")[0].split()
+    if any(re.fullmatch("-[euv]*x[euvx]*", each or "") for each in given):
+        start.append("set -x")
     if words[1:]:
         text = f"the_script() {{\n{text}\n}}\nthe_script {spelled(words[1:])}"
     return path, "\n".join([*start, text])
