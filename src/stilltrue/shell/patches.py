@@ -57,22 +57,23 @@ def _names(text: str, prefix: str) -> Iterator[str]:
         if is_old or line.startswith(("+++ ", "Index: ")):
             name = line.partition(" ")[2].lstrip()
             if quoted := re.match(_QUOTED, name):
-                yield _unquoted(quoted[0])
+                yield unquoted(quoted[0])
             elif "\t" in name:
                 yield name.partition("\t")[0]
             else:  # a blank may be part of the name, or come before a date
                 yield from (name.rstrip(), name.partition(" ")[0])
         elif line.startswith(_MOVES):
-            yield prefix + _unquoted(line.split(" ", 2)[2])
+            yield prefix + unquoted(line.split(" ", 2)[2])
         elif line.startswith("diff --git "):
             # A change of mode or a binary file has no other header. Unless it moves, its names are alike.
             both = line.removeprefix("diff --git ")
             old, new = both[: len(both) // 2], both[len(both) // 2 + 1 :]
             if old.partition("/")[2] == new.partition("/")[2]:
-                yield _unquoted(new)
+                yield unquoted(new)
 
 
-def _unquoted(name: str) -> str:
+def unquoted(name: str) -> str:
+    """Return a name that git may have put in quotes, with escapes for its odd characters."""
     if not re.fullmatch(_QUOTED, name):
         return name
     return os.fsdecode(codecs.decode(os.fsencode(name[1:-1]), "unicode_escape").encode("latin-1"))

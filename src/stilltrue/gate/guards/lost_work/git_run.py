@@ -1,15 +1,9 @@
 """Reads one run of git that may lose work, and asks its repository which files and commits it names."""
 
-import codecs
 import os
 from collections.abc import Sequence
 
-from stilltrue.gate.guards.lost_work.look import (
-    UNKNOWN,
-    Look,
-    Risk,
-    checkout_of,
-)
+from stilltrue.gate.guards.lost_work.look import UNKNOWN, Look, Risk, checkout_of
 from stilltrue.git import Checkout, unsaved
 from stilltrue.shell.findings import Findings
 from stilltrue.shell.option_tables import GIT
@@ -108,11 +102,13 @@ class Git:
         return first, self.pathspecs(1)
 
     def removed_by_clean(self) -> list[str]:
+        from stilltrue.shell.patches import unquoted
+
         flags = [f"-{name}" for name, _ in self.options.given if name in ("f", "d", "x", "X")]
         flags += [f"--exclude={arg.value}" for arg in self.options.values("e") if arg.value]
         lines = self.ask("clean", "-n", *flags, "--", *self.pathspecs()).split("\n")
         names = (line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove "))
-        return [os.path.normpath(os.path.join(self.folder, _unquoted(name))) for name in names]
+        return [os.path.normpath(os.path.join(self.folder, unquoted(name))) for name in names]
 
 
 def parse(run: Run, look: Look) -> "Git | Risk | None":
@@ -145,9 +141,3 @@ def changed_paths(git: Git) -> list[str] | None:
             return None
         names += git.differences(commit, pathspecs)
     return [git.path(name) for name in names]
-
-
-def _unquoted(name: str) -> str:
-    if not name.startswith('"'):
-        return name
-    return os.fsdecode(codecs.decode(os.fsencode(name[1:-1]), "unicode_escape").encode("latin-1"))
