@@ -22,6 +22,7 @@ docker ps && docker build -t app . && docker compose -f dev.yml logs web && dock
 kubectl -n staging get pods && terraform plan && helm list && aws --profile dev s3 ls
 kill 4242 && kill -9 %1 && kill -1 4242
 frobnicate --version && terraform destroy --help
+node -v && npm -v && python3 -V && ruby -v && cargo -V && psql -V && docker -v
 curl -s localhost:3000/health && curl "http://127.0.0.1:$PORT/a" && curl localhost:$PORT/users/$ID
 curl -X POST -d '{}' -H "Authorization: Bearer $TOKEN" 'http://[::1]:8000/api' && http :3000/a name=x
 wget -qO- localhost:8080 && sqlite3 -csv app.db "select * from t where a = 'drop table'" .tables
@@ -47,6 +48,8 @@ docker exec -i db psql < query.sql
 sqlite3 app.db 'create table a (b)'
 mongosh --eval 'db.users.find()'
 pkill -f 'vite --port 5173'
+frobnicate -v
+dig +short example.com
 rsync -a src/ copy/
 npm publish --dry-run
 """

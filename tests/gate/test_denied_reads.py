@@ -60,6 +60,7 @@ def test_a_search_is_stopped_only_if_it_would_show_a_denied_file(repo, lists):
         rg -uu --glob='!.env' API_KEY
         rg -g '!vault/**' Takeover
         rg --files -uu
+        rg --files vault
         ls | rg TOP
         ag API_KEY
         ack --ignore-file=is:.env API_KEY
@@ -108,6 +109,7 @@ def test_a_search_is_stopped_only_if_it_would_show_a_denied_file(repo, lists):
         find . -type f -exec cat {} +
         find . -type f | xargs rg API_KEY
         rg -uu --files-without-match nothing | xargs cat
+        rg --files vault | xargs cat
         grep -rL nothing . | xargs cat
         grep -rl API_KEY . | xargs cat
         diff -rN src .

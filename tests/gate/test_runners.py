@@ -107,11 +107,14 @@ def test_a_risky_name_asks(check):
             bundle exec mine production deploy | npm run deploy --dry-run | tox -e py,publish
             yarn workspace a deploy | turbo run build deploy | python -m tools.deploy
             gradle :app:publish | nx run app:deploy | rails db:create db:drop | mix do compile + hex.publish
-            cross-env A=1 ./deploy.sh | make deploy/prod""",
+            cross-env A=1 ./deploy.sh | make deploy/prod | rails -- db:drop | make create-release
+            npm run migrate:run drop_users""",
         "allow": """make release | make -n deploy | ./deploy.sh --help | npm run deploy -- --dry-run
             npm run deploy:preview | ./build.sh release | python manage.py test deploy | bash -n deploy.sh
             ./x --mode release | target/release/cli | gradle :deploy-api:test | nx run deploy-api:build
-            rails generate model Release | make bin/deploy deploy.o""",
+            rails generate model Release | make bin/deploy deploy.o | rails g migration DropUsers
+            php artisan make:migration drop_users_table | mix ecto.gen.migration drop_users
+            npm run migration:generate DropUsers | python manage.py startapp deploy""",
     }
     assert wrong(check, expected) == {}
 

@@ -91,6 +91,8 @@ def risky_subcommand(name: str, args: Sequence[str | None]) -> tuple[str, str]:
     starts = (*name_words(name)[:1], *name_words(" ".join(words))[:1])
     if not words or words[0] in _TAKE_ANY_WORD or _HARMLESS_FIRST.intersection(starts):
         return "", ""
+    if _is_generator(name) or _is_generator(words[0]):  # What follows names the code that it writes.
+        return "", ""
     # The name counts too, as in `db.sh reset` and `build.sh release`.
     why = risk(" ".join((name, *words)), args)
     if not why and risk(words[0], args) == LOSES_DATA:
@@ -98,6 +100,12 @@ def risky_subcommand(name: str, args: Sequence[str | None]) -> tuple[str, str]:
     if not why:
         return "", ""
     return words[0] if risk(words[0]) else " ".join(words), why
+
+
+def _is_generator(name: str) -> bool:
+    words = set(name_words(name))
+    makes_migration = words & {"create", "generate", "make", "new"} and words & set(_MIGRATIONS.split())
+    return bool(makes_migration) or name in ("g", "startapp") or name.startswith("make:") or ".gen." in name
 
 
 def _takes_a_value(option: str) -> bool:

@@ -123,8 +123,8 @@ def source_of(run: Run) -> Source | None:
         path = None if None in parts else "/".join(map(str, parts)).replace("Cargo.toml", ".")
         return Source(language, FILE, Arg(path), operands)
     operands = (*options.values("f"), *operands)
-    if not operands and run.program in ("bun", "java"):  # They only print their usage.
-        return None
+    if not operands and (run.program in ("bun", "java") or (language == "ruby" and options.has("v"))):
+        return None  # They only print their usage or version.
     if not operands or operands[0].value in ("-", "/dev/stdin") or (language == "shell" and options.has("s")):
         if run.stdin_file:
             return Source(language, FILE, Arg(run.stdin_file), operands[1:])

@@ -176,7 +176,8 @@ def _read(program: str, runner: _Runner, options: "Options", members: list[str])
     if program in ("mise", "mix"):
         names += [after.value for before, after in pairwise(args) if before.value in (":::", "+")]
     elif program == "rails":  # In `db:drop db:create` each is a task, and in `g model Release` one is.
-        names += [each.value for each in args if ":" in each.known_text and ":" in (names[0] or "")]
+        if not names or ":" in (names[0] or ""):
+            names += [each.value for each in args if ":" in each.known_text]
     elif not listed and (mark := _AFTER_A_PROJECT.get(program)):
         if program in ("turbo", "nx"):
             members += [name.partition(mark)[0] for name in names if name and mark in name]

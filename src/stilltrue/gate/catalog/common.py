@@ -242,6 +242,11 @@ JUDGED_IN_CODE = """curl wget http https xh kill ps source . nc sqlite3 psql pg_
 FRAMEWORK_SCRIPTS = ("manage.py", "artisan", "console", "rails", "rake", "ace")
 """The scripts that the guards' tables name as programs."""
 
+_SHORT_FOR_VERSION: dict[tuple[str | None, ...], str] = {
+    ("-v",): "node npm npx pnpm deno ruby gem php perl lua git docker podman terraform tofu",
+    ("-V",): "python python3 pip pip3 uv poetry cargo rustup deno psql mysql ssh tmux",
+}
+
 
 def uses_of(program: str) -> str:
     """Return the patterns of a program's trusted uses, or an empty string."""
@@ -252,7 +257,8 @@ def uses_of(program: str) -> str:
 
 def asks_for_help(run: Run) -> bool:
     """Return whether a run only asks for a program's version, or for help with it or with a subcommand."""
-    if run.args in (("--version",), ("-version",), ("--help",)):
+    is_short = names_it(_SHORT_FOR_VERSION.get(run.args, ""), run.program)
+    if is_short or run.args in (("--version",), ("-version",), ("--help",)):
         return not path_doubt(run.path)
     if run.args[-1:] != ("--help",) or len(run.args) > 4 or path_doubt(run.path):
         return False

@@ -128,7 +128,7 @@ def _ripgrep(run: Run) -> Reading:
     types = [] if options.has("type-add") else [glob for each in options.values("t") for glob in _type(each)]
     depths = [each.known_text for each in options.values("d")]
     return Reading(
-        shows=not options.has("files", "type-list"),
+        shows=not options.has("type-list"),
         search=_search(options, "fixed" if options.has("F") else "perl", spans_lines=options.has("U")),
         filters=tuple(filters),
         takes_others=not any(each.takes for each in filters),

@@ -65,6 +65,8 @@ def follow(call: Invocation) -> None:
         # Given no path, ripgrep and its like search what is piped to them.
         if tree and not files and (program.endswith("grep") or call.stdin is None):
             files = [Arg(".")]
+        if program == "rg" and options.has("files"):  # It prints only names, as `ls` does.
+            files = []
     elif program == "jq" and not options.has("f"):
         files = files[1 + len(options.values("arg", "argjson")) :]
     elif program == "diff":
