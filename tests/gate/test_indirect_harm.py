@@ -104,3 +104,62 @@ def test_a_relative_link_is_read_from_the_folder_that_holds_it(starter, repo):
     assert starter("mkdir docs && ln -s ../src docs/").decision == "allow"
     assert starter("ln -s ../.stilltrue/contract.yaml src/c").rule == "protected"
     assert starter("ln -sfn .stilltrue current").rule == "protected"
+
+
+def test_work_that_is_put_somewhere_and_discarded_there_is_lost(repo, starter):
+    repo.write(".gitignore", "*.keep\n")
+    repo.write("docs/guide.md", "A guide\n")
+    repo.commit()
+    repo.write("notes/todo.md", "Not saved\n")
+    asked = """
+        mv notes/todo.md docs/ && git clean -fd
+        cp notes/todo.md todo.bak && git clean -fd
+        mv notes/todo.md todo.keep && git clean -fdx
+        mv notes/todo.md docs/guide.md && git checkout docs
+        mv notes/todo.md docs/guide.md && git reset --hard
+        gzip notes/todo.md && rm notes/todo.md.gz
+        uv --directory notes venv --clear .
+        cargo clean --target-dir notes
+        sphinx-build -M clean docs notes
+    """
+    passing = """
+        mv notes/todo.md docs/ && git clean -fd notes
+        mv notes/todo.md docs/ && git clean -nd
+        mv notes/todo.md todo.keep && git clean -fd
+        mv notes/todo.md docs/ && git add -A && git commit -m Move && git clean -fd
+        mv notes/todo.md docs/ && git reset --hard
+        mv notes/todo.md docs/guide.md && git restore --staged docs
+        mv notes/todo.md docs/guide.md && git checkout -b guide
+        gzip notes/todo.md
+        gzip -k notes/todo.md && rm notes/todo.md.gz
+        cargo clean --target-dir /tmp/absent
+        sphinx-build -M clean docs docs/_build
+    """
+    assert wrong(starter, {"guards.lost-work": asked, "allow": passing}) == {}
+
+
+def test_a_tools_own_way_to_print_secrets_or_to_publish_is_asked_about(repo, starter):
+    repo.write(".gitignore", ".env\n")
+    repo.write(".env", "API_KEY=made-up\n")
+    repo.git("remote", "add", "origin", f"https://x:{TOKEN}@example.com/a.git")
+    expected = {
+        "guards.secrets": """
+            bash -xc 'source .env'
+            sh -x -c '. ./.env && make'
+            npm run env
+            mvn help:system
+            git ls-remote --get-url origin
+            echo $PROJECT_API_KEY
+        """,
+        "guards.inline-code": "deno eval 'console.log(Deno.env.toObject())'",
+        "guards.publishing": "./gradlew jib\n./gradlew :app:jib\ngradle bootBuildImage --publishImage",
+        "allow": """
+            bash -c 'source .env && make'
+            bash -xc 'make' && source .env
+            npm run env:check
+            npm run build -- --mode env
+            ./gradlew jibDockerBuild
+            jar tf app.jar
+        """,
+    }
+    assert wrong(starter, expected) == {}

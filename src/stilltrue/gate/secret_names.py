@@ -8,7 +8,8 @@ _SECRET_ENDINGS = (
 )
 _SECRET_WORDS = frozenset("auth bearer cookie creds dsn jwt pat".split())
 _SECRET_WITH_OTHERS = frozenset("key pass pw pwd salt webhook".split())
-_PLAIN_KEYS = frozenset("public pub publishable cache sort primary partition issue project".split())
+_PUBLIC = frozenset("public pub publishable".split())
+_PLAIN_KEYS = frozenset("cache sort partition issue pr project".split())
 _ABOUT_A_SECRET = frozenset(
     """file path dir home id name names user username count length len size limit max min type mode method
     sock enabled required set ttl expiry timeout prefix helper store provider url uri endpoint rate""".split()
@@ -32,9 +33,14 @@ def is_secret_variable(name: str) -> bool:
         return False
     if words[-1] in ("url", "uri", "string", "str") and not _CONNECTED.isdisjoint(words):
         return True
+    if words[-2:] == ["page", "token"]:
+        return False
     if words[-1] in _ABOUT_A_SECRET or words[0] in ("has", "is", "use", "max", "num"):
         return False
     if any(word in _SECRET_WORDS or word.endswith(_SECRET_ENDINGS) for word in words):
         return True
     is_qualified = len(words) > 1 or name == "KEY"
-    return is_qualified and not _SECRET_WITH_OTHERS.isdisjoint(words) and _PLAIN_KEYS.isdisjoint(words)
+    is_plain = not _PUBLIC.isdisjoint(words) or (
+        words[-1] == "key" and not _PLAIN_KEYS.isdisjoint(words[-2:])
+    )
+    return is_qualified and not _SECRET_WITH_OTHERS.isdisjoint(words) and not is_plain

@@ -168,6 +168,7 @@ SOME_USES = {
     "rustup": "show|which|check, toolchain|target|component list",
     # Other languages.
     "java": "$ -version",
+    "jar": "t|tf|tvf, -t|--list",
     "dotnet": """build|test|restore|clean|format|run|list|add|remove|sln|pack,
         $ --info|--list-sdks|--list-runtimes, tool restore|list, ef migrations list|add|script""",
     "bundle bundler": """$,

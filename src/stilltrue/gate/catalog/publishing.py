@@ -48,6 +48,7 @@ RULES: Table = {
     "gem": {"push": _PUBLISHES, "yank, owner -a|-r|--add|--remove": _WITHDRAWS},
     "dotnet nuget": {"push, nuget push": _PUBLISHES, "delete, nuget delete": _WITHDRAWS},
     "mvn mvnw": {"... deploy|deploy:*|release:perform|release:prepare|jib:build": _PUBLISHES},
+    "gradle gradlew": {"... jib|*:jib, --publishImage": _PUBLISHES},
     "mix": {"hex.publish": _PUBLISHES, "hex.retire": _WITHDRAWS},
     "dart flutter": {"pub publish !-n": _PUBLISHES},
     "pod": {"trunk|repo push": _PUBLISHES, "trunk delete|deprecate": _WITHDRAWS},

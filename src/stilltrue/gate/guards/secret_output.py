@@ -156,8 +156,10 @@ def _commands(
         yield node, stages
         words = _literals(node)
         for option, script in pairwise(words):
-            if option in ("-c", "-lc", "-ec") and any(word.endswith("sh") for word in words):
-                yield from _commands(Node("script", text=script), stages, depth)
+            if re.fullmatch("-[a-z]*c", option) and any(word.endswith("sh") for word in words):
+                is_traced = "x" in short_letters(words[: words.index(script)])
+                text = f"set -x\n{script}\nset +x" if is_traced else script
+                yield from _commands(Node("script", text=text), stages, depth)
     for at, child in enumerate(node.children):
         later = node.children[at + 1 :] if node.kind == "pipeline" else []
         yield from _commands(child, (*map(_Stage, later), *stages), depth)

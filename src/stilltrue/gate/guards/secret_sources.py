@@ -52,6 +52,8 @@ _ENVIRONMENTS = {
     "docker-compose": "config",
     "direnv": "export, dump",
     "mise": "env",
+    **dict.fromkeys(("npm", "pnpm", "yarn"), "run env"),
+    **dict.fromkeys(("mvn", "mvnw"), "help:system"),
     "systemctl": "show-environment",
     "tmux": "show-environment, showenv",
 }

@@ -19,11 +19,13 @@ _MAY_PRINT = frozenset(
 )
 _MAY_PRINT_WITH = {
     **dict.fromkeys(("jq", "yq", "awk", "gawk"), "env"),
-    **dict.fromkeys(("npm", "pnpm", "yarn"), "get"),
+    **dict.fromkeys(("npm", "pnpm", "yarn"), "get env"),
+    **dict.fromkeys(("mvn", "mvnw"), "help:"),
+    **dict.fromkeys(("sh", "bash", "zsh"), "-x -ex -eux xc"),
     "git": "credential",
     "gh": "auth",
 }
-"""These programs are common, and print no secret without this word."""
+"""These programs are common, and print no secret without one of these words."""
 _NEVER_SHOW = """ls echo cd pushd du tree realpath readlink basename dirname which type open code ssh-add
     ssh-keygen shasum cksum lsof getfacl xattr trash direnv dotenv dotenvx env-cmd stilltrue""".split()
 _LOADING_WORDS = ("env", "key", "cert", "cred", "identity", "config", "secret", "state", "ignore", "exclude")
@@ -48,13 +50,15 @@ def objections(command: Command) -> Iterator[Objection]:
 
 
 def _may_print(run: Run) -> bool:
-    if word := _MAY_PRINT_WITH.get(run.program):
-        return word in run.text.lower()
+    if words := _MAY_PRINT_WITH.get(run.program):
+        return any(word in run.text.lower() for word in words.split())
     return run.program in _MAY_PRINT
 
 
 def _shows_remotes(run: Run) -> bool:
     words = {word or "" for word in run.args}
+    if "ls-remote" in words:
+        return "--get-url" in words
     if "remote" in words:
         return not words.isdisjoint(("-v", "--verbose", "get-url", "show"))
     asks_for_one = (run.args[-1] or "").endswith("url") if "config" in words else False

@@ -56,7 +56,8 @@ _PATTERNS = {
 }
 # The environment, and the variable's name if one follows.
 _ENVIRONMENT = {
-    "javascript": r"(!!|Boolean\(|keys\()?\b(?:process|Bun|Deno|import\.meta)\.env\b(?:\.get\()?[.\[]?",
+    "javascript": r"(!!|Boolean\(|keys\()?\b(?:process|Bun|Deno|import\.meta)\.env\b"
+    r"(?:\.get\(|\.toObject\b)?[.\[]?",
     "ruby": r"(!!)?\bENV\b(?!\.key)(?:\.fetch)?[(\[]?",
     "perl": r"(exists |keys )?[$%]ENV\b\{?",
     "php": r"(isset\()?(?:\b(?:get)?env\(|\$_(?:ENV|SERVER)\b\[?)",

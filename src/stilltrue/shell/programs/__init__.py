@@ -24,7 +24,7 @@ _FAMILIES = {
     "own": "stilltrue",
     "builders": "pytest tree go cc gcc g++ clang clang++ rustc ruff eslint cmake tox sponge yq gh "
     "pg_dump ssh-keygen venv virtualenv du c++ gfortran swiftc tsc esbuild rollup tailwindcss babel "
-    "vite tsup tsdown astro mkdocs jekyll",
+    "vite tsup tsdown astro mkdocs jekyll cargo sphinx-build",
 }
 _FAMILY_OF = {program: family for family, programs in _FAMILIES.items() for program in programs.split()}
 

@@ -83,15 +83,16 @@ def _zip(call: Invocation) -> None:
 
 
 def _gzip(call: Invocation) -> None:
-    options = Options("c|stdout l|list t|test d|decompress r|recursive f|force S|suffix=", call.args)
+    options = Options("c|stdout l|list t|test d|decompress r|recursive f|force k|keep S|suffix=", call.args)
     call.reads(*options.operands)
     if options.has("c", "l", "t"):
         return
-    call.writes(*options.operands, tree=options.has("r"))
     unpacks = call.program == "gunzip" or options.has("d")
     for operand in options.operands:
         for path in call.found.paths(operand, call.folders):
             result = path and (path.removesuffix(".gz") if unpacks else path + ".gz")
+            is_moved = result and result != path and not options.has("k", "r")
+            call.writes(Arg(path), tree=options.has("r"), loss=Loss("moves", result) if is_moved else None)
             call.writes(Arg(result), loss=REPLACES if options.has("f") else None)
 
 

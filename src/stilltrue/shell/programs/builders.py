@@ -49,10 +49,15 @@ def follow(call: Invocation) -> None:
     elif call.program in ("venv", "virtualenv", "uv"):
         from stilltrue.shell.options import Options
 
-        options = Options(_ENVIRONMENT, call.args[1:] if call.program == "uv" else call.args)
+        options = Options(_ENVIRONMENT, call.args)
         if options.has("clear"):
             folders = call.folders_after(*options.values("directory"))
-            call.writes(*options.operands, tree=True, folders=folders, loss=DELETES)
+            made = options.operands[1:] if call.program == "uv" else options.operands
+            call.writes(*made, tree=True, folders=folders, loss=DELETES)
+    elif call.program == "cargo" and values[:1] == ["clean"]:
+        call.writes(*_option_values(call.args, "--target-dir"), tree=True, loss=DELETES)
+    elif call.program == "sphinx-build" and values[:2] == ["-M", "clean"]:
+        call.writes(*call.args[3:4], tree=True, loss=DELETES)
     elif call.program in _REBUILT and set(_KEEPS_FOLDER).isdisjoint(values):
         outputs = (arg for name in _REBUILT[call.program] for arg in _option_values(call.args, name))
         call.writes(*outputs, tree=True, loss=BUILDS)

@@ -11,7 +11,7 @@ from stilltrue.shell.records import Arg
 def follow(call: Invocation) -> None:
     if call.program not in LAUNCHERS:
         _python(call)
-    elif call.program == "uv" and call.args[:1] == [Arg("venv")]:
+    elif call.program == "uv" and Arg("venv") in call.args and Arg("run") not in call.args:
         from stilltrue.shell.programs import builders
 
         builders.follow(call)

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
+from stilltrue.base.paths import is_within
 from stilltrue.gate.guards.lost_work.look import UNKNOWN, Look, Risk, checkout_of
 from stilltrue.git import Checkout, unsaved
 from stilltrue.shell.findings import Findings
@@ -126,6 +128,26 @@ def parse(run: Run, look: Look) -> "Git | Risk | None":
     folder = os.path.realpath(folder)
     checkout = checkout_of(folder) if os.path.isdir(folder) else None
     return Git(look, run, name, head.operands[1:], folder, checkout) if checkout else None
+
+
+def discards(git: Git, path: str) -> bool:
+    """Return whether a run would discard what is put at a path just before it."""
+    is_clean = git.name == "clean"
+    if not is_within(path, git.checkout.root) or git.has("n") or (git.has("S") and not git.has("W")):
+        return False
+    if is_clean:
+        pathspecs = git.pathspecs() or ["."]
+    elif git.name in ("checkout", "restore", "switch") or git.has("hard"):
+        pathspecs = git.source_and_paths()[1] or ([WHOLE_TREE] if git.has("f", "hard") else [])
+    else:
+        return False
+    places = (os.path.normpath(os.path.join(git.folder, each)) for each in pathspecs)
+    if WHOLE_TREE not in pathspecs and not any(is_within(path, at) or fnmatchcase(path, at) for at in places):
+        return False
+    if git.ask("ls-files", "--", f":(literal){path}"):
+        return not is_clean
+    is_ignored = git.look.attempt(git.checkout, "check-ignore", "-q", "--", path) is not None
+    return is_clean and (git.has("x") or is_ignored == git.has("X"))
 
 
 def changed_paths(git: Git) -> list[str] | None:

@@ -170,6 +170,8 @@ class Writes:
             each.kind != "unpacks" and is_within(target, each.path) and not each.selection for each in later
         ):
             return False
+        if self._git_discards(target, command):
+            return False
         home, there = checkout_of(os.path.dirname(source)), checkout_of(os.path.dirname(target))
         if not there:
             return not home and (not temporary_root(target) or bool(temporary_root(source)))
@@ -180,6 +182,19 @@ class Writes:
             return True
         is_ignored = self._look.attempt(there, "check-ignore", "-q", "--", relative) is not None
         return not is_ignored and not rebuildable.is_generated(there.root, relative)
+
+    def _git_discards(self, path: str, command: str) -> bool:
+        """Return whether git discards what a simple command puts at a path, before the line has saved it."""
+        for run in self._command.effects.runs:
+            if run.program == "git" and comes_first(self._command, command, run.text):
+                from stilltrue.gate.guards.lost_work import git_run
+
+                if "commit" in run.args or "stash" in run.args:
+                    return False
+                git = git_run.parse(run, self._look)
+                if isinstance(git, git_run.Git) and git_run.discards(git, path):
+                    return True
+        return False
 
     def _empties_temporary_folder(self, write: Write) -> bool:
         """Return whether the path comes from a glob such as `/tmp/*`, which takes others' files too."""
