@@ -29,7 +29,7 @@ def test_the_first_starter_is_offered_todays_and_only_a_person_takes_it(repo, cl
         patch.setenv("CLAUDECODE", "1")
         assert "only a person" in cli("gate", "upgrade", "--write").err
     assert (repo.path / FILE).read_text() == starter.first_text()
-    assert upgraded(repo, cli, starter.first_text()) == starter.text().replace("ask: []", "ask: [git push]")
+    assert upgraded(repo, cli, starter.first_text()) == starter.text()
     assert json.loads(cli("gate", "upgrade", "--json").out) == {"status": "none", "diff": []}
     assert not repo.gate.status().upgrade
 
@@ -93,6 +93,23 @@ def test_a_hand_written_contract_keeps_its_own_denials(repo, cli):
     text = "default: ask\npolicy:\n  shell:\n    allow:\n      - ls # looks\n    deny: rm -rf\n"
     assert "      - ls # looks\n      # From AGENTS.md.\n      - gadget build\n" in upgraded(repo, cli, text)
     assert decisions(repo, "rm -rf build", "pytest") == ["deny", "allow"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "default: ask\npolicy:\n    shell:\n        allow: [ls]\n",
+        '{"default": "ask", "policy": {"shell": {"allow": ["ls"]}}}',
+    ],
+)
+def test_trust_comes_with_the_lists_that_judge_a_programs_files(repo, cli, text):
+    upgraded(repo, cli, text)
+    assert decisions(repo, "cat a", "cat .env", "touch a", "touch /opt/a") == [
+        "allow",
+        "deny",
+        "allow",
+        "ask",
+    ]
 
 
 def test_a_contract_that_would_fail_its_tests_is_not_written(repo, cli):

@@ -22,8 +22,6 @@ from stilltrue.setup import project_rules
 from stilltrue.setup.edits import Edits
 
 _ONLY_GUARDS = "It is offered only what restricts"
-_KEPT = "git push"
-"""No guard has taken this entry's place, and without it a person could allow pushes for themselves."""
 
 
 class Offer(NamedTuple):
@@ -89,7 +87,7 @@ def write(checkout: Checkout, offered: Offer) -> None:
 
 def _candidates(decider: Decider, now: Trial, text: str) -> Iterator[tuple[project_rules.Reading, str]]:
     """Yield the contracts to offer, from the one that has most of the starter's changes."""
-    note = f"{_ONLY_GUARDS}, since it is strict."
+    note = f"{_ONLY_GUARDS}, since it allows no list of commands, or denies the others."
     if not _is_strict(now.contract):
         note = f"{_ONLY_GUARDS}, since its tests rule out the rest."
         try:
@@ -151,9 +149,12 @@ class _Upgrade:
 
     def in_full(self) -> str:
         if self._text.replace("\r\n", "\n").strip() == starter.first_text().strip():
-            self._starter.add(("policy", "shell", ASK), [_KEPT])
             return self._starter.text.replace("\n", "\r\n" if "\r\n" in self._text else "\n")
         self._add_key("trust")
+        # A trusted program's files are judged only if the contract names these actions.
+        for action in ("read", "write"):
+            if not self._edited.has(("policy", action)):
+                self._edited.put(("policy",), self._starter.source(("policy", action)))
         self.restricting()
         if not self._began_as_starter():
             return self._edited.text
@@ -215,7 +216,6 @@ class _Upgrade:
         contract = Trial(self._decider, self._edited.text).contract
         for action, decision in product(SUBJECTS, decisions):
             gone = set(_values(self._old, action, decision)) - set(_values(self._new, action, decision))
-            gone.discard(_KEPT)
             gone -= {each for each in gone for test in tests if self._rests_on(test, each, decision)}
             if action == "shell" and decision != ALLOW:
                 gone = {each for each in gone if not _would_allow(contract, each)}

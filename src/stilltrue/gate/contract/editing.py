@@ -40,8 +40,10 @@ class ContractText:
         return self._pair(keys) is not None
 
     def source(self, keys: Keys) -> str:
-        """Return a key and its value as they are written."""
-        return _text(self._pair(keys)).rstrip()
+        """Return a key and its value as they are written, without the key's indentation."""
+        pair = self._pair(keys)
+        indent = " " * pair.start_point[1] if pair else ""
+        return _text(pair).rstrip().replace(f"\n{indent}", "\n")
 
     def items(self, keys: Keys) -> list[str]:
         """Return each item of a list as it is written."""

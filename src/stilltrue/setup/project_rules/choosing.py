@@ -52,7 +52,7 @@ class Found(NamedTuple):
 
 
 def restriction(trial: Trial, entry: Entry) -> Found:
-    """Carry an ask or deny entry over., if it is the team's."""
+    """Carry an ask or deny entry over, if it is the team's."""
     found = _as_found(entry)
     try:
         _require_usable(entry.permission)
