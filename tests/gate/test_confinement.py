@@ -175,6 +175,13 @@ def test_a_listed_destination_is_reached_and_another_is_refused_by_name(inside, 
 
 
 @tools
+def test_nodes_own_fetch_reaches_a_listed_host(inside, serve):
+    server = serve()
+    inside(listed(f"127.0.0.1:{server.port}"), f"node -e 'fetch(\"http://127.0.0.1:{server.port}/\")'")
+    assert server.asked == ["/"]
+
+
+@tools
 def test_https_is_reached_with_the_certificates_that_the_user_trusts(inside, serve, home, monkeypatch):
     key, certificate = home / "site.key", home / "company.crt"
     make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"

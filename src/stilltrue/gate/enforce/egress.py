@@ -50,8 +50,7 @@ class Egress(NamedTuple):
         if self.network == "all" or any(each.covers(wanted) for each in self.allowed if each.host != "*"):
             return f"{start}, as the name leads to a local or reserved address; list that under sandbox.hosts"
         entry = wanted.host if port in ("80", "443") and not wanted.is_loopback else wanted
-        how = f"a person adds \"{entry}\" to sandbox.hosts in {FILE} and runs 'stilltrue gate accept'"
-        return f"{start}; to allow it, {how}"
+        return f"{start}; to allow it, {_how_to_list(str(entry))}"
 
     def notes_on(self, line: str) -> list[str]:
         """Return what may explain why a command line failed. No proxy sees a connection to loopback."""
@@ -59,8 +58,12 @@ class Egress(NamedTuple):
         names = [each for each in LOOPBACK_IN_URLS if each in line and each not in listed]
         if not names or self.network != "listed":
             return []
-        how = f'a person adds "{names[0]}:PORT" to sandbox.hosts in {FILE}'
+        how = _how_to_list(f"{names[0]}:PORT")
         return [f"{names[0]} is the sandbox's own; to let a command reach a server on this machine, {how}"]
+
+
+def _how_to_list(entry: str) -> str:
+    return f"a person adds \"{entry}\" to sandbox.hosts in {FILE} and runs 'stilltrue gate accept'"
 
 
 def work_out(contracts: Sequence[Contract], caller: Caller, facts: Facts) -> Egress:

@@ -160,6 +160,8 @@ def wrapping(
     listed = {each.host for each in egress.allowed}
     direct = ",".join(each.strip("[]") for each in LOOPBACK_IN_URLS if each not in listed)
     start = ["exec", "/usr/bin/env", f"NO_PROXY={direct}", f"no_proxy={direct}", f"TMPDIR={temporary}"]
+    if egress.allowed:
+        start.append("NODE_USE_ENV_PROXY=1")  # Without this, Node's own `fetch` ignores the proxy.
     wait = _WAIT_FOR_RELAY if system.IS_LINUX else ""
     request = {
         "library": os.path.join(engine.package, "dist", "index.js"),
