@@ -32,12 +32,14 @@ def test_a_rule_for_pushes_covers_only_feature_branches_on_that_remote(repo, sta
     assert "default branch, main" in always("git push") and "policy.shell.allow" in always("git push")
     assert always("git push -u origin topic") == ["git push origin (feature branches)"]
     assert passing(starter, ["git push", "git push origin HEAD"]) == []
+    assert passing(starter, ["git push origin $(git branch --show-current)"]) == []
     repo.git("switch", "-c", "topic")
     covered = [
         "git add -A && git commit -m a && git push 2>&1 | tail -1",
         "git -C . push -u origin HEAD",
         "git checkout -b other && git push origin other",
         "git push origin HEAD:refs/heads/other",
+        'git push -u origin "$(git branch --show-current)"',
     ]
     assert passing(starter, covered) == covered
     targets = """origin main; origin HEAD:main; origin topic:heads/main; origin topic main; origin milestone;
@@ -59,6 +61,23 @@ def test_a_rule_for_pushes_covers_only_feature_branches_on_that_remote(repo, sta
     assert passing(starter, ["git push", "git push origin topic"]) == []
 
 
+def test_a_request_to_push_is_for_the_branch_that_it_was_made_on(repo, starter, always):
+    repo.git("remote", "add", "origin", "../origin.git")
+    repo.gate.accept()
+    repo.git("switch", "-c", "topic")
+    approved = repo.gate.approve(repo.gate.check("shell", {"command": "git push"}).request)
+    assert approved.detail == "on topic"
+    repo.git("switch", "main")
+    assert "default branch" in always("git push")
+    repo.git("switch", "-c", "other")
+    assert always("git push") == ["git push origin (feature branches)"]
+
+
+def test_a_title_or_a_message_is_no_part_of_a_rule(always):
+    assert always("gh pr create -t 'remove dead code' --body='deploy it later'") == ["gh pr create"]
+    assert always("tool query --sql 'drop it all'") == ["tool query ... drop"]
+
+
 def test_a_rule_for_a_host_or_a_container_covers_looking_and_names_the_rest(starter, always):
     looks = "(status, logs and listings)"
     expected = {
@@ -67,6 +86,9 @@ def test_a_rule_for_a_host_or_a_container_covers_looking_and_names_the_rest(star
         "ssh me@box 'cd /srv/app && git pull'": ["ssh me@box git pull (in /srv/app)"],
         """ssh me@box 'sudo -u postgres psql -c "select 1"'""": ["ssh me@box sudo psql"],
         "docker compose exec -T web pytest -k a": ["docker compose exec web pytest"],
+        "docker compose run --rm web bundle exec rspec a": [
+            f"docker compose run web {each}" for each in ("bundle exec rspec", "rspec")
+        ],
         "docker exec -it web ls /app": [f"docker exec web {looks}"],
         "kubectl -n dev exec api -- ps aux": [f"kubectl -n dev exec api {looks}"],
     }
@@ -85,6 +107,7 @@ def test_a_rule_for_a_host_or_a_container_covers_looking_and_names_the_rest(star
         ^ journalctl --vacuum-time=1s ^ docker inspect db ^ truncate -s0 /var/log/a.log ^ gh auth token"""
     never = [f"ssh me@box '{each.strip()}'" for each in never.split("^")]
     never += ["ssh me@box", "ssh -L 1:a:2 me@box ls", "ssh -o ProxyCommand=a me@box ls", 'ssh me@box "$a"']
+    never += [f"docker compose run {each}" for each in ("web", "-v /:/a web ls", "--entrypoint a web ls")]
     assert [each for each in never if "no safe rule" not in always(each)] == []
     others = ["ssh other ls", "ssh -p 2 me@box ls", "ssh me@box cat /etc/b.conf", "kubectl exec api -- ps"]
     assert passing(starter, [*others, "ssh me@box git pull", "docker exec web rm a"]) == []

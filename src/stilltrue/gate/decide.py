@@ -5,6 +5,7 @@ wrong there denies.
 """
 
 import os
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -21,7 +22,7 @@ from stilltrue.gate.model import ALLOW, ASK, DENY, Call, Caller, Facts, Verdict
 from stilltrue.gate.state import callers, log, pins
 from stilltrue.gate.state.scope import UNTIL_SCOPE_ACCEPTED, Scope
 from stilltrue.gate.state.store import Store
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, refs
 from stilltrue.hosts import HOSTS
 
 if TYPE_CHECKING:
@@ -209,8 +210,8 @@ class Decider:
                 from stilltrue.gate.state import approvals
 
                 seconds = min(each.contract.approval_seconds for each in evaluations)
-                root = self.checkout.root
-                verdict, should_notify = approvals.answer(db, call, caller, verdict, now, seconds, root)
+                asked, root = self._with_branch(call), self.checkout.root
+                verdict, should_notify = approvals.answer(db, asked, caller, verdict, now, seconds, root)
             lasting: tuple[str, ...] = ()
             if personal:
                 verdict, lasting = self._record_personal(call, caller, verdict, personal, now)
@@ -241,10 +242,18 @@ class Decider:
             personal_rules.keep_offer(self.store, verdict.request, offer)
             return verdict, tuple(dict.fromkeys(each.text for each in offer.rules))
         if verdict.decision == ALLOW and not verdict.request:
-            verdict = approvals.settle(self.store, call, caller, verdict, now)
+            verdict = approvals.settle(self.store, self._with_branch(call), caller, verdict, now)
         if verdict.decision == ALLOW:
             personal_rules.count_use(self.store, personal.used)
         return verdict, ()
+
+    def _with_branch(self, call: Call) -> Call:
+        """Bind a push to the current branch, since a yes to `git push` on one is no yes on another."""
+        command = call.arguments.get("command")
+        if call.action != "shell" or not {"git", "push"} <= set(re.findall(r"\w+", str(command))):
+            return call
+        place = f"on {refs.branch(self.checkout) or 'no branch'}"
+        return call._replace(detail="; ".join(filter(None, (call.detail, place))))
 
     def _can_go_unrecorded(self, call: Call, evaluations: list[Evaluation]) -> bool:
         """Where git's folder is read-only, a verdict that no later one depends on stands unlogged."""

@@ -143,7 +143,7 @@ def _needs_of_run(thing: Uncovered, call: Call, root: str) -> list[_Need]:
 
     if not (run := thing.run):
         raise NoSafeRuleError("the contract does not name `shell`, and this runs no program")
-    if "exec" in run.args or run.program == "ssh":
+    if "exec" in run.args or "run" in run.args or run.program == "ssh":
         from stilltrue.gate.personal import remote
 
         if remote.is_carrier(run):

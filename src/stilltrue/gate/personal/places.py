@@ -21,7 +21,6 @@ _SYSTEM_FOLDERS = """/usr /bin /sbin /lib /lib32 /lib64 /boot /opt /srv /var /sn
     /Applications /private/var""".split()
 _TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/var/folders", "/private/var/tmp", "/private/var/folders")
 _CODE_ARGUMENTS = frozenset("command commands cmd script code function expression".split())
-_PROSE_ARGUMENTS = frozenset("title body message description content text comment prompt".split())
 
 
 def shown(real: str, root: str) -> str:
@@ -96,7 +95,7 @@ def _texts(value: object) -> Iterator[str]:
         for name, each in value.items():
             if each is True:
                 yield f"--{name}"
-            elif name not in _PROSE_ARGUMENTS and not is_secret(str(name)):
+            elif name not in words.PROSE and not is_secret(str(name)):
                 yield from _texts(each)
     elif isinstance(value, list | tuple):
         for each in value:

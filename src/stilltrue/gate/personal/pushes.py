@@ -21,6 +21,7 @@ _SHARED_BRANCH = r"""(?ix) main | master | trunk | dev | develop | development |
 _CHANGE_NO_TARGET = """status diff log show blame grep ls-files ls-remote rev-parse rev-list merge-base
     add rm mv commit restore reset merge cherry-pick revert fetch pull push stash clean apply am""".split()
 _MAY_SWITCH = ("checkout", "switch", "branch", "rebase", "worktree", "co")
+_CURRENT_BRANCH = ("$(git branch --show-current)", "$(git rev-parse --abbrev-ref HEAD)")
 _OFF = ("", "false", "no", "off", "0", "check")
 
 
@@ -35,11 +36,13 @@ def words_of(args: Sequence[Arg], run: Run, line: Sequence[Run], root: str) -> l
     options = Options(f"{_OPTIONS} force-with-lease? no-verify", head.operands[1:])
     if other := [*(name for name, _ in head.given if name not in ("C", "no-pager")), *options.unlisted]:
         raise _no_rule(f"it has the option {with_dashes(other[0])}")
-    if any(arg.value is None or arg.pattern for arg in args):
+    # With `-C`, the shell would ask another worktree for its branch than the one that pushes.
+    operands = options.operands if head.has("C") else list(map(_as_head, options.operands))
+    if any(arg.value is None or arg.pattern for arg in (*head.values("C"), *operands)):
         raise _no_rule("its target is known only when it runs")
     checkout = _checkout(run.folder, head.values("C"), root)
     config, current = checkout.config(), refs.branch(checkout)
-    named, *refspecs = [arg.known_text for arg in options.operands] or [""]
+    named, *refspecs = [arg.known_text for arg in operands] or [""]
     uses_head = not refspecs or any(each.partition(":")[0] in ("HEAD", "@") for each in refspecs)
     if changer := next(_may_change_target(run, line, uses_head), None):
         raise _no_rule(f"`{changer}` in the same command may change what it pushes")
@@ -58,6 +61,11 @@ def words_of(args: Sequence[Arg], run: Run, line: Sequence[Run], root: str) -> l
             if re.fullmatch(_SHARED_BRANCH, name):
                 raise _no_rule(f"{name} is named like a shared branch or a release")
     return ["push", *(f"--{name}" for name in _NAMED_OPTIONS if options.has(name)), remote]
+
+
+def _as_head(arg: Arg) -> Arg:
+    """Return `HEAD` for a substitution that prints the current branch."""
+    return Arg("HEAD") if arg.value is None and arg.typed.strip('"') in _CURRENT_BRANCH else arg
 
 
 def _checkout(folder: str | None, changes: Sequence[Arg], root: str) -> Checkout:

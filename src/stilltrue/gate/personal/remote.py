@@ -25,12 +25,12 @@ from stilltrue.shell.settings import variable_doubt
 _START = "/nonexistent-start"
 """Stands for the folder in which the command starts."""
 _MAX_DEPTH = 3
-_PLAIN_FLAGS = ("interactive", "tty", "T", "quiet", "v", "n-", "C", "4", "6", "identity")
+_PLAIN_FLAGS = "interactive tty T quiet v n- C 4 6 identity rm no-deps build".split()
 _SSH = "identity|i= p= l= J= o= tty|t T quiet|q v n-|n C 4 6"
 _SSH_SETTINGS = (
     r"(?i)(ConnectTimeout|BatchMode|StrictHostKeyChecking|ServerAlive\w+|LogLevel|IdentitiesOnly)="
 )
-_ENGINE = "interactive|i tty|t T|no-TTY user|u= workdir|w= env|e= index="
+_ENGINE = "interactive|i tty|t T|no-TTY user|u= workdir|w= env|e= index= rm no-deps build"
 _POD = "namespace|n= container|c= context= interactive|stdin|i tty|t quiet|q"
 _EXECS = {
     **dict.fromkeys(("docker", "podman", "nerdctl", "docker-compose", "podman-compose"), _ENGINE),
@@ -71,9 +71,17 @@ class Rule(NamedTuple):
 
 
 def is_carrier(run: Run) -> bool:
-    """Return whether a run hands a command to a host or to a running container."""
-    is_exec = run.program in _EXECS and "exec" in run.args
-    return (run.program == "ssh" or is_exec) and not path_doubt(run.path) and not common.asks_for_help(run)
+    """Return whether a run hands a command to a host, a running container or a Compose service."""
+    is_known = run.program == "ssh" or bool(_after_subcommand(run))
+    return is_known and not path_doubt(run.path) and not common.asks_for_help(run)
+
+
+def _after_subcommand(run: Run) -> int:
+    """Return where the arguments of `exec`, or of Compose's `run`, begin. Without either, it is 0."""
+    is_compose = run.program.endswith("-compose") or run.args[:1] == ("compose",)
+    names = ("exec", "run") if is_compose else ("exec",)
+    starts = (at + 1 for at, word in enumerate(run.args) if word in names)
+    return next(starts, 0) if run.program in _EXECS else 0
 
 
 def rules_of(run: Run, depth: int = 0) -> list[Rule]:
@@ -102,8 +110,7 @@ def rules_of(run: Run, depth: int = 0) -> list[Rule]:
 
 def _place_and_command(run: Run) -> tuple[str, str]:
     """Return the words that say where a command runs, and the command."""
-    start = 0 if run.program == "ssh" else run.args.index("exec") + 1
-    spec = _EXECS.get(run.program, _SSH)
+    start, spec = _after_subcommand(run), _EXECS.get(run.program, _SSH)
     before = Options(spec, run.details[start:], stop_at_operand=True)
     after = Options(spec if spec != _ENGINE else "", before.operands[1:], stop_at_operand=True)
     if unlisted := [*before.unlisted, *after.unlisted]:
@@ -160,7 +167,16 @@ def _of_run(run: Run, effects: Effects, depth: int) -> list[Rule]:
     _require_repeatable(run)
     folder = "" if run.folder == _START else f" (in {_shown(run.folder or '')})"
     variables = "".join(f"{name}={shlex.quote(value or '')} " for name, value in run.variables)
-    return [Rule(f"{variables}{spelled(typed)}{folder}", spelled(typed))]
+    kept = typed[: len(typed) - _operands_of_check(run, effects)]
+    return [Rule(f"{variables}{spelled(kept)}{folder}", spelled(typed))]
+
+
+def _operands_of_check(run: Run, effects: Effects) -> int:
+    """Return how many of its last words a runner such as `bundle exec` hands to a test runner or a linter."""
+    for inner in filter(_only_checks, effects.runs):
+        if run.args[-len(inner.args) - 1 :] == (inner.path or inner.program, *inner.args):
+            return len(inner.args)
+    return 0
 
 
 def _only_looks(run: Run) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from stilltrue.gate import risky_names
 from stilltrue.gate.model import name_words
@@ -21,6 +22,9 @@ _VERBS = _GRAVE | frozenset(
     unset up update upgrade use validate verify version view wait watch write x""".split()
 )
 _GRAVE_OPTIONS = "-y --yes --hard --no-verify --auto-approve -auto-approve --admin --approve".split()
+PROSE = frozenset("title body message description content text comment prompt".split())
+"""Arguments and options of these names are written for people, and do not say what a call does."""
+_PROSE_OPTIONS = frozenset(("-t", "-b", "-m", *(f"--{name}" for name in PROSE)))
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(?:[-:_][A-Za-z0-9]+)*")
 _MAX_NAME_CHARACTERS = 40
 _STATEMENT_START = re.compile(r"(?:^|[;&|])\s*([a-z]+|[A-Z]+)\s")
@@ -45,10 +49,15 @@ def is_id(word: str) -> bool:
 def signs_of_harm(arguments: Iterable[str]) -> list[str]:
     """Return the words and options which tell of something irreversible or outward, in one order."""
     words = list(arguments)
-    signs = {sign for word in words for sign in _signs(word)}
+    telling = (word for before, word in pairwise(["", *words]) if not _is_prose(word, before))
+    signs = {sign for word in telling for sign in _signs(word)}
     if signs and "--all" in words:
         signs.add("--all")
     return sorted(signs, key=lambda sign: (sign.startswith("-"), sign))
+
+
+def _is_prose(word: str, before: str) -> bool:
+    return " " in word and not _PROSE_OPTIONS.isdisjoint((before, word.partition("=")[0]))
 
 
 def _signs(word: str) -> Iterator[str]:
