@@ -5,7 +5,7 @@ default: allow
 guards:
   ask: [databases, history, skipped-checks, cloud, lost-work, runners]
   except: [psql, git push, git commit --no-verify, git push --force-with-lease, rm -rf data, make deploy*,
-    kubectl --context dev ...]
+    kubectl --context dev ..., mysql -e 'truncate cache', kubectl apply]
 """
 
 
@@ -15,11 +15,18 @@ def test_an_entry_lifts_only_what_its_own_words_draw_unless_it_says_so(repo, und
     lifted = [
         *("git commit --no-verify -m a", "git commit -nm a", "git push --force-with-lease origin a"),
         *("rm -rf data", "make deploy-docs V=1", "kubectl --context dev delete pod a"),
+        *(
+            "git commit --no-verify -m 'remove a'",
+            "mysql -e 'truncate cache' shop",
+            "kubectl apply -f a.yaml",
+        ),
     ]
     judged = [
         *("psql -c 'drop table a'", "echo 'drop table a' | psql", "git push -f", "git push origin :a"),
         *("git push --force-with-lease --no-verify", "git push --force-with-lease origin :a"),
         *("rm -rf data notes", "kubectl --context live delete pod a"),
+        *("mysql -e 'truncate cache' -e 'drop table a'", "kubectl apply -f a.yaml --context prod"),
+        "make deploy-docs --env production",
     ]
     assert [each for each in lifted + judged if decide("shell", command=each) == "allow"] == lifted
     reported = [line for line in cli("gate", "test").out.splitlines() if "no guard objects" in line]

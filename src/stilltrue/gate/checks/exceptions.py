@@ -4,6 +4,7 @@ An entry lifts what the guards have against its own words. What further argument
 judged, unless the entry ends with `...`.
 """
 
+import shlex
 from collections.abc import Callable, Sequence
 
 from stilltrue import shell
@@ -13,6 +14,8 @@ from stilltrue.shell.records import Arg, spelled
 from stilltrue.shell.rules import leading_words
 
 ANY_FURTHER = " ..."
+_CONFIRMING = ("-y", "--yes", "-auto-approve", "--auto-approve", "-f")
+"""These only skip a prompt. `-f` often names a file, and a guard tells where it forces."""
 Guarded = Callable[[str, Effects | None], list[Verdict]]
 """Gives the guards' verdicts on a command with no exception. It takes the effects, if they are known."""
 
@@ -34,12 +37,22 @@ def lifts(entries: Sequence[str], run: Run, effects: Effects, guarded: Guarded) 
     for entry in (each for each in entries if shell.allows(each, run)):
         leading = leading_words(entry, run)
         bare = entry if leading is None else spelled([Arg(run.path or run.program), *leading])
+        if _adds_harm(run, bare):
+            continue
         files = tuple(each for each in effects.files if each.loss and each.loss.command == run.text)
         found = guarded(run.text, effects._replace(runs=(run,), files=files))
         meant = set(map(_harm, guarded(bare, None)))
         if meant and meant.issuperset(map(_harm, found)):
             return True
     return False
+
+
+def _adds_harm(run: Run, bare: str) -> bool:
+    """Return whether a further word such as `--prod` tells of harm. A guard gives one reason either way."""
+    from stilltrue.gate.personal import words
+
+    own = {*shlex.split(bare), *_CONFIRMING}
+    return bool(words.signs_of_harm(arg.known_text for arg in run.details if arg.known_text not in own))
 
 
 def _harm(verdict: Verdict) -> tuple[str, ...]:
