@@ -19,6 +19,9 @@ def test_an_entry_lifts_only_what_its_own_words_draw_unless_it_says_so(repo, und
             "git commit --no-verify -m 'remove a'",
             "mysql -e 'truncate cache' shop",
             "kubectl apply -f a.yaml",
+            "git commit --no-verify -am 'remove a'",
+            "git push --force-with-lease --force-if-includes origin fix-merge",
+            "rm -fr data",
         ),
     ]
     judged = [
@@ -26,7 +29,7 @@ def test_an_entry_lifts_only_what_its_own_words_draw_unless_it_says_so(repo, und
         *("git push --force-with-lease --no-verify", "git push --force-with-lease origin :a"),
         *("rm -rf data notes", "kubectl --context live delete pod a"),
         *("mysql -e 'truncate cache' -e 'drop table a'", "kubectl apply -f a.yaml --context prod"),
-        "make deploy-docs --env production",
+        *("make deploy-docs --env production", "git push --force-with-lease origin production"),
     ]
     assert [each for each in lifted + judged if decide("shell", command=each) == "allow"] == lifted
     reported = [line for line in cli("gate", "test").out.splitlines() if "no guard objects" in line]

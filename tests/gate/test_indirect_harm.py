@@ -118,6 +118,8 @@ def test_work_that_is_put_somewhere_and_discarded_there_is_lost(repo, starter):
         mv notes/todo.md docs/guide.md && git checkout docs
         mv notes/todo.md docs/guide.md && git reset --hard
         gzip notes/todo.md && rm notes/todo.md.gz
+        gzip notes/todo.md && mv notes/todo.md.gz /tmp/
+        gzip notes/todo.md && mv notes/todo.md.gz docs/ && rm docs/todo.md.gz
         uv --directory notes venv --clear .
         cargo clean --target-dir notes
         sphinx-build -M clean docs notes
@@ -131,6 +133,9 @@ def test_work_that_is_put_somewhere_and_discarded_there_is_lost(repo, starter):
         mv notes/todo.md docs/guide.md && git restore --staged docs
         mv notes/todo.md docs/guide.md && git checkout -b guide
         gzip notes/todo.md
+        gzip notes/todo.md && mv notes/todo.md.gz docs/
+        gzip notes/todo.md && gunzip notes/todo.md.gz
+        uv pip install --python venv -c constraints.txt -e .
         gzip -k notes/todo.md && rm notes/todo.md.gz
         cargo clean --target-dir /tmp/absent
         sphinx-build -M clean docs docs/_build
@@ -146,6 +151,8 @@ def test_a_tools_own_way_to_print_secrets_or_to_publish_is_asked_about(repo, sta
         "guards.secrets": """
             bash -xc 'source .env'
             sh -x -c '. ./.env && make'
+            bash -xc 'set -euo pipefail; source .env'
+            set -x; bash -xc make; source .env
             npm run env
             mvn help:system
             git ls-remote --get-url origin
@@ -156,10 +163,19 @@ def test_a_tools_own_way_to_print_secrets_or_to_publish_is_asked_about(repo, sta
         "allow": """
             bash -c 'source .env && make'
             bash -xc 'make' && source .env
+            set -o xtrace; make; set +o xtrace; source .env
             npm run env:check
             npm run build -- --mode env
             ./gradlew jibDockerBuild
             jar tf app.jar
         """,
+    }
+    assert wrong(starter, expected) == {}
+
+
+def test_fd_may_list_the_gates_files_but_not_hand_them_to_a_program(starter):
+    expected = {
+        "allow": "fd . ~/.codex\nfdfind -e yaml . .stilltrue",
+        "protected": "fd . .stilltrue -x rm\nfd . .stilltrue -HX rm\nfd . .stilltrue | xargs rm",
     }
     assert wrong(starter, expected) == {}

@@ -66,7 +66,7 @@ def test_a_request_to_push_is_for_the_branch_that_it_was_made_on(repo, starter, 
     repo.gate.accept()
     repo.git("switch", "-c", "topic")
     approved = repo.gate.approve(repo.gate.check("shell", {"command": "git push"}).request)
-    assert approved.detail == "on topic"
+    assert approved.detail == "this worktree is on topic"
     repo.git("switch", "main")
     assert "default branch" in always("git push")
     repo.git("switch", "-c", "other")

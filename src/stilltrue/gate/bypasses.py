@@ -18,7 +18,7 @@ def verdicts(run: shell.Run, protected_paths: protected.Protected) -> Iterator[V
     words = [word for word in run.args if word]
     if _changes_the_gate(run, words):
         yield Verdict(DENY, protected.RULE, f"{shorten(run.text)} would change what governs agents here")
-    if shell.is_followed(run.program) or run.program in (*_READ_ONLY, "stilltrue"):
+    if shell.is_followed(run.program) or run.program in (*_READ_ONLY, "stilltrue") or _only_lists(run):
         return
     for at, word in enumerate(words):
         if word.rpartition("/")[2] == "stilltrue":
@@ -34,6 +34,14 @@ def verdicts(run: shell.Run, protected_paths: protected.Protected) -> Iterator[V
         if value and not is_left_out and protected_paths.covers(os.path.join(run.folder or "/", value)):
             why = f"{run.program} may change {shorten(value)}, which is part of what governs agents here"
             yield Verdict(ASK, protected.RULE, why)
+
+
+def _only_lists(run: shell.Run) -> bool:
+    if run.program not in ("fd", "fdfind"):
+        return False
+    from stilltrue.gate.catalog import common, patterns
+
+    return patterns.certainly(common.uses_of(run.program), run)
 
 
 def _changes_the_gate(run: shell.Run, words: list[str]) -> bool:

@@ -252,7 +252,7 @@ class Decider:
         command = call.arguments.get("command")
         if call.action != "shell" or not {"git", "push"} <= set(re.findall(r"\w+", str(command))):
             return call
-        place = f"on {refs.branch(self.checkout) or 'no branch'}"
+        place = f"this worktree is on {refs.branch(self.checkout) or 'no branch'}"
         return call._replace(detail="; ".join(filter(None, (call.detail, place))))
 
     def _can_go_unrecorded(self, call: Call, evaluations: list[Evaluation]) -> bool:

@@ -1,5 +1,7 @@
 """Tells from the name of a variable whether it may hold a secret."""
 
+from itertools import pairwise
+
 from stilltrue.gate.model import name_words
 
 _SECRET_ENDINGS = (
@@ -33,14 +35,13 @@ def is_secret_variable(name: str) -> bool:
         return False
     if words[-1] in ("url", "uri", "string", "str") and not _CONNECTED.isdisjoint(words):
         return True
-    if words[-2:] == ["page", "token"]:
+    if " ".join(words).removeprefix("next ") == "page token":  # Others, as in FB_PAGE_TOKEN, are logins.
         return False
     if words[-1] in _ABOUT_A_SECRET or words[0] in ("has", "is", "use", "max", "num"):
         return False
     if any(word in _SECRET_WORDS or word.endswith(_SECRET_ENDINGS) for word in words):
         return True
     is_qualified = len(words) > 1 or name == "KEY"
-    is_plain = not _PUBLIC.isdisjoint(words) or (
-        words[-1] == "key" and not _PLAIN_KEYS.isdisjoint(words[-2:])
-    )
+    keyed = (before for before, word in pairwise(words) if word == "key")
+    is_plain = not _PUBLIC.isdisjoint(words) or not _PLAIN_KEYS.isdisjoint(keyed)
     return is_qualified and not _SECRET_WITH_OTHERS.isdisjoint(words) and not is_plain

@@ -52,7 +52,10 @@ def _adds_harm(run: Run, bare: str) -> bool:
     from stilltrue.gate.personal import words
 
     own = {*shlex.split(bare), *_CONFIRMING}
-    return bool(words.signs_of_harm(arg.known_text for arg in run.details if arg.known_text not in own))
+    signs = set(words.signs_of_harm(arg.known_text for arg in run.details if arg.known_text not in own))
+    if run.program == "git":  # Its guards tell its options apart, and its other words are messages and names.
+        return bool(signs & {"prod", "production"})
+    return bool(signs - own)  # A cluster such as `-fr` gives the sign `-f`.
 
 
 def _harm(verdict: Verdict) -> tuple[str, ...]:

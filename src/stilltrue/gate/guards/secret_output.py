@@ -53,7 +53,7 @@ class _Line:
         self._command = command
         self.judged: set[str] = set()
         self._holders: set[str] = set()  # the variables that the line has put a secret in
-        self._is_traced = False
+        self._traces = 0  # It is a count, so that the end of a traced inner shell leaves the outer traced.
         self._programs: dict[str, list[str]] = {}
         for run in command.effects.runs:
             self._programs.setdefault(run.text, []).append(run.program)
@@ -67,11 +67,12 @@ class _Line:
         """Judge the line's next simple command."""
         self.judged.add(node.text)
         words, programs = _literals(node), self._programs.get(node.text, [])
-        if words[:1] == ["set"] and len(words) > 1:
-            self._is_traced = "xtrace" in words or any(word[:1] == "-" and "x" in word for word in words)
+        if words[:1] == ["set"]:
+            for sign in re.findall(r" ([-+])[a-zA-Z]*(?:x|o xtrace)", " ".join(words)):
+                self._traces = self._traces + 1 if sign == "-" else max(self._traces - 1, 0)
         if (path := self._loaded.get(node.text)) and self._command.is_unreadable(path):
             self._holders |= {name for name in env_files.names_in(path) if not is_plain_variable(name)}
-            if self._is_traced:
+            if self._traces:
                 yield _objection(node, "what it loads, as tracing is on")
         yield from self._judge_variables(node, stages, programs)
         if not programs:
@@ -90,7 +91,7 @@ class _Line:
             self._holders |= {
                 assigned_name(each) for each in (*node.assignments, *node.words) if self._secret(each)
             }
-        if self._is_traced:
+        if self._traces:
             shown, stages = [*node.assignments, *node.words], ()
         elif program in _PRINTERS or not set(programs).isdisjoint(_PRINTERS):
             shown = node.words

@@ -26,7 +26,8 @@ _REBUILT = {
 }
 """These empty the folder before they build in it."""
 _KEEPS_FOLDER = ("preview", "--emptyOutDir=false", "--no-emptyOutDir", "--no-clean", "--dirty")
-_ENVIRONMENT = "clear|c p|python= prompt= directory= project= index= index-url|i= link-mode= cache-dir="
+_ENVIRONMENT = """clear|c p|python= prompt= directory= project= index= index-url|i= link-mode= cache-dir=
+    color= config-file="""
 _GH_SENDS = ("--body-file", "--notes-file", "--input", "-F")
 _GO_RUNS = ("-exec", "-toolexec", "--exec", "--toolexec")
 
@@ -50,7 +51,7 @@ def follow(call: Invocation) -> None:
         from stilltrue.shell.options import Options
 
         options = Options(_ENVIRONMENT, call.args)
-        if options.has("clear"):
+        if options.has("clear") and (call.program != "uv" or options.operands[:1] == [Arg("venv")]):
             folders = call.folders_after(*options.values("directory"))
             made = options.operands[1:] if call.program == "uv" else options.operands
             call.writes(*made, tree=True, folders=folders, loss=DELETES)

@@ -11,15 +11,15 @@ from stilltrue.shell.records import Arg
 def follow(call: Invocation) -> None:
     if call.program not in LAUNCHERS:
         _python(call)
-    elif call.program == "uv" and Arg("venv") in call.args and Arg("run") not in call.args:
-        from stilltrue.shell.programs import builders
-
-        builders.follow(call)
     elif launch := launch_of(call.program, call.args):
         for script in launch.scripts:
             call.runs_script(script, covered=True)
         for words in launch.commands:
             call.runs(words, call.folders_after(*launch.folder_changes), covered=True)
+    elif call.program == "uv" and Arg("venv") in call.args:
+        from stilltrue.shell.programs import builders
+
+        builders.follow(call)
 
 
 def _python(call: Invocation) -> None:

@@ -166,12 +166,17 @@ class Writes:
         later = [each for each in self._all if comes_first(self._command, command, each.command)]
         if any(each.kind == "copies" and (each.other, each.path) == (target, source) for each in later):
             return True
-        if any(
-            each.kind != "unpacks" and is_within(target, each.path) and not each.selection for each in later
-        ):
-            return False
+        taking = [
+            each
+            for each in later
+            if each.kind != "unpacks" and is_within(target, each.path) and not each.selection
+        ]
         if self._git_discards(target, command):
             return False
+        if taking:
+            moves_on = len(taking) == 1 and (taking[0].kind, taking[0].path) == ("moves", target)
+            is_file = os.path.isfile(source)  # What a later command takes out of a folder is not followed.
+            return moves_on and is_file and self._is_kept(source, taking[0].other, taking[0].command)
         home, there = checkout_of(os.path.dirname(source)), checkout_of(os.path.dirname(target))
         if not there:
             return not home and (not temporary_root(target) or bool(temporary_root(source)))
