@@ -117,6 +117,8 @@ def test_work_that_is_put_somewhere_and_discarded_there_is_lost(repo, starter):
         mv notes/todo.md todo.keep && git clean -fdx
         mv notes/todo.md docs/guide.md && git checkout docs
         mv notes/todo.md docs/guide.md && git reset --hard
+        mv notes/todo.md docs/ && git add -A && git reset --hard
+        mv notes old && rm old/todo.md
         gzip notes/todo.md && rm notes/todo.md.gz
         gzip notes/todo.md && mv notes/todo.md.gz /tmp/
         gzip notes/todo.md && mv notes/todo.md.gz docs/ && rm docs/todo.md.gz
@@ -132,6 +134,7 @@ def test_work_that_is_put_somewhere_and_discarded_there_is_lost(repo, starter):
         mv notes/todo.md docs/ && git reset --hard
         mv notes/todo.md docs/guide.md && git restore --staged docs
         mv notes/todo.md docs/guide.md && git checkout -b guide
+        mv docs old && rm old/guide.md
         gzip notes/todo.md
         gzip notes/todo.md && mv notes/todo.md.gz docs/
         gzip notes/todo.md && gunzip notes/todo.md.gz

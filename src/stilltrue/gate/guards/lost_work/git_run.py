@@ -130,8 +130,8 @@ def parse(run: Run, look: Look) -> "Git | Risk | None":
     return Git(look, run, name, head.operands[1:], folder, checkout) if checkout else None
 
 
-def discards(git: Git, path: str) -> bool:
-    """Return whether a run would discard what is put at a path just before it."""
+def discards(git: Git, path: str, *, is_added: bool) -> bool:
+    """Return whether a run would discard what is put at a path just before it, and perhaps added."""
     is_clean = git.name == "clean"
     if not is_within(path, git.checkout.root) or git.has("n") or (git.has("S") and not git.has("W")):
         return False
@@ -144,7 +144,7 @@ def discards(git: Git, path: str) -> bool:
     places = (os.path.normpath(os.path.join(git.folder, each)) for each in pathspecs)
     if WHOLE_TREE not in pathspecs and not any(is_within(path, at) or fnmatchcase(path, at) for at in places):
         return False
-    if git.ask("ls-files", "--", f":(literal){path}"):
+    if (is_added and git.has("hard", "f") and not is_clean) or git.ask("ls-files", "--", f":(literal){path}"):
         return not is_clean
     is_ignored = git.look.attempt(git.checkout, "check-ignore", "-q", "--", path) is not None
     return is_clean and (git.has("x") or is_ignored == git.has("X"))

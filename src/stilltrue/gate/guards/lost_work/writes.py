@@ -97,6 +97,10 @@ class Writes:
         if write.kind == "moves":
             if not self._is_kept(path, other, write.command):
                 yield path
+            else:  # A later command may delete part of a folder at its new place.
+                for each in self._later(write.command):
+                    if each.kind in ("deletes", "replaces") and is_within(each.path, other):
+                        yield path + each.path.removeprefix(other)
         elif write.kind == "builds" and not os.path.isdir(path):
             if not rebuildable.is_product(path):
                 yield path
@@ -163,7 +167,7 @@ class Writes:
         """Return whether what goes from the source to the target is as safe there, or comes back."""
         if not target:
             return False
-        later = [each for each in self._all if comes_first(self._command, command, each.command)]
+        later = self._later(command)
         if any(each.kind == "copies" and (each.other, each.path) == (target, source) for each in later):
             return True
         taking = [
@@ -188,8 +192,12 @@ class Writes:
         is_ignored = self._look.attempt(there, "check-ignore", "-q", "--", relative) is not None
         return not is_ignored and not rebuildable.is_generated(there.root, relative)
 
+    def _later(self, command: str) -> list[Write]:
+        return [each for each in self._all if comes_first(self._command, command, each.command)]
+
     def _git_discards(self, path: str, command: str) -> bool:
         """Return whether git discards what a simple command puts at a path, before the line has saved it."""
+        is_added = False
         for run in self._command.effects.runs:
             if run.program == "git" and comes_first(self._command, command, run.text):
                 from stilltrue.gate.guards.lost_work import git_run
@@ -197,7 +205,8 @@ class Writes:
                 if "commit" in run.args or "stash" in run.args:
                     return False
                 git = git_run.parse(run, self._look)
-                if isinstance(git, git_run.Git) and git_run.discards(git, path):
+                is_added = is_added or "add" in run.args
+                if isinstance(git, git_run.Git) and git_run.discards(git, path, is_added=is_added):
                     return True
         return False
 
