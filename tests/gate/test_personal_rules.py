@@ -203,9 +203,11 @@ def test_a_rule_for_a_session_holds_only_there_and_for_a_time(repo, check, monke
         repo.close()
         return check("tool status")
 
+    request = in_session("").request
     with pytest.raises(InputError, match="the session that asked is not known"):
-        repo.gate.approve(in_session("").request, session=True)
-    repo.gate.approve(in_session("one").request, session=True)
+        repo.gate.approve(request, session=True)
+    request = in_session("one").request
+    repo.gate.approve(request, session=True)
     assert [in_session(id).decision for id in ("one", "one", "two", "")] == ["allow", "allow", "ask", "ask"]
     later = time.time() + personal_rules.SESSION_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: later)
