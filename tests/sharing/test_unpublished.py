@@ -16,7 +16,7 @@ def quokka_ledger(card):
 """
 WORDS = ("wombat", "9f86d081884c", "settle_numbat")
 
-pytestmark = pytest.mark.filterwarnings("error::stilltrue.StilltrueWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::stilltrue.StilltrueWarning")]
 
 
 @pytest.fixture(params=["git", pytest.param("postgres", marks=pytest.mark.postgres)])

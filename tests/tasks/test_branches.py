@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def run(repo, script):
     for command in filter(None, script.split("; ")):
@@ -151,7 +153,6 @@ def test_a_cherry_pick_of_other_work(shop, start, drift):
     assert drift() == ["scope stray.md"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("merge", ["fetch; merge origin/fix", "work; pull --no-rebase --no-edit origin fix"])
 def test_a_teammates_branch_that_is_merged_in(shop, start, mate, drift, merge):
     run(mate, "switch -c fix; hotfix; push origin fix")

@@ -8,6 +8,7 @@ import pytest
 
 from stilltrue import StilltrueWarning
 
+pytestmark = pytest.mark.slow
 FLOAT = r"\bfloat\("
 LONG = "".join(f"line {n}\n" for n in range(20))
 
@@ -51,7 +52,6 @@ def test_counting_from_a_commit_takes_in_what_is_uncommitted(shop, start, drift)
     assert drift() == ["scope spec.md"]
 
 
-@pytest.mark.slow
 def test_other_clones_learn_of_earlier_changes_only_once_they_are_committed(
     shop, dirty, start, team, mate, drift
 ):
@@ -96,7 +96,6 @@ def test_a_forbidden_line_that_was_there_first_even_if_it_is_moved(shop, start, 
     assert [each.evidence for each in shop.tasks.drift().signals] == [("src/pay.py:2: c = float(3)",)]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("is_stashed_first", [True, False])
 def test_an_earlier_change_that_comes_out_of_a_stash_after_a_pull(
     shop, start, lands, drift, is_stashed_first
@@ -132,7 +131,6 @@ def fixed(shop, start, lands):
     shop.git("fetch", "-q")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

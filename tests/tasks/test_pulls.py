@@ -8,6 +8,7 @@ from stilltrue.errors import InputError, StilltrueWarning
 from stilltrue.github import sections
 from stilltrue.github.bodies import parse
 
+pytestmark = pytest.mark.slow
 ISSUE = "Cards fail.\n\n## Acceptance criteria\n- [ ] Three tries\n"
 
 
@@ -107,7 +108,6 @@ def test_a_long_task_loses_its_lists_and_one_too_large_is_refused(repo, fake, ur
     assert (fake.body(url), repo.tasks.get().pull) == (body, "")
 
 
-@pytest.mark.slow
 def test_progress_that_another_clone_published_just_before_ours_is_taken(repo, fake, url, fresh):
     repo.tasks.publish()
     before = fake.body(url)
@@ -150,7 +150,6 @@ def test_a_damaged_section_stops_a_fresh_clone_and_is_mended_by_publishing(repo,
     assert fresh.tasks.resume(pull=url).task.name == "retry"
 
 
-@pytest.mark.slow
 def test_progress_goes_to_a_fresh_clone_and_back_with_no_shared_journal(repo, fake, url, fresh):
     repo.tasks.publish()
     resumed = fresh.tasks.resume(pull=url)
@@ -163,7 +162,6 @@ def test_progress_goes_to_a_fresh_clone_and_back_with_no_shared_journal(repo, fa
     assert "- [x] Back off" in fake.body(url)
 
 
-@pytest.mark.slow
 def test_a_reset_step_is_taken_from_the_section_only_once_it_is_done_again(team, repo, url, fresh):
     repo.tasks.publish(), fresh.tasks.resume(pull=url)
     fresh.tasks.step("done", 2, note="Too soon"), fresh.tasks.publish()
@@ -217,7 +215,6 @@ def test_checks_that_cannot_be_read_are_never_passing(repo, fake, url, source):
     assert kinds(repo.tasks.drift(final=True)) == ["unknown"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("heads", [[], ["f" * 32]])
 def test_an_edited_section_cannot_loosen_a_task_that_the_journal_holds(repo, fake, url, heads):
     before = repo.tasks.publish()

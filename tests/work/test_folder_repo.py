@@ -16,6 +16,7 @@ from stilltrue import InputError, OutsideError, PartialSaveError, StilltrueWarni
 from stilltrue.base import sqlite
 from stilltrue.work.folders.repo_memory import StoreBranch
 
+pytestmark = pytest.mark.slow
 BRANCH = "memory/notes"
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
