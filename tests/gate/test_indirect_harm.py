@@ -154,6 +154,7 @@ def test_a_tools_own_way_to_print_secrets_or_to_publish_is_asked_about(repo, sta
         "guards.secrets": """
             bash -xc 'source .env'
             sh -x -c '. ./.env && make'
+            bash -lx -c 'source .env'
             bash -xc 'set -euo pipefail; source .env'
             set -x; bash -xc make; source .env
             npm run env
@@ -182,3 +183,28 @@ def test_fd_may_list_the_gates_files_but_not_hand_them_to_a_program(starter):
         "protected": "fd . .stilltrue -x rm\nfd . .stilltrue -HX rm\nfd . .stilltrue | xargs rm",
     }
     assert wrong(starter, expected) == {}
+
+
+def test_files_that_a_list_names_or_a_script_finds_moved_are_asked_about(repo, starter, tmp_path):
+    repo.write(".env", "API_KEY=made-up\n")
+    repo.write("list.txt", ".env\n")
+    script = tmp_path / "tidy.sh"
+    script.write_text("cat e; rm -rf old\n")
+    expected = {
+        "allow": f"bash {script}",
+        "default": f"mv list.txt old; bash {script}\nln -s .env e; bash {script}",
+        "not understood": "tar cf - -T list.txt\nsort --files0-from=list.txt",
+    }
+    assert wrong(starter, expected) == {}
+
+
+def test_a_command_for_each_submodule_is_judged_by_their_work(repo, make_repo, starter):
+    library = make_repo("library")
+    library.write("a.py", "a = 1\n")
+    library.commit()
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(library.path), "library")
+    repo.commit()
+    discarding = "git submodule foreach 'git reset --hard'\ngit submodule foreach git clean -fd"
+    assert wrong(starter, {"allow": discarding}) == {}
+    repo.write("library/a.py", "a = 2\n")
+    assert wrong(starter, {"guards.lost-work": discarding, "allow": "git submodule foreach git status"}) == {}

@@ -234,7 +234,9 @@ def test_a_formatter_or_an_install_owns_only_the_files_that_it_takes(repo, claud
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", ["ruff format --check", "npm run format:check", "mvn clean install"])
+@pytest.mark.parametrize(
+    "command", ["ruff format --check", "npm run format:check", "mvn clean install", "rubocop"]
+)
 def test_what_is_saved_during_a_check_or_a_build_stays_the_users(repo, claude, command):
     call(claude, {"command": command}, lambda: repo.write("src/pay.py", "the user's\n"))
     assert stops(claude, "git checkout src")

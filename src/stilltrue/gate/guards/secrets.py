@@ -21,7 +21,6 @@ _MAY_PRINT_WITH = {
     **dict.fromkeys(("jq", "yq", "awk", "gawk"), "env"),
     **dict.fromkeys(("npm", "pnpm", "yarn"), "get env"),
     **dict.fromkeys(("mvn", "mvnw"), "help:"),
-    **dict.fromkeys(("sh", "bash", "zsh"), "-x -ex -eux xc"),
     "git": "credential",
     "gh": "auth",
 }
@@ -50,6 +49,8 @@ def objections(command: Command) -> Iterator[Objection]:
 
 
 def _may_print(run: Run) -> bool:
+    if run.program in ("sh", "bash", "zsh"):  # With `-x`, it prints what it loads.
+        return any(word and word[0] == "-" and "x" in word for word in run.args)
     if words := _MAY_PRINT_WITH.get(run.program):
         return any(word in run.text.lower() for word in words.split())
     return run.program in _MAY_PRINT

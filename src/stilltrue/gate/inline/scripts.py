@@ -34,6 +34,8 @@ def shell_command(run: Run, effects: Effects) -> tuple[str, str] | None:
     text = _temporary_text(os.path.realpath(path), run, effects)
     if text is None or run.doubt != path_doubt(run.path):
         return None
+    if any(file.origin for file in effects.files):  # The script would be judged without what the line moves.
+        return None
     if run.program not in _SHELLS and not re.match(_SHEBANG, text):
         return None
     start = [f"export {name}={spelled([Arg(value)])}" for name, value in run.variables]

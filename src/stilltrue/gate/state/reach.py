@@ -17,7 +17,7 @@ _TEST_WORDS = """test tests spec e2e pytest unittest jest vitest mocha rspec php
     playwright""".split()
 _REWRITE_WORDS = """fmt format fix write gen generate codegen add install uninstall remove update upgrade tidy
     lock sync init new create makemigrations black isort autopep8 yapf gofmt gofumpt goimports rustfmt
-    prettier autocorrect rubocop swiftformat ktlint spotlessapply shfmt protoc commit""".split()
+    prettier autocorrect swiftformat ktlint spotlessapply shfmt protoc commit""".split()
 _ELSEWHERE = "gh glab curl wget docker kubectl helm aws gcloud az stilltrue".split()
 """What these create or update is not in the work tree."""
 _INTERPRETERS = "python node tsx ts-node ruby perl php sh bash zsh".split()
@@ -140,6 +140,8 @@ def _kind(run: "Run") -> str:
     from stilltrue.gate.catalog import common
 
     if run.program == "git" or _installs(run):
+        return _REWRITES
+    if run.program == "rubocop" and {"-a", "-A", "-x"}.intersection(run.args):
         return _REWRITES
     if run.program in _ELSEWHERE:
         return _BUILDS

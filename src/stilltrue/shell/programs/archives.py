@@ -38,6 +38,8 @@ def _tar(call: Invocation) -> None:
     places = [call.folders_after(*moves[:count]) for count in counts] or [call.folders]
     if options.has("c", "r", "u", "A", "delete"):
         call.writes(*archives, loss=REPLACES if options.has("c") else None)
+        if options.has("T"):
+            call.reads(Arg(None))
         for folders in places:
             if options.has("remove-files"):
                 packed = Loss("moves", _only_path(call, archives))

@@ -51,6 +51,8 @@ def follow(call: Invocation) -> None:
     program = call.program
     options = Options(OPTION_SPECS.get(program, ""), call.args)
     call.reads(*options.values("files0-from"))  # An error quotes each name in it that is no file's.
+    if program == "sort" and options.has("files0-from"):
+        call.reads(Arg(None))
     files, tree = options.operands, program == "diff" and (options.has("r") or _names_folder(call, options))
     if program in _SEARCHES:
         call.reads(*options.values("f"))

@@ -20,10 +20,12 @@ from stilltrue.gate.guards.lost_work.look import (
 )
 from stilltrue.gate.guards.lost_work.writes import comes_first
 from stilltrue.gate.guards.model import Command
+from stilltrue.gate.model import name_words
 from stilltrue.git import Checkout, refs, unsaved
 from stilltrue.git.checkout import has_dot_git, read_git_file
 
 _STASH_VERBS = ("push", "save", "pop", "apply", "drop", "clear", "list", "show", "branch", "create", "store")
+_DISCARDING = frozenset("checkout restore reset clean rm delete".split())
 _MOST_SEARCHED = 20
 
 Risks = Iterator[Risk]
@@ -386,6 +388,8 @@ def _submodule(git: Git) -> Risks:
         )
     elif git.words[:1] == ["update"] and git.has("f"):
         yield from (each for each in _in_submodules(git, git.pathspecs(1)) if each.kind in (CHANGED, STAGED))
+    elif git.words[:1] == ["foreach"] and not _DISCARDING.isdisjoint(name_words(git.text)):
+        yield from _in_submodules(git, [WHOLE_TREE])
 
 
 def _in_submodules(git: Git, pathspecs: Sequence[str]) -> Risks:
