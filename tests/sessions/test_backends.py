@@ -14,7 +14,7 @@ from stilltrue.daemon.backend import Setup, Tool
 from stilltrue.daemon.backends import provider, shared
 from stilltrue.errors import InputError, OutsideError, StilltrueWarning
 from stilltrue.gate import enabled
-from stilltrue.hooks import gating
+from stilltrue.hooks import doubles, gating
 from stilltrue.hooks import run as hook
 from stilltrue.sessions import runtimes
 
@@ -166,7 +166,7 @@ def test_with_memory_off_nothing_is_recalled_and_the_gate_still_judges(repo):
 
 def test_file_hooks_stand_down_for_the_managed_conversation_alone(repo, monkeypatch):
     repo.write(".stilltrue/contract.yaml", "default: deny\n")
-    monkeypatch.setenv(hook.MANAGED, "managed")
+    monkeypatch.setenv(doubles.MANAGED, "managed")
 
     def answer(session):
         payload = {"session_id": session, "cwd": str(repo.path), "tool_name": "Bash", "tool_input": {}}

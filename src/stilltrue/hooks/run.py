@@ -11,20 +11,13 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 
-from stilltrue import config, hosts
-from stilltrue.base.fields import Json
+from stilltrue import config
 from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.gate import enabled
 from stilltrue.git import Checkout
-from stilltrue.hosts.events import EVENTS, HookEvent, Reply
+from stilltrue.hooks import doubles, payloads
+from stilltrue.hosts.events import HookEvent, Reply
 from stilltrue.hosts.host import Host
-
-MAX_BYTES = 64 * 2**20
-MANAGED = "STILLTRUE_CONVERSATION"
-"""This variable names the conversation whose hooks a managed session answers itself.
-
-An agent that the session starts inherits it, but has a conversation of its own.
-"""
 
 
 def run(name: str, event: str, data: bytes, answer_and_exit: Callable[[str], None] | None = None) -> str:
@@ -35,8 +28,8 @@ def run(name: str, event: str, data: bytes, answer_and_exit: Callable[[str], Non
     # The process has hardly waited so far, so its CPU time tells when it began.
     began = time.monotonic() - time.process_time()
 
-    host, folder, bad_payload = _read_payload(name, event, data)
-    if _is_answered_elsewhere(name, host, folder):
+    host, folder, bad_payload = payloads.read(name, event, data)
+    if doubles.is_answered_elsewhere(name, host, folder):
         return ""
 
     warning = ""
@@ -134,64 +127,6 @@ def error_message(failure: Exception) -> str:
     frame = traceback.extract_tb(failure.__traceback__)[-1]
     place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
     return f"unexpected {type(failure).__name__} at {place}: {failure}"
-
-
-def _read_payload(name: str, event: str, data: bytes) -> tuple[Host, str, str]:
-    """Return the host's adapter, the agent's folder, and what is wrong with the payload, if anything.
-
-    A bad payload raises no error, because the gate must still be able to deny the call.
-    """
-    if event not in EVENTS:
-        raise InputError(f"the event must be one of {', '.join(EVENTS)}")
-    named = hosts.get(name)
-    try:
-        payload = _parse(data)
-        host = hosts.get(named.real_sender(payload))(event, payload)
-        return host, host.folder(), ""
-    except InputError as error:
-        problem = f"bad payload: {error}"
-    except FileNotFoundError:
-        problem = "the working folder no longer exists"
-    return named(event, {}), _working_folder(), problem
-
-
-def _parse(data: bytes) -> Json:
-    if len(data) > MAX_BYTES:
-        raise InputError(f"it is over {MAX_BYTES // 2**20} MiB")
-    try:
-        payload = json.loads(data.decode("utf-8", errors="replace").removeprefix("\ufeff"))
-    except ValueError:
-        raise InputError("it is not JSON") from None
-    except RecursionError:
-        raise InputError("it is nested too deeply") from None
-    if not isinstance(payload, dict):
-        raise InputError("it is not a JSON object")
-    return payload
-
-
-def _working_folder() -> str:
-    """Return this process's folder or, if that has been deleted, the nearest one above it that is left."""
-    with suppress(FileNotFoundError):
-        return os.getcwd()
-    folder = os.path.join(os.sep, os.environ.get("PWD", ""))
-    while not os.path.isdir(folder):
-        folder = os.path.dirname(folder)
-    return folder
-
-
-def _is_answered_elsewhere(name: str, host: Host, folder: str) -> bool:
-    """Return whether a managed session answers this event, or a second hook does.
-
-    A host that runs Claude Code's hooks as well as its own calls us twice for each event.
-    """
-    with suppress(InputError, OSError):
-        managed = os.environ.get(MANAGED)
-        if managed and managed == host.read_event().session:
-            return True
-        if host.name != name:
-            with open(os.path.join(Checkout.find(folder).root, host.hooks_file), "rb") as file:
-                return f"stilltrue hook {host.name}".encode() in file.read()
-    return False
 
 
 def _in_host_form(host: Host, reply: Reply) -> str:

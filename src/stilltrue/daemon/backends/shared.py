@@ -15,7 +15,7 @@ from stilltrue.daemon.backend import Observer, Setup, Tool, Use
 from stilltrue.errors import OutsideError, StilltrueError, warn
 from stilltrue.gate import enabled
 from stilltrue.git import Checkout
-from stilltrue.hooks import gating, own_work, run
+from stilltrue.hooks import doubles, gating, own_work, run
 from stilltrue.hosts.events import EVENTS, HookEvent, Reply
 from stilltrue.hosts.host import Host
 from stilltrue.sessions.model import INSIDE
@@ -33,7 +33,7 @@ def mcp_server(setup: Setup) -> Json:
 
 
 def environment(setup: Setup, conversation: str) -> dict[str, str]:
-    own = {run.MANAGED: conversation, INSIDE: setup.name}
+    own = {doubles.MANAGED: conversation, INSIDE: setup.name}
     return own | ({config.MEMORY_OFF: "1"} if setup.memory is False else {})
 
 
