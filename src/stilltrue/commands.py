@@ -102,7 +102,7 @@ TOPICS = {
     ],
     "Agents": [
         Command("init", "setup", FOR_PEOPLE, "connect this repository's agents to its memory",
-                ["init", "init --host claude --gate --dry-run"]),
+                ["init", "init --host claude --gate --dry-run", "init --user"]),
         Command("doctor", "setup", HARMLESS, "check that hooks fire, and the store, remote and settings",
                 ["doctor"]),
         Command("notes", "setup", FOR_PEOPLE, "show and import what hosts' own memories have saved",

@@ -11,6 +11,7 @@ from stilltrue.hosts import HOSTS
 from stilltrue.setup import hostfiles
 from stilltrue.setup.commands import SERVER
 from stilltrue.setup.jsonc import JsonText
+from stilltrue.setup.scopes import Target
 
 pytestmark = pytest.mark.fuzz
 
@@ -22,6 +23,10 @@ TOML = [
     *("[mcp_servers.x]", 'command = "x" # why', "mcp_servers = {}", 'mcp_servers = {x = {command = "x"}}'),
     *('mcp_servers.y.command = "y"', "[mcp_servers.x.env]", "mcp_servers = 1", '["mcp_servers".z]'),
 ]
+
+
+def target(name):
+    return Target(HOSTS[name], HOSTS[name].hooks_file, HOSTS[name].servers_files, SERVER)
 
 
 def tokens(rng, depth):
@@ -41,7 +46,7 @@ def holds(whole, part):
 
 @pytest.mark.parametrize("name", ["gemini", "cursor"])
 def test_json_keeps_its_values_and_comments(name):
-    rng, host, edited = random.Random(name), HOSTS[name], 0
+    rng, host, edited = random.Random(name), target(name), 0
     for _ in range(60):
         plain = tokens(rng, 4)
         text, meant = "".join(token + rng.choice(GAPS) for token in plain), json.loads("".join(plain))
@@ -79,7 +84,7 @@ def test_damaged_json_is_read_as_the_standard_library_reads_it():
 
 
 def test_toml_gains_and_loses_only_our_server():
-    rng, host, path = random.Random(0), HOSTS["codex"], ".codex/config.toml"
+    rng, host, path = random.Random(0), target("codex"), ".codex/config.toml"
     for _ in range(600):
         text = "\n".join(rng.sample(TOML, rng.randrange(6))) + rng.choice(["", "\n"])
         text = text.replace("\n", rng.choice(["\n", "\r\n"]))

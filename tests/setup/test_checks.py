@@ -6,6 +6,7 @@ from stilltrue import InputError, config
 from stilltrue.git import Checkout
 from stilltrue.setup import checks, configfile
 from stilltrue.setup.edits import Edits
+from stilltrue.setup.scopes import Project
 
 
 def package(**scripts):
@@ -102,7 +103,7 @@ def test_a_kind_that_the_config_has_under_another_name_is_not_proposed(proposed)
 )
 def test_the_config_keeps_every_byte(repo, before, after):
     path = repo.write(config.REPOSITORY_FILE, before.encode())
-    edits = Edits(Checkout.find(str(repo.path)))
+    edits = Edits(Project(Checkout.find(str(repo.path))))
     configfile.add(edits, "checks", {"test": "go test"})
     edits.apply(())
     assert path.read_bytes() == after.encode()
@@ -111,7 +112,7 @@ def test_the_config_keeps_every_byte(repo, before, after):
 def test_a_config_that_cannot_be_added_to_is_left_to_its_owner(repo):
     repo.write(config.REPOSITORY_FILE, "{memory: {mode: open}}")
     with pytest.raises(InputError, match="by hand: test: go test"):
-        configfile.add(Edits(Checkout.find(str(repo.path))), "checks", {"test": "go test"})
+        configfile.add(Edits(Project(Checkout.find(str(repo.path)))), "checks", {"test": "go test"})
 
 
 def test_checks_are_written_only_when_asked_for_and_a_new_starter_pins_them(repo, init):

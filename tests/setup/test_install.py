@@ -4,6 +4,7 @@ import tomllib
 
 import pytest
 
+from stilltrue.hooks import run
 from stilltrue.hosts import HOSTS
 from stilltrue.setup import commands, skill
 
@@ -133,8 +134,36 @@ def test_an_old_command_is_renewed_and_its_timeout_kept(repo, init):
     old = {"command": "command -v stilltrue >/dev/null && stilltrue hook claude stop", "timeout": 99}
     repo.write(CLAUDE, json.dumps({"hooks": {"Stop": [{"hooks": [old]}]}}))
     init("claude")
-    renewed = old | {"command": commands.either("claude", "stop")}
+    renewed = old | {"command": commands.for_each_shell("claude", "stop")["either"]}
     assert load(repo, CLAUDE)["hooks"]["Stop"] == [{"hooks": [renewed]}]
+
+
+def test_doctor_tells_of_old_commands_until_init_renews_them(repo, cli, init):
+    init("cursor")
+    settings = load(repo, ".cursor/hooks.json")
+    settings["hooks"]["stop"][0]["command"] = "command -v stilltrue >/dev/null && stilltrue hook cursor stop"
+    repo.write(".cursor/hooks.json", json.dumps(settings))
+    run.run("cursor", "stop", b"{}")
+    assert "'stilltrue init --host cursor' renews them" in cli("doctor").out
+    init("cursor")
+    assert "renews" not in cli("doctor").out
+
+
+def test_a_generated_command_that_a_person_has_put_a_runner_before_is_theirs(repo, init):
+    own = [{"hooks": [{"command": "uv run " + commands.for_each_shell("codex", "stop")["sh"]}]}]
+    repo.write(".codex/hooks.json", json.dumps({"hooks": {"Stop": own}}))
+    init("codex")
+    assert load(repo, ".codex/hooks.json")["hooks"]["Stop"] == own
+
+
+def test_claude_code_is_told_to_deny_on_a_failed_hook_only_under_a_contract(repo, init):
+    def hook():
+        return load(repo, CLAUDE)["hooks"]["PreToolUse"][0]["hooks"][0]
+
+    init("claude")
+    assert "onFailure" not in hook()
+    init("claude", flags=["--gate"])
+    assert hook()["onFailure"] == "block"
 
 
 @pytest.mark.parametrize(

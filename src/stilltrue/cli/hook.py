@@ -1,6 +1,6 @@
 """Runs `stilltrue hook`, which exits 0 unless it denies a call.
 
-It runs on every tool call, so it reads its two arguments by hand, and loads neither argparse nor the table.
+It runs on every tool call, so it reads its arguments by hand, and loads neither argparse nor the table.
 """
 
 import gc
@@ -20,12 +20,18 @@ if TYPE_CHECKING:
 
 def hook_(parser: "Parser") -> "Run":
     """Declare the arguments, for help and completion. A host's call goes straight to `main`."""
+    from stilltrue.hooks.doubles import SOURCES
     from stilltrue.hosts import HOSTS
     from stilltrue.hosts.events import EVENTS
 
     parser.add_argument("host", choices=tuple(HOSTS), help="who is calling")
     parser.add_argument("event", choices=tuple(EVENTS), help="what has happened")
-    return lambda args: main([args.host, args.event])
+    sources = parser.add_mutually_exclusive_group()
+    for flag, place in zip(SOURCES, ("the user's own settings", "a plugin"), strict=True):
+        sources.add_argument(
+            flag, dest="source", action="append_const", const=flag, help=f"this hook comes from {place}"
+        )
+    return lambda args: main([args.host, args.event, *(args.source or ())])
 
 
 def main(argv: Sequence[str]) -> int:
@@ -56,14 +62,26 @@ def _is_under_a_contract() -> bool:
 
 
 def _run(argv: Sequence[str]) -> None:
-    from stilltrue.hooks import run
+    from stilltrue.hooks import doubles, run
     from stilltrue.hosts import HOSTS
     from stilltrue.hosts.events import EVENTS
 
-    if len(argv) != 2:
+    source = " ".join(argv[2:])
+    if len(argv) < 2 or source not in ("", *doubles.SOURCES):
         raise InputError(f"usage: stilltrue hook {'|'.join(HOSTS)} {'|'.join(EVENTS)}")
-    if answer := run.run(argv[0], argv[1], sys.stdin.buffer.read(), _answer_and_exit):
+    _leave_git_alias()
+    if answer := run.run(argv[0], argv[1], sys.stdin.buffer.read(), _answer_and_exit, source):
         print(answer, flush=True)
+
+
+def _leave_git_alias() -> None:
+    """Drop what git adds to the environment of the alias in `setup/commands.py`, lest a child inherit it."""
+    before, alias, _ = os.environ.get("GIT_CONFIG_PARAMETERS", "").partition("'alias.in-sh")
+    if alias:
+        for name in ("GIT_CONFIG_PARAMETERS", "GIT_DIR", "GIT_IMPLICIT_WORK_TREE", "GIT_PREFIX"):
+            os.environ.pop(name, None)
+        if before:
+            os.environ["GIT_CONFIG_PARAMETERS"] = before.rstrip()
 
 
 def _answer_and_exit(answer: str) -> None:

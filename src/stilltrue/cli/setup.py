@@ -11,6 +11,7 @@ from stilltrue.cli import learn, printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.cli.contracts import offer_upgrade, print_reading, reading_fields
 from stilltrue.config import REPOSITORY_FILE as CONFIG
+from stilltrue.errors import InputError
 from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
 from stilltrue.notes.offers import Offer
@@ -18,6 +19,7 @@ from stilltrue.notes.places import TITLES
 from stilltrue.setup import contracts, doctor, host_notes, init, install
 from stilltrue.setup.checks import Proposal
 from stilltrue.setup.edits import Change
+from stilltrue.setup.scopes import Project, User
 from stilltrue.sharing import unread
 
 _DRY_RUN = "say what would change, and change nothing"
@@ -44,6 +46,7 @@ _STYLES: dict[str, printing.Style] = {"ok": "good", "problem": "bad"}
 
 def init_(parser: Parser) -> Run:
     parser.repeated("--host", "HOST", f"{', '.join(hosts.HOSTS)} (default: those in use)")
+    parser.switch("--user", "connect your own agents in all your repositories, and commit nothing")
     parser.switch("--gate", "also write a starter contract for this project, or offer to upgrade yours")
     sharing = parser.add_mutually_exclusive_group()
     sharing.add_argument("--share", action="store_true", help="read the remote's memory, and turn sharing on")
@@ -55,6 +58,9 @@ def init_(parser: Parser) -> Run:
     parser.json()
 
     def run(args: Args) -> None:
+        if args.user:
+            _init_user(args)
+            return
         checkout = Checkout.find(os.curdir)
         with progress.shown("Setting up"):
             result = init.run(
@@ -90,6 +96,21 @@ def init_(parser: Parser) -> Run:
             learn.offer(checkout.root, may_ask=not args.dry_run)
 
     return run
+
+
+def _init_user(args: Args) -> None:
+    for name in ("gate", "share", "no_share", "checks", "import_notes", "import_claude"):
+        if getattr(args, name):
+            raise InputError(
+                f"--{name.replace('_', '-')} concerns one repository; run it there without --user"
+            )
+    chosen, changes = init.run_for_user(args.host or (), dry_run=args.dry_run)
+    if args.json:
+        printing.document(hosts=[{"host": h.name, "trust": h.user_trust} for h in chosen], files=changes)
+        return
+    _print_changes(changes, args.dry_run)
+    print("\nDo this once, then run 'stilltrue doctor' in a repository where an agent has worked:")
+    printing.lines(f"  {host.name:9}{host.user_trust}" for host in chosen)
 
 
 def notes_(parser: Parser) -> Run:
@@ -129,15 +150,16 @@ def notes_(parser: Parser) -> Run:
 
 def uninstall_(parser: Parser) -> Run:
     parser.repeated("--host", "HOST", f"{', '.join(hosts.HOSTS)} (default: all)")
+    parser.switch("--user", "undo 'init --user', and leave every repository as it is")
     parser.switch("--dry-run", _DRY_RUN)
     parser.json()
     parser.epilog = "Memories and the contract stay."
 
     def run(args: Args) -> None:
         chosen = hosts.named(args.host or list(hosts.HOSTS))
-        checkout = Checkout.find(os.curdir)
-        changes = install.uninstall(checkout, chosen, dry_run=args.dry_run)
-        if contracts.exists(checkout):
+        checkout = None if args.user else Checkout.find(os.curdir)
+        changes = install.uninstall(Project(checkout) if checkout else User(), chosen, dry_run=args.dry_run)
+        if checkout and contracts.exists(checkout):
             printing.say(f"{CONTRACT} stays, but a host that has no hooks is not held to it.")
         if args.json:
             printing.document(files=changes)

@@ -20,7 +20,9 @@ from stilltrue.hosts.events import HookEvent, Reply
 from stilltrue.hosts.host import Host
 
 
-def run(name: str, event: str, data: bytes, answer_and_exit: Callable[[str], None] | None = None) -> str:
+def run(
+    name: str, event: str, data: bytes, answer_and_exit: Callable[[str], None] | None = None, source: str = ""
+) -> str:
     """Return the answer to the host `name`, as one line of JSON, or an empty string if there is none.
 
     A host lets a tool run when its hook times out, so a gate that is stuck denies through `answer_and_exit`.
@@ -29,7 +31,7 @@ def run(name: str, event: str, data: bytes, answer_and_exit: Callable[[str], Non
     began = time.monotonic() - time.process_time()
 
     host, folder, bad_payload = payloads.read(name, event, data)
-    if doubles.is_answered_elsewhere(name, host, folder):
+    if doubles.is_answered_elsewhere(name, source, host, folder, data):
         return ""
 
     warning = ""

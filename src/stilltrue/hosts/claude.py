@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from stilltrue.hosts.permissions import Permission
 
 _MAX_WHOLE_MCP_RESULT = 50_000
+_PLUGIN_TOOL = "mcp__plugin_stilltrue_stilltrue__"
 
 
 class Claude(Host):
@@ -30,8 +31,10 @@ class Claude(Host):
         "Stop": "stop",
         "SessionEnd": "session-end",
     }
+    denies_on_failure: Mapping[str, object] = {"onFailure": "block"}
     servers_files = (".mcp.json",)
-    other_settings = (".claude/settings.local.json", ".claude.json")
+    other_settings = (".claude/settings.local.json", ".claude.json", ".claude/plugins/installed_plugins.json")
+    hook_folders = (".claude/plugins/cache/stilltrue", ".claude/plugins/marketplaces/stilltrue")
     credential_files = ("~/.claude/.credentials.json",)
     permission_files = (".claude/settings.json", ".claude/settings.local.json", "~/.claude/settings.json")
     trust = "start Claude Code here, trust the folder, and approve the stilltrue MCP server"
@@ -40,6 +43,7 @@ class Claude(Host):
 
     agent_variables = ("CLAUDECODE",)
     session_variables = ("CLAUDE_CODE_SESSION_ID",)
+    home_variable = "CLAUDE_CONFIG_DIR"
 
     instruction_files = ("CLAUDE.local.md", "CLAUDE.md", ".claude/CLAUDE.md")
     instruction_rank = 30
@@ -67,6 +71,11 @@ class Claude(Host):
 
     login = "run 'claude auth login', or set ANTHROPIC_API_KEY"
     provider = "Anthropic"
+
+    @classmethod
+    def user_files(cls) -> tuple[str, ...]:
+        servers = os.path.join(os.environ.get(cls.home_variable) or os.path.expanduser("~"), ".claude.json")
+        return os.path.join(cls.home(), "settings.json"), servers
 
     @classmethod
     def read_permissions(cls, document: object) -> "Iterator[Permission]":
@@ -135,6 +144,14 @@ class Claude(Host):
         folders = (*project.folders_to_cwd, folder)
         own_files = (project.has(each, own) for each in folders for own in cls.instruction_files)
         return name == "AGENTS.md" and not any(own_files)
+
+    @property
+    def tool(self) -> str:
+        """Our tools have the same names whether the plugin or the settings started their server."""
+        tool = super().tool
+        return (
+            self.own_tool_prefix + tool.removeprefix(_PLUGIN_TOOL) if tool.startswith(_PLUGIN_TOOL) else tool
+        )
 
     def with_result(self, call: ToolCall) -> ToolCall:
         result = self.payload.get("tool_response")

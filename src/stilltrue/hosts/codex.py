@@ -44,11 +44,13 @@ class Codex(Host):
     credential_files = ("~/.codex/auth.json",)
     permission_files = (".codex/rules/*.rules", "~/.codex/rules/*.rules")
     trust = "start Codex here, trust the project, and approve each stilltrue hook in /hooks"
+    user_trust = "start it again, and approve each stilltrue hook in /hooks"
     project_signs = (".codex", "AGENTS.override.md")
     programs = ("codex",)
 
     agent_variables = ("CODEX_THREAD_ID", "CODEX_SANDBOX")
     session_variables = ("CODEX_SESSION_ID",)
+    home_variable = "CODEX_HOME"
 
     instruction_files = ("AGENTS.override.md", "AGENTS.md")
     instruction_kind = "agents"
@@ -213,7 +215,7 @@ def _server_names() -> list[str]:
     from stilltrue.hosts.headless import mapping_at, read_if_there
 
     names: list[str] = []
-    for folder in (os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex"), "/etc/codex"):
+    for folder in (Codex.home(), "/etc/codex"):
         path = os.path.join(folder, "config.toml")
         try:
             names += mapping_at(tomllib.loads(read_if_there(path)), "mcp_servers")

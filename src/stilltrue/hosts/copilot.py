@@ -53,6 +53,7 @@ class Copilot(Host):
 
     agent_variables = ("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID")
     session_variables = ("COPILOT_AGENT_SESSION_ID",)
+    home_variable = "COPILOT_HOME"
 
     instruction_files = (".github/copilot-instructions.md",)
     instruction_rank = 10
@@ -150,8 +151,10 @@ class Copilot(Host):
         return {folder for folder in folders if cls.folder_of_session(folder) == job.folder}
 
     @classmethod
-    def home(cls) -> str:
-        return os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
+    def user_files(cls) -> tuple[str, ...]:
+        return os.path.join(cls.home(), "hooks", "stilltrue.json"), os.path.join(
+            cls.home(), "mcp-config.json"
+        )
 
     @classmethod
     def folder_of_session(cls, saved: str) -> str:

@@ -93,6 +93,11 @@ class Cursor(Host):
         return {"command": commands["either"], "timeout": TIMEOUT_SECONDS}
 
     @classmethod
+    def user_server(cls, server: Json) -> Json:
+        """An editor starts a server from the user's settings outside the project."""
+        return {**server, "args": [*server["args"], "--folder", "${workspaceFolder}"]}
+
+    @classmethod
     def also_loads(cls, project: Project, folder: str, name: str) -> bool:
         return name == "AGENTS.md" or (name == "CLAUDE.md" and not folder)
 

@@ -35,7 +35,8 @@ class Gemini(Host):
     }
     servers_files = (_SETTINGS,)
     allows_json_comments = True
-    other_settings = (".gemini/trustedfolders.json",)
+    other_settings = (".gemini/trustedfolders.json", ".gemini/extensions/extension-enablement.json")
+    hook_folders = (".gemini/extensions/stilltrue",)
     credential_files = ("~/.gemini/oauth_creds.json",)
     permission_files = (_SETTINGS, ".gemini/policies/*.toml", f"~/{_SETTINGS}", "~/.gemini/policies/*.toml")
     trust = "start Gemini here and trust the folder; with -p, set GEMINI_CLI_TRUST_WORKSPACE=true"
@@ -130,12 +131,15 @@ class Gemini(Host):
         return {"name": f"stilltrue-{event}", **entry, "timeout": TIMEOUT_SECONDS * 1000}
 
     @classmethod
+    def home(cls) -> str:
+        return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
+
+    @classmethod
     def instruction_names(cls, project: Project) -> Sequence[str]:
         """The project's settings, or else the user's, may name other files than GEMINI.md."""
-        home = os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~")
         return (
             _configured_names(project.text(_SETTINGS))
-            or _configured_names(project.user_text(os.path.join(home, _SETTINGS)))
+            or _configured_names(project.user_text(os.path.join(cls.home(), "settings.json")))
             or cls.instruction_files
         )
 

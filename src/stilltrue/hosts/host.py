@@ -61,6 +61,8 @@ class Host:
     """Whether an event's hooks stand in groups. Otherwise they stand alone."""
     hooks_file_version: int = 0
     """The `version` that the file of hooks must have. Zero means that it has none."""
+    denies_on_failure: Mapping[str, object] = {}
+    """The fields that make the host deny a call whose hook cannot start, or times out."""
     servers_files: tuple[str, ...]
     """The JSON or TOML files that list MCP servers. The host reads only the first that exists."""
     servers_key: str = "mcpServers"
@@ -75,6 +77,8 @@ class Host:
     """Globs, from the root or from `~`, for the files with its allow lists. See `read_permissions`."""
     trust: str
     """What a person must do before the host runs the project's hooks."""
+    user_trust: str = "start it again"
+    """What a person must do before it runs those in their own settings."""
     project_signs: tuple[str, ...] = ()
     """The files and folders which show that a project uses the host."""
     programs: tuple[str, ...] = ()
@@ -86,6 +90,8 @@ class Host:
     """The variables that the host sets in its agent's shell, and never in a person's terminal."""
     session_variables: tuple[str, ...] = ()
     """The variables that hold the session's id in the agent's shell."""
+    home_variable: str = ""
+    """The variable that moves the host's folder in the user's home."""
     project_variable: str = "CLAUDE_PROJECT_DIR"
     """The variable that tells a hook in which folder the session began."""
 
@@ -179,6 +185,22 @@ class Host:
         `commands` has the command line for `sh`, for `powershell`, and for `either` of them.
         """
         return {"type": "command", "command": commands["either"], "timeout": TIMEOUT_SECONDS}
+
+    @classmethod
+    def home(cls) -> str:
+        """Return the folder of the user's own settings."""
+        return os.environ.get(cls.home_variable) or os.path.join(os.path.expanduser("~"), f".{cls.name}")
+
+    @classmethod
+    def user_files(cls) -> tuple[str, ...]:
+        """Return the user's own file of hooks and that of MCP servers, or nothing if there are none."""
+        names = map(os.path.basename, (cls.hooks_file, cls.servers_files[0]))
+        return tuple(os.path.join(cls.home(), name) for name in names)
+
+    @classmethod
+    def user_server(cls, server: Json) -> Json:
+        """Return the entry for our MCP server in the user's own settings, given that for a project."""
+        return server
 
     @classmethod
     def settings_files(cls) -> tuple[str, ...]:

@@ -1,19 +1,26 @@
 """Writes the commands in a host's settings. They get committed, and a teammate may lack stilltrue.
 
 They hold no double quote, which Windows mangles on its way to PowerShell, and name no environment variable,
-which Gemini expands as it loads its settings. PowerShell hands standard input on only if `$input` is unnamed.
+which Gemini expands as it loads its settings.
 """
+
+import re
 
 from stilltrue.base.fields import Json
 from stilltrue.gate.enabled import CONTRACT
 
 SERVER: Json = {"command": "stilltrue", "args": ["mcp"]}
-_GUARD = "command -v stilltrue >/dev/null && "
-_FOUND = "Get-Command stilltrue -CommandType Application -ErrorAction Ignore"
-_DENIAL = f"{CONTRACT} needs stilltrue, which is missing or failed. Install it, then run stilltrue doctor."
 # A host that cannot finish writing the payload reports a failed hook, and may ignore its denial.
-_DRAIN_SH = "cat >/dev/null"
-_DRAIN_POWERSHELL = "[Console]::In.ReadToEnd() | Out-Null"
+_DRAIN = "cat >/dev/null"
+# A submodule's `.git` is a file, so the search for a contract goes on past it.
+_PASS_WITHOUT_CONTRACT = f"until [ -e {CONTRACT} ]; do [ ! -d .git -a ! . -ef .. ] && cd .. || exit 0; done"
+_DENY = "echo Install or repair stilltrue, which this repository needs. >&2; exit 2"
+# The first form is that of an earlier release, which `init` renews.
+_GENERATED = re.compile(
+    r"command -v stilltrue >/dev/null && "
+    rf'|(^|["!])stilltrue hook [a-z -]+ 2>/dev/null (\|\||&& exit;) {_DRAIN}',
+    re.MULTILINE,
+)
 
 
 def call(host: str, event: str) -> str:
@@ -22,39 +29,22 @@ def call(host: str, event: str) -> str:
 
 def is_generated(command: str) -> bool:
     """Tell a command that any release generated from one that a person wrote."""
-    return _GUARD in command
+    return bool(_GENERATED.search(command))
 
 
-def for_each_shell(host: str, event: str) -> dict[str, str]:
-    return {"sh": sh(host, event), "powershell": powershell(host, event), "either": either(host, event)}
+def for_each_shell(host: str, event: str, source: str = "") -> dict[str, str]:
+    """Return the command for `sh`, for `powershell`, and for `either`. `source` is one of `doubles.SOURCES`.
 
-
-def sh(host: str, event: str) -> str:
-    if event != "pre-tool":
-        return f"{_GUARD}{call(host, event)} || {_DRAIN_SH}; exit 0"
-    # A submodule's `.git` is a file, so the search for a contract goes on past it.
-    return (
-        f"{_GUARD}{{ {call(host, event)}; case $? in 0) exit 0;; 2) exit 2;; esac; }}; {_DRAIN_SH}; "
-        f"until [ -e {CONTRACT} ]; do [ ! -d .git ] && [ ! . -ef .. ] && cd -P .. || exit 0; done; "
-        f"echo '{_DENIAL}' >&2; exit 2"
-    )
-
-
-def powershell(host: str, event: str) -> str:
-    if event != "pre-tool":
-        return f"if ({_FOUND}) {{ {call(host, event)} }} else {{ {_DRAIN_POWERSHELL} }}; exit 0"
-    return (
-        f"if ({_FOUND}) {{ {call(host, event)}; if ($LASTEXITCODE -in 0, 2) {{ exit $LASTEXITCODE }} }}; "
-        f"{_DRAIN_POWERSHELL}; while (-not (Test-Path {CONTRACT})) {{ "
-        "if ((Test-Path .git -PathType Container) -or -not (Get-Item -LiteralPath . -Force).Parent) "
-        "{ exit 0 }; Set-Location -LiteralPath .. -ErrorAction Stop }; "
-        f"[Console]::Error.WriteLine('{_DENIAL}'); exit 2"
-    )
-
-
-def either(host: str, event: str) -> str:
-    """Return one line for both shells, in which each takes the other's half for a comment.
-
-    To sh, `<#` is quoted and `#>` starts a comment. To PowerShell, the quotes have closed before `<#`.
+    Where a host has one field for every system, the line must be valid in both shells. It must also be one
+    simple command, since Cursor puts a pipe before it or a here-document after it. Git meets both needs: it
+    is wherever the repository is, and runs an alias in sh on every system. With `--bare` it opens no
+    repository, so a damaged one cannot keep the hook from running.
     """
-    return rf"echo \'' <#' >/dev/null; {sh(host, event)} #> | Out-Null; {powershell(host, event)}"
+    hook = " ".join(filter(None, (call(host, event), source, "2>/dev/null")))
+    if event == "pre-tool":
+        sh = f"{hook} && exit; {_DRAIN}; {_PASS_WITHOUT_CONTRACT}; {_DENY}"
+    else:
+        sh = f"{hook} || {_DRAIN}"
+    either = f"git --bare -c 'alias.in-sh=!{sh}' in-sh"
+    # PowerShell would otherwise turn every failure into status 1.
+    return {"sh": sh, "powershell": f"{either}; exit $LASTEXITCODE", "either": either}

@@ -15,6 +15,7 @@ from stilltrue.gate.state.store import Store
 from stilltrue.git import Checkout
 from stilltrue.setup import project_rules
 from stilltrue.setup.edits import Edits
+from stilltrue.setup.scopes import Project
 
 
 def exists(checkout: Checkout) -> bool:
@@ -26,7 +27,7 @@ def accept_starter(checkout: Checkout, written: project_rules.Reading) -> None:
     with repository.open(checkout.root) as opened:
         workspace = repository.workspace_of(opened)
         # It may have been edited while `init` waited for an answer.
-        if callers.is_agent(workspace.agent) or Edits(checkout).read(FILE) != written.text:
+        if callers.is_agent(workspace.agent) or Edits(Project(checkout)).read(FILE) != written.text:
             warn(f"{FILE} can only restrict, until a person runs 'stilltrue gate accept'")
             return
         with closing(Store(checkout.state_folder)) as store:

@@ -19,8 +19,7 @@ from stilltrue.journal import Journal
 from stilltrue.memory.tables import MemoryTables
 from stilltrue.notes import offers
 from stilltrue.repository import Repository, workspace_of
-from stilltrue.setup import contracts, hostfiles, init
-from stilltrue.setup.edits import Edits
+from stilltrue.setup import connections, contracts, init
 from stilltrue.sharing import branch, remotes, unread
 from stilltrue.sharing.mirror import Mirror
 from stilltrue.status import unread_memory
@@ -89,13 +88,13 @@ def _settings(checkout: Checkout) -> _Result:
 def _gate(checkout: Checkout) -> _Result:
     if not contracts.is_in_use(checkout):
         return "skipped", "no contract is in force"
-    problems, edits, gated = list(contracts.problems(checkout)), Edits(checkout), []
-    for host in (host for host in HOSTS.values() if edits.mentions(host.hooks_file, "stilltrue")):
-        events = {host.hook_events[name] for name in hostfiles.hooked_events(host, edits)}
-        if "pre-tool" in events:
+    problems, gated = list(contracts.problems(checkout)), []
+    for host in HOSTS.values():
+        found = connections.of(host, checkout)
+        if any("pre-tool" in each.events for each in found):
             gated.append(host.name)
-        elif events:
-            problems.append(f"{host.name} has no pre-tool hook; run 'stilltrue init --host {host.name}'")
+        elif found:
+            problems.append(f"{host.name} has no pre-tool hook; run '{found[0].command}'")
     if not gated:
         problems.append("no host puts its tool calls to the gate; run 'stilltrue init'")
     notices = list(contracts.notices(checkout))
@@ -171,37 +170,41 @@ def _journal(checkout: Checkout) -> "closing[Journal]":
 
 
 def _hosts(checkout: Checkout, opened: Repository | None) -> list[Check]:
-    checks = [_check(host.name, partial(_host, host, Edits(checkout), opened)) for host in HOSTS.values()]
+    checks = [_check(host.name, partial(_host, host, checkout, opened)) for host in HOSTS.values()]
     if all(check.message == _ABSENT for check in checks):
         checks.append(Check("hooks", "problem", "no host is set up; run 'stilltrue init'"))
     return checks
 
 
-def _host(host: type[Host], edits: Edits, opened: Repository | None) -> _Result:
-    if not edits.mentions(host.hooks_file, "stilltrue"):
+def _host(host: type[Host], checkout: Checkout, opened: Repository | None) -> _Result:
+    if not (found := connections.of(host, checkout)):
         return "skipped", _ABSENT
-    if not (hooked := hostfiles.hooked_events(host, edits)):
-        return "skipped", _ABSENT
-    missing = [f"its {name} hook" for name in host.hook_events if name not in hooked]
-    if not hostfiles.has_server(host, edits):
-        missing.append(f"the server in {hostfiles.servers_file(host, edits)}")
-    if missing:
-        return "problem", f"lacks {', '.join(missing)}; run 'stilltrue init --host {host.name}'"
+    for each in found:
+        if each.missing:
+            return "problem", f"lacks {', '.join(each.missing)}; run '{each.command}'"
+    status, message = _working(host, found[0].trust, opened)
+    if others := [each.source for each in found if each.source]:
+        message += f"; set up {'also ' if len(others) < len(found) else ''}by {' and '.join(others)}"
+    if status != "problem" and (old := next((each for each in found if each.is_outdated), None)):
+        return (
+            "notice",
+            f"{message}; its commands are from an earlier release, and '{old.command}' renews them",
+        )
+    return status, message
+
+
+def _working(host: type[Host], trust: str, opened: Repository | None) -> _Result:
     if not opened:
         return "skipped", "installed; whether its hooks fire cannot be told without working settings"
     if not opened.memory.status().enabled:
         return "skipped", "installed; memory is off, so its hooks serve and record nothing"
-    return _firing(host, opened)
-
-
-def _firing(host: type[Host], opened: Repository) -> _Result:
     stats = opened.context.stats()
     uses = {use.host: use for use in stats.hosts if use.fired}
     if not (use := uses.get(host.name)):
         # A repository is set up for the whole team's hosts, and most people run one.
         if uses and not init.is_on_this_machine(host):
             return "skipped", "installed, but the host is not on this machine and no hook has fired"
-        return "problem", f"installed, but no hook has fired in the last {stats.days} days; {host.trust}"
+        return "problem", f"installed, but no hook has fired in the last {stats.days} days; {trust}"
     message = f"hooks last fired at {max(use.fired.values())}"
     if silent := [event for event in dict.fromkeys(host.hook_events.values()) if event not in use.fired]:
         message += f"; not yet {', '.join(silent)}"

@@ -1,4 +1,4 @@
-"""Changes to the work tree, gathered first so that a refusal comes before anything is written."""
+"""Changes to settings files, gathered first so that a refusal comes before anything is written."""
 
 import os
 import shutil
@@ -6,10 +6,9 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Literal, NamedTuple
 
-from stilltrue import config
 from stilltrue.base import files, textfile
 from stilltrue.errors import InputError, OutsideError
-from stilltrue.git import Checkout, written
+from stilltrue.setup.scopes import Scope
 
 _MARK = "\ufeff"
 
@@ -20,20 +19,17 @@ class Change(NamedTuple):
 
 
 class Edits:
-    """Texts by path from the root, with None for no file. Line ends and a byte order mark are kept."""
+    """Texts by path in a scope, with None for no file. Line ends and a byte order mark are kept."""
 
-    def __init__(self, checkout: Checkout) -> None:
-        self._checkout = checkout
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
         self._before: dict[str, str | None] = {}
         self._after: dict[str, str | None] = {}
         self._marked: set[str] = set()
 
     def real(self, path: str) -> str:
         """Hosts often share a file or folder through a link, and then it must be edited as one."""
-        try:
-            return self._checkout.relative(path, self._checkout.root)
-        except InputError:
-            raise InputError(f"{path} is linked to a place outside the work tree; unlink it") from None
+        return self.scope.real(path)
 
     def read(self, path: str) -> str | None:
         path = self.real(path)
@@ -45,7 +41,7 @@ class Edits:
         """Return whether the file has a word. One that lacks ours is not our business, even if broken."""
         absent = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
         with suppress(*absent), open(self._full(path), "rb") as file:
-            return word.encode() in file.read(config.MAX_BYTES + 1)
+            return word.encode() in file.read(self.scope.max_bytes + 1)
         return False
 
     def write(self, path: str, text: str | None) -> None:
@@ -67,7 +63,7 @@ class Edits:
         }
 
     def apply(self, keep_folders: Collection[str]) -> None:
-        with written.recording(self._checkout, [change.path for change in self.changes()]):
+        with self.scope.recording([change.path for change in self.changes()]):
             self._replace(keep_folders)
 
     def _replace(self, keep_folders: Collection[str]) -> None:
@@ -78,7 +74,8 @@ class Edits:
                 for path, _ in changes:
                     if (text := self._after[path]) is not None:
                         mark = _MARK if path in self._marked else ""
-                        staged[path] = drafts.enter_context(_draft(self._full(path), mark + text))
+                        draft = _draft(self._full(path), mark + text, self.scope.is_private)
+                        staged[path] = drafts.enter_context(draft)
                 for path, _ in changes:
                     if path in staged:
                         os.replace(staged[path], self._full(path))
@@ -88,19 +85,19 @@ class Edits:
             raise OutsideError(f"cannot write {path}: {error.strerror}; mend that and run it again") from None
         finally:
             for folder in (each for change in changes for each in _folders(change.path)):
-                if folder not in keep_folders:
+                if folder not in keep_folders and folder != self.real(self.scope.root):
                     with suppress(OSError):
                         os.rmdir(self._full(folder))
 
     def _load(self, path: str) -> str | None:
         try:
             with open(self._full(path), "rb") as file:
-                data = file.read(config.MAX_BYTES + 1)
+                data = file.read(self.scope.max_bytes + 1)
         except FileNotFoundError:
             return None
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
-        textfile.strict(data, config.MAX_BYTES, path)
+        textfile.strict(data, self.scope.max_bytes, path)
         if b"\0" in data or data.startswith((b"\xff", b"\xfe")):
             raise InputError(f"{path} is not UTF-8 text, which its host needs; save it as UTF-8")
         text = data.decode()
@@ -109,15 +106,15 @@ class Edits:
         return text.removeprefix(_MARK)
 
     def _full(self, path: str) -> str:
-        return os.path.join(self._checkout.root, path)
+        return os.path.join(self.scope.root, path)
 
 
 @contextmanager
-def _draft(target: str, text: str) -> Iterator[str]:
+def _draft(target: str, text: str, is_private: bool) -> Iterator[str]:
     """Write a draft with the permissions of the file that it is to replace, which may hold a token."""
     os.makedirs(os.path.dirname(target), exist_ok=True)
     exists = os.path.exists(target)
-    with files.draft(target, text.encode(), private=exists, durable=True) as draft:
+    with files.draft(target, text.encode(), private=exists or is_private, durable=True) as draft:
         if exists:
             shutil.copymode(target, draft)
         yield draft
@@ -125,5 +122,5 @@ def _draft(target: str, text: str) -> Iterator[str]:
 
 def _folders(path: str) -> Iterator[str]:
     """Yield the folders that a path is in, innermost first."""
-    while path := path.rpartition("/")[0]:
+    while path != (path := os.path.dirname(path)) and path:
         yield path

@@ -7,13 +7,15 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from stilltrue import config, hosts, repository, status, wiring
-from stilltrue.errors import InputError
+from stilltrue.errors import InputError, warn
 from stilltrue.gate.contract import starter
+from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
 from stilltrue.hosts.host import Host
 from stilltrue.instructions.lint import Finding
 from stilltrue.setup import checks, configfile, contracts, install, project_rules
 from stilltrue.setup.edits import Change, Edits
+from stilltrue.setup.scopes import Project, User
 from stilltrue.sharing import remotes, unread
 from stilltrue.sharing.branch import Branch
 
@@ -44,8 +46,25 @@ def run(checkout: Checkout, names: Sequence[str], *, gate: bool, share: bool, dr
         is_wanted = gate and not contracts.exists(checkout)
         reading = project_rules.add(wiring.decider(workspace), starter.text()) if is_wanted else None
     proposed = checks.propose(checkout, settings.checks)
-    changes = install.install(checkout, chosen, contract=reading.text if reading else "", dry_run=dry_run)
+    edits = Edits(Project(checkout, is_gated=gate or contracts.exists(checkout)))
+    if reading:
+        edits.write(CONTRACT, reading.text)
+    changes = install.install(edits, chosen, dry_run=dry_run)
+    _warn_of_ignored(checkout, changes)
     return InitResult(chosen, changes, findings, waiting, settings.share.auto, proposed, reading)
+
+
+def run_for_user(names: Sequence[str], *, dry_run: bool) -> tuple[Sequence[type[Host]], Sequence[Change]]:
+    """Set hosts up in the user's own settings, and return them with the changes. No project is touched."""
+    edits = Edits(User())
+    possible = [target.host for target in edits.scope.targets()]
+    chosen = hosts.named(names) if names else list(filter(is_on_this_machine, possible))
+    if not chosen:
+        raise InputError(f"found no agent on this machine; pass --host {'|'.join(h.name for h in possible)}")
+    for host in chosen:
+        if host not in possible:
+            raise InputError(f"{host.name} reads no settings of yours; set it up in a repository, with init")
+    return chosen, install.install(edits, chosen, dry_run=dry_run)
 
 
 @contextmanager
@@ -81,17 +100,25 @@ def decline_sharing(checkout: Checkout) -> None:
 
 
 def is_on_this_machine(host: type[Host]) -> bool:
-    return any(map(shutil.which, host.programs)) or os.path.isdir(os.path.expanduser(f"~/.{host.name}"))
+    return any(map(shutil.which, host.programs)) or os.path.isdir(host.home())
 
 
 def _configure(
     checkout: Checkout, section: str, values: Mapping[str, str | bool], dry_run: bool
 ) -> Sequence[Change]:
-    edits = Edits(checkout)
+    edits = Edits(Project(checkout))
     configfile.add(edits, section, values)
     if not dry_run:
         edits.apply(())
     return edits.changes()
+
+
+def _warn_of_ignored(checkout: Checkout, changes: Sequence[Change]) -> None:
+    paths = "".join(f"{change.path}\0" for change in changes).encode()
+    ignored = checkout.run("check-ignore", "-z", "--stdin", stdin=paths, ok=(0, 1, 128)) if paths else b""
+    if ignored:
+        names = ", ".join(os.fsdecode(ignored).split("\0")[:-1])
+        warn(f"git ignores {names}, so teammates will not get that unless you add it with 'git add -f'")
 
 
 def _require_shareable(checkout: Checkout, opened: repository.Repository, settings: config.Config) -> None:

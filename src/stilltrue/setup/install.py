@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 from stilltrue.base import files
 from stilltrue.errors import InputError, OutsideError, warn
-from stilltrue.gate.enabled import CONTRACT
-from stilltrue.git import Checkout
-from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host
-from stilltrue.setup import commands, contracts, hostfiles, skill
+from stilltrue.setup import commands, hostfiles, skill
 from stilltrue.setup.edits import Change, Edits
+from stilltrue.setup.scopes import Scope, Target
 
 
 class Originals(NamedTuple):
@@ -23,19 +21,19 @@ class Originals(NamedTuple):
     """The folders that were there, and empty."""
 
 
-def _load_originals(checkout: Checkout) -> Originals:
+def _load_originals(scope: Scope) -> Originals:
     """Another clone has no record, so a damaged one is no reason to stop either."""
-    with suppress(OSError, ValueError, TypeError), open(_path(checkout), "rb") as file:
+    with suppress(OSError, ValueError, TypeError), open(scope.record, "rb") as file:
         match json.load(file):
             case {"texts": dict(texts), "folders": list(folders)}:
                 return Originals({k: v for k, v in texts.items() if isinstance(v, str)}, set(folders))
     return Originals({}, set())
 
 
-def _save_originals(checkout: Checkout, originals: Originals) -> None:
-    if originals == _load_originals(checkout):
+def _save_originals(scope: Scope, originals: Originals) -> None:
+    if originals == _load_originals(scope):
         return
-    path = _path(checkout)
+    path = scope.record
     try:
         if not any(originals):
             os.remove(path)
@@ -48,138 +46,128 @@ def _save_originals(checkout: Checkout, originals: Originals) -> None:
         raise OutsideError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _path(checkout: Checkout) -> str:
-    return os.path.join(checkout.git_dir, "stilltrue", "setup.json")
-
-
-def install(
-    checkout: Checkout, hosts: Sequence[type[Host]], *, contract: str, dry_run: bool
-) -> tuple[Change, ...]:
-    """`contract` is the text of one to write, if any."""
-    edits, record = Edits(checkout), _load_originals(checkout)
-    if contract and not contracts.exists(checkout):
-        edits.write(CONTRACT, contract)
-    shared = {path for host in _set_up(edits) for path in host.servers_files}
-    for host in hosts:
-        _put_in(edits, record, host, host.hooks_file)
-        _add_server(edits, record, host, shared)
+def install(edits: Edits, hosts: Sequence[type[Host]], *, dry_run: bool) -> tuple[Change, ...]:
+    """Whatever `edits` holds already is written with the rest."""
+    record = _load_originals(edits.scope)
+    shared = {path for target in _set_up(edits) for path in target.servers_files}
+    for target in _targets(edits, hosts):
+        _put_in(edits, record, target, target.hooks_file)
+        _add_server(edits, record, target, shared)
     _write_skill(edits, _set_up(edits))
     _clear_skill(edits, _set_up(edits))
     record.folders.update(edits.empty_folders())
     if not dry_run:
-        _save_originals(checkout, record)
+        _save_originals(edits.scope, record)
         edits.apply(record.folders)
-    _warn_of_ignored(checkout, edits.changes())
     return edits.changes()
 
 
-def uninstall(checkout: Checkout, hosts: Sequence[type[Host]], *, dry_run: bool) -> tuple[Change, ...]:
-    edits, record = Edits(checkout), _load_originals(checkout)
-    staying = [host for host in _set_up(edits) if host not in hosts]
-    served = [host for host in staying if _has_server(host, edits)]
-    for host in hosts:
-        for path in dict.fromkeys((host.hooks_file, *host.servers_files)):
+def uninstall(scope: Scope, hosts: Sequence[type[Host]], *, dry_run: bool) -> tuple[Change, ...]:
+    edits, record = Edits(scope), _load_originals(scope)
+    going = _targets(edits, hosts)
+    staying = [target for target in _set_up(edits) if target not in going]
+    served = [target for target in staying if _has_server(target, edits)]
+    for target in going:
+        for path in dict.fromkeys((target.hooks_file, *target.servers_files)):
             if edits.mentions(path, "stilltrue"):
-                _take_out(edits, record, host, path)
+                _take_out(edits, record, target, path)
     # Two hosts may have been sharing one entry.
-    for host in served:
-        if not _has_server(host, edits):
-            _put_in(edits, record, host, hostfiles.servers_file(host, edits))
+    for target in served:
+        if not _has_server(target, edits):
+            _put_in(edits, record, target, hostfiles.servers_file(target, edits))
     if _clear_skill(edits, staying):
         _write_skill(edits, staying)
     if not dry_run:
         edits.apply(record.folders)
-        _save_originals(checkout, record if staying else Originals({}, set()))
-    needed = {hostfiles.servers_file(host, edits) for host in served}
+        _save_originals(scope, record if staying else Originals({}, set()))
+    needed = {hostfiles.servers_file(target, edits) for target in served}
     hooked = _set_up(edits)
-    for host in hosts:
-        if host in hooked or (_has_server(host, edits) and hostfiles.servers_file(host, edits) not in needed):
-            warn(f"{host.name} still runs stilltrue, through an entry that init did not write")
+    for target in going:
+        is_served = _has_server(target, edits) and hostfiles.servers_file(target, edits) not in needed
+        if target in hooked or is_served:
+            warn(f"{target.host.name} still runs stilltrue, through an entry that init did not write")
     return edits.changes()
 
 
-def _put_in(edits: Edits, record: Originals, host: type[Host], path: str) -> None:
+def _targets(edits: Edits, hosts: Sequence[type[Host]]) -> list[Target]:
+    return [target for target in edits.scope.targets() if target.host in hosts]
+
+
+def _put_in(edits: Edits, record: Originals, target: Target, path: str) -> None:
     before = edits.read(path)
-    after = hostfiles.added(host, path, before)
+    after = hostfiles.added(target, path, before)
     edits.write(path, after)
     if after != before and not commands.is_generated(before or ""):
         record.texts.pop(edits.real(path), None)
-        if before is not None and hostfiles.removed(host, path, after) != before:
+        if before is not None and hostfiles.removed(target, path, after) != before:
             record.texts[edits.real(path)] = before
 
 
-def _take_out(edits: Edits, record: Originals, host: type[Host], path: str) -> None:
+def _take_out(edits: Edits, record: Originals, target: Target, path: str) -> None:
     if (text := edits.read(path)) is None:
         return
-    rest = hostfiles.removed(host, path, text, record.texts.get(edits.real(path)))
+    rest = hostfiles.removed(target, path, text, record.texts.get(edits.real(path)))
     if rest != text:
         edits.write(path, rest)
         record.texts.pop(edits.real(path), None)
 
 
-def _has_server(host: type[Host], edits: Edits) -> bool:
+def _has_server(target: Target, edits: Edits) -> bool:
     with suppress(InputError):
-        return hostfiles.has_server(host, edits)
+        return hostfiles.has_server(target, edits)
     return False
 
 
-def _add_server(edits: Edits, record: Originals, host: type[Host], shared: Collection[str]) -> None:
+def _add_server(edits: Edits, record: Originals, target: Target, shared: Collection[str]) -> None:
     """`shared` has the servers' files of the hosts that were set up already."""
-    path = hostfiles.servers_file(host, edits)
+    path = hostfiles.servers_file(target, edits)
     text = edits.read(path)
     if text is None and (hidden := _hidden_by(edits, path)):
         reader, other = hidden
         warn(
-            f"{host.name} gets no MCP server, as {reader.name} ignores {other} once there is a {path}; "
-            f"move its servers to {path}, and run init again"
+            f"{target.host.name} gets no MCP server, as {reader.name} ignores {other} once there is a "
+            f"{path}; move its servers to {path}, and run init again"
         )
         return
     is_untouched = all(change.path != edits.real(path) for change in edits.changes())
-    if text and is_untouched and path not in shared and _has_server(host, edits):
+    if text and is_untouched and path not in shared and _has_server(target, edits):
         # With no hooks beside it, the entry is the user's own, and must outlast an uninstall.
         record.texts[edits.real(path)] = text
-    _put_in(edits, record, host, path)
+    _put_in(edits, record, target, path)
 
 
 def _hidden_by(edits: Edits, path: str) -> tuple[type[Host], str] | None:
     """Return the host that would stop reading another file of servers if this were made, and that file."""
-    for host in HOSTS.values():
-        first, *others = host.servers_files
+    for target in edits.scope.targets():
+        first, *others = target.servers_files
         for other in others:
-            if first == path and hostfiles.has_other_servers(host, other, edits):
-                return host, other
+            if first == path and hostfiles.has_other_servers(target, other, edits):
+                return target.host, other
     return None
 
 
-def _warn_of_ignored(checkout: Checkout, changes: Sequence[Change]) -> None:
-    paths = "".join(f"{change.path}\0" for change in changes).encode()
-    ignored = checkout.run("check-ignore", "-z", "--stdin", stdin=paths, ok=(0, 1, 128)) if paths else b""
-    if ignored:
-        names = ", ".join(os.fsdecode(ignored).split("\0")[:-1])
-        warn(f"git ignores {names}, so teammates will not get that unless you add it with 'git add -f'")
-
-
-def _set_up(edits: Edits) -> list[type[Host]]:
+def _set_up(edits: Edits) -> list[Target]:
     """Return the hosts that have hooks. A fault in one host's file must not stop the work on another."""
     found = []
-    for host in HOSTS.values():
+    for target in edits.scope.targets():
         with suppress(InputError):
-            if commands.call(host.name, "") in (edits.read(host.hooks_file) or ""):
-                found.append(host)
+            if commands.call(target.host.name, "") in (edits.read(target.hooks_file) or ""):
+                found.append(target)
     return found
 
 
-def _write_skill(edits: Edits, hosts: Sequence[type[Host]]) -> None:
-    for path in skill.paths_for(hosts):
+def _write_skill(edits: Edits, targets: Sequence[Target]) -> None:
+    for path in skill.paths_for(edits.scope, [target.host for target in targets]):
         found = edits.read(path)
         if found is None or (skill.is_unedited(found) and found.replace("\r\n", "\n") != skill.text()):
             edits.write(path, skill.text())
 
 
-def _clear_skill(edits: Edits, hosts: Sequence[type[Host]]) -> bool:
+def _clear_skill(edits: Edits, targets: Sequence[Target]) -> bool:
     """Remove the copies that these hosts can do without, and say whether there were any."""
-    wanted, cleared = {edits.real(path) for path in skill.paths_for(hosts)}, False
-    for path in skill.every_path():
+    wanted = {edits.real(path) for path in skill.paths_for(edits.scope, [target.host for target in targets])}
+    cleared = False
+    for path in skill.every_path(edits.scope):
         with suppress(InputError):
             if edits.real(path) in wanted or (found := edits.read(path)) is None:
                 continue

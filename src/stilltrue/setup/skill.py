@@ -7,13 +7,18 @@ from itertools import combinations
 
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host
+from stilltrue.setup.scopes import Scope
 
 _FOLDERS = sorted({host.skill_folders[0] for host in HOSTS.values() if host.skill_folders})
 _SEAL = "\n<!-- Kept current by stilltrue init until you edit it: "
 
 
+def body() -> str:
+    return files("stilltrue.setup").joinpath("skill.md").read_text(encoding="utf-8")
+
+
 def text() -> str:
-    return _sealed(files("stilltrue.setup").joinpath("skill.md").read_text(encoding="utf-8"))
+    return _sealed(body())
 
 
 def is_unedited(found: str) -> bool:
@@ -22,20 +27,20 @@ def is_unedited(found: str) -> bool:
     return found == _sealed(found.rpartition(_SEAL)[0])
 
 
-def every_path() -> list[str]:
-    return [_path(folder) for folder in _FOLDERS]
+def every_path(scope: Scope) -> list[str]:
+    return [_path(scope, folder) for folder in _FOLDERS]
 
 
-def paths_for(hosts: Sequence[type[Host]]) -> list[str]:
+def paths_for(scope: Scope, hosts: Sequence[type[Host]]) -> list[str]:
     """Return the fewest copies that reach all of these hosts."""
     choices = (choice for size in range(len(_FOLDERS) + 1) for choice in combinations(_FOLDERS, size))
     loaded = [set(host.skill_folders) for host in hosts if host.skill_folders]
     fewest = next(choice for choice in choices if all(each.intersection(choice) for each in loaded))
-    return [_path(folder) for folder in fewest]
+    return [_path(scope, folder) for folder in fewest]
 
 
-def _path(folder: str) -> str:
-    return f"{folder}/skills/stilltrue/SKILL.md"
+def _path(scope: Scope, folder: str) -> str:
+    return f"{scope.skills_folder(folder)}/skills/stilltrue/SKILL.md"
 
 
 def _sealed(body: str) -> str:

@@ -20,6 +20,7 @@ from stilltrue.gate.state import callers, personal_rules
 from stilltrue.git import Checkout
 from stilltrue.setup import project_rules
 from stilltrue.setup.edits import Edits
+from stilltrue.setup.scopes import Project
 
 _ONLY_GUARDS = "It is offered only what restricts"
 
@@ -49,7 +50,7 @@ def offer(checkout: Checkout) -> Offer | None:
         now = Trial(decider)
         if not contract_tests.can_be_upgraded(contract_tests.written(checkout)[1]):
             return None
-        before, offers = Edits(checkout).read(FILE) or "", []
+        before, offers = Edits(Project(checkout)).read(FILE) or "", []
         for after, note in _candidates(decider, now, before):
             with suppress(InputError):
                 trial = Trial(decider, after.text)
@@ -70,7 +71,7 @@ def may_write(checkout: Checkout) -> bool:
 
 def write(checkout: Checkout, offered: Offer) -> None:
     """Write the new contract for a person. It is not pinned until they accept it."""
-    edits = Edits(checkout)
+    edits = Edits(Project(checkout))
     if not may_write(checkout):
         raise InputError("only a person can upgrade the contract, and this process is an agent's")
     if offered.failing:

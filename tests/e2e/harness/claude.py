@@ -8,6 +8,7 @@ class Claude(Host):
     program = "@anthropic-ai/claude-code-linux-*/claude"
     full_window = 190_000
     bypasses_permissions = False
+    server = "mcp__stilltrue"
 
     def environment(self):
         return {
@@ -26,7 +27,7 @@ class Claude(Host):
     def arguments(self, prompt, resume):
         mode = "bypassPermissions" if self.bypasses_permissions else "default"
         return [
-            *("--allowedTools", "Bash,Read,Edit,mcp__stilltrue", "--permission-mode", mode),
+            *("--allowedTools", f"Bash,Read,Edit,{self.server}", "--permission-mode", mode),
             *("--model", "claude-sonnet-4-5", "-p", prompt),
             *(["--continue"] if resume else []),
         ]
@@ -47,7 +48,7 @@ class Claude(Host):
         return Call("Edit", {"file_path": path, "old_string": old, "new_string": new})
 
     def mcp(self, tool, arguments):
-        return Call(f"mcp__stilltrue__{tool}", arguments)
+        return Call(f"{self.server}__{tool}", arguments)
 
     def subagent(self, prompt):
         task = {"description": "Help", "prompt": prompt, "subagent_type": "general-purpose"}

@@ -37,7 +37,9 @@ class Codex(Host):
     def prepare(self):
         (self.home / ".codex").mkdir(exist_ok=True)
         settings = SETTINGS.format(url=URL, project=json.dumps(str(self.project)))
-        (self.home / ".codex/config.toml").write_text(settings)
+        path = self.home / ".codex/config.toml"
+        servers = path.read_text().partition("[mcp_servers.stilltrue]")[1:] if path.exists() else ()
+        path.write_text(settings + "".join(servers))
 
     def environment(self):
         return {"SCRIPTED_KEY": "dummy"}

@@ -1,0 +1,62 @@
+"""An event is answered once, however many of our hooks a host runs for it."""
+
+import json
+import os
+
+import pytest
+
+from stilltrue.hooks import run
+
+
+@pytest.fixture
+def denied(repo):
+    """Returns whether one hook denies a call that the contract forbids."""
+    repo.write(".stilltrue/contract.yaml", "default: deny\n")
+
+    def fire(source, call="1", name="claude", **more):
+        payload = {"session_id": "s", "cwd": str(repo.path), "tool_use_id": call, **more}
+        payload |= {"tool_name": "Bash", "tool_input": {"command": "ls"}}
+        return "deny" in run.run(name, "pre-tool", json.dumps(payload).encode(), source=source)
+
+    return fire
+
+
+def test_the_first_hook_to_get_a_payload_answers_it(denied):
+    assert [denied(source) for source in ("--user", "", "--plugin")] == [True, False, False]
+    assert [denied(source, "2") for source in ("", "--plugin", "--user")] == [True, False, False]
+
+
+def test_a_payload_that_comes_again_is_answered_again(denied):
+    assert [denied(source) for source in ("--user", "", "", "--user")] == [True, False, False, True]
+
+
+def test_hooks_that_are_in_settings_but_do_not_run_leave_no_gap(denied, cli):
+    cli("init", "--host=claude")
+    cli("init", "--host=claude", "--user")
+    assert denied("--user")
+    assert denied("", "2")
+
+
+def test_a_projects_hooks_alone_write_nothing_in_the_home(denied, home):
+    assert denied("")
+    assert not (home / ".local/share/stilltrue/claims").exists()
+
+
+def test_a_hook_answers_where_no_claim_can_be_written(denied, home):
+    (home / ".local").write_text("")
+    assert denied("--user")
+
+
+def test_old_claims_are_cleared(denied, home):
+    denied("--user")
+    (old,) = (home / ".local/share/stilltrue/claims").iterdir()
+    os.utime(old, (0, 0))
+    denied("--user", "2")
+    assert not old.exists()
+
+
+def test_cursor_leaves_claudes_hook_to_its_own_in_the_users_settings(denied, cli):
+    assert denied("", cursor_version="2")
+    cli("init", "--host=cursor", "--user")
+    assert not denied("", "2", cursor_version="2")
+    assert denied("--user", "2", name="cursor", cursor_version="2")
