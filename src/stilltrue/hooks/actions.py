@@ -2,22 +2,23 @@
 
 import json
 import os
+from collections.abc import Iterator
+from typing import TypeVar
 
 from stilltrue import system
 from stilltrue.base.fields import Json
 from stilltrue.errors import InputError
+from stilltrue.gate import protected
 from stilltrue.gate.model import POWERSHELL, SEARCH, Call
-from stilltrue.hosts import HOSTS
+from stilltrue.hooks import subjects
+from stilltrue.hooks.subjects import Subject
 from stilltrue.hosts.events import WHOLE, ToolCall
 from stilltrue.hosts.host import Host, text_of
 
+T = TypeVar("T")
+
 _MAX_NAME_CHARACTERS = 500
 _MAX_SUBJECTS = 1000
-# Hosts borrow each other's tools, so these names are known whichever host sends them.
-_UNGATED = {tool for host in HOSTS.values() for tool in host.ungated_tools}
-_LISTINGS = {tool for host in HOSTS.values() for tool in host.listing_tools}
-_FETCHES = {tool for host in HOSTS.values() for tool in host.fetch_tools}
-_SHELL_INPUTS = {tool: key for host in HOSTS.values() for tool, key in host.shell_input_tools.items()}
 _IGNORE_CASE = ("grep_search", "search_file_content")
 _SEARCH_SWITCHES = {
     "-i": "--ignore-case",
@@ -29,49 +30,89 @@ _SEARCH_SWITCHES = {
 
 def of(host: Host, folder: str) -> Call | None:
     """Return the call to decide, or None for an ungated tool and for ours, whose server asks the gate."""
-    tool, arguments, seen = host.tool, host.arguments, host.call()
-    if not tool:
+    if not host.tool:
         raise InputError("the payload names no tool")
-    if len(tool) > _MAX_NAME_CHARACTERS:
+    if len(host.tool) > _MAX_NAME_CHARACTERS:
         raise InputError(f"the tool's name is over {_MAX_NAME_CHARACTERS} characters")
-    if seen.action == "shell":
-        is_bash = tool.lower() == "bash" or (system.IS_POSIX and tool.lower() != "powershell")
-        command, folder = arguments.get(host.command_key), os.path.join(folder, seen.folder)
+    if host.kind in ("ungated", "own"):
+        return None
+    if host.payload.keys().isdisjoint(host.arguments_keys):
+        raise InputError("the payload has no arguments where they are expected")
+    others = subjects.unread(host, folder)
+    call = _as_classified(host, folder, [each.value for each in others if each.kind == "path"])
+    more = [*call.more, *_for_subjects(host, folder, call, _within_limit(others))]
+    return call._replace(more=tuple(more))
+
+
+def _as_classified(host: Host, folder: str, other_paths: list[str]) -> Call:
+    """Return the call that a tool's kind makes of it."""
+    tool, kind, arguments, seen = host.tool, host.kind, host.arguments, host.call()
+    if kind == "shell":
+        command = arguments.get(host.command_key)
         if isinstance(command, list) and all(isinstance(word, str) for word in command):
             import shlex
 
             command = shlex.join(command)
-        return Call("shell", {"command": command}, folder, detail="" if is_bash else POWERSHELL)
-    if seen.action == "write":
+        return _shell(tool, command, os.path.join(folder, seen.folder))
+    if kind == "input":
+        return _shell(tool, arguments.get(host.shell_input_tools[tool], ""), folder)
+    if kind == "write":
         # The change goes into the call, so that an approval is for this very change.
         change = {key: value for key, value in arguments.items() if key not in host.reworded_keys}
         detail = json.dumps(change, ensure_ascii=False)
-        first = _one_call_each("write", "path", list(seen.paths), folder)
+        first = _one_call_each("write", "path", [*(seen.paths or [None]), *other_paths], folder)
         more = tuple(each._replace(loss=_loss(each, tool, seen)) for each in first.more)
         return first._replace(detail=detail, loss=_loss(first, tool, seen), more=more)
-    if seen.action in ("read", "search") or tool in _LISTINGS:
+    if kind in ("read", "search", "listing"):
         places = [*seen.paths, *(arguments[key] for key in ("dir_path", "path") if arguments.get(key))]
         if isinstance(arguments.get("include"), list):
             places += arguments["include"]
+        if kind == "listing":
+            places = places or list(other_paths)
         gathers = tool == "read_many_files"
-        if gathers or (not places and seen.action != "read"):
+        if gathers or (not places and kind != "read"):
             places.append(".")
-        call = _one_call_each("read", "path", places, folder)
-        if not gathers and seen.action != "search":
+        call = _one_call_each("read", "path", [*(places or [None]), *other_paths], folder)
+        if not gathers and kind != "search":
             return call
         detail = SEARCH + json.dumps(_as_ripgrep(tool, arguments), ensure_ascii=False)
         return call._replace(detail=detail, more=tuple(each._replace(detail=detail) for each in call.more))
-    if tool in _UNGATED or host.is_own_tool:
-        return None
-    if tool in _SHELL_INPUTS:
-        return Call("shell", {"command": arguments.get(_SHELL_INPUTS[tool], "")}, folder)
-    if tool in _FETCHES:
-        if "url" in arguments:
-            return _one_call_each("fetch", "url", [arguments["url"]], folder)
-        words = text_of(arguments.get("prompt")).split()
-        return _one_call_each("fetch", "url", [w.strip("<>()[],.'\"") for w in words if "://" in w], folder)
+    if kind == "fetch":
+        return _one_call_each("fetch", "url", list(map(_as_http, host.urls())), folder)
     name, *aliases = host.action_names()
     return Call(name, arguments, folder, tuple(aliases))
+
+
+def _for_subjects(host: Host, folder: str, call: Call, others: list[Subject]) -> Iterator[Call]:
+    """Yield what a tool may do with the arguments that `call` does not account for."""
+    commands = [each.value for each in others if each.kind == "command"]
+    folders = [folder]
+    for each in others:
+        if each.kind == "url":
+            yield Call("fetch", {"url": _as_http(each.value)}, folder)
+        elif each.kind == "path" and call.action not in ("read", "write"):
+            path = os.path.join(folder, os.path.expanduser(each.value))
+            if (commands or call.action == "shell") and os.path.isdir(path):
+                folders.append(path)
+                continue
+            yield Call("read", {"path": each.value}, folder)
+            if each.is_target or (host.kind == "unknown" and not protected.only_looks(host.tool)):
+                yield Call("write", {"path": each.value}, folder)
+    if call.action == "shell":
+        yield from (call._replace(folder=each) for each in folders[1:])
+    yield from _within_limit([_shell(host.tool, each, place) for each in commands for place in folders])
+
+
+def _shell(tool: str, command: object, folder: str) -> Call:
+    name = tool.lower()
+    is_bash = "powershell" not in name and (system.IS_POSIX or "bash" in name or tool == "Monitor")
+    return Call("shell", {"command": command}, folder, detail="" if is_bash else POWERSHELL)
+
+
+def _as_http(url: object) -> object:
+    """A WebSocket is opened by an HTTP request, so the lists for `fetch` decide it."""
+    is_socket = isinstance(url, str) and url.lower().startswith(("ws://", "wss://"))
+    return f"http{str(url)[2:]}" if is_socket else url
 
 
 def _loss(write: Call, tool: str, seen: ToolCall) -> str:
@@ -105,7 +146,8 @@ def _as_ripgrep(tool: str, arguments: Json) -> list[str]:
         wanted = [*_texts(arguments.get("include")), *_texts(arguments.get("paths"))]
         words += (f"--only=./{glob.removeprefix('./')}" for glob in wanted)
         return [*words, *(f"--glob=!./{glob}" for glob in _texts(arguments.get("exclude")))]
-    for text in _texts(arguments.get("glob") or arguments.get("include_pattern") or arguments.get("include")):
+    given = (value for key, value in arguments.items() if key.lower().startswith(("glob", "include")))
+    for text in (text for value in given for text in _texts(value)):
         # Claude Code cuts a list of globs at blanks, and at commas outside braces.
         globs = [glob for word in text.split() for glob in ([word] if "{" in word else word.split(","))]
         words += (f"--glob={glob}" for glob in (globs if tool == "Grep" else [text]) if glob)
@@ -116,10 +158,14 @@ def _texts(value: object) -> list[str]:
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
 
 
-def _one_call_each(action: str, key: str, values: list[object], folder: str) -> Call:
-    """Return the call for the first value, with the others under it. The gate reports a missing value."""
+def _within_limit(values: list[T]) -> list[T]:
     if len(values) > _MAX_SUBJECTS:
         raise InputError(f"the call names over {_MAX_SUBJECTS:,} files or URLs; split it")
-    distinct = [value for at, value in enumerate(values) if value not in values[:at]]
+    return values
+
+
+def _one_call_each(action: str, key: str, values: list[object], folder: str) -> Call:
+    """Return the call for the first value, with the others under it. The gate reports a missing value."""
+    distinct = [value for at, value in enumerate(_within_limit(values)) if value not in values[:at]]
     first, *more = (Call(action, {key: value}, folder) for value in distinct or [None])
     return first._replace(more=tuple(more))

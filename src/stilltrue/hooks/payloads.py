@@ -7,6 +7,7 @@ from contextlib import suppress
 from stilltrue import hosts
 from stilltrue.base.fields import Json
 from stilltrue.errors import InputError
+from stilltrue.hooks import unknown
 from stilltrue.hosts.events import EVENTS
 from stilltrue.hosts.host import Host
 
@@ -16,17 +17,22 @@ MAX_BYTES = 64 * 2**20
 def read(name: str, event: str, data: bytes) -> tuple[Host, str, str]:
     """Return the host's adapter, the agent's folder, and what is wrong with the payload, if anything.
 
-    A bad payload raises no error, because the gate must still be able to deny the call.
+    A bad payload raises no error, because the gate must still be able to deny the call. Whatever we do not
+    know in a payload is logged here, since the gate may end the hook and memory may be off.
     """
-    if event not in EVENTS:
-        raise InputError(f"the event must be one of {', '.join(EVENTS)}")
     named = hosts.get(name)
+    if event not in EVENTS:
+        unknown.log(_working_folder(), name, f"the unknown event {unknown.shown(event)}")
+        raise InputError(f"the event must be one of {', '.join(EVENTS)}")
     try:
         payload = _parse(data)
         host = hosts.get(named.real_sender(payload))(event, payload)
-        return host, host.folder(), ""
+        folder = host.folder()
+        unknown.look_at(host, folder)
+        return host, folder, ""
     except InputError as error:
         problem = f"bad payload: {error}"
+        unknown.log(_working_folder(), name, f"a {event} payload that cannot be read ({error})")
     except FileNotFoundError:
         problem = "the working folder no longer exists"
     return named(event, {}), _working_folder(), problem

@@ -1,11 +1,11 @@
 """Describes Claude Code."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from stilltrue.base.fields import Json
-from stilltrue.hosts.events import WHOLE, Action, Reply, ToolCall
+from stilltrue.hosts.events import WHOLE, Action, Kind, Reply, ToolCall
 from stilltrue.hosts.host import Host, Project, is_all_text, text_of, whole_number
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ class Claude(Host):
         "SessionStart": "session-start",
         "UserPromptSubmit": "user-prompt",
         "PreToolUse": "pre-tool",
+        # The commands in the text of a skill or a slash command get no PreToolUse.
+        "PreSkillShellCommand": "pre-tool",
         "PostToolUse": "post-tool",
         "PostToolUseFailure": "post-tool",
         "SubagentStart": "subagent-start",
@@ -43,7 +45,8 @@ class Claude(Host):
 
     agent_variables = ("CLAUDECODE",)
     session_variables = ("CLAUDE_CODE_SESSION_ID",)
-    home_variable = "CLAUDE_CONFIG_DIR"
+    home_folder, home_variable = "~/.claude", "CLAUDE_CONFIG_DIR"
+    agent_files = ("plans", "projects/*/memory", "agent-memory")
 
     instruction_files = ("CLAUDE.local.md", "CLAUDE.md", ".claude/CLAUDE.md")
     instruction_rank = 30
@@ -61,11 +64,23 @@ class Claude(Host):
         "Write": "write",
         "Grep": "search",
     }
-    listing_tools = ("Glob", "LS")
+    listing_tools = ("Glob", "LS", "LSP", "SendUserFile")
     fetch_tools = ("WebFetch",)
     shell_input_tools: Mapping[str, str] = {"Monitor": "command"}
-    ungated_tools = """Agent AskUserQuestion BashOutput EnterPlanMode ExitPlanMode Skill Task TaskCreate
-        TaskGet TaskList TaskOutput TaskUpdate TodoWrite ToolSearch""".split()
+    ungated_tools: Sequence[str] = """Agent AskUserQuestion BashOutput CronList DeferredToolPlaceholder
+        EndConversation EnterPlanMode EnterWorktree ExitPlanMode KillShell ListAgents ListMcpResourcesTool
+        OfferChromeSetup ProposeGoal PushNotification ReadNotifications RefreshMcpTools ReportFindings
+        SendMessage SendUserMessage SetGoal ShowOnboardingRolePicker Skill StructuredOutput SubagentHandback
+        Task TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoWrite ToolSearch WaitForMcpServers
+        propose_skills""".split()
+    named_tools: Sequence[str] = """Artifact ClaudeDesign CronCreate CronDelete ExitWorktree Projects
+        ReadMcpResourceDirTool ReadMcpResourceTool RemoteTrigger ScheduleWakeup SendFeedback
+        ShareOnboardingGuide WebSearch Workflow""".split()
+    special_uses: Mapping[str, tuple[str, object, Kind]] = {
+        "Agent": ("isolation", "remote", "named"),
+        "ExitWorktree": ("action", "keep", "ungated"),
+        "ScheduleWakeup": ("stop", True, "ungated"),
+    }
 
     can_ask = True
 
@@ -152,6 +167,21 @@ class Claude(Host):
         return (
             self.own_tool_prefix + tool.removeprefix(_PLUGIN_TOOL) if tool.startswith(_PLUGIN_TOOL) else tool
         )
+
+    def __init__(self, event: str, payload: Json) -> None:
+        super().__init__(event, payload)
+        if event == "pre-tool" and self.event_name() != "PreToolUse":
+            # Before a skill's command, nobody is asked and context is dropped.
+            self.can_ask, self.context_events = False, ()
+
+    @property
+    def kind(self) -> Kind:
+        """Monitor opens a WebSocket in place of running a command."""
+        return "fetch" if self.tool == "Monitor" and self.arguments.get("ws") else super().kind
+
+    def urls(self) -> list[object]:
+        socket = self.arguments.get("ws")
+        return [socket.get("url")] if isinstance(socket, dict) else super().urls()
 
     def with_result(self, call: ToolCall) -> ToolCall:
         result = self.payload.get("tool_response")

@@ -23,6 +23,24 @@ _DECISIONS = {"allow": "allow", "prompt": "ask", "forbidden": "deny"}
 _MAX_ALTERNATIVES = 200
 _OFF_WHEN_HEADLESS = """apps browser_use computer_use goals hooks image_generation memories multi_agent
     multi_agent_v2 plugins shell_snapshot tool_suggest unbounded_connection_retries view_image"""
+_UNGATED = {
+    "": """create_goal environment_info exec get_context_remaining get_goal list_agent_models
+        list_available_plugins_to_install list_mcp_resource_templates list_mcp_resources new_context
+        request_permissions request_user_input request_user_input_async send_message_to_user_async tool_search
+        update_goal update_plan wait wait_for_environment
+        close_agent followup_task interrupt_agent list_agents resume_agent send_input send_message spawn_agent
+        stop_agent wait_agent""",
+    "clock": "curr_time sleep",
+    "collaboration": """followup_task interrupt_agent list_agents send_message spawn_agent stop_agent
+        wait_agent create_channel get_channels list_threads post read_post read_thread search_posts subscribe
+        unsubscribe""",
+    "history": "list_items list_windows read_item search_contents",
+    "memories": "add_ad_hoc_note list read search",
+    "multi_agent_v1": "close_agent resume_agent send_input spawn_agent wait_agent",
+    "notes": "append_to_file list_files_by_prefix read_file search_contents write_file",
+    "skills": "list read",
+}
+"""The tools by their namespace, which a hook sees before the tool's name with nothing between them."""
 
 
 class Codex(Host):
@@ -50,7 +68,8 @@ class Codex(Host):
 
     agent_variables = ("CODEX_THREAD_ID", "CODEX_SANDBOX")
     session_variables = ("CODEX_SESSION_ID",)
-    home_variable = "CODEX_HOME"
+    home_folder, home_variable = "~/.codex", "CODEX_HOME"
+    agent_files = ("memories",)
 
     instruction_files = ("AGENTS.override.md", "AGENTS.md")
     instruction_kind = "agents"
@@ -60,7 +79,9 @@ class Codex(Host):
 
     tools: Mapping[str, Action] = {"Bash": "shell", "apply_patch": "write", "view_image": "read"}
     shell_input_tools: Mapping[str, str] = {"write_stdin": "chars"}
-    ungated_tools = "close_agent request_user_input spawn_agent tool_search update_plan wait_agent".split()
+    ungated_tools = tuple(space + tool for space, names in _UNGATED.items() for tool in names.split())
+    named_tools = """image_genimagegen multi_env_copy_file read_mcp_resource request_plugin_install web_search
+        webrun""".split()
 
     login = "run 'codex login', or set CODEX_API_KEY"
     provider = "OpenAI"

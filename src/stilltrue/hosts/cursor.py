@@ -1,4 +1,4 @@
-"""Describes Cursor, from its documentation alone."""
+"""Describes Cursor, from its documentation and the hook runner in its SDK."""
 
 import json
 import os
@@ -52,6 +52,8 @@ class Cursor(Host):
     programs = ("cursor", "cursor-agent")
 
     agent_variables = ("CURSOR_AGENT",)
+    home_folder, home_variable = "~/.cursor", "CURSOR_DATA_DIR"
+    agent_files = ("plans", "projects/*/{agent-notes,agent-tools,assets,canvases}")
 
     instruction_files = (".cursorrules",)
     rules_folder = ".cursor/rules"
@@ -60,7 +62,14 @@ class Cursor(Host):
     rules_always_key = "alwaysApply"
     skill_folders = (".agents", ".claude", ".codex", ".cursor")
 
+    cwd_keys = ("cwd", "workspace_roots")
+
     tools: Mapping[str, Action] = {**Claude.tools, "Shell": "shell", "Delete": "write", "StrReplace": "write"}
+    listing_tools = ("Glob", "LS", "List", "ReadLints", "SemanticSearch")
+    fetch_tools = ("Fetch", "WebFetch")
+    ungated_tools = "AskQuestion Await CreatePlan ListMcpResources SwitchMode Task TodoWrite".split()
+    # A hook is told only how much WriteShellStdin types, and not what.
+    named_tools = "ComputerUse FetchMcpResource GenerateImage RecordScreen WebSearch WriteShellStdin".split()
     # Cursor names an MCP tool without its server.
     own_tool_prefix = "MCP:"
 

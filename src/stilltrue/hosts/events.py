@@ -11,6 +11,8 @@ EVENTS = (
 )
 
 Action = Literal["shell", "read", "write", "search", "own", "delegate", "other"]
+Kind = Action | Literal["listing", "fetch", "input", "ungated", "named", "mcp", "unknown"]
+"""What a tool does, as the gate sees it. `Host.kind` says which of a host's lists gives each."""
 Lines = list[tuple[int, int]]
 """Ranges that count from 1 and include both ends, in the file as it is on disk when the hook runs."""
 WHOLE = [(1, sys.maxsize)]

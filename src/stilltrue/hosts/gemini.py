@@ -44,6 +44,7 @@ class Gemini(Host):
     programs = ("gemini",)
 
     agent_variables = ("GEMINI_CLI",)
+    agent_files = ("tmp/*/plans", "tmp/*/*/plans", "tmp/*/memory")
 
     instruction_files = ("GEMINI.md",)
     expands_imports = True
@@ -59,10 +60,11 @@ class Gemini(Host):
     }
     listing_tools = ("glob", "list_directory", "read_many_files")
     fetch_tools = ("web_fetch",)
-    ungated_tools = (
-        *("activate_skill", "ask_user", "complete_task", "enter_plan_mode", "exit_plan_mode"),
-        *(_SUBAGENT_TOOL, "write_todos"),
-    )
+    ungated_tools = f"""{_SUBAGENT_TOOL} activate_skill ask_user complete_task enter_plan_mode exit_plan_mode
+        get_internal_docs list_background_processes list_mcp_resources read_background_output
+        tracker_add_dependency tracker_create_task tracker_get_task tracker_list_tasks tracker_update_task
+        tracker_visualize update_topic write_todos""".split()
+    named_tools = ("google_web_search", "read_mcp_resource")
     own_tool_prefix = "mcp_stilltrue_"
     reworded_keys = ("instruction",)
     default_read_lines = 2000
@@ -70,6 +72,8 @@ class Gemini(Host):
     # With -p, context from the start is put before the prompt, and a resumed session then drops both.
     # So the brief waits for the first prompt, with which it reaches the same request.
     context_events = ("user-prompt", "post-tool")
+    # It asks in a terminal, but with -p a question ends or hangs the run, and both look the same to a hook.
+    can_ask = False
 
     login = "run 'gemini' and sign in, or set GEMINI_API_KEY"
     provider = "Google"
@@ -132,7 +136,10 @@ class Gemini(Host):
 
     @classmethod
     def home(cls) -> str:
-        return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
+        """Its variable stands for the user's home, and in its sandbox for macOS it writes under `.cache`."""
+        user = os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~")
+        is_sandboxed = os.environ.get("SANDBOX") == "sandbox-exec"
+        return os.path.join(user, ".cache/.gemini" if is_sandboxed else ".gemini")
 
     @classmethod
     def instruction_names(cls, project: Project) -> Sequence[str]:
@@ -156,9 +163,15 @@ class Gemini(Host):
         mcp = self.payload.get("mcp_context")
         if isinstance(mcp, dict):
             server, tool = text_of(mcp.get("server_name")), text_of(mcp.get("tool_name"))
-        else:
+        elif self.tool.startswith("mcp_"):
             server, _, tool = self.tool.removeprefix("mcp_").partition("_")
-        return (f"{server}.{tool}", tool, self.tool) if self.tool.startswith("mcp_") else (self.tool,)
+        else:
+            return (self.tool,)
+        return f"{server}.{tool}", tool, self.tool
+
+    def urls(self) -> list[object]:
+        words = text_of(self.arguments.get("prompt")).split()
+        return super().urls() or [word.strip("<>()[],.'\"") for word in words if "://" in word]
 
     def call(self) -> ToolCall:
         if self.tool == _SUBAGENT_TOOL:

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from stilltrue.base import fields
 from stilltrue.base.fields import Json
-from stilltrue.hosts.events import WHOLE, Action, HookEvent, Reply, ToolCall
+from stilltrue.hosts.events import WHOLE, Action, HookEvent, Kind, Reply, ToolCall
 
 if TYPE_CHECKING:
     from stilltrue.hosts.headless import Answer, Job, Launch
@@ -94,6 +94,8 @@ class Host:
     """The variable that moves the host's folder in the user's home."""
     project_variable: str = "CLAUDE_PROJECT_DIR"
     """The variable that tells a hook in which folder the session began."""
+    agent_files: tuple[str, ...] = ()
+    """Globs, from `home()`, for the plans and notes that the host tells its agent to write."""
 
     # Instruction files and skills.
 
@@ -124,8 +126,11 @@ class Host:
     cwd_keys: tuple[str, ...] = ("cwd",)
     tool_keys: tuple[str, ...] = ("tool_name", "toolName")
     arguments_keys: tuple[str, ...] = ("tool_input", "toolArgs")
+    result_keys: Sequence[str] = (
+        "tool_response toolResult tool_result tool_output error error_message".split()
+    )
 
-    # Tools.
+    # Tools. Every built-in one belongs in a list here. Any other is logged, and judged by its arguments.
 
     tools: Mapping[str, Action]
     """The tools that run a command, or that read, write or search files."""
@@ -136,6 +141,10 @@ class Host:
     """The tools that send a shell more to run, each with the argument that holds it."""
     ungated_tools: Sequence[str] = ()
     """The tools that talk to the user, keep the agent's notes, or start work whose own calls are gated."""
+    named_tools: Sequence[str] = ()
+    """The tools that reach the outside, schedule work, publish or remove. A contract knows them by name."""
+    special_uses: Mapping[str, tuple[str, object, Kind]] = {}
+    """The tools whose kind can differ from their list's, each with the argument, its value and that kind."""
     own_tool_prefix: str = "mcp__stilltrue__"
     """What the host puts before the names of our MCP tools."""
     command_key: str = "command"
@@ -299,6 +308,31 @@ class Host:
         prefix = self.own_tool_prefix
         return self.tool.startswith(prefix) and self.tool.removeprefix(prefix) in OWN_TOOLS
 
+    @property
+    def kind(self) -> Kind:
+        """Return what the call does. Only this host's lists count, and none of them for an MCP tool."""
+        tool = self.tool
+        if self.is_own_tool:
+            return "own"
+        if self.action_names()[0] != tool:
+            return "mcp"
+        if tool in self.special_uses:
+            key, value, special = self.special_uses[tool]
+            if self.arguments.get(key) == value:
+                return special
+        lists: dict[Kind, Iterable[str]] = {
+            "listing": self.listing_tools,
+            "fetch": self.fetch_tools,
+            "input": self.shell_input_tools,
+            "ungated": self.ungated_tools,
+            "named": self.named_tools,
+        }
+        return self.tools.get(tool) or next((kind for kind in lists if tool in lists[kind]), "unknown")
+
+    def urls(self) -> list[object]:
+        """Return what a fetch tool is to open."""
+        return [self.arguments["url"]] if "url" in self.arguments else []
+
     def action_names(self) -> tuple[str, ...]:
         """Return the names by which a contract may know the tool. An MCP tool's first is `server.tool`."""
         server, _, tool = self.tool.removeprefix("mcp__").partition("__")
@@ -307,20 +341,20 @@ class Host:
         return (self.tool,)
 
     def call(self) -> ToolCall:
-        arguments, action = self.arguments, self.tools.get(self.tool, "other")
-        if self.is_own_tool:
+        arguments, action = self.arguments, self.kind
+        if action == "own":
             call = ToolCall("own", self.tool.removeprefix(self.own_tool_prefix))
         elif action == "shell":
             folder = next((arguments[key] for key in self.folder_keys if arguments.get(key)), "")
             call = ToolCall(action, text_of(arguments.get(self.command_key)), folder=text_of(folder))
-        elif action == "other":
-            call = ToolCall(action)
         elif action == "read":
             call = ToolCall(action, paths=self._paths(arguments), lines=(self.lines_asked_for(arguments),))
         elif action == "write":
             call = self._with_change(ToolCall(action, paths=self._paths(arguments)), arguments)
-        else:
+        elif action in ("search", "delegate"):
             call = ToolCall(action, paths=self._paths(arguments))
+        else:
+            call = ToolCall()
         return self.with_result(call) if self.event == "post-tool" else call
 
     def call_name(self) -> str:
@@ -369,6 +403,9 @@ class Host:
 
     def event_name(self) -> str:
         """Return the host's name for the event that is being answered."""
+        if self.event == "pre-tool" and (given := self.payload.get("hook_event_name")):
+            # A host drops an answer that names another event, and with it a denial.
+            return str(given)
         return next(name for name, event in self.hook_events.items() if event == self.event)
 
     def text(self, *keys: str) -> str:
@@ -405,12 +442,14 @@ class Host:
         for key in self.path_keys:
             value = arguments.get(key)
             paths += value if isinstance(value, list) else [value]
-        # Several hosts take the patches that OpenAI's models write, which name each file in a header.
-        headers = (
-            line for line in self._patch(arguments).split("\n") if line.lstrip().startswith(_PATCH_HEADERS)
-        )
-        paths += (line.partition(": ")[2].strip() for line in headers)
+        paths += patched_files(self._patch(arguments))
         return tuple(path for path in paths if path and isinstance(path, str))
+
+
+def patched_files(patch: str) -> list[str]:
+    """Several hosts take the patches that OpenAI's models write, which name each file in a header."""
+    headers = (line for line in patch.split("\n") if line.lstrip().startswith(_PATCH_HEADERS))
+    return [line.partition(": ")[2].strip() for line in headers]
 
 
 def _first_text(arguments: Json, *keys: str) -> str:

@@ -27,6 +27,7 @@ _EVENTS = {
     "SessionStart": "session-start",
     "UserPromptSubmit": "user-prompt",
     "PreToolUse": "pre-tool",
+    "PreSkillShellCommand": "pre-tool",
     "PostToolUse": "post-tool",
     "PostToolUseFailure": "post-tool",
     "PostToolBatch": AFTER_CALLS,
@@ -94,7 +95,7 @@ def _matcher(event: str, callback: Callback, own_tools: dict[str, str]) -> sdk.H
         if event != "pre-tool":
             return answer
         # The gate's yes stands in for routine questions, and only its yes does. Settings still deny and ask.
-        allowed = {"hookEventName": "PreToolUse", "permissionDecision": "allow"}
+        allowed = {"hookEventName": payload["hook_event_name"], "permissionDecision": "allow"}
         return {"hookSpecificOutput": allowed | answer.get("hookSpecificOutput", {})}
 
     return sdk.HookMatcher(hooks=[handle], on_failure="block" if event == "pre-tool" else None)
