@@ -39,6 +39,8 @@ def test_only_what_is_allowed_or_approved_happens_and_the_model_is_told_why(gate
     assert "policy.shell.deny" in denied
     assert "policy.write.deny" in edited
     assert request.id in asked
+    assert gated.unclassified(run) == set()
+    assert gated.unknown_payloads() == ""
 
     assert cli("gate", "approve", request.id).status == 0
     run = gated.run("Try again", Shell("touch asked"), Shell("mv asked approved"), Shell("touch asked"))

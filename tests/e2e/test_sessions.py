@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 from ..sessions.ircserver import IrcServer
-from .harness import HOSTS, Compact, Edit, Mcp, Read, Say, Shell, Subagent
+from .harness import HOSTS, Call, Compact, Edit, Mcp, Read, Say, Shell, Subagent
 from .harness.script import Reply
 from .harness.server import SUMMARY
 from .harness.sessions import Hang, Managed, Own
+from .test_tools import SKILL
 
 pytestmark = pytest.mark.sdks
 
@@ -39,6 +40,15 @@ def session(request, repo, cli, home, host_cache):
     assert cli("task", "start", "billing", "--goal", GOAL).status == 0
     with Managed(HOSTS[request.param](repo.path, home, host_cache)) as managed:
         yield managed
+
+
+@pytest.mark.parametrize("session", ["claude"], indirect=True)
+def test_the_commands_in_a_skills_text_pass_the_gate(session, repo):
+    repo.write(".claude/skills/look/SKILL.md", SKILL)
+    session.start()
+    *_, loaded = session.ask("Look around", Call("Skill", {"skill": "look"}))
+    assert [(repo.path / name).exists() for name in ("allowed", "denied")] == [True, False]
+    assert "policy.shell.deny" in loaded.latest
 
 
 def has_the_brief(request):

@@ -4,8 +4,8 @@ from .claude import Claude
 from .codex import Codex
 from .copilot import Copilot
 from .gemini import Gemini
-from .script import HANDLE, Compact, Edit, Mcp, Read, Say, Shell, Subagent
+from .script import HANDLE, Call, Compact, Edit, Mcp, Read, Say, Shell, Subagent
 
 HOSTS = {host.name: host for host in (Claude, Codex, Copilot, Gemini)}
 
-__all__ = ["HANDLE", "HOSTS", "Compact", "Edit", "Mcp", "Read", "Say", "Shell", "Subagent"]
+__all__ = ["HANDLE", "HOSTS", "Call", "Compact", "Edit", "Mcp", "Read", "Say", "Shell", "Subagent"]

@@ -51,6 +51,15 @@ class Codex(Host):
         """Takes a turn of its own, which fills the window."""
         return self.run("Carry on", Compact(), resume=True)
 
+    def name_in_hooks(self, tool):
+        """A hook sees a namespace run into the tool's name, but for three that only group tools."""
+        space, _, name = tool.rpartition("__")
+        if space.startswith("mcp__"):
+            return tool
+        if space in ("goals", "message_user", "permissions"):
+            return name
+        return "Bash" if tool == "exec_command" else space + name
+
     def shell(self, command):
         return Call("exec_command", {"cmd": command})
 

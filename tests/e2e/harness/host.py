@@ -8,9 +8,13 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+from stilltrue import hosts
+from stilltrue.git import Checkout
+from stilltrue.hooks import unknown
+
 from .isolation import run_isolated
 from .request import MAIN
-from .script import Compact, Edit, Mcp, Read, Reply, Say, Shell, Subagent
+from .script import Call, Compact, Edit, Mcp, Read, Reply, Say, Shell, Subagent
 
 PACKAGES = Path(__file__).parent.parent / "node_modules"
 
@@ -26,6 +30,8 @@ class Host:
 
     def __init__(self, project, home, cache):
         self.project, self.home, self.cache = project, home, cache
+        self.flags, self.variables = [], {}
+        """What a test adds to the host's command line and environment."""
 
     def run(self, prompt, *script, resume=False, installed=True):
         """One headless turn. `resume` continues this host's latest session in the project.
@@ -36,11 +42,11 @@ class Host:
         replies = defaultdict(list)
         self._translate(script, MAIN, replies)
         waiting = self.waits_for_server if any(isinstance(step, Mcp) for step in script) else ()
-        env = self._common_environment(installed) | self.environment()
+        env = self._common_environment(installed) | self.environment() | self.variables
         # Codex runs commands in a login shell, whose PATH the system's profile resets.
         (self.home / ".profile").write_text(f"export PATH={shlex.quote(env['PATH'])}\n")
         run = run_isolated(
-            [self._program(), *waiting, *self.arguments(prompt, resume)],
+            [self._program(), *waiting, *self.flags, *self.arguments(prompt, resume)],
             cwd=self.project,
             env=env,
             replies=replies,
@@ -65,6 +71,21 @@ class Host:
         env["PATH"] = f"{programs}{os.pathsep}{env['PATH']}"
         env = {name: value for name, value in env.items() if name not in without}
         return run_isolated(command, cwd=self.project, env=env, replies=replies)
+
+    def unclassified(self, run, more=()):
+        """The tools that the model was offered in a run, or that are in `more`, and that we do not know."""
+        offered = {*more, *(tool for request in run.everything for tool in request.tools)}
+        assert self.shell("").tool in offered
+        payloads = ({"tool_name": self.name_in_hooks(tool)} for tool in offered)
+        adapters = (hosts.get(self.name)("pre-tool", payload) for payload in payloads)
+        return {adapter.tool for adapter in adapters if adapter.kind == "unknown"}
+
+    def unknown_payloads(self):
+        """What the hooks have logged as new or changed."""
+        return unknown.notice(Checkout.find(str(self.project)))
+
+    def name_in_hooks(self, tool):
+        return tool
 
     def compact(self):
         """Compacts the latest session, between turns."""
@@ -94,6 +115,8 @@ class Host:
         match step:
             case Reply():
                 return [step]
+            case Call():
+                return [Reply(call=step)]
             case Say(text):
                 return [Reply(text)]
             case Shell(command):

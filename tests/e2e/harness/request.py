@@ -1,5 +1,6 @@
 """What the model was sent, read the same way whatever the wire format."""
 
+import re
 from dataclasses import dataclass
 
 MAIN, COMPACTION, ASIDE = "main", "compaction", "aside"
@@ -15,6 +16,13 @@ class Request:
     def text(self):
         """Everything but the tool definitions."""
         return _text({key: value for key, value in self.body.items() if key != "tools"})
+
+    @property
+    def tools(self):
+        """The names of the tools on offer, and of those only announced. Codex's are NAMESPACE__TOOL."""
+        listed = [*self.body.get("tools", ()), *(t for each in self.messages for t in each.get("tools", ()))]
+        deferred = re.findall(r"deferred tools are now available.*\n((?:\w+\n)+)", self.text)
+        return {*_names(listed), *"".join(deferred).split()}
 
     @property
     def messages(self):
@@ -34,6 +42,16 @@ class Request:
 
     def __repr__(self):
         return f"<{self.thread} request ending {self.latest[-200:]!r}>"
+
+
+def _names(tools, prefix=""):
+    for tool in tools:
+        if tool.get("type") == "namespace":
+            yield from _names(tool["tools"], "" if tool["name"] == "functions" else f"{tool['name']}__")
+        elif "functionDeclarations" in tool:
+            yield from _names(tool["functionDeclarations"])
+        else:
+            yield prefix + (tool.get("function", tool).get("name") or tool["type"])
 
 
 def _is_the_models(message):

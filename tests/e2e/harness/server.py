@@ -38,7 +38,7 @@ class ScriptedModel:
     def _thread(self, request):
         if any(words in request.latest for words in ASKS_FOR_A_SUMMARY):
             return COMPACTION
-        if not request.body.get("tools"):
+        if not request.tools:
             return ASIDE
         prompts = (thread for thread in self._replies if thread != MAIN)
         return next((prompt for prompt in prompts if prompt in request.opening), MAIN)
