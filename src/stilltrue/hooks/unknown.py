@@ -88,7 +88,7 @@ def _findings(host: Host, folder: str) -> Iterator[str]:
     payload, event = host.payload, host.event
     # Hosts run each other's hooks, under those hooks' names for the events.
     name = payload.get("hook_event_name")
-    if name and not any(each.hook_events.get(str(name)) == event for each in (host, *HOSTS.values())):
+    if name and not any(each.hook_events.get(str(name)) == event for each in HOSTS.values()):
         yield f"the unknown event {shown(name)} to the {event} hook"
     if missing := [keys[0] for keys in _needed_keys(host) if payload.keys().isdisjoint(keys)]:
         yield f"a {event} payload without {', '.join(missing)} (it has {_listed(payload)})"
