@@ -93,8 +93,7 @@ class Protected:
 
     def mentioned(self, action: str, arguments: object, folder: str) -> Iterator[Verdict]:
         """A tool that the gate does not know may write any path that it names, unless it only looks."""
-        words = set(name_words(action.rpartition(".")[2]))
-        if words & _LOOKS and not words & _CHANGES:
+        if only_looks(action):
             return
         for text in _texts(arguments):
             if len(text) < 1000 and "\n" not in text and "." in text and is_path(text):
@@ -122,6 +121,12 @@ class Protected:
         places += (os.path.join(home, "stilltrue") for home in homes)
         places += filter(os.path.lexists, (os.path.join(checkout.root, each) for each in ENDINGS))
         return [os.path.realpath(each) for each in places]
+
+
+def only_looks(action: str) -> bool:
+    """Return whether a tool's name says that it changes nothing."""
+    words = set(name_words(action.rpartition(".")[2]))
+    return bool(words & _LOOKS) and not words & _CHANGES
 
 
 def _lacks(path: str, text: str) -> bool:

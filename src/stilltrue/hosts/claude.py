@@ -45,7 +45,7 @@ class Claude(Host):
 
     agent_variables = ("CLAUDECODE",)
     session_variables = ("CLAUDE_CODE_SESSION_ID",)
-    home_folder, home_variable = "~/.claude", "CLAUDE_CONFIG_DIR"
+    home_variable = "CLAUDE_CONFIG_DIR"
     agent_files = ("plans", "projects/*/memory", "agent-memory")
 
     instruction_files = ("CLAUDE.local.md", "CLAUDE.md", ".claude/CLAUDE.md")

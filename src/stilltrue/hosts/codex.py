@@ -68,7 +68,7 @@ class Codex(Host):
 
     agent_variables = ("CODEX_THREAD_ID", "CODEX_SANDBOX")
     session_variables = ("CODEX_SESSION_ID",)
-    home_folder, home_variable = "~/.codex", "CODEX_HOME"
+    home_variable = "CODEX_HOME"
     agent_files = ("memories",)
 
     instruction_files = ("AGENTS.override.md", "AGENTS.md")

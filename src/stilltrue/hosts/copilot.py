@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from stilltrue.base.fields import Json
 from stilltrue.hosts.claude import Claude
-from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
+from stilltrue.hosts.events import Action, HookEvent, Kind, Reply, ToolCall
 from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, text_of, whole_number, without_empty
 
 if TYPE_CHECKING:
@@ -71,14 +71,31 @@ class Copilot(Host):
         "apply_patch": "write",
         "create": "write",
         "edit": "write",
+        "str_replace_editor": "write",
+        "local_shell": "shell",
+        "read_file": "read",
+        "grep_search": "search",
         "grep": "search",
         "rg": "search",
     }
-    listing_tools = ("glob",)
-    fetch_tools = ("web_fetch", "fetch")
-    shell_input_tools: Mapping[str, str] = {"write_bash": "input"}
-    ungated_tools = """ask_user list_agents list_bash read_agent read_bash report_intent skill task
-        task_complete update_todo""".split()
+    listing_tools = ("glob", "Glob", "file_search", "lsp")
+    fetch_tools = ("web_fetch", "fetch", "WebFetch")
+    shell_input_tools: Mapping[str, str] = {"write_bash": "input", "write_powershell": "input"}
+    ungated_tools = """Agent AskUserQuestion Task TodoWrite ask_user context_board execution_subagent
+        exit_plan_mode fetch_copilot_cli_documentation get_context_remaining list_agents list_bash
+        list_canvas_capabilities list_powershell new_context read_agent read_bash read_inbox read_memories
+        read_powershell report_intent search_code_subagent send_inbox session_artifacts session_history
+        session_store_sql skill sql stop_bash stop_powershell store_memory submit_security_review_scope task
+        task_complete tool_search_tool update_todo vote_memory write_agent""".split()
+    named_tools = """WebSearch catalog_search catalog_select dynamic_workflows_manage extensions_manage
+        extensions_reload invoke_canvas_action lexical_code_search manage_schedule open_canvas
+        run_dynamic_workflow semantic_code_search semantic_search web_search""".split()
+    special_uses: Mapping[str, tuple[str, object, Kind]] = {
+        "str_replace_editor": ("command", "view", "read"),
+        "lsp": ("operation", "rename", "write"),
+    }
+    path_keys = (*Host.path_keys, "file")
+    agent_files = ("session-state/*/{plan.md,files,research}",)
     own_tool_prefix = "stilltrue-"
 
     can_ask = True

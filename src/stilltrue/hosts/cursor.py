@@ -52,7 +52,7 @@ class Cursor(Host):
     programs = ("cursor", "cursor-agent")
 
     agent_variables = ("CURSOR_AGENT",)
-    home_folder, home_variable = "~/.cursor", "CURSOR_DATA_DIR"
+    home_variable = "CURSOR_DATA_DIR"
     agent_files = ("plans", "projects/*/{agent-notes,agent-tools,assets,canvases}")
 
     instruction_files = (".cursorrules",)
@@ -100,6 +100,12 @@ class Cursor(Host):
     @classmethod
     def hook_entry(cls, event: str, commands: Mapping[str, str]) -> Json:
         return {"command": commands["either"], "timeout": TIMEOUT_SECONDS}
+
+    @classmethod
+    def user_files(cls) -> tuple[str, ...]:
+        """Its variable moves its data, but not its settings."""
+        folder = os.path.join(os.path.expanduser("~"), ".cursor")
+        return os.path.join(folder, "hooks.json"), os.path.join(folder, "mcp.json")
 
     @classmethod
     def user_server(cls, server: Json) -> Json:

@@ -14,6 +14,7 @@ class Connection(NamedTuple):
     source: str
     """Where the hooks come from, in words. It is empty for the project."""
     events: Collection[str]
+    """The host's names of the events that have a hook."""
     trust: str
     command: str = ""
     """The command that adds what is missing, and renews what is outdated."""
@@ -29,7 +30,7 @@ def of(host: type[Host], checkout: Checkout) -> list[Connection]:
             if target.host is host and (connection := _in_settings(target, edits)):
                 found.append(connection)
     if plugins.is_installed(host, checkout.root):
-        found.append(Connection("a plugin", host.hook_events.values(), "see that the plugin is enabled"))
+        found.append(Connection("a plugin", host.hook_events, "see that the plugin is enabled"))
     return found
 
 
@@ -44,7 +45,7 @@ def _in_settings(target: Target, edits: Edits) -> Connection | None:
         missing.append(f"the server in {hostfiles.servers_file(target, edits)}")
     return Connection(
         source="your own settings" if target.source else "",
-        events={host.hook_events[name] for name in hooked},
+        events=hooked,
         trust=host.user_trust if target.source else host.trust,
         command=f"{edits.scope.command} --host {host.name}",
         missing=missing,

@@ -13,6 +13,7 @@ from stilltrue.errors import StilltrueError, StilltrueWarning
 from stilltrue.gate import enabled
 from stilltrue.gate.enforce import sandbox
 from stilltrue.git import Checkout, network
+from stilltrue.hooks import unknown as unknown_payloads
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host
 from stilltrue.journal import Journal
@@ -43,6 +44,8 @@ def examine(checkout: Checkout) -> list[Check]:
     if enabled.has_gate(checkout):
         checks.append(_check("gate", lambda: _gate(checkout)))
         checks.append(_check("sandbox", lambda: _sandbox(checkout)))
+    if notice := unknown_payloads.notice(checkout):
+        checks.append(Check("payloads", "notice", notice))
     try:
         with warnings.catch_warnings(action="ignore", category=StilltrueWarning):
             settings = config.load(checkout.root)
@@ -91,7 +94,8 @@ def _gate(checkout: Checkout) -> _Result:
     problems, gated = list(contracts.problems(checkout)), []
     for host in HOSTS.values():
         found = connections.of(host, checkout)
-        if any("pre-tool" in each.events for each in found):
+        # A host may have a second hook of this kind, which sees only the commands of skills.
+        if any(host("pre-tool", {}).event_name() in each.events for each in found):
             gated.append(host.name)
         elif found:
             problems.append(f"{host.name} has no pre-tool hook; run '{found[0].command}'")

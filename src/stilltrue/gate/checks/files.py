@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from stilltrue.base.paths import without
 from stilltrue.errors import InputError
 from stilltrue.gate import protected, reasons
+from stilltrue.gate.checks import agent_files
 from stilltrue.gate.checks.context import Context, Finding, Findings, not_understood
 from stilltrue.gate.contract import argument_types
 from stilltrue.gate.model import ALLOW, ASK, DENY, NOT_UNDERSTOOD, SUBJECTS, Call, Verdict
@@ -107,7 +108,8 @@ def check_write(
     else:
         yield from context.protected_paths.write(path, whole_tree=whole_tree)
     if is_own_action or context.rules.named("write"):
-        yield from _check_lists("write", path, context, whole_tree=whole_tree, selection=selection)
+        findings = _check_lists("write", path, context, whole_tree=whole_tree, selection=selection)
+        yield from findings if whole_tree else agent_files.allowing(path, findings, context)
     if context.contract.scope == "off":
         return
     for problem in context.facts.scope_problems(path):
