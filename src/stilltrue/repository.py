@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 from stilltrue import acting, config, wiring
 from stilltrue.errors import warn
 from stilltrue.gate import enabled
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, places
 from stilltrue.memory.api import Memories
 from stilltrue.memory.tiers import Tiers
 from stilltrue.workspace import Workspace
@@ -35,10 +35,16 @@ class Repository:
     """This is what `stilltrue.open` returns. Threads may share it. Close it, or use a `with` block."""
 
     def __init__(
-        self, path: str, agent: str, settings: config.Config | None = None, *, is_named_in_code: bool = False
+        self,
+        path: str,
+        agent: str,
+        settings: config.Config | None = None,
+        *,
+        is_named_in_code: bool = False,
+        checkout: Checkout | None = None,
     ) -> None:
         self._is_named_in_code = is_named_in_code
-        checkout = Checkout.find(path)
+        checkout = checkout or Checkout.find(path)
         self._workspace = wiring.open_workspace(checkout, path, agent, settings or config.load(checkout.root))
         self.root = checkout.root
         self.memory = Memories(Tiers.of(self._workspace), self._check_constraints)
@@ -148,17 +154,21 @@ class Repository:
 def open(path: str | os.PathLike[str] = ".", *, agent: str | None = None) -> Repository:
     """Open the git repository that `path` is in. Nothing is created until something is stored.
 
+    A submodule that has no memory of its own is part of its project, unless `path` names its very root.
     `agent` names the agent that is acting, and defaults to `STILLTRUE_AGENT`, or else to the host whose shell
     this is. With none, a person is.
     """
-    if agent is None:
-        return open_for_caller(os.fspath(path) or ".", "")
-    return Repository(os.fspath(path) or ".", agent, is_named_in_code=True)
+    folder = os.fspath(path) or "."
+    checkout = Checkout.find(folder)
+    if folder == "." or os.path.realpath(folder) != checkout.root:
+        checkout = places.project(folder)
+    name = acting.agent() if agent is None else agent
+    return Repository(folder, name, is_named_in_code=agent is not None, checkout=checkout)
 
 
 def open_for_caller(path: str, claimed: str) -> Repository:
     """Open a repository for a front end, whose caller is another process and can only claim its name."""
-    return Repository(path, claimed.strip() or acting.agent())
+    return Repository(path, claimed.strip() or acting.agent(), checkout=places.project(path))
 
 
 def check_with_gate(opened: Repository, words: Sequence[str]) -> None:

@@ -22,7 +22,7 @@ from stilltrue.daemon.records import Records
 from stilltrue.daemon.runner import Runner
 from stilltrue.daemon.worker import Worker
 from stilltrue.errors import InputError, OutsideError, StilltrueError, StilltrueWarning
-from stilltrue.git import Checkout
+from stilltrue.git import places
 from stilltrue.memory.tiers import Tiers
 from stilltrue.sessions import chatsettings, control
 from stilltrue.sessions.folder import Folder
@@ -189,7 +189,7 @@ class Process:
         return True
 
     def _open_repository(self) -> Workspace:
-        checkout = Checkout.find(self._folder)
+        checkout = places.project(self._folder)
         settings = config.load(checkout.root)
         return wiring.open_workspace(checkout, self._folder, self._settings.backend, settings)
 

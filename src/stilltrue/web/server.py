@@ -257,7 +257,7 @@ class Server(socketserver.ThreadingTCPServer):
                 raise InputError(f"the page is for a person, and {name} is set; run it in your own terminal")
         if not 0 <= port <= 65535:
             raise InputError("the port must be from 0 to 65535")
-        with stilltrue.open(os.path.abspath(path)) as repository:
+        with stilltrue.open(path) as repository:
             root = repository.root
         self._slots = threading.BoundedSemaphore(MAX_CONNECTIONS)
         try:

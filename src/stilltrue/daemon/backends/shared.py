@@ -14,7 +14,7 @@ from stilltrue.context import respond, touches
 from stilltrue.daemon.backend import Observer, Setup, Tool, Use
 from stilltrue.errors import OutsideError, StilltrueError, warn
 from stilltrue.gate import enabled
-from stilltrue.git import Checkout
+from stilltrue.git import places
 from stilltrue.hooks import doubles, gating, own_work, run
 from stilltrue.hosts.events import EVENTS, HookEvent, Reply
 from stilltrue.hosts.host import Host
@@ -122,7 +122,7 @@ class Hooks:
             message = self._report(host)
         elif event == "subagent-start":
             with suppress(StilltrueError, OSError):
-                own_work.begin_subagent(Checkout.find(self._folder(host)), host, bool(self._setup.starter))
+                own_work.begin_subagent(places.project(self._folder(host)), host, bool(self._setup.starter))
         answer = await self._add_context(host, message)
         if event == "stop" and answer:
             self.answers.held_up()

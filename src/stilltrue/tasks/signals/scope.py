@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from stilltrue.tasks import snapshots
+from stilltrue.base import globs
+from stilltrue.tasks import snapshots, submodules
 from stilltrue.tasks.changes import TaskChanges, outside
 from stilltrue.tasks.model import Signal
 from stilltrue.tasks.signals.inputs import DriftInputs, take_back
@@ -14,6 +15,11 @@ _FIX = f"{take_back('changed it')}. If the task needs it, run 'stilltrue task ed
 def signals(inputs: DriftInputs) -> Iterator[Signal]:
     work, scope, changed = inputs.work, inputs.record.state.scope, inputs.work.changed
     changed = {path: changed[path] for path in work.made(path for path in changed if outside(scope, path))}
+    for path in [path for path in changed if globs.any_overlap(scope, [f"{path}/"])]:
+        inside = submodules.changed_files(work.tree, inputs.record, path, work.differing[path][0])
+        if inside is not None:
+            del changed[path]
+            changed |= inside
     if inputs.final and scope and not work.branches.is_away:
         changed |= dict.fromkeys(_only_in_commits(work), "changed in a commit")
     # What a dependency delivered in this same checkout is its work.
