@@ -78,6 +78,25 @@ class Workspace:
             self._resources.setdefault(make, make(self))
         return cast("Resource", self._resources[make])
 
+    def in_worktree(self, checkout: Checkout) -> "Workspace":
+        """Return the same agent's workspace at the root of another worktree. It is closed with this one."""
+        if checkout not in self._resources:
+            theirs = Workspace(checkout, checkout.root, self.agent, self.settings, self.wiring)
+            self._resources.setdefault(checkout, theirs)
+        return cast("Workspace", self._resources[checkout])
+
+    def where(self, *groups: Sequence[str]) -> "tuple[Workspace, list[Sequence[str]]]":
+        """Return the workspace of the worktree that citations or paths lead into, and their names there."""
+        if not any(groups):
+            return self, list(groups)
+        from stilltrue.citations import worktrees
+
+        checkout = worktrees.named([name for each in groups for name in each], self.checkout, self.folder)
+        if checkout == self.checkout:
+            return self, list(groups)
+        renamed = [worktrees.from_root(each, self.checkout, self.folder) for each in groups]
+        return self.in_worktree(checkout), list(renamed)
+
     def close(self) -> None:
         self.citations.close()
         self.journal.close()

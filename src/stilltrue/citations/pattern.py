@@ -71,7 +71,10 @@ def _findings(anchor: PatternAnchor, tree: Tree, files: Files) -> Iterator[field
     yield finding
     for folder, kind in snapshot.repositories.items():
         place = tree.prefix + folder
-        if inner := tree.repository(folder):
+        inner = tree.repository(folder)
+        if inner and inner.checkout.common_dir == tree.checkout.common_dir:
+            continue  # Another worktree has other work.
+        if inner:
             try:
                 yield from _findings(anchor, inner, files)
             except OutsideError as error:

@@ -16,7 +16,7 @@ from stilltrue.errors import InputError
 from stilltrue.hosts import HOSTS
 from stilltrue.instructions import Instruction
 from stilltrue.memory import audit, lifetime, read_counts
-from stilltrue.memory.api import Names, in_play
+from stilltrue.memory.api import Names, in_play, several
 from stilltrue.memory.candidates import Candidates
 from stilltrue.memory.tiers import Tiers
 from stilltrue.workspace import Workspace
@@ -36,7 +36,9 @@ class Context:
         """Return what to know before starting, in `budget` tokens, without what the agent's host loads."""
         if budget is not None and budget < 1:
             raise InputError("the budget must be at least 1")
-        workspace = self._workspace
+        workspace, (paths,) = self._workspace.where(several(paths))
+        if workspace is not self._workspace:
+            return Context(workspace).brief(query, paths=paths, budget=budget)
         from_root = in_play(workspace, paths)
         on = lifetime.start_read(self._tiers)
         host = workspace.agent if workspace.agent in HOSTS else ""
@@ -63,8 +65,8 @@ class Context:
 
     def rules(self, paths: Names = (), *, agent: str = "") -> list[Instruction]:
         """Return the instruction files that apply to the paths, and to an agent, the most specific first."""
-        checkout, folder = self._workspace.checkout, self._workspace.folder
-        from_root = in_play(self._workspace, paths)
+        workspace, (paths,) = self._workspace.where(several(paths))
+        checkout, folder, from_root = workspace.checkout, workspace.folder, in_play(workspace, paths)
         return instructions.applying(checkout, from_root, agent, checkout.relative(folder, folder))
 
     def lint(self, paths: Names = ()) -> "list[Finding]":

@@ -58,7 +58,7 @@ def _files(checkout: Checkout, prefix: str = "") -> Iterator[tuple[str, WorkTree
         if real == source and os.path.isdir(source):
             with suppress(InputError):
                 submodule = Checkout.find(source)
-                if submodule.root == source:
+                if submodule.root == source and submodule.common_dir != checkout.common_dir:
                     yield from _files(submodule, f"{prefix}{path}/")
         # A link may lead to a file that git ignores.
         elif real in sources:

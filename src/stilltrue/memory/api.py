@@ -2,7 +2,7 @@
 
 import builtins
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING
 
@@ -47,6 +47,7 @@ class Memories:
         keep_both: bool = False,
     ) -> "Written":
         """Store a memory. With `session` it is a note for that session, and a `preference` is personal."""
+        tiers, (cites, scope) = self._where(cite, scope)
         content = Content(
             text=text,
             kind=kind,
@@ -57,15 +58,15 @@ class Memories:
             task=task,
             session=session,
         )
-        with self._writer() as writer:
-            written = writer.remember(content, several(cite), pin, keep_both)
+        with self._writer(tiers) as writer:
+            written = writer.remember(content, cites, pin, keep_both)
         return self._check_if_constraint(written)
 
     def recall(
         self, query: str, *, k: int = 10, paths: Names = (), budget: int | None = None, session: str = ""
     ) -> Recalled:
         """Return and renew the `k` best memories that hold, and list those that were withheld."""
-        tiers = self._tiers
+        tiers, (paths,) = self._where(paths)
         if not lifetime.start_read(tiers):
             return Recalled((), ())
         return recall.recall(tiers, query, k, in_play(tiers.workspace, paths), budget, session)
@@ -82,9 +83,10 @@ class Memories:
         """Return what is known about files, lines, symbols, or the files changed since a ref or in a diff."""
         from stilltrue.memory.about import about
 
-        if not lifetime.start_read(self._tiers):
+        tiers, (names,) = self._where(targets)
+        if not lifetime.start_read(tiers):
             return Recalled((), ())
-        return about(self._tiers, several(targets), since, patch, budget, session)
+        return about(tiers, names, since, patch, budget, session)
 
     def list(
         self,
@@ -145,8 +147,9 @@ class Memories:
 
     def confirm(self, id: str, *, cite: Names = ()) -> "Written":
         """Say that a memory is true of the code as it is now. Earlier versions stay, for other branches."""
-        with self._writer() as writer:
-            return writer.confirm(*self._tiers.find(id), several(cite))
+        tiers, (cites,) = self._where(cite)
+        with self._writer(tiers) as writer:
+            return writer.confirm(*tiers.find(id), cites)
 
     def confirm_many(self, ids: Names) -> "results.Confirmed":
         """Confirm each of several memories. One that is refused does not stop the others."""
@@ -214,12 +217,13 @@ class Memories:
         hidden_from: Names | None = None,
     ) -> "Written":
         """Add a version with the given fields replaced, citing the code as it is now."""
+        tiers, (cites, scopes) = self._where(cite or (), scope or ())
         changes: dict[str, object] = {"text": text, "kind": kind, "subject": subject, "reason": reason}
-        for name, values in (("scope", scope), ("hidden_from", hidden_from)):
+        for name, values in (("scope", None if scope is None else scopes), ("hidden_from", hidden_from)):
             changes[name] = None if values is None else several(values)
         given = {name: value for name, value in changes.items() if value is not None}
-        with self._writer() as writer:
-            written = writer.revise(*self._tiers.find(id), given, None if cite is None else several(cite))
+        with self._writer(tiers) as writer:
+            written = writer.revise(*tiers.find(id), given, None if cite is None else cites)
         return self._check_if_constraint(written)
 
     def resolve(self, id: str, choice: int) -> "Written":
@@ -355,11 +359,17 @@ class Memories:
         lifetime.sweep(self._tiers)
         return self._tiers
 
+    def _where(self, *groups: Names) -> tuple[Tiers, builtins.list[Sequence[str]]]:
+        """Return the stores as the worktree that some paths are in sees them, and the paths' names there."""
+        workspace, names = self._tiers.workspace.where(*map(several, groups))
+        return self._tiers if workspace is self._tiers.workspace else Tiers.of(workspace), names
+
     @contextmanager
-    def _writer(self) -> Iterator["Writer"]:
+    def _writer(self, tiers: Tiers | None = None) -> Iterator["Writer"]:
         from stilltrue.memory.write import Writer
 
-        tiers = self._writable()
+        own = self._writable()
+        tiers = tiers or own
         with tiers.workspace.citations.checker() as checker:
             yield Writer(tiers, checker)
 

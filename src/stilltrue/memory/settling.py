@@ -9,8 +9,9 @@ from typing import IO, NamedTuple
 
 from stilltrue import screen
 from stilltrue.base import clock, fields, strictjson, textfile
-from stilltrue.citations import Checker
+from stilltrue.citations import Checker, worktrees
 from stilltrue.errors import InputError, warn
+from stilltrue.git import places
 from stilltrue.memory import packets, verdicts
 from stilltrue.memory.record import Record
 from stilltrue.memory.results import Packet, Settled, Written
@@ -18,6 +19,7 @@ from stilltrue.memory.status import to_memory
 from stilltrue.memory.store import MemoryStore
 from stilltrue.memory.tiers import Tiers
 from stilltrue.memory.write import Writer
+from stilltrue.workspace import Workspace
 
 MAX_BYTES = 64 * 2**20
 _EXAMPLE = '{"key": "...", "verdict": "true"}'
@@ -114,6 +116,31 @@ def _shown(key: str) -> str:
 
 
 def _settle_all(tiers: Tiers, answers: list[Answer | Settled], or_unsure: bool = False) -> list[Settled]:
+    """Settle each verdict here, or else in the worktree of this clone on whose code its key was given."""
+    done = _settle_here(tiers, answers, or_unsure)
+    own = tiers.workspace
+    for checkout in places.other_worktrees(own.checkout):
+        left = [at for at, each in enumerate(done) if each.refused == _OUTDATED]
+        if not left:
+            break
+        theirs = Tiers.of(own.in_worktree(checkout)).for_judge(own.agent)
+        again = _settle_here(theirs, [_from_root(answers[at], own) for at in left], or_unsure)
+        for at, result in zip(left, again, strict=True):
+            if result.memory and result.refused != _OUTDATED:
+                done[at] = result
+                warn(f"{result.key} is for the code in the worktree {checkout.root}")
+    return done
+
+
+def _from_root(answer: Answer | Settled, workspace: Workspace) -> Answer | Settled:
+    if isinstance(answer, Settled):
+        return answer
+    return answer._replace(
+        evidence=worktrees.from_root(answer.evidence, workspace.checkout, workspace.folder)
+    )
+
+
+def _settle_here(tiers: Tiers, answers: list[Answer | Settled], or_unsure: bool) -> list[Settled]:
     denied = {each.key for each in answers if isinstance(each, Answer) and each.verdict == "false"}
     with tiers.workspace.citations.checker() as checker:
         settler = _Settler(tiers, checker, denied)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, TypeVar
 from stilltrue.base import clock, fields
 from stilltrue.citations import Checker, cache
 from stilltrue.errors import InputError
-from stilltrue.git import reflog
+from stilltrue.git import places, reflog
 from stilltrue.git.moment import Moment, Progress, Work, name_digest
 from stilltrue.git.refs import Branches
 from stilltrue.memory.record import Record, Version
@@ -152,7 +152,10 @@ def _is_possible(record: Record, version: Version, checker: Checker) -> bool:
     moment = moment_of(record, version)
     if moment.is_traceable:
         return False
-    is_gone = place == "unseen" and version.event.mine
+    is_gone = version.event.mine and (
+        place == "unseen"
+        or (place == "idle" and places.has_lost_its_worktree(checker.branches.checkout, version.branch))
+    )
     is_overdue = place in ("idle", "unseen") and clock.now() > version.event.time + DAYS_TO_APPEAR * clock.DAY
     return (is_gone or is_overdue) and (bool(version.anchors) or moment.is_blank)
 

@@ -94,16 +94,18 @@ def _cleaned(tasks: TaskStore, state: State, given: Mapping[str, Any]) -> dict[s
 
 
 def _watched(tasks: TaskStore, pattern: str) -> str:
-    folder = tasks.workspace.folder
+    workspace, ((pattern,),) = tasks.workspace.where([pattern])
+    folder = workspace.folder
     is_glob = any(mark in pattern for mark in "*?[{") and not os.path.exists(os.path.join(folder, pattern))
-    pattern = globs.clean(pattern if is_glob else tasks.checkout.relative(pattern, folder) or ".")
+    pattern = globs.clean(pattern if is_glob else workspace.checkout.relative(pattern, folder) or ".")
     if not any(snapshots.matching(tasks.checkout, [pattern])):
         warn(f"{pattern} matches no file now; one that appears will count as drift")
     return pattern
 
 
 def _scoped(tasks: TaskStore, glob: str) -> str:
-    glob, folder, root = globs.clean(glob), tasks.workspace.folder, tasks.checkout.root
+    workspace, ((glob,),) = tasks.workspace.where([glob])
+    glob, folder, root = globs.clean(glob), workspace.folder, workspace.checkout.root
     first = glob.partition("/")[0]
     if os.path.exists(os.path.join(folder, first)) and not os.path.exists(os.path.join(root, first)):
         warn(f"a scope counts from the repository's root, so {glob} does not mean the one in this folder")

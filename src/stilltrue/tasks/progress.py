@@ -60,13 +60,13 @@ def add(tasks: TaskStore, name: str, action: str, kind: str, text: str, **detail
 def decide(
     tasks: TaskStore, name: str, text: str, reason: str, cites: Sequence[str], forbid: str, adr: str
 ) -> Record:
-    workspace = tasks.workspace
+    workspace, (cites, (adr,)) = tasks.workspace.where(cites, [adr])
     tasks.get(name)
     if forbid:
         _check_pattern(forbid)
     with workspace.citations.checker() as checker:
-        anchors = drafts.anchors(drafts.targets(cites, tasks.checkout, workspace.folder), checker)
-        adr = adr and tasks.checkout.relative(adr, workspace.folder)
+        anchors = drafts.anchors(drafts.targets(cites, workspace.checkout, workspace.folder), checker)
+        adr = adr and workspace.checkout.relative(adr, workspace.folder)
         if adr:
             why = adrs.ended(checker.tree, adr) if checker.tree.read(adr) else "there is no such file"
             if why:
