@@ -10,6 +10,7 @@ from stilltrue.context import brief
 from stilltrue.context.hook_log import HookState, without_words
 from stilltrue.context.pack import MARK, MAX_TOKENS, STALE, Item, Pack, tokens
 from stilltrue.errors import InputError
+from stilltrue.git.checkout import other_worktree
 from stilltrue.hosts.events import HookEvent, Lines
 from stilltrue.memory.candidates import Candidates
 from stilltrue.memory.model import Memory
@@ -251,7 +252,7 @@ class ReplyBuilder:
         return found
 
     def relative_files(self, paths: Iterable[str]) -> list[str]:
-        """Return the paths as the repository names them, without folders and without what is outside it."""
+        """Return the paths as the repository names them, without folders and what is not this checkout's."""
         relative = [self._relative(path) for path in paths if not os.path.isdir(path)]
         return [path for path in relative if path is not None]
 
@@ -260,7 +261,9 @@ class ReplyBuilder:
         if path not in known:
             known[path] = None
             with suppress(InputError, ValueError):
-                known[path] = checkout.relative(path, checkout.root)
+                relative = checkout.relative(path, checkout.root)
+                if not other_worktree(os.path.join(checkout.root, relative), checkout.root):
+                    known[path] = relative
         return known[path]
 
 

@@ -10,14 +10,21 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from typing import TYPE_CHECKING
 
 from stilltrue import config
 from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.gate import enabled
-from stilltrue.git import Checkout
-from stilltrue.hooks import doubles, payloads
+from stilltrue.hooks import doubles, payloads, places
 from stilltrue.hosts.events import HookEvent, Reply
 from stilltrue.hosts.host import Host
+
+if TYPE_CHECKING:
+    from stilltrue.context.visits import SessionLog
+    from stilltrue.workspace import Workspace
+
+_MAX_CHECKOUTS = 3
+"""Each checkout that a hook answers for has a budget of its own, and hosts end a hook that takes long."""
 
 
 def run(
@@ -55,7 +62,7 @@ def run(
         from stilltrue.hooks import own_work
 
         with suppress(InputError):
-            own_work.begin_subagent(Checkout.find(folder), host)
+            own_work.begin_subagent(places.home(host, folder), host)
 
     try:
         return add_context(host, folder, bad_payload, warning, began)
@@ -72,18 +79,21 @@ def add_context(
     The `warning` is passed on even if memory is off or fails. A `hook` replaces the host's own reading of
     its payload.
     """
-    checkout = Checkout.find(folder)
+    checkout = places.home(host, folder)
+    if host.event == "pre-tool" and host.is_own_tool:
+        from stilltrue.git import callers
+
+        callers.note(checkout, host.call().command, host.arguments)
     from stilltrue import wiring
-    from stilltrue.context import respond
-    from stilltrue.context.hook_log import HookLog
     from stilltrue.context.pack import tokens
+    from stilltrue.context.visits import SessionLog
     from stilltrue.memory.tiers import Tiers
 
     reply, error = Reply(warning), bad_payload
     answer = _in_host_form(host, reply) if warning else ""
     agent = os.environ.get("STILLTRUE_AGENT") or host.name
     parsed = config.parse_cache(checkout.state_folder)
-    with closing(HookLog(checkout.state_folder)) as hook_log, ExitStack() as opened:
+    with closing(SessionLog(checkout)) as hook_log, ExitStack() as opened:
         try:
             settings = config.load(checkout.root, parsed.load)
             workspace = wiring.open_workspace(checkout, folder, agent, settings)
@@ -98,7 +108,7 @@ def add_context(
                         learned.clear(checkout.state_folder)
                 return answer
             if not bad_payload:
-                reply = respond.answer(hook or host.read_event(), workspace, hook_log)
+                reply = _answer(host, hook or host.read_event(), workspace, hook_log)
                 reply = reply._replace(context=warning + reply.context)
                 answer = _in_host_form(host, reply)
         except Exception as failure:
@@ -118,6 +128,48 @@ def add_context(
                 if host.event == "pre-tool":
                     enabled.note_absence(checkout)
     return answer
+
+
+def _answer(host: Host, hook: HookEvent, own: "Workspace", hook_log: "SessionLog") -> Reply:
+    """Return what each checkout that an event concerns has to say."""
+    from stilltrue.context import respond
+
+    checkouts = places.with_memory(host, hook.cwd, own.checkout)
+    if hook.event == "stop" and not (hook.continued or hook.subagent):
+        checkouts += hook_log.edited_elsewhere(hook.host, hook.session)
+    replies = []
+    for checkout in checkouts[:_MAX_CHECKOUTS]:
+        hook_log.turn_to(checkout, hook.subagent)
+        if checkout == own.checkout:
+            replies.append(respond.answer(hook, own, hook_log))
+        else:
+            replies.append(_visit(hook, own, hook_log))
+        # A long output is saved only once, and in the session's own clone.
+        hook = hook._replace(call=hook.call._replace(replaceable=False))
+    return Reply(*map("".join, zip(*replies, strict=True)))
+
+
+def _visit(hook: HookEvent, own: "Workspace", hook_log: "SessionLog") -> Reply:
+    """Return what a checkout other than the session's has to say. Trouble there costs no other its say."""
+    from stilltrue import wiring
+    from stilltrue.context import respond, visits
+    from stilltrue.memory.tiers import Tiers
+
+    checkout = hook_log.here
+    hook = hook._replace(takes_rules=hook.takes_rules and checkout.common_dir == own.checkout.common_dir)
+    try:
+        settings = config.load(checkout.root, config.parse_cache(checkout.state_folder).load)
+        with closing(wiring.open_workspace(checkout, checkout.root, own.agent, settings)) as workspace:
+            reply = respond.answer(hook, workspace, hook_log) if Tiers.of(workspace).switch().on else Reply()
+    except StilltrueError as error:
+        from stilltrue import screen
+
+        warn(screen.mask(f"in {checkout.root}: {error}"))
+        return Reply()
+    heading = visits.heading(checkout, own.checkout)
+    return reply._replace(
+        context=reply.context and heading + reply.context, request=reply.request and heading + reply.request
+    )
 
 
 def error_message(failure: Exception) -> str:

@@ -13,6 +13,7 @@ from stilltrue import repository, screen
 from stilltrue.base import fields, textfile
 from stilltrue.base.textfile import escape_controls
 from stilltrue.errors import InputError, StilltrueError, StilltrueWarning
+from stilltrue.git import callers, places
 from stilltrue.hosts import HOSTS
 from stilltrue.mcp.tool import Tool
 
@@ -61,7 +62,7 @@ def _run(tools: Mapping[str, Tool], name: str, arguments: fields.Json, agent: st
     tool = tools[name]
     given = tool.validate(arguments)
     # It is opened for each call, so that changed settings, or a repository made since, count at once.
-    with repository.open_for_caller(_current_folder(), agent) as opened:
+    with repository.open_for_caller(_folder_of_caller(name, arguments), agent) as opened:
         words = tool.as_command(**given) if tool.as_command else ()
         if words:
             repository.check_with_gate(opened, words)
@@ -77,6 +78,13 @@ def _message(message: str) -> str:
         half = _MAX_MESSAGE_CHARACTERS // 2
         line = f"{line[:half]}…{line[-half:]}"
     return f"{line}\n"
+
+
+def _folder_of_caller(name: str, arguments: fields.Json) -> str:
+    folder = _current_folder()
+    own = places.project(folder)
+    theirs = callers.take(own, name, arguments)
+    return folder if theirs == own else theirs.root
 
 
 def _current_folder() -> str:

@@ -1,0 +1,77 @@
+"""Finds the checkouts that a hook is about: the session's own, and those that hold the files of its call."""
+
+import os
+from contextlib import suppress
+from functools import lru_cache
+
+from stilltrue.errors import InputError
+from stilltrue.git import Checkout, places
+from stilltrue.hosts.host import Host
+
+_MAX_WORDS = 40
+_MAX_NAME_CHARACTERS = 1000
+
+
+def home(host: Host, folder: str) -> Checkout:
+    """Return the session's checkout. Outside any, that is the one it started in, or else its call's."""
+    try:
+        return places.project(folder)
+    except InputError:
+        if started := os.environ.get(host.project_variable):
+            with suppress(InputError):
+                return places.project(started)
+        used = (each for around in of_call(host, folder) for each in around if _is_worth_a_visit(each))
+        if found := next(used, None):
+            return found
+        raise
+
+
+def with_memory(host: Host, folder: str, own: Checkout) -> list[Checkout]:
+    """Return the checkouts whose memory a call concerns. The first is a worktree of the session's clone."""
+    found: dict[Checkout, None] = {}
+    for around in of_call(host, folder):
+        for checkout in around:
+            is_ours = checkout.common_dir == own.common_dir
+            if is_ours or _is_worth_a_visit(checkout):
+                found[checkout] = None
+            # A project may have memories of its submodules' files, but not of a project that lies in it.
+            if is_ours and (checkout == around[-1] or not places.superproject(checkout)):
+                break
+    ours = sorted((each for each in found if each.common_dir == own.common_dir), key=lambda each: each != own)
+    return [*(ours or [own]), *(each for each in found if each not in ours)]
+
+
+def _is_worth_a_visit(checkout: Checkout) -> bool:
+    return places.is_in_use(checkout) and places.is_safe_to_visit(checkout)
+
+
+@lru_cache(maxsize=1)
+def of_call(host: Host, folder: str) -> list[tuple[Checkout, ...]]:
+    """Return the checkouts around each place in which a call acts. The gate and memory both ask."""
+    if host.event not in ("pre-tool", "post-tool"):
+        return []
+    try:
+        paths = _paths(host, folder)
+        real = map(os.path.realpath, paths)
+        folders = dict.fromkeys(path if os.path.isdir(path) else os.path.dirname(path) for path in real)
+        return list(dict.fromkeys(tuple(places.holding(each)) for each in folders))
+    except Exception:
+        # This must not stop a call where there is no gate. Where there is one, that says what is wrong.
+        return []
+
+
+def _paths(host: Host, folder: str) -> list[str]:
+    call = host.call()
+    if call.action != "shell":
+        return [os.path.join(folder, os.path.expanduser(path)) for path in call.paths]
+    from stilltrue.context import commands
+
+    command = commands.parse(call.command, os.path.join(folder, call.folder))
+    paths = [*command.written, *command.read]
+    for step, _ in command.steps:
+        if step.folder and step.program not in ("cd", "pushd", "popd"):
+            words = (word.known_text for word in step.words[1:_MAX_WORDS])
+            named = (os.path.join(step.folder, word) for word in words if len(word) < _MAX_NAME_CHARACTERS)
+            paths += (step.folder, *filter(os.path.isdir, named))
+            paths += (file.path for file in step.files if file.path)
+    return paths
