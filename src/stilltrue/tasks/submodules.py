@@ -16,7 +16,7 @@ def changed_files(tree: Tree, record: Record, folder: str, old: str) -> dict[str
     inner = tree.repository(folder) if old.startswith(_MODE) else None
     if not inner or not inner.checkout.commit(commit := old.removeprefix(_MODE)):
         return None
-    found = {}
+    found: dict[str, str] = {}
     for path, (before, now) in Changes(inner.checkout).since(commit).items():
         deeper = changed_files(inner, record, path, before)
         if deeper is not None:
