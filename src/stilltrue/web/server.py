@@ -24,6 +24,7 @@ import stilltrue
 from stilltrue import acting, screen, system
 from stilltrue.base import progress, signatures
 from stilltrue.errors import InputError, StilltrueError, StilltrueWarning
+from stilltrue.git import places
 from stilltrue.web.routes import ROUTES, Route
 
 MAX_BYTES = 256 * 1024
@@ -257,7 +258,7 @@ class Server(socketserver.ThreadingTCPServer):
                 raise InputError(f"the page is for a person, and {name} is set; run it in your own terminal")
         if not 0 <= port <= 65535:
             raise InputError("the port must be from 0 to 65535")
-        with stilltrue.open(path) as repository:
+        with stilltrue.open(places.project(os.path.abspath(path)).root) as repository:
             root = repository.root
         self._slots = threading.BoundedSemaphore(MAX_CONNECTIONS)
         try:
