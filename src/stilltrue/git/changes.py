@@ -34,7 +34,7 @@ class Changes:
     @cached_property
     def uncommitted(self) -> Diff:
         """Return the paths at which the work tree differs from HEAD, staged or not."""
-        options = ("-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=untracked")
+        options = ("-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none")
         before: dict[str, Content] = {}
         modes: dict[str, str] = {}
         per_file = _COST_OF_INDEX_ENTRY if self.only else _COST_OF_TRACKED_FILE
