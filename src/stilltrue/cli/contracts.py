@@ -10,7 +10,7 @@ from stilltrue.cli import printing, progress
 from stilltrue.cli.arguments import Args, Parser, Run
 from stilltrue.errors import InputError
 from stilltrue.gate.enabled import CONTRACT
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, places
 from stilltrue.setup import upgrade
 from stilltrue.setup.project_rules import Reading
 from stilltrue.setup.project_rules.choosing import COVERED, LEFT_OUT, PERSONAL, TAKEN, Found
@@ -30,7 +30,7 @@ def upgrade_(parser: Parser) -> Run:
     parser.epilog = "Your own rules, tests and comments stay. Afterwards, run 'stilltrue gate accept'."
 
     def run(args: Args) -> None:
-        checkout = Checkout.find(os.curdir)
+        checkout = places.project(os.curdir)
         with progress.shown("Reading"):
             offer = upgrade.offer(checkout)
         is_asking = not args.json and printing.can_ask()

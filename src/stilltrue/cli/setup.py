@@ -13,7 +13,7 @@ from stilltrue.cli.contracts import offer_upgrade, print_reading, reading_fields
 from stilltrue.config import REPOSITORY_FILE as CONFIG
 from stilltrue.errors import InputError
 from stilltrue.gate.enabled import CONTRACT
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, places
 from stilltrue.notes.offers import Offer
 from stilltrue.notes.places import TITLES
 from stilltrue.setup import contracts, doctor, host_notes, init, install
@@ -126,7 +126,7 @@ def notes_(parser: Parser) -> Run:
     )
 
     def run(args: Args) -> None:
-        checkout = Checkout.find(os.curdir)
+        checkout = places.project(os.curdir)
         with progress.shown("Reading"):
             offers = host_notes.find(checkout, again=TITLES if args.all else ())
         offers = host_notes.with_choices(checkout, offers, args.personal or (), args.team or ())
@@ -174,7 +174,7 @@ def doctor_(parser: Parser) -> Run:
 
     def run(args: Args) -> int:
         with progress.shown("Checking"):
-            checks = doctor.examine(Checkout.find(os.curdir))
+            checks = doctor.examine(places.project(os.curdir))
         if args.json:
             printing.document(checks=checks)
         else:

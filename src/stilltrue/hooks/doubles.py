@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from stilltrue import config
 from stilltrue.errors import InputError
-from stilltrue.git import Checkout
+from stilltrue.git import places
 from stilltrue.hosts.host import Host
 
 MANAGED = "STILLTRUE_CONVERSATION"
@@ -41,7 +41,9 @@ def is_answered_elsewhere(name: str, source: str, host: Host, folder: str, data:
 def _has_own_hooks(host: Host, folder: str) -> bool:
     files = list(host.user_files()[:1])
     with suppress(InputError, OSError):
-        files.append(os.path.join(Checkout.find(folder).root, host.hooks_file))
+        # The host read its hooks where the session began, wherever the agent has gone since.
+        began = places.project(os.environ.get(host.project_variable) or folder)
+        files.append(os.path.join(began.root, host.hooks_file))
     for path in files:
         with suppress(OSError), open(path, "rb") as file:
             if f"stilltrue hook {host.name} ".encode() in file.read():

@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from stilltrue.base import clock
 from stilltrue.errors import StilltrueError
 from stilltrue.gate import enabled
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, places
 from stilltrue.hooks import subjects
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host
@@ -32,7 +32,7 @@ def look_at(host: Host, folder: str) -> None:
 def log(folder: str, host: str, finding: str) -> None:
     line = f"{host} sent {finding}"
     with suppress(StilltrueError, OSError):
-        checkout = Checkout.find(folder)
+        checkout = places.project(folder)
         place = os.path.join(checkout.state_folder, _FOLDER)
         path = os.path.join(place, f"{crc32(line.encode()):08x}")
         if os.path.exists(path):
