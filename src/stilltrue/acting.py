@@ -5,8 +5,10 @@ import os
 from stilltrue import hosts
 
 NAMED = "STILLTRUE_AGENT"
+# The cloud agent has Copilot CLI's variables as well as its own, so it comes first.
+_HOSTS = sorted(hosts.HOSTS.values(), key=lambda host: not host.pushing_tool)
 HOST_VARIABLES = {
-    **{name: host.name for host in hosts.HOSTS.values() for name in host.agent_variables},
+    **{name: host.name for host in _HOSTS for name in host.agent_variables},
     # OpenCode has no hooks here, but its agent must not pass for a person.
     "OPENCODE": "opencode",
     # Other hosts share this one. Its value has a version in it, and differs from host to host.

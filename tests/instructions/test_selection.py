@@ -43,21 +43,21 @@ def test_with_no_path_only_what_always_applies_and_skills(repo, rules):
 @pytest.mark.parametrize(
     ("path", "hosts"),
     [
-        ("AGENTS.md", "claude copilot codex cursor"),
-        ("a/AGENTS.md", "claude copilot cursor"),
+        ("AGENTS.md", "claude copilot codex cursor vscode copilot-cloud"),
+        ("a/AGENTS.md", "claude copilot cursor copilot-cloud"),
         ("AGENTS.override.md", "codex"),
-        ("CLAUDE.md", "claude copilot cursor"),
-        ("a/CLAUDE.md", "claude copilot"),
-        ("CLAUDE.local.md", "claude"),
-        (".claude/CLAUDE.md", "claude"),
-        ("a/GEMINI.md", "copilot gemini"),
-        (".claude/rules/deep/style.md", "claude copilot"),
-        (".github/copilot-instructions.md", "copilot"),
-        (".github/instructions/all.instructions.md", "copilot"),
+        ("CLAUDE.md", "claude copilot cursor vscode copilot-cloud"),
+        ("a/CLAUDE.md", "claude copilot copilot-cloud"),
+        ("CLAUDE.local.md", "claude vscode"),
+        (".claude/CLAUDE.md", "claude vscode"),
+        ("a/GEMINI.md", "copilot gemini copilot-cloud"),
+        (".claude/rules/deep/style.md", "claude copilot vscode copilot-cloud"),
+        (".github/copilot-instructions.md", "copilot vscode copilot-cloud"),
+        (".github/instructions/all.instructions.md", "copilot vscode copilot-cloud"),
         (".cursorrules", "cursor"),
-        (".agents/skills/x/SKILL.md", "copilot codex gemini cursor"),
-        (".claude/skills/x/SKILL.md", "claude copilot cursor"),
-        (".github/skills/x/SKILL.md", "copilot"),
+        (".agents/skills/x/SKILL.md", "copilot codex gemini cursor vscode copilot-cloud"),
+        (".claude/skills/x/SKILL.md", "claude copilot cursor vscode copilot-cloud"),
+        (".github/skills/x/SKILL.md", "copilot vscode copilot-cloud"),
     ],
 )
 def test_each_host_loads_its_own_files(repo, rules, path, hosts):
@@ -81,7 +81,7 @@ def test_one_text_under_two_names_is_one_instruction(repo, rules, how):
     else:
         repo.write("CLAUDE.md", "# Claude\n\n@AGENTS.md\n" if how == "import" else "Use tabs.\r\n\r\n")
     assert [(each.path, each.loaded_by) for each in rules().values()] == [
-        ("AGENTS.md", ("claude", "copilot", "codex", "cursor"))
+        ("AGENTS.md", ("claude", "copilot", "codex", "cursor", "vscode", "copilot-cloud"))
     ]
 
 
@@ -176,7 +176,7 @@ def test_a_skill_is_its_name_and_description_once(repo, rules):
     repo.write(".agents/skills/mine/SKILL.md", "---\ndisable-model-invocation: true\n---\nHi")
     (skill,) = rules().values()
     assert (skill.name, skill.description, skill.text) == ("release", "Cut a release, and tag it.", "")
-    assert len(skill.loaded_by) == 5
+    assert len(skill.loaded_by) == 7
 
 
 def test_a_rule_is_kept_from_the_agents_that_it_excludes(repo, rules):
@@ -187,7 +187,11 @@ def test_a_rule_is_kept_from_the_agents_that_it_excludes(repo, rules):
     for agent in ("copilot", "claude", "cloud-agent"):
         assert [each.text for each in rules(agent=agent).values()] == ["code-review"]
     assert [each.text for each in rules(agent="code-review").values()] == ["cloud-agent", "coding-agent"]
-    assert [each.loaded_by for each in rules().values()] == [(), ("copilot",), ()]
+    assert [each.loaded_by for each in rules().values()] == [
+        ("vscode",),
+        ("copilot", "vscode", "copilot-cloud"),
+        ("vscode",),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -7,21 +7,37 @@ gate's protected paths and the instruction files all follow from that. Then name
 
 from collections.abc import Sequence
 
+from stilltrue.base.fields import Json
 from stilltrue.errors import InputError
 from stilltrue.hosts.claude import Claude
 from stilltrue.hosts.codex import Codex
 from stilltrue.hosts.copilot import Copilot
+from stilltrue.hosts.copilot_cloud import CopilotCloud
 from stilltrue.hosts.cursor import Cursor
 from stilltrue.hosts.gemini import Gemini
 from stilltrue.hosts.host import Host
+from stilltrue.hosts.vscode import VSCode
 
-HOSTS: dict[str, type[Host]] = {host.name: host for host in (Claude, Copilot, Codex, Gemini, Cursor)}
+HOSTS: dict[str, type[Host]] = {
+    host.name: host for host in (Claude, Copilot, Codex, Gemini, Cursor, VSCode, CopilotCloud)
+}
 
 
 def get(name: str) -> type[Host]:
     if name not in HOSTS:
         raise InputError(f"the host must be one of {', '.join(HOSTS)}")
     return HOSTS[name]
+
+
+def sender(named: type[Host], payload: Json) -> type[Host]:
+    """Return the host that sent a payload. Claude Code's hook may name Copilot, which names VS Code."""
+    first = get(named.real_sender(payload))
+    return get(first.real_sender(payload))
+
+
+def owner_of_hooks(host: type[Host]) -> type[Host]:
+    """Return the host for which `init` writes the hooks that this one runs."""
+    return HOSTS[host.runs_hooks_of] if host.runs_hooks_of else host
 
 
 def with_headless_runs() -> list[str]:

@@ -10,11 +10,15 @@ from stilltrue.base.fields import Json
 from stilltrue.hosts.claude import Claude
 from stilltrue.hosts.events import Action, HookEvent, Kind, Reply, ToolCall
 from stilltrue.hosts.host import TIMEOUT_SECONDS, Host, Project, text_of, whole_number, without_empty
+from stilltrue.hosts.vscode import VSCode
 
 if TYPE_CHECKING:
     from stilltrue.hosts.headless import Answer, Job, Launch
     from stilltrue.hosts.permissions import Permission
 
+CLOUD_VARIABLES = ("COPILOT_AGENT_PROMPT", "COPILOT_AGENT_JOB_ID", "COPILOT_AGENT_ACTION")
+"""Only a job of the cloud agent has these."""
+_NOT_FROM_VSCODE = {"initial_prompt", "stop_reason", "reason", "tool_result", "error", "custom_instructions"}
 _ALREADY_CUT = "Output too large to read at once"
 _NOT_SHOWN, _READ_ON_FROM = "File too large to read at once", "[Output truncated. Use view_range=["
 _USAGE_FILE = "usage.json"
@@ -23,7 +27,6 @@ _CREDITS_PER_DOLLAR, _FEWEST_CREDITS = 100, 30
 
 class Copilot(Host):
     name = "copilot"
-    client_names = ("visual studio code",)
 
     hooks_file = ".github/hooks/stilltrue.json"
     # Names in camelCase select Copilot's own payloads. With PascalCase, it would imitate Claude Code's.
@@ -46,16 +49,24 @@ class Copilot(Host):
         *(".github/copilot/settings.json", ".github/copilot/settings.local.json"),
     )
     hook_folders = (".github/hooks", ".copilot/hooks")
-    permission_files = (".vscode/settings.json", ".github/copilot/settings*.json", "~/.copilot/settings.json")
+    permission_files: tuple[str, ...] = (
+        ".vscode/settings.json",
+        ".github/copilot/settings*.json",
+        "~/.copilot/settings.json",
+    )
     trust = "start Copilot here and trust the folder; with -p, pass --trust-folder"
-    project_signs = (".github/copilot-instructions.md", ".github/instructions", ".github/hooks")
-    programs = ("copilot",)
+    project_signs: tuple[str, ...] = (
+        ".github/copilot-instructions.md",
+        ".github/instructions",
+        ".github/hooks",
+    )
+    programs: tuple[str, ...] = ("copilot",)
 
-    agent_variables = ("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID")
+    agent_variables: tuple[str, ...] = ("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID")
     session_variables = ("COPILOT_AGENT_SESSION_ID",)
     home_variable = "COPILOT_HOME"
 
-    instruction_files = (".github/copilot-instructions.md",)
+    instruction_files: tuple[str, ...] = (".github/copilot-instructions.md",)
     instruction_rank = 10
     rules_folder = ".github/instructions"
     rules_ending = ".instructions.md"
@@ -194,6 +205,13 @@ class Copilot(Host):
     def also_loads(cls, project: Project, folder: str, name: str) -> bool:
         return name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md") or name.startswith(f"{Claude.rules_folder}/")
 
+    @classmethod
+    def real_sender(cls, payload: Json) -> str:
+        """The cloud agent and VS Code also run Copilot's hooks."""
+        if any(map(os.environ.get, CLOUD_VARIABLES)):
+            return "copilot-cloud"
+        return VSCode.name if cls is Copilot and _is_from_vscode(payload) else cls.name
+
     def read_event(self) -> HookEvent:
         event = super().read_event()
         return event._replace(
@@ -246,10 +264,27 @@ class Copilot(Host):
 
     def format_decision(self, decision: str, reason: str) -> Json:
         own_form = {"permissionDecision": decision, "permissionDecisionReason": reason}
-        if "tool_name" not in self.payload:
+        if "toolName" in self.payload:
             return own_form
-        # The payload imitates Claude Code's, so the decision is given in that form too.
+        # The payload imitates Claude Code's, or is unreadable and may be VS Code's, which needs that form.
         return {**own_form, "hookSpecificOutput": {"hookEventName": "PreToolUse", **own_form}}
+
+
+def _is_from_vscode(payload: Json) -> bool:
+    """Tell VS Code's payloads from those that Copilot CLI sends to a hook with a name in PascalCase.
+
+    A tool's name counts first, so that the gate knows the tool. The environment counts last, since an editor
+    inherits that of the shell which started it.
+    """
+    if "hook_event_name" not in payload or payload.keys() & _NOT_FROM_VSCODE:
+        return False
+    tool = text_of(payload.get("tool_name"))
+    is_copilots = tool in (*Copilot.tools, *Copilot.fetch_tools, *Copilot.shell_input_tools)
+    if (tool in VSCode.tools) != is_copilots:
+        return not is_copilots
+    if "copilot-chat" in text_of(payload.get("transcript_path")).lower():
+        return True
+    return not os.environ.get("COPILOT_CLI")
 
 
 def _with_lines_shown(call: ToolCall, output: str) -> ToolCall:
