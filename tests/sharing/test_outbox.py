@@ -55,3 +55,27 @@ def test_a_torn_line_leaves_the_file_when_its_memory_is_forgotten(repo):
     repo.memory.forget(id)
     repo.sharing.leave()
     assert "zanzibar" not in (repo.path / left).read_text()
+
+
+@pytest.mark.slow
+def test_an_outbox_comes_home_by_itself_only_once_it_is_on_the_default_branch(repo, other, team):
+    agent = team.clone("agent")
+    agent.git("switch", "-qc", "copilot/fix")
+    id = agent.learn("The zanzibar flag is on")
+    agent.sharing.leave()
+    agent.commit()
+    agent.git("push", "-q", "origin", "copilot/fix")
+    repo.git("pull", "-q", "origin", "copilot/fix")
+    team.sync(repo)
+    assert repo.texts() == set()
+
+    agent.git("push", "-q", "origin", "copilot/fix:main")
+    repo.git("fetch", "-q")
+    assert repo.sharing.sync()[:3] == (1, 1, 0)
+    team.sync(other)
+    assert other.texts() == {"The zanzibar flag is on"}
+
+    repo.forget_shared(id)
+    late = team.clone("late")
+    team.sync(repo, late)
+    assert (late.texts(), "zanzibar" in team.tip()) == (set(), False)

@@ -20,6 +20,7 @@ from stilltrue.context.reply import ReplyBuilder
 from stilltrue.context.touches import files_opened, files_written
 from stilltrue.errors import OutsideError, StilltrueError, warn
 from stilltrue.git import Checkout, refs
+from stilltrue.hosts import HOSTS
 from stilltrue.hosts.events import HookEvent, Reply
 from stilltrue.memory import lifetime
 from stilltrue.memory.candidates import Candidate, Candidates
@@ -48,19 +49,26 @@ So does a start for its stores, since the agent may act before any other hook ca
 
 def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
     """Return the reply to one event, and note it in the log so that the window is not sent it again."""
-    command = shell_command(hook)
-    preview = _save_long_output(hook, command, workspace)
     if hook.event == "session-start":
         _share(hook, workspace)
+    to_push = _serve_cloud_agent(hook, workspace) if HOSTS[hook.host].pushing_tool else ""
+    try:
+        reply = _answer(hook, workspace, hook_log)
+    finally:
+        if _may_be_last(hook):
+            _share(hook, workspace)
+    return reply._replace(request=f"{reply.request}\n{to_push}".lstrip()) if to_push else reply
+
+
+def _answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
+    command = shell_command(hook)
+    preview = _save_long_output(hook, command, workspace)
     try:
         reply = _decide_if_possible(hook, command, workspace, hook_log)
     except budget.Spent:
         from stilltrue.context import overrun
 
         return Reply(output=preview, request=overrun.leave_all(hook, command, workspace, hook_log))
-    finally:
-        if hook.event == "session-end":
-            _share(hook, workspace)
     candidates = reply.candidates
 
     if reply.items:
@@ -381,8 +389,8 @@ def current_task(workspace: Workspace) -> "CurrentTask | None":
 def _do_upkeep(hook: HookEvent, workspace: Workspace) -> None:
     """Checkpoint the task, prune saved output and count a day of work, when each is due."""
     event = hook.event
-    if event in ("pre-compact", "session-end") and (task := current_task(workspace)):
-        task.checkpoint(event)
+    if (event == "pre-compact" or _may_be_last(hook)) and (task := current_task(workspace)):
+        task.checkpoint("session-end" if event == "stop" else event)
     if event == "session-start" and os.path.exists(outputs_folder(workspace)):
         from stilltrue.context import outputs
 
@@ -392,16 +400,70 @@ def _do_upkeep(hook: HookEvent, workspace: Workspace) -> None:
         lifetime.note_work(Tiers.of(workspace))
 
 
+def _may_be_last(hook: HookEvent) -> bool:
+    """Tell whether a session ends here. Where a host has no event for that, any stop may be the end."""
+    ending = "session-end" if "session-end" in HOSTS[hook.host].hook_events.values() else "stop"
+    return hook.event == ending
+
+
 def _share(hook: HookEvent, workspace: Workspace) -> None:
     if hook.reset_by or not workspace.settings.share.auto:
         return
+    if hook.event != "session-start" and _shares_by_outbox(hook):
+        return
+    if hook.event == "stop":
+        from stilltrue.sharing.mirror import Mirror
+
+        if not Mirror(workspace.journal).waiting():
+            return
     may_share = False
     with suppress(budget.Spent), budget.unmetered(), _deadline(hook):
         may_share = may_share_unattended(workspace.checkout)
     if may_share:
         from stilltrue.sharing import background
 
-        background.at(hook.event.removeprefix("session-"), workspace.checkout.root)
+        if hook.event == "stop":
+            background.start_sync(workspace.checkout.root)
+        else:
+            background.at(hook.event.removeprefix("session-"), workspace.checkout.root)
+
+
+def _shares_by_outbox(hook: HookEvent) -> bool:
+    """Tell whether the agent cannot push the shared branch, and has no database in its place."""
+    if not HOSTS[hook.host].pushing_tool:
+        return False
+    from stilltrue.sharing import remotes
+
+    return not remotes.postgres_url()
+
+
+def _serve_cloud_agent(hook: HookEvent, workspace: Workspace) -> str:
+    """Bring in what a fresh machine lacks, and put out what it has learned. Return any request at a stop."""
+    tool = HOSTS[hook.host].pushing_tool
+    is_push = hook.event == "pre-tool" and (hook.call.action, hook.call.command) == ("other", tool)
+    if not is_push and hook.event not in ("session-start", "user-prompt", "stop", "session-end"):
+        return ""
+    from stilltrue.context import cloud
+
+    # The outbox goes where the code does, so it is no way for memory that is kept on another remote.
+    share = workspace.settings.share
+    is_on = share.auto and _shares_by_outbox(hook) and share.remote == "origin"
+    try:
+        with budget.unmetered():
+            is_on = is_on and may_share_unattended(workspace.checkout)
+            # The first prompt may come before the start.
+            if hook.event in ("session-start", "user-prompt"):
+                if is_on:
+                    cloud.collect(workspace)
+                if hook.prompt and not hook.subagent:
+                    cloud.take_up_task(workspace, hook.prompt)
+            elif is_on and hook.event == "stop" and not hook.subagent:
+                return cloud.request_at_stop(hook, workspace, tool)
+            elif is_on:
+                cloud.leave(workspace)
+    except (StilltrueError, OSError) as error:
+        warn(str(error))
+    return ""
 
 
 def may_share_unattended(checkout: Checkout) -> bool:

@@ -1,18 +1,16 @@
 """Provides `Repository.sharing`, the commands that send the journal to others and receive theirs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from stilltrue.config import ShareSettings
 from stilltrue.errors import InputError, OutsideError, StilltrueError, warn
-from stilltrue.git import MAX_FILE_BYTES, Checkout, CommitTree, Tree, WorkTree
+from stilltrue.git import Checkout, CommitTree, WorkTree, refs
 from stilltrue.journal import Event, Journal
-from stilltrue.sharing import background, lines
+from stilltrue.sharing import background, lines, outbox
 from stilltrue.sharing.mirror import Mirror
-from stilltrue.sharing.model import OUTBOX, ChooseRemote, Part, SetAside, Synced, is_erased, is_held_back
+from stilltrue.sharing.model import OUTBOX, ChooseRemote, Part, SetAside, Synced, is_erased
 from stilltrue.sharing.outgoing import Outgoing
-
-_UNREADABLE = lines.refused(f"it is not a file of up to {MAX_FILE_BYTES // 2**20} MiB")
 
 
 class Sharing:
@@ -31,11 +29,18 @@ class Sharing:
 
     def sync(self) -> Synced:
         """Pull what others have shared, and push what they lack. Raises OutsideError when offline."""
-        return self._remote().sync()
+        pulled = self.pull().pulled if outbox.newly_merged(self._checkout, self._journal) else 0
+        synced = self._remote().sync()
+        return synced._replace(pulled=pulled + synced.pulled)
 
     def pull(self) -> Synced:
-        """Store what others have shared, and push nothing."""
-        return self._remote().pull()
+        """Store what others have shared or merged into the default branch's outbox, and push nothing."""
+        pulled = self._remote().pull()
+        if not (folder := outbox.newly_merged(self._checkout, self._journal)):
+            return pulled
+        collected = self.collect(refs.default_commit(self._checkout))
+        outbox.note_collected(self._journal, folder)
+        return pulled._replace(pulled=pulled.pulled + collected.pulled, waiting=collected.waiting)
 
     def pending(self) -> Synced:
         """Report what was waiting or set aside as of the last pull, without contacting the remote."""
@@ -60,23 +65,20 @@ class Sharing:
         This is for an agent that may push no other branch. Erased events are taken out of earlier files.
         """
         checkout, journal, parts = self._checkout, self._journal, self._parts()
-        tree, already_left = WorkTree(checkout), set()
-        for path, data in _outbox_files(tree):
+        tree = WorkTree(checkout)
+        for path, data in outbox.files(tree):
             rows = [line for _, line in lines.numbered(data or b"")]
             kept = []
             for line in rows:
                 row = lines.parse(line)
                 id, record = lines.id_at(row, "id"), lines.record_of(line, row)
-                already_left.add(id)
                 if journal.has(id) or not is_erased(parts, record):
                     kept.append(line)
             if len(kept) < len(rows):
                 tree.write(path, b"".join(line + b"\n" for line in kept))
-        waiting = Mirror(journal).waiting()
-        own = [e for e in waiting if e.mine and e.id not in already_left and not is_held_back(parts, e)]
-        packed = lines.pack(self._outgoing.lines(own))
+        packed = lines.pack(self._outgoing.lines(outbox.not_yet_left(checkout, journal, parts)))
         written = [tree.write(f"{OUTBOX}/{name}", data) for name, data in packed]
-        return Synced(waiting=len(waiting), files=tuple(written))
+        return Synced(waiting=len(Mirror(journal).waiting()), files=tuple(written))
 
     def collect(self, ref: str = "") -> Synced:
         """Check and store what `leave` wrote, from the work tree or from a ref. A sync then shares it."""
@@ -84,9 +86,9 @@ class Sharing:
         commit = ref and checkout.require_commit(ref)
         new: dict[str, Event] = {}
         problems: list[SetAside] = []
-        files = dict(_outbox_files(CommitTree(checkout, commit, OUTBOX) if commit else WorkTree(checkout)))
+        files = dict(outbox.files(CommitTree(checkout, commit, OUTBOX) if commit else WorkTree(checkout)))
         for path, data in files.items():
-            contents = _UNREADABLE if data is None else lines.read(data, journal, parts)
+            contents = outbox.read(data, journal, parts)
             new |= {event.id: event for event in contents.new}
             problems += [problem.in_file(path) for problem in contents.problems]
         journal.append(new.values(), mine=False)
@@ -111,10 +113,3 @@ class Sharing:
         except StilltrueError as error:
             warn(str(error))
         return Synced()
-
-
-def _outbox_files(tree: Tree) -> Iterator[tuple[str, bytes | None]]:
-    for path in sorted(tree.beside(f"{OUTBOX}/")):
-        if path.endswith(".jsonl"):
-            file = tree.read(path)
-            yield path, file.data if file else None

@@ -7,6 +7,11 @@ START_SECONDS = 1.5
 """How long the start of a run waits for a pull. With Python's own start-up, that is under two seconds."""
 
 
+def start_sync(root: str) -> None:
+    """Start a sync, and do not wait for it. If it fails, the events wait for the next."""
+    detached.start("stilltrue", ["sync"], folder=root)
+
+
 def at(moment: str, root: str) -> None:
     """Pull at the `start` of a run, or sync at its `end`. Failures only warn."""
     words = ["sync", "--pull"] if moment == "start" else ["sync"]
