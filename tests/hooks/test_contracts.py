@@ -79,7 +79,9 @@ def test_claudes_hooks_answer_copilot_in_its_form_unless_it_has_its_own(session,
 
 
 @pytest.mark.parametrize("host", ["claude", "copilot", "copilot-pascal", "codex", "gemini"])
-def test_every_real_payload_is_understood(repo, session, rule, host, request):
+def test_every_real_payload_is_understood(repo, session, rule, host, request, monkeypatch):
+    if host.startswith("copilot"):
+        monkeypatch.setenv("COPILOT_CLI", "1")
     agent = session(host.partition("-")[0])
     events = ("session-start", "subagent-start", "user-prompt", "pre-tool", "post-tool", "pre-compact")
     for sample in sorted((request.path.parent / "payloads" / host).iterdir()):

@@ -236,7 +236,7 @@ def test_with_memory_off_nothing_is_read_or_written(repo, id):
     [
         ("claude-code", "claude"),
         ("github-copilot-developer", "copilot"),
-        ("Visual Studio Code", "copilot"),
+        ("Visual Studio Code", "vscode"),
         ("codex-mcp-client", "codex"),
         ("gemini-cli-mcp-client", "gemini"),
         ("cursor-vscode", "cursor"),

@@ -110,7 +110,7 @@ def _init_user(args: Args) -> None:
         return
     _print_changes(changes, args.dry_run)
     print("\nDo this once, then run 'stilltrue doctor' in a repository where an agent has worked:")
-    printing.lines(f"  {host.name:9}{host.user_trust}" for host in chosen)
+    printing.lines(f"  {host.name:8} {host.user_trust}" for host in chosen)
 
 
 def notes_(parser: Parser) -> Run:
@@ -180,7 +180,7 @@ def doctor_(parser: Parser) -> Run:
         else:
             for name, status, text in checks:
                 mark = printing.paint(f"{status:9}", _STYLES.get(status, "notice"))
-                print(f"{name:10}{mark}{escape_controls(text)}")
+                print(f"{name:9} {mark}{escape_controls(text)}")
         return any(check.status == "problem" for check in checks)
 
     return run
@@ -360,7 +360,7 @@ def _print_result(result: init.InitResult, dry_run: bool) -> None:
         )
     print("\nA host skips hooks until it trusts them. Do this once, then run 'stilltrue doctor':")
     for host in result.hosts:
-        print(f"  {host.name:9}{host.trust}")
+        print(f"  {host.name:8} {host.trust}")
     print("\nIn the instruction files:" if result.findings else "\nLint found nothing in instruction files.")
     printing.lines(f"  {each.path}:{each.line}: {each.message}" for each in result.findings)
 

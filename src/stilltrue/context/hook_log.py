@@ -126,6 +126,8 @@ class HookState:
         """The current window of each subagent. The main agent's has an empty name."""
         self.delegating = False
         """Whether a subagent is running whose hooks look just like its parent's."""
+        self.prompts_due = 0
+        """How many such subagents have started and have yet to be given their task, as a prompt."""
         self.held: list[str] = []
         """The memories that matched a prompt, on a host that takes no context then."""
         self.checked: dict[str, str] = {}
@@ -170,9 +172,12 @@ class HookState:
     def enter(self, hook: HookEvent) -> tuple[str, Window]:
         """Return the subagent, if any, and the window that an event belongs to, opening one if need be."""
         delegates = hook.call.action == "delegate"
-        starts_delegating = delegates and hook.event == "pre-tool"
-        if delegates or hook.event not in ("pre-tool", "post-tool", "pre-compact"):
+        starts_delegating = delegates and hook.event != "post-tool"
+        if hook.event == "user-prompt" and self.prompts_due:
+            self.prompts_due -= 1
+        elif delegates or hook.event not in ("pre-tool", "post-tool", "pre-compact"):
             self.delegating = starts_delegating
+            self.prompts_due = self.prompts_due + (hook.event == "subagent-start") if starts_delegating else 0
         subagent = hook.subagent or ("subagent" if self.delegating else "")
         window = former = self.windows.get(subagent)
         if not window or hook.reset_by or starts_delegating:

@@ -9,7 +9,7 @@ import time
 from binascii import crc32
 from contextlib import suppress
 
-from stilltrue import config
+from stilltrue import config, hosts
 from stilltrue.errors import InputError
 from stilltrue.git import places
 from stilltrue.hosts.host import Host
@@ -30,7 +30,8 @@ def is_answered_elsewhere(name: str, source: str, host: Host, folder: str, data:
         managed = os.environ.get(MANAGED)
         if managed and managed == host.read_event().session:
             return True
-    if host.name != name and _has_own_hooks(host, folder):
+    owner = hosts.owner_of_hooks(type(host))
+    if owner.name != name and _has_own_hooks(owner, folder):
         return True
     # Any doubt leaves this hook to answer, as two answers do less harm than none.
     with suppress(OSError):
@@ -38,7 +39,7 @@ def is_answered_elsewhere(name: str, source: str, host: Host, folder: str, data:
     return False
 
 
-def _has_own_hooks(host: Host, folder: str) -> bool:
+def _has_own_hooks(host: type[Host], folder: str) -> bool:
     files = list(host.user_files()[:1])
     with suppress(InputError, OSError):
         # The host read its hooks where the session began, wherever the agent has gone since.

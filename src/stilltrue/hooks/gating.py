@@ -105,7 +105,7 @@ def _ask_gates(
         if not outcome:
             continue
         if outcome.verdict.decision != "allow":
-            decision, message = _refusal(outcome, can_ask, checkout.root if clone.is_visited else "")
+            decision, message = _refusal(outcome, host, can_ask, checkout.root if clone.is_visited else "")
             if decision != "ask":
                 return decision, message
             host_answers.expect(checkout, host, outcome.verdict.request)
@@ -202,7 +202,7 @@ def _decider(clone: _Clone, call: "Call | None", session: str, opened: ExitStack
     return gate_places.WorktreesDecider(checkout, tasks, clone.starter, session, clone.worktrees)
 
 
-def _refusal(outcome: "Outcome", can_ask: bool, elsewhere: str = "") -> tuple[str, str]:
+def _refusal(outcome: "Outcome", host: Host, can_ask: bool, elsewhere: str = "") -> tuple[str, str]:
     """Word a verdict that does not allow the call. Where the host cannot ask a person, it is denied.
 
     `elsewhere` is the root of the repository whose verdict it is, if the session is not in that.
@@ -216,6 +216,8 @@ def _refusal(outcome: "Outcome", can_ask: bool, elsewhere: str = "") -> tuple[st
         other = "Take the safer way, or" if verdict.safer else "Do not work around it;"
         return "deny", f"stilltrue denies this: {why}. {other} tell the user if it is needed."
     needs, approve = f"stilltrue needs a person for this: {why}.", f"stilltrue gate approve {verdict.request}"
+    if host.without_a_person:
+        return "deny", f"{needs} {host.without_a_person}"
     rules = some_of([f"`{each}`" for each in outcome.lasting])
     if outcome.why_only_once:
         needs += f" An approval holds only once: {outcome.why_only_once}."

@@ -26,7 +26,7 @@ def read(name: str, event: str, data: bytes) -> tuple[Host, str, str]:
         raise InputError(f"the event must be one of {', '.join(EVENTS)}")
     try:
         payload = _parse(data)
-        host = hosts.get(named.real_sender(payload))(event, payload)
+        host = hosts.sender(named, payload)(event, payload)
         folder = host.folder()
         unknown.look_at(host, folder)
         return host, folder, ""

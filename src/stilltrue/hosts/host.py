@@ -53,6 +53,8 @@ class Host:
 
     # Set-up. The gate keeps agents from changing any settings that are named here.
 
+    runs_hooks_of: str = ""
+    """The name of the host whose file of hooks serves this one too, so that `init` writes no other."""
     hooks_file: str
     """The JSON file, from the root, in which `init` puts the hooks."""
     hook_events: Mapping[str, str]
@@ -69,6 +71,8 @@ class Host:
     allows_json_comments: bool = False
     other_settings: tuple[str, ...] = ()
     """Any other files, from the root or the user's home, that could turn a hook off or add a server."""
+    user_settings: tuple[str, ...] = ()
+    """How the paths of any more such files end, if these lie at a different place on each system."""
     hook_folders: tuple[str, ...] = ()
     """The folders, from the root or the user's home, in which any file may define a hook."""
     credential_files: tuple[str, ...] = ()
@@ -164,6 +168,10 @@ class Host:
     """The events at which context in a hook's answer reaches the model."""
     can_ask: bool = False
     """Whether a hook can have the host ask the user about a tool call."""
+    without_a_person: str = ""
+    """What to tell an agent that needs an approval, if no person can ever reach its machine."""
+    pushing_tool: str = ""
+    """The tool that commits and pushes all work, on a host whose machine is thrown away afterwards."""
 
     # Headless runs. A host that has them also overrides `launch` and `read_answer`.
 

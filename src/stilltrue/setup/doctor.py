@@ -14,13 +14,13 @@ from stilltrue.gate import enabled
 from stilltrue.gate.enforce import sandbox
 from stilltrue.git import Checkout, network
 from stilltrue.hooks import unknown as unknown_payloads
-from stilltrue.hosts import HOSTS
+from stilltrue.hosts import HOSTS, owner_of_hooks
 from stilltrue.hosts.host import Host
 from stilltrue.journal import Journal
 from stilltrue.memory.tables import MemoryTables
 from stilltrue.notes import offers
 from stilltrue.repository import Repository, workspace_of
-from stilltrue.setup import connections, contracts, init
+from stilltrue.setup import cloud, connections, contracts, init
 from stilltrue.sharing import branch, remotes, unread
 from stilltrue.sharing.mirror import Mirror
 from stilltrue.status import unread_memory
@@ -93,9 +93,9 @@ def _gate(checkout: Checkout) -> _Result:
         return "skipped", "no contract is in force"
     problems, gated = list(contracts.problems(checkout)), []
     for host in HOSTS.values():
-        found = connections.of(host, checkout)
+        found = [each for each in connections.of(host, checkout) if not each.is_for_another]
         # A host may have a second hook of this kind, which sees only the commands of skills.
-        if any(host("pre-tool", {}).event_name() in each.events for each in found):
+        if any(owner_of_hooks(host)("pre-tool", {}).event_name() in each.events for each in found):
             gated.append(host.name)
         elif found:
             problems.append(f"{host.name} has no pre-tool hook; run '{found[0].command}'")
@@ -181,11 +181,14 @@ def _hosts(checkout: Checkout, opened: Repository | None) -> list[Check]:
 
 
 def _host(host: type[Host], checkout: Checkout, opened: Repository | None) -> _Result:
-    if not (found := connections.of(host, checkout)):
+    found = connections.of(host, checkout)
+    if not found or (all(each.is_for_another for each in found) and not _has_fired(host, opened)):
         return "skipped", _ABSENT
     for each in found:
         if each.missing:
             return "problem", f"lacks {', '.join(each.missing)}; run '{each.command}'"
+    if host.pushing_tool:
+        return cloud.examine(checkout)
     status, message = _working(host, found[0].trust, opened)
     if others := [each.source for each in found if each.source]:
         message += f"; set up {'also ' if len(others) < len(found) else ''}by {' and '.join(others)}"
@@ -195,6 +198,10 @@ def _host(host: type[Host], checkout: Checkout, opened: Repository | None) -> _R
             f"{message}; its commands are from an earlier release, and '{old.command}' renews them",
         )
     return status, message
+
+
+def _has_fired(host: type[Host], opened: Repository | None) -> bool:
+    return bool(opened and any(use.host == host.name and use.fired for use in opened.context.stats().hosts))
 
 
 def _working(host: type[Host], trust: str, opened: Repository | None) -> _Result:

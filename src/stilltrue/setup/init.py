@@ -57,7 +57,8 @@ def run(checkout: Checkout, names: Sequence[str], *, gate: bool, share: bool, dr
 def run_for_user(names: Sequence[str], *, dry_run: bool) -> tuple[Sequence[type[Host]], Sequence[Change]]:
     """Set hosts up in the user's own settings, and return them with the changes. No project is touched."""
     edits = Edits(User())
-    possible = [target.host for target in edits.scope.targets()]
+    possible = [host for host in hosts.HOSTS.values() if hosts.owner_of_hooks(host).user_files()]
+    possible = [host for host in possible if not host.pushing_tool]
     chosen = hosts.named(names) if names else list(filter(is_on_this_machine, possible))
     if not chosen:
         raise InputError(f"found no agent on this machine; pass --host {'|'.join(h.name for h in possible)}")
@@ -100,7 +101,8 @@ def decline_sharing(checkout: Checkout) -> None:
 
 
 def is_on_this_machine(host: type[Host]) -> bool:
-    return any(map(shutil.which, host.programs)) or os.path.isdir(host.home())
+    is_here = any(map(shutil.which, host.programs)) or os.path.isdir(host.home())
+    return is_here and not host.pushing_tool
 
 
 def _configure(

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from stilltrue.base import files
 from stilltrue.errors import InputError, OutsideError, warn
+from stilltrue.hosts import owner_of_hooks
 from stilltrue.hosts.host import Host
-from stilltrue.setup import commands, hostfiles, skill
+from stilltrue.setup import borrowed_hooks, cloud, commands, hostfiles, skill
 from stilltrue.setup.edits import Change, Edits
 from stilltrue.setup.scopes import Scope, Target
 
@@ -53,6 +54,13 @@ def install(edits: Edits, hosts: Sequence[type[Host]], *, dry_run: bool) -> tupl
     for target in _targets(edits, hosts):
         _put_in(edits, record, target, target.hooks_file)
         _add_server(edits, record, target, shared)
+        borrowed_hooks.add(target, edits, hosts)
+        for host in hosts:
+            if host.runs_hooks_of == target.host.name and not target.source:
+                _add_server(
+                    edits, record, target._replace(host=host, servers_files=host.servers_files), shared
+                )
+    cloud.add(edits, hosts)
     _write_skill(edits, _set_up(edits))
     _clear_skill(edits, _set_up(edits))
     record.folders.update(edits.empty_folders())
@@ -64,7 +72,8 @@ def install(edits: Edits, hosts: Sequence[type[Host]], *, dry_run: bool) -> tupl
 
 def uninstall(scope: Scope, hosts: Sequence[type[Host]], *, dry_run: bool) -> tuple[Change, ...]:
     edits, record = Edits(scope), _load_originals(scope)
-    going = _targets(edits, hosts)
+    going = [target for target in _targets(edits, hosts) if borrowed_hooks.remove(target, edits, hosts)]
+    cloud.remove(edits, hosts)
     staying = [target for target in _set_up(edits) if target not in going]
     served = [target for target in staying if _has_server(target, edits)]
     for target in going:
@@ -90,7 +99,7 @@ def uninstall(scope: Scope, hosts: Sequence[type[Host]], *, dry_run: bool) -> tu
 
 
 def _targets(edits: Edits, hosts: Sequence[type[Host]]) -> list[Target]:
-    return [target for target in edits.scope.targets() if target.host in hosts]
+    return [target for target in edits.scope.targets() if target.host in map(owner_of_hooks, hosts)]
 
 
 def _put_in(edits: Edits, record: Originals, target: Target, path: str) -> None:

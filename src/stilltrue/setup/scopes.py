@@ -44,6 +44,7 @@ class Project:
         return [
             Target(host, host.hooks_file, host.servers_files, SERVER, is_gated=self._is_gated)
             for host in HOSTS.values()
+            if not host.runs_hooks_of
         ]
 
     def skills_folder(self, name: str) -> str:
