@@ -57,14 +57,14 @@ class VSCode(Host):
     user_settings = tuple(f"{each}/{name}.json" for each in _USER_FOLDERS for name in ("settings", "mcp"))
     trust = "open this folder in VS Code, trust it, and leave the setting chat.useHooks on"
     user_trust = (
-        "start it again; for the MCP tools, run: "
-        """code --add-mcp '{"name": "stilltrue", "command": "stilltrue", "args": ["mcp"]}'"""
+        "start it again; for the MCP tools, run: code --add-mcp "
+        """'{"name": "stilltrue", "command": "stilltrue", """
+        """"args": ["mcp", "--folder", "${workspaceFolder}"]}'"""
     )
     project_signs = (".vscode/mcp.json",)
     programs = ("code", "code-insiders")
 
     agent_variables = ("COPILOT_AGENT",)
-    home_folder = "~/.vscode"
 
     skill_folders = (".agents", ".claude", ".github")
 
