@@ -8,6 +8,8 @@ from typing import Any
 from stilltrue.base import fields, textfile, yamltext
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, warn
+from stilltrue.git import Checkout, WorkTree
+from stilltrue.git.checkout import has_dot_git
 
 REPOSITORY_FILE = ".stilltrue/config.yaml"
 SYSTEM_FOLDER = "/etc/stilltrue"
@@ -108,7 +110,7 @@ def load(root: str, parse: Parse = yamltext.load) -> Config:
     folder = user_folder_in("XDG_CONFIG_HOME", ".config")
     user_file = os.path.join(folder, "config.yaml")
     user = _layer(user_file, user_file, parse)
-    repository = _layer(os.path.join(root, REPOSITORY_FILE), REPOSITORY_FILE, parse)
+    repository = _repository_layer(root, parse)
     policies = [_policy(path, parse) for path in _policy_files(folder)]
     for path in (
         user_file,
@@ -196,6 +198,15 @@ def _policy(path: str, parse: Parse) -> Layer:
         return Layer(f"a policy that cannot be used ({error})", {"enabled": False}, {"auto": False}, {})
     silent = "" if "enabled" in layer.memory else ", which does not enable it"
     return Layer(f"the policy {path}{silent}", {"enabled": False, **layer.memory}, layer.share, {})
+
+
+def _repository_layer(root: str, parse: Parse) -> Layer:
+    """Read the repository's file, which applies even if a sparse checkout leaves it out."""
+    path = os.path.join(root, REPOSITORY_FILE)
+    is_absent = not os.path.exists(path) and has_dot_git(root)
+    if is_absent and (file := WorkTree(Checkout.find(root)).read(REPOSITORY_FILE)):
+        return parsed(textfile.strict(file.data, MAX_BYTES, REPOSITORY_FILE), REPOSITORY_FILE, parse)
+    return _layer(path, REPOSITORY_FILE, parse)
 
 
 def _layer(path: str, name: str, parse: Parse) -> Layer:

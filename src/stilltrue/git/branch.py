@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from stilltrue.base import sqlite
 from stilltrue.errors import InputError
-from stilltrue.git import network
+from stilltrue.git import network, partial
 from stilltrue.git.checkout import Checkout
 
 FILE_MODE, TREE_MODE = "100644", "40000"
@@ -71,6 +71,8 @@ class RemoteBranch:
             return False
         if problem:
             raise network.failure(f"{verb} from {self._remote}", self._explain(problem))
+        # A partial clone came with this branch but not its files, and a fetch brings no commit twice.
+        partial.fetch_commit(self._checkout, self._local_ref, self._timeout)
         return True
 
     def fetch_commits(self, commits: Collection[str]) -> bool:

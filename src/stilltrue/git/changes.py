@@ -5,9 +5,10 @@ import os
 import stat
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, partial
+from zlib import crc32
 
 from stilltrue.base import budget, files
-from stilltrue.git import refs
+from stilltrue.git import refs, settings
 from stilltrue.git.checkout import Checkout
 from stilltrue.git.filecache import FileCache
 from stilltrue.git.trees import folders_of, tree_entries
@@ -154,11 +155,8 @@ class Changes:
     def _filters(self) -> int:
         """Return a stamp of the settings by which git converts a file before it hashes it."""
         checkout = self._checkout
-        of_clone = files.stamp(checkout.common_dir, ("config", "info/attributes"))
-        home = os.path.expanduser("~")
-        settings = os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config")
-        of_user = files.stamp(home, (".gitconfig",)), files.stamp(settings, ("git/config", "git/attributes"))
-        return hash((of_clone, of_user, files.stamp(checkout.root, (".gitattributes",))))
+        stamp = files.stamp(checkout.root, (".gitattributes", *settings.files(checkout)))
+        return hash((stamp, crc32(os.fsencode(repr(settings.from_environment())))))
 
     def _nested_attributes(self, paths: Collection[str]) -> list[str]:
         """Return the attribute files below the root that apply to any of these paths."""
@@ -188,10 +186,15 @@ class Changes:
             return _LINK
         return _SUBMODULE if stat.S_ISDIR(mode) else ""
 
+    @cached_property
+    def _algorithm(self) -> str:
+        if not self.head:
+            return self._checkout.text("rev-parse", "--show-object-format")
+        return "sha256" if len(self.head) == 64 else "sha1"
+
     def _hash(self, kind: bytes, data: bytes) -> str:
-        algorithm = "sha256" if len(self.head) == 64 else "sha1"
         whole = b"%b %d\0%b" % (kind, len(data), data)
-        return hashlib.new(algorithm, whole, usedforsecurity=False).hexdigest()
+        return hashlib.new(self._algorithm, whole, usedforsecurity=False).hexdigest()
 
 
 def sides_of(row: str) -> tuple[Content, Content]:

@@ -19,6 +19,10 @@ _BATCH = 200
 _REDIRECTS = "GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_PREFIX".split()
 
 
+class OwnerError(OutsideError):
+    """Git refuses to work in a repository that belongs to another user."""
+
+
 class Checkout(NamedTuple):
     root: str
     git_dir: str
@@ -35,7 +39,12 @@ class Checkout(NamedTuple):
                 raise InputError(f"{start} is not in a git repository; change to one, or run 'git init'")
             folder = os.path.dirname(folder)
         common_dir = os.path.join(git_dir, _first_line(git_dir, "commondir"))
-        return cls(folder, os.path.realpath(git_dir), os.path.realpath(common_dir))
+        found = cls(folder, os.path.realpath(git_dir), os.path.realpath(common_dir))
+        if os.path.realpath(start) != folder and _has_work_tree_elsewhere(found):
+            top = os.fsdecode(found.finish(("rev-parse", "--show-toplevel"), {}, b"")[1]).removesuffix("\n")
+            if top and is_within(os.path.realpath(start), top) and is_within(top, folder):
+                return found._replace(root=os.path.realpath(top))
+        return found
 
     @property
     def state_folder(self) -> str:
@@ -83,7 +92,7 @@ class Checkout(NamedTuple):
     ) -> tuple[int, bytes, str]:
         """Run git, and return its exit status, its output and the first line of its errors.
 
-        Raises TimeoutError if it takes more than `seconds`.
+        Raises TimeoutError if it takes more than `seconds`, and OwnerError if git distrusts the repository.
         """
         with self.start(args, variables) as process:
             from subprocess import TimeoutExpired  # A hook that cannot afford git never gets here.
@@ -95,7 +104,14 @@ class Checkout(NamedTuple):
             finally:
                 # If a deadline has passed, leaving the block would wait for git however long it hangs.
                 process.kill()
-        return process.returncode, output, errors.decode(errors="replace").strip().partition("\n")[0]
+        complaint = errors.decode(errors="replace").strip()
+        if process.returncode and (advice := advice_on_owner(complaint)):
+            raise OwnerError(advice)
+        return process.returncode, output, complaint.partition("\n")[0]
+
+    def require_trusted(self) -> None:
+        """Raise OwnerError if git refuses this repository. Some commands only act as if there were none."""
+        self.finish(("rev-parse", "--git-dir"), {}, b"")
 
     def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         """Run git and return its output. Raise OutsideError unless its exit status is in `ok`."""
@@ -103,6 +119,7 @@ class Checkout(NamedTuple):
         no_index = {"GIT_INDEX_FILE": os.path.join(self.git_dir, "no-index")}
         status, output, reason = self.finish(args, no_index if args[0] == "diff-tree" else {}, stdin)
         if status not in ok:
+            self.require_trusted()
             raise OutsideError(f"git {args[0]} failed: {reason}")
         return output
 
@@ -123,14 +140,17 @@ class Checkout(NamedTuple):
 
     def config(self) -> dict[str, str]:
         entries = (entry.partition("\n") for entry in self.names("config", "-z", "--list"))
-        return {key: value if has_value else "true" for key, has_value, value in entries}
+        found = {key: value if has_value else "true" for key, has_value, value in entries}
+        if "core.repositoryformatversion" not in found:
+            self.require_trusted()
+        return found
 
     def text(self, *args: str, ok: tuple[int, ...] = (0,)) -> str:
         return self.run(*args, ok=ok).decode(errors="replace").strip()
 
-    def names(self, *args: str) -> list[str]:
+    def names(self, *args: str, ok: tuple[int, ...] = (0,)) -> list[str]:
         """Return the entries that a command with `-z` prints."""
-        return os.fsdecode(self.run(*args)).split("\0")[:-1]
+        return os.fsdecode(self.run(*args, ok=ok)).split("\0")[:-1]
 
     def user_name(self) -> str:
         return os.environ.get("GIT_AUTHOR_NAME") or self.text("config", "user.name", ok=(0, 1))
@@ -147,6 +167,18 @@ class Checkout(NamedTuple):
         if commit := self.commit(ref):
             return commit
         raise InputError(f"'{ref}' names no commit here; check its spelling, or fetch it")
+
+    def is_partial(self) -> bool:
+        """Return whether this clone was fetched with a filter, so that git may fetch whatever is read."""
+        with suppress(OSError):
+            packs = os.listdir(os.path.join(self.common_dir, "objects", "pack"))
+            if any(name.endswith(".promisor") for name in packs):
+                return True
+        return "partialclone" in read_git_file(self.common_dir, "config").lower()
+
+    def is_sparse(self) -> bool:
+        """Return whether this worktree may leave files out. Git keeps the patterns when it no longer does."""
+        return os.path.exists(os.path.join(self.git_dir, "info", "sparse-checkout"))
 
     def is_shallow(self) -> bool:
         return os.path.exists(os.path.join(self.common_dir, "shallow"))
@@ -170,7 +202,9 @@ class Checkout(NamedTuple):
 
     def objects_since(self, base: str) -> set[str]:
         """Return the ids of the commits, trees and blobs that HEAD's history added after `base`."""
-        return set(self.text("rev-list", "--objects", "--no-object-names", f"{base}..HEAD").split())
+        # With this, a partial clone names what it lacks, after a question mark, and does not fetch it.
+        listed = self.text("rev-list", "--objects", "--no-object-names", "--missing=print", f"{base}..HEAD")
+        return set(listed.replace("?", "").split())
 
     def changed_since(self, base: str) -> list[str]:
         """Return the paths that differ from `base`, with untracked files and both names of a renamed one."""
@@ -197,6 +231,15 @@ class Checkout(NamedTuple):
         if ".git" in inside.lower().split("/"):
             raise InputError(f"{path} is inside git's own folder; name a path in the work tree")
         return inside
+
+
+def advice_on_owner(complaint: str) -> str:
+    """Return git's complaint as one line if it is about who owns a repository, in whatever language."""
+    lines = [line.strip() for line in complaint.removeprefix("fatal: ").splitlines() if line.strip()]
+    for at, line in enumerate(lines):
+        if line.startswith("git config --global --add safe.directory"):
+            return f"git: {lines[0]}; {' '.join(lines[1 : at + 1])}"
+    return ""
 
 
 def has_dot_git(folder: str) -> bool:
@@ -229,6 +272,13 @@ def read_git_file(folder: str, *names: str) -> str:
             return os.fsdecode(file.read())
     except OSError:
         return ""
+
+
+def _has_work_tree_elsewhere(checkout: Checkout) -> bool:
+    """Return whether `core.worktree` may name another folder than the one with `.git`."""
+    _, is_set, rest = read_git_file(checkout.git_dir, "config").partition("\tworktree = ")
+    named = os.path.join(checkout.git_dir, rest.partition("\n")[0])
+    return bool(is_set) and os.path.realpath(named) != checkout.root
 
 
 def _git_dir(folder: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Asks git what it lists, what it ignores, and which files decide that. Nothing here reads a listed file."""
+"""Asks git what it lists and what it ignores. Nothing here reads a listed file."""
 
 import os
 from collections.abc import Sequence
@@ -51,31 +51,3 @@ def ignored(checkout: Checkout, options: Sequence[str], folders: Sequence[str]) 
     names = os.fsencode("".join(f"./{folder}\0" for folder in folders))
     found = checkout.run(*options, "check-ignore", "-z", "--stdin", "--no-index", stdin=names, ok=(0, 1, 128))
     return {name[2:] for name in os.fsdecode(found).split("\0")[:-1]}
-
-
-def setting_files(checkout: Checkout) -> list[str]:
-    """Return the files outside the work tree that say what git ignores, whether they exist or not."""
-    home = os.path.expanduser("~")
-    own = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git")
-    paths = [
-        os.environ.get("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
-        os.environ.get("GIT_CONFIG_GLOBAL", os.path.join(home, ".gitconfig")),
-        os.path.join(own, "config"),
-        os.path.join(own, "ignore"),
-        os.path.join(checkout.common_dir, "config"),
-        os.path.join(checkout.common_dir, "info", "exclude"),
-        os.path.join(checkout.git_dir, "config.worktree"),
-    ]
-    rows = checkout.names("config", "-z", "--show-origin", "--list")
-    for origin, entry in zip(rows[::2], rows[1::2], strict=True):
-        file = origin.removeprefix("file:") if origin.startswith("file:") else ""
-        key, _, value = entry.partition("\n")
-        paths.append(file)
-        if key == "core.excludesfile":
-            paths.append(os.path.expanduser(value))
-        elif key.startswith("include") and key.endswith(".path"):
-            paths.append(os.path.join(os.path.dirname(file), os.path.expanduser(value)))
-        if key.startswith("includeif.onbranch:"):
-            paths.append(os.path.join(checkout.git_dir, "HEAD"))
-    real = {os.path.join(checkout.root, path) for path in paths if path and path != os.devnull}
-    return sorted(real)

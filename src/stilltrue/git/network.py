@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from stilltrue import system
 from stilltrue.errors import OutsideError
-from stilltrue.git.checkout import Checkout
+from stilltrue.git.checkout import Checkout, advice_on_owner
 
 MAX_FUTILE_PUSHES = 5
 """How often a push is repeated when git reports a race but the branch has not moved."""
@@ -82,6 +82,8 @@ def back_off(seconds_per_try: float, tries: int) -> None:
 
 def reason(problem: str) -> str:
     """Return the first lines of git's complaint, without any credentials in a URL."""
+    if advice := advice_on_owner(problem):
+        return advice
     lines = (line.strip(" !.") for line in problem.splitlines() if not line.startswith(("hint:", "To ")))
     # A full disk sets off other complaints, which may come first.
     chosen = sorted(filter(None, lines), key=is_disk_full, reverse=True)[:2]

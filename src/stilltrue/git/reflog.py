@@ -4,6 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
+from stilltrue.git import refstore
 from stilltrue.git.checkout import Checkout, read_git_file
 
 _ROW = r"(?m)^(\w+) (\w+) [^\t\n]* (\d+) [+-]\d+\t(.*)$"
@@ -55,25 +56,28 @@ class Entry(NamedTuple):
 
 
 def of_head(checkout: Checkout) -> list[Entry]:
-    """Return HEAD's entries, oldest first. A repository that keeps no reflog files has none."""
-    return _entries(checkout.git_dir, "HEAD")
+    """Return HEAD's entries, oldest first. A repository that keeps no reflog has none."""
+    return _parse(refstore.log(checkout, "HEAD"))
 
 
 def last_of_head(checkout: Checkout) -> list[Entry]:
     """Return HEAD's last few entries, newest first, however long its reflog is."""
-    return _parse(read_git_file(checkout.git_dir, "logs", "HEAD")[-_TAIL:].partition("\n")[2])[::-1]
+    return _parse(refstore.log(checkout, "HEAD")[-_TAIL:].partition("\n")[2])[::-1]
 
 
 def of_branch(checkout: Checkout, name: str) -> list[Entry]:
-    return _entries(checkout.common_dir, "refs", "heads", name)
+    return _parse(refstore.log(checkout, f"refs/heads/{name}"))
 
 
 def of_stash(checkout: Checkout) -> list[Entry]:
-    return _entries(checkout.common_dir, "refs", "stash")
+    return _parse(refstore.log(checkout, "refs/stash"))
 
 
 def last_switch(checkout: Checkout) -> float:
     """Return when HEAD last came to name something else, more exactly than an entry's whole seconds."""
+    if refstore.has_reftable(checkout):
+        second = next((entry.time for entry in reversed(of_head(checkout)) if entry.switch), 0)
+        return min(os.stat(os.path.join(checkout.git_dir, "reftable", "tables.list")).st_mtime, second + 1)
     return os.stat(os.path.join(checkout.git_dir, "HEAD")).st_mtime
 
 
@@ -84,10 +88,6 @@ def rebasing(checkout: Checkout) -> str:
         if name.startswith("refs/heads/"):
             return name.removeprefix("refs/heads/")
     return ""
-
-
-def _entries(git_dir: str, *names: str) -> list[Entry]:
-    return _parse(read_git_file(git_dir, "logs", *names))
 
 
 def _parse(text: str) -> list[Entry]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from stilltrue.base import budget, globs
 from stilltrue.errors import OutsideError
-from stilltrue.git import index, snapshots
+from stilltrue.git import index, settings, snapshots
 from stilltrue.git.checkout import Checkout
 from stilltrue.git.snapshots import Snapshot
 from stilltrue.git.stamps import COST, UNKNOWN, Stamps
@@ -103,7 +103,7 @@ class Refresher:
 
     def _setting_files(self) -> list[str]:
         def find() -> tuple[list[str], list[str]]:
-            paths = self._stamps.relative(index.setting_files(self._checkout))
+            paths = self._stamps.relative(settings.ask_for_files(self._checkout))
             return paths, paths
 
         own = self._stamps.relative([os.path.join(self._checkout.git_dir, "index")])

@@ -1,10 +1,11 @@
 """Finds branches by reading git's own files, which spares hooks and recall a git process."""
 
 import os
-import re
 from functools import cached_property
 
+from stilltrue.git import settings
 from stilltrue.git.checkout import Checkout, read_git_file
+from stilltrue.git.refstore import has_reftable, in_tables, log, loose
 
 MAIN_BRANCHES = ("main", "master")
 _DEVELOP = ("develop", "development", "dev")
@@ -33,16 +34,14 @@ def default_branch(checkout: Checkout) -> str:
 
 def branch(checkout: Checkout) -> str:
     """Return the branch that is checked out, or an empty string."""
-    if _has_reftable(checkout):
-        return checkout.branch()
-    target = read_git_file(checkout.git_dir, "HEAD").strip()
+    target = loose(checkout, "HEAD")
     return target.removeprefix("ref: refs/heads/") if target.startswith("ref: refs/heads/") else ""
 
 
 def head(checkout: Checkout) -> str:
     if name := branch(checkout):
         return _resolve(checkout, f"refs/heads/{name}")
-    detached = read_git_file(checkout.git_dir, "HEAD").strip()
+    detached = loose(checkout, "HEAD")
     return detached if detached.isalnum() else checkout.commit()
 
 
@@ -60,9 +59,11 @@ def tips(checkout: Checkout, name: str) -> list[str]:
 
 def names_in(checkout: Checkout, folder: str) -> list[str]:
     """Return the names in a folder of refs. This starts git only if there may be some."""
+    if has_reftable(checkout):
+        return [ref.removeprefix(f"{folder}/") for ref in in_tables(checkout) if ref.startswith(f"{folder}/")]
     path = os.path.join(checkout.common_dir, folder)
     has_files = os.path.isdir(path) and os.listdir(path)
-    if has_files or _has_reftable(checkout) or folder in read_git_file(checkout.common_dir, "packed-refs"):
+    if has_files or folder in read_git_file(checkout.common_dir, "packed-refs"):
         listed = checkout.text("for-each-ref", "--format=%(refname)", folder).split()
         return [ref.removeprefix(f"{folder}/") for ref in listed]
     return []
@@ -70,7 +71,7 @@ def names_in(checkout: Checkout, folder: str) -> list[str]:
 
 def remote(checkout: Checkout) -> str:
     """Return `origin` if the clone has it, or else the first remote's name or an empty string."""
-    remotes = _remotes(checkout)
+    remotes = settings.remotes(checkout)
     return "origin" if "origin" in remotes else next(iter(remotes), "")
 
 
@@ -99,15 +100,17 @@ class Branches:
         """Return the remote's default branch, or one with a usual name, or the one of the first commit."""
         checkout = self.checkout
         prefix = f"refs/remotes/{remote(checkout)}/"
-        if _has_reftable(checkout):
-            return default_branch(checkout)
-        if (named := read_git_file(checkout.common_dir, f"{prefix}HEAD").strip()).startswith("ref: "):
+        if (named := loose(checkout, f"{prefix}HEAD")).startswith("ref: "):
             return named.removeprefix(f"ref: {prefix}")
         if usual := next(filter(self.tips, (*MAIN_BRANCHES, "trunk", "develop")), ""):
             return usual
         logs = os.path.join(checkout.common_dir, "logs", "refs", "heads")
         names = sorted(os.listdir(logs)) if os.path.isdir(logs) else []
-        return next((name for name in names if "\tcommit (initial)" in read_git_file(logs, name)), "")
+        if has_reftable(checkout):
+            names = names_in(checkout, "refs/heads")
+        return next(
+            (name for name in names if "\tcommit (initial)" in log(checkout, f"refs/heads/{name}")), ""
+        )
 
     def is_default(self, name: str) -> bool:
         return name in MAIN_BRANCHES or (bool(name) and name == self.default)
@@ -151,30 +154,24 @@ class Branches:
     @cached_property
     def _arrivals(self) -> dict[str, int]:
         """Return when the current branch first came to each commit, since it was made or made anew."""
-        log = read_git_file(self.checkout.common_dir, "logs", "refs", "heads", self.current)
-        rows = log[log.rfind("\n", 0, log.rfind("\tbranch: Reset") + 1) + 1 :].split("\n")
+        text = log(self.checkout, f"refs/heads/{self.current}")
+        rows = text[text.rfind("\n", 0, text.rfind("\tbranch: Reset") + 1) + 1 :].split("\n")
         heads = (row.partition("\t")[0].split(" ") for row in reversed(rows))
         return {head[1]: int(head[-2]) for head in heads if len(head) > 3 and head[-2].isdecimal()}
 
     @cached_property
     def _remote_places(self) -> list[str]:
-        return [f"refs/remotes/{name}" for name in _remotes(self.checkout)]
+        return [f"refs/remotes/{name}" for name in settings.remotes(self.checkout)]
 
     @cached_property
     def _packed(self) -> str:
-        if _has_reftable(self.checkout):
-            return self.checkout.text("for-each-ref", "--format=%(objectname) %(refname)") + "\n"
         return read_git_file(self.checkout.common_dir, "packed-refs")
 
     def _tip(self, ref: str) -> str:
         if ref not in self._tips:
-            value = read_git_file(self.checkout.common_dir, ref).strip() or _in_packed(self._packed, ref)
+            value = loose(self.checkout, ref) or _in_packed(self._packed, ref)
             self._tips[ref] = value if value.isalnum() else ""
         return self._tips[ref]
-
-
-def _remotes(checkout: Checkout) -> list[str]:
-    return re.findall(r'(?im)^\s*\[remote\s+"([^"]+)"', read_git_file(checkout.common_dir, "config"))
 
 
 def _in_packed(packed: str, ref: str) -> str:
@@ -182,20 +179,14 @@ def _in_packed(packed: str, ref: str) -> str:
     return before.rpartition("\n")[2] if found else ""
 
 
-def _has_reftable(checkout: Checkout) -> bool:
-    return os.path.isdir(os.path.join(checkout.common_dir, "reftable"))
-
-
 def _resolve_first(checkout: Checkout, refs: list[str]) -> str:
     return next(filter(None, (_resolve(checkout, ref) for ref in refs if ".." not in ref)), "")
 
 
 def _resolve(checkout: Checkout, ref: str) -> str:
-    if _has_reftable(checkout):
-        return checkout.commit(ref)
-    value = read_git_file(checkout.common_dir, ref).strip()
+    value = loose(checkout, ref)
     if value.startswith("ref: "):
         ref = value.removeprefix("ref: ")
-        value = read_git_file(checkout.common_dir, ref).strip()
+        value = loose(checkout, ref)
     value = value or _in_packed(read_git_file(checkout.common_dir, "packed-refs"), ref)
     return value if value.isalnum() else ""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from stilltrue.base import budget
+from stilltrue.errors import OutsideError
 from stilltrue.git.checkout import Checkout
 
 Renames = dict[str, tuple[str, bool]]
@@ -33,7 +34,12 @@ def committed(checkout: Checkout, commits: Sequence[str]) -> Iterator[Renames]:
     if pairs:
         budget.spend(_COST_PER_COMMIT * len(pairs))
         stdin = "".join(reversed(pairs)).encode()
-        yield from _parsed(checkout.run("diff-tree", "--stdin", *_RAW, stdin=stdin, ok=_ANY_STATUS))
+        try:
+            output = checkout.run("diff-tree", "--stdin", *_RAW, stdin=stdin)
+        except OutsideError:
+            # Git stops at the first content that a partial clone lacks, and needs none to find exact renames.
+            output = checkout.run("diff-tree", "--stdin", *_RAW, "-M100%", stdin=stdin, ok=_ANY_STATUS)
+        yield from _parsed(output)
 
 
 def staged(checkout: Checkout, commit: str) -> Iterator[Renames]:
@@ -42,8 +48,9 @@ def staged(checkout: Checkout, commit: str) -> Iterator[Renames]:
 
 def unstaged(checkout: Checkout, contents: Mapping[str, str]) -> Renames:
     """Return the renames that the index does not know of, among files that are given with their contents."""
-    rows = (row.partition("\t") for row in checkout.names("ls-files", "-z", "--stage"))
-    index = {path: details.split()[1] for details, _, path in rows}
+    rows = (row.partition("\t") for row in checkout.names("ls-files", "-z", "-t", "--stage"))
+    # A file that a sparse checkout leaves out is not gone.
+    index = {path: details.split()[2] for details, _, path in rows if details[0] != "S" or contents.get(path)}
     gone = {path: blob for path, blob in index.items() if contents.get(path) == ""}
     added = [(blob, path) for path, blob in contents.items() if blob and path not in index]
     counts, new_paths = Counter([*gone.values(), *(blob for blob, _ in added)]), dict(added)

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from zlib import crc32
 
 from stilltrue.base import budget, digests, files
+from stilltrue.git.checkout import Checkout
 
 T = TypeVar("T")
 
@@ -27,6 +28,20 @@ _VERSION = 1
 _SECOND = 10**9
 _TICK, _COARSEST_TICK = _SECOND // 50, 2 * _SECOND
 _FAR_AHEAD = 3600 * _SECOND
+
+
+def answer(checkout: Checkout, name: object, work_out: Callable[[], tuple[T, list[str]]]) -> T:
+    """Return an answer of git's, which `work_out` gives with the absolute paths that it rests on."""
+    # A question must not leave a state folder in a repository that had none.
+    if not os.path.isdir(checkout.state_folder):
+        return work_out()[0]
+    stamps = Stamps(checkout.root, os.path.join(checkout.git_dir, "stilltrue", "snapshots"))
+
+    def boxed() -> tuple[tuple[T], list[str]]:
+        value, paths = work_out()
+        return (value,), stamps.relative(paths)
+
+    return stamps.remembered(name, boxed)[0]
 
 
 def settled(folder: str, paths: Collection[str], since: int) -> int:

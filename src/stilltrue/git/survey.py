@@ -9,7 +9,7 @@ from stilltrue.git.checkout import Checkout
 from stilltrue.git.trees import folders_of
 
 _OPTIONS = ("-c", "core.fsmonitor=false")
-_OF_NESTED = ("HEAD", "index", "logs/HEAD", "info/exclude")
+_OF_NESTED = ("HEAD", "index", "logs/HEAD", "reftable", "info/exclude")
 
 
 def paths(checkout: Checkout, most: int) -> list[str] | None:

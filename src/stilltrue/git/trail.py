@@ -7,8 +7,8 @@ from functools import lru_cache
 from itertools import pairwise
 from operator import itemgetter
 
-from stilltrue.git import reflog
-from stilltrue.git.checkout import Checkout, read_git_file
+from stilltrue.git import reflog, refs
+from stilltrue.git.checkout import Checkout
 from stilltrue.git.moment import Moment, name_digest
 from stilltrue.git.reflog import Entry
 from stilltrue.git.refs import Branches
@@ -114,11 +114,11 @@ def _visits(checkout: Checkout) -> Iterator[Visit]:
     others = [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
     for git_dir in (checkout.common_dir, *others):
         entries: list[Entry] = []
-        for entry in reflog.of_head(checkout._replace(git_dir=git_dir)):
+        worktree = checkout._replace(git_dir=git_dir)
+        for entry in reflog.of_head(worktree):
             if entry.switch:
                 left = entry.switch[0]
                 yield ("" if left == entry.old else left), entries
                 entries = []
             entries.append(entry)
-        target = read_git_file(git_dir, "HEAD").strip()
-        yield (target.removeprefix("ref: refs/heads/") if target.startswith("ref: ") else ""), entries
+        yield refs.branch(worktree), entries

@@ -16,6 +16,7 @@ from stilltrue.git.checkout import Checkout
 
 # Most hooks look at single files, and do not pay for these.
 if TYPE_CHECKING:
+    from stilltrue.git.partial import Lacking
     from stilltrue.git.refreshing import Refresher
     from stilltrue.git.snapshots import Snapshot
     from stilltrue.git.stamps import Stamps
@@ -96,6 +97,9 @@ class Tree(ABC):
     def ignored(self, path: str) -> bool:
         return False
 
+    def search_only_fetched(self) -> None:  # noqa: B027
+        """Have searches pass over the files that a partial clone lacks. One that is named is still read."""
+
     def read_at_cost(self, path: str, limit: int) -> File | None:
         """Read one of many files, or a large one, and charge the budget for that and for hashing it."""
         budget.spend(_COST_OF_A_FILE)
@@ -167,11 +171,12 @@ class WorkTree(Tree):
             with open(real, "rb", buffering=0) as file:
                 return File(path, file.readall())
         except OSError:
-            return None
+            data = self._own_left_out(path).get(path)
+            return None if data is None or len(data) > limit else File(path, data)
 
     def exists(self, path: str) -> bool:
         real = self._real(path)
-        return bool(real and os.path.exists(real))
+        return bool(real and os.path.exists(real)) or path in self._own_left_out(path)
 
     def unavailable(self, path: str) -> bool:
         real = self._real(path)
@@ -184,7 +189,9 @@ class WorkTree(Tree):
     def beside(self, path: str) -> list[str]:
         folder = path[: path.rfind("/") + 1]
         real = self._resolve(folder)
-        return [folder + name for name in os.listdir(real)] if real and os.path.isdir(real) else []
+        found = [folder + name for name in os.listdir(real)] if real and os.path.isdir(real) else []
+        left_out = (each for each in self._own_left_out(folder) if each[: each.rfind("/") + 1] == folder)
+        return list(dict.fromkeys((*found, *left_out)))
 
     def submodule_commits(self, folder: str) -> list[str]:
         from stilltrue.git import refs
@@ -209,11 +216,13 @@ class WorkTree(Tree):
 
     def blobs_of(self, paths: list[str]) -> list[str]:
         """Return the id of each file's content, or an empty string. None is read until one has changed."""
+        # A file that is left out has no stamp that could show a change.
+        name = ("blobs", paths, *self._own_left_out(paths[0] if paths else "").values())
 
         def read() -> tuple[list[str], list[str]]:
             return [file.blob if file else "" for file in map(self.read, paths)], paths
 
-        return self._stamps.remembered(("blobs", paths), read)
+        return self._stamps.remembered(name, read)
 
     def write(self, path: str, data: bytes) -> str:
         """Replace a file in one step, and return its path."""
@@ -222,6 +231,10 @@ class WorkTree(Tree):
             raise InputError(f"{path} leads outside the repository")
         if self.ignored(path):
             warn(f"git ignores {path}, so it will not be committed unless you force it")
+        if self.checkout.is_sparse():
+            from stilltrue.git import sparse
+
+            sparse.include(self.checkout, [path])
         try:
             os.makedirs(os.path.dirname(real), exist_ok=True)
             files.write(real, data)
@@ -301,6 +314,18 @@ class WorkTree(Tree):
         has_state = os.path.isdir(self._outermost.state_folder)
         return self._stamps.remembered("index", read) if has_state else read()[0]
 
+    def _own_left_out(self, path: str) -> dict[str, bytes]:
+        """For a path in our own folder, return the files there that a sparse checkout leaves out."""
+        return self._left_out if path.startswith(".stilltrue/") else {}
+
+    @cached_property
+    def _left_out(self) -> dict[str, bytes]:
+        if not self.checkout.is_sparse():
+            return {}
+        from stilltrue.git import sparse
+
+        return sparse.own_files(self.checkout)
+
     def _in_empty_submodule(self, path: str) -> bool:
         for folder in folders_of(path):
             if folder in self._index_facts[1] and (real := self._real(folder)) and os.path.isdir(real):
@@ -328,14 +353,28 @@ class WorkTree(Tree):
 
 
 class CommitTree(Tree):
-    def __init__(self, checkout: Checkout, commit: str, folder: str = ".", prefix: str = "") -> None:
+    """These are the files of a commit. In a partial clone, reading them may raise `NotFetchedError`."""
+
+    def __init__(
+        self, checkout: Checkout, commit: str, folder: str = ".", prefix: str = "", *, seconds: int = 60
+    ) -> None:
+        """A partial clone waits for so many `seconds` for each fetch."""
         super().__init__(checkout, prefix)
         self.commit = commit
         self._names: set[str] = set()
         self._files: dict[str, str] = {}
         self._large: dict[str, tuple[str, int]] = {}
         self._submodules: dict[str, str] = {}
-        for row in checkout.names("ls-tree", "-z", "-r", "-t", "-l", commit, "--", folder):
+        self._lacking: Lacking | None = None
+        self._skips_lacking = False
+        if checkout.is_partial():
+            from stilltrue.git import partial
+
+            self._lacking = partial.Lacking(checkout, commit, seconds, is_bounded=folder == ".")
+            rows = self._lacking.listing(folder)
+        else:
+            rows = checkout.names("ls-tree", "-z", "-r", "-t", "-l", commit, "--", folder)
+        for row in rows:
             details, _, path = row.partition("\t")
             mode, _, blob, size = details.split()
             self._names.add(path)
@@ -355,6 +394,9 @@ class CommitTree(Tree):
         ids = self._files | dict.fromkeys((f"{path}/" for path in self._submodules), snapshots.SUBMODULE)
         for path, (blob, size) in self._large.items():
             ids[path] = blob if size <= citable_bytes(path) else f"{snapshots.UNREADABLE} {blob}"
+        if self._lacking and self._skips_lacking:
+            lacking = self._lacking.ids
+            ids |= {path: f"{snapshots.UNREADABLE} {id}" for path, id in ids.items() if id in lacking}
         likely = globs.likely(glob, [self.prefix + path for path in ids])
         paths = (path.removeprefix(self.prefix) for path in likely if globs.matches(glob, path))
         return snapshots.Snapshot.of({path.removesuffix("/"): ids[path] for path in paths})
@@ -362,7 +404,8 @@ class CommitTree(Tree):
     def read(self, path: str, limit: int = MAX_FILE_BYTES) -> File | None:
         if path in self._large and self._large[path][1] <= limit:
             return File(path, self.checkout.run("cat-file", "blob", self._large[path][0]))
-        return next(self.read_all([path]), None)
+        file = next(self.read_all([path]), None)
+        return file if file and len(file.data) <= max(limit, MAX_FILE_BYTES) else None
 
     def head(self, path: str) -> bytes:
         if path not in self._large:
@@ -380,9 +423,15 @@ class CommitTree(Tree):
     def submodule_commits(self, folder: str) -> list[str]:
         return [self._submodules[folder]] if folder in self._submodules else []
 
+    def search_only_fetched(self) -> None:
+        self._skips_lacking = True
+
     def read_all(self, paths: Iterable[str]) -> Iterator[File]:
         wanted = [path for path in paths if path in self._files]
-        blobs = self.checkout.objects([self._files[path] for path in wanted])
+        ids = [self._files[path] for path in wanted]
+        if self._lacking:
+            self._lacking.fetch(ids)
+        blobs = self.checkout.objects(ids)
         return (File(path, data) for path, (_, data) in zip(wanted, blobs, strict=True))
 
     def exists(self, path: str) -> bool:

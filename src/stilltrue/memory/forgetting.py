@@ -192,10 +192,15 @@ def _holds_on_another_branch(tiers: Tiers, record: Record) -> bool:
             tips.add(commit)
     if len(tips) > _MAX_BRANCHES:
         return True
-    for commit in tips:
-        with tiers.workspace.citations.checker(commit) as checker:
-            if any(holds(version, checker) for version in cited):
-                return True
+    from stilltrue.git.partial import NotFetchedError
+
+    try:
+        for commit in tips:
+            with tiers.workspace.citations.checker(commit) as checker:
+                if any(holds(version, checker) for version in cited):
+                    return True
+    except NotFetchedError:
+        return True
     return False
 
 

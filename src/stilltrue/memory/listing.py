@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from stilltrue.base import clock, globs
 from stilltrue.base.spool import Spool
-from stilltrue.citations import CodeAnchor
+from stilltrue.citations import Checker, CodeAnchor
 from stilltrue.citations.anchors import written
+from stilltrue.errors import warn
 from stilltrue.memory import ahead
 from stilltrue.memory.model import Memory
 from stilltrue.memory.record import Origin, Record, Version
@@ -90,9 +91,19 @@ def made_stale(tiers: Tiers, ref: str) -> list[Memory]:
         for found in stale:
             if record := stores[found.tier].get(found.id):
                 is_new = (record.file and not found.reviewed) or not on_branch.isdisjoint(_objects(record))
-                if is_new or resolve(record, at_base).holds:
+                if is_new or _may_have_held(record, at_base):
                     broken.append(found)
     return broken
+
+
+def _may_have_held(record: Record, checker: Checker) -> bool:
+    from stilltrue.git.partial import NotFetchedError
+
+    try:
+        return resolve(record, checker).holds
+    except NotFetchedError as error:
+        warn(f"some of these memories may have been stale before: {error}")
+        return True
 
 
 def history_here(tiers: Tiers, store: MemoryStore, record: Record) -> list[Change]:

@@ -12,7 +12,7 @@ from functools import cache, cached_property
 
 from stilltrue.citations import Checker, Target
 from stilltrue.errors import InputError
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, partial
 from stilltrue.git.trees import folders_of
 from stilltrue.instructions.mentions import Mention, Passage, has_ending, mentions, sightings
 
@@ -163,7 +163,8 @@ class Proposer:
         if not self._checkout.commit():
             return {}
         only_deleted = ("-z", "--name-only", "--no-renames", "--diff-filter=D", "HEAD", "--")
-        files = self._checkout.names("log", "--format=", "--no-show-signature", *only_deleted)
+        log = ("log", "--format=", "--no-show-signature", *only_deleted)
+        files = partial.for_walk(self._checkout, "HEAD").names(*log, ok=(0, 128))
         files += self._checkout.names("diff", *only_deleted)
         return _by_name({*files, *(folder for path in files for folder in folders_of(path))})
 

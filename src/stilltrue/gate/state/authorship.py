@@ -14,7 +14,7 @@ from functools import cached_property
 from stilltrue.base.fields import Json
 from stilltrue.base.paths import is_within
 from stilltrue.gate.state import footprints
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, refstore
 
 _MACHINE_MADE = (b"SQLite format 3", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 """No editor saves a database or a compiled program, which begin so."""
@@ -41,7 +41,7 @@ class Authorship:
 
     def made_repository(self, checkout: Checkout) -> bool:
         """Return whether the session created a repository, and made the last move of its HEAD."""
-        log = os.path.join(checkout.git_dir, "logs", "HEAD")
+        log = os.path.join(checkout.git_dir, "reftable" if refstore.has_reftable(checkout) else "logs/HEAD")
         with suppress(OSError):
             return self._created(checkout.common_dir) and self._was_running(os.lstat(log).st_mtime_ns)
         return False

@@ -20,7 +20,7 @@ from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.gate.contract.model import FILE, Contract, Source
 from stilltrue.gate.state.store import Store
-from stilltrue.git import Checkout, CommitTree, Tree, WorkTree, refs
+from stilltrue.git import Checkout, CommitTree, File, Tree, WorkTree, refs
 
 PINNED, _LOCAL = "pinned", "local"
 """The keys of the notes that hold the pin, and the work tree's version as it was last parsed."""
@@ -133,7 +133,7 @@ def _place(checkout: Checkout) -> list[str]:
 
 def _git_status(checkout: Checkout, path: str) -> str:
     """Return git's two letters for how a file stands in the index and in the work tree."""
-    options = ("--porcelain", "--ignored", "--untracked-files=all")
+    options = ("--porcelain", "--no-renames", "--ignored", "--untracked-files=all")
     return checkout.run("status", *options, "--", path, ok=(0, 128))[:2].decode()
 
 
@@ -175,7 +175,13 @@ def current(checkout: Checkout, store: Store) -> Json:
     if not pin or not pin["origin"]:
         pin = _first_pin(checkout, commit)
     elif commit and commit != pin["commit"] and _was_fetched(checkout, pin, commit):
-        theirs = read_version(CommitTree(checkout, commit))
+        from stilltrue.git.partial import HOOK_SECONDS, NotFetchedError
+
+        try:
+            theirs = read_version(CommitTree(checkout, commit, seconds=HOOK_SECONDS))
+        except NotFetchedError:
+            # The new contract has not arrived, so the pin stands as before the fetch. A later call retries.
+            return dict(pin)
         if has_contract(theirs) and _terms(theirs) != pin["reviewed"]:
             pin = _as_pin(checkout, theirs, _default_origin(checkout), _terms(theirs))
     return {**pin, "commit": commit}
@@ -311,7 +317,7 @@ def _has_same_files(version: Json, tree: Tree) -> bool:
 
 def _read(tree: Tree, path: str) -> str | None:
     """Return a file's text, None if it is absent, or a null character and the reason if it is unreadable."""
-    file = tree.read(path)
+    file = tree.read(path) or _left_out(tree, path)
     try:
         if file:
             return textfile.strict(file.data, MAX_BYTES, path)
@@ -322,6 +328,16 @@ def _read(tree: Tree, path: str) -> str | None:
     except InputError as error:
         return f"\0{error}"
     return None
+
+
+def _left_out(tree: Tree, path: str) -> File | None:
+    """Return a registry's file that a sparse checkout leaves out."""
+    if not isinstance(tree, WorkTree) or not tree.checkout.is_sparse() or tree.exists(path):
+        return None
+    from stilltrue.git import sparse
+
+    data = sparse.read(tree.checkout, path)
+    return None if data is None else File(path, data)
 
 
 # Scripts and settings that a branch has changed.
@@ -352,7 +368,7 @@ def changed_script(checkout: Checkout, pin: Json, command: str) -> str:
     for base in filter(None, (pin["commit"], pin.get("accepted_at"))):
         # Only what the branch itself did counts, so one that is merely behind still works.
         fork = checkout.merge_base(base, "HEAD") or base
-        names = checkout.names("diff", "--name-only", "-z", fork, "HEAD")
+        names = checkout.names("diff", "--name-only", "-z", "--no-renames", fork, "HEAD")
         changed = [path for path in names if path in paths]
         if not changed:
             break

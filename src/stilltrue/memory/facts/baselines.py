@@ -14,6 +14,8 @@ from stilltrue.citations import Anchor, CodeAnchor, Target
 from stilltrue.citations.other_anchors import PatternAnchor, UnpinnedAnchor
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import File
+from stilltrue.git import partial as partial_clone
+from stilltrue.git.offline import Offline
 from stilltrue.memory import drafts
 from stilltrue.memory.facts import claims, history
 from stilltrue.memory.facts import files as fact_files
@@ -23,6 +25,7 @@ from stilltrue.workspace import Workspace
 
 IN_DOUBT = "its code changed in the commit that added it, and has other numbers; 'confirm' it if it is true"
 _SHALLOW = "this shallow clone lacks the commit it was written at; 'confirm' adds a fingerprint"
+_PARTIAL = "this partial clone lacks the code it was written for; 'confirm' adds a fingerprint"
 
 
 class Edit(NamedTuple):
@@ -54,6 +57,12 @@ class Baselines:
             return PatternAnchor("absent" if is_absent else "present", target.path, target.name), False
         if target.kind == "exists":
             return self.cited(cite, target, sentence, "").anchor, False
+        try:
+            return self._from_history(file, sentence, cite, target)
+        except partial_clone.NotFetchedError:
+            return UnpinnedAnchor("unpinned", cite, "unavailable", _PARTIAL), False
+
+    def _from_history(self, file: File, sentence: str, cite: str, target: Target) -> tuple[Anchor, bool]:
         edits = self._edits(file, sentence, target)
         first = previous = edits.pop()
         for edit in reversed(edits):
@@ -67,6 +76,7 @@ class Baselines:
         """Return what a citation means in a commit, or with none in the work tree."""
         try:
             with self._workspace.citations.checker(commit) as checker:
+                checker.tree.search_only_fetched()
                 anchor = checker.make(target, sentence)
                 if not isinstance(anchor, CodeAnchor):
                     return Cited(anchor)
@@ -135,6 +145,7 @@ class Baselines:
 
     def _fact(self, blob: str) -> Fact | None:
         if blob not in self._facts:
+            partial_clone.fetch(self._checkout, [blob])
             try:
                 data = self._checkout.run("cat-file", "blob", blob)
                 self._facts[blob] = fact_files.parse(textfile.strict(data, fact_files.MAX_BYTES, ""), "")
@@ -144,8 +155,15 @@ class Baselines:
 
     @cached_property
     def _history(self) -> list[Change]:
-        return history.changes(self._checkout, self._commit)
+        checkout = partial_clone.for_walk(self._checkout, self._commit)
+        if checkout is self._checkout or not checkout.commit(self._commit):
+            return history.changes(checkout, self._commit)
+        try:
+            return history.changes(checkout, self._commit, ok=(0,))
+        except OutsideError:
+            # In a history that is cut short, an old fact would seem to be about the code as it is now.
+            raise partial_clone.NotFetchedError(_PARTIAL) from None
 
     @cached_property
     def _others(self) -> list[Change]:
-        return history.changes(self._checkout, "--all", "--reflog", f"^{self._commit}")
+        return history.changes(Offline(*self._checkout), "--all", "--reflog", f"^{self._commit}")

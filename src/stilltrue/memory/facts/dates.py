@@ -19,6 +19,9 @@ def written(checkout: Checkout, path: str, blob: str, *, asks_git: bool) -> floa
         return known.get(blob)
     time = clock.now()
     if checkout.commit() and not checkout.text("status", "--porcelain", "--", path):
-        time = float(checkout.text("log", "-1", "--format=%at", "--", path).strip() or time)
+        from stilltrue.git import partial
+
+        walker = partial.for_walk(checkout, "HEAD")
+        time = float(walker.text("log", "-1", "--format=%at", "--", path, ok=(0, 128)) or time)
     statefiles.save(checkout, _STATE, _Dates((*known, blob), (*known.values(), float(time))))
     return time

@@ -34,11 +34,11 @@ class Filed(NamedTuple):
     """The commits at which a shallow clone's history stops, and the time of the latest."""
 
 
-def changes(checkout: Checkout, *revisions: str) -> list[Change]:
-    """Return the changes to fact files in some history, newest first."""
+def changes(checkout: Checkout, *revisions: str, ok: tuple[int, ...] = (0, 128)) -> list[Change]:
+    """Return the changes to fact files in some history, newest first. `ok` has the statuses git may give."""
     options = ("--format=%H", "--raw", "-c", "--root", "-z", "--no-abbrev", "--no-renames", "--topo-order")
     plain = ("--no-show-signature", "--no-follow", "--no-color")
-    output = checkout.run("log", *options, *plain, *revisions, "--", FOLDER, ok=(0, 128))
+    output = checkout.run("log", *options, *plain, *revisions, "--", FOLDER, ok=ok)
     rows = iter(os.fsdecode(output).split("\0"))
     commit, found = "", []
     for row in map(str.strip, rows):

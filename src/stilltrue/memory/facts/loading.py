@@ -1,6 +1,7 @@
 """Turns fact files into events. A citation with no fingerprint is anchored to the code it was written for."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
 from stilltrue import screen
@@ -9,6 +10,7 @@ from stilltrue.citations import Anchor, CodeAnchor, Target
 from stilltrue.citations.other_anchors import UnpinnedAnchor
 from stilltrue.errors import InputError, warn
 from stilltrue.git import CommitTree, File, refs
+from stilltrue.git.partial import NotFetchedError
 from stilltrue.journal import Event, intake
 from stilltrue.memory import drafts
 from stilltrue.memory.facts import FOLDER, STATE, claims, history
@@ -38,8 +40,7 @@ class Loader:
 
     def reload(self, files: Mapping[str, File | None], signature: str) -> None:
         checkout = self._workspace.checkout
-        found = CommitTree(checkout, self._default, FOLDER).read_all(files) if self._default else ()
-        on_default = {file.path: file for file in found}
+        on_default = {file.path: file for file in self._on_default(files)}
         self._journal.clear()
         # Reviewed files come first, so that a copy of one cannot take its id.
         for path in sorted(files, key=lambda path: path not in on_default):
@@ -55,6 +56,18 @@ class Loader:
         }
         body["once_reviewed"] = self._once_reviewed()
         self._journal.append([Event.new("facts.state", STATE, (), clock.real(), "", body)])
+
+    def _on_default(self, paths: Collection[str]) -> list[File]:
+        """Return the default branch's files, or while they cannot be fetched, those where HEAD left it."""
+        checkout = self._workspace.checkout
+        try:
+            return list(CommitTree(checkout, self._default, FOLDER).read_all(paths)) if self._default else []
+        except NotFetchedError:
+            self._may_cache = False
+        with suppress(NotFetchedError):
+            if base := checkout.merge_base(self._default, "HEAD"):
+                return list(CommitTree(checkout, base, FOLDER).read_all(paths))
+        return []
 
     def _load(self, path: str, file: File | None, on_default: File | None) -> None:
         """Load one fact. A file that differs from the default branch's becomes the fact's second version."""
