@@ -1,7 +1,7 @@
 """Tells the runner what a step found, so that no stored text is taken for a command or for markup."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from stilltrue import screen
@@ -62,6 +62,19 @@ def of_drift(task: str, drift: Drift, *more: Section) -> Report:
         return Report("drift", f"The work has left the task {task}.", sections, status=1)
     caveat = " in what could be checked" if unchecked else ""
     return Report("ok", f"No drift from the task {task}{caveat}.", sections)
+
+
+def joined(reports: Mapping[str, Report]) -> Report:
+    """Return one report for several of drift, which are given by name. The gravest result stands."""
+    gravest = min(reports.values(), key=lambda each: ("drift", "ok", "no-task").index(each.result))
+    return gravest._replace(
+        headline=" ".join(f"{name}: {each.headline}" for name, each in reports.items()),
+        sections=tuple(
+            section._replace(title=f"{section.title} ({name})")
+            for name, each in reports.items()
+            for section in each.sections
+        ),
+    )
 
 
 def checks(results: Iterable[CheckResult]) -> Section:

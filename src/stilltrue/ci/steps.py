@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from stilltrue.base import fields
 from stilltrue.base.words import plural
-from stilltrue.ci import judging, report
+from stilltrue.ci import judging, queue, report
 from stilltrue.ci.report import Finding, Report, Section
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Checkout
@@ -33,13 +33,34 @@ def setup(repository: Repository) -> Report:
 
 
 def pull_drift(repository: Repository) -> Report:
+    if group := queue.Group.of(_event()):
+        return _queued_drift(repository, group)
     if not (pull := _pull_request()):
-        raise InputError("this run is not for a pull request; use this step on the pull_request event")
+        raise InputError("this run is not for a pull request; use this step on pull_request or merge_group")
     _fetch_history(repository, pull)
     repository.sharing.pull()
+    return _drift_of(repository, pull.url)
+
+
+def _queued_drift(repository: Repository, group: queue.Group) -> Report:
+    """Check each pull request of a merge queue's group against its own task."""
+    git = Checkout.find(repository.root)
+    if not queue.is_merged(git, group, group.commit):
+        _fetch_history(repository, group)
+    if not (entries := queue.entries(git, group)):
+        return Report("no-task", f"{group.base} has all that is in this group, so nothing was checked.")
+    repository.sharing.pull()
+    reports = {}
+    for entry in entries:
+        with queue.checked_out(git, group, entry) as folder, Repository(folder, "") as alone:
+            reports[f"#{entry.number}"] = _drift_of(alone, f"{group.repository_url}/pull/{entry.number}")
+    return report.joined(reports)
+
+
+def _drift_of(repository: Repository, url: str) -> Report:
     tasks = repository.tasks
     shared = {each.name for each in tasks.list(done=True)}
-    resumed = tasks.resume(pull=pull.url)
+    resumed = tasks.resume(pull=url)
     task = resumed.task
     is_shared = task.name in shared
     # With nothing to go by, resuming starts a task from the commits, and they cannot drift from themselves.
@@ -145,7 +166,7 @@ def _temporary(name: str) -> str:
 
 
 def stale(repository: Repository) -> Report:
-    if pull := _pull_request():
+    if pull := _pull_request() or queue.Group.of(_event()):
         _fetch_history(repository, pull)
     repository.sharing.pull()
     memories = _without_personal(repository.memory.verify(since=pull.base_ref if pull else None))
@@ -162,6 +183,12 @@ def recheck(repository: Repository, host_options: Mapping[str, Any]) -> Report:
     repository.sharing.pull()
     if not host_options:
         return _due(repository)
+    if queue.Group.of(_event()):
+        due = _due(repository)
+        notice = Finding(
+            "A host rechecks only code that is merged, so it waits for the push.", level="notice"
+        )
+        return due._replace(sections=(Section("No host", (notice,)), *due.sections))
     judged = judging.judge_and_push(repository, host_options)
     due = _due(repository)
     return judged._replace(
@@ -285,13 +312,17 @@ class _PullRequest(NamedTuple):
         return f"refs/remotes/origin/{self.base}"
 
 
-def _pull_request() -> _PullRequest | None:
+def _event() -> fields.Json:
     try:
         with open(_variable("GITHUB_EVENT_PATH"), encoding="utf-8") as file:
             event = json.load(file)
     except (OSError, ValueError):
         raise InputError("GITHUB_EVENT_PATH does not name a file of JSON; run this in a workflow") from None
-    if not isinstance(event, dict) or not event.get("pull_request"):
+    return event if isinstance(event, dict) else {}
+
+
+def _pull_request() -> _PullRequest | None:
+    if not (event := _event()).get("pull_request"):
         return None
     pull = fields.required(event, "pull_request", dict)
     head, base = fields.required(pull, "head", dict), fields.required(pull, "base", dict)
@@ -299,7 +330,7 @@ def _pull_request() -> _PullRequest | None:
     return _PullRequest(url, commit=fields.required(head, "sha", str), base=fields.required(base, "ref", str))
 
 
-def _fetch_history(repository: Repository, pull: _PullRequest) -> None:
+def _fetch_history(repository: Repository, pull: _PullRequest | queue.Group) -> None:
     """Fetch the base branch and the history, since the default checkout is one merge commit."""
     git = Checkout.find(repository.root)
     is_shallow = git.text("rev-parse", "--is-shallow-repository") == "true"
@@ -315,7 +346,7 @@ def _fetch_history(repository: Repository, pull: _PullRequest) -> None:
     if not (head := git.commit(pull.commit)) or git.merge_base(head, git.commit()) != head:
         raise InputError(
             "the checkout does not hold the pull request's last commit; "
-            "run on the pull_request event, and check out its merge commit or its head"
+            "run on pull_request or merge_group, and check out its merge commit or its head"
         )
 
 

@@ -97,3 +97,9 @@ def _append(variable: str, data: bytes) -> None:
     except OSError as error:
         problem = f"cannot write to {variable}: {error.strerror}"
         raise OutsideError(f"{problem}; set it to a writable file") from None
+
+
+def queued(branch: str) -> tuple[str, str]:
+    """Return the pull request's number and the commit it was put on, or empty strings for another branch."""
+    found = re.fullmatch(r"(?:refs/heads/)?gh-readonly-queue/.+/pr-(\d+)-([0-9a-f]+)", branch)
+    return (found[1], found[2]) if found else ("", "")

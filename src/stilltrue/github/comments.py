@@ -13,7 +13,7 @@ from urllib.parse import quote
 from stilltrue.base.fields import Json, optional, required
 from stilltrue.errors import InputError, OutsideError, warn
 from stilltrue.git import Checkout
-from stilltrue.github import edits
+from stilltrue.github import actions, edits
 from stilltrue.github.api import Api
 from stilltrue.github.links import Link
 from stilltrue.github.model import RefusedError, reading
@@ -220,5 +220,7 @@ def _triggering_number() -> str:
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         with open(os.environ["GITHUB_EVENT_PATH"], encoding="utf-8") as file:
             event = json.load(file)
+        if group := event.get("merge_group"):
+            return actions.queued(group["head_ref"])[0]
         return str(int((event.get("issue") or event["pull_request"])["number"]))
     return ""
