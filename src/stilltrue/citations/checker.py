@@ -139,6 +139,8 @@ def _check_code(anchor: CodeAnchor, files: Files, hasty: bool, key: bytes = b"")
         return _cached_citation(cached)
     if not blob and files.tree.unavailable(anchor.path):
         return anchor.citation("unavailable", note="the file cannot be read in this checkout")
+    if not blob and files.tree.checkout.is_sparse() and (new_path := files.renames.left_out(anchor.path)):
+        return anchor.citation("unavailable", note=f"the file is now {new_path}, which is not checked out")
 
     budget.spend(_COST_OF_CHECKING)
     check = _CodeCheck(anchor, files, key)

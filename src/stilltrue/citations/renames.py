@@ -34,13 +34,25 @@ class RenamedFiles:
 
     def by_git(self, path: str) -> tuple[str, bool]:
         """Return what git takes a file to be renamed to, and whether no rename changed its content."""
+        new_path, is_exact = self._renamed(path)
+        return (new_path, is_exact) if new_path and self._tree.blob(new_path) else ("", False)
+
+    def left_out(self, path: str) -> str:
+        """Return what a file was renamed to, if a sparse checkout leaves that out."""
+        new_path = self._renamed(path)[0]
+        return (
+            new_path
+            if new_path and not self._tree.exists(new_path) and self._tree.unavailable(new_path)
+            else ""
+        )
+
+    def _renamed(self, path: str) -> tuple[str, bool]:
         if self._tree.exists(path):
             return "", False
         glob = languages.glob_like(path)
         if glob not in self._renames:
             self._renames[glob] = self._all(glob)
-        new_path, is_exact = self._renames[glob].get(path, ("", False))
-        return (new_path, is_exact) if new_path and self._tree.blob(new_path) else ("", False)
+        return self._renames[glob].get(path, ("", False))
 
     def _all(self, glob: str) -> renames.Renames:
         tree = self._tree

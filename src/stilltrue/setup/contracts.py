@@ -12,14 +12,14 @@ from stilltrue.gate import api, contract_tests, enabled
 from stilltrue.gate.contract.model import FILE, Contract
 from stilltrue.gate.state import callers, personal_rules, pins
 from stilltrue.gate.state.store import Store
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, WorkTree
 from stilltrue.setup import project_rules
 from stilltrue.setup.edits import Edits
 from stilltrue.setup.scopes import Project
 
 
 def exists(checkout: Checkout) -> bool:
-    return os.path.lexists(os.path.join(checkout.root, FILE))
+    return os.path.lexists(os.path.join(checkout.root, FILE)) or WorkTree(checkout).exists(FILE)
 
 
 def accept_starter(checkout: Checkout, written: project_rules.Reading) -> None:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from stilltrue import config, screen
-from stilltrue.errors import StilltrueError, StilltrueWarning
+from stilltrue.errors import OutsideError, StilltrueError, StilltrueWarning
 from stilltrue.gate import enabled
 from stilltrue.gate.enforce import sandbox
 from stilltrue.git import Checkout, network
@@ -40,6 +40,10 @@ class Check(NamedTuple):
 
 
 def examine(checkout: Checkout) -> list[Check]:
+    try:
+        checkout.require_trusted()
+    except OutsideError as error:
+        return [_check("command", _command), Check("git", "problem", str(error))]
     checks = [_check("command", _command), _check("settings", lambda: _settings(checkout))]
     if enabled.has_gate(checkout):
         checks.append(_check("gate", lambda: _gate(checkout)))

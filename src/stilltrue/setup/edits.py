@@ -63,6 +63,7 @@ class Edits:
         }
 
     def apply(self, keep_folders: Collection[str]) -> None:
+        self.scope.check_out(path for path in self._after if self._after[path] or self._before[path])
         with self.scope.recording([change.path for change in self.changes()]):
             self._replace(keep_folders)
 
@@ -94,7 +95,9 @@ class Edits:
             with open(self._full(path), "rb") as file:
                 data = file.read(self.scope.max_bytes + 1)
         except FileNotFoundError:
-            return None
+            if (left_out := self.scope.left_out(path)) is None:
+                return None
+            data = left_out
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
         textfile.strict(data, self.scope.max_bytes, path)

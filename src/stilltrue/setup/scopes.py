@@ -1,14 +1,14 @@
 """Says where hosts are set up: in one project, or in a person's own settings for all their repositories."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from stilltrue import config
 from stilltrue.base.fields import Json
 from stilltrue.errors import InputError
-from stilltrue.git import Checkout, written
+from stilltrue.git import Checkout, sparse, written
 from stilltrue.hooks import doubles
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.host import Host
@@ -59,6 +59,14 @@ class Project:
     def recording(self, paths: Sequence[str]) -> AbstractContextManager[object]:
         return written.recording(self._checkout, paths)
 
+    def left_out(self, path: str) -> bytes | None:
+        """Return a file that a sparse checkout leaves out."""
+        return sparse.read(self._checkout, path)
+
+    def check_out(self, paths: Iterable[str]) -> None:
+        """Widen a sparse checkout, since a host runs only the hooks that are on disk."""
+        sparse.include(self._checkout, paths)
+
 
 class User:
     """Paths are absolute. A link is followed wherever it leads, as it does into a repository of dotfiles."""
@@ -89,6 +97,12 @@ class User:
 
     def recording(self, paths: Sequence[str]) -> AbstractContextManager[object]:
         return nullcontext()
+
+    def left_out(self, path: str) -> bytes | None:
+        return None
+
+    def check_out(self, paths: Iterable[str]) -> None:
+        """Do nothing, as the user's files are all on disk."""
 
 
 Scope = Project | User

@@ -92,6 +92,11 @@ class Foreign:
         wanted = set(contents)
         found = {content: self._texts[content] for content in wanted & self._texts.keys()}
         blobs = [content for content in wanted - found.keys() if content.startswith("100")]
+        if self._checkout.is_partial():
+            from stilltrue.git import partial
+
+            here = partial.obtainable(self._checkout, [content.split()[1] for content in blobs])
+            blobs = [content for content in blobs if content.split()[1] in here]
         objects = self._checkout.objects([content.split()[1] for content in blobs])
         for content, (id, data) in zip(blobs, objects, strict=True):
             if id:

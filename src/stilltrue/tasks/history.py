@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from stilltrue.errors import InputError
+from stilltrue.errors import InputError, OutsideError
 from stilltrue.git import Checkout, reflog, refs
 from stilltrue.git.changes import Content, sides_of
 from stilltrue.tasks.record import State
@@ -152,6 +152,10 @@ class History:
 def log(checkout: Checkout, *revisions: str, paths: Sequence[str] = ()) -> list[Commit]:
     form = f"--format=%H %P%x01%(trailers:key={TRAILER},valueonly,unfold,separator=%x02)%x01%s"
     literal = (f":(literal){path}" for path in paths)
+    if paths and checkout.is_partial():
+        from stilltrue.git import partial
+
+        partial.fetch_folders(checkout, *revisions)
     rows = checkout.names("log", "-z", "--no-show-signature", "--no-follow", form, *revisions, "--", *literal)
     commits = []
     for row in rows:
@@ -174,7 +178,12 @@ def versions_in(
     options = ("-z", "--raw", "--no-abbrev", "--no-renames", "--no-follow", "--no-show-signature")
     limits = ("--full-history", "--no-merges", f"-{_MAX_VERSIONS}", "--format=%H %ct")
     literal = [f":(literal){path}" for path in paths] if len(paths) <= _MAX_PATHS else []
-    rows = iter(checkout.names("log", *options, *limits, *revisions, "--", *literal))
+    ok: tuple[int, ...] = (0,)
+    if checkout.is_partial():
+        from stilltrue.git import partial
+
+        checkout, ok = partial.for_walk(checkout, *revisions), (0, 128)
+    rows = iter(checkout.names("log", *options, *limits, *revisions, "--", *literal, ok=ok))
     found: dict[str, list[Version]] = defaultdict(list)
     commit = time = ""
     for row in map(str.strip, rows):
@@ -188,8 +197,13 @@ def versions_in(
 def picked(checkout: Checkout, head: str, tip: str, path: str) -> set[str]:
     """Return the commits of the base that changed a file, and that HEAD has a copy of."""
     form = "--format=%m%x01%H%x01%at%x01%ct%x01%ae %s%x01%b"
-    options = ("-z", "--left-right", "--cherry-mark", "--no-merges", "--no-follow", "--no-show-signature")
-    output = checkout.names("log", *options, form, f"{head}...{tip}", "--", f":(literal){path}")
+    options = ("-z", "--left-right", "--no-merges", "--no-follow", "--no-show-signature")
+    words = (*options, form, f"{head}...{tip}", "--", f":(literal){path}")
+    try:
+        output = checkout.names("log", "--cherry-mark", *words)
+    except OutsideError:
+        # Comparing patches takes contents, which a partial clone may be unable to fetch.
+        output = checkout.names("log", *words)
     rows = [row.split("\x01", 5) for row in output]
     found = {id for side, id, *_ in rows if side == "="}
     # Settling a conflict changes the patch, but a copy keeps its author, date and subject.

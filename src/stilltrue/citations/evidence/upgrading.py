@@ -92,8 +92,10 @@ def _as_cited(anchor: CodeAnchor, commit: str, files: Files) -> Files | None:
         return then
     if not files.earlier(anchor.path, anchor.blob):
         return None  # No commit has it, and a search of the history would be repeated on every read.
+    from stilltrue.git import partial
+
     options = ("--format=%H", "--reverse", f"--find-object={anchor.blob}", "--", f":(literal){anchor.path}")
-    commits = files.tree.checkout.run("log", *options, ok=(0, 128)).decode().split()
+    commits = partial.for_walk(files.tree.checkout, "HEAD").run("log", *options, ok=(0, 128)).decode().split()
     return next(
         (each for each in map(files.at, commits) if each and each.tree.blob(anchor.path) == anchor.blob), None
     )
