@@ -111,7 +111,9 @@ def test_malformed_arguments_and_results_give_sound_lines(here, bad):
             for key, result in zip(keys, results * 5, strict=True):
                 more = {"tool_response": result, "toolResult": result, "tool_output": json.dumps(result)}
                 touched = here.touched(host.name, tool, {"path": "a.py", key: bad}, "post-tool", **more)
-                assert all(0 < first <= last for first, last in touched["a.py"])
+                # VS Code's searches, and its edit of many files, take no argument of that name.
+                lines = touched.get("a.py", ()) if host.name == "vscode" else touched["a.py"]
+                assert all(0 < first <= last for first, last in lines)
 
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
