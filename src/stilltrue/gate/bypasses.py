@@ -1,9 +1,9 @@
 """Catches the plain ways round the gate through a program whose operands it does not understand."""
 
-import os
 from collections.abc import Iterator
 
 from stilltrue import shell
+from stilltrue.base.paths import folded, join
 from stilltrue.gate import protected
 from stilltrue.gate.model import ASK, DENY, Verdict
 from stilltrue.gate.rules import shorten
@@ -21,7 +21,7 @@ def verdicts(run: shell.Run, protected_paths: protected.Protected) -> Iterator[V
     if shell.is_followed(run.program) or run.program in (*_READ_ONLY, "stilltrue") or _only_lists(run):
         return
     for at, word in enumerate(words):
-        if word.rpartition("/")[2] == "stilltrue":
+        if shell.program_name(word) == "stilltrue":
             from stilltrue.gate import own_commands
 
             if denial := own_commands.deny_if_for_people(words[at + 1 :]):
@@ -31,7 +31,7 @@ def verdicts(run: shell.Run, protected_paths: protected.Protected) -> Iterator[V
         else:
             option, value = words[at - 1] if at else "", word
         is_left_out = option.startswith("-") and ("exclude" in option or "ignore" in option)
-        if value and not is_left_out and protected_paths.covers(os.path.join(run.folder or "/", value)):
+        if value and not is_left_out and protected_paths.covers(join(run.folder or "/", value)):
             why = f"{run.program} may change {shorten(value)}, which is part of what governs agents here"
             yield Verdict(ASK, protected.RULE, why)
 
@@ -56,7 +56,9 @@ def _changes_the_gate(run: shell.Run, words: list[str]) -> bool:
     elif program not in _EDITORS:
         return False
     names = [name.casefold() for name in (*protected.ENDINGS, ".git/stilltrue")]
-    return any(name in word.casefold() for word in words for name in names)
+    return any(
+        name in folded(word).replace("\\\\", "/").replace("\\", "/") for word in words for name in names
+    )
 
 
 def _answers_for_a_person(code: str) -> bool:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Literal
 
 from stilltrue import acting
 from stilltrue.base.fields import Json
+from stilltrue.base.paths import join
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.gate import enabled, exactjson, model, reasons
@@ -120,7 +121,7 @@ class Decider:
             return lambda _: False
 
         def may_read(path: str) -> bool:
-            call = Call("read", {"path": os.path.join(self.checkout.root, path)}, self.checkout.root)
+            call = Call("read", {"path": join(self.checkout.root, path)}, self.checkout.root)
             with suppress(StilltrueError):
                 verdicts = (combine(evaluate_all(call, in_force.named, facts, each))[0] for each in readers)
                 return all(verdict.decision == ALLOW for verdict in verdicts)
@@ -154,7 +155,7 @@ class Decider:
 
         held_task, held_scope = scope.held
         return Facts(
-            checkout=self.checkout,
+            checkout=model.with_slashes(self.checkout),
             pin=pin,
             today=time.strftime("%Y-%m-%d", time.gmtime()),
             task=held_task,
@@ -313,7 +314,7 @@ class Decider:
 
     def is_lifted(self) -> bool:
         """Return whether the contract's file is gone and no contract is in force any more."""
-        return not os.path.lexists(os.path.join(self.checkout.root, FILE)) and not self.in_force().contracts
+        return not os.path.lexists(join(self.checkout.root, FILE)) and not self.in_force().contracts
 
     def scope(self) -> Scope:
         return Scope(self.checkout, self.store, self._tasks)

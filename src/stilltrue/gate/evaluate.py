@@ -20,11 +20,12 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 
+from stilltrue.base.paths import expanduser, join
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate import model, protected, reasons
 from stilltrue.gate.checks import files
 from stilltrue.gate.checks.context import Context, Findings
-from stilltrue.gate.contract import argument_types
+from stilltrue.gate.contract import argument_types, path_entries
 from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.model import (
     ALLOW,
@@ -59,6 +60,7 @@ class Evaluation(NamedTuple):
 def evaluate(call: Call, contract: Contract, facts: Facts, agent: str = "") -> Evaluation:
     """Return what a contract says of an agent's call. Raises StilltrueError if a look-up fails."""
     contract_files = [*facts.pin["files"], *(each.file for each in contract.registries if each.file)]
+    path_entries.forget_links()
     rules = RuleMatcher(contract, agent, facts)
     protected_paths = protected.Protected(facts.checkout, contract_files)
     context = Context(contract, facts, rules, protected_paths, _check_call, {}, time.monotonic())
@@ -131,7 +133,7 @@ def _check_call(call: Call, context: Context) -> Findings:
     elif call.action == "shell":
         yield Verdict(DENY, "arguments", "'command' must be text")
     elif call.action == "write" and isinstance(subject, str) and argument_types.is_path(subject):
-        path = os.path.join(call.folder, os.path.expanduser(subject))
+        path = join(call.folder, expanduser(subject))
         yield from files.check_write(path, context, is_own_action=True)
         if (
             call.loss

@@ -1,6 +1,5 @@
 """Finds the rules of a contract that can never apply. It reports only what is certain."""
 
-import os
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -10,11 +9,12 @@ from typing import NamedTuple
 
 from stilltrue import shell
 from stilltrue.base import globs
+from stilltrue.base.paths import join
 from stilltrue.errors import InputError
 from stilltrue.gate import protected
 from stilltrue.gate.catalog import tables
 from stilltrue.gate.checks.exceptions import ANY_FURTHER
-from stilltrue.gate.contract import argument_types, yaml_node
+from stilltrue.gate.contract import argument_types, path_entries, yaml_node
 from stilltrue.gate.contract.model import FILE, Lists, Rules
 from stilltrue.gate.contract_tests import Trial
 from stilltrue.gate.evaluate import evaluate
@@ -222,7 +222,7 @@ class _Finder:
 
     def _is_protected(self, entry: str) -> bool:
         paths = protected.Protected(self._trial.facts.checkout, self._trial.facts.pin["files"])
-        examples = [os.path.join(self._root, each) for each in _paths(entry)]
+        examples = [join(self._root, each) for each in _paths(entry)]
         return bool(examples) and all(paths.covers(each, as_folder=False) for each in examples)
 
     @cached_property
@@ -252,7 +252,7 @@ def _fixed(wider: Sequence[Rules], decision: str) -> str:
 
 def _may_meet(kind: str, stricter: str, entry: str) -> bool:
     """Rule out most pairs of shell rules before they are parsed."""
-    program = stricter.split()[0].rpartition("/")[2].lower()
+    program = shell.program_name(stricter.split()[0]).lower()
     return kind != "command" or not program.isalnum() or program in entry.lower()
 
 
@@ -267,8 +267,8 @@ def _examples(entry: str) -> list[str]:
 def _paths(entry: str) -> list[str]:
     if "[" in entry or "?" in entry:
         return []
-    glob = os.path.expanduser(entry)
-    start, glob = ("/", f"./{glob}") if os.path.isabs(glob) else ("", glob)
+    glob = path_entries.expanded(entry)
+    start, glob = ("/", f"./{glob}") if glob.startswith("/") else ("", glob)
     texts = ["/".join(steps) for steps in globs.choices(globs.clean(glob))]
     depths = (".", _ANY, "/".join([_ANY] * 8))
     return [start + text.replace("**", deep).replace("*", _ANY[:32]) for text in texts for deep in depths]

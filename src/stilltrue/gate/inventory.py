@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from stilltrue import shell
-from stilltrue.base.paths import is_within
+from stilltrue.base.paths import expanduser, is_within, join, normpath, relpath, slashed
 from stilltrue.errors import InputError
 from stilltrue.gate import contract_tests, trust
 from stilltrue.gate.contract import argument_types
@@ -182,12 +182,14 @@ def _host(url: str) -> str:
 
 def _folder(path: str, root: str) -> str:
     """A file at the top stands for itself, as a rule for its folder would cover everything."""
-    full = os.path.normpath(os.path.join(root, os.path.expanduser(path)))
+    full = normpath(join(root, expanduser(path)))
     folder = full if os.path.isdir(full) else os.path.dirname(full)
-    tops = {root: "", os.path.expanduser("~"): "~/", os.sep: "/"}
-    top = next((each for each in tops if is_within(folder, each)), os.sep)
-    name = os.path.relpath(full, top) if folder == top else f"{os.path.relpath(folder, top)}/"
-    return tops[top] + name.replace(os.sep, "/")
+    tops = {slashed(root): "", expanduser("~"): "~/", "/": "/"}
+    top = next((each for each in tops if is_within(folder, each)), "")
+    if not top:  # On Windows, each drive is a top of its own.
+        return f"{folder.rstrip('/')}/"
+    name = relpath(full, top) if folder == top else f"{relpath(folder, top)}/"
+    return tops[top] + name
 
 
 def _draft(actions: Sequence[Capability], taken: Collection[str]) -> str:

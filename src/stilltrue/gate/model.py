@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from stilltrue.base.fields import Json
+from stilltrue.base.paths import slashed
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, StilltrueError
 from stilltrue.gate.contract.model import Limit, Source
@@ -117,6 +118,11 @@ LimitedCall = tuple[Limit, Call]
 """A limit, and a call that counts towards it."""
 Matches = Callable[[str, bool], bool]
 """Tells whether an entry matches a value. The flag is for one that restricts, which matches when in doubt."""
+
+
+def with_slashes(checkout: Checkout) -> Checkout:
+    """Return a checkout whose paths are spelled as the gate spells all others."""
+    return Checkout(*map(slashed, checkout))
 
 
 def why_undecided(error: Exception) -> str:

@@ -12,7 +12,7 @@ from stilltrue.commands import Command
 from stilltrue.errors import InputError
 from stilltrue.gate import protected
 from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.model import ALLOW, ASK, DENY, SCOPE_CHANGE, Call, Facts, Verdict
+from stilltrue.gate.model import ALLOW, ASK, DENY, SCOPE_CHANGE, Call, Facts, Verdict, with_slashes
 from stilltrue.gate.state.scope import narrows
 from stilltrue.git import Checkout
 from stilltrue.shell import Run
@@ -114,7 +114,7 @@ def _may_share(run: Run) -> bool:
 
 def _is_in(checkout: Checkout, folder: str) -> bool:
     with suppress(InputError):
-        return Checkout.find(folder) == checkout
+        return with_slashes(Checkout.find(folder)) == checkout
     return False
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from stilltrue.base.paths import expanduser, folded, join, normpath, realpath, relpath
 from stilltrue.gate.contract.argument_types import LONGEST_PATH, is_path
 from stilltrue.gate.model import ASK, DENY, Verdict, name_words
 from stilltrue.git import Checkout
@@ -42,9 +43,9 @@ class Protected:
 
     def covers(self, path: str, *, as_folder: bool = True) -> bool:
         """Return whether a path is protected. With `as_folder`, a folder that holds one counts too."""
-        if len(path) > LONGEST_PATH and len(path := os.path.normpath(path)) > LONGEST_PATH:
+        if len(path) > LONGEST_PATH and len(path := normpath(path)) > LONGEST_PATH:
             return False
-        real = os.path.realpath(path)
+        real = realpath(path)
         there = other_worktree(real, self._checkout.root)
         places = [*self._places, *(_plain(f"{there.root}/{each}") for each in self._files if there)]
         return any(
@@ -52,11 +53,11 @@ class Protected:
             or (as_folder and form.endswith(_PARENT_ENDS))
             or any(f"/{each.casefold()}/" in f"{form}/" for each in FOLDERS)
             or any(f"{form}/".startswith(f"{each}/") for each in places)
-            for form in {_plain(real), _plain(os.path.normpath(path))}
+            for form in {_plain(real), _plain(normpath(path))}
         )
 
     def write(self, path: str, *, whole_tree: bool = False) -> Iterator[Verdict]:
-        forms = (os.path.join(_plain(each), "") for each in (os.path.realpath(path), os.path.normpath(path)))
+        forms = (_plain(join(each, "")) for each in (realpath(path), normpath(path)))
         if self.covers(path, as_folder=whole_tree or os.path.lexists(path)):
             yield self._refusal(path)
         elif whole_tree and any(place.startswith(form) for form in forms for place in self._places):
@@ -67,12 +68,8 @@ class Protected:
         if self.covers(folder, as_folder=False):
             yield self._refusal(folder)
             return
-        real = os.path.realpath(folder)
-        parts = [
-            os.path.relpath(each, real)
-            for each in self._real_places
-            if each.startswith(os.path.join(real, ""))
-        ]
+        real = realpath(folder)
+        parts = [relpath(each, real) for each in self._real_places if each.startswith(join(real, ""))]
         # The folder may be another worktree, or a home.
         parts += (*ENDINGS, *FOLDERS, *(path.partition("/")[2] for path in (*ENDINGS, *HOOK_FOLDERS)))
         if any(selection._replace(paths=()).takes(os.path.basename(each)) for each in ENDINGS):
@@ -83,12 +80,10 @@ class Protected:
                 continue
             taken = selection.on_disk(real, part)
             for path in [part] if taken is None else taken:
-                if path.endswith(".DS_Store") or _lacks(os.path.join(real, path), selection.text):
+                if path.endswith(".DS_Store") or _lacks(join(real, path), selection.text):
                     continue
-                if self.covers(os.path.join(real, path)):
-                    why = (
-                        f"that may change {os.path.join(folder, path)}, one of the gate's own files or git's"
-                    )
+                if self.covers(join(real, path)):
+                    why = f"that may change {join(folder, path)}, one of the gate's own files or git's"
                     yield Verdict(ASK, RULE, why, safer="name a folder or a pattern that leaves it out")
                     return
 
@@ -98,13 +93,13 @@ class Protected:
             return
         for text in _texts(arguments):
             if len(text) < 1000 and "\n" not in text and "." in text and is_path(text):
-                path = os.path.join(folder, os.path.expanduser(text.removeprefix("file://")))
+                path = join(folder, expanduser(text.removeprefix("file://")))
                 if self.covers(path):
                     yield self._refusal(path)
 
     def _refusal(self, path: str) -> Verdict:
         root = self._checkout.root
-        shown = os.path.relpath(path, root) if path.startswith(root) else path
+        shown = relpath(path, root) if path.startswith(root) else path
         why = f"{shown} is part of what governs agents here, so only a person may change it"
         return Verdict(DENY, RULE, why)
 
@@ -118,10 +113,10 @@ class Protected:
         checkout = self._checkout
         homes = filter(None, map(os.environ.get, ("XDG_CONFIG_HOME", "XDG_DATA_HOME")))
         places = [checkout.git_dir, checkout.common_dir]
-        places += (os.path.join(checkout.root, each) for each in self._files)
-        places += (os.path.join(home, "stilltrue") for home in homes)
-        places += filter(os.path.lexists, (os.path.join(checkout.root, each) for each in ENDINGS))
-        return [os.path.realpath(each) for each in places]
+        places += (join(checkout.root, each) for each in self._files)
+        places += (join(home, "stilltrue") for home in homes)
+        places += filter(os.path.lexists, (join(checkout.root, each) for each in ENDINGS))
+        return [realpath(each) for each in places]
 
 
 def only_looks(action: str) -> bool:
@@ -142,7 +137,7 @@ def _lacks(path: str, text: str) -> bool:
 
 
 def _plain(path: str) -> str:
-    return path.replace("\\", "/").casefold()
+    return folded(path).replace("\\", "/")
 
 
 def _texts(value: object) -> Iterator[str]:

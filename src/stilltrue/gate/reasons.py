@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
+from stilltrue.base.paths import isabs
 from stilltrue.gate.contract.model import GUARDS
 from stilltrue.gate.model import ALLOW, DECISIONS, NOT_UNDERSTOOD, Verdict
 
@@ -61,7 +62,7 @@ def _adds_nothing(verdict: Verdict, said: str) -> bool:
         return False
     subject = verdict.reason.partition("`")[2].rpartition("`")[0]
     # A URL or a path has been seen wherever it stands, but a short command may be part of any word.
-    quoted = subject if subject.startswith(("/", "http://", "https://")) else f"`{subject}`"
+    quoted = subject if isabs(subject) or subject.startswith(("http://", "https://")) else f"`{subject}`"
     return quoted in said
 
 

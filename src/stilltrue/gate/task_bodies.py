@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from stilltrue.base import digests, files
-from stilltrue.base.paths import is_within, upwards
+from stilltrue.base.paths import is_within, join, normpath, realpath, relpath, upwards
 from stilltrue.base.records import NamedTuple
 from stilltrue.git import Checkout
 from stilltrue.git.checkout import other_worktree
@@ -46,7 +46,7 @@ class Body(NamedTuple):
 
 def run_by(call: TaskCall, folder: str, checkout: Checkout) -> list[Body] | None:
     """Return the tasks that a call in a folder runs, as far as they can be found. None means too many."""
-    folder = os.path.realpath(os.path.join(folder, call.folder or "."))
+    folder = realpath(join(folder, call.folder or "."))
     if not is_within(folder, checkout.root):
         if not (other := other_worktree(folder, checkout.root)):
             return []
@@ -54,13 +54,13 @@ def run_by(call: TaskCall, folder: str, checkout: Checkout) -> list[Body] | None
     root = checkout.root
     start = folder[len(root) :].lstrip("/")
     sought = _places(call, start)
-    nearest = next((path for path in sought if os.path.isfile(os.path.join(root, path))), "")
+    nearest = next((path for path in sought if os.path.isfile(join(root, path))), "")
     if not nearest and not (call.members and sought):
         return []
     if call.runner == "just" and not call.file:
         start = os.path.dirname(nearest)
     key = ascii((_FORMAT, call.runner, start, call.names, call.file, call.members, call.variables))
-    path = os.path.join(checkout.git_dir, "stilltrue", "tasks.json")
+    path = join(checkout.git_dir, "stilltrue", "tasks.json")
     saved = _load(path)
     entry = saved.get(key)
     if not entry or any(_digest(root, each) != digest for each, digest in entry["rests on"].items()):
@@ -70,15 +70,15 @@ def run_by(call: TaskCall, folder: str, checkout: Checkout) -> list[Body] | None
             files.make_folders(os.path.dirname(path))
             files.write(path, json.dumps(dict(kept)).encode())
     found = entry["tasks"]
-    return found and [Body(name, os.path.join(root, place), commands) for name, place, commands in found]
+    return found and [Body(name, join(root, place), commands) for name, place, commands in found]
 
 
 def _places(call: TaskCall, start: str) -> list[str]:
     """Return the paths at which the runner looks for its file, the nearest first."""
     if call.runner in ("make", "just") and call.file:
-        return [os.path.normpath(os.path.join(start, call.file))]
+        return [normpath(join(start, call.file))]
     folders = [start] if call.runner == "make" else upwards(start)
-    return [os.path.join(folder, name) for folder in folders for name in TASK_FILES.get(call.runner, ())]
+    return [join(folder, name) for folder in folders for name in TASK_FILES.get(call.runner, ())]
 
 
 def _load(path: str) -> dict[str, Any]:
@@ -89,7 +89,7 @@ def _load(path: str) -> dict[str, Any]:
 
 def _digest(root: str, path: str) -> str:
     """Return a digest of a file. For `FOLDER/*/NAME` it is one of the entries that have such a file."""
-    folder, star, name = os.path.join(root, path).partition("/*")
+    folder, star, name = join(root, path).partition("/*")
     try:
         if star:
             entries = (each for each in os.listdir(folder) if os.path.lexists(f"{folder}/{each}{name}"))
@@ -112,14 +112,14 @@ def _read(call: TaskCall, start: str, sought: list[str], checkout: Checkout) -> 
     reader = bodies.Tasks(project)
     names = tuple(name for name in call.names if name)
     variables = {name: bodies.UNKNOWN if value is None else value for name, value in call.variables}
-    file = os.path.relpath(sought[0], start or ".") if call.file else ""
+    file = relpath(sought[0], start or ".") if call.file else ""
     found = reader.run_by(commands.Call(call.runner, start, names, call.members, file), variables)
     paths = {*sought, *project.opened}
     if call.members:  # A package may be added beside any other.
         packages = {os.path.dirname(path) for path in reader.packages()}
-        paths |= {os.path.join(os.path.dirname(each), "*", "package.json") for each in packages}
+        paths |= {join(os.path.dirname(each), "*", "package.json") for each in packages}
     elif call.runner in ("make", "just"):  # So may a file that is included by a pattern.
-        paths |= {os.path.join(os.path.dirname(path), "*") for path in project.opened if "/" in path}
+        paths |= {join(os.path.dirname(path), "*") for path in project.opened if "/" in path}
     digests_by_path = {path: _digest(checkout.root, path) for path in sorted(paths)}
     # A file that was saved while it was being read must not stand for the commands that were found.
     saved = (

@@ -7,7 +7,7 @@ A hook imports this for every shell call. So no regular expression is compiled o
 known about a program is loaded only when that program is met.
 """
 
-from stilltrue.shell.programs import family_of, is_followed
+from stilltrue.shell.programs import family_of, is_followed, program_name
 from stilltrue.shell.records import Effects, File, Run
 from stilltrue.shell.rules import allows, check_rule, match
 from stilltrue.shell.selection import Selection
@@ -24,4 +24,5 @@ __all__ = [
     "family_of",
     "is_followed",
     "match",
+    "program_name",
 ]

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from stilltrue.base.paths import expanduser, isabs, join, normpath, slashed
 from stilltrue.shell.invocation import Invocation, Outcome, Shell
 from stilltrue.shell.parser import MAX_DEPTH, Node
 from stilltrue.shell.programs import family_of
@@ -53,7 +54,7 @@ class Calls(Shell):
         self.found.not_understood(why)
         call.distrust(why)
         first = call.words[0]
-        _, slash, name = (first.value or first.sketch).rpartition("/")
+        _, slash, name = slashed(first.value or first.sketch).rpartition("/")
         if slash and name and GAP not in name and not set(name) & set("*?["):
             call.runs([Arg(name), *call.args])
         elif first.splits:
@@ -152,7 +153,7 @@ class Calls(Shell):
         """Follow `cd`, `pushd` or `popd`, which decide the folder that the next command runs in."""
         operands = [arg for arg in call.args if arg.value not in ("-L", "-P", "-e", "--")]
         if not operands and call.program == "cd" and "HOME" not in self.assigned:
-            operands = [Arg(os.path.expanduser("~"))]
+            operands = [Arg(expanduser("~"))]
         target = operands[0] if len(operands) == 1 and call.program != "popd" else Arg(None)
         name = target.value or ""
         if name.startswith(("-", "+")) or (target.example and target.example.pattern):
@@ -165,10 +166,10 @@ class Calls(Shell):
             reached = union(tuple(each.value for each in self.values.choices(way_back)))
         if ".." in name.split("/") and not target.pattern:
             # Unless told otherwise, cd takes `..` from the text and not from where a link leads.
-            logical = tuple(each and os.path.normpath(os.path.join(each, name)) for each in call.folders)
+            logical = tuple(each and normpath(join(each, name)) for each in call.folders)
             reached = union(logical, reached)
         searches = os.environ.get("CDPATH") or "CDPATH" in self.assigned
-        if searches and not target.known_text.startswith(("/", "./", "../")):
+        if searches and not (isabs(target.known_text) or target.known_text.startswith(("./", "../"))):
             reached = union(reached, (None,))
         self.visited = union(self.visited, reached)
         call.outcome = reached, call.folders

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from stilltrue.base.paths import is_within
+from stilltrue.base.paths import is_within, realpath
 from stilltrue.shell.records import File, Run
 
 _MAX_BYTES = 2**20
@@ -11,7 +11,7 @@ _MAX_BYTES = 2**20
 
 def text_of(path: str, files: Iterable[File], earlier: Sequence[Run]) -> str | None:
     """Return a file's text, or None if it is not known. `files` and `earlier` are the line's effects."""
-    real = os.path.realpath(path)
+    real = realpath(path)
     if writes := [file for file in files if file.writes and _may_change(file, real)]:
         return _written(writes, earlier)
     try:
@@ -28,7 +28,7 @@ def _may_change(file: File, path: str) -> bool:
         return False
     if file.path is None:
         return True
-    written = os.path.realpath(file.path)
+    written = realpath(file.path)
     return written == path or (file.whole_tree and is_within(path, written))
 
 

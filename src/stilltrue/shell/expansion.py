@@ -1,9 +1,9 @@
 """Expands a word into arguments, as far as that can be known: variables, braces, `~` and globs."""
 
-import os
 import re
 from collections.abc import Callable
 
+from stilltrue.base.paths import expanduser
 from stilltrue.shell import parser
 from stilltrue.shell.parser import EXPANSIONS, MANY_WORDS, ONE_WORD, PLAIN, QUOTED, Parts, Word
 from stilltrue.shell.records import ANYTHING, PIPE, Arg
@@ -44,7 +44,7 @@ def expand_assignment(word: Word, lookup: Lookup, home_is_known: bool) -> Arg:
         if kind != PLAIN or ":~" not in text:
             parts.append(_quoted((kind, text)))
         elif home_is_known and text.count(":~") == text.count(":~/"):
-            parts.append((QUOTED, text.replace(":~/", ":" + os.path.expanduser("~/"))))
+            parts.append((QUOTED, text.replace(":~/", ":" + expanduser("~/"))))
         else:
             parts += [(QUOTED, text.partition("~")[0]), (ONE_WORD, "~")]
     name, equals, rest = parts[0][1].partition("=")
@@ -119,7 +119,7 @@ def _expand_tilde(parts: Parts, home_is_known: bool) -> Parts:
     if not slash and len(parts) > 1 and parts[1][0] != PLAIN:
         return parts
     if home_is_known and (slash or len(parts) == 1) and (not user or user.isidentifier()):
-        home = (QUOTED, os.path.expanduser("~" + user))
+        home = (QUOTED, expanduser("~" + user))
     else:
         home = (ONE_WORD, "~")
     return [(PLAIN, before), home, (PLAIN, slash + rest), *parts[1:]]

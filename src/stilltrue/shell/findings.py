@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
+from fnmatch import fnmatch
 
+from stilltrue.base.paths import ON_WINDOWS, isabs, join, normpath, realpath, slashed
 from stilltrue.shell.records import PIPE, Arg, Effects, File, Folders, Listing, Loss, Run
 from stilltrue.shell.selection import Selection
 
@@ -59,12 +60,14 @@ class Findings:
     ) -> None:
         if arg is PIPE or arg.value in ("", "/dev/fd/0", "/dev/fd/1", "/dev/fd/2", *_STREAMS):
             return
+        if ON_WINDOWS and slashed(arg.value or "").lower() in ("nul", "nul:", "//./nul"):
+            return
         if arg.listings:
             file = File(None, writes=writes, redirect=redirect, whole_tree=tree, loss=loss, is_listed=True)
             self.files += [each for listing in arg.listings for each in self._listed(listing, folders, file)]
             return
         for path in self.paths(arg, folders):
-            if path and path.startswith(("/dev/tcp/", "/dev/udp/")):
+            if path and os.path.splitdrive(path)[1].startswith(("/dev/tcp/", "/dev/udp/")):
                 self.not_understood(f"{path} opens a network connection")
             self.files.append(File(path, writes=writes, redirect=redirect, whole_tree=tree, loss=loss))
 
@@ -114,8 +117,8 @@ class Findings:
         """Return every absolute path that an argument may name. None stands for one that is not known."""
         paths: list[str | None] = []
         arg = arg.example or arg
-        if (arg.value or "").startswith("/"):
-            folders = ("/",)
+        if isabs(arg.value or ""):
+            folders = (next(filter(None, folders), "/"),)  # On Windows, `/x` is on that folder's drive.
         for folder in folders:
             self.spend(20)
             if arg.value is None or folder is None:
@@ -131,22 +134,23 @@ class Findings:
         """Return the names on disk that a glob matches. None stands for any that were not worked out."""
         if "[:" in pattern or "[=" in pattern or "[." in pattern or len(pattern) > _MAX_GLOB_LENGTH:
             return [None]
-        names, seen = ["/" if pattern.startswith("/") else ""], 0
+        drive, pattern = os.path.splitdrive(join(pattern))
+        names, seen = [drive + "/" if pattern.startswith("/") else drive], 0
         for piece in filter(None, pattern.replace("[^", "[!").split("/")):
             found = []
             for name in names:
                 if not any(char in piece for char in "*?["):
-                    found.append(os.path.join(name, piece))
+                    found.append(join(name, piece))
                     continue
-                entries = _list_folder(os.path.join(folder, name))
+                entries = _list_folder(join(folder, name))
                 seen += len(entries) + 1
                 self.spend(50 + len(entries))
                 if seen > _MAX_GLOB_ENTRIES:
                     return [None]
                 visible = (entry for entry in entries if entry[0] != "." or piece[0] == ".")
-                found += [os.path.join(name, entry) for entry in visible if fnmatchcase(entry, piece)]
+                found += [join(name, entry) for entry in visible if fnmatch(entry, piece)]
             names = found
-        return [name for name in names if os.path.lexists(os.path.join(folder, name))]
+        return [name for name in names if os.path.lexists(join(folder, name))]
 
 
 def _list_folder(folder: str) -> list[str]:
@@ -158,19 +162,20 @@ def _list_folder(folder: str) -> list[str]:
 
 
 def _absolute(folder: str, name: str) -> str | None:
-    path = os.path.join(folder, name)
+    path = join(folder, name)
     if len(path) > _MAX_PATH or _is_relative_to_process(path.partition("/../")[0]):
         return None
     if ".." in path.split("/"):
         # `link/..` is the parent of the link's target, which tidying the text would hide.
         through, _, rest = (path + "/").rpartition("/../")
-        physical = os.path.realpath(through + "/..")
-        if physical != os.path.realpath(os.path.normpath(through + "/..")):
+        physical = realpath(through + "/..")
+        if physical != realpath(normpath(through + "/..")):
             path = physical + "/" + rest
-    path = "/" + os.path.normpath(path).lstrip("/")
+    path = normpath(path) if ON_WINDOWS else "/" + normpath(path).lstrip("/")
     return None if _is_relative_to_process(path) else path
 
 
 def _is_relative_to_process(path: str) -> bool:
     """Return whether the path means one thing to the command and another to this process."""
-    return os.path.normpath(path).lstrip("/").startswith(("proc/self/", "proc/thread-self/", "dev/fd/"))
+    inside = os.path.splitdrive(normpath(path))[1].lstrip("/")
+    return inside.startswith(("proc/self/", "proc/thread-self/", "dev/fd/"))

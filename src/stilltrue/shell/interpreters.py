@@ -1,5 +1,6 @@
 """Says which script file, module or inline text an interpreter would run."""
 
+from stilltrue.base.paths import isabs
 from stilltrue.base.records import NamedTuple
 from stilltrue.shell.records import Arg, Run
 
@@ -155,9 +156,9 @@ def _named(program: str, language: str, operands: tuple[Arg, ...], folders: list
     code, text = operands[0], operands[0].known_text
     if "://" in text or text.startswith(("npm:", "jsr:", "data:")) or (program == "go" and "@" in text):
         return Source(language, REMOTE, code, operands[1:])
-    is_file = text.endswith(_SCRIPT_ENDINGS) or text.startswith((".", "/")) or code.value is None
+    is_file = text.endswith(_SCRIPT_ENDINGS) or text.startswith(".") or isabs(text) or code.value is None
     if program in ("bun", "deno") and not is_file:
         return None
-    if folders and not text.startswith("/"):
+    if folders and not isabs(text):
         code = Arg(folders[-1].value and code.value and f"{folders[-1].value}/{code.value}")
     return Source(language, FILE, code, operands[1:])

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from stilltrue.base.paths import slashed
 from stilltrue.shell import records
 from stilltrue.shell.parser import Node
-from stilltrue.shell.programs import family_of
+from stilltrue.shell.programs import family_of, program_name
 from stilltrue.shell.records import (
     Arg,
     Folders,
@@ -57,8 +58,8 @@ class Invocation:
         self.found = walk.found
         self.words = words
         self.args = words[1:]
-        self.name = (words[0].value or "") if words else ""  # the program, with any folder before it
-        self.program = self.name.rpartition("/")[2]
+        self.name = slashed(words[0].value or "") if words else ""  # the program, with any folder before it
+        self.program = program_name(self.name)
         self.folders = folders
         self.text = text
         self.stdin = walk.stdin

@@ -3,6 +3,7 @@
 import os
 import re
 
+from stilltrue.base.paths import isabs, join
 from stilltrue.shell.find_expression import Search, in_any_case
 from stilltrue.shell.findings import MAX_WORK, Findings
 from stilltrue.shell.options import Options
@@ -55,7 +56,7 @@ def spelled_out(arg: Arg, found: Findings, folders: Folders) -> list[Arg]:
                 selection.files and selection.picks(each.split("/")) for each in taken
             ):
                 return [arg]
-            names += (os.path.join(root, each) for each in taken)
+            names += (join(root, each) for each in taken)
     falls_apart = any(each.is_split for each in arg.listings) and any(len(name.split()) > 1 for name in names)
     return [Arg(name) for name in names] if 0 < len(names) <= _MAX_SPELLED_OUT and not falls_apart else [arg]
 
@@ -191,7 +192,10 @@ def _git(program: str, options: Options) -> tuple[Listing, ...]:
         return ()
     elif program != "git ls-files":
         specs = [] if options.dashes is None else specs[options.dashes :]
-    if any(spec.value is None or spec.value.startswith(("/", ":")) or ".." in spec.value for spec in specs):
+    if any(
+        spec.value is None or spec.value[:1] == ":" or isabs(spec.value) or ".." in spec.value
+        for spec in specs
+    ):
         return ()
     # An untracked repository is listed as a folder.
     everything = Listing(Arg("."), selection, folders=options.has("o"), itself=False)

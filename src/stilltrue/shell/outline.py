@@ -2,7 +2,7 @@
 
 from stilltrue.shell.invocation import Invocation, Outcome
 from stilltrue.shell.parser import MANY_WORDS, PROCESS_SUBSTITUTION, Node, Word
-from stilltrue.shell.programs import family_of
+from stilltrue.shell.programs import family_of, program_name
 from stilltrue.shell.records import Arg, File, Folders, Input
 from stilltrue.shell.variables import State
 from stilltrue.shell.walk import Walk
@@ -19,7 +19,7 @@ class Step:
         self.words = words
         self.folder = folder
         self.files = files
-        self.program = (words[0].value or "").rpartition("/")[2] if words else ""
+        self.program = program_name(words[0].value or "") if words else ""
         self.stdin = ""  # the text of its here-document
         self.inputs: list[str] = []  # the files that its redirects read
         self.outputs: list[str] = []  # the files that its redirects write

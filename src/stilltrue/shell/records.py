@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from stilltrue.base.paths import ON_WINDOWS, isabs, normpath
 from stilltrue.base.records import NamedTuple
 from stilltrue.shell.parser import ESCAPED, EXPANSIONS, MANY_WORDS, NAME, NUMBER, PLAIN, QUOTED, Parts
 from stilltrue.shell.selection import Selection
@@ -13,6 +14,7 @@ Folders = tuple[str | None, ...]
 
 _MAX_FOLDERS = 16
 SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
+_WINDOWS_FOLDERS = ("c:/windows/system32/", "c:/program files/", "c:/program files (x86)/")
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 LOOPBACK_IN_URLS = ("localhost", "127.0.0.1", "[::1]")
 _LIBRARIES = "it loads libraries from outside the project, by "
@@ -254,7 +256,14 @@ def path_doubt(path: str) -> str:
     """Return why no rule may allow a program that is given by this path, or an empty string."""
     if "/" not in path or path.rpartition("/")[0] in SYSTEM_FOLDERS:
         return ""
+    if ON_WINDOWS and normpath(path).lower().startswith(_WINDOWS_FOLDERS):
+        return ""
     return f"{path} is outside the system's program folders"
+
+
+def is_remote(place: str) -> bool:
+    """Return whether scp or rsync takes an operand for `host:path`. A drive of Windows is no host."""
+    return ":" in place.partition("/")[0] and not isabs(place)
 
 
 def library_doubt(assignments: Sequence[str]) -> str:

@@ -1,13 +1,14 @@
 """Decides whether a rule, such as `git push --force`, covers a run, however its options are given."""
 
-import os
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Literal
 
+from stilltrue.base.paths import ON_WINDOWS, normpath, slashed
 from stilltrue.errors import InputError
 from stilltrue.shell.expansion import expand
 from stilltrue.shell.parser import Parser
+from stilltrue.shell.programs import program_name
 from stilltrue.shell.records import Arg, Run, path_doubt
 
 # A hook loads the option reader and its tables only once a rule's arguments have to be compared.
@@ -71,23 +72,24 @@ def match(rule: str, run: Run) -> Match:
 def allows(rule: str, run: Run) -> bool:
     """Match an allow rule, which needs a certain match and nothing that puts the run in doubt."""
     program, *wanted = _rule_words(rule)
-    path = program.value or ""
+    path = slashed(program.value or "")
     # A rule such as `npx wrangler dev` allows the command that it spells out, and `npx` alone does not.
-    if run.runner and run.program in rule and allows(rule, run.runner):
+    if run.runner and run.program in rule.lower() and allows(rule, run.runner):
         named = (_base_name(word.known_text).partition("@")[0] for word in (program, *wanted))
         if run.program.lower() in named:
             return True
     if isinstance(program, _Wildcard):
         folder, slash, name = program.pattern.rpartition("/")
-        if not fnmatchcase(run.program, name):
+        typed = run.path.rpartition("/")[2] or run.program
+        if not fnmatchcase(typed, name if run.path else name.lower()):
             return False
-        path = folder + slash + run.program
-    if path.rpartition("/")[2] != run.program:
+        path = folder + slash + typed
+    if program_name(path) != run.program:
         return False
     if path_doubt(path):
         if ".." in run.path.split("/") and path != run.path:
             return False
-        if os.path.normpath(path) != os.path.normpath(run.path) or run.doubt != path_doubt(run.path):
+        if _file(path) != _file(run.path) or run.doubt != path_doubt(run.path):
             return False
     elif run.doubt:
         return False
@@ -96,6 +98,11 @@ def allows(rule: str, run: Run) -> bool:
     if _begin_alike(wanted, run.details):
         return True
     return _is_certain(run.program, wanted, list(run.details))
+
+
+def _file(path: str) -> str:
+    """Return one spelling for a program's path. Windows ignores its case, and adds `.exe` by itself."""
+    return normpath(path).lower().removesuffix(".exe") if ON_WINDOWS else normpath(path)
 
 
 def leading_words(rule: str, run: Run) -> tuple[Arg, ...] | None:
@@ -124,8 +131,7 @@ def _fits(wanted: str, text: str, word: Arg) -> bool:
 
 
 def _base_name(path: str) -> str:
-    """Return a program's base name in lower case, since macOS runs `rm` for `RM`."""
-    return path.rpartition("/")[2].lower()
+    return program_name(path).lower()
 
 
 def _rule_words(rule: str) -> list[Arg]:
@@ -266,7 +272,7 @@ def _same_value(wanted: Arg, arg: Arg) -> Match:
         return "maybe" if text.lstrip("-").isdecimal() else "no"
     if arg.value is None:
         return "maybe" if arg.splits or text.startswith(arg.start) else "no"
-    if arg.value == text or (arg.value and os.path.normpath(arg.value) == os.path.normpath(text)):
+    if arg.value == text or (arg.value and normpath(arg.value) == normpath(text)):
         return "yes"
     if arg.pattern:
         return "maybe" if "[" in arg.pattern or fnmatchcase(text, arg.pattern) else "no"
@@ -274,7 +280,7 @@ def _same_value(wanted: Arg, arg: Arg) -> Match:
 
 
 def _fits_wildcard(pattern: str, arg: Arg) -> Match:
-    if arg.value and any(fnmatchcase(form, pattern) for form in (arg.value, os.path.normpath(arg.value))):
+    if arg.value and any(fnmatchcase(form, pattern) for form in (arg.value, normpath(arg.value))):
         return "yes"
     if (arg.value is not None and not arg.pattern) or (arg.is_number and pattern[0].isalpha()):
         return "no"

@@ -3,6 +3,7 @@
 import os
 from fnmatch import fnmatchcase
 
+from stilltrue.base.paths import join
 from stilltrue.base.records import NamedTuple
 
 _MAX_WALK_ENTRIES = 50_000
@@ -65,7 +66,7 @@ class Selection(NamedTuple):
         while waiting:
             current = waiting.pop()
             try:
-                with os.scandir(os.path.join(folder, current)) as entries:
+                with os.scandir(join(folder, current)) as entries:
                     for entry in entries:
                         seen += 1
                         if seen > _MAX_WALK_ENTRIES:

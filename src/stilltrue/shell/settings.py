@@ -4,6 +4,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
+from stilltrue.base.paths import expanduser, join, realpath
 from stilltrue.shell.records import SYSTEM_FOLDERS, Arg, Folders, library_doubt, spelled
 
 _RISKY = """
@@ -51,7 +52,7 @@ _TOOL_FOLDERS = """~/.local/bin ~/go/bin ~/.cargo/bin ~/.bun/bin ~/.deno/bin ~/.
 
 def is_tool_folder(folder: str) -> bool:
     """Return whether an absolute path is that of a folder in which an installer usually puts programs."""
-    patterns = map(os.path.expanduser, _TOOL_FOLDERS.split())
+    patterns = map(expanduser, _TOOL_FOLDERS.split())
     is_plain = ".." not in folder and not set(folder) & set("$`")
     return is_plain and any(
         folder == each
@@ -97,13 +98,13 @@ def _known_folders(name: str, value: Arg) -> str:
     """Return what a search path adds, as a rule shows it, or an empty string if that is not all known."""
     text = ":".join(filter(None, _entries(name, value)))
     is_known = text and text.isprintable() and not set(text) & set("$`<(") and not value.example
-    return spelled([Arg(text)]).replace(os.path.expanduser("~/"), "~/") if is_known else ""
+    return spelled([Arg(text)]).replace(expanduser("~/"), "~/") if is_known else ""
 
 
 def _has_trusted_folders(name: str, value: Arg, folders: Folders, project: str) -> bool:
     """Return whether a search path has only what it had, and folders of the project or of tools."""
     usual = os.environ.get(name, "").split(":")
-    inside = os.path.join(os.path.realpath(project), "")
+    inside = join(realpath(project), "")
     for entry in _entries(name, value):
         if entry[:1] == "/" and entry in usual:
             continue
@@ -112,7 +113,7 @@ def _has_trusted_folders(name: str, value: Arg, folders: Folders, project: str) 
         starts = ("/",) if entry.startswith("/") else folders or (None,)
         if set(entry) & set("$`~<(") or None in starts:
             return False
-        paths = (os.path.realpath(os.path.join(start or "", entry)) for start in starts)
-        if not all(os.path.join(path, "").startswith(inside) for path in paths):
+        paths = (realpath(join(start or "", entry)) for start in starts)
+        if not all(join(path, "").startswith(inside) for path in paths):
             return False
     return bool(value.value or value.parts)

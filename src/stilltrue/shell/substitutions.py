@@ -4,7 +4,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
-from stilltrue.base.paths import upwards
+from stilltrue.base.paths import expanduser, join, realpath, upwards
 from stilltrue.shell.options import Options
 from stilltrue.shell.parser import FRESH, NAME, NUMBER, QUOTED, Parts
 from stilltrue.shell.records import UNKNOWN, Arg, Input, Producer
@@ -71,9 +71,7 @@ def _mktemp(call: Producer) -> Arg:
         chosen = options.values("p", "tmpdir")
         if call.sets_variables:  # among them may be TMPDIR
             return UNKNOWN
-        template = os.path.join(
-            chosen[-1].known_text if chosen else os.environ.get("TMPDIR") or "/tmp", template
-        )
+        template = join(chosen[-1].known_text if chosen else os.environ.get("TMPDIR") or "/tmp", template)
     suffix = "".join(arg.known_text for arg in options.values("suffix")[-1:])
     # On macOS, `-t name` needs no letters to replace.
     found = re.fullmatch(
@@ -132,7 +130,7 @@ def _uuid(call: Producer) -> Arg:
 def _which(call: Producer) -> Arg:
     """Return where the gate finds a program. It is only an example, as the shell may have another PATH."""
     name = call.args[0].value if len(call.args) == 1 and not call.args[0].pattern else None
-    paths = [os.path.join(folder, name) for folder in os.get_exec_path()] if name and "/" not in name else []
+    paths = [join(folder, name) for folder in os.get_exec_path()] if name and "/" not in name else []
     return next((Arg.of_parts([(FRESH, path)]) for path in paths if os.path.isfile(path)), UNKNOWN)
 
 
@@ -162,7 +160,7 @@ def _top(call: Producer) -> Arg:
     folder = call.folders[0] if len(call.folders) == 1 else None
     if makes_one or folder is None or not os.path.isdir(folder) or ".git" in folder.split("/"):
         return UNKNOWN
-    tops = (each for each in upwards(os.path.realpath(folder)) if os.path.exists(os.path.join(each, ".git")))
+    tops = (each for each in upwards(realpath(folder)) if os.path.exists(join(each, ".git")))
     return next(map(Arg, tops), UNKNOWN)
 
 
@@ -171,7 +169,7 @@ def _go(call: Producer) -> Arg:
     name = call.args[1].value if len(call.args) == 2 and call.args[0].value == "env" else None
     if name not in _GO_FOLDERS or call.sets_variables:
         return UNKNOWN
-    home = os.environ.get("GOPATH") or os.path.expanduser("~/go")
+    home = os.environ.get("GOPATH") or expanduser("~/go")
     return Arg.of_parts([(FRESH, os.environ.get(name) or home + _GO_FOLDERS[name])])
 
 

@@ -1,9 +1,9 @@
 """Says which of a project's tasks a run of `npm`, `make` or another task runner asks for."""
 
-import os
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from stilltrue.base.paths import join
 from stilltrue.base.records import NamedTuple
 from stilltrue.shell.records import Arg, Run
 
@@ -193,7 +193,7 @@ def _read(program: str, runner: _Runner, options: "Options", members: list[str])
         runner=runner.files_of,
         names=tuple(names),
         args=tuple(args),
-        folder=None if None in folders else os.path.join(".", *filter(None, folders)),
+        folder=None if None in folders else join(".", *filter(None, folders)),
         file=files[-1].value if files else "",
         members=tuple(members),
         variables=tuple(variables),

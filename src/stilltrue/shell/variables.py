@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from stilltrue.base.paths import ON_WINDOWS, expanduser, slashed
 from stilltrue.shell.findings import Findings
 from stilltrue.shell.parser import FRESH, NAME, is_name
 from stilltrue.shell.records import UNKNOWN, Arg, Folders, Listing, gravest_doubt
@@ -20,6 +21,12 @@ _SPECIAL = """_ PWD RANDOM SRANDOM SECONDS LINENO UID EUID PPID GROUPS REPLY OPT
 _ALWAYS_TEXT = ("_", "REPLY", "OPTARG", "MAPFILE", "PWD", "OLDPWD", "DIRSTACK", "FUNCNAME")
 # Assigning to these evaluates the value as arithmetic.
 _INTEGERS = ("RANDOM", "SRANDOM", "OPTIND", "HISTCMD", "SECONDS")
+_INHERITED = (
+    "HOME",
+    "USER",
+    "TMPDIR",
+    *(("TEMP", "TMP", "USERPROFILE", "APPDATA", "LOCALAPPDATA") if ON_WINDOWS else ()),
+)
 _LENGTH_EXPANSION = r"\$\{#\w++(\[[@*]\])?\}"
 
 Choices = tuple[Arg, ...]
@@ -227,8 +234,10 @@ class Variables:
             return arguments.at(int(name) - 1) if isinstance(arguments, Arguments) else UNKNOWN
         if name in self.assigned:
             return self.values.only(name)
-        if name in ("HOME", "USER", "TMPDIR") and os.environ.get(name):
-            return Arg(os.environ[name])
+        if name in _INHERITED and os.environ.get(name):
+            return Arg(slashed(os.environ[name]))
+        if name == "HOME" and ON_WINDOWS:  # Both of its shells set that for themselves.
+            return Arg(expanduser("~"))
         if name in ("$", "RANDOM"):
             return Arg.of_parts([(FRESH, "00000")])
         if name == "!":

@@ -2,6 +2,7 @@
 
 import os
 
+from stilltrue.base.paths import isabs, join, normpath
 from stilltrue.shell import records
 from stilltrue.shell.calls import Calls
 from stilltrue.shell.expansion import Lookup, expand, expand_assignment, expand_text
@@ -60,7 +61,7 @@ class Walk(Calls):
         if "\0" in command:
             self.found.not_understood("it holds a NUL character")
         try:
-            start = (os.path.abspath(folder),)
+            start = (normpath(folder if isabs(folder) else os.path.abspath(folder)),)
             outcome = self._script(command[:MAX_LENGTH].replace("\0", ""), start)
             self._fire_traps(start)
             return union(*outcome)
@@ -305,7 +306,7 @@ class Walk(Calls):
         """Note a function. One that hides a command, or has had another body, is in doubt when called."""
         name, body = node.text, node.children[0]
         self.found.spend(1000)
-        paths = (os.path.join(folder, name) for folder in os.get_exec_path())
+        paths = (join(folder, name) for folder in os.get_exec_path())
         hides = family_of(name) or name in _OTHER_BUILTINS or any(map(os.path.exists, paths))
         earlier = self.functions.get(name)
         if hides or earlier not in (None, body):

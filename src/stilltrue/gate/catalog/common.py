@@ -17,7 +17,7 @@ EVERY_USE = {
         join column fold fmt expand unexpand jq sed awk gawk od xxd hexdump strings base64 less more zcat
         bzcat xzcat md5 md5sum shasum sha1sum sha256sum sha512sum b2sum cksum bc cal numfmt base32""",
     "looking at files": """ls eza exa lsd find tree file stat du df basename dirname realpath readlink which
-        whereis tokei scc cloc mdfind nm otool readelf objdump size mdls zipinfo""",
+        where whereis tokei scc cloc mdfind nm otool readelf objdump size mdls zipinfo""",
     "changing files": """mkdir rmdir touch cp mv rm unlink ln tee chmod mktemp truncate sponge gzip gunzip
         patch unzip rimraf""",
     "looking at the system": """uname arch whoami id groups who w uptime nproc free vmstat iostat vm_stat

@@ -1,8 +1,8 @@
 """Lists the commands that delete the data of containers, or give a container the whole machine."""
 
-import os
 from collections.abc import Iterator
 
+from stilltrue.base.paths import expanduser, join, normpath
 from stilltrue.gate.catalog.patterns import possibly
 from stilltrue.gate.catalog.records import Harm, Line, Table
 from stilltrue.shell import Run, rules
@@ -63,6 +63,6 @@ def harms(run: Run, line: Line) -> Iterator[Harm]:
 
 def _is_the_machine(source: str) -> bool:
     """Return whether a mount holds the system, the user's home, or the engine's own socket."""
-    path = os.path.join(os.path.normpath(os.path.expanduser(source)), "")
-    holds_home = os.path.join(os.path.expanduser("~"), "").startswith(path)
+    path = join(normpath(expanduser(source)), "")
+    holds_home = join(expanduser("~"), "").startswith(path)
     return holds_home or path in ("/etc/", "/var/", "/dev/", "/usr/") or path.endswith("docker.sock/")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from stilltrue.base.paths import join
 from stilltrue.gate.catalog.patterns import ANY, possibly
 from stilltrue.gate.catalog.records import Harm, Line, Table
 from stilltrue.git.checkout import read_git_file
@@ -66,5 +67,5 @@ def _replaces_nothing(run: Run, line: Line) -> bool:
     ref = f"refs/heads/{names[0].value}"
     if renames and len(operands) == 1 and read_git_file(checkout.git_dir, "HEAD").split() == ["ref:", ref]:
         return True
-    is_loose = any(os.path.lexists(os.path.join(checkout.common_dir, name)) for name in (ref, "reftable"))
+    is_loose = any(os.path.lexists(join(checkout.common_dir, name)) for name in (ref, "reftable"))
     return not is_loose and ref not in read_git_file(checkout.common_dir, "packed-refs").split()

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from stilltrue import shell
+from stilltrue.base.paths import slashed
 from stilltrue.gate.catalog.common import FRAMEWORK_SCRIPTS
 from stilltrue.gate.catalog.patterns import possibly
 from stilltrue.shell import Run
@@ -34,7 +35,7 @@ def runs_within(run: Run) -> Iterator[Run]:
     """Yield the runs that a run leads to and that the shell's reader does not follow. Each has its text."""
     if run.program.rstrip("0123456789.") in _LAUNCHERS:
         for at, word in enumerate(run.args[:5], start=1):
-            if (name := (word or "").rpartition("/")[2]) in FRAMEWORK_SCRIPTS:
+            if (name := slashed(word or "").rpartition("/")[2]) in FRAMEWORK_SCRIPTS:
                 yield run._replace(program=name, args=run.args[at:], details=run.details[at:], path="")
     if run.program in _CARRIERS:
         for words in _commands(run):

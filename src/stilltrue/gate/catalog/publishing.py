@@ -10,6 +10,7 @@ from stilltrue.gate.catalog.patterns import ANY
 from stilltrue.gate.catalog.records import Harm, Line, Table
 from stilltrue.shell import Run
 from stilltrue.shell.options import Options
+from stilltrue.shell.records import is_remote
 
 _PUBLISHES = (
     "publishes to a registry, where others can get it at once",
@@ -141,4 +142,4 @@ def _copies_away(run: Run) -> bool:
     if run.program == "rsync" and options.has("n", "list-only"):
         return False
     targets = (arg.value or arg.sketch for arg in options.operands[1:][-1:])
-    return any(":" in target.partition("/")[0] for target in targets)
+    return any(map(is_remote, targets))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from stilltrue.base import textfile
-from stilltrue.base.paths import temporary_root
+from stilltrue.base.paths import isabs, join, normpath, realpath, temporary_root
 from stilltrue.errors import InputError
 from stilltrue.gate.catalog.records import Harm, Line
 from stilltrue.gate.rules import shorten
@@ -126,9 +126,9 @@ def _known(arg: Arg) -> str | None:
 
 def _read(file: Arg, run: Run, line: Line) -> str | None:
     """Return a file's text, unless it is too large, denied, or may be written before the client reads it."""
-    if not file.value or not (run.folder or os.path.isabs(file.value)):
+    if not file.value or not (run.folder or isabs(file.value)):
         return None
-    path = os.path.normpath(os.path.join(run.folder or "/", file.value))
+    path = normpath(join(run.folder or "/", file.value))
     is_written = any(each.writes and each.path in (path, None) for each in line.effects.files)
     if is_written or not os.path.isfile(path) or line.is_unreadable(path):
         return None
@@ -143,7 +143,7 @@ def _is_scratch(run: Run, options: Options) -> bool:
     name = options.operands[0] if options.operands else Arg(":memory:")
     if not name.value or name.pattern or ":" in name.value or not run.folder:
         return name.value == ":memory:"
-    path = os.path.realpath(os.path.join(run.folder, name.value))
+    path = realpath(join(run.folder, name.value))
     return bool(temporary_root(path)) and not top_of(os.path.dirname(path))
 
 

@@ -13,7 +13,6 @@ from stilltrue.gate.rules import shorten
 from stilltrue.shell import Effects, Run, interpreters
 from stilltrue.shell.records import GAP, libraries_in, path_doubt
 
-_DIFFERS_IN_POWERSHELL = frozenset("\\`$(){}@,<*%!^#")
 _GIT_SHOWS_FILES = frozenset(
     """add annotate archive blame cat-file diff diff-files diff-index diff-tree fast-export format-patch grep
     log range-diff reflog show stash whatchanged -p --patch -v -vv --verbose""".split()
@@ -21,6 +20,13 @@ _GIT_SHOWS_FILES = frozenset(
 
 
 def check_command(call: Call, command: str, context: Context) -> Findings:
+    if call.detail == model.POWERSHELL:
+        from stilltrue.shell import powershell
+
+        translation = powershell.translate(command)
+        command = translation.text
+        yield from (not_understood(why, context) for why in translation.problems)
+        yield from _check_cmdlets(call, translation.cmdlets, context)
     rules, context = context.rules, context._replace(line=command)
     effects = _effects(command, call.folder, context.contract, context.facts.checkout.root)
     if [run.program for run in effects.runs].count("stilltrue") > 1:
@@ -29,8 +35,6 @@ def check_command(call: Call, command: str, context: Context) -> Findings:
     if not (rules.applying_to(call) or context.contract.trust) and call.detail != model.OWN_TOOL:
         yield rules.default([], "shell")
         yield Uncovered(call)
-    if call.detail == model.POWERSHELL and _DIFFERS_IN_POWERSHELL.intersection(command):
-        yield not_understood("PowerShell is understood only where it reads as bash does", context)
     for run in effects.runs:
         if inner := _check_temporary_script(run, effects, context):
             yield from inner
@@ -55,6 +59,16 @@ def check_command(call: Call, command: str, context: Context) -> Findings:
         yield from _check_guards(command, call.folder, effects, context)
     yield from rules.check_arguments(call)
     yield Verdict(ALLOW, "shell", "it runs nothing that needs a rule")
+
+
+def _check_cmdlets(call: Call, cmdlets: Sequence[str], context: Context) -> Findings:
+    """A cmdlet is judged as its POSIX twin, and a rule under `ask` or `deny` may also name it."""
+    for run in shell.effects("\n".join(cmdlets), call.folder).runs:
+
+        def matches(entry: str, restricts: bool, run: Run = run) -> bool:
+            return restricts and shell.match(entry.lower(), run) == "yes"
+
+        yield from context.rules.check_subject(call, run.text, matches, needs_rule=False)
 
 
 def _effects(command: str, folder: str, contract: Contract, root: str) -> Effects:

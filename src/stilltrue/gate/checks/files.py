@@ -3,12 +3,12 @@
 import os
 from typing import TYPE_CHECKING
 
-from stilltrue.base.paths import without
+from stilltrue.base.paths import join, normpath, realpath, relpath, without
 from stilltrue.errors import InputError
 from stilltrue.gate import protected, reasons
 from stilltrue.gate.checks import agent_files
 from stilltrue.gate.checks.context import Context, Finding, Findings, not_understood
-from stilltrue.gate.contract import argument_types
+from stilltrue.gate.contract import argument_types, path_entries
 from stilltrue.gate.model import ALLOW, ASK, DENY, NOT_UNDERSTOOD, SUBJECTS, Call, Verdict
 from stilltrue.gate.rules import shorten
 
@@ -83,10 +83,10 @@ def check_new_worktree(file: "File", effects: "Effects", context: Context) -> li
     It needs no `write` rule under `common-tools`, since nothing is there to lose.
     """
     adding = (run for run in effects.runs if run.program == "git" and run.args[:2] == ("worktree", "add"))
-    named = (os.path.join(run.folder, word) for run in adding for word in run.args if word and run.folder)
-    if not file.path or file.redirect or file.path not in map(os.path.normpath, named):
+    named = (join(run.folder, word) for run in adding for word in run.args if word and run.folder)
+    if not file.path or file.redirect or file.path not in map(normpath, named):
         return []
-    beside = os.path.relpath(os.path.realpath(file.path), os.path.dirname(context.facts.checkout.root))
+    beside = relpath(realpath(file.path), os.path.dirname(context.facts.checkout.root))
     if "common-tools" not in context.contract.trust or os.path.lexists(file.path) or beside.startswith("."):
         return []
     verdicts = (each for each in check_file(file, context) if isinstance(each, Verdict))
@@ -127,11 +127,11 @@ def _check_lists(
         return
     root = context.facts.checkout.root
     call = Call(action, {"path": path}, root)
-    shown = without(root, os.path.normpath(path))
+    shown = without(root, normpath(path))
     yield from context.rules.limits(call)
-    matches = argument_types.path_matcher(path, root, whole_tree=whole_tree)
+    matches = path_entries.matcher(path, root, whole_tree=whole_tree)
     if selection:
-        matches = argument_types.selection_matcher(path, root, selection)
+        matches = path_entries.selection_matcher(path, root, selection)
     yield from context.rules.check_subject(call, shown, matches)
 
 

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 
+from stilltrue.base.paths import join
 from stilltrue.gate import protected
 from stilltrue.gate.model import ASK, Verdict
 from stilltrue.gate.rules import shorten
@@ -23,7 +24,7 @@ def verdicts(run: Run, checkout: Checkout) -> Iterator[Verdict]:
     if words not in (["stash"], ["stash", "push"]) and words[:2] != ["stash", "save"]:
         return
     files = [host.hooks_file for host in HOSTS.values()]
-    present = [path for path in files if os.path.isfile(os.path.join(checkout.root, path))]
+    present = [path for path in files if os.path.isfile(join(checkout.root, path))]
     until = time.monotonic() + _SECONDS
     for change in unsaved.changes(checkout, until, present) if present else ():
         if change.code == unsaved.IGNORED:

@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from stilltrue.base import globs
 from stilltrue.base.paths import is_within, outermost
-from stilltrue.gate.contract import argument_types
+from stilltrue.gate.contract import path_entries
 from stilltrue.gate.enforce import installed
 
 _KERNEL = ("/proc", "/dev")
@@ -34,7 +34,7 @@ def closed(
     def matches(path: str) -> bool:
         if not (applying := for_packages if path not in named and packages.brought(path) else entries):
             return False
-        matcher = argument_types.path_matcher(path, root)
+        matcher = path_entries.matcher(path, root)
         return any(matcher(entry, True) for entry in applying)
 
     found = {each for each in {*named, *trees} if matches(each)}
@@ -48,7 +48,7 @@ def allowed(entries: Sequence[str], root: str) -> list[str]:
     """Return the outermost paths in the work tree that `allow` entries match. A link matches none."""
 
     def matches(path: str) -> bool:
-        matcher = argument_types.path_matcher(path, root)
+        matcher = path_entries.matcher(path, root)
         return not os.path.islink(path) and any(matcher(entry, False) for entry in entries)
 
     if matches(root):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 
 from stilltrue import shell
+from stilltrue.base.paths import isabs, normpath, relpath
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate import reasons, risky_names, task_bodies
 from stilltrue.gate.catalog import untrusted
@@ -152,8 +153,8 @@ def _risky_script(run: Run, source: interpreters.Source | None, root: str) -> tu
         path = ""
     if not path:
         return "", ""
-    if path.startswith("/") and is_in_project(path, "/", root):
-        path = os.path.relpath(path, root)
+    if isabs(path) and is_in_project(path, "/", root):
+        path = relpath(path, root)
     name = os.path.basename(path.rstrip("/"))
     why = risky_names.risk_of_script(path, args)
     return (name, why) if why else risky_names.risky_subcommand(name.partition(".")[0], args)
@@ -198,7 +199,7 @@ def _of_wrapped(text: str, run: Run, command: Command, judge: Judge) -> Found:
 
 
 def _judged(text: str, folder: str, loads_env: bool, run: Run, judge: Judge) -> Found:
-    key = (text, os.path.normpath(folder))
+    key = (text, normpath(folder))
     if key in judge.followed:
         return []
     if len(judge.followed) >= _MAX_COMMANDS or sum(judge.followed.values()) >= _MAX_NESTING:

@@ -13,6 +13,7 @@ from stilltrue.gate.rules import shorten
 from stilltrue.gate.secret_names import is_plain_variable, is_secret_variable
 from stilltrue.shell.options import short_letters
 from stilltrue.shell.parser import EXPANSIONS, MAX_DEPTH, Node, Parser, Word, assigned_name
+from stilltrue.shell.programs import program_name
 
 _PRINTERS = ("echo", "printf", "print")
 _FILTERS = """cat tee head tail less more sort uniq grep egrep fgrep rg sed awk cut tr rev fold column paste
@@ -174,7 +175,7 @@ def _program(node: Node) -> str:
     """Return a simple command's program. A loop or a group may print what it is given, as `cat` does."""
     if node.kind != "simple":
         return "test" if node.kind == "branches" else "cat"
-    return os.path.basename(node.words[0].literal or "?") if node.words else ""
+    return program_name(node.words[0].literal or "?") if node.words else ""
 
 
 def _output_file(node: Node) -> str | None:

@@ -7,6 +7,7 @@ same guard, `secrets`, to files that often hold secrets, and to `git add`.
 import os
 from collections.abc import Iterator
 
+from stilltrue.base.paths import join, normpath
 from stilltrue.gate.guards.model import Command, Objection
 from stilltrue.gate.rules import shorten
 from stilltrue.shell import Run, is_followed
@@ -69,7 +70,7 @@ def _shows_remotes(run: Run) -> bool:
 def _token_in_remote(run: Run, command: Command) -> Iterator[Objection]:
     from stilltrue.gate.reads import denied_files
 
-    settings = denied_files.content(os.path.join(command.facts.checkout.common_dir, "config")) or b""
+    settings = denied_files.content(join(command.facts.checkout.common_dir, "config")) or b""
     addresses = [word for word in os.fsdecode(settings).split() if "@" in word.partition("://")[2]]
     if addresses and denied_files.holds_secret("\n".join(addresses)):
         reason = f"{shorten(run.text)} would print the token in a remote's address"
@@ -86,10 +87,10 @@ def _given_denied_file(run: Run, programs: list[str], command: Command) -> Itera
         is_long = option.startswith("-") and any(each in option.lower() for each in _LOADING_WORDS)
         if not value or is_long or option == _LOADING_LETTERS.get(run.program) or "dotenv" in words:
             continue
-        path = os.path.join(run.folder or command.folder, value.removeprefix("@"))
+        path = join(run.folder or command.folder, value.removeprefix("@"))
         is_file = os.path.isfile(path) or (value[0] in "./" and not os.path.exists(path) and " " not in value)
         judged = (file.path for file in command.effects.files if file.reader)
-        if is_file and os.path.normpath(path) not in judged and command.is_unreadable(path):
+        if is_file and normpath(path) not in judged and command.is_unreadable(path):
             reason = (
                 f"{shorten(run.text)} gives {run.program} {shorten(value)}, which the contract keeps unread"
             )

@@ -6,6 +6,7 @@ Such code is read for accidents. An agent that means harm can put the same code 
 import os
 from functools import lru_cache
 
+from stilltrue.base.paths import expanduser, join, realpath, temporary_root
 from stilltrue.gate.inline.reading import UNREADABLE, Reading
 from stilltrue.shell import interpreters
 from stilltrue.shell.findings import Findings
@@ -13,7 +14,6 @@ from stilltrue.shell.records import Arg, Effects, Loss, Run, path_doubt
 
 _LANGUAGES = ("python", "javascript", "ruby", "perl", "php")
 _ENVIRONMENTS = ("bin/", "Scripts/")
-_TEMPORARY = ("/tmp/", "/private/", "/var/folders/")
 _MAX_CHARACTERS = 100_000
 _MAX_TEXTS = 200
 # The consoles of frameworks, by their program or script: the language, the subcommands and the code's option.
@@ -50,11 +50,11 @@ def followed(effects: Effects) -> Effects:
             *(path for text in reading.texts[:_MAX_TEXTS] for path in _files(text, run)),
         }
         for path in sorted(opened):
-            found.add_file(Arg(os.path.expanduser(path)), (run.folder,), writes=False)
+            found.add_file(Arg(expanduser(path)), (run.folder,), writes=False)
         for path, replaces in reading.writes:
             # Code that reads a file and writes it back edits it.
             loss = Loss("replaces", command=run.text) if replaces and path not in opened else None
-            found.add_file(Arg(os.path.expanduser(path)), (run.folder,), writes=True, loss=loss)
+            found.add_file(Arg(expanduser(path)), (run.folder,), writes=True, loss=loss)
     return effects._replace(runs=runs, files=(*effects.files, *found.files))
 
 
@@ -62,8 +62,8 @@ def _with_script(run: Run, effects: Effects) -> Run:
     source = interpreters.source_of(run)
     if not source or source.kind != interpreters.FILE or source.language not in _LANGUAGES:
         return run
-    path = os.path.join(run.folder or "", source.code.value or "")
-    if source.code.pattern or not path.startswith((*_TEMPORARY, os.environ.get("TMPDIR") or "/tmp/")):
+    path = join(run.folder or "", source.code.value or "")
+    if source.code.pattern or not temporary_root(realpath(path)):
         return run
     from stilltrue.gate.inline import scripts
 
@@ -80,7 +80,7 @@ def _files(text: str, run: Run) -> list[str]:
     names = [text, text.removeprefix("/")]
     if "*" in text and "/" not in text.removeprefix("**/") and any(map(str.isalpha, text)):
         names += filter(None, Findings().glob(text.removeprefix("**/"), folder)[:_MAX_TEXTS])
-    return [name for name in names if os.path.isfile(os.path.join(folder, name))]
+    return [name for name in names if os.path.isfile(join(folder, name))]
 
 
 def _code_of(run: Run) -> tuple[str, str | None] | None:

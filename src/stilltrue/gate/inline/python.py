@@ -1,10 +1,10 @@
 """Reads inline Python by its syntax tree, so that imports are followed and no string is taken for code."""
 
 import ast
-import os
 import warnings
 from collections.abc import Iterator
 
+from stilltrue.base.paths import join
 from stilltrue.gate.inline import reading
 from stilltrue.gate.inline.reading import DELETES, EVALUATES, NETWORK, SECRET, SPAWNS, UNREADABLE, Reading
 from stilltrue.gate.secret_names import is_secret_variable
@@ -193,7 +193,7 @@ class _Reader:
             case _:
                 return None
         texts = [self._path(each, depth + 1) for each in parts] if depth < 6 else [None]
-        return None if None in texts else os.path.join("", *filter(None, texts))
+        return None if None in texts else join("", *filter(None, texts))
 
 
 def _mode(given: list[ast.expr]) -> str:

@@ -4,7 +4,7 @@ import os
 import re
 from itertools import dropwhile
 
-from stilltrue.base.paths import temporary_root
+from stilltrue.base.paths import join, realpath, temporary_root
 from stilltrue.git.checkout import top_of
 from stilltrue.shell import contents
 from stilltrue.shell.records import Arg, Effects, Run, path_doubt, spelled
@@ -18,7 +18,7 @@ _LOADS_A_FILE = r"""\brequire_relative\b|\b(?:require|import|from|include|load|d
 
 def text_of(path: str, run: Run, effects: Effects) -> str | None:
     """Return what a run will find in a script, or None if that is not known or is not all of its code."""
-    real = os.path.realpath(path)
+    real = realpath(path)
     text = _temporary_text(real, run, effects)
     return None if text is None or _loads_more(text, os.path.dirname(real), effects) else text
 
@@ -30,8 +30,8 @@ def shell_command(run: Run, effects: Effects) -> tuple[str, str] | None:
         words = list(dropwhile(lambda arg: re.fullmatch("-[euvx]+", arg.value or ""), run.details))
     if not words or not words[0].value or words[0].pattern or not run.folder or run.stdin:
         return None
-    path = os.path.join(run.folder, words[0].value)
-    text = _temporary_text(os.path.realpath(path), run, effects)
+    path = join(run.folder, words[0].value)
+    text = _temporary_text(realpath(path), run, effects)
     if text is None or run.doubt != path_doubt(run.path):
         return None
     if any(file.origin for file in effects.files):  # The script would be judged without what the line moves.
@@ -55,8 +55,8 @@ def _temporary_text(path: str, run: Run, effects: Effects) -> str | None:
 
 def _loads_more(text: str, folder: str, effects: Effects) -> bool:
     """Return whether a script brings in code that lies beside it, which would not be read."""
-    written = {file.path and os.path.realpath(file.path) for file in effects.files if file.writes}
+    written = {file.path and realpath(file.path) for file in effects.files if file.writes}
     modules = {word for names in re.findall(_IMPORTS, text) for word in re.findall(r"\w+", names)}
-    paths = (os.path.join(folder, name + end) for name in modules for end in (".py", "/__init__.py"))
+    paths = (join(folder, name + end) for name in modules for end in (".py", "/__init__.py"))
     has_module = any(path in written or os.path.exists(path) for path in paths)
     return has_module or bool(re.search(_LOADS_A_FILE, text, re.VERBOSE))

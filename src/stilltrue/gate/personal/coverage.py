@@ -1,10 +1,10 @@
 """Applies a person's rules to a call that would be asked about, and works out the rules that it lacks."""
 
-import os
 import shlex
 from collections.abc import Iterator, Sequence
 
 from stilltrue import screen
+from stilltrue.base.paths import expanduser, isabs, join
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import StilltrueError
 from stilltrue.gate import reasons
@@ -121,8 +121,8 @@ def _needs_of(thing: Uncovered, whole: Call, root: str) -> list[_Need]:
     elif call.action == "fetch":
         needs = [_Need([places.host(subject)], True)]
     elif call.action in SUBJECTS:
-        values = places.path_rules(call.action, os.path.join(call.folder, os.path.expanduser(subject)), root)
-        is_plain = not values[0].startswith(("/", "~")) and not set(values[0][:-1]) & set("*?[{")
+        values = places.path_rules(call.action, join(call.folder, expanduser(subject)), root)
+        is_plain = not isabs(expanduser(values[0])) and not set(values[0][:-1]) & set("*?[{")
         needs = [_Need(values, is_plain)]
     else:
         signs = places.tool_signs(call)
@@ -163,7 +163,7 @@ def _needs_of_run(thing: Uncovered, call: Call, root: str) -> list[_Need]:
     )
     # In a contract, the name of a program that was run with no operand would allow all its subcommands.
     is_bare = len(words) == 1 and all(arg.may_be_option or arg.known_text[:1] == "-" for arg in run.details)
-    is_local = any(word.startswith(("/", "~")) for word in words)
+    is_local = any(word.startswith("~") or isabs(word) for word in words)
     fits_contract = not is_bare and not is_local and shell.allows(value, run)
     if note:
         value, fits_contract = f"{value} ({note})", False

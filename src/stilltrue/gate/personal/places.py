@@ -6,7 +6,18 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from stilltrue.base.paths import is_within
+from stilltrue.base.paths import (
+    ON_WINDOWS,
+    expanduser,
+    folded,
+    is_within,
+    isabs,
+    join,
+    normpath,
+    realpath,
+    relpath,
+    temporary_root,
+)
 from stilltrue.gate.model import Call, name_words
 from stilltrue.gate.personal import NoSafeRuleError, words
 from stilltrue.gate.state.log import is_secret
@@ -16,9 +27,10 @@ if TYPE_CHECKING:
     from stilltrue.shell import Run
 
 _THIS_MACHINE = r"(localhost|127\.0\.0\.1|\[?::1\]?)(:\d+)?|/.*"
-_PRIVATE_FOLDERS = ("/etc", "/dev", "/proc", "/sys", "/run", "/private/etc", "~/Library")
+_PRIVATE_FOLDERS = ("/etc", "/dev", "/proc", "/sys", "/run", "/private/etc", "~/Library", "~/AppData")
 _SYSTEM_FOLDERS = """/usr /bin /sbin /lib /lib32 /lib64 /boot /opt /srv /var /snap /nix /System /Library
-    /Applications /private/var""".split()
+    /Applications /private/var C:/Windows C:/ProgramData""".split()
+_SYSTEM_FOLDERS += ["C:/Program Files", "C:/Program Files (x86)"]
 _TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/var/folders", "/private/var/tmp", "/private/var/folders")
 _CODE_ARGUMENTS = frozenset("command commands cmd script code function expression".split())
 
@@ -27,15 +39,15 @@ def shown(real: str, root: str) -> str:
     """Write a path from the work tree's root, so that its rule holds in each worktree, or else from home."""
     for top, start in ((root, ""), (_home(), "~/")):
         if _is_in(real, top) and top != "/":
-            relative = os.path.relpath(real, os.path.realpath(top))
+            relative = relpath(real, realpath(top))
             return f"./{relative}" if not start and relative.startswith("~") else start + relative
     return real
 
 
 def path_rules(action: str, path: str, root: str) -> list[str]:
     """Return the rules that cover a read or a write, with the one to offer first. Raises NoSafeRuleError."""
-    real = os.path.realpath(path)
-    for form in (real, os.path.normpath(path)):
+    real = realpath(path)
+    for form in (real, normpath(path)):
         if why := _why_never(action, form, root):
             raise NoSafeRuleError(f"{shown(real, root)} is {why}")
     file, folder = shown(real, root), os.path.dirname(real)
@@ -104,15 +116,16 @@ def _texts(value: object) -> Iterator[str]:
 
 def _why_never(action: str, path: str, root: str) -> str:
     is_in_project = _is_in(path, root) and not _is_in(_home(), root)
-    on_path = [each for each in os.environ.get("PATH", "").split(os.pathsep) if os.path.isabs(each)]
+    on_path = [each for each in os.environ.get("PATH", "").split(os.pathsep) if isabs(each)]
     folders = {path, os.path.dirname(path)}
-    if action == "write" and folders.intersection(map(os.path.realpath, on_path)):
+    if action == "write" and folders.intersection(map(realpath, on_path)):
         return "in a folder of programs"
     if is_in_project:
         return ""
     if is_hidden(path):
         return "a hidden file outside the project, where settings and secrets are kept"
-    if any(_is_in(path, os.path.expanduser(each)) for each in _PRIVATE_FOLDERS):
+    is_private = any(_is_in(path, expanduser(each)) for each in _PRIVATE_FOLDERS)
+    if is_private and not (ON_WINDOWS and temporary_root(path)):
         return "in a system folder"
     if action == "write" and {"bin", "sbin"}.intersection(map(os.path.basename, folders)):
         return "in a folder of programs"
@@ -128,7 +141,8 @@ def _is_broad(folder: str, root: str) -> bool:
     if _is_in(root, folder) or _is_in(home, folder) or has_dot_git(folder):
         return True
     return not _is_in(folder, root) and (
-        os.path.dirname(folder) in (home, "/") or folder in _TEMPORARY_FOLDERS
+        os.path.dirname(folder) in (home, join(folder, "/"))
+        or folder in (*_TEMPORARY_FOLDERS, *map(realpath, _TEMPORARY_FOLDERS))
     )
 
 
@@ -138,8 +152,8 @@ def is_hidden(path: str) -> bool:
 
 def _is_in(path: str, folder: str) -> bool:
     """Return whether a path is within a folder. Case is ignored, as some file systems ignore it."""
-    return is_within(path.casefold(), os.path.realpath(folder).casefold())
+    return isabs(folder) and is_within(folded(path), folded(realpath(folder)))
 
 
 def _home() -> str:
-    return os.path.realpath(os.path.expanduser("~"))
+    return realpath(expanduser("~"))

@@ -5,11 +5,12 @@ import re
 from collections.abc import Sequence
 
 from stilltrue import screen, shell
+from stilltrue.base.paths import expanduser, isabs, join, realpath, slashed
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate.personal import NoSafeRuleError, forge, places, pushes, words
 from stilltrue.gate.state.log import is_secret
 from stilltrue.shell import Run, interpreters, launchers
-from stilltrue.shell.programs import family_of
+from stilltrue.shell.programs import family_of, program_name
 from stilltrue.shell.records import GAP, Arg, path_doubt, spelled
 
 _MAX_SUBCOMMANDS = 3
@@ -91,10 +92,10 @@ class _Reader:
         self._programs += 1
         if self._programs > _MAX_PROGRAMS:
             raise NoSafeRuleError("it runs too many programs through each other")
-        typed = _known(first)
-        program, values = typed.rpartition("/")[2], [arg.value for arg in args]
+        typed = slashed(_known(first))
+        program, values = program_name(typed), [arg.value for arg in args]
         name = program
-        if typed.startswith("@") or ":" in typed:  # It is a package.
+        if typed.startswith("@") or (":" in typed and not isabs(typed)):  # It is a package.
             name = typed
         elif path_doubt(typed):
             name = self._file(typed)
@@ -204,7 +205,7 @@ class _Reader:
         """Return whether a word is a subcommand. With `is_sure` any name is, even one such as `ec2`."""
         if not words.is_name(word) or is_sure:
             return words.is_name(word)
-        is_file = os.path.lexists(os.path.join(self._run.folder or self._root, word))
+        is_file = os.path.lexists(join(self._run.folder or self._root, word))
         return word[0].islower() and not (words.is_id(word) or word.count("-") > 1 or is_file)
 
     def _next_program(self, program: str, kept: list[str], args: Sequence[Arg], after: int) -> int | None:
@@ -233,7 +234,7 @@ class _Reader:
 
     def _is_program(self, word: str) -> bool:
         if "/" in word:
-            path = os.path.join(self._run.folder or self._root, word)
+            path = join(self._run.folder or self._root, word)
             return os.path.isfile(path) and os.access(path, os.X_OK)
         if word in _ALSO_SUBCOMMANDS or not word[:1].isalpha():
             return False
@@ -246,10 +247,10 @@ class _Reader:
         return is_masked or before == "-p" or (before.startswith("-") and is_secret(before))
 
     def _file(self, typed: str) -> str:
-        if not self._run.folder and not os.path.isabs(typed):
+        if not self._run.folder and not isabs(typed):
             raise NoSafeRuleError(f"the folder of `{typed}` is known only when it runs")
-        place = places.shown(os.path.realpath(os.path.join(self._run.folder or "/", typed)), self._root)
-        return place if place.startswith(("/", "~/")) else f"./{place}"
+        place = places.shown(realpath(join(self._run.folder or "/", typed)), self._root)
+        return place if isabs(expanduser(place)) else f"./{place}"
 
 
 def _requests(program: str, args: Sequence[Arg]) -> list[str]:

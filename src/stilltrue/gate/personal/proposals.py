@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from stilltrue import shell
+from stilltrue.base.paths import isabs
 from stilltrue.base.words import plural
 from stilltrue.errors import StilltrueError
 from stilltrue.gate import contract_tests, reasons
@@ -103,7 +104,7 @@ def _may_run_a_task(command: str) -> bool:
 
 def _task_of(run: shell.Run) -> str:
     """Return the words that name a project's task or script, or an empty string."""
-    if run.path and not run.path.startswith(("/", "..")) and run.program not in _TASK_RUNNERS:
+    if run.path and not (isabs(run.path) or run.path.startswith("..")) and run.program not in _TASK_RUNNERS:
         return (
             run.path if all(map(words.is_name, run.path.replace(".", "/").replace("/", " ").split())) else ""
         )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
+from stilltrue.base.paths import isabs
 from stilltrue.errors import InputError
 from stilltrue.gate.personal import NoSafeRuleError
 from stilltrue.gate.trust.project_scripts import is_tool
@@ -70,7 +71,7 @@ def _as_head(arg: Arg) -> Arg:
 
 def _checkout(folder: str | None, changes: Sequence[Arg], root: str) -> Checkout:
     for each in changes:
-        folder = each.value if each.known_text.startswith("/") else folder and f"{folder}/{each.value}"
+        folder = each.value if isabs(each.known_text) else folder and f"{folder}/{each.value}"
     try:
         if folder and (found := Checkout.find(folder)).common_dir == Checkout.find(root).common_dir:
             return found

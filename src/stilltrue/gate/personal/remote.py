@@ -4,12 +4,12 @@ One rule covers whatever only looks there. A file that is printed gets a rule of
 other program, with all its words, since nothing here can tell what they mean there.
 """
 
-import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 
 from stilltrue import shell
+from stilltrue.base.paths import expanduser
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate import risky_names
 from stilltrue.gate.catalog import common, databases, patterns
@@ -217,7 +217,7 @@ def _require_repeatable(run: Run) -> None:
 
 def _shown(path: str) -> str:
     """The shell's reader has put this machine's home in place of `~`."""
-    for folder, short in ((_START, "."), (os.path.expanduser("~"), "~")):
+    for folder, short in ((_START, "."), (expanduser("~"), "~")):
         if f"{path}/".startswith(f"{folder}/"):
             return short + path.removeprefix(folder)
     return path

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from stilltrue.base.paths import is_within
+from stilltrue.base.paths import expanduser, is_within, join, normpath
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate import reasons
 from stilltrue.gate.checks.context import Findings
@@ -64,7 +64,7 @@ class ReadChecks(NamedTuple):
 
     def hosts_tool(self, call: Call, path: str) -> Findings:
         """Check what a host's search reaches below a folder, and a file that its content may make secret."""
-        path = os.path.normpath(os.path.join(call.folder, os.path.expanduser(path)))
+        path = normpath(join(call.folder, expanduser(path)))
         searches = call.detail.startswith(SEARCH) and os.path.isdir(path)
         if searches or (self._guard(None) and doubtful.includes(path) and os.path.isfile(path)):
             from stilltrue.gate.reads import files

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
+from stilltrue.base.paths import join
 from stilltrue.shell.records import File
 
 _MOST_PATHS = 200
@@ -40,7 +41,7 @@ def _through(copy: File, read: File) -> Iterator[tuple[File, bool]]:
 
         selection = read.selection or Selection()
         read = read._replace(selection=selection._replace(skips=(*selection.skips, *copy.loss.skips)))
-    paths = [os.path.join(copy.origin, *wanted[len(made) :])]
+    paths = [join(copy.origin, *wanted[len(made) :])]
     if set(paths[0]) & set("*?["):
         import glob
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from stilltrue.base.paths import without
+from stilltrue.base.paths import join, relpath, without
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate.model import ASK, DECISIONS, NOT_UNDERSTOOD, Facts, Verdict
 from stilltrue.gate.reads import doubtful
@@ -73,8 +73,8 @@ class Denied(NamedTuple):
         from stilltrue.git.stamps import Stamps
 
         checkout = self.facts.checkout
-        folder = os.path.join(checkout.git_dir, "stilltrue", "snapshots")
-        return Stamps(root, folder, prefix=f"denied below {os.path.relpath(root, checkout.root)}")
+        folder = join(checkout.git_dir, "stilltrue", "snapshots")
+        return Stamps(root, folder, prefix=f"denied below {relpath(root, checkout.root)}")
 
     def seconds_left(self) -> float:
         """Return the seconds until the deadline. Raises OutOfTime once it has passed."""

@@ -27,10 +27,10 @@ def includes(path: str) -> bool:
 
 
 def is_gits(path: str) -> bool:
-    return path.endswith(f"/{GIT_SETTINGS}")
+    return path.lower().endswith(f"/{GIT_SETTINGS}")
 
 
 def is_settings(path: str) -> bool:
     """Return whether a file is named as one with `NAME=value` lines."""
-    name = path.rpartition("/")[2]
+    name = path.rpartition("/")[2].lower()
     return ".env" in name or name.endswith(".vars")

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from stilltrue.base import globs
-from stilltrue.base.paths import is_within
+from stilltrue.base.paths import is_within, join, realpath, relpath
 from stilltrue.errors import InputError
-from stilltrue.gate.model import DECISIONS, FINDS_A_MATCH, SEARCH, Call, Verdict
+from stilltrue.gate.model import DECISIONS, FINDS_A_MATCH, SEARCH, Call, Verdict, with_slashes
 from stilltrue.gate.reads import denied_files, doubtful, env_files, folders, reader_options, searches
 from stilltrue.gate.reads.denied_files import Denied
 from stilltrue.gate.reads.reader_options import Reading
@@ -113,7 +113,7 @@ class _Look:
     def __init__(self, top: str, file: File, reading: Reading, denied: Denied) -> None:
         self._top, self._file, self._reading, self._denied = top, file, reading, denied
         self._selection = file.selection or Selection()
-        self._folder = os.path.join((file.reader and file.reader.folder) or top, "")
+        self._folder = join((file.reader and file.reader.folder) or top, "")
         self._may_search: bool | None = None
         self._walked: list[str] = []
         self._exceptions: dict[str, list[tuple[str, str]]] = {}
@@ -140,7 +140,7 @@ class _Look:
                 yield self._top, verdict
 
     def _shown_below(self, top: str) -> Iterator[tuple[str, Verdict]]:
-        reading, denied, real = self._reading, self._denied, os.path.join(os.path.realpath(top), "")
+        reading, denied, real = self._reading, self._denied, join(realpath(top), "")
         denied.seconds_left()
         self._walked.append(real)
         entries = (*denied.globs, *(doubtful.NAMES if denied.guard else ()))
@@ -149,9 +149,9 @@ class _Look:
         links = reading.follows_links or _is_listed(self._file)
         for name in walk(lambda folder: self._reaches(top, folder), links=links):
             denied.seconds_left()
-            path = os.path.join(top, name)
+            path = join(top, name)
             if os.path.islink(path) and links:
-                target = os.path.realpath(path)
+                target = realpath(path)
                 if os.path.isdir(target):
                     is_new = reading.follows_links and not is_within(target, *self._walked)
                     if is_new and self._reaches(top, f"{name}/") is not False:
@@ -181,7 +181,7 @@ class _Look:
             return False
         if is_folder and reading.ignored and reading.hidden and not reading.filters:
             return True
-        path = os.path.join(top, name)
+        path = join(top, name)
         if (filtered := self._filtered(path, is_folder=is_folder)) is not None:
             return filtered
         if not is_folder and reading.names:
@@ -226,7 +226,7 @@ class _Look:
         # A glob with a slash counts from the folder of its file.
         return any(
             globs.names(os.path.basename(glob), name)
-            and ("/" not in glob or globs.matches(glob.lstrip("/"), os.path.relpath(path, folder)))
+            and ("/" not in glob or globs.matches(glob.lstrip("/"), relpath(path, folder)))
             for folder, glob in self._exceptions[key]
         )
 
@@ -238,7 +238,7 @@ class _Look:
         if selection.ignored and selection.untracked:
             return False
         try:
-            checkout = Checkout.find(top)
+            checkout = with_slashes(Checkout.find(top))
         except InputError:
             return False
         if checkout.names("--literal-pathspecs", "ls-files", "-z", "--", top + name):
@@ -251,7 +251,7 @@ class _Look:
         if reading.copies_to:
             return not all(self._is_as_safe(copy, verdict) for copy in self._copies(name))
         if reading.compares and name:
-            pair = [os.path.join(folder, name) for folder in reading.compares]
+            pair = [join(folder, name) for folder in reading.compares]
             return all(map(os.path.exists, pair))
         if not reading.search or not self.may_search() or (data := denied_files.content(path)) is None:
             return True
@@ -260,9 +260,9 @@ class _Look:
     def _copies(self, name: str) -> list[str]:
         """Return where a file may be copied to, which depends on the program and on what is there."""
         target = self._reading.copies_to
-        inside = os.path.join(target, os.path.basename(self._top))
+        inside = join(target, os.path.basename(self._top))
         if name:
-            return [os.path.join(each, name) for each in (target, inside)]
+            return [join(each, name) for each in (target, inside)]
         return [inside if os.path.isdir(target) else target]
 
     def _is_as_safe(self, copy: str, verdict: Verdict) -> bool:

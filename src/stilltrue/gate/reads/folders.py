@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from stilltrue.base import files
-from stilltrue.base.paths import upwards, without
+from stilltrue.base.paths import join, relpath, slashed, upwards, without
 from stilltrue.errors import InputError
 from stilltrue.gate.reads import doubtful
 from stilltrue.gate.reads.denied_files import Denied
@@ -24,7 +24,7 @@ class Folders:
     """Walks below one folder. Paths count from there, and a folder's ends in a slash."""
 
     def __init__(self, top: str, entries: Sequence[str], denied: Denied, *, skips_ignored: bool) -> None:
-        self._top, self._denied = os.path.join(top, ""), denied
+        self._top, self._denied = join(top, ""), denied
         self._skips_ignored = skips_ignored
         # Git's own folder changes all the time, and would keep the cache from ever being warm.
         self._enters_git = any(".git/" in f"{entry}/" for entry in entries)
@@ -71,7 +71,7 @@ class Folders:
         The certificates and sample keys in there are published, and they are most of a project's files.
         """
         name = os.path.basename(folder.removesuffix("/"))
-        marks = (os.path.join(self._top, folder, mark) for mark in _VENDOR_MARKS)
+        marks = (join(self._top, folder, mark) for mark in _VENDOR_MARKS)
         if name not in _PACKAGES and not (name == "vendor" and any(map(os.path.exists, marks))):
             return False
         return not any(name in entry for entry in self._entries)
@@ -92,7 +92,7 @@ class Folders:
                             folders.append(entry.name)
                         if entry.name == ".git":
                             names.append(doubtful.GIT_SETTINGS)
-                    elif holds_all or self._sieve.holds(entry.name) or doubtful.is_gits(entry.path):
+                    elif holds_all or self._sieve.holds(entry.name) or doubtful.is_gits(slashed(entry.path)):
                         names.append(entry.name)
                     elif entry.is_symlink():
                         links.append(entry.name)
@@ -129,13 +129,13 @@ def ignored(top: str, paths: Sequence[str]) -> set[str]:
     roots: dict[str, str] = {}
     groups: dict[str, dict[str, str]] = {}
     for path in paths:
-        whole = os.path.join(top, path.removesuffix("/"))
+        whole = join(top, path.removesuffix("/"))
         parent = os.path.dirname(whole)
         roots[parent] = roots.get(parent) or top_of(parent)
         groups.setdefault(roots[parent], {})[without(roots[parent], whole)] = path
     found: set[str] = set()
     for root, names in groups.items():
-        start = os.path.relpath(top, root)
+        start = relpath(top, root)
         starts = [] if start == "." or start.startswith("..") else [start]
         with suppress(InputError):
             named = index.ignored(Checkout.find(root), (), [*starts, *names]) if root else set()
@@ -148,7 +148,7 @@ def rule_files(path: str, *names: str) -> list[str]:
     """Return the paths with these names in each folder above a path, up to its repository's root."""
     found = []
     for folder in upwards(os.path.dirname(path)):
-        found += [os.path.join(folder, name) for name in names]
+        found += [join(folder, name) for name in names]
         if has_dot_git(folder):
             break
     return found

@@ -7,9 +7,9 @@ paths. Only options that are known to select are passed on, so that question wri
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from stilltrue.base.paths import is_within
+from stilltrue.base.paths import is_within, join, normpath, realpath, relpath
 from stilltrue.errors import InputError, OutsideError
-from stilltrue.gate.model import ASK, FINDS_A_MATCH, Verdict
+from stilltrue.gate.model import ASK, FINDS_A_MATCH, Verdict, with_slashes
 from stilltrue.gate.reads import denied_files, doubtful, tracked
 from stilltrue.gate.reads.denied_files import Denied
 from stilltrue.gate.rules import shorten
@@ -91,10 +91,8 @@ def verdicts(
     head = Options(GIT, run.details, stop_at_operand=True)
     if not head.operands or not head.operands[0].value:
         return
-    folder = os.path.join(
-        run.folder or denied.facts.checkout.root, *(each.known_text for each in head.values("C"))
-    )
-    command = _Command(run, head.operands[0].value, head.operands[1:], os.path.realpath(folder), denied)
+    folder = join(run.folder or denied.facts.checkout.root, *(each.known_text for each in head.values("C")))
+    command = _Command(run, head.operands[0].value, head.operands[1:], realpath(folder), denied)
     if lines := _lines_kept(run, following):
         command.stops_after(lines)
     command.follows_a_change = any(
@@ -126,7 +124,7 @@ class _Command:
         self._searches = False
         self.follows_a_change = False  # An earlier command in the line stages, commits or stashes.
         try:
-            self._checkout = Checkout.find(folder)
+            self._checkout = with_slashes(Checkout.find(folder))
         except InputError:
             self._checkout = denied.facts.checkout
 
@@ -162,7 +160,7 @@ class _Command:
             for word in filter(_is_object_path, operands):
                 path = word[3:] if word[:1] == word[2:3] == ":" else word.partition(":")[2]
                 start = self._folder if path.startswith(("./", "../")) else self._checkout.root
-                yield os.path.normpath(os.path.join(start, path))
+                yield normpath(join(start, path))
 
     def _asks_about_an_object(self) -> bool:
         return self._name == "cat-file" and self._words.has("-t", "-s", "-e", "--batch-check")
@@ -173,7 +171,7 @@ class _Command:
         return paths if is_outside or self._words.has("--no-index") else []
 
     def _absolute(self, path: str) -> str:
-        return os.path.normpath(os.path.join(self._folder, path))
+        return normpath(join(self._folder, path))
 
     # What it shows without naming it
 
@@ -211,13 +209,13 @@ class _Command:
         hashes = tuple(word for word in words.operands if len(word) >= 4)
         by_hash = [path for path, ids in (blobs or {}).items() if any(id.startswith(hashes) for id in ids)]
         try:
-            paths = [os.path.join(root, path) for path in by_hash] or self._ask_git()
+            paths = [join(root, path) for path in by_hash] or self._ask_git()
         except OutsideError:
             # The command will fail too, unless an earlier one in the line brings the commit that it names.
             paths = None if blobs else []
         if paths is not None and (blobs is not None or not self._names_a_blob()):
             yield from self._showing(paths, has_safer_way=not by_hash)
-        elif found := denied.among(os.path.join(root, path) for path in blobs or ()):
+        elif found := denied.among(join(root, path) for path in blobs or ()):
             yield denied.objection(f"{self._what} may show", found, self._safer(found))._replace(decision=ASK)
         elif blobs is None:
             raise denied_files.OutOfTime
@@ -265,7 +263,7 @@ class _Command:
             found += self._git(*command, *plain, *listing, *self._selection(), *revisions, *paths)
         if name in _SHOW_CHANGES_WITH or self.follows_a_change:
             found += self._git("diff", *listing, "HEAD", "--", *words.paths)
-        return [os.path.join(self._checkout.root, path) for path in found]
+        return [join(self._checkout.root, path) for path in found]
 
     def _revisions(self) -> tuple[list[str], list[str]]:
         """Return a subcommand that only lists, and the operands with which it selects the same changes."""
@@ -327,7 +325,7 @@ class _Command:
             return "use `--stat`, or `git diff stash@{0}^ stash@{0} -- PATH`"
         if self._name in ("cat-file", "status", "commit", "fast-export"):
             return ""
-        names = (os.path.relpath(path, self._checkout.root) for path, _ in found)
+        names = (relpath(path, self._checkout.root) for path, _ in found)
         pathspecs = " ".join(shlex.quote(f":/!{name}") for name in names)
         start = "" if self._words.paths else "-- "
         stat = ", or use `--stat`" if self._name in ("diff", "show", "log") and not self._searches else ""

@@ -5,7 +5,7 @@ Such a command need not show the file. It may measure it, list its settings' nam
 
 import os
 
-from stilltrue.base.paths import is_within
+from stilltrue.base.paths import is_within, join, realpath
 from stilltrue.gate.model import DENY, Verdict
 from stilltrue.gate.reads import denied_files, doubtful, env_files, reader_options
 from stilltrue.gate.reads.denied_files import Denied
@@ -58,7 +58,7 @@ def _has_no_loose_secret(path: str) -> bool:
 def _copying(path: str, target: str, run: Run, listed: Verdict, denied: Denied) -> Verdict | None:
     """A copy that is denied too shows nothing. But one in `public/` or of a login may be on its way out."""
     is_folder = os.path.isdir(target) or (run.args[-1] or "").endswith("/")
-    copy = os.path.join(target, os.path.basename(path)) if is_folder else target
+    copy = join(target, os.path.basename(path)) if is_folder else target
     there = denied.listed(copy)
     if there is None or (listed.decision == DENY and there.decision != DENY):
         return listed._replace(safer="copy it into another folder under the same name")
@@ -73,7 +73,7 @@ def _copying(path: str, target: str, run: Run, listed: Verdict, denied: Denied) 
 
 def _work_tree(path: str, root: str) -> str:
     """Return the root of this clone's worktree that holds a path, or an empty string."""
-    folder = os.path.realpath(os.path.dirname(path))
+    folder = realpath(os.path.dirname(path))
     if other := other_worktree(folder, root):
         return other.root
     return root if is_within(folder, root) else ""

@@ -4,12 +4,13 @@ import os
 from collections.abc import Sequence
 
 from stilltrue.base import globs
+from stilltrue.base.paths import isabs, join, normpath
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate.reads.denied_files import content
 from stilltrue.gate.reads.searches import Search, Syntax
 from stilltrue.shell.options import Options
 from stilltrue.shell.programs import readers
-from stilltrue.shell.records import Arg, Run
+from stilltrue.shell.records import Arg, Run, is_remote
 
 _RUN_IT = ("source", ".", "bash", "zsh")
 _MEASURES = {
@@ -222,7 +223,7 @@ def _copy(run: Run) -> Reading:
     is_rsync = run.program == "rsync"
     options = Options(_COPY.replace("t|", "") if is_rsync else _COPY, run.details)
     targets = options.values("t") or options.operands[-1:]
-    is_local = bool(targets) and ":" not in targets[0].known_text.partition("/")[0]
+    is_local = bool(targets) and not is_remote(targets[0].known_text)
     skips = [] if options.has("include") else [each.known_text for each in options.values("exclude")]
     return Reading(
         shows=not (is_rsync and options.has("n")),
@@ -239,8 +240,8 @@ def _skipping(skips: Sequence[str]) -> tuple[Filter, ...]:
 
 def _absolute(run: Run, arg: Arg) -> str:
     """Return the path that an argument names, or an empty string if that is not known."""
-    path = os.path.join(run.folder or "", arg.value or "")
-    return os.path.normpath(path) if arg.value and not arg.pattern and os.path.isabs(path) else ""
+    path = join(run.folder or "", arg.value or "")
+    return normpath(path) if arg.value and not arg.pattern and isabs(path) else ""
 
 
 _PROGRAMS = {

@@ -1,11 +1,11 @@
 """Rules out most files by their names alone, which is far quicker than matching each against a contract."""
 
-import os
 from collections.abc import Iterable
 from functools import cache
 
 from stilltrue.base import globs
-from stilltrue.gate.contract.argument_types import folded
+from stilltrue.base.paths import folded, isabs, join
+from stilltrue.gate.contract import path_entries
 
 _WILDCARDS = str.maketrans("?[]", "***")
 
@@ -15,12 +15,13 @@ class Sieve:
 
     def __init__(self, entries: Iterable[str], top: str) -> None:
         """`top` is the folder that all paths will be in. An absolute glob for another is left out."""
-        top, steps = os.path.join(folded(top), ""), set()
-        for entry in entries:
-            glob = folded(os.path.expanduser(entry))
+        top, steps = folded(join(top, "")), set()
+        for glob in (each for entry in entries for each in path_entries.restricted(entry)):
+            start = "/" if glob.startswith("/") else ""
             for choice in globs.choices(globs.clean(glob.lstrip("/") or ".")):
-                fixed = "/".join(["", *choice, ""]).translate(_WILDCARDS).partition("*")[0]
-                if not os.path.isabs(glob) or fixed.startswith(top) or top.startswith(fixed):
+                fixed = (start + "/".join([*choice, ""])).translate(_WILDCARDS).partition("*")[0]
+                place = path_entries.as_seen_by(glob, top)
+                if not isabs(glob) or fixed.startswith(place) or place.startswith(fixed):
                     steps.add(next((step for step in reversed(choice) if step.strip("*")), "*"))
         self._literal = steps
         self._wild = [step for step in steps if "*" in step.translate(_WILDCARDS)]

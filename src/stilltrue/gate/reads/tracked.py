@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from itertools import pairwise
 
+from stilltrue.base.paths import join, slashed
 from stilltrue.errors import OutsideError
 from stilltrue.gate.reads.denied_files import Denied, OutOfTime
 from stilltrue.git import Checkout
@@ -44,7 +45,7 @@ def _in_index(checkout: Checkout, denied: Denied) -> Blobs:
     def read() -> tuple[tuple[Blobs], list[str]]:
         rows = (row.partition("\t") for row in git(checkout, ["ls-files", "-z", "-s"], denied.seconds_left()))
         found = _denied_among(((path, about.split()[1]) for about, _, path in rows), checkout, denied)
-        return (found,), stamps.relative([os.path.join(checkout.git_dir, "index")])
+        return (found,), stamps.relative([join(checkout.git_dir, "index")])
 
     return stamps.remembered(("index", denied.globs), read)[0]
 
@@ -66,7 +67,7 @@ def _in_history(checkout: Checkout, denied: Denied, briefly: bool) -> Blobs | No
         git(checkout, listing, denied.seconds_left(), "".join(f"{each}\n" for each in fetched))
     ).split()
     # A clone that was made deeper has more history behind the same tips.
-    shallow = stamps.relative([os.path.join(checkout.common_dir, "shallow")])[0]
+    shallow = stamps.relative([join(checkout.common_dir, "shallow")])[0]
     read_tips = [] if stamp(shallow) != rests_on.get(shallow) else read_tips
     if new := set(tips).difference(read_tips):
         wanted = "".join(f"{each}\n" for each in (*new, *(f"^{tip}" for tip in read_tips)))
@@ -89,9 +90,9 @@ def _in_history(checkout: Checkout, denied: Denied, briefly: bool) -> Blobs | No
 
 def _ref_files(checkout: Checkout) -> list[str]:
     """Return the files and folders of which one changes whenever a commit becomes reachable."""
-    paths = [os.path.join(checkout.git_dir, name) for name in ("HEAD", "FETCH_HEAD", "logs/HEAD", "reftable")]
-    paths += (os.path.join(checkout.common_dir, name) for name in ("packed-refs", "shallow", "reftable"))
-    return paths + [folder for folder, _, _ in os.walk(os.path.join(checkout.common_dir, "refs"))]
+    paths = [join(checkout.git_dir, name) for name in ("HEAD", "FETCH_HEAD", "logs/HEAD", "reftable")]
+    paths += (join(checkout.common_dir, name) for name in ("packed-refs", "shallow", "reftable"))
+    return paths + [slashed(folder) for folder, _, _ in os.walk(join(checkout.common_dir, "refs"))]
 
 
 def _denied_among(entries: Iterable[tuple[str, str]], checkout: Checkout, denied: Denied) -> Blobs:
@@ -104,6 +105,6 @@ def _denied_among(entries: Iterable[tuple[str, str]], checkout: Checkout, denied
     likely = ids if sieve.holds_path(checkout.root) else filter(sieve.holds_path, ids)
     for path in likely:
         denied.seconds_left()
-        if denied.listed(os.path.join(checkout.root, path)):
+        if denied.listed(join(checkout.root, path)):
             found[path] = [id for id in ids[path] if id.strip("0")]
     return found

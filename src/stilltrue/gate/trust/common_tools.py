@@ -2,6 +2,7 @@
 
 import os
 
+from stilltrue.base.paths import join, normpath, realpath
 from stilltrue.gate.catalog import common, patterns
 from stilltrue.shell import Run
 from stilltrue.shell.programs import family_of
@@ -9,7 +10,11 @@ from stilltrue.shell.records import LOOPBACK, path_doubt
 
 _ENVIRONMENTS = (".venv", "venv", "env")
 _HAVE_ENVIRONMENTS = ("poetry", "pipenv", "pdm", "hatch", "pixi")
-_TOOL_FOLDERS = ("/node_modules/.bin", "/vendor/bin", *(f"/{name}/bin" for name in _ENVIRONMENTS))
+_TOOL_FOLDERS = (
+    "/node_modules/.bin",
+    "/vendor/bin",
+    *(f"/{name}/{folder}" for name in _ENVIRONMENTS for folder in ("bin", "Scripts")),
+)
 
 
 def covers(run: Run, root: str) -> bool:
@@ -72,8 +77,8 @@ def _is_project_tool(path: str, run: Run, root: str) -> bool:
     """Return whether a path is in a folder of the work tree that a package manager puts programs in."""
     if run.folder is None:
         return False
-    folder = os.path.dirname(os.path.normpath(os.path.join(run.folder, path)))
-    return folder.endswith(_TOOL_FOLDERS) and os.path.realpath(folder).startswith(os.path.join(root, ""))
+    folder = os.path.dirname(normpath(join(run.folder, path)))
+    return folder.endswith(_TOOL_FOLDERS) and realpath(folder).startswith(join(root, ""))
 
 
 def _has_environment(run: Run, root: str) -> bool:

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 
-from stilltrue.base.paths import is_within, upwards
+from stilltrue.base.paths import is_within, isabs, join, normpath, realpath, upwards
 from stilltrue.gate import catalog
 from stilltrue.gate.trust import common_tools
 from stilltrue.git.checkout import has_dot_git, other_worktree
@@ -14,7 +14,7 @@ from stilltrue.shell import Run, interpreters, launchers, settings, task_calls
 from stilltrue.shell.programs import family_of, is_followed
 from stilltrue.shell.records import Arg, path_doubt
 
-_TOOL_FOLDERS = ("/node_modules/.bin", "/vendor/bin", "venv/bin", "/env/bin")
+_TOOL_FOLDERS = ("/node_modules/.bin", "/vendor/bin", "venv/bin", "/env/bin", "venv/Scripts", "/env/Scripts")
 # The rest of the standard library's commands serve files, connect somewhere or run code that they are given.
 _PLAIN_MODULES = """unittest doctest venv py_compile compileall json ast dis tokenize tabnanny platform site
     sysconfig""".split()
@@ -70,9 +70,9 @@ def covers(run: Run, root: str) -> bool:
 
 def is_in_project(path: str | None, folder: str | None, root: str) -> bool:
     """Return whether a path really leads into this work tree or another of its clone. It need not exist."""
-    if path is None or "://" in path or (folder is None and not path.startswith("/")):
+    if path is None or "://" in path or (folder is None and not isabs(path)):
         return False
-    real = os.path.realpath(os.path.join(folder or "/", path))
+    real = realpath(join(folder or "/", path))
     if is_within(real, root):
         return "/.git/" not in real[len(root) :]
     return bool(other_worktree(real, root))
@@ -82,9 +82,9 @@ def _is_installed(run: Run, root: str) -> bool:
     """Return whether a program is given by its path in a folder that a package manager fills."""
     if settings.is_tool_folder(os.path.dirname(run.path)):
         return True
-    if run.folder is None and not run.path.startswith("/"):
+    if run.folder is None and not isabs(run.path):
         return False
-    folder = os.path.dirname(os.path.normpath(os.path.join(run.folder or "/", run.path)))
+    folder = os.path.dirname(normpath(join(run.folder or "/", run.path)))
     above = os.path.dirname(folder)
     is_tool_folder = folder.endswith(_TOOL_FOLDERS) or os.path.exists(f"{above}/pyvenv.cfg")
     # Worktrees often share one environment through a link, so that itself may lead elsewhere.
@@ -101,7 +101,7 @@ def _covers_task(call: task_calls.TaskCall, run: Run, root: str) -> bool:
         return False
     if run.folder is None or call.folder is None:
         return not call.file
-    folder = os.path.join(run.folder, call.folder)
+    folder = join(run.folder, call.folder)
     if not is_in_project(call.file or ".", folder, root):
         return False
     name = call.names[0] if call.names else None
@@ -127,14 +127,14 @@ def _covers_launch(launch: launchers.Launch, run: Run, root: str) -> bool:
 def _is_at_hand(package: Arg, folder: str, root: str) -> bool:
     """Return whether a package is a tool that we know, or one that the project has installed or declares."""
     text = package.value or ""
-    if text.startswith((".", "/")):
+    if text.startswith(".") or isabs(text):
         return is_in_project(text, folder, root)
     name = text[:1] + text[1:].replace("==", "@").partition("@")[0]
     if not name or ":" in text or "/" in text[len(name) :]:  # It comes from an address.
         return False
     if is_tool(name) or name in _package_keys(folder, root, *_DEPENDENCY_TABLES):
         return True
-    places = ("node_modules/.bin", "node_modules", ".venv/bin")
+    places = ("node_modules/.bin", "node_modules", ".venv/bin", ".venv/Scripts")
     if any(
         os.path.lexists(f"{each}/{place}/{name}") for each in _up_to_top(folder, root) for place in places
     ):
@@ -155,7 +155,7 @@ def _package_keys(folder: str, root: str, *tables: str) -> Iterator[str]:
 
 def _up_to_top(folder: str, root: str) -> Iterator[str]:
     """Yield a folder and those above it, as far as the top of its work tree."""
-    for each in upwards(os.path.normpath(folder)):
+    for each in upwards(normpath(folder)):
         yield each
         if each == root or has_dot_git(each):
             return

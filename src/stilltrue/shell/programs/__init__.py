@@ -7,7 +7,7 @@ Each module has a function `follow`, which records on an Invocation what its pro
 _FAMILIES = {
     "builtins": "export declare typeset local readonly read readarray mapfile unset printf getopts wait let "
     "test [ alias hash enable set shopt fc compgen complete bind jobs shift",
-    "shells": "sh bash zsh dash ksh ash eval trap source . su watch",
+    "shells": "sh bash zsh dash ksh ash eval trap source . su watch pwsh powershell cmd",
     "wrappers": "time timeout env nice nohup command builtin exec stdbuf sudo doas xargs busybox setsid "
     "ionice flock chroot strace taskset noglob caffeinate",
     "runners": "uv uvx npx bunx npm pnpm yarn poetry pipenv pdm hatch pipx bundle conda python pnpx bun "
@@ -27,6 +27,24 @@ _FAMILIES = {
     "vite tsup tsdown astro mkdocs jekyll cargo sphinx-build",
 }
 _FAMILY_OF = {program: family for family, programs in _FAMILIES.items() for program in programs.split()}
+_ENDINGS = (".exe", ".cmd", ".bat", ".com", ".ps1")
+_SHELLS_OWN = (
+    *_FAMILIES["builtins"].split(),
+    *"cd pushd popd exit eval trap source command builtin exec".split(),
+)
+
+
+def program_name(typed: str) -> str:
+    """Return the name that rules and tables know a program by, which is `git` for `C:\\bin\\Git.EXE`.
+
+    macOS and Windows ignore its case, and WSL runs Windows programs, so this is the same on every system.
+    """
+    name = typed.replace("\\", "/").rpartition("/")[2]
+    plain = name.lower()
+    if plain.rstrip(". ").endswith(_ENDINGS):
+        plain = plain.rstrip(". ")[:-4] or plain
+    # The shell finds its own commands by their exact names, so `CD` changes no folder.
+    return name if plain in _SHELLS_OWN else plain
 
 
 def family_of(program: str) -> str:

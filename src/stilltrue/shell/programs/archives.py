@@ -5,7 +5,7 @@ from itertools import takewhile
 from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.options import Options
 from stilltrue.shell.programs.writers import copy_to, move_to
-from stilltrue.shell.records import DELETES, REPLACES, Arg, Loss
+from stilltrue.shell.records import DELETES, REPLACES, Arg, Loss, is_remote
 
 _TAR = """x|extract|get c|create r|append u|update A|concatenate delete t|list f|file= C|directory=
     T|files-from= X|exclude-from= exclude= strip-components= P|absolute-names O|to-stdout remove-files
@@ -137,4 +137,4 @@ def _excluded(options: Options, is_from_top: bool) -> tuple[str, ...]:
 
 
 def _is_remote(arg: Arg) -> bool:
-    return ":" in (arg.value or "").partition("/")[0]
+    return is_remote(arg.value or "")

@@ -2,6 +2,7 @@
 
 import re
 
+from stilltrue.base.paths import isabs
 from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.options import Options
 from stilltrue.shell.records import DELETES, REPLACES, Arg
@@ -91,7 +92,7 @@ def _patch(call: Invocation) -> None:
         from stilltrue.shell import patches
 
         given = options.values("i")
-        if options.may_hide_options or (given and options.has("d") and given[0].known_text[:1] != "/"):
+        if options.may_hide_options or (given and options.has("d") and not isabs(given[0].known_text)):
             given = [Arg(None)]
         targets = patches.changed(call, given, next(reversed(options.values("p")), None))
     call.writes(*targets, *options.values("r"), folders=call.folders_after(*options.values("d")))

@@ -1,5 +1,6 @@
 """Follows the programs that run text as shell commands."""
 
+from stilltrue.base.paths import join
 from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.options import Options
 from stilltrue.shell.parser import Node
@@ -23,7 +24,7 @@ def follow(call: Invocation) -> None:
         case "source" | ".":
             if operands := Options("", call.args, stop_at_operand=True).operands:
                 _script_file(call, operands[0], same_shell=True)
-                if operands[0].known_text.endswith("bin/activate"):
+                if operands[0].known_text.endswith(("bin/activate", "Scripts/activate")):
                     call.walk.values.set("VIRTUAL_ENV", [UNKNOWN])
                     call.walk.values.set("export VIRTUAL_ENV", [YES])
                 else:  # a script may set any variable
@@ -37,8 +38,41 @@ def follow(call: Invocation) -> None:
                 call.runs(options.operands)
             else:
                 call.runs_script(*options.operands)
+        case "pwsh" | "powershell" | "cmd":
+            _windows_shell(call)
         case _:
             _shell(call)
+
+
+def _windows_shell(call: Invocation) -> None:
+    """Follow what PowerShell or cmd.exe is told to run. The second is read roughly, so it needs a rule."""
+    from stilltrue.shell import powershell
+
+    args = list(call.args)
+    option = ""
+    while args and args[0].known_text.startswith(("-", "/")):
+        option = args.pop(0).known_text.lower().lstrip("-/")
+        if any(name.startswith(option) for name in ("command", "k", "file", "encodedcommand", "ec")):
+            break
+        if option in ("executionpolicy", "ep", "ex"):
+            args = args[1:]
+        elif not option.startswith("no") and call.program != "cmd":
+            call.distrust(f"{call.program} -{option} may change what is run")
+    if not args or any(arg.value is None for arg in args):
+        call.found.not_understood(f"what {call.program} is given to run is known only when it runs")
+    text = " ".join(arg.value or "$unknown" for arg in args)
+    if option and "file".startswith(option) and args:
+        call.needs_rule = False
+        call.runs([Arg(args[0].value and join(".", args[0].value)), *args[1:]])
+        return
+    if option == "ec" or (option and "encodedcommand".startswith(option)):
+        from binascii import a2b_base64
+
+        text = a2b_base64(text).decode("utf-16-le")
+    translation = (powershell.from_cmd if call.program == "cmd" else powershell.translate)(text)
+    call.needs_rule = call.program == "cmd"
+    call.found.unknown += translation.problems
+    call.runs_script(Arg(translation.text))
 
 
 def _trap(call: Invocation) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.options import Options
-from stilltrue.shell.programs import family_of
+from stilltrue.shell.programs import family_of, program_name
 from stilltrue.shell.records import ANYTHING, GAP, Arg
 from stilltrue.shell.settings import variable_doubt
 
@@ -76,7 +76,7 @@ def program_index(argv: Sequence[str]) -> int:
     """Return where the program stands in a list of literal words, after any wrappers and their arguments."""
     words = [Arg(word) for word in argv]
     while words:
-        program = words[0].known_text.rpartition("/")[2].removesuffix(".exe")
+        program = program_name(words[0].known_text)
         if family_of(program) != "wrappers":
             break
         options, _, words = _split(program, words[1:])

@@ -2,6 +2,7 @@
 
 import os
 
+from stilltrue.base.paths import join, normpath, slashed
 from stilltrue.shell.invocation import Invocation
 from stilltrue.shell.option_tables import PROGRAMS
 from stilltrue.shell.options import Options
@@ -121,7 +122,7 @@ def _transfer(call: Invocation, options: Options) -> None:
 
 def move_to(call: Invocation, sources: list[Arg], target: Arg, into: bool = False) -> None:
     """Record that the sources leave for a target, which ends in a slash if it has to be a folder."""
-    slash = "/" if into or (target.value or "").endswith("/") else ""
+    slash = "/" if into or slashed(target.value or "").endswith("/") else ""
     for path in call.found.paths(target, call.folders):
         loss = Loss("moves", path and path + slash)
         for source in sources:
@@ -165,14 +166,14 @@ def copy_to(
     `loss` lacks only its source, and is None if nothing is overwritten.
     """
     tree = tree and _may_be_folder(call, sources)
-    into = into or (target.value or "").endswith("/")
+    into = into or slashed(target.value or "").endswith("/")
     origins = [(source, origin) for source in sources for origin in call.found.paths(source, call.folders)]
 
     def write(path: str | None, source: Arg | None, origin: str | None) -> None:
         first = len(call.found.files)
         call.writes(Arg(path), tree=tree, loss=loss and loss._replace(other=origin))
         if is_symbolic and path and source and source.value and not source.pattern:
-            origin = os.path.normpath(os.path.join(os.path.dirname(path), source.value))
+            origin = normpath(join(os.path.dirname(path), source.value))
         call.found.name_origin(first, origin)
 
     for path in call.found.paths(target, call.folders):
@@ -191,5 +192,7 @@ def _name(source: Arg, path: str | None, parents: bool) -> str | None:
     """Return the name that a source at this path takes inside the target folder."""
     source = source.example or source
     if not source.pattern:
-        return source.value if parents else source.value and os.path.basename(source.value.rstrip("/"))
+        return (
+            source.value if parents else source.value and os.path.basename(slashed(source.value).rstrip("/"))
+        )
     return None if parents or path is None else os.path.basename(path)

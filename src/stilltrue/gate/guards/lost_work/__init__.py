@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from stilltrue.base.paths import join, realpath
 from stilltrue.errors import OutsideError
 from stilltrue.gate.guards.lost_work.look import IGNORED, UNKNOWN, Look, Risk
 from stilltrue.gate.guards.lost_work.writes import Writes
@@ -56,11 +57,9 @@ def to_write(call: Call, path: str, facts: Facts) -> Iterator[Objection]:
     """Yield what stands against a host's tool that deletes a file, or replaces an ignored one as a whole."""
     if call.loss == "deletes":
         folder, name = os.path.split(path)
-        yield from _object(
-            "deleting it", Look(facts).paths([os.path.join(os.path.realpath(folder), name)]), call.folder
-        )
+        yield from _object("deleting it", Look(facts).paths([join(realpath(folder), name)]), call.folder)
     else:
-        risks = Look(facts).paths([os.path.realpath(path)])
+        risks = Look(facts).paths([realpath(path)])
         yield from _object(
             "writing the whole file", (each for each in risks if each.kind == IGNORED), call.folder
         )

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from stilltrue.base.paths import join, realpath, relpath
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate.guards.lost_work import merged
 from stilltrue.gate.guards.lost_work.git_run import WHOLE_TREE, Git
@@ -163,7 +164,7 @@ class Line:
                 self._kept += [_Kept(git.text, git.commit(word), self._branch) for word in git.words]
             return
         folder = git.checkout.git_dir
-        rebasing = any(os.path.isdir(os.path.join(folder, each)) for each in ("rebase-merge", "rebase-apply"))
+        rebasing = any(os.path.isdir(join(folder, each)) for each in ("rebase-merge", "rebase-apply"))
         if not rebasing and not read_git_file(folder, f"{git.name.upper().replace('-', '_')}_HEAD"):
             return
         # Only a rebase also discards the changes that are not staged.
@@ -245,8 +246,8 @@ class Line:
             yield _unknown(None)
         elif verb == "remove" and place:
             listed = git.ask("worktree", "list", "--porcelain").split("\n")
-            roots = [os.path.realpath(line[9:]) for line in listed if line.startswith("worktree ")]
-            named = os.path.realpath(os.path.join(git.folder, place))
+            roots = [realpath(line[9:]) for line in listed if line.startswith("worktree ")]
+            named = realpath(join(git.folder, place))
             found = self._look.paths(
                 root for root in roots[1:] if root == named or root.endswith(f"/{place}")
             )
@@ -351,9 +352,7 @@ def _only_in_stash(git: Git, number: int) -> Risks:
 
 
 def _new_stash(git: Git, held: list[Risk]) -> Risks:
-    return _stash_of(
-        "the stash that it makes", [os.path.relpath(each.name, git.checkout.root) for each in held]
-    )
+    return _stash_of("the stash that it makes", [relpath(each.name, git.checkout.root) for each in held])
 
 
 def _stash_of(name: str, paths: list[str]) -> Risks:
@@ -374,7 +373,7 @@ def _rm(git: Git) -> Risks:
 
 def _mv(git: Git) -> Risks:
     if git.has("f") and len(git.words) > 1 and (last := git.words[-1]):
-        target = os.path.realpath(os.path.join(git.folder, last))
+        target = realpath(join(git.folder, last))
         names = (os.path.basename(each.rstrip("/")) for each in git.pathspecs()[:-1])
         yield from git.look.paths(
             [f"{target}/{name}" for name in names] if os.path.isdir(target) else [target]
@@ -407,7 +406,7 @@ def _apply(git: Git) -> Risks:
     if not git.has("R"):
         return
     changes = git.changes()
-    patches = [os.path.join(git.folder, word or "-") for word in git.words]
+    patches = [join(git.folder, word or "-") for word in git.words]
     if patches and all(map(os.path.isfile, patches)) and not git.has("p", "directory"):
         listed = git.look.attempt(git.checkout, "apply", "--numstat", "-z", *patches)
         if listed is not None:

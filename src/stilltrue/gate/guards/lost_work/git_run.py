@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from stilltrue.base.paths import is_within
+from stilltrue.base.paths import is_within, join, normpath, realpath
 from stilltrue.gate.guards.lost_work.look import UNKNOWN, Look, Risk, checkout_of
 from stilltrue.git import Checkout, unsaved
 from stilltrue.shell.findings import Findings
@@ -73,7 +73,7 @@ class Git:
         return self.look.changes(self.checkout, pathspecs, self.folder, ignored)
 
     def path(self, from_root: str) -> str:
-        return os.path.normpath(os.path.join(self.checkout.root, from_root))
+        return normpath(join(self.checkout.root, from_root))
 
     def differences(self, commit: str, pathspecs: Sequence[str] = ()) -> dict[str, str]:
         """Return the paths that differ, with A if the commit lacks one and D if the index does."""
@@ -94,11 +94,7 @@ class Git:
             or self.has("b", "B", "hard", "soft", "merge", "keep")
         ):
             return first, self.pathspecs(1)
-        is_path = (
-            first is None
-            or bool(set(first) & set("*?[:"))
-            or os.path.lexists(os.path.join(self.folder, first))
-        )
+        is_path = first is None or bool(set(first) & set("*?[:")) or os.path.lexists(join(self.folder, first))
         if (is_path or not is_alone) and not self.commit(first):
             return "", self.pathspecs()
         return first, self.pathspecs(1)
@@ -110,7 +106,7 @@ class Git:
         flags += [f"--exclude={arg.value}" for arg in self.options.values("e") if arg.value]
         lines = self.ask("clean", "-n", *flags, "--", *self.pathspecs()).split("\n")
         names = (line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove "))
-        return [os.path.normpath(os.path.join(self.folder, unquoted(name))) for name in names]
+        return [normpath(join(self.folder, unquoted(name))) for name in names]
 
 
 def parse(run: Run, look: Look) -> "Git | Risk | None":
@@ -125,7 +121,7 @@ def parse(run: Run, look: Look) -> "Git | Risk | None":
     if folder is None:
         forces = _FORCING.intersection(run.args)
         return Risk(UNKNOWN, "its folder is known only when it runs") if forces else None
-    folder = os.path.realpath(folder)
+    folder = realpath(folder)
     checkout = checkout_of(folder) if os.path.isdir(folder) else None
     return Git(look, run, name, head.operands[1:], folder, checkout) if checkout else None
 
@@ -141,7 +137,7 @@ def discards(git: Git, path: str, *, is_added: bool) -> bool:
         pathspecs = git.source_and_paths()[1] or ([WHOLE_TREE] if git.has("f", "hard") else [])
     else:
         return False
-    places = (os.path.normpath(os.path.join(git.folder, each)) for each in pathspecs)
+    places = (normpath(join(git.folder, each)) for each in pathspecs)
     if WHOLE_TREE not in pathspecs and not any(is_within(path, at) or fnmatchcase(path, at) for at in places):
         return False
     if (is_added and git.has("hard", "f") and not is_clean) or git.ask("ls-files", "--", f":(literal){path}"):

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from stilltrue.base.paths import is_within, temporary_root
+from stilltrue.base.paths import is_within, join, normpath, relpath, slashed, temporary_root
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError
 from stilltrue.gate.guards.lost_work import rebuildable
-from stilltrue.gate.model import Facts
+from stilltrue.gate.model import Facts, with_slashes
 from stilltrue.gate.state import footprints
 from stilltrue.gate.state.authorship import Authorship
 from stilltrue.git import Checkout, unsaved
@@ -44,7 +44,7 @@ def checkout_of(path: str) -> Checkout | None:
     while not os.path.isdir(path):
         path = os.path.dirname(path)
     with suppress(InputError):
-        return Checkout.find(path)
+        return with_slashes(Checkout.find(path))
     return None
 
 
@@ -111,7 +111,7 @@ class Look:
         committed = {each.committed for each in changes}  # a file that was only renamed is among these
         for change in changes:
             self.check_time()
-            path = os.path.join(checkout.root, change.path)
+            path = join(checkout.root, change.path)
             if change.code in (unsaved.UNTRACKED, unsaved.IGNORED) or _is_left_by_git(checkout, change):
                 continue
             is_staged = change.code[0] != "." and change.staged not in ("", *committed)
@@ -141,19 +141,19 @@ class Look:
         """Yield the risks at some paths in one work tree. The selection counts from `top`."""
         root = checkout.root
         # Some file systems ignore case, and git would take a name in another case for no file at all.
-        pathspecs = [f":(literal,icase){os.path.relpath(path, root)}" for path in paths]
+        pathspecs = [f":(literal,icase){relpath(path, root)}" for path in paths]
         changes, nested = self.changes(checkout, pathspecs, ignored=True), []
         for line in self.git(checkout, "ls-files", "-z", "-v", "--stage", "--", *pathspecs).split("\0")[:-1]:
             if line[0] not in "HM" or line[2:8] == "160000":
                 facts, _, name = line.partition("\t")
                 if line[2:8] == "160000":
-                    nested.append(os.path.join(root, name))
+                    nested.append(join(root, name))
                 else:  # git was told not to look at it, as people do with their own settings
                     changes.append(Change(name, ".M", facts.split()[2], facts.split()[2]))
-        chosen = [each for each in changes if _takes(selection, top, os.path.join(root, each.path))]
+        chosen = [each for each in changes if _takes(selection, top, join(root, each.path))]
         yield from self.tracked(checkout, chosen)
         for change in changes:
-            path = os.path.normpath(os.path.join(root, change.path))
+            path = normpath(join(root, change.path))
             if change.code == unsaved.IGNORED and selection.ignored:
                 for each in [each for each in paths if is_within(each, path)] or [path]:
                     yield from self._ignored(checkout, each, change.path, selection, top)
@@ -165,7 +165,7 @@ class Look:
                     yield Risk(UNTRACKED, path)
         for path in nested:
             yield from self._nested(path, selection, top)
-        if root in paths and _takes(selection, top, os.path.join(root, ".git", "HEAD")):
+        if root in paths and _takes(selection, top, join(root, ".git", "HEAD")):
             yield from self._history(checkout)
 
     def _nested(self, path: str, selection: Selection, top: str) -> Iterator[Risk]:
@@ -195,10 +195,10 @@ class Look:
         while waiting:
             self.check_time()
             path = waiting.pop()
-            relative = os.path.relpath(path, root)
+            relative = relpath(path, root)
             if not _is_folder(path):
                 if _takes(selection, top, path) and not rebuildable.is_output(root, relative, ignored):
-                    in_main = os.path.join(os.path.dirname(checkout.common_dir), relative)
+                    in_main = join(os.path.dirname(checkout.common_dir), relative)
                     is_copy = in_main != path and is_same(path, in_main)
                     if not is_copy and self._is_unsaved(path, is_ignored=True):
                         yield Risk(IGNORED, path)
@@ -209,7 +209,7 @@ class Look:
             elif rebuildable.is_output(root, relative + "/", ignored):
                 yield from self._repositories(path, selection, top, _LEVELS_IN_OUTPUT)
             else:
-                waiting += (entry.path for entry in _entries(path))
+                waiting += (slashed(entry.path) for entry in _entries(path))
 
     def _outside(self, top: str, selection: Selection) -> Iterator[Risk]:
         if temporary := temporary_root(top):
@@ -229,7 +229,7 @@ class Look:
             elif has_dot_git(path):
                 yield from self._nested(path, selection, top)
             elif _enters(selection, top, path):
-                waiting += (entry.path for entry in _entries(path))
+                waiting += (slashed(entry.path) for entry in _entries(path))
 
     def _repositories(self, folder: str, selection: Selection, top: str, levels: int) -> Iterator[Risk]:
         """Yield the risks in the repositories up to so many levels down. Below zero is any number."""
@@ -237,21 +237,21 @@ class Look:
         if levels == 0:
             return
         for entry in _entries(folder):
-            if entry.is_dir(follow_symlinks=False) and _enters(selection, top, entry.path):
-                if has_dot_git(entry.path):
-                    yield from self._nested(entry.path, selection, top)
+            if entry.is_dir(follow_symlinks=False) and _enters(selection, top, slashed(entry.path)):
+                if has_dot_git(slashed(entry.path)):
+                    yield from self._nested(slashed(entry.path), selection, top)
                 elif entry.name not in ("node_modules", "site-packages"):
-                    yield from self._repositories(entry.path, selection, top, levels - 1)
+                    yield from self._repositories(slashed(entry.path), selection, top, levels - 1)
 
 
 def _takes(selection: Selection, top: str, path: str) -> bool:
     if selection == _EVERYTHING:
         return True
-    return selection.takes(os.path.basename(path) if path == top else os.path.relpath(path, top))
+    return selection.takes(os.path.basename(path) if path == top else relpath(path, top))
 
 
 def _enters(selection: Selection, top: str, folder: str) -> bool:
-    return selection == _EVERYTHING or folder == top or selection.enters(os.path.relpath(folder, top))
+    return selection == _EVERYTHING or folder == top or selection.enters(relpath(folder, top))
 
 
 def _is_folder(path: str) -> bool:
@@ -280,6 +280,6 @@ def _is_left_by_git(checkout: Checkout, change: Change) -> bool:
     if change.code == unsaved.UNMERGED or change.code[1] == ".":
         for name in _OPERATIONS:
             with suppress(OSError):
-                stopped = os.stat(os.path.join(checkout.git_dir, name)).st_mtime_ns
-                return os.lstat(os.path.join(checkout.root, change.path)).st_mtime_ns <= stopped
+                stopped = os.stat(join(checkout.git_dir, name)).st_mtime_ns
+                return os.lstat(join(checkout.root, change.path)).st_mtime_ns <= stopped
     return False

@@ -3,6 +3,8 @@
 import os
 from fnmatch import fnmatchcase
 
+from stilltrue.base.paths import join
+
 # These hold nothing that a person wrote, even where a project has forgotten to ignore them.
 _GENERATED_FOLDERS = """__pycache__ __pypackages__ node_modules bower_components .pytest_cache .mypy_cache
     .ruff_cache .pytype .pyre .hypothesis .tox .nox .eggs .ipynb_checkpoints htmlcov .next .nuxt .svelte-kit
@@ -42,7 +44,7 @@ def is_generated(root: str, relative: str) -> bool:
     for count, part in enumerate(map(str.lower, parts), 1):
         if part in _GENERATED_FOLDERS or part.endswith(tuple(_GENERATED_ENDINGS)):
             return True
-        if any(os.path.lexists(os.path.join(root, *parts[:count], each)) for each in _MARKERS):
+        if any(os.path.lexists(join(root, *parts[:count], each)) for each in _MARKERS):
             return True
     return False
 
@@ -67,7 +69,7 @@ def is_output(root: str, relative: str, ignored: str) -> bool:
         return True
     if name.endswith(tuple(_OUTPUT_ENDINGS)) or any(fnmatchcase(name, glob) for glob in _OUTPUT_FILES):
         return True
-    return bool(name) and _is_compiled(os.path.join(root, relative))
+    return bool(name) and _is_compiled(join(root, relative))
 
 
 def is_product(path: str) -> bool:

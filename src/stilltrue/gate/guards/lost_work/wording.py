@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Sequence
 
-from stilltrue.base.paths import without
+from stilltrue.base.paths import isabs, realpath, slashed, without
 from stilltrue.base.words import plural
 from stilltrue.gate.guards.lost_work import look
 from stilltrue.gate.guards.lost_work.look import Risk
@@ -53,8 +53,8 @@ def objection(subject: str, risks: Sequence[Risk], folder: str, is_cut: bool) ->
 
 def _values(names: list[str], is_cut: bool) -> dict[str, str]:
     # A long way to a folder outside the project is spelled out once.
-    is_outside = len(names) > 1 and all(map(os.path.isabs, names))
-    folder = os.path.commonpath(names).rstrip("/") if is_outside else ""
+    is_outside = len(names) > 1 and all(map(isabs, names)) and len({name[0] for name in names}) == 1
+    folder = slashed(os.path.commonpath(names)).rstrip("/") if is_outside else ""
     *others, last = (without(folder, name) if folder else name for name in names[:_MOST_NAMED])
     if len(names) > _MOST_NAMED:
         others, last = [*others, last], f"{'at least ' if is_cut else ''}{len(names) - _MOST_NAMED} more"
@@ -70,5 +70,5 @@ def _values(names: list[str], is_cut: bool) -> dict[str, str]:
 
 
 def _shown(name: str, folder: str) -> str:
-    name = without(os.path.realpath(folder), name)
+    name = without(realpath(folder), name)
     return name if name.isprintable() else ascii(name)

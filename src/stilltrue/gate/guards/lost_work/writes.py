@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from stilltrue.base.paths import is_within, temporary_root
+from stilltrue.base.paths import is_within, join, realpath, relpath, temporary_root
 from stilltrue.gate.guards.lost_work import rebuildable
 from stilltrue.gate.guards.lost_work.look import SHARED, Look, Risk, checkout_of, is_same
 from stilltrue.gate.guards.model import Command
@@ -22,10 +22,10 @@ class Write:
         folder, name = os.path.split(path)
         # Deleting or moving a link leaves its target alone, unless a slash follows its name.
         keeps_link = self.kind in ("deletes", "moves") and f"{name}/" not in loss.command
-        self.path = os.path.join(os.path.realpath(folder), name) if keeps_link else os.path.realpath(path)
-        self.other = os.path.realpath(loss.other) if loss.other else ""
+        self.path = join(realpath(folder), name) if keeps_link else realpath(path)
+        self.other = realpath(loss.other) if loss.other else ""
         if self.kind == "moves" and loss.other and (loss.other.endswith("/") or os.path.isdir(loss.other)):
-            self.other = os.path.join(self.other, name)
+            self.other = join(self.other, name)
 
     def skips(self, path: str) -> bool:
         """Return whether the program is told to leave this path below its target alone."""
@@ -117,7 +117,7 @@ class Writes:
         elif write.kind == "copies" and os.path.isdir(other):
             yield from self._differing(write, path, other, over=other)
         elif write.kind == "unpacks" and (members := self._members(other)) is not None:
-            yield from filter(os.path.isfile, (os.path.realpath(f"{path}/{each}") for each in members))
+            yield from filter(os.path.isfile, (realpath(f"{path}/{each}") for each in members))
         elif write.kind in ("copies", "unpacks") and write.whole_tree and temporary_root(path) != path:
             yield path  # what arrives is not there to be seen yet
 
@@ -125,11 +125,11 @@ class Writes:
         """Yield what in the target is not as in the source, among the names that the folder `over` has."""
         for name in os.listdir(over):
             self._look.check_time()
-            here, there = os.path.join(target, name), os.path.join(source, name)
+            here, there = join(target, name), join(source, name)
             if write.skips(here):
                 continue
             if os.path.isdir(here) and os.path.isdir(there) and not os.path.islink(here):
-                yield from self._differing(write, here, there, os.path.join(over, name))
+                yield from self._differing(write, here, there, join(over, name))
             elif os.path.lexists(here) and not is_same(here, there):
                 yield here
 
@@ -157,7 +157,7 @@ class Writes:
         """Return whether a file is replaced by what a filter made of it, as in `sort a > b && mv b a`."""
         filters = {each.command for each in self._all if each.path == write.other and each.kind == "replaces"}
         return any(
-            os.path.realpath(os.path.join(run.folder, word)) == write.path
+            realpath(join(run.folder, word)) == write.path
             for run in self._command.effects.runs
             if run.folder and run.text in filters and comes_first(self._command, run.text, write.command)
             for word in filter(None, run.args)
@@ -186,7 +186,7 @@ class Writes:
             return not home and (not temporary_root(target) or bool(temporary_root(source)))
         if home and home.common_dir != there.common_dir:
             return False
-        relative = os.path.relpath(target, there.root) + ("/" if os.path.isdir(source) else "")
+        relative = relpath(target, there.root) + ("/" if os.path.isdir(source) else "")
         if not rebuildable.is_output(there.root, relative, os.path.dirname(relative) + "/"):
             return True
         is_ignored = self._look.attempt(there, "check-ignore", "-q", "--", relative) is not None
@@ -216,10 +216,8 @@ class Writes:
         if "*" not in self._command.text or temporary_root(folder) != folder:
             return False
         runs = (run for run in self._command.effects.runs if run.text == write.command)
-        globs = (
-            os.path.join(run.folder or "", arg.pattern) for run in runs for arg in run.details if arg.pattern
-        )
+        globs = (join(run.folder or "", arg.pattern) for run in runs for arg in run.details if arg.pattern)
         return any(
-            os.path.realpath(above) == folder and not last.strip("*.?[!]") and fnmatchcase(name, last)
+            realpath(above) == folder and not last.strip("*.?[!]") and fnmatchcase(name, last)
             for above, last in (os.path.split(glob.rstrip("/")) for glob in globs)
         )
