@@ -52,9 +52,12 @@ Start-Process git -ArgumentList 'push', '--force'
 cmd /c "echo a & git push --force"
 pwsh -enc ZwBpAHQAIABwAHUAcwBoACAALQBmAA==
 <# it's #> git push --force
+echo a<#b ; git push --force #>
 echo "a\"; git push --force
 Get-Content .env
 type .\.ENV
+Get-Content (Join-Path $PWD .env)
+git "push"--force
 gc -Pa:.env
 Get-Content README.md, .env
 Get-Content '~\.ssh\id_rsa'
@@ -88,6 +91,12 @@ $env:GITHUB_TOKEN
 $env:PATH = "..\x;$env:PATH"; git status
 Invoke-WebRequest https://example.com
 Get-Content $unknown
+$names = 'a', '.env'; Get-Content $names
+$glob = '*.txt'; Remove-Item $glob
+Remove-Item @('a', 'draft.txt')
+'a', '.env' | Get-Content
+$files = Get-ChildItem -Force; $files | Select-String KEY
+'draft.txt'.Normalize()
 Get-Content -Stream x a
 Remove-Item HKCU:\Software\x
 (cd src); Remove-Item draft.txt

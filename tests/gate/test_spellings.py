@@ -1,10 +1,12 @@
 """macOS and Windows ignore the case of names, and Windows adds endings to those of programs."""
 
+import json
 import unicodedata
 
 import pytest
 
 from stilltrue.base.paths import as_stored
+from stilltrue.hooks import run
 
 
 @pytest.fixture
@@ -91,3 +93,13 @@ def test_unsaved_work_is_guarded_in_another_case(ignoring_case, starter):
 def test_a_citation_in_another_case_is_of_the_stored_name(ignoring_case):
     citation = ignoring_case.cite(f"{ignoring_case.path.with_name('REPO')}/SRC/pay.py")
     assert citation().path == "src/Pay.py"
+
+
+def test_a_file_that_is_read_in_another_case_brings_its_memory(ignoring_case):
+    ignoring_case.remember("Charges are in cents", "src/Pay.py")
+    top = ignoring_case.path.with_name("REPO")
+    call = {"tool_name": "Read", "tool_input": {"file_path": f"{top}/SRC/pay.py"}}
+    payload = json.dumps({"session_id": "s", "cwd": str(top), **call}).encode()
+    assert "Charges are in cents" in "".join(
+        run.run("claude", each, payload) for each in ("pre-tool", "post-tool")
+    )

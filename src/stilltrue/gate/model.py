@@ -44,6 +44,14 @@ class Call(NamedTuple):
     loss: str = ""
     """For a write that is no edit, whether it `deletes` the file or `replaces` all of it."""
 
+    def in_bash(self) -> str:
+        """Return a shell call's command as the shell's reader takes it."""
+        if self.detail != POWERSHELL:
+            return str(self.arguments["command"])
+        from stilltrue.shell import powershell
+
+        return powershell.translate(self.arguments["command"]).text
+
     def argument(self, name: str) -> Any:
         """Return an argument's value, or None. A dotted name reaches into an object. Raises InputError."""
         if "." in name and name in self.arguments:

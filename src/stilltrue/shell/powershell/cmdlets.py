@@ -72,6 +72,7 @@ _PARAMETERS = {
     "start-process": "filepath= argumentlist= | args= wait nonewwindow windowstyle= verb=",
 }
 _COMMON = "force literalpath= lp= encoding= erroraction= ea= warningaction= verbose confirm passthru"
+_NEED_A_PATH = "get-content import-csv get-filehash clear-content remove-item copy-item move-item".split()
 _ALSO_POSIX = ("cat", "tee", "rm", "rmdir", "cp", "mv", "mkdir", "ls", "cd", "pushd")
 
 Given = dict[str, list[Word]]
@@ -115,8 +116,11 @@ def _harmless(name: str, args: Sequence[Word]) -> str:
     steps = [each.block for each in args if each.block]
     if name == "where-object":
         steps = [f"{{ {each}; }} >/dev/null" for each in steps]
+    if name == "join-path" and not any(each.bare.startswith("-") for each in args):
+        return "echo " + "/".join(each.as_path(has_wildcards=False) for each in args)
     if _TWINS[name] == "echo":
-        return "echo " + " ".join(each.spelled() for each in args)
+        computed = [] if name == "write-output" else [UNKNOWN]
+        return " ".join(["echo", *computed, *(each.spelled() for each in args)])
     steps += (f"echo {each.spelled()}" for each in others if each.text is None)
     return f"while read -r ps__; do {'; '.join(steps)}; done" if steps else _TWINS[name]
 
@@ -164,6 +168,8 @@ def _of_files(name: str, given: Given, is_given_files: bool, is_piped: bool) -> 
         return other
     files = " ".join(f"./{each}" if each.startswith("-") else each for each in paths)
     piped = "" if paths else "xargs -d '\\n' "  # With no path, a cmdlet takes them from its pipeline.
+    if not paths and not is_given_files and name in _NEED_A_PATH:
+        piped, files, paths = "", UNKNOWN, [UNKNOWN]
     recursive = " -r" if "recurse" in given else ""
     fed = f"echo {spelled('value')} | " if "value" in given else ""
     match name:

@@ -20,7 +20,7 @@ _HARMLESS_METHODS = """trim trimstart trimend split substring tostring tolower t
     endswith indexof padleft padright""".split()
 _MOVES = ("set-location", "push-location", "pop-location")
 _LISTS = ("get-childitem", "get-item")
-_BLANKS = r"(?:[^\S\n]+|`\n+|<#(?s:.*?)#>|#[^\n]*+)*+"
+_BLANKS = r"(?:[^\S\n]+|`\n+|(?<![^\s;({])<#(?s:.*?)#>|#[^\n]*+)*+"
 _VARIABLE = r"\$(?:\{([^}]*)\}|((?:\w+:)?\w+|[?^$]))"
 _ASSIGNMENT = r"(?i)\$((?:\w+:)?\w+)\s*(=|[-+*/]=|in\b)\s*"
 
@@ -58,6 +58,7 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self._text, self._at, self._depth = text, 0, 0
         self._changes = 0  # how often the folder or a variable was set
+        self._has_listed = False
         self.cmdlets: list[str] = []
         self.problems: list[str] = []
 
@@ -111,7 +112,10 @@ class _Reader:
             words, redirects = self._words()
             is_piped = bool(self._take(r"\|(?!\|)\s*"))
             stages.append(self._command(words, is_given_files, is_piped) + redirects)
-            is_given_files |= bool(words) and cmdlets.full_name(words[0].bare) in _LISTS
+            lists = bool(words) and cmdlets.full_name(words[0].bare) in _LISTS
+            self._has_listed |= lists
+            # A variable or brackets may hold what an earlier listing gave.
+            is_given_files |= lists or (self._has_listed and bool(words) and words[0].text is None)
             if not is_piped:
                 break
         if len(stages) > 1:
@@ -129,9 +133,7 @@ class _Reader:
         if name.lower() == "null":
             return f"{{ {value}; }} >/dev/null"
         self._changes += 1
-        word = value.removeprefix("echo ")
-        is_one_word = word != value and re.fullmatch(r"""(?:[\w@%+=:,./-]|'[^']*'|"\$\w+")+""", word)
-        word = (word if is_one_word else f'"$({value})"') + ("" if operator == "=" else UNKNOWN)
+        word = ("" if operator == "=" else UNKNOWN) + _output_of(value)
         return f"{'export ' if name.lower().startswith('env:') else ''}{self._name(name)}={word}"
 
     def _name(self, name: str) -> str:
@@ -171,7 +173,8 @@ class _Reader:
             word.block = self.statements("}")
             word.add(CODE, f'"$({word.block})"')
             return word
-        while True:
+        is_text = self._text.startswith(("'", '"', "@'", '@"'), self._at)
+        while not (is_text and word.parts):  # A word that begins with a quote ends with it.
             if text := self._take(r"(?s)@'[^\S\n]*\n(.*?)\n'@"):
                 word.add(QUOTED, text[1])
             elif self._take(r'@"[^\S\n]*\n'):
@@ -198,6 +201,8 @@ class _Reader:
                 word.add(BARE, text[0])
             else:
                 break
+        if is_text:
+            self._members(word)
         if self._text.startswith("(", self._at) and re.search(
             r"(\.|::)\w*$", word.parts[-1][1] if word.parts else ""
         ):
@@ -232,7 +237,7 @@ class _Reader:
 
     def _substitution(self, word: Word) -> None:
         changes = self._changes
-        word.add(CODE, f'"$({self.statements(")")})"')
+        word.add(CODE, _output_of(self.statements(")")))
         self._check_apart(changes)
 
     def _table(self, word: Word) -> None:
@@ -245,7 +250,7 @@ class _Reader:
     def _members(self, word: Word) -> None:
         """Read the properties, methods and indexes that follow a value."""
         while member := self._take(r"\.(\w+)(\(?)|\[[-\d., ]*\]"):
-            word.add(CODE, UNKNOWN)
+            word.parts.insert(-1, (CODE, UNKNOWN))
             if member[2]:
                 self._check_method(member[1])
                 self._substitution(word)
@@ -282,6 +287,14 @@ class _Reader:
         # A list without blanks reaches a program as one word, as in `--json name,url`.
         joints = ("," if each.comma == "," and each.bare[:1] != "-" else " " for each in args)
         return program + "".join(joint + each.spelled() for joint, each in zip(joints, args, strict=True))
+
+
+def _output_of(commands: str) -> str:
+    """Return a word for what commands give. It is unknown where it may be a list or a wildcard."""
+    if word := re.fullmatch(r"""echo ((?:[\w@%+=:,./-]|'[^'*?\[]*'|"\$\w+")+)""", commands):
+        return word[1]
+    is_one_text = re.fullmatch(r"pwd|git (rev-parse|branch|merge-base)[\w =/-]*", commands)
+    return f'{"" if is_one_text else UNKNOWN}"$({commands})"'
 
 
 def _is_expression(words: list[Word]) -> bool:
