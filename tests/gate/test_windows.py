@@ -80,6 +80,8 @@ def test_every_spelling_of_a_path_gets_one_verdict(repo, under, name, expected):
     for path in (*spellings(repo.path / name), name.replace("/", "\\")):
         assert check("write", path=path) == expected, path
         assert check("shell", command=f"echo x > '{path}'") == expected, path
+    if expected == "deny":
+        assert check("write", path=(repo.path / name).as_posix()[2:]) == "deny"
 
 
 @on_windows

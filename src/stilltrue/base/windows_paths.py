@@ -56,7 +56,7 @@ def _plain(name: str) -> str:
 
 
 def _with_drive(path: str) -> str:
-    path = slashed(path)
+    may_be_git_bash, path = path.startswith("/"), slashed(path)
     if path.startswith(_DEVICES) and path[4:8].upper() == "UNC/":
         path = f"//{path[8:]}"
     elif path.startswith(_DEVICES) and path[5:6] == ":":
@@ -65,7 +65,7 @@ def _with_drive(path: str) -> str:
         machine, _, share = path[2:].partition("/")
         if machine.lower() in _THIS_MACHINE and share[1:3] in ("$", "$/"):
             path = f"{share[0]}:/{share[3:]}"
-    elif path.startswith("/"):
+    elif may_be_git_bash:
         top, slash, rest = path.removeprefix("/cygdrive")[1:].partition("/")
         if len(top) == 1 and top.isalpha():
             path = f"{top}:/{rest}"

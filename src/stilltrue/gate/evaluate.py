@@ -20,7 +20,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 
-from stilltrue.base.paths import expanduser, join
+from stilltrue.base.paths import ON_WINDOWS, expanduser, join
 from stilltrue.base.records import NamedTuple
 from stilltrue.gate import model, protected, reasons
 from stilltrue.gate.checks import files
@@ -152,9 +152,19 @@ def _check_call(call: Call, context: Context) -> Findings:
         yield from context.protected_paths.mentioned(call.action, call.arguments, call.folder)
         yield from context.rules.limits(call)
         yield from context.rules.check_tool(call)
+    if ON_WINDOWS and call.action in ("read", "write") and str(subject).startswith("/"):
+        # A host's tool may take `/tmp/a` as Git Bash does, or for `C:/tmp/a`. Neither may be denied.
+        on_drive = {"path": join(call.folder, str(subject).replace("/", "\\"))}
+        if on_drive["path"][1:2] == ":":
+            found = _check_call(Call(call.action, on_drive, call.folder), context)
+            yield from (each for each in found if isinstance(each, Verdict) and _is_denied_by_name(each))
     # An MCP tool that is named as one of the hosts' own must pass that one's lists too.
     for name in call.aliases:
         if SUBJECTS.get(name) in call.arguments and context.rules.named(name):
             yield from _check_call(Call(name, call.arguments, call.folder), context)
     for other in call.more:
         yield from _check_call(other, context)
+
+
+def _is_denied_by_name(verdict: Verdict) -> bool:
+    return verdict.decision == DENY and not reasons.is_default(verdict)
