@@ -62,8 +62,9 @@ def test_a_denial_names_its_rule_and_cause(repo, under):
         (
             "{type: path, allow: [src]}",
             ["src/a.py"],
-            ["src/../a.py", "/etc/src/a", "src/out/a", "", "src/\0"],
+            ["src/../a.py", "/etc/src/a", "", "src/\0"],
         ),
+        pytest.param("{type: path, allow: [src]}", ["src/a.py"], ["src/out/a"], marks=pytest.mark.posix),
         ("{type: path, allow: ['**'], deny: ['*.pem']}", ["a/b"], ["../b", "a/K.PEM"]),
         (
             "{type: email, many: true, allow: ['*@corp.test', me@home.test]}",
@@ -172,6 +173,7 @@ def test_a_registry_from_a_function_denies_when_that_fails(repo, under, resolver
     assert decide("act", x="a") == decision
 
 
+@pytest.mark.posix
 def test_a_value_is_compared_with_the_system_of_record(repo, under):
     records = "records: {due: {function: due}, funds: {command: 'grep -q Acme && echo 100.10'}}"
     decide = under(rule("{equals: due, at_most: funds}", records))

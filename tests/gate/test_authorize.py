@@ -52,6 +52,7 @@ def test_a_grant_expires(decider, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.posix
 def test_of_racing_processes_one_redeems_a_grant(decider):
     grant, forking = authorize.issue_grant(decider, CALL, CALLER), multiprocessing.get_context("fork")
     decider.close()

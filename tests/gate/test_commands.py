@@ -197,7 +197,7 @@ def test_rules_for_reading_and_fetching_reach_into_commands(under):
             "secrets/key",
             "src/../secrets/key",
             "SECRETS/key",
-            "link/key",
+            pytest.param("link/key", marks=pytest.mark.posix),
             "list.txt",
             ".stilltrue/Contract.yaml",
         ),

@@ -168,7 +168,9 @@ def test_a_secret_is_fetched_only_for_an_allowed_call(repo):
     assert fetched == [{"n": 1}]
 
 
-@pytest.mark.parametrize("source", ["file: ~/key", "command: cat ~/key"])
+@pytest.mark.parametrize(
+    "source", ["file: ~/key", pytest.param("command: cat ~/key", marks=pytest.mark.posix)]
+)
 def test_a_secret_comes_from_a_file_or_a_command_and_its_absence_denies(repo, home, source):
     repo.write(FILE, f"default: allow\ncredentials: {{k: {{{source}, as: key, actions: call}}}}")
     repo.gate.accept()

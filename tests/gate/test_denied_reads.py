@@ -138,6 +138,7 @@ def test_the_verdict_is_the_lists_own_and_its_safer_way_passes(repo, lists):
         assert lists(f"{start} {flags} {end}").decision == "allow"
 
 
+@pytest.mark.posix
 def test_the_cache_follows_files_links_and_ignore_rules(repo, lists, tmp_path):
     assert lists("rg BUILT").decision == lists("grep -r BUILT .").decision == "allow"
     repo.write("build/deep/server.key", "BUILT\n")
@@ -221,6 +222,7 @@ def test_the_hosts_own_searches(repo, lists):
     } == {"deny"}
 
 
+@pytest.mark.posix
 def test_a_pattern_is_ruled_out_only_where_grep_finds_nothing(tmp_path):
     sample = tmp_path / "sample"
     sample.write_bytes("\ufeffAPI_KEY=ab12\r\n# Schlüssel (old) a+b\nURL=http://x/y?z".encode())

@@ -191,8 +191,8 @@ def test_files_that_a_list_names_or_a_script_finds_moved_are_asked_about(repo, s
     script = tmp_path / "tidy.sh"
     script.write_text("cat e; rm -rf old\n")
     expected = {
-        "allow": f"bash {script}",
-        "default": f"mv list.txt old; bash {script}\nln -s .env e; bash {script}",
+        "allow": f"bash {script.as_posix()}",
+        "default": f"mv list.txt old; bash {script.as_posix()}\nln -s .env e; bash {script.as_posix()}",
         "not understood": "tar cf - -T list.txt\nsort --files0-from=list.txt",
     }
     assert wrong(starter, expected) == {}

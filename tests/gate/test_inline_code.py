@@ -106,10 +106,10 @@ def test_the_files_that_it_names_are_judged_as_any_others(starter, repo):
 def test_a_script_in_a_temporary_folder_is_read_as_inline_code(starter, tmp_path, monkeypatch):
     folder = tmp_path / "scratch"
     folder.mkdir()
-    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setenv("TMPDIR", folder.as_posix())
     texts = {"a.py": "\ufeffprint(1)\r\n", "b.py": "import os; os.remove('a')", "c.py": "import b"}
     for name, text in (texts | {"d.js": "require('./e.js')", "e.js": "console.log(1)"}).items():
-        (folder / name).write_text(text)
+        (folder / name).write_bytes(text.encode())
     wanted = {
         "python @/a.py": "allow",
         "node @/e.js": "allow",
@@ -122,7 +122,7 @@ def test_a_script_in_a_temporary_folder_is_read_as_inline_code(starter, tmp_path
         "node @/d.js": "default",
         "python @/absent.py": "default",
     }
-    verdicts = {command: starter(command.replace("@", str(folder))) for command in wanted}
+    verdicts = {command: starter(command.replace("@", folder.as_posix())) for command in wanted}
     rules = {
         command: "allow" if each.decision == "allow" else each.rule for command, each in verdicts.items()
     }

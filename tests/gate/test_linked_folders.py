@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="Windows lets few users make links")
+pytestmark = pytest.mark.posix
 
 
 @pytest.fixture

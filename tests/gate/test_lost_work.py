@@ -327,7 +327,7 @@ def test_temporary_folders_are_free_but_not_as_a_whole(verdict, tmp_path, monkey
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("x")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("TMPDIR", temp := str(tmp_path / "temp"))
+    monkeypatch.setenv("TMPDIR", temp := (tmp_path / "temp").as_posix())
     asks = f"rm ~/report.pdf\nmv ~/report.pdf {temp}\nrm -rf {temp}\nrm -rf {temp}/*\ncd {temp} && rm -r *"
     passes = f"rm -rf {temp}/scr*\nrm -r {temp}/scratch/*\necho > ~/new\nmv ~/report.pdf ~/old.pdf"
     assert wrong(verdict, asks, passes) == []

@@ -23,7 +23,7 @@ def test_every_kind_of_header_gives_its_files(tmp_path):
         (tmp_path / "fix").write_bytes(text.encode())
         for command in ("git apply fix", "patch -p1 < fix", "patch -p 1 -i fix", "cat fix | git apply -3"):
             written = {file.path for file in shell.effects(command, str(tmp_path)).files if file.writes}
-            assert written == {name and str(tmp_path / name) for name in names}, (command, text)
+            assert written == {name and (tmp_path / name).as_posix() for name in names}, (command, text)
 
 
 def test_a_patch_is_judged_as_the_edits_that_it_makes(starter, repo):

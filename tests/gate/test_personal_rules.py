@@ -4,6 +4,7 @@ import json
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -45,7 +46,7 @@ RULES = {
     "gh pr review 1 --approve": "gh pr review --approve",
     "open http://localhost:3000/a": "open localhost:3000",
     "nc -z -w 2 db.example.com 5432": "nc -z db.example.com",
-    "python3 /opt/tools/report.py 12": "python3 /opt/tools/report.py",
+    "python3 /opt/tools/report.py 12": f"python3 {Path('/opt/tools/report.py').resolve().as_posix()}",
     "python -m pip install requests": "python -m pip install requests",
     "node --version": "node --version",
     "npx -y @scope/pkg build": "npx @scope/pkg build",
@@ -94,6 +95,7 @@ def test_a_rule_keeps_the_subcommand_and_never_a_program_that_is_told_what_to_ru
     assert [command for command in NO_RULES.split(";") if rule(command)] == []
 
 
+@pytest.mark.posix
 def test_a_path_gets_its_file_or_folder_but_never_settings_programs_or_the_system(home, monkeypatch):
     (home / "notes/trip").mkdir(parents=True)
     (home / "notes/trip/old.md").touch()

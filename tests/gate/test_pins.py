@@ -118,6 +118,7 @@ def test_a_sync_to_somewhere_else_needs_a_person(repo, under):
     assert decide("shell", command="stilltrue sync") == "ask"
 
 
+@pytest.mark.posix
 def test_a_command_that_is_not_pinned_does_not_run(repo, under):
     under(STRICT), decisions(repo)
     decide = under("""

@@ -75,15 +75,20 @@ def wrong(check, expected):
     }
 
 
-def test_scripts_and_tasks_of_the_project_need_no_rule(check, repo):
+@pytest.mark.posix
+def test_a_link_out_of_the_project_leads_to_no_script_of_it(check, repo):
     os.symlink("/usr/lib", os.path.join(repo.path, "out"))
+    assert wrong(check, {"default": "out/x"}) == {}
+
+
+def test_scripts_and_tasks_of_the_project_need_no_rule(check, repo):
     expected = {
         "allow": """./new.sh | bin/test a | python3 -u a/b.py | python -m a.b | bash -e x.sh | go run ./cmd/x
             bun a.ts | ./gradlew build | npm test | pnpm lint | bun --filter x test | make -j 4 build | just x
             uv run mine | uv run a.py | bundle exec mine | mise exec node@22 -- mine | .venv/bin/pytest -q
             .venv/bin/python a.py | npx @a/declared | npx tsx a.ts | npx wrangler dev | pnpm docker up
             java -jar build/a.jar""",
-        "default": """../x.sh | out/x | python /opt/x.py | python -c 1 | .venv/bin/python -c 1 | uv run -
+        "default": """../x.sh | python /opt/x.py | python -c 1 | .venv/bin/python -c 1 | uv run -
             python -m smtplib | deno run https://example.com/a.ts | go run example.com/a@v1 | npm login
             pnpm add -g x | make -C /opt | make --eval x build | make SHELL=x build | rake -e 1
             uv run curl example.com | uv run /opt/x | npx stranger | uvx --from stranger pytest

@@ -7,12 +7,12 @@ import pytest
 def scratch(tmp_path, monkeypatch):
     folder = tmp_path / "scratch"
     folder.mkdir()
-    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setenv("TMPDIR", folder.as_posix())
     return folder
 
 
 def rules(starter, commands, folder):
-    verdicts = {command: starter(command.replace("@", str(folder))) for command in commands}
+    verdicts = {command: starter(command.replace("@", folder.as_posix())) for command in commands}
     return {command: "allow" if each.decision == "allow" else each.rule for command, each in verdicts.items()}
 
 
@@ -71,7 +71,7 @@ def test_a_folder_outside_the_project_is_spelled_out_once(starter, home):
     for name in "abcde":
         (home / "old" / name).write_text(name)
     verdict = starter("rm -rf ~/old")
-    assert f" and 2 more in {home}/old, which no repository holds" in verdict.reason
+    assert f" and 2 more in {home.as_posix()}/old, which no repository holds" in verdict.reason
     assert verdict.reason.count(str(home)) == 1
     assert verdict.safer == "leave them alone, or ask the user to copy them first"
 

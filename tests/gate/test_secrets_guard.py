@@ -168,8 +168,8 @@ def test_a_denied_file_may_be_used_in_ways_that_show_no_value(repo, starter, tmp
             grep -q API_KEY .env && grep -c '^PORT=.' .env && grep -q '^KEY=' .env.local
             cut -d= -f1 .env; sed 's/=.*/=<set>/' .env; grep -o '^[A-Z_]*' .env
             source .env && echo $PORT
-            cp .env {tmp_path}/other/
-            cd {tmp_path}/other && cp {repo.path}/.env .env
+            cp .env {tmp_path.as_posix()}/other/
+            cd {tmp_path.as_posix()}/other && cp {repo.path.as_posix()}/.env .env
             cat ~/.zshrc
         """,
         "ask": """

@@ -1,5 +1,7 @@
 """Past a limit on size or nesting, a call is denied with the limit, and that is logged."""
 
+import os
+
 CONTRACT = "default: allow\npolicy: {post: {args: {text: {type: links}}}}"
 
 
@@ -18,7 +20,7 @@ def test_a_call_that_is_too_large_is_denied(repo, under):
         ("act", {"a": [0] * 50_000}, "over 50,000 values"),
         ("act", {"a": 10**5000}, "too many digits"),
         ("write", {"path": "a/" * 100_000}, "4,096 characters"),
-        ("read", {"path": "\ud800"}, "must be a path"),
+        ("read", {"path": "\ud800" if os.name == "posix" else "\0"}, "must be a path"),
         ("post", {"text": ")(" * 100_000}, "over 100,000 characters"),
         ("post", {"text": "http://a.test " * 1001}, "over 1,000 links"),
     ]

@@ -69,6 +69,7 @@ def test_a_contributors_contract_restricts_while_it_is_checked_out(repo, request
     assert repo.gate.status().differences == ()
 
 
+@pytest.mark.posix
 def test_it_runs_nothing_and_opens_no_way_in_until_it_is_accepted(repo, told):
     contribute(repo, {FILE: THEIRS})
     note = repo.gate.guard("note")(lambda: "noted")
@@ -135,6 +136,7 @@ def test_it_stays_out_of_other_worktrees(repo, make_repo, hooked):
     assert (hooked(), other.gate.status().unaccepted, hooked()) == ("deny", False, "deny")
 
 
+@pytest.mark.posix
 def test_a_pinned_command_does_not_run_a_script_that_the_branch_has_changed(repo, told):
     repo.write("list.sh", "echo []")
     repo.write(

@@ -1,10 +1,10 @@
 """Which files and addresses a command reaches."""
 
-import os
 from pathlib import Path
 
 import pytest
 
+from stilltrue.base.paths import relpath
 from stilltrue.shell import File, effects
 from stilltrue.shell.records import Loss
 
@@ -16,7 +16,8 @@ def project(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     for name in ("a.py", "b.py", ".hidden.py"):
         (root / name).touch()
     (root / "link").symlink_to("src/deep")
-    monkeypatch.setenv("HOME", str(root / "home"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(root / "home"))
     monkeypatch.delenv("CDPATH", raising=False)
     return root
 
@@ -24,7 +25,7 @@ def project(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
 def reached(command: str, project: Path, writes: bool) -> set[str]:
     """Relative paths, with `?` for an unknown one and `/**` after a whole tree."""
     return {
-        "?" if file.path is None else os.path.relpath(file.path, project) + "/**" * file.whole_tree
+        "?" if file.path is None else relpath(file.path, str(project)) + "/**" * file.whole_tree
         for file in effects(command, str(project)).files
         if file.writes == writes
     }
@@ -39,7 +40,7 @@ def reached(command: str, project: Path, writes: bool) -> set[str]:
         ("ls > $A", "?"),
         ("ls > ~/a > '~/b'", "home/a ~/b"),
         ("HOME=/x; ls > ~/a", "?"),
-        ("ls > link/../x", "src/x"),
+        pytest.param("ls > link/../x", "src/x", marks=pytest.mark.posix),
         ("ls > /proc/self/cwd/x", "?"),
         ("cd src && ls > a", "src/a"),
         ("cd src > a", "a"),
@@ -100,9 +101,9 @@ def test_reads(project: Path, command: str, paths: str) -> None:
 
 
 def test_a_redirect_is_told_from_an_operand() -> None:
-    assert effects("tee a > b", "/p").files == (
-        File("/p/b", True, True, False, loss=Loss("replaces", command="tee a > b")),
-        File("/p/a", True, False, False, loss=Loss("replaces", command="tee a > b")),
+    assert effects("tee a > b", "/project").files == (
+        File("/project/b", True, True, False, loss=Loss("replaces", command="tee a > b")),
+        File("/project/a", True, False, False, loss=Loss("replaces", command="tee a > b")),
     )
 
 

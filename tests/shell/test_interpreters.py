@@ -6,7 +6,7 @@ SOURCES = {
     "python -m a.b -c x": ("module", "a.b"),
     "python x.py -c y": ("file", "x.py"),
     "python - a <<E\nhi\nE": ("stdin", "hi\n"),
-    "python <x.py": ("file", "/r/x.py"),
+    "python <x.py": ("file", "/repo/x.py"),
     "python -V": None,
     "node -pe 1": ("inline", "1"),
     "node --import tsx a.ts": ("file", "a.ts"),
@@ -25,5 +25,5 @@ SOURCES = {
 
 
 def test_it_finds_the_code_that_an_interpreter_is_given():
-    sources = {command: source_of(shell.effects(command, "/r").runs[0]) for command in SOURCES}
+    sources = {command: source_of(shell.effects(command, "/repo").runs[0]) for command in SOURCES}
     assert {command: each and (each.kind, each.code.value) for command, each in sources.items()} == SOURCES

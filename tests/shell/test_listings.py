@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from stilltrue.base.paths import relpath
 from stilltrue.shell import effects
 
 FILES = (
@@ -29,7 +30,7 @@ def reached(command: str, tree: Path) -> set[str]:
             names.add("?")
             continue
         for name in FILES.split():
-            below = os.path.relpath(tree / name, file.path)
+            below = relpath(tree / name, file.path)
             is_below = file.whole_tree and not below.startswith("..")
             if below == "." or (is_below and (not file.selection or file.selection.takes(below))):
                 names.add(name)
@@ -81,6 +82,7 @@ def test_a_listed_name_stands_for_the_files_that_it_may_be(tree: Path) -> None:
         ". -name '*.md' -o -name '*.txt'",
     ],
 )
+@pytest.mark.posix
 def test_the_selection_is_what_find_finds(tree: Path, expression: str) -> None:
     lines = subprocess.check_output(f"find {expression}", shell=True, cwd=tree, text=True).split()
     found = {os.path.normpath(line) for line in lines if (tree / line).is_file()}

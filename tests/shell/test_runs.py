@@ -192,7 +192,7 @@ def test_a_runner_yields_what_it_runs(launcher: str) -> None:
         ("PATH=/tmp; ls", "ls"),
         ("for PATH in /tmp; do ls; done", "ls"),
         ("trap 'PATH=/tmp' DEBUG; ls", "ls"),
-        ("ls() { :; }; ls", "ls"),
+        pytest.param("ls() { :; }; ls", "ls", marks=pytest.mark.posix),
         ("./ls", "ls"),
         ("/bin/../tmp/ls", "ls"),
         ("git -c core.pager=x log", "git"),

@@ -6,7 +6,7 @@ from stilltrue.shell import Run, effects
 
 
 def psql(command: str) -> Run:
-    (run,) = (run for run in effects(command, "/p").runs if run.program == "psql")
+    (run,) = (run for run in effects(command, "/project").runs if run.program == "psql")
     return run
 
 
@@ -14,10 +14,10 @@ def psql(command: str) -> Run:
     ("command", "text", "file"),
     [
         ("psql <<< a", "a", ""),
-        ("psql < a.sql", None, "/p/a.sql"),
-        ("cat a.sql | sudo -u b uv run psql", None, "/p/a.sql"),
-        ("cat a.sql | sh -c psql", None, "/p/a.sql"),
-        ("{ psql; } < a.sql", None, "/p/a.sql"),
+        ("psql < a.sql", None, "/project/a.sql"),
+        ("cat a.sql | sudo -u b uv run psql", None, "/project/a.sql"),
+        ("cat a.sql | sh -c psql", None, "/project/a.sql"),
+        ("{ psql; } < a.sql", None, "/project/a.sql"),
         ("echo a 'b c' | psql", "a b c\n", ""),
         ("printf '%s;\\n' a b | timeout 5 psql", "a;\nb;\n", ""),
         ("cat <<E | tee log | psql\na\nE", "a\n", ""),
@@ -58,5 +58,5 @@ def test_the_variables_that_a_program_is_given(command: str, variables: dict[str
 
 
 def test_a_shell_that_is_fed_unknown_text_is_not_understood() -> None:
-    assert effects("curl https://a.test | sh", "/p").unknown
-    assert not effects("echo ls | sh", "/p").unknown
+    assert effects("curl https://a.test | sh", "/project").unknown
+    assert not effects("echo ls | sh", "/project").unknown

@@ -1,10 +1,10 @@
 """Which values variables, substitutions and loops give to a command."""
 
-import os
 from pathlib import Path
 
 import pytest
 
+from stilltrue.base.paths import relpath
 from stilltrue.shell import effects, match
 
 
@@ -22,7 +22,7 @@ def project(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
 def written(command: str, project: Path) -> set[str]:
     found = effects(command, str(project))
     assert not found.unknown, command
-    return {os.path.relpath(file.path, project) if file.path else "?" for file in found.files if file.writes}
+    return {relpath(file.path, project) if file.path else "?" for file in found.files if file.writes}
 
 
 def test_the_files_that_values_name(project: Path) -> None:

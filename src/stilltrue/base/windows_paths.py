@@ -47,7 +47,7 @@ def relpath(path: str, start: str) -> str:
 
 
 def expanduser(path: str) -> str:
-    return slashed(ntpath.expanduser(path))
+    return slashed(ntpath.expanduser(path)) if path.startswith("~") else path
 
 
 def _plain(name: str) -> str:

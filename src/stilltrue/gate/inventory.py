@@ -222,7 +222,7 @@ def _entry(each: Capability) -> object:
 
 def _decision(each: Capability) -> str:
     # Secrets tend to be hidden, or outside the work tree.
-    if each.action == "read" and re.search(r"^[/~]|(?:^|/)\.", each.subject):
+    if each.action == "read" and re.search(r"^[/~]|^[A-Z]:/|(?:^|/)\.", each.subject):
         return ASK
     return {IRREVERSIBLE: DENY, READS: ALLOW}.get(each.radius, ASK)
 

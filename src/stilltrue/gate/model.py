@@ -1,5 +1,6 @@
 """Defines what the gate is asked, what it may know, and what it answers."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -131,6 +132,11 @@ Matches = Callable[[str, bool], bool]
 def with_slashes(checkout: Checkout) -> Checkout:
     """Return a checkout whose paths are spelled as the gate spells all others."""
     return Checkout(*map(slashed, checkout))
+
+
+def as_native(checkout: Checkout) -> Checkout:
+    """Return a checkout with the system's own separators, which a `WorkTree` compares paths by."""
+    return Checkout(*map(os.path.normpath, checkout))
 
 
 def why_undecided(error: Exception) -> str:

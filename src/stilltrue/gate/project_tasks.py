@@ -6,6 +6,7 @@ import posixpath
 from stilltrue.citations.cache import ResultCache
 from stilltrue.citations.files import Files
 from stilltrue.citations.scripts import bodies, commands
+from stilltrue.gate.model import as_native
 from stilltrue.gate.task_bodies import TASK_FILES
 from stilltrue.git import Checkout, WorkTree
 
@@ -14,7 +15,7 @@ _MAX_FOLDERS = 200
 
 class ProjectTasks:
     def __init__(self, checkout: Checkout) -> None:
-        self._tree = WorkTree(checkout)
+        self._tree = WorkTree(as_native(checkout))
         self._tasks = bodies.Tasks(Files(self._tree, ResultCache(os.devnull)))
 
     def listed(self) -> list[bodies.Task]:

@@ -11,6 +11,7 @@ from typing import Any
 from stilltrue.base import digests, files
 from stilltrue.base.paths import is_within, join, normpath, realpath, relpath, upwards
 from stilltrue.base.records import NamedTuple
+from stilltrue.gate.model import as_native, with_slashes
 from stilltrue.git import Checkout
 from stilltrue.git.checkout import other_worktree
 from stilltrue.shell.task_calls import TaskCall
@@ -50,7 +51,7 @@ def run_by(call: TaskCall, folder: str, checkout: Checkout) -> list[Body] | None
     if not is_within(folder, checkout.root):
         if not (other := other_worktree(folder, checkout.root)):
             return []
-        checkout = other
+        checkout = with_slashes(other)
     root = checkout.root
     start = folder[len(root) :].lstrip("/")
     sought = _places(call, start)
@@ -108,7 +109,7 @@ def _read(call: TaskCall, start: str, sought: list[str], checkout: Checkout) -> 
     from stilltrue.citations.scripts import bodies, commands
     from stilltrue.git import WorkTree
 
-    project = Files(WorkTree(checkout), ResultCache(os.devnull))
+    project = Files(WorkTree(as_native(checkout)), ResultCache(os.devnull))
     reader = bodies.Tasks(project)
     names = tuple(name for name in call.names if name)
     variables = {name: bodies.UNKNOWN if value is None else value for name, value in call.variables}

@@ -76,10 +76,9 @@ class Selection(NamedTuple):
                             taken += [path] if self.takes(path) else []
                         elif self.enters(path):
                             waiting.append(path)
-            except NotADirectoryError:
-                taken += [current] if self.takes(current) else []
-            except OSError:  # the command cannot look there either
-                continue
+            except OSError:  # It is a file, or the command cannot look there either.
+                if os.path.isfile(join(folder, current)) and self.takes(current):
+                    taken.append(current)
         return taken
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
-from stilltrue.base.paths import expanduser, join, realpath
+from stilltrue.base.paths import ON_WINDOWS, expanduser, isabs, join, realpath, slashed
 from stilltrue.shell.records import SYSTEM_FOLDERS, Arg, Folders, library_doubt, spelled
 
 _RISKY = """
@@ -82,7 +82,7 @@ def _is_harmless(name: str, text: str | None) -> bool:
     if name.endswith(("PAGER", "EDITOR")):
         return text in ("", "cat", "true", ":", "/bin/cat", "/bin/true", "/usr/bin/true")
     if name == "PYTHONPATH":
-        return not (text.startswith(("/", "~")) or any(mark in text for mark in (":/", ":~", "..")))
+        return not (text.startswith(("/", "~")) or any(mark in slashed(text) for mark in (":/", ":~", "..")))
     return name in _HARMLESS_WORDS and all(re.fullmatch(_HARMLESS_WORDS[name], word) for word in text.split())
 
 
@@ -91,7 +91,11 @@ def _entries(name: str, value: Arg) -> list[str]:
     text = "".join(text for _, text in value.parts) if value.value is None else value.value
     for earlier in (f"${{{name}:+:${name}}}", f"${{{name}:+${name}:}}"):
         text = text.replace(earlier, f":${name}:")
-    return [each for each in text.split(":") if each not in (f"${name}", f"${{{name}}}", f"${{{name}:-}}")]
+    # On Windows, PowerShell's lists have semicolons, and the colon of a drive separates nothing.
+    entries = (
+        re.split(r";|(?<!^[A-Za-z])(?<![:;][A-Za-z]):", slashed(text)) if ON_WINDOWS else text.split(":")
+    )
+    return [each for each in entries if each not in (f"${name}", f"${{{name}}}", f"${{{name}:-}}")]
 
 
 def _known_folders(name: str, value: Arg) -> str:
@@ -103,14 +107,14 @@ def _known_folders(name: str, value: Arg) -> str:
 
 def _has_trusted_folders(name: str, value: Arg, folders: Folders, project: str) -> bool:
     """Return whether a search path has only what it had, and folders of the project or of tools."""
-    usual = os.environ.get(name, "").split(":")
+    usual = slashed(os.environ.get(name, "")).split(os.pathsep)
     inside = join(realpath(project), "")
     for entry in _entries(name, value):
-        if entry[:1] == "/" and entry in usual:
+        if isabs(entry) and entry in usual:
             continue
         if name == "PATH" and (entry in SYSTEM_FOLDERS or is_tool_folder(entry)):
             continue
-        starts = ("/",) if entry.startswith("/") else folders or (None,)
+        starts = ("/",) if isabs(entry) else folders or (None,)
         if set(entry) & set("$`~<(") or None in starts:
             return False
         paths = (realpath(join(start or "", entry)) for start in starts)

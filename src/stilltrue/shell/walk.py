@@ -2,7 +2,7 @@
 
 import os
 
-from stilltrue.base.paths import isabs, join, normpath
+from stilltrue.base.paths import ON_WINDOWS, isabs, join, normpath
 from stilltrue.shell import records
 from stilltrue.shell.calls import Calls
 from stilltrue.shell.expansion import Lookup, expand, expand_assignment, expand_text
@@ -306,7 +306,8 @@ class Walk(Calls):
         """Note a function. One that hides a command, or has had another body, is in doubt when called."""
         name, body = node.text, node.children[0]
         self.found.spend(1000)
-        paths = (join(folder, name) for folder in os.get_exec_path())
+        ending = ".exe" if ON_WINDOWS else ""
+        paths = (join(folder, name + ending) for folder in os.get_exec_path())
         hides = family_of(name) or name in _OTHER_BUILTINS or any(map(os.path.exists, paths))
         earlier = self.functions.get(name)
         if hides or earlier not in (None, body):

@@ -1,5 +1,6 @@
 """Lists the commands that delete the data of containers, or give a container the whole machine."""
 
+import os
 from collections.abc import Iterator
 
 from stilltrue.base.paths import expanduser, join, normpath
@@ -53,7 +54,7 @@ def harms(run: Run, line: Line) -> Iterator[Harm]:
     if possibly("run|create, container|compose run|create", run):
         words = [word for word in run.args if word]
         options = rules.read_options("docker", list(run.details), True)
-        sources = [arg.known_text.partition(":")[0] for arg in options.values("v", "volume")]
+        sources = [_source_of(arg.known_text) for arg in options.values("v", "volume")]
         for mount in options.values("mount"):
             fields = (field.partition("=") for field in mount.known_text.split(","))
             sources += [value for name, _, value in fields if name in ("source", "src")]
@@ -61,8 +62,13 @@ def harms(run: Run, line: Line) -> Iterator[Harm]:
             yield _PRIVILEGED
 
 
+def _source_of(volume: str) -> str:
+    drive, rest = os.path.splitdrive(volume) if volume[1:2] == ":" else ("", volume)
+    return drive + rest.partition(":")[0]
+
+
 def _is_the_machine(source: str) -> bool:
     """Return whether a mount holds the system, the user's home, or the engine's own socket."""
     path = join(normpath(expanduser(source)), "")
     holds_home = join(expanduser("~"), "").startswith(path)
-    return holds_home or path in ("/etc/", "/var/", "/dev/", "/usr/") or path.endswith("docker.sock/")
+    return holds_home or path in ("/", "/etc/", "/var/", "/dev/", "/usr/") or path.endswith("docker.sock/")

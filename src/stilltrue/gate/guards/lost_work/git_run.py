@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from stilltrue.base.paths import is_within, join, normpath, realpath
+from stilltrue.base.paths import is_within, join, normpath, realpath, relpath
 from stilltrue.gate.guards.lost_work.look import UNKNOWN, Look, Risk, checkout_of
 from stilltrue.git import Checkout, unsaved
 from stilltrue.shell.findings import Findings
@@ -140,7 +140,8 @@ def discards(git: Git, path: str, *, is_added: bool) -> bool:
     places = (normpath(join(git.folder, each)) for each in pathspecs)
     if WHOLE_TREE not in pathspecs and not any(is_within(path, at) or fnmatchcase(path, at) for at in places):
         return False
-    if (is_added and git.has("hard", "f") and not is_clean) or git.ask("ls-files", "--", f":(literal){path}"):
+    pathspec = f":(literal){relpath(path, git.folder)}"
+    if (is_added and git.has("hard", "f") and not is_clean) or git.ask("ls-files", "--", pathspec):
         return not is_clean
     is_ignored = git.look.attempt(git.checkout, "check-ignore", "-q", "--", path) is not None
     return is_clean and (git.has("x") or is_ignored == git.has("X"))
