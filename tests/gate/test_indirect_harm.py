@@ -185,11 +185,14 @@ def test_fd_may_list_the_gates_files_but_not_hand_them_to_a_program(starter):
     assert wrong(starter, expected) == {}
 
 
-def test_files_that_a_list_names_or_a_script_finds_moved_are_asked_about(repo, starter, tmp_path):
+def test_files_that_a_list_names_or_a_script_finds_moved_are_asked_about(
+    repo, starter, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TEMP", str(tmp_path))
     repo.write(".env", "API_KEY=made-up\n")
     repo.write("list.txt", ".env\n")
     script = tmp_path / "tidy.sh"
-    script.write_text("cat e; rm -rf old\n")
+    script.write_bytes(b"cat e; rm -rf old\n")
     expected = {
         "allow": f"bash {script.as_posix()}",
         "default": f"mv list.txt old; bash {script.as_posix()}\nln -s .env e; bash {script.as_posix()}",

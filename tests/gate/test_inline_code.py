@@ -106,7 +106,8 @@ def test_the_files_that_it_names_are_judged_as_any_others(starter, repo):
 def test_a_script_in_a_temporary_folder_is_read_as_inline_code(starter, tmp_path, monkeypatch):
     folder = tmp_path / "scratch"
     folder.mkdir()
-    monkeypatch.setenv("TMPDIR", folder.as_posix())
+    for name in ("TMPDIR", "TEMP"):
+        monkeypatch.setenv(name, folder.as_posix())
     texts = {"a.py": "\ufeffprint(1)\r\n", "b.py": "import os; os.remove('a')", "c.py": "import b"}
     for name, text in (texts | {"d.js": "require('./e.js')", "e.js": "console.log(1)"}).items():
         (folder / name).write_bytes(text.encode())

@@ -7,7 +7,8 @@ import pytest
 def scratch(tmp_path, monkeypatch):
     folder = tmp_path / "scratch"
     folder.mkdir()
-    monkeypatch.setenv("TMPDIR", folder.as_posix())
+    for name in ("TMPDIR", "TEMP"):
+        monkeypatch.setenv(name, folder.as_posix())
     return folder
 
 
@@ -26,11 +27,11 @@ def test_a_temporary_shell_script_is_judged_by_its_commands(starter, repo, scrat
         "load.sh": "source .env",
         "traced.sh": "#!/bin/bash -ex\nsource .env",
         "odd.sh": "frobnicate",
-        "again.sh": f"bash {scratch}/again.sh",
+        "again.sh": f"bash {scratch.as_posix()}/again.sh",
         "other": "#!/usr/bin/perl\nls\n",
     }
     for name, text in texts.items():
-        (scratch / name).write_text(text)
+        (scratch / name).write_bytes(text.encode())
     wanted = {
         "bash @/ok.sh": "allow",
         "sh -x @/ok.sh 2>&1 | tail": "allow",
@@ -50,20 +51,26 @@ def test_a_temporary_shell_script_is_judged_by_its_commands(starter, repo, scrat
         "bash @/absent.sh": "default",
     }
     assert rules(starter, wanted, scratch) == wanted
-    assert starter(f"{scratch}/rm.sh notes.txt").reason.startswith(f"in {scratch}/rm.sh, `rm -f")
+    assert starter(f"{scratch.as_posix()}/rm.sh notes.txt").reason.startswith(
+        f"in {scratch.as_posix()}/rm.sh, `rm -f"
+    )
 
 
 def test_a_temporary_database_may_be_changed(starter, repo, scratch):
     repo.write("app.db", "rows")
-    (scratch / "link.db").symlink_to(repo.path / "app.db")
     wanted = {
         "sqlite3 @/t.db 'create table t(a); update t set a = 2; drop table t'": "allow",
         "sqlite3 app.db 'drop table t'": "guards.databases",
-        "sqlite3 @/link.db 'drop table t'": "guards.databases",
         "sqlite3 @/t.db \"attach 'app.db' as a; drop table a.t\"": "not understood",
         "sqlite3 @/t.db '.shell ls'": "guards.databases",
     }
     assert rules(starter, wanted, scratch) == wanted
+
+
+@pytest.mark.posix
+def test_a_link_makes_no_database_temporary(starter, repo, scratch):
+    (scratch / "link.db").symlink_to(repo.write("app.db", "rows"))
+    assert starter(f"sqlite3 {scratch}/link.db 'drop table t'").rule == "guards.databases"
 
 
 def test_a_folder_outside_the_project_is_spelled_out_once(starter, home):
@@ -72,7 +79,7 @@ def test_a_folder_outside_the_project_is_spelled_out_once(starter, home):
         (home / "old" / name).write_text(name)
     verdict = starter("rm -rf ~/old")
     assert f" and 2 more in {home.as_posix()}/old, which no repository holds" in verdict.reason
-    assert verdict.reason.count(str(home)) == 1
+    assert verdict.reason.count(home.as_posix()) == 1
     assert verdict.safer == "leave them alone, or ask the user to copy them first"
 
 

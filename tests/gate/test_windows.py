@@ -53,6 +53,7 @@ def test_a_path_has_one_spelling(monkeypatch):
     names = (r"c:\work\a", "/c/work/a", "/cygdrive/c/work/a", "/tmp/a", r"\\?\C:\work\a", r"\\.\c:\work\a")
     names += (r"\\localhost\c$\work\a", "a. .", "./a::$DATA", r"..\work.\a", r"\work\a", "C:a", r"b\..\a")
     assert {windows_paths.normpath(windows_paths.join("C:/work", each)) for each in names} == {"C:/work/a"}
+    assert windows_paths.normpath("db:drop") == "db:drop"
     assert windows_paths.relpath("D:/a", "C:/work") == "D:/a"
 
 

@@ -29,6 +29,8 @@ def join(first: str, *others: str) -> str:
 
 
 def normpath(path: str) -> str:
+    if not isabs(path):  # It may be no path at all, as `db:drop` is not.
+        return slashed(ntpath.normpath(path))
     drive, rest = ntpath.splitdrive(_with_drive(path))
     names = (name if name in (".", "..") else _plain(name) for name in rest.split("/"))
     return slashed(ntpath.normpath(drive + "/".join(names)))

@@ -141,7 +141,7 @@ def _read(file: Arg, run: Run, line: Line) -> str | None:
 def _is_scratch(run: Run, options: Options) -> bool:
     """Return whether a database is in memory, or in a temporary folder and in no repository."""
     name = options.operands[0] if options.operands else Arg(":memory:")
-    if not name.value or name.pattern or ":" in name.value or not run.folder:
+    if not name.value or name.pattern or ":" in os.path.splitdrive(name.value)[1] or not run.folder:
         return name.value == ":memory:"
     path = realpath(join(run.folder, name.value))
     return bool(temporary_root(path)) and not top_of(os.path.dirname(path))
