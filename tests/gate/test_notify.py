@@ -43,6 +43,7 @@ def contract(repo, **notify):
     repo.gate.accept()
 
 
+@pytest.mark.posix
 def test_a_command_is_given_the_masked_denial_after_the_decision_has_returned(repo, pipe):
     contract(repo, command=f"cat > {pipe}")
     repo.write("json.py", "raise SystemExit")
@@ -66,6 +67,7 @@ def test_a_redirect_is_not_followed(webhook):
     assert list(webhook.got.queue) == [("/moved", b"{}")]
 
 
+@pytest.mark.posix
 def test_a_command_that_hangs_is_ended_with_its_children(repo, pipe, monkeypatch):
     monkeypatch.setattr(notify, "SECONDS", 0.3)
     contract(repo, command=f"(sleep 30; echo survived) > {pipe} & wait")
@@ -81,6 +83,7 @@ def test_a_notification_that_cannot_start_changes_no_decision(repo, monkeypatch)
     assert repo.gate.check("pay").decision == "ask"
 
 
+@pytest.mark.posix
 def test_a_call_that_cannot_be_judged_is_reported_too(repo, pipe):
     contract(repo, command=f"cat > {pipe}")
     repo.gate.status(), repo.gate.check("pay", '{"a": 1, "a": 2}')

@@ -60,6 +60,7 @@ def program(path, text):
     path.chmod(0o755)
 
 
+@pytest.mark.posix
 def test_with_no_working_sandbox_nothing_is_decided(run, repo, tmp_path, monkeypatch):
     repo.gate.approve(repo.gate.check("shell", {"command": "date"}).request)
     before, folder = repo.gate.log(), tmp_path / "bin"
