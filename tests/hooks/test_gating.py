@@ -161,9 +161,9 @@ def test_an_edited_config_is_not_enough_to_share(repo, team, claude, fact):
     assert "memory" not in team.origin.git("branch")
 
 
-def test_powershell_passes_only_where_it_reads_as_bash_does(claude):
+def test_powershell_is_read_by_its_own_syntax(claude):
     commands = ("git status", r"echo x > secrets\a")
-    assert [gate_answer(claude, {"command": each}, "PowerShell")[0] for each in commands] == [None, "ask"]
+    assert [gate_answer(claude, {"command": each}, "PowerShell")[0] for each in commands] == [None, "deny"]
 
 
 def test_an_mcp_tool_named_fetch_must_pass_the_lists_for_fetch(claude):
@@ -199,3 +199,17 @@ def test_it_holds_when_the_hooks_working_folder_has_been_deleted(repo, claude, m
     gone.rmdir()
     folder = repo.path if names_its_folder else gone
     assert gate_answer(claude, {"command": "rm -rf src"}, cwd=str(folder))[0] == "deny"
+
+
+@pytest.mark.parametrize(("entries", "expected"), [("", "deny"), ("  vscode: {default: allow}\n", "allow")])
+def test_an_entry_for_copilot_restricts_vs_code_unless_that_has_its_own(repo, entries, expected):
+    copilot = "  copilot: {policy: {shell: {deny: [ls]}}}\n"
+    repo.write(".stilltrue/contract.yaml", f"default: allow\nagents:\n{copilot}{entries}")
+    payload = {"session_id": "s", "cwd": str(repo.path), "timestamp": "2026-01-01T00:00:00Z"}
+    payload |= {
+        "hook_event_name": "PreToolUse",
+        "tool_name": "run_in_terminal",
+        "tool_input": {"command": "ls"},
+    }
+    answer = run.run("copilot", "pre-tool", json.dumps(payload).encode())
+    assert ("deny" if "deny" in answer else "allow") == expected

@@ -38,6 +38,7 @@ from stilltrue.gate.model import (
     Verdict,
 )
 from stilltrue.gate.rules import RuleMatcher
+from stilltrue.hosts import HOSTS
 
 STARTER_NAME = "the starter contract, which holds a session until a person accepts another"
 _MAX_DEPTH = 4
@@ -93,10 +94,15 @@ def evaluate_all(
 
 
 def agents_to_try(contract: Contract, caller: model.Caller) -> list[str]:
-    """A name that is only claimed must pass both as that agent and as an unnamed one."""
-    if not any(party.agent == caller.name for party in contract.parties if party.agent):
-        return [""]
-    return [caller.name] if caller.proven else ["", caller.name]
+    """A name that is only claimed must pass both as that agent and as an unnamed one.
+
+    A host with no entry of its own is also held to that of the host whose hooks it runs.
+    """
+    named = {party.agent for party in contract.parties if party.agent}
+    if caller.name in named:
+        return [caller.name] if caller.proven else ["", caller.name]
+    host = HOSTS.get(caller.name)
+    return ["", host.runs_hooks_of] if host and host.runs_hooks_of in named else [""]
 
 
 def combine(evaluations: Sequence[Evaluation]) -> tuple[Verdict, Verdict]:

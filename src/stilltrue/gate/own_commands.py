@@ -14,7 +14,7 @@ from stilltrue.gate import protected
 from stilltrue.gate.contract.model import Contract
 from stilltrue.gate.model import ALLOW, ASK, DENY, SCOPE_CHANGE, Call, Facts, Verdict, with_slashes
 from stilltrue.gate.state.scope import narrows
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, places
 from stilltrue.shell import Run
 
 RULE = "stilltrue"
@@ -114,7 +114,7 @@ def _may_share(run: Run) -> bool:
 
 def _is_in(checkout: Checkout, folder: str) -> bool:
     with suppress(InputError):
-        return with_slashes(Checkout.find(folder)) == checkout
+        return with_slashes(places.project(folder)) == checkout
     return False
 
 

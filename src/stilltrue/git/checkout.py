@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from stilltrue.base import budget, textfile
-from stilltrue.base.paths import is_within, upwards
+from stilltrue.base.paths import as_stored, is_within, upwards
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, OutsideError
 
@@ -31,7 +31,7 @@ class Checkout(NamedTuple):
 
     @classmethod
     def find(cls, start: str) -> "Checkout":
-        folder = os.path.realpath(start)
+        folder = as_stored(os.path.realpath(start))
         if not os.path.exists(folder):
             raise InputError(f"{start} does not exist")
         while not (git_dir := _git_dir(folder)):
@@ -224,7 +224,7 @@ class Checkout(NamedTuple):
             # A backslash may escape a byte that is not UTF-8, or separate folders as on Windows.
             spellings += [textfile.unescaped(path), path.replace("\\", "/")]
         tried = [os.path.join(base, spelling) for spelling in spellings for base in (folder, self.root)]
-        real = os.path.realpath(next(filter(os.path.lexists, tried), tried[0]))
+        real = as_stored(os.path.realpath(next(filter(os.path.lexists, tried), tried[0])))
         if not is_within(real, self.root):
             raise InputError(f"{path} leads outside the repository; name a path inside it")
         inside = real[len(self.root) :].replace(os.sep, "/").lstrip("/")

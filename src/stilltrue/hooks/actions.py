@@ -52,7 +52,8 @@ def _as_classified(host: Host, folder: str, other_paths: list[str]) -> Call:
         if isinstance(command, list) and all(isinstance(word, str) for word in command):
             import shlex
 
-            command = shlex.join(command)
+            # These words are quoted for bash, whichever shell the host has.
+            tool, command = "bash", shlex.join(command)
         return _shell(tool, command, os.path.join(folder, seen.folder))
     if kind == "input":
         return _shell(tool, arguments.get(host.shell_input_tools[tool], ""), folder)

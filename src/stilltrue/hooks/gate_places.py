@@ -114,7 +114,7 @@ def _effects(call: Call) -> "Effects | None":
         return None
     from stilltrue import shell
 
-    return shell.effects(command, call.folder)
+    return shell.effects(call.in_bash(), call.folder)
 
 
 def _folders(effects: "Effects | None") -> list[str | None]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from stilltrue.base.paths import join
 from stilltrue.gate.catalog.patterns import ANY, possibly
 from stilltrue.gate.catalog.records import Harm, Line, Table
+from stilltrue.git import refs, refstore
 from stilltrue.git.checkout import read_git_file
 from stilltrue.shell import Run, rules
 
@@ -65,7 +66,9 @@ def _replaces_nothing(run: Run, line: Line) -> bool:
     if not (is_here and names and names[0].value) or options.unlisted:
         return False
     ref = f"refs/heads/{names[0].value}"
-    if renames and len(operands) == 1 and read_git_file(checkout.git_dir, "HEAD").split() == ["ref:", ref]:
+    if renames and len(operands) == 1 and refs.branch(checkout) == names[0].value:
         return True
-    is_loose = any(os.path.lexists(join(checkout.common_dir, name)) for name in (ref, "reftable"))
+    if refstore.has_reftable(checkout):
+        return names[0].value not in refs.names_in(checkout, "refs/heads")
+    is_loose = os.path.lexists(join(checkout.common_dir, ref))
     return not is_loose and ref not in read_git_file(checkout.common_dir, "packed-refs").split()

@@ -21,6 +21,7 @@ from stilltrue.base.paths import (
 from stilltrue.gate.contract.model import FILE
 from stilltrue.gate.model import Matches
 from stilltrue.git.checkout import other_worktree
+from stilltrue.git.places import folder_of
 
 if TYPE_CHECKING:
     from stilltrue.shell import Selection
@@ -41,7 +42,14 @@ def matcher(path: str, root: str, *, whole_tree: bool = False) -> Matches:
     if not (worktree := other_worktree(real, root)):
         return here
     there = _matcher(real, forms, slashed(worktree.root), whole_tree)
-    return lambda entry, restricts: there(entry, restricts) or here(entry, restricts)
+    fence, is_linked = folder_of(worktree.root, root), real != spelled and is_within(spelled, root)
+
+    def matches(entry: str, restricts: bool) -> bool:
+        # A rule for `.claude` is not about the worktrees in there, unless it names their folder.
+        counts_here = not fence or is_linked or entry.removeprefix("./").startswith(fence)
+        return there(entry, restricts) or (counts_here and here(entry, restricts))
+
+    return matches
 
 
 def selection_matcher(folder: str, root: str, selection: "Selection") -> Matches:
@@ -49,6 +57,8 @@ def selection_matcher(folder: str, root: str, selection: "Selection") -> Matches
     itself, tree = matcher(folder, root), matcher(folder, root, whole_tree=True)
     on_disk = cache(lambda below: selection.on_disk(folder, below))
     real = realpath(folder)
+    if worktree := other_worktree(real, root):
+        root = slashed(worktree.root)
 
     def matches(entry: str, restricts: bool) -> bool:
         if itself(entry, restricts) or not restricts:

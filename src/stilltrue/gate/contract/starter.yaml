@@ -43,6 +43,9 @@ policy:
       ~/.password-store, ~/.mozilla, "~/.config/{google-chrome,chromium,BraveSoftware,microsoft-edge}",
       "~/Library/{Keychains,Cookies,Safari}",
       "~/Library/Application Support/{Google/Chrome,Chromium,Firefox,BraveSoftware,Microsoft Edge,Arc}",
+      "~/AppData/Roaming/{GitHub CLI,gcloud,gnupg,rclone,sops,postgresql/pgpass.conf,Mozilla}",
+      "~/AppData/Local/{Google/Chrome,Chromium,BraveSoftware,Microsoft/Edge,github-copilot}",
+      "~/AppData/*/Microsoft/{Credentials,Protect,Vault,Windows/PowerShell/PSReadLine}", ~/_netrc,
     ]
 
   write: # The contract, the hooks' settings and .git are protected whatever this says.

@@ -70,8 +70,15 @@ def _shows_remotes(run: Run) -> bool:
 def _token_in_remote(run: Run, command: Command) -> Iterator[Objection]:
     from stilltrue.gate.reads import denied_files
 
-    settings = denied_files.content(join(command.facts.checkout.common_dir, "config")) or b""
-    addresses = [word for word in os.fsdecode(settings).split() if "@" in word.partition("://")[2]]
+    # An address may come from any file of settings, or be rewritten by `url.BASE.insteadOf`.
+    asked = ["remote", "-v"]
+    if "config" in run.args:
+        asked = ["config", "--get-regexp", "." if {"-l", "--list", "list"} & set(run.args) else "url$"]
+    addresses = [
+        word
+        for word in command.facts.checkout.text(*asked, ok=(0, 1)).split()
+        if "@" in word.partition("://")[2]
+    ]
     if addresses and denied_files.holds_secret("\n".join(addresses)):
         reason = f"{shorten(run.text)} would print the token in a remote's address"
         yield Objection("secrets", reason, "list the remotes' names with `git remote`")

@@ -59,7 +59,7 @@ def of(call: Call) -> Reach:
         return Reach(written=[os.path.join(call.folder, each) for each in given])
     from stilltrue import shell
 
-    effects = shell.effects(call.arguments["command"], call.folder)
+    effects = shell.effects(call.in_bash(), call.folder)
     stashing = [run.args for run in effects.runs if run.program == "git" and "stash" in run.args]
     if stashing and all({"pop", "apply", "branch"} & set(args) for args in stashing):
         return Reach()  # what comes back from a stash that an earlier call made may be anyone's

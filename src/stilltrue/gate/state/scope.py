@@ -9,9 +9,10 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from stilltrue.base import globs
+from stilltrue.base.paths import as_stored
 from stilltrue.gate.model import Call
 from stilltrue.gate.state.store import Store
-from stilltrue.git import Checkout
+from stilltrue.git import Checkout, places
 from stilltrue.git.checkout import other_worktree
 from stilltrue.tasks import tables
 
@@ -104,7 +105,7 @@ class Scope:
 
     def problems(self, path: str) -> Iterator[str]:
         """Yield why a write is not covered by the task. A path in another worktree is for that one's task."""
-        real, root = os.path.realpath(path), os.path.join(self._checkout.root, "")
+        real, root = as_stored(os.path.realpath(path)), os.path.join(self._checkout.root, "")
         if worktree := other_worktree(real, self._checkout.root):
             there = Scope(worktree, self._store, self._tasks)
             there.hold(enforced=self._enforced)
@@ -124,7 +125,7 @@ class Scope:
             held = f"the scope of {name} that holds {UNTIL_SCOPE_ACCEPTED}"
             found.append(f"{inside} is outside {', '.join(scope)}, {held}")
         found += self._moved
-        if found and not self._checkout.run("check-ignore", "--", f"./{inside}", ok=(0, 1, 128)):
+        if found and not places.is_ignored(self._checkout, real):
             yield from found
 
     @cached_property

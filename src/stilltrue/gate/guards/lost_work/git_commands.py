@@ -22,8 +22,8 @@ from stilltrue.gate.guards.lost_work.look import (
 from stilltrue.gate.guards.lost_work.writes import comes_first
 from stilltrue.gate.guards.model import Command
 from stilltrue.gate.model import name_words
-from stilltrue.git import Checkout, refs, unsaved
-from stilltrue.git.checkout import has_dot_git, read_git_file
+from stilltrue.git import Checkout, refs, refstore, unsaved
+from stilltrue.git.checkout import has_dot_git
 
 _STASH_VERBS = ("push", "save", "pop", "apply", "drop", "clear", "list", "show", "branch", "create", "store")
 _DISCARDING = frozenset("checkout restore reset clean rm delete".split())
@@ -165,13 +165,13 @@ class Line:
             return
         folder = git.checkout.git_dir
         rebasing = any(os.path.isdir(join(folder, each)) for each in ("rebase-merge", "rebase-apply"))
-        if not rebasing and not read_git_file(folder, f"{git.name.upper().replace('-', '_')}_HEAD"):
+        if not rebasing and not git.commit(f"{git.name.upper().replace('-', '_')}_HEAD"):
             return
         # Only a rebase also discards the changes that are not staged.
         changes = [each for each in git.changes() if git.name == "rebase" or each.code[0] != "."]
         yield from self._look.tracked(git.checkout, changes)
         if git.name == "rebase" and git.has("abort"):
-            since = read_git_file(folder, "logs", "HEAD").rpartition(" (start): ")[2].splitlines()[1:]
+            since = refstore.log(git.checkout, "HEAD").rpartition(" (start): ")[2].splitlines()[1:]
             for line in since:
                 facts, _, what = line.partition("\t")
                 if what.startswith("commit") or "(continue)" in what:
@@ -264,7 +264,7 @@ class Line:
         if verb in ("push", "save"):
             self._push_stash(git, [] if verb == "save" else git.pathspecs(int(has_verb)))
         elif verb == "clear":
-            count = len(read_git_file(git.checkout.common_dir, "logs", "refs", "stash").splitlines())
+            count = len(refstore.log(git.checkout, "refs/stash").splitlines())
             if not count and not self._stashes:
                 yield _unknown("stash@{0}")
             while self._stashes:

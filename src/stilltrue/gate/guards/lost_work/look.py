@@ -14,8 +14,8 @@ from stilltrue.gate.guards.lost_work import rebuildable
 from stilltrue.gate.model import Facts, with_slashes
 from stilltrue.gate.state import footprints
 from stilltrue.gate.state.authorship import Authorship
-from stilltrue.git import Checkout, unsaved
-from stilltrue.git.checkout import has_dot_git, read_git_file
+from stilltrue.git import Checkout, refstore, unsaved
+from stilltrue.git.checkout import has_dot_git
 from stilltrue.git.unsaved import Change
 from stilltrue.shell.selection import Selection
 
@@ -176,7 +176,7 @@ class Look:
         """Yield the risk to the commits and stashes of a work tree that goes as a whole."""
         if self.session.made_repository(checkout):
             return
-        has_committed = "\tcommit" in read_git_file(checkout.git_dir, "logs", "HEAD")
+        has_committed = "\tcommit" in refstore.log(checkout, "HEAD")
         tips, kept = ["HEAD"] if has_committed else [], ["--remotes"]
         if is_within(checkout.common_dir, checkout.root):
             tips += ["--branches", "--glob=refs/stas[h]"]
@@ -278,7 +278,8 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 def _is_left_by_git(checkout: Checkout, change: Change) -> bool:
     """Return whether a file is as a merge that has stopped left it, so that merging again brings it back."""
     if change.code == unsaved.UNMERGED or change.code[1] == ".":
-        for name in _OPERATIONS:
+        # With reftable most of those are no files, but each operation leaves its message when it stops.
+        for name in ("MERGE_MSG",) if refstore.has_reftable(checkout) else _OPERATIONS:
             with suppress(OSError):
                 stopped = os.stat(join(checkout.git_dir, name)).st_mtime_ns
                 return os.lstat(join(checkout.root, change.path)).st_mtime_ns <= stopped
