@@ -44,7 +44,8 @@ def home(tmp_path, monkeypatch):
         if name.startswith(("GIT_", "XDG_", "STILLTRUE_")) or name in (*acting.HOST_VARIABLES, *HOST_FOLDERS):
             monkeypatch.delenv(name)
     monkeypatch.setattr(config, "SYSTEM_FOLDER", str(tmp_path / "etc"))
-    monkeypatch.setenv("HOME", str(folder))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(folder))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("STILLTRUE_MODEL", "off")
     return folder
@@ -110,7 +111,7 @@ class Repo:
 
     def git(self, *args):
         return subprocess.run(
-            ["git", *args], cwd=self.path, check=True, capture_output=True, text=True
+            ["git", *args], cwd=self.path, check=True, capture_output=True, encoding="utf-8"
         ).stdout
 
     def write(self, name, content):

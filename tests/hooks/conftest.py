@@ -18,8 +18,8 @@ class Session:
         self.repo, self.host, self.id = repo, host, str(uuid.uuid4())
 
     def payload(self, sample, folder=None, **changes):
-        text = (PAYLOADS / (folder or self.host) / f"{sample}.json").read_text()
-        body = json.loads(text.replace('"/repo', f'"{self.repo.path}'))
+        text = (PAYLOADS / (folder or self.host) / f"{sample}.json").read_text("utf-8")
+        body = json.loads(text.replace('"/repo', json.dumps(str(self.repo.path))[:-1]))
         ids = dict.fromkeys(body.keys() & {"session_id", "sessionId", "parentAgentId"}, self.id)
         return body | ids | changes
 
