@@ -25,6 +25,11 @@ def pytest_xdist_auto_num_workers():
     return (os.cpu_count() or 1) + 1
 
 
+def pytest_runtest_setup(item):
+    if os.name != "posix" and item.get_closest_marker("posix"):
+        pytest.skip("its subject is POSIX-only")
+
+
 def pytest_collection_finish():
     # Thousands of collected tests would otherwise be scanned again by every full collection.
     gc.freeze()

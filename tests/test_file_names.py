@@ -10,7 +10,7 @@ from stilltrue.mcp import calls
 from stilltrue.mcp.tool import Tool
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
-NAME = os.fsdecode(b"d\xe9j\xe0.py")
+NAME = "d\udce9j\udce0.py"
 PRINTED = "d\\udce9j\\udce0.py"
 
 

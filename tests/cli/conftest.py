@@ -1,16 +1,21 @@
 import os
-import pty
 import subprocess
 import sys
-import termios
 from contextlib import suppress
 
 import pytest
 
 
+def pytest_itemcollected(item):
+    if "on_terminal" in item.fixturenames:
+        item.add_marker("posix")
+
+
 @pytest.fixture
 def on_terminal(repo):
     """Runs the command line with the named streams on a real pty. Gives what that shows, and the rest."""
+    import pty
+    import termios
 
     def run(*args, streams=("stdout", "stderr"), **variables):
         ours, theirs = pty.openpty()

@@ -208,10 +208,11 @@ def test_a_host_that_runs_out_of_time_is_ended(cli, stand_in, make_stale):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=lambda n: n.name)
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT"])
 def test_a_killed_run_takes_its_host_along_and_the_next_pays_only_for_the_rest(
-    repo, cli, stand_in, make_stale, number
+    repo, cli, stand_in, make_stale, name
 ):
+    number = signal.Signals[name]
     keys = [each.key for each in make_stale(3)]
     stand_in.script({}, {"hangs": True}, {})
     command = [sys.executable, "-m", "stilltrue", *WITH, "--batch", "1"]

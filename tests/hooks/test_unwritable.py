@@ -9,8 +9,9 @@ from contextlib import closing
 
 import pytest
 
+pytestmark = pytest.mark.posix
 # Root ignores permissions unless it gives up the right to.
-LIMITED = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+LIMITED = ["setpriv", "--bounding-set=-dac_override"] if os.name == "posix" and os.geteuid() == 0 else []
 SCRIPT = """
 import json, resource, sys
 from stilltrue.hooks import run

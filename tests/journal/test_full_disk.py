@@ -1,7 +1,6 @@
 """A disk with no room, simulated. `benchmarks/soak.py` fills real ones."""
 
 import errno
-import resource
 import sqlite3
 import tempfile
 from contextlib import closing, contextmanager
@@ -12,9 +11,13 @@ from stilltrue import OutsideError
 from stilltrue.base import sqlite
 from stilltrue.journal import Event, Journal, database
 
+pytestmark = pytest.mark.posix
+
 
 @pytest.fixture
 def full_disk(monkeypatch):
+    import resource
+
     def no_room(**_):
         raise OSError(errno.ENOSPC, "No space left on device")
 

@@ -157,11 +157,12 @@ def test_the_state_holds_no_absolute_path_and_moves_with_the_clone(repo, make_re
     repo.close()
     stored = [path.read_bytes() for path in repo.state.rglob("*") if path.is_file()]
     assert os.fsencode(repo.path) not in b"".join(stored)
-    moved = make_repo("moved 100% #1?", init=False)
+    moved = make_repo("moved 100% #1?" if os.name == "posix" else "moved 100% #1", init=False)
     repo.path.rename(moved.path)
     assert moved.served("alpha") == ["Alpha is one"]
 
 
+@pytest.mark.posix
 def test_a_journal_that_cannot_be_written_can_still_be_read(repo, on_day):
     repo.remember("Builds use ninja")
     repo.close()

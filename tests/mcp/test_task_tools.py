@@ -7,7 +7,7 @@ from stilltrue.mcp import calls
 @pytest.fixture
 def call(repo, monkeypatch):
     monkeypatch.chdir(repo.path)
-    repo.configure("checks: {unit: 'echo looked; test -e src/a.py'}"), repo.commit()
+    repo.configure("checks: {unit: 'echo looked&& git hash-object src/a.py'}"), repo.commit()
     return lambda tool, **arguments: calls.answer(mcp.tools(), tool, arguments, "claude")
 
 

@@ -110,8 +110,10 @@ def is_running(pid):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_no_worker_outlives_a_program_that_has_no_main_guard(repo, rows, number):
+@pytest.mark.posix
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_no_worker_outlives_a_program_that_has_no_main_guard(repo, rows, name):
+    number = signal.Signals[name]
     program = f"""import signal, stilltrue, time
 from stilltrue.citations import workers
 workers._MIN_BATCH = 2

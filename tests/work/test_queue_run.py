@@ -1,5 +1,4 @@
 import os
-import pty
 import random
 import signal
 import subprocess
@@ -15,6 +14,7 @@ from stilltrue import InputError, OutsideError, StilltrueWarning
 from stilltrue.journal import Event
 from stilltrue.work.queues import leases, processes, running
 
+pytestmark = pytest.mark.posix
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RUN = [sys.executable, "-m", "stilltrue", "queue", "run", "q"]
 LOG = ["sh", "-c", 'printf "%s\\n" "$1" >> log', "sh", "{}"]
@@ -117,10 +117,9 @@ def test_it_beats_while_it_works_and_stops_a_command_whose_item_was_taken(repo, 
     assert queues.run("q", HANG, lease="1s", limit=1, progress=take_after_a_beat)[:3] == (0, 0, 1)
 
 
-@pytest.mark.parametrize(
-    "number", [signal.SIGTERM, pytest.param(signal.SIGINT, marks=pytest.mark.tools), signal.SIGKILL]
-)
-def test_a_stopped_run_leaves_no_child_and_the_next_does_not_wait(repo, queues, number):
+@pytest.mark.parametrize("name", ["SIGTERM", pytest.param("SIGINT", marks=pytest.mark.tools), "SIGKILL"])
+def test_a_stopped_run_leaves_no_child_and_the_next_does_not_wait(repo, queues, name):
+    number = signal.Signals[name]
     with subprocess.Popen(
         [*RUN, "--batch", "3", "--", *HANG],
         cwd=repo.path,
@@ -203,7 +202,7 @@ def test_a_second_signal_does_not_wait_unless_it_is_an_echo(monkeypatch, echo_se
 
 @pytest.mark.tools
 def test_the_bar_is_drawn_on_a_terminal(repo, queues):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     environment = os.environ | {"TERM": "xterm"}
     subprocess.run([*RUN, "--", "true", "{}"], cwd=repo.path, stderr=theirs, env=environment, check=True)
     os.close(theirs)

@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from operator import attrgetter
 from stat import S_ISLNK
 
+from stilltrue import system
+
 signs = attrgetter("st_ctime_ns", "st_mtime_ns", "st_ino", "st_size", "st_mode")
 """Return the numbers that show a change. Unlike that of text, their hash is the same in every process."""
 
@@ -13,14 +15,19 @@ signs = attrgetter("st_ctime_ns", "st_mtime_ns", "st_ino", "st_size", "st_mode")
 def write(path: str, data: bytes, *, private: bool = False) -> None:
     """Put `data` at `path`, whose folder must exist. A `private` file can be read by its owner alone."""
     with draft(path, data, private=private) as written:
-        os.replace(written, path)
+        replace(written, path)
+
+
+def replace(source: str, target: str) -> None:
+    """Move a file over another, which a reader may have open just now."""
+    system.when_closed(os.replace, source, target)
 
 
 @contextmanager
 def draft(beside: str, data: bytes, *, private: bool = False, durable: bool = False) -> Iterator[str]:
     """Write a temporary file whose name starts with `beside`, and yield its path.
 
-    Move it into place with `os.replace`. If it is still there when the block ends, it is deleted.
+    Move it into place with `replace`. If it is still there when the block ends, it is deleted.
     A `durable` draft is on the disk before the block starts.
     """
     path = f"{beside}.{os.urandom(4).hex()}"

@@ -1,11 +1,13 @@
 """Creates and opens every SQLite database of ours, and explains why one failed."""
 
 import errno
+import gc
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
+from stilltrue import system
 from stilltrue.base import files, textfile
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import OutsideError
@@ -43,6 +45,12 @@ class Connection(sqlite3.Connection):
     frozen_at: object = None
     """If set, it takes no locks and sees no changes, and is good only while the file has this stamp."""
 
+    def close_cursors(self) -> None:
+        """Close the cursors that an error's frames still hold, as each keeps the file open after `close`."""
+        for each in gc.get_referrers(self):
+            if isinstance(each, sqlite3.Cursor):
+                each.close()
+
 
 def create(path: str, format: Format) -> None:
     """Create a database unless it exists. It appears whole, so `connect` can tell a blank file for damage."""
@@ -65,7 +73,7 @@ def replace(path: str, format: Format, fill: Callable[[Connection], object] | No
         db.execute("PRAGMA journal_mode = WAL")
     # A log whose database is gone would be replayed into the new one.
     _remove_files(f"{path}-wal", f"{path}-shm")
-    os.replace(fresh, path)
+    files.replace(fresh, path)
 
 
 def connect(path: str, format: Format, *, frozen: bool = False, exclusive: bool = False) -> Connection:
@@ -222,7 +230,7 @@ def _create_private(path: str) -> None:
 def _remove_files(*paths: str) -> None:
     for path in paths:
         with suppress(FileNotFoundError):
-            os.remove(path)
+            system.when_closed(os.remove, path)
 
 
 def _code(error: BaseException) -> int:

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+from stilltrue import system
 from stilltrue.errors import InputError, StilltrueError, StilltrueWarning
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
@@ -18,6 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from stilltrue.cli import finder
 
         finder.install()
+        system.use_utf8()
     if list(words[:1]) == ["hook"] and not {"-h", "--help"}.intersection(words):
         from stilltrue.cli import hook
 
@@ -101,7 +103,7 @@ def _write_log() -> str:
     from stilltrue import screen
 
     with tempfile.NamedTemporaryFile(
-        "w", errors="replace", prefix="stilltrue-", suffix=".log", delete=False
+        "w", encoding="utf-8", errors="replace", prefix="stilltrue-", suffix=".log", delete=False
     ) as log:
         log.write(screen.mask(traceback.format_exc()))
     return log.name

@@ -52,7 +52,7 @@ def send_(parser: Parser) -> Run:
     parser.switch("--wait", "wait for the answer, and print it")
 
     async def run(sessions: Sessions, args: Args) -> None:
-        text = sys.stdin.buffer.read().decode(errors="replace") if args.text == "-" else args.text
+        text = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if args.text == "-" else args.text
         _print_job(args, await sessions.send(args.name, text, wait=args.wait))
 
     return _with_sessions(parser, run)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NoReturn, Protocol
 
+from stilltrue import system
 from stilltrue.base import budget, sqlite
 from stilltrue.errors import OutsideError, warn
 from stilltrue.journal import database
@@ -219,6 +220,8 @@ class Journal:
     def _fail(self, error: Exception) -> NoReturn:
         # A file that changed under a reader with no locks can look damaged, and be sound.
         was_overtaken = self._is_overtaken()
+        if self._db and sqlite.is_damage(error):
+            self._db.close_cursors()
         if not isinstance(error, OSError):
             self.close()
         if not sqlite.is_damage(error):
@@ -230,6 +233,9 @@ class Journal:
         try:
             said = database.set_aside(self.path, self._identity)
         except (sqlite3.OperationalError, OSError) as failure:
+            if system.is_in_use(failure):
+                advice = "close the other programs that use it, and run the command again"
+                raise UnwritableError(f"{self.path} is damaged and must be set aside; {advice}") from failure
             raise self._unwritable(failure) from failure
         raise OutsideError(said) from error
 

@@ -61,7 +61,7 @@ def update(checkout: Checkout, change: Callable[[State], State]) -> None:
         with sqlite.lock(path):
             data = json.dumps(fields.as_json(change(load(checkout)))).encode()
             with files.draft(path, data, private=True, durable=True) as draft:
-                os.replace(draft, path)
+                files.replace(draft, path)
     except (OSError, sqlite3.OperationalError) as error:
         raise OutsideError(f"cannot write {path}: {error}") from None
 

@@ -1,22 +1,28 @@
-"""Holds all that only POSIX offers. It imports anywhere, and loads nothing until it is used.
+"""Holds all that differs between systems. It imports anywhere, and loads nothing until it is used.
 
 The locks are hand-written for the hook's start-up time: importing filelock costs more than starting Python.
 """
 
 import _thread
+import io
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from stilltrue.errors import InputError
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 IS_POSIX = os.name == "posix"
 IS_LINUX = sys.platform == "linux"
 AS_IT_IS = sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 """Flags for `os.open`: follow no link, wait for no pipe, and change no line end."""
+_POLL_SECONDS = 0.02
 
 
 def require(what: str, instead: str = "") -> None:
@@ -62,15 +68,31 @@ def stop_signals(*, interrupt: bool) -> list[int]:
 
 @contextmanager
 def deadline(seconds: float, expire: Callable[[], None]) -> Iterator[None]:
-    """Set a deadline by a signal, where there are any, as a thread could not interrupt a runaway pattern."""
+    """Set a deadline by a signal, as a thread could not interrupt a runaway pattern."""
     signal = import_module("_signal")  # A hook does not pay for the enumerations that `signal` builds.
 
     with ExitStack() as undo:
-        with suppress(AttributeError, ValueError):
-            undo.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, lambda *_: expire()))
-            signal.setitimer(signal.ITIMER_REAL, seconds)
-            undo.callback(signal.setitimer, signal.ITIMER_REAL, 0)
+        # Windows has no SIGALRM, and never sends SIGTERM itself.
+        number = signal.SIGALRM if IS_POSIX else signal.SIGTERM
+        with suppress(ValueError):  # Only the main thread can handle a signal.
+            undo.callback(signal.signal, number, signal.signal(number, lambda *_: expire()))
+            if sys.platform == "win32":
+                from stilltrue.system import windows
+
+                undo.enter_context(windows.timer(seconds, number))
+            else:
+                signal.setitimer(signal.ITIMER_REAL, seconds)
+                undo.callback(signal.setitimer, signal.ITIMER_REAL, 0)
         yield
+
+
+def communicate(process: "Popen[bytes]", stdin: bytes, seconds: float | None) -> tuple[bytes, bytes]:
+    """Do what `Popen.communicate` does, in a wait that a `deadline` can end on Windows too."""
+    if sys.platform == "win32":
+        from stilltrue.system import windows
+
+        return windows.communicate(process, stdin, seconds)
+    return process.communicate(stdin, seconds)
 
 
 @contextmanager
@@ -81,6 +103,31 @@ def watchdog(seconds: float, expire: Callable[[], object] | None) -> Iterator[No
         if expire:
             _thread.start_new_thread(lambda: running.acquire(timeout=seconds) or expire(), ())
         yield
+
+
+def use_utf8() -> None:
+    """Make the output on Windows UTF-8 with plain line feeds, in place of a code page with CRLF."""
+    for stream in (sys.stdout, sys.stderr):
+        if not IS_POSIX and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="\n")
+
+
+def when_closed(change: Callable[..., object], *paths: str, seconds: float = 2) -> None:
+    """Rename or delete a file. Windows refuses while any process has it open, so there it waits a little."""
+    until = time.monotonic() + seconds
+    while True:
+        try:
+            change(*paths)
+            return
+        except OSError as error:
+            if not is_in_use(error) or time.monotonic() > until:
+                raise
+        time.sleep(_POLL_SECONDS)
+
+
+def is_in_use(error: Exception) -> bool:
+    """Return whether this is how Windows refuses to rename or delete a file that is open."""
+    return not IS_POSIX and isinstance(error, PermissionError)
 
 
 def yield_processor() -> None:

@@ -6,6 +6,9 @@ import threading
 from collections.abc import Sequence
 from typing import IO
 
+_OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+"""Windows has no sessions. There a hidden console keeps off Ctrl-C and the closing of the terminal."""
+
 
 def start(
     module: str,
@@ -25,6 +28,7 @@ def start(
         stderr=subprocess.DEVNULL,
         pass_fds=inherited,
         start_new_session=True,
+        creationflags=_OWN_CONSOLE,
     )
     waiting = threading.Thread(target=process.wait, daemon=True)
     waiting.start()

@@ -124,7 +124,7 @@ def write(checkout: Checkout, edits: Sequence[Edit]) -> None:
         try:
             with files.draft(whole, after) as written:
                 os.chmod(written, stat.S_IMODE(os.stat(whole).st_mode))
-                os.replace(written, whole)
+                files.replace(written, whole)
         except OSError as error:
             raise OutsideError(f"cannot write {path}: {error.strerror}") from None
 

@@ -88,7 +88,7 @@ class Folder:
             path = self._safe_path(name)
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with files.draft(os.path.join(self.path, _DRAFT), data) as draft:
-                os.replace(draft, path)
+                files.replace(draft, path)
         except OSError as error:
             raise SkippedFile(f"it cannot be written ({error.strerror})") from None
 
