@@ -1,6 +1,5 @@
 """A file's name is any bytes, and one that is not UTF-8 crashes nothing."""
 
-import os
 import sys
 
 import pytest

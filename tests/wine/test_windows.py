@@ -62,6 +62,14 @@ def test_a_deadline_ends_the_wait_for_a_program_that_hangs():
         process.kill()
 
 
+@pytest.mark.slow
+def test_the_gate_denies_a_call_that_it_cannot_decide_in_time(repo):
+    repo.write(".stilltrue/contract.yaml", "policy: {slow: {args: {text: {pattern: '(a+)+b'}}}}")
+    said = hook(repo, "pre-tool", tool_name="slow", tool_input={"text": "a" * 99})
+    assert said["permissionDecision"] == "deny"
+    assert "did not decide within" in said["permissionDecisionReason"]
+
+
 def test_a_file_is_replaced_once_its_reader_has_closed_it(tmp_path):
     path = tmp_path / "state"
     path.write_bytes(b"old")

@@ -1,8 +1,9 @@
 """Replaces a file in one step, so that no reader ever sees half of it, and tells when one has changed."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from operator import attrgetter
 from stat import S_ISLNK
 
@@ -44,18 +45,23 @@ def draft(beside: str, data: bytes, *, private: bool = False, durable: bool = Fa
             os.remove(path)
 
 
+def joiner(folder: str) -> Callable[[str], str]:
+    """Return a quick `os.path.join` for paths that count from a folder. One on another drive is whole."""
+    return os.path.join(folder, "").__add__ if system.IS_POSIX else partial(os.path.join, folder)
+
+
 def stamp(folder: str, paths: Iterable[str]) -> int:
     """Return a number that changes when any of some paths in a folder does, or what a link there leads to.
 
     The paths need not exist. Two changes in one tick of the clock can share a stamp: see `git/stamps.py`.
     """
-    found, folder = 0, os.path.join(folder, "")
+    found, whole = 0, joiner(folder)
     for path in paths:
         try:
-            info = os.lstat(folder + path)
+            info = os.lstat(whole(path))
             found = hash((found, signs(info)))
             if S_ISLNK(info.st_mode):
-                found = hash((found, signs(os.stat(folder + path))))
+                found = hash((found, signs(os.stat(whole(path)))))
         except (OSError, ValueError):
             found = hash((found,))
     return found

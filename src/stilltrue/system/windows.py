@@ -1,5 +1,6 @@
 """Does on Windows what signals do elsewhere."""
 
+import ctypes
 import sys
 import time
 from collections.abc import Iterator
@@ -10,8 +11,6 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 assert sys.platform == "win32"
-
-import ctypes
 
 _WAIT_FOR_CALLBACK = ctypes.c_void_p(-1)
 _POLL_SECONDS = 0.05
