@@ -70,6 +70,12 @@ def test_the_gate_denies_a_call_that_it_cannot_decide_in_time(repo):
     assert "did not decide within" in said["permissionDecisionReason"]
 
 
+def test_a_git_in_the_repository_is_not_the_one_that_runs(repo, cli):
+    repo.write("git.exe", b"MZ, and no program")
+    ran = cli("remember", "Builds use ninja")
+    assert (ran.status, "by Test" in ran.out) == (0, True)
+
+
 def test_a_file_is_replaced_once_its_reader_has_closed_it(tmp_path):
     path = tmp_path / "state"
     path.write_bytes(b"old")

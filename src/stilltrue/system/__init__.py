@@ -4,6 +4,7 @@ The locks are hand-written for the hook's start-up time: importing filelock cost
 """
 
 import _thread
+import errno
 import io
 import os
 import sys
@@ -86,6 +87,16 @@ def deadline(seconds: float, expire: Callable[[], None]) -> Iterator[None]:
         yield
 
 
+def program(name: str) -> str:
+    """Return what starts a program on PATH. Given a bare name, Windows first tries the current folder."""
+    if IS_POSIX:
+        return name
+    for folder in filter(os.path.isabs, (each.strip('"') for each in os.get_exec_path())):
+        if os.path.isfile(path := os.path.join(folder, f"{name}.exe")):
+            return path
+    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+
+
 def communicate(process: "Popen[bytes]", stdin: bytes, seconds: float | None) -> tuple[bytes, bytes]:
     """Do what `Popen.communicate` does, in a wait that a `deadline` can end on Windows too."""
     if sys.platform == "win32":
@@ -134,6 +145,11 @@ def yield_processor() -> None:
     """Let the user's own programs go first."""
     with suppress(AttributeError, OSError):
         os.nice(10)
+
+
+def changed_at(file: os.stat_result) -> int:
+    """Return when a file last changed, in nanoseconds. On Windows, `st_ctime` is when it was created."""
+    return file.st_ctime_ns if IS_POSIX else max(file.st_ctime_ns, file.st_mtime_ns)
 
 
 def is_users_own(file: os.stat_result) -> bool:
