@@ -160,6 +160,7 @@ def test_a_bad_file_is_named_each_time_and_the_others_load(repo, team, content, 
             assert repo.texts() == {"Builds use ninja"}
 
 
+@pytest.mark.symlinks
 def test_what_cannot_be_promoted(repo, team, home):
     stale = repo.remember("Charges time out", "pay.py::charge")
     repo.write("pay.py", team.CODE.replace("30", "45"))

@@ -161,7 +161,7 @@ def test_a_secret_is_refused_in_a_revision_and_as_an_agents_name(repo):
         ({"cite": "pay.py::chrage"}, "did you mean 'charge'"),
         ({"cite": "two.py::run"}, r"ambiguous.*A\.run.*B\.run"),
         ({"cite": "../home/.gitconfig"}, "outside the repository"),
-        ({"cite": "out/.gitconfig"}, "outside the repository"),
+        pytest.param({"cite": "out/.gitconfig"}, "outside the repository", marks=pytest.mark.symlinks),
         ({"cite": ".git/config"}, "git's own folder"),
         ({"cite": "."}, "not a file"),
         ({"cite": "big.txt"}, "over 4 MiB"),
