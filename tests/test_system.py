@@ -21,7 +21,7 @@ def test_no_other_module_uses_it():
     users = {
         path.relative_to(SOURCE).as_posix()
         for path in SOURCE.rglob("*.py")
-        if path.parent.name != "system" and POSIX_ONLY.search(path.read_text())
+        if path.parent.name != "system" and POSIX_ONLY.search(path.read_text("utf-8"))
     }
     # One runs as a script, which cannot count on importing the package.
     # The other only lists such names, to find them in an agent's code.

@@ -8,6 +8,7 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("files")
 
 
+@pytest.mark.posix
 def test_a_write_replaces_the_file_and_not_what_is_linked_to_it(folder):
     (folder / "a").write_bytes(b"old")
     (folder / "link").hardlink_to(folder / "a")
@@ -16,6 +17,7 @@ def test_a_write_replaces_the_file_and_not_what_is_linked_to_it(folder):
     assert (folder / "a").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.symlinks
 def test_a_stamp_changes_with_what_a_link_leads_to(folder):
     (folder / "link").symlink_to("a")
     seen = {files.stamp(str(folder), ["link"])}
@@ -27,6 +29,6 @@ def test_a_stamp_changes_with_what_a_link_leads_to(folder):
 
 def test_a_write_that_fails_leaves_no_draft(folder):
     (folder / "a").mkdir()
-    with pytest.raises(IsADirectoryError):
+    with pytest.raises((IsADirectoryError, PermissionError)):
         files.write(str(folder / "a"), b"new")
     assert [each.name for each in folder.iterdir()] == ["a"]

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from stilltrue import system
 from stilltrue.base import sqlite
 
 FORMAT = sqlite.Format(version=1, tables="CREATE TABLE IF NOT EXISTS t (n);", settings="", is_private=True)
@@ -12,7 +13,7 @@ WAYS = [sqlite.connect, sqlite.connect_or_create]
 
 @pytest.fixture
 def path(tmp_path):
-    return str(tmp_path / "odd ?#%41 name" / "a.db")
+    return str(tmp_path / ("odd ?#%41 name" if system.IS_POSIX else "odd #%41 name") / "a.db")
 
 
 @pytest.mark.parametrize("connect", WAYS)
@@ -39,6 +40,7 @@ def test_a_file_that_was_emptied_is_damage(path):
         sqlite.connect(path, FORMAT)
 
 
+@pytest.mark.posix
 def test_a_private_database_is_for_its_owner_however_it_is_made(path):
     sqlite.create(path, FORMAT)
     sqlite.connect_or_create(f"{path}2", FORMAT).close()

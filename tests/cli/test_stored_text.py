@@ -30,6 +30,7 @@ def run(cli):
     return run
 
 
+@pytest.mark.posix
 def test_in_the_output_of_every_command(repo, run):
     repo.git("config", "user.name", "Name \x1b[2J")
     repo.write("a.py", "A = 1\n")
@@ -69,6 +70,7 @@ def test_in_the_output_of_every_command(repo, run):
         run(verb, id[:4])
 
 
+@pytest.mark.posix
 def test_in_the_names_of_a_folder_store(repo, team, run, tmp_path):
     ours, theirs = tmp_path / f"ours {TEXT}", tmp_path / f"theirs {TEXT}"
     store = ("notes", "--extension", ".md", "--dir")

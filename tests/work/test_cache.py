@@ -174,6 +174,7 @@ def test_one_thread_refreshes_while_the_others_wait(cache):
 
 
 @pytest.mark.parametrize(("killed", "expected"), [(False, "theirs\n"), (True, "ours")])
+@pytest.mark.posix
 def test_another_process_is_waited_for_unless_it_is_killed(cache, repo, killed, expected):
     os.mkfifo(repo.path / "go")
     command = [sys.executable, "-m", "stilltrue", "cache", "run", "--key", "k", "--", "cat", "go"]

@@ -52,9 +52,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             return error.exit_status
         except KeyboardInterrupt:
             return _INTERRUPTED
-        except BrokenPipeError:
-            return _PIPE_CLOSED
         except OSError as error:
+            if system.is_closed_pipe(error):
+                return _PIPE_CLOSED
             printing.error(str(error))
         except Exception as error:
             printing.error(f"unexpected {type(error).__name__}; please report it with {_write_log()}")

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from stilltrue import system
 from stilltrue.base import textfile
 from stilltrue.errors import InputError, StilltrueError, StilltrueWarning
 
@@ -42,7 +43,7 @@ def main(argv: Sequence[str]) -> int:
         try:
             _run(argv)
         except Exception as error:
-            if not isinstance(error, BrokenPipeError):
+            if not system.is_closed_pipe(error):
                 _say(error if isinstance(error, StilltrueError) else f"unexpected {type(error).__name__}")
             # The gate could not be asked, and it fails closed: a failure must not lift a contract.
             return 2 if "pre-tool" in argv and _is_under_a_contract() else 0

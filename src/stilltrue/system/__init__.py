@@ -141,6 +141,12 @@ def is_in_use(error: Exception) -> bool:
     return not IS_POSIX and isinstance(error, PermissionError)
 
 
+def is_closed_pipe(error: Exception) -> bool:
+    """Return whether a write failed because its reader has gone, which Windows calls an invalid argument."""
+    is_vague = isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or (is_vague and not IS_POSIX)
+
+
 def yield_processor() -> None:
     """Let the user's own programs go first."""
     with suppress(AttributeError, OSError):
