@@ -50,7 +50,7 @@ def test_only_what_is_allowed_or_approved_happens_and_the_model_is_told_why(gate
 
 
 # Copilot and Gemini always run with their allow-everything flags here.
-@pytest.mark.skipif(os.geteuid() == 0, reason="Claude refuses this mode to root")
+@pytest.mark.skipif(os.name == "posix" and os.geteuid() == 0, reason="Claude refuses this mode to root")
 @pytest.mark.parametrize("host", ["claude"], indirect=True)
 def test_bypassing_the_hosts_permissions_does_not_answer_a_question(gated, repo):
     gated.bypasses_permissions = True

@@ -282,7 +282,7 @@ def test_with_srt_the_other_promises_hold(inside, repo, home, monkeypatch, capfd
 
 
 @tools
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.SIGTERM, getattr(signal, "SIGKILL", None)])
 def test_nothing_outlives_the_command(inside, repo, ending):
     inside(listed("localhost:1"), "sleep 100 &")
     repo.write("run.sh", "sleep 100 & echo ready; wait")

@@ -1,6 +1,7 @@
 """The gate in each host's pre-tool hook."""
 
 import io
+import json
 import re
 import sys
 
@@ -191,6 +192,7 @@ def test_another_branchs_config_is_not_enough_to_share(repo, team, claude, fact)
 
 
 @pytest.mark.parametrize("names_its_folder", [True, False])
+@pytest.mark.posix
 def test_it_holds_when_the_hooks_working_folder_has_been_deleted(repo, claude, monkeypatch, names_its_folder):
     gone = repo.path / "build"
     gone.mkdir()

@@ -240,3 +240,16 @@ def test_a_formatter_or_an_install_owns_only_the_files_that_it_takes(repo, claud
 def test_what_is_saved_during_a_check_or_a_build_stays_the_users(repo, claude, command):
     call(claude, {"command": command}, lambda: repo.write("src/pay.py", "the user's\n"))
     assert stops(claude, "git checkout src")
+
+
+def test_a_persons_change_to_the_sessions_file_is_theirs_on_every_system(repo, claude):
+    edit(claude, "src/scratch.txt", "the agent's\n")
+    assert not stops(claude, "rm src/scratch.txt")
+    repo.write("src/scratch.txt", "the user's\n")
+    assert stops(claude, "rm src/scratch.txt")
+
+
+def test_a_formatter_does_not_make_a_persons_work_in_a_folder_the_sessions(repo, claude):
+    repo.write("src/pay.py", "mine=1\n")
+    call(claude, {"command": "black ."}, lambda: repo.write("src/pay.py", "mine = 1\n"))
+    assert stops(claude, "git checkout -- src/pay.py")

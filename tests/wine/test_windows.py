@@ -5,12 +5,15 @@ These run on every system. CI also runs them with Windows Python under Wine.
 
 import codecs
 import json
+import os
 import re
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import closing
+from pathlib import Path
 from subprocess import PIPE
 
 import pytest
@@ -156,3 +159,19 @@ def test_the_mcp_server_keeps_text_whole(repo):
 @pytest.mark.slow
 def test_the_demo_runs_and_clears_up(repo):
     assert "layout/prefixes.py" in run(repo, "demo")[0]
+
+
+@pytest.mark.slow
+def test_the_home_may_be_on_another_drive(repo, cli, monkeypatch):
+    repo.write("a.py", "A = 1\n"), repo.commit()
+    # Under Wine this folder is on drive C:, and the repository is on Z:.
+    with tempfile.TemporaryDirectory(dir=os.environ.get("LOCALAPPDATA")) as home:
+        monkeypatch.setenv("USERPROFILE", home)
+        Path(home, ".claude").mkdir()
+        Path(home, ".claude/settings.json").write_text('{"permissions": {"allow": ["Bash(make)"]}}')
+        assert cli("init", "--host", "claude", "--gate").status == 0
+        repo.remember("Nothing is left to do", "absent:*.py::TODO")
+        assert [memory.served for memory in repo.memory.list()] == [True]
+        repo.write("b.py", "# TODO\n")
+        repo.close()
+        assert [memory.served for memory in repo.memory.list()] == [False]

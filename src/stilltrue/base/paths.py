@@ -8,10 +8,14 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-ON_WINDOWS = os.name == "nt"
+from stilltrue import system
 
-if ON_WINDOWS:
+ON_WINDOWS = not system.IS_POSIX
+
+# A type checker takes the second branch, whose signatures are the wider ones.
+if ON_WINDOWS and not TYPE_CHECKING:
     from stilltrue.base.windows_paths import expanduser as expanduser
     from stilltrue.base.windows_paths import isabs as isabs
     from stilltrue.base.windows_paths import join as join

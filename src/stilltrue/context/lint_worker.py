@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 
 from stilltrue import screen, system
 from stilltrue.base import digests, files
+from stilltrue.base.paths import relpath
 from stilltrue.citations import Citations
 from stilltrue.context import stale_lines
 from stilltrue.context.stale_lines import Result
@@ -65,7 +66,7 @@ def _result(checkout: Checkout, asked: Sequence[str]) -> Result:
     known = pages(checkout, listing.files)
     paths = (path for page in known for path in (page.path, page.source.path))
     blobs = {path: tree.blob(path) for path in (*paths, *asked)}
-    judged = os.path.relpath(verdicts.database(checkout), checkout.root)
+    judged = relpath(verdicts.database(checkout), checkout.root)
     everything = sorted({*listing.files, *listing.folders, judged})
     likeliest = list(dict.fromkeys(_worth_watching(checkout, known, listing)))[:_MAX_WATCHED]
     stamp_of_everything, stamp = (files.stamp(checkout.root, each) for each in (everything, likeliest))
@@ -98,7 +99,7 @@ def _stale(checkout: Checkout, known: Sequence[Page]) -> list[lint.Finding]:
 
 def _worth_watching(checkout: Checkout, known: Sequence[Page], listing: Listing) -> Iterator[str]:
     """Yield the paths whose change may make a line stale. The likeliest go first."""
-    yield os.path.relpath(os.path.join(checkout.git_dir, "index"), checkout.root)
+    yield relpath(os.path.join(checkout.git_dir, "index"), checkout.root)
     if len(listing.files) + len(listing.folders) < _MAX_WATCHED:
         yield from sorted(listing.files | listing.folders)
     yield from filter(listing.files.__contains__, _MANIFESTS)

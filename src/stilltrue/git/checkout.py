@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from stilltrue import system
 from stilltrue.base import budget, textfile
 from stilltrue.base.paths import as_stored, is_within, upwards
 from stilltrue.base.records import NamedTuple
@@ -72,7 +73,7 @@ class Checkout(NamedTuple):
         env |= {"GIT_OPTIONAL_LOCKS": "0", **variables}
         try:
             return Popen(
-                ["git", *args],
+                [system.program("git"), *args],
                 cwd=self.root,
                 env=env,
                 stdin=PIPE,
@@ -98,7 +99,7 @@ class Checkout(NamedTuple):
             from subprocess import TimeoutExpired  # A hook that cannot afford git never gets here.
 
             try:
-                output, errors = process.communicate(stdin, seconds)
+                output, errors = system.communicate(process, stdin, seconds)
             except TimeoutExpired:
                 raise TimeoutError from None
             finally:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from stilltrue.base import budget
+from stilltrue.base.paths import relpath
 from stilltrue.git.checkout import Checkout, read_git_file
 
 T = TypeVar("T")
@@ -82,7 +83,7 @@ def _user_folder() -> str:
 
 
 def _from_root(checkout: Checkout, paths: list[str]) -> list[str]:
-    return [os.path.relpath(path, checkout.root) for path in paths]
+    return [relpath(path, checkout.root) for path in paths]
 
 
 def _remembered(checkout: Checkout, name: str, ask: Callable[[], T]) -> T:

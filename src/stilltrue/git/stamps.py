@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from zlib import crc32
 
 from stilltrue.base import budget, digests, files
+from stilltrue.base.paths import relpath
 from stilltrue.git.checkout import Checkout
 
 T = TypeVar("T")
@@ -75,17 +76,17 @@ class Stamps:
 
     def __init__(self, root: str, folder: str, prefix: str = "") -> None:
         self.root, self.folder = os.path.join(root, ""), folder
-        self._prefix = prefix
+        self._prefix, self._whole = prefix, files.joiner(root)
         self._seen: dict[str, int] = {}
 
     def changed(self, stamps: dict[str, int]) -> list[str]:
         """Return the paths that no longer have these stamps. Each is looked at once in a pass."""
-        seen, root, stat, signs = self._seen, self.root, os.stat, files.signs
+        seen, whole, stat, signs = self._seen, self._whole, os.stat, files.signs
         new = [path for path in stamps if path not in seen]
         budget.spend(COST * len(new))
         for path in new:
             try:
-                seen[path] = hash(signs(stat(root + path)))
+                seen[path] = hash(signs(stat(whole(path))))
             except OSError:
                 seen[path] = ABSENT
         return [path for path, stamp in stamps.items() if seen[path] != stamp]
@@ -105,7 +106,7 @@ class Stamps:
 
         def stamp(path: str) -> int:
             try:
-                info = os.stat(self.root + path)
+                info = os.stat(self._whole(path))
             except OSError:
                 return ABSENT
             start = now - (0 if info.st_dev == device else _COARSEST_TICK)
@@ -127,8 +128,8 @@ class Stamps:
         return value
 
     def relative(self, paths: Collection[str]) -> list[str]:
-        """Return absolute paths as they count from the root, since no record may hold an absolute one."""
-        return [os.path.relpath(path, self.root) for path in paths]
+        """Return absolute paths as they count from the root. Only one on another drive stays absolute."""
+        return [relpath(path, self.root) for path in paths]
 
     def load(self, name: object) -> Any:
         """Return a record, or None if it is missing or damaged."""

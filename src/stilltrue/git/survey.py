@@ -3,6 +3,7 @@
 import os
 from itertools import islice
 
+from stilltrue.base.paths import relpath
 from stilltrue.errors import InputError
 from stilltrue.git import index
 from stilltrue.git.checkout import Checkout
@@ -51,7 +52,7 @@ def _of_nested(outer: Checkout, folder: str, most: int) -> set[str]:
     inner = Checkout.find(os.path.join(outer.root, folder))
     if inner.common_dir == outer.common_dir:
         return set()
-    of_git = {os.path.relpath(os.path.join(inner.git_dir, name), outer.root) for name in _OF_NESTED}
+    of_git = {relpath(os.path.join(inner.git_dir, name), outer.root) for name in _OF_NESTED}
     return of_git | {f"{folder}/{path}" for path in _paths(inner, most)}
 
 

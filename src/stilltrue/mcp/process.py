@@ -7,13 +7,15 @@ import time
 from collections.abc import Mapping
 from typing import NoReturn
 
+from stilltrue import system
 from stilltrue.mcp.tool import Tool
 
 _WATCH_SECONDS = 0.5
 
 
 def serve(tools: Mapping[str, Tool], agent: str) -> NoReturn:
-    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
+    if system.IS_POSIX:  # On Windows the parent's id never changes, so only the end of input tells.
+        threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     # As an exception, an interrupt would wait for the thread that is reading standard input.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # The SDK takes seconds to import, so the client is watched first.

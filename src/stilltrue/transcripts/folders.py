@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from stilltrue.base import digests
+from stilltrue.base.paths import relpath
 from stilltrue.errors import StilltrueError
 from stilltrue.git import Checkout
 
@@ -63,7 +64,7 @@ class OwnFolders:
         if existing == folder:
             return found.root
         # A folder that is gone may have been another repository, so something must show that it was not.
-        inside = os.path.relpath(folder, found.root)
+        inside = relpath(folder, found.root)
         if inside.startswith(_CLAUDES_WORKTREES):
             return os.path.join(found.root, *inside.split("/")[:3])
         touched = found.names("log", "-1", "-z", "--format=", "--name-only", "--", f":(literal){inside}")

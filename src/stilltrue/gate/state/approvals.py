@@ -4,6 +4,7 @@ import hashlib
 import os
 import sqlite3
 
+from stilltrue.base.paths import relpath
 from stilltrue.gate import exactjson
 from stilltrue.gate.model import ALLOW, DENY, Call, Caller, Verdict
 from stilltrue.gate.state import log
@@ -33,7 +34,7 @@ def answer(
         id = os.urandom(4).hex()
         db.execute("DELETE FROM requests WHERE expires < ?", (now - _KEPT_SECONDS,))
         # Whoever decides must see an address as it is, so only secrets are masked.
-        place = os.path.relpath(call.folder, root)
+        place = relpath(call.folder, root)
         detail = "; ".join(filter(None, ("" if place == "." else f"in {place}", call.detail)))
         shown = (log.arguments(call, personal=False), log.mask_text(detail, personal=False))
         row = (id, digest, "waiting", now, now + seconds, caller.name, log.mask_text(call.action), *shown)

@@ -11,8 +11,9 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from stilltrue import system
 from stilltrue.base.fields import Json
-from stilltrue.base.paths import is_within
+from stilltrue.base.paths import is_within, relpath
 from stilltrue.gate.state import footprints
 from stilltrue.git import Checkout, refstore
 
@@ -31,7 +32,7 @@ class Authorship:
         if not self._calls:
             return False
         name = footprints.key(self._checkout, path)
-        changed = self._first_written(name, footprints.blobs(path)) or os.lstat(path).st_ctime_ns
+        changed = self._first_written(name, footprints.blobs(path)) or system.changed_at(os.lstat(path))
         return self._leads_back(path, changed, saved, is_ignored)
 
     def made_content(self, path: str, blob: str, saved: Collection[str] = ()) -> bool:
@@ -108,10 +109,8 @@ class Authorship:
         path = os.path.normpath(os.path.join(self._checkout.common_dir, name))
         if not survey or not any(fnmatchcase(path, glob) for glob in survey.get("only") or ["*"]):
             return None
-        inside = os.path.relpath(
-            *(os.path.join(self._checkout.common_dir, each) for each in (name, survey["root"]))
-        )
-        parts = inside.split(os.sep)
+        inside = relpath(*(os.path.join(self._checkout.common_dir, each) for each in (name, survey["root"])))
+        parts = inside.split("/")
         folders = ("/".join(parts[:count]) + "/" for count in range(1, len(parts)))
         if parts[0] == os.pardir or any(each in survey["uncommitted"] for each in folders):
             return None
@@ -128,8 +127,9 @@ class Authorship:
         """Return the calls of the other sessions that have been at work since this one began."""
         calls: list[Json] = []
         for entry in os.scandir(footprints.folder(self._checkout)):
-            is_other = entry.name.endswith(footprints.ENDING) and entry.path != self._file
-            if is_other and not entry.is_symlink() and entry.stat().st_ctime_ns >= self._calls[0]["began"]:
+            is_record = entry.name.endswith(footprints.ENDING) and not entry.is_symlink()
+            is_other = is_record and not os.path.samefile(entry.path, self._file)
+            if is_other and system.changed_at(entry.stat()) >= self._calls[0]["began"]:
                 calls += _read(entry.path)
         return calls
 

@@ -14,7 +14,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from stilltrue import system
 from stilltrue.base import digests, files
+from stilltrue.base.paths import relpath
 from stilltrue.errors import OutsideError
 from stilltrue.gate import enabled
 from stilltrue.git import Checkout
@@ -47,7 +49,7 @@ def file_of(checkout: Checkout, session: str) -> str:
 
 def key(checkout: Checkout, real_path: str) -> str:
     """Return the name under which a path is recorded, which holds when the repository is moved."""
-    return os.path.relpath(real_path, checkout.common_dir)
+    return relpath(real_path, checkout.common_dir)
 
 
 def blobs(path: str, most: int = _MOST_HASHED) -> list[str]:
@@ -65,7 +67,8 @@ def blobs(path: str, most: int = _MOST_HASHED) -> list[str]:
 def share(checkout: Checkout, parent: str, subagent: str) -> None:
     """Make a subagent's record the same as its parent's."""
     files.make_folders(checkout.state_folder, folder(checkout))
-    os.symlink(os.path.basename(file_of(checkout, parent)), file_of(checkout, subagent))
+    _write(file_of(checkout, parent), "", mode="ab")
+    os.link(file_of(checkout, parent), file_of(checkout, subagent))  # Windows lets few users make a symlink.
 
 
 def begin_call(checkout: Checkout, session: str, name: str, reach: "Reach") -> None:
@@ -96,7 +99,7 @@ def end_call(checkout: Checkout, session: str, name: str, milliseconds: int = 0)
     pending = f"{path}.{name}"
     try:
         with open(pending, "rb") as file:
-            began, record = os.fstat(file.fileno()).st_ctime_ns, json.load(file)
+            began, record = system.changed_at(os.fstat(file.fileno())), json.load(file)
     except (FileNotFoundError, ValueError):
         return
     ended = _write(pending, "")
@@ -153,7 +156,7 @@ def _states(checkout: Checkout, paths: Iterable[str]) -> dict[str, tuple[int, li
 
 def _changed_at(path: str) -> int:
     try:
-        return os.lstat(path).st_ctime_ns
+        return system.changed_at(os.lstat(path))
     except OSError:
         return 0
 
@@ -162,7 +165,7 @@ def _write(path: str, text: str, mode: str = "wb") -> int:
     """Write a file, and return the time by the clock that stamps files, which lags behind the other."""
     with open(path, mode, buffering=0) as file:
         file.write(text.encode())
-        return os.fstat(file.fileno()).st_ctime_ns
+        return system.changed_at(os.fstat(file.fileno()))
 
 
 def _append(path: str, record: dict[str, Any]) -> None:

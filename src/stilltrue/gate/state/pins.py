@@ -16,6 +16,7 @@ from typing import Any
 from stilltrue import config
 from stilltrue.base import digests, fields, textfile
 from stilltrue.base.fields import Json
+from stilltrue.base.paths import relpath
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, OutsideError
 from stilltrue.gate.contract.model import FILE, Contract, Source
@@ -360,8 +361,9 @@ def require_runnable(checkout: Checkout, pin: Json, source: Source) -> None:
 def changed_script(checkout: Checkout, pin: Json, command: str) -> str:
     """Return a file that a pinned command names and that this branch has changed, if there is one."""
     words = (os.path.normpath(word) for word in re.split(r"[\s;&|()<>='\"]+", command) if word)
-    paths = [os.path.relpath(os.path.join(checkout.root, word), checkout.root) for word in words]
-    paths = [p for p in paths if not p.startswith("..") and os.path.isfile(os.path.join(checkout.root, p))]
+    paths = [relpath(os.path.join(checkout.root, word), checkout.root) for word in words]
+    inside = (path for path in paths if not path.startswith("..") and not os.path.isabs(path))
+    paths = [path for path in inside if os.path.isfile(os.path.join(checkout.root, path))]
     if not paths:
         return ""
     changed: list[str] = []

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from stilltrue import config
 from stilltrue.base import textfile
+from stilltrue.base.paths import relpath
 from stilltrue.errors import InputError
 from stilltrue.git import Checkout, WorkTree
 from stilltrue.hosts import HOSTS
@@ -29,7 +30,7 @@ def read(checkout: Checkout) -> tuple[list[Entry], list[tuple[str, str]]]:
     entries, unread, shared = list[Entry](), [], set(WorkTree(checkout).paths())
     for host in HOSTS.values():
         for source, path in (each for pattern in host.permission_files for each in _files(pattern, checkout)):
-            real = os.path.relpath(os.path.realpath(path), checkout.root)
+            real = relpath(os.path.realpath(path), checkout.root)
             is_shared = all(each in shared and ".local." not in each for each in (source, real))
             try:
                 with warnings.catch_warnings(action="ignore"):

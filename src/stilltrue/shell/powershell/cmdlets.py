@@ -205,9 +205,9 @@ def _of_files(name: str, given: Given, is_given_files: bool, is_piped: bool) -> 
             return _listing(name, given, files)
         case "select-string":
             patterns = " ".join(f"-e {each.exact()}" for each in given.get("pattern", ()))
-            options = (" -F" if "simplematch" in given else " -P") + (" -v" if "notmatch" in given else "")
-            options += "" if "casesensitive" in given else " -i"
-            return f"{piped if is_given_files else ''}grep{options} {patterns} {files}"
+            flags = (" -F" if "simplematch" in given else " -P") + (" -v" if "notmatch" in given else "")
+            flags += "" if "casesensitive" in given else " -i"
+            return f"{piped if is_given_files else ''}grep{flags} {patterns} {files}"
         case "set-location" | "push-location":
             return f"{'cd' if name == 'set-location' else 'pushd'} {' '.join(paths)}"
         case "invoke-webrequest":
