@@ -104,7 +104,16 @@ def test_cursor_is_briefed_at_the_start_and_after_a_compaction(cursor, rule):
     assert rule in cursor("post-tool", tool_name="Shell")["additional_context"]
 
 
-def test_cursor_gets_a_prompts_memories_after_its_next_tool(cursor, fact):
+def test_cursor_is_briefed_on_facts_only_while_there_are_few(repo, cursor, fact):
+    assert "thirty seconds" in cursor("session-start")["additional_context"]
+    for number in range(10):
+        repo.remember(f"Queue {number} belongs to team {number}", keep_both=True)
+    assert "thirty seconds" not in cursor("session-start", conversation_id="next")["additional_context"]
+
+
+def test_cursor_gets_a_prompts_memories_after_its_next_tool(repo, cursor):
+    cursor("session-start")
+    repo.remember("Card charges time out after thirty seconds")
     assert cursor("user-prompt", prompt="why do card charges time out?") == {}
     assert "thirty seconds" in cursor("post-tool", tool_name="Grep")["additional_context"]
 

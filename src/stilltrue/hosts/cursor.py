@@ -73,6 +73,7 @@ class Cursor(Host):
     # Cursor names an MCP tool without its server.
     own_tool_prefix = "MCP:"
 
+    # Its SDK takes context at more events, but only these are documented for the editor.
     context_events = ("session-start", "post-tool")
 
     @classmethod
@@ -121,6 +122,7 @@ class Cursor(Host):
         return event._replace(
             session=self.text("conversation_id") or event.session,
             accepts_context=event.accepts_context and "error_message" not in self.payload,
+            prompts_get_context=False,
             reset_by="compact" if self.event == "pre-compact" else "",
             continued=bool(self.payload.get("loop_count")) or self.text("status") not in ("", "completed"),
         )

@@ -47,6 +47,8 @@ class HookEvent(NamedTuple):
     subagent: str = ""
     accepts_context: bool = True
     """Whether context in the answer to this event reaches the model."""
+    prompts_get_context: bool = True
+    """Whether the host lets a hook add context to a prompt."""
     reset_by: Literal["", "compact", "clear"] = ""
     """What has reset the context window, or is about to with no further event."""
     lost: tuple[str, ...] = ()
