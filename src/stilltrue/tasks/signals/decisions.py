@@ -9,7 +9,7 @@ from stilltrue.base import budget, textfile
 from stilltrue.citations import anchor_from_json
 from stilltrue.git import lines
 from stilltrue.git.filecache import FileCache
-from stilltrue.tasks import adrs
+from stilltrue.tasks import adrs, submodules
 from stilltrue.tasks.changes import TaskChanges
 from stilltrue.tasks.model import Signal
 from stilltrue.tasks.record import Entry, live
@@ -25,7 +25,7 @@ _COST_OF_A_BYTE = 1 / 20_000
 def signals(inputs: DriftInputs) -> Iterator[Signal]:
     for number, decision in live(inputs.record.state.decisions):
         if decision.forbid:
-            yield from _forbidden(inputs.work, decision, *_words(number, decision))
+            yield from _forbidden(inputs, decision, *_words(number, decision))
         yield from basis(inputs, number, decision)
 
 
@@ -59,18 +59,20 @@ def _words(number: int, decision: Entry) -> tuple[str, str]:
     return f'decision {number}, "{decision.text}"', drop
 
 
-def _forbidden(work: TaskChanges, decision: Entry, what: str, drop: str) -> Iterator[Signal]:
+def _forbidden(inputs: DriftInputs, decision: Entry, what: str, drop: str) -> Iterator[Signal]:
     import regex
 
     from stilltrue import screen
     from stilltrue.citations import regexes
 
+    work = inputs.work
     try:
         pattern = regexes.compiled(decision.forbid)
         present = (path for path, change in work.changed.items() if change != "deleted")
         known = FileCache(work.checkout, "forbidden", decision.forbid)
         results = known.values(present, partial(_search, work, pattern))
         hits = list(_added(work, pattern, [path for path in work.changed if results.get(path)]))
+        hits += _added_in_submodules(inputs, pattern)
     except (regex.error, TimeoutError):
         yield Signal("unknown", f"the pattern of {what}, is invalid or too slow", (decision.forbid,), drop)
         return
@@ -116,6 +118,23 @@ def _added(
         hits[path] = [hit for hit in hits.get(path, ()) if not (_take(old, hit[1]) or _take(picked, hit[1]))]
         spare += old
     yield from ((path, *hit) for path, found in hits.items() for hit in found if not _take(spare, hit[1]))
+
+
+def _added_in_submodules(
+    inputs: DriftInputs, pattern: "regex.Pattern[str]"
+) -> Iterator[tuple[str, int, str]]:
+    tree = inputs.work.tree
+    for folder in inputs.work.changed:
+        old = inputs.work.differing[folder][0]
+        inside = submodules.changed_files(tree, inputs.record, folder, old, with_pulled=False) or {}
+        hits = [(file.path, *hit) for file in tree.read_all(inside) for hit in matches(pattern, file.data)]
+        if not hits:
+            continue
+        spare = Counter[str]()
+        for each in inside.values():
+            for _, data in each.checkout.objects(each.before.split()[1:]):
+                spare += lines.counted(lines.of(data))
+        yield from (hit for hit in hits if not _take(spare, hit[2]))
 
 
 def _versions_before(work: TaskChanges) -> dict[str, list[str]]:

@@ -19,7 +19,7 @@ def signals(inputs: DriftInputs) -> Iterator[Signal]:
         inside = submodules.changed_files(work.tree, inputs.record, path, work.differing[path][0])
         if inside is not None:
             del changed[path]
-            changed |= inside
+            changed |= {path: each.how for path, each in inside.items()}
     if inputs.final and scope and not work.branches.is_away:
         changed |= dict.fromkeys(_only_in_commits(work), "changed in a commit")
     # What a dependency delivered in this same checkout is its work.
