@@ -351,6 +351,20 @@ def test_drift_and_scope_reach_into_a_submodule(repo, lib, started):
     assert [each.path for each in repo.tasks.drift().signals] == ["lib/other.py"]
 
 
+def test_a_forbidden_pattern_is_found_in_a_submodule_unless_it_was_there_or_pulled(repo, lib, make_repo):
+    repo.tasks.start("net", goal="Retries")
+    repo.tasks.decide("No retries", forbid="retries=")
+    origin = make_repo("origin", init=False)
+    origin.write("theirs.py", "post(retries=9)\n"), origin.commit()
+    lib.git("pull", "-q")
+    lib.write("net.py", f"{SEND}A = 1\n")
+    assert not repo.tasks.drift().signals
+    lib.write("net.py", f"{SEND}post(retries=5)\n")
+    assert [(each.path, each.line) for each in repo.tasks.drift().signals] == [("lib/net.py", 3)]
+    lib.commit()
+    assert [each.path for each in repo.tasks.drift().signals] == ["lib/net.py"]
+
+
 def test_an_empty_submodule_is_part_of_the_project(repo, lib, rule, session):
     id = repo.remember("Letters are retried twice", "lib/net.py::send")
     repo.git("submodule", "-q", "deinit", "lib")
@@ -394,6 +408,11 @@ def test_another_repositorys_gate_holds_for_its_files_alone(repo, other, claude)
     expected = [
         (tool("Read", other.path / "secrets/key"), "deny"),
         (bash(f"cat {other.path}/secrets/key"), "deny"),
+        (bash(f'echo "$(cat {other.path}/secrets/key)"'), "deny"),
+        (bash(f"for d in a {other.path}; do cat $d/secrets/key; done"), "deny"),
+        (bash(f"cat > a <<E\n{'words ' * 1000}\nE\ncat {other.path}/secrets/key"), "deny"),
+        (bash(f"Get-Content -Path {other.path}/secrets/key") | {"tool_name": "PowerShell"}, "deny"),
+        (bash(f"cat {other.path}/secrets/key") | {"tool_name": "NewShell"}, "deny"),
         (bash(f"echo x > {other.path}/secrets/new"), "deny"),
         (bash(f"grep -r hunter {other.path}"), "deny"),
         (bash(f"cd {other.path} && sudo ls"), "deny"),
@@ -422,9 +441,24 @@ def test_another_repositorys_contract_notifies_nobody(other, claude, monkeypatch
     assert sent
 
 
-def test_git_is_not_run_in_a_repository_whose_settings_name_a_program(other, claude):
+@pytest.mark.parametrize("setting", ["core.fsmonitor", "filter.lfs.clean", "filter.lfs.process"])
+def test_a_repository_whose_settings_name_a_program_keeps_its_gate_and_runs_none(other, claude, setting):
     other.remember("Refunds are never partial", "absent:src/*.py::partial")
-    other.write(".stilltrue/contract.yaml", CONTRACT), other.write("src/new.py", "")
-    other.git("config", "core.fsmonitor", "touch ran #")
-    read(claude, other.path / "src/pay.py")
+    other.write(".stilltrue/contract.yaml", CONTRACT), other.write(".gitattributes", "* filter=lfs\n")
+    other.commit()
+    other.write("src/pay.py", SLOWER), other.write("src/new.py", "")
+    other.git("config", setting, "touch ran #"), other.git("config", "filter.lfs.required", "true")
+    assert read(claude, other.path / "src/pay.py") == ""
+    assert decision(claude, tool("Read", other.path / "secrets/key")) == "deny"
+    assert decision(claude, bash(f"git -C {other.path} diff")) is None
+    assert decision(claude, bash(f"git -C {other.path} checkout -- src")) == "ask"
+    claude.shell(f"touch {other.path}/made")
+    assert not (other.path / "ran").exists()
+
+
+def test_the_sessions_own_guard_runs_no_filter_of_another_repository(repo, other, claude):
+    repo.write(".stilltrue/contract.yaml", CONTRACT)
+    other.write(".gitattributes", "* filter=x\n"), other.commit()
+    other.write("src/pay.py", SLOWER), other.git("config", "filter.x.clean", "touch ran #")
+    assert decision(claude, bash(f"git -C {other.path} checkout -- src")) == "ask"
     assert not (other.path / "ran").exists()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from stilltrue import system
@@ -18,6 +19,8 @@ _COST_OF_GIT = 40
 _BATCH = 200
 # Git exports these to its hooks. Passed on, they would point our commands at the hook's repository or index.
 _REDIRECTS = "GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_PREFIX".split()
+IMPOSED: ContextVar[Mapping[str, str] | None] = ContextVar("imposed", default=None)
+"""Every git that is started gets these variables, whatever its caller asks for."""
 
 
 class OwnerError(OutsideError):
@@ -70,7 +73,7 @@ class Checkout(NamedTuple):
         from subprocess import PIPE, Popen
 
         env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
-        env |= {"GIT_OPTIONAL_LOCKS": "0", **variables}
+        env |= {"GIT_OPTIONAL_LOCKS": "0", **variables, **(IMPOSED.get() or {})}
         try:
             return Popen(
                 [system.program("git"), *args],

@@ -6,15 +6,16 @@ Every hook asks, so this looks at a few files in place of starting git.
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from stilltrue.base.paths import is_within, upwards
 from stilltrue.errors import InputError
-from stilltrue.git.checkout import Checkout, has_dot_git, read_git_file
+from stilltrue.git.checkout import IMPOSED, Checkout, has_dot_git, read_git_file
 
 _SIGNS_OF_USE = ("journal.db", "gate.db", "opted-out")
 _NAMES_A_PROGRAM = ("fsmonitor", "[filter", "[diff", "[include", "[hook", "program")
 _NAMES_ONE_TO_FETCH = ("command", "uploadpack", "helper", "proxy", "askpass", "[protocol")
+_RUNS_A_PROGRAM = r"filter\..*|.*\.(textconv|command|external|driver|program)"
 
 
 def holding(path: str) -> Iterator[Checkout]:
@@ -67,6 +68,25 @@ def is_safe_to_visit(checkout: Checkout) -> bool:
     names = " ".join(re.sub(r'"[^"]*"|=.*', "", line) for line in lines if line != "fsmonitor = true")
     may_fetch = "promisor" in names or "partialclone" in names
     return not any(word in names for word in _NAMES_A_PROGRAM + (_NAMES_ONE_TO_FETCH if may_fetch else ()))
+
+
+@contextmanager
+def without_programs(*worktrees: Checkout) -> Iterator[None]:
+    """Meanwhile, let git fetch nothing and run none of the programs that a repository's settings name."""
+    if all(map(is_safe_to_visit, worktrees)):
+        yield
+        return
+    keys = [key for each in worktrees for key in each.config() if re.fullmatch(_RUNS_A_PROGRAM, key)]
+    settings = dict.fromkeys((*keys, "core.fsmonitor"), "") | {"core.hooksPath": os.devnull}
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    variables = {"GIT_ALLOW_PROTOCOL": "", "GIT_CONFIG_COUNT": str(first + len(settings))}
+    for at, (key, value) in enumerate(settings.items(), first):
+        variables |= {f"GIT_CONFIG_KEY_{at}": key, f"GIT_CONFIG_VALUE_{at}": value}
+    before = IMPOSED.set(variables)
+    try:
+        yield
+    finally:
+        IMPOSED.reset(before)
 
 
 def is_ignored(checkout: Checkout, real: str) -> bool:

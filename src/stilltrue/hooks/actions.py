@@ -8,7 +8,6 @@ from typing import TypeVar
 from stilltrue import system
 from stilltrue.base.fields import Json
 from stilltrue.errors import InputError
-from stilltrue.gate import protected
 from stilltrue.gate.model import POWERSHELL, SEARCH, Call
 from stilltrue.hooks import subjects
 from stilltrue.hooks.subjects import Subject
@@ -86,6 +85,10 @@ def _as_classified(host: Host, folder: str, other_paths: list[str]) -> Call:
 
 def _for_subjects(host: Host, folder: str, call: Call, others: list[Subject]) -> Iterator[Call]:
     """Yield what a tool may do with the arguments that `call` does not account for."""
+    if not others:
+        return
+    from stilltrue.gate import protected
+
     commands = [each.value for each in others if each.kind == "command"]
     folders = [folder]
     for each in others:

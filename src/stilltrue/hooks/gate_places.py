@@ -83,28 +83,26 @@ def part_in(call: Call, checkout: Checkout) -> Call | None:
     def is_there(path: str | None) -> bool:
         return bool(path and is_within(os.path.realpath(path), checkout.root))
 
-    if call.action == "shell":
-        effects = _effects(call)
-        files = [file for file in effects.files if is_there(file.path)] if effects else []
-        if any(map(is_there, _folders(effects))) or any(file.whole_tree or file.selection for file in files):
-            return call
-        parts = [
-            Call(
-                "write" if file.writes else "read",
-                {"path": file.path},
-                call.folder,
-                detail=call.arguments["command"],
-                loss="" if not file.loss else "deletes" if file.loss.kind == "deletes" else "replaces",
+    parts: list[Call] = []
+    for each in (call, *call.more):
+        if effects := _effects(each):
+            files = [file for file in effects.files if is_there(file.path)]
+            if any(map(is_there, _folders(effects))) or any(f.whole_tree or f.selection for f in files):
+                return call
+            parts += (
+                Call(
+                    "write" if file.writes else "read",
+                    {"path": file.path},
+                    each.folder,
+                    detail=each.arguments["command"],
+                    loss="" if not file.loss else "deletes" if file.loss.kind == "deletes" else "replaces",
+                )
+                for file in files
             )
-            for file in files
-        ]
-    else:
-        named = (each for each in (call, *call.more) if SUBJECTS.get(each.action) == "path")
-        parts = [
-            each._replace(more=())
-            for each in named
-            if is_there(os.path.join(each.folder, os.path.expanduser(str(each.arguments["path"]))))
-        ]
+        elif SUBJECTS.get(each.action) == "path":
+            path = os.path.join(each.folder, os.path.expanduser(str(each.arguments["path"])))
+            if is_there(path):
+                parts.append(each._replace(more=()))
     return parts[0]._replace(more=tuple(parts[1:])) if parts else None
 
 

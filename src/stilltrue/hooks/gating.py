@@ -14,7 +14,7 @@ from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.gate import enabled
 from stilltrue.git import Checkout
-from stilltrue.git.places import holding, is_safe_to_visit
+from stilltrue.git.places import holding, without_programs
 from stilltrue.hooks import host_answers, own_work, places
 from stilltrue.hosts.host import Host
 
@@ -142,12 +142,11 @@ def _clones(host: Host, folder: str, project: str) -> list[_Clone]:
         with suppress(OSError):
             starts.append(os.getcwd())
     own = [each for start in dict.fromkeys(filter(None, starts)) for each in holding(start)]
-    reached = [each for around in places.of_call(host, folder) for each in around]
+    reached = [each for around in places.reached(host, folder) for each in around]
     by_clone: dict[str, list[Checkout]] = {}
     for checkout in dict.fromkeys((*own, *reached)):
         by_clone.setdefault(checkout.common_dir, []).append(checkout)
-    clones = (_Clone(tuple(found), is_visited=found[0] not in own) for found in by_clone.values())
-    return [each for each in clones if not each.is_visited or all(map(is_safe_to_visit, each.worktrees))]
+    return [_Clone(tuple(found), is_visited=found[0] not in own) for found in by_clone.values()]
 
 
 def _ask_gate(clone: _Clone, host: Host, folder: str, bad_payload: str) -> "Outcome | None":
@@ -169,6 +168,8 @@ def _ask_gate(clone: _Clone, host: Host, folder: str, bad_payload: str) -> "Outc
     if not call and not problem:
         return None
     with ExitStack() as opened:
+        if clone.is_visited:
+            opened.enter_context(without_programs(*clone.worktrees))
         decider = _decider(clone, call, host.text(*host.session_keys), opened)
         opened.callback(decider.close)
         with suppress(StilltrueError):

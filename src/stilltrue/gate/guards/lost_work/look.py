@@ -4,7 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 
 from stilltrue.base.paths import is_within, join, normpath, relpath, slashed, temporary_root
@@ -14,7 +14,7 @@ from stilltrue.gate.guards.lost_work import rebuildable
 from stilltrue.gate.model import Facts, with_slashes
 from stilltrue.gate.state import footprints
 from stilltrue.gate.state.authorship import Authorship
-from stilltrue.git import Checkout, refstore, unsaved
+from stilltrue.git import Checkout, places, refstore, unsaved
 from stilltrue.git.checkout import has_dot_git
 from stilltrue.git.unsaved import Change
 from stilltrue.shell.selection import Selection
@@ -70,16 +70,24 @@ class Look:
         return Authorship(self._facts.checkout, self._facts.session)
 
     def git(self, checkout: Checkout, *args: str) -> str:
-        return unsaved.ask(checkout, self._until, *args) or ""
+        with self._in(checkout):
+            return unsaved.ask(checkout, self._until, *args) or ""
 
     def attempt(self, checkout: Checkout, *args: str, stdin: str = "") -> str | None:
         """Return git's output, or None if it fails."""
-        return unsaved.ask(checkout, self._until, *args, stdin=stdin, may_fail=True)
+        with self._in(checkout):
+            return unsaved.ask(checkout, self._until, *args, stdin=stdin, may_fail=True)
 
     def changes(
         self, checkout: Checkout, pathspecs: Sequence[str] = (), folder: str = ".", ignored: bool = False
     ) -> list[Change]:
-        return unsaved.changes(checkout, self._until, pathspecs, folder, ignored)
+        with self._in(checkout):
+            return unsaved.changes(checkout, self._until, pathspecs, folder, ignored)
+
+    def _in(self, checkout: Checkout) -> AbstractContextManager[None]:
+        """Another repository may be a download, so a look at it runs none of its filters."""
+        is_own = checkout.common_dir == self._facts.checkout.common_dir
+        return nullcontext() if is_own else places.without_programs(checkout)
 
     def check_time(self) -> None:
         if time.monotonic() > self._until:
