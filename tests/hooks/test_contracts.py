@@ -104,8 +104,9 @@ def test_cursor_is_briefed_at_the_start_and_after_a_compaction(cursor, rule):
     assert rule in cursor("post-tool", tool_name="Shell")["additional_context"]
 
 
-def test_cursor_is_briefed_on_facts_only_while_there_are_few(repo, cursor, fact):
-    assert "thirty seconds" in cursor("session-start")["additional_context"]
+def test_cursor_is_briefed_on_facts_only_while_there_are_few(repo, cursor, fact, rule):
+    brief = cursor("session-start")["additional_context"]
+    assert (brief.count("thirty seconds"), brief.count(rule)) == (1, 1)
     for number in range(10):
         repo.remember(f"Queue {number} belongs to team {number}", keep_both=True)
     assert "thirty seconds" not in cursor("session-start", conversation_id="next")["additional_context"]

@@ -41,11 +41,11 @@ DEADLINE_SECONDS, _SECONDS_AT_THE_END = 5, 2
 """Only a step that hangs takes this long. Codex allows the end of a session three seconds."""
 _WAITING = ("session-start", "subagent-start", "stop")
 _WAIT_SECONDS = 3
-_FEW_MEMORIES = 10
 """A stop is the last chance to speak of the agent's edits, so it waits this long for their check.
 
 So does a start for its stores, since the agent may act before any other hook can bring the constraints.
 """
+_FEW_MEMORIES = 10
 
 
 def answer(hook: HookEvent, workspace: Workspace, hook_log: HookLog) -> Reply:
@@ -245,7 +245,7 @@ def _for_brief(reply: ReplyBuilder) -> list[Candidate]:
         relevant += [each for each in candidates.at(path) if each.id in window.earlier]
     # Where a prompt brings nothing, an answer that needs no tool has only the brief to go on.
     is_all_sent = not reply.hook.prompts_get_context and candidates.stored() <= _FEW_MEMORIES
-    return relevant + candidates.lasting() + (candidates.facts() if is_all_sent else [])
+    return relevant + candidates.lasting() + (candidates.every() if is_all_sent else [])
 
 
 def _instruct(reply: ReplyBuilder) -> None:

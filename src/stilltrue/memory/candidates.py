@@ -97,8 +97,10 @@ class Candidates:
         found = filter(None, chain.from_iterable(zip_longest(*groups)))
         return [candidate._replace(is_topical=False) for candidate in found]
 
-    def facts(self) -> list[Candidate]:
-        found = ((store, self._first(store, partial(store.with_key, "kind:fact"))) for store in self._stores)
+    def every(self) -> list[Candidate]:
+        found = (
+            (store, self._merged(store, store.all_ids())) for store in self._stores if store.tier != "session"
+        )
         return [Candidate(store, id, "is one of few", is_topical=False) for store, ids in found for id in ids]
 
     def matching(self, prompt: "Prompt") -> "list[Match]":
