@@ -122,6 +122,27 @@ def test_the_gate_decides_each_tool_by_what_it_does(editor, gated, expected, too
     assert editor.call(tool, **arguments).get("permissionDecision", "") == expected
 
 
+TASKS = """{"version": "2.0.0", "tasks": [ // See the manual.
+  {"label": "list", "type": "shell", "command": "ls", "args": ["${workspaceFolder}/src"]},
+  {"label": "push", "type": "process", "command": "git", "args": ["push", {"value": "--force"}]},
+  {"label": "release", "dependsOn": ["list", "release", "push"]},
+  {"label": "show", "type": "shell", "command": "cat ../.env", "options": {"cwd": "${workspaceFolder}/src"}},
+  {"label": "clean", "type": "shell", "command": "ls > a", "options": {"cwd": "secrets"}},
+  {"label": "bundle", "type": "gulp", "task": "bundle", "dependsOn": "list"},
+  {"type": "npm", "script": "ship"},
+]}"""
+
+
+def test_a_saved_task_is_decided_by_its_commands(repo, editor, gated):
+    repo.write(".vscode/tasks.json", TASKS)
+    repo.write("secrets/a", "")
+    expected = {"shell: list": "", "bundle": "ask", "shell: missing": "ask"}
+    expected |= dict.fromkeys(("process: push", "release", "shell: show", "shell: clean"), "deny")
+    answers = {id: editor.call("run_task", workspaceFolder="/REPO", id=id) for id in expected}
+    assert {id: each.get("permissionDecision", "") for id, each in answers.items()} == expected
+    assert "npm run ship" in str(editor.call("run_task", workspaceFolder="/REPO", id="npm: ship"))
+
+
 def test_a_payload_that_cannot_be_read_is_denied_in_the_form_that_vs_code_reads(gated):
     answer = json.loads(run.run("copilot", "pre-tool", b'{"tool_name": "run_in'))
     assert answer["hookSpecificOutput"]["permissionDecision"] == answer["permissionDecision"] == "deny"

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 
 from stilltrue.base.fields import Json
 from stilltrue.hosts.claude import Claude
@@ -142,8 +143,8 @@ class VSCode(Host):
     def arguments(self) -> Json:
         """Give a built-in tool's arguments their usual names, or say in those what the tool does."""
         given, action = super().arguments, self.tools.get(self.tool)
-        if self.tool == "create_and_run_task":
-            return {"command": _task_command(given.get("task")), "cwd": _path(given.get("workspaceFolder"))}
+        if self.tool in ("create_and_run_task", "run_task"):
+            return self._task
         if self.tool == "list_dir":
             return {"path": _path(given.get("path"))}
         if self.tool == "get_changed_files":
@@ -160,8 +161,22 @@ class VSCode(Host):
             return {"paths": paths, "edits": edits}
         return _renamed(given) if action else given
 
+    @cached_property
+    def _task(self) -> Json:
+        """A saved task whose commands cannot be told keeps its arguments, and is decided by name."""
+        from stilltrue.hosts import vscode_tasks
+
+        given = super().arguments
+        folder = text_of(_path(given.get("workspaceFolder")))
+        if self.tool == "create_and_run_task":
+            return {"command": vscode_tasks.command(given.get("task")), "cwd": folder}
+        commands = vscode_tasks.saved(os.path.join(self.folder(), folder), text_of(given.get("id")))
+        return {"command": commands, "cwd": folder} if commands else given
+
     @property
     def kind(self) -> Kind:
+        if self.tool == "run_task" and self.arguments != super().arguments:
+            return "shell"
         if self.tool in self.fetch_tools and not self.urls():
             if "paths" in self.arguments:
                 return "read"
@@ -255,14 +270,6 @@ def _pages(urls: list[object]) -> Json:
     """Sort what a tool is to open into pages and files."""
     files = [url for url in urls if str(url).lower().startswith(("file:", "vscode-", "/"))]
     return without_empty(urls=[url for url in urls if url not in files], paths=list(map(_path, files)))
-
-
-def _task_command(task: object) -> object:
-    """Join a task's command and arguments as VS Code does, which quotes only an argument with a space."""
-    if not isinstance(task, dict) or not isinstance(task.get("command"), str):
-        return None
-    words = (f"'{word}'" if " " in word else word for word in map(str, _listed(task.get("args"))))
-    return " ".join((task["command"], *words))
 
 
 def _search(given: Json, *, by_meaning: bool) -> Json:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from stilltrue.base import yamltext
+from stilltrue.base import jsonc, yamltext
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -97,9 +97,7 @@ def expand(value: str, variables: dict[str, str]) -> str:
 
 
 def load_jsonc(text: str) -> dict[str, Any]:
-    """Load JSON that may have comments and trailing commas."""
-    text = re.sub(r"""("(?:[^"\\]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)""", r"\1", text)
-    return load_json(re.sub(r"""("(?:[^"\\]|\\.)*+"?)|,(?=\s*+[]}])""", r"\1", text))
+    return table(jsonc.loads(text))
 
 
 def load_yaml(text: str) -> dict[str, Any]:
