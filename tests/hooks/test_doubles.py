@@ -60,3 +60,14 @@ def test_cursor_leaves_claudes_hook_to_its_own_in_the_users_settings(denied, cli
     cli("init", "--host=cursor", "--user")
     assert not denied("", "2", cursor_version="2")
     assert denied("--user", "2", name="cursor", cursor_version="2")
+
+
+def test_a_host_whose_own_hooks_do_not_ask_the_gate_gets_claudes_answer(denied, repo):
+    repo.write(".cursor/hooks.json", '{"hooks": {"stop": [{"command": "stilltrue hook cursor stop"}]}}')
+    assert denied("", cursor_version="2")
+
+
+def test_claude_is_not_taken_for_copilot_if_its_payload_gains_a_timestamp(denied, cli, home):
+    cli("init", "--host=copilot")
+    assert denied("", timestamp="now", transcript_path=str(home / ".claude/projects/shop/s.jsonl"))
+    assert not denied("", "2", timestamp="now")

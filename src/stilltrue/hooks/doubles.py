@@ -31,7 +31,7 @@ def is_answered_elsewhere(name: str, source: str, host: Host, folder: str, data:
         if managed and managed == host.read_event().session:
             return True
     owner = hosts.owner_of_hooks(type(host))
-    if owner.name != name and _has_own_hooks(owner, folder):
+    if owner.name != name and _has_own_hook(owner, host.event, folder):
         return True
     # Any doubt leaves this hook to answer, as two answers do less harm than none.
     with suppress(OSError):
@@ -39,7 +39,9 @@ def is_answered_elsewhere(name: str, source: str, host: Host, folder: str, data:
     return False
 
 
-def _has_own_hooks(host: type[Host], folder: str) -> bool:
+def _has_own_hook(host: type[Host], event: str, folder: str) -> bool:
+    """Any hook of the host's own counts, except that a tool call is left only to one that asks the gate."""
+    call = f"stilltrue hook {host.name} {event if event == 'pre-tool' else ''}"
     files = list(host.user_files()[:1])
     with suppress(InputError, OSError):
         # The host read its hooks where the session began, wherever the agent has gone since.
@@ -47,7 +49,7 @@ def _has_own_hooks(host: type[Host], folder: str) -> bool:
         files.append(os.path.join(began.root, host.hooks_file))
     for path in files:
         with suppress(OSError), open(path, "rb") as file:
-            if f"stilltrue hook {host.name} ".encode() in file.read():
+            if call.encode() in file.read():
                 return True
     return False
 

@@ -150,6 +150,9 @@ class Claude(Host):
         """Copilot and Cursor also run the hooks in Claude Code's settings."""
         if "cursor_version" in payload:
             return "cursor"
+        # The signs below would silence this hook if Claude Code's own payloads ever came to show them.
+        if text_of(payload.get("transcript_path")).startswith(os.path.join(cls.home(), "projects")):
+            return cls.name
         under_copilot = os.environ.get("COPILOT_CLI") and not os.environ.get("CLAUDECODE")
         return "copilot" if under_copilot or "timestamp" in payload else cls.name
 
