@@ -126,7 +126,8 @@ def test_every_command_of_ours_has_its_place(under):
 
 
 def test_hosts_leave_every_tool_of_ours_to_its_server():
-    assert set(OWN_TOOLS) == set(mcp.tools(mcp.GROUPS))
+    served = {name: tool.listing()["inputSchema"] for name, tool in mcp.tools(mcp.GROUPS).items()}
+    assert {name: " ".join(schema["properties"]) for name, schema in served.items()} == OWN_TOOLS
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from stilltrue.base.fields import Json
 from stilltrue.hosts.claude import Claude
 from stilltrue.hosts.events import Action, HookEvent, Reply, ToolCall
 from stilltrue.hosts.host import (
+    OWN_TOOLS,
     TIMEOUT_SECONDS,
     Host,
     Project,
@@ -70,7 +71,6 @@ class Cursor(Host):
     ungated_tools = "AskQuestion Await CreatePlan ListMcpResources SwitchMode Task TodoWrite".split()
     # A hook is told only how much WriteShellStdin types, and not what.
     named_tools = "ComputerUse FetchMcpResource GenerateImage RecordScreen WebSearch WriteShellStdin".split()
-    # Cursor names an MCP tool without its server.
     own_tool_prefix = "MCP:"
 
     # Its SDK takes context at more events, but only these are documented for the editor.
@@ -132,6 +132,12 @@ class Cursor(Host):
             if os.path.isdir(folder):
                 return os.path.abspath(folder)
         return os.getcwd()
+
+    @property
+    def is_own_tool(self) -> bool:
+        """Cursor names an MCP tool without its server, so only the arguments tell ours from a namesake."""
+        ours = OWN_TOOLS.get(self.tool.removeprefix(self.own_tool_prefix), "").split()
+        return super().is_own_tool and self.arguments.keys() <= set(ours)
 
     def action_names(self) -> tuple[str, ...]:
         return self.tool.removeprefix("MCP:"), self.tool

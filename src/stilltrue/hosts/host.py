@@ -25,9 +25,33 @@ if TYPE_CHECKING:
     from stilltrue.hosts.headless import Answer, Job, Launch
     from stilltrue.hosts.permissions import Permission
 
-OWN_TOOLS = """recall remember update_memory recheck brief read_output start_task resume_task update_task
-    check_task add_items claim_items update_claim retry_items report_queue get_state set_state add_to_counter
-    get_cached set_cached add_point get_trend restore_folder save_folder""".split()
+OWN_TOOLS = {
+    "recall": "query paths id",
+    "remember": "text citations kind reason scope keep_both",
+    "update_memory": "id action text citations reason scope",
+    "brief": "query paths",
+    "read_output": "handle start lines search",
+    "recheck": "ids paths verdicts",
+    "start_task": "name goal steps criteria scope watch require issue",
+    "resume_task": "name pr",
+    "update_task": "action number text reason forbid paths",
+    "check_task": "run",
+    "add_items": "name items shared",
+    "claim_items": "name count lease shared",
+    "update_claim": "name item token action error lease",
+    "retry_items": "name items shared",
+    "report_queue": "name shared",
+    "get_state": "key history shared",
+    "set_state": "key value if_version shared",
+    "add_to_counter": "key amount shared",
+    "get_cached": "key offset",
+    "set_cached": "key value ttl preset",
+    "add_point": "name value at",
+    "get_trend": "name windows chart",
+    "restore_folder": "id dir kind branch issue workflow",
+    "save_folder": "id dir kind branch issue workflow",
+}
+"""Our MCP tools, each with the names of its arguments."""
 TIMEOUT_SECONDS = 30
 """How long a host is told to wait for a hook."""
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
