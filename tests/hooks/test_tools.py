@@ -95,6 +95,19 @@ def test_known_tools_are_decided_by_what_they_do_and_are_not_logged(decide, logg
     assert logged() == ""
 
 
+def test_in_cursor_a_namesake_of_our_tool_is_gated(decide):
+    assert decide("cursor", "MCP:update_task", {"action": "done", "number": 1}) == "allow"
+    assert decide("cursor", "MCP:update_task", {"task_id": "7", "text": "Closed"}) == "ask"
+
+
+def test_the_starter_lets_vs_code_run_tests_and_copilot_read_github(decide):
+    assert decide("vscode", "runTests", {"files": ["src/pay.py"]}) == "allow"
+    for tool in ("get_job_logs", "list_issues", "search_code", "pull_request_read", "actions_list"):
+        assert decide("copilot-cloud", f"github-mcp-server-{tool}", {"repo": "shop"}) == "allow"
+    for tool in ("merge_pull_request", "mark_all_notifications_read", "get_secret_scanning_alert"):
+        assert decide("copilot-cloud", f"github-mcp-server-{tool}", {"repo": "shop"}) == "ask"
+
+
 def test_a_harmless_name_is_so_only_for_its_own_host(decide):
     assert decide("claude", "update_topic", {}) == decide("gemini", "Task", {}) == "ask"
     assert decide("cursor", "MCP:Task", {}) == decide("claude", "mcp__jira__Task", {}) == "ask"

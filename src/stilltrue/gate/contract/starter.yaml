@@ -55,6 +55,18 @@ policy:
   fetch: # Also for curl, wget and HTTPie. Add the hosts that agents may read, such as docs.python.org.
     allow: [localhost, 127.0.0.1, "[::1]"]
 
+  runTests: allow # VS Code's tool for the project's tests
+
+  # Copilot comes with GitHub's MCP server, and its cloud agent has nobody to ask. These tools only read.
+  github-mcp-server.get_*: allow
+  github-mcp-server.list_*: allow
+  github-mcp-server.search_*: allow
+  github-mcp-server.issue_read: allow
+  github-mcp-server.pull_request_read: allow
+  github-mcp-server.actions_get: allow
+  github-mcp-server.actions_list: allow
+  github-mcp-server.*secret*: ask
+
 tests:
   - {shell: git add README.md && git commit -m 'Do not rm -rf the cache', expect: allow}
   - {shell: pytest -q 2>&1 | tail -20, expect: allow}
