@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from stilltrue.base import jsonc
@@ -40,7 +40,7 @@ def saved(folder: str, task_id: str) -> str:
     return "\n".join(lines)
 
 
-def _steps(tasks: list[Json], task_id: object, seen: set[int]) -> Iterator[tuple[str, str]]:
+def _steps(tasks: Sequence[Json], task_id: object, seen: set[int]) -> Iterator[tuple[str, str]]:
     """Yield each command after its folder. Raises LookupError for a task that only an extension can read."""
     found = [task for task in tasks if task_id in _ids(task)]
     if not found:
@@ -68,5 +68,5 @@ def _list(value: object) -> list[object]:
     return value if isinstance(value, list) else [value] if value else []
 
 
-def _object(value: object) -> Json:
+def _object(value: object) -> dict[str, object]:
     return value if isinstance(value, dict) else {}
