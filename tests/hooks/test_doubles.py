@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from stilltrue.gate import notify
 from stilltrue.hooks import run
 
 
@@ -71,3 +72,24 @@ def test_claude_is_not_taken_for_copilot_if_its_payload_gains_a_timestamp(denied
     cli("init", "--host=copilot")
     assert denied("", timestamp="now", transcript_path=str(home / ".claude/projects/shop/s.jsonl"))
     assert not denied("", "2", timestamp="now")
+
+
+@pytest.mark.parametrize("is_accepted", [True, False])
+def test_a_persons_hooks_run_nothing_of_a_contract_until_its_folder_is_trusted(
+    denied, repo, monkeypatch, is_accepted
+):
+    sent = []
+    monkeypatch.setattr(notify, "send", lambda *given: sent.append(given))
+    contract = (
+        "registries: {x: {command: touch ran}}\npolicy: {shell: {allow: [from_x]}}\nnotify: {command: cat}\n"
+    )
+    repo.write(".stilltrue/contract.yaml", contract)
+    repo.commit()
+    assert denied("--user")
+    assert not sent and not (repo.path / "ran").exists()
+    if is_accepted:
+        repo.gate.accept()
+    else:
+        assert not denied("")
+    assert denied("--user", "2")
+    assert sent and (repo.path / "ran").exists()

@@ -71,6 +71,8 @@ class Decider:
         self.checkout = checkout
         self.store = Store(checkout.state_folder)
         self.functions: dict[str, Callable[[Json], object]] = {}
+        self.is_folder_trusted = True
+        """If it is not, a contract runs and notifies nothing until a person has accepted it."""
 
     def close(self) -> None:
         self.store.close()
@@ -136,6 +138,9 @@ class Decider:
             from stilltrue.gate.contract import resolvers
 
             if source.command:
+                if not self._may_act_on(pin):
+                    why = "is not run in a folder that the host may not trust"
+                    raise InputError(f"the command of '{source.name}' {why}; a person must run 'gate accept'")
                 pins.require_runnable(self.checkout, pin, source)
             return resolvers.resolve(source, arguments, self.functions, self.checkout.root)
 
@@ -290,13 +295,16 @@ class Decider:
     def notify(self, pin: Json, entry: Json) -> None:
         """Send a log entry to the pinned contract's targets. No other contract's are ever told."""
         pinned = pins.contract(pin)
-        if pinned.notify_command or pinned.notify_webhook:
+        if (pinned.notify_command or pinned.notify_webhook) and self._may_act_on(pin):
             from stilltrue.gate import notify
 
             with suppress(StilltrueError):
                 if pins.changed_script(self.checkout, pin, pinned.notify_command):
                     pinned = pinned._replace(notify_command="")
                 notify.send(pinned, entry, self.checkout.root)
+
+    def _may_act_on(self, pin: Json) -> bool:
+        return self.is_folder_trusted or pin["origin"] == pins.ACCEPTED
 
     def in_force(self) -> pins.InForce:
         """Return the contracts that a call must pass. Raises StilltrueError if that cannot be told."""

@@ -39,6 +39,10 @@ def is_answered_elsewhere(name: str, source: str, host: Host, folder: str, data:
     return False
 
 
+def claims_folder() -> str:
+    return os.path.join(config.user_folder_in("XDG_DATA_HOME", ".local/share"), "claims")
+
+
 def _has_own_hook(host: type[Host], event: str, folder: str) -> bool:
     """Any hook of the host's own counts, except that a tool call is left only to one that asks the gate."""
     call = f"stilltrue hook {host.name} {event if event == 'pre-tool' else ''}"
@@ -60,7 +64,7 @@ def _claim(claimant: str, data: bytes, *, may_be_alone: bool) -> bool:
     The claims lie where the gate lets no agent write. A project's hook never makes their folder, so it
     writes nothing for a person who has no other hooks.
     """
-    folder = os.path.join(config.user_folder_in("XDG_DATA_HOME", ".local/share"), "claims")
+    folder = claims_folder()
     if not may_be_alone:
         os.makedirs(folder, mode=0o700, exist_ok=True)
     path = os.path.join(folder, f"{crc32(data):08x}-{len(data)}")

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from stilltrue import config
 from stilltrue.errors import InputError, StilltrueError, warn
 from stilltrue.gate import enabled
-from stilltrue.hooks import doubles, payloads, places
+from stilltrue.hooks import doubles, payloads, places, trust
 from stilltrue.hosts.events import HookEvent, Reply
 from stilltrue.hosts.host import Host
 
@@ -38,6 +38,8 @@ def run(
     began = time.monotonic() - time.process_time()
 
     host, folder, bad_payload = payloads.read(name, event, data)
+    if not source:
+        trust.note(host, folder)
     if doubles.is_answered_elsewhere(name, source, host, folder, data):
         return ""
 
@@ -49,7 +51,8 @@ def run(
             if answer_and_exit:
                 answer_and_exit(json.dumps(host.format_decision(decision, message)))
 
-        decision, message = gating.decide(host, folder, bad_payload, give_up=give_up)
+        is_trusted = not source or trust.is_noted(host, folder)
+        decision, message = gating.decide(host, folder, bad_payload, give_up=give_up, is_trusted=is_trusted)
         if decision:
             return json.dumps(host.format_decision(decision, message))
         if event in host.context_events:
