@@ -103,3 +103,13 @@ def test_a_file_that_is_read_in_another_case_brings_its_memory(ignoring_case):
     assert "Charges are in cents" in "".join(
         run.run("claude", each, payload) for each in ("pre-tool", "post-tool")
     )
+
+
+def test_a_wildcard_keeps_its_ending(under):
+    check = under("default: ask\npolicy:\n  shell:\n    allow: [make, 'b*.cmd']\n    deny: ['*.exe']\n")
+    commands = ("make", "build.cmd", "build", "Setup.EXE", "./setup.exe")
+    assert [check("shell", command=each) for each in commands] == ["allow", "allow", "ask", "deny", "deny"]
+
+
+def test_an_interpreter_with_a_capital_in_its_name_is_known(starter):
+    assert starter("Rscript report.R").decision == "allow"

@@ -56,7 +56,7 @@ _INTERPRETERS = {
     "perl": _Interpreter("perl", "e|E= I= M|m? F? i? x? C? d? D? version|v|V|h"),
     "php": _Interpreter("php", "e|r|B|R|E= f|F= d= c= z= t= l version|v|h|help|i|m|ini|S"),
     "lua": _Interpreter("lua", "e= l= version|v"),
-    "Rscript": _Interpreter("r", "e= version|help"),
+    "rscript": _Interpreter("r", "e= version|help"),
     "julia": _Interpreter("julia", "e|eval|E|print= project? t|threads= version|v|h|help"),
     "elixir": _Interpreter("elixir", "e|eval= r= S version|v|h|help"),
     "go": _Interpreter("go", _GO, ("run",)),

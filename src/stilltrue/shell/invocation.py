@@ -89,6 +89,7 @@ class Invocation:
                 needs_rule=needs_rule and not self.walk.runner,
                 doubt=doubt,
                 path=self.name if "/" in self.name else "",
+                typed=self.name.rpartition("/")[2].lower(),
                 details=tuple(self.args),
                 stdin=self.stdin,
                 stdin_file=self.stdin.file if self.stdin else "",

@@ -200,6 +200,7 @@ class Run(NamedTuple):
     variables: tuple[tuple[str, str | None], ...] = ()  # those that the command line has set for it
     runner: "Run | None" = None  # what starts it, as `uv run` does, if it needs no rule for that reason alone
     script: str | None = None  # the text of the temporary script that it runs, once the gate has read that
+    typed: str = ""  # the program's name in lower case, with any ending such as `.exe`
 
 
 class Listing(NamedTuple):

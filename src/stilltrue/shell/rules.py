@@ -62,7 +62,7 @@ def _typing_mistakes(rule: str) -> Iterator[str]:
 def match(rule: str, run: Run) -> Match:
     """Match an ask or deny rule. It is "maybe" where an argument that is not understood could decide."""
     program, *wanted = _rule_words(rule)
-    if not _fits(_base_name(program.pattern or program.known_text), _base_name(run.program), program):
+    if not _names(program, run):
         return "no"
     if not wanted:
         return "yes"
@@ -81,7 +81,7 @@ def allows(rule: str, run: Run) -> bool:
     if isinstance(program, _Wildcard):
         folder, slash, name = program.pattern.rpartition("/")
         typed = run.path.rpartition("/")[2] or run.program
-        if not fnmatchcase(typed, name if run.path else name.lower()):
+        if not (fnmatchcase(typed, name) if run.path else _names(program, run)):
             return False
         path = folder + slash + typed
     if program_name(path) != run.program:
@@ -108,8 +108,7 @@ def _file(path: str) -> str:
 def leading_words(rule: str, run: Run) -> tuple[Arg, ...] | None:
     """Return the run's first arguments if they are the rule's, in its order."""
     program, *wanted = _rule_words(rule)
-    is_same = _fits(_base_name(program.pattern or program.known_text), run.program.lower(), program)
-    return run.details[: len(wanted)] if is_same and _begin_alike(wanted, run.details) else None
+    return run.details[: len(wanted)] if _names(program, run) and _begin_alike(wanted, run.details) else None
 
 
 def _begin_alike(wanted: Sequence[Arg], args: Sequence[Arg]) -> bool:
@@ -126,8 +125,12 @@ def _is_certainly(wanted: Arg | None, arg: Arg | None) -> bool:
     return is_same_kind and fnmatchcase(arg.value, wanted.pattern)
 
 
-def _fits(wanted: str, text: str, word: Arg) -> bool:
-    return fnmatchcase(text, wanted) if isinstance(word, _Wildcard) else text == wanted
+def _names(program: Arg, run: Run) -> bool:
+    """A wildcard keeps its ending, or `*.exe` would cover every program."""
+    if not isinstance(program, _Wildcard):
+        return _base_name(program.pattern or program.known_text) == _base_name(run.program)
+    pattern = program.pattern.rpartition("/")[2].lower()
+    return fnmatchcase(run.program.lower(), pattern) or fnmatchcase(run.typed, pattern)
 
 
 def _base_name(path: str) -> str:
