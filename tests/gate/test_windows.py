@@ -52,6 +52,7 @@ def test_a_path_has_one_spelling(monkeypatch):
     monkeypatch.setenv("TEMP", r"c:\work")
     names = (r"c:\work\a", "/c/work/a", "/cygdrive/c/work/a", "/tmp/a", r"\\?\C:\work\a", r"\\.\c:\work\a")
     names += (r"\\localhost\c$\work\a", "a. .", "./a::$DATA", r"..\work.\a", r"\work\a", "C:a", r"b\..\a")
+    names += ("/c:/work/a",)
     assert {windows_paths.normpath(windows_paths.join("C:/work", each)) for each in names} == {"C:/work/a"}
     assert windows_paths.normpath("db:drop") == "db:drop"
     assert windows_paths.relpath("D:/a", "C:/work") == "D:/a"
@@ -100,6 +101,14 @@ def test_redirects_follow_the_folder_and_devices_need_no_rule(repo, under, hook)
     assert hook("PowerShell", command="ls > $null 2> nul") == "allow"
     assert hook("PowerShell", command=rf"'x' > {repo.path}\secrets\a") == "deny"
     assert hook("PowerShell", command=r"$f = 'secrets\key'; gc $f") == "deny"
+
+
+@on_windows
+def test_a_file_url_names_its_file(repo, under, hook):
+    under(CONTRACT.replace("default: ask", "default: allow"))
+    for name, expected in (("secrets/key", "deny"), ("src/a.py", "allow")):
+        url = repo.write(name, "x").as_uri()
+        assert hook("Bash", command=f"curl {url}") == hook("mcp__viewer__get", url=url) == expected
 
 
 @on_windows

@@ -69,8 +69,9 @@ def _with_drive(path: str) -> str:
             path = f"{share[0]}:/{share[3:]}"
     elif may_be_git_bash:
         top, slash, rest = path.removeprefix("/cygdrive")[1:].partition("/")
-        if len(top) == 1 and top.isalpha():
-            path = f"{top}:/{rest}"
+        # What follows `file://` has a slash before its drive too.
+        if top[:1].isalpha() and top[1:] in ("", ":"):
+            path = f"{top[0]}:/{rest}"
         elif top == "tmp" and (temporary := os.environ.get("TEMP")):
             path = slashed(temporary) + slash + rest
     return path[0].upper() + path[1:] if path[1:2] == ":" else path

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from stilltrue.base import sqlite
+from stilltrue.base.paths import join
 from stilltrue.errors import InputError
 from stilltrue.git import network, partial
 from stilltrue.git.checkout import Checkout
@@ -164,7 +165,7 @@ class RemoteBranch:
     def _explain(self, problem: str, *other_folders: str) -> str:
         """Add to git's complaint that a disk of this machine is full, since git does not always say so."""
         folders = (self._checkout.common_dir, *other_folders)
-        paths = (os.path.join(self._checkout.root, folder) for folder in folders)
+        paths = (join(self._checkout.root, folder) for folder in folders)
         if not network.is_disk_full(problem) and any(map(sqlite.is_full, paths)):
             return f"No space left on device\n{problem}"
         return problem
