@@ -102,7 +102,7 @@ def test_search_finds_a_word_where_a_long_line_is_divided(save):
     assert re.match(r"2: ….*needle.*…\n", save("x " * 498 + "needle" + " x" * 9000).read(search="needle"))
 
 
-@pytest.mark.parametrize("count", [2000, 20_000])
+@pytest.mark.parametrize("count", [2000, pytest.param(20_000, marks=pytest.mark.posix)])
 def test_secrets_are_masked_in_the_preview_the_pages_and_the_file(save, count):
     saved = save(log(count, at1=f"using {TOKEN}", at1000=f"error: {TOKEN} was refused") + KEY)
     assert "error: [redacted] was refused" in saved.preview
@@ -148,6 +148,7 @@ def test_a_secret_is_masked_where_enormous_output_is_cut(save, monkeypatch, shif
     assert not any(TOKEN[at : at + 6] in text for at in range(len(TOKEN) - 5))
 
 
+@pytest.mark.posix
 def test_the_file_and_its_folders_are_private(save):
     file = save(log(10)).file
     assert [path.stat().st_mode & 0o777 for path in (file, *file.parents[:2])] == [0o600, 0o700, 0o700]
@@ -224,6 +225,7 @@ def test_the_preview_of_very_long_output_has_its_ends_however_many_colours_it_ha
         assert part in preview
 
 
+@pytest.mark.posix
 def test_very_long_output_gets_no_preview_where_the_disk_has_no_room_for_it(tmp_path, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=4096))
     with pytest.raises(OSError, match="no room"):

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -33,7 +34,7 @@ class Folder:
         payload = {"cwd": str(self.path), "tool_name": tool, "tool_input": arguments, **more}
         hook = HOSTS[host](event, payload).read_event()
         touched = lines_touched(hook, shell_command(hook))
-        return {path.removeprefix(f"{self.path}/"): lines for path, lines in touched.items()}
+        return {Path(path).relative_to(self.path).as_posix(): lines for path, lines in touched.items()}
 
     def before(self, command):
         return self.touched("codex", "Bash", {"command": command})
@@ -203,6 +204,7 @@ def numbers(lines):
         "bash -c 'cat a.py | head -2'",
     ],
 )
+@pytest.mark.posix
 def test_the_words_of_a_command_give_the_lines_that_it_will_print(here, command):
     output = subprocess.run(
         ["bash", "-c", command], cwd=here.path, capture_output=True, text=True, check=True
@@ -219,6 +221,7 @@ def test_bat_takes_ranges(here):
     "command",
     ["grep -l value a.py", "grep -c value a.py", "cat a.py | wc -l", "cat a.py >/dev/null", "true a.py"],
 )
+@pytest.mark.posix
 def test_a_command_that_shows_no_line_touches_only_the_file(here, command):
     assert here.before(command) == here.after(command) == {"a.py": []}
 
@@ -238,12 +241,14 @@ def test_a_command_that_shows_no_line_touches_only_the_file(here, command):
         ("cut -b1-80 src/b-1-c.py", [(1, 8)]),
     ],
 )
+@pytest.mark.posix
 def test_the_output_gives_the_lines_that_the_words_do_not(here, save, command, lines):
     here.write("src/b-1-c.py", save(CODE.replace("one", "one_é")))
     assert not any(here.before(command).values())
     assert here.after(command) == {"src/b-1-c.py": lines}
 
 
+@pytest.mark.posix
 def test_a_numbered_row_belongs_to_the_file_that_has_its_text(here):
     touched = here.after("grep -n 'value_3 ' a.py; grep -n two src/b-1-c.py; sed -n 9p a.py")
     assert touched == {"a.py": [(3, 3), (9, 9)], "src/b-1-c.py": [(6, 6)]}
@@ -264,6 +269,7 @@ def test_headings_and_the_hosts_search_tools(here):
     assert touched == {"src/b-1-c.py": [(6, 6)]}
 
 
+@pytest.mark.posix
 def test_a_search_may_show_eight_files_with_lines_or_three_by_name(here):
     for n in range(9):
         here.write(f"many/{n}.py", f"needle {n}\n")
@@ -273,6 +279,7 @@ def test_a_search_may_show_eight_files_with_lines_or_three_by_name(here):
     assert here.after("grep -rl 'needle [0-3]' .") == {}
 
 
+@pytest.mark.posix
 def test_a_diff_shows_the_hunks_that_stand_in_the_work_tree(repo):
     here = Folder(repo.path)
     here.write("src/é a.py", TEXT)
@@ -288,6 +295,7 @@ def test_a_diff_shows_the_hunks_that_stand_in_the_work_tree(repo):
     assert here.after("git diff --cached") == {}
 
 
+@pytest.mark.posix
 def test_git_shows_lines_of_its_history(repo):
     here = Folder(repo.path)
     here.write("src/a.py", TEXT)
@@ -314,6 +322,7 @@ def test_git_shows_lines_of_its_history(repo):
         ("touch a.py", [], []),
     ],
 )
+@pytest.mark.posix
 def test_edits_through_the_shell(here, command, before, after):
     assert here.before(command) == {"a.py": before}
     assert here.after(command) == {"a.py": after}

@@ -9,6 +9,8 @@ import pytest
 
 from stilltrue.setup import commands
 
+pytestmark = pytest.mark.posix
+
 PAYLOAD = '{"prompt": "naïve $HOME `x` \\"y\\""}\n'.encode()
 SHELLS = {name: shutil.which(name) for name in ("sh", "bash", "pwsh")}
 

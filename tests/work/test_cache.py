@@ -19,7 +19,8 @@ from stilltrue.mcp import calls
 from stilltrue.work import cache as cache_module
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
-COUNTING = ["sh", "-c", "echo x >> runs; cat runs"]
+POSIX_HARMS = [pytest.param(each, marks=pytest.mark.posix) for each in ("link", "pipe", "linked folder")]
+COMMAND = ["git", "--version"]
 
 
 @pytest.fixture
@@ -46,7 +47,7 @@ def test_a_result_lasts_as_long_as_its_preset(cache, at, preset, minutes):
     seen = []
     for seconds in (0, minutes * 60 - 1, minutes * 60):
         at(seconds)
-        seen.append(cache.run(COUNTING, preset=preset).hit)
+        seen.append(cache.run(COMMAND, preset=preset).hit)
     assert seen == [False, True, False]
 
 
@@ -59,6 +60,7 @@ def test_a_caller_can_ask_for_a_fresher_result_and_one_from_the_future_is_a_miss
     assert cache.get("k") is None
 
 
+@pytest.mark.posix
 def test_words_after_the_dashes_reach_the_command_as_they_are(cli):
     command = ("printf", "%s|", "--json", "--", "$HOME; a", "--ttl")
     for _ in range(2):
@@ -67,9 +69,9 @@ def test_words_after_the_dashes_reach_the_command_as_they_are(cli):
 
 
 def test_results_can_be_put_got_and_cleared_by_key(cli):
-    cli("cache", "run", "--key", "a", "--", "echo", "one")
+    cli("cache", "run", "--key", "a", "--", "git", "config", "user.name")
     cli("cache", "set", "b", "two")
-    assert [cli("cache", "get", key).out for key in "ab"] == ["one\n", "two"]
+    assert [cli("cache", "get", key).out for key in "ab"] == ["Test\n", "two"]
     assert cli("cache", "clear", "a", "--json").json == {"removed": 1}
     assert [cli("cache", "get", key).status for key in "ab"] == [1, 0]
     assert cli("cache", "clear", "--json").json == {"removed": 1}
@@ -89,6 +91,7 @@ def test_bad_input_is_refused(cli, words):
     assert cli("cache", "run", *words).status == 2
 
 
+@pytest.mark.posix
 def test_failures_are_passed_on_and_not_cached(cli, cache):
     runs = [cli("cache", "run", "--", "sh", "-c", "echo x >> runs; cat runs; exit 7") for _ in range(2)]
     assert [(ran.status, ran.out) for ran in runs] == [(7, "x\n"), (7, "x\nx\n")]
@@ -111,6 +114,7 @@ def test_a_result_that_may_not_be_stored_is_returned_with_a_warning(cache, resul
     assert not results.exists()
 
 
+@pytest.mark.posix
 def test_results_carry_to_a_checkout_at_another_path(make_repo, tmp_path, monkeypatch):
     monkeypatch.setenv("STILLTRUE_CACHE_FOLDER", str(tmp_path / "carried"))
     hits = []
@@ -124,7 +128,7 @@ def test_results_carry_to_a_checkout_at_another_path(make_repo, tmp_path, monkey
     assert hits == [False, False, True, True]
 
 
-@pytest.mark.parametrize("harm", ["cut", "edited", "read-only", "link", "folder", "pipe", "linked folder"])
+@pytest.mark.parametrize("harm", ["cut", "edited", "read-only", "folder", *POSIX_HARMS])
 def test_an_odd_entry_is_a_miss_and_is_replaced(cache, results, tmp_path, harm):
     cache.set("k", "old")
     (entry,) = results.iterdir()
@@ -161,6 +165,7 @@ def test_a_full_cache_drops_its_oldest_results(cache, results, at, monkeypatch, 
     assert 5 < len(kept) == len(os.listdir(results)) <= 11
 
 
+@pytest.mark.posix
 def test_one_thread_refreshes_while_the_others_wait(cache):
     together = threading.Barrier(6)
 
