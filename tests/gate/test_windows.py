@@ -108,7 +108,8 @@ def test_a_file_url_names_its_file(repo, under, hook):
     under(CONTRACT.replace("default: ask", "default: allow"))
     for name, expected in (("secrets/key", "deny"), ("src/a.py", "allow")):
         url = repo.write(name, "x").as_uri()
-        assert hook("Bash", command=f"curl {url}") == hook("mcp__viewer__get", url=url) == expected
+        assert hook("Bash", command=f"curl {url}") == expected
+        assert hook("ViewPage", url=url) == expected
 
 
 @on_windows
