@@ -18,7 +18,7 @@ def no_host_on_path(programs):
 
 
 def files_in(folder):
-    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    return {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 def diagnosis(cli, name):
@@ -57,6 +57,7 @@ def test_it_needs_no_repository_and_finds_the_hosts_that_are_there(cli, home, tm
     assert list((tmp_path / "moved").iterdir()) == []
 
 
+@pytest.mark.symlinks
 def test_settings_that_are_linked_into_dotfiles_stay_linked(cli, home, tmp_path):
     kept = tmp_path / "dotfiles.json"
     kept.write_text('{"model": "kept"}\n')
