@@ -20,7 +20,7 @@ for _ in range(199):
 """
 
 
-@pytest.mark.parametrize("process", ["same", "forked"])
+@pytest.mark.parametrize("process", ["same", pytest.param("forked", marks=pytest.mark.posix)])
 def test_the_first_thread_that_loads_yaml_may_end_before_others_do(process):
     ran = subprocess.run([sys.executable, "-c", SCRIPT, process], capture_output=True, text=True, check=False)
     assert (ran.returncode, ran.stdout) == (0, "1" * 200)
