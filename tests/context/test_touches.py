@@ -37,7 +37,7 @@ class Folder:
         return {Path(path).relative_to(self.path).as_posix(): lines for path, lines in touched.items()}
 
     def before(self, command):
-        return self.touched("codex", "Bash", {"command": command})
+        return self.touched("claude", "Bash", {"command": command})
 
     def after(self, command, output=None):
         if output is None:
@@ -154,6 +154,7 @@ def test_the_patch_in_a_result_places_a_deletion(here):
         assert here.touched(host, tool, edit, "post-tool", tool_response=result) == {"a.py": [(7, 8)]}
 
 
+@pytest.mark.posix
 def test_a_patch_gives_the_lines_that_it_changes_in_each_file(here):
     patch = (
         "*** Begin Patch\n*** Update File: src/b-1-c.py\n*** Move to: c.py\n"
@@ -211,6 +212,17 @@ def test_the_words_of_a_command_give_the_lines_that_it_will_print(here, command)
     )
     printed = {int(row.rpartition(" = ")[2]) for row in output.stdout.splitlines() if " = " in row}
     assert numbers(here.before(command)["a.py"]) == printed
+
+
+@pytest.mark.parametrize(
+    ("command", "touched"),
+    [
+        (r"Get-Content src\b-1-c.py", {"src/b-1-c.py": WHOLE}),
+        (r"Set-Location src; 'x' | Set-Content -Path ..\a.py", {"a.py": WHOLE}),
+    ],
+)
+def test_powershell_is_read_as_powershell(here, command, touched):
+    assert here.touched("claude", "PowerShell", {"command": command}) == touched
 
 
 def test_bat_takes_ranges(here):

@@ -32,9 +32,9 @@ tests:
 def hook(repo):
     """Returns a function that gives the decision of a real hook on a tool's call."""
 
-    def decide(tool, **arguments):
+    def decide(tool, host="claude", **arguments):
         payload = {"session_id": "s", "cwd": str(repo.path), "tool_name": tool, "tool_input": arguments}
-        answer = json.loads(run.run("claude", "pre-tool", json.dumps(payload).encode()) or "{}")
+        answer = json.loads(run.run(host, "pre-tool", json.dumps(payload).encode()) or "{}")
         return answer.get("hookSpecificOutput", {}).get("permissionDecision", "allow")
 
     return decide
@@ -101,6 +101,14 @@ def test_redirects_follow_the_folder_and_devices_need_no_rule(repo, under, hook)
     assert hook("PowerShell", command="ls > $null 2> nul") == "allow"
     assert hook("PowerShell", command=rf"'x' > {repo.path}\secrets\a") == "deny"
     assert hook("PowerShell", command=r"$f = 'secrets\key'; gc $f") == "deny"
+
+
+@on_windows
+def test_what_codex_calls_bash_is_powershell(under, hook):
+    under(CONTRACT)
+    assert hook("Bash", "codex", command=r"Get-Content secrets\key") == "deny"
+    assert hook("Bash", "codex", command=r"cat secrets\key") == "deny"
+    assert hook("Bash", "codex", command=r"Set-Content src\a.py x") == "allow"
 
 
 @on_windows

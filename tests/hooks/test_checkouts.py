@@ -1,5 +1,7 @@
 """A file's own checkout decides what a hook says: in worktrees, submodules and other repositories."""
 
+import os
+
 import pytest
 
 import stilltrue
@@ -60,7 +62,7 @@ def tool(name, path):
 
 
 def bash(command):
-    return {"tool_name": "Bash", "tool_input": {"command": command}}
+    return {"tool_name": "Bash", "tool_input": {"command": command.replace(os.sep, "/")}}
 
 
 def read(agent, path, **changes):
@@ -90,8 +92,8 @@ def test_a_file_is_checked_against_its_own_worktree(repo, fact, started, add_wor
     repo.write("src/pay.py", SLOWER)
     for said in (
         read(started(), worktree.path / "src/pay.py"),
-        started().shell(f"cd {worktree.path} && cat src/pay.py"),
-        started().shell(f"cat {worktree.path}/src/pay.py"),
+        started().shell(f"cd {worktree.path.as_posix()} && cat src/pay.py"),
+        started().shell(f"cat {worktree.path.as_posix()}/src/pay.py"),
     ):
         assert FACT in said and f"the worktree {worktree.path}" in said and "key " not in said
     inside = started()

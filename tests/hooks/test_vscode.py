@@ -32,7 +32,8 @@ class Editor:
     def fire(self, event, to="copilot", **fields):
         common = {"timestamp": "2026-01-01T00:00:00.000Z", "hook_event_name": NAMES[event]}
         body = common | {"session_id": self.id, "cwd": str(self.repo.path)} | fields
-        data = json.dumps(body).replace("/REPO", str(self.repo.path)).encode()
+        text = json.dumps(body).replace("file:///REPO", self.repo.path.as_uri())
+        data = text.replace("/REPO", json.dumps(str(self.repo.path))[1:-1]).encode()
         with_form = json.loads(run.run(to, event, data) or "{}").get("hookSpecificOutput", {})
         assert with_form.get("hookEventName", NAMES[event]) == NAMES[event]
         return with_form

@@ -64,11 +64,15 @@ class Command(NamedTuple):
     """These are its simple commands in order, each with the files that it reads."""
 
 
-def parse(text: str, folder: str) -> Command:
+def parse(text: str, folder: str, in_powershell: bool = False) -> Command:
     """Return what a command line most likely does when it is run in `folder`."""
     # Hooks for other tools import this module too, and do without the parser.
     from stilltrue.shell.outline import Outline
 
+    if in_powershell:
+        from stilltrue.shell import powershell
+
+        text = powershell.translate(text[:MAX_CHARACTERS]).text
     outline = Outline(MAX_CHARACTERS)
     last_folders = outline.read(text, folder) or (folder,)
     writes = [file.path for file in outline.found.files if file.writes]
@@ -163,7 +167,7 @@ def _operands(words: list[str]) -> list[str]:
 
 
 def _base_name(path: str) -> str:
-    return path.rpartition("/")[2]
+    return path.rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd")
 
 
 def _is_file(path: str) -> bool:

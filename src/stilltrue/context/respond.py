@@ -345,7 +345,9 @@ def shell_command(hook: HookEvent) -> "Command | None":
         return None
     from stilltrue.context import commands
 
-    return commands.parse(hook.call.command, os.path.join(hook.cwd, hook.call.folder))
+    return commands.parse(
+        hook.call.command, os.path.join(hook.cwd, hook.call.folder), hook.call.in_powershell
+    )
 
 
 def _save_long_output(hook: HookEvent, command: "Command | None", workspace: Workspace) -> str:

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator
 from typing import TypeVar
 
-from stilltrue import system
 from stilltrue.base.fields import Json
 from stilltrue.errors import InputError
 from stilltrue.gate.model import POWERSHELL, SEARCH, Call
@@ -53,9 +52,9 @@ def _as_classified(host: Host, folder: str, other_paths: list[str]) -> Call:
 
             # These words are quoted for bash, whichever shell the host has.
             tool, command = "bash", shlex.join(command)
-        return _shell(tool, command, os.path.join(folder, seen.folder))
+        return _shell(host, tool, command, os.path.join(folder, seen.folder))
     if kind == "input":
-        return _shell(tool, arguments.get(host.shell_input_tools[tool], ""), folder)
+        return _shell(host, tool, arguments.get(host.shell_input_tools[tool], ""), folder)
     if kind == "write":
         # The change goes into the call, so that an approval is for this very change.
         change = {key: value for key, value in arguments.items() if key not in host.reworded_keys}
@@ -104,13 +103,11 @@ def _for_subjects(host: Host, folder: str, call: Call, others: list[Subject]) ->
                 yield Call("write", {"path": each.value}, folder)
     if call.action == "shell":
         yield from (call._replace(folder=each) for each in folders[1:])
-    yield from _within_limit([_shell(host.tool, each, place) for each in commands for place in folders])
+    yield from _within_limit([_shell(host, host.tool, each, place) for each in commands for place in folders])
 
 
-def _shell(tool: str, command: object, folder: str) -> Call:
-    name = tool.lower()
-    is_bash = "powershell" not in name and (system.IS_POSIX or "bash" in name or tool == "Monitor")
-    return Call("shell", {"command": command}, folder, detail="" if is_bash else POWERSHELL)
+def _shell(host: Host, tool: str, command: object, folder: str) -> Call:
+    return Call("shell", {"command": command}, folder, detail=POWERSHELL if host.is_powershell(tool) else "")
 
 
 def _as_http(url: object) -> object:

@@ -92,7 +92,7 @@ def _likely_paths(host: Host, folder: str) -> list[str]:
         return [os.path.join(folder, os.path.expanduser(path)) for path in call.paths]
     from stilltrue.context import commands
 
-    command = commands.parse(call.command, os.path.join(folder, call.folder))
+    command = commands.parse(call.command, os.path.join(folder, call.folder), call.in_powershell)
     paths = [*command.written, *command.read]
     for step, _ in command.steps:
         if step.folder and step.program not in _MOVES:

@@ -37,6 +37,7 @@ class ToolCall(NamedTuple):
     """Each text that the call replaces, its replacement, and whether it is replaced wherever it stands."""
     patch: str = ""
     """The patch that the call applies, or the unified diff that its result reports."""
+    in_powershell: bool = False
 
 
 class HookEvent(NamedTuple):

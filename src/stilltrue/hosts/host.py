@@ -17,6 +17,7 @@ from binascii import crc32
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+from stilltrue import system
 from stilltrue.base import fields
 from stilltrue.base.fields import Json
 from stilltrue.hosts.events import WHOLE, Action, HookEvent, Kind, Reply, ToolCall
@@ -378,7 +379,10 @@ class Host:
             call = ToolCall("own", self.tool.removeprefix(self.own_tool_prefix))
         elif action == "shell":
             folder = next((arguments[key] for key in self.folder_keys if arguments.get(key)), "")
-            call = ToolCall(action, text_of(arguments.get(self.command_key)), folder=text_of(folder))
+            command = text_of(arguments.get(self.command_key))
+            call = ToolCall(
+                action, command, folder=text_of(folder), in_powershell=self.is_powershell(self.tool)
+            )
         elif action == "read":
             call = ToolCall(action, paths=self._paths(arguments), lines=(self.lines_asked_for(arguments),))
         elif action == "write":
@@ -388,6 +392,12 @@ class Host:
         else:
             call = ToolCall()
         return self.with_result(call) if self.event == "post-tool" else call
+
+    def is_powershell(self, tool: str) -> bool:
+        """Tell whether a tool's commands are PowerShell, as most are on Windows."""
+        if tool in ("Bash", "Monitor"):  # Other hosts give Claude's name to whichever shell they have.
+            return not system.IS_POSIX and self.name != "claude"
+        return "powershell" in tool.lower() or not (system.IS_POSIX or "bash" in tool.lower())
 
     def call_name(self) -> str:
         """Name a call by the host's id for it, or else by its arguments. Its folder may change as it runs."""
