@@ -122,6 +122,8 @@ def test_a_harmless_name_is_so_only_for_its_own_host(decide):
         ("claude", "Terminal", {"steps": [{"commandLine": FORCE}]}),
         ("claude", "Terminal", {"command": "git", "args": ["push", "--force"]}),
         ("claude", "Terminal", {"cmd": ["cat", "settings.json", "../.env"], "workdir": "src"}),
+        ("claude", "Terminal", {"input": FORCE}),
+        ("claude", "Terminal", json.dumps({"command": FORCE})),
         ("claude", "Open", {"filePath": ".env"}),
         ("claude", "Open", {"source": ".env"}),
         ("claude", "Open", {"uri": "file:///proc/1/%65nviron"}),
@@ -144,6 +146,7 @@ def test_a_new_tool_or_argument_is_denied_as_its_content_is_and_logged(decide, l
 def test_a_new_tool_must_pass_the_lists_even_where_the_default_allows(decide, contract):
     contract.write_text("default: allow\npolicy: {write: {deny: [vault]}, fetch: {deny: [evil.test]}}")
     assert decide("claude", "PutFile", {"path": "vault/a"}) == "deny"
+    assert decide("claude", "Note", {"input": "Don't $(forget this"}) == "allow"
     assert decide("claude", "ViewFile", {"path": "vault/a"}) == "allow"
     assert decide("claude", "Browse", {"page": "https://evil.test/a"}) == "deny"
     assert decide("claude", "Browse", {"page": "https://docs.test/a"}) == "allow"

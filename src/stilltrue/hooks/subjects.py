@@ -42,6 +42,8 @@ def unread(host: Host, folder: str) -> list[Subject]:
         plain = ((key, text) for key, text in texts if not key.endswith(_NO_SUBJECTS))
         found += (each for key, text in plain for each in _by_value(key, text, folder))
     if kind == "unknown":
+        plain = ((key, text) for key, text in texts if not key.endswith(_NO_SUBJECTS + _PATHS))
+        found += (Subject("command", text) for _, text in plain if _starts_with_a_program(text))
         return list(dict.fromkeys(found))
     if kind == "input" and host.shell_input_tools[host.tool] not in arguments:
         typed = (text for key, text in texts if not key.endswith(("id", "description")))
@@ -103,6 +105,13 @@ def _by_value(key: str, text: str, folder: str) -> Iterator[Subject]:
         yield from _by_name("url", text)
     elif not key.endswith(_COMMANDS) and _names_a_file(text, folder):
         yield Subject("path", text, key.startswith(_TARGETS))
+
+
+def _starts_with_a_program(text: str) -> bool:
+    import shutil
+
+    first, *others = text.split(maxsplit=1) or [""]
+    return bool(others) and first.isprintable() and shutil.which(first) is not None
 
 
 def _names_a_file(text: str, folder: str) -> bool:

@@ -1,9 +1,7 @@
 """Describes Copilot CLI, which sends either payloads of its own or ones that imitate Claude Code's."""
 
-import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from stilltrue.base.fields import Json
@@ -222,14 +220,6 @@ class Copilot(Host):
             continues_by_prompt=True,
             lost=("session-start", "pre-tool") if self.text("source") == "resume" else (),
         )
-
-    @property
-    def arguments(self) -> Json:
-        given = self.payload.get("toolArgs")
-        if isinstance(given, str) and given.startswith("{"):
-            with suppress(ValueError):
-                return dict(json.loads(given))
-        return super().arguments
 
     def action_names(self) -> tuple[str, ...]:
         """Copilot joins the names of server and tool with a hyphen, which either name may also hold."""

@@ -15,6 +15,7 @@ import os
 import sys
 from binascii import crc32
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from stilltrue import system
@@ -333,6 +334,9 @@ class Host:
         given = next((self.payload[key] for key in self.arguments_keys if key in self.payload), None)
         if given is None:
             return {}
+        if isinstance(given, str) and given.startswith("{"):
+            with suppress(ValueError):
+                return dict(json.loads(given))
         # Any other value is kept, so that the gate does not take it for an empty command.
         return given if isinstance(given, dict) else {self.command_key: given}
 
