@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
@@ -93,3 +94,13 @@ def test_a_persons_hooks_run_nothing_of_a_contract_until_its_folder_is_trusted(
         assert not denied("")
     assert denied("--user", "2")
     assert sent and (repo.path / "ran").exists()
+
+
+@pytest.mark.slow
+def test_trust_in_one_clone_is_none_in_a_copy_of_it(denied, repo, monkeypatch):
+    contract = "registries: {x: {command: touch ran}}\npolicy: {shell: {allow: [from_x]}}\n"
+    repo.write(".stilltrue/contract.yaml", contract), repo.commit(), repo.gate.accept()
+    copy = shutil.copytree(repo.path, repo.path.with_name("copy"))
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(repo.path))
+    assert denied("--user", cwd=str(copy))
+    assert not (copy / "ran").exists()

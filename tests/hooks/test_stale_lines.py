@@ -12,7 +12,7 @@ from stilltrue import system
 from stilltrue.base import budget
 from stilltrue.context import later, lint_worker, stale_lines
 from stilltrue.git import Checkout
-from stilltrue.hooks import worker
+from stilltrue.hooks import run, worker
 
 RULES = "# Rules\n\nRefunds are in `src/refund.py`.\n"
 GONE = "src/refund.py"
@@ -199,6 +199,15 @@ def test_nothing_is_said_of_a_file_that_the_contract_keeps_from_the_agent(repo, 
     repo.remove("src/pay.py")
     assert len(repo.context.lint()) == 2
     assert named(claude.start()) == ["CLAUDE.md:3"]
+
+
+def test_a_persons_hook_runs_no_registry_to_learn_what_it_may_show(repo, outdate, runs):
+    contract = "registries: {x: {command: touch ran}}\npolicy: {read: {deny: [from_x]}}\n"
+    outdate({"CLAUDE.md": RULES, ".stilltrue/contract.yaml": contract})
+    for source in ("--user", ""):
+        payload = {"session_id": f"s{source}", "cwd": str(repo.path), "source": "startup"}
+        run.run("claude", "session-start", json.dumps(payload).encode(), source=source)
+        assert (repo.path / "ran").exists() == (not source)
 
 
 @pytest.mark.parametrize("is_mended", [False, True])

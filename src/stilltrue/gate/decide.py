@@ -16,7 +16,7 @@ from stilltrue.base.fields import Json
 from stilltrue.base.paths import join
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, StilltrueError, warn
-from stilltrue.gate import enabled, exactjson, model, reasons
+from stilltrue.gate import enabled, exactjson, folder_trust, model, reasons
 from stilltrue.gate.contract.model import FILE, Contract, Source
 from stilltrue.gate.evaluate import STARTER_NAME, Evaluation, combine, evaluate_all
 from stilltrue.gate.model import ALLOW, ASK, DENY, Call, Caller, Facts, Verdict
@@ -71,8 +71,6 @@ class Decider:
         self.checkout = checkout
         self.store = Store(checkout.state_folder)
         self.functions: dict[str, Callable[[Json], object]] = {}
-        self.is_folder_trusted = True
-        """If it is not, a contract runs and notifies nothing until a person has accepted it."""
 
     def close(self) -> None:
         self.store.close()
@@ -138,7 +136,7 @@ class Decider:
             from stilltrue.gate.contract import resolvers
 
             if source.command:
-                if not self._may_act_on(pin):
+                if not folder_trust.may_run(self.checkout):
                     why = "is not run in a folder that the host may not trust"
                     raise InputError(f"the command of '{source.name}' {why}; a person must run 'gate accept'")
                 pins.require_runnable(self.checkout, pin, source)
@@ -295,16 +293,13 @@ class Decider:
     def notify(self, pin: Json, entry: Json) -> None:
         """Send a log entry to the pinned contract's targets. No other contract's are ever told."""
         pinned = pins.contract(pin)
-        if (pinned.notify_command or pinned.notify_webhook) and self._may_act_on(pin):
+        if (pinned.notify_command or pinned.notify_webhook) and folder_trust.may_run(self.checkout):
             from stilltrue.gate import notify
 
             with suppress(StilltrueError):
                 if pins.changed_script(self.checkout, pin, pinned.notify_command):
                     pinned = pinned._replace(notify_command="")
                 notify.send(pinned, entry, self.checkout.root)
-
-    def _may_act_on(self, pin: Json) -> bool:
-        return self.is_folder_trusted or pin["origin"] == pins.ACCEPTED
 
     def in_force(self) -> pins.InForce:
         """Return the contracts that a call must pass. Raises StilltrueError if that cannot be told."""

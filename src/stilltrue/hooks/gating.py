@@ -41,8 +41,6 @@ class _Clone(NamedTuple):
     """Whether only the call reaches it, and the session is elsewhere."""
     starter: str = ""
     """How long the starter contract holds in it."""
-    is_trusted: bool = True
-    """Whether the host is known to trust the session's folder."""
 
 
 def decide(
@@ -52,8 +50,6 @@ def decide(
     project: str = "",
     starter: str = "",
     give_up: Callable[[str, str], None] | None = None,
-    *,
-    is_trusted: bool = True,
 ) -> tuple[str, str]:
     """Return `ask` or `deny` and the reason, or else an empty decision and any warnings.
 
@@ -62,9 +58,7 @@ def decide(
     """
     try:
         with system.deadline(DEADLINE_SECONDS, _expire):
-            gated = [
-                each._replace(is_trusted=is_trusted) for each in _gated_clones(host, folder, project, starter)
-            ]
+            gated = _gated_clones(host, folder, project, starter)
             if not gated:
                 return "", ""
             with system.watchdog(LAST_SECONDS, partial(give_up, "deny", _TOO_SLOW) if give_up else None):
@@ -178,7 +172,6 @@ def _ask_gate(clone: _Clone, host: Host, folder: str, bad_payload: str) -> "Outc
             opened.enter_context(without_programs(*clone.worktrees))
         decider = _decider(clone, call, host.text(*host.session_keys), opened)
         opened.callback(decider.close)
-        decider.is_folder_trusted = clone.is_trusted
         with suppress(StilltrueError):
             if decider.is_lifted():
                 return None

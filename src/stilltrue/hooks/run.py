@@ -9,13 +9,14 @@ import json
 import os
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from typing import TYPE_CHECKING
 
 from stilltrue import config
 from stilltrue.errors import InputError, StilltrueError, warn
-from stilltrue.gate import enabled
-from stilltrue.hooks import doubles, payloads, places, trust
+from stilltrue.gate import enabled, folder_trust
+from stilltrue.git.places import holding
+from stilltrue.hooks import doubles, payloads, places
 from stilltrue.hosts.events import HookEvent, Reply
 from stilltrue.hosts.host import Host
 
@@ -39,11 +40,25 @@ def run(
 
     host, folder, bad_payload = payloads.read(name, event, data)
     if not source:
-        trust.note(host, folder)
+        _note_trust(host, folder)
     if doubles.is_answered_elsewhere(name, source, host, folder, data):
         return ""
+    with folder_trust.required() if source else nullcontext():
+        return _gate_and_memory(host, folder, bad_payload, began, answer_and_exit)
 
-    warning = ""
+
+def _note_trust(host: Host, folder: str) -> None:
+    """Record that a project's hook has run, if the person has hooks of their own too."""
+    if os.path.isdir(doubles.claims_folder()):
+        with suppress(StilltrueError, OSError):
+            for checkout in holding(os.environ.get(host.project_variable) or folder):
+                folder_trust.note(checkout)
+
+
+def _gate_and_memory(
+    host: Host, folder: str, bad_payload: str, began: float, answer_and_exit: Callable[[str], None] | None
+) -> str:
+    event, warning = host.event, ""
     if event == "pre-tool":
         from stilltrue.hooks import gating
 
@@ -51,8 +66,7 @@ def run(
             if answer_and_exit:
                 answer_and_exit(json.dumps(host.format_decision(decision, message)))
 
-        is_trusted = not source or trust.is_noted(host, folder)
-        decision, message = gating.decide(host, folder, bad_payload, give_up=give_up, is_trusted=is_trusted)
+        decision, message = gating.decide(host, folder, bad_payload, give_up=give_up)
         if decision:
             return json.dumps(host.format_decision(decision, message))
         if event in host.context_events:

@@ -19,6 +19,7 @@ from stilltrue.base.fields import Json
 from stilltrue.base.paths import relpath
 from stilltrue.base.records import NamedTuple
 from stilltrue.errors import InputError, OutsideError
+from stilltrue.gate import folder_trust
 from stilltrue.gate.contract.model import FILE, Contract, Source
 from stilltrue.gate.state.store import Store
 from stilltrue.git import Checkout, CommitTree, File, Tree, WorkTree, refs
@@ -198,6 +199,7 @@ def accept(checkout: Checkout, store: Store, ours: Json) -> None:
         pin = _as_pin(checkout, ours, ACCEPTED, reviewed)
         store.set_note(PINNED, pin | {"commit": commit, "accepted_at": refs.head(checkout)})
         store.set_note(held_key(checkout), None)
+    folder_trust.note(checkout)
 
 
 def _first_pin(checkout: Checkout, commit: str) -> Json:
