@@ -130,6 +130,8 @@ TASKS = """{"version": "2.0.0", "tasks": [ // See the manual.
   {"label": "show", "type": "shell", "command": "cat ../.env", "options": {"cwd": "${workspaceFolder}/src"}},
   {"label": "clean", "type": "shell", "command": "ls > a", "options": {"cwd": "secrets"}},
   {"label": "bundle", "type": "gulp", "task": "bundle", "dependsOn": "list"},
+  {"label": "wrapped", "type": "shell", "command": "ls",
+   "options": {"shell": {"executable": "bash", "args": ["-c", "git push --force"]}}},
   {"type": "npm", "script": "ship"},
 ]}"""
 
@@ -138,10 +140,16 @@ def test_a_saved_task_is_decided_by_its_commands(repo, editor, gated):
     repo.write(".vscode/tasks.json", TASKS)
     repo.write("secrets/a", "")
     expected = {"shell: list": "", "bundle": "ask", "shell: missing": "ask"}
-    expected |= dict.fromkeys(("process: push", "release", "shell: show", "shell: clean"), "deny")
+    expected |= dict.fromkeys(("process: push", "release", "shell: show", "shell: clean", "wrapped"), "deny")
     answers = {id: editor.call("run_task", workspaceFolder="/REPO", id=id) for id in expected}
     assert {id: each.get("permissionDecision", "") for id, each in answers.items()} == expected
     assert "npm run ship" in str(editor.call("run_task", workspaceFolder="/REPO", id="npm: ship"))
+
+
+def test_a_saved_tasks_folder_stays_one_word(repo, editor, gated):
+    task = {"label": "a", "command": "touch", "args": ["${workspaceFolder}/../secrets/a"]}
+    repo.write("my app/.vscode/tasks.json", json.dumps({"tasks": [task]}))
+    assert editor.call("run_task", workspaceFolder="/REPO/my app", id="a")["permissionDecision"] == "deny"
 
 
 def test_a_payload_that_cannot_be_read_is_denied_in_the_form_that_vs_code_reads(gated):

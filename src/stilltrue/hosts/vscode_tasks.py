@@ -1,6 +1,8 @@
 """Reads a task of VS Code as the shell commands that it runs."""
 
+import json
 import os
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -26,14 +28,16 @@ def saved(folder: str, task_id: str) -> str:
     An id is `TYPE: NAME` or a label. The commands of the tasks that it depends on come first.
     """
     try:
-        file = _object(jsonc.loads(Path(folder, ".vscode/tasks.json").read_text("utf-8-sig")))
+        text = Path(folder, ".vscode/tasks.json").read_text("utf-8-sig")
+        # VS Code fills this in before it quotes, which matters where the folder's name has a space.
+        file = _object(jsonc.loads(text.replace("${workspaceFolder}", json.dumps(folder)[1:-1])))
         shared = {"options": file.get("options")}
         tasks = [shared | each | _object(each.get(_PLATFORM)) for each in map(_object, _list(file["tasks"]))]
         lines, here = [], ""
         for place, line in _steps(tasks, task_id, set()):
             if place != here:
-                lines.append(f"cd '{os.path.join(folder, place.replace('${workspaceFolder}', folder))}'")
-            lines.append(line.replace("${workspaceFolder}", folder))
+                lines.append(f"cd '{os.path.join(folder, place)}'")
+            lines.append(line)
             here = place
     except (OSError, ValueError, LookupError):
         return ""
@@ -54,7 +58,11 @@ def _steps(tasks: Sequence[Json], task_id: object, seen: set[int]) -> Iterator[t
         if task.get("type") == "npm":
             yield text_of(task.get("path")), f"npm run {task['script']}"
         elif task.get("type", "process") in ("shell", "process") and (line := command(task)):
-            yield text_of(_object(task["options"]).get("cwd")), line
+            options = _object(task["options"])
+            shell = _object(options.get("shell"))
+            if task.get("type") == "shell" and "executable" in shell:
+                line = shlex.join(map(str, (shell["executable"], *_list(shell.get("args") or "-c"), line)))
+            yield text_of(options.get("cwd")), line
         elif "command" in task or task.get("type", "process") not in ("shell", "process"):
             raise LookupError(task_id)
 
