@@ -139,6 +139,8 @@ def test_outside_a_sparse_checkout_is_unavailable_not_missing(repo, cli):
     assert {each.status for each in repo.memory.verify()} == {"unavailable"}
     assert repo.served("web") == []
     assert cli("verify").status == 0
+    recalled = cli("recall", "web").err
+    assert "cannot be checked in this checkout" in recalled and "forget" not in recalled
     repo.git("sparse-checkout", "disable")
     assert {each.status for each in repo.memory.verify()} == {"valid"}
 

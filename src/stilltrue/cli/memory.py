@@ -164,7 +164,8 @@ def verify_(parser: Parser) -> Run:
         else:
             printing.say(f"Nothing went stale since {args.since}.")
         if stale:
-            printing.say(f"To settle them, {_next_step(found)}.")
+            which = "the stale ones" if any(each.status == "unavailable" for each in found) else "them"
+            printing.say(f"To settle {which}, {_next_step(found)}.")
         return stale
 
     return parser.with_memory(run)
@@ -270,6 +271,8 @@ def _content(args: Args) -> dict[str, Any]:
 def _next_step(withheld: Sequence[Memory]) -> str:
     if any((each.stale or each.status == "expired") and not each.verdict for each in withheld):
         return "run 'stilltrue recheck', or confirm, revise or forget each"
+    if all(each.status == "unavailable" for each in withheld):
+        return "the cited code cannot be checked in this checkout"
     return "confirm, revise or forget each"
 
 
