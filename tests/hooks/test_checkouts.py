@@ -367,6 +367,20 @@ def test_a_forbidden_pattern_is_found_in_a_submodule_unless_it_was_there_or_pull
     assert [each.path for each in repo.tasks.drift().signals] == ["lib/net.py"]
 
 
+def test_a_search_from_above_shows_nothing_that_a_submodules_contract_denies(repo, lib, claude):
+    lib.write(".stilltrue/contract.yaml", "default: deny\npolicy: {read: {deny: [secrets/**, '**/.env']}}")
+    lib.write("secrets/key", "hunter2\n"), repo.write("secrets/open", "public\n")
+    expected = [
+        (bash("grep -r hunter ."), "deny"),
+        ({"tool_name": "Grep", "tool_input": {"pattern": "hunter"}}, "deny"),
+        ({"tool_name": "Grep", "tool_input": {"pattern": "retries"}}, None),
+        (bash("grep -r --exclude-dir=lib hunter ."), None),
+        (bash("grep -r public . && make"), None),
+        (bash("ls -R . && git add . && git status"), None),
+    ]
+    assert [(call, decision(claude, call)) for call, _ in expected] == expected
+
+
 def test_an_empty_submodule_is_part_of_the_project(repo, lib, rule, session):
     id = repo.remember("Letters are retried twice", "lib/net.py::send")
     repo.git("submodule", "-q", "deinit", "lib")

@@ -152,6 +152,16 @@ def test_a_new_tool_must_pass_the_lists_even_where_the_default_allows(decide, co
     assert decide("claude", "Browse", {"page": "https://docs.test/a"}) == "allow"
 
 
+def test_prose_that_starts_with_a_program_is_no_command(decide, contract, repo):
+    repo.write("vault/a", "")
+    contract.write_text("default: ask\npolicy: {Note: allow, shell: {deny: [git push]}}")
+    for prose in ("find the user's bug", "git push fails here"):
+        assert decide("claude", "Note", {"summary": prose}) == "allow"
+    contract.write_text("default: allow\npolicy: {write: {deny: [vault]}}")
+    assert decide("claude", "Note", {"summary": "find the user's bug"}) == "allow"
+    assert decide("claude", "Wipe", {"path": "vault", "why": "find space"}) == "deny"
+
+
 def test_a_call_whose_arguments_have_moved_is_denied(decide, logged):
     for tool in ("Monitor", "Grep", "mcp__bank__pay"):
         assert decide("claude", tool, {}, without="tool_input", input={"command": FORCE}) == "deny"

@@ -132,6 +132,8 @@ def _check_call(call: Call, context: Context) -> Findings:
     subject = call.arguments.get(SUBJECTS.get(call.action, ""))
     if context.depth > _MAX_DEPTH:
         yield Verdict(DENY, "arguments", "the command runs itself, through a check")
+    elif call.is_inferred:
+        yield from _restrictions(call._replace(is_inferred=False, more=()), context)
     elif call.action == "shell" and isinstance(subject, str):
         from stilltrue.gate.checks import command  # A file edit does not wait for the shell's reader.
 
@@ -168,8 +170,19 @@ def _check_call(call: Call, context: Context) -> Findings:
     for name in call.aliases:
         if SUBJECTS.get(name) in call.arguments and context.rules.named(name):
             yield from _check_call(Call(name, call.arguments, call.folder), context)
+    # What looks like a command may be prose, so it is not held against a tool that the contract knows.
+    is_named = call.action not in SUBJECTS and any(map(context.rules.named, (call.action, *call.aliases)))
     for other in call.more:
-        yield from _check_call(other, context)
+        if not (other.is_inferred and is_named):
+            yield from _check_call(other, context)
+
+
+def _restrictions(call: Call, context: Context) -> Findings:
+    """Yield what rules and guards say against a call, without defaults and what is only not understood."""
+    yield Verdict(ALLOW, call.action, "no rule restricts it")
+    for each in _check_call(call, context):
+        if isinstance(each, Verdict) and each.rule != model.NOT_UNDERSTOOD and not reasons.is_default(each):
+            yield each
 
 
 def _is_denied_by_name(verdict: Verdict) -> bool:

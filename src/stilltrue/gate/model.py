@@ -25,6 +25,8 @@ POWERSHELL = "in PowerShell"
 """The detail of a shell call that is not for bash."""
 SEARCH = "searching as rg with "
 """The start of the detail of a read by a host's search tool. The arguments follow as a JSON list."""
+READ_BY = "read by the command "
+"""The start of the detail of a folder's read by a shell command, which follows."""
 FINDS_A_MATCH = "has a pattern that may match in"
 """These words in a reason mark a verdict that tells something about a denied file's content."""
 NOT_UNDERSTOOD = "not understood"
@@ -44,6 +46,8 @@ class Call(NamedTuple):
     """Anything else that an approval must be bound to, such as the text that is to be written."""
     loss: str = ""
     """For a write that is no edit, whether it `deletes` the file or `replaces` all of it."""
+    is_inferred: bool = False
+    """Whether the tool only may do this. It then needs no rule, but one that restricts it holds."""
 
     def in_bash(self) -> str:
         """Return a shell call's command as the shell's reader takes it."""

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from stilltrue.base.paths import is_within, upwards
 from stilltrue.errors import InputError
-from stilltrue.git.checkout import IMPOSED, Checkout, has_dot_git, read_git_file
+from stilltrue.git.checkout import IMPOSED, Checkout, has_dot_git, read_git_file, top_of
 
 _SIGNS_OF_USE = ("journal.db", "gate.db", "opted-out")
 _NAMES_A_PROGRAM = ("fsmonitor", "[filter", "[diff", "[include", "[hook", "program")
@@ -45,9 +45,23 @@ def superproject(checkout: Checkout) -> Checkout | None:
     if not outer:
         return None
     folder = os.path.relpath(checkout.root, outer.root).replace(os.sep, "/")
-    settings = (line.partition("=") for line in read_git_file(outer.root, ".gitmodules").splitlines())
-    listed = (value.strip().strip('"').rstrip("/") for key, _, value in settings if key.strip() == "path")
-    return outer if folder in listed else None
+    return outer if folder in _submodules_of(outer.root) else None
+
+
+def submodules_below(folder: str) -> Iterator[str]:
+    """Yield the root of each submodule that is checked out below a folder, however deeply it is nested."""
+    folder = os.path.realpath(folder)
+    top = top_of(folder)
+    for name in _submodules_of(top) if top else ():
+        root = os.path.realpath(os.path.join(top, name))
+        if root != folder and is_within(root, folder) and has_dot_git(root):
+            yield root
+            yield from submodules_below(root)
+
+
+def _submodules_of(root: str) -> set[str]:
+    settings = (line.partition("=") for line in read_git_file(root, ".gitmodules").splitlines())
+    return {value.strip().strip('"').rstrip("/") for key, _, value in settings if key.strip() == "path"}
 
 
 def is_in_use(checkout: Checkout) -> bool:

@@ -88,22 +88,25 @@ def _for_subjects(host: Host, folder: str, call: Call, others: list[Subject]) ->
         return
     from stilltrue.gate import protected
 
-    commands = [each.value for each in others if each.kind == "command"]
+    commands = [each for each in others if each.kind == "command"]
+    runs = call.action == "shell" or any(not each.is_inferred for each in commands)
     folders = [folder]
     for each in others:
         if each.kind == "url":
             yield Call("fetch", {"url": _as_http(each.value)}, folder)
         elif each.kind == "path" and call.action not in ("read", "write"):
             path = os.path.join(folder, os.path.expanduser(each.value))
-            if (commands or call.action == "shell") and os.path.isdir(path):
+            if os.path.isdir(path):
                 folders.append(path)
-                continue
+                if runs:
+                    continue
             yield Call("read", {"path": each.value}, folder)
             if each.is_target or (host.kind == "unknown" and not protected.only_looks(host.tool)):
                 yield Call("write", {"path": each.value}, folder)
     if call.action == "shell":
         yield from (call._replace(folder=each) for each in folders[1:])
-    yield from _within_limit([_shell(host, host.tool, each, place) for each in commands for place in folders])
+    for each, place in _within_limit([(each, place) for each in commands for place in folders]):
+        yield _shell(host, host.tool, each.value, place)._replace(is_inferred=each.is_inferred)
 
 
 def _shell(host: Host, tool: str, command: object, folder: str) -> Call:

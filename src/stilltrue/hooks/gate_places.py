@@ -12,7 +12,7 @@ from stilltrue.base.paths import is_within
 from stilltrue.errors import InputError
 from stilltrue.gate.contract.model import FILE, Source
 from stilltrue.gate.decide import Decider
-from stilltrue.gate.model import SUBJECTS, Call, Facts
+from stilltrue.gate.model import READ_BY, SEARCH, SUBJECTS, Call, Facts
 from stilltrue.gate.state import pins
 from stilltrue.gate.state.scope import Scope
 from stilltrue.git import Checkout, places
@@ -83,6 +83,9 @@ def part_in(call: Call, checkout: Checkout) -> Call | None:
     def is_there(path: str | None) -> bool:
         return bool(path and is_within(os.path.realpath(path), checkout.root))
 
+    def is_above(path: str | None) -> bool:
+        return bool(path and is_within(checkout.root, os.path.realpath(path)))
+
     parts: list[Call] = []
     for each in (call, *call.more):
         if effects := _effects(each):
@@ -99,10 +102,23 @@ def part_in(call: Call, checkout: Checkout) -> Call | None:
                 )
                 for file in files
             )
+            parts += (
+                Call(
+                    "read",
+                    {"path": file.path},
+                    each.folder,
+                    detail=READ_BY + each.in_bash(),
+                    is_inferred=True,
+                )
+                for file in effects.files
+                if file.whole_tree and not file.writes and is_above(file.path)
+            )
         elif SUBJECTS.get(each.action) == "path":
             path = os.path.join(each.folder, os.path.expanduser(str(each.arguments["path"])))
             if is_there(path):
                 parts.append(each._replace(more=()))
+            elif each.detail.startswith(SEARCH) and is_above(path):
+                parts.append(each._replace(more=(), is_inferred=True))
     return parts[0]._replace(more=tuple(parts[1:])) if parts else None
 
 

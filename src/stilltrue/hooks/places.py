@@ -70,17 +70,25 @@ def _around(
 
 
 def _possible_paths(host: Host, folder: str) -> Iterator[str]:
+    from stilltrue.gate.model import SEARCH
     from stilltrue.hooks import actions
 
     call = actions.of(host, folder)
     for each in (call, *call.more) if call else ():
         if each.action in ("read", "write"):
-            yield os.path.join(each.folder, os.path.expanduser(str(each.arguments["path"])))
+            path = os.path.join(each.folder, os.path.expanduser(str(each.arguments["path"])))
+            yield path
+            if each.detail.startswith(SEARCH):
+                yield from places.submodules_below(path)
         elif each.action == "shell":
             from stilltrue import shell
 
             effects = shell.effects(each.in_bash(), each.folder)
-            yield from (file.path for file in effects.files if file.path)
+            for file in effects.files:
+                if file.path:
+                    yield file.path
+                    if file.whole_tree and not file.writes:
+                        yield from places.submodules_below(file.path)
             for run in effects.runs:
                 if run.folder and run.program not in _MOVES:
                     yield from _with_folders_named(run.folder, run.args)

@@ -27,6 +27,8 @@ class Subject(NamedTuple):
     value: str
     is_target: bool = False
     """Whether the argument says that this path is written."""
+    is_inferred: bool = False
+    """Whether only its first word suggests that this is a command."""
 
 
 def unread(host: Host, folder: str) -> list[Subject]:
@@ -42,8 +44,10 @@ def unread(host: Host, folder: str) -> list[Subject]:
         plain = ((key, text) for key, text in texts if not key.endswith(_NO_SUBJECTS))
         found += (each for key, text in plain for each in _by_value(key, text, folder))
     if kind == "unknown":
-        plain = ((key, text) for key, text in texts if not key.endswith(_NO_SUBJECTS + _PATHS))
-        found += (Subject("command", text) for _, text in plain if _starts_with_a_program(text))
+        plain = ((key, text) for key, text in texts if not key.endswith(_NO_SUBJECTS + _PATHS + _COMMANDS))
+        found += (
+            Subject("command", text, is_inferred=True) for _, text in plain if _starts_with_a_program(text)
+        )
         return list(dict.fromkeys(found))
     if kind == "input" and host.shell_input_tools[host.tool] not in arguments:
         typed = (text for key, text in texts if not key.endswith(("id", "description")))

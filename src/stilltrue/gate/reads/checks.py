@@ -9,7 +9,7 @@ from stilltrue.base.records import NamedTuple
 from stilltrue.gate import reasons
 from stilltrue.gate.checks.context import Findings
 from stilltrue.gate.contract.model import Contract
-from stilltrue.gate.model import DENY, SEARCH, Call, Facts, Verdict
+from stilltrue.gate.model import DENY, READ_BY, SEARCH, Call, Facts, Verdict
 from stilltrue.gate.reads import denied_files, doubtful
 from stilltrue.gate.rules import RuleMatcher
 
@@ -65,6 +65,12 @@ class ReadChecks(NamedTuple):
     def hosts_tool(self, call: Call, path: str) -> Findings:
         """Check what a host's search reaches below a folder, and a file that its content may make secret."""
         path = normpath(join(call.folder, expanduser(path)))
+        if call.detail.startswith(READ_BY):
+            from stilltrue import shell
+
+            for file in shell.effects(call.detail.removeprefix(READ_BY), call.folder).files:
+                if file.path == path and not file.writes and not (file.selection and file.selection.text):
+                    yield from self._reach(path, file)
         searches = call.detail.startswith(SEARCH) and os.path.isdir(path)
         if searches or (self._guard(None) and doubtful.includes(path) and os.path.isfile(path)):
             from stilltrue.gate.reads import files
