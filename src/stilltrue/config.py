@@ -92,6 +92,8 @@ class Config(NamedTuple):
     """Each check's shell command. Only the repository's file can name one."""
     sharing_refused_by: str = ""
     """The file that sets `share.auto` to false, if one does. Nobody is then asked to turn sharing on."""
+    user_shares: bool = False
+    """Whether the user's own config, or a policy, turns `share.auto` on for every repository."""
 
 
 class Layer(NamedTuple):
@@ -128,6 +130,7 @@ def load(root: str, parse: Parse = yamltext.load) -> Config:
         personal_days=user.memory.get("expire_days", _EXPIRE_DAYS),
         context=ContextSettings(**{**user.context, **repository.context}),
         checks=repository.checks,
+        user_shares=any(layer.share.get("auto") for layer in (*policies, user)),
         sharing_refused_by=next(
             (layer.name for layer in (*policies, user, repository) if layer.share.get("auto") is False), ""
         ),

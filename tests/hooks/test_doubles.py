@@ -8,6 +8,7 @@ import pytest
 
 from stilltrue.gate import notify
 from stilltrue.hooks import run
+from stilltrue.sharing import background
 
 
 @pytest.fixture
@@ -104,3 +105,36 @@ def test_trust_in_one_clone_is_none_in_a_copy_of_it(denied, repo, monkeypatch):
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(repo.path))
     assert denied("--user", cwd=str(copy))
     assert not (copy / "ran").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("consent", ["init", "own config"])
+def test_a_persons_hooks_do_not_sync_on_a_repositorys_word(repo, team, cli, home, monkeypatch, consent):
+    syncs = []
+    monkeypatch.setattr(background, "at", lambda when, root: syncs.append(when))
+    repo.configure("share: {auto: true}\n")
+    cli("init", "--user", "--host=claude")
+    run.run("claude", "session-end", b'{"session_id": "1"}', source="--user")
+    assert not syncs
+    assert "they sync here only after" in cli("doctor").out
+    if consent == "init":
+        cli("init", "--host=codex", "--share")
+    else:
+        (home / ".config/stilltrue").mkdir(parents=True)
+        (home / ".config/stilltrue/config.yaml").write_text("share: {auto: true}\n")
+    run.run("claude", "session-end", b'{"session_id": "2"}', source="--user")
+    assert syncs == ["end"]
+
+
+@pytest.mark.posix
+@pytest.mark.slow
+@pytest.mark.parametrize(("source", "has_run"), [("--user", False), ("", True)])
+def test_a_persons_hooks_run_no_program_from_an_archives_git_settings(repo, tmp_path, source, has_run):
+    repo.write(".stilltrue/contract.yaml", "default: allow\nguards: {ask: [lost-work]}\n")
+    repo.write(".gitattributes", "*.py filter=mark\n"), repo.write("pay.py", "a = 1\n"), repo.commit()
+    repo.git("config", "filter.mark.clean", f"touch {tmp_path}/ran; cat")
+    repo.write("pay.py", "a = 2\n")
+    payload = {"cwd": str(repo.path), "tool_name": "Bash", "tool_input": {"command": "git reset --hard"}}
+    assert "lost-work" in run.run("claude", "pre-tool", json.dumps(payload).encode(), source=source)
+    repo.wait_for_workers()
+    assert (tmp_path / "ran").exists() == has_run

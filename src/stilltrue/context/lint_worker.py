@@ -13,6 +13,7 @@ from stilltrue.base.paths import relpath
 from stilltrue.citations import Citations
 from stilltrue.context import stale_lines
 from stilltrue.context.stale_lines import Result
+from stilltrue.gate import folder_trust
 from stilltrue.git import Checkout, WorkTree, refs
 from stilltrue.instructions import lint
 from stilltrue.instructions.lint.pages import Page, pages
@@ -128,4 +129,5 @@ def _write(checkout: Checkout, result: Result, seconds: float) -> None:
 
 
 if __name__ == "__main__":
-    save_result(Checkout.find("."), sys.argv[1:])
+    with folder_trust.restraining_git("."):
+        save_result(Checkout.find("."), sys.argv[1:])

@@ -19,6 +19,7 @@ from stilltrue.context.pack import MARK, Item
 from stilltrue.context.reply import ReplyBuilder
 from stilltrue.context.touches import files_opened, files_written
 from stilltrue.errors import OutsideError, StilltrueError, warn
+from stilltrue.gate import folder_trust
 from stilltrue.git import Checkout, refs
 from stilltrue.hosts import HOSTS
 from stilltrue.hosts.events import HookEvent, Reply
@@ -413,6 +414,8 @@ def _may_be_last(hook: HookEvent) -> bool:
 
 def _share(hook: HookEvent, workspace: Workspace) -> None:
     if hook.reset_by or not workspace.settings.share.auto:
+        return
+    if not (workspace.settings.user_shares or folder_trust.may_run(workspace.checkout)):
         return
     if hook.event != "session-start" and _shares_by_outbox(hook):
         return

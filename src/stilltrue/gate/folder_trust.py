@@ -1,4 +1,4 @@
-"""Tells whether what a clone's contract names may be run.
+"""Tells whether what a clone's contract and settings name may be run, or synced with.
 
 A host runs a project's hooks only once the person has trusted its folder. It runs their own hooks, and a
 plugin's, in any folder, such as a clone of a stranger's repository.
@@ -6,7 +6,7 @@ plugin's, in any folder, such as a clone of a stranger's repository.
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from stilltrue.git import Checkout, places
 from stilltrue.git.checkout import read_git_file
@@ -28,11 +28,20 @@ def required() -> Iterator[None]:
 
 
 def may_run(checkout: Checkout) -> bool:
+    return _REQUIRED not in os.environ or is_trusted(checkout)
+
+
+def is_trusted(checkout: Checkout) -> bool:
     """A submodule is trusted with its project."""
-    if _REQUIRED not in os.environ or _is_noted(checkout):
+    if _is_noted(checkout):
         return True
     outer = places.superproject(checkout)
-    return outer is not None and may_run(outer)
+    return outer is not None and is_trusted(outer)
+
+
+def restraining_git(folder: str) -> AbstractContextManager[None]:
+    """Meanwhile, keep git from running what the settings of an untrusted clone around a folder name."""
+    return places.without_programs(*(each for each in places.holding(folder) if not may_run(each)))
 
 
 def note(checkout: Checkout) -> None:

@@ -9,7 +9,7 @@ import json
 import os
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing, nullcontext, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
 from stilltrue import config
@@ -43,7 +43,11 @@ def run(
         _note_trust(host, folder)
     if doubles.is_answered_elsewhere(name, source, host, folder, data):
         return ""
-    with folder_trust.required() if source else nullcontext():
+    with ExitStack() as limits:
+        if source:
+            limits.enter_context(folder_trust.required())
+            with suppress(StilltrueError):
+                limits.enter_context(folder_trust.restraining_git(folder))
         return _gate_and_memory(host, folder, bad_payload, began, answer_and_exit)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from stilltrue import config, system, wiring
 from stilltrue.context import later, later_checks, looking, stale_lines
+from stilltrue.gate import folder_trust
 from stilltrue.git import Checkout
 from stilltrue.workspace import Workspace
 
@@ -77,4 +78,5 @@ def _give_up(path: str) -> None:
 
 if __name__ == "__main__":
     system.yield_processor()
-    work(Checkout.find("."))
+    with folder_trust.restraining_git("."):
+        work(Checkout.find("."))

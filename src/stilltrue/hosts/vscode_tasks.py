@@ -3,15 +3,15 @@
 import json
 import os
 import shlex
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from stilltrue import system
 from stilltrue.base import jsonc
 from stilltrue.base.fields import Json
 from stilltrue.hosts.host import text_of
 
-_PLATFORM = {"win32": "windows", "darwin": "osx"}.get(sys.platform, "linux")
+_PLATFORM = "linux" if system.IS_LINUX else "osx" if system.IS_POSIX else "windows"
 
 
 def command(task: object) -> str | None:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from stilltrue import config, screen
 from stilltrue.errors import OutsideError, StilltrueError, StilltrueWarning
-from stilltrue.gate import enabled
+from stilltrue.gate import enabled, folder_trust
 from stilltrue.gate.enforce import sandbox
 from stilltrue.git import Checkout, network
 from stilltrue.hooks import unknown as unknown_payloads
@@ -196,12 +196,19 @@ def _host(host: type[Host], checkout: Checkout, opened: Repository | None) -> _R
     status, message = _working(host, found[0].trust, opened)
     if others := [each.source for each in found if each.source]:
         message += f"; set up {'also ' if len(others) < len(found) else ''}by {' and '.join(others)}"
+    if status != "problem" and len(others) == len(found) and opened and _waits_to_share(checkout, opened):
+        return "notice", f"{message}; they sync here only after you run 'stilltrue init --share'"
     if status != "problem" and (old := next((each for each in found if each.is_outdated), None)):
         return (
             "notice",
             f"{message}; its commands are from an earlier release, and '{old.command}' renews them",
         )
     return status, message
+
+
+def _waits_to_share(checkout: Checkout, opened: Repository) -> bool:
+    settings = workspace_of(opened).settings
+    return settings.share.auto and not (settings.user_shares or folder_trust.is_trusted(checkout))
 
 
 def _has_fired(host: type[Host], opened: Repository | None) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from stilltrue import config, hosts, repository, status, wiring
 from stilltrue.errors import InputError, warn
+from stilltrue.gate import folder_trust
 from stilltrue.gate.contract import starter
 from stilltrue.gate.enabled import CONTRACT
 from stilltrue.git import Checkout
@@ -88,6 +89,7 @@ def turn_sharing_on(checkout: Checkout, *, dry_run: bool) -> Sequence[Change]:
     changes = () if is_on else _configure(checkout, "share", {"auto": True}, dry_run)
     if not dry_run:
         unread.set_declined(checkout, False)
+        folder_trust.note(checkout)
     return changes
 
 
