@@ -12,6 +12,8 @@ from stilltrue.headless.learning import planning, proposals
 from stilltrue.hooks.run import run as run_hook
 from stilltrue.memory import repeats
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
 TRAP = {"text": "Charges time out after 30 seconds", "citations": ["repository/pay.py::charge"], "from": "R1"}
 RULE = {"text": "Install packages with pnpm", "kind": "constraint", "quote": "we use  PNPM"}

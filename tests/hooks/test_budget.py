@@ -18,6 +18,8 @@ from stilltrue.git import Checkout
 from stilltrue.hooks import gating, worker
 from tests.hooks.conftest import PAY
 
+pytestmark = pytest.mark.slow
+
 FACT = "Card charges time out after thirty seconds"
 REFORMATTED = f"# Payments.\n\n{PAY}"
 BROKEN = PAY.replace("30", "45")
@@ -326,7 +328,6 @@ def test_a_job_that_failed_rests(checkout, monkeypatch):
     assert not later.ask(checkout, "check", "too few words")
 
 
-@pytest.mark.slow
 def test_the_real_worker_does_its_job_and_ends(repo, fact, started, checkout, monkeypatch):
     monkeypatch.setattr("stilltrue.citations.checker._COST_OF_CHECKING", 10_000)
     workers, start = [], later.start
@@ -392,7 +393,6 @@ def test_a_git_that_hangs_before_the_gate_is_found_denies(repo, claude, hanging_
     assert has_ended(pid_file)
 
 
-@pytest.mark.slow
 def test_a_gate_in_a_wait_that_no_signal_ends_still_denies(repo, claude):
     repo.write(".stilltrue/contract.yaml", "default: allow\n")
     claude.fire("pre-tool")

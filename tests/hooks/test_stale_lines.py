@@ -14,6 +14,8 @@ from stilltrue.context import later, lint_worker, stale_lines
 from stilltrue.git import Checkout
 from stilltrue.hooks import run, worker
 
+pytestmark = pytest.mark.slow
+
 RULES = "# Rules\n\nRefunds are in `src/refund.py`.\n"
 GONE = "src/refund.py"
 

@@ -8,6 +8,8 @@ import pytest
 
 import stilltrue
 
+pytestmark = pytest.mark.slow
+
 TEXT = "Card charges need `make ledger` first, and RETRY_LIMIT bounds them, as NOTES.md says"
 
 

@@ -9,6 +9,8 @@ import pytest
 
 from stilltrue.context.lessons import STANDING
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_session_starts_with_the_brief(repo, agent, rule, fact):
     repo.memory.pin(fact)

@@ -12,6 +12,8 @@ from stilltrue.base import clock
 from stilltrue.journal import Event
 from stilltrue.sharing import exchange, lines
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True, params=["git", pytest.param("postgres", marks=pytest.mark.postgres)])
 def store(request):

@@ -4,6 +4,8 @@ import pytest
 
 from stilltrue import InputError
 
+pytestmark = pytest.mark.slow
+
 
 def test_untracked_deleted_and_both_sides_of_a_rename_count(shop, start, drift):
     start()
@@ -37,7 +39,6 @@ def test_a_task_with_no_scope_may_change_anything(shop, start, drift):
     assert drift() == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("branch", ["main", "feature"])
 @pytest.mark.parametrize("how", [("--no-rebase",), ("--rebase",), ("--no-rebase", "--no-commit")])
 def test_what_comes_from_the_base_branch_is_not_the_tasks(shop, start, lands, drift, branch, how):
@@ -72,7 +73,6 @@ def test_nor_what_the_branch_held_before_even_after_a_rebase(shop, start, lands,
     assert drift() == ["scope earlier.md"]
 
 
-@pytest.mark.slow
 def test_own_commits_on_main_stay_the_tasks_here_and_in_other_clones(shop, start, mate, lands, drift):
     start()
     (
@@ -98,7 +98,6 @@ def test_a_trailer_claims_a_commit(shop, start, mate, drift):
     assert drift() == ["scope stray.md"]
 
 
-@pytest.mark.slow
 def test_the_base_changed_a_file_that_the_task_changes_or_watches(shop, start, lands, drift):
     start(watch="spec.md")
     shop.write("src/pay.py", "cents = 2\n")
@@ -146,7 +145,6 @@ def pushed(shop, start):
     shop.git("push", "-q", "origin", "feature"), shop.sharing.sync()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("options", [(), ("--no-single-branch",)])
 def test_a_shallow_clone_never_says_that_there_is_no_drift(team, pushed, drift, options):
     runner = team.clone("runner", "--depth=1", "--branch=feature", *options)

@@ -4,6 +4,8 @@ import pytest
 
 from stilltrue import DriftError, InputError, StilltrueWarning
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_watched_file_folder_or_glob(shop, start, drift):
     start(scope=(), watch=["spec.md", "docs"])
@@ -45,7 +47,6 @@ def test_a_dependency_blocks_and_its_output_is_watched(shop, start, lands, drift
         shop.tasks.edit(depends_on="pay", task="schema")
 
 
-@pytest.mark.slow
 def test_a_forbidden_pattern_counts_only_in_lines_that_the_task_added(shop, start, lands, drift):
     shop.write("src/old.py", "a = float(1)\n"), shop.commit(), shop.git("push", "-q")
     start()
@@ -110,7 +111,6 @@ def test_a_superseded_adr(shop, start, drift, path, text, ends):
     assert drift() == ["decision adr/0003-cents.md"] * ends
 
 
-@pytest.mark.slow
 def test_a_result_is_tied_to_contents_here_and_in_other_clones(shop, start, mate, drift):
     start(require="unit")
     assert (drift(), drift(final=True)) == ([], ["check-missing"])

@@ -6,6 +6,8 @@ import stilltrue
 from stilltrue import OutsideError, PartialSaveError, StilltrueWarning
 from stilltrue.github.comments import parse, render
 
+pytestmark = pytest.mark.slow
+
 FENCE = "`" * 6
 
 
