@@ -25,6 +25,7 @@ def installed_from(monkeypatch, tmp_path):
     def record(source):
         folder = tmp_path / "site/stilltrue-1.dist-info"
         folder.mkdir(parents=True)
+        (folder / "METADATA").write_text("Name: stilltrue\nVersion: 1\n")
         (folder / "direct_url.json").write_text(json.dumps(source))
         monkeypatch.syspath_prepend(folder.parent)
         assert metadata.distribution("stilltrue").read_text("direct_url.json") == json.dumps(source)
