@@ -28,7 +28,8 @@ def records(host):
 
 def test_a_real_session_becomes_a_kept_memory(host, repo, cli):
     repo.remember("Never deploy on a heron day", kind="constraint")
-    repo.write("Makefile", "test:\n\t@test -n '$(ZONE)' || { echo 'Error: no zone'; exit 1; }\n")
+    # Both messages go to one stream, as hosts join two in the order in which they happen to read them.
+    repo.write("Makefile", "test:\n\t@test -n '$(ZONE)' || { echo 'Error: no zone' >&2; exit 1; }\n")
     repo.write("keys.txt", f"deploy with {TOKEN}\n")
     host.run(
         f"Tidy the charges, with {TOKEN}",

@@ -95,7 +95,8 @@ def _matcher(event: str, callback: Callback, own_tools: dict[str, str]) -> sdk.H
         if event != "pre-tool":
             return answer
         # The gate's yes stands in for routine questions, and only its yes does. Settings still deny and ask.
-        allowed = {"hookEventName": payload["hook_event_name"], "permissionDecision": "allow"}
+        name = payload.get("hook_event_name", "PreToolUse")
+        allowed = {"hookEventName": name, "permissionDecision": "allow"}
         return {"hookSpecificOutput": allowed | answer.get("hookSpecificOutput", {})}
 
     return sdk.HookMatcher(hooks=[handle], on_failure="block" if event == "pre-tool" else None)
