@@ -1,11 +1,9 @@
 """On macOS, /tmp, /var and /etc are links into /private. These tests make that shape in a scratch folder."""
 
 import os
-from contextlib import contextmanager
+import time
 
 import pytest
-
-from stilltrue.gate.contract import path_entries
 
 pytestmark = pytest.mark.posix
 
@@ -18,19 +16,6 @@ def linked(tmp_path):
     return tmp_path / "tmp"
 
 
-@contextmanager
-def unwritable(folder):
-    """Root can write any folder, so it takes another real id, which is the one that `os.access` goes by."""
-    user = os.getuid()
-    folder.chmod(0o555)
-    os.setreuid(user or 65534, -1)
-    try:
-        yield
-    finally:
-        os.setreuid(user, -1)
-        folder.chmod(0o700)
-
-
 def writing(**lists):
     return f"default: ask\npolicy:\n  shell:\n    default: allow\n  write: {lists}\n  read: {lists}\n"
 
@@ -38,9 +23,7 @@ def writing(**lists):
 @pytest.mark.parametrize("spelling", [str, os.path.realpath])
 def test_an_entry_holds_by_either_name_of_its_folder(under, linked, spelling):
     named = spelling(linked)
-    check = under(
-        writing(allow=[str(linked.resolve())], ask=[f"{named}/{{a,b}}/*.txt"], deny=[f"{named}/keys"])
-    )
+    check = under(writing(allow=[named], ask=[f"{named}/{{a,b}}/*.txt"], deny=[f"{named}/keys"]))
     for used in (linked, linked.resolve()):
         paths = ("notes.txt", "a/notes.txt", "keys/one", "../other")
         assert [check("write", path=f"{used}/{each}") for each in paths] == ["allow", "ask", "deny", "ask"]
@@ -59,28 +42,34 @@ def test_a_search_finds_a_denied_file_by_the_other_name_of_its_folder(under, lin
 
 def test_a_home_that_is_a_link_keeps_its_entries(under, linked, monkeypatch):
     monkeypatch.setenv("HOME", str(linked))
-    check = under(writing(deny=["~/.{aws,kube}"]))
+    check = under(writing(allow=["~/notes"], deny=["~/.{aws,kube}"]))
+    assert check("write", path="~/notes/a") == "allow"
     assert check("read", path=f"{linked.resolve()}/.aws/config") == "deny"
 
 
-def test_an_allow_entry_follows_a_link_that_cannot_be_replaced(repo, linked, monkeypatch):
-    monkeypatch.setenv("HOME", str(linked))
-    matches = path_entries.matcher(f"{linked.resolve()}/notes/a", str(repo.path))
-    path_entries.forget_links()
-    with unwritable(linked.parent):
-        verdicts = [matches(each, False) for each in (f"{linked}/**", "~/notes", f"{linked}/other")]
-    assert verdicts == [True, True, False]
-
-
-def test_a_link_that_an_agent_can_have_made_widens_nothing(under, repo, tmp_path):
+def test_a_link_that_an_agent_can_have_made_widens_nothing(under, repo, tmp_path, linked):
     elsewhere = tmp_path / "elsewhere"
     elsewhere.mkdir()
     (repo.path / "build").symlink_to(elsewhere)
-    (tmp_path / "out").symlink_to(elsewhere)
-    entries = ["build", f"{repo.path}/build", f"{tmp_path}/out"]
+    (tmp_path / "old").symlink_to("hop")
+    entries = ["build", f"{repo.path}/build", f"{tmp_path}/out", f"{tmp_path}/old", f"{linked}"]
     check = under(writing(allow=entries))
-    for folder in (*entries, elsewhere):
+    contract = repo.path / ".stilltrue/contract.yaml"
+    for link in (tmp_path / "out", tmp_path / "hop", linked / "inner"):
+        link.symlink_to(elsewhere)
+        while link.lstat().st_ctime_ns <= contract.stat().st_mtime_ns:  # The clock of files is coarse.
+            time.sleep(0.005)
+            link.unlink()
+            link.symlink_to(elsewhere)
+    for folder in (*entries[:-1], linked / "inner", elsewhere):
         assert check("write", path=f"{folder}/a") == "ask"
+    assert check("write", path=f"{linked}/a") == "allow"
+
+
+def test_an_agent_cannot_make_an_allowed_name_a_link_to_another_folder(under, tmp_path):
+    check = under(writing(allow=[f"{tmp_path}/out"]))
+    assert check("shell", command=f"ln -s {tmp_path}/elsewhere {tmp_path}/out") == "ask"
+    assert check("shell", command=f"mkdir {tmp_path}/out") == "allow"
 
 
 def test_a_repository_below_a_link_keeps_its_rules_scope_and_citations(make_repo, linked, tmp_path):

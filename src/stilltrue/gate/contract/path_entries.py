@@ -18,6 +18,7 @@ from stilltrue.base.paths import (
     slashed,
     upwards,
 )
+from stilltrue.gate.contract.model import FILE
 from stilltrue.gate.model import Matches
 from stilltrue.git.checkout import other_worktree
 from stilltrue.git.places import folder_of
@@ -112,7 +113,7 @@ def _matcher(real: str, forms: set[str], root: str, whole_tree: bool) -> Matches
         if not restricts:
             if _allows(expanded(entry), real, root):
                 return True
-            return any(_allows(glob, real, root) for glob in _allowed(entry))
+            return any(_allows(glob, real, root) for glob in _allowed(entry, root))
         if any(_restricts(entry, each, top) for each in forms):
             return True
         if not whole_tree:
@@ -134,10 +135,10 @@ def _restricts(entry: str, path: str, root: str) -> bool:
 
 
 @lru_cache(maxsize=512)
-def _allowed(entry: str) -> tuple[str, ...]:
+def _allowed(entry: str, root: str) -> tuple[str, ...]:
     """Return the globs that an entry under `allow` leads to, through links that no agent can have made."""
     moved = ((start, rest) for start, rest in _starts(entry) if realpath(start) != start)
-    return tuple(_moved(start, rest) for start, rest in moved if _has_only_settled_links(start))
+    return tuple(_moved(start, rest) for start, rest in moved if _has_only_settled_links(start, root))
 
 
 def _starts(entry: str) -> list[tuple[str, str]]:
@@ -159,8 +160,8 @@ def _moved(start: str, rest: str) -> str:
     return plain.rstrip("/") + rest or "/"
 
 
-def _has_only_settled_links(path: str) -> bool:
-    """Return whether each link on the way is in a folder that this user cannot write."""
+def _has_only_settled_links(path: str, root: str) -> bool:
+    """Return whether each link on the way is the system's, or was there when the contract was written."""
     waiting = [normpath(path)]
     for _ in range(_MOST_LINKS):
         for each in upwards(waiting.pop()):
@@ -169,12 +170,19 @@ def _has_only_settled_links(path: str) -> bool:
             except (OSError, ValueError):
                 continue
             folder = realpath(os.path.dirname(each))
-            if os.access(folder, os.W_OK):
+            if os.access(folder, os.W_OK) and not _precedes_contract(each, folder, root):
                 return False
             waiting.append(os.path.join(folder, target))
         if not waiting:
             return True
     return False
+
+
+def _precedes_contract(link: str, folder: str, root: str) -> bool:
+    contract = join(root, FILE)
+    if is_within(folder, root) or other_worktree(folder, root) or not os.path.exists(contract):
+        return False
+    return os.lstat(link).st_ctime_ns <= os.stat(contract).st_mtime_ns
 
 
 def _takes_in(glob: str, path: str, root: str, *, anywhere: bool) -> bool:
