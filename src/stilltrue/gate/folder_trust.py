@@ -28,11 +28,12 @@ def required() -> Iterator[None]:
 
 
 def may_run(checkout: Checkout) -> bool:
+    """Return whether this process may run what a clone names. Only inside `required` can it be refused."""
     return _REQUIRED not in os.environ or is_trusted(checkout)
 
 
 def is_trusted(checkout: Checkout) -> bool:
-    """A submodule is trusted with its project."""
+    """Return whether a person or their host trusts a clone. A submodule is trusted with its project."""
     if _is_noted(checkout):
         return True
     outer = places.superproject(checkout)

@@ -40,6 +40,7 @@ def is_answered_elsewhere(name: str, source: str, host: Host, folder: str, data:
 
 
 def claims_folder() -> str:
+    """Return where hooks note the events that they take. A project's hooks never make it."""
     return os.path.join(config.user_folder_in("XDG_DATA_HOME", ".local/share"), "claims")
 
 

@@ -11,6 +11,8 @@ from contextlib import suppress
 
 from stilltrue import config
 from stilltrue.git import Checkout
+from stilltrue.hosts.claude import Claude
+from stilltrue.hosts.codex import Codex
 
 _LONGEST_CLAUDE_NAME = 200
 _MAX_DEPTH = 3
@@ -47,7 +49,7 @@ def roots(checkout: Checkout) -> list[str]:
 
 
 def _claude(checkout: Checkout) -> Place | None:
-    home = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    home = Claude.home()
     local = os.path.join(checkout.root, ".claude/settings.local.json")
     # A folder that the user's own settings name holds the notes of every project.
     for settings, reach in ((local, "project"), (os.path.join(home, "settings.json"), "global")):
@@ -79,7 +81,7 @@ def _gemini(checkout: Checkout) -> Place | None:
 
 def _codex(checkout: Checkout) -> Place:
     """Codex has one file for all projects, in which each group of notes names its working folder."""
-    home = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+    home = Codex.home()
     return Place("codex", os.path.join(home, "memories"), only="MEMORY.md")
 
 

@@ -22,7 +22,7 @@ _INTERRUPTED = "[Request interrupted by user"
 
 
 def home() -> str:
-    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    return Claude.home()
 
 
 def folder_of(path: str, own: OwnFolders) -> str:

@@ -33,7 +33,7 @@ _OPENING_RECORDS = 10
 
 
 def home() -> str:
-    return os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+    return Codex.home()
 
 
 def folder_of(path: str, own: OwnFolders) -> str:
